@@ -1,0 +1,7 @@
+packages:
+  - packages/*
+  - plugins/*
+  - test
+
+allowBuilds:
+  esbuild: false
