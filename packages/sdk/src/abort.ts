@@ -1,0 +1,46 @@
+import { ThreadkeepError } from './errors.js';
+
+/** Settles as `work` does, or rejects as soon as `signal` aborts, even if the work ignores it. */
+export function untilAborted<Result>(work: Result | Promise<Result>, signal: AbortSignal): Promise<Result> {
+  return new Promise<Result>((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    else signal.addEventListener('abort', abort, { once: true });
+    void Promise.resolve(work)
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener('abort', abort));
+  });
+}
+
+/** Timers fire at once when given more than this. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** A time limit on one piece of work. */
+export interface Deadline {
+  /** `Infinity` for work that bounds itself. */
+  ms: number;
+  /** Names the work in the `TIMEOUT` error. */
+  what: string;
+  /** Ends the work early. */
+  signal?: AbortSignal;
+}
+
+/** Runs `work` with a signal that aborts at the deadline, and stops waiting for it then. */
+export async function withDeadline<Result>(
+  { ms, what, signal }: Deadline,
+  work: (signal: AbortSignal) => Result | Promise<Result>,
+): Promise<Result> {
+  signal?.throwIfAborted();
+  const controller = new AbortController();
+  const forward = (): void => controller.abort(signal?.reason);
+  const expire = (): void =>
+    controller.abort(new ThreadkeepError('TIMEOUT', `${what} did not finish within ${ms / 1000} s.`));
+  const timer = setTimeout(expire, Math.min(ms, LONGEST_TIMER_MS));
+  signal?.addEventListener('abort', forward, { once: true });
+  try {
+    return await untilAborted(work(controller.signal), controller.signal);
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', forward);
+  }
+}

@@ -1,0 +1,92 @@
+import type { Message } from './messages.js';
+import type { ContextSize, ModelInfo, Models } from './models.js';
+import type { Route } from './routing.js';
+import type { Snapshot } from './turn.js';
+
+/** What a provider is asked to summarise. The first five fields have OpenClaw's names and meanings. */
+export interface SummarizeParams {
+  /** The messages that are leaving the context, oldest first. Never empty. */
+  messages: readonly Message[];
+  /** What earlier compactions kept. Whatever the new summary omits from it leaves the context. */
+  previousSummary?: string;
+  /** The headings to use, the operator's instructions and any text after `/compact`. */
+  customInstructions?: string;
+  summarizationInstructions?: { identifierPolicy?: 'strict' | 'custom' | 'off'; identifierInstructions?: string };
+  signal: AbortSignal;
+  sessionKey: string;
+  /** The most tokens that the summary may have. */
+  tokenBudget: number;
+  countTokens(this: void, text: string): number;
+  /** The model chosen for summaries. Absent when none is set, as in an offline run. */
+  model?: ModelInfo;
+  /** Calls the host's models. */
+  models?: Models;
+}
+
+/** Turns old messages into a summary. `agents.defaults.compaction.provider` selects one by its id. */
+export interface CompactionProvider {
+  id: string;
+  label: string;
+  summarize(params: SummarizeParams): string | Promise<string>;
+}
+
+/** Why a compaction runs. */
+export type CompactionReason = 'threshold' | 'overflow' | 'manual' | 'bytes';
+
+/** The sizes, in tokens, that are in force for one model. */
+export interface Budget {
+  contextWindow: number;
+  reserveTokens: number;
+  /** A context above this is compacted after the turn. */
+  threshold: number;
+  /** A prompt above this is not sent. */
+  promptLimit: number;
+  keepRecentTokens: number;
+  summaryTokens: number;
+}
+
+/** A session's context against its budget. */
+export interface ContextReport {
+  model: ModelInfo;
+  size: ContextSize;
+  budget: Budget;
+}
+
+/** What one compaction gave, or would give. */
+export interface CompactionResult {
+  reason: CompactionReason;
+  summary: string;
+  /** The id of the provider that wrote it. */
+  provider: string;
+  /** Every summariser failed, and the model-free one stood in. */
+  degraded: boolean;
+  firstKeptEntryId: string;
+  tokensBefore: number;
+  tokensAfter: number;
+}
+
+/** Choices for one compaction. */
+export interface CompactOptions {
+  instructions?: string;
+  signal?: AbortSignal;
+}
+
+/** The `compactor` slot. */
+export interface Compactor {
+  inspect(session: Snapshot, route: Route): Promise<ContextReport>;
+  /** Compacts now; undefined when there is nothing to summarise. It waits for the lane, so do not hold it. */
+  compact(route: Route, options?: CompactOptions): Promise<CompactionResult | undefined>;
+  /** What a compaction that keeps the recent tail would give. Writes nothing. */
+  preview(session: Snapshot, options?: CompactOptions): Promise<CompactionResult | undefined>;
+}
+
+/** A compaction that is about to summarise. */
+export interface PendingCompaction {
+  reason: CompactionReason;
+  route: Route;
+  /** The session before the compaction. */
+  session: Snapshot;
+  signal: AbortSignal;
+  /** Aborts once a turn is waiting for this compaction: stop holding it up. */
+  hurry: AbortSignal;
+}

@@ -1,0 +1,12 @@
+import type { CompactionResult } from './compaction.js';
+import type { Entry } from './entries.js';
+import type { Delivery } from './routing.js';
+import type { SessionRow } from './rows.js';
+
+/** Something that happened to a session. */
+export type SessionEvent = { sessionKey: string } & (
+  | { type: 'committed'; row: SessionRow; entries: readonly Entry[] }
+  | { type: 'withheld'; delivery: Delivery; reason: string }
+  | { type: 'compacted'; result: CompactionResult }
+  | { type: 'compactionFailed'; reason: string }
+);

@@ -1,0 +1,16 @@
+export { z } from 'zod';
+export * from './abort.js';
+export type * from './compaction.js';
+export type * from './entries.js';
+export * from './errors.js';
+export type * from './events.js';
+export type * from './hooks.js';
+export type * from './host.js';
+export type * from './messages.js';
+export * from './models.js';
+export * from './plugin.js';
+export type * from './routing.js';
+export * from './rows.js';
+export type * from './storage.js';
+export * from './tools.js';
+export type * from './turn.js';

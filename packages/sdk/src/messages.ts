@@ -1,0 +1,117 @@
+/** Plain text in a message. */
+export interface TextContent {
+  type: 'text';
+  text: string;
+  textSignature?: string;
+}
+
+/** An image, as base64. */
+export interface ImageContent {
+  type: 'image';
+  data: string;
+  mimeType: string;
+}
+
+/** A model's reasoning. A signed block goes back to its provider unchanged, or not at all. */
+export interface ThinkingContent {
+  type: 'thinking';
+  thinking: string;
+  thinkingSignature?: string;
+  /** The provider encrypted the text; the payload is in `thinkingSignature`. */
+  redacted?: boolean;
+}
+
+/** A model's request to run a tool. */
+export interface ToolCall {
+  type: 'toolCall';
+  id: string;
+  name: string;
+  arguments: Record<string, unknown>;
+  thoughtSignature?: string;
+}
+
+/** What one model call used. `input` leaves out cached tokens; all zeros means "not reported". */
+export interface Usage {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  totalTokens: number;
+  cost: { input: number; output: number; cacheRead: number; cacheWrite: number; total: number };
+}
+
+/** What a person, or a system event in their place, said. */
+export interface UserMessage {
+  role: 'user';
+  content: string | (TextContent | ImageContent)[];
+  timestamp: number;
+  /** Set when no person wrote the message. */
+  provenance?: { kind: string; sourceTool?: string };
+}
+
+/** One model response. The tool calls of an `aborted` or `error` response never ran. */
+export interface AssistantMessage {
+  role: 'assistant';
+  content: (TextContent | ThinkingContent | ToolCall)[];
+  api: string;
+  provider: string;
+  model: string;
+  usage: Usage;
+  stopReason: 'stop' | 'length' | 'toolUse' | 'error' | 'aborted';
+  errorMessage?: string;
+  timestamp: number;
+}
+
+/** The answer to one tool call. `details` is never shown to a model. */
+export interface ToolResultMessage {
+  role: 'toolResult';
+  toolCallId: string;
+  toolName: string;
+  content: (TextContent | ImageContent)[];
+  details?: unknown;
+  isError: boolean;
+  timestamp: number;
+}
+
+/** Text that a plugin put in the context. With `display: false`, interfaces hide it. */
+export interface CustomMessage {
+  role: 'custom';
+  customType: string;
+  content: string | (TextContent | ImageContent)[];
+  display: boolean;
+  details?: unknown;
+  timestamp: number;
+}
+
+/** A shell command that the user ran in pi. */
+export interface BashExecutionMessage {
+  role: 'bashExecution';
+  command: string;
+  output: string;
+  exitCode?: number;
+  excludeFromContext?: boolean;
+  timestamp: number;
+}
+
+/** What happened on a branch that the conversation left. */
+export interface BranchSummaryMessage {
+  role: 'branchSummary';
+  summary: string;
+  fromId: string;
+  timestamp: number;
+}
+
+/** Stands in for everything that compaction took out of the context. */
+export interface CompactionSummaryMessage {
+  role: 'compactionSummary';
+  summary: string;
+  tokensBefore: number;
+  timestamp: number;
+}
+
+/** The three roles that model APIs know. */
+export type ModelMessage = UserMessage | AssistantMessage | ToolResultMessage;
+
+/** Any message of a context, in pi's format. */
+export type Message =
+  ModelMessage | CustomMessage | BashExecutionMessage | BranchSummaryMessage | CompactionSummaryMessage;

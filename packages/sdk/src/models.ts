@@ -1,0 +1,82 @@
+import { isThreadkeepError, ThreadkeepError } from './errors.js';
+import type { AssistantMessage, Message } from './messages.js';
+import type { SessionRow } from './rows.js';
+import type { ToolSpec } from './tools.js';
+
+/** A model that can be called. */
+export interface ModelInfo {
+  provider: string;
+  id: string;
+  /** The wire format, by OpenClaw's names: `openai-completions`, `anthropic-messages` and so on. */
+  api: string;
+  /** Tokens of prompt and answer together. */
+  contextWindow: number;
+  /** The longest answer, when known. */
+  maxTokens?: number;
+}
+
+/** Everything that one model call is given. */
+export interface ModelRequest {
+  model: ModelInfo;
+  system: string;
+  messages: readonly Message[];
+  tools: readonly ToolSpec[];
+  maxOutputTokens?: number;
+  thinkingLevel?: string;
+}
+
+/** How a model call is cancelled and watched. */
+export interface CallOptions {
+  signal?: AbortSignal;
+  /** Called with the whole answer so far, each time it grows. */
+  onText?: (text: string) => void;
+}
+
+/** The `models` slot. */
+export interface Models {
+  /** The session's model, then its fallbacks. Fails with `NO_MODEL` when none is set. */
+  chain(agentId: string, row?: Partial<SessionRow>): Promise<[ModelInfo, ...ModelInfo[]]>;
+  /** One model, by `provider/id` or alias. Fails with `UNKNOWN_MODEL`. */
+  resolve(name: string): Promise<ModelInfo>;
+  /** The `provider/id` of each model that the config names. */
+  configured(): string[];
+  /** Makes one call. Rejects with a `ModelError`, or with the signal's reason. */
+  complete(request: ModelRequest, options?: CallOptions): Promise<AssistantMessage>;
+}
+
+/** Why a model call failed. */
+export type ModelFailure =
+  'overflow' | 'rate_limit' | 'billing' | 'auth' | 'overloaded' | 'invalid_request' | 'unreachable';
+
+/** A failed model call, with the code `MODEL_FAILED`. */
+export class ModelError extends ThreadkeepError {
+  constructor(
+    readonly kind: ModelFailure,
+    message: string,
+  ) {
+    super('MODEL_FAILED', message);
+  }
+}
+
+/** Whether a model call failed, and for the given reason if there is one. */
+export function isModelError(error: unknown, kind?: ModelFailure): error is ModelError {
+  return isThreadkeepError(error, 'MODEL_FAILED') && (kind === undefined || (error as ModelError).kind === kind);
+}
+
+/** A model's `provider/id`. */
+export function modelName(model: ModelInfo): string {
+  return `${model.provider}/${model.id}`;
+}
+
+/** The `tokenizer` slot. Its counts are estimates: each provider tokenizes in its own way. */
+export interface Tokenizer {
+  countText(this: void, text: string): number;
+  countMessage(this: void, message: Message): number;
+}
+
+/** The size of a context. */
+export interface ContextSize {
+  tokens: number;
+  /** True when no usage from the provider stands behind the number. */
+  estimated: boolean;
+}

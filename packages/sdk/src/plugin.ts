@@ -1,0 +1,61 @@
+import type { z } from 'zod';
+import type { CompactionProvider } from './compaction.js';
+import type { HookName, Tap, TapOptions } from './hooks.js';
+import type { Host, Slots } from './host.js';
+import type { Channel } from './routing.js';
+import type { Tool } from './tools.js';
+import type { Command } from './turn.js';
+
+/** Schemas by the dotted config path that each reads. Several plugins may read different keys at one path. */
+export type ConfigMounts = Record<string, z.ZodType>;
+
+/** What `setup` is given. Register during `setup`: it all takes effect together, or not at all. */
+export interface PluginApi<Config extends ConfigMounts = ConfigMounts, Options extends z.ZodType = z.ZodType>
+  extends Host {
+  /** The parsed value at each mounted path. */
+  readonly config: { [Path in keyof Config]: z.output<Config[Path]> };
+  /** The parsed value of `plugins.entries.<name>.config`. */
+  readonly options: z.output<Options>;
+  /** The folder for files. Reading it fails with `NO_STATE_DIR` if the host set none. */
+  readonly stateDir: string;
+  readonly env: Readonly<Record<string, string | undefined>>;
+  on<Name extends HookName>(hook: Name, tap: Tap<Name>, options?: TapOptions): void;
+  /** Fills a slot that the plugin lists under `provides`. */
+  provide<Name extends keyof Slots>(slot: Name, service: Slots[Name]): void;
+  registerCompactionProvider(provider: CompactionProvider): void;
+  registerTool(tool: Tool): void;
+  registerCommand(command: Command): void;
+  registerChannel(channel: Channel): void;
+  /** Undoes something that `setup` did. Runs in reverse order, also when `setup` fails. */
+  onDispose(undo: () => unknown): void;
+}
+
+/** A unit of behaviour. */
+export interface Plugin<Config extends ConfigMounts = ConfigMounts, Options extends z.ZodType = z.ZodType> {
+  /** Also its id under `plugins.entries`. */
+  name: string;
+  version?: string;
+  /** The kernel versions it works with, as a semver range. */
+  kernel?: string;
+  /** Slots, or plugins as `name` or `name@range`, that must be set up first. */
+  requires?: readonly string[];
+  provides?: readonly (keyof Slots)[];
+  /** An absent section is parsed as `{}`, so that its defaults apply. */
+  config?: Config;
+  options?: Options;
+  setup(api: PluginApi<Config, Options>): void | Promise<void>;
+}
+
+/** Types a plugin, so that `api.config` and `api.options` follow its schemas. */
+export function definePlugin<
+  Config extends ConfigMounts = Record<never, never>,
+  Options extends z.ZodType = z.ZodUnknown,
+>(plugin: Plugin<Config, Options>): Plugin {
+  return plugin as unknown as Plugin;
+}
+
+/** The version of this contract, and of the kernel and plugins released with it. */
+export const VERSION: string = '0.1.0';
+
+/** The version fields of a plugin that is released together with the kernel. */
+export const BUNDLED: Pick<Plugin, 'version' | 'kernel'> = { version: VERSION, kernel: `^${VERSION}` };

@@ -1,0 +1,76 @@
+import type { ImageContent } from './messages.js';
+import type { ChatType, RowPatch } from './rows.js';
+
+/** Where a message came from, and so where its replies go. Ids are kept exactly as given. */
+export interface Origin {
+  channel: string;
+  senderId: string;
+  senderName?: string;
+  /** Which of the operator's accounts on the channel received it. */
+  accountId?: string;
+  /** The shared place it was written in. Absent for a direct message. */
+  group?: { id: string; type?: Exclude<ChatType, 'direct'>; subject?: string };
+  threadId?: string;
+  /** The platform's own event, for plugins that know the channel. */
+  raw?: unknown;
+}
+
+/** One message for the agent. */
+export interface InboundMessage {
+  text: string;
+  images?: ImageContent[];
+  /** Absent means the owner, at the terminal or holding the gateway's token. A channel always sets it. */
+  from?: Origin;
+  agentId?: string;
+  /** Chooses the session outright; short keys will do. Never take it from a sender's input. */
+  sessionKey?: string;
+  /**
+   * Set when no person wrote the message. Such a message is never a command and never keeps a
+   * session fresh. A `notice` runs no turn: the model sees it with the session's next message.
+   */
+  system?: 'heartbeat' | 'cron' | 'hook' | 'exec' | 'notice';
+  /** Runs the turn and delivers nothing of it. */
+  silent?: boolean;
+  /** The `provider/id` for this turn alone, without fallbacks. */
+  model?: string;
+}
+
+/** Which session a message belongs to, and with what standing. */
+export interface Route {
+  /** The full key, `agent:<agentId>:…`. */
+  key: string;
+  chatType: ChatType;
+  /** Whether the sender is the owner. */
+  owner: boolean;
+  /** Whether this is the agent's main session. */
+  main: boolean;
+  /** For a thread, the key of the conversation that it hangs from. */
+  parentKey?: string;
+  /** The forum topic that the transcript is named after. */
+  topicId?: string;
+  /** Cancels the session's running and waiting turns before this message takes its place in line. */
+  interrupt?: boolean;
+  /** Facts about the conversation, for its row. */
+  patch?: RowPatch;
+}
+
+/** Text on its way to a person. */
+export interface Delivery {
+  /**
+   * - `draft`: the whole of a reply so far. The first one is the cue to show typing.
+   * - `reply`: a finished piece of the model's answer. It replaces the drafts before it.
+   * - `command`: the answer to a chat command.
+   * - `notice`: a line from Threadkeep, which may come after the turn.
+   * - `error`: why the turn has no answer.
+   */
+  kind: 'draft' | 'reply' | 'command' | 'notice' | 'error';
+  text: string;
+  sessionKey: string;
+  to?: Origin;
+}
+
+/** Sends deliveries to one platform: those whose `to.channel` is its `id`. */
+export interface Channel {
+  id: string;
+  deliver(delivery: Delivery): void | Promise<void>;
+}

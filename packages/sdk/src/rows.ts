@@ -1,0 +1,73 @@
+/** The kind of place a conversation happens in. */
+export type ChatType = 'direct' | 'group' | 'channel' | 'room';
+
+/** The fields of a row that Threadkeep reads or writes. Times are epoch milliseconds. */
+export interface SessionFields {
+  sessionId: string;
+  /** The last change of any kind. It never decides freshness. */
+  updatedAt: number;
+  sessionStartedAt?: number;
+  /** The last message from a person. */
+  lastInteractionAt?: number;
+  /** Belongs to the storage plugin. */
+  sessionFile?: string;
+  chatType?: ChatType;
+  subject?: string;
+  displayName?: string;
+  label?: string;
+  channel?: string;
+  lastChannel?: string;
+  thinkingLevel?: string;
+  verboseLevel?: string;
+  reasoningLevel?: string;
+  elevatedLevel?: string;
+  sendPolicy?: 'allow' | 'deny';
+  providerOverride?: string;
+  modelOverride?: string;
+  modelOverrideSource?: 'user' | 'auto';
+  /** The provider and model of the last run. */
+  modelProvider?: string;
+  model?: string;
+  /** Sums over the last run. */
+  inputTokens?: number;
+  outputTokens?: number;
+  /** The prompt of the last call, cache included. For display only. */
+  totalTokens?: number;
+  /** False when `totalTokens` is an estimate. */
+  totalTokensFresh?: boolean;
+  /** The size of the model's window, as OpenClaw means it. */
+  contextTokens?: number;
+  compactionCount?: number;
+  memoryFlushAt?: number;
+  memoryFlushCompactionCount?: number;
+}
+
+/** What the store holds for one session key. Fields that other programs or plugins add survive. */
+export type SessionRow = SessionFields & Record<string, unknown>;
+
+/** A change to a row: `null` removes a field, `undefined` leaves it alone. */
+export type RowPatch = { [Field in keyof SessionFields]?: SessionFields[Field] | null } & Record<string, unknown>;
+
+/** Returns `row` with `patch` applied. */
+export function applyPatch<Row extends Record<string, unknown>>(row: Row, patch: RowPatch): Row {
+  const next: Record<string, unknown> = { ...row };
+  for (const [field, value] of Object.entries(patch)) {
+    if (value === null) delete next[field];
+    else if (value !== undefined) next[field] = value;
+  }
+  return next as Row;
+}
+
+/** The agent that a full session key, `agent:<agentId>:…`, belongs to. */
+export function agentIdOf(sessionKey: string): string {
+  return /^agent:([a-z0-9][a-z0-9_-]{0,63}):/.exec(sessionKey)?.[1] ?? 'main';
+}
+
+/** An agent's id as keys and folders spell it. */
+export function normalizeAgentId(id: string): string {
+  const spelled = id
+    .trim()
+    .toLowerCase()
+    .replace(/[^a-z0-9_-]+/g, '-');
+  return spelled.replace(/^[-_]+/, '').slice(0, 64) || 'main';
+}

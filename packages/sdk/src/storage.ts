@@ -1,0 +1,88 @@
+import type { Branch, Entry, TranscriptHeader } from './entries.js';
+import type { RowPatch, SessionRow } from './rows.js';
+
+/** The sole right to write one session, until it is released. */
+export interface Lease {
+  readonly key: string;
+  /** Rises with each lease of the key. A commit under an older fence fails with `LEASE_LOST`. */
+  readonly fence: number;
+  release(): Promise<void>;
+}
+
+/** Points a key at a new transcript. A key without a row gets its first transcript this way. */
+export interface Rotation {
+  sessionId: string;
+  /**
+   * What becomes of the key's old transcript: `archive` puts it away as a reset does, and
+   * `parent` leaves it in place and names it as the new header's `parentSession`.
+   */
+  previous: 'archive' | 'parent';
+  /** The key whose transcript this one forks, for the header's `parentSession`. */
+  forkOf?: string;
+  /** The forum topic that the transcript is named after. */
+  topicId?: string;
+}
+
+/** Applied in the order rotate, append, patch. */
+export interface Change {
+  rotate?: Rotation;
+  append?: readonly Entry[];
+  patch?: RowPatch;
+}
+
+/** A row and its key. */
+export interface KeyedRow {
+  key: string;
+  row: SessionRow;
+}
+
+/** A key's current transcript or, with `transcriptId`, an earlier one. */
+export interface TranscriptRef {
+  key: string;
+  /** From `StoredContext.transcriptId`. It stays valid when the transcript is archived. */
+  transcriptId?: string;
+}
+
+/** As much of a transcript as a turn needs. */
+export interface StoredContext {
+  /** Opaque. Absent when the key has no row. */
+  transcriptId?: string;
+  header?: TranscriptHeader;
+  branch: Branch;
+  /** The size of the whole transcript. */
+  bytes: number;
+}
+
+/**
+ * Where sessions live. Keys are full keys. Callers never change what they are given, so a
+ * storage may hand out the objects that it caches. A missing transcript reads as empty.
+ */
+export interface Storage {
+  /** Waits for the key's lease; fails with `SESSION_BUSY` when another holder keeps it too long. */
+  acquire(key: string, signal?: AbortSignal): Promise<Lease>;
+  /**
+   * Makes the change durable, sets `updatedAt` and returns the row. Repeating the last commit, after
+   * an error or not, adds nothing twice. Without a row and without `rotate` it fails with `NO_SESSION`.
+   */
+  commit(lease: Lease, change: Change): Promise<SessionRow>;
+  get(key: string): Promise<SessionRow | undefined>;
+  /** One agent's rows, most recently updated first. */
+  list(
+    agentId: string,
+    page?: { offset?: number; limit?: number; updatedSince?: number },
+  ): Promise<{ rows: KeyedRow[]; total: number }>;
+  /** The agents that have a store. */
+  agents(): Promise<string[]>;
+  /** Reads no further back than the latest compaction's first kept entry. */
+  readContext(ref: TranscriptRef): Promise<StoredContext>;
+  /** The end of the active branch, across compactions: enough entries to hold `limit` messages. */
+  readTail(ref: TranscriptRef, limit: number): Promise<Branch>;
+  /** Every entry of every branch, in the order written. */
+  scan(ref: TranscriptRef): AsyncIterable<Entry>;
+  /** Adds a JSON record to a small named log, such as `models/windows`. */
+  appendLog(name: string, record: unknown): Promise<void>;
+  /** A log's records, oldest first. */
+  readLog(name: string): Promise<unknown[]>;
+  /** Tells a person where an agent's rows are kept. */
+  describe(agentId: string): string;
+}

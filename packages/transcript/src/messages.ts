@@ -1,0 +1,68 @@
+import type { AssistantMessage, Message, ModelInfo, ModelMessage, ToolCall, Usage } from '@threadkeep/sdk';
+
+/** The usage of a call that reported none. */
+export function noUsage(): Usage {
+  const zeros = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+  return { ...zeros, totalTokens: 0, cost: { ...zeros, total: 0 } };
+}
+
+/** The size of a call's prompt, cache included. Other programs' transcripts may lack any of the counts. */
+export function promptTokens(usage: Partial<Usage> | undefined): number {
+  return (usage?.input ?? 0) + (usage?.cacheRead ?? 0) + (usage?.cacheWrite ?? 0);
+}
+
+/** A response from `model`, without usage. */
+export function assistantMessage(
+  model: ModelInfo,
+  fields: Pick<AssistantMessage, 'content' | 'stopReason' | 'timestamp'> & Partial<AssistantMessage>,
+): AssistantMessage {
+  return { role: 'assistant', api: model.api, provider: model.provider, model: model.id, usage: noUsage(), ...fields };
+}
+
+/** Whether a response was aborted or failed, so that its tool calls never ran. */
+export function isInterrupted(message: AssistantMessage): boolean {
+  return message.stopReason === 'aborted' || message.stopReason === 'error';
+}
+
+/** The tool calls in a message. */
+export function toolCalls(message: Message): ToolCall[] {
+  return message.role === 'assistant' ? message.content.filter((block) => block.type === 'toolCall') : [];
+}
+
+/** A message's text, without reasoning, tool calls or images. */
+export function textOf(message: Message): string {
+  if (message.role === 'bashExecution') return `$ ${message.command}\n${message.output}`;
+  if (message.role === 'compactionSummary' || message.role === 'branchSummary') return message.summary;
+  if (typeof message.content === 'string') return message.content;
+  // A role that another program invented may have no content.
+  if (!Array.isArray(message.content)) return '';
+  return message.content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n');
+}
+
+/** Whether a person wrote the message. */
+export function isUserRequest(message: Message): boolean {
+  return message.role === 'user' && !message.provenance;
+}
+
+/** A message in a role that model APIs know; undefined if models are not shown it. */
+export function toModelMessage(message: Message): ModelMessage | undefined {
+  const asUser = (text: string): ModelMessage => ({ role: 'user', content: text, timestamp: message.timestamp });
+  switch (message.role) {
+    case 'user':
+    case 'assistant':
+    case 'toolResult':
+      return message;
+    case 'custom':
+      return { role: 'user', content: message.content, timestamp: message.timestamp };
+    case 'bashExecution':
+      return message.excludeFromContext ? undefined : asUser(`I ran this in my shell:\n${textOf(message)}`);
+    case 'branchSummary':
+      return asUser(`Notes from a path that this conversation tried and left:\n<notes>\n${message.summary}\n</notes>`);
+    case 'compactionSummary':
+      return asUser(
+        `Notes that stand in for the earlier part of this conversation. They are a record, not a new request; carry on from where they end.\n<notes>\n${message.summary}\n</notes>`,
+      );
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,73 @@
+import type { Message } from '@threadkeep/sdk';
+import { safeBoundaries } from './cut.js';
+import { isUserRequest, textOf, toModelMessage, toolCalls } from './messages.js';
+import { fittingPrefix } from './text.js';
+
+const OUR_TAGS = /<(?=\/?(?:user|assistant|tool-result|event|history|notes)\b)/gi;
+
+/** Defuses our own tags in quoted text, so that a tool's output cannot pose as a user's message. */
+export function escapeTags(text: string): string {
+  return text.replace(OUR_TAGS, '&lt;');
+}
+
+function tagOf(message: Message): string {
+  if (message.role === 'assistant') return 'assistant';
+  if (message.role === 'toolResult') return 'tool-result';
+  return isUserRequest(message) ? 'user' : 'event';
+}
+
+function bodyOf(message: Message): string {
+  const content = 'content' in message && Array.isArray(message.content) ? message.content : [];
+  const lines = [
+    message.role === 'toolResult' ? `[${message.toolName} ${message.isError ? 'failed' : 'returned'}]` : '',
+    textOf(message),
+    ...content.map((block) => (block.type === 'image' ? '[image]' : '')),
+    ...toolCalls(message).map((call) => `[calls ${call.name} ${JSON.stringify(call.arguments)}]`),
+  ];
+  return escapeTags(lines.filter(Boolean).join('\n'));
+}
+
+const wrap = (tag: string, body: string): string => `<${tag}>\n${body}\n</${tag}>\n`;
+
+/** Tokens for a pair of tags. */
+const TAG_TOKENS = 12;
+
+/** A message as tagged text. One too large for a stage comes in pieces, each with its tag. */
+function renderPieces(message: Message, maxTokens: number, countTokens: (text: string) => number): string[] {
+  const pieces: string[] = [];
+  for (let rest = toModelMessage(message) ? bodyOf(message) : ''; rest; ) {
+    const piece = fittingPrefix(rest, Math.max(maxTokens - TAG_TOKENS, TAG_TOKENS), countTokens);
+    pieces.push(wrap(tagOf(message), piece));
+    rest = rest.slice(piece.length);
+  }
+  return pieces;
+}
+
+/**
+ * Messages as text for a summariser, in stages of at most `maxTokens`. No text is left out. A tool call
+ * shares a stage with its results unless they are larger than a whole stage.
+ */
+export function renderInStages(
+  messages: readonly Message[],
+  maxTokens: number,
+  countTokens: (text: string) => number,
+): string[] {
+  const stages: string[] = [];
+  let used = Infinity;
+  const add = (text: string, tokens: number): void => {
+    const fits = used + tokens <= maxTokens;
+    stages.push(fits ? stages.pop() + text : text);
+    used = fits ? used + tokens : tokens;
+  };
+
+  const boundaries = safeBoundaries(messages);
+  boundaries.forEach((start, index) => {
+    const block = messages.slice(start, boundaries[index + 1]);
+    const pieces = block.flatMap((message) => renderPieces(message, maxTokens, countTokens));
+    const sizes = pieces.map((piece) => countTokens(piece));
+    const total = sizes.reduce((sum, size) => sum + size, 0);
+    if (total > maxTokens) pieces.forEach((piece, at) => add(piece, sizes[at] ?? 0));
+    else if (total > 0) add(pieces.join(''), total);
+  });
+  return stages;
+}

@@ -1,0 +1,63 @@
+import type { Branch, Entry, EntryDraft, EntryOf, Message, ToolResultMessage } from '@threadkeep/sdk';
+import { type ContextItem, contextItems } from './context.js';
+import { textOf } from './messages.js';
+import { sliceText } from './text.js';
+
+const TRIM = 'threadkeep.trim';
+
+/** How much of a tool result a model is still shown: characters from each end, or a placeholder. */
+export interface Trim {
+  head: number;
+  tail: number;
+  placeholder?: string;
+}
+
+/**
+ * Records that tool results, by entry id, go out shortened from now on. Being in the transcript,
+ * the decision holds for every later request, so prompt caches keep hitting.
+ */
+export function trimEntry(results: Record<string, Trim>): EntryDraft {
+  return { type: 'custom', customType: TRIM, data: { results } };
+}
+
+const isTrim = (entry: Entry): entry is EntryOf<'custom'> => entry.type === 'custom' && entry.customType === TRIM;
+
+/** A result as `trim` leaves it. Images go too. */
+export function trimResult(message: ToolResultMessage, { head, tail, placeholder }: Trim): ToolResultMessage {
+  const whole = textOf(message);
+  const missing = whole.length - head - tail;
+  const shortened =
+    missing > 0
+      ? `${sliceText(whole, 0, head)}\n[${missing} characters left out to fit the context]\n${sliceText(whole, whole.length - tail)}`
+      : whole;
+  const images = message.content.some((block) => block.type === 'image') ? '\n[image left out]' : '';
+  return { ...message, content: [{ type: 'text', text: placeholder ?? shortened + images }] };
+}
+
+const trimmed = new WeakMap<Trim, ToolResultMessage>();
+
+/** The context with its recorded trims applied. */
+export function outgoingItems(branch: Branch): ContextItem[] {
+  const recorded = branch.filter(isTrim).map((entry) => entry.data as { results?: Record<string, Trim> } | undefined);
+  const trims = new Map(recorded.flatMap((data) => Object.entries(data?.results ?? {})));
+  return contextItems(branch).map((item) => {
+    const trim = trims.get(item.entry.id);
+    if (!trim || item.message.role !== 'toolResult') return item;
+    const message = trimmed.get(trim) ?? trimResult(item.message, trim);
+    trimmed.set(trim, message);
+    return { entry: item.entry, message };
+  });
+}
+
+/** The messages that a request starts from. */
+export function outgoingMessages(branch: Branch): Message[] {
+  return outgoingItems(branch).map((item) => item.message);
+}
+
+/**
+ * The entries since the last compaction or trim. Earlier responses answered a prompt that no longer
+ * exists, so their usage and their thinking signatures do not hold.
+ */
+export function sinceLastRewrite(branch: Branch): Branch {
+  return branch.slice(branch.findLastIndex((entry) => entry.type === 'compaction' || isTrim(entry)) + 1);
+}
