@@ -1,0 +1,51 @@
+import { ThreadkeepError } from '@threadkeep/sdk';
+
+/** The turns and housekeeping under way, so that they can be cancelled or waited for. */
+export class Activity {
+  readonly #work = new Map<Promise<unknown>, AbortController>();
+  readonly #turns = new Map<string, Set<AbortController>>();
+  #cancelled = false;
+
+  track<Result>(start: (controller: AbortController) => Promise<Result>): Promise<Result> {
+    const controller = new AbortController();
+    if (this.#cancelled) cancel(controller);
+    const work = start(controller).finally(() => this.#work.delete(work));
+    this.#work.set(work, controller);
+    return work;
+  }
+
+  /** Counts a turn against its session until the returned function is called. */
+  enter(key: string, controller: AbortController): () => void {
+    const turns = this.#turns.get(key) ?? new Set();
+    this.#turns.set(key, turns.add(controller));
+    return () => {
+      turns.delete(controller);
+      if (turns.size === 0) this.#turns.delete(key);
+    };
+  }
+
+  depth(key: string): number {
+    return this.#turns.get(key)?.size ?? 0;
+  }
+
+  /** Cancels a session's turns, and says how many. */
+  interrupt(key: string): number {
+    const live = [...(this.#turns.get(key) ?? [])].filter((controller) => !controller.signal.aborted);
+    live.forEach(cancel);
+    return live.length;
+  }
+
+  /** Cancels what is under way and whatever starts later. */
+  cancelAll(): void {
+    this.#cancelled = true;
+    this.#work.forEach(cancel);
+  }
+
+  async idle(): Promise<void> {
+    while (this.#work.size > 0) await Promise.allSettled(this.#work.keys());
+  }
+}
+
+function cancel(controller: AbortController): void {
+  controller.abort(new ThreadkeepError('CANCELLED', 'Cancelled.'));
+}

@@ -1,0 +1,51 @@
+import { type Logger, type Registries, type Route, type Slots, ThreadkeepError, type Tool } from '@threadkeep/sdk';
+import { buildHooks, type CallHook } from './hooks.js';
+import type { Instance, Registration } from './instance.js';
+
+/** The hooks, slots and registries of a fixed list of plugins. It never changes. */
+export class Generation {
+  readonly call: CallHook;
+  readonly #places = new Map<Registration['place'], Map<string, unknown>>();
+
+  constructor(
+    readonly instances: readonly Instance[],
+    log: Logger,
+  ) {
+    this.call = buildHooks(
+      instances.flatMap((instance) => instance.taps),
+      log,
+    );
+    const owners = new Map<string, string>();
+    for (const { plugin, registrations } of instances) {
+      for (const { place, name, value } of registrations) {
+        const rival = owners.get(`${place}/${name}`);
+        if (rival) {
+          throw new ThreadkeepError(
+            'PLUGIN_CONFLICT',
+            `Plugins "${rival}" and "${plugin.name}" both register "${name}" in ${place}. Leave one out, for example with plugins.entries.${rival}.enabled: false.`,
+          );
+        }
+        owners.set(`${place}/${name}`, plugin.name);
+        this.#places.set(place, (this.#places.get(place) ?? new Map()).set(name, value));
+      }
+    }
+  }
+
+  find<Name extends keyof Slots>(slot: Name): Slots[Name] | undefined {
+    return this.#places.get('slots')?.get(slot) as Slots[Name] | undefined;
+  }
+
+  use<Name extends keyof Slots>(slot: Name): Slots[Name] {
+    const service = this.find(slot);
+    if (service) return service;
+    throw new ThreadkeepError('EMPTY_SLOT', `No plugin provides "${slot}". Add one that does.`);
+  }
+
+  registered<Name extends keyof Registries>(registry: Name): ReadonlyMap<string, Registries[Name]> {
+    return (this.#places.get(registry) ?? new Map()) as Map<string, Registries[Name]>;
+  }
+
+  toolsFor(route: Route): Tool[] {
+    return [...this.registered('tools').values()].filter((tool) => tool.offeredTo?.(route) ?? true);
+  }
+}

@@ -1,0 +1,2 @@
+export * from './manual-clock.js';
+export * from './scripted-model.js';

@@ -1,0 +1,89 @@
+import {
+  type AssistantMessage,
+  definePlugin,
+  type ModelInfo,
+  type ModelRequest,
+  type Models,
+  type Plugin,
+  type Usage,
+  untilAborted,
+} from '@threadkeep/sdk';
+import { assistantMessage, noUsage } from '@threadkeep/transcript';
+
+/** One response of a scripted model. A string stands for `{ text }`. */
+export type ScriptedReply =
+  | string
+  | {
+      text?: string;
+      /** Streams the text in these pieces. */
+      chunks?: string[];
+      toolCalls?: { id?: string; name: string; arguments?: Record<string, unknown> }[];
+      /** None is reported by default. */
+      usage?: Partial<Usage>;
+      stopReason?: AssistantMessage['stopReason'];
+    };
+
+/** Answers one request, or throws. */
+export type Responder = (request: ModelRequest, signal: AbortSignal) => ScriptedReply | Promise<ScriptedReply>;
+
+/** A plugin that fills the `models` slot, and remembers what it was asked. */
+export type ScriptedModel = Plugin & { requests: ModelRequest[] };
+
+/** A model, `scripted/model`, that follows a list of replies or a function. Any other name resolves to it too. */
+export function scriptedModel(
+  script: Responder | (ScriptedReply | Responder)[],
+  info: Partial<ModelInfo> = {},
+): ScriptedModel {
+  const model: ModelInfo = { provider: 'scripted', id: 'model', api: 'scripted', contextWindow: 200_000, ...info };
+  const requests: ModelRequest[] = [];
+  const named = (name: string): ModelInfo => {
+    const [provider = '', ...id] = name.split('/');
+    return { ...model, provider, id: id.join('/') };
+  };
+
+  const models = (now: () => number): Models => ({
+    chain: async (_agentId, row) => [
+      row?.modelOverride ? named(`${row.providerOverride}/${row.modelOverride}`) : model,
+    ],
+    resolve: async (name) => named(name),
+    configured: () => [`${model.provider}/${model.id}`],
+    async complete(request, { signal = new AbortController().signal, onText } = {}) {
+      const call = requests.push(request);
+      const step = Array.isArray(script) ? script[call - 1] : script;
+      if (step === undefined) throw new Error(`The script has no reply for call ${call}.`);
+      const answer = typeof step === 'function' ? await untilAborted(step(request, signal), signal) : step;
+      const reply = typeof answer === 'string' ? { text: answer } : answer;
+
+      let text = '';
+      for (const chunk of reply.chunks ?? [reply.text ?? '']) {
+        text += chunk;
+        if (chunk) onText?.(text);
+        await new Promise(setImmediate);
+        signal.throwIfAborted();
+      }
+      const calls = (reply.toolCalls ?? []).map((toolCall, index) => ({
+        type: 'toolCall' as const,
+        id: toolCall.id ?? `call_${call}_${index}`,
+        name: toolCall.name,
+        arguments: toolCall.arguments ?? {},
+      }));
+      return assistantMessage(request.model, {
+        content: text ? [{ type: 'text', text }, ...calls] : calls,
+        usage: { ...noUsage(), ...reply.usage },
+        stopReason: reply.stopReason ?? (calls.length > 0 ? 'toolUse' : 'stop'),
+        timestamp: now(),
+      });
+    },
+  });
+
+  const plugin = definePlugin({
+    name: 'scripted-model',
+    provides: ['models'],
+    setup: (api) =>
+      api.provide(
+        'models',
+        models(() => api.clock.now()),
+      ),
+  });
+  return { ...plugin, requests };
+}
