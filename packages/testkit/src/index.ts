@@ -1,2 +1,3 @@
 export * from './manual-clock.js';
+export * from './memory-storage.js';
 export * from './scripted-model.js';

@@ -1,0 +1,151 @@
+import {
+  agentIdOf,
+  applyPatch,
+  type Branch,
+  BUNDLED,
+  type Change,
+  type Clock,
+  definePlugin,
+  type Entry,
+  type Lease,
+  type Plugin,
+  type SessionRow,
+  type Storage,
+  ThreadkeepError,
+  type TranscriptHeader,
+  type TranscriptRef,
+  untilAborted,
+  z,
+} from '@threadkeep/sdk';
+import { entryMessage, keptBranch } from '@threadkeep/transcript';
+
+interface Transcript {
+  header: TranscriptHeader;
+  entries: Map<string, Entry>;
+  leafId: string | null;
+  bytes: number;
+}
+
+/** What outlives a kernel. A transcript's id is its session's id. */
+interface Data {
+  rows: Map<string, SessionRow>;
+  transcripts: Map<string, Transcript>;
+  logs: Map<string, unknown[]>;
+  holders: Map<string, { lease: Lease; released: Promise<void> }>;
+  fence: number;
+}
+
+/** Keeps what a file would keep, and shares nothing with the caller. */
+const stored = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value)) as Value;
+const lineBytes = (value: unknown): number => Buffer.byteLength(JSON.stringify(value)) + 1;
+
+function activeBranch(transcript: Transcript | undefined): Branch {
+  const path = new Set<Entry>();
+  const find = (id: string | null | undefined): Entry | undefined => (id ? transcript?.entries.get(id) : undefined);
+  for (let entry = find(transcript?.leafId); entry && !path.has(entry); entry = find(entry.parentId)) path.add(entry);
+  return [...path].reverse();
+}
+
+async function acquire(data: Data, key: string, timeoutMs: number, signal?: AbortSignal): Promise<Lease> {
+  signal?.throwIfAborted();
+  const timeout = AbortSignal.timeout(timeoutMs);
+  for (let holder; (holder = data.holders.get(key)); ) {
+    await untilAborted(holder.released, signal ? AbortSignal.any([signal, timeout]) : timeout).catch(() => {
+      signal?.throwIfAborted();
+      throw new ThreadkeepError('SESSION_BUSY', `session busy: ${key} is held by another writer. Try again later.`);
+    });
+  }
+  let wake: () => void;
+  const lease: Lease = {
+    key,
+    fence: ++data.fence,
+    async release() {
+      if (data.holders.get(key)?.lease === lease) data.holders.delete(key);
+      wake();
+    },
+  };
+  data.holders.set(key, { lease, released: new Promise((resolve) => (wake = resolve)) });
+  return lease;
+}
+
+function commit(data: Data, { key, fence }: Lease, change: Change, now: number): SessionRow {
+  if (data.holders.get(key)?.lease.fence !== fence) {
+    throw new ThreadkeepError('LEASE_LOST', `The lease on ${key} has ended. Acquire the session again.`);
+  }
+  const { rotate, append = [], patch = {} } = stored(change);
+  const before = data.rows.get(key);
+  const sessionId = rotate?.sessionId ?? before?.sessionId;
+  if (sessionId === undefined) {
+    throw new ThreadkeepError('NO_SESSION', `There is no session ${key}. Start it with a commit that rotates.`);
+  }
+  const parent = rotate?.forkOf ? data.rows.get(rotate.forkOf) : rotate?.previous === 'parent' ? before : undefined;
+  const timestamp = new Date(now).toISOString();
+  const header = { type: 'session', version: 3, id: sessionId, timestamp, cwd: '/workspace' } as const;
+  const transcript = data.transcripts.get(sessionId) ?? {
+    header: { ...header, ...(parent && { parentSession: parent.sessionId }) },
+    entries: new Map<string, Entry>(),
+    leafId: null,
+    bytes: lineBytes(header),
+  };
+  data.transcripts.set(sessionId, transcript);
+  for (const entry of append.filter(({ id }) => !transcript.entries.has(id))) {
+    transcript.entries.set(entry.id, entry);
+    transcript.leafId = entry.id;
+    transcript.bytes += lineBytes(entry);
+  }
+  const row = { ...applyPatch({ ...before }, patch), sessionId, updatedAt: now };
+  data.rows.set(key, row);
+  return row;
+}
+
+function createStorage(data: Data, clock: Clock, timeoutMs: number): Storage {
+  const find = ({ key, transcriptId }: TranscriptRef): Transcript | undefined =>
+    data.transcripts.get(transcriptId ?? data.rows.get(key)?.sessionId ?? '');
+  return {
+    acquire: (key, signal) => acquire(data, key, timeoutMs, signal),
+    commit: async (lease, change) => commit(data, lease, change, clock.now()),
+    get: async (key) => data.rows.get(key),
+    async list(agentId, { offset = 0, limit = Infinity, updatedSince = -Infinity } = {}) {
+      const rows = [...data.rows]
+        .filter(([key, row]) => agentIdOf(key) === agentId && row.updatedAt >= updatedSince)
+        .map(([key, row]) => ({ key, row }))
+        .sort((a, b) => b.row.updatedAt - a.row.updatedAt);
+      return { rows: rows.slice(offset, offset + limit), total: rows.length };
+    },
+    agents: async () => [...new Set([...data.rows.keys()].map(agentIdOf))].sort(),
+    async readContext(ref) {
+      const transcript = find(ref);
+      if (!transcript) return { branch: [], bytes: 0 };
+      const { header, bytes } = transcript;
+      return { transcriptId: header.id, header, branch: keptBranch(activeBranch(transcript)), bytes };
+    },
+    async readTail(ref, limit) {
+      const branch = activeBranch(find(ref));
+      let start = branch.length;
+      for (let messages = 0; start > 0 && messages < limit; ) if (entryMessage(branch[--start]!)) messages++;
+      return branch.slice(start);
+    },
+    async *scan(ref) {
+      yield* Array.from(find(ref)?.entries.values() ?? []);
+    },
+    async appendLog(name, record) {
+      data.logs.set(name, [...(data.logs.get(name) ?? []), ...stored([record])]);
+    },
+    readLog: async (name) => data.logs.get(name) ?? [],
+    describe: () => 'memory',
+  };
+}
+
+/** Storage without files. Kernels that are given the same plugin object share its sessions, as after a restart. */
+export function memoryStorage(): Plugin {
+  const data: Data = { rows: new Map(), transcripts: new Map(), logs: new Map(), holders: new Map(), fence: 0 };
+  return definePlugin({
+    name: 'storage-memory',
+    ...BUNDLED,
+    provides: ['storage'],
+    config: { 'session.writeLock.acquireTimeoutMs': z.int32().positive().default(60_000) },
+    setup(api) {
+      api.provide('storage', createStorage(data, api.clock, api.config['session.writeLock.acquireTimeoutMs']));
+    },
+  });
+}
