@@ -1,3 +1,4 @@
 export * from './manual-clock.js';
 export * from './memory-storage.js';
 export * from './scripted-model.js';
+export * from './wire/index.js';

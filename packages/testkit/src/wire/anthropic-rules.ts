@@ -1,0 +1,109 @@
+import { type Block, blocksOf, type MessagesBody, ofType, type Turn, turnsOf } from './anthropic-body.js';
+import { demand } from './format.js';
+import { longestSide } from './image-size.js';
+
+const MEGABYTE = 1024 * 1024;
+
+/** The blocks, and those inside their tool results. */
+function flatten(blocks: Block[]): Block[] {
+  return blocks.flatMap((block) => [block, ...(Array.isArray(block.content) ? block.content : [])]);
+}
+
+const isBlank = (block: Block): boolean => block.type === 'text' && !block.text?.trim();
+
+function checkPairing(turns: Turn[]): void {
+  const used = new Set<string>();
+  let calls: string[] = [];
+  for (const [index, { blocks }] of turns.entries()) {
+    const results = ofType(blocks, 'tool_result').map((block) => block.tool_use_id);
+    for (const id of results) {
+      demand(
+        id && calls.includes(id),
+        `messages.${index}: unexpected \`tool_use_id\` found in \`tool_result\` blocks: ${id}. Each \`tool_result\` block must have a corresponding \`tool_use\` block in the previous message.`,
+      );
+    }
+    demand(new Set(results).size === results.length, `messages.${index}: each tool_use must have a single result.`);
+    // Results count only at the start of the message.
+    const leading = blocks.slice(0, results.length).map((block) => block.tool_use_id);
+    const unanswered = calls.filter((id) => !leading.includes(id));
+    demand(
+      unanswered.length === 0,
+      `messages.${index - 1}: \`tool_use\` ids were found without \`tool_result\` blocks immediately after: ${unanswered.join(', ')}. Each \`tool_use\` block must have a corresponding \`tool_result\` block in the next message.`,
+    );
+    calls = ofType(blocks, 'tool_use').map((block) => block.id ?? '');
+    for (const id of calls) {
+      demand(/^[\w-]+$/.test(id), `messages.${index}.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'`);
+      demand(!used.has(id), `messages.${index}: \`tool_use\` ids must be unique`);
+      used.add(id);
+    }
+  }
+}
+
+function checkImages(images: Block[]): void {
+  demand(images.length <= 100, `too many images and documents: ${images.length} + 0 > 100`);
+  const [pixels, scope] = images.length > 20 ? [2000, ' for many-image requests'] : [8000, ''];
+  for (const { source: { data = '' } = {} } of images) {
+    demand(
+      data.length <= 5 * MEGABYTE,
+      `image.source.base64: image exceeds 5 MB maximum: ${data.length} bytes > ${5 * MEGABYTE} bytes`,
+    );
+    demand(
+      longestSide(Buffer.from(data, 'base64')) <= pixels,
+      `At least one of the image dimensions exceed max allowed size${scope}: ${pixels} pixels`,
+    );
+  }
+}
+
+export function checkAnthropic(body: MessagesBody): void {
+  const turns = turnsOf(body);
+  const blocks = flatten(turns.flatMap((turn) => turn.blocks));
+  const system = blocksOf(body.system);
+  demand(body.stream, 'This double only streams: set "stream" to true.');
+  demand(Number.isInteger(body.max_tokens) && body.max_tokens > 0, 'max_tokens: must be a positive integer');
+  demand(turns.length > 0, 'messages: at least one message is required');
+  demand(turns[0]?.role === 'user', 'messages: first message must use the "user" role');
+  demand(
+    body.messages.every((message) => message.content.length > 0),
+    'messages: all messages must have non-empty content',
+  );
+  demand(!blocks.some(isBlank), 'messages: text content blocks must contain non-whitespace text');
+  demand(!system.some(isBlank), 'system: text content blocks must contain non-whitespace text');
+  checkPairing(turns);
+  demand(
+    turns.at(-1)?.role === 'user',
+    'This model does not support assistant message prefill. The conversation must end with a user message.',
+  );
+  checkImages(ofType(blocks, 'image'));
+  const marks = [...(body.tools ?? []), ...system, ...blocks].filter((block) => block.cache_control).length;
+  demand(marks <= 4, `A maximum of 4 blocks with cache_control may be provided. Found ${marks}.`);
+}
+
+export function checkBedrock({ messages, tools = [] }: MessagesBody): void {
+  demand(
+    messages[0]?.role === 'user',
+    'A conversation must start with a user message. Try again with a conversation that starts with a user message.',
+  );
+  for (const [index, { role, content }] of messages.entries()) {
+    const blocks = flatten(blocksOf(content));
+    const images = ofType(blocks, 'image');
+    demand(role !== messages[index - 1]?.role, 'A conversation must alternate between user and assistant roles.');
+    demand(blocks.length > 0, `The content field in the Message object at messages.${index} is empty.`);
+    demand(
+      !blocks.some(isBlank),
+      `The text field in the ContentBlock object at messages.${index} is blank. Add text to the text field, and try again.`,
+    );
+    demand(images.length === 0 || role === 'user', 'Only user messages can contain images.');
+    demand(images.length <= 20, `messages.${index}: a message can contain at most 20 images`);
+    for (const { source: { data = '' } = {} } of images) {
+      demand(Buffer.byteLength(data, 'base64') <= 3.75 * MEGABYTE, `messages.${index}: image exceeds 3.75 MB maximum`);
+    }
+    for (const { id = '' } of ofType(blocks, 'tool_use')) {
+      demand(id.length <= 64, `messages.${index}.toolUse.toolUseId: Member must have length less than or equal to 64`);
+      demand(tools.length > 0, 'toolConfig field must be defined when using toolUse and toolResult content blocks');
+    }
+    demand(
+      ofType(blocks, 'tool_result').every((result) => !result.is_error || result.content?.length),
+      `The content field at messages.${index}.toolResult cannot be empty when status value is error.`,
+    );
+  }
+}

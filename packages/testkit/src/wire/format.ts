@@ -1,0 +1,65 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { WireMessage, WireRequest, WireUsage } from './types.js';
+
+/** How a response ends, with every default filled in. */
+export interface Ending {
+  /** `arguments` is JSON text. */
+  toolCalls: { id: string; name: string; arguments: string }[];
+  stopReason: string;
+  usage: WireUsage | undefined;
+}
+
+/** The server-sent events of one response. */
+export interface EventWriter {
+  start(thinking: string | undefined, usage: WireUsage | undefined): string[];
+  text(chunk: string): string[];
+  end(ending: Ending): string[];
+  error(message: string): string[];
+}
+
+/** What is particular to one API. */
+export interface Format {
+  /** The path in `baseUrl`, as OpenClaw's config has it. */
+  basePath: string;
+  endpoint: RegExp;
+  keyIn(headers: IncomingHttpHeaders): unknown;
+  wrongKey: { status: number; message: string };
+  errorBody(status: number, message: string): unknown;
+  callId(serial: number): string;
+  read(body: unknown, path: string): Pick<WireRequest, 'model' | 'system' | 'messages' | 'tools' | 'maxTokens'>;
+  /** Throws a `Rejection` if the API would refuse the request, its size in tokens apart. */
+  check(request: WireRequest): void;
+  /** The API's words for a request that is over the window. */
+  overflow(request: WireRequest, window: number): string;
+  writer(request: WireRequest): EventWriter;
+}
+
+/** A request that the real API refuses. */
+export class Rejection extends Error {
+  constructor(
+    message: string,
+    readonly status: number = 400,
+  ) {
+    super(message);
+  }
+}
+
+/** Refuses the request unless `condition` holds. */
+export function demand(condition: unknown, message: string): asserts condition {
+  if (!condition) throw new Rejection(message);
+}
+
+export function event(data: unknown, name?: string): string {
+  return `${name ? `event: ${name}\n` : ''}data: ${JSON.stringify(data)}\n\n`;
+}
+
+export function wireMessage(role: WireMessage['role'], fields: Partial<WireMessage>): WireMessage {
+  return { role, text: '', toolCalls: [], images: 0, ...fields };
+}
+
+/** Tool arguments arrive in pieces that are not JSON on their own. */
+export function halves(text: string): string[] {
+  const characters = Array.from(text);
+  const middle = characters.length >> 1;
+  return [characters.slice(0, middle).join(''), characters.slice(middle).join('')];
+}

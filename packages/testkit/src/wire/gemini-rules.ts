@@ -1,0 +1,83 @@
+import { createHash } from 'node:crypto';
+import { demand } from './format.js';
+
+export interface Part {
+  text?: string;
+  thought?: boolean;
+  thoughtSignature?: string;
+  inlineData?: unknown;
+  functionCall?: { id?: string; name: string; args?: unknown };
+  functionResponse?: { id?: string; name: string; response?: { content?: unknown }; parts?: Part[] };
+}
+
+export interface Content {
+  role: 'user' | 'model';
+  parts: Part[];
+}
+
+export interface GenerateBody {
+  systemInstruction?: { parts: Part[] };
+  contents: Content[];
+  tools?: { functionDeclarations?: { name: string }[] }[];
+  generationConfig?: { maxOutputTokens?: number };
+}
+
+/** Stands in for the signature of a call that another model made. */
+const NO_SIGNATURE = 'skip_thought_signature_validator';
+
+/** The thought signature of a call to the named tool. */
+export const signCall = (name: string): string => createHash('sha256').update(name).digest('base64');
+
+const callsIn = (content?: Content): Part[] => content?.parts.filter((part) => part.functionCall) ?? [];
+const responsesIn = (content?: Content): Part[] => content?.parts.filter((part) => part.functionResponse) ?? [];
+
+function checkPairing(contents: Content[]): void {
+  for (const [index, content] of contents.entries()) {
+    const calls = callsIn(content);
+    demand(
+      responsesIn(content).length === 0 || callsIn(contents[index - 1]).length > 0,
+      'Please ensure that function response turn comes immediately after a function call turn.',
+    );
+    if (calls.length === 0) continue;
+    demand(
+      contents[index - 1]?.role === 'user',
+      'Please ensure that function call turn comes immediately after a user turn or after a function response turn.',
+    );
+    const answered = responsesIn(contents[index + 1]).map((part) => part.functionResponse?.id);
+    demand(
+      answered.length === calls.length,
+      'Please ensure that the number of function response parts is equal to the number of function call parts of the function call turn.',
+    );
+    demand(
+      calls.every(({ functionCall: call }) => call?.id && answered.includes(call.id)),
+      'Please ensure that each function response has the id of its function call.',
+    );
+  }
+}
+
+/** As in Gemini 3: only the current turn is checked, and only the first call of each step. */
+function checkSignatures(contents: Content[]): void {
+  const turnStart = contents.findLastIndex((content) => content.role === 'user' && responsesIn(content).length === 0);
+  for (const content of contents.slice(turnStart + 1)) {
+    const { functionCall: call, thoughtSignature } = callsIn(content)[0] ?? {};
+    if (!call) continue;
+    demand(
+      thoughtSignature,
+      `Function call is missing a thought_signature in functionCall parts. This is required for tools to work correctly. Additional data, function call \`default_api:${call.name}\`.`,
+    );
+    demand([signCall(call.name), NO_SIGNATURE].includes(thoughtSignature), 'Corrupted thought signature.');
+  }
+}
+
+export function checkGemini({ contents }: GenerateBody): void {
+  demand(contents.length > 0, '* GenerateContentRequest.contents: contents is not specified\n');
+  for (const [index, { parts }] of contents.entries()) {
+    demand(parts.length > 0, `* GenerateContentRequest.contents[${index}].parts: contents.parts must not be empty.\n`);
+    demand(
+      parts.every((part) => part.text !== '' || part.thoughtSignature),
+      'Unable to submit request because it must have a text parameter.',
+    );
+  }
+  checkPairing(contents);
+  checkSignatures(contents);
+}

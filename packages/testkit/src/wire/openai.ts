@@ -1,0 +1,91 @@
+import { type EventWriter, event, type Format, halves, wireMessage } from './format.js';
+import { type ChatBody, type ChatMessage, checkMistral, checkOpenAi, isSystem, textIn } from './openai-rules.js';
+import type { ModelServerOptions, WireMessage, WireRequest } from './types.js';
+
+const FINISH_REASONS: Record<string, string> = { toolUse: 'tool_calls' };
+
+function readMessage(message: ChatMessage): WireMessage {
+  return wireMessage(message.role as WireMessage['role'], {
+    text: textIn(message),
+    toolCalls: (message.tool_calls ?? []).map(({ id, function: call }) => ({
+      id,
+      name: call.name,
+      arguments: JSON.parse(call.arguments),
+    })),
+    ...(message.role === 'tool' && { toolCallId: message.tool_call_id }),
+    images: Array.isArray(message.content) ? message.content.filter((part) => part.type === 'image_url').length : 0,
+  });
+}
+
+function errorBody(status: number, message: string): unknown {
+  const isOverflow = message.includes('maximum context length');
+  const code = status === 401 ? 'invalid_api_key' : isOverflow ? 'context_length_exceeded' : null;
+  return { error: { message, type: status >= 500 ? 'server_error' : 'invalid_request_error', param: null, code } };
+}
+
+function writer(request: WireRequest, alwaysReportsUsage: boolean): EventWriter {
+  const envelope = { id: 'chatcmpl-1', object: 'chat.completion.chunk', created: 1, model: request.model };
+  const delta = (fields: object, finishReason: string | null = null): string =>
+    event({ ...envelope, choices: [{ index: 0, delta: fields, finish_reason: finishReason }] });
+  const reportsUsage = alwaysReportsUsage || (request.body as Partial<ChatBody>).stream_options?.include_usage;
+  return {
+    start: (thinking) => [
+      delta({ role: 'assistant', content: '' }),
+      ...(thinking ? [delta({ reasoning_content: thinking })] : []),
+    ],
+    text: (content) => [delta({ content })],
+    error: (message) => [event(errorBody(500, message))],
+    end({ toolCalls, stopReason, usage }) {
+      const events = toolCalls.flatMap(({ id, name, arguments: json }, index) => [
+        delta({ tool_calls: [{ index, id, type: 'function', function: { name, arguments: '' } }] }),
+        ...halves(json).map((piece) => delta({ tool_calls: [{ index, function: { arguments: piece } }] })),
+      ]);
+      events.push(delta({}, FINISH_REASONS[stopReason] ?? stopReason));
+      if (usage && reportsUsage) {
+        const prompt = usage.input + usage.cacheRead + usage.cacheWrite;
+        const counts = {
+          prompt_tokens: prompt,
+          completion_tokens: usage.output,
+          total_tokens: prompt + usage.output,
+          prompt_tokens_details: { cached_tokens: usage.cacheRead, cache_write_tokens: usage.cacheWrite },
+        };
+        events.push(event({ ...envelope, choices: [], usage: counts }));
+      }
+      return [...events, 'data: [DONE]\n\n'];
+    },
+  };
+}
+
+/** OpenAI's chat completions, which Mistral and Ollama also speak. */
+export function openAiFormat(rules: ModelServerOptions['rules']): Format {
+  const isMistral = rules === 'mistral';
+  return {
+    basePath: '/v1',
+    endpoint: /^\/v1\/chat\/completions$/,
+    keyIn: (headers) => headers.authorization?.replace(/^Bearer /, ''),
+    wrongKey: { status: 401, message: isMistral ? 'Unauthorized' : 'Incorrect API key provided.' },
+    errorBody: isMistral
+      ? (_status, message) => ({ object: 'error', message, type: 'invalid_request_error', param: null, code: null })
+      : errorBody,
+    callId: (serial) => (isMistral ? `c${String(serial).padStart(8, '0')}` : `call_${serial}`),
+    read(json) {
+      const body = json as ChatBody;
+      return {
+        model: body.model,
+        system: body.messages.filter(isSystem).map(textIn).join('\n'),
+        messages: body.messages.filter((message) => !isSystem(message)).map(readMessage),
+        tools: (body.tools ?? []).map((tool) => tool.function.name),
+        maxTokens: body.max_completion_tokens ?? body.max_tokens,
+      };
+    },
+    check({ body }) {
+      if (isMistral) checkMistral(body as unknown as ChatBody);
+      checkOpenAi(body as unknown as ChatBody);
+    },
+    overflow: ({ promptTokens, maxTokens = 0 }, window) =>
+      isMistral
+        ? `Prompt contains ${promptTokens} tokens and 0 draft tokens, too large for model with ${window} maximum context length`
+        : `This model's maximum context length is ${window} tokens. However, you requested ${promptTokens + maxTokens} tokens (${promptTokens} in the messages, ${maxTokens} in the completion). Please reduce the length of the messages or completion.`,
+    writer: (request) => writer(request, isMistral),
+  };
+}

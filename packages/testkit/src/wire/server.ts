@@ -1,0 +1,149 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { messageOf } from '@threadkeep/sdk';
+import { anthropicFormat } from './anthropic.js';
+import { demand, type Format, Rejection } from './format.js';
+import { geminiFormat } from './gemini.js';
+import { openAiFormat } from './openai.js';
+import { countWirePrompt, truncateLikeOllama } from './tokens.js';
+import type {
+  ModelServer,
+  ModelServerOptions,
+  WireAnswer,
+  WireApi,
+  WireFailure,
+  WireRequest,
+  WireUsage,
+} from './types.js';
+
+const FORMATS: Record<WireApi, (rules: ModelServerOptions['rules']) => Format> = {
+  'openai-completions': openAiFormat,
+  'anthropic-messages': anthropicFormat,
+  'google-generative-ai': geminiFormat,
+};
+const LARGEST_BODY_BYTES = 32 * 1024 * 1024;
+
+function parseBody(bytes: Buffer): Record<string, unknown> {
+  if (bytes.length > LARGEST_BODY_BYTES) throw new Rejection('Request exceeds the maximum size', 413);
+  const json = bytes.toString();
+  // Surrogates appear in JSON only as escapes, so most bodies need no slow check of each string.
+  if (!/\\ud[89a-f]/i.test(json)) return JSON.parse(json);
+  return JSON.parse(json, (_key, value: unknown) => {
+    const isWhole = typeof value !== 'string' || value.isWellFormed();
+    demand(isWhole, 'The request body is not valid JSON: no low surrogate in string');
+    return value;
+  });
+}
+
+function sendFailure(response: ServerResponse, { status, body = '', headers }: WireFailure): void {
+  response.writeHead(status, { 'content-type': 'application/json', ...headers });
+  response.end(typeof body === 'string' ? body : JSON.stringify(body));
+}
+
+/** Starts a streaming model API on loopback that refuses what the real one refuses. */
+export async function startModelServer(options: ModelServerOptions): Promise<ModelServer> {
+  const { api, rules, apiKey, contextWindow = 200_000, respond = () => 'ok' } = options;
+  const { countTokens = (text: string) => Math.ceil(text.length / 4) } = options;
+  const format = FORMATS[api](rules);
+  const requests: WireRequest[] = [];
+  const rejections: string[] = [];
+  let callsIssued = 0;
+
+  /** The request, and how many of its tokens the model is shown. */
+  function admit({ url: path = '', headers }: IncomingMessage, bytes: Buffer): [WireRequest, number] {
+    if (!format.endpoint.test(path)) throw new Rejection(`No such endpoint: ${path}`, 404);
+    const body = parseBody(bytes);
+    const view = format.read(body, path);
+    const promptTokens = countWirePrompt({ ...view, body }, countTokens);
+    const request: WireRequest = { path, headers, body, ...view, promptTokens, dropped: 0 };
+    requests.push(request);
+
+    if (apiKey && format.keyIn(headers) !== apiKey)
+      throw new Rejection(format.wrongKey.message, format.wrongKey.status);
+    format.check(request);
+    if (rules !== 'ollama') {
+      demand(promptTokens + (request.maxTokens ?? 0) <= contextWindow, format.overflow(request, contextWindow));
+      return [request, promptTokens];
+    }
+    const { dropped, tokens } = truncateLikeOllama(request, contextWindow, countTokens);
+    request.dropped = dropped;
+    return [request, tokens];
+  }
+
+  async function stream(
+    response: ServerResponse,
+    request: WireRequest,
+    shown: number,
+    answer: WireAnswer,
+  ): Promise<void> {
+    const writer = format.writer(request);
+    const send = (events: string[]): Promise<unknown> => new Promise((sent) => response.write(events.join(''), sent));
+    const usageFor = (output: string): WireUsage | undefined => {
+      if (answer.usage === 'none') return undefined;
+      const { cacheRead = 0, cacheWrite = 0 } = answer.usage ?? {};
+      const input = Math.max(0, shown - cacheRead - cacheWrite);
+      return { input, output: countTokens(output), cacheRead, cacheWrite, ...answer.usage };
+    };
+
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    await send(writer.start(answer.thinking, usageFor('')));
+    let output = answer.thinking ?? '';
+    for await (const chunk of answer.chunks ?? [answer.text ?? '']) {
+      if (response.destroyed) return;
+      output += chunk;
+      if (chunk) await send(writer.text(chunk));
+    }
+    if (answer.cutOff === 'drop') return void response.destroy();
+    if (answer.cutOff === 'end') return void response.end();
+    if (answer.streamError) return void response.end(writer.error(answer.streamError).join(''));
+
+    const toolCalls = (answer.toolCalls ?? []).map(({ id, name, arguments: args = {} }) => ({
+      id: id ?? format.callId(++callsIssued),
+      name,
+      arguments: typeof args === 'string' ? args : JSON.stringify(args),
+    }));
+    const usage = usageFor(output + toolCalls.map((call) => call.name + call.arguments).join(''));
+    const stopReason = answer.stopReason ?? (toolCalls.length > 0 ? 'toolUse' : 'stop');
+    response.end(writer.end({ toolCalls, stopReason, usage }).join(''));
+  }
+
+  async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const bytes = await buffer(incoming);
+    let admitted: [WireRequest, number];
+    try {
+      admitted = admit(incoming, bytes);
+    } catch (error) {
+      // A body of the wrong shape fails while it is read, and is a bad request too.
+      const status = error instanceof Rejection ? error.status : 400;
+      rejections.push(messageOf(error));
+      return sendFailure(response, { status, body: format.errorBody(status, messageOf(error)) });
+    }
+    const reply = await respond(admitted[0]);
+    if (typeof reply === 'string') await stream(response, ...admitted, { text: reply });
+    else if ('status' in reply) sendFailure(response, reply);
+    else await stream(response, ...admitted, reply);
+  }
+
+  const server = createServer((incoming, response) => {
+    serve(incoming, response).catch((error: unknown) => {
+      if (response.headersSent) response.destroy();
+      else sendFailure(response, { status: 500, body: format.errorBody(500, messageOf(error)) });
+    });
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+
+  const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}${format.basePath}`;
+  return {
+    baseUrl,
+    requests,
+    rejections,
+    providerConfig: { baseUrl, api, ...(apiKey && { apiKey }), models: [{ id: 'test', contextWindow }] },
+    close: () =>
+      new Promise((closed) => {
+        server.close(() => closed());
+        server.closeAllConnections();
+      }),
+  };
+}
