@@ -1,0 +1,42 @@
+import { type Command, type Host, isThreadkeepError, modelName, type Turn } from '@threadkeep/sdk';
+
+const count = (tokens: number): string => tokens.toLocaleString('en-US');
+
+async function contextLines(host: Host, { session, route }: Turn): Promise<string[]> {
+  const compactor = host.find('compactor');
+  if (!compactor) {
+    const [model] = await host.use('models').chain(session.agentId, session.row);
+    return [
+      `Model: ${modelName(model)}`,
+      `Context: ${count(session.row?.totalTokens ?? 0)} of ${count(model.contextWindow)} tokens`,
+    ];
+  }
+  const { model, size, budget } = await compactor.inspect(session, route);
+  const share = Math.round((100 * size.tokens) / budget.contextWindow);
+  return [
+    `Model: ${modelName(model)}`,
+    `Context: ${count(size.tokens)} of ${count(budget.contextWindow)} tokens (${share}%${size.estimated ? ', estimate' : ''})`,
+    `Budget: compacts above ${count(budget.threshold)}; reserve ${count(budget.reserveTokens)}, kept tail ${count(budget.keepRecentTokens)}, summary ${count(budget.summaryTokens)}`,
+  ];
+}
+
+export function statusCommand(host: Host): Command {
+  return {
+    name: 'status',
+    description: 'Show the session, its model and how full its context is',
+    async run(_args, turn) {
+      const { key, row } = turn.session;
+      const context = await contextLines(host, turn).catch((error: unknown) => {
+        if (isThreadkeepError(error)) return [`Model: ${error.message}`];
+        throw error;
+      });
+      return [
+        `Session: ${key}`,
+        `Session id: ${row?.sessionId}`,
+        ...context,
+        `Compactions: ${row?.compactionCount ?? 0}`,
+        `Memory flush: ${row?.memoryFlushAt ? new Date(row.memoryFlushAt).toISOString() : 'not yet'}`,
+      ].join('\n');
+    },
+  };
+}

@@ -1,0 +1,41 @@
+import { BUNDLED, type Delivery, definePlugin, type Plugin, type Turn, type Withheld } from '@threadkeep/sdk';
+import { maySend, sendCommand, sendPolicySchema } from './send-policy.js';
+import { couldBeSilent, isSilent, withoutClosingToken, withoutPossibleToken } from './silence.js';
+
+const SILENT: Withheld = { withheld: 'NO_REPLY' };
+
+function filterSilence(delivery: Delivery, { message }: Turn): Delivery | Withheld {
+  const { kind, text } = delivery;
+  if (kind === 'draft') {
+    // A background turn can take everything back with its last line, so it shows no drafts.
+    return message.system || couldBeSilent(text) ? SILENT : { ...delivery, text: withoutPossibleToken(text) };
+  }
+  if (kind !== 'reply') return delivery;
+  const spoken = withoutClosingToken(text);
+  return isSilent(text) || (message.system && spoken !== text) ? SILENT : { ...delivery, text: spoken };
+}
+
+/** Decides what may be sent: no silent reply, nothing against the send policy, no internals to strangers. */
+export const delivery: Plugin = definePlugin({
+  name: 'delivery',
+  ...BUNDLED,
+  config: { 'session.sendPolicy': sendPolicySchema },
+  setup(api) {
+    api.registerCommand(sendCommand);
+    api.on('filterDelivery', filterSilence, { order: 'pre' });
+    api.on('filterDelivery', (outgoing, turn) => {
+      const { owner, chatType } = turn.route;
+      // The owner must see that /send worked.
+      if (owner && outgoing.kind === 'command') return undefined;
+      if (!maySend(api.config['session.sendPolicy'], turn)) return { withheld: 'send policy' };
+      // A provider's error can hold addresses, paths and account details.
+      const isPrivate = owner && (chatType === 'direct' || !turn.message.from);
+      if (outgoing.kind !== 'error' || isPrivate) return undefined;
+      api.log.warn({ sessionKey: outgoing.sessionKey }, outgoing.text);
+      return {
+        ...outgoing,
+        text: 'Your message is saved, but the agent could not answer it. The operator’s log has the reason.',
+      };
+    });
+  },
+});

@@ -1,0 +1,60 @@
+const TOKEN = 'NO_REPLY';
+
+/** What models wrap the token in: space, emphasis, quotes, brackets, or a code fence. */
+const OPENING = /^(?:```[a-z]*\n|[\s\u200b*_`~"'“‘«([<>#])*/i;
+const THOUGHT = /^\s*<(think|thinking|thought)>[\s\S]*?<\/\1>/i;
+const OPEN_THOUGHT = /^\s*<(?:think|thinking|thought)>/i;
+const TOKENS = /^(?:NO_REPLY)+/i;
+/** After the letters, these make a longer word or an address. */
+const CONTINUATION = /^(?:[_-]*[\p{Script=Latin}\d]|[\w.+-]{0,64}@\w|\.[a-z\d-]+(?![A-Z]))/u;
+const JSON_FORM = '{"ACTION":"NO_REPLY"}';
+/** The token closes the text, on a line of its own or after a finished sentence. */
+const CLOSING = /(?:\n|(?<=[.!?。！？]) )[\s*_`~]{0,16}(?:NO_REPLY[\s*_`~.!]{0,16})+$/i;
+/** The same place, holding what could still become the token. */
+const POSSIBLE_CLOSING =
+  /(?:\n|(?<=[.!?。！？]) )[\s*_`~]{0,16}(?:NO_REPLY[\s*_`~.!]{0,16})*(?:N|NO|NO_|NO_R|NO_RE|NO_REP|NO_REPL)?$/i;
+/** Only the ends of a text are examined, so a long stream costs no more for each chunk. */
+const END_CHARS = 256;
+
+function opening(text: string): string {
+  let rest = text;
+  for (let thought = THOUGHT.exec(rest); thought; thought = THOUGHT.exec(rest)) rest = rest.slice(thought[0].length);
+  return rest;
+}
+
+const bare = (text: string): string => opening(text).trimStart().slice(0, END_CHARS).replace(OPENING, '');
+const compact = (text: string): string => text.replace(/\s/g, '').toUpperCase();
+
+/** Whether a finished output starts with the token. */
+export function isSilent(text: string): boolean {
+  const start = bare(text);
+  if (compact(start).startsWith(JSON_FORM)) return true;
+  const tokens = TOKENS.exec(start);
+  return tokens !== null && !CONTINUATION.test(start.slice(tokens[0].length));
+}
+
+/** Whether a stream could still turn out to start with the token. */
+export function couldBeSilent(text: string): boolean {
+  if (isSilent(text)) return true;
+  const rest = opening(text).trimStart();
+  if (
+    OPEN_THOUGHT.test(rest) ||
+    ['<think>', '<thinking>', '<thought>'].some((tag) => tag.startsWith(rest.slice(0, 12).toLowerCase()))
+  )
+    return true;
+  if (/^```[a-z]*$/i.test(rest)) return true;
+  const start = bare(text);
+  return TOKEN.startsWith(start.replace(TOKENS, '').toUpperCase()) || JSON_FORM.startsWith(compact(start));
+}
+
+function withoutEnd(text: string, pattern: RegExp): string {
+  const trimmed = text.trimEnd();
+  const end = pattern.exec(trimmed.slice(-END_CHARS));
+  return end ? trimmed.slice(0, -end[0].length).trimEnd() : text;
+}
+
+/** A finished output without a closing token. A mention inside a sentence stays. */
+export const withoutClosingToken = (text: string): string => withoutEnd(text, CLOSING);
+
+/** A draft without an end that could still become a closing token. */
+export const withoutPossibleToken = (text: string): string => withoutEnd(text, POSSIBLE_CLOSING);

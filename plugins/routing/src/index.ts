@@ -1,0 +1,98 @@
+import { randomUUID } from 'node:crypto';
+import {
+  BUNDLED,
+  type ChatType,
+  definePlugin,
+  type InboundMessage,
+  normalizeAgentId,
+  type Origin,
+  type Plugin,
+  type Route,
+  type RowPatch,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
+import { conversationKey, lists, threadKey } from './keys.js';
+import { LowercasedRows } from './lowercased.js';
+import { config } from './settings.js';
+
+const MAX_ID_CHARS = 1024;
+
+function checkIds({ from, sessionKey }: InboundMessage): void {
+  const ids = { 'session key': sessionKey, 'thread id': from?.threadId, 'account id': from?.accountId };
+  const required = from && {
+    channel: from.channel ?? '',
+    'sender id': from.senderId ?? '',
+    'group id': from.group && (from.group.id ?? ''),
+  };
+  for (const [name, id] of Object.entries({ ...ids, ...required })) {
+    if (id === undefined || (typeof id === 'string' && id.trim() && id.length <= MAX_ID_CHARS)) continue;
+    throw new ThreadkeepError('BAD_MESSAGE', `The ${name} must be a string of 1 to ${MAX_ID_CHARS} characters.`);
+  }
+  if (sessionKey && /\p{Cc}|(^|[:/\\])\.\.[/\\]/u.test(sessionKey)) {
+    throw new ThreadkeepError('BAD_MESSAGE', 'A session key may not hold control characters or "../".');
+  }
+}
+
+/** Where the conversation last was, under OpenClaw's field names. */
+function describe(from: Origin, chatType: ChatType): RowPatch {
+  return {
+    // OpenClaw knows no rooms.
+    chatType: chatType === 'room' ? 'channel' : chatType,
+    channel: from.group && from.channel,
+    groupId: from.group?.id,
+    subject: from.group?.subject,
+    lastChannel: from.channel,
+    lastTo: `${from.channel}:${from.group?.id ?? from.senderId}`,
+    lastAccountId: from.accountId ?? null,
+    lastThreadId: from.threadId ?? null,
+  };
+}
+
+/** Gives each message its session key. */
+export const routing: Plugin = definePlugin({
+  name: 'routing',
+  ...BUNDLED,
+  requires: ['storage'],
+  config,
+  setup(api) {
+    const { session: settings, commands, 'agents.list': agents } = api.config;
+    const defaultAgent = (agents.find((agent) => agent.default) ?? agents[0])?.id ?? 'main';
+    const rows = new LowercasedRows(() => api.use('storage'));
+
+    async function locate(
+      message: InboundMessage,
+      owner: boolean,
+    ): Promise<Pick<Route, 'key' | 'parentKey'> & { exactKey?: string }> {
+      const { from, system } = message;
+      const typed = message.sessionKey?.trim() ?? (system === 'hook' && !from ? `hook:${randomUUID()}` : undefined);
+      const [, agent = message.agentId ?? defaultAgent, rest = typed] = /^agent:([^:]*):(.+)$/i.exec(typed ?? '') ?? [];
+      const prefix = `agent:${normalizeAgentId(agent)}:`;
+
+      if (rest !== undefined || !from) {
+        const isMain = rest === undefined || ['main', settings.mainKey].includes(rest.toLowerCase());
+        const key = await rows.forTyped(prefix + (isMain ? settings.mainKey : rest));
+        return { key, exactKey: (await api.use('storage').get(key)) ? undefined : key };
+      }
+      const base = prefix + conversationKey(from, owner, settings);
+      const exactKey = from.threadId === undefined ? base : threadKey(base, from.threadId);
+      const parentKey = exactKey === base ? undefined : await rows.forOrigin(base, from);
+      return { key: await rows.forOrigin(exactKey, from), parentKey, exactKey };
+    }
+
+    api.on(
+      'routeSession',
+      async (route, message) => {
+        checkIds(message);
+        const { from } = message;
+        const owner = !from || lists(commands.ownerAllowFrom, from);
+        const { key, parentKey, exactKey } = await locate(message, owner);
+        const typeInKey = /^agent:[^:]+:[^:]+:(group|channel|room):/.exec(key)?.[1] as ChatType | undefined;
+        const chatType = from?.group ? (from.group.type ?? 'group') : (typeInKey ?? 'direct');
+        const place = from && !message.system ? describe(from, chatType) : {};
+        const main = key.split(':').slice(2).join(':') === settings.mainKey;
+        return { ...route, key, parentKey, chatType, owner, main, patch: { exactKey, ...place } };
+      },
+      { order: 'pre' },
+    );
+  },
+});
