@@ -1,0 +1,48 @@
+import { BUNDLED, definePlugin, type Plugin, type Run, ThreadkeepError, z } from '@threadkeep/sdk';
+import { isInterrupted, textOf, toolCalls } from '@threadkeep/transcript';
+import { respond } from './respond.js';
+import { runTool } from './tools.js';
+
+/** The agent loop: calls the model, runs its tools in order, and repeats until it answers. */
+export const runner: Plugin = definePlugin({
+  name: 'runner',
+  ...BUNDLED,
+  requires: ['models'],
+  provides: ['runner'],
+  options: z.object({
+    maxSteps: z.int().positive().default(200).describe('Model calls in a row before a turn is stopped.'),
+    toolTimeoutSeconds: z.number().positive().default(600).describe('How long one tool call may take.'),
+  }),
+  setup(api) {
+    const { maxSteps, toolTimeoutSeconds } = api.options;
+    // Counted for each turn, which keeps its signal when a recovery starts its run again.
+    const progress = new WeakMap<AbortSignal, { steps: number; spoke: boolean }>();
+
+    async function loop(run: Run): Promise<void> {
+      const chain = [...run.models];
+      const made = progress.get(run.signal) ?? { steps: 0, spoke: false };
+      progress.set(run.signal, made);
+      for (; made.steps < maxSteps; made.steps++) {
+        const response = await respond(api, run, chain);
+        await run.record(response);
+        if (isInterrupted(response))
+          throw new ThreadkeepError('NO_ANSWER', response.errorMessage ?? 'The model broke off its answer.');
+        made.spoke ||= textOf(response).trim() !== '';
+
+        const calls = toolCalls(response);
+        if (calls.length === 0 && made.spoke) return;
+        if (calls.length === 0) throw new ThreadkeepError('NO_ANSWER', 'The model answered with no text. Try again.');
+        for (const call of calls) {
+          await run.record({ ...(await runTool(call, run, toolTimeoutSeconds * 1000)), timestamp: api.clock.now() });
+        }
+        run.signal.throwIfAborted();
+      }
+      throw new ThreadkeepError(
+        'TOO_MANY_STEPS',
+        `Stopped after ${maxSteps} rounds of tool calls. Ask the agent to go on, or raise plugins.entries.runner.config.maxSteps.`,
+      );
+    }
+
+    api.provide('runner', { embedded: true, run: loop });
+  },
+});

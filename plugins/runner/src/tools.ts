@@ -1,0 +1,36 @@
+import { messageOf, type Run, type ToolCall, type ToolResultMessage, withDeadline } from '@threadkeep/sdk';
+import { excerpt } from '@threadkeep/transcript';
+
+const MAX_RESULT_CHARS = 4_000_000;
+
+type Result = Pick<ToolResultMessage, 'content' | 'details' | 'isError'>;
+
+const asText = (text: string, isError: boolean): Result => ({ content: [{ type: 'text', text }], isError });
+
+async function attempt(call: ToolCall, { tools, route, signal }: Run, timeoutMs: number): Promise<Result> {
+  const tool = tools.find(({ name }) => name === call.name);
+  if (signal.aborted) return asText('Not run: the turn was cancelled.', true);
+  if (!tool) return asText(`There is no tool named "${call.name}".`, true);
+  try {
+    const output = await withDeadline({ ms: timeoutMs, what: `Tool "${call.name}"`, signal }, (deadline) =>
+      tool.run(call.arguments, { route, callId: call.id, signal: deadline }),
+    );
+    if (typeof output === 'string') return asText(output, false);
+    return { content: [...output.content], details: output.details, isError: output.isError ?? false };
+  } catch (error) {
+    return asText(signal.aborted ? 'Cancelled while running; it may have had some effect.' : messageOf(error), true);
+  }
+}
+
+/** Always gives a result, because a call without one makes the history invalid for most APIs. */
+export async function runTool(
+  call: ToolCall,
+  run: Run,
+  timeoutMs: number,
+): Promise<Omit<ToolResultMessage, 'timestamp'>> {
+  const result = await attempt(call, run, timeoutMs);
+  const content = result.content.map((block) =>
+    block.type === 'text' ? { ...block, text: excerpt(block.text, MAX_RESULT_CHARS) } : block,
+  );
+  return { role: 'toolResult', toolCallId: call.id, toolName: call.name, ...result, content };
+}

@@ -1,0 +1,19 @@
+import { BUNDLED, definePlugin, type Plugin } from '@threadkeep/sdk';
+import { counters } from './counters.js';
+import { createTokenizer } from './tiktoken.js';
+
+/** Counts tokens, and keeps each row's counters. */
+export const tokenizer: Plugin = definePlugin({
+  name: 'tokenizer',
+  ...BUNDLED,
+  provides: ['tokenizer'],
+  setup(api) {
+    const counter = createTokenizer();
+    api.provide('tokenizer', counter);
+    api.on(
+      'afterTurn',
+      async (turn, outcome) => void (await turn.session.commit({ patch: counters(outcome, counter) })),
+      { order: 'pre' },
+    );
+  },
+});

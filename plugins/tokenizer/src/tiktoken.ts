@@ -1,0 +1,67 @@
+import { createRequire } from 'node:module';
+import type { Message, Tokenizer } from '@threadkeep/sdk';
+import { sliceText, textOf, toModelMessage } from '@threadkeep/transcript';
+import type { Tiktoken } from 'tiktoken';
+
+/** tiktoken is quadratic on a long run of one kind of character; slices keep it linear. */
+const SLICE_CHARS = 512;
+/** Longer texts are counted from this many evenly spread slices, so that no count stalls other sessions. */
+const MAX_SLICES = 512;
+/** Roles and separators. */
+const MESSAGE_TOKENS = 4;
+const CALL_TOKENS = 12;
+/** About what providers charge for an image of the largest size that they do not scale down. */
+const IMAGE_TOKENS = 1600;
+
+let encoding: Tiktoken | undefined;
+
+function countSlice(text: string, index: number): number {
+  // Loaded on first use, and synchronously so that counting can be: it takes half a second and 70 MB.
+  encoding ??= (createRequire(import.meta.url)('tiktoken') as typeof import('tiktoken')).get_encoding('o200k_base');
+  return encoding.encode_ordinary(sliceText(text, index * SLICE_CHARS, (index + 1) * SLICE_CHARS)).length;
+}
+
+function countText(text: string): number {
+  const slices = Math.ceil(text.length / SLICE_CHARS);
+  const sampled = Math.min(slices, MAX_SLICES);
+  let tokens = 0;
+  for (let sample = 0; sample < sampled; sample++) tokens += countSlice(text, Math.floor((sample * slices) / sampled));
+  return sampled && Math.ceil((tokens * slices) / sampled);
+}
+
+function countBlocks(stored: Message): number {
+  const message = toModelMessage(stored);
+  if (!message) return 0;
+  let tokens = MESSAGE_TOKENS + (message.role === 'toolResult' ? CALL_TOKENS : 0) + countText(textOf(message));
+  for (const block of Array.isArray(message.content) ? message.content : []) {
+    if (block.type === 'image') tokens += IMAGE_TOKENS;
+    else if (block.type === 'thinking') tokens += countText(block.thinking);
+    else if (block.type === 'toolCall') tokens += CALL_TOKENS + countText(block.name + JSON.stringify(block.arguments));
+  }
+  return tokens;
+}
+
+/** The system prompt and the tools are the same few texts on every call. */
+const RECENT_TEXTS = 64;
+const LONGEST_RECENT_TEXT = 200_000;
+
+/** Counts with tiktoken's o200k_base. Messages never change, so each is counted once. */
+export function createTokenizer(): Tokenizer {
+  const messages = new WeakMap<Message, number>();
+  const texts = new Map<string, number>();
+  return {
+    countText(text) {
+      if (text.length > LONGEST_RECENT_TEXT) return countText(text);
+      const tokens = texts.get(text) ?? countText(text);
+      texts.delete(text);
+      texts.set(text, tokens);
+      if (texts.size > RECENT_TEXTS) texts.delete(texts.keys().next().value as string);
+      return tokens;
+    },
+    countMessage(message) {
+      const tokens = messages.get(message) ?? countBlocks(message);
+      messages.set(message, tokens);
+      return tokens;
+    },
+  };
+}

@@ -1,0 +1,74 @@
+import { createHash } from 'node:crypto';
+import { lstat, realpath } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { type Route, ThreadkeepError } from '@threadkeep/sdk';
+
+/** Folders of keys end in a hash, which tells them from folders that a person made under `memory/`. */
+const KEY_FOLDER = /^memory\/[^/]*-[0-9a-f]{16}(\/|$)/i;
+const MEMORY = /^memory(\.md$|\/|$)/i;
+
+/** Where a session's notes go, relative to the workspace. The hash keeps keys apart on any file system. */
+export function notesFolder({ key, main }: Route): string {
+  if (main) return 'memory';
+  const readable = key
+    .split(':')
+    .slice(2)
+    .join('-')
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '-')
+    .slice(0, 48);
+  return `memory/${readable}-${createHash('sha256').update(key).digest('hex').slice(0, 16)}`;
+}
+
+function within(folder: string, path: string): string | undefined {
+  const inner = relative(folder, path);
+  return inner === '..' || inner.startsWith(`..${sep}`) || isAbsolute(inner) ? undefined : inner.split(sep).join('/');
+}
+
+/** Follows the links of a path whose end may not exist yet. */
+async function followLinks(path: string): Promise<string> {
+  try {
+    return await realpath(path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+    // Writing through a dangling link would create its target, wherever that is.
+    if (await lstat(path).catch(() => undefined))
+      throw new ThreadkeepError('OUTSIDE_WORKSPACE', 'That path is a broken link.');
+    return join(await followLinks(dirname(path)), basename(path));
+  }
+}
+
+/**
+ * The files that one session's tools reach. The owner's own sessions have the workspace, less other
+ * keys' notes. A stranger or a group has only the folder of its key, so nothing written passes between people.
+ */
+export class Area {
+  readonly confined: boolean;
+  readonly notes: string;
+
+  constructor(
+    private readonly workspace: string,
+    private readonly stateDir: string,
+    private readonly route: Route,
+  ) {
+    this.confined = !route.main && !(route.owner && route.chatType === 'direct');
+    this.notes = notesFolder(route);
+  }
+
+  /** The real location of a path that a model gave. Fails unless this session may touch it. */
+  async locate(path: string): Promise<string> {
+    const [workspace, state] = await Promise.all([followLinks(this.workspace), followLinks(this.stateDir)]);
+    const isRelativeToNotes = this.confined && !`${path}/`.startsWith(`${this.notes}/`);
+    const target = await followLinks(resolve(workspace, isRelativeToNotes ? this.notes : '', path));
+    const inner = within(workspace, target);
+    // A workspace such as the home folder contains the state directory, with every session's history.
+    const isState = within(workspace, state) !== undefined && within(state, target) !== undefined;
+    if (inner !== undefined && !isState && this.#reaches(inner)) return target;
+    throw new ThreadkeepError('OUTSIDE_WORKSPACE', `"${path}" is outside this session's workspace.`);
+  }
+
+  #reaches(inner: string): boolean {
+    if (this.route.main) return !KEY_FOLDER.test(inner);
+    return `${inner}/`.startsWith(`${this.notes}/`) || (!this.confined && !MEMORY.test(inner));
+  }
+}

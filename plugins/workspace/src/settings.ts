@@ -1,0 +1,41 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { normalizeAgentId, z } from '@threadkeep/sdk';
+
+const workspaceAccess = z
+  .enum(['rw', 'ro', 'none'])
+  .optional()
+  .describe('What the agent may do in its workspace; `rw` by default.');
+const agent = z.object({
+  workspace: z
+    .string()
+    .optional()
+    .describe('The folder of AGENTS.md, notes and the agent’s files; `<state>/workspace` by default.'),
+  sandbox: z.object({ workspaceAccess }).optional(),
+});
+
+export const config = {
+  'agents.defaults': agent,
+  'agents.list': z.array(agent.extend({ id: z.string(), default: z.boolean().optional() })).default([]),
+};
+
+type Settings = { [Path in keyof typeof config]: z.output<(typeof config)[Path]> };
+
+/** An agent's workspace folder, and what it may do there. */
+export interface AgentWorkspace {
+  folder: string;
+  access: 'rw' | 'ro' | 'none';
+}
+
+export function workspaceOf(agentId: string, settings: Settings, stateDir: string): AgentWorkspace {
+  const { 'agents.defaults': defaults, 'agents.list': agents } = settings;
+  const own = agents.find(({ id }) => normalizeAgentId(id) === agentId);
+  const isDefault = agentId === normalizeAgentId((agents.find((entry) => entry.default) ?? agents[0])?.id ?? 'main');
+  const named = own?.workspace ?? (isDefault ? defaults.workspace : undefined);
+  return {
+    folder: named
+      ? resolve(stateDir, named.replace(/^~(?=$|[\\/])/, homedir()))
+      : join(stateDir, isDefault ? 'workspace' : `workspace-${agentId}`),
+    access: own?.sandbox?.workspaceAccess ?? defaults.sandbox?.workspaceAccess ?? 'rw',
+  };
+}

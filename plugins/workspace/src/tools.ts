@@ -1,0 +1,89 @@
+import { appendFile, mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { defineTool, type Route, type Tool, z } from '@threadkeep/sdk';
+import type { Area } from './area.js';
+
+const MAX_FILE_BYTES = 16 * 1024 * 1024;
+const MAX_LINES = 2000;
+const MAX_NAMES = 1000;
+
+const REASONS: Record<string, string> = {
+  ENOENT: 'does not exist',
+  EISDIR: 'is a folder',
+  ENOTDIR: 'is not a folder',
+  EACCES: 'is not accessible',
+};
+
+/** Node's own messages hold absolute paths, which are nothing a sender should learn. */
+async function onPath(path: string, work: () => Promise<string>): Promise<string> {
+  try {
+    return await work();
+  } catch (error) {
+    const { syscall, code = '' } = error as NodeJS.ErrnoException;
+    throw syscall ? new Error(`"${path}" ${REASONS[code] ?? `failed with ${code}`}.`) : error;
+  }
+}
+
+/** A file's text. Anything but a regular file is refused, since a pipe would never end. */
+export async function readText(file: string): Promise<string> {
+  const stats = await stat(file);
+  if (!stats.isFile()) throw new Error('That is not a file.');
+  if (stats.size > MAX_FILE_BYTES) throw new Error(`The file has ${stats.size} bytes; the limit is ${MAX_FILE_BYTES}.`);
+  return new TextDecoder().decode(await readFile(file));
+}
+
+const path = z.string().describe('Relative to the workspace');
+
+export function readTools(areaOf: (route: Route) => Area): Tool[] {
+  const read = defineTool({
+    name: 'read',
+    description: 'Read a text file in the workspace.',
+    parameters: z.object({
+      path,
+      offset: z.number().min(1).default(1).describe('First line'),
+      limit: z.number().min(1).default(MAX_LINES).describe('Number of lines'),
+    }),
+    run: ({ path, offset, limit }, { route }) =>
+      onPath(path, async () => {
+        const lines = (await readText(await areaOf(route).locate(path))).split('\n');
+        const end = offset - 1 + limit;
+        const more = end < lines.length ? `\n[${lines.length - end} more lines; continue with offset ${end + 1}]` : '';
+        return lines.slice(offset - 1, end).join('\n') + more || '[empty]';
+      }),
+  });
+  const list = defineTool({
+    name: 'list',
+    description: 'List a folder in the workspace.',
+    parameters: z.object({ path: path.default('.') }),
+    run: ({ path }, { route }) =>
+      onPath(path, async () => {
+        const area = areaOf(route);
+        const folder = await area.locate(path);
+        if (folder === (await area.locate('.'))) await mkdir(folder, { recursive: true, mode: 0o700 });
+        const names: string[] = [];
+        for (const entry of await readdir(folder, { withFileTypes: true })) {
+          if (names.length === MAX_NAMES) return `${names.join('\n')}\n[more not shown]`;
+          // Even the names of other keys' folders say who has talked to the agent.
+          const reachable = await area.locate(join(folder, entry.name)).catch(() => undefined);
+          if (reachable) names.push(entry.name + (entry.isDirectory() ? '/' : ''));
+        }
+        return names.join('\n') || '[empty]';
+      }),
+  });
+  return [read, list];
+}
+
+export function writeTool(areaOf: (route: Route) => Area): Tool {
+  return defineTool({
+    name: 'write',
+    description: 'Create or replace a text file in the workspace, or append to it.',
+    parameters: z.object({ path, content: z.string().max(MAX_FILE_BYTES), append: z.boolean().default(false) }),
+    run: ({ path, content, append }, { route }) =>
+      onPath(path, async () => {
+        const file = await areaOf(route).locate(path);
+        await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+        await (append ? appendFile : writeFile)(file, content, { mode: 0o600, flush: true });
+        return `Wrote ${content.length} characters to ${path}.`;
+      }),
+  });
+}
