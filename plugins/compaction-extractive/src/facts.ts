@@ -1,0 +1,81 @@
+import type { Message } from '@threadkeep/sdk';
+import { excerpt, hideCredentials, isUserRequest, textOf, toolCalls } from '@threadkeep/transcript';
+
+/** Wording that sets a rule, in several languages. */
+const RULE =
+  /\b(?:never|always|must|do not|don'?t|should(?:n'?t| not)|make sure|only use|no more than|at (?:most|least)|avoid|remember|prefer|allergic|nie(?:mals)?|immer|jamais|toujours|nunca|siempre)\b|đừng|không được|luôn|phải|nhớ|하지 ?마|말고|반드시|절대|항상|不要|不能|必须|务必|总是|记住|ないで|必ず/i;
+const DECISION =
+  /\b(?:decided|decision|agreed|chose|settled on|we(?:'ll| will) (?:use|go)|going with|instead of|root cause|the (?:issue|problem|bug|fix) (?:is|was)|is (?:now )?(?:booked|confirmed|fixed|done)|has been|have been|successfully)\b|quyết định|đã chốt|결정|완료|원인|决定|已经|原因/i;
+const OPEN =
+  /\b(?:todo|still (?:need|open|to do)|remaining|next step|not yet|waiting (?:for|on)|pending|blocked)\b|còn lại|chưa|남은|아직|다음 단계|尚未|下一步/i;
+/** Rules are looked for in what a person typed, not in what they pasted. */
+const TYPED_CHARS = 3000;
+
+/** One line of plain text, so that a quotation can neither start a section nor leak a key. */
+export const quote = (text: string, chars: number): string =>
+  excerpt(
+    hideCredentials(excerpt(text, chars * 20))
+      .replace(/\s+/g, ' ')
+      .trim(),
+    chars,
+  );
+
+function sentences(text: string): string[] {
+  const prose = text.slice(0, TYPED_CHARS).replace(/```[\s\S]*?(?:```|$)/g, '\n');
+  return prose
+    .split(/(?<=[.!?])\s+|(?<=[。！？])|\n+/)
+    .map((sentence) => sentence.replace(/^[\s*#>-]+|\*\*/g, '').trim())
+    .filter((sentence) => sentence.length > 5 && !sentence.startsWith('|'));
+}
+
+function filesTouched(messages: readonly Message[]): string[] {
+  const changed = new Map<string, boolean>();
+  for (const { name, arguments: args } of messages.flatMap(toolCalls)) {
+    const path = args.path ?? args.file_path ?? args.file;
+    if (typeof path !== 'string') continue;
+    const wasChanged = changed.get(path);
+    changed.delete(path);
+    changed.set(path, wasChanged || /write|edit|patch|create|replace|delete/i.test(name));
+  }
+  const files = [...changed].map(([path, isChanged]) => `${isChanged ? 'changed' : 'read'} ${quote(path, 200)}`);
+  return [...files.filter((file) => file.startsWith('read')), ...files.filter((file) => file.startsWith('changed'))];
+}
+
+/** What a stretch of conversation says, as lines, least important first. */
+export interface Facts {
+  requests: string[];
+  rules: string[];
+  decisions: string[];
+  open: string[];
+  state: string[];
+  files: string[];
+  failures: string[];
+}
+
+/** Requests and rules come from the user's own messages alone, so a tool's output can never become one. */
+export function extractFacts(messages: readonly Message[]): Facts {
+  const requests = messages
+    .filter(isUserRequest)
+    .map(textOf)
+    .filter((text) => text.trim());
+  const answers = messages
+    .filter((message) => message.role === 'assistant')
+    .map(textOf)
+    .filter((text) => text.trim());
+  const matching = (texts: string[], pattern: RegExp): string[] =>
+    texts
+      .flatMap(sentences)
+      .filter((sentence) => pattern.test(sentence) && !/[:?]$/.test(sentence))
+      .map((sentence) => quote(sentence, 240));
+  return {
+    requests: requests.map((text) => quote(text, 1200)),
+    rules: matching(requests, RULE),
+    decisions: matching(answers, DECISION),
+    open: matching(answers.slice(-10), OPEN),
+    state: answers.slice(-2).map((text) => quote(text, 700)),
+    files: filesTouched(messages),
+    failures: messages.flatMap((message) =>
+      message.role === 'toolResult' && message.isError ? [`${message.toolName}: ${quote(textOf(message), 160)}`] : [],
+    ),
+  };
+}

@@ -1,0 +1,15 @@
+import { BUNDLED, definePlugin, type Plugin } from '@threadkeep/sdk';
+import { extractSummary } from './summary.js';
+
+/** Registers `extractive`, the compaction provider that needs no model. */
+export const compactionExtractive: Plugin = definePlugin({
+  name: 'compaction-extractive',
+  ...BUNDLED,
+  setup(api) {
+    api.registerCompactionProvider({
+      id: 'extractive',
+      label: 'Extracts from the conversation, without a model',
+      summarize: extractSummary,
+    });
+  },
+});

@@ -1,0 +1,113 @@
+import type { SummarizeParams } from '@threadkeep/sdk';
+import { buildLedger, fitSummary, fittingPrefix, splitSections, textOf, withoutLedger } from '@threadkeep/transcript';
+import { extractFacts, quote } from './facts.js';
+
+/** In reading order: each section's heading, its share of the budget, and the longest line. */
+const SECTIONS = {
+  goal: { heading: 'Goal (the first request)', share: 0.06, chars: 600 },
+  rules: { heading: 'Rules from the user', share: 0.08, chars: 240 },
+  requests: { heading: 'Later requests, oldest first', share: 0.15, chars: 200 },
+  decisions: { heading: 'Decisions and results', share: 0.07, chars: 200 },
+  files: { heading: 'Files', share: 0.06, chars: 220 },
+  failures: { heading: 'Tool failures', share: 0.025, chars: 160 },
+  open: { heading: 'Still open', share: 0.03, chars: 200 },
+  latest: { heading: 'Latest request', share: 0.2, chars: 1200 },
+  state: { heading: 'What the agent last said', share: 0.05, chars: 700 },
+};
+type Section = keyof typeof SECTIONS;
+
+const EARLIER = '## Earlier summary';
+const EARLIER_SHARE = 0.3;
+
+/** Reads our own sections back from a previous summary. Whatever another summariser wrote is `foreign`. */
+function parse(summary: string): { lines: (section: Section) => string[]; foreign: string } {
+  const sections = splitSections(withoutLedger(summary));
+  const own = (section: Section): string | undefined =>
+    sections.find((text) => text.startsWith(`## ${SECTIONS[section].heading}\n`));
+  const known = (Object.keys(SECTIONS) as Section[]).map(own);
+  return {
+    lines: (section) =>
+      own(section)
+        ?.split('\n')
+        .slice(1)
+        .map((line) => line.replace(/^- /, '')) ?? [],
+    foreign: sections
+      .filter((text) => !known.includes(text))
+      .join('\n')
+      .replace(EARLIER, '')
+      .replace(/^#+ /gm, '')
+      .trim(),
+  };
+}
+
+/** The last lines that fit. The very last is shortened rather than left out. */
+function lastThatFit(
+  lines: string[],
+  chars: number,
+  maxTokens: number,
+  countTokens: SummarizeParams['countTokens'],
+): string[] {
+  const kept: string[] = [];
+  let left = maxTokens;
+  for (const whole of new Set(lines.toReversed())) {
+    const line = `- ${quote(whole, chars)}`;
+    const tokens = countTokens(line) + 1;
+    if (tokens > left && kept.length === 0 && left > 12) return [`${fittingPrefix(line, left - 2, countTokens)}…`];
+    if (tokens > left) break;
+    left -= tokens;
+    kept.unshift(line);
+  }
+  return kept;
+}
+
+/** A summary made only of the conversation's own words. What the sections leave of the budget goes to the ledger. */
+export function extractSummary({
+  messages,
+  previousSummary,
+  tokenBudget,
+  countTokens,
+  summarizationInstructions,
+}: SummarizeParams): string {
+  const summaries = messages.filter(
+    (message) => message.role === 'compactionSummary' || message.role === 'branchSummary',
+  );
+  const earlier = [previousSummary ?? '', ...summaries.map(textOf)].join('\n\n');
+  const before = parse(earlier);
+  const facts = extractFacts(messages);
+  const [goal, ...later] = [
+    ...before.lines('goal'),
+    ...before.lines('requests'),
+    ...before.lines('latest'),
+    ...facts.requests,
+  ];
+  const carried = (section: Section, lines: string[]): string[] => [...before.lines(section), ...lines];
+  const content: Record<Section, string[]> = {
+    goal: goal && later.length > 0 ? [goal] : [],
+    rules: carried('rules', facts.rules),
+    requests: later.slice(0, -1),
+    decisions: carried('decisions', facts.decisions),
+    files: carried('files', facts.files),
+    failures: carried('failures', facts.failures),
+    open: facts.state.length > 0 ? facts.open : before.lines('open'),
+    latest: goal ? [later.at(-1) ?? goal] : [],
+    state: facts.state.length > 0 ? facts.state : before.lines('state'),
+  };
+
+  const foreign =
+    before.foreign && `${EARLIER}\n${fitSummary(before.foreign, tokenBudget * EARLIER_SHARE, countTokens)}`;
+  const room = tokenBudget - countTokens(foreign);
+  const sections = Object.entries(SECTIONS).map(([section, { heading, share, chars }]) => {
+    const lines = lastThatFit(content[section as Section], chars, room * share, countTokens);
+    return lines.length > 0 ? [`## ${heading}`, ...lines].join('\n') : '';
+  });
+  const prose =
+    [foreign, ...sections].filter(Boolean).join('\n\n') ||
+    `Nothing was asked or answered in the ${messages.length} earlier messages.`;
+  if (summarizationInstructions?.identifierPolicy === 'off') return prose;
+  const ledger = buildLedger(
+    { messages, previousSummary: earlier, present: prose },
+    (tokenBudget - countTokens(prose)) * 0.98,
+    countTokens,
+  );
+  return `${prose}\n\n${ledger}`.trim();
+}

@@ -1,0 +1,108 @@
+import {
+  type CompactionResult,
+  type Host,
+  messageOf,
+  type Route,
+  type Session,
+  ThreadkeepError,
+  untilAborted,
+} from '@threadkeep/sdk';
+import { commitCompaction, type Proposal, stillApplies } from './commit.js';
+import type { Settings } from './settings.js';
+import { type Summary, summarize } from './summarize.js';
+
+/** A compaction to carry out. */
+export interface Assignment extends Proposal {
+  route: Route;
+  instructions?: string;
+  signal?: AbortSignal;
+  degraded?: boolean;
+  /** Told once, when the summary is committed. */
+  onCommit?(result: CompactionResult, session: Session): unknown;
+}
+
+/** One compaction under way. Its summary is written outside the lane, and is only a candidate until committed in it. */
+export class Job {
+  readonly #hurry = new AbortController();
+  readonly #cancel = new AbortController();
+  readonly #candidate: Promise<Summary>;
+  #result?: CompactionResult;
+
+  constructor(
+    private readonly host: Host,
+    settings: Settings,
+    readonly assignment: Assignment,
+    shutdown: AbortSignal,
+  ) {
+    const { reason, route, session, degraded } = assignment;
+    const signal = AbortSignal.any([shutdown, this.#cancel.signal, ...(assignment.signal ? [assignment.signal] : [])]);
+    const pending = { reason, route, session, signal, hurry: this.#hurry.signal };
+    this.#candidate = (async () => {
+      // The turn that started this finishes first.
+      await new Promise(setImmediate);
+      const refusal = degraded ? undefined : await untilAborted(host.beforeCompact(pending), signal);
+      if (refusal?.veto) throw new ThreadkeepError('COMPACTION_VETOED', `Compaction was refused: ${refusal.veto}`);
+      return summarize(host, settings, { ...assignment, signal });
+    })();
+  }
+
+  cancel(): void {
+    this.#cancel.abort(new ThreadkeepError('CANCELLED', 'The session changed, so its compaction was dropped.'));
+  }
+
+  /** Waits for the summary, then for the lane. Undefined if the session has moved on meanwhile. */
+  async finish(): Promise<CompactionResult | undefined> {
+    const summary = await this.#candidate;
+    return this.host.hold(this.assignment.session.key, (session) => this.#commit(summary, session));
+  }
+
+  /** For a turn that holds the lane and cannot go on: it waits for the summary and commits it itself. */
+  async finishHeld(session: Session, signal: AbortSignal): Promise<CompactionResult | undefined> {
+    this.#hurry.abort();
+    return this.#commit(await untilAborted(this.#candidate, signal), session);
+  }
+
+  async #commit(summary: Summary, session: Session): Promise<CompactionResult | undefined> {
+    if (this.#result || !stillApplies(this.assignment, session)) return this.#result;
+    const result = await commitCompaction(this.assignment, summary, session, this.host.use('tokenizer'));
+    this.#result = result;
+    this.host.emit({ type: 'compacted', sessionKey: session.key, result });
+    await this.assignment.onCommit?.(result, session);
+    return result;
+  }
+}
+
+/** The compactions under way: at most one for each session. */
+export class Jobs {
+  readonly #running = new Map<string, Job>();
+
+  constructor(
+    private readonly host: Host,
+    private readonly settings: Settings,
+  ) {}
+
+  /** The session's job, unless a reset or another compaction has overtaken it. */
+  current(session: Session): Job | undefined {
+    const job = this.#running.get(session.key);
+    if (!job || stillApplies(job.assignment, session)) return job;
+    job.cancel();
+    return undefined;
+  }
+
+  /** Starts a job in place of the session's current one. `done` needs no handler. */
+  start(assignment: Assignment): { job: Job; done: Promise<CompactionResult | undefined> } {
+    const { key } = assignment.session;
+    this.#running.get(key)?.cancel();
+    let started!: ReturnType<Jobs['start']>;
+    this.host.background('Compaction', async (shutdown) => {
+      const job = new Job(this.host, this.settings, assignment, shutdown);
+      this.#running.set(key, job);
+      started = { job, done: job.finish() };
+      await started.done.catch((error: unknown) =>
+        this.host.emit({ type: 'compactionFailed', sessionKey: key, reason: messageOf(error) }),
+      );
+      if (this.#running.get(key) === job) this.#running.delete(key);
+    });
+    return started;
+  }
+}

@@ -1,0 +1,89 @@
+import { type Command, type Compactor, messageOf, ThreadkeepError } from '@threadkeep/sdk';
+import { measureContext, outgoingMessages } from '@threadkeep/transcript';
+import { DEFAULT_KEEP_TOKENS } from './budget.js';
+import { conclude } from './commit.js';
+import { describeSizes } from './notices.js';
+import { planCompaction } from './plan.js';
+import { summarize } from './summarize.js';
+import type { Parts } from './threshold.js';
+
+/** Compaction on request. */
+export function createCompactor({ host, settings, gauge, jobs }: Parts): Compactor {
+  return {
+    async inspect(session, route) {
+      const { model, size, budget } = await gauge.ofSession(session, route);
+      return { model, size, budget };
+    },
+
+    async compact(route, options) {
+      const started = await host.hold(route.key, async (session) => {
+        const { size, budget, overhead } = await gauge.ofSession(session, route);
+        // Without an explicit tail this is a hard checkpoint.
+        const keepTokens = settings.keepRecentTokens === undefined ? 0 : budget.keepRecentTokens;
+        const target = { keepTokens, maxTokens: budget.threshold / 2, summaryTokens: budget.summaryTokens };
+        const plan = planCompaction(session.branch, target, host.use('tokenizer'));
+        return (
+          plan &&
+          jobs.start({
+            ...options,
+            reason: 'manual',
+            route,
+            session: session.snapshot(),
+            plan,
+            tokensBefore: size.tokens,
+            overhead,
+          })
+        );
+      });
+      const result = await started?.done;
+      if (started && !result)
+        throw new ThreadkeepError('CANCELLED', 'The session changed, so its compaction was dropped.');
+      return result;
+    },
+
+    async preview(session, options) {
+      const tokenizer = host.use('tokenizer');
+      const target = {
+        keepTokens: settings.keepRecentTokens ?? DEFAULT_KEEP_TOKENS,
+        maxTokens: Infinity,
+        summaryTokens: settings.summaryTokens,
+      };
+      const plan = planCompaction(session.branch, target, tokenizer);
+      if (!plan) return undefined;
+      const { tokens } = measureContext(
+        session.branch,
+        { system: '', tools: [], messages: outgoingMessages(session.branch) },
+        tokenizer,
+      );
+      const summary = await summarize(host, settings, { ...options, session, plan });
+      return conclude(
+        { reason: 'manual', session, plan, tokensBefore: tokens, overhead: 0 },
+        summary,
+        session,
+        tokenizer,
+      ).result;
+    },
+  };
+}
+
+export function compactCommand(compactor: Compactor): Command {
+  return {
+    name: 'compact',
+    usage: '[instructions]',
+    description: 'Summarise the conversation now',
+    run:
+      (instructions, { route, signal }) =>
+      async () => {
+        try {
+          const result = await compactor.compact(route, { instructions, signal });
+          return result ? `Compacted: ${describeSizes(result)}.` : 'Nothing to compact.';
+        } catch (cause) {
+          throw new ThreadkeepError(
+            'COMPACTION_FAILED',
+            `Compaction failed, and the history is unchanged. ${messageOf(cause)}`,
+            { cause },
+          );
+        }
+      },
+  };
+}

@@ -1,0 +1,70 @@
+import type { Branch, Message, Tokenizer } from '@threadkeep/sdk';
+import {
+  countMessages,
+  entryMessage,
+  findCut,
+  latestCompaction,
+  outgoingItems,
+  safeBoundaries,
+  type TailSize,
+} from '@threadkeep/transcript';
+import type { Reading } from './gauge.js';
+
+/** What one compaction summarises and what it keeps. */
+export interface Plan {
+  /** In full, even where requests showed them trimmed. */
+  leaving: Message[];
+  previousSummary?: string;
+  kept: Message[];
+  keptTokens: number;
+  /** Absent when nothing is kept. */
+  firstKeptEntryId?: string;
+  summaryTokens: number;
+}
+
+/** The sizes that a plan aims for. */
+export interface Target extends TailSize {
+  summaryTokens: number;
+  /** The last message, or tool call with its results, stays if it has at most this many tokens. */
+  lastBlockTokens?: number;
+}
+
+/**
+ * The target for a context that the provider counts as `actualTokens`. When that is more than the
+ * tokenizer's count, the tail shrinks in proportion, so that it has the intended size for the provider.
+ */
+export function targetFor({ budget, overhead, messageTokens }: Reading, actualTokens: number): Target {
+  const scale = Math.min(1, messageTokens / Math.max(1, actualTokens - overhead));
+  return {
+    keepTokens: budget.keepRecentTokens * scale,
+    maxTokens: Math.max(budget.keepRecentTokens, (budget.threshold - overhead) * 0.6) * scale,
+    summaryTokens: budget.summaryTokens,
+  };
+}
+
+/** Undefined when there is nothing to summarise. */
+export function planCompaction(branch: Branch, target: Target, tokenizer: Tokenizer): Plan | undefined {
+  const previous = latestCompaction(branch);
+  const items = outgoingItems(branch).slice(previous ? 1 : 0);
+  const messages = items.map((item) => item.message);
+
+  let cut = findCut(messages, target, tokenizer.countMessage);
+  const lastBlock = safeBoundaries(messages).findLast((index) => index < messages.length) ?? 0;
+  if (cut > lastBlock && countMessages(messages.slice(lastBlock), tokenizer) <= (target.lastBlockTokens ?? 0))
+    cut = lastBlock;
+
+  const kept = messages.slice(cut);
+  const rest = {
+    kept,
+    keptTokens: countMessages(kept, tokenizer),
+    firstKeptEntryId: items[cut]?.entry.id,
+    summaryTokens: target.summaryTokens,
+  };
+  if (cut > 0) {
+    const leaving = items.slice(0, cut).flatMap((item) => entryMessage(item.entry) ?? []);
+    return { ...rest, leaving, previousSummary: previous?.summary };
+  }
+  // After a move to a smaller window, the old summary alone can be too large.
+  const summary = previous && tokenizer.countText(previous.summary) > target.summaryTokens && entryMessage(previous);
+  return summary ? { ...rest, leaving: [summary] } : undefined;
+}
