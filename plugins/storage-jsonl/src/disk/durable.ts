@@ -1,0 +1,82 @@
+import { renameSync } from 'node:fs';
+import { type FileHandle, mkdir, open, rm, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf } from './errors.js';
+import { stampOf } from './stamp.js';
+
+export const PRIVATE_FILE = 0o600;
+const PRIVATE_FOLDER = 0o700;
+const RENAME_ATTEMPTS = 8;
+
+/** A file's content, whole or in pieces. */
+export type Content = string | Buffer | Iterable<string> | AsyncIterable<string>;
+
+export async function withFile<Result>(
+  path: string,
+  flags: string,
+  work: (file: FileHandle) => Promise<Result>,
+): Promise<Result> {
+  const file = await open(path, flags, PRIVATE_FILE);
+  try {
+    return await work(file);
+  } finally {
+    await file.close();
+  }
+}
+
+/** Makes the names in a folder durable. Windows has no such call. */
+export async function syncFolder(path: string): Promise<void> {
+  if (process.platform !== 'win32') await withFile(path, 'r', (folder) => folder.sync());
+}
+
+export async function ensureFolder(path: string): Promise<void> {
+  const first = await mkdir(path, { recursive: true, mode: PRIVATE_FOLDER });
+  for (let made = path; first && made.length >= first.length; made = dirname(made)) await syncFolder(dirname(made));
+}
+
+/** Writes and syncs a file that is yet to be renamed into place, and returns its stamp. */
+export async function stage(path: string, content: Content): Promise<string> {
+  try {
+    return await withFile(path, 'w', async (file) => {
+      await writeFile(file, content);
+      await file.datasync();
+      return stampOf(await file.stat());
+    });
+  } catch (error) {
+    await rm(path, { force: true });
+    throw error;
+  }
+}
+
+/** Renames durably, unless `allowed` objects. Nothing else in this process runs between the check and the rename. */
+export async function publish(from: string, to: string, allowed = (): boolean => true): Promise<boolean> {
+  for (let attempt = 1; ; attempt++) {
+    if (!allowed()) return false;
+    try {
+      renameSync(from, to);
+      break;
+    } catch (error) {
+      // On Windows, an open handle or a virus scanner blocks a rename for a moment.
+      if (attempt === RENAME_ATTEMPTS || !['EPERM', 'EACCES', 'EBUSY'].includes(codeOf(error))) throw error;
+      await sleep(5 * 2 ** attempt);
+    }
+  }
+  await syncFolder(dirname(to));
+  return true;
+}
+
+/** Puts a whole file at `path` or leaves it as it was. The caller is the path's only writer. */
+export async function replaceFile(path: string, content: Content): Promise<string> {
+  const stamp = await stage(`${path}.tmp`, content);
+  await publish(`${path}.tmp`, path);
+  return stamp;
+}
+
+/** Appends and syncs whole lines, after ending a line that an earlier writer left open. */
+export async function appendLines(file: FileHandle, size: number, lines: string): Promise<void> {
+  const last = Buffer.from('\n');
+  if (size > 0) await file.read(last, 0, 1, size - 1);
+  await file.appendFile(last.toString() === '\n' ? lines : `\n${lines}`);
+  await file.datasync();
+}

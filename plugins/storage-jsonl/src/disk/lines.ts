@@ -1,0 +1,73 @@
+import type { FileHandle } from 'node:fs/promises';
+
+export const MAX_LINE_BYTES = 64 * 2 ** 20;
+/** Small enough that parsing one chunk does not hold up other sessions. */
+const CHUNK_BYTES = 128 * 2 ** 10;
+const NEWLINE = 0x0a;
+
+/** One line of a file, and the byte at which it starts. */
+export interface Line {
+  offset: number;
+  /** Undefined for a line longer than `MAX_LINE_BYTES`, which is never held in memory. */
+  text: string | undefined;
+}
+
+const decoder = new TextDecoder();
+
+/** Gathers a line that may span chunks. */
+class Pieces {
+  #pieces: Buffer[] = [];
+  #bytes = 0;
+
+  add(piece: Buffer, side: 'push' | 'unshift'): void {
+    this.#bytes += piece.length;
+    if (this.#bytes > MAX_LINE_BYTES) this.#pieces = [];
+    else this.#pieces[side](piece);
+  }
+
+  take(offset: number): Line {
+    const text = this.#bytes > MAX_LINE_BYTES ? undefined : decoder.decode(Buffer.concat(this.#pieces));
+    this.#pieces = [];
+    this.#bytes = 0;
+    return { offset, text };
+  }
+}
+
+async function readChunk(file: FileHandle, from: number, to: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(to - from), 0, to - from, from);
+  return buffer.subarray(0, bytesRead);
+}
+
+/** The lines in a file's first `size` bytes. */
+export async function* linesForward(file: FileHandle, size: number): AsyncGenerator<Line> {
+  const pieces = new Pieces();
+  let offset = 0;
+  for (let from = 0; from < size; from += CHUNK_BYTES) {
+    const chunk = await readChunk(file, from, Math.min(size, from + CHUNK_BYTES));
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+      pieces.add(chunk.subarray(start, end), 'push');
+      yield pieces.take(offset);
+      start = end + 1;
+      offset = from + start;
+    }
+    pieces.add(chunk.subarray(start), 'push');
+  }
+  yield pieces.take(offset);
+}
+
+/** The same lines, last first. */
+export async function* linesBackward(file: FileHandle, size: number): AsyncGenerator<Line> {
+  const pieces = new Pieces();
+  for (let to = size; to > 0; to -= CHUNK_BYTES) {
+    const from = Math.max(0, to - CHUNK_BYTES);
+    let chunk = await readChunk(file, from, to);
+    for (let cut = chunk.lastIndexOf(NEWLINE); cut >= 0; cut = chunk.lastIndexOf(NEWLINE)) {
+      pieces.add(chunk.subarray(cut + 1), 'unshift');
+      yield pieces.take(from + cut + 1);
+      chunk = chunk.subarray(0, cut);
+    }
+    pieces.add(chunk, 'unshift');
+  }
+  yield pieces.take(0);
+}

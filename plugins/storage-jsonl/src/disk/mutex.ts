@@ -1,0 +1,47 @@
+import { isThreadkeepError, ThreadkeepError, withDeadline } from '@threadkeep/sdk';
+
+/** How long a writer waits. Locks run on real time, since other processes do not share an injected clock. */
+export interface Patience {
+  /** By `performance.now()`. */
+  until: number;
+  signal?: AbortSignal;
+}
+
+export function busy(reason: string): ThreadkeepError {
+  return new ThreadkeepError(
+    'SESSION_BUSY',
+    `session busy: ${reason}. Try again when it has finished, or raise session.writeLock.acquireTimeoutMs.`,
+  );
+}
+
+/** One holder for each name within this process, in order of arrival. */
+export class Mutex {
+  readonly #lastInLine = new Map<string, Promise<void>>();
+
+  /** Resolves to the function that unlocks. */
+  async lock(name: string, patience?: Patience): Promise<() => void> {
+    const ahead = this.#lastInLine.get(name);
+    let unlock!: () => void;
+    const unlocked = new Promise<void>((resolve) => (unlock = resolve));
+    // One who gives up must not let those behind overtake the holder.
+    const done = ahead ? ahead.then(() => unlocked) : unlocked;
+    this.#lastInLine.set(name, done);
+    void done.then(() => this.#lastInLine.get(name) === done && this.#lastInLine.delete(name));
+    try {
+      if (!ahead || !patience) await ahead;
+      else {
+        const ms = Math.max(1, patience.until - performance.now());
+        await withDeadline({ ms, what: name, signal: patience.signal }, () => ahead);
+      }
+      return unlock;
+    } catch (error) {
+      unlock();
+      throw isThreadkeepError(error, 'TIMEOUT') ? busy(`another writer holds ${name}`) : error;
+    }
+  }
+
+  async run<Result>(name: string, work: () => Promise<Result>, patience?: Patience): Promise<Result> {
+    const unlock = await this.lock(name, patience);
+    return work().finally(unlock);
+  }
+}

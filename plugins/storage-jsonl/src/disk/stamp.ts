@@ -1,0 +1,13 @@
+import { type Stats, statSync } from 'node:fs';
+
+export const MISSING = 'missing';
+
+/** Tells one state of a file from another without reading it. */
+export function stampOf(stats: Stats | undefined): string {
+  return stats ? `${stats.ino}:${stats.mtimeMs}:${stats.size}` : MISSING;
+}
+
+/** Synchronous because a trip through the thread pool costs many times the call itself. */
+export function stampAt(path: string): string {
+  return stampOf(statSync(path, { throwIfNoEntry: false }));
+}

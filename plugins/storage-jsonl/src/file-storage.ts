@@ -1,0 +1,202 @@
+import { relative } from 'node:path';
+import {
+  agentIdOf,
+  type Branch,
+  type Change,
+  type Clock,
+  type Entry,
+  type KeyedRow,
+  type Lease,
+  type Logger,
+  type SessionRow,
+  type Storage,
+  type StoredContext,
+  ThreadkeepError,
+  type TranscriptRef,
+} from '@threadkeep/sdk';
+import { keptBranch } from '@threadkeep/transcript';
+import { cannot } from './disk/errors.js';
+import { Mutex, type Patience } from './disk/mutex.js';
+import type { Layout } from './layout.js';
+import { appendLog, readLog } from './logs.js';
+import { SessionWriter, type WriterContext } from './session-writer.js';
+import { Ownership } from './store/ownership.js';
+import { storePaths } from './store/paths.js';
+import { Store } from './store/store.js';
+import { type Reach, toKeptBoundary, toMessageCount } from './transcript/backward.js';
+import { type Tail, Transcripts } from './transcript/transcripts.js';
+
+/** The storage port on OpenClaw's files. */
+export class FileStorage implements Storage {
+  readonly #context: WriterContext;
+  readonly #owners = new Map<string, Ownership>();
+  readonly #held = new Map<string, { lease: Lease; writer: SessionWriter }>();
+  readonly #leases = new Mutex();
+  /** Orders the commits of a lease, and its release after them. */
+  readonly #commits = new Mutex();
+  readonly #logs = new Mutex();
+  #fence = 0;
+  #closed = false;
+
+  constructor(
+    private readonly layout: Layout,
+    private readonly acquireTimeoutMs: number,
+    { clock, log }: { clock: Clock; log: Logger },
+  ) {
+    this.#context = {
+      layout,
+      clock,
+      log,
+      transcripts: new Transcripts(log),
+      patience: () => this.#patience(),
+      transcriptOf: async (key) => (await this.#locate({ key }))?.path,
+    };
+  }
+
+  async acquire(key: string, signal?: AbortSignal): Promise<Lease> {
+    signal?.throwIfAborted();
+    if (this.#closed) throw new ThreadkeepError('CLOSED', 'The storage is closed.');
+    const patience = this.#patience(signal);
+    const owner = this.#owner(agentIdOf(key));
+    const failed = cannot(`open session ${key}`);
+    const unlock = await this.#leases.lock(key, patience);
+    await owner.enter(patience).catch((error: unknown) => {
+      unlock();
+      failed(error);
+    });
+
+    const writer = new SessionWriter(key, owner.store, this.#context);
+    const end = async (): Promise<void> => {
+      if (this.#held.get(key)?.lease !== lease) return;
+      this.#held.delete(key);
+      owner.leave();
+      unlock();
+      writer.locks.releaseAll();
+    };
+    // Starting from the time keeps fences rising from one process to the next.
+    this.#fence = Math.max(this.#fence + 1, Date.now() * 1000);
+    const lease: Lease = { key, fence: this.#fence, release: () => this.#commits.run(key, end) };
+    this.#held.set(key, { lease, writer });
+    try {
+      const current = await this.#locate({ key });
+      if (current) await writer.locks.takeIfContended(current.path, patience);
+      return lease;
+    } catch (error) {
+      await lease.release();
+      return failed(error);
+    }
+  }
+
+  commit({ key, fence }: Lease, change: Change): Promise<SessionRow> {
+    return this.#commits.run(key, async () => {
+      const held = this.#held.get(key);
+      if (held?.lease.fence !== fence) {
+        throw new ThreadkeepError('LEASE_LOST', `The lease on ${key} has ended. Acquire the session again.`);
+      }
+      const row = await held.writer.commit(change).catch(cannot(`store session ${key}`));
+      this.#owner(agentIdOf(key)).settleSoon();
+      return row;
+    });
+  }
+
+  get(key: string): Promise<SessionRow | undefined> {
+    const { store } = this.#owner(agentIdOf(key));
+    return store.get(key).catch(cannot(`read ${store.paths.snapshot}`));
+  }
+
+  async list(
+    agentId: string,
+    { offset = 0, limit = Infinity, updatedSince }: Parameters<Storage['list']>[1] = {},
+  ): Promise<{ rows: KeyedRow[]; total: number }> {
+    const rows = (await this.#rowsInStoreOf(agentId))
+      .filter(({ key }) => !this.layout.isShared || agentIdOf(key) === agentId)
+      .filter(({ row }) => updatedSince === undefined || row.updatedAt >= updatedSince);
+    return { rows: rows.slice(offset, offset + limit), total: rows.length };
+  }
+
+  async agents(): Promise<string[]> {
+    const ids = this.layout.isShared
+      ? (await this.#rowsInStoreOf('main')).map(({ key }) => agentIdOf(key))
+      : await this.layout.agents().catch(cannot('list the agents'));
+    return [...new Set(ids)].sort();
+  }
+
+  async readContext(ref: TranscriptRef): Promise<StoredContext> {
+    const tail = await this.#tail(ref, toKeptBoundary);
+    if (!tail) return { branch: [], bytes: 0 };
+    return { transcriptId: tail.transcriptId, header: tail.header, branch: keptBranch(tail.branch), bytes: tail.bytes };
+  }
+
+  async readTail(ref: TranscriptRef, limit: number): Promise<Branch> {
+    return (limit > 0 && (await this.#tail(ref, toMessageCount(limit)))?.branch) || [];
+  }
+
+  async *scan(ref: TranscriptRef): AsyncGenerator<Entry> {
+    try {
+      const found = await this.#locate(ref);
+      if (found) yield* this.#context.transcripts.scan(found.path);
+    } catch (error) {
+      cannot(`read the transcript of ${ref.key}`)(error);
+    }
+  }
+
+  appendLog(name: string, record: unknown): Promise<void> {
+    return this.#logs.run(name, () => appendLog(this.layout.log(name), record)).catch(cannot(`write the log ${name}`));
+  }
+
+  readLog(name: string): Promise<unknown[]> {
+    return readLog(this.layout.log(name)).catch(cannot(`read the log ${name}`));
+  }
+
+  describe(agentId: string): string {
+    return this.layout.store(agentId);
+  }
+
+  /** Ends the leases, brings the store files up to date and gives up their locks. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.allSettled([...this.#held.values()].map(({ lease }) => lease.release()));
+    await Promise.all([...this.#owners.values()].map((owner) => owner.settle()));
+  }
+
+  #patience(signal?: AbortSignal): Patience {
+    return { until: performance.now() + this.acquireTimeoutMs, signal };
+  }
+
+  #owner(agentId: string): Ownership {
+    const path = this.layout.store(agentId);
+    const { log } = this.#context;
+    const owner = this.#owners.get(path) ?? new Ownership(new Store(storePaths(path), (text) => log.warn(text)), log);
+    this.#owners.set(path, owner);
+    return owner;
+  }
+
+  #rowsInStoreOf(agentId: string): Promise<KeyedRow[]> {
+    const { store } = this.#owner(agentId);
+    return store.list().catch(cannot(`read ${store.paths.snapshot}`));
+  }
+
+  /** A transcript's id is its session's id and its file, relative so that it survives a move. */
+  async #locate({ key, transcriptId }: TranscriptRef): Promise<{ transcriptId: string; path: string } | undefined> {
+    const agentId = agentIdOf(key);
+    const row = await this.get(key);
+    if (transcriptId !== undefined) {
+      const [sessionId = '', ...file] = transcriptId.split(':');
+      if (sessionId !== row?.sessionId) {
+        const path = await this.layout.earlierTranscript(agentId, { sessionId, sessionFile: file.join(':') });
+        return { transcriptId, path };
+      }
+    }
+    if (!row) return undefined;
+    const path = this.layout.transcript(agentId, row);
+    return { transcriptId: `${row.sessionId}:${relative(this.layout.folder(agentId), path)}`, path };
+  }
+
+  async #tail(ref: TranscriptRef, reach: Reach): Promise<(Tail & { transcriptId: string }) | undefined> {
+    const failed = cannot(`read the transcript of ${ref.key}`);
+    const found = await this.#locate(ref).catch(failed);
+    if (!found) return undefined;
+    const tail = await this.#context.transcripts.tail(found.path, reach).catch(failed);
+    return { ...tail, transcriptId: found.transcriptId };
+  }
+}

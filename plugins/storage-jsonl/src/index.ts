@@ -1,0 +1,26 @@
+import { homedir } from 'node:os';
+import { BUNDLED, definePlugin, type Plugin, z } from '@threadkeep/sdk';
+import { cannot } from './disk/errors.js';
+import { FileStorage } from './file-storage.js';
+import { Layout } from './layout.js';
+
+export { readStoreFile } from './store/read-file.js';
+export { readTranscriptFile, type TranscriptFile } from './transcript/read-file.js';
+
+/** Keeps sessions in the state directory, in the files that OpenClaw uses. */
+export const storageJsonl: Plugin = definePlugin({
+  name: 'storage-jsonl',
+  ...BUNDLED,
+  provides: ['storage'],
+  config: {
+    'session.store': z.string().min(1).optional(),
+    'session.writeLock': z.object({ acquireTimeoutMs: z.int().positive().default(60_000) }),
+  },
+  async setup(api) {
+    const layout = new Layout(api.stateDir, api.env.HOME ?? homedir(), api.config['session.store']);
+    await layout.refuseSqlite().catch(cannot(`open the state directory ${layout.stateDir}`));
+    const storage = new FileStorage(layout, api.config['session.writeLock'].acquireTimeoutMs, api);
+    api.onDispose(() => storage.close());
+    api.provide('storage', storage);
+  },
+});

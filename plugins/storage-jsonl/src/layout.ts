@@ -1,0 +1,103 @@
+import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { dirname, join, resolve, sep, win32 } from 'node:path';
+import { normalizeAgentId, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
+import { ifMissing } from './disk/errors.js';
+import { storePaths } from './store/paths.js';
+
+const AGENT_ID = '{agentId}';
+/** Keeps a name, with every suffix that it may gain, within the 255 bytes that file systems allow. */
+const MAX_TOPIC_CHARS = 100;
+
+const encode = (id: string): string => encodeURIComponent(id.toWellFormed());
+const fileTime = (now: number): string => new Date(now).toISOString().replaceAll(':', '-');
+const isInside = (folder: string, path: string): boolean => path.startsWith(join(folder, sep));
+const namesIn = async (folder: string): Promise<string[]> => (await readdir(folder).catch(ifMissing)) ?? [];
+
+export function transcriptName(sessionId: string, topicId?: string): string {
+  const topic = topicId === undefined ? '' : `-topic-${encode(topicId).slice(0, MAX_TOPIC_CHARS)}`;
+  return `${encode(sessionId)}${topic}.jsonl`;
+}
+
+export function successorName(sessionId: string, now: number): string {
+  return `${fileTime(now).replace('.', '-')}_${transcriptName(sessionId)}`;
+}
+
+export function archivePath(path: string, now: number): string {
+  return `${path}.reset.${fileTime(now)}`;
+}
+
+/** Where things are in a state directory. */
+export class Layout {
+  readonly stateDir: string;
+  readonly #template: string;
+
+  /** @param store The `session.store` setting. */
+  constructor(stateDir: string, home: string, store = join('agents', AGENT_ID, 'sessions', 'sessions.json')) {
+    this.stateDir = resolve(stateDir);
+    this.#template = resolve(
+      stateDir,
+      store.replace(/^~(?=$|[\\/])/, () => home),
+    );
+  }
+
+  /** Whether all agents keep their rows in one file. */
+  get isShared(): boolean {
+    return !this.#template.includes(AGENT_ID);
+  }
+
+  store(agentId: string): string {
+    return this.#template.replaceAll(AGENT_ID, normalizeAgentId(agentId));
+  }
+
+  folder(agentId: string): string {
+    return dirname(this.store(agentId));
+  }
+
+  /** The agents that have a store file of their own, or so far only its journal. */
+  async agents(): Promise<string[]> {
+    const [before = '', after = ''] = this.#template.split(AGENT_ID);
+    const prefix = before.slice(before.lastIndexOf(sep) + 1);
+    const [suffix = ''] = after.split(sep);
+    const names = await namesIn(before.slice(0, before.length - prefix.length));
+    const ids = names.map((name) => normalizeAgentId(name.slice(prefix.length, name.length - suffix.length)));
+    return [...new Set(ids)].filter((id) => [this.store(id), storePaths(this.store(id)).journal].some(existsSync));
+  }
+
+  /** A row's transcript. A path that leads elsewhere dates from before a move, so only its file name counts. */
+  transcript(agentId: string, { sessionId, sessionFile }: Pick<SessionRow, 'sessionId' | 'sessionFile'>): string {
+    const folder = this.folder(agentId);
+    const isNamed = typeof sessionFile === 'string' && sessionFile.endsWith('.jsonl') && !sessionFile.includes('\0');
+    if (!isNamed) return join(folder, transcriptName(sessionId));
+    const path = resolve(folder, sessionFile);
+    const isForeign = sep === '/' && sessionFile.includes('\\');
+    const isOurs = !isForeign && (isInside(folder, path) || isInside(this.stateDir, path));
+    return isOurs ? path : join(folder, win32.basename(sessionFile));
+  }
+
+  /** Where the transcript of an ended session is now: it may have gained a successor, or been archived. */
+  async earlierTranscript(agentId: string, row: Pick<SessionRow, 'sessionId' | 'sessionFile'>): Promise<string> {
+    const path = this.transcript(agentId, row);
+    const files = (await namesIn(dirname(path))).sort().map((name) => join(dirname(path), name));
+    const original = (file: string): string => file.replace(/\.(reset|deleted)\.[\dTZ.-]+$/, '');
+    const successor = files.findLast((file) => original(file).endsWith(`Z_${transcriptName(row.sessionId)}`));
+    return successor ?? files.findLast((file) => original(file) === path) ?? path;
+  }
+
+  log(name: string): string {
+    const parts = name.split('/').map((part) => encode(part).replace(/^\./, '%2E') || '%');
+    return `${join(this.stateDir, ...parts)}.jsonl`;
+  }
+
+  /** A `sessions.json` beside the database of a current OpenClaw would stop it from starting. */
+  async refuseSqlite(): Promise<void> {
+    const agents = join(this.stateDir, 'agents');
+    const databases = (await namesIn(agents)).map((id) => join(agents, id, 'agent', 'openclaw-agent.sqlite'));
+    const found = databases.find((path) => existsSync(path));
+    if (!found) return;
+    throw new ThreadkeepError(
+      'STATE_IS_SQLITE',
+      `OpenClaw has moved the sessions in ${this.stateDir} to SQLite (${found}), which Threadkeep cannot share. Choose another directory with --state-dir.`,
+    );
+  }
+}

@@ -1,0 +1,21 @@
+import { readFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { appendLines, ensureFolder, syncFolder, withFile } from './disk/durable.js';
+import { ifMissing } from './disk/errors.js';
+import { tryJson } from './json.js';
+
+/** Needs no lock: a record is one write to a file opened for appending. */
+export async function appendLog(path: string, record: unknown): Promise<void> {
+  await ensureFolder(dirname(path));
+  await withFile(path, 'a+', async (file) => {
+    const { size } = await file.stat();
+    await appendLines(file, size, `${JSON.stringify(record ?? null)}\n`);
+    if (size === 0) await syncFolder(dirname(path));
+  });
+}
+
+/** Leaves out torn lines. */
+export async function readLog(path: string): Promise<unknown[]> {
+  const lines = new TextDecoder().decode(await readFile(path).catch(ifMissing)).split('\n');
+  return lines.map((line) => tryJson(line)).filter((record) => record !== undefined);
+}

@@ -1,0 +1,139 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import {
+  agentIdOf,
+  applyPatch,
+  type Change,
+  type Clock,
+  type Entry,
+  type Logger,
+  messageOf,
+  type Rotation,
+  type SessionRow,
+  ThreadkeepError,
+  type TranscriptHeader,
+} from '@threadkeep/sdk';
+import { publish } from './disk/durable.js';
+import { ifMissing } from './disk/errors.js';
+import type { Patience } from './disk/mutex.js';
+import { archivePath, type Layout, successorName, transcriptName } from './layout.js';
+import { editBetween } from './store/edits.js';
+import type { Store } from './store/store.js';
+import { toKeptBoundary } from './transcript/backward.js';
+import { FORMAT_VERSION } from './transcript/records.js';
+import type { Transcripts } from './transcript/transcripts.js';
+import { WriteLocks } from './transcript/write-locks.js';
+
+/** What the writers of all sessions share. */
+export interface WriterContext {
+  layout: Layout;
+  transcripts: Transcripts;
+  clock: Clock;
+  log: Logger;
+  patience(): Patience;
+  /** The current transcript of any key. */
+  transcriptOf(key: string): Promise<string | undefined>;
+}
+
+/**
+ * Applies changes to one leased session: first the transcript, then the row, then the archiving.
+ * So wherever a crash falls, the row points at a whole transcript.
+ */
+export class SessionWriter {
+  readonly locks: WriteLocks;
+  readonly #agentId: string;
+
+  constructor(
+    private readonly key: string,
+    private readonly store: Store,
+    private readonly context: WriterContext,
+  ) {
+    this.locks = new WriteLocks(context.log);
+    this.#agentId = agentIdOf(key);
+  }
+
+  async commit({ rotate, append = [], patch = {} }: Change): Promise<SessionRow> {
+    const { key, store, context } = this;
+    const before = await store.get(key);
+    const oldFile = before && context.layout.transcript(this.#agentId, before);
+    // A commit that is repeated finds its rotation done.
+    const rotation = rotate?.sessionId === before?.sessionId ? undefined : rotate;
+
+    let place: { sessionId: string; sessionFile: string };
+    if (rotation) place = { sessionId: rotation.sessionId, sessionFile: await this.#start(rotation, oldFile, append) };
+    else if (before && oldFile) {
+      const { sessionId } = before;
+      place = { sessionId, sessionFile: append.length > 0 ? await this.#append(oldFile, sessionId, append) : oldFile };
+    } else {
+      throw new ThreadkeepError('NO_SESSION', `There is no session ${key}. Start it with a commit that rotates.`);
+    }
+
+    const after = { ...applyPatch({ ...before }, patch), ...place, updatedAt: context.clock.now() };
+    await store.record(editBetween(key, before, after));
+    if (rotation?.previous === 'archive' && before && oldFile) await this.#archive(oldFile, before.sessionId);
+    return (await store.get(key)) ?? after;
+  }
+
+  /** Writes the transcript that a rotation starts, and returns its path. */
+  async #start(rotation: Rotation, oldFile: string | undefined, entries: readonly Entry[]): Promise<string> {
+    const { sessionId, previous, forkOf, topicId } = rotation;
+    const { context } = this;
+    if (oldFile) await this.locks.take(oldFile, context.patience());
+    const parent = forkOf ? await context.transcriptOf(forkOf) : previous === 'parent' ? oldFile : undefined;
+    const path =
+      parent && topicId === undefined
+        ? this.#successorPath(sessionId)
+        : join(context.layout.folder(this.#agentId), transcriptName(sessionId, topicId));
+    return this.#append(path, sessionId, entries, parent);
+  }
+
+  /** Returns the path that holds the entries: a successor's, if pi could not follow them in this file. */
+  async #append(path: string, sessionId: string, entries: readonly Entry[], parent?: string): Promise<string> {
+    const { transcripts, log } = this.context;
+    await this.locks.take(path, this.context.patience());
+    const tail = await transcripts.tail(path, toKeptBoundary);
+    if (tail.bytes === 0) {
+      await transcripts.create(path, this.#header(sessionId, parent), entries);
+      return path;
+    }
+
+    let target = path;
+    if (tail.repaired) {
+      target = this.#successorPath(sessionId);
+      await this.locks.take(target, this.context.patience());
+      const header = { ...this.#header(sessionId), ...tail.header, version: FORMAT_VERSION, parentSession: path };
+      await transcripts.create(target, header, transcripts.scan(path));
+      log.info(`Session ${this.key} continues in ${target}. The older or damaged ${path} stays as it is.`);
+    }
+    // An earlier try of this commit may have written the entries up to the leaf.
+    const leafId = tail.branch.at(-1)?.id;
+    await transcripts.append(target, entries.slice(entries.findIndex((entry) => entry.id === leafId) + 1));
+    return target;
+  }
+
+  /** The row has moved on already, so a failure here only leaves the file under its old name. */
+  async #archive(path: string, sessionId: string): Promise<void> {
+    const { layout, clock, log } = this.context;
+    const isShared = await this.store.some(
+      (row) => row.sessionId === sessionId && layout.transcript(this.#agentId, row) === path,
+    );
+    if (isShared) return;
+    await publish(path, archivePath(path, clock.now()))
+      .catch(ifMissing)
+      .catch((error: unknown) => log.warn(`Could not archive ${path}: ${messageOf(error)}`));
+  }
+
+  #successorPath(sessionId: string): string {
+    for (let time = this.context.clock.now(); ; time++) {
+      const path = join(this.context.layout.folder(this.#agentId), successorName(sessionId, time));
+      if (!existsSync(path)) return path;
+    }
+  }
+
+  #header(id: string, parentSession?: string): TranscriptHeader {
+    const { clock, layout } = this.context;
+    const timestamp = new Date(clock.now()).toISOString();
+    const cwd = join(layout.stateDir, 'workspace');
+    return { type: 'session', version: FORMAT_VERSION, id, timestamp, cwd, parentSession };
+  }
+}

@@ -1,0 +1,63 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { KeyedRow, SessionRow } from '@threadkeep/sdk';
+import { type Fields, isFields } from '../json.js';
+
+/** What a store file maps its keys to. Values that are no rows are kept, and never handed out. */
+export type Rows = Map<string, unknown>;
+
+export function isRow(value: unknown): value is SessionRow {
+  return isFields(value) && typeof value.sessionId === 'string' && value.sessionId !== '';
+}
+
+export function newestFirst(rows: Rows): KeyedRow[] {
+  const keyed = [...rows].flatMap(([key, row]) => (isRow(row) ? [{ key, row }] : []));
+  return keyed.sort((a, b) => (b.row.updatedAt || 0) - (a.row.updatedAt || 0));
+}
+
+/** One change to a row: the old and new values of the fields that differ. */
+export interface Edit {
+  key: string;
+  /** Absent when the edit creates the row. */
+  from?: Fields;
+  to: Fields;
+  /** Applies whatever the old values are, because an edit before it was lost. */
+  force?: boolean;
+}
+
+function fieldsDiffering(row: Fields, other: Fields): Fields {
+  return Object.fromEntries(Object.entries(row).filter(([name, value]) => !isDeepStrictEqual(value, other[name])));
+}
+
+export function editBetween(key: string, before: SessionRow | undefined, after: SessionRow): Edit {
+  // The round trip leaves in memory exactly what a restart would read.
+  const to = JSON.parse(JSON.stringify(fieldsDiffering(after, before ?? {}))) as Fields;
+  return { key, from: before && fieldsDiffering(before, after), to };
+}
+
+/**
+ * The three-way merge: a field takes its new value only if it still has the old one, so a person's
+ * change or deletion stands. For the same reason, edits that `rows` already holds can be applied again.
+ */
+export function applyEdit(rows: Rows, { key, from, to, force }: Edit): void {
+  const current = rows.get(key);
+  if (!isRow(current)) {
+    if (!from) rows.set(key, { ...(isFields(current) && current), ...to });
+    return;
+  }
+  const row: Fields = { ...current };
+  for (const name of Object.keys({ ...from, ...to })) {
+    if (!force && !isDeepStrictEqual(row[name], from?.[name])) continue;
+    if (name in to) row[name] = to[name];
+    else delete row[name];
+  }
+  rows.set(key, row);
+}
+
+/** The edits undone by an editor that saved an older copy: all from the first whose row still has its old time. */
+export function undoneEdits(rows: Rows, history: readonly Edit[]): Edit[] {
+  const first = history.findIndex(({ key, from }) => {
+    const row = rows.get(key);
+    return isRow(row) && from?.updatedAt !== undefined && row.updatedAt === from.updatedAt;
+  });
+  return first < 0 ? [] : history.slice(first);
+}

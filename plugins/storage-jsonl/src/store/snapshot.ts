@@ -1,0 +1,75 @@
+import { readFile } from 'node:fs/promises';
+import { crc32 } from 'node:zlib';
+import JSON5 from 'json5';
+import { ifMissing } from '../disk/errors.js';
+import { isFields, tryJson } from '../json.js';
+import { isRow, type Rows } from './edits.js';
+import type { StorePaths } from './paths.js';
+
+const ROWS_PER_WRITE = 500;
+const ROW_START = /(?="agent:[^"]*"\s*:\s*\{)/;
+
+/** What a store file holds or, if it is damaged, what could be recovered. */
+export interface Snapshot {
+  rows: Rows;
+  /** The damaged file, and where to keep it before it is replaced. */
+  damaged?: { bytes: Buffer; keepAt: string };
+}
+
+/** JSON5 forgives what people type, such as a trailing comma or a comment, but is far slower. */
+function parse(text: string): Rows | undefined {
+  const value = tryJson(text) ?? tryJson(text, JSON5.parse);
+  return isFields(value) ? new Map(Object.entries(value)) : undefined;
+}
+
+/** Adds the whole rows of a damaged file to `rows`, and of a broken row that `rows` lacks, its transcript. */
+function salvage(text: string, rows: Rows): void {
+  for (const piece of text.split(ROW_START)) {
+    // The first piece has the file's opening brace, and the last may have its closing one.
+    const whole = parse(`{${piece}}`) ?? parse(`{${piece}`) ?? parse(`${piece}}`);
+    for (const [key, row] of whole ?? []) if (isRow(row)) rows.set(key, row);
+    const key = tryJson(/^"agent:[^"]*"/.exec(piece)?.[0] ?? '');
+    if (typeof key !== 'string' || rows.has(key)) continue;
+    const field = (name: string): unknown => tryJson(new RegExp(`"${name}":\\s*("[^"]*"|\\d+)`).exec(piece)?.[1] ?? '');
+    const row = {
+      sessionId: field('sessionId'),
+      sessionFile: field('sessionFile'),
+      updatedAt: field('updatedAt') ?? 0,
+    };
+    if (isRow(row)) rows.set(key, row);
+  }
+}
+
+/** @param known The rows last seen, from which a damaged file is filled in. */
+export async function readSnapshot(paths: StorePaths, known: Rows): Promise<Snapshot> {
+  const bytes = await readFile(paths.snapshot).catch(ifMissing);
+  if (!bytes) return { rows: new Map() };
+  const text = new TextDecoder().decode(bytes);
+  const parsed = parse(text);
+  if (parsed) return { rows: parsed };
+
+  const lastGood = parse((await readFile(paths.lastGood, 'utf8').catch(ifMissing)) ?? '');
+  const rows = new Map([...known, ...(lastGood ?? [])]);
+  salvage(text, rows);
+  return { rows, damaged: { bytes, keepAt: `${paths.snapshot}.damaged-${crc32(bytes).toString(16)}` } };
+}
+
+// A row object never changes, so only the rows edited since the last snapshot are serialised again.
+const serialised = new WeakMap<object, string>();
+
+function serialise(row: unknown): string {
+  if (!isFields(row)) return JSON.stringify(row);
+  let text = serialised.get(row);
+  if (text === undefined) serialised.set(row, (text = JSON.stringify(row, null, 2).replaceAll('\n', '\n  ')));
+  return text;
+}
+
+/** A store file's text, in pieces so that writing it does not block. */
+export function* formatSnapshot(rows: readonly [string, unknown][]): Generator<string> {
+  yield '{';
+  for (let start = 0; start < rows.length; start += ROWS_PER_WRITE) {
+    const piece = rows.slice(start, start + ROWS_PER_WRITE);
+    yield (start ? ',' : '') + piece.map(([key, row]) => `\n  ${JSON.stringify(key)}: ${serialise(row)}`).join(',');
+  }
+  yield '\n}\n';
+}

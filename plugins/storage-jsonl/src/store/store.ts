@@ -1,0 +1,149 @@
+import { constants, copyFile, rm } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type KeyedRow, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
+import { publish, replaceFile, stage } from '../disk/durable.js';
+import { Mutex } from '../disk/mutex.js';
+import { MISSING, stampAt } from '../disk/stamp.js';
+import { applyEdit, type Edit, isRow, newestFirst, type Rows, undoneEdits } from './edits.js';
+import { Journal, readJournal } from './journal.js';
+import type { StorePaths } from './paths.js';
+import { formatSnapshot, readSnapshot, type Snapshot } from './snapshot.js';
+
+/** An editor that saves leaves the file empty or absent for less than this. */
+const EDITOR_SAVE_MS = 100;
+const REMEMBERED_EDITS = 10_000;
+
+/** One store's rows in memory: its file, with the journal's edits applied. Only an owner records and saves. */
+export class Store {
+  readonly #mutex = new Mutex();
+  readonly #journal: Journal;
+  #rows: Rows = new Map();
+  #damaged: Snapshot['damaged'];
+  /** The states of the files that `#rows` reflects. Replaced by each load. */
+  #seen: { snapshot: string; journal: string } | undefined;
+  #owned = false;
+  #unsaved: Edit[] = [];
+  /** The latest edits that reached the file, in case an editor saves an older copy over it. */
+  #saved: Edit[] = [];
+  /** The edits that will share the next write and sync. */
+  #batch: { edits: Edit[]; written: Promise<void> } | undefined;
+
+  constructor(
+    readonly paths: StorePaths,
+    private readonly warn: (message: string) => void,
+  ) {
+    this.#journal = new Journal(paths.journal);
+  }
+
+  async get(key: string): Promise<SessionRow | undefined> {
+    await this.#refresh();
+    const row = this.#rows.get(key);
+    return isRow(row) ? row : undefined;
+  }
+
+  async list(): Promise<KeyedRow[]> {
+    await this.#refresh();
+    return newestFirst(this.#rows);
+  }
+
+  async some(test: (row: SessionRow) => boolean): Promise<boolean> {
+    await this.#refresh();
+    return [...this.#rows.values()].some((row) => isRow(row) && test(row));
+  }
+
+  /** Call it once the store's lock is taken. */
+  async own(): Promise<void> {
+    await this.#refresh();
+    this.#owned = true;
+  }
+
+  /** Call it before the lock is released. It takes effect at once. */
+  disown(): Promise<void> {
+    this.#owned = false;
+    return this.#journal.close();
+  }
+
+  /** Makes an edit durable, and only then visible. */
+  record(edit: Edit): Promise<void> {
+    if (!this.#batch) {
+      const edits: Edit[] = [];
+      const written = this.#exclusively(async () => {
+        this.#batch = undefined;
+        await this.#journal.append(edits, this.#unsaved);
+        for (const each of edits) {
+          applyEdit(this.#rows, each);
+          this.#unsaved.push(each);
+        }
+      });
+      this.#batch = { edits, written };
+    }
+    this.#batch.edits.push(edit);
+    return this.#batch.written;
+  }
+
+  /** Brings the file up to date. Edits go on meanwhile, and wait only for the rename. */
+  async save(): Promise<void> {
+    const { snapshot, staged, lastGood } = this.paths;
+    for (let done = false; !done; ) {
+      await this.#refresh();
+      const [seen, damaged, count, rows] = [this.#seen, this.#damaged, this.#unsaved.length, [...this.#rows]];
+      if (count === 0 && !damaged) return;
+      if (damaged) await replaceFile(damaged.keepAt, damaged.bytes);
+      const stamp = await stage(staged, formatSnapshot(rows));
+      await copyFile(staged, `${lastGood}.tmp`, constants.COPYFILE_FICLONE);
+      done = await this.#exclusively(async () => {
+        // If a person has saved the file meanwhile, merge again.
+        if (!(await publish(staged, snapshot, () => this.#seen === seen && !this.#isStale()))) return false;
+        this.#seen = { snapshot: stamp, journal: MISSING };
+        this.#damaged = undefined;
+        this.#saved = [...new Set([...this.#saved, ...this.#unsaved.splice(0, count)])].slice(-REMEMBERED_EDITS);
+        await publish(`${lastGood}.tmp`, lastGood);
+        await this.#journal.restart(this.#unsaved);
+        return true;
+      });
+      if (!done) await rm(staged);
+    }
+  }
+
+  #exclusively<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.#mutex.run(this.paths.snapshot, work);
+  }
+
+  #isStale(): boolean {
+    if (this.#seen?.snapshot !== stampAt(this.paths.snapshot)) return true;
+    return !this.#owned && this.#seen.journal !== stampAt(this.paths.journal);
+  }
+
+  async #refresh(): Promise<void> {
+    if (this.#isStale()) await this.#exclusively(async () => this.#isStale() && this.#load());
+  }
+
+  async #load(): Promise<void> {
+    const { paths } = this;
+    const seen = { journal: stampAt(paths.journal), snapshot: stampAt(paths.snapshot) };
+    // The journal comes first: if its owner saves between the two reads, edits are seen twice, not missed.
+    const journalled = this.#owned ? this.#unsaved : await readJournal(paths.journal, this.warn);
+    const { rows, damaged } = await readSnapshot(paths, this.#rows);
+    if (damaged || (rows.size === 0 && this.#rows.size > 0 && this.#seen?.snapshot !== MISSING)) {
+      await sleep(EDITOR_SAVE_MS);
+      if (stampAt(paths.snapshot) !== seen.snapshot) return this.#load();
+    }
+
+    const unsaved = [...new Set([...undoneEdits(rows, this.#saved), ...journalled])];
+    for (const edit of unsaved) applyEdit(rows, edit);
+    if (damaged) this.#reportDamage(rows.size, damaged.keepAt);
+    [this.#rows, this.#damaged, this.#unsaved, this.#seen] = [rows, damaged, unsaved, seen];
+    await this.#journal.close();
+  }
+
+  #reportDamage(recovered: number, keepAt: string): void {
+    const problem = `The session store ${this.paths.snapshot} is damaged: it is not a JSON object.`;
+    if (recovered === 0) {
+      throw new ThreadkeepError(
+        'STORE_DAMAGED',
+        `${problem} No row could be recovered, and nothing was changed. Repair or restore the file, or move it away to start without sessions; the transcripts stay.`,
+      );
+    }
+    this.warn(`${problem} Rows recovered: ${recovered}. The next write keeps the original as ${keepAt}.`);
+  }
+}

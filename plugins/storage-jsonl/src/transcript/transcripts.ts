@@ -1,0 +1,138 @@
+import { statSync } from 'node:fs';
+import type { Entry, Logger, TranscriptHeader } from '@threadkeep/sdk';
+import { LRUCache } from 'lru-cache';
+import { appendLines, replaceFile, withFile } from '../disk/durable.js';
+import { ifMissing } from '../disk/errors.js';
+import { Mutex } from '../disk/mutex.js';
+import { MISSING, stampAt, stampOf } from '../disk/stamp.js';
+import { type BranchEnd, type Reach, readBackward } from './backward.js';
+import { readHeader, readTree, streamEntries, type Tree } from './forward.js';
+import { describeDamage, FORMAT_VERSION, formatLine, isLinked, parseLine, type Report } from './records.js';
+
+const TAIL_CACHE_BYTES = 64 * 2 ** 20;
+/** Also the size above which a scan streams from the file instead. */
+const TREE_CACHE_BYTES = 32 * 2 ** 20;
+const WARNINGS_PER_FILE = 20;
+
+/** The end of one state of a transcript file. */
+export interface Tail extends BranchEnd {
+  stamp: string;
+  header?: TranscriptHeader;
+  bytes: number;
+}
+
+const NO_FILE: Tail = { stamp: MISSING, branch: [], weight: 0, repaired: false, bytes: 0 };
+
+/** Undefined if the tail does not go back far enough. */
+function cut(tail: Tail, reach: Reach): Tail | undefined {
+  const start = tail.branch.findLastIndex(reach());
+  if (start >= 0) return { ...tail, branch: tail.branch.slice(start) };
+  return tail.branch[0]?.parentId ? undefined : tail;
+}
+
+/** The tail after `lines` were appended, or undefined unless they plainly continue its branch. */
+function extend(tail: Tail, lines: string[]): Tail | undefined {
+  const branch = [...tail.branch];
+  for (const line of lines) {
+    const { records, problem } = parseLine(line);
+    const [entry] = records;
+    if (!entry || problem || !isLinked(entry) || entry.parentId !== (branch.at(-1)?.id ?? null)) return undefined;
+    branch.push(entry);
+  }
+  return { ...tail, branch, weight: lines.reduce((sum, line) => sum + line.length, tail.weight) };
+}
+
+/** Cached access to transcript files. Whoever writes holds the file's lock. */
+export class Transcripts {
+  /** Readers of a file queue here, so that they share one read and never see half of our own append. */
+  readonly #files = new Mutex();
+  readonly #tails = new LRUCache<string, Tail>({
+    maxSize: TAIL_CACHE_BYTES,
+    sizeCalculation: (tail) => tail.weight + 1024,
+  });
+  readonly #trees = new LRUCache<string, { stamp: string; tree: Promise<Tree> }>({ maxSize: TREE_CACHE_BYTES });
+  readonly #warned = new Map<string, Set<number>>();
+
+  constructor(private readonly log: Logger) {}
+
+  tail(path: string, reach: Reach): Promise<Tail> {
+    return this.#files.run(path, async () => {
+      const cached = this.#tails.get(path);
+      const hit = cached?.stamp === stampAt(path) && cut(cached, reach);
+      if (hit) return hit;
+      const tail = (await this.#readTail(path, reach).catch(ifMissing)) ?? NO_FILE;
+      if (cached?.stamp === tail.stamp) {
+        // Callers cache by identity, so a longer read keeps the objects that were handed out before.
+        const known = new Map(cached.branch.map((entry) => [entry.id, entry]));
+        tail.branch = tail.branch.map((entry) => known.get(entry.id) ?? entry);
+      }
+      this.#tails.set(path, tail);
+      return cut(tail, reach) ?? tail;
+    });
+  }
+
+  async *scan(path: string): AsyncGenerator<Entry> {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return;
+    if (stats.size >= TREE_CACHE_BYTES) yield* streamEntries(path, this.#reporter(path));
+    else yield* (await this.#tree(path, stampOf(stats), stats.size)).entries;
+  }
+
+  /** Writes a whole new transcript, or none of it. */
+  async create(path: string, header: TranscriptHeader, entries: Iterable<Entry> | AsyncIterable<Entry>): Promise<void> {
+    async function* lines(): AsyncGenerator<string> {
+      yield formatLine(header);
+      for await (const entry of entries) yield formatLine(entry);
+    }
+    await replaceFile(path, lines());
+  }
+
+  append(path: string, entries: readonly Entry[]): Promise<void> {
+    const lines = entries.map(formatLine);
+    return this.#files.run(path, () =>
+      withFile(path, 'a+', async (file) => {
+        const before = await file.stat();
+        await appendLines(file, before.size, lines.join('')).catch(async (error: unknown) => {
+          // These bytes were never acknowledged. Should they stay, they read as a torn line.
+          await file.truncate(before.size).catch(() => {});
+          throw error;
+        });
+        const after = await file.stat();
+        const cached = this.#tails.get(path);
+        const tail = cached?.stamp === stampOf(before) && extend(cached, lines);
+        if (tail) this.#tails.set(path, { ...tail, stamp: stampOf(after), bytes: after.size });
+      }),
+    );
+  }
+
+  #readTail(path: string, reach: Reach): Promise<Tail> {
+    return withFile(path, 'r', async (file) => {
+      const stats = await file.stat();
+      const [stamp, bytes] = [stampOf(stats), stats.size];
+      const header = await readHeader(file, bytes);
+      const isCurrent = (header?.version ?? 1) >= FORMAT_VERSION;
+      const end = isCurrent && (await readBackward(file, bytes, reach, this.#reporter(path)));
+      if (end) return { ...end, stamp, header, bytes };
+      const { branch } = await this.#tree(path, stamp, bytes);
+      return { branch, weight: bytes, repaired: true, stamp, header, bytes };
+    });
+  }
+
+  #tree(path: string, stamp: string, bytes: number): Promise<Tree> {
+    const cached = this.#trees.get(path);
+    if (cached?.stamp === stamp) return cached.tree;
+    const tree = readTree(path, this.#reporter(path));
+    this.#trees.set(path, { stamp, tree }, { size: bytes + 1 });
+    tree.catch(() => this.#trees.delete(path));
+    return tree;
+  }
+
+  #reporter(path: string): Report {
+    return (damage) => {
+      const offsets = this.#warned.get(path) ?? new Set();
+      if (offsets.has(damage.offset) || offsets.size >= WARNINGS_PER_FILE) return;
+      this.#warned.set(path, offsets.add(damage.offset));
+      this.log.warn(`Damaged transcript ${describeDamage(path, damage)}`);
+    };
+  }
+}
