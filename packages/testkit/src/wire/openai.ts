@@ -23,15 +23,22 @@ function errorBody(status: number, message: string): unknown {
   return { error: { message, type: status >= 500 ? 'server_error' : 'invalid_request_error', param: null, code } };
 }
 
-function writer(request: WireRequest, alwaysReportsUsage: boolean): EventWriter {
-  const envelope = { id: 'chatcmpl-1', object: 'chat.completion.chunk', created: 1, model: request.model };
+function writer(request: WireRequest, rules: ModelServerOptions['rules']): EventWriter {
+  const [fingerprint, thinkingField] = rules === 'ollama' ? ['fp_ollama', 'reasoning'] : ['fp_1', 'reasoning_content'];
+  const envelope = {
+    id: 'chatcmpl-1',
+    object: 'chat.completion.chunk',
+    created: 1,
+    model: request.model,
+    system_fingerprint: fingerprint,
+  };
   const delta = (fields: object, finishReason: string | null = null): string =>
     event({ ...envelope, choices: [{ index: 0, delta: fields, finish_reason: finishReason }] });
-  const reportsUsage = alwaysReportsUsage || (request.body as Partial<ChatBody>).stream_options?.include_usage;
+  const reportsUsage = rules === 'mistral' || (request.body as Partial<ChatBody>).stream_options?.include_usage;
   return {
     start: (thinking) => [
       delta({ role: 'assistant', content: '' }),
-      ...(thinking ? [delta({ reasoning_content: thinking })] : []),
+      ...(thinking ? [delta({ [thinkingField]: thinking })] : []),
     ],
     text: (content) => [delta({ content })],
     error: (message) => [event(errorBody(500, message))],
@@ -86,6 +93,6 @@ export function openAiFormat(rules: ModelServerOptions['rules']): Format {
       isMistral
         ? `Prompt contains ${promptTokens} tokens and 0 draft tokens, too large for model with ${window} maximum context length`
         : `This model's maximum context length is ${window} tokens. However, you requested ${promptTokens + maxTokens} tokens (${promptTokens} in the messages, ${maxTokens} in the completion). Please reduce the length of the messages or completion.`,
-    writer: (request) => writer(request, isMistral),
+    writer: (request) => writer(request, rules),
   };
 }

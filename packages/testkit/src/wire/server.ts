@@ -139,7 +139,12 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
     baseUrl,
     requests,
     rejections,
-    providerConfig: { baseUrl, api, ...(apiKey && { apiKey }), models: [{ id: 'test', contextWindow }] },
+    providerConfig: {
+      baseUrl,
+      api,
+      ...(apiKey && { apiKey }),
+      models: [{ id: 'test', contextWindow, reasoning: true }],
+    },
     close: () =>
       new Promise((closed) => {
         server.close(() => closed());

@@ -97,6 +97,11 @@ export interface ModelServer {
   /** Why the double refused requests by its own rules. Errors from `respond` are not listed. */
   rejections: string[];
   /** A value for `models.providers.<id>`, with the one model `test`. */
-  providerConfig: { baseUrl: string; api: WireApi; apiKey?: string; models: { id: string; contextWindow: number }[] };
+  providerConfig: {
+    baseUrl: string;
+    api: WireApi;
+    apiKey?: string;
+    models: { id: string; contextWindow: number; reasoning: boolean }[];
+  };
   close(): Promise<void>;
 }

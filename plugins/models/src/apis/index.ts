@@ -1,0 +1,31 @@
+import { ModelError } from '@threadkeep/sdk';
+import type { Target } from '../target.js';
+import type { Adapter } from './adapter.js';
+
+/** Each format's SDK is loaded when the first model that speaks it is called. */
+const ADAPTERS = new Map<string, () => Promise<{ createAdapter(target: Target): Adapter }>>([
+  ['openai-completions', () => import('./openai-completions.js')],
+  ['openai-responses', () => import('./openai-responses.js')],
+  ['anthropic-messages', () => import('./anthropic.js')],
+  ['google-generative-ai', () => import('./gemini.js')],
+]);
+
+/** Fails with a `ModelError` if the model cannot be called, so that its fallbacks get their turn. */
+export async function loadAdapter(target: Target): Promise<Adapter> {
+  const { id, api, baseUrl, lacksKey, keySource } = target.provider;
+  const load = ADAPTERS.get(api);
+  if (!load) {
+    throw new ModelError(
+      'invalid_request',
+      `${target.name} uses the API "${api}", which Threadkeep cannot call; set models.providers.${id}.api to one of ${[...ADAPTERS.keys()].join(', ')}.`,
+    );
+  }
+  if (!/^https?:/i.test(baseUrl) || !URL.canParse(baseUrl)) {
+    throw new ModelError(
+      'unreachable',
+      `${target.name} has no valid address; set models.providers.${id}.baseUrl to an http or https URL.`,
+    );
+  }
+  if (lacksKey) throw new ModelError('auth', `${target.name} needs an API key; set ${keySource}.`);
+  return (await load()).createAdapter(target);
+}

@@ -1,0 +1,13 @@
+import { BUNDLED, definePlugin, type Plugin } from '@threadkeep/sdk';
+import { createModels } from './service.js';
+import { config, options } from './settings.js';
+
+/** Calls OpenAI, Anthropic, Gemini and OpenAI-compatible servers. */
+export const models: Plugin = definePlugin({
+  name: 'models',
+  ...BUNDLED,
+  provides: ['models'],
+  config,
+  options,
+  setup: (api) => api.provide('models', createModels(api)),
+});

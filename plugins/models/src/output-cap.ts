@@ -1,0 +1,25 @@
+import type { StatedSizes } from './stated-sizes.js';
+
+/** With less room than this for the answer, compacting is better than answering. */
+const leastRoom = (window: number): number => Math.min(1024, Math.ceil(window / 8));
+
+/**
+ * A model's longest answer, lowered so that the request fits: APIs refuse a prompt and a cap that
+ * together pass the window. It takes half of what is left, since the server counts differently.
+ */
+export function fittingCap(longest: number, window: number, promptTokens: number): number {
+  return Math.min(longest, Math.max(leastRoom(window), Math.floor((window - promptTokens) / 2)));
+}
+
+/** A cap that would have fitted, if only the cap made the request overflow. */
+export function loweredCap(
+  cap: number,
+  { limit, prompt }: StatedSizes,
+  counted: number | undefined,
+): number | undefined {
+  const size = prompt ?? (counted && counted * 1.2);
+  if (!limit || !size) return undefined;
+  // Some servers refuse a request that fills the window exactly.
+  const room = Math.floor(limit - size) - 1;
+  return room >= leastRoom(limit) && room < cap ? room : undefined;
+}

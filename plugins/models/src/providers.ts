@@ -1,0 +1,90 @@
+import type { ModelEntry, ModelsApi, ProviderEntry } from './settings.js';
+
+/** Where a provider's requests go, and with which key. */
+export interface Provider {
+  id: string;
+  api: string;
+  baseUrl: string;
+  apiKey?: string;
+  headers?: Record<string, string>;
+  /** Where the user sets the key. */
+  keySource: string;
+  /** The vendor's own server would be called without a key. */
+  lacksKey: boolean;
+  /** Its operator chooses the window, so the catalogue does not know it. */
+  selfHosted: boolean;
+  isOllama: boolean;
+  compat?: ModelEntry['compat'];
+}
+
+interface Preset extends Pick<Provider, 'baseUrl' | 'compat'> {
+  api?: string;
+  urlVariable?: string;
+  keyVariables?: string[];
+}
+
+export const PRESETS: ReadonlyMap<string, Preset> = new Map<string, Preset>(
+  Object.entries({
+    openai: {
+      baseUrl: 'https://api.openai.com/v1',
+      urlVariable: 'OPENAI_BASE_URL',
+      keyVariables: ['OPENAI_API_KEY'],
+      compat: { maxTokensField: 'max_completion_tokens' },
+    },
+    anthropic: {
+      api: 'anthropic-messages',
+      baseUrl: 'https://api.anthropic.com',
+      urlVariable: 'ANTHROPIC_BASE_URL',
+      keyVariables: ['ANTHROPIC_API_KEY'],
+    },
+    google: {
+      api: 'google-generative-ai',
+      baseUrl: 'https://generativelanguage.googleapis.com/v1beta',
+      keyVariables: ['GEMINI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY', 'GOOGLE_API_KEY'],
+    },
+    openrouter: { baseUrl: 'https://openrouter.ai/api/v1', keyVariables: ['OPENROUTER_API_KEY'] },
+    mistral: {
+      baseUrl: 'https://api.mistral.ai/v1',
+      keyVariables: ['MISTRAL_API_KEY'],
+      // Mistral reports usage unasked.
+      compat: { supportsUsageInStreaming: false },
+    },
+    ollama: { baseUrl: 'http://127.0.0.1:11434', urlVariable: 'OLLAMA_HOST' },
+    'llama.cpp': { baseUrl: 'http://127.0.0.1:8080/v1' },
+  }),
+);
+
+/** Adds the API's version to a base URL that ends without one. */
+export function versioned(baseUrl: string, version: string): string {
+  return /\/v\d\w*$/.test(baseUrl) ? baseUrl : `${baseUrl}/${version}`;
+}
+
+/** Ollama's address may be a bare host, with or without a port. */
+function ollamaUrl(address: string): string {
+  if (address.includes('://')) return versioned(address, 'v1');
+  return `http://${address}${/:\d+$/.test(address) ? '' : ':11434'}/v1`;
+}
+
+/** A config entry over the preset of the same id. Only that preset's variables are read, so no key goes astray. */
+export function describeProvider(id: string, entry: ProviderEntry | undefined, env: ModelsApi['env']): Provider {
+  const preset = PRESETS.get(id);
+  const { urlVariable = '', keyVariables = [] } = preset ?? {};
+  const address = (entry?.baseUrl || env[urlVariable] || preset?.baseUrl || '').replace(/\/+$/, '');
+  const keyVariable = keyVariables.find((name) => env[name]) ?? keyVariables[0];
+  const apiKey = entry?.apiKey || env[keyVariable ?? ''] || undefined;
+  const api = entry?.api ?? preset?.api ?? 'openai-completions';
+  const isOllama = id === 'ollama' || api === 'ollama' || /:11434(\/|$)/.test(address);
+  return {
+    id,
+    // OpenClaw's name for Ollama's native API. The same server speaks OpenAI's format.
+    api: api === 'ollama' ? 'openai-completions' : api,
+    baseUrl: isOllama ? ollamaUrl(address) : address,
+    apiKey,
+    headers: entry?.headers,
+    keySource: (!entry?.apiKey && keyVariable) || `models.providers.${id}.apiKey`,
+    lacksKey: !apiKey && !entry?.headers && keyVariables.length > 0 && address === preset?.baseUrl,
+    selfHosted: isOllama || id === 'llama.cpp',
+    isOllama,
+    compat: preset?.compat,
+  };
+}
