@@ -36,5 +36,5 @@ export type RootLogger = Logger & { child(fields: object): Logger };
 export function createLogger({ level = 'warn', write }: LogOptions, redact: (text: string) => string): RootLogger {
   const paths = SECRET_FIELDS.flatMap((field) => [field, `*.${field}`]);
   const sink = write ?? ((line: string) => process.stderr.write(line));
-  return pino({ level, base: null, redact: { paths, censor: CENSOR } }, { write: (line) => void sink(redact(line)) });
+  return pino({ level, base: null, redact: { paths, censor: CENSOR } }, { write: (line) => sink(redact(line)) });
 }

@@ -12,7 +12,9 @@ export const tokenizer: Plugin = definePlugin({
     api.provide('tokenizer', counter);
     api.on(
       'afterTurn',
-      async (turn, outcome) => void (await turn.session.commit({ patch: counters(outcome, counter) })),
+      async (turn, outcome) => {
+        await turn.session.commit({ patch: counters(outcome, counter) });
+      },
       { order: 'pre' },
     );
   },

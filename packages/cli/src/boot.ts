@@ -1,0 +1,84 @@
+import { createKernel, type Kernel, type KernelOptions, type LogOptions, mountsOf } from '@threadkeep/kernel';
+import { isThreadkeepError, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import { checkConfig } from './config/check.js';
+import { type ConfigFile, findStateDir, readConfigFile } from './config/file.js';
+import { type Overrides, override } from './config/override.js';
+import { choosePlugins, pluginsMount } from './loader/load.js';
+import { defaultPlugins } from './plugins.js';
+import { printError } from './terminal.js';
+
+/** The flags that every command takes. */
+export interface GlobalFlags {
+  stateDir?: string;
+  config?: string;
+  json?: boolean;
+}
+
+/** What the flags and the config file come to. */
+export interface Setup {
+  stateDir: string;
+  file: ConfigFile;
+  plugins: Plugin[];
+}
+
+const warn = (text: string): void => printError(`warning: ${text}`);
+
+/** Warnings as sentences; with `THREADKEEP_LOG=<level>`, pino's JSON lines. */
+function logOptions(): LogOptions {
+  const level = (['debug', 'info', 'warn', 'error', 'silent'] as const).find(
+    (name) => name === process.env.THREADKEEP_LOG,
+  );
+  return level ? { level } : { write: (line) => warn((JSON.parse(line) as { msg: string }).msg) };
+}
+
+export async function loadSetup(flags: GlobalFlags): Promise<Setup> {
+  const stateDir = findStateDir(flags.stateDir);
+  const file = readConfigFile(stateDir, flags.config);
+  const plugins = await choosePlugins(file, defaultPlugins, warn);
+  checkConfig(file, [pluginsMount, ...plugins.flatMap(mountsOf)]).forEach(warn);
+  return { stateDir, file, plugins };
+}
+
+/** How a command departs from the user's setup. */
+export interface Variation extends Partial<Pick<KernelOptions, 'plugins' | 'stateDir' | 'clock'>> {
+  overrides?: Overrides;
+}
+
+async function start({ stateDir, file, plugins }: Setup, { overrides = {}, ...variation }: Variation): Promise<Kernel> {
+  try {
+    return await createKernel({
+      stateDir,
+      plugins,
+      config: override(file.config, overrides),
+      log: logOptions(),
+      ...variation,
+    });
+  } catch (error) {
+    throw isThreadkeepError(error, 'CONFIG_INVALID')
+      ? new ThreadkeepError(error.code, `${error.message} Correct it in ${file.path}.`)
+      : error;
+  }
+}
+
+/** Runs `work` on a kernel, and lets housekeeping finish before closing it. An interrupt cancels both. */
+export async function withKernel<Result>(
+  setup: Setup,
+  variation: Variation,
+  work: (kernel: Kernel, interrupt: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const kernel = await start(setup, variation);
+  const controller = new AbortController();
+  const interrupt = (): void => {
+    controller.abort(new ThreadkeepError('INTERRUPTED', 'Interrupted.'));
+    void kernel.close({ cancel: true });
+  };
+  // Only once: a second signal ends the process at once, which the storage survives.
+  process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
+  try {
+    return await work(kernel, controller.signal);
+  } finally {
+    await kernel.close();
+    process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
+    controller.signal.throwIfAborted();
+  }
+}

@@ -1,0 +1,53 @@
+import { countMessages, buildContext, contextItems } from '@threadkeep/transcript';
+import type { Command } from 'commander';
+import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
+import { count, printError, report } from '../terminal.js';
+import { openTranscript } from '../transcript-file.js';
+import { requireProvider, wholeNumber } from './flags.js';
+
+interface Flags extends GlobalFlags {
+  provider?: string;
+  model?: string;
+  keepRecentTokens?: number;
+  summaryTokens?: number;
+}
+
+async function compact(path: string, flags: Flags): Promise<void> {
+  const { header, branch } = await openTranscript(path);
+  const overrides = {
+    'agents.defaults.compaction.provider': flags.provider,
+    'agents.defaults.compaction.model': flags.model,
+    'agents.defaults.compaction.keepRecentTokens': flags.keepRecentTokens,
+    'plugins.entries.compaction.config.summaryTokens': flags.summaryTokens,
+  };
+  await withKernel(await loadSetup(flags), { overrides }, async (kernel, signal) => {
+    requireProvider(kernel, flags.provider);
+    const result = await kernel
+      .use('compactor')
+      .preview({ key: 'agent:main:main', agentId: 'main', header, branch, bytes: 0 }, { signal });
+    if (result) {
+      printError(
+        `${count(result.tokensBefore)} → ${count(result.tokensAfter)} tokens with "${result.provider}"; kept from entry ${result.firstKeptEntryId}. Nothing was written.`,
+      );
+      return report(result, flags.json, ({ summary }) => summary);
+    }
+    const tokens = countMessages(buildContext(branch), kernel.use('tokenizer'));
+    printError(
+      `Nothing to compact: all ${count(tokens)} tokens fit in the kept tail. Try a smaller --keep-recent-tokens.`,
+    );
+    const firstKeptEntryId = contextItems(branch).find(({ entry }) => entry.type !== 'compaction')?.entry.id ?? null;
+    report({ summary: '', firstKeptEntryId, tokensBefore: tokens, tokensAfter: tokens }, flags.json, () => '');
+  });
+}
+
+export function addCompact(program: Command): void {
+  program
+    .command('compact')
+    .description('show what one compaction of a transcript would give; writes nothing')
+    .argument('<file>', 'a transcript in pi’s format')
+    .option('--provider <id>', 'the compaction provider; with no model set, "extractive"')
+    .option('--model <provider/id>', 'the model that summarises')
+    .option('--keep-recent-tokens <n>', 'the size of the kept tail', wholeNumber(0))
+    .option('--summary-tokens <n>', 'the most that the summary may take', wholeNumber(50))
+    .action((path: string, _flags, command: Command) => compact(path, command.optsWithGlobals()));
+}

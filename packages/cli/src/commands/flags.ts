@@ -1,0 +1,25 @@
+import { type Host, ThreadkeepError } from '@threadkeep/sdk';
+import { InvalidArgumentError } from 'commander';
+
+/** Parses a flag's value as a whole number of at least `least`. */
+export const wholeNumber =
+  (least: number) =>
+  (text: string): number => {
+    if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number of ${least} or more.`);
+  };
+
+export const limit = (text: string): number => (text === 'all' ? Infinity : wholeNumber(1)(text));
+
+/** A mistake on the command line; the exit code is 2. */
+export const usageError = (message: string): ThreadkeepError => new ThreadkeepError('USAGE', message);
+
+/** A provider named on the command line must exist: falling back would show another's work under its name. */
+export function requireProvider(host: Host, id: string | undefined): void {
+  const ids = [...host.registered('compactionProviders').keys()];
+  if (id === undefined || ids.includes(id)) return;
+  throw new ThreadkeepError(
+    'UNKNOWN_PROVIDER',
+    `There is no compaction provider "${id}". Choose from ${ids.join(', ')}, or add its plugin to plugins.load.paths.`,
+  );
+}

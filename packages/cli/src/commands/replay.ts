@@ -1,0 +1,145 @@
+import { randomUUID } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Kernel } from '@threadkeep/kernel';
+import { type Budget, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import type { Command } from 'commander';
+import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
+import { commands, defaultPlugins, storageJsonl, workspace } from '../plugins.js';
+import { drawChart } from '../replay/chart.js';
+import { type Mark, Player } from '../replay/player.js';
+import { sampleTurns } from '../replay/sample.js';
+import { type RecordedTurn, toTurns } from '../replay/script.js';
+import { count, progress, report, table } from '../terminal.js';
+import { openTranscript } from '../transcript-file.js';
+import { requireProvider, wholeNumber } from './flags.js';
+
+interface Flags extends GlobalFlags {
+  contextWindow: number;
+  provider: string;
+}
+
+interface Replayed {
+  sessionKey: string;
+  turns: number;
+  compactions: number;
+  peakContextTokens: number;
+  contextWindow: number;
+  budget: Budget;
+  requestTokens: number[];
+  marks: Mark[];
+  failures: string[];
+}
+
+/** The user's pipeline, less whatever would reach beyond the recording: models, tools, channels, other storage. */
+function offline(plugins: readonly Plugin[]): Plugin[] {
+  const live = [commands, workspace];
+  const kept = plugins.filter(
+    (plugin) => !live.includes(plugin) && !plugin.provides?.some((slot) => slot === 'models' || slot === 'storage'),
+  );
+  const ignore = { value: (): void => {} };
+  const muted = (plugin: Plugin): Plugin => ({
+    ...plugin,
+    setup: (api) => plugin.setup(Object.create(api, { registerTool: ignore, registerChannel: ignore })),
+  });
+  return [storageJsonl, ...kept.map((plugin) => (defaultPlugins.includes(plugin) ? plugin : muted(plugin)))];
+}
+
+async function playAll(
+  kernel: Kernel,
+  player: Player,
+  turns: RecordedTurn[],
+  interrupt: AbortSignal,
+): Promise<Replayed> {
+  // A recording never joins a conversation that is already there.
+  const main = await kernel.route({ text: '' });
+  const taken = await kernel.use('storage').get(main.key);
+  const route = taken ? await kernel.route({ text: '', sessionKey: `replay:${randomUUID().slice(0, 8)}` }) : main;
+
+  const failures: string[] = [];
+  const advance = progress('Replaying turn', turns.length);
+  for (const [index, turn] of turns.entries()) {
+    interrupt.throwIfAborted();
+    const failure = await player.play(kernel, route.key, turn);
+    if (failure) failures.push(`Turn ${index + 1}: ${failure}`);
+    advance(index + 1);
+  }
+  const { budget } = await kernel.use('compactor').inspect(await kernel.read(route.key), route);
+  return {
+    sessionKey: route.key,
+    turns: turns.length,
+    compactions: player.marks.length,
+    peakContextTokens: player.requests.reduce((peak, tokens) => Math.max(peak, tokens), 0),
+    contextWindow: budget.contextWindow,
+    budget,
+    requestTokens: player.requests,
+    marks: player.marks,
+    failures,
+  };
+}
+
+function describe({
+  turns,
+  compactions,
+  peakContextTokens,
+  contextWindow,
+  budget,
+  requestTokens,
+  marks,
+  failures,
+}: Replayed): string {
+  const lines = marks.map((mark) => [
+    `▲ turn ${mark.turn}`,
+    `${count(mark.tokensBefore)} → ${count(mark.tokensAfter)} tokens`,
+    mark.reason === 'threshold' ? 'in the background' : 'to make room',
+    mark.provider + (mark.degraded ? ' (degraded)' : ''),
+  ]);
+  const total = `${turns} turns, ${compactions} compactions. The largest request had ${count(peakContextTokens)} of ${count(contextWindow)} tokens.`;
+  const chart = drawChart(
+    requestTokens,
+    marks.map((mark) => mark.afterRequests),
+    budget,
+  );
+  return [chart, table(lines), failures.join('\n'), total].filter(Boolean).join('\n\n');
+}
+
+async function replay(path: string | undefined, flags: Flags): Promise<void> {
+  const turns = path === undefined ? sampleTurns() : toTurns((await openTranscript(path)).branch);
+  if (turns.length === 0) throw new ThreadkeepError('EMPTY_TRANSCRIPT', `${path} holds no messages to replay.`);
+  const setup = await loadSetup(flags);
+  const player = new Player(turns, flags.contextWindow);
+  const overrides = {
+    'agents.defaults.compaction.provider': flags.provider,
+    'plugins.entries.runner.config.maxSteps': Number.MAX_SAFE_INTEGER,
+    'session.reset': { mode: 'none' },
+    'session.resetByType': null,
+    'session.resetTriggers': null,
+    'session.store': null,
+  };
+  const scratch = flags.stateDir === undefined ? await mkdtemp(join(tmpdir(), 'threadkeep-replay-')) : undefined;
+  try {
+    const variation = {
+      overrides,
+      stateDir: scratch ?? setup.stateDir,
+      plugins: [player.plugin, ...offline(setup.plugins)],
+    };
+    const result = await withKernel(setup, variation, (kernel, interrupt) => {
+      requireProvider(kernel, flags.provider);
+      return playAll(kernel, player, turns, interrupt);
+    });
+    report(result, flags.json, describe);
+  } finally {
+    if (scratch) await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+export function addReplay(program: Command): void {
+  program
+    .command('replay')
+    .description('feed a recorded conversation through the pipeline, offline, and draw its context')
+    .argument('[file]', 'a transcript in pi’s format; a bundled sample by default')
+    .option('--context-window <n>', 'the window, in tokens', wholeNumber(1000), 32_000)
+    .option('--provider <id>', 'the compaction provider', 'extractive')
+    .action((path: string | undefined, _flags, command: Command) => replay(path, command.optsWithGlobals()));
+}

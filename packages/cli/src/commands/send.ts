@@ -1,0 +1,70 @@
+import { text as readAll } from 'node:stream/consumers';
+import type { Delivery, Origin } from '@threadkeep/sdk';
+import type { Command } from 'commander';
+import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
+import { print, report } from '../terminal.js';
+import { usageError } from './flags.js';
+
+interface Flags extends GlobalFlags {
+  agent?: string;
+  session?: string;
+  model?: string;
+  channel?: string;
+  from?: string;
+  group?: string;
+  thread?: string;
+}
+
+function originOf({ channel, from, group, thread }: Flags): Origin | undefined {
+  if ([channel, from, group, thread].every((flag) => flag === undefined)) return undefined;
+  if (!channel || !from) throw usageError('A message from a channel needs both --channel and --from.');
+  return { channel, senderId: from, group: group === undefined ? undefined : { id: group }, threadId: thread };
+}
+
+async function send(argument: string, flags: Flags): Promise<void> {
+  const from = originOf(flags);
+  const text = argument === '-' ? (await readAll(process.stdin)).replace(/\r?\n$/, '') : argument;
+  if (!text.trim()) throw usageError('The message is empty.');
+
+  await withKernel(
+    await loadSetup(flags),
+    { overrides: { 'agents.defaults.model': flags.model } },
+    async (kernel, signal) => {
+      const replies: string[] = [];
+      const deliver = ({ kind, text: delivered }: Delivery): void => {
+        if (kind === 'draft' || kind === 'error') return;
+        replies.push(delivered);
+        if (!flags.json) print(delivered);
+      };
+      const message = { text, from, agentId: flags.agent, sessionKey: flags.session, model: flags.model };
+      const { sessionKey, status, error } = await kernel.handle(message, { deliver, signal });
+      await kernel.idle();
+      const row = await kernel.use('storage').get(sessionKey);
+      const result = {
+        sessionKey,
+        sessionId: row?.sessionId,
+        status,
+        replies,
+        compactionCount: row?.compactionCount ?? 0,
+        error: error?.message,
+      };
+      report(result, flags.json, () => '');
+      if (error) throw error;
+    },
+  );
+}
+
+export function addSend(program: Command): void {
+  program
+    .command('send')
+    .description('send one message or chat command')
+    .argument('<text>', 'the message, or - to read it from standard input')
+    .option('--agent <id>', 'the agent')
+    .option('--session <key>', 'the session')
+    .option('--model <provider/id>', 'the model for this message')
+    .option('--channel <name>', 'send it as if it came from this channel')
+    .option('--from <id>', 'the sender on that channel')
+    .option('--group <id>', 'the group it was written in')
+    .option('--thread <id>', 'the thread it was written in')
+    .action((text: string, _flags, command: Command) => send(text, command.optsWithGlobals()));
+}

@@ -1,0 +1,2 @@
+export { type Config, createKernel, type Kernel, type KernelOptions, type LogOptions } from '@threadkeep/kernel';
+export * from './plugins.js';

@@ -1,0 +1,44 @@
+#!/usr/bin/env node
+import { isThreadkeepError, messageOf, VERSION } from '@threadkeep/sdk';
+import { Command, CommanderError } from 'commander';
+import { addChat } from './commands/chat.js';
+import { addCompact } from './commands/compact.js';
+import { addReplay } from './commands/replay.js';
+import { addSend } from './commands/send.js';
+import { addSessions } from './commands/sessions.js';
+import { addShow } from './commands/show.js';
+import { addStatus } from './commands/status.js';
+import { printError } from './terminal.js';
+
+const EXIT_CODES: Record<string, number> = { USAGE: 2, INTERRUPTED: 130 };
+
+function fail(error: unknown): number {
+  // Commander has printed its own message.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  const expected = isThreadkeepError(error) || (error instanceof Error && 'syscall' in error);
+  printError(`error: ${error instanceof Error && !expected ? error.stack : messageOf(error)}`);
+  return (isThreadkeepError(error) && EXIT_CODES[error.code]) || 1;
+}
+
+const program = new Command('threadkeep')
+  .description('Sessions and compaction for chat agents')
+  .version(VERSION)
+  .option('--state-dir <path>', 'where sessions are kept (default: $THREADKEEP_STATE_DIR or ~/.threadkeep)')
+  .option('--config <path>', 'the config file (default: threadkeep.json or openclaw.json in the state directory)')
+  .option('--json', 'print the result as JSON')
+  .configureHelp({ showGlobalOptions: true })
+  .exitOverride();
+
+addReplay(program);
+addChat(program);
+addSend(program);
+addStatus(program);
+addShow(addSessions(program));
+addCompact(program);
+
+// A reader such as `head` may leave early. The work must still finish.
+process.stdout.on('error', () => {});
+
+await program.parseAsync().catch((error: unknown) => (process.exitCode = fail(error)));
+// A plugin's stray timer or socket must not keep the command alive.
+process.stdout.write('', () => process.stderr.write('', () => process.exit()));

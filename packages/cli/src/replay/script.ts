@@ -1,0 +1,50 @@
+import type { AssistantMessage, Branch, EntryDraft, InboundMessage, ToolResultMessage } from '@threadkeep/sdk';
+import { isInterrupted, textOf, toolCalls } from '@threadkeep/transcript';
+
+/** One recorded response. */
+export interface Step {
+  /** Other context that was recorded just before it, such as a shell command. */
+  asides: EntryDraft[];
+  response: AssistantMessage;
+  results: ToolResultMessage[];
+}
+
+/** One message and all that the agent did about it. */
+export interface RecordedTurn {
+  message: InboundMessage;
+  steps: Step[];
+}
+
+const isWaiting = (step: Step | undefined): boolean =>
+  !step || (!isInterrupted(step.response) && toolCalls(step.response).length > 0);
+
+/** Splits a recording into turns. Its own compactions are left out, since the replay makes its own. */
+export function toTurns(branch: Branch): RecordedTurn[] {
+  const turns: RecordedTurn[] = [];
+  let asides: EntryDraft[] = [];
+  for (const entry of branch) {
+    const { id: _id, parentId: _parentId, timestamp: _timestamp, ...draft } = entry;
+    if (entry.type === 'custom_message' || entry.type === 'branch_summary') asides.push(draft);
+    if (entry.type !== 'message') continue;
+    const { message } = entry;
+    const last = turns.at(-1);
+    if (message.role === 'user') {
+      const images =
+        typeof message.content === 'string' ? [] : message.content.filter((block) => block.type === 'image');
+      turns.push({ message: { text: textOf(message).trim() ? textOf(message) : '(no text)', images }, steps: [] });
+    } else if (message.role === 'toolResult') {
+      last?.steps
+        .findLast((step) => toolCalls(step.response).some((call) => call.id === message.toolCallId))
+        ?.results.push(message);
+    } else if (message.role === 'assistant') {
+      // The agent spoke again unasked, after an event or a retry.
+      if (!last || !isWaiting(last.steps.at(-1)))
+        turns.push({ message: { text: 'Continue.', system: 'exec' }, steps: [] });
+      turns.at(-1)?.steps.push({ asides, response: message, results: [] });
+      asides = [];
+    } else {
+      asides.push(draft);
+    }
+  }
+  return turns;
+}
