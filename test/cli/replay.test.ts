@@ -1,0 +1,44 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { json, run } from '../support/cli.js';
+import { corpus, tempDir } from '../support/files.js';
+
+describe('replay', () => {
+  test('draws the sample with its compactions, and leaves nothing behind', async () => {
+    const dir = tempDir();
+    const { code, stdout, stderr } = await run(dir, ['replay'], { env: { TMPDIR: dir } });
+    expect(code).toBe(0);
+    expect(stdout).toMatch(/32,000 ┤.*window[\s\S]*└─+▲[\s\S]*15 turns, [1-9] compactions/);
+    expect(stderr).toContain('Replaying turn 15/15');
+    expect(readdirSync(dir)).toEqual([]);
+  });
+
+  test('keeps a named state directory, runs no recorded tool, and compact previews its file without writing', async () => {
+    const dir = tempDir();
+    const result = await json(dir, ['replay', '--state-dir', dir, '--context-window', '200000']);
+    expect(result).toMatchObject({ turns: 15, compactions: 0, contextWindow: 200_000, failures: [] });
+    expect(existsSync(join(dir, 'workspace'))).toBe(false);
+
+    const file = join(dir, `agents/main/sessions/${(await json(dir, ['sessions', 'show', 'main'])).sessionId}.jsonl`);
+    const before = readFileSync(file, 'utf8');
+    const preview = await json(dir, ['compact', file, '--keep-recent-tokens', '1000', '--summary-tokens', '800']);
+    expect(preview.summary).toContain('Never email a customer');
+    expect(preview.tokensAfter).toBeLessThan(preview.tokensBefore / 5);
+    expect(before).toContain(`"id":"${preview.firstKeptEntryId}"`);
+    expect(readFileSync(file, 'utf8')).toBe(before);
+  });
+});
+
+describe.skipIf(!corpus)('replay of real transcripts', () => {
+  const folder = join(corpus ?? '', 'transcripts');
+  const files = corpus ? readdirSync(folder, { recursive: true }).filter((name) => name.endsWith('.jsonl')) : [];
+
+  test.each(files)('%s finishes inside a 32,000-token window', async (name) => {
+    const result = await json(tempDir(), ['replay', join(folder, name), '--context-window', '32000']);
+    expect(result.failures).toEqual([]);
+    expect(result.peakContextTokens).toBeLessThan(32_000);
+    const recorded = readFileSync(join(folder, name), 'utf8').match(/"message":\{"role":"assistant"/g);
+    expect(result.requestTokens).toHaveLength(recorded.length);
+  });
+});
