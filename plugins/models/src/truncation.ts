@@ -85,7 +85,8 @@ function inferWindow(prompt: Prompt, { reported, window }: Observation, tokenize
   let size = countPrompt(slice(prompt, 0, 0), tokenizer);
   let largestNearCut = 0;
   for (const message of prompt.messages.toReversed()) {
-    if (size > 1.3 * reported) break;
+    // Our count only roughly shows where the server cut, and least well when it kept little.
+    if (size > 1.3 * reported + 256) break;
     const tokens = tokenizer.countMessage(message);
     size += tokens;
     if (size > 0.7 * reported) largestNearCut = Math.max(largestNearCut, tokens);
