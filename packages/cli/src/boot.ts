@@ -5,7 +5,7 @@ import { type ConfigFile, findStateDir, readConfigFile } from './config/file.js'
 import { type Overrides, override } from './config/override.js';
 import { choosePlugins, pluginsMount } from './loader/load.js';
 import { defaultPlugins } from './plugins.js';
-import { printError } from './terminal.js';
+import { warn } from './terminal.js';
 
 /** The flags that every command takes. */
 export interface GlobalFlags {
@@ -20,8 +20,6 @@ export interface Setup {
   file: ConfigFile;
   plugins: Plugin[];
 }
-
-const warn = (text: string): void => printError(`warning: ${text}`);
 
 /** Warnings as sentences; with `THREADKEEP_LOG=<level>`, pino's JSON lines. */
 function logOptions(): LogOptions {

@@ -16,6 +16,10 @@ export function printError(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
+export function warn(text: string): void {
+  printError(`warning: ${text}`);
+}
+
 /** Prints a result: as JSON if asked, else as `describe` words it. */
 export function report<Result>(result: Result, json: boolean | undefined, describe: (result: Result) => string): void {
   const text = json ? JSON.stringify(result, null, 2) : describe(result);

@@ -3,7 +3,7 @@ import { agentIdOf, type Host, type KeyedRow } from '@threadkeep/sdk';
 import { readStoreFile } from '@threadkeep/storage-jsonl';
 import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
-import { count, report, table } from '../terminal.js';
+import { count, report, table, warn } from '../terminal.js';
 import { limit, usageError, wholeNumber } from './flags.js';
 
 interface Flags extends GlobalFlags {
@@ -82,7 +82,7 @@ async function findInStorage(host: Host, flags: Flags, updatedSince: number): Pr
 }
 
 async function findInFile(path: string, updatedSince: number): Promise<Found[]> {
-  const rows = (await readStoreFile(path)).filter(({ row }) => row.updatedAt >= updatedSince);
+  const rows = (await readStoreFile(path, warn)).filter(({ row }) => row.updatedAt >= updatedSince);
   return [{ agentId: agentIdOf(rows[0]?.key ?? ''), path, rows, total: rows.length }];
 }
 
