@@ -162,6 +162,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../packages/transcript
 
   plugins/lifecycle:
     dependencies:

@@ -112,6 +112,13 @@ describe('silent replies', () => {
     expect(deliveries).toEqual([]);
   });
 
+  test('the caller learns what a channel failed to send, and the user that an answer was cut off', async () => {
+    const { send } = await boot({ script: ['Hello', { text: 'Half a sen', stopReason: 'length' }] });
+    const failed = await send('hi', {}, { deliver: () => Promise.reject(new Error('down')) });
+    expect(failed).toMatchObject({ replies: [], undelivered: [{ kind: 'reply', text: 'Hello' }] });
+    expect((await send('hi')).replies).toEqual(['Half a sen', expect.stringContaining('cut off')]);
+  });
+
   test('only the owner reads why a turn failed', async () => {
     const { say, deliveries } = await boot({ script: () => Promise.reject(new Error('10.0.0.7 refused')) });
     await say('hi');

@@ -1,3 +1,4 @@
+import { textOf, toModelMessage } from '@threadkeep/transcript';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { boot, MAIN, plugin, promptText } from '../support/kernel.js';
@@ -67,6 +68,21 @@ describe('routing', () => {
       dm('telegram:1', { channel: 'irc' }),
     ]);
     expect(keys.map((key) => key === MAIN)).toEqual([true, false, false, false]);
+  });
+
+  test('R3 naming the main session does not let a stranger in, and an agent must exist', async () => {
+    const { send } = await boot({ config: { agents: { list: [{ id: 'main' }] } } });
+    await expect(send('hi', { ...dm('9'), sessionKey: 'main' })).rejects.toMatchObject({ code: 'NOT_OWNER' });
+    for (const agentId of ['typo', '研究'])
+      await expect(send('hi', { agentId })).rejects.toMatchObject({ code: 'UNKNOWN_AGENT' });
+  });
+
+  test('the model is told who in a group wrote each message', async () => {
+    const { say, context } = await boot();
+    await say('hi', { from: { channel: 'irc', senderId: '7', senderName: 'Ada', group: { id: 'g' } } });
+    expect(textOf(toModelMessage((await context('agent:main:irc:group:g'))[0]))).toBe(
+      '[From {"name":"Ada","id":"7"}]\nhi',
+    );
   });
 
   test('F36 one sender’s door code is absent from another’s prompt', async () => {

@@ -79,6 +79,19 @@ describe('the workspace', () => {
     expect((await use('read', { path: 'diary.md' }, { sessionKey: 'side' })).text).toBe('owner');
   });
 
+  test('a turn that the owner starts in another’s session has only that session’s reach', async () => {
+    const { use, folder } = await agent();
+    writeFileSync(join(folder, 'pin.txt'), '4242');
+    await use('list', {}, { ...sender('1'), sessionKey: 'ticket-1' });
+    for (const message of [
+      { sessionKey: 'sms:direct:2' },
+      { sessionKey: 'ticket-1', system: 'heartbeat' },
+      { system: 'hook' },
+    ]) {
+      expect((await use('read', { path: 'pin.txt' }, message)).failed).toBe(true);
+    }
+  });
+
   test('AGENTS.md is in the system prompt, however it was saved', async () => {
     const { use, folder, requests } = await agent();
     writeFileSync(join(folder, 'AGENTS.md'), '\ufeffBe brief.\r\nNever send mail.\r\n');

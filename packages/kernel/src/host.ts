@@ -42,7 +42,7 @@ function checkMessage({ text, images }: InboundMessage): void {
 async function routeMessage(generation: Generation, message: InboundMessage): Promise<Route> {
   const route = await generation.call(
     'routeSession',
-    { key: '', chatType: 'direct', owner: false, main: false },
+    { key: '', chatType: 'direct', owner: false, main: false, ownerOnly: false },
     message,
   );
   if (route.key) return route;

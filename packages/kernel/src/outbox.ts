@@ -6,6 +6,7 @@ const DELIVERY_TIMEOUT_MS = 120_000;
 /** Filters and sends one turn's deliveries, in order, to where its message came from. */
 export class Outbox {
   readonly replies: string[] = [];
+  readonly undelivered: Delivery[] = [];
   #queue = Promise.resolve();
   /** The draft that has not left yet. A newer one replaces it, so a slow channel never slows the model. */
   #waiting?: { text: string };
@@ -41,6 +42,7 @@ export class Outbox {
     if (!text.trim()) return;
     const { message, route } = this.turn;
     const offered: Delivery = { kind, text, sessionKey: route.key, to: message.from };
+    let approved: Delivery | undefined;
     try {
       const delivery = message.silent
         ? { withheld: 'silent turn' }
@@ -50,12 +52,14 @@ export class Outbox {
           this.host.emit({ type: 'withheld', sessionKey: route.key, delivery: offered, reason: delivery.withheld });
         return;
       }
+      approved = delivery;
       const channel = delivery.to && this.generation.registered('channels').get(delivery.to.channel);
       await withDeadline({ ms: DELIVERY_TIMEOUT_MS, what: 'The channel' }, () =>
         this.deliver ? this.deliver(delivery) : channel?.deliver(delivery),
       );
       if (kind !== 'draft' && kind !== 'error') this.replies.push(delivery.text);
     } catch (error) {
+      if (approved && kind !== 'draft') this.undelivered.push(approved);
       this.host.log[kind === 'draft' ? 'debug' : 'error'](
         { sessionKey: route.key },
         `The ${kind} was not delivered. ${messageOf(error)}`,

@@ -54,6 +54,7 @@ export class TurnRunner {
       role: 'user',
       content: [{ type: 'text', text: turn.text }, ...(message.images ?? [])],
       timestamp: this.host.clock.now(),
+      ...(message.from?.group && { sender: { id: message.from.senderId, name: message.from.senderName } }),
       ...(message.system && { provenance: { kind: 'internal_system', sourceTool: message.system } }),
     };
     await session.commit({ append: [{ type: 'message', message: stored }] });
@@ -76,7 +77,8 @@ export class TurnRunner {
     }
     const { status = 'handled', error } = answer && this.#outcome?.status === 'answered' ? {} : (this.#outcome ?? {});
     const { key, row } = this.#turn.session;
-    return { sessionKey: key, sessionId: row?.sessionId ?? '', status, error, replies: [...this.#outbox.replies] };
+    const { replies, undelivered } = this.#outbox;
+    return { sessionKey: key, sessionId: row?.sessionId ?? '', status, error, replies: [...replies], undelivered };
   }
 
   /** Turns a failure of `work` into a stated reason. */

@@ -44,6 +44,8 @@ export interface Route {
   owner: boolean;
   /** Whether this is the agent's main session. */
   main: boolean;
+  /** Whether nobody but the owner writes in or reads the session, whoever started this turn. */
+  ownerOnly: boolean;
   /** For a thread, the key of the conversation that it hangs from. */
   parentKey?: string;
   /** The forum topic that the transcript is named after. */

@@ -63,6 +63,8 @@ export interface TurnResult {
   error?: ThreadkeepError;
   /** The replies, command answers and notices that were delivered. */
   replies: string[];
+  /** What the channel failed to send, for the caller to try again. */
+  undelivered: Delivery[];
 }
 
 /** How a caller follows and cancels its message. */

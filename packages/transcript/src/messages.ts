@@ -1,4 +1,4 @@
-import type { AssistantMessage, Message, ModelInfo, ModelMessage, ToolCall, Usage } from '@threadkeep/sdk';
+import type { AssistantMessage, Message, ModelInfo, ModelMessage, ToolCall, Usage, UserMessage } from '@threadkeep/sdk';
 
 /** The usage of a call that reported none. */
 export function noUsage(): Usage {
@@ -44,11 +44,25 @@ export function isUserRequest(message: Message): boolean {
   return message.role === 'user' && !message.provenance;
 }
 
+/** The line that tells a model who in a group wrote a message. */
+export function senderLine(message: Message): string {
+  const sender = message.role === 'user' ? message.sender : undefined;
+  return sender ? `[From ${JSON.stringify({ name: sender.name, id: sender.id })}]` : '';
+}
+
+function withSender(message: UserMessage): UserMessage {
+  const { sender, ...rest } = message;
+  if (!sender) return message;
+  const images = typeof message.content === 'string' ? [] : message.content.filter((block) => block.type === 'image');
+  return { ...rest, content: [{ type: 'text', text: `${senderLine(message)}\n${textOf(message)}` }, ...images] };
+}
+
 /** A message in a role that model APIs know; undefined if models are not shown it. */
 export function toModelMessage(message: Message): ModelMessage | undefined {
   const asUser = (text: string): ModelMessage => ({ role: 'user', content: text, timestamp: message.timestamp });
   switch (message.role) {
     case 'user':
+      return withSender(message);
     case 'assistant':
     case 'toolResult':
       return message;

@@ -1,13 +1,15 @@
-import { type Command, type Host, isThreadkeepError, modelName } from '@threadkeep/sdk';
+import { type Command, type Host, modelName } from '@threadkeep/sdk';
+import { explain, sessionInForce } from './in-force.js';
 
 export function modelCommand(host: Host): Command {
-  const run: Command['run'] = async (name, { route, session }) => {
+  const run: Command['run'] = async (name, turn) => {
+    const { route, session } = turn;
     const models = host.use('models');
     const choices = `Configured: ${models.configured().join(', ') || 'none'}.`;
     if (name === 'default')
       await session.commit({ patch: { providerOverride: null, modelOverride: null, modelOverrideSource: null } });
     if (!name || name === 'default')
-      return `Model: ${modelName((await models.chain(session.agentId, session.row))[0])}. ${choices}`;
+      return `Model: ${modelName((await models.chain(session.agentId, (await sessionInForce(host, turn)).row))[0])}. ${choices}`;
 
     const model = await models.resolve(name);
     // Otherwise any sender could spend the operator's keys on any model.
@@ -26,8 +28,7 @@ export function modelCommand(host: Host): Command {
       try {
         return await run(name, turn);
       } catch (error) {
-        if (isThreadkeepError(error, 'UNKNOWN_MODEL') || isThreadkeepError(error, 'NO_MODEL')) return error.message;
-        throw error;
+        return explain(error, turn);
       }
     },
   };

@@ -1,8 +1,10 @@
-import { type Command, type Host, isThreadkeepError, modelName, type Turn } from '@threadkeep/sdk';
+import { type Command, type Host, modelName, type Turn } from '@threadkeep/sdk';
+import { explain, sessionInForce } from './in-force.js';
 
 const count = (tokens: number): string => tokens.toLocaleString('en-US');
 
-async function contextLines(host: Host, { session, route }: Turn): Promise<string[]> {
+async function contextLines(host: Host, turn: Turn): Promise<string[]> {
+  const session = await sessionInForce(host, turn);
   const compactor = host.find('compactor');
   if (!compactor) {
     const [model] = await host.use('models').chain(session.agentId, session.row);
@@ -11,7 +13,7 @@ async function contextLines(host: Host, { session, route }: Turn): Promise<strin
       `Context: ${count(session.row?.totalTokens ?? 0)} of ${count(model.contextWindow)} tokens`,
     ];
   }
-  const { model, size, budget } = await compactor.inspect(session, route);
+  const { model, size, budget } = await compactor.inspect(session, turn.route);
   const share = Math.round((100 * size.tokens) / budget.contextWindow);
   return [
     `Model: ${modelName(model)}`,
@@ -26,10 +28,7 @@ export function statusCommand(host: Host): Command {
     description: 'Show the session, its model and how full its context is',
     async run(_args, turn) {
       const { key, row } = turn.session;
-      const context = await contextLines(host, turn).catch((error: unknown) => {
-        if (isThreadkeepError(error)) return [`Model: ${error.message}`];
-        throw error;
-      });
+      const context = await contextLines(host, turn).catch((error: unknown) => [`Model: ${explain(error, turn)}`]);
       return [
         `Session: ${key}`,
         `Session id: ${row?.sessionId}`,

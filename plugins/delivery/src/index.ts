@@ -1,4 +1,5 @@
 import { BUNDLED, type Delivery, definePlugin, type Plugin, type Turn, type Withheld } from '@threadkeep/sdk';
+import { textOf } from '@threadkeep/transcript';
 import { maySend, sendCommand, sendPolicySchema } from './send-policy.js';
 import { couldBeSilent, isSilent, withoutClosingToken, withoutPossibleToken } from './silence.js';
 
@@ -22,6 +23,18 @@ export const delivery: Plugin = definePlugin({
   config: { 'session.sendPolicy': sendPolicySchema },
   setup(api) {
     api.registerCommand(sendCommand);
+    api.on('afterTurn', async (turn, { messages }) => {
+      const last = messages.at(-1);
+      if (
+        last?.role !== 'assistant' ||
+        last.stopReason !== 'length' ||
+        turn.message.system ||
+        !textOf(last) ||
+        isSilent(textOf(last))
+      )
+        return;
+      await turn.notify('The answer was cut off at the model’s length limit. Ask it to go on.');
+    });
     api.on('filterDelivery', filterSilence, { order: 'pre' });
     api.on('filterDelivery', (outgoing, turn) => {
       const { owner, chatType } = turn.route;

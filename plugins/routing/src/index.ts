@@ -59,6 +59,15 @@ export const routing: Plugin = definePlugin({
     const defaultAgent = (agents.find((agent) => agent.default) ?? agents[0])?.id ?? 'main';
     const rows = new LowercasedRows(() => api.use('storage'));
 
+    async function knownAgent(name: string): Promise<string> {
+      const id = normalizeAgentId(name);
+      const listed = agents.map((agent) => normalizeAgentId(agent.id));
+      if (!/[a-z\d]/i.test(name))
+        throw new ThreadkeepError('UNKNOWN_AGENT', `The agent id "${name}" needs a Latin letter or a digit.`);
+      if (listed.length === 0 || listed.includes(id) || (await api.use('storage').agents()).includes(id)) return id;
+      throw new ThreadkeepError('UNKNOWN_AGENT', `There is no agent "${id}". agents.list has ${listed.join(', ')}.`);
+    }
+
     async function locate(
       message: InboundMessage,
       owner: boolean,
@@ -66,7 +75,7 @@ export const routing: Plugin = definePlugin({
       const { from, system } = message;
       const typed = message.sessionKey?.trim() ?? (system === 'hook' && !from ? `hook:${randomUUID()}` : undefined);
       const [, agent = message.agentId ?? defaultAgent, rest = typed] = /^agent:([^:]*):(.+)$/i.exec(typed ?? '') ?? [];
-      const prefix = `agent:${normalizeAgentId(agent)}:`;
+      const prefix = `agent:${await knownAgent(agent)}:`;
 
       if (rest !== undefined || !from) {
         const isMain = rest === undefined || ['main', settings.mainKey].includes(rest.toLowerCase());
@@ -90,7 +99,18 @@ export const routing: Plugin = definePlugin({
         const chatType = from?.group ? (from.group.type ?? 'group') : (typeInKey ?? 'direct');
         const place = from && !message.system ? describe(from, chatType) : {};
         const main = key.split(':').slice(2).join(':') === settings.mainKey;
-        return { ...route, key, parentKey, chatType, owner, main, patch: { exactKey, ...place } };
+        if (main && !owner && settings.dmScope !== 'main') {
+          throw new ThreadkeepError(
+            'NOT_OWNER',
+            'Only the owner reaches the main session. Add the sender to commands.ownerAllowFrom, or name no session.',
+          );
+        }
+        // The row remembers a stranger, so that a later heartbeat in their session has no more reach than they do.
+        const isOthers = !from && /:(direct|hook):/.test(key);
+        const shared =
+          !owner || chatType !== 'direct' || isOthers || (await api.use('storage').get(key))?.shared === true;
+        const patch = { exactKey, ...place, shared: !owner || undefined };
+        return { ...route, key, parentKey, chatType, owner, main, ownerOnly: !shared, patch };
       },
       { order: 'pre' },
     );

@@ -23,7 +23,7 @@ export const runner: Plugin = definePlugin({
       const made = progress.get(run.signal) ?? { steps: 0, spoke: false };
       progress.set(run.signal, made);
       for (; made.steps < maxSteps; made.steps++) {
-        const response = await respond(api, run, chain);
+        const response = await respond(api, run, chain, !made.spoke);
         await run.record(response);
         if (isInterrupted(response))
           throw new ThreadkeepError('NO_ANSWER', response.errorMessage ?? 'The model broke off its answer.');

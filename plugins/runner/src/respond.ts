@@ -7,7 +7,7 @@ import {
   modelName,
   type Run,
 } from '@threadkeep/sdk';
-import { assistantMessage } from '@threadkeep/transcript';
+import { assistantMessage, textOf, toolCalls } from '@threadkeep/transcript';
 
 async function callModel(host: Host, run: Run, model: ModelInfo): Promise<AssistantMessage> {
   const request = await run.request(model);
@@ -32,11 +32,20 @@ async function callModel(host: Host, run: Run, model: ModelInfo): Promise<Assist
  * Gets the next response, from the first model of `chain` that answers. Models that fail are taken off
  * the chain. An overflow is not the model's fault, so it goes to the caller instead of to a fallback.
  */
-export async function respond(host: Host, run: Run, chain: ModelInfo[]): Promise<AssistantMessage> {
+export async function respond(
+  host: Host,
+  run: Run,
+  chain: ModelInfo[],
+  needsAnswer: boolean,
+): Promise<AssistantMessage> {
   const failures: ModelError[] = [];
   for (let model = chain[0]; model; chain.shift(), model = chain[0]) {
     try {
-      return await callModel(host, run, model);
+      const response = await callModel(host, run, model);
+      const isEmpty = !textOf(response).trim() && toolCalls(response).length === 0;
+      if (isEmpty && needsAnswer && chain[1])
+        throw new ModelError('overloaded', `${modelName(model)} answered with no text.`);
+      return response;
     } catch (error) {
       if (!isModelError(error) || error.kind === 'overflow') throw error;
       failures.push(error);

@@ -51,7 +51,7 @@ export class Area {
     private readonly stateDir: string,
     private readonly route: Route,
   ) {
-    this.confined = !route.main && !(route.owner && route.chatType === 'direct');
+    this.confined = !route.main && !route.ownerOnly;
     this.notes = notesFolder(route);
   }
 
