@@ -1,5 +1,5 @@
 import type { Message } from './messages.js';
-import type { ContextSize, ModelInfo, Models } from './models.js';
+import type { ContextSize, ModelInfo, ModelRequest, Models } from './models.js';
 import type { Route } from './routing.js';
 import type { Snapshot } from './turn.js';
 
@@ -65,6 +65,29 @@ export interface CompactionResult {
   tokensAfter: number;
 }
 
+/** The place in a transcript just before a compaction. Compactions by other programs lack some fields. */
+export interface Checkpoint extends Partial<CompactionResult> {
+  /** The compaction's entry id. */
+  checkpointId: string;
+  sessionKey: string;
+  sessionId: string;
+  transcriptId: string;
+  leafId: string | null;
+  createdAt: number;
+  tokensBefore: number;
+}
+
+/** How one summary is to be made. */
+export interface SummaryPlan {
+  /** The provider that is used when none is chosen, or when the chosen one fails. */
+  builtIn: string;
+  params: SummarizeParams;
+  /** The messages that stay in the context. */
+  kept: readonly Message[];
+  /** Turns a provider's text into the summary that is stored. */
+  finish(this: void, text: string): string | Promise<string>;
+}
+
 /** Choices for one compaction. */
 export interface CompactOptions {
   instructions?: string;
@@ -73,11 +96,18 @@ export interface CompactOptions {
 
 /** The `compactor` slot. */
 export interface Compactor {
-  inspect(session: Snapshot, route: Route): Promise<ContextReport>;
+  /** Given the session's last request, it takes the model, system prompt and tools from that. */
+  inspect(session: Snapshot, route: Route, request?: ModelRequest): Promise<ContextReport>;
   /** Compacts now; undefined when there is nothing to summarise. It waits for the lane, so do not hold it. */
   compact(route: Route, options?: CompactOptions): Promise<CompactionResult | undefined>;
   /** What a compaction that keeps the recent tail would give. Writes nothing. */
   preview(session: Snapshot, options?: CompactOptions): Promise<CompactionResult | undefined>;
+  /** One for each compaction of the key, in any of its transcripts, newest first. */
+  checkpoints(key: string): Promise<Checkpoint[]>;
+  /** Gives the key a new transcript with the context from just before a compaction. It waits for the lane. */
+  restore(route: Route, checkpointId: string): Promise<void>;
+  /** Starts another key from that context, and returns it. */
+  branch(route: Route, checkpointId: string, newKey?: string): Promise<string>;
 }
 
 /** A compaction that is about to summarise. */
@@ -86,6 +116,8 @@ export interface PendingCompaction {
   route: Route;
   /** The session before the compaction. */
   session: Snapshot;
+  /** The messages that it takes out of the context. */
+  leaving: readonly Message[];
   signal: AbortSignal;
   /** Aborts once a turn is waiting for this compaction: stop holding it up. */
   hurry: AbortSignal;

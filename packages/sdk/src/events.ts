@@ -1,7 +1,8 @@
 import type { CompactionResult } from './compaction.js';
 import type { Entry } from './entries.js';
-import type { Delivery } from './routing.js';
+import type { Delivery, Route } from './routing.js';
 import type { SessionRow } from './rows.js';
+import type { Snapshot } from './turn.js';
 
 /** Something that happened to a session. */
 export type SessionEvent = { sessionKey: string } & (
@@ -9,4 +10,6 @@ export type SessionEvent = { sessionKey: string } & (
   | { type: 'withheld'; delivery: Delivery; reason: string }
   | { type: 'compacted'; result: CompactionResult }
   | { type: 'compactionFailed'; reason: string }
+  | { type: 'flushed'; status: 'done' | 'skipped' | 'failed'; reason?: string }
+  | { type: 'reset'; route: Route; previous: Snapshot }
 );

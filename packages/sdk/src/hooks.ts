@@ -1,4 +1,4 @@
-import type { PendingCompaction } from './compaction.js';
+import type { PendingCompaction, SummaryPlan } from './compaction.js';
 import type { SessionEvent } from './events.js';
 import type { ModelRequest } from './models.js';
 import type { Delivery, InboundMessage, Route } from './routing.js';
@@ -38,6 +38,8 @@ export interface Hooks {
   afterTurn(turn: Turn, outcome: TurnOutcome): void;
   /** Bail, not held, before summarising. A result stops the compaction. Failures are logged. */
   beforeCompact(compaction: PendingCompaction): { veto: string };
+  /** Waterfall, not held. Shapes what providers are asked, and what becomes of their answer. A failure fails the compaction. */
+  planSummary(plan: SummaryPlan): SummaryPlan;
   /** Parallel; nothing waits for it. Failures are logged. */
   event(event: SessionEvent): void;
 }

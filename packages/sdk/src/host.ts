@@ -6,6 +6,7 @@ import type { Channel, InboundMessage, Route } from './routing.js';
 import type { Storage } from './storage.js';
 import type { Tool } from './tools.js';
 import type { Command, HandleOptions, Runner, Session, Snapshot, TurnResult } from './turn.js';
+import type { Workspace } from './workspace.js';
 
 /** Services with one owner each. */
 export interface Slots {
@@ -14,6 +15,7 @@ export interface Slots {
   models: Models;
   tokenizer: Tokenizer;
   compactor: Compactor;
+  workspace: Workspace;
 }
 
 /** Collections that any plugin may add to. Names within each are unique. */
@@ -62,6 +64,8 @@ export interface Host {
   prepareContext(...args: Parameters<Hooks['prepareContext']>): Promise<HookResult<'prepareContext'>>;
   /** Runs the `beforeCompact` hook. */
   beforeCompact(...args: Parameters<Hooks['beforeCompact']>): Promise<HookResult<'beforeCompact'> | undefined>;
+  /** Runs the `planSummary` hook. */
+  planSummary(...args: Parameters<Hooks['planSummary']>): Promise<HookResult<'planSummary'>>;
   /** Tells the `event` taps. */
   emit(event: SessionEvent): void;
   /** Starts housekeeping. The kernel logs its failure, and waits for it before closing. */

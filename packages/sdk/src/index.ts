@@ -14,3 +14,5 @@ export * from './rows.js';
 export type * from './storage.js';
 export * from './tools.js';
 export type * from './turn.js';
+export * from './units.js';
+export type * from './workspace.js';

@@ -43,6 +43,15 @@ export interface TranscriptRef {
   transcriptId?: string;
 }
 
+/** One of a key's transcripts. */
+export interface TranscriptInfo {
+  transcriptId: string;
+  sessionId: string;
+  startedAt?: number;
+  /** Absent for the current one. */
+  endedAt?: number;
+}
+
 /** As much of a transcript as a turn needs. */
 export interface StoredContext {
   /** Opaque. Absent when the key has no row. */
@@ -73,6 +82,8 @@ export interface Storage {
   ): Promise<{ rows: KeyedRow[]; total: number }>;
   /** The agents that have a store. */
   agents(): Promise<string[]>;
+  /** The key's current transcript, then those that rotations and resets ended, newest first. */
+  transcripts(key: string): Promise<TranscriptInfo[]>;
   /** Reads no further back than the latest compaction's first kept entry. */
   readContext(ref: TranscriptRef): Promise<StoredContext>;
   /** The end of the active branch, across compactions: enough entries to hold `limit` messages. */

@@ -27,7 +27,7 @@ export interface SessionChange {
 export interface Session extends Snapshot {
   snapshot(): Snapshot;
   /** Resolves with the appended entries once they are durable. Fails after the session is released. */
-  commit(change: SessionChange): Promise<Entry[]>;
+  commit(this: void, change: SessionChange): Promise<Entry[]>;
 }
 
 /** One inbound message being handled. */

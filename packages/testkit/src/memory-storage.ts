@@ -13,6 +13,7 @@ import {
   type Storage,
   ThreadkeepError,
   type TranscriptHeader,
+  type TranscriptInfo,
   type TranscriptRef,
   untilAborted,
   z,
@@ -30,6 +31,7 @@ interface Transcript {
 interface Data {
   rows: Map<string, SessionRow>;
   transcripts: Map<string, Transcript>;
+  ended: Map<string, TranscriptInfo[]>;
   logs: Map<string, unknown[]>;
   holders: Map<string, { lease: Lease; released: Promise<void> }>;
   fence: number;
@@ -38,6 +40,12 @@ interface Data {
 /** Keeps what a file would keep, and shares nothing with the caller. */
 const stored = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value)) as Value;
 const lineBytes = (value: unknown): number => Buffer.byteLength(JSON.stringify(value)) + 1;
+
+const infoOf = ({ sessionId, sessionStartedAt }: SessionRow): TranscriptInfo => ({
+  transcriptId: sessionId,
+  sessionId,
+  startedAt: sessionStartedAt,
+});
 
 function activeBranch(transcript: Transcript | undefined): Branch {
   const path = new Set<Entry>();
@@ -94,6 +102,8 @@ function commit(data: Data, { key, fence }: Lease, change: Change, now: number):
     transcript.bytes += lineBytes(entry);
   }
   const row = { ...applyPatch({ ...before }, patch), sessionId, updatedAt: now };
+  if (before && before.sessionId !== sessionId)
+    data.ended.set(key, [{ ...infoOf(before), endedAt: now }, ...(data.ended.get(key) ?? [])]);
   data.rows.set(key, row);
   return row;
 }
@@ -113,6 +123,10 @@ function createStorage(data: Data, clock: Clock, timeoutMs: number): Storage {
       return { rows: rows.slice(offset, offset + limit), total: rows.length };
     },
     agents: async () => [...new Set([...data.rows.keys()].map(agentIdOf))].sort(),
+    async transcripts(key) {
+      const row = data.rows.get(key);
+      return [...(row ? [infoOf(row)] : []), ...(data.ended.get(key) ?? [])];
+    },
     async readContext(ref) {
       const transcript = find(ref);
       if (!transcript) return { branch: [], bytes: 0 };
@@ -138,7 +152,14 @@ function createStorage(data: Data, clock: Clock, timeoutMs: number): Storage {
 
 /** Storage without files. Kernels that are given the same plugin object share its sessions, as after a restart. */
 export function memoryStorage(): Plugin {
-  const data: Data = { rows: new Map(), transcripts: new Map(), logs: new Map(), holders: new Map(), fence: 0 };
+  const data: Data = {
+    rows: new Map(),
+    transcripts: new Map(),
+    ended: new Map(),
+    logs: new Map(),
+    holders: new Map(),
+    fence: 0,
+  };
   return definePlugin({
     name: 'storage-memory',
     ...BUNDLED,

@@ -1,4 +1,3 @@
-import { relative } from 'node:path';
 import {
   agentIdOf,
   type Branch,
@@ -12,12 +11,14 @@ import {
   type Storage,
   type StoredContext,
   ThreadkeepError,
+  type TranscriptInfo,
   type TranscriptRef,
 } from '@threadkeep/sdk';
 import { keptBranch } from '@threadkeep/transcript';
 import { cannot } from './disk/errors.js';
 import { Mutex, type Patience } from './disk/mutex.js';
 import type { Layout } from './layout.js';
+import { readLineage } from './lineage.js';
 import { appendLog, readLog } from './logs.js';
 import { SessionWriter, type WriterContext } from './session-writer.js';
 import { Ownership } from './store/ownership.js';
@@ -121,6 +122,20 @@ export class FileStorage implements Storage {
     return [...new Set(ids)].sort();
   }
 
+  async transcripts(key: string): Promise<TranscriptInfo[]> {
+    const row = await this.get(key);
+    const earlier = await readLineage(this.layout.lineage(key), row).catch(cannot(`read the history of ${key}`));
+    if (!row) return earlier;
+    return [
+      {
+        transcriptId: this.layout.transcriptId(agentIdOf(key), row),
+        sessionId: row.sessionId,
+        startedAt: row.sessionStartedAt,
+      },
+      ...earlier,
+    ];
+  }
+
   async readContext(ref: TranscriptRef): Promise<StoredContext> {
     const tail = await this.#tail(ref, toKeptBoundary);
     if (!tail) return { branch: [], bytes: 0 };
@@ -176,7 +191,6 @@ export class FileStorage implements Storage {
     return store.list().catch(cannot(`read ${store.paths.snapshot}`));
   }
 
-  /** A transcript's id is its session's id and its file, relative so that it survives a move. */
   async #locate({ key, transcriptId }: TranscriptRef): Promise<{ transcriptId: string; path: string } | undefined> {
     const agentId = agentIdOf(key);
     const row = await this.get(key);
@@ -189,7 +203,7 @@ export class FileStorage implements Storage {
     }
     if (!row) return undefined;
     const path = this.layout.transcript(agentId, row);
-    return { transcriptId: `${row.sessionId}:${relative(this.layout.folder(agentId), path)}`, path };
+    return { transcriptId: this.layout.transcriptId(agentId, row), path };
   }
 
   async #tail(ref: TranscriptRef, reach: Reach): Promise<(Tail & { transcriptId: string }) | undefined> {

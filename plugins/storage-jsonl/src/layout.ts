@@ -1,7 +1,8 @@
+import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { dirname, join, resolve, sep, win32 } from 'node:path';
-import { normalizeAgentId, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
+import { dirname, join, relative, resolve, sep, win32 } from 'node:path';
+import { agentIdOf, normalizeAgentId, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 import { ifMissing } from './disk/errors.js';
 import { storePaths } from './store/paths.js';
 
@@ -82,6 +83,21 @@ export class Layout {
     const original = (file: string): string => file.replace(/\.(reset|deleted)\.[\dTZ.-]+$/, '');
     const successor = files.findLast((file) => original(file).endsWith(`Z_${transcriptName(row.sessionId)}`));
     return successor ?? files.findLast((file) => original(file) === path) ?? path;
+  }
+
+  /** The log of a key's earlier transcripts. */
+  lineage(key: string): string {
+    return join(
+      this.folder(agentIdOf(key)),
+      '.threadkeep',
+      'lineage',
+      `${createHash('sha256').update(key).digest('hex').slice(0, 32)}.jsonl`,
+    );
+  }
+
+  /** A transcript's id is its session's id and its file, relative so that it survives a move. */
+  transcriptId(agentId: string, row: SessionRow): string {
+    return `${row.sessionId}:${relative(this.folder(agentId), this.transcript(agentId, row))}`;
   }
 
   log(name: string): string {

@@ -17,6 +17,7 @@ import { publish } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';
 import type { Patience } from './disk/mutex.js';
 import { archivePath, type Layout, successorName, transcriptName } from './layout.js';
+import { recordEnd } from './lineage.js';
 import { editBetween } from './store/edits.js';
 import type { Store } from './store/store.js';
 import { toKeptBoundary } from './transcript/backward.js';
@@ -68,6 +69,14 @@ export class SessionWriter {
       throw new ThreadkeepError('NO_SESSION', `There is no session ${key}. Start it with a commit that rotates.`);
     }
 
+    if (rotation && before) {
+      await recordEnd(
+        context.layout.lineage(key),
+        before,
+        context.layout.transcriptId(this.#agentId, before),
+        context.clock.now(),
+      );
+    }
     const after = { ...applyPatch({ ...before }, patch), ...place, updatedAt: context.clock.now() };
     await store.record(editBetween(key, before, after));
     if (rotation?.previous === 'archive' && before && oldFile) await this.#archive(oldFile, before.sessionId);

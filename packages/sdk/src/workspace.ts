@@ -1,0 +1,14 @@
+import type { Route } from './routing.js';
+
+/** The `workspace` slot: each key's daily notes. Dates are `YYYY-MM-DD`. No key reaches another's notes. */
+export interface Workspace {
+  access(route: Route): 'rw' | 'ro' | 'none';
+  /** The path under which the session's own tools know the note. */
+  notePath(route: Route, date: string): string;
+  /** The dates that have a note, oldest first. */
+  noteDates(route: Route): Promise<string[]>;
+  /** Empty if there is none. */
+  readNote(route: Route, date: string): Promise<string>;
+  /** Adds lines at the end, durably. */
+  appendNote(route: Route, date: string, lines: string): Promise<void>;
+}
