@@ -44,15 +44,24 @@ importers:
       '@threadkeep/compaction-extractive':
         specifier: workspace:*
         version: link:../../plugins/compaction-extractive
+      '@threadkeep/compaction-safeguard':
+        specifier: workspace:*
+        version: link:../../plugins/compaction-safeguard
       '@threadkeep/delivery':
         specifier: workspace:*
         version: link:../../plugins/delivery
+      '@threadkeep/hygiene':
+        specifier: workspace:*
+        version: link:../../plugins/hygiene
       '@threadkeep/kernel':
         specifier: workspace:*
         version: link:../kernel
       '@threadkeep/lifecycle':
         specifier: workspace:*
         version: link:../../plugins/lifecycle
+      '@threadkeep/memory-flush':
+        specifier: workspace:*
+        version: link:../../plugins/memory-flush
       '@threadkeep/models':
         specifier: workspace:*
         version: link:../../plugins/models
@@ -157,6 +166,15 @@ importers:
         specifier: workspace:*
         version: link:../../packages/transcript
 
+  plugins/compaction-safeguard:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../packages/transcript
+
   plugins/delivery:
     dependencies:
       '@threadkeep/sdk':
@@ -166,7 +184,28 @@ importers:
         specifier: workspace:*
         version: link:../../packages/transcript
 
+  plugins/hygiene:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../packages/transcript
+      image-size:
+        specifier: ^2.0.2
+        version: 2.4.0
+
   plugins/lifecycle:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../packages/transcript
+
+  plugins/memory-flush:
     dependencies:
       '@threadkeep/sdk':
         specifier: workspace:*
@@ -264,15 +303,24 @@ importers:
       '@threadkeep/compaction-extractive':
         specifier: workspace:*
         version: link:../plugins/compaction-extractive
+      '@threadkeep/compaction-safeguard':
+        specifier: workspace:*
+        version: link:../plugins/compaction-safeguard
       '@threadkeep/delivery':
         specifier: workspace:*
         version: link:../plugins/delivery
+      '@threadkeep/hygiene':
+        specifier: workspace:*
+        version: link:../plugins/hygiene
       '@threadkeep/kernel':
         specifier: workspace:*
         version: link:../packages/kernel
       '@threadkeep/lifecycle':
         specifier: workspace:*
         version: link:../plugins/lifecycle
+      '@threadkeep/memory-flush':
+        specifier: workspace:*
+        version: link:../plugins/memory-flush
       '@threadkeep/models':
         specifier: workspace:*
         version: link:../plugins/models
@@ -959,6 +1007,11 @@ packages:
     resolution: {integrity: sha512-5xoDfX+fL7faATnagmWPpbFtwh/R77WmMMqqHGS65C3vvB0YHrgF+B1YmZ3441tMj5n63k0212XNoJwzlhffQw==}
     engines: {node: ^8.16.0 || ^10.6.0 || >=11.0.0}
     os: [darwin]
+
+  image-size@2.4.0:
+    resolution: {integrity: sha512-eGePLgMFrKqI7uDdbn961p+yrb1UbpU2pB/918H+FEhUc9Vtsh59x7hfBN+oa0rpxeTo3tiNOmR5O47AWbWwTw==}
+    engines: {node: '>=22'}
+    hasBin: true
 
   json-schema@0.4.0:
     resolution: {integrity: sha512-es94M3nTIfsEPisRafak+HDLfHXnKBhV3vU5eqPcS3flIWqcxJWgXHXiey3YrpaNsanY5ei1VoYEbOzijuq9BA==}
@@ -1702,6 +1755,8 @@ snapshots:
 
   fsevents@2.3.3:
     optional: true
+
+  image-size@2.4.0: {}
 
   json-schema@0.4.0: {}
 

@@ -38,15 +38,15 @@ test('C5 no cut parts a result from its call', () => {
   fc.assert(property, { seed: 5, numRuns: 500 });
 });
 
-test('C5 P2 stages fit, lose no text, and keep a call with results that fit beside it', () => {
+test('C5 P2 stages fit, lose no text, and keep a call with results that fit beside it', async () => {
   const count = (text) => Math.ceil(text.length / 4);
-  const property = fc.property(fc.array(fc.nat(700), { maxLength: 10 }), (sizes) => {
+  const property = fc.asyncProperty(fc.array(fc.nat(700), { maxLength: 10 }), async (sizes) => {
     const messages = sizes.flatMap((size, index) => [calling([`c${index}`]), result(`c${index}`, '😀'.repeat(size))]);
-    const stages = renderInStages(messages, 200, count);
+    const stages = await renderInStages(messages, 200, count);
     expect(stages.filter((stage) => count(stage) > 200 || !stage.isWellFormed())).toEqual([]);
     expect(stages.join('').split('😀').length - 1).toBe(sizes.reduce((sum, size) => sum + size, 0));
     if (sizes.every((size) => size < 300))
       expect(stages.filter((stage) => !stage.startsWith('<assistant>'))).toEqual([]);
   });
-  fc.assert(property, { seed: 6, numRuns: 200 });
+  await fc.assert(property, { seed: 6, numRuns: 200 });
 });

@@ -2,6 +2,7 @@
 import { isThreadkeepError, messageOf, VERSION } from '@threadkeep/sdk';
 import { Command, CommanderError } from 'commander';
 import { addChat } from './commands/chat.js';
+import { addCheckpoints } from './commands/checkpoints.js';
 import { addCompact } from './commands/compact.js';
 import { addReplay } from './commands/replay.js';
 import { addSend } from './commands/send.js';
@@ -33,7 +34,9 @@ addReplay(program);
 addChat(program);
 addSend(program);
 addStatus(program);
-addShow(addSessions(program));
+const sessions = addSessions(program);
+addShow(sessions);
+addCheckpoints(sessions);
 addCompact(program);
 
 // A reader such as `head` may leave early. The work must still finish.

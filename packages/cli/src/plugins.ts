@@ -1,8 +1,11 @@
 import { commands } from '@threadkeep/commands';
 import { compaction } from '@threadkeep/compaction';
 import { compactionExtractive } from '@threadkeep/compaction-extractive';
+import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
 import { delivery } from '@threadkeep/delivery';
+import { hygiene } from '@threadkeep/hygiene';
 import { lifecycle } from '@threadkeep/lifecycle';
+import { memoryFlush } from '@threadkeep/memory-flush';
 import { models } from '@threadkeep/models';
 import { routing } from '@threadkeep/routing';
 import { runner } from '@threadkeep/runner';
@@ -15,8 +18,11 @@ export {
   commands,
   compaction,
   compactionExtractive,
+  compactionSafeguard,
   delivery,
+  hygiene,
   lifecycle,
+  memoryFlush,
   models,
   routing,
   runner,
@@ -36,6 +42,9 @@ export const defaultPlugins: readonly Plugin[] = [
   models,
   runner,
   workspace,
+  hygiene,
   compaction,
+  compactionSafeguard,
   compactionExtractive,
+  memoryFlush,
 ];

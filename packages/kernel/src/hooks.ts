@@ -21,6 +21,7 @@ const HOOKS = {
   filterDelivery: { Hook: AsyncSeriesWaterfallHook, failure: 'thrown' },
   afterTurn: { Hook: AsyncSeriesHook, failure: 'logged' },
   beforeCompact: { Hook: AsyncSeriesBailHook, failure: 'logged' },
+  planSummary: { Hook: AsyncSeriesWaterfallHook, failure: 'thrown' },
   event: { Hook: AsyncParallelHook, failure: 'logged' },
 } as const satisfies Record<HookName, unknown>;
 

@@ -110,6 +110,7 @@ export function createHost({ clock, log, activity, redact, generation: current }
     toolsFor: (route) => current().toolsFor(route),
     prepareContext: (request, context) => current().call('prepareContext', request, context),
     beforeCompact: (compaction) => current().call('beforeCompact', compaction),
+    planSummary: (plan) => current().call('planSummary', plan),
     emit: (event) => host.background('An event', () => current().call('event', event)),
     background: (what, work) =>
       void activity.track(async ({ signal }) => {

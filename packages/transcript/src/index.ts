@@ -10,3 +10,6 @@ export * from './sections.js';
 export * from './stages.js';
 export * from './text.js';
 export * from './trims.js';
+export * from './appendix.js';
+export * from './lineage.js';
+export * from './pace.js';

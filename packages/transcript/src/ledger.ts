@@ -1,12 +1,14 @@
 import type { Message } from '@threadkeep/sdk';
 import { findIdentifiers, searchableText } from './identifiers.js';
 import { isUserRequest } from './messages.js';
-import { splitSections } from './sections.js';
+import { pacer } from './pace.js';
 
 /** The heading of the ledger in a summary. */
 export const LEDGER_HEADING = '## Identifier ledger';
 const FROM_USER = 'From the user:';
 const OTHER = 'Other:';
+/** Finds the ledgers in a summary. */
+export const LEDGER_SECTION: RegExp = new RegExp(`^${LEDGER_HEADING}(\\n(${FROM_USER}|${OTHER}).*)+`, 'gm');
 
 const HALF_LIFE_MESSAGES = 50;
 const SPEAKER_WEIGHT = 3;
@@ -20,8 +22,8 @@ export interface LedgerSources {
   previousSummary?: string;
   /** Text whose identifiers come first, such as what had to be cut from a summary. */
   rescued?: string;
-  /** Text that stays in the context, so that its identifiers need no entry. */
-  present?: string;
+  /** Texts that stay in the context, so that their identifiers need no entry. */
+  present?: readonly string[];
 }
 
 interface Standing {
@@ -29,7 +31,8 @@ interface Standing {
   fromUser: boolean;
 }
 
-function rank({ messages, previousSummary = '', rescued = '' }: LedgerSources): Map<string, Standing> {
+async function rank({ messages, previousSummary = '', rescued = '' }: LedgerSources): Promise<Map<string, Standing>> {
+  const pause = pacer();
   const standings = new Map<string, Standing>();
   const mention = (identifiers: string[], weight: (place: number) => number, fromUser: boolean): void => {
     [...new Set(identifiers)].forEach((identifier, place) => {
@@ -48,7 +51,8 @@ function rank({ messages, previousSummary = '', rescued = '' }: LedgerSources): 
   const usersLine = previousSummary.split('\n').findLast((line) => line.startsWith(FROM_USER));
   mention(findIdentifiers(usersLine ?? ''), () => 0, true);
 
-  messages.forEach((message, index) => {
+  for (const [index, message] of messages.entries()) {
+    await pause();
     const weight = message.role === 'user' || message.role === 'assistant' ? SPEAKER_WEIGHT : TOOL_WEIGHT;
     const identifiers = findIdentifiers(searchableText(message));
     // A pasted log is not the user's own words.
@@ -57,15 +61,24 @@ function rank({ messages, previousSummary = '', rescued = '' }: LedgerSources): 
       () => weight * fade(messages.length - 1 - index),
       isUserRequest(message) && identifiers.length <= 30,
     );
-  });
+  }
   mention(findIdentifiers(rescued), () => 100, false);
   return standings;
 }
 
 /** A section that lists the most useful identifiers, within `maxTokens`. Empty if there are none. */
-export function buildLedger(sources: LedgerSources, maxTokens: number, countTokens: (text: string) => number): string {
-  const present = new Set(findIdentifiers(sources.present ?? ''));
-  const ranked = [...rank(sources)]
+export async function buildLedger(
+  sources: LedgerSources,
+  maxTokens: number,
+  countTokens: (text: string) => number,
+): Promise<string> {
+  const pause = pacer();
+  const present = new Set<string>();
+  for (const text of sources.present ?? []) {
+    for (const identifier of findIdentifiers(text)) present.add(identifier);
+    await pause();
+  }
+  const ranked = [...(await rank(sources))]
     .map(([identifier, { score, fromUser }]) => ({
       identifier,
       fromUser,
@@ -78,7 +91,8 @@ export function buildLedger(sources: LedgerSources, maxTokens: number, countToke
   let left = maxTokens - countTokens(`${LEDGER_HEADING}\n${FROM_USER}\n${OTHER}\n`);
   const [users, others]: [string[], string[]] = [[], []];
   for (const { identifier, fromUser } of ranked) {
-    if (left < 2) break;
+    if (left < 4) break;
+    await pause();
     const cost = countTokens(` ${identifier}`);
     if (cost > left) continue;
     left -= cost;
@@ -89,11 +103,4 @@ export function buildLedger(sources: LedgerSources, maxTokens: number, countToke
     others.length > 0 && `${OTHER} ${others.join(' ')}`,
   ].filter(Boolean);
   return lines.length > 0 ? [LEDGER_HEADING, ...lines].join('\n') : '';
-}
-
-/** A summary without its ledger. */
-export function withoutLedger(summary: string): string {
-  return splitSections(summary)
-    .filter((section) => !section.startsWith(LEDGER_HEADING))
-    .join('\n\n');
 }

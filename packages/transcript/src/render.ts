@@ -1,9 +1,10 @@
 import type { Message } from '@threadkeep/sdk';
 import { safeBoundaries } from './cut.js';
 import { isUserRequest, senderLine, textOf, toModelMessage, toolCalls } from './messages.js';
+import { pacer } from './pace.js';
 import { fittingPrefix } from './text.js';
 
-const OUR_TAGS = /<(?=\/?(?:user|assistant|tool-result|event|history|notes)\b)/gi;
+const OUR_TAGS = /<(?=\/?(?:user|assistant|tool-result|event|history|notes|appendix)\b)/gi;
 
 /** Defuses our own tags in quoted text, so that a tool's output cannot pose as a user's message. */
 export function escapeTags(text: string): string {
@@ -30,45 +31,51 @@ function bodyOf(message: Message): string {
 
 const wrap = (tag: string, body: string): string => `<${tag}>\n${body}\n</${tag}>\n`;
 
+/** A message as text, in a tag that says whose words they are. */
+export const renderMessage = (message: Message): string => wrap(tagOf(message), bodyOf(message));
+
 /** Tokens for a pair of tags. */
 const TAG_TOKENS = 12;
 
 /** A message as tagged text. One too large for a stage comes in pieces, each with its tag. */
-function renderPieces(message: Message, maxTokens: number, countTokens: (text: string) => number): string[] {
-  const pieces: string[] = [];
+function* renderPieces(message: Message, maxTokens: number, countTokens: (text: string) => number): Generator<string> {
   for (let rest = toModelMessage(message) ? bodyOf(message) : ''; rest; ) {
     const piece = fittingPrefix(rest, Math.max(maxTokens - TAG_TOKENS, TAG_TOKENS), countTokens);
-    pieces.push(wrap(tagOf(message), piece));
+    yield wrap(tagOf(message), piece);
     rest = rest.slice(piece.length);
   }
-  return pieces;
 }
 
 /**
  * Messages as text for a summariser, in stages of at most `maxTokens`. No text is left out. A tool call
  * shares a stage with its results unless they are larger than a whole stage.
  */
-export function renderInStages(
+export async function renderInStages(
   messages: readonly Message[],
   maxTokens: number,
   countTokens: (text: string) => number,
-): string[] {
+): Promise<string[]> {
   const stages: string[] = [];
   let used = Infinity;
-  const add = (text: string, tokens: number): void => {
+  const add = ({ text, tokens }: { text: string; tokens: number }): void => {
     const fits = used + tokens <= maxTokens;
     stages.push(fits ? stages.pop() + text : text);
     used = fits ? used + tokens : tokens;
   };
 
+  const pause = pacer();
   const boundaries = safeBoundaries(messages);
-  boundaries.forEach((start, index) => {
-    const block = messages.slice(start, boundaries[index + 1]);
-    const pieces = block.flatMap((message) => renderPieces(message, maxTokens, countTokens));
-    const sizes = pieces.map((piece) => countTokens(piece));
-    const total = sizes.reduce((sum, size) => sum + size, 0);
-    if (total > maxTokens) pieces.forEach((piece, at) => add(piece, sizes[at] ?? 0));
-    else if (total > 0) add(pieces.join(''), total);
-  });
+  for (const [index, start] of boundaries.entries()) {
+    const pieces: { text: string; tokens: number }[] = [];
+    for (const message of messages.slice(start, boundaries[index + 1])) {
+      for (const text of renderPieces(message, maxTokens, countTokens)) {
+        pieces.push({ text, tokens: countTokens(text) });
+        await pause();
+      }
+    }
+    const total = pieces.reduce((sum, { tokens }) => sum + tokens, 0);
+    if (total > maxTokens) pieces.forEach(add);
+    else if (total > 0) add({ text: pieces.map(({ text }) => text).join(''), tokens: total });
+  }
   return stages;
 }

@@ -1,4 +1,4 @@
-import { modelName, type SummarizeParams, ThreadkeepError } from '@threadkeep/sdk';
+import { isModelError, modelName, type SummarizeParams, ThreadkeepError } from '@threadkeep/sdk';
 import { isInterrupted, textOf } from './messages.js';
 import { escapeTags, renderInStages } from './render.js';
 
@@ -10,7 +10,9 @@ Keep the user's goals and rules, what was decided and why, what is finished, and
 
 /** Providers count differently from our tokenizer, so a request uses only this share of the window. */
 const WINDOW_SHARE = 0.8;
-const FRAME_TOKENS = 60;
+const MAX_OVERFLOWS = 4;
+/** The tags, and the feedback of a retry. */
+const FRAME_TOKENS = 200;
 const MIN_STAGE_TOKENS = 100;
 
 /** One request to the summariser. */
@@ -23,14 +25,7 @@ export interface Stage {
   ask(this: void, feedback?: string): Promise<string>;
 }
 
-/**
- * Summarises with `params.model`, in as many requests as its window needs. Each takes the summary so far
- * and the next part of the history, so every message reaches the model. `write` may check or repeat a stage.
- */
-export async function summarizeInStages(
-  params: SummarizeParams,
-  write: (stage: Stage) => Promise<string> = (stage) => stage.ask(),
-): Promise<string> {
+async function writeStages(params: SummarizeParams, write: (stage: Stage) => Promise<string>): Promise<string> {
   const { model, models, signal, countTokens } = params;
   if (!model || !models)
     throw new ThreadkeepError('NO_MODEL', 'No model is set for summaries. Set one, or use the "extractive" provider.');
@@ -69,7 +64,7 @@ export async function summarizeInStages(
   const earlier = tooLong
     ? [{ role: 'compactionSummary' as const, summary: previousSummary, tokensBefore: 0, timestamp: 0 }]
     : [];
-  const histories = renderInStages([...earlier, ...params.messages], stageTokens, countTokens);
+  const histories = await renderInStages([...earlier, ...params.messages], stageTokens, countTokens);
 
   let summary = tooLong ? undefined : previousSummary;
   for (const [index, history] of histories.entries()) {
@@ -82,4 +77,24 @@ export async function summarizeInStages(
     });
   }
   return summary ?? '';
+}
+
+/**
+ * Summarises with `params.model`, in as many requests as its window needs. Each takes the summary so far
+ * and the next part of the history, so every message reaches the model. `write` may check or repeat a stage.
+ */
+export async function summarizeInStages(
+  params: SummarizeParams,
+  write: (stage: Stage) => Promise<string> = (stage) => stage.ask(),
+): Promise<string> {
+  for (let { model } = params, retries = 0; ; retries++) {
+    try {
+      return await writeStages({ ...params, model }, write);
+    } catch (error) {
+      if (!model || !isModelError(error, 'overflow') || retries === MAX_OVERFLOWS) throw error;
+      // The window is smaller than we thought. The error may have said by how much.
+      const stated = (await params.models?.resolve(modelName(model)))?.contextWindow ?? Infinity;
+      model = { ...model, contextWindow: stated < model.contextWindow ? stated : Math.floor(model.contextWindow / 2) };
+    }
+  }
 }

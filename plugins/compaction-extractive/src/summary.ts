@@ -1,5 +1,5 @@
 import type { SummarizeParams } from '@threadkeep/sdk';
-import { buildLedger, fitSummary, fittingPrefix, splitSections, textOf, withoutLedger } from '@threadkeep/transcript';
+import { buildLedger, fitSummary, fittingPrefix, splitSections, summaryBody, textOf } from '@threadkeep/transcript';
 import { extractFacts, quote } from './facts.js';
 
 /** In reading order: each section's heading, its share of the budget, and the longest line. */
@@ -21,7 +21,7 @@ const EARLIER_SHARE = 0.3;
 
 /** Reads our own sections back from a previous summary. Whatever another summariser wrote is `foreign`. */
 function parse(summary: string): { lines: (section: Section) => string[]; foreign: string } {
-  const sections = splitSections(withoutLedger(summary));
+  const sections = splitSections(summaryBody(summary));
   const own = (section: Section): string | undefined =>
     sections.find((text) => text.startsWith(`## ${SECTIONS[section].heading}\n`));
   const known = (Object.keys(SECTIONS) as Section[]).map(own);
@@ -61,13 +61,13 @@ function lastThatFit(
 }
 
 /** A summary made only of the conversation's own words. What the sections leave of the budget goes to the ledger. */
-export function extractSummary({
+export async function extractSummary({
   messages,
   previousSummary,
   tokenBudget,
   countTokens,
   summarizationInstructions,
-}: SummarizeParams): string {
+}: SummarizeParams): Promise<string> {
   const summaries = messages.filter(
     (message) => message.role === 'compactionSummary' || message.role === 'branchSummary',
   );
@@ -104,8 +104,8 @@ export function extractSummary({
     [foreign, ...sections].filter(Boolean).join('\n\n') ||
     `Nothing was asked or answered in the ${messages.length} earlier messages.`;
   if (summarizationInstructions?.identifierPolicy === 'off') return prose;
-  const ledger = buildLedger(
-    { messages, previousSummary: earlier, present: prose },
+  const ledger = await buildLedger(
+    { messages, previousSummary: earlier, present: [prose] },
     (tokenBudget - countTokens(prose)) * 0.98,
     countTokens,
   );

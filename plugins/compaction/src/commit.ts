@@ -1,5 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import type { CompactionReason, CompactionResult, Session, Snapshot, Tokenizer } from '@threadkeep/sdk';
+import type {
+  Branch,
+  CompactionReason,
+  CompactionResult,
+  EntryDraft,
+  Route,
+  Session,
+  Snapshot,
+  Tokenizer,
+} from '@threadkeep/sdk';
 import { countMessages, latestCompaction, outgoingMessages } from '@threadkeep/transcript';
 import type { Plan } from './plan.js';
 import type { Summary } from './summarize.js';
@@ -67,4 +76,17 @@ export async function commitCompaction(
     },
   });
   return result;
+}
+
+/** A branch's entries, to be linked again in a new transcript. Only the latest compaction still means anything. */
+export function asDrafts(branch: Branch): EntryDraft[] {
+  const latest = latestCompaction(branch);
+  return branch
+    .filter((entry) => entry.type !== 'compaction' || entry === latest || entry.id === latest?.firstKeptEntryId)
+    .map((entry) => ({ ...entry, parentId: undefined }));
+}
+
+/** Moves the session to a file that holds only its context. The full file stays, as the new one's parent. */
+export async function rotateToSuccessor(session: Session, { topicId }: Route): Promise<void> {
+  await session.commit({ rotate: { previous: 'parent', topicId }, append: asDrafts(session.branch) });
 }

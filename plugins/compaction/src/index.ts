@@ -1,4 +1,5 @@
 import { BUNDLED, definePlugin, type Plugin } from '@threadkeep/sdk';
+import { guardBytes } from './byte-guard.js';
 import { Gauge } from './gauge.js';
 import { Jobs } from './jobs.js';
 import { compactCommand, createCompactor } from './manual.js';
@@ -27,6 +28,16 @@ export const compaction: Plugin = definePlugin({
     api.on('prepareContext', (request, context) => guard.precheck(request, context), { order: 'post' });
     // Summarising has its own deadline.
     api.on('recoverTurn', (error, turn) => guard.recover(error, turn), { timeoutMs: Infinity });
-    if (settings.enabled) api.on('afterTurn', compactAboveThreshold(parts), { order: 'post' });
+    if (!settings.enabled) return;
+
+    const checkThreshold = compactAboveThreshold(parts);
+    api.on(
+      'afterTurn',
+      (turn, { status, request }) => (status === 'answered' && request ? checkThreshold(turn, request) : undefined),
+      { order: 'post' },
+    );
+    if (settings.truncateAfterCompaction && settings.maxActiveTranscriptBytes > 0) {
+      api.on('beforeTurn', guardBytes(parts), { order: 'post', timeoutMs: Infinity });
+    }
   },
 });

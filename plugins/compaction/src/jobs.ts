@@ -7,7 +7,7 @@ import {
   ThreadkeepError,
   untilAborted,
 } from '@threadkeep/sdk';
-import { commitCompaction, type Proposal, stillApplies } from './commit.js';
+import { commitCompaction, type Proposal, rotateToSuccessor, stillApplies } from './commit.js';
 import type { Settings } from './settings.js';
 import { type Summary, summarize } from './summarize.js';
 
@@ -30,13 +30,13 @@ export class Job {
 
   constructor(
     private readonly host: Host,
-    settings: Settings,
+    private readonly settings: Settings,
     readonly assignment: Assignment,
     shutdown: AbortSignal,
   ) {
     const { reason, route, session, degraded } = assignment;
     const signal = AbortSignal.any([shutdown, this.#cancel.signal, ...(assignment.signal ? [assignment.signal] : [])]);
-    const pending = { reason, route, session, signal, hurry: this.#hurry.signal };
+    const pending = { reason, route, session, leaving: assignment.plan.leaving, signal, hurry: this.#hurry.signal };
     this.#candidate = (async () => {
       // The turn that started this finishes first.
       await new Promise(setImmediate);
@@ -66,6 +66,12 @@ export class Job {
     if (this.#result || !stillApplies(this.assignment, session)) return this.#result;
     const result = await commitCompaction(this.assignment, summary, session, this.host.use('tokenizer'));
     this.#result = result;
+    if (this.settings.truncateAfterCompaction) {
+      // The compaction stands without this, and the next one tries again.
+      await rotateToSuccessor(session, this.assignment.route).catch((error: unknown) =>
+        this.host.log.warn(`Could not start a successor transcript: ${messageOf(error)}`),
+      );
+    }
     this.host.emit({ type: 'compacted', sessionKey: session.key, result });
     await this.assignment.onCommit?.(result, session);
     return result;

@@ -1,6 +1,7 @@
 import { type Command, type Compactor, messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { measureContext, outgoingMessages } from '@threadkeep/transcript';
 import { DEFAULT_KEEP_TOKENS } from './budget.js';
+import { createCheckpoints } from './checkpoints.js';
 import { conclude } from './commit.js';
 import { describeSizes } from './notices.js';
 import { planCompaction } from './plan.js';
@@ -10,8 +11,10 @@ import type { Parts } from './threshold.js';
 /** Compaction on request. */
 export function createCompactor({ host, settings, gauge, jobs }: Parts): Compactor {
   return {
-    async inspect(session, route) {
-      const { model, size, budget } = await gauge.ofSession(session, route);
+    ...createCheckpoints(host),
+
+    async inspect(session, route, request) {
+      const { model, size, budget } = request ? gauge.since(session, request) : await gauge.ofSession(session, route);
       return { model, size, budget };
     },
 

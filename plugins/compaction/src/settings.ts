@@ -1,11 +1,10 @@
-import { z } from '@threadkeep/sdk';
+import { byteSize, z } from '@threadkeep/sdk';
 
 const tokens = z.int().nonnegative();
 
 /** The sizes have no defaults here, because an explicit value is treated differently from a default. */
 export const compactionSchema = z.object({
   enabled: z.boolean().default(true).describe('Automatic compaction. `/compact` works either way.'),
-  mode: z.enum(['default', 'safeguard']).default('safeguard').describe('`default` asks for one plain summary.'),
   provider: z.string().min(1).optional().describe('The id of a compaction provider. Setting it forces `safeguard`.'),
   model: z
     .string()
@@ -20,6 +19,13 @@ export const compactionSchema = z.object({
   keepRecentTokens: tokens.optional().describe('The recent tail that stays word for word; 20000 by default.'),
   timeoutSeconds: z.number().positive().default(900).describe('How long summarising may take.'),
   notifyUser: z.boolean().default(false).describe('Tell the user when a compaction starts and ends.'),
+  truncateAfterCompaction: z
+    .boolean()
+    .default(false)
+    .describe('Continue in a new, compacted file. The full one stays.'),
+  maxActiveTranscriptBytes: byteSize
+    .prefault(0)
+    .describe('With `truncateAfterCompaction`, compact before a turn once the file has this size. 0 is off.'),
   midTurnPrecheck: z
     .object({ enabled: z.boolean().default(true).describe('Check the size of the prompt again after tool results.') })
     .prefault({}),

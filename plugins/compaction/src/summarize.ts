@@ -45,7 +45,8 @@ async function summaryModels(host: Host, settings: Settings, { agentId, row }: S
 }
 
 const isAbort = (error: unknown): boolean =>
-  error instanceof Error && ['AbortError', 'TimeoutError'].includes(error.name);
+  error instanceof Error &&
+  (['AbortError', 'TimeoutError'].includes(error.name) || isThreadkeepError(error, 'TIMEOUT'));
 
 /** Asks each provider in turn. It never resolves with an empty summary, nor with one over the budget. */
 export function summarize(host: Host, settings: Settings, order: Order): Promise<Summary> {
@@ -64,21 +65,31 @@ export function summarize(host: Host, settings: Settings, order: Order): Promise
         countTokens: host.use('tokenizer').countText,
         models: host.find('models'),
       };
-      const chosen = settings.provider && !degraded ? [{ id: settings.provider, model: models[0] }] : [];
-      const builtIn =
+      const { builtIn, finish, ...shaped } = await host.planSummary({
+        builtIn: 'default',
+        params,
+        kept: plan.kept,
+        finish: (text) => fitSummary(text.trim(), plan.summaryTokens, params.countTokens),
+      });
+      const chosen =
+        settings.provider && settings.provider !== builtIn && !degraded
+          ? [{ id: settings.provider, model: models[0] }]
+          : [];
+      const fallbacks =
         models.length > 0
-          ? models.map((model) => ({ id: 'default', model }))
+          ? models.map((model) => ({ id: builtIn, model }))
           : [{ id: MODEL_FREE_PROVIDER, model: undefined }];
 
       const failures: string[] = [];
-      for (const { id, model } of [...chosen, ...builtIn]) {
+      for (const { id, model } of [...chosen, ...fallbacks]) {
         if (failures.length > 0) host.log.warn({ sessionKey: session.key }, `${failures.at(-1)} Trying "${id}".`);
         try {
           const provider = host.registered('compactionProviders').get(id);
           if (!provider) throw new Error('no plugin registers it.');
-          const body: unknown = await untilAborted(provider.summarize({ ...params, model }), signal);
-          if (typeof body !== 'string' || !body.trim()) throw new Error('it returned no text.');
-          return { summary: fitSummary(body.trim(), plan.summaryTokens, params.countTokens), provider: id, degraded };
+          const text: unknown = await untilAborted(provider.summarize({ ...shaped.params, model }), signal);
+          const summary = typeof text === 'string' && /[\p{L}\p{N}]/u.test(text) && (await finish(text));
+          if (!summary) throw new Error('it returned no text.');
+          return { summary, provider: id, degraded };
         } catch (error) {
           if (signal.aborted || isAbort(error)) throw error;
           failures.push(`Compaction provider "${id}" failed: ${messageOf(error).replace(/\.?$/, '.')}`);

@@ -1,4 +1,4 @@
-import { type Host, isThreadkeepError, messageOf, type Tap } from '@threadkeep/sdk';
+import { type Host, isThreadkeepError, type ModelRequest, messageOf, type Turn } from '@threadkeep/sdk';
 import type { Gauge } from './gauge.js';
 import type { Jobs } from './jobs.js';
 import { announceEnd, announceStart, describeFailure } from './notices.js';
@@ -16,14 +16,19 @@ export interface Parts {
 const FIRST_PAUSE_MS = 30_000;
 const LONGEST_PAUSE_MS = 15 * 60_000;
 
-/** Starts a background compaction when a turn leaves the context above the threshold. */
-export function compactAboveThreshold({ host, settings, gauge, jobs }: Parts): Tap<'afterTurn'> {
+/** Returns a check that starts a background compaction when the context, under a turn's last request, is above the threshold. */
+export function compactAboveThreshold({
+  host,
+  settings,
+  gauge,
+  jobs,
+}: Parts): (turn: Turn, request: ModelRequest) => void {
   /** Sessions whose last attempt failed. They pause, for longer each time, and their user is told once. */
   const failing = new Map<string, { pauseMs: number; retryAt: number }>();
 
-  return (turn, { status, request }) => {
+  return (turn, request) => {
     const { session, route } = turn;
-    if (status !== 'answered' || !request || jobs.current(session)) return;
+    if (jobs.current(session)) return;
     const reading = gauge.since(session, request);
     if (reading.size.tokens <= reading.budget.threshold) return void failing.delete(session.key);
     const earlier = failing.get(session.key);

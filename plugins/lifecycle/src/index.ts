@@ -1,4 +1,12 @@
-import { BUNDLED, type Command, definePlugin, type Plugin, type SessionChange, type Turn } from '@threadkeep/sdk';
+import {
+  BUNDLED,
+  type Command,
+  definePlugin,
+  type Plugin,
+  type SessionChange,
+  type Snapshot,
+  type Turn,
+} from '@threadkeep/sdk';
 import { passNotices } from './notices.js';
 import { expiry, policyFor, sessionSchema } from './policy.js';
 import { resetChange } from './reset.js';
@@ -12,7 +20,7 @@ export const lifecycle: Plugin = definePlugin({
   config: { session: sessionSchema },
   setup(api) {
     const settings = api.config.session;
-    const expired = new WeakMap<Turn, string>();
+    const expired = new WeakMap<Turn, { reason: string; previous: Snapshot }>();
 
     api.on('openSession', (change, turn): SessionChange => {
       const {
@@ -29,13 +37,20 @@ export const lifecycle: Plugin = definePlugin({
       const reason = row && expiry(policy, startedAt, row.lastInteractionAt ?? startedAt, now);
       if (!reason)
         return { ...change, patch: { ...change.patch, sessionStartedAt: startedAt, lastInteractionAt: now } };
-      expired.set(turn, reason);
+      expired.set(turn, { reason, previous: turn.session.snapshot() });
       const { rotate, patch } = resetChange(row, route, now);
       return { ...change, rotate, patch: { ...change.patch, ...patch } };
     });
 
+    const announce = ({ route }: Turn, previous: Snapshot): void =>
+      api.emit({ type: 'reset', sessionKey: route.key, route, previous });
+
     const reset: Command['run'] = async (prompt, turn) => {
-      if (!expired.has(turn)) await turn.session.commit(resetChange(turn.session.row, turn.route, api.clock.now()));
+      if (!expired.has(turn)) {
+        const previous = turn.session.snapshot();
+        await turn.session.commit(resetChange(previous.row, turn.route, api.clock.now()));
+        announce(turn, previous);
+      }
       return prompt ? { prompt } : STARTED;
     };
     api.registerCommand({
@@ -49,8 +64,11 @@ export const lifecycle: Plugin = definePlugin({
     api.on(
       'beforeTurn',
       async (turn) => {
-        if (expired.has(turn))
-          await turn.notify(`New session started (${expired.get(turn)}). The earlier conversation is archived.`);
+        const ended = expired.get(turn);
+        if (ended) {
+          announce(turn, ended.previous);
+          await turn.notify(`New session started (${ended.reason}). The earlier conversation is archived.`);
+        }
         if (turn.message.system || !settings.resetTriggers.includes(turn.text.trim().toLowerCase())) return undefined;
         await reset('', turn);
         return { answer: STARTED };

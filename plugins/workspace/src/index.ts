@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { agentIdOf, BUNDLED, definePlugin, messageOf, type Plugin, type Route, ThreadkeepError } from '@threadkeep/sdk';
 import { Area } from './area.js';
+import { fileNotes } from './notes.js';
 import { type AgentWorkspace, config, workspaceOf } from './settings.js';
 import { readText, readTools, writeTool } from './tools.js';
 
@@ -21,12 +22,14 @@ async function readInstructions(folder: string): Promise<string> {
 export const workspace: Plugin = definePlugin({
   name: 'workspace',
   ...BUNDLED,
+  provides: ['workspace'],
   config,
   setup(api) {
     const { stateDir } = api;
     const of = (route: Route): AgentWorkspace => workspaceOf(agentIdOf(route.key), api.config, stateDir);
     const areaOf = (route: Route): Area => new Area(of(route).folder, stateDir, route);
 
+    api.provide('workspace', { access: (route) => of(route).access, ...fileNotes(areaOf) });
     for (const tool of readTools(areaOf))
       api.registerTool({ ...tool, offeredTo: (route) => of(route).access !== 'none' });
     api.registerTool({ ...writeTool(areaOf), offeredTo: (route) => of(route).access === 'rw' });

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { type Branch, type Host, type Message, ThreadkeepError } from '@threadkeep/sdk';
-import { buildContext, history, textOf, toolCalls } from '@threadkeep/transcript';
+import { buildContext, history, readConversation, textOf, toolCalls } from '@threadkeep/transcript';
 import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
 import { count, report } from '../terminal.js';
@@ -25,7 +25,7 @@ async function fromStorage(host: Host, sessionKey: string, flags: Flags): Promis
   if (!row) throw new ThreadkeepError('NO_SESSION', `There is no session ${key}. "threadkeep sessions" lists them.`);
   const branch = flags.context
     ? (await storage.readContext({ key })).branch
-    : await storage.readTail({ key }, flags.limit ?? Infinity);
+    : await readConversation(storage, key, 2 * (flags.limit ?? Infinity));
   return { sessionKey: key, sessionId: row.sessionId, branch };
 }
 

@@ -1,0 +1,61 @@
+import { BUNDLED, definePlugin, type Plugin, type SummaryPlan } from '@threadkeep/sdk';
+import {
+  buildLedger,
+  excerpt,
+  fitSummary,
+  LEDGER_HEADING,
+  searchableText,
+  summaryBody,
+  withAppendix,
+} from '@threadkeep/transcript';
+import { instructionsFor } from './instructions.js';
+import { createProvider } from './provider.js';
+import { quoteRequest, quoteTurns } from './quotes.js';
+import { type Settings, settingsSchema } from './settings.js';
+
+/** The ledger's least and greatest share of the budget, beside a summary that has none of its own. */
+const LEDGER_SHARE = { least: 0.15, most: 0.4 };
+const FRAME_TOKENS = 20;
+
+function safeguard(plan: SummaryPlan, settings: Settings): SummaryPlan {
+  const { params, kept } = plan;
+  const { tokenBudget, countTokens } = params;
+  const { identifierPolicy, identifierInstructions } = settings;
+  const isStrict = identifierPolicy === 'strict';
+  const quotes = [quoteTurns(plan, settings.recentTurnsPreserve), quoteRequest(plan)].filter(Boolean).join('\n\n');
+  const room = tokenBudget - countTokens(quotes) - FRAME_TOKENS;
+  const bodyTokens = Math.floor(room - (isStrict ? tokenBudget * LEDGER_SHARE.least : 0));
+
+  return {
+    ...plan,
+    builtIn: 'safeguard',
+    params: {
+      ...params,
+      tokenBudget: bodyTokens,
+      customInstructions: [instructionsFor(settings), params.customInstructions].filter(Boolean).join('\n\n'),
+      summarizationInstructions: { identifierPolicy, identifierInstructions },
+    },
+    async finish(written) {
+      const whole = summaryBody(written);
+      const body = fitSummary(whole, bodyTokens, countTokens);
+      const free = room - countTokens(body);
+      const ledgerTokens = written.includes(LEDGER_HEADING) ? free : Math.min(free, tokenBudget * LEDGER_SHARE.most);
+      const present = [body, quotes, ...kept.map((message) => excerpt(searchableText(message), 4000))];
+      const sources = { ...params, present, rescued: body === whole ? '' : whole };
+      const ledger = isStrict ? await buildLedger(sources, ledgerTokens * 0.98, countTokens) : '';
+      return plan.finish(whole && withAppendix(body, [quotes, ledger]));
+    },
+  };
+}
+
+/** Makes summaries safer: structure, stages and a quality check for the built-in one, and exact quotes and identifiers after any. */
+export const compactionSafeguard: Plugin = definePlugin({
+  name: 'compaction-safeguard',
+  ...BUNDLED,
+  config: { 'agents.defaults.compaction': settingsSchema },
+  setup(api) {
+    const settings = api.config['agents.defaults.compaction'];
+    api.registerCompactionProvider(createProvider(settings, api.log));
+    if (settings.mode === 'safeguard' || settings.provider) api.on('planSummary', (plan) => safeguard(plan, settings));
+  },
+});

@@ -1,0 +1,61 @@
+import { createHash } from 'node:crypto';
+import { type CompactionProvider, type Logger, type SummarizeParams, ThreadkeepError } from '@threadkeep/sdk';
+import { type Stage, summarizeInStages } from '@threadkeep/transcript';
+import { auditContent, auditStructure } from './audit.js';
+import type { Settings } from './settings.js';
+
+/** Sessions whose finished stages are remembered after a failure. */
+const MAX_UNFINISHED = 100;
+
+async function writeChecked(stage: Stage, params: SummarizeParams, settings: Settings, log: Logger): Promise<string> {
+  const { enabled, maxRetries } = settings.qualityGuard;
+  if (!enabled) return stage.ask();
+  let usable: string | undefined;
+  let problems: string[] = [];
+  for (let attempt = 0; attempt <= maxRetries; attempt++) {
+    const summary = await stage.ask(
+      attempt > 0 ? `Your last summary was rejected: ${problems.join('; ')}. Correct that.` : undefined,
+    );
+    problems = auditStructure(summary);
+    if (problems.length > 0) continue;
+    usable = summary;
+    problems = stage.isLast ? auditContent(summary, params.messages, settings.identifierPolicy === 'strict') : [];
+    if (problems.length === 0) return summary;
+  }
+  if (!usable)
+    throw new ThreadkeepError('SUMMARY_FAILED', `The summary failed the quality check: ${problems.join('; ')}.`);
+  // These omissions are the very things that the appendix quotes.
+  log.warn(
+    { sessionKey: params.sessionKey },
+    'The summary left out recent identifiers or the latest request, so they are appended word for word.',
+  );
+  return usable;
+}
+
+/** The built-in summariser: staged, and checked at every stage, since each one replaces all before it. */
+export function createProvider(settings: Settings, log: Logger): CompactionProvider {
+  /** By session, then by a stage's input. A retry starts from the same message, so its early stages recur. */
+  const unfinished = new Map<string, Map<string, string>>();
+  return {
+    id: 'safeguard',
+    label: 'A structured summary by the model, staged and checked',
+    async summarize(params) {
+      const stages = unfinished.get(params.sessionKey) ?? new Map<string, string>();
+      const written = new Map<string, string>();
+      unfinished.set(params.sessionKey, written);
+      if (unfinished.size > MAX_UNFINISHED) unfinished.delete(unfinished.keys().next().value as string);
+
+      const summary = await summarizeInStages(params, async (stage) => {
+        const input = createHash('sha256')
+          .update(JSON.stringify([params.customInstructions, stage.notes, stage.history]))
+          .digest('hex');
+        const text =
+          (stage.isLast ? undefined : stages.get(input)) ?? (await writeChecked(stage, params, settings, log));
+        written.set(input, text);
+        return text;
+      });
+      unfinished.delete(params.sessionKey);
+      return summary;
+    },
+  };
+}

@@ -1,0 +1,57 @@
+import type { Message, SummaryPlan } from '@threadkeep/sdk';
+import {
+  escapeTags,
+  excerpt,
+  fitSummary,
+  hideCredentials,
+  isUserRequest,
+  quotedRequest,
+  textOf,
+} from '@threadkeep/transcript';
+
+const MESSAGE_CHARS = 600;
+const REQUEST_SHARE = 0.2;
+const TURNS_SHARE = 0.12;
+
+const clean = (text: string, chars: number): string =>
+  escapeTags(excerpt(hideCredentials(excerpt(text, chars * 4)).trim(), chars));
+
+/**
+ * The request that the kept messages are answering, or with none kept the last one. It is carried from
+ * summary to summary while one long turn goes on.
+ */
+export function quoteRequest({ params, kept }: SummaryPlan): string {
+  const { messages, previousSummary = '', tokenBudget, countTokens } = params;
+  const request = messages.findLast(isUserRequest);
+  const text = request ? clean(textOf(request), tokenBudget * 4) : quotedRequest(previousSummary);
+  if (!text) return '';
+  // When the kept messages start with a newer request, this one is history, and gets less room.
+  const isCurrent = !kept[0] || !isUserRequest(kept[0]);
+  const heading = isCurrent
+    ? 'The user’s latest request before this point'
+    : 'The user’s request before the next message';
+  return `## ${heading}\n<user>\n${fitSummary(text, tokenBudget * REQUEST_SHARE * (isCurrent ? 1 : 0.25), countTokens)}\n</user>`;
+}
+
+function lineOf(message: Message): string[] {
+  const text =
+    message.role === 'assistant' || isUserRequest(message)
+      ? clean(textOf(message), MESSAGE_CHARS).replace(/\s+/g, ' ')
+      : '';
+  return text ? [`- ${message.role === 'user' ? 'User' : 'Assistant'}: ${text}`] : [];
+}
+
+/** What the user and the agent said in the last `turns` turns, newest first as far as the room goes. Tools are not quoted. */
+export function quoteTurns({ params: { messages, tokenBudget, countTokens } }: SummaryPlan, turns: number): string {
+  const lines: string[] = [];
+  let [tokensLeft, turnsLeft] = [tokenBudget * TURNS_SHARE, turns];
+  for (const message of messages.toReversed()) {
+    if (turnsLeft === 0) break;
+    const line = lineOf(message);
+    tokensLeft -= countTokens(line.join(''));
+    if (tokensLeft < 0) break;
+    lines.unshift(...line);
+    if (isUserRequest(message)) turnsLeft--;
+  }
+  return lines.length > 0 ? ['## Recent turns', ...lines].join('\n') : '';
+}

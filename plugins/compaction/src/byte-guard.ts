@@ -1,0 +1,62 @@
+import { type Branch, messageOf, type Tap } from '@threadkeep/sdk';
+import { latestCompaction } from '@threadkeep/transcript';
+import { rotateToSuccessor } from './commit.js';
+import { announceEnd } from './notices.js';
+import { planCompaction, targetFor } from './plan.js';
+import type { Parts } from './threshold.js';
+
+const RETRY_AFTER_MS = 5 * 60_000;
+
+const bytesOf = (entries: Branch): number =>
+  entries.reduce((sum, entry) => sum + Buffer.byteLength(JSON.stringify(entry)), 0);
+
+/** Before a turn, moves a transcript that has outgrown `maxActiveTranscriptBytes` to a compacted successor. */
+export function guardBytes({ host, settings, gauge, jobs }: Parts): Tap<'beforeTurn'> {
+  const limit = settings.maxActiveTranscriptBytes;
+  const failedAt = new Map<string, number>();
+
+  return async (turn) => {
+    const { session, route, signal } = turn;
+    const { branch, bytes, key } = session;
+    if (bytes < limit || host.clock.now() < (failedAt.get(key) ?? -Infinity) + RETRY_AFTER_MS) return;
+    try {
+      const previous = latestCompaction(branch);
+      const live = bytesOf(branch);
+      // A limit that even a fresh successor exceeds must not cause a compaction before every turn.
+      const hasGrown =
+        !previous ||
+        bytesOf(branch.slice(branch.indexOf(previous) + 1)) >= Math.max(limit / 4, previous.summary.length);
+      const reading = await gauge.ofSession(session, route);
+      const target = targetFor(reading, 0);
+      const keepTokens = Math.min(target.keepTokens, (reading.messageTokens * limit) / live / 4);
+      const plan =
+        hasGrown && planCompaction(branch, { ...target, keepTokens, maxTokens: keepTokens * 2 }, host.use('tokenizer'));
+      if (!plan) {
+        // The weight is history that was compacted before, so no summary is needed to shed it.
+        if (live < bytes / 2) await rotateToSuccessor(session, route);
+        return;
+      }
+      const { overhead, size } = reading;
+      const job =
+        jobs.current(session) ??
+        jobs.start({
+          reason: 'bytes',
+          route,
+          session: session.snapshot(),
+          plan,
+          tokensBefore: size.tokens,
+          overhead,
+          onCommit: (result, held) => announceEnd(settings, turn, result, held),
+        }).job;
+      await job.finishHeld(session, signal);
+      failedAt.delete(key);
+    } catch (error) {
+      // The context still fits, so the turn goes on.
+      failedAt.set(key, host.clock.now());
+      host.log.warn(
+        { sessionKey: key },
+        `The transcript is over maxActiveTranscriptBytes, but was not compacted. ${messageOf(error)}`,
+      );
+    }
+  };
+}

@@ -1,0 +1,113 @@
+import { randomUUID } from 'node:crypto';
+import {
+  agentIdOf,
+  type Checkpoint,
+  type Compactor,
+  type EntryDraft,
+  type Host,
+  type Route,
+  type RowPatch,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
+import { branchTo, keptBranch } from '@threadkeep/transcript';
+import { asDrafts } from './commit.js';
+
+/** What a branch takes from the row that it left: the user's choices, and nothing about where replies go. */
+const INHERITED = [
+  'thinkingLevel',
+  'verboseLevel',
+  'reasoningLevel',
+  'providerOverride',
+  'modelOverride',
+  'modelOverrideSource',
+];
+
+/** A compaction entry is its own checkpoint: its parent is the leaf from before it, in a file that only grows. */
+async function listCheckpoints(host: Host, key: string): Promise<Checkpoint[]> {
+  const storage = host.use('storage');
+  const found = new Map<string, Checkpoint>();
+  // Successors repeat a compaction without what it summarised, so the oldest copy is the one that counts.
+  for (const { transcriptId, sessionId } of (await storage.transcripts(key)).toReversed()) {
+    for await (const entry of storage.scan({ key, transcriptId })) {
+      if (entry.type !== 'compaction' || found.has(entry.id)) continue;
+      const { id: checkpointId, parentId: leafId, summary, firstKeptEntryId, tokensBefore } = entry;
+      const { reason, provider, degraded, tokensAfter } = (entry.details ?? {}) as Partial<Checkpoint>;
+      const createdAt = Date.parse(entry.timestamp);
+      found.set(checkpointId, {
+        checkpointId,
+        sessionKey: key,
+        sessionId,
+        transcriptId,
+        leafId,
+        createdAt,
+        reason,
+        provider,
+        degraded,
+        tokensBefore,
+        tokensAfter,
+        summary,
+        firstKeptEntryId,
+      });
+    }
+  }
+  return [...found.values()].reverse();
+}
+
+/** The context from just before a checkpoint, ready to start a transcript. It is at most a window, whatever the file's size. */
+async function contextBefore(host: Host, key: string, id: string): Promise<EntryDraft[]> {
+  const matches = (await listCheckpoints(host, key)).filter(({ checkpointId }) => id && checkpointId.startsWith(id));
+  const [checkpoint] = matches;
+  if (!checkpoint || matches.length > 1) {
+    throw new ThreadkeepError(
+      'NO_CHECKPOINT',
+      `${matches.length} checkpoints of ${key} match "${id}". "threadkeep sessions checkpoints" lists them.`,
+    );
+  }
+  return asDrafts(
+    keptBranch(
+      await branchTo(host.use('storage').scan({ key, transcriptId: checkpoint.transcriptId }), checkpoint.leafId),
+    ),
+  );
+}
+
+export function createCheckpoints(host: Host): Pick<Compactor, 'checkpoints' | 'restore' | 'branch'> {
+  const fresh = (): RowPatch => ({
+    sessionStartedAt: host.clock.now(),
+    lastInteractionAt: host.clock.now(),
+    totalTokens: null,
+    totalTokensFresh: null,
+  });
+  return {
+    checkpoints: (key) => listCheckpoints(host, key),
+
+    async restore({ key, topicId }: Route, checkpointId) {
+      const append = await contextBefore(host, key, checkpointId);
+      await host.hold(key, async ({ branch, row, commit }) => {
+        const summary = 'The conversation was wound back to this point. What followed is no longer in the context.';
+        const left: EntryDraft = {
+          type: 'branch_summary',
+          fromId: branch.at(-1)?.id ?? 'root',
+          summary,
+          details: { sessionId: row?.sessionId },
+        };
+        await commit({ rotate: { previous: 'parent', topicId }, append: [...append, left], patch: fresh() });
+      });
+    },
+
+    async branch({ key }: Route, checkpointId, newKey = `agent:${agentIdOf(key)}:dashboard:${randomUUID()}`) {
+      const append = await contextBefore(host, key, checkpointId);
+      const parent = await host.use('storage').get(key);
+      await host.hold(newKey, async ({ row, commit }) => {
+        if (row)
+          throw new ThreadkeepError('SESSION_EXISTS', `There is already a session ${newKey}. Choose another key.`);
+        const inherited = Object.fromEntries(INHERITED.map((field) => [field, parent?.[field]]));
+        await commit({
+          rotate: { previous: 'archive', forkOf: key },
+          append,
+          patch: { ...inherited, ...fresh(), parentSessionKey: key },
+        });
+      });
+      return newKey;
+    },
+  };
+}

@@ -1,0 +1,57 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { AssistantMessage, Message, ModelMessage } from '@threadkeep/sdk';
+import { isInterrupted, toModelMessage } from '@threadkeep/transcript';
+import { variant } from './variants.js';
+
+type Block = Exclude<ModelMessage['content'], string>[number];
+
+/** Replaces halves of surrogate pairs, in keys too, which make the whole body invalid. */
+function wellFormed<Value>(value: Value): Value {
+  if (typeof value === 'string') return value.toWellFormed() as Value;
+  if (Array.isArray(value)) return value.map(wellFormed) as Value;
+  if (typeof value !== 'object' || !value) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key.toWellFormed(), wellFormed(item)]),
+  ) as Value;
+}
+
+function cleanBlock(block: Block): Block[] {
+  if (block.type === 'text') return block.text.trim() ? [wellFormed(block)] : [];
+  // Signed text cannot be mended, only left out.
+  if (block.type === 'thinking') return block.thinking.isWellFormed() ? [block] : [];
+  if (block.type !== 'toolCall') return block.type === 'image' ? [block] : [];
+  const isObject = typeof block.arguments === 'object' && block.arguments && !Array.isArray(block.arguments);
+  return [
+    {
+      ...block,
+      name: block.name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unknown',
+      arguments: isObject ? wellFormed(block.arguments) : {},
+    },
+  ];
+}
+
+function clean(stored: Message): ModelMessage | undefined {
+  const message = toModelMessage(stored);
+  if (!message || (message.role === 'assistant' && (isInterrupted(message) || message.model === 'gateway-injected')))
+    return undefined;
+  const blocks: Block[] =
+    typeof message.content === 'string' ? [{ type: 'text', text: message.content }] : message.content;
+  const content = blocks.flatMap(cleanBlock);
+  if (content.every((block) => block.type === 'thinking')) {
+    return message.role === 'toolResult' ? { ...message, content: [{ type: 'text', text: '[no output]' }] } : undefined;
+  }
+  return isDeepStrictEqual(content, message.content) ? message : ({ ...message, content } as ModelMessage);
+}
+
+/** A message with only blocks that every API accepts; undefined if no model said it in full, or nothing is left. */
+export function cleanContent(stored: Message): ModelMessage | undefined {
+  return variant(stored, 'clean', () => clean(stored));
+}
+
+export function withoutThinking(message: AssistantMessage): AssistantMessage {
+  if (!message.content.some((block) => block.type === 'thinking')) return message;
+  return variant(message, 'unthinking', () => ({
+    ...message,
+    content: message.content.filter((block) => block.type !== 'thinking'),
+  }));
+}

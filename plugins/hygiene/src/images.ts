@@ -1,0 +1,63 @@
+import type { ImageContent, ModelMessage } from '@threadkeep/sdk';
+import { imageSize } from 'image-size';
+import type { Rules } from './rules.js';
+import { variant } from './variants.js';
+
+const MAX_SIDE = 8000;
+/** Above this many, providers lower their other limits or refuse. */
+const MAX_IMAGES = 20;
+const MAX_TOTAL_CHARS = 18_000_000;
+const MIME_TYPES: Record<string, string> = {
+  png: 'image/png',
+  jpg: 'image/jpeg',
+  gif: 'image/gif',
+  webp: 'image/webp',
+};
+
+const checked = new WeakMap<ImageContent, { bytes: number; mimeType?: string; side: number }>();
+
+function inspect(image: ImageContent): { bytes: number; mimeType?: string; side: number } {
+  const data = Buffer.from(image.data, 'base64');
+  try {
+    const { width, height, type = '' } = imageSize(data);
+    return { bytes: data.length, mimeType: MIME_TYPES[type], side: Math.max(width, height) };
+  } catch {
+    return { bytes: data.length, side: 0 };
+  }
+}
+
+const imagesOf = ({ content }: ModelMessage): ImageContent[] =>
+  typeof content === 'string' ? [] : content.filter((block) => block.type === 'image');
+
+/** Puts a note in place of each image that the provider would refuse, and of the oldest when there are too many. */
+export function limitImages(messages: readonly ModelMessage[], { maxImageBytes }: Rules): readonly ModelMessage[] {
+  const refused = new Map<ImageContent, string>();
+  let shown: ImageContent[] = [];
+  for (const image of messages.flatMap(imagesOf)) {
+    const { bytes, mimeType, side } = checked.get(image) ?? inspect(image);
+    checked.set(image, { bytes, mimeType, side });
+    if (!mimeType) refused.set(image, 'it is not a PNG, JPEG, GIF or WebP');
+    else if (bytes > maxImageBytes || side > MAX_SIDE) refused.set(image, 'it is too large');
+    else shown.push(image);
+    if (shown.length > MAX_IMAGES || shown.reduce((sum, { data }) => sum + data.length, 0) > MAX_TOTAL_CHARS) {
+      // Half go at once, so that the prompt changes seldom.
+      const half = Math.ceil(shown.length / 2);
+      for (const old of shown.slice(0, half)) refused.set(old, 'there are too many');
+      shown = shown.slice(half);
+    }
+  }
+
+  return messages.map((message) => {
+    const images = imagesOf(message);
+    if (images.every((image) => !refused.has(image) && checked.get(image)?.mimeType === image.mimeType)) return message;
+    return variant(message, `images ${images.map((image) => refused.get(image)).join()}`, () => {
+      const content = (message.content as ImageContent[]).map((block) => {
+        if (block.type !== 'image') return block;
+        return refused.has(block)
+          ? { type: 'text', text: `[An image is left out: ${refused.get(block)}.]` }
+          : { ...block, mimeType: checked.get(block)?.mimeType };
+      });
+      return { ...message, content } as ModelMessage;
+    });
+  });
+}

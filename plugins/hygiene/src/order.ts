@@ -1,0 +1,49 @@
+import type { Message, ModelInfo, ModelMessage, UserMessage } from '@threadkeep/sdk';
+import { assistantMessage } from '@threadkeep/transcript';
+import { cleanContent } from './content.js';
+import type { Rules } from './rules.js';
+import { variant } from './variants.js';
+
+const blocksOf = ({ content }: UserMessage): Exclude<UserMessage['content'], string> =>
+  typeof content === 'string' ? [{ type: 'text', text: content }] : content;
+
+/** Cleans each message, and joins a plugin's context to the user's message beside it, which it is about. */
+export function toTurns(stored: readonly Message[]): ModelMessage[] {
+  const messages: ModelMessage[] = [];
+  let previous: Message | undefined;
+  for (const original of stored) {
+    const message = cleanContent(original);
+    if (!message) continue;
+    const last = messages.at(-1);
+    if (
+      last?.role === 'user' &&
+      message.role === 'user' &&
+      (original.role === 'custom' || previous?.role === 'custom')
+    ) {
+      const joins = variant(message, 'joins', () => new WeakMap<UserMessage, UserMessage>());
+      const joined = joins.get(last) ?? { ...message, content: [...blocksOf(last), ...blocksOf(message)] };
+      joins.set(last, joined);
+      messages[messages.length - 1] = joined;
+    } else messages.push(message);
+    previous = original;
+  }
+  return messages;
+}
+
+/**
+ * Starts with the user's side, and takes turns where the provider demands it. Gaps are filled
+ * rather than merged, so that what an earlier request held stays the same.
+ */
+export function inOrder(messages: readonly ModelMessage[], model: ModelInfo, { alternates }: Rules): ModelMessage[] {
+  const user: ModelMessage = { role: 'user', content: '[continued]', timestamp: 0 };
+  const assistant = assistantMessage(model, {
+    content: [{ type: 'text', text: 'Understood.' }],
+    stopReason: 'stop',
+    timestamp: 0,
+  });
+  return messages.flatMap((message, index) => {
+    const before = messages[index - 1]?.role;
+    if (message.role === 'assistant' && (!before || before === 'assistant')) return [user, message];
+    return alternates && message.role === 'user' && before && before !== 'assistant' ? [assistant, message] : [message];
+  });
+}

@@ -1,0 +1,11 @@
+import type { Message } from '@threadkeep/sdk';
+
+const variants = new WeakMap<Message, Map<string, unknown>>();
+
+/** What `make` derives from a message, made once. Token counts are cached by identity, so a repair must give the same object each time. */
+export function variant<Result>(message: Message, name: string, make: () => Result): Result {
+  const made = variants.get(message) ?? new Map<string, unknown>();
+  variants.set(message, made);
+  if (!made.has(name)) made.set(name, make());
+  return made.get(name) as Result;
+}

@@ -1,0 +1,74 @@
+import { BUNDLED, definePlugin, messageOf, type Plugin, untilAborted } from '@threadkeep/sdk';
+import { Flusher } from './flusher.js';
+import { showRecentNotes } from './recent-notes.js';
+import { config, options } from './settings.js';
+
+const SOFT_THRESHOLD_TOKENS = 4000;
+
+/** Has the agent save lasting notes before a compaction or a reset takes the conversation away. */
+export const memoryFlush: Plugin = definePlugin({
+  name: 'memory-flush',
+  ...BUNDLED,
+  config,
+  options,
+  setup(api) {
+    const settings = {
+      ...api.config['agents.defaults.compaction.memoryFlush'],
+      ...api.options,
+      timeZone: api.config['agents.defaults.userTimezone'],
+    };
+    if (!settings.enabled) return;
+    const flusher = new Flusher(api, settings);
+
+    api.on('afterTurn', async ({ session, route }, { status, request }) => {
+      const compactor = api.find('compactor');
+      if (!compactor || status !== 'answered' || flusher.isDone(session)) return;
+      const { size, budget } = await compactor.inspect(session, route, request);
+      if (
+        size.tokens <=
+        budget.threshold - (settings.softThresholdTokens ?? Math.min(SOFT_THRESHOLD_TOKENS, budget.threshold / 6))
+      )
+        return;
+      const patch = flusher.start({ route, session: session.snapshot() });
+      if (patch) await session.commit({ patch });
+    });
+
+    api.on(
+      'beforeCompact',
+      async ({ route, session, leaving, hurry }) => {
+        const patch = flusher.start({ route, session, leaving });
+        if (patch) {
+          // Not awaited: the lane may be held by a turn that is waiting for this very compaction.
+          api.background('Recording the memory flush', () =>
+            api.hold(session.key, ({ row, commit }) => {
+              const wasRotated = (row?.compactionCount ?? 0) > (session.row?.compactionCount ?? 0);
+              return row?.sessionId === session.row?.sessionId || wasRotated ? commit({ patch }) : undefined;
+            }),
+          );
+        }
+        // The flush has its own copy of the history, so a waiting turn need not wait for it too.
+        await untilAborted(flusher.settled(session.key), hurry).catch(() => {});
+      },
+      { order: 'post', timeoutMs: Infinity },
+    );
+
+    api.on('event', (event) => {
+      if (event.type !== 'reset') return;
+      const { sessionKey, route, previous } = event;
+      if (!flusher.start({ route, session: previous })) return;
+      api.background('Passing on the notes', async () => {
+        await flusher.settled(sessionKey);
+        await api.hold(sessionKey, ({ row, commit }) => row && commit({ patch: { memoryNotesPending: true } }));
+      });
+    });
+
+    api.on(
+      'beforeTurn',
+      (turn) =>
+        showRecentNotes(api, turn).catch((error: unknown) =>
+          api.log.info(`Recent notes were left out: ${messageOf(error)}`),
+        ),
+      { order: 'post' },
+    );
+  },
+});
