@@ -1,5 +1,5 @@
 import type { Message, ModelInfo, ModelMessage, UserMessage } from '@threadkeep/sdk';
-import { assistantMessage } from '@threadkeep/transcript';
+import { assistantMessage, textOf, toolCalls } from '@threadkeep/transcript';
 import { cleanContent } from './content.js';
 import type { Rules } from './rules.js';
 import { variant } from './variants.js';
@@ -30,11 +30,25 @@ export function toTurns(stored: readonly Message[]): ModelMessage[] {
   return messages;
 }
 
+function splitCalls(message: ModelMessage): ModelMessage[] {
+  if (message.role !== 'assistant' || !textOf(message) || toolCalls(message).length === 0) return [message];
+  const text = message.content.filter((block) => block.type === 'text');
+  return variant(message, 'split', () => [
+    { ...message, content: text },
+    { ...message, content: toolCalls(message) },
+  ]);
+}
+
 /**
  * Starts with the user's side, and takes turns where the provider demands it. Gaps are filled
  * rather than merged, so that what an earlier request held stays the same.
  */
-export function inOrder(messages: readonly ModelMessage[], model: ModelInfo, { alternates }: Rules): ModelMessage[] {
+export function inOrder(
+  given: readonly ModelMessage[],
+  model: ModelInfo,
+  { alternates, callsStandAlone }: Rules,
+): ModelMessage[] {
+  const messages = callsStandAlone ? given.flatMap(splitCalls) : given;
   const user: ModelMessage = { role: 'user', content: '[continued]', timestamp: 0 };
   const assistant = assistantMessage(model, {
     content: [{ type: 'text', text: 'Understood.' }],
