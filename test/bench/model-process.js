@@ -1,0 +1,22 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { startModelServer } from '@threadkeep/testkit';
+
+const { contextWindow, answerMs = 0, summaryMs = 0 } = JSON.parse(process.argv[2]);
+const HEADINGS = ['Decisions', 'Open TODOs', 'Constraints/Rules', 'Pending user asks', 'Exact identifiers'];
+
+const server = await startModelServer({
+  api: 'openai-completions',
+  contextWindow,
+  countTokens: (text) => Math.ceil(text.length / 3),
+  async respond({ system, messages }) {
+    server.requests.length = 0;
+    const isSummary = system.startsWith('You write the summary');
+    if (isSummary ? summaryMs : answerMs) await sleep(isSummary ? summaryMs : answerMs);
+    if (!isSummary) return system.includes('silent memory flush') ? 'NO_REPLY' : 'Noted.';
+    return HEADINGS.map((heading) => `## ${heading}\n- ${messages[0].text.slice(-900, -60).replace(/\s+/g, ' ')}`).join(
+      '\n',
+    );
+  },
+});
+process.on('disconnect', () => process.exit());
+process.send(server.providerConfig);

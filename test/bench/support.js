@@ -1,0 +1,48 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+/** A folder that is removed when the process ends. */
+export function scratch() {
+  const dir = mkdtempSync(join(tmpdir(), 'threadkeep-bench-'));
+  process.on('exit', () => rmSync(dir, { recursive: true, force: true }));
+  return dir;
+}
+
+export const percentile = (values, share) =>
+  values.toSorted((a, b) => a - b)[Math.max(0, Math.ceil(values.length * share) - 1)];
+export const median = (values) => percentile(values, 0.5);
+export const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
+export const round = (value) => Number(value.toPrecision(3)).toLocaleString('en-US', { maximumFractionDigits: 3 });
+
+export async function timed(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+/** Prints a result beside its target. A miss fails the run. */
+export function verdict(text, met) {
+  console.log(`${met ? 'met   ' : 'MISSED'} ${text}`);
+  if (!met) process.exitCode = 1;
+}
+
+/** About `tokens` of text, with identifiers that no other message has. */
+export function chatter(seed, tokens) {
+  const line = (n) =>
+    `Order ORD-${seed}-${n} in src/shop/item${(seed * 7 + n) % 997}.ts was checked, and the total looks right to me. `;
+  return Array.from({ length: Math.ceil(tokens / 29) }, (_, n) => line(n)).join('');
+}
+
+/** A model double in another process, so that its work is not counted as ours. Returns the config that uses it. */
+export async function remoteModel(options) {
+  const child = fork(new URL('model-process.js', import.meta.url), [JSON.stringify(options)]);
+  const [providerConfig] = await once(child, 'message');
+  return {
+    config: { models: { providers: { double: providerConfig } }, agents: { defaults: { model: 'double/test' } } },
+    providerConfig,
+    close: () => child.disconnect(),
+  };
+}
