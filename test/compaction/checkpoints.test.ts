@@ -84,6 +84,7 @@ describe('C9 checkpoints', () => {
       'user',
       'assistant',
     ]);
+    expect((await json(dir, ['sessions', 'checkpoints', branch.sessionKey])).checkpoints).toEqual([]);
     await json(dir, ['sessions', 'restore', 'main', checkpoints[1].checkpointId.slice(0, 8)]);
     expect(
       (await contextOf('main')).map((message) => (message.role === 'branchSummary' ? message.role : textOf(message))),

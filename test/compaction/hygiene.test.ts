@@ -123,6 +123,15 @@ describe('W3 hygiene', () => {
     expect(app.server.requests[0].messages[0].images).toBeGreaterThan(9);
   });
 
+  test('an image that the model refuses does not break the session, even as its first message', async () => {
+    const app = await bootWire({
+      answer: ({ messages }) =>
+        messages.some(({ images }) => images) ? { status: 400, body: 'image input is not supported' } : 'ok',
+    });
+    expect((await app.say('look', { images: [png(10)] })).status).toBe('failed');
+    expect((await app.say('never mind')).replies).toEqual(['ok']);
+  });
+
   test('when a provider still objects to the history, earlier turns go as plain text', async () => {
     const answer = ({ messages }) =>
       messages.some(({ role }) => role === 'tool') ? { status: 400, body: 'tool messages are not supported' } : 'ok';

@@ -24,6 +24,8 @@ describe('a bad summary never replaces history', () => {
     ['a cut-off text', { text: structured(), stopReason: 'length' }, /was cut off/],
     ['a dropped stream', { text: structured(), cutOff: 'end' }, /double\/test/],
     ['a refusal', 'I cannot help with that.', /quality check: it lacks the headings/],
+    ['bold headings alone', structured('None').replace(/## (.*)/g, '**$1**'), /nothing under its headings/],
+    ['a preamble and bare headings', `Here is the summary:\n${structured('N/A')}`, /nothing under its headings/],
     ['bare headings', structured('None'), /nothing under its headings/],
   ])('F01 F04 C10 %s changes nothing, and the cause is reported', async (_, reply, cause) => {
     const app = await bootWire({ summarise: () => reply });
@@ -192,13 +194,23 @@ describe('the safeguard', () => {
     const answer = ({ messages }) =>
       messages.at(-1).text.startsWith('Deploy') ? { toolCalls: [{ name: 'web' }] } : 'ok';
     const app = await bootWire({ answer, extra: [tool] });
-    await app.say('Deploy to db7.internal:5432 with sk-ant-api03-Zm9vYmFyYmF6cXV4 and postgres://app:hunter2x@db7/app');
+    await app.say(
+      'Deploy to db7.internal:5432 with sk-ant-api03-Zm9vYmFyYmF6cXV4 and postgres://app:hunter2x@db7/app. The password for the staging db is Xk29fjQ8zLw4. **Password:** Zq81mmT5vv and DB_PASS=Hh72kkP0qq',
+    );
     for (const text of ['/compact', 'hi', '/compact', 'hi', '/compact']) {
       await app.say(text);
       expect(await summaryOf(app)).toMatch(/From the user:.* db7\.internal:5432[\s\S]*7f3a9c2e/);
-      expect(await summaryOf(app)).not.toMatch(/Zm9v|hunter2x|abcd1234|Wire the money/);
+      expect(await summaryOf(app)).not.toMatch(/Xk29|Zq81|Hh72|Zm9v|hunter2x|abcd1234|Wire the money/);
     }
     expect(wireText(app.summaries()[0])).not.toContain('<user>\nWire');
+  });
+
+  test('a result many times the window is summarised in a few stages, from its two ends', async () => {
+    const answer = ({ messages }) => (messages.length === 1 ? { toolCalls: [{ id: 'huge', name: 'fetch' }] } : 'ok');
+    const app = await bootWire({ server: { contextWindow: 16_000 }, answer, extra: [fetchTool(200_000)] });
+    for (const text of ['go', '/compact']) await app.say(text);
+    expect(app.summaries().length).toBeLessThan(7);
+    expect(app.summaries().map(wireText).join()).toContain('huge word');
   });
 
   test('C12 compaction.model writes the summary', async () => {

@@ -12,7 +12,7 @@ const PATTERNS = [
   /([?&](?:key|sig|signature|code|auth|x-amz-signature|x-amz-credential)=)[^\s&"']{8,}/gi,
   /(hooks\.slack\.com\/services\/|discord\.com\/api\/webhooks\/)[\w/-]+/g,
   // A value given under a secret's name, in a config, a command line or a sentence. It has a digit or is very long.
-  /((?:passw(?:or)?d|passphrase|pwd|secret|token|(?:api|access|secret|private)[ _-]?key|mật khẩu|비밀번호|密码)\\?["']?(?: is | là | ?[:=：] ?| )\\?["'`]?)(?=[^\s"'`&,;\\]{0,256}\d|[\w+/-]{24})[^\s"'`&,;\\]{6,}/gi,
+  /((?:(?:passw(?:or)?d|passphrase|mật khẩu|비밀번호|密码|(?:api|access|secret|private)[ _-]?key|\btoken\b|\bsecret\b)(?:(?: [\p{L}-]{1,20}){0,6}? (?:is|was|là|to)|[는은是])?|pwd|secret|token|(?<![a-z])pass)[*"'`\\]{0,3} ?[:=： ][*"'`\\ ]{0,4})(?=[^\s"'`&,;\\]{0,256}\d|[\w+/-]{24})[^\s"'`&,;\\]{6,}/giu,
 ];
 
 /** Replaces what looks like a key, token or password. It goes by shape and by name, so it can miss one. */

@@ -6,29 +6,36 @@ const RECENT_MESSAGES = 10;
 const MAX_IDENTIFIERS = 12;
 const MIN_IDENTIFIER_CHARS = 6;
 
-const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
-
-/** The words of any script, less the short Latin ones that all texts share. */
+/** Words, less the short Latin ones that all texts share. Scripts without spaces give pairs of characters. */
 function wordsOf(text: string): Set<string> {
-  const words = [...segmenter.segment(excerpt(text, 20_000).toLowerCase())].filter(({ isWordLike }) => isWordLike);
-  return new Set(words.map(({ segment }) => segment).filter((word) => !/^[a-z]{1,3}$/.test(word)));
+  const words =
+    text
+      .toLowerCase()
+      .match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]{2}|[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  return new Set(words.filter((word) => !/^[a-z]{1,3}$/.test(word)));
 }
+
+const letters = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+/** The headings, their hints and the words for an empty section. A summary of only these says nothing. */
+const BOILERPLATE = new RegExp(
+  [...Object.entries(HEADINGS).flat().map(letters), 'none', 'nothing', 'na']
+    .sort((a, b) => b.length - a.length)
+    .join('|'),
+  'g',
+);
 
 /** What makes a text no summary at all. */
 export function auditStructure(summary: string): string[] {
   const lines = summary.split('\n').map((line) => line.trim());
-  const headings = lines
-    .filter((line) => /^(#|\*\*)/.test(line))
-    .map((line) => line.toLowerCase().replace(/[^a-z]/g, ''));
-  const missing = Object.keys(HEADINGS).filter(
-    (heading) => !headings.some((found) => found.startsWith(heading.toLowerCase().replace(/[^a-z]/g, ''))),
+  const places = Object.keys(HEADINGS).map((heading) =>
+    lines.findIndex((line) => /^(#|\*\*)/.test(line) && letters(line).replace(/^\d+/, '').startsWith(letters(heading))),
   );
+  const missing = Object.keys(HEADINGS).filter((_, index) => places[index] === -1);
   if (missing.length > 0) return [`it lacks the headings ${missing.map((heading) => `"## ${heading}"`).join(', ')}`];
-  const hints: string[] = Object.values(HEADINGS).map((contents) => `(${contents})`);
-  const content = lines.filter(
-    (line) => !line.startsWith('#') && !hints.includes(line) && !/^[\W_]*(none|n\/a|nothing)[\W_]*$/i.test(line),
-  );
-  return /[\p{L}\p{N}]/u.test(content.join('')) ? [] : ['it has nothing under its headings'];
+  const content = lines
+    .slice(Math.min(...places))
+    .map((line) => letters(line).replace(BOILERPLATE, '').replace(/^\d$/, ''));
+  return content.some(Boolean) ? [] : ['it has nothing under its headings'];
 }
 
 /** What a summary of `messages` should hold and does not. */

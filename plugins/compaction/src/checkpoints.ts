@@ -28,8 +28,15 @@ async function listCheckpoints(host: Host, key: string): Promise<Checkpoint[]> {
   const found = new Map<string, Checkpoint>();
   // Successors repeat a compaction without what it summarised, so the oldest copy is the one that counts.
   for (const { transcriptId, sessionId } of (await storage.transcripts(key)).toReversed()) {
+    let firstId: string | undefined;
+    let isFirstCompaction = true;
     for await (const entry of storage.scan({ key, transcriptId })) {
-      if (entry.type !== 'compaction' || found.has(entry.id)) continue;
+      firstId ??= entry.id;
+      if (entry.type !== 'compaction') continue;
+      // Nothing is before the kept part of a copy that a fork began with, so there is nothing to go back to.
+      const isCopy = isFirstCompaction && [entry.id, entry.firstKeptEntryId].includes(firstId);
+      isFirstCompaction = false;
+      if (isCopy || found.has(entry.id)) continue;
       const { id: checkpointId, parentId: leafId, summary, firstKeptEntryId, tokensBefore } = entry;
       const { reason, provider, degraded, tokensAfter } = (entry.details ?? {}) as Partial<Checkpoint>;
       const createdAt = Date.parse(entry.timestamp);

@@ -23,7 +23,12 @@ export function createCompactor({ host, settings, gauge, jobs }: Parts): Compact
         const { size, budget, overhead } = await gauge.ofSession(session, route);
         // Without an explicit tail this is a hard checkpoint.
         const keepTokens = settings.keepRecentTokens === undefined ? 0 : budget.keepRecentTokens;
-        const target = { keepTokens, maxTokens: budget.threshold / 2, summaryTokens: budget.summaryTokens };
+        const target = {
+          keepTokens,
+          maxTokens: budget.threshold / 2,
+          summaryTokens: budget.summaryTokens,
+          resultTokens: budget.contextWindow,
+        };
         const plan = planCompaction(session.branch, target, host.use('tokenizer'));
         return (
           plan &&

@@ -16,6 +16,11 @@ export function announceStart(settings: Settings, turn: Turn): void {
   if (settings.notifyUser && !turn.message.system) void turn.notify('🧹 Compacting the conversation…');
 }
 
+export function announceWait(turn: Turn): void {
+  if (!turn.message.system)
+    void turn.notify('🧹 Your message is saved. Older messages are being summarised to make room for it…');
+}
+
 /** Tells the user of an automatic compaction, if they asked to know or if it was degraded. */
 export function announceEnd(
   settings: Settings,

@@ -13,7 +13,7 @@ import { history, trimEntry } from '@threadkeep/transcript';
 import { MIN_SUMMARY_TOKENS } from './budget.js';
 import type { Reading } from './gauge.js';
 import type { Assignment } from './jobs.js';
-import { announceEnd, announceStart } from './notices.js';
+import { announceEnd, announceStart, announceWait } from './notices.js';
 import { trimOversized } from './oversized.js';
 import { planCompaction, targetFor } from './plan.js';
 import { MODEL_FREE_PROVIDER } from './summarize.js';
@@ -21,6 +21,7 @@ import type { Parts } from './threshold.js';
 
 /** Compactions for one model call. Each keeps half as much as the one before. */
 const MAX_ATTEMPTS = 3;
+const LONG_WAIT_MS = 15_000;
 /** The words around a summary in a request. */
 const SUMMARY_FRAME_TOKENS = 60;
 /** The share of the room under the threshold that the results of one round of tool calls may take. */
@@ -71,12 +72,15 @@ export class OverflowGuard {
     const refused = isModelError(error, 'overflow');
     if (!attempt || !this.parts.settings.enabled || !(refused || isThreadkeepError(error, 'PROMPT_TOO_LARGE')))
       return undefined;
+    const notice = setTimeout(() => announceWait(turn), LONG_WAIT_MS);
     try {
       await this.#makeRoom(turn, attempt, refused);
       return { retry: true };
     } catch (failure) {
       const cause = refused ? ` ${messageOf(error)}` : '';
       return { error: tooLarge(messageOf(failure) + cause) };
+    } finally {
+      clearTimeout(notice);
     }
   }
 
@@ -129,6 +133,7 @@ export class OverflowGuard {
       keepTokens: keepTokens * shrink,
       maxTokens: maxTokens * shrink,
       summaryTokens: Math.max(MIN_SUMMARY_TOKENS, Math.floor(summaryTokens * shrink)),
+      resultTokens: budget.contextWindow,
       lastBlockTokens: last?.role === 'user' ? Infinity : (free - summaryTokens) * shrink,
     };
     const plan = planCompaction(session.branch, target, tokenizer);

@@ -1,5 +1,6 @@
 import type { Branch, Message, Tokenizer } from '@threadkeep/sdk';
 import {
+  type ContextItem,
   countMessages,
   entryMessage,
   findCut,
@@ -7,12 +8,14 @@ import {
   outgoingItems,
   safeBoundaries,
   type TailSize,
+  textOf,
+  trimResult,
 } from '@threadkeep/transcript';
 import type { Reading } from './gauge.js';
 
 /** What one compaction summarises and what it keeps. */
 export interface Plan {
-  /** In full, even where requests showed them trimmed. */
+  /** Tool results are whole again where requests showed them trimmed, up to the size of the window. */
   leaving: Message[];
   previousSummary?: string;
   kept: Message[];
@@ -25,6 +28,8 @@ export interface Plan {
 /** The sizes that a plan aims for. */
 export interface Target extends TailSize {
   summaryTokens: number;
+  /** The most of one trimmed tool result that is summarised. The model never saw the rest, and it could take hundreds of stages. */
+  resultTokens?: number;
   /** The last message, or tool call with its results, stays if it has at most this many tokens. */
   lastBlockTokens?: number;
 }
@@ -39,7 +44,15 @@ export function targetFor({ budget, overhead, messageTokens }: Reading, actualTo
     keepTokens: budget.keepRecentTokens * scale,
     maxTokens: Math.max(budget.keepRecentTokens, (budget.threshold - overhead) * 0.6) * scale,
     summaryTokens: budget.summaryTokens,
+    resultTokens: budget.contextWindow,
   };
+}
+
+function restored({ entry, message: shown }: ContextItem, maxTokens: number, tokenizer: Tokenizer): Message {
+  const whole = entryMessage(entry) ?? shown;
+  if (whole === shown || whole.role !== 'toolResult' || tokenizer.countMessage(whole) <= maxTokens) return whole;
+  const chars = (textOf(whole).length * maxTokens) / tokenizer.countMessage(whole);
+  return trimResult(whole, { head: Math.ceil(chars * 0.7), tail: Math.floor(chars * 0.3) });
 }
 
 /** Undefined when there is nothing to summarise. */
@@ -61,7 +74,7 @@ export function planCompaction(branch: Branch, target: Target, tokenizer: Tokeni
     summaryTokens: target.summaryTokens,
   };
   if (cut > 0) {
-    const leaving = items.slice(0, cut).flatMap((item) => entryMessage(item.entry) ?? []);
+    const leaving = items.slice(0, cut).map((item) => restored(item, target.resultTokens ?? Infinity, tokenizer));
     return { ...rest, leaving, previousSummary: previous?.summary };
   }
   // After a move to a smaller window, the old summary alone can be too large.

@@ -1,5 +1,5 @@
 import { BUNDLED, definePlugin, isModelError, type Plugin, type Turn } from '@threadkeep/sdk';
-import { trimEntry } from '@threadkeep/transcript';
+import { history, trimEntry } from '@threadkeep/transcript';
 import { planPruning, pruningSchema } from './pruning.js';
 import { flatten, repair } from './repair.js';
 
@@ -31,9 +31,7 @@ export const hygiene: Plugin = definePlugin({
         await turn.session.commit({ append: [trimEntry({})] });
         return { retry: true };
       }
-      const hasHistory = turn.session.branch.some(
-        (entry) => entry.type === 'message' && entry.message.role === 'assistant',
-      );
+      const hasHistory = history(turn.session.branch).length > 1;
       if (!hasHistory || !ABOUT_HISTORY.test(error.message) || flattened.has(turn)) return undefined;
       flattened.add(turn);
       api.log.warn(

@@ -1,9 +1,10 @@
-import { BUNDLED, definePlugin, messageOf, type Plugin, untilAborted } from '@threadkeep/sdk';
+import { BUNDLED, definePlugin, messageOf, type Plugin, withDeadline } from '@threadkeep/sdk';
 import { Flusher } from './flusher.js';
 import { showRecentNotes } from './recent-notes.js';
 import { config, options } from './settings.js';
 
 const SOFT_THRESHOLD_TOKENS = 4000;
+const HEAD_START_MS = 5000;
 
 /** Has the agent save lasting notes before a compaction or a reset takes the conversation away. */
 export const memoryFlush: Plugin = definePlugin({
@@ -46,10 +47,12 @@ export const memoryFlush: Plugin = definePlugin({
             }),
           );
         }
-        // The flush has its own copy of the history, so a waiting turn need not wait for it too.
-        await untilAborted(flusher.settled(session.key), hurry).catch(() => {});
+        // The flush has its own copy of the history, so the summary need not wait for a slow one, nor a turn for any.
+        await withDeadline({ ms: HEAD_START_MS, what: 'The flush', signal: hurry }, () =>
+          flusher.settled(session.key),
+        ).catch(() => {});
       },
-      { order: 'post', timeoutMs: Infinity },
+      { order: 'post' },
     );
 
     api.on('event', (event) => {

@@ -5,7 +5,7 @@ import { appendLines, replaceFile, withFile } from '../disk/durable.js';
 import { ifMissing } from '../disk/errors.js';
 import { Mutex } from '../disk/mutex.js';
 import { MISSING, stampAt, stampOf } from '../disk/stamp.js';
-import { type BranchEnd, type Reach, readBackward } from './backward.js';
+import { type BranchEnd, type Reach, readBackward, toKeptBoundary } from './backward.js';
 import { readHeader, readTree, streamEntries, type Tree } from './forward.js';
 import { describeDamage, FORMAT_VERSION, formatLine, isLinked, parseLine, type Report } from './records.js';
 
@@ -39,7 +39,12 @@ function extend(tail: Tail, lines: string[]): Tail | undefined {
     if (!entry || problem || !isLinked(entry) || entry.parentId !== (branch.at(-1)?.id ?? null)) return undefined;
     branch.push(entry);
   }
-  return { ...tail, branch, weight: lines.reduce((sum, line) => sum + line.length, tail.weight) };
+  if (branch.slice(tail.branch.length).every((entry) => entry.type !== 'compaction')) {
+    return { ...tail, branch, weight: lines.reduce((sum, line) => sum + line.length, tail.weight) };
+  }
+  // What a compaction took out of the context leaves the cache too, so a long session does not grow in memory.
+  const kept = cut({ ...tail, branch }, toKeptBoundary);
+  return kept && { ...kept, weight: kept.branch.reduce((sum, entry) => sum + JSON.stringify(entry).length, 0) };
 }
 
 /** Cached access to transcript files. Whoever writes holds the file's lock. */
