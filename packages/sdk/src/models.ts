@@ -72,6 +72,8 @@ export function modelName(model: ModelInfo): string {
 export interface Tokenizer {
   countText(this: void, text: string): number;
   countMessage(this: void, message: Message): number;
+  /** Counts messages a little at a time, so that `countMessage` then answers without stalling other sessions. */
+  prime?(messages: readonly Message[]): Promise<void>;
 }
 
 /** The size of a context. */

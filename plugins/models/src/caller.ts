@@ -33,6 +33,7 @@ export class Caller {
   ) {}
 
   async complete(target: Target, request: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
+    await this.api.find('tokenizer')?.prime?.(request.messages);
     const { api } = this;
     const { signal } = options;
     const adapter = this.#adapters.get(target) ?? (await loadAdapter(target));

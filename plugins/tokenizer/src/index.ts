@@ -10,6 +10,7 @@ export const tokenizer: Plugin = definePlugin({
   setup(api) {
     const counter = createTokenizer();
     api.provide('tokenizer', counter);
+    api.on('prepareContext', ({ messages }) => counter.prime?.(messages), { order: 'pre' });
     api.on(
       'afterTurn',
       async (turn, outcome) => {

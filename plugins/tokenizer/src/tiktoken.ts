@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import type { Message, Tokenizer } from '@threadkeep/sdk';
-import { sliceText, textOf, toModelMessage } from '@threadkeep/transcript';
+import { pacer, sliceText, textOf, toModelMessage } from '@threadkeep/transcript';
 import type { Tiktoken } from 'tiktoken';
 
 /** tiktoken is quadratic on a long run of one kind of character; slices keep it linear. */
@@ -21,25 +21,41 @@ function countSlice(text: string, index: number): number {
   return encoding.encode_ordinary(sliceText(text, index * SLICE_CHARS, (index + 1) * SLICE_CHARS)).length;
 }
 
-function countText(text: string): number {
+/** A count in steps, between which it may be paused. */
+type Counting = Generator<void, number>;
+
+function* textTokens(text: string): Counting {
   const slices = Math.ceil(text.length / SLICE_CHARS);
   const sampled = Math.min(slices, MAX_SLICES);
   let tokens = 0;
-  for (let sample = 0; sample < sampled; sample++) tokens += countSlice(text, Math.floor((sample * slices) / sampled));
+  for (let sample = 0; sample < sampled; sample++) {
+    tokens += countSlice(text, Math.floor((sample * slices) / sampled));
+    yield;
+  }
   return sampled && Math.ceil((tokens * slices) / sampled);
 }
 
-function countBlocks(stored: Message): number {
+function* messageTokens(stored: Message): Counting {
   const message = toModelMessage(stored);
   if (!message) return 0;
-  let tokens = MESSAGE_TOKENS + (message.role === 'toolResult' ? CALL_TOKENS : 0) + countText(textOf(message));
+  let tokens =
+    MESSAGE_TOKENS + (message.role === 'toolResult' ? CALL_TOKENS : 0) + (yield* textTokens(textOf(message)));
   for (const block of Array.isArray(message.content) ? message.content : []) {
     if (block.type === 'image') tokens += IMAGE_TOKENS;
-    else if (block.type === 'thinking') tokens += countText(block.thinking);
-    else if (block.type === 'toolCall') tokens += CALL_TOKENS + countText(block.name + JSON.stringify(block.arguments));
+    else if (block.type === 'thinking') tokens += yield* textTokens(block.thinking);
+    else if (block.type === 'toolCall')
+      tokens += CALL_TOKENS + (yield* textTokens(block.name + JSON.stringify(block.arguments)));
   }
   return tokens;
 }
+
+function atOnce(counting: Counting): number {
+  let step = counting.next();
+  while (!step.done) step = counting.next();
+  return step.value;
+}
+
+const countText = (text: string): number => atOnce(textTokens(text));
 
 /** The system prompt and the tools are the same few texts on every call. */
 const RECENT_TEXTS = 64;
@@ -58,8 +74,17 @@ export function createTokenizer(): Tokenizer {
       if (texts.size > RECENT_TEXTS) texts.delete(texts.keys().next().value as string);
       return tokens;
     },
+    async prime(given) {
+      const pause = pacer();
+      for (const message of given.filter((each) => !messages.has(each))) {
+        const counting = messageTokens(message);
+        let step = counting.next();
+        for (; !step.done; step = counting.next()) await pause();
+        messages.set(message, step.value);
+      }
+    },
     countMessage(message) {
-      const tokens = messages.get(message) ?? countBlocks(message);
+      const tokens = messages.get(message) ?? atOnce(messageTokens(message));
       messages.set(message, tokens);
       return tokens;
     },
