@@ -37,7 +37,8 @@ async function writeStages(params: SummarizeParams, write: (stage: Stage) => Pro
   const maxOutputTokens = Math.floor(Math.min(targetTokens * 2 + 1000, room / 3, model.maxTokens ?? Infinity));
   const system = [SYSTEM, `Use at most ${Math.floor(targetTokens * 0.6)} words.`, params.customInstructions]
     .filter(Boolean)
-    .join('\n\n');
+    .join('\n\n')
+    .toWellFormed();
   const stageTokens = Math.floor(room - 2 * maxOutputTokens);
   if (stageTokens < MIN_STAGE_TOKENS)
     throw new ThreadkeepError('SUMMARY_FAILED', `The window of ${modelName(model)} is too small to summarise with.`);
@@ -49,7 +50,9 @@ async function writeStages(params: SummarizeParams, write: (stage: Stage) => Pro
       'Write the summary now.',
       feedback,
     ];
-    const messages = [{ role: 'user' as const, content: parts.filter(Boolean).join('\n\n'), timestamp: 0 }];
+    // Hygiene does not see this request, and half a surrogate pair would fail every summary of the session.
+    const content = parts.filter(Boolean).join('\n\n').toWellFormed();
+    const messages = [{ role: 'user' as const, content, timestamp: 0 }];
     const response = await models.complete({ model, system, messages, tools: [], maxOutputTokens }, { signal });
     const summary = textOf(response).trim();
     if (response.stopReason === 'length' || isInterrupted(response))
