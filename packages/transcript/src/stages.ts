@@ -57,7 +57,9 @@ async function writeStages(params: SummarizeParams, write: (stage: Stage) => Pro
     const summary = textOf(response).trim();
     if (response.stopReason === 'length' || isInterrupted(response))
       throw new ThreadkeepError('SUMMARY_FAILED', `The summary from ${modelName(model)} was cut off.`);
-    if (!summary) throw new ThreadkeepError('SUMMARY_FAILED', `The summary from ${modelName(model)} was empty.`);
+    // Each stage replaces all before it, so one without a word would lose them unnoticed.
+    if (!/[\p{L}\p{N}]/u.test(summary))
+      throw new ThreadkeepError('SUMMARY_FAILED', `The summary from ${modelName(model)} was empty.`);
     return summary;
   };
 
