@@ -64,6 +64,8 @@ export class Job {
 
   async #commit(summary: Summary, session: Session): Promise<CompactionResult | undefined> {
     if (this.#result || !stillApplies(this.assignment, session)) return this.#result;
+    // It may have been replaced while it waited for the lane, and would make its replacement stale.
+    this.#cancel.signal.throwIfAborted();
     const result = await commitCompaction(this.assignment, summary, session, this.host.use('tokenizer'));
     this.#result = result;
     if (this.settings.truncateAfterCompaction) {
