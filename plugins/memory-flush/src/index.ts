@@ -42,7 +42,10 @@ export const memoryFlush: Plugin = definePlugin({
           // Not awaited: the lane may be held by a turn that is waiting for this very compaction.
           api.background('Recording the memory flush', () =>
             api.hold(session.key, ({ row, commit }) => {
-              const wasRotated = (row?.compactionCount ?? 0) > (session.row?.compactionCount ?? 0);
+              const cycle = session.row?.compactionCount ?? 0;
+              // That turn may have gone on to record the next cycle's flush.
+              if ((row?.memoryFlushCompactionCount ?? 0) > cycle) return undefined;
+              const wasRotated = (row?.compactionCount ?? 0) > cycle;
               return row?.sessionId === session.row?.sessionId || wasRotated ? commit({ patch }) : undefined;
             }),
           );
