@@ -41,8 +41,13 @@ export class Activity {
     this.#work.forEach(cancel);
   }
 
+  /** Resolves when the work that is under way now has ended. */
+  settled(): Promise<unknown> {
+    return Promise.allSettled(this.#work.keys());
+  }
+
   async idle(): Promise<void> {
-    while (this.#work.size > 0) await Promise.allSettled(this.#work.keys());
+    while (this.#work.size > 0) await this.settled();
   }
 }
 

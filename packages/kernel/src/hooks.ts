@@ -22,6 +22,7 @@ const HOOKS = {
   afterTurn: { Hook: AsyncSeriesHook, failure: 'logged' },
   beforeCompact: { Hook: AsyncSeriesBailHook, failure: 'logged' },
   planSummary: { Hook: AsyncSeriesWaterfallHook, failure: 'thrown' },
+  planMaintenance: { Hook: AsyncSeriesWaterfallHook, failure: 'thrown' },
   event: { Hook: AsyncParallelHook, failure: 'logged' },
 } as const satisfies Record<HookName, unknown>;
 

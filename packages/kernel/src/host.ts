@@ -1,8 +1,11 @@
 import {
   type Clock,
+  checkMessage,
+  conversationOf,
   type HandleOptions,
   type Host,
   type InboundMessage,
+  Lanes,
   type Logger,
   messageOf,
   type Route,
@@ -11,11 +14,9 @@ import {
 } from '@threadkeep/sdk';
 import type { Activity } from './activity.js';
 import type { Generation } from './generation.js';
-import { Lanes } from './lanes.js';
 import { readSession, withSession } from './session.js';
 import { TurnRunner } from './turn.js';
 
-const MAX_MESSAGE_CHARS = 8_000_000;
 const MAX_TURNS_PER_SESSION = 1000;
 
 /** What the host is made from. */
@@ -25,18 +26,6 @@ export interface HostParts {
   activity: Activity;
   redact(this: void, text: string): string;
   generation(this: void): Generation;
-}
-
-function checkMessage({ text, images }: InboundMessage): void {
-  if (typeof text !== 'string' || (!text.trim() && !images?.length)) {
-    throw new ThreadkeepError('BAD_MESSAGE', 'The message is empty.');
-  }
-  if (text.length > MAX_MESSAGE_CHARS) {
-    throw new ThreadkeepError(
-      'BAD_MESSAGE',
-      `The message has ${text.length} characters; the limit is ${MAX_MESSAGE_CHARS}.`,
-    );
-  }
 }
 
 async function routeMessage(generation: Generation, message: InboundMessage): Promise<Route> {
@@ -93,9 +82,7 @@ export function createHost({ clock, log, activity, redact, generation: current }
         checkMessage(message);
         const generation = current();
         // Routing may take time, so one conversation's messages are routed in turn and keep their order.
-        const { from } = message;
-        const conversation = JSON.stringify([message.sessionKey, from?.channel, from?.group?.id ?? from?.senderId]);
-        const { turn } = await arrivals.run(conversation, async () => ({
+        const { turn } = await arrivals.run(conversationOf(message), async () => ({
           turn: takeTurn(generation, message, await routeMessage(generation, message), controller, options),
         }));
         return turn;
@@ -103,6 +90,9 @@ export function createHost({ clock, log, activity, redact, generation: current }
     route: (message) => routeMessage(current(), message),
     hold: (key, work) =>
       activity.track(() => lanes.run(key, () => withSession({ storage: host.use('storage'), host, key }, work))),
+    isBusy: (key) => lanes.has(key) || activity.depth(key) > 0,
+    interrupt: (key) => activity.interrupt(key),
+    plugins: () => current().instances.map((instance) => instance.describe()),
     read: (key) => readSession(host.use('storage'), key),
     use: (slot) => current().use(slot),
     find: (slot) => current().find(slot),
@@ -111,6 +101,7 @@ export function createHost({ clock, log, activity, redact, generation: current }
     prepareContext: (request, context) => current().call('prepareContext', request, context),
     beforeCompact: (compaction) => current().call('beforeCompact', compaction),
     planSummary: (plan) => current().call('planSummary', plan),
+    planMaintenance: (plan) => current().call('planMaintenance', plan),
     emit: (event) => host.background('An event', () => current().call('event', event)),
     background: (what, work) =>
       void activity.track(async ({ signal }) => {

@@ -5,6 +5,7 @@ import {
   messageOf,
   type Plugin,
   type PluginApi,
+  type PluginInfo,
   type Registries,
   type Slots,
   ThreadkeepError,
@@ -33,6 +34,7 @@ const DISPOSE_TIMEOUT_MS = 30_000;
 export class Instance {
   readonly taps: TapRecord[] = [];
   readonly registrations: Registration[] = [];
+  readonly services: Parameters<PluginApi['onServe']>[0][] = [];
   readonly #undos: (() => unknown)[] = [];
   #phase: 'setup' | 'running' | 'disposed' = 'setup';
 
@@ -68,6 +70,17 @@ export class Instance {
         this.log.error(`${what} failed: ${messageOf(error)}`),
       );
     }
+  }
+
+  describe(): PluginInfo {
+    const registers: PluginInfo['registers'] = {};
+    for (const { place, name } of this.registrations) (registers[place] ??= []).push(name);
+    return {
+      name: this.plugin.name,
+      version: this.plugin.version,
+      hooks: [...new Set(this.taps.map(({ hook }) => hook))],
+      registers,
+    };
   }
 
   #requireSetup(): void {
@@ -112,6 +125,11 @@ export class Instance {
       registerTool: (tool) => this.#register('tools', tool.name, tool, 'run'),
       registerCommand: (command) => this.#register('commands', command.name, command, 'run'),
       registerChannel: (channel) => this.#register('channels', channel.id, channel, 'deliver'),
+      registerMethod: (method) => this.#register('methods', method.name, method, 'run'),
+      onServe: (start) => {
+        this.#requireSetup();
+        this.services.push(start);
+      },
       onDispose: (undo) => {
         this.#undos.push(undo);
         // A setup that outlived its deadline may still be acquiring things.

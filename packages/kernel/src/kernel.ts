@@ -1,16 +1,22 @@
-import { type Clock, type Host, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import { isDeepStrictEqual } from 'node:util';
+import { type Clock, type Host, Lanes, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { Activity } from './activity.js';
 import { type Config, parseSettings } from './config.js';
 import { Generation } from './generation.js';
 import { createHost } from './host.js';
 import { Instance } from './instance.js';
-import { createLogger, createRedactor, type LogOptions } from './log.js';
+import { createLogger, type LogOptions, Redactor } from './log.js';
 import { orderPlugins } from './order.js';
+import { Services } from './services.js';
 
-/** What a kernel is composed from. */
-export interface KernelOptions {
+/** A list of plugins and their config. */
+export interface Composition {
   plugins: readonly Plugin[];
   config?: Config;
+}
+
+/** What a kernel is composed from. */
+export interface KernelOptions extends Composition {
   /** The folder for plugins that keep files. */
   stateDir?: string;
   /** `process.env` by default. */
@@ -23,9 +29,16 @@ export interface KernelOptions {
 
 /** A running set of plugins. */
 export interface Kernel extends Host {
+  /** Starts the plugins' services: the server, channels and schedules. A one-off program does without. */
+  serve(): Promise<void>;
+  /**
+   * Applies a new composition. Only plugins whose config changed are set up again, and running turns finish
+   * with the old ones. If it rejects, the old composition still runs.
+   */
+  reload(composition: Composition): Promise<void>;
   /** Resolves when no turn or housekeeping is under way. */
   idle(): Promise<void>;
-  /** Refuses new messages, finishes the work under way or with `cancel` aborts it, and disposes of the plugins. */
+  /** Stops the services, finishes the work under way or with `cancel` aborts it, and disposes of the plugins. */
   close(options?: { cancel?: boolean }): Promise<void>;
 }
 
@@ -33,39 +46,99 @@ async function disposeAll(instances: readonly Instance[]): Promise<void> {
   for (const instance of instances.toReversed()) await instance.dispose();
 }
 
+const without = (instances: readonly Instance[], others: readonly Instance[]): Instance[] =>
+  instances.filter((instance) => !others.includes(instance));
+const ownsStorage = ({ plugin }: Instance): boolean => plugin.provides?.includes('storage') ?? false;
+
 /** Sets up the plugins. If one fails, the others are disposed of and the error names it. */
 export async function createKernel(options: KernelOptions): Promise<Kernel> {
-  const { config = {}, env = process.env, clock = Date, stateDir, setupTimeoutMs = 10_000 } = options;
-  const redact = createRedactor(config, env);
-  const log = createLogger(options.log ?? {}, redact);
+  const { env = process.env, clock = Date, stateDir, setupTimeoutMs = 10_000 } = options;
+  const redactor = new Redactor(env);
+  const log = createLogger(options.log ?? {}, redactor.redact);
   const activity = new Activity();
+  const services = new Services(log);
+  const changes = new Lanes();
   let generation = new Generation([], log);
-  const host = createHost({ clock, log, activity, redact, generation: () => generation });
+  let serving = false;
+  let closing: Promise<void> | undefined;
+  const host = createHost({ clock, log, activity, redact: redactor.redact, generation: () => generation });
 
-  // Every plugin's config is checked before the first one runs.
-  const instances = orderPlugins(options.plugins).map(
-    (plugin) => new Instance(plugin, parseSettings(plugin, config), log.child({ plugin: plugin.name })),
-  );
-  try {
-    for (const instance of instances) {
-      await instance.setUp(host, { stateDir, env, setupTimeoutMs });
-      generation = new Generation([...generation.instances, instance], log);
+  /** Sets up what is new beside the running generation, and leaves nothing behind if that fails. */
+  async function build({ plugins, config = {} }: Composition): Promise<Generation> {
+    redactor.learn(config);
+    const running = generation.instances;
+    // Every plugin's config is checked before the first one runs.
+    const instances = orderPlugins(plugins).map((plugin) => {
+      const settings = parseSettings(plugin, config);
+      const unchanged = running.find(
+        (instance) => instance.plugin === plugin && isDeepStrictEqual(instance.settings, settings),
+      );
+      return unchanged ?? new Instance(plugin, settings, log.child({ plugin: plugin.name }));
+    });
+    if (without(running, instances).some(ownsStorage)) {
+      throw new ThreadkeepError(
+        'NEEDS_RESTART',
+        'The storage and its settings cannot change under running sessions. Restart to apply this.',
+      );
     }
-  } catch (error) {
-    activity.cancelAll();
-    await disposeAll(instances);
-    throw error;
+
+    let built = new Generation([], log);
+    let isBuilding = true;
+    // During its setup, a plugin sees the plugins that were set up before it.
+    const view: Host = {
+      ...host,
+      find: (slot) => (isBuilding ? built : generation).find(slot),
+      use: (slot) => (isBuilding ? built : generation).use(slot),
+    };
+    try {
+      for (const instance of instances) {
+        if (!running.includes(instance)) await instance.setUp(view, { stateDir, env, setupTimeoutMs });
+        built = new Generation([...built.instances, instance], log);
+      }
+      return built;
+    } catch (error) {
+      await disposeAll(without(instances, running));
+      throw error;
+    } finally {
+      isBuilding = false;
+    }
   }
 
-  let closing: Promise<void> | undefined;
+  async function switchTo(next: Generation): Promise<void> {
+    await services.stop(without(generation.instances, next.instances), 'reload');
+    generation = next;
+    if (serving) await services.start(next.instances);
+  }
+
+  async function reload(composition: Composition): Promise<void> {
+    const [old, next] = [generation, await build(composition)];
+    try {
+      await switchTo(next);
+    } catch (error) {
+      await switchTo(old);
+      throw error;
+    } finally {
+      const retired = without([...new Set([...old.instances, ...next.instances])], generation.instances);
+      const underWay = activity.settled();
+      host.background('Retiring plugins', () => underWay.then(() => disposeAll(retired)));
+    }
+  }
+
+  generation = await build(options);
+  const refuse = (): Promise<never> => Promise.reject(new ThreadkeepError('CLOSED', 'The kernel is closed.'));
   return {
     ...host,
-    handle: (...args) =>
-      closing ? Promise.reject(new ThreadkeepError('CLOSED', 'The kernel is closed.')) : host.handle(...args),
+    handle: (...args) => (closing ? refuse() : host.handle(...args)),
+    serve: () => (closing ? refuse() : changes.run('', () => ((serving = true), services.start(generation.instances)))),
+    reload: (composition) => (closing ? refuse() : changes.run('', () => reload(composition))),
     idle: () => activity.idle(),
     close({ cancel = false } = {}) {
       if (cancel) activity.cancelAll();
-      closing ??= activity.idle().then(() => disposeAll(generation.instances));
+      closing ??= changes.run('', async () => {
+        await services.stop(generation.instances, 'close');
+        await activity.idle();
+        await disposeAll(generation.instances);
+      });
       return closing;
     },
   };

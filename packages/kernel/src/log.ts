@@ -23,11 +23,21 @@ function secretsIn(value: unknown, name = ''): string[] {
   return secret && secret.length >= SHORTEST_SECRET ? [secret] : [];
 }
 
-/** Blots out, wherever they appear, the values that `sources` hold under a secret's name. */
-export function createRedactor(...sources: unknown[]): (text: string) => string {
-  const secrets = secretsIn(sources).flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
-  secrets.sort((a, b) => b.length - a.length);
-  return (text) => secrets.reduce((clean, secret) => clean.replaceAll(secret, CENSOR), text);
+/** Blots out, wherever they appear, the values that it has seen under a secret's name. */
+export class Redactor {
+  #secrets: string[] = [];
+
+  constructor(source: unknown) {
+    this.learn(source);
+  }
+
+  learn(source: unknown): void {
+    const found = secretsIn(source).flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
+    this.#secrets = [...new Set([...this.#secrets, ...found])].sort((a, b) => b.length - a.length);
+  }
+
+  readonly redact = (text: string): string =>
+    this.#secrets.reduce((clean, secret) => clean.replaceAll(secret, CENSOR), text);
 }
 
 /** A logger that can name the plugin writing to it. */

@@ -41,7 +41,7 @@ export class Outbox {
   async #send(kind: Delivery['kind'], text: string): Promise<void> {
     if (!text.trim()) return;
     const { message, route } = this.turn;
-    const offered: Delivery = { kind, text, sessionKey: route.key, to: message.from };
+    const offered: Delivery = { kind, text, sessionKey: route.key, to: message.replyTo ?? message.from };
     let approved: Delivery | undefined;
     try {
       const delivery = message.silent

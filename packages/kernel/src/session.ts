@@ -4,6 +4,7 @@ import {
   type Entry,
   type EntryDraft,
   type Host,
+  Lanes,
   type Session,
   type SessionChange,
   type Snapshot,
@@ -11,7 +12,6 @@ import {
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { keptBranch } from '@threadkeep/transcript';
-import { Lanes } from './lanes.js';
 
 export async function readSession(storage: Storage, key: string): Promise<Snapshot> {
   return { key, agentId: agentIdOf(key), row: await storage.get(key), ...(await storage.readContext({ key })) };
@@ -55,14 +55,30 @@ export async function withSession<Result>(
       host.emit({ type: 'committed', sessionKey: key, row, entries });
       return entries;
     };
+    const remove: Session['remove'] = async (options) => {
+      await storage.remove(lease, options);
+      state = {
+        key,
+        agentId: state.agentId,
+        row: undefined,
+        header: undefined,
+        transcriptId: undefined,
+        branch: [],
+        bytes: 0,
+      };
+      Object.assign(session, state);
+      host.emit({ type: 'removed', sessionKey: key });
+    };
+    const whileHeld = async <Value>(write: () => Promise<Value>): Promise<Value> => {
+      if (released)
+        throw new ThreadkeepError('SESSION_RELEASED', `Session ${key} is no longer held. Use api.hold to change it.`);
+      return commits.run(key, write);
+    };
     const session: Session = {
       ...state,
       snapshot: () => state,
-      async commit(change) {
-        if (released)
-          throw new ThreadkeepError('SESSION_RELEASED', `Session ${key} is no longer held. Use api.hold to change it.`);
-        return commits.run(key, () => commit(change));
-      },
+      commit: (change) => whileHeld(() => commit(change)),
+      remove: (options) => whileHeld(() => remove(options)),
     };
     return await work(session);
   } finally {

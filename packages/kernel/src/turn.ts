@@ -9,11 +9,11 @@ import {
   type Turn,
   type TurnOutcome,
   type TurnResult,
-  type UserMessage,
   untilAborted,
 } from '@threadkeep/sdk';
 import { isInterrupted, outgoingMessages, textOf } from '@threadkeep/transcript';
 import type { Generation } from './generation.js';
+import { progressOf, userMessage } from './inbound.js';
 import { Outbox } from './outbox.js';
 
 /** Recoveries in a row that bring no new message. It ends the loop whatever the taps do. */
@@ -39,25 +39,8 @@ export class TurnRunner {
   /** The part that holds the session. It rejects only before the message is stored. */
   async whileHeld(): Promise<void> {
     const turn = this.#turn;
-    const { session, route, message } = turn;
-    const first = session.row ? undefined : ({ previous: 'archive', topicId: route.topicId } as const);
-    await session.commit(await this.generation.call('openSession', { rotate: first, patch: route.patch }, turn));
-
-    const handled = await this.generation.call('beforeTurn', turn);
-    if (handled) {
-      this.#answer = handled.answer;
-      if (typeof handled.answer === 'string') await this.#outbox.send('command', handled.answer);
-      return;
-    }
-
-    const stored: UserMessage = {
-      role: 'user',
-      content: [{ type: 'text', text: turn.text }, ...(message.images ?? [])],
-      timestamp: this.host.clock.now(),
-      ...(message.from?.group && { sender: { id: message.from.senderId, name: message.from.senderName } }),
-      ...(message.system && { provenance: { kind: 'internal_system', sourceTool: message.system } }),
-    };
-    await session.commit({ append: [{ type: 'message', message: stored }] });
+    const earlier = progressOf(turn.session, turn.message.id);
+    if (earlier === 'finished' || (earlier === 'new' && !(await this.#admit()))) return;
 
     const outcome: TurnOutcome = { status: 'answered', messages: [] };
     await this.#settle(outcome, () => {
@@ -79,6 +62,23 @@ export class TurnRunner {
     const { key, row } = this.#turn.session;
     const { replies, undelivered } = this.#outbox;
     return { sessionKey: key, sessionId: row?.sessionId ?? '', status, error, replies: [...replies], undelivered };
+  }
+
+  /** Opens the session and stores the message. False if a plugin dealt with the message instead. */
+  async #admit(): Promise<boolean> {
+    const turn = this.#turn;
+    const { session, route, message } = turn;
+    const first = session.row ? undefined : ({ previous: 'archive', topicId: route.topicId } as const);
+    await session.commit(await this.generation.call('openSession', { rotate: first, patch: route.patch }, turn));
+
+    const handled = await this.generation.call('beforeTurn', turn);
+    this.#answer = handled?.answer;
+    if (typeof this.#answer === 'string') await this.#outbox.send('command', this.#answer);
+    if (handled) return false;
+
+    const stored = userMessage(message, turn.text, this.host.clock.now());
+    await session.commit({ append: [{ type: 'message', message: stored }], patch: { lastMessageId: message.id } });
+    return true;
   }
 
   /** Turns a failure of `work` into a stated reason. */
@@ -121,6 +121,7 @@ export class TurnRunner {
       route,
       signal,
       tools,
+      complete: (request, options) => models.complete(request, options),
       models: message.model ? [await models.resolve(message.model)] : await models.chain(session.agentId, session.row),
       request: async (model) => {
         const request = {
@@ -128,7 +129,7 @@ export class TurnRunner {
           system: '',
           messages: outgoingMessages(session.branch),
           tools,
-          thinkingLevel: session.row?.thinkingLevel,
+          thinkingLevel: message.thinkingLevel ?? session.row?.thinkingLevel,
         };
         outcome.request = await this.generation.call('prepareContext', request, { route, session, turn });
         return outcome.request;

@@ -13,7 +13,7 @@ export function untilAborted<Result>(work: Result | Promise<Result>, signal: Abo
 }
 
 /** Timers fire at once when given more than this. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS: number = 2 ** 31 - 1;
 
 /** A time limit on one piece of work. */
 export interface Deadline {

@@ -105,9 +105,9 @@ export interface Compactor {
   /** One for each compaction of the key, in any of its transcripts, newest first. */
   checkpoints(key: string): Promise<Checkpoint[]>;
   /** Gives the key a new transcript with the context from just before a compaction. It waits for the lane. */
-  restore(route: Route, checkpointId: string): Promise<void>;
+  restore(route: Route, checkpoint: Checkpoint): Promise<void>;
   /** Starts another key from that context, and returns it. */
-  branch(route: Route, checkpointId: string, newKey?: string): Promise<string>;
+  branch(checkpoint: Checkpoint, newKey?: string): Promise<string>;
 }
 
 /** A compaction that is about to summarise. */

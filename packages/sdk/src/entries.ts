@@ -8,6 +8,8 @@ export interface TranscriptHeader {
   timestamp: string;
   cwd: string;
   parentSession?: string;
+  /** Whose transcript it is, so that a lost row can be rebuilt. Other programs leave it out. */
+  sessionKey?: string;
 }
 
 /** Where an entry sits in the transcript's tree. */

@@ -7,6 +7,7 @@ import type { Snapshot } from './turn.js';
 /** Something that happened to a session. */
 export type SessionEvent = { sessionKey: string } & (
   | { type: 'committed'; row: SessionRow; entries: readonly Entry[] }
+  | { type: 'removed' }
   | { type: 'withheld'; delivery: Delivery; reason: string }
   | { type: 'compacted'; result: CompactionResult }
   | { type: 'compactionFailed'; reason: string }

@@ -1,3 +1,4 @@
+import type { CleanupPlan } from './cleanup.js';
 import type { PendingCompaction, SummaryPlan } from './compaction.js';
 import type { SessionEvent } from './events.js';
 import type { ModelRequest } from './models.js';
@@ -40,6 +41,8 @@ export interface Hooks {
   beforeCompact(compaction: PendingCompaction): { veto: string };
   /** Waterfall, not held. Shapes what providers are asked, and what becomes of their answer. A failure fails the compaction. */
   planSummary(plan: SummaryPlan): SummaryPlan;
+  /** Waterfall, not held, before the limits on age, count and disk add to the plan. If it fails, nothing is deleted. */
+  planMaintenance(plan: CleanupPlan): CleanupPlan;
   /** Parallel; nothing waits for it. Failures are logged. */
   event(event: SessionEvent): void;
 }

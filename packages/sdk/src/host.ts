@@ -1,6 +1,8 @@
 import type { CompactionProvider, Compactor } from './compaction.js';
 import type { SessionEvent } from './events.js';
-import type { HookResult, Hooks } from './hooks.js';
+import type { HookName, HookResult, Hooks } from './hooks.js';
+import type { Inbox } from './inbox.js';
+import type { Method } from './methods.js';
 import type { Models, Tokenizer } from './models.js';
 import type { Channel, InboundMessage, Route } from './routing.js';
 import type { Storage } from './storage.js';
@@ -16,6 +18,7 @@ export interface Slots {
   tokenizer: Tokenizer;
   compactor: Compactor;
   workspace: Workspace;
+  inbox: Inbox;
 }
 
 /** Collections that any plugin may add to. Names within each are unique. */
@@ -24,6 +27,7 @@ export interface Registries {
   tools: Tool;
   commands: Command;
   channels: Channel;
+  methods: Method;
 }
 
 /** The source of time, in epoch milliseconds. */
@@ -40,6 +44,15 @@ export interface LogMethod {
 /** A logger that redacts the secrets of the config and the environment. */
 export type Logger = Record<'debug' | 'info' | 'warn' | 'error', LogMethod>;
 
+/** A loaded plugin. */
+export interface PluginInfo {
+  name: string;
+  version?: string;
+  hooks: HookName[];
+  /** Names by registry, and its `slots`. */
+  registers: Partial<Record<keyof Registries | 'slots', string[]>>;
+}
+
 /** What the kernel offers, to plugins and to the program that composed them. */
 export interface Host {
   readonly clock: Clock;
@@ -50,6 +63,10 @@ export interface Host {
   route(message: InboundMessage): Promise<Route>;
   /** Runs `work` in the session's lane. Awaiting this while holding the same session would wait for ever. */
   hold<Result>(key: string, work: (session: Session) => Result | Promise<Result>): Promise<Result>;
+  /** Whether this process has a turn or other work running or waiting in the session's lane. */
+  isBusy(key: string): boolean;
+  /** Cancels the session's running and waiting turns, and says how many there were. */
+  interrupt(key: string): number;
   /** A session as it is stored, without waiting for its lane. */
   read(key: string): Promise<Snapshot>;
   /** The owner of a slot. Fails with `EMPTY_SLOT` if there is none. */
@@ -58,6 +75,7 @@ export interface Host {
   find<Name extends keyof Slots>(slot: Name): Slots[Name] | undefined;
   /** A registry's contents, by name. */
   registered<Name extends keyof Registries>(registry: Name): ReadonlyMap<string, Registries[Name]>;
+  plugins(): PluginInfo[];
   /** The tools that a session is offered. */
   toolsFor(route: Route): Tool[];
   /** Runs the `prepareContext` hook. */
@@ -66,6 +84,8 @@ export interface Host {
   beforeCompact(...args: Parameters<Hooks['beforeCompact']>): Promise<HookResult<'beforeCompact'> | undefined>;
   /** Runs the `planSummary` hook. */
   planSummary(...args: Parameters<Hooks['planSummary']>): Promise<HookResult<'planSummary'>>;
+  /** Runs the `planMaintenance` hook. */
+  planMaintenance(...args: Parameters<Hooks['planMaintenance']>): Promise<HookResult<'planMaintenance'>>;
   /** Tells the `event` taps. */
   emit(event: SessionEvent): void;
   /** Starts housekeeping. The kernel logs its failure, and waits for it before closing. */

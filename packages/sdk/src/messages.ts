@@ -45,6 +45,8 @@ export interface UserMessage {
   role: 'user';
   content: string | (TextContent | ImageContent)[];
   timestamp: number;
+  /** The inbound message's id. */
+  idempotencyKey?: string;
   /** Who wrote it, in a group. Models are told. */
   sender?: { id: string; name?: string };
   /** Set when no person wrote the message. */

@@ -41,7 +41,7 @@ export interface Models {
   /** The `provider/id` of each model that the config names. */
   configured(): string[];
   /** Makes one call. Rejects with a `ModelError`, or with the signal's reason. */
-  complete(request: ModelRequest, options?: CallOptions): Promise<AssistantMessage>;
+  complete(this: void, request: ModelRequest, options?: CallOptions): Promise<AssistantMessage>;
 }
 
 /** Why a model call failed. */

@@ -2,12 +2,16 @@ import type { z } from 'zod';
 import type { CompactionProvider } from './compaction.js';
 import type { HookName, Tap, TapOptions } from './hooks.js';
 import type { Host, Slots } from './host.js';
+import type { Method } from './methods.js';
 import type { Channel } from './routing.js';
 import type { Tool } from './tools.js';
 import type { Command } from './turn.js';
 
 /** Schemas by the dotted config path that each reads. Several plugins may read different keys at one path. */
 export type ConfigMounts = Record<string, z.ZodType>;
+
+/** On a `reload`, the plugin's next instance starts as soon as this resolves. */
+export type StopService = (reason: 'reload' | 'close') => unknown;
 
 /** What `setup` is given. Register during `setup`: it all takes effect together, or not at all. */
 export interface PluginApi<Config extends ConfigMounts = ConfigMounts, Options extends z.ZodType = z.ZodType>
@@ -26,6 +30,12 @@ export interface PluginApi<Config extends ConfigMounts = ConfigMounts, Options e
   registerTool(tool: Tool): void;
   registerCommand(command: Command): void;
   registerChannel(channel: Channel): void;
+  registerMethod<Params extends z.ZodType>(method: Method<Params>): void;
+  /**
+   * Starts something long-running, such as a listener or a timer, when the kernel serves; a one-off command
+   * never does. Return how to stop taking on work. The kernel then waits for the turns under way.
+   */
+  onServe(start: () => StopService | void | Promise<StopService | void>): void;
   /** Undoes something that `setup` did. Runs in reverse order, also when `setup` fails. */
   onDispose(undo: () => unknown): void;
 }

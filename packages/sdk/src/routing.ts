@@ -17,13 +17,19 @@ export interface Origin {
 
 /** One message for the agent. */
 export interface InboundMessage {
+  /** With an id, handling the message again stores nothing twice: it only finishes a turn that was cut short. */
+  id?: string;
   text: string;
   images?: ImageContent[];
   /** Absent means the owner, at the terminal or holding the gateway's token. A channel always sets it. */
   from?: Origin;
+  /** Where the replies of a system event go. It gives the message no sender. */
+  replyTo?: Origin;
   agentId?: string;
   /** Chooses the session outright; short keys will do. Never take it from a sender's input. */
   sessionKey?: string;
+  /** For a sub-agent: the session whose context a new one starts from. Only the owner's messages may set it. */
+  parentSessionKey?: string;
   /**
    * Set when no person wrote the message. Such a message is never a command and never keeps a
    * session fresh. A `notice` runs no turn: the model sees it with the session's next message.
@@ -31,6 +37,8 @@ export interface InboundMessage {
   system?: 'heartbeat' | 'cron' | 'hook' | 'exec' | 'notice';
   /** Runs the turn and delivers nothing of it. */
   silent?: boolean;
+  /** For this turn alone. */
+  thinkingLevel?: string;
   /** The `provider/id` for this turn alone, without fallbacks. */
   model?: string;
 }
@@ -46,7 +54,7 @@ export interface Route {
   main: boolean;
   /** Whether nobody but the owner writes in or reads the session, whoever started this turn. */
   ownerOnly: boolean;
-  /** For a thread, the key of the conversation that it hangs from. */
+  /** For a thread or a sub-agent, the key that its first transcript forks. */
   parentKey?: string;
   /** The forum topic that the transcript is named after. */
   topicId?: string;

@@ -1,4 +1,6 @@
+import type { Artifact, Finding } from './cleanup.js';
 import type { Branch, Entry, TranscriptHeader } from './entries.js';
+import type { Queue } from './inbox.js';
 import type { RowPatch, SessionRow } from './rows.js';
 
 /** The sole right to write one session, until it is released. */
@@ -17,8 +19,8 @@ export interface Rotation {
    * `parent` leaves it in place and names it as the new header's `parentSession`.
    */
   previous: 'archive' | 'parent';
-  /** The key whose transcript this one forks, for the header's `parentSession`. */
-  forkOf?: string;
+  /** The transcript that this one forks, for the header's `parentSession`. */
+  forkOf?: TranscriptRef;
   /** The forum topic that the transcript is named after. */
   topicId?: string;
 }
@@ -74,6 +76,8 @@ export interface Storage {
    * an error or not, adds nothing twice. Without a row and without `rotate` it fails with `NO_SESSION`.
    */
   commit(lease: Lease, change: Change): Promise<SessionRow>;
+  /** Removes the row and, unless `archive` is false, archives its transcript. Without a row it does nothing. */
+  remove(lease: Lease, options?: { archive?: boolean }): Promise<void>;
   get(key: string): Promise<SessionRow | undefined>;
   /** One agent's rows, most recently updated first. */
   list(
@@ -90,10 +94,23 @@ export interface Storage {
   readTail(ref: TranscriptRef, limit: number): Promise<Branch>;
   /** Every entry of every branch, in the order written. */
   scan(ref: TranscriptRef): AsyncIterable<Entry>;
+  /** All that takes up room in an agent's store. Fails with `STORE_DAMAGED` while rows may be missing. */
+  artifacts(agentId: string): Promise<Artifact[]>;
+  /** Deletes those that are not current, locked or pinned by now, and returns their ids. */
+  removeArtifacts(agentId: string, ids: readonly string[]): Promise<string[]>;
+  /** Compares an agent's rows with its transcripts. With `fix`, it rebuilds the rows that damage took. */
+  check(agentId: string, options: { fix: boolean }): Promise<Finding[]>;
   /** Adds a JSON record to a small named log, such as `models/windows`. */
   appendLog(name: string, record: unknown): Promise<void>;
   /** A log's records, oldest first. */
   readLog(name: string): Promise<unknown[]>;
+  /** Keeps only the newest `keepLines` records of a log that is larger than `maxBytes`. */
+  trimLog(name: string, limits: { maxBytes: number; keepLines: number }): Promise<void>;
+  /** A small named JSON document, such as `cron/jobs`; undefined if there is none. */
+  readDocument(name: string): Promise<unknown>;
+  /** Replaces a document by what `change` makes of it, atomically among all processes, and returns that. */
+  updateDocument<Value>(name: string, change: (current: unknown) => Value): Promise<Value>;
+  readonly queue: Queue;
   /** Tells a person where an agent's rows are kept. */
   describe(agentId: string): string;
 }

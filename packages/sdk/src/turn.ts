@@ -1,7 +1,7 @@
 import type { Entry, EntryDraft } from './entries.js';
 import type { ThreadkeepError } from './errors.js';
 import type { AssistantMessage, ToolResultMessage } from './messages.js';
-import type { ModelInfo, ModelRequest } from './models.js';
+import type { ModelInfo, ModelRequest, Models } from './models.js';
 import type { Delivery, InboundMessage, Route } from './routing.js';
 import type { RowPatch, SessionRow } from './rows.js';
 import type { Rotation, StoredContext } from './storage.js';
@@ -28,6 +28,8 @@ export interface Session extends Snapshot {
   snapshot(): Snapshot;
   /** Resolves with the appended entries once they are durable. Fails after the session is released. */
   commit(this: void, change: SessionChange): Promise<Entry[]>;
+  /** Removes the row and, unless `archive` is false, archives its transcript. */
+  remove(options?: { archive?: boolean }): Promise<void>;
 }
 
 /** One inbound message being handled. */
@@ -82,6 +84,7 @@ export interface Run {
   signal: AbortSignal;
   /** Tried in order. */
   models: readonly ModelInfo[];
+  complete: Models['complete'];
   tools: readonly Tool[];
   /** The next request for this model. What it throws must end the run unchanged. */
   request(model: ModelInfo): Promise<ModelRequest>;

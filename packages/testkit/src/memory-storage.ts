@@ -1,6 +1,7 @@
 import {
   agentIdOf,
   applyPatch,
+  type Artifact,
   type Branch,
   BUNDLED,
   type Change,
@@ -19,12 +20,16 @@ import {
   z,
 } from '@threadkeep/sdk';
 import { entryMessage, keptBranch } from '@threadkeep/transcript';
+import { memoryQueue, type QueueData } from './memory-queue.js';
 
 interface Transcript {
   header: TranscriptHeader;
   entries: Map<string, Entry>;
   leafId: string | null;
   bytes: number;
+  agentId: string;
+  modifiedAt: number;
+  isArchived?: boolean;
 }
 
 /** What outlives a kernel. A transcript's id is its session's id. */
@@ -33,6 +38,8 @@ interface Data {
   transcripts: Map<string, Transcript>;
   ended: Map<string, TranscriptInfo[]>;
   logs: Map<string, unknown[]>;
+  documents: Map<string, unknown>;
+  queue: QueueData;
   holders: Map<string, { lease: Lease; released: Promise<void> }>;
   fence: number;
 }
@@ -76,17 +83,49 @@ async function acquire(data: Data, key: string, timeoutMs: number, signal?: Abor
   return lease;
 }
 
-function commit(data: Data, { key, fence }: Lease, change: Change, now: number): SessionRow {
+function checkLease(data: Data, { key, fence }: Lease): void {
   if (data.holders.get(key)?.lease.fence !== fence) {
     throw new ThreadkeepError('LEASE_LOST', `The lease on ${key} has ended. Acquire the session again.`);
   }
+}
+
+function archive(data: Data, row: SessionRow | undefined, now: number): void {
+  Object.assign(data.transcripts.get(row?.sessionId ?? '') ?? {}, { isArchived: true, modifiedAt: now });
+}
+
+function listArtifacts({ rows, ended, transcripts }: Data, agentId: string): Artifact[] {
+  const keys = new Map(
+    [...rows].flatMap(([key, row]) => [row, ...(ended.get(key) ?? [])].map(({ sessionId }) => [sessionId, key])),
+  );
+  return [...transcripts]
+    .filter(([, transcript]) => transcript.agentId === agentId)
+    .map(([id, { bytes, modifiedAt, isArchived }]) => {
+      const key = keys.get(id);
+      return {
+        id,
+        kind: isArchived ? 'archive' : 'transcript',
+        bytes,
+        modifiedAt,
+        key,
+        current: rows.get(key ?? '')?.sessionId === id,
+      };
+    });
+}
+
+function commit(data: Data, lease: Lease, change: Change, now: number): SessionRow {
+  checkLease(data, lease);
+  const { key } = lease;
   const { rotate, append = [], patch = {} } = stored(change);
   const before = data.rows.get(key);
   const sessionId = rotate?.sessionId ?? before?.sessionId;
   if (sessionId === undefined) {
     throw new ThreadkeepError('NO_SESSION', `There is no session ${key}. Start it with a commit that rotates.`);
   }
-  const parent = rotate?.forkOf ? data.rows.get(rotate.forkOf) : rotate?.previous === 'parent' ? before : undefined;
+  const parent = rotate?.forkOf
+    ? { sessionId: rotate.forkOf.transcriptId ?? data.rows.get(rotate.forkOf.key)?.sessionId }
+    : rotate?.previous === 'parent'
+      ? before
+      : undefined;
   const timestamp = new Date(now).toISOString();
   const header = { type: 'session', version: 3, id: sessionId, timestamp, cwd: '/workspace' } as const;
   const transcript = data.transcripts.get(sessionId) ?? {
@@ -94,16 +133,21 @@ function commit(data: Data, { key, fence }: Lease, change: Change, now: number):
     entries: new Map<string, Entry>(),
     leafId: null,
     bytes: lineBytes(header),
+    agentId: agentIdOf(key),
+    modifiedAt: now,
   };
   data.transcripts.set(sessionId, transcript);
   for (const entry of append.filter(({ id }) => !transcript.entries.has(id))) {
     transcript.entries.set(entry.id, entry);
     transcript.leafId = entry.id;
+    transcript.modifiedAt = now;
     transcript.bytes += lineBytes(entry);
   }
   const row = { ...applyPatch({ ...before }, patch), sessionId, updatedAt: now };
-  if (before && before.sessionId !== sessionId)
+  if (before && before.sessionId !== sessionId) {
     data.ended.set(key, [{ ...infoOf(before), endedAt: now }, ...(data.ended.get(key) ?? [])]);
+    if (rotate?.previous === 'archive') archive(data, before, now);
+  }
   data.rows.set(key, row);
   return row;
 }
@@ -114,6 +158,12 @@ function createStorage(data: Data, clock: Clock, timeoutMs: number): Storage {
   return {
     acquire: (key, signal) => acquire(data, key, timeoutMs, signal),
     commit: async (lease, change) => commit(data, lease, change, clock.now()),
+    async remove(lease, options) {
+      checkLease(data, lease);
+      if (options?.archive ?? true) archive(data, data.rows.get(lease.key), clock.now());
+      data.rows.delete(lease.key);
+      data.ended.delete(lease.key);
+    },
     get: async (key) => data.rows.get(key),
     async list(agentId, { offset = 0, limit = Infinity, updatedSince = -Infinity } = {}) {
       const rows = [...data.rows]
@@ -142,10 +192,27 @@ function createStorage(data: Data, clock: Clock, timeoutMs: number): Storage {
     async *scan(ref) {
       yield* Array.from(find(ref)?.entries.values() ?? []);
     },
+    artifacts: async (agentId) => listArtifacts(data, agentId),
+    removeArtifacts: async (agentId, ids) =>
+      listArtifacts(data, agentId).flatMap(({ id, current }) =>
+        !current && ids.includes(id) && data.transcripts.delete(id) ? [id] : [],
+      ),
+    check: async () => [],
+    async trimLog(name, { maxBytes, keepLines }) {
+      const records = data.logs.get(name) ?? [];
+      if (lineBytes(records) > maxBytes) data.logs.set(name, records.slice(-keepLines));
+    },
     async appendLog(name, record) {
       data.logs.set(name, [...(data.logs.get(name) ?? []), ...stored([record])]);
     },
     readLog: async (name) => data.logs.get(name) ?? [],
+    readDocument: async (name) => data.documents.get(name),
+    async updateDocument(name, change) {
+      const value = change(data.documents.get(name));
+      data.documents.set(name, stored(value));
+      return value;
+    },
+    queue: memoryQueue(data.queue),
     describe: () => 'memory',
   };
 }
@@ -157,6 +224,8 @@ export function memoryStorage(): Plugin {
     transcripts: new Map(),
     ended: new Map(),
     logs: new Map(),
+    documents: new Map(),
+    queue: new Map(),
     holders: new Map(),
     fence: 0,
   };

@@ -13,3 +13,5 @@ export * from './trims.js';
 export * from './appendix.js';
 export * from './lineage.js';
 export * from './pace.js';
+export * from './silence.js';
+export * from './visible.js';

@@ -1,5 +1,5 @@
-import type { Branch, Entry, Storage } from '@threadkeep/sdk';
-import { history } from './context.js';
+import type { Branch, Entry, EntryDraft, Storage } from '@threadkeep/sdk';
+import { history, latestCompaction } from './context.js';
 
 /** The path from the root to the entry `leafId`, out of all of a transcript's entries. */
 export async function branchTo(entries: AsyncIterable<Entry>, leafId: string | null): Promise<Entry[]> {
@@ -39,4 +39,12 @@ export async function readConversation(
     else if (!(await storage.readContext({ key, transcriptId })).header?.parentSession) break;
   }
   return branch;
+}
+
+/** A branch's entries, to be linked again in a new transcript. Only the latest compaction still means anything. */
+export function asDrafts(branch: Branch): EntryDraft[] {
+  const latest = latestCompaction(branch);
+  return branch
+    .filter((entry) => entry.type !== 'compaction' || entry === latest || entry.id === latest?.firstKeptEntryId)
+    .map((entry) => ({ ...entry, parentId: undefined }));
 }

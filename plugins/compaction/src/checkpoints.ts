@@ -9,8 +9,7 @@ import {
   type RowPatch,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { branchTo, keptBranch } from '@threadkeep/transcript';
-import { asDrafts } from './commit.js';
+import { asDrafts, branchTo, keptBranch } from '@threadkeep/transcript';
 
 /** What a branch takes from the row that it left: the user's choices, and nothing about where replies go. */
 const INHERITED = [
@@ -61,20 +60,8 @@ async function listCheckpoints(host: Host, key: string): Promise<Checkpoint[]> {
 }
 
 /** The context from just before a checkpoint, ready to start a transcript. It is at most a window, whatever the file's size. */
-async function contextBefore(host: Host, key: string, id: string): Promise<EntryDraft[]> {
-  const matches = (await listCheckpoints(host, key)).filter(({ checkpointId }) => id && checkpointId.startsWith(id));
-  const [checkpoint] = matches;
-  if (!checkpoint || matches.length > 1) {
-    throw new ThreadkeepError(
-      'NO_CHECKPOINT',
-      `${matches.length} checkpoints of ${key} match "${id}". "threadkeep sessions checkpoints" lists them.`,
-    );
-  }
-  return asDrafts(
-    keptBranch(
-      await branchTo(host.use('storage').scan({ key, transcriptId: checkpoint.transcriptId }), checkpoint.leafId),
-    ),
-  );
+async function contextBefore(host: Host, { sessionKey: key, transcriptId, leafId }: Checkpoint): Promise<EntryDraft[]> {
+  return asDrafts(keptBranch(await branchTo(host.use('storage').scan({ key, transcriptId }), leafId)));
 }
 
 export function createCheckpoints(host: Host): Pick<Compactor, 'checkpoints' | 'restore' | 'branch'> {
@@ -87,8 +74,8 @@ export function createCheckpoints(host: Host): Pick<Compactor, 'checkpoints' | '
   return {
     checkpoints: (key) => listCheckpoints(host, key),
 
-    async restore({ key, topicId }: Route, checkpointId) {
-      const append = await contextBefore(host, key, checkpointId);
+    async restore({ key, topicId }: Route, checkpoint) {
+      const append = await contextBefore(host, checkpoint);
       await host.hold(key, async ({ branch, row, commit }) => {
         const summary = 'The conversation was wound back to this point. What followed is no longer in the context.';
         const left: EntryDraft = {
@@ -101,15 +88,16 @@ export function createCheckpoints(host: Host): Pick<Compactor, 'checkpoints' | '
       });
     },
 
-    async branch({ key }: Route, checkpointId, newKey = `agent:${agentIdOf(key)}:dashboard:${randomUUID()}`) {
-      const append = await contextBefore(host, key, checkpointId);
+    async branch(checkpoint, newKey = `agent:${agentIdOf(checkpoint.sessionKey)}:dashboard:${randomUUID()}`) {
+      const { sessionKey: key, transcriptId } = checkpoint;
+      const append = await contextBefore(host, checkpoint);
       const parent = await host.use('storage').get(key);
       await host.hold(newKey, async ({ row, commit }) => {
         if (row)
           throw new ThreadkeepError('SESSION_EXISTS', `There is already a session ${newKey}. Choose another key.`);
         const inherited = Object.fromEntries(INHERITED.map((field) => [field, parent?.[field]]));
         await commit({
-          rotate: { previous: 'archive', forkOf: key },
+          rotate: { previous: 'archive', forkOf: { key, transcriptId } },
           append,
           patch: { ...inherited, ...fresh(), parentSessionKey: key },
         });

@@ -1,15 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type {
-  Branch,
-  CompactionReason,
-  CompactionResult,
-  EntryDraft,
-  Route,
-  Session,
-  Snapshot,
-  Tokenizer,
-} from '@threadkeep/sdk';
-import { countMessages, latestCompaction, outgoingMessages } from '@threadkeep/transcript';
+import type { CompactionReason, CompactionResult, Route, Session, Snapshot, Tokenizer } from '@threadkeep/sdk';
+import { asDrafts, countMessages, latestCompaction, outgoingMessages } from '@threadkeep/transcript';
 import type { Plan } from './plan.js';
 import type { Summary } from './summarize.js';
 
@@ -76,14 +67,6 @@ export async function commitCompaction(
     },
   });
   return result;
-}
-
-/** A branch's entries, to be linked again in a new transcript. Only the latest compaction still means anything. */
-export function asDrafts(branch: Branch): EntryDraft[] {
-  const latest = latestCompaction(branch);
-  return branch
-    .filter((entry) => entry.type !== 'compaction' || entry === latest || entry.id === latest?.firstKeptEntryId)
-    .map((entry) => ({ ...entry, parentId: undefined }));
 }
 
 /** Moves the session to a file that holds only its context. The full file stays, as the new one's parent. */

@@ -1,7 +1,6 @@
 import { BUNDLED, type Delivery, definePlugin, type Plugin, type Turn, type Withheld } from '@threadkeep/sdk';
-import { textOf } from '@threadkeep/transcript';
+import { couldBeSilent, isSilent, textOf, withoutClosingToken, withoutPossibleToken } from '@threadkeep/transcript';
 import { maySend, sendCommand, sendPolicySchema } from './send-policy.js';
-import { couldBeSilent, isSilent, withoutClosingToken, withoutPossibleToken } from './silence.js';
 
 const SILENT: Withheld = { withheld: 'NO_REPLY' };
 
@@ -42,7 +41,7 @@ export const delivery: Plugin = definePlugin({
       if (owner && outgoing.kind === 'command') return undefined;
       if (!maySend(api.config['session.sendPolicy'], turn)) return { withheld: 'send policy' };
       // A provider's error can hold addresses, paths and account details.
-      const isPrivate = owner && (chatType === 'direct' || !turn.message.from);
+      const isPrivate = owner && !turn.message.replyTo && (chatType === 'direct' || !turn.message.from);
       if (outgoing.kind !== 'error' || isPrivate) return undefined;
       api.log.warn({ sessionKey: outgoing.sessionKey }, outgoing.text);
       return {

@@ -30,7 +30,8 @@ function matches(
   const key = route.key.toLowerCase();
   const keyChannel = /^agent:[^:]+:([^:]+):(?:direct|group|channel|room):/.exec(key)?.[1];
   return (
-    (!channel || channel === (message.from?.channel ?? keyChannel ?? session.row?.channel)?.toLowerCase()) &&
+    (!channel ||
+      channel === ((message.replyTo ?? message.from)?.channel ?? keyChannel ?? session.row?.channel)?.toLowerCase()) &&
     (!chatType || (SYNONYMS[chatType] ?? chatType) === (SYNONYMS[route.chatType] ?? route.chatType)) &&
     (!keyPrefix || key.startsWith(keyPrefix) || key.startsWith(`agent:${session.agentId}:${keyPrefix}`)) &&
     (!rawKeyPrefix || key.startsWith(rawKeyPrefix))

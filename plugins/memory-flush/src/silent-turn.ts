@@ -75,7 +75,7 @@ export async function takeNotes(
     const record = async (message: Message): Promise<void> => void messages.push(message);
     await host
       .use('runner')
-      .run({ route, signal, models, tools, request, record })
+      .run({ route, signal, models, complete: host.use('models').complete, tools, request, record })
       .catch((error: unknown) => {
         // Saying nothing is what was asked for.
         if (!isThreadkeepError(error, 'NO_ANSWER')) throw error;

@@ -80,7 +80,11 @@ export const routing: Plugin = definePlugin({
       if (rest !== undefined || !from) {
         const isMain = rest === undefined || ['main', settings.mainKey].includes(rest.toLowerCase());
         const key = await rows.forTyped(prefix + (isMain ? settings.mainKey : rest));
-        return { key, exactKey: (await api.use('storage').get(key)) ? undefined : key };
+        const parent =
+          owner && message.parentSessionKey
+            ? await locate({ text: '', sessionKey: message.parentSessionKey, agentId: agent }, owner)
+            : undefined;
+        return { key, parentKey: parent?.key, exactKey: (await api.use('storage').get(key)) ? undefined : key };
       }
       const base = prefix + conversationKey(from, owner, settings);
       const exactKey = from.threadId === undefined ? base : threadKey(base, from.threadId);

@@ -15,7 +15,7 @@ const escapeFirst = (text: string): string => text.replace(/^./su, percent);
  * the key's structure. No two ids give the same text.
  */
 function escapeId(id: string): string {
-  const parts = id.replace(/[%\s\p{C}]/gu, percent).split(':');
+  const parts = id.replace(/[%\s\p{C}]|\.(?=\.[/\\])/gu, percent).split(':');
   return parts.map((part) => (MARKERS.test(part) ? escapeFirst(part) : part)).join(':');
 }
 

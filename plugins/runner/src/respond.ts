@@ -17,7 +17,7 @@ async function callModel(host: Host, run: Run, model: ModelInfo): Promise<Assist
     run.draft?.(text);
   };
   try {
-    return await host.use('models').complete(request, { signal: run.signal, onText });
+    return await run.complete(request, { signal: run.signal, onText });
   } catch (error) {
     // The user may have read this much.
     if (run.signal.aborted && streamed) {

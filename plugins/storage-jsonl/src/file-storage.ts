@@ -1,12 +1,16 @@
+import { join } from 'node:path';
 import {
   agentIdOf,
+  type Artifact,
   type Branch,
+  type Finding,
   type Change,
   type Clock,
   type Entry,
   type KeyedRow,
   type Lease,
   type Logger,
+  type Queue,
   type SessionRow,
   type Storage,
   type StoredContext,
@@ -17,9 +21,14 @@ import {
 import { keptBranch } from '@threadkeep/transcript';
 import { cannot } from './disk/errors.js';
 import { Mutex, type Patience } from './disk/mutex.js';
+import { readDocument, updateDocument } from './documents.js';
 import type { Layout } from './layout.js';
 import { readLineage } from './lineage.js';
-import { appendLog, readLog } from './logs.js';
+import { appendLog, readLog, trimLog } from './logs.js';
+import { listArtifacts, removeArtifacts } from './upkeep/artifacts.js';
+import { checkStore } from './upkeep/check.js';
+import { rebuildStore } from './upkeep/rebuild.js';
+import { FileQueue } from './queue.js';
 import { SessionWriter, type WriterContext } from './session-writer.js';
 import { Ownership } from './store/ownership.js';
 import { storePaths } from './store/paths.js';
@@ -29,6 +38,7 @@ import { type Tail, Transcripts } from './transcript/transcripts.js';
 
 /** The storage port on OpenClaw's files. */
 export class FileStorage implements Storage {
+  readonly queue: Queue;
   readonly #context: WriterContext;
   readonly #owners = new Map<string, Ownership>();
   readonly #held = new Map<string, { lease: Lease; writer: SessionWriter }>();
@@ -44,13 +54,14 @@ export class FileStorage implements Storage {
     private readonly acquireTimeoutMs: number,
     { clock, log }: { clock: Clock; log: Logger },
   ) {
+    this.queue = new FileQueue(join(layout.stateDir, '.threadkeep', 'inbox.jsonl'));
     this.#context = {
       layout,
       clock,
       log,
       transcripts: new Transcripts(log),
       patience: () => this.#patience(),
-      transcriptOf: async (key) => (await this.#locate({ key }))?.path,
+      transcriptOf: async (ref) => (await this.#locate(ref))?.path,
     };
   }
 
@@ -88,16 +99,12 @@ export class FileStorage implements Storage {
     }
   }
 
-  commit({ key, fence }: Lease, change: Change): Promise<SessionRow> {
-    return this.#commits.run(key, async () => {
-      const held = this.#held.get(key);
-      if (held?.lease.fence !== fence) {
-        throw new ThreadkeepError('LEASE_LOST', `The lease on ${key} has ended. Acquire the session again.`);
-      }
-      const row = await held.writer.commit(change).catch(cannot(`store session ${key}`));
-      this.#owner(agentIdOf(key)).settleSoon();
-      return row;
-    });
+  commit(lease: Lease, change: Change): Promise<SessionRow> {
+    return this.#write(lease, (writer) => writer.commit(change));
+  }
+
+  remove(lease: Lease, { archive = true } = {}): Promise<void> {
+    return this.#write(lease, (writer) => writer.remove(archive));
   }
 
   get(key: string): Promise<SessionRow | undefined> {
@@ -155,12 +162,46 @@ export class FileStorage implements Storage {
     }
   }
 
+  artifacts(agentId: string): Promise<Artifact[]> {
+    return listArtifacts(this.layout, this.#owner(agentId).store).catch(cannot(`list the files of agent "${agentId}"`));
+  }
+
+  removeArtifacts(agentId: string, ids: readonly string[]): Promise<string[]> {
+    return removeArtifacts(this.layout, this.#owner(agentId).store, ids).catch(
+      cannot(`remove files of agent "${agentId}"`),
+    );
+  }
+
+  check(agentId: string, { fix }: { fix: boolean }): Promise<Finding[]> {
+    const owner = this.#owner(agentId);
+    const repair = fix ? () => rebuildStore(this.layout, owner, agentId, this.#patience()) : undefined;
+    return checkStore(this.layout, owner.store, repair).catch(cannot(`check the store of agent "${agentId}"`));
+  }
+
   appendLog(name: string, record: unknown): Promise<void> {
-    return this.#logs.run(name, () => appendLog(this.layout.log(name), record)).catch(cannot(`write the log ${name}`));
+    return this.#logs
+      .run(name, () => appendLog(this.layout.named(name, 'jsonl'), record))
+      .catch(cannot(`write the log ${name}`));
   }
 
   readLog(name: string): Promise<unknown[]> {
-    return readLog(this.layout.log(name)).catch(cannot(`read the log ${name}`));
+    return readLog(this.layout.named(name, 'jsonl')).catch(cannot(`read the log ${name}`));
+  }
+
+  trimLog(name: string, limits: Parameters<Storage['trimLog']>[1]): Promise<void> {
+    return this.#logs
+      .run(name, () => trimLog(this.layout.named(name, 'jsonl'), limits))
+      .catch(cannot(`trim the log ${name}`));
+  }
+
+  readDocument(name: string): Promise<unknown> {
+    return readDocument(this.layout.named(name, 'json')).catch(cannot(`read ${name}`));
+  }
+
+  updateDocument<Value>(name: string, change: (current: unknown) => Value): Promise<Value> {
+    return this.#logs
+      .run(name, () => updateDocument(this.layout.named(name, 'json'), change, this.#patience()))
+      .catch(cannot(`write ${name}`));
   }
 
   describe(agentId: string): string {
@@ -172,6 +213,17 @@ export class FileStorage implements Storage {
     this.#closed = true;
     await Promise.allSettled([...this.#held.values()].map(({ lease }) => lease.release()));
     await Promise.all([...this.#owners.values()].map((owner) => owner.settle()));
+  }
+
+  #write<Result>({ key, fence }: Lease, write: (writer: SessionWriter) => Promise<Result>): Promise<Result> {
+    return this.#commits.run(key, async () => {
+      const held = this.#held.get(key);
+      if (held?.lease.fence !== fence)
+        throw new ThreadkeepError('LEASE_LOST', `The lease on ${key} has ended. Acquire the session again.`);
+      const result = await write(held.writer).catch(cannot(`store session ${key}`));
+      this.#owner(agentIdOf(key)).settleSoon();
+      return result;
+    });
   }
 
   #patience(signal?: AbortSignal): Patience {

@@ -12,8 +12,8 @@ const MAX_TOPIC_CHARS = 100;
 
 const encode = (id: string): string => encodeURIComponent(id.toWellFormed());
 const fileTime = (now: number): string => new Date(now).toISOString().replaceAll(':', '-');
-const isInside = (folder: string, path: string): boolean => path.startsWith(join(folder, sep));
-const namesIn = async (folder: string): Promise<string[]> => (await readdir(folder).catch(ifMissing)) ?? [];
+export const isInside = (folder: string, path: string): boolean => path.startsWith(join(folder, sep));
+export const namesIn = async (folder: string): Promise<string[]> => (await readdir(folder).catch(ifMissing)) ?? [];
 
 export function transcriptName(sessionId: string, topicId?: string): string {
   const topic = topicId === undefined ? '' : `-topic-${encode(topicId).slice(0, MAX_TOPIC_CHARS)}`;
@@ -24,8 +24,8 @@ export function successorName(sessionId: string, now: number): string {
   return `${fileTime(now).replace('.', '-')}_${transcriptName(sessionId)}`;
 }
 
-export function archivePath(path: string, now: number): string {
-  return `${path}.reset.${fileTime(now)}`;
+export function archivePath(path: string, why: 'reset' | 'deleted', now: number): string {
+  return `${path}.${why}.${fileTime(now)}`;
 }
 
 /** Where things are in a state directory. */
@@ -55,14 +55,24 @@ export class Layout {
     return dirname(this.store(agentId));
   }
 
-  /** The agents that have a store file of their own, or so far only its journal. */
+  /** The agents that have a store file of their own, its journal, or transcripts that have lost both. */
   async agents(): Promise<string[]> {
     const [before = '', after = ''] = this.#template.split(AGENT_ID);
     const prefix = before.slice(before.lastIndexOf(sep) + 1);
     const [suffix = ''] = after.split(sep);
     const names = await namesIn(before.slice(0, before.length - prefix.length));
     const ids = names.map((name) => normalizeAgentId(name.slice(prefix.length, name.length - suffix.length)));
-    return [...new Set(ids)].filter((id) => [this.store(id), storePaths(this.store(id)).journal].some(existsSync));
+    const found: string[] = [];
+    for (const id of new Set(ids)) {
+      const hasStore = [this.store(id), storePaths(this.store(id)).journal].some(existsSync);
+      if (
+        hasStore ||
+        (after.includes(sep) &&
+          (await namesIn(this.folder(id)).catch(() => [])).some((name) => name.endsWith('.jsonl')))
+      )
+        found.push(id);
+    }
+    return found;
   }
 
   /** A row's transcript. A path that leads elsewhere dates from before a move, so only its file name counts. */
@@ -100,9 +110,10 @@ export class Layout {
     return `${row.sessionId}:${relative(this.folder(agentId), this.transcript(agentId, row))}`;
   }
 
-  log(name: string): string {
+  /** A named log or document. */
+  named(name: string, extension: 'jsonl' | 'json'): string {
     const parts = name.split('/').map((part) => encode(part).replace(/^\./, '%2E') || '%');
-    return `${join(this.stateDir, ...parts)}.jsonl`;
+    return `${join(this.stateDir, ...parts)}.${extension}`;
   }
 
   /** A `sessions.json` beside the database of a current OpenClaw would stop it from starting. */

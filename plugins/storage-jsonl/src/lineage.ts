@@ -2,7 +2,7 @@ import type { SessionRow, TranscriptInfo } from '@threadkeep/sdk';
 import { appendLog, readLog } from './logs.js';
 
 /** The sessions that OpenClaw rotated this key away from, which only its checkpoints name. */
-function fromCheckpoints({ compactionCheckpoints, sessionStartedAt }: SessionRow): TranscriptInfo[] {
+export function fromCheckpoints({ compactionCheckpoints, sessionStartedAt }: SessionRow): TranscriptInfo[] {
   const checkpoints: ({ preCompaction?: { sessionId?: unknown }; createdAt?: number } | null)[] = Array.isArray(
     compactionCheckpoints,
   )

@@ -1,6 +1,6 @@
-import { readFile } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { appendLines, ensureFolder, syncFolder, withFile } from './disk/durable.js';
+import { appendLines, ensureFolder, replaceFile, syncFolder, withFile } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';
 import { tryJson } from './json.js';
 
@@ -18,4 +18,18 @@ export async function appendLog(path: string, record: unknown): Promise<void> {
 export async function readLog(path: string): Promise<unknown[]> {
   const lines = new TextDecoder().decode(await readFile(path).catch(ifMissing)).split('\n');
   return lines.map((line) => tryJson(line)).filter((record) => record !== undefined);
+}
+
+export async function trimLog(
+  path: string,
+  { maxBytes, keepLines }: { maxBytes: number; keepLines: number },
+): Promise<void> {
+  if (((await stat(path).catch(ifMissing))?.size ?? 0) <= maxBytes) return;
+  await replaceFile(
+    path,
+    (await readLog(path))
+      .slice(-keepLines)
+      .map((record) => `${JSON.stringify(record)}\n`)
+      .join(''),
+  );
 }

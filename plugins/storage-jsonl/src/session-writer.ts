@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import {
   agentIdOf,
@@ -12,6 +13,7 @@ import {
   type SessionRow,
   ThreadkeepError,
   type TranscriptHeader,
+  type TranscriptRef,
 } from '@threadkeep/sdk';
 import { publish } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';
@@ -32,8 +34,8 @@ export interface WriterContext {
   clock: Clock;
   log: Logger;
   patience(): Patience;
-  /** The current transcript of any key. */
-  transcriptOf(key: string): Promise<string | undefined>;
+  /** The file of any key's transcript. */
+  transcriptOf(ref: TranscriptRef): Promise<string | undefined>;
 }
 
 /**
@@ -83,6 +85,16 @@ export class SessionWriter {
     return (await store.get(key)) ?? after;
   }
 
+  async remove(archive: boolean): Promise<void> {
+    const { key, store, context } = this;
+    const row = await store.get(key);
+    if (!row) return;
+    await store.record({ key, from: { sessionId: row.sessionId, updatedAt: row.updatedAt }, to: {}, remove: true });
+    // A later conversation under this key starts with no past.
+    await rm(context.layout.lineage(key), { force: true });
+    if (archive) await this.#archive(context.layout.transcript(this.#agentId, row), row.sessionId, 'deleted');
+  }
+
   /** Writes the transcript that a rotation starts, and returns its path. */
   async #start(rotation: Rotation, oldFile: string | undefined, entries: readonly Entry[]): Promise<string> {
     const { sessionId, previous, forkOf, topicId } = rotation;
@@ -121,13 +133,13 @@ export class SessionWriter {
   }
 
   /** The row has moved on already, so a failure here only leaves the file under its old name. */
-  async #archive(path: string, sessionId: string): Promise<void> {
+  async #archive(path: string, sessionId: string, why: 'reset' | 'deleted' = 'reset'): Promise<void> {
     const { layout, clock, log } = this.context;
     const isShared = await this.store.some(
       (row) => row.sessionId === sessionId && layout.transcript(this.#agentId, row) === path,
     );
     if (isShared) return;
-    await publish(path, archivePath(path, clock.now()))
+    await publish(path, archivePath(path, why, clock.now()))
       .catch(ifMissing)
       .catch((error: unknown) => log.warn(`Could not archive ${path}: ${messageOf(error)}`));
   }
@@ -143,6 +155,6 @@ export class SessionWriter {
     const { clock, layout } = this.context;
     const timestamp = new Date(clock.now()).toISOString();
     const cwd = join(layout.stateDir, 'workspace');
-    return { type: 'session', version: FORMAT_VERSION, id, timestamp, cwd, parentSession };
+    return { type: 'session', version: FORMAT_VERSION, id, timestamp, cwd, parentSession, sessionKey: this.key };
   }
 }

@@ -30,7 +30,7 @@ function read(path: string): string | undefined {
   }
 }
 
-function isStale(path: string, maxAgeMs: number): boolean {
+export function isStale(path: string, maxAgeMs: number): boolean {
   const holder = parseHolder(read(path) ?? '');
   if (holder) return !isAlive(holder) || Date.now() - Date.parse(holder.createdAt) > maxAgeMs;
   const stats = statSync(path, { throwIfNoEntry: false });

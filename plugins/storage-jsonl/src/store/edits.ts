@@ -20,6 +20,8 @@ export interface Edit {
   /** Absent when the edit creates the row. */
   from?: Fields;
   to: Fields;
+  /** Removes the row, if it is still the session that `from` names. */
+  remove?: boolean;
   /** Applies whatever the old values are, because an edit before it was lost. */
   force?: boolean;
 }
@@ -38,10 +40,14 @@ export function editBetween(key: string, before: SessionRow | undefined, after: 
  * The three-way merge: a field takes its new value only if it still has the old one, so a person's
  * change or deletion stands. For the same reason, edits that `rows` already holds can be applied again.
  */
-export function applyEdit(rows: Rows, { key, from, to, force }: Edit): void {
+export function applyEdit(rows: Rows, { key, from, to, force, remove }: Edit): void {
   const current = rows.get(key);
   if (!isRow(current)) {
     if (!from) rows.set(key, { ...(isFields(current) && current), ...to });
+    return;
+  }
+  if (remove) {
+    if (force || current.sessionId === from?.sessionId) rows.delete(key);
     return;
   }
   const row: Fields = { ...current };

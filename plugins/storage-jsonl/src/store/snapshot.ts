@@ -40,6 +40,13 @@ function salvage(text: string, rows: Rows): void {
   }
 }
 
+export const damagedPath = ({ snapshot }: StorePaths, bytes: Buffer): string =>
+  `${snapshot}.damaged-${crc32(bytes).toString(16)}`;
+
+export async function readLastGood({ lastGood }: StorePaths): Promise<Rows> {
+  return parse((await readFile(lastGood, 'utf8').catch(ifMissing)) ?? '') ?? new Map();
+}
+
 /** @param known The rows last seen, from which a damaged file is filled in. */
 export async function readSnapshot(paths: StorePaths, known: Rows): Promise<Snapshot> {
   const bytes = await readFile(paths.snapshot).catch(ifMissing);
@@ -48,10 +55,9 @@ export async function readSnapshot(paths: StorePaths, known: Rows): Promise<Snap
   const parsed = parse(text);
   if (parsed) return { rows: parsed };
 
-  const lastGood = parse((await readFile(paths.lastGood, 'utf8').catch(ifMissing)) ?? '');
-  const rows = new Map([...known, ...(lastGood ?? [])]);
+  const rows = new Map([...known, ...(await readLastGood(paths))]);
   salvage(text, rows);
-  return { rows, damaged: { bytes, keepAt: `${paths.snapshot}.damaged-${crc32(bytes).toString(16)}` } };
+  return { rows, damaged: { bytes, keepAt: damagedPath(paths, bytes) } };
 }
 
 // A row object never changes, so only the rows edited since the last snapshot are serialised again.

@@ -51,6 +51,11 @@ export class Store {
     return [...this.#rows.values()].some((row) => isRow(row) && test(row));
   }
 
+  /** Whether the file was damaged when it was last read, and has not been replaced since. */
+  get isDamaged(): boolean {
+    return this.#damaged !== undefined;
+  }
+
   /** Call it once the store's lock is taken. */
   async own(): Promise<void> {
     await this.#refresh();
@@ -141,9 +146,11 @@ export class Store {
     if (recovered === 0) {
       throw new ThreadkeepError(
         'STORE_DAMAGED',
-        `${problem} No row could be recovered, and nothing was changed. Repair or restore the file, or move it away to start without sessions; the transcripts stay.`,
+        `${problem} No row could be recovered, and nothing was changed. Repair or restore the file, or run "threadkeep doctor --fix" to rebuild it from the transcripts.`,
       );
     }
-    this.warn(`${problem} Rows recovered: ${recovered}. The next write keeps the original as ${keepAt}.`);
+    this.warn(
+      `${problem} Rows recovered: ${recovered}. The next write keeps the original as ${keepAt}. "threadkeep doctor --fix" rebuilds any other rows from their transcripts.`,
+    );
   }
 }

@@ -5,7 +5,7 @@ import { ensureFolder } from '../disk/durable.js';
 import { lockFile } from '../disk/file-lock.js';
 import type { Patience } from '../disk/mutex.js';
 
-const STALE_AFTER_MS = 30 * 60_000;
+export const STALE_AFTER_MS = 30 * 60_000;
 const WARN_AFTER_MS = 5 * 60_000;
 
 /** The transcript locks of one lease. Each is taken when first needed and kept to the end. */

@@ -4,6 +4,11 @@ const ignore = (): void => {};
 export class Lanes {
   readonly #tails = new Map<string, Promise<void>>();
 
+  /** Whether work is running or waiting under the key. */
+  has(key: string): boolean {
+    return this.#tails.has(key);
+  }
+
   run<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
     const result = (this.#tails.get(key) ?? Promise.resolve()).then(work);
     const tail = result.then(ignore, ignore);

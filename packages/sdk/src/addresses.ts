@@ -1,0 +1,16 @@
+import type { Origin } from './routing.js';
+import type { SessionRow } from './rows.js';
+
+/**
+ * Where a scheduled message goes, from OpenClaw's `channel` and `to` (`<id>` or `<id>:topic:<thread>`).
+ * The channel `last` stands for wherever `row` was last written from. Undefined if there is nowhere.
+ */
+export function replyAddress(channel: string, to: string | undefined, row: SessionRow | undefined): Origin | undefined {
+  const name = channel === 'last' ? row?.lastChannel : channel;
+  const isLast = to === undefined && name === row?.lastChannel;
+  const target = isLast ? row?.lastTo : to;
+  if (!name || typeof target !== 'string') return undefined;
+  const [senderId = '', topic] = target.slice(target.startsWith(`${name}:`) ? name.length + 1 : 0).split(':topic:');
+  const lastThread = isLast ? (row?.lastThreadId as string | number | undefined) : undefined;
+  return { channel: name, senderId, threadId: topic ?? lastThread?.toString() };
+}

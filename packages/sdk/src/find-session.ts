@@ -1,0 +1,15 @@
+import { ThreadkeepError } from './errors.js';
+import type { Host } from './host.js';
+import type { Route } from './routing.js';
+import type { SessionRow } from './rows.js';
+
+/** The route and row of a session that a caller named. Fails with `NO_SESSION` if there is none. */
+export async function findSession(
+  host: Host,
+  { key, agentId }: { key: string; agentId?: string },
+): Promise<{ route: Route; row: SessionRow }> {
+  const route = await host.route({ text: '', sessionKey: key, agentId });
+  const row = await host.use('storage').get(route.key);
+  if (row) return { route, row };
+  throw new ThreadkeepError('NO_SESSION', `There is no session ${route.key}. "threadkeep sessions" lists them.`);
+}

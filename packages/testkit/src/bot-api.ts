@@ -1,0 +1,99 @@
+import { EventEmitter, once } from 'node:events';
+import { createServer, type IncomingMessage } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
+import { BOT, BotRefusal, Chats, type Incoming, type Params, type SentMessage } from './bot-chats.js';
+
+/** A running double of Telegram's Bot API, for one bot, `@test_bot`. */
+export interface BotApi {
+  apiRoot: string;
+  token: string;
+  /** Every call but `getMe` and `getUpdates` that was accepted. */
+  calls: { method: string; params: Params }[];
+  /** The bot's messages, as they now read. */
+  sent: SentMessage[];
+  /** The descriptions of the calls that were refused. */
+  rejections: string[];
+  /** Queues an update, with the fields that Telegram sends for that kind of place. */
+  receive(incoming: Incoming): void;
+  /** How many updates the bot has not confirmed. */
+  unconfirmed(): number;
+  /** Makes the next call of a method fail. */
+  failNext(method: string, refusal: { code: number; description: string; parameters?: object }): void;
+  close(): Promise<void>;
+}
+
+/** Starts the double on loopback. With `rateLimits`, it refuses a fourth message in a second to a chat, and a 21st in a minute to a group. */
+export async function startBotApi({ rateLimits = true } = {}): Promise<BotApi> {
+  const token = `${BOT.id}:test-bot-token`;
+  const chats = new Chats(rateLimits);
+  const [calls, rejections]: [BotApi['calls'], string[]] = [[], []];
+  const failures = new Map<string, BotRefusal[]>();
+  const changes = new EventEmitter();
+  let updates: { update_id: number; message: object }[] = [];
+  let lastUpdateId = 7000;
+  let polls = 0;
+
+  async function getUpdates({ offset = 0, limit = 100, timeout = 0 }: Params): Promise<unknown> {
+    const poll = ++polls;
+    changes.emit('change');
+    updates = updates.filter(({ update_id: id }) => id >= offset);
+    if (updates.length === 0)
+      await once(changes, 'change', { signal: AbortSignal.timeout(timeout * 1000) }).catch(() => {});
+    if (poll !== polls)
+      throw new BotRefusal(
+        'Conflict: terminated by other getUpdates request; make sure that only one bot instance is running',
+        409,
+      );
+    return updates.slice(0, limit);
+  }
+
+  async function answer(request: IncomingMessage): Promise<unknown> {
+    const [, given, method = ''] = /^\/bot([^/]*)\/(\w+)$/.exec(request.url ?? '') ?? [];
+    if (given !== token) throw new BotRefusal('Unauthorized', 401);
+    const params = (await json(request).catch(() => ({}))) as Params;
+    const failure = failures.get(method)?.shift();
+    if (failure) throw failure;
+    if (method === 'getMe') return BOT;
+    if (method === 'getUpdates') return getUpdates(params);
+    try {
+      const result = chats.call(method, params);
+      calls.push({ method, params });
+      return result;
+    } catch (error) {
+      rejections.push((error as Error).message);
+      throw error;
+    }
+  }
+
+  const server = createServer((request, response) => {
+    const send = (status: number, body: object): unknown =>
+      response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+    answer(request).then(
+      (result) => send(200, { ok: true, result }),
+      ({ code = 500, message, parameters }: Partial<BotRefusal>) =>
+        send(code, { ok: false, error_code: code, description: message, parameters }),
+    );
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+
+  return {
+    apiRoot: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    token,
+    calls,
+    sent: chats.sent,
+    rejections,
+    receive(incoming) {
+      for (const message of chats.messagesFor(incoming)) updates.push({ update_id: ++lastUpdateId, message });
+      changes.emit('change');
+    },
+    unconfirmed: () => updates.length,
+    failNext: (method, { code, description, parameters }) =>
+      void failures.set(method, [...(failures.get(method) ?? []), new BotRefusal(description, code, parameters)]),
+    async close() {
+      changes.emit('change');
+      server.close().closeAllConnections();
+      await once(server, 'close');
+    },
+  };
+}

@@ -1,0 +1,151 @@
+export const BOT = { id: 900_001, is_bot: true, first_name: 'Test', username: 'test_bot', has_topics_enabled: true };
+const MAX_LENGTH = 4096;
+
+/** Something that a person writes or does. */
+export interface Incoming {
+  /** The user's id. */
+  from: number;
+  text?: string;
+  /** A group's negative id; by default, the private chat with `from`. */
+  chat?: number;
+  isForum?: boolean;
+  /** In a forum, General when left out. */
+  topic?: number;
+  /** The id of a message that this one answers. */
+  replyTo?: number;
+  /** Upgrades the group to a supergroup with this id. */
+  migrateTo?: number;
+}
+
+/** A message of the bot's. */
+export interface SentMessage {
+  id: number;
+  chat: number;
+  topic?: number;
+  text: string;
+}
+
+/** The parameters of a Bot API call. */
+export type Params = Partial<
+  Record<'chat_id' | 'message_thread_id' | 'message_id' | 'draft_id' | 'offset' | 'limit' | 'timeout', number>
+> & { text?: string; parse_mode?: string };
+
+interface Chat {
+  topics: Set<number>;
+  isForum: boolean;
+  movedTo?: number;
+  sendTimes: number[];
+}
+
+export class BotRefusal extends Error {
+  constructor(
+    description: string,
+    readonly code: number = 400,
+    readonly parameters?: object,
+  ) {
+    super(code === 400 ? `Bad Request: ${description}` : description);
+  }
+}
+
+function refuse(description: string): never {
+  throw new BotRefusal(description);
+}
+
+function checkText({ text = '', parse_mode: markup }: Params): string {
+  if (!text.isWellFormed()) refuse('strings must be encoded in UTF-8');
+  if (markup && /[<*_[]/.test(text)) refuse("can't parse entities");
+  if (!text.trim()) refuse('message text is empty');
+  return Array.from(text).length > MAX_LENGTH ? refuse('message is too long') : text.trim();
+}
+
+/** The chats that the bot knows, and Telegram's rules for writing in them. */
+export class Chats {
+  readonly sent: SentMessage[] = [];
+  readonly #chats = new Map<number, Chat>();
+  #lastMessageId = 100;
+
+  constructor(private readonly hasRateLimits: boolean) {}
+
+  messagesFor({ from, text, chat: id = from, isForum = false, topic, replyTo, migrateTo }: Incoming): object[] {
+    const known = this.#meet(id, isForum);
+    const chat =
+      id > 0
+        ? { id, type: 'private' }
+        : { id, type: 'supergroup', title: `Group ${id}`, ...(known.isForum && { is_forum: true }) };
+    const base = {
+      message_id: ++this.#lastMessageId,
+      date: Math.floor(Date.now() / 1000),
+      chat,
+      from: { id: from, is_bot: false, first_name: `User ${from}` },
+    };
+    if (migrateTo) {
+      known.movedTo = migrateTo;
+      this.#meet(migrateTo, false);
+      return [
+        { ...base, chat: { ...chat, type: 'group' }, migrate_to_chat_id: migrateTo },
+        { ...base, chat: { ...chat, id: migrateTo }, migrate_from_chat_id: id },
+      ];
+    }
+    if (topic) known.topics.add(topic);
+    const entities = [...(text ?? '').matchAll(/^\/[\w@]+|(?<!\w)@\w+/g)].map(({ 0: found, index }) => ({
+      type: found.startsWith('/') ? 'bot_command' : 'mention',
+      offset: index,
+      length: found.length,
+    }));
+    const author = this.sent.some((message) => message.id === replyTo) ? BOT : base.from;
+    const quoted = replyTo
+      ? { ...base, message_id: replyTo, from: author }
+      : topic && { ...base, message_id: topic, from: BOT, forum_topic_created: { name: 'Topic' } };
+    const thread = topic
+      ? { message_thread_id: topic, is_topic_message: true }
+      : id < 0 && !known.isForum && { message_thread_id: replyTo };
+    return [{ ...base, text, entities, reply_to_message: quoted, ...thread }];
+  }
+
+  call(method: string, params: Params): unknown {
+    const { chat_id: id = 0, message_thread_id: thread } = params;
+    const chat = this.#chats.get(Number(id)) ?? refuse('chat not found');
+    if (chat.movedTo)
+      throw new BotRefusal('group chat was upgraded to a supergroup chat', 400, { migrate_to_chat_id: chat.movedTo });
+    if (method === 'sendChatAction') return true;
+    const topic = id < 0 && !chat.isForum ? undefined : thread;
+    if (topic !== undefined && !chat.topics.has(topic)) refuse('message thread not found');
+    switch (method) {
+      case 'sendMessageDraft':
+        if (id < 0 || !params.draft_id) refuse('a draft needs a private chat and a draft_id');
+        return Boolean(checkText(params));
+      case 'sendMessage': {
+        const text = checkText(params);
+        this.#count(chat, id < 0);
+        this.sent.push({ id: ++this.#lastMessageId, chat: id, topic, text });
+        return { message_id: this.#lastMessageId, chat: { id }, text };
+      }
+      case 'editMessageText': {
+        const message =
+          this.sent.find((each) => each.id === params.message_id && each.chat === id) ??
+          refuse('message to edit not found');
+        if (message.text === checkText(params)) refuse('message is not modified');
+        this.#count(chat, id < 0);
+        message.text = checkText(params);
+        return true;
+      }
+      default:
+        throw new BotRefusal('Not Found: method not found', 404);
+    }
+  }
+
+  #meet(id: number, isForum: boolean): Chat {
+    const chat = this.#chats.get(id) ?? { topics: new Set<number>(), isForum, sendTimes: [] };
+    this.#chats.set(id, chat);
+    return chat;
+  }
+
+  #count({ sendTimes }: Chat, isGroup: boolean): void {
+    const now = Date.now();
+    const wait = Math.max((sendTimes.at(-3) ?? 0) + 1000, isGroup ? (sendTimes.at(-20) ?? 0) + 60_000 : 0) - now;
+    const seconds = Math.ceil(wait / 1000);
+    if (this.hasRateLimits && wait > 0)
+      throw new BotRefusal(`Too Many Requests: retry after ${seconds}`, 429, { retry_after: seconds });
+    sendTimes.push(now);
+  }
+}

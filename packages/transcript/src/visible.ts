@@ -1,0 +1,23 @@
+import type { Branch, Message } from '@threadkeep/sdk';
+import { history } from './context.js';
+import { textOf } from './messages.js';
+import { isSilent, withoutClosingToken } from './silence.js';
+
+/** A message as a chat shows it: undefined for summaries and hidden context, and without silent text. */
+export function visibleMessage(message: Message): Message | undefined {
+  if (message.role === 'compactionSummary' || (message.role === 'custom' && !message.display)) return undefined;
+  if (message.role !== 'assistant') return message;
+  const text = textOf(message);
+  const spoken = isSilent(text) ? '' : withoutClosingToken(text);
+  if (spoken === text) return message;
+  const content = [
+    ...(spoken ? [{ type: 'text' as const, text: spoken }] : []),
+    ...message.content.filter((block) => block.type === 'toolCall'),
+  ];
+  return content.length > 0 ? { ...message, content } : undefined;
+}
+
+/** The messages of a branch that a chat shows. */
+export function visibleMessages(branch: Branch): Message[] {
+  return history(branch).flatMap((message) => visibleMessage(message) ?? []);
+}

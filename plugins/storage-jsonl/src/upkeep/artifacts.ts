@@ -1,0 +1,98 @@
+import { lstat, realpath, rm } from 'node:fs/promises';
+import { basename, dirname, join, relative } from 'node:path';
+import { type Artifact, agentIdOf, type KeyedRow, ThreadkeepError } from '@threadkeep/sdk';
+import { pacer } from '@threadkeep/transcript';
+import { ifMissing } from '../disk/errors.js';
+import { isStale } from '../disk/file-lock.js';
+import { isInside, type Layout, namesIn } from '../layout.js';
+import { fromCheckpoints, readLineage } from '../lineage.js';
+import type { Store } from '../store/store.js';
+import { STALE_AFTER_MS } from '../transcript/write-locks.js';
+import { damageOf } from './damage.js';
+import { parseName } from './names.js';
+
+/** Keys by what refers to a file: `current` by its path from the folder, `earlier` by a session id or a file's stem. */
+interface Owners {
+  current: Map<string, string>;
+  earlier: Map<string, string>;
+}
+
+async function findOwners(layout: Layout, folder: string, rows: readonly KeyedRow[]): Promise<Owners> {
+  const owners: Owners = { current: new Map(), earlier: new Map() };
+  const logs = new Set(rows[0] ? await namesIn(dirname(layout.lineage(rows[0].key))) : []);
+  const pace = pacer();
+  // The newest row wins a file that two of them name.
+  for (const { key, row } of rows.toReversed()) {
+    await pace();
+    owners.current.set(relative(folder, layout.transcript(agentIdOf(key), row)), key);
+    owners.earlier.set(row.sessionId, key);
+    const hasLog = logs.size > 0 && logs.has(basename(layout.lineage(key)));
+    for (const { sessionId, transcriptId } of hasLog
+      ? await readLineage(layout.lineage(key), row)
+      : fromCheckpoints(row)) {
+      owners.earlier.set(sessionId, key).set(transcriptId.slice(sessionId.length + 1).replace(/\.jsonl$/, ''), key);
+    }
+    for (const [copy] of JSON.stringify(row.compactionCheckpoints ?? '').matchAll(
+      /[\w.-]+\.checkpoint\.[\w-]+\.jsonl/g,
+    ))
+      owners.earlier.set(copy, key);
+  }
+  return owners;
+}
+
+/** The files in a store's folder, and the transcripts that its rows keep elsewhere, whether or not the store is sound. */
+export async function surveyFolder(layout: Layout, store: Store): Promise<Artifact[]> {
+  const folder = dirname(store.paths.snapshot);
+  const names = new Set(await namesIn(folder));
+  if (names.size === 0) return [];
+  const { current, earlier } = await findOwners(layout, folder, await store.list());
+  const isOurs = isInside(
+    await realpath(layout.stateDir).catch(() => layout.stateDir),
+    join(await realpath(folder), 'file'),
+  );
+  const artifacts: Artifact[] = [];
+  for (const id of new Set([...names, ...current.keys()])) {
+    const named =
+      id === basename(store.paths.snapshot) ? { kind: 'store' as const, stem: '', sessionId: '' } : parseName(id);
+    const stats = named && (await lstat(join(folder, id)).catch(ifMissing));
+    if (!named || !stats || stats.isDirectory()) continue;
+    const { kind, stem, sessionId, archivedAt = stats.mtimeMs } = named;
+    const now = current.get(id) ?? (kind === 'trajectory' ? current.get(`${stem}.jsonl`) : undefined);
+    const before =
+      kind === 'checkpoint'
+        ? earlier.get(id)
+        : kind === 'temporary'
+          ? undefined
+          : (earlier.get(sessionId) ?? earlier.get(stem));
+    artifacts.push({
+      id,
+      kind: current.has(id) ? 'transcript' : kind,
+      bytes: stats.size,
+      modifiedAt: archivedAt,
+      key: kind === 'store' ? undefined : (now ?? before),
+      current: now !== undefined,
+      locked: names.has(`${stem}.jsonl.lock`) && !isStale(join(folder, `${stem}.jsonl.lock`), STALE_AFTER_MS),
+      pinned: kind === 'store' || !isOurs || !names.has(id) || !stats.isFile(),
+    });
+  }
+  return artifacts;
+}
+
+export async function listArtifacts(layout: Layout, store: Store): Promise<Artifact[]> {
+  const damage = await damageOf(store);
+  if (damage)
+    throw new ThreadkeepError(
+      'STORE_DAMAGED',
+      `${damage} Nothing is deleted until "threadkeep doctor --fix" has recovered it.`,
+    );
+  return surveyFolder(layout, store);
+}
+
+export async function removeArtifacts(layout: Layout, store: Store, ids: readonly string[]): Promise<string[]> {
+  const wanted = new Set(ids);
+  const doomed = (await listArtifacts(layout, store)).filter(
+    ({ id, current, locked, pinned }) => wanted.has(id) && !current && !locked && !pinned,
+  );
+  for (const { id } of doomed) await rm(join(dirname(store.paths.snapshot), id), { force: true });
+  return doomed.map(({ id }) => id);
+}
