@@ -7,13 +7,16 @@ import {
   type Snapshot,
   type Turn,
 } from '@threadkeep/sdk';
+import { conversationCommands } from './earlier.js';
+import { forkChange } from './fork.js';
+import { registerMethods } from './methods.js';
 import { passNotices } from './notices.js';
 import { expiry, policyFor, sessionSchema } from './policy.js';
-import { resetChange } from './reset.js';
+import { reset, resetChange } from './reset.js';
 
 const STARTED = 'New session started.';
 
-/** Starts sessions, expires them, and resets them on request. */
+/** Starts and forks sessions, expires them, and resets or resumes them on request. */
 export const lifecycle: Plugin = definePlugin({
   name: 'lifecycle',
   ...BUNDLED,
@@ -22,55 +25,52 @@ export const lifecycle: Plugin = definePlugin({
     const settings = api.config.session;
     const expired = new WeakMap<Turn, { reason: string; previous: Snapshot }>();
 
-    api.on('openSession', (change, turn): SessionChange => {
-      const {
-        session: { row, header },
-        message,
-        route,
-      } = turn;
+    api.on('openSession', async (change, turn): Promise<SessionChange> => {
+      const { session, message, route } = turn;
+      const { row, header } = session;
       const now = api.clock.now();
       const startedAt = row?.sessionStartedAt ?? (Date.parse(header?.timestamp ?? '') || now);
       // Only a person can end a session or keep it fresh.
-      if (message.system) return { ...change, patch: { ...change.patch, sessionStartedAt: startedAt } };
+      const patch = {
+        sessionStartedAt: startedAt,
+        ...change.patch,
+        lastInteractionAt: message.system ? undefined : now,
+      };
+      if (!row) return (await forkChange(api, route, patch)) ?? { ...change, patch };
 
       const policy = policyFor(settings, route, message.from?.channel);
-      const reason = row && expiry(policy, startedAt, row.lastInteractionAt ?? startedAt, now);
-      if (!reason)
-        return { ...change, patch: { ...change.patch, sessionStartedAt: startedAt, lastInteractionAt: now } };
-      expired.set(turn, { reason, previous: turn.session.snapshot() });
-      const { rotate, patch } = resetChange(row, route, now);
-      return { ...change, rotate, patch: { ...change.patch, ...patch } };
+      const reason = !message.system && expiry(policy, startedAt, row.lastInteractionAt ?? startedAt, now);
+      if (!reason) return { ...change, patch };
+      expired.set(turn, { reason, previous: session.snapshot() });
+      const next = resetChange(row, route, now);
+      return { ...change, rotate: next.rotate, patch: { ...change.patch, ...next.patch } };
     });
 
-    const announce = ({ route }: Turn, previous: Snapshot): void =>
-      api.emit({ type: 'reset', sessionKey: route.key, route, previous });
-
-    const reset: Command['run'] = async (prompt, turn) => {
-      if (!expired.has(turn)) {
-        const previous = turn.session.snapshot();
-        await turn.session.commit(resetChange(previous.row, turn.route, api.clock.now()));
-        announce(turn, previous);
-      }
+    const startAfresh: Command['run'] = async (prompt, turn) => {
+      if (!expired.has(turn)) await reset(api, turn.session, turn.route);
       return prompt ? { prompt } : STARTED;
     };
     api.registerCommand({
       name: 'new',
       usage: '[message]',
       description: 'Start a new session and archive this one',
-      run: reset,
+      run: startAfresh,
     });
-    api.registerCommand({ name: 'reset', usage: '[message]', description: 'The same as /new', run: reset });
+    api.registerCommand({ name: 'reset', usage: '[message]', description: 'The same as /new', run: startAfresh });
+    for (const command of conversationCommands(api)) api.registerCommand(command);
+    registerMethods(api);
 
     api.on(
       'beforeTurn',
       async (turn) => {
+        const { route, message, text } = turn;
         const ended = expired.get(turn);
         if (ended) {
-          announce(turn, ended.previous);
-          await turn.notify(`New session started (${ended.reason}). The earlier conversation is archived.`);
+          api.emit({ type: 'reset', sessionKey: route.key, route, previous: ended.previous });
+          await turn.notify(`New session started (${ended.reason}). /resume brings back the earlier conversation.`);
         }
-        if (turn.message.system || !settings.resetTriggers.includes(turn.text.trim().toLowerCase())) return undefined;
-        await reset('', turn);
+        if (message.system || !settings.resetTriggers.includes(text.trim().toLowerCase())) return undefined;
+        await startAfresh('', turn);
         return { answer: STARTED };
       },
       { order: 'pre' },

@@ -1,4 +1,4 @@
-import type { Route, SessionChange, SessionRow } from '@threadkeep/sdk';
+import type { EntryDraft, Host, Route, Session, SessionChange, SessionRow, TranscriptRef } from '@threadkeep/sdk';
 
 /** Fields that describe one conversation. All others, such as toggles, belong to the key and carry over. */
 const CONVERSATION_FIELDS = [
@@ -33,4 +33,21 @@ export function resetChange(row: SessionRow | undefined, route: Route, now: numb
       lastInteractionAt: now,
     },
   };
+}
+
+/** Resets a held session, to an empty conversation or one that continues an earlier transcript. */
+export async function reset(
+  host: Host,
+  session: Session,
+  route: Route,
+  earlier?: { forkOf: TranscriptRef; append: EntryDraft[] },
+): Promise<void> {
+  const previous = session.snapshot();
+  const { patch } = resetChange(previous.row, route, host.clock.now());
+  await session.commit({
+    rotate: { previous: 'archive', topicId: route.topicId, forkOf: earlier?.forkOf },
+    append: earlier?.append,
+    patch: { ...route.patch, ...patch },
+  });
+  host.emit({ type: 'reset', sessionKey: route.key, route, previous });
 }

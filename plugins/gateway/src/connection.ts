@@ -1,0 +1,206 @@
+import { randomUUID } from 'node:crypto';
+import {
+  callMethod,
+  type Host,
+  isThreadkeepError,
+  messageOf,
+  parseInput,
+  ThreadkeepError,
+  VERSION,
+  z,
+} from '@threadkeep/sdk';
+import type { RawData, WebSocket } from 'ws';
+import { isToken } from './access.js';
+import { Client, type Clients } from './clients.js';
+import { POLICY } from './settings.js';
+
+const PROTOCOL = 3;
+const HANDSHAKE = { timeoutMs: 10_000, maxBytes: 65_536 };
+const MAX_REQUESTS_IN_FLIGHT = 5000;
+const POLICY_VIOLATION = 1008;
+const EVENTS = [
+  'connect.challenge',
+  'chat',
+  'agent',
+  'sessions.changed',
+  'session.message',
+  'session.notice',
+  'delivery',
+  'tick',
+  'shutdown',
+];
+/** Failures that are no fault of the request, and may pass. */
+const UNAVAILABLE = [
+  'CLOSED',
+  'QUEUE_FULL',
+  'SESSION_BUSY',
+  'STORAGE_FAILED',
+  'STORE_DAMAGED',
+  'LEASE_LOST',
+  'MODEL_FAILED',
+  'COMPACTION_FAILED',
+  'TIMEOUT',
+  'INTERNAL',
+];
+
+const requestSchema = z.object({
+  type: z.literal('req'),
+  id: z.string().max(256),
+  method: z.string(),
+  params: z.unknown().optional(),
+});
+const connectSchema = z.object({
+  minProtocol: z.int(),
+  maxProtocol: z.int(),
+  auth: z.object({ token: z.unknown().optional() }).optional(),
+});
+
+/** What connections share. */
+export interface Hub {
+  host: Host;
+  clients: Clients;
+  token: string;
+  startedAt: number;
+  isDraining: boolean;
+}
+
+/** Methods that change the connection itself. */
+const SUBSCRIPTIONS: Record<string, (client: Client, params: unknown, host: Host) => Promise<object> | object> = {
+  'sessions.subscribe': (client) => ({ subscribed: (client.watchesAll = true) }),
+  'sessions.unsubscribe': (client) => ({ subscribed: (client.watchesAll = false) }),
+  'sessions.messages.subscribe': async (client, params, host) => {
+    const key = await keyIn(params, host);
+    client.watchedKeys.add(key);
+    return { subscribed: true, key };
+  },
+  'sessions.messages.unsubscribe': async (client, params, host) => {
+    const key = await keyIn(params, host);
+    client.watchedKeys.delete(key);
+    return { subscribed: false, key };
+  },
+};
+
+async function keyIn(params: unknown, host: Host): Promise<string> {
+  return (
+    await host.route({ text: '', sessionKey: parseInput(z.strictObject({ key: z.string() }), params, 'params').key })
+  ).key;
+}
+
+/** An error in OpenClaw's shape, with our own code among its details. */
+export function describeError(
+  error: unknown,
+  host: Host,
+): { code: string; message: string; details: { code: string } } {
+  if (!isThreadkeepError(error))
+    host.log.error(`A request failed: ${error instanceof Error ? error.stack : messageOf(error)}`);
+  const code = isThreadkeepError(error) ? error.code : 'INTERNAL';
+  return {
+    code: UNAVAILABLE.includes(code) ? 'UNAVAILABLE' : 'INVALID_REQUEST',
+    message: host.redact(messageOf(error)),
+    details: { code },
+  };
+}
+
+function checkConnect(method: string, params: unknown, token: string): void {
+  if (method !== 'connect')
+    throw new ThreadkeepError('UNAUTHORIZED', 'unauthorized: the first request must be connect, with auth.token');
+  const { minProtocol, maxProtocol, auth } = parseInput(connectSchema, params, 'connect params');
+  if (minProtocol > PROTOCOL || maxProtocol < PROTOCOL)
+    throw new ThreadkeepError('INVALID_REQUEST', `protocol mismatch: this gateway speaks protocol ${PROTOCOL}`);
+  if (!isToken(auth?.token, token))
+    throw new ThreadkeepError('UNAUTHORIZED', `unauthorized: gateway token ${auth?.token ? 'mismatch' : 'missing'}`);
+}
+
+async function hello({ host, startedAt }: Hub): Promise<object> {
+  // A damaged store must not keep out the client that comes to repair it.
+  const { key } = await host.route({ text: '' }).catch(() => ({ key: 'agent:main:main' }));
+  const [, defaultAgentId, mainKey] = key.split(':');
+  const scope = { role: 'operator', scopes: ['operator.admin', 'operator.read', 'operator.write'] };
+  return {
+    type: 'hello-ok',
+    protocol: PROTOCOL,
+    server: { version: VERSION, connId: randomUUID() },
+    features: { methods: [...host.registered('methods').keys(), ...Object.keys(SUBSCRIPTIONS)], events: EVENTS },
+    snapshot: {
+      presence: [],
+      health: { ok: true },
+      stateVersion: { presence: 0, health: 0 },
+      uptimeMs: Date.now() - startedAt,
+      sessionDefaults: { defaultAgentId, mainKey, mainSessionKey: key },
+      authMode: 'token',
+    },
+    auth: scope,
+    policy: POLICY,
+  };
+}
+
+function parseRequest(data: Buffer): z.output<typeof requestSchema> {
+  try {
+    return parseInput(requestSchema, JSON.parse(data.toString()), 'request frame');
+  } catch (error) {
+    throw isThreadkeepError(error)
+      ? error
+      : new ThreadkeepError('INVALID_REQUEST', 'invalid request frame: it is not JSON');
+  }
+}
+
+/** Speaks the protocol on one socket. Until a valid `connect`, any mistake closes it; afterwards it only earns an error. */
+export function serveSocket(socket: WebSocket, hub: Hub): void {
+  const { host, clients } = hub;
+  const client = new Client(socket);
+  const left = new AbortController();
+  const caller = {
+    signal: left.signal,
+    emit: (event: string, payload: unknown) => client.emit(event, JSON.stringify(payload)),
+  };
+  const handshake = setTimeout(() => socket.close(POLICY_VIOLATION, 'no connect request'), HANDSHAKE.timeoutMs);
+  let inFlight = 0;
+
+  function dispatch(method: string, params: unknown): unknown {
+    if (!clients.has(client)) {
+      checkConnect(method, params, hub.token);
+      clearTimeout(handshake);
+      clients.add(client);
+      return hello(hub);
+    }
+    if (hub.isDraining && !method.endsWith('.abort'))
+      throw new ThreadkeepError('CLOSED', 'The gateway is shutting down.');
+    if (inFlight > MAX_REQUESTS_IN_FLIGHT)
+      throw new ThreadkeepError(
+        'QUEUE_FULL',
+        `More than ${MAX_REQUESTS_IN_FLIGHT} requests are unanswered on this connection.`,
+      );
+    if (Object.hasOwn(SUBSCRIPTIONS, method)) return SUBSCRIPTIONS[method]?.(client, params, host);
+    return callMethod(host.registered('methods'), method, params, caller);
+  }
+
+  async function receive(data: Buffer): Promise<void> {
+    let id: string | null = null;
+    inFlight++;
+    try {
+      if (!clients.has(client) && data.length > HANDSHAKE.maxBytes)
+        throw new ThreadkeepError('INVALID_REQUEST', `the connect frame may have at most ${HANDSHAKE.maxBytes} bytes`);
+      const request = parseRequest(data);
+      id = request.id;
+      client.send({ type: 'res', id, ok: true, payload: await dispatch(request.method, request.params) });
+    } catch (cause) {
+      const error = describeError(cause, host);
+      client.send({ type: 'res', id, ok: false, error });
+      if (!clients.has(client)) socket.close(POLICY_VIOLATION, error.message.replace(/[^ -~]/g, '?').slice(0, 120));
+    } finally {
+      inFlight--;
+    }
+  }
+
+  // As background work, a request under way is answered before the kernel closes.
+  socket.on(
+    'message',
+    (data: RawData) => socket.readyState === socket.OPEN && host.background('A request', () => receive(data as Buffer)),
+  );
+  socket.on('close', () => {
+    clearTimeout(handshake);
+    clients.delete(client);
+    left.abort(new ThreadkeepError('CANCELLED', 'The client left.'));
+  });
+  client.send({ type: 'event', event: 'connect.challenge', payload: { nonce: randomUUID(), ts: host.clock.now() } });
+}

@@ -1,0 +1,93 @@
+import type { AddressInfo } from 'node:net';
+import { BUNDLED, definePlugin, messageOf, type Plugin, ThreadkeepError, type Turn, VERSION, z } from '@threadkeep/sdk';
+import { publishChange } from './changes.js';
+import { Clients } from './clients.js';
+import type { Metrics } from './metrics.js';
+import { announce, refuseSecondGateway, storedToken } from './presence.js';
+import { registerRuns } from './runs.js';
+import { config, hostOf, POLICY } from './settings.js';
+
+export { findGateway, type Presence, refuseSecondGateway, tokenPath } from './presence.js';
+
+const GOING_AWAY = 1001;
+
+/** Serves the registered methods over a WebSocket in OpenClaw's protocol, and webhooks, health and metrics over HTTP. */
+export const gateway: Plugin = definePlugin({
+  name: 'gateway',
+  ...BUNDLED,
+  requires: ['inbox'],
+  config,
+  setup(api) {
+    const settings = api.config.gateway;
+    const clients = new Clients();
+    const startedAt = Date.now();
+    const turnStarts = new WeakMap<Turn, number>();
+    let metrics: Metrics | undefined;
+
+    registerRuns(api, clients);
+    api.registerMethod({
+      name: 'health',
+      description: 'Whether the gateway runs, and how busy it is.',
+      params: z.object({}),
+      run: () => ({
+        ok: true,
+        ts: api.clock.now(),
+        version: VERSION,
+        pid: process.pid,
+        uptimeMs: Date.now() - startedAt,
+        inboxDepth: api.use('inbox').depth(),
+        plugins: { loaded: api.plugins().map(({ name }) => name) },
+      }),
+    });
+    api.on('beforeTurn', (turn) => void turnStarts.set(turn, performance.now()));
+    api.on('afterTurn', (turn, outcome) =>
+      metrics?.turnEnded(outcome, (performance.now() - (turnStarts.get(turn) ?? performance.now())) / 1000),
+    );
+    api.on('event', (event) => {
+      metrics?.happened(event);
+      publishChange(clients, event);
+    });
+
+    const closers: (() => Promise<unknown>)[] = [];
+    api.onDispose(async () => {
+      // Connections stay until here, so that clients hear the end of the turns that were draining.
+      for (const { socket } of clients) socket.close(GOING_AWAY, 'the gateway is stopping');
+      for (const close of closers) await close();
+    });
+
+    api.onServe(async () => {
+      const { stateDir } = api;
+      await refuseSecondGateway(stateDir);
+      const token = settings.auth.token ?? (await storedToken(stateDir));
+      const hub = { host: api, clients, token, startedAt, isDraining: false };
+      const { createMetrics, createServer } = await import('./server.js');
+      metrics ??= createMetrics(api, clients);
+      const app = await createServer(hub, api.config, metrics);
+      closers.push(() => app.close());
+
+      const host = hostOf(settings);
+      await app.listen({ host, port: settings.port }).catch((error: unknown) => {
+        throw new ThreadkeepError(
+          'LISTEN_FAILED',
+          `${messageOf(error)}. Choose another port with --port or gateway.port.`,
+        );
+      });
+      const reachable = host === '0.0.0.0' ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
+      const withdraw = await announce(stateDir, {
+        pid: process.pid,
+        url: `ws://${reachable}:${(app.server.address() as AddressInfo).port}`,
+        token,
+      });
+      const tick = setInterval(() => clients.broadcast('tick', { ts: api.clock.now() }), POLICY.tickIntervalMs);
+
+      return async (reason) => {
+        hub.isDraining = true;
+        clearInterval(tick);
+        clients.broadcast('shutdown', { reason });
+        if (reason === 'close') return closers.unshift(withdraw);
+        app.server.close();
+        return withdraw();
+      };
+    });
+  },
+});

@@ -1,0 +1,66 @@
+import websocket from '@fastify/websocket';
+import { ThreadkeepError } from '@threadkeep/sdk';
+import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import { bearerOf, isOwnOrigin, isToken } from './access.js';
+import { describeError, type Hub, serveSocket } from './connection.js';
+import type { Metrics } from './metrics.js';
+import { POLICY, type Settings } from './settings.js';
+import { agentHook, wakeHook } from './webhooks.js';
+
+export { createMetrics } from './metrics.js';
+
+const MAX_BODY_BYTES = 1_048_576;
+const MAX_CONNECTIONS = 4096;
+
+const refuse = (reply: FastifyReply, status: number, error: string): FastifyReply =>
+  reply.code(status).send({ ok: false, error });
+
+/** The HTTP routes and the WebSocket endpoint. */
+export async function createServer(hub: Hub, { gateway, hooks }: Settings, metrics: Metrics): Promise<FastifyInstance> {
+  const app = Fastify({ bodyLimit: MAX_BODY_BYTES, forceCloseConnections: true });
+  app.server.maxConnections = MAX_CONNECTIONS;
+  // The default answers an oversized frame by dropping the connection, before its reason has gone out.
+  await app.register(websocket, { options: { maxPayload: POLICY.maxPayload }, errorHandler: () => {} });
+
+  app.addHook('onRequest', async ({ headers }, reply) =>
+    isOwnOrigin(headers, gateway.controlUi.allowedOrigins)
+      ? undefined
+      : refuse(reply, 403, 'origin not allowed; add it to gateway.controlUi.allowedOrigins'),
+  );
+  app.setErrorHandler((cause: Error & { statusCode?: number }, _request, reply) => {
+    if (cause.statusCode) return refuse(reply, cause.statusCode, cause.message);
+    const { code, message } = describeError(cause, hub.host);
+    return refuse(reply, code === 'UNAVAILABLE' ? 503 : 400, message);
+  });
+  const needing =
+    (...tokens: (string | undefined)[]) =>
+    async ({ headers }: FastifyRequest, reply: FastifyReply): Promise<FastifyReply | undefined> =>
+      tokens.some((token) => isToken(bearerOf(headers), token))
+        ? undefined
+        : refuse(reply, 401, 'unauthorized: send the token as "Authorization: Bearer <token>"');
+
+  app.get('/', { websocket: true }, (socket) => serveSocket(socket, hub));
+  for (const path of ['/healthz', '/health']) app.get(path, () => ({ ok: true }));
+  for (const path of ['/readyz', '/ready'])
+    app.get(path, (_request, reply) => reply.code(hub.isDraining ? 503 : 200).send({ ready: !hub.isDraining }));
+  app.get('/metrics', { onRequest: needing(hub.token) }, async (_request, reply) =>
+    reply.type(metrics.registry.contentType).send(await metrics.registry.metrics()),
+  );
+
+  for (const [path, run] of hooks.enabled
+    ? ([
+        ['/hooks/agent', agentHook],
+        ['/hooks/wake', wakeHook],
+      ] as const)
+    : []) {
+    app.post(path, { onRequest: needing(hub.token, hooks.token) }, ({ body, headers }) => {
+      if (hub.isDraining) throw new ThreadkeepError('CLOSED', 'The gateway is shutting down.');
+      return run(hub.host, {
+        body,
+        idempotencyKey: headers['idempotency-key']?.toString().slice(0, 256),
+        isOwner: isToken(bearerOf(headers), hub.token),
+      });
+    });
+  }
+  return app;
+}

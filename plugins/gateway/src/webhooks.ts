@@ -1,0 +1,56 @@
+import { randomUUID } from 'node:crypto';
+import { type Host, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
+
+const agentSchema = z.object({
+  message: z.string(),
+  name: z.string().max(200).optional(),
+  agentId: z.string().optional(),
+  sessionKey: z.string().optional(),
+  model: z.string().optional(),
+  thinking: z.string().max(40).optional(),
+  deliver: z.boolean().default(true),
+  channel: z.string().optional(),
+  to: z.coerce.string().optional(),
+  idempotencyKey: z.string().max(256).optional(),
+});
+const wakeSchema = z.object({ text: z.string(), mode: z.enum(['now', 'next-heartbeat']).default('now') });
+
+/** A webhook's body, and what is known of its request. */
+export interface Webhook {
+  body: unknown;
+  idempotencyKey?: string;
+  /** False for the hooks token, which is given to other services. */
+  isOwner: boolean;
+}
+
+/** Runs a turn, by default in a session of its own. */
+export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: Webhook): Promise<object> {
+  const {
+    message,
+    name,
+    deliver,
+    channel,
+    to,
+    thinking,
+    idempotencyKey: runId = idempotencyKey ?? randomUUID(),
+    ...address
+  } = parseInput(agentSchema, body, 'body');
+  if (!isOwner && address.sessionKey !== undefined && !address.sessionKey.startsWith('hook:')) {
+    throw new ThreadkeepError('INVALID_REQUEST', 'With hooks.token, a sessionKey must start with "hook:".');
+  }
+  const replyTo = deliver && channel && to ? { channel, senderId: to } : undefined;
+  const text = name ? `[${name}] ${message}` : message;
+  const { sessionKey } = await host
+    .use('inbox')
+    .accept({ ...address, id: `hook:${runId}`, text, system: 'hook', thinkingLevel: thinking, replyTo });
+  return { ok: true, runId, sessionKey };
+}
+
+/** Tells the main session something: with a turn now, or with its next one. */
+export async function wakeHook(host: Host, { body, idempotencyKey = randomUUID() }: Webhook): Promise<object> {
+  const { text, mode } = parseInput(wakeSchema, body, 'body');
+  await host
+    .use('inbox')
+    .accept({ id: `wake:${idempotencyKey}`, text, system: mode === 'now' ? 'heartbeat' : 'notice' });
+  return { ok: true, mode };
+}

@@ -1,0 +1,77 @@
+import { randomUUID } from 'node:crypto';
+import { findSession, type Host, type PluginApi, z } from '@threadkeep/sdk';
+import { listConversations, resume } from './earlier.js';
+import { forkChange } from './fork.js';
+import { reset } from './reset.js';
+
+const address = { key: z.string(), agentId: z.string().optional() };
+
+export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): void {
+  api.registerMethod({
+    name: 'sessions.create',
+    description: 'Starts a session, as a fork of `parentSessionKey` if that is given.',
+    params: z
+      .strictObject({
+        ...address,
+        label: z.string().max(200),
+        model: z.string(),
+        parentSessionKey: z.string(),
+        message: z.string(),
+      })
+      .partial(),
+    async run({ key = `dashboard:${randomUUID()}`, agentId, label, model, parentSessionKey, message }) {
+      const route = await api.route({ text: '', sessionKey: key, agentId, parentSessionKey });
+      const chosen = model === undefined ? undefined : await api.use('models').resolve(model);
+      const choice = chosen && {
+        providerOverride: chosen.provider,
+        modelOverride: chosen.id,
+        modelOverrideSource: 'user' as const,
+      };
+      const entry = await api.hold(route.key, async (session) => {
+        const patch = { ...route.patch, ...choice, label, sessionStartedAt: session.row ? undefined : api.clock.now() };
+        const start = session.row
+          ? { patch }
+          : ((await forkChange(api, route, patch)) ?? { rotate: { previous: 'archive' as const }, patch });
+        await session.commit(start);
+        return session.row;
+      });
+      const runId = message ? randomUUID() : undefined;
+      if (message) await api.use('inbox').accept({ id: `run:${runId}`, text: message, sessionKey: route.key });
+      return { ok: true, key: route.key, sessionId: entry?.sessionId, entry, runStarted: Boolean(runId), runId };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.reset',
+    description: 'Archives the conversation and starts another.',
+    params: z.strictObject({ ...address, reason: z.enum(['new', 'reset']).optional() }),
+    async run({ key, agentId }) {
+      const route = await api.route({ text: '', sessionKey: key, agentId });
+      const entry = await api.hold(route.key, async (session) => (await reset(api, session, route), session.row));
+      return { ok: true, key: route.key, entry };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.history',
+    description: 'Lists a key’s conversations, newest first.',
+    params: z.strictObject({ ...address, limit: z.int().positive().default(100) }),
+    async run({ limit, ...named }) {
+      const { route } = await findSession(api, named);
+      return { sessionKey: route.key, conversations: await listConversations(api, route.key, limit) };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.resume',
+    description: 'Goes on with an earlier conversation: the latest, or the one whose `sessionId` starts so.',
+    params: z.strictObject({ ...address, sessionId: z.string().optional() }),
+    async run({ sessionId, ...named }) {
+      const { route } = await findSession(api, named);
+      return api.hold(route.key, async (session) => {
+        const resumedSessionId = await resume(api, session, route, sessionId);
+        return { sessionKey: route.key, sessionId: session.row?.sessionId, resumedSessionId };
+      });
+    },
+  });
+}

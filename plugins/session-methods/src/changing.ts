@@ -1,0 +1,100 @@
+import {
+  agentIdOf,
+  findSession,
+  type PluginApi,
+  type RowPatch,
+  type Session,
+  ThreadkeepError,
+  z,
+} from '@threadkeep/sdk';
+import { assistantMessage } from '@threadkeep/transcript';
+
+const level = z.string().max(40).nullable();
+const INJECTED = { provider: 'openclaw', id: 'gateway-injected', api: 'openai-responses', contextWindow: 0 };
+
+const started = ({ row }: Session): { rotate?: { previous: 'archive' } } =>
+  row ? {} : { rotate: { previous: 'archive' } };
+
+export function registerChanging(api: PluginApi): void {
+  api.registerMethod({
+    name: 'sessions.patch',
+    description: 'Sets a session’s label, model or toggles; `null` clears one.',
+    params: z
+      .strictObject({
+        label: z.string().max(200).nullable(),
+        model: z.string().nullable(),
+        fastMode: z.boolean().nullable(),
+        sendPolicy: z.enum(['allow', 'deny']).nullable(),
+
+        thinkingLevel: level,
+        verboseLevel: level,
+        reasoningLevel: level,
+        elevatedLevel: level,
+        responseUsage: level,
+      })
+      .partial()
+      .extend({ key: z.string() }),
+    async run({ key: sessionKey, model, ...fields }) {
+      const { key, patch: routed } = await api.route({ text: '', sessionKey });
+      const chosen = model ? await api.use('models').resolve(model) : undefined;
+      const choice: RowPatch =
+        model === undefined
+          ? {}
+          : {
+              providerOverride: chosen?.provider ?? null,
+              modelOverride: chosen?.id ?? null,
+              modelOverrideSource: chosen ? 'user' : null,
+            };
+      const entry = await api.hold(
+        key,
+        async (session) => (
+          await session.commit({ ...started(session), patch: { ...routed, ...fields, ...choice } }), session.row
+        ),
+      );
+      const [resolved] =
+        (await api
+          .find('models')
+          ?.chain(agentIdOf(key), entry)
+          .catch(() => [])) ?? [];
+      return {
+        ok: true,
+        path: api.use('storage').describe(agentIdOf(key)),
+        key,
+        entry,
+        resolved: { modelProvider: resolved?.provider, model: resolved?.id },
+      };
+    },
+  });
+
+  api.registerMethod({
+    name: 'chat.inject',
+    description: 'Adds a note to the history. No model runs, or is shown it.',
+    params: z.strictObject({
+      sessionKey: z.string(),
+      message: z.string().min(1),
+      label: z.string().max(200).optional(),
+    }),
+    async run({ sessionKey, message, label }) {
+      const { route } = await findSession(api, { key: sessionKey });
+      const content = [{ type: 'text' as const, text: label ? `[${label}]\n\n${message}` : message }];
+      const note = assistantMessage(INJECTED, { content, stopReason: 'stop', timestamp: api.clock.now() });
+      const [entry] = await api.hold(route.key, (session) =>
+        session.commit({ append: [{ type: 'message', message: note }] }),
+      );
+      return { ok: true, messageId: entry?.id };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.delete',
+    description: 'Removes a row, other than the main session’s. Its transcript is archived until cleanup removes it.',
+    params: z.strictObject({ key: z.string(), deleteTranscript: z.boolean().optional() }),
+    async run({ key: sessionKey }) {
+      const { key, main } = await api.route({ text: '', sessionKey });
+      if (main)
+        throw new ThreadkeepError('INVALID_REQUEST', `Cannot delete the main session (${key}). Reset it instead.`);
+      const deleted = await api.hold(key, async (session) => Boolean(session.row) && (await session.remove(), true));
+      return { ok: true, key, deleted, archived: [] };
+    },
+  });
+}

@@ -1,0 +1,175 @@
+import { agentIdOf, findSession, type Host, type KeyedRow, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { excerpt, history, isUserRequest, textOf, visibleMessages } from '@threadkeep/transcript';
+import { summarize } from './summary.js';
+
+const TITLE_CHARS = 80;
+
+async function allRows(
+  host: Host,
+  agentId: string | undefined,
+  page: { limit?: number; updatedSince?: number } = {},
+): Promise<{ agents: string[]; rows: KeyedRow[]; total: number }> {
+  const storage = host.use('storage');
+  const agents =
+    agentId === undefined ? await storage.agents() : [agentIdOf((await host.route({ text: '', agentId })).key)];
+  const pages = await Promise.all(agents.map((id) => storage.list(id, page)));
+  const rows = pages.flatMap((found) => found.rows).sort((a, b) => b.row.updatedAt - a.row.updatedAt);
+  return { agents, rows, total: pages.reduce((sum, { total }) => sum + total, 0) };
+}
+
+async function previews(host: Host, key: string): Promise<{ derivedTitle?: string; lastMessagePreview?: string }> {
+  const branch = await host.use('storage').readTail({ key }, 20);
+  const [first, last] = [history(branch).find(isUserRequest), visibleMessages(branch).findLast(textOf)];
+  return {
+    derivedTitle: first && excerpt(textOf(first), TITLE_CHARS),
+    lastMessagePreview: last && excerpt(textOf(last), 2 * TITLE_CHARS),
+  };
+}
+
+export function registerListing(api: PluginApi): void {
+  const flag = z.boolean();
+  const text = z.string();
+  api.registerMethod({
+    name: 'sessions.list',
+    description: 'Lists sessions, newest first: those of `agentId`, or of every agent.',
+    params: z
+      .strictObject({
+        limit: z.int().positive(),
+        activeMinutes: z.number().positive(),
+        agentId: text,
+        label: text,
+        search: text,
+        spawnedBy: text,
+        includeGlobal: flag,
+        includeUnknown: flag,
+        includeDerivedTitles: flag,
+        includeLastMessage: flag,
+      })
+      .partial(),
+    async run({
+      limit = 100,
+      activeMinutes,
+      agentId,
+      label,
+      search,
+      spawnedBy,
+      includeDerivedTitles,
+      includeLastMessage,
+    }) {
+      const now = api.clock.now();
+      const isFiltered = Boolean(label ?? search ?? spawnedBy);
+      const found = await allRows(api, agentId, {
+        limit: isFiltered ? undefined : limit,
+        updatedSince: activeMinutes && now - activeMinutes * 60_000,
+      });
+      const matching = found.rows.filter(
+        ({ key, row }) =>
+          (!label || row.label === label) &&
+          (!spawnedBy || [row.spawnedBy, row.parentSessionKey].includes(spawnedBy)) &&
+          (!search ||
+            [key, row.sessionId, row.label, row.displayName, row.subject]
+              .join('\n')
+              .toLowerCase()
+              .includes(search.toLowerCase())),
+      );
+      const sessions = [];
+      for (const each of matching.slice(0, limit)) {
+        sessions.push({
+          ...summarize(each, now),
+          ...((includeDerivedTitles || includeLastMessage) && (await previews(api, each.key))),
+        });
+      }
+      const storage = api.use('storage');
+      const defaultAgent = agentIdOf((await api.route({ text: '', agentId })).key);
+      const [model] =
+        (await api
+          .find('models')
+          ?.chain(defaultAgent)
+          .catch(() => [])) ?? [];
+      const totalCount = isFiltered ? matching.length : found.total;
+      return {
+        ts: now,
+        path: storage.describe(defaultAgent),
+        stores: found.agents.map((id) => ({ agentId: id, path: storage.describe(id) })),
+        count: sessions.length,
+        totalCount,
+        limitApplied: limit,
+        hasMore: totalCount > sessions.length,
+        defaults: {
+          modelProvider: model?.provider ?? null,
+          model: model?.id ?? null,
+          contextTokens: model?.contextWindow ?? null,
+        },
+        sessions,
+      };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.describe',
+    description: 'One session as a list shows it, or null.',
+    params: z.strictObject({ key: text }),
+    async run({ key: sessionKey }) {
+      const { key } = await api.route({ text: '', sessionKey });
+      const row = await api.use('storage').get(key);
+      return { session: row ? summarize({ key, row }, api.clock.now()) : null };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.resolve',
+    description: 'Finds the full key for a `key`, `sessionId` or `label`.',
+    params: z.strictObject({ key: text, sessionId: text, label: text, agentId: text }).partial(),
+    async run({ key, sessionId, label, agentId }) {
+      if (key !== undefined) return { ok: true, key: (await findSession(api, { key, agentId })).route.key };
+      const { rows } = await allRows(api, agentId);
+      const matches = rows.filter(({ row }) =>
+        sessionId ? row.sessionId === sessionId : label !== undefined && row.label === label,
+      );
+      if (matches.length !== 1)
+        throw new ThreadkeepError(
+          'NO_SESSION',
+          `${matches.length} sessions match. Give a key, a sessionId or a unique label.`,
+        );
+      return { ok: true, key: matches[0]?.key };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.usage',
+    description: 'Sums the reported usage in the current transcript of `key`, or of the latest `limit` sessions.',
+    params: z
+      .strictObject({ key: text, startDate: z.iso.date(), endDate: z.iso.date(), limit: z.int().positive().max(1000) })
+      .partial(),
+    async run({ key, startDate = '0000', endDate = '9999', limit = 50 }) {
+      const keys = key
+        ? [(await findSession(api, { key })).route.key]
+        : (await allRows(api, undefined, { limit })).rows.slice(0, limit).map((each) => each.key);
+      const zero = (): Record<string, number> => ({
+        input: 0,
+        output: 0,
+        cacheRead: 0,
+        cacheWrite: 0,
+        totalTokens: 0,
+        totalCost: 0,
+      });
+      const [totals, messages] = [zero(), new Map<string, number>()];
+      const sessions = keys.map((each) => ({ key: each, usage: zero() }));
+      for (const { key: each, usage } of sessions) {
+        for await (const entry of api.use('storage').scan({ key: each })) {
+          const day = String(entry.timestamp).slice(0, 10);
+          if (entry.type !== 'message' || day < startDate || day > endDate) continue;
+          messages.set(entry.message.role, (messages.get(entry.message.role) ?? 0) + 1);
+          if (entry.message.role !== 'assistant') continue;
+          const reported: Record<string, unknown> = {
+            ...entry.message.usage,
+            totalCost: entry.message.usage?.cost?.total,
+          };
+          for (const sum of [usage, totals])
+            for (const [name, value] of Object.entries(sum)) sum[name] = value + (Number(reported[name]) || 0);
+        }
+      }
+      return { updatedAt: api.clock.now(), sessions, totals, aggregates: { messages: Object.fromEntries(messages) } };
+    },
+  });
+}

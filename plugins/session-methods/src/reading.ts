@@ -1,0 +1,103 @@
+import { findSession, type Host, type Message, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { excerpt, readConversation, textOf, visibleMessages } from '@threadkeep/transcript';
+
+const limit = z.int().positive().max(1000);
+
+function shortened(message: Message, maxChars: number): Message {
+  if (!('content' in message) || !Array.isArray(message.content)) return message;
+  const content = message.content.map((block) =>
+    block.type === 'text' ? { ...block, text: excerpt(block.text, maxChars) } : block,
+  );
+  return { ...message, content } as Message;
+}
+
+/** Hidden and silent messages do not count, so more is read than is asked for. */
+async function lastVisible(host: Host, key: string, count: number): Promise<Message[]> {
+  return visibleMessages(await readConversation(host.use('storage'), key, 2 * count + 10)).slice(-count);
+}
+
+export function registerReading(api: PluginApi): void {
+  const fullKey = async (sessionKey: string): Promise<string> => (await api.route({ text: '', sessionKey })).key;
+
+  api.registerMethod({
+    name: 'chat.history',
+    description: 'The latest messages that a person would see, oldest first.',
+    params: z.strictObject({
+      sessionKey: z.string(),
+      limit: limit.default(200),
+      maxChars: z.int().positive().default(100_000),
+    }),
+    async run({ sessionKey: named, limit: count, maxChars }) {
+      const sessionKey = await fullKey(named);
+      const row = await api.use('storage').get(sessionKey);
+      const messages = (await lastVisible(api, sessionKey, count)).map((message) => shortened(message, maxChars));
+      return {
+        sessionKey,
+        sessionId: row?.sessionId,
+        messages,
+        thinkingLevel: row?.thinkingLevel ?? 'off',
+        verboseLevel: row?.verboseLevel,
+      };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.get',
+    description: 'The same messages, whole.',
+    params: z.strictObject({ key: z.string(), limit: limit.default(200) }),
+    run: async ({ key, limit: count }) => ({ messages: await lastVisible(api, await fullKey(key), count) }),
+  });
+
+  api.registerMethod({
+    name: 'sessions.preview',
+    description: 'The last few lines of several sessions.',
+    params: z.strictObject({
+      keys: z.array(z.string()).max(100),
+      limit: limit.default(12),
+      maxChars: z.int().positive().default(240),
+    }),
+    async run({ keys, limit: count, maxChars }) {
+      const previews = keys.map(async (key) => {
+        const full = await fullKey(key);
+        const items = (await lastVisible(api, full, count)).map((message) => ({
+          role: message.role,
+          text: excerpt(textOf(message), maxChars),
+        }));
+        return {
+          key,
+          status: items.length > 0 ? 'ok' : (await api.use('storage').get(full)) ? 'empty' : 'missing',
+          items,
+        };
+      });
+      return { ts: api.clock.now(), previews: await Promise.all(previews) };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.entries',
+    description:
+      'Stored entries, unfiltered: the `context`, or enough of the history to hold `limit` messages. `sessionId` picks an earlier conversation.',
+    params: z.strictObject({
+      key: z.string(),
+      agentId: z.string().optional(),
+      sessionId: z.string().optional(),
+      context: z.boolean().optional(),
+      limit: z.int().positive().optional(),
+    }),
+    async run({ sessionId: idStart = '', context, limit: count = Infinity, ...named }) {
+      const { key } = (await findSession(api, named)).route;
+      const storage = api.use('storage');
+      const { transcriptId, sessionId } =
+        (await storage.transcripts(key)).find((info) => info.sessionId.startsWith(idStart)) ?? {};
+      if (!transcriptId)
+        throw new ThreadkeepError(
+          'NO_CONVERSATION',
+          `${key} has no conversation "${idStart}". "threadkeep sessions history" lists them.`,
+        );
+      const branch = context
+        ? (await storage.readContext({ key, transcriptId })).branch
+        : await readConversation(storage, key, count, transcriptId);
+      return { sessionKey: key, sessionId, branch };
+    },
+  });
+}

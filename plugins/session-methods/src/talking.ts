@@ -1,0 +1,100 @@
+import {
+  agentIdOf,
+  type Budget,
+  type ContextSize,
+  isThreadkeepError,
+  modelName,
+  type PluginApi,
+  type TurnResult,
+  z,
+} from '@threadkeep/sdk';
+
+/** What the `status` method returns. The model, context and budget are the session's. */
+export interface Status {
+  sessionKey: string;
+  agentId: string;
+  storePath: string;
+  sessions: number;
+  model?: string;
+  /** Why there is no model. */
+  modelProblem?: string;
+  context?: ContextSize;
+  budget?: Budget;
+}
+
+/** What the `message.send` method returns. */
+export type Sent = Pick<TurnResult, 'sessionKey' | 'sessionId' | 'status'> & {
+  error?: { code: string; message: string };
+};
+
+const address = z.strictObject({ sessionKey: z.string(), agentId: z.string(), model: z.string() }).partial();
+
+export function registerTalking(api: PluginApi): void {
+  api.registerMethod({
+    name: 'message.send',
+    description:
+      'Handles one message to its end, sending the caller a `delivery` event for each delivery. Leaving cancels it.',
+    params: address.extend({
+      text: z.string(),
+      from: z
+        .strictObject({
+          channel: z.string(),
+          senderId: z.string(),
+          group: z.strictObject({ id: z.string() }).optional(),
+          threadId: z.string().optional(),
+        })
+        .optional(),
+    }),
+    async run(message, { signal, emit }): Promise<Sent> {
+      const { sessionKey, sessionId, status, error } = await api.handle(message, {
+        signal,
+        deliver: (delivery) => emit('delivery', delivery),
+      });
+      return { sessionKey, sessionId, status, error: error && { code: error.code, message: error.message } };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.route',
+    description: 'The full key and the agent that an address stands for, whether or not the session exists.',
+    params: address,
+    async run(named) {
+      const { key } = await api.route({ text: '', ...named });
+      return { key, agentId: agentIdOf(key) };
+    },
+  });
+
+  api.registerMethod({
+    name: 'status',
+    description: 'The store, and the model, context and budget of a session; the main one by default.',
+    params: address,
+    async run({ model: chosen, ...named }): Promise<Status> {
+      const route = await api.route({ text: '', ...named });
+      const session = await api.read(route.key);
+      const { agentId } = session;
+      const storage = api.use('storage');
+      const status = {
+        sessionKey: route.key,
+        agentId,
+        storePath: storage.describe(agentId),
+        sessions: (await storage.list(agentId, { limit: 1 })).total,
+      };
+      try {
+        if (chosen) return { ...status, model: modelName(await api.use('models').resolve(chosen)) };
+        const [model] = await api.use('models').chain(agentId, session.row);
+        const inspected = await api.find('compactor')?.inspect(session, route);
+        return { ...status, model: modelName(model), context: inspected?.size, budget: inspected?.budget };
+      } catch (error) {
+        if (isThreadkeepError(error)) return { ...status, modelProblem: error.message };
+        throw error;
+      }
+    },
+  });
+
+  api.registerMethod({
+    name: 'plugins.list',
+    description: 'The loaded plugins, with their hooks and what they register.',
+    params: z.strictObject({}),
+    run: () => ({ plugins: api.plugins() }),
+  });
+}
