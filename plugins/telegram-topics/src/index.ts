@@ -1,0 +1,60 @@
+import { BUNDLED, definePlugin, type Origin, type Plugin } from '@threadkeep/sdk';
+import { GENERAL_TOPIC, placeOf, topicOf } from './place.js';
+
+export type { TelegramPlace } from './place.js';
+
+/** Maps each supergroup's id to the id that it had as a plain group. */
+const MIGRATIONS = 'telegram/migrations';
+type Migrations = Record<string, string>;
+
+const isTelegram = (origin: Origin | undefined): origin is Origin => origin?.channel.toLowerCase() === 'telegram';
+
+/** Gives each Telegram topic its own session, and keeps a group's sessions when its id changes. Put the Bot API's message in `from.raw`. */
+export const telegramTopics: Plugin = definePlugin({
+  name: 'telegram-topics',
+  ...BUNDLED,
+  requires: ['storage'],
+  setup(api) {
+    async function firstIdOf(from: Origin, id: string): Promise<string> {
+      const { migrate_to_chat_id: to, migrate_from_chat_id: before } = placeOf(from) ?? {};
+      const moved = to ? { [to]: id } : before ? { [id]: String(before) } : undefined;
+      const storage = api.use('storage');
+      const known = moved
+        ? await storage.updateDocument(MIGRATIONS, (all) => ({ ...(all as Migrations), ...moved }))
+        : await storage.readDocument(MIGRATIONS);
+      return (known as Migrations | undefined)?.[id] ?? id;
+    }
+
+    api.on('routeSession', async (route, { from, sessionKey }) => {
+      if (!isTelegram(from) || sessionKey !== undefined) return route;
+      const topicId = topicOf(from);
+      const chatId = from.group?.id ?? from.senderId;
+      // Ids of any other shape did not come from Telegram, and keep their general, escaped keys.
+      if (!/^-?\d+$/.test(chatId) || !/^\d+$/.test(topicId ?? GENERAL_TOPIC)) return route;
+
+      const chatKey = route.parentKey ?? route.key;
+      const base = from.group ? chatKey.replace(/-?\d+$/, await firstIdOf(from, chatId)) : chatKey;
+      const key =
+        topicId === undefined ? base : from.group ? `${base}:topic:${topicId}` : `${base}:thread:${chatId}:${topicId}`;
+      if (key === route.key) return route;
+      // A topic is a conversation of its own, so it forks nothing.
+      return {
+        ...route,
+        key,
+        topicId,
+        parentKey: undefined,
+        main: false,
+        patch: { ...route.patch, exactKey: key, lastThreadId: topicId ?? null },
+      };
+    });
+
+    // `to.threadId` becomes what `message_thread_id` must be: Telegram refuses General's id.
+    api.on('filterDelivery', (delivery) => {
+      const { to } = delivery;
+      if (!isTelegram(to)) return delivery;
+      const topicId = topicOf(to);
+      const isGroup = Boolean(to.group) || to.senderId.startsWith('-');
+      return { ...delivery, to: { ...to, threadId: isGroup && topicId === GENERAL_TOPIC ? undefined : topicId } };
+    });
+  },
+});

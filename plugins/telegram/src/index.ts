@@ -1,0 +1,112 @@
+import { readFile } from 'node:fs/promises';
+import { BUNDLED, definePlugin, isThreadkeepError, type Origin, type Plugin } from '@threadkeep/sdk';
+import type { Api } from 'grammy';
+import type { Update, UserFromGetMe } from 'grammy/types';
+import { contentOf, originOf, refusalOf } from './inbound.js';
+import { poll } from './poller.js';
+import { Sender } from './sender.js';
+import { rulesFor, settingsSchema, showsDrafts } from './settings.js';
+
+/** Longer than a long poll. */
+const CALL_TIMEOUT_SECONDS = 60;
+const MAX_REPORTED_REFUSALS = 100;
+
+/** The Telegram channel, by long polling. It does nothing unless `channels.telegram` is configured. */
+export const telegram: Plugin = definePlugin({
+  name: 'telegram',
+  ...BUNDLED,
+  requires: ['inbox'],
+  config: { 'channels.telegram': settingsSchema.optional() },
+  setup(api) {
+    const settings = api.config['channels.telegram'];
+    if (!settings?.enabled) return;
+
+    let connection: Promise<{ bot: Api; sender: Sender } | undefined> | undefined;
+    const connect = (): NonNullable<typeof connection> =>
+      (connection ??= (async () => {
+        const token =
+          settings.botToken ??
+          (settings.tokenFile ? (await readFile(settings.tokenFile, 'utf8')).trim() : api.env.TELEGRAM_BOT_TOKEN);
+        if (!token) {
+          api.log.warn('Telegram is off: set channels.telegram.botToken.');
+          return undefined;
+        }
+        const bot = new (await import('grammy')).Api(token, {
+          apiRoot: settings.apiRoot?.replace(/\/+$/, ''),
+          timeoutSeconds: CALL_TIMEOUT_SECONDS,
+        });
+        return { bot, sender: new Sender(bot, showsDrafts(settings)) };
+      })());
+
+    const formerIdOf = async ({ group }: Origin): Promise<string | undefined> =>
+      group &&
+      ((await api.use('storage').readDocument('telegram/migrations')) as Record<string, string> | undefined)?.[
+        group.id
+      ];
+    const reported = new Set<string>();
+    const report = (refusal: string): void => {
+      if (reported.has(refusal) || reported.size >= MAX_REPORTED_REFUSALS) return;
+      reported.add(refusal);
+      api.log.warn(`Ignored a Telegram message: ${refusal}.`);
+    };
+
+    const store = async ({ update_id: updateId, message }: Update, me: UserFromGetMe): Promise<void> => {
+      if (!message) return;
+      const from = originOf(message);
+      const formerId = message.migrate_from_chat_id?.toString() ?? (await formerIdOf(from));
+      // Routing notes the group's new id, whoever upgraded it.
+      if (
+        (message.migrate_to_chat_id ?? message.migrate_from_chat_id) &&
+        (settings.groupPolicy === 'open' || rulesFor(settings, [formerId, from.group?.id], undefined))
+      )
+        await api.route({ text: '', from });
+      const content = contentOf(message, me);
+      if (!content) return;
+      const refusal = refusalOf(settings, from, formerId);
+      if (refusal) return report(refusal);
+      if (
+        from.group &&
+        !content.isAddressed &&
+        (rulesFor(settings, [formerId, from.group.id], from.threadId)?.requireMention ?? true)
+      )
+        return;
+      try {
+        await api.use('inbox').accept({
+          id: `telegram:${me.id}:${updateId}:${message.chat.id}:${message.message_id}`,
+          text: content.text,
+          from,
+        });
+      } catch (error) {
+        // One flooded session must not hold up every other chat, so its sender is told instead.
+        if (!isThreadkeepError(error, 'QUEUE_FULL') && !isThreadkeepError(error, 'BAD_MESSAGE')) throw error;
+        const notice = {
+          kind: 'error' as const,
+          text: `That message was not saved. ${error.message}`,
+          sessionKey: '',
+          to: from,
+        };
+        api.background('Refusing a Telegram message', async () => (await connect())?.sender.deliver(notice));
+      }
+    };
+
+    api.registerChannel({
+      id: 'telegram',
+      deliver: async ({ to, ...delivery }) => to && (await connect())?.sender.deliver({ ...delivery, to }),
+    });
+    api.on('afterTurn', async ({ route }) => (await connection)?.sender.forget(route.key));
+    api.on('prepareContext', async (request, { turn }) => {
+      const from = turn?.message.from;
+      const extra =
+        from?.channel === 'telegram' &&
+        from.group &&
+        rulesFor(settings, [await formerIdOf(from), from.group.id], from.threadId)?.systemPrompt;
+      return extra ? { ...request, system: `${request.system}\n\n${extra}` } : request;
+    });
+    api.onServe(async () => {
+      const bot = (await connect())?.bot;
+      const stop = new AbortController();
+      const polling = bot && poll(bot, store, api.log, stop.signal);
+      return () => (stop.abort(), polling);
+    });
+  },
+});
