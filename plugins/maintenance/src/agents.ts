@@ -1,0 +1,83 @@
+import {
+  agentIdOf,
+  applyCleanup,
+  type Host,
+  normalizeAgentId,
+  type PluginApi,
+  surveyStore,
+  ThreadkeepError,
+  z,
+} from '@threadkeep/sdk';
+
+export function registerAgents(
+  api: Host & Pick<PluginApi, 'registerMethod'>,
+  configured: readonly { id: string }[],
+): void {
+  async function listAgents(): Promise<{ defaultId: string; ids: string[] }> {
+    const defaultId = agentIdOf((await api.route({ text: '' })).key);
+    return {
+      defaultId,
+      ids: [
+        ...new Set([
+          defaultId,
+          ...configured.map(({ id }) => normalizeAgentId(id)),
+          ...(await api.use('storage').agents()),
+        ]),
+      ],
+    };
+  }
+
+  api.registerMethod({
+    name: 'agents.list',
+    description: 'The agents that are configured or have sessions.',
+    params: z.strictObject({}),
+    async run() {
+      const { defaultId, ids } = await listAgents();
+      const storage = api.use('storage');
+      const all = await Promise.all(
+        ids.map(async (id) => ({
+          id,
+          isDefault: id === defaultId,
+          sessions: (await storage.list(id, { limit: 1 })).total,
+          storePath: storage.describe(id),
+        })),
+      );
+      const isListed = (id: string): boolean => configured.some((agent) => normalizeAgentId(agent.id) === id);
+      return {
+        defaultId,
+        agents: all.filter(({ id, isDefault, sessions }) => isDefault || sessions > 0 || isListed(id)),
+      };
+    },
+  });
+
+  api.registerMethod({
+    name: 'agents.delete',
+    description: 'Removes an agent’s rows. Its transcripts are archived, or with `deleteFiles` deleted.',
+    params: z.strictObject({ agentId: z.string(), deleteFiles: z.boolean().default(false) }),
+    async run({ agentId: named, deleteFiles }) {
+      const agentId = normalizeAgentId(named);
+      const { defaultId, ids } = await listAgents();
+      if (agentId === defaultId)
+        throw new ThreadkeepError('INVALID_REQUEST', `"${agentId}" is the default agent, and cannot be deleted.`);
+      if (!ids.includes(agentId))
+        throw new ThreadkeepError(
+          'UNKNOWN_AGENT',
+          `There is no agent "${agentId}". "threadkeep agents list" shows them.`,
+        );
+      const survey = await surveyStore(api, agentId);
+      const [busy] = survey.inUse;
+      if (busy)
+        throw new ThreadkeepError('SESSION_BUSY', `Session busy: ${busy} is in use. Stop it, then delete the agent.`);
+
+      for (const { key } of survey.rows) await api.hold(key, (session) => session.remove({ archive: !deleteFiles }));
+      const files = deleteFiles
+        ? survey.artifacts.filter(({ kind, key }) => kind !== 'store' && (!key || agentIdOf(key) === agentId))
+        : [];
+      const { removeArtifacts } = await applyCleanup(api, {
+        ...survey,
+        removeArtifacts: new Map(files.map(({ id }) => [id, 'agent deleted'])),
+      });
+      return { ok: true, agentId, removedSessions: survey.rows.length, removedFiles: removeArtifacts.size };
+    },
+  });
+}

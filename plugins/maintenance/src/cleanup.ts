@@ -1,0 +1,100 @@
+import { applyCleanup, type CleanupPlan, type Host, surveyStore } from '@threadkeep/sdk';
+import { bytesAfter, planCleanup, REASONS } from './plan.js';
+import type { Settings } from './settings.js';
+
+/** What a cleanup did or would do: OpenClaw's summary, and each row and file. */
+export interface CleanupReport {
+  agentId: string;
+  storePath: string;
+  mode: Settings['mode'];
+  dryRun: boolean;
+  beforeCount: number;
+  afterCount: number;
+  missing: number;
+  pruned: number;
+  capped: number;
+  diskBudget: {
+    totalBytesBefore: number;
+    totalBytesAfter: number;
+    maxBytes: number;
+    highWaterBytes: number;
+    overBudget: boolean;
+  } | null;
+  wouldMutate: boolean;
+  applied: boolean;
+  appliedCount: number;
+  rows: { key: string; reason: string }[];
+  files: { name: string; kind: string; bytes: number; reason: string }[];
+}
+
+/** How one cleanup departs from the settings. */
+export interface CleanupOptions {
+  enforce?: boolean;
+  dryRun?: boolean;
+  fixMissing?: boolean;
+  activeKey?: string;
+}
+
+function describe(
+  plan: CleanupPlan,
+  { budget }: Settings,
+): Omit<CleanupReport, 'storePath' | 'mode' | 'dryRun' | 'applied'> {
+  const rows = [...plan.removeRows].map(([key, reason]) => ({ key, reason }));
+  const files = plan.artifacts.flatMap(({ id, kind, bytes }) =>
+    plan.removeArtifacts.has(id) ? [{ name: id, kind, bytes, reason: plan.removeArtifacts.get(id) ?? '' }] : [],
+  );
+  const removedFor = (wanted: string): number => rows.filter(({ reason }) => reason === wanted).length;
+  const [missing, capped, afterCount] = [
+    removedFor(REASONS.missing),
+    removedFor(REASONS.count),
+    plan.rows.length - rows.length,
+  ];
+  const totalBytesBefore = plan.artifacts.reduce((sum, { bytes }) => sum + bytes, 0);
+  return {
+    agentId: plan.agentId,
+    beforeCount: plan.rows.length,
+    afterCount,
+    missing,
+    pruned: rows.length - missing - capped - removedFor(REASONS.budget),
+    capped,
+    diskBudget: budget
+      ? {
+          ...budget,
+          totalBytesBefore,
+          totalBytesAfter: bytesAfter(plan),
+          overBudget: totalBytesBefore > budget.maxBytes,
+        }
+      : null,
+    wouldMutate: rows.length + files.length > 0,
+    appliedCount: afterCount,
+    rows,
+    files,
+  };
+}
+
+/** Plans one agent's cleanup, and carries out that very plan if the mode is `enforce` and it is no dry run. */
+export async function cleanUp(
+  host: Host,
+  settings: Settings,
+  agentId: string,
+  { enforce, dryRun = false, fixMissing = false, activeKey }: CleanupOptions = {},
+): Promise<CleanupReport> {
+  const kept = await Promise.all(
+    ['main', activeKey ?? 'main'].map((sessionKey) => host.route({ text: '', agentId, sessionKey })),
+  );
+  const survey = await surveyStore(
+    host,
+    agentId,
+    kept.map(({ key }) => key),
+  );
+  const plan = planCleanup(await host.planMaintenance(survey), settings, fixMissing);
+  const mode = enforce ? 'enforce' : settings.mode;
+  const applied = mode === 'enforce' && !dryRun;
+  return {
+    storePath: host.use('storage').describe(agentId),
+    mode,
+    dryRun,
+    applied,
+    ...describe(applied ? await applyCleanup(host, plan) : plan, settings),
+  };
+}

@@ -1,0 +1,111 @@
+import {
+  type Finding,
+  type Host,
+  isThreadkeepError,
+  type KeyedRow,
+  messageOf,
+  modelName,
+  withDeadline,
+} from '@threadkeep/sdk';
+import { history } from '@threadkeep/transcript';
+import { cleanUp } from './cleanup.js';
+import type { Settings } from './settings.js';
+
+const PROBE_TIMEOUT_MS = 30_000;
+/** Compaction is frequent when the last messages of a session hold this many. */
+const FREQUENT = { compactions: 3, messages: 60, sessionsChecked: 50 };
+
+const count = (tokens: number): string => Math.round(tokens).toLocaleString('en-US');
+
+/** Only a call shows whether a key works, so each model is asked for a word. */
+async function probeModels(host: Host, agents: readonly string[]): Promise<Finding[]> {
+  const models = host.find('models');
+  if (!models) return [];
+  try {
+    const chains = await Promise.all(agents.map((agentId) => models.chain(agentId)));
+    const probes = [...new Map(chains.flat().map((model) => [modelName(model), model]))].map(([name, model]) => {
+      const request = {
+        model,
+        system: '',
+        tools: [],
+        messages: [{ role: 'user' as const, content: 'Say OK.', timestamp: 0 }],
+      };
+      return withDeadline({ ms: PROBE_TIMEOUT_MS, what: `A test call to ${name}` }, (signal) =>
+        models.complete(request, { signal }),
+      );
+    });
+    return (await Promise.allSettled(probes)).flatMap((probe) =>
+      probe.status === 'rejected' ? [{ level: 'error' as const, message: messageOf(probe.reason) }] : [],
+    );
+  } catch (error) {
+    return [{ level: isThreadkeepError(error, 'NO_MODEL') ? 'warning' : 'error', message: messageOf(error) }];
+  }
+}
+
+async function explainCompactions(host: Host, { key }: KeyedRow): Promise<Finding[]> {
+  const messages = history(await host.use('storage').readTail({ key }, FREQUENT.messages));
+  const compactions = messages.filter(({ role }) => role === 'compactionSummary').length;
+  const session = await host.read(key);
+  const report = await host
+    .find('compactor')
+    ?.inspect({ ...session, branch: [] }, await host.route({ text: '', sessionKey: key }))
+    .catch(() => undefined);
+  if (!report) return [];
+  const { budget, size: overhead, model } = report;
+  const isCramped = overhead.tokens > budget.threshold / 2;
+  if (compactions < FREQUENT.compactions && !isCramped) return [];
+
+  const room = budget.threshold - overhead.tokens - budget.keepRecentTokens - budget.summaryTokens;
+  const tokensOf = (role: string): number =>
+    messages.reduce(
+      (sum, message) => sum + (message.role === role ? host.use('tokenizer').countMessage(message) : 0),
+      0,
+    );
+  const causes: [boolean, string][] = [
+    [isCramped, `the system prompt and tools take ${count(overhead.tokens)} tokens; shorten AGENTS.md`],
+    [
+      budget.reserveTokens > budget.contextWindow / 2,
+      `the reserve takes ${count(budget.reserveTokens)} tokens; lower reserveTokens and reserveTokensFloor`,
+    ],
+    [
+      tokensOf('toolResult') > tokensOf('user') + tokensOf('assistant'),
+      `tool results took ${count(tokensOf('toolResult'))} tokens of late; turn on contextPruning, or make the tools say less`,
+    ],
+    [
+      true,
+      `the window of ${modelName(model)} is small for these messages; check its contextWindow, lower keepRecentTokens, or use a larger model`,
+    ],
+  ];
+  const cause = causes.find(([applies]) => applies)?.[1];
+  const message = `${key} compacts often (${compactions} times in its last ${messages.length - compactions} messages): a compaction frees about ${count(room)} tokens of a ${count(budget.contextWindow)}-token window, and ${cause}.`;
+  return [{ level: 'warning', message }];
+}
+
+async function examineAgent(host: Host, settings: Settings, agentId: string, fix: boolean): Promise<Finding[]> {
+  const storage = host.use('storage');
+  const findings = await storage.check(agentId, { fix });
+  if (findings.some(({ level, fixed }) => level === 'error' && !fixed)) return findings;
+  for (const keyed of (await storage.list(agentId, { limit: FREQUENT.sessionsChecked })).rows) {
+    if (keyed.row.compactionCount) findings.push(...(await explainCompactions(host, keyed)));
+  }
+  const { rows, files } = await cleanUp(host, settings, agentId, { dryRun: true });
+  const message = `Agent "${agentId}" has ${rows.length} rows and ${files.length} files past its limits. See "threadkeep sessions cleanup --dry-run".`;
+  return rows.length + files.length > 0 ? [...findings, { level: 'warning', message }] : findings;
+}
+
+/** Checks the models, each store and each recent session's rate of compaction. */
+export async function examine(
+  host: Host,
+  settings: Settings,
+  agents: readonly string[],
+  fix: boolean,
+): Promise<Finding[]> {
+  const findings = await probeModels(host, agents);
+  for (const agentId of agents)
+    findings.push(
+      ...(await examineAgent(host, settings, agentId, fix).catch((error: unknown) => [
+        { level: 'error' as const, message: messageOf(error) },
+      ])),
+    );
+  return findings;
+}

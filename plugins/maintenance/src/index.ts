@@ -1,0 +1,98 @@
+import { agentIdOf, BUNDLED, definePlugin, Lanes, type Plugin, repeat, z } from '@threadkeep/sdk';
+import { registerAgents } from './agents.js';
+import { type CleanupOptions, type CleanupReport, cleanUp } from './cleanup.js';
+import { examine } from './doctor.js';
+import { settingsSchema } from './settings.js';
+
+export type { CleanupReport } from './cleanup.js';
+
+const SWEEP_MS = 3_600_000;
+const flag = z.boolean();
+
+/** Keeps each store within its limits on age, count and disk, and explains what is wrong with a setup. */
+export const maintenance: Plugin = definePlugin({
+  name: 'maintenance',
+  ...BUNDLED,
+  requires: ['storage'],
+  config: { 'session.maintenance': settingsSchema, 'agents.list': z.array(z.object({ id: z.string() })).default([]) },
+  setup(api) {
+    const settings = api.config['session.maintenance'];
+    const cleanups = new Lanes();
+    const clean = (agentId: string, options?: CleanupOptions): Promise<CleanupReport> =>
+      cleanups.run(agentId, () => cleanUp(api, settings, agentId, options));
+    const agentFor = async (agentId?: string): Promise<string> =>
+      agentIdOf((await api.route({ text: '', agentId })).key);
+
+    async function sweep(agentId: string): Promise<number> {
+      const { applied, wouldMutate, rows, files, beforeCount, afterCount } = await clean(agentId);
+      const found = `${rows.length} sessions and ${files.length} files of agent "${agentId}"`;
+      if (wouldMutate && applied) api.log.info(`Removed ${found}.`);
+      if (wouldMutate && !applied)
+        api.log.warn(`${found} are past their limits. "threadkeep sessions cleanup --enforce" removes them.`);
+      return applied ? afterCount : beforeCount;
+    }
+
+    // Rows are counted as they are made, and capped a batch at a time, so that no single write pays for a cleanup.
+    const batch = settings.maxEntries < 50 ? 1 : Math.max(25, Math.ceil(settings.maxEntries / 10));
+    const roomLeft = new Map<string, number>();
+    api.on('openSession', (_change, { session: { row, agentId, key } }) => {
+      const room = row ? Infinity : (roomLeft.get(agentId) ?? 0) - 1;
+      if (!row) roomLeft.set(agentId, room > 0 ? room : Infinity);
+      if (room > 0) return;
+      api.background('Session maintenance', async () => {
+        let total = 0;
+        try {
+          // The new row is there once its turn has ended.
+          total = await api.hold(key, async () => (await api.use('storage').list(agentId, { limit: 1 })).total);
+          if (total >= settings.maxEntries + batch) total = await sweep(agentId);
+        } finally {
+          const below = settings.maxEntries + batch - total;
+          roomLeft.set(agentId, below > 0 ? below : Math.max(batch, total / 10));
+        }
+      });
+    });
+    api.onServe(() =>
+      repeat(api, 'Session maintenance', SWEEP_MS, async () => {
+        for (const agentId of await api.use('storage').agents()) await sweep(agentId);
+      }),
+    );
+
+    api.registerMethod({
+      name: 'sessions.cleanup',
+      description: 'Plans a cleanup, and carries it out under `enforce` unless it is a `dryRun`.',
+      params: z
+        .strictObject({
+          agent: z.string(),
+          activeKey: z.string(),
+          allAgents: flag,
+          enforce: flag,
+          dryRun: flag,
+          fixMissing: flag,
+        })
+        .partial(),
+      async run({ agent, allAgents, ...options }) {
+        if (!allAgents) return clean(await agentFor(agent), options);
+        return {
+          allAgents,
+          stores: await Promise.all((await api.use('storage').agents()).map((agentId) => clean(agentId, options))),
+        };
+      },
+    });
+    api.registerMethod({
+      name: 'doctor',
+      description: 'Checks the models, the stores and how often sessions compact. With `fix`, repairs what it can.',
+      params: z.strictObject({ fix: flag.default(false) }),
+      async run({ fix }) {
+        // Routing fails on a store that cannot be read, which is just what there is to examine.
+        const named = await agentFor().then(
+          (agentId) => [agentId],
+          () => [],
+        );
+        return {
+          findings: await examine(api, settings, [...new Set([...named, ...(await api.use('storage').agents())])], fix),
+        };
+      },
+    });
+    registerAgents(api, api.config['agents.list']);
+  },
+});

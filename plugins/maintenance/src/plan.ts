@@ -1,0 +1,85 @@
+import type { Artifact, CleanupPlan, KeyedRow } from '@threadkeep/sdk';
+import type { Settings } from './settings.js';
+
+export const REASONS = {
+  missing: 'transcript missing',
+  age: 'too old',
+  count: 'over maxEntries',
+  budget: 'over the disk budget',
+};
+
+const isAutomatic = ({ key }: KeyedRow): boolean =>
+  /^agent:[^:]+:(cron|hook|acp|subagent|heartbeat):|:heartbeat$/.test(key);
+
+/** Groups and threads last, because people come back to them after any time. */
+function isLasting(keyed: KeyedRow): boolean {
+  return (
+    !isAutomatic(keyed) &&
+    (/:(group|channel|room|thread|topic):/.test(keyed.key) || (keyed.row.chatType ?? 'direct') !== 'direct')
+  );
+}
+
+/** The bytes that are left once a plan is carried out. */
+export function bytesAfter({ artifacts, rows, removeArtifacts, removeRows }: CleanupPlan): number {
+  const share = (artifact: Artifact): number =>
+    artifact.kind === 'store' && rows.length > 0 ? 1 - removeRows.size / rows.length : 1;
+  return Math.ceil(
+    artifacts.reduce(
+      (sum, artifact) => sum + (removeArtifacts.has(artifact.id) ? 0 : artifact.bytes * share(artifact)),
+      0,
+    ),
+  );
+}
+
+/** Adds what age, count and the disk budget take. `given.inUse` must include the main session. */
+export function planCleanup(given: CleanupPlan, settings: Settings, fixMissing: boolean): CleanupPlan {
+  const { now, rows, artifacts, inUse } = given;
+  const plan = { ...given, removeRows: new Map(given.removeRows), removeArtifacts: new Map(given.removeArtifacts) };
+  const filesOf = new Map<string | undefined, Artifact[]>();
+  for (const { key } of artifacts) filesOf.set(key, []);
+  for (const artifact of artifacts) filesOf.get(artifact.key)?.push(artifact);
+
+  const rowBytes = (artifacts.find(({ kind }) => kind === 'store')?.bytes ?? 0) / Math.max(1, rows.length);
+  let bytes = bytesAfter(plan);
+  const removeFile = (artifact: Artifact, reason: string): void => {
+    if (artifact.pinned || plan.removeArtifacts.has(artifact.id)) return;
+    plan.removeArtifacts.set(artifact.id, reason);
+    bytes -= artifact.bytes;
+  };
+  const removeRow = ({ key }: KeyedRow, reason: string): void => {
+    if (plan.removeRows.has(key)) return;
+    plan.removeRows.set(key, reason);
+    bytes -= rowBytes;
+    // Its archives keep to their own retention.
+    for (const artifact of filesOf.get(key) ?? []) if (artifact.kind !== 'archive') removeFile(artifact, reason);
+  };
+
+  const idle = rows.filter(({ key }) => !inUse.has(key)).sort((a, b) => a.row.updatedAt - b.row.updatedAt);
+  const removable = idle.filter((keyed) => !isLasting(keyed));
+  if (fixMissing)
+    for (const keyed of idle)
+      if (!filesOf.get(keyed.key)?.some(({ kind, current }) => kind === 'transcript' && current))
+        removeRow(keyed, REASONS.missing);
+  for (const keyed of removable) if (keyed.row.updatedAt < now - settings.pruneAfter) removeRow(keyed, REASONS.age);
+  // A person's conversation goes only when no automatic one is left to take.
+  for (const keyed of [...removable.filter(isAutomatic), ...removable])
+    if (rows.length - plan.removeRows.size > settings.maxEntries) removeRow(keyed, REASONS.count);
+
+  const spare = artifacts
+    .filter(({ kind, current, locked }) => kind !== 'store' && !current && !locked)
+    .sort((a, b) => a.modifiedAt - b.modifiedAt);
+  for (const artifact of spare) {
+    const keptFor =
+      artifact.kind === 'archive' ? settings.archiveRetention : artifact.key ? Infinity : settings.pruneAfter;
+    if (artifact.modifiedAt < now - keptFor) removeFile(artifact, REASONS.age);
+  }
+
+  const { budget } = settings;
+  if (!budget || bytes <= budget.maxBytes) return plan;
+  // What a living session was rotated from is its history, so it goes after all that nobody refers to.
+  const isLoose = ({ kind, key }: Artifact): boolean => kind === 'archive' || !key;
+  for (const artifact of [...spare.filter(isLoose), ...spare])
+    if (bytes > budget.highWaterBytes) removeFile(artifact, REASONS.budget);
+  for (const keyed of removable) if (bytes > budget.highWaterBytes) removeRow(keyed, REASONS.budget);
+  return plan;
+}
