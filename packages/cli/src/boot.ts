@@ -11,6 +11,8 @@ import { warn } from './terminal.js';
 export interface GlobalFlags {
   stateDir?: string;
   config?: string;
+  url?: string;
+  token?: string;
   json?: boolean;
 }
 
@@ -42,7 +44,10 @@ export interface Variation extends Partial<Pick<KernelOptions, 'plugins' | 'stat
   overrides?: Overrides;
 }
 
-async function start({ stateDir, file, plugins }: Setup, { overrides = {}, ...variation }: Variation): Promise<Kernel> {
+export async function startKernel(
+  { stateDir, file, plugins }: Setup,
+  { overrides = {}, ...variation }: Variation,
+): Promise<Kernel> {
   try {
     return await createKernel({
       stateDir,
@@ -58,25 +63,35 @@ async function start({ stateDir, file, plugins }: Setup, { overrides = {}, ...va
   }
 }
 
+/** Runs `work` until it ends. An interrupt calls `cancel`, and makes the command exit with 130. */
+export async function withInterrupt<Result>(
+  cancel: () => unknown,
+  work: (interrupt: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const controller = new AbortController();
+  const interrupt = (): void => {
+    controller.abort(new ThreadkeepError('INTERRUPTED', 'Interrupted.'));
+    cancel();
+  };
+  // Only once: a second signal ends the process at once, which the storage survives.
+  process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
+  try {
+    return await work(controller.signal);
+  } finally {
+    process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
+    controller.signal.throwIfAborted();
+  }
+}
+
 /** Runs `work` on a kernel, and lets housekeeping finish before closing it. An interrupt cancels both. */
 export async function withKernel<Result>(
   setup: Setup,
   variation: Variation,
   work: (kernel: Kernel, interrupt: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
-  const kernel = await start(setup, variation);
-  const controller = new AbortController();
-  const interrupt = (): void => {
-    controller.abort(new ThreadkeepError('INTERRUPTED', 'Interrupted.'));
-    void kernel.close({ cancel: true });
-  };
-  // Only once: a second signal ends the process at once, which the storage survives.
-  process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
-  try {
-    return await work(kernel, controller.signal);
-  } finally {
-    await kernel.close();
-    process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
-    controller.signal.throwIfAborted();
-  }
+  const kernel = await startKernel(setup, variation);
+  return withInterrupt(
+    () => kernel.close({ cancel: true }),
+    (interrupt) => work(kernel, interrupt).finally(() => kernel.close()),
+  );
 }

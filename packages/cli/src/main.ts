@@ -1,9 +1,16 @@
 #!/usr/bin/env node
 import { isThreadkeepError, messageOf, VERSION } from '@threadkeep/sdk';
 import { Command, CommanderError } from 'commander';
+import { addAgents } from './commands/agents.js';
 import { addChat } from './commands/chat.js';
 import { addCheckpoints } from './commands/checkpoints.js';
+import { addCleanup } from './commands/cleanup.js';
 import { addCompact } from './commands/compact.js';
+import { addCron } from './commands/cron.js';
+import { addDoctor } from './commands/doctor.js';
+import { addGateway } from './commands/gateway.js';
+import { addHistory } from './commands/history.js';
+import { addPlugins } from './commands/plugins.js';
 import { addReplay } from './commands/replay.js';
 import { addSend } from './commands/send.js';
 import { addSessions } from './commands/sessions.js';
@@ -26,6 +33,8 @@ const program = new Command('threadkeep')
   .version(VERSION)
   .option('--state-dir <path>', 'where sessions are kept (default: $THREADKEEP_STATE_DIR or ~/.threadkeep)')
   .option('--config <path>', 'the config file (default: threadkeep.json or openclaw.json in the state directory)')
+  .option('--url <address>', 'use the gateway at this address')
+  .option('--token <token>', 'the gateway’s token (default: $THREADKEEP_GATEWAY_TOKEN with --url)')
   .option('--json', 'print the result as JSON')
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
@@ -36,8 +45,15 @@ addSend(program);
 addStatus(program);
 const sessions = addSessions(program);
 addShow(sessions);
+addHistory(sessions);
 addCheckpoints(sessions);
+addCleanup(sessions);
 addCompact(program);
+addGateway(program);
+addCron(program);
+addAgents(program);
+addPlugins(program);
+addDoctor(program);
 
 // A reader such as `head` may leave early. The work must still finish.
 process.stdout.on('error', () => {});

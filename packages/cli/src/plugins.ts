@@ -2,15 +2,24 @@ import { commands } from '@threadkeep/commands';
 import { compaction } from '@threadkeep/compaction';
 import { compactionExtractive } from '@threadkeep/compaction-extractive';
 import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
+import { cron } from '@threadkeep/cron';
+import { cronRetention } from '@threadkeep/cron-retention';
 import { delivery } from '@threadkeep/delivery';
+import { gateway } from '@threadkeep/gateway';
+import { heartbeat } from '@threadkeep/heartbeat';
 import { hygiene } from '@threadkeep/hygiene';
+import { inbox } from '@threadkeep/inbox';
 import { lifecycle } from '@threadkeep/lifecycle';
+import { maintenance } from '@threadkeep/maintenance';
 import { memoryFlush } from '@threadkeep/memory-flush';
 import { models } from '@threadkeep/models';
 import { routing } from '@threadkeep/routing';
 import { runner } from '@threadkeep/runner';
 import type { Plugin } from '@threadkeep/sdk';
+import { sessionMethods } from '@threadkeep/session-methods';
 import { storageJsonl } from '@threadkeep/storage-jsonl';
+import { telegram } from '@threadkeep/telegram';
+import { telegramTopics } from '@threadkeep/telegram-topics';
 import { tokenizer } from '@threadkeep/tokenizer';
 import { workspace } from '@threadkeep/workspace';
 
@@ -19,14 +28,23 @@ export {
   compaction,
   compactionExtractive,
   compactionSafeguard,
+  cron,
+  cronRetention,
   delivery,
+  gateway,
+  heartbeat,
   hygiene,
+  inbox,
   lifecycle,
+  maintenance,
   memoryFlush,
   models,
   routing,
   runner,
+  sessionMethods,
   storageJsonl,
+  telegram,
+  telegramTopics,
   tokenizer,
   workspace,
 };
@@ -35,6 +53,7 @@ export {
 export const defaultPlugins: readonly Plugin[] = [
   storageJsonl,
   routing,
+  telegramTopics,
   lifecycle,
   commands,
   delivery,
@@ -47,4 +66,12 @@ export const defaultPlugins: readonly Plugin[] = [
   compactionSafeguard,
   compactionExtractive,
   memoryFlush,
+  sessionMethods,
+  inbox,
+  maintenance,
+  cron,
+  cronRetention,
+  heartbeat,
+  gateway,
+  telegram,
 ];

@@ -1,7 +1,10 @@
 import { createInterface } from 'node:readline';
-import { type Delivery, isThreadkeepError, modelName } from '@threadkeep/sdk';
+import { type Delivery, isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
+import type { Sent, Status } from '@threadkeep/session-methods';
 import type { Command } from 'commander';
-import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
+import type { GlobalFlags } from '../boot.js';
+import { withClient } from '../client/client.js';
+import type { Client } from '../client/types.js';
 import { print, printable, printError } from '../terminal.js';
 
 interface Flags extends GlobalFlags {
@@ -37,55 +40,52 @@ function streamPrinter(): { deliver(this: void, delivery: Delivery): void; endLi
   return { deliver, endLine };
 }
 
-async function chat(flags: Flags): Promise<void> {
-  await withKernel(
-    await loadSetup(flags),
-    { overrides: { 'agents.defaults.model': flags.model } },
-    async (kernel, interrupt) => {
-      const address = { agentId: flags.agent, sessionKey: flags.session };
-      const { key, agentId, row } = await kernel.read((await kernel.route({ text: '', ...address })).key);
-      const [model] = await kernel.use('models').chain(agentId, flags.model ? undefined : row);
-      printError(
-        `Talking to ${modelName(model)} in ${key}. /help lists the commands; Ctrl-C stops an answer; Ctrl-D leaves.`,
-      );
+async function converse(client: Client, flags: Flags, interrupt: AbortSignal): Promise<void> {
+  const address = { agentId: flags.agent, sessionKey: flags.session };
+  const { sessionKey, model, modelProblem } = await client.call<Status>('status', { ...address, model: flags.model });
+  if (modelProblem) throw new ThreadkeepError('NO_MODEL', modelProblem);
+  printError(`Talking to ${model} in ${sessionKey}. /help lists the commands; Ctrl-C stops an answer; Ctrl-D leaves.`);
 
-      const { isTTY } = process.stdin;
-      const lines = createInterface({
-        input: process.stdin,
-        output: isTTY ? process.stdout : undefined,
-        prompt: '> ',
-        signal: interrupt,
-      });
-      const { deliver, endLine } = streamPrinter();
-      let answering: AbortController | undefined;
-      let chosenModel = flags.model;
-      let open = true;
-      lines.on('close', () => (open = false));
-      lines.on('SIGINT', () => (answering ? answering.abort() : process.emit('SIGINT')));
-      // The loop below is busy while the agent answers, which is when /stop matters.
-      lines.on('line', (line) => isTTY && line.trim() === '/stop' && answering?.abort());
+  const { isTTY } = process.stdin;
+  const lines = createInterface({
+    input: process.stdin,
+    output: isTTY ? process.stdout : undefined,
+    prompt: '> ',
+    signal: interrupt,
+  });
+  const { deliver, endLine } = streamPrinter();
+  const emit = (event: string, payload: unknown): void =>
+    event === 'delivery' ? deliver(payload as Delivery) : undefined;
+  const send = (text: string, chosen?: string): Promise<Sent> =>
+    client.call<Sent>('message.send', { text, ...address, model: chosen }, { emit });
+  const stop = (): void => void send('/stop').catch(() => {});
+  let [isAnswering, isOpen, chosenModel] = [false, true, flags.model];
+  lines.on('close', () => (isOpen = false));
+  lines.on('SIGINT', () => (isAnswering ? stop() : process.emit('SIGINT')));
+  // The loop below is busy while the agent answers, which is when /stop matters.
+  lines.on('line', (line) => isTTY && isAnswering && line.trim() === '/stop' && stop());
 
-      lines.prompt();
-      for await (const text of lines) {
-        if (/^\/(exit|quit)$/.test(text.trim())) break;
-        if (/^\/model\s+\S/.test(text)) chosenModel = undefined;
-        answering = new AbortController();
-        try {
-          const result = text.trim()
-            ? await kernel.handle({ text, ...address, model: chosenModel }, { deliver, signal: answering.signal })
-            : undefined;
-          endLine();
-          if (result?.status === 'aborted') printError('Stopped.');
-          if (result?.error && !isTTY) process.exitCode = 1;
-        } catch (error) {
-          if (!isTTY || !isThreadkeepError(error)) throw error;
-          printError(error.message);
-        }
-        answering = undefined;
-        if (open) lines.prompt();
-      }
-      lines.close();
-    },
+  lines.prompt();
+  for await (const text of lines) {
+    if (/^\/(exit|quit)$/.test(text.trim())) break;
+    if (/^\/model\s+\S/.test(text)) chosenModel = undefined;
+    isAnswering = true;
+    try {
+      if (text.trim() && (await send(text, chosenModel)).error && !isTTY) process.exitCode = 1;
+    } catch (error) {
+      if (!isTTY || !isThreadkeepError(error) || error.code === 'GATEWAY_UNREACHABLE') throw error;
+      printError(error.message);
+    }
+    endLine();
+    isAnswering = false;
+    if (isOpen) lines.prompt();
+  }
+  lines.close();
+}
+
+function chat(flags: Flags): Promise<void> {
+  return withClient(flags, { overrides: { 'agents.defaults.model': flags.model } }, (client, interrupt) =>
+    converse(client, flags, interrupt),
   );
 }
 

@@ -9,7 +9,7 @@ export const wholeNumber =
     throw new InvalidArgumentError(`Give a whole number of ${least} or more.`);
   };
 
-export const limit = (text: string): number => (text === 'all' ? Infinity : wholeNumber(1)(text));
+export const limit = (text: string): number => (text === 'all' ? 1e15 : wholeNumber(1)(text));
 
 /** A mistake on the command line; the exit code is 2. */
 export const usageError = (message: string): ThreadkeepError => new ThreadkeepError('USAGE', message);
@@ -22,4 +22,16 @@ export function requireProvider(host: Host, id: string | undefined): void {
     'UNKNOWN_PROVIDER',
     `There is no compaction provider "${id}". Choose from ${ids.join(', ')}, or add its plugin to plugins.load.paths.`,
   );
+}
+
+/** The flags that choose whose sessions a command works on. */
+export interface StoreFlags {
+  agent?: string;
+  allAgents?: boolean;
+  store?: string;
+}
+
+export function requireOneStore({ agent, allAgents, store }: StoreFlags): void {
+  if ([agent, allAgents, store].filter(Boolean).length > 1)
+    throw usageError('Use only one of --agent, --all-agents and --store.');
 }

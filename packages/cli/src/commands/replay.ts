@@ -6,7 +6,7 @@ import type { Kernel } from '@threadkeep/kernel';
 import { type Budget, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
-import { commands, defaultPlugins, memoryFlush, storageJsonl, workspace } from '../plugins.js';
+import { commands, defaultPlugins, maintenance, memoryFlush, storageJsonl, telegram, workspace } from '../plugins.js';
 import { drawChart } from '../replay/chart.js';
 import { type Mark, Player } from '../replay/player.js';
 import { sampleTurns } from '../replay/sample.js';
@@ -34,7 +34,7 @@ interface Replayed {
 
 /** The user's pipeline, less whatever would reach beyond the recording: models, tools, channels, other storage. */
 function offline(plugins: readonly Plugin[]): Plugin[] {
-  const live = [commands, workspace, memoryFlush];
+  const live = [commands, workspace, memoryFlush, maintenance, telegram];
   const kept = plugins.filter(
     (plugin) => !live.includes(plugin) && !plugin.provides?.some((slot) => slot === 'models' || slot === 'storage'),
   );

@@ -1,7 +1,9 @@
 import { text as readAll } from 'node:stream/consumers';
-import type { Delivery, Origin } from '@threadkeep/sdk';
+import { type Delivery, type Origin, ThreadkeepError } from '@threadkeep/sdk';
+import type { Sent, SessionSummary } from '@threadkeep/session-methods';
 import type { Command } from 'commander';
-import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
+import type { GlobalFlags } from '../boot.js';
+import { withClient } from '../client/client.js';
 import { print, report } from '../terminal.js';
 import { usageError } from './flags.js';
 
@@ -26,32 +28,29 @@ async function send(argument: string, flags: Flags): Promise<void> {
   const text = argument === '-' ? (await readAll(process.stdin)).replace(/\r?\n$/, '') : argument;
   if (!text.trim()) throw usageError('The message is empty.');
 
-  await withKernel(
-    await loadSetup(flags),
-    { overrides: { 'agents.defaults.model': flags.model } },
-    async (kernel, signal) => {
-      const replies: string[] = [];
-      const deliver = ({ kind, text: delivered }: Delivery): void => {
-        if (kind === 'draft' || kind === 'error') return;
-        replies.push(delivered);
-        if (!flags.json) print(delivered);
-      };
-      const message = { text, from, agentId: flags.agent, sessionKey: flags.session, model: flags.model };
-      const { sessionKey, status, error } = await kernel.handle(message, { deliver, signal });
-      await kernel.idle();
-      const row = await kernel.use('storage').get(sessionKey);
-      const result = {
-        sessionKey,
-        sessionId: row?.sessionId,
-        status,
-        replies,
-        compactionCount: row?.compactionCount ?? 0,
-        error: error?.message,
-      };
-      report(result, flags.json, () => '');
-      if (error) throw error;
-    },
-  );
+  await withClient(flags, { overrides: { 'agents.defaults.model': flags.model } }, async (client) => {
+    const replies: string[] = [];
+    const emit = (event: string, payload: unknown): void => {
+      const { kind, text: delivered } = payload as Delivery;
+      if (event !== 'delivery' || kind === 'draft' || kind === 'error') return;
+      replies.push(delivered);
+      if (!flags.json) print(delivered);
+    };
+    const message = { text, from, agentId: flags.agent, sessionKey: flags.session, model: flags.model };
+    const { sessionKey, status, error } = await client.call<Sent>('message.send', message, { emit });
+    await client.settle();
+    const { session } = await client.call<{ session?: SessionSummary }>('sessions.describe', { key: sessionKey });
+    const result = {
+      sessionKey,
+      sessionId: session?.sessionId,
+      status,
+      replies,
+      compactionCount: session?.compactionCount ?? 0,
+      error: error?.message,
+    };
+    report(result, flags.json, () => '');
+    if (error) throw new ThreadkeepError(error.code, error.message);
+  });
 }
 
 export function addSend(program: Command): void {

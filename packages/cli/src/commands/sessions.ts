@@ -1,48 +1,22 @@
 import { resolve } from 'node:path';
-import { agentIdOf, type Host, type KeyedRow } from '@threadkeep/sdk';
+import { type SessionSummary, summarize } from '@threadkeep/session-methods';
 import { readStoreFile } from '@threadkeep/storage-jsonl';
 import type { Command } from 'commander';
-import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
+import type { GlobalFlags } from '../boot.js';
+import { withClient } from '../client/client.js';
 import { count, report, table, warn } from '../terminal.js';
-import { limit, usageError, wholeNumber } from './flags.js';
+import { limit, requireOneStore, type StoreFlags, wholeNumber } from './flags.js';
 
-interface Flags extends GlobalFlags {
+interface Flags extends GlobalFlags, StoreFlags {
   active?: number;
   limit: number;
-  agent?: string;
-  allAgents?: boolean;
-  store?: string;
 }
 
-/** The rows of one store that match, and how many there are. */
-interface Found {
-  agentId: string;
+interface Listing {
   path: string;
-  rows: KeyedRow[];
-  total: number;
-}
-
-const LISTED_FIELDS =
-  'label systemSent abortedLastRun thinkingLevel verboseLevel reasoningLevel elevatedLevel sendPolicy providerOverride modelOverride inputTokens outputTokens model modelProvider'.split(
-    ' ',
-  );
-
-function listed({ key, row }: KeyedRow, now: number): Record<string, unknown> {
-  const fresh = row.totalTokens !== undefined && row.totalTokensFresh !== false;
-  const shared = /:(group|channel|room):/.test(key) || (row.chatType ?? 'direct') !== 'direct';
-  return {
-    key,
-    updatedAt: row.updatedAt,
-    ageMs: now - row.updatedAt,
-    sessionId: row.sessionId,
-    ...Object.fromEntries(LISTED_FIELDS.map((field) => [field, row[field]])),
-    totalTokens: row.totalTokens ?? null,
-    totalTokensFresh: fresh,
-    contextTokens: row.contextTokens ?? null,
-    compactionCount: row.compactionCount ?? 0,
-    agentId: agentIdOf(key),
-    kind: shared ? 'group' : /^agent:[^:]+:cron:/.test(key) ? 'cron' : 'direct',
-  };
+  stores?: { agentId: string; path: string }[];
+  totalCount: number;
+  sessions: SessionSummary[];
 }
 
 function age(ms: number): string {
@@ -52,70 +26,60 @@ function age(ms: number): string {
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / 1440)}d ago`;
 }
 
-function line({ key, row }: KeyedRow, now: number): string[] {
-  const used =
-    row.totalTokens === undefined ? '?' : (row.totalTokensFresh === false ? '~' : '') + count(row.totalTokens);
-  const window = row.contextTokens ? count(row.contextTokens) : '?';
+function line({
+  key,
+  ageMs,
+  model,
+  totalTokens,
+  totalTokensFresh,
+  contextTokens,
+  compactionCount,
+  sessionId,
+}: SessionSummary): string[] {
+  const used = totalTokens === null ? '?' : (totalTokensFresh ? '' : '~') + count(totalTokens);
   return [
     key,
-    age(now - row.updatedAt),
-    String(row.model ?? ''),
-    `${used}/${window}`,
-    String(row.compactionCount ?? 0),
-    row.sessionId,
+    age(ageMs),
+    String(model ?? ''),
+    `${used}/${contextTokens ? count(contextTokens) : '?'}`,
+    String(compactionCount),
+    sessionId,
   ];
 }
 
-async function findInStorage(host: Host, flags: Flags, updatedSince: number): Promise<Found[]> {
-  const storage = host.use('storage');
-  const agents = flags.allAgents
-    ? await storage.agents()
-    : [agentIdOf((await host.route({ text: '', agentId: flags.agent })).key)];
-  const page = { limit: Number.isFinite(flags.limit) ? flags.limit : undefined, updatedSince };
-  return Promise.all(
-    agents.map(async (agentId) => ({
-      agentId,
-      path: storage.describe(agentId),
-      ...(await storage.list(agentId, page)),
-    })),
-  );
+function fromStorage(flags: Flags): Promise<Listing> {
+  return withClient(flags, {}, async (client) => {
+    const agentId = flags.allAgents
+      ? undefined
+      : (flags.agent ?? (await client.call<{ agentId: string }>('sessions.route')).agentId);
+    return client.call<Listing>('sessions.list', { agentId, limit: flags.limit, activeMinutes: flags.active });
+  });
 }
 
-async function findInFile(path: string, updatedSince: number): Promise<Found[]> {
-  const rows = (await readStoreFile(path, warn)).filter(({ row }) => row.updatedAt >= updatedSince);
-  return [{ agentId: agentIdOf(rows[0]?.key ?? ''), path, rows, total: rows.length }];
+async function fromFile(path: string, flags: Flags): Promise<Listing> {
+  const all = (await readStoreFile(path, warn)).map((row) => summarize(row, Date.now()));
+  const active = all.filter(({ ageMs }) => !flags.active || ageMs <= flags.active * 60_000);
+  return { path, totalCount: active.length, sessions: active.slice(0, flags.limit) };
 }
 
 async function list(flags: Flags): Promise<void> {
-  if ([flags.agent, flags.allAgents, flags.store].filter(Boolean).length > 1)
-    throw usageError('Use only one of --agent, --all-agents and --store.');
-  const now = Date.now();
-  const since = flags.active ? now - flags.active * 60_000 : 0;
-  const stores = flags.store
-    ? await findInFile(resolve(flags.store), since)
-    : await withKernel(await loadSetup(flags), {}, (kernel) => findInStorage(kernel, flags, since));
-
-  const rows = stores
-    .flatMap((store) => store.rows)
-    .sort((a, b) => b.row.updatedAt - a.row.updatedAt)
-    .slice(0, flags.limit);
-  const totalCount = stores.reduce((sum, store) => sum + store.total, 0);
-  const place = flags.allAgents
-    ? { path: null, stores: stores.map(({ agentId, path }) => ({ agentId, path })), allAgents: true }
-    : { path: stores[0]?.path };
+  requireOneStore(flags);
+  const { path, stores, totalCount, sessions } = await (flags.store
+    ? fromFile(resolve(flags.store), flags)
+    : fromStorage(flags));
   const result = {
-    ...place,
-    count: rows.length,
+    ...(flags.allAgents ? { path: null, stores, allAgents: true } : { path }),
+    count: sessions.length,
     totalCount,
-    limitApplied: Number.isFinite(flags.limit) ? flags.limit : null,
-    hasMore: totalCount > rows.length,
+    limitApplied: flags.limit === limit('all') ? null : flags.limit,
+    hasMore: totalCount > sessions.length,
     activeMinutes: flags.active ?? null,
-    sessions: rows.map((row) => listed(row, now)),
+    sessions,
   };
   report(result, flags.json, () => {
-    const heading = `${rows.length} of ${totalCount} sessions in ${stores.map((store) => store.path).join(', ') || 'no store'}`;
+    const heading = `${sessions.length} of ${totalCount} sessions in ${flags.allAgents ? 'all stores' : path}`;
     const columns = ['Key', 'Updated', 'Model', 'Tokens', 'Compactions', 'Session id'];
-    return rows.length > 0 ? `${heading}\n${table([columns, ...rows.map((row) => line(row, now))])}` : heading;
+    return sessions.length > 0 ? `${heading}\n${table([columns, ...sessions.map(line)])}` : heading;
   });
 }
 
@@ -128,6 +92,6 @@ export function addSessions(program: Command): Command {
     .option('--limit <n>', 'at most this many, or "all"; a list shows 100 by default', limit)
     .option('--agent <id>', 'the agent')
     .option('--all-agents', 'every agent')
-    .option('--store <path>', 'read this sessions.json instead')
+    .option('--store <path>', 'work on this sessions.json instead')
     .action((_flags, command: Command) => list({ limit: 100, ...command.optsWithGlobals<Omit<Flags, 'limit'>>() }));
 }

@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
-import { type Branch, type Host, type Message, ThreadkeepError } from '@threadkeep/sdk';
-import { buildContext, history, readConversation, textOf, toolCalls } from '@threadkeep/transcript';
+import type { Branch, Message } from '@threadkeep/sdk';
+import { buildContext, history, textOf, toolCalls } from '@threadkeep/transcript';
 import type { Command } from 'commander';
-import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
+import type { GlobalFlags } from '../boot.js';
+import { callOnce } from '../client/client.js';
 import { count, report } from '../terminal.js';
 import { openTranscript } from '../transcript-file.js';
 
@@ -10,6 +11,7 @@ interface Flags extends GlobalFlags {
   context?: boolean;
   limit?: number;
   agent?: string;
+  id?: string;
 }
 
 interface Source {
@@ -18,15 +20,16 @@ interface Source {
   branch: Branch;
 }
 
-async function fromStorage(host: Host, sessionKey: string, flags: Flags): Promise<Source> {
-  const { key } = await host.route({ text: '', sessionKey, agentId: flags.agent });
-  const storage = host.use('storage');
-  const row = await storage.get(key);
-  if (!row) throw new ThreadkeepError('NO_SESSION', `There is no session ${key}. "threadkeep sessions" lists them.`);
-  const branch = flags.context
-    ? (await storage.readContext({ key })).branch
-    : await readConversation(storage, key, 2 * (flags.limit ?? Infinity));
-  return { sessionKey: key, sessionId: row.sessionId, branch };
+function fromStorage(key: string, flags: Flags): Promise<Source> {
+  // Summaries take up some of what is read.
+  const limit = flags.limit && 2 * flags.limit;
+  return callOnce(flags, 'sessions.entries', {
+    key,
+    agentId: flags.agent,
+    sessionId: flags.id,
+    context: flags.context,
+    limit,
+  });
 }
 
 async function fromFile(path: string): Promise<Source> {
@@ -48,9 +51,7 @@ function describe(message: Message, asContext: boolean | undefined): string[] {
 async function show(target: string, flags: Flags): Promise<void> {
   const isFile =
     /\.jsonl(\.|$)/.test(target) || (target.length < 255 && statSync(target, { throwIfNoEntry: false })?.isFile());
-  const { branch, ...ids } = isFile
-    ? await fromFile(target)
-    : await withKernel(await loadSetup(flags), {}, (kernel) => fromStorage(kernel, target, flags));
+  const { branch, ...ids } = isFile ? await fromFile(target) : await fromStorage(target, flags);
   const all = flags.context ? buildContext(branch) : history(branch);
   const messages = all
     .filter((message) => flags.context || message.role !== 'compactionSummary')
@@ -72,6 +73,7 @@ export function addShow(sessions: Command): void {
     .command('show')
     .description('print the history of a session or a transcript file')
     .argument('<key-or-file>')
+    .option('--id <session-id>', 'an earlier conversation of the key, from "sessions history"')
     .option('--context', 'print what the model would be given instead')
     .action((target: string, _flags, command: Command) => show(target, command.optsWithGlobals()));
 }

@@ -1,0 +1,52 @@
+import { findGateway } from '@threadkeep/gateway';
+import { type Caller, callMethod } from '@threadkeep/sdk';
+import { type GlobalFlags, loadSetup, type Variation, withInterrupt, withKernel } from '../boot.js';
+import { usageError } from '../commands/flags.js';
+import { findStateDir } from '../config/file.js';
+import type { Client } from './types.js';
+
+async function gatewayFor({ url, token, stateDir }: GlobalFlags): Promise<{ url: string; token?: string } | undefined> {
+  if (url !== undefined) {
+    if (!/^(ws|http)s?:\/\//.test(url) || !URL.canParse(url))
+      throw usageError('--url takes an address such as ws://127.0.0.1:18789.');
+    // The directory's own token is never sent to an address that was typed.
+    return { url, token: token ?? process.env.THREADKEEP_GATEWAY_TOKEN };
+  }
+  const local = await findGateway(findStateDir(stateDir));
+  return local && { url: local.url, token: token ?? local.token };
+}
+
+/** Runs `work` through the gateway that `--url` names or that serves the state directory, or else in this process. */
+export async function withClient<Result>(
+  flags: GlobalFlags,
+  variation: Variation,
+  work: (client: Client, interrupt: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const gateway = await gatewayFor(flags);
+  if (gateway) {
+    const { connect } = await import('./remote.js');
+    const remote = await connect(gateway.url, gateway.token);
+    return withInterrupt(remote.close, (interrupt) => work(remote, interrupt)).finally(remote.close);
+  }
+  return withLocalClient(flags, variation, work);
+}
+
+export async function withLocalClient<Result>(
+  flags: GlobalFlags,
+  variation: Variation,
+  work: (client: Client, interrupt: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  return withKernel(await loadSetup(flags), variation, (kernel, interrupt) => {
+    const call = <Value>(
+      method: string,
+      params?: object,
+      { signal = interrupt, emit = () => {} }: Partial<Caller> = {},
+    ): Promise<Value> => callMethod(kernel.registered('methods'), method, params, { signal, emit }) as Promise<Value>;
+    return work({ call, settle: () => kernel.idle() }, interrupt);
+  });
+}
+
+/** Calls one method, wherever the sessions are. */
+export function callOnce<Result>(flags: GlobalFlags, method: string, params?: object): Promise<Result> {
+  return withClient(flags, {}, (client) => client.call<Result>(method, params));
+}

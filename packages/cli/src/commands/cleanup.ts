@@ -1,0 +1,79 @@
+import { access } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import type { CleanupReport } from '@threadkeep/maintenance';
+import type { Command } from 'commander';
+import type { GlobalFlags } from '../boot.js';
+import { callOnce, withLocalClient } from '../client/client.js';
+import { count, report, table } from '../terminal.js';
+import { requireOneStore, type StoreFlags } from './flags.js';
+
+interface Flags extends GlobalFlags, StoreFlags {
+  dryRun?: boolean;
+  enforce?: boolean;
+  fixMissing?: boolean;
+  activeKey?: string;
+}
+
+type Result = CleanupReport | { stores: CleanupReport[] };
+
+function describe({
+  storePath,
+  applied,
+  dryRun,
+  rows,
+  files,
+  beforeCount,
+  afterCount,
+  diskBudget,
+}: CleanupReport): string {
+  const lines = [
+    ...rows.map(({ key, reason }) => ['session', key, reason]),
+    ...files.map(({ kind, name, reason }) => [kind, name, reason]),
+  ];
+  const bytes = files.reduce((sum, file) => sum + file.bytes, 0);
+  const total = `${applied ? 'Removed' : 'Would remove'} ${beforeCount - afterCount} of ${beforeCount} sessions and ${files.length} files (${count(bytes)} bytes).`;
+  const isOver = diskBudget && diskBudget.totalBytesAfter > diskBudget.maxBytes;
+  return [
+    storePath,
+    table(lines),
+    lines.length > 0
+      ? total + (applied || dryRun ? '' : ' The mode is "warn"; add --enforce to do it.')
+      : 'Nothing to remove.',
+    isOver && `What must be kept takes ${count(diskBudget.totalBytesAfter)} bytes, which is over maxDiskBytes.`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+/** Works on the named file in this process, as if the directory around it were the state directory. */
+async function cleanStore(path: string, flags: Flags, params: object): Promise<Result> {
+  await access(path);
+  const stateDir = dirname(path).replace(/[\\/]agents[\\/][^\\/]+[\\/]sessions$/, '');
+  const { stores } = await withLocalClient(
+    flags,
+    { stateDir, overrides: { 'session.store': path, 'agents.list': null } },
+    (client) => client.call<{ stores: CleanupReport[] }>('sessions.cleanup', { ...params, allAgents: true }),
+  );
+  return stores[0] && stores.length === 1 ? stores[0] : { stores };
+}
+
+async function cleanUp(flags: Flags): Promise<void> {
+  requireOneStore(flags);
+  const { agent, allAgents, store, dryRun, enforce, fixMissing, activeKey } = flags;
+  const params = { agent, allAgents, dryRun, enforce, fixMissing, activeKey };
+  const result = await (store
+    ? cleanStore(resolve(store), flags, params)
+    : callOnce<Result>(flags, 'sessions.cleanup', params));
+  report(result, flags.json, () => ('stores' in result ? result.stores : [result]).map(describe).join('\n\n'));
+}
+
+export function addCleanup(sessions: Command): void {
+  sessions
+    .command('cleanup')
+    .description('remove what is past the limits of session.maintenance')
+    .option('--dry-run', 'print the plan, and change nothing')
+    .option('--enforce', 'carry it out, even if the mode is "warn"')
+    .option('--fix-missing', 'also remove rows whose transcript is gone')
+    .option('--active-key <key>', 'a session to keep')
+    .action((_flags, command: Command) => cleanUp(command.optsWithGlobals()));
+}

@@ -1,0 +1,126 @@
+import type { Job } from '@threadkeep/cron';
+import { duration } from '@threadkeep/sdk';
+import { type Command, InvalidArgumentError } from 'commander';
+import { localTime, table, warn } from '../terminal.js';
+import { calling } from './action.js';
+import { usageError } from './flags.js';
+
+type Listed = Job & { state: { nextRunAtMs?: number; lastRunStatus?: string } };
+
+type AddFlags = Partial<
+  Record<
+    'name' | 'cron' | 'tz' | 'at' | 'message' | 'systemEvent' | 'session' | 'agent' | 'model' | 'channel' | 'to',
+    string
+  >
+> & {
+  every?: number;
+  announce?: boolean;
+};
+
+function milliseconds(text: string): number {
+  const { data } = duration('m').safeParse(text);
+  if (data === undefined) throw new InvalidArgumentError('Give a time such as 90s, 15m or 1d.');
+  return data;
+}
+
+function scheduleOf({ cron, tz, every, at }: AddFlags): object {
+  if ([cron, every, at].filter((flag) => flag !== undefined).length !== 1)
+    throw usageError('Give one of --cron, --every and --at.');
+  if (at === undefined)
+    return cron === undefined ? { kind: 'every', everyMs: every } : { kind: 'cron', expr: cron, tz };
+  const time = new Date(
+    /^\+?[\d.]+[a-z]/.test(at) ? Date.now() + (duration('m').safeParse(at.replace('+', '')).data ?? Number.NaN) : at,
+  );
+  if (Number.isNaN(time.getTime()))
+    throw usageError('--at takes a time such as 2027-01-05T09:00, or a wait such as 20m.');
+  return { kind: 'at', at: time.toISOString() };
+}
+
+function jobOf(flags: AddFlags): object {
+  const {
+    name,
+    message,
+    systemEvent,
+    model,
+    channel,
+    to,
+    session = message === undefined ? 'main' : 'isolated',
+  } = flags;
+  if ((message === undefined) === (systemEvent === undefined))
+    throw usageError('Give either --message or --system-event.');
+  return {
+    name,
+    agentId: flags.agent,
+    schedule: scheduleOf(flags),
+    sessionTarget: /^(main|isolated|session:.*)$/.test(session) ? session : `session:${session}`,
+    payload: message === undefined ? { kind: 'systemEvent', text: systemEvent } : { kind: 'agentTurn', message, model },
+    delivery: flags.announce || channel || to ? { mode: 'announce', channel, to } : undefined,
+  };
+}
+
+function line({ id, name, enabled, schedule, sessionTarget, state }: Listed): string[] {
+  const when =
+    schedule.kind === 'cron'
+      ? schedule.expr
+      : schedule.kind === 'at'
+        ? `at ${schedule.at}`
+        : `every ${schedule.everyMs / 1000} s`;
+  return [
+    id,
+    name,
+    when,
+    sessionTarget,
+    enabled ? localTime(state.nextRunAtMs) : 'disabled',
+    state.lastRunStatus ?? '',
+  ];
+}
+
+export function addCron(program: Command): void {
+  const cron = program.command('cron').description('work with scheduled jobs, which a running gateway fires');
+  const aboutJob = (name: string, description: string): Command =>
+    cron.command(name).description(description).argument('<job>', 'its id, the start of it, or its name');
+  calling<Listed>(
+    cron
+      .command('add')
+      .description('add a job')
+      .option('--name <text>', 'its name')
+      .option('--cron <expression>', 'when it runs, such as "0 9 * * 1-5"')
+      .option('--tz <zone>', 'the time zone of --cron')
+      .option('--every <time>', 'or the time between runs, such as 15m', milliseconds)
+      .option('--at <time>', 'or its one run: a date and time, or a wait such as 20m')
+      .option('--message <text>', 'what the agent is told, by default in a new session each time')
+      .option('--system-event <text>', 'or what the main session is told')
+      .option('--session <target>', '"isolated", "main" or a session key')
+      .option('--agent <id>', 'the agent')
+      .option('--model <provider/id>', 'the model')
+      .option('--announce', 'send the answer where the main session last spoke')
+      .option('--channel <name>', 'or on this channel')
+      .option('--to <id>', 'to this recipient; a topic is <chat>:topic:<id>'),
+    'cron.add',
+    (_args, flags) => jobOf(flags as AddFlags),
+    ({ id, state }) => `Added ${id}. Next run: ${localTime(state.nextRunAtMs) || 'never'}.`,
+  );
+  calling<{ jobs: Listed[]; problems: string[] }>(
+    cron.command('list').description('list the jobs'),
+    'cron.list',
+    () => ({}),
+    ({ jobs, problems }) => {
+      problems.forEach(warn);
+      return jobs.length > 0
+        ? table([['Job', 'Name', 'Schedule', 'Session', 'Next', 'Last'], ...jobs.map(line)])
+        : 'No jobs.';
+    },
+  );
+  calling<{ replies: string[] }>(
+    aboutJob('run', 'run a job now'),
+    'cron.run',
+    ([id]) => ({ id, wait: true }),
+    ({ replies }) => replies.join('\n\n') || 'The job ran, and said nothing.',
+  );
+  calling<{ id: string }>(
+    aboutJob('rm', 'remove a job'),
+    'cron.remove',
+    ([id]) => ({ id }),
+    ({ id }) => `Removed ${id}.`,
+  );
+}

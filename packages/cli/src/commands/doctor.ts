@@ -1,0 +1,52 @@
+import { type Finding, isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
+import type { Command } from 'commander';
+import type { GlobalFlags } from '../boot.js';
+import { callOnce } from '../client/client.js';
+import { findStateDir, readConfigFile } from '../config/file.js';
+import { report } from '../terminal.js';
+
+const RETIRED = [
+  ['session', 'maintenance', 'rotateBytes'],
+  ['session', 'parentForkMaxTokens'],
+];
+
+async function checkRetired({ stateDir, config: named }: GlobalFlags, fix: boolean): Promise<Finding[]> {
+  const { path: file, config } = readConfigFile(findStateDir(stateDir), named);
+  const found = RETIRED.filter(
+    (path) => path.reduce<unknown>((section, key) => Reflect.get(Object(section) as object, key), config) !== undefined,
+  );
+  if (fix && found.length > 0) await (await import('../config/edit.js')).removeSettings(file, found);
+  return found.map((path) => ({
+    level: 'warning',
+    fixed: fix,
+    message: `${path.join('.')} in ${file} has no effect.${fix ? '' : ' "threadkeep doctor --fix" removes it.'}`,
+  }));
+}
+
+async function doctor({ fix = false, ...flags }: GlobalFlags & { fix?: boolean }): Promise<void> {
+  const findings: Finding[] = [];
+  try {
+    if (flags.url === undefined) findings.push(...(await checkRetired(flags, fix)));
+    findings.push(...(await callOnce<{ findings: Finding[] }>(flags, 'doctor', { fix })).findings);
+  } catch (error) {
+    if (!isThreadkeepError(error) || error.code === 'INTERRUPTED') throw error;
+    findings.push({ level: 'error', message: error.message });
+  }
+  const ok = findings.every(({ level, fixed }) => fixed || level !== 'error');
+  report(
+    { ok, findings },
+    flags.json,
+    () =>
+      findings.map(({ level, fixed, message }) => `${fixed ? 'fixed' : level}: ${message}`).join('\n') ||
+      'No problems found.',
+  );
+  if (!ok) throw new ThreadkeepError('UNHEALTHY', 'Some problems need your attention.');
+}
+
+export function addDoctor(program: Command): void {
+  program
+    .command('doctor')
+    .description('check the config, the models (with one small call each), the stores and the rate of compaction')
+    .option('--fix', 'remove retired settings, and rebuild a damaged store')
+    .action((_flags, command: Command) => doctor(command.optsWithGlobals()));
+}

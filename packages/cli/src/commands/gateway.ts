@@ -1,0 +1,51 @@
+import { once } from 'node:events';
+import { findGateway, refuseSecondGateway, tokenPath } from '@threadkeep/gateway';
+import { ThreadkeepError } from '@threadkeep/sdk';
+import type { Command } from 'commander';
+import { type GlobalFlags, loadSetup, startKernel } from '../boot.js';
+import { printError } from '../terminal.js';
+import { wholeNumber } from './flags.js';
+
+/** After this, the turns still running are cancelled. The next start takes them up again. */
+const DRAIN_MS = 30_000;
+
+async function runGateway(flags: GlobalFlags & { port?: number }): Promise<void> {
+  const setup = await loadSetup(flags);
+  await refuseSecondGateway(setup.stateDir);
+  const overrides = { 'gateway.port': flags.port, 'gateway.auth.token': flags.token };
+  const kernel = await startKernel(setup, { overrides });
+  const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
+  const alive = setInterval(() => {}, 2 ** 30);
+  try {
+    await kernel.serve();
+    const presence = await findGateway(setup.stateDir);
+    if (!presence)
+      throw new ThreadkeepError(
+        'NO_GATEWAY',
+        'The gateway plugin is turned off. Remove plugins.entries.gateway.enabled.',
+      );
+    const isConfigured =
+      flags.token ?? (setup.file.config.gateway as { auth?: { token?: string } } | undefined)?.auth?.token;
+    printError(`Listening on ${presence.url}.${isConfigured ? '' : ` The token is in ${tokenPath(setup.stateDir)}.`}`);
+
+    const { watchConfig } = await import('../config/watch.js');
+    const stopWatching = await watchConfig(kernel, flags, setup, overrides);
+    await stopped;
+    await stopWatching();
+    printError('Finishing the turns under way. Interrupt again to cancel them.');
+  } finally {
+    const cancel = (): void => void kernel.close({ cancel: true });
+    setTimeout(cancel, DRAIN_MS).unref();
+    process.once('SIGINT', cancel).once('SIGTERM', cancel);
+    await kernel.close();
+    clearInterval(alive);
+  }
+}
+
+export function addGateway(program: Command): void {
+  program
+    .command('gateway')
+    .description('run the gateway: the server, channels, schedules and maintenance')
+    .option('--port <n>', 'the port (default: gateway.port, or 18789)', wholeNumber(0))
+    .action((_flags, command: Command) => runGateway(command.optsWithGlobals()));
+}

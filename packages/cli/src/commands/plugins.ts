@@ -1,0 +1,23 @@
+import type { PluginInfo } from '@threadkeep/sdk';
+import type { Command } from 'commander';
+import { table } from '../terminal.js';
+import { calling } from './action.js';
+
+export function addPlugins(program: Command): void {
+  const plugins = program.command('plugins').description('work with plugins');
+  calling<{ plugins: PluginInfo[] }>(
+    plugins.command('list').description('list the loaded plugins'),
+    'plugins.list',
+    () => ({}),
+    (result) =>
+      table([
+        ['Plugin', 'Version', 'Provides', 'Hooks'],
+        ...result.plugins.map(({ name, version = '', hooks, registers }) => [
+          name,
+          version,
+          [...(registers.slots ?? []), ...(registers.compactionProviders ?? [])].join(' '),
+          hooks.join(' '),
+        ]),
+      ]),
+  );
+}
