@@ -1,8 +1,10 @@
-import { fork } from 'node:child_process';
+import { fork, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { listening } from '../support/gateway.js';
 
 /** A folder that is removed when the process ends. */
 export function scratch() {
@@ -45,4 +47,29 @@ export async function remoteModel(options) {
     providerConfig,
     close: () => child.disconnect(),
   };
+}
+
+/** A store of rows of about 560 bytes. */
+export function manyRows(count) {
+  const row = (index) => ({
+    sessionId: `00000000-0000-4000-8000-${String(index).padStart(12, '0')}`,
+    updatedAt: Date.now(),
+    sessionStartedAt: Date.now(),
+    chatType: 'direct',
+    label: 'x'.repeat(330),
+    totalTokens: index,
+  });
+  return Object.fromEntries(
+    Array.from({ length: count }, (_, index) => [`agent:main:sms:direct:${index}`, row(index)]),
+  );
+}
+
+/** Starts `threadkeep gateway`, and resolves once it is ready. */
+export async function startGateway(stateDir) {
+  const main = fileURLToPath(new URL('../../packages/cli/dist/main.js', import.meta.url));
+  // Variables such as NODE_EXTRA_CA_CERTS slow every start of Node, and would flatter a ratio.
+  const child = spawn(process.execPath, [main, 'gateway', '--port', '0', '--state-dir', stateDir], { env: {} });
+  const url = await listening(child);
+  if (!(await fetch(`${url.replace('ws', 'http')}/readyz`)).ok) throw new Error('The gateway is not ready.');
+  return { child, url, stop: () => (child.kill(), once(child, 'exit')) };
 }

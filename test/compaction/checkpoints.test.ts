@@ -79,12 +79,8 @@ describe('C9 checkpoints', () => {
     expect(checkpoints.map(({ reason }) => reason)).toEqual(['manual', 'manual']);
 
     const branch = await json(dir, ['sessions', 'branch', 'main', checkpoints[0].checkpointId]);
-    expect((await contextOf(branch.sessionKey)).map(({ role }) => role)).toEqual([
-      'compactionSummary',
-      'user',
-      'assistant',
-    ]);
-    expect((await json(dir, ['sessions', 'checkpoints', branch.sessionKey])).checkpoints).toEqual([]);
+    expect((await contextOf(branch.key)).map(({ role }) => role)).toEqual(['compactionSummary', 'user', 'assistant']);
+    expect((await json(dir, ['sessions', 'checkpoints', branch.key])).checkpoints).toEqual([]);
     await json(dir, ['sessions', 'restore', 'main', checkpoints[1].checkpointId.slice(0, 8)]);
     expect(
       (await contextOf('main')).map((message) => (message.role === 'branchSummary' ? message.role : textOf(message))),
@@ -101,7 +97,7 @@ describe('C9 checkpoints', () => {
     const route = await app.kernel.route({ text: '', sessionKey: 'rotated' });
     const [checkpoint] = await app.kernel.use('compactor').checkpoints(route.key);
     expect(userTexts(history(await readConversation(app.kernel.use('storage'), route.key, Infinity)))).toHaveLength(8);
-    await app.kernel.use('compactor').restore(route, checkpoint.checkpointId);
+    await app.kernel.use('compactor').restore(route, checkpoint);
     expect(userTexts(await app.context(route.key))).toEqual(
       ['notes', ...[1, 2, 3, 4, 5, 6].map((part) => `part ${part}`)].map((text) => expect.stringContaining(text)),
     );

@@ -49,7 +49,7 @@ describe('a bad summary never replaces history', () => {
     expect((await app.say(words(3000))).replies).toEqual([expect.stringContaining('degraded'), 'ok']);
     const [checkpoint] = await app.kernel.use('compactor').checkpoints(MAIN);
     expect(checkpoint).toMatchObject({ degraded: true, provider: 'extractive', reason: 'overflow' });
-    await app.kernel.use('compactor').restore(await app.kernel.route({ text: '' }), checkpoint.checkpointId);
+    await app.kernel.use('compactor').restore(await app.kernel.route({ text: '' }), checkpoint);
     expect(textOf((await app.context())[0])).toBe(words(6000, 'part-6000'));
   });
 

@@ -27,7 +27,7 @@ describe('routing', () => {
     [room('telegram', '-100'), 'agent:main:telegram:group:-100'],
     [room('discord', '5', 'channel'), 'agent:main:discord:channel:5'],
     [room('matrix', '!a:example.org', 'room'), 'agent:main:matrix:room:!a:example.org'],
-    [dm('1', { threadId: '9' }), 'agent:main:telegram:direct:1:thread:9'],
+    [dm('1', { threadId: '9' }), 'agent:main:telegram:direct:1:thread:1:9'],
   ])('R1 %j has the key %s', async (message, key) => {
     expect(await keysOf({}, [message])).toEqual([key]);
   });

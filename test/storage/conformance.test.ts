@@ -112,7 +112,7 @@ describe.each([
   it('L5 names the forked transcript in the header', async () => {
     const { storage, commit, context } = await open(place());
     await commit({ rotate: start('s1'), append: chain('a') });
-    await commit({ rotate: { ...start('s2'), forkOf: KEY } }, 'agent:work:child');
+    await commit({ rotate: { ...start('s2'), forkOf: { key: KEY } } }, 'agent:work:child');
     expect((await storage.readContext({ key: 'agent:work:child' })).header?.parentSession).toContain('s1');
     expect(await context()).toEqual(['a']);
   });

@@ -202,7 +202,15 @@ it('T1 R5 L1 C7 names files as OpenClaw does', async () => {
     'sessions.json',
   ]);
   expect(readFileSync(join(folder, basename(sessionFile!)), 'utf8')).toBe(
-    jsonl([{ ...HEADER, id: 's3', cwd: join(stateDir, 'workspace'), parentSession: join(folder, 's2.jsonl') }]),
+    jsonl([
+      {
+        ...HEADER,
+        id: 's3',
+        cwd: join(stateDir, 'workspace'),
+        parentSession: join(folder, 's2.jsonl'),
+        sessionKey: KEY,
+      },
+    ]),
   );
 });
 

@@ -1,8 +1,8 @@
 import { createKernel, defaultPlugins } from '@threadkeep/cli';
-import { definePlugin } from '@threadkeep/sdk';
+import { callMethod, definePlugin } from '@threadkeep/sdk';
 import { manualClock, memoryStorage, scriptedModel } from '@threadkeep/testkit';
 import { buildContext, textOf } from '@threadkeep/transcript';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { tempDir } from './files.js';
 
 export const MAIN = 'agent:main:main';
@@ -71,6 +71,8 @@ export async function boot({
       await kernel.idle();
       return result;
     },
+    call: (method, params) =>
+      callMethod(kernel.registered('methods'), method, params, { signal: new AbortController().signal, emit() {} }),
     row: (key = MAIN) => kernel.use('storage').get(key),
     context: async (key = MAIN) => buildContext((await kernel.read(key)).branch),
     async entries(key = MAIN) {
@@ -87,3 +89,6 @@ export function gate() {
   const opened = new Promise((resolve) => (open = resolve));
   return { open, opened };
 }
+
+/** Waits for an expectation to hold. */
+export const until = (check) => vi.waitFor(check, { timeout: 30_000, interval: 25 });
