@@ -66,7 +66,7 @@ export function manyRows(count) {
 
 /** Starts `threadkeep gateway`, and resolves once it is ready. */
 export async function startGateway(stateDir) {
-  const main = fileURLToPath(new URL('../../packages/cli/dist/main.js', import.meta.url));
+  const main = fileURLToPath(new URL('../../packages/cli/dist/bin/threadkeep.js', import.meta.url));
   // Variables such as NODE_EXTRA_CA_CERTS slow every start of Node, and would flatter a ratio.
   const child = spawn(process.execPath, [main, 'gateway', '--port', '0', '--state-dir', stateDir], { env: {} });
   const url = await listening(child);

@@ -2,7 +2,7 @@ import { type Finding, isThreadkeepError, ThreadkeepError } from '@threadkeep/sd
 import type { Command } from 'commander';
 import type { GlobalFlags } from '../boot.js';
 import { callOnce } from '../client/client.js';
-import { findStateDir, readConfigFile } from '../config/file.js';
+import { findStateDir, readConfigFile, valueAt } from '../config/file.js';
 import { report } from '../terminal.js';
 
 const RETIRED = [
@@ -12,9 +12,7 @@ const RETIRED = [
 
 async function checkRetired({ stateDir, config: named }: GlobalFlags, fix: boolean): Promise<Finding[]> {
   const { path: file, config } = readConfigFile(findStateDir(stateDir), named);
-  const found = RETIRED.filter(
-    (path) => path.reduce<unknown>((section, key) => Reflect.get(Object(section) as object, key), config) !== undefined,
-  );
+  const found = RETIRED.filter((path) => valueAt(config, path) !== undefined);
   if (fix && found.length > 0) await (await import('../config/edit.js')).removeSettings(file, found);
   return found.map((path) => ({
     level: 'warning',

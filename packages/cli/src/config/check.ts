@@ -1,7 +1,7 @@
 import type { Mount } from '@threadkeep/kernel';
 import { ThreadkeepError, z } from '@threadkeep/sdk';
 import { distance } from 'fastest-levenshtein';
-import type { ConfigFile } from './file.js';
+import { type ConfigFile, valueAt } from './file.js';
 import { OFTEN_MISPLACED, OPENCLAW_KEYS } from './openclaw-keys.js';
 
 /** The parts of a JSON Schema that say which keys exist. */
@@ -13,8 +13,10 @@ interface Shape {
   oneOf?: Shape[];
 }
 
-function shapeOf({ path, schema }: Mount): Shape {
-  const shape = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }) as Shape;
+function shapeOf({ path, schema }: Mount, config: unknown): Shape {
+  // Converting schemas slows the start, and a section that is absent has nothing to check.
+  const isUsed = valueAt(config, path) !== undefined;
+  const shape = isUsed ? (z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }) as Shape) : {};
   return path.reduceRight<Shape>((inner, key) => ({ properties: { [key]: inner } }), shape);
 }
 
@@ -66,7 +68,7 @@ export function checkConfig(file: ConfigFile, mounts: readonly Mount[]): string[
         warnings.push(`${name} in ${file.path} is not a setting, and is ignored.`);
     }
   };
-  const shapes = mounts.map(shapeOf);
+  const shapes = mounts.map((mount) => shapeOf(mount, file.config));
   visit(file.config, [], shapes);
 
   for (const { name, path } of file.unset) {

@@ -22,6 +22,9 @@ export interface ConfigFile {
   unset: UnsetVariable[];
 }
 
+export const valueAt = (config: unknown, path: readonly string[]): unknown =>
+  path.reduce<unknown>((section, key) => Reflect.get(Object(section) as object, key), config);
+
 export const expandHome = (path: string): string => path.replace(/^~(?=$|[\\/])/, homedir());
 
 export function findStateDir(named: string | undefined): string {
