@@ -116,6 +116,24 @@ describe('cron', () => {
     expect(lines.map((line) => JSON.parse(line).runId)).toEqual(runIds.slice(-2));
   });
 
+  test('a destination that cannot work is refused, and an answer that is not delivered is an error', async () => {
+    const down = plugin('down', (api) =>
+      api.registerChannel({ id: 'sms', deliver: () => Promise.reject(new Error('no such number')) }),
+    );
+    const { call } = await boot({ extra: [down] });
+    for (const [wrong, reason] of [
+      [{ delivery: { mode: 'announce' } }, 'nowhere'],
+      [{ delivery: { mode: 'announce', channel: 'smz', to: '1' } }, 'no channel'],
+      [{ schedule: { kind: 'at', at: '2020-01-01' } }, 'past'],
+    ])
+      await expect(call('cron.add', { ...hourly, ...wrong })).rejects.toThrow(reason);
+    const { id } = await call('cron.add', { ...hourly, delivery: { mode: 'announce', channel: 'sms', to: '1' } });
+    await expect(call('cron.run', { id, wait: true })).rejects.toThrow('not delivered');
+    expect((await call('cron.runs', { id })).entries).toMatchObject([
+      { status: 'error', error: expect.stringContaining('no such number') },
+    ]);
+  });
+
   test('a failed run is logged, and a broken job stops no other', async () => {
     const { call, kernel } = await boot({ script: () => Promise.reject(new Error('no model today')) });
     const { id } = await call('cron.add', hourly);
@@ -125,7 +143,7 @@ describe('cron', () => {
     await expect(call('cron.run', { id, wait: true })).rejects.toThrow('no model today');
     expect(await call('cron.list')).toMatchObject({
       jobs: [{ id, state: { lastRunStatus: 'error' } }],
-      problems: [expect.stringContaining('job 1')],
+      problems: [expect.stringContaining('job "bad"')],
     });
   });
 
@@ -161,7 +179,7 @@ describe('cron', () => {
 });
 
 test('L4 a heartbeat speaks only when it has something to say, and keeps no session fresh', async () => {
-  const [sent, answers] = [[], ['hello', 'HEARTBEAT_OK', 'NO_REPLY', 'Your train is late.']];
+  const [sent, answers] = [[], ['hello', 'HEARTBEAT_OK', 'NO_REPLY', 'Your train is late. Else HEARTBEAT_OK']];
   const config = { agents: { defaults: { heartbeat: { every: '20ms', target: 'sms', to: 'ada' } } } };
   const { kernel, say, clock, row, requests } = await boot({
     script: () => answers.shift() ?? 'NO_REPLY',
@@ -172,7 +190,7 @@ test('L4 a heartbeat speaks only when it has something to say, and keeps no sess
   await say('hi');
   const { lastInteractionAt } = await row(MAIN);
   await kernel.serve();
-  await until(() => (clock.advance(20), expect(sent).toEqual([['ada', 'Your train is late.']])));
+  await until(() => (clock.advance(20), expect(sent).toEqual([['ada', 'Your train is late. Else HEARTBEAT_OK']])));
   expect(promptText(requests[1])).toContain('HEARTBEAT.md');
   expect(await row(MAIN)).toMatchObject({ lastInteractionAt });
 });

@@ -25,6 +25,11 @@ describe('the gateway process', () => {
     expect(client.frames.filter(({ event }) => event === 'session.message')).toHaveLength(2);
     expect((await json(dir, ['status'])).gateway).toEqual({ running: true, url });
 
+    expect(await run(dir, ['sessions', 'cleanup', '--config', 'other.json'])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('--config would not apply'),
+    });
+
     const elsewhere = tempDir();
     expect((await json(elsewhere, ['sessions', '--url', url, '--token', TOKEN])).sessions).toMatchObject([
       { key: 'agent:main:main', totalTokensFresh: true },
@@ -68,6 +73,7 @@ describe('the gateway process', () => {
     ]) {
       save(text);
       await until(() => expect(child.log).toMatch(reason));
+      if (text.includes('atHour')) expect((await run(dir, ['doctor'])).stdout).toMatch(reason);
     }
     expect(textOf((await client.chat('main', 'three')).message)).toBe('new model');
   });

@@ -136,7 +136,9 @@ describe('the Telegram channel', () => {
             draft('Thinking');
             await sleep(1100);
             draft('Thinking aloud');
-            await record(await complete(await request(models[0])));
+            const prompt = await request(models[0]);
+            if (promptText(prompt).includes('fail')) throw new Error('cut off');
+            await record(await complete(prompt));
           },
         }),
       { provides: ['runner'] },
@@ -149,6 +151,9 @@ describe('the Telegram channel', () => {
     const methodsIn = (chat) => bot.calls.filter(({ params }) => params.chat_id === chat).map(({ method }) => method);
     expect(methodsIn(111)).toEqual(['sendChatAction', 'sendMessageDraft', 'sendMessage']);
     expect(methodsIn(FORUM)).toEqual(['sendChatAction', 'sendMessage', 'editMessageText']);
+    await tell(inForum(4, 'fail'));
+    await until(() => expect(methodsIn(FORUM)).toContain('deleteMessage'));
+    expect(bot.sent.map(({ text }) => text)).not.toContain('Thinking aloud');
   });
 
   test('a reply to a deleted topic does not land in General', async () => {

@@ -12,6 +12,7 @@ await build({
   platform: 'node',
   format: 'esm',
   keepNames: true,
+  define: { __filename: 'import.meta.url' },
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },

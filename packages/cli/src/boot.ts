@@ -31,11 +31,11 @@ function logOptions(): LogOptions {
   return level ? { level } : { write: (line) => warn((JSON.parse(line) as { msg: string }).msg) };
 }
 
-export async function loadSetup(flags: GlobalFlags): Promise<Setup> {
+export async function loadSetup(flags: GlobalFlags, tell: (warning: string) => void = warn): Promise<Setup> {
   const stateDir = findStateDir(flags.stateDir);
   const file = readConfigFile(stateDir, flags.config);
-  const plugins = await choosePlugins(file, defaultPlugins, warn);
-  checkConfig(file, [pluginsMount, ...plugins.flatMap(mountsOf)]).forEach(warn);
+  const plugins = await choosePlugins(file, defaultPlugins, tell);
+  checkConfig(file, [pluginsMount, ...plugins.flatMap(mountsOf)]).forEach((warning) => tell(warning));
   return { stateDir, file, plugins };
 }
 

@@ -39,6 +39,7 @@ function parseMount(plugin: Plugin, { path, schema }: Mount, config: Config): un
   return refuse(parsed.error.issues.map((issue) => `${[...path, ...issue.path].join('.')}: ${issue.message}`));
 }
 
+/** Fails with `CONFIG_INVALID`, naming each wrong key. */
 export function parseSettings(plugin: Plugin, config: Config): Settings {
   const mounted = Object.entries(plugin.config ?? {}).map(([path, schema]) => [
     path,

@@ -1,3 +1,3 @@
-export { type Config, type Mount, mountsOf } from './config.js';
+export { type Config, type Mount, mountsOf, parseSettings } from './config.js';
 export { type Composition, createKernel, type Kernel, type KernelOptions } from './kernel.js';
 export type { LogOptions } from './log.js';

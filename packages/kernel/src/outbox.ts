@@ -7,6 +7,7 @@ const DELIVERY_TIMEOUT_MS = 120_000;
 export class Outbox {
   readonly replies: string[] = [];
   readonly undelivered: Delivery[] = [];
+  lastError?: string;
   #queue = Promise.resolve();
   /** The draft that has not left yet. A newer one replaces it, so a slow channel never slows the model. */
   #waiting?: { text: string };
@@ -54,16 +55,18 @@ export class Outbox {
       }
       approved = delivery;
       const channel = delivery.to && this.generation.registered('channels').get(delivery.to.channel);
+      if (message.replyTo && !channel && !this.deliver)
+        throw new Error(`There is no channel "${message.replyTo.channel}" to send it on.`);
       await withDeadline({ ms: DELIVERY_TIMEOUT_MS, what: 'The channel' }, () =>
         this.deliver ? this.deliver(delivery) : channel?.deliver(delivery),
       );
       if (kind !== 'draft' && kind !== 'error') this.replies.push(delivery.text);
     } catch (error) {
-      if (approved && kind !== 'draft') this.undelivered.push(approved);
-      this.host.log[kind === 'draft' ? 'debug' : 'error'](
-        { sessionKey: route.key },
-        `The ${kind} was not delivered. ${messageOf(error)}`,
-      );
+      const problem = this.host.redact(`The ${kind} in ${route.key} was not delivered. ${messageOf(error)}`);
+      this.host.log[kind === 'draft' ? 'debug' : 'error']({ sessionKey: route.key }, problem);
+      if (!approved || kind === 'draft') return;
+      this.undelivered.push(approved);
+      this.lastError = problem;
     }
   }
 }

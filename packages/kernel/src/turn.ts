@@ -47,7 +47,7 @@ export class TurnRunner {
       this.options.onStored?.();
       return this.#runModel(outcome);
     });
-    await this.generation.call('afterTurn', turn, outcome);
+    await this.generation.call('afterTurn', turn, { ...outcome, deliveryError: this.#outbox.lastError });
   }
 
   /** The part that runs once the session is released. */

@@ -1,3 +1,5 @@
+import { ThreadkeepError } from './errors.js';
+import type { Host } from './host.js';
 import type { Origin } from './routing.js';
 import type { SessionRow } from './rows.js';
 
@@ -13,4 +15,19 @@ export function replyAddress(channel: string, to: string | undefined, row: Sessi
   const [senderId = '', topic] = target.slice(target.startsWith(`${name}:`) ? name.length + 1 : 0).split(':topic:');
   const lastThread = isLast ? (row?.lastThreadId as string | number | undefined) : undefined;
   return { channel: name, senderId, threadId: topic ?? lastThread?.toString() };
+}
+
+/** Fails with `INVALID_REQUEST` unless a channel could send to the address. */
+export function checkAddress(host: Host, to: Origin | undefined): void {
+  const channels = [...host.registered('channels').keys()];
+  if (!to?.senderId)
+    throw new ThreadkeepError(
+      'INVALID_REQUEST',
+      'There is nowhere to send the answer. Name a channel and a recipient, or write to the main session from a channel first.',
+    );
+  if (!channels.includes(to.channel))
+    throw new ThreadkeepError(
+      'INVALID_REQUEST',
+      `There is no channel "${to.channel}". ${channels.length > 0 ? `Choose from ${channels.join(', ')}` : 'Configure it first'}.`,
+    );
 }

@@ -52,6 +52,8 @@ export interface TurnOutcome {
   error?: ThreadkeepError;
   /** What the run added to the transcript. */
   messages: (AssistantMessage | ToolResultMessage)[];
+  /** Why a reply did not reach its channel, if one did not. */
+  deliveryError?: string;
   /** The last request made. */
   request?: ModelRequest;
 }

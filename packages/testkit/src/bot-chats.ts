@@ -129,6 +129,10 @@ export class Chats {
         message.text = checkText(params);
         return true;
       }
+      case 'deleteMessage': {
+        const index = this.sent.findIndex((each) => each.id === params.message_id && each.chat === id);
+        return index < 0 ? refuse('message to delete not found') : Boolean(this.sent.splice(index, 1));
+      }
       default:
         throw new BotRefusal('Not Found: method not found', 404);
     }

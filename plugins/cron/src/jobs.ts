@@ -4,9 +4,22 @@ import { Cron } from 'croner';
 const JOBS = 'cron/jobs';
 const STATES = 'cron/jobs-state';
 const MIN_EVERY_MS = 1000;
+const SHORTEST_ID_START = 4;
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}
 
 const schedule = z.discriminatedUnion('kind', [
-  z.looseObject({ kind: z.literal('cron'), expr: z.string(), tz: z.string().optional() }),
+  z.looseObject({
+    kind: z.literal('cron'),
+    expr: z.string(),
+    tz: z.string().refine(isTimeZone, 'Give a time zone such as Europe/Paris').optional(),
+  }),
   z.looseObject({ kind: z.literal('every'), everyMs: z.int().min(MIN_EVERY_MS), anchorMs: z.number().optional() }),
   z.looseObject({
     kind: z.literal('at'),
@@ -74,21 +87,25 @@ export class JobBook {
         nextRun(job, this.host.clock.now());
         book.jobs.push(job);
       } catch (error) {
-        book.problems.push(`Cron job ${index + 1} in ${JOBS}.json is skipped: ${(error as Error).message}`);
+        book.problems.push(
+          `The cron job ${JSON.stringify((stored as Named | null)?.id ?? `at place ${index + 1}`)} in ${JOBS}.json is skipped: ${(error as Error).message}`,
+        );
       }
     }
     return book;
   }
 
-  /** The job with this id, start of an id, or name. */
   async find(name: string): Promise<Job> {
-    const { jobs } = await this.read();
-    const exact = jobs.filter(({ id }) => id === name);
-    const matches = exact.length > 0 ? exact : jobs.filter((job) => job.id.startsWith(name) || job.name === name);
-    if (matches[0] && matches.length === 1) return matches[0];
-    throw new ThreadkeepError(
-      'NO_JOB',
-      `${matches.length} cron jobs match "${name}". "threadkeep cron list" shows them.`,
+    return pick((await this.read()).jobs, name);
+  }
+
+  /** Also finds a job that is too broken to run. */
+  async findStored(name: string): Promise<Named> {
+    return pick(
+      listIn(await this.host.use('storage').readDocument(JOBS)).filter(
+        (job) => typeof (job as Named | null)?.id === 'string',
+      ) as Named[],
+      name,
     );
   }
 
@@ -124,4 +141,20 @@ function listIn(file: unknown): unknown[] {
   const jobs: unknown = file === undefined ? [] : (file as { jobs?: unknown } | null)?.jobs;
   if (Array.isArray(jobs)) return jobs;
   throw new ThreadkeepError('DOCUMENT_DAMAGED', `${JOBS}.json has no "jobs" list. Repair the file or move it away.`);
+}
+
+type Named = Pick<Job, 'id' | 'name'>;
+
+/** The job with this id, start of an id, or name. */
+function pick<Found extends Named>(jobs: readonly Found[], name: string): Found {
+  const exact = jobs.filter(({ id }) => id === name);
+  const matches =
+    exact.length > 0
+      ? exact
+      : jobs.filter((job) => (name.length >= SHORTEST_ID_START && job.id.startsWith(name)) || job.name === name);
+  if (matches[0] && matches.length === 1) return matches[0];
+  throw new ThreadkeepError(
+    'NO_JOB',
+    `${matches.length} cron jobs match "${name}". "threadkeep cron list" shows them.`,
+  );
 }

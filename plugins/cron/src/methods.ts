@@ -1,13 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import { type Host, messageOf, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { checkAddress, type Host, messageOf, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import { identityOf, type Job, type JobBook, newJobSchema, nextRun } from './jobs.js';
 import { messageFor } from './runs.js';
 
 const MAX_JOBS = 1000;
+const LATE_MS = 60_000;
 const id = z.string().min(1);
 
 export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, book: JobBook): void {
   function firstRun(job: Job): number | undefined {
+    const { schedule } = job;
+    if (schedule.kind === 'at' && Date.parse(schedule.at) < api.clock.now() - LATE_MS)
+      throw new ThreadkeepError('INVALID_REQUEST', `${schedule.at} is in the past.`);
     try {
       return nextRun(job, api.clock.now());
     } catch (error) {
@@ -22,7 +26,9 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, b
     async run(given) {
       const job = { ...given, id: randomUUID(), createdAtMs: api.clock.now() };
       const state = { nextRunAtMs: firstRun(job) };
-      await api.route(await messageFor(api, job, ''));
+      const message = await messageFor(api, job, '');
+      await api.route(message);
+      if (message.replyTo) checkAddress(api, message.replyTo);
       await book.change((jobs) => {
         if (jobs.length >= MAX_JOBS)
           throw new ThreadkeepError('INVALID_REQUEST', `There are already ${MAX_JOBS} cron jobs.`);
@@ -56,8 +62,13 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, b
           runId: message.id,
           sessionKey: (await api.use('inbox').accept(message)).sessionKey,
         };
-      const { error, sessionKey, sessionId, replies } = await api.handle(message, { signal });
+      const { error, sessionKey, sessionId, replies, undelivered } = await api.handle(message, { signal });
       if (error) throw error;
+      if (undelivered.length > 0)
+        throw new ThreadkeepError(
+          'NOT_DELIVERED',
+          `The job ran, but its answer was not delivered. "threadkeep sessions show ${sessionKey}" has it.`,
+        );
       return { ok: true, runId: message.id, sessionKey, sessionId, replies };
     },
   });
@@ -77,10 +88,17 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, b
     description: 'Removes a job. Its run log stays.',
     params: z.strictObject({ id }),
     async run(params) {
-      const job = await book.find(params.id);
-      await book.change((jobs) => jobs.filter((each) => each.id !== job.id));
+      const job = await book.findStored(params.id);
+      await book.change((jobs) => jobs.filter((each) => each?.id !== job.id));
       await book.note(job.id, null);
-      return { ok: true, removed: true, id: job.id };
+      return { ok: true, removed: true, id: job.id, name: job.name };
     },
+  });
+
+  api.registerMethod({
+    name: 'cron.check',
+    description: 'For `doctor`: the jobs that cannot be read.',
+    params: z.strictObject({}),
+    run: async () => ({ findings: (await book.read()).problems.map((message) => ({ level: 'error', message })) }),
   });
 }

@@ -25,7 +25,11 @@ export async function messageFor(host: Host, job: Job, run: string): Promise<Ide
       : sessionTarget.startsWith('session:')
         ? sessionTarget.slice('session:'.length)
         : `cron:${id}`;
-  const replyTo = delivery.mode === 'announce' ? replyAddress(delivery.channel, delivery.to, main) : undefined;
+  // With nowhere to announce, the job still runs, and its delivery fails with a reason.
+  const replyTo =
+    delivery.mode === 'announce'
+      ? (replyAddress(delivery.channel, delivery.to, main) ?? { channel: 'last', senderId: '' })
+      : undefined;
   const common = { id: `cron:${id}:${run}`, agentId, sessionKey, replyTo };
   if (payload.kind === 'agentTurn')
     return { ...common, system: 'cron', text: payload.message, model: payload.model, thinkingLevel: payload.thinking };
@@ -58,8 +62,8 @@ export async function recordRun(
   const jobId = /^cron:([\w.-]+):/.exec(message.id ?? '')?.[1];
   if (!jobId || message.system !== 'cron') return;
   const ts = host.clock.now();
-  const status = outcome.status === 'answered' ? 'ok' : 'error';
-  const error = outcome.status === 'aborted' ? 'cancelled' : outcome.error?.message;
+  const status = outcome.status === 'answered' && !outcome.deliveryError ? 'ok' : 'error';
+  const error = outcome.status === 'aborted' ? 'cancelled' : (outcome.error?.message ?? outcome.deliveryError);
   const answer = outcome.messages.findLast((each) => each.role === 'assistant');
   const { sessionId, inputTokens, outputTokens, model, modelProvider: provider } = session.row ?? {};
   await host.use('storage').appendLog(`cron/runs/${jobId}`, {

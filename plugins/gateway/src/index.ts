@@ -17,6 +17,9 @@ export const gateway: Plugin = definePlugin({
   ...BUNDLED,
   requires: ['inbox'],
   config,
+  options: z.object({
+    configPath: z.string().optional().describe('Set by the command, to tell other commands which file it follows.'),
+  }),
   setup(api) {
     const settings = api.config.gateway;
     const clients = new Clients();
@@ -75,6 +78,7 @@ export const gateway: Plugin = definePlugin({
       const reachable = host === '0.0.0.0' ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
       const withdraw = await announce(stateDir, {
         pid: process.pid,
+        configPath: api.options.configPath,
         url: `ws://${reachable}:${(app.server.address() as AddressInfo).port}`,
         token,
       });

@@ -10,6 +10,8 @@ export interface Presence {
   pid: number;
   url: string;
   token: string;
+  /** The config file that it follows, if the command started it. */
+  configPath?: string;
 }
 
 const folderOf = (stateDir: string): string => join(stateDir, '.threadkeep');

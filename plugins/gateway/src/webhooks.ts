@@ -1,5 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { type Host, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
+import {
+  agentIdOf,
+  checkAddress,
+  type Host,
+  modelName,
+  parseInput,
+  replyAddress,
+  ThreadkeepError,
+  z,
+} from '@threadkeep/sdk';
 
 const agentSchema = z.object({
   message: z.string(),
@@ -23,6 +32,16 @@ export interface Webhook {
   isOwner: boolean;
 }
 
+/** Another service may choose among the operator's agents and models, but not make up its own. */
+async function requireKnown(host: Host, { agentId, model }: { agentId?: string; model?: string }): Promise<void> {
+  const known = [agentIdOf((await host.route({ text: '' })).key), ...(await host.use('storage').agents())];
+  if (agentId !== undefined && !known.includes(agentId))
+    throw new ThreadkeepError('INVALID_REQUEST', 'With hooks.token, agentId must name an agent that has sessions.');
+  const models = host.use('models');
+  if (model !== undefined && !models.configured().includes(modelName(await models.resolve(model))))
+    throw new ThreadkeepError('INVALID_REQUEST', 'With hooks.token, model must be one that the config names.');
+}
+
 /** Runs a turn, by default in a session of its own. */
 export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: Webhook): Promise<object> {
   const {
@@ -38,7 +57,10 @@ export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: W
   if (!isOwner && address.sessionKey !== undefined && !address.sessionKey.startsWith('hook:')) {
     throw new ThreadkeepError('INVALID_REQUEST', 'With hooks.token, a sessionKey must start with "hook:".');
   }
-  const replyTo = deliver && channel && to ? { channel, senderId: to } : undefined;
+  if (!isOwner) await requireKnown(host, address);
+  const main = await host.use('storage').get((await host.route({ text: '', agentId: address.agentId })).key);
+  const replyTo = deliver && channel ? replyAddress(channel, to, main) : undefined;
+  if (deliver && channel) checkAddress(host, replyTo);
   const text = name ? `[${name}] ${message}` : message;
   const { sessionKey } = await host
     .use('inbox')

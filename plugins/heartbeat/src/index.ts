@@ -22,9 +22,7 @@ export const heartbeat: Plugin = definePlugin({
     const { every, prompt, session, model, target, to } = api.config['agents.defaults.heartbeat'];
     // What OpenClaw's HEARTBEAT.md files ask for in place of NO_REPLY.
     api.on('filterDelivery', (delivery, { message }) =>
-      message.system && /^\W*HEARTBEAT_OK\b|\bHEARTBEAT_OK\W*$/.test(delivery.text)
-        ? { withheld: 'HEARTBEAT_OK' }
-        : delivery,
+      message.system && /^\W*HEARTBEAT_OK\W*$/.test(delivery.text) ? { withheld: 'HEARTBEAT_OK' } : delivery,
     );
     if (every === 0) return;
 

@@ -1,6 +1,7 @@
 import {
   agentIdOf,
   applyCleanup,
+  callMethod,
   type Host,
   normalizeAgentId,
   type PluginApi,
@@ -54,7 +55,7 @@ export function registerAgents(
     name: 'agents.delete',
     description: 'Removes an agent’s rows. Its transcripts are archived, or with `deleteFiles` deleted.',
     params: z.strictObject({ agentId: z.string(), deleteFiles: z.boolean().default(false) }),
-    async run({ agentId: named, deleteFiles }) {
+    async run({ agentId: named, deleteFiles }, caller) {
       const agentId = normalizeAgentId(named);
       const { defaultId, ids } = await listAgents();
       if (agentId === defaultId)
@@ -63,6 +64,16 @@ export function registerAgents(
         throw new ThreadkeepError(
           'UNKNOWN_AGENT',
           `There is no agent "${agentId}". "threadkeep agents list" shows them.`,
+        );
+      const methods = api.registered('methods');
+      const { jobs = [] } = (methods.has('cron.list') ? await callMethod(methods, 'cron.list', {}, caller) : {}) as {
+        jobs?: { id: string; agentId?: string }[];
+      };
+      const job = jobs.find((each) => each.agentId !== undefined && normalizeAgentId(each.agentId) === agentId);
+      if (job)
+        throw new ThreadkeepError(
+          'INVALID_REQUEST',
+          `A cron job would bring "${agentId}" back. First run "threadkeep cron rm ${job.id}".`,
         );
       const survey = await surveyStore(api, agentId);
       const [busy] = survey.inUse;

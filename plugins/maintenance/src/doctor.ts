@@ -1,4 +1,6 @@
 import {
+  type Caller,
+  callMethod,
   type Finding,
   type Host,
   isThreadkeepError,
@@ -108,4 +110,18 @@ export async function examine(
       ])),
     );
   return findings;
+}
+
+/** A plugin takes part by registering a method `<name>.check` that returns `{ findings }`. */
+export async function askPlugins(host: Host, caller: Caller): Promise<Finding[]> {
+  const methods = host.registered('methods');
+  const checks = [...methods.keys()]
+    .filter((name) => name.endsWith('.check'))
+    .map((name) =>
+      withDeadline({ ms: PROBE_TIMEOUT_MS, what: name }, () => callMethod(methods, name, {}, caller)).then(
+        (result) => (result as { findings: Finding[] }).findings,
+        (error: unknown): Finding[] => [{ level: 'error', message: host.redact(messageOf(error)) }],
+      ),
+    );
+  return (await Promise.all(checks)).flat();
 }

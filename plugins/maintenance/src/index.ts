@@ -1,7 +1,7 @@
 import { agentIdOf, BUNDLED, definePlugin, Lanes, type Plugin, repeat, z } from '@threadkeep/sdk';
 import { registerAgents } from './agents.js';
 import { type CleanupOptions, type CleanupReport, cleanUp } from './cleanup.js';
-import { examine } from './doctor.js';
+import { askPlugins, examine } from './doctor.js';
 import { settingsSchema } from './settings.js';
 
 export type { CleanupReport } from './cleanup.js';
@@ -82,15 +82,19 @@ export const maintenance: Plugin = definePlugin({
       name: 'doctor',
       description: 'Checks the models, the stores and how often sessions compact. With `fix`, repairs what it can.',
       params: z.strictObject({ fix: flag.default(false) }),
-      async run({ fix }) {
+      async run({ fix }, caller) {
         // Routing fails on a store that cannot be read, which is just what there is to examine.
         const named = await agentFor().then(
           (agentId) => [agentId],
           () => [],
         );
-        return {
-          findings: await examine(api, settings, [...new Set([...named, ...(await api.use('storage').agents())])], fix),
-        };
+        const findings = await examine(
+          api,
+          settings,
+          [...new Set([...named, ...(await api.use('storage').agents())])],
+          fix,
+        );
+        return { findings: [...findings, ...(await askPlugins(api, caller))] };
       },
     });
     registerAgents(api, api.config['agents.list']);

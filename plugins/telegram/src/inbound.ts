@@ -60,9 +60,8 @@ export function contentOf(message: Message, me: UserFromGetMe): { text: string; 
   }
 
   const attachment = ATTACHMENTS.find((kind) => message[kind]);
-  const text = [attachment && `[A ${attachment} is attached, which you cannot open.]`, written]
-    .filter(Boolean)
-    .join('\n');
+  const said = written.toLowerCase().startsWith(`${handle} /`) ? written.slice(handle.length + 1) : written;
+  const text = [attachment && `[A ${attachment} is attached, which you cannot open.]`, said].filter(Boolean).join('\n');
   const isMentioned = entities.some((entity) =>
     entity.type === 'text_mention'
       ? entity.user.id === me.id

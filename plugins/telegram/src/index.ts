@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { BUNDLED, definePlugin, isThreadkeepError, type Origin, type Plugin } from '@threadkeep/sdk';
+import { BUNDLED, definePlugin, isThreadkeepError, messageOf, type Origin, type Plugin, z } from '@threadkeep/sdk';
 import type { Api } from 'grammy';
 import type { Update, UserFromGetMe } from 'grammy/types';
 import { contentOf, originOf, refusalOf } from './inbound.js';
@@ -93,7 +93,20 @@ export const telegram: Plugin = definePlugin({
       id: 'telegram',
       deliver: async ({ to, ...delivery }) => to && (await connect())?.sender.deliver({ ...delivery, to }),
     });
-    api.on('afterTurn', async ({ route }) => (await connection)?.sender.forget(route.key));
+    api.registerMethod({
+      name: 'telegram.check',
+      description: 'For `doctor`: whether Telegram takes the bot’s token.',
+      params: z.strictObject({}),
+      async run() {
+        const problem = await (await connect())?.bot.getMe().then(() => undefined, messageOf);
+        return {
+          findings: problem
+            ? [{ level: 'error', message: `Telegram: ${problem} Check channels.telegram.botToken.` }]
+            : [],
+        };
+      },
+    });
+    api.on('afterTurn', async ({ route }) => (await connection)?.sender.withdraw(route.key));
     api.on('prepareContext', async (request, { turn }) => {
       const from = turn?.message.from;
       const extra =

@@ -16,7 +16,7 @@ interface Draft {
   id: number;
   dueAt: number;
   /** In a group, the message that is being edited. */
-  shown?: { messageId: number; text: string };
+  shown?: { chatId: number; messageId: number; text: string };
 }
 
 function addressOf({ group, senderId, threadId, raw }: Origin): {
@@ -51,7 +51,7 @@ export class Sender {
     if (kind === 'draft') return this.#draft(sessionKey, to, text);
     const { chatId, thread } = addressOf(to);
     const shown = kind === 'reply' ? this.#drafts.get(sessionKey)?.shown : undefined;
-    if (kind === 'reply') this.forget(sessionKey);
+    if (kind === 'reply') this.#forget(sessionKey);
     await this.#chats.run(chatId, async () => {
       for (const [index, piece] of splitMessage(text).entries()) {
         const send = (id: string): Promise<unknown> => this.api.sendMessage(Number(id) || id, piece, thread);
@@ -65,8 +65,14 @@ export class Sender {
     });
   }
 
-  /** Ends a session's draft, so that the next reply does not edit it. */
-  forget(sessionKey: string): void {
+  /** Takes back a draft that no reply has replaced, because its turn failed or fell silent. */
+  withdraw(sessionKey: string): void {
+    const shown = this.#drafts.get(sessionKey)?.shown;
+    if (shown) this.api.deleteMessage(shown.chatId, shown.messageId).catch(() => {});
+    this.#forget(sessionKey);
+  }
+
+  #forget(sessionKey: string): void {
     this.#drafts.delete(sessionKey);
     if (this.#drafts.size === 0) this.#quietUntil.clear();
   }
@@ -100,6 +106,7 @@ export class Sender {
       if (draft.shown) await this.api.editMessageText(Number(chatId), draft.shown.messageId, text);
       draft.shown = {
         text,
+        chatId: Number(chatId),
         messageId: draft.shown?.messageId ?? (await this.api.sendMessage(Number(chatId), text, thread)).message_id,
       };
     } catch (error) {

@@ -1,11 +1,25 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { findGateway } from '@threadkeep/gateway';
 import { type Caller, callMethod } from '@threadkeep/sdk';
 import { type GlobalFlags, loadSetup, type Variation, withInterrupt, withKernel } from '../boot.js';
 import { usageError } from '../commands/flags.js';
-import { findStateDir } from '../config/file.js';
+import { type ConfigFile, expandHome, findStateDir, readConfigFile } from '../config/file.js';
 import type { Client } from './types.js';
 
-async function gatewayFor({ url, token, stateDir }: GlobalFlags): Promise<{ url: string; token?: string } | undefined> {
+/** The config file in force: the one that was named, else the running gateway's, else the state directory's. */
+export async function configInForce({ stateDir: named, config }: GlobalFlags): Promise<ConfigFile> {
+  const stateDir = findStateDir(named);
+  const followed = (await findGateway(stateDir))?.configPath;
+  return readConfigFile(stateDir, config ?? (followed && existsSync(followed) ? followed : undefined));
+}
+
+async function gatewayFor({
+  url,
+  token,
+  stateDir,
+  config,
+}: GlobalFlags): Promise<{ url: string; token?: string } | undefined> {
   if (url !== undefined) {
     if (!/^(ws|http)s?:\/\//.test(url) || !URL.canParse(url))
       throw usageError('--url takes an address such as ws://127.0.0.1:18789.');
@@ -13,6 +27,12 @@ async function gatewayFor({ url, token, stateDir }: GlobalFlags): Promise<{ url:
     return { url, token: token ?? process.env.THREADKEEP_GATEWAY_TOKEN };
   }
   const local = await findGateway(findStateDir(stateDir));
+  if (local && config !== undefined && resolve(expandHome(config)) !== local.configPath) {
+    throw new ThreadkeepError(
+      'GATEWAY_RUNNING',
+      `A gateway serves this state directory with ${local.configPath ?? 'its own config'}, so --config would not apply. Leave it out, or stop the gateway.`,
+    );
+  }
   return local && { url: local.url, token: token ?? local.token };
 }
 

@@ -1,13 +1,12 @@
 import { normalizeAgentId } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import type { GlobalFlags } from '../boot.js';
-import { callOnce } from '../client/client.js';
-import { findStateDir, readConfigFile } from '../config/file.js';
+import { callOnce, configInForce } from '../client/client.js';
 import { report, table } from '../terminal.js';
 import { calling } from './action.js';
 
-async function unlist({ stateDir, config: named }: GlobalFlags, agentId: string): Promise<void> {
-  const { path, config } = readConfigFile(findStateDir(stateDir), named);
+async function unlist(flags: GlobalFlags, agentId: string): Promise<void> {
+  const { path, config } = await configInForce(flags);
   const index =
     (config.agents as { list?: { id: string }[] } | undefined)?.list?.findIndex(
       ({ id }) => normalizeAgentId(id) === agentId,

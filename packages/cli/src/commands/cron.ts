@@ -26,10 +26,12 @@ function milliseconds(text: string): number {
 function scheduleOf({ cron, tz, every, at }: AddFlags): object {
   if ([cron, every, at].filter((flag) => flag !== undefined).length !== 1)
     throw usageError('Give one of --cron, --every and --at.');
+  if (tz !== undefined && cron === undefined)
+    throw usageError('--tz goes with --cron. With --at, give the offset, as in 2027-01-05T09:00+09:00.');
   if (at === undefined)
     return cron === undefined ? { kind: 'every', everyMs: every } : { kind: 'cron', expr: cron, tz };
   const time = new Date(
-    /^\+?[\d.]+[a-z]/.test(at) ? Date.now() + (duration('m').safeParse(at.replace('+', '')).data ?? Number.NaN) : at,
+    /^\d{4}-/.test(at) ? at : Date.now() + (duration('m').safeParse(at.replace('+', '')).data ?? Number.NaN),
   );
   if (Number.isNaN(time.getTime()))
     throw usageError('--at takes a time such as 2027-01-05T09:00, or a wait such as 20m.');
@@ -117,10 +119,10 @@ export function addCron(program: Command): void {
     ([id]) => ({ id, wait: true }),
     ({ replies }) => replies.join('\n\n') || 'The job ran, and said nothing.',
   );
-  calling<{ id: string }>(
+  calling<{ id: string; name?: string }>(
     aboutJob('rm', 'remove a job'),
     'cron.remove',
     ([id]) => ({ id }),
-    ({ id }) => `Removed ${id}.`,
+    ({ id, name }) => `Removed ${id}${name ? ` (${name})` : ''}.`,
   );
 }

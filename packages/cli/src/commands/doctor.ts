@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
+import { parseSettings } from '@threadkeep/kernel';
 import { type Finding, isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import type { GlobalFlags } from '../boot.js';
-import { callOnce } from '../client/client.js';
-import { findStateDir, readConfigFile, valueAt } from '../config/file.js';
+import { type GlobalFlags, loadSetup } from '../boot.js';
+import { callOnce, configInForce } from '../client/client.js';
+import { valueAt } from '../config/file.js';
 import { report } from '../terminal.js';
 
 const RETIRED = [
@@ -10,8 +12,11 @@ const RETIRED = [
   ['session', 'parentForkMaxTokens'],
 ];
 
-async function checkRetired({ stateDir, config: named }: GlobalFlags, fix: boolean): Promise<Finding[]> {
-  const { path: file, config } = readConfigFile(findStateDir(stateDir), named);
+/** A running gateway keeps its last good config, so the file is checked here. */
+async function checkFile(flags: GlobalFlags, fix: boolean): Promise<Finding[]> {
+  const { path: file, config } = await configInForce(flags);
+  const { plugins } = await loadSetup({ ...flags, config: existsSync(file) ? file : undefined }, () => {});
+  for (const plugin of plugins) parseSettings(plugin, config);
   const found = RETIRED.filter((path) => valueAt(config, path) !== undefined);
   if (fix && found.length > 0) await (await import('../config/edit.js')).removeSettings(file, found);
   return found.map((path) => ({
@@ -24,7 +29,7 @@ async function checkRetired({ stateDir, config: named }: GlobalFlags, fix: boole
 async function doctor({ fix = false, ...flags }: GlobalFlags & { fix?: boolean }): Promise<void> {
   const findings: Finding[] = [];
   try {
-    if (flags.url === undefined) findings.push(...(await checkRetired(flags, fix)));
+    if (flags.url === undefined) findings.push(...(await checkFile(flags, fix)));
     findings.push(...(await callOnce<{ findings: Finding[] }>(flags, 'doctor', { fix })).findings);
   } catch (error) {
     if (!isThreadkeepError(error) || error.code === 'INTERRUPTED') throw error;

@@ -12,7 +12,11 @@ const DRAIN_MS = 30_000;
 async function runGateway(flags: GlobalFlags & { port?: number }): Promise<void> {
   const setup = await loadSetup(flags);
   await refuseSecondGateway(setup.stateDir);
-  const overrides = { 'gateway.port': flags.port, 'gateway.auth.token': flags.token };
+  const overrides = {
+    'gateway.port': flags.port,
+    'gateway.auth.token': flags.token,
+    'plugins.entries.gateway.config.configPath': setup.file.path,
+  };
   const kernel = await startKernel(setup, { overrides });
   const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
   const alive = setInterval(() => {}, 2 ** 30);
