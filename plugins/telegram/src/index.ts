@@ -1,14 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { BUNDLED, definePlugin, isThreadkeepError, messageOf, type Origin, type Plugin, z } from '@threadkeep/sdk';
-import type { Api } from 'grammy';
 import type { Update, UserFromGetMe } from 'grammy/types';
+import type { Connection } from './connect.js';
 import { contentOf, originOf, refusalOf } from './inbound.js';
 import { poll } from './poller.js';
-import { Sender } from './sender.js';
-import { rulesFor, settingsSchema, showsDrafts } from './settings.js';
+import { rulesFor, settingsSchema } from './settings.js';
 
-/** Longer than a long poll. */
-const CALL_TIMEOUT_SECONDS = 60;
 const MAX_REPORTED_REFUSALS = 100;
 
 /** The Telegram channel, by long polling. It does nothing unless `channels.telegram` is configured. */
@@ -21,7 +18,7 @@ export const telegram: Plugin = definePlugin({
     const settings = api.config['channels.telegram'];
     if (!settings?.enabled) return;
 
-    let connection: Promise<{ bot: Api; sender: Sender } | undefined> | undefined;
+    let connection: Promise<Connection | undefined> | undefined;
     const connect = (): NonNullable<typeof connection> =>
       (connection ??= (async () => {
         const token =
@@ -31,11 +28,7 @@ export const telegram: Plugin = definePlugin({
           api.log.warn('Telegram is off: set channels.telegram.botToken.');
           return undefined;
         }
-        const bot = new (await import('grammy')).Api(token, {
-          apiRoot: settings.apiRoot?.replace(/\/+$/, ''),
-          timeoutSeconds: CALL_TIMEOUT_SECONDS,
-        });
-        return { bot, sender: new Sender(bot, showsDrafts(settings)) };
+        return (await import('./connect.js')).openConnection(token, settings);
       })());
 
     const formerIdOf = async ({ group }: Origin): Promise<string | undefined> =>

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { findGateway } from '@threadkeep/gateway';
-import { type Caller, callMethod } from '@threadkeep/sdk';
+import { type Caller, callMethod, ThreadkeepError } from '@threadkeep/sdk';
 import { type GlobalFlags, loadSetup, type Variation, withInterrupt, withKernel } from '../boot.js';
 import { usageError } from '../commands/flags.js';
 import { type ConfigFile, expandHome, findStateDir, readConfigFile } from '../config/file.js';
