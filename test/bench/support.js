@@ -4,7 +4,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { callMethod } from '@threadkeep/sdk';
 import { listening } from '../support/gateway.js';
+
+export const COMMAND = fileURLToPath(new URL('../../packages/cli/dist/bin/threadkeep.js', import.meta.url));
 
 /** A folder that is removed when the process ends. */
 export function scratch() {
@@ -66,10 +69,19 @@ export function manyRows(count) {
 
 /** Starts `threadkeep gateway`, and resolves once it is ready. */
 export async function startGateway(stateDir) {
-  const main = fileURLToPath(new URL('../../packages/cli/dist/bin/threadkeep.js', import.meta.url));
   // Variables such as NODE_EXTRA_CA_CERTS slow every start of Node, and would flatter a ratio.
-  const child = spawn(process.execPath, [main, 'gateway', '--port', '0', '--state-dir', stateDir], { env: {} });
+  const child = spawn(process.execPath, [COMMAND, 'gateway', '--port', '0', '--state-dir', stateDir], { env: {} });
   const url = await listening(child);
   if (!(await fetch(`${url.replace('ws', 'http')}/readyz`)).ok) throw new Error('The gateway is not ready.');
   return { child, url, stop: () => (child.kill(), once(child, 'exit')) };
 }
+
+/** The folder of public data. Without it, the benchmark is skipped. */
+export function corpus() {
+  if (process.env.THREADKEEP_CORPUS) return process.env.THREADKEEP_CORPUS;
+  console.log('skipped: set THREADKEEP_CORPUS');
+  return process.exit();
+}
+
+export const caller = (kernel) => (method, params) =>
+  callMethod(kernel.registered('methods'), method, params, { signal: new AbortController().signal, emit() {} });

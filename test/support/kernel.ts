@@ -29,7 +29,7 @@ export async function boot({
   window,
   config = {},
   extra = [],
-  without = ['memory-flush'],
+  without = ['memory-flush', 'recall'],
   storage = memoryStorage(),
   stateDir = tempDir(),
   clock = manualClock('2027-01-05T12:00:00'),

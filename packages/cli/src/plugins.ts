@@ -13,6 +13,7 @@ import { lifecycle } from '@threadkeep/lifecycle';
 import { maintenance } from '@threadkeep/maintenance';
 import { memoryFlush } from '@threadkeep/memory-flush';
 import { models } from '@threadkeep/models';
+import { recall } from '@threadkeep/recall';
 import { routing } from '@threadkeep/routing';
 import { runner } from '@threadkeep/runner';
 import type { Plugin } from '@threadkeep/sdk';
@@ -39,6 +40,7 @@ export {
   maintenance,
   memoryFlush,
   models,
+  recall,
   routing,
   runner,
   sessionMethods,
@@ -66,6 +68,7 @@ export const defaultPlugins: readonly Plugin[] = [
   compactionSafeguard,
   compactionExtractive,
   memoryFlush,
+  recall,
   sessionMethods,
   inbox,
   maintenance,

@@ -54,6 +54,13 @@ export interface TranscriptInfo {
   endedAt?: number;
 }
 
+/** An entry, and where it is in its transcript. */
+export interface PlacedEntry {
+  entry: Entry;
+  /** Opaque, but it rises in the order written. */
+  position: number;
+}
+
 /** As much of a transcript as a turn needs. */
 export interface StoredContext {
   /** Opaque. Absent when the key has no row. */
@@ -94,6 +101,8 @@ export interface Storage {
   readTail(ref: TranscriptRef, limit: number): Promise<Branch>;
   /** Every entry of every branch, in the order written. */
   scan(ref: TranscriptRef): AsyncIterable<Entry>;
+  /** The same from a `position` that this gave earlier, or from 0, without reading what comes before it. */
+  scanFrom(ref: TranscriptRef, position: number): AsyncIterable<PlacedEntry>;
   /** All that takes up room in an agent's store. Fails with `STORE_DAMAGED` while rows may be missing. */
   artifacts(agentId: string): Promise<Artifact[]>;
   /** Deletes those that are not current, locked or pinned by now, and returns their ids. */

@@ -10,6 +10,7 @@ import {
   type KeyedRow,
   type Lease,
   type Logger,
+  type PlacedEntry,
   type Queue,
   type SessionRow,
   type Storage,
@@ -34,6 +35,7 @@ import { Ownership } from './store/ownership.js';
 import { storePaths } from './store/paths.js';
 import { Store } from './store/store.js';
 import { type Reach, toKeptBoundary, toMessageCount } from './transcript/backward.js';
+import { streamFrom } from './transcript/forward.js';
 import { type Tail, Transcripts } from './transcript/transcripts.js';
 
 /** The storage port on OpenClaw's files. */
@@ -153,13 +155,12 @@ export class FileStorage implements Storage {
     return (limit > 0 && (await this.#tail(ref, toMessageCount(limit)))?.branch) || [];
   }
 
-  async *scan(ref: TranscriptRef): AsyncGenerator<Entry> {
-    try {
-      const found = await this.#locate(ref);
-      if (found) yield* this.#context.transcripts.scan(found.path);
-    } catch (error) {
-      cannot(`read the transcript of ${ref.key}`)(error);
-    }
+  scan(ref: TranscriptRef): AsyncIterable<Entry> {
+    return this.#stream(ref, (path) => this.#context.transcripts.scan(path));
+  }
+
+  scanFrom(ref: TranscriptRef, position: number): AsyncIterable<PlacedEntry> {
+    return this.#stream(ref, (path) => streamFrom(path, position));
   }
 
   artifacts(agentId: string): Promise<Artifact[]> {
@@ -256,6 +257,15 @@ export class FileStorage implements Storage {
     if (!row) return undefined;
     const path = this.layout.transcript(agentId, row);
     return { transcriptId: this.layout.transcriptId(agentId, row), path };
+  }
+
+  async *#stream<Item>(ref: TranscriptRef, read: (path: string) => AsyncIterable<Item>): AsyncGenerator<Item> {
+    try {
+      const found = await this.#locate(ref);
+      if (found) yield* read(found.path);
+    } catch (error) {
+      cannot(`read the transcript of ${ref.key}`)(error);
+    }
   }
 
   async #tail(ref: TranscriptRef, reach: Reach): Promise<(Tail & { transcriptId: string }) | undefined> {

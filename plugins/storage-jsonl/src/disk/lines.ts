@@ -38,11 +38,11 @@ async function readChunk(file: FileHandle, from: number, to: number): Promise<Bu
   return buffer.subarray(0, bytesRead);
 }
 
-/** The lines in a file's first `size` bytes. */
-export async function* linesForward(file: FileHandle, size: number): AsyncGenerator<Line> {
+/** The lines in a file's first `size` bytes, from the one that starts at `first`. */
+export async function* linesForward(file: FileHandle, size: number, first = 0): AsyncGenerator<Line> {
   const pieces = new Pieces();
-  let offset = 0;
-  for (let from = 0; from < size; from += CHUNK_BYTES) {
+  let offset = first;
+  for (let from = first; from < size; from += CHUNK_BYTES) {
     const chunk = await readChunk(file, from, Math.min(size, from + CHUNK_BYTES));
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {

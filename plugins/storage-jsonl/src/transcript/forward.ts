@@ -1,10 +1,14 @@
 import { type FileHandle, open } from 'node:fs/promises';
-import type { Entry, TranscriptHeader } from '@threadkeep/sdk';
+import type { Entry, PlacedEntry, TranscriptHeader } from '@threadkeep/sdk';
+import { ifMissing } from '../disk/errors.js';
 import { linesForward } from '../disk/lines.js';
 import { type Fields, isFields } from '../json.js';
 import { asHeader, isLinked, parseLine, type Report } from './records.js';
 
 const EPOCH = new Date(0).toISOString();
+
+const idOf = ({ id }: Fields, offset: number): string =>
+  typeof id === 'string' && id ? id : offset.toString(16).padStart(8, '0');
 
 /** The header on the first line that is not blank. */
 export async function readHeader(file: FileHandle, size: number): Promise<TranscriptHeader | undefined> {
@@ -31,7 +35,7 @@ class Linker {
 
   /** The record's entry, after a stand-in for its parent if that was on a lost line. */
   link(record: Fields, position: number, report: (problem: string) => void): Entry[] {
-    const id = typeof record.id === 'string' && record.id ? record.id : position.toString(16).padStart(8, '0');
+    const id = idOf(record, position);
     const timestamp = typeof record.timestamp === 'string' ? record.timestamp : EPOCH;
     const entries: Entry[] = [];
     let parentId = record.parentId === null || typeof record.parentId === 'string' ? record.parentId : this.#previous;
@@ -88,6 +92,26 @@ export async function* streamEntries(path: string, report: Report): AsyncGenerat
       });
       if (isJson) linker.idsByIndex.push(entries.at(-1)?.id);
       yield* entries;
+    }
+  } finally {
+    await file.close();
+  }
+}
+
+/** Positions are byte offsets, plus this much for each earlier entry on the same line. */
+const GLUED_STEP = 2 ** -12;
+
+/** The entries from a position on. Their links are as written, since what they link to is not read. */
+export async function* streamFrom(path: string, from: number): AsyncGenerator<PlacedEntry> {
+  const file = await open(path, 'r').catch(ifMissing);
+  if (!file) return;
+  try {
+    for await (const { offset, text } of linesForward(file, (await file.stat()).size, Math.floor(from))) {
+      for (const [part, record] of parseLine(text).records.entries()) {
+        const position = offset + part * GLUED_STEP;
+        if (position >= from && !asHeader(record))
+          yield { entry: { ...record, id: idOf(record, offset + part) } as Entry, position };
+      }
     }
   } finally {
     await file.close();

@@ -1,0 +1,81 @@
+import { agentIdOf, BUNDLED, byteSize, definePlugin, findSession, type Plugin, z } from '@threadkeep/sdk';
+import { fitSummary, withAppendix } from '@threadkeep/transcript';
+import { Library } from './library.js';
+import { TOOL_NAMES } from './records.js';
+import { search } from './search.js';
+import { recallTools } from './tools.js';
+
+export type { Hit } from './search.js';
+
+const HINT = `For the exact earlier words, use ${TOOL_NAMES.search} and ${TOOL_NAMES.read}.`;
+
+/** Lets the agent and the owner search and read what compaction or a reset took out of the context. */
+export const recall: Plugin = definePlugin({
+  name: 'recall',
+  ...BUNDLED,
+  requires: ['storage'],
+  options: z.object({
+    maxIndexBytes: byteSize
+      .prefault('128mb')
+      .pipe(z.int().positive())
+      .describe('The memory that all indexes together may keep.'),
+  }),
+  setup(api) {
+    const library = new Library(api, api.options.maxIndexBytes);
+    for (const tool of recallTools(api, library)) api.registerTool(tool);
+
+    api.on(
+      'planSummary',
+      (plan) => {
+        const { countTokens } = plan.params;
+        const tokenBudget = plan.params.tokenBudget - countTokens(withAppendix('', [HINT])) - 2;
+        return {
+          ...plan,
+          params: { ...plan.params, tokenBudget },
+          finish: (text) =>
+            plan.finish(text.trim() && withAppendix(fitSummary(text.trim(), tokenBudget, countTokens), [HINT])),
+        };
+      },
+      { order: 'pre' },
+    );
+
+    // A gateway indexes as soon as there is something to recall. A one-off command does so only to search.
+    let serving: AbortSignal | undefined;
+    api.onServe(() => {
+      const stop = new AbortController();
+      serving = stop.signal;
+      return () => stop.abort();
+    });
+    api.on('event', ({ type, sessionKey }) => {
+      const signal = serving;
+      if (signal && (type === 'compacted' || type === 'reset'))
+        api.background('Indexing', () =>
+          library.look(sessionKey, [], signal).catch((error: unknown) => signal.aborted || Promise.reject(error)),
+        );
+    });
+
+    api.registerMethod({
+      name: 'sessions.search',
+      description: 'Ranked search over the whole history of `key`, or of an agent’s sessions.',
+      params: z.strictObject({
+        query: z.string().trim().min(1).max(2000),
+        key: z.string().optional(),
+        agentId: z.string().optional(),
+        allAgents: z.boolean().optional(),
+        limit: z.int().min(1).max(1000).default(10),
+      }),
+      async run({ query, key, agentId, allAgents, limit }, { signal }) {
+        const storage = api.use('storage');
+        const keys = key === undefined ? [] : [(await findSession(api, { key, agentId })).route.key];
+        const agents =
+          key !== undefined
+            ? []
+            : allAgents
+              ? await storage.agents()
+              : [agentIdOf((await api.route({ text: '', agentId })).key)];
+        for (const id of agents) for (const row of (await storage.list(id)).rows) keys.push(row.key);
+        return { hits: await search(library, { text: query, keys, limit, signal }), indexBytes: library.bytes };
+      },
+    });
+  },
+});

@@ -1,0 +1,73 @@
+import { sliceText } from '@threadkeep/transcript';
+import type { Library, Shelf } from './library.js';
+import { rank } from './rank.js';
+import type { Recollection } from './records.js';
+import { hashOf, wordsOf } from './terms.js';
+
+const MAX_TERMS = 128;
+const EXCERPT_CHARS = 600;
+/** Further into a message than this, no better excerpt is looked for. */
+const EXCERPT_WORDS = 200_000;
+
+/** A message that a search found. `text` is the part that matches best, word for word; it starts at `offset` of `length` characters. */
+export interface Hit extends Recollection {
+  sessionKey: string;
+  score: number;
+  offset: number;
+  length: number;
+}
+
+/** What to look for, and where. */
+export interface Query {
+  text: string;
+  keys: readonly string[];
+  limit: number;
+  /** Entries that are of no use as hits. */
+  except?: readonly string[];
+  signal: AbortSignal;
+}
+
+/** Where the stretch with the most different terms starts. */
+function bestOffset(text: string, wanted: ReadonlySet<number>): number {
+  if (text.length <= EXCERPT_CHARS) return 0;
+  let [best, most, words] = [0, 0, 0];
+  let near: { term: number; index: number }[] = [];
+  for (const { terms, index } of wordsOf(text)) {
+    const found = terms.filter((term) => wanted.has(term)).map((term) => ({ term, index }));
+    if (most === wanted.size || (++words > EXCERPT_WORDS && most > 0)) break;
+    if (found.length === 0) continue;
+    near = [...near.filter((each) => each.index > index - EXCERPT_CHARS / 2), ...found];
+    const different = new Set(near.map(({ term }) => term)).size;
+    if (different > most) [best, most] = [near[0]?.index ?? 0, different];
+  }
+  return Math.max(0, best - EXCERPT_CHARS / 5);
+}
+
+export async function search(library: Library, { text, keys, limit, except = [], signal }: Query): Promise<Hit[]> {
+  const words = [...wordsOf(text)];
+  const terms = [...new Set(words.flatMap((word) => word.terms))].slice(0, MAX_TERMS);
+  const shelves: Shelf[] = [];
+  for (const key of keys) shelves.push(...(await library.look(key, terms, signal)));
+
+  const hits: Hit[] = [];
+  // Successor files repeat entries under the same ids.
+  const seen = new Set(keys.flatMap((key) => except.map((id) => `${hashOf(id)} ${key}`)));
+  // One word or identifier is wanted exactly; a question is about a passage.
+  for (const { shelf, message, score } of rank(shelves, terms, words.length > 1)) {
+    const identity = `${shelf.idHashes[message]} ${shelf.ref.key}`;
+    const found = seen.has(identity) ? undefined : await library.read(shelf, message);
+    if (!found) continue;
+    seen.add(identity);
+    const offset = bestOffset(found.text, new Set(terms));
+    hits.push({
+      sessionKey: shelf.ref.key,
+      ...found,
+      text: sliceText(found.text, offset, offset + EXCERPT_CHARS),
+      offset,
+      length: found.text.length,
+      score,
+    });
+    if (hits.length === limit) break;
+  }
+  return hits;
+}

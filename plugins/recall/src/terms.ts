@@ -1,0 +1,72 @@
+import { stemmer } from 'stemmer';
+
+/** Scripts that do not put spaces between words, or that join endings to them. */
+const UNSPACED =
+  /([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー]+)/u;
+/** A word, or several joined into an identifier such as `OPS-58213` or `src/a.ts`. */
+const WORD = /[\p{L}\p{N}\p{M}]{1,256}(?:[-_./:@]{1,3}[\p{L}\p{N}\p{M}]{1,256}){0,32}/gu;
+const STOP_WORDS = new Set(
+  `a about after all also am an and any are as at be been but by can could d did do does for from had has have he her him his how i if in into is it its just
+  ll m me my of on or our re s she so some t than that the their them then there these they this to us ve was we were what when where which who whom why will with would you your`.split(
+    /\s+/,
+  ),
+);
+const REMEMBERED_WORDS = 50_000;
+
+/** FNV-1a. The index holds these numbers and no text. */
+export function hashOf(text: string): number {
+  let hash = 0x811c9dc5;
+  for (let index = 0; index < text.length; index++) hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
+  return hash >>> 0;
+}
+
+/** Pairs of characters stand in for words. One Han character or Hangul syllable can be a word too. */
+function pairs(run: string): string[] {
+  const characters = Array.from(run);
+  const singles = characters.filter(
+    (character) => characters.length === 1 || /[\p{sc=Han}\p{sc=Hangul}]/u.test(character),
+  );
+  return [...singles, ...characters.slice(1).map((character, index) => characters[index] + character)];
+}
+
+/** An accented word is found with or without its accents, and ranks higher with them. */
+function forms(word: string): string[] {
+  if (/^[a-z]+$/.test(word)) return STOP_WORDS.has(word) ? [] : [stemmer(word)];
+  const bare = word
+    .normalize('NFD')
+    .replace(/[\u0300-\u036f]/g, '')
+    .replaceAll('đ', 'd')
+    .normalize();
+  return bare === word ? [word] : [word, /^[a-z]+$/.test(bare) ? stemmer(bare) : bare];
+}
+
+function termsOfWord(word: string): string[] {
+  return word
+    .normalize('NFKC')
+    .toLowerCase()
+    .split(UNSPACED)
+    .flatMap((piece, index) => {
+      if (index % 2 === 1) return pairs(piece);
+      const parts = piece.split(/[-_./:@]+/).filter(Boolean);
+      const wholes =
+        parts.length > 1
+          ? new Set([piece, ...piece.split(/[/:]/).filter((segment) => /\w[-_.@]\w/.test(segment))])
+          : [];
+      return [...wholes, ...parts.flatMap(forms)];
+    });
+}
+
+const remembered = new Map<string, number[]>();
+
+/** The terms of each word in a text, with the word's place. */
+export function* wordsOf(text: string): Generator<{ terms: number[]; index: number }> {
+  for (const { 0: word, index } of text.matchAll(WORD)) {
+    let terms = remembered.get(word);
+    if (!terms) {
+      if (remembered.size >= REMEMBERED_WORDS) remembered.clear();
+      // A match is a view of its whole text, so the key is a copy.
+      remembered.set(Buffer.from(word).toString(), (terms = termsOfWord(word).map(hashOf)));
+    }
+    if (terms.length > 0) yield { terms, index };
+  }
+}

@@ -1,0 +1,68 @@
+import { defineTool, type Host, ThreadkeepError, type Tool, z } from '@threadkeep/sdk';
+import { contextItems, escapeTags, sliceText } from '@threadkeep/transcript';
+import type { Library } from './library.js';
+import { type Recollection, TOOL_NAMES } from './records.js';
+import { search } from './search.js';
+import { hashOf } from './terms.js';
+
+const READ_CHARS = { message: 6000, neighbour: 600 };
+
+const TAGS: Record<string, string> = { user: 'user', assistant: 'assistant', toolResult: 'tool-result' };
+
+/** Tagged, so that old tool output cannot pass for the user's words. */
+function quote(
+  { entryId, role, sender, timestamp }: Recollection,
+  text: string,
+  offset: number,
+  length: number,
+): string {
+  const tag = TAGS[role] ?? 'event';
+  const from = sender === undefined ? '' : ` from=${escapeTags(JSON.stringify(sender))}`;
+  const part = text.length < length ? ` characters="${offset}-${offset + text.length} of ${length}"` : '';
+  return `<${tag} id=${JSON.stringify(entryId)} time="${new Date(timestamp).toISOString().slice(0, 16)}Z"${from}${part}>\n${escapeTags(text)}\n</${tag}>`;
+}
+
+/** Neither tool takes a key: each reaches the history of the session that calls it, and no other. */
+export function recallTools(host: Host, library: Library): Tool[] {
+  return [
+    defineTool({
+      name: TOOL_NAMES.search,
+      description: 'Search the earlier messages of this chat that you no longer see, also from before a reset.',
+      parameters: z.object({ query: z.string().max(2000), limit: z.int().min(1).max(20).default(8) }),
+      async run({ query, limit }, { route: { key }, signal }) {
+        // A tool result in the context may be trimmed there.
+        const except = contextItems((await host.read(key)).branch).flatMap(({ entry, message }) =>
+          message.role === 'toolResult' ? [] : [entry.id],
+        );
+        const hits = await search(library, { text: query, keys: [key], limit, except, signal });
+        return (
+          hits.map((hit) => quote(hit, hit.text, hit.offset, hit.length)).join('\n') ||
+          'Nothing matches. Try other words.'
+        );
+      },
+    }),
+    defineTool({
+      name: TOOL_NAMES.read,
+      description: 'Read a found message word for word, from character `offset`, with `around` messages on each side.',
+      parameters: z.object({
+        id: z.string(),
+        offset: z.int().min(0).default(0),
+        around: z.int().min(0).max(5).default(0),
+      }),
+      async run({ id, offset, around }, { route: { key }, signal }) {
+        for (const shelf of await library.look(key, [], signal)) {
+          const centre = shelf.idHashes.indexOf(hashOf(id));
+          if (centre < 0 || (await library.read(shelf, centre))?.entryId !== id) continue;
+          const quotes: string[] = [];
+          for (let message = centre - around; message <= centre + around; message++) {
+            const found = await library.read(shelf, message);
+            const [start, chars] = message === centre ? [offset, READ_CHARS.message] : [0, READ_CHARS.neighbour];
+            if (found) quotes.push(quote(found, sliceText(found.text, start, start + chars), start, found.text.length));
+          }
+          return quotes.join('\n');
+        }
+        throw new ThreadkeepError('NO_ENTRY', `This chat has no such message. Take the id from ${TOOL_NAMES.search}.`);
+      },
+    }),
+  ];
+}
