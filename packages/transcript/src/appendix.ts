@@ -15,5 +15,7 @@ export function summaryBody(summary: string): string {
 
 /** The user's request that a summary's appendix quotes. */
 export function quotedRequest(summary: string): string | undefined {
-  return /<user>\n([\s\S]*?)\n<\/user>/.exec(summary.match(APPENDIX)?.at(-1) ?? '')?.[1];
+  return /<user>\n([\s\S]*?)\n<\/user>/.exec(
+    summary.match(APPENDIX)?.findLast((appendix) => appendix.includes('<user>')) ?? '',
+  )?.[1];
 }

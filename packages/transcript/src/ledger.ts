@@ -1,6 +1,6 @@
 import type { Message } from '@threadkeep/sdk';
-import { findIdentifiers, searchableText } from './identifiers.js';
-import { isUserRequest } from './messages.js';
+import { findIdentifiers, promiseOf, searchableText } from './identifiers.js';
+import { isUserRequest, textOf } from './messages.js';
 import { pacer } from './pace.js';
 
 /** The heading of the ledger in a summary. */
@@ -10,11 +10,13 @@ const OTHER = 'Other:';
 /** Finds the ledgers in a summary. */
 export const LEDGER_SECTION: RegExp = new RegExp(`^${LEDGER_HEADING}(\\n(${FROM_USER}|${OTHER}).*)+`, 'gm');
 
-const HALF_LIFE_MESSAGES = 50;
+/** A mention this many messages ago counts half. Older ones fade slowly, since work comes back to its files. */
+const HALF_WEIGHT_AGE = 100;
 const SPEAKER_WEIGHT = 3;
 const TOOL_WEIGHT = 1;
 /** What the user typed is worth this much however old it is. */
 const USER_FLOOR = 1.5;
+const STACK_FRAME = /^[ \t]+(at |File ")/m;
 
 /** What a ledger is drawn from. */
 export interface LedgerSources {
@@ -31,11 +33,23 @@ interface Standing {
   fromUser: boolean;
 }
 
+/** A file is often called by its name alone, which costs far less than its path. */
+const withFileName = (identifier: string): string[] => [
+  identifier,
+  ...(/^(?!https?:).*\/([^/]+\.\w+)$/.exec(identifier)?.slice(1) ?? []),
+];
+
+/** An identifier, and the shorter ones that can be read off it: a path's folders and endings. */
+function partsOf(identifier: string): string[] {
+  const slashes = [...identifier.matchAll(/\//g)].map(({ index }) => index);
+  return [identifier, ...slashes.flatMap((index) => [identifier.slice(0, index), identifier.slice(index + 1)])];
+}
+
 async function rank({ messages, previousSummary = '', rescued = '' }: LedgerSources): Promise<Map<string, Standing>> {
   const pause = pacer();
   const standings = new Map<string, Standing>();
   const mention = (identifiers: string[], weight: (place: number) => number, fromUser: boolean): void => {
-    [...new Set(identifiers)].forEach((identifier, place) => {
+    [...new Set(identifiers.flatMap(withFileName))].forEach((identifier, place) => {
       const standing = standings.get(identifier);
       standings.set(identifier, {
         score: (standing?.score ?? 0) + weight(place),
@@ -43,7 +57,7 @@ async function rank({ messages, previousSummary = '', rescued = '' }: LedgerSour
       });
     });
   };
-  const fade = (age: number): number => 0.5 ** (age / HALF_LIFE_MESSAGES);
+  const fade = (age: number): number => 1 / (1 + age / HALF_WEIGHT_AGE);
 
   // The old ledger is in order of rank, which is all that is left of its scores.
   const carried = (place: number): number => (SPEAKER_WEIGHT * fade(messages.length)) / (0.25 + place / 60);
@@ -59,7 +73,7 @@ async function rank({ messages, previousSummary = '', rescued = '' }: LedgerSour
     mention(
       identifiers,
       () => weight * fade(messages.length - 1 - index),
-      isUserRequest(message) && identifiers.length <= 30,
+      isUserRequest(message) && identifiers.length <= 30 && !STACK_FRAME.test(textOf(message)),
     );
   }
   mention(findIdentifiers(rescued), () => 100, false);
@@ -75,29 +89,41 @@ export async function buildLedger(
   const pause = pacer();
   const present = new Set<string>();
   for (const text of sources.present ?? []) {
-    for (const identifier of findIdentifiers(text)) present.add(identifier);
+    for (const part of findIdentifiers(text).flatMap(partsOf)) present.add(part);
     await pause();
   }
-  const ranked = [...(await rank(sources))]
-    .map(([identifier, { score, fromUser }]) => ({
+  const ranked: { identifier: string; fromUser: boolean; worth: number }[] = [];
+  for (const [identifier, { score, fromUser }] of await rank(sources)) {
+    await pause();
+    // The user's are listed even when present, so that the next ledger still knows whose they are.
+    if (present.has(identifier) && !fromUser) continue;
+    ranked.push({
       identifier,
       fromUser,
-      worth: (score + (fromUser ? USER_FLOOR : 0)) / Math.sqrt(identifier.length + 4),
-    }))
-    // The user's are listed even when present, so that the next ledger still knows whose they are.
-    .filter(({ identifier, fromUser }) => fromUser || !present.has(identifier))
-    .sort((a, b) => b.worth - a.worth);
+      worth: (score * promiseOf(identifier) + (fromUser ? USER_FLOOR : 0)) / (identifier.length + 4),
+    });
+  }
 
   let left = maxTokens - countTokens(`${LEDGER_HEADING}\n${FROM_USER}\n${OTHER}\n`);
-  const [users, others]: [string[], string[]] = [[], []];
-  for (const { identifier, fromUser } of ranked) {
+  const chosen = new Map<string, { cost: number; fromUser: boolean }>();
+  const covered = new Set<string>();
+  for (const { identifier, fromUser } of ranked.sort((a, b) => b.worth - a.worth)) {
     if (left < 4) break;
+    if (covered.has(identifier) && !fromUser) continue;
     await pause();
+    const parts = partsOf(identifier);
+    const replaced = [...new Set(parts)].filter((part) => chosen.get(part)?.fromUser === false);
     const cost = countTokens(` ${identifier}`);
-    if (cost > left) continue;
-    left -= cost;
-    (fromUser ? users : others).push(identifier);
+    const refund = replaced.reduce((sum, part) => sum + (chosen.get(part)?.cost ?? 0), 0);
+    if (cost - refund > left) continue;
+    left -= cost - refund;
+    for (const part of replaced) chosen.delete(part);
+    for (const part of parts) covered.add(part);
+    chosen.set(identifier, { cost, fromUser });
   }
+  const [users = [], others = []] = [true, false].map((wanted) =>
+    [...chosen].filter(([, { fromUser }]) => fromUser === wanted).map(([identifier]) => identifier),
+  );
   const lines = [
     users.length > 0 && `${FROM_USER} ${users.join(' ')}`,
     others.length > 0 && `${OTHER} ${others.join(' ')}`,

@@ -8,6 +8,7 @@ const DECISION =
   /\b(?:decided|decision|agreed|chose|settled on|we(?:'ll| will) (?:use|go)|going with|instead of|root cause|the (?:issue|problem|bug|fix) (?:is|was)|is (?:now )?(?:booked|confirmed|fixed|done)|has been|have been|successfully)\b|quyết định|đã chốt|결정|완료|원인|决定|已经|原因/i;
 const OPEN =
   /\b(?:todo|still (?:need|open|to do)|remaining|next step|not yet|waiting (?:for|on)|pending|blocked)\b|còn lại|chưa|남은|아직|다음 단계|尚未|下一步/i;
+const COMMAND = /^\s*\/[\w-]+\s*$/;
 /** Rules are looked for in what a person typed, not in what they pasted. */
 const TYPED_CHARS = 3000;
 
@@ -57,7 +58,7 @@ export function extractFacts(messages: readonly Message[]): Facts {
   const requests = messages
     .filter(isUserRequest)
     .map(textOf)
-    .filter((text) => text.trim());
+    .filter((text) => text.trim() && !COMMAND.test(text));
   const answers = messages
     .filter((message) => message.role === 'assistant')
     .map(textOf)
@@ -72,7 +73,10 @@ export function extractFacts(messages: readonly Message[]): Facts {
     rules: matching(requests, RULE),
     decisions: matching(answers, DECISION),
     open: matching(answers.slice(-10), OPEN),
-    state: answers.slice(-2).map((text) => quote(text, 700)),
+    // "Now let me check:" says nothing of where things stand.
+    state: [...answers.slice(-1), ...answers.filter((text) => !/[:：]\s*$/.test(text)).slice(-2)]
+      .slice(-2)
+      .map((text) => quote(text, 700)),
     files: filesTouched(messages),
     failures: messages.flatMap((message) =>
       message.role === 'toolResult' && message.isError ? [`${message.toolName}: ${quote(textOf(message), 160)}`] : [],

@@ -16,6 +16,14 @@ const SECTIONS = {
 };
 type Section = keyof typeof SECTIONS;
 
+/** Leaves out "ok" and "go on", which mean nothing away from their place. */
+const isSubstantial = (request: string): boolean => Buffer.byteLength(request) > 14 || /\d/.test(request);
+
+/** How far the sections' shares grow when the ledger leaves room. */
+const STRETCHES = [1.3, 1.7, 2.5, 4];
+
+const LINE_TOKENS = 40;
+
 const EARLIER = '## Earlier summary';
 const EARLIER_SHARE = 0.3;
 
@@ -84,7 +92,7 @@ export async function extractSummary({
   const content: Record<Section, string[]> = {
     goal: goal && later.length > 0 ? [goal] : [],
     rules: carried('rules', facts.rules),
-    requests: later.slice(0, -1),
+    requests: later.slice(0, -1).filter(isSubstantial),
     decisions: carried('decisions', facts.decisions),
     files: carried('files', facts.files),
     failures: carried('failures', facts.failures),
@@ -96,18 +104,34 @@ export async function extractSummary({
   const foreign =
     before.foreign && `${EARLIER}\n${fitSummary(before.foreign, tokenBudget * EARLIER_SHARE, countTokens)}`;
   const room = tokenBudget - countTokens(foreign);
-  const sections = Object.entries(SECTIONS).map(([section, { heading, share, chars }]) => {
-    const lines = lastThatFit(content[section as Section], chars, room * share, countTokens);
-    return lines.length > 0 ? [`## ${heading}`, ...lines].join('\n') : '';
-  });
-  const prose =
-    [foreign, ...sections].filter(Boolean).join('\n\n') ||
-    `Nothing was asked or answered in the ${messages.length} earlier messages.`;
-  if (summarizationInstructions?.identifierPolicy === 'off') return prose;
-  const ledger = await buildLedger(
-    { messages, previousSummary: earlier, present: [prose] },
-    (tokenBudget - countTokens(prose)) * 0.98,
-    countTokens,
-  );
+  const write = (stretch: number): string => {
+    const sections = Object.entries(SECTIONS).map(([section, { heading, share, chars }]) => {
+      // However small the budget, the goal and a rule get a line each.
+      const floor = section === 'goal' || section === 'rules' ? Math.min(LINE_TOKENS, room / 5) : 0;
+      const lines = lastThatFit(
+        content[section as Section],
+        chars,
+        Math.max(floor, room * share * stretch),
+        countTokens,
+      );
+      return lines.length > 0 ? [`## ${heading}`, ...lines].join('\n') : '';
+    });
+    return (
+      [foreign, ...sections].filter(Boolean).join('\n\n') ||
+      `Nothing was asked or answered in the ${messages.length} earlier messages.`
+    );
+  };
+
+  const least = write(1);
+  const ledgerTokens =
+    summarizationInstructions?.identifierPolicy === 'off' ? 0 : (tokenBudget - countTokens(least)) * 0.98;
+  const ledger = await buildLedger({ messages, previousSummary: earlier, present: [least] }, ledgerTokens, countTokens);
+  const spare = tokenBudget * 0.98 - countTokens(ledger);
+  let prose = least;
+  for (const stretch of spare > countTokens(least) * 1.1 ? STRETCHES : []) {
+    const longer = write(stretch);
+    if (countTokens(longer) > spare) break;
+    prose = longer;
+  }
   return `${prose}\n\n${ledger}`.trim();
 }

@@ -41,12 +41,13 @@ function lineOf(message: Message): string[] {
   return text ? [`- ${message.role === 'user' ? 'User' : 'Assistant'}: ${text}`] : [];
 }
 
-/** What the user and the agent said in the last `turns` turns, newest first as far as the room goes. Tools are not quoted. */
+/** The request and the agent's last words in each of the last `turns` turns, newest first as far as the room goes. */
 export function quoteTurns({ params: { messages, tokenBudget, countTokens } }: SummaryPlan, turns: number): string {
   const lines: string[] = [];
   let [tokensLeft, turnsLeft] = [tokenBudget * TURNS_SHARE, turns];
   for (const message of messages.toReversed()) {
     if (turnsLeft === 0) break;
+    if (message.role === 'assistant' && lines[0]?.startsWith('- Assistant')) continue;
     const line = lineOf(message);
     tokensLeft -= countTokens(line.join(''));
     if (tokensLeft < 0) break;
