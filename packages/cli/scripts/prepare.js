@@ -40,7 +40,8 @@ function buildApp() {
   // pnpm's own records name the building machine's paths and registry.
   remove('app/pnpm-lock.yaml');
   for (const entry of readdirSync('app/node_modules')) if (entry.startsWith('.')) remove(`app/node_modules/${entry}`);
-  writeFileSync('app/package.json', JSON.stringify({ type: 'module', version }));
+  const { exports } = JSON.parse(readFileSync('app/package.json', 'utf8'));
+  writeFileSync('app/package.json', JSON.stringify({ name, version, type: 'module', exports }));
 }
 
 // pnpm runs this script on every install of the workspace, which needs no app/.

@@ -1,5 +1,6 @@
 import { createKernel, type Kernel, type KernelOptions, type LogOptions, mountsOf } from '@threadkeep/kernel';
 import { isThreadkeepError, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import { requireProvider } from './commands/flags.js';
 import { checkConfig } from './config/check.js';
 import { type ConfigFile, findStateDir, readConfigFile } from './config/file.js';
 import { type Overrides, override } from './config/override.js';
@@ -14,6 +15,7 @@ export interface GlobalFlags {
   url?: string;
   token?: string;
   json?: boolean;
+  plugin?: string[];
 }
 
 /** What the flags and the config file come to. */
@@ -34,7 +36,7 @@ function logOptions(): LogOptions {
 export async function loadSetup(flags: GlobalFlags, tell: (warning: string) => void = warn): Promise<Setup> {
   const stateDir = findStateDir(flags.stateDir);
   const file = readConfigFile(stateDir, flags.config);
-  const plugins = await choosePlugins(file, defaultPlugins, tell);
+  const plugins = await choosePlugins(file, defaultPlugins, tell, flags.plugin);
   checkConfig(file, [pluginsMount, ...plugins.flatMap(mountsOf)]).forEach((warning) => tell(warning));
   return { stateDir, file, plugins };
 }
@@ -42,17 +44,19 @@ export async function loadSetup(flags: GlobalFlags, tell: (warning: string) => v
 /** How a command departs from the user's setup. */
 export interface Variation extends Partial<Pick<KernelOptions, 'plugins' | 'stateDir' | 'clock'>> {
   overrides?: Overrides;
+  /** A compaction provider that was named on the command line. */
+  provider?: string;
 }
 
 export async function startKernel(
   { stateDir, file, plugins }: Setup,
-  { overrides = {}, ...variation }: Variation,
+  { overrides = {}, provider, ...variation }: Variation,
 ): Promise<Kernel> {
   try {
     return await createKernel({
       stateDir,
       plugins,
-      config: override(file.config, overrides),
+      config: override(file.config, { ...overrides, 'agents.defaults.compaction.provider': provider }),
       log: logOptions(),
       ...variation,
     });
@@ -92,6 +96,13 @@ export async function withKernel<Result>(
   const kernel = await startKernel(setup, variation);
   return withInterrupt(
     () => kernel.close({ cancel: true }),
-    (interrupt) => work(kernel, interrupt).finally(() => kernel.close()),
+    async (interrupt) => {
+      try {
+        requireProvider(kernel, variation.provider);
+        return await work(kernel, interrupt);
+      } finally {
+        await kernel.close();
+      }
+    },
   );
 }

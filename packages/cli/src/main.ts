@@ -8,10 +8,13 @@ import { addCleanup } from './commands/cleanup.js';
 import { addCompact } from './commands/compact.js';
 import { addCron } from './commands/cron.js';
 import { addDoctor } from './commands/doctor.js';
+import { addEval } from './commands/eval.js';
+import { repeatable } from './commands/flags.js';
 import { addGateway } from './commands/gateway.js';
 import { addHistory } from './commands/history.js';
 import { addPlugins } from './commands/plugins.js';
 import { addReplay } from './commands/replay.js';
+import { addSearch } from './commands/search.js';
 import { addSend } from './commands/send.js';
 import { addSessions } from './commands/sessions.js';
 import { addShow } from './commands/show.js';
@@ -33,6 +36,7 @@ const program = new Command('threadkeep')
   .version(VERSION)
   .option('--state-dir <path>', 'where sessions are kept (default: $THREADKEEP_STATE_DIR or ~/.threadkeep)')
   .option('--config <path>', 'the config file (default: threadkeep.json or openclaw.json in the state directory)')
+  .option('--plugin <path>', 'also load this plugin', repeatable)
   .option('--url <address>', 'use the gateway at this address')
   .option('--token <token>', 'the gateway’s token (default: $THREADKEEP_GATEWAY_TOKEN with --url)')
   .option('--json', 'print the result as JSON')
@@ -45,10 +49,12 @@ addSend(program);
 addStatus(program);
 const sessions = addSessions(program);
 addShow(sessions);
+addSearch(sessions);
 addHistory(sessions);
 addCheckpoints(sessions);
 addCleanup(sessions);
 addCompact(program);
+addEval(program);
 addGateway(program);
 addCron(program);
 addAgents(program);

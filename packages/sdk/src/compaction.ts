@@ -94,6 +94,14 @@ export interface CompactOptions {
   signal?: AbortSignal;
 }
 
+/** Choices for a compaction that is only tried. They take the place of the config's. */
+export interface PreviewOptions extends CompactOptions {
+  /** No other stands in if it fails. */
+  provider?: string;
+  keepRecentTokens?: number;
+  summaryTokens?: number;
+}
+
 /** The `compactor` slot. */
 export interface Compactor {
   /** Given the session's last request, it takes the model, system prompt and tools from that. */
@@ -101,7 +109,7 @@ export interface Compactor {
   /** Compacts now; undefined when there is nothing to summarise. It waits for the lane, so do not hold it. */
   compact(route: Route, options?: CompactOptions): Promise<CompactionResult | undefined>;
   /** What a compaction that keeps the recent tail would give. Writes nothing. */
-  preview(session: Snapshot, options?: CompactOptions): Promise<CompactionResult | undefined>;
+  preview(session: Snapshot, options?: PreviewOptions): Promise<CompactionResult | undefined>;
   /** One for each compaction of the key, in any of its transcripts, newest first. */
   checkpoints(key: string): Promise<Checkpoint[]>;
   /** Gives the key a new transcript with the context from just before a compaction. It waits for the lane. */

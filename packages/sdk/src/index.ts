@@ -17,6 +17,7 @@ export type * from './messages.js';
 export * from './methods.js';
 export * from './models.js';
 export * from './plugin.js';
+export * from './portable.js';
 export * from './repeat.js';
 export type * from './routing.js';
 export * from './rows.js';

@@ -192,6 +192,9 @@ function createStorage(data: Data, clock: Clock, timeoutMs: number): Storage {
     async *scan(ref) {
       yield* Array.from(find(ref)?.entries.values() ?? []);
     },
+    async *scanFrom(ref, from) {
+      yield* Array.from(find(ref)?.entries.values() ?? [], (entry, position) => ({ entry, position })).slice(from);
+    },
     artifacts: async (agentId) => listArtifacts(data, agentId),
     removeArtifacts: async (agentId, ids) =>
       listArtifacts(data, agentId).flatMap(({ id, current }) =>

@@ -52,9 +52,9 @@ export function createCompactor({ host, settings, gauge, jobs }: Parts): Compact
     async preview(session, options) {
       const tokenizer = host.use('tokenizer');
       const target = {
-        keepTokens: settings.keepRecentTokens ?? DEFAULT_KEEP_TOKENS,
+        keepTokens: options?.keepRecentTokens ?? settings.keepRecentTokens ?? DEFAULT_KEEP_TOKENS,
         maxTokens: Infinity,
-        summaryTokens: settings.summaryTokens,
+        summaryTokens: options?.summaryTokens ?? settings.summaryTokens,
       };
       const plan = planCompaction(session.branch, target, tokenizer);
       if (!plan) return undefined;

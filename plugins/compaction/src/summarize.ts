@@ -28,6 +28,8 @@ export interface Order {
   plan: Plan;
   instructions?: string;
   signal?: AbortSignal;
+  /** The only provider to ask. */
+  provider?: string;
   /** Go straight to the model-free provider, because the others failed. */
   degraded?: boolean;
 }
@@ -81,7 +83,9 @@ export function summarize(host: Host, settings: Settings, order: Order): Promise
           : [{ id: MODEL_FREE_PROVIDER, model: undefined }];
 
       const failures: string[] = [];
-      for (const { id, model } of [...chosen, ...fallbacks]) {
+      for (const { id, model } of order.provider
+        ? [{ id: order.provider, model: models[0] }]
+        : [...chosen, ...fallbacks]) {
         if (failures.length > 0) host.log.warn({ sessionKey: session.key }, `${failures.at(-1)} Trying "${id}".`);
         try {
           const provider = host.registered('compactionProviders').get(id);

@@ -43,6 +43,12 @@ export async function withClient<Result>(
   work: (client: Client, interrupt: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   const gateway = await gatewayFor(flags);
+  if (gateway && (flags.plugin ?? variation.provider)) {
+    throw new ThreadkeepError(
+      'GATEWAY_RUNNING',
+      'The running gateway keeps to its config, so --plugin and --provider would not apply. Put them in the config, or use another --state-dir.',
+    );
+  }
   if (gateway) {
     const { connect } = await import('./remote.js');
     const remote = await connect(gateway.url, gateway.token);

@@ -11,6 +11,7 @@ interface Flags extends GlobalFlags {
   agent?: string;
   session?: string;
   model?: string;
+  provider?: string;
 }
 
 /** Prints deliveries as they come. Drafts hold the whole text so far, so only the new part is written. */
@@ -84,8 +85,10 @@ async function converse(client: Client, flags: Flags, interrupt: AbortSignal): P
 }
 
 function chat(flags: Flags): Promise<void> {
-  return withClient(flags, { overrides: { 'agents.defaults.model': flags.model } }, (client, interrupt) =>
-    converse(client, flags, interrupt),
+  return withClient(
+    flags,
+    { provider: flags.provider, overrides: { 'agents.defaults.model': flags.model } },
+    (client, interrupt) => converse(client, flags, interrupt),
   );
 }
 
@@ -94,6 +97,7 @@ export function addChat(program: Command): void {
     .command('chat')
     .description('chat with the agent')
     .option('--model <provider/id>', 'the model, such as ollama/llama3.2')
+    .option('--provider <id>', 'the compaction provider')
     .option('--agent <id>', 'the agent')
     .option('--session <key>', 'the session')
     .action((_flags, command: Command) => chat(command.optsWithGlobals()));

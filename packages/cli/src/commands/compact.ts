@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
 import { count, printError, report } from '../terminal.js';
 import { openTranscript } from '../transcript-file.js';
-import { requireProvider, wholeNumber } from './flags.js';
+import { wholeNumber } from './flags.js';
 
 interface Flags extends GlobalFlags {
   provider?: string;
@@ -15,13 +15,11 @@ interface Flags extends GlobalFlags {
 async function compact(path: string, flags: Flags): Promise<void> {
   const { header, branch } = await openTranscript(path);
   const overrides = {
-    'agents.defaults.compaction.provider': flags.provider,
     'agents.defaults.compaction.model': flags.model,
     'agents.defaults.compaction.keepRecentTokens': flags.keepRecentTokens,
     'plugins.entries.compaction.config.summaryTokens': flags.summaryTokens,
   };
-  await withKernel(await loadSetup(flags), { overrides }, async (kernel, signal) => {
-    requireProvider(kernel, flags.provider);
+  await withKernel(await loadSetup(flags), { overrides, provider: flags.provider }, async (kernel, signal) => {
     const result = await kernel
       .use('compactor')
       .preview({ key: 'agent:main:main', agentId: 'main', header, branch, bytes: 0 }, { signal });

@@ -35,3 +35,6 @@ export function requireOneStore({ agent, allAgents, store }: StoreFlags): void {
   if ([agent, allAgents, store].filter(Boolean).length > 1)
     throw usageError('Use only one of --agent, --all-agents and --store.');
 }
+
+/** Gathers a flag that is given several times. */
+export const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];

@@ -2,9 +2,11 @@ import type { PluginInfo } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { table } from '../terminal.js';
 import { calling } from './action.js';
+import { addCreatePlugin } from './create-plugin.js';
 
 export function addPlugins(program: Command): void {
   const plugins = program.command('plugins').description('work with plugins');
+  addCreatePlugin(plugins);
   calling<{ plugins: PluginInfo[] }>(
     plugins.command('list').description('list the loaded plugins'),
     'plugins.list',

@@ -6,14 +6,23 @@ import type { Kernel } from '@threadkeep/kernel';
 import { type Budget, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
-import { commands, defaultPlugins, maintenance, memoryFlush, storageJsonl, telegram, workspace } from '../plugins.js';
+import {
+  commands,
+  defaultPlugins,
+  maintenance,
+  memoryFlush,
+  recall,
+  storageJsonl,
+  telegram,
+  workspace,
+} from '../plugins.js';
 import { drawChart } from '../replay/chart.js';
 import { type Mark, Player } from '../replay/player.js';
 import { sampleTurns } from '../replay/sample.js';
 import { type RecordedTurn, toTurns } from '../replay/script.js';
 import { count, progress, report, table } from '../terminal.js';
 import { openTranscript } from '../transcript-file.js';
-import { requireProvider, wholeNumber } from './flags.js';
+import { wholeNumber } from './flags.js';
 
 interface Flags extends GlobalFlags {
   contextWindow: number;
@@ -34,7 +43,7 @@ interface Replayed {
 
 /** The user's pipeline, less whatever would reach beyond the recording: models, tools, channels, other storage. */
 function offline(plugins: readonly Plugin[]): Plugin[] {
-  const live = [commands, workspace, memoryFlush, maintenance, telegram];
+  const live = [commands, workspace, memoryFlush, recall, maintenance, telegram];
   const kept = plugins.filter(
     (plugin) => !live.includes(plugin) && !plugin.provides?.some((slot) => slot === 'models' || slot === 'storage'),
   );
@@ -110,7 +119,6 @@ async function replay(path: string | undefined, flags: Flags): Promise<void> {
   const setup = await loadSetup(flags);
   const player = new Player(turns, flags.contextWindow);
   const overrides = {
-    'agents.defaults.compaction.provider': flags.provider,
     'plugins.entries.runner.config.maxSteps': Number.MAX_SAFE_INTEGER,
     'session.reset': { mode: 'none' },
     'session.resetByType': null,
@@ -121,13 +129,11 @@ async function replay(path: string | undefined, flags: Flags): Promise<void> {
   try {
     const variation = {
       overrides,
+      provider: flags.provider,
       stateDir: scratch ?? setup.stateDir,
       plugins: [player.plugin, ...offline(setup.plugins)],
     };
-    const result = await withKernel(setup, variation, (kernel, interrupt) => {
-      requireProvider(kernel, flags.provider);
-      return playAll(kernel, player, turns, interrupt);
-    });
+    const result = await withKernel(setup, variation, (kernel, interrupt) => playAll(kernel, player, turns, interrupt));
     report(result, flags.json, describe);
   } finally {
     if (scratch) await rm(scratch, { recursive: true, force: true });

@@ -11,6 +11,7 @@ interface Flags extends GlobalFlags {
   agent?: string;
   session?: string;
   model?: string;
+  provider?: string;
   channel?: string;
   from?: string;
   group?: string;
@@ -28,29 +29,33 @@ async function send(argument: string, flags: Flags): Promise<void> {
   const text = argument === '-' ? (await readAll(process.stdin)).replace(/\r?\n$/, '') : argument;
   if (!text.trim()) throw usageError('The message is empty.');
 
-  await withClient(flags, { overrides: { 'agents.defaults.model': flags.model } }, async (client) => {
-    const replies: string[] = [];
-    const emit = (event: string, payload: unknown): void => {
-      const { kind, text: delivered } = payload as Delivery;
-      if (event !== 'delivery' || kind === 'draft' || kind === 'error') return;
-      replies.push(delivered);
-      if (!flags.json) print(delivered);
-    };
-    const message = { text, from, agentId: flags.agent, sessionKey: flags.session, model: flags.model };
-    const { sessionKey, status, error } = await client.call<Sent>('message.send', message, { emit });
-    await client.settle();
-    const { session } = await client.call<{ session?: SessionSummary }>('sessions.describe', { key: sessionKey });
-    const result = {
-      sessionKey,
-      sessionId: session?.sessionId,
-      status,
-      replies,
-      compactionCount: session?.compactionCount ?? 0,
-      error: error?.message,
-    };
-    report(result, flags.json, () => '');
-    if (error) throw new ThreadkeepError(error.code, error.message);
-  });
+  await withClient(
+    flags,
+    { provider: flags.provider, overrides: { 'agents.defaults.model': flags.model } },
+    async (client) => {
+      const replies: string[] = [];
+      const emit = (event: string, payload: unknown): void => {
+        const { kind, text: delivered } = payload as Delivery;
+        if (event !== 'delivery' || kind === 'draft' || kind === 'error') return;
+        replies.push(delivered);
+        if (!flags.json) print(delivered);
+      };
+      const message = { text, from, agentId: flags.agent, sessionKey: flags.session, model: flags.model };
+      const { sessionKey, status, error } = await client.call<Sent>('message.send', message, { emit });
+      await client.settle();
+      const { session } = await client.call<{ session?: SessionSummary }>('sessions.describe', { key: sessionKey });
+      const result = {
+        sessionKey,
+        sessionId: session?.sessionId,
+        status,
+        replies,
+        compactionCount: session?.compactionCount ?? 0,
+        error: error?.message,
+      };
+      report(result, flags.json, () => '');
+      if (error) throw new ThreadkeepError(error.code, error.message);
+    },
+  );
 }
 
 export function addSend(program: Command): void {
@@ -58,6 +63,7 @@ export function addSend(program: Command): void {
     .command('send')
     .description('send one message or chat command')
     .argument('<text>', 'the message, or - to read it from standard input')
+    .option('--provider <id>', 'the compaction provider')
     .option('--agent <id>', 'the agent')
     .option('--session <key>', 'the session')
     .option('--model <provider/id>', 'the model for this message')

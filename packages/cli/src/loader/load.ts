@@ -1,11 +1,10 @@
 import { dirname } from 'node:path';
 import type { Mount } from '@threadkeep/kernel';
-import { messageOf, type Plugin, ThreadkeepError, withDeadline, z } from '@threadkeep/sdk';
+import { type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
 import { likelyMeant } from '../config/check.js';
 import type { ConfigFile } from '../config/file.js';
+import { importPlugin } from './import-plugin.js';
 import { locate, locatePackage } from './locate.js';
-
-const IMPORT_TIMEOUT_MS = 10_000;
 
 const schema = z.object({
   load: z
@@ -20,27 +19,12 @@ const schema = z.object({
 /** The part of the config that chooses plugins. */
 export const pluginsMount: Mount = { path: ['plugins'], schema };
 
-async function importPlugin(source: string, url: () => string | undefined): Promise<Plugin> {
-  try {
-    const found = url();
-    if (!found)
-      throw new Error('there is no such file, folder or installed package. Paths start at the config file’s folder.');
-    const { default: plugin } = await withDeadline(
-      { ms: IMPORT_TIMEOUT_MS, what: 'Its import' },
-      () => import(found) as Promise<{ default?: Plugin }>,
-    );
-    if (typeof plugin?.setup === 'function' && typeof plugin.name === 'string') return plugin;
-    throw new Error('its default export is not a plugin. Use `export default definePlugin({ name, setup })`.');
-  } catch (cause) {
-    throw new ThreadkeepError('PLUGIN_INVALID', `Cannot load plugin "${source}": ${messageOf(cause)}`, { cause });
-  }
-}
-
 /** The bundled plugins and then the user's own, less those that the config turns off. */
 export async function choosePlugins(
   file: ConfigFile,
   bundled: readonly Plugin[],
   warn: (text: string) => void,
+  extraPaths: readonly string[] = [],
 ): Promise<Plugin[]> {
   const parsed = schema.safeParse(file.config.plugins ?? {});
   if (!parsed.success) {
@@ -51,6 +35,7 @@ export async function choosePlugins(
   const folder = dirname(file.path);
   const plugins = [...bundled];
   for (const source of load.paths) plugins.push(await importPlugin(source, () => locate(source, folder)));
+  for (const source of extraPaths) plugins.push(await importPlugin(source, () => locate(source, process.cwd())));
 
   for (const [name, { enabled }] of Object.entries(entries)) {
     const names = plugins.map((plugin) => plugin.name);
@@ -65,5 +50,5 @@ export async function choosePlugins(
       );
     else if (enabled) warn(`plugins.entries.${name} names no loaded plugin or installed package, and is ignored.`);
   }
-  return plugins.filter(({ name }) => entries[name]?.enabled ?? true);
+  return [...new Set(plugins)].filter(({ name }) => entries[name]?.enabled ?? true);
 }

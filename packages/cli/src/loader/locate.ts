@@ -18,15 +18,16 @@ function exported(exports: Exports | undefined): string | undefined {
   return typeof exports === 'object' ? exported(exports['.'] ?? exports.import ?? exports.default) : exports;
 }
 
+export const readJson = <Value>(path: string): Value =>
+  JSON.parse(new TextDecoder().decode(readFileSync(path))) as Value;
+
 function entryOfFolder(folder: string): string {
   const manifest = join(folder, 'package.json');
-  const { exports, main } = (
-    existsSync(manifest) ? JSON.parse(new TextDecoder().decode(readFileSync(manifest))) : {}
-  ) as { exports?: Exports; main?: string };
-  const named = exported(exports) ?? main;
-  return named
-    ? join(folder, named)
-    : (['index.mjs'].map((name) => join(folder, name)).find(existsSync) ?? join(folder, 'index.js'));
+  const { exports, main, openclaw } = existsSync(manifest)
+    ? readJson<{ exports?: Exports; main?: string; openclaw?: { extensions?: string[] } }>(manifest)
+    : {};
+  const names = [openclaw?.extensions?.[0], exported(exports), main, 'index.mjs', 'index.js', 'index.ts'];
+  return names.flatMap((name) => (name ? [join(folder, name)] : [])).find(existsSync) ?? join(folder, 'index.js');
 }
 
 /** The URL of a package installed beside the config file, or beside Threadkeep. */

@@ -1,0 +1,93 @@
+import { existsSync } from 'node:fs';
+import { mkdir, readdir, readFile, symlink, writeFile } from 'node:fs/promises';
+import { basename, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { ThreadkeepError } from '@threadkeep/sdk';
+import { type Command, Option } from 'commander';
+import type { GlobalFlags } from '../boot.js';
+import { defaultPlugins } from '../plugins.js';
+import { report } from '../terminal.js';
+import { usageError } from './flags.js';
+
+type Kind = 'provider' | 'channel';
+
+/** The folder that holds this command, its templates and the entry points that plugins import. */
+const HOME = fileURLToPath(new URL('../..', import.meta.url));
+
+const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
+
+async function filesOf(name: string, kind: Kind): Promise<Record<string, string>> {
+  const template = async (file: string): Promise<string> =>
+    (await readFile(join(HOME, 'templates', kind, file), 'utf8')).replaceAll('NAME', name);
+  const isPortable = kind === 'provider';
+  return {
+    'index.js': await template('index.js'),
+    'index.test.js': await template('index.test.js'),
+    'package.json': json({
+      name,
+      version: '0.1.0',
+      type: 'module',
+      exports: './index.js',
+      scripts: { test: 'node --test' },
+      devDependencies: { threadkeep: `file:${HOME}` },
+      ...(isPortable && { openclaw: { extensions: ['./index.js'] } }),
+    }),
+    'jsconfig.json': json({
+      compilerOptions: {
+        module: 'nodenext',
+        target: 'es2023',
+        checkJs: true,
+        strict: true,
+        skipLibCheck: true,
+        maxNodeModuleJsDepth: 0,
+      },
+      files: ['index.js'],
+    }),
+    '.gitignore': 'node_modules\n',
+    ...(isPortable && {
+      'openclaw.plugin.json': json({ id: name, activation: { onStartup: true }, configSchema: { type: 'object' } }),
+    }),
+  };
+}
+
+function nextSteps(path: string, name: string, kind: Kind): string[] {
+  const uses =
+    kind === 'provider'
+      ? ['threadkeep eval --plugin .', `threadkeep chat --plugin . --provider ${name} --model <provider/id>`]
+      : ['threadkeep gateway --plugin .'];
+  return [`cd ${/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", String.raw`'\''`)}'`}`, 'npm test', ...uses];
+}
+
+async function create(path: string, { kind, json: asJson }: GlobalFlags & { kind: Kind }): Promise<void> {
+  const folder = resolve(path);
+  const name = basename(folder);
+  if (!/^[a-z][a-z\d-]{0,39}$/.test(name))
+    throw usageError(`"${name}" cannot name a plugin. Use up to 40 lower-case letters, digits and dashes.`);
+  if (['default', 'safeguard', 'extractive', ...defaultPlugins.map((plugin) => plugin.name)].includes(name))
+    throw usageError(`"${name}" is taken by a bundled plugin or provider.`);
+  if (existsSync(folder) && (await readdir(folder)).length > 0)
+    throw new ThreadkeepError('FOLDER_IN_USE', `${folder} is not empty. Choose another name.`);
+
+  const files = await filesOf(name, kind);
+  await mkdir(join(folder, 'node_modules'), { recursive: true });
+  for (const [file, text] of Object.entries(files)) await writeFile(join(folder, file), text);
+  // What `npm install` would do, so that the test and the editor's types work at once and offline.
+  await symlink(HOME, join(folder, 'node_modules', 'threadkeep'), 'junction');
+  report(
+    { name, kind, path: folder, files: Object.keys(files) },
+    asJson,
+    () =>
+      `Created ${join(path, 'index.js')}. Next:\n\n${nextSteps(path, name, kind)
+        .map((step) => `  ${step}`)
+        .join('\n')}`,
+  );
+}
+
+export function addCreatePlugin(plugins: Command): void {
+  plugins
+    .command('create')
+    .description('scaffold a compaction provider or a channel, with types and a test')
+    .argument('<name>', 'its name and folder')
+    .addOption(new Option('--kind <kind>', 'what it is').choices(['provider', 'channel']).default('provider'))
+    .action((path: string, _flags, command: Command) => create(path, command.optsWithGlobals()));
+}

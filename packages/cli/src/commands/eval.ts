@@ -1,0 +1,88 @@
+import { writeFile } from 'node:fs/promises';
+import { ThreadkeepError } from '@threadkeep/sdk';
+import { type Command, InvalidArgumentError } from 'commander';
+import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
+import { evaluate } from '../eval/evaluate.js';
+import { toHtml } from '../eval/html.js';
+import { readConversations, sampleConversation } from '../eval/inputs.js';
+import { describe, type Evaluation, percent } from '../eval/report.js';
+import { printError, report, warn } from '../terminal.js';
+import { repeatable, requireProvider, wholeNumber } from './flags.js';
+
+interface Flags extends GlobalFlags {
+  provider?: string[];
+  model?: string;
+  keepRecentTokens?: number;
+  summaryTokens?: number;
+  rounds: number;
+  html?: string;
+  min?: number;
+}
+
+/** These call a model many times, so they run only when named. */
+const MODEL_PROVIDERS = ['default', 'safeguard'];
+
+function percentage(text: string): number {
+  const value = Number(text.replace(/%$/, ''));
+  if (!(value >= 0 && value <= 100) || !text.trim()) throw new InvalidArgumentError('Give a percentage, such as 90.');
+  return value < 1 && !text.endsWith('%') ? value * 100 : value;
+}
+
+function enforce({ providers }: Evaluation, min: number): void {
+  const short = providers.filter(
+    ({ baseline, recall, failures }) => !baseline && (failures > 0 || recall === null || recall < min),
+  );
+  const describeShort = short.map(
+    ({ id, recall, failures }) =>
+      `"${id}" ${failures ? `failed ${failures} times` : `has a recall of ${percent(recall)}`}`,
+  );
+  if (short.length > 0)
+    throw new ThreadkeepError('BELOW_MINIMUM', `${describeShort.join(', ')}; the minimum is ${min}%.`);
+}
+
+async function run(paths: string[], flags: Flags): Promise<void> {
+  const conversations =
+    paths.length > 0 ? (await Promise.all(paths.map(readConversations))).flat() : [sampleConversation()];
+  const evaluation = await withKernel(
+    await loadSetup(flags),
+    { overrides: { 'agents.defaults.compaction.model': flags.model } },
+    (kernel, signal) => {
+      const providers = [
+        ...new Set(
+          flags.provider ??
+            [...kernel.registered('compactionProviders').keys()].filter((id) => !MODEL_PROVIDERS.includes(id)),
+        ),
+      ];
+      for (const id of providers) requireProvider(kernel, id);
+      return evaluate(kernel, conversations, { ...flags, providers, signal });
+    },
+  );
+  for (const error of new Set(
+    evaluation.providers.flatMap(({ dropped }) => dropped.find((loss) => loss.error)?.error ?? []),
+  ))
+    warn(error);
+  report(evaluation, flags.json, describe);
+  if (flags.html) await writeFile(flags.html, toHtml(evaluation), { mode: 0o600 });
+  if (!flags.json)
+    printError(flags.html ? `Wrote ${flags.html}.` : 'Add --html report.html for plots and for what each dropped.');
+  if (flags.min !== undefined) enforce(evaluation, flags.min);
+}
+
+export function addEval(program: Command): void {
+  program
+    .command('eval')
+    .description('score compaction providers side by side')
+    .argument('[files...]', 'pi transcripts or OpenAI-style message lists; a bundled sample by default')
+    .option('--provider <id>', 'a provider to score; by default all but the two that use the model', repeatable)
+    .option('--model <provider/id>', 'the model that providers are given')
+    .option(
+      '--keep-recent-tokens <n>',
+      'the kept tail (default: 20000, or a fifth of a short conversation)',
+      wholeNumber(0),
+    )
+    .option('--summary-tokens <n>', 'the summary’s budget (default: 4000, or that fifth)', wholeNumber(50))
+    .option('--rounds <n>', 'compactions in a row, for the decay; 1 skips it', wholeNumber(1), 5)
+    .option('--html <file>', 'write a report with plots and all that was dropped')
+    .option('--min <percent>', 'fail if a provider’s recall is lower', percentage)
+    .action((paths: string[], _flags, command: Command) => run(paths, command.optsWithGlobals()));
+}

@@ -1,0 +1,79 @@
+import type { Entry, Host } from '@threadkeep/sdk';
+import { buildLedger, countMessages } from '@threadkeep/transcript';
+import { type Cut, messagesOf } from './cuts.js';
+
+/** Something that is scored. It writes the summary that stands at a cut after that many compactions in a row. */
+export interface Contestant {
+  id: string;
+  isBaseline: boolean;
+  summarize(cut: Cut, rounds: number): Promise<string>;
+}
+
+/** The ends of `rounds` stretches that each push about as many tokens out of the context; the last is the cut's own. */
+function roundEnds({ entries, leaving }: Cut, rounds: number, host: Host): number[] {
+  const sizes = messagesOf(entries).map(host.use('tokenizer').countMessage);
+  const step = countMessages(messagesOf(entries.slice(0, leaving)), host.use('tokenizer')) / rounds;
+  const ends = [entries.length];
+  for (let [end, behind] = [entries.length, 0]; end > 0 && ends.length < rounds; ) {
+    behind += sizes[--end] ?? 0;
+    if (behind >= step * ends.length) ends.unshift(end);
+  }
+  return ends;
+}
+
+export const tailOnly: Contestant = { id: 'tail only', isBaseline: true, summarize: async () => '' };
+
+export const recordedSummary: Contestant = {
+  id: 'recorded',
+  isBaseline: true,
+  summarize: async ({ recorded = '' }) => recorded,
+};
+
+export function bareLedger(host: Host): Contestant {
+  async function summarize({ entries, leaving, summaryTokens }: Cut, rounds: number): Promise<string> {
+    let previousSummary = '';
+    for (let round = 0; round < rounds; round++) {
+      const messages = messagesOf(entries.slice((leaving * round) / rounds, (leaving * (round + 1)) / rounds));
+      previousSummary = await buildLedger(
+        { messages, previousSummary },
+        summaryTokens,
+        host.use('tokenizer').countText,
+      );
+    }
+    return previousSummary;
+  }
+  return { id: 'bare ledger', isBaseline: true, summarize };
+}
+
+/** A provider as a gateway would run it, with whatever the other plugins add to its summary. */
+export function provider(host: Host, id: string, signal: AbortSignal): Contestant {
+  async function summarize(cut: Cut, rounds: number): Promise<string> {
+    const { entries, keepRecentTokens, summaryTokens } = cut;
+    const branch: Entry[] = [];
+    let [summary, start] = ['', 0];
+    for (const end of roundEnds(cut, rounds, host)) {
+      for (const entry of entries.slice(start, end)) branch.push(entry);
+      start = end;
+      const result = await host
+        .use('compactor')
+        .preview(
+          { key: 'agent:main:main', agentId: 'main', branch: [...branch], bytes: 0 },
+          { provider: id, keepRecentTokens, summaryTokens, signal },
+        );
+      if (!result) continue;
+      const { firstKeptEntryId, tokensBefore } = result;
+      summary = result.summary;
+      branch.push({
+        type: 'compaction',
+        id: entries.some((entry) => entry.id === firstKeptEntryId) ? `round ${end}` : firstKeptEntryId,
+        parentId: null,
+        timestamp: new Date(0).toISOString(),
+        summary,
+        firstKeptEntryId,
+        tokensBefore,
+      });
+    }
+    return summary;
+  }
+  return { id, isBaseline: false, summarize };
+}

@@ -1,0 +1,5 @@
+import { test } from 'node:test';
+import { providerSuite } from 'threadkeep/testkit';
+import plugin from './index.js';
+
+providerSuite(test, plugin);

@@ -1,0 +1,42 @@
+import type { Change, Entry, Rotation, SessionRow, Storage } from '@threadkeep/sdk';
+import type { ManualClock } from '../manual-clock.js';
+
+export const KEY = 'agent:main:main';
+export const TIME = '2026-03-01T10:00:00.000Z';
+
+/** A storage under test. */
+export interface Bench {
+  storage: Storage;
+  clock: ManualClock;
+  commit(this: void, change: Change, key?: string): Promise<SessionRow>;
+  restart(this: void, acquireTimeoutMs?: number): Promise<Bench>;
+}
+
+export type Checks = Record<string, (bench: Bench) => Promise<void>>;
+
+export const start = (sessionId: string): Rotation => ({ sessionId, previous: 'archive' });
+export const ids = (entries: readonly Entry[]): string => entries.map(({ id }) => id).join(' ');
+
+export const message = (id: string, parentId: string | null): Entry => ({
+  type: 'message',
+  id,
+  parentId,
+  timestamp: TIME,
+  message: { role: 'user', content: id, timestamp: 0 },
+});
+export const compaction = (id: string, parentId: string, firstKeptEntryId: string): Entry => ({
+  type: 'compaction',
+  id,
+  parentId,
+  timestamp: TIME,
+  summary: id,
+  firstKeptEntryId,
+  tokensBefore: 1,
+});
+export const chain = (...names: string[]): Entry[] => names.map((id, index) => message(id, names[index - 1] ?? null));
+
+export async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
+  const all: Item[] = [];
+  for await (const item of items) all.push(item);
+  return all;
+}

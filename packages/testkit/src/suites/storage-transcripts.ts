@@ -1,0 +1,104 @@
+import assert from 'node:assert/strict';
+import type { Entry } from '@threadkeep/sdk';
+import { type Checks, chain, collect, compaction, ids, KEY, message, start, TIME } from './storage-bench.js';
+
+const ref = { key: KEY };
+
+export const TRANSCRIPT_CHECKS: Checks = {
+  async 'keeps entries of any type and any text over a restart'({ commit, restart }) {
+    const text = 'nul \0, half an emoji \ud83d, \\u0000, "quotes" and\nlines';
+    const entries = [
+      ...chain('a'),
+      { type: 'novel', id: 'n', parentId: 'a', timestamp: TIME, text } as unknown as Entry,
+    ];
+    await commit({ rotate: start('s1'), append: entries, patch: { label: text } });
+    const { storage } = await restart();
+    const { header, branch } = await storage.readContext(ref);
+    assert.deepEqual([header?.id, header?.version, branch, (await storage.get(KEY))?.label], ['s1', 3, entries, text]);
+  },
+
+  async 'stores JSON, and shares no object with the writer'({ storage, commit }) {
+    const data = { when: new Date(0), gone: undefined, list: [1] };
+    await commit({ rotate: start('s1'), append: chain('a') });
+    await commit({
+      append: [{ type: 'custom', id: 'c', parentId: 'a', timestamp: TIME, customType: 't', data }],
+      patch: { data },
+    });
+    data.list.push(2);
+    const stored = { when: '1970-01-01T00:00:00.000Z', list: [1] };
+    assert.deepEqual(
+      [(await storage.get(KEY))?.data, ((await storage.readContext(ref)).branch[1] as { data?: unknown }).data],
+      [stored, stored],
+    );
+  },
+
+  async 'adds nothing twice when a commit is repeated'({ storage, commit }) {
+    const first = { rotate: start('s1'), append: chain('a', 'b') };
+    const second = { append: [message('c', 'b'), compaction('k', 'c', 'k')] };
+    for (const change of [first, first, second, second]) await commit(change);
+    assert.equal(ids(await collect(storage.scan(ref))), 'a b c k');
+  },
+
+  async 'follows the active branch back to the kept boundary, or to a number of messages'({ commit, restart }) {
+    await commit({ rotate: start('s1'), append: chain('a', 'b', 'c', 'left') });
+    await commit({ append: [message('d', 'c'), compaction('k', 'd', 'c'), message('e', 'k')] });
+    const { storage } = await restart();
+    assert.equal(ids((await storage.readContext(ref)).branch), 'c d k e');
+    assert.deepEqual(await Promise.all([0, 2, 99].map((limit) => storage.readTail(ref, limit).then(ids))), [
+      '',
+      'k e',
+      'a b c d k e',
+    ]);
+    assert.equal(ids(await collect(storage.scan(ref))), 'a b c left d k e');
+  },
+
+  async 'resumes a scan at any position that it gave'({ storage, commit }) {
+    await commit({ rotate: start('s1'), append: chain('a', 'b') });
+    const [, second] = await collect(storage.scanFrom(ref, 0));
+    await commit({ append: [message('c', 'b')] });
+    assert.equal(ids((await collect(storage.scanFrom(ref, second?.position ?? 0))).map(({ entry }) => entry)), 'b c');
+  },
+
+  async 'hands out the same entry objects after an append and a longer read'({ storage, commit }) {
+    await commit({ rotate: start('s1'), append: [...chain('a', 'b'), compaction('k', 'b', 'b')] });
+    const before = await storage.readContext(ref);
+    await commit({ append: [message('c', 'k')] });
+    await storage.readTail(ref, 99);
+    const after = await storage.readContext(ref);
+    assert.equal(after.branch[0], before.branch[0]);
+    assert.equal(after.bytes - before.bytes, JSON.stringify(message('c', 'k')).length + 1);
+  },
+
+  async 'lists and reads the transcripts that resets and rotations ended'({ storage, commit }) {
+    await commit({ rotate: start('s1'), append: chain('one'), patch: { verboseLevel: 'on' } });
+    const { transcriptId: first } = await storage.readContext(ref);
+    await commit({ rotate: start('s2'), append: chain('two') });
+    assert.equal((await storage.readContext(ref)).header?.parentSession, undefined);
+    const row = await commit({ rotate: { sessionId: 's3', previous: 'parent' }, append: chain('three') });
+    assert.deepEqual([row.sessionId, row.verboseLevel], ['s3', 'on']);
+    assert.match((await storage.readContext(ref)).header?.parentSession ?? '', /s2/);
+    const all = await storage.transcripts(KEY);
+    assert.deepEqual(
+      all.map(({ sessionId, endedAt }) => [sessionId, endedAt !== undefined]),
+      [
+        ['s3', false],
+        ['s2', true],
+        ['s1', true],
+      ],
+    );
+    assert.equal(all[2]?.transcriptId, first);
+    assert.deepEqual(
+      await Promise.all(
+        all.map(async ({ transcriptId }) => ids((await storage.readContext({ key: KEY, transcriptId })).branch)),
+      ),
+      ['three', 'two', 'one'],
+    );
+  },
+
+  async 'names a forked transcript in the header, and leaves it alone'({ storage, commit }) {
+    await commit({ rotate: start('s1'), append: chain('a') });
+    await commit({ rotate: { ...start('s2'), forkOf: ref } }, 'agent:work:child');
+    assert.match((await storage.readContext({ key: 'agent:work:child' })).header?.parentSession ?? '', /s1/);
+    assert.equal(ids((await storage.readContext(ref)).branch), 'a');
+  },
+};

@@ -1,0 +1,32 @@
+import { compactionExtractive, compactionSafeguard, telegram } from '@threadkeep/cli';
+import { channelSuite, providerSuite, startBotApi } from '@threadkeep/testkit';
+import { describe, expect, test } from 'vitest';
+import { telegramConfig } from '../support/telegram.js';
+
+describe('extractive', () => providerSuite(test, compactionExtractive));
+describe('safeguard', () => providerSuite(test, compactionSafeguard));
+describe('telegram', () =>
+  channelSuite(test, async () => {
+    const bot = await startBotApi({ rateLimits: false });
+    let people = 0;
+    const person = (from = ++people) => ({
+      say: (text) => bot.receive({ from, text }),
+      heard: () => bot.sent.flatMap(({ chat, text }) => (chat === from ? [text] : [])).join('\n'),
+    });
+    return { plugin: telegram, config: telegramConfig(bot, { allowFrom: ['*'] }), person, close: bot.close };
+  }));
+
+test('the provider suite fails a provider that forgets, overruns or shares', async () => {
+  let all = '';
+  const summarize = ({ messages }) => (all += JSON.stringify(messages));
+  const checks = [];
+  providerSuite((name, run) => checks.push([name, run]), {
+    id: 'bad',
+    register: (api) => api.registerCompactionProvider({ id: 'bad', label: '', summarize }),
+  });
+  const failed = [];
+  for (const [name, run] of checks) await run().catch(() => failed.push(name));
+  expect(failed).toEqual(
+    [/previous summary/, /budget/, /one session into another/].map((name) => expect.stringMatching(name)),
+  );
+});
