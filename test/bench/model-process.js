@@ -13,9 +13,9 @@ const server = await startModelServer({
     const isSummary = system.startsWith('You write the summary');
     if (isSummary ? summaryMs : answerMs) await sleep(isSummary ? summaryMs : answerMs);
     if (!isSummary) return system.includes('silent memory flush') ? 'NO_REPLY' : 'Noted.';
-    return HEADINGS.map((heading) => `## ${heading}\n- ${messages[0].text.slice(-900, -60).replace(/\s+/g, ' ')}`).join(
-      '\n',
-    );
+    // It quotes the last request, and so passes the quality guard at the first try.
+    const request = messages[0].text.split('<user>').at(-1).slice(0, 840).replace(/\s+/g, ' ');
+    return HEADINGS.map((heading) => `## ${heading}\n- ${request}`).join('\n');
   },
 });
 process.on('disconnect', () => process.exit());

@@ -1,10 +1,31 @@
-import { setImmediate } from 'node:timers/promises';
-
 const SLICE_MS = 2;
+/** A longer gap between two slices means that something else ran in it. */
+const IDLE_GAP_MS = 0.15;
+const GIVE_WAY_MS = 6;
+
+// One queue for all long loops, so that they take turns and do not mistake each other for a waiting session.
+const waiting: (() => void)[] = [];
+let lastSliceEnd = 0;
+
+function resumeNext(): void {
+  waiting.shift()?.();
+  if (waiting.length > 0) setImmediate(schedule);
+}
+
+/** A turn is a hundred small steps. With a slice between every two it would crawl, so it gets a stretch to itself. */
+function schedule(): void {
+  if (performance.now() - lastSliceEnd > IDLE_GAP_MS) setTimeout(resumeNext, GIVE_WAY_MS);
+  else resumeNext();
+}
 
 /** A function to await inside a long loop. It lets other sessions' turns run every few milliseconds. */
 export function pacer(): () => Promise<void> | undefined {
   let due = performance.now() + SLICE_MS;
-  return () =>
-    performance.now() < due ? undefined : setImmediate().then(() => void (due = performance.now() + SLICE_MS));
+  return () => {
+    if (performance.now() < due) return undefined;
+    return new Promise<void>((resume) => {
+      if (waiting.push(resume) === 1) setImmediate(schedule);
+      lastSliceEnd = performance.now();
+    }).then(() => void (due = performance.now() + SLICE_MS));
+  };
 }
