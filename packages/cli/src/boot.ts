@@ -5,7 +5,6 @@ import { checkConfig } from './config/check.js';
 import { type ConfigFile, findStateDir, readConfigFile } from './config/file.js';
 import { type Overrides, override } from './config/override.js';
 import { choosePlugins, pluginsMount } from './loader/load.js';
-import { defaultPlugins } from './plugins.js';
 import { warn } from './terminal.js';
 
 /** The flags that every command takes. */
@@ -36,7 +35,7 @@ function logOptions(): LogOptions {
 export async function loadSetup(flags: GlobalFlags, tell: (warning: string) => void = warn): Promise<Setup> {
   const stateDir = findStateDir(flags.stateDir);
   const file = readConfigFile(stateDir, flags.config);
-  const plugins = await choosePlugins(file, defaultPlugins, tell, flags.plugin);
+  const plugins = await choosePlugins(file, tell, flags.plugin);
   checkConfig(file, [pluginsMount, ...plugins.flatMap(mountsOf)]).forEach((warning) => tell(warning));
   return { stateDir, file, plugins };
 }

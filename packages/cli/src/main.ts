@@ -19,6 +19,7 @@ import { addSend } from './commands/send.js';
 import { addSessions } from './commands/sessions.js';
 import { addShow } from './commands/show.js';
 import { addStatus } from './commands/status.js';
+import { addStorage } from './commands/storage.js';
 import { printError } from './terminal.js';
 
 const EXIT_CODES: Record<string, number> = { USAGE: 2, INTERRUPTED: 130 };
@@ -59,6 +60,7 @@ addGateway(program);
 addCron(program);
 addAgents(program);
 addPlugins(program);
+addStorage(program);
 addDoctor(program);
 
 // A reader such as `head` may leave early. The work must still finish.

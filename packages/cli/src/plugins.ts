@@ -19,6 +19,7 @@ import { runner } from '@threadkeep/runner';
 import type { Plugin } from '@threadkeep/sdk';
 import { sessionMethods } from '@threadkeep/session-methods';
 import { storageJsonl } from '@threadkeep/storage-jsonl';
+import { storagePostgres } from '@threadkeep/storage-postgres';
 import { telegram } from '@threadkeep/telegram';
 import { telegramTopics } from '@threadkeep/telegram-topics';
 import { tokenizer } from '@threadkeep/tokenizer';
@@ -45,6 +46,7 @@ export {
   runner,
   sessionMethods,
   storageJsonl,
+  storagePostgres,
   telegram,
   telegramTopics,
   tokenizer,
@@ -78,3 +80,6 @@ export const defaultPlugins: readonly Plugin[] = [
   gateway,
   telegram,
 ];
+
+/** Bundled plugins that run only when `plugins.entries` names them. */
+export const optionalPlugins: readonly Plugin[] = [storagePostgres];

@@ -92,7 +92,9 @@ export class TurnRunner {
       const code = isThreadkeepError(cause) ? cause.code : 'TURN_FAILED';
       outcome.error = new ThreadkeepError(code, this.host.redact(messageOf(cause)), { cause });
       this.host.log.info({ sessionKey: this.#turn.route.key, code }, outcome.error.message);
-      await this.#outbox.send('error', outcome.error.message);
+      // Whoever holds the session now answers a message that has an id.
+      if (code !== 'LEASE_LOST' || this.#turn.message.id === undefined)
+        await this.#outbox.send('error', outcome.error.message);
     }
   }
 

@@ -13,4 +13,6 @@ export type SessionEvent = { sessionKey: string } & (
   | { type: 'compactionFailed'; reason: string }
   | { type: 'flushed'; status: 'done' | 'skipped' | 'failed'; reason?: string }
   | { type: 'reset'; route: Route; previous: Snapshot }
+  /** One of the above happened on another gateway, which has dealt with it. */
+  | { type: 'relayed'; what: string; entryIds: readonly string[] }
 );

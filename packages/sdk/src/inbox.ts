@@ -28,6 +28,8 @@ export interface Inbox {
 export interface Queue {
   /** Stores a message durably, unless its id is waiting or was finished lately. */
   put(message: IdentifiedMessage): Promise<'new' | 'waiting' | 'finished'>;
+  /** Whether a waiting message is still this process's to handle. Another takes over from one that stalls. */
+  owns(id: string): Promise<boolean>;
   finish(id: string): Promise<void>;
   /** Takes over the unfinished messages of processes that have ended, oldest first. Each is given out once. */
   reclaim(): Promise<IdentifiedMessage[]>;

@@ -23,6 +23,8 @@ export interface Rotation {
   forkOf?: TranscriptRef;
   /** The forum topic that the transcript is named after. */
   topicId?: string;
+  /** For a transcript that is moved here from another storage: its header as it was, and the name of the file that it had. */
+  imported?: { header?: TranscriptHeader; fileName?: string };
 }
 
 /** Applied in the order rotate, append, patch. */
@@ -30,6 +32,8 @@ export interface Change {
   rotate?: Rotation;
   append?: readonly Entry[];
   patch?: RowPatch;
+  /** When it happened, if not now: for a session that is moved here from another storage. */
+  at?: number;
 }
 
 /** A row and its key. */
@@ -117,9 +121,13 @@ export interface Storage {
   trimLog(name: string, limits: { maxBytes: number; keepLines: number }): Promise<void>;
   /** A small named JSON document, such as `cron/jobs`; undefined if there is none. */
   readDocument(name: string): Promise<unknown>;
-  /** Replaces a document by what `change` makes of it, atomically among all processes, and returns that. */
+  /** Replaces a document by what `change` makes of it, atomically among all processes, and returns that. `change` may be called again. */
   updateDocument<Value>(name: string, change: (current: unknown) => Value): Promise<Value>;
+  /** The names of all logs and documents. */
+  names(): Promise<{ logs: string[]; documents: string[] }>;
   readonly queue: Queue;
+  /** Whether gateways on other machines use it too, so that what is kept in local files must be passed on through it. */
+  readonly isShared?: boolean;
   /** Tells a person where an agent's rows are kept. */
   describe(agentId: string): string;
 }

@@ -12,6 +12,7 @@ export function memoryQueue(data: QueueData): Queue {
       data.set(message.id, JSON.parse(JSON.stringify(message)) as IdentifiedMessage);
       return 'new';
     },
+    owns: async () => true,
     finish: async (id) => void data.set(id, undefined),
     reclaim: async () => inherited.splice(0),
   };

@@ -129,7 +129,7 @@ function commit(data: Data, lease: Lease, change: Change, now: number): SessionR
   const timestamp = new Date(now).toISOString();
   const header = { type: 'session', version: 3, id: sessionId, timestamp, cwd: '/workspace' } as const;
   const transcript = data.transcripts.get(sessionId) ?? {
-    header: { ...header, ...(parent && { parentSession: parent.sessionId }) },
+    header: rotate?.imported?.header ?? { ...header, ...(parent && { parentSession: parent.sessionId }) },
     entries: new Map<string, Entry>(),
     leafId: null,
     bytes: lineBytes(header),
@@ -157,7 +157,7 @@ function createStorage(data: Data, clock: Clock, timeoutMs: number): Storage {
     data.transcripts.get(transcriptId ?? data.rows.get(key)?.sessionId ?? '');
   return {
     acquire: (key, signal) => acquire(data, key, timeoutMs, signal),
-    commit: async (lease, change) => commit(data, lease, change, clock.now()),
+    commit: async (lease, change) => commit(data, lease, change, change.at ?? clock.now()),
     async remove(lease, options) {
       checkLease(data, lease);
       if (options?.archive ?? true) archive(data, data.rows.get(lease.key), clock.now());
@@ -181,7 +181,12 @@ function createStorage(data: Data, clock: Clock, timeoutMs: number): Storage {
       const transcript = find(ref);
       if (!transcript) return { branch: [], bytes: 0 };
       const { header, bytes } = transcript;
-      return { transcriptId: header.id, header, branch: keptBranch(activeBranch(transcript)), bytes };
+      return {
+        transcriptId: ref.transcriptId ?? data.rows.get(ref.key)?.sessionId,
+        header,
+        branch: keptBranch(activeBranch(transcript)),
+        bytes,
+      };
     },
     async readTail(ref, limit) {
       const branch = activeBranch(find(ref));
@@ -215,6 +220,7 @@ function createStorage(data: Data, clock: Clock, timeoutMs: number): Storage {
       data.documents.set(name, stored(value));
       return value;
     },
+    names: async () => ({ logs: [...data.logs.keys()], documents: [...data.documents.keys()] }),
     queue: memoryQueue(data.queue),
     describe: () => 'memory',
   };

@@ -48,7 +48,7 @@ export const gateway: Plugin = definePlugin({
     );
     api.on('event', (event) => {
       metrics?.happened(event);
-      publishChange(clients, event);
+      return publishChange(api, clients, event);
     });
 
     const closers: (() => Promise<unknown>)[] = [];

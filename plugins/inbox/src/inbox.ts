@@ -5,6 +5,7 @@ import {
   type HandleOptions,
   type Host,
   type IdentifiedMessage,
+  type InboundMessage,
   type Inbox,
   isThreadkeepError,
   Lanes,
@@ -66,6 +67,12 @@ export class DurableInbox implements Inbox {
     for (const message of await this.host.use('storage').queue.reclaim()) void this.#start(message, '', {});
   }
 
+  /** Call it while the session is held. It fails if another gateway has taken the message over meanwhile. */
+  async confirm({ id }: InboundMessage): Promise<void> {
+    if (id === undefined || !this.#waiting.has(id) || (await this.host.use('storage').queue.owns(id))) return;
+    throw new ThreadkeepError('TAKEN_OVER', 'Another gateway has taken the message over, and answers it.');
+  }
+
   /** What is still failing stays in the queue for the next start. */
   stopRetrying(): void {
     this.#stopping.abort();
@@ -99,7 +106,11 @@ export class DurableInbox implements Inbox {
   }
 
   #handle(message: IdentifiedMessage, options: HandleOptions): Promise<TurnResult> {
-    const attempt = (): Promise<TurnResult> => this.host.handle(message, options);
+    // A turn that lost its lease goes on from what it stored.
+    const attempt = (): Promise<TurnResult> =>
+      this.host
+        .handle(message, options)
+        .then((result) => (isThreadkeepError(result.error, 'LEASE_LOST') ? Promise.reject(result.error) : result));
     return attempt().catch((first: unknown) =>
       this.#retries.run(conversationOf(message), async () => {
         for (let [error, wait] = [first, RETRY_MS.first]; ; wait = Math.min(2 * wait, RETRY_MS.longest)) {

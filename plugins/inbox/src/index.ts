@@ -13,6 +13,7 @@ export const inbox: Plugin = definePlugin({
   setup(api) {
     const service = new DurableInbox(api);
     api.provide('inbox', service);
+    api.on('openSession', (_change, { message }) => service.confirm(message), { order: 'pre' });
     api.onServe(async () => {
       await service.reclaim();
       const timer = setInterval(

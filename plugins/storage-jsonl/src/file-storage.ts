@@ -19,7 +19,7 @@ import {
   type TranscriptInfo,
   type TranscriptRef,
 } from '@threadkeep/sdk';
-import { keptBranch } from '@threadkeep/transcript';
+import { keptBranch, type Reach, toKeptBoundary, toMessageCount } from '@threadkeep/transcript';
 import { cannot } from './disk/errors.js';
 import { Mutex, type Patience } from './disk/mutex.js';
 import { readDocument, updateDocument } from './documents.js';
@@ -34,7 +34,6 @@ import { SessionWriter, type WriterContext } from './session-writer.js';
 import { Ownership } from './store/ownership.js';
 import { storePaths } from './store/paths.js';
 import { Store } from './store/store.js';
-import { type Reach, toKeptBoundary, toMessageCount } from './transcript/backward.js';
 import { streamFrom } from './transcript/forward.js';
 import { type Tail, Transcripts } from './transcript/transcripts.js';
 
@@ -203,6 +202,10 @@ export class FileStorage implements Storage {
     return this.#logs
       .run(name, () => updateDocument(this.layout.named(name, 'json'), change, this.#patience()))
       .catch(cannot(`write ${name}`));
+  }
+
+  async names(): ReturnType<Storage['names']> {
+    return { logs: await this.layout.allNamed('jsonl'), documents: await this.layout.allNamed('json') };
   }
 
   describe(agentId: string): string {

@@ -13,8 +13,3 @@ export function tryJson(text: string, parse: (text: string) => unknown = JSON.pa
     return undefined;
   }
 }
-
-export function nestsDeeperThan(levels: number, value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return levels === 0 || Object.values(value).some((inner) => nestsDeeperThan(levels - 1, inner));
-}

@@ -2,10 +2,12 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { dirname, join, relative, resolve, sep, win32 } from 'node:path';
+import { unescape } from 'node:querystring';
 import { agentIdOf, normalizeAgentId, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 import { ifMissing } from './disk/errors.js';
 import { storePaths } from './store/paths.js';
 
+const DATA = join('.threadkeep', 'data');
 const AGENT_ID = '{agentId}';
 /** Keeps a name, with every suffix that it may gain, within the 255 bytes that file systems allow. */
 const MAX_TOPIC_CHARS = 100;
@@ -110,10 +112,26 @@ export class Layout {
     return `${row.sessionId}:${relative(this.folder(agentId), this.transcript(agentId, row))}`;
   }
 
-  /** A named log or document. */
+  /** A named log or document. Those that OpenClaw reads too are where it looks for them. */
   named(name: string, extension: 'jsonl' | 'json'): string {
     const parts = name.split('/').map((part) => encode(part).replace(/^\./, '%2E') || '%');
-    return `${join(this.stateDir, ...parts)}.${extension}`;
+    return `${join(this.stateDir, name.startsWith('cron/') ? '' : DATA, ...parts)}.${extension}`;
+  }
+
+  /** The names of all logs, or of all documents. */
+  async allNamed(extension: 'jsonl' | 'json'): Promise<string[]> {
+    const under = async (folder: string): Promise<string[]> =>
+      (await readdir(join(this.stateDir, folder), { recursive: true }).catch(ifMissing)) ?? [];
+    const files = [...(await under('cron')).map((file) => join('cron', file)), ...(await under(DATA))];
+    return files
+      .filter((file) => file.endsWith(`.${extension}`))
+      .map((file) =>
+        file
+          .slice(0, -extension.length - 1)
+          .split(sep)
+          .map((part) => unescape(part))
+          .join('/'),
+      );
   }
 
   /** A `sessions.json` beside the database of a current OpenClaw would stop it from starting. */

@@ -31,6 +31,11 @@ export class FileQueue implements Queue {
     return 'new';
   }
 
+  /** One process serves a directory. */
+  async owns(): Promise<boolean> {
+    return true;
+  }
+
   async finish(id: string): Promise<void> {
     await this.#load();
     await this.#write({ finish: id });

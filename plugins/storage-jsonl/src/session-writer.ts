@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, win32 } from 'node:path';
 import {
   agentIdOf,
   applyPatch,
@@ -15,6 +15,7 @@ import {
   type TranscriptHeader,
   type TranscriptRef,
 } from '@threadkeep/sdk';
+import { toKeptBoundary } from '@threadkeep/transcript';
 import { publish } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';
 import type { Patience } from './disk/mutex.js';
@@ -22,7 +23,6 @@ import { archivePath, type Layout, successorName, transcriptName } from './layou
 import { recordEnd } from './lineage.js';
 import { editBetween } from './store/edits.js';
 import type { Store } from './store/store.js';
-import { toKeptBoundary } from './transcript/backward.js';
 import { FORMAT_VERSION } from './transcript/records.js';
 import type { Transcripts } from './transcript/transcripts.js';
 import { WriteLocks } from './transcript/write-locks.js';
@@ -55,7 +55,7 @@ export class SessionWriter {
     this.#agentId = agentIdOf(key);
   }
 
-  async commit({ rotate, append = [], patch = {} }: Change): Promise<SessionRow> {
+  async commit({ rotate, append = [], patch = {}, at = this.context.clock.now() }: Change): Promise<SessionRow> {
     const { key, store, context } = this;
     const before = await store.get(key);
     const oldFile = before && context.layout.transcript(this.#agentId, before);
@@ -72,16 +72,12 @@ export class SessionWriter {
     }
 
     if (rotation && before) {
-      await recordEnd(
-        context.layout.lineage(key),
-        before,
-        context.layout.transcriptId(this.#agentId, before),
-        context.clock.now(),
-      );
+      await recordEnd(context.layout.lineage(key), before, context.layout.transcriptId(this.#agentId, before), at);
     }
-    const after = { ...applyPatch({ ...before }, patch), ...place, updatedAt: context.clock.now() };
+    const after = { ...applyPatch({ ...before }, patch), ...place, updatedAt: at };
     await store.record(editBetween(key, before, after));
-    if (rotation?.previous === 'archive' && before && oldFile) await this.#archive(oldFile, before.sessionId);
+    if (rotation?.previous === 'archive' && before && oldFile)
+      await this.#archive(oldFile, before.sessionId, 'reset', at);
     return (await store.get(key)) ?? after;
   }
 
@@ -92,20 +88,40 @@ export class SessionWriter {
     await store.record({ key, from: { sessionId: row.sessionId, updatedAt: row.updatedAt }, to: {}, remove: true });
     // A later conversation under this key starts with no past.
     await rm(context.layout.lineage(key), { force: true });
-    if (archive) await this.#archive(context.layout.transcript(this.#agentId, row), row.sessionId, 'deleted');
+    if (archive)
+      await this.#archive(context.layout.transcript(this.#agentId, row), row.sessionId, 'deleted', context.clock.now());
   }
 
   /** Writes the transcript that a rotation starts, and returns its path. */
   async #start(rotation: Rotation, oldFile: string | undefined, entries: readonly Entry[]): Promise<string> {
-    const { sessionId, previous, forkOf, topicId } = rotation;
+    const { sessionId, previous, forkOf, topicId, imported } = rotation;
     const { context } = this;
     if (oldFile) await this.locks.take(oldFile, context.patience());
+    if (imported) return this.#import(sessionId, imported, topicId, entries);
     const parent = forkOf ? await context.transcriptOf(forkOf) : previous === 'parent' ? oldFile : undefined;
     const path =
       parent && topicId === undefined
         ? this.#successorPath(sessionId)
         : join(context.layout.folder(this.#agentId), transcriptName(sessionId, topicId));
     return this.#append(path, sessionId, entries, parent);
+  }
+
+  /** Under its old name, unless another file has that. */
+  async #import(
+    sessionId: string,
+    { header, fileName }: NonNullable<Rotation['imported']>,
+    topicId: string | undefined,
+    entries: readonly Entry[],
+  ): Promise<string> {
+    const { layout, transcripts } = this.context;
+    const named = layout.transcript(this.#agentId, {
+      sessionId,
+      sessionFile: win32.basename(fileName ?? transcriptName(sessionId, topicId)),
+    });
+    const path = existsSync(named) ? this.#successorPath(sessionId) : named;
+    await this.locks.take(path, this.context.patience());
+    await transcripts.create(path, header ? { ...header, version: FORMAT_VERSION } : this.#header(sessionId), entries);
+    return path;
   }
 
   /** Returns the path that holds the entries: a successor's, if pi could not follow them in this file. */
@@ -133,13 +149,13 @@ export class SessionWriter {
   }
 
   /** The row has moved on already, so a failure here only leaves the file under its old name. */
-  async #archive(path: string, sessionId: string, why: 'reset' | 'deleted' = 'reset'): Promise<void> {
-    const { layout, clock, log } = this.context;
+  async #archive(path: string, sessionId: string, why: 'reset' | 'deleted', at: number): Promise<void> {
+    const { layout, log } = this.context;
     const isShared = await this.store.some(
       (row) => row.sessionId === sessionId && layout.transcript(this.#agentId, row) === path,
     );
     if (isShared) return;
-    await publish(path, archivePath(path, why, clock.now()))
+    await publish(path, archivePath(path, why, at))
       .catch(ifMissing)
       .catch((error: unknown) => log.warn(`Could not archive ${path}: ${messageOf(error)}`));
   }

@@ -3,6 +3,7 @@ import { agentIdOf, BUNDLED, definePlugin, messageOf, type Plugin, type Route, T
 import { Area } from './area.js';
 import { fileNotes } from './notes.js';
 import { type AgentWorkspace, config, workspaceOf } from './settings.js';
+import { sharedNotes } from './shared-notes.js';
 import { readText, readTools, writeTool } from './tools.js';
 
 const PREAMBLE = 'You are an assistant in a chat. When a message needs no answer from you, reply with only NO_REPLY.';
@@ -29,9 +30,14 @@ export const workspace: Plugin = definePlugin({
     const of = (route: Route): AgentWorkspace => workspaceOf(agentIdOf(route.key), api.config, stateDir);
     const areaOf = (route: Route): Area => new Area(of(route).folder, stateDir, route);
 
-    api.provide('workspace', { access: (route) => of(route).access, ...fileNotes(areaOf) });
+    const notes = sharedNotes(api, stateDir, fileNotes(areaOf));
+    api.provide('workspace', { access: (route) => of(route).access, ...notes });
     for (const tool of readTools(areaOf))
-      api.registerTool({ ...tool, offeredTo: (route) => of(route).access !== 'none' });
+      api.registerTool({
+        ...tool,
+        offeredTo: (route) => of(route).access !== 'none',
+        run: (args, context) => notes.catchUp(context.route).then(() => tool.run(args, context)),
+      });
     api.registerTool({ ...writeTool(areaOf), offeredTo: (route) => of(route).access === 'rw' });
 
     api.on(

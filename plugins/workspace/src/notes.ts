@@ -4,7 +4,7 @@ import type { Route, Workspace } from '@threadkeep/sdk';
 import { type Area, notesFolder } from './area.js';
 import { readText } from './tools.js';
 
-function orIfMissing<Value>(fallback: Value): (error: NodeJS.ErrnoException) => Value {
+export function orIfMissing<Value>(fallback: Value): (error: NodeJS.ErrnoException) => Value {
   return (error) => {
     if (error.code === 'ENOENT') return fallback;
     throw error;

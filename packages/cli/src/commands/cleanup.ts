@@ -4,6 +4,7 @@ import type { CleanupReport } from '@threadkeep/maintenance';
 import type { Command } from 'commander';
 import type { GlobalFlags } from '../boot.js';
 import { callOnce, withLocalClient } from '../client/client.js';
+import { cronRetention, maintenance, routing, storageJsonl } from '../plugins.js';
 import { count, report, table } from '../terminal.js';
 import { requireOneStore, type StoreFlags } from './flags.js';
 
@@ -51,7 +52,11 @@ async function cleanStore(path: string, flags: Flags, params: object): Promise<R
   const stateDir = dirname(path).replace(/[\\/]agents[\\/][^\\/]+[\\/]sessions$/, '');
   const { stores } = await withLocalClient(
     flags,
-    { stateDir, overrides: { 'session.store': path, 'agents.list': null } },
+    {
+      stateDir,
+      overrides: { 'session.store': path, 'agents.list': null },
+      plugins: [storageJsonl, routing, maintenance, cronRetention],
+    },
     (client) => client.call<{ stores: CleanupReport[] }>('sessions.cleanup', { ...params, allAgents: true }),
   );
   return stores[0] && stores.length === 1 ? stores[0] : { stores };

@@ -3,6 +3,7 @@ import type { Mount } from '@threadkeep/kernel';
 import { type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
 import { likelyMeant } from '../config/check.js';
 import type { ConfigFile } from '../config/file.js';
+import { defaultPlugins, optionalPlugins } from '../plugins.js';
 import { importPlugin } from './import-plugin.js';
 import { locate, locatePackage } from './locate.js';
 
@@ -19,10 +20,9 @@ const schema = z.object({
 /** The part of the config that chooses plugins. */
 export const pluginsMount: Mount = { path: ['plugins'], schema };
 
-/** The bundled plugins and then the user's own, less those that the config turns off. */
+/** The bundled plugins and then the user's own, less those that the config turns off and the defaults whose slot another fills. */
 export async function choosePlugins(
   file: ConfigFile,
-  bundled: readonly Plugin[],
   warn: (text: string) => void,
   extraPaths: readonly string[] = [],
 ): Promise<Plugin[]> {
@@ -33,7 +33,7 @@ export async function choosePlugins(
   }
   const { load, entries } = parsed.data;
   const folder = dirname(file.path);
-  const plugins = [...bundled];
+  const plugins = [...defaultPlugins, ...optionalPlugins.filter(({ name }) => name in entries)];
   for (const source of load.paths) plugins.push(await importPlugin(source, () => locate(source, folder)));
   for (const source of extraPaths) plugins.push(await importPlugin(source, () => locate(source, process.cwd())));
 
@@ -41,7 +41,7 @@ export async function choosePlugins(
     const names = plugins.map((plugin) => plugin.name);
     if (names.includes(name)) continue;
     const url = enabled ? locatePackage(name, folder) : undefined;
-    const meant = likelyMeant(name, names);
+    const meant = likelyMeant(name, [...names, ...optionalPlugins.map((plugin) => plugin.name)]);
     if (url) plugins.push(await importPlugin(name, () => url));
     else if (meant)
       throw new ThreadkeepError(
@@ -50,5 +50,9 @@ export async function choosePlugins(
       );
     else if (enabled) warn(`plugins.entries.${name} names no loaded plugin or installed package, and is ignored.`);
   }
-  return [...new Set(plugins)].filter(({ name }) => entries[name]?.enabled ?? true);
+  const enabled = [...new Set(plugins)].filter(({ name }) => entries[name]?.enabled ?? true);
+  const taken = enabled.flatMap((plugin) => (defaultPlugins.includes(plugin) ? [] : (plugin.provides ?? [])));
+  return enabled.filter(
+    (plugin) => !defaultPlugins.includes(plugin) || !plugin.provides?.some((slot) => taken.includes(slot)),
+  );
 }

@@ -1,6 +1,6 @@
 import type { FileHandle } from 'node:fs/promises';
+import { MAX_ENTRY_BYTES } from '@threadkeep/transcript';
 
-export const MAX_LINE_BYTES = 64 * 2 ** 20;
 /** Small enough that parsing one chunk does not hold up other sessions. */
 const CHUNK_BYTES = 128 * 2 ** 10;
 const NEWLINE = 0x0a;
@@ -8,7 +8,7 @@ const NEWLINE = 0x0a;
 /** One line of a file, and the byte at which it starts. */
 export interface Line {
   offset: number;
-  /** Undefined for a line longer than `MAX_LINE_BYTES`, which is never held in memory. */
+  /** Undefined for a line longer than `MAX_ENTRY_BYTES`, which is never held in memory. */
   text: string | undefined;
 }
 
@@ -21,12 +21,12 @@ class Pieces {
 
   add(piece: Buffer, side: 'push' | 'unshift'): void {
     this.#bytes += piece.length;
-    if (this.#bytes > MAX_LINE_BYTES) this.#pieces = [];
+    if (this.#bytes > MAX_ENTRY_BYTES) this.#pieces = [];
     else this.#pieces[side](piece);
   }
 
   take(offset: number): Line {
-    const text = this.#bytes > MAX_LINE_BYTES ? undefined : decoder.decode(Buffer.concat(this.#pieces));
+    const text = this.#bytes > MAX_ENTRY_BYTES ? undefined : decoder.decode(Buffer.concat(this.#pieces));
     this.#pieces = [];
     this.#bytes = 0;
     return { offset, text };

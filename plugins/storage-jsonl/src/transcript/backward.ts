@@ -1,26 +1,8 @@
 import type { FileHandle } from 'node:fs/promises';
 import type { Entry } from '@threadkeep/sdk';
-import { entryMessage } from '@threadkeep/transcript';
+import type { Reach } from '@threadkeep/transcript';
 import { linesBackward } from '../disk/lines.js';
 import { asHeader, isLinked, parseLine, type Report } from './records.js';
-
-/** How far back to read. Each call makes a test that is shown the branch from the leaf up, and says where to stop. */
-export type Reach = () => (entry: Entry) => boolean;
-
-export const toKeptBoundary: Reach = () => {
-  let firstKept: string | undefined;
-  return (entry) => {
-    if (entry.type === 'compaction') firstKept ??= entry.firstKeptEntryId;
-    return entry.id === firstKept;
-  };
-};
-
-export function toMessageCount(limit: number): Reach {
-  return () => {
-    let messages = 0;
-    return (entry) => entryMessage(entry) !== undefined && ++messages >= limit;
-  };
-}
 
 /** The end of the active branch, oldest first. */
 export interface BranchEnd {

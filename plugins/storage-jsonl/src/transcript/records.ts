@@ -1,12 +1,9 @@
-import { type Entry, ThreadkeepError, type TranscriptHeader } from '@threadkeep/sdk';
-import { MAX_LINE_BYTES } from '../disk/lines.js';
-import { type Fields, isFields, nestsDeeperThan, tryJson } from '../json.js';
+import type { Entry, TranscriptHeader } from '@threadkeep/sdk';
+import { MAX_ENTRY_BYTES, nestsTooDeep, serializeEntry } from '@threadkeep/transcript';
+import { type Fields, isFields, tryJson } from '../json.js';
 import { mend } from './mend.js';
 
 export const FORMAT_VERSION = 3;
-/** Well below the depth at which recursive code, `JSON.stringify` included, runs out of stack. */
-const MAX_NESTING = 256;
-const LIMITS = `${MAX_LINE_BYTES / 2 ** 20} MiB or ${MAX_NESTING} levels of nesting`;
 
 /** Where an entry starts in the middle of a line. Quotes in a JSON string are escaped, so no text can match. */
 const ENTRY_START = /(?<=\})(?=\{"[a-z])|(?=\{"type":"\w+",(?:"timestamp":"|"id":"[\w-]+","parentId":))/;
@@ -34,11 +31,12 @@ export interface ParsedLine {
 }
 
 function toRecord(value: unknown): Fields | undefined {
-  return nestsDeeperThan(MAX_NESTING, value) ? undefined : mend(value);
+  return nestsTooDeep(value) ? undefined : mend(value);
 }
 
 export function parseLine(text: string | undefined): ParsedLine {
-  if (text === undefined) return { records: [], isJson: true, problem: `skipped a line of more than ${LIMITS}` };
+  if (text === undefined)
+    return { records: [], isJson: true, problem: `skipped a line of more than ${MAX_ENTRY_BYTES / 2 ** 20} MiB` };
   if (!/\S/.test(text)) return { records: [], isJson: false };
   const value = tryJson(text);
   if (value === undefined) {
@@ -54,12 +52,7 @@ export function parseLine(text: string | undefined): ParsedLine {
   return { records: [record], isJson: true, problem: record === value ? undefined : 'mended malformed content' };
 }
 
-/** Refuses what could not be read back. */
-export function formatLine(record: Entry | TranscriptHeader): string {
-  const text = nestsDeeperThan(MAX_NESTING, record) ? undefined : JSON.stringify(record);
-  if (text !== undefined && Buffer.byteLength(text) <= MAX_LINE_BYTES) return `${text}\n`;
-  throw new ThreadkeepError('ENTRY_TOO_LARGE', `A transcript entry cannot exceed ${LIMITS}. Send less at once.`);
-}
+export const formatLine = (record: Entry | TranscriptHeader): string => `${serializeEntry(record)}\n`;
 
 /** Whether a record says where it sits in the tree, as all do from version 2 on. */
 export function isLinked(record: Fields): record is Fields & Entry {

@@ -1,11 +1,12 @@
 import { statSync } from 'node:fs';
 import type { Entry, Logger, TranscriptHeader } from '@threadkeep/sdk';
+import { type Reach, toKeptBoundary } from '@threadkeep/transcript';
 import { LRUCache } from 'lru-cache';
 import { appendLines, replaceFile, withFile } from '../disk/durable.js';
 import { ifMissing } from '../disk/errors.js';
 import { Mutex } from '../disk/mutex.js';
 import { MISSING, stampAt, stampOf } from '../disk/stamp.js';
-import { type BranchEnd, type Reach, readBackward, toKeptBoundary } from './backward.js';
+import { type BranchEnd, readBackward } from './backward.js';
 import { readHeader, readTree, streamEntries, type Tree } from './forward.js';
 import { describeDamage, FORMAT_VERSION, formatLine, isLinked, parseLine, type Report } from './records.js';
 

@@ -1,0 +1,72 @@
+import { findGateway } from '@threadkeep/gateway';
+import { ThreadkeepError } from '@threadkeep/sdk';
+import type { Command } from 'commander';
+import { type GlobalFlags, loadSetup, type Variation, withKernel } from '../boot.js';
+import { valueAt } from '../config/file.js';
+import { copyStorage, type Migration } from '../migrate/copy-storage.js';
+import { storageJsonl, storagePostgres } from '../plugins.js';
+import { count, report, warn } from '../terminal.js';
+import { usageError } from './flags.js';
+
+const URL_KEY = 'plugins.entries.storage-postgres.config.url';
+
+function placeOf(name: string, configuredUrl: unknown): Variation {
+  if (name === 'files') return { plugins: [storageJsonl] };
+  const url = name === 'postgres' ? configuredUrl : name;
+  if (typeof url === 'string' && /^postgres(ql)?:\/\//.test(url))
+    return { plugins: [storagePostgres], overrides: { [URL_KEY]: url } };
+  throw usageError(`A storage is "files", a postgres:// URL, or "postgres" once ${URL_KEY} is set.`);
+}
+
+function describe({ sessions, transcripts, entries, unowned, problems }: Migration, to: string): string {
+  return [
+    `Copied and checked ${count(sessions)} sessions, ${count(transcripts)} transcripts and ${count(entries)} entries. The source keeps its copy.`,
+    unowned > 0 && `${count(unowned)} archives and transcripts belong to no session, and are only in the source.`,
+    problems.length === 0 &&
+      (to === 'files'
+        ? 'To use the files, remove plugins.entries.storage-postgres from the config.'
+        : `The database is used once ${URL_KEY} names it.`),
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+async function migrate({
+  to,
+  from = to === 'files' ? 'postgres' : 'files',
+  ...flags
+}: GlobalFlags & { to: string; from?: string }): Promise<void> {
+  if (from === to) throw usageError('--from and --to name the same storage.');
+  const setup = await loadSetup(flags);
+  const [source, target] = [from, to].map((name) => placeOf(name, valueAt(setup.file.config, URL_KEY.split('.')))) as [
+    Variation,
+    Variation,
+  ];
+  if (flags.url ?? (await findGateway(setup.stateDir)))
+    throw new ThreadkeepError(
+      'GATEWAY_RUNNING',
+      'Stop the gateways first, or what they write meanwhile would stay behind.',
+    );
+
+  const result = await withKernel(setup, source, (first) =>
+    withKernel(setup, target, (second, signal) => copyStorage(first.use('storage'), second.use('storage'), signal)),
+  );
+  for (const problem of result.problems) warn(problem);
+  report(result, flags.json, () => describe(result, to));
+  if (result.problems.length > 0)
+    throw new ThreadkeepError(
+      'CONFLICT',
+      `${result.problems.length} sessions are not in the destination. Delete them there, or use an empty one, and run this again.`,
+    );
+}
+
+export function addStorage(program: Command): void {
+  program
+    .command('storage')
+    .description('work with the storage')
+    .command('migrate')
+    .description('copy all sessions between files and PostgreSQL, and check the copy')
+    .requiredOption('--to <storage>', '"files", "postgres" for the configured database, or a postgres:// URL')
+    .option('--from <storage>', 'the same; by default, the other kind')
+    .action((_flags, command: Command) => migrate(command.optsWithGlobals()));
+}

@@ -1,0 +1,22 @@
+import type { Entry } from '@threadkeep/sdk';
+import { entryMessage } from './context.js';
+
+/** How far back a storage reads. Each call makes a test that is shown the branch from the leaf up, and says where to stop. */
+export type Reach = () => (entry: Entry) => boolean;
+
+/** As far as `readContext` needs. */
+export const toKeptBoundary: Reach = () => {
+  let firstKept: string | undefined;
+  return (entry) => {
+    if (entry.type === 'compaction') firstKept ??= entry.firstKeptEntryId;
+    return entry.id === firstKept;
+  };
+};
+
+/** As far as `readTail` needs. */
+export function toMessageCount(limit: number): Reach {
+  return () => {
+    let messages = 0;
+    return (entry) => entryMessage(entry) !== undefined && ++messages >= limit;
+  };
+}

@@ -1,0 +1,50 @@
+import { ThreadkeepError } from '@threadkeep/sdk';
+import type { Database } from './database.js';
+
+/** Version n is the first n of these. Add to the end, and never change one that is released. JSON is text, since jsonb refuses some strings. */
+const MIGRATIONS = [
+  `CREATE SEQUENCE fences;
+   CREATE TABLE leases (id text PRIMARY KEY, owner uuid NOT NULL, fence bigint NOT NULL, step int NOT NULL DEFAULT 0, until timestamptz NOT NULL);
+   CREATE TABLE sessions (id text PRIMARY KEY, key text NOT NULL, agent text NOT NULL, updated_at float8 NOT NULL, transcript text NOT NULL, fields text NOT NULL);
+   CREATE INDEX ON sessions (agent, updated_at DESC);
+   CREATE TABLE transcripts (
+     id text PRIMARY KEY, number bigint GENERATED ALWAYS AS IDENTITY, session text, agent text NOT NULL, session_id text NOT NULL, header text NOT NULL,
+     length int NOT NULL, bytes float8 NOT NULL, leaf text, started_at float8, modified_at float8 NOT NULL, ended_at float8, archived boolean NOT NULL DEFAULT false);
+   CREATE INDEX ON transcripts (session);
+   CREATE TABLE entries (transcript text REFERENCES transcripts ON DELETE CASCADE, position int, body text NOT NULL, PRIMARY KEY (transcript, position));
+   CREATE TABLE inbox (id text PRIMARY KEY, number bigint GENERATED ALWAYS AS IDENTITY, owner uuid NOT NULL, message text, finished_at timestamptz);
+   CREATE INDEX ON inbox (finished_at);
+   CREATE TABLE logs (name text, number bigint GENERATED ALWAYS AS IDENTITY, token uuid NOT NULL UNIQUE, body text NOT NULL, PRIMARY KEY (name, number));
+   CREATE TABLE documents (name text PRIMARY KEY, token uuid NOT NULL, body text NOT NULL);`,
+];
+
+async function versionOf(database: Database): Promise<number> {
+  const [exists] = await database.query(`SELECT WHERE to_regclass('migrations') IS NOT NULL`, undefined, {
+    once: true,
+  });
+  const [found] = exists
+    ? await database.query<{ version: number }>('SELECT max(version) AS version FROM migrations')
+    : [];
+  return found?.version ?? 0;
+}
+
+/** Brings the schema up to date in one transaction. Of gateways that start together, the first does it. */
+export async function migrate(database: Database, schema: string): Promise<void> {
+  const version = await versionOf(database);
+  if (version > MIGRATIONS.length)
+    throw new ThreadkeepError(
+      'STORAGE_TOO_NEW',
+      `The schema in ${database.address} has version ${version}, and this Threadkeep knows ${MIGRATIONS.length}. Upgrade Threadkeep.`,
+    );
+  if (version === MIGRATIONS.length) return;
+  const steps = MIGRATIONS.map(
+    (sql, index) =>
+      `IF NOT EXISTS (SELECT FROM migrations WHERE version = ${index + 1}) THEN ${sql} INSERT INTO migrations VALUES (${index + 1}); END IF;`,
+  );
+  await database.query(`DO $$ BEGIN
+    PERFORM pg_advisory_xact_lock(hashtext('threadkeep migrations'));
+    IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '${schema}') THEN CREATE SCHEMA "${schema}"; END IF;
+    CREATE TABLE IF NOT EXISTS "${schema}".migrations (version int PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());
+    ${steps.join('\n')}
+  END $$`);
+}

@@ -1,0 +1,39 @@
+import type { PluginApi } from '@threadkeep/sdk';
+import { artifactsIn } from './artifacts.js';
+import { Database } from './database.js';
+import type { Options } from './index.js';
+import { Leases } from './leases.js';
+import { migrate } from './migrations.js';
+import { queueIn } from './queue.js';
+import { recordsIn } from './records.js';
+import { startRelay } from './relay.js';
+import { rowsIn } from './rows.js';
+import { Transcripts } from './transcripts.js';
+import { Writers } from './writers.js';
+
+export async function open(
+  api: Omit<PluginApi, 'config' | 'options'>,
+  options: Options,
+  patienceMs: number,
+): Promise<void> {
+  const database = new Database(options, patienceMs);
+  api.onDispose(() => database.close());
+  await migrate(database, options.schema);
+  const leases = new Leases(database, options.leaseSeconds, patienceMs, api.log);
+  api.onDispose(() => leases.close());
+  const transcripts = new Transcripts(database);
+  const writers = new Writers(database, leases, transcripts, api.clock);
+
+  api.provide('storage', {
+    isShared: true,
+    acquire: (key, signal) => writers.acquire(key, signal),
+    commit: (lease, change) => writers.commit(lease, change),
+    remove: (lease, how) => writers.remove(lease, how?.archive ?? true),
+    ...rowsIn(database, transcripts, (key) => writers.held(key)),
+    ...artifactsIn(database),
+    ...recordsIn(database),
+    queue: queueIn(database, leases),
+    describe: () => `${database.address} (schema ${options.schema})`,
+  });
+  startRelay(api, database, options.schema, leases.owner);
+}

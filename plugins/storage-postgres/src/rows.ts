@@ -1,0 +1,106 @@
+import type { SessionRow, Storage, TranscriptHeader, TranscriptRef } from '@threadkeep/sdk';
+import { keptBranch, toKeptBoundary, toMessageCount } from '@threadkeep/transcript';
+import { type Database, digest } from './database.js';
+import type { Head, Transcripts } from './transcripts.js';
+
+/** A session's row and its current transcript; neither, if there is no such session. */
+export type Current = { row: SessionRow; head: Head } | { row?: undefined; head?: undefined };
+
+const HEAD = 't.id, t.header, t.length, t.bytes, t.leaf';
+
+export async function readCurrent(database: Database, key: string): Promise<Current> {
+  const [found] = await database.query<Head & { fields: string }>(
+    `SELECT s.fields, ${HEAD} FROM sessions s JOIN transcripts t ON t.id = s.transcript WHERE s.id = $1`,
+    [digest(key)],
+  );
+  if (!found) return {};
+  const { fields, ...head } = found;
+  return { row: JSON.parse(fields) as SessionRow, head };
+}
+
+type Reads = Pick<
+  Storage,
+  'get' | 'list' | 'agents' | 'transcripts' | 'readContext' | 'readTail' | 'scan' | 'scanFrom'
+>;
+
+/** @param held The state of a session that this process holds, which nobody else can change. */
+export function rowsIn(
+  database: Database,
+  transcripts: Transcripts,
+  held: (key: string) => Current | undefined,
+): Reads {
+  const current = async (key: string): Promise<Current> => held(key) ?? readCurrent(database, key);
+
+  async function headOf({ key, transcriptId }: TranscriptRef): Promise<Head | undefined> {
+    if (transcriptId === undefined) return (await current(key)).head;
+    return (
+      await database.query<Head>(`SELECT ${HEAD} FROM transcripts t WHERE id = $1 AND session = $2`, [
+        transcriptId,
+        digest(key),
+      ])
+    )[0];
+  }
+
+  const scanFrom: Reads['scanFrom'] = async function* (ref, from) {
+    const head = await headOf(ref);
+    if (head) yield* transcripts.scan(head.id, from);
+  };
+
+  return {
+    get: async (key) => (await current(key)).row,
+
+    async list(agentId, { offset = 0, limit = Infinity, updatedSince = -Infinity } = {}) {
+      const where = 'FROM sessions WHERE agent = $1 AND updated_at >= $2';
+      const [rows, [counted]] = await Promise.all([
+        database.query<{ key: string; fields: string }>(
+          `SELECT key, fields ${where} ORDER BY updated_at DESC OFFSET $3 LIMIT $4`,
+          [agentId, updatedSince, offset, Number.isFinite(limit) ? limit : null],
+        ),
+        database.query<{ total: number }>(`SELECT count(*)::int AS total ${where}`, [agentId, updatedSince]),
+      ]);
+      return {
+        rows: rows.map(({ key, fields }) => ({ key, row: JSON.parse(fields) as SessionRow })),
+        total: counted?.total ?? 0,
+      };
+    },
+
+    agents: async () =>
+      (await database.query<{ agent: string }>('SELECT DISTINCT agent FROM sessions', []))
+        .map(({ agent }) => agent)
+        .sort(),
+
+    async transcripts(key) {
+      const rows = await database.query<{
+        id: string;
+        session_id: string;
+        started_at: number | null;
+        ended_at: number | null;
+      }>('SELECT id, session_id, started_at, ended_at FROM transcripts WHERE session = $1 ORDER BY number DESC', [
+        digest(key),
+      ]);
+      return rows.map((row) => ({
+        transcriptId: row.id,
+        sessionId: row.session_id,
+        startedAt: row.started_at ?? undefined,
+        endedAt: row.ended_at ?? undefined,
+      }));
+    },
+
+    async readContext(ref) {
+      const head = await headOf(ref);
+      if (!head) return { branch: [], bytes: 0 };
+      const branch = keptBranch(await transcripts.branch(head, toKeptBoundary, true));
+      return { transcriptId: head.id, header: JSON.parse(head.header) as TranscriptHeader, branch, bytes: head.bytes };
+    },
+
+    async readTail(ref, limit) {
+      const head = limit > 0 && (await headOf(ref));
+      return head ? transcripts.branch(head, toMessageCount(limit), false) : [];
+    },
+
+    scanFrom,
+    async *scan(ref) {
+      for await (const { entry } of scanFrom(ref, 0)) yield entry;
+    },
+  };
+}

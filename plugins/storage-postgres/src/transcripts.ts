@@ -1,0 +1,84 @@
+import type { Entry, PlacedEntry } from '@threadkeep/sdk';
+import type { Reach } from '@threadkeep/transcript';
+import { LRUCache } from 'lru-cache';
+import type { Database } from './database.js';
+
+const CACHE_BYTES = 64 * 2 ** 20;
+/** A read starts small, since often it needs only a few entries. */
+const PAGE = { first: 8, largest: 256 };
+
+/** A transcript's row. `header` and `leaf` are JSON. */
+export interface Head {
+  id: string;
+  header: string;
+  length: number;
+  bytes: number;
+  leaf: string | null;
+}
+
+type Known = Map<string, { entry: Entry; bytes: number }>;
+
+/** Reads entries. They never change, so those of each context stay cached whichever gateway writes the next. */
+export class Transcripts {
+  readonly #contexts = new LRUCache<string, Known>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: (known) => [...known.values()].reduce((sum, { bytes }) => sum + bytes, 1024),
+  });
+
+  constructor(private readonly database: Database) {}
+
+  /** @param keep Whether this is the context, which the next turn will want again. */
+  async branch({ id, length, leaf }: Head, reach: Reach, keep: boolean): Promise<Entry[]> {
+    const [known, found, isFarEnough] = [this.#contexts.get(id), new Map() as Known, reach()];
+    const earlier = this.#pages(
+      id,
+      'SELECT position, body FROM entries WHERE transcript = $1 AND position <= $2 ORDER BY position DESC LIMIT $3',
+      length - 1,
+      -1,
+    );
+    for (let wanted = JSON.parse(leaf ?? 'null') as string | null; wanted !== null && !found.has(wanted); ) {
+      let item = known?.get(wanted);
+      while (item?.entry.id !== wanted && (item = (await earlier.next()).value));
+      if (!item) break;
+      found.set(wanted, item);
+      wanted = isFarEnough(item.entry) ? null : item.entry.parentId;
+    }
+    if (keep) this.#contexts.set(id, found);
+    return Array.from(found.values(), ({ entry }) => entry).reverse();
+  }
+
+  /** Saves reading back what this process has just stored. */
+  remember(id: string, bodies: readonly string[]): void {
+    const known = new Map(this.#contexts.get(id));
+    for (const body of bodies) {
+      const entry = JSON.parse(body) as Entry;
+      known.set(entry.id, { entry, bytes: body.length });
+    }
+    this.#contexts.set(id, known);
+  }
+
+  scan(id: string, from: number): AsyncGenerator<PlacedEntry> {
+    return this.#pages(
+      id,
+      'SELECT position, body FROM entries WHERE transcript = $1 AND position >= $2 ORDER BY position LIMIT $3',
+      from,
+      1,
+    );
+  }
+
+  async *#pages(
+    id: string,
+    statement: string,
+    first: number,
+    step: 1 | -1,
+  ): AsyncGenerator<PlacedEntry & { bytes: number }, undefined> {
+    for (let [from, size] = [first, PAGE.first]; ; size = Math.min(4 * size, PAGE.largest)) {
+      const rows = await this.database.query<{ position: number; body: string }>(statement, [id, from, size]);
+      for (const { position, body } of rows) {
+        yield { entry: JSON.parse(body) as Entry, position, bytes: body.length };
+        from = position + step;
+      }
+      if (rows.length < size) return undefined;
+    }
+  }
+}
