@@ -91,8 +91,8 @@ export class FileStorage implements Storage {
     const lease: Lease = { key, fence: this.#fence, release: () => this.#commits.run(key, end) };
     this.#held.set(key, { lease, writer });
     try {
-      const current = await this.#locate({ key });
-      if (current) await writer.locks.takeIfContended(current.path, patience);
+      const row = await owner.store.get(key);
+      if (row) await writer.locks.takeIfContended(this.layout.transcript(agentIdOf(key), row), patience);
       return lease;
     } catch (error) {
       await lease.release();

@@ -34,6 +34,7 @@ export function archivePath(path: string, why: 'reset' | 'deleted', now: number)
 export class Layout {
   readonly stateDir: string;
   readonly #template: string;
+  readonly #stores = new Map<string, string>();
 
   /** @param store The `session.store` setting. */
   constructor(stateDir: string, home: string, store = join('agents', AGENT_ID, 'sessions', 'sessions.json')) {
@@ -50,7 +51,9 @@ export class Layout {
   }
 
   store(agentId: string): string {
-    return this.#template.replaceAll(AGENT_ID, normalizeAgentId(agentId));
+    const path = this.#stores.get(agentId) ?? this.#template.replaceAll(AGENT_ID, normalizeAgentId(agentId));
+    this.#stores.set(agentId, path);
+    return path;
   }
 
   folder(agentId: string): string {
@@ -81,7 +84,8 @@ export class Layout {
   transcript(agentId: string, { sessionId, sessionFile }: Pick<SessionRow, 'sessionId' | 'sessionFile'>): string {
     const folder = this.folder(agentId);
     const isNamed = typeof sessionFile === 'string' && sessionFile.endsWith('.jsonl') && !sessionFile.includes('\0');
-    if (!isNamed) return join(folder, transcriptName(sessionId));
+    if (!isNamed) return folder + sep + transcriptName(sessionId);
+    if (dirname(sessionFile) === folder) return sessionFile;
     const path = resolve(folder, sessionFile);
     const isForeign = sep === '/' && sessionFile.includes('\\');
     const isOurs = !isForeign && (isInside(folder, path) || isInside(this.stateDir, path));

@@ -36,7 +36,7 @@ export function bareLedger(host: Host): Contestant {
       const messages = messagesOf(entries.slice((leaving * round) / rounds, (leaving * (round + 1)) / rounds));
       previousSummary = await buildLedger(
         { messages, previousSummary },
-        summaryTokens,
+        summaryTokens * 0.98,
         host.use('tokenizer').countText,
       );
     }

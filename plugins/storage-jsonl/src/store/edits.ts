@@ -27,7 +27,9 @@ export interface Edit {
 }
 
 function fieldsDiffering(row: Fields, other: Fields): Fields {
-  return Object.fromEntries(Object.entries(row).filter(([name, value]) => !isDeepStrictEqual(value, other[name])));
+  return Object.fromEntries(
+    Object.entries(row).filter(([name, value]) => value !== other[name] && !isDeepStrictEqual(value, other[name])),
+  );
 }
 
 export function editBetween(key: string, before: SessionRow | undefined, after: SessionRow): Edit {

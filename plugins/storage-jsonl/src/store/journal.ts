@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { type FileHandle, open, readFile, rm } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import { replaceFile } from '../disk/durable.js';
@@ -47,7 +48,8 @@ export class Journal {
       return;
     }
     try {
-      await this.#file.appendFile(encode(edits));
+      // Writing to the page cache takes less than a trip to the thread pool would.
+      writeFileSync(this.#file.fd, encode(edits));
       if (!edits.every(onlyTouches)) await this.#file.datasync();
     } catch (error) {
       await this.close();

@@ -5,8 +5,8 @@ import { lockFile } from '../disk/file-lock.js';
 import { Mutex, type Patience } from '../disk/mutex.js';
 import type { Store } from './store.js';
 
-/** Leaves the other half of a second for writing the file. */
-const SAVE_DELAY_MS = 500;
+/** Leaves the rest of a second for writing the file. */
+const SAVE_DELAY_MS = 700;
 
 /** Makes this process a store's only writer while it has leases, and keeps the store's file current. */
 export class Ownership {
@@ -47,7 +47,7 @@ export class Ownership {
     const path = this.store.paths.snapshot;
     await this.#mutex
       .run(path, async () => {
-        if (this.#unlock) await this.store.save().finally(() => this.#releaseIfIdle());
+        if (this.#unlock) await this.store.save(() => this.#timer !== undefined).finally(() => this.#releaseIfIdle());
       })
       .catch(cannot(`update ${path}`))
       .catch((error: unknown) => this.log.warn(`${messageOf(error)} The journal keeps the changes meanwhile.`));

@@ -55,7 +55,9 @@ export async function readSnapshot(paths: StorePaths, known: Rows): Promise<Snap
   const parsed = parse(text);
   if (parsed) return { rows: parsed };
 
-  const rows = new Map([...known, ...(await readLastGood(paths))]);
+  const rows = new Map(known);
+  const timeOf = (row: unknown): number => (isRow(row) ? row.updatedAt : -Infinity);
+  for (const [key, row] of await readLastGood(paths)) if (!(timeOf(known.get(key)) >= timeOf(row))) rows.set(key, row);
   salvage(text, rows);
   return { rows, damaged: { bytes, keepAt: damagedPath(paths, bytes) } };
 }

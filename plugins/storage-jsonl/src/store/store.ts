@@ -11,6 +11,7 @@ import { formatSnapshot, readSnapshot, type Snapshot } from './snapshot.js';
 
 /** An editor that saves leaves the file empty or absent for less than this. */
 const EDITOR_SAVE_MS = 100;
+const LAST_GOOD_MS = 10_000;
 const REMEMBERED_EDITS = 10_000;
 
 /** One store's rows in memory: its file, with the journal's edits applied. Only an owner records and saves. */
@@ -21,6 +22,8 @@ export class Store {
   #damaged: Snapshot['damaged'];
   /** The states of the files that `#rows` reflects. Replaced by each load. */
   #seen: { snapshot: string; journal: string } | undefined;
+  #check: Promise<unknown> | undefined;
+  #lastGoodAt = -Infinity;
   #owned = false;
   #unsaved: Edit[] = [];
   /** The latest edits that reached the file, in case an editor saves an older copy over it. */
@@ -86,8 +89,11 @@ export class Store {
     return this.#batch.written;
   }
 
-  /** Brings the file up to date. Edits go on meanwhile, and wait only for the rename. */
-  async save(): Promise<void> {
+  /**
+   * Brings the file up to date. Edits go on meanwhile, and wait only for the rename.
+   * @param isBusy Whether another save will follow, so that the copy for recovery can wait.
+   */
+  async save(isBusy: () => boolean): Promise<void> {
     const { snapshot, staged, lastGood } = this.paths;
     for (let done = false; !done; ) {
       await this.#refresh();
@@ -95,18 +101,19 @@ export class Store {
       if (count === 0 && !damaged) return;
       if (damaged) await replaceFile(damaged.keepAt, damaged.bytes);
       const stamp = await stage(staged, formatSnapshot(rows));
-      await copyFile(staged, `${lastGood}.tmp`, constants.COPYFILE_FICLONE);
+      const isCopied = !isBusy() || performance.now() > this.#lastGoodAt + LAST_GOOD_MS;
+      if (isCopied) await copyFile(staged, `${lastGood}.tmp`, constants.COPYFILE_FICLONE);
       done = await this.#exclusively(async () => {
         // If a person has saved the file meanwhile, merge again.
         if (!(await publish(staged, snapshot, () => this.#seen === seen && !this.#isStale()))) return false;
         this.#seen = { snapshot: stamp, journal: MISSING };
         this.#damaged = undefined;
         this.#saved = [...new Set([...this.#saved, ...this.#unsaved.splice(0, count)])].slice(-REMEMBERED_EDITS);
-        await publish(`${lastGood}.tmp`, lastGood);
         await this.#journal.restart(this.#unsaved);
         return true;
       });
       if (!done) await rm(staged);
+      else if (isCopied) await publish(`${lastGood}.tmp`, lastGood).then(() => (this.#lastGoodAt = performance.now()));
     }
   }
 
@@ -119,8 +126,12 @@ export class Store {
     return !this.#owned && this.#seen.journal !== stampAt(this.paths.journal);
   }
 
-  async #refresh(): Promise<void> {
-    if (this.#isStale()) await this.#exclusively(async () => this.#isStale() && this.#load());
+  /** Callers that arrive together share one look at the file, taken after the last of them. */
+  #refresh(): Promise<unknown> {
+    return (this.#check ??= Promise.resolve().then(() => {
+      this.#check = undefined;
+      return this.#isStale() && this.#exclusively(async () => this.#isStale() && this.#load());
+    }));
   }
 
   async #load(): Promise<void> {
