@@ -125,6 +125,9 @@ importers:
       '@threadkeep/workspace':
         specifier: workspace:*
         version: link:../../plugins/workspace
+      '@types/node':
+        specifier: ^20.19.0
+        version: 20.19.43
       chokidar:
         specifier: ^6.0.1
         version: 6.0.1

@@ -41,7 +41,7 @@ test('it scores providers beside the baselines, and lists what each dropped', as
     'bare ledger': { recall: 100, requests: 0 },
     extractive: { recall: 100, constraints: 100, latestRequest: 100, decay: { 1: 100, 3: 100, 5: 100 } },
     half: { recall: 100, ownRecall: 50 },
-    broken: { recall: 0, failures: 7 },
+    broken: { recall: 0, failures: 21 },
   });
   expect(scores['tail only'].dropped[0].identifiers).toEqual(['OPS-58213', 'src/pay.ts']);
   const html = readFileSync(join(dir, 'report.html'), 'utf8');
@@ -55,8 +55,11 @@ test('it scores providers beside the baselines, and lists what each dropped', as
 test('--min gates, and files are read as people save them', async () => {
   const dir = workshop(`\uFEFF${JSON.stringify({ messages: CHAT })}\r\n\r\n${JSON.stringify({ messages: CHAT })}`);
   const gate = (provider) => run(dir, ['eval', 'chat.json', '--rounds', '1', '--min', '90', '--provider', provider]);
-  expect(await Promise.all([gate('extractive'), gate('broken'), run(dir, ['eval', 'p.mjs'])])).toMatchObject([
+  expect(
+    await Promise.all([gate('extractive'), gate('half'), gate('broken'), run(dir, ['eval', 'p.mjs'])]),
+  ).toMatchObject([
     { code: 0, stdout: expect.stringContaining('Conversations: 2') },
+    { code: 1, stderr: expect.stringContaining('"half" keeps 50.0%') },
     { code: 1, stderr: expect.stringContaining('boom') },
     { code: 1, stderr: expect.stringContaining('neither a pi transcript') },
   ]);

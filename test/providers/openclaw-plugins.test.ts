@@ -1,9 +1,12 @@
 import { execFile } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
+
+const TSC = fileURLToPath(new URL('../../node_modules/.bin/tsc', import.meta.url));
 
 function withPlugin(files, config = {}) {
   const dir = stateWith({ ...config, plugins: { load: { paths: ['./theirs'] }, ...config.plugins } });
@@ -28,8 +31,9 @@ function withPlugin(files, config = {}) {
 const PROVIDER = {
   'entry.ts': `import { definePluginEntry, type OpenClawPluginApi } from 'openclaw/plugin-sdk/plugin-entry';
     import { count } from './count.js';
+    import manifest from './openclaw.plugin.json';
     export default definePluginEntry({ id: 'theirs', name: 'Theirs', register(api: OpenClawPluginApi) {
-      api.logger.info('loaded');
+      api.logger.info(manifest.id);
       api.registerCompactionProvider({ id: 'theirs', label: 'Theirs', summarize: async ({ messages }) => api.pluginConfig.greeting + count(messages) });
     } });`,
   'count.ts': 'export const count = (items: unknown[]): string => ` to ${items.length} messages`;',
@@ -68,14 +72,18 @@ test.each([
   });
 });
 
-test.each(['provider', 'channel'])('a scaffolded %s loads and passes its own test', async (kind) => {
-  const dir = stateWith({});
-  const { path } = await json(dir, ['plugins', 'create', 'mine', '--kind', kind]);
-  expect((await promisify(execFile)(process.execPath, ['--test'], { cwd: path, env: {} })).stdout).toMatch(
-    /pass [1-9]/,
-  );
-  expect((await json(dir, ['plugins', 'list', '--plugin', 'mine'])).plugins.at(-1).name).toBe('mine');
-  expect((await run(dir, ['plugins', 'create', 'mine'])).stderr).toContain('not empty');
-  if (kind === 'provider')
-    expect(readFileSync(join(path, 'index.js'), 'utf8').trimEnd().split('\n').length).toBeLessThanOrEqual(15);
-});
+test.each(['provider', 'channel'])(
+  'a scaffolded %s loads, and passes its own test and the type checker',
+  async (kind) => {
+    const dir = stateWith({});
+    const { path } = await json(dir, ['plugins', 'create', 'mine', '--kind', kind]);
+    expect((await promisify(execFile)(process.execPath, ['--test'], { cwd: path, env: {} })).stdout).toMatch(
+      /pass [1-9]/,
+    );
+    await promisify(execFile)(TSC, ['--project', join(path, 'jsconfig.json')]);
+    expect((await json(dir, ['plugins', 'list', '--plugin', 'mine'])).plugins.at(-1).name).toBe('mine');
+    expect((await run(dir, ['plugins', 'create', 'mine'])).stderr).toContain('not empty');
+    if (kind === 'provider')
+      expect(readFileSync(join(path, 'index.js'), 'utf8').trimEnd().split('\n').length).toBeLessThanOrEqual(15);
+  },
+);

@@ -1,5 +1,5 @@
 import type { Message } from '@threadkeep/sdk';
-import { excerpt, hideCredentials, isUserRequest, textOf, toolCalls } from '@threadkeep/transcript';
+import { excerpt, hideCredentials, isUserRequest, sliceText, textOf, toolCalls } from '@threadkeep/transcript';
 
 /** Wording that sets a rule, in several languages. */
 const RULE =
@@ -7,7 +7,10 @@ const RULE =
 const DECISION =
   /\b(?:decided|decision|agreed|chose|settled on|we(?:'ll| will) (?:use|go)|going with|instead of|root cause|the (?:issue|problem|bug|fix) (?:is|was)|is (?:now )?(?:booked|confirmed|fixed|done)|has been|have been|successfully)\b|quyết định|đã chốt|결정|완료|원인|决定|已经|原因/i;
 const OPEN =
-  /\b(?:todo|still (?:need|open|to do)|remaining|next step|not yet|waiting (?:for|on)|pending|blocked)\b|còn lại|chưa|남은|아직|다음 단계|尚未|下一步/i;
+  /\b(?:todo|still (?:need|open|to do)|remaining|next step|not yet|(?:not|\w+n['’]t) [^.]{1,40} yet|remind me|waiting (?:for|on)|pending|blocked)\b|còn lại|chưa|남은|아직|다음 단계|尚未|下一步/i;
+const CHOICE = /\b(?:go with|option|the (?:first|second|third|last) one|I(?:'ll| will) take)\b/i;
+const REPLY_CHARS = 80;
+const QUESTION_CHARS = 220;
 const COMMAND = /^\s*\/[\w-]+\s*$/;
 /** Rules are looked for in what a person typed, not in what they pasted. */
 const TYPED_CHARS = 3000;
@@ -42,10 +45,32 @@ function filesTouched(messages: readonly Message[]): string[] {
   return [...files.filter((file) => file.startsWith('read')), ...files.filter((file) => file.startsWith('changed'))];
 }
 
+/** A short reply means little alone, so it is kept with the question that it answers. */
+function choicesMade(messages: readonly Message[]): string[] {
+  const spoken = messages.filter(
+    (message) => (message.role === 'assistant' || isUserRequest(message)) && textOf(message).trim(),
+  );
+  return spoken.flatMap((message, index) => {
+    const [before, reply] = [spoken[index - 1], textOf(message).trim()];
+    const asked = before?.role === 'assistant' ? textOf(before).trim() : '';
+    const isAnswer =
+      message.role === 'user' &&
+      reply.length <= REPLY_CHARS &&
+      !/[?？]$/.test(reply) &&
+      (/[?？]\W*$/.test(asked) || (asked && CHOICE.test(reply)));
+    return isAnswer
+      ? [
+          `Asked "${quote(sliceText(asked, Math.max(0, asked.length - QUESTION_CHARS)), QUESTION_CHARS)}", the user said "${quote(reply, REPLY_CHARS)}"`,
+        ]
+      : [];
+  });
+}
+
 /** What a stretch of conversation says, as lines, least important first. */
 export interface Facts {
   requests: string[];
   rules: string[];
+  choices: string[];
   decisions: string[];
   open: string[];
   state: string[];
@@ -71,8 +96,9 @@ export function extractFacts(messages: readonly Message[]): Facts {
   return {
     requests: requests.map((text) => quote(text, 1200)),
     rules: matching(requests, RULE),
+    choices: choicesMade(messages),
     decisions: matching(answers, DECISION),
-    open: matching(answers.slice(-10), OPEN),
+    open: [...matching(requests.slice(-20), OPEN), ...matching(answers.slice(-10), OPEN)],
     // "Now let me check:" says nothing of where things stand.
     state: [...answers.slice(-1), ...answers.filter((text) => !/[:：]\s*$/.test(text)).slice(-2)]
       .slice(-2)

@@ -7,7 +7,8 @@ const SECTIONS = {
   goal: { heading: 'Goal (the first request)', share: 0.06, chars: 600 },
   rules: { heading: 'Rules from the user', share: 0.08, chars: 240 },
   requests: { heading: 'Later requests, oldest first', share: 0.15, chars: 200 },
-  decisions: { heading: 'Decisions and results', share: 0.07, chars: 200 },
+  choices: { heading: 'The user’s answers', share: 0.06, chars: 340 },
+  decisions: { heading: 'Decisions and results', share: 0.05, chars: 200 },
   files: { heading: 'Files', share: 0.06, chars: 220 },
   failures: { heading: 'Tool failures', share: 0.025, chars: 160 },
   open: { heading: 'Still open', share: 0.03, chars: 200 },
@@ -82,17 +83,15 @@ export async function extractSummary({
   const earlier = [previousSummary ?? '', ...summaries.map(textOf)].join('\n\n');
   const before = parse(earlier);
   const facts = extractFacts(messages);
-  const [goal, ...later] = [
-    ...before.lines('goal'),
-    ...before.lines('requests'),
-    ...before.lines('latest'),
-    ...facts.requests,
-  ];
+  const asked = [...before.lines('goal'), ...before.lines('requests'), ...before.lines('latest'), ...facts.requests];
+  // A greeting is no goal.
+  const [goal, ...later] = asked.slice(Math.max(0, asked.findIndex(isSubstantial)));
   const carried = (section: Section, lines: string[]): string[] => [...before.lines(section), ...lines];
   const content: Record<Section, string[]> = {
     goal: goal && later.length > 0 ? [goal] : [],
     rules: carried('rules', facts.rules),
     requests: later.slice(0, -1).filter(isSubstantial),
+    choices: carried('choices', facts.choices),
     decisions: carried('decisions', facts.decisions),
     files: carried('files', facts.files),
     failures: carried('failures', facts.failures),

@@ -10,7 +10,7 @@ import {
 } from '@threadkeep/transcript';
 import { instructionsFor } from './instructions.js';
 import { createProvider } from './provider.js';
-import { quoteRequest, quoteTurns } from './quotes.js';
+import { quoteRequest, quoteTurns, withoutRepeats } from './quotes.js';
 import { type Settings, settingsSchema } from './settings.js';
 
 /** The ledger's least and greatest share of the budget, beside a summary that has none of its own. */
@@ -22,8 +22,8 @@ function safeguard(plan: SummaryPlan, settings: Settings): SummaryPlan {
   const { tokenBudget, countTokens } = params;
   const { identifierPolicy, identifierInstructions } = settings;
   const isStrict = identifierPolicy === 'strict';
-  const quotes = [quoteTurns(plan, settings.recentTurnsPreserve), quoteRequest(plan)].filter(Boolean).join('\n\n');
-  const room = tokenBudget - countTokens(quotes) - FRAME_TOKENS;
+  const [turns, request] = [quoteTurns(plan, settings.recentTurnsPreserve), quoteRequest(plan)];
+  const room = tokenBudget - countTokens(turns + request) - FRAME_TOKENS;
   const bodyTokens = Math.floor(room - (isStrict ? tokenBudget * LEDGER_SHARE.least : 0));
 
   return {
@@ -38,7 +38,8 @@ function safeguard(plan: SummaryPlan, settings: Settings): SummaryPlan {
     async finish(written) {
       const whole = summaryBody(written);
       const body = fitSummary(whole, bodyTokens, countTokens);
-      const free = room - countTokens(body);
+      const quotes = [withoutRepeats(turns, body), request].filter(Boolean).join('\n\n');
+      const free = tokenBudget - FRAME_TOKENS - countTokens(quotes) - countTokens(body);
       const ledgerTokens = written.includes(LEDGER_HEADING) ? free : Math.min(free, tokenBudget * LEDGER_SHARE.most);
       const present = [body, quotes, ...kept.map((message) => excerpt(searchableText(message), 4000))];
       const sources = { ...params, present, rescued: body === whole ? '' : whole };

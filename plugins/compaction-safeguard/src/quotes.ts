@@ -11,6 +11,7 @@ import {
 
 const MESSAGE_CHARS = 600;
 const REQUEST_SHARE = 0.2;
+const LEAST_REQUEST_TOKENS = 50;
 const TURNS_SHARE = 0.12;
 
 const clean = (text: string, chars: number): string =>
@@ -30,7 +31,7 @@ export function quoteRequest({ params, kept }: SummaryPlan): string {
   const heading = isCurrent
     ? 'The user’s latest request before this point'
     : 'The user’s request before the next message';
-  return `## ${heading}\n<user>\n${fitSummary(text, tokenBudget * REQUEST_SHARE * (isCurrent ? 1 : 0.25), countTokens)}\n</user>`;
+  return `## ${heading}\n<user>\n${fitSummary(text, Math.max(Math.min(LEAST_REQUEST_TOKENS, tokenBudget * 0.35), tokenBudget * REQUEST_SHARE * (isCurrent ? 1 : 0.25)), countTokens)}\n</user>`;
 }
 
 function lineOf(message: Message): string[] {
@@ -55,4 +56,11 @@ export function quoteTurns({ params: { messages, tokenBudget, countTokens } }: S
     if (isUserRequest(message)) turnsLeft--;
   }
   return lines.length > 0 ? ['## Recent turns', ...lines].join('\n') : '';
+}
+
+/** The quoted turns, less the lines that the summary has already. */
+export function withoutRepeats(turns: string, summary: string): string {
+  const [heading = '', ...lines] = turns.split('\n');
+  const fresh = lines.filter((line) => !summary.includes(`- ${line.slice(line.indexOf(': ') + 2)}`));
+  return fresh.length > 0 ? [heading, ...fresh].join('\n') : '';
 }

@@ -1,6 +1,6 @@
 import { pacer } from '@threadkeep/transcript';
 import { type Recollection, searchable, writerOf } from './records.js';
-import { hashOf, wordsOf } from './terms.js';
+import { hashOf, WORDS_BETWEEN_PAUSES, wordsOf } from './terms.js';
 
 // A posting is one double: 32 bits of term, 15 of message within the segment, 6 of count. Sorted, a segment
 // needs no dictionary. General search libraries keep objects for each term, and need many times the text's size.
@@ -9,7 +9,6 @@ const MESSAGES = 2 ** 15;
 const TERM = MESSAGES * COUNTS;
 /** Small enough to sort without holding up a turn. */
 const SEGMENT_POSTINGS = 2 ** 15;
-const WORDS_BETWEEN_PAUSES = 1000;
 
 /** The messages that hold one term, and how often. */
 export type Occurrences = { message: number; count: number }[];
@@ -43,10 +42,11 @@ export class Postings {
   /** @param only Leaves out every other term, which saves the room that they would take. */
   async add(found: Recollection, position: number, only?: ReadonlySet<number>): Promise<void> {
     const counts = new Map<number, number>();
-    let length = 0;
-    for (const { terms } of wordsOf(searchable(found))) {
+    let [length, words] = [0, 0];
+    for (const { terms, isStop } of wordsOf(searchable(found))) {
       for (const term of terms) if (!only || only.has(term)) counts.set(term, (counts.get(term) ?? 0) + 1);
-      if (length++ % WORDS_BETWEEN_PAUSES === 0) await this.#pause();
+      if (!isStop) length++;
+      if (words++ % WORDS_BETWEEN_PAUSES === 0) await this.#pause();
     }
     const message = this.lengths.length;
     if (this.#open.postings.length >= SEGMENT_POSTINGS || message - this.#open.first >= MESSAGES) {

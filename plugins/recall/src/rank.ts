@@ -3,9 +3,13 @@ import type { Shelf } from './library.js';
 const SATURATION = 1;
 const LENGTH_WEIGHT = 0.5;
 /** An answer rarely repeats its question's words, so a message borrows from its neighbours. */
-const NEIGHBOURS: [distance: number, weight: number][] = JSON.parse(
-  process.env.NB ?? '[[0,1],[1,0.5],[-1,0.5],[2,0.25],[-2,0.25]]',
-);
+const NEIGHBOURS: [distance: number, weight: number][] = [
+  [0, 1],
+  [1, 0.5],
+  [-1, 0.5],
+  [2, 0.25],
+  [-2, 0.25],
+];
 
 /** A question that names someone is usually about what they said. */
 const BY_NAMED_WRITER = 1.4;
@@ -18,6 +22,8 @@ export interface Ranked {
   shelf: Shelf;
   message: number;
   score: number;
+  /** It holds every term. */
+  isWhole: boolean;
 }
 
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
@@ -34,9 +40,11 @@ export function rank(shelves: readonly Shelf[], terms: readonly number[], isQues
   const ranked: Ranked[] = [];
   for (const shelf of shelves) {
     const scores = new Float32Array(shelf.lengths.length);
+    const termsHeld = new Uint8Array(scores.length);
     for (const [term, occurrences] of shelf.occurrences.entries()) {
       const weights = new Float32Array(occurrences.length > 0 ? scores.length : 0);
       for (const { message, count } of occurrences) {
+        termsHeld[message]!++;
         const density = count / (1 - LENGTH_WEIGHT + (LENGTH_WEIGHT * shelf.lengths[message]!) / meanLength);
         // A typed array ignores what falls off its ends.
         for (const [distance, weight] of isQuestion ? NEIGHBOURS : NEIGHBOURS.slice(0, 1))
@@ -50,9 +58,11 @@ export function rank(shelves: readonly Shelf[], terms: readonly number[], isQues
       ranked.push({
         shelf,
         message,
+        isWhole: termsHeld[message] === terms.length,
         score: scores[message]! * substance * (terms.includes(shelf.writers[message]!) ? BY_NAMED_WRITER : 1),
       });
     }
   }
-  return ranked.sort((a, b) => b.score - a.score);
+  const exact = isQuestion ? [] : ranked.filter(({ isWhole }) => isWhole);
+  return (exact.length > 0 ? exact : ranked).sort((a, b) => b.score - a.score);
 }

@@ -1,8 +1,8 @@
-import { sliceText } from '@threadkeep/transcript';
+import { pacer, sliceText } from '@threadkeep/transcript';
 import type { Library, Shelf } from './library.js';
 import { rank } from './rank.js';
 import type { Recollection } from './records.js';
-import { hashOf, wordsOf } from './terms.js';
+import { hashOf, WORDS_BETWEEN_PAUSES, wordsOf } from './terms.js';
 
 const MAX_TERMS = 128;
 const EXCERPT_CHARS = 600;
@@ -28,13 +28,14 @@ export interface Query {
 }
 
 /** Where the stretch with the most different terms starts. */
-function bestOffset(text: string, wanted: ReadonlySet<number>): number {
+async function bestOffset(text: string, wanted: ReadonlySet<number>, pause: ReturnType<typeof pacer>): Promise<number> {
   if (text.length <= EXCERPT_CHARS) return 0;
   let [best, most, words] = [0, 0, 0];
   let near: { term: number; index: number }[] = [];
   for (const { terms, index } of wordsOf(text)) {
     const found = terms.filter((term) => wanted.has(term)).map((term) => ({ term, index }));
     if (most === wanted.size || (++words > EXCERPT_WORDS && most > 0)) break;
+    if (words % WORDS_BETWEEN_PAUSES === 0) await pause();
     if (found.length === 0) continue;
     near = [...near.filter((each) => each.index > index - EXCERPT_CHARS / 2), ...found];
     const different = new Set(near.map(({ term }) => term)).size;
@@ -44,12 +45,14 @@ function bestOffset(text: string, wanted: ReadonlySet<number>): number {
 }
 
 export async function search(library: Library, { text, keys, limit, except = [], signal }: Query): Promise<Hit[]> {
-  const words = [...wordsOf(text)];
+  const all = [...wordsOf(text)];
+  const words = all.every(({ isStop }) => isStop) ? all : all.filter(({ isStop }) => !isStop);
   const terms = [...new Set(words.flatMap((word) => word.terms))].slice(0, MAX_TERMS);
   const shelves: Shelf[] = [];
   for (const key of keys) shelves.push(...(await library.look(key, terms, signal)));
 
   const hits: Hit[] = [];
+  const pause = pacer();
   // Successor files repeat entries under the same ids.
   const seen = new Set(keys.flatMap((key) => except.map((id) => `${hashOf(id)} ${key}`)));
   // One word or identifier is wanted exactly; a question is about a passage.
@@ -58,7 +61,9 @@ export async function search(library: Library, { text, keys, limit, except = [],
     const found = seen.has(identity) ? undefined : await library.read(shelf, message);
     if (!found) continue;
     seen.add(identity);
-    const offset = bestOffset(found.text, new Set(terms));
+    const offset = shelf.occurrences.some((list) => list.some((each) => each.message === message))
+      ? await bestOffset(found.text, new Set(terms), pause)
+      : 0;
     hits.push({
       sessionKey: shelf.ref.key,
       ...found,

@@ -11,6 +11,7 @@ const STOP_WORDS = new Set(
     /\s+/,
   ),
 );
+export const WORDS_BETWEEN_PAUSES = 1000;
 const REMEMBERED_WORDS = 50_000;
 
 /** FNV-1a. The index holds these numbers and no text. */
@@ -31,11 +32,11 @@ function pairs(run: string): string[] {
 
 /** An accented word is found with or without its accents, and ranks higher with them. */
 function forms(word: string): string[] {
-  if (/^[a-z]+$/.test(word)) return STOP_WORDS.has(word) ? [] : [stemmer(word)];
+  if (/^[a-z]+$/.test(word)) return [stemmer(word)];
   const bare = word
     .normalize('NFD')
-    .replace(/[\u0300-\u036f]/g, '')
-    .replaceAll('đ', 'd')
+    .replace(/[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]/g, '')
+    .replace(/[đłø]/g, (letter) => 'dlo'.charAt('đłø'.indexOf(letter)))
     .normalize();
   return bare === word ? [word] : [word, /^[a-z]+$/.test(bare) ? stemmer(bare) : bare];
 }
@@ -56,17 +57,24 @@ function termsOfWord(word: string): string[] {
     });
 }
 
-const remembered = new Map<string, number[]>();
+/** A word of a text. A stop word counts only in a query that has no other, since it may be a name or another language's word. */
+export interface Word {
+  terms: number[];
+  isStop: boolean;
+  index: number;
+}
 
-/** The terms of each word in a text, with the word's place. */
-export function* wordsOf(text: string): Generator<{ terms: number[]; index: number }> {
+const remembered = new Map<string, Omit<Word, 'index'>>();
+
+export function* wordsOf(text: string): Generator<Word> {
   for (const { 0: word, index } of text.matchAll(WORD)) {
-    let terms = remembered.get(word);
-    if (!terms) {
+    let known = remembered.get(word);
+    if (!known) {
       if (remembered.size >= REMEMBERED_WORDS) remembered.clear();
+      known = { terms: termsOfWord(word).map(hashOf), isStop: STOP_WORDS.has(word.toLowerCase()) };
       // A match is a view of its whole text, so the key is a copy.
-      remembered.set(Buffer.from(word).toString(), (terms = termsOfWord(word).map(hashOf)));
+      remembered.set(Buffer.from(word).toString(), known);
     }
-    if (terms.length > 0) yield { terms, index };
+    yield { terms: known.terms, isStop: known.isStop, index };
   }
 }

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { defineTool, type Host, ThreadkeepError, type Tool, z } from '@threadkeep/sdk';
 import { contextItems, escapeTags, sliceText } from '@threadkeep/transcript';
 import type { Library } from './library.js';
@@ -9,17 +10,17 @@ const READ_CHARS = { message: 6000, neighbour: 600 };
 
 const TAGS: Record<string, string> = { user: 'user', assistant: 'assistant', toolResult: 'tool-result' };
 
-/** Tagged, so that old tool output cannot pass for the user's words. */
+/** Tagged, so that old tool output cannot pass for the user's words. The tag depends on the text, which therefore needs no escaping. */
 function quote(
   { entryId, role, sender, timestamp }: Recollection,
   text: string,
   offset: number,
   length: number,
 ): string {
-  const tag = TAGS[role] ?? 'event';
+  const tag = `${TAGS[role] ?? 'event'}-${createHash('sha256').update(text).digest('hex').slice(0, 10)}`;
   const from = sender === undefined ? '' : ` from=${escapeTags(JSON.stringify(sender))}`;
   const part = text.length < length ? ` characters="${offset}-${offset + text.length} of ${length}"` : '';
-  return `<${tag} id=${JSON.stringify(entryId)} time="${new Date(timestamp).toISOString().slice(0, 16)}Z"${from}${part}>\n${escapeTags(text)}\n</${tag}>`;
+  return `<${tag} id=${JSON.stringify(entryId)} time="${new Date(timestamp).toISOString().slice(0, 16)}Z"${from}${part}>\n${text}\n</${tag}>`;
 }
 
 /** Neither tool takes a key: each reaches the history of the session that calls it, and no other. */

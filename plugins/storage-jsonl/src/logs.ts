@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { appendLines, ensureFolder, replaceFile, syncFolder, withFile } from './disk/durable.js';
+import { appendLines, ensureFolder, replaceFile, syncFolders, withFile } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';
 import { tryJson } from './json.js';
 
@@ -9,8 +9,9 @@ export async function appendLog(path: string, record: unknown): Promise<void> {
   await ensureFolder(dirname(path));
   await withFile(path, 'a+', async (file) => {
     const { size } = await file.stat();
+    // The name first: after a failed write the file may no longer be empty.
+    if (size === 0) await syncFolders(dirname(path));
     await appendLines(file, size, `${JSON.stringify(record ?? null)}\n`);
-    if (size === 0) await syncFolder(dirname(path));
   });
 }
 

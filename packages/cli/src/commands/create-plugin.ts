@@ -29,13 +29,14 @@ async function filesOf(name: string, kind: Kind): Promise<Record<string, string>
       type: 'module',
       exports: './index.js',
       scripts: { test: 'node --test' },
-      devDependencies: { threadkeep: `file:${HOME}` },
+      devDependencies: { '@types/node': '^20', threadkeep: `file:${HOME}` },
       ...(isPortable && { openclaw: { extensions: ['./index.js'] } }),
     }),
     'jsconfig.json': json({
       compilerOptions: {
         module: 'nodenext',
         target: 'es2023',
+        types: ['node'],
         checkJs: true,
         strict: true,
         skipLibCheck: true,
@@ -69,10 +70,15 @@ async function create(path: string, { kind, json: asJson }: GlobalFlags & { kind
     throw new ThreadkeepError('FOLDER_IN_USE', `${folder} is not empty. Choose another name.`);
 
   const files = await filesOf(name, kind);
-  await mkdir(join(folder, 'node_modules'), { recursive: true });
+  await mkdir(join(folder, 'node_modules', '@types'), { recursive: true });
   for (const [file, text] of Object.entries(files)) await writeFile(join(folder, file), text);
   // What `npm install` would do, so that the test and the editor's types work at once and offline.
   await symlink(HOME, join(folder, 'node_modules', 'threadkeep'), 'junction');
+  await symlink(
+    join(HOME, 'node_modules', '@types', 'node'),
+    join(folder, 'node_modules', '@types', 'node'),
+    'junction',
+  );
   report(
     { name, kind, path: folder, files: Object.keys(files) },
     asJson,

@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { type Command, InvalidArgumentError } from 'commander';
 import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
+import { createWitness } from '../eval/contestants.js';
 import { evaluate } from '../eval/evaluate.js';
 import { toHtml } from '../eval/html.js';
 import { readConversations, sampleConversation } from '../eval/inputs.js';
@@ -28,24 +29,29 @@ function percentage(text: string): number {
   return value < 1 && !text.endsWith('%') ? value * 100 : value;
 }
 
-function enforce({ providers }: Evaluation, min: number): void {
-  const short = providers.filter(
-    ({ baseline, recall, failures }) => !baseline && (failures > 0 || recall === null || recall < min),
-  );
-  const describeShort = short.map(
-    ({ id, recall, failures }) =>
-      `"${id}" ${failures ? `failed ${failures} times` : `has a recall of ${percent(recall)}`}`,
-  );
-  if (short.length > 0)
-    throw new ThreadkeepError('BELOW_MINIMUM', `${describeShort.join(', ')}; the minimum is ${min}%.`);
+/** The appended ledger lifts every provider, so the gate is on the provider's own text too. */
+function enforce({ providers, needed }: Evaluation, min: number): void {
+  if (needed === 0)
+    throw new ThreadkeepError(
+      'NOTHING_TO_SCORE',
+      'No identifier recurs after a cut in these conversations, so --min has nothing to judge.',
+    );
+  const short = providers.flatMap(({ id, baseline, recall, ownRecall, failures }) => {
+    const lower = Math.min(recall ?? 0, ownRecall ?? 0);
+    return baseline || (failures === 0 && lower >= min)
+      ? []
+      : [`"${id}" ${failures ? `failed ${failures} times` : `keeps ${percent(lower)} of the needed identifiers`}`];
+  });
+  if (short.length > 0) throw new ThreadkeepError('BELOW_MINIMUM', `${short.join(', ')}; the minimum is ${min}%.`);
 }
 
 async function run(paths: string[], flags: Flags): Promise<void> {
   const conversations =
     paths.length > 0 ? (await Promise.all(paths.map(readConversations))).flat() : [sampleConversation()];
+  const [setup, witness] = [await loadSetup(flags), createWitness()];
   const evaluation = await withKernel(
-    await loadSetup(flags),
-    { overrides: { 'agents.defaults.compaction.model': flags.model } },
+    setup,
+    { plugins: [...setup.plugins, witness], overrides: { 'agents.defaults.compaction.model': flags.model } },
     (kernel, signal) => {
       const providers = [
         ...new Set(
@@ -54,13 +60,10 @@ async function run(paths: string[], flags: Flags): Promise<void> {
         ),
       ];
       for (const id of providers) requireProvider(kernel, id);
-      return evaluate(kernel, conversations, { ...flags, providers, signal });
+      return evaluate(kernel, conversations, { ...flags, providers, signal, lastReturned: () => witness.last() });
     },
   );
-  for (const error of new Set(
-    evaluation.providers.flatMap(({ dropped }) => dropped.find((loss) => loss.error)?.error ?? []),
-  ))
-    warn(error);
+  for (const { firstError } of evaluation.providers) if (firstError) warn(firstError);
   report(evaluation, flags.json, describe);
   if (flags.html) await writeFile(flags.html, toHtml(evaluation), { mode: 0o600 });
   if (!flags.json)
@@ -83,6 +86,6 @@ export function addEval(program: Command): void {
     .option('--summary-tokens <n>', 'the summary’s budget (default: 4000, or that fifth)', wholeNumber(50))
     .option('--rounds <n>', 'compactions in a row, for the decay; 1 skips it', wholeNumber(1), 5)
     .option('--html <file>', 'write a report with plots and all that was dropped')
-    .option('--min <percent>', 'fail if a provider’s recall is lower', percentage)
+    .option('--min <percent>', 'fail if a provider’s recall, or that of its own text, is lower', percentage)
     .action((paths: string[], _flags, command: Command) => run(paths, command.optsWithGlobals()));
 }

@@ -1,12 +1,39 @@
-import type { Entry, Host } from '@threadkeep/sdk';
-import { buildLedger, countMessages } from '@threadkeep/transcript';
+import { definePlugin, type Entry, type Host, type Plugin, type SummaryPlan } from '@threadkeep/sdk';
+import { buildLedger, countMessages, fitSummary } from '@threadkeep/transcript';
 import { type Cut, messagesOf } from './cuts.js';
 
 /** Something that is scored. It writes the summary that stands at a cut after that many compactions in a row. */
 export interface Contestant {
   id: string;
   isBaseline: boolean;
-  summarize(cut: Cut, rounds: number): Promise<string>;
+  summarize(cut: Cut, rounds: number): Promise<Written>;
+}
+
+/** A stored summary, and what its provider returned before other plugins added to it. */
+export interface Written {
+  summary: string;
+  own: string;
+}
+
+const whole = (summary: string): Written => ({ summary, own: summary });
+
+/** A plugin that notes what providers return, cut to their budget. Summaries are scored one at a time. */
+export function createWitness(): Plugin & { last(): string } {
+  let last = '';
+  const plugin = definePlugin({
+    name: 'eval-witness',
+    setup(api) {
+      const watch = (plan: SummaryPlan): SummaryPlan => ({
+        ...plan,
+        finish(text) {
+          last = fitSummary(text, plan.params.tokenBudget, plan.params.countTokens);
+          return plan.finish(text);
+        },
+      });
+      api.on('planSummary', watch, { order: 'post' });
+    },
+  });
+  return { ...plugin, last: () => last };
 }
 
 /** The ends of `rounds` stretches that each push about as many tokens out of the context; the last is the cut's own. */
@@ -21,16 +48,16 @@ function roundEnds({ entries, leaving }: Cut, rounds: number, host: Host): numbe
   return ends;
 }
 
-export const tailOnly: Contestant = { id: 'tail only', isBaseline: true, summarize: async () => '' };
+export const tailOnly: Contestant = { id: 'tail only', isBaseline: true, summarize: async () => whole('') };
 
 export const recordedSummary: Contestant = {
   id: 'recorded',
   isBaseline: true,
-  summarize: async ({ recorded = '' }) => recorded,
+  summarize: async ({ recorded = '' }) => whole(recorded),
 };
 
 export function bareLedger(host: Host): Contestant {
-  async function summarize({ entries, leaving, summaryTokens }: Cut, rounds: number): Promise<string> {
+  async function summarize({ entries, leaving, summaryTokens }: Cut, rounds: number): Promise<Written> {
     let previousSummary = '';
     for (let round = 0; round < rounds; round++) {
       const messages = messagesOf(entries.slice((leaving * round) / rounds, (leaving * (round + 1)) / rounds));
@@ -40,14 +67,18 @@ export function bareLedger(host: Host): Contestant {
         host.use('tokenizer').countText,
       );
     }
-    return previousSummary;
+    return whole(previousSummary);
   }
   return { id: 'bare ledger', isBaseline: true, summarize };
 }
 
 /** A provider as a gateway would run it, with whatever the other plugins add to its summary. */
-export function provider(host: Host, id: string, signal: AbortSignal): Contestant {
-  async function summarize(cut: Cut, rounds: number): Promise<string> {
+export function provider(
+  host: Host,
+  id: string,
+  { signal, lastReturned }: { signal: AbortSignal; lastReturned: () => string },
+): Contestant {
+  async function summarize(cut: Cut, rounds: number): Promise<Written> {
     const { entries, keepRecentTokens, summaryTokens } = cut;
     const branch: Entry[] = [];
     let [summary, start] = ['', 0];
@@ -73,7 +104,7 @@ export function provider(host: Host, id: string, signal: AbortSignal): Contestan
         tokensBefore,
       });
     }
-    return summary;
+    return { summary, own: lastReturned() };
   }
   return { id, isBaseline: false, summarize };
 }

@@ -11,6 +11,7 @@ export interface Trial extends Partial<Sizes> {
   providers: readonly string[];
   rounds: number;
   signal: AbortSignal;
+  lastReturned: () => string;
 }
 
 export async function evaluate(host: Host, conversations: readonly Conversation[], trial: Trial): Promise<Evaluation> {
@@ -25,7 +26,7 @@ export async function evaluate(host: Host, conversations: readonly Conversation[
       'No conversation is longer than the kept tail. Give longer ones, or a smaller --keep-recent-tokens.',
     );
 
-  const contestants = [tailOnly, bareLedger(host), ...trial.providers.map((id) => provider(host, id, trial.signal))];
+  const contestants = [tailOnly, bareLedger(host), ...trial.providers.map((id) => provider(host, id, trial))];
   const rounds = [...new Set([Math.ceil(trial.rounds / 2), trial.rounds])].filter((times) => times > 1);
   const show = progress(
     'Scoring summary',

@@ -37,11 +37,11 @@ function decayPlot(scores: Score[]): string {
   return figure('Recall after compactions in a row', 195, [...grid, ...ticks, ...lines].join(''));
 }
 
-function lossSection({ cut, summary, error, identifiers, requests, constraints }: Loss): string {
+function lossSection({ cut, summary, error, identifiers, rescued, requests, constraints }: Loss): string {
   const list = (title: string, items: string[]): string =>
     items.length > 0 ? `<p>${title}:</p><ul>${items.map((item) => `<li>${escape(item)}</li>`).join('')}</ul>` : '';
-  return `<details><summary>${escape(cut)}: ${error ? 'failed' : `${identifiers.length} identifiers, ${constraints.length} constraints, ${requests.length} requests`}</summary>
-<p>${escape(error ?? '')} ${identifiers.map((identifier) => `<code>${escape(identifier)}</code>`).join(' ')}</p>${list('Constraints', constraints)}${list('Requests', requests)}<p>The summary:</p><pre>${escape(summary)}</pre></details>`;
+  return `<details><summary>${escape(cut)}: ${error ? 'failed' : `${identifiers.length + rescued.length} identifiers, ${constraints.length} constraints, ${requests.length} requests`}</summary>
+<p>${escape(error ?? '')} ${identifiers.map((identifier) => `<code>${escape(identifier)}</code>`).join(' ')}</p>${list('Kept only by the appendix', rescued)}${list('Constraints', constraints)}${list('Requests', requests)}<p>The summary:</p><pre>${escape(summary)}</pre></details>`;
 }
 
 function comparisonSection(comparison: Comparison): string {

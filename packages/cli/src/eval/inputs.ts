@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { type Branch, type Entry, type Message, ThreadkeepError, z } from '@threadkeep/sdk';
+import { type Branch, type Entry, type Message, messageOf, ThreadkeepError, z } from '@threadkeep/sdk';
 import { assistantMessage } from '@threadkeep/transcript';
+import { valueAt } from '../config/file.js';
 import { sampleTurns } from '../replay/sample.js';
 import { openTranscript } from '../transcript-file.js';
 
@@ -13,6 +14,7 @@ export interface Conversation {
 
 const MODEL = { provider: 'recorded', id: 'recorded', api: 'openai-completions', contextWindow: 0 };
 
+const call = z.object({ name: z.string(), arguments: z.unknown().optional() });
 const openAiMessage = z.object({
   role: z.enum(['system', 'developer', 'user', 'assistant', 'tool', 'function']),
   content: z
@@ -25,17 +27,15 @@ const openAiMessage = z.object({
     .nullish(),
   name: z.string().nullish(),
   tool_call_id: z.string().nullish(),
-  tool_calls: z
-    .array(z.object({ id: z.string(), function: z.object({ name: z.string(), arguments: z.unknown() }) }))
-    .nullish(),
+  tool_calls: z.array(z.object({ id: z.string().default(''), function: call })).nullish(),
+  function_call: call.nullish(),
 });
-const list = z.array(openAiMessage).min(1);
-const oneConversation = z.union([
-  list,
-  z.object({ messages: list }).transform(({ messages }) => messages),
-  z.object({ traj: list }).transform(({ traj }) => traj),
-]);
-const conversations = z.union([oneConversation.transform((one) => [one]), z.array(oneConversation).min(1)]);
+
+/** The message lists in a parsed file: it is one, holds one, or is a list of those. */
+function listsIn(value: unknown): unknown[] {
+  const inner = (item: unknown): unknown => valueAt(item, ['messages']) ?? valueAt(item, ['traj']) ?? item;
+  return Array.isArray(value) && valueAt(value[0], ['role']) === undefined ? value.map(inner) : [inner(value)];
+}
 
 function parseJson(text: unknown): unknown {
   try {
@@ -52,6 +52,7 @@ function fromOpenAi({
   name,
   tool_call_id: callId,
   tool_calls: calls,
+  function_call: legacy,
 }: z.output<typeof openAiMessage>): Message[] {
   const text = content ? [{ type: 'text' as const, text: content }] : [];
   if (role === 'system' || role === 'developer') return [];
@@ -67,11 +68,11 @@ function fromOpenAi({
         timestamp: 0,
       },
     ];
-  const blocks = (calls ?? []).map(({ id, function: call }) => ({
+  const blocks = (calls ?? (legacy ? [{ id: '', function: legacy }] : [])).map(({ id, function: called }) => ({
     type: 'toolCall' as const,
     id,
-    name: call.name,
-    arguments: Object(parseJson(call.arguments) ?? call.arguments) as Record<string, unknown>,
+    name: called.name,
+    arguments: Object(parseJson(called.arguments) ?? called.arguments) as Record<string, unknown>,
   }));
   return [
     assistantMessage(MODEL, {
@@ -103,23 +104,31 @@ export function sampleConversation(): Conversation {
 /** A pi transcript, or OpenAI-style message lists as JSON or as one JSON value to a line. */
 export async function readConversations(path: string): Promise<Conversation[]> {
   const name = basename(path);
-  const text = new TextDecoder().decode(await readFile(path));
+  const text = new TextDecoder().decode(
+    await readFile(path).catch((error: unknown) =>
+      Promise.reject(new ThreadkeepError('NOT_A_TRANSCRIPT', `Cannot read ${path}: ${messageOf(error)}.`)),
+    ),
+  );
   const lines = text.split('\n').filter((line) => line.trim());
   const isPi = lines
     .slice(0, 5)
-    .some(
-      (line) => /^\s*\{.*?"type":\s*"(session|message)"/.test(line) && (parseJson(line) as Entry | undefined)?.type,
-    );
+    .map(parseJson)
+    .some((record) => valueAt(record, ['type']) === 'session' || valueAt(record, ['message', 'role']));
   if (isPi) return [{ name, branch: (await openTranscript(path)).branch }];
 
-  const { data } = conversations.safeParse(parseJson(text) ?? lines.map(parseJson));
-  if (!data)
+  const lists = listsIn(parseJson(text) ?? lines.map(parseJson));
+  return lists.map((list, index) => {
+    const { data, error } = z.array(openAiMessage).safeParse(list);
+    if (data)
+      return { name: lists.length > 1 ? `${name} #${index + 1}` : name, branch: toBranch(data.flatMap(fromOpenAi)) };
+    const [place, ...field] = error.issues[0]?.path ?? [];
+    const problem =
+      place === undefined
+        ? `${list === undefined ? 'is not JSON' : 'is no list of messages'}`
+        : `has a wrong ${field.join('.') || 'shape'} in message ${Number(place) + 1}`;
     throw new ThreadkeepError(
       'NOT_A_TRANSCRIPT',
-      `${path} is neither a pi transcript nor valid JSON with OpenAI-style messages: a list of { role, content }, alone or under "messages", or several such lists.`,
+      `${path} is neither a pi transcript nor OpenAI-style lists of { role, content }: conversation ${index + 1} ${problem}.`,
     );
-  return data.map((messages, index) => ({
-    name: data.length > 1 ? `${name} #${index + 1}` : name,
-    branch: toBranch(messages.flatMap(fromOpenAi)),
-  }));
+  });
 }

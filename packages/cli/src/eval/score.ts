@@ -1,6 +1,6 @@
 import { type Host, messageOf } from '@threadkeep/sdk';
-import { excerpt, summaryBody } from '@threadkeep/transcript';
-import type { Contestant } from './contestants.js';
+import { excerpt } from '@threadkeep/transcript';
+import type { Contestant, Written } from './contestants.js';
 import type { Cut } from './cuts.js';
 import { holds, survivesIn } from './needs.js';
 
@@ -10,6 +10,8 @@ export interface Loss {
   summary: string;
   error?: string;
   identifiers: string[];
+  /** Dropped by the provider, and kept only by what was appended. */
+  rescued: string[];
   requests: string[];
   constraints: string[];
 }
@@ -20,7 +22,7 @@ export interface Score {
   baseline: boolean;
   /** Needed identifiers in the stored summary or the tail. */
   recall: number | null;
-  /** The same without the appendix and ledger, that is, of the provider's own words. */
+  /** The same for the text that the provider returned, before anything was appended. */
   ownRecall: number | null;
   latestRequest: number | null;
   requests: number | null;
@@ -29,6 +31,7 @@ export interface Score {
   maxTokens: number;
   meanMs: number;
   failures: number;
+  firstError?: string;
   /** Recall after several compactions in a row, by their number. */
   decay: Record<number, number | null>;
   dropped: Loss[];
@@ -49,15 +52,14 @@ export async function score(
   rounds: readonly number[],
   advance: () => void,
 ): Promise<Score> {
-  async function attempts(times: number): Promise<{ cut: Cut; summary: string; error?: string; ms: number }[]> {
+  async function attempts(times: number): Promise<(Written & { cut: Cut; error?: string; ms: number })[]> {
     const made = [];
     for (const cut of cuts) {
       const start = performance.now();
       // A failure keeps nothing.
-      const outcome = await contestant.summarize(cut, times).then(
-        (summary) => ({ summary }),
-        (error: unknown) => ({ summary: '', error: messageOf(error) }),
-      );
+      const outcome = await contestant
+        .summarize(cut, times)
+        .catch((error: unknown) => ({ summary: '', own: '', error: messageOf(error) }));
       made.push({ cut, ...outcome, ms: performance.now() - start });
       advance();
     }
@@ -70,9 +72,14 @@ export async function score(
     );
 
   const first = await attempts(1);
+  const errors = first.flatMap(({ error }) => error ?? []);
   const decay: Score['decay'] = { 1: recallOf(first) };
-  for (const times of rounds) decay[times] = recallOf(await attempts(times));
-  const dropped = first.map(({ cut, summary, error }): Loss => {
+  for (const times of rounds) {
+    const made = await attempts(times);
+    decay[times] = recallOf(made);
+    errors.push(...made.flatMap(({ error }) => error ?? []));
+  }
+  const dropped = first.map(({ cut, summary, own, error }): Loss => {
     const survives = survivesIn(summary);
     const lost = (statements: string[]): string[] =>
       statements.filter((text) => !survives(text)).map((text) => excerpt(text, 200));
@@ -81,6 +88,7 @@ export async function score(
       summary,
       error,
       identifiers: missing(cut, summary),
+      rescued: missing(cut, own).filter((identifier) => holds(summary, identifier)),
       requests: lost(cut.requests),
       constraints: lost(cut.constraints),
     };
@@ -95,9 +103,7 @@ export async function score(
     id: contestant.id,
     baseline: contestant.isBaseline,
     recall: recallOf(first),
-    ownRecall: recallOf(
-      first.map(({ cut, summary }) => ({ cut, summary: contestant.isBaseline ? summary : summaryBody(summary) })),
-    ),
+    ownRecall: recallOf(first.map(({ cut, own }) => ({ cut, summary: own }))),
     latestRequest: keptShare(
       first.filter(
         ({ cut: { latestRequest }, summary }) => latestRequest !== undefined && !survivesIn(summary)(latestRequest),
@@ -109,7 +115,8 @@ export async function score(
     meanTokens: Math.round(total(sizes, (size) => size) / cuts.length),
     maxTokens: sizes.reduce((most, size) => Math.max(most, size), 0),
     meanMs: Math.round(total(first, ({ ms }) => ms) / cuts.length),
-    failures: dropped.filter(({ error }) => error).length,
+    failures: errors.length,
+    firstError: errors[0],
     decay,
     dropped,
   };

@@ -9,6 +9,7 @@ import {
   ThreadkeepError,
   withDeadline,
 } from '@threadkeep/sdk';
+import { valueAt } from '../config/file.js';
 import { readJson } from './locate.js';
 
 const IMPORT_TIMEOUT_MS = 10_000;
@@ -28,7 +29,8 @@ async function pluginAt(url: string): Promise<Plugin> {
     { ms: IMPORT_TIMEOUT_MS, what: 'Its import' },
     () => import(url) as Promise<{ default?: unknown }>,
   );
-  const exported = module.default ?? module;
+  // CommonJS that was compiled from a default export has it one level deeper.
+  const exported = valueAt(module, ['default', 'default']) ?? module.default ?? module;
   const entry = (typeof exported === 'function' ? { register: exported } : exported) as Partial<
     Plugin & PortablePlugin
   >;

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import type { LoadHook, ResolveHook } from 'node:module';
 
@@ -14,7 +15,11 @@ export const resolve: ResolveHook = async (specifier, context, next) => {
     return next(new URL('../loader/openclaw-sdk.js', import.meta.url).href, context);
   if (specifier.startsWith('.') && TYPESCRIPT.test(context.parentURL ?? '')) {
     // TypeScript files name each other by what they would compile to.
-    return Promise.resolve(next(specifier, context)).catch(() => next(specifier.replace(/(\.js)?$/, '.ts'), context));
+    const name = [specifier, specifier.replace(/(\.js)?$/, '.ts'), `${specifier}.js`, `${specifier}/index.ts`].find(
+      (each) => statSync(new URL(each, context.parentURL), { throwIfNoEntry: false })?.isFile(),
+    );
+    const resolved = await next(name ?? specifier, context);
+    return resolved.url.endsWith('.json') ? { ...resolved, importAttributes: { type: 'json' } } : resolved;
   }
   if (!specifier.startsWith('threadkeep-package:')) return next(specifier, context);
   const { pathname, searchParams } = new URL(specifier);

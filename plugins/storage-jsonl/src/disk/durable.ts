@@ -2,7 +2,7 @@ import { renameSync } from 'node:fs';
 import { type FileHandle, mkdir, open, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf } from './errors.js';
+import { codeOf, ifMissing } from './errors.js';
 import { stampOf } from './stamp.js';
 
 export const PRIVATE_FILE = 0o600;
@@ -25,14 +25,28 @@ export async function withFile<Result>(
   }
 }
 
-/** Makes the names in a folder durable. Windows has no such call. */
-export async function syncFolder(path: string): Promise<void> {
-  if (process.platform !== 'win32') await withFile(path, 'r', (folder) => folder.sync());
+/** Folders whose sync failed. A second try finds its file there already, and would not know that its name is unsafe. */
+const unsynced = new Set<string>();
+
+/** Makes the names in these folders durable, and in those that failed before. Windows has no such call. */
+export async function syncFolders(...paths: string[]): Promise<void> {
+  if (process.platform === 'win32') return;
+  try {
+    for (const path of new Set([...unsynced, ...paths])) {
+      await withFile(path, 'r', (folder) => folder.sync()).catch(ifMissing);
+      unsynced.delete(path);
+    }
+  } catch (error) {
+    for (const path of paths) unsynced.add(path);
+    throw error;
+  }
 }
 
 export async function ensureFolder(path: string): Promise<void> {
   const first = await mkdir(path, { recursive: true, mode: PRIVATE_FOLDER });
-  for (let made = path; first && made.length >= first.length; made = dirname(made)) await syncFolder(dirname(made));
+  const parents: string[] = [];
+  for (let made = path; first && made.length >= first.length; made = dirname(made)) parents.push(dirname(made));
+  await syncFolders(...parents);
 }
 
 /** Writes and syncs a file that is yet to be renamed into place, and returns its stamp. */
@@ -62,7 +76,7 @@ export async function publish(from: string, to: string, allowed = (): boolean =>
       await sleep(5 * 2 ** attempt);
     }
   }
-  await syncFolder(dirname(to));
+  await syncFolders(dirname(to));
   return true;
 }
 

@@ -1,0 +1,108 @@
+import { execFile, spawnSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { describe, expect, test } from 'vitest';
+import { tempDir } from '../support/files.js';
+import { watchDisk, writeTree } from './faulty-disk.js';
+import { chain, collect, compaction, ids, KEY, message, open, start } from './support.js';
+
+/** Each step's label is its number. The store is saved after every third. */
+const STEPS = [
+  { rotate: start('s1'), append: chain('a') },
+  { append: [message('b', 'a')] },
+  { append: [compaction('k', 'b', 'b')] },
+  { rotate: { sessionId: 's2', previous: 'parent' }, append: chain('c') },
+  {},
+  { rotate: start('s3'), append: chain('d') },
+].map((change, label) => ({ ...change, patch: { label: String(label) } }));
+const entriesOf = (steps) => steps.flatMap(({ append = [] }) => ids(append));
+
+async function play(stateDir, onStored, attempt = (commit) => commit()) {
+  let session = await open({ stateDir });
+  for (const [index, step] of STEPS.entries()) {
+    await attempt(() => session.commit(step));
+    onStored(index + 1);
+    if (index % 3 < 2) continue;
+    await session.close();
+    session = await open({ stateDir });
+  }
+  await session.close();
+}
+
+/** The first `count` steps are there, the next one at most, and writing goes on. */
+async function expectSteps(stateDir, count, where) {
+  const { storage, commit, say, context, close } = await open({ stateDir });
+  const transcripts = (await storage.transcripts(KEY)).toReversed();
+  const stored = ids(
+    (
+      await Promise.all(transcripts.map(({ transcriptId }) => collect(storage.scan({ key: KEY, transcriptId }))))
+    ).flat(),
+  );
+  expect([entriesOf(STEPS.slice(0, count)), entriesOf(STEPS.slice(0, count + 1))], where).toContainEqual(stored);
+  expect([count - 1, count], where).toContain(Number((await storage.get(KEY))?.label ?? -1));
+  if (transcripts.length === 0) await commit({ rotate: start('fresh') });
+  await say('after');
+  expect((await context()).at(-1), where).toBe('after');
+  await close();
+}
+
+describe.runIf(process.platform === 'linux')('T4 S3 at each file operation of a commit', () => {
+  test('a power cut loses nothing acknowledged', { timeout: 180_000 }, async () => {
+    const stateDir = tempDir();
+    const cuts = new Map();
+    let count = 0;
+    const cut = (where) => {
+      for (const files of [disk.afterPowerCut(false), disk.afterPowerCut(true)])
+        cuts.set(`${count} ${[...files].join()}`, { files, count, where });
+    };
+    const disk = watchDisk(stateDir, cut);
+    await play(stateDir, (stored) => ((count = stored), cut('the acknowledgement'))).finally(disk.stop);
+    expect(cuts.size).toBeGreaterThan(30);
+    for (const { files, count: stored, where } of cuts.values())
+      await expectSteps(writeTree(tempDir(), files), stored, `step ${stored + 1}, before ${where}`);
+  });
+
+  test('a full disk gives a clear error, and the repeated commit is durable and stored once', {
+    timeout: 180_000,
+  }, async () => {
+    let operation = 0;
+    for (let failed = 'none'; failed; ) {
+      const stateDir = tempDir();
+      let left = ++operation;
+      failed = '';
+      const disk = watchDisk(stateDir, (where) => {
+        // Removing a file needs no room.
+        if (where.startsWith('rm') || --left !== 0) return;
+        failed = where;
+        throw Object.assign(new Error('ENOSPC: no space left on device'), { code: 'ENOSPC', syscall: 'write' });
+      });
+      const cuts = [];
+      const again = (commit) =>
+        commit().catch((error) => (expect(error.message, failed).toMatch(/no space left.*Free some space/), commit()));
+      await play(
+        stateDir,
+        (count) => failed && cuts.length === 0 && cuts.push([disk.afterPowerCut(false), count]),
+        again,
+      ).finally(disk.stop);
+      for (const [files, count] of cuts)
+        await expectSteps(writeTree(tempDir(), files), count, `a power cut after ${failed} failed`);
+      await expectSteps(stateDir, STEPS.length, `${failed} failed`);
+    }
+    expect(operation).toBeGreaterThan(50);
+  });
+});
+
+const MOUNT = ['--map-root-user', '--mount', 'sh', '-c', 'mount -t tmpfs -o size=1m none "$0" && exec "$@"'];
+
+test.runIf(spawnSync('unshare', [...MOUNT, '/mnt', 'true']).status === 0)(
+  'on a real disk that fills up, work resumes when there is room',
+  async () => {
+    const dir = tempDir();
+    const script = fileURLToPath(new URL('full-disk.js', import.meta.url));
+    const { errors, acknowledged, stored } = JSON.parse(
+      (await promisify(execFile)('unshare', [...MOUNT, dir, process.execPath, script, dir])).stdout,
+    );
+    expect(errors).toEqual(Array.from({ length: 3 }, () => expect.stringMatching(/no space left.*Free some space/)));
+    expect([stored, acknowledged.length]).toEqual([acknowledged, 6]);
+  },
+);
