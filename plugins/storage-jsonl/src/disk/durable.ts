@@ -10,7 +10,7 @@ const PRIVATE_FOLDER = 0o700;
 const RENAME_ATTEMPTS = 8;
 
 /** A file's content, whole or in pieces. */
-export type Content = string | Buffer | Iterable<string> | AsyncIterable<string>;
+export type Content = string | Buffer | Iterable<string> | AsyncIterable<string | Buffer>;
 
 export async function withFile<Result>(
   path: string,

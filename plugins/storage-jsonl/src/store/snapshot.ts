@@ -6,7 +6,6 @@ import { isFields, tryJson } from '../json.js';
 import { isRow, type Rows } from './edits.js';
 import type { StorePaths } from './paths.js';
 
-const ROWS_PER_WRITE = 500;
 const ROW_START = /(?="agent:[^"]*"\s*:\s*\{)/;
 
 /** What a store file holds or, if it is damaged, what could be recovered. */
@@ -60,24 +59,4 @@ export async function readSnapshot(paths: StorePaths, known: Rows): Promise<Snap
   for (const [key, row] of await readLastGood(paths)) if (!(timeOf(known.get(key)) >= timeOf(row))) rows.set(key, row);
   salvage(text, rows);
   return { rows, damaged: { bytes, keepAt: damagedPath(paths, bytes) } };
-}
-
-// A row object never changes, so only the rows edited since the last snapshot are serialised again.
-const serialised = new WeakMap<object, string>();
-
-function serialise(row: unknown): string {
-  if (!isFields(row)) return JSON.stringify(row);
-  let text = serialised.get(row);
-  if (text === undefined) serialised.set(row, (text = JSON.stringify(row, null, 2).replaceAll('\n', '\n  ')));
-  return text;
-}
-
-/** A store file's text, in pieces so that writing it does not block. */
-export function* formatSnapshot(rows: readonly [string, unknown][]): Generator<string> {
-  yield '{';
-  for (let start = 0; start < rows.length; start += ROWS_PER_WRITE) {
-    const piece = rows.slice(start, start + ROWS_PER_WRITE);
-    yield (start ? ',' : '') + piece.map(([key, row]) => `\n  ${JSON.stringify(key)}: ${serialise(row)}`).join(',');
-  }
-  yield '\n}\n';
 }

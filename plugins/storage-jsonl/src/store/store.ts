@@ -5,9 +5,10 @@ import { publish, replaceFile, stage } from '../disk/durable.js';
 import { Mutex } from '../disk/mutex.js';
 import { MISSING, stampAt } from '../disk/stamp.js';
 import { applyEdit, type Edit, isRow, newestFirst, type Rows, undoneEdits } from './edits.js';
+import { Formatter } from './formatter.js';
 import { Journal, readJournal } from './journal.js';
 import type { StorePaths } from './paths.js';
-import { formatSnapshot, readSnapshot, type Snapshot } from './snapshot.js';
+import { readSnapshot, type Snapshot } from './snapshot.js';
 
 /** An editor that saves leaves the file empty or absent for less than this. */
 const EDITOR_SAVE_MS = 100;
@@ -19,6 +20,7 @@ export class Store {
   readonly #mutex = new Mutex();
   readonly #journal: Journal;
   #rows: Rows = new Map();
+  #formatter = new Formatter(this.#rows);
   #damaged: Snapshot['damaged'];
   /** The states of the files that `#rows` reflects. Replaced by each load. */
   #seen: { snapshot: string; journal: string } | undefined;
@@ -80,6 +82,7 @@ export class Store {
         await this.#journal.append(edits, this.#unsaved);
         for (const each of edits) {
           applyEdit(this.#rows, each);
+          this.#formatter.touch(each.key);
           this.#unsaved.push(each);
         }
       });
@@ -97,10 +100,10 @@ export class Store {
     const { snapshot, staged, lastGood } = this.paths;
     for (let done = false; !done; ) {
       await this.#refresh();
-      const [seen, damaged, count, rows] = [this.#seen, this.#damaged, this.#unsaved.length, [...this.#rows]];
+      const [seen, damaged, count] = [this.#seen, this.#damaged, this.#unsaved.length];
       if (count === 0 && !damaged) return;
       if (damaged) await replaceFile(damaged.keepAt, damaged.bytes);
-      const stamp = await stage(staged, formatSnapshot(rows));
+      const stamp = await stage(staged, this.#formatter.format());
       const isCopied = !isBusy() || performance.now() > this.#lastGoodAt + LAST_GOOD_MS;
       if (isCopied) await copyFile(staged, `${lastGood}.tmp`, constants.COPYFILE_FICLONE);
       done = await this.#exclusively(async () => {
@@ -149,6 +152,7 @@ export class Store {
     for (const edit of unsaved) applyEdit(rows, edit);
     if (damaged) this.#reportDamage(rows.size, damaged.keepAt);
     [this.#rows, this.#damaged, this.#unsaved, this.#seen] = [rows, damaged, unsaved, seen];
+    this.#formatter = new Formatter(rows);
     await this.#journal.close();
   }
 
