@@ -9,10 +9,13 @@ import { listening } from '../support/gateway.js';
 
 export const COMMAND = fileURLToPath(new URL('../../packages/cli/dist/bin/threadkeep.js', import.meta.url));
 
+const folders = [];
+process.on('exit', () => folders.forEach((dir) => rmSync(dir, { recursive: true, force: true })));
+
 /** A folder that is removed when the process ends. */
 export function scratch() {
   const dir = mkdtempSync(join(tmpdir(), 'threadkeep-bench-'));
-  process.on('exit', () => rmSync(dir, { recursive: true, force: true }));
+  folders.push(dir);
   return dir;
 }
 
@@ -56,11 +59,22 @@ export async function remoteModel(options) {
 export function manyRows(count) {
   const row = (index) => ({
     sessionId: `00000000-0000-4000-8000-${String(index).padStart(12, '0')}`,
-    updatedAt: Date.now(),
-    sessionStartedAt: Date.now(),
+    ...Object.fromEntries(['updatedAt', 'sessionStartedAt', 'lastInteractionAt'].map((field) => [field, Date.now()])),
     chatType: 'direct',
-    label: 'x'.repeat(330),
+    origin: { provider: 'sms', surface: 'sms', chatType: 'direct', from: `sms:${index}`, to: 'sms:agent' },
+    deliveryContext: { channel: 'sms', to: `sms:${index}` },
+    lastChannel: 'sms',
+    lastTo: `sms:${index}`,
+    systemSent: true,
+    abortedLastRun: false,
+    modelProvider: 'double',
+    model: 'test',
+    contextTokens: 200_000,
+    inputTokens: index,
+    outputTokens: index,
     totalTokens: index,
+    totalTokensFresh: true,
+    compactionCount: 0,
   });
   return Object.fromEntries(
     Array.from({ length: count }, (_, index) => [`agent:main:sms:direct:${index}`, row(index)]),

@@ -11,7 +11,6 @@ await build({
   splitting: true,
   platform: 'node',
   format: 'esm',
-  keepNames: true,
   define: { __filename: 'import.meta.url' },
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",

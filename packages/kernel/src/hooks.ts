@@ -2,12 +2,12 @@ import {
   type HookName,
   type HookResult,
   type Hooks,
+  inTime,
   isThreadkeepError,
   type Logger,
   messageOf,
   type TapOptions,
   ThreadkeepError,
-  withDeadline,
 } from '@threadkeep/sdk';
 import { AsyncParallelHook, AsyncSeriesBailHook, AsyncSeriesHook, AsyncSeriesWaterfallHook } from 'tapable';
 
@@ -53,7 +53,7 @@ function guard(
     // No later tap may bring back what an earlier one withheld.
     if (hook === 'filterDelivery' && 'withheld' in (first as object)) return undefined;
     try {
-      const result = await withDeadline({ ms: timeoutMs, what }, () => tap(first, second));
+      const result = await inTime({ ms: timeoutMs, what }, tap(first, second));
       // tapable would take null or false for a result.
       if (hook === 'filterDelivery' && result !== undefined && (typeof result !== 'object' || !result)) {
         throw new Error('it must return a delivery, { withheld } or nothing');

@@ -1,4 +1,4 @@
-import { type Delivery, type HandleOptions, type Host, messageOf, type Turn, withDeadline } from '@threadkeep/sdk';
+import { type Delivery, type HandleOptions, type Host, messageOf, type Turn, inTime } from '@threadkeep/sdk';
 import type { Generation } from './generation.js';
 
 const DELIVERY_TIMEOUT_MS = 120_000;
@@ -57,7 +57,8 @@ export class Outbox {
       const channel = delivery.to && this.generation.registered('channels').get(delivery.to.channel);
       if (message.replyTo && !channel && !this.deliver)
         throw new Error(`There is no channel "${message.replyTo.channel}" to send it on.`);
-      await withDeadline({ ms: DELIVERY_TIMEOUT_MS, what: 'The channel' }, () =>
+      await inTime(
+        { ms: DELIVERY_TIMEOUT_MS, what: 'The channel' },
         this.deliver ? this.deliver(delivery) : channel?.deliver(delivery),
       );
       if (kind !== 'draft' && kind !== 'error') this.replies.push(delivery.text);

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 import {
   agentIdOf,
   type Entry,
@@ -12,6 +13,9 @@ import {
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { keptBranch } from '@threadkeep/transcript';
+
+/** One sync ends many sessions' commits. They go on one at a time, so that a crowd does not hold the event loop. */
+const turnstile = new Lanes();
 
 export async function readSession(storage: Storage, key: string): Promise<Snapshot> {
   return { key, agentId: agentIdOf(key), row: await storage.get(key), ...(await storage.readContext({ key })) };
@@ -53,6 +57,7 @@ export async function withSession<Result>(
         : await readSession(storage, key);
       Object.assign(session, state);
       host.emit({ type: 'committed', sessionKey: key, row, entries });
+      await turnstile.run('', setImmediate);
       return entries;
     };
     const remove: Session['remove'] = async (options) => {

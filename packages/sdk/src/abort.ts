@@ -25,6 +25,25 @@ export interface Deadline {
   signal?: AbortSignal;
 }
 
+function startTimer({ ms, what }: Deadline, expire: (error: Error) => void): NodeJS.Timeout {
+  return setTimeout(
+    () => expire(new ThreadkeepError('TIMEOUT', `${what} did not finish within ${ms / 1000} s.`)),
+    Math.min(ms, LONGEST_TIMER_MS),
+  );
+}
+
+/** Stops waiting at the deadline, for work that takes no signal. It costs far less than `withDeadline`. */
+export function inTime<Result>(
+  deadline: Omit<Deadline, 'signal'>,
+  work: Result | Promise<Result>,
+): Result | Promise<Result> {
+  if (!(work instanceof Promise)) return work;
+  return new Promise<Result>((resolve, reject) => {
+    const timer = startTimer(deadline, reject);
+    void work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
 /** Runs `work` with a signal that aborts at the deadline, and stops waiting for it then. */
 export async function withDeadline<Result>(
   { ms, what, signal }: Deadline,
@@ -33,9 +52,7 @@ export async function withDeadline<Result>(
   signal?.throwIfAborted();
   const controller = new AbortController();
   const forward = (): void => controller.abort(signal?.reason);
-  const expire = (): void =>
-    controller.abort(new ThreadkeepError('TIMEOUT', `${what} did not finish within ${ms / 1000} s.`));
-  const timer = setTimeout(expire, Math.min(ms, LONGEST_TIMER_MS));
+  const timer = startTimer({ ms, what }, (error) => controller.abort(error));
   signal?.addEventListener('abort', forward, { once: true });
   try {
     return await untilAborted(work(controller.signal), controller.signal);

@@ -8,7 +8,9 @@ const MAX_NESTING = 256;
 /** Whether a value has more levels than an entry may. */
 export function nestsTooDeep(value: unknown, levels: number = MAX_NESTING): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  return levels === 0 || Object.values(value).some((inner) => nestsTooDeep(inner, levels - 1));
+  if (levels === 0) return true;
+  for (const key in value) if (nestsTooDeep(value[key as never], levels - 1)) return true;
+  return false;
 }
 
 /** An entry as JSON. Fails with `ENTRY_TOO_LARGE` for what a storage would not read back. */

@@ -78,7 +78,7 @@ export class SessionWriter {
     await store.record(editBetween(key, before, after));
     if (rotation?.previous === 'archive' && before && oldFile)
       await this.#archive(oldFile, before.sessionId, 'reset', at);
-    return (await store.get(key)) ?? after;
+    return store.peek(key) ?? after;
   }
 
   async remove(archive: boolean): Promise<void> {

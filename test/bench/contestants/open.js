@@ -7,6 +7,8 @@ async function ours() {
     import('@threadkeep/transcript'),
   ]);
   const kernel = await createKernel({ plugins: [storageJsonl], stateDir });
+  // pi is given the file's path, so finding it in the store is not timed.
+  await kernel.use('storage').get('agent:main:main');
   return async () => buildContext((await kernel.read('agent:main:main')).branch);
 }
 

@@ -12,8 +12,6 @@ export interface Line {
   text: string | undefined;
 }
 
-const decoder = new TextDecoder();
-
 /** Gathers a line that may span chunks. */
 class Pieces {
   #pieces: Buffer[] = [];
@@ -26,7 +24,9 @@ class Pieces {
   }
 
   take(offset: number): Line {
-    const text = this.#bytes > MAX_ENTRY_BYTES ? undefined : decoder.decode(Buffer.concat(this.#pieces));
+    const bytes = this.#pieces.length === 1 ? this.#pieces[0] : Buffer.concat(this.#pieces);
+    // Trimming takes a byte-order mark too.
+    const text = this.#bytes > MAX_ENTRY_BYTES ? undefined : bytes?.toString().trimStart();
     this.#pieces = [];
     this.#bytes = 0;
     return { offset, text };
@@ -56,18 +56,27 @@ export async function* linesForward(file: FileHandle, size: number, first = 0): 
   yield pieces.take(offset);
 }
 
-/** The same lines, last first. */
-export async function* linesBackward(file: FileHandle, size: number): AsyncGenerator<Line> {
+/** The same lines, last first, a chunk's worth at a time. The next chunk is read while one is parsed. */
+export async function* linesBackward(file: FileHandle, size: number): AsyncGenerator<Line[]> {
   const pieces = new Pieces();
-  for (let to = size; to > 0; to -= CHUNK_BYTES) {
-    const from = Math.max(0, to - CHUNK_BYTES);
-    let chunk = await readChunk(file, from, to);
-    for (let cut = chunk.lastIndexOf(NEWLINE); cut >= 0; cut = chunk.lastIndexOf(NEWLINE)) {
-      pieces.add(chunk.subarray(cut + 1), 'unshift');
-      yield pieces.take(from + cut + 1);
-      chunk = chunk.subarray(0, cut);
+  const readUpTo = (to: number): Promise<Buffer> => readChunk(file, Math.max(0, to - CHUNK_BYTES), to);
+  let next = readUpTo(size);
+  try {
+    for (let to = size; to > 0; to -= CHUNK_BYTES) {
+      const from = Math.max(0, to - CHUNK_BYTES);
+      const lines: Line[] = [];
+      let chunk = await next;
+      next = readUpTo(from);
+      for (let cut = chunk.lastIndexOf(NEWLINE); cut >= 0; cut = chunk.lastIndexOf(NEWLINE)) {
+        pieces.add(chunk.subarray(cut + 1), 'unshift');
+        lines.push(pieces.take(from + cut + 1));
+        chunk = chunk.subarray(0, cut);
+      }
+      pieces.add(chunk, 'unshift');
+      yield lines;
     }
-    pieces.add(chunk, 'unshift');
+    yield [pieces.take(0)];
+  } finally {
+    await next.catch(() => {});
   }
-  yield pieces.take(0);
 }

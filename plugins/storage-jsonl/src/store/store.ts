@@ -42,6 +42,11 @@ export class Store {
 
   async get(key: string): Promise<SessionRow | undefined> {
     await this.#refresh();
+    return this.peek(key);
+  }
+
+  /** The row as last seen, without a look at the file. */
+  peek(key: string): SessionRow | undefined {
     const row = this.#rows.get(key);
     return isRow(row) ? row : undefined;
   }

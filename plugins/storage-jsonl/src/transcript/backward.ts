@@ -24,17 +24,19 @@ export async function readBackward(
   const branch: Entry[] = [];
   let weight = 0;
   let repaired = false;
-  for await (const { offset, text } of linesBackward(file, size)) {
-    const { records, isJson, problem } = parseLine(text);
-    if (problem) report({ offset, problem });
-    if (problem && (isJson || records.length > 0)) repaired = true;
-    for (const record of records.toReversed()) {
-      if (asHeader(record)) continue;
-      if (!isLinked(record) || typeof record.timestamp !== 'string') return undefined;
-      if (branch.length > 0 && branch.at(-1)?.parentId !== record.id) continue;
-      branch.push(record);
-      weight += text?.length ?? 0;
-      if (record.parentId === null || isFarEnough(record)) return { branch: branch.reverse(), weight, repaired };
+  for await (const lines of linesBackward(file, size)) {
+    for (const { offset, text } of lines) {
+      const { records, isJson, problem } = parseLine(text);
+      if (problem) report({ offset, problem });
+      if (problem && (isJson || records.length > 0)) repaired = true;
+      for (const record of records.toReversed()) {
+        if (asHeader(record)) continue;
+        if (!isLinked(record) || typeof record.timestamp !== 'string') return undefined;
+        if (branch.length > 0 && branch.at(-1)?.parentId !== record.id) continue;
+        branch.push(record);
+        weight += text?.length ?? 0;
+        if (record.parentId === null || isFarEnough(record)) return { branch: branch.reverse(), weight, repaired };
+      }
     }
   }
   return branch.length === 0 ? { branch, weight, repaired } : undefined;
