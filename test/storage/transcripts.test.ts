@@ -79,6 +79,11 @@ describe('T4 a damaged transcript', () => {
     if (moves) expect(file.damage).toEqual([]);
   });
 
+  it('is refused, and left alone, if it was saved as UTF-16', async () => {
+    const { stateDir } = stateWith(Buffer.from(`\uFEFF${lines(H, A)}`, 'utf16le'));
+    await expect((await open({ stateDir })).say('x')).rejects.toThrow('saved as UTF-16');
+  });
+
   it('starts again with a header when the file is gone', async () => {
     const { stateDir, transcript } = stateWith();
     const { context, say } = await open({ stateDir });

@@ -1,2 +1,3 @@
 export { type Config, createKernel, type Kernel, type KernelOptions, type LogOptions } from '@threadkeep/kernel';
 export * from './plugins.js';
+export { consoleDir } from './console.js';

@@ -22,6 +22,7 @@ import { storageJsonl } from '@threadkeep/storage-jsonl';
 import { storagePostgres } from '@threadkeep/storage-postgres';
 import { telegram } from '@threadkeep/telegram';
 import { telegramTopics } from '@threadkeep/telegram-topics';
+import { timeline } from '@threadkeep/timeline';
 import { tokenizer } from '@threadkeep/tokenizer';
 import { workspace } from '@threadkeep/workspace';
 
@@ -49,6 +50,7 @@ export {
   storagePostgres,
   telegram,
   telegramTopics,
+  timeline,
   tokenizer,
   workspace,
 };
@@ -72,6 +74,7 @@ export const defaultPlugins: readonly Plugin[] = [
   memoryFlush,
   recall,
   sessionMethods,
+  timeline,
   inbox,
   maintenance,
   cron,

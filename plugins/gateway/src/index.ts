@@ -5,7 +5,7 @@ import { Clients } from './clients.js';
 import type { Metrics } from './metrics.js';
 import { announce, refuseSecondGateway, storedToken } from './presence.js';
 import { registerRuns } from './runs.js';
-import { config, hostOf, POLICY } from './settings.js';
+import { config, hostOf, options, POLICY } from './settings.js';
 
 export { findGateway, type Presence, refuseSecondGateway, tokenPath } from './presence.js';
 
@@ -17,9 +17,7 @@ export const gateway: Plugin = definePlugin({
   ...BUNDLED,
   requires: ['inbox'],
   config,
-  options: z.object({
-    configPath: z.string().optional().describe('Set by the command, to tell other commands which file it follows.'),
-  }),
+  options,
   setup(api) {
     const settings = api.config.gateway;
     const clients = new Clients();
@@ -65,7 +63,12 @@ export const gateway: Plugin = definePlugin({
       const hub = { host: api, clients, token, startedAt, isDraining: false };
       const { createMetrics, createServer } = await import('./server.js');
       metrics ??= createMetrics(api, clients);
-      const app = await createServer(hub, api.config, metrics);
+      const app = await createServer(
+        hub,
+        api.config,
+        metrics,
+        settings.controlUi.enabled ? api.options.consoleDir : undefined,
+      );
       closers.push(() => app.close());
 
       const host = hostOf(settings);

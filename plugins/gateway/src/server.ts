@@ -4,6 +4,7 @@ import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest }
 import { bearerOf, isOwnOrigin, isToken } from './access.js';
 import { describeError, type Hub, serveSocket } from './connection.js';
 import type { Metrics } from './metrics.js';
+import { sendPageFile } from './page.js';
 import { POLICY, type Settings } from './settings.js';
 import { agentHook, wakeHook } from './webhooks.js';
 
@@ -16,7 +17,12 @@ const refuse = (reply: FastifyReply, status: number, error: string): FastifyRepl
   reply.code(status).send({ ok: false, error });
 
 /** The HTTP routes and the WebSocket endpoint. */
-export async function createServer(hub: Hub, { gateway, hooks }: Settings, metrics: Metrics): Promise<FastifyInstance> {
+export async function createServer(
+  hub: Hub,
+  { gateway, hooks }: Settings,
+  metrics: Metrics,
+  consoleDir: string | undefined,
+): Promise<FastifyInstance> {
   const app = Fastify({ bodyLimit: MAX_BODY_BYTES, forceCloseConnections: true });
   app.server.maxConnections = MAX_CONNECTIONS;
   // The default answers an oversized frame by dropping the connection, before its reason has gone out.
@@ -39,7 +45,14 @@ export async function createServer(hub: Hub, { gateway, hooks }: Settings, metri
         ? undefined
         : refuse(reply, 401, 'unauthorized: send the token as "Authorization: Bearer <token>"');
 
-  app.get('/', { websocket: true }, (socket) => serveSocket(socket, hub));
+  app.route({
+    method: 'GET',
+    url: '/',
+    wsHandler: (socket) => serveSocket(socket, hub),
+    handler: (_request, reply) => sendPageFile(reply, consoleDir, 'index.html'),
+  });
+  for (const name of ['console.js', 'console.css'] as const)
+    app.get(`/${name}`, (_request, reply) => sendPageFile(reply, consoleDir, name));
   for (const path of ['/healthz', '/health']) app.get(path, () => ({ ok: true }));
   for (const path of ['/readyz', '/ready'])
     app.get(path, (_request, reply) => reply.code(hub.isDraining ? 503 : 200).send({ ready: !hub.isDraining }));

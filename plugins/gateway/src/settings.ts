@@ -10,7 +10,10 @@ export const config = {
     customBindHost: z.string().optional().describe('The address for `custom`.'),
     auth: z.object({ token: z.string().min(1).optional().describe('Generated on first start if unset.') }).prefault({}),
     controlUi: z
-      .object({ allowedOrigins: z.array(z.string()).default([]).describe('Other web origins that may connect.') })
+      .object({
+        enabled: z.boolean().default(true).describe('Whether the console is served.'),
+        allowedOrigins: z.array(z.string()).default([]).describe('Other web origins that may connect.'),
+      })
       .prefault({}),
   }),
   hooks: z.object({
@@ -18,6 +21,14 @@ export const config = {
     token: z.string().min(1).optional().describe('A token that opens only those two.'),
   }),
 };
+
+export const options = z.object({
+  configPath: z.string().optional().describe('Set by the command, to tell other commands which file it follows.'),
+  consoleDir: z
+    .string()
+    .optional()
+    .describe('The console’s files. The command sets it; a program passes the exported `consoleDir`.'),
+});
 
 export type Settings = { [Path in keyof typeof config]: z.output<(typeof config)[Path]> };
 

@@ -1,4 +1,13 @@
-import { BUNDLED, definePlugin, messageOf, type Plugin, withDeadline } from '@threadkeep/sdk';
+import {
+  BUNDLED,
+  type Budget,
+  definePlugin,
+  findSession,
+  messageOf,
+  type Plugin,
+  withDeadline,
+  z,
+} from '@threadkeep/sdk';
 import { Flusher } from './flusher.js';
 import { showRecentNotes } from './recent-notes.js';
 import { config, options } from './settings.js';
@@ -21,15 +30,27 @@ export const memoryFlush: Plugin = definePlugin({
     if (!settings.enabled) return;
     const flusher = new Flusher(api, settings);
 
+    const thresholdOf = ({ threshold }: Budget): number =>
+      Math.floor(threshold - (settings.softThresholdTokens ?? Math.min(SOFT_THRESHOLD_TOKENS, threshold / 6)));
+    api.registerMethod({
+      name: 'sessions.flushThreshold',
+      description: 'The size of context above which a session’s notes are saved.',
+      params: z.strictObject({ key: z.string() }),
+      async run(named) {
+        const { route } = await findSession(api, named);
+        return {
+          tokens: thresholdOf(
+            (await api.use('compactor').inspect({ ...(await api.read(route.key)), branch: [] }, route)).budget,
+          ),
+        };
+      },
+    });
+
     api.on('afterTurn', async ({ session, route }, { status, request }) => {
       const compactor = api.find('compactor');
       if (!compactor || status !== 'answered' || flusher.isDone(session)) return;
       const { size, budget } = await compactor.inspect(session, route, request);
-      if (
-        size.tokens <=
-        budget.threshold - (settings.softThresholdTokens ?? Math.min(SOFT_THRESHOLD_TOKENS, budget.threshold / 6))
-      )
-        return;
+      if (size.tokens <= thresholdOf(budget)) return;
       const patch = flusher.start({ route, session: session.snapshot() });
       if (patch) await session.commit({ patch });
     });

@@ -1,6 +1,6 @@
 import { agentIdOf, findSession, type Host, type KeyedRow, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import { excerpt, history, isUserRequest, textOf, visibleMessages } from '@threadkeep/transcript';
-import { summarize } from './summary.js';
+import { kindOf, summarize } from './summary.js';
 
 const TITLE_CHARS = 80;
 
@@ -40,6 +40,7 @@ export function registerListing(api: PluginApi): void {
         label: text,
         search: text,
         spawnedBy: text,
+        kind: z.enum(['direct', 'group', 'cron']),
         includeGlobal: flag,
         includeUnknown: flag,
         includeDerivedTitles: flag,
@@ -53,11 +54,12 @@ export function registerListing(api: PluginApi): void {
       label,
       search,
       spawnedBy,
+      kind,
       includeDerivedTitles,
       includeLastMessage,
     }) {
       const now = api.clock.now();
-      const isFiltered = Boolean(label ?? search ?? spawnedBy);
+      const isFiltered = Boolean(label ?? search ?? spawnedBy ?? kind);
       const found = await allRows(api, agentId, {
         limit: isFiltered ? undefined : limit,
         updatedSince: activeMinutes && now - activeMinutes * 60_000,
@@ -65,6 +67,7 @@ export function registerListing(api: PluginApi): void {
       const matching = found.rows.filter(
         ({ key, row }) =>
           (!label || row.label === label) &&
+          (!kind || kindOf({ key, row }) === kind) &&
           (!spawnedBy || [row.spawnedBy, row.parentSessionKey].includes(spawnedBy)) &&
           (!search ||
             [key, row.sessionId, row.label, row.displayName, row.subject]

@@ -18,8 +18,12 @@ export type SessionSummary = Pick<SessionRow, 'sessionId' | 'updatedAt' | 'label
   compactionCount: number;
 };
 
+export function kindOf({ key, row }: KeyedRow): SessionSummary['kind'] {
+  if (/:(group|channel|room):/.test(key) || (row.chatType ?? 'direct') !== 'direct') return 'group';
+  return /^agent:[^:]+:cron:/.test(key) ? 'cron' : 'direct';
+}
+
 export function summarize({ key, row }: KeyedRow, now: number): SessionSummary {
-  const shared = /:(group|channel|room):/.test(key) || (row.chatType ?? 'direct') !== 'direct';
   return {
     key,
     updatedAt: row.updatedAt,
@@ -31,6 +35,6 @@ export function summarize({ key, row }: KeyedRow, now: number): SessionSummary {
     contextTokens: row.contextTokens ?? null,
     compactionCount: row.compactionCount ?? 0,
     agentId: agentIdOf(key),
-    kind: shared ? 'group' : /^agent:[^:]+:cron:/.test(key) ? 'cron' : 'direct',
+    kind: kindOf({ key, row }),
   };
 }

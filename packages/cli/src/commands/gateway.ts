@@ -3,6 +3,8 @@ import { findGateway, refuseSecondGateway, tokenPath } from '@threadkeep/gateway
 import { ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup, startKernel } from '../boot.js';
+import { valueAt } from '../config/file.js';
+import { CONSOLE_KEY, consoleDir, consoleLink } from '../console.js';
 import { printError } from '../terminal.js';
 import { wholeNumber } from './flags.js';
 
@@ -16,6 +18,7 @@ async function runGateway(flags: GlobalFlags & { port?: number }): Promise<void>
     'gateway.port': flags.port,
     'gateway.auth.token': flags.token,
     'plugins.entries.gateway.config.configPath': setup.file.path,
+    [CONSOLE_KEY]: consoleDir,
   };
   const kernel = await startKernel(setup, { overrides });
   const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
@@ -28,9 +31,12 @@ async function runGateway(flags: GlobalFlags & { port?: number }): Promise<void>
         'NO_GATEWAY',
         'The gateway plugin is turned off. Remove plugins.entries.gateway.enabled.',
       );
-    const isConfigured =
-      flags.token ?? (setup.file.config.gateway as { auth?: { token?: string } } | undefined)?.auth?.token;
+    const isConfigured = flags.token ?? valueAt(setup.file.config, ['gateway', 'auth', 'token']);
     printError(`Listening on ${presence.url}.${isConfigured ? '' : ` The token is in ${tokenPath(setup.stateDir)}.`}`);
+    // A log file is no place for the token.
+    const link = consoleLink(process.stderr.isTTY ? presence : { url: presence.url });
+    if (valueAt(setup.file.config, ['gateway', 'controlUi', 'enabled']) !== false)
+      printError(`The console is at ${link}`);
 
     const { watchConfig } = await import('../config/watch.js');
     const stopWatching = await watchConfig(kernel, flags, setup, overrides);

@@ -3,23 +3,16 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Kernel } from '@threadkeep/kernel';
-import { type Budget, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import { type Budget, ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
-import {
-  commands,
-  defaultPlugins,
-  maintenance,
-  memoryFlush,
-  recall,
-  storageJsonl,
-  telegram,
-  workspace,
-} from '../plugins.js';
+import { CONSOLE_KEY, consoleDir } from '../console.js';
+import { offline } from '../replay/offline.js';
 import { drawChart } from '../replay/chart.js';
 import { type Mark, Player } from '../replay/player.js';
 import { sampleTurns } from '../replay/sample.js';
 import { type RecordedTurn, toTurns } from '../replay/script.js';
+import { showInConsole } from '../replay/show.js';
 import { count, progress, report, table } from '../terminal.js';
 import { openTranscript } from '../transcript-file.js';
 import { wholeNumber } from './flags.js';
@@ -27,6 +20,7 @@ import { wholeNumber } from './flags.js';
 interface Flags extends GlobalFlags {
   contextWindow: number;
   provider: string;
+  open?: boolean;
 }
 
 interface Replayed {
@@ -39,20 +33,6 @@ interface Replayed {
   requestTokens: number[];
   marks: Mark[];
   failures: string[];
-}
-
-/** The user's pipeline, less whatever would reach beyond the recording: models, tools, channels, other storage. */
-function offline(plugins: readonly Plugin[]): Plugin[] {
-  const live = [commands, workspace, memoryFlush, recall, maintenance, telegram];
-  const kept = plugins.filter(
-    (plugin) => !live.includes(plugin) && !plugin.provides?.some((slot) => slot === 'models' || slot === 'storage'),
-  );
-  const ignore = { value: (): void => {} };
-  const muted = (plugin: Plugin): Plugin => ({
-    ...plugin,
-    setup: (api) => plugin.setup(Object.create(api, { registerTool: ignore, registerChannel: ignore })),
-  });
-  return [storageJsonl, ...kept.map((plugin) => (defaultPlugins.includes(plugin) ? plugin : muted(plugin)))];
 }
 
 async function playAll(
@@ -124,6 +104,8 @@ async function replay(path: string | undefined, flags: Flags): Promise<void> {
     'session.resetByType': null,
     'session.resetTriggers': null,
     'session.store': null,
+    gateway: { port: 0 },
+    [CONSOLE_KEY]: consoleDir,
   };
   const scratch = flags.stateDir === undefined ? await mkdtemp(join(tmpdir(), 'threadkeep-replay-')) : undefined;
   try {
@@ -133,8 +115,11 @@ async function replay(path: string | undefined, flags: Flags): Promise<void> {
       stateDir: scratch ?? setup.stateDir,
       plugins: [player.plugin, ...offline(setup.plugins)],
     };
-    const result = await withKernel(setup, variation, (kernel, interrupt) => playAll(kernel, player, turns, interrupt));
-    report(result, flags.json, describe);
+    await withKernel(setup, variation, async (kernel, interrupt) => {
+      const result = await playAll(kernel, player, turns, interrupt);
+      report(result, flags.json, describe);
+      if (flags.open) await showInConsole(kernel, variation.stateDir, result.sessionKey, interrupt);
+    });
   } finally {
     if (scratch) await rm(scratch, { recursive: true, force: true });
   }
@@ -147,5 +132,6 @@ export function addReplay(program: Command): void {
     .argument('[file]', 'a transcript in pi’s format; a bundled sample by default')
     .option('--context-window <n>', 'the window, in tokens', wholeNumber(1000), 32_000)
     .option('--provider <id>', 'the compaction provider', 'extractive')
+    .option('--open', 'then show it in the console')
     .action((path: string | undefined, _flags, command: Command) => replay(path, command.optsWithGlobals()));
 }

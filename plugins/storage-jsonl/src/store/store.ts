@@ -162,7 +162,7 @@ export class Store {
   }
 
   #reportDamage(recovered: number, keepAt: string): void {
-    const problem = `The session store ${this.paths.snapshot} is damaged: it is not a JSON object.`;
+    const problem = `The session store ${this.paths.snapshot} is damaged: it is not a JSON object in UTF-8.`;
     if (recovered === 0) {
       throw new ThreadkeepError(
         'STORE_DAMAGED',

@@ -1,5 +1,5 @@
 import { type FileHandle, open } from 'node:fs/promises';
-import type { Entry, PlacedEntry, TranscriptHeader } from '@threadkeep/sdk';
+import { type Entry, type PlacedEntry, ThreadkeepError, type TranscriptHeader } from '@threadkeep/sdk';
 import { ifMissing } from '../disk/errors.js';
 import { linesForward } from '../disk/lines.js';
 import { type Fields, isFields } from '../json.js';
@@ -13,6 +13,9 @@ const idOf = ({ id }: Fields, offset: number): string =>
 /** The header on the first line that is not blank. */
 export async function readHeader(file: FileHandle, size: number): Promise<TranscriptHeader | undefined> {
   for await (const { text } of linesForward(file, size)) {
+    // Read as damage, the whole conversation would be left behind.
+    if (text?.slice(0, 30).includes('t\0y\0p\0e'))
+      throw new ThreadkeepError('NOT_UTF8', 'The transcript was saved as UTF-16. Save it as UTF-8.');
     if (text?.trim() !== '') return asHeader(parseLine(text).records[0]);
   }
   return undefined;

@@ -1,0 +1,24 @@
+import { findGateway } from '@threadkeep/gateway';
+import { ThreadkeepError } from '@threadkeep/sdk';
+import type { Command } from 'commander';
+import type { GlobalFlags } from '../boot.js';
+import { findStateDir } from '../config/file.js';
+import { consoleLink } from '../console.js';
+import { report } from '../terminal.js';
+
+async function printLink({ stateDir, json }: GlobalFlags): Promise<void> {
+  const presence = await findGateway(findStateDir(stateDir));
+  if (!presence)
+    throw new ThreadkeepError(
+      'NO_GATEWAY',
+      'No gateway serves this state directory. Start one with "threadkeep gateway", or see a sample with "threadkeep replay --open".',
+    );
+  report({ url: consoleLink(presence) }, json, ({ url }) => url);
+}
+
+export function addConsole(program: Command): void {
+  program
+    .command('console')
+    .description('print a link to the running gateway’s console, with its token')
+    .action((_flags, command: Command) => printLink(command.optsWithGlobals()));
+}

@@ -1,0 +1,37 @@
+import type { Plugin } from '@threadkeep/sdk';
+import {
+  commands,
+  cron,
+  cronRetention,
+  defaultPlugins,
+  heartbeat,
+  maintenance,
+  memoryFlush,
+  recall,
+  storageJsonl,
+  telegram,
+  workspace,
+} from '../plugins.js';
+
+const LIVE = [commands, workspace, memoryFlush, recall, maintenance, cron, cronRetention, heartbeat, telegram];
+const IGNORED = { value: (): void => {} };
+
+function muted(plugin: Plugin): Plugin {
+  return {
+    ...plugin,
+    setup: (api) =>
+      plugin.setup(Object.create(api, { registerTool: IGNORED, registerChannel: IGNORED, onServe: IGNORED })),
+  };
+}
+
+/** The user's pipeline, less whatever would reach beyond the recording: models, tools, channels, schedules, other storage. */
+export function offline(plugins: readonly Plugin[]): Plugin[] {
+  const kept = plugins.filter(
+    (plugin) => !LIVE.includes(plugin) && !plugin.provides?.some((slot) => slot === 'models' || slot === 'storage'),
+  );
+  // The inbox must not take up the messages that a real gateway left waiting.
+  return [
+    storageJsonl,
+    ...kept.map((plugin) => (defaultPlugins.includes(plugin) && plugin.name !== 'inbox' ? plugin : muted(plugin))),
+  ];
+}

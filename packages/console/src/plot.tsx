@@ -1,0 +1,102 @@
+import type { Budget } from '@threadkeep/sdk';
+import type { Point, Timeline } from '@threadkeep/timeline';
+import type { JSX } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { count, counted, short, when } from './format.js';
+
+const HEIGHT = 170;
+const MARGIN = { left: 42, right: 10, top: 8, bottom: 22 };
+
+interface PlotProps {
+  timeline: Timeline;
+  budget?: Budget;
+  flushThreshold?: number;
+  /** Shows the conversation at this item. */
+  onPick(this: void, index: number): void;
+}
+
+/** The context's size at each answer. Answers are evenly spaced, since a chat's clock time is mostly silence. */
+export function Plot({
+  timeline: { points, compactions, flushes, items, isEstimated },
+  budget,
+  flushThreshold,
+  onPick,
+}: PlotProps): JSX.Element {
+  const frame = useRef<HTMLElement>(null);
+  const [width, setWidth] = useState(0);
+  const [hovered, setHovered] = useState<Point>();
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([entry]) => setWidth(entry?.contentRect.width ?? 0));
+    if (frame.current) observer.observe(frame.current);
+    return () => observer.disconnect();
+  }, []);
+
+  const top = Math.max(budget?.contextWindow ?? 0, ...points.map(({ tokens }) => tokens), 1);
+  const x = (index: number): number =>
+    MARGIN.left + ((width - MARGIN.left - MARGIN.right) * index) / Math.max(1, items - 1);
+  const y = (tokens: number): number => HEIGHT - MARGIN.bottom - ((HEIGHT - MARGIN.top - MARGIN.bottom) * tokens) / top;
+  const line = points.map(({ index, tokens }) => `${x(index)},${y(tokens)}`).join(' ');
+  const nearest = ({ offsetX }: MouseEvent): Point | undefined =>
+    points.toSorted((a, b) => Math.abs(x(a.index) - offsetX) - Math.abs(x(b.index) - offsetX))[0];
+  const limits = [
+    { kind: 'window', name: 'Window', tokens: budget?.contextWindow },
+    { kind: 'compacts', name: 'Compacts above', tokens: budget?.threshold },
+    { kind: 'flushes', name: 'Flushes above', tokens: flushThreshold },
+  ].flatMap(({ tokens, ...limit }) => (tokens ? [{ ...limit, tokens }] : []));
+  const [first, last] = [points[0], points.at(-1)];
+
+  return (
+    <figure ref={frame} class="plot">
+      <svg
+        width={width}
+        height={HEIGHT}
+        role="img"
+        aria-label={`Context size over ${counted(items, 'item')}, with ${counted(compactions.length, 'compaction')}`}
+        onMouseMove={(event) => setHovered(nearest(event))}
+        onMouseLeave={() => setHovered(undefined)}
+        onClick={(event) => onPick(nearest(event)?.index ?? 0)}
+      >
+        {[0, top / 2, top].map((tokens) => (
+          <text key={tokens} x={MARGIN.left - 6} y={y(tokens) + 4} text-anchor="end">
+            {short(tokens)}
+          </text>
+        ))}
+        <polygon class="area" points={`${x(first?.index ?? 0)},${y(0)} ${line} ${x(last?.index ?? 0)},${y(0)}`} />
+        <path class="axis" d={`M${x(0)} ${y(0)}H${width - MARGIN.right}`} />
+        {limits.map(({ kind, tokens }) => (
+          <path key={kind} class={`limit ${kind}`} d={`M${x(0)} ${y(tokens)}H${width - MARGIN.right}`} />
+        ))}
+        <polyline class="size" points={line} />
+        <path class="mark flushes" d={flushes.map((index) => `M${x(index)} ${y(0) - 12}l4 4l-4 4l-4 -4z`).join('')} />
+        <path class="mark compacts" d={compactions.map(({ index }) => `M${x(index)} ${y(0) - 7}l4 7h-8z`).join('')} />
+        {[hovered ?? last].map(
+          (point) => point && <circle key="dot" class="dot" cx={x(point.index)} cy={y(point.tokens)} r={4} />,
+        )}
+        <text x={MARGIN.left} y={HEIGHT - 4}>
+          {hovered ? `${count(hovered.tokens)} tokens, ${when(hovered.time)}` : when(first?.time ?? 0)}
+        </text>
+        <text x={width - MARGIN.right} y={HEIGHT - 4} text-anchor="end">
+          {hovered ? '' : when(last?.time ?? 0)}
+        </text>
+      </svg>
+      <figcaption>
+        <span class="key size">Tokens in context{isEstimated && ' (estimated)'}</span>
+        {limits.map(({ kind, name, tokens }) => (
+          <span key={kind} class={`key ${kind}`}>
+            {name} {count(tokens)}
+          </span>
+        ))}
+        {compactions.length > 0 && (
+          <span>
+            <b class="compacts">▲</b> Compaction
+          </span>
+        )}
+        {flushes.length > 0 && (
+          <span>
+            <b class="flushes">◆</b> Flush
+          </span>
+        )}
+      </figcaption>
+    </figure>
+  );
+}

@@ -1,0 +1,55 @@
+import type { Entry } from '@threadkeep/sdk';
+import {
+  entryMessage,
+  excerpt,
+  findIdentifiers,
+  isUserRequest,
+  promiseOf,
+  searchableText,
+  textOf,
+} from '@threadkeep/transcript';
+
+const MOST = { identifiers: 200, requests: 50 };
+const OPENING_CHARS = 60;
+/** Line numbers and bits of code are no loss. */
+const LEAST_PROMISE = 0.5;
+
+/** What a summary does not have word for word, of the messages that it replaced and of the summary before it. */
+export interface Dropped {
+  messages: number;
+  identifiers: { total: number; lost: number; examples: string[] };
+  requests: { total: number; lost: number; examples: string[] };
+}
+
+const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
+
+export async function droppedBy(
+  summary: string,
+  previousSummary: string,
+  left: AsyncIterable<{ entry: Entry }>,
+): Promise<Dropped> {
+  const identifiers = new Set(findIdentifiers(previousSummary));
+  const requests: string[] = [];
+  let messages = 0;
+  for await (const { entry } of left) {
+    const message = entry.type === 'compaction' ? undefined : entryMessage(entry);
+    if (!message) continue;
+    messages++;
+    for (const identifier of findIdentifiers(excerpt(searchableText(message), 200_000))) identifiers.add(identifier);
+    if (isUserRequest(message)) requests.push(oneLine(excerpt(textOf(message), 300)));
+  }
+  const flat = oneLine(summary);
+  const tally = (all: string[], isKept: (text: string) => boolean, most: number): Dropped['requests'] => {
+    const lost = all.filter((text) => !isKept(text));
+    return { total: all.length, lost: lost.length, examples: lost.slice(-most) };
+  };
+  return {
+    messages,
+    identifiers: tally(
+      [...identifiers].filter((identifier) => promiseOf(identifier) >= LEAST_PROMISE),
+      (identifier) => summary.includes(identifier),
+      MOST.identifiers,
+    ),
+    requests: tally(requests, (request) => flat.includes(request.slice(0, OPENING_CHARS)), MOST.requests),
+  };
+}

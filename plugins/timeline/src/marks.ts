@@ -1,0 +1,30 @@
+import type { Entry, Host, SessionEvent } from '@threadkeep/sdk';
+import { textOf } from '@threadkeep/transcript';
+
+const CUSTOM_TYPE = 'threadkeep.mark';
+
+/** Something that leaves no other trace in a transcript. It holds none of the conversation's text. */
+export type Mark =
+  { kind: 'withheld'; reason: string; entryId?: string } | { kind: 'flush'; status: string; reason?: string };
+
+export const markOf = (entry: Entry): Mark | undefined =>
+  entry.type === 'custom' && entry.customType === CUSTOM_TYPE ? (entry.data as Mark) : undefined;
+
+/** `NO_REPLY` needs no mark, since the stored reply shows it. */
+export async function recordMark(host: Host, event: SessionEvent): Promise<void> {
+  const isFlush = event.type === 'flushed' && event.status !== 'skipped';
+  if (!isFlush && !(event.type === 'withheld' && event.delivery.kind === 'reply' && event.reason !== 'NO_REPLY'))
+    return;
+  await host.hold(event.sessionKey, async ({ row, branch, commit }) => {
+    const isWithheld = (entry: Entry): boolean =>
+      event.type === 'withheld' &&
+      entry.type === 'message' &&
+      entry.message.role === 'assistant' &&
+      textOf(entry.message) === event.delivery.text;
+    const data: Mark =
+      event.type === 'flushed'
+        ? { kind: 'flush', status: event.status, reason: event.reason && host.redact(event.reason) }
+        : { kind: 'withheld', reason: event.reason, entryId: branch.findLast(isWithheld)?.id };
+    if (row) await commit({ append: [{ type: 'custom', customType: CUSTOM_TYPE, data }] });
+  });
+}

@@ -1,0 +1,92 @@
+import type { CompactionResult, Entry, Message, PlacedEntry } from '@threadkeep/sdk';
+import { entryMessage, promptTokens } from '@threadkeep/transcript';
+import { markOf } from './marks.js';
+
+/** The size of the context at one item of the conversation. */
+export interface Point {
+  index: number;
+  time: number;
+  tokens: number;
+}
+
+/** A compaction, and the items from `from` up to `to` that it took out of the context. */
+export interface CompactionMark
+  extends Partial<Pick<CompactionResult, 'provider' | 'reason' | 'degraded' | 'tokensAfter'>> {
+  id: string;
+  index: number;
+  tokensBefore: number;
+  from: number;
+  to: number;
+}
+
+/** The shape of one conversation, without its text. Its items, which are messages, compactions and flushes, are numbered from 0. */
+export class Outline {
+  readonly places: { transcriptId: string; position: number }[] = [];
+  readonly points: Point[] = [];
+  readonly compactions: CompactionMark[] = [];
+  readonly flushes: number[] = [];
+  /** The reason for each withheld reply, by its entry's id. */
+  readonly withheld = new Map<string, string>();
+  /** By entry id: its item, or else the next one. */
+  readonly indexes = new Map<string, number>();
+  /** Some sizes were not reported by a provider. */
+  isEstimated = false;
+  #tokens: number;
+  #uncounted: Message[] = [];
+
+  constructor(
+    overhead: number,
+    private readonly count: (message: Message) => number,
+  ) {
+    this.#tokens = overhead;
+  }
+
+  add(transcriptId: string, { entry, position }: PlacedEntry): void {
+    // A successor file repeats its parent's last entries.
+    if (this.indexes.has(entry.id)) return;
+    const index = this.places.length;
+    const [mark, message] = [markOf(entry), entryMessage(entry)];
+    this.indexes.set(entry.id, index);
+    if (mark?.kind === 'withheld') this.withheld.set(mark.entryId ?? '', mark.reason);
+    if (mark?.kind === 'flush') this.flushes.push(index);
+    if (message || mark?.kind === 'flush') this.places.push({ transcriptId, position });
+    if (entry.type === 'compaction') this.#compacted(entry, index);
+    else if (message) this.#measure(message, index, Date.parse(entry.timestamp) || 0);
+  }
+
+  #measure(message: Message, index: number, time: number): void {
+    const reported = message.role === 'assistant' ? promptTokens(message.usage) : 0;
+    this.#uncounted.push(message);
+    if (message.role !== 'assistant') return;
+    this.isEstimated ||= reported === 0;
+    this.#tokens =
+      reported > 0
+        ? reported + (message.usage.output ?? 0)
+        : this.#uncounted.reduce((sum, each) => sum + this.count(each), this.#tokens);
+    this.#uncounted = [];
+    this.points.push({ index, time, tokens: this.#tokens });
+  }
+
+  #compacted(
+    { id, tokensBefore, details, firstKeptEntryId, timestamp }: Extract<Entry, { type: 'compaction' }>,
+    index: number,
+  ): void {
+    const { provider, reason, degraded, tokensAfter } = (details ?? {}) as Partial<CompactionResult>;
+    const [from, to] = [this.compactions.at(-1)?.to ?? 0, this.indexes.get(firstKeptEntryId) ?? index];
+    this.compactions.push({ id, index, provider, reason, degraded, tokensBefore, tokensAfter, from, to });
+    [this.#tokens, this.#uncounted] = [tokensAfter ?? 0, []];
+    if (tokensAfter !== undefined) this.points.push({ index, time: Date.parse(timestamp) || 0, tokens: tokensAfter });
+  }
+}
+
+/** At most about `most` points, with each stretch's peak and trough. */
+export function thin(points: readonly Point[], most: number): Point[] {
+  if (points.length <= most) return [...points];
+  const size = Math.ceil((2 * points.length) / most);
+  const kept = new Set<Point>();
+  for (let start = 0; start < points.length; start += size) {
+    const stretch = points.slice(start, start + size).sort((a, b) => a.tokens - b.tokens);
+    kept.add(stretch[0]!).add(stretch.at(-1)!);
+  }
+  return [...kept.add(points.at(-1)!)].sort((a, b) => a.index - b.index);
+}
