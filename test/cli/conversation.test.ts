@@ -48,7 +48,7 @@ describe('send', () => {
     );
     expect((await json(dir, ['send', words(9000)])).compactionCount).toBe(1);
     const { messages } = await json(dir, ['sessions', 'show', 'main', '--context']);
-    expect(messages.map(textOf)).toEqual(['SUMMARY', 'ok']);
+    expect(messages.map(textOf)).toEqual([expect.stringMatching(/^SUMMARY\n\n<appendix>\n.*recall_search/), 'ok']);
     expect((await json(dir, ['status'])).budget).toMatchObject({ contextWindow: 16_000, reserveTokens: 5333 });
   });
 

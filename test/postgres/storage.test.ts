@@ -93,6 +93,24 @@ describe.skipIf(!postgresBin)('PostgreSQL', () => {
     },
   );
 
+  test('waiting messages survive a move there and back, and a second run rolls no document back', async () => {
+    const config = server.config({ url: `${server.url}?options=-c%20statement_timeout%3D60000` });
+    const stateDir = stateWith(config);
+    const using = async (plugin, work) => {
+      const kernel = await createKernel({ plugins: [plugin], config, stateDir });
+      return work(kernel.use('storage')).finally(() => kernel.close());
+    };
+    await using(storageJsonl, (storage) =>
+      Promise.all([storage.queue.put({ id: 'w', text: 'waiting' }), storage.updateDocument('cron/jobs', () => 'old')]),
+    );
+    await json(stateDir, ['storage', 'migrate', '--to', 'postgres']);
+    await using(storagePostgres, (storage) => storage.updateDocument('cron/jobs', () => 'new'));
+    for (const to of ['postgres', 'files']) await json(stateDir, ['storage', 'migrate', '--to', to]);
+    expect(
+      await using(storageJsonl, (storage) => Promise.all([storage.queue.reclaim(), storage.readDocument('cron/jobs')])),
+    ).toEqual([[{ id: 'w', text: 'waiting' }], 'new']);
+  });
+
   test('a move back into the old directory brings it up to date, and overwrites no conversation that went on there', async () => {
     const [onFiles, database] = [configFor(await modelServer()), server.config()];
     const dir = stateWith(onFiles);

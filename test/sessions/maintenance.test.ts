@@ -226,6 +226,25 @@ describe('doctor', () => {
     expect((await call('sessions.cleanup', { dryRun: true })).beforeCount).toBe(30);
   });
 
+  test('a deleted store can be rebuilt also after the next write, without a session that was deleted before', async () => {
+    const first = await onFiles({});
+    for (const sessionKey of ['kept', 'deleted']) await first.say('hi', { sessionKey });
+    await first.kernel.hold('agent:main:deleted', (session) => session.commit({ rotate: { previous: 'parent' } }));
+    await first.call('sessions.delete', { key: 'deleted' });
+    await first.call('sessions.patch', { key: 'kept', label: 'Mine' });
+    await first.kernel.close();
+    rmSync(join(first.folder, 'sessions.json'));
+    const second = await onFiles({}, { stateDir: first.stateDir });
+    await second.say('hi');
+    await second.kernel.close();
+    expect(second.logs.join()).toContain('is missing');
+
+    const { call, keys, row } = await onFiles({}, { stateDir: first.stateDir });
+    await expect(call('sessions.cleanup')).rejects.toThrow('doctor --fix');
+    await call('doctor', { fix: true });
+    expect([await keys(), (await row('agent:main:kept')).label]).toEqual([['kept', 'main'], 'Mine']);
+  });
+
   test.skipIf(!corpus)('it rebuilds OpenClaw’s store under the same keys, from its trajectories', async () => {
     const stateDir = copyOpenClawState();
     const path = join(stateDir, 'agents/main/sessions/sessions.json');

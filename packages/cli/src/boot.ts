@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { createKernel, type Kernel, type KernelOptions, type LogOptions, mountsOf } from '@threadkeep/kernel';
 import { isThreadkeepError, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { requireProvider } from './commands/flags.js';
@@ -41,7 +43,7 @@ export async function loadSetup(flags: GlobalFlags, tell: (warning: string) => v
 }
 
 /** How a command departs from the user's setup. */
-export interface Variation extends Partial<Pick<KernelOptions, 'plugins' | 'stateDir' | 'clock'>> {
+export interface Variation extends Partial<Pick<KernelOptions, 'plugins' | 'stateDir' | 'clock' | 'log'>> {
   overrides?: Overrides;
   /** A compaction provider that was named on the command line. */
   provider?: string;
@@ -52,13 +54,25 @@ export async function startKernel(
   { overrides = {}, provider, ...variation }: Variation,
 ): Promise<Kernel> {
   try {
-    return await createKernel({
+    const kernel = await createKernel({
       stateDir,
       plugins,
       config: override(file.config, { ...overrides, 'agents.defaults.compaction.provider': provider }),
       log: logOptions(),
       ...variation,
     });
+    const storage = kernel.find('storage');
+    if (
+      !variation.plugins &&
+      storage?.isShared &&
+      existsSync(join(stateDir, 'agents')) &&
+      (await storage.agents()).length === 0
+    ) {
+      warn(
+        `The database is empty, but ${stateDir} has sessions. "threadkeep storage migrate --to postgres" moves them; do that before any new message.`,
+      );
+    }
+    return kernel;
   } catch (error) {
     throw isThreadkeepError(error, 'CONFIG_INVALID')
       ? new ThreadkeepError(error.code, `${error.message} Correct it in ${file.path}.`)

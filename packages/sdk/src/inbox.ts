@@ -30,7 +30,8 @@ export interface Queue {
   put(message: IdentifiedMessage): Promise<'new' | 'waiting' | 'finished'>;
   /** Whether a waiting message is still this process's to handle. Another takes over from one that stalls. */
   owns(id: string): Promise<boolean>;
-  finish(id: string): Promise<void>;
+  /** With `forget`, for a message that has moved to another storage, the id counts as new again. */
+  finish(id: string, options?: { forget?: boolean }): Promise<void>;
   /** Takes over the unfinished messages of processes that have ended, oldest first. Each is given out once. */
   reclaim(): Promise<IdentifiedMessage[]>;
 }

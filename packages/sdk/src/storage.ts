@@ -128,6 +128,8 @@ export interface Storage {
   readonly queue: Queue;
   /** Whether gateways on other machines use it too, so that what is kept in local files must be passed on through it. */
   readonly isShared?: boolean;
+  /** For a shared storage: how many other gateways have shown signs of life lately. */
+  otherGateways?(): Promise<number>;
   /** Tells a person where an agent's rows are kept. */
   describe(agentId: string): string;
 }

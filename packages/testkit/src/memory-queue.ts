@@ -13,7 +13,7 @@ export function memoryQueue(data: QueueData): Queue {
       return 'new';
     },
     owns: async () => true,
-    finish: async (id) => void data.set(id, undefined),
+    finish: async (id, options) => void (options?.forget ? data.delete(id) : data.set(id, undefined)),
     reclaim: async () => inherited.splice(0),
   };
 }

@@ -9,7 +9,7 @@ const REMEMBERED = 10_000;
 /** A longer log is rewritten without the finished messages. */
 const MAX_LOG_CHARS = 4_000_000;
 
-type Line = { put: IdentifiedMessage } | { finish: string };
+type Line = { put: IdentifiedMessage } | { finish: string; forget?: boolean };
 
 /** The queue as a log with group commit. Only the process that serves the directory uses it. */
 export class FileQueue implements Queue {
@@ -36,9 +36,9 @@ export class FileQueue implements Queue {
     return true;
   }
 
-  async finish(id: string): Promise<void> {
+  async finish(id: string, options?: { forget?: boolean }): Promise<void> {
     await this.#load();
-    await this.#write({ finish: id });
+    await this.#write({ finish: id, ...options });
   }
 
   async reclaim(): Promise<IdentifiedMessage[]> {
@@ -49,7 +49,7 @@ export class FileQueue implements Queue {
   #apply(line: Line): void {
     if ('put' in line) return void this.#waiting.set(line.put.id, line.put);
     this.#waiting.delete(line.finish);
-    this.#finished.add(line.finish);
+    if (!line.forget) this.#finished.add(line.finish);
     if (this.#finished.size > REMEMBERED) this.#finished.delete(this.#finished.values().next().value as string);
   }
 

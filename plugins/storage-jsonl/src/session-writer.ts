@@ -19,13 +19,14 @@ import { toKeptBoundary } from '@threadkeep/transcript';
 import { publish } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';
 import type { Patience } from './disk/mutex.js';
-import { archivePath, type Layout, successorName, transcriptName } from './layout.js';
-import { recordEnd } from './lineage.js';
+import { archivePath, type Layout, namesIn, successorName, transcriptName } from './layout.js';
+import { readLineage, recordEnd } from './lineage.js';
 import { editBetween } from './store/edits.js';
 import type { Store } from './store/store.js';
 import { FORMAT_VERSION } from './transcript/records.js';
 import type { Transcripts } from './transcript/transcripts.js';
 import { WriteLocks } from './transcript/write-locks.js';
+import { parseName } from './upkeep/names.js';
 
 /** What the writers of all sessions share. */
 export interface WriterContext {
@@ -85,11 +86,24 @@ export class SessionWriter {
     const { key, store, context } = this;
     const row = await store.get(key);
     if (!row) return;
+    const files = archive ? await this.#filesOf(row) : [];
     await store.record({ key, from: { sessionId: row.sessionId, updatedAt: row.updatedAt }, to: {}, remove: true });
     // A later conversation under this key starts with no past.
     await rm(context.layout.lineage(key), { force: true });
-    if (archive)
-      await this.#archive(context.layout.transcript(this.#agentId, row), row.sessionId, 'deleted', context.clock.now());
+    for (const [path, sessionId] of files) await this.#archive(path, sessionId, 'deleted', context.clock.now());
+  }
+
+  /** The row's transcript, and those that it was rotated or repaired from: a rebuild would bring back any that stayed. */
+  async #filesOf(row: SessionRow): Promise<Map<string, string>> {
+    const { layout } = this.context;
+    const folder = layout.folder(this.#agentId);
+    const ids = new Set([row, ...(await readLineage(layout.lineage(this.key), row))].map(({ sessionId }) => sessionId));
+    const files = new Map([[layout.transcript(this.#agentId, row), row.sessionId]]);
+    for (const name of await namesIn(folder)) {
+      const { kind, sessionId = '' } = parseName(name) ?? {};
+      if (kind === 'transcript' && ids.has(sessionId)) files.set(join(folder, name), sessionId);
+    }
+    return files;
   }
 
   /** Writes the transcript that a rotation starts, and returns its path. */

@@ -38,9 +38,14 @@ export class Database {
     { url, schema, poolSize }: Options,
     private readonly patienceMs: number,
   ) {
+    // Options in the URL would replace ours.
+    const connection = new URL(url);
+    connection.searchParams.set(
+      'options',
+      `${connection.searchParams.get('options') ?? ''} -c search_path="${schema}"`,
+    );
     this.#config = {
-      connectionString: url,
-      options: `-c search_path="${schema}"`,
+      connectionString: connection.href,
       application_name: 'threadkeep',
       connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
       query_timeout: QUERY_TIMEOUT_MS,

@@ -3,7 +3,10 @@ import { BUNDLED, definePlugin, type Plugin, z } from '@threadkeep/sdk';
 const options = z.object({
   url: z
     .string()
-    .regex(/^postgres(ql)?:\/\//, 'Give a URL such as postgres://user:password@host/database')
+    .refine(
+      (url) => /^postgres(ql)?:\/\//.test(url) && URL.canParse(url),
+      'Give a URL such as postgres://user:password@host/database, with #, / and ? in the password percent-encoded',
+    )
     .describe('The connection URL.'),
   schema: z
     .string()

@@ -26,6 +26,12 @@ export async function open(
 
   api.provide('storage', {
     isShared: true,
+    otherGateways: async () =>
+      (
+        await database.query('SELECT FROM leases WHERE id = owner::text AND owner <> $1 AND until > now()', [
+          leases.owner,
+        ])
+      ).length,
     acquire: (key, signal) => writers.acquire(key, signal),
     commit: (lease, change) => writers.commit(lease, change),
     remove: (lease, how) => writers.remove(lease, how?.archive ?? true),

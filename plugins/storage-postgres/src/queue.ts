@@ -48,9 +48,10 @@ export function queueIn(database: Database, leases: Leases): Queue {
         ])
       ).length > 0,
 
-    async finish(id) {
+    async finish(id, options) {
+      const change = options?.forget ? 'DELETE FROM inbox' : 'UPDATE inbox SET finished_at = now(), message = NULL';
       await database
-        .query('UPDATE inbox SET finished_at = now(), message = NULL WHERE id = $1 AND owner = $2', [digest(id), owner])
+        .query(`${change} WHERE id = $1 AND owner = $2`, [digest(id), owner])
         .finally(() => known.delete(digest(id)));
     },
 

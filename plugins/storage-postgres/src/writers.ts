@@ -30,7 +30,7 @@ const COMMIT = `WITH ${HELD},
 
 const REMOVE = `WITH ${HELD},
   gone AS (DELETE FROM sessions USING held WHERE sessions.id = $1),
-  orphaned AS (UPDATE transcripts SET session = NULL, archived = archived OR ($5 AND ended_at IS NULL), modified_at = CASE WHEN $5 AND ended_at IS NULL THEN $4 ELSE modified_at END FROM held WHERE session = $1)
+  orphaned AS (UPDATE transcripts SET session = NULL, archived = archived OR $5, modified_at = CASE WHEN $5 AND NOT archived THEN $4 ELSE modified_at END FROM held WHERE session = $1)
   SELECT FROM held`;
 
 interface Holding {

@@ -3,7 +3,7 @@ import { parseSettings } from '@threadkeep/kernel';
 import { type Finding, isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup } from '../boot.js';
-import { callOnce, configInForce } from '../client/client.js';
+import { configInForce, withClient } from '../client/client.js';
 import { valueAt } from '../config/file.js';
 import { report } from '../terminal.js';
 
@@ -30,7 +30,14 @@ async function doctor({ fix = false, ...flags }: GlobalFlags & { fix?: boolean }
   const findings: Finding[] = [];
   try {
     if (flags.url === undefined) findings.push(...(await checkFile(flags, fix)));
-    findings.push(...(await callOnce<{ findings: Finding[] }>(flags, 'doctor', { fix })).findings);
+    // The log would say again what the findings say.
+    findings.push(
+      ...(
+        await withClient(flags, { log: { level: 'silent' } }, (client) =>
+          client.call<{ findings: Finding[] }>('doctor', { fix }),
+        )
+      ).findings,
+    );
   } catch (error) {
     if (!isThreadkeepError(error) || error.code === 'INTERRUPTED') throw error;
     findings.push({ level: 'error', message: error.message });

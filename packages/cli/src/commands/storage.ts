@@ -56,7 +56,7 @@ async function migrate({
   if (result.problems.length > 0)
     throw new ThreadkeepError(
       'CONFLICT',
-      `${result.problems.length} sessions are not in the destination. Delete them there, or use an empty one, and run this again.`,
+      'The rest was moved. To move those too, delete them in the destination and run this again.',
     );
 }
 

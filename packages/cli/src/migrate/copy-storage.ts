@@ -1,9 +1,13 @@
-import { isThreadkeepError, type Storage } from '@threadkeep/sdk';
+import { createHash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isThreadkeepError, type Storage, ThreadkeepError } from '@threadkeep/sdk';
 import { progress } from '../terminal.js';
 import { copySession } from './copy-session.js';
 
-/** A document that the destination had in another version is kept under this prefix. */
-const REPLACED = 'replaced/';
+/** Holds a hash of each document as both storages had it after the last migration. */
+const AGREED = 'migration/documents';
+/** Longer than a dead gateway's lease, by default. */
+const GATEWAY_WAIT_MS = 20_000;
 
 /** What a migration copied and checked. */
 export interface Migration {
@@ -24,8 +28,39 @@ async function copyLog(source: Storage, target: Storage, name: string): Promise<
     if (!present.has(JSON.stringify(record))) await target.appendLog(name, record);
 }
 
+/** A document that has changed in the destination since the last migration is never overwritten. Returns the conflicts. */
+async function copyDocuments(source: Storage, target: Storage, names: readonly string[]): Promise<string[]> {
+  const hashOf = (value: unknown): string | undefined =>
+    value === undefined ? undefined : createHash('sha256').update(JSON.stringify(value)).digest('hex');
+  const agreed = { ...((await target.readDocument(AGREED)) as Record<string, string | undefined>) };
+  const conflicts: string[] = [];
+  for (const name of names.filter((each) => each !== AGREED)) {
+    const value = await source.readDocument(name);
+    const [ours, theirs] = [hashOf(value), hashOf(await target.readDocument(name))];
+    if ([undefined, ours, agreed[name]].includes(theirs)) {
+      await target.updateDocument(name, () => value);
+      agreed[name] = ours;
+    } else if (ours !== agreed[name]) conflicts.push(`${name} was not moved: it has changed in the destination too.`);
+  }
+  for (const storage of [source, target]) await storage.updateDocument(AGREED, () => agreed);
+  return conflicts;
+}
+
+/** A gateway that was just killed still holds its waiting messages for a while. */
+async function awaitQuiet(storage: Storage, signal: AbortSignal): Promise<void> {
+  for (
+    const end = Date.now() + GATEWAY_WAIT_MS;
+    await storage.otherGateways?.();
+    await sleep(500, undefined, { signal })
+  ) {
+    if (Date.now() > end)
+      throw new ThreadkeepError('GATEWAY_RUNNING', `A gateway is using ${storage.describe('main')}. Stop it first.`);
+  }
+}
+
 /** Copies all that a storage holds. Only waiting messages leave the source, so that each is answered once. */
 export async function copyStorage(source: Storage, target: Storage, signal: AbortSignal): Promise<Migration> {
+  for (const storage of [source, target]) await awaitQuiet(storage, signal);
   const agents = await source.agents();
   // This refuses a damaged store, whose missing rows would be left behind unnoticed.
   const artifacts = (await Promise.all(agents.map((agentId) => source.artifacts(agentId)))).flat();
@@ -37,7 +72,7 @@ export async function copyStorage(source: Storage, target: Storage, signal: Abor
     transcripts: 0,
     entries: 0,
     logs: logs.length,
-    documents: documents.length,
+    documents: documents.filter((name) => name !== AGREED).length,
     waitingMessages: 0,
     unowned,
     problems: [],
@@ -58,16 +93,10 @@ export async function copyStorage(source: Storage, target: Storage, signal: Abor
     advance(index + 1);
   }
   for (const name of logs) await copyLog(source, target, name);
-  for (const name of documents) {
-    const value = await source.readDocument(name);
-    const replaced = await target.readDocument(name);
-    if (replaced !== undefined && JSON.stringify(replaced) !== JSON.stringify(value) && !name.startsWith(REPLACED))
-      await target.updateDocument(REPLACED + name, () => replaced);
-    await target.updateDocument(name, () => value);
-  }
+  result.problems.push(...(await copyDocuments(source, target, documents)));
   for (const message of await source.queue.reclaim()) {
     await target.queue.put(message);
-    await source.queue.finish(message.id);
+    await source.queue.finish(message.id, { forget: true });
     result.waitingMessages++;
   }
   return result;

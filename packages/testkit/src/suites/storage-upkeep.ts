@@ -25,6 +25,8 @@ export const UPKEEP_CHECKS: Checks = {
   async 'keeps accepted messages until they are finished, and knows a repeat'({ storage: { queue: first }, restart }) {
     for (const id of ['a', 'b', 'c']) assert.equal(await first.put({ id, text: id }), 'new');
     await first.finish('b');
+    await first.finish('c', { forget: true });
+    assert.equal(await first.put({ id: 'c', text: 'c' }), 'new');
     assert.deepEqual(await first.reclaim(), []);
     const { queue } = (await restart()).storage;
     assert.deepEqual(

@@ -12,7 +12,7 @@ const ROW_START = /(?="agent:[^"]*"\s*:\s*\{)/;
 export interface Snapshot {
   rows: Rows;
   /** The damaged file, and where to keep it before it is replaced. */
-  damaged?: { bytes: Buffer; keepAt: string };
+  damaged?: { bytes: Buffer; keepAt: string; isMissing?: boolean };
 }
 
 /** JSON5 forgives what people type, such as a trailing comma or a comment, but is far slower. */
@@ -42,21 +42,33 @@ function salvage(text: string, rows: Rows): void {
 export const damagedPath = ({ snapshot }: StorePaths, bytes: Buffer): string =>
   `${snapshot}.damaged-${crc32(bytes).toString(16)}`;
 
-export async function readLastGood({ lastGood }: StorePaths): Promise<Rows> {
-  return parse((await readFile(lastGood, 'utf8').catch(ifMissing)) ?? '') ?? new Map();
+/** The rows of a copy of a store, if it is whole. */
+export async function readCopy(path: string): Promise<Rows> {
+  return parse((await readFile(path, 'utf8').catch(ifMissing)) ?? '') ?? new Map();
+}
+
+/** Someone may have deleted the file to start afresh, so its rows stay away. But the last copy is kept, and holds up cleanup. */
+async function readMissing(paths: StorePaths): Promise<Snapshot> {
+  const bytes = await readFile(paths.lastGood).catch(ifMissing);
+  const hadRows = bytes && parse(bytes.toString())?.size;
+  return {
+    rows: new Map(),
+    damaged: hadRows ? { bytes, keepAt: damagedPath(paths, bytes), isMissing: true } : undefined,
+  };
 }
 
 /** @param known The rows last seen, from which a damaged file is filled in. */
 export async function readSnapshot(paths: StorePaths, known: Rows): Promise<Snapshot> {
   const bytes = await readFile(paths.snapshot).catch(ifMissing);
-  if (!bytes) return { rows: new Map() };
+  if (!bytes) return readMissing(paths);
   const text = new TextDecoder().decode(bytes);
   const parsed = parse(text);
   if (parsed) return { rows: parsed };
 
   const rows = new Map(known);
   const timeOf = (row: unknown): number => (isRow(row) ? row.updatedAt : -Infinity);
-  for (const [key, row] of await readLastGood(paths)) if (!(timeOf(known.get(key)) >= timeOf(row))) rows.set(key, row);
+  for (const [key, row] of await readCopy(paths.lastGood))
+    if (!(timeOf(known.get(key)) >= timeOf(row))) rows.set(key, row);
   salvage(text, rows);
   return { rows, damaged: { bytes, keepAt: damagedPath(paths, bytes) } };
 }

@@ -155,13 +155,28 @@ export class Store {
 
     const unsaved = [...new Set([...undoneEdits(rows, this.#saved), ...journalled])];
     for (const edit of unsaved) applyEdit(rows, edit);
-    if (damaged) this.#reportDamage(rows.size, damaged.keepAt);
+    if (damaged) this.#reportDamage(rows.size, damaged);
+    else this.#reportRemovals(rows);
     [this.#rows, this.#damaged, this.#unsaved, this.#seen] = [rows, damaged, unsaved, seen];
     this.#formatter = new Formatter(rows);
     await this.#journal.close();
   }
 
-  #reportDamage(recovered: number, keepAt: string): void {
+  /** An editor's copy from before a row was made looks just like one from which the row was deleted. */
+  #reportRemovals(rows: Rows): void {
+    const gone = this.#saved.flatMap(({ key, from }) => (!from && this.#rows.has(key) && !rows.has(key) ? [key] : []));
+    const named = gone.slice(0, 10).map((key) => `${key} (${this.peek(key)?.sessionFile})`);
+    if (gone.length > 0)
+      this.warn(
+        `${gone.length} recent rows were removed from ${this.paths.snapshot} by another program. Their transcripts were ${named.join(', ')}.`,
+      );
+  }
+
+  #reportDamage(recovered: number, { keepAt, isMissing }: NonNullable<Snapshot['damaged']>): void {
+    if (isMissing)
+      return this.warn(
+        `The session store ${this.paths.snapshot} is missing, so sessions start afresh. "threadkeep doctor --fix" brings its rows back. If you meant it, delete ${keepAt} once it appears.`,
+      );
     const problem = `The session store ${this.paths.snapshot} is damaged: it is not a JSON object in UTF-8.`;
     if (recovered === 0) {
       throw new ThreadkeepError(

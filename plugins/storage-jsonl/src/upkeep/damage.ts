@@ -24,7 +24,8 @@ export function isUnreadable(store: Store): Promise<boolean> {
 /** Why rows may be missing from a store; undefined if none can be. */
 export async function damageOf(store: Store): Promise<string | undefined> {
   const { snapshot, journal, lock } = store.paths;
-  if ((await isUnreadable(store)) || store.isDamaged) return `The session store ${snapshot} is damaged.`;
+  if ((await isUnreadable(store)) || store.isDamaged)
+    return `The session store ${snapshot} is ${existsSync(snapshot) ? 'damaged' : 'missing'}.`;
   const [copy] = await damagedCopies(store);
   if (copy) return `The session store was damaged, and may lack rows; the original is ${copy}.`;
   const hasTranscripts = (await namesIn(dirname(snapshot))).some((name) => parseName(name)?.kind === 'transcript');

@@ -11,7 +11,7 @@ import type { Layout } from '../layout.js';
 import { recordEnd } from '../lineage.js';
 import { editBetween, newestFirst } from '../store/edits.js';
 import type { Ownership } from '../store/ownership.js';
-import { damagedPath, readLastGood } from '../store/snapshot.js';
+import { damagedPath, readCopy } from '../store/snapshot.js';
 import { surveyFolder } from './artifacts.js';
 import { damagedCopies, isUnreadable } from './damage.js';
 import { parseName } from './names.js';
@@ -59,7 +59,8 @@ export async function rebuildStore(
   const folder = dirname(snapshot);
   // Nobody can be writing a store that cannot be read.
   if (await isUnreadable(store)) await publish(snapshot, damagedPath(store.paths, await readFile(snapshot)));
-  const lastGood = existsSync(snapshot) ? [] : newestFirst(await readLastGood(store.paths));
+  const copies = [...(existsSync(snapshot) ? [] : [store.paths.lastGood]), ...(await damagedCopies(store))];
+  const lastGood = (await Promise.all(copies.map(readCopy))).flatMap(newestFirst);
   let added = 0;
   const add = async ({ key, row }: KeyedRow): Promise<void> => {
     await store.record(editBetween(key, undefined, row));
