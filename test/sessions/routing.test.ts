@@ -16,6 +16,16 @@ const storeLegacyRow = (kernel, key, patch) =>
   kernel.hold(key, (session) => session.commit({ rotate: { previous: 'archive' }, patch }));
 
 describe('routing', () => {
+  test('bindings choose the agent, the closest fit first', async () => {
+    const bindings = [
+      { agentId: 'home', match: { channel: 'telegram' } },
+      { agentId: 'work', match: { channel: 'telegram', peer: { kind: 'group', id: 7 } } },
+      { agentId: 'guild', match: { channel: 'sms', guildId: '1' } },
+    ];
+    const keys = await keysOf({ bindings }, [dm('7'), dm('1', { group: { id: '7' } }), dm('7', { channel: 'sms' })]);
+    expect(keys.map((key) => key.split(':')[1])).toEqual(['home', 'work', 'main']);
+  });
+
   test.each([
     [{}, MAIN],
     [{ agentId: 'My Work!' }, 'agent:my-work-:main'],

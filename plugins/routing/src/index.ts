@@ -11,6 +11,7 @@ import {
   type RowPatch,
   ThreadkeepError,
 } from '@threadkeep/sdk';
+import { boundAgent } from './bindings.js';
 import { conversationKey, lists, threadKey } from './keys.js';
 import { LowercasedRows } from './lowercased.js';
 import { config } from './settings.js';
@@ -55,7 +56,7 @@ export const routing: Plugin = definePlugin({
   requires: ['storage'],
   config,
   setup(api) {
-    const { session: settings, commands, 'agents.list': agents } = api.config;
+    const { session: settings, commands, bindings, 'agents.list': agents } = api.config;
     const defaultAgent = (agents.find((agent) => agent.default) ?? agents[0])?.id ?? 'main';
     const rows = new LowercasedRows(() => api.use('storage'));
 
@@ -74,7 +75,8 @@ export const routing: Plugin = definePlugin({
     ): Promise<Pick<Route, 'key' | 'parentKey'> & { exactKey?: string }> {
       const { from, system } = message;
       const typed = message.sessionKey?.trim() ?? (system === 'hook' && !from ? `hook:${randomUUID()}` : undefined);
-      const [, agent = message.agentId ?? defaultAgent, rest = typed] = /^agent:([^:]*):(.+)$/i.exec(typed ?? '') ?? [];
+      const [, agent = message.agentId ?? boundAgent(bindings, from) ?? defaultAgent, rest = typed] =
+        /^agent:([^:]*):(.+)$/i.exec(typed ?? '') ?? [];
       const prefix = `agent:${await knownAgent(agent)}:`;
 
       if (rest !== undefined || !from) {

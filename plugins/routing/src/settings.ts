@@ -1,4 +1,5 @@
 import { z } from '@threadkeep/sdk';
+import { bindingsSchema } from './bindings.js';
 
 const senders = z.array(z.union([z.string(), z.number().transform(String)]));
 
@@ -25,6 +26,7 @@ export const config = {
   commands: z.object({
     ownerAllowFrom: senders.default([]).describe('The senders who are the owner, as `channel:id`.'),
   }),
+  bindings: bindingsSchema,
   'agents.list': z
     .array(z.object({ id: z.string(), default: z.boolean().optional() }))
     .default([])
