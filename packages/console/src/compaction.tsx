@@ -6,13 +6,14 @@ import { Action, Awaited } from './parts.js';
 import { useCall, useGateway } from './use-call.js';
 
 function Losses({ messages, identifiers, requests }: Dropped): JSX.Element {
-  const more = ({ lost, examples }: Dropped['requests']): string =>
-    lost > examples.length ? ` The latest ${examples.length}:` : '';
+  const more = ({ lost, examples }: Dropped['requests'], which: string): string =>
+    lost > examples.length ? ` The ${examples.length} ${which}:` : '';
   return (
     <>
       <p>{counted(messages, 'message')} left the context, and stay on disk.</p>
       <p>
-        The summary lacks {count(identifiers.lost)} of {counted(identifiers.total, 'identifier')}.{more(identifiers)}
+        The summary lacks {count(identifiers.lost)} of {counted(identifiers.total, 'identifier')}.
+        {more(identifiers, 'most mentioned')}
       </p>
       <p class="chips">
         {identifiers.examples.map((identifier) => (
@@ -20,7 +21,7 @@ function Losses({ messages, identifiers, requests }: Dropped): JSX.Element {
         ))}
       </p>
       <p>
-        It does not quote {count(requests.lost)} of {counted(requests.total, 'request')}.{more(requests)}
+        It does not quote {count(requests.lost)} of {counted(requests.total, 'request')}.{more(requests, 'latest')}
       </p>
       <ul>
         {requests.examples.map((request, place) => (

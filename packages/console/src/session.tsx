@@ -19,14 +19,14 @@ function Actions({ sessionKey: key }: { sessionKey: string }): JSX.Element {
       : 'Nothing to compact.';
   }
   return (
-    <>
+    <div class="row actions">
       <Action label="Compact" run={compact} />
       <Action
         label="Reset"
         question="Archive this conversation and start a new one?"
         run={() => gateway.call('sessions.reset', { key }).then(() => 'A new conversation has started.')}
       />
-    </>
+    </div>
   );
 }
 

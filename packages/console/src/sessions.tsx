@@ -98,7 +98,7 @@ export function Sessions(): JSX.Element {
         <input
           type="search"
           aria-label="Filter or search"
-          placeholder="Filter by key or label"
+          placeholder="Key, label or text"
           onInput={(event) => (change({ search: event.currentTarget.value }), setQuery(''))}
         />
         {useGateway().methods.includes('sessions.search') && <button type="submit">Search messages</button>}

@@ -13,7 +13,10 @@ export function memoryQueue(data: QueueData): Queue {
       return 'new';
     },
     owns: async () => true,
-    finish: async (id, options) => void (options?.forget ? data.delete(id) : data.set(id, undefined)),
+    async finish(id, options) {
+      if (options?.forget) data.delete(id);
+      else data.set(id, undefined);
+    },
     reclaim: async () => inherited.splice(0),
   };
 }

@@ -43,12 +43,15 @@ const SUFFIXES = new Set(
   uk vn vue wasm wav webp xls xlsx xml yaml yml zig zip zsh`.split(/\s+/),
 );
 
+const LOG_TIME = /T\d\d:\d\d:\d\d(?:\.\d+)?Z$/;
+
 /** How likely its shape makes it that an identifier is needed again, from 0 to 1. */
 export function promiseOf(identifier: string): number {
   if (/[/@]/.test(identifier)) return 1;
   const suffix = /\.([a-z][a-z\d]*)(?::\d+)?$/i.exec(identifier)?.[1];
   // `event.type` is code, not a file or a host.
   if (suffix) return SUFFIXES.has(suffix.toLowerCase()) ? 1 : 0.02;
+  if (LOG_TIME.test(identifier)) return 0.05;
   // Line numbers, counts, timings and colours.
   return /^~?\d{1,4}(?:[-:]\d{1,4})?$|^[\d.]+(?:m?s|px|r?em)$|^#[\da-f]{6}$/i.test(identifier) &&
     !/^\d\d?:\d\d$/.test(identifier)

@@ -10,7 +10,12 @@ export const sendPolicySchema = z.object({
       z.object({
         action,
         match: z
-          .object({ channel: lowercase, chatType: lowercase, keyPrefix: lowercase, rawKeyPrefix: lowercase })
+          .object({
+            channel: lowercase,
+            chatType: lowercase,
+            keyPrefix: lowercase.describe('The start of the key, with or without `agent:<id>:`.'),
+            rawKeyPrefix: lowercase.describe('The start of the full key.'),
+          })
           .prefault({}),
       }),
     )

@@ -5,9 +5,9 @@ const PROMPT =
 
 const schema = z.object({
   every: duration('m').prefault(0).describe('The time between heartbeats; 0, the default, is off.'),
-  prompt: z.string().trim().min(1).default(PROMPT),
+  prompt: z.string().trim().min(1).default(PROMPT).describe('What the agent is told.'),
   session: z.string().default('main').describe('The session that they run in.'),
-  model: z.string().optional(),
+  model: z.string().optional().describe('The session’s model by default.'),
   target: z.string().default('none').describe('`none`, `last` or a channel.'),
   to: z.coerce.string().optional().describe('The recipient on that channel.'),
 });

@@ -26,7 +26,8 @@ export const pruningSchema = z.object({
     .describe('Nothing is cleared unless old results have this many characters.'),
   softTrim: z
     .object({ maxChars: count.default(4000), headChars: count.default(1500), tailChars: count.default(1500) })
-    .prefault({}),
+    .prefault({})
+    .describe('A result above `maxChars` keeps only its head and tail.'),
   hardClear: z
     .object({
       enabled: z.boolean().default(true),

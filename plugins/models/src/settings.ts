@@ -6,12 +6,22 @@ const price = z.number().default(0);
 const modelEntry = z.object({
   id: z.string(),
   name: z.string().optional(),
-  contextWindow: tokens,
-  contextTokens: tokens,
-  maxTokens: tokens,
-  reasoning: z.boolean().optional(),
-  input: z.array(z.string()).optional(),
-  cost: z.object({ input: price, output: price, cacheRead: price, cacheWrite: price }).optional(),
+  contextWindow: tokens.describe('The most that the server takes.'),
+  contextTokens: tokens.describe('A lower cap for sessions.'),
+  maxTokens: tokens.describe(
+    'The longest answer, thinking included; lowered as the window fills. Without it, Anthropic is sent 16384 and the others no cap.',
+  ),
+  reasoning: z.boolean().optional().describe('Must be true for `/think` to reach a listed model.'),
+  input: z
+    .array(z.string())
+    .optional()
+    .describe('Without `image`, each image is replaced by a note. Unset, images are sent.'),
+  cost: z
+    .object({ input: price, output: price, cacheRead: price, cacheWrite: price })
+    .optional()
+    .describe(
+      'Dollars for a million tokens. The catalogue’s prices apply if the entry has neither a cost nor a window.',
+    ),
   compat: z
     .looseObject({
       supportsUsageInStreaming: z.boolean().optional(),
@@ -19,38 +29,55 @@ const modelEntry = z.object({
       requiresAssistantAfterToolResult: z.boolean().optional(),
       maxTokensField: z.enum(['max_tokens', 'max_completion_tokens']).optional(),
     })
-    .optional(),
+    .optional()
+    .describe('For `openai-completions` servers that depart from OpenAI.'),
 });
 
 const providerEntry = z.object({
-  baseUrl: z.string().optional(),
-  apiKey: z.string().optional(),
-  headers: z.record(z.string(), z.string()).optional(),
+  baseUrl: z.string().optional().describe('The API’s address, such as `http://127.0.0.1:8000/v1`.'),
+  apiKey: z.string().optional().describe('Else the provider’s usual variable.'),
+  headers: z.record(z.string(), z.string()).optional().describe('Sent with every request.'),
   // Any name is valid here, so that an OpenClaw config with a provider we cannot call still loads.
-  api: z.string().optional(),
+  api: z.string().optional().describe('The wire format; `openai-completions` by default.'),
   models: z.array(modelEntry).default([]),
 });
 
 const choice = z
   .union([z.string(), z.object({ primary: z.string().optional(), fallbacks: z.array(z.string()).optional() })])
-  .optional();
+  .optional()
+  .describe('A `provider/id`, or `primary` with its `fallbacks`.');
 
 export const config = {
   'models.providers': z.record(z.string(), providerEntry),
   'agents.defaults': z.object({
     model: choice,
-    models: z.record(z.string(), z.looseObject({ alias: z.string().optional() })).default({}),
-    contextTokens: tokens,
+    models: z
+      .record(z.string(), z.looseObject({ alias: z.string().optional().describe('A short name for the model.') }))
+      .default({}),
+    contextTokens: tokens.describe('Caps every model’s window.'),
   }),
   'agents.list': z.array(z.object({ id: z.string(), model: choice })).default([]),
 };
 
 export const options = z.object({
-  retries: z.int().nonnegative().default(2),
-  retryDelayMs: z.number().nonnegative().default(250),
-  maxRetryDelayMs: z.number().nonnegative().default(10_000),
+  retries: z.int().nonnegative().default(2).describe('Further attempts after a failure that may pass.'),
+  retryDelayMs: z
+    .number()
+    .nonnegative()
+    .default(250)
+    .describe('The first wait, doubled each time. The provider’s `retry-after` overrides it.'),
+  maxRetryDelayMs: z
+    .number()
+    .nonnegative()
+    .default(10_000)
+    .describe('If the provider asks for a longer wait, the call fails at once.'),
   // Node's fetch gives up by itself after five silent minutes.
-  stallTimeoutMs: z.number().positive().max(300_000).default(240_000),
+  stallTimeoutMs: z
+    .number()
+    .positive()
+    .max(300_000)
+    .default(240_000)
+    .describe('The longest silence before or within an answer; at most 300000.'),
 });
 
 export type ModelsApi = PluginApi<typeof config, typeof options>;

@@ -13,8 +13,20 @@ export const storageJsonl: Plugin = definePlugin({
   ...BUNDLED,
   provides: ['storage'],
   config: {
-    'session.store': z.string().min(1).optional(),
-    'session.writeLock': z.object({ acquireTimeoutMs: z.int().positive().default(60_000) }),
+    'session.store': z
+      .string()
+      .min(1)
+      .optional()
+      .describe(
+        'The store’s path, with transcripts beside it; `agents/{agentId}/sessions/sessions.json` by default. `~` is the home folder, and a relative path starts at the state directory. Without `{agentId}`, all agents share one store.',
+      ),
+    'session.writeLock': z.object({
+      acquireTimeoutMs: z
+        .int()
+        .positive()
+        .default(60_000)
+        .describe('How long a writer waits before it fails with "session busy".'),
+    }),
   },
   async setup(api) {
     const layout = new Layout(api.stateDir, api.env.HOME ?? homedir(), api.config['session.store']);

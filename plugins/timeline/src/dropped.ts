@@ -9,12 +9,13 @@ import {
   textOf,
 } from '@threadkeep/transcript';
 
-const MOST = { identifiers: 200, requests: 50 };
+const MOST = { identifiers: 40, requests: 20 };
+const SPOKEN_WEIGHT = 5;
 const OPENING_CHARS = 60;
 /** Line numbers and bits of code are no loss. */
 const LEAST_PROMISE = 0.5;
 
-/** What a summary does not have word for word, of the messages that it replaced and of the summary before it. */
+/** What a summary does not have word for word, of the messages that it replaced and of the summary before it. The examples are the most mentioned identifiers and the latest requests. */
 export interface Dropped {
   messages: number;
   identifiers: { total: number; lost: number; examples: string[] };
@@ -28,28 +29,36 @@ export async function droppedBy(
   previousSummary: string,
   left: AsyncIterable<{ entry: Entry }>,
 ): Promise<Dropped> {
-  const identifiers = new Set(findIdentifiers(previousSummary));
+  const weights = new Map<string, number>();
+  const mention = (text: string, weight: number): void => {
+    for (const identifier of new Set(findIdentifiers(text)))
+      weights.set(identifier, (weights.get(identifier) ?? 0) + weight);
+  };
+  mention(previousSummary, 1);
   const requests: string[] = [];
   let messages = 0;
   for await (const { entry } of left) {
     const message = entry.type === 'compaction' ? undefined : entryMessage(entry);
     if (!message) continue;
     messages++;
-    for (const identifier of findIdentifiers(excerpt(searchableText(message), 200_000))) identifiers.add(identifier);
+    mention(excerpt(searchableText(message), 200_000), message.role === 'toolResult' ? 1 : SPOKEN_WEIGHT);
     if (isUserRequest(message)) requests.push(oneLine(excerpt(textOf(message), 300)));
   }
   const flat = oneLine(summary);
   const tally = (all: string[], isKept: (text: string) => boolean, most: number): Dropped['requests'] => {
     const lost = all.filter((text) => !isKept(text));
-    return { total: all.length, lost: lost.length, examples: lost.slice(-most) };
+    return { total: all.length, lost: lost.length, examples: lost.slice(0, most) };
   };
   return {
     messages,
     identifiers: tally(
-      [...identifiers].filter((identifier) => promiseOf(identifier) >= LEAST_PROMISE),
+      [...weights]
+        .sort(([, a], [, b]) => b - a)
+        .map(([identifier]) => identifier)
+        .filter((identifier) => promiseOf(identifier) >= LEAST_PROMISE),
       (identifier) => summary.includes(identifier),
       MOST.identifiers,
     ),
-    requests: tally(requests, (request) => flat.includes(request.slice(0, OPENING_CHARS)), MOST.requests),
+    requests: tally(requests.toReversed(), (request) => flat.includes(request.slice(0, OPENING_CHARS)), MOST.requests),
   };
 }

@@ -75,7 +75,9 @@ export class Outline {
     const [from, to] = [this.compactions.at(-1)?.to ?? 0, this.indexes.get(firstKeptEntryId) ?? index];
     this.compactions.push({ id, index, provider, reason, degraded, tokensBefore, tokensAfter, from, to });
     [this.#tokens, this.#uncounted] = [tokensAfter ?? 0, []];
-    if (tokensAfter !== undefined) this.points.push({ index, time: Date.parse(timestamp) || 0, tokens: tokensAfter });
+    const time = Date.parse(timestamp) || 0;
+    if (tokensAfter !== undefined)
+      this.points.push({ index, time, tokens: tokensBefore }, { index, time, tokens: tokensAfter });
   }
 }
 
@@ -88,5 +90,5 @@ export function thin(points: readonly Point[], most: number): Point[] {
     const stretch = points.slice(start, start + size).sort((a, b) => a.tokens - b.tokens);
     kept.add(stretch[0]!).add(stretch.at(-1)!);
   }
-  return [...kept.add(points.at(-1)!)].sort((a, b) => a.index - b.index);
+  return [...kept.add(points.at(-1)!)].sort((a, b) => a.index - b.index || b.tokens - a.tokens);
 }

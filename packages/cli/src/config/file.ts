@@ -9,7 +9,7 @@ const MAX_BYTES = 4 * 1024 * 1024;
 const MAX_DEPTH = 64;
 
 /** A `${NAME}` whose variable is not set. It matters only if something reads that key. */
-export interface UnsetVariable {
+interface UnsetVariable {
   name: string;
   path: string[];
 }

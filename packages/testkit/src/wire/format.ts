@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { WireMessage, WireRequest, WireUsage } from './types.js';
 
 /** How a response ends, with every default filled in. */
-export interface Ending {
+interface Ending {
   /** `arguments` is JSON text. */
   toolCalls: { id: string; name: string; arguments: string }[];
   stopReason: string;

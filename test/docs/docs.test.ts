@@ -1,0 +1,53 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { folder, referencePages } from './reference.js';
+
+const root = fileURLToPath(new URL('../..', import.meta.url));
+const read = (...path) => readFileSync(join(root, ...path), 'utf8');
+const filesIn = (path, ending) =>
+  readdirSync(join(root, path), { recursive: true }).flatMap((name) =>
+    name.endsWith(ending) ? [join(path, name)] : [],
+  );
+
+test('the generated reference is current; if not, run "npm run docs"', async () => {
+  for (const [name, text] of Object.entries(await referencePages()))
+    expect(readFileSync(join(folder, name), 'utf8')).toBe(text);
+});
+
+test('every link in the manual leads to a page and a heading', () => {
+  const anchorsOf = (page) =>
+    [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const broken = ['README.md', ...filesIn('docs', '.md')].flatMap((page) =>
+    [...read(page).matchAll(/\]\(([^)#:]*)(?:#([^)]*))?\)/g)].flatMap(([link, file, anchor]) => {
+      const target = file ? join(dirname(page), file) : page;
+      return existsSync(join(root, target)) && (!anchor || anchorsOf(target).includes(anchor))
+        ? []
+        : [`${page}: ${link}`];
+    }),
+  );
+  expect(broken).toEqual([]);
+});
+
+test('every public name has an editor hover, and a new one shows up in review', async () => {
+  const names = [];
+  for (const name of ['sdk', 'transcript', 'testkit']) {
+    const exported = (file) =>
+      [...read(file).matchAll(/^export (?:type )?\* from '(.*)\.js'/gm)].flatMap(([, path]) => [
+        join(dirname(file), `${path}.ts`),
+        ...exported(join(dirname(file), `${path}.ts`)),
+      ]);
+    const declarations = exported(`packages/${name}/src/index.ts`).flatMap((file) => [
+      ...read(file).matchAll(/(\*\/\n)?^export (?:async )?(?:function\*?|const|class|interface|type) (\w+)/gm),
+    ]);
+    expect(declarations.flatMap(([, comment, identifier]) => (comment ? [] : [identifier]))).toEqual([]);
+    names.push(`threadkeep/${name}`, ...declarations.map(([, , identifier]) => `  ${identifier}`).sort());
+  }
+  await expect(`${names.join('\n')}\n`).toMatchFileSnapshot('public-names.txt');
+});
