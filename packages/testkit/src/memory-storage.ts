@@ -16,7 +16,7 @@ import {
   type TranscriptHeader,
   type TranscriptInfo,
   type TranscriptRef,
-  untilAborted,
+  withDeadline,
   z,
 } from '@threadkeep/sdk';
 import { entryMessage, keptBranch } from '@threadkeep/transcript';
@@ -63,12 +63,15 @@ function activeBranch(transcript: Transcript | undefined): Branch {
 
 async function acquire(data: Data, key: string, timeoutMs: number, signal?: AbortSignal): Promise<Lease> {
   signal?.throwIfAborted();
-  const timeout = AbortSignal.timeout(timeoutMs);
+  const giveUpAt = performance.now() + timeoutMs;
   for (let holder; (holder = data.holders.get(key)); ) {
-    await untilAborted(holder.released, signal ? AbortSignal.any([signal, timeout]) : timeout).catch(() => {
-      signal?.throwIfAborted();
-      throw new ThreadkeepError('SESSION_BUSY', `session busy: ${key} is held by another writer. Try again later.`);
-    });
+    const { released } = holder;
+    await withDeadline({ ms: Math.max(1, giveUpAt - performance.now()), what: key, signal }, () => released).catch(
+      () => {
+        signal?.throwIfAborted();
+        throw new ThreadkeepError('SESSION_BUSY', `session busy: ${key} is held by another writer. Try again later.`);
+      },
+    );
   }
   let wake: () => void;
   const lease: Lease = {
