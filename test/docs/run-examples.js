@@ -8,7 +8,7 @@ import { join } from 'node:path';
 const checkout = process.argv[2];
 const pages = [
   'README.md',
-  ...readdirSync(join(checkout, 'docs'))
+  ...readdirSync(join(checkout, 'docs'), { recursive: true })
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`),
 ];
