@@ -21,7 +21,9 @@ function Losses({ messages, identifiers, requests }: Dropped): JSX.Element {
         ))}
       </p>
       <p>
-        It does not quote {count(requests.lost)} of {counted(requests.total, 'request')}.{more(requests, 'latest')}
+        It quotes {count(requests.total - requests.lost)} of {counted(requests.total, 'request')}
+        {requests.lost > 0 ? ', and not these.' : '.'}
+        {more(requests, 'latest')}
       </p>
       <ul>
         {requests.examples.map((request, place) => (

@@ -22,6 +22,13 @@ export function trimEntry(results: Record<string, Trim>): EntryDraft {
 
 const isTrim = (entry: Entry): entry is EntryOf<'custom'> => entry.type === 'custom' && entry.customType === TRIM;
 
+/** The trims that an entry records, by the id of each result. */
+export function trimsIn(entry: Entry): [string, Trim][] {
+  return isTrim(entry)
+    ? Object.entries((entry.data as { results?: Record<string, Trim> } | undefined)?.results ?? {})
+    : [];
+}
+
 /** A result as `trim` leaves it. Images go too. */
 export function trimResult(message: ToolResultMessage, { head, tail, placeholder }: Trim): ToolResultMessage {
   const whole = textOf(message);
@@ -38,8 +45,7 @@ const trimmed = new WeakMap<Trim, ToolResultMessage>();
 
 /** The context with its recorded trims applied. */
 export function outgoingItems(branch: Branch): ContextItem[] {
-  const recorded = branch.filter(isTrim).map((entry) => entry.data as { results?: Record<string, Trim> } | undefined);
-  const trims = new Map(recorded.flatMap((data) => Object.entries(data?.results ?? {})));
+  const trims = new Map(branch.filter(isTrim).flatMap(trimsIn));
   return contextItems(branch).map((item) => {
     const trim = trims.get(item.entry.id);
     if (!trim || item.message.role !== 'toolResult') return item;

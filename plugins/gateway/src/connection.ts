@@ -1,60 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import {
-  callMethod,
-  type Host,
-  isThreadkeepError,
-  messageOf,
-  parseInput,
-  ThreadkeepError,
-  VERSION,
-  z,
-} from '@threadkeep/sdk';
+import { callMethod, type Host, isThreadkeepError, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
 import type { RawData, WebSocket } from 'ws';
-import { isToken } from './access.js';
 import { Client, type Clients } from './clients.js';
-import { POLICY } from './settings.js';
+import { describeError } from './errors.js';
+import { checkConnect, hello } from './handshake.js';
 
-const PROTOCOL = 3;
 const HANDSHAKE = { timeoutMs: 10_000, maxBytes: 65_536 };
 const MAX_REQUESTS_IN_FLIGHT = 5000;
 const POLICY_VIOLATION = 1008;
-const EVENTS = [
-  'connect.challenge',
-  'chat',
-  'agent',
-  'sessions.changed',
-  'session.message',
-  'session.notice',
-  'delivery',
-  'tick',
-  'shutdown',
-];
-/** Failures that are no fault of the request, and may pass. */
-const UNAVAILABLE = [
-  'CLOSED',
-  'QUEUE_FULL',
-  'SESSION_BUSY',
-  'STORAGE_FAILED',
-  'STORE_DAMAGED',
-  'LEASE_LOST',
-  'MODEL_FAILED',
-  'COMPACTION_FAILED',
-  'TIMEOUT',
-  'INTERNAL',
-];
-
 const requestSchema = z.object({
   type: z.literal('req'),
   id: z.string().max(256),
   method: z.string(),
   params: z.unknown().optional(),
 });
-const connectSchema = z.object({
-  minProtocol: z.int(),
-  maxProtocol: z.int(),
-  auth: z.object({ token: z.unknown().optional() }).optional(),
-});
-
 /** What connections share. */
 export interface Hub {
   host: Host;
@@ -86,54 +45,6 @@ async function keyIn(params: unknown, host: Host): Promise<string> {
   ).key;
 }
 
-/** An error in OpenClaw's shape, with our own code among its details. */
-export function describeError(
-  error: unknown,
-  host: Host,
-): { code: string; message: string; details: { code: string } } {
-  if (!isThreadkeepError(error))
-    host.log.error(`A request failed: ${error instanceof Error ? error.stack : messageOf(error)}`);
-  const code = isThreadkeepError(error) ? error.code : 'INTERNAL';
-  return {
-    code: UNAVAILABLE.includes(code) ? 'UNAVAILABLE' : 'INVALID_REQUEST',
-    message: host.redact(messageOf(error)),
-    details: { code },
-  };
-}
-
-function checkConnect(method: string, params: unknown, token: string): void {
-  if (method !== 'connect')
-    throw new ThreadkeepError('UNAUTHORIZED', 'unauthorized: the first request must be connect, with auth.token');
-  const { minProtocol, maxProtocol, auth } = parseInput(connectSchema, params, 'connect params');
-  if (minProtocol > PROTOCOL || maxProtocol < PROTOCOL)
-    throw new ThreadkeepError('INVALID_REQUEST', `protocol mismatch: this gateway speaks protocol ${PROTOCOL}`);
-  if (!isToken(auth?.token, token))
-    throw new ThreadkeepError('UNAUTHORIZED', `unauthorized: gateway token ${auth?.token ? 'mismatch' : 'missing'}`);
-}
-
-async function hello({ host, startedAt }: Hub): Promise<object> {
-  // A damaged store must not keep out the client that comes to repair it.
-  const { key } = await host.route({ text: '' }).catch(() => ({ key: 'agent:main:main' }));
-  const [, defaultAgentId, mainKey] = key.split(':');
-  const scope = { role: 'operator', scopes: ['operator.admin', 'operator.read', 'operator.write'] };
-  return {
-    type: 'hello-ok',
-    protocol: PROTOCOL,
-    server: { version: VERSION, connId: randomUUID() },
-    features: { methods: [...host.registered('methods').keys(), ...Object.keys(SUBSCRIPTIONS)], events: EVENTS },
-    snapshot: {
-      presence: [],
-      health: { ok: true },
-      stateVersion: { presence: 0, health: 0 },
-      uptimeMs: Date.now() - startedAt,
-      sessionDefaults: { defaultAgentId, mainKey, mainSessionKey: key },
-      authMode: 'token',
-    },
-    auth: scope,
-    policy: POLICY,
-  };
-}
-
 function parseRequest(data: Buffer): z.output<typeof requestSchema> {
   try {
     return parseInput(requestSchema, JSON.parse(data.toString()), 'request frame');
@@ -161,7 +72,7 @@ export function serveSocket(socket: WebSocket, hub: Hub): void {
       checkConnect(method, params, hub.token);
       clearTimeout(handshake);
       clients.add(client);
-      return hello(hub);
+      return hello(host, hub.startedAt, Object.keys(SUBSCRIPTIONS));
     }
     if (hub.isDraining && !method.endsWith('.abort'))
       throw new ThreadkeepError('CLOSED', 'The gateway is shutting down.');

@@ -21,11 +21,10 @@ import {
 } from '@threadkeep/sdk';
 import { keptBranch, type Reach, toKeptBoundary, toMessageCount } from '@threadkeep/transcript';
 import { cannot } from './disk/errors.js';
-import { Mutex, type Patience } from './disk/mutex.js';
-import { readDocument, updateDocument } from './documents.js';
+import { Mutex } from './disk/mutex.js';
 import type { Layout } from './layout.js';
 import { readLineage } from './lineage.js';
-import { appendLog, readLog, trimLog } from './logs.js';
+import { NamedFiles } from './named-files.js';
 import { listArtifacts, removeArtifacts } from './upkeep/artifacts.js';
 import { checkStore } from './upkeep/check.js';
 import { rebuildStore } from './upkeep/rebuild.js';
@@ -38,7 +37,7 @@ import { streamFrom } from './transcript/forward.js';
 import { type Tail, Transcripts } from './transcript/transcripts.js';
 
 /** The storage port on OpenClaw's files. */
-export class FileStorage implements Storage {
+export class FileStorage extends NamedFiles implements Storage {
   readonly queue: Queue;
   readonly #context: WriterContext;
   readonly #owners = new Map<string, Ownership>();
@@ -46,22 +45,18 @@ export class FileStorage implements Storage {
   readonly #leases = new Mutex();
   /** Orders the commits of a lease, and its release after them. */
   readonly #commits = new Mutex();
-  readonly #logs = new Mutex();
   #fence = 0;
   #closed = false;
 
-  constructor(
-    private readonly layout: Layout,
-    private readonly acquireTimeoutMs: number,
-    { clock, log }: { clock: Clock; log: Logger },
-  ) {
+  constructor(layout: Layout, acquireTimeoutMs: number, { clock, log }: { clock: Clock; log: Logger }) {
+    super(layout, acquireTimeoutMs);
     this.queue = new FileQueue(join(layout.stateDir, '.threadkeep', 'inbox.jsonl'));
     this.#context = {
       layout,
       clock,
       log,
       transcripts: new Transcripts(log),
-      patience: () => this.#patience(),
+      patience: () => this.patience(),
       transcriptOf: async (ref) => (await this.#locate(ref))?.path,
     };
   }
@@ -69,7 +64,7 @@ export class FileStorage implements Storage {
   async acquire(key: string, signal?: AbortSignal): Promise<Lease> {
     signal?.throwIfAborted();
     if (this.#closed) throw new ThreadkeepError('CLOSED', 'The storage is closed.');
-    const patience = this.#patience(signal);
+    const patience = this.patience(signal);
     const owner = this.#owner(agentIdOf(key));
     const failed = cannot(`open session ${key}`);
     const unlock = await this.#leases.lock(key, patience);
@@ -174,38 +169,8 @@ export class FileStorage implements Storage {
 
   check(agentId: string, { fix }: { fix: boolean }): Promise<Finding[]> {
     const owner = this.#owner(agentId);
-    const repair = fix ? () => rebuildStore(this.layout, owner, agentId, this.#patience()) : undefined;
+    const repair = fix ? () => rebuildStore(this.layout, owner, agentId, this.patience()) : undefined;
     return checkStore(this.layout, owner.store, repair).catch(cannot(`check the store of agent "${agentId}"`));
-  }
-
-  appendLog(name: string, record: unknown): Promise<void> {
-    return this.#logs
-      .run(name, () => appendLog(this.layout.named(name, 'jsonl'), record))
-      .catch(cannot(`write the log ${name}`));
-  }
-
-  readLog(name: string): Promise<unknown[]> {
-    return readLog(this.layout.named(name, 'jsonl')).catch(cannot(`read the log ${name}`));
-  }
-
-  trimLog(name: string, limits: Parameters<Storage['trimLog']>[1]): Promise<void> {
-    return this.#logs
-      .run(name, () => trimLog(this.layout.named(name, 'jsonl'), limits))
-      .catch(cannot(`trim the log ${name}`));
-  }
-
-  readDocument(name: string): Promise<unknown> {
-    return readDocument(this.layout.named(name, 'json')).catch(cannot(`read ${name}`));
-  }
-
-  updateDocument<Value>(name: string, change: (current: unknown) => Value): Promise<Value> {
-    return this.#logs
-      .run(name, () => updateDocument(this.layout.named(name, 'json'), change, this.#patience()))
-      .catch(cannot(`write ${name}`));
-  }
-
-  async names(): ReturnType<Storage['names']> {
-    return { logs: await this.layout.allNamed('jsonl'), documents: await this.layout.allNamed('json') };
   }
 
   describe(agentId: string): string {
@@ -228,10 +193,6 @@ export class FileStorage implements Storage {
       this.#owner(agentIdOf(key)).settleSoon();
       return result;
     });
-  }
-
-  #patience(signal?: AbortSignal): Patience {
-    return { until: performance.now() + this.acquireTimeoutMs, signal };
   }
 
   #owner(agentId: string): Ownership {

@@ -1,5 +1,5 @@
 import type { CompactionResult, Entry, Message, PlacedEntry } from '@threadkeep/sdk';
-import { entryMessage, promptTokens } from '@threadkeep/transcript';
+import { entryMessage, promptTokens, trimResult, trimsIn } from '@threadkeep/transcript';
 import { markOf } from './marks.js';
 
 /** The size of the context at one item of the conversation. */
@@ -32,7 +32,8 @@ export class Outline {
   /** Some sizes were not reported by a provider. */
   isEstimated = false;
   #tokens: number;
-  #uncounted: Message[] = [];
+  /** The messages since the last answer, by entry id. */
+  readonly #uncounted = new Map<string, Message>();
 
   constructor(
     overhead: number,
@@ -51,20 +52,24 @@ export class Outline {
     if (mark?.kind === 'flush') this.flushes.push(index);
     if (message || mark?.kind === 'flush') this.places.push({ transcriptId, position });
     if (entry.type === 'compaction') this.#compacted(entry, index);
-    else if (message) this.#measure(message, index, Date.parse(entry.timestamp) || 0);
+    else if (message) this.#measure(entry, message, index);
+    for (const [id, trim] of trimsIn(entry)) {
+      const result = this.#uncounted.get(id);
+      if (result?.role === 'toolResult') this.#uncounted.set(id, trimResult(result, trim));
+    }
   }
 
-  #measure(message: Message, index: number, time: number): void {
+  #measure({ id, timestamp }: Entry, message: Message, index: number): void {
     const reported = message.role === 'assistant' ? promptTokens(message.usage) : 0;
-    this.#uncounted.push(message);
+    this.#uncounted.set(id, message);
     if (message.role !== 'assistant') return;
     this.isEstimated ||= reported === 0;
     this.#tokens =
       reported > 0
         ? reported + (message.usage.output ?? 0)
-        : this.#uncounted.reduce((sum, each) => sum + this.count(each), this.#tokens);
-    this.#uncounted = [];
-    this.points.push({ index, time, tokens: this.#tokens });
+        : [...this.#uncounted.values()].reduce((sum, each) => sum + this.count(each), this.#tokens);
+    this.#uncounted.clear();
+    this.points.push({ index, time: Date.parse(timestamp) || 0, tokens: this.#tokens });
   }
 
   #compacted(
@@ -74,7 +79,8 @@ export class Outline {
     const { provider, reason, degraded, tokensAfter } = (details ?? {}) as Partial<CompactionResult>;
     const [from, to] = [this.compactions.at(-1)?.to ?? 0, this.indexes.get(firstKeptEntryId) ?? index];
     this.compactions.push({ id, index, provider, reason, degraded, tokensBefore, tokensAfter, from, to });
-    [this.#tokens, this.#uncounted] = [tokensAfter ?? 0, []];
+    this.#tokens = tokensAfter ?? 0;
+    this.#uncounted.clear();
     const time = Date.parse(timestamp) || 0;
     if (tokensAfter !== undefined)
       this.points.push({ index, time, tokens: tokensBefore }, { index, time, tokens: tokensAfter });

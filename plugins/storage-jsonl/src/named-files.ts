@@ -1,0 +1,50 @@
+import type { Storage } from '@threadkeep/sdk';
+import { cannot } from './disk/errors.js';
+import { Mutex, type Patience } from './disk/mutex.js';
+import { readDocument, updateDocument } from './documents.js';
+import type { Layout } from './layout.js';
+import { appendLog, readLog, trimLog } from './logs.js';
+
+/** The part of the storage port that keeps plugins' logs and documents. */
+export class NamedFiles {
+  readonly #writes = new Mutex();
+
+  constructor(
+    protected readonly layout: Layout,
+    private readonly acquireTimeoutMs: number,
+  ) {}
+
+  appendLog(name: string, record: unknown): Promise<void> {
+    return this.#writes
+      .run(name, () => appendLog(this.layout.named(name, 'jsonl'), record))
+      .catch(cannot(`write the log ${name}`));
+  }
+
+  readLog(name: string): Promise<unknown[]> {
+    return readLog(this.layout.named(name, 'jsonl')).catch(cannot(`read the log ${name}`));
+  }
+
+  trimLog(name: string, limits: Parameters<Storage['trimLog']>[1]): Promise<void> {
+    return this.#writes
+      .run(name, () => trimLog(this.layout.named(name, 'jsonl'), limits))
+      .catch(cannot(`trim the log ${name}`));
+  }
+
+  readDocument(name: string): Promise<unknown> {
+    return readDocument(this.layout.named(name, 'json')).catch(cannot(`read ${name}`));
+  }
+
+  updateDocument<Value>(name: string, change: (current: unknown) => Value): Promise<Value> {
+    return this.#writes
+      .run(name, () => updateDocument(this.layout.named(name, 'json'), change, this.patience()))
+      .catch(cannot(`write ${name}`));
+  }
+
+  async names(): ReturnType<Storage['names']> {
+    return { logs: await this.layout.allNamed('jsonl'), documents: await this.layout.allNamed('json') };
+  }
+
+  protected patience(signal?: AbortSignal): Patience {
+    return { until: performance.now() + this.acquireTimeoutMs, signal };
+  }
+}
