@@ -66,6 +66,17 @@ describe('G2 chat', () => {
     expect([(await again()).status, requests.length]).toEqual(['ok', 2]);
   });
 
+  test('a message whose run is aborted while it waits stays in the history', async () => {
+    const held = gate();
+    const { client, context } = await serve({ script: () => held.opened.then(() => 'ok') });
+    const runs = ['first', 'second'].map((text) => client.begin('main', text, text));
+    await runs[1].accepted;
+    await client.call('chat.abort', { sessionKey: 'main', runId: 'second' });
+    held.open();
+    expect(await Promise.all(runs.map(({ ended }) => ended))).toMatchObject([{ state: 'final' }, { state: 'aborted' }]);
+    expect((await context()).map(textOf)).toEqual(['first', 'ok', 'second']);
+  });
+
   test('a run can be aborted, a failure is an error event, and silence is in no frame', async () => {
     const script = [() => new Promise(() => {}), () => Promise.reject(new Error('boom')), { chunks: ['NO', '_REPLY'] }];
     const { client, requests } = await serve({ script });

@@ -4,6 +4,7 @@ import { textOf } from '@threadkeep/transcript';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
+import { copyOpenClawState, corpus } from '../support/files.js';
 import { boot, compactionConfig, MAIN, words } from '../support/kernel.js';
 
 const SENTENCE = 'The spare key is under the third blue flowerpot, by Mrs. Ōno’s shed.';
@@ -73,6 +74,23 @@ describe('M6 recall', () => {
       await app.say(text);
     expect((await texts(app, query))[0]).toBe(wanted);
   });
+
+  test.skipIf(!corpus)(
+    'it reaches what OpenClaw rotated away without a checkpoint, and no other key’s transcript',
+    async () => {
+      const app = await withRecall({ storage: null, stateDir: copyOpenClawState() });
+      expect(
+        (await app.call('sessions.search', { query: 'lot 1', key: 'safeguard-auto' })).hits.map(
+          ({ entryId }) => entryId,
+        ),
+      ).toContain('341fc1a6');
+      const storage = app.kernel.use('storage');
+      const ids = (await Promise.all((await storage.list('main')).rows.map(({ key }) => storage.transcripts(key))))
+        .flat()
+        .map(({ sessionId }) => sessionId);
+      expect(new Set(ids).size).toBe(ids.length);
+    },
+  );
 
   test('an identifier that is found whole brings no partial matches', async () => {
     const app = await withRecall();

@@ -6,6 +6,7 @@ import { Action, Awaited } from './parts.js';
 import { useCall, useGateway } from './use-call.js';
 
 function Losses({ messages, identifiers, requests }: Dropped): JSX.Element {
+  if (messages === 0) return <p>The messages that it replaced, if any, are not in this session’s transcripts.</p>;
   const more = ({ lost, examples }: Dropped['requests'], which: string): string =>
     lost > examples.length ? ` The ${examples.length} ${which}:` : '';
   return (

@@ -3,9 +3,17 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import { Problem } from './parts.js';
 import { useGateway } from './use-call.js';
 
-interface ChatEvent {
+/** A message that was sent from here, until its turn ends. */
+interface Run {
+  id: string;
+  text: string;
+  isStored?: boolean;
+}
+
+interface RunEvent {
   runId: string;
-  state: string;
+  state?: string;
+  data?: { phase?: string };
   errorMessage?: string;
   message?: { content: { text: string }[] };
 }
@@ -20,33 +28,43 @@ interface ComposerProps {
 export function Composer({ sessionKey, onDraft, onSent }: ComposerProps): JSX.Element {
   const gateway = useGateway();
   const [text, setText] = useState('');
-  const [run, setRun] = useState<{ id: string; isCommand: boolean }>();
+  const [runs, setRuns] = useState<Run[]>([]);
   const [note, setNote] = useState<{ answer?: string; error?: string }>({});
+  const end = (run: Run): void => setRuns((all) => all.filter((each) => each !== run));
 
   useLayoutEffect(
     () =>
       gateway.listen((event, payload) => {
-        const { runId, state, errorMessage, message } = payload as ChatEvent;
-        if (event !== 'open' && (event !== 'chat' || runId !== run?.id)) return;
+        const { runId, state, data, errorMessage, message } = payload as RunEvent;
+        const run = runs.find(({ id }) => id === runId);
+        if (event === 'open') {
+          setRuns([]);
+          onDraft('');
+        }
+        if (run && data?.phase === 'start') {
+          run.isStored = true;
+          setRuns((all) => [...all]);
+        }
+        if (!run || event !== 'chat') return;
         const said = message?.content[0]?.text ?? '';
-        onDraft(state === 'delta' && !run?.isCommand ? said : '');
+        if (run.isStored) onDraft(state === 'delta' ? said : '');
         if (state === 'delta') return;
-        setRun(undefined);
-        // A command's answer is not stored, so it is shown here.
-        setNote({ error: errorMessage, answer: run?.isCommand ? said : undefined });
+        end(run);
+        // A command and its answer are not stored, so the answer is shown here.
+        setNote((old) => ({ error: errorMessage ?? old.error, answer: run.isStored ? undefined : said }));
       }),
-    [gateway, run],
+    [gateway, runs],
   );
 
   function send(): void {
     if (!text.trim()) return;
-    const id = crypto.getRandomValues(new Uint32Array(4)).join('-');
-    setRun({ id, isCommand: text.startsWith('/') });
+    const run = { id: crypto.getRandomValues(new Uint32Array(4)).join('-'), text };
+    setRuns((all) => [...all, run]);
     setNote({});
     setText('');
     onSent();
-    gateway.call('chat.send', { sessionKey, message: text, idempotencyKey: id }).catch(({ message }: Error) => {
-      setRun(undefined);
+    gateway.call('chat.send', { sessionKey, message: text, idempotencyKey: run.id }).catch(({ message }: Error) => {
+      end(run);
       setText(text);
       setNote({ error: message });
     });
@@ -56,8 +74,17 @@ export function Composer({ sessionKey, onDraft, onSent }: ComposerProps): JSX.El
     <form class="composer" onSubmit={(event) => (event.preventDefault(), send())}>
       {note.error && <Problem>{note.error}</Problem>}
       {note.answer && <pre role="status">{note.answer}</pre>}
+      {runs.map(
+        ({ id, text: waiting, isStored }) =>
+          !isStored && (
+            <p key={id} class="quiet name">
+              Waiting: {waiting.slice(0, 200)}
+            </p>
+          ),
+      )}
       <div class="row">
         <textarea
+          id="message"
           aria-label="Message"
           placeholder="Write as the owner"
           rows={1}
@@ -69,11 +96,8 @@ export function Composer({ sessionKey, onDraft, onSent }: ComposerProps): JSX.El
             send();
           }}
         />
-        {run && (
-          <button
-            type="button"
-            onClick={() => void gateway.call('chat.abort', { sessionKey, runId: run.id }).catch(() => {})}
-          >
+        {runs.length > 0 && (
+          <button type="button" onClick={() => void gateway.call('chat.abort', { sessionKey }).catch(() => {})}>
             Stop
           </button>
         )}

@@ -94,7 +94,8 @@ export function Conversation({
     const element = target && list.current?.querySelector<HTMLElement>('.picked');
     if (element && scroll.reached !== focus) {
       list.current?.scrollTo(0, element.offsetTop - 8);
-      element.focus({ preventScroll: true });
+      // Someone who is going through the menu with the arrow keys stays in it.
+      if (!(document.activeElement instanceof HTMLSelectElement)) element.focus({ preventScroll: true });
     } else if (focus.around === undefined && (scroll.isAtEnd || scroll.reached !== focus))
       list.current?.scrollTo(0, list.current.scrollHeight);
     if (target || focus.around === undefined) scroll.reached = focus;

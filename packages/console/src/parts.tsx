@@ -1,7 +1,9 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import { count } from './format.js';
 import type { Loaded } from './use-call.js';
+
+const OUTCOME_MS = 6000;
 
 export function Problem({ children }: { children: ComponentChildren }): JSX.Element {
   return (
@@ -68,6 +70,10 @@ interface ActionProps {
 /** A button for something that changes a session. */
 export function Action({ label, question, run }: ActionProps): JSX.Element {
   const [state, setState] = useState<{ isBusy?: boolean; done?: string; error?: string }>({});
+  useEffect(() => {
+    const timer = state.done && setTimeout(() => setState({}), OUTCOME_MS);
+    return () => clearTimeout(timer);
+  }, [state]);
   function press(): void {
     if (state.isBusy || (question && !confirm(question))) return;
     setState({ isBusy: true });

@@ -4,7 +4,8 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { count, counted, short, when } from './format.js';
 
-const HEIGHT = 170;
+const HEIGHTS = { wide: 170, narrow: 110 };
+const NARROW_PX = 500;
 const MARGIN = { left: 42, right: 10, top: 8, bottom: 22 };
 
 interface PlotProps {
@@ -31,10 +32,11 @@ export function Plot({
     return () => observer.disconnect();
   }, []);
 
+  const height = width < NARROW_PX ? HEIGHTS.narrow : HEIGHTS.wide;
   const top = Math.max(budget?.contextWindow ?? 0, ...points.map(({ tokens }) => tokens), 1);
   const x = (index: number): number =>
     MARGIN.left + ((width - MARGIN.left - MARGIN.right) * index) / Math.max(1, items - 1);
-  const y = (tokens: number): number => HEIGHT - MARGIN.bottom - ((HEIGHT - MARGIN.top - MARGIN.bottom) * tokens) / top;
+  const y = (tokens: number): number => height - MARGIN.bottom - ((height - MARGIN.top - MARGIN.bottom) * tokens) / top;
   const line = points.map(({ index, tokens }) => `${x(index)},${y(tokens)}`).join(' ');
   const nearest = ({ offsetX }: MouseEvent): Point | undefined =>
     points.toSorted((a, b) => Math.abs(x(a.index) - offsetX) - Math.abs(x(b.index) - offsetX))[0];
@@ -49,7 +51,7 @@ export function Plot({
     <figure ref={frame} class="plot">
       <svg
         width={width}
-        height={HEIGHT}
+        height={height}
         role="img"
         aria-label={`Context size over ${counted(items, 'item')}, with ${counted(compactions.length, 'compaction')}`}
         onMouseMove={(event) => setHovered(nearest(event))}
@@ -72,10 +74,10 @@ export function Plot({
         {[hovered ?? last].map(
           (point) => point && <circle key="dot" class="dot" cx={x(point.index)} cy={y(point.tokens)} r={4} />,
         )}
-        <text x={MARGIN.left} y={HEIGHT - 4}>
+        <text x={MARGIN.left} y={height - 4}>
           {hovered ? `${count(hovered.tokens)} tokens, ${when(hovered.time)}` : when(first?.time ?? 0)}
         </text>
-        <text x={width - MARGIN.right} y={HEIGHT - 4} text-anchor="end">
+        <text x={width - MARGIN.right} y={height - 4} text-anchor="end">
           {hovered ? '' : when(last?.time ?? 0)}
         </text>
       </svg>

@@ -103,6 +103,9 @@ function Details({ sessionKey, entryId }: { sessionKey: string; entryId?: string
                 </label>
                 <Actions sessionKey={sessionKey} />
               </div>
+              <button type="button" class="skip" onClick={() => document.getElementById('message')?.focus()}>
+                Skip the conversation
+              </button>
               <Conversation
                 sessionKey={sessionKey}
                 timeline={data}

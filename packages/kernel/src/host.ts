@@ -57,11 +57,13 @@ export function createHost({ clock, log, activity, redact, generation: current }
         `Session busy: ${MAX_TURNS_PER_SESSION} messages are waiting in ${key}.`,
       );
     }
+    // A message with an id has been acknowledged, so it is stored even if its turn is cancelled while it waits.
+    const giveUp = message.id === undefined ? options.signal : undefined;
     const leave = activity.enter(key, controller);
     const signal = options.signal ? AbortSignal.any([options.signal, controller.signal]) : controller.signal;
     try {
       const runner = await lanes.run(key, () =>
-        withSession({ storage: generation.use('storage'), host, key, signal: options.signal }, async (session) => {
+        withSession({ storage: generation.use('storage'), host, key, signal: giveUp }, async (session) => {
           const held = new TurnRunner({ message, route, session, signal, interrupted }, generation, host, options);
           await held.whileHeld();
           return held;

@@ -23,7 +23,10 @@ async function writeChecked(stage: Stage, params: SummarizeParams, settings: Set
     if (problems.length === 0) return summary;
   }
   if (!usable)
-    throw new ThreadkeepError('SUMMARY_FAILED', `The summary failed the quality check: ${problems.join('; ')}.`);
+    throw new ThreadkeepError(
+      'SUMMARY_FAILED',
+      `The summary failed the quality check: ${problems.join('; ')}. Set a stronger compaction.model, or the provider "extractive".`,
+    );
   // These omissions are the very things that the appendix quotes.
   log.warn(
     { sessionKey: params.sessionKey },

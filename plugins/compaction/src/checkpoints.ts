@@ -33,7 +33,10 @@ async function listCheckpoints(host: Host, key: string): Promise<Checkpoint[]> {
       firstId ??= entry.id;
       if (entry.type !== 'compaction') continue;
       // Nothing is before the kept part of a copy that a fork began with, so there is nothing to go back to.
-      const isCopy = isFirstCompaction && [entry.id, entry.firstKeptEntryId].includes(firstId);
+      const isCopy =
+        isFirstCompaction &&
+        [entry.id, entry.firstKeptEntryId].includes(firstId) &&
+        (await storage.readContext({ key, transcriptId })).header?.parentSession;
       isFirstCompaction = false;
       if (isCopy || found.has(entry.id)) continue;
       const { id: checkpointId, parentId: leafId, summary, firstKeptEntryId, tokensBefore } = entry;

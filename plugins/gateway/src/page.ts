@@ -18,7 +18,8 @@ export async function sendPageFile(
   folder: string | undefined,
   name: keyof typeof PAGE_FILES,
 ): Promise<FastifyReply> {
-  if (folder === undefined) return reply.code(404).send({ ok: false, error: 'The console is turned off.' });
+  if (folder === undefined)
+    return reply.code(404).send({ ok: false, error: 'The console is turned off; see gateway.controlUi.enabled.' });
   return reply
     .headers(HEADERS)
     .type(`${PAGE_FILES[name]}; charset=utf-8`)

@@ -6,7 +6,7 @@ import {
   ThreadkeepError,
   type TranscriptInfo,
 } from '@threadkeep/sdk';
-import { asDrafts, excerpt, history, isUserRequest, textOf } from '@threadkeep/transcript';
+import { asDrafts, excerpt, history, isUserRequest, quotedRequest, textOf } from '@threadkeep/transcript';
 import { reset } from './reset.js';
 
 const PREVIEW_MESSAGES = 20;
@@ -27,7 +27,15 @@ export async function listConversations(host: Host, key: string, limit: number):
     const messages = history(await storage.readTail({ key, transcriptId: info.transcriptId }, PREVIEW_MESSAGES));
     const last = messages.findLast(isUserRequest) ?? messages.at(-1);
     if (last || info.endedAt === undefined)
-      found.push({ ...info, preview: last ? excerpt(textOf(last), 80).replace(/\s+/g, ' ') : '' });
+      found.push({
+        ...info,
+        preview: last
+          ? excerpt(
+              last.role === 'compactionSummary' ? (quotedRequest(last.summary) ?? '(a summary)') : textOf(last),
+              80,
+            ).replace(/\s+/g, ' ')
+          : '',
+      });
   }
   return found;
 }

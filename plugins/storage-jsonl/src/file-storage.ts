@@ -127,7 +127,7 @@ export class FileStorage extends NamedFiles implements Storage {
 
   async transcripts(key: string): Promise<TranscriptInfo[]> {
     const row = await this.get(key);
-    const earlier = await readLineage(this.layout.lineage(key), row).catch(cannot(`read the history of ${key}`));
+    const earlier = await readLineage(this.layout, key, row).catch(cannot(`read the history of ${key}`));
     if (!row) return earlier;
     return [
       {

@@ -1,8 +1,14 @@
-import type { SessionRow, TranscriptInfo } from '@threadkeep/sdk';
+import { join, win32 } from 'node:path';
+import { agentIdOf, type SessionRow, type TranscriptInfo } from '@threadkeep/sdk';
+import { firstRecord } from './disk/first-record.js';
+import type { Layout } from './layout.js';
 import { appendLog, readLog } from './logs.js';
+import { parseName } from './upkeep/names.js';
 
-/** The sessions that OpenClaw rotated this key away from, which only its checkpoints name. */
-export function fromCheckpoints({ compactionCheckpoints, sessionStartedAt }: SessionRow): TranscriptInfo[] {
+const SUCCESSOR = /Z_[^/\\]+\.jsonl$/;
+
+/** The sessions that OpenClaw rotated this key away from, by its checkpoints. */
+function fromCheckpoints({ compactionCheckpoints, sessionStartedAt }: SessionRow): TranscriptInfo[] {
   const checkpoints: ({ preCompaction?: { sessionId?: unknown }; createdAt?: number } | null)[] = Array.isArray(
     compactionCheckpoints,
   )
@@ -16,21 +22,53 @@ export function fromCheckpoints({ compactionCheckpoints, sessionStartedAt }: Ses
   });
 }
 
+/** The same by its headers, since an automatic compaction leaves no checkpoint. A fork's parent is another key's, so forks are not followed. */
+async function fromHeaders(layout: Layout, key: string, row: SessionRow): Promise<TranscriptInfo[]> {
+  if (row.forkedFromParent ?? row.parentSessionKey ?? row.spawnedBy) return [];
+  const folder = layout.folder(agentIdOf(key));
+  const found = new Map<string, TranscriptInfo>();
+  for (let path = layout.transcript(agentIdOf(key), row); SUCCESSOR.test(path); ) {
+    const { parentSession, sessionKey, timestamp } = await firstRecord(path);
+    const name = win32.basename(typeof parentSession === 'string' && sessionKey === undefined ? parentSession : '');
+    const { kind, stem, sessionId = '' } = parseName(name) ?? {};
+    if (kind !== 'transcript' || found.has(name)) break;
+    const { sessionKey: whose = key } = await firstRecord(join(folder, `${stem}.trajectory.jsonl`));
+    if (whose !== key) break;
+    found.set(name, {
+      transcriptId: `${sessionId}:${name}`,
+      sessionId,
+      startedAt: row.sessionStartedAt,
+      endedAt: Date.parse(String(timestamp)) || row.updatedAt,
+    });
+    path = join(folder, name);
+  }
+  return [...found.values()].reverse();
+}
+
+/** What OpenClaw left of a key's earlier transcripts, oldest first. */
+export async function inheritedLineage(layout: Layout, key: string, row: SessionRow): Promise<TranscriptInfo[]> {
+  return [...(await fromHeaders(layout, key, row)), ...fromCheckpoints(row)].filter(
+    ({ sessionId }) => sessionId !== row.sessionId,
+  );
+}
+
 /** A key's earlier transcripts, newest first. File names do not say whose a transcript was, so each key has a log. */
-export async function readLineage(log: string, row: SessionRow | undefined): Promise<TranscriptInfo[]> {
-  const all = [...(row ? fromCheckpoints(row) : []), ...((await readLog(log)) as TranscriptInfo[])];
+export async function readLineage(layout: Layout, key: string, row: SessionRow | undefined): Promise<TranscriptInfo[]> {
+  const all = [
+    ...(row ? await inheritedLineage(layout, key, row) : []),
+    ...((await readLog(layout.lineage(key))) as TranscriptInfo[]),
+  ];
   const earlier = all.filter((info) => typeof info?.transcriptId === 'string' && info.sessionId !== row?.sessionId);
   return [...new Map(earlier.map((info) => [info.sessionId, info])).values()].reverse();
 }
 
 /** Call it before the row moves on. If that never happens, the record is ignored. */
-export async function recordEnd(log: string, row: SessionRow, transcriptId: string, now: number): Promise<void> {
-  const ended: TranscriptInfo = {
-    transcriptId,
+export async function recordEnd(layout: Layout, key: string, row: SessionRow, endedAt: number): Promise<void> {
+  const ended = {
+    transcriptId: layout.transcriptId(agentIdOf(key), row),
     sessionId: row.sessionId,
     startedAt: row.sessionStartedAt,
-    endedAt: now,
+    endedAt,
   };
-  for (const info of [...fromCheckpoints(row).filter(({ sessionId }) => sessionId !== row.sessionId), ended])
-    await appendLog(log, info);
+  for (const info of [...(await inheritedLineage(layout, key, row)), ended]) await appendLog(layout.lineage(key), info);
 }

@@ -72,9 +72,7 @@ export class SessionWriter {
       throw new ThreadkeepError('NO_SESSION', `There is no session ${key}. Start it with a commit that rotates.`);
     }
 
-    if (rotation && before) {
-      await recordEnd(context.layout.lineage(key), before, context.layout.transcriptId(this.#agentId, before), at);
-    }
+    if (rotation && before) await recordEnd(context.layout, key, before, at);
     const after = { ...applyPatch({ ...before }, patch), ...place, updatedAt: at };
     await store.record(editBetween(key, before, after));
     if (rotation?.previous === 'archive' && before && oldFile)
@@ -97,7 +95,7 @@ export class SessionWriter {
   async #filesOf(row: SessionRow): Promise<Map<string, string>> {
     const { layout } = this.context;
     const folder = layout.folder(this.#agentId);
-    const ids = new Set([row, ...(await readLineage(layout.lineage(this.key), row))].map(({ sessionId }) => sessionId));
+    const ids = new Set([row, ...(await readLineage(layout, this.key, row))].map(({ sessionId }) => sessionId));
     const files = new Map([[layout.transcript(this.#agentId, row), row.sessionId]]);
     for (const name of await namesIn(folder)) {
       const { kind, sessionId = '' } = parseName(name) ?? {};

@@ -1,5 +1,5 @@
 import type { CompactionResult, Entry, Message, PlacedEntry } from '@threadkeep/sdk';
-import { entryMessage, promptTokens, trimResult, trimsIn } from '@threadkeep/transcript';
+import { entryMessage, isInterrupted, promptTokens, trimResult, trimsIn } from '@threadkeep/transcript';
 import { markOf } from './marks.js';
 
 /** The size of the context at one item of the conversation. */
@@ -36,7 +36,7 @@ export class Outline {
   readonly #uncounted = new Map<string, Message>();
 
   constructor(
-    overhead: number,
+    private readonly overhead: number,
     private readonly count: (message: Message) => number,
   ) {
     this.#tokens = overhead;
@@ -62,7 +62,8 @@ export class Outline {
   #measure({ id, timestamp }: Entry, message: Message, index: number): void {
     const reported = message.role === 'assistant' ? promptTokens(message.usage) : 0;
     this.#uncounted.set(id, message);
-    if (message.role !== 'assistant') return;
+    // A note that a gateway put in, or a call that failed, answered no prompt.
+    if (message.role !== 'assistant' || message.model === 'gateway-injected' || isInterrupted(message)) return;
     this.isEstimated ||= reported === 0;
     this.#tokens =
       reported > 0
@@ -73,13 +74,14 @@ export class Outline {
   }
 
   #compacted(
-    { id, tokensBefore, details, firstKeptEntryId, timestamp }: Extract<Entry, { type: 'compaction' }>,
+    { id, summary, tokensBefore, details, firstKeptEntryId, timestamp }: Extract<Entry, { type: 'compaction' }>,
     index: number,
   ): void {
     const { provider, reason, degraded, tokensAfter } = (details ?? {}) as Partial<CompactionResult>;
     const [from, to] = [this.compactions.at(-1)?.to ?? 0, this.indexes.get(firstKeptEntryId) ?? index];
     this.compactions.push({ id, index, provider, reason, degraded, tokensBefore, tokensAfter, from, to });
-    this.#tokens = tokensAfter ?? 0;
+    this.#tokens =
+      tokensAfter ?? this.overhead + this.count({ role: 'compactionSummary', summary, tokensBefore, timestamp: 0 });
     this.#uncounted.clear();
     const time = Date.parse(timestamp) || 0;
     if (tokensAfter !== undefined)

@@ -8,6 +8,15 @@ const CACHED_ITEMS = 500_000;
 const COUNTED_BYTES = 4_000_000;
 const CHARS_PER_TOKEN = 3.5;
 
+/** A successor starts with at most a window's worth of its parent's entries. */
+const MOST_COPIED = 20_000;
+
+interface Stretch {
+  transcriptId: string;
+  /** The position of its last entry that counts. */
+  last: number;
+}
+
 interface Reading {
   outline: Outline;
   transcriptId: string;
@@ -70,9 +79,12 @@ export class Outlines {
       : { outline: new Outline(empty?.size.tokens ?? 0, count), transcriptId: '', position: 0 };
 
     const pause = pacer();
-    for (const transcriptId of isCurrent ? [known.transcriptId] : await this.#chain(key)) {
+    for (const { transcriptId, last } of isCurrent
+      ? [{ transcriptId: known.transcriptId, last: Infinity }]
+      : await this.#chain(key)) {
       if (transcriptId !== reading.transcriptId) Object.assign(reading, { transcriptId, position: 0 });
       for await (const placed of this.host.use('storage').scanFrom({ key, transcriptId }, reading.position)) {
+        if (placed.position > last) break;
         reading.outline.add(transcriptId, placed);
         reading.position = placed.position;
         await pause();
@@ -82,20 +94,29 @@ export class Outlines {
     return reading.outline;
   }
 
-  /** The current transcript and those that compactions rotated it from, oldest first. A reset or a restore starts afresh. */
-  async #chain(key: string): Promise<string[]> {
+  /** The transcripts that the current one grew from, oldest first, each as far as the next one took it over. A reset starts afresh. */
+  async #chain(key: string): Promise<Stretch[]> {
     const storage = this.host.use('storage');
-    const chain: string[] = [];
-    let later: Set<string> | undefined;
-    for (const { transcriptId } of await storage.transcripts(key)) {
-      const { branch, header } = await storage.readContext({ key, transcriptId });
-      const leaf = branch.at(-1);
-      if (later && !(leaf && later.has(leaf.id))) break;
-      chain.unshift(transcriptId);
-      if (!header?.parentSession) break;
-      later = new Set();
-      for await (const { entry } of storage.scanFrom({ key, transcriptId }, 0))
-        if (later.add(entry.id).size > branch.length + 10_000) break;
+    const [current, ...earlier] = await storage.transcripts(key);
+    const chain: Stretch[] = current ? [{ transcriptId: current.transcriptId, last: Infinity }] : [];
+    const pause = pacer();
+    const ids = new Set<string>();
+    for (let later = chain[0]; later; ) {
+      const ref = { key, transcriptId: later.transcriptId };
+      const { parentSession = '' } = (await storage.readContext(ref)).header ?? {};
+      const [parent] = earlier
+        .splice(0, earlier.findIndex(({ sessionId }) => parentSession.includes(sessionId)) + 1)
+        .slice(-1);
+      if (!parent) break;
+      const most = ids.size + MOST_COPIED;
+      for await (const { entry, position } of storage.scanFrom(ref, 0))
+        if (position > later.last || ids.add(entry.id).size === most) break;
+      later = { transcriptId: parent.transcriptId, last: -1 };
+      for await (const { entry, position } of storage.scanFrom({ key, transcriptId: parent.transcriptId }, 0)) {
+        if (ids.has(entry.id)) later.last = position;
+        await pause();
+      }
+      chain.unshift(later);
     }
     return chain;
   }

@@ -13,6 +13,8 @@ async function printLink({ stateDir, json }: GlobalFlags): Promise<void> {
       'NO_GATEWAY',
       'No gateway serves this state directory. Start one with "threadkeep gateway", or see a sample with "threadkeep replay --open".',
     );
+  if ((await fetch(consoleLink({ url: presence.url }))).status === 404)
+    throw new ThreadkeepError('NO_CONSOLE', 'The console is turned off. Set gateway.controlUi.enabled to true.');
   report({ url: consoleLink(presence) }, json, ({ url }) => url);
 }
 

@@ -3,10 +3,12 @@ import { InvalidArgumentError } from 'commander';
 
 /** Parses a flag's value as a whole number of at least `least`. */
 export const wholeNumber =
-  (least: number) =>
+  (least: number, most: number = Infinity) =>
   (text: string): number => {
-    if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number of ${least} or more.`);
+    if (/^\d{1,15}$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(
+      `Give a whole number ${most === Infinity ? `of ${least} or more` : `from ${least} to ${most}`}.`,
+    );
   };
 
 export const limit = (text: string): number => (text === 'all' ? 1e15 : wholeNumber(1)(text));

@@ -56,6 +56,6 @@ export function addGateway(program: Command): void {
   program
     .command('gateway')
     .description('run the gateway: the server, channels, schedules and maintenance')
-    .option('--port <n>', 'the port (default: gateway.port, or 18789)', wholeNumber(0))
+    .option('--port <n>', 'the port (default: gateway.port, or 18789)', wholeNumber(0, 65_535))
     .action((_flags, command: Command) => runGateway(command.optsWithGlobals()));
 }

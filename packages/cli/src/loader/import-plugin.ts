@@ -27,7 +27,14 @@ function manifestOf(url: string): { id?: string; configSchema?: object } {
 async function pluginAt(url: string): Promise<Plugin> {
   const module = await withDeadline(
     { ms: IMPORT_TIMEOUT_MS, what: 'Its import' },
-    () => import(url) as Promise<{ default?: unknown }>,
+    () =>
+      import(url).catch((error: unknown) =>
+        Promise.reject(
+          error instanceof SyntaxError
+            ? new Error(`${error.message}. "node --check ${fileURLToPath(url)}" may show where.`)
+            : error,
+        ),
+      ) as Promise<{ default?: unknown }>,
   );
   // CommonJS that was compiled from a default export has it one level deeper.
   const exported = valueAt(module, ['default', 'default']) ?? module.default ?? module;

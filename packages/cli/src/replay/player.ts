@@ -76,7 +76,8 @@ export class Player {
       complete: async (request, options) => {
         // Only the runner streams. Anything else is a summariser, which a recording cannot answer.
         const step = options?.onText && this.#steps.shift();
-        if (!step) throw new ThreadkeepError('NO_MODEL', 'A replay is offline, and has no model to summarise with.');
+        if (!step)
+          throw new ThreadkeepError('NO_MODEL', 'A replay is offline, and has no model to answer or summarise with.');
         this.#current = step;
         this.requests.push(countPrompt(request, api.use('tokenizer')));
         // The recorded usage describes another context.

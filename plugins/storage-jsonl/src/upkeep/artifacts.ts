@@ -5,7 +5,7 @@ import { pacer } from '@threadkeep/transcript';
 import { ifMissing } from '../disk/errors.js';
 import { isStale } from '../disk/file-lock.js';
 import { isInside, type Layout, namesIn } from '../layout.js';
-import { fromCheckpoints, readLineage } from '../lineage.js';
+import { inheritedLineage, readLineage } from '../lineage.js';
 import type { Store } from '../store/store.js';
 import { STALE_AFTER_MS } from '../transcript/write-locks.js';
 import { damageOf } from './damage.js';
@@ -27,9 +27,7 @@ async function findOwners(layout: Layout, folder: string, rows: readonly KeyedRo
     owners.current.set(relative(folder, layout.transcript(agentIdOf(key), row)), key);
     owners.earlier.set(row.sessionId, key);
     const hasLog = logs.size > 0 && logs.has(basename(layout.lineage(key)));
-    for (const { sessionId, transcriptId } of hasLog
-      ? await readLineage(layout.lineage(key), row)
-      : fromCheckpoints(row)) {
+    for (const { sessionId, transcriptId } of await (hasLog ? readLineage : inheritedLineage)(layout, key, row)) {
       owners.earlier.set(sessionId, key).set(transcriptId.slice(sessionId.length + 1).replace(/\.jsonl$/, ''), key);
     }
     for (const [copy] of JSON.stringify(row.compactionCheckpoints ?? '').matchAll(

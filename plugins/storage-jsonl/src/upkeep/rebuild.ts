@@ -1,12 +1,10 @@
 import { existsSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { dirname, join, win32 } from 'node:path';
-import { agentIdOf, type KeyedRow } from '@threadkeep/sdk';
-import { publish, withFile } from '../disk/durable.js';
-import { ifMissing } from '../disk/errors.js';
-import { linesForward } from '../disk/lines.js';
+import type { KeyedRow } from '@threadkeep/sdk';
+import { publish } from '../disk/durable.js';
+import { firstRecord } from '../disk/first-record.js';
 import type { Patience } from '../disk/mutex.js';
-import { isFields, tryJson } from '../json.js';
 import type { Layout } from '../layout.js';
 import { recordEnd } from '../lineage.js';
 import { editBetween, newestFirst } from '../store/edits.js';
@@ -15,15 +13,6 @@ import { damagedPath, readCopy } from '../store/snapshot.js';
 import { surveyFolder } from './artifacts.js';
 import { damagedCopies, isUnreadable } from './damage.js';
 import { parseName } from './names.js';
-
-async function firstRecord(path: string): Promise<Record<string, unknown>> {
-  const record = await withFile(path, 'r', async (file) => {
-    for await (const { text = '' } of linesForward(file, (await file.stat()).size))
-      if (text.trim()) return tryJson(text);
-    return undefined;
-  }).catch(ifMissing);
-  return isFields(record) ? record : {};
-}
 
 /** A row for a transcript. Our headers name their key; for OpenClaw's, the trajectory beside it may. */
 async function rowFor(folder: string, name: string, agentId: string): Promise<KeyedRow & { parent: string }> {
@@ -85,8 +74,7 @@ export async function rebuildStore(
       if (await store.get(keyed.key)) earlier.unshift(keyed);
       else await add(keyed);
     }
-    for (const { key, row } of earlier)
-      await recordEnd(layout.lineage(key), row, layout.transcriptId(agentIdOf(key), row), row.updatedAt);
+    for (const { key, row } of earlier) await recordEnd(layout, key, row, row.updatedAt);
   } finally {
     owner.leave();
   }
