@@ -3,6 +3,7 @@ import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { readStoreFile } from '@threadkeep/storage-jsonl';
 import { manualClock } from '@threadkeep/testkit';
+import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { tempDir } from '../support/files.js';
 import { chain, emptyState, KEY, open, readJson, start, stateWith } from './support.js';
@@ -47,6 +48,24 @@ describe('S2 S3 the store file', () => {
     expect(await readStoreFile(store)).toMatchObject([{ key: KEY, row: { label: 'x' } }]);
     await eventually(() => expect(existsSync(journal)).toBe(false));
     expect(readJson(store)[KEY]).toMatchObject({ label: 'x', theirs: null });
+  });
+
+  it('keeps every other row, whatever the layout of the file that it read', async () => {
+    const rows = fc.dictionary(fc.string({ unit: 'grapheme' }), fc.jsonValue(), { maxKeys: 6 });
+    const layouts = [0, 1, 2, 2, 2, 4, '\t'].map((indent) => (value) => JSON.stringify(value, null, indent));
+    const flattened = (value) => JSON.stringify(value, null, 2).replace(/\n +/g, '\n  ');
+    await fc.assert(
+      fc.asyncProperty(rows, rows, fc.constantFrom(...layouts, flattened), async (before, after, layout) => {
+        const { stateDir, store } = stateWith();
+        writeFileSync(store, layout({ ...before, [KEY]: { sessionId: 's1', updatedAt: 1 }, ...after }));
+        const expected = readJson(store);
+        const { commit, close } = await open({ stateDir });
+        expected[KEY] = await commit({ patch: { label: 'x' } });
+        await close();
+        expect(readJson(store)).toEqual(expected);
+      }),
+      { seed: 3, numRuns: 60 },
+    );
   });
 
   it('is only read by readers', async () => {

@@ -10,7 +10,7 @@ const PRIVATE_FOLDER = 0o700;
 const RENAME_ATTEMPTS = 8;
 
 /** A file's content, whole or in pieces. */
-export type Content = string | Buffer | Iterable<string> | AsyncIterable<string | Buffer>;
+export type Content = string | Buffer | Iterable<string> | AsyncIterable<string>;
 
 export async function withFile<Result>(
   path: string,
@@ -50,10 +50,10 @@ export async function ensureFolder(path: string): Promise<void> {
 }
 
 /** Writes and syncs a file that is yet to be renamed into place, and returns its stamp. */
-export async function stage(path: string, content: Content): Promise<string> {
+export async function stage(path: string, content: Content | ((file: FileHandle) => Promise<void>)): Promise<string> {
   try {
     return await withFile(path, 'w', async (file) => {
-      await writeFile(file, content);
+      await (typeof content === 'function' ? content(file) : writeFile(file, content));
       await file.datasync();
       return stampOf(await file.stat());
     });

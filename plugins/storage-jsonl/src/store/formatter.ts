@@ -1,7 +1,9 @@
+import type { FileHandle } from 'node:fs/promises';
 import { pacer } from '@threadkeep/transcript';
 import type { Rows } from './edits.js';
 
-const ROWS_PER_WRITE = 800;
+const ROW_START = Buffer.from(',\n  "');
+const ROWS_PER_WRITE = 4096;
 
 function encode(key: string, row: unknown): Buffer {
   const text = `,\n  ${JSON.stringify(key)}: ${JSON.stringify(row, null, 2).replaceAll('\n', '\n  ')}`;
@@ -11,20 +13,43 @@ function encode(key: string, row: unknown): Buffer {
   return bytes;
 }
 
+/** Each row's bytes in a file of plain JSON that is laid out as we write it; undefined for any other layout. */
+function splitRows(file: Buffer, keys: readonly string[]): Map<string, Buffer> | undefined {
+  const rows = new Map<string, Buffer>();
+  let start = 0;
+  for (const key of keys) {
+    const opening = `${start === 0 ? '{' : ','}\n  ${JSON.stringify(key)}: `;
+    const next = file.indexOf(ROW_START, start + 1);
+    const end = next < 0 ? file.lastIndexOf('\n}') : next;
+    if (end < start || file.toString('utf8', start, start + Buffer.byteLength(opening)) !== opening) return undefined;
+    // The first and the last are encoded anew, since they touch the file's braces.
+    rows.set(key, file.subarray(start, end));
+    start = end;
+  }
+  return file.includes(ROW_START, start) ? undefined : rows;
+}
+
 /** Turns a store's rows into its file. It keeps each row's bytes, so only the rows that changed are encoded again. */
 export class Formatter {
-  readonly #encoded = new Map<string, Buffer>();
-  #changed: Set<string> | undefined;
+  #encoded = new Map<string, Buffer>();
+  #changed = new Set<string>();
+  #source?: { file?: Buffer; keys: string[] };
 
-  constructor(private readonly rows: Rows) {}
-
-  touch(key: string): void {
-    this.#changed?.add(key);
+  /** @param file The plain JSON that the rows were just read from. Report every later change with `touch`. */
+  constructor(
+    private readonly rows: Rows,
+    file?: Buffer,
+  ) {
+    this.#source = { file, keys: [...rows.keys()] };
   }
 
-  /** The file, in pieces. A row that changes meanwhile may appear in its later state, which replaying the journal allows for. */
-  async *format(): AsyncGenerator<Buffer | string> {
-    const [changed, pause] = [this.#changed ?? [...this.rows.keys()], pacer()];
+  touch(key: string): void {
+    this.#changed.add(key);
+  }
+
+  /** A row that changes meanwhile may appear in its later state, which replaying the journal allows for. */
+  async write(file: FileHandle): Promise<void> {
+    const [changed, pause] = [[...this.#unencoded(), ...this.#changed], pacer()];
     this.#changed = new Set();
     for (const key of changed) {
       if (this.rows.has(key)) this.#encoded.set(key, encode(key, this.rows.get(key)));
@@ -32,10 +57,25 @@ export class Formatter {
       await pause();
     }
     const all = [...this.#encoded.values()];
-    yield '{';
     // The first row goes without its comma.
-    for (let start = 0; start < all.length; start += ROWS_PER_WRITE)
-      yield Buffer.concat(all.slice(start, start + ROWS_PER_WRITE)).subarray(start === 0 ? 1 : 0);
-    yield '\n}\n';
+    all.splice(0, 1, Buffer.from('{'), all[0]?.subarray(1) ?? Buffer.from(' '));
+    all.push(Buffer.from('\n}\n'));
+    for (let start = 0; start < all.length; start += ROWS_PER_WRITE) {
+      const pieces = all.slice(start, start + ROWS_PER_WRITE);
+      const { bytesWritten } = await file.writev(pieces);
+      // On a full disk the write ends short, and only the next one says why.
+      if (bytesWritten < pieces.reduce((sum, { length }) => sum + length, 0))
+        await file.writeFile(Buffer.concat(pieces).subarray(bytesWritten));
+    }
+  }
+
+  /** Before the first write, takes over what it can from the file, and returns the keys that are left. */
+  #unencoded(): string[] {
+    const { file, keys = [] } = this.#source ?? {};
+    const found = file && splitRows(file, keys);
+    this.#source = undefined;
+    if (!found) return keys;
+    this.#encoded = found;
+    return [...keys.slice(0, 1), ...keys.slice(-1)];
   }
 }

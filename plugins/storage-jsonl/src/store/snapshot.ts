@@ -11,13 +11,15 @@ const ROW_START = /(?="agent:[^"]*"\s*:\s*\{)/;
 /** What a store file holds or, if it is damaged, what could be recovered. */
 export interface Snapshot {
   rows: Rows;
+  /** The file, if it is plain JSON. */
+  plain?: Buffer;
   /** The damaged file, and where to keep it before it is replaced. */
   damaged?: { bytes: Buffer; keepAt: string; isMissing?: boolean };
 }
 
 /** JSON5 forgives what people type, such as a trailing comma or a comment, but is far slower. */
-function parse(text: string): Rows | undefined {
-  const value = tryJson(text) ?? tryJson(text, JSON5.parse);
+function parse(text: string, strict: unknown = tryJson(text)): Rows | undefined {
+  const value = strict ?? tryJson(text, JSON5.parse);
   return isFields(value) ? new Map(Object.entries(value)) : undefined;
 }
 
@@ -62,8 +64,9 @@ export async function readSnapshot(paths: StorePaths, known: Rows): Promise<Snap
   const bytes = await readFile(paths.snapshot).catch(ifMissing);
   if (!bytes) return readMissing(paths);
   const text = new TextDecoder().decode(bytes);
-  const parsed = parse(text);
-  if (parsed) return { rows: parsed };
+  const strict = tryJson(text);
+  const parsed = parse(text, strict);
+  if (parsed) return { rows: parsed, plain: strict ? bytes : undefined };
 
   const rows = new Map(known);
   const timeOf = (row: unknown): number => (isRow(row) ? row.updatedAt : -Infinity);

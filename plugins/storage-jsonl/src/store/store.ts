@@ -1,7 +1,8 @@
-import { constants, copyFile, rm } from 'node:fs/promises';
+import { constants, copyFile, open, rm } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type KeyedRow, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 import { publish, replaceFile, stage } from '../disk/durable.js';
+import { ifMissing } from '../disk/errors.js';
 import { Mutex } from '../disk/mutex.js';
 import { MISSING, stampAt } from '../disk/stamp.js';
 import { applyEdit, type Edit, isRow, newestFirst, type Rows, undoneEdits } from './edits.js';
@@ -108,9 +109,11 @@ export class Store {
       const [seen, damaged, count] = [this.#seen, this.#damaged, this.#unsaved.length];
       if (count === 0 && !damaged) return;
       if (damaged) await replaceFile(damaged.keepAt, damaged.bytes);
-      const stamp = await stage(staged, this.#formatter.format());
+      const stamp = await stage(staged, (file) => this.#formatter.write(file));
       const isCopied = !isBusy() || performance.now() > this.#lastGoodAt + LAST_GOOD_MS;
       if (isCopied) await copyFile(staged, `${lastGood}.tmp`, constants.COPYFILE_FICLONE);
+      // While the old file is open, the rename does not have to free it. Windows cannot replace an open file.
+      const old = process.platform === 'win32' ? undefined : await open(snapshot, 'r').catch(ifMissing);
       done = await this.#exclusively(async () => {
         // If a person has saved the file meanwhile, merge again.
         if (!(await publish(staged, snapshot, () => this.#seen === seen && !this.#isStale()))) return false;
@@ -119,7 +122,7 @@ export class Store {
         this.#saved = [...new Set([...this.#saved, ...this.#unsaved.splice(0, count)])].slice(-REMEMBERED_EDITS);
         await this.#journal.restart(this.#unsaved);
         return true;
-      });
+      }).finally(() => old?.close());
       if (!done) await rm(staged);
       else if (isCopied) await publish(`${lastGood}.tmp`, lastGood).then(() => (this.#lastGoodAt = performance.now()));
     }
@@ -147,18 +150,22 @@ export class Store {
     const seen = { journal: stampAt(paths.journal), snapshot: stampAt(paths.snapshot) };
     // The journal comes first: if its owner saves between the two reads, edits are seen twice, not missed.
     const journalled = this.#owned ? this.#unsaved : await readJournal(paths.journal, this.warn);
-    const { rows, damaged } = await readSnapshot(paths, this.#rows);
+    const { rows, damaged, plain } = await readSnapshot(paths, this.#rows);
     if (damaged || (rows.size === 0 && this.#rows.size > 0 && this.#seen?.snapshot !== MISSING)) {
       await sleep(EDITOR_SAVE_MS);
       if (stampAt(paths.snapshot) !== seen.snapshot) return this.#load();
     }
 
     const unsaved = [...new Set([...undoneEdits(rows, this.#saved), ...journalled])];
-    for (const edit of unsaved) applyEdit(rows, edit);
+    const formatter = new Formatter(rows, plain);
+    for (const edit of unsaved) {
+      applyEdit(rows, edit);
+      formatter.touch(edit.key);
+    }
     if (damaged) this.#reportDamage(rows.size, damaged);
     else this.#reportRemovals(rows);
     [this.#rows, this.#damaged, this.#unsaved, this.#seen] = [rows, damaged, unsaved, seen];
-    this.#formatter = new Formatter(rows);
+    this.#formatter = formatter;
     await this.#journal.close();
   }
 
