@@ -99,6 +99,14 @@ describe('the workspace', () => {
     expect(requests[0].system).toMatch(/\n\nBe brief\.\nNever send mail\.$/);
   });
 
+  test('a file that is not UTF-8 is refused, so that the agent cannot write it back garbled', async () => {
+    const { use, folder, kernel } = await agent();
+    writeFileSync(join(folder, 'menu.txt'), 'Café.', 'latin1');
+    expect(await use('read', { path: 'menu.txt' })).toEqual({ failed: true, text: expect.stringContaining('utf-8') });
+    writeFileSync(join(folder, 'AGENTS.md'), '\ufeffNever send mail.', 'utf16le');
+    expect((await kernel.handle({ text: 'Hello' })).error?.message).toMatch(/AGENTS\.md.*utf-8/);
+  });
+
   test.each([
     ['ro', ['read', 'list']],
     ['none', []],

@@ -180,6 +180,27 @@ describe('S4 damage', () => {
     expect(warnings).toEqual([expect.stringContaining(kept)]);
   });
 
+  it('keeps the original of a store that was saved as ANSI', async () => {
+    const { stateDir, store, folder } = stateWith(undefined, { label: 'Café' });
+    const original = Buffer.from(readFileSync(store, 'utf8'), 'latin1');
+    writeFileSync(store, original);
+    const { say, close, warnings } = await open({ stateDir });
+    await say('c');
+    await close();
+    expect(readFileSync(allFiles(folder).find((path) => path.includes('.damaged-'))!)).toEqual(original);
+    expect(warnings).toEqual([expect.stringContaining('UTF-8')]);
+  });
+
+  it('leaves a document that was saved as ANSI as it is', async () => {
+    const { stateDir } = emptyState();
+    const { storage } = await open({ stateDir });
+    await storage.updateDocument('cron/jobs', () => ({}));
+    const file = join(stateDir, 'cron/jobs.json');
+    writeFileSync(file, '{"name":"Café"}', 'latin1');
+    await expect(storage.updateDocument('cron/jobs', (jobs) => jobs)).rejects.toThrow(/jobs\.json.*utf-8/);
+    expect(readFileSync(file, 'latin1')).toBe('{"name":"Café"}');
+  });
+
   it('F45 recovers an emptied store from the last one written', async () => {
     const { stateDir, store } = stateWith();
     const first = await open({ stateDir });

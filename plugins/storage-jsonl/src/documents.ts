@@ -14,7 +14,7 @@ const STALE_LOCK_MS = 60_000;
 export async function readDocument(path: string): Promise<unknown> {
   const bytes = await readFile(path).catch(ifMissing);
   try {
-    return bytes && JSON5.parse(new TextDecoder().decode(bytes));
+    return bytes && JSON5.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
   } catch (error) {
     throw new ThreadkeepError(
       'DOCUMENT_DAMAGED',

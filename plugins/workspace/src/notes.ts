@@ -14,8 +14,9 @@ export function orIfMissing<Value>(fallback: Value): (error: NodeJS.ErrnoExcepti
 /** Daily notes as Markdown files in each key's folder. */
 export function fileNotes(areaOf: (route: Route) => Area): Omit<Workspace, 'access'> {
   const notePath = (route: Route, date: string): string => `${notesFolder(route)}/${date}.md`;
+  // A crash may tear an append inside a character, and that must not stop the day's later notes.
   const readNote = async (route: Route, date: string): Promise<string> =>
-    readText(await areaOf(route).locate(notePath(route, date))).catch(orIfMissing(''));
+    readText(await areaOf(route).locate(notePath(route, date)), { fatal: false }).catch(orIfMissing(''));
   return {
     notePath,
     readNote,

@@ -25,11 +25,11 @@ async function onPath(path: string, work: () => Promise<string>): Promise<string
 }
 
 /** A file's text. Anything but a regular file is refused, since a pipe would never end. */
-export async function readText(file: string): Promise<string> {
+export async function readText(file: string, { fatal }: { fatal: boolean } = { fatal: true }): Promise<string> {
   const stats = await stat(file);
   if (!stats.isFile()) throw new Error('That is not a file.');
   if (stats.size > MAX_FILE_BYTES) throw new Error(`The file has ${stats.size} bytes; the limit is ${MAX_FILE_BYTES}.`);
-  return new TextDecoder().decode(await readFile(file));
+  return new TextDecoder('utf-8', { fatal }).decode(await readFile(file));
 }
 
 const path = z.string().describe('Relative to the workspace');

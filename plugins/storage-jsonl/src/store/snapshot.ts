@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import JSON5 from 'json5';
@@ -66,12 +67,15 @@ export async function readSnapshot(paths: StorePaths, known: Rows): Promise<Snap
   const text = new TextDecoder().decode(bytes);
   const strict = tryJson(text);
   const parsed = parse(text, strict);
-  if (parsed) return { rows: parsed, plain: strict ? bytes : undefined };
+  if (parsed && isUtf8(bytes)) return { rows: parsed, plain: strict ? bytes : undefined };
+  const damaged = { bytes, keepAt: damagedPath(paths, bytes) };
+  // The letters that did not decode are only in the original.
+  if (parsed) return { rows: parsed, damaged };
 
   const rows = new Map(known);
   const timeOf = (row: unknown): number => (isRow(row) ? row.updatedAt : -Infinity);
   for (const [key, row] of await readCopy(paths.lastGood))
     if (!(timeOf(known.get(key)) >= timeOf(row))) rows.set(key, row);
   salvage(text, rows);
-  return { rows, damaged: { bytes, keepAt: damagedPath(paths, bytes) } };
+  return { rows, damaged };
 }
