@@ -37,11 +37,17 @@ export const renderMessage = (message: Message): string => wrap(tagOf(message), 
 /** Tokens for a pair of tags. */
 const TAG_TOKENS = 12;
 
+interface Piece {
+  text: string;
+  tokens: number;
+}
+
 /** A message as tagged text. One too large for a stage comes in pieces, each with its tag. */
-function* renderPieces(message: Message, maxTokens: number, countTokens: (text: string) => number): Generator<string> {
+function* renderPieces(message: Message, maxTokens: number, countTokens: (text: string) => number): Generator<Piece> {
   for (let rest = toModelMessage(message) ? bodyOf(message) : ''; rest; ) {
     const piece = fittingPrefix(rest, Math.max(maxTokens - TAG_TOKENS, TAG_TOKENS), countTokens);
-    yield wrap(tagOf(message), piece);
+    // Counting is most of a compaction's work, and the tokenizer still remembers the text without its tags.
+    yield { text: wrap(tagOf(message), piece), tokens: countTokens(piece) + TAG_TOKENS };
     rest = rest.slice(piece.length);
   }
 }
@@ -57,7 +63,7 @@ export async function renderInStages(
 ): Promise<string[]> {
   const stages: string[] = [];
   let used = Infinity;
-  const add = ({ text, tokens }: { text: string; tokens: number }): void => {
+  const add = ({ text, tokens }: Piece): void => {
     const fits = used + tokens <= maxTokens;
     stages.push(fits ? stages.pop() + text : text);
     used = fits ? used + tokens : tokens;
@@ -66,10 +72,10 @@ export async function renderInStages(
   const pause = pacer();
   const boundaries = safeBoundaries(messages);
   for (const [index, start] of boundaries.entries()) {
-    const pieces: { text: string; tokens: number }[] = [];
+    const pieces: Piece[] = [];
     for (const message of messages.slice(start, boundaries[index + 1])) {
-      for (const text of renderPieces(message, maxTokens, countTokens)) {
-        pieces.push({ text, tokens: countTokens(text) });
+      for (const piece of renderPieces(message, maxTokens, countTokens)) {
+        pieces.push(piece);
         await pause();
       }
     }
