@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test, vi } from 'vitest';
-import { gate, words } from '../support/kernel.js';
+import { gate, MAIN, words } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
 import { bootWire, fetchTool, wireText } from '../support/wire.js';
 
@@ -85,6 +85,19 @@ describe('C3 overflow', () => {
       { kind: 'error', text: expect.stringMatching(/35,\d{3} tokens.*32,000-token window/) },
     ]);
     expect(app.server.requests).toHaveLength(1);
+  });
+
+  test('F01 a message that nearly fills the window does not squeeze the history out of its summary', async () => {
+    const app = await bootWire({ server: { contextWindow: 32_000 } });
+    await app.say('hi');
+    const route = await app.kernel.route({ text: '' });
+    const { budget, size } = await app.kernel.hold(MAIN, (held) => app.kernel.use('compactor').inspect(held, route));
+    for (let turn = 0; turn < 4; turn++) await app.say(words(2000));
+    const { error } = await app.say(words(budget.promptLimit - size.tokens - budget.summaryTokens / 4));
+    expect(error?.message).toMatch(/too many for the 32,000-token window.*It is saved/);
+    expect((await app.say('What did that say?')).replies).toEqual(['ok']);
+    const summaries = (await app.entries()).filter(({ type }) => type === 'compaction');
+    expect(summaries[0].summary).toContain('## Exact identifiers');
   });
 
   test('F10 forty results of 5,000 tokens pass a strict 128,000-token server', async () => {

@@ -5,8 +5,8 @@ export const DEFAULT_KEEP_TOKENS = 20_000;
 const DEFAULT_RESERVE_TOKENS = 16_384;
 const DEFAULT_RESERVE_FLOOR = 20_000;
 const ANSWER_TOKENS = 8192;
-/** Below this a summary says nothing. */
-export const MIN_SUMMARY_TOKENS = 100;
+/** Below this a summary says nothing, once its appendix has had its share. */
+export const MIN_SUMMARY_TOKENS = 300;
 
 /**
  * The sizes in force for a model, given the tokens that the system prompt and tools always take.

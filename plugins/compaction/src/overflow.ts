@@ -101,7 +101,8 @@ export class OverflowGuard {
       );
     }
     const last = history(session.branch).findLast((message) => message.role !== 'compactionSummary');
-    if (last?.role === 'user' && tokenizer.countMessage(last) > free - MIN_SUMMARY_TOKENS) {
+    // The summary does not give way to one message: what it drops would be gone from every later turn.
+    if (last?.role === 'user' && tokenizer.countMessage(last) > free - budget.summaryTokens) {
       throw tooLarge(
         `The message has about ${count(tokenizer.countMessage(last))} tokens, too many for ${window}. It is saved; send it in parts, or ask about it next and a summary will be used.`,
       );
@@ -132,7 +133,7 @@ export class OverflowGuard {
     const target = {
       keepTokens: keepTokens * shrink,
       maxTokens: maxTokens * shrink,
-      summaryTokens: Math.max(MIN_SUMMARY_TOKENS, Math.floor(summaryTokens * shrink)),
+      summaryTokens: Math.floor(Math.max(Math.min(MIN_SUMMARY_TOKENS, summaryTokens), summaryTokens * shrink)),
       resultTokens: budget.contextWindow,
       lastBlockTokens: last?.role === 'user' ? Infinity : (free - summaryTokens) * shrink,
     };
@@ -145,10 +146,7 @@ export class OverflowGuard {
       reason: 'overflow',
       route: turn.route,
       session: session.snapshot(),
-      plan: {
-        ...plan,
-        summaryTokens: Math.max(MIN_SUMMARY_TOKENS, Math.min(plan.summaryTokens, free - plan.keptTokens)),
-      },
+      plan,
       tokensBefore: sizeOf(reading),
       overhead,
       signal: turn.signal,
