@@ -131,6 +131,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
       '@threadkeep/workspace':
         specifier: workspace:*
         version: link:../../plugins/workspace
@@ -213,6 +216,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
       pino:
         specifier: ^10.4.0
         version: 10.4.0
@@ -256,8 +262,20 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
 
   packages/transcript:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
+
+  packages/util:
     dependencies:
       '@threadkeep/sdk':
         specifier: workspace:*
@@ -268,6 +286,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/compaction:
     dependencies:
@@ -277,6 +298,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/compaction-extractive:
     dependencies:
@@ -286,6 +310,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/compaction-safeguard:
     dependencies:
@@ -295,6 +322,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/cron:
     dependencies:
@@ -304,6 +334,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
       croner:
         specifier: ^11.2.0
         version: 11.2.0
@@ -313,6 +346,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/delivery:
     dependencies:
@@ -322,6 +358,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/gateway:
     dependencies:
@@ -334,6 +373,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
       fastify:
         specifier: ^5.12.10
         version: 5.12.10
@@ -353,6 +395,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/hygiene:
     dependencies:
@@ -362,6 +407,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
       image-size:
         specifier: ^2.0.2
         version: 2.4.0
@@ -371,6 +419,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/lifecycle:
     dependencies:
@@ -380,6 +431,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/maintenance:
     dependencies:
@@ -389,6 +443,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/memory-flush:
     dependencies:
@@ -398,6 +455,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/models:
     dependencies:
@@ -425,6 +485,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/recall:
     dependencies:
@@ -434,6 +497,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
       lru-cache:
         specifier: ^11.6.8
         version: 11.6.8
@@ -446,6 +512,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/runner:
     dependencies:
@@ -455,6 +524,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/session-methods:
     dependencies:
@@ -464,6 +536,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/storage-jsonl:
     dependencies:
@@ -473,6 +548,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
       json5:
         specifier: ^2.2.3
         version: 2.2.3
@@ -488,6 +566,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
       lru-cache:
         specifier: ^11.6.8
         version: 11.6.8
@@ -507,6 +588,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
       grammy:
         specifier: ^1.46.0
         version: 1.46.0
@@ -516,6 +600,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/timeline:
     dependencies:
@@ -525,6 +612,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
       lru-cache:
         specifier: ^11.6.8
         version: 11.6.8
@@ -537,6 +627,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
       tiktoken:
         specifier: ^1.0.22
         version: 1.0.22
@@ -546,6 +639,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   test:
     devDependencies:

@@ -2,13 +2,13 @@ import {
   type HookName,
   type HookResult,
   type Hooks,
-  inTime,
   isThreadkeepError,
   type Logger,
   messageOf,
   type TapOptions,
   ThreadkeepError,
 } from '@threadkeep/sdk';
+import { inTime } from '@threadkeep/util';
 import { AsyncParallelHook, AsyncSeriesBailHook, AsyncSeriesHook, AsyncSeriesWaterfallHook } from 'tapable';
 
 /** How each hook combines its taps, and whether a tap's failure reaches the caller or only the log. */

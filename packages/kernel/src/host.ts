@@ -1,17 +1,15 @@
 import {
   type Clock,
-  checkMessage,
-  conversationOf,
   type HandleOptions,
   type Host,
   type InboundMessage,
-  Lanes,
   type Logger,
   messageOf,
   type Route,
   ThreadkeepError,
   type TurnResult,
 } from '@threadkeep/sdk';
+import { checkMessage, conversationOf, Lanes } from '@threadkeep/util';
 import type { Activity } from './activity.js';
 import type { Generation } from './generation.js';
 import { readSession, withSession } from './session.js';

@@ -9,8 +9,8 @@ import {
   type Registries,
   type Slots,
   ThreadkeepError,
-  withDeadline,
 } from '@threadkeep/sdk';
+import { withDeadline } from '@threadkeep/util';
 import type { Settings } from './config.js';
 import { HOOK_NAMES, type TapRecord } from './hooks.js';
 

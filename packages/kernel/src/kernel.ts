@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Clock, type Host, Lanes, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import { type Clock, type Host, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
 import { Activity } from './activity.js';
 import { type Config, parseSettings } from './config.js';
 import { Generation } from './generation.js';

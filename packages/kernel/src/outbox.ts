@@ -1,4 +1,5 @@
-import { type Delivery, type HandleOptions, type Host, messageOf, type Turn, inTime } from '@threadkeep/sdk';
+import { type Delivery, type HandleOptions, type Host, messageOf, type Turn } from '@threadkeep/sdk';
+import { inTime } from '@threadkeep/util';
 import type { Generation } from './generation.js';
 
 const DELIVERY_TIMEOUT_MS = 120_000;

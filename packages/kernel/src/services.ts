@@ -1,11 +1,5 @@
-import {
-  isThreadkeepError,
-  type Logger,
-  messageOf,
-  type StopService,
-  ThreadkeepError,
-  withDeadline,
-} from '@threadkeep/sdk';
+import { isThreadkeepError, type Logger, messageOf, type StopService, ThreadkeepError } from '@threadkeep/sdk';
+import { withDeadline } from '@threadkeep/util';
 import type { Instance } from './instance.js';
 
 const TIMEOUT_MS = 30_000;

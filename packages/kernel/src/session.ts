@@ -5,7 +5,6 @@ import {
   type Entry,
   type EntryDraft,
   type Host,
-  Lanes,
   type Session,
   type SessionChange,
   type Snapshot,
@@ -13,6 +12,7 @@ import {
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { keptBranch } from '@threadkeep/transcript';
+import { Lanes } from '@threadkeep/util';
 
 /** One sync ends many sessions' commits. They go on one at a time, so that a crowd does not hold the event loop. */
 const turnstile = new Lanes();

@@ -9,9 +9,9 @@ import {
   type Turn,
   type TurnOutcome,
   type TurnResult,
-  untilAborted,
 } from '@threadkeep/sdk';
 import { isInterrupted, outgoingMessages, textOf } from '@threadkeep/transcript';
+import { untilAborted } from '@threadkeep/util';
 import type { Generation } from './generation.js';
 import { progressOf, userMessage } from './inbound.js';
 import { Outbox } from './outbox.js';

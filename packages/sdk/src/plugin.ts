@@ -66,6 +66,3 @@ export function definePlugin<
 
 /** The version of this contract, and of the kernel and plugins released with it. */
 export const VERSION: string = '0.1.0';
-
-/** The version fields of a plugin that is released together with the kernel. */
-export const BUNDLED: Pick<Plugin, 'version' | 'kernel'> = { version: VERSION, kernel: `^${VERSION}` };

@@ -3,7 +3,6 @@ import {
   applyPatch,
   type Artifact,
   type Branch,
-  BUNDLED,
   type Change,
   type Clock,
   definePlugin,
@@ -16,10 +15,10 @@ import {
   type TranscriptHeader,
   type TranscriptInfo,
   type TranscriptRef,
-  withDeadline,
   z,
 } from '@threadkeep/sdk';
 import { entryMessage, keptBranch } from '@threadkeep/transcript';
+import { BUNDLED, withDeadline } from '@threadkeep/util';
 import { memoryQueue, type QueueData } from './memory-queue.js';
 
 interface Transcript {

@@ -6,9 +6,9 @@ import {
   type Models,
   type Plugin,
   type Usage,
-  untilAborted,
 } from '@threadkeep/sdk';
 import { assistantMessage, noUsage } from '@threadkeep/transcript';
+import { untilAborted } from '@threadkeep/util';
 
 /** One response of a scripted model. A string stands for `{ text }`. */
 export type ScriptedReply =

@@ -7,7 +7,6 @@ export * from './ledger.js';
 export * from './lineage.js';
 export * from './measure.js';
 export * from './messages.js';
-export * from './pace.js';
 export * from './reach.js';
 export * from './render.js';
 export * from './sections.js';

@@ -1,7 +1,7 @@
 import type { Message } from '@threadkeep/sdk';
+import { pacer } from '@threadkeep/util';
 import { findIdentifiers, promiseOf, searchableText } from './identifiers.js';
 import { isUserRequest, textOf } from './messages.js';
-import { pacer } from './pace.js';
 
 /** The heading of the ledger in a summary. */
 export const LEDGER_HEADING = '## Identifier ledger';

@@ -1,7 +1,7 @@
 import type { Message } from '@threadkeep/sdk';
+import { pacer } from '@threadkeep/util';
 import { safeBoundaries } from './cut.js';
 import { isUserRequest, senderLine, textOf, toModelMessage, toolCalls } from './messages.js';
-import { pacer } from './pace.js';
 import { fittingPrefix } from './text.js';
 
 const OUR_TAGS = /<(?=\/?(?:user|assistant|tool-result|event|history|notes|appendix)\b)/gi;

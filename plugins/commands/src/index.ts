@@ -1,4 +1,5 @@
-import { BUNDLED, definePlugin, type InboundMessage, type Plugin } from '@threadkeep/sdk';
+import { definePlugin, type InboundMessage, type Plugin } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { modelCommand } from './model.js';
 import { statusCommand } from './status.js';
 import { toggles } from './toggles.js';

@@ -1,4 +1,5 @@
-import { BUNDLED, definePlugin, type Plugin } from '@threadkeep/sdk';
+import { definePlugin, type Plugin } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { extractSummary } from './summary.js';
 
 /** Registers `extractive`, the compaction provider that needs no model. */

@@ -1,4 +1,4 @@
-import { BUNDLED, definePlugin, type Plugin, type SummaryPlan } from '@threadkeep/sdk';
+import { definePlugin, type Plugin, type SummaryPlan } from '@threadkeep/sdk';
 import {
   buildLedger,
   excerpt,
@@ -8,6 +8,7 @@ import {
   summaryBody,
   withAppendix,
 } from '@threadkeep/transcript';
+import { BUNDLED } from '@threadkeep/util';
 import { instructionsFor } from './instructions.js';
 import { createProvider } from './provider.js';
 import { quoteRequest, quoteTurns, withoutRepeats } from './quotes.js';

@@ -1,4 +1,5 @@
-import { BUNDLED, definePlugin, type Plugin } from '@threadkeep/sdk';
+import { definePlugin, type Plugin } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { guardBytes } from './byte-guard.js';
 import { Gauge } from './gauge.js';
 import { Jobs } from './jobs.js';

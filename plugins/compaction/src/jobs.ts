@@ -5,11 +5,11 @@ import {
   type Route,
   type Session,
   ThreadkeepError,
-  untilAborted,
 } from '@threadkeep/sdk';
+import { untilAborted } from '@threadkeep/util';
 import { commitCompaction, type Proposal, rotateToSuccessor, stillApplies } from './commit.js';
 import type { Settings } from './settings.js';
-import { type Summary, summarize } from './summarize.js';
+import { summarize, type Summary } from './summarize.js';
 
 /** A compaction to carry out. */
 export interface Assignment extends Proposal {

@@ -6,10 +6,9 @@ import {
   type Snapshot,
   type SummarizeParams,
   ThreadkeepError,
-  untilAborted,
-  withDeadline,
 } from '@threadkeep/sdk';
 import { fitSummary } from '@threadkeep/transcript';
+import { untilAborted, withDeadline } from '@threadkeep/util';
 import type { Plan } from './plan.js';
 import type { Settings } from './settings.js';
 

@@ -1,15 +1,5 @@
-import {
-  applyCleanup,
-  BUNDLED,
-  byteSize,
-  type CleanupPlan,
-  definePlugin,
-  duration,
-  type Plugin,
-  repeat,
-  surveyStore,
-  z,
-} from '@threadkeep/sdk';
+import { byteSize, type CleanupPlan, definePlugin, duration, type Plugin, z } from '@threadkeep/sdk';
+import { applyCleanup, BUNDLED, repeat, surveyStore } from '@threadkeep/util';
 
 const SWEEP_MS = 15 * 60_000;
 const REASON = 'cron run expired';

@@ -1,4 +1,5 @@
-import { BUNDLED, definePlugin, type Plugin, repeat, type Turn, z } from '@threadkeep/sdk';
+import { definePlugin, type Plugin, type Turn, z } from '@threadkeep/sdk';
+import { BUNDLED, repeat } from '@threadkeep/util';
 import { JobBook } from './jobs.js';
 import { registerMethods } from './methods.js';
 import { isolate, recordRun } from './runs.js';

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { checkAddress, type Host, messageOf, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { type Host, messageOf, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { checkAddress } from '@threadkeep/util';
 import { identityOf, type Job, type JobBook, newJobSchema, nextRun } from './jobs.js';
 import { messageFor } from './runs.js';
 

@@ -1,12 +1,6 @@
-import {
-  type Host,
-  type IdentifiedMessage,
-  replyAddress,
-  type SessionChange,
-  type Turn,
-  type TurnOutcome,
-} from '@threadkeep/sdk';
+import type { Host, IdentifiedMessage, SessionChange, Turn, TurnOutcome } from '@threadkeep/sdk';
 import { excerpt, textOf } from '@threadkeep/transcript';
+import { replyAddress } from '@threadkeep/util';
 import type { Job, JobBook } from './jobs.js';
 
 const SUMMARY_CHARS = 2000;

@@ -1,5 +1,6 @@
-import { BUNDLED, type Delivery, definePlugin, type Plugin, type Turn, type Withheld } from '@threadkeep/sdk';
+import { definePlugin, type Delivery, type Plugin, type Turn, type Withheld } from '@threadkeep/sdk';
 import { couldBeSilent, isSilent, textOf, withoutClosingToken, withoutPossibleToken } from '@threadkeep/transcript';
+import { BUNDLED } from '@threadkeep/util';
 import { maySend, sendCommand, sendPolicySchema } from './send-policy.js';
 
 const SILENT: Withheld = { withheld: 'NO_REPLY' };

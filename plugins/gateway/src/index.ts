@@ -1,5 +1,6 @@
 import type { AddressInfo } from 'node:net';
-import { BUNDLED, definePlugin, messageOf, type Plugin, ThreadkeepError, type Turn, VERSION, z } from '@threadkeep/sdk';
+import { definePlugin, messageOf, type Plugin, ThreadkeepError, type Turn, VERSION, z } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { publishChange } from './changes.js';
 import { Clients } from './clients.js';
 import type { Metrics } from './metrics.js';

@@ -1,14 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import {
-  agentIdOf,
-  checkAddress,
-  type Host,
-  modelName,
-  parseInput,
-  replyAddress,
-  ThreadkeepError,
-  z,
-} from '@threadkeep/sdk';
+import { agentIdOf, type Host, modelName, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
+import { checkAddress, replyAddress } from '@threadkeep/util';
 
 const agentSchema = z.object({
   message: z.string(),

@@ -1,4 +1,5 @@
-import { BUNDLED, definePlugin, duration, type Plugin, repeat, replyAddress, z } from '@threadkeep/sdk';
+import { definePlugin, duration, type Plugin, z } from '@threadkeep/sdk';
+import { BUNDLED, repeat, replyAddress } from '@threadkeep/util';
 
 const PROMPT =
   'This is a heartbeat, not a message from the user. If HEARTBEAT.md exists in your workspace, do what it says. If nothing needs the user’s attention, reply with only NO_REPLY.';

@@ -1,5 +1,6 @@
-import { BUNDLED, definePlugin, isModelError, type Plugin, type Turn } from '@threadkeep/sdk';
+import { definePlugin, isModelError, type Plugin, type Turn } from '@threadkeep/sdk';
 import { history, trimEntry } from '@threadkeep/transcript';
+import { BUNDLED } from '@threadkeep/util';
 import { planPruning, pruningSchema } from './pruning.js';
 import { flatten, repair } from './repair.js';
 

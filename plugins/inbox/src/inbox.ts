@@ -1,19 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
-  checkMessage,
-  conversationOf,
   type HandleOptions,
   type Host,
   type IdentifiedMessage,
   type InboundMessage,
   type Inbox,
   isThreadkeepError,
-  Lanes,
   messageOf,
   type Receipt,
   ThreadkeepError,
   type TurnResult,
 } from '@threadkeep/sdk';
+import { checkMessage, conversationOf, Lanes } from '@threadkeep/util';
 
 const MAX_WAITING = 10_000;
 const MAX_WAITING_IN_SESSION = 200;

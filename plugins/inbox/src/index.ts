@@ -1,4 +1,5 @@
-import { BUNDLED, definePlugin, messageOf, type Plugin } from '@threadkeep/sdk';
+import { definePlugin, messageOf, type Plugin } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { DurableInbox } from './inbox.js';
 
 /** How often to look for messages that a dead gateway left in shared storage. */

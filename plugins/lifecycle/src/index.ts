@@ -1,12 +1,5 @@
-import {
-  BUNDLED,
-  type Command,
-  definePlugin,
-  type Plugin,
-  type SessionChange,
-  type Snapshot,
-  type Turn,
-} from '@threadkeep/sdk';
+import { type Command, definePlugin, type Plugin, type SessionChange, type Snapshot, type Turn } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { conversationCommands } from './earlier.js';
 import { forkChange } from './fork.js';
 import { registerMethods } from './methods.js';

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { findSession, type Host, type PluginApi, z } from '@threadkeep/sdk';
+import { type Host, type PluginApi, z } from '@threadkeep/sdk';
+import { findSession } from '@threadkeep/util';
 import { listConversations, resume } from './earlier.js';
 import { forkChange } from './fork.js';
 import { reset } from './reset.js';

@@ -1,14 +1,13 @@
 import {
   agentIdOf,
-  applyCleanup,
   callMethod,
   type Host,
   normalizeAgentId,
   type PluginApi,
-  surveyStore,
   ThreadkeepError,
   z,
 } from '@threadkeep/sdk';
+import { applyCleanup, surveyStore } from '@threadkeep/util';
 
 export function registerAgents(
   api: Host & Pick<PluginApi, 'registerMethod'>,

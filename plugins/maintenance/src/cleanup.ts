@@ -1,4 +1,5 @@
-import { applyCleanup, type CleanupPlan, type Host, surveyStore } from '@threadkeep/sdk';
+import type { CleanupPlan, Host } from '@threadkeep/sdk';
+import { applyCleanup, surveyStore } from '@threadkeep/util';
 import { bytesAfter, planCleanup, REASONS } from './plan.js';
 import type { Settings } from './settings.js';
 

@@ -7,9 +7,9 @@ import {
   type KeyedRow,
   messageOf,
   modelName,
-  withDeadline,
 } from '@threadkeep/sdk';
 import { history } from '@threadkeep/transcript';
+import { withDeadline } from '@threadkeep/util';
 import { cleanUp } from './cleanup.js';
 import type { Settings } from './settings.js';
 

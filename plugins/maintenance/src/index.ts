@@ -1,6 +1,7 @@
-import { agentIdOf, BUNDLED, definePlugin, Lanes, type Plugin, repeat, z } from '@threadkeep/sdk';
+import { agentIdOf, definePlugin, type Plugin, z } from '@threadkeep/sdk';
+import { BUNDLED, Lanes, repeat } from '@threadkeep/util';
 import { registerAgents } from './agents.js';
-import { type CleanupOptions, type CleanupReport, cleanUp } from './cleanup.js';
+import { cleanUp, type CleanupOptions, type CleanupReport } from './cleanup.js';
 import { askPlugins, examine } from './doctor.js';
 import { settingsSchema } from './settings.js';
 

@@ -1,5 +1,6 @@
-import { type Host, messageOf, type RowPatch, type Snapshot, withDeadline } from '@threadkeep/sdk';
+import { type Host, messageOf, type RowPatch, type Snapshot } from '@threadkeep/sdk';
 import { buildContext } from '@threadkeep/transcript';
+import { withDeadline } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 import { type Subject, takeNotes } from './silent-turn.js';
 

@@ -1,13 +1,5 @@
-import {
-  BUNDLED,
-  type Budget,
-  definePlugin,
-  findSession,
-  messageOf,
-  type Plugin,
-  withDeadline,
-  z,
-} from '@threadkeep/sdk';
+import { type Budget, definePlugin, messageOf, type Plugin, z } from '@threadkeep/sdk';
+import { BUNDLED, findSession, withDeadline } from '@threadkeep/util';
 import { Flusher } from './flusher.js';
 import { showRecentNotes } from './recent-notes.js';
 import { config, options } from './settings.js';

@@ -1,4 +1,5 @@
-import { BUNDLED, definePlugin, type Plugin } from '@threadkeep/sdk';
+import { definePlugin, type Plugin } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { createModels } from './service.js';
 import { config, options } from './settings.js';
 

@@ -1,5 +1,6 @@
-import { agentIdOf, BUNDLED, byteSize, definePlugin, findSession, type Plugin, z } from '@threadkeep/sdk';
+import { agentIdOf, byteSize, definePlugin, type Plugin, z } from '@threadkeep/sdk';
 import { fitSummary, withAppendix } from '@threadkeep/transcript';
+import { BUNDLED, findSession } from '@threadkeep/util';
 import { Library } from './library.js';
 import { TOOL_NAMES } from './records.js';
 import { search } from './search.js';

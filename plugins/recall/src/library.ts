@@ -1,7 +1,8 @@
-import { type Host, Lanes, type TranscriptInfo, type TranscriptRef } from '@threadkeep/sdk';
+import type { Host, TranscriptInfo, TranscriptRef } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { type Occurrences, Postings } from './postings.js';
-import { type Recollection, recollect } from './records.js';
+import { recollect, type Recollection } from './records.js';
 import { hashOf } from './terms.js';
 
 interface Index {

@@ -1,4 +1,4 @@
-import { pacer } from '@threadkeep/transcript';
+import { pacer } from '@threadkeep/util';
 import { type Recollection, searchable, writerOf } from './records.js';
 import { hashOf, WORDS_BETWEEN_PAUSES, wordsOf } from './terms.js';
 

@@ -1,4 +1,5 @@
-import { pacer, sliceText } from '@threadkeep/transcript';
+import { sliceText } from '@threadkeep/transcript';
+import { pacer } from '@threadkeep/util';
 import type { Library, Shelf } from './library.js';
 import { rank } from './rank.js';
 import type { Recollection } from './records.js';

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import {
-  BUNDLED,
   type ChatType,
   definePlugin,
   type InboundMessage,
@@ -11,6 +10,7 @@ import {
   type RowPatch,
   ThreadkeepError,
 } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { boundAgent } from './bindings.js';
 import { conversationKey, lists, threadKey } from './keys.js';
 import { LowercasedRows } from './lowercased.js';

@@ -1,5 +1,6 @@
-import { BUNDLED, definePlugin, type Plugin, type Run, ThreadkeepError, z } from '@threadkeep/sdk';
+import { definePlugin, type Plugin, type Run, ThreadkeepError, z } from '@threadkeep/sdk';
 import { isInterrupted, textOf, toolCalls } from '@threadkeep/transcript';
+import { BUNDLED } from '@threadkeep/util';
 import { respond } from './respond.js';
 import { runTool } from './tools.js';
 

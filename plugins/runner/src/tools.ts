@@ -1,5 +1,6 @@
-import { messageOf, type Run, type ToolCall, type ToolResultMessage, withDeadline } from '@threadkeep/sdk';
+import { messageOf, type Run, type ToolCall, type ToolResultMessage } from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
+import { withDeadline } from '@threadkeep/util';
 
 const MAX_RESULT_CHARS = 4_000_000;
 

@@ -1,13 +1,6 @@
-import {
-  agentIdOf,
-  findSession,
-  type PluginApi,
-  type RowPatch,
-  type Session,
-  ThreadkeepError,
-  z,
-} from '@threadkeep/sdk';
+import { agentIdOf, type PluginApi, type RowPatch, type Session, ThreadkeepError, z } from '@threadkeep/sdk';
 import { assistantMessage } from '@threadkeep/transcript';
+import { findSession } from '@threadkeep/util';
 
 const level = z.string().max(40).nullable();
 const INJECTED = { provider: 'openclaw', id: 'gateway-injected', api: 'openai-responses', contextWindow: 0 };

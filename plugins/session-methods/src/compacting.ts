@@ -1,4 +1,5 @@
-import { type Checkpoint, findSession, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { type Checkpoint, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { findSession } from '@threadkeep/util';
 
 const address = { key: z.string(), agentId: z.string().optional() };
 const atCheckpoint = { ...address, checkpointId: z.string().min(1) };

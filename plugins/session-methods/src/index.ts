@@ -1,4 +1,5 @@
-import { BUNDLED, definePlugin, type Plugin } from '@threadkeep/sdk';
+import { definePlugin, type Plugin } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { registerChanging } from './changing.js';
 import { registerCompacting } from './compacting.js';
 import { registerListing } from './listing.js';

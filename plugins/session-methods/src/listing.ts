@@ -1,5 +1,6 @@
-import { agentIdOf, findSession, type Host, type KeyedRow, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { agentIdOf, type Host, type KeyedRow, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import { excerpt, history, isUserRequest, textOf, visibleMessages } from '@threadkeep/transcript';
+import { findSession } from '@threadkeep/util';
 import { kindOf, summarize } from './summary.js';
 
 const TITLE_CHARS = 80;

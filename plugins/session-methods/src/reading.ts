@@ -1,5 +1,6 @@
-import { findSession, type Host, type Message, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { type Host, type Message, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import { excerpt, readConversation, textOf, visibleMessages } from '@threadkeep/transcript';
+import { findSession } from '@threadkeep/util';
 
 const limit = z.int().positive().max(1000);
 

@@ -5,7 +5,7 @@ import JSON5 from 'json5';
 import { ensureFolder, replaceFile } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';
 import { lockFile } from './disk/file-lock.js';
-import type { Patience } from './disk/mutex.js';
+import type { LockWait } from './disk/mutex.js';
 
 /** An update holds its lock for one read and one write. */
 const STALE_LOCK_MS = 60_000;
@@ -26,10 +26,10 @@ export async function readDocument(path: string): Promise<unknown> {
 export async function updateDocument<Value>(
   path: string,
   change: (current: unknown) => Value,
-  patience: Patience,
+  lockWait: LockWait,
 ): Promise<Value> {
   await ensureFolder(dirname(path));
-  const unlock = await lockFile(`${path}.lock`, STALE_LOCK_MS, patience);
+  const unlock = await lockFile(`${path}.lock`, STALE_LOCK_MS, lockWait);
   try {
     const value = change(await readDocument(path));
     await replaceFile(path, `${JSON.stringify(value, null, 2)}\n`);

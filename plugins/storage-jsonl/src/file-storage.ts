@@ -56,7 +56,7 @@ export class FileStorage extends NamedFiles implements Storage {
       clock,
       log,
       transcripts: new Transcripts(log),
-      patience: () => this.patience(),
+      lockWait: () => this.lockWait(),
       transcriptOf: async (ref) => (await this.#locate(ref))?.path,
     };
   }
@@ -64,11 +64,11 @@ export class FileStorage extends NamedFiles implements Storage {
   async acquire(key: string, signal?: AbortSignal): Promise<Lease> {
     signal?.throwIfAborted();
     if (this.#closed) throw new ThreadkeepError('CLOSED', 'The storage is closed.');
-    const patience = this.patience(signal);
+    const lockWait = this.lockWait(signal);
     const owner = this.#owner(agentIdOf(key));
     const failed = cannot(`open session ${key}`);
-    const unlock = await this.#leases.lock(key, patience);
-    await owner.enter(patience).catch((error: unknown) => {
+    const unlock = await this.#leases.lock(key, lockWait);
+    await owner.enter(lockWait).catch((error: unknown) => {
       unlock();
       failed(error);
     });
@@ -87,7 +87,7 @@ export class FileStorage extends NamedFiles implements Storage {
     this.#held.set(key, { lease, writer });
     try {
       const row = await owner.store.get(key);
-      if (row) await writer.locks.takeIfContended(this.layout.transcript(agentIdOf(key), row), patience);
+      if (row) await writer.locks.takeIfContended(this.layout.transcript(agentIdOf(key), row), lockWait);
       return lease;
     } catch (error) {
       await lease.release();
@@ -169,7 +169,7 @@ export class FileStorage extends NamedFiles implements Storage {
 
   check(agentId: string, { fix }: { fix: boolean }): Promise<Finding[]> {
     const owner = this.#owner(agentId);
-    const repair = fix ? () => rebuildStore(this.layout, owner, agentId, this.patience()) : undefined;
+    const repair = fix ? () => rebuildStore(this.layout, owner, agentId, this.lockWait()) : undefined;
     return checkStore(this.layout, owner.store, repair).catch(cannot(`check the store of agent "${agentId}"`));
   }
 

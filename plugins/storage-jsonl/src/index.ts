@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
-import { BUNDLED, definePlugin, type Plugin, z } from '@threadkeep/sdk';
+import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { cannot } from './disk/errors.js';
 import { FileStorage } from './file-storage.js';
 import { Layout } from './layout.js';

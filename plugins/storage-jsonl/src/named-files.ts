@@ -1,6 +1,6 @@
 import type { Storage } from '@threadkeep/sdk';
 import { cannot } from './disk/errors.js';
-import { Mutex, type Patience } from './disk/mutex.js';
+import { Mutex, type LockWait } from './disk/mutex.js';
 import { readDocument, updateDocument } from './documents.js';
 import type { Layout } from './layout.js';
 import { appendLog, readLog, trimLog } from './logs.js';
@@ -36,7 +36,7 @@ export class NamedFiles {
 
   updateDocument<Value>(name: string, change: (current: unknown) => Value): Promise<Value> {
     return this.#writes
-      .run(name, () => updateDocument(this.layout.named(name, 'json'), change, this.patience()))
+      .run(name, () => updateDocument(this.layout.named(name, 'json'), change, this.lockWait()))
       .catch(cannot(`write ${name}`));
   }
 
@@ -44,7 +44,7 @@ export class NamedFiles {
     return { logs: await this.layout.allNamed('jsonl'), documents: await this.layout.allNamed('json') };
   }
 
-  protected patience(signal?: AbortSignal): Patience {
+  protected lockWait(signal?: AbortSignal): LockWait {
     return { until: performance.now() + this.acquireTimeoutMs, signal };
   }
 }

@@ -18,7 +18,7 @@ import {
 import { toKeptBoundary } from '@threadkeep/transcript';
 import { publish } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';
-import type { Patience } from './disk/mutex.js';
+import type { LockWait } from './disk/mutex.js';
 import { archivePath, type Layout, namesIn, successorName, transcriptName } from './layout.js';
 import { readLineage, recordEnd } from './lineage.js';
 import { editBetween } from './store/edits.js';
@@ -34,7 +34,7 @@ export interface WriterContext {
   transcripts: Transcripts;
   clock: Clock;
   log: Logger;
-  patience(): Patience;
+  lockWait(): LockWait;
   /** The file of any key's transcript. */
   transcriptOf(ref: TranscriptRef): Promise<string | undefined>;
 }
@@ -108,7 +108,7 @@ export class SessionWriter {
   async #start(rotation: Rotation, oldFile: string | undefined, entries: readonly Entry[]): Promise<string> {
     const { sessionId, previous, forkOf, topicId, imported } = rotation;
     const { context } = this;
-    if (oldFile) await this.locks.take(oldFile, context.patience());
+    if (oldFile) await this.locks.take(oldFile, context.lockWait());
     if (imported) return this.#import(sessionId, imported, topicId, entries);
     const parent = forkOf ? await context.transcriptOf(forkOf) : previous === 'parent' ? oldFile : undefined;
     const path =
@@ -131,7 +131,7 @@ export class SessionWriter {
       sessionFile: win32.basename(fileName ?? transcriptName(sessionId, topicId)),
     });
     const path = existsSync(named) ? this.#successorPath(sessionId) : named;
-    await this.locks.take(path, this.context.patience());
+    await this.locks.take(path, this.context.lockWait());
     await transcripts.create(path, header ? { ...header, version: FORMAT_VERSION } : this.#header(sessionId), entries);
     return path;
   }
@@ -139,7 +139,7 @@ export class SessionWriter {
   /** Returns the path that holds the entries: a successor's, if pi could not follow them in this file. */
   async #append(path: string, sessionId: string, entries: readonly Entry[], parent?: string): Promise<string> {
     const { transcripts, log } = this.context;
-    await this.locks.take(path, this.context.patience());
+    await this.locks.take(path, this.context.lockWait());
     const tail = await transcripts.tail(path, toKeptBoundary);
     if (tail.bytes === 0) {
       await transcripts.create(path, this.#header(sessionId, parent), entries);
@@ -149,7 +149,7 @@ export class SessionWriter {
     let target = path;
     if (tail.repaired) {
       target = this.#successorPath(sessionId);
-      await this.locks.take(target, this.context.patience());
+      await this.locks.take(target, this.context.lockWait());
       const header = { ...this.#header(sessionId), ...tail.header, version: FORMAT_VERSION, parentSession: path };
       await transcripts.create(target, header, transcripts.scan(path));
       log.info(`Session ${this.key} continues in ${target}. The older or damaged ${path} stays as it is.`);

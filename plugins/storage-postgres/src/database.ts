@@ -36,7 +36,7 @@ export class Database {
 
   constructor(
     { url, schema, poolSize }: Options,
-    private readonly patienceMs: number,
+    private readonly timeoutMs: number,
   ) {
     // Options in the URL would replace ours.
     const connection = new URL(url);
@@ -65,7 +65,7 @@ export class Database {
   ): Promise<Row[]> {
     if (!this.#names.has(text)) this.#names.set(text, `statement_${this.#names.size}`);
     const statement = values ? { text, values, name: this.#names.get(text) } : { text };
-    const giveUpAt = performance.now() + this.patienceMs;
+    const giveUpAt = performance.now() + this.timeoutMs;
     for (let wait = RETRY_MS.first; ; wait = Math.min(2 * wait, RETRY_MS.longest)) {
       try {
         return (await this.#pools[urgent ? 'urgent' : 'shared'].query<Row>(statement)).rows;

@@ -1,4 +1,5 @@
-import { BUNDLED, definePlugin, type Plugin, z } from '@threadkeep/sdk';
+import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 
 const options = z.object({
   url: z

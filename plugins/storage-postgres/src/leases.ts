@@ -1,14 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  isThreadkeepError,
-  Lanes,
-  type Lease,
-  type Logger,
-  messageOf,
-  ThreadkeepError,
-  withDeadline,
-} from '@threadkeep/sdk';
+import { isThreadkeepError, type Lease, type Logger, messageOf, ThreadkeepError } from '@threadkeep/sdk';
+import { Lanes, withDeadline } from '@threadkeep/util';
 import { type Database, digest } from './database.js';
 
 const POLL_MS = { first: 5, longest: 200 };
@@ -31,7 +24,7 @@ export class Leases {
   constructor(
     private readonly database: Database,
     private readonly seconds: number,
-    private readonly patienceMs: number,
+    private readonly timeoutMs: number,
     private readonly log: Logger,
   ) {
     this.#timer = setInterval(
@@ -52,7 +45,7 @@ export class Leases {
 
   acquire(key: string, signal?: AbortSignal): Promise<Lease> {
     const granted = withDeadline(
-      { ms: this.patienceMs, what: key, signal },
+      { ms: this.timeoutMs, what: key, signal },
       (deadline) =>
         new Promise<Lease>(
           (grant, refuse) => void this.#lanes.run(key, () => this.#hold(key, deadline, grant)).catch(refuse),

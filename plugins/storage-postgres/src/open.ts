@@ -14,12 +14,12 @@ import { Writers } from './writers.js';
 export async function open(
   api: Omit<PluginApi, 'config' | 'options'>,
   options: Options,
-  patienceMs: number,
+  timeoutMs: number,
 ): Promise<void> {
-  const database = new Database(options, patienceMs);
+  const database = new Database(options, timeoutMs);
   api.onDispose(() => database.close());
   await migrate(database, options.schema);
-  const leases = new Leases(database, options.leaseSeconds, patienceMs, api.log);
+  const leases = new Leases(database, options.leaseSeconds, timeoutMs, api.log);
   api.onDispose(() => leases.close());
   const transcripts = new Transcripts(database);
   const writers = new Writers(database, leases, transcripts, api.clock);

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { Lanes, type Storage } from '@threadkeep/sdk';
+import type { Storage } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
 import type { Database } from './database.js';
 
 type Records = Pick<Storage, 'appendLog' | 'readLog' | 'trimLog' | 'readDocument' | 'updateDocument' | 'names'>;

@@ -3,13 +3,13 @@ import {
   applyPatch,
   type Change,
   type Clock,
-  Lanes,
   type Lease,
   type Rotation,
   type SessionRow,
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { serializeEntry } from '@threadkeep/transcript';
+import { Lanes } from '@threadkeep/util';
 import { type Database, digest } from './database.js';
 import type { Leases } from './leases.js';
 import { type Current, readCurrent } from './rows.js';

@@ -1,4 +1,5 @@
-import { BUNDLED, definePlugin, type Origin, type Plugin } from '@threadkeep/sdk';
+import { definePlugin, type Origin, type Plugin } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { GENERAL_TOPIC, placeOf, topicOf } from './place.js';
 
 export type { TelegramPlace } from './place.js';

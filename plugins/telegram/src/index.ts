@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { BUNDLED, definePlugin, isThreadkeepError, messageOf, type Origin, type Plugin, z } from '@threadkeep/sdk';
+import { definePlugin, isThreadkeepError, messageOf, type Origin, type Plugin, z } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import type { Update, UserFromGetMe } from 'grammy/types';
 import type { Connection } from './connect.js';
 import { contentOf, originOf, refusalOf } from './inbound.js';

@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Delivery, Lanes, type Origin } from '@threadkeep/sdk';
+import type { Delivery, Origin } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
 import type { Api } from 'grammy';
 import type { ApiFailure } from './poller.js';
 import { splitMessage } from './split.js';

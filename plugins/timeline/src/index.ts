@@ -1,5 +1,6 @@
-import { BUNDLED, definePlugin, findSession, type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
+import { definePlugin, type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
 import { outgoingItems } from '@threadkeep/transcript';
+import { BUNDLED, findSession } from '@threadkeep/util';
 import { droppedBy } from './dropped.js';
 import { type Item, itemOf } from './items.js';
 import { recordMark } from './marks.js';

@@ -1,5 +1,6 @@
-import { type Entry, type Host, Lanes, type Message, type Route } from '@threadkeep/sdk';
-import { pacer, searchableText } from '@threadkeep/transcript';
+import type { Entry, Host, Message, Route } from '@threadkeep/sdk';
+import { searchableText } from '@threadkeep/transcript';
+import { Lanes, pacer } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { Outline } from './outline.js';
 

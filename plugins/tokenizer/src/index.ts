@@ -1,4 +1,5 @@
-import { BUNDLED, definePlugin, type Plugin } from '@threadkeep/sdk';
+import { definePlugin, type Plugin } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { counters } from './counters.js';
 import { createTokenizer } from './tiktoken.js';
 

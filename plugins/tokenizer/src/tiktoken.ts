@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import type { Message, Tokenizer } from '@threadkeep/sdk';
-import { pacer, sliceText, textOf, toModelMessage } from '@threadkeep/transcript';
+import { sliceText, textOf, toModelMessage } from '@threadkeep/transcript';
+import { pacer } from '@threadkeep/util';
 import type { Tiktoken } from 'tiktoken';
 
 /** tiktoken is quadratic on a long run of one kind of character; slices keep it linear. */

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { agentIdOf, BUNDLED, definePlugin, messageOf, type Plugin, type Route, ThreadkeepError } from '@threadkeep/sdk';
+import { agentIdOf, definePlugin, messageOf, type Plugin, type Route, ThreadkeepError } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { Area } from './area.js';
 import { fileNotes } from './notes.js';
 import { type AgentWorkspace, config, workspaceOf } from './settings.js';

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { type Host, Lanes, type Route, type Workspace } from '@threadkeep/sdk';
+import type { Host, Route, Workspace } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
 import { orIfMissing } from './notes.js';
 
 type Notes = Omit<Workspace, 'access'>;

@@ -3,11 +3,12 @@ import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Kernel } from '@threadkeep/kernel';
-import { Lanes, messageOf } from '@threadkeep/sdk';
+import { messageOf } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
 import { watch } from 'chokidar';
 import { type GlobalFlags, loadSetup, type Setup } from '../boot.js';
 import { printError } from '../terminal.js';
-import { type Overrides, override } from './override.js';
+import { override, type Overrides } from './override.js';
 
 /** Editors save in several steps. */
 const SETTLE_MS = 150;

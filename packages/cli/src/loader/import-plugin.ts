@@ -1,14 +1,8 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import {
-  adaptPlugin,
-  messageOf,
-  type Plugin,
-  type PortablePlugin,
-  ThreadkeepError,
-  withDeadline,
-} from '@threadkeep/sdk';
+import { adaptPlugin, messageOf, type Plugin, type PortablePlugin, ThreadkeepError } from '@threadkeep/sdk';
+import { withDeadline } from '@threadkeep/util';
 import { valueAt } from '../config/file.js';
 import { readJson } from './locate.js';
 

@@ -7,9 +7,9 @@ import {
   type Plugin,
   type PortablePlugin,
   type SummarizeParams,
-  withDeadline,
 } from '@threadkeep/sdk';
 import { assistantMessage, textOf } from '@threadkeep/transcript';
+import { withDeadline } from '@threadkeep/util';
 import { memoryStorage } from '../memory-storage.js';
 import { scriptedModel } from '../scripted-model.js';
 import { type Test, withHarness } from './harness.js';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { PRIVATE_FILE } from './durable.js';
 import { codeOf, ifMissing } from './errors.js';
 import { isAlive, parseHolder, thisHolder } from './lock-holder.js';
-import { busy, type Patience } from './mutex.js';
+import { busy, type LockWait } from './mutex.js';
 
 // Every step here is synchronous, to keep the gap between looking at a lock and acting on it short.
 
@@ -54,7 +54,7 @@ function removeIfStale(path: string, maxAgeMs: number): void {
  * Takes a lock between processes, and resolves to the function that releases it.
  * @param maxAgeMs The age at which even a live holder loses the lock.
  */
-export async function lockFile(path: string, maxAgeMs: number, { until, signal }: Patience): Promise<() => void> {
+export async function lockFile(path: string, maxAgeMs: number, { until, signal }: LockWait): Promise<() => void> {
   for (;;) {
     signal?.throwIfAborted();
     removeIfStale(path, maxAgeMs);

@@ -1,7 +1,8 @@
-import { isThreadkeepError, ThreadkeepError, withDeadline } from '@threadkeep/sdk';
+import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
+import { withDeadline } from '@threadkeep/util';
 
 /** How long a writer waits. Locks run on real time, since other processes do not share an injected clock. */
-export interface Patience {
+export interface LockWait {
   /** By `performance.now()`. */
   until: number;
   signal?: AbortSignal;
@@ -19,7 +20,7 @@ export class Mutex {
   readonly #lastInLine = new Map<string, Promise<void>>();
 
   /** Resolves to the function that unlocks. */
-  async lock(name: string, patience?: Patience): Promise<() => void> {
+  async lock(name: string, lockWait?: LockWait): Promise<() => void> {
     const ahead = this.#lastInLine.get(name);
     let unlock!: () => void;
     const unlocked = new Promise<void>((resolve) => (unlock = resolve));
@@ -28,10 +29,10 @@ export class Mutex {
     this.#lastInLine.set(name, done);
     void done.then(() => this.#lastInLine.get(name) === done && this.#lastInLine.delete(name));
     try {
-      if (!ahead || !patience) await ahead;
+      if (!ahead || !lockWait) await ahead;
       else {
-        const ms = Math.max(1, patience.until - performance.now());
-        await withDeadline({ ms, what: name, signal: patience.signal }, () => ahead);
+        const ms = Math.max(1, lockWait.until - performance.now());
+        await withDeadline({ ms, what: name, signal: lockWait.signal }, () => ahead);
       }
       return unlock;
     } catch (error) {
@@ -40,8 +41,8 @@ export class Mutex {
     }
   }
 
-  async run<Result>(name: string, work: () => Promise<Result>, patience?: Patience): Promise<Result> {
-    const unlock = await this.lock(name, patience);
+  async run<Result>(name: string, work: () => Promise<Result>, lockWait?: LockWait): Promise<Result> {
+    const unlock = await this.lock(name, lockWait);
     return work().finally(unlock);
   }
 }

@@ -1,5 +1,5 @@
 import type { FileHandle } from 'node:fs/promises';
-import { pacer } from '@threadkeep/transcript';
+import { pacer } from '@threadkeep/util';
 import type { Rows } from './edits.js';
 
 const ROW_START = Buffer.from(',\n  "');

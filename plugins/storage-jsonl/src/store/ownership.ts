@@ -2,7 +2,7 @@ import { type Logger, messageOf } from '@threadkeep/sdk';
 import { ensureFolder } from '../disk/durable.js';
 import { cannot } from '../disk/errors.js';
 import { lockFile } from '../disk/file-lock.js';
-import { Mutex, type Patience } from '../disk/mutex.js';
+import { Mutex, type LockWait } from '../disk/mutex.js';
 import type { Store } from './store.js';
 
 /** Leaves the rest of a second for writing the file. */
@@ -20,10 +20,10 @@ export class Ownership {
     private readonly log: Logger,
   ) {}
 
-  async enter(patience: Patience): Promise<void> {
+  async enter(lockWait: LockWait): Promise<void> {
     this.#leases++;
     try {
-      if (!this.#unlock) await this.#mutex.run(this.store.paths.snapshot, () => this.#take(patience), patience);
+      if (!this.#unlock) await this.#mutex.run(this.store.paths.snapshot, () => this.#take(lockWait), lockWait);
     } catch (error) {
       this.leave();
       throw error;
@@ -53,11 +53,11 @@ export class Ownership {
       .catch((error: unknown) => this.log.warn(`${messageOf(error)} The journal keeps the changes meanwhile.`));
   }
 
-  async #take(patience: Patience): Promise<void> {
+  async #take(lockWait: LockWait): Promise<void> {
     if (this.#unlock) return;
     await ensureFolder(this.store.paths.folder);
     // A live owner never loses the store, however long it has had it.
-    const unlock = await lockFile(this.store.paths.lock, Infinity, patience);
+    const unlock = await lockFile(this.store.paths.lock, Infinity, lockWait);
     await this.store.own().catch((error: unknown) => {
       unlock();
       throw error;

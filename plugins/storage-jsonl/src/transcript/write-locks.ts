@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import type { Logger } from '@threadkeep/sdk';
 import { ensureFolder } from '../disk/durable.js';
 import { lockFile } from '../disk/file-lock.js';
-import type { Patience } from '../disk/mutex.js';
+import type { LockWait } from '../disk/mutex.js';
 
 export const STALE_AFTER_MS = 30 * 60_000;
 const WARN_AFTER_MS = 5 * 60_000;
@@ -14,10 +14,10 @@ export class WriteLocks {
 
   constructor(private readonly log: Logger) {}
 
-  async take(transcript: string, patience: Patience): Promise<void> {
+  async take(transcript: string, lockWait: LockWait): Promise<void> {
     if (this.#releases.has(transcript)) return;
     await ensureFolder(dirname(transcript));
-    const unlock = await lockFile(`${transcript}.lock`, STALE_AFTER_MS, patience);
+    const unlock = await lockFile(`${transcript}.lock`, STALE_AFTER_MS, lockWait);
     const warning = `The write lock on ${transcript} has been held for ${WARN_AFTER_MS / 60_000} minutes.`;
     const watchdog = setTimeout(() => this.log.warn(warning), WARN_AFTER_MS).unref();
     this.#releases.set(transcript, () => {
@@ -27,8 +27,8 @@ export class WriteLocks {
   }
 
   /** Lets another program finish its turn, so that ours reads what that one wrote. */
-  async takeIfContended(transcript: string, patience: Patience): Promise<void> {
-    if (existsSync(`${transcript}.lock`)) await this.take(transcript, patience);
+  async takeIfContended(transcript: string, lockWait: LockWait): Promise<void> {
+    if (existsSync(`${transcript}.lock`)) await this.take(transcript, lockWait);
   }
 
   releaseAll(): void {

@@ -1,7 +1,7 @@
 import { lstat, realpath, rm } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
-import { type Artifact, agentIdOf, type KeyedRow, ThreadkeepError } from '@threadkeep/sdk';
-import { pacer } from '@threadkeep/transcript';
+import { agentIdOf, type Artifact, type KeyedRow, ThreadkeepError } from '@threadkeep/sdk';
+import { pacer } from '@threadkeep/util';
 import { ifMissing } from '../disk/errors.js';
 import { isStale } from '../disk/file-lock.js';
 import { isInside, type Layout, namesIn } from '../layout.js';

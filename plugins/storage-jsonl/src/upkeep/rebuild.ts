@@ -4,7 +4,7 @@ import { dirname, join, win32 } from 'node:path';
 import type { KeyedRow } from '@threadkeep/sdk';
 import { publish } from '../disk/durable.js';
 import { firstRecord } from '../disk/first-record.js';
-import type { Patience } from '../disk/mutex.js';
+import type { LockWait } from '../disk/mutex.js';
 import type { Layout } from '../layout.js';
 import { recordEnd } from '../lineage.js';
 import { editBetween, newestFirst } from '../store/edits.js';
@@ -41,7 +41,7 @@ export async function rebuildStore(
   layout: Layout,
   owner: Ownership,
   agentId: string,
-  patience: Patience,
+  lockWait: LockWait,
 ): Promise<number> {
   const { store } = owner;
   const { snapshot } = store.paths;
@@ -56,7 +56,7 @@ export async function rebuildStore(
     added++;
   };
 
-  await owner.enter(patience);
+  await owner.enter(lockWait);
   try {
     for (const keyed of lastGood)
       if (!(await store.get(keyed.key)) && existsSync(layout.transcript(agentId, keyed.row))) await add(keyed);

@@ -1,5 +1,4 @@
-import { ThreadkeepError } from './errors.js';
-import type { InboundMessage } from './routing.js';
+import { type InboundMessage, ThreadkeepError } from '@threadkeep/sdk';
 
 const MAX_MESSAGE_CHARS = 8_000_000;
 

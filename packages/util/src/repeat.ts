@@ -1,5 +1,5 @@
+import type { Host } from '@threadkeep/sdk';
 import { LONGEST_TIMER_MS } from './abort.js';
-import type { Host } from './host.js';
 
 /** Runs `work` in the background every `ms`, never twice at once. Returns how to stop, for `onServe`. */
 export function repeat(host: Host, what: string, ms: number, work: () => Promise<unknown>): () => Promise<unknown> {

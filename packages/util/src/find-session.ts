@@ -1,7 +1,4 @@
-import { ThreadkeepError } from './errors.js';
-import type { Host } from './host.js';
-import type { Route } from './routing.js';
-import type { SessionRow } from './rows.js';
+import { type Host, type Route, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 
 /** The route and row of a session that a caller named. Fails with `NO_SESSION` if there is none. */
 export async function findSession(

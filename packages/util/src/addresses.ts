@@ -1,7 +1,4 @@
-import { ThreadkeepError } from './errors.js';
-import type { Host } from './host.js';
-import type { Origin } from './routing.js';
-import type { SessionRow } from './rows.js';
+import { type Host, type Origin, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 
 /**
  * Where a scheduled message goes, from OpenClaw's `channel` and `to` (`<id>` or `<id>:topic:<thread>`).

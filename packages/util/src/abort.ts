@@ -1,4 +1,4 @@
-import { ThreadkeepError } from './errors.js';
+import { ThreadkeepError } from '@threadkeep/sdk';
 
 /** Settles as `work` does, or rejects as soon as `signal` aborts, even if the work ignores it. */
 export function untilAborted<Result>(work: Result | Promise<Result>, signal: AbortSignal): Promise<Result> {

@@ -1,5 +1,4 @@
-import type { CleanupPlan } from './cleanup.js';
-import type { Host } from './host.js';
+import type { CleanupPlan, Host } from '@threadkeep/sdk';
 
 /** A plan that removes nothing yet. It fails while the store is damaged, when nothing can be known to be unreferenced. */
 export async function surveyStore(

@@ -1,0 +1,4 @@
+import { type Plugin, VERSION } from '@threadkeep/sdk';
+
+/** What every plugin that is released together with the kernel declares. */
+export const BUNDLED: Pick<Plugin, 'version' | 'kernel'> = { version: VERSION, kernel: `^${VERSION}` };
