@@ -419,6 +419,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../packages/transcript
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../../packages/util

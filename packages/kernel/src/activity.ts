@@ -1,14 +1,22 @@
+import { setMaxListeners } from 'node:events';
 import { ThreadkeepError } from '@threadkeep/sdk';
 
 /** The turns and housekeeping under way, so that they can be cancelled or waited for. */
 export class Activity {
   readonly #work = new Map<Promise<unknown>, AbortController>();
   readonly #turns = new Map<string, Set<AbortController>>();
-  #cancelled = false;
+  readonly #halt = new AbortController();
+  /** Aborts when the kernel closes without finishing its work. */
+  readonly halted: AbortSignal = this.#halt.signal;
+
+  constructor() {
+    // Every turn that waits for its session listens to it.
+    setMaxListeners(0, this.halted);
+  }
 
   track<Result>(start: (controller: AbortController) => Promise<Result>): Promise<Result> {
     const controller = new AbortController();
-    if (this.#cancelled) cancel(controller);
+    if (this.halted.aborted) cancel(controller);
     const work = start(controller).finally(() => this.#work.delete(work));
     this.#work.set(work, controller);
     return work;
@@ -37,7 +45,7 @@ export class Activity {
 
   /** Cancels what is under way and whatever starts later. */
   cancelAll(): void {
-    this.#cancelled = true;
+    this.#halt.abort(new ThreadkeepError('CLOSED', 'The kernel is closing.'));
     this.#work.forEach(cancel);
   }
 

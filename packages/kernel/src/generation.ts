@@ -1,17 +1,28 @@
-import { type Logger, type Registries, type Route, type Slots, ThreadkeepError, type Tool } from '@threadkeep/sdk';
-import { buildHooks, type CallHook } from './hooks.js';
+import {
+  type Host,
+  type Logger,
+  type Registries,
+  type Route,
+  type Slots,
+  ThreadkeepError,
+  type Tool,
+} from '@threadkeep/sdk';
+import type { Declarations } from './declarations.js';
+import { buildHooks } from './hooks.js';
 import type { Instance, Registration } from './instance.js';
 
 /** The hooks, slots and registries of a fixed list of plugins. It never changes. */
 export class Generation {
-  readonly call: CallHook;
+  readonly call: Host['call'];
   readonly #places = new Map<Registration['place'], Map<string, unknown>>();
 
   constructor(
     readonly instances: readonly Instance[],
+    readonly declarations: Declarations,
     log: Logger,
   ) {
     this.call = buildHooks(
+      declarations.hooks,
       instances.flatMap((instance) => instance.taps),
       log,
     );

@@ -1,69 +1,91 @@
 import {
   type HookName,
-  type HookResult,
-  type Hooks,
+  type HookSpec,
+  type Host,
   isThreadkeepError,
   type Logger,
   messageOf,
+  type PendingCompaction,
   type TapOptions,
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { inTime } from '@threadkeep/util';
 import { AsyncParallelHook, AsyncSeriesBailHook, AsyncSeriesHook, AsyncSeriesWaterfallHook } from 'tapable';
 
-/** How each hook combines its taps, and whether a tap's failure reaches the caller or only the log. */
-const HOOKS = {
-  routeSession: { Hook: AsyncSeriesWaterfallHook, failure: 'thrown' },
-  openSession: { Hook: AsyncSeriesWaterfallHook, failure: 'thrown' },
-  beforeTurn: { Hook: AsyncSeriesBailHook, failure: 'thrown' },
-  prepareContext: { Hook: AsyncSeriesWaterfallHook, failure: 'thrown' },
-  recoverTurn: { Hook: AsyncSeriesBailHook, failure: 'logged' },
-  filterDelivery: { Hook: AsyncSeriesWaterfallHook, failure: 'thrown' },
-  afterTurn: { Hook: AsyncSeriesHook, failure: 'logged' },
-  beforeCompact: { Hook: AsyncSeriesBailHook, failure: 'logged' },
-  planSummary: { Hook: AsyncSeriesWaterfallHook, failure: 'thrown' },
-  planMaintenance: { Hook: AsyncSeriesWaterfallHook, failure: 'thrown' },
-  event: { Hook: AsyncParallelHook, failure: 'logged' },
-} as const satisfies Record<HookName, unknown>;
+/** The hooks that the kernel declares. Plugins declare the others. */
+export const KERNEL_HOOKS: Readonly<Record<string, HookSpec>> = {
+  routeSession: { kind: 'waterfall', failure: 'thrown', resultFields: ['key'] },
+  openSession: { kind: 'waterfall', failure: 'thrown', resultFields: ['rotate', 'append', 'patch', 'progress'] },
+  beforeTurn: { kind: 'bail', failure: 'thrown', resultFields: ['answer'] },
+  prepareContext: { kind: 'waterfall', failure: 'thrown', resultFields: ['messages'] },
+  recoverContext: { kind: 'bail', failure: 'logged', resultFields: ['remedy', 'error'] },
+  recoverTurn: { kind: 'bail', failure: 'logged', resultFields: ['retry', 'error'] },
+  filterDelivery: { kind: 'waterfall', failure: 'thrown', resultFields: ['text', 'withheld'] },
+  settle: { kind: 'series', failure: 'logged' },
+  afterTurn: { kind: 'series', failure: 'logged' },
+  beforeCompact: {
+    kind: 'bail',
+    failure: 'logged',
+    resultFields: ['veto'],
+    sharesSession: ({ session }: PendingCompaction) => session.key,
+  },
+  event: { kind: 'parallel', failure: 'logged' },
+};
 
-export const HOOK_NAMES = Object.keys(HOOKS) as HookName[];
+/** The sdk's other hooks. They can be tapped while the plugin that declares them is left out. */
+export const OPTIONAL_HOOKS: readonly HookName[] = ['planSummary', 'planMaintenance', 'followMessage'];
 
-const STAGES = { pre: -1, post: 1 };
+const KINDS = {
+  waterfall: AsyncSeriesWaterfallHook,
+  bail: AsyncSeriesBailHook,
+  series: AsyncSeriesHook,
+  parallel: AsyncParallelHook,
+};
+const STAGES = { pre: -1, post: 1, repair: 2, measure: 3 };
 const TAP_TIMEOUT_MS = 30_000;
+
+type AnyTap = (first: unknown, second: unknown) => unknown;
 
 /** One plugin's function on one hook. */
 export interface TapRecord extends TapOptions {
   plugin: string;
   hook: HookName;
-  tap: (first: unknown, second: unknown) => unknown;
+  tap: AnyTap;
 }
 
-type Outcome<Name extends HookName> = (typeof HOOKS)[Name]['Hook'] extends typeof AsyncSeriesWaterfallHook
-  ? HookResult<Name>
-  : HookResult<Name> | undefined;
+function isPlainObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && [Object.prototype, null].includes(Object.getPrototypeOf(value));
+}
 
-export type CallHook = <Name extends HookName>(hook: Name, ...args: Parameters<Hooks[Name]>) => Promise<Outcome<Name>>;
+/** An arrow function returns its last expression, such as the map of `map.set(…)`. That must not pass for a result. */
+function isResult(value: unknown, { resultFields }: HookSpec): boolean {
+  return (
+    isPlainObject(value) &&
+    (resultFields?.some((field) => Object.hasOwn(value, field) && value[field] !== undefined) ?? true)
+  );
+}
 
-function guard(
-  { plugin, hook, tap, timeoutMs = TAP_TIMEOUT_MS }: TapRecord,
-  log: Logger,
-): (first: unknown, second: unknown) => Promise<unknown> {
+/** A filter that returns `false`, `null` or `{}` may mean to withhold, so the delivery does not pass. */
+function isUnclearVerdict(value: unknown): boolean {
+  return value === null || isPlainObject(value) || (value !== undefined && typeof value !== 'object');
+}
+
+function guard({ plugin, hook, tap, timeoutMs = TAP_TIMEOUT_MS }: TapRecord, spec: HookSpec, log: Logger): AnyTap {
   const what = `Plugin "${plugin}" (hook ${hook})`;
+  const isFilter = hook === 'filterDelivery';
   return async (first, second) => {
     // No later tap may bring back what an earlier one withheld.
-    if (hook === 'filterDelivery' && 'withheld' in (first as object)) return undefined;
+    if (isFilter && 'withheld' in (first as object)) return undefined;
     try {
       const result = await inTime({ ms: timeoutMs, what }, tap(first, second));
-      // tapable would take null or false for a result.
-      if (hook === 'filterDelivery' && result !== undefined && (typeof result !== 'object' || !result)) {
-        throw new Error('it must return a delivery, { withheld } or nothing');
-      }
-      return typeof result === 'object' && result ? result : undefined;
+      if (isResult(result, spec)) return result;
+      if (isFilter && isUnclearVerdict(result)) throw new Error('it must return a delivery, { withheld } or nothing');
+      return undefined;
     } catch (cause) {
       const error = isThreadkeepError(cause)
         ? cause
         : new ThreadkeepError('PLUGIN_FAILED', `${what} failed: ${messageOf(cause)}`, { cause });
-      if (HOOKS[hook].failure === 'thrown') throw error;
+      if (spec.failure === 'thrown') throw error;
       log.warn({ plugin, hook }, error.message);
       return undefined;
     }
@@ -71,14 +93,22 @@ function guard(
 }
 
 /** Builds fresh hooks from a list of taps, since tapable cannot remove one. */
-export function buildHooks(taps: readonly TapRecord[], log: Logger): CallHook {
-  const built = HOOK_NAMES.map((name) => {
-    const hook = new (HOOKS[name].Hook as typeof AsyncSeriesBailHook)<[unknown, unknown], unknown>(['first', 'second']);
+export function buildHooks(
+  specs: ReadonlyMap<string, HookSpec>,
+  taps: readonly TapRecord[],
+  log: Logger,
+): Host['call'] {
+  const hooks = new Map<string, AsyncSeriesBailHook<[unknown, unknown], unknown>>();
+  for (const [name, spec] of specs) {
+    const hook = new (KINDS[spec.kind] as typeof AsyncSeriesBailHook)<[unknown, unknown], unknown>(['first', 'second']);
     for (const record of taps.filter((tap) => tap.hook === name)) {
-      hook.tapPromise({ name: record.plugin, stage: record.order ? STAGES[record.order] : 0 }, guard(record, log));
+      const stage = record.order ? STAGES[record.order] : 0;
+      hook.tapPromise({ name: record.plugin, stage }, guard(record, spec, log) as () => Promise<unknown>);
     }
-    return [name, hook] as const;
-  });
-  const hooks = new Map(built);
-  return ((name: HookName, first: unknown, second: unknown) => hooks.get(name)?.promise(first, second)) as CallHook;
+    hooks.set(name, hook);
+  }
+  const call = (name: string, first: unknown, second: unknown): Promise<unknown> =>
+    hooks.get(name)?.promise(first, second) ??
+    Promise.reject(new ThreadkeepError('NO_HOOK', `No plugin declares the hook "${name}". List it under hooks.`));
+  return call as Host['call'];
 }

@@ -1,21 +1,13 @@
-import {
-  type Clock,
-  type HandleOptions,
-  type Host,
-  type InboundMessage,
-  type Logger,
-  messageOf,
-  type Route,
-  ThreadkeepError,
-  type TurnResult,
-} from '@threadkeep/sdk';
-import { checkMessage, conversationOf, Lanes } from '@threadkeep/util';
+import { type Clock, type Engine, type EngineOptions, type Host, type Logger, messageOf } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
 import type { Activity } from './activity.js';
+import { Admission } from './admission.js';
+import { SessionEngine } from './engine.js';
 import type { Generation } from './generation.js';
-import { readSession, withSession } from './session.js';
-import { TurnRunner } from './turn.js';
-
-const MAX_TURNS_PER_SESSION = 1000;
+import { Holds } from './holds.js';
+import { fieldsOf } from './row-fields.js';
+import { type Holding, readSession } from './session.js';
+import { Turns } from './turns.js';
 
 /** What the host is made from. */
 export interface HostParts {
@@ -26,83 +18,69 @@ export interface HostParts {
   generation(this: void): Generation;
 }
 
-async function routeMessage(generation: Generation, message: InboundMessage): Promise<Route> {
-  const route = await generation.call(
-    'routeSession',
-    { key: '', chatType: 'direct', owner: false, main: false, ownerOnly: false },
-    message,
-  );
-  if (route.key) return route;
-  throw new ThreadkeepError('NO_ROUTE', 'No plugin gave the message a session key. Add the routing plugin.');
-}
+/** Puts the kernel's parts behind the `Host` contract. `share` is `hold` for a tap that the holder may be waiting for. */
+export function createHost({ clock, log, activity, redact, generation }: HostParts): {
+  host: Host;
+  share: Host['hold'];
+} {
+  const holds = new Holds();
+  const admission = new Admission(generation);
+  const holding = (key: string): Holding => ({
+    storage: host.use('storage'),
+    rowFields: generation().declarations.rowFields,
+    host,
+    key,
+  });
 
-export function createHost({ clock, log, activity, redact, generation: current }: HostParts): Host {
-  const lanes = new Lanes();
-  const arrivals = new Lanes();
-
-  async function takeTurn(
-    generation: Generation,
-    message: InboundMessage,
-    route: Route,
-    controller: AbortController,
-    options: HandleOptions,
-  ): Promise<TurnResult> {
-    const { key } = route;
-    const interrupted = route.interrupt ? activity.interrupt(key) : 0;
-    if (!route.interrupt && activity.depth(key) >= MAX_TURNS_PER_SESSION) {
-      throw new ThreadkeepError(
-        'SESSION_BUSY',
-        `Session busy: ${MAX_TURNS_PER_SESSION} messages are waiting in ${key}.`,
-      );
-    }
-    // A message with an id has been acknowledged, so it is stored even if its turn is cancelled while it waits.
-    const giveUp = message.id === undefined ? options.signal : undefined;
-    const leave = activity.enter(key, controller);
-    const signal = options.signal ? AbortSignal.any([options.signal, controller.signal]) : controller.signal;
-    try {
-      const runner = await lanes.run(key, () =>
-        withSession({ storage: generation.use('storage'), host, key, signal: giveUp }, async (session) => {
-          const held = new TurnRunner({ message, route, session, signal, interrupted }, generation, host, options);
-          await held.whileHeld();
-          return held;
-        }),
-      );
-      return await runner.afterRelease();
-    } finally {
-      leave();
-    }
+  function engine(sessionKey: string, { agentId, signal, notify }: EngineOptions = {}): Engine {
+    // Operations keep the order of their calls, although each is routed before it takes its place in the lane.
+    const operations = new Lanes();
+    return new SessionEngine({
+      host,
+      signal: signal ? AbortSignal.any([signal, activity.halted]) : activity.halted,
+      isUnattended: false,
+      notify: async (text) => host.background('A notice', async () => notify?.(text)),
+      hold: (work) =>
+        activity.track(() =>
+          operations.run('', async () => {
+            const route = await host.resolve(sessionKey, agentId);
+            return host.hold(route.key, (session) => work({ route, session, generation: generation() }));
+          }),
+        ),
+    });
   }
 
   const host: Host = {
     clock,
     log,
     redact,
+    engine,
     handle: (message, options = {}) =>
       activity.track(async (controller) => {
-        checkMessage(message);
-        const generation = current();
-        // Routing may take time, so one conversation's messages are routed in turn and keep their order.
-        const { turn } = await arrivals.run(conversationOf(message), async () => ({
-          turn: takeTurn(generation, message, await routeMessage(generation, message), controller, options),
+        // The turn is wrapped, so that the conversation's next message waits only until it has its place.
+        const placed = await admission.admit(message, async (route) => ({
+          turn: turns.take(message, route, controller, options),
         }));
-        return turn;
+        return placed.turn;
       }),
-    route: (message) => routeMessage(current(), message),
-    hold: (key, work) =>
-      activity.track(() => lanes.run(key, () => withSession({ storage: host.use('storage'), host, key }, work))),
-    isBusy: (key) => lanes.has(key) || activity.depth(key) > 0,
+    route: (message) => admission.route(message),
+    resolve: (sessionKey, agentId) => admission.route({ text: '', sessionKey, agentId }),
+    admit: (message, place) => activity.track(() => admission.admit(message, place)),
+    attempt: (message, attempt) =>
+      activity.track((controller) => turns.take(message, attempt.route, controller, attempt, attempt)),
+    tell: (...args) => activity.track(() => turns.tell(...args)),
+    hold: (key, work) => activity.track(async () => holds.hold(holding(key), work)),
+    isBusy: (key) => holds.has(key) || activity.depth(key) > 0,
     interrupt: (key) => activity.interrupt(key),
-    plugins: () => current().instances.map((instance) => instance.describe()),
+    plugins: () => generation().instances.map((instance) => instance.describe()),
     read: (key) => readSession(host.use('storage'), key),
-    use: (slot) => current().use(slot),
-    find: (slot) => current().find(slot),
-    registered: (registry) => current().registered(registry),
-    toolsFor: (route) => current().toolsFor(route),
-    prepareContext: (request, context) => current().call('prepareContext', request, context),
-    beforeCompact: (compaction) => current().call('beforeCompact', compaction),
-    planSummary: (plan) => current().call('planSummary', plan),
-    planMaintenance: (plan) => current().call('planMaintenance', plan),
-    emit: (event) => host.background('An event', () => current().call('event', event)),
+    use: (slot) => generation().use(slot),
+    find: (slot) => generation().find(slot),
+    registered: (registry) => generation().registered(registry),
+    toolsFor: (route) => generation().toolsFor(route),
+    fieldsOf: (row, lifetime) => fieldsOf(generation().declarations.rowFields, row, lifetime),
+    call: (hook, ...args) => generation().call(hook, ...args),
+    emit: (event) => host.background('An event', () => generation().call('event', event)),
     background: (what, work) =>
       void activity.track(async ({ signal }) => {
         try {
@@ -112,5 +90,6 @@ export function createHost({ clock, log, activity, redact, generation: current }
         }
       }),
   };
-  return host;
+  const turns = new Turns(host, activity, holds, generation);
+  return { host, share: (key, work) => activity.track(async () => holds.share(holding(key), work)) };
 }

@@ -1,4 +1,5 @@
 import {
+  type HookSpec,
   type Host,
   isThreadkeepError,
   type Logger,
@@ -12,13 +13,16 @@ import {
 } from '@threadkeep/sdk';
 import { withDeadline } from '@threadkeep/util';
 import type { Settings } from './config.js';
-import { HOOK_NAMES, type TapRecord } from './hooks.js';
+import { OPTIONAL_HOOKS, type TapRecord } from './hooks.js';
 
 /** What plugins are told about the process they run in. */
 export interface Surroundings {
   stateDir?: string;
   env: PluginApi['env'];
   setupTimeoutMs: number;
+  hooks: ReadonlyMap<string, HookSpec>;
+  /** Like `hold`, but beside whoever holds the session already. */
+  share: Host['hold'];
 }
 
 /** A slot's owner or a registry's member. */
@@ -36,6 +40,8 @@ export class Instance {
   readonly registrations: Registration[] = [];
   readonly services: Parameters<PluginApi['onServe']>[0][] = [];
   readonly #undos: (() => unknown)[] = [];
+  /** An entry for each of its taps that is running and may share a session. */
+  readonly #sharing = new Set<{ key: string }>();
   #phase: 'setup' | 'running' | 'disposed' = 'setup';
 
   constructor(
@@ -99,11 +105,39 @@ export class Instance {
     this.registrations.push({ place, name, value });
   }
 
-  #api(host: Host, { stateDir, env }: Surroundings): PluginApi {
+  /** A plugin that lists what it uses reaches nothing else, so the list stays true. */
+  #declared<Name extends keyof Slots>(slot: Name): Name {
+    const { name, uses, requires = [], provides = [] } = this.plugin;
+    if (!uses || uses.includes(slot) || requires.includes(slot) || provides.includes(slot)) return slot;
+    throw new ThreadkeepError(
+      'PLUGIN_FAILED',
+      `Plugin "${name}" uses the slot "${slot}". List it under uses or requires.`,
+    );
+  }
+
+  #whileSharing(tap: TapRecord['tap'], keyOf: NonNullable<HookSpec['sharesSession']>): TapRecord['tap'] {
+    return async (first, second) => {
+      const entry = { key: keyOf(first as never) };
+      this.#sharing.add(entry);
+      try {
+        return await tap(first, second);
+      } finally {
+        this.#sharing.delete(entry);
+      }
+    };
+  }
+
+  #api(host: Host, { stateDir, env, hooks, share }: Surroundings): PluginApi {
     const { name: plugin, provides = [] } = this.plugin;
     return {
       ...host,
       ...this.settings,
+      use: (slot) => host.use(this.#declared(slot)),
+      find: (slot) => host.find(this.#declared(slot)),
+      hold: (key, work) => {
+        const mayShare = [...this.#sharing].some((entry) => entry.key === key);
+        return mayShare ? share(key, work) : host.hold(key, work);
+      },
       log: this.log,
       env,
       get stateDir(): string {
@@ -112,9 +146,11 @@ export class Instance {
       },
       on: (hook, tap, options) => {
         this.#requireSetup();
-        if (!HOOK_NAMES.includes(hook))
-          throw new Error(`there is no hook "${hook}". The hooks are ${HOOK_NAMES.join(', ')}.`);
-        this.taps.push({ ...options, plugin, hook, tap: tap as unknown as TapRecord['tap'] });
+        if (!hooks.has(hook) && !OPTIONAL_HOOKS.includes(hook))
+          throw new Error(`there is no hook "${hook}". The hooks are ${[...hooks.keys()].join(', ')}.`);
+        const given = tap as unknown as TapRecord['tap'];
+        const keyOf = hooks.get(hook)?.sharesSession;
+        this.taps.push({ ...options, plugin, hook, tap: keyOf ? this.#whileSharing(given, keyOf) : given });
       },
       provide: (slot: keyof Slots, service: object) => {
         if (!provides.includes(slot)) throw new Error(`list "${slot}" under provides before providing it`);

@@ -3,6 +3,7 @@ import { type Clock, type Host, type Plugin, ThreadkeepError } from '@threadkeep
 import { Lanes } from '@threadkeep/util';
 import { Activity } from './activity.js';
 import { type Config, parseSettings } from './config.js';
+import { declarationsOf } from './declarations.js';
 import { Generation } from './generation.js';
 import { createHost } from './host.js';
 import { Instance } from './instance.js';
@@ -37,9 +38,12 @@ export interface Kernel extends Host {
    * with the old ones. If it rejects, the old composition still runs.
    */
   reload(composition: Composition): Promise<void>;
-  /** Resolves when no turn or housekeeping is under way. */
+  /** Resolves when no turn, send or housekeeping is under way. What waits out a long outage does not count. */
   idle(): Promise<void>;
-  /** Stops the services, finishes the work under way or with `cancel` aborts it, and disposes of the plugins. */
+  /**
+   * Stops the services, finishes the work under way or with `cancel` aborts it, and disposes of the plugins.
+   * Accepted messages that have no outcome by then stay in the queue, for the next start.
+   */
   close(options?: { cancel?: boolean }): Promise<void>;
 }
 
@@ -59,10 +63,10 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
   const activity = new Activity();
   const services = new Services(log);
   const changes = new Lanes();
-  let generation = new Generation([], log);
+  let generation = new Generation([], declarationsOf([]), log);
   let serving = false;
   let closing: Promise<void> | undefined;
-  const host = createHost({ clock, log, activity, redact: redactor.redact, generation: () => generation });
+  const { host, share } = createHost({ clock, log, activity, redact: redactor.redact, generation: () => generation });
 
   /** Sets up what is new beside the running generation, and leaves nothing behind if that fails. */
   async function build({ plugins, config = {} }: Composition): Promise<Generation> {
@@ -83,7 +87,9 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
       );
     }
 
-    let built = new Generation([], log);
+    const declarations = declarationsOf(plugins);
+    const surroundings = { stateDir, env, setupTimeoutMs, hooks: declarations.hooks, share };
+    let built = new Generation([], declarations, log);
     let isBuilding = true;
     // During its setup, a plugin sees the plugins that were set up before it.
     const view: Host = {
@@ -93,8 +99,8 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
     };
     try {
       for (const instance of instances) {
-        if (!running.includes(instance)) await instance.setUp(view, { stateDir, env, setupTimeoutMs });
-        built = new Generation([...built.instances, instance], log);
+        if (!running.includes(instance)) await instance.setUp(view, surroundings);
+        built = new Generation([...built.instances, instance], declarations, log);
       }
       return built;
     } catch (error) {
@@ -125,12 +131,17 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
     }
   }
 
+  function serve(): Promise<void> {
+    serving = true;
+    return services.start(generation.instances);
+  }
+
   generation = await build(options);
   const refuse = (): Promise<never> => Promise.reject(new ThreadkeepError('CLOSED', 'The kernel is closed.'));
   return {
     ...host,
     handle: (...args) => (closing ? refuse() : host.handle(...args)),
-    serve: () => (closing ? refuse() : changes.run('', () => ((serving = true), services.start(generation.instances)))),
+    serve: () => (closing ? refuse() : changes.run('', serve)),
     reload: (composition) => (closing ? refuse() : changes.run('', () => reload(composition))),
     idle: () => activity.idle(),
     close({ cancel = false } = {}) {

@@ -5,6 +5,9 @@ import {
   type Entry,
   type EntryDraft,
   type Host,
+  isThreadkeepError,
+  messageOf,
+  type RowField,
   type Session,
   type SessionChange,
   type Snapshot,
@@ -13,9 +16,10 @@ import {
 } from '@threadkeep/sdk';
 import { keptBranch } from '@threadkeep/transcript';
 import { Lanes } from '@threadkeep/util';
+import { checkPatch } from './row-fields.js';
 
-/** One sync ends many sessions' commits. They go on one at a time, so that a crowd does not hold the event loop. */
-const turnstile = new Lanes();
+/** One disk sync ends many sessions' commits. Each goes on in a pass of the event loop of its own, so a crowd does not stall it. */
+const continuations = new Lanes();
 
 export async function readSession(storage: Storage, key: string): Promise<Snapshot> {
   return { key, agentId: agentIdOf(key), row: await storage.get(key), ...(await storage.readContext({ key })) };
@@ -32,53 +36,80 @@ function link(drafts: readonly EntryDraft[], leafId: string | null, now: number)
   );
 }
 
+/** Whatever a storage throws besides our own errors is taken for an outage. */
+function asStorageError(cause: unknown): never {
+  if (isThreadkeepError(cause)) throw cause;
+  throw new ThreadkeepError('STORAGE_FAILED', `The storage failed: ${messageOf(cause)}`, { cause });
+}
+
+/** How a session is held. */
+export interface Holding {
+  storage: Storage;
+  host: Host;
+  rowFields: ReadonlyMap<string, RowField>;
+  key: string;
+  /** Ends the wait for the lease. */
+  signal?: AbortSignal;
+  /** Runs each write, and may repeat it until `released` aborts. */
+  persist?(this: void, write: () => Promise<void>, released: AbortSignal): Promise<void>;
+}
+
 /** Lends a session to `work` under the storage's lease. The caller holds the session's lane. */
 export async function withSession<Result>(
-  { storage, host, key, signal }: { storage: Storage; host: Host; key: string; signal?: AbortSignal },
+  { storage, host, rowFields, key, signal, persist = (write) => write() }: Holding,
   work: (session: Session) => Result | Promise<Result>,
 ): Promise<Result> {
-  const lease = await storage.acquire(key, signal);
+  const lease = await storage.acquire(key, signal).catch((error: unknown) => {
+    signal?.throwIfAborted();
+    return asStorageError(error);
+  });
   // Commits run one at a time, so that each links to the leaf that the last one left.
   const commits = new Lanes();
-  let released = false;
+  const release = new AbortController();
   try {
-    let state = await readSession(storage, key);
+    let state = await readSession(storage, key).catch(asStorageError);
+    /** A write that failed may have reached the transcript, so the leaf must be read again. */
+    let isInDoubt = false;
+
+    const show = (next: Snapshot): void => {
+      state = next;
+      isInDoubt = false;
+      Object.assign(session, next);
+    };
+
     const commit = async ({ rotate, append = [], patch }: SessionChange): Promise<Entry[]> => {
+      checkPatch(rowFields, patch);
+      if (isInDoubt) show(await readSession(storage, key).catch(asStorageError));
       const leafId = rotate ? null : (state.branch.at(-1)?.id ?? null);
       const entries = link(append, leafId, host.clock.now());
-      const row = await storage.commit(lease, {
-        rotate: rotate && { ...rotate, sessionId: randomUUID() },
-        append: entries,
-        patch,
-      });
+      // Every try writes the same ids, by which the storage knows a repeat.
+      const change = { rotate: rotate && { ...rotate, sessionId: randomUUID() }, append: entries, patch };
       const extendsLeaf = !rotate && append.every((draft) => draft.parentId === undefined);
-      state = extendsLeaf
-        ? { ...state, row, branch: keptBranch([...state.branch, ...entries]) }
-        : await readSession(storage, key);
-      Object.assign(session, state);
-      host.emit({ type: 'committed', sessionKey: key, row, entries });
-      await turnstile.run('', setImmediate);
+      const write = async (): Promise<void> => {
+        const row = await storage.commit(lease, change);
+        if (extendsLeaf) show({ ...state, row, branch: keptBranch([...state.branch, ...entries]) });
+        else show(await readSession(storage, key));
+        host.emit({ type: 'committed', sessionKey: key, row, entries });
+      };
+      isInDoubt = true;
+      await persist(() => write().catch(asStorageError), release.signal);
+      await continuations.run('', setImmediate);
       return entries;
     };
+
     const remove: Session['remove'] = async (options) => {
       await storage.remove(lease, options);
-      state = {
-        key,
-        agentId: state.agentId,
-        row: undefined,
-        header: undefined,
-        transcriptId: undefined,
-        branch: [],
-        bytes: 0,
-      };
-      Object.assign(session, state);
+      const { agentId } = state;
+      show({ key, agentId, row: undefined, header: undefined, transcriptId: undefined, branch: [], bytes: 0 });
       host.emit({ type: 'removed', sessionKey: key });
     };
+
     const whileHeld = async <Value>(write: () => Promise<Value>): Promise<Value> => {
-      if (released)
+      if (release.signal.aborted)
         throw new ThreadkeepError('SESSION_RELEASED', `Session ${key} is no longer held. Use api.hold to change it.`);
       return commits.run(key, write);
     };
+
     const session: Session = {
       ...state,
       snapshot: () => state,
@@ -87,7 +118,19 @@ export async function withSession<Result>(
     };
     return await work(session);
   } finally {
-    released = true;
+    // A reason is given because making the default one costs a stack trace.
+    release.abort('released');
     await commits.run(key, () => lease.release());
   }
+}
+
+/** A session that is not held. It reads as it was just now, and a change to it waits for its lane. */
+export async function unheldSession(host: Host, key: string): Promise<Session> {
+  const snapshot = await host.read(key).catch(asStorageError);
+  return {
+    ...snapshot,
+    snapshot: () => snapshot,
+    commit: (change) => host.hold(key, (held) => held.commit(change)),
+    remove: (options) => host.hold(key, (held) => held.remove(options)),
+  };
 }

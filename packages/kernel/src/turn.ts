@@ -1,148 +1,261 @@
+import { randomUUID } from 'node:crypto';
 import {
-  type Answer,
+  type Attempt,
+  type Engine,
+  type Entry,
   type HandleOptions,
   type Host,
+  isRetryable,
   isThreadkeepError,
+  type Message,
   messageOf,
-  type Run,
+  type Session,
   ThreadkeepError,
   type Turn,
   type TurnOutcome,
   type TurnResult,
+  type UserMessage,
 } from '@threadkeep/sdk';
-import { isInterrupted, outgoingMessages, textOf } from '@threadkeep/transcript';
-import { untilAborted } from '@threadkeep/util';
+import { failureEntry, failureOf, isInterrupted, textOf, toolCalls } from '@threadkeep/transcript';
+import { hashOf, untilAborted } from '@threadkeep/util';
+import { Deliveries } from './deliveries.js';
+import { SessionEngine } from './engine.js';
 import type { Generation } from './generation.js';
-import { progressOf, userMessage } from './inbound.js';
-import { Outbox } from './outbox.js';
+import { runModel } from './model-run.js';
+import { TurnRecord } from './progress.js';
+import { repeatedRequest, userMessage } from './user-message.js';
 
-/** Recoveries in a row that bring no new message. It ends the loop whatever the taps do. */
-const MAX_FRUITLESS_RETRIES = 8;
+/** What a turn is made from. */
+export interface TurnParts extends Pick<Turn, 'message' | 'route' | 'signal' | 'interrupted'> {
+  host: Host;
+  generation: Generation;
+  options: HandleOptions;
+  /** Present when a pipeline runs the turn. */
+  attempt?: Attempt;
+  /** Aborts when the kernel closes without finishing its work. */
+  halted: AbortSignal;
+}
 
-/** The skeleton of one turn: open, store, run, deliver. */
+function turnIdOf({ attempt, message, route }: TurnParts): string {
+  if (attempt) return attempt.turnId;
+  return message.id === undefined ? randomUUID() : hashOf(route.key, message.id);
+}
+
+const isFinalAnswer = (message: Message | undefined): boolean =>
+  message?.role === 'assistant' && !isInterrupted(message) && toolCalls(message).length === 0;
+
+/** One attempt at one message: open the session, store the message, run the model, end. It skips what an earlier attempt did. */
 export class TurnRunner {
   readonly #turn: Turn;
-  readonly #outbox: Outbox;
-  #outcome?: TurnOutcome;
-  #answer?: Answer;
+  readonly #record: TurnRecord;
+  readonly #engine: Engine;
+  readonly #deliveries: Deliveries;
+  readonly #round: number;
+  readonly #began = performance.now();
+  #result: Pick<TurnResult, 'status' | 'error'> = { status: 'handled' };
+  #slowAnswer?: () => Promise<string>;
 
   constructor(
-    start: Omit<Turn, 'text' | 'notify'>,
-    private readonly generation: Generation,
-    private readonly host: Host,
-    private readonly options: HandleOptions,
+    private readonly parts: TurnParts,
+    session: Session,
   ) {
-    this.#turn = { ...start, text: start.message.text, notify: (text) => this.#outbox.send('notice', text) };
-    this.#outbox = new Outbox(this.#turn, generation, host, options.deliver);
-  }
-
-  /** The part that holds the session. It rejects only before the message is stored. */
-  async whileHeld(): Promise<void> {
-    const turn = this.#turn;
-    const earlier = progressOf(turn.session, turn.message.id);
-    if (earlier === 'finished' || (earlier === 'new' && !(await this.#admit()))) return;
-
-    const outcome: TurnOutcome = { status: 'answered', messages: [] };
-    await this.#settle(outcome, () => {
-      this.options.onStored?.();
-      return this.#runModel(outcome);
+    const { message, route, signal, interrupted, host, generation, options, attempt } = parts;
+    const id = turnIdOf(parts);
+    const now = host.clock.now();
+    // An immediate message runs beside another turn, whose record it must leave alone.
+    const isDurable = message.id !== undefined && !route.immediate;
+    this.#round = attempt?.round ?? 0;
+    const record = new TurnRecord(session, { id, round: this.#round, now, isDurable, detached: attempt?.detached });
+    const notify = (text: string): Promise<void> => this.#notify(text);
+    this.#record = record;
+    this.#turn = {
+      id,
+      startedAt: now,
+      message,
+      route,
+      session,
+      signal,
+      interrupted,
+      text: message.text,
+      notify,
+      get progress() {
+        return record.progress;
+      },
+    };
+    this.#deliveries = new Deliveries(this.#turn, generation, host, options, attempt);
+    this.#engine = new SessionEngine({
+      host,
+      signal,
+      notify,
+      turn: this.#turn,
+      isUnattended: message.system !== undefined,
+      hold: (work) => work({ route, session, generation }),
     });
-    await this.generation.call('afterTurn', turn, { ...outcome, deliveryError: this.#outbox.lastError });
   }
 
-  /** The part that runs once the session is released. */
-  async afterRelease(): Promise<TurnResult> {
-    const answer = this.#answer;
-    if (typeof answer === 'function') {
-      await this.#settle({ status: 'answered', messages: [] }, async () =>
-        this.#outbox.send('command', await untilAborted(answer(), this.#turn.signal)),
-      );
+  /** The part that holds the session. A direct turn rejects only before its message is stored. */
+  async run(): Promise<void> {
+    const { generation, message } = this.parts;
+    try {
+      const earlier = await this.#record.earlierEntries(generation.use('storage'), message);
+      if (earlier.length > 0) return await this.#resume(earlier);
+      await this.#open();
+      if (await this.answerByPlugin()) return;
+      await this.#engine.append([userMessage(this.#turn, this.parts.host.clock.now())]);
+      await this.#answerByModel([]);
+    } catch (error) {
+      await this.#deliveries.finish();
+      throw error;
     }
-    const { status = 'handled', error } = answer && this.#outcome?.status === 'answered' ? {} : (this.#outcome ?? {});
-    const { key, row } = this.#turn.session;
-    const { replies, undelivered } = this.#outbox;
-    return { sessionKey: key, sessionId: row?.sessionId ?? '', status, error, replies: [...replies], undelivered };
   }
 
-  /** Opens the session and stores the message. False if a plugin dealt with the message instead. */
-  async #admit(): Promise<boolean> {
-    const turn = this.#turn;
-    const { session, route, message } = turn;
-    const first = session.row ? undefined : ({ previous: 'archive', topicId: route.topicId } as const);
-    await session.commit(await this.generation.call('openSession', { rotate: first, patch: route.patch }, turn));
-
-    const handled = await this.generation.call('beforeTurn', turn);
-    this.#answer = handled?.answer;
-    if (typeof this.#answer === 'string') await this.#outbox.send('command', this.#answer);
-    if (handled) return false;
-
-    const stored = userMessage(message, turn.text, this.host.clock.now());
-    await session.commit({ append: [{ type: 'message', message: stored }], patch: { lastMessageId: message.id } });
+  /** Offers the message to the `beforeTurn` taps. True if one of them dealt with it. */
+  async answerByPlugin(): Promise<boolean> {
+    const { answer } = (await this.parts.generation.call('beforeTurn', this.#turn)) ?? {};
+    if (typeof answer === 'string') await this.#deliveries.send('command', answer, 'answer');
+    else if (typeof answer === 'function') this.#slowAnswer = answer;
+    else return false;
     return true;
   }
 
-  /** Turns a failure of `work` into a stated reason. */
-  async #settle(outcome: TurnOutcome, work: () => Promise<void>): Promise<void> {
-    this.#outcome = outcome;
+  /** The part that runs once the session is released. */
+  async finish(): Promise<TurnResult> {
+    if (this.#slowAnswer) await this.#answerSlowly(this.#slowAnswer);
+    await this.#deliveries.finish();
+    const { key, row } = this.#turn.session;
+    const { replies, undelivered } = this.#deliveries;
+    return { sessionKey: key, sessionId: row?.sessionId ?? '', ...this.#result, replies: [...replies], undelivered };
+  }
+
+  tell(kind: 'notice' | 'error', text: string): Promise<void> {
+    return this.#deliveries.send(kind, text, kind === 'error' ? `error-${this.#round}` : hashOf(text, this.#round));
+  }
+
+  /** A pipeline only stores the notice, so that is waited for. A channel may be slow, and must not hold up a tap. */
+  async #notify(text: string): Promise<void> {
+    const sent = this.tell('notice', text);
+    if (this.parts.attempt) await sent;
+    else this.parts.host.background('A notice', () => sent);
+  }
+
+  async #open(): Promise<void> {
+    const turn = this.#turn;
+    const { session, route } = turn;
+    if (turn.progress.opened && session.row) return;
+    const rotate = session.row ? undefined : ({ previous: 'archive', topicId: route.topicId } as const);
+    const change = await this.parts.generation.call('openSession', { rotate, patch: route.patch }, turn);
+    await session.commit({ ...change, progress: { ...change.progress, opened: true } });
+  }
+
+  async #resume(earlier: readonly Entry[]): Promise<void> {
+    const { attempt } = this.parts;
+    const [request, ...recorded] = earlier.flatMap((entry) => (entry.type === 'message' ? [entry.message] : []));
+    const messages = recorded as TurnOutcome['messages'];
+    const isAnswered = isFinalAnswer(messages.at(-1));
+    // The caller of a direct turn was given the answer, or can read it in the history.
+    if (isAnswered && !attempt) return;
+    if (attempt) await this.#offerAgain(earlier);
+
+    const failure = attempt && earlier.map(failureOf).findLast((each) => each?.round === this.#round);
+    if (failure) {
+      this.#result = { status: 'failed', error: new ThreadkeepError(failure.code, failure.message) };
+      await this.tell('error', failure.message);
+      return this.#end({ ...this.#result, status: 'failed', messages, durationMs: 0 });
+    }
+    if (isAnswered) {
+      this.parts.options.onStored?.();
+      return this.#end({ status: 'answered', messages, durationMs: 0 });
+    }
+
+    const { session, signal } = this.#turn;
+    const last = session.branch.findLast((entry) => entry.type === 'message' || entry.type === 'custom_message');
+    const isLast = earlier.some(({ id }) => id === last?.id);
+    if (!isLast && !signal.aborted) await session.commit({ append: [repeatedRequest(request as UserMessage)] });
+    return this.#answerByModel(messages);
+  }
+
+  /** A stored response is itself the intent to send it. The pipeline knows by its id whether it has it already. */
+  async #offerAgain(earlier: readonly Entry[]): Promise<void> {
+    const lastId = earlier.findLast((entry) => entry.type === 'message')?.id;
+    for (const entry of earlier) {
+      if (entry.type !== 'message' || entry.message.role !== 'assistant' || isInterrupted(entry.message)) continue;
+      // Release 0.1 sent each response before it stored anything more.
+      if (entry.turnId === undefined && (entry.id !== lastId || !isFinalAnswer(entry.message))) continue;
+      await this.#deliveries.send('reply', textOf(entry.message), entry.id);
+    }
+  }
+
+  async #answerByModel(messages: TurnOutcome['messages']): Promise<void> {
+    const { generation, options } = this.parts;
+    const outcome: TurnOutcome = { status: 'answered', messages, durationMs: 0 };
     try {
-      await work();
+      options.onStored?.();
+      await runModel({
+        turn: this.#turn,
+        engine: this.#engine,
+        deliveries: this.#deliveries,
+        generation,
+        outcome,
+        isSuspended: () => this.#isSuspended(),
+      });
     } catch (cause) {
-      outcome.status = this.#turn.signal.aborted ? 'aborted' : 'failed';
-      if (outcome.status === 'aborted') return;
-      const code = isThreadkeepError(cause) ? cause.code : 'TURN_FAILED';
-      outcome.error = new ThreadkeepError(code, this.host.redact(messageOf(cause)), { cause });
-      this.host.log.info({ sessionKey: this.#turn.route.key, code }, outcome.error.message);
-      // Whoever holds the session now answers a message that has an id.
-      if (code !== 'LEASE_LOST' || this.#turn.message.id === undefined)
-        await this.#outbox.send('error', outcome.error.message);
+      const { status, error } = this.#judge(cause);
+      Object.assign(outcome, { status, error });
+      if (error) await this.#storeFailure(error);
+      if (error) await this.tell('error', error.message);
+    }
+    await this.#end(outcome);
+  }
+
+  async #answerSlowly(answer: () => Promise<string>): Promise<void> {
+    const { signal, progress } = this.#turn;
+    await this.parts.attempt?.detach(progress);
+    try {
+      await this.#deliveries.send('command', await untilAborted(answer(), signal), 'answer');
+    } catch (cause) {
+      this.#result = this.#judge(cause);
+      if (this.#result.error) await this.tell('error', this.#result.error.message);
     }
   }
 
-  async #runModel(outcome: TurnOutcome): Promise<void> {
-    const turn = this.#turn;
-    for (let fruitless = 0; ; fruitless++) {
-      const recorded = outcome.messages.length;
-      turn.signal.throwIfAborted();
-      try {
-        return await this.generation.use('runner').run(await this.#run(outcome));
-      } catch (error) {
-        if (outcome.messages.slice(recorded).some((message) => message.role === 'toolResult')) fruitless = 0;
-        if (turn.signal.aborted || fruitless >= MAX_FRUITLESS_RETRIES) throw error;
-        const recovery = await this.generation.call('recoverTurn', error, turn);
-        if (!recovery || 'error' in recovery) throw recovery?.error ?? error;
-      }
-    }
+  #isSuspended(): boolean {
+    return this.parts.attempt !== undefined && this.parts.halted.aborted;
   }
 
-  async #run(outcome: TurnOutcome): Promise<Run> {
-    const turn = this.#turn;
-    const { session, route, message, signal } = turn;
-    const models = this.generation.use('models');
-    const tools = this.generation.toolsFor(route);
-    return {
-      route,
-      signal,
-      tools,
-      complete: (request, options) => models.complete(request, options),
-      models: message.model ? [await models.resolve(message.model)] : await models.chain(session.agentId, session.row),
-      request: async (model) => {
-        const request = {
-          model,
-          system: '',
-          messages: outgoingMessages(session.branch),
-          tools,
-          thinkingLevel: message.thinkingLevel ?? session.row?.thinkingLevel,
-        };
-        outcome.request = await this.generation.call('prepareContext', request, { route, session, turn });
-        return outcome.request;
-      },
-      record: async (recorded) => {
-        await session.commit({ append: [{ type: 'message', message: recorded }] });
-        outcome.messages.push(recorded);
-        if (recorded.role === 'assistant' && !isInterrupted(recorded))
-          await this.#outbox.send('reply', textOf(recorded));
-      },
-      draft: (text) => this.#outbox.draft(text),
-    };
+  /** How a failure ends the turn. It throws if the turn has not ended, because the pipeline will try again. */
+  #judge(cause: unknown): Pick<TurnOutcome, 'status' | 'error'> {
+    const { host, attempt, halted, signal, route } = this.parts;
+    if (this.#isSuspended()) throw halted.reason;
+    if (signal.aborted) return { status: 'aborted' };
+    if (attempt?.willRetry(cause)) throw cause;
+    const code = isThreadkeepError(cause) ? cause.code : 'TURN_FAILED';
+    const error = new ThreadkeepError(code, host.redact(messageOf(cause)), { cause, retryable: isRetryable(cause) });
+    host.log.info({ sessionKey: route.key, code }, error.message);
+    return { status: 'failed', error };
+  }
+
+  async #storeFailure({ code, message }: ThreadkeepError): Promise<void> {
+    if (isStorageFailure(code)) return;
+    const append = [failureEntry({ code, message, round: this.#round })];
+    await this.#turn.session.commit({ append }).catch((error: unknown) => this.#logUnstored(error));
+  }
+
+  async #end(outcome: TurnOutcome): Promise<void> {
+    const { status, error } = outcome;
+    this.#result = { status, error };
+    await this.#deliveries.finish();
+    // A caller is waiting, and would only wait for the same outage again.
+    if (!isStorageFailure(error?.code))
+      await this.#engine.settle(undefined, status).catch((cause: unknown) => this.#logUnstored(cause));
+    const durationMs = performance.now() - this.#began;
+    const ended = { ...outcome, durationMs, deliveryError: this.#deliveries.lastError };
+    await this.parts.generation.call('afterTurn', this.#turn, ended);
+  }
+
+  #logUnstored(error: unknown): void {
+    const { host, route } = this.parts;
+    host.log.warn({ sessionKey: route.key }, `The end of a turn was not recorded. ${messageOf(error)}`);
   }
 }
+
+const isStorageFailure = (code: string | undefined): boolean => code === 'STORAGE_FAILED' || code === 'LEASE_LOST';

@@ -1,4 +1,4 @@
-import type { Message } from './messages.js';
+import type { Message, Usage } from './messages.js';
 import type { ContextSize, ModelInfo, ModelRequest, Models } from './models.js';
 import type { Route } from './routing.js';
 import type { Snapshot } from './turn.js';
@@ -104,8 +104,8 @@ export interface PreviewOptions extends CompactOptions {
 
 /** The `compactor` slot. */
 export interface Compactor {
-  /** Given the session's last request, it takes the model, system prompt and tools from that. */
-  inspect(session: Snapshot, route: Route, request?: ModelRequest): Promise<ContextReport>;
+  /** Given the session's last request, it takes the model, system prompt and tools from that, and trusts its `usage`. */
+  inspect(session: Snapshot, route: Route, request?: ModelRequest, usage?: Partial<Usage>): Promise<ContextReport>;
   /** Compacts now; undefined when there is nothing to summarise. It waits for the lane, so do not hold it. */
   compact(route: Route, options?: CompactOptions): Promise<CompactionResult | undefined>;
   /** What a compaction that keeps the recent tail would give. Writes nothing. */
@@ -127,6 +127,8 @@ export interface PendingCompaction {
   /** The messages that it takes out of the context. */
   leaving: readonly Message[];
   signal: AbortSignal;
+  /** The caller's own model, if the session has one. */
+  models?: Models;
   /** Aborts once a turn is waiting for this compaction: stop holding it up. */
   hurry: AbortSignal;
 }

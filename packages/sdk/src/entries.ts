@@ -18,6 +18,8 @@ export interface EntryLink {
   parentId: string | null;
   /** ISO 8601. */
   timestamp: string;
+  /** The turn that wrote it, for a message with an id. A turn that is taken up again finds its own entries by this. */
+  turnId?: string;
 }
 
 /**

@@ -13,6 +13,10 @@ export type SessionEvent = { sessionKey: string } & (
   | { type: 'compactionFailed'; reason: string }
   | { type: 'flushed'; status: 'done' | 'skipped' | 'failed'; reason?: string }
   | { type: 'reset'; route: Route; previous: Snapshot }
+  /** A message or a reply was given up. `messageId` is the inbound message's id in both cases. */
+  | { type: 'deadLetter'; kind: 'message' | 'reply'; messageId?: string; reason: string }
+  /** For the other gateways: a lane has moved on, or a person has cancelled, dropped or retried an item. */
+  | { type: 'queueAdvanced' | 'queueEdited' }
   /** One of the above happened on another gateway, which has dealt with it. */
   | { type: 'relayed'; what: string; entryIds: readonly string[] }
 );

@@ -1,6 +1,8 @@
 import type { CleanupPlan } from './cleanup.js';
 import type { PendingCompaction, SummaryPlan } from './compaction.js';
+import type { Exchange, Settlement } from './engine.js';
 import type { SessionEvent } from './events.js';
+import type { ClaimedMessage, FollowOptions } from './inbox.js';
 import type { ModelRequest } from './models.js';
 import type { Delivery, InboundMessage, Route } from './routing.js';
 import type { Answer, SessionChange, Snapshot, Turn, TurnOutcome } from './turn.js';
@@ -10,6 +12,8 @@ export interface RequestContext {
   route: Route;
   session: Snapshot;
   /** Absent when the request is only measured, or belongs to background work. */
+  exchange?: Exchange;
+  /** Absent then too, and under someone else's loop. */
   turn?: Turn;
 }
 
@@ -20,18 +24,23 @@ export interface Withheld {
 
 /**
  * Every hook: its arguments, and what a tap may return. Returning nothing passes: a waterfall
- * keeps its value, and a bail hook asks the next tap.
+ * keeps its value, and a bail hook asks the next tap. So does returning an object of another shape.
+ * To type a plugin's own hook, add it to this interface with `declare module 'threadkeep/sdk'`.
  */
 export interface Hooks {
   /** Waterfall, before the session is held. Gives the message its session. A failure rejects the message. */
   routeSession(route: Route, message: InboundMessage): Route;
   /** Waterfall, held. Plans what is committed before the turn, such as a reset. A failure rejects the message. */
   openSession(change: SessionChange, turn: Turn): SessionChange;
-  /** Bail, held. A result ends the turn without storing the message. A failure rejects the message. */
-  beforeTurn(turn: Turn): { answer?: Answer };
-  /** Waterfall, before every model call. Changes the outgoing copy only. A failure goes to `recoverTurn`. */
+  /** Bail, held. An answer, even an empty one, ends the turn without storing the message. A failure rejects the message. */
+  beforeTurn(turn: Turn): { answer: Answer };
+  /** Waterfall, before every model call. Changes the outgoing copy only. A failure goes to `recoverContext`. */
   prepareContext(request: ModelRequest, context: RequestContext): ModelRequest;
-  /** Bail, held. Repairs the cause and asks for a retry, or gives a better error. If it fails, the error stands. */
+  /** Bail, held. Cures the history and names the remedy, or gives a better error. If it fails, the error stands. */
+  recoverContext(error: unknown, exchange: Exchange): { remedy: string } | { error: Error };
+  /** Series, held, when an exchange ends. Starts housekeeping. Failures are logged. */
+  settle(exchange: Exchange, settlement: Settlement): void;
+  /** Bail, held, for what `recoverContext` did not cure. Asks for a retry, or gives a better error. */
   recoverTurn(error: unknown, turn: Turn): { retry: true } | { error: Error };
   /** Waterfall, for drafts and finals. The first tap to withhold wins. A failure withholds. */
   filterDelivery(delivery: Delivery, turn: Turn): Delivery | Withheld;
@@ -43,6 +52,8 @@ export interface Hooks {
   planSummary(plan: SummaryPlan): SummaryPlan;
   /** Waterfall, not held, before the limits on age, count and disk add to the plan. If it fails, nothing is deleted. */
   planMaintenance(plan: CleanupPlan): CleanupPlan;
+  /** Waterfall, not held, when an accepted message's turn has come. Chooses who follows it. Failures are logged. */
+  followMessage(options: FollowOptions, claimed: ClaimedMessage): FollowOptions;
   /** Parallel; nothing waits for it. Failures are logged. */
   event(event: SessionEvent): void;
 }
@@ -58,10 +69,34 @@ export type Tap<Name extends HookName> = (
   ...args: Parameters<Hooks[Name]>
 ) => HookResult<Name> | void | Promise<HookResult<Name> | void>;
 
+/** What calling a hook resolves with. A bail hook that no tap answers gives undefined. */
+export type HookOutcome<Name extends HookName> = unknown extends Parameters<Hooks[Name]>[0]
+  ? HookResult<Name> | undefined
+  : Parameters<Hooks[Name]>[0] extends HookResult<Name>
+    ? HookResult<Name>
+    : HookResult<Name> | undefined;
+
+/** How a hook combines its taps. A hook has at most two arguments. */
+export interface HookSpec {
+  kind: 'waterfall' | 'bail' | 'series' | 'parallel';
+  /** Whether a tap's failure reaches the hook's caller, or only the log. */
+  failure: 'thrown' | 'logged';
+  /** A tap's plain object counts as a result only if it has one of these fields. Without the list, any does. */
+  resultFields?: readonly string[];
+  /**
+   * The key of the session that the hook's first argument is about. A turn may hold that session while it waits
+   * for the hook, so a tap's `api.hold` shares it with the turn instead of waiting for it.
+   */
+  sharesSession?(this: void, first: never): string;
+}
+
 /** Where a tap runs among the others, and for how long. */
 export interface TapOptions {
-  /** Taps run `pre`, then unmarked, then `post`; within each group, in plugin order. */
-  order?: 'pre' | 'post';
+  /**
+   * Taps run `pre`, then unmarked, then `post`; within each group, in plugin order. The last two stages are
+   * reserved: `repair` for what makes a request valid, and `measure` for the check of its size.
+   */
+  order?: 'pre' | 'post' | 'repair' | 'measure';
   /** 30 seconds by default. */
   timeoutMs?: number;
 }

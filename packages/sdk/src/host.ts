@@ -1,18 +1,24 @@
 import type { CompactionProvider, Compactor } from './compaction.js';
+import type { Engine, EngineOptions } from './engine.js';
 import type { SessionEvent } from './events.js';
-import type { HookName, HookResult, Hooks } from './hooks.js';
+import type { HookName, HookOutcome, Hooks } from './hooks.js';
 import type { Inbox } from './inbox.js';
 import type { Method } from './methods.js';
 import type { Models, Tokenizer } from './models.js';
+import type { Queue } from './queue.js';
 import type { Channel, InboundMessage, Route } from './routing.js';
-import type { Storage } from './storage.js';
+import type { Lifetime, SessionRow } from './rows.js';
+import type { Records, Storage, Upkeep } from './storage.js';
 import type { Tool } from './tools.js';
-import type { Command, HandleOptions, Runner, Session, Snapshot, TurnResult } from './turn.js';
+import type { Attempt, Command, HandleOptions, Runner, Session, Snapshot, TurnResult } from './turn.js';
 import type { Workspace } from './workspace.js';
 
-/** Services with one owner each. */
+/** Services with one owner each. To type a plugin's own slot, add it here with `declare module 'threadkeep/sdk'`. */
 export interface Slots {
   storage: Storage;
+  queue: Queue;
+  records: Records;
+  upkeep: Upkeep;
   runner: Runner;
   models: Models;
   tokenizer: Tokenizer;
@@ -59,13 +65,23 @@ export interface Host {
   readonly log: Logger;
   /** Takes a message through a turn. It rejects only if the message was not stored. */
   handle(message: InboundMessage, options?: HandleOptions): Promise<TurnResult>;
+  /** A session for a loop of the caller's own. Short keys will do. Each operation holds the session while it runs. */
+  engine(sessionKey: string, options?: EngineOptions): Engine;
   /** Where a message would go. */
   route(message: InboundMessage): Promise<Route>;
+  /** The route of a session that the owner names; of the agent's main session by default. */
+  resolve(sessionKey?: string, agentId?: string): Promise<Route>;
+  /** For a pipeline: checks and routes a message, then runs `place`. One conversation's messages pass one at a time. */
+  admit<Result>(message: InboundMessage, place: (route: Route) => Promise<Result>): Promise<Result>;
+  /** For a pipeline: runs a message's turn from where it stands. It rejects if the message has no outcome yet. */
+  attempt(message: InboundMessage, attempt: Attempt): Promise<TurnResult>;
+  /** For a pipeline: sends a message's sender one line through the delivery filters, without holding the session. */
+  tell(message: InboundMessage, attempt: Attempt, kind: 'notice' | 'error', text: string): Promise<void>;
   /** Runs `work` in the session's lane. Awaiting this while holding the same session would wait for ever. */
   hold<Result>(key: string, work: (session: Session) => Result | Promise<Result>): Promise<Result>;
   /** Whether this process has a turn or other work running or waiting in the session's lane. */
   isBusy(key: string): boolean;
-  /** Cancels the session's running and waiting turns, and says how many there were. */
+  /** Cancels the session's turns in this process, and says how many there were. See also `Inbox.cancel`. */
   interrupt(key: string): number;
   /** A session as it is stored, without waiting for its lane. */
   read(key: string): Promise<Snapshot>;
@@ -78,14 +94,10 @@ export interface Host {
   plugins(): PluginInfo[];
   /** The tools that a session is offered. */
   toolsFor(route: Route): Tool[];
-  /** Runs the `prepareContext` hook. */
-  prepareContext(...args: Parameters<Hooks['prepareContext']>): Promise<HookResult<'prepareContext'>>;
-  /** Runs the `beforeCompact` hook. */
-  beforeCompact(...args: Parameters<Hooks['beforeCompact']>): Promise<HookResult<'beforeCompact'> | undefined>;
-  /** Runs the `planSummary` hook. */
-  planSummary(...args: Parameters<Hooks['planSummary']>): Promise<HookResult<'planSummary'>>;
-  /** Runs the `planMaintenance` hook. */
-  planMaintenance(...args: Parameters<Hooks['planMaintenance']>): Promise<HookResult<'planMaintenance'>>;
+  /** The fields of a row that have this lifetime. */
+  fieldsOf(row: SessionRow | undefined, lifetime: Lifetime): string[];
+  /** Runs a hook's taps. */
+  call<Name extends HookName>(hook: Name, ...args: Parameters<Hooks[Name]>): Promise<HookOutcome<Name>>;
   /** Tells the `event` taps. */
   emit(event: SessionEvent): void;
   /** Starts housekeeping. The kernel logs its failure, and waits for it before closing. */

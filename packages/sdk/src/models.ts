@@ -1,4 +1,4 @@
-import { isThreadkeepError, ThreadkeepError } from './errors.js';
+import { type FailureOptions, isThreadkeepError, ThreadkeepError } from './errors.js';
 import type { AssistantMessage, Message } from './messages.js';
 import type { SessionRow } from './rows.js';
 import type { ToolSpec } from './tools.js';
@@ -48,13 +48,16 @@ export interface Models {
 export type ModelFailure =
   'overflow' | 'rate_limit' | 'billing' | 'auth' | 'overloaded' | 'invalid_request' | 'unreachable';
 
+const RETRYABLE_FAILURES: readonly ModelFailure[] = ['rate_limit', 'overloaded', 'unreachable'];
+
 /** A failed model call, with the code `MODEL_FAILED`. */
 export class ModelError extends ThreadkeepError {
   constructor(
     readonly kind: ModelFailure,
     message: string,
+    options?: FailureOptions,
   ) {
-    super('MODEL_FAILED', message);
+    super('MODEL_FAILED', message, { retryable: RETRYABLE_FAILURES.includes(kind), ...options });
   }
 }
 

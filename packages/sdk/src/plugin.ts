@@ -1,9 +1,10 @@
 import type { z } from 'zod';
 import type { CompactionProvider } from './compaction.js';
-import type { HookName, Tap, TapOptions } from './hooks.js';
+import type { HookName, HookSpec, Tap, TapOptions } from './hooks.js';
 import type { Host, Slots } from './host.js';
 import type { Method } from './methods.js';
 import type { Channel } from './routing.js';
+import type { RowField } from './rows.js';
 import type { Tool } from './tools.js';
 import type { Command } from './turn.js';
 
@@ -49,7 +50,13 @@ export interface Plugin<Config extends ConfigMounts = ConfigMounts, Options exte
   kernel?: string;
   /** Slots, or plugins as `name` or `name@range`, that must be set up first. */
   requires?: readonly string[];
+  /** Slots that it does without, or needs only after its setup. Given this list, it reaches no slot that it does not name. */
+  uses?: readonly (keyof Slots)[];
   provides?: readonly (keyof Slots)[];
+  /** Hooks of its own, which it runs with `api.call` and any plugin may tap. */
+  hooks?: Readonly<Record<string, HookSpec>>;
+  /** The fields that it keeps in session rows. */
+  rowFields?: Readonly<Record<string, RowField>>;
   /** An absent section is parsed as `{}`, so that its defaults apply. */
   config?: Config;
   options?: Options;

@@ -60,6 +60,8 @@ export interface Route {
   topicId?: string;
   /** Cancels the session's running and waiting turns before this message takes its place in line. */
   interrupt?: boolean;
+  /** It passes the line, and is answered from a snapshot while a turn holds the session. Only a `beforeTurn` tap can answer it. */
+  immediate?: boolean;
   /** Facts about the conversation, for its row. */
   patch?: RowPatch;
 }
@@ -77,10 +79,22 @@ export interface Delivery {
   text: string;
   sessionKey: string;
   to?: Origin;
+  /** The same each time that this text is offered. Give it to a platform that takes an idempotency key. Drafts have none. */
+  id?: string;
+  /** Which of the pieces from `Channel.split` this is, from 0. */
+  piece?: number;
 }
 
 /** Sends deliveries to one platform: those whose `to.channel` is its `id`. */
 export interface Channel {
   id: string;
+  /**
+   * Throw if sending failed, and it is tried again. A `ThreadkeepError` says whether that is worthwhile,
+   * and how long to wait.
+   */
   deliver(delivery: Delivery): void | Promise<void>;
+  /** Breaks a text into what the platform takes at once. Each piece is delivered alone, and a sent one is not repeated. */
+  split?(text: string): string[];
+  /** Takes back a draft that no reply will replace. */
+  withdrawDraft?(draft: Delivery): void | Promise<void>;
 }

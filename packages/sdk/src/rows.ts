@@ -1,3 +1,5 @@
+import type { z } from 'zod';
+
 /** The kind of place a conversation happens in. */
 export type ChatType = 'direct' | 'group' | 'channel' | 'room';
 
@@ -58,16 +60,17 @@ export function applyPatch<Row extends Record<string, unknown>>(row: Row, patch:
   return next as Row;
 }
 
-/** The agent that a full session key, `agent:<agentId>:…`, belongs to. */
-export function agentIdOf(sessionKey: string): string {
-  return /^agent:([a-z0-9][a-z0-9_-]{0,63}):/.exec(sessionKey)?.[1] ?? 'main';
-}
+/**
+ * How long a row's field lasts:
+ * - `conversation`: until a reset.
+ * - `key`: across resets. So does a field that nobody declares.
+ * - `preference`: across resets, and into branches and isolated cron runs.
+ */
+export type Lifetime = 'conversation' | 'key' | 'preference';
 
-/** An agent's id as keys and folders spell it. */
-export function normalizeAgentId(id: string): string {
-  const spelled = id
-    .trim()
-    .toLowerCase()
-    .replace(/[^a-z0-9_-]+/g, '-');
-  return spelled.replace(/^[-_]+/, '').slice(0, 64) || 'main';
+/** A field that a plugin keeps in session rows. */
+export interface RowField {
+  /** A commit that would write another value fails. */
+  schema: z.ZodType;
+  lifetime: Lifetime | ((row: SessionRow) => Lifetime);
 }

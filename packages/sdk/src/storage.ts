@@ -1,6 +1,5 @@
 import type { Artifact, Finding } from './cleanup.js';
 import type { Branch, Entry, TranscriptHeader } from './entries.js';
-import type { Queue } from './inbox.js';
 import type { RowPatch, SessionRow } from './rows.js';
 
 /** The sole right to write one session, until it is released. */
@@ -76,7 +75,7 @@ export interface StoredContext {
 }
 
 /**
- * Where sessions live. Keys are full keys. Callers never change what they are given, so a
+ * The `storage` slot, where sessions live. Keys are full keys. Callers never change what they are given, so a
  * storage may hand out the objects that it caches. A missing transcript reads as empty.
  */
 export interface Storage {
@@ -107,12 +106,26 @@ export interface Storage {
   scan(ref: TranscriptRef): AsyncIterable<Entry>;
   /** The same from a `position` that this gave earlier, or from 0, without reading what comes before it. */
   scanFrom(ref: TranscriptRef, position: number): AsyncIterable<PlacedEntry>;
+  /** Whether gateways on other machines use it too, so that what is kept in local files must be passed on through it. */
+  readonly isShared?: boolean;
+  /** For a shared storage: how many other gateways have shown signs of life lately. */
+  otherGateways?(): Promise<number>;
+  /** Tells a person where an agent's rows are kept. */
+  describe(agentId: string): string;
+}
+
+/** The `upkeep` slot: what cleanup and `doctor` need of a storage. */
+export interface Upkeep {
   /** All that takes up room in an agent's store. Fails with `STORE_DAMAGED` while rows may be missing. */
   artifacts(agentId: string): Promise<Artifact[]>;
   /** Deletes those that are not current, locked or pinned by now, and returns their ids. */
   removeArtifacts(agentId: string, ids: readonly string[]): Promise<string[]>;
   /** Compares an agent's rows with its transcripts. With `fix`, it rebuilds the rows that damage took. */
   check(agentId: string, options: { fix: boolean }): Promise<Finding[]>;
+}
+
+/** The `records` slot: small logs and documents that plugins keep. */
+export interface Records {
   /** Adds a JSON record to a small named log, such as `models/windows`. */
   appendLog(name: string, record: unknown): Promise<void>;
   /** A log's records, oldest first. */
@@ -125,11 +138,4 @@ export interface Storage {
   updateDocument<Value>(name: string, change: (current: unknown) => Value): Promise<Value>;
   /** The names of all logs and documents. */
   names(): Promise<{ logs: string[]; documents: string[] }>;
-  readonly queue: Queue;
-  /** Whether gateways on other machines use it too, so that what is kept in local files must be passed on through it. */
-  readonly isShared?: boolean;
-  /** For a shared storage: how many other gateways have shown signs of life lately. */
-  otherGateways?(): Promise<number>;
-  /** Tells a person where an agent's rows are kept. */
-  describe(agentId: string): string;
 }

@@ -1,3 +1,4 @@
+import type { ExchangeStatus } from './engine.js';
 import type { Entry, EntryDraft } from './entries.js';
 import type { ThreadkeepError } from './errors.js';
 import type { AssistantMessage, ToolResultMessage } from './messages.js';
@@ -21,7 +22,12 @@ export interface SessionChange {
   rotate?: Omit<Rotation, 'sessionId'>;
   append?: readonly EntryDraft[];
   patch?: RowPatch;
+  /** In a turn: small JSON values to add to `turn.progress`. They become durable together with the patch and the rotation. */
+  progress?: Progress;
 }
+
+/** The steps that a turn has taken, by a name of each plugin's choice. */
+export type Progress = Readonly<Record<string, unknown>>;
 
 /** A session while its lane is held. Its fields follow each commit. */
 export interface Session extends Snapshot {
@@ -34,12 +40,18 @@ export interface Session extends Snapshot {
 
 /** One inbound message being handled. */
 export interface Turn {
+  /** The same for every attempt at an accepted message. */
+  readonly id: string;
+  /** When this attempt got the session, by the host's clock. */
+  readonly startedAt: number;
+  /** What its commits have recorded, also before a crash. Look here before an effect that must happen only once. */
+  readonly progress: Progress;
   readonly message: InboundMessage;
   readonly route: Route;
   readonly session: Session;
   readonly signal: AbortSignal;
   /** How many turns this message cancelled, by `route.interrupt`. */
-  readonly interrupted: number;
+  interrupted: number;
   /** What is stored as the user's message. A `beforeTurn` tap may replace it. */
   text: string;
   /** Delivers a notice to the sender. It works after the turn too, and never rejects. */
@@ -48,12 +60,14 @@ export interface Turn {
 
 /** How the model's part of a turn ended. */
 export interface TurnOutcome {
-  status: 'answered' | 'aborted' | 'failed';
+  status: ExchangeStatus;
   error?: ThreadkeepError;
   /** What the run added to the transcript. */
   messages: (AssistantMessage | ToolResultMessage)[];
-  /** Why a reply did not reach its channel, if one did not. */
+  /** Why a reply did not reach its channel. An accepted message's replies are sent later; see the `deadLetter` event. */
   deliveryError?: string;
+  /** How long this attempt held the session. */
+  durationMs: number;
   /** The last request made. */
   request?: ModelRequest;
 }
@@ -80,6 +94,29 @@ export interface HandleOptions {
   onStored?: () => void;
 }
 
+/** What a pipeline gives the kernel for one try at an accepted message. */
+export interface Attempt extends HandleOptions {
+  turnId: string;
+  route: Route;
+  /** How often a person has brought the message back from the dead letters. An earlier round's failure does not end this one. */
+  round: number;
+  /** How many messages its acceptance cancelled. */
+  interrupted: number;
+  /** What `detach` was given, if an earlier try came that far. */
+  detached?: Progress;
+  /** Aborts when the process is stopping, which ends the waiting for a storage that is away. */
+  stopping: AbortSignal;
+  /** Called once the session is held. It throws if the message has passed to another gateway. */
+  confirm(): Promise<void>;
+  /** Whether the pipeline will try again after this failure. If so, the turn has not ended. */
+  willRetry(error: unknown): boolean;
+  /** Told of each commit that failed and will be repeated, and with no error when it has succeeded. */
+  onStorageWait(error?: unknown): void;
+  /** Called before a slow answer, such as that to `/compact`. Later messages need not wait for it. */
+  detach(progress: Progress): Promise<void>;
+  withdrawDraft(draft: Delivery): void;
+}
+
 /** One stretch of the agent's work. The conversation lives behind `request` and `record`. */
 export interface Run {
   route: Route;
@@ -88,6 +125,8 @@ export interface Run {
   models: readonly ModelInfo[];
   complete: Models['complete'];
   tools: readonly Tool[];
+  /** What it has recorded so far, also before it was started again. */
+  recorded: readonly (AssistantMessage | ToolResultMessage)[];
   /** The next request for this model. What it throws must end the run unchanged. */
   request(model: ModelInfo): Promise<ModelRequest>;
   /** Adds a message to the conversation. Await it before acting on the message. */
@@ -113,6 +152,13 @@ export interface Command {
   /** The arguments, as `/help` shows them. */
   usage?: string;
   description: string;
+  /** It only reads, and is answered at once while a turn is running. */
+  immediate?: boolean;
+  /**
+   * Running it again after a crash does no harm. Any other command runs at most once: if the process dies in
+   * the middle of it, the sender is told so.
+   */
+  idempotent?: boolean;
   /** Return `{ prompt }` to go on to the model with that text. */
   run(args: string, turn: Turn): Answer | { prompt: string } | Promise<Answer | { prompt: string }>;
 }

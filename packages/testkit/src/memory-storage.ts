@@ -9,17 +9,19 @@ import {
   type Entry,
   type Lease,
   type Plugin,
+  type Queue,
+  type Records,
   type SessionRow,
   type Storage,
   ThreadkeepError,
   type TranscriptHeader,
   type TranscriptInfo,
   type TranscriptRef,
+  type Upkeep,
   z,
 } from '@threadkeep/sdk';
 import { entryMessage, keptBranch } from '@threadkeep/transcript';
-import { BUNDLED, withDeadline } from '@threadkeep/util';
-import { memoryQueue, type QueueData } from './memory-queue.js';
+import { BUNDLED, LogQueue, QueueState, withDeadline } from '@threadkeep/util';
 
 interface Transcript {
   header: TranscriptHeader;
@@ -38,7 +40,7 @@ interface Data {
   ended: Map<string, TranscriptInfo[]>;
   logs: Map<string, unknown[]>;
   documents: Map<string, unknown>;
-  queue: QueueData;
+  queue: QueueState;
   holders: Map<string, { lease: Lease; released: Promise<void> }>;
   fence: number;
 }
@@ -202,12 +204,23 @@ function createStorage(data: Data, clock: Clock, timeoutMs: number): Storage {
     async *scanFrom(ref, from) {
       yield* Array.from(find(ref)?.entries.values() ?? [], (entry, position) => ({ entry, position })).slice(from);
     },
+    describe: () => 'memory',
+  };
+}
+
+function createUpkeep(data: Data): Upkeep {
+  return {
     artifacts: async (agentId) => listArtifacts(data, agentId),
     removeArtifacts: async (agentId, ids) =>
       listArtifacts(data, agentId).flatMap(({ id, current }) =>
         !current && ids.includes(id) && data.transcripts.delete(id) ? [id] : [],
       ),
     check: async () => [],
+  };
+}
+
+function createRecords(data: Data): Records {
+  return {
     async trimLog(name, { maxBytes, keepLines }) {
       const records = data.logs.get(name) ?? [];
       if (lineBytes(records) > maxBytes) data.logs.set(name, records.slice(-keepLines));
@@ -223,9 +236,21 @@ function createStorage(data: Data, clock: Clock, timeoutMs: number): Storage {
       return value;
     },
     names: async () => ({ logs: [...data.logs.keys()], documents: [...data.documents.keys()] }),
-    queue: memoryQueue(data.queue),
-    describe: () => 'memory',
   };
+}
+
+/** What waits when a kernel starts counts as left by an earlier one, as after a crash. */
+function createQueue(state: QueueState): Queue {
+  for (const slot of state.slots.values()) {
+    slot.owner = undefined;
+    slot.isClaimed = false;
+    state.openLanes.add(slot.item.lane);
+  }
+  return new LogQueue({
+    read: async () => state,
+    open: async () => state,
+    write: async (operations) => operations.forEach((operation) => state.apply(operation)),
+  });
 }
 
 /** Storage without files. Kernels that are given the same plugin object share its sessions, as after a restart. */
@@ -236,17 +261,20 @@ export function memoryStorage(): Plugin {
     ended: new Map(),
     logs: new Map(),
     documents: new Map(),
-    queue: new Map(),
+    queue: new QueueState(),
     holders: new Map(),
     fence: 0,
   };
   return definePlugin({
     name: 'storage-memory',
     ...BUNDLED,
-    provides: ['storage'],
+    provides: ['storage', 'upkeep', 'records', 'queue'],
     config: { 'session.writeLock.acquireTimeoutMs': z.int32().positive().default(60_000) },
     setup(api) {
       api.provide('storage', createStorage(data, api.clock, api.config['session.writeLock.acquireTimeoutMs']));
+      api.provide('upkeep', createUpkeep(data));
+      api.provide('records', createRecords(data));
+      api.provide('queue', createQueue(data.queue));
     },
   });
 }

@@ -22,7 +22,8 @@ export function checkAddress(host: Host, to: Origin | undefined): void {
       'INVALID_REQUEST',
       'There is nowhere to send the answer. Name a channel and a recipient, or write to the main session from a channel first.',
     );
-  if (!channels.includes(to.channel))
+  // Another gateway on the same storage may have it.
+  if (!channels.includes(to.channel) && !host.use('storage').isShared)
     throw new ThreadkeepError(
       'INVALID_REQUEST',
       `There is no channel "${to.channel}". ${channels.length > 0 ? `Choose from ${channels.join(', ')}` : 'Configure it first'}.`,

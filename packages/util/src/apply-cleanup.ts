@@ -1,4 +1,4 @@
-import type { CleanupPlan, Host } from '@threadkeep/sdk';
+import type { CleanupPlan, Host, KeyedRow } from '@threadkeep/sdk';
 
 /** A plan that removes nothing yet. It fails while the store is damaged, when nothing can be known to be unreferenced. */
 export async function surveyStore(
@@ -6,10 +6,13 @@ export async function surveyStore(
   agentId: string,
   activeKeys: readonly string[] = [],
 ): Promise<CleanupPlan> {
-  const storage = host.use('storage');
-  const artifacts = await storage.artifacts(agentId);
-  const { rows } = await storage.list(agentId);
-  const running = rows.filter(({ key, row }) => row.status === 'running' || host.isBusy(key)).map(({ key }) => key);
+  const artifacts = await host.use('upkeep').artifacts(agentId);
+  const { rows } = await host.use('storage').list(agentId);
+  const waiting = (await host.find('queue')?.list({ kind: 'message', state: 'waiting' })) ?? [];
+  const awaited = new Set(waiting.map(({ sessionKey }) => sessionKey));
+  const running = rows
+    .filter(({ key, row }) => row.status === 'running' || host.isBusy(key) || awaited.has(key))
+    .map(({ key }) => key);
   const locked = artifacts.flatMap(({ key, locked: isLocked }) => (key && isLocked ? [key] : []));
   return {
     agentId,
@@ -22,28 +25,30 @@ export async function surveyStore(
   };
 }
 
+/** Removes a row unless it has come into use since it was listed. Returns whether it did. */
+async function removeIfUnchanged(host: Host, { key, row }: KeyedRow): Promise<boolean> {
+  if (host.isBusy(key)) return false;
+  return host.hold(key, async (session) => {
+    const isUnchanged = session.row?.updatedAt === row.updatedAt && session.row.sessionId === row.sessionId;
+    if (isUnchanged) await session.remove({ archive: false });
+    return isUnchanged;
+  });
+}
+
 /** Carries out a plan, and returns it without what was spared because it came into use meanwhile. */
 export async function applyCleanup(host: Host, plan: CleanupPlan): Promise<CleanupPlan> {
-  const [removeRows, removeArtifacts] = [new Map<string, string>(), new Map<string, string>()];
+  const removeRows = new Map<string, string>();
   const spared = new Set<string | undefined>();
-  for (const { key, row } of plan.rows) {
-    const reason = plan.removeRows.get(key);
+  for (const keyed of plan.rows) {
+    const reason = plan.removeRows.get(keyed.key);
     if (!reason) continue;
-    const isUnchanged = (now: typeof row | undefined): boolean =>
-      now?.updatedAt === row.updatedAt && now.sessionId === row.sessionId;
-    const removed =
-      !host.isBusy(key) &&
-      (await host.hold(
-        key,
-        async (session) => isUnchanged(session.row) && (await session.remove({ archive: false }), true),
-      ));
-    if (removed) removeRows.set(key, reason);
-    else spared.add(key);
+    if (await removeIfUnchanged(host, keyed)) removeRows.set(keyed.key, reason);
+    else spared.add(keyed.key);
   }
-  const doomed = plan.artifacts
-    .filter(({ id, key }) => plan.removeArtifacts.has(id) && !spared.has(key))
-    .map(({ id }) => id);
-  for (const id of doomed.length > 0 ? await host.use('storage').removeArtifacts(plan.agentId, doomed) : [])
-    removeArtifacts.set(id, plan.removeArtifacts.get(id) ?? '');
+
+  const planned = plan.artifacts.filter(({ id, key }) => plan.removeArtifacts.has(id) && !spared.has(key));
+  const ids = planned.map(({ id }) => id);
+  const removed = ids.length > 0 ? await host.use('upkeep').removeArtifacts(plan.agentId, ids) : [];
+  const removeArtifacts = new Map(removed.map((id) => [id, plan.removeArtifacts.get(id) ?? '']));
   return { ...plan, removeRows, removeArtifacts };
 }

@@ -1,4 +1,8 @@
 import { type Plugin, VERSION } from '@threadkeep/sdk';
 
 /** What every plugin that is released together with the kernel declares. */
-export const BUNDLED: Pick<Plugin, 'version' | 'kernel'> = { version: VERSION, kernel: `^${VERSION}` };
+export const BUNDLED: Pick<Plugin, 'version' | 'kernel' | 'uses'> = {
+  version: VERSION,
+  kernel: `^${VERSION}`,
+  uses: [],
+};

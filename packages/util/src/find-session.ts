@@ -5,7 +5,7 @@ export async function findSession(
   host: Host,
   { key, agentId }: { key: string; agentId?: string },
 ): Promise<{ route: Route; row: SessionRow }> {
-  const route = await host.route({ text: '', sessionKey: key, agentId });
+  const route = await host.resolve(key, agentId);
   const row = await host.use('storage').get(route.key);
   if (row) return { route, row };
   throw new ThreadkeepError('NO_SESSION', `There is no session ${route.key}. "threadkeep sessions" lists them.`);

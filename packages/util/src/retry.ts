@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Clock, isThreadkeepError } from '@threadkeep/sdk';
 import { LONGEST_TIMER_MS } from './abort.js';
 
 /** Waits that start at `firstMs` and double up to `longestMs`. */
@@ -13,6 +14,12 @@ export const STORAGE_BACKOFF: Backoff = { firstMs: 50, longestMs: 4000 };
 /** The wait after `failures` failures in a row. The jitter keeps callers that failed together from returning together. */
 export function backoffMs({ firstMs, longestMs }: Backoff, failures: number): number {
   return Math.min(firstMs * 2 ** (failures - 1), longestMs) * (1 - Math.random() / 4);
+}
+
+/** The backoff, or the wait that the error names if that is longer. */
+export function waitAfter(error: unknown, backoff: Backoff, failures: number): number {
+  const askedMs = isThreadkeepError(error) ? error.retryAfterMs : undefined;
+  return Math.max(askedMs ?? 0, backoffMs(backoff, failures));
 }
 
 /** Resolves after `ms`, or as soon as `signal` aborts. */
@@ -36,8 +43,14 @@ export async function retry<Result>(work: () => Promise<Result>, options: RetryO
       return await work();
     } catch (error) {
       if (signal?.aborted || !shouldRetry(error, failures)) throw error;
-      await pause(backoffMs(options, failures), signal);
+      await pause(waitAfter(error, options, failures), signal);
       if (signal?.aborted) throw error;
     }
   }
+}
+
+/** Whether less than `ms` have passed since a time. One in the future is from a clock that was wrong, and does not count. */
+export function isWithin(ms: number, since: number | undefined, clock: Clock): boolean {
+  const passed = clock.now() - (since ?? -Infinity);
+  return passed >= 0 && passed < ms;
 }

@@ -9,6 +9,6 @@ export async function sessionInForce(host: Host, { session, message }: Turn): Pr
 
 /** An expected failure as an answer. Its details, such as paths and providers, are for the owner alone. */
 export function explain(error: unknown, { route }: Turn): string {
-  if (!isThreadkeepError(error)) throw error;
+  if (!isThreadkeepError(error) || error.retryable) throw error;
   return route.ownerOnly ? error.message : 'That model is not available.';
 }

@@ -1,4 +1,4 @@
-import { definePlugin, type InboundMessage, type Plugin } from '@threadkeep/sdk';
+import { type Command, definePlugin, type InboundMessage, type Plugin, type Turn } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { modelCommand } from './model.js';
 import { statusCommand } from './status.js';
@@ -10,18 +10,33 @@ function parse({ text, system }: InboundMessage): { name: string; args: string }
   return match?.[1] ? { name: match[1].toLowerCase(), args: text.slice(match[0].length).trim() } : undefined;
 }
 
+/** A command may act outside the session, where no commit can record it. So its start is recorded, and it is never started twice. */
+async function runOnce(command: Command, args: string, turn: Turn): Promise<Awaited<ReturnType<Command['run']>>> {
+  if (command.idempotent || command.immediate || turn.message.id === undefined) return command.run(args, turn);
+  if (turn.progress.commandStarted)
+    return `/${command.name} was interrupted, and may or may not have taken effect. Check, and send it again if need be.`;
+  await turn.session.commit({ progress: { commandStarted: true } });
+  return command.run(args, turn);
+}
+
 /** Runs the chat commands of all plugins, and adds the general ones. Unknown commands go to the model. */
 export const commands: Plugin = definePlugin({
   name: 'commands',
   ...BUNDLED,
+  uses: ['compactor', 'models'],
   setup(api) {
-    api.on('routeSession', (route, message) =>
-      parse(message)?.name === 'stop' ? { ...route, interrupt: true } : route,
-    );
+    api.on('routeSession', (route, message) => {
+      const name = parse(message)?.name ?? '';
+      if (!api.registered('commands').get(name)?.immediate) return route;
+      return { ...route, immediate: true, interrupt: name === 'stop' };
+    });
+
     api.on('beforeTurn', async (turn) => {
       const { name = '', args = '' } = parse(turn.message) ?? {};
-      const result = await api.registered('commands').get(name)?.run(args, turn);
-      if (typeof result !== 'object') return result === undefined ? undefined : { answer: result };
+      const command = api.registered('commands').get(name);
+      const result = command && (await runOnce(command, args, turn));
+      if (result === undefined) return undefined;
+      if (typeof result !== 'object') return { answer: result };
       turn.text = result.prompt;
       return undefined;
     });
@@ -32,11 +47,13 @@ export const commands: Plugin = definePlugin({
     api.registerCommand({
       name: 'stop',
       description: 'Cancel what the agent is doing',
+      immediate: true,
       run: (_args, turn) => (turn.interrupted > 0 ? 'Stopped.' : 'Nothing is running.'),
     });
     api.registerCommand({
       name: 'help',
       description: 'List the commands',
+      idempotent: true,
       run: () =>
         [...api.registered('commands').values()]
           .map(({ name, usage, description }) => `/${name}${usage ? ` ${usage}` : ''}: ${description}`)

@@ -24,6 +24,7 @@ export function modelCommand(host: Host): Command {
     name: 'model',
     usage: '[provider/id|default]',
     description: 'Show or choose this session’s model',
+    idempotent: true,
     run: async (name, turn) => {
       try {
         return await run(name, turn);

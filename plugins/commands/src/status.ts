@@ -26,12 +26,13 @@ export function statusCommand(host: Host): Command {
   return {
     name: 'status',
     description: 'Show the session, its model and how full its context is',
+    immediate: true,
     async run(_args, turn) {
       const { key, row } = turn.session;
       const context = await contextLines(host, turn).catch((error: unknown) => [`Model: ${explain(error, turn)}`]);
       return [
         `Session: ${key}`,
-        `Session id: ${row?.sessionId}`,
+        `Session id: ${row?.sessionId ?? 'none yet'}`,
         ...context,
         `Compactions: ${row?.compactionCount ?? 0}`,
         `Memory flush: ${row?.memoryFlushAt ? new Date(row.memoryFlushAt).toISOString() : 'not yet'}`,

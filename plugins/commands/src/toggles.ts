@@ -36,6 +36,7 @@ export const toggles: Command[] = TOGGLES.map(({ name, field, description, level
   name,
   usage: levels.join('|'),
   description,
+  idempotent: true,
   async run(args, { route, session }) {
     if (ownerOnly && !route.owner) return `Only the owner can use /${name}.`;
     const level = args.toLowerCase();

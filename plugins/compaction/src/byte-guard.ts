@@ -1,8 +1,9 @@
 import { type Branch, messageOf, type Tap } from '@threadkeep/sdk';
-import { latestCompaction } from '@threadkeep/transcript';
+import { latestCompaction, planCompaction } from '@threadkeep/transcript';
+import { isWithin } from '@threadkeep/util';
 import { rotateToSuccessor } from './commit.js';
+import { targetFor } from './gauge.js';
 import { announceEnd } from './notices.js';
-import { planCompaction, targetFor } from './plan.js';
 import type { Parts } from './threshold.js';
 
 const RETRY_AFTER_MS = 5 * 60_000;
@@ -11,14 +12,14 @@ const bytesOf = (entries: Branch): number =>
   entries.reduce((sum, entry) => sum + Buffer.byteLength(JSON.stringify(entry)), 0);
 
 /** Before a turn, moves a transcript that has outgrown `maxActiveTranscriptBytes` to a compacted successor. */
-export function guardBytes({ host, settings, gauge, jobs }: Parts): Tap<'beforeTurn'> {
+export function guardBytes({ host, settings, gauge, compactions }: Parts): Tap<'beforeTurn'> {
   const limit = settings.maxActiveTranscriptBytes;
   const failedAt = new Map<string, number>();
 
   return async (turn) => {
     const { session, route, signal } = turn;
     const { branch, bytes, key } = session;
-    if (bytes < limit || host.clock.now() < (failedAt.get(key) ?? -Infinity) + RETRY_AFTER_MS) return;
+    if (bytes < limit || isWithin(RETRY_AFTER_MS, failedAt.get(key), host.clock)) return;
     try {
       const previous = latestCompaction(branch);
       const live = bytesOf(branch);
@@ -37,18 +38,19 @@ export function guardBytes({ host, settings, gauge, jobs }: Parts): Tap<'beforeT
         return;
       }
       const { overhead, size } = reading;
-      const job =
-        jobs.current(session) ??
-        jobs.start({
+      const listener = { notify: (text: string) => turn.notify(text), isUnattended: turn.message.system !== undefined };
+      const compaction =
+        compactions.current(session) ??
+        compactions.start({
           reason: 'bytes',
           route,
           session: session.snapshot(),
           plan,
           tokensBefore: size.tokens,
           overhead,
-          onCommit: (result, held) => announceEnd(settings, turn, result, held),
-        }).job;
-      await job.finishHeld(session, signal);
+          onCommit: (result, held) => announceEnd(settings, listener, result, held),
+        }).compaction;
+      await compaction.finishHeld(session, signal);
       failedAt.delete(key);
     } catch (error) {
       // The context still fits, so the turn goes on.

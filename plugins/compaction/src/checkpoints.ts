@@ -4,22 +4,13 @@ import {
   type Checkpoint,
   type Compactor,
   type EntryDraft,
+  fullKey,
   type Host,
   type Route,
   type RowPatch,
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { asDrafts, branchTo, keptBranch } from '@threadkeep/transcript';
-
-/** What a branch takes from the row that it left: the user's choices, and nothing about where replies go. */
-const INHERITED = [
-  'thinkingLevel',
-  'verboseLevel',
-  'reasoningLevel',
-  'providerOverride',
-  'modelOverride',
-  'modelOverrideSource',
-];
 
 /** A compaction entry is its own checkpoint: its parent is the leaf from before it, in a file that only grows. */
 async function listCheckpoints(host: Host, key: string): Promise<Checkpoint[]> {
@@ -91,14 +82,16 @@ export function createCheckpoints(host: Host): Pick<Compactor, 'checkpoints' | '
       });
     },
 
-    async branch(checkpoint, newKey = `agent:${agentIdOf(checkpoint.sessionKey)}:dashboard:${randomUUID()}`) {
+    async branch(checkpoint, newKey = fullKey(agentIdOf(checkpoint.sessionKey), `dashboard:${randomUUID()}`)) {
       const { sessionKey: key, transcriptId } = checkpoint;
       const append = await contextBefore(host, checkpoint);
       const parent = await host.use('storage').get(key);
       await host.hold(newKey, async ({ row, commit }) => {
         if (row)
           throw new ThreadkeepError('SESSION_EXISTS', `There is already a session ${newKey}. Choose another key.`);
-        const inherited = Object.fromEntries(INHERITED.map((field) => [field, parent?.[field]]));
+        const inherited = Object.fromEntries(
+          host.fieldsOf(parent, 'preference').map((field) => [field, parent?.[field]]),
+        );
         await commit({
           rotate: { previous: 'archive', forkOf: { key, transcriptId } },
           append,

@@ -1,21 +1,26 @@
 import { randomUUID } from 'node:crypto';
 import type { CompactionReason, CompactionResult, Route, Session, Snapshot, Tokenizer } from '@threadkeep/sdk';
-import { asDrafts, countMessages, latestCompaction, outgoingMessages } from '@threadkeep/transcript';
-import type { Plan } from './plan.js';
+import {
+  asDrafts,
+  type CompactionPlan,
+  countMessages,
+  latestCompaction,
+  outgoingMessages,
+} from '@threadkeep/transcript';
 import type { Summary } from './summarize.js';
 
 /** A planned compaction of one snapshot. */
-export interface Proposal {
+export interface PlannedCompaction {
   reason: CompactionReason;
   session: Snapshot;
-  plan: Plan;
+  plan: CompactionPlan;
   tokensBefore: number;
   /** The tokens of the system prompt and tools. */
   overhead: number;
 }
 
-/** Whether `now` is the proposal's snapshot plus, at most, newer messages. */
-export function stillApplies({ session: then }: Proposal, now: Snapshot): boolean {
+/** Whether `now` is the planned compaction's snapshot plus, at most, newer messages. */
+export function stillApplies({ session: then }: PlannedCompaction, now: Snapshot): boolean {
   const leafId = then.branch.at(-1)?.id;
   return (
     now.row?.sessionId === then.row?.sessionId &&
@@ -26,14 +31,14 @@ export function stillApplies({ session: then }: Proposal, now: Snapshot): boolea
 
 /** The compaction entry for `now`, and its result. Whatever arrived since the snapshot is kept. */
 export function conclude(
-  proposal: Proposal,
+  planned: PlannedCompaction,
   summary: Summary,
   now: Snapshot,
   tokenizer: Tokenizer,
 ): { id: string; result: CompactionResult } {
-  const { reason, plan, tokensBefore, overhead } = proposal;
+  const { reason, plan, tokensBefore, overhead } = planned;
   const id = randomUUID();
-  const leafId = proposal.session.branch.at(-1)?.id;
+  const leafId = planned.session.branch.at(-1)?.id;
   const firstNewer = now.branch[now.branch.findIndex((entry) => entry.id === leafId) + 1];
   const firstKeptEntryId = plan.firstKeptEntryId ?? firstNewer?.id ?? id;
   const entry = {
@@ -51,12 +56,12 @@ export function conclude(
 
 /** Appends the compaction at the current leaf, so that no message which arrived meanwhile leaves the branch. */
 export async function commitCompaction(
-  proposal: Proposal,
+  planned: PlannedCompaction,
   written: Summary,
   session: Session,
   tokenizer: Tokenizer,
 ): Promise<CompactionResult> {
-  const { id, result } = conclude(proposal, written, session, tokenizer);
+  const { id, result } = conclude(planned, written, session, tokenizer);
   const { summary, firstKeptEntryId, tokensBefore, ...details } = result;
   await session.commit({
     append: [{ type: 'compaction', id, summary, firstKeptEntryId, tokensBefore, details, fromHook: true }],

@@ -1,6 +1,13 @@
-import type { ContextReport, Host, ModelRequest, Route, Snapshot } from '@threadkeep/sdk';
-import { countMessages, countOverhead, measureContext, outgoingMessages } from '@threadkeep/transcript';
-import { budgetFor } from './budget.js';
+import type { ContextReport, Host, ModelRequest, Route, Snapshot, Usage } from '@threadkeep/sdk';
+import {
+  budgetFor,
+  type CompactionTarget,
+  countMessages,
+  countOverhead,
+  measureContext,
+  outgoingMessages,
+  promptTokens,
+} from '@threadkeep/transcript';
 import type { Settings } from './settings.js';
 
 /** A context report, with the tokenizer's own counts. */
@@ -29,13 +36,29 @@ export class Gauge {
   }
 
   /** The session as it is now, under the system prompt and tools of an earlier request. */
-  since(session: Snapshot, request: ModelRequest): Reading {
-    return this.ofRequest(session, { ...request, messages: outgoingMessages(session.branch) });
+  since(session: Snapshot, request: ModelRequest, usage?: Partial<Usage>): Reading {
+    const reading = this.ofRequest(session, { ...request, messages: outgoingMessages(session.branch) });
+    const reported = promptTokens(usage);
+    return reported > 0 ? { ...reading, size: { tokens: reported + (usage?.output ?? 0), estimated: false } } : reading;
   }
 
   async ofSession(session: Snapshot, route: Route): Promise<Reading> {
     const [model] = await this.host.use('models').chain(session.agentId, session.row);
     const request = { model, system: '', tools: this.host.toolsFor(route), messages: outgoingMessages(session.branch) };
-    return this.ofRequest(session, await this.host.prepareContext(request, { route, session }));
+    return this.ofRequest(session, await this.host.call('prepareContext', request, { route, session }));
   }
+}
+
+/**
+ * The target for a context that the provider counts as `actualTokens`. When that is more than the
+ * tokenizer's count, the tail shrinks in proportion, so that it has the intended size for the provider.
+ */
+export function targetFor({ budget, overhead, messageTokens }: Reading, actualTokens: number): CompactionTarget {
+  const scale = Math.min(1, messageTokens / Math.max(1, actualTokens - overhead));
+  return {
+    keepTokens: budget.keepRecentTokens * scale,
+    maxTokens: Math.max(budget.keepRecentTokens, (budget.threshold - overhead) * 0.6) * scale,
+    summaryTokens: budget.summaryTokens,
+    resultTokens: budget.contextWindow,
+  };
 }

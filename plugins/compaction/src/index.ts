@@ -1,11 +1,12 @@
-import { definePlugin, type Plugin } from '@threadkeep/sdk';
+import { definePlugin, type Plugin, type SummaryPlan, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { guardBytes } from './byte-guard.js';
+import { Compactions } from './compactions.js';
 import { Gauge } from './gauge.js';
-import { Jobs } from './jobs.js';
 import { compactCommand, createCompactor } from './manual.js';
-import { OverflowGuard } from './overflow.js';
+import { OverflowCure } from './overflow.js';
 import { plainProvider } from './plain-provider.js';
+import { precheck } from './precheck.js';
 import { compactionSchema, optionsSchema } from './settings.js';
 import { compactAboveThreshold } from './threshold.js';
 
@@ -14,29 +15,34 @@ export const compaction: Plugin = definePlugin({
   name: 'compaction',
   ...BUNDLED,
   requires: ['tokenizer'],
+  uses: ['storage', 'models'],
   provides: ['compactor'],
+  hooks: {
+    planSummary: {
+      kind: 'waterfall',
+      failure: 'thrown',
+      resultFields: ['params'],
+      sharesSession: ({ params }: SummaryPlan) => params.sessionKey,
+    },
+  },
+  rowFields: { compactionCount: { schema: z.int().nonnegative(), lifetime: 'conversation' } },
   config: { 'agents.defaults.compaction': compactionSchema },
   options: optionsSchema,
   setup(api) {
     const settings = { ...api.config['agents.defaults.compaction'], ...api.options };
-    const parts = { host: api, settings, gauge: new Gauge(api, settings), jobs: new Jobs(api, settings) };
+    const parts = { host: api, settings, gauge: new Gauge(api, settings), compactions: new Compactions(api, settings) };
     const compactor = createCompactor(parts);
     api.provide('compactor', compactor);
     api.registerCommand(compactCommand(compactor));
     api.registerCompactionProvider(plainProvider);
 
-    const guard = new OverflowGuard(parts);
-    api.on('prepareContext', (request, context) => guard.precheck(request, context), { order: 'post' });
-    // Summarising has its own deadline.
-    api.on('recoverTurn', (error, turn) => guard.recover(error, turn), { timeoutMs: Infinity });
+    api.on('prepareContext', precheck(parts), { order: 'measure' });
     if (!settings.enabled) return;
 
-    const checkThreshold = compactAboveThreshold(parts);
-    api.on(
-      'afterTurn',
-      (turn, { status, request }) => (status === 'answered' && request ? checkThreshold(turn, request) : undefined),
-      { order: 'post' },
-    );
+    const overflow = new OverflowCure(parts);
+    // Summarising has its own deadline.
+    api.on('recoverContext', (error, exchange) => overflow.recover(error, exchange), { timeoutMs: Infinity });
+    api.on('settle', compactAboveThreshold(parts), { order: 'post' });
     if (settings.truncateAfterCompaction && settings.maxActiveTranscriptBytes > 0) {
       api.on('beforeTurn', guardBytes(parts), { order: 'post', timeoutMs: Infinity });
     }

@@ -1,20 +1,20 @@
-import { type Command, type Compactor, messageOf, ThreadkeepError } from '@threadkeep/sdk';
-import { measureContext, outgoingMessages } from '@threadkeep/transcript';
-import { DEFAULT_KEEP_TOKENS } from './budget.js';
+import { type Command, type Compactor, isRetryable, messageOf, ThreadkeepError } from '@threadkeep/sdk';
+import { DEFAULT_KEEP_TOKENS, measureContext, outgoingMessages, planCompaction } from '@threadkeep/transcript';
 import { createCheckpoints } from './checkpoints.js';
 import { conclude } from './commit.js';
 import { describeSizes } from './notices.js';
-import { planCompaction } from './plan.js';
 import { summarize } from './summarize.js';
 import type { Parts } from './threshold.js';
 
 /** Compaction on request. */
-export function createCompactor({ host, settings, gauge, jobs }: Parts): Compactor {
+export function createCompactor({ host, settings, gauge, compactions }: Parts): Compactor {
   return {
     ...createCheckpoints(host),
 
-    async inspect(session, route, request) {
-      const { model, size, budget } = request ? gauge.since(session, request) : await gauge.ofSession(session, route);
+    async inspect(session, route, request, usage) {
+      const { model, size, budget } = request
+        ? gauge.since(session, request, usage)
+        : await gauge.ofSession(session, route);
       return { model, size, budget };
     },
 
@@ -32,7 +32,7 @@ export function createCompactor({ host, settings, gauge, jobs }: Parts): Compact
         const plan = planCompaction(session.branch, target, host.use('tokenizer'));
         return (
           plan &&
-          jobs.start({
+          compactions.start({
             ...options,
             reason: 'manual',
             route,
@@ -79,19 +79,21 @@ export function compactCommand(compactor: Compactor): Command {
     name: 'compact',
     usage: '[instructions]',
     description: 'Summarise the conversation now',
-    run:
-      (instructions, { route, signal }) =>
-      async () => {
+    idempotent: true,
+    async run(instructions, { route, session, signal, progress }) {
+      const compactionCount = session.row?.compactionCount ?? 0;
+      const countBefore = progress.compactionCount as number | undefined;
+      if (countBefore !== undefined && countBefore < compactionCount) return 'Compacted.';
+      await session.commit({ progress: { compactionCount } });
+      return async () => {
         try {
           const result = await compactor.compact(route, { instructions, signal });
           return result ? `Compacted: ${describeSizes(result)}.` : 'Nothing to compact.';
         } catch (cause) {
-          throw new ThreadkeepError(
-            'COMPACTION_FAILED',
-            `Compaction failed, and the history is unchanged. ${messageOf(cause)}`,
-            { cause },
-          );
+          const message = `Compaction failed, and the history is unchanged. ${messageOf(cause)}`;
+          throw new ThreadkeepError('COMPACTION_FAILED', message, { cause, retryable: isRetryable(cause) });
         }
-      },
+      };
+    },
   };
 }

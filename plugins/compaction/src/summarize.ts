@@ -1,15 +1,16 @@
 import {
   type Host,
+  isRetryable,
   isThreadkeepError,
   messageOf,
   type ModelInfo,
+  type Models,
   type Snapshot,
   type SummarizeParams,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { fitSummary } from '@threadkeep/transcript';
+import { type CompactionPlan, fitSummary } from '@threadkeep/transcript';
 import { untilAborted, withDeadline } from '@threadkeep/util';
-import type { Plan } from './plan.js';
 import type { Settings } from './settings.js';
 
 export const MODEL_FREE_PROVIDER = 'extractive';
@@ -22,9 +23,11 @@ export interface Summary {
 }
 
 /** What to summarise, and how. */
-export interface Order {
+export interface SummaryRequest {
   session: Snapshot;
-  plan: Plan;
+  plan: CompactionPlan;
+  /** The caller's own model. */
+  models?: Models;
   instructions?: string;
   signal?: AbortSignal;
   /** The only provider to ask. */
@@ -34,8 +37,11 @@ export interface Order {
 }
 
 /** The session's fallbacks serve for summaries too; a model chosen for summaries stands alone. */
-async function summaryModels(host: Host, settings: Settings, { agentId, row }: Snapshot): Promise<ModelInfo[]> {
-  const models = host.find('models');
+async function summaryModels(
+  models: Models | undefined,
+  settings: Settings,
+  { agentId, row }: Snapshot,
+): Promise<ModelInfo[]> {
   if (models && settings.model) return [await models.resolve(settings.model)];
   try {
     return (await models?.chain(agentId, row)) ?? [];
@@ -49,42 +55,47 @@ const isAbort = (error: unknown): boolean =>
   error instanceof Error &&
   (['AbortError', 'TimeoutError'].includes(error.name) || isThreadkeepError(error, 'TIMEOUT'));
 
+/** The providers to ask, in order: the chosen one, then the built-in one with each model, or else the model-free one. */
+function candidates(
+  { provider: configured }: Settings,
+  { provider: only, degraded }: SummaryRequest,
+  builtIn: string,
+  models: readonly ModelInfo[],
+): { id: string; model?: ModelInfo }[] {
+  if (only) return [{ id: only, model: models[0] }];
+  const fallbacks = models.length > 0 ? models.map((model) => ({ id: builtIn, model })) : [{ id: MODEL_FREE_PROVIDER }];
+  if (!configured || configured === builtIn || degraded) return fallbacks;
+  return [{ id: configured, model: models[0] }, ...fallbacks];
+}
+
 /** Asks each provider in turn. It never resolves with an empty summary, nor with one over the budget. */
-export function summarize(host: Host, settings: Settings, order: Order): Promise<Summary> {
-  const { session, plan, degraded = false } = order;
+export function summarize(host: Host, settings: Settings, request: SummaryRequest): Promise<Summary> {
+  const { session, plan, degraded = false } = request;
   return withDeadline(
-    { ms: settings.timeoutSeconds * 1000, what: 'Summarising', signal: order.signal },
+    { ms: settings.timeoutSeconds * 1000, what: 'Summarising', signal: request.signal },
     async (signal) => {
-      const models = degraded ? [] : await summaryModels(host, settings, session);
+      const service = settings.model ? host.find('models') : (request.models ?? host.find('models'));
+      const models = degraded ? [] : await summaryModels(service, settings, session);
       const params: SummarizeParams = {
         messages: plan.leaving,
         previousSummary: plan.previousSummary,
-        customInstructions: [settings.customInstructions, order.instructions].filter(Boolean).join('\n\n') || undefined,
+        customInstructions:
+          [settings.customInstructions, request.instructions].filter(Boolean).join('\n\n') || undefined,
         signal,
         sessionKey: session.key,
         tokenBudget: plan.summaryTokens,
         countTokens: host.use('tokenizer').countText,
-        models: host.find('models'),
+        models: service,
       };
-      const { builtIn, finish, ...shaped } = await host.planSummary({
+      const { builtIn, finish, ...shaped } = await host.call('planSummary', {
         builtIn: 'default',
         params,
         kept: plan.kept,
         finish: (text) => fitSummary(text.trim(), plan.summaryTokens, params.countTokens),
       });
-      const chosen =
-        settings.provider && settings.provider !== builtIn && !degraded
-          ? [{ id: settings.provider, model: models[0] }]
-          : [];
-      const fallbacks =
-        models.length > 0
-          ? models.map((model) => ({ id: builtIn, model }))
-          : [{ id: MODEL_FREE_PROVIDER, model: undefined }];
-
       const failures: string[] = [];
-      for (const { id, model } of order.provider
-        ? [{ id: order.provider, model: models[0] }]
-        : [...chosen, ...fallbacks]) {
+      let retryable = false;
+      for (const { id, model } of candidates(settings, request, builtIn, models)) {
         if (failures.length > 0) host.log.warn({ sessionKey: session.key }, `${failures.at(-1)} Trying "${id}".`);
         try {
           const provider = host.registered('compactionProviders').get(id);
@@ -95,10 +106,11 @@ export function summarize(host: Host, settings: Settings, order: Order): Promise
           return { summary, provider: id, degraded };
         } catch (error) {
           if (signal.aborted || isAbort(error)) throw error;
+          retryable ||= isRetryable(error);
           failures.push(`Compaction provider "${id}" failed: ${messageOf(error).replace(/\.?$/, '.')}`);
         }
       }
-      throw new ThreadkeepError('COMPACTION_FAILED', failures.join(' '));
+      throw new ThreadkeepError('COMPACTION_FAILED', failures.join(' '), { retryable });
     },
   );
 }

@@ -1,8 +1,9 @@
-import { type Host, isThreadkeepError, type ModelRequest, messageOf, type Turn } from '@threadkeep/sdk';
-import type { Gauge } from './gauge.js';
-import type { Jobs } from './jobs.js';
+import { type Host, isThreadkeepError, messageOf, type Tap } from '@threadkeep/sdk';
+import { planCompaction } from '@threadkeep/transcript';
+import { isWithin } from '@threadkeep/util';
+import type { Compactions } from './compactions.js';
+import { type Gauge, targetFor } from './gauge.js';
 import { announceEnd, announceStart, describeFailure } from './notices.js';
-import { planCompaction, targetFor } from './plan.js';
 import type { Settings } from './settings.js';
 
 /** What the triggers of compaction work with. */
@@ -10,41 +11,37 @@ export interface Parts {
   host: Host;
   settings: Settings;
   gauge: Gauge;
-  jobs: Jobs;
+  compactions: Compactions;
 }
 
 const FIRST_PAUSE_MS = 30_000;
 const LONGEST_PAUSE_MS = 15 * 60_000;
 
-/** Returns a check that starts a background compaction when the context, under a turn's last request, is above the threshold. */
-export function compactAboveThreshold({
-  host,
-  settings,
-  gauge,
-  jobs,
-}: Parts): (turn: Turn, request: ModelRequest) => void {
+/** Starts a background compaction when an exchange leaves the context above the threshold. */
+export function compactAboveThreshold({ host, settings, gauge, compactions }: Parts): Tap<'settle'> {
   /** Sessions whose last attempt failed. They pause, for longer each time, and their user is told once. */
-  const failing = new Map<string, { pauseMs: number; retryAt: number }>();
+  const failing = new Map<string, { pauseMs: number; failedAt: number }>();
 
-  return (turn, request) => {
-    const { session, route } = turn;
-    if (jobs.current(session)) return;
-    const reading = gauge.since(session, request);
+  return (exchange, { status, usage }) => {
+    const { session, route, request, models } = exchange;
+    if (status !== 'answered' || !request || compactions.current(session)) return;
+    const reading = gauge.since(session, request, usage);
     if (reading.size.tokens <= reading.budget.threshold) return void failing.delete(session.key);
     const earlier = failing.get(session.key);
-    if (earlier && host.clock.now() < earlier.retryAt) return;
+    if (earlier && isWithin(earlier.pauseMs, earlier.failedAt, host.clock)) return;
     const plan = planCompaction(session.branch, targetFor(reading, reading.size.tokens), host.use('tokenizer'));
     if (!plan) return;
 
-    if (!earlier) announceStart(settings, turn);
-    const { done } = jobs.start({
+    if (!earlier) announceStart(settings, exchange);
+    const { done } = compactions.start({
       reason: 'threshold',
       route,
+      models,
       session: session.snapshot(),
       plan,
       tokensBefore: reading.size.tokens,
       overhead: reading.overhead,
-      onCommit: (result, held) => announceEnd(settings, turn, result, held),
+      onCommit: (result, held) => announceEnd(settings, exchange, result, held),
     });
     host.background('Compaction', () =>
       done.then(
@@ -52,10 +49,10 @@ export function compactAboveThreshold({
         async (error: unknown) => {
           if (isThreadkeepError(error, 'CANCELLED')) return;
           const pauseMs = Math.min(earlier ? earlier.pauseMs * 2 : FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
-          failing.set(session.key, { pauseMs, retryAt: host.clock.now() + pauseMs });
+          failing.set(session.key, { pauseMs, failedAt: host.clock.now() });
           host.log.warn({ sessionKey: session.key }, `Compaction failed. ${messageOf(error)}`);
-          if (earlier || turn.message.system || isThreadkeepError(error, 'COMPACTION_VETOED')) return;
-          await turn.notify(describeFailure(host.redact(messageOf(error)), turn));
+          if (earlier || exchange.isUnattended || isThreadkeepError(error, 'COMPACTION_VETOED')) return;
+          await exchange.notify(describeFailure(host.redact(messageOf(error)), exchange));
         },
       ),
     );

@@ -1,5 +1,5 @@
-import { byteSize, type CleanupPlan, definePlugin, duration, type Plugin, z } from '@threadkeep/sdk';
-import { applyCleanup, BUNDLED, repeat, surveyStore } from '@threadkeep/util';
+import { byteSize, type CleanupPlan, definePlugin, duration, parseKey, type Plugin, z } from '@threadkeep/sdk';
+import { applyCleanup, BUNDLED, isWithin, repeat, surveyStore } from '@threadkeep/util';
 
 const SWEEP_MS = 15 * 60_000;
 const REASON = 'cron run expired';
@@ -17,7 +17,7 @@ const schema = z.object({
     .prefault({}),
 });
 
-const isCron = (key: string | undefined): key is string => /^agent:[^:]+:cron:/.test(key ?? '');
+const isCron = (key: string | undefined): key is string => parseKey(key ?? '').automation === 'cron';
 
 /** Adds the runs that ended before `cutoff`: earlier transcripts by their own age, and a row with all its files. */
 function expireRuns(plan: CleanupPlan, cutoff: number): CleanupPlan {
@@ -41,14 +41,15 @@ function expireRuns(plan: CleanupPlan, cutoff: number): CleanupPlan {
 export const cronRetention: Plugin = definePlugin({
   name: 'cron-retention',
   ...BUNDLED,
-  requires: ['storage'],
+  requires: ['storage', 'records', 'upkeep'],
+  uses: ['queue'],
   config: { cron: schema },
   setup(api) {
     const { sessionRetention: retention, runLog } = api.config.cron;
     let sweptAt = -Infinity;
 
     async function sweep(): Promise<void> {
-      if (retention === false || api.clock.now() < sweptAt + Math.min(SWEEP_MS, retention) / 2) return;
+      if (retention === false || isWithin(Math.min(SWEEP_MS, retention) / 2, sweptAt, api.clock)) return;
       sweptAt = api.clock.now();
       for (const agentId of await api.use('storage').agents()) {
         if (!(await api.use('storage').list(agentId)).rows.some(({ key }) => isCron(key))) continue;
@@ -62,7 +63,7 @@ export const cronRetention: Plugin = definePlugin({
       ({ message }) => {
         const jobId = message.system === 'cron' && /^cron:([\w.-]+):/.exec(message.id ?? '')?.[1];
         if (jobId)
-          api.background('Cron retention', () => api.use('storage').trimLog(`cron/runs/${jobId}`, runLog).then(sweep));
+          api.background('Cron retention', () => api.use('records').trimLog(`cron/runs/${jobId}`, runLog).then(sweep));
       },
       { order: 'post' },
     );

@@ -1,8 +1,8 @@
-import { definePlugin, type Plugin, type Turn, z } from '@threadkeep/sdk';
+import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
 import { BUNDLED, repeat } from '@threadkeep/util';
 import { JobBook } from './jobs.js';
 import { registerMethods } from './methods.js';
-import { isolate, recordRun } from './runs.js';
+import { isolate, recordFailure, recordRun } from './runs.js';
 import { Scheduler } from './scheduler.js';
 
 export type { Job } from './jobs.js';
@@ -14,18 +14,16 @@ const TICK_MS = 500;
 export const cron: Plugin = definePlugin({
   name: 'cron',
   ...BUNDLED,
-  requires: ['inbox'],
+  requires: ['inbox', 'records'],
+  uses: ['storage'],
   config: { cron: z.object({ enabled: z.boolean().default(true).describe('Whether the gateway fires jobs.') }) },
   setup(api) {
     const book = new JobBook(api);
-    const starts = new WeakMap<Turn, number>();
     registerMethods(api, book);
-    api.on(
-      'openSession',
-      (change, turn) => (starts.set(turn, api.clock.now()), isolate(change, turn, api.clock.now())),
-      { order: 'post' },
-    );
-    api.on('afterTurn', (turn, outcome) => recordRun(api, book, turn, outcome, starts.get(turn) ?? api.clock.now()));
+    api.on('openSession', (change, turn) => isolate(api, change, turn), { order: 'post' });
+    api.on('afterTurn', (turn, outcome) => recordRun(api, book, turn, outcome));
+    api.on('event', (event) => (event.type === 'deadLetter' ? recordFailure(api, book, event) : undefined));
+
     const scheduler = new Scheduler(api, book);
     if (api.config.cron.enabled) api.onServe(() => repeat(api, 'Cron', TICK_MS, () => scheduler.tick()));
   },

@@ -60,7 +60,7 @@ export type Job = z.output<typeof jobSchema>;
 export interface JobState {
   /** The schedule that `nextRunAtMs` was worked out for. */
   scheduleIdentity?: string;
-  state: { nextRunAtMs?: number } & Record<string, unknown>;
+  state: { nextRunAtMs?: number; clockCorrections?: number } & Record<string, unknown>;
 }
 
 /** The first time after `now`, or a one-off's time. Throws for a schedule that cannot be read. */
@@ -81,7 +81,7 @@ export class JobBook {
   /** The valid jobs, and what is wrong with the others. */
   async read(): Promise<{ jobs: Job[]; problems: string[] }> {
     const book: Awaited<ReturnType<JobBook['read']>> = { jobs: [], problems: [] };
-    for (const [index, stored] of listIn(await this.host.use('storage').readDocument(JOBS)).entries()) {
+    for (const [index, stored] of listIn(await this.host.use('records').readDocument(JOBS)).entries()) {
       try {
         const job = parseInput(jobSchema, stored, 'job');
         nextRun(job, this.host.clock.now());
@@ -102,7 +102,7 @@ export class JobBook {
   /** Also finds a job that is too broken to run. */
   async findStored(name: string): Promise<Named> {
     return pick(
-      listIn(await this.host.use('storage').readDocument(JOBS)).filter(
+      listIn(await this.host.use('records').readDocument(JOBS)).filter(
         (job) => typeof (job as Named | null)?.id === 'string',
       ) as Named[],
       name,
@@ -111,17 +111,17 @@ export class JobBook {
 
   async change(edit: (jobs: Job[]) => Job[]): Promise<void> {
     await this.host
-      .use('storage')
+      .use('records')
       .updateDocument(JOBS, (file) => ({ version: 1, ...(file as object), jobs: edit(listIn(file) as Job[]) }));
   }
 
   async states(): Promise<Record<string, JobState | undefined>> {
-    return statesIn(await this.host.use('storage').readDocument(STATES));
+    return statesIn(await this.host.use('records').readDocument(STATES));
   }
 
   /** Merges into a job's state; `null` removes it. */
   async note(id: string, state: JobState['state'] | null, scheduleIdentity?: string): Promise<void> {
-    await this.host.use('storage').updateDocument(STATES, (file) => {
+    await this.host.use('records').updateDocument(STATES, (file) => {
       const { [id]: old, ...others } = statesIn(file);
       const own = {
         ...old,

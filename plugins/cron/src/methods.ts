@@ -79,7 +79,7 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, b
     description: 'A job’s latest runs, newest first.',
     params: z.strictObject({ id, limit: z.int().positive().default(50) }),
     async run(params) {
-      const runs = await api.use('storage').readLog(`cron/runs/${(await book.find(params.id)).id}`);
+      const runs = await api.use('records').readLog(`cron/runs/${(await book.find(params.id)).id}`);
       return { entries: runs.slice(-params.limit).reverse(), total: runs.length, hasMore: runs.length > params.limit };
     },
   });

@@ -3,6 +3,7 @@ import { couldBeSilent, isSilent, textOf, withoutClosingToken, withoutPossibleTo
 import { BUNDLED } from '@threadkeep/util';
 import { maySend, sendCommand, sendPolicySchema } from './send-policy.js';
 
+const PREAMBLE = 'You are an assistant in a chat. When a message needs no answer from you, reply with only NO_REPLY.';
 const SILENT: Withheld = { withheld: 'NO_REPLY' };
 
 function filterSilence(delivery: Delivery, { message }: Turn): Delivery | Withheld {
@@ -23,6 +24,10 @@ export const delivery: Plugin = definePlugin({
   config: { 'session.sendPolicy': sendPolicySchema },
   setup(api) {
     api.registerCommand(sendCommand);
+    api.on('prepareContext', (request) => ({
+      ...request,
+      system: [PREAMBLE, request.system].filter(Boolean).join('\n\n'),
+    }));
     api.on('afterTurn', async (turn, { messages }) => {
       const last = messages.at(-1);
       if (

@@ -1,4 +1,4 @@
-import { type Command, type Turn, z } from '@threadkeep/sdk';
+import { type Command, parseKey, type Turn, z } from '@threadkeep/sdk';
 
 const action = z.enum(['allow', 'deny']);
 const lowercase = z.string().trim().toLowerCase().optional();
@@ -33,12 +33,12 @@ function matches(
 ): boolean {
   const { route, message, session } = turn;
   const key = route.key.toLowerCase();
-  const keyChannel = /^agent:[^:]+:([^:]+):(?:direct|group|channel|room):/.exec(key)?.[1];
+  const { channel: keyChannel, rest } = parseKey(key);
   return (
     (!channel ||
       channel === ((message.replyTo ?? message.from)?.channel ?? keyChannel ?? session.row?.channel)?.toLowerCase()) &&
     (!chatType || (SYNONYMS[chatType] ?? chatType) === (SYNONYMS[route.chatType] ?? route.chatType)) &&
-    (!keyPrefix || key.startsWith(keyPrefix) || key.startsWith(`agent:${session.agentId}:${keyPrefix}`)) &&
+    (!keyPrefix || key.startsWith(keyPrefix) || rest.startsWith(keyPrefix)) &&
     (!rawKeyPrefix || key.startsWith(rawKeyPrefix))
   );
 }
@@ -59,6 +59,7 @@ export const sendCommand: Command = {
   name: 'send',
   usage: 'on|off|inherit',
   description: 'Allow or stop replies in this session (owner only)',
+  idempotent: true,
   async run(args, { route, session }) {
     if (!route.owner) return 'Only the owner can change the send policy.';
     const sendPolicy = OVERRIDES.get(args.toLowerCase());

@@ -14,6 +14,8 @@ async function contentOf(host: Host, event: SessionEvent): Promise<{ row?: Sessi
 /** Tells subscribers what happened to a session. Silent and hidden text stays out, as it does from `chat.history`. */
 export async function publishChange(host: Host, clients: Clients, event: SessionEvent): Promise<void> {
   const { sessionKey } = event;
+  const reason = event.type === 'relayed' ? event.what : event.type;
+  if (reason === 'queueAdvanced' || reason === 'queueEdited') return;
   const watches = (client: Client): boolean => client.watchesAll || client.watchedKeys.has(sessionKey);
   if (![...clients].some(watches)) return;
   const { row, entries } = await contentOf(host, event);
@@ -23,7 +25,6 @@ export async function publishChange(host: Host, clients: Clients, event: Session
     if (message) clients.broadcast('session.message', { sessionKey, message, messageId: entry.id }, watches);
   }
   const { sessionId, updatedAt, totalTokens, contextTokens, compactionCount } = row ?? {};
-  const reason = event.type === 'relayed' ? event.what : event.type;
   clients.broadcast(
     'sessions.changed',
     { sessionKey, reason, ts: Date.now(), sessionId, updatedAt, totalTokens, contextTokens, compactionCount },

@@ -26,7 +26,33 @@ export class Client {
   }
 }
 
+/** How long, and how much, is kept for clients that have yet to reconnect. */
+const LATECOMERS = { ms: 300_000, chars: 16_000_000 };
+
 export class Clients extends Set<Client> {
+  #kept: { event: string; payload: string; until: number }[] = [];
+  #keptChars = 0;
+
+  /** Sends the event to each client that connects in the next minutes. */
+  keepForLatecomers(event: string, given: unknown): void {
+    const payload = JSON.stringify(given);
+    this.#kept.push({ event, payload, until: performance.now() + LATECOMERS.ms });
+    this.#keptChars += payload.length;
+    this.#forgetOld();
+  }
+
+  /** Adds a client that has been greeted, and tells it what it missed. */
+  welcome(client: Client): void {
+    this.add(client);
+    this.#forgetOld();
+    for (const { event, payload } of this.#kept) client.emit(event, payload);
+  }
+
+  #forgetOld(): void {
+    const isOld = (): boolean => (this.#kept[0]?.until ?? Infinity) < performance.now();
+    while (isOld() || this.#keptChars > LATECOMERS.chars) this.#keptChars -= this.#kept.shift()?.payload.length ?? 0;
+  }
+
   broadcast(event: string, payload: unknown, wants: (client: Client) => boolean = () => true): void {
     let text: string | undefined;
     for (const client of this) if (wants(client)) client.emit(event, (text ??= JSON.stringify(payload)));

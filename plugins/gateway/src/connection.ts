@@ -40,9 +40,8 @@ const SUBSCRIPTIONS: Record<string, (client: Client, params: unknown, host: Host
 };
 
 async function keyIn(params: unknown, host: Host): Promise<string> {
-  return (
-    await host.route({ text: '', sessionKey: parseInput(z.strictObject({ key: z.string() }), params, 'params').key })
-  ).key;
+  const { key } = parseInput(z.strictObject({ key: z.string() }), params, 'params');
+  return (await host.resolve(key)).key;
 }
 
 function parseRequest(data: Buffer): z.output<typeof requestSchema> {
@@ -66,12 +65,13 @@ export function serveSocket(socket: WebSocket, hub: Hub): void {
   };
   const handshake = setTimeout(() => socket.close(POLICY_VIOLATION, 'no connect request'), HANDSHAKE.timeoutMs);
   let inFlight = 0;
+  let isConnected = false;
 
   function dispatch(method: string, params: unknown): unknown {
-    if (!clients.has(client)) {
+    if (!isConnected) {
       checkConnect(method, params, hub.token);
       clearTimeout(handshake);
-      clients.add(client);
+      isConnected = true;
       return hello(host, hub.startedAt, Object.keys(SUBSCRIPTIONS));
     }
     if (hub.isDraining && !method.endsWith('.abort'))
@@ -89,15 +89,17 @@ export function serveSocket(socket: WebSocket, hub: Hub): void {
     let id: string | null = null;
     inFlight++;
     try {
-      if (!clients.has(client) && data.length > HANDSHAKE.maxBytes)
+      if (!isConnected && data.length > HANDSHAKE.maxBytes)
         throw new ThreadkeepError('INVALID_REQUEST', `the connect frame may have at most ${HANDSHAKE.maxBytes} bytes`);
       const request = parseRequest(data);
       id = request.id;
+      const isGreeting = !isConnected;
       client.send({ type: 'res', id, ok: true, payload: await dispatch(request.method, request.params) });
+      if (isGreeting && !left.signal.aborted) clients.welcome(client);
     } catch (cause) {
       const error = describeError(cause, host);
       client.send({ type: 'res', id, ok: false, error });
-      if (!clients.has(client)) socket.close(POLICY_VIOLATION, error.message.replace(/[^ -~]/g, '?').slice(0, 120));
+      if (!isConnected) socket.close(POLICY_VIOLATION, error.message.replace(/[^ -~]/g, '?').slice(0, 120));
     } finally {
       inFlight--;
     }

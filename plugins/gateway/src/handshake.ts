@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Host, parseInput, ThreadkeepError, VERSION, z } from '@threadkeep/sdk';
+import { type Host, parseInput, parseKey, ThreadkeepError, VERSION, z } from '@threadkeep/sdk';
 import { isToken } from './access.js';
 import { POLICY } from './settings.js';
 
@@ -35,8 +35,8 @@ export function checkConnect(method: string, params: unknown, token: string): vo
 /** The answer to `connect`. */
 export async function hello(host: Host, startedAt: number, ownMethods: readonly string[]): Promise<object> {
   // A damaged store must not keep out the client that comes to repair it.
-  const { key } = await host.route({ text: '' }).catch(() => ({ key: 'agent:main:main' }));
-  const [, defaultAgentId, mainKey] = key.split(':');
+  const { key } = await host.resolve().catch(() => ({ key: 'agent:main:main' }));
+  const { agentId: defaultAgentId, rest: mainKey } = parseKey(key);
   const scope = { role: 'operator', scopes: ['operator.admin', 'operator.read', 'operator.write'] };
   return {
     type: 'hello-ok',

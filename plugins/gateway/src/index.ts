@@ -1,5 +1,5 @@
 import type { AddressInfo } from 'node:net';
-import { definePlugin, messageOf, type Plugin, ThreadkeepError, type Turn, VERSION, z } from '@threadkeep/sdk';
+import { definePlugin, messageOf, type Plugin, ThreadkeepError, VERSION, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { publishChange } from './changes.js';
 import { Clients } from './clients.js';
@@ -17,13 +17,14 @@ export const gateway: Plugin = definePlugin({
   name: 'gateway',
   ...BUNDLED,
   requires: ['inbox'],
+  uses: ['storage', 'models'],
   config,
   options,
   setup(api) {
     const settings = api.config.gateway;
     const clients = new Clients();
     const startedAt = Date.now();
-    const turnStarts = new WeakMap<Turn, number>();
+
     let metrics: Metrics | undefined;
 
     registerRuns(api, clients);
@@ -31,20 +32,21 @@ export const gateway: Plugin = definePlugin({
       name: 'health',
       description: 'Whether the gateway runs, and how busy it is.',
       params: z.object({}),
-      run: () => ({
-        ok: true,
-        ts: api.clock.now(),
-        version: VERSION,
-        pid: process.pid,
-        uptimeMs: Date.now() - startedAt,
-        inboxDepth: api.use('inbox').depth(),
-        plugins: { loaded: api.plugins().map(({ name }) => name) },
-      }),
+      async run() {
+        const inbox = await api.use('inbox').health();
+        return {
+          ok: true,
+          ts: api.clock.now(),
+          version: VERSION,
+          pid: process.pid,
+          uptimeMs: Date.now() - startedAt,
+          inboxDepth: inbox.waiting,
+          inbox,
+          plugins: { loaded: api.plugins().map(({ name }) => name) },
+        };
+      },
     });
-    api.on('beforeTurn', (turn) => void turnStarts.set(turn, performance.now()));
-    api.on('afterTurn', (turn, outcome) =>
-      metrics?.turnEnded(outcome, (performance.now() - (turnStarts.get(turn) ?? performance.now())) / 1000),
-    );
+    api.on('afterTurn', (_turn, outcome) => metrics?.turnEnded(outcome));
     api.on('event', (event) => {
       metrics?.happened(event);
       return publishChange(api, clients, event);

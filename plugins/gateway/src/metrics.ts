@@ -1,12 +1,21 @@
-import type { Host, SessionEvent, TurnOutcome } from '@threadkeep/sdk';
-import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import type { Host, InboxHealth, SessionEvent, TurnOutcome } from '@threadkeep/sdk';
+import { withDeadline } from '@threadkeep/util';
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Clients } from './clients.js';
 
 /** Counts for Prometheus. No label holds a key or any text. */
 export interface Metrics {
-  registry: Registry;
-  turnEnded(outcome: TurnOutcome, seconds: number): void;
+  contentType: string;
+  text(): Promise<string>;
+  turnEnded(outcome: TurnOutcome): void;
   happened(event: SessionEvent): void;
+}
+
+const HEALTH_DEADLINE = { ms: 2000, what: 'The queue' };
+
+/** Undefined if the storage does not answer. */
+export function inboxHealth(host: Host): Promise<InboxHealth | undefined> {
+  return withDeadline(HEALTH_DEADLINE, () => host.use('inbox').health()).catch(() => undefined);
 }
 
 /** The process's own figures outlive a reload, and their collectors cannot be stopped. */
@@ -25,15 +34,14 @@ export function createMetrics(host: Host, clients: Clients): Metrics {
     labelNames,
     registers: [own],
   });
-  const gauge = (name: string, help: string, read: () => number): Gauge =>
-    new Gauge({
-      ...named(name, help),
-      collect() {
-        this.set(read());
-      },
-    });
-  gauge('inbox_depth', 'Accepted messages that are not finished.', () => host.use('inbox').depth());
-  gauge('clients', 'Connected WebSocket clients.', () => clients.size);
+  const gauges = {
+    waiting: new Gauge(named('inbox_depth', 'Accepted messages that have no outcome yet.')),
+    undelivered: new Gauge(named('outbox_depth', 'Stored replies that are not sent yet.')),
+    dead: new Gauge(named('dead_letters', 'Messages and replies that were given up.')),
+    retrying: new Gauge(named('retrying', 'Messages and replies that wait for another try on this gateway.')),
+  };
+  const storageUp = new Gauge(named('storage_up', 'Whether the storage answers and takes writes.'));
+  const connected = new Gauge(named('clients', 'Connected WebSocket clients.'));
   const turns = new Counter(named('turns_total', 'Turns that ran the model.', 'status'));
   const durations = new Histogram({
     ...named('turn_seconds', 'How long those turns took.'),
@@ -43,11 +51,20 @@ export function createMetrics(host: Host, clients: Clients): Metrics {
   const flushes = new Counter(named('memory_flushes_total', 'Memory flushes.', 'status'));
   const withheld = new Counter(named('withheld_total', 'Deliveries that were withheld.'));
 
+  const registry = Registry.merge([own, processRegistry]);
   return {
-    registry: Registry.merge([own, processRegistry]),
-    turnEnded({ status }, seconds) {
+    contentType: registry.contentType,
+    async text() {
+      const health = await inboxHealth(host);
+      // While the storage is away, the counts keep their last values.
+      if (health) for (const [name, gauge] of Object.entries(gauges)) gauge.set(health[name as keyof typeof gauges]);
+      storageUp.set(Number(health?.isStorageFailing === false));
+      connected.set(clients.size);
+      return registry.metrics();
+    },
+    turnEnded({ status, durationMs }) {
       turns.inc({ status });
-      durations.observe(seconds);
+      durations.observe(durationMs / 1000);
     },
     happened(event) {
       if (event.type === 'compacted') compactions.inc({ outcome: event.result.degraded ? 'degraded' : 'done' });

@@ -1,12 +1,13 @@
-import { type Delivery, messageOf, type TurnResult } from '@threadkeep/sdk';
+import type { Delivery, TurnResult } from '@threadkeep/sdk';
 import type { Clients } from './clients.js';
 
 /** Each delta holds the whole text so far, so they are spaced out. */
 const DELTA_EVERY_MS = 50;
 
+const FINAL_STATES = { answered: 'final', handled: 'final', aborted: 'aborted', failed: 'error' };
+
 /** Turns one run's deliveries into `chat` and `agent` events. */
 export class RunEvents {
-  sessionKey = '';
   readonly #spoken: string[] = [];
   #seq = 0;
   #shown = '';
@@ -15,6 +16,7 @@ export class RunEvents {
 
   constructor(
     private readonly runId: string,
+    private readonly sessionKey: string,
     private readonly clients: Clients,
   ) {}
 
@@ -22,9 +24,12 @@ export class RunEvents {
     this.#emit('agent', { stream: 'lifecycle', data: { phase: 'start', startedAt: Date.now() } });
   }
 
-  deliver({ kind, text, sessionKey }: Delivery): void {
-    this.sessionKey = sessionKey;
-    if (this.#ended) return this.clients.broadcast('session.notice', { sessionKey, text });
+  notice(text: string): void {
+    this.clients.broadcast('session.notice', { sessionKey: this.sessionKey, runId: this.runId, text });
+  }
+
+  deliver({ kind, text }: Delivery): void {
+    if (this.#ended) return this.notice(text);
     if (kind === 'error' || (kind === 'draft' && performance.now() < this.#shownAt + DELTA_EVERY_MS)) return;
     const whole = [...this.#spoken, text].join('\n\n');
     if (kind !== 'draft') this.#spoken.push(text);
@@ -34,29 +39,41 @@ export class RunEvents {
       data: { text: whole, delta: whole.startsWith(this.#shown) ? whole.slice(this.#shown.length) : whole },
     });
     this.#emit('chat', { state: 'delta', message: this.#message(whole) });
-    [this.#shown, this.#shownAt] = [whole, performance.now()];
+    this.#shown = whole;
+    this.#shownAt = performance.now();
   }
 
-  end({ status, error }: Pick<TurnResult, 'status'> & { error?: unknown }): void {
+  /** @param isRecovered Its client lost its connection, and may not be back yet. */
+  end({ status, error }: TurnResult, isRecovered: boolean): void {
     this.#ended = true;
-    const errorMessage = error ? messageOf(error) : undefined;
-    this.#emit('agent', {
+    const errorMessage = error?.message;
+    const lifecycle = this.#payload({
       stream: 'lifecycle',
       data: { phase: error ? 'error' : 'end', error: errorMessage, endedAt: Date.now() },
     });
-    const state = status === 'aborted' ? 'aborted' : error ? 'error' : 'final';
-    this.#emit('chat', {
-      state,
+    const chat = this.#payload({
+      state: FINAL_STATES[status],
       errorMessage,
       message: this.#spoken.length > 0 ? this.#message(this.#spoken.join('\n\n')) : undefined,
     });
+    for (const [event, payload] of [
+      ['agent', lifecycle],
+      ['chat', chat],
+    ] as const) {
+      this.clients.broadcast(event, payload);
+      if (isRecovered) this.clients.keepForLatecomers(event, payload);
+    }
   }
 
   #message(text: string): object {
     return { role: 'assistant', content: [{ type: 'text', text }], timestamp: Date.now() };
   }
 
+  #payload(fields: object): object {
+    return { runId: this.runId, sessionKey: this.sessionKey, seq: ++this.#seq, ...fields };
+  }
+
   #emit(event: string, fields: object): void {
-    this.clients.broadcast(event, { runId: this.runId, sessionKey: this.sessionKey, seq: ++this.#seq, ...fields });
+    this.clients.broadcast(event, this.#payload(fields));
   }
 }

@@ -1,48 +1,49 @@
 import { randomUUID } from 'node:crypto';
-import { type Delivery, type Host, type InboundMessage, type PluginApi, z } from '@threadkeep/sdk';
+import { type Host, type InboundMessage, type PluginApi, type Tap, z } from '@threadkeep/sdk';
 import type { Clients } from './clients.js';
 import { RunEvents } from './run-events.js';
 
-/** The turns that clients started. They go on when the client leaves. */
+const RUN_PREFIX = 'run:';
+
+/** The turns that clients start. They go on when the client leaves, and after a restart. */
 class Runs {
-  readonly #active = new Map<string, { sessionKey: string; controller: AbortController }>();
+  constructor(private readonly host: Host) {}
 
-  constructor(
-    private readonly host: Host,
-    private readonly clients: Clients,
-  ) {}
-
-  async start(runId: string, message: InboundMessage, timeoutMs?: number): Promise<{ runId: string; status: string }> {
-    const controller = new AbortController();
-    const signal = timeoutMs ? AbortSignal.any([controller.signal, AbortSignal.timeout(timeoutMs)]) : controller.signal;
-    const events = new RunEvents(runId, this.clients);
-    const options = {
-      signal,
-      deliver: (delivery: Delivery) => events.deliver(delivery),
-      onStored: () => events.start(),
-    };
-    const receipt = await this.host.use('inbox').accept({ ...message, id: `run:${runId}` }, options);
-    if (receipt.status !== 'started') return { runId, status: receipt.status === 'done' ? 'ok' : 'in_flight' };
-
-    events.sessionKey = receipt.sessionKey;
-    this.#active.set(runId, { sessionKey: receipt.sessionKey, controller });
-    void receipt.result
-      .catch((error: unknown) => ({ status: 'failed' as const, error }))
-      .then((result) => {
-        this.#active.delete(runId);
-        events.end(result);
-      });
-    return { runId, status: 'started' };
+  async start(
+    runId: string,
+    message: InboundMessage,
+    { timeoutMs, interrupt }: { timeoutMs?: number; interrupt?: boolean },
+  ): Promise<{ runId: string; status: string }> {
+    const signal = timeoutMs ? AbortSignal.timeout(timeoutMs) : undefined;
+    const { status } = await this.host
+      .use('inbox')
+      .accept({ ...message, id: RUN_PREFIX + runId }, { signal, interrupt });
+    return { runId, status: status === 'done' ? 'ok' : status };
   }
 
   /** Cancels one run, or everything in the session whoever started it. */
   async abort(sessionKey: string, runId?: string): Promise<{ aborted: boolean; runIds: string[] }> {
-    const { key } = await this.host.route({ text: '', sessionKey });
-    const runs = [...this.#active].filter(([id, run]) => run.sessionKey === key && (runId ?? id) === id);
-    for (const [, { controller }] of runs) controller.abort();
+    const { key } = await this.host.resolve(sessionKey);
+    const ids = await this.host.use('inbox').cancel(key, runId && RUN_PREFIX + runId);
     const others = runId === undefined ? this.host.interrupt(key) : 0;
-    return { aborted: runs.length + others > 0, runIds: runs.map(([id]) => id) };
+    const runIds = ids.filter((id) => id.startsWith(RUN_PREFIX)).map((id) => id.slice(RUN_PREFIX.length));
+    return { aborted: ids.length + others > 0, runIds };
   }
+}
+
+/** Every run sends its events from here, whether it was accepted just now or before a restart. */
+function followRuns(clients: Clients): Tap<'followMessage'> {
+  return (options, { message, sessionKey, isRecovered }) => {
+    if (message.from || !message.id.startsWith(RUN_PREFIX)) return undefined;
+    const events = new RunEvents(message.id.slice(RUN_PREFIX.length), sessionKey, clients);
+    return {
+      ...options,
+      onStored: () => events.start(),
+      deliver: (delivery) => events.deliver(delivery),
+      onDelay: ({ text }) => events.notice(text),
+      onEnd: (result) => events.end(result, isRecovered),
+    };
+  };
 }
 
 const image = z.object({ mimeType: z.string().regex(/^image\//, 'only images can be attached'), content: z.string() });
@@ -66,19 +67,20 @@ function toMessage(
   };
 }
 
-export function registerRuns(api: Host & Pick<PluginApi, 'registerMethod'>, clients: Clients): void {
-  const runs = new Runs(api, clients);
+export function registerRuns(api: Host & Pick<PluginApi, 'registerMethod' | 'on'>, clients: Clients): void {
+  const runs = new Runs(api);
+  api.on('followMessage', followRuns(clients));
   api.registerMethod({
     name: 'chat.send',
     description:
-      'Accepts a message durably, and streams its answer as `chat` events. A repeated `idempotencyKey` starts nothing.',
+      'Accepts a message durably, and streams its answer as `chat` events. An `idempotencyKey` that the session knows starts nothing.',
     params: z.strictObject({
       sessionKey: z.string(),
       idempotencyKey: runId,
       deliver: z.boolean().optional(),
       ...turnParams,
     }),
-    run: (params) => runs.start(params.idempotencyKey, toMessage(params.sessionKey, params), params.timeoutMs),
+    run: (params) => runs.start(params.idempotencyKey, toMessage(params.sessionKey, params), params),
   });
   for (const [name, description] of [
     ['sessions.send', 'The same, with an optional `idempotencyKey`.'],
@@ -88,10 +90,11 @@ export function registerRuns(api: Host & Pick<PluginApi, 'registerMethod'>, clie
       name,
       description,
       params: z.strictObject({ key: z.string(), idempotencyKey: runId.optional(), ...turnParams }),
-      async run(params) {
-        if (name === 'sessions.steer') await runs.abort(params.key);
-        return runs.start(params.idempotencyKey ?? randomUUID(), toMessage(params.key, params), params.timeoutMs);
-      },
+      run: ({ idempotencyKey = randomUUID(), ...params }) =>
+        runs.start(idempotencyKey, toMessage(params.key, params), {
+          ...params,
+          interrupt: name === 'sessions.steer' || undefined,
+        }),
     });
   }
   api.registerMethod({

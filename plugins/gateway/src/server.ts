@@ -4,7 +4,7 @@ import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest }
 import { bearerOf, isOwnOrigin, isToken } from './access.js';
 import { type Hub, serveSocket } from './connection.js';
 import { describeError } from './errors.js';
-import type { Metrics } from './metrics.js';
+import { inboxHealth, type Metrics } from './metrics.js';
 import { sendPageFile } from './page.js';
 import { POLICY, type Settings } from './settings.js';
 import { agentHook, wakeHook } from './webhooks.js';
@@ -56,9 +56,14 @@ export async function createServer(
     app.get(`/${name}`, (_request, reply) => sendPageFile(reply, consoleDir, name));
   for (const path of ['/healthz', '/health']) app.get(path, () => ({ ok: true }));
   for (const path of ['/readyz', '/ready'])
-    app.get(path, (_request, reply) => reply.code(hub.isDraining ? 503 : 200).send({ ready: !hub.isDraining }));
+    app.get(path, async (_request, reply) => {
+      const { isStorageFailing = true, ...counts } = (await inboxHealth(hub.host)) ?? {};
+      // A failing model or channel leaves it ready: what it accepts meanwhile waits, and is answered.
+      const ready = !hub.isDraining && !isStorageFailing;
+      return reply.code(ready ? 200 : 503).send({ ready, storage: isStorageFailing ? 'failing' : 'ok', ...counts });
+    });
   app.get('/metrics', { onRequest: needing(hub.token) }, async (_request, reply) =>
-    reply.type(metrics.registry.contentType).send(await metrics.registry.metrics()),
+    reply.type(metrics.contentType).send(await metrics.text()),
   );
 
   for (const [path, run] of hooks.enabled

@@ -26,7 +26,7 @@ export interface Webhook {
 
 /** Another service may choose among the operator's agents and models, but not make up its own. */
 async function requireKnown(host: Host, { agentId, model }: { agentId?: string; model?: string }): Promise<void> {
-  const known = [agentIdOf((await host.route({ text: '' })).key), ...(await host.use('storage').agents())];
+  const known = [agentIdOf((await host.resolve()).key), ...(await host.use('storage').agents())];
   if (agentId !== undefined && !known.includes(agentId))
     throw new ThreadkeepError('INVALID_REQUEST', 'With hooks.token, agentId must name an agent that has sessions.');
   const models = host.use('models');
@@ -50,7 +50,7 @@ export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: W
     throw new ThreadkeepError('INVALID_REQUEST', 'With hooks.token, a sessionKey must start with "hook:".');
   }
   if (!isOwner) await requireKnown(host, address);
-  const main = await host.use('storage').get((await host.route({ text: '', agentId: address.agentId })).key);
+  const main = await host.use('storage').get((await host.resolve(undefined, address.agentId)).key);
   const replyTo = deliver && channel ? replyAddress(channel, to, main) : undefined;
   if (deliver && channel) checkAddress(host, replyTo);
   const text = name ? `[${name}] ${message}` : message;

@@ -18,6 +18,7 @@ export const heartbeat: Plugin = definePlugin({
   name: 'heartbeat',
   ...BUNDLED,
   requires: ['inbox'],
+  uses: ['storage'],
   config: { 'agents.defaults.heartbeat': schema },
   setup(api) {
     const { every, prompt, session, model, target, to } = api.config['agents.defaults.heartbeat'];
@@ -28,8 +29,8 @@ export const heartbeat: Plugin = definePlugin({
     if (every === 0) return;
 
     async function beat(): Promise<void> {
-      const { key } = await api.route({ text: '', sessionKey: session });
-      if (api.isBusy(key)) return;
+      const { key } = await api.resolve(session);
+      if (api.isBusy(key) || (await api.use('inbox').waiting(key)).length > 0) return;
       const replyTo = target === 'none' ? undefined : replyAddress(target, to, await api.use('storage').get(key));
       // Gateways that share a storage give one interval the same id, so only one of them runs it.
       const id = `heartbeat:${key}:${Math.floor(api.clock.now() / every)}`;

@@ -1,8 +1,12 @@
-import { definePlugin, isModelError, type Plugin, type Turn } from '@threadkeep/sdk';
+import { definePlugin, isModelError, type Plugin } from '@threadkeep/sdk';
 import { history, trimEntry } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
 import { planPruning, pruningSchema } from './pruning.js';
 import { flatten, repair } from './repair.js';
+
+// Each remedy is tried once in an exchange.
+const NO_OLD_THINKING = 'no old thinking';
+const PLAIN_TEXT = 'history as plain text';
 
 const ABOUT_THINKING = /signature|`(redacted_)?thinking`/i;
 const ABOUT_HISTORY =
@@ -12,34 +16,27 @@ const ABOUT_HISTORY =
 export const hygiene: Plugin = definePlugin({
   name: 'hygiene',
   ...BUNDLED,
+  uses: ['models'],
   config: { 'agents.defaults.contextPruning': pruningSchema },
   setup(api) {
-    // Each remedy is tried once in a turn.
-    const unthought = new WeakSet<Turn>();
-    const flattened = new WeakSet<Turn>();
-
     api.on(
       'prepareContext',
-      (request, context) => repair(context.turn && flattened.has(context.turn) ? flatten(request) : request, context),
-      { order: 'post' },
+      (request, context) =>
+        repair(context.exchange?.remedies.includes(PLAIN_TEXT) ? flatten(request) : request, context),
+      { order: 'repair' },
     );
 
-    api.on('recoverTurn', async (error, turn) => {
+    api.on('recoverContext', async (error, { session, remedies }) => {
       if (!isModelError(error, 'invalid_request')) return undefined;
-      if (ABOUT_THINKING.test(error.message) && !unthought.has(turn)) {
-        unthought.add(turn);
+      if (ABOUT_THINKING.test(error.message) && !remedies.includes(NO_OLD_THINKING)) {
         // An empty trim marks, for good, all the thinking before it as stale.
-        await turn.session.commit({ append: [trimEntry({})] });
-        return { retry: true };
+        await session.commit({ append: [trimEntry({})] });
+        return { remedy: NO_OLD_THINKING };
       }
-      const hasHistory = history(turn.session.branch).length > 1;
-      if (!hasHistory || !ABOUT_HISTORY.test(error.message) || flattened.has(turn)) return undefined;
-      flattened.add(turn);
-      api.log.warn(
-        { sessionKey: turn.route.key },
-        `${error.message} Trying again with the earlier turns as plain text.`,
-      );
-      return { retry: true };
+      const hasHistory = history(session.branch).length > 1;
+      if (!hasHistory || !ABOUT_HISTORY.test(error.message) || remedies.includes(PLAIN_TEXT)) return undefined;
+      api.log.warn({ sessionKey: session.key }, `${error.message} Trying again with the earlier turns as plain text.`);
+      return { remedy: PLAIN_TEXT };
     });
 
     const pruning = api.config['agents.defaults.contextPruning'];

@@ -7,9 +7,9 @@ import { pairCalls } from './pairing.js';
 import { rulesFor } from './rules.js';
 
 /** Removes the thinking that answered another prompt than this one. It goes from the front, which is allowed. */
-function dropStaleThinking(request: ModelRequest, { session, turn }: RequestContext): ModelRequest {
+function dropStaleThinking(request: ModelRequest, { session, exchange }: RequestContext): ModelRequest {
   // Background work has its own system prompt and tools, under which no stored block is valid.
-  const valid = turn ? sinceLastRewrite(session.branch).length : 0;
+  const valid = exchange ? sinceLastRewrite(session.branch).length : 0;
   const stale = new Set(history(session.branch.slice(0, session.branch.length - valid)));
   const messages = request.messages.map((message) =>
     message.role === 'assistant' && stale.has(message) ? withoutThinking(message) : message,

@@ -1,30 +1,56 @@
-import { definePlugin, messageOf, type Plugin } from '@threadkeep/sdk';
+import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
-import { DurableInbox } from './inbox.js';
+import { registerMethods } from './methods.js';
+import { Pipeline } from './pipeline.js';
+import { options } from './settings.js';
 
-/** How often to look for messages that a dead gateway left in shared storage. */
-const RECLAIM_EVERY_MS = 2000;
+export type { InboxItem, InboxListing } from './methods.js';
 
-/** Makes a message durable before its turn comes, and finishes after a restart what was accepted before it. */
+/** The durable pipeline: every accepted message gets its outcome, and every stored reply is sent. */
 export const inbox: Plugin = definePlugin({
   name: 'inbox',
   ...BUNDLED,
-  requires: ['storage'],
+  requires: ['storage', 'queue'],
   provides: ['inbox'],
+  hooks: {
+    followMessage: {
+      kind: 'waterfall',
+      failure: 'logged',
+      resultFields: ['deliver', 'onStored', 'onEnd', 'onDelay', 'signal'],
+    },
+  },
+  options,
   setup(api) {
-    const service = new DurableInbox(api);
-    api.provide('inbox', service);
-    api.on('openSession', (_change, { message }) => service.confirm(message), { order: 'pre' });
+    const pipeline = new Pipeline(api, api.options);
+    const { dispatcher } = pipeline;
+    api.provide('inbox', pipeline);
+    registerMethods(api, pipeline);
+
+    // An accepted /stop has cancelled at its acceptance. One that is handled directly does so here.
+    api.on(
+      'beforeTurn',
+      async (turn) => {
+        if (turn.route.interrupt && !dispatcher.hasTurn(turn.id))
+          turn.interrupted += (await pipeline.cancel(turn.route.key)).length;
+      },
+      { order: 'pre' },
+    );
+
+    api.on('event', async (event) => {
+      const type = event.type === 'relayed' ? event.what : event.type;
+      if (type === 'queueEdited') await dispatcher.review(event.sessionKey);
+      else if (type === 'queueAdvanced' && event.type === 'relayed') dispatcher.wake();
+    });
+
     api.onServe(async () => {
-      await service.reclaim();
-      const timer = setInterval(
-        () => service.reclaim().catch((error: unknown) => api.log.info(messageOf(error))),
-        RECLAIM_EVERY_MS,
-      );
-      return () => {
-        clearInterval(timer);
-        service.stopRetrying();
-      };
+      await pipeline.acceptance.adoptUnrouted();
+      await dispatcher.serve();
+      return (reason) => dispatcher.stop(reason);
+    });
+
+    api.onDispose(async () => {
+      await dispatcher.dispose();
+      pipeline.receipts.abandonAll();
     });
   },
 });

@@ -1,6 +1,7 @@
 import {
   type Command,
   type Host,
+  isThreadkeepError,
   type Route,
   type Session,
   ThreadkeepError,
@@ -48,7 +49,11 @@ export async function resume(host: Host, session: Session, route: Route, idStart
     if (endedAt === undefined || !sessionId.startsWith(idStart)) continue;
     const { branch } = await storage.readContext({ key, transcriptId });
     if (branch.length === 0) continue;
-    await reset(host, session, route, { forkOf: { key, transcriptId }, append: asDrafts(branch) });
+    await reset(host, session, route, {
+      forkOf: { key, transcriptId },
+      append: asDrafts(branch),
+      progress: { resumed: sessionId },
+    });
     return sessionId;
   }
   throw new ThreadkeepError(
@@ -64,6 +69,7 @@ export function conversationCommands(host: Host): Command[] {
     {
       name: 'history',
       description: 'List this session’s conversations',
+      idempotent: true,
       run: async (_args, { session }) =>
         (await listConversations(host, session.key, SHOWN_IN_CHAT)).map(describe).join('\n'),
     },
@@ -71,11 +77,16 @@ export function conversationCommands(host: Host): Command[] {
       name: 'resume',
       usage: '[id]',
       description: 'Go back to the previous conversation, or one from /history',
-      run: (id, { session, route }) =>
-        resume(host, session, route, id).then(
-          (sessionId) => `Resumed conversation ${sessionId.slice(0, 8)}.`,
-          (error: ThreadkeepError) => (error.code === 'NO_CONVERSATION' ? error.message : Promise.reject(error)),
-        ),
+      idempotent: true,
+      async run(id, { session, route, progress }) {
+        try {
+          const sessionId = (progress.resumed as string | undefined) ?? (await resume(host, session, route, id));
+          return `Resumed conversation ${sessionId.slice(0, 8)}.`;
+        } catch (error) {
+          if (isThreadkeepError(error, 'NO_CONVERSATION')) return error.message;
+          throw error;
+        }
+      },
     },
   ];
 }

@@ -1,11 +1,11 @@
-import { type Command, definePlugin, type Plugin, type SessionChange, type Snapshot, type Turn } from '@threadkeep/sdk';
+import { type Command, definePlugin, type Plugin, type SessionChange, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { conversationCommands } from './earlier.js';
 import { forkChange } from './fork.js';
 import { registerMethods } from './methods.js';
-import { passNotices } from './notices.js';
+import { NOTICE_FIELDS, passNotices, requireRoom } from './notices.js';
 import { expiry, policyFor, sessionSchema } from './policy.js';
-import { reset, resetChange } from './reset.js';
+import { OPENCLAW_FIELDS, reset } from './reset.js';
 
 const STARTED = 'New session started.';
 
@@ -13,16 +13,22 @@ const STARTED = 'New session started.';
 export const lifecycle: Plugin = definePlugin({
   name: 'lifecycle',
   ...BUNDLED,
+  uses: ['storage', 'models', 'tokenizer', 'compactor', 'inbox'],
+  rowFields: {
+    sessionStartedAt: { schema: z.number(), lifetime: 'conversation' },
+    lastInteractionAt: { schema: z.number(), lifetime: 'conversation' },
+    ...NOTICE_FIELDS,
+    ...OPENCLAW_FIELDS,
+  },
   config: { session: sessionSchema },
   setup(api) {
     const settings = api.config.session;
-    const expired = new WeakMap<Turn, { reason: string; previous: Snapshot }>();
 
-    api.on('openSession', async (change, turn): Promise<SessionChange> => {
-      const { session, message, route } = turn;
+    api.on('openSession', async (change, { session, message, route }): Promise<SessionChange> => {
       const { row, header } = session;
       const now = api.clock.now();
-      const startedAt = row?.sessionStartedAt ?? (Date.parse(header?.timestamp ?? '') || now);
+      // A time in the future is from a clock that was wrong, and would keep the session from ever ending.
+      const startedAt = Math.min(now, row?.sessionStartedAt ?? (Date.parse(header?.timestamp ?? '') || now));
       // Only a person can end a session or keep it fresh.
       const patch = {
         sessionStartedAt: startedAt,
@@ -34,40 +40,33 @@ export const lifecycle: Plugin = definePlugin({
       const policy = policyFor(settings, route, message.from?.channel);
       const reason = !message.system && expiry(policy, startedAt, row.lastInteractionAt ?? startedAt, now);
       if (!reason) return { ...change, patch };
-      expired.set(turn, { reason, previous: session.snapshot() });
-      const next = resetChange(row, route, now);
-      return { ...change, rotate: next.rotate, patch: { ...change.patch, ...next.patch } };
+      await reset(api, session, route, { progress: { wasReset: true, expiry: reason } });
+      return change;
     });
 
-    const startAfresh: Command['run'] = async (prompt, turn) => {
-      if (!expired.has(turn)) await reset(api, turn.session, turn.route);
+    const startAfresh: Command['run'] = async (prompt, { session, route, progress }) => {
+      if (!progress.wasReset) await reset(api, session, route, { progress: { wasReset: true } });
       return prompt ? { prompt } : STARTED;
     };
-    api.registerCommand({
-      name: 'new',
-      usage: '[message]',
-      description: 'Start a new session and archive this one',
-      run: startAfresh,
-    });
-    api.registerCommand({ name: 'reset', usage: '[message]', description: 'The same as /new', run: startAfresh });
+    const resetCommand = { usage: '[message]', idempotent: true, run: startAfresh };
+    api.registerCommand({ ...resetCommand, name: 'new', description: 'Start a new session and archive this one' });
+    api.registerCommand({ ...resetCommand, name: 'reset', description: 'The same as /new' });
     for (const command of conversationCommands(api)) api.registerCommand(command);
     registerMethods(api);
 
     api.on(
       'beforeTurn',
       async (turn) => {
-        const { route, message, text } = turn;
-        const ended = expired.get(turn);
-        if (ended) {
-          api.emit({ type: 'reset', sessionKey: route.key, route, previous: ended.previous });
-          await turn.notify(`New session started (${ended.reason}). /resume brings back the earlier conversation.`);
-        }
+        const { message, text, progress } = turn;
+        if (typeof progress.expiry === 'string')
+          await turn.notify(`New session started (${progress.expiry}). /resume brings back the earlier conversation.`);
         if (message.system || !settings.resetTriggers.includes(text.trim().toLowerCase())) return undefined;
         await startAfresh('', turn);
         return { answer: STARTED };
       },
       { order: 'pre' },
     );
+    api.on('routeSession', (route, message) => requireRoom(api, route, message), { order: 'post' });
     api.on('beforeTurn', passNotices, { order: 'post' });
   },
 });

@@ -47,8 +47,11 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): 
     description: 'Archives the conversation and starts another.',
     params: z.strictObject({ ...address, reason: z.enum(['new', 'reset']).optional() }),
     async run({ key, agentId }) {
-      const route = await api.route({ text: '', sessionKey: key, agentId });
-      const entry = await api.hold(route.key, async (session) => (await reset(api, session, route), session.row));
+      const route = await api.resolve(key, agentId);
+      const entry = await api.hold(route.key, async (session) => {
+        await reset(api, session, route);
+        return session.row;
+      });
       return { ok: true, key: route.key, entry };
     },
   });

@@ -1,24 +1,77 @@
-import type { HookResult, Turn } from '@threadkeep/sdk';
-import { excerpt } from '@threadkeep/transcript';
+import {
+  type HookResult,
+  type Host,
+  type InboundMessage,
+  type Route,
+  type RowField,
+  type SessionRow,
+  ThreadkeepError,
+  type Turn,
+  z,
+} from '@threadkeep/sdk';
 
-/** Notices wait in the row, which must stay small. Past the limit, the oldest go. */
-const MAX_NOTICES = 20;
-const MAX_NOTICE_CHARS = 2000;
+const CUSTOM_TYPE = 'threadkeep.notice';
+/** Notices wait in the row, which must stay small. */
+const LIMITS = { notices: 200, chars: 16_000, totalChars: 100_000 };
+
+/** A notice with an id was acknowledged to its sender, so it outlives a reset. One without is the conversation's own bookkeeping. */
+export const NOTICE_FIELDS: Record<string, RowField> = {
+  queuedNotices: { schema: z.array(z.string()), lifetime: 'key' },
+  conversationNotices: { schema: z.array(z.string()), lifetime: 'conversation' },
+};
+
+function noticesIn(row: SessionRow | undefined, field: string): string[] {
+  const notices = row?.[field];
+  return Array.isArray(notices) ? notices.map(String) : [];
+}
+
+const allNotices = (row: SessionRow | undefined): string[] =>
+  Object.keys(NOTICE_FIELDS).flatMap((field) => noticesIn(row, field));
+
+/** Refuses a notice that there is no room for, before it is acknowledged. */
+export async function requireRoom(host: Host, { key }: Route, { id, system, text }: InboundMessage): Promise<void> {
+  if (system !== 'notice') return;
+  if (text.length > LIMITS.chars)
+    throw new ThreadkeepError('BAD_MESSAGE', `The notice has ${text.length} characters; the limit is ${LIMITS.chars}.`);
+  // The queue comes first: a notice that moves to the row meanwhile is then counted twice, not missed.
+  const accepted = (await host.find('inbox')?.waiting(key)) ?? [];
+  const notices = [
+    ...accepted.flatMap((message) => (message.system === 'notice' && message.id !== id ? [message.text] : [])),
+    ...allNotices(await host.use('storage').get(key)),
+    text,
+  ];
+  if (notices.length <= LIMITS.notices && notices.join('').length <= LIMITS.totalChars) return;
+  throw new ThreadkeepError(
+    'QUEUE_FULL',
+    `Too many notices are waiting in ${key} (at most ${LIMITS.notices}, with ${LIMITS.totalChars} characters in all). Try again after its next turn.`,
+  );
+}
 
 /** Queues a notice, or moves the queued ones into the context of a turn that is about to run. */
-export async function passNotices({ session, message, text }: Turn): Promise<HookResult<'beforeTurn'> | undefined> {
-  const queued = Array.isArray(session.row?.queuedNotices) ? (session.row.queuedNotices as string[]) : [];
+export async function passNotices({
+  id,
+  session,
+  message,
+  text,
+  progress,
+}: Turn): Promise<HookResult<'beforeTurn'> | undefined> {
   if (message.system === 'notice') {
-    await session.commit({
-      patch: { queuedNotices: [...queued, excerpt(text, MAX_NOTICE_CHARS)].slice(-MAX_NOTICES) },
-    });
-    return {};
+    const field = message.id === undefined ? 'conversationNotices' : 'queuedNotices';
+    const patch = { [field]: [...noticesIn(session.row, field), text] };
+    if (!progress.noticeQueued) await session.commit({ patch, progress: { noticeQueued: true } });
+    return { answer: '' };
   }
+
+  const queued = allNotices(session.row);
   if (queued.length === 0) return undefined;
   const content = queued.map((notice) => `System notice: ${notice}`).join('\n');
+  // A crash can fall between the entry and the row.
+  const isAppended = session.branch.some(
+    (entry) => entry.turnId === id && entry.type === 'custom_message' && entry.content === content,
+  );
   await session.commit({
-    append: [{ type: 'custom_message', customType: 'threadkeep.notice', content, display: false }],
-    patch: { queuedNotices: null },
+    append: isAppended ? [] : [{ type: 'custom_message', customType: CUSTOM_TYPE, content, display: false }],
+    patch: { queuedNotices: null, conversationNotices: null },
   });
   return undefined;
 }

@@ -1,4 +1,4 @@
-import { type Route, z } from '@threadkeep/sdk';
+import { parseKey, type Route, z } from '@threadkeep/sdk';
 
 const rule = z.object({
   mode: z.enum(['daily', 'idle', 'none']).optional().describe('`daily` by default; `none` turns automatic resets off.'),
@@ -45,7 +45,7 @@ function ruleFor(settings: Settings, route: Route, channel: string | undefined):
   const { reset, resetByType: types, idleMinutes } = settings;
   if (!reset && !types && idleMinutes) return { mode: 'idle', idleMinutes };
   const byChat = route.chatType === 'direct' ? (types?.direct ?? types?.dm) : types?.group;
-  return { idleMinutes, ...reset, ...(/:(thread|topic):/.test(route.key) ? types?.thread : byChat) };
+  return { idleMinutes, ...reset, ...(parseKey(route.key).isThread ? types?.thread : byChat) };
 }
 
 export function policyFor(settings: Settings, route: Route, channel: string | undefined): ResetPolicy {

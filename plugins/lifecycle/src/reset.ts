@@ -1,53 +1,50 @@
-import type { EntryDraft, Host, Route, Session, SessionChange, SessionRow, TranscriptRef } from '@threadkeep/sdk';
+import {
+  type Host,
+  type Route,
+  type RowField,
+  type Session,
+  type SessionChange,
+  type TranscriptRef,
+  z,
+} from '@threadkeep/sdk';
 
-/** Fields that describe one conversation. All others, such as toggles, belong to the key and carry over. */
-const CONVERSATION_FIELDS = [
-  'inputTokens',
-  'outputTokens',
-  'totalTokens',
-  'totalTokensFresh',
-  'cacheRead',
-  'cacheWrite',
-  'estimatedCostUsd',
-  'compactionCheckpoints',
-  'memoryFlushAt',
-  'memoryFlushCompactionCount',
-  'memoryFlushContextHash',
-  'abortedLastRun',
-  'systemSent',
-  'queuedNotices',
-];
+/** Fields that only OpenClaw writes. They are declared here because a reset is what they matter to. */
+export const OPENCLAW_FIELDS: Record<string, RowField> = {
+  estimatedCostUsd: { schema: z.unknown(), lifetime: 'conversation' },
+  compactionCheckpoints: { schema: z.unknown(), lifetime: 'conversation' },
+  memoryFlushContextHash: { schema: z.unknown(), lifetime: 'conversation' },
+  systemSent: { schema: z.unknown(), lifetime: 'conversation' },
+  fastMode: { schema: z.unknown(), lifetime: 'preference' },
+};
 
-/** A fallback that OpenClaw chose by itself is not the user's choice. */
-const AUTOMATIC_MODEL_FIELDS = ['providerOverride', 'modelOverride', 'modelOverrideSource'];
-
-/** The change that archives a key's conversation and starts the next. */
-export function resetChange(row: SessionRow | undefined, route: Route, now: number): SessionChange {
-  const cleared = [...CONVERSATION_FIELDS, ...(row?.modelOverrideSource === 'auto' ? AUTOMATIC_MODEL_FIELDS : [])];
-  return {
-    rotate: { previous: 'archive', topicId: route.topicId },
-    patch: {
-      ...Object.fromEntries(cleared.map((field) => [field, null])),
-      compactionCount: 0,
-      sessionStartedAt: now,
-      lastInteractionAt: now,
-    },
-  };
+/** What a reset starts the next conversation from, and what it records for its turn. */
+export interface ResetOptions extends Pick<SessionChange, 'append' | 'progress'> {
+  forkOf?: TranscriptRef;
 }
 
-/** Resets a held session, to an empty conversation or one that continues an earlier transcript. */
+/** Archives a held session's conversation and starts the next. Only the fields that describe one conversation go. */
 export async function reset(
   host: Host,
   session: Session,
   route: Route,
-  earlier?: { forkOf: TranscriptRef; append: EntryDraft[] },
+  { forkOf, append, progress }: ResetOptions = {},
 ): Promise<void> {
   const previous = session.snapshot();
-  const { patch } = resetChange(previous.row, route, host.clock.now());
+  const now = host.clock.now();
+  const cleared = Object.fromEntries(host.fieldsOf(previous.row, 'conversation').map((field) => [field, null]));
   await session.commit({
-    rotate: { previous: 'archive', topicId: route.topicId, forkOf: earlier?.forkOf },
-    append: earlier?.append,
-    patch: { ...route.patch, ...patch },
+    rotate: { previous: 'archive', topicId: route.topicId, forkOf },
+    append,
+    // OpenClaw's flush count is compared with the compaction count, so neither may outlive the other.
+    patch: {
+      ...route.patch,
+      ...cleared,
+      compactionCount: 0,
+      memoryFlushCompactionCount: null,
+      sessionStartedAt: now,
+      lastInteractionAt: now,
+    },
+    progress,
   });
   host.emit({ type: 'reset', sessionKey: route.key, route, previous });
 }

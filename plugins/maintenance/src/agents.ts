@@ -14,7 +14,7 @@ export function registerAgents(
   configured: readonly { id: string }[],
 ): void {
   async function listAgents(): Promise<{ defaultId: string; ids: string[] }> {
-    const defaultId = agentIdOf((await api.route({ text: '' })).key);
+    const defaultId = agentIdOf((await api.resolve()).key);
     return {
       defaultId,
       ids: [

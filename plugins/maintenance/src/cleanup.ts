@@ -80,15 +80,13 @@ export async function cleanUp(
   agentId: string,
   { enforce, dryRun = false, fixMissing = false, activeKey }: CleanupOptions = {},
 ): Promise<CleanupReport> {
-  const kept = await Promise.all(
-    ['main', activeKey ?? 'main'].map((sessionKey) => host.route({ text: '', agentId, sessionKey })),
-  );
+  const kept = await Promise.all(['main', activeKey ?? 'main'].map((sessionKey) => host.resolve(sessionKey, agentId)));
   const survey = await surveyStore(
     host,
     agentId,
     kept.map(({ key }) => key),
   );
-  const plan = planCleanup(await host.planMaintenance(survey), settings, fixMissing);
+  const plan = planCleanup(await host.call('planMaintenance', survey), settings, fixMissing);
   const mode = enforce ? 'enforce' : settings.mode;
   const applied = mode === 'enforce' && !dryRun;
   return {

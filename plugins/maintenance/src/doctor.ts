@@ -50,7 +50,7 @@ async function explainCompactions(host: Host, { key }: KeyedRow): Promise<Findin
   const session = await host.read(key);
   const report = await host
     .find('compactor')
-    ?.inspect({ ...session, branch: [] }, await host.route({ text: '', sessionKey: key }))
+    ?.inspect({ ...session, branch: [] }, await host.resolve(key))
     .catch(() => undefined);
   if (!report) return [];
   const { budget, size: overhead, model } = report;
@@ -85,7 +85,7 @@ async function explainCompactions(host: Host, { key }: KeyedRow): Promise<Findin
 
 async function examineAgent(host: Host, settings: Settings, agentId: string, fix: boolean): Promise<Finding[]> {
   const storage = host.use('storage');
-  const findings = await storage.check(agentId, { fix });
+  const findings = await host.use('upkeep').check(agentId, { fix });
   if (findings.some(({ level, fixed }) => level === 'error' && !fixed)) return findings;
   for (const keyed of (await storage.list(agentId, { limit: FREQUENT.sessionsChecked })).rows) {
     if (keyed.row.compactionCount) findings.push(...(await explainCompactions(host, keyed)));

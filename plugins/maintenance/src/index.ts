@@ -2,6 +2,7 @@ import { agentIdOf, definePlugin, type Plugin, z } from '@threadkeep/sdk';
 import { BUNDLED, Lanes, repeat } from '@threadkeep/util';
 import { registerAgents } from './agents.js';
 import { cleanUp, type CleanupOptions, type CleanupReport } from './cleanup.js';
+import { capRowsInBatches } from './row-cap.js';
 import { askPlugins, examine } from './doctor.js';
 import { settingsSchema } from './settings.js';
 
@@ -14,7 +15,9 @@ const flag = z.boolean();
 export const maintenance: Plugin = definePlugin({
   name: 'maintenance',
   ...BUNDLED,
-  requires: ['storage'],
+  requires: ['storage', 'upkeep'],
+  hooks: { planMaintenance: { kind: 'waterfall', failure: 'thrown', resultFields: ['rows'] } },
+  uses: ['queue', 'models', 'tokenizer', 'compactor'],
   config: { 'session.maintenance': settingsSchema, 'agents.list': z.array(z.object({ id: z.string() })).default([]) },
   setup(api) {
     const settings = api.config['session.maintenance'];
@@ -22,7 +25,7 @@ export const maintenance: Plugin = definePlugin({
     const clean = (agentId: string, options?: CleanupOptions): Promise<CleanupReport> =>
       cleanups.run(agentId, () => cleanUp(api, settings, agentId, options));
     const agentFor = async (agentId?: string): Promise<string> =>
-      agentIdOf((await api.route({ text: '', agentId })).key);
+      agentIdOf((await api.resolve(undefined, agentId)).key);
 
     async function sweep(agentId: string): Promise<number> {
       const { applied, wouldMutate, rows, files, beforeCount, afterCount } = await clean(agentId);
@@ -33,25 +36,8 @@ export const maintenance: Plugin = definePlugin({
       return applied ? afterCount : beforeCount;
     }
 
-    // Rows are counted as they are made, and capped a batch at a time, so that no single write pays for a cleanup.
-    const batch = settings.maxEntries < 50 ? 1 : Math.max(25, Math.ceil(settings.maxEntries / 10));
-    const roomLeft = new Map<string, number>();
-    api.on('openSession', (_change, { session: { row, agentId, key } }) => {
-      const room = row ? Infinity : (roomLeft.get(agentId) ?? 0) - 1;
-      if (!row) roomLeft.set(agentId, room > 0 ? room : Infinity);
-      if (room > 0) return;
-      api.background('Session maintenance', async () => {
-        let total = 0;
-        try {
-          // The new row is there once its turn has ended.
-          total = await api.hold(key, async () => (await api.use('storage').list(agentId, { limit: 1 })).total);
-          if (total >= settings.maxEntries + batch) total = await sweep(agentId);
-        } finally {
-          const below = settings.maxEntries + batch - total;
-          roomLeft.set(agentId, below > 0 ? below : Math.max(batch, total / 10));
-        }
-      });
-    });
+    api.on('openSession', capRowsInBatches(api, settings.maxEntries, sweep));
+
     api.onServe(() =>
       repeat(api, 'Session maintenance', SWEEP_MS, async () => {
         for (const agentId of await api.use('storage').agents()) await sweep(agentId);

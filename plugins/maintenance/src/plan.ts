@@ -1,4 +1,4 @@
-import type { Artifact, CleanupPlan, KeyedRow } from '@threadkeep/sdk';
+import { type Artifact, type CleanupPlan, type KeyedRow, parseKey } from '@threadkeep/sdk';
 import type { Settings } from './settings.js';
 
 export const REASONS = {
@@ -8,15 +8,13 @@ export const REASONS = {
   budget: 'over the disk budget',
 };
 
-const isAutomatic = ({ key }: KeyedRow): boolean =>
-  /^agent:[^:]+:(cron|hook|acp|subagent|heartbeat):|:heartbeat$/.test(key);
+const isAutomatic = ({ key }: KeyedRow): boolean => parseKey(key).automation !== undefined;
 
 /** Groups and threads last, because people come back to them after any time. */
 function isLasting(keyed: KeyedRow): boolean {
-  return (
-    !isAutomatic(keyed) &&
-    (/:(group|channel|room|thread|topic):/.test(keyed.key) || (keyed.row.chatType ?? 'direct') !== 'direct')
-  );
+  const { chatType = 'direct', isThread } = parseKey(keyed.key);
+  const isShared = chatType !== 'direct' || (keyed.row.chatType ?? 'direct') !== 'direct';
+  return !isAutomatic(keyed) && (isShared || isThread);
 }
 
 /** The bytes that are left once a plan is carried out. */

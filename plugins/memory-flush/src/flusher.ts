@@ -1,28 +1,32 @@
-import { type Host, messageOf, type RowPatch, type Snapshot } from '@threadkeep/sdk';
+import { setImmediate } from 'node:timers/promises';
+import { type Host, messageOf, type Snapshot } from '@threadkeep/sdk';
 import { buildContext } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 import { type Subject, takeNotes } from './silent-turn.js';
+import { cycleOf, UnfinishedFlushes } from './unfinished.js';
 
-const cycleOf = ({ row }: Snapshot): string => `${row?.sessionId}/${row?.compactionCount ?? 0}`;
-
-/** Runs flushes in the background, at most once for each compaction cycle of a session. */
+/** Runs flushes in the background, once for each compaction cycle of a session. One counts as done only when it has ended. */
 export class Flusher {
   /** Each key's latest flush. It covers the time before the row says that the cycle has had one. */
   readonly #latest = new Map<string, { cycle: string; done: Promise<void> }>();
+  /** The cycles whose flush this process has started and not yet recorded. */
+  readonly #running = new Set<string>();
+  readonly #unfinished: UnfinishedFlushes;
 
   constructor(
     private readonly host: Host,
     private readonly settings: Settings,
-  ) {}
+  ) {
+    this.#unfinished = new UnfinishedFlushes(host, settings.timeoutSeconds * 1000);
+  }
 
   /** Whether this cycle's flush has been started or skipped. */
   isDone(session: Snapshot): boolean {
     const { key, row } = session;
-    return (
-      this.#latest.get(key)?.cycle === cycleOf(session) ||
-      row?.memoryFlushCompactionCount === (row?.compactionCount ?? 0)
-    );
+    const cycle = cycleOf(session);
+    if (this.#running.has(cycle) || this.#latest.get(key)?.cycle === cycle) return true;
+    return row?.memoryFlushCompactionCount === (row?.compactionCount ?? 0);
   }
 
   /** Resolves when the key has no flush under way. Never rejects. */
@@ -30,39 +34,73 @@ export class Flusher {
     return this.#latest.get(key)?.done;
   }
 
-  /** Starts the cycle's flush. Returns what to record in the row, or undefined if none started. */
-  start(subject: Subject): RowPatch | undefined {
-    const { host, settings } = this;
+  /** Starts the cycle's flush, unless it has had one. */
+  start(subject: Subject): void {
     const { session } = subject;
-    const { key: sessionKey } = session;
-    if (this.isDone(session)) return undefined;
-    const skipped = this.#whySkip(subject);
-    const earlier = this.settled(sessionKey);
+    if (this.isDone(session)) return;
+    const cycle = cycleOf(session);
+    const earlier = this.settled(session.key);
     let finish!: () => void;
-    this.#latest.set(sessionKey, { cycle: cycleOf(session), done: new Promise((resolve) => (finish = resolve)) });
-
-    host.background('The memory flush', async (shutdown) => {
-      // The turn that started this finishes first, and one key's flushes never write at once.
-      await Promise.all([earlier, new Promise(setImmediate)]);
+    this.#latest.set(session.key, { cycle, done: new Promise((resolve) => (finish = resolve)) });
+    this.#running.add(cycle);
+    this.host.background('The memory flush', async (shutdown) => {
       try {
-        const deadline = { ms: settings.timeoutSeconds * 1000, what: 'It', signal: shutdown };
-        if (skipped) host.log.info({ sessionKey }, `The memory flush was skipped: ${skipped}.`);
-        else await withDeadline(deadline, (signal) => takeNotes(host, settings, subject, signal));
-        host.emit({ type: 'flushed', sessionKey, status: skipped ? 'skipped' : 'done', reason: skipped });
-      } catch (error) {
-        host.emit({ type: 'flushed', sessionKey, status: 'failed', reason: messageOf(error) });
-        throw error;
+        const hasRun = await this.#flush(subject, earlier, shutdown).finally(finish);
+        if (!hasRun) return;
+        await this.#record(session);
+        await this.#unfinished.end(cycle);
       } finally {
-        finish();
+        this.#running.delete(cycle);
       }
     });
-    return skipped
-      ? undefined
-      : { memoryFlushAt: host.clock.now(), memoryFlushCompactionCount: session.row?.compactionCount ?? 0 };
+  }
+
+  /** Starts again the flushes that a crash or a shutdown cut short. */
+  async resume(): Promise<void> {
+    for await (const subject of this.#unfinished.abandoned()) this.start(subject);
+  }
+
+  /** Whether the flush ran to an end here. One that failed counts: another try would cost as much and most likely fail too. */
+  async #flush(subject: Subject, earlier: Promise<void> | undefined, shutdown: AbortSignal): Promise<boolean> {
+    const { host, settings } = this;
+    const sessionKey = subject.session.key;
+    const skipped = this.#whySkip(subject);
+    if (skipped) {
+      host.log.info({ sessionKey }, `The memory flush was skipped: ${skipped}.`);
+      host.emit({ type: 'flushed', sessionKey, status: 'skipped', reason: skipped });
+      return false;
+    }
+    // The notes matter more than the record that they are due.
+    if (!(await this.#unfinished.begin(subject).catch(() => true))) return false;
+    // The turn that started this finishes first, and one key's flushes never write at once.
+    await Promise.all([earlier, setImmediate()]);
+    try {
+      const deadline = { ms: settings.timeoutSeconds * 1000, what: 'It', signal: shutdown };
+      await withDeadline(deadline, (signal) => takeNotes(host, settings, subject, signal));
+      host.emit({ type: 'flushed', sessionKey, status: 'done' });
+    } catch (error) {
+      if (shutdown.aborted) return false;
+      host.log.warn({ sessionKey }, `The memory flush failed: ${messageOf(error)}`);
+      host.emit({ type: 'flushed', sessionKey, status: 'failed', reason: messageOf(error) });
+    }
+    return true;
+  }
+
+  /** Marks the cycle in the row or, if a reset has ended that conversation, has the next one shown the notes. */
+  #record({ key, row: then }: Snapshot): Promise<void> {
+    const cycle = then?.compactionCount ?? 0;
+    return this.host.hold(key, async ({ row, commit }) => {
+      if (!row) return;
+      // A compaction may have moved the conversation to a successor, which has another id.
+      const wasCompacted = (row.compactionCount ?? 0) > cycle;
+      if (row.sessionId !== then?.sessionId && !wasCompacted) await commit({ patch: { memoryNotesPending: true } });
+      else if ((row.memoryFlushCompactionCount ?? 0) <= cycle)
+        await commit({ patch: { memoryFlushAt: this.host.clock.now(), memoryFlushCompactionCount: cycle } });
+    });
   }
 
   #whySkip({ route, session }: Subject): string | undefined {
-    if (!this.host.use('runner').embedded) return 'the runner is not embedded';
+    if (!this.host.find('runner')?.embedded) return 'the runner is not embedded';
     if (this.host.find('workspace')?.access(route) !== 'rw') return 'there is no workspace to write to';
     return buildContext(session.branch).some(({ role }) => role === 'user') ? undefined : 'there is nothing new';
   }

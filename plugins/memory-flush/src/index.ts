@@ -1,16 +1,24 @@
 import { type Budget, definePlugin, messageOf, type Plugin, z } from '@threadkeep/sdk';
-import { BUNDLED, findSession, withDeadline } from '@threadkeep/util';
+import { BUNDLED, findSession, repeat, withDeadline } from '@threadkeep/util';
 import { Flusher } from './flusher.js';
 import { showRecentNotes } from './recent-notes.js';
 import { config, options } from './settings.js';
 
 const SOFT_THRESHOLD_TOKENS = 4000;
 const HEAD_START_MS = 5000;
+/** How often to look for the flushes of a gateway that has died. */
+const RESUME_EVERY_MS = 60_000;
 
 /** Has the agent save lasting notes before a compaction or a reset takes the conversation away. */
 export const memoryFlush: Plugin = definePlugin({
   name: 'memory-flush',
   ...BUNDLED,
+  uses: ['storage', 'records', 'models', 'runner', 'tokenizer', 'compactor', 'workspace'],
+  rowFields: {
+    memoryFlushAt: { schema: z.number(), lifetime: 'conversation' },
+    memoryFlushCompactionCount: { schema: z.int(), lifetime: 'conversation' },
+    memoryNotesPending: { schema: z.boolean(), lifetime: 'key' },
+  },
   config,
   options,
   setup(api) {
@@ -38,31 +46,17 @@ export const memoryFlush: Plugin = definePlugin({
       },
     });
 
-    api.on('afterTurn', async ({ session, route }, { status, request }) => {
+    api.on('settle', async ({ session, route, request, models }, { status, usage }) => {
       const compactor = api.find('compactor');
-      if (!compactor || status !== 'answered' || flusher.isDone(session)) return;
-      const { size, budget } = await compactor.inspect(session, route, request);
-      if (size.tokens <= thresholdOf(budget)) return;
-      const patch = flusher.start({ route, session: session.snapshot() });
-      if (patch) await session.commit({ patch });
+      if (!compactor || !request || status !== 'answered' || flusher.isDone(session)) return;
+      const { size, budget } = await compactor.inspect(session, route, request, usage);
+      if (size.tokens > thresholdOf(budget)) flusher.start({ route, session: session.snapshot(), models });
     });
 
     api.on(
       'beforeCompact',
-      async ({ route, session, leaving, hurry }) => {
-        const patch = flusher.start({ route, session, leaving });
-        if (patch) {
-          // Not awaited: the lane may be held by a turn that is waiting for this very compaction.
-          api.background('Recording the memory flush', () =>
-            api.hold(session.key, ({ row, commit }) => {
-              const cycle = session.row?.compactionCount ?? 0;
-              // That turn may have gone on to record the next cycle's flush.
-              if ((row?.memoryFlushCompactionCount ?? 0) > cycle) return undefined;
-              const wasRotated = (row?.compactionCount ?? 0) > cycle;
-              return row?.sessionId === session.row?.sessionId || wasRotated ? commit({ patch }) : undefined;
-            }),
-          );
-        }
+      async ({ route, session, leaving, models, hurry }) => {
+        flusher.start({ route, session, leaving, models });
         // The flush has its own copy of the history, so the summary need not wait for a slow one, nor a turn for any.
         await withDeadline({ ms: HEAD_START_MS, what: 'The flush', signal: hurry }, () =>
           flusher.settled(session.key),
@@ -72,13 +66,12 @@ export const memoryFlush: Plugin = definePlugin({
     );
 
     api.on('event', (event) => {
-      if (event.type !== 'reset') return;
-      const { sessionKey, route, previous } = event;
-      if (!flusher.start({ route, session: previous })) return;
-      api.background('Passing on the notes', async () => {
-        await flusher.settled(sessionKey);
-        await api.hold(sessionKey, ({ row, commit }) => row && commit({ patch: { memoryNotesPending: true } }));
-      });
+      if (event.type === 'reset') flusher.start({ route: event.route, session: event.previous });
+    });
+
+    api.onServe(() => {
+      api.background('Resuming memory flushes', () => flusher.resume());
+      return repeat(api, 'Resuming memory flushes', RESUME_EVERY_MS, () => flusher.resume());
     });
 
     api.on(

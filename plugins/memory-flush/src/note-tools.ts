@@ -18,7 +18,10 @@ export function noteTools(workspace: Workspace, route: Route, date: string): Too
     name: 'read',
     description: `Read ${note}.`,
     parameters: z.object({ path: z.string() }),
-    run: async ({ path }) => (check(path), (await workspace.readNote(route, date)) || '[empty]'),
+    async run({ path }) {
+      check(path);
+      return (await workspace.readNote(route, date)) || '[empty]';
+    },
   });
   const write = defineTool({
     name: 'write',

@@ -1,11 +1,16 @@
 import {
+  type AssistantMessage,
   type Host,
   isThreadkeepError,
   type Message,
   type ModelInfo,
+  type ModelRequest,
+  type Models,
   type Route,
+  type Run,
   type Snapshot,
   type Tool,
+  type ToolResultMessage,
 } from '@threadkeep/sdk';
 import { countPrompt, outgoingMessages, renderInStages } from '@threadkeep/transcript';
 import { noteTools } from './note-tools.js';
@@ -20,27 +25,32 @@ export interface Subject {
   session: Snapshot;
   /** What a compaction is taking out. It is enough when the whole context is too large. */
   leaving?: readonly Message[];
+  /** The caller's own model. */
+  models?: Models;
 }
 
 /** Runs the agent on a copy of the conversation. Nothing of the exchange is stored or delivered. */
 export async function takeNotes(
   host: Host,
   settings: Settings,
-  { route, session, leaving }: Subject,
+  { route, session, leaving, models: own }: Subject,
   signal: AbortSignal,
 ): Promise<void> {
-  const [workspace, tokenizer] = [host.use('workspace'), host.use('tokenizer')];
+  const workspace = host.use('workspace');
+  const tokenizer = host.use('tokenizer');
+  const service = (settings.model ? undefined : own) ?? host.use('models');
   const models: [ModelInfo, ...ModelInfo[]] = settings.model
-    ? [await host.use('models').resolve(settings.model)]
-    : await host.use('models').chain(session.agentId, session.row);
+    ? [await service.resolve(settings.model)]
+    : await service.chain(session.agentId, session.row);
   const date = new Intl.DateTimeFormat('sv', { timeZone: settings.timeZone }).format(host.clock.now());
   const dated = (text: string): string =>
     text.replaceAll('memory/YYYY-MM-DD.md', workspace.notePath(route, date)).replaceAll('YYYY-MM-DD', date);
   const tools: Tool[] = noteTools(workspace, route, date);
   const user = (content: string): Message => ({ role: 'user', content, timestamp: host.clock.now() });
 
-  const prepare = (model: ModelInfo, messages: readonly Message[]): ReturnType<Host['prepareContext']> =>
-    host.prepareContext(
+  const prepare = (model: ModelInfo, messages: readonly Message[]): Promise<ModelRequest> =>
+    host.call(
+      'prepareContext',
       { model, system: dated(settings.systemPrompt), tools, messages: [...messages] },
       { route, session },
     );
@@ -64,18 +74,19 @@ export async function takeNotes(
     ]);
   }
 
-  for (const messages of await conversations()) {
-    const opening = messages.length;
-    const request = async (model: ModelInfo): ReturnType<typeof prepare> => {
-      const calls = messages.slice(opening).filter((message) => message.role === 'assistant').length;
+  for (const opening of await conversations()) {
+    const recorded: (AssistantMessage | ToolResultMessage)[] = [];
+    const request = async (model: ModelInfo): Promise<ModelRequest> => {
+      const messages = [...opening, ...recorded];
+      const calls = recorded.filter((message) => message.role === 'assistant').length;
       if (calls >= MAX_CALLS || (await spare(model, messages)) < -answerTokens(model))
         throw new Error('the model went on past its room');
       return { ...(await prepare(model, messages)), maxOutputTokens: answerTokens(model) };
     };
-    const record = async (message: Message): Promise<void> => void messages.push(message);
+    const record: Run['record'] = async (message) => void recorded.push(message);
     await host
       .use('runner')
-      .run({ route, signal, models, complete: host.use('models').complete, tools, request, record })
+      .run({ route, signal, models, complete: service.complete, tools, recorded, request, record })
       .catch((error: unknown) => {
         // Saying nothing is what was asked for.
         if (!isThreadkeepError(error, 'NO_ANSWER')) throw error;

@@ -40,5 +40,7 @@ export function toModelError(failure: Failure, target: Target, redact: (text: st
   // Redacted before it is shortened, since half a secret would not be recognised.
   const said = excerpt(redact(failure.message).replace(/\s+/g, ' ').trim(), QUOTED_CHARS).replace(/\.$/, '');
   const advice = failure.details.advice ?? ADVICE[failure.kind](target.provider);
-  return new ModelError(failure.kind, `${target.name} ${advice} (${said}).`);
+  const { waitMs } = failure.details;
+  const retryAfterMs = Number.isFinite(waitMs) ? waitMs : undefined;
+  return new ModelError(failure.kind, `${target.name} ${advice} (${said}).`, { retryAfterMs });
 }

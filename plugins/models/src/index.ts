@@ -7,6 +7,7 @@ import { config, options } from './settings.js';
 export const models: Plugin = definePlugin({
   name: 'models',
   ...BUNDLED,
+  uses: ['records', 'tokenizer'],
   provides: ['models'],
   config,
   options,

@@ -1,5 +1,5 @@
 import { type ModelInfo, type Models, modelName, ThreadkeepError } from '@threadkeep/sdk';
-import { Caller } from './caller.js';
+import { ModelClient } from './client.js';
 import { choiceFor, configuredNames, parseName, providerIds } from './names.js';
 import type { ModelsApi } from './settings.js';
 import { describeTarget, type Target } from './target.js';
@@ -7,7 +7,7 @@ import { Windows } from './windows.js';
 
 export function createModels(api: ModelsApi): Models {
   const windows = new Windows(api);
-  const caller = new Caller(api, windows);
+  const client = new ModelClient(api, windows);
   const targets = new Map<string, Target>();
 
   async function targetFor(name: string): Promise<Target> {
@@ -61,6 +61,6 @@ export function createModels(api: ModelsApi): Models {
     resolve,
     configured: () => configuredNames(api.config),
     complete: async (request, options = {}) =>
-      caller.complete(await targetFor(modelName(request.model)), request, options),
+      client.complete(await targetFor(modelName(request.model)), request, options),
   };
 }

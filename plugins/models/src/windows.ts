@@ -32,7 +32,7 @@ export class Windows {
   }
 
   async #read(): Promise<void> {
-    for (const line of (await this.api.find('storage')?.readLog(LOG)) ?? []) {
+    for (const line of (await this.api.find('records')?.readLog(LOG)) ?? []) {
       const { data } = record.safeParse(line);
       if (data) this.#learned.set(data.key, data.window);
     }
@@ -65,7 +65,7 @@ export class Windows {
       `${target.name} turns out to have a context window of ${window} tokens. If that changes, set its contextWindow in models.providers.`,
     );
     this.api.background('saving a learned window', async () =>
-      this.api.find('storage')?.appendLog(LOG, { key, window }),
+      this.api.find('records')?.appendLog(LOG, { key, window }),
     );
   }
 }

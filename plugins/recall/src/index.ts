@@ -73,7 +73,7 @@ export const recall: Plugin = definePlugin({
             ? []
             : allAgents
               ? await storage.agents()
-              : [agentIdOf((await api.route({ text: '', agentId })).key)];
+              : [agentIdOf((await api.resolve(undefined, agentId)).key)];
         for (const id of agents) for (const row of (await storage.list(id)).rows) keys.push(row.key);
         return { hits: await search(library, { text: query, keys, limit, signal }), indexBytes: library.bytes };
       },

@@ -2,9 +2,11 @@ import { randomUUID } from 'node:crypto';
 import {
   type ChatType,
   definePlugin,
+  fullKey,
   type InboundMessage,
   normalizeAgentId,
   type Origin,
+  parseKey,
   type Plugin,
   type Route,
   type RowPatch,
@@ -75,9 +77,9 @@ export const routing: Plugin = definePlugin({
     ): Promise<Pick<Route, 'key' | 'parentKey'> & { exactKey?: string }> {
       const { from, system } = message;
       const typed = message.sessionKey?.trim() ?? (system === 'hook' && !from ? `hook:${randomUUID()}` : undefined);
-      const [, agent = message.agentId ?? boundAgent(bindings, from) ?? defaultAgent, rest = typed] =
-        /^agent:([^:]*):(.+)$/i.exec(typed ?? '') ?? [];
-      const prefix = `agent:${await knownAgent(agent)}:`;
+      const { agentId: named, rest } = typed === undefined ? {} : parseKey(typed);
+      const agent = named ?? message.agentId ?? boundAgent(bindings, from) ?? defaultAgent;
+      const prefix = fullKey(await knownAgent(agent), '');
 
       if (rest !== undefined || !from) {
         const isMain = rest === undefined || ['main', settings.mainKey].includes(rest.toLowerCase());
@@ -101,10 +103,10 @@ export const routing: Plugin = definePlugin({
         const { from } = message;
         const owner = !from || lists(commands.ownerAllowFrom, from);
         const { key, parentKey, exactKey } = await locate(message, owner);
-        const typeInKey = /^agent:[^:]+:[^:]+:(group|channel|room):/.exec(key)?.[1] as ChatType | undefined;
+        const { chatType: typeInKey, rest } = parseKey(key);
         const chatType = from?.group ? (from.group.type ?? 'group') : (typeInKey ?? 'direct');
         const place = from && !message.system ? describe(from, chatType) : {};
-        const main = key.split(':').slice(2).join(':') === settings.mainKey;
+        const main = rest === settings.mainKey;
         if (main && !owner && settings.dmScope !== 'main') {
           throw new ThreadkeepError(
             'NOT_OWNER',

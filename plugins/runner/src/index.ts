@@ -1,4 +1,4 @@
-import { definePlugin, type Plugin, type Run, ThreadkeepError, z } from '@threadkeep/sdk';
+import { definePlugin, type Message, type Plugin, type Run, ThreadkeepError, z } from '@threadkeep/sdk';
 import { isInterrupted, textOf, toolCalls } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
 import { respond } from './respond.js';
@@ -16,22 +16,19 @@ export const runner: Plugin = definePlugin({
   }),
   setup(api) {
     const { maxSteps, toolTimeoutSeconds } = api.options;
-    // Counted for each turn, which keeps its signal when a recovery starts its run again.
-    const progress = new WeakMap<AbortSignal, { steps: number; spoke: boolean }>();
 
     async function loop(run: Run): Promise<void> {
       const chain = [...run.models];
-      const made = progress.get(run.signal) ?? { steps: 0, spoke: false };
-      progress.set(run.signal, made);
-      for (; made.steps < maxSteps; made.steps++) {
-        const response = await respond(api, run, chain, !made.spoke);
+      const responses = (): Message[] => run.recorded.filter(({ role }) => role === 'assistant');
+      const hasSpoken = (): boolean => responses().some((response) => textOf(response).trim() !== '');
+      while (responses().length < maxSteps) {
+        const response = await respond(api, run, chain, !hasSpoken());
         await run.record(response);
         if (isInterrupted(response))
           throw new ThreadkeepError('NO_ANSWER', response.errorMessage ?? 'The model broke off its answer.');
-        made.spoke ||= textOf(response).trim() !== '';
 
         const calls = toolCalls(response);
-        if (calls.length === 0 && made.spoke) return;
+        if (calls.length === 0 && hasSpoken()) return;
         if (calls.length === 0) throw new ThreadkeepError('NO_ANSWER', 'The model answered with no text. Try again.');
         for (const call of calls) {
           await run.record({ ...(await runTool(call, run, toolTimeoutSeconds * 1000)), timestamp: api.clock.now() });

@@ -52,5 +52,11 @@ export async function respond(
       if (chain[1]) host.log.warn(`${error.message} Falling back to ${modelName(chain[1])}.`);
     }
   }
-  throw new ModelError(failures[0]?.kind ?? 'unreachable', failures.map(({ message }) => message).join(' Fallback: '));
+  // The chain is worth another try as soon as any of its models is.
+  const waits = failures.filter(({ retryable }) => retryable).map(({ retryAfterMs = 0 }) => retryAfterMs);
+  const message = failures.map((failure) => failure.message).join(' Fallback: ');
+  throw new ModelError(failures[0]?.kind ?? 'unreachable', message, {
+    retryable: waits.length > 0,
+    retryAfterMs: waits.length > 0 ? Math.min(...waits) : undefined,
+  });
 }

@@ -28,7 +28,7 @@ export function registerChanging(api: PluginApi): void {
       .partial()
       .extend({ key: z.string() }),
     async run({ key: sessionKey, model, ...fields }) {
-      const { key, patch: routed } = await api.route({ text: '', sessionKey });
+      const { key, patch: routed } = await api.resolve(sessionKey);
       const chosen = model ? await api.use('models').resolve(model) : undefined;
       const choice: RowPatch =
         model === undefined
@@ -38,12 +38,10 @@ export function registerChanging(api: PluginApi): void {
               modelOverride: chosen?.id ?? null,
               modelOverrideSource: chosen ? 'user' : null,
             };
-      const entry = await api.hold(
-        key,
-        async (session) => (
-          await session.commit({ ...started(session), patch: { ...routed, ...fields, ...choice } }), session.row
-        ),
-      );
+      const entry = await api.hold(key, async (session) => {
+        await session.commit({ ...started(session), patch: { ...routed, ...fields, ...choice } });
+        return session.row;
+      });
       const [resolved] =
         (await api
           .find('models')
@@ -83,10 +81,14 @@ export function registerChanging(api: PluginApi): void {
     description: 'Removes a row, other than the main session’s. Its transcript is archived until cleanup removes it.',
     params: z.strictObject({ key: z.string(), deleteTranscript: z.boolean().optional() }),
     async run({ key: sessionKey }) {
-      const { key, main } = await api.route({ text: '', sessionKey });
+      const { key, main } = await api.resolve(sessionKey);
       if (main)
         throw new ThreadkeepError('INVALID_REQUEST', `Cannot delete the main session (${key}). Reset it instead.`);
-      const deleted = await api.hold(key, async (session) => Boolean(session.row) && (await session.remove(), true));
+      const deleted = await api.hold(key, async (session) => {
+        if (!session.row) return false;
+        await session.remove();
+        return true;
+      });
       return { ok: true, key, deleted, archived: [] };
     },
   });

@@ -91,8 +91,7 @@ export function registerCompacting(api: PluginApi): void {
     async run({ checkpointId, newKey, ...named }) {
       const { route } = await findSession(api, named);
       const checkpoint = await checkpointOf(route.key, checkpointId);
-      const chosen =
-        newKey === undefined ? undefined : await api.route({ text: '', sessionKey: newKey, agentId: named.agentId });
+      const chosen = newKey === undefined ? undefined : await api.resolve(newKey, named.agentId);
       const key = await api.use('compactor').branch(checkpoint, chosen?.key);
       return { ...(await outcome(key, checkpoint)), sourceKey: route.key };
     },

@@ -14,6 +14,7 @@ export const sessionMethods: Plugin = definePlugin({
   name: 'session-methods',
   ...BUNDLED,
   requires: ['storage'],
+  uses: ['models', 'compactor'],
   setup(api) {
     for (const register of [registerTalking, registerListing, registerReading, registerChanging, registerCompacting])
       register(api);

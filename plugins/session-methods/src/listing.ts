@@ -12,7 +12,7 @@ async function allRows(
 ): Promise<{ agents: string[]; rows: KeyedRow[]; total: number }> {
   const storage = host.use('storage');
   const agents =
-    agentId === undefined ? await storage.agents() : [agentIdOf((await host.route({ text: '', agentId })).key)];
+    agentId === undefined ? await storage.agents() : [agentIdOf((await host.resolve(undefined, agentId)).key)];
   const pages = await Promise.all(agents.map((id) => storage.list(id, page)));
   const rows = pages.flatMap((found) => found.rows).sort((a, b) => b.row.updatedAt - a.row.updatedAt);
   return { agents, rows, total: pages.reduce((sum, { total }) => sum + total, 0) };
@@ -84,7 +84,7 @@ export function registerListing(api: PluginApi): void {
         });
       }
       const storage = api.use('storage');
-      const defaultAgent = agentIdOf((await api.route({ text: '', agentId })).key);
+      const defaultAgent = agentIdOf((await api.resolve(undefined, agentId)).key);
       const [model] =
         (await api
           .find('models')
@@ -114,7 +114,7 @@ export function registerListing(api: PluginApi): void {
     description: 'One session as a list shows it, or null.',
     params: z.strictObject({ key: text }),
     async run({ key: sessionKey }) {
-      const { key } = await api.route({ text: '', sessionKey });
+      const { key } = await api.resolve(sessionKey);
       const row = await api.use('storage').get(key);
       return { session: row ? summarize({ key, row }, api.clock.now()) : null };
     },

@@ -18,7 +18,7 @@ async function lastVisible(host: Host, key: string, count: number): Promise<Mess
 }
 
 export function registerReading(api: PluginApi): void {
-  const fullKey = async (sessionKey: string): Promise<string> => (await api.route({ text: '', sessionKey })).key;
+  const fullKey = async (sessionKey: string): Promise<string> => (await api.resolve(sessionKey)).key;
 
   api.registerMethod({
     name: 'chat.history',

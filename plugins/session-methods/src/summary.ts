@@ -1,4 +1,4 @@
-import { agentIdOf, type KeyedRow, type SessionRow } from '@threadkeep/sdk';
+import { agentIdOf, type KeyedRow, parseKey, type SessionRow } from '@threadkeep/sdk';
 
 /** Rows can hold large fields from other programs, so a list shows only these. */
 const SHOWN =
@@ -19,8 +19,9 @@ export type SessionSummary = Pick<SessionRow, 'sessionId' | 'updatedAt' | 'label
 };
 
 export function kindOf({ key, row }: KeyedRow): SessionSummary['kind'] {
-  if (/:(group|channel|room):/.test(key) || (row.chatType ?? 'direct') !== 'direct') return 'group';
-  return /^agent:[^:]+:cron:/.test(key) ? 'cron' : 'direct';
+  const { chatType = 'direct', automation } = parseKey(key);
+  if (chatType !== 'direct' || (row.chatType ?? 'direct') !== 'direct') return 'group';
+  return automation === 'cron' ? 'cron' : 'direct';
 }
 
 export function summarize({ key, row }: KeyedRow, now: number): SessionSummary {

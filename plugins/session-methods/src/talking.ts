@@ -59,7 +59,7 @@ export function registerTalking(api: PluginApi): void {
     description: 'The full key and the agent that an address stands for, whether or not the session exists.',
     params: address,
     async run(named) {
-      const { key } = await api.route({ text: '', ...named });
+      const { key } = await api.resolve(named.sessionKey, named.agentId);
       return { key, agentId: agentIdOf(key) };
     },
   });
@@ -69,7 +69,7 @@ export function registerTalking(api: PluginApi): void {
     description: 'The store, and the model, context and budget of a session; the main one by default.',
     params: address,
     async run({ model: chosen, ...named }): Promise<Status> {
-      const route = await api.route({ text: '', ...named });
+      const route = await api.resolve(named.sessionKey, named.agentId);
       const session = await api.read(route.key);
       const { agentId } = session;
       const storage = api.use('storage');

@@ -1,44 +1,40 @@
-import { join } from 'node:path';
 import {
   agentIdOf,
   type Artifact,
   type Branch,
-  type Finding,
   type Change,
   type Clock,
   type Entry,
+  type Finding,
   type KeyedRow,
   type Lease,
   type Logger,
   type PlacedEntry,
-  type Queue,
   type SessionRow,
   type Storage,
   type StoredContext,
   ThreadkeepError,
   type TranscriptInfo,
   type TranscriptRef,
+  type Upkeep,
 } from '@threadkeep/sdk';
 import { keptBranch, type Reach, toKeptBoundary, toMessageCount } from '@threadkeep/transcript';
 import { cannot } from './disk/errors.js';
-import { Mutex } from './disk/mutex.js';
+import { type LockWait, Mutex } from './disk/mutex.js';
 import type { Layout } from './layout.js';
 import { readLineage } from './lineage.js';
-import { NamedFiles } from './named-files.js';
-import { listArtifacts, removeArtifacts } from './upkeep/artifacts.js';
-import { checkStore } from './upkeep/check.js';
-import { rebuildStore } from './upkeep/rebuild.js';
-import { FileQueue } from './queue.js';
 import { SessionWriter, type WriterContext } from './session-writer.js';
 import { Ownership } from './store/ownership.js';
 import { storePaths } from './store/paths.js';
 import { Store } from './store/store.js';
 import { streamFrom } from './transcript/forward.js';
 import { type Tail, Transcripts } from './transcript/transcripts.js';
+import { listArtifacts, removeArtifacts } from './upkeep/artifacts.js';
+import { checkStore } from './upkeep/check.js';
+import { rebuildStore } from './upkeep/rebuild.js';
 
-/** The storage port on OpenClaw's files. */
-export class FileStorage extends NamedFiles implements Storage {
-  readonly queue: Queue;
+/** Sessions in OpenClaw's files. */
+export class FileStorage implements Storage, Upkeep {
   readonly #context: WriterContext;
   readonly #owners = new Map<string, Ownership>();
   readonly #held = new Map<string, { lease: Lease; writer: SessionWriter }>();
@@ -48,15 +44,17 @@ export class FileStorage extends NamedFiles implements Storage {
   #fence = 0;
   #closed = false;
 
-  constructor(layout: Layout, acquireTimeoutMs: number, { clock, log }: { clock: Clock; log: Logger }) {
-    super(layout, acquireTimeoutMs);
-    this.queue = new FileQueue(join(layout.stateDir, '.threadkeep', 'inbox.jsonl'));
+  constructor(
+    private readonly layout: Layout,
+    private readonly acquireTimeoutMs: number,
+    { clock, log }: { clock: Clock; log: Logger },
+  ) {
     this.#context = {
       layout,
       clock,
       log,
       transcripts: new Transcripts(log),
-      lockWait: () => this.lockWait(),
+      lockWait: () => this.#lockWait(),
       transcriptOf: async (ref) => (await this.#locate(ref))?.path,
     };
   }
@@ -64,7 +62,7 @@ export class FileStorage extends NamedFiles implements Storage {
   async acquire(key: string, signal?: AbortSignal): Promise<Lease> {
     signal?.throwIfAborted();
     if (this.#closed) throw new ThreadkeepError('CLOSED', 'The storage is closed.');
-    const lockWait = this.lockWait(signal);
+    const lockWait = this.#lockWait(signal);
     const owner = this.#owner(agentIdOf(key));
     const failed = cannot(`open session ${key}`);
     const unlock = await this.#leases.lock(key, lockWait);
@@ -169,7 +167,7 @@ export class FileStorage extends NamedFiles implements Storage {
 
   check(agentId: string, { fix }: { fix: boolean }): Promise<Finding[]> {
     const owner = this.#owner(agentId);
-    const repair = fix ? () => rebuildStore(this.layout, owner, agentId, this.lockWait()) : undefined;
+    const repair = fix ? () => rebuildStore(this.layout, owner, agentId, this.#lockWait()) : undefined;
     return checkStore(this.layout, owner.store, repair).catch(cannot(`check the store of agent "${agentId}"`));
   }
 
@@ -193,6 +191,10 @@ export class FileStorage extends NamedFiles implements Storage {
       this.#owner(agentIdOf(key)).settleSoon();
       return result;
     });
+  }
+
+  #lockWait(signal?: AbortSignal): LockWait {
+    return { until: performance.now() + this.acquireTimeoutMs, signal };
   }
 
   #owner(agentId: string): Ownership {

@@ -1,9 +1,12 @@
 import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
-import { BUNDLED } from '@threadkeep/util';
+import { BUNDLED, LogQueue } from '@threadkeep/util';
 import { cannot } from './disk/errors.js';
 import { FileStorage } from './file-storage.js';
 import { Layout } from './layout.js';
+import { NamedFiles } from './named-files.js';
+import { FileQueueLog } from './queue.js';
 
 export { readStoreFile } from './store/read-file.js';
 export { readTranscriptFile, type TranscriptFile } from './transcript/read-file.js';
@@ -12,7 +15,7 @@ export { readTranscriptFile, type TranscriptFile } from './transcript/read-file.
 export const storageJsonl: Plugin = definePlugin({
   name: 'storage-jsonl',
   ...BUNDLED,
-  provides: ['storage'],
+  provides: ['storage', 'upkeep', 'records', 'queue'],
   config: {
     'session.store': z
       .string()
@@ -32,8 +35,14 @@ export const storageJsonl: Plugin = definePlugin({
   async setup(api) {
     const layout = new Layout(api.stateDir, api.env.HOME ?? homedir(), api.config['session.store']);
     await layout.refuseSqlite().catch(cannot(`open the state directory ${layout.stateDir}`));
-    const storage = new FileStorage(layout, api.config['session.writeLock'].acquireTimeoutMs, api);
+    const { acquireTimeoutMs } = api.config['session.writeLock'];
+    const storage = new FileStorage(layout, acquireTimeoutMs, api);
+    const queueLog = new FileQueueLog(join(layout.stateDir, '.threadkeep'));
+    api.onDispose(() => queueLog.close());
     api.onDispose(() => storage.close());
     api.provide('storage', storage);
+    api.provide('upkeep', storage);
+    api.provide('records', new NamedFiles(layout, acquireTimeoutMs));
+    api.provide('queue', new LogQueue(queueLog));
   },
 });

@@ -1,16 +1,16 @@
-import type { Storage } from '@threadkeep/sdk';
+import type { Records } from '@threadkeep/sdk';
 import { cannot } from './disk/errors.js';
-import { Mutex, type LockWait } from './disk/mutex.js';
+import { type LockWait, Mutex } from './disk/mutex.js';
 import { readDocument, updateDocument } from './documents.js';
 import type { Layout } from './layout.js';
 import { appendLog, readLog, trimLog } from './logs.js';
 
-/** The part of the storage port that keeps plugins' logs and documents. */
-export class NamedFiles {
+/** Plugins' logs and documents, a file each. */
+export class NamedFiles implements Records {
   readonly #writes = new Mutex();
 
   constructor(
-    protected readonly layout: Layout,
+    private readonly layout: Layout,
     private readonly acquireTimeoutMs: number,
   ) {}
 
@@ -24,7 +24,7 @@ export class NamedFiles {
     return readLog(this.layout.named(name, 'jsonl')).catch(cannot(`read the log ${name}`));
   }
 
-  trimLog(name: string, limits: Parameters<Storage['trimLog']>[1]): Promise<void> {
+  trimLog(name: string, limits: Parameters<Records['trimLog']>[1]): Promise<void> {
     return this.#writes
       .run(name, () => trimLog(this.layout.named(name, 'jsonl'), limits))
       .catch(cannot(`trim the log ${name}`));
@@ -36,15 +36,15 @@ export class NamedFiles {
 
   updateDocument<Value>(name: string, change: (current: unknown) => Value): Promise<Value> {
     return this.#writes
-      .run(name, () => updateDocument(this.layout.named(name, 'json'), change, this.lockWait()))
+      .run(name, () => updateDocument(this.layout.named(name, 'json'), change, this.#lockWait()))
       .catch(cannot(`write ${name}`));
   }
 
-  async names(): ReturnType<Storage['names']> {
+  async names(): ReturnType<Records['names']> {
     return { logs: await this.layout.allNamed('jsonl'), documents: await this.layout.allNamed('json') };
   }
 
-  protected lockWait(signal?: AbortSignal): LockWait {
-    return { until: performance.now() + this.acquireTimeoutMs, signal };
+  #lockWait(): LockWait {
+    return { until: performance.now() + this.acquireTimeoutMs };
   }
 }

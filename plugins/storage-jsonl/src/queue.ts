@@ -1,94 +1,171 @@
-import { dirname } from 'node:path';
-import type { IdentifiedMessage, Queue } from '@threadkeep/sdk';
-import { ensureFolder, replaceFile } from './disk/durable.js';
+import { existsSync, writeFileSync } from 'node:fs';
+import { type FileHandle, open, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
+import { type QueueLog, type QueueOperation, QueueState } from '@threadkeep/util';
+import { ensureFolder, PRIVATE_FILE, replaceFile, syncFolders } from './disk/durable.js';
 import { cannot } from './disk/errors.js';
-import { appendLog, readLog } from './logs.js';
+import { lockFile } from './disk/file-lock.js';
+import { stampAt } from './disk/stamp.js';
+import { readOperations, readReleasedQueue } from './queue-files.js';
 
-/** Finished ids that are remembered, so that a repeat is recognised. */
-const REMEMBERED = 10_000;
-/** A longer log is rewritten without the finished messages. */
-const MAX_LOG_CHARS = 4_000_000;
+/** A log that has grown by this much, and to twice its size, is rewritten without what is finished. */
+const REWRITE_BYTES = 4_000_000;
+const OPERATIONS_PER_LINE = 100;
+/** Long enough to take over the lock of a process that has died in another container. */
+const LOCK_WAIT_MS = 3000;
 
-type Line = { put: IdentifiedMessage } | { finish: string; forget?: boolean };
-
-/** The queue as a log with group commit. Only the process that serves the directory uses it. */
-export class FileQueue implements Queue {
-  readonly #waiting = new Map<string, IdentifiedMessage>();
-  readonly #finished = new Set<string>();
-  #inherited: IdentifiedMessage[] = [];
-  #loaded?: Promise<void>;
+/** The queue's log: a JSON list of operations on each line. Concurrent writes share one sync. One process at a time writes it. */
+export class FileQueueLog implements QueueLog {
+  readonly #path: string;
+  readonly #releasedPath: string;
+  #opened?: Promise<QueueState>;
+  #unlock?: () => void;
+  #lastRead?: { stamp: string; state: Promise<QueueState> };
+  #file?: FileHandle;
+  /** The bytes that were acknowledged, and how many of them the last rewrite left. */
+  #size = { now: 0, rewritten: 0 };
   #lastWrite: Promise<unknown> = Promise.resolve();
-  #batch?: { lines: Line[]; written: Promise<void> };
-  #grown = 0;
+  #batch?: { operations: QueueOperation[]; written: Promise<void> };
+  #isClosed = false;
 
-  constructor(private readonly path: string) {}
-
-  async put(message: IdentifiedMessage): Promise<'new' | 'waiting' | 'finished'> {
-    await this.#load();
-    if (this.#finished.has(message.id)) return 'finished';
-    if (this.#waiting.has(message.id)) return 'waiting';
-    await this.#write({ put: message });
-    return 'new';
+  constructor(private readonly folder: string) {
+    this.#path = join(folder, 'queue.jsonl');
+    this.#releasedPath = join(folder, 'inbox.jsonl');
   }
 
-  /** One process serves a directory. */
-  async owns(): Promise<boolean> {
-    return true;
+  /** A process that only looks takes no lock, and sees what the writer has stored. */
+  read(): Promise<QueueState> {
+    if (this.#opened) return this.#opened;
+    const stamp = stampAt(this.#path) + stampAt(this.#releasedPath);
+    if (this.#lastRead?.stamp !== stamp) this.#lastRead = { stamp, state: this.#load() };
+    return this.#lastRead.state.catch((error: unknown) => {
+      this.#lastRead = undefined;
+      throw error;
+    });
   }
 
-  async finish(id: string, options?: { forget?: boolean }): Promise<void> {
-    await this.#load();
-    await this.#write({ finish: id, ...options });
+  open(): Promise<QueueState> {
+    this.#opened ??= this.#lockAndLoad().catch((error: unknown) => {
+      this.#opened = undefined;
+      this.#unlock?.();
+      throw error;
+    });
+    return this.#opened;
   }
 
-  async reclaim(): Promise<IdentifiedMessage[]> {
-    await this.#load();
-    return this.#inherited.splice(0);
-  }
-
-  #apply(line: Line): void {
-    if ('put' in line) return void this.#waiting.set(line.put.id, line.put);
-    this.#waiting.delete(line.finish);
-    if (!line.forget) this.#finished.add(line.finish);
-    if (this.#finished.size > REMEMBERED) this.#finished.delete(this.#finished.values().next().value as string);
-  }
-
-  #load(): Promise<void> {
-    this.#loaded ??= readLog(this.path).then(
-      (batches) => {
-        for (const line of batches.filter(Array.isArray).flat() as Line[]) this.#apply(line);
-        this.#inherited = [...this.#waiting.values()];
-        this.#grown = batches.length > 1 ? Infinity : 0;
-      },
-      cannot(`read ${this.path}`),
-    );
-    return this.#loaded;
-  }
-
-  #write(line: Line): Promise<void> {
+  write(operations: QueueOperation[]): Promise<void> {
+    if (this.#isClosed) return Promise.reject(new ThreadkeepError('CLOSED', 'The storage is closed.'));
     if (!this.#batch) {
-      const lines: Line[] = [];
-      const written = this.#lastWrite.then(() => this.#flush(lines)).catch(cannot('store the message'));
+      const batch: QueueOperation[] = [];
+      const written = this.#lastWrite.then(() => this.#flush(batch)).catch(cannot('write the queue'));
       this.#lastWrite = written.catch(() => {});
-      this.#batch = { lines, written };
+      this.#batch = { operations: batch, written };
     }
-    this.#batch.lines.push(line);
+    for (const operation of operations) this.#batch.operations.push(operation);
     return this.#batch.written;
   }
 
-  async #flush(lines: Line[]): Promise<void> {
-    this.#batch = undefined;
-    if (this.#grown > MAX_LOG_CHARS) {
-      const state: Line[] = [
-        ...[...this.#finished].map((finish) => ({ finish })),
-        ...[...this.#waiting.values()].map((put) => ({ put })),
-      ];
-      await ensureFolder(dirname(this.path));
-      await replaceFile(this.path, `${JSON.stringify(state)}\n`);
-      this.#grown = 0;
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.allSettled([this.#opened, this.#lastWrite]);
+    await this.#file?.close();
+    this.#unlock?.();
+  }
+
+  async #lockAndLoad(): Promise<QueueState> {
+    if (this.#isClosed) throw new ThreadkeepError('CLOSED', 'The storage is closed.');
+    await ensureFolder(this.folder).catch(cannot('open the queue'));
+    const wait = { until: performance.now() + LOCK_WAIT_MS };
+    this.#unlock = await lockFile(`${this.#path}.lock`, Infinity, wait).catch((error: unknown) => {
+      if (!isThreadkeepError(error, 'SESSION_BUSY')) return cannot('open the queue')(error);
+      throw new ThreadkeepError(
+        'GATEWAY_RUNNING',
+        `Another process already serves this state directory, and holds ${this.#path}.lock. Stop it, or use another --state-dir.`,
+      );
+    });
+    this.#lastRead = undefined;
+    return this.#load();
+  }
+
+  async #load(): Promise<QueueState> {
+    const state = new QueueState();
+    try {
+      // The older file comes first: once this one has its messages, it is only waiting to be removed.
+      for (const operation of await readReleasedQueue(this.#releasedPath)) state.apply(operation);
+      for await (const operation of readOperations(this.#path)) state.apply(operation);
+    } catch (error) {
+      cannot(`read ${this.#path}`)(error);
     }
-    await appendLog(this.path, lines);
-    this.#grown += JSON.stringify(lines).length;
-    for (const line of lines) this.#apply(line);
+    return state;
+  }
+
+  async #flush(operations: QueueOperation[]): Promise<void> {
+    const state = await this.open();
+    this.#batch = undefined;
+    const grown = this.#size.now - this.#size.rewritten;
+    // A disk too full for a second copy may still take an append, so this failure alone stops nothing.
+    if (grown > Math.max(REWRITE_BYTES, this.#size.rewritten))
+      await this.#rewrite(state).catch(() => (this.#size.rewritten = this.#size.now));
+    if (!this.#file && existsSync(this.#releasedPath)) await this.#rewrite(state);
+    await this.#append(operations);
+    for (const operation of operations) state.apply(operation);
+  }
+
+  async #append(operations: readonly QueueOperation[]): Promise<void> {
+    // A line that a crash or a failed write tore must not swallow this one.
+    const line = Buffer.from(`${this.#file ? '' : '\n'}${JSON.stringify(operations)}\n`);
+    const file = this.#file ?? (await this.#openFile());
+    try {
+      // Writing to the page cache takes less than a trip to the thread pool would.
+      writeFileSync(file.fd, line);
+      await file.datasync();
+      this.#size.now += line.length;
+    } catch (error) {
+      // These operations were refused, and must not come back at the next start.
+      await file.truncate(this.#size.now).catch(() => {});
+      await this.#closeFile();
+      throw error;
+    }
+  }
+
+  async #openFile(): Promise<FileHandle> {
+    const file = await open(this.#path, 'a', PRIVATE_FILE);
+    try {
+      this.#size.now = (await file.stat()).size;
+      await syncFolders(this.folder);
+    } catch (error) {
+      await file.close();
+      throw error;
+    }
+    this.#file = file;
+    return file;
+  }
+
+  async #closeFile(): Promise<void> {
+    const file = this.#file;
+    this.#file = undefined;
+    await file?.close();
+  }
+
+  async #rewrite(state: QueueState): Promise<void> {
+    const operations = state.snapshot();
+    let bytes = 0;
+    function* lines(): Generator<string> {
+      for (let start = 0; start < operations.length; ) {
+        // An item can be large, so each has a line of its own.
+        const batch = operations.slice(start, start + OPERATIONS_PER_LINE);
+        const group = batch.some((operation) => 'add' in operation) ? batch.slice(0, 1) : batch;
+        const line = `${JSON.stringify(group)}\n`;
+        start += group.length;
+        bytes += Buffer.byteLength(line);
+        yield line;
+      }
+    }
+    await this.#closeFile();
+    await replaceFile(this.#path, lines());
+    this.#size = { now: bytes, rewritten: bytes };
+    await rm(this.#releasedPath, { force: true });
+    await syncFolders(this.folder);
   }
 }

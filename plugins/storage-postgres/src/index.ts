@@ -28,7 +28,7 @@ export type Options = z.output<typeof options>;
 export const storagePostgres: Plugin = definePlugin({
   name: 'storage-postgres',
   ...BUNDLED,
-  provides: ['storage'],
+  provides: ['storage', 'upkeep', 'records', 'queue'],
   config: { 'session.writeLock': z.object({ acquireTimeoutMs: z.int().positive().default(60_000) }) },
   options,
   setup: async (api) =>

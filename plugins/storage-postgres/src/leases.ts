@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isThreadkeepError, type Lease, type Logger, messageOf, ThreadkeepError } from '@threadkeep/sdk';
-import { Lanes, withDeadline } from '@threadkeep/util';
+import { type Backoff, backoffMs, Lanes, pause, withDeadline } from '@threadkeep/util';
 import { type Database, digest } from './database.js';
 
-const POLL_MS = { first: 5, longest: 200 };
+const POLL: Backoff = { firstMs: 3, longestMs: 120 };
 
 // Within this process `#lanes` keeps holders apart, so a lease of our own can only be left from a lost answer.
 const TAKE = `INSERT INTO leases (id, owner, fence, until) VALUES ($1, $2, nextval('fences'), now() + $3 * interval '1 second')
@@ -20,6 +19,7 @@ export class Leases {
   readonly #timer: NodeJS.Timeout;
   #announced?: Promise<unknown>;
   #renewal?: Promise<unknown>;
+  #failedAt = -Infinity;
 
   constructor(
     private readonly database: Database,
@@ -31,6 +31,11 @@ export class Leases {
       () => (this.#renewal ??= this.#renew().finally(() => (this.#renewal = undefined))),
       (seconds * 1000) / 4,
     ).unref();
+  }
+
+  /** After an outage of the database every lease has run out. The other gateways get one term to renew theirs. */
+  get mayTakeOver(): boolean {
+    return performance.now() > this.#failedAt + this.seconds * 1000;
   }
 
   /** Call it before owning any message. */
@@ -70,11 +75,11 @@ export class Leases {
   async #hold(key: string, deadline: AbortSignal, grant: (lease: Lease) => void): Promise<void> {
     const id = digest(key);
     let taken: { fence: string } | undefined;
-    for (let wait = POLL_MS.first; ; wait = Math.min(2 * wait, POLL_MS.longest)) {
+    for (let tries = 1; ; tries++) {
       deadline.throwIfAborted();
       [taken] = await this.database.query<{ fence: string }>(TAKE, [id, this.owner, this.seconds]);
       if (taken) break;
-      await sleep(wait * Math.random());
+      await pause(backoffMs(POLL, tries));
     }
     const fence = Number(taken.fence);
     this.#held.add(id);
@@ -101,6 +106,7 @@ export class Leases {
       if (this.#announced) await this.database.query(TAKE, [this.owner, this.owner, this.seconds], sending);
       if (this.#held.size > 0) await this.database.query(RENEW, [[...this.#held], this.owner, this.seconds], sending);
     } catch (error) {
+      this.#failedAt = performance.now();
       this.log.info(`Leases were not renewed. ${messageOf(error)}`);
     }
   }

@@ -16,6 +16,20 @@ const MIGRATIONS = [
    CREATE INDEX ON inbox (finished_at);
    CREATE TABLE logs (name text, number bigint GENERATED ALWAYS AS IDENTITY, token uuid NOT NULL UNIQUE, body text NOT NULL, PRIMARY KEY (name, number));
    CREATE TABLE documents (name text PRIMARY KEY, token uuid NOT NULL, body text NOT NULL);`,
+
+  `CREATE SEQUENCE queue_numbers;
+   CREATE TABLE queue (
+     id text PRIMARY KEY, number bigint NOT NULL DEFAULT nextval('queue_numbers'), kind text NOT NULL, state text NOT NULL DEFAULT 'waiting',
+     lane text NOT NULL, session text NOT NULL, channel text, parent text, record text NOT NULL, item text, notes text,
+     owner uuid, started boolean NOT NULL DEFAULT false, cancelled boolean NOT NULL DEFAULT false, outcome text, finished_at timestamptz);
+   CREATE INDEX ON queue (lane, started DESC, number) WHERE state = 'waiting';
+   CREATE UNIQUE INDEX ON queue (lane) WHERE state = 'waiting' AND started;
+   CREATE INDEX ON queue (session, state, kind) WHERE state <> 'finished';
+   CREATE INDEX ON queue (finished_at) WHERE state = 'finished';
+   LOCK TABLE inbox;
+   INSERT INTO queue (id, kind, state, lane, session, record, item, finished_at)
+     SELECT id, 'unrouted', CASE WHEN finished_at IS NULL THEN 'waiting' ELSE 'finished' END, id, '', '{}', message, finished_at FROM inbox ORDER BY number;
+   DROP TABLE inbox;`,
 ];
 
 async function versionOf(database: Database): Promise<number> {

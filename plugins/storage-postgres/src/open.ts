@@ -4,7 +4,7 @@ import { Database } from './database.js';
 import type { Options } from './index.js';
 import { Leases } from './leases.js';
 import { migrate } from './migrations.js';
-import { queueIn } from './queue.js';
+import { PostgresQueue } from './queue.js';
 import { recordsIn } from './records.js';
 import { startRelay } from './relay.js';
 import { rowsIn } from './rows.js';
@@ -36,10 +36,11 @@ export async function open(
     commit: (lease, change) => writers.commit(lease, change),
     remove: (lease, how) => writers.remove(lease, how?.archive ?? true),
     ...rowsIn(database, transcripts, (key) => writers.held(key)),
-    ...artifactsIn(database),
-    ...recordsIn(database),
-    queue: queueIn(database, leases),
+
     describe: () => `${database.address} (schema ${options.schema})`,
   });
+  api.provide('upkeep', artifactsIn(database));
+  api.provide('records', recordsIn(database));
+  api.provide('queue', new PostgresQueue(database, leases));
   startRelay(api, database, options.schema, leases.owner);
 }

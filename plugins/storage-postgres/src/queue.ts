@@ -1,69 +1,189 @@
-import type { IdentifiedMessage, Queue } from '@threadkeep/sdk';
+import type {
+  IdentifiedMessage,
+  ItemChange,
+  ItemRecord,
+  Outcome,
+  Queue,
+  QueueContents,
+  QueueCounts,
+  QueueItem,
+  StoredItem,
+} from '@threadkeep/sdk';
+import { Lanes, unroutedItem } from '@threadkeep/util';
 import { type Database, digest } from './database.js';
 import type { Leases } from './leases.js';
+import * as sql from './queue-statements.js';
 
 const SWEEP_MS = 3_600_000;
 
-const PUT = `INSERT INTO inbox (id, owner, message) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET id = $1 RETURNING owner, finished_at IS NOT NULL AS finished`;
-// Messages that are ours already, but that we do not know of, come from a statement whose answer was lost.
-const RECLAIM = `WITH taken AS (
-    UPDATE inbox SET owner = $1 WHERE id IN (
-      SELECT id FROM inbox WHERE finished_at IS NULL
-        AND CASE WHEN owner = $1 THEN id <> ALL ($2) ELSE NOT EXISTS (SELECT FROM leases WHERE leases.id = inbox.owner::text AND until > now()) END
-      FOR UPDATE)
-    AND pg_try_advisory_xact_lock(hashtext(current_schema()))
-    RETURNING id, number, message)
-  SELECT id, message FROM taken ORDER BY number`;
-const SWEEP = `WITH expired AS (DELETE FROM leases WHERE until < now() - interval '1 day') DELETE FROM inbox WHERE finished_at < now() - interval '7 days'`;
+interface ItemRow {
+  id: string;
+  kind: StoredItem['kind'];
+  state: StoredItem['state'];
+  cancelled: boolean;
+  item: string;
+  notes: string | null;
+}
 
-/** Each waiting message belongs to one process, until that one's own lease runs out. */
-export function queueIn(database: Database, leases: Leases): Queue {
-  const { owner } = leases;
-  /** What this process is handling, or is about to. */
-  const known = new Set<string>();
-  let sweptAt = -Infinity;
-
+function toItem({ kind, state, cancelled, item, notes }: ItemRow): StoredItem {
+  if (kind === 'unrouted') return unroutedItem(JSON.parse(item) as IdentifiedMessage);
   return {
-    async put(message) {
-      const id = digest(message.id);
-      await leases.announce();
-      if (known.has(id)) return 'waiting';
-      known.add(id);
-      const [stored] = await database
-        .query<{ owner: string; finished: boolean }>(PUT, [id, owner, JSON.stringify(message)])
-        .catch((error: unknown) => {
-          known.delete(id);
-          throw error;
-        });
-      if (stored?.owner === owner && !stored.finished) return 'new';
-      known.delete(id);
-      return stored?.finished ? 'finished' : 'waiting';
-    },
-
-    owns: async (id) =>
-      (
-        await database.query('SELECT FROM inbox WHERE id = $1 AND owner = $2 AND finished_at IS NULL', [
-          digest(id),
-          owner,
-        ])
-      ).length > 0,
-
-    async finish(id, options) {
-      const change = options?.forget ? 'DELETE FROM inbox' : 'UPDATE inbox SET finished_at = now(), message = NULL';
-      await database
-        .query(`${change} WHERE id = $1 AND owner = $2`, [digest(id), owner])
-        .finally(() => known.delete(digest(id)));
-    },
-
-    async reclaim() {
-      await leases.announce();
-      if (performance.now() > sweptAt + SWEEP_MS)
-        await database.query(SWEEP, []).then(() => (sweptAt = performance.now()));
-      const taken = (
-        await database.query<{ id: string; message: string }>(RECLAIM, [owner, [...known]], { once: true })
-      ).filter(({ id }) => !known.has(id));
-      for (const { id } of taken) known.add(id);
-      return taken.map(({ message }) => JSON.parse(message) as IdentifiedMessage);
-    },
+    ...(JSON.parse(item) as QueueItem),
+    state,
+    isCancelled: cancelled,
+    notes: notes === null ? undefined : JSON.parse(notes),
   };
+}
+
+const digestOf = (text: string | undefined): string | undefined => (text === undefined ? undefined : digest(text));
+
+/** What outlives an item. */
+type StoredRecord = Pick<QueueItem, 'id' | 'parentId' | 'token' | 'sessionKey' | 'fingerprint'>;
+
+/** The first seven columns of an insert. */
+function columnsOf({ id, kind, lane, sessionKey, channel, parentId, token, fingerprint }: QueueItem): unknown[] {
+  const record: StoredRecord = { id, parentId, token, sessionKey, fingerprint };
+  return [
+    digest(id),
+    kind,
+    digest(lane),
+    digest(sessionKey),
+    digestOf(channel),
+    digestOf(parentId),
+    JSON.stringify(record),
+  ];
+}
+
+/** The queue that gateways share. An item belongs to one process until that one's own lease runs out. */
+export class PostgresQueue implements Queue {
+  /** The digests of what this process has claimed. An item that is ours and not among them is handed out again. */
+  readonly #claimed = new Set<string>();
+  readonly #claims = new Lanes();
+  #sweptAt = -Infinity;
+
+  constructor(
+    private readonly database: Database,
+    private readonly leases: Leases,
+  ) {}
+
+  async add(...[{ notes, ...item }, { cancel = [] } = {}]: Parameters<Queue['add']>): Promise<ItemRecord> {
+    const { id, token, sessionKey, fingerprint } = item;
+    await this.leases.announce();
+    const values = [
+      ...columnsOf(item),
+      JSON.stringify(item),
+      JSON.stringify(notes),
+      this.leases.owner,
+      cancel.map(digest),
+    ];
+    const added = await this.database.query(sql.ADD, values);
+    if (added.length > 0) return { state: 'waiting', token, sessionKey, fingerprint };
+    return (await this.find(id)) ?? this.add({ ...item, notes }, { cancel });
+  }
+
+  async find(id: string): Promise<ItemRecord | undefined> {
+    type Row = Pick<ItemRecord, 'state'> & { outcome: Outcome | null; record: string };
+    const [row] = await this.database.query<Row>(sql.FIND, [digest(id)]);
+    if (!row) return undefined;
+    const { token, sessionKey, fingerprint } = JSON.parse(row.record) as StoredRecord;
+    return { state: row.state, outcome: row.outcome ?? undefined, token, sessionKey, fingerprint };
+  }
+
+  claim({ channels, adopt }: Parameters<Queue['claim']>[0]): Promise<StoredItem[]> {
+    const { database, leases } = this;
+    return this.#claims.run('', async () => {
+      await leases.announce();
+      if (adopt) await this.#sweep();
+      const values = [leases.owner, [...this.#claimed], channels.map(digest), adopt, leases.mayTakeOver];
+      const rows = await database.query<ItemRow>(sql.CLAIM, values, { once: true });
+      for (const { id } of rows) this.#claimed.add(id);
+      return rows.map(toItem);
+    });
+  }
+
+  async held(ids: readonly string[]): ReturnType<Queue['held']> {
+    const rows = await this.database.query<{ id: string; cancelled: boolean }>(sql.HELD, [
+      ids.map(digest),
+      this.leases.owner,
+    ]);
+    const cancelled = new Map(rows.map((row) => [row.id, row.cancelled]));
+    return ids.flatMap((id) => {
+      const isCancelled = cancelled.get(digest(id));
+      return isCancelled === undefined ? [] : [{ id, isCancelled }];
+    });
+  }
+
+  async update(id: string, { notes, lane, end }: ItemChange): Promise<boolean> {
+    const held = [digest(id), this.leases.owner];
+    const isFinished = end !== undefined && end !== 'dead';
+    const changed = isFinished
+      ? await this.database.query(sql.FINISH, [...held, end])
+      : await this.database.query(sql.UPDATE, [...held, JSON.stringify(notes), digestOf(lane), end ?? 'waiting']);
+    if (end) this.release(id);
+    return changed.length > 0;
+  }
+
+  release(id: string): void {
+    this.#claimed.delete(digest(id));
+  }
+
+  async cancel(ids: readonly string[]): Promise<void> {
+    await this.database.query(sql.CANCEL, [ids.map(digest)]);
+  }
+
+  async revive(id: string, notes: unknown): Promise<void> {
+    await this.database.query(sql.REVIVE, [digest(id), JSON.stringify(notes)]);
+  }
+
+  async drop(id: string, { forget = false } = {}): Promise<void> {
+    await this.database.query(forget ? sql.FORGET : sql.DROP, [digest(id)]);
+  }
+
+  async list({ sessionKey, kind, state }: Parameters<Queue['list']>[0] = {}): Promise<StoredItem[]> {
+    const rows =
+      sessionKey === undefined
+        ? await this.database.query<ItemRow>(sql.LIST, [kind, state])
+        : await this.database.query<ItemRow>(sql.LIST_SESSION, [kind, state, digest(sessionKey)]);
+    return rows.map(toItem);
+  }
+
+  async counts(): Promise<QueueCounts> {
+    const [counts] = await this.database.query<QueueCounts>(sql.COUNTS, []);
+    return counts as QueueCounts;
+  }
+
+  async depth(lane: string): Promise<number> {
+    const [row] = await this.database.query<{ depth: number }>(sql.DEPTH, [digest(lane)]);
+    return row?.depth ?? 0;
+  }
+
+  async dump(): Promise<QueueContents> {
+    const rows = await this.database.query<{ outcome: Outcome | null; record: string }>(sql.LIST_FINISHED, []);
+    const finished = rows.map(({ outcome, record: json }) => {
+      const { id, parentId, ...record } = JSON.parse(json) as StoredRecord;
+      return { id, parentId, record: { ...record, state: 'finished' as const, outcome: outcome ?? undefined } };
+    });
+    return { items: await this.list(), finished };
+  }
+
+  async load({ items, finished }: QueueContents): Promise<void> {
+    const records = finished.map(({ id, parentId, record }) => JSON.stringify({ ...record, id, parentId }));
+    await this.database.query(sql.LOAD_FINISHED, [
+      finished.map(({ id }) => digest(id)),
+      finished.map(({ parentId }) => digestOf(parentId)),
+      finished.map(({ record }) => record.outcome),
+      records,
+    ]);
+    for (const { state, isCancelled, notes, ...item } of items) {
+      const isUnrouted = item.kind === 'unrouted';
+      const json = JSON.stringify(isUnrouted ? (item.body as { message: unknown }).message : item);
+      await this.database.query(sql.LOAD, [...columnsOf(item), json, JSON.stringify(notes), state, isCancelled]);
+    }
+  }
+
+  async #sweep(): Promise<void> {
+    if (performance.now() < this.#sweptAt + SWEEP_MS) return;
+    await this.database.query(sql.SWEEP, [], { once: true });
+    this.#sweptAt = performance.now();
+  }
 }

@@ -1,9 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { Storage } from '@threadkeep/sdk';
+import type { Records } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import type { Database } from './database.js';
-
-type Records = Pick<Storage, 'appendLog' | 'readLog' | 'trimLog' | 'readDocument' | 'updateDocument' | 'names'>;
 
 const TRIM = `DELETE FROM logs WHERE name = $1 AND (SELECT sum(octet_length(body) + 1) FROM logs WHERE name = $1) > $2
   AND number NOT IN (SELECT number FROM logs WHERE name = $1 ORDER BY number DESC LIMIT $3)`;

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, type PluginApi } from '@threadkeep/sdk';
+import { pause } from '@threadkeep/util';
 import type { Database } from './database.js';
 
 /** A turn's events go out together. */
@@ -69,12 +70,12 @@ export function startRelay(
     let listening: Promise<void> | undefined;
     await new Promise<void>((ready) => {
       listening = (async () => {
-        while (!stop.signal.aborted)
-          await listen(stop.signal, ready).catch(() =>
-            sleep(RECONNECT_MS, undefined, { signal: stop.signal }).catch(() => {}),
-          );
+        while (!stop.signal.aborted) await listen(stop.signal, ready).catch(() => pause(RECONNECT_MS, stop.signal));
       })();
     });
-    return () => (stop.abort(), listening);
+    return () => {
+      stop.abort();
+      return listening;
+    };
   });
 }

@@ -14,15 +14,15 @@ const isTelegram = (origin: Origin | undefined): origin is Origin => origin?.cha
 export const telegramTopics: Plugin = definePlugin({
   name: 'telegram-topics',
   ...BUNDLED,
-  requires: ['storage'],
+  requires: ['records'],
   setup(api) {
     async function firstIdOf(from: Origin, id: string): Promise<string> {
       const { migrate_to_chat_id: to, migrate_from_chat_id: before } = placeOf(from) ?? {};
       const moved = to ? { [to]: id } : before ? { [id]: String(before) } : undefined;
-      const storage = api.use('storage');
+      const records = api.use('records');
       const known = moved
-        ? await storage.updateDocument(MIGRATIONS, (all) => ({ ...(all as Migrations), ...moved }))
-        : await storage.readDocument(MIGRATIONS);
+        ? await records.updateDocument(MIGRATIONS, (all) => ({ ...(all as Migrations), ...moved }))
+        : await records.readDocument(MIGRATIONS);
       return (known as Migrations | undefined)?.[id] ?? id;
     }
 

@@ -1,11 +1,21 @@
 import { readFile } from 'node:fs/promises';
-import { definePlugin, isThreadkeepError, messageOf, type Origin, type Plugin, z } from '@threadkeep/sdk';
+import {
+  definePlugin,
+  isRetryable,
+  isThreadkeepError,
+  messageOf,
+  type Origin,
+  type Plugin,
+  ThreadkeepError,
+  z,
+} from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import type { Update, UserFromGetMe } from 'grammy/types';
 import type { Connection } from './connect.js';
 import { contentOf, originOf, refusalOf } from './inbound.js';
 import { poll } from './poller.js';
 import { rulesFor, settingsSchema } from './settings.js';
+import { splitMessage } from './split.js';
 
 const MAX_REPORTED_REFUSALS = 100;
 
@@ -13,7 +23,7 @@ const MAX_REPORTED_REFUSALS = 100;
 export const telegram: Plugin = definePlugin({
   name: 'telegram',
   ...BUNDLED,
-  requires: ['inbox'],
+  requires: ['inbox', 'records'],
   config: { 'channels.telegram': settingsSchema.optional() },
   setup(api) {
     const settings = api.config['channels.telegram'];
@@ -32,11 +42,18 @@ export const telegram: Plugin = definePlugin({
         return (await import('./connect.js')).openConnection(token, settings);
       })());
 
-    const formerIdOf = async ({ group }: Origin): Promise<string | undefined> =>
-      group &&
-      ((await api.use('storage').readDocument('telegram/migrations')) as Record<string, string> | undefined)?.[
-        group.id
-      ];
+    async function formerIdOf({ group }: Origin): Promise<string | undefined> {
+      if (!group) return undefined;
+      try {
+        const migrations = await api.use('records').readDocument('telegram/migrations');
+        return (migrations as Record<string, string> | undefined)?.[group.id];
+      } catch (error) {
+        if (isRetryable(error)) throw error;
+        // Routing reads the same document, and keeps the message as a dead letter with the reason.
+        return undefined;
+      }
+    }
+
     const reported = new Set<string>();
     const report = (refusal: string): void => {
       if (reported.has(refusal) || reported.size >= MAX_REPORTED_REFUSALS) return;
@@ -72,7 +89,8 @@ export const telegram: Plugin = definePlugin({
         });
       } catch (error) {
         // One flooded session must not hold up every other chat, so its sender is told instead.
-        if (!isThreadkeepError(error, 'QUEUE_FULL') && !isThreadkeepError(error, 'BAD_MESSAGE')) throw error;
+        if (!isThreadkeepError(error)) throw new ThreadkeepError('STORAGE_FAILED', messageOf(error), { cause: error });
+        if (error.code !== 'QUEUE_FULL' && error.code !== 'BAD_MESSAGE') throw error;
         const notice = {
           kind: 'error' as const,
           text: `That message was not saved. ${error.message}`,
@@ -85,7 +103,16 @@ export const telegram: Plugin = definePlugin({
 
     api.registerChannel({
       id: 'telegram',
-      deliver: async ({ to, ...delivery }) => to && (await connect())?.sender.deliver({ ...delivery, to }),
+      split: splitMessage,
+      async deliver({ to, ...delivery }) {
+        const open = await connect();
+        if (!open)
+          throw new ThreadkeepError('SEND_FAILED', 'Telegram is off: set channels.telegram.botToken.', {
+            retryable: true,
+          });
+        if (to) await open.sender.deliver({ ...delivery, to });
+      },
+      withdrawDraft: async ({ sessionKey }) => (await connection)?.sender.withdraw(sessionKey),
     });
     api.registerMethod({
       name: 'telegram.check',
@@ -100,7 +127,7 @@ export const telegram: Plugin = definePlugin({
         };
       },
     });
-    api.on('afterTurn', async ({ route }) => (await connection)?.sender.withdraw(route.key));
+
     api.on('prepareContext', async (request, { turn }) => {
       const from = turn?.message.from;
       const extra =
@@ -113,7 +140,10 @@ export const telegram: Plugin = definePlugin({
       const bot = (await connect())?.bot;
       const stop = new AbortController();
       const polling = bot && poll(bot, store, api.log, stop.signal);
-      return () => (stop.abort(), polling);
+      return () => {
+        stop.abort();
+        return polling;
+      };
     });
   },
 });

@@ -1,16 +1,15 @@
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Delivery, Origin } from '@threadkeep/sdk';
+import { type Delivery, isRetryable, messageOf, type Origin } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import type { Api } from 'grammy';
-import type { ApiFailure } from './poller.js';
+import { type ApiFailure, asSendError } from './failure.js';
 import { splitMessage } from './split.js';
 
 /** Drafts keep under the rates of about one call a second, and 20 a minute in a group. */
 const DRAFT_GAP_MS = { private: 1000, group: 4000 };
 /** A quick answer needs no draft. */
 const FIRST_DRAFT_MS = 1000;
-const MAX_ATTEMPTS = { limited: 10, failing: 3 };
 
 /** The reply that a session is streaming. */
 interface Draft {
@@ -48,22 +47,30 @@ export class Sender {
     private readonly showsDrafts: boolean,
   ) {}
 
-  async deliver({ kind, text, sessionKey, to }: Delivery & { to: Origin }): Promise<void> {
+  /** Sends one piece. A failure says whether to try again, and when. */
+  async deliver({ kind, text, sessionKey, to, piece = 0 }: Delivery & { to: Origin }): Promise<void> {
     if (kind === 'draft') return this.#draft(sessionKey, to, text);
     const { chatId, thread } = addressOf(to);
-    const shown = kind === 'reply' ? this.#drafts.get(sessionKey)?.shown : undefined;
-    if (kind === 'reply') this.#forget(sessionKey);
+    const replacesDraft = kind === 'reply' && piece === 0;
+    const shown = replacesDraft ? this.#drafts.get(sessionKey)?.shown : undefined;
     await this.#chats.run(chatId, async () => {
-      for (const [index, piece] of splitMessage(text).entries()) {
-        const send = (id: string): Promise<unknown> => this.api.sendMessage(Number(id) || id, piece, thread);
-        if (index > 0 || !shown) await this.#persist(chatId, send);
-        // If the draft has been deleted meanwhile, the answer goes as a new message.
-        else if (piece.trim() !== shown.text.trim())
-          await this.#persist(chatId, (id) => this.api.editMessageText(Number(id), shown.messageId, piece)).catch(() =>
-            this.#persist(chatId, send),
-          );
-      }
+      if (shown && (await this.#replace(shown, text))) return;
+      await this.#call(chatId, (id) => this.api.sendMessage(Number(id) || id, text, thread));
     });
+    if (replacesDraft) this.#forget(sessionKey);
+  }
+
+  /** False if the draft cannot be edited, as when it has been deleted. The answer then goes as a new message. */
+  async #replace(shown: NonNullable<Draft['shown']>, text: string): Promise<boolean> {
+    if (text.trim() === shown.text.trim()) return true;
+    try {
+      await this.#call(String(shown.chatId), (id) => this.api.editMessageText(Number(id), shown.messageId, text));
+      return true;
+    } catch (error) {
+      if (isRetryable(error)) throw error;
+      // An earlier try got through, and only its answer was lost.
+      return messageOf(error).includes('message is not modified');
+    }
   }
 
   /** Takes back a draft that no reply has replaced, because its turn failed or fell silent. */
@@ -116,22 +123,16 @@ export class Sender {
     }
   }
 
-  /** Waits out rate limits and follows a group to its new id. A closed or deleted topic is an error: its reply must not land in General. */
-  async #persist(firstId: string, call: (chatId: string) => Promise<unknown>): Promise<unknown> {
-    for (let [chatId, attempt] = [firstId, 1]; ; attempt++) {
-      try {
-        return await call(chatId);
-      } catch (error) {
-        const { error_code: code = 500, parameters: { retry_after: seconds, migrate_to_chat_id: moved } = {} } =
-          error as ApiFailure;
-        if (
-          attempt >= (code === 429 ? MAX_ATTEMPTS.limited : MAX_ATTEMPTS.failing) ||
-          !(moved || code === 429 || code >= 500)
-        )
-          throw error;
-        if (moved) chatId = String(moved);
-        else await sleep(1000 * (seconds ?? attempt));
-      }
+  /** Follows a group to its new id. A closed or deleted topic is an error: its reply must not land in General. */
+  async #call(chatId: string, call: (chatId: string) => Promise<unknown>): Promise<void> {
+    try {
+      await call(chatId).catch((error: unknown) => {
+        const moved = (error as ApiFailure).parameters?.migrate_to_chat_id;
+        if (!moved) throw error;
+        return call(String(moved));
+      });
+    } catch (error) {
+      throw asSendError(error);
     }
   }
 }

@@ -26,6 +26,7 @@ export const timeline: Plugin = definePlugin({
   name: 'timeline',
   ...BUNDLED,
   requires: ['storage'],
+  uses: ['tokenizer', 'compactor'],
   setup(api) {
     const outlines = new Outlines(api);
     const open = async (named: string): Promise<{ key: string; outline: Outline }> => {

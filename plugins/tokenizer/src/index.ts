@@ -1,9 +1,9 @@
 import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
-import { counters } from './counters.js';
+
 import { createTokenizer } from './tiktoken.js';
 
-/** Counts tokens, and keeps each row's counters. */
+/** Counts tokens. */
 export const tokenizer: Plugin = definePlugin({
   name: 'tokenizer',
   ...BUNDLED,
@@ -12,12 +12,5 @@ export const tokenizer: Plugin = definePlugin({
     const counter = createTokenizer();
     api.provide('tokenizer', counter);
     api.on('prepareContext', ({ messages }) => counter.prime?.(messages), { order: 'pre' });
-    api.on(
-      'afterTurn',
-      async (turn, outcome) => {
-        await turn.session.commit({ patch: counters(outcome, counter) });
-      },
-      { order: 'pre' },
-    );
   },
 });

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { lstat, realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { type Route, ThreadkeepError } from '@threadkeep/sdk';
+import { parseKey, type Route, ThreadkeepError } from '@threadkeep/sdk';
 
 /** Folders of keys end in a hash, which tells them from folders that a person made under `memory/`. */
 const KEY_FOLDER = /^memory\/[^/]*-[0-9a-f]{16}(\/|$)/i;
@@ -10,11 +10,8 @@ const MEMORY = /^memory(\.md$|\/|$)/i;
 /** Where a session's notes go, relative to the workspace. The hash keeps keys apart on any file system. */
 export function notesFolder({ key, main }: Route): string {
   if (main) return 'memory';
-  const readable = key
-    .split(':')
-    .slice(2)
-    .join('-')
-    .toLowerCase()
+  const readable = parseKey(key)
+    .rest.toLowerCase()
     .replace(/[^a-z0-9]+/g, '-')
     .slice(0, 48);
   return `memory/${readable}-${createHash('sha256').update(key).digest('hex').slice(0, 16)}`;

@@ -7,8 +7,6 @@ import { type AgentWorkspace, config, workspaceOf } from './settings.js';
 import { sharedNotes } from './shared-notes.js';
 import { readText, readTools, writeTool } from './tools.js';
 
-const PREAMBLE = 'You are an assistant in a chat. When a message needs no answer from you, reply with only NO_REPLY.';
-
 async function readInstructions(folder: string): Promise<string> {
   const file = join(folder, 'AGENTS.md');
   try {
@@ -24,6 +22,7 @@ async function readInstructions(folder: string): Promise<string> {
 export const workspace: Plugin = definePlugin({
   name: 'workspace',
   ...BUNDLED,
+  uses: ['storage', 'records'],
   provides: ['workspace'],
   config,
   setup(api) {
@@ -44,7 +43,7 @@ export const workspace: Plugin = definePlugin({
     api.on(
       'prepareContext',
       async (request, { route }) => {
-        const parts = [PREAMBLE, await readInstructions(of(route).folder), request.system];
+        const parts = [await readInstructions(of(route).folder), request.system];
         return { ...request, system: parts.filter(Boolean).join('\n\n') };
       },
       { order: 'pre' },

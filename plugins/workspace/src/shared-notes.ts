@@ -21,7 +21,7 @@ export function sharedNotes(
 
   const catchUp = (route: Route): Promise<void> =>
     lanes.run(route.key, async () => {
-      const additions = ((await host.find('storage')?.readLog(logOf(route))) ?? []) as {
+      const additions = ((await host.find('records')?.readLog(logOf(route))) ?? []) as {
         date: string;
         lines: string;
       }[];
@@ -43,9 +43,8 @@ export function sharedNotes(
     noteDates: (route) => catchUp(route).then(() => files.noteDates(route)),
     readNote: (route, date) => catchUp(route).then(() => files.readNote(route, date)),
     async appendNote(route, date, lines) {
-      const storage = host.find('storage');
-      if (!storage?.isShared) return files.appendNote(route, date, lines);
-      await storage.appendLog(logOf(route), { date, lines });
+      if (!host.find('storage')?.isShared) return files.appendNote(route, date, lines);
+      await host.use('records').appendLog(logOf(route), { date, lines });
       return catchUp(route);
     },
   };

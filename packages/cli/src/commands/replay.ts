@@ -42,9 +42,9 @@ async function playAll(
   interrupt: AbortSignal,
 ): Promise<Replayed> {
   // A recording never joins a conversation that is already there.
-  const main = await kernel.route({ text: '' });
+  const main = await kernel.resolve();
   const taken = await kernel.use('storage').get(main.key);
-  const route = taken ? await kernel.route({ text: '', sessionKey: `replay:${randomUUID().slice(0, 8)}` }) : main;
+  const route = taken ? await kernel.resolve(`replay:${randomUUID().slice(0, 8)}`) : main;
 
   const failures: string[] = [];
   const advance = progress('Replaying turn', turns.length);

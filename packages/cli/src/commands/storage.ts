@@ -49,7 +49,7 @@ async function migrate({
     );
 
   const result = await withKernel(setup, source, (first) =>
-    withKernel(setup, target, (second, signal) => copyStorage(first.use('storage'), second.use('storage'), signal)),
+    withKernel(setup, target, (second, signal) => copyStorage(first, second, signal)),
   );
   for (const problem of result.problems) warn(problem);
   report(result, flags.json, () => describe(result, to));

@@ -4,6 +4,7 @@ import {
   type Entry,
   type KeyedRow,
   type Lease,
+  parseKey,
   type SessionRow,
   type Storage,
   ThreadkeepError,
@@ -91,7 +92,7 @@ async function copy(
     const rotate = {
       sessionId,
       previous: header?.parentSession ? ('parent' as const) : ('archive' as const),
-      topicId: /:topic:(\d+)$/.exec(key)?.[1],
+      topicId: parseKey(key).topicId,
       imported,
     };
     if (!isResumed) await target.commit(lease, { rotate, patch: { sessionStartedAt: startedAt ?? null }, at });

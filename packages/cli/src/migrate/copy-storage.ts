@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isThreadkeepError, type Storage, ThreadkeepError } from '@threadkeep/sdk';
+import { type Host, isThreadkeepError, type Records, type Storage, ThreadkeepError } from '@threadkeep/sdk';
 import { progress } from '../terminal.js';
 import { copySession } from './copy-session.js';
+import { moveQueue } from './move-queue.js';
 
 /** Holds a hash of each document as both storages had it after the last migration. */
 const AGREED = 'migration/documents';
@@ -22,14 +23,14 @@ export interface Migration {
   problems: string[];
 }
 
-async function copyLog(source: Storage, target: Storage, name: string): Promise<void> {
+async function copyLog(source: Records, target: Records, name: string): Promise<void> {
   const present = new Set((await target.readLog(name)).map((record) => JSON.stringify(record)));
   for (const record of await source.readLog(name))
     if (!present.has(JSON.stringify(record))) await target.appendLog(name, record);
 }
 
 /** A document that has changed in the destination since the last migration is never overwritten. Returns the conflicts. */
-async function copyDocuments(source: Storage, target: Storage, names: readonly string[]): Promise<string[]> {
+async function copyDocuments(source: Records, target: Records, names: readonly string[]): Promise<string[]> {
   const hashOf = (value: unknown): string | undefined =>
     value === undefined ? undefined : createHash('sha256').update(JSON.stringify(value)).digest('hex');
   const agreed = { ...((await target.readDocument(AGREED)) as Record<string, string | undefined>) };
@@ -58,14 +59,16 @@ async function awaitQuiet(storage: Storage, signal: AbortSignal): Promise<void> 
   }
 }
 
-/** Copies all that a storage holds. Only waiting messages leave the source, so that each is answered once. */
-export async function copyStorage(source: Storage, target: Storage, signal: AbortSignal): Promise<Migration> {
+/** Copies all that a storage holds. Only the queue leaves the source, so that each is answered once. */
+export async function copyStorage(from: Host, to: Host, signal: AbortSignal): Promise<Migration> {
+  const source = from.use('storage');
+  const target = to.use('storage');
   for (const storage of [source, target]) await awaitQuiet(storage, signal);
   const agents = await source.agents();
   // This refuses a damaged store, whose missing rows would be left behind unnoticed.
-  const artifacts = (await Promise.all(agents.map((agentId) => source.artifacts(agentId)))).flat();
+  const artifacts = (await Promise.all(agents.map((agentId) => from.use('upkeep').artifacts(agentId)))).flat();
   const rows = (await Promise.all(agents.map((agentId) => source.list(agentId)))).flatMap((page) => page.rows);
-  const { logs, documents } = await source.names();
+  const { logs, documents } = await from.use('records').names();
   const unowned = artifacts.filter(({ key, kind }) => !key && (kind === 'archive' || kind === 'transcript')).length;
   const result: Migration = {
     sessions: 0,
@@ -92,12 +95,8 @@ export async function copyStorage(source: Storage, target: Storage, signal: Abor
     }
     advance(index + 1);
   }
-  for (const name of logs) await copyLog(source, target, name);
-  result.problems.push(...(await copyDocuments(source, target, documents)));
-  for (const message of await source.queue.reclaim()) {
-    await target.queue.put(message);
-    await source.queue.finish(message.id, { forget: true });
-    result.waitingMessages++;
-  }
+  for (const name of logs) await copyLog(from.use('records'), to.use('records'), name);
+  result.problems.push(...(await copyDocuments(from.use('records'), to.use('records'), documents)));
+  result.waitingMessages = await moveQueue(from.use('queue'), to.use('queue'));
   return result;
 }

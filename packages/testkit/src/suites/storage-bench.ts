@@ -1,4 +1,4 @@
-import type { Change, Entry, Rotation, SessionRow, Storage } from '@threadkeep/sdk';
+import type { Change, Entry, Rotation, SessionRow, Slots, Storage } from '@threadkeep/sdk';
 import type { ManualClock } from '../manual-clock.js';
 
 export const KEY = 'agent:main:main';
@@ -7,6 +7,7 @@ export const TIME = '2026-03-01T10:00:00.000Z';
 /** A storage under test. */
 export interface Bench {
   storage: Storage;
+  use<Name extends keyof Slots>(this: void, slot: Name): Slots[Name];
   clock: ManualClock;
   commit(this: void, change: Change, key?: string): Promise<SessionRow>;
   restart(this: void, acquireTimeoutMs?: number): Promise<Bench>;

@@ -5,7 +5,8 @@ import { type Test, withHarness } from './harness.js';
 import { type Bench, KEY } from './storage-bench.js';
 import { ROW_CHECKS } from './storage-rows.js';
 import { TRANSCRIPT_CHECKS } from './storage-transcripts.js';
-import { UPKEEP_CHECKS } from './storage-upkeep.js';
+import { QUEUE_CHECKS } from './storage-queue.js';
+import { RECORD_CHECKS, UPKEEP_CHECKS } from './storage-upkeep.js';
 
 /** An empty storage. A second kernel with the same plugin and config must find what the first one left. */
 export interface StorageRig {
@@ -14,13 +15,24 @@ export interface StorageRig {
   close?(): unknown;
 }
 
-/** Checks a storage plugin against the whole port. `rig` is called for each check. */
+const CHECKS_BY_SLOT = {
+  storage: { ...ROW_CHECKS, ...TRANSCRIPT_CHECKS },
+  upkeep: UPKEEP_CHECKS,
+  records: RECORD_CHECKS,
+  queue: QUEUE_CHECKS,
+};
+
+/** Checks a storage plugin against the contract of each slot that it provides. `rig` is called for each check. */
 export function storageSuite(test: Test, rig: () => StorageRig | Promise<StorageRig>): void {
-  for (const [name, check] of Object.entries({ ...ROW_CHECKS, ...TRANSCRIPT_CHECKS, ...UPKEEP_CHECKS })) {
+  const checks = Object.entries(CHECKS_BY_SLOT).flatMap(([slot, named]) =>
+    Object.entries(named).map(([name, check]) => ({ slot, name, check })),
+  );
+  for (const { slot, name, check } of checks) {
     test(`the storage ${name}`, () =>
       withHarness(async ({ start, onEnd }) => {
         const place = await rig();
         onEnd(() => place.close?.());
+        if (slot !== 'storage' && !place.plugin.provides?.some((provided) => provided === slot)) return;
         const clock = manualClock(Date.now());
         async function open(acquireTimeoutMs?: number): Promise<Bench> {
           const kernel = await start({
@@ -31,6 +43,7 @@ export function storageSuite(test: Test, rig: () => StorageRig | Promise<Storage
           const storage = kernel.use('storage');
           return {
             storage,
+            use: (name) => kernel.use(name),
             clock,
             restart: (timeoutMs) => kernel.close().then(() => open(timeoutMs)),
             async commit(change, key = KEY) {

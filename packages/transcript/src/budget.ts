@@ -1,18 +1,31 @@
 import type { Budget, ModelInfo } from '@threadkeep/sdk';
-import type { Settings } from './settings.js';
 
+/** The recent tail that stays word for word, unless the settings give another. */
 export const DEFAULT_KEEP_TOKENS = 20_000;
 const DEFAULT_RESERVE_TOKENS = 16_384;
 const DEFAULT_RESERVE_FLOOR = 20_000;
+const DEFAULT_SUMMARY_TOKENS = 4000;
 const ANSWER_TOKENS = 8192;
 /** Below this a summary says nothing, once its appendix has had its share. */
 export const MIN_SUMMARY_TOKENS = 300;
+
+/** The sizes that an operator can choose. An absent one gives way on a small window sooner than a chosen one. */
+export interface BudgetSettings {
+  reserveTokens?: number;
+  reserveTokensFloor?: number;
+  keepRecentTokens?: number;
+  summaryTokens?: number;
+}
 
 /**
  * The sizes in force for a model, given the tokens that the system prompt and tools always take.
  * Tail and summary fill at most 70% of the room under the threshold, so a compaction always frees some.
  */
-export function budgetFor(settings: Settings, { contextWindow, maxTokens }: ModelInfo, overhead: number): Budget {
+export function budgetFor(
+  settings: BudgetSettings,
+  { contextWindow, maxTokens }: Pick<ModelInfo, 'contextWindow' | 'maxTokens'>,
+  overhead: number,
+): Budget {
   // Defaults give way on a small window; a value that the operator chose, only when little else would fit.
   const capped = (chosen: number | undefined, preset: number): number =>
     chosen === undefined
@@ -36,6 +49,8 @@ export function budgetFor(settings: Settings, { contextWindow, maxTokens }: Mode
       contextWindow -
       Math.ceil(Math.min(Math.max(reserveTokens / 2, contextWindow / 50), maxTokens ?? Infinity, ANSWER_TOKENS)),
     keepRecentTokens: Math.floor(Math.min(settings.keepRecentTokens ?? DEFAULT_KEEP_TOKENS, room / 2)),
-    summaryTokens: Math.floor(Math.min(settings.summaryTokens, Math.max(MIN_SUMMARY_TOKENS, room / 5))),
+    summaryTokens: Math.floor(
+      Math.min(settings.summaryTokens ?? DEFAULT_SUMMARY_TOKENS, Math.max(MIN_SUMMARY_TOKENS, room / 5)),
+    ),
   };
 }

@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { AssistantMessage, CallOptions, ModelFailure, ModelRequest } from '@threadkeep/sdk';
+import type { AssistantMessage, CallOptions, ModelRequest } from '@threadkeep/sdk';
 import { assistantMessage, countPrompt, promptTokens } from '@threadkeep/transcript';
+import { backoffMs, pause } from '@threadkeep/util';
 import { type Adapter, type Effort, THINKING_BUDGETS } from './apis/adapter.js';
 import { loadAdapter } from './apis/index.js';
 import { attempt } from './attempt.js';
@@ -14,8 +14,6 @@ import type { Target } from './target.js';
 import { TruncationWatch } from './truncation.js';
 import type { Windows } from './windows.js';
 
-const TRANSIENT: ModelFailure[] = ['rate_limit', 'overloaded', 'unreachable'];
-
 /** A listed model thinks only if its entry says that it can; an unlisted one gets the benefit of the doubt. */
 function effortFor({ thinkingLevel = 'off' }: ModelRequest, { entry }: Target): Effort | undefined {
   const canThink = !entry || entry.reasoning;
@@ -23,7 +21,7 @@ function effortFor({ thinkingLevel = 'off' }: ModelRequest, { entry }: Target): 
 }
 
 /** Calls models, and retries where a retry can help. */
-export class Caller {
+export class ModelClient {
   readonly #adapters = new WeakMap<Target, Adapter>();
   readonly #truncation = new TruncationWatch();
 
@@ -48,7 +46,7 @@ export class Caller {
     let cap = this.#firstCap(target, request, adapter);
     let mayLowerCap = true;
 
-    for (let retries = 0; ; ) {
+    for (let failures = 0; ; ) {
       try {
         const call = { prompt, tools, ...adapter.settings(effortFor(request, target), cap) };
         const streamed = await attempt(adapter, call, { ...options, stallTimeoutMs: api.options.stallTimeoutMs });
@@ -66,10 +64,11 @@ export class Caller {
           mayLowerCap = false;
           continue;
         }
-        const waitMs = this.#retryDelay(failure, retries++);
-        if (waitMs === undefined) throw toModelError(failure, target, (text) => api.redact(text));
+        const explained = toModelError(failure, target, (text) => api.redact(text));
+        const waitMs = explained.retryable ? this.#retryDelay(failure, ++failures) : undefined;
+        if (waitMs === undefined) throw explained;
         api.log.debug({ model: target.name, kind: failure.kind, waitMs }, 'Retrying a model call');
-        await sleep(waitMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
+        await pause(waitMs, signal);
       }
     }
   }
@@ -98,11 +97,9 @@ export class Caller {
   }
 
   /** Undefined when the failure stands. A long wait is better spent on a fallback model. */
-  #retryDelay({ kind, details }: Failure, retriesMade: number): number | undefined {
-    const { retries, retryDelayMs, maxRetryDelayMs } = this.api.options;
-    // The jitter keeps sessions that failed together from returning together.
-    const backoff = Math.min(retryDelayMs * 2 ** retriesMade * (1 - Math.random() / 4), maxRetryDelayMs);
-    const waitMs = Math.max(0, details.waitMs ?? backoff);
-    return TRANSIENT.includes(kind) && retriesMade < retries && waitMs <= maxRetryDelayMs ? waitMs : undefined;
+  #retryDelay({ details }: Failure, failures: number): number | undefined {
+    const { retries, retryDelayMs: firstMs, maxRetryDelayMs: longestMs } = this.api.options;
+    const waitMs = Math.max(0, details.waitMs ?? backoffMs({ firstMs, longestMs }, failures));
+    return failures <= retries && waitMs <= longestMs ? waitMs : undefined;
   }
 }

@@ -1,20 +1,12 @@
 import type { Branch, Message, Tokenizer } from '@threadkeep/sdk';
-import {
-  type ContextItem,
-  countMessages,
-  entryMessage,
-  findCut,
-  latestCompaction,
-  outgoingItems,
-  safeBoundaries,
-  type TailSize,
-  textOf,
-  trimResult,
-} from '@threadkeep/transcript';
-import type { Reading } from './gauge.js';
+import { type ContextItem, entryMessage, latestCompaction } from './context.js';
+import { findCut, safeBoundaries, type TailSize } from './cut.js';
+import { countMessages } from './measure.js';
+import { textOf } from './messages.js';
+import { outgoingItems, trimResult } from './trims.js';
 
 /** What one compaction summarises and what it keeps. */
-export interface Plan {
+export interface CompactionPlan {
   /** Tool results are whole again where requests showed them trimmed, up to the size of the window. */
   leaving: Message[];
   previousSummary?: string;
@@ -26,26 +18,12 @@ export interface Plan {
 }
 
 /** The sizes that a plan aims for. */
-export interface Target extends TailSize {
+export interface CompactionTarget extends TailSize {
   summaryTokens: number;
   /** The most of one trimmed tool result that is summarised. The model never saw the rest, and it could take hundreds of stages. */
   resultTokens?: number;
   /** The last message, or tool call with its results, stays if it has at most this many tokens. */
   lastBlockTokens?: number;
-}
-
-/**
- * The target for a context that the provider counts as `actualTokens`. When that is more than the
- * tokenizer's count, the tail shrinks in proportion, so that it has the intended size for the provider.
- */
-export function targetFor({ budget, overhead, messageTokens }: Reading, actualTokens: number): Target {
-  const scale = Math.min(1, messageTokens / Math.max(1, actualTokens - overhead));
-  return {
-    keepTokens: budget.keepRecentTokens * scale,
-    maxTokens: Math.max(budget.keepRecentTokens, (budget.threshold - overhead) * 0.6) * scale,
-    summaryTokens: budget.summaryTokens,
-    resultTokens: budget.contextWindow,
-  };
 }
 
 function restored({ entry, message: shown }: ContextItem, maxTokens: number, tokenizer: Tokenizer): Message {
@@ -55,8 +33,17 @@ function restored({ entry, message: shown }: ContextItem, maxTokens: number, tok
   return trimResult(whole, { head: Math.ceil(chars * 0.7), tail: Math.floor(chars * 0.3) });
 }
 
-/** Undefined when there is nothing to summarise. */
-export function planCompaction(branch: Branch, target: Target, tokenizer: Tokenizer): Plan | undefined {
+/**
+ * Decides what one compaction summarises and keeps, and changes nothing. Undefined when there is nothing to summarise.
+ * @example
+ * const { keepRecentTokens, threshold, summaryTokens } = budgetFor({}, model, 0);
+ * planCompaction(branch, { keepTokens: keepRecentTokens, maxTokens: threshold / 2, summaryTokens }, tokenizer);
+ */
+export function planCompaction(
+  branch: Branch,
+  target: CompactionTarget,
+  tokenizer: Tokenizer,
+): CompactionPlan | undefined {
   const previous = latestCompaction(branch);
   const items = outgoingItems(branch).slice(previous ? 1 : 0);
   const messages = items.map((item) => item.message);

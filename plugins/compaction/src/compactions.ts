@@ -2,18 +2,20 @@ import {
   type CompactionResult,
   type Host,
   messageOf,
+  type Models,
   type Route,
   type Session,
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { untilAborted } from '@threadkeep/util';
-import { commitCompaction, type Proposal, rotateToSuccessor, stillApplies } from './commit.js';
+import { commitCompaction, type PlannedCompaction, rotateToSuccessor, stillApplies } from './commit.js';
 import type { Settings } from './settings.js';
 import { summarize, type Summary } from './summarize.js';
 
 /** A compaction to carry out. */
-export interface Assignment extends Proposal {
+export interface CompactionRequest extends PlannedCompaction {
   route: Route;
+  models?: Models;
   instructions?: string;
   signal?: AbortSignal;
   degraded?: boolean;
@@ -22,7 +24,7 @@ export interface Assignment extends Proposal {
 }
 
 /** One compaction under way. Its summary is written outside the lane, and is only a candidate until committed in it. */
-export class Job {
+export class Compaction {
   readonly #hurry = new AbortController();
   readonly #cancel = new AbortController();
   readonly #candidate: Promise<Summary>;
@@ -31,18 +33,26 @@ export class Job {
   constructor(
     private readonly host: Host,
     private readonly settings: Settings,
-    readonly assignment: Assignment,
+    readonly request: CompactionRequest,
     shutdown: AbortSignal,
   ) {
-    const { reason, route, session, degraded } = assignment;
-    const signal = AbortSignal.any([shutdown, this.#cancel.signal, ...(assignment.signal ? [assignment.signal] : [])]);
-    const pending = { reason, route, session, leaving: assignment.plan.leaving, signal, hurry: this.#hurry.signal };
+    const { reason, route, session, degraded, models } = request;
+    const signal = AbortSignal.any([shutdown, this.#cancel.signal, ...(request.signal ? [request.signal] : [])]);
+    const pending = {
+      reason,
+      route,
+      session,
+      models,
+      leaving: request.plan.leaving,
+      signal,
+      hurry: this.#hurry.signal,
+    };
     this.#candidate = (async () => {
       // The turn that started this finishes first.
       await new Promise(setImmediate);
-      const refusal = degraded ? undefined : await untilAborted(host.beforeCompact(pending), signal);
+      const refusal = degraded ? undefined : await untilAborted(host.call('beforeCompact', pending), signal);
       if (refusal?.veto) throw new ThreadkeepError('COMPACTION_VETOED', `Compaction was refused: ${refusal.veto}`);
-      return summarize(host, settings, { ...assignment, signal });
+      return summarize(host, settings, { ...request, signal });
     })();
   }
 
@@ -53,7 +63,7 @@ export class Job {
   /** Waits for the summary, then for the lane. Undefined if the session has moved on meanwhile. */
   async finish(): Promise<CompactionResult | undefined> {
     const summary = await this.#candidate;
-    return this.host.hold(this.assignment.session.key, (session) => this.#commit(summary, session));
+    return this.host.hold(this.request.session.key, (session) => this.#commit(summary, session));
   }
 
   /** For a turn that holds the lane and cannot go on: it waits for the summary and commits it itself. */
@@ -63,53 +73,53 @@ export class Job {
   }
 
   async #commit(summary: Summary, session: Session): Promise<CompactionResult | undefined> {
-    if (this.#result || !stillApplies(this.assignment, session)) return this.#result;
+    if (this.#result || !stillApplies(this.request, session)) return this.#result;
     // It may have been replaced while it waited for the lane, and would make its replacement stale.
     this.#cancel.signal.throwIfAborted();
-    const result = await commitCompaction(this.assignment, summary, session, this.host.use('tokenizer'));
+    const result = await commitCompaction(this.request, summary, session, this.host.use('tokenizer'));
     this.#result = result;
     if (this.settings.truncateAfterCompaction) {
       // The compaction stands without this, and the next one tries again.
-      await rotateToSuccessor(session, this.assignment.route).catch((error: unknown) =>
+      await rotateToSuccessor(session, this.request.route).catch((error: unknown) =>
         this.host.log.warn(`Could not start a successor transcript: ${messageOf(error)}`),
       );
     }
     this.host.emit({ type: 'compacted', sessionKey: session.key, result });
-    await this.assignment.onCommit?.(result, session);
+    await this.request.onCommit?.(result, session);
     return result;
   }
 }
 
 /** The compactions under way: at most one for each session. */
-export class Jobs {
-  readonly #running = new Map<string, Job>();
+export class Compactions {
+  readonly #running = new Map<string, Compaction>();
 
   constructor(
     private readonly host: Host,
     private readonly settings: Settings,
   ) {}
 
-  /** The session's job, unless a reset or another compaction has overtaken it. */
-  current(session: Session): Job | undefined {
-    const job = this.#running.get(session.key);
-    if (!job || stillApplies(job.assignment, session)) return job;
-    job.cancel();
+  /** The session's compaction, unless a reset or another compaction has overtaken it. */
+  current(session: Session): Compaction | undefined {
+    const compaction = this.#running.get(session.key);
+    if (!compaction || stillApplies(compaction.request, session)) return compaction;
+    compaction.cancel();
     return undefined;
   }
 
-  /** Starts a job in place of the session's current one. `done` needs no handler. */
-  start(assignment: Assignment): { job: Job; done: Promise<CompactionResult | undefined> } {
-    const { key } = assignment.session;
+  /** Starts a compaction in place of the session's current one. `done` needs no handler. */
+  start(request: CompactionRequest): { compaction: Compaction; done: Promise<CompactionResult | undefined> } {
+    const { key } = request.session;
     this.#running.get(key)?.cancel();
-    let started!: ReturnType<Jobs['start']>;
+    let started!: ReturnType<Compactions['start']>;
     this.host.background('Compaction', async (shutdown) => {
-      const job = new Job(this.host, this.settings, assignment, shutdown);
-      this.#running.set(key, job);
-      started = { job, done: job.finish() };
+      const compaction = new Compaction(this.host, this.settings, request, shutdown);
+      this.#running.set(key, compaction);
+      started = { compaction, done: compaction.finish() };
       await started.done.catch((error: unknown) =>
         this.host.emit({ type: 'compactionFailed', sessionKey: key, reason: messageOf(error) }),
       );
-      if (this.#running.get(key) === job) this.#running.delete(key);
+      if (this.#running.get(key) === compaction) this.#running.delete(key);
     });
     return started;
   }

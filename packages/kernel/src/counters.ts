@@ -1,0 +1,31 @@
+import type { Message, ModelRequest, RowPatch, Settlement, Tokenizer } from '@threadkeep/sdk';
+import { countPrompt, noUsage, promptTokens } from '@threadkeep/transcript';
+
+/** A row's counters after an exchange, with the meanings that OpenClaw gives them. */
+export function counters(
+  request: ModelRequest | undefined,
+  appended: readonly Message[],
+  { status, usage }: Settlement,
+  tokenizer: Tokenizer | undefined,
+): RowPatch {
+  const abortedLastRun = status === 'aborted';
+  const usages = appended.flatMap((message) =>
+    message.role === 'assistant' ? [{ ...noUsage(), ...message.usage }] : [],
+  );
+  if (usage) usages.splice(-1, 1, { ...noUsage(), ...usage });
+  const last = usages.at(-1);
+  if (!request || !last) return { abortedLastRun };
+  const reported = promptTokens(last);
+  return {
+    abortedLastRun,
+    modelProvider: request.model.provider,
+    model: request.model.id,
+    contextTokens: request.model.contextWindow,
+    inputTokens: usages.reduce((sum, { input }) => sum + (input || 0), 0),
+    outputTokens: usages.reduce((sum, { output }) => sum + (output || 0), 0),
+    cacheRead: last.cacheRead,
+    cacheWrite: last.cacheWrite,
+    totalTokens: reported || (tokenizer && countPrompt(request, tokenizer)),
+    totalTokensFresh: reported > 0,
+  };
+}

@@ -1,0 +1,122 @@
+import {
+  type Attempt,
+  type Channel,
+  type Delivery,
+  type HandleOptions,
+  type Host,
+  isRetryable,
+  messageOf,
+  type Turn,
+} from '@threadkeep/sdk';
+import { inTime, piecesOf, retry, type RetryOptions, SEND_DEADLINE } from '@threadkeep/util';
+import type { Generation } from './generation.js';
+
+/** A caller is waiting for a direct turn, so its sends get only a few quick tries. */
+const DIRECT_RETRY: RetryOptions = {
+  firstMs: 1000,
+  longestMs: 2000,
+  shouldRetry: (error, failures) =>
+    isRetryable(error) && error.code !== 'TIMEOUT' && failures < 3 && (error.retryAfterMs ?? 0) <= 10_000,
+};
+
+/** Filters one turn's deliveries and hands them on, in order: to the pipeline, the caller, or the message's channel. */
+export class Deliveries {
+  readonly replies: string[] = [];
+  readonly undelivered: Delivery[] = [];
+  lastError?: string;
+  #last = Promise.resolve();
+  /** The draft that has not left yet. A newer one replaces it, so a slow channel never slows the model. */
+  #nextDraft?: { text: string };
+  /** The draft that was handed on, until a reply replaces it. */
+  #shownDraft?: Delivery;
+
+  constructor(
+    private readonly turn: Turn,
+    private readonly generation: Generation,
+    private readonly host: Host,
+    private readonly options: HandleOptions,
+    private readonly attempt?: Attempt,
+  ) {}
+
+  draft(text: string): void {
+    if (this.#nextDraft) {
+      this.#nextDraft.text = text;
+      return;
+    }
+    const draft = { text };
+    this.#nextDraft = draft;
+    this.#last = this.#last.then(() => {
+      if (this.#nextDraft === draft) this.#nextDraft = undefined;
+      return this.#offer('draft', draft.text);
+    });
+  }
+
+  /**
+   * Never rejects.
+   * @param name Tells it from the turn's other deliveries, and is the same in every attempt.
+   */
+  send(kind: Exclude<Delivery['kind'], 'draft'>, text: string, name: string): Promise<void> {
+    this.#nextDraft = undefined;
+    this.#last = this.#last.then(() => this.#offer(kind, text, `${this.turn.id}:${name}`));
+    return this.#last;
+  }
+
+  /** Waits for what has been offered, and takes back a draft that no reply replaced. */
+  async finish(): Promise<void> {
+    await this.#last;
+    const draft = this.#shownDraft;
+    this.#shownDraft = undefined;
+    if (!draft) return;
+    if (this.attempt) this.attempt.withdrawDraft(draft);
+    else if (!this.options.deliver)
+      this.host.background('Withdrawing a draft', async () => this.#channelFor(draft)?.withdrawDraft?.(draft));
+  }
+
+  async #offer(kind: Delivery['kind'], text: string, id?: string): Promise<void> {
+    if (!text.trim()) return;
+    const { message, route } = this.turn;
+    const offered: Delivery = { kind, text, sessionKey: route.key, to: message.replyTo ?? message.from, id };
+    let approved: Delivery | undefined;
+    try {
+      const verdict = message.silent
+        ? { withheld: 'silent turn' }
+        : await this.generation.call('filterDelivery', offered, this.turn);
+      if ('withheld' in verdict) {
+        if (kind !== 'draft')
+          this.host.emit({ type: 'withheld', sessionKey: route.key, delivery: offered, reason: verdict.withheld });
+        return;
+      }
+      approved = { ...verdict, id };
+      if (kind === 'draft') this.#shownDraft = approved;
+      await this.#handOn(approved);
+      if (kind === 'reply') this.#shownDraft = undefined;
+      if (kind !== 'draft' && kind !== 'error') this.replies.push(approved.text);
+    } catch (error) {
+      const problem = this.host.redact(`The ${kind} in ${route.key} was not delivered. ${messageOf(error)}`);
+      // A pipeline refuses a delivery only when it is stopping, and the next attempt offers it again.
+      const isExpected = kind === 'draft' || (approved && this.attempt);
+      this.host.log[isExpected ? 'debug' : 'error']({ sessionKey: route.key }, problem);
+      if (!approved || kind === 'draft') return;
+      this.undelivered.push(approved);
+      this.lastError = problem;
+    }
+  }
+
+  async #handOn(delivery: Delivery): Promise<void> {
+    const { deliver } = this.options;
+    if (this.attempt) return deliver?.(delivery);
+    if (deliver) return inTime(SEND_DEADLINE, deliver(delivery));
+
+    const channel = this.#channelFor(delivery);
+    const { replyTo } = this.turn.message;
+    if (!channel && replyTo) throw new Error(`There is no channel "${replyTo.channel}" to send it on.`);
+    if (!channel) return;
+    if (delivery.kind === 'draft') return inTime(SEND_DEADLINE, channel.deliver(delivery));
+    for (const piece of piecesOf(channel, delivery))
+      await retry(async () => inTime(SEND_DEADLINE, channel.deliver(piece)), DIRECT_RETRY);
+  }
+
+  #channelFor({ to }: Delivery): Channel | undefined {
+    return to && this.generation.registered('channels').get(to.channel);
+  }
+}

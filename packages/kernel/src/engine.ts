@@ -1,0 +1,151 @@
+import {
+  type ContextOptions,
+  type Engine,
+  type Entry,
+  type Exchange,
+  type ExchangeStatus,
+  type Host,
+  type Message,
+  type ModelInfo,
+  modelName,
+  type ModelRequest,
+  type Models,
+  type Route,
+  type Session,
+  type SessionChange,
+  type Snapshot,
+  type Storage,
+  ThreadkeepError,
+  type Turn,
+  type Usage,
+} from '@threadkeep/sdk';
+import { outgoingMessages } from '@threadkeep/transcript';
+import { counters } from './counters.js';
+import type { Generation } from './generation.js';
+
+/** Remedies in a row that bring no new message. It ends the retrying whatever the taps do. */
+export const MAX_FRUITLESS_RETRIES = 8;
+
+/** A held session, and the plugins that work on it. */
+export interface Held {
+  route: Route;
+  session: Session;
+  generation: Generation;
+}
+
+/** What an engine is made from. */
+export interface EngineParts extends Pick<Exchange, 'signal' | 'notify' | 'isUnattended'> {
+  host: Host;
+  /** Runs one operation while the session is held. */
+  hold<Result>(this: void, work: (held: Held) => Promise<Result>): Promise<Result>;
+  /** For `prepareContext` taps, when a turn is the engine's caller. */
+  turn?: Turn;
+}
+
+/** The `models` contract for a caller who has exactly one. */
+function onlyModel(model: ModelInfo, complete: Models['complete']): Models {
+  return { chain: async () => [model], resolve: async () => model, configured: () => [modelName(model)], complete };
+}
+
+/** The five operations on a session. It remembers the exchange under way until `settle`. */
+export class SessionEngine implements Engine {
+  #request?: ModelRequest;
+  #models?: Models;
+  #appended: Message[] = [];
+  #remedies: string[] = [];
+  #fruitless = 0;
+
+  constructor(private readonly parts: EngineParts) {}
+
+  append(messages: readonly Message[]): Promise<Entry[]> {
+    return this.parts.hold(async ({ session, route }) => {
+      const start: SessionChange = {
+        rotate: { previous: 'archive', topicId: route.topicId },
+        patch: { ...route.patch, sessionStartedAt: this.parts.host.clock.now() },
+      };
+      const append = messages.map((message) => ({ type: 'message' as const, message }));
+      const entries = await session.commit(session.row ? { append } : { ...start, append });
+      this.#appended.push(...messages);
+      this.#fruitless = 0;
+      return entries;
+    });
+  }
+
+  context({ model: given, system = '', tools = [], thinkingLevel }: ContextOptions): Promise<ModelRequest> {
+    const { complete, ...model } = given;
+    this.#models = complete && onlyModel(model, complete);
+    return this.parts.hold(async (held) => {
+      const { route, session, generation } = held;
+      for (;;) {
+        const request = { model, system, tools, thinkingLevel, messages: outgoingMessages(session.branch) };
+        const context = { route, session, exchange: this.#exchange(held), turn: this.parts.turn };
+        try {
+          this.#request = await generation.call('prepareContext', request, context);
+          return this.#request;
+        } catch (error) {
+          if (!(await this.#cure(error, held))) throw error;
+        }
+      }
+    });
+  }
+
+  recover(error: unknown): Promise<boolean> {
+    return this.parts.hold((held) => this.#cure(error, held));
+  }
+
+  settle(usage?: Partial<Usage>, status: ExchangeStatus = 'answered'): Promise<void> {
+    return this.parts.hold(async (held) => {
+      const { session, generation } = held;
+      if (!session.row) return;
+      const exchange = this.#exchange(held);
+      const settlement = { status, usage };
+      await session.commit({
+        patch: counters(this.#request, this.#appended, settlement, generation.find('tokenizer')),
+      });
+      this.#appended = [];
+      this.#remedies = [];
+      this.#fruitless = 0;
+      await generation.call('settle', exchange, settlement);
+    });
+  }
+
+  rewind(entryId: string | null): Promise<void> {
+    return this.parts.hold(async ({ session, generation }) => {
+      if (entryId !== null && !(await hasEntry(generation.use('storage'), session, entryId)))
+        throw new ThreadkeepError('NO_ENTRY', `The transcript of ${session.key} has no entry "${entryId}".`);
+      // The last line of a transcript is its leaf, so moving the leaf takes an entry.
+      if (session.row)
+        await session.commit({ append: [{ type: 'custom', customType: 'threadkeep.rewind', parentId: entryId }] });
+    });
+  }
+
+  async #cure(error: unknown, held: Held): Promise<boolean> {
+    if (this.parts.signal.aborted || this.#fruitless >= MAX_FRUITLESS_RETRIES) return false;
+    const verdict = await held.generation.call('recoverContext', error, this.#exchange(held));
+    if (!verdict) return false;
+    if ('error' in verdict) throw verdict.error;
+    this.#remedies.push(verdict.remedy);
+    this.#fruitless++;
+    return true;
+  }
+
+  #exchange({ route, session }: Held): Exchange {
+    const { signal, isUnattended } = this.parts;
+    return {
+      route,
+      session,
+      signal,
+      isUnattended,
+      notify: (text) => this.parts.notify(text),
+      models: this.#models,
+      request: this.#request,
+      remedies: this.#remedies,
+    };
+  }
+}
+
+async function hasEntry(storage: Storage, { key, branch }: Snapshot, id: string): Promise<boolean> {
+  if (branch.some((entry) => entry.id === id)) return true;
+  for await (const entry of storage.scan({ key })) if (entry.id === id) return true;
+  return false;
+}

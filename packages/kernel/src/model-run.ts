@@ -1,0 +1,75 @@
+import type { Engine, Run, Turn, TurnOutcome } from '@threadkeep/sdk';
+import { isInterrupted, textOf } from '@threadkeep/transcript';
+import type { Deliveries } from './deliveries.js';
+import { MAX_FRUITLESS_RETRIES } from './engine.js';
+import type { Generation } from './generation.js';
+
+/** What the model's part of a turn works with. */
+export interface RunParts {
+  turn: Turn;
+  engine: Engine;
+  generation: Generation;
+  deliveries: Deliveries;
+  /** Collects the run's messages and its last request. */
+  outcome: TurnOutcome;
+  /** Whether a shutdown has cut the turn short, and a later attempt will go on with it. */
+  isSuspended(this: void): boolean;
+}
+
+async function describeRun({ turn, engine, generation, deliveries, outcome, isSuspended }: RunParts): Promise<Run> {
+  const { session, route, message, signal } = turn;
+  const models = generation.use('models');
+  const tools = generation.toolsFor(route);
+  return {
+    route,
+    signal,
+    tools,
+    recorded: outcome.messages,
+    complete: (request, options) => models.complete(request, options),
+    models: message.model ? [await models.resolve(message.model)] : await models.chain(session.agentId, session.row),
+    async request(model) {
+      const thinkingLevel = message.thinkingLevel ?? session.row?.thinkingLevel;
+      outcome.request = await engine.context({ model, tools, thinkingLevel });
+      return outcome.request;
+    },
+    async record(recorded) {
+      const isPartial = recorded.role === 'assistant' && isInterrupted(recorded);
+      // The next attempt asks the model again, so half an answer would only be in its way.
+      if (isPartial && isSuspended()) return;
+      const [entry] = await engine.append([recorded]);
+      outcome.messages.push(recorded);
+      if (entry && recorded.role === 'assistant' && !isPartial)
+        await deliveries.send('reply', textOf(recorded), entry.id);
+    },
+    draft: (text) => deliveries.draft(text),
+  };
+}
+
+/** Asks the engine and then the `recoverTurn` taps for a cure. It resolves if the run should start again. */
+async function recover(error: unknown, { turn, engine, generation }: RunParts): Promise<void> {
+  let failure = error;
+  try {
+    if (await engine.recover(error)) return;
+  } catch (explained) {
+    failure = explained;
+  }
+  const verdict = await generation.call('recoverTurn', failure, turn);
+  if (!verdict) throw failure;
+  if ('error' in verdict) throw verdict.error;
+}
+
+/** Lets the runner work until it has an answer, and starts it again after each failure that was cured. */
+export async function runModel(parts: RunParts): Promise<void> {
+  const { turn, generation, outcome } = parts;
+  for (let fruitless = 0; ; fruitless++) {
+    const recorded = outcome.messages.length;
+    turn.signal.throwIfAborted();
+    try {
+      return await generation.use('runner').run(await describeRun(parts));
+    } catch (error) {
+      if (outcome.messages.slice(recorded).some((message) => message.role === 'toolResult')) fruitless = 0;
+      if (turn.signal.aborted || fruitless >= MAX_FRUITLESS_RETRIES) throw error;
+      await recover(error, parts);
+    }
+  }
+}

@@ -1,0 +1,151 @@
+import {
+  type Attempt,
+  type Delivery,
+  type FollowOptions,
+  type Host,
+  isRetryable,
+  isThreadkeepError,
+  messageOf,
+  type Outcome,
+  type Progress,
+  type Route,
+  ThreadkeepError,
+  type TurnResult,
+} from '@threadkeep/sdk';
+import { type Claim, isStorageError, leftUnfinished } from './claim.js';
+import { DelayNotice } from './delay-notice.js';
+import type { MessageBody } from './items.js';
+import type { Outbox } from './outbox.js';
+import type { Settings } from './settings.js';
+import { TurnOutput } from './turn-output.js';
+
+const DELAYED = 'Your message is saved, but the answer is delayed by an outage. It will come as soon as it can.';
+/** A tap that hangs will most likely hang again, and holds up its session each time. */
+const MAX_TIMEOUTS = 3;
+/** Lets the delivery filters judge what the sender of a message that has no session is told. */
+const NO_ROUTE: Route = { key: '', chatType: 'direct', owner: false, main: false, ownerOnly: false };
+
+/** Takes one claimed message to its outcome, through as many attempts as that needs. */
+export class Answering {
+  readonly #output: TurnOutput;
+  readonly #delay: DelayNotice;
+  readonly #attempt: Attempt;
+  #timeouts = 0;
+  #hasStarted = false;
+
+  constructor(
+    private readonly host: Host,
+    private readonly settings: Settings,
+    private readonly claim: Claim<MessageBody>,
+    outbox: Outbox,
+    private readonly follower: FollowOptions,
+  ) {
+    const { token, body } = claim.item;
+    this.#output = new TurnOutput(host, claim, outbox, follower);
+    this.#delay = new DelayNotice(settings.tellAfter, () => this.#tellOfDelay());
+    if (body.message.system || claim.notes.wasTold) this.#delay.end();
+    this.#attempt = {
+      turnId: token,
+      route: body.route ?? NO_ROUTE,
+      round: claim.notes.round ?? 0,
+      interrupted: body.interrupted ?? 0,
+      detached: claim.notes.detached,
+      signal: claim.cancelled,
+      stopping: claim.shutdown.stopping,
+      deliver: (delivery) => this.#output.deliver(delivery),
+      withdrawDraft: (draft) => this.#output.withdrawDraft(draft),
+      confirm: () => claim.confirm(),
+      willRetry: (error) => this.#willRetry(error),
+      onStored: () => this.#onStored(),
+      onStorageWait: (error) => this.#onStorageWait(error),
+      detach: (progress) => this.#detach(progress),
+    };
+  }
+
+  async run(): Promise<TurnResult> {
+    const { claim, follower } = this;
+    const cancel = (): void => claim.cancel();
+    if (follower.signal?.aborted) cancel();
+    follower.signal?.addEventListener('abort', cancel);
+    const result = await this.#untilEnded().finally(() => {
+      this.#delay.end();
+      follower.signal?.removeEventListener('abort', cancel);
+    });
+    if (this.#output.hasFailed) throw leftUnfinished();
+
+    // Before the outcome is written: a crash in between then repeats the event instead of losing it.
+    this.host.background('Reporting the end of a turn', async () => follower.onEnd?.(result));
+    if (result.error) await claim.bury(result.error.message, claim.item.body.message.id);
+    else await claim.save({ end: this.#outcomeOf(result) });
+    return result;
+  }
+
+  async #untilEnded(): Promise<TurnResult> {
+    const { message, route, routingError = 'The message has no session.' } = this.claim.item.body;
+    if (!route) return this.#refuse(new ThreadkeepError('NO_ROUTE', routingError));
+    for (;;) {
+      try {
+        this.#delay.trying();
+        return await this.host.attempt(message, this.#attempt);
+      } catch (error) {
+        if (!this.#willRetry(error)) return this.#refuse(error);
+        if (isThreadkeepError(error, 'TIMEOUT')) this.#timeouts++;
+        this.#delay.failing();
+        await this.claim.backOff(error);
+      }
+    }
+  }
+
+  /** The storage is waited for without limit: while it is away, not even a dead letter could be written. */
+  #willRetry(error: unknown): boolean {
+    if (!isRetryable(error)) return false;
+    if (isStorageError(error) || error.code === 'CLOSED') return true;
+    if (error.code === 'TIMEOUT') return this.#timeouts + 1 < MAX_TIMEOUTS;
+    return (this.claim.notes.failingMs ?? 0) < this.settings.retryFor;
+  }
+
+  /** Ends a message that failed before it could be stored in its session. */
+  async #refuse(cause: unknown): Promise<TurnResult> {
+    const { host, claim } = this;
+    const code = isThreadkeepError(cause) ? cause.code : 'TURN_FAILED';
+    const error = new ThreadkeepError(code, host.redact(messageOf(cause)), { cause });
+    await claim.persist(() => host.tell(claim.item.body.message, this.#attempt, 'error', error.message));
+    return { sessionKey: claim.item.sessionKey, sessionId: '', status: 'failed', error, replies: [], undelivered: [] };
+  }
+
+  #outcomeOf({ status }: TurnResult): Outcome {
+    if (status === 'aborted') return 'cancelled';
+    if (status === 'handled') return 'handled';
+    return this.#output.hasReplied ? 'answered' : 'withheld';
+  }
+
+  #onStored(): void {
+    this.claim.isStorageFailing = false;
+    if (!this.#hasStarted) this.follower.onStored?.();
+    this.#hasStarted = true;
+  }
+
+  #onStorageWait(error: unknown): void {
+    const { claim } = this;
+    if (error && !claim.isStorageFailing)
+      this.host.log.warn(`A turn in ${claim.item.sessionKey} is waiting for the storage. ${messageOf(error)}`);
+    claim.isStorageFailing = error !== undefined;
+    if (error) this.#delay.failing();
+    else this.#delay.trying();
+  }
+
+  async #detach(progress: Progress): Promise<void> {
+    const { claim } = this;
+    claim.notes.detached = progress;
+    this.#attempt.detached = progress;
+    await claim.save({ lane: claim.item.id });
+    claim.onLaneFreed();
+  }
+
+  #tellOfDelay(): void {
+    const { host, claim } = this;
+    claim.notes.wasTold = true;
+    const attempt = { ...this.#attempt, deliver: (notice: Delivery) => this.#output.deliverDelay(notice) };
+    host.background('The notice of a delay', () => host.tell(claim.item.body.message, attempt, 'notice', DELAYED));
+  }
+}

@@ -1,0 +1,52 @@
+import type { Delivery, IdentifiedMessage, Origin, Progress, Queue, Route, StoredItem } from '@threadkeep/sdk';
+
+/** What the queue keeps of an accepted message. The item's token is the id of its turn. */
+export interface MessageBody {
+  message: IdentifiedMessage;
+  /** Absent if routing failed, or if release 0.1 accepted the message. */
+  route?: Route;
+  routingError?: string;
+  /** How many messages its acceptance cancelled. */
+  interrupted?: number;
+  addedAt?: number;
+}
+
+/** What the queue keeps of a reply, a notice or an error on its way to a channel. */
+export interface ReplyBody {
+  delivery: Delivery & { to: Origin };
+  /** The id of the inbound message that it answers. */
+  messageId: string;
+  addedAt: number;
+}
+
+/** What the holder of an item has noted about it. */
+export interface Notes {
+  /** How often a person has brought it back from the dead letters. */
+  round?: number;
+  failures?: number;
+  /** The latest failure; of a dead letter, the reason. */
+  error?: string;
+  /** How long it has been failing. It is summed from a monotonic clock, so a wrong date ends nothing. */
+  failingMs?: number;
+  /** Its sender has been told of the delay. */
+  wasTold?: boolean;
+  /** The progress of a turn that has left its lane. */
+  detached?: Progress;
+  /** How many of a reply's pieces the channel has taken. */
+  piecesSent?: number;
+}
+
+export type MessageItem = StoredItem<MessageBody, Notes>;
+export type ReplyItem = StoredItem<ReplyBody, Notes>;
+
+/** A session's messages wait in one lane. Immediate ones have a second, so that they pass a running turn. */
+export const laneOf = ({ key, immediate }: Route): string => JSON.stringify([immediate ? 'immediate' : 'turns', key]);
+
+/** Replies wait in the order of their address, whichever sessions they come from. */
+export function addressLane({ channel, accountId, group, senderId, threadId }: Origin): string {
+  return JSON.stringify(['replies', channel, accountId, group?.id ?? senderId, threadId]);
+}
+
+export async function waitingMessages(queue: Queue, sessionKey: string): Promise<MessageItem[]> {
+  return (await queue.list({ sessionKey, kind: 'message', state: 'waiting' })) as MessageItem[];
+}

@@ -1,0 +1,145 @@
+import { type Host, type PluginApi, type Queue, type QueueCounts, ThreadkeepError, z } from '@threadkeep/sdk';
+import { excerpt } from '@threadkeep/transcript';
+import { leftUnfinished } from './claim.js';
+import type { MessageItem, ReplyItem } from './items.js';
+import type { Pipeline } from './pipeline.js';
+
+const TEXT_CHARS = 200;
+const SHORTEST_ID_START = 4;
+
+/** A message or a reply that is not finished, as `inbox.list` shows it. */
+export interface InboxItem {
+  id: string;
+  kind: 'message' | 'reply';
+  /** A reply that waits is `undelivered`. */
+  state: 'waiting' | 'undelivered' | 'dead';
+  sessionKey: string;
+  /** The inbound message's id. */
+  messageId: string;
+  channel?: string;
+  /** The start and the end of it. */
+  text: string;
+  addedAt?: number;
+  failures: number;
+  /** The latest failure; of a dead letter, the reason. */
+  error?: string;
+}
+
+/** What `inbox.list` returns. The counts are of all sessions. */
+export interface InboxListing extends QueueCounts {
+  items: InboxItem[];
+  hasMore: boolean;
+}
+
+type Item = MessageItem | ReplyItem;
+const isReply = (item: Item): item is ReplyItem => item.kind === 'reply';
+
+function describe(item: Item): InboxItem {
+  const {
+    id,
+    sessionKey,
+    state,
+    notes: { failures = 0, error } = {},
+    body: { addedAt },
+  } = item;
+  const common = { id, sessionKey, addedAt, failures, error };
+  if (isReply(item)) {
+    const { delivery, messageId } = item.body;
+    const text = excerpt(delivery.text, TEXT_CHARS);
+    return {
+      ...common,
+      kind: 'reply',
+      state: state === 'dead' ? state : 'undelivered',
+      messageId,
+      channel: delivery.to.channel,
+      text,
+    };
+  }
+  const { message } = item.body;
+  const text = excerpt(message.text, TEXT_CHARS);
+  return { ...common, kind: 'message', state, messageId: message.id, channel: message.from?.channel, text };
+}
+
+const choice = z
+  .strictObject({ id: z.string().min(1).optional(), all: z.boolean().optional() })
+  .refine(({ id, all }) => (id !== undefined) !== Boolean(all), 'Give an id, or all for every dead letter');
+
+/** The one item whose id starts so, or every dead letter. */
+async function choose(queue: Queue, { id }: z.output<typeof choice>): Promise<Item[]> {
+  if (id === undefined) return (await queue.list({ state: 'dead' })) as Item[];
+  const items = (await queue.list()) as Item[];
+  const exact = items.filter((item) => item.id === id);
+  const matches =
+    exact.length > 0 ? exact : items.filter((item) => id.length >= SHORTEST_ID_START && item.id.startsWith(id));
+  if (matches.length === 1) return matches;
+  throw new ThreadkeepError(
+    'NO_ITEM',
+    `${matches.length} items of the inbox match "${id}". "threadkeep inbox" lists them.`,
+  );
+}
+
+export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, pipeline: Pipeline): void {
+  async function retryItem(item: Item): Promise<void> {
+    if (item.state !== 'dead') return;
+    if (!isReply(item) && !item.body.route) return pipeline.acceptance.reroute(item);
+    const { round = 0, piecesSent } = item.notes ?? {};
+    await api.use('queue').revive(item.id, { round: round + 1, piecesSent });
+  }
+
+  async function dropItem({ id, token }: Item): Promise<void> {
+    await api.use('queue').drop(id);
+    pipeline.receipts.take(token)?.reject(leftUnfinished());
+  }
+
+  async function edit(
+    params: z.output<typeof choice>,
+    change: (item: Item) => Promise<void>,
+  ): Promise<{ ok: true; ids: string[] }> {
+    const items = await choose(api.use('queue'), params);
+    for (const item of items) await change(item);
+    for (const sessionKey of new Set(items.map((item) => item.sessionKey)))
+      api.emit({ type: 'queueEdited', sessionKey });
+    return { ok: true, ids: items.map(({ id }) => id) };
+  }
+
+  api.registerMethod({
+    name: 'inbox.list',
+    description: 'The messages that wait, the replies that are not sent yet, and the dead letters, oldest first.',
+    params: z.strictObject({
+      key: z.string().optional(),
+      dead: z.boolean().optional(),
+      limit: z.int().positive().default(100),
+    }),
+    async run({ key, dead, limit }): Promise<InboxListing> {
+      const queue = api.use('queue');
+      const sessionKey = key === undefined ? undefined : (await api.resolve(key)).key;
+      const items = (await queue.list({ sessionKey, state: dead ? 'dead' : undefined })) as Item[];
+      return { ...(await queue.counts()), items: items.slice(0, limit).map(describe), hasMore: items.length > limit };
+    },
+  });
+
+  api.registerMethod({
+    name: 'inbox.retry',
+    description: 'Tries an item again now, or with `all` every dead letter. The start of an `id` will do.',
+    params: choice,
+    run: (params) => edit(params, retryItem),
+  });
+
+  api.registerMethod({
+    name: 'inbox.drop',
+    description: 'Gives up an item for good, or with `all` every dead letter.',
+    params: choice,
+    run: (params) => edit(params, dropItem),
+  });
+
+  api.registerMethod({
+    name: 'inbox.check',
+    description: 'For `doctor`: whether there are dead letters.',
+    params: z.strictObject({}),
+    async run() {
+      const { dead } = await api.use('queue').counts();
+      const message = `${dead} messages or replies were given up. "threadkeep inbox" has the reasons.`;
+      return { findings: dead > 0 ? [{ level: 'warning', message }] : [] };
+    },
+  });
+}

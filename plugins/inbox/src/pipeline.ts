@@ -1,0 +1,96 @@
+import {
+  type AcceptOptions,
+  type Host,
+  type IdentifiedMessage,
+  type Inbox,
+  type InboxHealth,
+  isThreadkeepError,
+  type Receipt,
+} from '@threadkeep/sdk';
+import { Acceptance } from './acceptance.js';
+import { Answering } from './answering.js';
+import type { Claim } from './claim.js';
+import { Dispatcher } from './dispatcher.js';
+import { type MessageBody, type ReplyBody, waitingMessages } from './items.js';
+import { Outbox } from './outbox.js';
+import { Receipts } from './receipts.js';
+import { Sending } from './sending.js';
+import type { Settings } from './settings.js';
+
+/** How long a failed acceptance counts against the storage. Nothing else may show that it is back. */
+const FAILURE_SHOWS_MS = 5000;
+
+/** accept → claim → turn → outbox → send. */
+export class Pipeline implements Inbox {
+  readonly dispatcher: Dispatcher;
+  readonly acceptance: Acceptance;
+  readonly receipts: Receipts = new Receipts();
+  readonly #outbox: Outbox;
+  #acceptFailedAt = -Infinity;
+
+  constructor(
+    private readonly host: Host,
+    private readonly settings: Settings,
+  ) {
+    this.dispatcher = new Dispatcher(host, (claim) => this.#work(claim));
+    this.acceptance = new Acceptance(host, this.dispatcher, this.receipts);
+    this.#outbox = new Outbox(host, () => this.dispatcher.wake());
+  }
+
+  async accept(message: IdentifiedMessage, options?: AcceptOptions): Promise<Receipt> {
+    try {
+      const receipt = await this.acceptance.accept(message, options);
+      this.#acceptFailedAt = -Infinity;
+      return receipt;
+    } catch (error) {
+      if (isThreadkeepError(error, 'STORAGE_FAILED')) this.#acceptFailedAt = performance.now();
+      throw error;
+    }
+  }
+
+  async waiting(sessionKey: string): Promise<IdentifiedMessage[]> {
+    return (await waitingMessages(this.host.use('queue'), sessionKey)).map(({ body }) => body.message);
+  }
+
+  async cancel(sessionKey: string, id?: string): Promise<string[]> {
+    const queue = this.host.use('queue');
+    const items = (await waitingMessages(queue, sessionKey)).filter(
+      ({ isCancelled, body }) => !isCancelled && (id === undefined ? !body.route?.immediate : body.message.id === id),
+    );
+    if (items.length === 0) return [];
+    await queue.cancel(items.map((item) => item.id));
+    this.host.emit({ type: 'queueEdited', sessionKey });
+    return items.map(({ body }) => body.message.id);
+  }
+
+  async health(): Promise<InboxHealth> {
+    const counts = await this.host.use('queue').counts();
+    const claims = [...this.dispatcher.claims.values()];
+    const isAcceptFailing = performance.now() < this.#acceptFailedAt + FAILURE_SHOWS_MS;
+    return {
+      ...counts,
+      retrying: claims.filter((claim) => claim.isRetrying || claim.isStorageFailing).length,
+      isStorageFailing: isAcceptFailing || claims.some((claim) => claim.isStorageFailing),
+    };
+  }
+
+  #work(claim: Claim<unknown>): Promise<void> {
+    if (claim.item.kind === 'message') return this.#answer(claim as Claim<MessageBody>);
+    return new Sending(this.host, this.settings, claim as Claim<ReplyBody>, this.#outbox).run();
+  }
+
+  async #answer(claim: Claim<MessageBody>): Promise<void> {
+    const { host } = this;
+    const { token, sessionKey, body } = claim.item;
+    const waiter = this.receipts.take(token);
+    try {
+      const claimed = { message: body.message, sessionKey, isRecovered: !waiter };
+      const follower = await host.call('followMessage', waiter?.options ?? {}, claimed);
+      const result = await new Answering(host, this.settings, claim, this.#outbox, follower).run();
+      waiter?.resolve(result);
+    } catch (error) {
+      waiter?.reject(error);
+      throw error;
+    }
+  }
+}

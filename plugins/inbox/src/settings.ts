@@ -1,0 +1,11 @@
+import { duration, z } from '@threadkeep/sdk';
+
+export const options = z.object({
+  retryFor: duration('m')
+    .prefault('1h')
+    .describe('How long a message waits for a failing model before it becomes a dead letter.'),
+  tellAfter: duration('s').prefault('30s').describe('When the sender of a waiting message is told of the delay.'),
+});
+
+/** Both in milliseconds. */
+export type Settings = z.output<typeof options>;
