@@ -678,6 +678,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../packages/util
       ai:
         specifier: ^6.0.346
         version: 6.0.347(zod@4.6.7)

@@ -38,7 +38,7 @@ describe('cron', () => {
     );
     await Promise.all([app.kernel.close(), other.kernel.close()]);
     expect(sent).toEqual([['ada', 'ok']]);
-    expect(await app.kernel.use('storage').readLog(`cron/runs/${id}`)).toMatchObject([
+    expect(await app.kernel.use('records').readLog(`cron/runs/${id}`)).toMatchObject([
       { jobId: id, action: 'finished', status: 'ok', summary: 'ok' },
     ]);
   });
@@ -137,7 +137,7 @@ describe('cron', () => {
   test('a failed run is logged, and a broken job stops no other', async () => {
     const { call, kernel } = await boot({ script: () => Promise.reject(new Error('no model today')) });
     const { id } = await call('cron.add', hourly);
-    await kernel.use('storage').updateDocument('cron/jobs', ({ jobs }) => ({
+    await kernel.use('records').updateDocument('cron/jobs', ({ jobs }) => ({
       jobs: [{ ...jobs[0], id: 'bad', schedule: { kind: 'cron', expr: 'soon' } }, ...jobs],
     }));
     await expect(call('cron.run', { id, wait: true })).rejects.toThrow('no model today');

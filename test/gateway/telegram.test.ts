@@ -166,10 +166,10 @@ describe('the Telegram channel', () => {
   test('an update is confirmed only once it is stored, and is handled once across a restart', async () => {
     const [bot, storage, stored] = [await botApi(), memoryStorage(), gate()];
     const stall = plugin('stall', (api) => {
-      const { queue } = api.use('storage');
-      const put = queue.put.bind(queue);
-      queue.put = (message) =>
-        put(message).then(() => (stored.open(), Promise.reject(new Error('the process died here'))));
+      const queue = api.use('queue');
+      const add = queue.add.bind(queue);
+      queue.claim = async () => [];
+      queue.add = (item) => add(item).then(() => (stored.open(), Promise.reject(new Error('the process died here'))));
     });
     const first = await serve({ bot, storage, extra: [stall] });
     bot.receive({ from: 111, text: 'once' });

@@ -98,17 +98,33 @@ describe.skipIf(!postgresBin)('PostgreSQL', () => {
     const stateDir = stateWith(config);
     const using = async (plugin, work) => {
       const kernel = await createKernel({ plugins: [plugin], config, stateDir });
-      return work(kernel.use('storage')).finally(() => kernel.close());
+      return work(kernel).finally(() => kernel.close());
     };
-    await using(storageJsonl, (storage) =>
-      Promise.all([storage.queue.put({ id: 'w', text: 'waiting' }), storage.updateDocument('cron/jobs', () => 'old')]),
-    );
+    const item = (id) => ({ id, token: id, kind: 'message', lane: id, sessionKey: MAIN, body: { text: id } });
+    await using(storageJsonl, async ({ use }) => {
+      for (const id of ['waiting', 'dead', 'done']) await use('queue').add(item(id));
+      await use('queue').claim({ channels: [], adopt: true });
+      await use('queue').update('dead', { end: 'dead' });
+      await use('queue').update('done', { end: 'answered' });
+      await use('records').updateDocument('cron/jobs', () => 'old');
+    });
     await json(stateDir, ['storage', 'migrate', '--to', 'postgres']);
-    await using(storagePostgres, (storage) => storage.updateDocument('cron/jobs', () => 'new'));
+    await using(storagePostgres, async ({ use }) => {
+      expect(await use('queue').find('done')).toMatchObject({ outcome: 'answered' });
+      await use('records').updateDocument('cron/jobs', () => 'new');
+    });
     for (const to of ['postgres', 'files']) await json(stateDir, ['storage', 'migrate', '--to', to]);
     expect(
-      await using(storageJsonl, (storage) => Promise.all([storage.queue.reclaim(), storage.readDocument('cron/jobs')])),
-    ).toEqual([[{ id: 'w', text: 'waiting' }], 'new']);
+      await using(storageJsonl, ({ use }) =>
+        Promise.all([use('queue').list(), use('records').readDocument('cron/jobs')]),
+      ),
+    ).toMatchObject([
+      [
+        { ...item('waiting'), state: 'waiting' },
+        { ...item('dead'), state: 'dead' },
+      ],
+      'new',
+    ]);
   });
 
   test('a move back into the old directory brings it up to date, and overwrites no conversation that went on there', async () => {

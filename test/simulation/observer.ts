@@ -32,6 +32,7 @@ export function observer(world) {
     if (type === 'compacted') tally('summaries', result.degraded ? 'degraded' : result.provider);
     if (type === 'compactionFailed') tally('summaries', 'failed or dropped');
     if (type === 'flushed') tally('flushes', status);
+    if (type === 'flushed' && status !== 'skipped') oracle.flushEnded();
   }
 
   return definePlugin({
@@ -40,7 +41,7 @@ export function observer(world) {
       api.registerTool(fetchTool(world));
       api.registerCompactionProvider(pluginProvider(world));
       api.on('beforeCompact', ({ hurry }) => stalls.follow(hurry));
-      api.on('prepareContext', watchRequest, { order: 'post' });
+      api.on('prepareContext', watchRequest, { order: 'repair' });
       api.on('event', count);
     },
   });

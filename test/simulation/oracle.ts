@@ -11,6 +11,7 @@ export class Oracle {
   #covered = new Map();
   #jobs = new Set();
   #flushes = new Map();
+  #unendedFlush;
 
   fail = (check, detail) => void this.violations.push(`[${check}] ${detail}`);
 
@@ -44,6 +45,17 @@ export class Oracle {
     const cycle = (branch.findLast(({ type }) => type === 'compaction') ?? branch[0]).id;
     if ((this.#flushes.get(cycle) ?? flush) !== flush) this.fail('flush-once', 'a cycle had a second flush');
     this.#flushes.set(cycle, flush);
+    this.#unendedFlush = cycle;
+  }
+
+  flushEnded() {
+    this.#unendedFlush = undefined;
+  }
+
+  /** A flush that a shutdown cut short has not happened, and may run again. */
+  restarted() {
+    this.#flushes.delete(this.#unendedFlush);
+    this.#unendedFlush = undefined;
   }
 
   delivered({ kind, text }, { silent }) {

@@ -13,6 +13,7 @@ const say = (world, options) => play(world, { text: text(world) }, options);
 
 async function restart(world) {
   await world.gateway.close({ cancel: world.random.chance(0.5) });
+  world.oracle.restarted();
   if (world.random.chance(0.5)) world.setup = nextSetup(world.setup, world.random);
   world.gateway = await startGateway(world);
 }

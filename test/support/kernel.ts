@@ -38,12 +38,13 @@ export async function boot({
   const standIns = { models: model, 'storage-jsonl': storage };
   const logs = [];
   const events = [];
+  const plugins = [
+    ...defaultPlugins.filter(({ name }) => !without.includes(name)).map((each) => standIns[each.name] ?? each),
+    plugin('observer', (api) => api.on('event', (event) => void events.push(event))),
+    ...extra,
+  ];
   const kernel = await createKernel({
-    plugins: [
-      ...defaultPlugins.filter(({ name }) => !without.includes(name)).map((each) => standIns[each.name] ?? each),
-      plugin('observer', (api) => api.on('event', (event) => void events.push(event))),
-      ...extra,
-    ],
+    plugins,
     config,
     stateDir,
     clock,
@@ -58,6 +59,7 @@ export async function boot({
     kernel.handle({ text, ...message }, { deliver: (delivery) => void deliveries.push(delivery), ...options });
   return {
     kernel,
+    composition: { plugins, config },
     requests: model?.requests,
     logs,
     events,

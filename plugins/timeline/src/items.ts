@@ -1,5 +1,5 @@
 import type { Entry } from '@threadkeep/sdk';
-import { entryMessage, excerpt, isSilent, textOf, toolCalls } from '@threadkeep/transcript';
+import { entryMessage, excerpt, failureOf, isSilent, textOf, toolCalls } from '@threadkeep/transcript';
 import { markOf } from './marks.js';
 import type { Outline } from './outline.js';
 
@@ -33,6 +33,8 @@ export function itemOf(entry: Entry, index: number, { withheld }: Outline, inCon
     inContext,
   };
   const [mark, message] = [markOf(entry), entryMessage(entry)];
+  const failure = failureOf(entry);
+  if (failure) return { ...base, kind: 'event', label: 'failure', text: failure.message, isError: true };
   if (!message)
     return {
       ...base,

@@ -1,5 +1,5 @@
 import type { CompactionResult, Entry, Message, PlacedEntry } from '@threadkeep/sdk';
-import { entryMessage, isInterrupted, promptTokens, trimResult, trimsIn } from '@threadkeep/transcript';
+import { entryMessage, failureOf, isInterrupted, promptTokens, trimResult, trimsIn } from '@threadkeep/transcript';
 import { markOf } from './marks.js';
 
 /** The size of the context at one item of the conversation. */
@@ -50,7 +50,7 @@ export class Outline {
     this.indexes.set(entry.id, index);
     if (mark?.kind === 'withheld') this.withheld.set(mark.entryId ?? '', mark.reason);
     if (mark?.kind === 'flush') this.flushes.push(index);
-    if (message || mark?.kind === 'flush') this.places.push({ transcriptId, position });
+    if (message || mark?.kind === 'flush' || failureOf(entry)) this.places.push({ transcriptId, position });
     if (entry.type === 'compaction') this.#compacted(entry, index);
     else if (message) this.#measure(entry, message, index);
     for (const [id, trim] of trimsIn(entry)) {

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
-import type { Branch, Message } from '@threadkeep/sdk';
-import { buildContext, history, textOf, toolCalls } from '@threadkeep/transcript';
+import type { Branch, Entry, Message } from '@threadkeep/sdk';
+import { buildContext, entryMessage, failureOf, history, textOf, toolCalls } from '@threadkeep/transcript';
 import type { Command } from 'commander';
 import type { GlobalFlags } from '../boot.js';
 import { callOnce } from '../client/client.js';
@@ -48,6 +48,13 @@ function describe(message: Message, asContext: boolean | undefined): string[] {
   return [`${speaker}:\n${[textOf(message), ...calls].filter(Boolean).join('\n').replace(/^/gm, '  ')}`];
 }
 
+function describeEntry(entry: Entry): string[] {
+  const failure = failureOf(entry);
+  if (failure) return [`failed:\n${failure.message.replace(/^/gm, '  ')}`];
+  const message = entryMessage(entry);
+  return message ? describe(message, false) : [];
+}
+
 async function show(target: string, flags: Flags): Promise<void> {
   const isFile =
     /\.jsonl(\.|$)/.test(target) || (target.length < 255 && statSync(target, { throwIfNoEntry: false })?.isFile());
@@ -56,15 +63,24 @@ async function show(target: string, flags: Flags): Promise<void> {
   const messages = all
     .filter((message) => flags.context || message.role !== 'compactionSummary')
     .slice(-(flags.limit ?? Infinity));
+  const start = flags.limit && messages[0] ? branch.findIndex((entry) => entryMessage(entry) === messages[0]) : 0;
+  const entries = flags.context ? [] : branch.slice(start);
+  const failures = entries.flatMap((entry) => {
+    const failure = failureOf(entry);
+    return failure ? [{ ...entry, failure }] : [];
+  });
   const result = {
     sessionKey: ids.sessionKey,
     sessionId: ids.sessionId ?? null,
     leafId: branch.at(-1)?.id ?? null,
     messages,
+    failures: failures.map(({ id, timestamp, failure }) => ({ entryId: id, timestamp, ...failure })),
   };
   report(result, flags.json, () => {
-    const shown = messages[0] ? all.slice(all.indexOf(messages[0])) : [];
-    return shown.flatMap((message) => describe(message, flags.context)).join('\n\n') || 'No messages.';
+    const blocks = flags.context
+      ? messages.flatMap((message) => describe(message, true))
+      : entries.flatMap(describeEntry);
+    return blocks.join('\n\n') || 'No messages.';
   });
 }
 
