@@ -92,6 +92,25 @@ describe.runIf(process.platform === 'linux')('T4 S3 at each file operation of a 
   });
 });
 
+describe.runIf(process.platform === 'linux')('a volume whose folders fail to sync', () => {
+  async function playWith(code) {
+    const stateDir = tempDir();
+    const disk = watchDisk(stateDir, (where) => {
+      if (where.startsWith('sync ')) throw Object.assign(new Error(`${code}: fsync`), { code, syscall: 'fsync' });
+    });
+    await play(stateDir, () => {}).finally(disk.stop);
+    return stateDir;
+  }
+
+  test.each(['EINVAL', 'ENOTSUP', 'ENOSYS', 'EBADF', 'EPERM'])('F67 works if it says %s', async (code) => {
+    await expectSteps(await playWith(code), STEPS.length, code);
+  });
+
+  test('F67 is still reported if it says EIO', async () => {
+    await expect(playWith('EIO')).rejects.toMatchObject({ code: 'STORAGE_FAILED' });
+  });
+});
+
 const MOUNT = ['--map-root-user', '--mount', 'sh', '-c', 'mount -t tmpfs -o size=1m none "$0" && exec "$@"'];
 
 test.runIf(spawnSync('unshare', [...MOUNT, '/mnt', 'true']).status === 0)(

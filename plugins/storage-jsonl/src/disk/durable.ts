@@ -1,13 +1,17 @@
 import { renameSync } from 'node:fs';
 import { type FileHandle, mkdir, open, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { retry } from '@threadkeep/util';
 import { codeOf, ifMissing } from './errors.js';
 import { stampOf } from './stamp.js';
 
 export const PRIVATE_FILE = 0o600;
 const PRIVATE_FOLDER = 0o700;
 const RENAME_ATTEMPTS = 8;
+/** On Windows, an open handle or a virus scanner blocks a rename for a moment. */
+const RENAME_BLOCKED = new Set(['EPERM', 'EACCES', 'EBUSY']);
+/** The folder is gone, may not be opened, or is on a volume that cannot sync folders, as some network and FUSE ones. */
+const CANNOT_SYNC_FOLDER = new Set(['ENOENT', 'EACCES', 'EPERM', 'EISDIR', 'EINVAL', 'ENOTSUP', 'ENOSYS', 'EBADF']);
 
 /** A file's content, whole or in pieces. */
 export type Content = string | Buffer | Iterable<string> | AsyncIterable<string>;
@@ -33,7 +37,9 @@ export async function syncFolders(...paths: string[]): Promise<void> {
   if (process.platform === 'win32') return;
   try {
     for (const path of new Set([...unsynced, ...paths])) {
-      await withFile(path, 'r', (folder) => folder.sync()).catch(ifMissing);
+      await withFile(path, 'r', (folder) => folder.sync()).catch((error: unknown) => {
+        if (!CANNOT_SYNC_FOLDER.has(codeOf(error))) throw error;
+      });
       unsynced.delete(path);
     }
   } catch (error) {
@@ -65,19 +71,25 @@ export async function stage(path: string, content: Content | ((file: FileHandle)
 
 /** Renames durably, unless `allowed` objects. Nothing else in this process runs between the check and the rename. */
 export async function publish(from: string, to: string, allowed = (): boolean => true): Promise<boolean> {
-  for (let attempt = 1; ; attempt++) {
+  const rename = async (): Promise<boolean> => {
     if (!allowed()) return false;
-    try {
-      renameSync(from, to);
-      break;
-    } catch (error) {
-      // On Windows, an open handle or a virus scanner blocks a rename for a moment.
-      if (attempt === RENAME_ATTEMPTS || !['EPERM', 'EACCES', 'EBUSY'].includes(codeOf(error))) throw error;
-      await sleep(5 * 2 ** attempt);
-    }
-  }
-  await syncFolders(dirname(to));
-  return true;
+    renameSync(from, to);
+    return true;
+  };
+  const isRenamed = await retry(rename, {
+    firstMs: 10,
+    longestMs: 1000,
+    shouldRetry: (error, failures) => failures < RENAME_ATTEMPTS && RENAME_BLOCKED.has(codeOf(error)),
+  });
+  if (isRenamed) await syncFolders(dirname(to));
+  return isRenamed;
+}
+
+/** Keeps a large file open while `replace` renames another over it, so that the rename does not block to free it. */
+export async function whileOpen<Result>(path: string, replace: () => Promise<Result>): Promise<Result> {
+  // Windows cannot replace an open file.
+  const old = process.platform === 'win32' ? undefined : await open(path, 'r').catch(ifMissing);
+  return replace().finally(() => old?.close());
 }
 
 /** Puts a whole file at `path` or leaves it as it was. The caller is the path's only writer. */
