@@ -82,6 +82,7 @@ describe("T6 a transcript's write lock", () => {
       pid: process.pid,
       createdAt: expect.stringMatching(/^\d{4}-.*Z$/),
       starttime: process.platform === 'linux' ? expect.any(Number) : undefined,
+      origin: expect.any(Object),
     });
     await lease.release();
     expect(existsSync(`${transcript}.lock`)).toBe(false);

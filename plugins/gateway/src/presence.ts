@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
+import { rmSync, writeFileSync } from 'node:fs';
+import { mkdir, readFile, realpath, rm, stat, writeFile } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { ThreadkeepError } from '@threadkeep/sdk';
@@ -12,6 +13,13 @@ export interface Presence {
   token: string;
   /** The config file that it follows, if the command started it. */
   configPath?: string;
+}
+
+/** Tells a state directory from its copies. One that another container mounts may have the same path. */
+interface Identity {
+  stateDir: string;
+  /** Absent in the file of an older gateway. */
+  inode?: string;
 }
 
 const folderOf = (stateDir: string): string => join(stateDir, '.threadkeep');
@@ -30,12 +38,19 @@ export async function storedToken(stateDir: string): Promise<string> {
   return token;
 }
 
+async function identify(stateDir: string): Promise<Identity> {
+  const { dev, ino } = await stat(stateDir, { bigint: true });
+  return { stateDir: await realpath(stateDir), inode: `${dev}:${ino}` };
+}
+
 /** The gateway that is serving the directory now. A crash leaves its file behind, so the process and the port are checked. */
 export async function findGateway(stateDir: string): Promise<Presence | undefined> {
   try {
-    const presence = JSON.parse(await readFile(presencePath(stateDir), 'utf8')) as Presence & { stateDir: string };
+    const presence = JSON.parse(await readFile(presencePath(stateDir), 'utf8')) as Presence & Identity;
+    const here = await identify(stateDir);
     // A copy of the directory has a copy of the file.
-    if (presence.stateDir !== (await realpath(stateDir))) return undefined;
+    if (presence.stateDir !== here.stateDir) return undefined;
+    if (presence.inode !== undefined && presence.inode !== here.inode) return undefined;
     process.kill(presence.pid, 0);
     const { hostname, port } = new URL(presence.url);
     const socket = connect(Number(port), hostname.replace(/^\[|\]$/g, ''));
@@ -46,23 +61,39 @@ export async function findGateway(stateDir: string): Promise<Presence | undefine
   }
 }
 
-export async function refuseSecondGateway(stateDir: string): Promise<void> {
-  const other = await findGateway(stateDir);
-  if (other)
-    throw new ThreadkeepError(
-      'GATEWAY_RUNNING',
-      `A gateway (process ${other.pid}) already serves ${stateDir} at ${other.url}. Stop it, or use another --state-dir.`,
-    );
-  await rm(presencePath(stateDir), { force: true });
+function alreadyServed(stateDir: string, other: Presence): ThreadkeepError {
+  return new ThreadkeepError(
+    'GATEWAY_RUNNING',
+    `A gateway (process ${other.pid}) already serves ${stateDir} at ${other.url}. Stop it, or use another --state-dir.`,
+  );
 }
 
-/** Tells other processes where this gateway is. Of two that start at once, the second fails here. Returns the undo. */
+/** It changes nothing: a gateway that cannot be found from here may run in another container. */
+export async function refuseSecondGateway(stateDir: string): Promise<void> {
+  const other = await findGateway(stateDir);
+  if (other) throw alreadyServed(stateDir, other);
+}
+
+/**
+ * Tells other processes where this gateway is, and returns the undo. Of two that start at once, the second fails here.
+ * Call it only once the inbox is ours: its lock refuses a gateway in another container, whose file this would replace.
+ */
 export async function announce(stateDir: string, presence: Presence): Promise<() => Promise<void>> {
   await mkdir(folderOf(stateDir), { recursive: true, mode: 0o700 });
-  await writeFile(
-    presencePath(stateDir),
-    JSON.stringify({ ...presence, stateDir: await realpath(stateDir) }),
-    NEW_PRIVATE_FILE,
-  );
-  return () => rm(presencePath(stateDir), { force: true });
+  const path = presencePath(stateDir);
+  const text = JSON.stringify({ ...presence, ...(await identify(stateDir)) });
+  try {
+    writeFileSync(path, text, NEW_PRIVATE_FILE);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    // What a crash left may name the pid and port that are ours now.
+    const other = await findGateway(stateDir);
+    if (other && new URL(other.url).port !== new URL(presence.url).port) throw alreadyServed(stateDir, other);
+    rmSync(path, { force: true });
+    writeFileSync(path, text, NEW_PRIVATE_FILE);
+  }
+  return async () => {
+    const isOurs = (await readFile(path, 'utf8').catch(() => '')) === text;
+    if (isOurs) await rm(path, { force: true });
+  };
 }
