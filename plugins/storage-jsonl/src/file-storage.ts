@@ -110,9 +110,11 @@ export class FileStorage implements Storage, Upkeep {
     agentId: string,
     { offset = 0, limit = Infinity, updatedSince }: Parameters<Storage['list']>[1] = {},
   ): Promise<{ rows: KeyedRow[]; total: number }> {
-    const rows = (await this.#rowsInStoreOf(agentId))
-      .filter(({ key }) => !this.layout.isShared || agentIdOf(key) === agentId)
-      .filter(({ row }) => updatedSince === undefined || row.updatedAt >= updatedSince);
+    const { store } = this.#owner(agentId);
+    let rows = await store
+      .list(this.layout.isShared ? agentId : undefined)
+      .catch(cannot(`read ${store.paths.snapshot}`));
+    if (updatedSince !== undefined) rows = rows.filter(({ row }) => row.updatedAt >= updatedSince);
     return { rows: rows.slice(offset, offset + limit), total: rows.length };
   }
 

@@ -16,6 +16,7 @@ import {
   type TranscriptRef,
 } from '@threadkeep/sdk';
 import { toKeptBoundary } from '@threadkeep/transcript';
+import { pacer } from '@threadkeep/util';
 import { publish } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';
 import type { LockWait } from './disk/mutex.js';
@@ -97,7 +98,9 @@ export class SessionWriter {
     const folder = layout.folder(this.#agentId);
     const ids = new Set([row, ...(await readLineage(layout, this.key, row))].map(({ sessionId }) => sessionId));
     const files = new Map([[layout.transcript(this.#agentId, row), row.sessionId]]);
+    const pace = pacer();
     for (const name of await namesIn(folder)) {
+      await pace();
       const { kind, sessionId = '' } = parseName(name) ?? {};
       if (kind === 'transcript' && ids.has(sessionId)) files.set(join(folder, name), sessionId);
     }
@@ -110,7 +113,9 @@ export class SessionWriter {
     const { context } = this;
     if (oldFile) await this.locks.take(oldFile, context.lockWait());
     if (imported) return this.#import(sessionId, imported, topicId, entries);
-    const parent = forkOf ? await context.transcriptOf(forkOf) : previous === 'parent' ? oldFile : undefined;
+    let parent: string | undefined;
+    if (forkOf) parent = await context.transcriptOf(forkOf);
+    else if (previous === 'parent') parent = oldFile;
     const path =
       parent && topicId === undefined
         ? this.#successorPath(sessionId)
@@ -163,10 +168,8 @@ export class SessionWriter {
   /** The row has moved on already, so a failure here only leaves the file under its old name. */
   async #archive(path: string, sessionId: string, why: 'reset' | 'deleted', at: number): Promise<void> {
     const { layout, log } = this.context;
-    const isShared = await this.store.some(
-      (row) => row.sessionId === sessionId && layout.transcript(this.#agentId, row) === path,
-    );
-    if (isShared) return;
+    const sharers = await this.store.withSessionId(sessionId);
+    if (sharers.some(({ row }) => layout.transcript(this.#agentId, row) === path)) return;
     await publish(path, archivePath(path, why, at))
       .catch(ifMissing)
       .catch((error: unknown) => log.warn(`Could not archive ${path}: ${messageOf(error)}`));

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { KeyedRow, SessionRow } from '@threadkeep/sdk';
+import type { SessionRow } from '@threadkeep/sdk';
 import { type Fields, isFields } from '../json.js';
 
 /** What a store file maps its keys to. Values that are no rows are kept, and never handed out. */
@@ -7,11 +7,6 @@ export type Rows = Map<string, unknown>;
 
 export function isRow(value: unknown): value is SessionRow {
   return isFields(value) && typeof value.sessionId === 'string' && value.sessionId !== '';
-}
-
-export function newestFirst(rows: Rows): KeyedRow[] {
-  const keyed = [...rows].flatMap(([key, row]) => (isRow(row) ? [{ key, row }] : []));
-  return keyed.sort((a, b) => (b.row.updatedAt || 0) - (a.row.updatedAt || 0));
 }
 
 /** One change to a row: the old and new values of the fields that differ. */

@@ -14,7 +14,8 @@ function encode(key: string, row: unknown): Buffer {
 }
 
 /** Each row's bytes in a file of plain JSON that is laid out as we write it; undefined for any other layout. */
-function splitRows(file: Buffer, keys: readonly string[]): Map<string, Buffer> | undefined {
+async function splitRows(file: Buffer, keys: readonly string[]): Promise<Map<string, Buffer> | undefined> {
+  const pace = pacer();
   const rows = new Map<string, Buffer>();
   let start = 0;
   for (const key of keys) {
@@ -22,9 +23,9 @@ function splitRows(file: Buffer, keys: readonly string[]): Map<string, Buffer> |
     const next = file.indexOf(ROW_START, start + 1);
     const end = next < 0 ? file.lastIndexOf('\n}') : next;
     if (end < start || file.toString('utf8', start, start + Buffer.byteLength(opening)) !== opening) return undefined;
-    // The first and the last are encoded anew, since they touch the file's braces.
     rows.set(key, file.subarray(start, end));
     start = end;
+    await pace();
   }
   return file.includes(ROW_START, start) ? undefined : rows;
 }
@@ -49,12 +50,14 @@ export class Formatter {
 
   /** A row that changes meanwhile may appear in its later state, which replaying the journal allows for. */
   async write(file: FileHandle): Promise<void> {
-    const [changed, pause] = [[...this.#unencoded(), ...this.#changed], pacer()];
+    const unencoded = await this.#unencoded();
+    const changed = [...unencoded, ...this.#changed];
+    const pace = pacer();
     this.#changed = new Set();
     for (const key of changed) {
       if (this.rows.has(key)) this.#encoded.set(key, encode(key, this.rows.get(key)));
       else this.#encoded.delete(key);
-      await pause();
+      await pace();
     }
     const all = [...this.#encoded.values()];
     // The first row goes without its comma.
@@ -70,12 +73,13 @@ export class Formatter {
   }
 
   /** Before the first write, takes over what it can from the file, and returns the keys that are left. */
-  #unencoded(): string[] {
+  async #unencoded(): Promise<string[]> {
     const { file, keys = [] } = this.#source ?? {};
-    const found = file && splitRows(file, keys);
+    const found = file && (await splitRows(file, keys));
     this.#source = undefined;
     if (!found) return keys;
     this.#encoded = found;
+    // The first and the last are encoded anew, since they touch the file's braces.
     return [...keys.slice(0, 1), ...keys.slice(-1)];
   }
 }

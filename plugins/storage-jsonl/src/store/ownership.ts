@@ -1,4 +1,5 @@
-import { type Logger, messageOf } from '@threadkeep/sdk';
+import { existsSync } from 'node:fs';
+import { isThreadkeepError, type Logger, messageOf } from '@threadkeep/sdk';
 import { ensureFolder } from '../disk/durable.js';
 import { cannot } from '../disk/errors.js';
 import { lockFile } from '../disk/file-lock.js';
@@ -7,11 +8,14 @@ import type { Store } from './store.js';
 
 /** Leaves the rest of a second for writing the file. */
 const SAVE_DELAY_MS = 700;
+/** Long enough for an idle owner to let go, and for a dead one's lock to be reclaimed. */
+const FINAL_SAVE_WAIT_MS = 2000;
 
-/** Makes this process a store's only writer while it has leases, and keeps the store's file current. */
+/** Makes this process a store's only writer while it has leases, and decides when the store's file is saved. */
 export class Ownership {
   readonly #mutex = new Mutex();
   #leases = 0;
+  #hasOwned = false;
   #unlock: (() => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
 
@@ -35,22 +39,43 @@ export class Ownership {
     this.settleSoon();
   }
 
+  /** Saves the store in a moment if that is due, and then lets other processes have it if it is idle. */
   settleSoon(): void {
-    if (this.#unlock) this.#timer ??= setTimeout(() => void this.settle(), SAVE_DELAY_MS);
+    if (this.#unlock) this.#timer ??= setTimeout(() => void this.#settle({ force: false }), SAVE_DELAY_MS);
   }
 
-  /** Saves the store and, if nothing else is due, lets other processes have it. */
-  async settle(): Promise<void> {
+  /** The same at once, however little has changed. */
+  settle(): Promise<void> {
+    return this.#settle({ force: true });
+  }
+
+  get #isIdle(): boolean {
+    return this.#leases === 0 && !this.#timer;
+  }
+
+  async #settle({ force }: { force: boolean }): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    if (!this.#unlock) return;
-    const path = this.store.paths.snapshot;
+    const { store } = this;
+    const save = async (): Promise<void> => {
+      if (force && this.#hasOwned && existsSync(store.paths.journal))
+        await this.#take({ until: performance.now() + FINAL_SAVE_WAIT_MS });
+      if (!this.#unlock) return;
+      try {
+        if (force || store.isSaveDue) await store.save();
+        if (force || this.#isIdle || store.recoveryCopy.isOld) await store.recoveryCopy.update();
+      } finally {
+        await this.#releaseIfIdle();
+      }
+    };
     await this.#mutex
-      .run(path, async () => {
-        if (this.#unlock) await this.store.save(() => this.#timer !== undefined).finally(() => this.#releaseIfIdle());
-      })
-      .catch(cannot(`update ${path}`))
-      .catch((error: unknown) => this.log.warn(`${messageOf(error)} The journal keeps the changes meanwhile.`));
+      .run(store.paths.snapshot, save)
+      .catch(cannot(`update ${store.paths.snapshot}`))
+      .catch((error: unknown) => {
+        // The process that has the store now saves our edits with its own.
+        if (isThreadkeepError(error, 'SESSION_BUSY')) return;
+        this.log.warn(`${messageOf(error)} The journal keeps the changes meanwhile.`);
+      });
   }
 
   async #take(lockWait: LockWait): Promise<void> {
@@ -63,12 +88,17 @@ export class Ownership {
       throw error;
     });
     this.#unlock = unlock;
+    this.#hasOwned = true;
   }
 
   async #releaseIfIdle(): Promise<void> {
-    if (this.#leases > 0 || this.#timer) return;
+    if (!this.#isIdle) return;
     const unlock = this.#unlock;
     this.#unlock = undefined;
-    await this.store.disown().finally(unlock);
+    try {
+      await this.store.disown();
+    } finally {
+      unlock?.();
+    }
   }
 }

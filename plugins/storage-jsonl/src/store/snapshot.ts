@@ -1,10 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
-import JSON5 from 'json5';
+import { pacer } from '@threadkeep/util';
 import { ifMissing } from '../disk/errors.js';
-import { isFields, tryJson } from '../json.js';
+import { tryJson } from '../json.js';
 import { isRow, type Rows } from './edits.js';
+import { parseStore, parseText } from './parse.js';
 import type { StorePaths } from './paths.js';
 
 const ROW_START = /(?="agent:[^"]*"\s*:\s*\{)/;
@@ -12,24 +13,22 @@ const ROW_START = /(?="agent:[^"]*"\s*:\s*\{)/;
 /** What a store file holds or, if it is damaged, what could be recovered. */
 export interface Snapshot {
   rows: Rows;
+  /** The file's length. */
+  size: number;
   /** The file, if it is plain JSON. */
   plain?: Buffer;
   /** The damaged file, and where to keep it before it is replaced. */
   damaged?: { bytes: Buffer; keepAt: string; isMissing?: boolean };
 }
 
-/** JSON5 forgives what people type, such as a trailing comma or a comment, but is far slower. */
-function parse(text: string, strict: unknown = tryJson(text)): Rows | undefined {
-  const value = strict ?? tryJson(text, JSON5.parse);
-  return isFields(value) ? new Map(Object.entries(value)) : undefined;
-}
-
 /** Adds the whole rows of a damaged file to `rows`, and of a broken row that `rows` lacks, its transcript. */
-function salvage(text: string, rows: Rows): void {
+async function salvage(text: string, rows: Rows): Promise<void> {
+  const pace = pacer();
   for (const piece of text.split(ROW_START)) {
+    await pace();
     // The first piece has the file's opening brace, and the last may have its closing one.
-    const whole = parse(`{${piece}}`) ?? parse(`{${piece}`) ?? parse(`${piece}}`);
-    for (const [key, row] of whole ?? []) if (isRow(row)) rows.set(key, row);
+    const whole = parseText(`{${piece}}`) ?? parseText(`{${piece}`) ?? parseText(`${piece}}`);
+    for (const [key, row] of whole?.rows ?? []) if (isRow(row)) rows.set(key, row);
     const key = tryJson(/^"agent:[^"]*"/.exec(piece)?.[0] ?? '');
     if (typeof key !== 'string' || rows.has(key)) continue;
     const field = (name: string): unknown => tryJson(new RegExp(`"${name}":\\s*("[^"]*"|\\d+)`).exec(piece)?.[1] ?? '');
@@ -47,15 +46,18 @@ export const damagedPath = ({ snapshot }: StorePaths, bytes: Buffer): string =>
 
 /** The rows of a copy of a store, if it is whole. */
 export async function readCopy(path: string): Promise<Rows> {
-  return parse((await readFile(path, 'utf8').catch(ifMissing)) ?? '') ?? new Map();
+  const bytes = await readFile(path).catch(ifMissing);
+  const parsed = bytes && (await parseStore(bytes));
+  return parsed?.rows ?? new Map();
 }
 
 /** Someone may have deleted the file to start afresh, so its rows stay away. But the last copy is kept, and holds up cleanup. */
 async function readMissing(paths: StorePaths): Promise<Snapshot> {
   const bytes = await readFile(paths.lastGood).catch(ifMissing);
-  const hadRows = bytes && parse(bytes.toString())?.size;
+  const hadRows = bytes && (await parseStore(bytes))?.rows.size;
   return {
     rows: new Map(),
+    size: 0,
     damaged: hadRows ? { bytes, keepAt: damagedPath(paths, bytes), isMissing: true } : undefined,
   };
 }
@@ -64,18 +66,17 @@ async function readMissing(paths: StorePaths): Promise<Snapshot> {
 export async function readSnapshot(paths: StorePaths, known: Rows): Promise<Snapshot> {
   const bytes = await readFile(paths.snapshot).catch(ifMissing);
   if (!bytes) return readMissing(paths);
-  const text = new TextDecoder().decode(bytes);
-  const strict = tryJson(text);
-  const parsed = parse(text, strict);
-  if (parsed && isUtf8(bytes)) return { rows: parsed, plain: strict ? bytes : undefined };
+  const size = bytes.length;
+  const parsed = await parseStore(bytes);
+  if (parsed && isUtf8(bytes)) return { rows: parsed.rows, size, plain: parsed.isPlain ? bytes : undefined };
   const damaged = { bytes, keepAt: damagedPath(paths, bytes) };
   // The letters that did not decode are only in the original.
-  if (parsed) return { rows: parsed, damaged };
+  if (parsed) return { rows: parsed.rows, size, damaged };
 
   const rows = new Map(known);
   const timeOf = (row: unknown): number => (isRow(row) ? row.updatedAt : -Infinity);
   for (const [key, row] of await readCopy(paths.lastGood))
     if (!(timeOf(known.get(key)) >= timeOf(row))) rows.set(key, row);
-  salvage(text, rows);
-  return { rows, damaged };
+  await salvage(new TextDecoder().decode(bytes), rows);
+  return { rows, size, damaged };
 }

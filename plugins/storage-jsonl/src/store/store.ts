@@ -1,32 +1,38 @@
-import { constants, copyFile, open, rm } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { rm, stat } from 'node:fs/promises';
 import { type KeyedRow, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
-import { publish, replaceFile, stage } from '../disk/durable.js';
-import { ifMissing } from '../disk/errors.js';
+import { pacer, pause } from '@threadkeep/util';
+import { publish, replaceFile, stage, whileOpen } from '../disk/durable.js';
 import { Mutex } from '../disk/mutex.js';
 import { MISSING, stampAt } from '../disk/stamp.js';
-import { applyEdit, type Edit, isRow, newestFirst, type Rows, undoneEdits } from './edits.js';
+import { applyEdit, type Edit, isRow, type Rows, undoneEdits } from './edits.js';
 import { Formatter } from './formatter.js';
 import { Journal, readJournal } from './journal.js';
 import type { StorePaths } from './paths.js';
+import { RecoveryCopy } from './recovery-copy.js';
+import { RowIndex } from './row-index.js';
 import { readSnapshot, type Snapshot } from './snapshot.js';
 
 /** An editor that saves leaves the file empty or absent for less than this. */
 const EDITOR_SAVE_MS = 100;
-const LAST_GOOD_MS = 10_000;
+/** A file up to this size is saved after any edit. */
+const SMALL_FILE_BYTES = 2 ** 20;
+/** A larger one waits for an edit for each this many bytes, so an edit's share of a save is the same at any size. */
+const BYTES_PER_EDIT = 128 * 2 ** 10;
 const REMEMBERED_EDITS = 10_000;
 
 /** One store's rows in memory: its file, with the journal's edits applied. Only an owner records and saves. */
 export class Store {
+  readonly recoveryCopy: RecoveryCopy;
   readonly #mutex = new Mutex();
   readonly #journal: Journal;
   #rows: Rows = new Map();
   #formatter = new Formatter(this.#rows);
+  #index = new RowIndex(this.#rows);
+  #fileSize = 0;
   #damaged: Snapshot['damaged'];
   /** The states of the files that `#rows` reflects. Replaced by each load. */
   #seen: { snapshot: string; journal: string } | undefined;
   #check: Promise<unknown> | undefined;
-  #lastGoodAt = -Infinity;
   #owned = false;
   #unsaved: Edit[] = [];
   /** The latest edits that reached the file, in case an editor saves an older copy over it. */
@@ -39,6 +45,7 @@ export class Store {
     private readonly warn: (message: string) => void,
   ) {
     this.#journal = new Journal(paths.journal);
+    this.recoveryCopy = new RecoveryCopy(paths);
   }
 
   async get(key: string): Promise<SessionRow | undefined> {
@@ -52,14 +59,21 @@ export class Store {
     return isRow(row) ? row : undefined;
   }
 
-  async list(): Promise<KeyedRow[]> {
+  /** The rows, or one agent's, most recently updated first. Callers share the array, and must not change it. */
+  async list(agentId?: string): Promise<KeyedRow[]> {
     await this.#refresh();
-    return newestFirst(this.#rows);
+    return this.#index.newestFirst(agentId);
   }
 
-  async some(test: (row: SessionRow) => boolean): Promise<boolean> {
+  async withSessionId(sessionId: string): Promise<KeyedRow[]> {
     await this.#refresh();
-    return [...this.#rows.values()].some((row) => isRow(row) && test(row));
+    return this.#index.withSessionId(sessionId);
+  }
+
+  /** Whether enough has changed to be worth writing the whole file. */
+  get isSaveDue(): boolean {
+    if (this.isDamaged || this.#fileSize <= SMALL_FILE_BYTES) return true;
+    return this.#unsaved.length * BYTES_PER_EDIT >= this.#fileSize;
   }
 
   /** Whether the file was damaged when it was last read, and has not been replaced since. */
@@ -75,6 +89,8 @@ export class Store {
 
   /** Call it before the lock is released. It takes effect at once. */
   disown(): Promise<void> {
+    // Our own edits need not be read back.
+    if (this.#seen && this.#journal.isExact) this.#seen.journal = stampAt(this.paths.journal);
     this.#owned = false;
     return this.#journal.close();
   }
@@ -86,11 +102,7 @@ export class Store {
       const written = this.#exclusively(async () => {
         this.#batch = undefined;
         await this.#journal.append(edits, this.#unsaved);
-        for (const each of edits) {
-          applyEdit(this.#rows, each);
-          this.#formatter.touch(each.key);
-          this.#unsaved.push(each);
-        }
+        for (const each of edits) this.#apply(each);
       });
       this.#batch = { edits, written };
     }
@@ -98,34 +110,38 @@ export class Store {
     return this.#batch.written;
   }
 
-  /**
-   * Brings the file up to date. Edits go on meanwhile, and wait only for the rename.
-   * @param isBusy Whether another save will follow, so that the copy for recovery can wait.
-   */
-  async save(isBusy: () => boolean): Promise<void> {
-    const { snapshot, staged, lastGood } = this.paths;
-    for (let done = false; !done; ) {
+  /** Brings the file up to date. Edits go on meanwhile, and wait only for the rename. */
+  async save(): Promise<void> {
+    const { snapshot, staged } = this.paths;
+    for (;;) {
       await this.#refresh();
-      const [seen, damaged, count] = [this.#seen, this.#damaged, this.#unsaved.length];
-      if (count === 0 && !damaged) return;
-      if (damaged) await replaceFile(damaged.keepAt, damaged.bytes);
+      const seen = this.#seen;
+      const count = this.#unsaved.length;
+      if (count === 0 && !this.#damaged) return;
+      if (this.#damaged) await replaceFile(this.#damaged.keepAt, this.#damaged.bytes);
       const stamp = await stage(staged, (file) => this.#formatter.write(file));
-      const isCopied = !isBusy() || performance.now() > this.#lastGoodAt + LAST_GOOD_MS;
-      if (isCopied) await copyFile(staged, `${lastGood}.tmp`, constants.COPYFILE_FICLONE);
-      // While the old file is open, the rename does not have to free it. Windows cannot replace an open file.
-      const old = process.platform === 'win32' ? undefined : await open(snapshot, 'r').catch(ifMissing);
-      done = await this.#exclusively(async () => {
-        // If a person has saved the file meanwhile, merge again.
+      const { size } = await stat(staged);
+      const replace = async (): Promise<boolean> => {
         if (!(await publish(staged, snapshot, () => this.#seen === seen && !this.#isStale()))) return false;
         this.#seen = { snapshot: stamp, journal: MISSING };
+        this.#fileSize = size;
         this.#damaged = undefined;
         this.#saved = [...new Set([...this.#saved, ...this.#unsaved.splice(0, count)])].slice(-REMEMBERED_EDITS);
+        this.recoveryCopy.noteSave(stamp);
         await this.#journal.restart(this.#unsaved);
         return true;
-      }).finally(() => old?.close());
-      if (!done) await rm(staged);
-      else if (isCopied) await publish(`${lastGood}.tmp`, lastGood).then(() => (this.#lastGoodAt = performance.now()));
+      };
+      if (await whileOpen(snapshot, () => this.#exclusively(replace))) return;
+      // A person has saved the file meanwhile, so merge again.
+      await rm(staged);
     }
+  }
+
+  #apply(edit: Edit): void {
+    applyEdit(this.#rows, edit);
+    this.#formatter.touch(edit.key);
+    this.#index.touch(edit.key);
+    this.#unsaved.push(edit);
   }
 
   #exclusively<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -139,34 +155,69 @@ export class Store {
 
   /** Callers that arrive together share one look at the file, taken after the last of them. */
   #refresh(): Promise<unknown> {
-    return (this.#check ??= Promise.resolve().then(() => {
+    return (this.#check ??= Promise.resolve().then(async () => {
       this.#check = undefined;
-      return this.#isStale() && this.#exclusively(async () => this.#isStale() && this.#load());
+      if (this.#isStale()) await this.#exclusively(() => this.#catchUp());
     }));
+  }
+
+  async #catchUp(): Promise<void> {
+    if (!this.#isStale()) return;
+    if (!(await this.#followJournal())) await this.#load();
+  }
+
+  /** Applies what another process has added to the journal. False if more than that has changed. */
+  async #followJournal(): Promise<boolean> {
+    const { paths } = this;
+    const seen = this.#seen;
+    if (seen?.snapshot !== stampAt(paths.snapshot)) return false;
+    const stamp = stampAt(paths.journal);
+    const { edits, isIntact } = await readJournal(paths.journal, this.warn);
+    if (seen.snapshot !== stampAt(paths.snapshot)) return false;
+    const pace = pacer();
+    for (const [index, known] of this.#unsaved.entries()) {
+      if (JSON.stringify(known) !== JSON.stringify(edits[index])) return false;
+      await pace();
+    }
+    for (const edit of edits.slice(this.#unsaved.length)) {
+      this.#apply(edit);
+      await pace();
+    }
+    this.#journal.isExact = isIntact;
+    seen.journal = stamp;
+    return true;
   }
 
   async #load(): Promise<void> {
     const { paths } = this;
     const seen = { journal: stampAt(paths.journal), snapshot: stampAt(paths.snapshot) };
     // The journal comes first: if its owner saves between the two reads, edits are seen twice, not missed.
-    const journalled = this.#owned ? this.#unsaved : await readJournal(paths.journal, this.warn);
-    const { rows, damaged, plain } = await readSnapshot(paths, this.#rows);
+    const journal = this.#owned ? undefined : await readJournal(paths.journal, this.warn);
+    const { rows, size, damaged, plain } = await readSnapshot(paths, this.#rows);
     if (damaged || (rows.size === 0 && this.#rows.size > 0 && this.#seen?.snapshot !== MISSING)) {
-      await sleep(EDITOR_SAVE_MS);
+      await pause(EDITOR_SAVE_MS);
       if (stampAt(paths.snapshot) !== seen.snapshot) return this.#load();
     }
 
-    const unsaved = [...new Set([...undoneEdits(rows, this.#saved), ...journalled])];
+    const undone = undoneEdits(rows, this.#saved);
+    const unsaved = [...new Set([...undone, ...(journal?.edits ?? this.#unsaved)])];
     const formatter = new Formatter(rows, plain);
+    const pace = pacer();
     for (const edit of unsaved) {
       applyEdit(rows, edit);
       formatter.touch(edit.key);
+      await pace();
     }
     if (damaged) this.#reportDamage(rows.size, damaged);
     else this.#reportRemovals(rows);
-    [this.#rows, this.#damaged, this.#unsaved, this.#seen] = [rows, damaged, unsaved, seen];
+    this.#rows = rows;
     this.#formatter = formatter;
-    await this.#journal.close();
+    this.#index = new RowIndex(rows);
+    this.#fileSize = size;
+    this.#damaged = damaged;
+    this.#unsaved = unsaved;
+    this.#seen = seen;
+    this.#journal.isExact = journal?.isIntact === true && undone.length === 0;
   }
 
   /** An editor's copy from before a row was made looks just like one from which the row was deleted. */

@@ -1,5 +1,5 @@
 import { lstat, realpath, rm } from 'node:fs/promises';
-import { basename, dirname, join, relative } from 'node:path';
+import { basename, dirname, join, relative, sep } from 'node:path';
 import { agentIdOf, type Artifact, type KeyedRow, ThreadkeepError } from '@threadkeep/sdk';
 import { pacer } from '@threadkeep/util';
 import { ifMissing } from '../disk/errors.js';
@@ -49,19 +49,17 @@ export async function surveyFolder(layout: Layout, store: Store): Promise<Artifa
     join(await realpath(folder), 'file'),
   );
   const artifacts: Artifact[] = [];
-  for (const id of new Set([...names, ...current.keys()])) {
+  const elsewhere = [...current.keys()].filter((id) => id.includes(sep));
+  for (const id of [...names, ...elsewhere]) {
     const named =
       id === basename(store.paths.snapshot) ? { kind: 'store' as const, stem: '', sessionId: '' } : parseName(id);
     const stats = named && (await lstat(join(folder, id)).catch(ifMissing));
     if (!named || !stats || stats.isDirectory()) continue;
     const { kind, stem, sessionId, archivedAt = stats.mtimeMs } = named;
     const now = current.get(id) ?? (kind === 'trajectory' ? current.get(`${stem}.jsonl`) : undefined);
-    const before =
-      kind === 'checkpoint'
-        ? earlier.get(id)
-        : kind === 'temporary'
-          ? undefined
-          : (earlier.get(sessionId) ?? earlier.get(stem));
+    let before: string | undefined;
+    if (kind === 'checkpoint') before = earlier.get(id);
+    else if (kind !== 'temporary') before = earlier.get(sessionId) ?? earlier.get(stem);
     artifacts.push({
       id,
       kind: current.has(id) ? 'transcript' : kind,

@@ -7,8 +7,9 @@ import { firstRecord } from '../disk/first-record.js';
 import type { LockWait } from '../disk/mutex.js';
 import type { Layout } from '../layout.js';
 import { recordEnd } from '../lineage.js';
-import { editBetween, newestFirst } from '../store/edits.js';
+import { editBetween } from '../store/edits.js';
 import type { Ownership } from '../store/ownership.js';
+import { RowIndex } from '../store/row-index.js';
 import { damagedPath, readCopy } from '../store/snapshot.js';
 import { surveyFolder } from './artifacts.js';
 import { damagedCopies, isUnreadable } from './damage.js';
@@ -49,7 +50,9 @@ export async function rebuildStore(
   // Nobody can be writing a store that cannot be read.
   if (await isUnreadable(store)) await publish(snapshot, damagedPath(store.paths, await readFile(snapshot)));
   const copies = [...(existsSync(snapshot) ? [] : [store.paths.lastGood]), ...(await damagedCopies(store))];
-  const lastGood = (await Promise.all(copies.map(readCopy))).flatMap(newestFirst);
+  const lastGood = (
+    await Promise.all(copies.map(async (copy) => new RowIndex(await readCopy(copy)).newestFirst()))
+  ).flat();
   let added = 0;
   const add = async ({ key, row }: KeyedRow): Promise<void> => {
     await store.record(editBetween(key, undefined, row));
