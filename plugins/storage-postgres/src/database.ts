@@ -1,14 +1,22 @@
 import { createHash } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, ThreadkeepError } from '@threadkeep/sdk';
-import { Client, type ClientConfig, DatabaseError, Pool } from 'pg';
+import { retry } from '@threadkeep/util';
+import { Client, type ClientBase, type ClientConfig, DatabaseError, Pool, type PoolClient } from 'pg';
 import type { Options } from './index.js';
+import { bind, type Statement, type Values } from './statement.js';
+import { type Encryption, encryptionsFor, isAboutEncryption, TLS_PARAMETERS } from './tls.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
 const QUERY_TIMEOUT_MS = 30_000;
-const RETRY_MS = { first: 50, longest: 1000 };
-/** Lost connections, shutdowns, deadlocks, a full house, and a primary that has become a standby. */
-const PASSING = /^(08|57|40|53300|25006)/;
+const RETRY_FOR_MS = 15_000;
+const BACKOFF = { firstMs: 50, longestMs: 1000 };
+
+/** SQLSTATEs of a lost connection, a shutdown, too many connections, and a primary that has become a standby. */
+const UNAVAILABLE = /^(08|57P|53300|25006)/;
+/** A deadlock, or a statement that was cancelled. */
+const INTERRUPTED = /^(40|57)/;
+/** The statement or its data is at fault, so neither time nor an operator will help. */
+const INVALID = /^(0A|21|22|23|42601|54)/;
 
 /** Keys and ids can be longer than an index takes, and hold characters that PostgreSQL refuses. */
 export const digest = (text: string): string =>
@@ -22,28 +30,35 @@ export interface Sending {
   urgent?: boolean;
 }
 
+const hasState = (error: unknown, states: RegExp): boolean =>
+  error instanceof DatabaseError && states.test(error.code ?? '');
+const isUnavailable = (error: unknown): boolean => !(error instanceof DatabaseError) || hasState(error, UNAVAILABLE);
+const ignore = (): void => {};
+
+/** A host with several addresses fails once for each. */
+const reasonOf = (error: unknown): string => messageOf(error instanceof AggregateError ? error.errors[0] : error);
+
 /**
- * Each statement is a transaction of its own, so a gateway that stalls holds no lock. Each may be repeated,
- * since it is sent again until the database answers, though an earlier try may have taken effect.
+ * Each statement is a transaction of its own, so a gateway that stalls holds no lock. Each must be safe to repeat:
+ * it is sent again until the database answers, though an earlier try may have taken effect.
  */
 export class Database {
   /** The URL without its secrets. */
   readonly address: string;
+  /** When a connection last broke or could not be made, by `performance.now()`. */
+  lastFailureAt = -Infinity;
   readonly #config: ClientConfig;
   readonly #pools: { shared: Pool; urgent: Pool };
-  readonly #names = new Map<string, string>();
-  #closed = false;
+  readonly #retryForMs: number;
+  #isClosed = false;
+  /** New connections use `first`. The two change places when the server refuses it. */
+  #encryptions: { first: Encryption; fallback?: Encryption };
 
-  constructor(
-    { url, schema, poolSize }: Options,
-    private readonly timeoutMs: number,
-  ) {
-    // Options in the URL would replace ours.
+  /** @param timeoutMs Shortens the time for which a statement is tried again. */
+  constructor({ url, schema, poolSize }: Options, timeoutMs = Infinity) {
+    this.#retryForMs = Math.min(timeoutMs, RETRY_FOR_MS);
     const connection = new URL(url);
-    connection.searchParams.set(
-      'options',
-      `${connection.searchParams.get('options') ?? ''} -c search_path="${schema}"`,
-    );
+    for (const name of TLS_PARAMETERS) connection.searchParams.delete(name);
     this.#config = {
       connectionString: connection.href,
       application_name: 'threadkeep',
@@ -51,48 +66,107 @@ export class Database {
       query_timeout: QUERY_TIMEOUT_MS,
       keepAlive: true,
     };
-    const { host, port, database = '' } = new Client(this.#config);
+    const { host, port, database = '' } = new Client({ ...this.#config, ssl: true });
     this.address = `postgres://${host}:${port}/${database}`;
-    // A connection that breaks while idle is dropped by its pool, and needs no more.
-    const pool = (max: number): Pool => new Pool({ ...this.#config, max }).on('error', () => {});
-    this.#pools = { shared: pool(poolSize), urgent: pool(1) };
+    const isUnixSocket = host.startsWith('/');
+    this.#encryptions = isUnixSocket ? { first: false } : encryptionsFor(new URL(url));
+    this.#pools = { shared: this.#pool(poolSize, schema), urgent: this.#pool(1, schema) };
   }
 
+  /** @example database.query('SELECT body FROM documents WHERE name = $name', { name }) */
   async query<Row extends object = object>(
     text: string,
-    values?: unknown[],
+    values?: Values,
     { once, urgent }: Sending = {},
   ): Promise<Row[]> {
-    if (!this.#names.has(text)) this.#names.set(text, `statement_${this.#names.size}`);
-    const statement = values ? { text, values, name: this.#names.get(text) } : { text };
-    const giveUpAt = performance.now() + this.timeoutMs;
-    for (let wait = RETRY_MS.first; ; wait = Math.min(2 * wait, RETRY_MS.longest)) {
-      try {
-        return (await this.#pools[urgent ? 'urgent' : 'shared'].query<Row>(statement)).rows;
-      } catch (cause) {
-        const mayPass = !(cause instanceof DatabaseError) || PASSING.test(cause.code ?? '');
-        if (!mayPass || once || this.#closed || performance.now() > giveUpAt) throw this.#explain(cause);
-        await sleep(wait);
-      }
+    const statement = bind(text, values);
+    const pool = urgent ? this.#pools.urgent : this.#pools.shared;
+    const giveUpAt = performance.now() + this.#retryForMs;
+    const shouldRetry = (error: unknown): boolean => {
+      if (once || this.#isClosed || performance.now() > giveUpAt) return false;
+      return isUnavailable(error) || hasState(error, INTERRUPTED);
+    };
+    try {
+      return await retry(() => this.#send<Row>(pool, statement), { ...BACKOFF, shouldRetry });
+    } catch (cause) {
+      throw new ThreadkeepError(
+        'STORAGE_FAILED',
+        `Cannot use ${this.address}: ${reasonOf(cause)}. Check the database, and plugins.entries.storage-postgres.config.url.`,
+        { cause, retryable: !hasState(cause, INVALID) },
+      );
     }
   }
 
-  /** A connection of the caller's own, not yet open. */
+  /** A connection of the caller's own, not yet open. The schema is not on its search path. */
   client(): Client {
-    return new Client(this.#config);
+    return new Client(this.#clientConfig());
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
+    this.#isClosed = true;
     await Promise.all(Object.values(this.#pools).map((pool) => pool.end()));
   }
 
-  #explain(cause: unknown): ThreadkeepError {
-    const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
-    return new ThreadkeepError(
-      'STORAGE_FAILED',
-      `Cannot use ${this.address}: ${reason}. Check the database, and plugins.entries.storage-postgres.config.url.`,
-      { cause },
-    );
+  #clientConfig(): ClientConfig {
+    const { first } = this.#encryptions;
+    // A copy, because the driver hides the key in the object that it is given.
+    return { ...this.#config, ssl: first && { ...first } };
+  }
+
+  #pool(max: number, schema: string): Pool {
+    const currentConfig = (): ClientConfig => this.#clientConfig();
+    class PooledClient extends Client {
+      constructor() {
+        super(currentConfig());
+        // The statement under way gets the error too.
+        this.on('error', ignore);
+      }
+    }
+    const pool = new Pool({
+      max,
+      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+      Client: PooledClient,
+      // PgBouncer refuses a search path among the startup parameters.
+      // oxlint-disable-next-line typescript/no-misused-promises -- The pool awaits it, though its types do not say so.
+      onConnect: (client: ClientBase) => client.query(`SET search_path = "${schema}"`),
+    });
+    // The pool has dropped a connection that broke while idle.
+    return pool.on('error', () => this.#noteFailure());
+  }
+
+  async #send<Row extends object>(pool: Pool, statement: Statement): Promise<Row[]> {
+    const client = await this.#connect(pool).catch((error: unknown) => {
+      this.#noteFailure();
+      throw error;
+    });
+    try {
+      const { rows } = await client.query<Row>(statement);
+      client.release();
+      return rows;
+    } catch (error) {
+      client.release(true);
+      if (isUnavailable(error)) this.#noteFailure();
+      throw error;
+    }
+  }
+
+  async #connect(pool: Pool): Promise<PoolClient> {
+    const { first, fallback } = this.#encryptions;
+    try {
+      return await pool.connect();
+    } catch (refusal) {
+      if (fallback === undefined || !isAboutEncryption(refusal)) throw refusal;
+      this.#encryptions = { first: fallback, fallback: first };
+      return pool.connect().catch((error: unknown) => {
+        this.#encryptions = { first, fallback };
+        // That a server has no TLS says less than why it refused a connection without.
+        const isServersWord = refusal instanceof DatabaseError && !(error instanceof DatabaseError);
+        throw isServersWord ? refusal : error;
+      });
+    }
+  }
+
+  #noteFailure(): void {
+    this.lastFailureAt = performance.now();
   }
 }
