@@ -33,12 +33,13 @@ export function rowsIn(
 
   async function headOf({ key, transcriptId }: TranscriptRef): Promise<Head | undefined> {
     if (transcriptId === undefined) return (await current(key)).head;
-    return (
-      await database.query<Head>(`SELECT ${HEAD} FROM transcripts t WHERE id = $1 AND session = $2`, [
-        transcriptId,
-        digest(key),
-      ])
-    )[0];
+    const heldHead = held(key)?.head;
+    if (heldHead?.id === transcriptId) return heldHead;
+    const [head] = await database.query<Head>(`SELECT ${HEAD} FROM transcripts t WHERE id = $1 AND session = $2`, [
+      transcriptId,
+      digest(key),
+    ]);
+    return head;
   }
 
   const scanFrom: Reads['scanFrom'] = async function* (ref, from) {

@@ -29,7 +29,9 @@ export class Transcripts {
 
   /** @param keep Whether this is the context, which the next turn will want again. */
   async branch({ id, length, leaf }: Head, reach: Reach, keep: boolean): Promise<Entry[]> {
-    const [known, found, isFarEnough] = [this.#contexts.get(id), new Map() as Known, reach()];
+    const known = this.#contexts.get(id);
+    const found: Known = new Map();
+    const isFarEnough = reach();
     const earlier = this.#pages(
       id,
       'SELECT position, body FROM entries WHERE transcript = $1 AND position <= $2 ORDER BY position DESC LIMIT $3',
@@ -38,7 +40,10 @@ export class Transcripts {
     );
     for (let wanted = JSON.parse(leaf ?? 'null') as string | null; wanted !== null && !found.has(wanted); ) {
       let item = known?.get(wanted);
-      while (item?.entry.id !== wanted && (item = (await earlier.next()).value));
+      while (item?.entry.id !== wanted) {
+        item = (await earlier.next()).value;
+        if (!item) break;
+      }
       if (!item) break;
       found.set(wanted, item);
       wanted = isFarEnough(item.entry) ? null : item.entry.parentId;
@@ -72,7 +77,8 @@ export class Transcripts {
     first: number,
     step: 1 | -1,
   ): AsyncGenerator<PlacedEntry & { bytes: number }, undefined> {
-    for (let [from, size] = [first, PAGE.first]; ; size = Math.min(4 * size, PAGE.largest)) {
+    let from = first;
+    for (let size = PAGE.first; ; size = Math.min(4 * size, PAGE.largest)) {
       const rows = await this.database.query<{ position: number; body: string }>(statement, [id, from, size]);
       for (const { position, body } of rows) {
         yield { entry: JSON.parse(body) as Entry, position, bytes: body.length };

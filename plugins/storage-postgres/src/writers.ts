@@ -3,6 +3,7 @@ import {
   applyPatch,
   type Change,
   type Clock,
+  type Entry,
   type Lease,
   type Rotation,
   type SessionRow,
@@ -15,31 +16,76 @@ import type { Leases } from './leases.js';
 import { type Current, readCurrent } from './rows.js';
 import type { Head, Transcripts } from './transcripts.js';
 
-/** Everything else in a write depends on this. The step keeps a try that arrives late from undoing a later write. */
-const HELD = 'held AS (UPDATE leases SET step = $3 WHERE id = $1 AND fence = $2 AND step <= $3 RETURNING id)';
+/**
+ * Gives a row only while the lease is still ours, and every other part of a write joins it, so they do nothing otherwise.
+ * A write that timed out may still reach the database after a newer one. So the writes of a lease are numbered, the
+ * lease keeps the highest number (`step`), and a write with a lower one is refused.
+ */
+const HELD = `held AS (
+    UPDATE leases SET step = $step WHERE id = $session AND fence = $fence AND step <= $step RETURNING id)`;
+
+/** Changes nothing but the step, so that no earlier write can arrive after it. */
+const FENCE_OFF = `WITH ${HELD} SELECT FROM held`;
 
 const COMMIT = `WITH ${HELD},
-  ended AS (UPDATE transcripts SET ended_at = $4, archived = $6, modified_at = CASE WHEN $6 THEN $4 ELSE modified_at END FROM held WHERE transcripts.id = $5),
-  head AS (INSERT INTO transcripts (id, session, agent, session_id, header, length, bytes, leaf, started_at, modified_at)
-    SELECT $7, $1, $8, $9, $10, $11, $12, $13, $14, $4 FROM held
-    ON CONFLICT (id) DO UPDATE SET session = $1, length = $11, bytes = $12, leaf = $13, started_at = $14, modified_at = $4, ended_at = NULL),
-  added AS (INSERT INTO entries SELECT $7, $11 - cardinality($15::text[]) + place - 1, body FROM held, unnest($15::text[]) WITH ORDINALITY AS given (body, place) ON CONFLICT DO NOTHING),
-  saved AS (INSERT INTO sessions (id, key, agent, updated_at, transcript, fields) SELECT $1, $16, $8, $4, $7, $17 FROM held
-    ON CONFLICT (id) DO UPDATE SET updated_at = $4, transcript = $7, fields = $17)
+  ended AS (
+    UPDATE transcripts
+    SET ended_at = $at, archived = $archive, modified_at = CASE WHEN $archive THEN $at ELSE modified_at END
+    FROM held WHERE transcripts.id = $endedTranscript),
+  head AS (
+    INSERT INTO transcripts (id, session, agent, session_id, header, length, bytes, leaf, started_at, modified_at)
+    SELECT $transcript, $session, $agent, $sessionId, $header, $length, $bytes, $leaf, $startedAt, $at FROM held
+    ON CONFLICT (id) DO UPDATE SET
+      session = $session, length = $length, bytes = $bytes, leaf = $leaf,
+      started_at = $startedAt, modified_at = $at, ended_at = NULL),
+  added AS (
+    INSERT INTO entries (transcript, position, body)
+    SELECT $transcript, $firstPosition::int + place - 1, body
+    FROM held, unnest($bodies::text[]) WITH ORDINALITY AS given (body, place)
+    ON CONFLICT DO NOTHING),
+  saved AS (
+    INSERT INTO sessions (id, key, agent, updated_at, transcript, fields)
+    SELECT $session, $key, $agent, $at, $transcript, $fields FROM held
+    ON CONFLICT (id) DO UPDATE SET updated_at = $at, transcript = $transcript, fields = $fields)
   SELECT FROM held`;
 
 const REMOVE = `WITH ${HELD},
-  gone AS (DELETE FROM sessions USING held WHERE sessions.id = $1),
-  orphaned AS (UPDATE transcripts SET session = NULL, archived = archived OR $5, modified_at = CASE WHEN $5 AND NOT archived THEN $4 ELSE modified_at END FROM held WHERE session = $1)
+  gone AS (DELETE FROM sessions USING held WHERE sessions.id = $session),
+  orphaned AS (
+    UPDATE transcripts
+    SET session = NULL, archived = archived OR $archive,
+      modified_at = CASE WHEN $archive AND NOT archived THEN $at ELSE modified_at END
+    FROM held WHERE session = $session)
   SELECT FROM held`;
 
+/** A session that this process holds. */
 interface Holding {
+  key: string;
   fence: number;
-  steps: number;
+  /** The number of the last write that was sent. */
+  step: number;
+  /** As of the last write that is known to have happened. */
   current: Current;
+  /** Whether a later write failed. It may have happened all the same, or happen yet. */
+  isInDoubt: boolean;
 }
 
 const lineBytes = (json: string): number => Buffer.byteLength(json) + 1;
+
+/** A commit that is repeated finds its entries there up to the leaf. */
+function entriesAfterLeaf({ leaf }: Head, entries: readonly Entry[]): readonly Entry[] {
+  return entries.slice(entries.findIndex(({ id }) => JSON.stringify(id) === leaf) + 1);
+}
+
+function extend(head: Head, entries: readonly Entry[], bodies: readonly string[]): Head {
+  const last = entries.at(-1);
+  return {
+    ...head,
+    length: head.length + entries.length,
+    bytes: bodies.reduce((sum, body) => sum + lineBytes(body), head.bytes),
+    leaf: last ? JSON.stringify(last.id) : head.leaf,
+  };
+}
 
 /** Writes the sessions that this process holds, each change as one fenced statement. */
 export class Writers {
@@ -60,10 +106,11 @@ export class Writers {
   async acquire(key: string, signal?: AbortSignal): Promise<Lease> {
     const lease = await this.leases.acquire(key, signal);
     const { fence } = lease;
-    const current = await readCurrent(this.database, key).catch((error: unknown) =>
-      lease.release().then(() => Promise.reject(error)),
-    );
-    this.#holdings.set(key, { fence, steps: 0, current });
+    const current = await readCurrent(this.database, key).catch(async (error: unknown) => {
+      await lease.release();
+      throw error;
+    });
+    this.#holdings.set(key, { key, fence, step: 0, current, isInDoubt: false });
     const release = (): Promise<void> => {
       if (this.#holdings.get(key)?.fence === fence) this.#holdings.delete(key);
       return lease.release();
@@ -74,42 +121,41 @@ export class Writers {
   commit(lease: Lease, { rotate, append = [], patch = {}, at = this.clock.now() }: Change): Promise<SessionRow> {
     const { key } = lease;
     return this.#writes.run(key, async () => {
-      const holding = this.#holding(lease);
+      const holding = await this.#holding(lease);
       const { row: before, head: old } = holding.current;
-      // A commit that is repeated finds its rotation done, and its entries there up to the leaf.
+      // A commit that is repeated finds its rotation done.
       const rotation = rotate?.sessionId === before?.sessionId ? undefined : rotate;
-      const [base, sessionId] = rotation
-        ? [await this.#newHead(key, rotation, before, at), rotation.sessionId]
-        : [old, before?.sessionId];
+      const base = rotation ? await this.#newHead(key, rotation, before, at) : old;
+      const sessionId = rotation?.sessionId ?? before?.sessionId;
       if (!base || !sessionId)
         throw new ThreadkeepError('NO_SESSION', `There is no session ${key}. Start it with a commit that rotates.`);
-      const added = append.slice(append.findIndex(({ id }) => JSON.stringify(id) === base.leaf) + 1);
+
+      const added = entriesAfterLeaf(base, append);
       const bodies = added.map(serializeEntry);
-      const head = {
-        ...base,
-        length: base.length + added.length,
-        bytes: bodies.reduce((sum, body) => sum + lineBytes(body), base.bytes),
-        leaf: added.length > 0 ? JSON.stringify(added.at(-1)?.id) : base.leaf,
-      };
-      const fields = JSON.stringify({
-        ...applyPatch({ ...before, ...(rotation && before?.sessionFile && { sessionFile: undefined }) }, patch),
-        sessionId,
-        updatedAt: at,
-      });
+      const head = extend(base, added, bodies);
+      const kept = { ...before };
+      // A row that came from files names the file of the transcript that ends here.
+      if (rotation) delete kept.sessionFile;
+      const fields = JSON.stringify({ ...applyPatch(kept, patch), sessionId, updatedAt: at });
       const row = JSON.parse(fields) as SessionRow;
 
-      const ended = [rotation && old?.id, rotation?.previous === 'archive'];
-      const transcript = [
-        head.id,
-        agentIdOf(key),
+      await this.#send(holding, COMMIT, {
+        key,
+        agent: agentIdOf(key),
         sessionId,
-        head.header,
-        head.length,
-        head.bytes,
-        head.leaf,
-        Number(row.sessionStartedAt) || null,
-      ];
-      await this.#send(key, holding, COMMIT, [at, ...ended, ...transcript, bodies, key, fields]);
+        fields,
+        at,
+        endedTranscript: rotation ? old?.id : null,
+        archive: rotation?.previous === 'archive',
+        transcript: head.id,
+        header: head.header,
+        length: head.length,
+        bytes: head.bytes,
+        leaf: head.leaf,
+        startedAt: Number(row.sessionStartedAt) || null,
+        firstPosition: base.length,
+        bodies,
+      });
       if (bodies.length > 0) this.transcripts.remember(head.id, bodies);
       holding.current = { row, head };
       return row;
@@ -118,27 +164,36 @@ export class Writers {
 
   remove(lease: Lease, archive: boolean): Promise<void> {
     return this.#writes.run(lease.key, async () => {
-      const holding = this.#holding(lease);
-      await this.#send(lease.key, holding, REMOVE, [this.clock.now(), archive]);
+      const holding = await this.#holding(lease);
+      await this.#send(holding, REMOVE, { at: this.clock.now(), archive });
       holding.current = {};
     });
   }
 
-  #holding({ key, fence }: Lease): Holding {
+  /** After a failed write, first makes sure that it can no longer happen, and then reads whether it did. */
+  async #holding({ key, fence }: Lease): Promise<Holding> {
     const holding = this.#holdings.get(key);
     if (holding?.fence !== fence) throw lost(key);
+    if (holding.isInDoubt) {
+      await this.#send(holding, FENCE_OFF, {});
+      holding.current = await readCurrent(this.database, key);
+      holding.isInDoubt = false;
+    }
     return holding;
   }
 
-  async #send(key: string, holding: Holding, statement: string, values: unknown[]): Promise<void> {
-    try {
-      if ((await this.database.query(statement, [digest(key), holding.fence, ++holding.steps, ...values])).length === 0)
-        throw lost(key);
-    } catch (error) {
-      // The write may yet have happened, so what this process knows of the session no longer counts.
-      this.#holdings.delete(key);
-      throw error;
-    }
+  async #send(holding: Holding, statement: string, values: Record<string, unknown>): Promise<void> {
+    const { key, fence } = holding;
+    holding.step++;
+    const held = await this.database
+      .query(statement, { ...values, session: digest(key), fence, step: holding.step })
+      .catch((error: unknown) => {
+        holding.isInDoubt = true;
+        throw error;
+      });
+    if (held.length > 0) return;
+    this.#holdings.delete(key);
+    throw lost(key);
   }
 
   async #newHead(
