@@ -109,7 +109,7 @@ test.each([['SIGKILL'], ['SIGTERM', 'SIGINT']])(
 
 test('A6 the command lists, retries and drops, with and without a gateway, and the history shows the failure', async () => {
   let hasKey = false;
-  const refusal = { error: { status: 401, message: 'Invalid API key' } };
+  const refusal = { status: 401, body: { error: { message: 'Invalid API key' } } };
   const dir = stateWith(configFor(await modelServer({ respond: () => (hasKey ? 'fine' : refusal) }), { gateway }));
   const first = start(dir, ['gateway']);
   const client = await openSocket(await listening(first));

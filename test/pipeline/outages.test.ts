@@ -29,7 +29,11 @@ describe('A2 a failure that may pass', () => {
   });
 
   test('F54 a wait that a real provider names is kept, and `inbox.retry` ends it', async () => {
-    const limited = { error: { status: 429, headers: { 'retry-after': '600' }, message: 'Rate limit reached' } };
+    const limited = {
+      status: 429,
+      headers: { 'retry-after': '600' },
+      body: { error: { message: 'Rate limit reached' } },
+    };
     const answers = [limited, 'late'];
     const server = await modelServer({ respond: () => answers.shift() });
     const { accept, line, call, kernel } = await servePipeline({ script: null, config: configFor(server) });

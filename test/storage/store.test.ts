@@ -71,8 +71,8 @@ describe('S2 S3 the store file', () => {
   it('is only read by readers', async () => {
     for (const { stateDir } of [emptyState(), stateWith()]) {
       const before = allFiles(stateDir);
-      const { storage, context, close } = await open({ stateDir });
-      await Promise.all([storage.list('main'), storage.agents(), storage.readLog('a/b'), context()]);
+      const { storage, records, context, close } = await open({ stateDir });
+      await Promise.all([storage.list('main'), storage.agents(), records.readLog('a/b'), context()]);
       await close();
       expect(allFiles(stateDir)).toEqual(before);
     }
@@ -193,11 +193,11 @@ describe('S4 damage', () => {
 
   it('leaves a document that was saved as ANSI as it is', async () => {
     const { stateDir } = emptyState();
-    const { storage } = await open({ stateDir });
-    await storage.updateDocument('cron/jobs', () => ({}));
+    const { records } = await open({ stateDir });
+    await records.updateDocument('cron/jobs', () => ({}));
     const file = join(stateDir, 'cron/jobs.json');
     writeFileSync(file, '{"name":"Café"}', 'latin1');
-    await expect(storage.updateDocument('cron/jobs', (jobs) => jobs)).rejects.toThrow(/jobs\.json.*utf-8/);
+    await expect(records.updateDocument('cron/jobs', (jobs) => jobs)).rejects.toThrow(/jobs\.json.*utf-8/);
     expect(readFileSync(file, 'latin1')).toBe('{"name":"Café"}');
   });
 
@@ -262,9 +262,9 @@ describe('S5 the state directory', () => {
 
   it('holds everything that ids and log names lead to, readable only by its owner', async () => {
     const outer = tempDir();
-    const { storage, commit, close } = await open({ stateDir: join(outer, 'state') });
+    const { records, commit, close } = await open({ stateDir: join(outer, 'state') });
     await commit({ rotate: start('../../../../escape'), append: chain('a') });
-    await storage.appendLog('../escape', 1);
+    await records.appendLog('../escape', 1);
     const modes = () => new Set(allFiles(outer).map((path) => statSync(path).mode.toString(8)));
     expect(modes()).toEqual(new Set(['40700', '100600']));
     await close();

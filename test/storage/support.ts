@@ -21,6 +21,7 @@ export async function open(options: Partial<KernelOptions> = {}) {
   const storage = kernel.use('storage');
   return {
     storage,
+    records: kernel.use('records'),
     warnings,
     close: () => kernel.close(),
     async commit(change: Change, key = KEY) {

@@ -120,7 +120,10 @@ export async function withSession<Result>(
   } finally {
     // A reason is given because making the default one costs a stack trace.
     release.abort('released');
-    await commits.run(key, () => lease.release());
+    // What was committed stands, so a lease that is left to run out does not fail the work.
+    await commits
+      .run(key, () => lease.release())
+      .catch((error: unknown) => host.log.warn(`Session ${key} was not released. ${messageOf(error)}`));
   }
 }
 

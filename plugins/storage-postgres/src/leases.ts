@@ -19,7 +19,6 @@ export class Leases {
   readonly #timer: NodeJS.Timeout;
   #announced?: Promise<unknown>;
   #renewal?: Promise<unknown>;
-  #failedAt = -Infinity;
 
   constructor(
     private readonly database: Database,
@@ -35,7 +34,7 @@ export class Leases {
 
   /** After an outage of the database every lease has run out. The other gateways get one term to renew theirs. */
   get mayTakeOver(): boolean {
-    return performance.now() > this.#failedAt + this.seconds * 1000;
+    return performance.now() > this.database.lastFailureAt + this.seconds * 1000;
   }
 
   /** Call it before owning any message. */
@@ -106,7 +105,6 @@ export class Leases {
       if (this.#announced) await this.database.query(TAKE, [this.owner, this.owner, this.seconds], sending);
       if (this.#held.size > 0) await this.database.query(RENEW, [[...this.#held], this.owner, this.seconds], sending);
     } catch (error) {
-      this.#failedAt = performance.now();
       this.log.info(`Leases were not renewed. ${messageOf(error)}`);
     }
   }

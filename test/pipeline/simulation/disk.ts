@@ -20,7 +20,9 @@ function intercept(name, original, self, args) {
   const path = typeof target === 'number' && target >= 0 ? readlinkSync(`/proc/self/fd/${target}`) : String(target);
   const ask = [...disks].find(([root]) => path.startsWith(root))?.[1];
   const code = ask && !(name === 'open' && (args[1] ?? 'r') === 'r') && ask();
-  if (!code || (code === 'ENOSPC' && NEEDS_NO_ROOM.includes(name))) return original.apply(self, args);
+  // The product tries a folder's failed sync again from any kernel in its process, which would carry one world's outage into another.
+  if (!code || name === 'sync' || (code === 'ENOSPC' && NEEDS_NO_ROOM.includes(name)))
+    return original.apply(self, args);
 
   // A write that fails may have written some of its bytes.
   const data = { appendFile: args[0], writeFileSync: args[1] }[name];

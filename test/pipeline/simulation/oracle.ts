@@ -9,6 +9,7 @@ export class Oracle {
   repeats = 0;
   #chats = new Map();
   #effects = new Set();
+  #dead;
 
   #fail(check, detail) {
     this.violations.push(`[${check}] ${detail}`);
@@ -31,6 +32,7 @@ export class Oracle {
 
   /** Call it when nothing waits any more. */
   async judge({ use }, tally) {
+    this.#dead = await use('queue').list({ state: 'dead', kind: 'message' });
     for (const [name, { key, messages, received }] of this.#chats) {
       const texts = this.#withoutAllowedRepeats(name, received);
       const outcomes = [];
@@ -66,8 +68,9 @@ export class Oracle {
       // One /compact takes the place of another, and a reset drops it.
       const isExcused =
         (outcomes[index] === 'cancelled' && index < lastStop) || (kind === 'compact' && outcomes[index] === 'dead');
-      if (outcomes[index] !== usual && !isExcused)
-        this.#fail('outcome', `the ${kind} ${mark} of ${name} ended as ${outcomes[index]}`);
+      if (outcomes[index] === usual || isExcused) return;
+      const reason = this.#dead.find(({ body }) => body.message.text.includes(`${mark}>`))?.notes.error ?? '';
+      this.#fail('outcome', `the ${kind} ${mark} of ${name} ended as ${outcomes[index]}. ${reason}`);
     });
   }
 

@@ -13,7 +13,7 @@ const MESSAGES_PER_CHAT = 25;
 const RISK = { storage: 0.002, model: 0.03, effect: 0.06, channel: 0.012 };
 const FAULTS = { kill: 4, term: 2, 'term twice': 2, model: 3, channel: 3, storage: 3, disk: 3 };
 /** Only a message that would never be answered takes this long. */
-const STUCK_MS = 120_000;
+const STUCK_MS = Number(process.env.STUCK ?? 120_000);
 /** Every commit is synced, which costs nothing in memory. */
 const SCRATCH = existsSync('/dev/shm') ? '/dev/shm' : tmpdir();
 
@@ -89,7 +89,7 @@ class World {
     const stuck = sleep(STUCK_MS, undefined, timeout).then(async () => {
       const items = await this.gateways[0].kernel.use('queue').list({ state: 'waiting' });
       throw new Error(
-        `[answered] it never ended: ${JSON.stringify(items.slice(0, 2))}\n${this.log.slice(-3).join('')}`,
+        `[answered] it never ended: ${JSON.stringify(items.slice(0, 4).map(({ sessionKey, kind, notes }) => [sessionKey, kind, notes]))}\n${this.log.slice(-3).join('')}`,
       );
     });
     try {

@@ -19,6 +19,9 @@ const SILENCE_MS = 1250;
 const WATCH_MS = 2.5 * HEARTBEAT_MS;
 const POLL = { firstMs: 20, longestMs: 80 };
 
+/** By path, the text of locks that this process released but could not remove. Their holder lives, yet they are stale. */
+const leftBehind = new Map<string, string>();
+
 interface Found {
   text: string;
   touchedAt: number;
@@ -58,6 +61,7 @@ export function isStale(path: string, maxAgeMs: number): boolean {
   // There is usually no lock, and an exception costs more than a second look.
   const found = existsSync(path) && read(path);
   if (!found) return false;
+  if (leftBehind.get(path) === found.text) return true;
   const holder = parseHolder(found.text);
   const silentMs = Math.abs(Date.now() - found.touchedAt);
   if (!holder) return silentMs > UNREADABLE_GRACE_MS;
@@ -97,6 +101,7 @@ async function tryLock(path: string, maxAgeMs: number): Promise<(() => void) | u
   const text = JSON.stringify(thisHolder(path), null, 2);
   const fd = create(path, text);
   if (fd === undefined) return undefined;
+  leftBehind.delete(path);
   const stopHeartbeat = startHeartbeat(fd);
   const isOurs = (): boolean => read(path)?.text === text;
   let isReleased = false;
@@ -106,6 +111,8 @@ async function tryLock(path: string, maxAgeMs: number): Promise<(() => void) | u
     stopHeartbeat();
     try {
       if (isOurs()) rmSync(path, { force: true });
+    } catch {
+      leftBehind.set(path, text);
     } finally {
       closeSync(fd);
     }
