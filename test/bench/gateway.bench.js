@@ -53,8 +53,8 @@ async function warmTurn() {
   }
   const [call, turn] = [median(bare.slice(300)), median(ours.slice(300))];
   verdict(
-    `a warm turn takes ${round(turn)} ms, a bare AI SDK call ${round(call)} ms; ${round(turn / call)}×, target 4×`,
-    turn <= 4 * call,
+    `a warm turn takes ${round(turn)} ms, a bare AI SDK call ${round(call)} ms; ${round(turn / call)}×, target 3×`,
+    turn <= 3 * call,
   );
   await gateway.stop();
 }
@@ -89,8 +89,8 @@ async function crowd(sessions, messages) {
       wrong++;
   }
   verdict(
-    `${sessions} sessions send ${messages} messages each at once, over 50,000 rows: ${wrong} lost or out of order; ${round((1000 * latencies.length) / total)} turns a second, p99 ${round(percentile(latencies, 0.99))} ms, longest stall ${round(stall)} ms`,
-    wrong === 0,
+    `${sessions} sessions send ${messages} messages each at once, over 50,000 rows: ${wrong} lost or out of order; ${round((1000 * latencies.length) / total)} turns a second, p99 ${round(percentile(latencies, 0.99))} ms, longest stall ${round(stall)} ms, target 100`,
+    wrong === 0 && stall < 100,
   );
   await gateway.stop();
 }

@@ -7,6 +7,7 @@ import {
   type InboundMessage,
   isRetryable,
   isThreadkeepError,
+  type ItemRecord,
   messageOf,
   type QueueItem,
   type Receipt,
@@ -42,24 +43,23 @@ export class Acceptance {
   async accept(message: IdentifiedMessage, options: AcceptOptions = {}): Promise<Receipt> {
     if (typeof message.id !== 'string' || !message.id || message.id.length > MAX_ID_CHARS)
       throw new ThreadkeepError('BAD_MESSAGE', `An accepted message needs an id of 1 to ${MAX_ID_CHARS} characters.`);
-    let isRouted = false;
+    const token = randomUUID();
+    // Opened first, because the message can be claimed before its write has answered.
+    const result = this.receipts.open(token, options);
+    let isNew = false;
     try {
-      return await this.host.admit(message, async (route) => {
-        isRouted = true;
-        const repeat = await this.#finishedByRelease01(message, route);
-        return repeat ?? this.#place(message, route, options, true);
-      });
-    } catch (error) {
-      // Other callers are told by the rejection. A channel could only offer the message again for ever.
-      const isForOperator = !isRouted && !isRetryable(error) && !isThreadkeepError(error, 'BAD_MESSAGE');
-      if (!message.from || !isForOperator) throw error;
-      return this.#keepUnrouted(message, error, options);
+      const { token: storedToken, state, sessionKey = '' } = await this.#admit(message, token, options.interrupt);
+      isNew = storedToken === token;
+      if (isNew) return { status: 'started', sessionKey, result };
+      return { status: state === 'waiting' ? 'in_flight' : 'done', sessionKey };
+    } finally {
+      if (!isNew) this.receipts.take(token);
     }
   }
 
   /** Gives a message that is in the queue without a route its session. No limit applies, since it was acknowledged. */
   async reroute({ id, body: { message } }: MessageItem): Promise<void> {
-    await this.host.admit(message, (route) => this.#place(message, route, {}, false));
+    await this.host.admit(message, (route) => this.#place(message, route, randomUUID(), route.interrupt));
     await this.host.use('queue').drop(id, { forget: true });
   }
 
@@ -69,100 +69,96 @@ export class Acceptance {
     for (const item of (await queue.list({ kind: 'unrouted' })) as MessageItem[]) {
       await this.reroute(item).catch(async (error: unknown) => {
         if (isRetryable(error)) throw error;
-        await this.#keepUnrouted(item.body.message, error, {});
+        await this.#keepUnrouted(item.body.message, randomUUID(), error);
         await queue.drop(item.id, { forget: true });
       });
     }
   }
 
-  async #place(message: IdentifiedMessage, route: Route, options: AcceptOptions, isLimited: boolean): Promise<Receipt> {
-    const queue = this.host.use('queue');
-    const { key: sessionKey } = route;
-    const item = { id: itemIdOf(message, route), lane: laneOf(route), sessionKey, fingerprint: fingerprintOf(message) };
-    const interrupts = options.interrupt ?? route.interrupt ?? false;
-    if (isLimited && (await this.#isFull(item.lane, interrupts)) && !(await queue.find(item.id))) {
-      throw new ThreadkeepError(
-        'QUEUE_FULL',
-        `Too many messages are waiting (at most ${LIMITS.inSession} in a session and ${LIMITS.waiting} in all, with ${LIMITS.undelivered} unsent replies). Try again later.`,
-      );
+  async #admit(message: IdentifiedMessage, token: string, interrupt: boolean | undefined): Promise<ItemRecord> {
+    let isRouted = false;
+    try {
+      return await this.host.admit(message, async (route) => {
+        isRouted = true;
+        const interrupts = interrupt ?? route.interrupt;
+        const [repeat] = await Promise.all([
+          this.#finishedByRelease01(message, route),
+          this.#requireRoom(message, route, interrupts),
+        ]);
+        return repeat ?? this.#place(message, route, token, interrupts);
+      });
+    } catch (error) {
+      // Other callers are told by the rejection. A channel could only offer the message again for ever.
+      const isForOperator = !isRouted && !isRetryable(error) && !isThreadkeepError(error, 'BAD_MESSAGE');
+      if (!message.from || !isForOperator) throw error;
+      return this.#keepUnrouted(message, token, error);
     }
+  }
 
-    const earlier = interrupts ? await waitingMessages(queue, sessionKey) : [];
+  async #place(message: IdentifiedMessage, route: Route, token: string, interrupts = false): Promise<ItemRecord> {
+    const { host } = this;
+    const { key: sessionKey } = route;
+    const earlier = interrupts ? await waitingMessages(host.use('queue'), sessionKey) : [];
     const cancel = earlier
       .filter(({ isCancelled, body }) => !isCancelled && !body.route?.immediate)
       .map(({ id }) => id);
-    const interrupted = cancel.length + Number(interrupts && this.host.isBusy(sessionKey));
-    const receipt = await this.#add(item, { message, route, interrupted }, options, cancel);
-    if (interrupts && receipt.status === 'started') {
+    const interrupted = cancel.length + Number(interrupts && host.isBusy(sessionKey));
+    const item = { id: itemIdOf(message, route), token, lane: laneOf(route), sessionKey };
+    const record = await this.#add(item, { message, route, interrupted }, cancel);
+    if (interrupts && record.token === token) {
       // No later message of the conversation has been accepted yet, so this reaches only earlier turns.
-      this.host.interrupt(sessionKey);
-      this.host.emit({ type: 'queueEdited', sessionKey });
+      host.interrupt(sessionKey);
+      host.emit({ type: 'queueEdited', sessionKey });
     }
     this.dispatcher.wake();
-    return receipt;
+    return record;
   }
 
   /** Its holder finds that it has no route, tells the sender, and keeps it as a dead letter. */
-  async #keepUnrouted(message: IdentifiedMessage, error: unknown, options: AcceptOptions): Promise<Receipt> {
+  async #keepUnrouted(message: IdentifiedMessage, token: string, error: unknown): Promise<ItemRecord> {
     const id = hashOf(message.from, message.id);
     const body = { message, routingError: this.host.redact(messageOf(error)) };
-    const receipt = await this.#add(
-      { id, lane: id, sessionKey: '', fingerprint: fingerprintOf(message) },
-      body,
-      options,
-      [],
-    );
+    const record = await this.#add({ id, token, lane: id, sessionKey: '' }, body, []);
     this.dispatcher.wake();
-    return receipt;
+    return record;
   }
 
   async #add(
-    item: Pick<QueueItem, 'id' | 'lane' | 'sessionKey' | 'fingerprint'>,
+    place: Pick<QueueItem, 'id' | 'token' | 'lane' | 'sessionKey'>,
     body: MessageBody,
-    options: AcceptOptions,
     cancel: string[],
-  ): Promise<Receipt> {
-    const { host, receipts } = this;
-    const token = randomUUID();
-    // Opened first, because the message can be claimed before the write has answered.
-    const result = receipts.open(token, options);
-    const added = { ...item, token, kind: 'message' as const, body: { ...body, addedAt: host.clock.now() } };
-    const record = await host
-      .use('queue')
-      .add(added, { cancel })
-      .catch((error: unknown) => {
-        receipts.take(token);
-        throw error;
-      });
-    if (record.token === token) return { status: 'started', sessionKey: item.sessionKey, result };
-
-    receipts.take(token);
-    if (record.fingerprint !== item.fingerprint)
-      throw new ThreadkeepError(
-        'ID_REUSED',
-        'That idempotency key was used for another message in this session. Give each message its own.',
-      );
-    return {
-      status: record.state === 'waiting' ? 'in_flight' : 'done',
-      sessionKey: record.sessionKey ?? item.sessionKey,
-    };
+  ): Promise<ItemRecord> {
+    const fingerprint = fingerprintOf(body.message);
+    const item = { ...place, kind: 'message' as const, fingerprint, body: { ...body, addedAt: this.host.clock.now() } };
+    const record = await this.host.use('queue').add(item, { cancel });
+    if (record.fingerprint === fingerprint) return record;
+    throw new ThreadkeepError(
+      'ID_REUSED',
+      'That idempotency key was used for another message in this session. Give each message its own.',
+    );
   }
 
-  async #isFull(lane: string, interrupts: boolean): Promise<boolean> {
+  /** A repeat needs no room, and a message that cancels others makes some. */
+  async #requireRoom(message: IdentifiedMessage, route: Route, interrupts = false): Promise<void> {
     const queue = this.host.use('queue');
-    const [depth, { waiting, undelivered }] = await Promise.all([queue.depth(lane), queue.counts()]);
-    if (depth >= LIMITS.inSession) return true;
-    return !interrupts && (waiting >= LIMITS.waiting || undelivered >= LIMITS.undelivered);
+    const [depth, { waiting, undelivered }] = await Promise.all([queue.depth(laneOf(route)), queue.counts()]);
+    const isGatewayFull = waiting >= LIMITS.waiting || undelivered >= LIMITS.undelivered;
+    const isFull = depth >= LIMITS.inSession || (isGatewayFull && !interrupts);
+    if (!isFull || (await queue.find(itemIdOf(message, route)))) return;
+    throw new ThreadkeepError(
+      'QUEUE_FULL',
+      `Too many messages are waiting (at most ${LIMITS.inSession} in a session and ${LIMITS.waiting} in all, with ${LIMITS.undelivered} unsent replies). Try again later.`,
+    );
   }
 
   /** Release 0.1 remembered bare ids. A client may have used one in another session, so its own must show the message. */
-  async #finishedByRelease01({ id, from, system }: IdentifiedMessage, { key }: Route): Promise<Receipt | undefined> {
+  async #finishedByRelease01({ id, from, system }: IdentifiedMessage, { key }: Route): Promise<ItemRecord | undefined> {
     const record = await this.host.use('queue').find(id);
     if (record?.state !== 'finished' || record.token !== undefined) return undefined;
     const isInSession = async (): Promise<boolean> =>
       history((await this.host.read(key)).branch).some(
         (message) => message.role === 'user' && message.idempotencyKey === id,
       );
-    return from || system || (await isInSession()) ? { status: 'done', sessionKey: key } : undefined;
+    return from || system || (await isInSession()) ? { ...record, sessionKey: key } : undefined;
   }
 }

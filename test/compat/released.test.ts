@@ -1,0 +1,113 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { textOf } from '@threadkeep/transcript';
+import { expect, onTestFinished, test } from 'vitest';
+import { configFor, json, modelServer, start, stateWith } from '../support/cli.js';
+import { listening, openSocket, TOKEN } from '../support/gateway.js';
+import { isSummaryRequest, until } from '../support/kernel.js';
+import { never } from '../support/pipeline.js';
+import { postgresBin, startPostgres } from '../support/postgres.js';
+import { isFlushRequest, structured } from '../support/summaries.js';
+import { botApi, telegramConfig } from '../support/telegram.js';
+import { wireText } from '../support/wire.js';
+
+/** A built checkout of release 0.1. */
+const released = process.env.THREADKEEP_RELEASED;
+
+async function database() {
+  const server = await startPostgres();
+  onTestFinished(() => server.stop());
+  return server.config({ leaseSeconds: 1 });
+}
+
+const CASES = ['files', ...(postgresBin ? ['PostgreSQL'] : [])].flatMap((storage) => [
+  [storage, 'kill -9'],
+  [storage, 'a cancelled shutdown'],
+]);
+
+test.skipIf(!released).each(CASES)(
+  'what release 0.1 left on %s after %s opens whole, and its waiting messages are answered',
+  async (storage, ending) => {
+    let isStuck = false;
+    const model = await modelServer({
+      respond(request) {
+        if (isSummaryRequest(request)) return structured('Locker 4471.');
+        if (isFlushRequest(request)) return 'NO_REPLY';
+        return isStuck ? never() : `re ${request.messages.at(-1).text.split('\n').at(-1)}`;
+      },
+    });
+    const bot = await botApi({ rateLimits: false });
+    const config = {
+      ...telegramConfig(bot),
+      gateway: { port: 0, auth: { token: TOKEN } },
+      session: { reset: { mode: 'none' } },
+    };
+    const dir = stateWith(configFor(model, { ...config, ...(storage === 'PostgreSQL' && (await database())) }));
+    const old = spawn(
+      process.execPath,
+      [join(released, 'packages/cli/dist/bin/threadkeep.js'), 'gateway', '--state-dir', dir],
+      { env: {} },
+    );
+    onTestFinished(() => void old.kill('SIGKILL'));
+    const url = await listening(old);
+    const before = await openSocket(url);
+
+    for (const text of ['first conversation', '/new', 'My locker is 4471.', '/compact', 'done before'])
+      await before.chat('main', text, text);
+    await before.call('cron.add', {
+      name: 'nightly',
+      schedule: { kind: 'cron', expr: '0 3 1 6 *' },
+      payload: { kind: 'agentTurn', message: 'Report.' },
+    });
+    isStuck = true;
+    for (const text of ['one', 'two', 'three']) bot.receive({ from: 111, text });
+    await until(() => expect(bot.unconfirmed()).toBe(0));
+    await before.begin('web', 'waiting run', 'waiting run').accepted;
+    await fetch(`${url.replace('ws', 'http')}/hooks/wake`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${TOKEN}`, 'content-type': 'application/json' },
+      body: JSON.stringify({ text: 'The oven is on.', mode: 'next-heartbeat' }),
+    });
+    await until(async () => expect((await before.call('health')).inboxDepth).toBe(4));
+    const read = async ({ call }) => [
+      (await call('sessions.entries', { key: 'main' })).branch,
+      await call('sessions.history', { key: 'main' }),
+      await call('sessions.compaction.list', { key: 'main' }),
+      await call('cron.list'),
+    ];
+    await sleep(1000);
+    const stored = await read(before);
+    // This change is only in the journal when the process dies.
+    await before.call('sessions.patch', { key: 'main', label: 'Last change' });
+    const exited = once(old, 'exit');
+    old.kill(ending === 'kill -9' ? 'SIGKILL' : 'SIGTERM');
+    if (ending !== 'kill -9') await until(() => expect(old.log).toContain('Finishing')).then(() => old.kill('SIGINT'));
+    await exited;
+    if (storage === 'files' && ending === 'kill -9')
+      expect(existsSync(join(dir, 'agents/main/sessions/.threadkeep/sessions.json.journal'))).toBe(true);
+    expect(await json(dir, ['inbox'])).toMatchObject({ waiting: 4, dead: 0 });
+
+    isStuck = false;
+    const after = await openSocket(await listening(start(dir, ['gateway'])));
+    bot.receive({ from: 111, text: 'four' });
+    await until(() => expect(bot.sent.map(({ text }) => text)).toEqual(['re one', 're two', 're three', 're four']));
+    await until(() =>
+      expect(after.frames.map(({ payload }) => payload)).toContainEqual(
+        expect.objectContaining({ runId: 'waiting run', state: 'final' }),
+      ),
+    );
+    expect(await read(after)).toEqual(stored);
+    expect((await after.call('sessions.describe', { key: 'main' })).session.label).toBe('Last change');
+    const { messages } = await after.call('chat.history', { sessionKey: 'telegram:direct:111' });
+    expect(messages.filter(({ role }) => role === 'user').map(textOf)).toEqual(['one', 'two', 'three', 'four']);
+
+    expect((await after.begin('main', 'done before', 'done before').accepted).status).toBe('ok');
+    expect((await after.chat('other', 'same key', 'done before')).state).toBe('final');
+    await after.chat('main', 'Anything new?');
+    expect(wireText(model.requests.at(-1))).toMatch(/4471[^]*The oven is on/);
+    expect(model.rejections).toEqual([]);
+  },
+);
