@@ -80,7 +80,8 @@ export function createHost({ clock, log, activity, redact, generation }: HostPar
     toolsFor: (route) => generation().toolsFor(route),
     fieldsOf: (row, lifetime) => fieldsOf(generation().declarations.rowFields, row, lifetime),
     call: (hook, ...args) => generation().call(hook, ...args),
-    emit: (event) => host.background('An event', () => generation().call('event', event)),
+    // Its taps' failures are logged by the hook.
+    emit: (event) => void activity.track(() => generation().call('event', event)),
     background: (what, work) =>
       void activity.track(async ({ signal }) => {
         try {

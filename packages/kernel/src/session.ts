@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { setImmediate } from 'node:timers/promises';
 import {
   agentIdOf,
   type Entry,
@@ -15,11 +14,11 @@ import {
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { keptBranch } from '@threadkeep/transcript';
-import { Lanes } from '@threadkeep/util';
+import { Lanes, Throttle } from '@threadkeep/util';
 import { checkPatch } from './row-fields.js';
 
-/** One disk sync ends many sessions' commits. Each goes on in a pass of the event loop of its own, so a crowd does not stall it. */
-const continuations = new Lanes();
+/** One disk sync ends many sessions' commits. */
+const afterCommit = new Throttle(4);
 
 export async function readSession(storage: Storage, key: string): Promise<Snapshot> {
   return { key, agentId: agentIdOf(key), row: await storage.get(key), ...(await storage.readContext({ key })) };
@@ -93,7 +92,7 @@ export async function withSession<Result>(
       };
       isInDoubt = true;
       await persist(() => write().catch(asStorageError), release.signal);
-      await continuations.run('', setImmediate);
+      await afterCommit.pass();
       return entries;
     };
 

@@ -11,3 +11,4 @@ export * from './pieces.js';
 export * from './queue-state.js';
 export * from './repeat.js';
 export * from './retry.js';
+export * from './throttle.js';

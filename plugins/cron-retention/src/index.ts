@@ -23,7 +23,7 @@ const isCron = (key: string | undefined): key is string => parseKey(key ?? '').a
 function expireRuns(plan: CleanupPlan, cutoff: number): CleanupPlan {
   const expired = new Set(
     plan.rows
-      .filter(({ key, row }) => isCron(key) && row.updatedAt < cutoff && !plan.inUse.has(key))
+      .filter(({ key, row }) => row.updatedAt < cutoff && isCron(key) && !plan.inUse.has(key))
       .map(({ key }) => key),
   );
   const files = plan.artifacts.filter(

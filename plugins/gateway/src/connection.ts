@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { callMethod, type Host, isThreadkeepError, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
+import { Throttle } from '@threadkeep/util';
 import type { RawData, WebSocket } from 'ws';
 import { Client, type Clients } from './clients.js';
 import { describeError } from './errors.js';
@@ -8,6 +9,9 @@ import { checkConnect, hello } from './handshake.js';
 const HANDSHAKE = { timeoutMs: 10_000, maxBytes: 65_536 };
 const MAX_REQUESTS_IN_FLIGHT = 5000;
 const POLICY_VIOLATION = 1008;
+/** One read from a socket can hold hundreds of frames. */
+const requests = new Throttle(8);
+
 const requestSchema = z.object({
   type: z.literal('req'),
   id: z.string().max(256),
@@ -91,6 +95,7 @@ export function serveSocket(socket: WebSocket, hub: Hub): void {
     try {
       if (!isConnected && data.length > HANDSHAKE.maxBytes)
         throw new ThreadkeepError('INVALID_REQUEST', `the connect frame may have at most ${HANDSHAKE.maxBytes} bytes`);
+
       const request = parseRequest(data);
       id = request.id;
       const isGreeting = !isConnected;
@@ -106,10 +111,10 @@ export function serveSocket(socket: WebSocket, hub: Hub): void {
   }
 
   // As background work, a request under way is answered before the kernel closes.
-  socket.on(
-    'message',
-    (data: RawData) => socket.readyState === socket.OPEN && host.background('A request', () => receive(data as Buffer)),
-  );
+  socket.on('message', (data: RawData) => {
+    if (socket.readyState !== socket.OPEN) return;
+    void requests.pass().then(() => host.background('A request', () => receive(data as Buffer)));
+  });
   socket.on('close', () => {
     clearTimeout(handshake);
     clients.delete(client);

@@ -15,7 +15,7 @@ import {
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { history } from '@threadkeep/transcript';
-import { hashOf } from '@threadkeep/util';
+import { hashOf, Throttle } from '@threadkeep/util';
 import type { Dispatcher } from './dispatcher.js';
 import { laneOf, type MessageBody, type MessageItem, waitingMessages } from './items.js';
 import type { Receipts } from './receipts.js';
@@ -34,6 +34,9 @@ const fingerprintOf = ({ text, images = [], model, thinkingLevel, system }: Inbo
 
 /** Puts messages in the queue: each is routed once, and recognised if it comes again. */
 export class Acceptance {
+  /** One disk sync acknowledges many messages. */
+  readonly #afterWrite = new Throttle(8);
+
   constructor(
     private readonly host: Host,
     private readonly dispatcher: Dispatcher,
@@ -111,6 +114,7 @@ export class Acceptance {
       host.emit({ type: 'queueEdited', sessionKey });
     }
     this.dispatcher.wake();
+    await this.#afterWrite.pass();
     return record;
   }
 

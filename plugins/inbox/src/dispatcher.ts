@@ -1,7 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { setImmediate } from 'node:timers/promises';
 import { type Host, isThreadkeepError, messageOf, type StoredItem } from '@threadkeep/sdk';
-import { Lanes } from '@threadkeep/util';
+import { Throttle } from '@threadkeep/util';
 import { Claim, type Shutdown } from './claim.js';
 import type { Notes } from './items.js';
 
@@ -15,8 +14,7 @@ export class Dispatcher {
   readonly #stopping = new AbortController();
   readonly #halted = new AbortController();
   readonly #running = new Set<Promise<void>>();
-  /** Items start in a pass of the event loop each, so that a crowd of them does not stall it. */
-  readonly #starts = new Lanes();
+  readonly #starts = new Throttle(1);
   /** `own` takes what this process adds; `all` also what others left; `replies` only finishes sending. */
   #mode: 'own' | 'all' | 'replies' | 'off' = 'own';
   #timer?: NodeJS.Timeout;
@@ -129,12 +127,13 @@ export class Dispatcher {
   async #run(claim: Claim<unknown>): Promise<void> {
     const { host } = this;
     const { id, kind, sessionKey } = claim.item;
-    const isWanted = kind === 'reply' ? this.#mode !== 'off' : !this.#stopping.signal.aborted;
+
     this.claims.set(id, claim);
     claim.work();
     try {
+      await this.#starts.pass();
+      const isWanted = kind === 'reply' ? this.#mode !== 'off' : !this.#stopping.signal.aborted;
       if (!isWanted) return host.use('queue').release(id);
-      if (this.claims.size > 1) await this.#starts.run('', setImmediate);
       await this.work(claim);
       claim.onLaneFreed();
     } catch (error) {

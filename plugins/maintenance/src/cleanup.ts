@@ -86,7 +86,7 @@ export async function cleanUp(
     agentId,
     kept.map(({ key }) => key),
   );
-  const plan = planCleanup(await host.call('planMaintenance', survey), settings, fixMissing);
+  const plan = await planCleanup(await host.call('planMaintenance', survey), settings, fixMissing);
   const mode = enforce ? 'enforce' : settings.mode;
   const applied = mode === 'enforce' && !dryRun;
   return {

@@ -1,4 +1,5 @@
 import { type Artifact, type CleanupPlan, type KeyedRow, parseKey } from '@threadkeep/sdk';
+import { pacer } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 
 export const REASONS = {
@@ -8,13 +9,18 @@ export const REASONS = {
   budget: 'over the disk budget',
 };
 
-const isAutomatic = ({ key }: KeyedRow): boolean => parseKey(key).automation !== undefined;
-
-/** Groups and threads last, because people come back to them after any time. */
-function isLasting(keyed: KeyedRow): boolean {
-  const { chatType = 'direct', isThread } = parseKey(keyed.key);
-  const isShared = chatType !== 'direct' || (keyed.row.chatType ?? 'direct') !== 'direct';
-  return !isAutomatic(keyed) && (isShared || isThread);
+/** The rows that a cleanup may take, oldest first. Groups and threads are not among them: people come back to those after any time. */
+async function removableRows(idle: readonly KeyedRow[]): Promise<{ all: KeyedRow[]; automatic: KeyedRow[] }> {
+  const found = { all: [] as KeyedRow[], automatic: [] as KeyedRow[] };
+  const pace = pacer();
+  for (const keyed of idle) {
+    const { chatType = 'direct', isThread, automation } = parseKey(keyed.key);
+    const isLasting = isThread || chatType !== 'direct' || (keyed.row.chatType ?? 'direct') !== 'direct';
+    if (automation) found.automatic.push(keyed);
+    if (automation || !isLasting) found.all.push(keyed);
+    await pace();
+  }
+  return found;
 }
 
 /** The bytes that are left once a plan is carried out. */
@@ -30,7 +36,8 @@ export function bytesAfter({ artifacts, rows, removeArtifacts, removeRows }: Cle
 }
 
 /** Adds what age, count and the disk budget take. `given.inUse` must include the main session. */
-export function planCleanup(given: CleanupPlan, settings: Settings, fixMissing: boolean): CleanupPlan {
+export async function planCleanup(given: CleanupPlan, settings: Settings, fixMissing: boolean): Promise<CleanupPlan> {
+  const pace = pacer();
   const { now, rows, artifacts, inUse } = given;
   const plan = { ...given, removeRows: new Map(given.removeRows), removeArtifacts: new Map(given.removeArtifacts) };
   const filesOf = new Map<string | undefined, Artifact[]>();
@@ -53,15 +60,21 @@ export function planCleanup(given: CleanupPlan, settings: Settings, fixMissing: 
   };
 
   const idle = rows.filter(({ key }) => !inUse.has(key)).sort((a, b) => a.row.updatedAt - b.row.updatedAt);
-  const removable = idle.filter((keyed) => !isLasting(keyed));
+  const { all: removable, automatic } = await removableRows(idle);
   if (fixMissing)
     for (const keyed of idle)
       if (!filesOf.get(keyed.key)?.some(({ kind, current }) => kind === 'transcript' && current))
         removeRow(keyed, REASONS.missing);
-  for (const keyed of removable) if (keyed.row.updatedAt < now - settings.pruneAfter) removeRow(keyed, REASONS.age);
+  for (const keyed of removable) {
+    if (keyed.row.updatedAt < now - settings.pruneAfter) removeRow(keyed, REASONS.age);
+    await pace();
+  }
   // A person's conversation goes only when no automatic one is left to take.
-  for (const keyed of [...removable.filter(isAutomatic), ...removable])
-    if (rows.length - plan.removeRows.size > settings.maxEntries) removeRow(keyed, REASONS.count);
+  for (const keyed of [...automatic, ...removable]) {
+    if (rows.length - plan.removeRows.size <= settings.maxEntries) break;
+    removeRow(keyed, REASONS.count);
+    await pace();
+  }
 
   const spare = artifacts
     .filter(({ kind, current, locked }) => kind !== 'store' && !current && !locked)

@@ -23,7 +23,9 @@ export class RowIndex {
   /** The answers of `newestFirst` since the last change. */
   readonly #lists = new Map<string | undefined, KeyedRow[]>();
   #sorted: Indexed[] = [];
-  /** Undefined until the first question, when every key counts as changed. */
+  /** The keys that the first question found and that are not indexed yet, last first. */
+  #unseen: string[] = [];
+  /** Undefined until the first question. */
   #changed: Set<string> | undefined;
   #positions = 0;
 
@@ -53,20 +55,25 @@ export class RowIndex {
 
   async #update(): Promise<void> {
     const pace = pacer();
-    this.#changed ??= new Set(this.rows.keys());
-    while (this.#changed.size > 0) {
-      const fresh: Indexed[] = [];
-      for (const key of this.#changed) {
-        this.#changed.delete(key);
-        const indexed = this.#reindex(key);
-        if (indexed) fresh.push(indexed);
-        if (fresh.length === ROWS_PER_STEP) break;
-      }
+    if (!this.#changed) {
+      this.#changed = new Set();
+      this.#unseen = [...this.rows.keys()].reverse();
+    }
+    while (this.#unseen.length + this.#changed.size > 0) {
+      const fresh = this.#nextKeys(this.#changed).flatMap((key) => this.#reindex(key) ?? []);
       // The rest is in order already, so this sort is little more than a merge.
       this.#sorted = fresh.concat(this.#sorted.filter(({ isReplaced }) => !isReplaced)).sort(byRecency);
       this.#lists.clear();
-      if (this.#changed.size > 0) await pace();
+      if (this.#unseen.length + this.#changed.size > 0) await pace();
     }
+  }
+
+  #nextKeys(changed: Set<string>): string[] {
+    if (this.#unseen.length > 0) return this.#unseen.splice(-ROWS_PER_STEP).reverse();
+    const keys: string[] = [];
+    for (const key of changed) if (keys.push(key) === ROWS_PER_STEP) break;
+    for (const key of keys) changed.delete(key);
+    return keys;
   }
 
   #reindex(key: string): Indexed | undefined {
