@@ -4,7 +4,7 @@ import { MESSAGES_PER_SEED, simulate } from './world.js';
 
 // PIPELINE_MESSAGES=50000 makes a long run, from PIPELINE_SEED on.
 const { PIPELINE_MESSAGES, PIPELINE_SEED = 1 } = process.env;
-export const isLongRun = PIPELINE_MESSAGES !== undefined;
+const isLongRun = PIPELINE_MESSAGES !== undefined;
 const MAX_VIOLATIONS = 10;
 
 /** Plays seeds side by side, since each spends most of its time waiting for a retry. */

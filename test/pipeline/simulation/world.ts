@@ -13,7 +13,7 @@ const MESSAGES_PER_CHAT = 25;
 const RISK = { storage: 0.002, model: 0.03, effect: 0.06, channel: 0.012 };
 const FAULTS = { kill: 4, term: 2, 'term twice': 2, model: 3, channel: 3, storage: 3, disk: 3 };
 /** Only a message that would never be answered takes this long. */
-const STUCK_MS = Number(process.env.STUCK ?? 120_000);
+const STUCK_MS = 120_000;
 /** Every commit is synced, which costs nothing in memory. */
 const SCRATCH = existsSync('/dev/shm') ? '/dev/shm' : tmpdir();
 
