@@ -325,6 +325,9 @@ importers:
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../../packages/util
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
 
   plugins/cron:
     dependencies:
@@ -633,6 +636,9 @@ importers:
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../../packages/util
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
       tiktoken:
         specifier: ^1.0.22
         version: 1.0.22

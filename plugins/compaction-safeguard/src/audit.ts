@@ -24,7 +24,7 @@ const BOILERPLATE = new RegExp(
   'g',
 );
 
-/** What makes a text no summary at all. */
+/** The structural problems that make a summary unusable: missing headings, or nothing under them. */
 export function auditStructure(summary: string): string[] {
   const lines = summary.split('\n').map((line) => line.trim());
   const places = Object.keys(HEADINGS).map((heading) =>

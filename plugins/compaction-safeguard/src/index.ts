@@ -23,7 +23,8 @@ function safeguard(plan: SummaryPlan, settings: Settings): SummaryPlan {
   const { tokenBudget, countTokens } = params;
   const { identifierPolicy, identifierInstructions } = settings;
   const isStrict = identifierPolicy === 'strict';
-  const [turns, request] = [quoteTurns(plan, settings.recentTurnsPreserve), quoteRequest(plan)];
+  const turns = quoteTurns(plan, settings.recentTurnsPreserve);
+  const request = quoteRequest(plan);
   const room = tokenBudget - countTokens(turns + request) - FRAME_TOKENS;
   const bodyTokens = Math.floor(room - (isStrict ? tokenBudget * LEDGER_SHARE.least : 0));
 

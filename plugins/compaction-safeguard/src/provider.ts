@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type CompactionProvider, type Logger, type SummarizeParams, ThreadkeepError } from '@threadkeep/sdk';
 import { type Stage, summarizeInStages } from '@threadkeep/transcript';
+import { LRUCache } from 'lru-cache';
 import { auditContent, auditStructure } from './audit.js';
 import type { Settings } from './settings.js';
 
@@ -27,7 +28,7 @@ async function writeChecked(stage: Stage, params: SummarizeParams, settings: Set
       'SUMMARY_FAILED',
       `The summary failed the quality check: ${problems.join('; ')}. Set a stronger compaction.model, or the provider "extractive".`,
     );
-  // These omissions are the very things that the appendix quotes.
+  // Only the content check failed, and the appendix quotes what it found missing, so the summary is still usable.
   log.warn(
     { sessionKey: params.sessionKey },
     'The summary left out recent identifiers or the latest request, so they are appended word for word.',
@@ -38,7 +39,7 @@ async function writeChecked(stage: Stage, params: SummarizeParams, settings: Set
 /** The built-in summariser: staged, and checked at every stage, since each one replaces all before it. */
 export function createProvider(settings: Settings, log: Logger): CompactionProvider {
   /** By session, then by a stage's input. A retry starts from the same message, so its early stages recur. */
-  const unfinished = new Map<string, Map<string, string>>();
+  const unfinished = new LRUCache<string, Map<string, string>>({ max: MAX_UNFINISHED });
   return {
     id: 'safeguard',
     label: 'A structured summary by the model, staged and checked',
@@ -46,14 +47,13 @@ export function createProvider(settings: Settings, log: Logger): CompactionProvi
       const stages = unfinished.get(params.sessionKey) ?? new Map<string, string>();
       const written = new Map<string, string>();
       unfinished.set(params.sessionKey, written);
-      if (unfinished.size > MAX_UNFINISHED) unfinished.delete(unfinished.keys().next().value as string);
 
       const summary = await summarizeInStages(params, async (stage) => {
         const input = createHash('sha256')
           .update(JSON.stringify([params.customInstructions, stage.notes, stage.history]))
           .digest('hex');
-        const text =
-          (stage.isLast ? undefined : stages.get(input)) ?? (await writeChecked(stage, params, settings, log));
+        const cached = stage.isLast ? undefined : stages.get(input);
+        const text = cached ?? (await writeChecked(stage, params, settings, log));
         written.set(input, text);
         return text;
       });

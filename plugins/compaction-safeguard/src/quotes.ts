@@ -31,7 +31,10 @@ export function quoteRequest({ params, kept }: SummaryPlan): string {
   const heading = isCurrent
     ? 'The user’s latest request before this point'
     : 'The user’s request before the next message';
-  return `## ${heading}\n<user>\n${fitSummary(text, Math.max(Math.min(LEAST_REQUEST_TOKENS, tokenBudget * 0.35), tokenBudget * REQUEST_SHARE * (isCurrent ? 1 : 0.25)), countTokens)}\n</user>`;
+  const minTokens = Math.min(LEAST_REQUEST_TOKENS, tokenBudget * 0.35);
+  const shareTokens = tokenBudget * REQUEST_SHARE * (isCurrent ? 1 : 0.25);
+  const quoted = fitSummary(text, Math.max(minTokens, shareTokens), countTokens);
+  return `## ${heading}\n<user>\n${quoted}\n</user>`;
 }
 
 function lineOf(message: Message): string[] {
@@ -45,7 +48,8 @@ function lineOf(message: Message): string[] {
 /** The request and the agent's last words in each of the last `turns` turns, newest first as far as the room goes. */
 export function quoteTurns({ params: { messages, tokenBudget, countTokens } }: SummaryPlan, turns: number): string {
   const lines: string[] = [];
-  let [tokensLeft, turnsLeft] = [tokenBudget * TURNS_SHARE, turns];
+  let tokensLeft = tokenBudget * TURNS_SHARE;
+  let turnsLeft = turns;
   for (const message of messages.toReversed()) {
     if (turnsLeft === 0) break;
     if (message.role === 'assistant' && lines[0]?.startsWith('- Assistant')) continue;

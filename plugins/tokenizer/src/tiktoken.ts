@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import type { Message, Tokenizer } from '@threadkeep/sdk';
 import { sliceText, textOf, toModelMessage } from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
+import { LRUCache } from 'lru-cache';
 import type { Tiktoken } from 'tiktoken';
 
 /** tiktoken is quadratic on a long run of one kind of character; slices keep it linear. */
@@ -33,7 +34,7 @@ function* textTokens(text: string): Counting {
     tokens += countSlice(text, Math.floor((sample * slices) / sampled));
     yield;
   }
-  return sampled && Math.ceil((tokens * slices) / sampled);
+  return sampled === 0 ? 0 : Math.ceil((tokens * slices) / sampled);
 }
 
 function* messageTokens(stored: Message): Counting {
@@ -50,13 +51,13 @@ function* messageTokens(stored: Message): Counting {
   return tokens;
 }
 
-function atOnce(counting: Counting): number {
+function runToEnd(counting: Counting): number {
   let step = counting.next();
   while (!step.done) step = counting.next();
   return step.value;
 }
 
-const countText = (text: string): number => atOnce(textTokens(text));
+const countText = (text: string): number => runToEnd(textTokens(text));
 
 /** The system prompt and the tools are the same few texts on every call. */
 const RECENT_TEXTS = 64;
@@ -65,16 +66,9 @@ const LONGEST_RECENT_TEXT = 200_000;
 /** Counts with tiktoken's o200k_base. Messages never change, so each is counted once. */
 export function createTokenizer(): Tokenizer {
   const messages = new WeakMap<Message, number>();
-  const texts = new Map<string, number>();
+  const texts = new LRUCache<string, number>({ max: RECENT_TEXTS, memoMethod: (text) => countText(text) });
   return {
-    countText(text) {
-      if (text.length > LONGEST_RECENT_TEXT) return countText(text);
-      const tokens = texts.get(text) ?? countText(text);
-      texts.delete(text);
-      texts.set(text, tokens);
-      if (texts.size > RECENT_TEXTS) texts.delete(texts.keys().next().value as string);
-      return tokens;
-    },
+    countText: (text) => (text.length > LONGEST_RECENT_TEXT ? countText(text) : texts.memo(text)),
     async prime(given) {
       const pause = pacer();
       for (const message of given.filter((each) => !messages.has(each))) {
@@ -85,7 +79,7 @@ export function createTokenizer(): Tokenizer {
       }
     },
     countMessage(message) {
-      const tokens = messages.get(message) ?? atOnce(messageTokens(message));
+      const tokens = messages.get(message) ?? runToEnd(messageTokens(message));
       messages.set(message, tokens);
       return tokens;
     },
