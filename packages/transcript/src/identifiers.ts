@@ -46,7 +46,7 @@ const SUFFIXES = new Set(
 const LOG_TIME = /T\d\d:\d\d:\d\d(?:\.\d+)?Z$/;
 
 /** How likely its shape makes it that an identifier is needed again, from 0 to 1. */
-export function promiseOf(identifier: string): number {
+export function reuseLikelihood(identifier: string): number {
   if (/[/@]/.test(identifier)) return 1;
   const suffix = /\.([a-z][a-z\d]*)(?::\d+)?$/i.exec(identifier)?.[1];
   // `event.type` is code, not a file or a host.

@@ -1,6 +1,6 @@
 import type { Message } from '@threadkeep/sdk';
 import { pacer } from '@threadkeep/util';
-import { findIdentifiers, promiseOf, searchableText } from './identifiers.js';
+import { findIdentifiers, reuseLikelihood, searchableText } from './identifiers.js';
 import { isUserRequest, textOf } from './messages.js';
 
 /** The heading of the ledger in a summary. */
@@ -28,7 +28,7 @@ export interface LedgerSources {
   present?: readonly string[];
 }
 
-interface Standing {
+interface Relevance {
   score: number;
   fromUser: boolean;
 }
@@ -45,15 +45,15 @@ function partsOf(identifier: string): string[] {
   return [identifier, ...slashes.flatMap((index) => [identifier.slice(0, index), identifier.slice(index + 1)])];
 }
 
-async function rank({ messages, previousSummary = '', rescued = '' }: LedgerSources): Promise<Map<string, Standing>> {
+async function rank({ messages, previousSummary = '', rescued = '' }: LedgerSources): Promise<Map<string, Relevance>> {
   const pause = pacer();
-  const standings = new Map<string, Standing>();
+  const relevances = new Map<string, Relevance>();
   const mention = (identifiers: string[], weight: (place: number) => number, fromUser: boolean): void => {
     [...new Set(identifiers.flatMap(withFileName))].forEach((identifier, place) => {
-      const standing = standings.get(identifier);
-      standings.set(identifier, {
-        score: (standing?.score ?? 0) + weight(place),
-        fromUser: fromUser || !!standing?.fromUser,
+      const relevance = relevances.get(identifier);
+      relevances.set(identifier, {
+        score: (relevance?.score ?? 0) + weight(place),
+        fromUser: fromUser || !!relevance?.fromUser,
       });
     });
   };
@@ -77,7 +77,7 @@ async function rank({ messages, previousSummary = '', rescued = '' }: LedgerSour
     );
   }
   mention(findIdentifiers(rescued), () => 100, false);
-  return standings;
+  return relevances;
 }
 
 /** A section that lists the most useful identifiers, within `maxTokens`. Empty if there are none. */
@@ -100,7 +100,7 @@ export async function buildLedger(
     ranked.push({
       identifier,
       fromUser,
-      worth: (score * promiseOf(identifier) + (fromUser ? USER_FLOOR : 0)) / (identifier.length + 4),
+      worth: (score * reuseLikelihood(identifier) + (fromUser ? USER_FLOOR : 0)) / (identifier.length + 4),
     });
   }
 
@@ -121,12 +121,14 @@ export async function buildLedger(
     for (const part of parts) covered.add(part);
     chosen.set(identifier, { cost, fromUser });
   }
-  const [users = [], others = []] = [true, false].map((wanted) =>
-    [...chosen].filter(([, { fromUser }]) => fromUser === wanted).map(([identifier]) => identifier),
-  );
-  const lines = [
-    users.length > 0 && `${FROM_USER} ${users.join(' ')}`,
-    others.length > 0 && `${OTHER} ${others.join(' ')}`,
-  ].filter(Boolean);
+  const users: string[] = [];
+  const others: string[] = [];
+  for (const [identifier, { fromUser }] of chosen) {
+    if (fromUser) users.push(identifier);
+    else others.push(identifier);
+  }
+  const lines: string[] = [];
+  if (users.length > 0) lines.push(`${FROM_USER} ${users.join(' ')}`);
+  if (others.length > 0) lines.push(`${OTHER} ${others.join(' ')}`);
   return lines.length > 0 ? [LEDGER_HEADING, ...lines].join('\n') : '';
 }

@@ -65,6 +65,7 @@ export function planCompaction(
     return { ...rest, leaving, previousSummary: previous?.summary };
   }
   // After a move to a smaller window, the old summary alone can be too large.
-  const summary = previous && tokenizer.countText(previous.summary) > target.summaryTokens && entryMessage(previous);
+  if (!previous || tokenizer.countText(previous.summary) <= target.summaryTokens) return undefined;
+  const summary = entryMessage(previous);
   return summary ? { ...rest, leaving: [summary] } : undefined;
 }

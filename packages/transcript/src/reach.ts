@@ -1,7 +1,7 @@
 import type { Entry } from '@threadkeep/sdk';
 import { entryMessage } from './context.js';
 
-/** How far back a storage reads. Each call makes a test that is shown the branch from the leaf up, and says where to stop. */
+/** How far back a storage reads. Each call returns a fresh predicate, which is given entries from the leaf up and returns true at the last one needed. */
 export type Reach = () => (entry: Entry) => boolean;
 
 /** As far as `readContext` needs. */

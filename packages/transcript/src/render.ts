@@ -64,9 +64,13 @@ export async function renderInStages(
   const stages: string[] = [];
   let used = Infinity;
   const add = ({ text, tokens }: Piece): void => {
-    const fits = used + tokens <= maxTokens;
-    stages.push(fits ? stages.pop() + text : text);
-    used = fits ? used + tokens : tokens;
+    if (used + tokens <= maxTokens) {
+      stages[stages.length - 1] += text;
+      used += tokens;
+    } else {
+      stages.push(text);
+      used = tokens;
+    }
   };
 
   const pause = pacer();

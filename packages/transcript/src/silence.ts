@@ -16,13 +16,14 @@ const POSSIBLE_CLOSING =
 /** Only the ends of a text are examined, so a long stream costs no more for each chunk. */
 const END_CHARS = 256;
 
-function opening(text: string): string {
+function withoutLeadingThoughts(text: string): string {
   let rest = text;
   for (let thought = THOUGHT.exec(rest); thought; thought = THOUGHT.exec(rest)) rest = rest.slice(thought[0].length);
   return rest;
 }
 
-const bare = (text: string): string => opening(text).trimStart().slice(0, END_CHARS).replace(OPENING, '');
+const bare = (text: string): string =>
+  withoutLeadingThoughts(text).trimStart().slice(0, END_CHARS).replace(OPENING, '');
 const compact = (text: string): string => text.replace(/\s/g, '').toUpperCase();
 
 /** Whether a finished output starts with the token. */
@@ -36,7 +37,7 @@ export function isSilent(text: string): boolean {
 /** Whether a stream could still turn out to start with the token. */
 export function couldBeSilent(text: string): boolean {
   if (isSilent(text)) return true;
-  const rest = opening(text).trimStart();
+  const rest = withoutLeadingThoughts(text).trimStart();
   if (
     OPEN_THOUGHT.test(rest) ||
     ['<think>', '<thinking>', '<thought>'].some((tag) => tag.startsWith(rest.slice(0, 12).toLowerCase()))

@@ -57,7 +57,7 @@ async function writeStages(params: SummarizeParams, write: (stage: Stage) => Pro
     const summary = textOf(response).trim();
     if (response.stopReason === 'length' || isInterrupted(response))
       throw new ThreadkeepError('SUMMARY_FAILED', `The summary from ${modelName(model)} was cut off.`);
-    // Each stage replaces all before it, so one without a word would lose them unnoticed.
+    // Each stage's summary replaces the earlier ones, so accepting an empty one would silently lose them.
     if (!/[\p{L}\p{N}]/u.test(summary))
       throw new ThreadkeepError('SUMMARY_FAILED', `The summary from ${modelName(model)} was empty.`);
     return summary;
@@ -92,7 +92,8 @@ export async function summarizeInStages(
   params: SummarizeParams,
   write: (stage: Stage) => Promise<string> = (stage) => stage.ask(),
 ): Promise<string> {
-  for (let { model } = params, retries = 0; ; retries++) {
+  let { model } = params;
+  for (let retries = 0; ; retries++) {
     try {
       return await writeStages({ ...params, model }, write);
     } catch (error) {

@@ -1,7 +1,7 @@
 import { agentIdOf, byteSize, definePlugin, type Plugin, z } from '@threadkeep/sdk';
 import { fitSummary, withAppendix } from '@threadkeep/transcript';
 import { BUNDLED, findSession } from '@threadkeep/util';
-import { Library } from './library.js';
+import { TranscriptIndexes } from './indexes.js';
 import { TOOL_NAMES } from './records.js';
 import { search } from './search.js';
 import { recallTools } from './tools.js';
@@ -22,8 +22,8 @@ export const recall: Plugin = definePlugin({
       .describe('The memory that all indexes together may keep.'),
   }),
   setup(api) {
-    const library = new Library(api, api.options.maxIndexBytes);
-    for (const tool of recallTools(api, library)) api.registerTool(tool);
+    const indexes = new TranscriptIndexes(api, api.options.maxIndexBytes);
+    for (const tool of recallTools(api, indexes)) api.registerTool(tool);
 
     api.on(
       'planSummary',
@@ -49,10 +49,14 @@ export const recall: Plugin = definePlugin({
     });
     api.on('event', ({ type, sessionKey }) => {
       const signal = serving;
-      if (signal && (type === 'compacted' || type === 'reset'))
-        api.background('Indexing', () =>
-          library.look(sessionKey, [], signal).catch((error: unknown) => signal.aborted || Promise.reject(error)),
-        );
+      if (!signal || (type !== 'compacted' && type !== 'reset')) return;
+      api.background('Indexing', async () => {
+        try {
+          await indexes.lookUp(sessionKey, [], signal);
+        } catch (error) {
+          if (!signal.aborted) throw error;
+        }
+      });
     });
 
     api.registerMethod({
@@ -67,15 +71,14 @@ export const recall: Plugin = definePlugin({
       }),
       async run({ query, key, agentId, allAgents, limit }, { signal }) {
         const storage = api.use('storage');
-        const keys = key === undefined ? [] : [(await findSession(api, { key, agentId })).route.key];
-        const agents =
-          key !== undefined
-            ? []
-            : allAgents
-              ? await storage.agents()
-              : [agentIdOf((await api.resolve(undefined, agentId)).key)];
-        for (const id of agents) for (const row of (await storage.list(id)).rows) keys.push(row.key);
-        return { hits: await search(library, { text: query, keys, limit, signal }), indexBytes: library.bytes };
+        const keys: string[] = [];
+        if (key === undefined) {
+          const agents = allAgents ? await storage.agents() : [agentIdOf((await api.resolve(undefined, agentId)).key)];
+          for (const id of agents) for (const row of (await storage.list(id)).rows) keys.push(row.key);
+        } else {
+          keys.push((await findSession(api, { key, agentId })).route.key);
+        }
+        return { hits: await search(indexes, { text: query, keys, limit, signal }), indexBytes: indexes.bytes };
       },
     });
   },

@@ -1,5 +1,5 @@
 import { pacer } from '@threadkeep/util';
-import { type Recollection, searchable, writerOf } from './records.js';
+import { type IndexedMessage, searchable, writerOf } from './records.js';
 import { hashOf, WORDS_BETWEEN_PAUSES, wordsOf } from './terms.js';
 
 // A posting is one double: 32 bits of term, 15 of message within the segment, 6 of count. Sorted, a segment
@@ -14,7 +14,8 @@ const SEGMENT_POSTINGS = 2 ** 15;
 export type Occurrences = { message: number; count: number }[];
 
 function firstAtLeast(sorted: Float64Array, least: number): number {
-  let [low, high] = [0, sorted.length];
+  let low = 0;
+  let high = sorted.length;
   while (low < high) {
     const middle = (low + high) >>> 1;
     if (sorted[middle]! < least) low = middle + 1;
@@ -40,9 +41,10 @@ export class Postings {
   }
 
   /** @param only Leaves out every other term, which saves the room that they would take. */
-  async add(found: Recollection, position: number, only?: ReadonlySet<number>): Promise<void> {
+  async add(found: IndexedMessage, position: number, only?: ReadonlySet<number>): Promise<void> {
     const counts = new Map<number, number>();
-    let [length, words] = [0, 0];
+    let length = 0;
+    let words = 0;
     for (const { terms, isStop } of wordsOf(searchable(found))) {
       for (const term of terms) if (!only || only.has(term)) counts.set(term, (counts.get(term) ?? 0) + 1);
       if (!isStop) length++;
@@ -63,7 +65,8 @@ export class Postings {
   }
 
   find(term: number): Occurrences {
-    const [from, to] = [term * TERM, (term + 1) * TERM];
+    const from = term * TERM;
+    const to = (term + 1) * TERM;
     const found: Occurrences = [];
     const take = (first: number, posting: number): unknown =>
       found.push({ message: first + Math.floor((posting - from) / COUNTS), count: (posting - from) % COUNTS });

@@ -3,8 +3,8 @@ import { argumentLines, entryMessage, textOf, toolCalls } from '@threadkeep/tran
 
 export const TOOL_NAMES = { search: 'recall_search', read: 'recall_read' };
 
-/** A message as recall knows it. */
-export interface Recollection {
+/** A message as it is indexed and quoted. */
+export interface IndexedMessage {
   entryId: string;
   role: string;
   /** Who wrote it, in a group. */
@@ -15,8 +15,8 @@ export interface Recollection {
 
 const isRecall = (toolName: string): boolean => Object.values(TOOL_NAMES).includes(toolName);
 
-/** Undefined for what is no original: summaries, and recall's own questions and answers. */
-export function recollect(entry: Entry): Recollection | undefined {
+/** Undefined for entries that are not indexed: summaries, and the calls and results of recall's own tools. */
+export function toIndexedMessage(entry: Entry): IndexedMessage | undefined {
   const message = entryMessage(entry);
   if (!message || message.role === 'compactionSummary' || (message.role === 'toolResult' && isRecall(message.toolName)))
     return undefined;
@@ -32,11 +32,11 @@ export function recollect(entry: Entry): Recollection | undefined {
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
 
 /** What a search can match: the text, its writer and its date. */
-export function searchable({ text, sender = '', timestamp }: Recollection): string {
+export function searchable({ text, sender = '', timestamp }: IndexedMessage): string {
   const date = new Date(timestamp);
   return `${text}\n${sender} ${date.getDate()} ${MONTHS[date.getMonth()]} ${date.getFullYear()}`;
 }
 
 /** The sender, or the name that a relayed line such as "Ada: hello" starts with. */
-export const writerOf = ({ sender, text }: Recollection): string =>
+export const writerOf = ({ sender, text }: IndexedMessage): string =>
   sender ?? /^(\p{L}[\p{L} ]{0,30}): /u.exec(text)?.[1] ?? '';

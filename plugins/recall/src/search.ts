@@ -1,8 +1,8 @@
 import { sliceText } from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
-import type { Library, Shelf } from './library.js';
+import type { TranscriptIndexes, TranscriptMatches } from './indexes.js';
 import { rank } from './rank.js';
-import type { Recollection } from './records.js';
+import type { IndexedMessage } from './records.js';
 import { hashOf, WORDS_BETWEEN_PAUSES, wordsOf } from './terms.js';
 
 const MAX_TERMS = 128;
@@ -11,7 +11,7 @@ const EXCERPT_CHARS = 600;
 const EXCERPT_WORDS = 200_000;
 
 /** A message that a search found. `text` is the part that matches best, word for word; it starts at `offset` of `length` characters. */
-export interface Hit extends Recollection {
+export interface Hit extends IndexedMessage {
   sessionKey: string;
   score: number;
   offset: number;
@@ -31,42 +31,51 @@ export interface Query {
 /** Where the stretch with the most different terms starts. */
 async function bestOffset(text: string, wanted: ReadonlySet<number>, pause: ReturnType<typeof pacer>): Promise<number> {
   if (text.length <= EXCERPT_CHARS) return 0;
-  let [best, most, words] = [0, 0, 0];
+  let best = 0;
+  let most = 0;
+  let words = 0;
   let near: { term: number; index: number }[] = [];
   for (const { terms, index } of wordsOf(text)) {
     const found = terms.filter((term) => wanted.has(term)).map((term) => ({ term, index }));
-    if (most === wanted.size || (++words > EXCERPT_WORDS && most > 0)) break;
+    words++;
+    if (most === wanted.size || (words > EXCERPT_WORDS && most > 0)) break;
     if (words % WORDS_BETWEEN_PAUSES === 0) await pause();
     if (found.length === 0) continue;
     near = [...near.filter((each) => each.index > index - EXCERPT_CHARS / 2), ...found];
     const different = new Set(near.map(({ term }) => term)).size;
-    if (different > most) [best, most] = [near[0]?.index ?? 0, different];
+    if (different > most) {
+      best = near[0]?.index ?? 0;
+      most = different;
+    }
   }
   return Math.max(0, best - EXCERPT_CHARS / 5);
 }
 
-export async function search(library: Library, { text, keys, limit, except = [], signal }: Query): Promise<Hit[]> {
+export async function search(
+  indexes: TranscriptIndexes,
+  { text, keys, limit, except = [], signal }: Query,
+): Promise<Hit[]> {
   const all = [...wordsOf(text)];
   const words = all.every(({ isStop }) => isStop) ? all : all.filter(({ isStop }) => !isStop);
   const terms = [...new Set(words.flatMap((word) => word.terms))].slice(0, MAX_TERMS);
-  const shelves: Shelf[] = [];
-  for (const key of keys) shelves.push(...(await library.look(key, terms, signal)));
+  const transcripts: TranscriptMatches[] = [];
+  for (const key of keys) transcripts.push(...(await indexes.lookUp(key, terms, signal)));
 
   const hits: Hit[] = [];
   const pause = pacer();
   // Successor files repeat entries under the same ids.
   const seen = new Set(keys.flatMap((key) => except.map((id) => `${hashOf(id)} ${key}`)));
-  // One word or identifier is wanted exactly; a question is about a passage.
-  for (const { shelf, message, score } of rank(shelves, terms, words.length > 1)) {
-    const identity = `${shelf.idHashes[message]} ${shelf.ref.key}`;
-    const found = seen.has(identity) ? undefined : await library.read(shelf, message);
+  // A single word or identifier should match exactly. Several words are a question, which nearby messages may answer.
+  for (const { transcript, message, score } of rank(transcripts, terms, words.length > 1)) {
+    const identity = `${transcript.idHashes[message]} ${transcript.ref.key}`;
+    const found = seen.has(identity) ? undefined : await indexes.read(transcript, message);
     if (!found) continue;
     seen.add(identity);
-    const offset = shelf.occurrences.some((list) => list.some((each) => each.message === message))
+    const offset = transcript.occurrences.some((list) => list.some((each) => each.message === message))
       ? await bestOffset(found.text, new Set(terms), pause)
       : 0;
     hits.push({
-      sessionKey: shelf.ref.key,
+      sessionKey: transcript.ref.key,
       ...found,
       text: sliceText(found.text, offset, offset + EXCERPT_CHARS),
       offset,

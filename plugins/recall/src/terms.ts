@@ -12,7 +12,7 @@ const STOP_WORDS = new Set(
   ),
 );
 export const WORDS_BETWEEN_PAUSES = 1000;
-const REMEMBERED_WORDS = 50_000;
+const MAX_CACHED_WORDS = 50_000;
 
 /** FNV-1a. The index holds these numbers and no text. */
 export function hashOf(text: string): number {
@@ -64,16 +64,16 @@ export interface Word {
   index: number;
 }
 
-const remembered = new Map<string, Omit<Word, 'index'>>();
+const wordCache = new Map<string, Omit<Word, 'index'>>();
 
 export function* wordsOf(text: string): Generator<Word> {
   for (const { 0: word, index } of text.matchAll(WORD)) {
-    let known = remembered.get(word);
+    let known = wordCache.get(word);
     if (!known) {
-      if (remembered.size >= REMEMBERED_WORDS) remembered.clear();
+      if (wordCache.size >= MAX_CACHED_WORDS) wordCache.clear();
       known = { terms: termsOfWord(word).map(hashOf), isStop: STOP_WORDS.has(word.toLowerCase()) };
-      // A match is a view of its whole text, so the key is a copy.
-      remembered.set(Buffer.from(word).toString(), known);
+      // V8 keeps the whole text alive for as long as a substring of it lives, so the key is a copy.
+      wordCache.set(Buffer.from(word).toString(), known);
     }
     yield { terms: known.terms, isStop: known.isStop, index };
   }

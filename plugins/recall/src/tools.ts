@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { defineTool, type Host, ThreadkeepError, type Tool, z } from '@threadkeep/sdk';
 import { contextItems, escapeTags, sliceText } from '@threadkeep/transcript';
-import type { Library } from './library.js';
-import { type Recollection, TOOL_NAMES } from './records.js';
+import type { TranscriptIndexes } from './indexes.js';
+import { type IndexedMessage, TOOL_NAMES } from './records.js';
 import { search } from './search.js';
 import { hashOf } from './terms.js';
 
@@ -12,7 +12,7 @@ const TAGS: Record<string, string> = { user: 'user', assistant: 'assistant', too
 
 /** Tagged, so that old tool output cannot pass for the user's words. The tag depends on the text, which therefore needs no escaping. */
 function quote(
-  { entryId, role, sender, timestamp }: Recollection,
+  { entryId, role, sender, timestamp }: IndexedMessage,
   text: string,
   offset: number,
   length: number,
@@ -24,18 +24,18 @@ function quote(
 }
 
 /** Neither tool takes a key: each reaches the history of the session that calls it, and no other. */
-export function recallTools(host: Host, library: Library): Tool[] {
+export function recallTools(host: Host, indexes: TranscriptIndexes): Tool[] {
   return [
     defineTool({
       name: TOOL_NAMES.search,
       description: 'Search the earlier messages of this chat that you no longer see, also from before a reset.',
       parameters: z.object({ query: z.string().max(2000), limit: z.int().min(1).max(20).default(8) }),
       async run({ query, limit }, { route: { key }, signal }) {
-        // A tool result in the context may be trimmed there.
+        // Skip what the model already sees, except tool results, which it may see only trimmed.
         const except = contextItems((await host.read(key)).branch).flatMap(({ entry, message }) =>
           message.role === 'toolResult' ? [] : [entry.id],
         );
-        const hits = await search(library, { text: query, keys: [key], limit, except, signal });
+        const hits = await search(indexes, { text: query, keys: [key], limit, except, signal });
         return (
           hits.map((hit) => quote(hit, hit.text, hit.offset, hit.length)).join('\n') ||
           'Nothing matches. Try other words.'
@@ -51,13 +51,14 @@ export function recallTools(host: Host, library: Library): Tool[] {
         around: z.int().min(0).max(5).default(0),
       }),
       async run({ id, offset, around }, { route: { key }, signal }) {
-        for (const shelf of await library.look(key, [], signal)) {
-          const centre = shelf.idHashes.indexOf(hashOf(id));
-          if (centre < 0 || (await library.read(shelf, centre))?.entryId !== id) continue;
+        for (const transcript of await indexes.lookUp(key, [], signal)) {
+          const centre = transcript.idHashes.indexOf(hashOf(id));
+          if (centre < 0 || (await indexes.read(transcript, centre))?.entryId !== id) continue;
           const quotes: string[] = [];
           for (let message = centre - around; message <= centre + around; message++) {
-            const found = await library.read(shelf, message);
-            const [start, chars] = message === centre ? [offset, READ_CHARS.message] : [0, READ_CHARS.neighbour];
+            const found = await indexes.read(transcript, message);
+            const start = message === centre ? offset : 0;
+            const chars = message === centre ? READ_CHARS.message : READ_CHARS.neighbour;
             if (found) quotes.push(quote(found, sliceText(found.text, start, start + chars), start, found.text.length));
           }
           return quotes.join('\n');

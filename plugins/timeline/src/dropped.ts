@@ -4,16 +4,16 @@ import {
   excerpt,
   findIdentifiers,
   isUserRequest,
-  promiseOf,
+  reuseLikelihood,
   searchableText,
   textOf,
 } from '@threadkeep/transcript';
 
-const MOST = { identifiers: 40, requests: 20 };
+const MAX_EXAMPLES = { identifiers: 40, requests: 20 };
 const SPOKEN_WEIGHT = 5;
 const OPENING_CHARS = 60;
-/** Line numbers and bits of code are no loss. */
-const LEAST_PROMISE = 0.5;
+/** Identifiers that score below this, such as line numbers and bits of code, are not reported as lost. */
+const MIN_LIKELIHOOD = 0.5;
 
 /** What a summary does not have word for word, of the messages that it replaced and of the summary before it. The examples are the most mentioned identifiers and the latest requests. */
 export interface Dropped {
@@ -55,10 +55,14 @@ export async function droppedBy(
       [...weights]
         .sort(([, a], [, b]) => b - a)
         .map(([identifier]) => identifier)
-        .filter((identifier) => promiseOf(identifier) >= LEAST_PROMISE),
+        .filter((identifier) => reuseLikelihood(identifier) >= MIN_LIKELIHOOD),
       (identifier) => summary.includes(identifier),
-      MOST.identifiers,
+      MAX_EXAMPLES.identifiers,
     ),
-    requests: tally(requests.toReversed(), (request) => flat.includes(request.slice(0, OPENING_CHARS)), MOST.requests),
+    requests: tally(
+      requests.toReversed(),
+      (request) => flat.includes(request.slice(0, OPENING_CHARS)),
+      MAX_EXAMPLES.requests,
+    ),
   };
 }

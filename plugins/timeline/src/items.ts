@@ -32,7 +32,8 @@ export function itemOf(entry: Entry, index: number, { withheld }: Outline, inCon
     isError: false,
     inContext,
   };
-  const [mark, message] = [markOf(entry), entryMessage(entry)];
+  const mark = markOf(entry);
+  const message = entryMessage(entry);
   const failure = failureOf(entry);
   if (failure) return { ...base, kind: 'event', label: 'failure', text: failure.message, isError: true };
   if (!message)

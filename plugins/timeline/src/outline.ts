@@ -46,7 +46,8 @@ export class Outline {
     // A successor file repeats its parent's last entries.
     if (this.indexes.has(entry.id)) return;
     const index = this.places.length;
-    const [mark, message] = [markOf(entry), entryMessage(entry)];
+    const mark = markOf(entry);
+    const message = entryMessage(entry);
     this.indexes.set(entry.id, index);
     if (mark?.kind === 'withheld') this.withheld.set(mark.entryId ?? '', mark.reason);
     if (mark?.kind === 'flush') this.flushes.push(index);
@@ -62,7 +63,7 @@ export class Outline {
   #measure({ id, timestamp }: Entry, message: Message, index: number): void {
     const reported = message.role === 'assistant' ? promptTokens(message.usage) : 0;
     this.#uncounted.set(id, message);
-    // A note that a gateway put in, or a call that failed, answered no prompt.
+    // Only a completed model response gives a data point. Injected notes and failed calls do not.
     if (message.role !== 'assistant' || message.model === 'gateway-injected' || isInterrupted(message)) return;
     this.isEstimated ||= reported === 0;
     this.#tokens =
@@ -78,7 +79,8 @@ export class Outline {
     index: number,
   ): void {
     const { provider, reason, degraded, tokensAfter } = (details ?? {}) as Partial<CompactionResult>;
-    const [from, to] = [this.compactions.at(-1)?.to ?? 0, this.indexes.get(firstKeptEntryId) ?? index];
+    const from = this.compactions.at(-1)?.to ?? 0;
+    const to = this.indexes.get(firstKeptEntryId) ?? index;
     this.compactions.push({ id, index, provider, reason, degraded, tokensBefore, tokensAfter, from, to });
     this.#tokens =
       tokensAfter ?? this.overhead + this.count({ role: 'compactionSummary', summary, tokensBefore, timestamp: 0 });

@@ -1,4 +1,4 @@
-import type { Entry, Host, Message, Route } from '@threadkeep/sdk';
+import type { Entry, Host, Message, Route, Snapshot } from '@threadkeep/sdk';
 import { searchableText } from '@threadkeep/transcript';
 import { Lanes, pacer } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
@@ -12,13 +12,15 @@ const CHARS_PER_TOKEN = 3.5;
 /** A successor starts with at most a window's worth of its parent's entries. */
 const MOST_COPIED = 20_000;
 
-interface Stretch {
+const countByLength = (message: Message): number => Math.ceil(searchableText(message).length / CHARS_PER_TOKEN);
+
+interface TranscriptRange {
   transcriptId: string;
   /** The position of its last entry that counts. */
   last: number;
 }
 
-interface Reading {
+interface CachedOutline {
   outline: Outline;
   transcriptId: string;
   position: number;
@@ -26,7 +28,7 @@ interface Reading {
 
 /** Keeps the outlines of the sessions that someone is looking at, and reads only what was added to each. */
 export class Outlines {
-  readonly #readings = new LRUCache<string, Reading>({
+  readonly #cache = new LRUCache<string, CachedOutline>({
     max: 100,
     maxSize: CACHED_ITEMS,
     sizeCalculation: ({ outline }) => Math.min(CACHED_ITEMS, outline.places.length + 1),
@@ -65,53 +67,58 @@ export class Outlines {
   async #update(route: Route): Promise<Outline> {
     const { key } = route;
     const session = await this.host.read(key);
-    const known = this.#readings.get(key);
-    const isCurrent = known && known.transcriptId === session.transcriptId;
-    const byLength = (message: Message): number => Math.ceil(searchableText(message).length / CHARS_PER_TOKEN);
-    const count = (session.bytes < COUNTED_BYTES && this.host.find('tokenizer')?.countMessage) || byLength;
-    const empty = isCurrent
-      ? undefined
-      : await this.host
-          .find('compactor')
-          ?.inspect({ ...session, branch: [] }, route)
-          .catch(() => undefined);
-    const reading = isCurrent
+    const known = this.#cache.get(key);
+    const isCurrent = known !== undefined && known.transcriptId === session.transcriptId;
+    const cached = isCurrent
       ? known
-      : { outline: new Outline(empty?.size.tokens ?? 0, count), transcriptId: '', position: 0 };
+      : { outline: await this.#emptyOutline(session, route), transcriptId: '', position: 0 };
+    const ranges = isCurrent ? [{ transcriptId: known.transcriptId, last: Infinity }] : await this.#chain(key);
 
     const pause = pacer();
-    for (const { transcriptId, last } of isCurrent
-      ? [{ transcriptId: known.transcriptId, last: Infinity }]
-      : await this.#chain(key)) {
-      if (transcriptId !== reading.transcriptId) Object.assign(reading, { transcriptId, position: 0 });
-      for await (const placed of this.host.use('storage').scanFrom({ key, transcriptId }, reading.position)) {
+    for (const { transcriptId, last } of ranges) {
+      if (transcriptId !== cached.transcriptId) Object.assign(cached, { transcriptId, position: 0 });
+      for await (const placed of this.host.use('storage').scanFrom({ key, transcriptId }, cached.position)) {
         if (placed.position > last) break;
-        reading.outline.add(transcriptId, placed);
-        reading.position = placed.position;
+        cached.outline.add(transcriptId, placed);
+        cached.position = placed.position;
         await pause();
       }
     }
-    this.#readings.set(key, { ...reading });
-    return reading.outline;
+    this.#cache.set(key, { ...cached });
+    return cached.outline;
+  }
+
+  /** An outline that starts at the size of the system prompt and the tools. */
+  async #emptyOutline(session: Snapshot, route: Route): Promise<Outline> {
+    const tokenizer = session.bytes < COUNTED_BYTES ? this.host.find('tokenizer') : undefined;
+    const empty = await this.host
+      .find('compactor')
+      ?.inspect({ ...session, branch: [] }, route)
+      .catch(() => undefined);
+    return new Outline(empty?.size.tokens ?? 0, tokenizer?.countMessage ?? countByLength);
   }
 
   /** The transcripts that the current one grew from, oldest first, each as far as the next one took it over. A reset starts afresh. */
-  async #chain(key: string): Promise<Stretch[]> {
+  async #chain(key: string): Promise<TranscriptRange[]> {
     const storage = this.host.use('storage');
     const [current, ...earlier] = await storage.transcripts(key);
-    const chain: Stretch[] = current ? [{ transcriptId: current.transcriptId, last: Infinity }] : [];
+    const chain: TranscriptRange[] = current ? [{ transcriptId: current.transcriptId, last: Infinity }] : [];
     const pause = pacer();
     const ids = new Set<string>();
     for (let later = chain[0]; later; ) {
       const ref = { key, transcriptId: later.transcriptId };
       const { parentSession = '' } = (await storage.readContext(ref)).header ?? {};
-      const [parent] = earlier
-        .splice(0, earlier.findIndex(({ sessionId }) => parentSession.includes(sessionId)) + 1)
-        .slice(-1);
+      const parentIndex = earlier.findIndex(({ sessionId }) => parentSession.includes(sessionId));
+      const parent = earlier[parentIndex];
       if (!parent) break;
+      // The next ancestor can only be older than this one.
+      earlier.splice(0, parentIndex + 1);
       const most = ids.size + MOST_COPIED;
-      for await (const { entry, position } of storage.scanFrom(ref, 0))
-        if (position > later.last || ids.add(entry.id).size === most) break;
+      for await (const { entry, position } of storage.scanFrom(ref, 0)) {
+        if (position > later.last) break;
+        ids.add(entry.id);
+        if (ids.size === most) break;
+      }
       later = { transcriptId: parent.transcriptId, last: -1 };
       for await (const { entry, position } of storage.scanFrom({ key, transcriptId: parent.transcriptId }, 0)) {
         if (ids.has(entry.id)) later.last = position;

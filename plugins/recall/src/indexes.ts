@@ -2,7 +2,7 @@ import type { Host, TranscriptInfo, TranscriptRef } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { type Occurrences, Postings } from './postings.js';
-import { recollect, type Recollection } from './records.js';
+import { toIndexedMessage, type IndexedMessage } from './records.js';
 import { hashOf } from './terms.js';
 
 interface Index {
@@ -13,14 +13,14 @@ interface Index {
   isFinal?: boolean;
 }
 
-/** What one transcript has for a query: the occurrences of each term, and a little about every message. */
-export interface Shelf extends Pick<Postings, 'lengths' | 'writers' | 'positions' | 'idHashes'> {
+/** A query's result in one transcript: where each term occurs, and the per-message data that ranking needs. */
+export interface TranscriptMatches extends Pick<Postings, 'lengths' | 'writers' | 'positions' | 'idHashes'> {
   ref: Required<TranscriptRef>;
   occurrences: Occurrences[];
 }
 
 /** The indexes of transcripts, kept in memory up to a size and brought up to date when used. */
-export class Library {
+export class TranscriptIndexes {
   readonly #indexes: LRUCache<string, Index>;
   readonly #lanes = new Lanes();
 
@@ -35,13 +35,13 @@ export class Library {
     return this.#indexes.calculatedSize;
   }
 
-  /** One shelf for each of the key's transcripts, newest first. */
-  async look(key: string, terms: readonly number[], signal: AbortSignal): Promise<Shelf[]> {
-    const shelves: Shelf[] = [];
+  /** Updates the index of each of the key's transcripts and looks `terms` up in it. Newest transcript first. */
+  async lookUp(key: string, terms: readonly number[], signal: AbortSignal): Promise<TranscriptMatches[]> {
+    const transcripts: TranscriptMatches[] = [];
     for (const info of await this.host.use('storage').transcripts(key)) {
       const postings = await this.#lanes.run(key, () => this.#update(key, info, new Set(terms), signal));
       const { lengths, writers, positions, idHashes } = postings;
-      shelves.push({
+      transcripts.push({
         ref: { key, transcriptId: info.transcriptId },
         lengths,
         writers,
@@ -50,15 +50,15 @@ export class Library {
         occurrences: terms.map((term) => postings.find(term)),
       });
     }
-    return shelves;
+    return transcripts;
   }
 
   /** The text comes from the storage each time, so what a cleanup has removed stays removed. */
-  async read({ ref, positions, idHashes }: Shelf, message: number): Promise<Recollection | undefined> {
+  async read({ ref, positions, idHashes }: TranscriptMatches, message: number): Promise<IndexedMessage | undefined> {
     const position = positions[message];
     if (position === undefined) return undefined;
     for await (const { entry } of this.host.use('storage').scanFrom(ref, position))
-      return hashOf(entry.id) === idHashes[message] ? recollect(entry) : undefined;
+      return hashOf(entry.id) === idHashes[message] ? toIndexedMessage(entry) : undefined;
     return undefined;
   }
 
@@ -80,12 +80,14 @@ export class Library {
       .scanFrom({ key, transcriptId: info.transcriptId }, last?.position ?? 0)) {
       signal.throwIfAborted();
       if (!isInStep && entry.id !== last?.id) break;
-      const found = isInStep && recollect(entry);
+      // A resumed scan starts with the last entry that is already indexed.
+      const found = isInStep ? toIndexedMessage(entry) : undefined;
       // An index that outgrows the limit is finished for this query alone, and is not kept.
       if (found) await postings.add(found, position, postings.bytes > this.maxBytes ? wanted : undefined);
-      [index.last, isInStep] = [{ id: entry.id, position }, true];
+      index.last = { id: entry.id, position };
+      isInStep = true;
     }
-    // Someone has edited the file, and the positions mean nothing now.
+    // The last indexed entry has moved, so the file was edited. Index it again from the start.
     if (!isInStep) return this.#update(key, info, wanted, signal);
     this.#indexes.set(name, { ...index, isFinal: info.endedAt !== undefined });
     return postings;
