@@ -27,7 +27,8 @@ export interface BotApi {
 export async function startBotApi({ rateLimits = true } = {}): Promise<BotApi> {
   const token = `${BOT.id}:test-bot-token`;
   const chats = new Chats(rateLimits);
-  const [calls, rejections]: [BotApi['calls'], string[]] = [[], []];
+  const calls: BotApi['calls'] = [];
+  const rejections: string[] = [];
   const failures = new Map<string, BotRefusal[]>();
   const changes = new EventEmitter();
   let updates: { update_id: number; message: object }[] = [];
@@ -88,8 +89,10 @@ export async function startBotApi({ rateLimits = true } = {}): Promise<BotApi> {
       changes.emit('change');
     },
     unconfirmed: () => updates.length,
-    failNext: (method, { code, description, parameters }) =>
-      void failures.set(method, [...(failures.get(method) ?? []), new BotRefusal(description, code, parameters)]),
+    failNext(method, { code, description, parameters }) {
+      const queued = failures.get(method) ?? [];
+      failures.set(method, [...queued, new BotRefusal(description, code, parameters)]);
+    },
     async close() {
       changes.emit('change');
       server.close().closeAllConnections();

@@ -55,7 +55,8 @@ function checkText({ text = '', parse_mode: markup }: Params): string {
   if (!text.isWellFormed()) refuse('strings must be encoded in UTF-8');
   if (markup && /[<*_[]/.test(text)) refuse("can't parse entities");
   if (!text.trim()) refuse('message text is empty');
-  return Array.from(text).length > MAX_LENGTH ? refuse('message is too long') : text.trim();
+  if (Array.from(text).length > MAX_LENGTH) refuse('message is too long');
+  return text.trim();
 }
 
 /** The chats that the bot knows, and Telegram's rules for writing in them. */
@@ -67,7 +68,7 @@ export class Chats {
   constructor(private readonly hasRateLimits: boolean) {}
 
   messagesFor({ from, text, chat: id = from, isForum = false, topic, replyTo, migrateTo }: Incoming): object[] {
-    const known = this.#meet(id, isForum);
+    const known = this.#ensureChat(id, isForum);
     const chat =
       id > 0
         ? { id, type: 'private' }
@@ -80,7 +81,7 @@ export class Chats {
     };
     if (migrateTo) {
       known.movedTo = migrateTo;
-      this.#meet(migrateTo, false);
+      this.#ensureChat(migrateTo, false);
       return [
         { ...base, chat: { ...chat, type: 'group' }, migrate_to_chat_id: migrateTo },
         { ...base, chat: { ...chat, id: migrateTo }, migrate_from_chat_id: id },
@@ -96,9 +97,9 @@ export class Chats {
     const quoted = replyTo
       ? { ...base, message_id: replyTo, from: author }
       : topic && { ...base, message_id: topic, from: BOT, forum_topic_created: { name: 'Topic' } };
-    const thread = topic
-      ? { message_thread_id: topic, is_topic_message: true }
-      : id < 0 && !known.isForum && { message_thread_id: replyTo };
+    let thread = {};
+    if (topic) thread = { message_thread_id: topic, is_topic_message: true };
+    else if (id < 0 && !known.isForum) thread = { message_thread_id: replyTo };
     return [{ ...base, text, entities, reply_to_message: quoted, ...thread }];
   }
 
@@ -113,10 +114,11 @@ export class Chats {
     switch (method) {
       case 'sendMessageDraft':
         if (id < 0 || !params.draft_id) refuse('a draft needs a private chat and a draft_id');
-        return Boolean(checkText(params));
+        checkText(params);
+        return true;
       case 'sendMessage': {
         const text = checkText(params);
-        this.#count(chat, id < 0);
+        this.#applyRateLimit(chat, id < 0);
         this.sent.push({ id: ++this.#lastMessageId, chat: id, topic, text });
         return { message_id: this.#lastMessageId, chat: { id }, text };
       }
@@ -125,26 +127,28 @@ export class Chats {
           this.sent.find((each) => each.id === params.message_id && each.chat === id) ??
           refuse('message to edit not found');
         if (message.text === checkText(params)) refuse('message is not modified');
-        this.#count(chat, id < 0);
+        this.#applyRateLimit(chat, id < 0);
         message.text = checkText(params);
         return true;
       }
       case 'deleteMessage': {
         const index = this.sent.findIndex((each) => each.id === params.message_id && each.chat === id);
-        return index < 0 ? refuse('message to delete not found') : Boolean(this.sent.splice(index, 1));
+        if (index < 0) refuse('message to delete not found');
+        this.sent.splice(index, 1);
+        return true;
       }
       default:
         throw new BotRefusal('Not Found: method not found', 404);
     }
   }
 
-  #meet(id: number, isForum: boolean): Chat {
+  #ensureChat(id: number, isForum: boolean): Chat {
     const chat = this.#chats.get(id) ?? { topics: new Set<number>(), isForum, sendTimes: [] };
     this.#chats.set(id, chat);
     return chat;
   }
 
-  #count({ sendTimes }: Chat, isGroup: boolean): void {
+  #applyRateLimit({ sendTimes }: Chat, isGroup: boolean): void {
     const now = Date.now();
     const wait = Math.max((sendTimes.at(-3) ?? 0) + 1000, isGroup ? (sendTimes.at(-20) ?? 0) + 60_000 : 0) - now;
     const seconds = Math.ceil(wait / 1000);

@@ -51,18 +51,17 @@ function choicesMade(messages: readonly Message[]): string[] {
     (message) => (message.role === 'assistant' || isUserRequest(message)) && textOf(message).trim(),
   );
   return spoken.flatMap((message, index) => {
-    const [before, reply] = [spoken[index - 1], textOf(message).trim()];
+    const before = spoken[index - 1];
+    const reply = textOf(message).trim();
     const asked = before?.role === 'assistant' ? textOf(before).trim() : '';
     const isAnswer =
       message.role === 'user' &&
       reply.length <= REPLY_CHARS &&
       !/[?？]$/.test(reply) &&
       (/[?？]\W*$/.test(asked) || (asked && CHOICE.test(reply)));
-    return isAnswer
-      ? [
-          `Asked "${quote(sliceText(asked, Math.max(0, asked.length - QUESTION_CHARS)), QUESTION_CHARS)}", the user said "${quote(reply, REPLY_CHARS)}"`,
-        ]
-      : [];
+    if (!isAnswer) return [];
+    const question = sliceText(asked, Math.max(0, asked.length - QUESTION_CHARS));
+    return [`Asked "${quote(question, QUESTION_CHARS)}", the user said "${quote(reply, REPLY_CHARS)}"`];
   });
 }
 

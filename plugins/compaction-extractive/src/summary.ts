@@ -21,7 +21,7 @@ type Section = keyof typeof SECTIONS;
 const isSubstantial = (request: string): boolean => Buffer.byteLength(request) > 14 || /\d/.test(request);
 
 /** How far the sections' shares grow when the ledger leaves room. */
-const STRETCHES = [1.3, 1.7, 2.5, 4];
+const GROWTH_FACTORS = [1.3, 1.7, 2.5, 4];
 
 const LINE_TOKENS = 40;
 
@@ -84,7 +84,7 @@ export async function extractSummary({
   const before = parse(earlier);
   const facts = extractFacts(messages);
   const asked = [...before.lines('goal'), ...before.lines('requests'), ...before.lines('latest'), ...facts.requests];
-  // A greeting is no goal.
+  // The goal is the first substantial request, which skips an opening greeting.
   const [goal, ...later] = asked.slice(Math.max(0, asked.findIndex(isSubstantial)));
   const carried = (section: Section, lines: string[]): string[] => [...before.lines(section), ...lines];
   const content: Record<Section, string[]> = {
@@ -103,14 +103,14 @@ export async function extractSummary({
   const foreign =
     before.foreign && `${EARLIER}\n${fitSummary(before.foreign, tokenBudget * EARLIER_SHARE, countTokens)}`;
   const room = tokenBudget - countTokens(foreign);
-  const write = (stretch: number): string => {
+  const write = (growth: number): string => {
     const sections = Object.entries(SECTIONS).map(([section, { heading, share, chars }]) => {
       // However small the budget, the goal and a rule get a line each.
       const floor = section === 'goal' || section === 'rules' ? Math.min(LINE_TOKENS, room / 5) : 0;
       const lines = lastThatFit(
         content[section as Section],
         chars,
-        Math.max(floor, room * share * stretch),
+        Math.max(floor, room * share * growth),
         countTokens,
       );
       return lines.length > 0 ? [`## ${heading}`, ...lines].join('\n') : '';
@@ -127,8 +127,8 @@ export async function extractSummary({
   const ledger = await buildLedger({ messages, previousSummary: earlier, present: [least] }, ledgerTokens, countTokens);
   const spare = tokenBudget * 0.98 - countTokens(ledger);
   let prose = least;
-  for (const stretch of spare > countTokens(least) * 1.1 ? STRETCHES : []) {
-    const longer = write(stretch);
+  for (const growth of spare > countTokens(least) * 1.1 ? GROWTH_FACTORS : []) {
+    const longer = write(growth);
     if (countTokens(longer) > spare) break;
     prose = longer;
   }

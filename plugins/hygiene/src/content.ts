@@ -17,7 +17,7 @@ function wellFormed<Value>(value: Value): Value {
 
 function cleanBlock(block: Block): Block[] {
   if (block.type === 'text') return block.text.trim() ? [wellFormed(block)] : [];
-  // Signed text cannot be mended, only left out.
+  // Changing a thinking block would invalidate its signature, so a malformed one is dropped.
   if (block.type === 'thinking') return block.thinking.isWellFormed() ? [block] : [];
   if (block.type !== 'toolCall') return block.type === 'image' ? [block] : [];
   const isObject = typeof block.arguments === 'object' && block.arguments && !Array.isArray(block.arguments);
@@ -43,7 +43,7 @@ function clean(stored: Message): ModelMessage | undefined {
   return isDeepStrictEqual(content, message.content) ? message : ({ ...message, content } as ModelMessage);
 }
 
-/** A message with only blocks that every API accepts; undefined if no model said it in full, or nothing is left. */
+/** A message with only blocks that every API accepts; undefined if it was interrupted or injected, or if nothing is left. */
 export function cleanContent(stored: Message): ModelMessage | undefined {
   return variant(stored, 'clean', () => clean(stored));
 }

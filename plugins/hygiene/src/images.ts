@@ -40,7 +40,7 @@ export function limitImages(messages: readonly ModelMessage[], { maxImageBytes }
     else if (bytes > maxImageBytes || side > MAX_SIDE) refused.set(image, 'it is too large');
     else shown.push(image);
     if (shown.length > MAX_IMAGES || shown.reduce((sum, { data }) => sum + data.length, 0) > MAX_TOTAL_CHARS) {
-      // Half go at once, so that the prompt changes seldom.
+      // Dropping an image invalidates the prompt cache, so drop the older half at once.
       const half = Math.ceil(shown.length / 2);
       for (const old of shown.slice(0, half)) refused.set(old, 'there are too many');
       shown = shown.slice(half);

@@ -29,7 +29,7 @@ export const hygiene: Plugin = definePlugin({
     api.on('recoverContext', async (error, { session, remedies }) => {
       if (!isModelError(error, 'invalid_request')) return undefined;
       if (ABOUT_THINKING.test(error.message) && !remedies.includes(NO_OLD_THINKING)) {
-        // An empty trim marks, for good, all the thinking before it as stale.
+        // Thinking from before the latest trim entry is never sent, so an empty trim drops all of it permanently.
         await session.commit({ append: [trimEntry({})] });
         return { remedy: NO_OLD_THINKING };
       }

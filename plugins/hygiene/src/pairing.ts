@@ -25,7 +25,8 @@ function matchResults(messages: readonly ModelMessage[]): Map<ToolCall, ToolResu
         id,
         calls.filter((call) => call.id === id),
       );
-    const call = message.role === 'toolResult' && open.get(message.toolCallId)?.shift();
+    if (message.role !== 'toolResult') continue;
+    const call = open.get(message.toolCallId)?.shift();
     if (call) results.set(call, message);
   }
   return results;

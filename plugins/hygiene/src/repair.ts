@@ -6,7 +6,7 @@ import { inOrder, toTurns } from './order.js';
 import { pairCalls } from './pairing.js';
 import { rulesFor } from './rules.js';
 
-/** Removes the thinking that answered another prompt than this one. It goes from the front, which is allowed. */
+/** Removes thinking whose signature belongs to an earlier form of the prompt. The API allows removing the oldest blocks. */
 function dropStaleThinking(request: ModelRequest, { session, exchange }: RequestContext): ModelRequest {
   // Background work has its own system prompt and tools, under which no stored block is valid.
   const valid = exchange ? sinceLastRewrite(session.branch).length : 0;
@@ -42,6 +42,7 @@ export function flatten(request: ModelRequest): ModelRequest {
 export function repair(given: ModelRequest, context: RequestContext): ModelRequest {
   const rules = rulesFor(given.model);
   const request = rules.bindsThinking ? dropStaleThinking(given, context) : given;
-  const messages = inOrder(limitImages(pairCalls(toTurns(request.messages), rules), rules), request.model, rules);
+  const paired = pairCalls(toTurns(request.messages), rules);
+  const messages = inOrder(limitImages(paired, rules), request.model, rules);
   return { ...request, system: request.system.toWellFormed(), messages };
 }

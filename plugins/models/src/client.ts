@@ -58,14 +58,16 @@ export class ModelClient {
         signal?.throwIfAborted();
         const failure = diagnose(error, target, api.clock.now());
         if (failure.details.window) this.windows.learn(target, failure.details.window);
-        const lower = mayLowerCap && cap && loweredCap(cap, failure.details, this.#count(request));
+        const lower = mayLowerCap && cap ? loweredCap(cap, failure.details, this.#count(request)) : undefined;
         if (lower) {
           cap = lower;
           mayLowerCap = false;
           continue;
         }
         const explained = toModelError(failure, target, (text) => api.redact(text));
-        const waitMs = explained.retryable ? this.#retryDelay(failure, ++failures) : undefined;
+        if (!explained.retryable) throw explained;
+        failures++;
+        const waitMs = this.#retryDelay(failure, failures);
         if (waitMs === undefined) throw explained;
         api.log.debug({ model: target.name, kind: failure.kind, waitMs }, 'Retrying a model call');
         await pause(waitMs, signal);
@@ -96,7 +98,7 @@ export class ModelClient {
     );
   }
 
-  /** Undefined when the failure stands. A long wait is better spent on a fallback model. */
+  /** The wait before the next attempt. Undefined when retries are used up, or the wait is so long that a fallback model is better. */
   #retryDelay({ details }: Failure, failures: number): number | undefined {
     const { retries, retryDelayMs: firstMs, maxRetryDelayMs: longestMs } = this.api.options;
     const waitMs = Math.max(0, details.waitMs ?? backoffMs({ firstMs, longestMs }, failures));

@@ -16,7 +16,7 @@ function messageIn(body: unknown): string {
   return [metadata?.raw, error, message, detail].map(messageIn).find(Boolean) ?? JSON.stringify(parsed);
 }
 
-function askedWaitMs(headers: Record<string, string>, text: string, now: number): number | undefined {
+function retryAfterMs(headers: Record<string, string>, text: string, now: number): number | undefined {
   const [, limit, requested] = /limit (\d+), requested (\d+)/i.exec(text) ?? [];
   const isHopeless = /per day|daily|weekly|monthly/i.test(text) || Number(requested) > Number(limit);
   if (isHopeless || headers['x-should-retry'] === 'false') return Infinity;
@@ -60,7 +60,7 @@ export function diagnose(error: unknown, { provider }: Target, now: number): Fai
   if (kind === 'overflow') return new Failure(kind, said, status === 413 ? {} : statedSizes(text));
   const isMisaddressed = kind === 'invalid_request' && status && (status === 404 || status < 400);
   return new Failure(kind, said, {
-    waitMs: askedWaitMs(headers, text, now),
+    waitMs: retryAfterMs(headers, text, now),
     advice: isMisaddressed
       ? `was not found; check the model's id and models.providers.${provider.id}.baseUrl`
       : undefined,

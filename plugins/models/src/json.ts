@@ -1,4 +1,4 @@
-/** The object that `text` spells, if it spells one. */
+/** Parses a JSON object. Undefined for invalid JSON and for any other kind of value. */
 export function parseObject(text: string): Record<string, unknown> | undefined {
   try {
     const value: unknown = JSON.parse(text);

@@ -31,21 +31,21 @@ export function parseName(settings: Settings, name: string): ModelRef | undefine
   return split(aliased?.[0] ?? name) ?? split(listedNames(settings).find((full) => split(full)?.id === name));
 }
 
-function spelledOut(choice: ModelChoice): { primary?: string; fallbacks?: string[] } {
+function normalizeChoice(choice: ModelChoice): { primary?: string; fallbacks?: string[] } {
   return typeof choice === 'string' ? { primary: choice } : (choice ?? {});
 }
 
 /** An agent with a model of its own does not inherit the default fallbacks, which may be another vendor's. */
 export function choiceFor(settings: Settings, agentId: string): { primary?: string; fallbacks?: string[] } {
   const agent = settings['agents.list'].find(({ id }) => normalizeAgentId(id) === normalizeAgentId(agentId));
-  const own = spelledOut(agent?.model);
-  return own.primary ? own : { ...spelledOut(settings['agents.defaults'].model), ...own };
+  const own = normalizeChoice(agent?.model);
+  return own.primary ? own : { ...normalizeChoice(settings['agents.defaults'].model), ...own };
 }
 
 export function configuredNames(settings: Settings): string[] {
   const defaults = settings['agents.defaults'];
   const chosen = [defaults, ...settings['agents.list']].flatMap(({ model }) => {
-    const { primary = [], fallbacks = [] } = spelledOut(model);
+    const { primary = [], fallbacks = [] } = normalizeChoice(model);
     return [primary, fallbacks].flat();
   });
   const refs = [...chosen, ...Object.keys(defaults.models)].flatMap((name) => parseName(settings, name) ?? []);

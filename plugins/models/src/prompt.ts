@@ -10,7 +10,7 @@ type PartsOf<Role> = Extract<LanguageModelV3Message, { role: Role }>['content'];
 const NO_IMAGE: TextContent = { type: 'text', text: '[An image is left out here, since this model cannot see.]' };
 const MISTRAL_MODEL = /[sx]tral/i;
 
-/** False for what no model said in full: broken-off or empty responses, and OpenClaw's command replies. */
+/** Whether a message goes to the model. Interrupted or empty responses and OpenClaw's command replies do not. */
 export function isSent(message: Message): boolean {
   if (message.role !== 'assistant') return true;
   if (isInterrupted(message) || message.model === 'gateway-injected') return false;

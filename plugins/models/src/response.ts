@@ -40,6 +40,7 @@ export function toAnswer({ content, finish }: Streamed, prices: Prices | undefin
       advice: 'declined to answer; reword the message or use another model',
     });
   }
+  if (isCut) return { content, usage, stopReason: 'length' };
   const hasCalls = content.some((block) => block.type === 'toolCall');
-  return { content, usage, stopReason: isCut ? 'length' : hasCalls ? 'toolUse' : 'stop' };
+  return { content, usage, stopReason: hasCalls ? 'toolUse' : 'stop' };
 }

@@ -10,7 +10,7 @@ const DEFAULT_OLLAMA_WINDOW = 32_768;
 
 const record = z.object({ key: z.string(), window: z.int().positive() });
 
-/** A lesson holds for one server and one configured window. Hashed, since a URL may hold a password. */
+/** A learned window holds for one server and one configured window. Hashed, since a URL may hold a password. */
 function keyOf({ name, provider, entry }: Target): string {
   const setup = JSON.stringify([provider.baseUrl, entry?.contextWindow, entry?.contextTokens]);
   return `${name}#${createHash('sha256').update(setup).digest('hex').slice(0, 12)}`;

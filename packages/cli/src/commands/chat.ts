@@ -55,16 +55,26 @@ async function converse(client: Client, flags: Flags, interrupt: AbortSignal): P
     signal: interrupt,
   });
   const { deliver, endLine } = streamPrinter();
-  const emit = (event: string, payload: unknown): void =>
-    event === 'delivery' ? deliver(payload as Delivery) : undefined;
+  const emit = (event: string, payload: unknown): void => {
+    if (event === 'delivery') deliver(payload as Delivery);
+  };
   const send = (text: string, chosen?: string): Promise<Sent> =>
     client.call<Sent>('message.send', { text, ...address, model: chosen }, { emit });
   const stop = (): void => void send('/stop').catch(() => {});
-  let [isAnswering, isOpen, chosenModel] = [false, true, flags.model];
-  lines.on('close', () => (isOpen = false));
-  lines.on('SIGINT', () => (isAnswering ? stop() : process.emit('SIGINT')));
+  let isAnswering = false;
+  let isOpen = true;
+  let chosenModel = flags.model;
+  lines.on('close', () => {
+    isOpen = false;
+  });
+  lines.on('SIGINT', () => {
+    if (isAnswering) stop();
+    else process.emit('SIGINT');
+  });
   // The loop below is busy while the agent answers, which is when /stop matters.
-  lines.on('line', (line) => isTTY && isAnswering && line.trim() === '/stop' && stop());
+  lines.on('line', (line) => {
+    if (isTTY && isAnswering && line.trim() === '/stop') stop();
+  });
 
   lines.prompt();
   for await (const text of lines) {
@@ -72,7 +82,10 @@ async function converse(client: Client, flags: Flags, interrupt: AbortSignal): P
     if (/^\/model\s+\S/.test(text)) chosenModel = undefined;
     isAnswering = true;
     try {
-      if (text.trim() && (await send(text, chosenModel)).error && !isTTY) process.exitCode = 1;
+      if (text.trim()) {
+        const sent = await send(text, chosenModel);
+        if (sent.error && !isTTY) process.exitCode = 1;
+      }
     } catch (error) {
       if (!isTTY || !isThreadkeepError(error) || error.code === 'GATEWAY_UNREACHABLE') throw error;
       printError(error.message);

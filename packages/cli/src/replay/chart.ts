@@ -21,16 +21,16 @@ export function drawChart(
   );
   const thresholdRow = Math.min(HEIGHT - 2, Math.floor((threshold / contextWindow) * HEIGHT));
   const margin = count(contextWindow).length;
+  const guides = new Map([
+    [HEIGHT - 1, { label: count(contextWindow), note: ' window' }],
+    [thresholdRow, { label: count(threshold), note: ' threshold' }],
+  ]);
   const rows = Array.from({ length: HEIGHT }, (_, row) => {
-    const [label, note] =
-      row === HEIGHT - 1
-        ? [count(contextWindow), ' window']
-        : row === thresholdRow
-          ? [count(threshold), ' threshold']
-          : ['', ''];
+    const { label = '', note = '' } = guides.get(row) ?? {};
+    const background = label ? '┄' : ' ';
     const cells = columns.map((tokens) => {
       const eighths = Math.min(8, Math.ceil(((tokens / contextWindow) * HEIGHT - row) * 8));
-      return eighths > 0 ? EIGHTHS[eighths] : label ? '┄' : ' ';
+      return eighths > 0 ? EIGHTHS[eighths] : background;
     });
     return `${label.padStart(margin)} ┤${cells.join('')}${note}`.trimEnd();
   });

@@ -185,22 +185,17 @@ function toolStep(round: ToolUse[], prefix: string): Step {
   };
 }
 
+function answerStep(text: string): Step {
+  const response = assistantMessage(MODEL, { content: [{ type: 'text', text }], stopReason: 'stop', timestamp: 0 });
+  return { asides: [], response, results: [] };
+}
+
 /** The conversation that `replay` plays when given no file. */
 export function sampleTurns(): RecordedTurn[] {
   return conversation().map(([text, ...rest], turn) => ({
     message: { text },
     steps: rest.map((part, round) =>
-      typeof part === 'string'
-        ? {
-            asides: [],
-            response: assistantMessage(MODEL, {
-              content: [{ type: 'text', text: part }],
-              stopReason: 'stop',
-              timestamp: 0,
-            }),
-            results: [],
-          }
-        : toolStep(part, `call_${turn}_${round}`),
+      typeof part === 'string' ? answerStep(part) : toolStep(part, `call_${turn}_${round}`),
     ),
   }));
 }

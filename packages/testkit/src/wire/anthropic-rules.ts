@@ -41,7 +41,9 @@ function checkPairing(turns: Turn[]): void {
 
 function checkImages(images: Block[]): void {
   demand(images.length <= 100, `too many images and documents: ${images.length} + 0 > 100`);
-  const [pixels, scope] = images.length > 20 ? [2000, ' for many-image requests'] : [8000, ''];
+  const hasMany = images.length > 20;
+  const pixels = hasMany ? 2000 : 8000;
+  const scope = hasMany ? ' for many-image requests' : '';
   for (const { source: { data = '' } = {} } of images) {
     demand(
       data.length <= 5 * MEGABYTE,

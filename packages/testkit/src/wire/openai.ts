@@ -17,14 +17,19 @@ function readMessage(message: ChatMessage): WireMessage {
   });
 }
 
+function errorCode(status: number, message: string): string | null {
+  if (status === 401) return 'invalid_api_key';
+  return message.includes('maximum context length') ? 'context_length_exceeded' : null;
+}
+
 function errorBody(status: number, message: string): unknown {
-  const isOverflow = message.includes('maximum context length');
-  const code = status === 401 ? 'invalid_api_key' : isOverflow ? 'context_length_exceeded' : null;
+  const code = errorCode(status, message);
   return { error: { message, type: status >= 500 ? 'server_error' : 'invalid_request_error', param: null, code } };
 }
 
 function writer(request: WireRequest, rules: ModelServerOptions['rules']): EventWriter {
-  const [fingerprint, thinkingField] = rules === 'ollama' ? ['fp_ollama', 'reasoning'] : ['fp_1', 'reasoning_content'];
+  const fingerprint = rules === 'ollama' ? 'fp_ollama' : 'fp_1';
+  const thinkingField = rules === 'ollama' ? 'reasoning' : 'reasoning_content';
   const envelope = {
     id: 'chatcmpl-1',
     object: 'chat.completion.chunk',

@@ -25,6 +25,12 @@ const FORMATS: Record<WireApi, (rules: ModelServerOptions['rules']) => Format> =
 };
 const LARGEST_BODY_BYTES = 32 * 1024 * 1024;
 
+/** A valid request, and how many of its tokens the model is shown. */
+interface Admitted {
+  request: WireRequest;
+  shown: number;
+}
+
 function parseBody(bytes: Buffer): Record<string, unknown> {
   if (bytes.length > LARGEST_BODY_BYTES) throw new Rejection('Request exceeds the maximum size', 413);
   const json = bytes.toString();
@@ -51,8 +57,8 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
   const rejections: string[] = [];
   let callsIssued = 0;
 
-  /** The request, and how many of its tokens the model is shown. */
-  function admit({ url: path = '', headers }: IncomingMessage, bytes: Buffer): [WireRequest, number] {
+  /** Records a request, and throws if the real API would refuse it. */
+  function admit({ url: path = '', headers }: IncomingMessage, bytes: Buffer): Admitted {
     if (!format.endpoint.test(path)) throw new Rejection(`No such endpoint: ${path}`, 404);
     const body = parseBody(bytes);
     const view = format.read(body, path);
@@ -65,19 +71,14 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
     format.check(request);
     if (rules !== 'ollama') {
       demand(promptTokens + (request.maxTokens ?? 0) <= contextWindow, format.overflow(request, contextWindow));
-      return [request, promptTokens];
+      return { request, shown: promptTokens };
     }
     const { dropped, tokens } = truncateLikeOllama(request, contextWindow, countTokens);
     request.dropped = dropped;
-    return [request, tokens];
+    return { request, shown: tokens };
   }
 
-  async function stream(
-    response: ServerResponse,
-    request: WireRequest,
-    shown: number,
-    answer: WireAnswer,
-  ): Promise<void> {
+  async function stream(response: ServerResponse, { request, shown }: Admitted, answer: WireAnswer): Promise<void> {
     const writer = format.writer(request);
     const send = (events: string[]): Promise<unknown> => new Promise((sent) => response.write(events.join(''), sent));
     const usageFor = (output: string): WireUsage | undefined => {
@@ -111,7 +112,7 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
 
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const bytes = await buffer(incoming);
-    let admitted: [WireRequest, number];
+    let admitted: Admitted;
     try {
       admitted = admit(incoming, bytes);
     } catch (error) {
@@ -120,10 +121,10 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
       rejections.push(messageOf(error));
       return sendFailure(response, { status, body: format.errorBody(status, messageOf(error)) });
     }
-    const reply = await respond(admitted[0]);
-    if (typeof reply === 'string') await stream(response, ...admitted, { text: reply });
+    const reply = await respond(admitted.request);
+    if (typeof reply === 'string') await stream(response, admitted, { text: reply });
     else if ('status' in reply) sendFailure(response, reply);
-    else await stream(response, ...admitted, reply);
+    else await stream(response, admitted, reply);
   }
 
   const server = createServer((incoming, response) => {

@@ -34,7 +34,7 @@ export function createAdapter(target: Target): Adapter {
       else block.thoughtSignature = thoughtSignature;
     },
     replay(block, message) {
-      const own = isFromModel(message, target) && signatureOf(block);
+      const own = isFromModel(message, target) ? signatureOf(block) : undefined;
       if (own) return { google: { thoughtSignature: own } };
       const needsOne = !isBeforeGemini3 && block.type === 'toolCall' && block === toolCalls(message)[0];
       return needsOne ? { google: { thoughtSignature: NO_SIGNATURE } } : undefined;

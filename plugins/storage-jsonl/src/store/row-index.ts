@@ -20,12 +20,12 @@ const byRecency = (a: Indexed, b: Indexed): number => b.updatedAt - a.updatedAt 
 export class RowIndex {
   readonly #byKey = new Map<string, Indexed>();
   readonly #sessionIdCounts = new Map<string, number>();
-  /** The answers of `newestFirst` since the last change. */
+  /** The results of `newestFirst` since the last change. */
   readonly #lists = new Map<string | undefined, KeyedRow[]>();
   #sorted: Indexed[] = [];
-  /** The keys that the first question found and that are not indexed yet, last first. */
+  /** The keys that the first query found and that are not indexed yet, last first. */
   #unseen: string[] = [];
-  /** Undefined until the first question. */
+  /** Undefined until the first query. */
   #changed: Set<string> | undefined;
   #positions = 0;
 
@@ -71,7 +71,10 @@ export class RowIndex {
   #nextKeys(changed: Set<string>): string[] {
     if (this.#unseen.length > 0) return this.#unseen.splice(-ROWS_PER_STEP).reverse();
     const keys: string[] = [];
-    for (const key of changed) if (keys.push(key) === ROWS_PER_STEP) break;
+    for (const key of changed) {
+      keys.push(key);
+      if (keys.length === ROWS_PER_STEP) break;
+    }
     for (const key of keys) changed.delete(key);
     return keys;
   }

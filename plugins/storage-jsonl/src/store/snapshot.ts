@@ -11,7 +11,7 @@ import type { StorePaths } from './paths.js';
 const ROW_START = /(?="agent:[^"]*"\s*:\s*\{)/;
 
 /** What a store file holds or, if it is damaged, what could be recovered. */
-export interface Snapshot {
+export interface StoreFile {
   rows: Rows;
   /** The file's length. */
   size: number;
@@ -21,7 +21,7 @@ export interface Snapshot {
   damaged?: { bytes: Buffer; keepAt: string; isMissing?: boolean };
 }
 
-/** Adds the whole rows of a damaged file to `rows`, and of a broken row that `rows` lacks, its transcript. */
+/** Adds a damaged file's intact rows to `rows`. For a broken row that `rows` lacks, adds a minimal one that names its transcript. */
 async function salvage(text: string, rows: Rows): Promise<void> {
   const pace = pacer();
   for (const piece of text.split(ROW_START)) {
@@ -51,8 +51,8 @@ export async function readCopy(path: string): Promise<Rows> {
   return parsed?.rows ?? new Map();
 }
 
-/** Someone may have deleted the file to start afresh, so its rows stay away. But the last copy is kept, and holds up cleanup. */
-async function readMissing(paths: StorePaths): Promise<Snapshot> {
+/** A missing file reads as empty, since it may have been deleted on purpose. Its last good copy is kept as a damaged file, which blocks cleanup. */
+async function readMissing(paths: StorePaths): Promise<StoreFile> {
   const bytes = await readFile(paths.lastGood).catch(ifMissing);
   const hadRows = bytes && (await parseStore(bytes))?.rows.size;
   return {
@@ -63,7 +63,7 @@ async function readMissing(paths: StorePaths): Promise<Snapshot> {
 }
 
 /** @param known The rows last seen, from which a damaged file is filled in. */
-export async function readSnapshot(paths: StorePaths, known: Rows): Promise<Snapshot> {
+export async function readSnapshot(paths: StorePaths, known: Rows): Promise<StoreFile> {
   const bytes = await readFile(paths.snapshot).catch(ifMissing);
   if (!bytes) return readMissing(paths);
   const size = bytes.length;

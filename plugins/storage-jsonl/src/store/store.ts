@@ -10,7 +10,7 @@ import { Journal, readJournal } from './journal.js';
 import type { StorePaths } from './paths.js';
 import { RecoveryCopy } from './recovery-copy.js';
 import { RowIndex } from './row-index.js';
-import { readSnapshot, type Snapshot } from './snapshot.js';
+import { readSnapshot, type StoreFile } from './snapshot.js';
 
 /** An editor that saves leaves the file empty or absent for less than this. */
 const EDITOR_SAVE_MS = 100;
@@ -29,7 +29,7 @@ export class Store {
   #formatter = new Formatter(this.#rows);
   #index = new RowIndex(this.#rows);
   #fileSize = 0;
-  #damaged: Snapshot['damaged'];
+  #damaged: StoreFile['damaged'];
   /** The states of the files that `#rows` reflects. Replaced by each load. */
   #seen: { snapshot: string; journal: string } | undefined;
   #check: Promise<unknown> | undefined;
@@ -230,7 +230,7 @@ export class Store {
       );
   }
 
-  #reportDamage(recovered: number, { keepAt, isMissing }: NonNullable<Snapshot['damaged']>): void {
+  #reportDamage(recovered: number, { keepAt, isMissing }: NonNullable<StoreFile['damaged']>): void {
     if (isMissing)
       return this.warn(
         `The session store ${this.paths.snapshot} is missing, so sessions start afresh. "threadkeep doctor --fix" brings its rows back. If you meant it, delete ${keepAt} once it appears.`,

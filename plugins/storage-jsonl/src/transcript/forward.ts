@@ -13,7 +13,7 @@ const idOf = ({ id }: Fields, offset: number): string =>
 /** The header on the first line that is not blank. */
 export async function readHeader(file: FileHandle, size: number): Promise<TranscriptHeader | undefined> {
   for await (const { text } of linesForward(file, size)) {
-    // Read as damage, the whole conversation would be left behind.
+    // In a UTF-16 file every line would be skipped as damaged, losing the whole conversation, so refuse it.
     if (text?.slice(0, 30).includes('t\0y\0p\0e'))
       throw new ThreadkeepError('NOT_UTF8', 'The transcript was saved as UTF-16. Save it as UTF-8.');
     if (text?.trim() !== '') return asHeader(parseLine(text).records[0]);
@@ -27,7 +27,7 @@ class Linker {
   /** Version 1 points at entries by their place among the lines that parse. */
   readonly idsByIndex: (string | undefined)[] = [];
   #previous: string | null = null;
-  /** Set after a lost line: the entry that it hung from. */
+  /** Set after a lost line: the id of that line's parent. */
   #beforeGap: string | null | undefined;
 
   skip(text = ''): void {

@@ -64,7 +64,7 @@ export class Transcripts {
   tail(path: string, reach: Reach): Promise<Tail> {
     return this.#files.run(path, async () => {
       const cached = this.#tails.get(path);
-      const hit = cached?.stamp === stampAt(path) && cut(cached, reach);
+      const hit = cached?.stamp === stampAt(path) ? cut(cached, reach) : undefined;
       if (hit) return hit;
       const tail = (await this.#readTail(path, reach).catch(ifMissing)) ?? NO_FILE;
       if (cached?.stamp === tail.stamp) {
@@ -105,7 +105,7 @@ export class Transcripts {
         });
         const after = await file.stat();
         const cached = this.#tails.get(path);
-        const tail = cached?.stamp === stampOf(before) && extend(cached, lines);
+        const tail = cached?.stamp === stampOf(before) ? extend(cached, lines) : undefined;
         if (tail) this.#tails.set(path, { ...tail, stamp: stampOf(after), bytes: after.size });
       }),
     );
@@ -114,10 +114,11 @@ export class Transcripts {
   #readTail(path: string, reach: Reach): Promise<Tail> {
     return withFile(path, 'r', async (file) => {
       const stats = await file.stat();
-      const [stamp, bytes] = [stampOf(stats), stats.size];
+      const stamp = stampOf(stats);
+      const bytes = stats.size;
       const header = await readHeader(file, bytes);
       const isCurrent = (header?.version ?? 1) >= FORMAT_VERSION;
-      const end = isCurrent && (await readBackward(file, bytes, reach, this.#reporter(path)));
+      const end = isCurrent ? await readBackward(file, bytes, reach, this.#reporter(path)) : undefined;
       if (end) return { ...end, stamp, header, bytes };
       const { branch } = await this.#tree(path, stamp, bytes);
       return { branch, weight: bytes, repaired: true, stamp, header, bytes };
