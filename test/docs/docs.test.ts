@@ -35,6 +35,14 @@ test('every link in the manual leads to a page and a heading', () => {
   expect(broken).toEqual([]);
 });
 
+/** The names that an entry point re-exports one by one. Any other form of export fails, since it would go unlisted. */
+function namesListedIn(file) {
+  const source = read(file);
+  const lists = [...source.matchAll(/^export (?:type )?\{([^}]*)\}/gm)];
+  expect(source.match(/^export\b/gm)).toHaveLength(lists.length);
+  return lists.flatMap(([, list]) => list.match(/\w+/g)).filter((word) => word !== 'type');
+}
+
 test('every public name has an editor hover, and a new one shows up in review', async () => {
   const names = [];
   for (const name of ['sdk', 'transcript', 'testkit']) {
@@ -47,7 +55,10 @@ test('every public name has an editor hover, and a new one shows up in review', 
       ...read(file).matchAll(/(\*\/\n)?^export (?:async )?(?:function\*?|const|class|interface|type) (\w+)/gm),
     ]);
     expect(declarations.flatMap(([, comment, identifier]) => (comment ? [] : [identifier]))).toEqual([]);
-    names.push(`threadkeep/${name}`, ...declarations.map(([, , identifier]) => `  ${identifier}`).sort());
+    const declared = declarations.map(([, , identifier]) => identifier);
+    const published = name === 'transcript' ? namesListedIn('packages/cli/src/exports/transcript.ts') : declared;
+    expect(declared).toEqual(expect.arrayContaining(published));
+    names.push(`threadkeep/${name}`, ...published.map((identifier) => `  ${identifier}`).sort());
   }
   await expect(`${names.join('\n')}\n`).toMatchFileSnapshot('public-names.txt');
 });

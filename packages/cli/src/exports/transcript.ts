@@ -1,1 +1,24 @@
-export * from '@threadkeep/transcript';
+// `threadkeep/transcript`: the helpers for authors of providers and runners, and for users of the engine.
+// The rest of @threadkeep/transcript is private to the bundled plugins.
+export {
+  assistantMessage,
+  type BudgetSettings,
+  budgetFor,
+  buildContext,
+  type CompactionPlan,
+  type CompactionTarget,
+  countMessages,
+  countPrompt,
+  history,
+  isInterrupted,
+  isUserRequest,
+  outgoingMessages,
+  type Prompt,
+  planCompaction,
+  type Stage,
+  summarizeInStages,
+  type TailSize,
+  textOf,
+  toModelMessage,
+  toolCalls,
+} from '@threadkeep/transcript';
