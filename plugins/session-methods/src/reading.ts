@@ -1,6 +1,7 @@
 import { type Host, type Message, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
-import { excerpt, readConversation, textOf, visibleMessages } from '@threadkeep/transcript';
+import { excerpt, textOf, visibleMessages } from '@threadkeep/transcript';
 import { findSession } from '@threadkeep/util';
+import { readConversation } from './conversation.js';
 
 const limit = z.int().positive().max(1000);
 
@@ -64,11 +65,9 @@ export function registerReading(api: PluginApi): void {
           role: message.role,
           text: excerpt(textOf(message), maxChars),
         }));
-        return {
-          key,
-          status: items.length > 0 ? 'ok' : (await api.use('storage').get(full)) ? 'empty' : 'missing',
-          items,
-        };
+        if (items.length > 0) return { key, status: 'ok', items };
+        const row = await api.use('storage').get(full);
+        return { key, status: row ? 'empty' : 'missing', items };
       });
       return { ts: api.clock.now(), previews: await Promise.all(previews) };
     },
