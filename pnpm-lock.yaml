@@ -672,6 +672,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../packages/sdk
+      '@threadkeep/session-methods':
+        specifier: workspace:*
+        version: link:../plugins/session-methods
       '@threadkeep/storage-jsonl':
         specifier: workspace:*
         version: link:../plugins/storage-jsonl

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { history, readConversation, textOf } from '@threadkeep/transcript';
+import { readConversation } from '@threadkeep/session-methods';
+import { history, textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
 import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
 import { copyOpenClawState, corpus } from '../support/files.js';

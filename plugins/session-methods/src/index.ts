@@ -6,6 +6,7 @@ import { registerListing } from './listing.js';
 import { registerReading } from './reading.js';
 import { registerTalking } from './talking.js';
 
+export { readConversation } from './conversation.js';
 export { type SessionSummary, summarize } from './summary.js';
 export type { Sent, Status } from './talking.js';
 
