@@ -100,3 +100,13 @@ test('a compaction can be planned with no plugin', () => {
   const plan = planCompaction(branch, { keepTokens: keepRecentTokens, maxTokens: threshold, summaryTokens }, counter);
   expect([plan.leaving.length, plan.firstKeptEntryId]).toEqual([7, '7']);
 });
+
+test('the engine refuses what the context could not hold, and stores none of it', async () => {
+  const { kernel } = await open();
+  const good = { role: 'user', content: 'hi', timestamp: 1 };
+  const bad = [null, 'hi', { role: 'system', content: 'x' }, { role: 'assistant', content: 'x' }, { role: 'user' }];
+  for (const message of bad)
+    await expect(kernel.engine('main').append([good, message])).rejects.toMatchObject({ code: 'BAD_MESSAGE' });
+  expect((await kernel.read('agent:main:main')).row).toBeUndefined();
+  expect(() => kernel.engine(undefined)).toThrow('needs a session key');
+});

@@ -25,6 +25,8 @@ export class Deliveries {
   readonly undelivered: Delivery[] = [];
   lastError?: string;
   #last = Promise.resolve();
+  /** Why a filter gave no verdict on a pipeline's answer. No later answer may pass that one. */
+  #filterError?: unknown;
   /** The draft that has not left yet. A newer one replaces it, so a slow channel never slows the model. */
   #nextDraft?: { text: string };
   /** The draft that was handed on, until a reply replaces it. */
@@ -72,8 +74,15 @@ export class Deliveries {
       this.host.background('Withdrawing a draft', async () => this.#channelFor(draft)?.withdrawDraft?.(draft));
   }
 
+  takeFilterError(): unknown {
+    const error = this.#filterError;
+    this.#filterError = undefined;
+    return error;
+  }
+
   async #offer(kind: Delivery['kind'], text: string, id?: string): Promise<void> {
-    if (!text.trim()) return;
+    const isAnswer = kind === 'reply' || kind === 'command';
+    if (!text.trim() || (isAnswer && this.#filterError)) return;
     const { message, route } = this.turn;
     const offered: Delivery = { kind, text, sessionKey: route.key, to: message.replyTo ?? message.from, id };
     let approved: Delivery | undefined;
@@ -96,6 +105,7 @@ export class Deliveries {
       // A pipeline refuses a delivery only when it is stopping, and the next attempt offers it again.
       const isExpected = kind === 'draft' || (approved && this.attempt);
       this.host.log[isExpected ? 'debug' : 'error']({ sessionKey: route.key }, problem);
+      if (!approved && isAnswer && this.attempt) this.#filterError = error;
       if (!approved || kind === 'draft') return;
       this.undelivered.push(approved);
       this.lastError = problem;

@@ -42,6 +42,23 @@ export interface EngineParts extends Pick<Exchange, 'signal' | 'notify' | 'isUna
   turn?: Turn;
 }
 
+const ROLES_WITH_CONTENT = ['user', 'assistant', 'toolResult', 'custom'];
+const ROLES = [...ROLES_WITH_CONTENT, 'bashExecution', 'branchSummary', 'compactionSummary'];
+
+/** Callers may be plain JavaScript. What the context would leave out must not be acknowledged. */
+function checkMessages(messages: readonly Message[]): void {
+  if (!Array.isArray(messages)) throw new ThreadkeepError('BAD_MESSAGE', 'append takes an array of messages.');
+  for (const [index, message] of messages.entries()) {
+    const { role = '', content } = (message ?? {}) as { role?: string; content?: unknown };
+    if (!ROLES.includes(role))
+      throw new ThreadkeepError('BAD_MESSAGE', `Message ${index} needs one of these roles: ${ROLES.join(', ')}.`);
+    const isText = typeof content === 'string' && (role === 'user' || role === 'custom');
+    const isBlocks = Array.isArray(content) && content.every((block) => typeof block?.type === 'string');
+    if (ROLES_WITH_CONTENT.includes(role) && !isText && !isBlocks)
+      throw new ThreadkeepError('BAD_MESSAGE', `Message ${index} needs content such as [{ type: 'text', text }].`);
+  }
+}
+
 /** The `models` contract for a caller who has exactly one. */
 function onlyModel(model: ModelInfo, complete: Models['complete']): Models {
   return { chain: async () => [model], resolve: async () => model, configured: () => [modelName(model)], complete };
@@ -57,7 +74,8 @@ export class SessionEngine implements Engine {
 
   constructor(private readonly parts: EngineParts) {}
 
-  append(messages: readonly Message[]): Promise<Entry[]> {
+  async append(messages: readonly Message[]): Promise<Entry[]> {
+    checkMessages(messages);
     return this.parts.hold(async ({ session, route }) => {
       const start: SessionChange = {
         rotate: { previous: 'archive', topicId: route.topicId },

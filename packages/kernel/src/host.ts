@@ -1,4 +1,12 @@
-import { type Clock, type Engine, type EngineOptions, type Host, type Logger, messageOf } from '@threadkeep/sdk';
+import {
+  type Clock,
+  type Engine,
+  type EngineOptions,
+  type Host,
+  type Logger,
+  messageOf,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import type { Activity } from './activity.js';
 import { Admission } from './admission.js';
@@ -33,6 +41,8 @@ export function createHost({ clock, log, activity, redact, generation }: HostPar
   });
 
   function engine(sessionKey: string, { agentId, signal, notify }: EngineOptions = {}): Engine {
+    if (typeof sessionKey !== 'string' || !sessionKey.trim())
+      throw new ThreadkeepError('BAD_KEY', 'An engine needs a session key.');
     // Operations keep the order of their calls, although each is routed before it takes its place in the lane.
     const operations = new Lanes();
     return new SessionEngine({

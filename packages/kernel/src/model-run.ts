@@ -3,6 +3,7 @@ import { isInterrupted, textOf } from '@threadkeep/transcript';
 import type { Deliveries } from './deliveries.js';
 import { MAX_FRUITLESS_RETRIES } from './engine.js';
 import type { Generation } from './generation.js';
+import { type FinishedCall, withoutRepeats } from './repeat.js';
 
 /** What the model's part of a turn works with. */
 export interface RunParts {
@@ -12,14 +13,24 @@ export interface RunParts {
   deliveries: Deliveries;
   /** Collects the run's messages and its last request. */
   outcome: TurnOutcome;
+  /** The calls that must not run again. */
+  earlierCalls: readonly FinishedCall[];
   /** Whether a shutdown has cut the turn short, and a later attempt will go on with it. */
   isSuspended(this: void): boolean;
 }
 
-async function describeRun({ turn, engine, generation, deliveries, outcome, isSuspended }: RunParts): Promise<Run> {
+async function describeRun({
+  turn,
+  engine,
+  generation,
+  deliveries,
+  outcome,
+  earlierCalls,
+  isSuspended,
+}: RunParts): Promise<Run> {
   const { session, route, message, signal } = turn;
   const models = generation.use('models');
-  const tools = generation.toolsFor(route);
+  const tools = generation.toolsFor(route).map((tool) => withoutRepeats(tool, earlierCalls));
   return {
     route,
     signal,

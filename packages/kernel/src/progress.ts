@@ -49,12 +49,20 @@ export class TurnRecord {
   /** @param turn.detached The progress of a turn that later ones have overtaken. The row is theirs by now. */
   constructor(
     private readonly session: Session,
-    private readonly turn: { id: string; round: number; now: number; isDurable: boolean; detached?: Progress },
+    private readonly turn: {
+      id: string;
+      round: number;
+      now: number;
+      isDurable: boolean;
+      wasOvertaken?: boolean;
+      detached?: Progress;
+    },
   ) {
     const last = session.row?.lastTurn as LastTurn | undefined;
     const own = last?.id === turn.id ? last : undefined;
-    this.#isResumed = own !== undefined;
-    this.#startedAt = own?.at ?? turn.now;
+    this.#isResumed = own !== undefined || turn.wasOvertaken === true;
+    // The row has forgotten when an overtaken turn began.
+    this.#startedAt = turn.wasOvertaken ? 0 : (own?.at ?? turn.now);
     this.progress = turn.detached ?? (own?.round === turn.round ? own.progress : {});
 
     const { commit } = session;

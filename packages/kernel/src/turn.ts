@@ -23,7 +23,8 @@ import { SessionEngine } from './engine.js';
 import type { Generation } from './generation.js';
 import { runModel } from './model-run.js';
 import { TurnRecord } from './progress.js';
-import { repeatedRequest, userMessage } from './user-message.js';
+import { type FinishedCall, finishedCalls, repeatedRequest, wasRepeated } from './repeat.js';
+import { userMessage } from './user-message.js';
 
 /** What a turn is made from. */
 export interface TurnParts extends Pick<Turn, 'message' | 'route' | 'signal' | 'interrupted'> {
@@ -38,7 +39,7 @@ export interface TurnParts extends Pick<Turn, 'message' | 'route' | 'signal' | '
 
 function turnIdOf({ attempt, message, route }: TurnParts): string {
   if (attempt) return attempt.turnId;
-  return message.id === undefined ? randomUUID() : hashOf(route.key, message.id);
+  return message.id === undefined ? randomUUID() : hashOf(route.key, message.id, message.text);
 }
 
 const isFinalAnswer = (message: Message | undefined): boolean =>
@@ -65,7 +66,14 @@ export class TurnRunner {
     // An immediate message runs beside another turn, whose record it must leave alone.
     const isDurable = message.id !== undefined && !route.immediate;
     this.#round = attempt?.round ?? 0;
-    const record = new TurnRecord(session, { id, round: this.#round, now, isDurable, detached: attempt?.detached });
+    const record = new TurnRecord(session, {
+      id,
+      round: this.#round,
+      now,
+      isDurable,
+      wasOvertaken: attempt?.wasOvertaken,
+      detached: attempt?.detached,
+    });
     const notify = (text: string): Promise<void> => this.#notify(text);
     this.#record = record;
     this.#turn = {
@@ -111,10 +119,12 @@ export class TurnRunner {
 
   /** Offers the message to the `beforeTurn` taps. True if one of them dealt with it. */
   async answerByPlugin(): Promise<boolean> {
+    const wasCancelled = this.#turn.signal.aborted;
     const { answer } = (await this.parts.generation.call('beforeTurn', this.#turn)) ?? {};
     if (typeof answer === 'string') await this.#deliveries.send('command', answer, 'answer');
     else if (typeof answer === 'function') this.#slowAnswer = answer;
     else return false;
+    if (wasCancelled) this.#result = { status: 'aborted' };
     return true;
   }
 
@@ -122,6 +132,8 @@ export class TurnRunner {
   async finish(): Promise<TurnResult> {
     if (this.#slowAnswer) await this.#answerSlowly(this.#slowAnswer);
     await this.#deliveries.finish();
+    const cause = this.#deliveries.takeFilterError();
+    if (cause) this.#result = this.#judge(cause);
     const { key, row } = this.#turn.session;
     const { replies, undelivered } = this.#deliveries;
     return { sessionKey: key, sessionId: row?.sessionId ?? '', ...this.#result, replies: [...replies], undelivered };
@@ -170,8 +182,9 @@ export class TurnRunner {
     const { session, signal } = this.#turn;
     const last = session.branch.findLast((entry) => entry.type === 'message' || entry.type === 'custom_message');
     const isLast = earlier.some(({ id }) => id === last?.id);
-    if (!isLast && !signal.aborted) await session.commit({ append: [repeatedRequest(request as UserMessage)] });
-    return this.#answerByModel(messages);
+    const calls = isLast && !wasRepeated(earlier) ? [] : finishedCalls(messages);
+    if (!isLast && !signal.aborted) await session.commit({ append: [repeatedRequest(request as UserMessage, calls)] });
+    return this.#answerByModel(messages, calls);
   }
 
   /** A stored response is itself the intent to send it. The pipeline knows by its id whether it has it already. */
@@ -185,7 +198,7 @@ export class TurnRunner {
     }
   }
 
-  async #answerByModel(messages: TurnOutcome['messages']): Promise<void> {
+  async #answerByModel(messages: TurnOutcome['messages'], earlierCalls: FinishedCall[] = []): Promise<void> {
     const { generation, options } = this.parts;
     const outcome: TurnOutcome = { status: 'answered', messages, durationMs: 0 };
     try {
@@ -196,15 +209,27 @@ export class TurnRunner {
         deliveries: this.#deliveries,
         generation,
         outcome,
+        earlierCalls,
         isSuspended: () => this.#isSuspended(),
       });
     } catch (cause) {
-      const { status, error } = this.#judge(cause);
-      Object.assign(outcome, { status, error });
-      if (error) await this.#storeFailure(error);
-      if (error) await this.tell('error', error.message);
+      await this.#fail(outcome, cause);
     }
     await this.#end(outcome);
+  }
+
+  async #fail(outcome: TurnOutcome, cause: unknown): Promise<void> {
+    const { status, error } = this.#judge(cause);
+    Object.assign(outcome, { status, error });
+    if (error) await this.#storeFailure(error);
+    if (error) await this.tell('error', error.message);
+  }
+
+  /** An answer that a filter failed to judge has not gone out, so the message is not finished. */
+  async #finishDeliveries(outcome: TurnOutcome): Promise<void> {
+    await this.#deliveries.finish();
+    const cause = this.#deliveries.takeFilterError();
+    if (cause && !outcome.error) await this.#fail(outcome, cause);
   }
 
   async #answerSlowly(answer: () => Promise<string>): Promise<void> {
@@ -241,9 +266,9 @@ export class TurnRunner {
   }
 
   async #end(outcome: TurnOutcome): Promise<void> {
+    await this.#finishDeliveries(outcome);
     const { status, error } = outcome;
     this.#result = { status, error };
-    await this.#deliveries.finish();
     // A caller is waiting, and would only wait for the same outage again.
     if (!isStorageFailure(error?.code))
       await this.#engine.settle(undefined, status).catch((cause: unknown) => this.#logUnstored(cause));

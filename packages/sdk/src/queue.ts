@@ -40,8 +40,8 @@ export interface ItemChange {
   notes?: unknown;
   /** Moves it to another lane, so that the rest of its old one goes on. */
   lane?: string;
-  /** Ends the claim. A dead item is kept whole; of a finished one, only an `ItemRecord`. */
-  end?: Outcome | 'dead';
+  /** Ends the claim. A `requeued` item waits again, last in its lane. A dead one is kept whole; of a finished one, only an `ItemRecord`. */
+  end?: Outcome | 'dead' | 'requeued';
 }
 
 /** The items that are not finished. */
@@ -68,12 +68,17 @@ export interface Queue {
   /**
    * Adds an item unless its id is known, and returns the record that has the id.
    * @param options.cancel Waiting items to cancel in the same write, if this one is new.
+   * @param options.isOwned With false, it belongs to no process.
    */
-  add(item: QueueItem & { notes?: unknown }, options?: { cancel?: readonly string[] }): Promise<ItemRecord>;
+  add(
+    item: QueueItem & { notes?: unknown },
+    options?: { cancel?: readonly string[]; isOwned?: boolean },
+  ): Promise<ItemRecord>;
   find(id: string): Promise<ItemRecord | undefined>;
   /**
    * Takes the first waiting item of each lane, if it is this process's and not claimed yet.
-   * @param options.adopt Also take those that belong to no living process.
+   * One that belongs to no living process is taken too if it holds back one of this process's.
+   * @param options.adopt Take all those that belong to no living process.
    */
   claim(options: { channels: readonly string[]; adopt: boolean }): Promise<StoredItem[]>;
   /** Of these claimed items, the ones that this process still holds. */

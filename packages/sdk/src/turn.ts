@@ -100,6 +100,8 @@ export interface Attempt extends HandleOptions {
   route: Route;
   /** How often a person has brought the message back from the dead letters. An earlier round's failure does not end this one. */
   round: number;
+  /** Other turns of the session may have run since an earlier try. */
+  wasOvertaken: boolean;
   /** How many messages its acceptance cancelled. */
   interrupted: number;
   /** What `detach` was given, if an earlier try came that far. */

@@ -20,7 +20,7 @@ export class LogQueue implements Queue {
 
   constructor(private readonly log: QueueLog) {}
 
-  add(...[item, { cancel = [] } = {}]: Parameters<Queue['add']>): Promise<ItemRecord> {
+  add(...[item, { cancel = [], isOwned = true } = {}]: Parameters<Queue['add']>): Promise<ItemRecord> {
     // The copy is what a restart would read.
     const stored = JSON.parse(JSON.stringify({ ...item, state: 'waiting', isCancelled: false })) as StoredItem;
     return this.#withItem(item.id, async (state) => {
@@ -28,7 +28,7 @@ export class LogQueue implements Queue {
       if (known) return known;
       await this.log.write([...cancel.map((id) => ({ cancel: id })), { add: stored }]);
       const slot = state.slots.get(item.id);
-      if (slot) slot.owner ??= this;
+      if (slot && isOwned) slot.owner ??= this;
       return { state: 'waiting', token: item.token, sessionKey: item.sessionKey, fingerprint: item.fingerprint };
     });
   }
@@ -50,7 +50,9 @@ export class LogQueue implements Queue {
       const canSend = channel === undefined || channels.includes(channel);
       const isOurs = slot.owner === this;
       if (isOurs && !canSend) slot.owner = undefined;
-      if (!canSend || !(isOurs || (adopt && !slot.owner))) continue;
+      if (!canSend) continue;
+      const isAdopted = !slot.owner && (adopt || state.hasOwner(lane, this));
+      if (!isOurs && !isAdopted) continue;
       slot.owner = this;
       slot.isClaimed = true;
       claimed.push(slot.item);

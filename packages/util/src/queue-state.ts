@@ -42,6 +42,10 @@ export class QueueState {
     return this.#lanes.get(lane)?.values().next().value;
   }
 
+  hasOwner(lane: string, owner: object): boolean {
+    return [...(this.#lanes.get(lane) ?? [])].some((slot) => slot.owner === owner);
+  }
+
   depth(lane: string): number {
     return this.#lanes.get(lane)?.size ?? 0;
   }
@@ -82,6 +86,7 @@ export class QueueState {
     }
     this.#remove(id);
     if (!end) this.#insert({ ...slot, item });
+    else if (end === 'requeued') this.#insert({ ...slot, item, isClaimed: false });
     else if (end === 'dead') this.#insert({ ...slot, item: { ...item, state: 'dead' }, isClaimed: false });
     else if (item.kind === 'reply') this.slots.get(item.parentId ?? '')?.sentReplies.add(id);
     else {

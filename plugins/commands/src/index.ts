@@ -34,6 +34,7 @@ export const commands: Plugin = definePlugin({
     api.on('beforeTurn', async (turn) => {
       const { name = '', args = '' } = parse(turn.message) ?? {};
       const command = api.registered('commands').get(name);
+      if (command && turn.signal.aborted) return { answer: '' };
       const result = command && (await runOnce(command, args, turn));
       if (result === undefined) return undefined;
       if (typeof result !== 'object') return { answer: result };

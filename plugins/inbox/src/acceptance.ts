@@ -9,6 +9,7 @@ import {
   isThreadkeepError,
   type ItemRecord,
   messageOf,
+  type Queue,
   type QueueItem,
   type Receipt,
   type Route,
@@ -16,8 +17,7 @@ import {
 } from '@threadkeep/sdk';
 import { history } from '@threadkeep/transcript';
 import { hashOf, Throttle } from '@threadkeep/util';
-import type { Dispatcher } from './dispatcher.js';
-import { laneOf, type MessageBody, type MessageItem, waitingMessages } from './items.js';
+import { laneOf, MAX_TIMEOUTS, type MessageBody, type MessageItem, waitingMessages } from './items.js';
 import type { Receipts } from './receipts.js';
 
 const LIMITS = { inSession: 200, waiting: 10_000, undelivered: 100_000 };
@@ -39,7 +39,7 @@ export class Acceptance {
 
   constructor(
     private readonly host: Host,
-    private readonly dispatcher: Dispatcher,
+    private readonly onPlaced: (lane: string) => void,
     private readonly receipts: Receipts,
   ) {}
 
@@ -60,9 +60,11 @@ export class Acceptance {
     }
   }
 
-  /** Gives a message that is in the queue without a route its session. No limit applies, since it was acknowledged. */
+  /** Gives a message that is in the queue without a route its session. No limit applies, since it was acknowledged. Only a process that serves takes it up. */
   async reroute({ id, body: { message } }: MessageItem): Promise<void> {
-    await this.host.admit(message, (route) => this.#place(message, route, randomUUID(), route.interrupt));
+    await this.host.admit(message, (route) =>
+      this.#place(message, route, randomUUID(), { interrupts: route.interrupt, isOwned: false }),
+    );
     await this.host.use('queue').drop(id, { forget: true });
   }
 
@@ -78,7 +80,12 @@ export class Acceptance {
     }
   }
 
-  async #admit(message: IdentifiedMessage, token: string, interrupt: boolean | undefined): Promise<ItemRecord> {
+  async #admit(
+    message: IdentifiedMessage,
+    token: string,
+    interrupt: boolean | undefined,
+    tries = 1,
+  ): Promise<ItemRecord> {
     let isRouted = false;
     try {
       return await this.host.admit(message, async (route) => {
@@ -88,17 +95,25 @@ export class Acceptance {
           this.#finishedByRelease01(message, route),
           this.#requireRoom(message, route, interrupts),
         ]);
-        return repeat ?? this.#place(message, route, token, interrupts);
+        return repeat ?? this.#place(message, route, token, { interrupts });
       });
     } catch (error) {
+      const hasTimedOut = !isRouted && isThreadkeepError(error, 'TIMEOUT');
+      if (hasTimedOut && message.from && tries < MAX_TIMEOUTS) return this.#admit(message, token, interrupt, tries + 1);
       // Other callers are told by the rejection. A channel could only offer the message again for ever.
-      const isForOperator = !isRouted && !isRetryable(error) && !isThreadkeepError(error, 'BAD_MESSAGE');
+      const isForOperator =
+        hasTimedOut || (!isRouted && !isRetryable(error) && !isThreadkeepError(error, 'BAD_MESSAGE'));
       if (!message.from || !isForOperator) throw error;
       return this.#keepUnrouted(message, token, error);
     }
   }
 
-  async #place(message: IdentifiedMessage, route: Route, token: string, interrupts = false): Promise<ItemRecord> {
+  async #place(
+    message: IdentifiedMessage,
+    route: Route,
+    token: string,
+    { interrupts = false, isOwned = true },
+  ): Promise<ItemRecord> {
     const { host } = this;
     const { key: sessionKey } = route;
     const earlier = interrupts ? await waitingMessages(host.use('queue'), sessionKey) : [];
@@ -107,13 +122,13 @@ export class Acceptance {
       .map(({ id }) => id);
     const interrupted = cancel.length + Number(interrupts && host.isBusy(sessionKey));
     const item = { id: itemIdOf(message, route), token, lane: laneOf(route), sessionKey };
-    const record = await this.#add(item, { message, route, interrupted }, cancel);
+    const record = await this.#add(item, { message, route, interrupted }, { cancel, isOwned });
     if (interrupts && record.token === token) {
       // No later message of the conversation has been accepted yet, so this reaches only earlier turns.
       host.interrupt(sessionKey);
       host.emit({ type: 'queueEdited', sessionKey });
     }
-    this.dispatcher.wake();
+    this.onPlaced(item.lane);
     await this.#afterWrite.pass();
     return record;
   }
@@ -122,19 +137,19 @@ export class Acceptance {
   async #keepUnrouted(message: IdentifiedMessage, token: string, error: unknown): Promise<ItemRecord> {
     const id = hashOf(message.from, message.id);
     const body = { message, routingError: this.host.redact(messageOf(error)) };
-    const record = await this.#add({ id, token, lane: id, sessionKey: '' }, body, []);
-    this.dispatcher.wake();
+    const record = await this.#add({ id, token, lane: id, sessionKey: '' }, body);
+    this.onPlaced(id);
     return record;
   }
 
   async #add(
     place: Pick<QueueItem, 'id' | 'token' | 'lane' | 'sessionKey'>,
     body: MessageBody,
-    cancel: string[],
+    options?: Parameters<Queue['add']>[1],
   ): Promise<ItemRecord> {
     const fingerprint = fingerprintOf(body.message);
     const item = { ...place, kind: 'message' as const, fingerprint, body: { ...body, addedAt: this.host.clock.now() } };
-    const record = await this.host.use('queue').add(item, { cancel });
+    const record = await this.host.use('queue').add(item, options);
     if (record.fingerprint === fingerprint) return record;
     throw new ThreadkeepError(
       'ID_REUSED',
@@ -147,7 +162,8 @@ export class Acceptance {
     const queue = this.host.use('queue');
     const [depth, { waiting, undelivered }] = await Promise.all([queue.depth(laneOf(route)), queue.counts()]);
     const isGatewayFull = waiting >= LIMITS.waiting || undelivered >= LIMITS.undelivered;
-    const isFull = depth >= LIMITS.inSession || (isGatewayFull && !interrupts);
+    // Those that it cancels wait until they are stored, so it has a limit too.
+    const isFull = interrupts ? depth >= 2 * LIMITS.inSession : depth >= LIMITS.inSession || isGatewayFull;
     if (!isFull || (await queue.find(itemIdOf(message, route)))) return;
     throw new ThreadkeepError(
       'QUEUE_FULL',

@@ -13,15 +13,13 @@ import {
   type TurnResult,
 } from '@threadkeep/sdk';
 import { type Claim, isStorageError, leftUnfinished } from './claim.js';
-import { DelayNotice } from './delay-notice.js';
-import type { MessageBody } from './items.js';
+import { DELAYED, DelayNotice } from './delay-notice.js';
+import { MAX_TIMEOUTS, type MessageBody, type MessageItem } from './items.js';
 import type { Outbox } from './outbox.js';
 import type { Settings } from './settings.js';
+import type { ThoseBehind } from './those-behind.js';
 import { TurnOutput } from './turn-output.js';
 
-const DELAYED = 'Your message is saved, but the answer is delayed by an outage. It will come as soon as it can.';
-/** A tap that hangs will most likely hang again, and holds up its session each time. */
-const MAX_TIMEOUTS = 3;
 /** Lets the delivery filters judge what the sender of a message that has no session is told. */
 const NO_ROUTE: Route = { key: '', chatType: 'direct', owner: false, main: false, ownerOnly: false };
 
@@ -32,6 +30,9 @@ export class Answering {
   readonly #attempt: Attempt;
   #timeouts = 0;
   #hasStarted = false;
+  /** It is between two tries, and not because of the storage. */
+  #isWaitingForService = false;
+  #isPersonWaiting = false;
 
   constructor(
     private readonly host: Host,
@@ -39,15 +40,17 @@ export class Answering {
     private readonly claim: Claim<MessageBody>,
     outbox: Outbox,
     private readonly follower: FollowOptions,
+    private readonly behind: ThoseBehind,
   ) {
     const { token, body } = claim.item;
     this.#output = new TurnOutput(host, claim, outbox, follower);
     this.#delay = new DelayNotice(settings.tellAfter, () => this.#tellOfDelay());
-    if (body.message.system || claim.notes.wasTold) this.#delay.end();
+
     this.#attempt = {
       turnId: token,
       route: body.route ?? NO_ROUTE,
       round: claim.notes.round ?? 0,
+      wasOvertaken: Boolean(claim.notes.round || claim.notes.wasRequeued),
       interrupted: body.interrupted ?? 0,
       detached: claim.notes.detached,
       signal: claim.cancelled,
@@ -62,7 +65,8 @@ export class Answering {
     };
   }
 
-  async run(): Promise<TurnResult> {
+  /** Undefined if the message has gone back to the queue. */
+  async run(): Promise<TurnResult | undefined> {
     const { claim, follower } = this;
     const cancel = (): void => claim.cancel();
     if (follower.signal?.aborted) cancel();
@@ -72,28 +76,61 @@ export class Answering {
       follower.signal?.removeEventListener('abort', cancel);
     });
     if (this.#output.hasFailed) throw leftUnfinished();
+    if (!result) {
+      claim.notes.wasRequeued = true;
+      await claim.save({ end: 'requeued' });
+      return undefined;
+    }
 
     // Before the outcome is written: a crash in between then repeats the event instead of losing it.
     this.host.background('Reporting the end of a turn', async () => follower.onEnd?.(result));
-    if (result.error) await claim.bury(result.error.message, claim.item.body.message.id);
+    if (result.error) await this.#bury(result.error);
     else await claim.save({ end: this.#outcomeOf(result) });
     return result;
   }
 
-  async #untilEnded(): Promise<TurnResult> {
+  /** While it fails, the people behind it hear of the delay. A turn that no person started lets them go first. */
+  considerThoseBehind(): void {
+    if (!this.#isWaitingForService) return;
+    this.#delay.failing();
+    if (!this.claim.item.body.message.system) return;
+    this.host.background('Looking for waiting people', async () => {
+      this.#isPersonWaiting = (await this.behind.list()).length > 0;
+      if (this.#isPersonWaiting) this.claim.wake();
+    });
+  }
+
+  async #untilEnded(): Promise<TurnResult | undefined> {
     const { message, route, routingError = 'The message has no session.' } = this.claim.item.body;
     if (!route) return this.#refuse(new ThreadkeepError('NO_ROUTE', routingError));
-    for (;;) {
+    while (!this.#isPersonWaiting) {
       try {
+        this.#isWaitingForService = false;
         this.#delay.trying();
         return await this.host.attempt(message, this.#attempt);
       } catch (error) {
         if (!this.#willRetry(error)) return this.#refuse(error);
         if (isThreadkeepError(error, 'TIMEOUT')) this.#timeouts++;
-        this.#delay.failing();
-        await this.claim.backOff(error);
+        this.#isWaitingForService = !isStorageError(error);
+        const backingOff = this.claim.backOff(error, this.#isWaitingForService);
+        if (this.#isWaitingForService) this.considerThoseBehind();
+        else this.#delay.failing();
+        await backingOff;
       }
     }
+    return undefined;
+  }
+
+  /** Each heartbeat asks the same, so only a session's latest is worth keeping. */
+  async #bury({ message: reason }: ThreadkeepError): Promise<void> {
+    const { id, sessionKey, body } = this.claim.item;
+    await this.claim.bury(reason, body.message.id);
+    if (body.message.system !== 'heartbeat') return;
+    this.host.background('Dropping older heartbeats', async () => {
+      const queue = this.host.use('queue');
+      for (const dead of (await queue.list({ sessionKey, kind: 'message', state: 'dead' })) as MessageItem[])
+        if (dead.id !== id && dead.body.message.system === 'heartbeat') await queue.drop(dead.id);
+    });
   }
 
   /** The storage is waited for without limit: while it is away, not even a dead letter could be written. */
@@ -101,7 +138,7 @@ export class Answering {
     if (!isRetryable(error)) return false;
     if (isStorageError(error) || error.code === 'CLOSED') return true;
     if (error.code === 'TIMEOUT') return this.#timeouts + 1 < MAX_TIMEOUTS;
-    return (this.claim.notes.failingMs ?? 0) < this.settings.retryFor;
+    return (this.claim.notes.failingMs ?? 0) + (error.retryAfterMs ?? 0) < this.settings.retryFor;
   }
 
   /** Ends a message that failed before it could be stored in its session. */
@@ -144,6 +181,9 @@ export class Answering {
 
   #tellOfDelay(): void {
     const { host, claim } = this;
+    if (claim.item.body.message.system) return;
+    if (!claim.isStorageFailing) host.background('The notices of a delay', () => this.behind.tell(this.#attempt));
+    if (claim.notes.wasTold) return;
     claim.notes.wasTold = true;
     const attempt = { ...this.#attempt, deliver: (notice: Delivery) => this.#output.deliverDelay(notice) };
     host.background('The notice of a delay', () => host.tell(claim.item.body.message, attempt, 'notice', DELAYED));

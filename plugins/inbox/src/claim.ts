@@ -97,8 +97,11 @@ export class Claim<Body> {
     if (held.isCancelled) this.cancel();
   }
 
-  /** Notes a failure, and waits until the next try is due. It throws if there will be none here. */
-  async backOff(error: unknown): Promise<void> {
+  /**
+   * Notes a failure, and waits until the next try is due. It throws if there will be none here.
+   * @param isLimited Whether this failure counts towards `retryFor`.
+   */
+  async backOff(error: unknown, isLimited: boolean): Promise<void> {
     const { host, notes, item, shutdown } = this;
     if (shutdown.stopping.aborted || isThreadkeepError(error, 'CLOSED')) throw leftUnfinished();
     const reason = host.redact(messageOf(error));
@@ -117,7 +120,10 @@ export class Claim<Body> {
     const start = performance.now();
     notes.error = reason;
     notes.failures = (notes.failures ?? 0) + 1;
-    notes.failingMs = (notes.failingMs ?? 0) + Math.min(start - this.#triedAt, LONGEST_FAILING_TRY_MS);
+    const count = (ms: number): void => {
+      if (isLimited) notes.failingMs = (notes.failingMs ?? 0) + ms;
+    };
+    count(Math.min(start - this.#triedAt, LONGEST_FAILING_TRY_MS));
     // These notes are only for people to read, so a failure to write them changes nothing.
     if (!this.isStorageFailing)
       await host
@@ -128,7 +134,7 @@ export class Claim<Body> {
     if (waitMs > BRIEF_WAIT_MS) this.rest();
     if (!shutdown.stopping.aborted) await pause(waitMs, wake.signal);
     this.#triedAt = performance.now();
-    notes.failingMs += this.#triedAt - start;
+    count(this.#triedAt - start);
     this.isRetrying = false;
     if (shutdown.stopping.aborted) throw leftUnfinished();
     this.work();
@@ -142,7 +148,7 @@ export class Claim<Body> {
 
   /** Writes the notes and a change. It throws if the item is no longer ours. */
   async save(change: Omit<ItemChange, 'notes'> = {}): Promise<void> {
-    const isKept = change.end === undefined || change.end === 'dead';
+    const isKept = change.end === undefined || change.end === 'dead' || change.end === 'requeued';
     const notes = isKept ? this.notes : undefined;
     const isOurs = await this.persist(() => this.host.use('queue').update(this.item.id, { ...change, notes }));
     if (!isOurs) throw leftUnfinished();

@@ -1,6 +1,8 @@
 import { LONGEST_TIMER_MS } from '@threadkeep/util';
 
-/** Calls `tell` once, when a message has been failing for long enough and is failing still. */
+export const DELAYED = 'Your message is saved, but the answer is delayed by an outage. It will come as soon as it can.';
+
+/** Calls `tell` whenever a message that has been failing for long enough is found failing still. */
 export class DelayNotice {
   #timer?: NodeJS.Timeout;
   #isDue = false;
@@ -15,11 +17,11 @@ export class DelayNotice {
   failing(): void {
     this.#isFailing = true;
     if (this.#isDone) return;
-    if (this.#isDue) return this.#send();
+    if (this.#isDue) return this.tell();
     this.#timer ??= setTimeout(
       () => {
         this.#isDue = true;
-        if (this.#isFailing) this.#send();
+        if (this.#isFailing) this.tell();
       },
       Math.min(this.afterMs, LONGEST_TIMER_MS),
     );
@@ -33,10 +35,5 @@ export class DelayNotice {
   end(): void {
     this.#isDone = true;
     clearTimeout(this.#timer);
-  }
-
-  #send(): void {
-    this.end();
-    this.tell();
   }
 }

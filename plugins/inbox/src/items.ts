@@ -1,5 +1,8 @@
 import type { Delivery, IdentifiedMessage, Origin, Progress, Queue, Route, StoredItem } from '@threadkeep/sdk';
 
+/** A tap that hangs will most likely hang again, and holds up others each time. */
+export const MAX_TIMEOUTS = 3;
+
 /** What the queue keeps of an accepted message. The item's token is the id of its turn. */
 export interface MessageBody {
   message: IdentifiedMessage;
@@ -26,8 +29,10 @@ export interface Notes {
   failures?: number;
   /** The latest failure; of a dead letter, the reason. */
   error?: string;
-  /** How long it has been failing. It is summed from a monotonic clock, so a wrong date ends nothing. */
+  /** How long it has had failures that `retryFor` limits. It is summed from a monotonic clock, so a wrong date ends nothing. */
   failingMs?: number;
+  /** It has let later messages go first. */
+  wasRequeued?: boolean;
   /** Its sender has been told of the delay. */
   wasTold?: boolean;
   /** The progress of a turn that has left its lane. */

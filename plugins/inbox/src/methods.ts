@@ -1,6 +1,15 @@
-import { type Host, type PluginApi, type Queue, type QueueCounts, ThreadkeepError, z } from '@threadkeep/sdk';
+import {
+  type Host,
+  messageOf,
+  type PluginApi,
+  type Queue,
+  type QueueCounts,
+  ThreadkeepError,
+  z,
+} from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
 import { leftUnfinished } from './claim.js';
+import { recordUnsent } from './delivery-record.js';
 import type { MessageItem, ReplyItem } from './items.js';
 import type { Pipeline } from './pipeline.js';
 
@@ -86,20 +95,29 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, p
     await api.use('queue').revive(item.id, { round: round + 1, piecesSent });
   }
 
-  async function dropItem({ id, token }: Item): Promise<void> {
-    await api.use('queue').drop(id);
-    pipeline.receipts.take(token)?.reject(leftUnfinished());
+  async function dropItem(item: Item): Promise<void> {
+    await api.use('queue').drop(item.id);
+    pipeline.receipts.take(item.token)?.reject(leftUnfinished());
+    if (isReply(item) && item.state === 'waiting')
+      api.background('Recording a dropped reply', () => recordUnsent(api, item, 'It was dropped.'));
   }
 
+  /** An item that fails does not keep the others from their change. */
   async function edit(
     params: z.output<typeof choice>,
     change: (item: Item) => Promise<void>,
   ): Promise<{ ok: true; ids: string[] }> {
     const items = await choose(api.use('queue'), params);
-    for (const item of items) await change(item);
+    const problems: string[] = [];
+    for (const item of items)
+      await change(item).catch((error: unknown) => problems.push(`${item.id.slice(0, 8)}: ${messageOf(error)}`));
     for (const sessionKey of new Set(items.map((item) => item.sessionKey)))
       api.emit({ type: 'queueEdited', sessionKey });
-    return { ok: true, ids: items.map(({ id }) => id) };
+    if (problems.length === 0) return { ok: true, ids: items.map(({ id }) => id) };
+    throw new ThreadkeepError(
+      'ITEMS_UNCHANGED',
+      `${problems.length} of ${items.length} items stay as they were. The first is ${problems[0]}`,
+    );
   }
 
   api.registerMethod({

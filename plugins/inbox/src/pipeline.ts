@@ -16,6 +16,7 @@ import { Outbox } from './outbox.js';
 import { Receipts } from './receipts.js';
 import { Sending } from './sending.js';
 import type { Settings } from './settings.js';
+import { ThoseBehind } from './those-behind.js';
 
 /** How long a failed acceptance counts against the storage. Nothing else may show that it is back. */
 const FAILURE_SHOWS_MS = 5000;
@@ -26,6 +27,8 @@ export class Pipeline implements Inbox {
   readonly acceptance: Acceptance;
   readonly receipts: Receipts = new Receipts();
   readonly #outbox: Outbox;
+  /** The message that is being answered in each lane. */
+  readonly #heads = new Map<string, Answering>();
   #acceptFailedAt = -Infinity;
 
   constructor(
@@ -33,7 +36,7 @@ export class Pipeline implements Inbox {
     private readonly settings: Settings,
   ) {
     this.dispatcher = new Dispatcher(host, (claim) => this.#work(claim));
-    this.acceptance = new Acceptance(host, this.dispatcher, this.receipts);
+    this.acceptance = new Acceptance(host, (lane) => this.#onPlaced(lane), this.receipts);
     this.#outbox = new Outbox(host, () => this.dispatcher.wake());
   }
 
@@ -79,18 +82,29 @@ export class Pipeline implements Inbox {
     return new Sending(this.host, this.settings, claim as Claim<ReplyBody>, this.#outbox).run();
   }
 
+  #onPlaced(lane: string): void {
+    this.dispatcher.wake();
+    this.#heads.get(lane)?.considerThoseBehind();
+  }
+
   async #answer(claim: Claim<MessageBody>): Promise<void> {
-    const { host } = this;
-    const { token, sessionKey, body } = claim.item;
-    const waiter = this.receipts.take(token);
+    const { host, receipts } = this;
+    const { token, sessionKey, body, lane } = claim.item;
+    const waiter = receipts.peek(token);
+    let answering: Answering | undefined;
     try {
       const claimed = { message: body.message, sessionKey, isRecovered: !waiter };
       const follower = await host.call('followMessage', waiter?.options ?? {}, claimed);
-      const result = await new Answering(host, this.settings, claim, this.#outbox, follower).run();
-      waiter?.resolve(result);
+      const behind = new ThoseBehind(host, claim.item, this.#outbox, receipts);
+      answering = new Answering(host, this.settings, claim, this.#outbox, follower, behind);
+      this.#heads.set(lane, answering);
+      const result = await answering.run();
+      if (result) receipts.take(token)?.resolve(result);
     } catch (error) {
-      waiter?.reject(error);
+      receipts.take(token)?.reject(error);
       throw error;
+    } finally {
+      if (this.#heads.get(lane) === answering) this.#heads.delete(lane);
     }
   }
 }

@@ -18,6 +18,10 @@ export class Receipts {
     return result;
   }
 
+  peek(token: string): Waiter | undefined {
+    return this.#callers.get(token);
+  }
+
   /** Removes and returns the caller, if the message was accepted here. */
   take(token: string): Waiter | undefined {
     const caller = this.#callers.get(token);

@@ -1,13 +1,10 @@
-import { type Entry, type Host, isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
-import { excerpt, failureEntry } from '@threadkeep/transcript';
+import { type Host, isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { piecesOf, untilAborted } from '@threadkeep/util';
 import { type Claim, leftUnfinished } from './claim.js';
-import type { ReplyBody } from './items.js';
+import { recordDelivered, recordUnsent } from './delivery-record.js';
+import type { ReplyBody, ReplyItem } from './items.js';
 import type { Outbox } from './outbox.js';
 import type { Settings } from './settings.js';
-
-const UNSENT = 'threadkeep.unsent';
-const QUOTED_CHARS = 200;
 
 /** Sends one claimed reply, piece by piece, and records each piece before the next. */
 export class Sending {
@@ -27,10 +24,11 @@ export class Sending {
       } catch (error) {
         if (claim.shutdown.halted.aborted) throw leftUnfinished();
         if (!this.#willRetry(error)) return this.#giveUp(this.host.redact(messageOf(error)));
-        await claim.backOff(error);
+        await claim.backOff(error, !isThreadkeepError(error));
         await claim.confirm();
       }
     }
+    if (claim.notes.round) await claim.persist(() => recordDelivered(this.host, this.#item()));
     await claim.save({ end: 'sent' });
   }
 
@@ -65,28 +63,11 @@ export class Sending {
 
   async #giveUp(reason: string): Promise<void> {
     const { claim } = this;
-    const { delivery, messageId } = claim.item.body;
-    if (delivery.kind === 'reply') await claim.persist(() => this.#recordInSession(reason));
-    await claim.bury(reason, messageId);
+    await claim.persist(() => recordUnsent(this.host, this.#item(), reason));
+    await claim.bury(reason, claim.item.body.messageId);
   }
 
-  /** Otherwise the model would believe that it has spoken. It is not given the reason, which may hold addresses. */
-  #recordInSession(reason: string): Promise<void> {
-    const { item, notes } = this.claim;
-    const { text } = item.body.delivery;
-    const share = notes.piecesSent ? 'Only the start of your reply' : 'None of your reply';
-    const content = `System notice: ${share} ${JSON.stringify(excerpt(text, QUOTED_CHARS))} could be delivered. The person has not read it.`;
-    const details = { replyId: item.id };
-    const isRecorded = (entry: Entry): boolean =>
-      entry.type === 'custom_message' && (entry.details as typeof details | undefined)?.replyId === item.id;
-    return this.host.hold(item.sessionKey, async ({ row, branch, commit }) => {
-      if (!row || branch.some(isRecorded)) return;
-      await commit({
-        append: [
-          failureEntry({ code: 'NOT_DELIVERED', message: `A reply was not delivered. ${reason}` }),
-          { type: 'custom_message', customType: UNSENT, content, display: false, details },
-        ],
-      });
-    });
+  #item(): ReplyItem {
+    return { ...this.claim.item, notes: this.claim.notes };
   }
 }

@@ -20,7 +20,8 @@ export const CLAIM = `WITH heads AS (
   chosen AS (
     SELECT id AS chosen_id, channel IS NULL OR channel = ANY ($3) AS can_send FROM queue
     WHERE id IN (SELECT id FROM heads) AND id <> ALL ($2) AND state = 'waiting' AND (owner = $1 OR (
-      $4 AND (channel IS NULL OR channel = ANY ($3))
+      ($4 OR EXISTS (SELECT FROM queue own WHERE own.lane = queue.lane AND own.state = 'waiting' AND own.owner = $1))
+      AND (channel IS NULL OR channel = ANY ($3))
       AND (owner IS NULL OR ($5 AND NOT EXISTS (SELECT FROM leases WHERE leases.id = queue.owner::text AND until > now())))))
     FOR UPDATE SKIP LOCKED),
   taken AS (
@@ -33,6 +34,9 @@ export const HELD = `SELECT id, cancelled FROM queue WHERE id = ANY ($1) AND own
 /** $1 id, $2 owner, $3 notes, $4 lane, $5 state. The last condition lets a try whose answer was lost be repeated. */
 export const UPDATE = `UPDATE queue SET notes = coalesce($3, notes), lane = coalesce($4, lane), state = $5
   WHERE id = $1 AND owner = $2 AND state IN ('waiting', $5) RETURNING id`;
+
+export const REQUEUE = `UPDATE queue SET notes = $3, number = nextval('queue_numbers'), started = false
+  WHERE id = $1 AND owner = $2 AND state = 'waiting' RETURNING id`;
 
 const FINISHED = `state = 'finished', finished_at = now(), item = NULL, notes = NULL`;
 

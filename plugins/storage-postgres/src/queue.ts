@@ -66,19 +66,21 @@ export class PostgresQueue implements Queue {
     private readonly leases: Leases,
   ) {}
 
-  async add(...[{ notes, ...item }, { cancel = [] } = {}]: Parameters<Queue['add']>): Promise<ItemRecord> {
+  async add(
+    ...[{ notes, ...item }, { cancel = [], isOwned = true } = {}]: Parameters<Queue['add']>
+  ): Promise<ItemRecord> {
     const { id, token, sessionKey, fingerprint } = item;
     await this.leases.announce();
     const values = [
       ...columnsOf(item),
       JSON.stringify(item),
       JSON.stringify(notes),
-      this.leases.owner,
+      isOwned ? this.leases.owner : null,
       cancel.map(digest),
     ];
     const added = await this.database.query(sql.ADD, values);
     if (added.length > 0) return { state: 'waiting', token, sessionKey, fingerprint };
-    return (await this.find(id)) ?? this.add({ ...item, notes }, { cancel });
+    return (await this.find(id)) ?? this.add({ ...item, notes }, { cancel, isOwned });
   }
 
   async find(id: string): Promise<ItemRecord | undefined> {
@@ -113,13 +115,9 @@ export class PostgresQueue implements Queue {
     });
   }
 
-  async update(id: string, { notes, lane, end }: ItemChange): Promise<boolean> {
-    const held = [digest(id), this.leases.owner];
-    const isFinished = end !== undefined && end !== 'dead';
-    const changed = isFinished
-      ? await this.database.query(sql.FINISH, [...held, end])
-      : await this.database.query(sql.UPDATE, [...held, JSON.stringify(notes), digestOf(lane), end ?? 'waiting']);
-    if (end) this.release(id);
+  async update(id: string, change: ItemChange): Promise<boolean> {
+    const changed = await this.#change([digest(id), this.leases.owner], change);
+    if (change.end) this.release(id);
     return changed.length > 0;
   }
 
@@ -179,6 +177,13 @@ export class PostgresQueue implements Queue {
       const json = JSON.stringify(isUnrouted ? (item.body as { message: unknown }).message : item);
       await this.database.query(sql.LOAD, [...columnsOf(item), json, JSON.stringify(notes), state, isCancelled]);
     }
+  }
+
+  #change(held: string[], { notes, lane, end }: ItemChange): Promise<unknown[]> {
+    const { database } = this;
+    if (end === 'requeued') return database.query(sql.REQUEUE, [...held, JSON.stringify(notes)]);
+    if (end !== undefined && end !== 'dead') return database.query(sql.FINISH, [...held, end]);
+    return database.query(sql.UPDATE, [...held, JSON.stringify(notes), digestOf(lane), end ?? 'waiting']);
   }
 
   async #sweep(): Promise<void> {

@@ -1,0 +1,53 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Entry, EntryDraft, Tool, ToolCall, ToolResultMessage, TurnOutcome, UserMessage } from '@threadkeep/sdk';
+import { excerpt, textOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
+
+const REPEAT = 'threadkeep.repeat';
+const QUOTED_CHARS = 500;
+const UNKNOWN_RESULT = 'It was interrupted, and may or may not have taken effect.';
+
+/** A tool call of an earlier attempt. One that was interrupted has no result. */
+export interface FinishedCall {
+  call: ToolCall;
+  result?: ToolResultMessage;
+}
+
+export const wasRepeated = (entries: readonly Entry[]): boolean =>
+  entries.some((entry) => entry.type === 'custom_message' && entry.customType === REPEAT);
+
+export function finishedCalls(messages: TurnOutcome['messages']): FinishedCall[] {
+  const results = messages.filter((message) => message.role === 'toolResult');
+  return messages
+    .flatMap(toolCalls)
+    .map((call) => ({ call, result: results.find(({ toolCallId }) => toolCallId === call.id) }));
+}
+
+function describe({ call, result }: FinishedCall): string {
+  const outcome = result ? excerpt(textOf(result), QUOTED_CHARS) : UNKNOWN_RESULT;
+  return `- ${call.name} ${excerpt(JSON.stringify(call.arguments), QUOTED_CHARS)}: ${JSON.stringify(outcome)}`;
+}
+
+/** Shows the model a stored request again, once other messages or a reset have come between it and its answer. Chats hide it. */
+export function repeatedRequest(request: UserMessage, calls: readonly FinishedCall[]): EntryDraft {
+  const { content } = toModelMessage(request) as UserMessage;
+  const entry = { type: 'custom_message', customType: REPEAT, content, display: false } as const;
+  if (calls.length === 0) return entry;
+  const text = ['System notice: you have already made these calls for the request below.', ...calls.map(describe)].join(
+    '\n',
+  );
+  const blocks = typeof content === 'string' ? [{ type: 'text' as const, text: content }] : content;
+  return { ...entry, content: [{ type: 'text', text }, ...blocks] };
+}
+
+/** A model that sees a request again may make a call again. It gets the first result, and the tool does not run. */
+export function withoutRepeats(tool: Tool, calls: readonly FinishedCall[]): Tool {
+  const own = calls.filter(({ call }) => call.name === tool.name);
+  if (own.length === 0) return tool;
+  return {
+    ...tool,
+    run(args, context) {
+      const earlier = own.find(({ call }) => isDeepStrictEqual(call.arguments, args));
+      return earlier ? (earlier.result ?? UNKNOWN_RESULT) : tool.run(args, context);
+    },
+  };
+}

@@ -1,0 +1,49 @@
+import type { Branch, EntryDraft, Host } from '@threadkeep/sdk';
+import { excerpt, failureEntry } from '@threadkeep/transcript';
+import type { ReplyItem } from './items.js';
+
+const UNSENT = 'threadkeep.unsent';
+const DELIVERED = 'threadkeep.delivered';
+const QUOTED_CHARS = 200;
+
+const quote = ({ body }: ReplyItem): string => JSON.stringify(excerpt(body.delivery.text, QUOTED_CHARS));
+
+function notice(customType: string, { id }: ReplyItem, text: string): EntryDraft {
+  return {
+    type: 'custom_message',
+    customType,
+    content: `System notice: ${text}`,
+    display: false,
+    details: { replyId: id },
+  };
+}
+
+function isKnownUnsent(branch: Branch, { id }: ReplyItem): boolean {
+  const latest = branch
+    .filter((entry) => entry.type === 'custom_message')
+    .findLast(({ details }) => (details as { replyId?: string } | undefined)?.replyId === id);
+  return latest?.customType === UNSENT;
+}
+
+/** Otherwise the model would believe that it has spoken. It is not given the reason, which may hold addresses. */
+export async function recordUnsent(host: Host, reply: ReplyItem, reason: string): Promise<void> {
+  if (reply.body.delivery.kind !== 'reply') return;
+  const share = reply.notes?.piecesSent ? 'Only the start of your reply' : 'None of your reply';
+  await host.hold(reply.sessionKey, async ({ row, branch, commit }) => {
+    if (!row || isKnownUnsent(branch, reply)) return;
+    await commit({
+      append: [
+        failureEntry({ code: 'NOT_DELIVERED', message: `A reply was not delivered. ${reason}` }),
+        notice(UNSENT, reply, `${share} ${quote(reply)} could be delivered. The person has not read it.`),
+      ],
+    });
+  });
+}
+
+/** Takes back what `recordUnsent` said. */
+export async function recordDelivered(host: Host, reply: ReplyItem): Promise<void> {
+  await host.hold(reply.sessionKey, async ({ branch, commit }) => {
+    if (isKnownUnsent(branch, reply))
+      await commit({ append: [notice(DELIVERED, reply, `Your reply ${quote(reply)} has now been delivered.`)] });
+  });
+}
