@@ -124,7 +124,7 @@ export class TurnRunner {
     if (typeof answer === 'string') await this.#deliveries.send('command', answer, 'answer');
     else if (typeof answer === 'function') this.#slowAnswer = answer;
     else return false;
-    if (wasCancelled) this.#result = { status: 'aborted' };
+    if (wasCancelled && answer === '') this.#result = { status: 'aborted' };
     return true;
   }
 

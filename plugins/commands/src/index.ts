@@ -34,7 +34,9 @@ export const commands: Plugin = definePlugin({
     api.on('beforeTurn', async (turn) => {
       const { name = '', args = '' } = parse(turn.message) ?? {};
       const command = api.registered('commands').get(name);
-      if (command && turn.signal.aborted) return { answer: '' };
+      // One that began before a crash is completed.
+      const hasBegun = Object.keys(turn.progress).some((step) => step !== 'opened');
+      if (command && turn.signal.aborted && !hasBegun) return { answer: '' };
       const result = command && (await runOnce(command, args, turn));
       if (result === undefined) return undefined;
       if (typeof result !== 'object') return { answer: result };

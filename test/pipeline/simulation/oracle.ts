@@ -43,7 +43,7 @@ export class Oracle {
       }
       this.#checkOutcomes(name, messages, outcomes);
       this.#checkInOrder(name, messages, outcomes, this.#withoutPassing(name, messages, outcomes, texts));
-      const resets = messages.filter(({ kind }) => kind === 'reset').length;
+      const resets = messages.filter(({ kind }, index) => kind === 'reset' && outcomes[index] !== 'cancelled').length;
       const conversations = (await use('storage').transcripts(key)).length;
       if (conversations !== resets + 1)
         this.#fail('effect-once', `${name} has ${conversations} conversations after ${resets} resets`);
@@ -100,6 +100,11 @@ export class Oracle {
     let next = 0;
     for (const [index, { kind, mark }] of messages.entries()) {
       if (kind === 'refused' && (mayFailOutOfTurn || outcomes[index] === 'cancelled')) continue;
+      // A cancelled command has neither an effect nor an answer.
+      if (KINDS[kind].text && outcomes[index] === 'cancelled') {
+        if (this.#effects.has(mark)) this.#fail('effect-once', `${mark} took effect, but was cancelled`);
+        continue;
+      }
       for (const expected of KINDS[kind].answer?.(mark) ?? []) {
         if (fits(expected, texts[next])) next++;
         else if (outcomes[index] !== 'cancelled')
