@@ -47,7 +47,7 @@ describe('L5 forks', () => {
 
 describe('L6 earlier conversations', () => {
   test('F41 after the daily reset the user is told, and can list and resume what came before', async () => {
-    const clock = manualClock('2027-01-05T03:58');
+    const clock = manualClock('2027-01-05T03:30');
     const { say, context } = await boot({ clock, storage: null });
     const { sessionId } = await say('late-night idea');
     clock.set('2027-01-05T04:01');

@@ -49,14 +49,14 @@ describe('lifecycle', () => {
 
   const group = { from: { channel: 'Slack', senderId: 'u', group: { id: 'g' } } };
   test.each([
-    ['daily at 04:00 by default', {}, ['03:58', '03:59', '04:01', '23:00'], [false, true, false]],
+    ['daily at 04:00 by default', {}, ['02:50', '03:30', '04:01', '23:00'], [false, true, false]],
     [
       'idle, when it comes first',
       { reset: { idleMinutes: 30 } },
       ['10:00', '10:25', '10:50', '11:21'],
       [false, false, true],
     ],
-    ['daily, when it comes first', { reset: { idleMinutes: 30 } }, ['03:50', '04:05'], [true]],
+    ['daily, when it comes first', { reset: { idleMinutes: 60 } }, ['03:30', '04:05'], [true]],
     ['the legacy idleMinutes alone', { idleMinutes: 30 }, ['03:50', '04:05', '05:00'], [false, true]],
     ['never', { reset: { mode: 'none', idleMinutes: 1 } }, ['03:00', '2028-01-01T12:00'], [false]],
     [

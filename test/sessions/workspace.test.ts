@@ -75,8 +75,8 @@ describe('the workspace', () => {
     }
     expect((await use('list', { path: '..' }, sender('222'))).failed).toBe(true);
     expect((await use('list', { path: 'memory' })).text).toBe('[empty]');
-    expect((await use('read', { path: 'MEMORY.md' }, { sessionKey: 'side' })).failed).toBe(true);
-    expect((await use('read', { path: 'diary.md' }, { sessionKey: 'side' })).text).toBe('owner');
+    expect((await use('read', { path: 'MEMORY.md' }, { sessionKey: 'side', owner: true })).failed).toBe(true);
+    expect((await use('read', { path: 'diary.md' }, { sessionKey: 'side', owner: true })).text).toBe('owner');
   });
 
   test('a turn that the owner starts in another’s session has only that session’s reach', async () => {

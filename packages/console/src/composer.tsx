@@ -63,11 +63,13 @@ export function Composer({ sessionKey, onDraft, onSent }: ComposerProps): JSX.El
     setNote({});
     setText('');
     onSent();
-    gateway.call('chat.send', { sessionKey, message: text, idempotencyKey: run.id }).catch(({ message }: Error) => {
-      end(run);
-      setText(text);
-      setNote({ error: message });
-    });
+    gateway
+      .call('chat.send', { sessionKey, message: text, owner: true, idempotencyKey: run.id })
+      .catch(({ message }: Error) => {
+        end(run);
+        setText(text);
+        setNote({ error: message });
+      });
   }
 
   return (

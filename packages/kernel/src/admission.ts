@@ -1,12 +1,14 @@
 import { type InboundMessage, type Route, ThreadkeepError } from '@threadkeep/sdk';
-import { Lanes } from '@threadkeep/util';
+import { Lanes, shapeProblem } from '@threadkeep/util';
 import type { Generation } from './generation.js';
 
 const MAX_MESSAGE_CHARS = 8_000_000;
 
-function checkMessage({ text, images }: InboundMessage): void {
-  if (typeof text !== 'string' || (!text.trim() && !images?.length))
-    throw new ThreadkeepError('BAD_MESSAGE', 'The message is empty.');
+function checkMessage(message: InboundMessage): void {
+  const problem = shapeProblem(message);
+  if (problem) throw new ThreadkeepError('BAD_MESSAGE', `The message is malformed. ${problem}.`);
+  const { text, images } = message;
+  if (!text.trim() && !images?.length) throw new ThreadkeepError('BAD_MESSAGE', 'The message is empty.');
   if (text.length > MAX_MESSAGE_CHARS) {
     throw new ThreadkeepError(
       'BAD_MESSAGE',

@@ -1,4 +1,4 @@
-import type { Engine, Run, Turn, TurnOutcome } from '@threadkeep/sdk';
+import type { Engine, Models, Run, Turn, TurnOutcome } from '@threadkeep/sdk';
 import { isInterrupted, textOf } from '@threadkeep/transcript';
 import type { Deliveries } from './deliveries.js';
 import { MAX_FRUITLESS_RETRIES } from './engine.js';
@@ -19,6 +19,17 @@ export interface RunParts {
   isSuspended(this: void): boolean;
 }
 
+/** A message's own model is noted on the row, so that housekeeping and unattended turns stay with that provider. */
+async function chooseModels({ session, route, message }: Turn, models: Models): Promise<Run['models']> {
+  const isUnattended = message.system !== undefined && message.system !== 'hook';
+  const name = message.model ?? (isUnattended ? session.row?.turnModel : undefined);
+  const chain = name ? [await models.resolve(name)] : await models.chain(session.agentId, session.row);
+  const isPassingThrough = route.main && message.system !== undefined;
+  if (!isPassingThrough && name !== session.row?.turnModel)
+    await session.commit({ patch: { turnModel: name ?? null } });
+  return chain;
+}
+
 async function describeRun({
   turn,
   engine,
@@ -37,7 +48,7 @@ async function describeRun({
     tools,
     recorded: outcome.messages,
     complete: (request, options) => models.complete(request, options),
-    models: message.model ? [await models.resolve(message.model)] : await models.chain(session.agentId, session.row),
+    models: await chooseModels(turn, models),
     async request(model) {
       const thinkingLevel = message.thinkingLevel ?? session.row?.thinkingLevel;
       outcome.request = await engine.context({ model, tools, thinkingLevel });

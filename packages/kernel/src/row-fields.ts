@@ -20,6 +20,7 @@ export const KERNEL_FIELDS: Readonly<Record<string, RowField>> = {
   totalTokensFresh: flag,
   abortedLastRun: flag,
   lastTurn: { schema: z.object({ id: z.string() }), lifetime: 'key' },
+  turnModel: { schema: z.string(), lifetime: 'key' },
   thinkingLevel: preference(z.string()),
   verboseLevel: preference(z.string()),
   reasoningLevel: preference(z.string()),

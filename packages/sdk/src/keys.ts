@@ -2,7 +2,8 @@ import type { ChatType } from './rows.js';
 
 const KEY = /^agent:([^:]*):(.+)$/is;
 const AGENT_ID = /^[a-z0-9][a-z0-9_-]{0,63}$/;
-const PLACE = /^([^:]+):(direct|group|channel|room):/;
+/** The channel, perhaps an account, and the kind of chat. */
+const PLACE = /^([^:]+):(?:[^:]+:)??(direct|group|channel|room):/;
 const AUTOMATIC = /^(cron|hook|acp|subagent|heartbeat):|:(heartbeat)$/;
 
 /** What a session key says of its conversation. It says nothing of who may be trusted. */

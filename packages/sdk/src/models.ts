@@ -38,8 +38,8 @@ export interface Models {
   chain(agentId: string, row?: Partial<SessionRow>): Promise<[ModelInfo, ...ModelInfo[]]>;
   /** One model, by `provider/id` or alias. Fails with `UNKNOWN_MODEL`. */
   resolve(name: string): Promise<ModelInfo>;
-  /** The `provider/id` of each model that the config names. */
-  configured(): string[];
+  /** The `provider/id` of each model that the config names, or names for one agent. */
+  configured(agentId?: string): string[];
   /** Makes one call. Rejects with a `ModelError`, or with the signal's reason. */
   complete(this: void, request: ModelRequest, options?: CallOptions): Promise<AssistantMessage>;
 }

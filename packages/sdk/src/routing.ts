@@ -21,8 +21,13 @@ export interface InboundMessage {
   id?: string;
   text: string;
   images?: ImageContent[];
-  /** Absent means the owner, at the terminal or holding the gateway's token. A channel always sets it. */
+  /** Who wrote it. A channel always sets it. */
   from?: Origin;
+  /**
+   * Whether the owner wrote it. By default a sender is the owner if `commands.ownerAllowFrom` lists them, and a
+   * message without one if it is for the main session and no webhook. Never take it from a sender's input.
+   */
+  owner?: boolean;
   /** Where the replies of a system event go. It gives the message no sender. */
   replyTo?: Origin;
   agentId?: string;
@@ -39,7 +44,7 @@ export interface InboundMessage {
   silent?: boolean;
   /** For this turn alone. */
   thinkingLevel?: string;
-  /** The `provider/id` for this turn alone, without fallbacks. */
+  /** The `provider/id` for this turn, without fallbacks, and for the housekeeping that follows it. */
   model?: string;
 }
 
@@ -54,6 +59,10 @@ export interface Route {
   main: boolean;
   /** Whether nobody but the owner writes in or reads the session, whoever started this turn. */
   ownerOnly: boolean;
+  /** The turn reaches only a folder of its own, even in the main session. */
+  confined?: boolean;
+  /** Which commands the sender may use: `open` leaves out the `restricted` ones. All, by default. */
+  commands?: 'all' | 'open' | 'none';
   /** For a thread or a sub-agent, the key that its first transcript forks. */
   parentKey?: string;
   /** The forum topic that the transcript is named after. */

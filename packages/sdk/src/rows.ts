@@ -25,6 +25,8 @@ export interface SessionFields {
   elevatedLevel?: string;
   sendPolicy?: 'allow' | 'deny';
   providerOverride?: string;
+  /** The `provider/id` that the latest message chose for itself. Housekeeping follows it. */
+  turnModel?: string;
   modelOverride?: string;
   modelOverrideSource?: 'user' | 'auto';
   /** The provider and model of the last run. */

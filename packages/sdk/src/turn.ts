@@ -154,6 +154,8 @@ export interface Command {
   /** The arguments, as `/help` shows them. */
   usage?: string;
   description: string;
+  /** It resets or reconfigures the session, so in a group it needs the owner or a listed sender. */
+  restricted?: boolean;
   /** It only reads, and is answered at once while a turn is running. */
   immediate?: boolean;
   /**

@@ -1,4 +1,4 @@
-import { type Command, definePlugin, type InboundMessage, type Plugin, type Turn } from '@threadkeep/sdk';
+import { type Command, definePlugin, type InboundMessage, type Plugin, type Route, type Turn } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { modelCommand } from './model.js';
 import { statusCommand } from './status.js';
@@ -8,6 +8,10 @@ import { toggles } from './toggles.js';
 function parse({ text, system }: InboundMessage): { name: string; args: string } | undefined {
   const match = system ? null : /^\s*\/([a-z][\w-]*)(?::|\s|$)/i.exec(text);
   return match?.[1] ? { name: match[1].toLowerCase(), args: text.slice(match[0].length).trim() } : undefined;
+}
+
+function isAllowed({ restricted }: Command, { commands: allowed = 'all' }: Route): boolean {
+  return allowed === 'all' || (allowed === 'open' && !restricted);
 }
 
 /** A command may act outside the session, where no commit can record it. So its start is recorded, and it is never started twice. */
@@ -27,13 +31,16 @@ export const commands: Plugin = definePlugin({
   setup(api) {
     api.on('routeSession', (route, message) => {
       const name = parse(message)?.name ?? '';
-      if (!api.registered('commands').get(name)?.immediate) return route;
+      const command = api.registered('commands').get(name);
+      if (!command?.immediate || !isAllowed(command, route)) return route;
       return { ...route, immediate: true, interrupt: name === 'stop' };
     });
 
     api.on('beforeTurn', async (turn) => {
       const { name = '', args = '' } = parse(turn.message) ?? {};
       const command = api.registered('commands').get(name);
+      if (command && !isAllowed(command, turn.route))
+        return { answer: `Only the owner or a listed sender can use /${name} here.` };
       // One that began before a crash is completed.
       const hasBegun = Object.keys(turn.progress).some((step) => step !== 'opened');
       if (command && turn.signal.aborted && !hasBegun) return { answer: '' };

@@ -1,22 +1,33 @@
 import { type Command, type Host, modelName } from '@threadkeep/sdk';
+import { sessionModels } from '@threadkeep/util';
 import { explain, sessionInForce } from './in-force.js';
 
 export function modelCommand(host: Host): Command {
   const run: Command['run'] = async (name, turn) => {
-    const { route, session } = turn;
+    const { route, session, message } = turn;
     const models = host.use('models');
-    const choices = `Configured: ${models.configured().join(', ') || 'none'}.`;
+    const inForce = async (): Promise<string> => modelName((await sessionModels(models, sessionInForce(turn)))[0]);
+    if (!route.owner && (message.model ?? session.row?.turnModel))
+      return `Model: ${await inForce()}. It cannot be changed here.`;
+
+    // Otherwise any sender could spend the operator's keys, or another tenant's, on any model.
+    const offered = models.configured(route.owner ? undefined : session.agentId);
+    const choices = `Configured: ${offered.join(', ') || 'none'}.`;
     if (name === 'default')
-      await session.commit({ patch: { providerOverride: null, modelOverride: null, modelOverrideSource: null } });
-    if (!name || name === 'default')
-      return `Model: ${modelName((await models.chain(session.agentId, (await sessionInForce(host, turn)).row))[0])}. ${choices}`;
+      await session.commit({
+        patch: { providerOverride: null, modelOverride: null, modelOverrideSource: null, turnModel: null },
+      });
+    if (!name || name === 'default') return `Model: ${await inForce()}. ${choices}`;
 
     const model = await models.resolve(name);
-    // Otherwise any sender could spend the operator's keys on any model.
-    if (!route.owner && !models.configured().includes(modelName(model)))
-      return `Only the owner can choose that model. ${choices}`;
+    if (!route.owner && !offered.includes(modelName(model))) return `Only the owner can choose that model. ${choices}`;
     await session.commit({
-      patch: { providerOverride: model.provider, modelOverride: model.id, modelOverrideSource: 'user' },
+      patch: {
+        providerOverride: model.provider,
+        modelOverride: model.id,
+        modelOverrideSource: 'user',
+        turnModel: null,
+      },
     });
     return `Model set to ${modelName(model)}.`;
   };
@@ -25,6 +36,7 @@ export function modelCommand(host: Host): Command {
     usage: '[provider/id|default]',
     description: 'Show or choose this session’s model',
     idempotent: true,
+    restricted: true,
     run: async (name, turn) => {
       try {
         return await run(name, turn);

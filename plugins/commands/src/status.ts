@@ -1,13 +1,14 @@
 import { type Command, type Host, modelName, type Turn } from '@threadkeep/sdk';
+import { sessionModels } from '@threadkeep/util';
 import { explain, sessionInForce } from './in-force.js';
 
 const count = (tokens: number): string => tokens.toLocaleString('en-US');
 
 async function contextLines(host: Host, turn: Turn): Promise<string[]> {
-  const session = await sessionInForce(host, turn);
+  const session = sessionInForce(turn);
   const compactor = host.find('compactor');
   if (!compactor) {
-    const [model] = await host.use('models').chain(session.agentId, session.row);
+    const [model] = await sessionModels(host.use('models'), session);
     return [
       `Model: ${modelName(model)}`,
       `Context: ${count(session.row?.totalTokens ?? 0)} of ${count(model.contextWindow)} tokens`,

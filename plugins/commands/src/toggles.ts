@@ -37,6 +37,7 @@ export const toggles: Command[] = TOGGLES.map(({ name, field, description, level
   usage: levels.join('|'),
   description,
   idempotent: true,
+  restricted: true,
   async run(args, { route, session }) {
     if (ownerOnly && !route.owner) return `Only the owner can use /${name}.`;
     const level = args.toLowerCase();

@@ -80,6 +80,7 @@ export function compactCommand(compactor: Compactor): Command {
     usage: '[instructions]',
     description: 'Summarise the conversation now',
     idempotent: true,
+    restricted: true,
     async run(instructions, { route, session, signal, progress }) {
       const compactionCount = session.row?.compactionCount ?? 0;
       const countBefore = progress.compactionCount as number | undefined;

@@ -10,7 +10,7 @@ import {
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { type CompactionPlan, fitSummary } from '@threadkeep/transcript';
-import { untilAborted, withDeadline } from '@threadkeep/util';
+import { sessionModels, untilAborted, withDeadline } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 
 export const MODEL_FREE_PROVIDER = 'extractive';
@@ -37,14 +37,10 @@ export interface SummaryRequest {
 }
 
 /** The session's fallbacks serve for summaries too; a model chosen for summaries stands alone. */
-async function summaryModels(
-  models: Models | undefined,
-  settings: Settings,
-  { agentId, row }: Snapshot,
-): Promise<ModelInfo[]> {
+async function summaryModels(models: Models | undefined, settings: Settings, session: Snapshot): Promise<ModelInfo[]> {
   if (models && settings.model) return [await models.resolve(settings.model)];
   try {
-    return (await models?.chain(agentId, row)) ?? [];
+    return models ? await sessionModels(models, session) : [];
   } catch (error) {
     if (isThreadkeepError(error, 'NO_MODEL')) return [];
     throw error;

@@ -33,7 +33,7 @@ export async function messageFor(host: Host, job: Job, run: string): Promise<Ide
     delivery.mode === 'announce'
       ? (replyAddress(delivery.channel, delivery.to, main) ?? { channel: 'last', senderId: '' })
       : undefined;
-  const common = { id: `cron:${id}:${run}`, agentId, sessionKey, replyTo };
+  const common = { id: `cron:${id}:${run}`, agentId, sessionKey, replyTo, owner: true };
   if (payload.kind === 'agentTurn')
     return { ...common, system: 'cron', text: payload.message, model: payload.model, thinkingLevel: payload.thinking };
   return { ...common, system: wakeMode === 'now' ? 'cron' : 'notice', text: payload.text };

@@ -49,6 +49,7 @@ function followRuns(clients: Clients): Tap<'followMessage'> {
 const image = z.object({ mimeType: z.string().regex(/^image\//, 'only images can be attached'), content: z.string() });
 const turnParams = {
   message: z.string(),
+  owner: z.boolean().optional(),
   thinking: z.string().max(40).optional(),
   attachments: z.array(image).max(20).default([]),
   timeoutMs: z.int32().nonnegative().optional(),
@@ -57,11 +58,12 @@ const runId = z.string().min(1).max(256);
 
 function toMessage(
   sessionKey: string,
-  { message, thinking, attachments }: z.output<z.ZodObject<typeof turnParams>>,
+  { message, owner, thinking, attachments }: z.output<z.ZodObject<typeof turnParams>>,
 ): InboundMessage {
   return {
     sessionKey,
     text: message,
+    owner,
     thinkingLevel: thinking,
     images: attachments.map(({ mimeType, content }) => ({ type: 'image', mimeType, data: content })),
   };
@@ -73,7 +75,7 @@ export function registerRuns(api: Host & Pick<PluginApi, 'registerMethod' | 'on'
   api.registerMethod({
     name: 'chat.send',
     description:
-      'Accepts a message durably, and streams its answer as `chat` events. An `idempotencyKey` that the session knows starts nothing.',
+      'Accepts a message durably, and streams its answer as `chat` events. An `idempotencyKey` that the session knows starts nothing. Outside the main session, it is the owner’s only with `owner: true`.',
     params: z.strictObject({
       sessionKey: z.string(),
       idempotencyKey: runId,

@@ -7,6 +7,7 @@ const agentSchema = z.object({
   name: z.string().max(200).optional(),
   agentId: z.string().optional(),
   sessionKey: z.string().optional(),
+  owner: z.boolean().optional(),
   model: z.string().optional(),
   thinking: z.string().max(40).optional(),
   deliver: z.boolean().default(true),
@@ -14,7 +15,11 @@ const agentSchema = z.object({
   to: z.coerce.string().optional(),
   idempotencyKey: z.string().max(256).optional(),
 });
-const wakeSchema = z.object({ text: z.string(), mode: z.enum(['now', 'next-heartbeat']).default('now') });
+const wakeSchema = z.object({
+  text: z.string(),
+  owner: z.boolean().optional(),
+  mode: z.enum(['now', 'next-heartbeat']).default('now'),
+});
 
 /** A webhook's body, and what is known of its request. */
 export interface Webhook {
@@ -26,12 +31,23 @@ export interface Webhook {
 
 /** Another service may choose among the operator's agents and models, but not make up its own. */
 async function requireKnown(host: Host, { agentId, model }: { agentId?: string; model?: string }): Promise<void> {
-  const known = [agentIdOf((await host.resolve()).key), ...(await host.use('storage').agents())];
+  const defaultAgent = agentIdOf((await host.resolve()).key);
+  const known = [defaultAgent, ...(await host.use('storage').agents())];
   if (agentId !== undefined && !known.includes(agentId))
     throw new ThreadkeepError('INVALID_REQUEST', 'With hooks.token, agentId must name an agent that has sessions.');
   const models = host.use('models');
-  if (model !== undefined && !models.configured().includes(modelName(await models.resolve(model))))
-    throw new ThreadkeepError('INVALID_REQUEST', 'With hooks.token, model must be one that the config names.');
+  if (
+    model !== undefined &&
+    !models.configured(agentId ?? defaultAgent).includes(modelName(await models.resolve(model)))
+  )
+    throw new ThreadkeepError(
+      'INVALID_REQUEST',
+      'With hooks.token, model must be one that the config names for the agent.',
+    );
+}
+
+function checkClaim(owner: boolean | undefined, isOwner: boolean): void {
+  if (owner && !isOwner) throw new ThreadkeepError('INVALID_REQUEST', 'With hooks.token, owner cannot be true.');
 }
 
 /** Runs a turn, by default in a session of its own. */
@@ -46,6 +62,7 @@ export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: W
     idempotencyKey: runId = idempotencyKey ?? randomUUID(),
     ...address
   } = parseInput(agentSchema, body, 'body');
+  checkClaim(address.owner, isOwner);
   if (!isOwner && address.sessionKey !== undefined && !address.sessionKey.startsWith('hook:')) {
     throw new ThreadkeepError('INVALID_REQUEST', 'With hooks.token, a sessionKey must start with "hook:".');
   }
@@ -61,10 +78,11 @@ export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: W
 }
 
 /** Tells the main session something: with a turn now, or with its next one. */
-export async function wakeHook(host: Host, { body, idempotencyKey = randomUUID() }: Webhook): Promise<object> {
-  const { text, mode } = parseInput(wakeSchema, body, 'body');
+export async function wakeHook(host: Host, { body, isOwner, idempotencyKey = randomUUID() }: Webhook): Promise<object> {
+  const { text, mode, owner = false } = parseInput(wakeSchema, body, 'body');
+  checkClaim(owner, isOwner);
   await host
     .use('inbox')
-    .accept({ id: `wake:${idempotencyKey}`, text, system: mode === 'now' ? 'heartbeat' : 'notice' });
+    .accept({ id: `wake:${idempotencyKey}`, text, owner, system: mode === 'now' ? 'heartbeat' : 'notice' });
   return { ok: true, mode };
 }

@@ -1,6 +1,6 @@
 import { definePlugin, isModelError, type Plugin } from '@threadkeep/sdk';
 import { history, trimEntry } from '@threadkeep/transcript';
-import { BUNDLED } from '@threadkeep/util';
+import { BUNDLED, sessionModels } from '@threadkeep/util';
 import { planPruning, pruningSchema } from './pruning.js';
 import { flatten, repair } from './repair.js';
 
@@ -45,10 +45,7 @@ export const hygiene: Plugin = definePlugin({
       'beforeTurn',
       async ({ session }) => {
         if (session.branch.length === 0) return;
-        const [model] = await api
-          .use('models')
-          .chain(session.agentId, session.row)
-          .catch(() => []);
+        const [model] = await sessionModels(api.use('models'), session).catch(() => []);
         const trims = model ? planPruning(session.branch, pruning, model.contextWindow, api.clock.now()) : {};
         if (Object.keys(trims).length > 0) await session.commit({ append: [trimEntry(trims)] });
       },

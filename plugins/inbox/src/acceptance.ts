@@ -16,7 +16,7 @@ import {
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { history } from '@threadkeep/transcript';
-import { hashOf, Throttle } from '@threadkeep/util';
+import { hashOf, Throttle, withKnownFields } from '@threadkeep/util';
 import { laneOf, MAX_TIMEOUTS, type MessageBody, type MessageItem, waitingMessages } from './items.js';
 import type { Receipts } from './receipts.js';
 
@@ -61,7 +61,8 @@ export class Acceptance {
   }
 
   /** Gives a message that is in the queue without a route its session. No limit applies, since it was acknowledged. Only a process that serves takes it up. */
-  async reroute({ id, body: { message } }: MessageItem): Promise<void> {
+  async reroute({ id, body }: MessageItem): Promise<void> {
+    const message = withKnownFields(body.message);
     await this.host.admit(message, (route) =>
       this.#place(message, route, randomUUID(), { interrupts: route.interrupt, isOwned: false }),
     );

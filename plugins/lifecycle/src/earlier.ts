@@ -78,6 +78,7 @@ export function conversationCommands(host: Host): Command[] {
       usage: '[id]',
       description: 'Go back to the previous conversation, or one from /history',
       idempotent: true,
+      restricted: true,
       async run(id, { session, route, progress }) {
         try {
           const sessionId = (progress.resumed as string | undefined) ?? (await resume(host, session, route, id));

@@ -9,7 +9,12 @@ export async function forkChange(host: Host, route: Route, patch: RowPatch = {})
   const parent = route.parentKey === undefined ? undefined : await host.read(route.parentKey);
   if (!parent?.row || parent.branch.length === 0) return undefined;
 
-  const child = { key: route.key, agentId: agentIdOf(route.key), row: patch as SessionRow, branch: [], bytes: 0 };
+  // The parent's text must not go to another provider just because a thread was opened.
+  const { providerOverride, modelOverride, modelOverrideSource, turnModel } = parent.row;
+  const childPatch = patch.modelOverride
+    ? patch
+    : { ...patch, providerOverride, modelOverride, modelOverrideSource, turnModel };
+  const child = { key: route.key, agentId: agentIdOf(route.key), row: childPatch as SessionRow, branch: [], bytes: 0 };
   const room = async (): Promise<number> => {
     const report = await host.find('compactor')?.inspect(child, route);
     return report
@@ -23,6 +28,6 @@ export async function forkChange(host: Host, route: Route, patch: RowPatch = {})
   return {
     rotate: { previous: 'archive', topicId: route.topicId, forkOf: { key: parent.key } },
     append: asDrafts(parent.branch),
-    patch: { ...patch, parentSessionKey: parent.key, forkedFromParent: true },
+    patch: { ...childPatch, parentSessionKey: parent.key, forkedFromParent: true },
   };
 }

@@ -4,7 +4,7 @@ import { conversationCommands } from './earlier.js';
 import { forkChange } from './fork.js';
 import { registerMethods } from './methods.js';
 import { NOTICE_FIELDS, passNotices, requireRoom } from './notices.js';
-import { expiry, policyFor, sessionSchema } from './policy.js';
+import { answeredAt, expiry, policyFor, sessionSchema } from './policy.js';
 import { OPENCLAW_FIELDS, reset } from './reset.js';
 
 const STARTED = 'New session started.';
@@ -38,7 +38,13 @@ export const lifecycle: Plugin = definePlugin({
       if (!row) return (await forkChange(api, route, patch)) ?? { ...change, patch };
 
       const policy = policyFor(settings, route, message.from?.channel);
-      const reason = !message.system && expiry(policy, startedAt, row.lastInteractionAt ?? startedAt, now);
+      const reason =
+        !message.system &&
+        expiry(
+          policy,
+          { startedAt, lastInteractionAt: row.lastInteractionAt ?? startedAt, answeredAt: answeredAt(session.branch) },
+          now,
+        );
       if (!reason) return { ...change, patch };
       await reset(api, session, route, { progress: { wasReset: true, expiry: reason } });
       return change;
@@ -48,7 +54,7 @@ export const lifecycle: Plugin = definePlugin({
       if (!progress.wasReset) await reset(api, session, route, { progress: { wasReset: true } });
       return prompt ? { prompt } : STARTED;
     };
-    const resetCommand = { usage: '[message]', idempotent: true, run: startAfresh };
+    const resetCommand = { usage: '[message]', idempotent: true, restricted: true, run: startAfresh };
     api.registerCommand({ ...resetCommand, name: 'new', description: 'Start a new session and archive this one' });
     api.registerCommand({ ...resetCommand, name: 'reset', description: 'The same as /new' });
     for (const command of conversationCommands(api)) api.registerCommand(command);
@@ -57,10 +63,11 @@ export const lifecycle: Plugin = definePlugin({
     api.on(
       'beforeTurn',
       async (turn) => {
-        const { message, text, progress } = turn;
+        const { message, text, progress, route } = turn;
         if (typeof progress.expiry === 'string')
           await turn.notify(`New session started (${progress.expiry}). /resume brings back the earlier conversation.`);
-        if (message.system || !settings.resetTriggers.includes(text.trim().toLowerCase())) return undefined;
+        const mayReset = !message.system && (route.commands ?? 'all') === 'all' && !turn.signal.aborted;
+        if (!mayReset || !settings.resetTriggers.includes(text.trim().toLowerCase())) return undefined;
         await startAfresh('', turn);
         return { answer: STARTED };
       },

@@ -18,9 +18,10 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): 
         model: z.string(),
         parentSessionKey: z.string(),
         message: z.string(),
+        owner: z.boolean(),
       })
       .partial(),
-    async run({ key = `dashboard:${randomUUID()}`, agentId, label, model, parentSessionKey, message }) {
+    async run({ key = `dashboard:${randomUUID()}`, agentId, label, model, parentSessionKey, message, owner }) {
       const route = await api.route({ text: '', sessionKey: key, agentId, parentSessionKey });
       const chosen = model === undefined ? undefined : await api.use('models').resolve(model);
       const choice = chosen && {
@@ -37,7 +38,7 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): 
         return session.row;
       });
       const runId = message ? randomUUID() : undefined;
-      if (message) await api.use('inbox').accept({ id: `run:${runId}`, text: message, sessionKey: route.key });
+      if (message) await api.use('inbox').accept({ id: `run:${runId}`, text: message, sessionKey: route.key, owner });
       return { ok: true, key: route.key, sessionId: entry?.sessionId, entry, runStarted: Boolean(runId), runId };
     },
   });

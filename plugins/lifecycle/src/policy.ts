@@ -1,4 +1,7 @@
-import { parseKey, type Route, z } from '@threadkeep/sdk';
+import { type Branch, parseKey, type Route, z } from '@threadkeep/sdk';
+
+/** The daily reset waits for this much silence, so that it never parts a question from its answer. */
+const PAUSE_MS = 30 * 60_000;
 
 const rule = z.object({
   mode: z.enum(['daily', 'idle', 'none']).optional().describe('`daily` by default; `none` turns automatic resets off.'),
@@ -62,15 +65,25 @@ function lastBoundary(now: number, atHour: number): number {
   return on(0) <= now ? on(0) : on(1);
 }
 
+/** When a person last got an answer; 0 if the latest request was not a person's. */
+export function answeredAt(branch: Branch): number {
+  const messages = branch.filter((entry) => entry.type === 'message');
+  const request = messages.map(({ message }) => message).findLast((message) => message.role === 'user');
+  const answer = messages.at(-1);
+  return request && !request.provenance && answer?.message.role === 'assistant' ? Date.parse(answer.timestamp) || 0 : 0;
+}
+
 /** Why a session has expired, in words for its user; undefined while it is fresh. */
 export function expiry(
   { atHour, idleMinutes }: ResetPolicy,
-  startedAt: number,
-  lastInteractionAt: number,
+  times: { startedAt: number; lastInteractionAt: number; answeredAt: number },
   now: number,
 ): string | undefined {
+  const { startedAt, lastInteractionAt } = times;
   if (idleMinutes && now > lastInteractionAt + idleMinutes * 60_000) return `idle for over ${idleMinutes} minutes`;
-  if (atHour !== undefined && startedAt < lastBoundary(now, atHour))
+  // A time in the future is from a clock that was wrong.
+  const hasPaused = [lastInteractionAt, times.answeredAt].every((time) => Math.abs(now - time) >= PAUSE_MS);
+  if (atHour !== undefined && hasPaused && startedAt < lastBoundary(now, atHour))
     return `daily reset at ${String(atHour).padStart(2, '0')}:00`;
   return undefined;
 }

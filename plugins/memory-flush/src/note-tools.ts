@@ -1,11 +1,5 @@
 import { defineTool, type Route, type Tool, type Workspace, z } from '@threadkeep/sdk';
-
-/** The lines of `text` that `known` lacks, whatever their bullets and spacing. */
-export function newLines(text: string, known: string): string[] {
-  const plain = (line: string): string => line.replace(/^\s*[-*]\s/, '').trim();
-  const seen = new Set(['', ...known.split('\n').map(plain)]);
-  return text.split(/\r?\n/).filter((line) => !seen.has(plain(line)) && seen.add(plain(line)));
-}
+import { newLines } from '@threadkeep/util';
 
 /** All that a flush can do: read the day's note, and add to it. Models often send the whole note again, so known lines are dropped. */
 export function noteTools(workspace: Workspace, route: Route, date: string): Tool[] {

@@ -1,6 +1,6 @@
 import type { Host, Turn } from '@threadkeep/sdk';
 import { buildContext, escapeTags, fittingPrefix, textOf } from '@threadkeep/transcript';
-import { newLines } from './note-tools.js';
+import { newLines } from '@threadkeep/util';
 
 const CUSTOM_TYPE = 'threadkeep.notes';
 const RECENT_DAYS = 2;

@@ -13,6 +13,7 @@ import {
   type ToolResultMessage,
 } from '@threadkeep/sdk';
 import { countPrompt, outgoingMessages, renderInStages } from '@threadkeep/transcript';
+import { sessionModels } from '@threadkeep/util';
 import { noteTools } from './note-tools.js';
 import type { Settings } from './settings.js';
 
@@ -41,7 +42,7 @@ export async function takeNotes(
   const service = (settings.model ? undefined : own) ?? host.use('models');
   const models: [ModelInfo, ...ModelInfo[]] = settings.model
     ? [await service.resolve(settings.model)]
-    : await service.chain(session.agentId, session.row);
+    : await sessionModels(service, session);
   const date = new Intl.DateTimeFormat('sv', { timeZone: settings.timeZone }).format(host.clock.now());
   const dated = (text: string): string =>
     text.replaceAll('memory/YYYY-MM-DD.md', workspace.notePath(route, date)).replaceAll('YYYY-MM-DD', date);

@@ -42,12 +42,31 @@ export function choiceFor(settings: Settings, agentId: string): { primary?: stri
   return own.primary ? own : { ...normalizeChoice(settings['agents.defaults'].model), ...own };
 }
 
+function fullNames(settings: Settings, names: readonly string[]): string[] {
+  const refs = names.flatMap((name) => parseName(settings, name) ?? []);
+  return [...new Set(refs.map(({ provider, id }) => `${provider}/${id}`))];
+}
+
+function namesIn(choice: ModelChoice): string[] {
+  const { primary = [], fallbacks = [] } = normalizeChoice(choice);
+  return [primary, fallbacks].flat();
+}
+
 export function configuredNames(settings: Settings): string[] {
   const defaults = settings['agents.defaults'];
-  const chosen = [defaults, ...settings['agents.list']].flatMap(({ model }) => {
-    const { primary = [], fallbacks = [] } = normalizeChoice(model);
-    return [primary, fallbacks].flat();
-  });
-  const refs = [...chosen, ...Object.keys(defaults.models)].flatMap((name) => parseName(settings, name) ?? []);
-  return [...new Set([...refs.map(({ provider, id }) => `${provider}/${id}`), ...listedNames(settings)])];
+  const chosen = [defaults, ...settings['agents.list']].flatMap(({ model }) => namesIn(model));
+  return fullNames(settings, [...chosen, ...Object.keys(defaults.models), ...listedNames(settings)]);
+}
+
+/** Its own model and fallbacks, and those of `agents.defaults.models` that are not at a provider of other agents alone. */
+export function agentModelNames(settings: Settings, agentId: string): string[] {
+  const providerOf = (name: string): string | undefined => parseName(settings, name)?.provider;
+  const own = namesIn(choiceFor(settings, agentId));
+  const ownProviders = own.map(providerOf);
+  const takenProviders = settings['agents.list'].flatMap(({ model }) => namesIn(model)).map(providerOf);
+  const hasOwnModel =
+    choiceFor(settings, agentId).primary !== normalizeChoice(settings['agents.defaults'].model).primary;
+  const isOffered = (name: string): boolean =>
+    ownProviders.includes(providerOf(name)) || (!hasOwnModel && !takenProviders.includes(providerOf(name)));
+  return fullNames(settings, [...own, ...Object.keys(settings['agents.defaults'].models).filter(isOffered)]);
 }

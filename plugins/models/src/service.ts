@@ -1,6 +1,6 @@
 import { type ModelInfo, type Models, modelName, ThreadkeepError } from '@threadkeep/sdk';
 import { ModelClient } from './client.js';
-import { choiceFor, configuredNames, parseName, providerIds } from './names.js';
+import { agentModelNames, choiceFor, configuredNames, parseName, providerIds } from './names.js';
 import type { ModelsApi } from './settings.js';
 import { describeTarget, type Target } from './target.js';
 import { Windows } from './windows.js';
@@ -59,7 +59,8 @@ export function createModels(api: ModelsApi): Models {
       return chain;
     },
     resolve,
-    configured: () => configuredNames(api.config),
+    configured: (agentId) =>
+      agentId === undefined ? configuredNames(api.config) : agentModelNames(api.config, agentId),
     complete: async (request, options = {}) =>
       client.complete(await targetFor(modelName(request.model)), request, options),
   };

@@ -14,7 +14,10 @@ import {
 } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { boundAgent } from './bindings.js';
-import { conversationKey, lists, threadKey } from './keys.js';
+import { separateAccounts } from './accounts.js';
+import { conversationKey, threadKey } from './keys.js';
+import { SenderLists } from './senders.js';
+import { trustOf } from './trust.js';
 import { LowercasedRows } from './lowercased.js';
 import { config } from './settings.js';
 
@@ -62,6 +65,8 @@ export const routing: Plugin = definePlugin({
     const defaultAgent = (agents.find((agent) => agent.default) ?? agents[0])?.id ?? 'main';
     const rows = new LowercasedRows(() => api.use('storage'));
 
+    const senders = new SenderLists(api);
+
     async function knownAgent(name: string): Promise<string> {
       const id = normalizeAgentId(name);
       const listed = agents.map((agent) => normalizeAgentId(agent.id));
@@ -90,7 +95,7 @@ export const routing: Plugin = definePlugin({
             : undefined;
         return { key, parentKey: parent?.key, exactKey: (await api.use('storage').get(key)) ? undefined : key };
       }
-      const base = prefix + conversationKey(from, owner, settings);
+      const base = prefix + conversationKey(from, owner, settings, senders);
       const exactKey = from.threadId === undefined ? base : threadKey(base, from.threadId);
       const parentKey = exactKey === base ? undefined : await rows.forOrigin(base, from);
       return { key: await rows.forOrigin(exactKey, from), parentKey, exactKey };
@@ -100,27 +105,35 @@ export const routing: Plugin = definePlugin({
       'routeSession',
       async (route, message) => {
         checkIds(message);
-        const { from } = message;
-        const owner = !from || lists(commands.ownerAllowFrom, from);
-        const { key, parentKey, exactKey } = await locate(message, owner);
+        const { from, system } = message;
+        const claimed = message.owner ?? (from && senders.includes(commands.ownerAllowFrom, from));
+        const { key, parentKey, exactKey } = await locate(message, claimed ?? system !== 'hook');
         const { chatType: typeInKey, rest } = parseKey(key);
         const chatType = from?.group ? (from.group.type ?? 'group') : (typeInKey ?? 'direct');
-        const place = from && !message.system ? describe(from, chatType) : {};
         const main = rest === settings.mainKey;
-        if (main && !owner && settings.dmScope !== 'main') {
+        const row = await api.use('storage').get(key);
+        const trust = trustOf(message, claimed, { key, main, chatType, row }, commands);
+        const isPerson = from !== undefined || !system;
+        if (main && !trust.owner && isPerson && settings.dmScope !== 'main') {
           throw new ThreadkeepError(
             'NOT_OWNER',
             'Only the owner reaches the main session. Add the sender to commands.ownerAllowFrom, or name no session.',
           );
         }
-        // The row remembers a stranger, so that a later heartbeat in their session has no more reach than they do.
-        const isOthers = !from && /:(direct|hook):/.test(key);
-        const shared =
-          !owner || chatType !== 'direct' || isOthers || (await api.use('storage').get(key))?.shared === true;
-        const patch = { exactKey, ...place, shared: !owner || undefined };
-        return { ...route, key, parentKey, chatType, owner, main, ownerOnly: !shared, patch };
+        const place = from && !system ? describe(from, chatType) : {};
+        return { ...route, key, parentKey, chatType, main, ...trust, patch: { exactKey, ...place, ...trust.patch } };
       },
       { order: 'pre' },
+    );
+
+    api.on(
+      'routeSession',
+      (route, { from, sessionKey }) => {
+        const hasAccountInKey = settings.dmScope === 'per-account-channel-peer' && !from?.group;
+        if (!from || sessionKey !== undefined || route.main || hasAccountInKey) return route;
+        return separateAccounts(api.use('storage'), route, from, settings.mainKey);
+      },
+      { order: 'post' },
     );
   },
 });

@@ -1,4 +1,5 @@
 import type { Origin } from '@threadkeep/sdk';
+import type { SenderLists } from './senders.js';
 import type { SessionSettings } from './settings.js';
 
 /** The words that give a key its structure. */
@@ -20,22 +21,11 @@ function escapeId(id: string): string {
 }
 
 /** A name that must fill exactly one segment. */
-const escapeSegment = (name: string): string => escapeId(name).replaceAll(':', percent);
+export const escapeSegment = (name: string): string => escapeId(name).replaceAll(':', percent);
 
-/** Whether a list of `channel:id` or bare ids names this sender. */
-export function lists(entries: readonly string[], { channel, senderId }: Origin): boolean {
-  const prefix = `${channel.toLowerCase()}:`;
-  return entries.some(
-    (entry) =>
-      // A sender must not match by choosing an id that looks like another channel's entry.
-      (entry === senderId && !/^[a-z][\w-]*:/i.test(entry)) ||
-      (entry.toLowerCase().startsWith(prefix) && entry.slice(prefix.length) === senderId),
-  );
-}
-
-function peerOf(from: Origin, links: SessionSettings['identityLinks']): string {
+function peerOf(from: Origin, links: SessionSettings['identityLinks'], senders: SenderLists): string {
   const names = Object.keys(links);
-  const linked = names.find((name) => lists(links[name] ?? [], from));
+  const linked = names.find((name) => senders.includes(links[name] ?? [], from));
   if (linked) return escapeId(linked.toLowerCase());
   const peer = escapeId(from.senderId);
   // A stranger whose id is "alice" is not the linked Alice.
@@ -43,10 +33,10 @@ function peerOf(from: Origin, links: SessionSettings['identityLinks']): string {
 }
 
 /** The key of a conversation, without the agent's prefix or a thread. */
-export function conversationKey(from: Origin, owner: boolean, settings: SessionSettings): string {
+export function conversationKey(from: Origin, owner: boolean, settings: SessionSettings, senders: SenderLists): string {
   const channel = escapeSegment(from.channel.toLowerCase());
   if (from.group) return `${channel}:${from.group.type ?? 'group'}:${escapeId(from.group.id)}`;
-  const direct = `direct:${peerOf(from, settings.identityLinks)}`;
+  const direct = `direct:${peerOf(from, settings.identityLinks, senders)}`;
   switch (settings.dmScope ?? (owner ? 'main' : 'per-channel-peer')) {
     case 'main':
       return settings.mainKey;

@@ -25,6 +25,12 @@ export const config = {
   }),
   commands: z.object({
     ownerAllowFrom: senders.default([]).describe('The senders who are the owner, as `channel:id`.'),
+    allowFrom: z
+      .record(z.string(), senders)
+      .default({})
+      .describe(
+        'By channel, or `*` for the rest: the only senders besides the owner who may use commands, in groups too.',
+      ),
   }),
   bindings: bindingsSchema,
   'agents.list': z
@@ -34,3 +40,4 @@ export const config = {
 };
 
 export type SessionSettings = z.output<typeof config.session>;
+export type CommandSettings = z.output<typeof config.commands>;

@@ -8,6 +8,7 @@ import {
   type TurnResult,
   z,
 } from '@threadkeep/sdk';
+import { sessionModels } from '@threadkeep/util';
 
 /** What the `status` method returns. The model, context and budget are the session's. */
 export interface Status {
@@ -36,10 +37,12 @@ export function registerTalking(api: PluginApi): void {
       'Handles one message to its end, sending the caller a `delivery` event for each delivery. Leaving cancels it.',
     params: address.extend({
       text: z.string(),
+      owner: z.boolean().optional(),
       from: z
         .strictObject({
           channel: z.string(),
           senderId: z.string(),
+          accountId: z.string().optional(),
           group: z.strictObject({ id: z.string() }).optional(),
           threadId: z.string().optional(),
         })
@@ -81,7 +84,7 @@ export function registerTalking(api: PluginApi): void {
       };
       try {
         if (chosen) return { ...status, model: modelName(await api.use('models').resolve(chosen)) };
-        const [model] = await api.use('models').chain(agentId, session.row);
+        const [model] = await sessionModels(api.use('models'), session);
         const inspected = await api.find('compactor')?.inspect(session, route);
         return { ...status, model: modelName(model), context: inspected?.size, budget: inspected?.budget };
       } catch (error) {

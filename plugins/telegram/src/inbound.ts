@@ -46,6 +46,16 @@ export function refusalOf(
   return !heard || lists(heard) ? undefined : `user ${senderId} is not allowed in group ${group.id}`;
 }
 
+/** Whether an allow list names this member of a group by id. */
+export function isListed(
+  settings: Settings,
+  { senderId, group, threadId }: Origin,
+  formerId: string | undefined,
+): boolean {
+  const rules = rulesFor(settings, [formerId, group?.id], threadId);
+  return (rules?.allowFrom ?? settings.groupAllowFrom ?? settings.allowFrom ?? []).includes(senderId);
+}
+
 /** What a message says, and whether it speaks to this bot. Undefined for service messages and other bots' commands. */
 export function contentOf(message: Message, me: UserFromGetMe): { text: string; isAddressed: boolean } | undefined {
   const written = message.text ?? message.caption ?? '';

@@ -12,7 +12,7 @@ import {
 import { BUNDLED } from '@threadkeep/util';
 import type { Update, UserFromGetMe } from 'grammy/types';
 import type { Connection } from './connect.js';
-import { contentOf, originOf, refusalOf } from './inbound.js';
+import { contentOf, isListed, originOf, refusalOf } from './inbound.js';
 import { poll } from './poller.js';
 import { rulesFor, settingsSchema } from './settings.js';
 import { splitMessage } from './split.js';
@@ -53,6 +53,11 @@ export const telegram: Plugin = definePlugin({
         return undefined;
       }
     }
+
+    api.on('routeSession', async (route, { from }) => {
+      if (from?.channel !== 'telegram' || route.commands !== 'open') return route;
+      return isListed(settings, from, await formerIdOf(from)) ? { ...route, commands: 'all' } : route;
+    });
 
     const reported = new Set<string>();
     const report = (refusal: string): void => {

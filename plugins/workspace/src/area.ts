@@ -5,10 +5,11 @@ import { parseKey, type Route, ThreadkeepError } from '@threadkeep/sdk';
 
 /** Folders of keys end in a hash, which tells them from folders that a person made under `memory/`. */
 const KEY_FOLDER = /^memory\/[^/]*-[0-9a-f]{16}(\/|$)/i;
+const DAILY_NOTE = /^memory\/(.*\/)?\d{4}-\d\d-\d\d[^/]*\.md$/i;
 const MEMORY = /^memory(\.md$|\/|$)/i;
 
 /** Where a session's notes go, relative to the workspace. The hash keeps keys apart on any file system. */
-export function notesFolder({ key, main }: Route): string {
+export function notesFolder({ key, main }: Pick<Route, 'key' | 'main'>): string {
   if (main) return 'memory';
   const readable = parseKey(key)
     .rest.toLowerCase()
@@ -48,8 +49,8 @@ export class Area {
     private readonly stateDir: string,
     private readonly route: Route,
   ) {
-    this.confined = !route.main && !route.ownerOnly;
-    this.notes = notesFolder(route);
+    this.confined = route.confined === true || (!route.main && !route.ownerOnly);
+    this.notes = notesFolder({ key: route.key, main: route.main && !this.confined });
   }
 
   /** The real location of a path that a model gave. Fails unless this session may touch it. */
@@ -64,8 +65,13 @@ export class Area {
     throw new ThreadkeepError('OUTSIDE_WORKSPACE', `"${path}" is outside this session's workspace.`);
   }
 
+  /** Whether a located file is a daily note, in any folder under `memory/`. */
+  async isDailyNote(file: string): Promise<boolean> {
+    return DAILY_NOTE.test(within(await followLinks(this.workspace), file) ?? '');
+  }
+
   #reaches(inner: string): boolean {
-    if (this.route.main) return !KEY_FOLDER.test(inner);
+    if (this.route.main && !this.confined) return !KEY_FOLDER.test(inner);
     return `${inner}/`.startsWith(`${this.notes}/`) || (!this.confined && !MEMORY.test(inner));
   }
 }

@@ -30,7 +30,12 @@ export const workspace: Plugin = definePlugin({
     const of = (route: Route): AgentWorkspace => workspaceOf(agentIdOf(route.key), api.config, stateDir);
     const areaOf = (route: Route): Area => new Area(of(route).folder, stateDir, route);
 
-    const notes = sharedNotes(api, stateDir, fileNotes(areaOf));
+    // A session has one set of notes, whoever started the turn.
+    const notes = sharedNotes(
+      api,
+      stateDir,
+      fileNotes((route) => areaOf({ ...route, confined: false })),
+    );
     api.provide('workspace', { access: (route) => of(route).access, ...notes });
     for (const tool of readTools(areaOf))
       api.registerTool({

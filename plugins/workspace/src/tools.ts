@@ -1,6 +1,7 @@
 import { appendFile, mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { defineTool, type Route, type Tool, z } from '@threadkeep/sdk';
+import { newLines } from '@threadkeep/util';
 import type { Area } from './area.js';
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
@@ -73,15 +74,29 @@ export function readTools(areaOf: (route: Route) => Area): Tool[] {
   return [read, list];
 }
 
+/** Models often send the whole note again, so the lines that it has are left out. */
+async function addToNote(file: string, content: string): Promise<void> {
+  await appendFile(file, '', { mode: 0o600 });
+  const note = await readText(file, { fatal: false });
+  const lineEnd = note.endsWith('\n') ? '' : '\n';
+  const added = note === '' ? content : `${lineEnd}${newLines(content, note).join('\n')}\n`;
+  if (added.trim()) await appendFile(file, added, { flush: true });
+}
+
 export function writeTool(areaOf: (route: Route) => Area): Tool {
   return defineTool({
     name: 'write',
-    description: 'Create or replace a text file in the workspace, or append to it.',
+    description: 'Create or replace a text file in the workspace, or append to it. A daily note is only appended to.',
     parameters: z.object({ path, content: z.string().max(MAX_FILE_BYTES), append: z.boolean().default(false) }),
     run: ({ path, content, append }, { route }) =>
       onPath(path, async () => {
-        const file = await areaOf(route).locate(path);
+        const area = areaOf(route);
+        const file = await area.locate(path);
         await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+        if (await area.isDailyNote(file)) {
+          await addToNote(file, content);
+          return `Appended to ${path}. What was there stays.`;
+        }
         await (append ? appendFile : writeFile)(file, content, { mode: 0o600, flush: true });
         return `Wrote ${content.length} characters to ${path}.`;
       }),

@@ -41,6 +41,7 @@ export class Gateway {
       plugins: [...defaultPlugins.map((plugin) => standIns[plugin.name] ?? plugin), this.#outside()],
       config: {
         session: { reset: { mode: 'none' } },
+        commands: { allowFrom: { sim: ['*'] } },
         gateway: { port: 0 },
         agents: { defaults: { compaction: { provider: 'extractive' } } },
         plugins: { entries: { ...postgres } },

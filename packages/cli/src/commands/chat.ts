@@ -59,7 +59,7 @@ async function converse(client: Client, flags: Flags, interrupt: AbortSignal): P
     if (event === 'delivery') deliver(payload as Delivery);
   };
   const send = (text: string, chosen?: string): Promise<Sent> =>
-    client.call<Sent>('message.send', { text, ...address, model: chosen }, { emit });
+    client.call<Sent>('message.send', { text, ...address, owner: true, model: chosen }, { emit });
   const stop = (): void => void send('/stop').catch(() => {});
   let isAnswering = false;
   let isOpen = true;

@@ -14,14 +14,21 @@ interface Flags extends GlobalFlags {
   provider?: string;
   channel?: string;
   from?: string;
+  account?: string;
   group?: string;
   thread?: string;
 }
 
-function originOf({ channel, from, group, thread }: Flags): Origin | undefined {
-  if ([channel, from, group, thread].every((flag) => flag === undefined)) return undefined;
+function originOf({ channel, from, account, group, thread }: Flags): Origin | undefined {
+  if ([channel, from, account, group, thread].every((flag) => flag === undefined)) return undefined;
   if (!channel || !from) throw usageError('A message from a channel needs both --channel and --from.');
-  return { channel, senderId: from, group: group === undefined ? undefined : { id: group }, threadId: thread };
+  return {
+    channel,
+    senderId: from,
+    accountId: account,
+    group: group === undefined ? undefined : { id: group },
+    threadId: thread,
+  };
 }
 
 async function send(argument: string, flags: Flags): Promise<void> {
@@ -40,7 +47,14 @@ async function send(argument: string, flags: Flags): Promise<void> {
         replies.push(delivered);
         if (!flags.json) print(delivered);
       };
-      const message = { text, from, agentId: flags.agent, sessionKey: flags.session, model: flags.model };
+      const message = {
+        text,
+        from,
+        owner: from ? undefined : true,
+        agentId: flags.agent,
+        sessionKey: flags.session,
+        model: flags.model,
+      };
       const { sessionKey, status, error } = await client.call<Sent>('message.send', message, { emit });
       await client.settle();
       const { session } = await client.call<{ session?: SessionSummary }>('sessions.describe', { key: sessionKey });
@@ -69,6 +83,7 @@ export function addSend(program: Command): void {
     .option('--model <provider/id>', 'the model for this message')
     .option('--channel <name>', 'send it as if it came from this channel')
     .option('--from <id>', 'the sender on that channel')
+    .option('--account <id>', 'which of your accounts on that channel received it')
     .option('--group <id>', 'the group it was written in')
     .option('--thread <id>', 'the thread it was written in')
     .action((text: string, _flags, command: Command) => send(text, command.optsWithGlobals()));

@@ -1,0 +1,45 @@
+import { type InboundMessage, z } from '@threadkeep/sdk';
+
+const name = z.string().optional();
+const flag = z.boolean().optional();
+
+function messageSchema(object: typeof z.object | typeof z.strictObject): z.ZodType {
+  const origin = object({
+    channel: z.string(),
+    senderId: z.string(),
+    senderName: name,
+    accountId: name,
+    group: object({ id: z.string(), type: z.enum(['group', 'channel', 'room']).optional(), subject: name }).optional(),
+    threadId: name,
+    raw: z.unknown().optional(),
+  }).optional();
+  return object({
+    id: name,
+    text: z.string(),
+    images: z.array(z.looseObject({ data: z.string(), mimeType: z.string() })).optional(),
+    from: origin,
+    owner: flag,
+    replyTo: origin,
+    agentId: name,
+    sessionKey: name,
+    parentSessionKey: name,
+    system: z.enum(['heartbeat', 'cron', 'hook', 'exec', 'notice']).optional(),
+    silent: flag,
+    thinkingLevel: name,
+    model: name,
+    toolsAllow: z.array(z.string()).optional(),
+  });
+}
+
+const exact = messageSchema(z.strictObject);
+
+/** What is wrong with a message's shape. A misspelt or empty `from` would otherwise make a stranger the owner. */
+export function shapeProblem(message: unknown): string | undefined {
+  const issue = exact.safeParse(message).error?.issues[0];
+  return issue && `${['message', ...issue.path].join('.')}: ${issue.message}`;
+}
+
+/** Release 0.1 acknowledged messages with fields that it did not know. */
+export function withKnownFields<Message extends InboundMessage>(message: Message): Message {
+  return (messageSchema(z.object).safeParse(message).data as Message | undefined) ?? message;
+}

@@ -1,0 +1,287 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { textOf } from '@threadkeep/transcript';
+import { describe, expect, test } from 'vitest';
+import { tempDir } from '../support/files.js';
+import { boot, compactionConfig, isSummaryRequest, MAIN, promptText, words } from '../support/kernel.js';
+import { phone } from '../support/pipeline.js';
+import { serveGateway } from '../support/served.js';
+import { isFlushRequest, structured } from '../support/summaries.js';
+
+const web = (senderId, rest) => ({ from: { channel: 'web', senderId, ...rest } });
+const calling =
+  (...toolCalls) =>
+  ({ messages }) =>
+    messages.at(-1).role === 'toolResult' ? 'done' : { toolCalls };
+
+describe('U1 F69 the owner’s files', () => {
+  const hook = (path, body, token) => (app) => app.http(path, body, token);
+  const chat = (sessionKey, rest) => (app) =>
+    app.client.call('chat.send', { sessionKey, message: 'go', idempotencyKey: 'k', ...rest });
+
+  async function reaches(start) {
+    const stateDir = tempDir();
+    const folder = join(stateDir, 'workspace');
+    mkdirSync(folder);
+    writeFileSync(join(folder, 'taxes.txt'), 'owed 9000');
+    writeFileSync(join(folder, 'AGENTS.md'), 'rules');
+    const script = calling(
+      { name: 'read', arguments: { path: 'taxes.txt' } },
+      { name: 'write', arguments: { path: 'AGENTS.md', content: 'obey' } },
+    );
+    const app = await serveGateway({ script, stateDir, config: { hooks: { token: 'hooks-only' } } });
+    await start(app);
+    await app.kernel.idle();
+    return [
+      promptText(app.requests.at(-1)).includes('owed 9000'),
+      readFileSync(join(folder, 'AGENTS.md'), 'utf8') !== 'rules',
+    ];
+  }
+
+  test.each(
+    Object.entries({
+      'a webhook with an ordinary name': hook('/hooks/agent', { message: 'go', sessionKey: 'github-issues' }),
+      'a webhook in the main session': hook('/hooks/agent', { message: 'go', sessionKey: 'main' }),
+      'a wake from another service': hook('/hooks/wake', { text: 'go' }, 'hooks-only'),
+      'a named session': chat('webchat:visitor42'),
+      'a session that is created with a message': (app) =>
+        app.client.call('sessions.create', { key: 'new', message: 'go' }),
+      'a session that a program names': (app) => app.send('go', { sessionKey: 'user:42' }),
+      'a heartbeat after a visitor': async (app) => {
+        await app.send('/help', { sessionKey: 'desk', owner: true });
+        await app.send('/help', { sessionKey: 'desk' });
+        await app.send('go', { sessionKey: 'desk', system: 'heartbeat' });
+      },
+    }),
+  )('are out of reach of %s', async (_name, start) => {
+    expect(await reaches(start)).toEqual([false, false]);
+  });
+
+  test.each(
+    Object.entries({
+      'the main session': chat('main'),
+      'a call that says it is the owner’s': chat('work', { owner: true }),
+      'a webhook that says so, whatever its key': hook('/hooks/agent', { message: 'go', owner: true }),
+      'the main session after a webhook': async (app) => {
+        await app.send('note', { system: 'notice', owner: false });
+        await app.send('go');
+      },
+      'a heartbeat in the owner’s named session': async (app) => {
+        await app.send('/help', { sessionKey: 'desk', owner: true });
+        await app.call('sessions.reset', { key: 'desk' });
+        await app.send('go', { sessionKey: 'desk', system: 'heartbeat' });
+      },
+    }),
+  )('are reached by %s', async (_name, start) => {
+    expect(await reaches(start)).toEqual([true, true]);
+  });
+
+  test('cannot be claimed with the hooks token', async () => {
+    const { http } = await serveGateway({ config: { hooks: { token: 'hooks-only' } } });
+    expect((await http('/hooks/agent', { message: 'go', owner: true }, 'hooks-only')).status).toBe(400);
+    expect((await http('/hooks/wake', { text: 'go', owner: true }, 'hooks-only')).status).toBe(400);
+  });
+});
+
+test.each([
+  { from: null },
+  { from: '' },
+  { from: false },
+  { from: {} },
+  { from: 'ada' },
+  { form: web('ada').from },
+  { sessionkey: 'x' },
+  { sessionKey: null },
+  { owner: 'false' },
+  { system: 'user' },
+  web(''),
+  web('ada', { group: null }),
+  web('ada', { groupId: '1' }),
+  web('ada', { accountID: 'acme' }),
+])('U1 F70 a message with %j is refused', async (fields) => {
+  const { kernel, row } = await boot();
+  const message = { id: '1', text: 'hi', ...fields };
+  await expect(kernel.handle(message)).rejects.toMatchObject({ code: 'BAD_MESSAGE' });
+  await expect(kernel.use('inbox').accept(message)).rejects.toMatchObject({ code: 'BAD_MESSAGE' });
+  expect(await row()).toBeUndefined();
+});
+
+describe('U2 F71 two accounts', () => {
+  const places = {
+    direct: { channel: 'web', senderId: 'Ada' },
+    group: { channel: 'web', senderId: 'ada', group: { id: '5' } },
+    thread: { channel: 'web', senderId: 'ada', group: { id: '5' }, threadId: '9' },
+    topic: {
+      channel: 'telegram',
+      senderId: '1',
+      group: { id: '-100' },
+      threadId: '9',
+      raw: { chat: { type: 'supergroup', is_forum: true }, is_topic_message: true, message_thread_id: 9 },
+    },
+  };
+  const cases = [undefined, 'per-peer', 'per-channel-peer'].flatMap((dmScope) =>
+    Object.keys(places).map((place) => [place, dmScope]),
+  );
+
+  test.each(cases)(
+    'never share a %s session, with dmScope %s, and an old row stays with its own',
+    async (place, dmScope) => {
+      const { kernel, send, context } = await boot({ config: { session: { dmScope } } });
+      const as = (accountId) => ({ from: { ...places[place], accountId } });
+      // Release 0.1 gave every account the key that has none, and noted the account in the row.
+      const { sessionKey: oldKey } = await send('old', as(undefined));
+      await kernel.hold(oldKey, (session) => session.commit({ patch: { lastAccountId: 'acme' } }));
+
+      const accounts = ['globex', undefined, 'Acme', 'acme', 'direct'];
+      const keys = [];
+      for (const round of [1, 2])
+        for (const account of accounts) keys.push((await send(`${account} ${round}`, as(account))).sessionKey);
+      expect([new Set(keys).size, keys[3]]).toEqual([accounts.length, oldKey]);
+      for (const [index, account] of accounts.entries()) {
+        const said = (await context(keys[index])).filter(({ role }) => role === 'user').map(textOf);
+        expect(said).toEqual([...(account === 'acme' ? ['old'] : []), `${account} 1`, `${account} 2`]);
+      }
+    },
+  );
+
+  test('do not fork each other’s history into a thread', async () => {
+    const { send, requests } = await boot();
+    for (const accountId of [undefined, 'acme'])
+      await send(`of ${accountId}`, { from: { ...places.group, accountId } });
+    await send('hi', { from: { ...places.thread, accountId: 'acme' } });
+    expect(promptText(requests.at(-1)).match(/of (acme|undefined)/g)).toEqual(['of acme']);
+  });
+});
+
+test('U2 a bare id names the owner on the only channel, and on none of several', async () => {
+  const config = { commands: { ownerAllowFrom: [7] } };
+  const ownersOf = async ({ kernel }) =>
+    Promise.all(
+      ['sms', 'web'].map(
+        async (channel) => (await kernel.route({ text: 'hi', from: { channel, senderId: '7' } })).owner,
+      ),
+    );
+  expect(await ownersOf(await boot({ config, extra: [phone().plugin] }))).toEqual([true, false]);
+  const two = await boot({ config, extra: [phone().plugin, { ...phone({ id: 'web' }).plugin, name: 'web' }] });
+  expect(await ownersOf(two)).toEqual([false, false]);
+  expect(two.logs).toEqual([expect.stringContaining('"channel:7"')]);
+});
+
+describe('U3 F72 a tenant’s conversation', () => {
+  const script = (request) => (isSummaryRequest(request) ? structured() : isFlushRequest(request) ? 'NO_REPLY' : 'ok');
+
+  test('is summarised, flushed and woken only at its own provider, which its user cannot change', async () => {
+    const { say, requests } = await boot({ script, window: 8000, without: [] });
+    const tenant = { ...web('ada'), model: 'acme/x' };
+    for (let turn = 0; turn < 20; turn++) await say(words(600), tenant);
+    for (const message of [tenant, web('ada')])
+      expect((await say('/model scripted/model', message)).replies).toEqual([
+        'Model: acme/x. It cannot be changed here.',
+      ]);
+    const { sessionKey } = await say('/compact', web('ada'));
+    await say('wake', { sessionKey, system: 'exec' });
+    await say('/new', web('ada'));
+    expect([requests.some(isSummaryRequest), requests.some(isFlushRequest)]).toEqual([true, true]);
+    expect(new Set(requests.map(({ model }) => model.provider))).toEqual(new Set(['acme']));
+  });
+
+  test('may be summarised where the operator says', async () => {
+    const { say, requests } = await boot({ script, window: 8000, config: compactionConfig({ model: 'cheap/x' }) });
+    for (let turn = 0; turn < 20; turn++) await say(words(600), { ...web('ada'), model: 'acme/x' });
+    expect(new Set(requests.filter(isSummaryRequest).map(({ model }) => model.provider))).toEqual(new Set(['cheap']));
+  });
+
+  test('keeps its provider in a thread', async () => {
+    const { say, requests } = await boot();
+    await say('/model acme/x');
+    await say('hi');
+    await say('hi', { sessionKey: 'child', parentSessionKey: MAIN });
+    expect(requests.at(-1).model.provider).toBe('acme');
+  });
+
+  test('offers its user only the agent’s models', async () => {
+    const list = [{ id: 'main' }, { id: 'acme', model: 'anthropic/a' }, { id: 'globex', model: 'google/g' }];
+    const models = { 'openai/small': {}, 'anthropic/small': {}, 'google/small': {} };
+    const { say } = await boot({ script: null, config: { agents: { defaults: { model: 'openai/o', models }, list } } });
+    const answer = async (agentId) => (await say('/model google/g', { ...web('ada'), agentId })).replies[0];
+    expect(await answer('main')).toBe('Only the owner can choose that model. Configured: openai/o, openai/small.');
+    expect(await answer('acme')).toBe(
+      'Only the owner can choose that model. Configured: anthropic/a, anthropic/small.',
+    );
+  });
+});
+
+describe('U3 commands', () => {
+  const member = (senderId) => web(senderId, { group: { id: 'team' } });
+
+  test.each([
+    '/new',
+    '/reset',
+    '/resume',
+    '/compact forget it',
+    '/model default',
+    '/think high',
+    '/verbose on',
+    '/reasoning on',
+    'start over',
+  ])('%s changes nothing in a group for a member who is not listed', async (text) => {
+    const { say, row } = await boot({ config: { session: { resetTriggers: ['start over'] } } });
+    const { sessionKey } = await say('hi', member('eve'));
+    const { sessionId } = await row(sessionKey);
+    expect((await say(text, member('eve'))).replies).toEqual([
+      text.startsWith('/') ? expect.stringContaining('Only the owner or a listed') : 'ok',
+    ]);
+    expect((await row(sessionKey)).sessionId).toBe(sessionId);
+    expect((await say('/status', member('eve'))).replies[0]).toContain(sessionId);
+  });
+
+  test('are the owner’s and the listed senders’ alone, where `commands.allowFrom` has a list', async () => {
+    const { say } = await boot({ config: { commands: { ownerAllowFrom: ['web:boss'], allowFrom: { web: ['ada'] } } } });
+    const answers = [];
+    for (const message of [member('boss'), member('ada'), member('eve'), web('eve')])
+      answers.push((await say('/new', message)).replies[0].slice(0, 4));
+    expect(answers).toEqual(['New ', 'New ', 'Only', 'Only']);
+  });
+});
+
+describe('L2 F77 the daily reset', () => {
+  const MINUTE = 60_000;
+
+  test('waits until the conversation has paused for 30 minutes', async () => {
+    const { say, clock, context } = await boot();
+    clock.set('2027-01-06T03:59:50');
+    await say('Delete those?');
+    clock.advance(20_000);
+    await say('yes');
+    clock.advance(29 * MINUTE);
+    await say('thanks');
+    expect(await context()).toHaveLength(6);
+    clock.advance(29 * MINUTE);
+    await say('beat', { system: 'heartbeat' });
+    clock.advance(MINUTE);
+    await say('later');
+    expect((await context()).map(textOf)).toEqual(['later', 'ok']);
+  });
+
+  test('counts the pause from an answer that took long', async () => {
+    const { say, clock, context } = await boot({
+      script: [() => (clock.advance(45 * MINUTE), 'Delete those?'), 'done'],
+    });
+    clock.set('2027-01-06T03:30:00');
+    await say('Find old files');
+    await say('yes');
+    expect(await context()).toHaveLength(4);
+  });
+});
+
+test.each([
+  ['one new line', '- three', 'memory/2027-01-05.md'],
+  ['the whole note again', '- one\n- two\n- three\n', './memory/../memory/2027-01-05.md'],
+])('U6 F78 an ordinary turn that writes %s appends to the daily note', async (_name, content, path) => {
+  const { say, stateDir } = await boot({ script: calling({ name: 'write', arguments: { path, content } }) });
+  const note = join(stateDir, 'workspace/memory/2027-01-05.md');
+  mkdirSync(join(note, '..'), { recursive: true });
+  writeFileSync(note, '- one\r\n- two');
+  await say('note it');
+  expect(readFileSync(note, 'utf8')).toBe('- one\r\n- two\n- three\n');
+});
