@@ -1,4 +1,4 @@
-import { cpSync, chmodSync, mkdtempSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
+import { cpSync, chmodSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
@@ -21,4 +21,10 @@ export function copyOpenClawState() {
     chmodSync(join(dir, name), statSync(join(dir, name)).isDirectory() ? 0o700 : 0o600);
   }
   return dir;
+}
+
+/** The text of each file under a folder, by its path from there. */
+export function contentsOf(dir) {
+  const files = readdirSync(dir, { recursive: true }).filter((name) => statSync(join(dir, name)).isFile());
+  return Object.fromEntries(files.map((name) => [name, readFileSync(join(dir, name), 'utf8')]));
 }

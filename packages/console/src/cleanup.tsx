@@ -6,7 +6,7 @@ import { useCall } from './use-call.js';
 
 const SHOWN = 500;
 
-function Plan({ agentId, mode, beforeCount, rows, files }: CleanupReport): JSX.Element {
+function Plan({ agentId, mode, beforeCount, rows, files, history, warnings }: CleanupReport): JSX.Element {
   const lines = [
     ...rows.map(({ key, reason }) => ['session', key, reason, '']),
     ...files.map(({ kind, name, reason, bytes }) => [kind, name, reason, count(bytes)]),
@@ -21,6 +21,18 @@ function Plan({ agentId, mode, beforeCount, rows, files }: CleanupReport): JSX.E
           ? `It would remove ${count(rows.length)} of ${counted(beforeCount, 'session')}, and ${counted(files.length, 'file')}.`
           : `Nothing to remove from ${counted(beforeCount, 'session')}.`}
       </p>
+      {warnings.map((warning) => (
+        <p key={warning}>{warning}</p>
+      ))}
+      {history.length > 0 && (
+        <ul aria-label="History that would be deleted">
+          {history.slice(0, SHOWN).map(({ text }) => (
+            <li key={text} class="name">
+              {text}
+            </li>
+          ))}
+        </ul>
+      )}
       {lines.length > 0 && (
         <table>
           <thead>

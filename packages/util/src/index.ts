@@ -12,6 +12,7 @@ export * from './pace.js';
 export * from './pieces.js';
 export * from './queue-state.js';
 export * from './repeat.js';
+export * from './retention.js';
 export * from './retry.js';
 export * from './session-models.js';
 export * from './throttle.js';

@@ -1,17 +1,19 @@
-import { byteSize, type CleanupPlan, definePlugin, duration, parseKey, type Plugin, z } from '@threadkeep/sdk';
-import { applyCleanup, BUNDLED, isWithin, repeat, surveyStore } from '@threadkeep/util';
+import { byteSize, type CleanupPlan, definePlugin, parseKey, type Plugin, z } from '@threadkeep/sdk';
+import { applyCleanup, BUNDLED, isWithin, repeat, retentionOrFalse, surveyStore } from '@threadkeep/util';
 
 const SWEEP_MS = 15 * 60_000;
 const REASON = 'cron run expired';
 
 const schema = z.object({
-  sessionRetention: z
-    .union([z.literal(false), duration('h')])
+  sessionRetention: retentionOrFalse('h')
     .prefault('24h')
     .describe('How long isolated runs are kept; `false` keeps them.'),
   runLog: z
     .object({
-      maxBytes: byteSize.prefault(2_000_000).describe('A job’s run log is trimmed when it passes this size.'),
+      maxBytes: byteSize
+        .refine((bytes) => bytes !== 0, 'Zero would trim the log after every run; give a size such as "2mb"')
+        .prefault(2_000_000)
+        .describe('A job’s run log is trimmed when it passes this size.'),
       keepLines: z.int().positive().default(2000).describe('The newest lines that a trim keeps.'),
     })
     .prefault({}),
@@ -27,8 +29,8 @@ function expireRuns(plan: CleanupPlan, cutoff: number): CleanupPlan {
       .map(({ key }) => key),
   );
   const files = plan.artifacts.filter(
-    ({ key, current, pinned, modifiedAt }) =>
-      isCron(key) && !pinned && (expired.has(key) || (!current && modifiedAt < cutoff)),
+    ({ key, current, pinned, locked, modifiedAt }) =>
+      isCron(key) && !pinned && !locked && (expired.has(key) || (!current && modifiedAt < cutoff)),
   );
   return {
     ...plan,

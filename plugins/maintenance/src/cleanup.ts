@@ -1,5 +1,6 @@
 import type { CleanupPlan, Host } from '@threadkeep/sdk';
 import { applyCleanup, surveyStore } from '@threadkeep/util';
+import { type LostHistory, lostHistory, spansOf } from './history.js';
 import { bytesAfter, planCleanup, REASONS } from './plan.js';
 import type { Settings } from './settings.js';
 
@@ -25,7 +26,12 @@ export interface CleanupReport {
   applied: boolean;
   appliedCount: number;
   rows: { key: string; reason: string }[];
-  files: { name: string; kind: string; bytes: number; reason: string }[];
+  /** `key` is the session whose conversation the file holds, if there still is one. */
+  files: { name: string; kind: string; bytes: number; reason: string; key?: string }[];
+  /** Whose history goes, and of which days. */
+  history: LostHistory[];
+  /** The limits that the cleanup cannot meet. */
+  warnings: string[];
 }
 
 /** How one cleanup departs from the settings. */
@@ -39,10 +45,10 @@ export interface CleanupOptions {
 function describe(
   plan: CleanupPlan,
   { budget }: Settings,
-): Omit<CleanupReport, 'storePath' | 'mode' | 'dryRun' | 'applied'> {
+): Omit<CleanupReport, 'storePath' | 'mode' | 'dryRun' | 'applied' | 'history' | 'warnings'> {
   const rows = [...plan.removeRows].map(([key, reason]) => ({ key, reason }));
-  const files = plan.artifacts.flatMap(({ id, kind, bytes }) =>
-    plan.removeArtifacts.has(id) ? [{ name: id, kind, bytes, reason: plan.removeArtifacts.get(id) ?? '' }] : [],
+  const files = plan.artifacts.flatMap(({ id, kind, bytes, key }) =>
+    plan.removeArtifacts.has(id) ? [{ name: id, kind, bytes, reason: plan.removeArtifacts.get(id) ?? '', key }] : [],
   );
   const removedFor = (wanted: string): number => rows.filter(({ reason }) => reason === wanted).length;
   const [missing, capped, afterCount] = [
@@ -73,6 +79,18 @@ function describe(
   };
 }
 
+function unmetLimits(plan: CleanupPlan, { maxEntries, budget }: Settings): string[] {
+  const [rows, bytes] = [plan.rows.length - plan.removeRows.size, bytesAfter(plan)];
+  const unmet = [
+    ...(rows > maxEntries ? [`maxEntries (${maxEntries}), with ${rows} rows`] : []),
+    ...(budget && bytes > budget.maxBytes ? [`maxDiskBytes (${budget.maxBytes}), with ${bytes} bytes`] : []),
+  ];
+  return unmet.map(
+    (limit) =>
+      `Agent "${plan.agentId}" stays over ${limit}. What must be kept exceeds the limit by itself, so no private chat is removed for it. Raise it, or delete sessions yourself.`,
+  );
+}
+
 /** Plans one agent's cleanup, and carries out that very plan if the mode is `enforce` and it is no dry run. */
 export async function cleanUp(
   host: Host,
@@ -80,20 +98,21 @@ export async function cleanUp(
   agentId: string,
   { enforce, dryRun = false, fixMissing = false, activeKey }: CleanupOptions = {},
 ): Promise<CleanupReport> {
-  const kept = await Promise.all(['main', activeKey ?? 'main'].map((sessionKey) => host.resolve(sessionKey, agentId)));
-  const survey = await surveyStore(
-    host,
-    agentId,
-    kept.map(({ key }) => key),
-  );
+  const main = await host.resolve('main', agentId);
+  const active = await host.resolve(activeKey ?? 'main', agentId);
+  const survey = await surveyStore(host, agentId, [main.key, active.key]);
   const plan = await planCleanup(await host.call('planMaintenance', survey), settings, fixMissing);
   const mode = enforce ? 'enforce' : settings.mode;
   const applied = mode === 'enforce' && !dryRun;
+  const spans = await spansOf(host, plan);
+  const outcome = applied ? await applyCleanup(host, plan) : plan;
   return {
     storePath: host.use('storage').describe(agentId),
     mode,
     dryRun,
     applied,
-    ...describe(applied ? await applyCleanup(host, plan) : plan, settings),
+    ...describe(outcome, settings),
+    history: lostHistory(outcome, spans, main.key),
+    warnings: unmetLimits(plan, settings),
   };
 }

@@ -11,6 +11,7 @@ import {
 import { history } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
 import { cleanUp } from './cleanup.js';
+import { pastLimits } from './history.js';
 import type { Settings } from './settings.js';
 
 const PROBE_TIMEOUT_MS = 30_000;
@@ -90,9 +91,9 @@ async function examineAgent(host: Host, settings: Settings, agentId: string, fix
   for (const keyed of (await storage.list(agentId, { limit: FREQUENT.sessionsChecked })).rows) {
     if (keyed.row.compactionCount) findings.push(...(await explainCompactions(host, keyed)));
   }
-  const { rows, files } = await cleanUp(host, settings, agentId, { dryRun: true });
-  const message = `Agent "${agentId}" has ${rows.length} rows and ${files.length} files past its limits. See "threadkeep sessions cleanup --dry-run".`;
-  return rows.length + files.length > 0 ? [...findings, { level: 'warning', message }] : findings;
+  const { wouldMutate, history: lost, warnings } = await cleanUp(host, settings, agentId, { dryRun: true });
+  const messages = wouldMutate ? [pastLimits(agentId, lost), ...warnings] : warnings;
+  return [...findings, ...messages.map((message): Finding => ({ level: 'warning', message }))];
 }
 
 /** Checks the models, each store and each recent session's rate of compaction. */

@@ -3,6 +3,7 @@ import { BUNDLED, Lanes, repeat } from '@threadkeep/util';
 import { registerAgents } from './agents.js';
 import { cleanUp, type CleanupOptions, type CleanupReport } from './cleanup.js';
 import { capRowsInBatches } from './row-cap.js';
+import { inBrief, pastLimits } from './history.js';
 import { askPlugins, examine } from './doctor.js';
 import { settingsSchema } from './settings.js';
 
@@ -28,11 +29,10 @@ export const maintenance: Plugin = definePlugin({
       agentIdOf((await api.resolve(undefined, agentId)).key);
 
     async function sweep(agentId: string): Promise<number> {
-      const { applied, wouldMutate, rows, files, beforeCount, afterCount } = await clean(agentId);
-      const found = `${rows.length} sessions and ${files.length} files of agent "${agentId}"`;
-      if (wouldMutate && applied) api.log.info(`Removed ${found}.`);
-      if (wouldMutate && !applied)
-        api.log.warn(`${found} are past their limits. "threadkeep sessions cleanup --enforce" removes them.`);
+      const { applied, wouldMutate, history, warnings, beforeCount, afterCount } = await clean(agentId);
+      if (wouldMutate && applied) api.log.info(`Cleanup of agent "${agentId}" deleted ${inBrief(history)}.`);
+      if (wouldMutate && !applied) api.log.warn(pastLimits(agentId, history));
+      for (const warning of warnings) api.log.warn(warning);
       return applied ? afterCount : beforeCount;
     }
 

@@ -35,6 +35,14 @@ export function bytesAfter({ artifacts, rows, removeArtifacts, removeRows }: Cle
   );
 }
 
+/** The plan that takes all that the disk budget may. */
+function withAllRemoved(plan: CleanupPlan, rows: readonly KeyedRow[], spare: readonly Artifact[]): CleanupPlan {
+  const removeRows = new Map([...plan.removeRows, ...rows.map(({ key }) => [key, REASONS.budget] as const)]);
+  const files = [...spare, ...plan.artifacts.filter(({ key }) => key !== undefined && removeRows.has(key))];
+  const added = files.filter(({ pinned }) => !pinned).map(({ id }) => [id, REASONS.budget] as const);
+  return { ...plan, removeRows, removeArtifacts: new Map([...plan.removeArtifacts, ...added]) };
+}
+
 /** Adds what age, count and the disk budget take. `given.inUse` must include the main session. */
 export async function planCleanup(given: CleanupPlan, settings: Settings, fixMissing: boolean): Promise<CleanupPlan> {
   const pace = pacer();
@@ -70,7 +78,9 @@ export async function planCleanup(given: CleanupPlan, settings: Settings, fixMis
     await pace();
   }
   // A person's conversation goes only when no automatic one is left to take.
-  for (const keyed of [...automatic, ...removable]) {
+  // None goes for a cap that the rows which must stay exceed by themselves: all would, and it still would not be met.
+  const staying = rows.length - new Set([...plan.removeRows.keys(), ...removable.map(({ key }) => key)]).size;
+  for (const keyed of staying > settings.maxEntries ? automatic : [...automatic, ...removable]) {
     if (rows.length - plan.removeRows.size <= settings.maxEntries) break;
     removeRow(keyed, REASONS.count);
     await pace();
@@ -89,8 +99,12 @@ export async function planCleanup(given: CleanupPlan, settings: Settings, fixMis
   if (!budget || bytes <= budget.maxBytes) return plan;
   // What a living session was rotated from is its history, so it goes after all that nobody refers to.
   const isLoose = ({ kind, key }: Artifact): boolean => kind === 'archive' || !key;
-  for (const artifact of [...spare.filter(isLoose), ...spare])
-    if (bytes > budget.highWaterBytes) removeFile(artifact, REASONS.budget);
-  for (const keyed of removable) if (bytes > budget.highWaterBytes) removeRow(keyed, REASONS.budget);
+  const floor = bytesAfter(withAllRemoved(plan, removable, spare));
+  // People's conversations go only for a target that their going can meet.
+  const target = [budget.highWaterBytes, budget.maxBytes].find((limit) => floor <= limit) ?? Infinity;
+  const targetFor = (key = ''): number => (parseKey(key).automation ? budget.highWaterBytes : target);
+  for (const artifact of spare.filter(isLoose)) if (bytes > budget.highWaterBytes) removeFile(artifact, REASONS.budget);
+  for (const artifact of spare) if (bytes > targetFor(artifact.key)) removeFile(artifact, REASONS.budget);
+  for (const keyed of removable) if (bytes > targetFor(keyed.key)) removeRow(keyed, REASONS.budget);
   return plan;
 }

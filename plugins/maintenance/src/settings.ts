@@ -1,6 +1,11 @@
-import { byteSize, duration, z } from '@threadkeep/sdk';
+import { byteSize, z } from '@threadkeep/sdk';
+import { retention, retentionOrFalse } from '@threadkeep/util';
 
 const DAY_MS = 86_400_000;
+/** Hardly one session fits in less, so a smaller budget lacks its unit. */
+const SMALLEST_BUDGET = 1024;
+/** A mark below this share of the budget is a ratio, a percentage or a size without its unit. */
+const LOWEST_HIGH_WATER = 0.1;
 
 export const settingsSchema = z
   .object({
@@ -8,17 +13,26 @@ export const settingsSchema = z
       .enum(['warn', 'enforce'])
       .default('warn')
       .describe('`warn` reports what it would remove, and removes nothing.'),
-    pruneAfter: duration('d').optional().describe('The age at which rows and unreferenced files go; "30d" by default.'),
+    pruneAfter: retention('d', 'a long one such as "36500d" to keep them')
+      .optional()
+      .describe('The age at which rows and unreferenced files go; "30d" by default.'),
     pruneDays: z.number().positive().optional().describe('The older form of `pruneAfter`.'),
     maxEntries: z.int().positive().default(500).describe('The most rows in one agent’s store.'),
-    resetArchiveRetention: z
-      .union([z.literal(false), duration('d')])
+    resetArchiveRetention: retentionOrFalse('d')
       .optional()
-      .describe('How long archives stay; `pruneAfter` by default, and `false` keeps them.'),
-    maxDiskBytes: byteSize.optional().describe('The disk budget of one agent’s sessions.'),
+      .describe('How long archives stay, the main session’s too; `pruneAfter` by default, and `false` keeps them.'),
+    maxDiskBytes: byteSize
+      .refine((bytes) => bytes === 0 || bytes >= SMALLEST_BUDGET, 'No session fits in that; give a unit, as in "500mb"')
+      .optional()
+      .describe('The disk budget of one agent’s sessions; 0 is none.'),
     highWaterBytes: byteSize
       .optional()
-      .describe('What a cleanup brings the use down to; 80% of the budget by default.'),
+      .describe('What a cleanup brings the use down to; 80% of the budget by default, and at least 10%.'),
+  })
+  .refine(({ maxDiskBytes = 0, highWaterBytes = Infinity }) => !(highWaterBytes < maxDiskBytes * LOWEST_HIGH_WATER), {
+    path: ['highWaterBytes'],
+    error:
+      'It is under a tenth of maxDiskBytes, so a cleanup would delete nearly everything; give a size such as "400mb", or remove it for 80% of the budget',
   })
   .transform(
     ({

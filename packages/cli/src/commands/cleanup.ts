@@ -5,7 +5,7 @@ import type { Command } from 'commander';
 import type { GlobalFlags } from '../boot.js';
 import { callOnce, withLocalClient } from '../client/client.js';
 import { cronRetention, maintenance, routing, storageJsonl } from '../plugins.js';
-import { count, report, table } from '../terminal.js';
+import { count, printable, report, table } from '../terminal.js';
 import { requireOneStore, type StoreFlags } from './flags.js';
 
 interface Flags extends GlobalFlags, StoreFlags {
@@ -25,7 +25,8 @@ function describe({
   files,
   beforeCount,
   afterCount,
-  diskBudget,
+  history,
+  warnings,
 }: CleanupReport): string {
   const lines = [
     ...rows.map(({ key, reason }) => ['session', key, reason]),
@@ -33,14 +34,15 @@ function describe({
   ];
   const bytes = files.reduce((sum, file) => sum + file.bytes, 0);
   const total = `${applied ? 'Removed' : 'Would remove'} ${beforeCount - afterCount} of ${beforeCount} sessions and ${files.length} files (${count(bytes)} bytes).`;
-  const isOver = diskBudget && diskBudget.totalBytesAfter > diskBudget.maxBytes;
+  const losses = history.map(({ text }) => `  ${printable(text)}`);
   return [
     storePath,
     table(lines),
+    losses.length > 0 && [`History that ${applied ? 'was' : 'would be'} deleted for good:`, ...losses].join('\n'),
     lines.length > 0
       ? total + (applied || dryRun ? '' : ' The mode is "warn"; add --enforce to do it.')
       : 'Nothing to remove.',
-    isOver && `What must be kept takes ${count(diskBudget.totalBytesAfter)} bytes, which is over maxDiskBytes.`,
+    ...warnings,
   ]
     .filter(Boolean)
     .join('\n');
