@@ -128,6 +128,9 @@ importers:
       '@threadkeep/tokenizer':
         specifier: workspace:*
         version: link:../../plugins/tokenizer
+      '@threadkeep/tool-policy':
+        specifier: workspace:*
+        version: link:../../plugins/tool-policy
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../transcript
@@ -642,6 +645,15 @@ importers:
       tiktoken:
         specifier: ^1.0.22
         version: 1.0.22
+
+  plugins/tool-policy:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
 
   plugins/workspace:
     dependencies:

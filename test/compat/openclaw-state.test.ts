@@ -24,6 +24,8 @@ describe.skipIf(!corpus)('a copy of OpenClaw’s state directory', () => {
     config.models.providers.mock.baseUrl = server.baseUrl;
     const storePath = join(stateDir, 'agents/main/sessions/sessions.json');
     const before = readJson(storePath);
+    // The tests' own plugin has to pass OpenClaw's list like any other.
+    config.plugins.allow.push('observer');
     const { say, kernel, context } = await boot({
       script: null,
       storage: null,

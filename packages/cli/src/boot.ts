@@ -1,11 +1,18 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { createKernel, type Kernel, type KernelOptions, type LogOptions, mountsOf } from '@threadkeep/kernel';
+import {
+  type Config,
+  createKernel,
+  type Kernel,
+  type KernelOptions,
+  type LogOptions,
+  mountsOf,
+} from '@threadkeep/kernel';
 import { isThreadkeepError, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { requireProvider } from './commands/flags.js';
 import { checkConfig } from './config/check.js';
 import { type ConfigFile, findStateDir, readConfigFile } from './config/file.js';
-import { type Overrides, override } from './config/override.js';
+import { type Overrides, override, pick } from './config/override.js';
 import { choosePlugins, pluginsMount } from './loader/load.js';
 import { warn } from './terminal.js';
 
@@ -24,6 +31,8 @@ export interface Setup {
   stateDir: string;
   file: ConfigFile;
   plugins: Plugin[];
+  /** What to start `plugins` with: the file's config, with each plugin's options under its own name. */
+  config: Config;
 }
 
 /** Warnings as sentences; with `THREADKEEP_LOG=<level>`, pino's JSON lines. */
@@ -37,27 +46,30 @@ function logOptions(): LogOptions {
 export async function loadSetup(flags: GlobalFlags, tell: (warning: string) => void = warn): Promise<Setup> {
   const stateDir = findStateDir(flags.stateDir);
   const file = readConfigFile(stateDir, flags.config);
-  const plugins = await choosePlugins(file, tell, flags.plugin);
-  checkConfig(file, [pluginsMount, ...plugins.flatMap(mountsOf)]).forEach((warning) => tell(warning));
-  return { stateDir, file, plugins };
+  const { plugins, file: resolved } = await choosePlugins(file, tell, flags.plugin);
+  checkConfig(resolved, [pluginsMount, ...plugins.flatMap(mountsOf)]).forEach((warning) => tell(warning));
+  return { stateDir, file, plugins, config: resolved.config };
 }
 
 /** How a command departs from the user's setup. */
 export interface Variation extends Partial<Pick<KernelOptions, 'plugins' | 'stateDir' | 'clock' | 'log'>> {
   overrides?: Overrides;
+  /** The dotted paths to keep of the config, for a few plugins that could not enforce its restrictions. */
+  onlyKeys?: readonly string[];
   /** A compaction provider that was named on the command line. */
   provider?: string;
 }
 
 export async function startKernel(
-  { stateDir, file, plugins }: Setup,
-  { overrides = {}, provider, ...variation }: Variation,
+  { stateDir, file, plugins, config }: Setup,
+  { overrides = {}, onlyKeys, provider, ...variation }: Variation,
 ): Promise<Kernel> {
+  const kept = onlyKeys ? pick(config, onlyKeys) : config;
   try {
     const kernel = await createKernel({
       stateDir,
       plugins,
-      config: override(file.config, { ...overrides, 'agents.defaults.compaction.provider': provider }),
+      config: override(kept, { ...overrides, 'agents.defaults.compaction.provider': provider }),
       log: logOptions(),
       ...variation,
     });

@@ -24,6 +24,7 @@ import { telegram } from '@threadkeep/telegram';
 import { telegramTopics } from '@threadkeep/telegram-topics';
 import { timeline } from '@threadkeep/timeline';
 import { tokenizer } from '@threadkeep/tokenizer';
+import { toolPolicy } from '@threadkeep/tool-policy';
 import { workspace } from '@threadkeep/workspace';
 
 export {
@@ -52,6 +53,7 @@ export {
   telegramTopics,
   timeline,
   tokenizer,
+  toolPolicy,
   workspace,
 };
 
@@ -66,6 +68,7 @@ export const defaultPlugins: readonly Plugin[] = [
   tokenizer,
   models,
   runner,
+  toolPolicy,
   workspace,
   hygiene,
   compaction,

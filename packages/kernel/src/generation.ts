@@ -57,6 +57,14 @@ export class Generation {
   }
 
   toolsFor(route: Route): Tool[] {
-    return [...this.registered('tools').values()].filter((tool) => tool.offeredTo?.(route) ?? true);
+    return [...this.registered('tools').values()].filter(
+      (tool) => (tool.offeredTo?.(route) ?? true) && this.allowsTool(tool.name, route),
+    );
+  }
+
+  allowsTool(name: string, route: Route): boolean {
+    const { toolsAllow = ['*'] } = route;
+    // Without a policy nothing expands groups and wildcards, so they allow nothing.
+    return this.find('toolPolicy')?.allows(name, route) ?? toolsAllow.some((entry) => entry === '*' || entry === name);
   }
 }

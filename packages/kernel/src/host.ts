@@ -3,8 +3,10 @@ import {
   type Engine,
   type EngineOptions,
   type Host,
+  type InboundMessage,
   type Logger,
   messageOf,
+  type Route,
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
@@ -25,6 +27,10 @@ export interface HostParts {
   redact(this: void, text: string): string;
   generation(this: void): Generation;
 }
+
+/** The restriction is added after routing, so that no `routeSession` tap can drop it. */
+const routeOfTurn = (route: Route, { toolsAllow }: InboundMessage): Route =>
+  toolsAllow ? { ...route, toolsAllow } : route;
 
 /** Puts the kernel's parts behind the `Host` contract. `share` is `hold` for a tap that the holder may be waiting for. */
 export function createHost({ clock, log, activity, redact, generation }: HostParts): {
@@ -69,7 +75,7 @@ export function createHost({ clock, log, activity, redact, generation }: HostPar
       activity.track(async (controller) => {
         // The turn is wrapped, so that the conversation's next message waits only until it has its place.
         const placed = await admission.admit(message, async (route) => ({
-          turn: turns.take(message, route, controller, options),
+          turn: turns.take(message, routeOfTurn(route, message), controller, options),
         }));
         return placed.turn;
       }),
@@ -77,7 +83,9 @@ export function createHost({ clock, log, activity, redact, generation }: HostPar
     resolve: (sessionKey, agentId) => admission.route({ text: '', sessionKey, agentId }),
     admit: (message, place) => activity.track(() => admission.admit(message, place)),
     attempt: (message, attempt) =>
-      activity.track((controller) => turns.take(message, attempt.route, controller, attempt, attempt)),
+      activity.track((controller) =>
+        turns.take(message, routeOfTurn(attempt.route, message), controller, attempt, attempt),
+      ),
     tell: (...args) => activity.track(() => turns.tell(...args)),
     hold: (key, work) => activity.track(async () => holds.hold(holding(key), work)),
     isBusy: (key) => holds.has(key) || activity.depth(key) > 0,
@@ -88,6 +96,7 @@ export function createHost({ clock, log, activity, redact, generation }: HostPar
     find: (slot) => generation().find(slot),
     registered: (registry) => generation().registered(registry),
     toolsFor: (route) => generation().toolsFor(route),
+    allowsTool: (name, route) => generation().allowsTool(name, route),
     fieldsOf: (row, lifetime) => fieldsOf(generation().declarations.rowFields, row, lifetime),
     call: (hook, ...args) => generation().call(hook, ...args),
     // Its taps' failures are logged by the hook.

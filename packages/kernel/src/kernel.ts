@@ -9,6 +9,8 @@ import { createHost } from './host.js';
 import { Instance } from './instance.js';
 import { createLogger, type LogOptions, Redactor } from './log.js';
 import { orderPlugins } from './order.js';
+import { permittedPlugins } from './plugin-switches.js';
+import { checkRestrictions } from './restrictions.js';
 import { Services } from './services.js';
 
 /** A list of plugins and their config. */
@@ -69,8 +71,9 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
   const { host, share } = createHost({ clock, log, activity, redact: redactor.redact, generation: () => generation });
 
   /** Sets up what is new beside the running generation, and leaves nothing behind if that fails. */
-  async function build({ plugins, config = {} }: Composition): Promise<Generation> {
+  async function build({ plugins: listed, config = {} }: Composition): Promise<Generation> {
     redactor.learn(config);
+    const plugins = permittedPlugins(listed, config);
     const running = generation.instances;
     // Every plugin's config is checked before the first one runs.
     const instances = orderPlugins(plugins).map((plugin) => {
@@ -80,6 +83,7 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
       );
       return unchanged ?? new Instance(plugin, settings, log.child({ plugin: plugin.name }));
     });
+    checkRestrictions(plugins, config);
     if (without(running, instances).some(ownsStorage)) {
       throw new ThreadkeepError(
         'NEEDS_RESTART',

@@ -9,7 +9,7 @@ import type { Queue } from './queue.js';
 import type { Channel, InboundMessage, Route } from './routing.js';
 import type { Lifetime, SessionRow } from './rows.js';
 import type { Records, Storage, Upkeep } from './storage.js';
-import type { Tool } from './tools.js';
+import type { Tool, ToolPolicy } from './tools.js';
 import type { Attempt, Command, HandleOptions, Runner, Session, Snapshot, TurnResult } from './turn.js';
 import type { Workspace } from './workspace.js';
 
@@ -25,6 +25,7 @@ export interface Slots {
   compactor: Compactor;
   workspace: Workspace;
   inbox: Inbox;
+  toolPolicy: ToolPolicy;
 }
 
 /** Collections that any plugin may add to. Names within each are unique. */
@@ -94,6 +95,8 @@ export interface Host {
   plugins(): PluginInfo[];
   /** The tools that a session is offered. */
   toolsFor(route: Route): Tool[];
+  /** Whether the restrictions let a session use a tool of this name. Ask before running one that `toolsFor` did not give. */
+  allowsTool(name: string, route: Route): boolean;
   /** The fields of a row that have this lifetime. */
   fieldsOf(row: SessionRow | undefined, lifetime: Lifetime): string[];
   /** Runs a hook's taps. */

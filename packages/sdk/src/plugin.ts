@@ -46,6 +46,8 @@ export interface Plugin<Config extends ConfigMounts = ConfigMounts, Options exte
   /** Also its id under `plugins.entries`. */
   name: string;
   version?: string;
+  /** Marks Threadkeep's own plugins, which `plugins.allow` need not list. */
+  bundled?: boolean;
   /** The kernel versions it works with, as a semver range. */
   kernel?: string;
   /** Slots, or plugins as `name` or `name@range`, that must be set up first. */

@@ -46,6 +46,8 @@ export interface InboundMessage {
   thinkingLevel?: string;
   /** The `provider/id` for this turn, without fallbacks, and for the housekeeping that follows it. */
   model?: string;
+  /** The only tools for this turn, among those that the config allows. `["*"]` is all of them, and `[]` none. */
+  toolsAllow?: string[];
 }
 
 /** Which session a message belongs to, and with what standing. */
@@ -71,6 +73,8 @@ export interface Route {
   interrupt?: boolean;
   /** It passes the line, and is answered from a snapshot while a turn holds the session. Only a `beforeTurn` tap can answer it. */
   immediate?: boolean;
+  /** During a turn, its message's `toolsAllow`. Housekeeping that the turn starts keeps to it too. */
+  toolsAllow?: string[];
   /** Facts about the conversation, for its row. */
   patch?: RowPatch;
 }

@@ -28,6 +28,12 @@ export interface Tool<Arguments = Record<string, unknown>> extends ToolSpec {
   run(args: Arguments, context: ToolContext): ToolOutput | Promise<ToolOutput>;
 }
 
+/** Decides which tools may be offered and run. */
+export interface ToolPolicy {
+  /** It must also respect `route.toolsAllow`. */
+  allows(toolName: string, route: Route): boolean;
+}
+
 /** Makes a tool whose arguments are described and checked by a zod schema. */
 export function defineTool<Schema extends z.ZodObject>(
   tool: Omit<Tool<z.output<Schema>>, 'parameters'> & { parameters: Schema },

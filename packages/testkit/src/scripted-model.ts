@@ -78,6 +78,7 @@ export function scriptedModel(
 
   const plugin = definePlugin({
     name: 'scripted-model',
+    bundled: true,
     provides: ['models'],
     setup: (api) =>
       api.provide(

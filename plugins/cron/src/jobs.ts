@@ -27,6 +27,8 @@ const schedule = z.discriminatedUnion('kind', [
   }),
 ]);
 
+const toolsAllow = z.array(z.string()).nullish();
+
 /** A job in OpenClaw's `jobs.json`, before it has an id. */
 export const newJobSchema = z.looseObject({
   name: z.string().max(200).default(''),
@@ -42,9 +44,11 @@ export const newJobSchema = z.looseObject({
       message: z.string().trim().min(1),
       model: z.string().optional(),
       thinking: z.string().optional(),
+      toolsAllow,
     }),
-    z.looseObject({ kind: z.literal('systemEvent'), text: z.string().trim().min(1) }),
+    z.looseObject({ kind: z.literal('systemEvent'), text: z.string().trim().min(1), toolsAllow }),
   ]),
+  toolsAllow,
   delivery: z
     .looseObject({ mode: z.string(), channel: z.string().default('last'), to: z.coerce.string().optional() })
     .prefault({ mode: 'none' }),

@@ -33,7 +33,9 @@ export async function messageFor(host: Host, job: Job, run: string): Promise<Ide
     delivery.mode === 'announce'
       ? (replyAddress(delivery.channel, delivery.to, main) ?? { channel: 'last', senderId: '' })
       : undefined;
-  const common = { id: `cron:${id}:${run}`, agentId, sessionKey, replyTo, owner: true };
+  // OpenClaw keeps the list in the payload, where it also writes ["*"] for a job that has none.
+  const toolsAllow = [payload.toolsAllow, job.toolsAllow].find((list) => list && !list.includes('*')) ?? undefined;
+  const common = { id: `cron:${id}:${run}`, agentId, sessionKey, replyTo, toolsAllow, owner: true };
   if (payload.kind === 'agentTurn')
     return { ...common, system: 'cron', text: payload.message, model: payload.model, thinkingLevel: payload.thinking };
   return { ...common, system: wakeMode === 'now' ? 'cron' : 'notice', text: payload.text };

@@ -36,8 +36,10 @@ export class Flusher {
 
   /** Starts the cycle's flush, unless it has had one. */
   start(subject: Subject): void {
-    const { session } = subject;
+    const { session, route } = subject;
     if (this.isDone(session)) return;
+    // One restricted turn must not use up the flush of a session that others write in too.
+    if (route.toolsAllow && !this.host.allowsTool('write', route)) return;
     const cycle = cycleOf(session);
     const earlier = this.settled(session.key);
     let finish!: () => void;
@@ -102,6 +104,7 @@ export class Flusher {
   #whySkip({ route, session }: Subject): string | undefined {
     if (!this.host.find('runner')?.embedded) return 'the runner is not embedded';
     if (this.host.find('workspace')?.access(route) !== 'rw') return 'there is no workspace to write to';
+    if (!this.host.allowsTool('write', route)) return 'the write tool is not allowed';
     return buildContext(session.branch).some(({ role }) => role === 'user') ? undefined : 'there is nothing new';
   }
 }

@@ -46,7 +46,7 @@ export async function takeNotes(
   const date = new Intl.DateTimeFormat('sv', { timeZone: settings.timeZone }).format(host.clock.now());
   const dated = (text: string): string =>
     text.replaceAll('memory/YYYY-MM-DD.md', workspace.notePath(route, date)).replaceAll('YYYY-MM-DD', date);
-  const tools: Tool[] = noteTools(workspace, route, date);
+  const tools: Tool[] = noteTools(workspace, route, date).filter(({ name }) => host.allowsTool(name, route));
   const user = (content: string): Message => ({ role: 'user', content, timestamp: host.clock.now() });
 
   const prepare = (model: ModelInfo, messages: readonly Message[]): Promise<ModelRequest> =>

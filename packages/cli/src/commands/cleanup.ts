@@ -56,7 +56,8 @@ async function cleanStore(path: string, flags: Flags, params: object): Promise<R
     flags,
     {
       stateDir,
-      overrides: { 'session.store': path, 'agents.list': null },
+      onlyKeys: ['session.maintenance', 'session.mainKey', 'session.writeLock', 'cron'],
+      overrides: { 'session.store': path },
       plugins: [storageJsonl, routing, maintenance, cronRetention],
     },
     (client) => client.call<{ stores: CleanupReport[] }>('sessions.cleanup', { ...params, allAgents: true }),

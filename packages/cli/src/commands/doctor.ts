@@ -1,10 +1,12 @@
 import { existsSync } from 'node:fs';
-import { parseSettings } from '@threadkeep/kernel';
+import { checkRestrictions, mountsOf, parseSettings } from '@threadkeep/kernel';
 import { type Finding, isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup } from '../boot.js';
 import { configInForce, withClient } from '../client/client.js';
 import { valueAt } from '../config/file.js';
+import { ignoredKeys } from '../config/ignored.js';
+import { loadMount } from '../loader/load.js';
 import { report } from '../terminal.js';
 
 const RETIRED = [
@@ -14,16 +16,28 @@ const RETIRED = [
 
 /** A running gateway keeps its last good config, so the file is checked here. */
 async function checkFile(flags: GlobalFlags, fix: boolean): Promise<Finding[]> {
-  const { path: file, config } = await configInForce(flags);
-  const { plugins } = await loadSetup({ ...flags, config: existsSync(file) ? file : undefined }, () => {});
+  const { path: file } = await configInForce(flags);
+  const { plugins, config } = await loadSetup({ ...flags, config: existsSync(file) ? file : undefined }, () => {});
   for (const plugin of plugins) parseSettings(plugin, config);
+  checkRestrictions(plugins, config);
   const found = RETIRED.filter((path) => valueAt(config, path) !== undefined);
   if (fix && found.length > 0) await (await import('../config/edit.js')).removeSettings(file, found);
-  return found.map((path) => ({
-    level: 'warning',
-    fixed: fix,
-    message: `${path.join('.')} in ${file} has no effect.${fix ? '' : ' "threadkeep doctor --fix" removes it.'}`,
-  }));
+  const retired = found.map(
+    (path): Finding => ({
+      level: 'warning',
+      fixed: fix,
+      message: `${path.join('.')} in ${file} has no effect.${fix ? '' : ' "threadkeep doctor --fix" removes it.'}`,
+    }),
+  );
+  const ignored = ignoredKeys(config, [loadMount, ...plugins.flatMap(mountsOf)])
+    .filter(([key]) => !found.some((path) => path.join('.') === key))
+    .map(
+      (keys): Finding => ({
+        level: 'warning',
+        message: `${keys.join(', ')} in ${file} ${keys.length > 1 ? 'are' : 'is'} ignored.`,
+      }),
+    );
+  return [...retired, ...ignored];
 }
 
 async function doctor({ fix = false, ...flags }: GlobalFlags & { fix?: boolean }): Promise<void> {

@@ -1,37 +1,8 @@
-import type { Mount } from '@threadkeep/kernel';
-import { ThreadkeepError, z } from '@threadkeep/sdk';
+import { alternativesOf, type Mount, type Shape, shapeOf, shapesUnder } from '@threadkeep/kernel';
+import { ThreadkeepError } from '@threadkeep/sdk';
 import { distance } from 'fastest-levenshtein';
-import { type ConfigFile, valueAt } from './file.js';
+import type { ConfigFile } from './file.js';
 import { OFTEN_MISPLACED, OPENCLAW_KEYS } from './openclaw-keys.js';
-
-/** The parts of a JSON Schema that say which keys exist. */
-interface Shape {
-  properties?: Record<string, Shape>;
-  additionalProperties?: Shape | boolean;
-  items?: Shape;
-  anyOf?: Shape[];
-  oneOf?: Shape[];
-}
-
-function shapeOf({ path, schema }: Mount, config: unknown): Shape {
-  // Converting schemas slows the start, and a section that is absent has nothing to check.
-  const isUsed = valueAt(config, path) !== undefined;
-  const shape = isUsed ? (z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }) as Shape) : {};
-  return path.reduceRight<Shape>((inner, key) => ({ properties: { [key]: inner } }), shape);
-}
-
-const alternatives = (shape: Shape): Shape[] => [
-  shape,
-  ...[...(shape.anyOf ?? []), ...(shape.oneOf ?? [])].flatMap(alternatives),
-];
-
-/** What all plugins together read under `key`. Empty if none reads it. */
-function under(shapes: Shape[], key: string): Shape[] {
-  return shapes.flatMap(alternatives).flatMap(({ properties = {}, additionalProperties, items }) => {
-    const child = Object.hasOwn(properties, key) ? properties[key] : (items ?? additionalProperties);
-    return typeof child === 'object' ? [child] : [];
-  });
-}
 
 /** The known name that `name` is probably a misspelling of. */
 export function likelyMeant(name: string, known: readonly string[]): string | undefined {
@@ -53,11 +24,11 @@ export function checkConfig(file: ConfigFile, mounts: readonly Mount[]): string[
   const visit = (value: unknown, path: string[], shapes: Shape[]): void => {
     if (typeof value !== 'object' || !value) return;
     const section = path.join('.');
-    const known = shapes.flatMap(alternatives).flatMap((shape) => Object.keys(shape.properties ?? {}));
+    const known = shapes.flatMap(alternativesOf).flatMap((shape) => Object.keys(shape.properties ?? {}));
     const theirs = OPENCLAW_KEYS[section]?.split(' ');
     for (const [key, item] of Object.entries(value)) {
       const name = [...path, key].join('.');
-      const inner = under(shapes, key);
+      const inner = shapesUnder(shapes, key);
       if (inner.length > 0) visit(item, [...path, key], inner);
       if (inner.length > 0 || item === undefined || theirs?.includes(key)) continue;
       const meant = likelyMeant(key, known);
@@ -72,7 +43,7 @@ export function checkConfig(file: ConfigFile, mounts: readonly Mount[]): string[
   visit(file.config, [], shapes);
 
   for (const { name, path } of file.unset) {
-    if (path.reduce(under, shapes).length > 0)
+    if (path.reduce(shapesUnder, shapes).length > 0)
       problems.push(`${path.join('.')} needs the environment variable ${name}; set it`);
   }
   if (problems.length > 0)

@@ -1,4 +1,5 @@
 import type { Config } from '@threadkeep/kernel';
+import { valueAt } from './file.js';
 
 /** Values by dotted path. `undefined` leaves the config alone, and `null` removes the key. */
 export type Overrides = Record<string, unknown>;
@@ -14,4 +15,9 @@ function withValue(section: unknown, [key, ...rest]: string[], value: unknown): 
 export function override(config: Config, overrides: Overrides): Config {
   const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
   return given.reduce((changed, [path, value]) => withValue(changed, path.split('.'), value) as Config, config);
+}
+
+/** A config that has only what is at these dotted paths. */
+export function pick(config: Config, paths: readonly string[]): Config {
+  return override({}, Object.fromEntries(paths.map((path) => [path, valueAt(config, path.split('.'))])));
 }

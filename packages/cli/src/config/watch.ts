@@ -34,7 +34,7 @@ export async function watchConfig(
         throw new Error(`${file.path} is missing or empty.`);
       const next = await loadSetup(flags);
       if (isDeepStrictEqual(next.file.config, file.config)) return;
-      await kernel.reload({ plugins: next.plugins, config: override(next.file.config, overrides) });
+      await kernel.reload({ plugins: next.plugins, config: override(next.config, overrides) });
       file = next.file;
       printError(`Applied ${file.path}.`);
     } catch (error) {

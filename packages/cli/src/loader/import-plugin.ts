@@ -1,22 +1,13 @@
-import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { adaptPlugin, messageOf, type Plugin, type PortablePlugin, ThreadkeepError } from '@threadkeep/sdk';
 import { withDeadline } from '@threadkeep/util';
 import { valueAt } from '../config/file.js';
-import { readJson } from './locate.js';
+import { manifestOf, packageNameOf } from './other-names.js';
 
 const IMPORT_TIMEOUT_MS = 10_000;
 
 /** A reload sets up only the plugins that changed, which it tells by identity. */
 const imported = new Map<string, Plugin>();
-
-/** The `openclaw.plugin.json` beside an entry file, or beside its folder. */
-function manifestOf(url: string): { id?: string; configSchema?: object } {
-  const folder = dirname(fileURLToPath(url));
-  const path = [folder, dirname(folder)].map((each) => join(each, 'openclaw.plugin.json')).find(existsSync);
-  return path ? readJson(path) : {};
-}
 
 async function pluginAt(url: string): Promise<Plugin> {
   const module = await withDeadline(
@@ -44,15 +35,30 @@ async function pluginAt(url: string): Promise<Plugin> {
   );
 }
 
-export async function importPlugin(source: string, locate: () => string | undefined): Promise<Plugin> {
+const cannotLoad = (source: string, cause: unknown): ThreadkeepError =>
+  new ThreadkeepError('PLUGIN_INVALID', `Cannot load plugin "${source}": ${messageOf(cause)}`, { cause });
+
+/** Where a plugin is, and what it is called as far as can be told without running it. */
+export function findPlugin(
+  source: string,
+  locate: () => string | undefined,
+): { url: string; packageName?: string; id?: string } {
   try {
     const url = locate();
     if (!url)
       throw new Error('there is no such file, folder or installed package. Paths in a config start at its folder.');
+    return { url, packageName: packageNameOf(url), id: manifestOf(url).id };
+  } catch (cause) {
+    throw cannotLoad(source, cause);
+  }
+}
+
+export async function importPlugin(source: string, url: string): Promise<Plugin> {
+  try {
     const plugin = imported.get(url) ?? (await pluginAt(url));
     imported.set(url, plugin);
     return plugin;
   } catch (cause) {
-    throw new ThreadkeepError('PLUGIN_INVALID', `Cannot load plugin "${source}": ${messageOf(cause)}`, { cause });
+    throw cannotLoad(source, cause);
   }
 }

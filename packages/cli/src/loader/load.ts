@@ -1,58 +1,132 @@
 import { dirname } from 'node:path';
-import type { Mount } from '@threadkeep/kernel';
+import { excludingKey, isTurnedOff, type Mount, type Switches, switchesSchema } from '@threadkeep/kernel';
 import { type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
 import { likelyMeant } from '../config/check.js';
 import type { ConfigFile } from '../config/file.js';
 import { defaultPlugins, optionalPlugins } from '../plugins.js';
-import { importPlugin } from './import-plugin.js';
+import { findPlugin, importPlugin } from './import-plugin.js';
 import { locate, locatePackage } from './locate.js';
+import { type NamedPlugin, withOwnNames } from './options.js';
 
-const schema = z.object({
-  load: z
-    .object({ paths: z.array(z.string()).default([]).describe('Plugins to load: files, folders or package names.') })
-    .prefault({}),
-  entries: z
-    .record(z.string(), z.object({ enabled: z.boolean().default(true), config: z.unknown().optional() }))
-    .default({})
-    .describe('Each plugin’s switch and options, by its name. The name of an installed package loads it.'),
-});
+const loadSchema = z.object({ paths: z.array(z.string()).default([]) }).prefault({});
+const schema = switchesSchema.extend({ load: loadSchema });
 
 /** The part of the config that chooses plugins. */
 export const pluginsMount: Mount = { path: ['plugins'], schema };
 
-/** The bundled plugins and then the user's own, less those that the config turns off and the defaults whose slot another fills. */
+/** What the loader still reads once the switches are applied: options belong to their plugins. */
+export const loadMount: Mount = {
+  path: ['plugins'],
+  schema: z.object({ load: loadSchema, entries: z.object({}) }),
+};
+
+const invalid = (file: ConfigFile, problem: string): ThreadkeepError =>
+  new ThreadkeepError('CONFIG_INVALID', `Invalid config in ${file.path}: ${problem}.`);
+
+const bundled = (plugin: Plugin): NamedPlugin => ({ plugin, names: [plugin.name, `@threadkeep/${plugin.name}`] });
+const BUNDLED_NAMES = [...defaultPlugins, ...optionalPlugins].flatMap((plugin) => bundled(plugin).names);
+
+/** The user's own plugins, as they are found. */
+class OwnPlugins {
+  readonly loaded: NamedPlugin[] = [];
+  /** Every name met, also of plugins that were never imported. */
+  readonly names = new Set<string>();
+
+  constructor(
+    private readonly switches: Switches,
+    private readonly warn: (text: string) => void,
+  ) {}
+
+  /** Importing runs a plugin's code, so it is spared where the names that are known without it decide. */
+  async add(source: string, locateIt: () => string | undefined): Promise<void> {
+    const { switches } = this;
+    // A package may be called what a bundled plugin is, whose entry it must not take.
+    const isFree = (name: string): boolean => !BUNDLED_NAMES.includes(name);
+    this.names.add(source);
+    if (!switches.enabled) return this.#leaveOut(source, 'plugins.enabled');
+    if (isFree(source) && isTurnedOff(switches, [source])) return;
+
+    const { url, packageName, id } = findPlugin(source, locateIt);
+    const names = [source, packageName, id].flatMap((name) => (name && isFree(name) ? [name] : []));
+    for (const name of names) this.names.add(name);
+    if (isTurnedOff(switches, names)) return;
+    if (id && excludingKey(switches, [id, ...names])) return this.#leaveOut(source, 'plugins.allow');
+
+    const plugin = await importPlugin(source, url);
+    this.names.add(plugin.name);
+    const known = this.loaded.find((each) => each.plugin === plugin);
+    if (known) known.names = [...new Set([...known.names, ...names])];
+    else this.loaded.push({ plugin, names: [...new Set([plugin.name, ...names])] });
+  }
+
+  allowed(): NamedPlugin[] {
+    return this.loaded.filter(({ plugin, names }) => {
+      const key = excludingKey(this.switches, names);
+      if (key && !isTurnedOff(this.switches, names)) this.#leaveOut(plugin.name, key);
+      return !key;
+    });
+  }
+
+  #leaveOut(name: string, key: string): void {
+    this.warn(`Plugin "${name}" does not run, because of ${key}.`);
+  }
+}
+
+/** A misspelt name would leave on what was to be turned off. */
+function checkNames(
+  file: ConfigFile,
+  { entries, deny }: Switches,
+  known: string[],
+  warn: (text: string) => void,
+): void {
+  for (const [name, { enabled }] of Object.entries(entries)) {
+    if (known.includes(name)) continue;
+    const meant = likelyMeant(name, known);
+    if (meant) throw invalid(file, `plugins.entries.${name} names no plugin; rename it to "${meant}"`);
+    if (enabled) warn(`plugins.entries.${name} names no loaded plugin or installed package, and is ignored.`);
+  }
+  for (const name of deny) {
+    const meant = likelyMeant(name, known);
+    if (meant && meant.toLowerCase() !== name.trim().toLowerCase())
+      throw invalid(file, `"${name}" in plugins.deny names no plugin; rename it to "${meant}"`);
+  }
+}
+
+/**
+ * The bundled plugins and then the user's own, less those that the config turns off and the defaults whose slot
+ * another fills; and the config to start them with.
+ */
 export async function choosePlugins(
   file: ConfigFile,
   warn: (text: string) => void,
   extraPaths: readonly string[] = [],
-): Promise<Plugin[]> {
-  const parsed = schema.safeParse(file.config.plugins ?? {});
-  if (!parsed.success) {
-    const problems = parsed.error.issues.map(({ path, message }) => `${['plugins', ...path].join('.')}: ${message}`);
-    throw new ThreadkeepError('CONFIG_INVALID', `Invalid config in ${file.path}: ${problems.join('; ')}.`);
+): Promise<{ plugins: Plugin[]; file: ConfigFile }> {
+  const { data: settings, error } = schema.safeParse(file.config.plugins ?? {});
+  if (error) {
+    const problems = error.issues.map(({ path, message }) => `${['plugins', ...path].join('.')}: ${message}`);
+    throw invalid(file, problems.join('; '));
   }
-  const { load, entries } = parsed.data;
   const folder = dirname(file.path);
-  const plugins = [...defaultPlugins, ...optionalPlugins.filter(({ name }) => name in entries)];
-  for (const source of load.paths) plugins.push(await importPlugin(source, () => locate(source, folder)));
-  for (const source of extraPaths) plugins.push(await importPlugin(source, () => locate(source, process.cwd())));
-
-  for (const [name, { enabled }] of Object.entries(entries)) {
-    const names = plugins.map((plugin) => plugin.name);
-    if (names.includes(name)) continue;
+  const own = new OwnPlugins(settings, warn);
+  for (const source of settings.load.paths) await own.add(source, () => locate(source, folder));
+  for (const source of extraPaths) await own.add(source, () => locate(source, process.cwd()));
+  for (const [name, { enabled }] of Object.entries(settings.entries)) {
+    if (BUNDLED_NAMES.includes(name) || own.names.has(name)) continue;
     const url = enabled ? locatePackage(name, folder) : undefined;
-    const meant = likelyMeant(name, [...names, ...optionalPlugins.map((plugin) => plugin.name)]);
-    if (url) plugins.push(await importPlugin(name, () => url));
-    else if (meant)
-      throw new ThreadkeepError(
-        'CONFIG_INVALID',
-        `Invalid config in ${file.path}: plugins.entries.${name} names no plugin; rename it to "${meant}".`,
-      );
-    else if (enabled) warn(`plugins.entries.${name} names no loaded plugin or installed package, and is ignored.`);
+    if (url) await own.add(name, () => url);
   }
-  const enabled = [...new Set(plugins)].filter(({ name }) => entries[name]?.enabled ?? true);
-  const taken = enabled.flatMap((plugin) => (defaultPlugins.includes(plugin) ? [] : (plugin.provides ?? [])));
-  return enabled.filter(
-    (plugin) => !defaultPlugins.includes(plugin) || !plugin.provides?.some((slot) => taken.includes(slot)),
+  checkNames(file, settings, [...BUNDLED_NAMES, ...own.names], warn);
+
+  const named = optionalPlugins.map(bundled).filter(({ names }) => names.some((name) => name in settings.entries));
+  const enabled = [...defaultPlugins.map(bundled), ...named, ...own.allowed()].filter(
+    ({ names }) => !isTurnedOff(settings, names),
   );
+  const all = enabled.map(({ plugin }) => plugin);
+  const taken = all.flatMap((plugin) => (defaultPlugins.includes(plugin) ? [] : (plugin.provides ?? [])));
+  return {
+    plugins: all.filter(
+      (plugin) => !defaultPlugins.includes(plugin) || !plugin.provides?.some((slot) => taken.includes(slot)),
+    ),
+    file: withOwnNames(file, enabled),
+  };
 }

@@ -21,7 +21,7 @@ function exported(exports: Exports | undefined): string | undefined {
 export const readJson = <Value>(path: string): Value =>
   JSON.parse(new TextDecoder().decode(readFileSync(path))) as Value;
 
-function entryOfFolder(folder: string): string {
+export function entryOfFolder(folder: string): string {
   const manifest = join(folder, 'package.json');
   const { exports, main, openclaw } = existsSync(manifest)
     ? readJson<{ exports?: Exports; main?: string; openclaw?: { extensions?: string[] } }>(manifest)

@@ -1,0 +1,81 @@
+import type { Config } from './config.js';
+
+/** Config keys that take something away, so that ignoring them would allow what the operator forbade. */
+export interface RestrictingKeys {
+  /** Matches a dotted path, in which an array's element is its index. */
+  path: RegExp;
+  /** Values that forbid nothing, besides `null` and an object that is empty. */
+  harmless?: readonly unknown[];
+  /** Whether the rest of the config leaves the key nothing to restrict. */
+  isMoot?(config: Config, path: readonly string[]): boolean;
+  fix: string;
+}
+
+const at = (config: Config, ...path: string[]): unknown =>
+  path.reduce<unknown>((section, key) => Reflect.get(Object(section) as object, key), config);
+
+const isChannelOff: RestrictingKeys['isMoot'] = (config, [, channel = '']) =>
+  at(config, 'channels', channel, 'enabled') === false;
+
+const ADD_TOOL_POLICY = 'add the "tool-policy" plugin (`toolPolicy`), or do not turn it off';
+const USE_TOOL_LISTS = 'remove it, and restrict the agent with tools.deny or agents.list[].tools';
+
+export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
+  { path: /^(agents\.list\.\d+\.)?tools\.profile$/, harmless: ['full'], fix: ADD_TOOL_POLICY },
+  { path: /^(agents\.list\.\d+\.)?tools\.allow$/, harmless: [['*']], fix: ADD_TOOL_POLICY },
+  { path: /^(agents\.list\.\d+\.)?tools\.deny$/, harmless: [[]], fix: ADD_TOOL_POLICY },
+  {
+    path: /^(agents\.(list|entries)\.[^.]+\.)?tools\.(byProvider|toolsBySender|gatewayPolicy|(sandbox|subagents)\.tools)$/,
+    fix: USE_TOOL_LISTS,
+  },
+  {
+    path: /^agents\.(defaults\.|entries\.[^.]+\.)?tools\.(profile|allow|deny|byProvider|toolsBySender)$/,
+    harmless: ['full'],
+    fix: 'move it to tools, or to the agent’s entry in agents.list',
+  },
+  {
+    path: /^agents\.entries\.[^.]+\.sandbox\.(mode|workspaceAccess)$/,
+    harmless: ['off', 'rw'],
+    fix: 'move it to the agent’s entry in agents.list',
+  },
+  {
+    // In OpenClaw, a sandbox hides the workspace unless `workspaceAccess` says otherwise.
+    path: /^agents\.(defaults|list\.\d+)\.sandbox\.mode$/,
+    harmless: ['off'],
+    isMoot: (config, path) =>
+      Boolean(
+        at(config, ...path.slice(0, -1), 'workspaceAccess') ??
+          at(config, 'agents', 'defaults', 'sandbox', 'workspaceAccess'),
+      ),
+    fix: 'there is no sandbox, so set workspaceAccess beside it to "none", "ro" or "rw"',
+  },
+  { path: /^agents\.(defaults|list\.\d+)\.sandbox\.tools$/, fix: USE_TOOL_LISTS },
+  {
+    path: /^channels\..+\.(tools|toolsBySender)$/,
+    isMoot: isChannelOff,
+    fix: 'remove it, and use bindings to give that chat an agent with its own agents.list[].tools',
+  },
+  {
+    path: /^channels\.telegram\.(groups\..+\.groupPolicy|((direct|dms)\..+|accounts\.default)\.(groupPolicy|dmPolicy|allowFrom|groupAllowFrom|enabled))$/,
+    harmless: ['open', true, ['*']],
+    isMoot: isChannelOff,
+    fix: 'use allowFrom and the policies directly under channels.telegram, or a group’s enabled and allowFrom',
+  },
+  {
+    path: /^channels\.defaults\.groupPolicy$/,
+    harmless: ['open', 'allowlist'],
+    fix: 'move it to each channel, as in channels.telegram.groupPolicy',
+  },
+  {
+    path: /^commands\.text$/,
+    harmless: [true],
+    fix: 'remove it; plugins.deny: ["commands"] turns chat commands off',
+  },
+  {
+    path: /^hooks\.(allowedAgentIds|allowedSessionKeyPrefixes|allowRequestSessionKey)$/,
+    harmless: [true, ['*']],
+    isMoot: (config) => at(config, 'hooks', 'enabled') === false,
+    fix: 'remove it if hooks.token may reach any agent’s "hook:" sessions, or set hooks.enabled to false',
+  },
+  { path: /^session\.sendPolicy$/, fix: 'add the "delivery" plugin, or do not turn it off' },
+];

@@ -1,0 +1,28 @@
+import { z } from '@threadkeep/sdk';
+import { GROUP_NAMES } from './groups.js';
+
+/** A misspelt group in `deny` would deny nothing. */
+const entry = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .refine((name) => !name.startsWith('group:') || GROUP_NAMES.includes(name), {
+    error: `There is no such group; name the tools, or use one of ${GROUP_NAMES.join(', ')}`,
+  });
+
+const rules = z.object({
+  profile: z
+    .enum(['minimal', 'messaging', 'coding', 'full'])
+    .optional()
+    .describe('The tools to start from; `full` by default. An agent’s profile replaces the general one.'),
+  allow: z.array(entry).optional().describe('Only these tools, groups or plugins; `*` matches anything.'),
+  alsoAllow: z.array(entry).optional().describe('Added to the profile and to `allow`.'),
+  deny: z.array(entry).default([]).describe('Never these, whatever allows them.'),
+});
+
+export const config = {
+  tools: rules,
+  'agents.list': z.array(z.object({ id: z.string(), tools: rules.optional() })).default([]),
+};
+
+export type Rules = z.output<typeof rules>;

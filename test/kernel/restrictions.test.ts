@@ -1,0 +1,171 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { defineTool, z } from '@threadkeep/sdk';
+import { describe, expect, test } from 'vitest';
+import { boot, MAIN, plugin } from '../support/kernel.js';
+import { isFlushRequest } from '../support/summaries.js';
+
+const ALL = ['read', 'list', 'write', 'recall_search', 'recall_read', 'Roll'];
+const dice = plugin('dice', (api) =>
+  api.registerTool(defineTool({ name: 'Roll', description: '', parameters: z.object({}), run: () => '4' })),
+);
+const names = (tools) => tools.map(({ name }) => name);
+const except = (...left) => ALL.filter((name) => !left.includes(name));
+const agentWith = (rest) => ({ agents: { list: [{ id: 'Main', ...rest }, { id: 'other' }] } });
+
+/** Writes a file at its first chance, whether or not it was offered the tool. */
+const writer = (path) => (request) =>
+  request.messages.at(-1).role === 'user'
+    ? { toolCalls: [{ name: 'write', arguments: { path, content: 'x' } }] }
+    : 'ok';
+
+describe('U5 F74 tool restrictions', () => {
+  test.each([
+    [{}, ALL],
+    [{ tools: { deny: ['write'] } }, except('write')],
+    [{ tools: { deny: [' WRITE ', 'recall_*', 'roll'] } }, ['read', 'list']],
+    [{ tools: { deny: ['*'] } }, []],
+    [{ tools: { deny: ['group:fs'] } }, except('read', 'list', 'write')],
+    [{ tools: { deny: ['group:plugins', 'group:memory'] } }, ['read', 'list', 'write']],
+    [{ tools: { deny: ['dice', 'r.ad'] } }, except('Roll')],
+    [{ tools: { allow: ['read', 'write'], deny: ['write'] } }, ['read']],
+    [{ tools: { allow: ['exec'] } }, []],
+    [{ tools: { allow: [] } }, []],
+    [{ tools: { profile: 'minimal' } }, []],
+    [{ tools: { profile: 'minimal', alsoAllow: ['read'] } }, ['read']],
+    [{ tools: { profile: 'messaging' } }, ['recall_search', 'recall_read']],
+    [{ tools: { profile: 'coding' } }, except('Roll')],
+    [{ tools: { profile: 'minimal' }, ...agentWith({ tools: { profile: 'full' } }) }, ALL],
+    [{ tools: { deny: ['write'] }, ...agentWith({ tools: { allow: ['write', 'read'] } }) }, ['read']],
+    [agentWith({ tools: { deny: ['write'] } }), except('write')],
+  ])('%j leaves %j, in turns and in toolsFor', async (config, left) => {
+    const { kernel, say, requests, stateDir } = await boot({
+      config,
+      script: writer('made.md'),
+      without: [],
+      extra: [dice],
+    });
+    await say('go');
+    expect([names(requests[0].tools), names(kernel.toolsFor(await kernel.resolve()))]).toEqual([left, left]);
+    expect(existsSync(join(stateDir, 'workspace/made.md'))).toBe(left.includes('write'));
+  });
+
+  test('one agent’s rules leave another alone, and apply to the tools of someone else’s loop', async () => {
+    const { kernel } = await boot({ config: agentWith({ tools: { deny: ['group:runtime'] } }) });
+    const model = { provider: 'own', id: 'm', api: 'own', contextWindow: 100_000 };
+    const tools = ['exec', 'look'].map((name) => ({ name, description: '', parameters: {} }));
+    const offered = async (agentId) =>
+      names((await kernel.engine('main', { agentId }).context({ model, tools })).tools);
+    expect([await offered('main'), await offered('other')]).toEqual([['look'], ['exec', 'look']]);
+  });
+
+  test.each([
+    [[], ['read', 'write']],
+    [['read'], ['write']],
+    [['write'], undefined],
+  ])('with %j denied, the memory flush has %j', async (deny, left) => {
+    const script = (request) => (isFlushRequest(request) ? writer('memory/2027-01-05.md')(request) : 'ok');
+    const { say, requests, stateDir } = await boot({ config: { tools: { deny } }, script, without: [] });
+    for (const text of ['Remember the tulips.', '/new']) await say(text);
+    expect(requests.find(isFlushRequest)?.tools.map(({ name }) => name)).toEqual(left);
+    expect(existsSync(join(stateDir, 'workspace/memory/2027-01-05.md'))).toBe(left !== undefined);
+  });
+
+  test.each([
+    [['*'], [], ['read', 'list', 'write']],
+    [['read'], [], ['read']],
+    [['group:fs'], [], ['read', 'list', 'write']],
+    [[], [], []],
+    [['read', 'group:fs'], ['tool-policy'], ['read']],
+  ])('a job with toolsAllow %j, without %j, has %j, and so has its flush', async (toolsAllow, without, left) => {
+    const { call, kernel, requests, stateDir } = await boot({
+      script: writer('made.md'),
+      without: ['recall', ...without],
+    });
+    const { id } = await call('cron.add', {
+      schedule: { kind: 'every', everyMs: 3_600_000 },
+      payload: { kind: 'agentTurn', message: 'go', toolsAllow },
+    });
+    await call('cron.run', { id, wait: true });
+    await call('cron.run', { id });
+    await kernel.idle();
+    const turns = requests.filter((request) => !isFlushRequest(request));
+    expect(turns.map(({ tools }) => names(tools))).toEqual([left, left, left, left]);
+    expect(requests.flatMap(({ tools }) => names(tools)).filter((name) => !left.includes(name))).toEqual([]);
+    const results = (await kernel.read(`agent:main:cron:${id}`)).branch.map(({ message }) => message);
+    expect([
+      results.find((each) => each?.role === 'toolResult').isError,
+      existsSync(join(stateDir, 'workspace')),
+    ]).toEqual([!left.includes('write'), left.includes('write')]);
+  });
+
+  test('a reload applies a new restriction, and refuses one that it cannot enforce', async () => {
+    const { kernel, composition } = await boot();
+    const offered = async () => names(kernel.toolsFor(await kernel.resolve(MAIN)));
+    const config = { tools: { deny: ['write'] } };
+    await kernel.reload({ ...composition, config });
+    expect(await offered()).toEqual(['read', 'list']);
+    const plugins = composition.plugins.filter(({ name }) => name !== 'tool-policy');
+    await expect(kernel.reload({ plugins, config })).rejects.toThrow(/tools\.deny .*"tool-policy"/);
+    await expect(kernel.reload({ ...composition, config: { tools: { byProvider: { a: {} } } } })).rejects.toThrow(
+      'tools.byProvider',
+    );
+    expect(await offered()).toEqual(['read', 'list']);
+  });
+});
+
+describe('U5 F74 a restriction that nothing enforces', () => {
+  const deny = { deny: ['write'] };
+  const telegram = (settings) => ({ channels: { telegram: settings } });
+
+  test.each([
+    ['tools.profile', { tools: { profile: 'readonly' } }],
+    ['tools.deny.0', { tools: { deny: ['group:files'] } }],
+    ['tools.deny', { tools: { deny: 'write' } }],
+    ['tools.byProvider', { tools: { byProvider: { openai: deny } } }],
+    ['tools.toolsBySender', { tools: { toolsBySender: { '*': deny } } }],
+    ['tools.sandbox.tools', { tools: { sandbox: { tools: deny } } }],
+    ['tools.subagents.tools', { tools: { subagents: { tools: deny } } }],
+    ['agents.list.0.tools.byProvider', agentWith({ tools: { byProvider: { openai: deny } } })],
+    ['agents.list.0.sandbox.mode', agentWith({ sandbox: { mode: 'all' } })],
+    ['agents.defaults.tools.deny', { agents: { defaults: { tools: deny } } }],
+    ['agents.entries.main.tools.deny', { agents: { entries: { main: { tools: deny } } } }],
+    ['channels.telegram.groups.*.tools', telegram({ groups: { '*': { tools: deny } } })],
+    ['channels.telegram.groups.5.groupPolicy', telegram({ groups: { 5: { groupPolicy: 'disabled' } } })],
+    ['channels.telegram.direct.7.toolsBySender', telegram({ direct: { 7: { toolsBySender: { '*': deny } } } })],
+    ['commands.text', { commands: { text: false } }],
+    ['hooks.allowedAgentIds', { hooks: { allowedAgentIds: [] } }],
+    ['tools.deny', { tools: deny }, ['tool-policy']],
+    ['tools.deny', { tools: deny, plugins: { deny: ['tool-policy'] } }],
+    ['agents.list.0.tools.profile', agentWith({ tools: { profile: 'minimal' } }), ['tool-policy']],
+    ['session.sendPolicy', { session: { sendPolicy: { default: 'deny' } } }, ['delivery']],
+    ['plugins.allow', { plugins: { allow: ['telegram'] } }],
+    ['plugins.enabled', { plugins: { enabled: false } }],
+  ])('refuses the start: %s (%#)', async (key, config, without = []) => {
+    await expect(boot({ config, without })).rejects.toMatchObject({
+      code: 'CONFIG_INVALID',
+      message: expect.stringContaining(key),
+    });
+  });
+
+  test('values that forbid nothing start, and so does a key that a plugin takes on', async () => {
+    const enforcer = plugin('enforcer', () => {}, { config: { 'tools.toolsBySender': z.unknown() } });
+    const config = {
+      tools: { profile: 'full', deny: [], byProvider: {}, toolsBySender: { '*': deny }, web: { enabled: false } },
+      commands: { text: true },
+      channels: {
+        telegram: { groups: { 5: { allowFrom: ['1'] } } },
+        discord: { enabled: false, guilds: { 1: { tools: deny } } },
+      },
+      ...agentWith({ sandbox: { mode: 'all', workspaceAccess: 'ro' } }),
+    };
+    const { say } = await boot({ config, without: ['tool-policy', 'telegram'], extra: [enforcer] });
+    expect((await say('hi')).status).toBe('answered');
+  });
+
+  test('a program’s plugin that the config turns off by name is not set up', async () => {
+    const config = { plugins: { deny: ['dice'], entries: { workspace: { enabled: false } } } };
+    const { kernel } = await boot({ config, extra: [dice] });
+    expect([...kernel.registered('tools').keys()]).toEqual([]);
+  });
+});
