@@ -1,6 +1,7 @@
 import { countMessages, buildContext, contextItems } from '@threadkeep/transcript';
 import type { Command } from 'commander';
-import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
+import { type GlobalFlags, loadSetup } from '../boot.js';
+import { trialKey, withIsolatedKernel } from '../isolation.js';
 import { count, printError, report } from '../terminal.js';
 import { openTranscript } from '../transcript-file.js';
 import { wholeNumber } from './flags.js';
@@ -19,10 +20,11 @@ async function compact(path: string, flags: Flags): Promise<void> {
     'agents.defaults.compaction.keepRecentTokens': flags.keepRecentTokens,
     'plugins.entries.compaction.config.summaryTokens': flags.summaryTokens,
   };
-  await withKernel(await loadSetup(flags), { overrides, provider: flags.provider }, async (kernel, signal) => {
+  const setup = await loadSetup(flags);
+  await withIsolatedKernel(setup, { overrides, provider: flags.provider }, async (kernel, signal) => {
     const result = await kernel
       .use('compactor')
-      .preview({ key: 'agent:main:main', agentId: 'main', header, branch, bytes: 0 }, { signal });
+      .preview({ key: trialKey(), agentId: 'main', header, branch, bytes: 0 }, { signal });
     if (result) {
       printError(
         `${count(result.tokensBefore)} → ${count(result.tokensAfter)} tokens with "${result.provider}"; kept from entry ${result.firstKeptEntryId}. Nothing was written.`,

@@ -1,12 +1,13 @@
 import { writeFile } from 'node:fs/promises';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { type Command, InvalidArgumentError } from 'commander';
-import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
+import { type GlobalFlags, loadSetup } from '../boot.js';
 import { createWitness } from '../eval/contestants.js';
 import { evaluate } from '../eval/evaluate.js';
 import { toHtml } from '../eval/html.js';
 import { readConversations, sampleConversation } from '../eval/inputs.js';
 import { describe, type Evaluation, percent } from '../eval/report.js';
+import { withIsolatedKernel } from '../isolation.js';
 import { printError, report, warn } from '../terminal.js';
 import { repeatable, requireProvider, wholeNumber } from './flags.js';
 
@@ -49,7 +50,7 @@ async function run(paths: string[], flags: Flags): Promise<void> {
   const conversations =
     paths.length > 0 ? (await Promise.all(paths.map(readConversations))).flat() : [sampleConversation()];
   const [setup, witness] = [await loadSetup(flags), createWitness()];
-  const evaluation = await withKernel(
+  const evaluation = await withIsolatedKernel(
     setup,
     { plugins: [...setup.plugins, witness], overrides: { 'agents.defaults.compaction.model': flags.model } },
     (kernel, signal) => {

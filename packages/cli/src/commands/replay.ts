@@ -1,12 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import type { Kernel } from '@threadkeep/kernel';
 import { type Budget, ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
 import { CONSOLE_KEY, consoleDir } from '../console.js';
+import { withScratchDir } from '../isolation.js';
 import { offline } from '../replay/offline.js';
 import { drawChart } from '../replay/chart.js';
 import { type Mark, Player } from '../replay/player.js';
@@ -39,12 +37,13 @@ async function playAll(
   kernel: Kernel,
   player: Player,
   turns: RecordedTurn[],
+  mayBeMain: boolean,
   interrupt: AbortSignal,
 ): Promise<Replayed> {
   // A recording never joins a conversation that is already there.
   const main = await kernel.resolve();
   const taken = await kernel.use('storage').get(main.key);
-  const route = taken ? await kernel.resolve(`replay:${randomUUID().slice(0, 8)}`) : main;
+  const route = mayBeMain && !taken ? main : await kernel.resolve(`replay:${randomUUID().slice(0, 8)}`);
 
   const failures: string[] = [];
   const advance = progress('Replaying turn', turns.length);
@@ -107,22 +106,17 @@ async function replay(path: string | undefined, flags: Flags): Promise<void> {
     gateway: { port: 0 },
     [CONSOLE_KEY]: consoleDir,
   };
-  const scratch = flags.stateDir === undefined ? await mkdtemp(join(tmpdir(), 'threadkeep-replay-')) : undefined;
-  try {
-    const variation = {
-      overrides,
-      provider: flags.provider,
-      stateDir: scratch ?? setup.stateDir,
-      plugins: [player.plugin, ...offline(setup.plugins)],
-    };
-    await withKernel(setup, variation, async (kernel, interrupt) => {
-      const result = await playAll(kernel, player, turns, interrupt);
+  const plugins = [player.plugin, ...offline(setup.plugins)];
+  const isKept = flags.stateDir !== undefined;
+  // A plugin of the user's may keep state by key anywhere, and would take the recording for the owner's conversation.
+  const mayBeMain = isKept && setup.plugins.every(({ bundled }) => bundled);
+  const playIn = (stateDir: string): Promise<void> =>
+    withKernel(setup, { overrides, provider: flags.provider, stateDir, plugins }, async (kernel, interrupt) => {
+      const result = await playAll(kernel, player, turns, mayBeMain, interrupt);
       report(result, flags.json, describe);
-      if (flags.open) await showInConsole(kernel, variation.stateDir, result.sessionKey, interrupt);
+      if (flags.open) await showInConsole(kernel, stateDir, result.sessionKey, interrupt);
     });
-  } finally {
-    if (scratch) await rm(scratch, { recursive: true, force: true });
-  }
+  await (isKept ? playIn(setup.stateDir) : withScratchDir(playIn));
 }
 
 export function addReplay(program: Command): void {

@@ -1,5 +1,6 @@
 import { definePlugin, type Entry, type Host, type Plugin, type SummaryPlan } from '@threadkeep/sdk';
 import { buildLedger, countMessages, fitSummary } from '@threadkeep/transcript';
+import { trialKey } from '../isolation.js';
 import { type Cut, messagesOf } from './cuts.js';
 
 /** Something that is scored. It writes the summary that stands at a cut after that many compactions in a row. */
@@ -80,6 +81,8 @@ export function provider(
 ): Contestant {
   async function summarize(cut: Cut, rounds: number): Promise<Written> {
     const { entries, keepRecentTokens, summaryTokens } = cut;
+    // A provider that keeps state must not carry one cut's answers into the next.
+    const key = trialKey();
     const branch: Entry[] = [];
     let [summary, start] = ['', 0];
     for (const end of roundEnds(cut, rounds, host)) {
@@ -88,7 +91,7 @@ export function provider(
       const result = await host
         .use('compactor')
         .preview(
-          { key: 'agent:main:main', agentId: 'main', branch: [...branch], bytes: 0 },
+          { key, agentId: 'main', branch: [...branch], bytes: 0 },
           { provider: id, keepRecentTokens, summaryTokens, signal },
         );
       if (!result) continue;

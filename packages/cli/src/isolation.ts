@@ -1,0 +1,52 @@
+import { randomUUID } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Config, Kernel } from '@threadkeep/kernel';
+import { fullKey } from '@threadkeep/sdk';
+import { type Setup, type Variation, withKernel } from './boot.js';
+import { valueAt } from './config/file.js';
+import { override } from './config/override.js';
+import { storageJsonl, workspace } from './plugins.js';
+
+const STORAGE_SLOTS: readonly string[] = storageJsonl.provides ?? [];
+
+/** A key that no conversation has, so that what a provider keeps for it, anywhere, reaches none. */
+export const trialKey = (): string => fullKey('main', `trial:${randomUUID()}`);
+
+/** Runs `work` with a folder that is removed afterwards. */
+export async function withScratchDir<Result>(work: (folder: string) => Promise<Result>): Promise<Result> {
+  const folder = await mkdtemp(join(tmpdir(), 'threadkeep-trial-'));
+  try {
+    return await work(folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+/** The config without the paths that lead out of the state directory. */
+function withoutPaths(config: Config): Config {
+  const agents = valueAt(config, ['agents', 'list']);
+  return override(config, {
+    'session.store': null,
+    'agents.defaults.workspace': null,
+    'agents.list': Array.isArray(agents)
+      ? agents.map((agent: Config) => override(agent, { workspace: null }))
+      : undefined,
+  });
+}
+
+/** Like `withKernel`, with the user's models and plugins, but on an empty state directory, storage and workspace. */
+export function withIsolatedKernel<Result>(
+  setup: Setup,
+  { plugins = setup.plugins, ...variation }: Variation,
+  work: (kernel: Kernel, interrupt: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const others = plugins
+    .filter(({ provides = [] }) => !provides.some((slot) => STORAGE_SLOTS.includes(slot)))
+    .map((plugin) => (plugin.provides?.includes('workspace') ? workspace : plugin));
+  const isolated = { ...setup, config: withoutPaths(setup.config) };
+  return withScratchDir((stateDir) =>
+    withKernel(isolated, { ...variation, stateDir, plugins: [storageJsonl, ...others] }, work),
+  );
+}
