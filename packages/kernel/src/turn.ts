@@ -119,9 +119,8 @@ export class TurnRunner {
 
   /** Offers the message to the `beforeTurn` taps. True if one of them dealt with it. */
   async answerByPlugin(): Promise<boolean> {
-    
     const { signal } = this.#turn;
- const { answer } = (await this.parts.generation.call('beforeTurn', this.#turn)) ?? {};
+    const { answer } = (await this.parts.generation.call('beforeTurn', this.#turn)) ?? {};
     if (typeof answer === 'string') await this.#deliveries.send('command', answer, 'answer');
     else if (typeof answer === 'function') this.#slowAnswer = answer;
     else return false;
