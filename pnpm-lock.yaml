@@ -65,6 +65,9 @@ importers:
       '@threadkeep/delivery':
         specifier: workspace:*
         version: link:../../plugins/delivery
+      '@threadkeep/erasure':
+        specifier: workspace:*
+        version: link:../../plugins/erasure
       '@threadkeep/gateway':
         specifier: workspace:*
         version: link:../../plugins/gateway
@@ -364,6 +367,15 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
+
+  plugins/erasure:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../packages/sdk
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../../packages/util

@@ -124,6 +124,52 @@ describe('S2 S3 the store file', () => {
     expect(readJson(store)).toMatchObject({ [KEY]: { sessionId: 's2', label: 'theirs' }, [OTHER]: { sessionId: 'o' } });
   });
 
+  it.each([
+    ['alone', []],
+    ['before another row changed', [{ patch: { model: 'later' } }]],
+  ])('F76 keeps a row that an editor’s copy never had, made %s', async (_when, later) => {
+    const { stateDir, store, journal } = stateWith();
+    const { commit, close, storage, warnings } = await open({ stateDir });
+    const opened = readJson(store);
+    await commit({ rotate: start('o') }, OTHER);
+    const row = await commit({ patch: { label: 'new' } }, OTHER);
+    for (const change of later) await commit(change);
+    for (const label of ['theirs', 'saved again']) {
+      await eventually(() => expect(existsSync(journal)).toBe(false));
+      writeFileSync(store, JSON.stringify({ [KEY]: { ...opened[KEY], label } }));
+      expect(await storage.get(OTHER)).toEqual(row);
+      await eventually(() => expect(readJson(store)).toMatchObject({ [KEY]: { label }, [OTHER]: row }));
+    }
+    await close();
+    expect(warnings).toContainEqual(expect.stringMatching(/agent:main:other.*sessions erase/));
+  });
+
+  it('F76 keeps such a row when no process ran as the editor saved, and not once it is removed', async () => {
+    const { stateDir, store } = stateWith();
+    const opened = readFileSync(store);
+    const first = await open({ stateDir });
+    const row = await first.commit({ rotate: start('o') }, OTHER);
+    await first.close();
+    writeFileSync(store, opened);
+    const second = await open({ stateDir });
+    expect(await second.storage.get(OTHER)).toEqual(row);
+    await second.storage.remove(await second.storage.acquire(OTHER));
+    await second.close();
+    expect(await (await open({ stateDir })).storage.get(OTHER)).toBeUndefined();
+  });
+
+  it('F76 still lets a person delete a new row from a copy that had it', async () => {
+    const { stateDir, store, journal } = stateWith();
+    const { commit, close, warnings } = await open({ stateDir });
+    await commit({ rotate: start('o') }, OTHER);
+    await commit({ patch: { label: 'later' } });
+    await eventually(() => expect(existsSync(journal)).toBe(false));
+    edit(store, (rows) => delete rows[OTHER]);
+    await commit({});
+    await close();
+    expect([Object.keys(readJson(store)), warnings]).toEqual([[KEY], []]);
+  });
+
   it('F46 keeps a reset that races an update when renames fail at first', async () => {
     const { stateDir, store } = stateWith();
     const failed = new Set<string>();

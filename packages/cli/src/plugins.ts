@@ -5,6 +5,7 @@ import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
 import { cron } from '@threadkeep/cron';
 import { cronRetention } from '@threadkeep/cron-retention';
 import { delivery } from '@threadkeep/delivery';
+import { erasure } from '@threadkeep/erasure';
 import { gateway } from '@threadkeep/gateway';
 import { heartbeat } from '@threadkeep/heartbeat';
 import { hygiene } from '@threadkeep/hygiene';
@@ -35,6 +36,7 @@ export {
   cron,
   cronRetention,
   delivery,
+  erasure,
   gateway,
   heartbeat,
   hygiene,
@@ -78,6 +80,7 @@ export const defaultPlugins: readonly Plugin[] = [
   recall,
   sessionMethods,
   timeline,
+  erasure,
   inbox,
   maintenance,
   cron,

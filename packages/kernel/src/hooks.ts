@@ -33,7 +33,14 @@ export const KERNEL_HOOKS: Readonly<Record<string, HookSpec>> = {
 };
 
 /** The sdk's other hooks. They can be tapped while the plugin that declares them is left out. */
-export const OPTIONAL_HOOKS: readonly HookName[] = ['planSummary', 'planMaintenance', 'followMessage'];
+export const OPTIONAL_HOOKS: readonly HookName[] = [
+  'planSummary',
+  'planMaintenance',
+  'followMessage',
+  'stopSession',
+  'eraseSession',
+  'exportSession',
+];
 
 const KINDS = {
   waterfall: AsyncSeriesWaterfallHook,

@@ -97,7 +97,7 @@ export async function withSession<Result>(
     };
 
     const remove: Session['remove'] = async (options) => {
-      await storage.remove(lease, options);
+      await (options?.erase ? storage.erase(lease) : storage.remove(lease, options));
       const { agentId } = state;
       show({ key, agentId, row: undefined, header: undefined, transcriptId: undefined, branch: [], bytes: 0 });
       host.emit({ type: 'removed', sessionKey: key });

@@ -8,6 +8,8 @@ import type { Snapshot } from './turn.js';
 export type SessionEvent = { sessionKey: string } & (
   | { type: 'committed'; row: SessionRow; entries: readonly Entry[] }
   | { type: 'removed' }
+  /** An erasure has begun, or is complete. Other gateways get them as `relayed`, and stop their work or drop their caches. */
+  | { type: 'erasing' | 'erased' }
   | { type: 'withheld'; delivery: Delivery; reason: string }
   | { type: 'compacted'; result: CompactionResult }
   | { type: 'compactionFailed'; reason: string }

@@ -1,6 +1,7 @@
 import type { CleanupPlan } from './cleanup.js';
 import type { PendingCompaction, SummaryPlan } from './compaction.js';
 import type { Exchange, Settlement } from './engine.js';
+import type { SessionExport, StoredSession } from './erasure.js';
 import type { SessionEvent } from './events.js';
 import type { ClaimedMessage, FollowOptions } from './inbox.js';
 import type { ModelRequest } from './models.js';
@@ -54,6 +55,12 @@ export interface Hooks {
   planMaintenance(plan: CleanupPlan): CleanupPlan;
   /** Waterfall, not held, when an accepted message's turn has come. Chooses who follows it. Failures are logged. */
   followMessage(options: FollowOptions, claimed: ClaimedMessage): FollowOptions;
+  /** Series, not held, before an erasure waits for the session. Cancels work that holds it. A failure fails the erasure. */
+  stopSession(session: StoredSession): void;
+  /** Series, held, before the row and transcripts go. Deletes what the plugin keeps of the key. A failure fails the erasure, which may be run again. */
+  eraseSession(session: StoredSession): void;
+  /** Series, not held. Adds what `eraseSession` would delete. A failure fails the export. */
+  exportSession(session: SessionExport): void;
   /** Parallel; nothing waits for it. Failures are logged. */
   event(event: SessionEvent): void;
 }

@@ -3,6 +3,7 @@ export type * from './cleanup.js';
 export type * from './compaction.js';
 export type * from './engine.js';
 export type * from './entries.js';
+export type * from './erasure.js';
 export * from './errors.js';
 export type * from './events.js';
 export type * from './hooks.js';

@@ -93,6 +93,11 @@ export interface Queue {
   revive(id: string, notes: unknown): Promise<void>;
   /** Finishes an item as `dropped`, whoever holds it. With `forget`, its id counts as new again. */
   drop(id: string, options?: { forget?: boolean }): Promise<void>;
+  /**
+   * Drops a session's items and those with these ids, and leaves no copy of them or of its finished ones.
+   * Only the ids stay known, as `dropped` and without a token, so that a repeat does not bring the text back.
+   */
+  erase(sessionKey: string, ids?: readonly string[]): Promise<void>;
   /** The unfinished items that match, oldest first. */
   list(filter?: Partial<Pick<StoredItem, 'sessionKey' | 'kind' | 'state'>>): Promise<StoredItem[]>;
   counts(): Promise<QueueCounts>;

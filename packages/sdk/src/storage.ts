@@ -88,6 +88,8 @@ export interface Storage {
   commit(lease: Lease, change: Change): Promise<SessionRow>;
   /** Removes the row and, unless `archive` is false, archives its transcript. Without a row it does nothing. */
   remove(lease: Lease, options?: { archive?: boolean }): Promise<void>;
+  /** Deletes the row, every copy of it, and all that `Upkeep.dump` gives, also if there is no row. It may be repeated after an error. */
+  erase(lease: Lease): Promise<void>;
   get(key: string): Promise<SessionRow | undefined>;
   /** One agent's rows, most recently updated first. */
   list(
@@ -114,7 +116,15 @@ export interface Storage {
   describe(agentId: string): string;
 }
 
-/** The `upkeep` slot: what cleanup and `doctor` need of a storage. */
+/** A transcript, or a file that goes with one, as it is stored. */
+export interface DumpedTranscript {
+  name: string;
+  sessionId: string;
+  /** The header, then the entries of every branch. A line that is not JSON is given as a string. */
+  records: unknown[];
+}
+
+/** The `upkeep` slot: what cleanup, `doctor` and exports need of a storage. */
 export interface Upkeep {
   /** All that takes up room in an agent's store. Fails with `STORE_DAMAGED` while rows may be missing. */
   artifacts(agentId: string): Promise<Artifact[]>;
@@ -122,6 +132,10 @@ export interface Upkeep {
   removeArtifacts(agentId: string, ids: readonly string[]): Promise<string[]>;
   /** Compares an agent's rows with its transcripts. With `fix`, it rebuilds the rows that damage took. */
   check(agentId: string, options: { fix: boolean }): Promise<Finding[]>;
+  /** Every transcript that is stored for a key, those of its deleted sessions too. */
+  dump(key: string): AsyncIterable<DumpedTranscript>;
+  /** The other keys that have a transcript which was started from one of this key's, whether or not they have a row. */
+  forks(key: string): Promise<string[]>;
 }
 
 /** The `records` slot: small logs and documents that plugins keep. */
@@ -132,6 +146,8 @@ export interface Records {
   readLog(name: string): Promise<unknown[]>;
   /** Keeps only the newest `keepLines` records of a log that is larger than `maxBytes`. */
   trimLog(name: string, limits: { maxBytes: number; keepLines: number }): Promise<void>;
+  /** Deletes the records that match. A log with none left is deleted too. */
+  removeFromLog(name: string, matches: (record: unknown) => boolean): Promise<void>;
   /** A small named JSON document, such as `cron/jobs`; undefined if there is none. */
   readDocument(name: string): Promise<unknown>;
   /** Replaces a document by what `change` makes of it, atomically among all processes, and returns that. `change` may be called again. */

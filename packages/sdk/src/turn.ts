@@ -34,8 +34,8 @@ export interface Session extends Snapshot {
   snapshot(): Snapshot;
   /** Resolves with the appended entries once they are durable. Fails after the session is released. */
   commit(this: void, change: SessionChange): Promise<Entry[]>;
-  /** Removes the row and, unless `archive` is false, archives its transcript. */
-  remove(options?: { archive?: boolean }): Promise<void>;
+  /** Removes the row and, unless `archive` is false, archives its transcript. With `erase`, it does `Storage.erase`. */
+  remove(options?: { archive?: boolean; erase?: boolean }): Promise<void>;
 }
 
 /** One inbound message being handled. */

@@ -11,4 +11,8 @@ export interface Workspace {
   readNote(route: Route, date: string): Promise<string>;
   /** Adds lines at the end, durably. */
   appendNote(route: Route, date: string, lines: string): Promise<void>;
+  /** After a move to another storage: makes the key's notes the same here and for the gateways that share it. */
+  syncNotes?(route: Route): Promise<void>;
+  /** Deletes this workspace's files of the keys that were erased elsewhere. */
+  syncErasures?(signal: AbortSignal): Promise<void>;
 }

@@ -28,6 +28,7 @@ interface Transcript {
   entries: Map<string, Entry>;
   leafId: string | null;
   bytes: number;
+  key: string;
   agentId: string;
   modifiedAt: number;
   isArchived?: boolean;
@@ -97,6 +98,9 @@ function archive(data: Data, row: SessionRow | undefined, now: number): void {
   Object.assign(data.transcripts.get(row?.sessionId ?? '') ?? {}, { isArchived: true, modifiedAt: now });
 }
 
+const transcriptsOf = ({ transcripts }: Data, key: string): [string, Transcript][] =>
+  [...transcripts].filter(([, transcript]) => transcript.key === key);
+
 function listArtifacts({ rows, ended, transcripts }: Data, agentId: string): Artifact[] {
   const keys = new Map(
     [...rows].flatMap(([key, row]) => [row, ...(ended.get(key) ?? [])].map(({ sessionId }) => [sessionId, key])),
@@ -137,6 +141,7 @@ function commit(data: Data, lease: Lease, change: Change, now: number): SessionR
     entries: new Map<string, Entry>(),
     leafId: null,
     bytes: lineBytes(header),
+    key,
     agentId: agentIdOf(key),
     modifiedAt: now,
   };
@@ -165,6 +170,12 @@ function createStorage(data: Data, clock: Clock, timeoutMs: number): Storage {
     async remove(lease, options) {
       checkLease(data, lease);
       if (options?.archive ?? true) archive(data, data.rows.get(lease.key), clock.now());
+      data.rows.delete(lease.key);
+      data.ended.delete(lease.key);
+    },
+    async erase(lease) {
+      checkLease(data, lease);
+      for (const [id] of transcriptsOf(data, lease.key)) data.transcripts.delete(id);
       data.rows.delete(lease.key);
       data.ended.delete(lease.key);
     },
@@ -216,6 +227,15 @@ function createUpkeep(data: Data): Upkeep {
         !current && ids.includes(id) && data.transcripts.delete(id) ? [id] : [],
       ),
     check: async () => [],
+    async *dump(key) {
+      for (const [sessionId, { header, entries }] of transcriptsOf(data, key))
+        yield { name: sessionId, sessionId, records: [header, ...entries.values()] };
+    },
+    async forks(key) {
+      const parents = new Map(transcriptsOf(data, key));
+      const children = [...data.transcripts.values()].filter(({ header }) => parents.has(header.parentSession ?? ''));
+      return [...new Set(children.map((child) => child.key))].filter((each) => each !== key);
+    },
   };
 }
 
@@ -227,6 +247,11 @@ function createRecords(data: Data): Records {
     },
     async appendLog(name, record) {
       data.logs.set(name, [...(data.logs.get(name) ?? []), ...stored([record])]);
+    },
+    async removeFromLog(name, matches) {
+      const kept = (data.logs.get(name) ?? []).filter((record) => !matches(record));
+      if (kept.length > 0) data.logs.set(name, kept);
+      else data.logs.delete(name);
     },
     readLog: async (name) => data.logs.get(name) ?? [],
     readDocument: async (name) => data.documents.get(name),
@@ -250,6 +275,7 @@ function createQueue(state: QueueState): Queue {
     read: async () => state,
     open: async () => state,
     write: async (operations) => operations.forEach((operation) => state.apply(operation)),
+    compact: async () => {},
   });
 }
 

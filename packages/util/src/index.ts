@@ -2,6 +2,7 @@ export * from './abort.js';
 export * from './addresses.js';
 export * from './apply-cleanup.js';
 export * from './bundled.js';
+export * from './events.js';
 export * from './find-session.js';
 export * from './hash.js';
 export * from './lanes.js';

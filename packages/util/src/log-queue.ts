@@ -10,6 +10,8 @@ export interface QueueLog {
   open(): Promise<QueueState>;
   /** Makes the operations durable together, and then applies them. */
   write(operations: QueueOperation[]): Promise<void>;
+  /** Replaces the log by the current state, so that nothing is left of earlier operations. */
+  compact(): Promise<void>;
 }
 
 /** The `queue` contract on a log, for storages that keep the whole queue in memory. */
@@ -93,6 +95,14 @@ export class LogQueue implements Queue {
 
   drop(id: string, { forget = false } = {}): Promise<void> {
     return this.#withItem(id, () => this.log.write([forget ? { forget: id } : { update: id, end: 'dropped' }]));
+  }
+
+  async erase(sessionKey: string, ids: readonly string[] = []): Promise<void> {
+    const state = await this.#open();
+    // An empty write waits for those under way, whose items must go too.
+    await this.log.write([]);
+    await this.log.write([{ erase: [...state.idsOf(sessionKey), ...ids] }]);
+    await this.log.compact();
   }
 
   async list(filter: Parameters<Queue['list']>[0] = {}): Promise<StoredItem[]> {

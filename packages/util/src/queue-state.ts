@@ -10,6 +10,7 @@ export type QueueOperation =
   | { cancel: string }
   | { revive: string; notes: unknown }
   | { forget: string }
+  | { erase: string[] }
   | { finished: string; record: ItemRecord };
 
 /** An unfinished item. Who holds it is known only in memory. */
@@ -38,6 +39,14 @@ export class QueueState {
     return this.#finished.get(id);
   }
 
+  /** The ids of a session's items, finished or not. */
+  idsOf(sessionKey: string): string[] {
+    return [
+      ...[...this.#finished].filter(([, record]) => record.sessionKey === sessionKey),
+      ...[...this.slots].filter(([, { item }]) => item.sessionKey === sessionKey),
+    ].map(([id]) => id);
+  }
+
   first(lane: string): QueueSlot | undefined {
     return this.#lanes.get(lane)?.values().next().value;
   }
@@ -63,6 +72,11 @@ export class QueueState {
       this.#revive(operation.revive, operation.notes);
     } else if ('forget' in operation) {
       this.#remove(operation.forget);
+    } else if ('erase' in operation) {
+      for (const id of operation.erase) {
+        this.#remove(id);
+        this.#remember(id, { state: 'finished', outcome: 'dropped' });
+      }
     } else {
       this.#remember(operation.finished, operation.record);
     }

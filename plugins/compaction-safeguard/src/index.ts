@@ -8,7 +8,7 @@ import {
   summaryBody,
   withAppendix,
 } from '@threadkeep/transcript';
-import { BUNDLED } from '@threadkeep/util';
+import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { instructionsFor } from './instructions.js';
 import { createProvider } from './provider.js';
 import { quoteRequest, quoteTurns, withoutRepeats } from './quotes.js';
@@ -58,7 +58,11 @@ export const compactionSafeguard: Plugin = definePlugin({
   config: { 'agents.defaults.compaction': settingsSchema },
   setup(api) {
     const settings = api.config['agents.defaults.compaction'];
-    api.registerCompactionProvider(createProvider(settings, api.log));
+    const provider = createProvider(settings, api.log);
+    api.registerCompactionProvider(provider);
+    api.on('event', (event) => {
+      if (typeOfEvent(event) === 'erased') provider.forget(event.sessionKey);
+    });
     if (settings.mode === 'safeguard' || settings.provider) api.on('planSummary', (plan) => safeguard(plan, settings));
   },
 });

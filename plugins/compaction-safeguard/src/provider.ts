@@ -37,12 +37,16 @@ async function writeChecked(stage: Stage, params: SummarizeParams, settings: Set
 }
 
 /** The built-in summariser: staged, and checked at every stage, since each one replaces all before it. */
-export function createProvider(settings: Settings, log: Logger): CompactionProvider {
+export function createProvider(
+  settings: Settings,
+  log: Logger,
+): CompactionProvider & { forget(sessionKey: string): void } {
   /** By session, then by a stage's input. A retry starts from the same message, so its early stages recur. */
   const unfinished = new LRUCache<string, Map<string, string>>({ max: MAX_UNFINISHED });
   return {
     id: 'safeguard',
     label: 'A structured summary by the model, staged and checked',
+    forget: (sessionKey) => void unfinished.delete(sessionKey),
     async summarize(params) {
       const stages = unfinished.get(params.sessionKey) ?? new Map<string, string>();
       const written = new Map<string, string>();

@@ -50,6 +50,7 @@ export class Compaction {
     this.#candidate = (async () => {
       // The turn that started this finishes first.
       await new Promise(setImmediate);
+      signal.throwIfAborted();
       const refusal = degraded ? undefined : await untilAborted(host.call('beforeCompact', pending), signal);
       if (refusal?.veto) throw new ThreadkeepError('COMPACTION_VETOED', `Compaction was refused: ${refusal.veto}`);
       return summarize(host, settings, { ...request, signal });
@@ -107,10 +108,14 @@ export class Compactions {
     return undefined;
   }
 
+  cancel(key: string): void {
+    this.#running.get(key)?.cancel();
+  }
+
   /** Starts a compaction in place of the session's current one. `done` needs no handler. */
   start(request: CompactionRequest): { compaction: Compaction; done: Promise<CompactionResult | undefined> } {
     const { key } = request.session;
-    this.#running.get(key)?.cancel();
+    this.cancel(key);
     let started!: ReturnType<Compactions['start']>;
     this.host.background('Compaction', async (shutdown) => {
       const compaction = new Compaction(this.host, this.settings, request, shutdown);

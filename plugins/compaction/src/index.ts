@@ -1,5 +1,5 @@
 import { definePlugin, type Plugin, type SummaryPlan, z } from '@threadkeep/sdk';
-import { BUNDLED } from '@threadkeep/util';
+import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { guardBytes } from './byte-guard.js';
 import { Compactions } from './compactions.js';
 import { Gauge } from './gauge.js';
@@ -35,6 +35,12 @@ export const compaction: Plugin = definePlugin({
     api.provide('compactor', compactor);
     api.registerCommand(compactCommand(compactor));
     api.registerCompactionProvider(plainProvider);
+
+    api.on('event', (event) => {
+      if (typeOfEvent(event) === 'erasing') parts.compactions.cancel(event.sessionKey);
+    });
+    // The last turn may have started another. It must not start a flush once that has been erased.
+    api.on('eraseSession', ({ route }) => parts.compactions.cancel(route.key), { order: 'pre' });
 
     api.on('prepareContext', precheck(parts), { order: 'measure' });
     if (!settings.enabled) return;

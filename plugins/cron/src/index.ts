@@ -1,5 +1,6 @@
 import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
 import { BUNDLED, repeat } from '@threadkeep/util';
+import { tapErasure } from './erasure.js';
 import { JobBook } from './jobs.js';
 import { registerMethods } from './methods.js';
 import { isolate, recordFailure, recordRun } from './runs.js';
@@ -20,6 +21,7 @@ export const cron: Plugin = definePlugin({
   setup(api) {
     const book = new JobBook(api);
     registerMethods(api, book);
+    tapErasure(api, book);
     api.on('openSession', (change, turn) => isolate(api, change, turn), { order: 'post' });
     api.on('afterTurn', (turn, outcome) => recordRun(api, book, turn, outcome));
     api.on('event', (event) => (event.type === 'deadLetter' ? recordFailure(api, book, event) : undefined));

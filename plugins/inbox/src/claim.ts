@@ -45,6 +45,8 @@ export class Claim<Body> {
   isStorageFailing = false;
   /** The item has ended or gone back to the queue. */
   isOver = false;
+  /** Its session was erased, so nothing more is delivered for it. */
+  isErased = false;
   readonly #cancellation = new AbortController();
   /** Aborts when a person cancels or drops the item. */
   readonly cancelled: AbortSignal = this.#cancellation.signal;
@@ -83,6 +85,11 @@ export class Claim<Body> {
     if (this.cancelled.aborted) return;
     this.#cancellation.abort(new ThreadkeepError('CANCELLED', 'Cancelled.'));
     this.wake();
+  }
+
+  erase(): void {
+    this.isErased = true;
+    this.cancel();
   }
 
   /** Ends the current wait, if there is one. */

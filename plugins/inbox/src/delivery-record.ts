@@ -1,6 +1,6 @@
 import type { Branch, EntryDraft, Host } from '@threadkeep/sdk';
 import { excerpt, failureEntry } from '@threadkeep/transcript';
-import type { ReplyItem } from './items.js';
+import { isErased, type ReplyItem } from './items.js';
 
 const UNSENT = 'threadkeep.unsent';
 const DELIVERED = 'threadkeep.delivered';
@@ -31,6 +31,8 @@ export async function recordUnsent(host: Host, reply: ReplyItem, reason: string)
   const share = reply.notes?.piecesSent ? 'Only the start of your reply' : 'None of your reply';
   await host.hold(reply.sessionKey, async ({ row, branch, commit }) => {
     if (!row || isKnownUnsent(branch, reply)) return;
+    // The row may be that of a later conversation, which must not be given a quote from an erased one.
+    if (isErased(await host.use('queue').find(reply.id))) return;
     await commit({
       append: [
         failureEntry({ code: 'NOT_DELIVERED', message: `A reply was not delivered. ${reason}` }),

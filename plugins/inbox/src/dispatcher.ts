@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { type Host, isThreadkeepError, messageOf, type StoredItem } from '@threadkeep/sdk';
 import { Throttle } from '@threadkeep/util';
 import { Claim, type Shutdown } from './claim.js';
-import type { Notes } from './items.js';
+import { isErased, type Notes } from './items.js';
 
 /** How often to look for what no event announced: a dead gateway's items, or a change whose event was lost. */
 const POLL_MS = 1000;
@@ -106,8 +106,9 @@ export class Dispatcher {
       const { id } = claim.item;
       if (this.claims.get(id) !== claim) continue;
       // An item that another gateway took over is not cancelled. Its next write here fails instead.
-      const isCancelled = held.get(id)?.isCancelled ?? (await queue.find(id))?.outcome === 'dropped';
-      if (isCancelled) claim.cancel();
+      const record = held.has(id) ? undefined : await queue.find(id);
+      if (isErased(record)) claim.erase();
+      else if (held.get(id)?.isCancelled || record?.outcome === 'dropped') claim.cancel();
     }
   }
 

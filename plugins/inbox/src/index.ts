@@ -1,5 +1,6 @@
 import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
+import { tapErasure } from './erasure.js';
 import { registerMethods } from './methods.js';
 import { Pipeline } from './pipeline.js';
 import { options } from './settings.js';
@@ -25,6 +26,7 @@ export const inbox: Plugin = definePlugin({
     const { dispatcher } = pipeline;
     api.provide('inbox', pipeline);
     registerMethods(api, pipeline);
+    tapErasure(api, pipeline);
 
     // An accepted /stop has cancelled at its acceptance. One that is handled directly does so here.
     api.on(

@@ -1,4 +1,13 @@
-import type { Delivery, IdentifiedMessage, Origin, Progress, Queue, Route, StoredItem } from '@threadkeep/sdk';
+import type {
+  Delivery,
+  IdentifiedMessage,
+  ItemRecord,
+  Origin,
+  Progress,
+  Queue,
+  Route,
+  StoredItem,
+} from '@threadkeep/sdk';
 
 /** A tap that hangs will most likely hang again, and holds up others each time. */
 export const MAX_TIMEOUTS = 3;
@@ -55,3 +64,7 @@ export function addressLane({ channel, accountId, group, senderId, threadId }: O
 export async function waitingMessages(queue: Queue, sessionKey: string): Promise<MessageItem[]> {
   return (await queue.list({ sessionKey, kind: 'message', state: 'waiting' })) as MessageItem[];
 }
+
+/** An erasure leaves nothing of an item but its id. */
+export const isErased = (record: ItemRecord | undefined): boolean =>
+  record?.outcome === 'dropped' && record.token === undefined;

@@ -21,6 +21,7 @@ export class TurnOutput {
 
   async deliver(delivery: Delivery): Promise<void> {
     const { kind, id, to } = delivery;
+    if (this.claim.isErased) return;
     if (this.hasFailed) throw leftUnfinished();
     if (kind !== 'draft' && this.#seen.has(id)) return;
     if (kind !== 'draft') this.#seen.add(id);

@@ -11,7 +11,7 @@ export class Flusher {
   /** Each key's latest flush. It covers the time before the row says that the cycle has had one. */
   readonly #latest = new Map<string, { cycle: string; done: Promise<void> }>();
   /** The cycles whose flush this process has started and not yet recorded. */
-  readonly #running = new Set<string>();
+  readonly #running = new Map<string, { key: string; cancellation: AbortController }>();
   readonly #unfinished: UnfinishedFlushes;
 
   constructor(
@@ -44,17 +44,31 @@ export class Flusher {
     const earlier = this.settled(session.key);
     let finish!: () => void;
     this.#latest.set(session.key, { cycle, done: new Promise((resolve) => (finish = resolve)) });
-    this.#running.add(cycle);
+    const cancellation = new AbortController();
+    this.#running.set(cycle, { key: session.key, cancellation });
     this.host.background('The memory flush', async (shutdown) => {
       try {
-        const hasRun = await this.#flush(subject, earlier, shutdown).finally(finish);
-        if (!hasRun) return;
-        await this.#record(session);
-        await this.#unfinished.end(cycle);
+        const cancelled = cancellation.signal;
+        const hasRun = await this.#flush(subject, earlier, AbortSignal.any([shutdown, cancelled])).finally(finish);
+        if (hasRun) await this.#record(session);
+        if (hasRun || cancelled.aborted) await this.#unfinished.end(cycle);
       } finally {
         this.#running.delete(cycle);
       }
     });
+  }
+
+  /** Ends the key's flushes in this process. They are not run again. */
+  cancel(key: string): void {
+    for (const flush of this.#running.values()) if (flush.key === key) flush.cancellation.abort();
+  }
+
+  /** Ends the key's flushes, and leaves no record of them. */
+  async erase(key: string): Promise<void> {
+    this.cancel(key);
+    await this.settled(key);
+    this.#latest.delete(key);
+    await this.#unfinished.erase(key);
   }
 
   /** Starts again the flushes that a crash or a shutdown cut short. */
@@ -63,7 +77,7 @@ export class Flusher {
   }
 
   /** Whether the flush ran to an end here. One that failed counts: another try would cost as much and most likely fail too. */
-  async #flush(subject: Subject, earlier: Promise<void> | undefined, shutdown: AbortSignal): Promise<boolean> {
+  async #flush(subject: Subject, earlier: Promise<void> | undefined, stop: AbortSignal): Promise<boolean> {
     const { host, settings } = this;
     const sessionKey = subject.session.key;
     const skipped = this.#whySkip(subject);
@@ -77,11 +91,11 @@ export class Flusher {
     // The turn that started this finishes first, and one key's flushes never write at once.
     await Promise.all([earlier, setImmediate()]);
     try {
-      const deadline = { ms: settings.timeoutSeconds * 1000, what: 'It', signal: shutdown };
+      const deadline = { ms: settings.timeoutSeconds * 1000, what: 'It', signal: stop };
       await withDeadline(deadline, (signal) => takeNotes(host, settings, subject, signal));
       host.emit({ type: 'flushed', sessionKey, status: 'done' });
     } catch (error) {
-      if (shutdown.aborted) return false;
+      if (stop.aborted) return false;
       host.log.warn({ sessionKey }, `The memory flush failed: ${messageOf(error)}`);
       host.emit({ type: 'flushed', sessionKey, status: 'failed', reason: messageOf(error) });
     }

@@ -1,5 +1,5 @@
 import { type Budget, definePlugin, messageOf, type Plugin, z } from '@threadkeep/sdk';
-import { BUNDLED, findSession, repeat, withDeadline } from '@threadkeep/util';
+import { BUNDLED, findSession, repeat, typeOfEvent, withDeadline } from '@threadkeep/util';
 import { Flusher } from './flusher.js';
 import { showRecentNotes } from './recent-notes.js';
 import { config, options } from './settings.js';
@@ -27,8 +27,12 @@ export const memoryFlush: Plugin = definePlugin({
       ...api.options,
       timeZone: api.config['agents.defaults.userTimezone'],
     };
-    if (!settings.enabled) return;
     const flusher = new Flusher(api, settings);
+    api.on('eraseSession', ({ route }) => flusher.erase(route.key), { order: 'pre' });
+    api.on('event', (event) => {
+      if (typeOfEvent(event) === 'erasing') flusher.cancel(event.sessionKey);
+    });
+    if (!settings.enabled) return;
 
     const thresholdOf = ({ threshold }: Budget): number =>
       Math.floor(threshold - (settings.softThresholdTokens ?? Math.min(SOFT_THRESHOLD_TOKENS, threshold / 6)));

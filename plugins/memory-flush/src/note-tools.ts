@@ -21,9 +21,10 @@ export function noteTools(workspace: Workspace, route: Route, date: string): Too
     name: 'write',
     description: `Append to ${note}. What is already there stays.`,
     parameters: z.object({ path: z.string(), content: z.string() }),
-    async run({ path, content }) {
+    async run({ path, content }, { signal }) {
       check(path);
       const lines = newLines(content, await workspace.readNote(route, date));
+      signal.throwIfAborted();
       if (lines.length > 0) await workspace.appendNote(route, date, lines.join('\n'));
       return `Appended ${lines.length} new lines to ${note}.`;
     },

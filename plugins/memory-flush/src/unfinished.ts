@@ -1,9 +1,11 @@
 import type { Host, Route, Snapshot } from '@threadkeep/sdk';
 import { branchTo, keptBranch } from '@threadkeep/transcript';
-import { isWithin } from '@threadkeep/util';
+import { isWithin, pause } from '@threadkeep/util';
 import type { Subject } from './silent-turn.js';
 
 const DOCUMENT = 'memory-flush/unfinished';
+/** How long an erasure gives another gateway to end its flush. */
+const PEER_WAIT = { looks: 50, pauseMs: 100 };
 
 /** Where a flush's conversation is stored. It holds none of the text. */
 interface Unfinished {
@@ -52,7 +54,7 @@ export class UnfinishedFlushes {
 
   /** The conversations whose flush was cut short, as they were when it started. */
   async *abandoned(): AsyncGenerator<Subject> {
-    const listed = Object.entries(((await this.host.find('records')?.readDocument(DOCUMENT)) ?? {}) as Listed);
+    const listed = await this.#read();
     const hasPeers = listed.length > 0 && (await this.#hasPeers());
     for (const [cycle, flush] of listed) {
       if (hasPeers && this.#mayBeRunning(flush)) continue;
@@ -68,6 +70,21 @@ export class UnfinishedFlushes {
       const row = { ...current.row, sessionId, compactionCount, memoryFlushCompactionCount: undefined };
       yield { route, session: { ...current, transcriptId, branch, row } };
     }
+  }
+
+  /** Forgets a key's flushes. Another gateway that runs one has been told of the erasure, and takes it off the list when it has stopped. */
+  async erase(key: string): Promise<void> {
+    const isOfKey = ([, { route }]: [string, Unfinished]): boolean => route.key === key;
+    if (!(await this.#read()).some(isOfKey)) return;
+    const isRunning = ([, flush]: [string, Unfinished]): boolean =>
+      flush.route.key === key && this.#mayBeRunning(flush);
+    const looks = (await this.#hasPeers()) ? PEER_WAIT.looks : 0;
+    for (let look = 0; look < looks && (await this.#read()).some(isRunning); look++) await pause(PEER_WAIT.pauseMs);
+    await this.#change((listed) => Object.fromEntries(Object.entries(listed).filter((each) => !isOfKey(each))));
+  }
+
+  async #read(): Promise<[cycle: string, Unfinished][]> {
+    return Object.entries(((await this.host.find('records')?.readDocument(DOCUMENT)) ?? {}) as Listed);
   }
 
   #mayBeRunning(flush: Unfinished | undefined): boolean {

@@ -1,6 +1,6 @@
 import { agentIdOf, byteSize, definePlugin, type Plugin, z } from '@threadkeep/sdk';
 import { fitSummary, withAppendix } from '@threadkeep/transcript';
-import { BUNDLED, findSession } from '@threadkeep/util';
+import { BUNDLED, findSession, typeOfEvent } from '@threadkeep/util';
 import { TranscriptIndexes } from './indexes.js';
 import { TOOL_NAMES } from './records.js';
 import { search } from './search.js';
@@ -58,6 +58,8 @@ export const recall: Plugin = definePlugin({
         }
       });
     });
+
+    api.on('event', (event) => (typeOfEvent(event) === 'erased' ? indexes.forget(event.sessionKey) : undefined));
 
     api.registerMethod({
       name: 'sessions.search',

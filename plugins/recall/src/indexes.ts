@@ -53,6 +53,13 @@ export class TranscriptIndexes {
     return transcripts;
   }
 
+  /** Drops the key's indexes, after any update that is under way. */
+  forget(key: string): Promise<void> {
+    return this.#lanes.run(key, async () => {
+      for (const name of Array.from(this.#indexes.keys())) if (name.startsWith(`${key}\n`)) this.#indexes.delete(name);
+    });
+  }
+
   /** The text comes from the storage each time, so what a cleanup has removed stays removed. */
   async read({ ref, positions, idHashes }: TranscriptMatches, message: number): Promise<IndexedMessage | undefined> {
     const position = positions[message];

@@ -1,4 +1,12 @@
-import { agentIdOf, type PluginApi, type RowPatch, type Session, ThreadkeepError, z } from '@threadkeep/sdk';
+import {
+  agentIdOf,
+  callMethod,
+  type PluginApi,
+  type RowPatch,
+  type Session,
+  ThreadkeepError,
+  z,
+} from '@threadkeep/sdk';
 import { assistantMessage } from '@threadkeep/transcript';
 import { findSession } from '@threadkeep/util';
 
@@ -78,12 +86,27 @@ export function registerChanging(api: PluginApi): void {
 
   api.registerMethod({
     name: 'sessions.delete',
-    description: 'Removes a row, other than the main session’s. Its transcript is archived until cleanup removes it.',
+    description:
+      'Removes a row, other than the main session’s. Its transcript is archived until cleanup removes it. With `deleteTranscript`, it does `sessions.erase`.',
     params: z.strictObject({ key: z.string(), deleteTranscript: z.boolean().optional() }),
-    async run({ key: sessionKey }) {
+    async run({ key: sessionKey, deleteTranscript }, caller) {
       const { key, main } = await api.resolve(sessionKey);
       if (main)
-        throw new ThreadkeepError('INVALID_REQUEST', `Cannot delete the main session (${key}). Reset it instead.`);
+        throw new ThreadkeepError(
+          'INVALID_REQUEST',
+          `Cannot delete the main session (${key}). Reset or erase it instead.`,
+        );
+      if (deleteTranscript) {
+        const methods = api.registered('methods');
+        if (!methods.has('sessions.erase'))
+          throw new ThreadkeepError(
+            'INVALID_REQUEST',
+            'deleteTranscript needs the erasure plugin. Nothing was deleted.',
+          );
+        const result = await callMethod(methods, 'sessions.erase', { key }, caller);
+        const { hadSession, erased } = result as { hadSession: boolean; erased: string[] };
+        return { ok: true, key, deleted: hadSession, archived: [], erased };
+      }
       const deleted = await api.hold(key, async (session) => {
         if (!session.row) return false;
         await session.remove();

@@ -4,6 +4,7 @@ import {
   type Branch,
   type Change,
   type Clock,
+  type DumpedTranscript,
   type Entry,
   type Finding,
   type KeyedRow,
@@ -31,6 +32,7 @@ import { streamFrom } from './transcript/forward.js';
 import { type Tail, Transcripts } from './transcript/transcripts.js';
 import { listArtifacts, removeArtifacts } from './upkeep/artifacts.js';
 import { checkStore } from './upkeep/check.js';
+import { dumpFiles, eraseFiles, findForks } from './upkeep/key-files.js';
 import { rebuildStore } from './upkeep/rebuild.js';
 
 /** Sessions in OpenClaw's files. */
@@ -99,6 +101,17 @@ export class FileStorage implements Storage, Upkeep {
 
   remove(lease: Lease, { archive = true } = {}): Promise<void> {
     return this.#write(lease, (writer) => writer.remove(archive));
+  }
+
+  erase(lease: Lease): Promise<void> {
+    const { key } = lease;
+    const owner = this.#owner(agentIdOf(key));
+    return this.#write(lease, async (writer) => {
+      writer.locks.releaseAll();
+      // The files go first, since the row may be all that says whose they are.
+      for (const path of await eraseFiles(this.layout, owner.store, key)) this.#context.transcripts.forget(path);
+      await owner.erase(key);
+    });
   }
 
   get(key: string): Promise<SessionRow | undefined> {
@@ -171,6 +184,18 @@ export class FileStorage implements Storage, Upkeep {
     const owner = this.#owner(agentId);
     const repair = fix ? () => rebuildStore(this.layout, owner, agentId, this.#lockWait()) : undefined;
     return checkStore(this.layout, owner.store, repair).catch(cannot(`check the store of agent "${agentId}"`));
+  }
+
+  async *dump(key: string): AsyncGenerator<DumpedTranscript> {
+    try {
+      yield* dumpFiles(this.layout, this.#owner(agentIdOf(key)).store, key);
+    } catch (error) {
+      cannot(`read the files of ${key}`)(error);
+    }
+  }
+
+  forks(key: string): Promise<string[]> {
+    return findForks(this.layout, this.#owner(agentIdOf(key)).store, key).catch(cannot(`read the files of ${key}`));
   }
 
   describe(agentId: string): string {

@@ -111,6 +111,11 @@ export class Layout {
     );
   }
 
+  /** The log of a key's deleted sessions whose transcripts do not name it. */
+  deletedLineage(key: string): string {
+    return this.lineage(key).replace(/jsonl$/, 'deleted.jsonl');
+  }
+
   /** A transcript's id is its session's id and its file, relative so that it survives a move. */
   transcriptId(agentId: string, row: SessionRow): string {
     return `${row.sessionId}:${relative(this.folder(agentId), this.transcript(agentId, row))}`;

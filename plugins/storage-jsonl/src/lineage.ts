@@ -62,6 +62,22 @@ export async function readLineage(layout: Layout, key: string, row: SessionRow |
   return [...new Map(earlier.map((info) => [info.sessionId, info])).values()].reverse();
 }
 
+/** Call it before a row is removed. Nothing else would then say whose OpenClaw's transcripts were, and an erasure must find them. */
+export async function recordDeletion(layout: Layout, key: string, row: SessionRow): Promise<void> {
+  const agentId = agentIdOf(key);
+  const earlier = await readLineage(layout, key, row);
+  const first = earlier.at(-1);
+  const oldest = first
+    ? await layout.earlierTranscript(agentId, {
+        sessionId: first.sessionId,
+        sessionFile: first.transcriptId.slice(first.sessionId.length + 1),
+      })
+    : layout.transcript(agentId, row);
+  if ((await firstRecord(oldest)).sessionKey === key) return;
+  const current = { transcriptId: layout.transcriptId(agentId, row), sessionId: row.sessionId };
+  for (const info of [...earlier, current]) await appendLog(layout.deletedLineage(key), info);
+}
+
 /** Call it before the row moves on. If that never happens, the record is ignored. */
 export async function recordEnd(layout: Layout, key: string, row: SessionRow, endedAt: number): Promise<void> {
   const ended = {

@@ -1,4 +1,4 @@
-import { readFile, stat } from 'node:fs/promises';
+import { readFile, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { appendLines, ensureFolder, replaceFile, syncFolders, withFile } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';
@@ -33,4 +33,17 @@ export async function trimLog(
       .map((record) => `${JSON.stringify(record)}\n`)
       .join(''),
   );
+}
+
+/** Torn lines go too, since nothing says whose they were. */
+export async function removeFromLog(path: string, matches: (record: unknown) => boolean): Promise<void> {
+  const size = (await stat(path).catch(ifMissing))?.size;
+  if (size === undefined) return;
+  const kept = (await readLog(path)).filter((record) => !matches(record));
+  const text = kept.map((record) => `${JSON.stringify(record)}\n`).join('');
+  await rm(`${path}.tmp`, { force: true });
+  if (kept.length === 0) {
+    await rm(path, { force: true });
+    await syncFolders(dirname(path));
+  } else if (Buffer.byteLength(text) !== size) await replaceFile(path, text);
 }

@@ -3,7 +3,7 @@ import { cannot } from './disk/errors.js';
 import { type LockWait, Mutex } from './disk/mutex.js';
 import { readDocument, updateDocument } from './documents.js';
 import type { Layout } from './layout.js';
-import { appendLog, readLog, trimLog } from './logs.js';
+import { appendLog, readLog, removeFromLog, trimLog } from './logs.js';
 
 /** Plugins' logs and documents, a file each. */
 export class NamedFiles implements Records {
@@ -28,6 +28,12 @@ export class NamedFiles implements Records {
     return this.#writes
       .run(name, () => trimLog(this.layout.named(name, 'jsonl'), limits))
       .catch(cannot(`trim the log ${name}`));
+  }
+
+  removeFromLog(name: string, matches: (record: unknown) => boolean): Promise<void> {
+    return this.#writes
+      .run(name, () => removeFromLog(this.layout.named(name, 'jsonl'), matches))
+      .catch(cannot(`rewrite the log ${name}`));
   }
 
   readDocument(name: string): Promise<unknown> {

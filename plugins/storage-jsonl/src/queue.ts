@@ -66,6 +66,14 @@ export class FileQueueLog implements QueueLog {
     return this.#batch.written;
   }
 
+  compact(): Promise<void> {
+    const compacted = this.#lastWrite
+      .then(async () => this.#rewrite(await this.open()))
+      .catch(cannot('rewrite the queue'));
+    this.#lastWrite = compacted.catch(() => {});
+    return compacted;
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
     await Promise.allSettled([this.#opened, this.#lastWrite]);
@@ -165,7 +173,7 @@ export class FileQueueLog implements QueueLog {
     await this.#closeFile();
     await replaceFile(this.#path, lines());
     this.#size = { now: bytes, rewritten: bytes };
-    await rm(this.#releasedPath, { force: true });
+    for (const path of [this.#releasedPath, `${this.#releasedPath}.tmp`]) await rm(path, { force: true });
     await syncFolders(this.folder);
   }
 }

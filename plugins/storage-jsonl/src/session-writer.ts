@@ -21,7 +21,7 @@ import { publish } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';
 import type { LockWait } from './disk/mutex.js';
 import { archivePath, type Layout, namesIn, successorName, transcriptName } from './layout.js';
-import { readLineage, recordEnd } from './lineage.js';
+import { readLineage, recordDeletion, recordEnd } from './lineage.js';
 import { editBetween } from './store/edits.js';
 import type { Store } from './store/store.js';
 import { FORMAT_VERSION } from './transcript/records.js';
@@ -86,6 +86,7 @@ export class SessionWriter {
     const row = await store.get(key);
     if (!row) return;
     const files = archive ? await this.#filesOf(row) : [];
+    if (archive) await recordDeletion(context.layout, key, row);
     await store.record({ key, from: { sessionId: row.sessionId, updatedAt: row.updatedAt }, to: {}, remove: true });
     // A later conversation under this key starts with no past.
     await rm(context.layout.lineage(key), { force: true });

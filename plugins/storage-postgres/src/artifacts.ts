@@ -7,7 +7,7 @@ const LIST = `SELECT t.id, CASE WHEN archived THEN 'archive' ELSE 'transcript' E
 const REMOVE = `DELETE FROM transcripts t WHERE agent = $1 AND id = ANY ($2) AND NOT EXISTS (SELECT FROM sessions s WHERE s.id = t.session AND s.transcript = t.id) RETURNING id`;
 
 /** Sizes are those of the JSON, not of PostgreSQL's pages. */
-export function artifactsIn(database: Database): Upkeep {
+export function artifactsIn(database: Database): Omit<Upkeep, 'dump' | 'forks'> {
   return {
     async artifacts(agentId) {
       const transcripts = await database.query<Omit<Artifact, 'key'> & { key: string | null }>(LIST, [agentId]);

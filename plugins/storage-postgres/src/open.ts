@@ -2,6 +2,7 @@ import type { PluginApi } from '@threadkeep/sdk';
 import { artifactsIn } from './artifacts.js';
 import { Database } from './database.js';
 import type { Options } from './index.js';
+import { idSuffix, keyTranscriptsIn } from './key-transcripts.js';
 import { Leases } from './leases.js';
 import { migrate } from './migrations.js';
 import { PostgresQueue } from './queue.js';
@@ -35,12 +36,16 @@ export async function open(
     acquire: (key, signal) => writers.acquire(key, signal),
     commit: (lease, change) => writers.commit(lease, change),
     remove: (lease, how) => writers.remove(lease, how?.archive ?? true),
+    erase: (lease) => writers.erase(lease),
     ...rowsIn(database, transcripts, (key) => writers.held(key)),
 
     describe: () => `${database.address} (schema ${options.schema})`,
   });
-  api.provide('upkeep', artifactsIn(database));
+  api.provide('upkeep', { ...artifactsIn(database), ...keyTranscriptsIn(database, transcripts) });
   api.provide('records', recordsIn(database));
   api.provide('queue', new PostgresQueue(database, leases));
+  api.on('event', (event) => {
+    if (event.type === 'relayed' && event.what === 'erased') transcripts.forget(idSuffix(event.sessionKey));
+  });
   startRelay(api, database, options.schema, leases.owner);
 }

@@ -45,6 +45,13 @@ export const FINISH = `UPDATE queue SET ${FINISHED}, outcome = $3
   WHERE id = $1 AND owner = $2 AND (state = 'waiting' OR outcome = $3) RETURNING id`;
 
 export const DROP = `UPDATE queue SET ${FINISHED}, outcome = 'dropped' WHERE id = $1 AND state <> 'finished'`;
+
+/** A finished item that came from another storage has its key only in its record. */
+export const LIST_TO_ERASE = `SELECT id, record FROM queue WHERE session = $session OR strpos(record, $keyField) > 0 OR id = ANY ($ids)`;
+
+export const ERASE = `UPDATE queue SET ${FINISHED}, outcome = 'dropped', lane = '', session = '', channel = NULL, record = bare.record
+  FROM unnest($ids::text[], $records::text[]) AS bare (id, record) WHERE queue.id = bare.id`;
+
 export const FORGET = 'DELETE FROM queue WHERE id = $1';
 export const CANCEL = `UPDATE queue SET cancelled = true WHERE id = ANY ($1) AND state = 'waiting'`;
 

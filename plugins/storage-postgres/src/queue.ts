@@ -137,6 +137,19 @@ export class PostgresQueue implements Queue {
     await this.database.query(forget ? sql.FORGET : sql.DROP, [digest(id)]);
   }
 
+  async erase(sessionKey: string, ids: readonly string[] = []): Promise<void> {
+    const rows = await this.database.query<{ id: string; record: string }>(sql.LIST_TO_ERASE, {
+      session: digest(sessionKey),
+      keyField: `"sessionKey":${JSON.stringify(sessionKey)}`,
+      ids: ids.map(digest),
+    });
+    const records = rows.map(({ record }) => {
+      const { id, parentId } = JSON.parse(record) as StoredRecord;
+      return JSON.stringify({ id, parentId });
+    });
+    await this.database.query(sql.ERASE, { ids: rows.map(({ id }) => id), records });
+  }
+
   async list({ sessionKey, kind, state }: Parameters<Queue['list']>[0] = {}): Promise<StoredItem[]> {
     const rows =
       sessionKey === undefined

@@ -36,6 +36,15 @@ export function recordsIn(database: Database): Records {
     async trimLog(name, { maxBytes, keepLines }) {
       await database.query(TRIM, [name, maxBytes, keepLines]);
     },
+    removeFromLog: (name, matches) =>
+      writes.run(name, async () => {
+        const rows = await database.query<{ number: string; body: string }>(
+          'SELECT number, body FROM logs WHERE name = $1',
+          [name],
+        );
+        const numbers = rows.filter(({ body }) => matches(JSON.parse(body))).map(({ number }) => number);
+        await database.query('DELETE FROM logs WHERE name = $1 AND number = ANY ($2)', [name, numbers]);
+      }),
     readDocument: async (name) => (await read(name)).value,
     updateDocument: (name, change) =>
       writes.run(name, async () => {

@@ -62,6 +62,11 @@ export class Transcripts {
     this.#contexts.set(id, known);
   }
 
+  /** Drops what is cached of the transcripts whose ids end so. */
+  forget(idSuffix: string): void {
+    for (const id of Array.from(this.#contexts.keys())) if (id.endsWith(idSuffix)) this.#contexts.delete(id);
+  }
+
   scan(id: string, from: number): AsyncGenerator<PlacedEntry> {
     return this.#pages(
       id,

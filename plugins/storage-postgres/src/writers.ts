@@ -12,6 +12,7 @@ import {
 import { serializeEntry } from '@threadkeep/transcript';
 import { Lanes } from '@threadkeep/util';
 import { type Database, digest } from './database.js';
+import { idSuffix, OWNED, ownedBy } from './key-transcripts.js';
 import type { Leases } from './leases.js';
 import { type Current, readCurrent } from './rows.js';
 import type { Head, Transcripts } from './transcripts.js';
@@ -56,6 +57,11 @@ const REMOVE = `WITH ${HELD},
     SET session = NULL, archived = archived OR $archive,
       modified_at = CASE WHEN $archive AND NOT archived THEN $at ELSE modified_at END
     FROM held WHERE session = $session)
+  SELECT FROM held`;
+
+const ERASE = `WITH ${HELD},
+  gone AS (DELETE FROM sessions USING held WHERE sessions.id = $session),
+  erased AS (DELETE FROM transcripts USING held WHERE ${OWNED})
   SELECT FROM held`;
 
 /** A session that this process holds. */
@@ -170,6 +176,15 @@ export class Writers {
     });
   }
 
+  erase(lease: Lease): Promise<void> {
+    return this.#writes.run(lease.key, async () => {
+      const holding = await this.#holding(lease);
+      await this.#send(holding, ERASE, ownedBy(lease.key));
+      holding.current = {};
+      this.transcripts.forget(idSuffix(lease.key));
+    });
+  }
+
   /** After a failed write, first makes sure that it can no longer happen, and then reads whether it did. */
   async #holding({ key, fence }: Lease): Promise<Holding> {
     const holding = this.#holdings.get(key);
@@ -217,7 +232,7 @@ export class Writers {
         sessionKey: key,
       },
     );
-    return { id: `${sessionId}:${digest(key).slice(0, 12)}`, header, length: 0, bytes: lineBytes(header), leaf: null };
+    return { id: sessionId + idSuffix(key), header, length: 0, bytes: lineBytes(header), leaf: null };
   }
 }
 

@@ -1,6 +1,6 @@
 import { definePlugin, type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
 import { outgoingItems } from '@threadkeep/transcript';
-import { BUNDLED, findSession } from '@threadkeep/util';
+import { BUNDLED, findSession, typeOfEvent } from '@threadkeep/util';
 import { droppedBy } from './dropped.js';
 import { type Item, itemOf } from './items.js';
 import { recordMark } from './marks.js';
@@ -35,6 +35,7 @@ export const timeline: Plugin = definePlugin({
     };
     // It waits for the session's lane, which a long turn may hold.
     api.on('event', (event) => recordMark(api, event), { timeoutMs: Infinity });
+    api.on('event', (event) => (typeOfEvent(event) === 'erased' ? outlines.forget(event.sessionKey) : undefined));
 
     api.registerMethod({
       name: 'sessions.timeline',

@@ -41,6 +41,11 @@ export class Outlines {
     return this.#lanes.run(route.key, () => this.#update(route));
   }
 
+  /** Drops the key's outline, after any update that is under way. */
+  forget(key: string): Promise<void> {
+    return this.#lanes.run(key, async () => void this.#cache.delete(key));
+  }
+
   /** The entries of the items from `from` up to `to`. */
   async *entries(
     key: string,

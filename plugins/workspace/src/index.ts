@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import { agentIdOf, definePlugin, messageOf, type Plugin, type Route, ThreadkeepError } from '@threadkeep/sdk';
-import { BUNDLED } from '@threadkeep/util';
+import { BUNDLED, Lanes } from '@threadkeep/util';
 import { Area } from './area.js';
+import { exportFiles, fileOwnerOf } from './key-files.js';
 import { fileNotes } from './notes.js';
 import { type AgentWorkspace, config, workspaceOf } from './settings.js';
-import { sharedNotes } from './shared-notes.js';
+import { SharedNotes } from './shared-notes.js';
 import { readText, readTools, writeTool } from './tools.js';
 
 async function readInstructions(folder: string): Promise<string> {
@@ -31,19 +32,45 @@ export const workspace: Plugin = definePlugin({
     const areaOf = (route: Route): Area => new Area(of(route).folder, stateDir, route);
 
     // A session has one set of notes, whoever started the turn.
-    const notes = sharedNotes(
-      api,
-      stateDir,
-      fileNotes((route) => areaOf({ ...route, confined: false })),
-    );
-    api.provide('workspace', { access: (route) => of(route).access, ...notes });
+    const files = fileNotes((route) => areaOf({ ...route, confined: false }));
+    const notes = new SharedNotes(api, stateDir, files, (agentId) => workspaceOf(agentId, api.config, stateDir).folder);
+    api.provide('workspace', {
+      access: (route) => of(route).access,
+      notePath: (route, date) => files.notePath(route, date),
+      noteDates: (route) => notes.catchUp(route).then(() => files.noteDates(route)),
+      readNote: (route, date) => notes.catchUp(route).then(() => files.readNote(route, date)),
+      appendNote: (route, date, lines) => notes.append(route, date, lines),
+      syncNotes: (route) => notes.sync(route),
+      syncErasures: (signal) => notes.applyErasures(signal),
+    });
     for (const tool of readTools(areaOf))
       api.registerTool({
         ...tool,
         offeredTo: (route) => of(route).access !== 'none',
         run: (args, context) => notes.catchUp(context.route).then(() => tool.run(args, context)),
       });
-    api.registerTool({ ...writeTool(areaOf), offeredTo: (route) => of(route).access === 'rw' });
+
+    // A cancelled turn does not wait for its tool, so an erasure has to.
+    const writes = new Lanes();
+    const write = writeTool(areaOf);
+    api.registerTool({
+      ...write,
+      offeredTo: (route) => of(route).access === 'rw',
+      run: (args, context) =>
+        writes.run(context.route.key, () => notes.catchUp(context.route).then(() => write.run(args, context))),
+    });
+
+    api.on('eraseSession', ({ route }) => writes.run(route.key, () => notes.erase(route)));
+    api.on('exportSession', async ({ route, add }) => {
+      add('workspace', await exportFiles(of(route).folder, fileOwnerOf(route)));
+      add('sharedNotes', await notes.logged(route));
+    });
+    api.on('event', async (event) => {
+      if (event.type === 'relayed' && event.what === 'erased') await notes.catchUp(await api.resolve(event.sessionKey));
+    });
+    api.onServe(() => {
+      if (api.find('storage')?.isShared) api.background('Erasing notes', (signal) => notes.applyErasures(signal));
+    });
 
     api.on(
       'prepareContext',

@@ -1,51 +1,147 @@
-import { createHash } from 'node:crypto';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Host, Route, Workspace } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
+import { eraseFiles, type FileOwner, fileOwnerOf } from './key-files.js';
 import { orIfMissing } from './notes.js';
 
-type Notes = Omit<Workspace, 'access'>;
+const NOTES = 'notes/';
+const ERASURES = 'erased-notes/';
+
+interface Addition {
+  date: string;
+  lines: string;
+}
+
+/** Tells the other gateways to delete their copies of a key's files, each time that the token is new. */
+type Erasure = FileOwner & { token: string };
+
+const readMarker = (path: string): Promise<string> => readFile(path, 'utf8').catch(orIfMissing(''));
+
+async function writeMarker(path: string, text: string): Promise<void> {
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  await writeFile(path, text, { mode: 0o600 });
+}
 
 /**
  * Gateways that share a storage have separate workspaces. So each addition to a note goes to a log in the
- * storage, and each gateway copies what is new there into its own files before it reads them.
+ * storage, and each gateway copies what is new there into its own files before it reads them. Erasures travel the same way.
  */
-export function sharedNotes(
-  host: Host,
-  stateDir: string,
-  files: Notes,
-): Notes & { catchUp(route: Route): Promise<void> } {
-  const lanes = new Lanes();
-  const logOf = ({ key }: Route): string => `notes/${createHash('sha256').update(key).digest('hex').slice(0, 32)}`;
+export class SharedNotes {
+  readonly #lanes = new Lanes();
 
-  const catchUp = (route: Route): Promise<void> =>
-    lanes.run(route.key, async () => {
-      const additions = ((await host.find('records')?.readLog(logOf(route))) ?? []) as {
-        date: string;
-        lines: string;
-      }[];
-      if (additions.length === 0) return;
-      // The count keeps a line that a person deleted from coming back.
-      const counter = join(stateDir, '.threadkeep', logOf(route));
-      const copied = Number(await readFile(counter, 'utf8').catch(orIfMissing('0')));
-      if (copied === additions.length) return;
-      for (const { date, lines } of additions.slice(copied < additions.length ? copied : 0)) {
-        if (!(await files.readNote(route, date)).includes(`${lines}\n`)) await files.appendNote(route, date, lines);
-      }
-      await mkdir(dirname(counter), { recursive: true, mode: 0o700 });
-      await writeFile(counter, String(additions.length), { mode: 0o600 });
+  constructor(
+    private readonly host: Host,
+    private readonly stateDir: string,
+    private readonly files: Omit<Workspace, 'access'>,
+    private readonly folderOf: (agentId: string) => string,
+  ) {}
+
+  /** Brings this gateway's files of a key up to date. */
+  catchUp(route: Route): Promise<void> {
+    return this.#inLane(route, () => this.#catchUp(route));
+  }
+
+  append(route: Route, date: string, lines: string): Promise<void> {
+    const { host } = this;
+    return this.#inLane(route, async ({ hash }) => {
+      const storage = host.find('storage');
+      if (!storage?.isShared) return this.files.appendNote(route, date, lines);
+      // This gateway has missed the news of an erasure, and its flush has gone on.
+      if ((await this.#erasure(hash)) && !(await storage.get(route.key))) return;
+      await host.use('records').appendLog(NOTES + hash, { date, lines });
+      await this.#catchUp(route);
     });
+  }
 
-  return {
-    catchUp,
-    notePath: (route, date) => files.notePath(route, date),
-    noteDates: (route) => catchUp(route).then(() => files.noteDates(route)),
-    readNote: (route, date) => catchUp(route).then(() => files.readNote(route, date)),
-    async appendNote(route, date, lines) {
-      if (!host.find('storage')?.isShared) return files.appendNote(route, date, lines);
-      await host.use('records').appendLog(logOf(route), { date, lines });
-      return catchUp(route);
-    },
-  };
+  /** Catches up, then adds to a shared storage's log the lines that only this gateway's files have. */
+  sync(route: Route): Promise<void> {
+    return this.#inLane(route, async ({ hash }) => {
+      await this.#catchUp(route);
+      if (!this.host.find('storage')?.isShared) return;
+      const additions = await this.#additions(hash);
+      for (const date of await this.files.noteDates(route)) {
+        const known = new Set(additions.filter((each) => each.date === date).flatMap((each) => each.lines.split('\n')));
+        const note = await this.files.readNote(route, date);
+        const unshared = note.split('\n').filter((line) => !known.has(line));
+        const addition = { date, lines: unshared.join('\n').trimEnd() };
+        if (!addition.lines) continue;
+        await this.host.use('records').appendLog(NOTES + hash, addition);
+        await writeMarker(this.#counter(hash), String(additions.push(addition)));
+      }
+    });
+  }
+
+  /** What the storage has of a key's notes. It may hold lines that a person has deleted from the files. */
+  logged(route: Route): Promise<Addition[]> {
+    return this.#additions(fileOwnerOf(route).hash);
+  }
+
+  erase(route: Route): Promise<void> {
+    return this.#inLane(route, async (owner) => {
+      const records = this.host.find('records');
+      await records?.removeFromLog(NOTES + owner.hash, () => true);
+      if (!this.host.find('storage')?.isShared) return this.#eraseHere(owner);
+      await records?.appendLog(ERASURES + owner.hash, { ...owner, token: randomUUID() } satisfies Erasure);
+      await this.#applyErasure(owner.hash);
+    });
+  }
+
+  /** Carries out the erasures that were made while this gateway was away. */
+  async applyErasures(signal: AbortSignal): Promise<void> {
+    const { logs = [] } = (await this.host.find('records')?.names()) ?? {};
+    for (const name of logs.filter((each) => each.startsWith(ERASURES))) {
+      signal.throwIfAborted();
+      const hash = name.slice(ERASURES.length);
+      await this.#lanes.run(hash, () => this.#applyErasure(hash));
+    }
+  }
+
+  #inLane(route: Route, work: (owner: FileOwner) => Promise<void>): Promise<void> {
+    const owner = fileOwnerOf(route);
+    return this.#lanes.run(owner.hash, () => work(owner));
+  }
+
+  async #catchUp(route: Route): Promise<void> {
+    const { files } = this;
+    const { hash } = fileOwnerOf(route);
+    await this.#applyErasure(hash);
+    const additions = await this.#additions(hash);
+    if (additions.length === 0) return;
+    const copied = Number(await readMarker(this.#counter(hash)));
+    if (copied === additions.length) return;
+    for (const { date, lines } of additions.slice(copied < additions.length ? copied : 0)) {
+      if (!(await files.readNote(route, date)).includes(`${lines}\n`)) await files.appendNote(route, date, lines);
+    }
+    await writeMarker(this.#counter(hash), String(additions.length));
+  }
+
+  async #applyErasure(hash: string): Promise<void> {
+    const erasure = await this.#erasure(hash);
+    if (!erasure) return;
+    // In the workspace, which gateways may share: one that joins later must not delete what was written since.
+    const marker = join(this.folderOf(erasure.agentId), '.threadkeep', ERASURES, hash);
+    if ((await readMarker(marker)) === erasure.token) return;
+    await this.#eraseHere(erasure);
+    await writeMarker(marker, erasure.token);
+  }
+
+  async #eraseHere(owner: FileOwner): Promise<void> {
+    await eraseFiles(this.folderOf(owner.agentId), owner);
+    await rm(this.#counter(owner.hash), { force: true });
+  }
+
+  async #erasure(hash: string): Promise<Erasure | undefined> {
+    return (await this.host.find('records')?.readLog(ERASURES + hash))?.at(-1) as Erasure | undefined;
+  }
+
+  async #additions(hash: string): Promise<Addition[]> {
+    return ((await this.host.find('records')?.readLog(NOTES + hash)) ?? []) as Addition[];
+  }
+
+  /** How many additions this gateway has copied. The count keeps a line that a person deleted from coming back. */
+  #counter(hash: string): string {
+    return join(this.stateDir, '.threadkeep', NOTES, hash);
+  }
 }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import type { Lease } from '@threadkeep/sdk';
 import { type Checks, chain, KEY, start } from './storage-bench.js';
 
 export const RECORD_CHECKS: Checks = {
@@ -14,6 +15,14 @@ export const RECORD_CHECKS: Checks = {
     assert.deepEqual(await records.readLog('cron/runs/a'), [{ n: 2 }, { n: 3 }]);
   },
 
+  async 'removes records from a log, and a log that has none left'({ use, restart }) {
+    for (const name of ['a', 'b']) for (const n of [1, 2, 3]) await use('records').appendLog(name, n);
+    await use('records').removeFromLog('a', (n) => n === 2);
+    for (const name of ['b', 'absent']) await use('records').removeFromLog(name, () => true);
+    const records = (await restart()).use('records');
+    assert.deepEqual([await records.readLog('a'), (await records.names()).logs], [[1, 3], ['a']]);
+  },
+
   async 'updates a document atomically'({ use, restart }) {
     const records = use('records');
     assert.equal(await records.readDocument('a/b'), undefined);
@@ -25,6 +34,31 @@ export const RECORD_CHECKS: Checks = {
 };
 
 export const UPKEEP_CHECKS: Checks = {
+  async 'dumps and erases all of a key, its deleted sessions too, and names its forks'({ storage, use, commit }) {
+    const fork = `${KEY}:fork`;
+    const leased = async (key: string, work: (lease: Lease) => Promise<unknown>): Promise<void> => {
+      const lease = await storage.acquire(key);
+      await work(lease).finally(() => lease.release());
+    };
+    const dumped = async (key: string): Promise<string[]> => {
+      const found: string[] = [];
+      for await (const { sessionId, records } of use('upkeep').dump(key)) found.push(`${sessionId}/${records.length}`);
+      return found.sort();
+    };
+    for (const id of ['s1', 's2']) await commit({ rotate: start(id), append: chain('a') });
+    await leased(fork, async (lease) => {
+      await storage.commit(lease, { rotate: { ...start('f1'), forkOf: { key: KEY } }, append: chain('a') });
+      await storage.remove(lease);
+    });
+    await leased(KEY, (lease) => storage.remove(lease));
+    await commit({ rotate: start('s3'), append: chain('a') });
+    assert.deepEqual([await dumped(KEY), await use('upkeep').forks(KEY)], [['s1/2', 's2/2', 's3/2'], [fork]]);
+
+    await leased(KEY, (lease) => storage.erase(lease));
+    assert.deepEqual([await storage.get(KEY), await storage.transcripts(KEY), await dumped(KEY)], [undefined, [], []]);
+    assert.deepEqual(await dumped(fork), ['f1/2']);
+  },
+
   async 'says whose each artifact is, and never removes a current one'({ storage, use, commit }) {
     const upkeep = use('upkeep');
     for (const rotate of [start('s1'), start('s2'), { ...start('s3'), previous: 'parent' as const }])

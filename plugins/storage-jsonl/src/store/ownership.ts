@@ -4,6 +4,7 @@ import { ensureFolder } from '../disk/durable.js';
 import { cannot } from '../disk/errors.js';
 import { lockFile } from '../disk/file-lock.js';
 import { Mutex, type LockWait } from '../disk/mutex.js';
+import { eraseFromCopies } from './copies.js';
 import type { Store } from './store.js';
 
 /** Leaves the rest of a second for writing the file. */
@@ -22,7 +23,10 @@ export class Ownership {
   constructor(
     readonly store: Store,
     private readonly log: Logger,
-  ) {}
+  ) {
+    // A process that only reads leaves the file as it is.
+    store.onRestored = () => this.#hasOwned && this.#schedule();
+  }
 
   async enter(lockWait: LockWait): Promise<void> {
     this.#leases++;
@@ -41,12 +45,28 @@ export class Ownership {
 
   /** Saves the store in a moment if that is due, and then lets other processes have it if it is idle. */
   settleSoon(): void {
-    if (this.#unlock) this.#timer ??= setTimeout(() => void this.#settle({ force: false }), SAVE_DELAY_MS);
+    if (this.#unlock) this.#schedule();
   }
 
   /** The same at once, however little has changed. */
-  settle(): Promise<void> {
+  async settle(): Promise<void> {
+    // An editor may have saved an older copy since the last look. A damaged file is reported when it is used.
+    if (this.#hasOwned) await this.store.get('').catch(() => {});
     return this.#settle({ force: true });
+  }
+
+  /** Removes a row from the store and from every copy of it. The caller has a lease. */
+  async erase(key: string): Promise<void> {
+    const { store } = this;
+    await this.#mutex.run(store.paths.snapshot, async () => {
+      await store.erase(key);
+      await store.recoveryCopy.update();
+      await eraseFromCopies(store.paths, key);
+    });
+  }
+
+  #schedule(): void {
+    this.#timer ??= setTimeout(() => void this.#settle({ force: false }), SAVE_DELAY_MS);
   }
 
   get #isIdle(): boolean {
@@ -58,7 +78,7 @@ export class Ownership {
     this.#timer = undefined;
     const { store } = this;
     const save = async (): Promise<void> => {
-      if (force && this.#hasOwned && existsSync(store.paths.journal))
+      if (this.#hasOwned && (store.hasRestored || (force && existsSync(store.paths.journal))))
         await this.#take({ until: performance.now() + FINAL_SAVE_WAIT_MS });
       if (!this.#unlock) return;
       try {

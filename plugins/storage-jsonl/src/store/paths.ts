@@ -9,10 +9,19 @@ export interface StorePaths {
   lock: string;
   staged: string;
   lastGood: string;
+  newRows: string;
 }
 
 export function storePaths(snapshot: string): StorePaths {
   const folder = join(dirname(snapshot), '.threadkeep');
   const own = (suffix: string): string => join(folder, `${basename(snapshot)}.${suffix}`);
-  return { snapshot, folder, journal: own('journal'), lock: own('lock'), staged: own('next'), lastGood: own('good') };
+  return {
+    snapshot,
+    folder,
+    journal: own('journal'),
+    lock: own('lock'),
+    staged: own('next'),
+    lastGood: own('good'),
+    newRows: own('added'),
+  };
 }

@@ -8,7 +8,7 @@ import { isRow, type Rows } from './edits.js';
 import { parseStore, parseText } from './parse.js';
 import type { StorePaths } from './paths.js';
 
-const ROW_START = /(?="agent:[^"]*"\s*:\s*\{)/;
+export const ROW_START: RegExp = /(?="agent:[^"]*"\s*:\s*\{)/;
 
 /** What a store file holds or, if it is damaged, what could be recovered. */
 export interface StoreFile {

@@ -7,6 +7,7 @@ import { MISSING, stampAt } from '../disk/stamp.js';
 import { applyEdit, type Edit, isRow, type Rows, undoneEdits } from './edits.js';
 import { Formatter } from './formatter.js';
 import { Journal, readJournal } from './journal.js';
+import { NewRows } from './new-rows.js';
 import type { StorePaths } from './paths.js';
 import { RecoveryCopy } from './recovery-copy.js';
 import { RowIndex } from './row-index.js';
@@ -23,6 +24,11 @@ const REMEMBERED_EDITS = 10_000;
 /** One store's rows in memory: its file, with the journal's edits applied. Only an owner records and saves. */
 export class Store {
   readonly recoveryCopy: RecoveryCopy;
+  /** Whether memory holds changes that an editor's older copy took out of the file. */
+  hasRestored = false;
+  /** Called when that becomes so. */
+  onRestored?: () => void;
+  readonly #newRows: NewRows;
   readonly #mutex = new Mutex();
   readonly #journal: Journal;
   #rows: Rows = new Map();
@@ -45,6 +51,7 @@ export class Store {
     private readonly warn: (message: string) => void,
   ) {
     this.#journal = new Journal(paths.journal);
+    this.#newRows = new NewRows(paths);
     this.recoveryCopy = new RecoveryCopy(paths);
   }
 
@@ -72,7 +79,7 @@ export class Store {
 
   /** Whether enough has changed to be worth writing the whole file. */
   get isSaveDue(): boolean {
-    if (this.isDamaged || this.#fileSize <= SMALL_FILE_BYTES) return true;
+    if (this.isDamaged || this.hasRestored || this.#fileSize <= SMALL_FILE_BYTES) return true;
     return this.#unsaved.length * BYTES_PER_EDIT >= this.#fileSize;
   }
 
@@ -122,11 +129,15 @@ export class Store {
       const stamp = await stage(staged, (file) => this.#formatter.write(file));
       const { size } = await stat(staged);
       const replace = async (): Promise<boolean> => {
+        const edits = this.#unsaved.slice(0, count);
+        await this.#newRows.beforeSave(edits, this.#rows);
         if (!(await publish(staged, snapshot, () => this.#seen === seen && !this.#isStale()))) return false;
         this.#seen = { snapshot: stamp, journal: MISSING };
         this.#fileSize = size;
         this.#damaged = undefined;
+        this.hasRestored = false;
         this.#saved = [...new Set([...this.#saved, ...this.#unsaved.splice(0, count)])].slice(-REMEMBERED_EDITS);
+        this.#newRows.afterSave(edits);
         this.recoveryCopy.noteSave(stamp);
         await this.#journal.restart(this.#unsaved);
         return true;
@@ -135,6 +146,19 @@ export class Store {
       // A person has saved the file meanwhile, so merge again.
       await rm(staged);
     }
+  }
+
+  /** Removes a row, and its edits from the journal and from memory. */
+  async erase(key: string): Promise<void> {
+    const row = await this.get(key);
+    // Recorded even without a row: the save that follows empties the journal, damaged lines and all.
+    const removal: Edit = { key, from: { sessionId: row?.sessionId, updatedAt: row?.updatedAt }, to: {}, remove: true };
+    await this.record(removal);
+    await this.save();
+    await this.#exclusively(async () => {
+      this.#saved = this.#saved.filter((edit) => edit.key !== key || edit === removal);
+      await rm(`${this.paths.journal}.tmp`, { force: true });
+    });
   }
 
   #apply(edit: Edit): void {
@@ -199,8 +223,10 @@ export class Store {
       if (stampAt(paths.snapshot) !== seen.snapshot) return this.#load();
     }
 
-    const undone = undoneEdits(rows, this.#saved);
-    const unsaved = [...new Set([...undone, ...(journal?.edits ?? this.#unsaved)])];
+    const pending = journal?.edits ?? this.#unsaved;
+    const replayed = undoneEdits(rows, this.#saved);
+    const undone = [...replayed, ...(await this.#keepNewRows(rows, [...replayed, ...pending]))];
+    const unsaved = [...new Set([...undone, ...pending])];
     const formatter = new Formatter(rows, plain);
     const pace = pacer();
     for (const edit of unsaved) {
@@ -209,7 +235,6 @@ export class Store {
       await pace();
     }
     if (damaged) this.#reportDamage(rows.size, damaged);
-    else this.#reportRemovals(rows);
     this.#rows = rows;
     this.#formatter = formatter;
     this.#index = new RowIndex(rows);
@@ -218,16 +243,20 @@ export class Store {
     this.#unsaved = unsaved;
     this.#seen = seen;
     this.#journal.isExact = journal?.isIntact === true && undone.length === 0;
+    this.hasRestored = undone.length > 0 || (this.hasRestored && !journal);
+    if (this.hasRestored) this.onRestored?.();
   }
 
-  /** An editor's copy from before a row was made looks just like one from which the row was deleted. */
-  #reportRemovals(rows: Rows): void {
-    const gone = this.#saved.flatMap(({ key, from }) => (!from && this.#rows.has(key) && !rows.has(key) ? [key] : []));
-    const named = gone.slice(0, 10).map((key) => `${key} (${this.peek(key)?.sessionFile})`);
-    if (gone.length > 0)
+  /** The edits that bring back the rows which an editor's copy may never have had, unless `pending` creates or removes them. */
+  async #keepNewRows(rows: Rows, pending: readonly Edit[]): Promise<Edit[]> {
+    const settled = new Set(pending.filter(({ from, remove }) => !from || remove).map(({ key }) => key));
+    const kept = (await this.#newRows.missingFrom(rows, this.#rows)).filter(({ key }) => !settled.has(key));
+    const keys = kept.slice(0, 10).map(({ key }) => key);
+    if (kept.length > 0)
       this.warn(
-        `${gone.length} recent rows were removed from ${this.paths.snapshot} by another program. Their transcripts were ${named.join(', ')}.`,
+        `${this.paths.snapshot} lacks ${kept.length} of its latest rows. It may have been saved from an older copy, so they stay: ${keys.join(', ')}. To remove one, call the method sessions.delete, or run "threadkeep sessions erase KEY --yes".`,
       );
+    return kept;
   }
 
   #reportDamage(recovered: number, { keepAt, isMissing }: NonNullable<StoreFile['damaged']>): void {

@@ -111,6 +111,12 @@ export class Transcripts {
     );
   }
 
+  /** Drops what is cached of a deleted file, also under the name that it had before it was archived. */
+  forget(path: string): void {
+    for (const name of [path, path.replace(/(?<=\.jsonl)\.[^/\\]+$/, '')])
+      for (const cache of [this.#tails, this.#trees, this.#warned]) cache.delete(name);
+  }
+
   #readTail(path: string, reach: Reach): Promise<Tail> {
     return withFile(path, 'r', async (file) => {
       const stats = await file.stat();

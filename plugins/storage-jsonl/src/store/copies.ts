@@ -1,0 +1,50 @@
+import { isUtf8 } from 'node:buffer';
+import { readFile, rm, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { replaceFile, syncFolders } from '../disk/durable.js';
+import { ifMissing } from '../disk/errors.js';
+import { namesIn } from '../layout.js';
+import { parseStore } from './parse.js';
+import type { StorePaths } from './paths.js';
+import { ROW_START } from './snapshot.js';
+
+/** The recovery copy, and the damaged stores and backups that lie beside the store. */
+export async function storeCopies({ snapshot, lastGood }: StorePaths): Promise<string[]> {
+  const names = await namesIn(dirname(snapshot));
+  const beside = names.filter((name) => name.startsWith(basename(snapshot)) && name !== basename(snapshot));
+  const copies: string[] = [];
+  for (const path of [lastGood, ...beside.map((name) => join(dirname(snapshot), name))])
+    if ((await stat(path).catch(ifMissing))?.isFile()) copies.push(path);
+  return copies;
+}
+
+/** Cuts from the row's key to the next row's. Decoding as Latin-1 keeps all other bytes, whatever their encoding. */
+function cutFromDamaged(bytes: Buffer, key: string): Buffer {
+  const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe;
+  const encoding = isUtf16 ? 'utf16le' : 'latin1';
+  const quoted = JSON.stringify(key);
+  const spellings = [quoted, Buffer.from(quoted).toString('latin1')];
+  const pieces = bytes.toString(encoding).split(ROW_START);
+  const kept = pieces.filter((piece) => !spellings.some((spelling) => piece.startsWith(spelling)));
+  if (kept.length === pieces.length) return bytes;
+  const hasLostClosingBrace = kept.at(-1) !== pieces.at(-1) && /\}\s*\}\s*$/.test(pieces.at(-1) ?? '');
+  return Buffer.from(kept.join('') + (hasLostClosingBrace ? '}\n' : ''), encoding);
+}
+
+async function withoutRow(bytes: Buffer, key: string): Promise<Buffer> {
+  const parsed = isUtf8(bytes) ? await parseStore(bytes) : undefined;
+  if (!parsed) return cutFromDamaged(bytes, key);
+  if (!parsed.rows.delete(key)) return bytes;
+  return Buffer.from(`${JSON.stringify(Object.fromEntries(parsed.rows), null, 2)}\n`);
+}
+
+/** Takes a row out of every copy of the store, and deletes what a crash left half written. No save may run meanwhile. */
+export async function eraseFromCopies(paths: StorePaths, key: string): Promise<void> {
+  for (const path of [paths.staged, `${paths.lastGood}.tmp`, `${paths.newRows}.tmp`]) await rm(path, { force: true });
+  for (const path of await storeCopies(paths)) {
+    const bytes = await readFile(path).catch(ifMissing);
+    const rest = bytes && (await withoutRow(bytes, key));
+    if (rest && rest !== bytes) await replaceFile(path, rest);
+  }
+  await syncFolders(paths.folder);
+}

@@ -1,0 +1,48 @@
+import { agentIdOf, type TranscriptHeader, type Upkeep } from '@threadkeep/sdk';
+import { type Database, digest } from './database.js';
+import type { Transcripts } from './transcripts.js';
+
+/** Ends the id of each of a key's transcripts. After a deletion, nothing else says whose they were. */
+export const idSuffix = (key: string): string => `:${digest(key).slice(0, 12)}`;
+
+/** Selects a key's transcripts, those of its deleted sessions too. It takes the values of `ownedBy`. */
+export const OWNED: string = `(session = $session OR (session IS NULL AND agent = $agent AND right(transcripts.id, 13) = $suffix))`;
+
+export const ownedBy = (key: string): Record<string, string> => ({
+  session: digest(key),
+  agent: agentIdOf(key),
+  suffix: idSuffix(key),
+});
+
+const LIST = `SELECT id, session_id, header FROM transcripts WHERE ${OWNED} ORDER BY number`;
+
+/** A header that came from files names its parent by a path, which holds the id. */
+const CHILDREN = `WITH own AS MATERIALIZED (SELECT session_id FROM transcripts WHERE ${OWNED})
+  SELECT header, s.key FROM transcripts t LEFT JOIN sessions s ON s.id = t.session
+  WHERE strpos(header, '"parentSession"') > 0 AND EXISTS (SELECT FROM own WHERE strpos(header, own.session_id) > 0)`;
+
+export function keyTranscriptsIn(database: Database, transcripts: Transcripts): Pick<Upkeep, 'dump' | 'forks'> {
+  const list = (key: string): Promise<{ id: string; session_id: string; header: string }[]> =>
+    database.query(LIST, ownedBy(key));
+  return {
+    async *dump(key) {
+      for (const { id, session_id: sessionId, header } of await list(key)) {
+        const records: unknown[] = [JSON.parse(header)];
+        for await (const { entry } of transcripts.scan(id, 0)) records.push(entry);
+        yield { name: id, sessionId, records };
+      }
+    },
+
+    async forks(key) {
+      const ids = new Set((await list(key)).map((each) => each.session_id));
+      const found = new Set<string>();
+      for (const child of await database.query<{ header: string; key: string | null }>(CHILDREN, ownedBy(key))) {
+        const { parentSession = '', sessionKey } = JSON.parse(child.header) as TranscriptHeader;
+        const parentId = parentSession.replace(/^.*(Z_|[/\\])|(-topic-.*|\.jsonl.*)$/g, '');
+        const childKey = child.key ?? sessionKey;
+        if (childKey && childKey !== key && ids.has(parentId)) found.add(childKey);
+      }
+      return [...found];
+    },
+  };
+}

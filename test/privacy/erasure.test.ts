@@ -1,0 +1,236 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { storagePostgres } from '@threadkeep/cli';
+import { memoryStorage } from '@threadkeep/testkit';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
+import { copyOpenClawState, corpus, tempDir } from '../support/files.js';
+import { gate, isSummaryRequest, compactionConfig, plugin, promptText, until, words } from '../support/kernel.js';
+import { postgresBin, startPostgres } from '../support/postgres.js';
+import { isFlushRequest, structured } from '../support/summaries.js';
+import { placesOf } from '../support/traces.js';
+import { obey, PLANTERS, person, plant, serveAll } from './markers.js';
+
+let server;
+beforeAll(async () => void (server = postgresBin && (await startPostgres())), 60_000);
+afterAll(() => server?.stop());
+
+const STORAGES = {
+  files: () => ({ storage: null }),
+  memory: () => ({ storage: memoryStorage() }),
+  ...(postgresBin && { PostgreSQL: () => ({ storage: storagePostgres, config: server.config() }) }),
+};
+const traces = (app, text) => placesOf(text, [app.stateDir], app.composition.config);
+const exported = async (app, key) => JSON.stringify(await app.call('sessions.export', { key }));
+
+describe.each(Object.keys(STORAGES))('U4 on %s', { timeout: 60_000 }, (storage) => {
+  const serve = (options = {}) => {
+    const chosen = STORAGES[storage]();
+    return serveAll({ ...chosen, ...options, config: { ...chosen.config, ...options.config } });
+  };
+
+  test.each(['ada4471', 'owner'])('the export of %s has every marker, and erasing leaves none', async (senderId) => {
+    const app = await serve();
+    const [who, other] = [await person(app, senderId), await person(app, 'bob')];
+    const [markers, othersMarkers] = await Promise.all([plant(who), plant(other)]);
+
+    const before = JSON.stringify(await json(app.stateDir, ['sessions', 'export', who.key]));
+    expect(markers.filter((marker) => !before.includes(marker))).toEqual([]);
+    expect(before).not.toContain(other.tag);
+    const { erased } = await json(app.stateDir, ['sessions', 'erase', who.key, '--yes']);
+    expect(erased).toEqual([who.key, `${who.key}:thread:7`]);
+    expect(traces(app, who.tag)).toEqual([]);
+    expect(traces(app, senderId === 'owner' ? who.key : senderId)).toEqual([]);
+    expect(await exported(app, who.key)).not.toContain(who.tag);
+    expect((await app.call('sessions.search', { query: `${who.tag}index` })).hits).toEqual([]);
+
+    const others = await exported(app, other.key);
+    expect(othersMarkers.filter((marker) => !others.includes(marker))).toEqual([]);
+    app.line.received.length = 0;
+    app.down.clear();
+    await other.say('/stop');
+    await other.say('say again');
+    await who.say('say hello');
+    expect(promptText(app.requests.at(-1))).not.toContain(who.tag);
+    await app.drained();
+    expect(app.line.texts('bob')).toEqual([`${other.tag}unsent`, 'Stopped.', 'again']);
+    expect(app.line.texts(senderId)).toEqual(['hello']);
+    await app.kernel.close();
+    expect(traces(app, who.tag)).toEqual([]);
+  });
+
+  test('F73 deleteTranscript leaves the secret in no file or table, and the next conversation is not shown it', async () => {
+    const app = await serve();
+    const ada = await person(app, 'ada');
+    await PLANTERS.note(ada, 'zqsecret');
+    expect(await app.call('sessions.delete', { key: ada.key, deleteTranscript: true })).toMatchObject({
+      deleted: true,
+    });
+    expect(traces(app, 'zqsecret')).toEqual([]);
+    await ada.say('What do you know?');
+    expect(promptText(app.requests.at(-1))).not.toContain('zqsecret');
+  });
+
+  test('F73 a key whose row is gone, and a deleted fork of it, are still exported and erased', async () => {
+    const app = await serve();
+    const ada = await person(app, 'ada');
+    await PLANTERS.note(ada, 'zqold');
+    await ada.say('zqnew');
+    await app.call('sessions.create', { key: 'helper', parentSessionKey: ada.key });
+    for (const key of [ada.key, 'helper']) await app.call('sessions.delete', { key });
+    expect(await exported(app, ada.key)).toMatch(/zqold.*zqnew.*agent:main:helper.*zqnew/);
+    expect(await app.call('sessions.erase', { key: ada.key })).toMatchObject({ hadSession: false });
+    expect([traces(app, 'zqold'), traces(app, 'zqnew')]).toEqual([[], []]);
+    expect(await exported(app, 'helper')).not.toContain('zq');
+  });
+
+  test('forks can be kept, and erasing a fork leaves its parent', async () => {
+    const app = await serve();
+    const ada = await person(app, 'ada');
+    await ada.say('zqfirst');
+    for (const key of ['one', 'two']) await app.call('sessions.create', { key, parentSessionKey: ada.key });
+    expect((await app.call('sessions.erase', { key: 'one' })).erased).toEqual(['agent:main:one']);
+    expect(await exported(app, ada.key)).toContain('zqfirst');
+    expect((await app.call('sessions.erase', { key: ada.key, forks: false })).erased).toEqual([ada.key]);
+    expect(await exported(app, 'two')).toContain('zqfirst');
+  });
+
+  test('a flush and a compaction under way write nothing afterwards', async () => {
+    const { open, opened } = gate();
+    const script = async (request) => {
+      if (isFlushRequest(request) || isSummaryRequest(request)) await opened;
+      return isSummaryRequest(request) ? `${structured()} zqlate` : obey(request);
+    };
+    const app = await serve({ script, config: compactionConfig({ keepRecentTokens: 50 }) });
+    const ada = await person(app, 'ada');
+    for (const text of [words(200, 'remember zqlate'), words(200, 'more')]) await ada.say(text);
+    await app.drained();
+    await ada.accept('/compact');
+    await until(() => expect(app.requests.some(isFlushRequest)).toBe(true));
+    await app.call('sessions.erase', { key: ada.key });
+    open();
+    await app.kernel.idle();
+    expect([traces(app, 'zqlate'), traces(app, ada.key)]).toEqual([[], []]);
+    expect(await exported(app, ada.key)).not.toContain('zqlate');
+    expect(app.line.texts()).toEqual(['ok', 'ok']);
+  });
+
+  test('a send that fails after the erasure is not quoted to the next conversation, and a repeat is refused', async () => {
+    const app = await serve();
+    const ada = await person(app, 'ada');
+    const [sending, failing] = [gate(), gate()];
+    app.line.before = async ({ text }) => {
+      if (text !== 'zqreply') return;
+      sending.open();
+      await failing.opened;
+      throw Object.assign(new Error('Blocked.'), { name: 'ThreadkeepError', code: 'BLOCKED', retryable: false });
+    };
+    await ada.say('say zqreply', { id: 'first' });
+    await sending.opened;
+    await app.call('sessions.erase', { key: ada.key });
+    await ada.say('say hello');
+    failing.open();
+    await app.line.hears(['hello']);
+    await expect(ada.accept('say zqreply', { id: 'first' })).rejects.toMatchObject({ code: 'ID_REUSED' });
+    await app.kernel.idle();
+    expect(await exported(app, ada.key)).not.toContain('zqreply');
+  });
+
+  test('another plugin takes part, and its failure fails an erasure that can be run again', async () => {
+    const kept = new Map();
+    let isAway = true;
+    const crm = plugin('crm', (api) => {
+      api.on('beforeTurn', ({ route, text }) => void kept.set(route.key, text));
+      api.on('exportSession', ({ route, add }) => add('crm', kept.get(route.key)));
+      api.on('eraseSession', ({ route }) => {
+        if (isAway) throw new Error('the CRM is away');
+        kept.delete(route.key);
+      });
+    });
+    const app = await serve({ extra: [crm] });
+    const { key, say } = await person(app, 'ada');
+    await say('zqcrm');
+    expect((await app.call('sessions.export', { key })).sessions[0].data.crm).toBe('zqcrm');
+    await expect(app.call('sessions.erase', { key })).rejects.toThrow(/not complete.*"crm".*away/);
+    isAway = false;
+    expect(await app.call('sessions.erase', { key })).toMatchObject({ hadSession: true });
+    expect([kept.size, traces(app, 'zqcrm')]).toEqual([0, []]);
+  });
+});
+
+describe('U4 with no gateway', { timeout: 60_000 }, () => {
+  test('erase needs --yes, and reaches damaged stores, backups, temporary files and the old inbox', async () => {
+    const dir = stateWith(configFor(await modelServer()));
+    const from = (senderId) => ['--channel', 'sms', '--from', senderId];
+    const { sessionKey: key, sessionId } = await json(dir, ['send', 'zqada', ...from('ada4471')]);
+    await json(dir, ['send', 'zqbob', ...from('bob')]);
+    const store = join(dir, 'agents/main/sessions/sessions.json');
+    const rows = readFileSync(store, 'utf8');
+    writeFileSync(`${store}.bak.1`, rows);
+    writeFileSync(`${store}.recovered-1`, Buffer.from(`\uFEFF${rows}`, 'utf16le'));
+    writeFileSync(join(store, '../.threadkeep/sessions.json.next'), rows);
+    writeFileSync(join(store, `../${sessionId}.jsonl.tmp`), 'zqada');
+    writeFileSync(store, rows.slice(0, -10));
+    const put = (id, senderId) => ({ put: { id, text: `zq${senderId}`, from: { channel: 'sms', senderId } } });
+    mkdirSync(join(dir, '.threadkeep'), { recursive: true });
+    const lines = [put('1', 'ada4471'), { finish: '1' }, put('2', 'ada4471'), put('3', 'bob')];
+    writeFileSync(join(dir, '.threadkeep/inbox.jsonl'), `${JSON.stringify(lines)}\n`);
+
+    const file = join(tempDir(), 'export.json');
+    await json(dir, ['sessions', 'export', key, '--out', file]);
+    expect([readFileSync(file, 'utf8').includes('zqada4471'), statSync(file).mode & 0o777]).toEqual([true, 0o600]);
+    expect(await run(dir, ['sessions', 'erase', key])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('--yes'),
+    });
+    await json(dir, ['sessions', 'erase', key, '--yes']);
+    const utf16 = Buffer.from('ada4471', 'utf16le').toString('latin1');
+    for (const text of ['zqada', 'ada4471', utf16, sessionId]) expect(placesOf(text, [dir])).toEqual([]);
+    expect(Object.keys(JSON.parse(readFileSync(`${store}.bak.1`)))).toEqual(['agent:main:sms:direct:bob']);
+    expect((await json(dir, ['inbox'])).items).toMatchObject([{ text: 'zqbob' }]);
+    await run(dir, ['doctor', '--fix']);
+    expect((await json(dir, ['sessions'])).sessions).toMatchObject([{ key: 'agent:main:sms:direct:bob' }]);
+  });
+
+  test.skipIf(!corpus)('OpenClaw’s transcripts, which name no key, go too, also after a deletion', async () => {
+    const app = await serveAll({ storage: null, stateDir: copyOpenClawState(), without: ['cron', 'heartbeat'] });
+    const folder = join(app.stateDir, 'agents/main/sessions');
+    const { rows } = await app.kernel.use('storage').list('main');
+    const erased = new Set();
+    for (const [index, { key }] of rows.entries()) {
+      if (erased.has(key)) continue;
+      const ids = (await app.kernel.use('storage').transcripts(key)).map(({ sessionId }) => sessionId);
+      if (index % 2) await app.kernel.hold(key, (session) => session.remove());
+      for (const each of (await app.call('sessions.erase', { key })).erased) erased.add(each);
+      expect(readdirSync(folder).filter((name) => ids.some((id) => name.includes(id)))).toEqual([]);
+      const left = (await app.kernel.use('storage').list('main')).rows.map((each) => each.key);
+      expect(left).toEqual(rows.map((each) => each.key).filter((each) => !erased.has(each)));
+    }
+    expect(existsSync(join(app.stateDir, 'agents/work/sessions/sessions.json'))).toBe(true);
+  });
+});
+
+describe.skipIf(!postgresBin)('U4 across gateways', { timeout: 60_000 }, () => {
+  test('a turn on another is cancelled, and local files go there and on one that was away', async () => {
+    const options = STORAGES.PostgreSQL();
+    const [one, two, away] = [await serveAll(options), await serveAll(options), await serveAll(options)];
+    await PLANTERS.file(await person(away, 'ada'), 'zqadaaway');
+    await away.drained();
+    await away.kernel.close();
+    const ada = await person(two, 'ada');
+    const say = (text) => two.accept(text).then(({ result }) => result);
+    for (const name of ['note', 'file', 'running'])
+      await PLANTERS[name]({ ...ada, say, accept: two.accept }, `zqada${name}`);
+
+    await one.call('sessions.erase', { key: ada.key });
+    await until(() => expect(traces(two, 'zqada')).toEqual([]));
+    expect(traces(away, 'zqada')).not.toEqual([]);
+    const back = await serveAll({ ...options, stateDir: away.stateDir });
+    await until(() => expect(traces(back, 'zqada')).toEqual([]));
+
+    await PLANTERS.note({ ...ada, say: (text) => two.accept(text, { id: `${text}2` }).then((r) => r.result) }, 'fresh');
+    expect(await one.kernel.use('workspace').readNote(await one.kernel.resolve(ada.key), '2027-01-05')).toBe(
+      '- fresh\n',
+    );
+  });
+});
