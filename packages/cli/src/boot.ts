@@ -14,6 +14,7 @@ import { checkConfig } from './config/check.js';
 import { type ConfigFile, findStateDir, readConfigFile } from './config/file.js';
 import { type Overrides, override, pick } from './config/override.js';
 import { choosePlugins, pluginsMount } from './loader/load.js';
+import { oldFiles } from './migrate/old-files.js';
 import { warn } from './terminal.js';
 
 /** The flags that every command takes. */
@@ -48,7 +49,9 @@ export async function loadSetup(flags: GlobalFlags, tell: (warning: string) => v
   const file = readConfigFile(stateDir, flags.config);
   const { plugins, file: resolved } = await choosePlugins(file, tell, flags.plugin);
   checkConfig(resolved, [pluginsMount, ...plugins.flatMap(mountsOf)]).forEach((warning) => tell(warning));
-  return { stateDir, file, plugins, config: resolved.config };
+  const isOnDatabase = plugins.some(({ name }) => name === 'storage-postgres');
+  const { config } = resolved;
+  return { stateDir, file, plugins: isOnDatabase ? [...plugins, oldFiles(config)] : plugins, config };
 }
 
 /** How a command departs from the user's setup. */

@@ -4,23 +4,24 @@ import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup, type Variation, withKernel } from '../boot.js';
 import { valueAt } from '../config/file.js';
 import { copyStorage, type Migration } from '../migrate/copy-storage.js';
-import { storageJsonl, storagePostgres } from '../plugins.js';
+import { routing, storageJsonl, storagePostgres, workspace } from '../plugins.js';
 import { count, report, warn } from '../terminal.js';
 import { usageError } from './flags.js';
 
 const URL_KEY = 'plugins.entries.storage-postgres.config.url';
 
 function placeOf(name: string, configuredUrl: unknown): Variation {
-  if (name === 'files') return { plugins: [storageJsonl] };
+  if (name === 'files') return { plugins: [storageJsonl, routing, workspace] };
   const url = name === 'postgres' ? configuredUrl : name;
   if (typeof url === 'string' && /^postgres(ql)?:\/\//.test(url))
-    return { plugins: [storagePostgres], overrides: { [URL_KEY]: url } };
+    return { plugins: [storagePostgres, routing, workspace], overrides: { [URL_KEY]: url } };
   throw usageError(`A storage is "files", a postgres:// URL, or "postgres" once ${URL_KEY} is set.`);
 }
 
-function describe({ sessions, transcripts, entries, unowned, problems }: Migration, to: string): string {
+function describe({ sessions, transcripts, entries, removed, unowned, problems }: Migration, to: string): string {
   return [
     `Copied and checked ${count(sessions)} sessions, ${count(transcripts)} transcripts and ${count(entries)} entries. The source keeps its copy.`,
+    removed > 0 && `Removed ${count(removed)} sessions that the source has deleted since the last move.`,
     unowned > 0 && `${count(unowned)} archives and transcripts belong to no session, and are only in the source.`,
     problems.length === 0 &&
       (to === 'files'

@@ -1,12 +1,23 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Host, isThreadkeepError, type Records, type Storage, ThreadkeepError } from '@threadkeep/sdk';
+import {
+  type Host,
+  isRetryable,
+  isThreadkeepError,
+  type Records,
+  type Storage,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
+import { hashOf } from '@threadkeep/util';
 import { progress } from '../terminal.js';
+import { OWN_DOCUMENTS, readAgreed, writeAgreed } from './agreed.js';
+import { copyLogs } from './copy-logs.js';
 import { copySession } from './copy-session.js';
+import { allRows, copyDeletions, hasConversation, isUnchanged, versionOf } from './deletions.js';
 import { moveQueue } from './move-queue.js';
 
 /** Holds a hash of each document as both storages had it after the last migration. */
-const AGREED = 'migration/documents';
+const AGREED = `${OWN_DOCUMENTS}documents`;
 /** Longer than a dead gateway's lease, by default. */
 const GATEWAY_WAIT_MS = 20_000;
 
@@ -15,6 +26,8 @@ export interface Migration {
   sessions: number;
   transcripts: number;
   entries: number;
+  /** Sessions that were deleted in the source since the last migration, and are now in the destination too. */
+  removed: number;
   logs: number;
   documents: number;
   waitingMessages: number;
@@ -23,21 +36,15 @@ export interface Migration {
   problems: string[];
 }
 
-async function copyLog(source: Records, target: Records, name: string): Promise<void> {
-  const present = new Set((await target.readLog(name)).map((record) => JSON.stringify(record)));
-  for (const record of await source.readLog(name))
-    if (!present.has(JSON.stringify(record))) await target.appendLog(name, record);
-}
-
 /** A document that has changed in the destination since the last migration is never overwritten. Returns the conflicts. */
 async function copyDocuments(source: Records, target: Records, names: readonly string[]): Promise<string[]> {
-  const hashOf = (value: unknown): string | undefined =>
+  const digestOf = (value: unknown): string | undefined =>
     value === undefined ? undefined : createHash('sha256').update(JSON.stringify(value)).digest('hex');
   const agreed = { ...((await target.readDocument(AGREED)) as Record<string, string | undefined>) };
   const conflicts: string[] = [];
-  for (const name of names.filter((each) => each !== AGREED)) {
+  for (const name of names) {
     const value = await source.readDocument(name);
-    const [ours, theirs] = [hashOf(value), hashOf(await target.readDocument(name))];
+    const [ours, theirs] = [digestOf(value), digestOf(await target.readDocument(name))];
     if ([undefined, ours, agreed[name]].includes(theirs)) {
       await target.updateDocument(name, () => value);
       agreed[name] = ours;
@@ -45,6 +52,19 @@ async function copyDocuments(source: Records, target: Records, names: readonly s
   }
   for (const storage of [source, target]) await storage.updateDocument(AGREED, () => agreed);
   return conflicts;
+}
+
+/** Notes are files in a workspace, and a log as well where the storage is shared. */
+async function copyNotes(to: Host, signal: AbortSignal): Promise<void> {
+  for (const { key } of await allRows(to.use('storage'))) {
+    signal.throwIfAborted();
+    // Another program may have written a key that routing refuses. It has no notes then.
+    const route = await to.resolve(key).catch((error: unknown) => {
+      if (isRetryable(error) || !isThreadkeepError(error)) throw error;
+    });
+    if (route) await to.use('workspace').syncNotes?.(route);
+  }
+  await to.use('workspace').syncErasures?.(signal);
 }
 
 /** A gateway that was just killed still holds its waiting messages for a while. */
@@ -67,25 +87,31 @@ export async function copyStorage(from: Host, to: Host, signal: AbortSignal): Pr
   const agents = await source.agents();
   // This refuses a damaged store, whose missing rows would be left behind unnoticed.
   const artifacts = (await Promise.all(agents.map((agentId) => from.use('upkeep').artifacts(agentId)))).flat();
-  const rows = (await Promise.all(agents.map((agentId) => source.list(agentId)))).flatMap((page) => page.rows);
-  const { logs, documents } = await from.use('records').names();
+  const rows = await allRows(source);
+  const records = [from.use('records'), to.use('records')] as const;
+  const { logs, documents: allDocuments } = await from.use('records').names();
+  const documents = allDocuments.filter((name) => !name.startsWith(OWN_DOCUMENTS));
+  const agreed = await readAgreed(...records, 'sessions');
   const unowned = artifacts.filter(({ key, kind }) => !key && (kind === 'archive' || kind === 'transcript')).length;
   const result: Migration = {
     sessions: 0,
     transcripts: 0,
     entries: 0,
     logs: logs.length,
-    documents: documents.filter((name) => name !== AGREED).length,
+    documents: documents.length,
     waitingMessages: 0,
     unowned,
-    problems: [],
+    ...(await copyDeletions(from, to, agreed, signal)),
   };
 
   const advance = progress('Moving session', rows.length);
   for (const [index, keyed] of rows.entries()) {
     signal.throwIfAborted();
     try {
+      // The destination has deleted it since the last migration.
+      if (isUnchanged(agreed, keyed) && !(await hasConversation(target, keyed))) continue;
       const { transcripts, entries } = await copySession(source, target, keyed);
+      agreed.set(hashOf(keyed.key), versionOf(keyed.row));
       result.sessions++;
       result.transcripts += transcripts;
       result.entries += entries;
@@ -95,8 +121,10 @@ export async function copyStorage(from: Host, to: Host, signal: AbortSignal): Pr
     }
     advance(index + 1);
   }
-  for (const name of logs) await copyLog(from.use('records'), to.use('records'), name);
-  result.problems.push(...(await copyDocuments(from.use('records'), to.use('records'), documents)));
+  await writeAgreed(...records, 'sessions', agreed);
+  await copyLogs(...records);
+  await copyNotes(to, signal);
+  result.problems.push(...(await copyDocuments(...records, documents)));
   result.waitingMessages = await moveQueue(from.use('queue'), to.use('queue'));
   return result;
 }

@@ -1,0 +1,52 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Config, createKernel, type Kernel } from '@threadkeep/kernel';
+import { type DumpedTranscript, definePlugin, type Plugin } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
+import { cron, erasure, inbox, memoryFlush, routing, storageJsonl, workspace } from '../plugins.js';
+
+/** The bundled plugins that store something for a key. */
+const plugins = [storageJsonl, routing, workspace, memoryFlush, erasure, inbox, cron];
+
+/** A move to a database leaves the sessions in the state directory too. This takes erasures and exports there. */
+export function oldFiles(config: Config): Plugin {
+  return definePlugin({
+    name: 'old-files',
+    uses: [],
+    setup(api) {
+      // One kernel at a time can write the files.
+      const kernels = new Lanes();
+      const { stateDir } = api;
+      const onFiles = (work: (kernel: Kernel) => Promise<void>): Promise<void> =>
+        kernels.run('', async () => {
+          const hasFiles = ['agents', '.threadkeep/data'].some((folder) => existsSync(join(stateDir, folder)));
+          if (!hasFiles) return;
+          const kernel = await createKernel({ plugins, config, stateDir, log: { level: 'silent' } });
+          await work(kernel).finally(() => kernel.close());
+        });
+
+      api.on(
+        'eraseSession',
+        ({ route }) =>
+          onFiles((kernel) =>
+            kernel.hold(route.key, async (session) => {
+              await kernel.call('eraseSession', { route, row: session.row });
+              await session.remove({ erase: true });
+            }),
+          ),
+        { order: 'post', timeoutMs: Infinity },
+      );
+
+      api.on(
+        'exportSession',
+        ({ route: { key }, add }) =>
+          onFiles(async (kernel) => {
+            const transcripts: DumpedTranscript[] = [];
+            for await (const transcript of kernel.use('upkeep').dump(key)) transcripts.push(transcript);
+            add('oldFiles', { row: await kernel.use('storage').get(key), transcripts });
+          }),
+        { timeoutMs: Infinity },
+      );
+    },
+  });
+}
