@@ -28,6 +28,7 @@ export interface Migration {
   entries: number;
   /** Sessions that were deleted in the source since the last migration, and are now in the destination too. */
   removed: number;
+  /** In the destination, those that now hold notes included. */
   logs: number;
   documents: number;
   waitingMessages: number;
@@ -89,7 +90,7 @@ export async function copyStorage(from: Host, to: Host, signal: AbortSignal): Pr
   const artifacts = (await Promise.all(agents.map((agentId) => from.use('upkeep').artifacts(agentId)))).flat();
   const rows = await allRows(source);
   const records = [from.use('records'), to.use('records')] as const;
-  const { logs, documents: allDocuments } = await from.use('records').names();
+  const { documents: allDocuments } = await from.use('records').names();
   const documents = allDocuments.filter((name) => !name.startsWith(OWN_DOCUMENTS));
   const agreed = await readAgreed(...records, 'sessions');
   const unowned = artifacts.filter(({ key, kind }) => !key && (kind === 'archive' || kind === 'transcript')).length;
@@ -97,7 +98,7 @@ export async function copyStorage(from: Host, to: Host, signal: AbortSignal): Pr
     sessions: 0,
     transcripts: 0,
     entries: 0,
-    logs: logs.length,
+    logs: 0,
     documents: documents.length,
     waitingMessages: 0,
     unowned,
@@ -124,6 +125,7 @@ export async function copyStorage(from: Host, to: Host, signal: AbortSignal): Pr
   await writeAgreed(...records, 'sessions', agreed);
   await copyLogs(...records);
   await copyNotes(to, signal);
+  result.logs = (await to.use('records').names()).logs.length;
   result.problems.push(...(await copyDocuments(...records, documents)));
   result.waitingMessages = await moveQueue(from.use('queue'), to.use('queue'));
   return result;

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Config, createKernel, type Kernel } from '@threadkeep/kernel';
-import { type DumpedTranscript, definePlugin, type Plugin } from '@threadkeep/sdk';
+import { type DumpedTranscript, definePlugin, isThreadkeepError, type Plugin } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import { cron, erasure, inbox, memoryFlush, routing, storageJsonl, workspace } from '../plugins.js';
 
@@ -21,8 +21,13 @@ export function oldFiles(config: Config): Plugin {
         kernels.run('', async () => {
           const hasFiles = ['agents', '.threadkeep/data'].some((folder) => existsSync(join(stateDir, folder)));
           if (!hasFiles) return;
-          const kernel = await createKernel({ plugins, config, stateDir, log: { level: 'silent' } });
-          await work(kernel).finally(() => kernel.close());
+          const kernel = await createKernel({ plugins, config, stateDir, log: { level: 'silent' } }).catch(
+            (error: unknown) => {
+              // Those are a current OpenClaw's sessions, and no copy of ours.
+              if (!isThreadkeepError(error, 'STATE_IS_SQLITE')) throw error;
+            },
+          );
+          if (kernel) await work(kernel).finally(() => kernel.close());
         });
 
       api.on(
