@@ -95,6 +95,15 @@ describe.each(Object.keys(STORAGES))('U4 on %s', { timeout: 60_000 }, (storage) 
     expect(await exported(app, 'two')).toContain('zqfirst');
   });
 
+  test('a thread that another account has under the key stays', async () => {
+    const app = await serve();
+    const { key, say } = await person(app, 'ada');
+    await say('hello');
+    const change = { rotate: { previous: 'archive' }, patch: { lastAccountId: 'shop' } };
+    await app.kernel.hold(`${key}:thread:7`, (session) => session.commit(change));
+    expect((await app.call('sessions.erase', { key })).erased).toEqual([key]);
+  });
+
   test('a flush and a compaction under way write nothing afterwards', async () => {
     const { open, opened } = gate();
     const script = async (request) => {

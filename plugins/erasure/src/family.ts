@@ -1,4 +1,4 @@
-import { type Host, type KeyedRow, parseKey, type Route } from '@threadkeep/sdk';
+import { type Host, type KeyedRow, parseKey, type Route, type SessionRow } from '@threadkeep/sdk';
 
 /** A thread or topic of the conversation, or one run of a job. */
 function isPartOf(parentKey: string, key: string): boolean {
@@ -7,12 +7,15 @@ function isPartOf(parentKey: string, key: string): boolean {
 }
 
 function childrenAmong(rows: readonly KeyedRow[], parentKey: string): string[] {
-  const sessionId = rows.find(({ key }) => key === parentKey)?.row.sessionId;
+  const parent = rows.find(({ key }) => key === parentKey)?.row;
+  // Keys from before accounts were kept apart do not say whose they are.
+  const isSameAccount = ({ lastAccountId }: SessionRow): boolean =>
+    !parent || (lastAccountId ?? 'default') === (parent.lastAccountId ?? 'default');
   const isChild = ({ key, row }: KeyedRow): boolean =>
     row.parentSessionKey === parentKey ||
     row.spawnedBy === parentKey ||
-    row.sessionId === sessionId ||
-    isPartOf(parentKey, key);
+    row.sessionId === parent?.sessionId ||
+    (isPartOf(parentKey, key) && isSameAccount(row));
   return rows.filter(isChild).map(({ key }) => key);
 }
 
@@ -21,14 +24,16 @@ export async function familyOf(host: Host, route: Route): Promise<Route[]> {
   const storage = host.use('storage');
   const pages = await Promise.all((await storage.agents()).map((agentId) => storage.list(agentId)));
   const rows = pages.flatMap((page) => page.rows);
-  const queued = ((await host.find('queue')?.list()) ?? []).map(({ sessionKey }) => sessionKey);
+  const started = new Set(rows.map(({ key }) => key));
+  const items = (await host.find('queue')?.list()) ?? [];
+  const unstarted = items.map(({ sessionKey }) => sessionKey).filter((key) => !started.has(key));
 
   const family = new Map([[route.key, route]]);
   for (const parentKey of family.keys()) {
     const children = [
       ...childrenAmong(rows, parentKey),
       ...(await host.use('upkeep').forks(parentKey)),
-      ...queued.filter((key) => isPartOf(parentKey, key)),
+      ...unstarted.filter((key) => isPartOf(parentKey, key)),
     ];
     for (const key of children) {
       if (family.has(key)) continue;
