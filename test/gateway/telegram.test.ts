@@ -97,6 +97,14 @@ describe('R5 topics', () => {
 });
 
 describe('the Telegram channel', () => {
+  test('U3 in a group, only a sender whom a list names by id may reset', async () => {
+    const { tell } = await serve({ settings: { groups: { [FORUM]: { allowFrom: ['*', '333'] } } } });
+    expect(await tell({ ...inForum(12, '/new'), from: 444 })).toEqual([
+      [FORUM, 12, expect.stringContaining('Only the owner')],
+    ]);
+    expect(await tell({ ...inForum(12, '/new'), from: 333 })).toEqual([[FORUM, 12, 'New session started.']]);
+  });
+
   test('G3 by default it hears only listed senders and groups, and in groups only when spoken to', async () => {
     const { tell, bot, logs } = await serve({ settings: { groups: { [FORUM]: {} } } });
     expect(

@@ -100,6 +100,37 @@ export const QUEUE_CHECKS: Checks = {
     assert.deepEqual([await claim(queue), await queue.find('a2')], ['a1', undefined]);
   },
 
+  async 'puts a requeued item last in its lane'({ use }) {
+    const queue = use('queue');
+    for (const id of ['a1', 'a2']) await queue.add(item(id));
+    await claim(queue);
+    await queue.update('a1', { end: 'requeued', notes: 'later' });
+    assert.equal(await claim(queue, { adopt: false }), 'a2');
+    await queue.update('a2', { end: 'answered' });
+    assert.deepEqual(
+      (await queue.claim({ adopt: false, channels: [] })).map(({ id, notes }) => [id, notes]),
+      [['a1', 'later']],
+    );
+  },
+
+  async 'gives out an item of no process unasked only if it holds back another'({ use }) {
+    const queue = use('queue');
+    for (const id of ['a1', 'b1']) await queue.add(item(id), { isOwned: false });
+    assert.equal(await claim(queue, { adopt: false }), '');
+    await queue.add(item('a2'));
+    assert.equal(await claim(queue, { adopt: false }), 'a1');
+  },
+
+  async 'erases the items of one session'({ use, restart }) {
+    const queue = use('queue');
+    for (const each of [item('a1'), item('a2'), item('b1', { sessionKey: `${KEY}2` })]) await queue.add(each);
+    await queue.erase(KEY);
+    assert.deepEqual(
+      (await (await restart()).use('queue').list()).map(({ id }) => id),
+      ['b1'],
+    );
+  },
+
   async 'loads what a queue dumps'({ use }) {
     const queue = use('queue');
     const stored = (id: string, state: StoredItem['state']): StoredItem => ({
