@@ -59,6 +59,25 @@ describe.each(Object.keys(STORAGES))('U4 on %s', { timeout: 60_000 }, (storage) 
     expect(traces(app, who.tag)).toEqual([]);
   });
 
+  test('a deleted thread that was never a fork goes with its chat', async () => {
+    const app = await serve();
+    const from = { channel: 'web', senderId: 'ada' };
+    const thread = await app.say('THREADMARK', { from: { ...from, threadId: '7' } });
+    const chat = await app.say('hello', { from });
+    await app.call('sessions.delete', { key: thread.sessionKey });
+    expect(await exported(app, chat.sessionKey)).toContain('THREADMARK');
+    await app.call('sessions.erase', { key: chat.sessionKey });
+    expect(await traces(app, 'THREADMARK')).toEqual([]);
+  });
+
+  test('the notes of a workspace that agents share outlast one agent’s main session', async () => {
+    const workspace = tempDir();
+    writeFileSync(join(workspace, 'MEMORY.md'), 'ours');
+    const app = await serve({ config: { agents: { list: ['main', 'work'].map((id) => ({ id, workspace })) } } });
+    await app.call('sessions.erase', { key: 'agent:work:main' });
+    expect(readFileSync(join(workspace, 'MEMORY.md'), 'utf8')).toBe('ours');
+  });
+
   test('F73 deleteTranscript leaves the secret in no file or table, and the next conversation is not shown it', async () => {
     const app = await serve();
     const ada = await person(app, 'ada');

@@ -19,6 +19,11 @@ describe('U1 F69 the owner’s files', () => {
   const chat = (sessionKey, rest) => (app) =>
     app.client.call('chat.send', { sessionKey, message: 'go', idempotencyKey: 'k', ...rest });
 
+  async function runJob({ call }, job) {
+    const { id } = await call('cron.add', { name: 'job', schedule: { kind: 'every', everyMs: 3_600_000 }, ...job });
+    await call('cron.run', { id });
+  }
+
   async function reaches(start) {
     const stateDir = tempDir();
     const folder = join(stateDir, 'workspace');
@@ -43,6 +48,22 @@ describe('U1 F69 the owner’s files', () => {
       'a webhook with an ordinary name': hook('/hooks/agent', { message: 'go', sessionKey: 'github-issues' }),
       'a webhook in the main session': hook('/hooks/agent', { message: 'go', sessionKey: 'main' }),
       'a wake from another service': hook('/hooks/wake', { text: 'go' }, 'hooks-only'),
+      'the heartbeat that takes up another service’s notice': async (app) => {
+        await app.http('/hooks/wake', { text: 'go', mode: 'next-heartbeat' }, 'hooks-only');
+        await app.send('beat', { system: 'heartbeat' });
+        expect(promptText(app.requests[0])).toContain('System notice: go');
+      },
+      'a job in a session that an unknown writer left': async (app) => {
+        await app.kernel.engine('webchat:old').append([{ role: 'user', content: 'hi', timestamp: 0 }]);
+        await runJob(app, { sessionTarget: 'session:webchat:old', payload: { kind: 'agentTurn', message: 'go' } });
+      },
+      'a job for the next heartbeat whose two lists leave it no tool': (app) =>
+        runJob(app, {
+          sessionTarget: 'main',
+          wakeMode: 'next-heartbeat',
+          toolsAllow: ['read'],
+          payload: { kind: 'systemEvent', text: 'go', toolsAllow: ['write'] },
+        }),
       'a named session': chat('webchat:visitor42'),
       'a session that is created with a message': (app) =>
         app.client.call('sessions.create', { key: 'new', message: 'go' }),
@@ -60,6 +81,8 @@ describe('U1 F69 the owner’s files', () => {
   test.each(
     Object.entries({
       'the main session': chat('main'),
+      'a job in its own session': (app) =>
+        runJob(app, { sessionTarget: 'isolated', payload: { kind: 'agentTurn', message: 'go' } }),
       'a call that says it is the owner’s': chat('work', { owner: true }),
       'a webhook that says so, whatever its key': hook('/hooks/agent', { message: 'go', owner: true }),
       'the main session after a webhook': async (app) => {
@@ -74,6 +97,24 @@ describe('U1 F69 the owner’s files', () => {
     }),
   )('are reached by %s', async (_name, start) => {
     expect(await reaches(start)).toEqual([true, true]);
+  });
+
+  test('and history are not forked into a visitor’s session', async () => {
+    const { say, call, context } = await boot();
+    await say('secret');
+    const { key } = await call('sessions.create', { key: 'v', parentSessionKey: 'main', owner: false });
+    expect(await context(key)).toEqual([]);
+  });
+
+  test('F70 are not risked on a webhook with a field that is not understood', async () => {
+    const { http } = await serveGateway();
+    const bodies = [
+      ['agent', { message: 'go', modle: 'acme/x' }],
+      ['wake', { text: 'go', agentId: 'acme' }],
+      ['agent', { message: 'go', wakeMode: 'now' }],
+    ];
+    const statuses = await Promise.all(bodies.map(async ([hook, body]) => (await http(`/hooks/${hook}`, body)).status));
+    expect(statuses).toEqual([400, 400, 200]);
   });
 
   test('cannot be claimed with the hooks token', async () => {
@@ -144,6 +185,22 @@ describe('U2 F71 two accounts', () => {
     },
   );
 
+  test('do not inherit an old key, or its threads, when its row is removed', async () => {
+    const { kernel, say, call } = await boot();
+    const keyOf = async (accountId, threadId) =>
+      (await kernel.route({ text: 'hi', from: { ...places.group, accountId, threadId } })).key;
+    const { sessionKey } = await say('old', { from: places.group });
+    await kernel.hold(sessionKey, (session) => session.commit({ patch: { lastAccountId: 'acme' } }));
+    await call('sessions.delete', { key: sessionKey });
+    await kernel.idle();
+    expect([await keyOf('acme'), await keyOf('acme', '7'), await keyOf(), await keyOf(undefined, '7')]).toEqual([
+      sessionKey,
+      `${sessionKey}:thread:7`,
+      'agent:main:web:default:group:5',
+      'agent:main:web:default:group:5:thread:7',
+    ]);
+  });
+
   test('do not fork each other’s history into a thread', async () => {
     const { send, requests } = await boot();
     for (const accountId of [undefined, 'acme'])
@@ -171,7 +228,7 @@ describe('U3 F72 a tenant’s conversation', () => {
   const script = (request) => (isSummaryRequest(request) ? structured() : isFlushRequest(request) ? 'NO_REPLY' : 'ok');
 
   test('is summarised, flushed and woken only at its own provider, which its user cannot change', async () => {
-    const { say, requests } = await boot({ script, window: 8000, without: [] });
+    const { say, requests, call, kernel } = await boot({ script, window: 8000, without: [] });
     const tenant = { ...web('ada'), model: 'acme/x' };
     for (let turn = 0; turn < 20; turn++) await say(words(600), tenant);
     for (const message of [tenant, web('ada')])
@@ -179,7 +236,13 @@ describe('U3 F72 a tenant’s conversation', () => {
         'Model: acme/x. It cannot be changed here.',
       ]);
     const { sessionKey } = await say('/compact', web('ada'));
-    await say('wake', { sessionKey, system: 'exec' });
+    for (const system of ['exec', 'hook']) await say('wake', { sessionKey, system });
+    const [{ checkpointId }] = (await call('sessions.compaction.list', { key: sessionKey })).checkpoints;
+    const { key } = await call('sessions.compaction.branch', { key: sessionKey, checkpointId });
+    await call('sessions.compact', { key });
+    // A row of release 0.1 does not know the model.
+    await kernel.hold(key, (session) => session.commit({ patch: { turnModel: null } }));
+    await say('/new', { sessionKey: key, model: 'acme/x' });
     await say('/new', web('ada'));
     expect([requests.some(isSummaryRequest), requests.some(isFlushRequest)]).toEqual([true, true]);
     expect(new Set(requests.map(({ model }) => model.provider))).toEqual(new Set(['acme']));
@@ -189,6 +252,13 @@ describe('U3 F72 a tenant’s conversation', () => {
     const { say, requests } = await boot({ script, window: 8000, config: compactionConfig({ model: 'cheap/x' }) });
     for (let turn = 0; turn < 20; turn++) await say(words(600), { ...web('ada'), model: 'acme/x' });
     expect(new Set(requests.filter(isSummaryRequest).map(({ model }) => model.provider))).toEqual(new Set(['cheap']));
+  });
+
+  test('keeps the model that the operator gave it', async () => {
+    const { say, call } = await boot();
+    const { sessionKey: key } = await say('hi', { ...web('ada'), model: 'acme/x' });
+    await call('sessions.patch', { key, model: 'globex/x' });
+    expect((await say('/model default', web('ada'))).replies).toEqual(['Model: globex/x. It cannot be changed here.']);
   });
 
   test('keeps its provider in a thread', async () => {
@@ -284,4 +354,19 @@ test.each([
   writeFileSync(note, '- one\r\n- two');
   await say('note it');
   expect(readFileSync(note, 'utf8')).toBe('- one\r\n- two\n- three\n');
+});
+
+test('U6 a line that is appended to the daily note again is kept', async () => {
+  const write = { name: 'write', arguments: { path: 'memory/2027-01-05.md', content: '- paid 5\n', append: true } };
+  const { say, stateDir } = await boot({ script: calling(write, write) });
+  await say('note it');
+  expect(readFileSync(join(stateDir, 'workspace/memory/2027-01-05.md'), 'utf8')).toBe('- paid 5\n- paid 5\n');
+});
+
+test('U5 `doctor` names a denied tool that does not exist, and OpenClaw’s names deny recall', async () => {
+  const { call, kernel } = await boot({ without: [], config: { tools: { deny: ['write_file', 'memory_search'] } } });
+  expect((await call('tools.check', {})).findings).toMatchObject([
+    { message: expect.stringContaining('names write_file, but') },
+  ]);
+  expect(kernel.allowsTool('recall_search', await kernel.resolve())).toBe(false);
 });

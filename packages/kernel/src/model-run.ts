@@ -19,13 +19,27 @@ export interface RunParts {
   isSuspended(this: void): boolean;
 }
 
-/** A message's own model is noted on the row, so that housekeeping and unattended turns stay with that provider. */
-async function chooseModels({ session, route, message }: Turn, models: Models): Promise<Run['models']> {
-  const isUnattended = message.system !== undefined && message.system !== 'hook';
-  const name = message.model ?? (isUnattended ? session.row?.turnModel : undefined);
+/** A system event's model only passes through the main session. */
+const isPassingThrough = ({ route, message }: Turn): boolean => route.main && message.system !== undefined;
+
+/** Notes a message's own model on the row, before a command or a reset can start housekeeping, which follows it. */
+export async function noteModel(turn: Turn, generation: Generation): Promise<void> {
+  const { session, message } = turn;
+  if (!message.model || !session.row || message.model === session.row.turnModel || isPassingThrough(turn)) return;
+  // A name that is wrong fails the turn later, and must not fail the housekeeping too.
+  const model = await generation
+    .find('models')
+    ?.resolve(message.model)
+    .catch(() => undefined);
+  if (model) await session.commit({ patch: { turnModel: message.model } });
+}
+
+/** A system event that names no model stays with the conversation's provider. */
+async function chooseModels(turn: Turn, models: Models): Promise<Run['models']> {
+  const { session, message } = turn;
+  const name = message.model ?? (message.system ? session.row?.turnModel : undefined);
   const chain = name ? [await models.resolve(name)] : await models.chain(session.agentId, session.row);
-  const isPassingThrough = route.main && message.system !== undefined;
-  if (!isPassingThrough && name !== session.row?.turnModel)
+  if (!isPassingThrough(turn) && name !== session.row?.turnModel)
     await session.commit({ patch: { turnModel: name ?? null } });
   return chain;
 }

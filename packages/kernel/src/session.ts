@@ -98,9 +98,9 @@ export async function withSession<Result>(
 
     const remove: Session['remove'] = async (options) => {
       await (options?.erase ? storage.erase(lease) : storage.remove(lease, options));
-      const { agentId } = state;
+      const { agentId, row } = state;
       show({ key, agentId, row: undefined, header: undefined, transcriptId: undefined, branch: [], bytes: 0 });
-      host.emit({ type: 'removed', sessionKey: key });
+      host.emit({ type: 'removed', sessionKey: key, row: options?.erase ? undefined : row });
     };
 
     const whileHeld = async <Value>(write: () => Promise<Value>): Promise<Value> => {

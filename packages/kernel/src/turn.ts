@@ -21,7 +21,7 @@ import { hashOf, untilAborted } from '@threadkeep/util';
 import { Deliveries } from './deliveries.js';
 import { SessionEngine } from './engine.js';
 import type { Generation } from './generation.js';
-import { runModel } from './model-run.js';
+import { noteModel, runModel } from './model-run.js';
 import { TurnRecord } from './progress.js';
 import { type FinishedCall, finishedCalls, repeatedRequest, wasRepeated } from './repeat.js';
 import { userMessage } from './user-message.js';
@@ -107,6 +107,7 @@ export class TurnRunner {
     try {
       const earlier = await this.#record.earlierEntries(generation.use('storage'), message);
       if (earlier.length > 0) return await this.#resume(earlier);
+      await noteModel(this.#turn, generation);
       await this.#open();
       if (await this.answerByPlugin()) return;
       await this.#engine.append([userMessage(this.#turn, this.parts.host.clock.now())]);

@@ -7,7 +7,7 @@ import type { Snapshot } from './turn.js';
 /** Something that happened to a session. */
 export type SessionEvent = { sessionKey: string } & (
   | { type: 'committed'; row: SessionRow; entries: readonly Entry[] }
-  | { type: 'removed' }
+  | { type: 'removed' /** The row that it had, unless it was erased. */; row?: SessionRow }
   /** An erasure has begun, or is complete. Other gateways get them as `relayed`, and stop their work or drop their caches. */
   | { type: 'erasing' | 'erased' }
   | { type: 'withheld'; delivery: Delivery; reason: string }

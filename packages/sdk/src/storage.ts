@@ -134,7 +134,7 @@ export interface Upkeep {
   check(agentId: string, options: { fix: boolean }): Promise<Finding[]>;
   /** Every transcript that is stored for a key, those of its deleted sessions too. */
   dump(key: string): AsyncIterable<DumpedTranscript>;
-  /** The other keys that have a transcript which was started from one of this key's, whether or not they have a row. */
+  /** The other keys that have a transcript which was started from one of this key's, whether or not they have a row, and its deleted threads and topics. */
   forks(key: string): Promise<string[]>;
 }
 

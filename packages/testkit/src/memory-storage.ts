@@ -21,7 +21,7 @@ import {
   z,
 } from '@threadkeep/sdk';
 import { entryMessage, keptBranch } from '@threadkeep/transcript';
-import { BUNDLED, LogQueue, QueueState, withDeadline } from '@threadkeep/util';
+import { BUNDLED, isThreadOf, LogQueue, QueueState, withDeadline } from '@threadkeep/util';
 
 interface Transcript {
   header: TranscriptHeader;
@@ -233,7 +233,10 @@ function createUpkeep(data: Data): Upkeep {
     },
     async forks(key) {
       const parents = new Map(transcriptsOf(data, key));
-      const children = [...data.transcripts.values()].filter(({ header }) => parents.has(header.parentSession ?? ''));
+      const children = [...data.transcripts.values()].filter(
+        (each) =>
+          parents.has(each.header.parentSession ?? '') || (isThreadOf(key, each.key) && !data.rows.has(each.key)),
+      );
       return [...new Set(children.map((child) => child.key))].filter((each) => each !== key);
     },
   };

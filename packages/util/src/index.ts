@@ -16,4 +16,5 @@ export * from './repeat.js';
 export * from './retention.js';
 export * from './retry.js';
 export * from './session-models.js';
+export * from './threads.js';
 export * from './throttle.js';

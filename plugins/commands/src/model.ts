@@ -7,11 +7,13 @@ export function modelCommand(host: Host): Command {
     const { route, session, message } = turn;
     const models = host.use('models');
     const inForce = async (): Promise<string> => modelName((await sessionModels(models, sessionInForce(turn)))[0]);
-    if (!route.owner && (message.model ?? session.row?.turnModel))
-      return `Model: ${await inForce()}. It cannot be changed here.`;
-
     // Otherwise any sender could spend the operator's keys, or another tenant's, on any model.
     const offered = models.configured(route.owner ? undefined : session.agentId);
+    const isFixed = async (): Promise<boolean> =>
+      Boolean(message.model ?? session.row?.turnModel) ||
+      (Boolean(session.row?.modelOverride) && !offered.includes(await inForce()));
+    if (!route.owner && (await isFixed())) return `Model: ${await inForce()}. It cannot be changed here.`;
+
     const choices = `Configured: ${offered.join(', ') || 'none'}.`;
     if (name === 'default')
       await session.commit({

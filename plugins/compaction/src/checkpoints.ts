@@ -95,7 +95,7 @@ export function createCheckpoints(host: Host): Pick<Compactor, 'checkpoints' | '
         await commit({
           rotate: { previous: 'archive', forkOf: { key, transcriptId } },
           append,
-          patch: { ...inherited, ...fresh(), parentSessionKey: key },
+          patch: { ...inherited, turnModel: parent?.turnModel, ...fresh(), parentSessionKey: key },
         });
       });
       return newKey;

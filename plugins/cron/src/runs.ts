@@ -34,11 +34,24 @@ export async function messageFor(host: Host, job: Job, run: string): Promise<Ide
       ? (replyAddress(delivery.channel, delivery.to, main) ?? { channel: 'last', senderId: '' })
       : undefined;
   // OpenClaw keeps the list in the payload, where it also writes ["*"] for a job that has none.
-  const toolsAllow = [payload.toolsAllow, job.toolsAllow].find((list) => list && !list.includes('*')) ?? undefined;
-  const common = { id: `cron:${id}:${run}`, agentId, sessionKey, replyTo, toolsAllow, owner: true };
+  const [first, second] = [payload.toolsAllow, job.toolsAllow].filter((list) => list && !list.includes('*'));
+  const toolsAllow = first?.filter((name) => second?.includes(name) ?? true);
+  // In a session that it did not start, a job is trusted only as far as those who have written there.
+  const isGuest =
+    job.sessionTarget.startsWith('session:') &&
+    (await host.use('storage').get((await host.resolve(sessionKey, agentId)).key));
+  const common = {
+    id: `cron:${id}:${run}`,
+    agentId,
+    sessionKey,
+    replyTo,
+    toolsAllow,
+    owner: isGuest ? undefined : true,
+  };
   if (payload.kind === 'agentTurn')
     return { ...common, system: 'cron', text: payload.message, model: payload.model, thinkingLevel: payload.thinking };
-  return { ...common, system: wakeMode === 'now' ? 'cron' : 'notice', text: payload.text };
+  // A notice is taken up by a later turn, which would not have the job's limits.
+  return { ...common, system: wakeMode === 'now' || toolsAllow ? 'cron' : 'notice', text: payload.text };
 }
 
 /** Starts an isolated run in a new transcript, with only the safe preferences of the previous row. */

@@ -1,9 +1,9 @@
 import { type Host, type KeyedRow, parseKey, type Route, type SessionRow } from '@threadkeep/sdk';
+import { isThreadOf } from '@threadkeep/util';
 
 /** A thread or topic of the conversation, or one run of a job. */
 function isPartOf(parentKey: string, key: string): boolean {
-  const part = parseKey(parentKey).automation === 'cron' ? /^:run:/ : /^:(thread|topic):/;
-  return key.startsWith(parentKey) && part.test(key.slice(parentKey.length));
+  return parseKey(parentKey).automation === 'cron' ? key.startsWith(`${parentKey}:run:`) : isThreadOf(parentKey, key);
 }
 
 function childrenAmong(rows: readonly KeyedRow[], parentKey: string): string[] {

@@ -2,7 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { agentIdOf, type Host, modelName, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
 import { checkAddress, replyAddress } from '@threadkeep/util';
 
-const agentSchema = z.object({
+const agentSchema = z.strictObject({
+  // OpenClaw's callers send these two, which mean nothing here.
+  wakeMode: z.unknown().optional(),
+  timeoutSeconds: z.unknown().optional(),
   message: z.string(),
   name: z.string().max(200).optional(),
   agentId: z.string().optional(),
@@ -15,7 +18,7 @@ const agentSchema = z.object({
   to: z.coerce.string().optional(),
   idempotencyKey: z.string().max(256).optional(),
 });
-const wakeSchema = z.object({
+const wakeSchema = z.strictObject({
   text: z.string(),
   owner: z.boolean().optional(),
   mode: z.enum(['now', 'next-heartbeat']).default('now'),
@@ -60,6 +63,8 @@ export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: W
     to,
     thinking,
     idempotencyKey: runId = idempotencyKey ?? randomUUID(),
+    wakeMode: _wakeMode,
+    timeoutSeconds: _timeoutSeconds,
     ...address
   } = parseInput(agentSchema, body, 'body');
   checkClaim(address.owner, isOwner);

@@ -9,7 +9,7 @@ export async function forkChange(host: Host, route: Route, patch: RowPatch = {})
   const parent = route.parentKey === undefined ? undefined : await host.read(route.parentKey);
   if (!parent?.row || parent.branch.length === 0) return undefined;
 
-  // The parent's text must not go to another provider just because a thread was opened.
+  // The child has the parent's text, so it starts with the parent's choice of provider.
   const { providerOverride, modelOverride, modelOverrideSource, turnModel } = parent.row;
   const childPatch = patch.modelOverride
     ? patch

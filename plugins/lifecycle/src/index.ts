@@ -3,7 +3,7 @@ import { BUNDLED } from '@threadkeep/util';
 import { conversationCommands } from './earlier.js';
 import { forkChange } from './fork.js';
 import { registerMethods } from './methods.js';
-import { NOTICE_FIELDS, passNotices, requireRoom } from './notices.js';
+import { confineForNotices, NOTICE_FIELDS, passNotices, requireRoom } from './notices.js';
 import { answeredAt, expiry, policyFor, sessionSchema } from './policy.js';
 import { OPENCLAW_FIELDS, reset } from './reset.js';
 
@@ -75,6 +75,7 @@ export const lifecycle: Plugin = definePlugin({
       { order: 'pre' },
     );
     api.on('routeSession', (route, message) => requireRoom(api, route, message), { order: 'post' });
+    api.on('routeSession', (route, message) => confineForNotices(api, route, message), { order: 'post' });
     api.on('beforeTurn', passNotices, { order: 'post' });
   },
 });

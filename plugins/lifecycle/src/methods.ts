@@ -22,7 +22,7 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): 
       })
       .partial(),
     async run({ key = `dashboard:${randomUUID()}`, agentId, label, model, parentSessionKey, message, owner }) {
-      const route = await api.route({ text: '', sessionKey: key, agentId, parentSessionKey });
+      const route = await api.route({ text: '', sessionKey: key, agentId, parentSessionKey, owner });
       const chosen = model === undefined ? undefined : await api.use('models').resolve(model);
       const choice = chosen && {
         providerOverride: chosen.provider,

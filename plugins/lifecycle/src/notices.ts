@@ -18,6 +18,7 @@ const LIMITS = { notices: 200, chars: 16_000, totalChars: 100_000 };
 export const NOTICE_FIELDS: Record<string, RowField> = {
   queuedNotices: { schema: z.array(z.string()), lifetime: 'key' },
   conversationNotices: { schema: z.array(z.string()), lifetime: 'conversation' },
+  hasOutsideNotice: { schema: z.boolean(), lifetime: 'key' },
 };
 
 function noticesIn(row: SessionRow | undefined, field: string): string[] {
@@ -26,7 +27,7 @@ function noticesIn(row: SessionRow | undefined, field: string): string[] {
 }
 
 const allNotices = (row: SessionRow | undefined): string[] =>
-  Object.keys(NOTICE_FIELDS).flatMap((field) => noticesIn(row, field));
+  ['queuedNotices', 'conversationNotices'].flatMap((field) => noticesIn(row, field));
 
 /** Refuses a notice that there is no room for, before it is acknowledged. */
 export async function requireRoom(host: Host, { key }: Route, { id, system, text }: InboundMessage): Promise<void> {
@@ -47,23 +48,39 @@ export async function requireRoom(host: Host, { key }: Route, { id, system, text
   );
 }
 
+/** Nobody watches a system turn, so one that will take up an outsider's notice has no more reach than the outsider. */
+export async function confineForNotices(host: Host, route: Route, { system }: InboundMessage): Promise<Route> {
+  if (!system || system === 'notice') return route;
+  const accepted = (await host.find('inbox')?.waiting(route.key)) ?? [];
+  const hasOutsideNotice =
+    accepted.some((message) => message.system === 'notice' && message.owner === false) ||
+    (await host.use('storage').get(route.key))?.hasOutsideNotice === true;
+  return hasOutsideNotice ? { ...route, confined: true } : route;
+}
+
 /** Queues a notice, or moves the queued ones into the context of a turn that is about to run. */
 export async function passNotices({
   id,
   session,
   message,
   text,
+  route,
   progress,
 }: Turn): Promise<HookResult<'beforeTurn'> | undefined> {
   if (message.system === 'notice') {
     const field = message.id === undefined ? 'conversationNotices' : 'queuedNotices';
-    const patch = { [field]: [...noticesIn(session.row, field), text] };
+    const patch = {
+      [field]: [...noticesIn(session.row, field), text],
+      hasOutsideNotice: message.owner === false || undefined,
+    };
     if (!progress.noticeQueued) await session.commit({ patch, progress: { noticeQueued: true } });
     return { answer: '' };
   }
 
   const queued = allNotices(session.row);
-  if (queued.length === 0) return undefined;
+  // A turn that was routed before the outsider's notice came has too much reach for it.
+  const isTooTrusted = message.system !== undefined && session.row?.hasOutsideNotice === true && !route.confined;
+  if (queued.length === 0 || isTooTrusted) return undefined;
   const content = queued.map((notice) => `System notice: ${notice}`).join('\n');
   // A crash can fall between the entry and the row.
   const isAppended = session.branch.some(
@@ -71,7 +88,7 @@ export async function passNotices({
   );
   await session.commit({
     append: isAppended ? [] : [{ type: 'custom_message', customType: CUSTOM_TYPE, content, display: false }],
-    patch: { queuedNotices: null, conversationNotices: null },
+    patch: { queuedNotices: null, conversationNotices: null, hasOutsideNotice: null },
   });
   return undefined;
 }

@@ -14,7 +14,7 @@ import {
 } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { boundAgent } from './bindings.js';
-import { separateAccounts } from './accounts.js';
+import { Accounts } from './accounts.js';
 import { conversationKey, threadKey } from './keys.js';
 import { SenderLists } from './senders.js';
 import { trustOf } from './trust.js';
@@ -59,6 +59,7 @@ export const routing: Plugin = definePlugin({
   name: 'routing',
   ...BUNDLED,
   requires: ['storage'],
+  uses: ['records'],
   config,
   setup(api) {
     const { session: settings, commands, bindings, 'agents.list': agents } = api.config;
@@ -66,6 +67,7 @@ export const routing: Plugin = definePlugin({
     const rows = new LowercasedRows(() => api.use('storage'));
 
     const senders = new SenderLists(api);
+    const accounts = new Accounts(api, settings.mainKey);
 
     async function knownAgent(name: string): Promise<string> {
       const id = normalizeAgentId(name);
@@ -131,9 +133,13 @@ export const routing: Plugin = definePlugin({
       (route, { from, sessionKey }) => {
         const hasAccountInKey = settings.dmScope === 'per-account-channel-peer' && !from?.group;
         if (!from || sessionKey !== undefined || route.main || hasAccountInKey) return route;
-        return separateAccounts(api.use('storage'), route, from, settings.mainKey);
+        return accounts.separate(route, from);
       },
       { order: 'post' },
     );
+
+    api.on('event', async (event) => {
+      if (event.type === 'removed' && event.row) await accounts.noteRemoval(event.sessionKey, event.row);
+    });
   },
 });

@@ -45,6 +45,7 @@ export function registerChanging(api: PluginApi): void {
               providerOverride: chosen?.provider ?? null,
               modelOverride: chosen?.id ?? null,
               modelOverrideSource: chosen ? 'user' : null,
+              turnModel: null,
             };
       const entry = await api.hold(key, async (session) => {
         await session.commit({ ...started(session), patch: { ...routed, ...fields, ...choice } });

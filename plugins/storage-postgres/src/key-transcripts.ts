@@ -1,4 +1,5 @@
 import { agentIdOf, type TranscriptHeader, type Upkeep } from '@threadkeep/sdk';
+import { isThreadOf } from '@threadkeep/util';
 import { type Database, digest } from './database.js';
 import type { Transcripts } from './transcripts.js';
 
@@ -15,6 +16,8 @@ export const ownedBy = (key: string): Record<string, string> => ({
 });
 
 const LIST = `SELECT id, session_id, header FROM transcripts WHERE ${OWNED} ORDER BY number`;
+
+const DELETED_THREADS = `SELECT header FROM transcripts WHERE session IS NULL AND agent = $1 AND header ~ ':(thread|topic):'`;
 
 /** A header that came from files names its parent by a path, which holds the id. */
 const CHILDREN = `WITH own AS MATERIALIZED (SELECT session_id FROM transcripts WHERE ${OWNED})
@@ -41,6 +44,10 @@ export function keyTranscriptsIn(database: Database, transcripts: Transcripts): 
         const parentId = parentSession.replace(/^.*(Z_|[/\\])|(-topic-.*|\.jsonl.*)$/g, '');
         const childKey = child.key ?? sessionKey;
         if (childKey && childKey !== key && ids.has(parentId)) found.add(childKey);
+      }
+      for (const { header } of await database.query<{ header: string }>(DELETED_THREADS, [agentIdOf(key)])) {
+        const { sessionKey = '' } = JSON.parse(header) as TranscriptHeader;
+        if (isThreadOf(key, sessionKey)) found.add(sessionKey);
       }
       return [...found];
     },

@@ -16,6 +16,9 @@ const GROUPS: Readonly<Record<string, readonly string[]>> = {
   'group:media': ['image', 'view_image', 'image_generate', 'music_generate', 'video_generate', 'tts', 'pdf'],
 };
 
+/** Our tools that do the work of one of OpenClaw's. */
+const COUNTERPARTS: Readonly<Record<string, string>> = { memory_search: 'recall_search', memory_get: 'recall_read' };
+
 export const GROUP_NAMES: readonly string[] = [...Object.keys(GROUPS), 'group:openclaw', 'group:plugins'];
 
 export const PROFILES = {
@@ -36,6 +39,7 @@ function matches(entry: string, tool: NamedTool): boolean {
   if (entry === 'group:plugins') return !isBundled;
   if (entry === 'group:openclaw') return isListed(Object.keys(GROUPS), tool);
   if (entry.startsWith('group:')) return isListed(GROUPS[entry] ?? [], { name: tool.name });
+  if (COUNTERPARTS[entry] === tool.name) return true;
   const pattern = entry.replace(/[^\w*]/g, '\\$&').replace(/\*+/g, '.*');
   return new RegExp(`^${pattern}$`, 'is').test(tool.name) || entry === tool.plugin?.toLowerCase();
 }

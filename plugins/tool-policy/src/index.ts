@@ -1,4 +1,4 @@
-import { agentIdOf, definePlugin, normalizeAgentId, type Plugin, type Route } from '@threadkeep/sdk';
+import { agentIdOf, definePlugin, normalizeAgentId, type Plugin, type Route, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { isListed, type NamedTool, PROFILES } from './groups.js';
 import { config, type Rules } from './settings.js';
@@ -22,13 +22,32 @@ export const toolPolicy: Plugin = definePlugin({
   setup(api) {
     const { tools: general, 'agents.list': agents } = api.config;
 
+    const named = (name: string): NamedTool => ({
+      name,
+      plugin: api.plugins().find(({ registers }) => registers.tools?.includes(name))?.name,
+    });
+
     function allows(name: string, { key, toolsAllow = ['*'] }: Route): boolean {
-      const tool = { name, plugin: api.plugins().find(({ registers }) => registers.tools?.includes(name))?.name };
+      const tool = named(name);
       const own = agents.flatMap(({ id, tools }) => (tools && normalizeAgentId(id) === agentIdOf(key) ? [tools] : []));
       return passes([general, ...own], tool) && isListed(toolsAllow, tool);
     }
 
     api.provide('toolPolicy', { allows });
+    api.registerMethod({
+      name: 'tools.check',
+      description: 'For `doctor`: the denied names that match no tool, as a misspelt one would.',
+      params: z.strictObject({}),
+      run() {
+        const tools = [...api.registered('tools').keys()].map(named);
+        const denied = new Set([general, ...agents.map((agent) => agent.tools)].flatMap((rules) => rules?.deny ?? []));
+        const unmatched = [...denied].filter(
+          (entry) => !entry.startsWith('group:') && !tools.some((tool) => isListed([entry], tool)),
+        );
+        const message = `tools.deny names ${unmatched.join(', ')}, but the tools here are ${tools.map(({ name }) => name).join(', ')}.`;
+        return { findings: unmatched.length > 0 ? [{ level: 'warning', message }] : [] };
+      },
+    });
     // Someone else's loop, and another plugin's tap, can offer tools that were never registered.
     api.on(
       'prepareContext',

@@ -4,7 +4,7 @@ import { BUNDLED, Lanes } from '@threadkeep/util';
 import { Area } from './area.js';
 import { exportFiles, fileOwnerOf } from './key-files.js';
 import { fileNotes } from './notes.js';
-import { type AgentWorkspace, config, workspaceOf } from './settings.js';
+import { type AgentWorkspace, config, isShared, workspaceOf } from './settings.js';
 import { SharedNotes } from './shared-notes.js';
 import { readText, readTools, writeTool } from './tools.js';
 
@@ -60,9 +60,14 @@ export const workspace: Plugin = definePlugin({
         writes.run(context.route.key, () => notes.catchUp(context.route).then(() => write.run(args, context))),
     });
 
-    api.on('eraseSession', ({ route }) => writes.run(route.key, () => notes.erase(route)));
+    /** In a workspace that agents share, the main session's notes are the other agents' too. */
+    const ownFiles = (route: Route): Route => ({
+      ...route,
+      main: route.main && !isShared(agentIdOf(route.key), api.config, stateDir),
+    });
+    api.on('eraseSession', ({ route }) => writes.run(route.key, () => notes.erase(ownFiles(route))));
     api.on('exportSession', async ({ route, add }) => {
-      add('workspace', await exportFiles(of(route).folder, fileOwnerOf(route)));
+      add('workspace', await exportFiles(of(route).folder, fileOwnerOf(ownFiles(route))));
       add('sharedNotes', await notes.logged(route));
     });
     api.on('event', async (event) => {

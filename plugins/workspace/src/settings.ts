@@ -39,3 +39,10 @@ export function workspaceOf(agentId: string, settings: Settings, stateDir: strin
     access: own?.sandbox?.workspaceAccess ?? defaults.sandbox?.workspaceAccess ?? 'rw',
   };
 }
+
+/** Whether another agent has the same folder. */
+export function isShared(agentId: string, settings: Settings, stateDir: string): boolean {
+  const folderOf = (id: string): string => workspaceOf(id, settings, stateDir).folder;
+  const others = settings['agents.list'].map(({ id }) => normalizeAgentId(id)).filter((id) => id !== agentId);
+  return others.some((id) => folderOf(id) === folderOf(agentId));
+}

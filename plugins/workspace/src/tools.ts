@@ -74,12 +74,13 @@ export function readTools(areaOf: (route: Route) => Area): Tool[] {
   return [read, list];
 }
 
-/** Models often send the whole note again, so the lines that it has are left out. */
-async function addToNote(file: string, content: string): Promise<void> {
+/** Models often send the whole note again, so unless they ask to append, the lines that it has are left out. */
+async function addToNote(file: string, content: string, append: boolean): Promise<void> {
   await appendFile(file, '', { mode: 0o600 });
   const note = await readText(file, { fatal: false });
   const lineEnd = note.endsWith('\n') ? '' : '\n';
-  const added = note === '' ? content : `${lineEnd}${newLines(content, note).join('\n')}\n`;
+  const lines = append ? content : `${newLines(content, note).join('\n')}\n`;
+  const added = note === '' ? content : lineEnd + lines;
   if (added.trim()) await appendFile(file, added, { flush: true });
 }
 
@@ -94,7 +95,7 @@ export function writeTool(areaOf: (route: Route) => Area): Tool {
         const file = await area.locate(path);
         await mkdir(dirname(file), { recursive: true, mode: 0o700 });
         if (await area.isDailyNote(file)) {
-          await addToNote(file, content);
+          await addToNote(file, content, append);
           return `Appended to ${path}. What was there stays.`;
         }
         await (append ? appendFile : writeFile)(file, content, { mode: 0o600, flush: true });

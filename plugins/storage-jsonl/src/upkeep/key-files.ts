@@ -2,6 +2,7 @@ import { readFile, realpath, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join, win32 } from 'node:path';
 import { unescape } from 'node:querystring';
 import { agentIdOf, type DumpedTranscript, type SessionRow, type TranscriptInfo } from '@threadkeep/sdk';
+import { isThreadOf } from '@threadkeep/util';
 import { syncFolders } from '../disk/durable.js';
 import { ifMissing } from '../disk/errors.js';
 import { firstRecord } from '../disk/first-record.js';
@@ -77,11 +78,15 @@ async function survey(layout: Layout, store: Store, key: string): Promise<Record
   };
 }
 
-/** The keys whose transcripts name one of this key's as their parent. */
+/** The keys whose transcripts name one of this key's as their parent, and its deleted threads. */
 export async function findForks(layout: Layout, store: Store, key: string): Promise<string[]> {
   const { own, others } = await survey(layout, store, key);
   const ids = new Set<string | undefined>(own.map(({ sessionId }) => sessionId));
-  return [...new Set(others.flatMap((file) => (file.key && ids.has(file.parentId) ? [file.key] : [])))];
+  const found = new Set<string>();
+  for (const { key: other, parentId } of others) {
+    if (other && (ids.has(parentId) || (isThreadOf(key, other) && !(await store.get(other))))) found.add(other);
+  }
+  return [...found];
 }
 
 export async function* dumpFiles(layout: Layout, store: Store, key: string): AsyncGenerator<DumpedTranscript> {
