@@ -29,7 +29,9 @@ test.skipIf(!postgresBin)(
       }),
     );
     const [killed, paused, steady] = gateways;
-    await Promise.all(gateways.map(({ client }, index) => client.chat(`warm-${index}`, 'hi')));
+    // A first turn loads libraries, which can outlast this short lease. Another gateway then answers, and sends the events.
+    await Promise.all(gateways.map(({ client }, index) => client.begin(`warm-${index}`, 'hi').accepted));
+    await until(async () => expect((await steady.client.call('health')).inboxDepth).toBe(0));
     const job = await steady.client.call('cron.add', {
       schedule: { kind: 'every', everyMs: 1000 },
       sessionTarget: 'session:ticks',
