@@ -37,7 +37,10 @@ export function respond(request) {
   if (kind === 'silent') return 'NO_REPLY';
   if (kind === 'unsendable') return `forbidden ${mark}`;
   if (kind !== 'tool') return KINDS[kind].answer(mark).join('|');
-  const hasCalled = request.messages.flatMap(toolCalls).some((call) => call.arguments.mark === mark);
+  // A call that a compaction has taken out of the context is named in a notice.
+  const hasCalled =
+    request.messages.flatMap(toolCalls).some((call) => call.arguments.mark === mark) ||
+    request.messages.some((message) => textOf(message).includes(`- act ${JSON.stringify({ mark })}`));
   return hasCalled ? `done ${mark}` : { text: `acting ${mark}`, toolCalls: [{ name: 'act', arguments: { mark } }] };
 }
 
