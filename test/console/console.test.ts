@@ -160,7 +160,7 @@ describe.skipIf(!browserPath)('the console', () => {
     }
     const { link } = await gateway((text) =>
       text.endsWith('fail')
-        ? { status: 500, body: 'overloaded' }
+        ? { status: 402, body: 'out of credit' }
         : text.endsWith('hang')
           ? new Promise(() => {})
           : { chunks: slowly() },
@@ -185,7 +185,7 @@ describe.skipIf(!browserPath)('the console', () => {
     await page.getByRole('button', { name: 'Stop' }).waitFor({ state: 'detached' });
     await page.getByLabel('Message').focus();
     await say('fail');
-    await shows(page.getByRole('alert'), 'overloaded');
+    await shows(page.getByRole('alert'), 'out of credit');
     await look(page, 'chat-error');
   });
 
