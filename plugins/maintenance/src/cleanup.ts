@@ -112,7 +112,7 @@ export async function cleanUp(
     dryRun,
     applied,
     ...describe(outcome, settings),
-    history: lostHistory(outcome, spans, main.key),
+    history: await lostHistory(outcome, spans, main.key),
     warnings: unmetLimits(plan, settings),
   };
 }

@@ -52,7 +52,8 @@ function phrase({ key, isMain, removesSession, files, from, to }: Omit<LostHisto
 }
 
 /** Whose history a plan takes: the main session's first, then the oldest first. */
-export function lostHistory(plan: CleanupPlan, spans: Spans, mainKey: string): LostHistory[] {
+export async function lostHistory(plan: CleanupPlan, spans: Spans, mainKey: string): Promise<LostHistory[]> {
+  const pace = pacer();
   const byKey = new Map<string | null, Omit<LostHistory, 'text'>>();
   function add(key: string | null, files: number, span = { from: Infinity, to: -Infinity }): void {
     const earlier = byKey.get(key);
@@ -67,13 +68,18 @@ export function lostHistory(plan: CleanupPlan, spans: Spans, mainKey: string): L
   }
   for (const { key, row } of plan.rows) {
     if (plan.removeRows.has(key)) add(key, 0, { from: row.sessionStartedAt ?? row.updatedAt, to: row.updatedAt });
+    await pace();
   }
   for (const artifact of plan.artifacts) {
     if (plan.removeArtifacts.has(artifact.id)) add(artifact.key ?? null, 1, spans.get(artifact));
+    await pace();
   }
-  return [...byKey.values()]
-    .sort((a, b) => Number(b.isMain) - Number(a.isMain) || a.from - b.from)
-    .map((lost) => ({ ...lost, text: phrase(lost) }));
+  const history: LostHistory[] = [];
+  for (const lost of [...byKey.values()].sort((a, b) => Number(b.isMain) - Number(a.isMain) || a.from - b.from)) {
+    history.push({ ...lost, text: phrase(lost) });
+    await pace();
+  }
+  return history;
 }
 
 /** The start of the list, for one line of a log. */
