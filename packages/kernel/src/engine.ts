@@ -20,6 +20,7 @@ import {
   type Usage,
 } from '@threadkeep/sdk';
 import { outgoingMessages } from '@threadkeep/transcript';
+import { hashOf } from '@threadkeep/util';
 import { counters } from './counters.js';
 import type { Generation } from './generation.js';
 
@@ -94,8 +95,9 @@ export class SessionEngine implements Engine {
     this.#models = complete && onlyModel(model, complete);
     return this.parts.hold(async (held) => {
       const { route, session, generation } = held;
+      const cache = { key: hashOf(session.key, session.row?.sessionId) };
       for (;;) {
-        const request = { model, system, tools, thinkingLevel, messages: outgoingMessages(session.branch) };
+        const request = { model, system, tools, thinkingLevel, cache, messages: outgoingMessages(session.branch) };
         const context = { route, session, exchange: this.#exchange(held), turn: this.parts.turn };
         try {
           this.#request = await generation.call('prepareContext', request, context);

@@ -1,5 +1,6 @@
-import type { Engine, Models, Run, Turn, TurnOutcome } from '@threadkeep/sdk';
+import type { Engine, Host, Models, Run, Turn, TurnOutcome } from '@threadkeep/sdk';
 import { isInterrupted, textOf } from '@threadkeep/transcript';
+import { metered } from '@threadkeep/util';
 import type { Deliveries } from './deliveries.js';
 import { MAX_FRUITLESS_RETRIES } from './engine.js';
 import type { Generation } from './generation.js';
@@ -7,6 +8,7 @@ import { type FinishedCall, withoutRepeats } from './repeat.js';
 
 /** What the model's part of a turn works with. */
 export interface RunParts {
+  host: Host;
   turn: Turn;
   engine: Engine;
   generation: Generation;
@@ -45,6 +47,7 @@ async function chooseModels(turn: Turn, models: Models): Promise<Run['models']> 
 }
 
 async function describeRun({
+  host,
   turn,
   engine,
   generation,
@@ -61,7 +64,7 @@ async function describeRun({
     signal,
     tools,
     recorded: outcome.messages,
-    complete: (request, options) => models.complete(request, options),
+    complete: metered(models, host, session.key, 'turn').complete,
     models: await chooseModels(turn, models),
     async request(model) {
       const thinkingLevel = message.thinkingLevel ?? session.row?.thinkingLevel;

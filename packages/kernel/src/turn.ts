@@ -205,6 +205,7 @@ export class TurnRunner {
     try {
       options.onStored?.();
       await runModel({
+        host: this.parts.host,
         turn: this.#turn,
         engine: this.#engine,
         deliveries: this.#deliveries,

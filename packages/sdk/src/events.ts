@@ -1,5 +1,7 @@
 import type { CompactionResult } from './compaction.js';
 import type { Entry } from './entries.js';
+import type { Usage } from './messages.js';
+import type { CallPurpose } from './models.js';
 import type { Delivery, Route } from './routing.js';
 import type { SessionRow } from './rows.js';
 import type { Snapshot } from './turn.js';
@@ -14,6 +16,8 @@ export type SessionEvent = { sessionKey: string } & (
   | { type: 'compacted'; result: CompactionResult }
   | { type: 'compactionFailed'; reason: string }
   | { type: 'flushed'; status: 'done' | 'skipped' | 'failed'; reason?: string }
+  /** `model` is a `provider/id`. */
+  | { type: 'modelCalled'; purpose: CallPurpose; model: string; usage: Usage }
   | { type: 'reset'; route: Route; previous: Snapshot }
   /** A message or a reply was given up. `messageId` is the inbound message's id in both cases. */
   | { type: 'deadLetter'; kind: 'message' | 'reply'; messageId?: string; reason: string }

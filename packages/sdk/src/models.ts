@@ -1,5 +1,5 @@
 import { type FailureOptions, isThreadkeepError, ThreadkeepError } from './errors.js';
-import type { AssistantMessage, Message } from './messages.js';
+import type { AssistantMessage, Message, Usage } from './messages.js';
 import type { SessionRow } from './rows.js';
 import type { ToolSpec } from './tools.js';
 
@@ -13,6 +13,12 @@ export interface ModelInfo {
   contextWindow: number;
   /** The longest answer, when known. */
   maxTokens?: number;
+  /** Where `contextWindow` comes from. */
+  windowSource?: 'config' | 'server' | 'catalogue' | 'learned' | 'guess';
+  /** The size of prompt above which every token costs more. Sessions compact before it. */
+  priceStepTokens?: number;
+  /** How long the provider keeps a prompt in its cache; five minutes if absent, and 0 if it keeps none. */
+  cacheTtlMs?: number;
 }
 
 /** Everything that one model call is given. */
@@ -22,7 +28,18 @@ export interface ModelRequest {
   messages: readonly Message[];
   tools: readonly ToolSpec[];
   maxOutputTokens?: number;
+  /** `off` asks for no thinking. Absent, the model does as it does by default. */
   thinkingLevel?: string;
+  /** Absent for a prompt that no other request shares, which then gets no cache marks or key. */
+  cache?: PromptCache;
+}
+
+/** How a request uses the provider's prompt cache. */
+export interface PromptCache {
+  /** The same for every request of one session. It says nothing about the session. */
+  key: string;
+  /** How many messages at the end no later request will repeat, such as a request for a summary. */
+  uncachedMessages?: number;
 }
 
 /** How a model call is cancelled and watched. */
@@ -44,20 +61,27 @@ export interface Models {
   complete(this: void, request: ModelRequest, options?: CallOptions): Promise<AssistantMessage>;
 }
 
-/** Why a model call failed. */
+/** Why a model call failed. `refused` means that the model or a content filter declined what was said. */
 export type ModelFailure =
-  'overflow' | 'rate_limit' | 'billing' | 'auth' | 'overloaded' | 'invalid_request' | 'unreachable';
+  'overflow' | 'rate_limit' | 'billing' | 'auth' | 'overloaded' | 'invalid_request' | 'refused' | 'unreachable';
 
 const RETRYABLE_FAILURES: readonly ModelFailure[] = ['rate_limit', 'overloaded', 'unreachable'];
 
+/** What a model call is for. */
+export type CallPurpose = 'turn' | 'summary' | 'flush';
+
 /** A failed model call, with the code `MODEL_FAILED`. */
 export class ModelError extends ThreadkeepError {
+  /** What the call is billed for, if the provider answered before it failed. */
+  readonly usage?: Usage;
+
   constructor(
     readonly kind: ModelFailure,
     message: string,
-    options?: FailureOptions,
+    options?: FailureOptions & { usage?: Usage },
   ) {
     super('MODEL_FAILED', message, { retryable: RETRYABLE_FAILURES.includes(kind), ...options });
+    this.usage = options?.usage;
   }
 }
 

@@ -8,6 +8,7 @@ export * from './hash.js';
 export * from './lanes.js';
 export * from './log-queue.js';
 export * from './message-shape.js';
+export * from './metered.js';
 export * from './new-lines.js';
 export * from './pace.js';
 export * from './pieces.js';

@@ -10,7 +10,7 @@ import {
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { type CompactionPlan, fitSummary } from '@threadkeep/transcript';
-import { sessionModels, untilAborted, withDeadline } from '@threadkeep/util';
+import { metered, sessionModels, untilAborted, withDeadline } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 
 export const MODEL_FREE_PROVIDER = 'extractive';
@@ -81,7 +81,7 @@ export function summarize(host: Host, settings: Settings, request: SummaryReques
         sessionKey: session.key,
         tokenBudget: plan.summaryTokens,
         countTokens: host.use('tokenizer').countText,
-        models: service,
+        models: service && metered(service, host, session.key, 'summary'),
       };
       const { builtIn, finish, ...shaped } = await host.call('planSummary', {
         builtIn: 'default',

@@ -15,7 +15,7 @@ async function contentOf(host: Host, event: SessionEvent): Promise<{ row?: Sessi
 export async function publishChange(host: Host, clients: Clients, event: SessionEvent): Promise<void> {
   const { sessionKey } = event;
   const reason = event.type === 'relayed' ? event.what : event.type;
-  if (reason === 'queueAdvanced' || reason === 'queueEdited') return;
+  if (['queueAdvanced', 'queueEdited', 'modelCalled'].includes(reason)) return;
   const watches = (client: Client): boolean => client.watchesAll || client.watchedKeys.has(sessionKey);
   if (![...clients].some(watches)) return;
   const { row, entries } = await contentOf(host, event);

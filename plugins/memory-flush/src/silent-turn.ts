@@ -13,7 +13,7 @@ import {
   type ToolResultMessage,
 } from '@threadkeep/sdk';
 import { countPrompt, outgoingMessages, renderInStages } from '@threadkeep/transcript';
-import { sessionModels } from '@threadkeep/util';
+import { metered, sessionModels } from '@threadkeep/util';
 import { noteTools } from './note-tools.js';
 import type { Settings } from './settings.js';
 
@@ -39,7 +39,7 @@ export async function takeNotes(
 ): Promise<void> {
   const workspace = host.use('workspace');
   const tokenizer = host.use('tokenizer');
-  const service = (settings.model ? undefined : own) ?? host.use('models');
+  const service = metered((settings.model ? undefined : own) ?? host.use('models'), host, session.key, 'flush');
   const models: [ModelInfo, ...ModelInfo[]] = settings.model
     ? [await service.resolve(settings.model)]
     : await sessionModels(service, session);

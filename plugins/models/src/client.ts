@@ -1,5 +1,5 @@
 import type { AssistantMessage, CallOptions, ModelRequest } from '@threadkeep/sdk';
-import { assistantMessage, countPrompt, promptTokens } from '@threadkeep/transcript';
+import { assistantMessage, countPrompt } from '@threadkeep/transcript';
 import { backoffMs, pause } from '@threadkeep/util';
 import { type Adapter, type Effort, THINKING_BUDGETS } from './apis/adapter.js';
 import { loadAdapter } from './apis/index.js';
@@ -11,7 +11,6 @@ import { toPrompt } from './prompt.js';
 import { toAnswer } from './response.js';
 import type { ModelsApi } from './settings.js';
 import type { Target } from './target.js';
-import { TruncationWatch } from './truncation.js';
 import type { Windows } from './windows.js';
 
 /** A listed model thinks only if its entry says that it can; an unlisted one gets the benefit of the doubt. */
@@ -23,7 +22,6 @@ function effortFor({ thinkingLevel = 'off' }: ModelRequest, { entry }: Target): 
 /** Calls models, and retries where a retry can help. */
 export class ModelClient {
   readonly #adapters = new WeakMap<Target, Adapter>();
-  readonly #truncation = new TruncationWatch();
 
   constructor(
     private readonly api: ModelsApi,
@@ -52,12 +50,12 @@ export class ModelClient {
         const streamed = await attempt(adapter, call, { ...options, stallTimeoutMs: api.options.stallTimeoutMs });
         const answer = toAnswer(streamed, target.prices);
         const saysOllama = streamed.finish?.providerMetadata?.server?.isOllama === true;
-        this.#checkTruncation(target, request, promptTokens(answer.usage), saysOllama);
+        this.windows.checkAnswer(target, request, { usage: answer.usage, saysOllama });
         return assistantMessage(request.model, { ...answer, timestamp: api.clock.now() });
       } catch (error) {
         signal?.throwIfAborted();
         const failure = diagnose(error, target, api.clock.now());
-        if (failure.details.window) this.windows.learn(target, failure.details.window);
+        if (this.windows.noteFailure(target, request, failure)) continue;
         const lower = mayLowerCap && cap ? loweredCap(cap, failure.details, this.#count(request)) : undefined;
         if (lower) {
           cap = lower;
@@ -85,17 +83,6 @@ export class ModelClient {
     if (request.maxOutputTokens) return Math.min(request.maxOutputTokens, configured ?? Infinity);
     const longest = configured ?? adapter.defaultMaxTokens;
     return longest && fittingCap(longest, this.windows.assumed(target), this.#count(request) ?? 0);
-  }
-
-  #checkTruncation(target: Target, request: ModelRequest, reported: number, saysOllama: boolean): void {
-    const tokenizer = this.api.find('tokenizer');
-    if (!tokenizer || target.provider.api !== 'openai-completions') return;
-    const isOllama = saysOllama || target.provider.isOllama;
-    const window = this.windows.assumed(target);
-    this.#truncation.check(
-      { request, reported, isOllama, window, windowIsGuess: !this.windows.known(target) },
-      tokenizer,
-    );
   }
 
   /** The wait before the next attempt. Undefined when retries are used up, or the wait is so long that a fallback model is better. */

@@ -31,6 +31,7 @@ const ADVICE: Record<ModelFailure, (provider: Target['provider']) => string> = {
     apiKey ? `rejected the API key; check ${keySource}` : `needs an API key; set ${keySource}`,
   overloaded: () => 'is overloaded or failing; try again shortly or add a fallback model',
   invalid_request: () => "rejected the request; check the model's settings, or start afresh with /new",
+  refused: () => 'declined to answer; reword the message or use another model',
   unreachable: ({ id, baseUrl }) =>
     `is unreachable at ${new URL(baseUrl).origin}; check that the server is running and that models.providers.${id}.baseUrl is right`,
 };

@@ -36,9 +36,7 @@ export function toAnswer({ content, finish }: Streamed, prices: Prices | undefin
   if (unified === 'error' || raw === 'error') throw new Failure('overloaded', said);
   // A refusal that the model worded itself and ended normally is an answer.
   if (unified === 'content-filter' && raw !== 'stop') {
-    throw new Failure('invalid_request', said, {
-      advice: 'declined to answer; reword the message or use another model',
-    });
+    throw new Failure('refused', said);
   }
   if (isCut) return { content, usage, stopReason: 'length' };
   const hasCalls = content.some((block) => block.type === 'toolCall');

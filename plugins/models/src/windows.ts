@@ -1,7 +1,10 @@
 import { createHash } from 'node:crypto';
-import { z } from '@threadkeep/sdk';
+import { type ModelRequest, type Usage, z } from '@threadkeep/sdk';
+import { promptTokens } from '@threadkeep/transcript';
+import type { Failure } from './failure.js';
 import type { ModelsApi } from './settings.js';
 import type { Target } from './target.js';
+import { TruncationWatch } from './truncation.js';
 
 const LOG = 'models/windows';
 const DEFAULT_WINDOW = 200_000;
@@ -19,6 +22,7 @@ function keyOf({ name, provider, entry }: Target): string {
 /** Each model's context window: from what its server has shown, the config, the catalogue or a default. */
 export class Windows {
   readonly #learned = new Map<string, number>();
+  readonly #truncation = new TruncationWatch();
   #loading?: Promise<void>;
 
   constructor(private readonly api: ModelsApi) {}
@@ -57,7 +61,29 @@ export class Windows {
     return Math.min(this.assumed(target), ...caps.map((cap) => cap ?? Infinity));
   }
 
-  learn(target: Target, window: number): void {
+  /** Throws an overflow `Failure` if the answer was not based on the whole prompt. */
+  checkAnswer(
+    target: Target,
+    request: ModelRequest,
+    { usage, saysOllama }: { usage: Usage; saysOllama: boolean },
+  ): void {
+    const tokenizer = this.api.find('tokenizer');
+    if (!tokenizer || target.provider.api !== 'openai-completions') return;
+    const isOllama = saysOllama || target.provider.isOllama;
+    const window = this.assumed(target);
+    this.#truncation.check(
+      { request, reported: promptTokens(usage), isOllama, window, windowIsGuess: !this.known(target) },
+      tokenizer,
+    );
+  }
+
+  /** Learns from a failed attempt. True if the same request should be sent again at once. */
+  noteFailure(target: Target, _request: ModelRequest, { details }: Failure): boolean {
+    if (details.window) this.#learn(target, details.window);
+    return false;
+  }
+
+  #learn(target: Target, window: number): void {
     const key = keyOf(target);
     if (window === (this.#learned.get(key) ?? this.assumed(target))) return;
     this.#learned.set(key, window);

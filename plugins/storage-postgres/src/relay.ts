@@ -26,7 +26,7 @@ export function startRelay(
 ): void {
   let batch: Set<string> | undefined;
   api.on('event', async (event) => {
-    if (event.type === 'relayed') return;
+    if (event.type === 'relayed' || event.type === 'modelCalled') return;
     const entryIds = event.type === 'committed' ? event.entries.slice(-MAX_ENTRY_IDS).map(({ id }) => id) : [];
     const payload = JSON.stringify({
       from: self,

@@ -1,0 +1,23 @@
+import { type CallPurpose, type Host, isModelError, modelName, type Models, type Usage } from '@threadkeep/sdk';
+
+/** The same models, with each call reported as a `modelCalled` event of one session. */
+export function metered(models: Models, host: Pick<Host, 'emit'>, sessionKey: string, purpose: CallPurpose): Models {
+  return {
+    chain: (agentId, row) => models.chain(agentId, row),
+    resolve: (name) => models.resolve(name),
+    configured: (agentId) => models.configured(agentId),
+    async complete(request, options) {
+      const report = (usage: Usage | undefined): void => {
+        if (usage) host.emit({ type: 'modelCalled', sessionKey, purpose, model: modelName(request.model), usage });
+      };
+      try {
+        const response = await models.complete(request, options);
+        report(response.usage);
+        return response;
+      } catch (error) {
+        if (isModelError(error)) report(error.usage);
+        throw error;
+      }
+    },
+  };
+}
