@@ -16,7 +16,8 @@ export const compactionConfig = (compaction, defaults = {}) => ({ agents: { defa
 /** About `count` tokens of text that starts with `label`. */
 export const words = (count, label = '') => `${label}${' word'.repeat(count)}`;
 
-export const isSummaryRequest = (request) => request.system.startsWith('You write the summary');
+export const isSummaryRequest = (request) =>
+  [request.system, textOf(request.messages.at(-1))].some((text) => text.includes('You write the summary'));
 
 export const promptText = (request) => [request.system, ...request.messages.map(textOf)].join('\n');
 

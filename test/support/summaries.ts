@@ -1,7 +1,10 @@
+import { textOf } from '@threadkeep/transcript';
+
 /** A summary with the safeguard's headings. */
 export const structured = (text = 'The work goes on.') =>
   ['Decisions', 'Open TODOs', 'Constraints/Rules', 'Pending user asks', 'Exact identifiers']
     .map((heading, index) => `## ${heading}\n- ${index ? 'None' : text}`)
     .join('\n\n');
 
-export const isFlushRequest = (request) => request.system.includes('silent memory flush');
+export const isFlushRequest = (request) =>
+  [request.system, ...request.messages.map(textOf)].some((text) => text.includes('silent memory flush'));

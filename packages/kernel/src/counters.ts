@@ -1,5 +1,14 @@
-import type { Message, ModelRequest, RowPatch, Settlement, Tokenizer } from '@threadkeep/sdk';
+import type { Message, ModelRequest, RowPatch, Settlement, Tokenizer, Usage } from '@threadkeep/sdk';
 import { countPrompt, noUsage, promptTokens } from '@threadkeep/transcript';
+
+/** The usage of each call in an exchange. `last` is what the caller reported for the last one. */
+export function usagesOf(appended: readonly Message[], last: Partial<Usage> | undefined): Usage[] {
+  const usages = appended.flatMap((message) =>
+    message.role === 'assistant' ? [{ ...noUsage(), ...message.usage }] : [],
+  );
+  if (last) usages.splice(-1, 1, { ...noUsage(), ...last });
+  return usages;
+}
 
 /** A row's counters after an exchange, with the meanings that OpenClaw gives them. */
 export function counters(
@@ -9,10 +18,7 @@ export function counters(
   tokenizer: Tokenizer | undefined,
 ): RowPatch {
   const abortedLastRun = status === 'aborted';
-  const usages = appended.flatMap((message) =>
-    message.role === 'assistant' ? [{ ...noUsage(), ...message.usage }] : [],
-  );
-  if (usage) usages.splice(-1, 1, { ...noUsage(), ...usage });
+  const usages = usagesOf(appended, usage);
   const last = usages.at(-1);
   if (!request || !last) return { abortedLastRun };
   const reported = promptTokens(last);

@@ -21,7 +21,7 @@ import {
 } from '@threadkeep/sdk';
 import { outgoingMessages } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
-import { counters } from './counters.js';
+import { counters, usagesOf } from './counters.js';
 import type { Generation } from './generation.js';
 
 /** Remedies in a row that bring no new message. It ends the retrying whatever the taps do. */
@@ -69,6 +69,9 @@ function onlyModel(model: ModelInfo, complete: Models['complete']): Models {
 export class SessionEngine implements Engine {
   #request?: ModelRequest;
   #models?: Models;
+  #ownModel?: ModelInfo;
+  /** Entries that are not stored, each after its parent. */
+  #standIns: Entry[] = [];
   #appended: Message[] = [];
   #remedies: string[] = [];
   #fruitless = 0;
@@ -90,15 +93,18 @@ export class SessionEngine implements Engine {
     });
   }
 
-  context({ model: given, system = '', tools = [], thinkingLevel }: ContextOptions): Promise<ModelRequest> {
+  context({ model: given, system = '', tools = [], thinkingLevel, ownModel }: ContextOptions): Promise<ModelRequest> {
     const { complete, ...model } = given;
     this.#models = complete && onlyModel(model, complete);
+    this.#ownModel = ownModel;
     return this.parts.hold(async (held) => {
-      const { route, session, generation } = held;
-      const cache = { key: hashOf(session.key, session.row?.sessionId) };
+      const { route, generation } = held;
+      const cache = { key: hashOf(route.key, held.session.row?.sessionId) };
       for (;;) {
+        const exchange = this.#exchange(held);
+        const session = exchange.standIn ?? held.session;
         const request = { model, system, tools, thinkingLevel, cache, messages: outgoingMessages(session.branch) };
-        const context = { route, session, exchange: this.#exchange(held), turn: this.parts.turn };
+        const context = { route, session, exchange, turn: this.parts.turn };
         try {
           this.#request = await generation.call('prepareContext', request, context);
           return this.#request;
@@ -122,7 +128,10 @@ export class SessionEngine implements Engine {
       await session.commit({
         patch: counters(this.#request, this.#appended, settlement, generation.find('tokenizer')),
       });
+      // A turn reports its calls as it makes them.
+      if (!this.parts.turn) this.#reportCalls(session.key, usage);
       this.#appended = [];
+      this.#standIns = [];
       this.#remedies = [];
       this.#fruitless = 0;
       await generation.call('settle', exchange, settlement);
@@ -144,9 +153,24 @@ export class SessionEngine implements Engine {
     const verdict = await held.generation.call('recoverContext', error, this.#exchange(held));
     if (!verdict) return false;
     if ('error' in verdict) throw verdict.error;
+    const parentId = held.session.branch.at(-1)?.id ?? null;
+    this.#standIns.push(...(verdict.standIn ?? []).map((entry) => ({ ...entry, parentId })));
     this.#remedies.push(verdict.remedy);
     this.#fruitless++;
     return true;
+  }
+
+  #reportCalls(sessionKey: string, last: Partial<Usage> | undefined): void {
+    if (!this.#request) return;
+    const model = modelName(this.#request.model);
+    for (const usage of usagesOf(this.#appended, last))
+      this.parts.host.emit({ type: 'modelCalled', sessionKey, purpose: 'turn', model, usage });
+  }
+
+  #withStandIns(session: Session): Snapshot | undefined {
+    if (this.#standIns.length === 0) return undefined;
+    const after = (entry: Entry): Entry[] => this.#standIns.filter(({ parentId }) => parentId === entry.id);
+    return { ...session.snapshot(), branch: session.branch.flatMap((entry) => [entry, ...after(entry)]) };
   }
 
   #exchange({ route, session }: Held): Exchange {
@@ -158,6 +182,8 @@ export class SessionEngine implements Engine {
       isUnattended,
       notify: (text) => this.parts.notify(text),
       models: this.#models,
+      ownModel: this.#ownModel,
+      standIn: this.#withStandIns(session),
       request: this.#request,
       remedies: this.#remedies,
     };

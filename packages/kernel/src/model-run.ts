@@ -1,9 +1,10 @@
-import type { Engine, Host, Models, Run, Turn, TurnOutcome } from '@threadkeep/sdk';
+import { type Engine, type Host, modelName, type Run, type Turn, type TurnOutcome } from '@threadkeep/sdk';
 import { isInterrupted, textOf } from '@threadkeep/transcript';
 import { metered } from '@threadkeep/util';
 import type { Deliveries } from './deliveries.js';
 import { MAX_FRUITLESS_RETRIES } from './engine.js';
 import type { Generation } from './generation.js';
+import { chooseModels } from './model-choice.js';
 import { type FinishedCall, withoutRepeats } from './repeat.js';
 
 /** What the model's part of a turn works with. */
@@ -21,31 +22,6 @@ export interface RunParts {
   isSuspended(this: void): boolean;
 }
 
-/** A system event's model only passes through the main session. */
-const isPassingThrough = ({ route, message }: Turn): boolean => route.main && message.system !== undefined;
-
-/** Notes a message's own model on the row, before a command or a reset can start housekeeping, which follows it. */
-export async function noteModel(turn: Turn, generation: Generation): Promise<void> {
-  const { session, message } = turn;
-  if (!message.model || !session.row || message.model === session.row.turnModel || isPassingThrough(turn)) return;
-  // A name that is wrong fails the turn later, and must not fail the housekeeping too.
-  const model = await generation
-    .find('models')
-    ?.resolve(message.model)
-    .catch(() => undefined);
-  if (model) await session.commit({ patch: { turnModel: message.model } });
-}
-
-/** A system event that names no model stays with the conversation's provider. */
-async function chooseModels(turn: Turn, models: Models): Promise<Run['models']> {
-  const { session, message } = turn;
-  const name = message.model ?? (message.system ? session.row?.turnModel : undefined);
-  const chain = name ? [await models.resolve(name)] : await models.chain(session.agentId, session.row);
-  if (!isPassingThrough(turn) && name !== session.row?.turnModel)
-    await session.commit({ patch: { turnModel: name ?? null } });
-  return chain;
-}
-
 async function describeRun({
   host,
   turn,
@@ -58,6 +34,7 @@ async function describeRun({
 }: RunParts): Promise<Run> {
   const { session, route, message, signal } = turn;
   const models = generation.use('models');
+  const { chain, own } = await chooseModels(turn, models);
   const tools = generation.toolsFor(route).map((tool) => withoutRepeats(tool, earlierCalls));
   return {
     route,
@@ -65,10 +42,11 @@ async function describeRun({
     tools,
     recorded: outcome.messages,
     complete: metered(models, host, session.key, 'turn').complete,
-    models: await chooseModels(turn, models),
+    models: chain,
     async request(model) {
       const thinkingLevel = message.thinkingLevel ?? session.row?.thinkingLevel;
-      outcome.request = await engine.context({ model, tools, thinkingLevel });
+      const ownModel = modelName(own) === modelName(model) ? undefined : own;
+      outcome.request = await engine.context({ model, tools, thinkingLevel, ownModel });
       return outcome.request;
     },
     async record(recorded) {

@@ -3,6 +3,14 @@ import type { ContextSize, ModelInfo, ModelRequest, Models } from './models.js';
 import type { Route } from './routing.js';
 import type { Snapshot } from './turn.js';
 
+/** A session's last request and its answer, while the model's provider may still have them in its cache. */
+export interface CachedConversation {
+  /** As it was sent, with the answer's text added. */
+  request: ModelRequest;
+  /** Its size. */
+  tokens: number;
+}
+
 /** What a provider is asked to summarise. The first five fields have OpenClaw's names and meanings. */
 export interface SummarizeParams {
   /** The messages that are leaving the context, oldest first. Never empty. */
@@ -21,6 +29,12 @@ export interface SummarizeParams {
   model?: ModelInfo;
   /** Calls the host's models. */
   models?: Models;
+  /** The operator's choice for summaries. */
+  thinkingLevel?: string;
+  /** Present when `model` can read the conversation from its cache. See `extendConversation`. */
+  conversation?: CachedConversation;
+  /** The last summary that `model` wrote for this session was unusable, so a second try is not worth its cost. */
+  failedBefore?: boolean;
 }
 
 /** Turns old messages into a summary. `agents.defaults.compaction.provider` selects one by its id. */
@@ -60,6 +74,8 @@ export interface CompactionResult {
   provider: string;
   /** Every summariser failed, and the model-free one stood in. */
   degraded: boolean;
+  /** Present when that was because this model wrote nothing usable, with the number of compactions in a row. */
+  rejected?: { model: string; times: number };
   firstKeptEntryId: string;
   tokensBefore: number;
   tokensAfter: number;
@@ -106,7 +122,9 @@ export interface PreviewOptions extends CompactOptions {
 export interface Compactor {
   /** Given the session's last request, it takes the model, system prompt and tools from that, and trusts its `usage`. */
   inspect(session: Snapshot, route: Route, request?: ModelRequest, usage?: Partial<Usage>): Promise<ContextReport>;
-  /** Compacts now; undefined when there is nothing to summarise. It waits for the lane, so do not hold it. */
+  /** The session's last answered request, unless its cache has expired or a compaction has changed the context. */
+  cachedConversation?(session: Snapshot): CachedConversation | undefined;
+  /** Compacts now; undefined when that would not make the context smaller. It waits for the lane, so do not hold it. */
   compact(route: Route, options?: CompactOptions): Promise<CompactionResult | undefined>;
   /** What a compaction that keeps the recent tail would give. Writes nothing. */
   preview(session: Snapshot, options?: PreviewOptions): Promise<CompactionResult | undefined>;
@@ -118,7 +136,7 @@ export interface Compactor {
   branch(checkpoint: Checkpoint, newKey?: string): Promise<string>;
 }
 
-/** A compaction that is about to summarise. */
+/** A compaction that is about to summarise. In a fast conversation that is some turns before the threshold. */
 export interface PendingCompaction {
   reason: CompactionReason;
   route: Route;

@@ -3,7 +3,7 @@ import type { Message, Usage } from './messages.js';
 import type { ModelInfo, ModelRequest, Models } from './models.js';
 import type { Route } from './routing.js';
 import type { ToolSpec } from './tools.js';
-import type { Session } from './turn.js';
+import type { Session, Snapshot } from './turn.js';
 
 /** What the next model call will be made with. */
 export interface ContextOptions {
@@ -12,6 +12,8 @@ export interface ContextOptions {
   system?: string;
   tools?: readonly ToolSpec[];
   thinkingLevel?: string;
+  /** The session's own model, when `model` is only passing through, as a fallback is. Stored compactions are sized for it. */
+  ownModel?: ModelInfo;
 }
 
 /** How the work on one request ended. */
@@ -61,9 +63,13 @@ export interface Exchange {
   readonly isUnattended: boolean;
   /** The caller's own model. Housekeeping uses it in place of the `models` slot. */
   readonly models?: Models;
+  /** The session's own model, if another is passing through. */
+  readonly ownModel?: ModelInfo;
+  /** The session as this exchange's requests show it, once a remedy has added entries that are not stored. */
+  readonly standIn?: Snapshot;
   /** The last request that was given out. */
   readonly request?: ModelRequest;
-  /** The names of the remedies that have been tried, so that a tap does not repeat its own. */
+  /** The names of the remedies that have been tried, so that a tap does not repeat its own. One list lasts the whole exchange. */
   readonly remedies: readonly string[];
   /** Tells the person something. It works after the exchange too, and never rejects. */
   notify(text: string): Promise<void>;

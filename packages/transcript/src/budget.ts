@@ -23,7 +23,7 @@ export interface BudgetSettings {
  */
 export function budgetFor(
   settings: BudgetSettings,
-  { contextWindow, maxTokens }: Pick<ModelInfo, 'contextWindow' | 'maxTokens'>,
+  { contextWindow, maxTokens, priceStepTokens }: Pick<ModelInfo, 'contextWindow' | 'maxTokens' | 'priceStepTokens'>,
   overhead: number,
 ): Budget {
   // Defaults give way on a small window; a value that the operator chose, only when little else would fit.
@@ -38,7 +38,9 @@ export function budgetFor(
   const free = Math.max(0, contextWindow - overhead);
   const reserveTokens = Math.floor(Math.min(wanted, free - Math.min(4000, free / 2)));
 
-  const threshold = contextWindow - reserveTokens;
+  // The reserve keeps turns under a price step as it keeps them inside the window.
+  const step = Math.min(priceStepTokens ?? Infinity, contextWindow);
+  const threshold = Math.min(contextWindow - reserveTokens, Math.max(step - reserveTokens, Math.floor(step / 2)));
   const room = Math.max(0, threshold - overhead);
   return {
     contextWindow,

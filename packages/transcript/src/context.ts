@@ -4,6 +4,8 @@ import type { Branch, Entry, EntryOf, Message } from '@threadkeep/sdk';
 export interface ContextItem {
   entry: Entry;
   message: Message;
+  /** The message is only a note that says why the entry is left out. */
+  isWithheld?: boolean;
 }
 
 // One message object for each entry, so that callers can cache by identity.

@@ -10,6 +10,8 @@ export interface Trim {
   head: number;
   tail: number;
   placeholder?: string;
+  /** No model is sent the message again, not even a summariser. This also applies to a user's message. */
+  withheld?: boolean;
 }
 
 /**
@@ -18,6 +20,13 @@ export interface Trim {
  */
 export function trimEntry(results: Record<string, Trim>): EntryDraft {
   return { type: 'custom', customType: TRIM, data: { results } };
+}
+
+/** Records that these entries stay out of every request, with a note in the place of each. */
+export function withholdEntry(entries: readonly Entry[], placeholder: string): EntryDraft {
+  return trimEntry(
+    Object.fromEntries(entries.map(({ id }) => [id, { head: 0, tail: 0, placeholder, withheld: true }])),
+  );
 }
 
 const isTrim = (entry: Entry): entry is EntryOf<'custom'> => entry.type === 'custom' && entry.customType === TRIM;
@@ -41,17 +50,23 @@ export function trimResult(message: ToolResultMessage, { head, tail, placeholder
   return { ...message, content: [{ type: 'text', text: placeholder ?? shortened + images }] };
 }
 
-const trimmed = new WeakMap<Trim, ToolResultMessage>();
+const trimmed = new WeakMap<Trim, Message>();
+
+function applyTrim(message: Message, trim: Trim): Message {
+  if (message.role === 'toolResult') return trimResult(message, trim);
+  const hasContent = message.role === 'user' || message.role === 'custom';
+  return trim.withheld && hasContent ? { ...message, content: trim.placeholder ?? '' } : message;
+}
 
 /** The context with its recorded trims applied. */
 export function outgoingItems(branch: Branch): ContextItem[] {
   const trims = new Map(branch.filter(isTrim).flatMap(trimsIn));
   return contextItems(branch).map((item) => {
     const trim = trims.get(item.entry.id);
-    if (!trim || item.message.role !== 'toolResult') return item;
-    const message = trimmed.get(trim) ?? trimResult(item.message, trim);
+    if (!trim) return item;
+    const message = trimmed.get(trim) ?? applyTrim(item.message, trim);
     trimmed.set(trim, message);
-    return { entry: item.entry, message };
+    return { entry: item.entry, message, isWithheld: trim.withheld };
   });
 }
 
@@ -66,4 +81,15 @@ export function outgoingMessages(branch: Branch): Message[] {
  */
 export function sinceLastRewrite(branch: Branch): Branch {
   return branch.slice(branch.findLastIndex((entry) => entry.type === 'compaction' || isTrim(entry)) + 1);
+}
+
+/** The user's messages that the model is answering, and the tool results since, unless they are withheld already. */
+export function unansweredItems(branch: Branch): ContextItem[] {
+  const items = outgoingItems(branch);
+  const request = items.findLastIndex(({ message }) => message.role === 'user');
+  const answer = items.findLastIndex(({ message }, index) => index < request && message.role === 'assistant');
+  const start = items.findIndex(({ message }, index) => index > answer && message.role !== 'toolResult');
+  return items
+    .slice(start)
+    .filter(({ message, isWithheld }) => !isWithheld && ['user', 'custom', 'toolResult'].includes(message.role));
 }

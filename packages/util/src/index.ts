@@ -13,6 +13,7 @@ export * from './new-lines.js';
 export * from './pace.js';
 export * from './pieces.js';
 export * from './queue-state.js';
+export * from './rejected-summary.js';
 export * from './repeat.js';
 export * from './retention.js';
 export * from './retry.js';

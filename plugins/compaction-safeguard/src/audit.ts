@@ -1,10 +1,11 @@
-import type { Message } from '@threadkeep/sdk';
+import type { Message, SummarizeParams } from '@threadkeep/sdk';
 import { excerpt, findIdentifiers, hideCredentials, isUserRequest, textOf } from '@threadkeep/transcript';
 import { HEADINGS } from './instructions.js';
 
 const RECENT_MESSAGES = 10;
 const MAX_IDENTIFIERS = 12;
 const MIN_IDENTIFIER_CHARS = 6;
+const MIN_SHARED_WORDS = 6;
 
 /** Words, less the short Latin ones that all texts share. Scripts without spaces give pairs of characters. */
 function wordsOf(text: string): Set<string> {
@@ -59,4 +60,12 @@ export function auditContent(summary: string, messages: readonly Message[], chec
   if (shared.length < Math.min(2, Math.floor(asked.size / 2)))
     problems.push("it does not mention the user's latest request");
   return problems;
+}
+
+/** Whether a text is long enough to say something, and says it mostly in the conversation's words. */
+export function isAbout(text: string, { messages, previousSummary = '' }: SummarizeParams): boolean {
+  const said = [previousSummary, ...messages.map((message) => excerpt(textOf(message), 4000))].join('\n').toLowerCase();
+  const words = [...wordsOf(text)];
+  const shared = words.filter((word) => said.includes(word));
+  return shared.length >= Math.max(MIN_SHARED_WORDS, words.length / 2);
 }

@@ -1,35 +1,51 @@
 import { createHash } from 'node:crypto';
-import { type CompactionProvider, type Logger, type SummarizeParams, ThreadkeepError } from '@threadkeep/sdk';
-import { type Stage, summarizeInStages } from '@threadkeep/transcript';
+import type { CompactionProvider, Logger, SummarizeParams } from '@threadkeep/sdk';
+import { type Stage, summarizeWithModel } from '@threadkeep/transcript';
+import { RejectedSummary } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
-import { auditContent, auditStructure } from './audit.js';
+import { auditContent, auditStructure, isAbout } from './audit.js';
 import type { Settings } from './settings.js';
 
 /** Sessions whose finished stages are remembered after a failure. */
 const MAX_UNFINISHED = 100;
 
+/** A model that reads the whole cached conversation may rightly speak of its end, and not of the end of what leaves. */
+function auditEnding(
+  summary: string,
+  stage: Stage,
+  { messages, conversation }: SummarizeParams,
+  settings: Settings,
+): string[] {
+  const isStrict = settings.identifierPolicy === 'strict';
+  const whole = stage.history === '' ? conversation?.request.messages : undefined;
+  if (whole && auditContent(summary, whole, isStrict).length === 0) return [];
+  return auditContent(summary, messages, isStrict);
+}
+
 async function writeChecked(stage: Stage, params: SummarizeParams, settings: Settings, log: Logger): Promise<string> {
   const { enabled, maxRetries } = settings.qualityGuard;
   if (!enabled) return stage.ask();
+  let summary = '';
   let usable: string | undefined;
   let problems: string[] = [];
-  for (let attempt = 0; attempt <= maxRetries; attempt++) {
-    const summary = await stage.ask(
+  for (let attempt = 0; attempt <= (params.failedBefore ? 0 : maxRetries); attempt++) {
+    summary = await stage.ask(
       attempt > 0 ? `Your last summary was rejected: ${problems.join('; ')}. Correct that.` : undefined,
     );
     problems = auditStructure(summary);
     if (problems.length > 0) continue;
     usable = summary;
-    problems = stage.isLast ? auditContent(summary, params.messages, settings.identifierPolicy === 'strict') : [];
+    problems = stage.isLast ? auditEnding(summary, stage, params, settings) : [];
     if (problems.length === 0) return summary;
   }
-  if (!usable)
-    throw new ThreadkeepError(
-      'SUMMARY_FAILED',
+  if (!usable) {
+    throw new RejectedSummary(
       `The summary failed the quality check: ${problems.join('; ')}. Set a stronger compaction.model, or the provider "extractive".`,
+      isAbout(summary, params) ? summary : undefined,
     );
+  }
   // Only the content check failed, and the appendix quotes what it found missing, so the summary is still usable.
-  log.warn(
+  log.info(
     { sessionKey: params.sessionKey },
     'The summary left out recent identifiers or the latest request, so they are appended word for word.',
   );
@@ -52,7 +68,7 @@ export function createProvider(
       const written = new Map<string, string>();
       unfinished.set(params.sessionKey, written);
 
-      const summary = await summarizeInStages(params, async (stage) => {
+      const summary = await summarizeWithModel(params, async (stage) => {
         const input = createHash('sha256')
           .update(JSON.stringify([params.customInstructions, stage.notes, stage.history]))
           .digest('hex');

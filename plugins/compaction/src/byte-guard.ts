@@ -2,9 +2,10 @@ import { type Branch, messageOf, type Tap } from '@threadkeep/sdk';
 import { latestCompaction, planCompaction } from '@threadkeep/transcript';
 import { isWithin } from '@threadkeep/util';
 import { rotateToSuccessor } from './commit.js';
+import { type Due, LONGEST_WAIT_MS } from './compaction.js';
 import { targetFor } from './gauge.js';
 import { announceEnd } from './notices.js';
-import type { Parts } from './threshold.js';
+import type { Parts } from './parts.js';
 
 const RETRY_AFTER_MS = 5 * 60_000;
 
@@ -39,18 +40,17 @@ export function guardBytes({ host, settings, gauge, compactions }: Parts): Tap<'
       }
       const { overhead, size } = reading;
       const listener = { notify: (text: string) => turn.notify(text), isUnattended: turn.message.system !== undefined };
+      const due: Due = {
+        reason: 'bytes',
+        tokensBefore: size.tokens,
+        overhead,
+        onCommit: (result, held) => announceEnd(settings, listener, result, held),
+      };
       const compaction =
-        compactions.current(session) ??
-        compactions.start({
-          reason: 'bytes',
-          route,
-          session: session.snapshot(),
-          plan,
-          tokensBefore: size.tokens,
-          overhead,
-          onCommit: (result, held) => announceEnd(settings, listener, result, held),
-        }).compaction;
-      await compaction.finishHeld(session, signal);
+        compactions.current(session) ?? compactions.start({ route, session: session.snapshot(), plan, due }).compaction;
+      compaction.makeDue(due, session.snapshot());
+      // A slower summary lands after the turn.
+      await compaction.finishHeld(session, signal, LONGEST_WAIT_MS);
       failedAt.delete(key);
     } catch (error) {
       // The context still fits, so the turn goes on.

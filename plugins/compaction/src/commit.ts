@@ -1,5 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import type { CompactionReason, CompactionResult, Route, Session, Snapshot, Tokenizer } from '@threadkeep/sdk';
+import type {
+  Branch,
+  CompactionReason,
+  CompactionResult,
+  EntryOf,
+  Route,
+  Session,
+  Snapshot,
+  Tokenizer,
+} from '@threadkeep/sdk';
 import {
   asDrafts,
   type CompactionPlan,
@@ -11,12 +20,22 @@ import type { Summary } from './summarize.js';
 
 /** A planned compaction of one snapshot. */
 export interface PlannedCompaction {
-  reason: CompactionReason;
   session: Snapshot;
   plan: CompactionPlan;
+}
+
+/** Why a compaction is due, and the size of the context at that moment. */
+export interface Occasion {
+  reason: CompactionReason;
   tokensBefore: number;
   /** The tokens of the system prompt and tools. */
   overhead: number;
+}
+
+/** A summary, and where the messages that it leaves out begin. */
+export interface PlacedSummary extends Summary {
+  /** Absent while no message has followed those that it summarises. */
+  firstKeptEntryId?: string;
 }
 
 /** Whether `now` is the planned compaction's snapshot plus, at most, newer messages. */
@@ -29,42 +48,46 @@ export function stillApplies({ session: then }: PlannedCompaction, now: Snapshot
   );
 }
 
-/** The compaction entry for `now`, and its result. Whatever arrived since the snapshot is kept. */
-export function conclude(
-  planned: PlannedCompaction,
-  summary: Summary,
-  now: Snapshot,
-  tokenizer: Tokenizer,
-): { id: string; result: CompactionResult } {
-  const { reason, plan, tokensBefore, overhead } = planned;
-  const id = randomUUID();
-  const leafId = planned.session.branch.at(-1)?.id;
+/** Whatever arrived since the snapshot is kept. */
+export function place(summary: Summary, { session: then, plan }: PlannedCompaction, now: Snapshot): PlacedSummary {
+  const leafId = then.branch.at(-1)?.id;
   const firstNewer = now.branch[now.branch.findIndex((entry) => entry.id === leafId) + 1];
-  const firstKeptEntryId = plan.firstKeptEntryId ?? firstNewer?.id ?? id;
+  return { ...summary, firstKeptEntryId: plan.firstKeptEntryId ?? firstNewer?.id };
+}
+
+/** The entry that would compact `branch`, and its result. */
+export function conclude(
+  placed: PlacedSummary,
+  { reason, tokensBefore, overhead }: Occasion,
+  branch: Branch,
+  tokenizer: Tokenizer,
+): { entry: EntryOf<'compaction'>; result: CompactionResult } {
+  const id = randomUUID();
+  const { summary, firstKeptEntryId = id } = placed;
   const entry = {
     type: 'compaction',
     id,
     parentId: null,
     timestamp: '',
-    summary: summary.summary,
+    summary,
     firstKeptEntryId,
     tokensBefore,
   } as const;
-  const tokensAfter = overhead + countMessages(outgoingMessages([...now.branch, entry]), tokenizer);
-  return { id, result: { reason, ...summary, firstKeptEntryId, tokensBefore, tokensAfter } };
+  const tokensAfter = overhead + countMessages(outgoingMessages([...branch, entry]), tokenizer);
+  return { entry, result: { reason, ...placed, firstKeptEntryId, tokensBefore, tokensAfter } };
 }
 
 /** Appends the compaction at the current leaf, so that no message which arrived meanwhile leaves the branch. */
 export async function commitCompaction(
-  planned: PlannedCompaction,
-  written: Summary,
+  placed: PlacedSummary,
+  occasion: Occasion,
   session: Session,
   tokenizer: Tokenizer,
 ): Promise<CompactionResult> {
-  const { id, result } = conclude(planned, written, session, tokenizer);
+  const { entry, result } = conclude(placed, occasion, session.branch, tokenizer);
   const { summary, firstKeptEntryId, tokensBefore, ...details } = result;
   await session.commit({
-    append: [{ type: 'compaction', id, summary, firstKeptEntryId, tokensBefore, details, fromHook: true }],
+    append: [{ type: 'compaction', id: entry.id, summary, firstKeptEntryId, tokensBefore, details, fromHook: true }],
     patch: {
       compactionCount: (session.row?.compactionCount ?? 0) + 1,
       totalTokens: result.tokensAfter,

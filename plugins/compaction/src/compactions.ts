@@ -1,103 +1,43 @@
 import {
   type CompactionResult,
+  type Exchange,
   type Host,
+  isThreadkeepError,
   messageOf,
-  type Models,
-  type Route,
   type Session,
-  ThreadkeepError,
 } from '@threadkeep/sdk';
-import { untilAborted } from '@threadkeep/util';
-import { commitCompaction, type PlannedCompaction, rotateToSuccessor, stillApplies } from './commit.js';
+import { outgoingItems } from '@threadkeep/transcript';
+import { isWithin } from '@threadkeep/util';
+import { LRUCache } from 'lru-cache';
+import { stillApplies } from './commit.js';
+import { Compaction, type CompactionRequest, type Due, land } from './compaction.js';
+import type { LastRequests } from './last-requests.js';
+import { preparedSummary } from './prepared.js';
 import type { Settings } from './settings.js';
-import { summarize, type Summary } from './summarize.js';
 
-/** A compaction to carry out. */
-export interface CompactionRequest extends PlannedCompaction {
-  route: Route;
-  models?: Models;
-  instructions?: string;
-  signal?: AbortSignal;
-  degraded?: boolean;
-  /** Told once, when the summary is committed. */
-  onCommit?(result: CompactionResult, session: Session): unknown;
+const FIRST_PAUSE_MS = 30_000;
+const LONGEST_PAUSE_MS = 15 * 60_000;
+const REMEMBERED_FAILURES = 10_000;
+
+/** How a session's last compaction failed. */
+export interface Failure {
+  error: unknown;
+  at: number;
+  /** The wait before the next try in the background. It doubles with each failure in a row. */
+  pauseMs: number;
+  /** A turn had already stopped waiting for it. */
+  wasOverdue: boolean;
 }
 
-/** One compaction under way. Its summary is written outside the lane, and is only a candidate until committed in it. */
-export class Compaction {
-  readonly #hurry = new AbortController();
-  readonly #cancel = new AbortController();
-  readonly #candidate: Promise<Summary>;
-  #result?: CompactionResult;
-
-  constructor(
-    private readonly host: Host,
-    private readonly settings: Settings,
-    readonly request: CompactionRequest,
-    shutdown: AbortSignal,
-  ) {
-    const { reason, route, session, degraded, models } = request;
-    const signal = AbortSignal.any([shutdown, this.#cancel.signal, ...(request.signal ? [request.signal] : [])]);
-    const pending = {
-      reason,
-      route,
-      session,
-      models,
-      leaving: request.plan.leaving,
-      signal,
-      hurry: this.#hurry.signal,
-    };
-    this.#candidate = (async () => {
-      // The turn that started this finishes first.
-      await new Promise(setImmediate);
-      signal.throwIfAborted();
-      const refusal = degraded ? undefined : await untilAborted(host.call('beforeCompact', pending), signal);
-      if (refusal?.veto) throw new ThreadkeepError('COMPACTION_VETOED', `Compaction was refused: ${refusal.veto}`);
-      return summarize(host, settings, { ...request, signal });
-    })();
-  }
-
-  cancel(): void {
-    this.#cancel.abort(new ThreadkeepError('CANCELLED', 'The session changed, so its compaction was dropped.'));
-  }
-
-  /** Waits for the summary, then for the lane. Undefined if the session has moved on meanwhile. */
-  async finish(): Promise<CompactionResult | undefined> {
-    const summary = await this.#candidate;
-    return this.host.hold(this.request.session.key, (session) => this.#commit(summary, session));
-  }
-
-  /** For a turn that holds the lane and cannot go on: it waits for the summary and commits it itself. */
-  async finishHeld(session: Session, signal: AbortSignal): Promise<CompactionResult | undefined> {
-    this.#hurry.abort();
-    return this.#commit(await untilAborted(this.#candidate, signal), session);
-  }
-
-  async #commit(summary: Summary, session: Session): Promise<CompactionResult | undefined> {
-    if (this.#result || !stillApplies(this.request, session)) return this.#result;
-    // It may have been replaced while it waited for the lane, and would make its replacement stale.
-    this.#cancel.signal.throwIfAborted();
-    const result = await commitCompaction(this.request, summary, session, this.host.use('tokenizer'));
-    this.#result = result;
-    if (this.settings.truncateAfterCompaction) {
-      // The compaction stands without this, and the next one tries again.
-      await rotateToSuccessor(session, this.request.route).catch((error: unknown) =>
-        this.host.log.warn(`Could not start a successor transcript: ${messageOf(error)}`),
-      );
-    }
-    this.host.emit({ type: 'compacted', sessionKey: session.key, result });
-    await this.request.onCommit?.(result, session);
-    return result;
-  }
-}
-
-/** The compactions under way: at most one for each session. */
+/** The compactions under way, at most one for each session, and those that failed. */
 export class Compactions {
   readonly #running = new Map<string, Compaction>();
+  readonly #failures = new LRUCache<string, Failure>({ max: REMEMBERED_FAILURES });
 
   constructor(
     private readonly host: Host,
     private readonly settings: Settings,
+    private readonly lastRequests: LastRequests,
   ) {}
 
   /** The session's compaction, unless a reset or another compaction has overtaken it. */
@@ -112,20 +52,72 @@ export class Compactions {
     this.#running.get(key)?.cancel();
   }
 
+  lastFailure(key: string): Failure | undefined {
+    return this.#failures.get(key);
+  }
+
+  forgetFailure(key: string): void {
+    this.#failures.delete(key);
+  }
+
+  isPaused(key: string): boolean {
+    const failure = this.#failures.get(key);
+    return failure !== undefined && isWithin(failure.pauseMs, failure.at, this.host.clock);
+  }
+
+  /** Whether a summary can be committed with no wait. */
+  hasSummary(session: Session): boolean {
+    return preparedSummary(session.branch) !== undefined || this.current(session)?.isWritten === true;
+  }
+
+  /** Commits the summary that `hasSummary` found. */
+  async landSummary(
+    { session, route, models, signal }: Pick<Exchange, 'session' | 'route' | 'models' | 'signal'>,
+    due: Due,
+  ): Promise<void> {
+    const { host, settings } = this;
+    const prepared = preparedSummary(session.branch);
+    if (!prepared) {
+      const running = this.current(session);
+      running?.makeDue(due, session.snapshot());
+      await running?.finishHeld(session, signal, Infinity);
+      return;
+    }
+    const kept = session.branch.findIndex((entry) => entry.id === prepared.firstKeptEntryId);
+    const keptEntries = new Set(session.branch.slice(kept));
+    const leaving = outgoingItems(session.branch).flatMap(({ entry, message }) =>
+      keptEntries.has(entry) ? [] : [message],
+    );
+    host.emit({ type: 'compacting', sessionKey: session.key, route, session: session.snapshot(), leaving, models });
+    await land({ host, settings }, prepared, due, { session, route });
+  }
+
   /** Starts a compaction in place of the session's current one. `done` needs no handler. */
   start(request: CompactionRequest): { compaction: Compaction; done: Promise<CompactionResult | undefined> } {
     const { key } = request.session;
     this.cancel(key);
     let started!: ReturnType<Compactions['start']>;
     this.host.background('Compaction', async (shutdown) => {
-      const compaction = new Compaction(this.host, this.settings, request, shutdown);
+      const conversation = this.lastRequests.conversation(request.session);
+      const compaction = new Compaction(this.host, this.settings, request, conversation, shutdown);
       this.#running.set(key, compaction);
       started = { compaction, done: compaction.finish() };
-      await started.done.catch((error: unknown) =>
-        this.host.emit({ type: 'compactionFailed', sessionKey: key, reason: messageOf(error) }),
+      await started.done.then(
+        () => this.forgetFailure(key),
+        (error: unknown) => this.#noteFailure(compaction, error),
       );
       if (this.#running.get(key) === compaction) this.#running.delete(key);
     });
     return started;
+  }
+
+  #noteFailure({ request, isOverdue }: Compaction, error: unknown): void {
+    const { key } = request.session;
+    if (!isThreadkeepError(error, 'NOTHING_TO_GAIN'))
+      this.host.emit({ type: 'compactionFailed', sessionKey: key, reason: messageOf(error) });
+    if (request.due?.reason === 'manual' || request.signal?.aborted || isThreadkeepError(error, 'CANCELLED')) return;
+    const earlier = this.#failures.get(key);
+    const pauseMs = Math.min(earlier ? earlier.pauseMs * 2 : FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
+    this.#failures.set(key, { error, at: this.host.clock.now(), pauseMs, wasOverdue: isOverdue });
   }
 }

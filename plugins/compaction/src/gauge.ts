@@ -43,6 +43,12 @@ export class Gauge {
     return reported > 0 ? { ...reading, size: { tokens: reported + (usage?.output ?? 0), estimated: false } } : reading;
   }
 
+  /** The same, by the tokenizer alone. */
+  counted(session: Snapshot, request: ModelRequest): Reading {
+    const reading = this.since(session, request);
+    return { ...reading, size: { tokens: reading.overhead + reading.messageTokens, estimated: true } };
+  }
+
   async ofSession(session: Snapshot, route: Route): Promise<Reading> {
     const [model] = await sessionModels(this.host.use('models'), session);
     const request = { model, system: '', tools: this.host.toolsFor(route), messages: outgoingMessages(session.branch) };

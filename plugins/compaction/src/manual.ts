@@ -1,13 +1,20 @@
-import { type Command, type Compactor, isRetryable, messageOf, ThreadkeepError } from '@threadkeep/sdk';
+import {
+  type Command,
+  type Compactor,
+  isRetryable,
+  isThreadkeepError,
+  messageOf,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
 import { DEFAULT_KEEP_TOKENS, measureContext, outgoingMessages, planCompaction } from '@threadkeep/transcript';
 import { createCheckpoints } from './checkpoints.js';
-import { conclude } from './commit.js';
+import { conclude, place } from './commit.js';
 import { describeSizes } from './notices.js';
+import type { Parts } from './parts.js';
 import { summarize } from './summarize.js';
-import type { Parts } from './threshold.js';
 
 /** Compaction on request. */
-export function createCompactor({ host, settings, gauge, compactions }: Parts): Compactor {
+export function createCompactor({ host, settings, gauge, compactions, lastRequests }: Parts): Compactor {
   return {
     ...createCheckpoints(host),
 
@@ -17,6 +24,8 @@ export function createCompactor({ host, settings, gauge, compactions }: Parts): 
         : await gauge.ofSession(session, route);
       return { model, size, budget };
     },
+
+    cachedConversation: (session) => lastRequests.conversation(session),
 
     async compact(route, options) {
       const started = await host.hold(route.key, async (session) => {
@@ -34,19 +43,22 @@ export function createCompactor({ host, settings, gauge, compactions }: Parts): 
           plan &&
           compactions.start({
             ...options,
-            reason: 'manual',
             route,
             session: session.snapshot(),
             plan,
-            tokensBefore: size.tokens,
-            overhead,
+            due: { reason: 'manual', tokensBefore: size.tokens, overhead },
           })
         );
       });
-      const result = await started?.done;
-      if (started && !result)
-        throw new ThreadkeepError('CANCELLED', 'The session changed, so its compaction was dropped.');
-      return result;
+      try {
+        const result = await started?.done;
+        if (started && !result)
+          throw new ThreadkeepError('CANCELLED', 'The session changed, so its compaction was dropped.');
+        return result;
+      } catch (error) {
+        if (isThreadkeepError(error, 'NOTHING_TO_GAIN')) return undefined;
+        throw error;
+      }
     },
 
     async preview(session, options) {
@@ -64,12 +76,8 @@ export function createCompactor({ host, settings, gauge, compactions }: Parts): 
         tokenizer,
       );
       const summary = await summarize(host, settings, { ...options, session, plan });
-      return conclude(
-        { reason: 'manual', session, plan, tokensBefore: tokens, overhead: 0 },
-        summary,
-        session,
-        tokenizer,
-      ).result;
+      const occasion = { reason: 'manual', tokensBefore: tokens, overhead: 0 } as const;
+      return conclude(place(summary, { session, plan }, session), occasion, session.branch, tokenizer).result;
     },
   };
 }
@@ -89,7 +97,9 @@ export function compactCommand(compactor: Compactor): Command {
       return async () => {
         try {
           const result = await compactor.compact(route, { instructions, signal });
-          return result ? `Compacted: ${describeSizes(result)}.` : 'Nothing to compact.';
+          return result
+            ? `Compacted: ${describeSizes(result)}.`
+            : 'Nothing to compact: a summary would not make the context smaller.';
         } catch (cause) {
           const message = `Compaction failed, and the history is unchanged. ${messageOf(cause)}`;
           throw new ThreadkeepError('COMPACTION_FAILED', message, { cause, retryable: isRetryable(cause) });

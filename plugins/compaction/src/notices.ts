@@ -30,7 +30,8 @@ export function announceEnd(
   result: CompactionResult,
   { row }: Session,
 ): Promise<void> | undefined {
-  if (result.degraded) {
+  // A model that cannot write summaries would bring the warning in every cycle.
+  if (result.degraded && (result.rejected?.times ?? 1) === 1) {
     return exchange.notify(
       '⚠️ No summariser worked, so older messages were condensed without a model (degraded). They are still stored in full.',
     );

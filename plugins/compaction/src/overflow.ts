@@ -1,4 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import {
+  type Entry,
   type Exchange,
   type HookResult,
   isModelError,
@@ -10,22 +12,44 @@ import {
   type ModelRequest,
 } from '@threadkeep/sdk';
 import { planCompaction, trimEntry } from '@threadkeep/transcript';
-import type { CompactionRequest } from './compactions.js';
+import { type Compaction, type CompactionRequest, type Due, LONGEST_WAIT_MS } from './compaction.js';
+import type { Reading } from './gauge.js';
 import { announceEnd, announceStart, announceWait } from './notices.js';
-import { promptSize, PromptTooLarge } from './precheck.js';
-import { assessShortfall, describeWindow, overflowError } from './shortfall.js';
+import type { Parts } from './parts.js';
+import { promptSize, PromptTooLarge, SummaryWaiting } from './precheck.js';
+import { assessShortfall, describeWindow, largestMessage, overflowError, type Shortfall } from './shortfall.js';
+import { writeStandIn } from './stand-in.js';
 import { MODEL_FREE_PROVIDER } from './summarize.js';
-import type { Parts } from './threshold.js';
+import { dueAtThreshold } from './threshold.js';
+import { withholdTooLarge } from './too-large.js';
 
 /** Compactions for one model call. */
 const MAX_COMPACTIONS = 3;
 const LONG_WAIT_MS = 15_000;
 
-/** Makes room for a prompt that was too large: by trims, by the summary under way, or by a new one. */
+type Cure = Exclude<HookResult<'recoverContext'>, { error: Error }>;
+
+/** A prompt that does not fit, and what could be done about it. */
+interface Overflow extends Shortfall {
+  exchange: Exchange;
+  reading: Reading;
+  /** The name of a remedy that counts towards `MAX_COMPACTIONS`. */
+  remedy: string;
+}
+
+/** Makes room for a prompt that was too large: by trims, by a summary, or by a stand-in for one. */
 export class OverflowCure {
+  /** The time that each exchange has waited for summaries, by its list of remedies. */
+  readonly #waitedMs = new WeakMap<Exchange['remedies'], number>();
+
   constructor(private readonly parts: Parts) {}
 
   async recover(error: unknown, exchange: Exchange): Promise<HookResult<'recoverContext'> | undefined> {
+    if (error instanceof SummaryWaiting) {
+      announceStart(this.parts.settings, exchange);
+      await this.parts.compactions.landSummary(exchange, dueAtThreshold(this.parts, exchange, error.reading));
+      return { remedy: 'the summary that was ready' };
+    }
     const wasRefused = isModelError(error, 'overflow');
     const stopped = error instanceof PromptTooLarge ? error.request : undefined;
     const request = wasRefused ? exchange.request : stopped;
@@ -34,7 +58,7 @@ export class OverflowCure {
     const notice = setTimeout(() => announceWait(exchange), LONG_WAIT_MS);
     try {
       const model = wasRefused ? await this.#withLearnedWindow(request.model, exchange) : request.model;
-      return { remedy: await this.#makeRoom(exchange, { ...request, model }, wasRefused) };
+      return await this.#makeRoom(exchange, { ...request, model }, wasRefused);
     } catch (failure) {
       if (isRetryable(failure)) return { error: failure };
       return { error: overflowError(messageOf(failure) + (wasRefused ? ` ${messageOf(error)}` : '')) };
@@ -49,71 +73,134 @@ export class OverflowCure {
     return models ? models.resolve(modelName(model)).catch(() => model) : model;
   }
 
-  /** Returns the name of the remedy. */
-  async #makeRoom(exchange: Exchange, request: ModelRequest, wasRefused: boolean): Promise<string> {
-    const { host, gauge, compactions, settings } = this.parts;
-    const { session, route, signal, models } = exchange;
+  async #makeRoom(exchange: Exchange, request: ModelRequest, wasRefused: boolean): Promise<Cure> {
+    const { host, gauge } = this.parts;
+    const { session, standIn: shown = session, ownModel } = exchange;
     const tokenizer = host.use('tokenizer');
     // Named after the last message, so that the count starts again when the turn has made progress.
     const remedy = `compaction after ${session.branch.findLast((entry) => entry.type === 'message')?.id}`;
-    const made = exchange.remedies.filter((name) => name === remedy).length;
-    const reading = gauge.ofRequest(session, request);
-    const window = describeWindow(reading);
-    const { trims, trimsSuffice, target } = assessShortfall(
-      session.branch,
-      reading,
-      { wasRefused, compactions: made },
-      tokenizer,
-    );
+    const compactions = exchange.remedies.filter((name) => name === remedy).length;
+    const reading = gauge.ofRequest(shown, request);
+    const shortfall = assessShortfall(shown.branch, reading, { wasRefused, compactions }, tokenizer);
+    if (await withholdTooLarge(exchange, reading, largestMessage(reading), tokenizer))
+      return { remedy: 'a message left out' };
 
+    const overflow = { ...shortfall, exchange, reading, remedy };
+    const { trims, trimsSuffice } = shortfall;
+    if (trims && ownModel) {
+      const entry = { ...trimEntry(trims), id: randomUUID(), parentId: null, timestamp: '' } as Entry;
+      return { remedy: 'trims', standIn: [entry] };
+    }
     if (trims) await session.commit({ append: [trimEntry(trims)] });
-    if (trimsSuffice) return 'trims';
+    if (trimsSuffice) return { remedy: 'trims' };
+    if (compactions >= MAX_COMPACTIONS)
+      return this.#giveUp(
+        overflow,
+        `After ${MAX_COMPACTIONS} compactions the prompt still does not fit ${describeWindow(reading)}.`,
+      );
+    // A model that is only passing through changes nothing that is stored.
+    return ownModel ? this.#standIn(overflow) : this.#compact(overflow);
+  }
 
-    const running = compactions.current(session);
-    const [earlier] = await Promise.allSettled(running ? [running.finishHeld(session, signal)] : []);
-    if (earlier?.status === 'fulfilled') return 'the summary under way';
-    signal.throwIfAborted();
-
-    if (made >= MAX_COMPACTIONS)
-      throw overflowError(`After ${MAX_COMPACTIONS} compactions the prompt still does not fit ${window}.`);
-    const plan = planCompaction(session.branch, target, tokenizer);
-    if (!plan && trims) return remedy;
-    if (!plan) throw overflowError(`The prompt does not fit ${window}, and nothing is left to compact.`);
-
-    const compaction: CompactionRequest = {
+  async #compact(overflow: Overflow): Promise<Cure> {
+    const { host, compactions, settings } = this.parts;
+    const { exchange, reading, target, remedy } = overflow;
+    const { session, route, signal, models } = exchange;
+    const due: Due = {
       reason: 'overflow',
-      route,
-      models,
-      session: session.snapshot(),
-      plan,
       tokensBefore: promptSize(reading),
       overhead: reading.overhead,
-      signal,
       onCommit: (result, held) => announceEnd(settings, exchange, result, held),
     };
-    try {
-      // A summariser that has just failed while this turn waited does not get to keep it waiting again.
-      if (earlier && !isThreadkeepError(earlier.reason, 'CANCELLED')) throw earlier.reason;
-      announceStart(settings, exchange);
-      await this.#compact(compaction, exchange);
-    } catch (failure) {
-      this.#requireFallback(failure, exchange, window);
-      host.log.warn({ sessionKey: session.key }, `${messageOf(failure)} Using the model-free summary.`);
-      await this.#compact({ ...compaction, degraded: true }, exchange);
+    if (compactions.hasSummary(session)) {
+      await compactions.landSummary(exchange, due);
+      return { remedy: 'the summary that was ready' };
     }
-    return remedy;
+
+    const running = compactions.current(session);
+    const plan = planCompaction(session.branch, target, host.use('tokenizer'));
+    const request = plan && { route, models, session: session.snapshot(), plan, due, signal };
+    let failure: unknown;
+    try {
+      if (running) {
+        running.makeDue(due, session.snapshot());
+        return (await this.#waitFor(running, exchange))
+          ? { remedy: 'the summary under way' }
+          : await this.#standIn(overflow);
+      }
+      if (!request) return await this.#nothingLeft(overflow);
+      // A summariser that failed after turns had stopped waiting for it does not get to start that over.
+      const earlier = compactions.lastFailure(session.key);
+      if (earlier?.wasOverdue) throw earlier.error;
+      announceStart(settings, exchange);
+      return (await this.#waitFor(compactions.start(request).compaction, exchange))
+        ? { remedy }
+        : await this.#standIn(overflow);
+    } catch (error) {
+      failure = error;
+    }
+    if (isThreadkeepError(failure, 'CONTEXT_OVERFLOW')) throw failure;
+    // The next try keeps less, or starts a summary of its own.
+    const mayTryAgain = isThreadkeepError(failure, 'NOTHING_TO_GAIN') || isThreadkeepError(failure, 'CANCELLED');
+    if (mayTryAgain && !signal.aborted) return { remedy };
+    return request ? this.#degrade(overflow, request, failure) : this.#nothingLeft(overflow);
   }
 
-  async #compact(request: CompactionRequest, { session, signal }: Exchange): Promise<void> {
-    await this.parts.compactions.start(request).compaction.finishHeld(session, signal);
+  /** False if the exchange has waited as long as it may. Without the model-free provider it has no choice but to wait. */
+  async #waitFor(compaction: Compaction, { session, signal, remedies }: Exchange): Promise<boolean> {
+    const waitedMs = this.#waitedMs.get(remedies) ?? 0;
+    const start = performance.now();
+    try {
+      return await compaction.finishHeld(session, signal, this.#hasModelFree() ? LONGEST_WAIT_MS - waitedMs : Infinity);
+    } finally {
+      this.#waitedMs.set(remedies, waitedMs + performance.now() - start);
+    }
   }
 
-  /** Throws unless the model-free summary can stand in for one that failed. A retryable failure stays retryable. */
-  #requireFallback(failure: unknown, { signal }: Exchange, window: string): void {
-    const isAvailable = this.parts.host.registered('compactionProviders').has(MODEL_FREE_PROVIDER);
-    if (isAvailable && !signal.aborted && !isThreadkeepError(failure, 'COMPACTION_VETOED')) return;
-    throw overflowError(`The prompt does not fit ${window}. ${messageOf(failure)}`, {
-      retryable: isRetryable(failure),
-    });
+  async #standIn(overflow: Overflow): Promise<Cure> {
+    const { exchange, target, remedy } = overflow;
+    const { session, standIn: shown = session.snapshot(), signal } = exchange;
+    const plan = planCompaction(shown.branch, target, this.parts.host.use('tokenizer'));
+    return plan
+      ? { remedy, standIn: [await writeStandIn(this.parts, shown, plan, signal)] }
+      : this.#nothingLeft(overflow);
+  }
+
+  /** Stores the model-free summary in place of one that failed. If it cannot, a retryable failure stays retryable. */
+  async #degrade({ exchange, reading, remedy }: Overflow, request: CompactionRequest, failure: unknown): Promise<Cure> {
+    const { host, compactions } = this.parts;
+    const { session, signal } = exchange;
+    if (!this.#hasModelFree() || signal.aborted || isThreadkeepError(failure, 'COMPACTION_VETOED')) {
+      throw overflowError(`The prompt does not fit ${describeWindow(reading)}. ${messageOf(failure)}`, {
+        retryable: isRetryable(failure),
+      });
+    }
+    host.log.warn({ sessionKey: session.key }, `${messageOf(failure)} Using the model-free summary.`);
+    await compactions
+      .start({ ...request, after: { failure } })
+      .compaction.finishHeld(session, signal, Infinity)
+      .catch((error: unknown) => {
+        if (!isThreadkeepError(error, 'NOTHING_TO_GAIN')) throw error;
+      });
+    return { remedy };
+  }
+
+  async #nothingLeft(overflow: Overflow): Promise<Cure> {
+    if (overflow.trims) return { remedy: overflow.remedy };
+    return this.#giveUp(
+      overflow,
+      `The prompt does not fit ${describeWindow(overflow.reading)}, and nothing is left to compact.`,
+    );
+  }
+
+  /** The provider may count a message as far larger than we do. If one is most of the prompt, it must not fail later turns too. */
+  async #giveUp({ exchange, reading }: Overflow, reason: string): Promise<Cure> {
+    if (await withholdTooLarge(exchange, reading, reading.messageTokens / 2, this.parts.host.use('tokenizer')))
+      return { remedy: 'a message left out' };
+    throw overflowError(reason);
+  }
+
+  #hasModelFree(): boolean {
+    return this.parts.host.registered('compactionProviders').has(MODEL_FREE_PROVIDER);
   }
 }

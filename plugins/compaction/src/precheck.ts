@@ -1,7 +1,8 @@
 import { modelName, type ModelRequest, type Tap, ThreadkeepError } from '@threadkeep/sdk';
 import type { Reading } from './gauge.js';
 import { count } from './notices.js';
-import type { Parts } from './threshold.js';
+import type { Parts } from './parts.js';
+import { scheduleSummary } from './threshold.js';
 
 /** A request that was stopped because it would not fit. */
 export class PromptTooLarge extends ThreadkeepError {
@@ -17,23 +18,45 @@ export class PromptTooLarge extends ThreadkeepError {
   }
 }
 
+/** A request that was stopped so that a finished summary is committed first. Sent whole, its new part would be paid for twice. */
+export class SummaryWaiting extends ThreadkeepError {
+  constructor(readonly reading: Reading) {
+    super('SUMMARY_WAITING', 'A summary is ready, and could not be stored.');
+  }
+}
+
 /** Trusts the provider's usage, unless it is less than a plain count: a server that drops history reports too little. */
 export const promptSize = ({ size, overhead, messageTokens }: Reading): number =>
   Math.max(size.tokens, overhead + messageTokens);
 
-/** Stops a request that would not fit, and leaves room for the answer in one that does. */
-export function precheck({ gauge, settings }: Parts): Tap<'prepareContext'> {
-  return (request, { exchange, session }) => {
-    if (!exchange) return request;
-    const last = session.branch.findLast((entry) => entry.type === 'message');
-    if (last?.message.role === 'toolResult' && !settings.midTurnPrecheck.enabled) return request;
+/** APIs count the allowed answer against the window. The margin covers the error of our count. */
+function withRoomForAnswer(request: ModelRequest, size: number): ModelRequest {
+  const { contextWindow, maxTokens } = request.model;
+  const room = Math.floor((contextWindow - size) * 0.8);
+  return (request.maxOutputTokens ?? maxTokens ?? 0) > room ? { ...request, maxOutputTokens: room } : request;
+}
 
-    const reading = gauge.ofRequest(session, request);
+/** Stops a request that would not fit or whose summary is waiting, and leaves room for the answer in any other. */
+export function precheck(parts: Parts): Tap<'prepareContext'> {
+  const { gauge, settings, compactions, lastRequests } = parts;
+  return (given, { exchange, session }) => {
+    if (!exchange) return given;
+    const isMidTurn = session.branch.findLast((entry) => entry.type === 'message')?.message.role === 'toolResult';
+    const isChecked = !isMidTurn || settings.midTurnPrecheck.enabled;
+    const reading = gauge.ofRequest(session, given);
     const size = promptSize(reading);
-    if (size > reading.budget.promptLimit) throw new PromptTooLarge(request, size);
-    // APIs count the allowed answer against the window. The margin covers the error of our count.
-    const { contextWindow, maxTokens } = request.model;
-    const room = Math.floor((contextWindow - size) * 0.8);
-    return (request.maxOutputTokens ?? maxTokens ?? 0) > room ? { ...request, maxOutputTokens: room } : request;
+
+    if (isChecked && settings.enabled && !exchange.ownModel) {
+      const isDue = exchange.standIn !== undefined || reading.size.tokens > reading.budget.threshold;
+      if (isDue && compactions.hasSummary(exchange.session)) throw new SummaryWaiting(reading);
+    }
+    if (isChecked && size > reading.budget.promptLimit) throw new PromptTooLarge(given, size);
+
+    const request = isChecked ? withRoomForAnswer(given, size) : given;
+    if (exchange.standIn || exchange.ownModel) return request;
+    // A long tool loop needs its summary before the turn ends.
+    if (isMidTurn && isChecked && settings.enabled) scheduleSummary(parts, exchange, reading);
+    lastRequests.note(session, request, size);
+    return request;
   };
 }

@@ -11,6 +11,12 @@ export const compactionSchema = z.object({
     .min(1)
     .optional()
     .describe("The `provider/id` that writes summaries; the session's model by default."),
+  thinkingLevel: z
+    .enum(['off', 'minimal', 'low', 'medium', 'high', 'xhigh'])
+    .optional()
+    .describe(
+      "How much the model thinks for a summary or a flush. By default it keeps the conversation's level while that is cached and fits, and is off otherwise.",
+    ),
   customInstructions: z.string().optional().describe('Added to every request for a summary.'),
   reserveTokens: tokens.optional().describe('Room kept free in the window; 16384 by default.'),
   reserveTokensFloor: tokens

@@ -26,6 +26,11 @@ export const overflowError = (message: string, options?: FailureOptions): Thread
 export const describeWindow = ({ budget, model }: Reading): string =>
   `the ${count(budget.contextWindow)}-token window of ${modelName(model)}`;
 
+const freeTokens = ({ budget, overhead }: Reading): number => budget.promptLimit - overhead - SUMMARY_FRAME_TOKENS;
+
+/** The largest message that can be answered. The summary does not give way to one: what it drops would be gone from every later turn. */
+export const largestMessage = (reading: Reading): number => freeTokens(reading) - reading.budget.summaryTokens;
+
 /**
  * Decides how to make room, and changes nothing. Fails with `CONTEXT_OVERFLOW` if no compaction could help.
  * @param tries.wasRefused The provider refused the prompt, so our count was too low.
@@ -38,19 +43,13 @@ export function assessShortfall(
   tokenizer: Tokenizer,
 ): Shortfall {
   const { budget, overhead } = reading;
-  const free = budget.promptLimit - overhead - SUMMARY_FRAME_TOKENS;
+  const free = freeTokens(reading);
   if (free <= MIN_SUMMARY_TOKENS) {
     throw overflowError(
       `The system prompt and tools take ${count(overhead)} tokens, which leaves no room in ${describeWindow(reading)}. Shorten AGENTS.md or use a larger model.`,
     );
   }
   const last = history(branch).findLast((message) => message.role !== 'compactionSummary');
-  // The summary does not give way to one message: what it drops would be gone from every later turn.
-  if (last?.role === 'user' && tokenizer.countMessage(last) > free - budget.summaryTokens) {
-    throw overflowError(
-      `The message has about ${count(tokenizer.countMessage(last))} tokens, too many for ${describeWindow(reading)}. It is saved; send it in parts, or ask about it next and a summary will be used.`,
-    );
-  }
 
   const { trims, saved } = trimOversized(branch, (budget.threshold - overhead) * RESULTS_SHARE, tokenizer);
   const trimmedSize = Math.max(promptSize(reading), wasRefused ? budget.contextWindow : 0) - saved;

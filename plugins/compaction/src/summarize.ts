@@ -1,16 +1,19 @@
 import {
+  type CachedConversation,
+  type CompactionResult,
   type Host,
   isRetryable,
   isThreadkeepError,
   messageOf,
   type ModelInfo,
+  modelName,
   type Models,
   type Snapshot,
   type SummarizeParams,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { type CompactionPlan, fitSummary } from '@threadkeep/transcript';
-import { metered, sessionModels, untilAborted, withDeadline } from '@threadkeep/util';
+import { type CompactionPlan, fitSummary, latestCompaction } from '@threadkeep/transcript';
+import { metered, RejectedSummary, sessionModels, untilAborted, withDeadline } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 
 export const MODEL_FREE_PROVIDER = 'extractive';
@@ -20,6 +23,7 @@ export interface Summary {
   summary: string;
   provider: string;
   degraded: boolean;
+  rejected?: CompactionResult['rejected'];
 }
 
 /** What to summarise, and how. */
@@ -32,8 +36,11 @@ export interface SummaryRequest {
   signal?: AbortSignal;
   /** The only provider to ask. */
   provider?: string;
+  conversation?: CachedConversation;
   /** Go straight to the model-free provider, because the others failed. */
-  degraded?: boolean;
+  after?: { failure: unknown };
+  /** Someone asked for this compaction, and would rather hear that it failed than get less. */
+  isManual?: boolean;
 }
 
 /** The session's fallbacks serve for summaries too; a model chosen for summaries stands alone. */
@@ -51,62 +58,144 @@ const isAbort = (error: unknown): boolean =>
   error instanceof Error &&
   (['AbortError', 'TimeoutError'].includes(error.name) || isThreadkeepError(error, 'TIMEOUT'));
 
+interface Candidate {
+  id: string;
+  model?: ModelInfo;
+}
+
 /** The providers to ask, in order: the chosen one, then the built-in one with each model, or else the model-free one. */
 function candidates(
   { provider: configured }: Settings,
-  { provider: only, degraded }: SummaryRequest,
+  { provider: only }: SummaryRequest,
   builtIn: string,
   models: readonly ModelInfo[],
-): { id: string; model?: ModelInfo }[] {
+): Candidate[] {
   if (only) return [{ id: only, model: models[0] }];
   const fallbacks = models.length > 0 ? models.map((model) => ({ id: builtIn, model })) : [{ id: MODEL_FREE_PROVIDER }];
-  if (!configured || configured === builtIn || degraded) return fallbacks;
+  if (!configured || configured === builtIn) return fallbacks;
   return [{ id: configured, model: models[0] }, ...fallbacks];
 }
 
+/** No provider gave a summary. */
+class AllFailed extends ThreadkeepError {
+  constructor(readonly attempts: readonly (Candidate & { error: unknown })[]) {
+    super('COMPACTION_FAILED', attempts.map(describeAttempt).join(' '), {
+      retryable: attempts.some(({ error }) => isRetryable(error)),
+    });
+  }
+}
+
+const describeAttempt = ({ id, error }: Candidate & { error: unknown }): string =>
+  `Compaction provider "${id}" failed: ${messageOf(error).replace(/\.?$/, '.')}`;
+
+/** The first model that answered, but with nothing usable. */
+function unusableAnswer(failure: unknown): { model: string; error: unknown } | undefined {
+  const attempts = failure instanceof AllFailed ? failure.attempts : [];
+  const attempt = attempts.find(({ model, error }) => model && isThreadkeepError(error, 'SUMMARY_FAILED'));
+  return attempt?.model && { model: modelName(attempt.model), error: attempt.error };
+}
+
+/** How many compactions in a row this model has written nothing usable for. */
+function timesRejected({ branch }: Snapshot, model: string): number {
+  const { rejected } = (latestCompaction(branch)?.details ?? {}) as Partial<Summary>;
+  return rejected?.model === model ? rejected.times : 0;
+}
+
 /** Asks each provider in turn. It never resolves with an empty summary, nor with one over the budget. */
+async function askProviders(
+  host: Host,
+  settings: Settings,
+  request: SummaryRequest,
+  signal: AbortSignal,
+): Promise<Summary> {
+  const { session, plan, conversation } = request;
+  const service = settings.model ? host.find('models') : (request.models ?? host.find('models'));
+  const models = request.provider === MODEL_FREE_PROVIDER ? [] : await summaryModels(service, settings, session);
+  const given: SummarizeParams = {
+    messages: plan.leaving,
+    previousSummary: plan.previousSummary,
+    customInstructions: [settings.customInstructions, request.instructions].filter(Boolean).join('\n\n') || undefined,
+    signal,
+    sessionKey: session.key,
+    tokenBudget: plan.summaryTokens,
+    countTokens: host.use('tokenizer').countText,
+    models: service && metered(service, host, session.key, 'summary'),
+    thinkingLevel: settings.thinkingLevel,
+  };
+  const { builtIn, finish, params } = await host.call('planSummary', {
+    builtIn: 'default',
+    params: given,
+    kept: plan.kept,
+    finish: (text) => fitSummary(text.trim(), plan.summaryTokens, given.countTokens),
+  });
+  // A tap may have taken out what a summary must not hold, and the cached conversation still has it.
+  const isUnchanged = params.messages === given.messages && params.previousSummary === given.previousSummary;
+  const paramsFor = (model: ModelInfo | undefined): SummarizeParams => {
+    if (!model) return params;
+    const isCached = isUnchanged && conversation && modelName(conversation.request.model) === modelName(model);
+    const failedBefore = timesRejected(session, modelName(model)) > 0;
+    return { ...params, model, conversation: isCached ? conversation : undefined, failedBefore };
+  };
+
+  const attempts: (Candidate & { error: unknown })[] = [];
+  for (const { id, model } of candidates(settings, request, builtIn, models)) {
+    const failed = attempts.at(-1);
+    if (failed) host.log.warn({ sessionKey: session.key }, `${describeAttempt(failed)} Trying "${id}".`);
+    try {
+      const provider = host.registered('compactionProviders').get(id);
+      if (!provider) throw new Error('no plugin registers it.');
+      const text: unknown = await untilAborted(provider.summarize(paramsFor(model)), signal);
+      const summary = typeof text === 'string' && /[\p{L}\p{N}]/u.test(text) && (await finish(text));
+      if (!summary) throw new Error('it returned no text.');
+      return { summary, provider: id, degraded: false };
+    } catch (error) {
+      if (signal.aborted || isAbort(error)) throw error;
+      attempts.push({ id, model, error });
+    }
+  }
+  throw new AllFailed(attempts);
+}
+
+/** The model-free summary in place of one that failed. It takes in what a weak model did manage to write. */
+async function degrade(
+  host: Host,
+  settings: Settings,
+  request: SummaryRequest,
+  failure: unknown,
+  signal: AbortSignal,
+): Promise<Summary> {
+  const { session, plan } = request;
+  const unusable = unusableAnswer(failure);
+  const draft = unusable?.error instanceof RejectedSummary ? unusable.error.draft : undefined;
+  const notes = draft && `## Notes\n${draft.replace(/^#+ /gm, '')}`;
+  const previousSummary = [plan.previousSummary, notes].filter(Boolean).join('\n\n') || undefined;
+  const modelFree = { ...request, plan: { ...plan, previousSummary }, provider: MODEL_FREE_PROVIDER };
+  const rejected = unusable && { model: unusable.model, times: timesRejected(session, unusable.model) + 1 };
+  return { ...(await askProviders(host, settings, modelFree, signal)), degraded: true, rejected };
+}
+
+/** Whether the model has shown that it cannot do better, so that a later try would only waste more calls. */
+function isBeyondModel(failure: unknown, { session, isManual }: SummaryRequest): boolean {
+  const unusable = unusableAnswer(failure);
+  if (!unusable || isRetryable(failure)) return false;
+  if (timesRejected(session, unusable.model) > 0) return true;
+  return unusable.error instanceof RejectedSummary && (!isManual || unusable.error.draft !== undefined);
+}
+
+/** Writes the summary for a plan, within the time limit. */
 export function summarize(host: Host, settings: Settings, request: SummaryRequest): Promise<Summary> {
-  const { session, plan, degraded = false } = request;
-  return withDeadline(
-    { ms: settings.timeoutSeconds * 1000, what: 'Summarising', signal: request.signal },
-    async (signal) => {
-      const service = settings.model ? host.find('models') : (request.models ?? host.find('models'));
-      const models = degraded ? [] : await summaryModels(service, settings, session);
-      const params: SummarizeParams = {
-        messages: plan.leaving,
-        previousSummary: plan.previousSummary,
-        customInstructions:
-          [settings.customInstructions, request.instructions].filter(Boolean).join('\n\n') || undefined,
-        signal,
-        sessionKey: session.key,
-        tokenBudget: plan.summaryTokens,
-        countTokens: host.use('tokenizer').countText,
-        models: service && metered(service, host, session.key, 'summary'),
-      };
-      const { builtIn, finish, ...shaped } = await host.call('planSummary', {
-        builtIn: 'default',
-        params,
-        kept: plan.kept,
-        finish: (text) => fitSummary(text.trim(), plan.summaryTokens, params.countTokens),
-      });
-      const failures: string[] = [];
-      let retryable = false;
-      for (const { id, model } of candidates(settings, request, builtIn, models)) {
-        if (failures.length > 0) host.log.warn({ sessionKey: session.key }, `${failures.at(-1)} Trying "${id}".`);
-        try {
-          const provider = host.registered('compactionProviders').get(id);
-          if (!provider) throw new Error('no plugin registers it.');
-          const text: unknown = await untilAborted(provider.summarize({ ...shaped.params, model }), signal);
-          const summary = typeof text === 'string' && /[\p{L}\p{N}]/u.test(text) && (await finish(text));
-          if (!summary) throw new Error('it returned no text.');
-          return { summary, provider: id, degraded };
-        } catch (error) {
-          if (signal.aborted || isAbort(error)) throw error;
-          retryable ||= isRetryable(error);
-          failures.push(`Compaction provider "${id}" failed: ${messageOf(error).replace(/\.?$/, '.')}`);
-        }
-      }
-      throw new ThreadkeepError('COMPACTION_FAILED', failures.join(' '), { retryable });
-    },
-  );
+  const deadline = { ms: settings.timeoutSeconds * 1000, what: 'Summarising', signal: request.signal };
+  return withDeadline(deadline, async (signal) => {
+    if (request.after) return degrade(host, settings, request, request.after.failure, signal);
+    try {
+      return await askProviders(host, settings, request, signal);
+    } catch (failure) {
+      const hasModelFree = host.registered('compactionProviders').has(MODEL_FREE_PROVIDER);
+      if (request.provider || !hasModelFree || !isBeyondModel(failure, request)) throw failure;
+      const summary = await degrade(host, settings, request, failure, signal);
+      if (summary.rejected?.times === 1)
+        host.log.warn({ sessionKey: request.session.key }, `${messageOf(failure)} Using the model-free summary.`);
+      return summary;
+    }
+  });
 }

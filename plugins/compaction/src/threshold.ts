@@ -1,60 +1,94 @@
-import { type Host, isThreadkeepError, messageOf, type Tap } from '@threadkeep/sdk';
-import { planCompaction } from '@threadkeep/transcript';
-import { isWithin } from '@threadkeep/util';
-import type { Compactions } from './compactions.js';
-import { type Gauge, targetFor } from './gauge.js';
+import { type Branch, type Exchange, isThreadkeepError, messageOf, type Tap, type Tokenizer } from '@threadkeep/sdk';
+import { countMessages, history, planCompaction } from '@threadkeep/transcript';
+import type { CompactionRequest, Due } from './compaction.js';
+import { type Reading, targetFor } from './gauge.js';
 import { announceEnd, announceStart, describeFailure } from './notices.js';
-import type { Settings } from './settings.js';
+import type { Parts } from './parts.js';
+import { preparedSummary } from './prepared.js';
 
-/** What the triggers of compaction work with. */
-export interface Parts {
-  host: Host;
-  settings: Settings;
-  gauge: Gauge;
-  compactions: Compactions;
+/** About how long a summary takes. It starts when the conversation, at its present pace, is this far from the threshold. */
+const LEAD_MS = 60_000;
+
+/** The tokens that the last minute added, or the last turn if that began earlier. */
+function recentGrowth(branch: Branch, now: number, tokenizer: Tokenizer): number {
+  const lastRequest = branch.findLastIndex((entry) => entry.type === 'message' && entry.message.role === 'user');
+  const lastOld = branch.findLastIndex((entry) => Date.parse(entry.timestamp) < now - LEAD_MS);
+  const recent = branch.slice(Math.max(0, Math.min(lastRequest, lastOld + 1)));
+  return countMessages(history(recent.filter((entry) => entry.type !== 'compaction')), tokenizer);
 }
 
-const FIRST_PAUSE_MS = 30_000;
-const LONGEST_PAUSE_MS = 15 * 60_000;
+export function dueAtThreshold({ settings }: Parts, exchange: Exchange, { size, overhead }: Reading): Due {
+  return {
+    reason: 'threshold',
+    tokensBefore: size.tokens,
+    overhead,
+    onCommit: (result, held) => announceEnd(settings, exchange, result, held),
+  };
+}
 
-/** Starts a background compaction when an exchange leaves the context above the threshold. */
-export function compactAboveThreshold({ host, settings, gauge, compactions }: Parts): Tap<'settle'> {
-  /** Sessions whose last attempt failed. They pause, for longer each time, and their user is told once. */
-  const failing = new Map<string, { pauseMs: number; failedAt: number }>();
+/** The user is told of the first failure in a row. */
+function startInBackground({ host, compactions }: Parts, exchange: Exchange, request: CompactionRequest): void {
+  const { key } = exchange.session;
+  const isFirstTry = !compactions.lastFailure(key);
+  const { done } = compactions.start(request);
+  host.background('Compaction', () =>
+    done.catch(async (error: unknown) => {
+      if (isThreadkeepError(error, 'CANCELLED') || isThreadkeepError(error, 'NOTHING_TO_GAIN')) return;
+      host.log.warn({ sessionKey: key }, `Compaction failed. ${messageOf(error)}`);
+      if (!isFirstTry || exchange.isUnattended || isThreadkeepError(error, 'COMPACTION_VETOED')) return;
+      await exchange.notify(describeFailure(host.redact(messageOf(error)), exchange));
+    }),
+  );
+}
 
-  return (exchange, { status, usage }) => {
-    const { session, route, request, models } = exchange;
-    if (status !== 'answered' || !request || compactions.current(session)) return;
-    const reading = gauge.since(session, request, usage);
-    if (reading.size.tokens <= reading.budget.threshold) return void failing.delete(session.key);
-    const earlier = failing.get(session.key);
-    if (earlier && isWithin(earlier.pauseMs, earlier.failedAt, host.clock)) return;
-    const plan = planCompaction(session.branch, targetFor(reading, reading.size.tokens), host.use('tokenizer'));
-    if (!plan) return;
+/**
+ * Starts the summary that is due, or soon will be. An early one leaves out as much less as the context
+ * has yet to grow, so that the kept tail has its full size at the threshold.
+ */
+export function scheduleSummary(parts: Parts, exchange: Exchange, reading: Reading): void {
+  const { host, settings, compactions } = parts;
+  const { session, route, models } = exchange;
+  const { size, budget } = reading;
+  const tokenizer = host.use('tokenizer');
+  const toGo = budget.threshold - size.tokens;
+  const due = toGo < 0 ? dueAtThreshold(parts, exchange, reading) : undefined;
+  if (toGo >= budget.keepRecentTokens && !due) return compactions.forgetFailure(session.key);
 
-    if (!earlier) announceStart(settings, exchange);
-    const { done } = compactions.start({
-      reason: 'threshold',
-      route,
-      models,
-      session: session.snapshot(),
-      plan,
-      tokensBefore: reading.size.tokens,
-      overhead: reading.overhead,
-      onCommit: (result, held) => announceEnd(settings, exchange, result, held),
-    });
-    host.background('Compaction', () =>
-      done.then(
-        () => failing.delete(session.key),
-        async (error: unknown) => {
-          if (isThreadkeepError(error, 'CANCELLED')) return;
-          const pauseMs = Math.min(earlier ? earlier.pauseMs * 2 : FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
-          failing.set(session.key, { pauseMs, failedAt: host.clock.now() });
-          host.log.warn({ sessionKey: session.key }, `Compaction failed. ${messageOf(error)}`);
-          if (earlier || exchange.isUnattended || isThreadkeepError(error, 'COMPACTION_VETOED')) return;
-          await exchange.notify(describeFailure(host.redact(messageOf(error)), exchange));
-        },
-      ),
-    );
+  const running = compactions.current(session);
+  if (running && due && !running.isDue) {
+    announceStart(settings, exchange);
+    running.makeDue(due, session.snapshot());
+  }
+  if (running || preparedSummary(session.branch) || compactions.isPaused(session.key)) return;
+  if (!due && recentGrowth(session.branch, host.clock.now(), tokenizer) <= toGo) return;
+
+  const target = targetFor(reading, size.tokens);
+  const keepTokens = due ? target.keepTokens : target.keepTokens * (1 - toGo / budget.keepRecentTokens);
+  // Tool results that the model has yet to read stay in the context.
+  const isMidTurn = history(session.branch).at(-1)?.role === 'toolResult';
+  const lastBlockTokens = isMidTurn ? Infinity : 0;
+  const plan = planCompaction(session.branch, { ...target, keepTokens, lastBlockTokens }, tokenizer);
+  if (!plan) return;
+  if (due && !compactions.lastFailure(session.key)) announceStart(settings, exchange);
+  startInBackground(parts, exchange, { route, models, session: session.snapshot(), plan, due });
+}
+
+/** When an exchange ends, commits the summary that waits for the threshold, or starts one. */
+export function compactAtThreshold(parts: Parts): Tap<'settle'> {
+  const { settings, gauge, compactions } = parts;
+  return async (exchange, { status, usage }) => {
+    const { session, request: sent, ownModel, standIn } = exchange;
+    if (status !== 'answered' || !sent) return;
+    const request = { ...sent, model: ownModel ?? sent.model };
+    // What the provider reported for a stand-in says nothing about the stored context.
+    let reading = standIn ? gauge.counted(session, request) : gauge.since(session, request, usage);
+    if (reading.size.tokens > reading.budget.threshold && preparedSummary(session.branch)) {
+      announceStart(settings, exchange);
+      await compactions.landSummary(exchange, dueAtThreshold(parts, exchange, reading));
+      reading = gauge.since(session, request);
+      // The next summary waits for a request that it can extend, unless it is due already.
+      if (reading.size.tokens <= reading.budget.threshold) return;
+    }
+    scheduleSummary(parts, exchange, reading);
   };
 }

@@ -2,6 +2,7 @@ import { definePlugin, isModelError, type Plugin } from '@threadkeep/sdk';
 import { history, trimEntry } from '@threadkeep/transcript';
 import { BUNDLED, sessionModels } from '@threadkeep/util';
 import { planPruning, pruningSchema } from './pruning.js';
+import { withholdRefused } from './refusals.js';
 import { flatten, repair } from './repair.js';
 
 // Each remedy is tried once in an exchange.
@@ -27,6 +28,7 @@ export const hygiene: Plugin = definePlugin({
     );
 
     api.on('recoverContext', async (error, { session, remedies }) => {
+      if (isModelError(error, 'refused')) return { error: await withholdRefused(error, session) };
       if (!isModelError(error, 'invalid_request')) return undefined;
       if (ABOUT_THINKING.test(error.message) && !remedies.includes(NO_OLD_THINKING)) {
         // Thinking from before the latest trim entry is never sent, so an empty trim drops all of it permanently.

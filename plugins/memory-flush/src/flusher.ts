@@ -3,7 +3,7 @@ import { type Host, messageOf, type Snapshot } from '@threadkeep/sdk';
 import { buildContext } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
 import type { Settings } from './settings.js';
-import { type Subject, takeNotes } from './silent-turn.js';
+import { SilentTurn, type Subject } from './silent-turn.js';
 import { cycleOf, UnfinishedFlushes } from './unfinished.js';
 
 /** Runs flushes in the background, once for each compaction cycle of a session. One counts as done only when it has ended. */
@@ -35,11 +35,12 @@ export class Flusher {
   }
 
   /** Starts the cycle's flush, unless it has had one. */
-  start(subject: Subject): void {
-    const { session, route } = subject;
+  start({ route, session, leaving, models }: Subject): void {
     if (this.isDone(session)) return;
     // One restricted turn must not use up the flush of a session that others write in too.
     if (route.toolsAllow && !this.host.allowsTool('write', route)) return;
+    const conversation = this.host.find('compactor')?.cachedConversation?.(session);
+    const subject = { route, session, leaving, models, conversation };
     const cycle = cycleOf(session);
     const earlier = this.settled(session.key);
     let finish!: () => void;
@@ -92,7 +93,7 @@ export class Flusher {
     await Promise.all([earlier, setImmediate()]);
     try {
       const deadline = { ms: settings.timeoutSeconds * 1000, what: 'It', signal: stop };
-      await withDeadline(deadline, (signal) => takeNotes(host, settings, subject, signal));
+      await withDeadline(deadline, (signal) => new SilentTurn(host, settings, subject, signal).takeNotes());
       host.emit({ type: 'flushed', sessionKey, status: 'done' });
     } catch (error) {
       if (stop.aborted) return false;

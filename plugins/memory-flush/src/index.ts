@@ -1,11 +1,11 @@
 import { type Budget, definePlugin, messageOf, type Plugin, z } from '@threadkeep/sdk';
-import { BUNDLED, findSession, repeat, typeOfEvent, withDeadline } from '@threadkeep/util';
+import { BUNDLED, findSession, repeat, typeOfEvent } from '@threadkeep/util';
 import { Flusher } from './flusher.js';
 import { showRecentNotes } from './recent-notes.js';
 import { config, options } from './settings.js';
 
 const SOFT_THRESHOLD_TOKENS = 4000;
-const HEAD_START_MS = 5000;
+
 /** How often to look for the flushes of a gateway that has died. */
 const RESUME_EVERY_MS = 60_000;
 
@@ -25,6 +25,7 @@ export const memoryFlush: Plugin = definePlugin({
     const settings = {
       ...api.config['agents.defaults.compaction.memoryFlush'],
       ...api.options,
+      thinkingLevel: api.config['agents.defaults.compaction.thinkingLevel'],
       timeZone: api.config['agents.defaults.userTimezone'],
     };
     const flusher = new Flusher(api, settings);
@@ -50,26 +51,21 @@ export const memoryFlush: Plugin = definePlugin({
       },
     });
 
-    api.on('settle', async ({ session, route, request, models }, { status, usage }) => {
+    api.on('settle', async ({ session, route, request, models, ownModel }, { status, usage }) => {
       const compactor = api.find('compactor');
       if (!compactor || !request || status !== 'answered' || flusher.isDone(session)) return;
-      const { size, budget } = await compactor.inspect(session, route, request, usage);
+      const { size, budget } = await compactor.inspect(
+        session,
+        route,
+        { ...request, model: ownModel ?? request.model },
+        usage,
+      );
       if (size.tokens > thresholdOf(budget)) flusher.start({ route, session: session.snapshot(), models });
     });
 
-    api.on(
-      'beforeCompact',
-      async ({ route, session, leaving, models, hurry }) => {
-        flusher.start({ route, session, leaving, models });
-        // The flush has its own copy of the history, so the summary need not wait for a slow one, nor a turn for any.
-        await withDeadline({ ms: HEAD_START_MS, what: 'The flush', signal: hurry }, () =>
-          flusher.settled(session.key),
-        ).catch(() => {});
-      },
-      { order: 'post' },
-    );
-
+    // The flush has its own copy of the history, so it runs beside the summary.
     api.on('event', (event) => {
+      if (event.type === 'compacting') flusher.start(event);
       if (event.type === 'reset') flusher.start({ route: event.route, session: event.previous });
     });
 

@@ -1,7 +1,38 @@
 import { defineTool, type Route, type Tool, type Workspace, z } from '@threadkeep/sdk';
+import { isSilent } from '@threadkeep/transcript';
 import { newLines } from '@threadkeep/util';
 
-/** All that a flush can do: read the day's note, and add to it. Models often send the whole note again, so known lines are dropped. */
+const BULLET = /^\s*(?:[-*•]|\d+[.)])\s+\S/;
+
+/** Models often send the whole note again, so known lines are dropped. Returns how many were new. */
+async function addLines(
+  text: string,
+  workspace: Workspace,
+  route: Route,
+  date: string,
+  signal: AbortSignal,
+): Promise<number> {
+  const lines = newLines(text, await workspace.readNote(route, date));
+  signal.throwIfAborted();
+  if (lines.length > 0) await workspace.appendNote(route, date, lines.join('\n'));
+  return lines.length;
+}
+
+/** For a model that cannot call tools: saves a reply that is a list, with at most a line before it and one after. */
+export async function saveBullets(
+  reply: string,
+  workspace: Workspace,
+  route: Route,
+  date: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const lines = reply.split('\n').filter((line) => line.trim());
+  if (!lines.slice(1, -1).every((line) => BULLET.test(line))) return;
+  const bullets = lines.filter((line) => BULLET.test(line) && !isSilent(line.replace(/^\W+/, '')));
+  await addLines(bullets.join('\n'), workspace, route, date, signal);
+}
+
+/** All that a flush can do: read the day's note, and add to it. */
 export function noteTools(workspace: Workspace, route: Route, date: string): Tool[] {
   const note = workspace.notePath(route, date);
   const check = (path: string): void => {
@@ -23,10 +54,7 @@ export function noteTools(workspace: Workspace, route: Route, date: string): Too
     parameters: z.object({ path: z.string(), content: z.string() }),
     async run({ path, content }, { signal }) {
       check(path);
-      const lines = newLines(content, await workspace.readNote(route, date));
-      signal.throwIfAborted();
-      if (lines.length > 0) await workspace.appendNote(route, date, lines.join('\n'));
-      return `Appended ${lines.length} new lines to ${note}.`;
+      return `Appended ${await addLines(content, workspace, route, date, signal)} new lines to ${note}.`;
     },
   });
   return [read, write];

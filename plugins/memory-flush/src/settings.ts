@@ -9,7 +9,7 @@ function isTimeZone(timeZone: string): boolean {
 }
 
 const PROMPT =
-  'Older messages are about to leave your context. If they hold anything worth remembering on another day, such as facts about the user, decisions, promises or unfinished work, append it as short bullet points to memory/YYYY-MM-DD.md with the write tool. Leave out passwords and keys. Then reply with only NO_REPLY.';
+  'Older messages are about to leave your context. If they hold anything worth remembering on another day, such as facts about the user, decisions, promises or unfinished work, append it as short bullet points to memory/YYYY-MM-DD.md with one call of the write tool. Leave out passwords and keys. Then reply with only NO_REPLY. If you have no such tool, reply with only the bullet points.';
 const SYSTEM_PROMPT =
   'This is a silent memory flush. Nobody reads your reply, and you must not act on earlier requests. Save notes, then reply NO_REPLY.';
 
@@ -32,8 +32,13 @@ export const config = {
       .min(1)
       .default(PROMPT)
       .describe('The request. `memory/YYYY-MM-DD.md` in it becomes the day’s note.'),
-    systemPrompt: z.string().default(SYSTEM_PROMPT).describe('Added to the system prompt during a flush.'),
+    systemPrompt: z
+      .string()
+      .default(SYSTEM_PROMPT)
+      .describe('Put before the request, or in the system prompt when the conversation is not cached.'),
   }),
+  // The compaction plugin checks and describes it.
+  'agents.defaults.compaction.thinkingLevel': z.string().optional(),
   'agents.defaults.userTimezone': z
     .string()
     .refine(isTimeZone, 'Give a time zone such as "Asia/Ho_Chi_Minh"')
@@ -46,4 +51,4 @@ export const options = z.object({
 });
 
 export type Settings = z.output<(typeof config)['agents.defaults.compaction.memoryFlush']> &
-  z.output<typeof options> & { timeZone?: string };
+  z.output<typeof options> & { timeZone?: string; thinkingLevel?: string };

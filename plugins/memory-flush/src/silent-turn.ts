@@ -1,9 +1,12 @@
 import {
   type AssistantMessage,
+  type CachedConversation,
   type Host,
+  isModelError,
   isThreadkeepError,
   type Message,
   type ModelInfo,
+  modelName,
   type ModelRequest,
   type Models,
   type Route,
@@ -12,13 +15,22 @@ import {
   type Tool,
   type ToolResultMessage,
 } from '@threadkeep/sdk';
-import { countPrompt, outgoingMessages, renderInStages } from '@threadkeep/transcript';
+import {
+  countMessages,
+  countPrompt,
+  extendConversation,
+  isSilent,
+  outgoingMessages,
+  renderInStages,
+  textOf,
+} from '@threadkeep/transcript';
 import { metered, sessionModels } from '@threadkeep/util';
-import { noteTools } from './note-tools.js';
+import { noteTools, saveBullets } from './note-tools.js';
 import type { Settings } from './settings.js';
 
 const MAX_CALLS = 8;
 const ANSWER_TOKENS = 4096;
+const THINKING_TOKENS = 16_384;
 
 /** A conversation to take notes from. */
 export interface Subject {
@@ -28,69 +40,179 @@ export interface Subject {
   leaving?: readonly Message[];
   /** The caller's own model. */
   models?: Models;
+  conversation?: CachedConversation;
 }
 
+type Chain = [ModelInfo, ...ModelInfo[]];
+type Recorded = (AssistantMessage | ToolResultMessage)[];
+
+/** The model ran out of room before it had saved its notes. */
+class OutOfRoom extends Error {}
+
+const answerTokens = (model: ModelInfo): number =>
+  Math.floor(Math.min(ANSWER_TOKENS, model.contextWindow / 16, model.maxTokens ?? Infinity));
+
+/** For a model that thinks before it answers, whatever it is asked. */
+const thinkerTokens = (model: ModelInfo): number =>
+  Math.floor(Math.min(THINKING_TOKENS, model.contextWindow * 0.4, model.maxTokens ?? Infinity));
+
 /** Runs the agent on a copy of the conversation. Nothing of the exchange is stored or delivered. */
-export async function takeNotes(
-  host: Host,
-  settings: Settings,
-  { route, session, leaving, models: own }: Subject,
-  signal: AbortSignal,
-): Promise<void> {
-  const workspace = host.use('workspace');
-  const tokenizer = host.use('tokenizer');
-  const service = metered((settings.model ? undefined : own) ?? host.use('models'), host, session.key, 'flush');
-  const models: [ModelInfo, ...ModelInfo[]] = settings.model
-    ? [await service.resolve(settings.model)]
-    : await sessionModels(service, session);
-  const date = new Intl.DateTimeFormat('sv', { timeZone: settings.timeZone }).format(host.clock.now());
-  const dated = (text: string): string =>
-    text.replaceAll('memory/YYYY-MM-DD.md', workspace.notePath(route, date)).replaceAll('YYYY-MM-DD', date);
-  const tools: Tool[] = noteTools(workspace, route, date).filter(({ name }) => host.allowsTool(name, route));
-  const user = (content: string): Message => ({ role: 'user', content, timestamp: host.clock.now() });
+export class SilentTurn {
+  readonly #service: Models;
+  readonly #date: string;
+  /** All that may run, whichever tools the model is offered. */
+  readonly #tools: Tool[];
 
-  const prepare = (model: ModelInfo, messages: readonly Message[]): Promise<ModelRequest> =>
-    host.call(
-      'prepareContext',
-      { model, system: dated(settings.systemPrompt), tools, messages: [...messages] },
-      { route, session },
+  constructor(
+    private readonly host: Host,
+    private readonly settings: Settings,
+    private readonly subject: Subject,
+    private readonly signal: AbortSignal,
+  ) {
+    const { route, session, models } = subject;
+    this.#service = metered((settings.model ? undefined : models) ?? host.use('models'), host, session.key, 'flush');
+    this.#date = new Intl.DateTimeFormat('sv', { timeZone: settings.timeZone }).format(host.clock.now());
+    this.#tools = noteTools(host.use('workspace'), route, this.#date).filter(({ name }) =>
+      host.allowsTool(name, route),
     );
-  const answerTokens = (model: ModelInfo): number =>
-    Math.floor(Math.min(ANSWER_TOKENS, model.contextWindow / 16, model.maxTokens ?? Infinity));
-  /** The tokens left when a request has its answer and as much again for tool calls. */
-  const spare = async (model: ModelInfo, messages: readonly Message[]): Promise<number> =>
-    model.contextWindow - 2 * answerTokens(model) - countPrompt(await prepare(model, messages), tokenizer);
-
-  async function conversations(): Promise<Message[][]> {
-    const prompt = user(dated(settings.prompt));
-    const whole = outgoingMessages(session.branch);
-    for (const messages of leaving ? [whole, leaving] : [whole]) {
-      if ((await spare(models[0], [...messages, prompt])) >= 0) return [[...messages, prompt]];
-    }
-    const room = (await spare(models[0], [prompt])) * 0.8;
-    if (room < 200) throw new Error('the system prompt leaves no room in the window');
-    const parts = await renderInStages(leaving ?? whole, room, tokenizer.countText);
-    return parts.map((part) => [
-      user(`A part of the conversation, as a record:\n<history>\n${part}</history>\n\n${dated(settings.prompt)}`),
-    ]);
   }
 
-  for (const opening of await conversations()) {
-    const recorded: (AssistantMessage | ToolResultMessage)[] = [];
-    const request = async (model: ModelInfo): Promise<ModelRequest> => {
-      const messages = [...opening, ...recorded];
-      const calls = recorded.filter((message) => message.role === 'assistant').length;
-      if (calls >= MAX_CALLS || (await spare(model, messages)) < -answerTokens(model))
-        throw new Error('the model went on past its room');
-      return { ...(await prepare(model, messages)), maxOutputTokens: answerTokens(model) };
+  async takeNotes(): Promise<void> {
+    const { settings, subject } = this;
+    const models: Chain = settings.model
+      ? [await this.#service.resolve(settings.model)]
+      : await sessionModels(this.#service, subject.session);
+    if (await this.#fromCache(models[0])) return;
+    const mayThink = (settings.thinkingLevel ?? 'off') !== 'off';
+    try {
+      await this.#fromHistory(models, mayThink ? thinkerTokens : answerTokens);
+    } catch (error) {
+      if (mayThink || !(error instanceof OutOfRoom)) throw error;
+      await this.#fromHistory(models, thinkerTokens);
+    }
+  }
+
+  /** Adds the request to the conversation that the provider has cached. False if that cannot be done, or fails. */
+  async #fromCache(model: ModelInfo): Promise<boolean> {
+    const { host, settings, subject } = this;
+    const { conversation, session, leaving } = subject;
+    if (!conversation || modelName(conversation.request.model) !== modelName(model)) return false;
+    const tokenizer = host.use('tokenizer');
+    const opening = extendConversation(conversation, {
+      instruction: this.#dated(`${settings.systemPrompt}\n\n${settings.prompt}`.trim()),
+      mustRead: leaving ?? outgoingMessages(session.branch),
+      answerTokens: { least: answerTokens(model), most: 2 * answerTokens(model) },
+      thinkingLevel: settings.thinkingLevel,
+      countTokens: tokenizer.countText,
+    });
+    if (!opening) return false;
+    const used = conversation.tokens + countMessages(opening.messages.slice(-1), tokenizer);
+    try {
+      await this.#run([opening.model], async (_model, recorded) => {
+        const room = Math.floor((model.contextWindow - used - countMessages(recorded, tokenizer) * 1.2) * 0.9);
+        if (room < answerTokens(model) / 4) throw new OutOfRoom('the model went on past its room');
+        const { messages, cache, maxOutputTokens } = opening;
+        return {
+          ...opening,
+          messages: [...messages, ...recorded],
+          maxOutputTokens: maxOutputTokens && Math.min(maxOutputTokens, room),
+          cache: cache && { ...cache, uncachedMessages: (cache.uncachedMessages ?? 0) + recorded.length },
+        };
+      });
+      return true;
+    } catch (error) {
+      if (isModelError(error) || error instanceof OutOfRoom) return false;
+      throw error;
+    }
+  }
+
+  /** Sends the history under the flush's own system prompt and tools: whole if it fits, and otherwise in parts. */
+  async #fromHistory(models: Chain, outputTokens: (model: ModelInfo) => number): Promise<void> {
+    const { host, settings, subject } = this;
+    const { route, session, leaving } = subject;
+    const tokenizer = host.use('tokenizer');
+    const user = (content: string): Message => ({ role: 'user', content, timestamp: host.clock.now() });
+    const prepare = (model: ModelInfo, messages: readonly Message[]): Promise<ModelRequest> => {
+      const { systemPrompt, thinkingLevel = 'off' } = settings;
+      const request = {
+        model,
+        system: this.#dated(systemPrompt),
+        tools: this.#tools,
+        messages: [...messages],
+        thinkingLevel,
+      };
+      return host.call('prepareContext', request, { route, session });
+    };
+    /** The tokens left when a request has its answer, and room for its tool calls in the next one. */
+    const spare = async (model: ModelInfo, messages: readonly Message[]): Promise<number> =>
+      model.contextWindow -
+      outputTokens(model) -
+      answerTokens(model) -
+      countPrompt(await prepare(model, messages), tokenizer);
+
+    const openings = async (): Promise<Message[][]> => {
+      const prompt = this.#dated(settings.prompt);
+      const whole = outgoingMessages(session.branch);
+      for (const messages of leaving ? [whole, leaving] : [whole]) {
+        if ((await spare(models[0], [...messages, user(prompt)])) >= 0) return [[...messages, user(prompt)]];
+      }
+      const room = (await spare(models[0], [user(prompt)])) * 0.8;
+      if (room < 200) throw new Error('the system prompt leaves no room in the window');
+      const parts = await renderInStages(leaving ?? whole, room, tokenizer.countText);
+      return parts.map((part) => [
+        user(`A part of the conversation, as a record:\n<history>\n${part}</history>\n\n${prompt}`),
+      ]);
+    };
+
+    for (const opening of await openings()) {
+      await this.#run(models, async (model, recorded) => {
+        const messages = [...opening, ...recorded];
+        if ((await spare(model, messages)) < -answerTokens(model))
+          throw new OutOfRoom('the model went on past its room');
+        return { ...(await prepare(model, messages)), maxOutputTokens: outputTokens(model) };
+      });
+    }
+  }
+
+  async #run(models: Chain, prepare: (model: ModelInfo, recorded: Recorded) => Promise<ModelRequest>): Promise<void> {
+    const { host, signal } = this;
+    const { route } = this.subject;
+    const recorded: Recorded = [];
+    const responses = (): AssistantMessage[] => recorded.filter((message) => message.role === 'assistant');
+    const hasWritten = (): boolean =>
+      recorded.some((message) => message.role === 'toolResult' && message.toolName === 'write' && !message.isError);
+    const request: Run['request'] = (model) => {
+      if (responses().length >= MAX_CALLS) throw new Error(`the model did not stop after ${MAX_CALLS} calls`);
+      return prepare(model, recorded);
     };
     const record: Run['record'] = async (message) => void recorded.push(message);
+    const run = {
+      route,
+      signal,
+      models,
+      complete: this.#service.complete,
+      tools: this.#tools,
+      recorded,
+      request,
+      record,
+    };
     await host
       .use('runner')
-      .run({ route, signal, models, complete: service.complete, tools, recorded, request, record })
+      .run(run)
       .catch((error: unknown) => {
-        // Saying nothing is what was asked for.
-        if (!isThreadkeepError(error, 'NO_ANSWER')) throw error;
+        // Saying nothing is what was asked for, and notes that are saved need no last word.
+        const isDone = isThreadkeepError(error, 'NO_ANSWER') || (error instanceof OutOfRoom && hasWritten());
+        if (!isDone) throw error;
       });
+    const last = responses().at(-1);
+    if (!last || hasWritten()) return;
+    if (responses().some(({ stopReason }) => stopReason === 'length') && !isSilent(textOf(last)))
+      throw new OutOfRoom('its answer was cut off');
+    await saveBullets(textOf(last), host.use('workspace'), route, this.#date, signal);
+  }
+
+  #dated(text: string): string {
+    const path = this.host.use('workspace').notePath(this.subject.route, this.#date);
+    return text.replaceAll('memory/YYYY-MM-DD.md', path).replaceAll('YYYY-MM-DD', this.#date);
   }
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { defineTool, type Host, ThreadkeepError, type Tool, z } from '@threadkeep/sdk';
-import { contextItems, escapeTags, sliceText } from '@threadkeep/transcript';
+import { escapeTags, outgoingItems, sliceText } from '@threadkeep/transcript';
 import type { TranscriptIndexes } from './indexes.js';
 import { type IndexedMessage, TOOL_NAMES } from './records.js';
 import { search } from './search.js';
@@ -32,8 +32,8 @@ export function recallTools(host: Host, indexes: TranscriptIndexes): Tool[] {
       parameters: z.object({ query: z.string().max(2000), limit: z.int().min(1).max(20).default(8) }),
       async run({ query, limit }, { route: { key }, signal }) {
         // Skip what the model already sees, except tool results, which it may see only trimmed.
-        const except = contextItems((await host.read(key)).branch).flatMap(({ entry, message }) =>
-          message.role === 'toolResult' ? [] : [entry.id],
+        const except = outgoingItems((await host.read(key)).branch).flatMap(({ entry, message, isWithheld }) =>
+          isWithheld || message.role === 'toolResult' ? [] : [entry.id],
         );
         const hits = await search(indexes, { text: query, keys: [key], limit, except, signal });
         return (

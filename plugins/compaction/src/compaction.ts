@@ -1,0 +1,171 @@
+import {
+  type CachedConversation,
+  type CompactionResult,
+  type Host,
+  messageOf,
+  type Route,
+  type Session,
+  type Snapshot,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
+import { untilAborted } from '@threadkeep/util';
+import {
+  commitCompaction,
+  type Occasion,
+  place,
+  type PlacedSummary,
+  type PlannedCompaction,
+  rotateToSuccessor,
+  stillApplies,
+} from './commit.js';
+import { preparedEntry } from './prepared.js';
+import type { Settings } from './settings.js';
+import { summarize, type Summary, type SummaryRequest } from './summarize.js';
+import { requireGain } from './gain.js';
+
+/** How long a turn waits for summaries. With the time to write a stand-in, that stays under five seconds. */
+export const LONGEST_WAIT_MS = 3500;
+
+/** A compaction that is to be committed as soon as its summary is there. */
+export interface Due extends Occasion {
+  /** Told once, when the summary is committed. */
+  onCommit?(result: CompactionResult, session: Session): unknown;
+}
+
+/** A compaction to carry out. */
+export interface CompactionRequest
+  extends PlannedCompaction,
+    Pick<SummaryRequest, 'models' | 'instructions' | 'signal' | 'after'> {
+  route: Route;
+  /** Absent for a summary that is written ahead of the threshold. */
+  due?: Due;
+}
+
+/** Puts a summary in place of the history, and tells of it. */
+export async function land(
+  { host, settings }: { host: Host; settings: Settings },
+  summary: PlacedSummary,
+  due: Due,
+  { session, route }: { session: Session; route: Route },
+): Promise<CompactionResult> {
+  const result = await commitCompaction(summary, due, session, host.use('tokenizer'));
+  if (settings.truncateAfterCompaction) {
+    // The compaction stands without this, and the next one tries again.
+    await rotateToSuccessor(session, route).catch((error: unknown) =>
+      host.log.warn(`Could not start a successor transcript: ${messageOf(error)}`),
+    );
+  }
+  host.emit({ type: 'compacted', sessionKey: session.key, result });
+  await due.onCommit?.(result, session);
+  return result;
+}
+
+/** One compaction under way. Its summary is written outside the lane, and is only a candidate until committed in it. */
+export class Compaction {
+  /** Whether the summary is ready to be committed. */
+  isWritten = false;
+  /** Whether a turn has stopped waiting for it. No other turn then waits. */
+  isOverdue = false;
+  readonly #hurry = new AbortController();
+  readonly #cancel = new AbortController();
+  readonly #candidate: Promise<Summary>;
+  #due?: Due;
+  #isStored = false;
+  #result?: CompactionResult;
+
+  constructor(
+    private readonly host: Host,
+    private readonly settings: Settings,
+    readonly request: CompactionRequest,
+    conversation: CachedConversation | undefined,
+    shutdown: AbortSignal,
+  ) {
+    this.#due = request.due;
+    const signal = AbortSignal.any([shutdown, this.#cancel.signal, ...(request.signal ? [request.signal] : [])]);
+    this.#candidate = this.#write(conversation, signal);
+  }
+
+  get isDue(): boolean {
+    return this.#due !== undefined;
+  }
+
+  /** Has a summary that was started early committed as soon as it is written. */
+  makeDue(due: Due, session: Snapshot): void {
+    if (this.#due) return;
+    this.#due = due;
+    this.#announce(session);
+  }
+
+  cancel(): void {
+    this.#cancel.abort(new ThreadkeepError('CANCELLED', 'The session changed, so its compaction was dropped.'));
+  }
+
+  /** Waits for the summary, then for the lane. Undefined if it is not due yet, or the session has moved on. */
+  async finish(): Promise<CompactionResult | undefined> {
+    const summary = await this.#candidate;
+    return this.host.hold(this.request.session.key, (session) => this.#commit(summary, session));
+  }
+
+  /** For a turn that holds the lane: it waits up to `waitMs` and commits the summary itself. False if that was too short. */
+  async finishHeld(session: Session, signal: AbortSignal, waitMs: number): Promise<boolean> {
+    this.#hurry.abort();
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise<undefined>((resolve) => {
+      if (waitMs < Infinity) timer = setTimeout(() => resolve(undefined), this.isOverdue ? 0 : Math.max(0, waitMs));
+    });
+    const summary = await untilAborted(Promise.race([this.#candidate, late]), signal).finally(() =>
+      clearTimeout(timer),
+    );
+    if (summary) await this.#commit(summary, session);
+    else this.isOverdue = true;
+    return summary !== undefined;
+  }
+
+  async #write(conversation: CachedConversation | undefined, signal: AbortSignal): Promise<Summary> {
+    const { host, settings, request } = this;
+    const { due, route, session, plan, models, after } = request;
+    // The turn that started this finishes first.
+    await new Promise(setImmediate);
+    signal.throwIfAborted();
+    // Even the words around a summary may be too many, and then no model is paid to find that out.
+    requireGain(request, '', host.use('tokenizer'));
+    const pending = {
+      reason: due?.reason ?? 'threshold',
+      route,
+      session,
+      models,
+      leaving: plan.leaving,
+      signal,
+      hurry: this.#hurry.signal,
+    };
+    const refusal = after ? undefined : await untilAborted(host.call('beforeCompact', pending), signal);
+    if (refusal?.veto) throw new ThreadkeepError('COMPACTION_VETOED', `Compaction was refused: ${refusal.veto}`);
+    if (due) this.#announce(session);
+    const summary = await summarize(host, settings, {
+      ...request,
+      conversation,
+      signal,
+      isManual: due?.reason === 'manual',
+    });
+    requireGain(request, summary.summary, host.use('tokenizer'));
+    this.isWritten = true;
+    return summary;
+  }
+
+  #announce(session: Snapshot): void {
+    const { route, plan, models } = this.request;
+    this.host.emit({ type: 'compacting', sessionKey: session.key, route, session, leaving: plan.leaving, models });
+  }
+
+  async #commit(summary: Summary, session: Session): Promise<CompactionResult | undefined> {
+    if (this.#isStored || !stillApplies(this.request, session)) return this.#result;
+    // It may have been replaced while it waited for the lane, and would make its replacement stale.
+    this.#cancel.signal.throwIfAborted();
+    const placed = place(summary, this.request, session);
+    const { host, settings, request } = this;
+    if (this.#due) this.#result = await land({ host, settings }, placed, this.#due, { session, route: request.route });
+    else await session.commit({ append: [preparedEntry(placed)] });
+    this.#isStored = true;
+    return this.#result;
+  }
+}

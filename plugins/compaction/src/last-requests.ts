@@ -1,0 +1,73 @@
+import type { AssistantMessage, CachedConversation, Host, ModelRequest, Snapshot } from '@threadkeep/sdk';
+import { countPrompt, history, isInterrupted, promptTokens, textOf } from '@threadkeep/transcript';
+import { isWithin } from '@threadkeep/util';
+import { LRUCache } from 'lru-cache';
+
+const DEFAULT_CACHE_TTL_MS = 5 * 60_000;
+/** Bounds the memory that requests hold on to. A session that drops out has its housekeeping done without the cache. */
+const REMEMBERED = { sessions: 2000, tokens: 5_000_000 };
+
+interface Sent {
+  request: ModelRequest;
+  tokens: number;
+  /** The session's last entry at that time. */
+  leafId: string | undefined;
+  at: number;
+}
+
+/** The answer to a request, if it is on the branch and no compaction has followed it. */
+function answerTo({ request, leafId }: Sent, { branch }: Snapshot): AssistantMessage | undefined {
+  const leaf = branch.findLastIndex((entry) => entry.id === leafId);
+  const since = branch.slice(leaf + 1);
+  if (leaf < 0 || since.some((entry) => entry.type === 'compaction')) return undefined;
+  const [next] = history(since);
+  // A caller's own loop may store its answers without the model's name.
+  const isAnswer = next?.role === 'assistant' && (next.model ?? request.model.id) === request.model.id;
+  return isAnswer && !isInterrupted(next) ? next : undefined;
+}
+
+/** Each session's latest request, and the answered one before it, for housekeeping to extend. */
+export class LastRequests {
+  readonly #sent = new LRUCache<string, Sent[]>({
+    max: REMEMBERED.sessions,
+    maxSize: REMEMBERED.tokens,
+    sizeCalculation: (requests) => Math.max(1, ...requests.map(({ tokens }) => Math.ceil(tokens))),
+  });
+
+  constructor(private readonly host: Host) {}
+
+  /** Call it with a request that is about to be sent. */
+  note(session: Snapshot, request: ModelRequest, tokens: number): void {
+    const answered = this.#sent.get(session.key)?.find((sent) => answerTo(sent, session));
+    const latest = { request, tokens, leafId: session.branch.at(-1)?.id, at: this.host.clock.now() };
+    this.#sent.set(session.key, answered ? [latest, answered] : [latest]);
+  }
+
+  forget(key: string): void {
+    this.#sent.delete(key);
+  }
+
+  conversation(session: Snapshot): CachedConversation | undefined {
+    const sent = this.#sent.get(session.key)?.find((each) => answerTo(each, session));
+    const answer = sent && answerTo(sent, session);
+    if (!sent || !answer) return undefined;
+    const { request, at } = sent;
+    if (!isWithin(request.model.cacheTtlMs ?? DEFAULT_CACHE_TTL_MS, at, this.host.clock)) return undefined;
+
+    // Tool calls would need their results, and thinking its signature. Text is valid for every provider.
+    const text = textOf(answer).toWellFormed();
+    const added = text.trim()
+      ? [{ ...answer, content: [{ type: 'text' as const, text }], stopReason: 'stop' as const }]
+      : [];
+    const tokenizer = this.host.use('tokenizer');
+    const prompt = Math.max(promptTokens(answer.usage), countPrompt(request, tokenizer));
+    return {
+      request: {
+        ...request,
+        messages: [...request.messages, ...added],
+        cache: request.cache && { ...request.cache, uncachedMessages: added.length },
+      },
+      tokens: prompt + tokenizer.countText(text),
+    };
+  }
+}

@@ -1,0 +1,40 @@
+import type { Exchange, Tokenizer } from '@threadkeep/sdk';
+import { history, unansweredItems, withholdEntry } from '@threadkeep/transcript';
+import type { Reading } from './gauge.js';
+import { count } from './notices.js';
+import { describeWindow, overflowError } from './shortfall.js';
+
+const PLACEHOLDER = '[A message is left out here, because it was too large. It is stored.]';
+
+/**
+ * Takes unanswered messages above `maxTokens` out of the context, so that later ones need not wait for
+ * their summary. Fails if the message being answered is one of them, and otherwise tells whether there were any.
+ */
+export async function withholdTooLarge(
+  { session, ownModel }: Exchange,
+  reading: Reading,
+  maxTokens: number,
+  tokenizer: Tokenizer,
+): Promise<boolean> {
+  const tooLarge = unansweredItems(session.branch).filter(
+    ({ message }) => message.role === 'user' && tokenizer.countMessage(message) > maxTokens,
+  );
+  const last = history(session.branch).findLast((message) => message.role !== 'compactionSummary');
+  // Within a tool loop the message has been read, and a compaction may summarise it.
+  if (tooLarge.length === 0 || last?.role !== 'user') return false;
+  // It may well fit the session's own model.
+  const isForGood = !ownModel;
+  if (isForGood)
+    await session.commit({
+      append: [
+        withholdEntry(
+          tooLarge.map(({ entry }) => entry),
+          PLACEHOLDER,
+        ),
+      ],
+    });
+  if (!tooLarge.some(({ message }) => message === last)) return isForGood;
+  throw overflowError(
+    `The message has about ${count(tokenizer.countMessage(last))} tokens, too many for ${describeWindow(reading)}. It is saved${isForGood ? ', and left out of the conversation' : ''}; send it in parts.`,
+  );
+}
