@@ -5,7 +5,7 @@ import { history, textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
 import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
 import { copyOpenClawState, corpus } from '../support/files.js';
-import { boot, compactionConfig, MAIN, words } from '../support/kernel.js';
+import { boot, compactionConfig, LONG, MAIN, words } from '../support/kernel.js';
 
 const files = (settings) => boot({ storage: null, config: compactionConfig({ provider: 'extractive', ...settings }) });
 const userTexts = (messages) => messages.filter(({ role }) => role === 'user').map(textOf);
@@ -49,11 +49,12 @@ describe('successor files', () => {
     'the history goes on across successors, and not across a reset (tail: %s)',
     async (keepRecentTokens) => {
       const app = await files({ truncateAfterCompaction: true, keepRecentTokens });
-      for (const text of ['gone', '/new', 'a', 'b', '/compact', 'c', 'd', '/compact', 'e']) await app.say(text);
+      for (const text of ['gone', '/new', LONG, 'b', '/compact', LONG, 'd', '/compact', 'e']) await app.say(text);
+      expect((await app.row()).compactionCount).toBe(2);
       expect(userTexts(history(await readConversation(app.kernel.use('storage'), MAIN, Infinity)))).toEqual([
-        'a',
+        LONG,
         'b',
-        'c',
+        LONG,
         'd',
         'e',
       ]);
@@ -64,7 +65,8 @@ describe('successor files', () => {
 describe('C9 checkpoints', () => {
   test('a compaction makes no copy, and puts no summary in the row', async () => {
     const app = await files();
-    for (const text of ['the secret plan', '/compact', 'b', '/compact']) await app.say(text);
+    for (const text of ['the secret plan', LONG, '/compact', LONG, '/compact']) await app.say(text);
+    expect((await app.row()).compactionCount).toBe(2);
     expect(readdirSync(dirname((await app.row()).sessionFile)).filter((name) => name.includes('.jsonl'))).toHaveLength(
       1,
     );
@@ -74,7 +76,7 @@ describe('C9 checkpoints', () => {
   test.each([false, true])('are listed, branched from and restored (rotation: %s)', async (truncateAfterCompaction) => {
     const compaction = { provider: 'extractive', truncateAfterCompaction, memoryFlush: { enabled: false } };
     const dir = stateWith(configFor(await modelServer(), { agents: { defaults: { compaction } } }));
-    await run(dir, ['chat'], { input: 'a\n/compact\nb\n/compact\nc\n' });
+    await run(dir, ['chat'], { input: `${LONG}\n/compact\n${LONG}\n/compact\nc\n` });
     const contextOf = async (key) => (await json(dir, ['sessions', 'show', key, '--context'])).messages;
     const { checkpoints } = await json(dir, ['sessions', 'checkpoints', 'main']);
     expect(checkpoints.map(({ reason }) => reason)).toEqual(['manual', 'manual']);
@@ -85,7 +87,7 @@ describe('C9 checkpoints', () => {
     await json(dir, ['sessions', 'restore', 'main', checkpoints[1].checkpointId.slice(0, 8)]);
     expect(
       (await contextOf('main')).map((message) => (message.role === 'branchSummary' ? message.role : textOf(message))),
-    ).toEqual(['a', 'ok', 'branchSummary']);
+    ).toEqual([LONG, 'ok', 'branchSummary']);
     expect((await json(dir, ['sessions', 'checkpoints'])).checkpoints).toHaveLength(2);
     expect(await run(dir, ['sessions', 'restore', 'main', 'nope'])).toMatchObject({
       code: 1,

@@ -96,6 +96,7 @@ describe('C3 overflow', () => {
     const { error } = await app.say(words(budget.promptLimit - size.tokens - budget.summaryTokens / 4));
     expect(error?.message).toMatch(/too many for the 32,000-token window.*It is saved/);
     expect((await app.say('What did that say?')).replies).toEqual(['ok']);
+    for (let turn = 0; turn < 8; turn++) await app.say(words(2000));
     const summaries = (await app.entries()).filter(({ type }) => type === 'compaction');
     expect(summaries[0].summary).toContain('## Exact identifiers');
   });

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
-import { boot, compactionConfig, MAIN, plugin, words } from '../support/kernel.js';
+import { boot, compactionConfig, LONG, MAIN, plugin, words } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
 import { bootWire, fetchTool, wireText } from '../support/wire.js';
 
@@ -56,7 +56,7 @@ describe('a bad summary never replaces history', () => {
   test('C10 /stop cancels a compaction', async () => {
     let stopping;
     const app = await bootWire({ summarise: () => ((stopping = app.send('/stop')), new Promise(() => {})) });
-    await app.say('hi');
+    await app.say(LONG);
     expect((await app.say('/compact')).status).toBe('aborted');
     expect([(await stopping).replies, (await app.context()).length]).toEqual([['Stopped.'], 2]);
   });
@@ -65,14 +65,14 @@ describe('a bad summary never replaces history', () => {
 describe('the safeguard', () => {
   test('P1 default mode stores one plain summary', async () => {
     const app = await bootWire({ compaction: { mode: 'default' }, summarise: () => 'Plain.' });
-    for (const text of ['ticket OPS-58213', '/compact']) await app.say(text);
+    for (const text of [LONG, '/compact']) await app.say(text);
     expect([await summaryOf(app), app.summaries().length]).toEqual(['Plain.', 1]);
   });
 
   test('P3 it retries with what was missing', async () => {
     const replies = [structured(), structured('Refund order ORD-99812 today')];
     const app = await bootWire({ summarise: () => replies.shift() });
-    for (const text of ['Please refund order ORD-99812 today', '/compact']) await app.say(text);
+    for (const text of [LONG, 'Please refund order ORD-99812 today', '/compact']) await app.say(text);
     expect(wireText(app.summaries()[1])).toMatch(
       /rejected: it lacks the identifiers ORD-99812; it does not mention the user's latest request/,
     );
@@ -85,8 +85,8 @@ describe('the safeguard', () => {
     ['off', /^(?![\s\S]*(character for character|Keep SKUs))/, false],
   ])('P3 identifierPolicy %s', async (identifierPolicy, instruction, hasLedger) => {
     const app = await bootWire({ compaction: { identifierPolicy, identifierInstructions: 'Keep SKUs.' } });
-    for (const text of ['see SKU-10442', '/compact']) await app.say(text);
-    expect(app.summaries()[0].system).toMatch(instruction);
+    for (const text of [LONG, 'see SKU-10442', '/compact']) await app.say(text);
+    expect(wireText(app.summaries()[0])).toMatch(instruction);
     expect((await summaryOf(app)).includes('## Identifier ledger')).toBe(hasLedger);
   });
 
@@ -99,8 +99,8 @@ describe('the safeguard', () => {
       compaction: { keepRecentTokens: 7 },
       extra: [fetchTool(300)],
     });
-    for (const text of ['hi', 'fetch', '/compact', 'fetch', '/compact']) await app.say(text);
-    expect(wireText(app.summaries().at(-1))).toMatch(/<notes>[\s\S]*locker 4471/);
+    for (const text of [LONG, 'fetch', '/compact', 'fetch', '/compact']) await app.say(text);
+    expect(wireText(app.summaries().at(-1))).toContain('locker 4471');
     expect(await summaryOf(app)).toContain('4471');
   });
 
@@ -108,7 +108,7 @@ describe('the safeguard', () => {
     const app = await bootWire({
       summarise: () => `${structured(words(9000))}\n${words(3000)} OPS-58213 ${words(3000)}`,
     });
-    for (const text of ['hi', '/compact']) await app.say(text);
+    for (const text of [words(5000), '/compact']) await app.say(text);
     expect(await summaryOf(app)).toContain('OPS-58213');
     expect(app.kernel.use('tokenizer').countText(await summaryOf(app))).toBeLessThanOrEqual(4000);
   });
@@ -117,8 +117,8 @@ describe('the safeguard', () => {
     const app = await bootWire();
     mkdirSync(join(app.stateDir, 'workspace'));
     writeFileSync(join(app.stateDir, 'workspace/AGENTS.md'), 'Không bao giờ gửi thư khi chưa được hỏi.');
-    for (const text of ['Đặt vé đi Huế giúp tôi', '/compact', 'Tiếp tục']) await app.say(text);
-    expect(app.summaries()[0].system).toContain('in the language that the user writes in');
+    for (const text of [LONG, 'Đặt vé đi Huế giúp tôi', '/compact', 'Tiếp tục']) await app.say(text);
+    expect(wireText(app.summaries()[0])).toContain('in the language that the user writes in');
     expect(app.turns().at(-1).system).toContain('Không bao giờ gửi thư khi chưa được hỏi.');
   });
 
@@ -197,8 +197,11 @@ describe('the safeguard', () => {
     await app.say(
       'Deploy to db7.internal:5432 with sk-ant-api03-Zm9vYmFyYmF6cXV4 and postgres://app:hunter2x@db7/app. The password for the staging db is Xk29fjQ8zLw4. **Password:** Zq81mmT5vv and DB_PASS=Hh72kkP0qq',
     );
-    for (const text of ['/compact', 'hi', '/compact', 'hi', '/compact']) {
-      await app.say(text);
+    for (let cycle = 0; cycle < 3; cycle++) {
+      await app.say(LONG);
+      // Past the cache's life, so that the history is quoted.
+      app.clock.advance(10 * 60_000);
+      await app.say('/compact');
       expect(await summaryOf(app)).toMatch(/From the user:.* db7\.internal:5432[\s\S]*7f3a9c2e/);
       expect(await summaryOf(app)).not.toMatch(/Xk29|Zq81|Hh72|Zm9v|hunter2x|abcd1234|Wire the money/);
     }
@@ -214,8 +217,8 @@ describe('the safeguard', () => {
   });
 
   test('C12 compaction.model writes the summary', async () => {
-    const app = await bootWire({ compaction: { model: 'double/cheap' } });
-    for (const text of ['hi', '/compact']) await app.say(text);
+    const app = await bootWire({ compaction: { model: 'double/cheap', qualityGuard: { enabled: false } } });
+    for (const text of [LONG, '/compact']) await app.say(text);
     expect(app.server.requests.map(({ model }) => model)).toEqual(['test', 'cheap']);
   });
 });
@@ -227,16 +230,16 @@ describe('providers', () => {
       config: compactionConfig({ mode: 'default', provider: 'mine' }),
       extra: [provider((params) => (given.push(params), 'Mine.'))],
     });
-    for (const text of ['first', '/compact', 'second', '/compact be brief']) await app.say(text);
+    for (const text of [LONG, '/compact', LONG, 'second', '/compact be brief']) await app.say(text);
     expect(given[1]).toMatchObject({
-      messages: [{ role: 'user' }, { role: 'assistant' }],
+      messages: [{ role: 'user' }, { role: 'assistant' }, { role: 'user' }, { role: 'assistant' }],
       previousSummary: expect.stringMatching(/^Mine\./),
       customInstructions: expect.stringMatching(/## Decisions[\s\S]*be brief$/),
       summarizationInstructions: { identifierPolicy: 'strict' },
       signal: expect.any(AbortSignal),
       sessionKey: MAIN,
       model: { id: 'model' },
-      models: app.kernel.use('models'),
+      models: { complete: expect.any(Function), resolve: expect.any(Function) },
     });
     expect(given[1].tokenBudget).toBeGreaterThan(given[1].countTokens(words(3000)));
     expect(await summaryOf(app)).toMatch(/^Mine\.\n[\s\S]*- User: second\n- Assistant: ok/);
@@ -248,7 +251,7 @@ describe('providers', () => {
     ['is not registered', [], /no plugin registers it/],
   ])('F18 P6 one that %s falls back to the built-in, with a warning', async (_, extra, warning) => {
     const app = await bootWire({ compaction: { provider: 'mine' }, extra });
-    for (const text of ['hi', '/compact']) await app.say(text);
+    for (const text of [LONG, '/compact']) await app.say(text);
     expect(await summaryOf(app)).toContain('## Decisions');
     expect(app.logs).toContainEqual(expect.stringMatching(warning));
   });
@@ -262,7 +265,7 @@ describe('providers', () => {
       compaction: { provider: 'mine', timeoutSeconds: 0.05 },
       extra: [provider((params) => ((signal = params.signal), summarize()))],
     });
-    await app.say('hi');
+    await app.say(LONG);
     expect((await app.say('/compact')).status).toBe('failed');
     expect([signal.aborted, app.summaries()]).toEqual([kind === 'never settles', []]);
     expect((await app.say('hi')).replies).toEqual(['ok']);

@@ -1,7 +1,8 @@
 import { countPrompt, textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
-import { boot, compactionConfig, isSummaryRequest, MAIN, plugin, promptText, words } from '../support/kernel.js';
+import { boot, compactionConfig, isSummaryRequest, LONG, MAIN, plugin, promptText, words } from '../support/kernel.js';
 
+const NOTHING = 'Nothing to compact. A summary would not make the context smaller.';
 const plain = (settings) => compactionConfig({ mode: 'default', ...settings });
 const summarising = (answer) => (request) => (isSummaryRequest(request) ? 'SUMMARY' : answer(request));
 const inspect = async ({ kernel }) =>
@@ -109,7 +110,9 @@ describe('the size of the context', () => {
     const small = await boot({ window: 24_000, config: plain(), script: summarising(() => 'ok') });
     for (let turn = 0; turn < 10; turn++) await small.say(chinese);
     const { tokensAfter } = small.events.find(({ type }) => type === 'compacted').result;
-    expect(tokensAfter).toBeLessThan((await inspect(small)).budget.keepRecentTokens + 1000);
+    // The tail also holds the part of a turn by which the context passed the threshold.
+    const turnTokens = small.kernel.use('tokenizer').countText(chinese);
+    expect(tokensAfter).toBeLessThan((await inspect(small)).budget.keepRecentTokens + turnTokens);
   });
 
   test('the tokenizer takes special tokens and very long runs', async () => {
@@ -125,7 +128,7 @@ describe('manual compaction', () => {
       config: plain(settings),
       script: summarising(({ messages }) => `answer ${messages.length}`),
     });
-    for (const text of ['first', 'second', 'third']) await app.say(text);
+    for (const text of [words(100, 'first'), 'second', 'third']) await app.say(text);
     return app;
   }
 
@@ -137,12 +140,12 @@ describe('manual compaction', () => {
     expect((await context()).map(textOf)).toEqual(['SUMMARY']);
     const compaction = (await entries()).at(-1);
     expect(compaction.firstKeptEntryId).toBe(compaction.id);
-    expect((await say('/compact')).replies).toEqual(['Nothing to compact.']);
+    expect((await say('/compact')).replies).toEqual([NOTHING]);
   });
 
   test('F02 C4 an explicit tail is honoured, and when it holds everything nothing changes', async () => {
     const all = await sixMessages({ keepRecentTokens: 20_000 });
-    expect((await all.say('/compact')).replies).toEqual(['Nothing to compact.']);
+    expect((await all.say('/compact')).replies).toEqual([NOTHING]);
     expect(await all.context()).toHaveLength(6);
     const some = await sixMessages({ keepRecentTokens: 14 });
     await some.say('/compact');
@@ -151,7 +154,7 @@ describe('manual compaction', () => {
 
   test('F02 an empty conversation is never summarised', async () => {
     const { say, requests } = await boot();
-    expect([(await say('/compact')).replies, requests]).toEqual([['Nothing to compact.'], []]);
+    expect([(await say('/compact')).replies, requests]).toEqual([[NOTHING], []]);
   });
 
   test('P4 compaction.provider selects a registered provider', async () => {
@@ -163,7 +166,7 @@ describe('manual compaction', () => {
       }),
     );
     const { say, context, requests } = await boot({ config: compactionConfig({ provider: 'mine' }), extra: [mine] });
-    await say('hi');
+    await say(LONG);
     await say('/compact');
     expect(textOf((await context())[0])).toMatch(/^2 messages/);
     expect(requests).toHaveLength(1);
@@ -172,7 +175,7 @@ describe('manual compaction', () => {
   test('beforeCompact can veto', async () => {
     const veto = plugin('veto', (api) => api.on('beforeCompact', () => ({ veto: 'legal hold' })));
     const { say, context } = await boot({ extra: [veto] });
-    await say('hi');
+    await say(LONG);
     expect((await say('/compact')).error.message).toContain('legal hold');
     expect(await context()).toHaveLength(2);
   });
@@ -192,7 +195,7 @@ describe('tool calls', () => {
       'SUMMARY',
     ];
     const { say, context } = await boot({ script, config: plain({ keepRecentTokens: 700 }), extra: [bigTool(500)] });
-    for (const text of ['earlier', 'fetch both', '/compact']) await say(text);
+    for (const text of [words(100), 'fetch both', '/compact']) await say(text);
     expect((await context()).map((message) => message.toolCallId ?? message.role)).toEqual([
       'compactionSummary',
       'assistant',
@@ -248,12 +251,13 @@ describe('tool calls', () => {
     expect(textOf(requests[1].messages[2])).not.toContain('left out');
   });
 
-  test('a message larger than the window is kept, refused with its size, and does not break the session', async () => {
-    const { say, requests } = await boot({ window: 8000, config: plain(), script: summarising(() => 'ok') });
+  test('F88 a message larger than the window is kept and refused with its size, and the next is answered at once', async () => {
+    const { say, requests, entries } = await boot({ window: 8000, config: plain(), script: summarising(() => 'ok') });
     expect((await say(words(20_000, 'needle'))).error.message).toMatch(
       /about 20,\d{3} tokens, too many for the 8,000-token window/,
     );
     expect((await say('what was that?')).replies).toEqual(['ok']);
-    expect(promptText(requests[0])).toContain('needle');
+    expect(requests.map(promptText)).toEqual([expect.not.stringContaining('needle')]);
+    expect(JSON.stringify(await entries())).toContain('needle');
   });
 });

@@ -1,6 +1,6 @@
 import { z } from '@threadkeep/sdk';
 import { describe, expect, test } from 'vitest';
-import { boot, compactionConfig, MAIN, plugin, words } from '../support/kernel.js';
+import { boot, compactionConfig, LONG, MAIN, plugin, words } from '../support/kernel.js';
 
 describe('a plugin declares', () => {
   test('a hook and a slot of its own', async () => {
@@ -35,7 +35,7 @@ describe('a plugin declares', () => {
     });
     const patch = (fields) => kernel.hold(MAIN, (session) => session.commit({ patch: fields }));
     const fields = async (key) => Object.keys(await row(key)).filter((name) => /brief|lasting|chosen/.test(name));
-    await say('hi');
+    await say(LONG);
     await expect(patch({ brief: 'one' })).rejects.toThrow('row field "brief"');
     await patch({ brief: 1, lasting: 2, chosen: 3 });
     await say('/compact');

@@ -65,8 +65,11 @@ describe('U5 F74 tool restrictions', () => {
     [['write'], undefined],
   ])('with %j denied, the memory flush has %j', async (deny, left) => {
     const script = (request) => (isFlushRequest(request) ? writer('memory/2027-01-05.md')(request) : 'ok');
-    const { say, requests, stateDir } = await boot({ config: { tools: { deny } }, script, without: [] });
-    for (const text of ['Remember the tulips.', '/new']) await say(text);
+    const { say, requests, stateDir, clock } = await boot({ config: { tools: { deny } }, script, without: [] });
+    await say('Remember the tulips.');
+    // While the conversation is cached, a flush is offered its tools.
+    clock.advance(10 * 60_000);
+    await say('/new');
     expect(requests.find(isFlushRequest)?.tools.map(({ name }) => name)).toEqual(left);
     expect(existsSync(join(stateDir, 'workspace/memory/2027-01-05.md'))).toBe(left !== undefined);
   });

@@ -16,8 +16,15 @@ export const compactionConfig = (compaction, defaults = {}) => ({ agents: { defa
 /** About `count` tokens of text that starts with `label`. */
 export const words = (count, label = '') => `${label}${' word'.repeat(count)}`;
 
+/** A message long enough that a summary of it makes the context smaller. */
+export const LONG = words(2000, 'Some background:');
+
+/** The text of a message, in our form or a wire double's. */
+export const messageText = (message) => message.text ?? textOf(message);
+
+/** In stages the task is the system prompt, and from the cache it is the last message. */
 export const isSummaryRequest = (request) =>
-  [request.system, textOf(request.messages.at(-1))].some((text) => text.includes('You write the summary'));
+  [request.system, messageText(request.messages.at(-1))].some((text) => text.includes('You write the summary'));
 
 export const promptText = (request) => [request.system, ...request.messages.map(textOf)].join('\n');
 

@@ -1,4 +1,4 @@
-import { textOf } from '@threadkeep/transcript';
+import { messageText } from './kernel.js';
 
 /** A summary with the safeguard's headings. */
 export const structured = (text = 'The work goes on.') =>
@@ -7,4 +7,4 @@ export const structured = (text = 'The work goes on.') =>
     .join('\n\n');
 
 export const isFlushRequest = (request) =>
-  [request.system, ...request.messages.map(textOf)].some((text) => text.includes('silent memory flush'));
+  [request.system, ...request.messages.map(messageText)].some((text) => text.includes('silent memory flush'));

@@ -150,3 +150,6 @@ export interface PendingCompaction {
   /** Aborts once a turn is waiting for this compaction: stop holding it up. */
   hurry: AbortSignal;
 }
+
+/** A compaction that will be committed as soon as its summary is there. That may be at once. */
+export type DueCompaction = Pick<PendingCompaction, 'route' | 'session' | 'leaving' | 'models'>;

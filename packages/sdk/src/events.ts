@@ -1,4 +1,4 @@
-import type { CompactionResult, PendingCompaction } from './compaction.js';
+import type { CompactionResult } from './compaction.js';
 import type { Entry } from './entries.js';
 import type { Usage } from './messages.js';
 import type { CallPurpose } from './models.js';
@@ -13,8 +13,6 @@ export type SessionEvent = { sessionKey: string } & (
   /** An erasure has begun, or is complete. Other gateways get them as `relayed`, and stop their work or drop their caches. */
   | { type: 'erasing' | 'erased' }
   | { type: 'withheld'; delivery: Delivery; reason: string }
-  /** A compaction is due, and the history is still whole. */
-  | ({ type: 'compacting' } & Pick<PendingCompaction, 'route' | 'session' | 'leaving' | 'models'>)
   | { type: 'compacted'; result: CompactionResult }
   | { type: 'compactionFailed'; reason: string }
   | { type: 'flushed'; status: 'done' | 'skipped' | 'failed'; reason?: string }

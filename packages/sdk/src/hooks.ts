@@ -1,5 +1,5 @@
 import type { CleanupPlan } from './cleanup.js';
-import type { PendingCompaction, SummaryPlan } from './compaction.js';
+import type { DueCompaction, PendingCompaction, SummaryPlan } from './compaction.js';
 import type { Exchange, Settlement } from './engine.js';
 import type { Entry } from './entries.js';
 import type { SessionExport, StoredSession } from './erasure.js';
@@ -50,6 +50,8 @@ export interface Hooks {
   afterTurn(turn: Turn, outcome: TurnOutcome): void;
   /** Bail, not held, before summarising. A result stops the compaction. Failures are logged. */
   beforeCompact(compaction: PendingCompaction): { veto: string };
+  /** Series, held at times, once a compaction is due and the history is still whole. A turn may be waiting, so only start work here. Failures are logged. */
+  compactionDue(compaction: DueCompaction): void;
   /** Waterfall, not held. Shapes what providers are asked, and what becomes of their answer. A failure fails the compaction. */
   planSummary(plan: SummaryPlan): SummaryPlan;
   /** Waterfall, not held, before the limits on age, count and disk add to the plan. If it fails, nothing is deleted. */

@@ -1,4 +1,4 @@
-import type { Message, SummaryPlan } from '@threadkeep/sdk';
+import type { Message, SummarizeParams, SummaryPlan } from '@threadkeep/sdk';
 import {
   escapeTags,
   excerpt,
@@ -17,6 +17,16 @@ const TURNS_SHARE = 0.12;
 const clean = (text: string, chars: number): string =>
   escapeTags(excerpt(hideCredentials(excerpt(text, chars * 4)).trim(), chars));
 
+/** What the quotes take their shares of: the budget, or a shorter history, which a summary must not outgrow. */
+function quotable({ messages, previousSummary = '', tokenBudget, countTokens }: SummarizeParams): number {
+  let tokens = countTokens(previousSummary);
+  for (const message of messages) {
+    if (tokens >= tokenBudget) break;
+    tokens += countTokens(textOf(message));
+  }
+  return Math.min(tokens, tokenBudget);
+}
+
 /**
  * The request that the kept messages are answering, or with none kept the last one. It is carried from
  * summary to summary while one long turn goes on.
@@ -32,7 +42,7 @@ export function quoteRequest({ params, kept }: SummaryPlan): string {
     ? 'The user’s latest request before this point'
     : 'The user’s request before the next message';
   const minTokens = Math.min(LEAST_REQUEST_TOKENS, tokenBudget * 0.35);
-  const shareTokens = tokenBudget * REQUEST_SHARE * (isCurrent ? 1 : 0.25);
+  const shareTokens = quotable(params) * REQUEST_SHARE * (isCurrent ? 1 : 0.25);
   const quoted = fitSummary(text, Math.max(minTokens, shareTokens), countTokens);
   return `## ${heading}\n<user>\n${quoted}\n</user>`;
 }
@@ -46,9 +56,10 @@ function lineOf(message: Message): string[] {
 }
 
 /** The request and the agent's last words in each of the last `turns` turns, newest first as far as the room goes. */
-export function quoteTurns({ params: { messages, tokenBudget, countTokens } }: SummaryPlan, turns: number): string {
+export function quoteTurns({ params }: SummaryPlan, turns: number): string {
+  const { messages, countTokens } = params;
   const lines: string[] = [];
-  let tokensLeft = tokenBudget * TURNS_SHARE;
+  let tokensLeft = quotable(params) * TURNS_SHARE;
   let turnsLeft = turns;
   for (const message of messages.toReversed()) {
     if (turnsLeft === 0) break;

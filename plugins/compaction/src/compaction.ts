@@ -8,6 +8,7 @@ import {
   type Snapshot,
   ThreadkeepError,
 } from '@threadkeep/sdk';
+import { countMessages, outgoingMessages } from '@threadkeep/transcript';
 import { untilAborted } from '@threadkeep/util';
 import {
   commitCompaction,
@@ -21,7 +22,6 @@ import {
 import { preparedEntry } from './prepared.js';
 import type { Settings } from './settings.js';
 import { summarize, type Summary, type SummaryRequest } from './summarize.js';
-import { requireGain } from './gain.js';
 
 /** How long a turn waits for summaries. With the time to write a stand-in, that stays under five seconds. */
 export const LONGEST_WAIT_MS = 3500;
@@ -35,7 +35,7 @@ export interface Due extends Occasion {
 /** A compaction to carry out. */
 export interface CompactionRequest
   extends PlannedCompaction,
-    Pick<SummaryRequest, 'models' | 'instructions' | 'signal' | 'after'> {
+    Pick<SummaryRequest, 'models' | 'instructions' | 'signal' | 'after' | 'earlierFailure'> {
   route: Route;
   /** Absent for a summary that is written ahead of the threshold. */
   due?: Due;
@@ -70,6 +70,7 @@ export class Compaction {
   readonly #cancel = new AbortController();
   readonly #candidate: Promise<Summary>;
   #due?: Due;
+  #announced?: Promise<unknown>;
   #isStored = false;
   #result?: CompactionResult;
 
@@ -93,7 +94,7 @@ export class Compaction {
   makeDue(due: Due, session: Snapshot): void {
     if (this.#due) return;
     this.#due = due;
-    this.#announce(session);
+    this.#announced = this.#announce(session);
   }
 
   cancel(): void {
@@ -128,7 +129,7 @@ export class Compaction {
     await new Promise(setImmediate);
     signal.throwIfAborted();
     // Even the words around a summary may be too many, and then no model is paid to find that out.
-    requireGain(request, '', host.use('tokenizer'));
+    this.#requireGain('');
     const pending = {
       reason: due?.reason ?? 'threshold',
       route,
@@ -140,27 +141,38 @@ export class Compaction {
     };
     const refusal = after ? undefined : await untilAborted(host.call('beforeCompact', pending), signal);
     if (refusal?.veto) throw new ThreadkeepError('COMPACTION_VETOED', `Compaction was refused: ${refusal.veto}`);
-    if (due) this.#announce(session);
+    if (due) await untilAborted(this.#announce(session), signal);
     const summary = await summarize(host, settings, {
       ...request,
       conversation,
       signal,
-      isManual: due?.reason === 'manual',
     });
-    requireGain(request, summary.summary, host.use('tokenizer'));
+    this.#requireGain(summary.summary);
     this.isWritten = true;
     return summary;
   }
 
-  #announce(session: Snapshot): void {
+  /** Fails with `NOTHING_TO_GAIN` unless the summary is smaller than what it replaces. */
+  #requireGain(summary: string): void {
+    const { session, plan, due } = this.request;
+    // That one is for the file's sake, and a large file may hold a small context.
+    if (due?.reason === 'bytes') return;
+    const tokenizer = this.host.use('tokenizer');
+    const replaced = countMessages(outgoingMessages(session.branch), tokenizer) - plan.keptTokens;
+    if (tokenizer.countMessage({ role: 'compactionSummary', summary, tokensBefore: 0, timestamp: 0 }) >= replaced)
+      throw new ThreadkeepError('NOTHING_TO_GAIN', 'A summary would not make the context smaller.');
+  }
+
+  #announce(session: Snapshot): Promise<unknown> {
     const { route, plan, models } = this.request;
-    this.host.emit({ type: 'compacting', sessionKey: session.key, route, session, leaving: plan.leaving, models });
+    return this.host.call('compactionDue', { route, session, leaving: plan.leaving, models });
   }
 
   async #commit(summary: Summary, session: Session): Promise<CompactionResult | undefined> {
     if (this.#isStored || !stillApplies(this.request, session)) return this.#result;
     // It may have been replaced while it waited for the lane, and would make its replacement stale.
     this.#cancel.signal.throwIfAborted();
+    await this.#announced;
     const placed = place(summary, this.request, session);
     const { host, settings, request } = this;
     if (this.#due) this.#result = await land({ host, settings }, placed, this.#due, { session, route: request.route });

@@ -88,7 +88,7 @@ export class Compactions {
     const leaving = outgoingItems(session.branch).flatMap(({ entry, message }) =>
       keptEntries.has(entry) ? [] : [message],
     );
-    host.emit({ type: 'compacting', sessionKey: session.key, route, session: session.snapshot(), leaving, models });
+    await host.call('compactionDue', { route, session: session.snapshot(), leaving, models });
     await land({ host, settings }, prepared, due, { session, route });
   }
 
@@ -98,8 +98,15 @@ export class Compactions {
     this.cancel(key);
     let started!: ReturnType<Compactions['start']>;
     this.host.background('Compaction', async (shutdown) => {
+      const earlierFailure = this.#failures.get(key)?.error;
       const conversation = this.lastRequests.conversation(request.session);
-      const compaction = new Compaction(this.host, this.settings, request, conversation, shutdown);
+      const compaction = new Compaction(
+        this.host,
+        this.settings,
+        { ...request, earlierFailure },
+        conversation,
+        shutdown,
+      );
       this.#running.set(key, compaction);
       started = { compaction, done: compaction.finish() };
       await started.done.then(

@@ -1,4 +1,4 @@
-import { definePlugin, type Plugin, type SummaryPlan, z } from '@threadkeep/sdk';
+import { definePlugin, type DueCompaction, type Plugin, type SummaryPlan, z } from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { guardBytes } from './byte-guard.js';
 import { Compactions } from './compactions.js';
@@ -19,6 +19,7 @@ export const compaction: Plugin = definePlugin({
   uses: ['storage', 'models'],
   provides: ['compactor'],
   hooks: {
+    compactionDue: { kind: 'series', failure: 'logged', sharesSession: ({ session }: DueCompaction) => session.key },
     planSummary: {
       kind: 'waterfall',
       failure: 'thrown',

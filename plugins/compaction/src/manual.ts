@@ -99,7 +99,7 @@ export function compactCommand(compactor: Compactor): Command {
           const result = await compactor.compact(route, { instructions, signal });
           return result
             ? `Compacted: ${describeSizes(result)}.`
-            : 'Nothing to compact: a summary would not make the context smaller.';
+            : 'Nothing to compact. A summary would not make the context smaller.';
         } catch (cause) {
           const message = `Compaction failed, and the history is unchanged. ${messageOf(cause)}`;
           throw new ThreadkeepError('COMPACTION_FAILED', message, { cause, retryable: isRetryable(cause) });

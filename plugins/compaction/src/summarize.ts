@@ -39,8 +39,8 @@ export interface SummaryRequest {
   conversation?: CachedConversation;
   /** Go straight to the model-free provider, because the others failed. */
   after?: { failure: unknown };
-  /** Someone asked for this compaction, and would rather hear that it failed than get less. */
-  isManual?: boolean;
+  /** How the last try in this cycle failed. */
+  earlierFailure?: unknown;
 }
 
 /** The session's fallbacks serve for summaries too; a model chosen for summaries stands alone. */
@@ -101,6 +101,13 @@ function timesRejected({ branch }: Snapshot, model: string): number {
   return rejected?.model === model ? rejected.times : 0;
 }
 
+const draftIn = (error: unknown): string | undefined => (error instanceof RejectedSummary ? error.draft : undefined);
+
+function hasFailedBefore(model: string, { session, earlierFailure }: SummaryRequest): boolean {
+  const earlier = unusableAnswer(earlierFailure);
+  return timesRejected(session, model) > 0 || (earlier?.model === model && earlier.error instanceof RejectedSummary);
+}
+
 /** Asks each provider in turn. It never resolves with an empty summary, nor with one over the budget. */
 async function askProviders(
   host: Host,
@@ -133,7 +140,7 @@ async function askProviders(
   const paramsFor = (model: ModelInfo | undefined): SummarizeParams => {
     if (!model) return params;
     const isCached = isUnchanged && conversation && modelName(conversation.request.model) === modelName(model);
-    const failedBefore = timesRejected(session, modelName(model)) > 0;
+    const failedBefore = hasFailedBefore(modelName(model), request);
     return { ...params, model, conversation: isCached ? conversation : undefined, failedBefore };
   };
 
@@ -166,7 +173,7 @@ async function degrade(
 ): Promise<Summary> {
   const { session, plan } = request;
   const unusable = unusableAnswer(failure);
-  const draft = unusable?.error instanceof RejectedSummary ? unusable.error.draft : undefined;
+  const draft = draftIn(unusable?.error);
   const notes = draft && `## Notes\n${draft.replace(/^#+ /gm, '')}`;
   const previousSummary = [plan.previousSummary, notes].filter(Boolean).join('\n\n') || undefined;
   const modelFree = { ...request, plan: { ...plan, previousSummary }, provider: MODEL_FREE_PROVIDER };
@@ -175,11 +182,10 @@ async function degrade(
 }
 
 /** Whether the model has shown that it cannot do better, so that a later try would only waste more calls. */
-function isBeyondModel(failure: unknown, { session, isManual }: SummaryRequest): boolean {
+function isBeyondModel(failure: unknown, request: SummaryRequest): boolean {
   const unusable = unusableAnswer(failure);
   if (!unusable || isRetryable(failure)) return false;
-  if (timesRejected(session, unusable.model) > 0) return true;
-  return unusable.error instanceof RejectedSummary && (!isManual || unusable.error.draft !== undefined);
+  return hasFailedBefore(unusable.model, request) || draftIn(unusable.error) !== undefined;
 }
 
 /** Writes the summary for a plan, within the time limit. */

@@ -34,29 +34,38 @@ export class Flusher {
     return this.#latest.get(key)?.done;
   }
 
-  /** Starts the cycle's flush, unless it has had one. */
-  start({ route, session, leaving, models }: Subject): void {
+  /** Starts the cycle's flush, unless it has had one. Resolves once it is on record and under way. Never rejects. */
+  async start({ route, session, leaving, models }: Subject): Promise<void> {
     if (this.isDone(session)) return;
     // One restricted turn must not use up the flush of a session that others write in too.
     if (route.toolsAllow && !this.host.allowsTool('write', route)) return;
     const conversation = this.host.find('compactor')?.cachedConversation?.(session);
     const subject = { route, session, leaving, models, conversation };
     const cycle = cycleOf(session);
-    const earlier = this.settled(session.key);
+    const isBehindAnother = [...this.#running.values()].some(({ key }) => key === session.key);
+    const earlier = isBehindAnother ? this.settled(session.key) : undefined;
     let finish!: () => void;
     this.#latest.set(session.key, { cycle, done: new Promise((resolve) => (finish = resolve)) });
+    let onStart!: () => void;
+    const started = new Promise<void>((resolve) => (onStart = resolve));
     const cancellation = new AbortController();
     this.#running.set(cycle, { key: session.key, cancellation });
     this.host.background('The memory flush', async (shutdown) => {
       try {
         const cancelled = cancellation.signal;
-        const hasRun = await this.#flush(subject, earlier, AbortSignal.any([shutdown, cancelled])).finally(finish);
+        const hasRun = await this.#flush(subject, earlier, AbortSignal.any([shutdown, cancelled]), onStart).finally(
+          () => {
+            onStart();
+            finish();
+          },
+        );
         if (hasRun) await this.#record(session);
         if (hasRun || cancelled.aborted) await this.#unfinished.end(cycle);
       } finally {
         this.#running.delete(cycle);
       }
     });
+    await started;
   }
 
   /** Ends the key's flushes in this process. They are not run again. */
@@ -74,11 +83,16 @@ export class Flusher {
 
   /** Starts again the flushes that a crash or a shutdown cut short. */
   async resume(): Promise<void> {
-    for await (const subject of this.#unfinished.abandoned()) this.start(subject);
+    for await (const subject of this.#unfinished.abandoned()) void this.start(subject);
   }
 
   /** Whether the flush ran to an end here. One that failed counts: another try would cost as much and most likely fail too. */
-  async #flush(subject: Subject, earlier: Promise<void> | undefined, stop: AbortSignal): Promise<boolean> {
+  async #flush(
+    subject: Subject,
+    earlier: Promise<void> | undefined,
+    stop: AbortSignal,
+    onStart: () => void,
+  ): Promise<boolean> {
     const { host, settings } = this;
     const sessionKey = subject.session.key;
     const skipped = this.#whySkip(subject);
@@ -90,10 +104,11 @@ export class Flusher {
     // The notes matter more than the record that they are due.
     if (!(await this.#unfinished.begin(subject).catch(() => true))) return false;
     // The turn that started this finishes first, and one key's flushes never write at once.
+    if (earlier) onStart();
     await Promise.all([earlier, setImmediate()]);
     try {
       const deadline = { ms: settings.timeoutSeconds * 1000, what: 'It', signal: stop };
-      await withDeadline(deadline, (signal) => new SilentTurn(host, settings, subject, signal).takeNotes());
+      await withDeadline(deadline, (signal) => new SilentTurn(host, settings, subject, signal, onStart).takeNotes());
       host.emit({ type: 'flushed', sessionKey, status: 'done' });
     } catch (error) {
       if (stop.aborted) return false;

@@ -5,6 +5,7 @@ import { showRecentNotes } from './recent-notes.js';
 import { config, options } from './settings.js';
 
 const SOFT_THRESHOLD_TOKENS = 4000;
+const START_TIMEOUT_MS = 1000;
 
 /** How often to look for the flushes of a gateway that has died. */
 const RESUME_EVERY_MS = 60_000;
@@ -60,13 +61,14 @@ export const memoryFlush: Plugin = definePlugin({
         { ...request, model: ownModel ?? request.model },
         usage,
       );
-      if (size.tokens > thresholdOf(budget)) flusher.start({ route, session: session.snapshot(), models });
+      if (size.tokens > thresholdOf(budget)) void flusher.start({ route, session: session.snapshot(), models });
     });
 
-    // The flush has its own copy of the history, so it runs beside the summary.
+    // The flush has its own copy of the history, so it only has to be under way, and then runs beside the summary.
+    api.on('compactionDue', (compaction) => flusher.start(compaction), { timeoutMs: START_TIMEOUT_MS });
+
     api.on('event', (event) => {
-      if (event.type === 'compacting') flusher.start(event);
-      if (event.type === 'reset') flusher.start({ route: event.route, session: event.previous });
+      if (event.type === 'reset') void flusher.start({ route: event.route, session: event.previous });
     });
 
     api.onServe(() => {

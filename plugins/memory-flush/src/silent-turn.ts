@@ -68,6 +68,7 @@ export class SilentTurn {
     private readonly settings: Settings,
     private readonly subject: Subject,
     private readonly signal: AbortSignal,
+    private readonly onCall: () => void,
   ) {
     const { route, session, models } = subject;
     this.#service = metered((settings.model ? undefined : models) ?? host.use('models'), host, session.key, 'flush');
@@ -185,12 +186,16 @@ export class SilentTurn {
       if (responses().length >= MAX_CALLS) throw new Error(`the model did not stop after ${MAX_CALLS} calls`);
       return prepare(model, recorded);
     };
+    const complete: Run['complete'] = (prepared, options) => {
+      this.onCall();
+      return this.#service.complete(prepared, options);
+    };
     const record: Run['record'] = async (message) => void recorded.push(message);
     const run = {
       route,
       signal,
       models,
-      complete: this.#service.complete,
+      complete,
       tools: this.#tools,
       recorded,
       request,
