@@ -12,6 +12,7 @@ export * from './measure.js';
 export * from './messages.js';
 export * from './plan.js';
 export * from './reach.js';
+export * from './reasoning.js';
 export * from './render.js';
 export * from './sections.js';
 export * from './serialize.js';
