@@ -21,6 +21,10 @@ export interface MessagesBody {
   tools?: { name: string; cache_control?: unknown }[];
   max_tokens: number;
   stream?: boolean;
+  temperature?: number;
+  top_p?: number;
+  top_k?: number;
+  output_config?: { effort?: string };
   thinking?: { type?: string; budget_tokens?: number; block_binding?: { prefix_mismatch_behavior?: string } };
 }
 

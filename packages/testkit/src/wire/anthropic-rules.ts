@@ -1,5 +1,5 @@
 import { type Block, blocksOf, type MessagesBody, ofType, type Turn, turnsOf } from './anthropic-body.js';
-import { demand } from './format.js';
+import { demand, demandFields } from './format.js';
 import { longestSide } from './image-size.js';
 
 const MEGABYTE = 1024 * 1024;
@@ -56,7 +56,31 @@ function checkImages(images: Block[]): void {
   }
 }
 
+const FIELDS = `model messages max_tokens system tools tool_choice stream thinking output_config temperature top_p top_k
+  stop_sequences metadata service_tier cache_control container inference_geo`;
+
+function checkSettings(body: MessagesBody): void {
+  const { model, temperature, top_p: topP, top_k: topK, thinking, output_config: output } = body;
+  demandFields(body, FIELDS, (field) => `${field}: Extra inputs are not permitted`);
+  const thinks = thinking?.type === 'enabled' || thinking?.type === 'adaptive';
+  demand(!thinks || (temperature ?? 1) === 1, '`temperature` may only be set to 1 when thinking is enabled.');
+  demand(!thinks || topK === undefined, '`top_k` must be unset when thinking is enabled.');
+  demand(
+    !model.includes('claude') || temperature === undefined || topP === undefined,
+    '`temperature` and `top_p` cannot both be specified for this model. Please use only one.',
+  );
+  demand(
+    ['low', 'medium', 'high', 'xhigh', 'max'].includes(output?.effort ?? 'high'),
+    "output_config.effort: Input should be 'low', 'medium', 'high', 'xhigh' or 'max'",
+  );
+  demand(
+    thinking?.type !== 'disabled' || !/fable|opus-5-5/.test(model),
+    '"thinking.type.disabled" is not supported for this model.',
+  );
+}
+
 export function checkAnthropic(body: MessagesBody): void {
+  checkSettings(body);
   const turns = turnsOf(body);
   const blocks = flatten(turns.flatMap((turn) => turn.blocks));
   const system = blocksOf(body.system);

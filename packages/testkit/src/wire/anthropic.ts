@@ -1,6 +1,7 @@
 import { type Block, blocksOf, type MessagesBody, ofType } from './anthropic-body.js';
 import { checkAnthropic, checkBedrock } from './anthropic-rules.js';
 import { checkThinking, signThinking } from './anthropic-thinking.js';
+import { cachedBlock } from './cache.js';
 import { type EventWriter, event, type Format, halves, wireMessage } from './format.js';
 import type { ModelServerOptions, WireMessage, WireRequest } from './types.js';
 
@@ -64,6 +65,7 @@ function writer(request: WireRequest, reasonedCalls: Set<string>): EventWriter {
         delta({ type: 'signature_delta', signature: signThinking(request.body as unknown as MessagesBody, thinking) }),
       ];
     },
+    keepAlive: named('ping'),
     text: (text) => [
       ...(openType === 'text' ? [] : open({ type: 'text', text: '' })),
       delta({ type: 'text_delta', text }),
@@ -78,7 +80,7 @@ function writer(request: WireRequest, reasonedCalls: Set<string>): EventWriter {
         ]),
         ...close(),
         named('message_delta', {
-          delta: { stop_reason: STOP_REASONS[stopReason] ?? stopReason, stop_sequence: null },
+          delta: { stop_reason: STOP_REASONS[stopReason] ?? (stopReason || null), stop_sequence: null },
           usage: { output_tokens: usage?.output ?? 0 },
         }),
         named('message_stop'),
@@ -123,6 +125,29 @@ export function anthropicFormat(rules: ModelServerOptions['rules']): Format {
       return rules === 'bedrock'
         ? 'The model returned the following errors: Input is too long for requested model.'
         : `prompt is too long: ${promptTokens} tokens > ${window} maximum`;
+    },
+    cacheView(request) {
+      const {
+        model,
+        tools = [],
+        system,
+        messages,
+        thinking,
+        output_config: output,
+      } = request.body as unknown as MessagesBody;
+      // Thinking settings are part of the messages' prefix, though not of the system prompt's.
+      const settings = [thinking?.type ?? 'disabled', thinking?.budget_tokens, output?.effort];
+      return {
+        scope: model,
+        needsMarks: true,
+        chargesWrites: true,
+        blocks: [
+          ...[...tools, ...blocksOf(system)].map((block) => cachedBlock(block)),
+          ...messages.flatMap(({ role, content }) =>
+            blocksOf(content).map((block) => cachedBlock(block, [role, settings])),
+          ),
+        ],
+      };
     },
     writer: (request) => writer(request, reasonedCalls),
   };

@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { WireMessage, WireRequest, WireUsage } from './types.js';
+import type { CacheView } from './cache.js';
+import type { WireAnswer, WireMessage, WireRequest, WireUsage } from './types.js';
 
 /** How a response ends, with every default filled in. */
 interface Ending {
@@ -13,6 +14,8 @@ interface Ending {
 export interface EventWriter {
   start(thinking: string | undefined, usage: WireUsage | undefined): string[];
   text(chunk: string): string[];
+  /** A comment line if absent. */
+  keepAlive?: string;
   end(ending: Ending): string[];
   error(message: string): string[];
 }
@@ -31,7 +34,8 @@ export interface Format {
   check(request: WireRequest): void;
   /** The API's words for a request that is over the window. */
   overflow(request: WireRequest, window: number): string;
-  writer(request: WireRequest): EventWriter;
+  cacheView(request: WireRequest): CacheView;
+  writer(request: WireRequest, answer: WireAnswer): EventWriter;
 }
 
 /** A request that the real API refuses. */
@@ -47,6 +51,12 @@ export class Rejection extends Error {
 /** Refuses the request unless `condition` holds. */
 export function demand(condition: unknown, message: string): asserts condition {
   if (!condition) throw new Rejection(message);
+}
+
+/** Refuses a body with a field that the API does not have. */
+export function demandFields(body: object, known: string, message: (field: string) => string): void {
+  const fields = known.split(/\s+/);
+  for (const field of Object.keys(body)) demand(fields.includes(field), message(field));
 }
 
 export function event(data: unknown, name?: string): string {

@@ -19,7 +19,7 @@ export interface GenerateBody {
   systemInstruction?: { parts: Part[] };
   contents: Content[];
   tools?: { functionDeclarations?: { name: string }[] }[];
-  generationConfig?: { maxOutputTokens?: number };
+  generationConfig?: { maxOutputTokens?: number; thinkingConfig?: { thinkingBudget?: number; thinkingLevel?: string } };
 }
 
 /** Stands in for the signature of a call that another model made. */
@@ -69,7 +69,18 @@ function checkSignatures(contents: Content[]): void {
   }
 }
 
-export function checkGemini({ contents }: GenerateBody): void {
+function checkThinking({ generationConfig }: GenerateBody, model: string): void {
+  const { thinkingBudget: budget, thinkingLevel: level } = generationConfig?.thinkingConfig ?? {};
+  demand(budget === undefined || !level, 'You can only set only one of thinking budget and thinking level.');
+  demand(!level || !/gemini-[12]/.test(model), 'Thinking level is not supported for this model.');
+  demand(budget !== 0 || !model.includes('pro'), 'Budget 0 is invalid. This model only works in thinking mode.');
+  const levels = model.includes('pro') ? ['low', 'medium', 'high'] : ['minimal', 'low', 'medium', 'high'];
+  demand(!level || levels.includes(level), `Thinking level ${level?.toUpperCase()} is not supported for this model.`);
+}
+
+export function checkGemini(body: GenerateBody, model: string): void {
+  const { contents } = body;
+  checkThinking(body, model);
   demand(contents.length > 0, '* GenerateContentRequest.contents: contents is not specified\n');
   for (const [index, { parts }] of contents.entries()) {
     demand(parts.length > 0, `* GenerateContentRequest.contents[${index}].parts: contents.parts must not be empty.\n`);

@@ -1,3 +1,4 @@
+import { cachedBlock } from './cache.js';
 import { type EventWriter, event, type Format, wireMessage } from './format.js';
 import { type Content, checkGemini, type GenerateBody, type Part, signCall } from './gemini-rules.js';
 import type { WireMessage, WireRequest } from './types.js';
@@ -52,7 +53,15 @@ function writer({ model }: WireRequest): EventWriter {
         candidatesTokenCount: usage.output,
         totalTokenCount: prompt + usage.output,
       };
-      return [chunk(calls.length > 0 ? calls : [{ text: '' }], FINISH_REASONS[stopReason] ?? stopReason, counts)];
+      const [, blockReason] = /^blocked:(.+)/.exec(stopReason) ?? [];
+      if (blockReason) return [event({ promptFeedback: { blockReason }, usageMetadata: counts })];
+      return [
+        chunk(
+          calls.length > 0 ? calls : [{ text: '' }],
+          FINISH_REASONS[stopReason] ?? (stopReason || undefined),
+          counts,
+        ),
+      ];
     },
   };
 }
@@ -76,7 +85,11 @@ export function geminiFormat(): Format {
         maxTokens: body.generationConfig?.maxOutputTokens,
       };
     },
-    check: ({ body }) => checkGemini(body as unknown as GenerateBody),
+    check: ({ body, model }) => checkGemini(body as unknown as GenerateBody, model),
+    cacheView({ body, model }) {
+      const { tools, systemInstruction, contents } = body as unknown as GenerateBody;
+      return { scope: model, blocks: [{ tools, systemInstruction }, ...contents].map((block) => cachedBlock(block)) };
+    },
     overflow: ({ promptTokens }, window) =>
       `The input token count (${promptTokens}) exceeds the maximum number of tokens allowed (${window}).`,
     writer,

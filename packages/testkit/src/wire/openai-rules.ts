@@ -1,4 +1,5 @@
 import { demand } from './format.js';
+import type { OpenAiSettings } from './openai-models.js';
 
 export interface ChatMessage {
   role: string;
@@ -6,9 +7,13 @@ export interface ChatMessage {
   tool_calls?: { id: string; function: { name: string; arguments: string } }[];
   tool_call_id?: string;
   prefix?: boolean;
+  reasoning_content?: string;
+  reasoning_details?: { type: string; id?: string; data?: string; text?: string; signature?: string }[];
 }
 
-export interface ChatBody {
+export interface ChatBody extends OpenAiSettings {
+  reasoning_effort?: string;
+  reasoning?: { effort?: string; max_tokens?: number };
   model: string;
   messages: ChatMessage[];
   tools?: { function: { name: string } }[];

@@ -1,6 +1,7 @@
 import { type EventWriter, event, type Format, halves, wireMessage } from './format.js';
+import { chatCacheView, checkDialect, openRouterDetails } from './openai-dialects.js';
 import { type ChatBody, type ChatMessage, checkMistral, checkOpenAi, isSystem, textIn } from './openai-rules.js';
-import type { ModelServerOptions, WireMessage, WireRequest } from './types.js';
+import type { ModelServerOptions, WireAnswer, WireMessage, WireRequest } from './types.js';
 
 const FINISH_REASONS: Record<string, string> = { toolUse: 'tool_calls' };
 
@@ -22,14 +23,14 @@ function errorCode(status: number, message: string): string | null {
   return message.includes('maximum context length') ? 'context_length_exceeded' : null;
 }
 
-function errorBody(status: number, message: string): unknown {
+export function errorBody(status: number, message: string): unknown {
   const code = errorCode(status, message);
   return { error: { message, type: status >= 500 ? 'server_error' : 'invalid_request_error', param: null, code } };
 }
 
-function writer(request: WireRequest, rules: ModelServerOptions['rules']): EventWriter {
+function writer(request: WireRequest, answer: WireAnswer, rules: ModelServerOptions['rules']): EventWriter {
   const fingerprint = rules === 'ollama' ? 'fp_ollama' : 'fp_1';
-  const thinkingField = rules === 'ollama' ? 'reasoning' : 'reasoning_content';
+  const thinkingField = rules === 'ollama' || rules === 'openrouter' ? 'reasoning' : 'reasoning_content';
   const envelope = {
     id: 'chatcmpl-1',
     object: 'chat.completion.chunk',
@@ -52,12 +53,15 @@ function writer(request: WireRequest, rules: ModelServerOptions['rules']): Event
         delta({ tool_calls: [{ index, id, type: 'function', function: { name, arguments: '' } }] }),
         ...halves(json).map((piece) => delta({ tool_calls: [{ index, function: { arguments: piece } }] })),
       ]);
-      events.push(delta({}, FINISH_REASONS[stopReason] ?? stopReason));
+      const details = rules === 'openrouter' ? openRouterDetails(request.model, answer.thinking, toolCalls[0]) : [];
+      events.push(...details.map((detail) => delta({ reasoning_details: [detail] })));
+      if (stopReason) events.push(delta({}, FINISH_REASONS[stopReason] ?? stopReason));
       if (usage && reportsUsage) {
         const prompt = usage.input + usage.cacheRead + usage.cacheWrite;
         const counts = {
           prompt_tokens: prompt,
           completion_tokens: usage.output,
+          cost: answer.cost,
           total_tokens: prompt + usage.output,
           prompt_tokens_details: { cached_tokens: usage.cacheRead, cache_write_tokens: usage.cacheWrite },
         };
@@ -93,11 +97,13 @@ export function openAiFormat(rules: ModelServerOptions['rules']): Format {
     check({ body }) {
       if (isMistral) checkMistral(body as unknown as ChatBody);
       checkOpenAi(body as unknown as ChatBody);
+      checkDialect(body as unknown as ChatBody, rules);
     },
+    cacheView: ({ body }) => chatCacheView(body as unknown as ChatBody, rules),
     overflow: ({ promptTokens, maxTokens = 0 }, window) =>
       isMistral
         ? `Prompt contains ${promptTokens} tokens and 0 draft tokens, too large for model with ${window} maximum context length`
         : `This model's maximum context length is ${window} tokens. However, you requested ${promptTokens + maxTokens} tokens (${promptTokens} in the messages, ${maxTokens} in the completion). Please reduce the length of the messages or completion.`,
-    writer: (request) => writer(request, rules),
+    writer: (request, answer) => writer(request, answer, rules),
   };
 }

@@ -4,9 +4,11 @@ import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '@threadkeep/sdk';
 import { anthropicFormat } from './anthropic.js';
+import { PromptCache } from './cache.js';
 import { demand, type Format, Rejection } from './format.js';
 import { geminiFormat } from './gemini.js';
 import { openAiFormat } from './openai.js';
+import { responsesFormat } from './responses.js';
 import { countWirePrompt, truncateLikeOllama } from './tokens.js';
 import type {
   ModelServer,
@@ -20,6 +22,7 @@ import type {
 
 const FORMATS: Record<WireApi, (rules: ModelServerOptions['rules']) => Format> = {
   'openai-completions': openAiFormat,
+  'openai-responses': responsesFormat,
   'anthropic-messages': anthropicFormat,
   'google-generative-ai': geminiFormat,
 };
@@ -55,6 +58,7 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
   const format = FORMATS[api](rules);
   const requests: WireRequest[] = [];
   const rejections: string[] = [];
+  const cache = options.promptCache && new PromptCache(options.promptCache);
   let callsIssued = 0;
 
   /** Records a request, and throws if the real API would refuse it. */
@@ -79,11 +83,12 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
   }
 
   async function stream(response: ServerResponse, { request, shown }: Admitted, answer: WireAnswer): Promise<void> {
-    const writer = format.writer(request);
+    const writer = format.writer(request, answer);
+    if (cache) request.cache = cache.use(format.cacheView(request), shown);
     const send = (events: string[]): Promise<unknown> => new Promise((sent) => response.write(events.join(''), sent));
     const usageFor = (output: string): WireUsage | undefined => {
       if (answer.usage === 'none') return undefined;
-      const { cacheRead = 0, cacheWrite = 0 } = answer.usage ?? {};
+      const { cacheRead = request.cache?.read ?? 0, cacheWrite = request.cache?.written ?? 0 } = answer.usage ?? {};
       const input = Math.max(0, shown - cacheRead - cacheWrite);
       return { input, output: countTokens(output), cacheRead, cacheWrite, ...answer.usage };
     };
@@ -94,7 +99,7 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
     for await (const chunk of answer.chunks ?? [answer.text ?? '']) {
       if (response.destroyed) return;
       output += chunk;
-      if (chunk) await send(writer.text(chunk));
+      await send(chunk ? writer.text(chunk) : [writer.keepAlive ?? ': keep-alive\n\n']);
     }
     if (answer.cutOff === 'drop') return void response.destroy();
     if (answer.cutOff === 'end') return void response.end();

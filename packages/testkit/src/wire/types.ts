@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 
 /** The wire formats that have a double. */
-export type WireApi = 'openai-completions' | 'anthropic-messages' | 'google-generative-ai';
+export type WireApi = 'openai-completions' | 'openai-responses' | 'anthropic-messages' | 'google-generative-ai';
 
 /** A tool call in a request. */
 export interface WireToolCall {
@@ -35,6 +35,8 @@ export interface WireRequest {
   promptTokens: number;
   /** Under the `ollama` rules, how many of the oldest messages the model was not shown. */
   dropped: number;
+  /** With `promptCache`, the tokens that were read from the cache and written to it. */
+  cache?: { read: number; written: number };
 }
 
 /** Token counts in pi's meaning: `input` leaves out the cache. Each double reports them in its own way. */
@@ -48,15 +50,19 @@ export interface WireUsage {
 /** A streamed response with status 200. */
 export interface WireAnswer {
   text?: string;
-  /** Streams the text in these pieces. An async iterable sets the pace, and may stall. */
+  /** Streams the text in these pieces. An async iterable sets the pace, and may stall. An empty piece is a keep-alive. */
   chunks?: Iterable<string> | AsyncIterable<string>;
   /** Signed, in the formats that sign it. */
   thinking?: string;
+  /** In Responses, a commentary message before the answer. */
+  commentary?: string;
+  /** In the OpenAI chat format, the dollars that the usage reports. */
+  cost?: number;
   /** Arguments given as a string are sent as they are, so they may be broken JSON. */
   toolCalls?: { id?: string; name: string; arguments?: Record<string, unknown> | string }[];
   /** Counts that are left out are honest ones. */
   usage?: Partial<WireUsage> | 'none';
-  /** `stop`, `length` and `toolUse` are translated; anything else is sent as it is. */
+  /** `stop`, `length` and `toolUse` are translated; anything else is sent as it is, and the empty string not at all. For Gemini, `blocked:REASON` blocks the prompt. */
   stopReason?: string;
   /** After the text, sends an error with this message in place of the ending. */
   streamError?: string;
@@ -77,8 +83,10 @@ export type WireReply = string | WireAnswer | WireFailure;
 /** How a double behaves. */
 export interface ModelServerOptions {
   api: WireApi;
-  /** `mistral` and `ollama` go with the OpenAI format, `bedrock` with the Anthropic one. */
-  rules?: 'mistral' | 'bedrock' | 'ollama';
+  /** `bedrock` goes with the Anthropic format, and the others with OpenAI's chat format. `openai` is OpenAI's own server. */
+  rules?: 'openai' | 'openrouter' | 'deepseek' | 'mistral' | 'bedrock' | 'ollama';
+  /** Keeps a prompt cache by the API's rules, and reports it in the usage. Prefixes under `minTokens` (1024) are not kept. */
+  promptCache?: { minTokens?: number; now?: () => number };
   /** The only key that is accepted. By default, none is needed. */
   apiKey?: string;
   /** 200000 by default. */
