@@ -1,15 +1,11 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { json } from 'node:stream/consumers';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { APIS, assistant, boot, connect, inTurn, png, readTool, result, serve, user } from './support.js';
+import { describe, expect, test } from 'vitest';
+import { ALL_APIS, assistant, boot, connect, inTurn, png, readTool, result, serve, user } from './support.js';
 
 const image = { type: 'image', data: png(), mimeType: 'image/png' };
 const call = (id: string) => ({ type: 'toolCall', id, name: 'read', arguments: {} });
 const stored = (message: object) => JSON.parse(JSON.stringify(message));
 
-describe.each(APIS)('%s', (api) => {
+describe.each(ALL_APIS)('%s', (api) => {
   test('W2: streams an answer, with usage that leaves the cache out of the input', async () => {
     const usage = { input: 100, output: 10, cacheRead: 1000 };
     const { ask, server } = await connect(
@@ -50,7 +46,12 @@ describe.each(APIS)('%s', (api) => {
 
     const [thought, a, b] = first.content;
     await ask([user('hi'), first, result(a.id), result(b.id)], request);
-    expect(JSON.stringify(sent())).toContain(a.thoughtSignature ?? thought.thinkingSignature);
+    expect(JSON.stringify(sent())).toContain(
+      a.thoughtSignature ??
+        (api === 'openai-responses'
+          ? JSON.parse(thought.thinkingSignature).encrypted_content
+          : thought.thinkingSignature),
+    );
     expect(server.requests[1]).toMatchObject({
       tools: ['read'],
       messages: [{}, { toolCalls }, { toolCallId: a.id, text: 'done' }, { toolCallId: b.id }],
@@ -103,7 +104,7 @@ describe.each(APIS)('%s', (api) => {
   });
 });
 
-describe.each([APIS[0], APIS[1]])('%s', (api) => {
+describe.each([ALL_APIS[0], ALL_APIS[1], ALL_APIS[3]])('%s', (api) => {
   test('W2: cache writes are counted apart', async () => {
     const usage = { input: 5, cacheRead: 20, cacheWrite: 300 };
     expect((await (await connect({ api, respond: () => ({ text: 'ok', usage }) })).ask()).usage).toMatchObject(usage);
@@ -118,12 +119,12 @@ describe.each([APIS[0], APIS[1]])('%s', (api) => {
 });
 
 test.each([
-  [APIS[0], 'test', { reasoning_effort: 'medium' }],
-  [APIS[1], 'test', { thinking: { type: 'enabled', budget_tokens: 3000 }, max_tokens: 6000 }],
-  [APIS[1], 'claude-opus-4-6', { thinking: { type: 'adaptive' }, output_config: { effort: 'medium' } }],
-  [APIS[1], 'claude-sonnet-4-20250514', { thinking: { type: 'enabled' } }],
-  [APIS[2], 'gemini-2.5-flash', { generationConfig: { thinkingConfig: { thinkingBudget: 8192 } } }],
-  [APIS[2], 'gemini-3-pro', { generationConfig: { thinkingConfig: { thinkingLevel: 'high' } } }],
+  [ALL_APIS[0], 'test', { reasoning_effort: 'medium' }],
+  [ALL_APIS[1], 'test', { thinking: { type: 'enabled', budget_tokens: 3000 }, max_tokens: 6000 }],
+  [ALL_APIS[1], 'claude-opus-4-6', { thinking: { type: 'adaptive' }, output_config: { effort: 'medium' } }],
+  [ALL_APIS[1], 'claude-sonnet-4-20250514', { thinking: { type: 'enabled' } }],
+  [ALL_APIS[2], 'gemini-2.5-flash', { generationConfig: { thinkingConfig: { thinkingBudget: 8192 } } }],
+  [ALL_APIS[2], 'gemini-3-pro', { generationConfig: { thinkingConfig: { thinkingLevel: 'high' } } }],
 ])('the thinking level reaches %s for %s', async (api, id, body) => {
   const { ask, models, sent } = await connect({ api });
   await ask(undefined, { model: await models.resolve(`local/${id}`), thinkingLevel: 'medium', maxOutputTokens: 6000 });
@@ -138,7 +139,7 @@ test('a model listed without reasoning is not asked to think', async () => {
 
 test('W4: Anthropic gets cache marks on the system prompt, the previous request and this one', async () => {
   const { ask, sent } = await connect({ api: 'anthropic-messages' });
-  await ask([user('one'), assistant('1'), user('two'), assistant('2'), user('three')]);
+  await ask([user('one'), assistant('1'), user('two'), assistant('2'), user('three')], { cache: { key: 'k' } });
   const blocks = [...sent().system, ...sent().messages.flatMap((message: any) => message.content)];
   expect(blocks.filter((block) => block.cache_control).map((block) => block.text)).toEqual([
     'Be brief.',
@@ -170,35 +171,4 @@ test("OpenAI's own models get its cap field and the catalogue's prices", async (
   expect((await ask(undefined, { maxOutputTokens: 99 })).usage.cost.total).toBeCloseTo(0.03);
   expect(server.requests[0]!.body).toMatchObject({ max_completion_tokens: 99 });
   expect(server.requests[0]!.body).not.toHaveProperty('max_tokens');
-});
-
-test('openai-responses stores nothing, and carries its reasoning in the transcript', async () => {
-  const reasoning = { type: 'reasoning', id: 'rs_1', encrypted_content: 'sealed' };
-  const message = { type: 'message', id: 'msg_1' };
-  const events = [
-    { type: 'response.output_item.added', output_index: 0, item: { type: 'reasoning', id: 'rs_1' } },
-    { type: 'response.output_item.done', output_index: 0, item: reasoning },
-    { type: 'response.output_item.added', output_index: 1, item: message },
-    { type: 'response.output_text.delta', output_index: 1, item_id: 'msg_1', delta: 'ok' },
-    { type: 'response.output_item.done', output_index: 1, item: message },
-    { type: 'response.completed', response: { usage: { input_tokens: 7, output_tokens: 2 } } },
-  ];
-  const bodies: any[] = [];
-  const server = createServer(async (request, response) => {
-    bodies.push(await json(request));
-    response.end(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(''));
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
-  const { ask } = await boot({
-    models: { providers: { local: { api: 'openai-responses', baseUrl } } },
-    agents: { defaults: { model: 'local/test' } },
-  });
-
-  const first = stored(await ask([user('hi')], { thinkingLevel: 'low' }));
-  expect(first).toMatchObject({ content: [{ type: 'thinking' }, { text: 'ok' }], usage: { input: 7, output: 2 } });
-  await ask([user('hi'), first, user('more')], { thinkingLevel: 'low' });
-  expect(bodies[1]).toMatchObject({ store: false, include: ['reasoning.encrypted_content'] });
-  expect(bodies[1].input).toContainEqual(expect.objectContaining({ type: 'reasoning', encrypted_content: 'sealed' }));
 });

@@ -5,6 +5,7 @@ type Server = Awaited<ReturnType<typeof serve>>;
 
 const PATHS = {
   'openai-completions': '/chat/completions',
+  'openai-responses': '/responses',
   'anthropic-messages': '/v1/messages',
   'google-generative-ai': '/models/test:streamGenerateContent?alt=sse',
 };
@@ -13,7 +14,12 @@ async function post(server: Server, body: object, headers = {}) {
   const response = await fetch(server.baseUrl + PATHS[server.providerConfig.api], {
     method: 'POST',
     headers,
-    body: JSON.stringify({ model: 'test', stream: true, max_tokens: 2000, ...body }),
+    body: JSON.stringify({
+      model: 'test',
+      stream: true,
+      ...('input' in body ? { store: false } : { max_tokens: 2000 }),
+      ...body,
+    }),
   });
   return { status: response.status, text: await response.text() };
 }
@@ -71,6 +77,45 @@ describe('W3: the OpenAI double', () => {
     expect(server.requests[0]).toMatchObject({ promptTokens: 300, dropped: 1 });
     expect((await ask(user(hundred.repeat(9)))).text).toContain('"prompt_tokens":125');
   });
+});
+
+describe('W3: the Responses double', () => {
+  const call = { type: 'function_call', call_id: 'a', name: 'read', arguments: '{}' };
+  const reasoning = { type: 'reasoning', id: 'rs_1', summary: [], encrypted_content: btoa('test rs_1') };
+
+  test.each([
+    ['No tool output found', { input: [user(), call] }],
+    ['No tool call found', { input: [user(), { type: 'function_call_output', call_id: 'a', output: '' }] }],
+    ['required following item', { input: [user(), reasoning, user()] }],
+    ['could not be verified', { model: 'other', input: [user(), reasoning, said(), user()] }],
+    ['Duplicate item', { input: [user(), reasoning, said(), reasoning, said()] }],
+    ["Invalid value: 'input_text'", { input: [said([{ type: 'input_text', text: 'x' }])] }],
+    ['.phase', { input: [{ ...user(), phase: 'commentary' }] }],
+    ["Unknown parameter: 'max_tokens'", { input: [user()], max_tokens: 99 }],
+    ['below minimum', { input: [user()], max_output_tokens: 15 }],
+    ["'temperature' is not supported", { model: 'gpt-5.6', input: [user()], temperature: 0 }],
+    ['Supported values', { model: 'o3', input: [user()], reasoning: { effort: 'none' } }],
+  ])('rejects: %s', async (reason, body) => {
+    await expectRejected(await serve({ api: 'openai-responses' }), body, reason);
+  });
+});
+
+test("B1: the Anthropic double's cache needs a mark within 20 blocks, the same thinking, and a live entry", async () => {
+  let now = 0;
+  const server = await serve({ api: 'anthropic-messages', promptCache: { now: () => now } });
+  const long = { type: 'text', text: 'x'.repeat(8000) };
+  const marked = (block: object) => ({ ...block, cache_control: { type: 'ephemeral' } });
+  const more = { type: 'text', text: 'more' };
+  const read = async (blocks: object[], fields = {}) => {
+    await post(server, { messages: [user(blocks)], ...fields });
+    return server.requests.at(-1)!.cache!.read;
+  };
+  expect([await read([long]), await read([marked(long)]), await read([long, marked(more)])]).toEqual([0, 0, 2000]);
+  expect(await read([long, more])).toBe(0);
+  expect(await read([long, ...Array(25).fill(more), marked(more)])).toBe(0);
+  expect(await read([marked(long)], { thinking: { type: 'enabled', budget_tokens: 1024 } })).toBe(0);
+  now += 301_000;
+  expect(await read([marked(long)])).toBe(0);
 });
 
 describe('W3: the Anthropic double', () => {

@@ -2,9 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { corpus } from '../support/files.js';
-import { APIS, boot, configFor, connect, inTurn, serve } from './support.js';
-
-const failing = (status: number, message: string, headers = {}) => ({ status, body: { error: { message } }, headers });
+import { ALL_APIS, boot, configFor, connect, failing, inTurn, serve } from './support.js';
 
 describe.skipIf(!corpus)('C3: errors that providers really sent', () => {
   const lines = corpus ? readFileSync(join(corpus, 'provider-errors.jsonl'), 'utf8').trim().split('\n') : [];
@@ -51,16 +49,16 @@ describe('kinds of failure', () => {
   });
 
   test.each([
-    ['overflow', APIS[1], { text: 'Half', stopReason: 'model_context_window_exceeded' }],
-    ['overflow', APIS[0], { stopReason: 'length' }],
-    ['invalid_request', APIS[0], { text: 'Half', stopReason: 'content_filter' }],
-    ['overloaded', APIS[2], { stopReason: 'MALFORMED_FUNCTION_CALL' }],
+    ['overflow', ALL_APIS[1], { text: 'Half', stopReason: 'model_context_window_exceeded' }],
+    ['overflow', ALL_APIS[0], { stopReason: 'length' }],
+    ['refused', ALL_APIS[0], { text: 'Half', stopReason: 'content_filter' }],
+    ['overloaded', ALL_APIS[2], { stopReason: 'MALFORMED_FUNCTION_CALL' }],
   ])('C3: %s from %s with status 200 and %j', async (kind, api, reply) => {
     await expect((await connect({ api, respond: () => reply })).ask()).rejects.toMatchObject({ kind });
   });
 });
 
-describe.each(APIS)('%s', (api) => {
+describe.each(ALL_APIS)('%s', (api) => {
   test('a wrong key is one sentence with the fix, and is not retried', async () => {
     const server = await serve({ api, apiKey: 'right-key' });
     server.providerConfig.apiKey = 'wrong-key';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { modelName } from '@threadkeep/sdk';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { corpus } from '../support/files.js';
-import { APIS, boot, configFor, serve } from './support.js';
+import { ALL_APIS, boot, configFor, serve } from './support.js';
 
 const choosing = (model: unknown, defaults = {}) => ({ agents: { defaults: { model, ...defaults } } });
 
@@ -108,10 +108,10 @@ describe('keys and addresses', () => {
   };
 
   test.each([
-    ['openai', 'OPENAI_BASE_URL', APIS[0], 'openai-secret', (url: string) => `${url}/`],
-    ['anthropic', 'ANTHROPIC_BASE_URL', APIS[1], 'anthropic-secret', (url: string) => url],
-    ['anthropic', 'ANTHROPIC_BASE_URL', APIS[1], 'anthropic-secret', (url: string) => `${url}/v1`],
-    ['ollama', 'OLLAMA_HOST', APIS[0], undefined, (url: string) => new URL(url).host],
+    ['openai', 'OPENAI_BASE_URL', ALL_APIS[0], 'openai-secret', (url: string) => `${url}/`],
+    ['anthropic', 'ANTHROPIC_BASE_URL', ALL_APIS[1], 'anthropic-secret', (url: string) => url],
+    ['anthropic', 'ANTHROPIC_BASE_URL', ALL_APIS[1], 'anthropic-secret', (url: string) => `${url}/v1`],
+    ['ollama', 'OLLAMA_HOST', ALL_APIS[0], undefined, (url: string) => new URL(url).host],
   ])('%s needs only %s and its key variable', async (id, variable, api, apiKey, spell) => {
     const server = await serve({ api, apiKey });
     const { ask } = await boot(choosing(`${id}/test`), { env: { ...KEYS, [variable]: spell(server.baseUrl) } });
@@ -132,7 +132,7 @@ describe('keys and addresses', () => {
     expect(fetch).not.toHaveBeenCalled();
   });
 
-  test.each(APIS)("a keyless %s provider gets its headers and no vendor's key", async (api) => {
+  test.each(ALL_APIS)("a keyless %s provider gets its headers and no vendor's key", async (api) => {
     for (const name of [...Object.keys(KEYS), 'GOOGLE_GENERATIVE_AI_API_KEY']) vi.stubEnv(name, 'process-secret');
     onTestFinished(() => void vi.unstubAllEnvs());
     const server = await serve({ api });

@@ -1,10 +1,12 @@
 import { createKernel } from '@threadkeep/kernel';
 import { models } from '@threadkeep/models';
-import type { Message, ModelRequest, Plugin } from '@threadkeep/sdk';
+import type { Clock, Message, ModelRequest, Plugin } from '@threadkeep/sdk';
 import { type ModelServerOptions, startModelServer, type WireReply } from '@threadkeep/testkit';
 import { onTestFinished } from 'vitest';
 
 export const APIS = ['openai-completions', 'anthropic-messages', 'google-generative-ai'] as const;
+/** With Responses, whose errors state no sizes. */
+export const ALL_APIS = [...APIS, 'openai-responses'] as const;
 
 export const readTool = {
   name: 'read',
@@ -50,6 +52,12 @@ export const inTurn =
   () =>
     replies.length > 1 ? replies.shift()! : replies[0]!;
 
+export const failing = (status: number, message: string, headers = {}) => ({
+  status,
+  body: { error: { message } },
+  headers,
+});
+
 export async function serve(options: Partial<ModelServerOptions> = {}) {
   const server = await startModelServer({ api: 'openai-completions', ...options });
   onTestFinished(server.close);
@@ -57,11 +65,15 @@ export async function serve(options: Partial<ModelServerOptions> = {}) {
 }
 
 /** A kernel with the models plugin. It sees none of the real environment. */
-export async function boot(config: object, { env = {}, plugins = [] as Plugin[], options = {} } = {}) {
+export async function boot(
+  config: object,
+  { env = {}, clock = undefined as Clock | undefined, plugins = [] as Plugin[], options = {} } = {},
+) {
   const kernel = await createKernel({
     plugins: [models, ...plugins],
     config: { plugins: { entries: { models: { config: { retryDelayMs: 1, ...options } } } }, ...config },
     env,
+    clock,
     log: { level: 'silent' },
   });
   onTestFinished(() => kernel.close());
@@ -73,16 +85,27 @@ export async function boot(config: object, { env = {}, plugins = [] as Plugin[],
 }
 
 /** A config whose model is the double's, as `<id>/test`, with `entry` laid over the model's entry. */
-export function configFor(server: Awaited<ReturnType<typeof serve>>, entry = {}, id = 'local') {
+export function configFor(server: Awaited<ReturnType<typeof serve>>, entry = {}, id = 'local', params?: object) {
   const provider = { ...server.providerConfig, models: [{ ...server.providerConfig.models[0], ...entry }] };
-  return { models: { providers: { [id]: provider } }, agents: { defaults: { model: `${id}/test` } } };
+  const model = `${id}/${provider.models[0]!.id}`;
+  const defaults = { model, ...(params && { models: { [model]: { params } } }) };
+  return { models: { providers: { [id]: provider } }, agents: { defaults } };
 }
 
 /** A double, and a kernel that calls it. */
 export async function connect(
   double: Partial<ModelServerOptions> = {},
-  { entry = {}, id = 'local', ...rest }: { entry?: object; id?: string } & Parameters<typeof boot>[1] = {},
+  {
+    entry = {},
+    id = 'local',
+    params,
+    ...rest
+  }: { entry?: object; id?: string; params?: object } & Parameters<typeof boot>[1] = {},
 ) {
   const server = await serve(double);
-  return { server, sent: (): any => server.requests.at(-1)!.body, ...(await boot(configFor(server, entry, id), rest)) };
+  return {
+    server,
+    sent: (): any => server.requests.at(-1)!.body,
+    ...(await boot(configFor(server, entry, id, params), rest)),
+  };
 }

@@ -1,7 +1,12 @@
 import type { ModelFailure } from '@threadkeep/sdk';
 
-const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'));
+export const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'));
 
+const REFUSED = anyOf(
+  /content.?(filter|polic|moderation|management polic|exists risk)|invalid prompt"|responsibleaipolicy/,
+  /\bflagged (as|for|by)\b|requires moderation|moderation blocked|(usage|safety|cyber) (polic|system|filter)/,
+  /(prohibited|inappropriate|unsafe|sensitive) content|data.?inspection.?failed|敏感内容|不安全/,
+);
 const NO_MONEY =
   /insufficient (quota|funds|balance|credits?)|credit balance|more credits|spending limit|余额|欠费|充值/;
 const RATE_LIMIT = anyOf(
@@ -34,6 +39,8 @@ export function classify(status: number | undefined, body: string, provider: str
     .toLowerCase()
     .replace(/https?:\/\/[^\s"]+/g, '')
     .replaceAll('_', ' ');
+  // First, since a moderation error quotes the user's words. A filter that is itself down has another status.
+  if ([undefined, 400, 403, 422, 451].includes(status) && REFUSED.test(words)) return 'refused';
   if (status === 402 || NO_MONEY.test(words)) return 'billing';
   if (RATE_LIMIT.test(words)) return 'rate_limit';
   if (BILLING.test(words)) return 'billing';

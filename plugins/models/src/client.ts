@@ -1,68 +1,82 @@
-import type { AssistantMessage, CallOptions, ModelRequest } from '@threadkeep/sdk';
-import { assistantMessage, countPrompt } from '@threadkeep/transcript';
+import type { AssistantMessage, CallOptions, ModelRequest, Usage } from '@threadkeep/sdk';
+import { assistantMessage, countPrompt, textOf } from '@threadkeep/transcript';
 import { backoffMs, pause } from '@threadkeep/util';
-import { type Adapter, type Effort, THINKING_BUDGETS } from './apis/adapter.js';
+import type { Adapter } from './apis/adapter.js';
 import { loadAdapter } from './apis/index.js';
 import { attempt } from './attempt.js';
 import { diagnose } from './diagnose.js';
+import { Drafts } from './drafts.js';
 import { type Failure, toModelError } from './failure.js';
-import { fittingCap, loweredCap } from './output-cap.js';
+import { mayThinkUnopened } from './families.js';
+import { fittingCap, longestAnswerChars, loweredCap } from './output-cap.js';
+import { type Params, paramsFor } from './params.js';
+import { type Plan, planCall } from './plan.js';
 import { toPrompt } from './prompt.js';
-import { toAnswer } from './response.js';
+import { type Feature, QuirkMemory, type Quirks } from './quirks.js';
+import { thoughtUnopened, toAnswer } from './response.js';
 import type { ModelsApi } from './settings.js';
 import type { Target } from './target.js';
+import { unsupportedIn } from './unsupported.js';
+import { addUsage, toUsage } from './usage.js';
 import type { Windows } from './windows.js';
 
-/** A listed model thinks only if its entry says that it can; an unlisted one gets the benefit of the doubt. */
-function effortFor({ thinkingLevel = 'off' }: ModelRequest, { entry }: Target): Effort | undefined {
-  const canThink = !entry || entry.reasoning;
-  return canThink && Object.hasOwn(THINKING_BUDGETS, thinkingLevel) ? (thinkingLevel as Effort) : undefined;
+/** What the attempts of one call share. */
+interface Call extends CallOptions {
+  target: Target;
+  adapter: Adapter;
+  params: Params;
+  quirks: Quirks;
+  /** What the provider has reported for all of them. */
+  billed?: Usage;
 }
 
 /** Calls models, and retries where a retry can help. */
 export class ModelClient {
-  readonly #adapters = new WeakMap<Target, Adapter>();
+  readonly #quirks: QuirkMemory;
 
   constructor(
     private readonly api: ModelsApi,
     private readonly windows: Windows,
-  ) {}
+  ) {
+    this.#quirks = new QuirkMemory(api);
+  }
 
   async complete(target: Target, request: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
     await this.api.find('tokenizer')?.prime?.(request.messages);
     const { api } = this;
     const { signal } = options;
-    const adapter = this.#adapters.get(target) ?? (await loadAdapter(target));
-    this.#adapters.set(target, adapter);
-    const prompt = toPrompt(request, target, adapter);
-    const tools = request.tools.map(({ name, description, parameters }) => ({
-      type: 'function' as const,
-      name,
-      description,
-      inputSchema: parameters,
-    }));
-    let cap = this.#firstCap(target, request, adapter);
+    const params = paramsFor(api.config, target);
+    const quirks = this.#quirks.recall(target);
+    const call: Call = { ...options, target, params, quirks, adapter: await loadAdapter(target, quirks) };
+    const usualCap = this.#usualCap(call);
+    const dropped: Feature[] = [];
+    let cap = this.#firstCap(target, request, usualCap);
     let mayLowerCap = true;
 
     for (let failures = 0; ; ) {
+      const plan = planCall(request, { ...call, cap, usualCap });
       try {
-        const call = { prompt, tools, ...adapter.settings(effortFor(request, target), cap) };
-        const streamed = await attempt(adapter, call, { ...options, stallTimeoutMs: api.options.stallTimeoutMs });
-        const answer = toAnswer(streamed, target.prices);
-        const saysOllama = streamed.finish?.providerMetadata?.server?.isOllama === true;
-        this.windows.checkAnswer(target, request, { usage: answer.usage, saysOllama });
-        return assistantMessage(request.model, { ...answer, timestamp: api.clock.now() });
+        const answer = await this.#attempt(call, plan);
+        this.#quirks.noteRefused(target, dropped);
+        return answer;
       } catch (error) {
         signal?.throwIfAborted();
         const failure = diagnose(error, target, api.clock.now());
-        if (this.windows.noteFailure(target, request, failure)) continue;
-        const lower = mayLowerCap && cap ? loweredCap(cap, failure.details, this.#count(request)) : undefined;
+        if (this.windows.noteFailure(target, plan.request, failure)) continue;
+        const unsupported = unsupportedIn(failure, plan, call.adapter.guesses?.(plan) ?? []);
+        if (unsupported.length > 0) {
+          dropped.push(...unsupported);
+          for (const feature of unsupported) quirks.refused.add(feature);
+          call.adapter = await loadAdapter(target, quirks);
+          continue;
+        }
+        const lower = mayLowerCap && cap ? loweredCap(cap, failure.details, this.#count(plan.request)) : undefined;
         if (lower) {
           cap = lower;
           mayLowerCap = false;
           continue;
         }
-        const explained = toModelError(failure, target, (text) => api.redact(text));
+        const explained = toModelError(failure, target, (text) => api.redact(text), call.billed);
         if (!explained.retryable) throw explained;
         failures++;
         const waitMs = this.#retryDelay(failure, failures);
@@ -73,16 +87,49 @@ export class ModelClient {
     }
   }
 
+  async #attempt(call: Call, plan: Plan): Promise<AssistantMessage> {
+    const { target, adapter, quirks } = call;
+    const { stallTimeoutMs, maxAnswerChars } = this.api.options;
+    const isSuspect = target.provider.api === 'openai-completions' && mayThinkUnopened(target.id);
+    const drafts = new Drafts(call.onText, quirks.thinksUnopened ?? isSuspect);
+    const streamed = await attempt(adapter, {
+      plan,
+      prompt: toPrompt(plan, target, adapter),
+      extraBody: call.params.extraBody,
+      maxChars: Math.min(maxAnswerChars, longestAnswerChars(plan.cap ?? this.windows.assumed(target))),
+      stallTimeoutMs,
+      signal: call.signal,
+      onText: (content) => drafts.update(content),
+    });
+    const { finish } = streamed;
+    const usage = toUsage(finish?.usage, target, plan.cache?.isLong === true);
+    if (usage.totalTokens > 0) call.billed = addUsage(call.billed, usage);
+
+    const answer = toAnswer(streamed, usage, quirks.thinksUnopened === true && !plan.wantsNoThinking);
+    this.#quirks.noteAnswer(target, {
+      thinks: answer.content.some(({ type }) => type === 'thinking') || Boolean(finish?.usage.outputTokens.reasoning),
+      thinksUnopened: plan.wantsNoThinking ? undefined : thoughtUnopened(streamed),
+    });
+    const saysOllama = finish?.providerMetadata?.server?.isOllama === true;
+    this.windows.checkAnswer(target, plan.request, { usage, saysOllama });
+    const message = assistantMessage(plan.request.model, { ...answer, timestamp: this.api.clock.now() });
+    drafts.show(textOf(message));
+    return message;
+  }
+
   #count(request: ModelRequest): number | undefined {
     const tokenizer = this.api.find('tokenizer');
     return tokenizer && countPrompt(request, tokenizer);
   }
 
-  #firstCap(target: Target, request: ModelRequest, adapter: Adapter): number | undefined {
-    const configured = target.entry?.maxTokens;
-    if (request.maxOutputTokens) return Math.min(request.maxOutputTokens, configured ?? Infinity);
-    const longest = configured ?? adapter.defaultMaxTokens;
-    return longest && fittingCap(longest, this.windows.assumed(target), this.#count(request) ?? 0);
+  #usualCap({ target, params, adapter }: Call): number | undefined {
+    const longest = target.entry?.maxTokens;
+    return params.maxTokens ? Math.min(params.maxTokens, longest ?? Infinity) : (longest ?? adapter.defaultMaxTokens);
+  }
+
+  #firstCap(target: Target, request: ModelRequest, usualCap: number | undefined): number | undefined {
+    if (request.maxOutputTokens) return Math.min(request.maxOutputTokens, target.entry?.maxTokens ?? Infinity);
+    return usualCap && fittingCap(usualCap, this.windows.assumed(target), this.#count(request) ?? 0);
   }
 
   /** The wait before the next attempt. Undefined when retries are used up, or the wait is so long that a fallback model is better. */

@@ -60,6 +60,7 @@ export function diagnose(error: unknown, { provider }: Target, now: number): Fai
   if (kind === 'overflow') return new Failure(kind, said, status === 413 ? {} : statedSizes(text));
   const isMisaddressed = kind === 'invalid_request' && status && (status === 404 || status < 400);
   return new Failure(kind, said, {
+    status,
     waitMs: retryAfterMs(headers, text, now),
     advice: isMisaddressed
       ? `was not found; check the model's id and models.providers.${provider.id}.baseUrl`

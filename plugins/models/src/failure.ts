@@ -1,9 +1,11 @@
-import { ModelError, type ModelFailure } from '@threadkeep/sdk';
+import { ModelError, type ModelFailure, type Usage } from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
 import type { StatedSizes } from './stated-sizes.js';
 import type { Target } from './target.js';
 
 interface Details extends StatedSizes {
+  /** The HTTP status. */
+  status?: number;
   /** How long the provider asks us to wait; `Infinity` when no short wait can help. */
   waitMs?: number;
   /** The cause and the fix, when there is better to say than the kind's usual words. */
@@ -37,11 +39,16 @@ const ADVICE: Record<ModelFailure, (provider: Target['provider']) => string> = {
 };
 
 /** One sentence for the user: the model, the cause, the fix and the provider's own words. */
-export function toModelError(failure: Failure, target: Target, redact: (text: string) => string): ModelError {
+export function toModelError(
+  failure: Failure,
+  target: Target,
+  redact: (text: string) => string,
+  usage?: Usage,
+): ModelError {
   // Redacted before it is shortened, since half a secret would not be recognised.
   const said = excerpt(redact(failure.message).replace(/\s+/g, ' ').trim(), QUOTED_CHARS).replace(/\.$/, '');
   const advice = failure.details.advice ?? ADVICE[failure.kind](target.provider);
   const { waitMs } = failure.details;
   const retryAfterMs = Number.isFinite(waitMs) ? waitMs : undefined;
-  return new ModelError(failure.kind, `${target.name} ${advice} (${said}).`, { retryAfterMs });
+  return new ModelError(failure.kind, `${target.name} ${advice} (${said}).`, { retryAfterMs, usage });
 }

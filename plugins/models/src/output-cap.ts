@@ -23,3 +23,8 @@ export function loweredCap(
   const room = Math.floor(limit - size) - 1;
   return room >= leastRoom(limit) && room < cap ? room : undefined;
 }
+
+/** Where an answer of at most `tokens` is stopped, should the server not stop it. Twice the usual size of a token. */
+export function longestAnswerChars(tokens: number): number {
+  return Math.max(100_000, 8 * tokens);
+}

@@ -1,13 +1,19 @@
-import type { LanguageModelV3Message, LanguageModelV3ToolResultOutput } from '@ai-sdk/provider';
-import type { AssistantMessage, ImageContent, Message, ModelRequest, TextContent } from '@threadkeep/sdk';
+import type {
+  LanguageModelV3Message,
+  LanguageModelV3ToolResultOutput,
+  SharedV3ProviderOptions,
+} from '@ai-sdk/provider';
+import type { AssistantMessage, ImageContent, Message, TextContent } from '@threadkeep/sdk';
 import { isInterrupted, toModelMessage } from '@threadkeep/transcript';
 import type { Adapter } from './apis/adapter.js';
+import { isCommentary } from './commentary.js';
+import { mergeJson } from './json.js';
+import type { Plan } from './plan.js';
 import type { Target } from './target.js';
 
 type Content = TextContent | ImageContent;
 type PartsOf<Role> = Extract<LanguageModelV3Message, { role: Role }>['content'];
 
-const NO_IMAGE: TextContent = { type: 'text', text: '[An image is left out here, since this model cannot see.]' };
 const MISTRAL_MODEL = /[sx]tral/i;
 
 /** Whether a message goes to the model. Interrupted or empty responses and OpenClaw's command replies do not. */
@@ -17,7 +23,8 @@ export function isSent(message: Message): boolean {
   return message.content.some((block) => block.type === 'toolCall' || (block.type === 'text' && block.text));
 }
 
-function userParts(content: readonly Content[]): PartsOf<'user'> {
+function userParts(content: string | readonly Content[]): PartsOf<'user'> {
+  if (typeof content === 'string') return [{ type: 'text', text: content }];
   // Image data stays a base64 string. The SDK never takes that for a URL.
   return content.map((block) =>
     block.type === 'image'
@@ -32,7 +39,7 @@ function assistantParts(message: AssistantMessage, adapter: Adapter): PartsOf<'a
     const providerOptions = adapter.replay(block, message);
     if (block.type === 'text' && block.text) parts.push({ type: 'text', text: block.text, providerOptions });
     if (block.type === 'thinking' && providerOptions) {
-      parts.push({ type: 'reasoning', text: block.thinking, providerOptions });
+      parts.push({ type: isCommentary(block) ? 'text' : 'reasoning', text: block.thinking, providerOptions });
     }
     if (block.type === 'toolCall') {
       const input = block.arguments ?? {};
@@ -48,20 +55,25 @@ function resultOutput(text: string, images: ImageContent[], isError: boolean): L
   return { type: 'content', value: [{ type: 'text', text }, ...parts] };
 }
 
-function markCache(prompt: LanguageModelV3Message[], mark: Adapter['cacheMark']): void {
+function mark(message: LanguageModelV3Message | undefined, options: SharedV3ProviderOptions | undefined): void {
+  // These are the places where every SDK looks for it.
+  const holder = message?.role === 'user' || message?.role === 'tool' ? message.content.at(-1) : message;
+  if (!holder || !options) return;
+  holder.providerOptions = mergeJson(holder.providerOptions ?? {}, options) as SharedV3ProviderOptions;
+}
+
+/** `shared` is the part of the prompt that later requests repeat. */
+function markCache(shared: LanguageModelV3Message[], plan: Plan, adapter: Adapter): void {
+  const messages = shared.filter(({ role }) => role !== 'system');
+  if (shared[0]?.role === 'system') mark(shared[0], adapter.cacheMark?.(plan, 'system'));
   // A mark finds an older one only within 20 blocks, so the end of the previous request is marked again.
-  const previousEnd = prompt[prompt.findLastIndex((message) => message.role === 'assistant') - 1];
-  const system = prompt[0]?.role === 'system' ? prompt[0] : undefined;
-  for (const message of [system, previousEnd, prompt.at(-1)]) if (message) message.providerOptions = mark;
+  const previousEnd = messages[messages.findLastIndex(({ role }) => role === 'assistant') - 1];
+  for (const message of [previousEnd, messages.at(-1)]) mark(message, adapter.cacheMark?.(plan, 'message'));
 }
 
 /** The request in the AI SDK's terms. Pairing, ids and order stay as they are given. */
-export function toPrompt(request: ModelRequest, target: Target, adapter: Adapter): LanguageModelV3Message[] {
-  const canSee = target.entry?.input?.includes('image') ?? true;
-  const visible = (content: string | Content[]): Content[] => {
-    if (typeof content === 'string') return [{ type: 'text', text: content }];
-    return canSee ? content : content.map((block) => (block.type === 'image' ? NO_IMAGE : block));
-  };
+export function toPrompt(plan: Plan, target: Target, adapter: Adapter): LanguageModelV3Message[] {
+  const { request } = plan;
   const prompt: LanguageModelV3Message[] = request.system.trim() ? [{ role: 'system', content: request.system }] : [];
 
   // Where results cannot hold images, those follow the last result of the round as a user message.
@@ -75,16 +87,26 @@ export function toPrompt(request: ModelRequest, target: Target, adapter: Adapter
     prompt.push({ role: 'user', content: userParts([caption, ...heldImages.splice(0)]) });
   };
 
-  for (const stored of request.messages) {
+  const firstUncached = Math.max(0, request.messages.length - (request.cache?.uncachedMessages ?? 0));
+  let sharedLength: number | undefined;
+  for (const [index, stored] of request.messages.entries()) {
+    if (index === firstUncached) {
+      if (stored.role !== 'toolResult') releaseImages();
+      sharedLength = prompt.length;
+    }
     const message = isSent(stored) ? toModelMessage(stored) : undefined;
     if (!message) continue;
     if (message.role !== 'toolResult') {
       releaseImages();
-      if (message.role === 'assistant') prompt.push({ role: 'assistant', content: assistantParts(message, adapter) });
-      else if (message.content.length > 0) prompt.push({ role: 'user', content: userParts(visible(message.content)) });
+      if (message.role === 'assistant') {
+        const providerOptions = adapter.replayMessage?.(message);
+        prompt.push({ role: 'assistant', content: assistantParts(message, adapter), providerOptions });
+      } else if (message.content.length > 0) prompt.push({ role: 'user', content: userParts(message.content) });
       continue;
     }
-    const content = visible(message.content);
+    // Other programs store a result as a string.
+    const stated: string | Content[] = message.content;
+    const content: Content[] = typeof stated === 'string' ? [{ type: 'text', text: stated }] : stated;
     const images = content.filter((block) => block.type === 'image');
     const texts = content.filter((block) => block.type === 'text').map((block) => block.text);
     const text = texts.join('\n') || (images.length > 0 ? '[See the image.]' : '');
@@ -97,6 +119,6 @@ export function toPrompt(request: ModelRequest, target: Target, adapter: Adapter
     else prompt.push({ role: 'tool', content: [result] });
   }
   releaseImages();
-  if (adapter.cacheMark) markCache(prompt, adapter.cacheMark);
+  if (plan.cache) markCache(prompt.slice(0, sharedLength), plan, adapter);
   return prompt;
 }

@@ -14,6 +14,9 @@ export interface Provider {
   /** Its operator chooses the window, so the catalogue does not know it. */
   selfHosted: boolean;
   isOllama: boolean;
+  /** OpenAI's own server, under any provider id. */
+  isOpenAi: boolean;
+  isOpenRouter: boolean;
   compat?: ModelEntry['compat'];
 }
 
@@ -72,7 +75,10 @@ export function describeProvider(id: string, entry: ProviderEntry | undefined, e
   const address = (entry?.baseUrl || env[urlVariable] || preset?.baseUrl || '').replace(/\/+$/, '');
   const keyVariable = keyVariables.find((name) => env[name]) ?? keyVariables[0];
   const apiKey = entry?.apiKey || env[keyVariable ?? ''] || undefined;
-  const api = entry?.api ?? preset?.api ?? 'openai-completions';
+  const host = URL.canParse(address) ? new URL(address).hostname : '';
+  const isOpenAi = /(^|\.)api\.openai\.com$/.test(host);
+  // OpenAI's current models take tools only through Responses, which many compatible servers lack.
+  const api = entry?.api ?? preset?.api ?? (isOpenAi ? 'openai-responses' : 'openai-completions');
   const isOllama = id === 'ollama' || api === 'ollama' || /:11434(\/|$)/.test(address);
   return {
     id,
@@ -85,6 +91,8 @@ export function describeProvider(id: string, entry: ProviderEntry | undefined, e
     lacksKey: !apiKey && !entry?.headers && keyVariables.length > 0 && address === preset?.baseUrl,
     selfHosted: isOllama || id === 'llama.cpp',
     isOllama,
+    isOpenAi,
+    isOpenRouter: id === 'openrouter' || /(^|\.)openrouter\.ai$/.test(host),
     compat: preset?.compat,
   };
 }

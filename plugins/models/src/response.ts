@@ -1,44 +1,48 @@
-import type { LanguageModelV3Usage } from '@ai-sdk/provider';
 import type { AssistantMessage, Usage } from '@threadkeep/sdk';
-import { noUsage } from '@threadkeep/transcript';
-import type { Prices } from './catalogue.js';
+import { separateReasoning, splitReasoning } from '@threadkeep/transcript';
+import type { Block } from './apis/adapter.js';
 import { Failure } from './failure.js';
 import type { Streamed } from './stream.js';
 
 export type Answer = Pick<AssistantMessage, 'content' | 'usage' | 'stopReason'>;
 
-function toUsage({ inputTokens, outputTokens, raw }: LanguageModelV3Usage, prices: Prices | undefined): Usage {
-  const details = raw?.prompt_tokens_details as { cache_write_tokens?: unknown } | null | undefined;
-  const prompt = inputTokens.total ?? 0;
-  const output = outputTokens.total ?? 0;
-  const cacheRead = inputTokens.cacheRead ?? 0;
-  const cacheWrite = inputTokens.cacheWrite ?? (Number(details?.cache_write_tokens) || 0);
-  const counts = { input: Math.max(0, prompt - cacheRead - cacheWrite), output, cacheRead, cacheWrite };
+const textsIn = (content: readonly Block[]): string[] =>
+  content.flatMap((block) => (block.type === 'text' ? [block.text] : []));
 
-  const { cost } = noUsage();
-  for (const [kind, perMillion] of Object.entries(prices?.(prompt) ?? {}) as [keyof typeof counts, number][]) {
-    cost[kind] = (counts[kind] * perMillion) / 1e6;
-    cost.total += cost[kind];
-  }
-  return { ...counts, totalTokens: counts.input + cacheRead + cacheWrite + output, cost };
+/** Whether the model's text began with reasoning that had no opening tag. Undefined if the answer does not tell. */
+export function thoughtUnopened({ content, ending }: Streamed): boolean | undefined {
+  const [text] = textsIn(content);
+  if (text && splitReasoning(text).wasUnopened) return true;
+  return text && ending === 'whole' ? false : undefined;
 }
 
-/** Throws a `Failure` for any ending that would pass off a part of an answer as the whole. */
-export function toAnswer({ content, finish }: Streamed, prices: Prices | undefined): Answer {
-  const { unified = 'other', raw } = finish?.finishReason ?? {};
-  if (!finish || (unified === 'other' && !raw)) throw new Failure('unreachable', 'the stream ended unfinished');
-  const said = `stop reason ${raw}`;
-  const usage = toUsage(finish.usage, prices);
-  const isCut = unified === 'length' || raw === 'model_length';
+/**
+ * Throws a `Failure` for any ending that would pass off a part of an answer as the whole.
+ * @param startsInThought The model is known to reason without an opening tag.
+ */
+export function toAnswer({ content: raw, ending, finish }: Streamed, usage: Usage, startsInThought: boolean): Answer {
+  const reason = finish?.finishReason.raw;
+  const said = `stop reason ${reason}`;
+  if (ending === 'unfinished') throw new Failure('unreachable', 'the stream ended unfinished');
+  if (ending === 'overflow') throw new Failure('overflow', said);
+  if (ending === 'failed') throw new Failure('overloaded', said);
 
-  if (raw === 'model_context_window_exceeded') throw new Failure('overflow', said);
-  if (isCut && content.length === 0 && usage.output === 0) throw new Failure('overflow', `${said}, with no output`);
-  if (unified === 'error' || raw === 'error') throw new Failure('overloaded', said);
-  // A refusal that the model worded itself and ended normally is an answer.
-  if (unified === 'content-filter' && raw !== 'stop') {
-    throw new Failure('refused', said);
+  const content = separateReasoning(raw);
+  if (ending === 'refused') {
+    // With a normal ending, the text is the model's own wording of its refusal.
+    throw new Failure('refused', !reason || reason === 'stop' ? textsIn(content).join(' ') || 'a refusal' : said);
   }
-  if (isCut) return { content, usage, stopReason: 'length' };
-  const hasCalls = content.some((block) => block.type === 'toolCall');
-  return { content, usage, stopReason: hasCalls ? 'toolUse' : 'stop' };
+  if (ending === 'whole') {
+    return { content, usage, stopReason: content.some((block) => block.type === 'toolCall') ? 'toolUse' : 'stop' };
+  }
+
+  if (raw.length === 0 && ending === 'interrupted') throw new Failure('overloaded', `${said}, with no output`);
+  if (raw.length === 0 && ending === 'capped' && usage.output === 0) {
+    throw new Failure('overflow', `${said}, with no output`);
+  }
+  const [first] = content;
+  if (startsInThought && content.length === 1 && first === raw[0] && first?.type === 'text') {
+    return { content: [{ type: 'thinking', thinking: first.text }], usage, stopReason: 'length' };
+  }
+  return { content, usage, stopReason: 'length' };
 }

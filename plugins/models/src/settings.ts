@@ -27,6 +27,8 @@ const modelEntry = z.object({
       supportsUsageInStreaming: z.boolean().optional(),
       supportsReasoningEffort: z.boolean().optional(),
       requiresAssistantAfterToolResult: z.boolean().optional(),
+      supportsPromptCacheKey: z.boolean().optional(),
+      cacheControlFormat: z.string().optional().describe('`anthropic` for a proxy that passes on `cache_control`.'),
       maxTokensField: z.enum(['max_tokens', 'max_completion_tokens']).optional(),
     })
     .optional()
@@ -38,8 +40,41 @@ const providerEntry = z.object({
   apiKey: z.string().optional().describe('Else the provider’s usual variable.'),
   headers: z.record(z.string(), z.string()).optional().describe('Sent with every request.'),
   // Any name is valid here, so that an OpenClaw config with a provider we cannot call still loads.
-  api: z.string().optional().describe('The wire format; `openai-completions` by default.'),
+  api: z
+    .string()
+    .optional()
+    .describe(
+      'The wire format. By default `openai-responses` at OpenAI, and `openai-completions` at an unknown server.',
+    ),
   models: z.array(modelEntry).default([]),
+});
+
+const number = z.number().optional();
+const fields = z.record(z.string(), z.unknown()).optional();
+
+// Loose, since OpenClaw has more of them.
+const params = z.looseObject({
+  temperature: number,
+  topP: number,
+  top_p: number,
+  topK: number,
+  top_k: number,
+  frequencyPenalty: number,
+  frequency_penalty: number,
+  presencePenalty: number,
+  presence_penalty: number,
+  seed: number,
+  stop: z.union([z.string(), z.array(z.string())]).optional(),
+  maxTokens: tokens.describe('The cap of a turn’s answer.'),
+  max_tokens: tokens,
+  cacheRetention: z
+    .enum(['none', 'short', 'long'])
+    .optional()
+    .describe('How long prompts are cached; `short` by default.'),
+  cacheControlTtl: z.string().optional().describe('`1h` is an older way to say `cacheRetention: "long"`.'),
+  chat_template_kwargs: fields,
+  extra_body: fields.describe('Laid over the body of each request.'),
+  extraBody: fields,
 });
 
 const choice = z
@@ -52,8 +87,15 @@ export const config = {
   'agents.defaults': z.object({
     model: choice,
     models: z
-      .record(z.string(), z.looseObject({ alias: z.string().optional().describe('A short name for the model.') }))
+      .record(
+        z.string(),
+        z.looseObject({
+          alias: z.string().optional().describe('A short name for the model.'),
+          params: params.optional(),
+        }),
+      )
       .default({}),
+    params: params.optional().describe('For every model; a model’s own `params` override them.'),
     contextTokens: tokens.describe('Caps every model’s window.'),
   }),
   'agents.list': z.array(z.object({ id: z.string(), model: choice })).default([]),
@@ -77,11 +119,17 @@ export const options = z.object({
     .positive()
     .max(300_000)
     .default(240_000)
-    .describe('The longest silence before or within an answer; at most 300000.'),
+    .describe('The longest silence before or within an answer; at most 300000. A keep-alive ends a silence.'),
+  maxAnswerChars: z
+    .int()
+    .positive()
+    .default(400_000)
+    .describe('An answer is cut off at this size, its thinking and tool arguments included.'),
 });
 
 export type ModelsApi = PluginApi<typeof config, typeof options>;
 export type Settings = ModelsApi['config'];
 export type ModelEntry = z.output<typeof modelEntry>;
+export type ParamsEntry = z.output<typeof params>;
 export type ProviderEntry = z.output<typeof providerEntry>;
 export type ModelChoice = z.output<typeof choice>;

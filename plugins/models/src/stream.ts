@@ -1,84 +1,119 @@
 import type { LanguageModelV3StreamPart, SharedV3ProviderMetadata } from '@ai-sdk/provider';
 import type { TextContent, ThinkingContent, ToolCall } from '@threadkeep/sdk';
 import type { Adapter, Block } from './apis/adapter.js';
+import { commentaryAsThinking } from './commentary.js';
+import { type Ending, endingOf } from './ending.js';
 import { parseObject } from './json.js';
 
 /** All that a stream held. */
 export interface Streamed {
   content: Block[];
-  /** Absent when the stream just stopped. */
+  ending: Ending;
+  /** Absent when the stream just stopped, or was stopped. */
   finish?: Extract<LanguageModelV3StreamPart, { type: 'finish' }>;
 }
 
-/** Gathers a stream into pi's blocks, and throws the first error in it. */
-export async function readStream(
-  stream: AsyncIterable<LanguageModelV3StreamPart>,
-  adapter: Adapter,
-  { onPart, onText }: { onPart: () => void; onText?: (text: string) => void },
-): Promise<Streamed> {
-  const content: Block[] = [];
-  const texts = new Map<string, TextContent>();
-  const thoughts = new Map<string, ThinkingContent>();
-  const broken = new Set<Block>();
-  let finish: Streamed['finish'];
-  let answer = '';
+/** What a tool call counts for besides its arguments, so that endless empty calls reach the limit too. */
+const CALL_CHARS = 64;
 
-  const add = <Added extends Block>(block: Added): Added => {
-    content.push(block);
-    return block;
-  };
-  const sign = (block: Block | undefined, metadata: SharedV3ProviderMetadata | undefined): void => {
-    if (block && metadata) for (const fields of Object.values(metadata)) adapter.sign(block, fields);
-  };
+/** Gathers a stream into pi's blocks. */
+export class StreamReader {
+  /** The size of the text, thinking and tool calls so far. */
+  chars = 0;
+  readonly #content: Block[] = [];
+  readonly #texts = new Map<string, TextContent>();
+  readonly #thoughts = new Map<string, ThinkingContent>();
+  readonly #broken = new Set<Block>();
+  #finish: Streamed['finish'];
+  #lacksFinishReason = false;
 
-  for await (const part of stream) {
-    onPart();
+  constructor(
+    private readonly adapter: Adapter,
+    private readonly onText: (content: readonly Block[]) => void,
+  ) {}
+
+  /** Throws an error that the stream reports. */
+  read(part: LanguageModelV3StreamPart): void {
+    if ('delta' in part) this.chars += part.delta.length;
     switch (part.type) {
       case 'text-start':
-        texts.set(part.id, add({ type: 'text', text: '' }));
+        this.#texts.set(part.id, this.#add({ type: 'text', text: '' }));
+        this.#sign(this.#texts.get(part.id), part.providerMetadata);
         break;
-      case 'text-delta': {
-        const block = texts.get(part.id);
-        sign(block, part.providerMetadata);
-        if (!block || !part.delta) break;
-        // Blocks are joined as `textOf` joins them, so that the last draft is the final text.
-        answer += answer && !block.text ? `\n${part.delta}` : part.delta;
+      case 'text-delta':
+      case 'text-end': {
+        const block = this.#texts.get(part.id);
+        this.#sign(block, part.providerMetadata);
+        if (!block || part.type === 'text-end' || !part.delta) break;
         block.text += part.delta;
-        onText?.(answer);
+        this.onText(this.#content);
         break;
       }
       case 'reasoning-start':
-        thoughts.set(part.id, add({ type: 'thinking', thinking: '' }));
-        sign(thoughts.get(part.id), part.providerMetadata);
+        this.#thoughts.set(part.id, this.#add({ type: 'thinking', thinking: '' }));
+        this.#sign(this.#thoughts.get(part.id), part.providerMetadata);
         break;
       case 'reasoning-delta':
       case 'reasoning-end': {
-        const block = thoughts.get(part.id);
+        const block = this.#thoughts.get(part.id);
         if (block && part.type === 'reasoning-delta') block.thinking += part.delta;
-        sign(block, part.providerMetadata);
+        this.#sign(block, part.providerMetadata);
         break;
       }
+      case 'tool-input-start':
+        this.chars += CALL_CHARS;
+        break;
       case 'tool-call': {
         const parsed = parseObject(part.input.trim() || '{}');
         // Arguments must be an object. Keeping the text lets the model see its own mistake.
         const args = parsed ?? { invalidJson: part.input };
-        const call = add<ToolCall>({ type: 'toolCall', id: part.toolCallId, name: part.toolName, arguments: args });
-        if (!parsed) broken.add(call);
-        sign(call, part.providerMetadata);
+        const call = this.#add<ToolCall>({
+          type: 'toolCall',
+          id: part.toolCallId,
+          name: part.toolName,
+          arguments: args,
+        });
+        if (!parsed) this.#broken.add(call);
+        this.#sign(call, part.providerMetadata);
         break;
       }
       case 'finish':
-        finish = part;
-        for (const block of thoughts.values()) sign(block, part.providerMetadata);
+        this.#finish = part;
         break;
       case 'error':
-        throw part.error;
+        // The SDK's own complaint, which its usage still follows. `end` decides whether the answer is whole.
+        this.#lacksFinishReason = part.error instanceof Error && part.error.message.includes('without a finish reason');
+        if (!this.#lacksFinishReason) throw part.error;
     }
   }
 
-  // A call that the output cap cut short was never made.
-  const wasCut = finish?.finishReason.unified === 'length';
-  const isWhole = (block: Block): boolean =>
-    block.type === 'text' ? block.text !== '' : !(wasCut && broken.has(block));
-  return { content: content.filter(isWhole), finish };
+  /** @param sawDone The stream ended with `[DONE]`, which some servers send in place of a finish reason. */
+  end(sawDone: boolean): Streamed {
+    const finish = this.#finish;
+    let ending = this.#lacksFinishReason ? 'unfinished' : endingOf(finish?.finishReason);
+    if (ending === 'unfinished' && sawDone) ending = this.#broken.size > 0 ? 'interrupted' : 'whole';
+    this.adapter.finish?.(this.#content, finish?.providerMetadata?.server ?? {});
+    // A call that was cut short was never made.
+    return { content: this.#blocks((call) => ending === 'whole' || !this.#broken.has(call)), ending, finish };
+  }
+
+  /** What came before the stream was stopped. A model that ran away is not trusted with any of its calls. */
+  cutOff(): Streamed {
+    return { content: this.#blocks(() => false), ending: 'stopped' };
+  }
+
+  #blocks(keepsCall: (call: ToolCall) => boolean): Block[] {
+    return this.#content
+      .filter((block) => (block.type === 'toolCall' ? keepsCall(block) : block.type !== 'text' || block.text !== ''))
+      .map(commentaryAsThinking);
+  }
+
+  #add<Added extends Block>(block: Added): Added {
+    this.#content.push(block);
+    return block;
+  }
+
+  #sign(block: Block | undefined, metadata: SharedV3ProviderMetadata | undefined): void {
+    if (block && metadata) for (const fields of Object.values(metadata)) this.adapter.sign(block, fields);
+  }
 }

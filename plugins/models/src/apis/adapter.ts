@@ -1,37 +1,45 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, SharedV3ProviderOptions } from '@ai-sdk/provider';
 import type { AssistantMessage } from '@threadkeep/sdk';
+import type { Level } from '../levels.js';
+import type { Plan } from '../plan.js';
+import type { Feature } from '../quirks.js';
 import type { Target } from '../target.js';
 
 export type Block = AssistantMessage['content'][number];
-export type Effort = 'minimal' | 'low' | 'medium' | 'high' | 'xhigh';
 
-/** Tokens of thinking, for the APIs that take a number. */
-export const THINKING_BUDGETS: Record<Effort, number> = {
-  minimal: 1024,
-  low: 2048,
-  medium: 8192,
-  high: 16_384,
-  xhigh: 24_576,
-};
+/** One attempt, in the terms of an AI SDK provider. */
+interface Prepared {
+  model: LanguageModelV3;
+  options?: Pick<LanguageModelV3CallOptions, 'maxOutputTokens' | 'providerOptions'>;
+  /** Fields of the body that the SDK has no option for. */
+  body?: Record<string, unknown>;
+}
 
 /** What is particular to one wire format, on top of its AI SDK provider. */
 export interface Adapter {
-  model: LanguageModelV3;
   /** For an API that demands an output cap. */
   defaultMaxTokens?: number;
   /** Whether a tool result may hold images. */
   imagesInResults: boolean;
-  /** Put on the last message of each prefix that should be cached. */
-  cacheMark?: SharedV3ProviderOptions;
-  /** `cap` bounds the thinking and the answer together. */
-  settings(
-    effort: Effort | undefined,
-    cap: number | undefined,
-  ): Pick<LanguageModelV3CallOptions, 'maxOutputTokens' | 'providerOptions'>;
+  /** The tools' `strict` field, for an API that needs to be told. */
+  strictTools?: boolean;
+  /** The thinking levels that the model is believed to take. */
+  levels: readonly Level[];
+  /** The server may not know how thinking is turned off, so only a model that thinks is asked. */
+  guessesThinkingOff?: boolean;
+  /** What the plan sends without knowing that the server takes it. */
+  guesses?(plan: Plan): Feature[];
+  /** The options that end a cached prefix, at the system prompt or at a message. */
+  cacheMark?(plan: Plan, at: 'system' | 'message'): SharedV3ProviderOptions | undefined;
+  prepare(plan: Plan, send: typeof fetch): Prepared;
   /** Copies a signature from the stream into pi's field for it. */
   sign(block: Block, metadata: Record<string, unknown>): void;
+  /** Adds to the content what only the whole stream tells. */
+  finish?(content: Block[], metadata: Record<string, unknown>): void;
   /** The options that take a block's signature back. A thinking block with none is left out. */
   replay(block: Block, message: AssistantMessage): SharedV3ProviderOptions | undefined;
+  /** The same, for what belongs to a whole message. */
+  replayMessage?(message: AssistantMessage): SharedV3ProviderOptions | undefined;
 }
 
 /** A signature means nothing to any other provider. */
@@ -44,18 +52,15 @@ export function isFromModel(message: AssistantMessage, target: Target): boolean 
 }
 
 /** What every AI SDK provider is created with. */
-export function connection({ provider }: Target): {
-  baseURL: string;
-  apiKey: string;
-  headers?: Record<string, string>;
-  fetch: typeof fetch;
-} {
-  return {
-    baseURL: provider.baseUrl,
-    // Given no key at all, the SDK would send the vendor's key from the environment to this server.
-    apiKey: provider.apiKey ?? '',
-    headers: provider.headers,
-    // A redirect would take the key and the conversation to a host that nobody configured.
-    fetch: (url, init) => fetch(url, { ...init, redirect: 'manual' }),
-  };
+export function connection(
+  { provider }: Target,
+  send: typeof fetch,
+): { baseURL: string; apiKey: string; headers?: Record<string, string>; fetch: typeof fetch } {
+  // Given no key at all, the SDK would send the vendor's key from the environment to this server.
+  return { baseURL: provider.baseUrl, apiKey: provider.apiKey ?? '', headers: provider.headers, fetch: send };
+}
+
+/** Anthropic's `cache_control`, which OpenRouter takes too. */
+export function cacheControl({ cache }: Plan): { type: 'ephemeral'; ttl?: '1h' } {
+  return cache?.isLong ? { type: 'ephemeral', ttl: '1h' } : { type: 'ephemeral' };
 }

@@ -1,34 +1,55 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
+import type { JSONObject } from '@ai-sdk/provider';
+import { CLAUDE_MAX_TOKENS, claudeBudget, claudeVersion } from '../families.js';
+import { type Level, LEVELS } from '../levels.js';
+import type { Plan } from '../plan.js';
 import { versioned } from '../providers.js';
 import type { Target } from '../target.js';
-import { type Adapter, connection, isFromProvider, THINKING_BUDGETS } from './adapter.js';
+import { type Adapter, cacheControl, connection, isFromProvider } from './adapter.js';
 
-const DEFAULT_MAX_TOKENS = 16_384;
-/** From Claude 4.6, thinking takes an effort in place of a budget. */
-const ADAPTIVE_MODEL = /claude-[a-z]+-(4[-.][6-9]|[5-9])(?!\d)/;
-const ADAPTIVE_EFFORTS = { minimal: 'low', low: 'low', medium: 'medium', high: 'high', xhigh: 'high' };
+/** From this version, thinking takes an effort in place of a budget. */
+const ADAPTIVE_VERSION = 4.6;
+const ALWAYS_THINKS = /claude-(fable|mythos|opus-5[-.]5)/;
+
+function levelsOf(id: string): readonly Level[] {
+  const version = claudeVersion(id);
+  if (version < ADAPTIVE_VERSION) return LEVELS;
+  const efforts: Level[] =
+    version === ADAPTIVE_VERSION ? ['low', 'medium', 'high'] : ['low', 'medium', 'high', 'xhigh'];
+  return ALWAYS_THINKS.test(id) ? efforts : ['off', ...efforts];
+}
+
+function thinkingFor({ level, cap, usualCap }: Plan, id: string): { options: JSONObject; budgetTokens?: number } {
+  if (!level) return { options: {} };
+  const version = claudeVersion(id);
+  if (level === 'off') {
+    // Claude thinks unasked only from version 5. Before it, the request stays the same as one with no level.
+    return { options: id.includes('claude') && version < 5 ? {} : { thinking: { type: 'disabled' } } };
+  }
+  if (version >= ADAPTIVE_VERSION) return { options: { thinking: { type: 'adaptive' }, effort: level } };
+  const budgetTokens = claudeBudget(level, usualCap, cap);
+  return { options: budgetTokens ? { thinking: { type: 'enabled', budgetTokens } } : {}, budgetTokens };
+}
 
 export function createAdapter(target: Target): Adapter {
   const baseURL = versioned(target.provider.baseUrl, 'v1');
   return {
-    model: createAnthropic({ ...connection(target), baseURL }).messages(target.id),
-    defaultMaxTokens: DEFAULT_MAX_TOKENS,
+    defaultMaxTokens: CLAUDE_MAX_TOKENS,
     imagesInResults: true,
-    cacheMark: { anthropic: { cacheControl: { type: 'ephemeral' } } },
-    settings(effort, cap = DEFAULT_MAX_TOKENS) {
-      const call = (maxOutputTokens: number, thinking: object = {}): ReturnType<Adapter['settings']> => ({
-        maxOutputTokens,
-        // Arguments are only used whole, and the API checks them unless they are streamed eagerly.
-        providerOptions: { anthropic: { toolStreaming: false, ...thinking } },
-      });
-      if (!effort) return call(cap);
-      if (ADAPTIVE_MODEL.test(target.id)) {
-        return call(cap, { thinking: { type: 'adaptive' }, effort: ADAPTIVE_EFFORTS[effort] });
-      }
-      const budgetTokens = Math.min(THINKING_BUDGETS[effort], Math.floor(cap / 2));
-      if (budgetTokens < THINKING_BUDGETS.minimal) return call(cap);
-      // The SDK adds the budget to the cap.
-      return call(cap - budgetTokens, { thinking: { type: 'enabled', budgetTokens } });
+    levels: levelsOf(target.id),
+    guessesThinkingOff: !target.id.includes('claude'),
+    cacheMark: (plan) => ({ anthropic: { cacheControl: cacheControl(plan) } }),
+    prepare(plan, send) {
+      const { options, budgetTokens = 0 } = thinkingFor(plan, target.id);
+      return {
+        model: createAnthropic({ ...connection(target, send), baseURL }).messages(target.id),
+        options: {
+          // The SDK adds the budget to the cap.
+          maxOutputTokens: (plan.cap ?? CLAUDE_MAX_TOKENS) - budgetTokens,
+          // Arguments are only used whole, and the API checks them unless they are streamed eagerly.
+          providerOptions: { anthropic: { toolStreaming: false, ...options } },
+        },
+      };
     },
     sign(block, { signature, redactedData }) {
       if (block.type !== 'thinking') return;

@@ -1,11 +1,18 @@
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
 import { toolCalls } from '@threadkeep/transcript';
+import { isBeforeGemini3, NO_SIGNATURE } from '../families.js';
+import { type Level, LEVELS, THINKING_BUDGETS } from '../levels.js';
 import { versioned } from '../providers.js';
 import type { Target } from '../target.js';
-import { type Adapter, type Block, connection, type Effort, isFromModel, THINKING_BUDGETS } from './adapter.js';
+import { type Adapter, type Block, connection, isFromModel } from './adapter.js';
 
-/** Gemini 3 accepts this in place of the signature of a call that another model made. */
-const NO_SIGNATURE = 'skip_thought_signature_validator';
+function levelsOf(id: string): readonly Level[] {
+  if (/gemini-(1|2\.0)|gemma-[1-3]/.test(id)) return [];
+  // Only the Flash models of 2.5 can stop thinking altogether.
+  if (isBeforeGemini3(id)) return id.includes('pro') ? LEVELS.slice(1) : LEVELS;
+  if (id.includes('flash')) return ['minimal', 'low', 'medium', 'high'];
+  return /gemini-3\.\d/.test(id) ? ['low', 'medium', 'high'] : ['low', 'high'];
+}
 
 function signatureOf(block: Block): string | undefined {
   if (block.type === 'text') return block.textSignature;
@@ -14,18 +21,17 @@ function signatureOf(block: Block): string | undefined {
 
 export function createAdapter(target: Target): Adapter {
   const baseURL = versioned(target.provider.baseUrl, 'v1beta');
-  const isBeforeGemini3 = /gemini-[12]\b/.test(target.id);
-  // Low and high are the levels that every Gemini 3 model has.
-  const thinking = (effort: Effort): Record<string, string | number> =>
-    isBeforeGemini3
-      ? { thinkingBudget: THINKING_BUDGETS[effort] }
-      : { thinkingLevel: effort === 'minimal' || effort === 'low' ? 'low' : 'high' };
+  const takesBudget = isBeforeGemini3(target.id);
+  const thinkingConfig = (level: Level): Record<string, string | number | boolean> => ({
+    includeThoughts: level !== 'off',
+    ...(takesBudget ? { thinkingBudget: THINKING_BUDGETS[level] } : { thinkingLevel: level }),
+  });
   return {
-    model: createGoogleGenerativeAI({ ...connection(target), baseURL }).chat(target.id),
     imagesInResults: true,
-    settings: (effort, cap) => ({
-      maxOutputTokens: cap,
-      providerOptions: effort && { google: { thinkingConfig: { includeThoughts: true, ...thinking(effort) } } },
+    levels: levelsOf(target.id),
+    prepare: ({ level }, send) => ({
+      model: createGoogleGenerativeAI({ ...connection(target, send), baseURL }).chat(target.id),
+      options: { providerOptions: level && { google: { thinkingConfig: thinkingConfig(level) } } },
     }),
     sign(block, { thoughtSignature }) {
       if (typeof thoughtSignature !== 'string') return;
@@ -36,7 +42,7 @@ export function createAdapter(target: Target): Adapter {
     replay(block, message) {
       const own = isFromModel(message, target) ? signatureOf(block) : undefined;
       if (own) return { google: { thoughtSignature: own } };
-      const needsOne = !isBeforeGemini3 && block.type === 'toolCall' && block === toolCalls(message)[0];
+      const needsOne = !takesBudget && block.type === 'toolCall' && block === toolCalls(message)[0];
       return needsOne ? { google: { thoughtSignature: NO_SIGNATURE } } : undefined;
     },
   };

@@ -1,4 +1,5 @@
 import { ModelError } from '@threadkeep/sdk';
+import type { Quirks } from '../quirks.js';
 import type { Target } from '../target.js';
 import type { Adapter } from './adapter.js';
 
@@ -11,9 +12,11 @@ const ADAPTERS = new Map<string, () => Promise<{ createAdapter(target: Target): 
 ]);
 
 /** Fails with a `ModelError` if the model cannot be called, so that its fallbacks get their turn. */
-export async function loadAdapter(target: Target): Promise<Adapter> {
+export async function loadAdapter(target: Target, { refused }: Quirks): Promise<Adapter> {
   const { id, api, baseUrl, lacksKey, keySource } = target.provider;
-  const load = ADAPTERS.get(api);
+  // OpenAI's newer models send a caller of chat completions to Responses, also through a proxy.
+  const isSentOn = api === 'openai-completions' && refused.has('chat completions') && !refused.has('responses');
+  const load = ADAPTERS.get(isSentOn ? 'openai-responses' : api);
   if (!load) {
     throw new ModelError(
       'invalid_request',

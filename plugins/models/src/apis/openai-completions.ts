@@ -1,64 +1,86 @@
 import { createOpenAICompatible, type MetadataExtractor } from '@ai-sdk/openai-compatible';
+import { toolCalls } from '@threadkeep/transcript';
+import { demandsCallSignatures, NO_SIGNATURE, openAiLevels } from '../families.js';
+import { type Level, LEVELS } from '../levels.js';
+import { needsCacheMarks } from '../params.js';
 import type { Target } from '../target.js';
-import { type Adapter, connection, isFromModel } from './adapter.js';
+import { type Adapter, cacheControl, connection, isFromModel } from './adapter.js';
+import { chatBody, isUnknownDialect } from './chat-body.js';
+import { cacheGuesses } from './openai-cache.js';
+import { addDetail, type Detail, detailsToSend, storeDetails } from './reasoning-details.js';
 
 /** pi keeps, as the signature, the name of the field that the thinking came in. */
 const REASONING_FIELD = 'reasoning_content';
 
 interface Chunk {
   system_fingerprint?: string;
-  choices?: { delta?: { reasoning_content?: string } }[];
+  choices?: { delta?: { reasoning_content?: string; reasoning_details?: Detail[] } }[];
 }
 
 /** Notes what the SDK's own stream parts leave out. */
 const metadataExtractor: MetadataExtractor = {
   extractMetadata: async () => undefined,
   createStreamExtractor() {
-    const seen = { isOllama: false, hasReasoningField: false };
+    const seen = { isOllama: false, hasReasoningField: false, details: [] as Detail[] };
     return {
       processChunk(raw) {
         const chunk = raw as Chunk;
+        const { reasoning_content: reasoning, reasoning_details: details } = chunk.choices?.[0]?.delta ?? {};
         seen.isOllama ||= chunk.system_fingerprint === 'fp_ollama';
-        seen.hasReasoningField ||= Boolean(chunk.choices?.[0]?.delta?.reasoning_content);
+        seen.hasReasoningField ||= Boolean(reasoning);
+        if (Array.isArray(details)) for (const piece of details) addDetail(seen.details, piece);
       },
       buildMetadata: () => ({ server: seen }),
     };
   },
 };
 
+function levelsOf({ provider, compat, id }: Target): readonly Level[] {
+  if (compat.supportsReasoningEffort === false) return [];
+  return provider.isOllama ? ['off', 'low', 'medium', 'high'] : (openAiLevels(id) ?? LEVELS);
+}
+
 export function createAdapter(target: Target): Adapter {
-  const { provider, compat } = target;
-  const { hostname } = new URL(provider.baseUrl);
-  const isOpenRouter = provider.id === 'openrouter' || hostname === 'openrouter.ai';
-  const capField = compat.maxTokensField ?? (hostname === 'api.openai.com' ? 'max_completion_tokens' : 'max_tokens');
+  const signsCalls = !target.provider.isOpenRouter;
   return {
-    model: createOpenAICompatible({
-      ...connection(target),
-      name: 'server',
-      includeUsage: compat.supportsUsageInStreaming ?? true,
-      metadataExtractor,
-      transformRequestBody: ({ max_tokens: cap, ...body }) => ({
-        ...body,
-        [capField]: cap,
-        // Left on, OpenRouter drops the middle of a long conversation without a word.
-        ...(isOpenRouter && { plugins: [{ id: 'context-compression', enabled: false }] }),
-      }),
-    }).chatModel(target.id),
     imagesInResults: false,
-    settings: (effort, cap) => ({
-      maxOutputTokens: cap,
-      providerOptions:
-        effort && compat.supportsReasoningEffort !== false ? { server: { reasoningEffort: effort } } : undefined,
+    levels: levelsOf(target),
+    guessesThinkingOff: isUnknownDialect(target),
+    guesses: (plan) => [
+      ...cacheGuesses(plan, target),
+      ...(plan.wantsNoThinking && isUnknownDialect(target) ? (['thinking off'] as const) : []),
+    ],
+    cacheMark: (plan) =>
+      needsCacheMarks(target) ? { openaiCompatible: { cache_control: cacheControl(plan) } } : undefined,
+    prepare: (plan, send) => ({
+      model: createOpenAICompatible({
+        ...connection(target, send),
+        name: 'server',
+        includeUsage: target.compat.supportsUsageInStreaming ?? true,
+        metadataExtractor,
+        transformRequestBody: (body) => chatBody(body, plan, target),
+      }).chatModel(target.id),
     }),
-    sign(block, { hasReasoningField, thoughtSignature }) {
-      if (block.type === 'thinking' && hasReasoningField) block.thinkingSignature = REASONING_FIELD;
+    sign(block, { thoughtSignature }) {
       if (block.type === 'toolCall' && typeof thoughtSignature === 'string') block.thoughtSignature = thoughtSignature;
     },
+    finish(content, { hasReasoningField, details }) {
+      if (hasReasoningField) {
+        for (const block of content) if (block.type === 'thinking') block.thinkingSignature = REASONING_FIELD;
+      } else if (Array.isArray(details) && details.length > 0) storeDetails(content, details);
+    },
     replay(block, message): ReturnType<Adapter['replay']> {
-      if (block.type === 'text' || !isFromModel(message, target)) return undefined;
+      const isOwn = isFromModel(message, target);
       // DeepSeek demands the field back, and servers that never sent it may refuse it.
-      if (block.type === 'thinking') return block.thinkingSignature === REASONING_FIELD ? {} : undefined;
-      return block.thoughtSignature ? { google: { thoughtSignature: block.thoughtSignature } } : undefined;
+      if (block.type === 'thinking') return isOwn && block.thinkingSignature === REASONING_FIELD ? {} : undefined;
+      if (block.type === 'text' || !signsCalls) return undefined;
+      if (isOwn && block.thoughtSignature) return { google: { thoughtSignature: block.thoughtSignature } };
+      const needsOne = demandsCallSignatures(target.id) && block === toolCalls(message)[0];
+      return needsOne ? { google: { thoughtSignature: NO_SIGNATURE } } : undefined;
+    },
+    replayMessage(message) {
+      const details = detailsToSend(message, target);
+      return details.length > 0 ? { openaiCompatible: { reasoning_details: details } } : undefined;
     },
   };
 }

@@ -1,20 +1,50 @@
 import { createOpenAI } from '@ai-sdk/openai';
+import { phaseOf } from '../commentary.js';
+import { openAiLevels } from '../families.js';
 import { parseObject } from '../json.js';
+import { effortName, LEVELS } from '../levels.js';
+import { hasOpenAiCacheOptions } from '../params.js';
 import type { Target } from '../target.js';
 import { type Adapter, connection, isFromModel } from './adapter.js';
+import { cacheFields, cacheGuesses } from './openai-cache.js';
+
+/** The API refuses a lower cap. */
+const LEAST_CAP = 16;
 
 export function createAdapter(target: Target): Adapter {
+  const knownLevels = openAiLevels(target.id);
   return {
-    model: createOpenAI(connection(target)).responses(target.id),
     imagesInResults: true,
-    settings: (effort, cap) => ({
-      maxOutputTokens: cap,
-      providerOptions: {
-        // The conversation is ours to keep, so reasoning travels with it, encrypted.
-        openai: { store: false, ...(effort && { forceReasoning: true, reasoningEffort: effort }) },
-      },
-    }),
-    sign(block, { itemId, reasoningEncryptedContent: encrypted }) {
+    // Unless told otherwise, the API makes every optional argument of a tool a required one.
+    strictTools: false,
+    levels: target.compat.supportsReasoningEffort === false ? [] : (knownLevels ?? LEVELS),
+    guessesThinkingOff: !knownLevels,
+    guesses: (plan) => [
+      ...cacheGuesses(plan, target),
+      ...(plan.wantsNoThinking && !knownLevels ? (['thinking off'] as const) : []),
+    ],
+    cacheMark(plan, at) {
+      // The API marks the last message itself. This mark lets the system prompt outlive a compaction.
+      const takesMark = hasOpenAiCacheOptions(target) && 'prompt_cache_key' in cacheFields(plan, target);
+      return takesMark && at === 'system' ? { openai: { promptCacheBreakpoint: { mode: 'explicit' } } } : undefined;
+    },
+    prepare(plan, send) {
+      const effort = plan.level && effortName(plan.level);
+      return {
+        model: createOpenAI(connection(target, send)).responses(target.id),
+        options: {
+          maxOutputTokens: plan.cap && Math.max(plan.cap, LEAST_CAP),
+          providerOptions: {
+            // The conversation is ours to keep, so reasoning travels with it, encrypted.
+            openai: { store: false, ...(effort && { forceReasoning: true, reasoningEffort: effort }) },
+          },
+        },
+        // The SDK drops an effort that it does not list for a model. The server's refusal would name the nearest one.
+        body: { ...cacheFields(plan, target), ...(effort && { reasoning: { effort } }) },
+      };
+    },
+    sign(block, { itemId, phase, reasoningEncryptedContent: encrypted }) {
+      if (block.type === 'text' && phase) block.textSignature = JSON.stringify({ v: 1, id: itemId, phase });
       if (block.type !== 'thinking' || !encrypted) return;
       // pi's signature for this API is the whole reasoning item.
       const summary = block.thinking ? [{ type: 'summary_text', text: block.thinking }] : [];
@@ -26,7 +56,10 @@ export function createAdapter(target: Target): Adapter {
       });
     },
     replay(block, message) {
-      if (block.type !== 'thinking' || !isFromModel(message, target)) return undefined;
+      if (!isFromModel(message, target)) return undefined;
+      const phase = phaseOf(block);
+      if (phase) return { openai: { phase } };
+      if (block.type !== 'thinking') return undefined;
       const { id, encrypted_content: encrypted } = parseObject(block.thinkingSignature ?? '') ?? {};
       if (typeof id !== 'string' || typeof encrypted !== 'string') return undefined;
       return { openai: { itemId: id, reasoningEncryptedContent: encrypted } };

@@ -1,0 +1,24 @@
+// The cache fields of OpenAI's two APIs.
+import { hasOpenAiCacheOptions, takesLongRetention } from '../params.js';
+import type { Plan } from '../plan.js';
+import type { Feature } from '../quirks.js';
+import type { Target } from '../target.js';
+
+function isKnownToTakeKey({ provider, compat }: Target): boolean {
+  return compat.supportsPromptCacheKey ?? (provider.isOpenAi || provider.isOpenRouter);
+}
+
+export function cacheFields({ cache, refused }: Plan, target: Target): Record<string, unknown> {
+  const { provider, compat } = target;
+  // The provider `openai` at another address is most often a proxy to OpenAI.
+  const takesKey = compat.supportsPromptCacheKey ?? (isKnownToTakeKey(target) || provider.id === 'openai');
+  if (!takesKey || refused.has('cache fields')) return {};
+  // Explicit mode without a breakpoint writes nothing, and so saves the price of writing.
+  if (!cache) return hasOpenAiCacheOptions(target) ? { prompt_cache_options: { mode: 'explicit' } } : {};
+  const isLong = cache.isLong && !provider.isOpenRouter && takesLongRetention(target);
+  return { prompt_cache_key: cache.key, ...(isLong && { prompt_cache_retention: '24h' }) };
+}
+
+export function cacheGuesses(plan: Plan, target: Target): Feature[] {
+  return !isKnownToTakeKey(target) && Object.keys(cacheFields(plan, target)).length > 0 ? ['cache fields'] : [];
+}

@@ -1,0 +1,69 @@
+// OpenRouter's `reasoning_details`: the signed reasoning of the model behind it, which must be sent back.
+import type { AssistantMessage } from '@threadkeep/sdk';
+import { toolCalls } from '@threadkeep/transcript';
+import { demandsCallSignatures, NO_SIGNATURE } from '../families.js';
+import { parseObject } from '../json.js';
+import type { Target } from '../target.js';
+import { type Block, isFromModel } from './adapter.js';
+
+export type Detail = {
+  type?: string;
+  index?: number;
+  id?: string;
+  format?: string;
+  text?: string;
+  summary?: string;
+  signature?: string;
+  data?: string;
+};
+
+const ENCRYPTED = 'reasoning.encrypted';
+const GEMINI_FORMAT = 'google-gemini-v1';
+
+/** Text arrives in pieces, and its signature, which covers the whole, comes last. */
+export function addDetail(details: Detail[], piece: Detail): void {
+  const last = details.at(-1);
+  if (!last || last.signature || piece.type === ENCRYPTED || last.type !== piece.type || last.index !== piece.index) {
+    details.push({ ...piece });
+    return;
+  }
+  if (piece.text) last.text = (last.text ?? '') + piece.text;
+  if (piece.summary) last.summary = (last.summary ?? '') + piece.summary;
+  if (piece.signature) last.signature = piece.signature;
+}
+
+/** They go in the signature of a thinking block, so that they are dropped whenever the thinking is. */
+export function storeDetails(content: Block[], details: Detail[]): void {
+  const thinkingSignature = JSON.stringify({ reasoning_details: details });
+  const thought = content.find((block) => block.type === 'thinking');
+  if (thought) thought.thinkingSignature = thinkingSignature;
+  else content.unshift({ type: 'thinking', thinking: '', thinkingSignature });
+}
+
+function storedIn(block: Block): Detail[] {
+  if (block.type === 'text') return [];
+  if (block.type === 'toolCall') {
+    // pi keeps a call's detail on the call.
+    const detail = parseObject(block.thoughtSignature ?? '');
+    return detail?.type === ENCRYPTED ? [detail] : [];
+  }
+  const details = parseObject(block.thinkingSignature ?? '')?.reasoning_details;
+  return Array.isArray(details) ? details : [];
+}
+
+/** Claude refuses reasoning that was cut off before its signature. */
+const isUsable = ({ format, signature, data }: Detail): boolean =>
+  !format?.startsWith('anthropic') || Boolean(signature || data);
+
+export function detailsToSend(message: AssistantMessage, target: Target): Detail[] {
+  const details = isFromModel(message, target) ? message.content.flatMap(storedIn).filter(isUsable) : [];
+  const ids = toolCalls(message).map((call) => call.id);
+  if (ids.length === 0 || !target.provider.isOpenRouter || !demandsCallSignatures(target.id)) return details;
+  if (!details.some(({ type }) => type === ENCRYPTED)) {
+    return [...details, { type: ENCRYPTED, id: ids[0], data: NO_SIGNATURE, format: GEMINI_FORMAT, index: 0 }];
+  }
+  // A signature is matched to its call by id, and hygiene may have renamed the call.
+  return details.map((detail) =>
+    detail.type === ENCRYPTED && detail.id && !ids.includes(detail.id) ? { ...detail, id: ids[0] } : detail,
+  );
+}

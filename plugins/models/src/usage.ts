@@ -1,0 +1,56 @@
+import type { LanguageModelV3Usage } from '@ai-sdk/provider';
+import type { Usage } from '@threadkeep/sdk';
+import { noUsage } from '@threadkeep/transcript';
+import type { Target } from './target.js';
+
+const KINDS = ['input', 'output', 'cacheRead', 'cacheWrite'] as const;
+
+/** The providers' own fields that the SDKs do not read. */
+interface RawUsage {
+  prompt_tokens_details?: { cache_write_tokens?: unknown } | null;
+  prompt_cache_hit_tokens?: unknown;
+  cost?: unknown;
+  is_byok?: unknown;
+  cost_details?: { upstream_inference_cost?: unknown } | null;
+}
+
+/** Sets the total to what OpenRouter charged. It gives no parts, so ours keep their proportions. */
+function applyReportedCost({ cost }: Usage, raw: RawUsage): void {
+  if (typeof raw.cost !== 'number' || raw.cost < 0) return;
+  // With the user's own key for the provider, `cost` is only OpenRouter's fee.
+  const total = raw.cost + (raw.is_byok ? Number(raw.cost_details?.upstream_inference_cost) || 0 : 0);
+  if (cost.total > 0) for (const kind of KINDS) cost[kind] *= total / cost.total;
+  cost.total = total;
+}
+
+export function toUsage(reported: LanguageModelV3Usage | undefined, target: Target, isLongCache: boolean): Usage {
+  if (!reported) return noUsage();
+  const { inputTokens, outputTokens } = reported;
+  const raw: RawUsage = reported.raw ?? {};
+  const prompt = inputTokens.total ?? 0;
+  const output = outputTokens.total ?? 0;
+  const cacheRead = inputTokens.cacheRead || Number(raw.prompt_cache_hit_tokens) || 0;
+  const cacheWrite = inputTokens.cacheWrite ?? (Number(raw.prompt_tokens_details?.cache_write_tokens) || 0);
+  const input = Math.max(0, prompt - cacheRead - cacheWrite);
+  const totalTokens = input + cacheRead + cacheWrite + output;
+  const usage = { input, output, cacheRead, cacheWrite, totalTokens, cost: noUsage().cost };
+
+  const rates = { ...target.prices?.(prompt) };
+  // The catalogue has the price of Claude's five-minute cache. An hour costs twice the input.
+  if (isLongCache && target.id.includes('claude') && !target.entry?.cost) rates.cacheWrite = 2 * (rates.input ?? 0);
+  for (const kind of KINDS) {
+    usage.cost[kind] = (usage[kind] * (rates[kind] ?? 0)) / 1e6;
+    usage.cost.total += usage.cost[kind];
+  }
+  if (target.provider.isOpenRouter) applyReportedCost(usage, raw);
+  return usage;
+}
+
+/** The bill of two attempts. */
+export function addUsage(earlier: Usage | undefined, later: Usage): Usage {
+  const sum = structuredClone(later);
+  if (!earlier) return sum;
+  for (const kind of [...KINDS, 'totalTokens'] as const) sum[kind] += earlier[kind];
+  for (const kind of [...KINDS, 'total'] as const) sum.cost[kind] += earlier.cost[kind];
+  return sum;
+}
