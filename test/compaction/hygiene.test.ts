@@ -3,11 +3,12 @@ import { join } from 'node:path';
 import { noUsage, textOf } from '@threadkeep/transcript';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { MAIN, words } from '../support/kernel.js';
+import { MAIN, plugin, words } from '../support/kernel.js';
 import { bootWire, fetchTool, wireText } from '../support/wire.js';
 
 const PROVIDERS = [
   ['OpenAI', { api: 'openai-completions' }, 'test'],
+  ['Responses', { api: 'openai-responses' }, 'gpt-5.6'],
   ['Anthropic', { api: 'anthropic-messages' }, 'test'],
   ['Gemini', { api: 'google-generative-ai' }, 'gemini-3-pro'],
   ['Mistral', { api: 'openai-completions', rules: 'mistral' }, 'mistral-large'],
@@ -78,7 +79,7 @@ const anyHistory = fc.array(
 
 /** The conversation of a request, without cache marks. */
 const conversationOf = ({ body }) =>
-  (body.messages ?? body.contents).map((message) =>
+  (body.messages ?? body.contents ?? body.input).map((message) =>
     JSON.stringify(message, (key, value) => (key === 'cache_control' ? undefined : value)),
   );
 
@@ -123,13 +124,32 @@ describe('W3 hygiene', () => {
     expect(app.server.requests[0].messages[0].images).toBeGreaterThan(9);
   });
 
-  test('an image that the model refuses does not break the session, even as its first message', async () => {
+  test('an image that the model cannot read does not break the session, even as its first message', async () => {
     const app = await bootWire({
       answer: ({ messages }) =>
-        messages.some(({ images }) => images) ? { status: 400, body: 'image input is not supported' } : 'ok',
+        messages.some(({ images }) => images) ? { status: 400, body: 'could not decode the image' } : 'ok',
     });
     expect((await app.say('look', { images: [png(10)] })).status).toBe('failed');
     expect((await app.say('never mind')).replies).toEqual(['ok']);
+  });
+
+  test('F87 a model that takes no images or tools answers the same turn', async () => {
+    const app = await bootWire({
+      answer({ messages, tools }) {
+        if (tools.length > 0) return { status: 400, body: 'test does not support tools' };
+        return messages.some(({ images }) => images) ? { status: 500, body: 'image input is not supported' } : 'ok';
+      },
+    });
+    expect((await app.say('look', { images: [png(10)] })).replies).toEqual(['ok']);
+    expect([(await app.say('again')).replies, app.server.requests.length]).toEqual([['ok'], 4]);
+  });
+
+  test.each([
+    ['F84 commentary', 'openai-responses', { commentary: 'Checking.', text: 'NO_REPLY' }, []],
+    ['F89 inline reasoning', 'openai-completions', { text: '<think>private</think>Hello' }, ['Hello']],
+  ])('%s is not delivered', async (_, api, reply, replies) => {
+    const app = await bootWire({ server: { api }, answer: () => reply });
+    expect((await app.say('hi')).replies).toEqual(replies);
   });
 
   test('when a provider still objects to the history, earlier turns go as plain text', async () => {
@@ -161,6 +181,35 @@ describe('F22 signed thinking', () => {
     const counts = [];
     for (const next of [words(100), 'b', 'c', '/compact', 'd', 'e']) counts.push((await app.say(next), app.blocks()));
     expect([counts, app.server.rejections]).toEqual([[0, 1, 2, 2, 0, 1], []]);
+  });
+
+  test('B1 a request appended to the conversation is neither joined to it nor marked', async () => {
+    let extend;
+    const housekeeping = plugin('housekeeping', (api) =>
+      api.on('prepareContext', (request, context) => (extend ? extend(request, context) : request), { order: 'pre' }),
+    );
+    const app = await thinking({ extra: [housekeeping] });
+    await app.say('a');
+    extend = (request) => ({
+      ...request,
+      messages: [
+        ...request.messages,
+        { role: 'custom', customType: 'x', content: 'Summarise.', display: false, timestamp: 0 },
+      ],
+      cache: { ...request.cache, uncachedMessages: 1 },
+    });
+    await app.say('b');
+    expect(app.blocks()).toBe(1);
+    expect(
+      app
+        .turns()
+        .at(-1)
+        .body.messages.at(-1)
+        .content.map((block) => [block.text, 'cache_control' in block]),
+    ).toEqual([
+      ['b', true],
+      ['Summarise.', false],
+    ]);
   });
 
   test('a compaction in the middle of a tool round is not refused', async () => {

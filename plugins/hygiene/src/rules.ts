@@ -27,7 +27,7 @@ export function rulesFor({ provider, id, api }: ModelInfo): Rules {
     callId: isMistral ? /^[a-zA-Z\d]{9}$/ : nativeId,
     // What is behind a compatible server is unknown, and many chat templates demand it.
     alternates: isBedrock || api === 'google-generative-ai' || (api === 'openai-completions' && provider !== 'openai'),
-    bindsThinking: isAnthropic,
+    bindsThinking: isAnthropic || /claude/i.test(id),
     maxImageBytes: isBedrock ? 3_750_000 : 3_900_000,
   };
 }
