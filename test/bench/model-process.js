@@ -10,11 +10,13 @@ const server = await startModelServer({
   countTokens: (text) => Math.ceil(text.length / 3),
   async respond({ system, messages }) {
     server.requests.length = 0;
-    const isSummary = system.startsWith('You write the summary');
+    const task = system + messages.at(-1).text;
+    const isSummary = task.includes('You write the summary');
     if (isSummary ? summaryMs : answerMs) await sleep(isSummary ? summaryMs : answerMs);
-    if (!isSummary) return system.includes('silent memory flush') ? 'NO_REPLY' : 'Noted.';
+    if (!isSummary) return task.includes('silent memory flush') ? 'NO_REPLY' : 'Noted.';
     // It quotes the last request, and so passes the quality guard at the first try.
-    const request = messages[0].text.split('<user>').at(-1).slice(0, 840).replace(/\s+/g, ' ');
+    const said = messages.length > 1 ? messages.slice(0, -1).findLast(({ role }) => role === 'user') : messages[0];
+    const request = said.text.split('<user>').at(-1).slice(0, 840).replace(/\s+/g, ' ');
     return HEADINGS.map((heading) => `## ${heading}\n- ${request}`).join('\n');
   },
 });

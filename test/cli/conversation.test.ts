@@ -5,7 +5,7 @@ import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test, vi } from 'vitest';
 import { configFor, finish, json, modelServer, run, start, stateWith } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
-import { words } from '../support/kernel.js';
+import { isSummaryRequest, words } from '../support/kernel.js';
 
 const history = async (dir) => (await json(dir, ['sessions', 'show', 'main'])).messages.map(textOf);
 
@@ -41,7 +41,7 @@ describe('send', () => {
   test('finishes its compaction before it exits', async () => {
     const server = await modelServer({
       contextWindow: 16_000,
-      respond: ({ system }) => (system.startsWith('You write the summary') ? 'SUMMARY' : 'ok'),
+      respond: (request) => (isSummaryRequest(request) ? 'SUMMARY' : 'ok'),
     });
     const dir = stateWith(
       configFor(server, { agents: { defaults: { compaction: { mode: 'default', memoryFlush: { enabled: false } } } } }),

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { noUsage, textOf } from '@threadkeep/transcript';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { MAIN, plugin, words } from '../support/kernel.js';
+import { LONG, MAIN, plugin, words } from '../support/kernel.js';
 import { bootWire, fetchTool, wireText } from '../support/wire.js';
 
 const PROVIDERS = [
@@ -179,7 +179,7 @@ describe('F22 signed thinking', () => {
   test('is replayed, then left out of the kept tail for good after a compaction', async () => {
     const app = await thinking({ compaction: { keepRecentTokens: 30 } });
     const counts = [];
-    for (const next of [words(100), 'b', 'c', '/compact', 'd', 'e']) counts.push((await app.say(next), app.blocks()));
+    for (const next of [LONG, 'b', 'c', '/compact', 'd', 'e']) counts.push((await app.say(next), app.blocks()));
     expect([counts, app.server.rejections]).toEqual([[0, 1, 2, 2, 0, 1], []]);
   });
 

@@ -5,7 +5,7 @@ import { textOf } from '@threadkeep/transcript';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { copyOpenClawState, corpus } from '../support/files.js';
 import { openSocket, TOKEN } from '../support/gateway.js';
-import { boot, compactionConfig, gate, MAIN, promptText } from '../support/kernel.js';
+import { boot, compactionConfig, gate, LONG, MAIN, promptText } from '../support/kernel.js';
 
 async function serve({ config, ...options } = {}) {
   const app = await boot({
@@ -114,6 +114,7 @@ describe('G2 sessions', () => {
     const { client, row } = await serve();
     const { call } = client;
     const { key, sessionId } = await call('sessions.create', { key: 'plans', label: 'Plans' });
+    await client.chat(key, LONG);
     await client.chat(key, 'hi');
     await call('sessions.patch', { key, model: 'other/big', verboseLevel: 'on' });
     await call('sessions.patch', { key, verboseLevel: null });
@@ -146,6 +147,8 @@ describe('G2 sessions', () => {
         config: { session: { reset: { mode: 'none' } } },
       });
       const [checkpoint] = (await client.call('sessions.compaction.list', { key: 'main' })).checkpoints;
+      // That recorded conversation is so short that a summary would only make it longer.
+      await client.chat('restore', LONG);
       const absent = ['messageSeq', 'startDate', 'endDate', 'cacheStatus', 'verboseLevel'];
       for (const name of readdirSync(folder).filter((file) => /^(chat|sessions|unknown)/.test(file))) {
         for (const { request, response } of JSON.parse(readFileSync(join(folder, name), 'utf8'))) {

@@ -73,7 +73,7 @@ export const PLANTERS = {
     await until(async () => expect(await app.kernel.use('workspace').readNote(route, '2027-01-05')).toContain(marker));
   },
   async summary({ app, key, say }, marker) {
-    for (const text of [words(200, marker), words(200, 'more'), '/compact']) await say(text);
+    for (const text of [words(2000, marker), words(200, 'more'), '/compact']) await say(text);
     expect((await app.call('sessions.compaction.list', { key })).checkpoints).toHaveLength(1);
   },
   async index({ app, key, say }, marker) {

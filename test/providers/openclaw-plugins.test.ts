@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
+import { LONG } from '../support/kernel.js';
 
 const TSC = fileURLToPath(new URL('../../node_modules/.bin/tsc', import.meta.url));
 
@@ -41,7 +42,7 @@ const PROVIDER = {
 
 test('a TypeScript provider written for OpenClaw loads unchanged, with its manifest’s config', async () => {
   const dir = withPlugin(PROVIDER, configFor(await modelServer()));
-  await json(dir, ['send', 'hi']);
+  await json(dir, ['send', LONG]);
   await json(dir, ['send', '/compact', '--provider', 'theirs']);
   expect((await json(dir, ['sessions', 'show', 'main', '--context'])).messages[0].summary).toContain(
     'Hello to 2 messages',

@@ -14,7 +14,7 @@ import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
 import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
 import { copyOpenClawState, corpus, tempDir } from '../support/files.js';
-import { boot, compactionConfig, gate, MAIN, plugin, until, words } from '../support/kernel.js';
+import { boot, compactionConfig, gate, LONG, MAIN, plugin, until, words } from '../support/kernel.js';
 
 const DAY = 86_400_000;
 const GROUP = { from: { channel: 'sms', senderId: 'a', group: { id: 'g' } } };
@@ -175,7 +175,7 @@ describe('cleanup', () => {
     mkdirSync(join(stateDir, 'workspace'));
     writeFileSync(join(stateDir, 'workspace/AGENTS.md'), words(8000));
     const { say, row } = await boot({ stateDir, storage: null, config: compactionConfig({ provider: 'extractive' }) });
-    for (let cycle = 0; cycle < 10; cycle++) for (const text of [words(300), '/compact']) await say(text);
+    for (let cycle = 0; cycle < 10; cycle++) for (const text of [LONG, '/compact']) await say(text);
     expect((await row()).compactionCount).toBe(10);
     expect(500 * JSON.stringify({ [MAIN]: await row() }, null, 2).length).toBeLessThan(1_000_000);
   });

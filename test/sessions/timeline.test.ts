@@ -8,7 +8,7 @@ test.each([false, true])(
       storage: null,
       config: compactionConfig({ provider: 'extractive', truncateAfterCompaction, keepRecentTokens: 20 }),
     });
-    for (const cycle of [1, 2, 3]) for (const text of [words(50, `Part ${cycle}.`), '/compact']) await say(text);
+    for (const cycle of [1, 2, 3]) for (const text of [words(2000, `Part ${cycle}.`), '/compact']) await say(text);
     const key = 'main';
     const droppedBy = ({ id }) => call('sessions.dropped', { key, checkpointId: id });
     const { compactions } = await call('sessions.timeline', { key });

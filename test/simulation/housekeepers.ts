@@ -13,7 +13,7 @@ function fate(world, faults) {
 /** The model as a summariser. */
 export async function summarise(world, request) {
   const { oracle, stalls, chores, setup } = world;
-  const read = request.messages.map(({ text }) => text).join('\n');
+  const read = request.messages.map(({ text, toolCalls }) => `${text} ${JSON.stringify(toolCalls)}`).join('\n');
   const how = fate(world, ['outage', 'hang', 'blank', 'dots', 'cutOff', 'dropped', 'refusal', 'wordy']);
   const isGuarded = setup.compaction.mode === 'safeguard' || setup.compaction.provider;
   // Without the safeguard, nothing is meant to tell a refusal from a summary.
@@ -69,10 +69,11 @@ export function stamped(plugin, { oracle }) {
 }
 
 /** The model in a memory flush. It does not always keep quiet. */
-export async function takeNotes(world, { messages }) {
+export async function takeNotes(world, { system, messages }) {
   const last = messages.at(-1);
   if (last.role === 'tool') return world.chores.pick(['NO_REPLY', `Saved. ${SECRET}`]);
   const how = fate(world, ['outage', 'hang', 'chatter']);
+  if (!system.includes('silent memory flush') && how !== 'outage') world.oracle.flushingFromCache(messages[0].text);
   if (how === 'hang') await world.stalls.hang('flush');
   if (how === 'late') await world.stalls.wait();
   const [path] = last.text.match(/memory\/[\d-]+\.md/);

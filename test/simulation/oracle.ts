@@ -18,7 +18,8 @@ export class Oracle {
   acknowledge(text, kind) {
     for (const mark of marksIn(text)) {
       this.#acknowledged.add(mark);
-      this.#thread.set(mark, kind);
+      // A message that no window holds stays on disk, out of the context.
+      if (kind !== 'oversized') this.#thread.set(mark, kind);
     }
   }
 
@@ -45,6 +46,14 @@ export class Oracle {
     const cycle = (branch.findLast(({ type }) => type === 'compaction') ?? branch[0]).id;
     if ((this.#flushes.get(cycle) ?? flush) !== flush) this.fail('flush-once', 'a cycle had a second flush');
     this.#flushes.set(cycle, flush);
+    this.#unendedFlush = cycle;
+  }
+
+  /** Such a flush is not prepared anew, so its cycle is named by the message that the context opens with. */
+  flushingFromCache(opening) {
+    const [cycle] = [...stampsIn(opening), ...marksIn(opening)];
+    if (cycle && this.#flushes.has(cycle)) this.fail('flush-once', 'a cycle had a second flush from the cache');
+    this.#flushes.set(cycle, true);
     this.#unendedFlush = cycle;
   }
 

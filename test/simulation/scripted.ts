@@ -8,6 +8,7 @@ function view(message, count) {
   return {
     role: message.role === 'toolResult' ? 'tool' : message.role,
     text,
+    toolCalls: calls,
     callIds: calls.map(({ id }) => id),
     toolCallId: message.toolCallId,
     isValid: text.isWellFormed() && (text.trim() !== '' || calls.length > 0),

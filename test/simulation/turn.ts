@@ -33,7 +33,7 @@ export async function play(world, message, { isOversized, cancelAt, cancel, rese
     signal: controller.signal,
     onStored() {
       world.turn = turn;
-      oracle.acknowledge(message.text, 'message');
+      oracle.acknowledge(message.text, isOversized ? 'oversized' : 'message');
       turn.reach('stored');
     },
     deliver(delivery) {

@@ -19,7 +19,7 @@ import {
   type Turn,
   type Usage,
 } from '@threadkeep/sdk';
-import { outgoingMessages } from '@threadkeep/transcript';
+import { outgoingMessages, separateReasoning } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import { counters, usagesOf } from './counters.js';
 import type { Generation } from './generation.js';
@@ -61,7 +61,11 @@ function checkMessages(messages: readonly Message[]): void {
 }
 
 /** The `models` contract for a caller who has exactly one. */
-function onlyModel(model: ModelInfo, complete: Models['complete']): Models {
+function onlyModel(model: ModelInfo, call: Models['complete']): Models {
+  const complete: Models['complete'] = async (request, options) => {
+    const response = await call(request, options);
+    return { ...response, content: separateReasoning(response.content) };
+  };
   return { chain: async () => [model], resolve: async () => model, configured: () => [modelName(model)], complete };
 }
 

@@ -34,6 +34,7 @@ export const KERNEL_HOOKS: Readonly<Record<string, HookSpec>> = {
 
 /** The sdk's other hooks. They can be tapped while the plugin that declares them is left out. */
 export const OPTIONAL_HOOKS: readonly HookName[] = [
+  'compactionDue',
   'planSummary',
   'planMaintenance',
   'followMessage',

@@ -7,6 +7,9 @@ const DEFAULT_CACHE_TTL_MS = 5 * 60_000;
 /** Bounds the memory that requests hold on to. A session that drops out has its housekeeping done without the cache. */
 const REMEMBERED = { sessions: 2000, tokens: 5_000_000 };
 
+/** Stands for an answer of tool calls alone. Some APIs take no user message after a tool result or another. */
+const NO_TEXT = 'One moment.';
+
 interface Sent {
   request: ModelRequest;
   tokens: number;
@@ -55,17 +58,15 @@ export class LastRequests {
     if (!isWithin(request.model.cacheTtlMs ?? DEFAULT_CACHE_TTL_MS, at, this.host.clock)) return undefined;
 
     // Tool calls would need their results, and thinking its signature. Text is valid for every provider.
-    const text = textOf(answer).toWellFormed();
-    const added = text.trim()
-      ? [{ ...answer, content: [{ type: 'text' as const, text }], stopReason: 'stop' as const }]
-      : [];
+    const text = textOf(answer).toWellFormed().trim() || NO_TEXT;
+    const added: AssistantMessage = { ...answer, content: [{ type: 'text', text }], stopReason: 'stop' };
     const tokenizer = this.host.use('tokenizer');
     const prompt = Math.max(promptTokens(answer.usage), countPrompt(request, tokenizer));
     return {
       request: {
         ...request,
-        messages: [...request.messages, ...added],
-        cache: request.cache && { ...request.cache, uncachedMessages: added.length },
+        messages: [...request.messages, added],
+        cache: request.cache && { ...request.cache, uncachedMessages: 1 },
       },
       tokens: prompt + tokenizer.countText(text),
     };

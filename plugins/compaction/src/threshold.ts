@@ -1,5 +1,5 @@
 import { type Branch, type Exchange, isThreadkeepError, messageOf, type Tap, type Tokenizer } from '@threadkeep/sdk';
-import { countMessages, history, planCompaction } from '@threadkeep/transcript';
+import { history, planCompaction } from '@threadkeep/transcript';
 import type { CompactionRequest, Due } from './compaction.js';
 import { type Reading, targetFor } from './gauge.js';
 import { announceEnd, announceStart, describeFailure } from './notices.js';
@@ -9,12 +9,18 @@ import { preparedSummary } from './prepared.js';
 /** About how long a summary takes. It starts when the conversation, at its present pace, is this far from the threshold. */
 const LEAD_MS = 60_000;
 
-/** The tokens that the last minute added, or the last turn if that began earlier. */
+/** The tokens that the last minute added, or the last two turns if they began earlier. The largest message is left out, since one paste is no pace. */
 function recentGrowth(branch: Branch, now: number, tokenizer: Tokenizer): number {
-  const lastRequest = branch.findLastIndex((entry) => entry.type === 'message' && entry.message.role === 'user');
+  const requests = branch.flatMap((entry, index) =>
+    entry.type === 'message' && entry.message.role === 'user' ? [index] : [],
+  );
   const lastOld = branch.findLastIndex((entry) => Date.parse(entry.timestamp) < now - LEAD_MS);
-  const recent = branch.slice(Math.max(0, Math.min(lastRequest, lastOld + 1)));
-  return countMessages(history(recent.filter((entry) => entry.type !== 'compaction')), tokenizer);
+  const recent = branch.slice(Math.min(requests.at(-2) ?? 0, lastOld + 1));
+  const sizes = history(recent.filter((entry) => entry.type !== 'compaction')).map(tokenizer.countMessage);
+  return sizes
+    .sort((a, b) => b - a)
+    .slice(1)
+    .reduce((sum, size) => sum + size, 0);
 }
 
 export function dueAtThreshold({ settings }: Parts, exchange: Exchange, { size, overhead }: Reading): Due {

@@ -1,9 +1,10 @@
-import type { Exchange, Tokenizer } from '@threadkeep/sdk';
+import type { Exchange, Message, Tokenizer } from '@threadkeep/sdk';
 import { history, unansweredItems, withholdEntry } from '@threadkeep/transcript';
 import type { Reading } from './gauge.js';
 import { count } from './notices.js';
 import { describeWindow, overflowError } from './shortfall.js';
 
+const MAX_SUMMARISED_WINDOWS = 2;
 const PLACEHOLDER = '[A message is left out here, because it was too large. It is stored.]';
 
 /**
@@ -16,12 +17,16 @@ export async function withholdTooLarge(
   maxTokens: number,
   tokenizer: Tokenizer,
 ): Promise<boolean> {
-  const tooLarge = unansweredItems(session.branch).filter(
-    ({ message }) => message.role === 'user' && tokenizer.countMessage(message) > maxTokens,
-  );
   const last = history(session.branch).findLast((message) => message.role !== 'compactionSummary');
   // Within a tool loop the message has been read, and a compaction may summarise it.
-  if (tooLarge.length === 0 || last?.role !== 'user') return false;
+  if (last?.role !== 'user') return false;
+  // The sender of an earlier one was never told that it is too large, so it is summarised if a few calls can do that.
+  const limitFor = (message: Message): number =>
+    message === last ? maxTokens : MAX_SUMMARISED_WINDOWS * reading.budget.contextWindow;
+  const tooLarge = unansweredItems(session.branch).filter(
+    ({ message }) => message.role === 'user' && tokenizer.countMessage(message) > limitFor(message),
+  );
+  if (tooLarge.length === 0) return false;
   // It may well fit the session's own model.
   const isForGood = !ownModel;
   if (isForGood)

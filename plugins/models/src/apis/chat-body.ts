@@ -32,7 +32,8 @@ function thinkingFields(plan: Plan, target: Target): object {
   const { provider, id } = target;
   if (provider.isOpenRouter) return openRouterThinking(plan, id);
   // llama.cpp and vLLM leave the choice to the model's chat template.
-  const asksTemplate = !provider.isOllama && !openAiLevels(id) && !plan.refused.has('chat_template_kwargs');
+  const asksTemplate =
+    !provider.isOllama && provider.id !== 'mistral' && !openAiLevels(id) && !plan.refused.has('chat_template_kwargs');
   return {
     reasoning_effort: plan.level && effortName(plan.level),
     ...(plan.wantsNoThinking && asksTemplate && { chat_template_kwargs: { enable_thinking: false } }),
