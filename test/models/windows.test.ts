@@ -2,6 +2,8 @@ import type { Message } from '@threadkeep/sdk';
 import { memoryStorage, type WireRequest } from '@threadkeep/testkit';
 import { tokenizer } from '@threadkeep/tokenizer';
 import { describe, expect, test } from 'vitest';
+import { configFor as chatConfigFor } from '../support/cli.js';
+import { boot as bootAll, words } from '../support/kernel.js';
 import { APIS, assistant, boot, configFor, connect, result, serve, user } from './support.js';
 
 const plugins = [tokenizer];
@@ -50,6 +52,94 @@ describe('C3: a window stated in an error', () => {
     await expect(ask([user(english(500))])).rejects.toMatchObject({ kind: 'overflow' });
     expect(await window()).toBe(3000);
   });
+});
+
+describe('F92 a smaller window in an error', () => {
+  const HOUR = 3_600_000;
+  const tooLong = { status: 400, body: { error: { message: "This model's maximum context length is 4096 tokens." } } };
+
+  /** A model of 128,000 tokens that gives the error as often as `glitch.times` says. */
+  async function open(times: number) {
+    const glitch = { times };
+    const server = await serve({ contextWindow: 128_000, respond: () => (glitch.times-- > 0 ? tooLong : 'ok') });
+    const storage = memoryStorage();
+    async function start(options = {}) {
+      const app = await bootAll({ script: null, config: chatConfigFor(server), storage, ...options });
+      const models = app.kernel.use('models');
+      const model = () => models.resolve('double/test');
+      const ask = async (size: number) =>
+        models.complete({ model: await model(), system: '', tools: [], messages: [user(words(size))] });
+      return { ...app, model, ask, window: async () => (await model()).contextWindow };
+    }
+    return { glitch, server, start, ...(await start()) };
+  }
+
+  test('costs nobody anything if it comes once', async () => {
+    const { say, row, window, server } = await open(1);
+    expect((await say(words(6000))).replies).toEqual(['ok']);
+    expect(server.requests[1]!.body).toEqual(server.requests[0]!.body);
+    expect([await window(), (await row()).compactionCount ?? 0]).toEqual([128_000, 0]);
+  });
+
+  test('is never believed of a prompt that is smaller still', async () => {
+    const { ask, window } = await open(Infinity);
+    for (let round = 0; round < 3; round++) await expect(ask(100)).rejects.toMatchObject({ kind: 'overflow' });
+    expect(await window()).toBe(128_000);
+  });
+
+  test('takes a second request to be believed, if a larger prompt was answered before', async () => {
+    const { ask, window, glitch } = await open(0);
+    for (let round = 0; round < 2; round++) {
+      await ask(9000);
+      glitch.times = 2;
+      await expect(ask(6000)).rejects.toMatchObject({ kind: 'overflow' });
+      expect(await window()).toBe(128_000);
+    }
+    glitch.times = 2;
+    await expect(ask(6000)).rejects.toMatchObject({ kind: 'overflow' });
+    expect(await window()).toBe(4096);
+  });
+
+  test('expires, also across a restart', async () => {
+    const { ask, model, kernel, clock, start } = await open(2);
+    await expect(ask(6000)).rejects.toMatchObject({ kind: 'overflow' });
+    expect(await model()).toMatchObject({ contextWindow: 4096, windowSource: 'learned' });
+    await kernel.close();
+    clock.advance(5 * HOUR);
+    const { window } = await start({ clock });
+    expect(await window()).toBe(4096);
+    clock.advance(2 * HOUR);
+    expect(await window()).toBe(128_000);
+  });
+
+  test('is forgotten for good when a larger prompt is answered', async () => {
+    const { ask, kernel, start } = await open(2);
+    await expect(ask(6000)).rejects.toMatchObject({ kind: 'overflow' });
+    await ask(6000);
+    await kernel.close();
+    expect(await (await start()).window()).toBe(128_000);
+  });
+
+  test('that release 0.1 stored, untested, is read and tested again', async () => {
+    const { ask, kernel, start, glitch } = await open(2);
+    await expect(ask(6000)).rejects.toMatchObject({ kind: 'overflow' });
+    await kernel.idle();
+    const [{ key, window }] = await kernel.use('records').readLog('models/windows');
+    await kernel.use('records').appendLog('models/windows', { key, window });
+    await kernel.close();
+
+    const next = await start();
+    expect([await next.window(), next.logs]).toEqual([128_000, []]);
+    glitch.times = 2;
+    await expect(next.ask(6000)).rejects.toMatchObject({ kind: 'overflow' });
+    expect(await next.window()).toBe(4096);
+  });
+});
+
+test('B2 a listed model with a window and no cost has the catalogue’s prices', async () => {
+  const config = configFor(await serve({ api: 'anthropic-messages' }), { id: 'claude-sonnet-4-5' }, 'anthropic');
+  const { ask } = await boot({ ...config, agents: { defaults: { model: 'anthropic/claude-sonnet-4-5' } } });
+  expect((await ask()).usage.cost.total).toBeGreaterThan(0);
 });
 
 describe.each(APIS)('C3: the output cap on %s', (api) => {

@@ -1,12 +1,16 @@
 import { type ModelInfo, type Models, modelName, ThreadkeepError } from '@threadkeep/sdk';
 import { ModelClient } from './client.js';
+import { Discovery } from './discovery.js';
+import { LocalServers } from './local-servers.js';
 import { agentModelNames, choiceFor, configuredNames, parseName, providerIds } from './names.js';
 import type { ModelsApi } from './settings.js';
 import { describeTarget, type Target } from './target.js';
 import { Windows } from './windows.js';
 
 export function createModels(api: ModelsApi): Models {
-  const windows = new Windows(api);
+  const discovery = new Discovery(api);
+  const windows = new Windows(api, discovery);
+  const localServers = new LocalServers(api, discovery, windows);
   const client = new ModelClient(api, windows);
   const targets = new Map<string, Target>();
 
@@ -28,9 +32,13 @@ export function createModels(api: ModelsApi): Models {
 
   async function resolve(name: string): Promise<ModelInfo> {
     const target = await targetFor(name);
-    const { provider, id, entry } = target;
-    const info = { provider: provider.id, id, api: provider.api, contextWindow: windows.usable(target) };
-    return entry?.maxTokens ? { ...info, maxTokens: entry.maxTokens } : info;
+    await discovery.refresh(target);
+    const { provider, id, entry, priceStepTokens } = target;
+    const { tokens: contextWindow, source: windowSource } = windows.usable(target);
+    const info: ModelInfo = { provider: provider.id, id, api: provider.api, contextWindow, windowSource };
+    if (entry?.maxTokens) info.maxTokens = entry.maxTokens;
+    if (priceStepTokens && priceStepTokens < contextWindow) info.priceStepTokens = priceStepTokens;
+    return info;
   }
 
   /** A fallback or a session's choice may outlive its provider, and must not stop the session. */
@@ -51,9 +59,10 @@ export function createModels(api: ModelsApi): Models {
           'No model is set. Pass --model provider/id, such as --model openai/gpt-4o with OPENAI_API_KEY set or --model ollama/llama3.2, or set agents.defaults.model in the config.',
         );
       }
-      const chain: [ModelInfo, ...ModelInfo[]] = [await resolve(name)];
-      for (const fallback of fallbacks.filter(isKnown)) {
-        const model = await resolve(fallback);
+      // Side by side, since each may wait for its server.
+      const [first, ...others] = await Promise.all([resolve(name), ...fallbacks.filter(isKnown).map(resolve)]);
+      const chain: [ModelInfo, ...ModelInfo[]] = [first];
+      for (const model of others) {
         if (chain.every((other) => modelName(other) !== modelName(model))) chain.push(model);
       }
       return chain;
@@ -61,7 +70,9 @@ export function createModels(api: ModelsApi): Models {
     resolve,
     configured: (agentId) =>
       agentId === undefined ? configuredNames(api.config) : agentModelNames(api.config, agentId),
-    complete: async (request, options = {}) =>
-      client.complete(await targetFor(modelName(request.model)), request, options),
+    async complete(request, options = {}) {
+      const target = await targetFor(modelName(request.model));
+      return localServers.send(target, request, options.signal, () => client.complete(target, request, options));
+    },
   };
 }

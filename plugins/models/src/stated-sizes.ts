@@ -18,6 +18,7 @@ const WINDOW = [
 const PROMPT = [
   /(\d+) (?:in the messages|input tokens|tokens >|\+ \d+ >)/,
   /(?:prompt contains|input token count|input length) \(?(\d+)/,
+  /n_prompt_tokens[\s:"\\]*(\d+)/,
 ];
 
 export function statedSizes(body: string): StatedSizes {

@@ -102,27 +102,28 @@ export class TruncationWatch {
   /** Recent calls, by our count and the server's. Finding one again shows that its prompt is unchanged. */
   readonly #calls = new Set<string>();
 
-  /** Throws an overflow `Failure` if the answer was not based on the whole prompt. */
-  check(observation: Observation, tokenizer: Tokenizer): void {
+  /** An overflow `Failure` if the answer was not based on the whole prompt. */
+  check(observation: Observation, tokenizer: Tokenizer): Failure | undefined {
     const { request, reported, isOllama, window, windowIsGuess } = observation;
-    if (reported === 0) return;
+    if (reported === 0) return undefined;
     const prompt = { ...request, messages: request.messages.filter(isSent) };
     const counted = countPrompt(prompt, tokenizer);
     // Ollama never reports more than it can take. A size far above our own count is made up.
     if (!isOllama && !windowIsGuess && reported > window && reported < 2.5 * counted) {
-      throw new Failure('overflow', `it reported a prompt of ${reported} tokens for a window of ${window}`);
+      return new Failure('overflow', `it reported a prompt of ${reported} tokens for a window of ${window}`);
     }
     const name = modelName(request.model);
     const wasCut = (): boolean =>
       isOllama ? this.#ollamaCut(prompt, name, reported, tokenizer) : otherServerCut(prompt, name, reported, tokenizer);
     if (counted > 0.75 * SMALLEST_WINDOW && wasCut()) {
-      throw new Failure('overflow', `the server silently read only ${reported} of about ${counted} tokens`, {
+      return new Failure('overflow', `the server silently read only ${reported} of about ${counted} tokens`, {
         window: inferWindow(prompt, observation, tokenizer),
       });
     }
-    if (!isOllama) return;
+    if (!isOllama) return undefined;
     this.#calls.add(`${name} ${counted} ${reported}`);
     if (this.#calls.size > REMEMBERED_CALLS) this.#calls.delete(this.#calls.values().next().value as string);
+    return undefined;
   }
 
   #ollamaCut(prompt: Prompt, name: string, reported: number, tokenizer: Tokenizer): boolean {

@@ -1,64 +1,53 @@
-import { createHash } from 'node:crypto';
-import { type ModelRequest, type Usage, z } from '@threadkeep/sdk';
-import { promptTokens } from '@threadkeep/transcript';
-import type { Failure } from './failure.js';
+import type { ModelInfo, ModelRequest, Usage } from '@threadkeep/sdk';
+import { countPrompt, promptTokens } from '@threadkeep/transcript';
+import type { Discovery } from './discovery.js';
+import { Failure } from './failure.js';
+import { LearnedWindows } from './learned-windows.js';
 import type { ModelsApi } from './settings.js';
+import { StatedLimits } from './stated-limits.js';
 import type { Target } from './target.js';
 import { TruncationWatch } from './truncation.js';
 
-const LOG = 'models/windows';
 const DEFAULT_WINDOW = 200_000;
-/** Ollama picks 4k, 32k or 256k by the memory it finds. Too large a guess is corrected by the first truncation. */
+/** Ollama picks 4k, 32k or 256k by the memory it finds. The guess lasts until the model is loaded. */
 const DEFAULT_OLLAMA_WINDOW = 32_768;
 
-const record = z.object({ key: z.string(), window: z.int().positive() });
-
-/** A learned window holds for one server and one configured window. Hashed, since a URL may hold a password. */
-function keyOf({ name, provider, entry }: Target): string {
-  const setup = JSON.stringify([provider.baseUrl, entry?.contextWindow, entry?.contextTokens]);
-  return `${name}#${createHash('sha256').update(setup).digest('hex').slice(0, 12)}`;
+/** A context window, and where it comes from. */
+export interface Window {
+  tokens: number;
+  source: NonNullable<ModelInfo['windowSource']>;
 }
 
-/** Each model's context window: from what its server has shown, the config, the catalogue or a default. */
+/** Each model's context window: from the config, its server's word or behaviour, the catalogue or a guess. */
 export class Windows {
-  readonly #learned = new Map<string, number>();
+  readonly #learned: LearnedWindows;
+  readonly #limits = new StatedLimits();
   readonly #truncation = new TruncationWatch();
-  #loading?: Promise<void>;
 
-  constructor(private readonly api: ModelsApi) {}
+  constructor(
+    private readonly api: ModelsApi,
+    private readonly discovery: Discovery,
+  ) {
+    this.#learned = new LearnedWindows(api);
+  }
 
-  /** Call before reading. Storage may be set up after this plugin, so `setup` is too early. */
+  /** Call before reading a window. */
   load(): Promise<void> {
-    this.#loading ??= this.#read().catch((err: unknown) =>
-      this.api.log.warn({ err }, 'Cannot read the learned windows'),
-    );
-    return this.#loading;
-  }
-
-  async #read(): Promise<void> {
-    for (const line of (await this.api.find('records')?.readLog(LOG)) ?? []) {
-      const { data } = record.safeParse(line);
-      if (data) this.#learned.set(data.key, data.window);
-    }
-  }
-
-  /** The most that the server takes, if there is more to go on than a default. */
-  known(target: Target): number | undefined {
-    const learned = this.#learned.size > 0 ? this.#learned.get(keyOf(target)) : undefined;
-    const configured = target.entry?.contextWindow;
-    return configured && learned ? Math.min(configured, learned) : (learned ?? configured ?? target.catalogueWindow);
+    return this.#learned.load();
   }
 
   /** The most that the server is taken to accept. */
   assumed(target: Target): number {
-    const fallback = target.provider.isOllama ? DEFAULT_OLLAMA_WINDOW : DEFAULT_WINDOW;
-    return this.known(target) ?? target.entry?.contextTokens ?? fallback;
+    return this.#window(target).tokens;
   }
 
   /** The most that sessions may use: the user's caps apply. */
-  usable(target: Target): number {
+  usable(target: Target): Window {
+    const window = this.#window(target);
     const caps = [target.entry?.contextTokens, this.api.config['agents.defaults'].contextTokens];
-    return Math.min(this.assumed(target), ...caps.map((cap) => cap ?? Infinity));
+    const cap = Math.min(...caps.map((tokens) => tokens ?? Infinity));
+    const isCapped = cap < window.tokens || (window.source === 'guess' && cap === window.tokens);
+    return isCapped ? { tokens: cap, source: 'config' } : window;
   }
 
   /** Throws an overflow `Failure` if the answer was not based on the whole prompt. */
@@ -67,31 +56,74 @@ export class Windows {
     request: ModelRequest,
     { usage, saysOllama }: { usage: Usage; saysOllama: boolean },
   ): void {
-    const tokenizer = this.api.find('tokenizer');
-    if (!tokenizer || target.provider.api !== 'openai-completions') return;
-    const isOllama = saysOllama || target.provider.isOllama;
-    const window = this.assumed(target);
-    this.#truncation.check(
-      { request, reported: promptTokens(usage), isOllama, window, windowIsGuess: !this.known(target) },
-      tokenizer,
-    );
+    const reported = promptTokens(usage);
+    this.discovery.noteAnswer(target);
+    this.#checkTruncation(target, request, reported, saysOllama);
+    // Some servers make their sizes up, so our own count must agree.
+    const answered = Math.min(reported, this.#count(request));
+    this.#limits.noteAnswer(target.name, answered);
+    const { tokens, source } = this.#window(target);
+    if (answered <= tokens) return;
+    if (source === 'learned') this.#learned.forget(target);
+    this.discovery.expire(target);
   }
 
   /** Learns from a failed attempt. True if the same request should be sent again at once. */
-  noteFailure(target: Target, _request: ModelRequest, { details }: Failure): boolean {
-    if (details.window) this.#learn(target, details.window);
-    return false;
+  noteFailure(target: Target, request: ModelRequest, { kind, details }: Failure): boolean {
+    // The server may have been restarted with another window.
+    if (kind === 'overflow' || kind === 'unreachable') this.discovery.expire(target);
+    const { window: limit } = details;
+    const assumed = this.assumed(target);
+    if (!limit || limit === assumed) return false;
+    if (limit > assumed) {
+      if (!target.entry?.contextWindow) this.#learn(target, limit);
+      return false;
+    }
+    // Servers count up to a few times more than we do, and most say how much.
+    const counted = this.#count(request);
+    const prompt = details.prompt ? Math.min(details.prompt, 4 * counted) : 1.5 * counted;
+    const neededTokens = prompt + (request.maxOutputTokens ?? target.entry?.maxTokens ?? 0);
+    const verdict = this.#limits.judge(target.name, { request, limit, neededTokens });
+    if (verdict === 'believe') this.#learn(target, limit);
+    return verdict === 'resend';
+  }
+
+  #window(target: Target): Window {
+    const { entry, provider, catalogueWindow } = target;
+    const { window: advertised, software, trainedWindow = Infinity } = this.discovery.report(target);
+    const learned = this.#learned.get(target, advertised);
+    if (learned && learned < (entry?.contextWindow ?? Infinity)) return { tokens: learned, source: 'learned' };
+    if (entry?.contextWindow) return { tokens: entry.contextWindow, source: 'config' };
+    if (advertised) return { tokens: advertised, source: 'server' };
+    if (catalogueWindow && !software) return { tokens: catalogueWindow, source: 'catalogue' };
+    const preset = provider.isOllama || software === 'ollama' ? DEFAULT_OLLAMA_WINDOW : DEFAULT_WINDOW;
+    return { tokens: Math.min(entry?.contextTokens ?? preset, trainedWindow), source: 'guess' };
+  }
+
+  #checkTruncation(target: Target, request: ModelRequest, reported: number, saysOllama: boolean): void {
+    const tokenizer = this.api.find('tokenizer');
+    if (!tokenizer || target.provider.api !== 'openai-completions') return;
+    const { software, window: advertised } = this.discovery.report(target);
+    // llama.cpp refuses what does not fit, so a prompt above its window means that the window has grown.
+    if (software === 'llama.cpp') return;
+    const isOllama = saysOllama || target.provider.isOllama || software === 'ollama';
+    const { tokens: window, source } = this.#window(target);
+    const windowIsGuess = source === 'guess' || source === 'learned';
+    const cut = this.#truncation.check({ request, reported, isOllama, window, windowIsGuess }, tokenizer);
+    if (!cut) return;
+    if (!isOllama) throw cut;
+    // Ollama cuts the same prompt in the same way, so resending would test nothing. Its own word beats an inference.
+    if (!advertised && cut.details.window && cut.details.window !== window) this.#learn(target, cut.details.window);
+    throw new Failure('overflow', cut.message);
   }
 
   #learn(target: Target, window: number): void {
-    const key = keyOf(target);
-    if (window === (this.#learned.get(key) ?? this.assumed(target))) return;
-    this.#learned.set(key, window);
-    this.api.log.warn(
-      `${target.name} turns out to have a context window of ${window} tokens. If that changes, set its contextWindow in models.providers.`,
-    );
-    this.api.background('saving a learned window', async () =>
-      this.api.find('records')?.appendLog(LOG, { key, window }),
-    );
+    this.#learned.set(target, window, this.discovery.report(target).window);
+  }
+
+  #count(request: ModelRequest): number {
+    const tokenizer = this.api.find('tokenizer');
+    if (tokenizer) return countPrompt(request, tokenizer);
+    return JSON.stringify([request.system, request.tools, request.messages]).length / 4;
   }
 }

@@ -1,0 +1,87 @@
+import { type AssistantMessage, isModelError, type ModelRequest } from '@threadkeep/sdk';
+import { countPrompt, promptTokens } from '@threadkeep/transcript';
+import type { Discovery } from './discovery.js';
+import { Failure, toModelError } from './failure.js';
+import { PromptSizes } from './prompt-sizes.js';
+import type { ModelsApi } from './settings.js';
+import { SlotQueue } from './slots.js';
+import type { Target } from './target.js';
+import type { Windows } from './windows.js';
+
+/** Started without `--parallel`, llama.cpp has this many slots, and they share its window. */
+const DEFAULT_SLOTS = 4;
+/** What llama.cpp tells every running request when that shared window is full. */
+const SHARED_WINDOW_FULL = /context size has been exceeded/i;
+const USUAL_ANSWER_TOKENS = 512;
+
+/** Keeps from llama.cpp and Ollama the requests that they would refuse, truncate or read again from the start. */
+export class LocalServers {
+  readonly #queues = new Map<string, SlotQueue>();
+  /** Models that have shown a shared window without being asked. */
+  readonly #crowded = new Set<string>();
+  readonly #sizes = new PromptSizes();
+
+  constructor(
+    private readonly api: ModelsApi,
+    private readonly discovery: Discovery,
+    private readonly windows: Windows,
+  ) {}
+
+  /** Runs `call` when the server is ready for the request. For any other server that is at once. */
+  async send(
+    target: Target,
+    request: ModelRequest,
+    signal: AbortSignal | undefined,
+    call: () => Promise<AssistantMessage>,
+  ): Promise<AssistantMessage> {
+    await this.discovery.beforeCall(target, signal);
+    const { software } = this.discovery.report(target);
+    const slots = this.#slotsOf(target);
+    try {
+      return await (software || slots ? this.#sendMeasured(target, request, signal, call) : call());
+    } catch (error) {
+      const wasCrowdedOut = isModelError(error) && SHARED_WINDOW_FULL.test(error.message);
+      if (!wasCrowdedOut) throw error;
+      this.#crowded.add(target.name);
+      return this.#sendMeasured(target, request, signal, call);
+    }
+  }
+
+  #slotsOf(target: Target): number | undefined {
+    if (this.#crowded.has(target.name)) return DEFAULT_SLOTS;
+    return this.discovery.report(target).slots ?? (target.provider.id === 'llama.cpp' ? DEFAULT_SLOTS : undefined);
+  }
+
+  async #sendMeasured(
+    target: Target,
+    request: ModelRequest,
+    signal: AbortSignal | undefined,
+    call: () => Promise<AssistantMessage>,
+  ): Promise<AssistantMessage> {
+    const tokenizer = this.api.find('tokenizer');
+    await tokenizer?.prime?.(request.messages);
+    const counted = tokenizer ? countPrompt(request, tokenizer) : 0;
+    const key = request.cache?.key;
+    const expected = this.#sizes.expect(target.name, key, counted);
+    const window = this.windows.assumed(target);
+
+    if (expected >= window && this.discovery.report(target).window) {
+      this.#sizes.noteStopped(target.name, key);
+      const said = `about ${expected} tokens were not sent to a window of ${window}`;
+      throw toModelError(new Failure('overflow', said), target, (text) => text);
+    }
+    const slots = this.#slotsOf(target) ?? 1;
+    const needed = 1.2 * expected + (request.maxOutputTokens ?? USUAL_ANSWER_TOKENS);
+    const share = slots === DEFAULT_SLOTS ? needed / window : 0;
+    const answer = await (slots > 1 ? this.#queueOf(target).run({ key, share }, signal, call) : call());
+    // In a short prompt the chat template outweighs the text.
+    if (counted > window / 8) this.#sizes.noteAnswer(target.name, key, counted, promptTokens(answer.usage));
+    return answer;
+  }
+
+  #queueOf({ name }: Target): SlotQueue {
+    const queue = this.#queues.get(name) ?? new SlotQueue();
+    this.#queues.set(name, queue);
+    return queue;
+  }
+}
