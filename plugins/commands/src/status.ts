@@ -1,8 +1,13 @@
-import { type Command, type Host, modelName, type Turn } from '@threadkeep/sdk';
+import { type Command, type Host, type ModelInfo, modelName, type Turn } from '@threadkeep/sdk';
 import { sessionModels } from '@threadkeep/util';
 import { explain, sessionInForce } from './in-force.js';
 
 const count = (tokens: number): string => tokens.toLocaleString('en-US');
+
+function modelLines(model: ModelInfo): string[] {
+  const guess = `Window: ${count(model.contextWindow)} tokens is a guess; set the model's contextWindow`;
+  return [`Model: ${modelName(model)}`, ...(model.windowSource === 'guess' ? [guess] : [])];
+}
 
 async function contextLines(host: Host, turn: Turn): Promise<string[]> {
   const session = sessionInForce(turn);
@@ -10,14 +15,14 @@ async function contextLines(host: Host, turn: Turn): Promise<string[]> {
   if (!compactor) {
     const [model] = await sessionModels(host.use('models'), session);
     return [
-      `Model: ${modelName(model)}`,
+      ...modelLines(model),
       `Context: ${count(session.row?.totalTokens ?? 0)} of ${count(model.contextWindow)} tokens`,
     ];
   }
   const { model, size, budget } = await compactor.inspect(session, turn.route);
   const share = Math.round((100 * size.tokens) / budget.contextWindow);
   return [
-    `Model: ${modelName(model)}`,
+    ...modelLines(model),
     `Context: ${count(size.tokens)} of ${count(budget.contextWindow)} tokens (${share}%${size.estimated ? ', estimate' : ''})`,
     `Budget: compacts above ${count(budget.threshold)}; reserve ${count(budget.reserveTokens)}, kept tail ${count(budget.keepRecentTokens)}, summary ${count(budget.summaryTokens)}`,
   ];

@@ -1,49 +1,16 @@
-import {
-  type Caller,
-  callMethod,
-  type Finding,
-  type Host,
-  isThreadkeepError,
-  type KeyedRow,
-  messageOf,
-  modelName,
-} from '@threadkeep/sdk';
+import { type Caller, callMethod, type Finding, type Host, type KeyedRow, messageOf, modelName } from '@threadkeep/sdk';
 import { history } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
 import { cleanUp } from './cleanup.js';
 import { pastLimits } from './history.js';
+import { probeModels } from './probe.js';
 import type { Settings } from './settings.js';
 
-const PROBE_TIMEOUT_MS = 30_000;
+const CHECK_TIMEOUT_MS = 30_000;
 /** Compaction is frequent when the last messages of a session hold this many. */
 const FREQUENT = { compactions: 3, messages: 60, sessionsChecked: 50 };
 
 const count = (tokens: number): string => Math.round(tokens).toLocaleString('en-US');
-
-/** Only a call shows whether a key works, so each model is asked for a word. */
-async function probeModels(host: Host, agents: readonly string[]): Promise<Finding[]> {
-  const models = host.find('models');
-  if (!models) return [];
-  try {
-    const chains = await Promise.all(agents.map((agentId) => models.chain(agentId)));
-    const probes = [...new Map(chains.flat().map((model) => [modelName(model), model]))].map(([name, model]) => {
-      const request = {
-        model,
-        system: '',
-        tools: [],
-        messages: [{ role: 'user' as const, content: 'Say OK.', timestamp: 0 }],
-      };
-      return withDeadline({ ms: PROBE_TIMEOUT_MS, what: `A test call to ${name}` }, (signal) =>
-        models.complete(request, { signal }),
-      );
-    });
-    return (await Promise.allSettled(probes)).flatMap((probe) =>
-      probe.status === 'rejected' ? [{ level: 'error' as const, message: messageOf(probe.reason) }] : [],
-    );
-  } catch (error) {
-    return [{ level: isThreadkeepError(error, 'NO_MODEL') ? 'warning' : 'error', message: messageOf(error) }];
-  }
-}
 
 async function explainCompactions(host: Host, { key }: KeyedRow): Promise<Finding[]> {
   const messages = history(await host.use('storage').readTail({ key }, FREQUENT.messages));
@@ -119,7 +86,7 @@ export async function askPlugins(host: Host, caller: Caller): Promise<Finding[]>
   const checks = [...methods.keys()]
     .filter((name) => name.endsWith('.check'))
     .map((name) =>
-      withDeadline({ ms: PROBE_TIMEOUT_MS, what: name }, () => callMethod(methods, name, {}, caller)).then(
+      withDeadline({ ms: CHECK_TIMEOUT_MS, what: name }, () => callMethod(methods, name, {}, caller)).then(
         (result) => (result as { findings: Finding[] }).findings,
         (error: unknown): Finding[] => [{ level: 'error', message: host.redact(messageOf(error)) }],
       ),

@@ -70,7 +70,7 @@ async function doctor({ fix = false, ...flags }: GlobalFlags & { fix?: boolean }
 export function addDoctor(program: Command): void {
   program
     .command('doctor')
-    .description('check the config, the models (with one small call each), the stores and the rate of compaction')
+    .description('check the config, the models (with a test turn each), the stores and the rate of compaction')
     .option('--fix', 'remove retired settings, and rebuild a damaged store')
     .action((_flags, command: Command) => doctor(command.optsWithGlobals()));
 }

@@ -1,8 +1,19 @@
+import type { ModelInfo } from '@threadkeep/sdk';
 import type { Status } from '@threadkeep/session-methods';
 import type { Command } from 'commander';
 import type { GlobalFlags } from '../boot.js';
 import { withClient } from '../client/client.js';
 import { count, report, table } from '../terminal.js';
+
+type Window = Partial<Pick<ModelInfo, 'contextWindow' | 'windowSource'>>;
+
+const SOURCES: Record<NonNullable<Window['windowSource']>, string> = {
+  config: 'from the config',
+  server: 'from the server',
+  catalogue: 'from the catalogue',
+  learned: 'learned from an overflow',
+  guess: "a guess; set the model's contextWindow",
+};
 
 function describe({
   gateway,
@@ -12,7 +23,9 @@ function describe({
   modelProblem,
   context,
   budget,
-}: Status & { gateway: { url?: string } }): string {
+  contextWindow,
+  windowSource,
+}: Status & Window & { gateway: { url?: string } }): string {
   const sizes = budget &&
     context && [
       [
@@ -29,6 +42,7 @@ function describe({
     ['Store', storePath],
     ['Sessions', String(sessions)],
     ['Model', model ?? modelProblem ?? ''],
+    ...(contextWindow && windowSource ? [['Window', `${count(contextWindow)} tokens (${SOURCES[windowSource]})`]] : []),
     ...(sizes ?? []),
   ]);
 }
@@ -42,7 +56,12 @@ export function addStatus(program: Command): void {
       const flags = command.optsWithGlobals<GlobalFlags & { agent?: string }>();
       return withClient(flags, {}, async (client) => {
         const status = await client.call<Status>('status', { agentId: flags.agent });
-        report({ gateway: { running: client.url !== undefined, url: client.url }, ...status }, flags.json, describe);
+        // There may be no model, or another plugin's, which has no such method.
+        const { contextWindow, windowSource } = await client
+          .call<Window>('models.get', { model: status.model })
+          .catch((): Window => ({}));
+        const gateway = { running: client.url !== undefined, url: client.url };
+        report({ gateway, ...status, contextWindow, windowSource }, flags.json, describe);
       });
     });
 }

@@ -1,0 +1,172 @@
+import {
+  callMethod,
+  type Finding,
+  type Host,
+  isThreadkeepError,
+  type Message,
+  messageOf,
+  type ModelInfo,
+  modelName,
+  type ModelRequest,
+  type Route,
+  type Snapshot,
+} from '@threadkeep/sdk';
+import { textOf, toolCalls } from '@threadkeep/transcript';
+import { hashOf, Lanes, sessionModels, withDeadline } from '@threadkeep/util';
+
+/** A local server may have to load the model, and to read the system prompt on a CPU. */
+const TIMEOUT_MS = 120_000;
+const SESSIONS_CHECKED = 50;
+const HOUSEKEEPING_ANSWER_TOKENS = 4096;
+const FLUSH_SETTING = 'agents.defaults.compaction.memoryFlush.model';
+const QUESTION: Message = { role: 'user', content: 'Say OK.', timestamp: 0 };
+
+/** A session without its conversation, which a probe must not carry. */
+interface Subject {
+  route: Route;
+  session: Snapshot;
+}
+
+interface Probe extends Subject {
+  request: ModelRequest;
+  /** The setting that names the model, if it is one for housekeeping. */
+  setting?: string;
+}
+
+const count = (tokens: number): string => tokens.toLocaleString('en-US');
+
+function findingOf(error: unknown, setting?: string): Finding {
+  const level = isThreadkeepError(error, 'NO_MODEL') ? 'warning' : 'error';
+  return { level, message: setting ? `${setting}: ${messageOf(error)}` : messageOf(error) };
+}
+
+/** Another plugin's method, or nothing if it is absent or fails. */
+function callOptional<Result>(host: Host, method: string): Promise<Partial<Result>> {
+  const caller = { signal: new AbortController().signal, emit() {} };
+  return callMethod(host.registered('methods'), method, {}, caller).then(
+    (result) => result as Result,
+    () => ({}),
+  );
+}
+
+/** A new main session, and one recent session for each other choice of model and thinking level. */
+async function subjectsOf(host: Host, agentId: string): Promise<[Subject, ...Subject[]]> {
+  // A store that cannot be read has a finding of its own, and must not hide those of the models.
+  const routeOf = (key: string): Promise<Route> =>
+    host
+      .resolve(key, agentId)
+      .catch((): Route => ({ key, chatType: 'direct', owner: false, main: false, ownerOnly: false }));
+  const route = await routeOf(`agent:${agentId}:main`);
+  const subjects: [Subject, ...Subject[]] = [{ route, session: { key: route.key, agentId, branch: [], bytes: 0 } }];
+  const { rows } = await host
+    .use('storage')
+    .list(agentId, { limit: SESSIONS_CHECKED })
+    .catch(() => ({ rows: [] }));
+  const seen = new Set<string>();
+  for (const { key, row } of rows) {
+    const choice = [row.turnModel, row.providerOverride, row.modelOverride, row.thinkingLevel];
+    if (!choice.some(Boolean) || seen.has(choice.join())) continue;
+    seen.add(choice.join());
+    subjects.push({ route: await routeOf(key), session: { key, agentId, row, branch: [], bytes: 0 } });
+  }
+  return subjects;
+}
+
+/** The request that a first turn would send, as the engine builds it. */
+async function turnProbe(host: Host, subject: Subject, model: ModelInfo): Promise<Probe> {
+  const request = {
+    model,
+    system: '',
+    tools: host.toolsFor(subject.route),
+    thinkingLevel: subject.session.row?.thinkingLevel,
+    cache: { key: hashOf('doctor', subject.session.agentId) },
+    messages: [QUESTION],
+  };
+  return { ...subject, request: await host.call('prepareContext', request, subject) };
+}
+
+/** A flush is a turn with a cap on its answer. A summary has no tools either. */
+async function housekeepingProbe(host: Host, subject: Subject, name: string, isFlush: boolean): Promise<Probe> {
+  const model = await host.use('models').resolve(name);
+  const maxOutputTokens = Math.min(HOUSEKEEPING_ANSWER_TOKENS, Math.floor(model.contextWindow / 16));
+  const request = isFlush
+    ? (await turnProbe(host, subject, model)).request
+    : { model, system: 'Answer in a word.', tools: [], messages: [QUESTION] };
+  return { ...subject, request: { ...request, maxOutputTokens } };
+}
+
+async function planProbes(host: Host, agentIds: readonly string[]): Promise<{ probes: Probe[]; findings: Finding[] }> {
+  const named = await callOptional<{ summary: string; flush: string }>(host, 'models.housekeeping');
+  const housekeeping = [
+    { name: named.summary, setting: 'agents.defaults.compaction.model', isFlush: false },
+    { name: named.flush, setting: FLUSH_SETTING, isFlush: true },
+  ];
+  const probes: Probe[] = [];
+  const findings: Finding[] = [];
+  for (const agentId of agentIds) {
+    const subjects = await subjectsOf(host, agentId);
+    for (const subject of subjects) {
+      try {
+        for (const model of await sessionModels(host.use('models'), subject.session))
+          probes.push(await turnProbe(host, subject, model));
+      } catch (error) {
+        findings.push(findingOf(error));
+      }
+    }
+    for (const { name, setting, isFlush } of housekeeping) {
+      try {
+        if (name) probes.push({ ...(await housekeepingProbe(host, subjects[0], name, isFlush)), setting });
+      } catch (error) {
+        findings.push(findingOf(error, setting));
+      }
+    }
+  }
+  return { probes, findings };
+}
+
+/** Throws whatever would end a real turn. Tools that the model calls are not run. */
+async function send(host: Host, { request, route, session, setting }: Probe): Promise<void> {
+  const name = modelName(request.model);
+  const report = await host.find('compactor')?.inspect(session, route, request);
+  if (report && report.size.tokens > report.budget.promptLimit) {
+    throw new Error(
+      `The system prompt and tools of agent "${session.agentId}" take ${count(report.size.tokens)} tokens, which leaves no room in the ${count(request.model.contextWindow)}-token window of ${name}. Shorten AGENTS.md or use a larger model.`,
+    );
+  }
+  const answer = await withDeadline({ ms: TIMEOUT_MS, what: `A test call to ${name}` }, (signal) =>
+    host.use('models').complete(request, { signal }),
+  );
+  const isEmpty = !textOf(answer).trim() && toolCalls(answer).length === 0;
+  if (isEmpty && setting !== FLUSH_SETTING) throw new Error(`${name} answered with no text.`);
+}
+
+/** Asked after the call, which may have loaded the model and so settled its window. */
+async function checkWindow(host: Host, name: string): Promise<Finding[]> {
+  const { windowSource, contextWindow, provider } = await host.use('models').resolve(name);
+  if (windowSource !== 'guess') return [];
+  const message = `The context window of ${name} is a guess of ${count(contextWindow)} tokens: neither its server nor the catalogue gave one. Set its contextWindow under models.providers.${provider}.models.`;
+  return [{ level: 'warning', message }];
+}
+
+/** Only a real turn's request shows whether a turn works, so each model of each agent gets one. */
+export async function probeModels(host: Host, agentsWithStores: readonly string[]): Promise<Finding[]> {
+  if (!host.find('models')) return [];
+  const { agents = [] } = await callOptional<{ agents: { id: string }[] }>(host, 'agents.list');
+  const agentIds = new Set([...agentsWithStores, ...agents.map(({ id }) => id)]);
+  const { probes, findings } = await planProbes(host, [...agentIds]);
+
+  const distinct = new Map(probes.map((probe) => [hashOf({ ...probe.request, cache: undefined }), probe]));
+  // One at a time for each provider: a local server would keep the others waiting past their deadline.
+  const providers = new Lanes();
+  const results = [...distinct.values()].map((probe) =>
+    providers.run(probe.request.model.provider, async () => {
+      const failures = await send(host, probe).then(
+        () => [],
+        (error: unknown) => [findingOf(error, probe.setting)],
+      );
+      return [...failures, ...(await checkWindow(host, modelName(probe.request.model)))];
+    }),
+  );
+  findings.push(...(await Promise.all(results)).flat());
+  return [...new Map(findings.map((finding) => [finding.message, finding])).values()];
+}
