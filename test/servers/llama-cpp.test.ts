@@ -1,0 +1,67 @@
+import { describe, expect, test } from 'vitest';
+import { connect, english, freePort, hasLlamaCpp, LANGUAGES, startLlamaCpp } from './support.js';
+
+const sum = (calls, field) => calls.reduce((total, call) => total + call[field], 0);
+const cachedShare = (calls) => sum(calls, 'cached') / sum(calls, 'prompt');
+const lastText = ({ body }) => JSON.stringify(body.messages.at(-1).content);
+const isTurn = (call) => lastText(call).startsWith('"On day');
+const isFlush = (call) => lastText(call).includes('NO_REPLY');
+
+describe.skipIf(!hasLlamaCpp)('a real llama.cpp server', () => {
+  test('F93 gives the window of one slot, and the new one after a restart', async () => {
+    const port = await freePort();
+    const first = await startLlamaCpp(['-c', '8192', '-np', '2'], port);
+    const { model, clock, call } = await connect(first);
+    expect(await model()).toMatchObject({ contextWindow: 4096, windowSource: 'server' });
+    expect((await call('doctor')).findings).toEqual([]);
+
+    await first.stop();
+    await startLlamaCpp(['-c', '6144'], port);
+    clock.advance(60_000);
+    expect(await model()).toMatchObject({ contextWindow: 6144, windowSource: 'server' });
+  });
+
+  test('C3 cures a configured window that is too large', async () => {
+    const server = await startLlamaCpp(['-c', '4096']);
+    const { converse, model, refusals } = await connect(server, { entry: { contextWindow: 100_000 } });
+    await converse(16, english);
+    expect(await model()).toMatchObject({ contextWindow: 4096, windowSource: 'learned' });
+    // The first refusal, and the resending that confirms it.
+    expect(refusals()).toHaveLength(2);
+  });
+
+  test.each(LANGUAGES)('B3 never has to refuse a prompt in %s', async (_language, textFor) => {
+    const { converse, refusals, row } = await connect(await startLlamaCpp(['-c', '4096']));
+    await converse(30, textFor);
+    expect((await row()).compactionCount).toBeGreaterThan(3);
+    expect(refusals()).toEqual([]);
+  });
+
+  test('B3 refuses nothing when sessions and their housekeeping run at once', async () => {
+    const { converse, refusals, send, kernel } = await connect(await startLlamaCpp(['-c', '4096']));
+    await Promise.all(
+      ['hook:a', 'hook:b', 'hook:c'].map((sessionKey) => converse(12, english, { say: send, sessionKey })),
+    );
+    await kernel.idle();
+    expect(refusals()).toEqual([]);
+  });
+
+  test('W4 reads each turn from its cache, but for what is new', async () => {
+    const { converse, calls, entries } = await connect(await startLlamaCpp(['-c', '8192']));
+    await converse(6, english);
+    for (const [index, { cached }] of calls.slice(1).entries())
+      expect(cached).toBeGreaterThanOrEqual(calls[index].prompt);
+    expect((await entries()).at(-1).message.usage.cacheRead).toBe(calls.at(-1).cached);
+  });
+
+  test.each([[[]], [['-np', '1']]])(
+    'B1 reads the summary and the flush from its cache, with flags %j',
+    async (flags) => {
+      const { converse, calls } = await connect(await startLlamaCpp(['-c', '8192', ...flags]));
+      await converse(24, english);
+      const summaries = calls.filter((call) => !isTurn(call) && !isFlush(call));
+      expect(cachedShare(summaries)).toBeGreaterThan(0.8);
+      expect(cachedShare(calls.filter(isFlush))).toBeGreaterThan(0.8);
+    },
+  );
+});

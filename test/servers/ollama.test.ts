@@ -1,0 +1,56 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { assistant, user } from '../models/support.js';
+import { connect, english, hasOllama, LANGUAGES, startOllama } from './support.js';
+
+describe.skipIf(!hasOllama)('a real Ollama server', () => {
+  let server;
+  beforeAll(async () => void (server = await startOllama()), 60_000);
+  afterAll(() => server?.stop());
+
+  test('F93 gives the window that a model is loaded with, not the 131,072 that it was trained for', async () => {
+    const { model, converse } = await connect(server);
+    expect(await model()).toMatchObject({ windowSource: 'guess' });
+    expect(await server.loaded()).toEqual([]);
+    await converse(1, english);
+    expect(await model()).toMatchObject({ contextWindow: 4096, windowSource: 'server' });
+  });
+
+  test('F93 gives the num_ctx of a model that is not loaded', async () => {
+    const { model } = await connect(server, { model: 'wide' });
+    expect(await model()).toMatchObject({ contextWindow: 6144, windowSource: 'server' });
+  });
+
+  test.each(LANGUAGES)('B3 never truncates a prompt in %s', async (_language, textFor) => {
+    const before = server.truncations();
+    const { converse, row } = await connect(server);
+    await converse(30, textFor);
+    expect((await row()).compactionCount).toBeGreaterThan(3);
+    expect(server.truncations()).toBe(before);
+  });
+
+  test('B3 does not truncate a long history that meets a model not yet loaded', async () => {
+    await server.unload('fixed');
+    const before = server.truncations();
+    const { converse, kernel, row } = await connect(server);
+    const history = Array.from({ length: 20 }, (_, turn) => [user(english(turn)), assistant('Noted.')]).flat();
+    await kernel.engine('main').append(history);
+    await converse(1, english);
+    expect((await row()).compactionCount).toBeGreaterThan(0);
+    expect(server.truncations()).toBe(before);
+  });
+
+  test('C3 is caught truncating when the config claims too much, and does so only once', async () => {
+    const before = server.truncations();
+    const { converse, model } = await connect(server, { entry: { contextWindow: 100_000 } });
+    await converse(20, english);
+    expect(await model()).toMatchObject({ contextWindow: 4096, windowSource: 'learned' });
+    expect(server.truncations()).toBe(before + 1);
+  });
+
+  test('F87 goes on with a model that has no tools, which refuses them once', async () => {
+    const { converse, refusals, call } = await connect(server, { model: 'toolless' });
+    await converse(3, english);
+    expect((await call('doctor')).findings.filter(({ level }) => level === 'error')).toEqual([]);
+    expect(refusals()).toHaveLength(1);
+  });
+});
