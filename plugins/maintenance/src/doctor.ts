@@ -3,7 +3,7 @@ import { history } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
 import { cleanUp } from './cleanup.js';
 import { pastLimits } from './history.js';
-import { probeModels } from './probe.js';
+import { type NamedInConfig, probeModels } from './probe.js';
 import type { Settings } from './settings.js';
 
 const CHECK_TIMEOUT_MS = 30_000;
@@ -69,8 +69,9 @@ export async function examine(
   settings: Settings,
   agents: readonly string[],
   fix: boolean,
+  named: NamedInConfig = {},
 ): Promise<Finding[]> {
-  const findings = await probeModels(host, agents);
+  const findings = await probeModels(host, agents, named);
   for (const agentId of agents)
     findings.push(
       ...(await examineAgent(host, settings, agentId, fix).catch((error: unknown) => [

@@ -1,5 +1,4 @@
 import {
-  callMethod,
   type Finding,
   type Host,
   isThreadkeepError,
@@ -8,6 +7,7 @@ import {
   type ModelInfo,
   modelName,
   type ModelRequest,
+  normalizeAgentId,
   type Route,
   type Snapshot,
 } from '@threadkeep/sdk';
@@ -20,6 +20,13 @@ const SESSIONS_CHECKED = 50;
 const HOUSEKEEPING_ANSWER_TOKENS = 4096;
 const FLUSH_SETTING = 'agents.defaults.compaction.memoryFlush.model';
 const QUESTION: Message = { role: 'user', content: 'Say OK.', timestamp: 0 };
+
+/** What must be probed though no session may have used it yet. */
+export interface NamedInConfig {
+  agents?: readonly string[];
+  summaryModel?: string;
+  flushModel?: string;
+}
 
 /** A session without its conversation, which a probe must not carry. */
 interface Subject {
@@ -38,15 +45,6 @@ const count = (tokens: number): string => tokens.toLocaleString('en-US');
 function findingOf(error: unknown, setting?: string): Finding {
   const level = isThreadkeepError(error, 'NO_MODEL') ? 'warning' : 'error';
   return { level, message: setting ? `${setting}: ${messageOf(error)}` : messageOf(error) };
-}
-
-/** Another plugin's method, or nothing if it is absent or fails. */
-function callOptional<Result>(host: Host, method: string): Promise<Partial<Result>> {
-  const caller = { signal: new AbortController().signal, emit() {} };
-  return callMethod(host.registered('methods'), method, {}, caller).then(
-    (result) => result as Result,
-    () => ({}),
-  );
 }
 
 /** A new main session, and one recent session for each other choice of model and thinking level. */
@@ -95,11 +93,14 @@ async function housekeepingProbe(host: Host, subject: Subject, name: string, isF
   return { ...subject, request: { ...request, maxOutputTokens } };
 }
 
-async function planProbes(host: Host, agentIds: readonly string[]): Promise<{ probes: Probe[]; findings: Finding[] }> {
-  const named = await callOptional<{ summary: string; flush: string }>(host, 'models.housekeeping');
+async function planProbes(
+  host: Host,
+  agentIds: readonly string[],
+  named: NamedInConfig,
+): Promise<{ probes: Probe[]; findings: Finding[] }> {
   const housekeeping = [
-    { name: named.summary, setting: 'agents.defaults.compaction.model', isFlush: false },
-    { name: named.flush, setting: FLUSH_SETTING, isFlush: true },
+    { name: named.summaryModel, setting: 'agents.defaults.compaction.model', isFlush: false },
+    { name: named.flushModel, setting: FLUSH_SETTING, isFlush: true },
   ];
   const probes: Probe[] = [];
   const findings: Finding[] = [];
@@ -149,11 +150,10 @@ async function checkWindow(host: Host, name: string): Promise<Finding[]> {
 }
 
 /** Only a real turn's request shows whether a turn works, so each model of each agent gets one. */
-export async function probeModels(host: Host, agentsWithStores: readonly string[]): Promise<Finding[]> {
+export async function probeModels(host: Host, agents: readonly string[], named: NamedInConfig): Promise<Finding[]> {
   if (!host.find('models')) return [];
-  const { agents = [] } = await callOptional<{ agents: { id: string }[] }>(host, 'agents.list');
-  const agentIds = new Set([...agentsWithStores, ...agents.map(({ id }) => id)]);
-  const { probes, findings } = await planProbes(host, [...agentIds]);
+  const agentIds = new Set([...agents, ...(named.agents ?? []).map(normalizeAgentId)]);
+  const { probes, findings } = await planProbes(host, [...agentIds], named);
 
   const distinct = new Map(probes.map((probe) => [hashOf({ ...probe.request, cache: undefined }), probe]));
   // One at a time for each provider: a local server would keep the others waiting past their deadline.
