@@ -138,9 +138,9 @@ export async function connect(server, { model = 'fixed', entry } = {}) {
 
 const lines = (count, line) => Array.from({ length: count }, (_, index) => line(index)).join(' ');
 
-/** About 400 tokens a message by our count. The servers count the second at some three times that. */
+/** A few hundred tokens a message by our count. The servers count the Hindi far higher. */
 export const english = (turn) => lines(26, (line) => `On day ${turn} the pilot read line ${line} of the tide table.`);
-export const hindi = (turn) => lines(14, (line) => `दिन ${turn} को नाविक ने ज्वार तालिका की पंक्ति ${line} ध्यान से पढ़ी।`);
+const hindi = (turn) => lines(14, (line) => `दिन ${turn} को नाविक ने ज्वार तालिका की पंक्ति ${line} ध्यान से पढ़ी।`);
 export const LANGUAGES = [
   ['English', english],
   ['Hindi, which it counts far higher than we do', hindi],

@@ -1,10 +1,13 @@
 import type { ModelRequest } from '@threadkeep/sdk';
 
+/** How much more than our estimate a server may have counted. */
+const COUNT_MARGIN = 1.5;
+
 /** An error that gives a window below the one in use. */
 export interface Refusal {
   request: ModelRequest;
   limit: number;
-  /** The most that the request may have needed, its answer included. */
+  /** An estimate for the prompt and the longest answer that the request allows. */
   neededTokens: number;
 }
 
@@ -16,7 +19,7 @@ export class StatedLimits {
   readonly #resent = new WeakSet<ModelRequest>();
   /** By model, the largest prompt that was answered. */
   readonly #largestAnswered = new Map<string, number>();
-  /** By model, a limit that an answered prompt contradicts, and that only one request has met. */
+  /** By model, a doubtful limit that only one request has met. */
   readonly #disputed = new Map<string, number>();
 
   noteAnswer(model: string, promptTokens: number): void {
@@ -30,9 +33,10 @@ export class StatedLimits {
       return 'resend';
     }
     // The limit does not explain why this request was refused.
-    if (neededTokens <= limit) return 'ignore';
-    // Either the server has changed or the error is wrong. A second request tells which.
-    if ((this.#largestAnswered.get(model) ?? 0) > limit && this.#disputed.get(model) !== limit) {
+    if (neededTokens * COUNT_MARGIN <= limit) return 'ignore';
+    // The server may have changed or may count more than we do, or the error is wrong. A second request tells which.
+    const isDoubtful = neededTokens <= limit || (this.#largestAnswered.get(model) ?? 0) > limit;
+    if (isDoubtful && this.#disputed.get(model) !== limit) {
       this.#disputed.set(model, limit);
       return 'ignore';
     }

@@ -81,7 +81,7 @@ export class Windows {
     }
     // Servers count up to a few times more than we do, and most say how much.
     const counted = this.#count(request);
-    const prompt = details.prompt ? Math.min(details.prompt, 4 * counted) : 1.5 * counted;
+    const prompt = Math.max(counted, Math.min(details.prompt ?? 0, 4 * counted));
     const neededTokens = prompt + (request.maxOutputTokens ?? target.entry?.maxTokens ?? 0);
     const verdict = this.#limits.judge(target.name, { request, limit, neededTokens });
     if (verdict === 'believe') this.#learn(target, limit);
