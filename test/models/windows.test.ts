@@ -112,6 +112,14 @@ describe('F92 a smaller window in an error', () => {
     expect(await window()).toBe(128_000);
   });
 
+  test('once believed, stops a request that was sized before it', async () => {
+    const { ask, model, kernel, server } = await open(2);
+    const request = { model: await model(), system: '', tools: [], messages: [user(words(7000))] };
+    await expect(ask(6000)).rejects.toMatchObject({ kind: 'overflow' });
+    await expect(kernel.use('models').complete(request)).rejects.toMatchObject({ kind: 'overflow' });
+    expect(server.requests).toHaveLength(2);
+  });
+
   test('is forgotten for good when a larger prompt is answered', async () => {
     const { ask, kernel, start } = await open(2);
     await expect(ask(6000)).rejects.toMatchObject({ kind: 'overflow' });

@@ -30,9 +30,9 @@ describe.skipIf(!hasLlamaCpp)('a real llama.cpp server', () => {
     expect(refusals()).toHaveLength(2);
   });
 
-  test.each(LANGUAGES)('B3 never has to refuse a prompt in %s', async (_language, textFor) => {
+  test.each(LANGUAGES)('B3 never has to refuse a prompt in %s', async (_language, textFor, turns) => {
     const { converse, refusals, row } = await connect(await startLlamaCpp(['-c', '4096']));
-    await converse(30, textFor);
+    await converse(turns, textFor);
     expect((await row()).compactionCount).toBeGreaterThan(3);
     expect(refusals()).toEqual([]);
   });

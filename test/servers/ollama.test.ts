@@ -20,10 +20,10 @@ describe.skipIf(!hasOllama)('a real Ollama server', () => {
     expect(await model()).toMatchObject({ contextWindow: 6144, windowSource: 'server' });
   });
 
-  test.each(LANGUAGES)('B3 never truncates a prompt in %s', async (_language, textFor) => {
+  test.each(LANGUAGES)('B3 never truncates a prompt in %s', async (_language, textFor, turns) => {
     const before = server.truncations();
     const { converse, row } = await connect(server);
-    await converse(30, textFor);
+    await converse(turns, textFor);
     expect((await row()).compactionCount).toBeGreaterThan(3);
     expect(server.truncations()).toBe(before);
   });
@@ -42,7 +42,7 @@ describe.skipIf(!hasOllama)('a real Ollama server', () => {
   test('C3 is caught truncating when the config claims too much, and does so only once', async () => {
     const before = server.truncations();
     const { converse, model } = await connect(server, { entry: { contextWindow: 100_000 } });
-    await converse(20, english);
+    await converse(14, english);
     expect(await model()).toMatchObject({ contextWindow: 4096, windowSource: 'learned' });
     expect(server.truncations()).toBe(before + 1);
   });

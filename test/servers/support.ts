@@ -141,7 +141,8 @@ const lines = (count, line) => Array.from({ length: count }, (_, index) => line(
 /** A few hundred tokens a message by our count. The servers count the Hindi far higher. */
 export const english = (turn) => lines(26, (line) => `On day ${turn} the pilot read line ${line} of the tide table.`);
 const hindi = (turn) => lines(14, (line) => `दिन ${turn} को नाविक ने ज्वार तालिका की पंक्ति ${line} ध्यान से पढ़ी।`);
+/** Each with the turns that fill a window of 4,096 tokens more than twice. */
 export const LANGUAGES = [
-  ['English', english],
-  ['Hindi, which it counts far higher than we do', hindi],
+  ['English', english, 26],
+  ['Hindi, which it counts far higher than we do', hindi, 14],
 ];

@@ -27,7 +27,7 @@ export class LocalServers {
     private readonly windows: Windows,
   ) {}
 
-  /** Runs `call` when the server is ready for the request. For any other server that is at once. */
+  /** Runs `call` when the server is ready for the request. A hosted one always is. */
   async send(
     target: Target,
     request: ModelRequest,
@@ -35,16 +35,21 @@ export class LocalServers {
     call: () => Promise<AssistantMessage>,
   ): Promise<AssistantMessage> {
     await this.discovery.beforeCall(target, signal);
-    const { software } = this.discovery.report(target);
-    const slots = this.#slotsOf(target);
+    const needsMeasuring =
+      this.discovery.report(target).software || this.#slotsOf(target) || this.#isOutdated(target, request);
     try {
-      return await (software || slots ? this.#sendMeasured(target, request, signal, call) : call());
+      return await (needsMeasuring ? this.#sendMeasured(target, request, signal, call) : call());
     } catch (error) {
       const wasCrowdedOut = isModelError(error) && SHARED_WINDOW_FULL.test(error.message);
       if (!wasCrowdedOut) throw error;
       this.#crowded.add(target.name);
       return this.#sendMeasured(target, request, signal, call);
     }
+  }
+
+  /** Whether the request was sized for a larger window than the model has since turned out to have. */
+  #isOutdated(target: Target, { model }: ModelRequest): boolean {
+    return model.contextWindow > this.windows.assumed(target) && this.windows.usable(target).source === 'learned';
   }
 
   #slotsOf(target: Target): number | undefined {
@@ -65,7 +70,7 @@ export class LocalServers {
     const expected = this.#sizes.expect(target.name, key, counted);
     const window = this.windows.assumed(target);
 
-    if (expected >= window && this.discovery.report(target).window) {
+    if (expected >= window && (this.discovery.report(target).window || this.#isOutdated(target, request))) {
       this.#sizes.noteStopped(target.name, key);
       const said = `about ${expected} tokens were not sent to a window of ${window}`;
       throw toModelError(new Failure('overflow', said), target, (text) => text);

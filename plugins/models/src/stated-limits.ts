@@ -1,7 +1,13 @@
 import type { ModelRequest } from '@threadkeep/sdk';
+import { hashOf } from '@threadkeep/util';
 
 /** How much more than our estimate a server may have counted. */
 const COUNT_MARGIN = 1.5;
+const REMEMBERED_REQUESTS = 1000;
+
+/** By content, since each attempt at a request may be a new object. */
+const idOf = (model: string, { cache, messages }: ModelRequest): string =>
+  hashOf(model, cache?.key, messages.length, messages.at(-1));
 
 /** An error that gives a window below the one in use. */
 export interface Refusal {
@@ -16,20 +22,25 @@ export interface Refusal {
  * to it, and one error can come from a single bad backend or quote what a user wrote.
  */
 export class StatedLimits {
-  readonly #resent = new WeakSet<ModelRequest>();
+  /** The requests that are being sent a second time. */
+  readonly #resent = new Set<string>();
   /** By model, the largest prompt that was answered. */
   readonly #largestAnswered = new Map<string, number>();
   /** By model, a doubtful limit that only one request has met. */
   readonly #disputed = new Map<string, number>();
 
-  noteAnswer(model: string, promptTokens: number): void {
+  noteAnswer(model: string, request: ModelRequest, promptTokens: number): void {
+    if (this.#resent.size > 0) this.#resent.delete(idOf(model, request));
     this.#largestAnswered.set(model, Math.max(promptTokens, this.#largestAnswered.get(model) ?? 0));
     if (promptTokens > (this.#disputed.get(model) ?? Infinity)) this.#disputed.delete(model);
   }
 
   judge(model: string, { request, limit, neededTokens }: Refusal): 'resend' | 'believe' | 'ignore' {
-    if (!this.#resent.has(request)) {
-      this.#resent.add(request);
+    const id = idOf(model, request);
+    if (!this.#resent.delete(id)) {
+      // One whose second attempt failed in another way is never taken off.
+      if (this.#resent.size >= REMEMBERED_REQUESTS) this.#resent.delete(this.#resent.values().next().value as string);
+      this.#resent.add(id);
       return 'resend';
     }
     // The limit does not explain why this request was refused.

@@ -61,7 +61,7 @@ export class Windows {
     this.#checkTruncation(target, request, reported, saysOllama);
     // Some servers make their sizes up, so our own count must agree.
     const answered = Math.min(reported, this.#count(request));
-    this.#limits.noteAnswer(target.name, answered);
+    this.#limits.noteAnswer(target.name, request, answered);
     const { tokens, source } = this.#window(target);
     if (answered <= tokens) return;
     if (source === 'learned') this.#learned.forget(target);
