@@ -146,7 +146,8 @@ async function askLmStudio({ provider, id }: Target, ask: Ask): Promise<ServerRe
 
 /** Whether the model has a server that may know its window. OpenAI's list of models has no sizes. */
 export function canAsk({ provider: { baseUrl, lacksKey } }: Target): boolean {
-  return !lacksKey && /^https?:/i.test(baseUrl) && URL.canParse(baseUrl) && new URL(baseUrl).host !== 'api.openai.com';
+  if (lacksKey || !/^https?:/i.test(baseUrl) || !URL.canParse(baseUrl)) return false;
+  return !/(^|\.)api\.openai\.com$/.test(new URL(baseUrl).hostname);
 }
 
 /** Asks the configured server alone, in the way of each kind that it may be. Rejects if the server is not up. */
