@@ -58,7 +58,8 @@ describe('C3 overflow', () => {
         model: { contextWindow: 200_000, maxTokens: 1000 },
       });
       for (let turn = 0; turn < 12; turn++) expect((await app.say(words(2500))).replies).toEqual(['ok']);
-      expect(app.server.rejections).toHaveLength(1);
+      // The refusal, and the resending that confirms it.
+      expect(app.server.rejections).toHaveLength(2);
       expect((await app.say('/status')).replies[0]).toContain('of 12,000 tokens');
     },
   );

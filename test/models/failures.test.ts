@@ -2,17 +2,20 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { corpus } from '../support/files.js';
-import { ALL_APIS, boot, configFor, connect, failing, inTurn, serve } from './support.js';
+import { ALL_APIS, boot, configFor, connect, failing, inTurn, serve, user } from './support.js';
+
+/** A stated limit is believed only of a prompt that may have exceeded it. */
+const above = (limit: number) => [user('word '.repeat(limit + 1))];
 
 describe.skipIf(!corpus)('C3: errors that providers really sent', () => {
   const lines = corpus ? readFileSync(join(corpus, 'provider-errors.jsonl'), 'utf8').trim().split('\n') : [];
 
   test.each(lines.map((line) => JSON.parse(line)))('$kind from $provider: $message', async (row) => {
     const { ask, window } = await connect(
-      { respond: () => ({ status: row.status ?? 400, body: row.message }) },
+      { contextWindow: 9_000_000, respond: () => ({ status: row.status ?? 400, body: row.message }) },
       { id: row.provider, entry: { contextWindow: 9_000_000 }, options: { retries: 0 } },
     );
-    await expect(ask()).rejects.toMatchObject({ kind: row.kind });
+    await expect(ask(above(row.limit ?? 0))).rejects.toMatchObject({ kind: row.kind });
     expect(await window()).toBe(row.limit ?? 9_000_000);
   });
 });
@@ -41,7 +44,7 @@ describe('kinds of failure', () => {
     const raw = JSON.stringify({ error: { message: 'prompt is too long: 9,100 tokens > 9,000 maximum' } });
     const body = { error: { message: 'Provider returned error', code: 400, metadata: { raw } } };
     const { ask, window } = await connect({ respond: () => ({ status: 400, body }) });
-    await expect(ask()).rejects.toMatchObject({
+    await expect(ask(above(9000))).rejects.toMatchObject({
       kind: 'overflow',
       message: expect.stringContaining('400: prompt is too'),
     });

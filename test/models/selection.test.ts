@@ -46,6 +46,7 @@ describe('choosing a model', () => {
       id: 'org/two',
       api: 'openai-completions',
       contextWindow: 7000,
+      windowSource: 'config',
       maxTokens: 500,
     });
     expect(models.configured()).toEqual(['a/one', 'a/org/two', 'aws/three']);
@@ -84,7 +85,9 @@ describe('choosing a model', () => {
     ['openai/gpt-4o', { contextTokens: 50_000 }, 50_000],
     ['openai/gpt-4', { contextTokens: 50_000 }, 8192],
   ])('W1: the window of %s with %j is %d', async (name, defaults, tokens) => {
-    const providers = { proxy: { models: [{ id: 'gpt-4o', contextWindow: 5000 }] } };
+    // Ollama is asked for its window, so it must not be left at its default address.
+    const ollama = { baseUrl: (await serve()).baseUrl };
+    const providers = { ollama, proxy: { models: [{ id: 'gpt-4o', contextWindow: 5000 }] } };
     expect(await (await boot({ models: { providers }, ...choosing(name, defaults) })).window()).toBe(tokens);
   });
 });
@@ -95,7 +98,14 @@ describe.skipIf(!corpus)("OpenClaw's own config", () => {
       JSON.parse(readFileSync(join(corpus!, 'openclaw-2026.5.7/state/openclaw.json'), 'utf8')),
     );
     expect(await models.chain('work')).toEqual([
-      { provider: 'mock', id: 'mock-1', api: 'openai-completions', contextWindow: 64_000, maxTokens: 4096 },
+      {
+        provider: 'mock',
+        id: 'mock-1',
+        api: 'openai-completions',
+        contextWindow: 64_000,
+        windowSource: 'config',
+        maxTokens: 4096,
+      },
     ]);
   });
 });

@@ -63,4 +63,15 @@ describe('F83 doctor fails wherever a real turn would', () => {
     await say('/think high');
     expect(await errors()).toEqual([expect.stringContaining('Not with this key')]);
   });
+
+  test.each([
+    ['an agent that has no session yet', { list: [{ id: 'main' }, { id: 'work', model: 'lab/bad' }] }, /^lab\/bad/],
+    ['a fallback', { defaults: { model: { primary: 'lab/good', fallbacks: ['lab/bad'] } } }, /^lab\/bad/],
+    ['summaries', { defaults: { compaction: { model: 'lab/bad' } } }, /compaction\.model: lab\/bad/],
+    ['summaries, misspelt', { defaults: { compaction: { model: 'lba/good' } } }, /compaction\.model: Unknown model/],
+    ['the flush', { defaults: { compaction: { memoryFlush: { model: 'lab/bad' } } } }, /memoryFlush\.model: lab\/bad/],
+  ])('on the model of %s', async (_whose, options, reason) => {
+    const { errors } = await open((body) => body.model === 'bad' && refusal('No such model', 404), options);
+    expect(await errors()).toEqual([expect.stringMatching(reason)]);
+  });
 });

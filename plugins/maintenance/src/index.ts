@@ -11,6 +11,12 @@ export type { CleanupReport } from './cleanup.js';
 
 const SWEEP_MS = 3_600_000;
 const flag = z.boolean();
+const modelName = z.string().optional();
+/** For `doctor`. The compaction and flush plugins own these keys. */
+const housekeeping = z.object({
+  model: modelName,
+  memoryFlush: z.object({ enabled: flag.optional(), model: modelName }).optional(),
+});
 
 /** Keeps each store within its limits on age, count and disk, and explains what is wrong with a setup. */
 export const maintenance: Plugin = definePlugin({
@@ -19,7 +25,11 @@ export const maintenance: Plugin = definePlugin({
   requires: ['storage', 'upkeep'],
   hooks: { planMaintenance: { kind: 'waterfall', failure: 'thrown', resultFields: ['rows'] } },
   uses: ['queue', 'models', 'tokenizer', 'compactor'],
-  config: { 'session.maintenance': settingsSchema, 'agents.list': z.array(z.object({ id: z.string() })).default([]) },
+  config: {
+    'session.maintenance': settingsSchema,
+    'agents.defaults.compaction': housekeeping,
+    'agents.list': z.array(z.object({ id: z.string() })).default([]),
+  },
   setup(api) {
     const settings = api.config['session.maintenance'];
     const cleanups = new Lanes();
@@ -75,11 +85,18 @@ export const maintenance: Plugin = definePlugin({
           (agentId) => [agentId],
           () => [],
         );
+        const { model, memoryFlush } = api.config['agents.defaults.compaction'];
+        const configured = {
+          agents: api.config['agents.list'].map(({ id }) => id),
+          summaryModel: model,
+          flushModel: memoryFlush?.enabled === false ? undefined : memoryFlush?.model,
+        };
         const findings = await examine(
           api,
           settings,
           [...new Set([...named, ...(await api.use('storage').agents())])],
           fix,
+          configured,
         );
         return { findings: [...findings, ...(await askPlugins(api, caller))] };
       },

@@ -19,9 +19,7 @@ const modelEntry = z.object({
   cost: z
     .object({ input: price, output: price, cacheRead: price, cacheWrite: price })
     .optional()
-    .describe(
-      'Dollars for a million tokens. The catalogue’s prices apply if the entry has neither a cost nor a window.',
-    ),
+    .describe('Dollars for a million tokens. The catalogue’s prices apply if the entry has no cost.'),
   compat: z
     .looseObject({
       supportsUsageInStreaming: z.boolean().optional(),
