@@ -47,6 +47,8 @@ export interface CallOptions {
   signal?: AbortSignal;
   /** Called with the whole answer so far, each time it grows. */
   onText?: (text: string) => void;
+  /** Nobody is waiting for the answer, so the call may be held back or started again to let a turn pass. */
+  isBackground?: boolean;
 }
 
 /** The `models` slot. */

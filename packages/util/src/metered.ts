@@ -11,7 +11,7 @@ export function metered(models: Models, host: Pick<Host, 'emit'>, sessionKey: st
         if (usage) host.emit({ type: 'modelCalled', sessionKey, purpose, model: modelName(request.model), usage });
       };
       try {
-        const response = await models.complete(request, options);
+        const response = await models.complete(request, { ...options, isBackground: purpose !== 'turn' });
         report(response.usage);
         return response;
       } catch (error) {

@@ -1,4 +1,4 @@
-import { type AssistantMessage, isModelError, type ModelRequest } from '@threadkeep/sdk';
+import { type AssistantMessage, type CallOptions, isModelError, type ModelRequest } from '@threadkeep/sdk';
 import { countPrompt, promptTokens } from '@threadkeep/transcript';
 import type { Discovery } from './discovery.js';
 import { Failure, toModelError } from './failure.js';
@@ -6,6 +6,7 @@ import { PromptSizes } from './prompt-sizes.js';
 import type { ModelsApi } from './settings.js';
 import { SlotQueue } from './slots.js';
 import type { Target } from './target.js';
+import { TurnsFirst } from './turns-first.js';
 import type { Windows } from './windows.js';
 
 /** Started without `--parallel`, llama.cpp has this many slots, and they share its window. */
@@ -14,11 +15,14 @@ const DEFAULT_SLOTS = 4;
 const SHARED_WINDOW_FULL = /context size has been exceeded/i;
 const USUAL_ANSWER_TOKENS = 512;
 
+type Call = (options: CallOptions) => Promise<AssistantMessage>;
+
 /** Keeps from llama.cpp and Ollama the requests that they would refuse, truncate or read again from the start. */
 export class LocalServers {
   readonly #queues = new Map<string, SlotQueue>();
   /** Models that have shown a shared window without being asked. */
   readonly #crowded = new Set<string>();
+  readonly #servers = new Map<string, TurnsFirst>();
   readonly #sizes = new PromptSizes();
 
   constructor(
@@ -28,13 +32,37 @@ export class LocalServers {
   ) {}
 
   /** Runs `call` when the server is ready for the request. A hosted one always is. */
-  async send(
+  async send(target: Target, request: ModelRequest, options: CallOptions, call: Call): Promise<AssistantMessage> {
+    await this.discovery.beforeCall(target, options.signal);
+    const slots = this.#slotsOf(target);
+    const isOllama = target.provider.isOllama || this.discovery.report(target).software === 'ollama';
+    if (!slots && !isOllama) return this.#send(target, request, options.signal, () => call(options));
+
+    const server = this.#servers.get(target.provider.baseUrl) ?? new TurnsFirst();
+    this.#servers.set(target.provider.baseUrl, server);
+    if (options.isBackground)
+      return server.background(options.signal, (signal) =>
+        this.#send(target, request, signal, () => call({ ...options, signal })),
+      );
+    return server.turn((onServed) => {
+      const onText = (text: string): void => {
+        onServed();
+        options.onText?.(text);
+      };
+      return this.#send(target, request, options.signal, () => {
+        // With several slots a request waits in our queue, and with one in the server's, where only its answer shows progress.
+        if (slots && slots > 1) onServed();
+        return call({ ...options, onText });
+      });
+    });
+  }
+
+  async #send(
     target: Target,
     request: ModelRequest,
     signal: AbortSignal | undefined,
     call: () => Promise<AssistantMessage>,
   ): Promise<AssistantMessage> {
-    await this.discovery.beforeCall(target, signal);
     const needsMeasuring =
       this.discovery.report(target).software || this.#slotsOf(target) || this.#isOutdated(target, request);
     try {

@@ -3,6 +3,7 @@ import { ModelClient } from './client.js';
 import { Discovery } from './discovery.js';
 import { LocalServers } from './local-servers.js';
 import { agentModelNames, choiceFor, configuredNames, parseName, providerIds } from './names.js';
+import { cacheTtlMs } from './params.js';
 import type { ModelsApi } from './settings.js';
 import { describeTarget, type Target } from './target.js';
 import { Windows } from './windows.js';
@@ -38,6 +39,8 @@ export function createModels(api: ModelsApi): Models {
     const info: ModelInfo = { provider: provider.id, id, api: provider.api, contextWindow, windowSource };
     if (entry?.maxTokens) info.maxTokens = entry.maxTokens;
     if (priceStepTokens && priceStepTokens < contextWindow) info.priceStepTokens = priceStepTokens;
+    const ttlMs = cacheTtlMs(api.config, target);
+    if (ttlMs !== undefined) info.cacheTtlMs = ttlMs;
     return info;
   }
 
@@ -72,7 +75,7 @@ export function createModels(api: ModelsApi): Models {
       agentId === undefined ? configuredNames(api.config) : agentModelNames(api.config, agentId),
     async complete(request, options = {}) {
       const target = await targetFor(modelName(request.model));
-      return localServers.send(target, request, options.signal, () => client.complete(target, request, options));
+      return localServers.send(target, request, options, (given) => client.complete(target, request, given));
     },
   };
 }
