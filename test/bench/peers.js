@@ -1,5 +1,5 @@
 // The peers are black boxes: installed outside the workspace when first needed, and called as libraries.
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -28,30 +28,47 @@ function findNode() {
 }
 const node = findNode();
 
-/** Returns a file from which the package can be imported. */
-export function install(spec) {
+/** Returns a file from which the package, and those that it is used with, can be imported. */
+export function install(spec, ...companions) {
   const folder = join(cache, spec.replace(/.*\//, ''));
   if (!existsSync(join(folder, 'package-lock.json'))) {
     mkdirSync(folder, { recursive: true });
     const env = { ...process.env, PATH: `${dirname(node)}:${process.env.PATH}` };
-    execFileSync(
-      'npm',
-      ['install', '--prefix', folder, '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error', spec],
-      { env, stdio: 'ignore' },
-    );
+    const flags = ['--prefix', folder, '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'];
+    execFileSync('npm', ['install', ...flags, spec, ...companions], { env, stdio: 'ignore' });
   }
   writeFileSync(join(folder, 'load.mjs'), 'export default (name) => import(name);\n');
   return join(folder, 'load.mjs');
 }
 
-/** Runs one of the contestants in a process with no network and a scratch home, and returns what it prints. */
-export function measure(contestant, options) {
+const NO_NETWORK = ['--map-root-user', '--net'];
+
+function commandFor(contestant, options) {
   const [home, script] = [scratch(), fileURLToPath(new URL(`contestants/${contestant}.js`, import.meta.url))];
   const env = { PATH: process.env.PATH, HOME: home, OPENCLAW_STATE_DIR: join(home, 'state') };
-  const output = execFileSync(
-    'unshare',
-    ['--map-root-user', '--net', node, '--expose-gc', script, JSON.stringify(options)],
-    { env, encoding: 'utf8' },
-  );
+  return { command: [node, '--expose-gc', script, JSON.stringify(options)], env };
+}
+
+/** Starts a contestant that can reach only its own ports. `next` sends it a message, if given one, and awaits its next. */
+export function launch(contestant, options) {
+  const { command, env } = commandFor(contestant, options);
+  const child = spawn('unshare', [...NO_NETWORK, 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...command], {
+    env,
+    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+  });
+  return {
+    next: (message) =>
+      new Promise((resolve, reject) => {
+        child.once('message', resolve);
+        child.once('close', (code) => reject(new Error(`${JSON.stringify(options)} ended with ${code}.`)));
+        if (message) child.send(message);
+      }),
+  };
+}
+
+/** Runs one of the contestants in a process with no network and a scratch home, and returns what it prints. */
+export function measure(contestant, options) {
+  const { command, env } = commandFor(contestant, options);
+  const output = execFileSync('unshare', [...NO_NETWORK, ...command], { env, encoding: 'utf8' });
   return JSON.parse(output.trim().split('\n').at(-1));
 }

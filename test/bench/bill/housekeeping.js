@@ -1,0 +1,50 @@
+// What the double answers to a request that is not the conversation's next step.
+import { findIdentifiers } from '@threadkeep/transcript';
+import { prose, tokensOf } from './workloads.js';
+
+const SUMMARY_TOKENS = 600;
+const NOTE_TOKENS = 100;
+const INSTRUCTION_CHARS = 2000;
+
+/** Names what was asked and the identifiers that were spoken of, as a careful model would, whoever is asking. */
+function summarySections(turns, seed) {
+  const asks = turns.map(({ text }) =>
+    text
+      .match(/\d+|\p{L}{4,}/gu)
+      .slice(0, 4)
+      .join(' '),
+  );
+  const spoken = turns.flatMap(({ text, steps }) => [text, ...steps.map((step) => step.text)]);
+  const identifiers = [...new Set(spoken.flatMap((text) => findIdentifiers(text)))].join(' ');
+  const filler = Math.max(20, (SUMMARY_TOKENS - tokensOf(asks.join('; ') + identifiers)) / 3);
+  return {
+    Decisions: prose(`${seed} decisions`, filler),
+    'Open TODOs': prose(`${seed} open`, filler),
+    'Constraints/Rules': prose(`${seed} rules`, filler),
+    'Pending user asks': asks.join('; ') || 'None',
+    'Exact identifiers': identifiers || 'None',
+  };
+}
+
+/**
+ * A flush writes one note and then ends, which takes two calls. All else is a request for a summary.
+ * @param turns The turns that the request holds.
+ */
+export function answerHousekeeping({ messages, toolNames }, turns, seed) {
+  const last = messages.at(-1);
+  if (last.role === 'tool') return { kind: 'flush', text: 'NO_REPLY', calls: [], isQuick: true };
+
+  const instruction = last.text.slice(-INSTRUCTION_CHARS);
+  const path = /memory\/[\w/.-]+\.md/.exec(instruction)?.[0];
+  if (path && instruction.includes('NO_REPLY') && toolNames.includes('write')) {
+    const args = { path, content: `- ${prose(`${seed} note`, NOTE_TOKENS)}` };
+    return { kind: 'flush', text: '', calls: [{ id: `note_${seed}`, name: 'write', args }] };
+  }
+
+  const sections = Object.entries(summarySections(turns, seed));
+  // Mastra's observer parses a format of its own.
+  const text = messages[0].text.includes('<observations>')
+    ? `<observations>\nDate: Jan 5, 2027\n${sections.map(([, body]) => `* 🟡 (12:00) ${body}`).join('\n')}\n</observations>`
+    : sections.map(([heading, body]) => `## ${heading}\n- ${body}`).join('\n\n');
+  return { kind: 'summary', text, calls: [] };
+}

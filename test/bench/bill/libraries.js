@@ -1,0 +1,109 @@
+// Each library, set up with the same model, tools, threshold and kept tail. `start` returns how to send a message.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { BYTES_PER_TOKEN, KEPT_TAIL, THRESHOLD, WINDOW } from './workloads.js';
+
+const INSTRUCTIONS = 'You are a helpful assistant.';
+const MAX_STEPS = 1000;
+
+async function threadkeep({ baseUrl, dir, tools, clock }, memoryFlush) {
+  const { createKernel, defaultPlugins } = await import('@threadkeep/cli');
+  const compaction = { reserveTokens: WINDOW - THRESHOLD, keepRecentTokens: KEPT_TAIL, memoryFlush };
+  const config = {
+    models: { providers: { double: { baseUrl, models: [{ id: 'test', contextWindow: WINDOW }] } } },
+    agents: { defaults: { model: 'double/test', compaction } },
+  };
+  const own = { name: 'tools', setup: (api) => tools.forEach((tool) => api.registerTool(tool)) };
+  const kernel = await createKernel({ plugins: [...defaultPlugins, own], config, stateDir: dir, clock });
+  return async (text) => {
+    const { error } = await kernel.handle({ text });
+    if (error) throw error;
+  };
+}
+
+async function pi({ baseUrl, dir, tools, load }) {
+  const sdk = await load('@earendil-works/pi-coding-agent');
+  const modelsPath = join(dir, 'models.json');
+  const models = [{ id: 'test', contextWindow: WINDOW }];
+  const double = { baseUrl, api: 'openai-completions', apiKey: 'none', models };
+  writeFileSync(modelsPath, JSON.stringify({ providers: { double } }));
+  const modelRuntime = await sdk.ModelRuntime.create({ authPath: join(dir, 'auth.json'), modelsPath });
+  const compaction = { enabled: true, reserveTokens: WINDOW - THRESHOLD, keepRecentTokens: KEPT_TAIL };
+  const { session } = await sdk.createAgentSession({
+    cwd: dir,
+    agentDir: dir,
+    modelRuntime,
+    model: modelRuntime.getModel('double', 'test'),
+    tools: tools.map(({ name }) => name),
+    customTools: tools.map(({ run, ...tool }) => ({
+      ...tool,
+      label: tool.name,
+      execute: async () => ({ content: [{ type: 'text', text: await run() }], details: {} }),
+    })),
+    sessionManager: sdk.SessionManager.create(dir, join(dir, 'sessions')),
+    settingsManager: sdk.SettingsManager.inMemory({ compaction }),
+  });
+  return (text) => session.prompt(text);
+}
+
+async function langchain({ baseUrl, tools, load }) {
+  const { createAgent, summarizationMiddleware, tool } = await load('langchain');
+  const { ChatOpenAI } = await load('@langchain/openai');
+  const { MemorySaver } = await load('@langchain/langgraph');
+  const model = new ChatOpenAI({ model: 'test', apiKey: 'none', configuration: { baseURL: baseUrl } });
+  // It counts four characters as a token.
+  const inItsTokens = (tokens) => ({ tokens: (tokens * BYTES_PER_TOKEN) / 4 });
+  const summaries = summarizationMiddleware({
+    model,
+    trigger: inItsTokens(THRESHOLD),
+    keep: inItsTokens(KEPT_TAIL),
+    // By default its summariser is given only the last 4,000 tokens of what leaves.
+    trimTokensToSummarize: 60_000,
+  });
+  const agent = createAgent({
+    model,
+    systemPrompt: INSTRUCTIONS,
+    tools: tools.map(({ name, description, parameters, run }) => tool(run, { name, description, schema: parameters })),
+    middleware: [summaries],
+    checkpointer: new MemorySaver(),
+  });
+  const options = { configurable: { thread_id: 'bill' }, recursionLimit: MAX_STEPS };
+  return (content) => agent.invoke({ messages: [{ role: 'user', content }] }, options);
+}
+
+async function mastra({ baseUrl, dir, tools, load }) {
+  const { Agent } = await load('@mastra/core/agent');
+  const { createTool } = await load('@mastra/core/tools');
+  const { Memory } = await load('@mastra/memory');
+  const { LibSQLStore } = await load('@mastra/libsql');
+  const model = { id: 'double/test', url: baseUrl, apiKey: 'none' };
+  const observation = { messageTokens: THRESHOLD, bufferActivation: KEPT_TAIL };
+  const memory = new Memory({
+    storage: new LibSQLStore({ id: 'bill', url: `file:${join(dir, 'memory.db')}` }),
+    options: { observationalMemory: { model, observation } },
+  });
+  const own = tools.map(({ name, description, parameters, run }) => [
+    name,
+    createTool({ id: name, description, inputSchema: parameters, execute: run }),
+  ]);
+  const agent = new Agent({
+    id: 'bill',
+    name: 'bill',
+    instructions: INSTRUCTIONS,
+    model,
+    memory,
+    tools: Object.fromEntries(own),
+  });
+  return (text) => agent.generate(text, { memory: { thread: 'bill', resource: 'user' }, maxSteps: MAX_STEPS });
+}
+
+export const LIBRARIES = {
+  threadkeep: { start: (options) => threadkeep(options, {}) },
+  'threadkeep-no-flush': { start: (options) => threadkeep(options, { enabled: false }) },
+  pi: { start: pi, packages: ['@earendil-works/pi-coding-agent@1.11.0'] },
+  langchain: {
+    start: langchain,
+    packages: ['langchain@1.6.7', '@langchain/openai@1.8.5', '@langchain/langgraph@1.7.5'],
+  },
+  mastra: { start: mastra, packages: ['@mastra/core@1.85.0', '@mastra/memory@1.41.2', '@mastra/libsql@1.31.1'] },
+};
