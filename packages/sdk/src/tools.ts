@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { ThreadkeepError } from './errors.js';
 import type { ToolResultMessage } from './messages.js';
 import type { Route } from './routing.js';
+import { describeArguments } from './tool-schema.js';
 
 /** A tool as the model sees it. */
 export interface ToolSpec {
@@ -18,8 +19,15 @@ export interface ToolContext {
   signal: AbortSignal;
 }
 
-/** Text, or the parts of a result. */
-export type ToolOutput = string | (Pick<ToolResultMessage, 'content' | 'details'> & { isError?: boolean });
+/** Text; the parts of a result, whose `content` is a list of blocks; or any other value, which the model gets as JSON. */
+export type ToolOutput =
+  | string
+  | (Pick<ToolResultMessage, 'content' | 'details'> & { isError?: boolean })
+  | object
+  | number
+  | boolean
+  | null
+  | void;
 
 /** Something the agent can do. What `run` throws goes to the model as an error result. */
 export interface Tool<Arguments = Record<string, unknown>> extends ToolSpec {
@@ -34,18 +42,47 @@ export interface ToolPolicy {
   allows(toolName: string, route: Route): boolean;
 }
 
-/** Makes a tool whose arguments are described and checked by a zod schema. */
-export function defineTool<Schema extends z.ZodObject>(
-  tool: Omit<Tool<z.output<Schema>>, 'parameters'> & { parameters: Schema },
+type Validation<Output> =
+  | { readonly value: Output; readonly issues?: undefined }
+  | {
+      readonly issues: readonly {
+        readonly message: string;
+        readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
+      }[];
+    };
+
+/** A schema of any library that follows Standard Schema, such as zod, valibot or arktype. */
+export interface StandardSchema<Output = unknown> {
+  readonly '~standard': {
+    readonly vendor: string;
+    readonly validate: (value: unknown) => Validation<Output> | Promise<Validation<Output>>;
+    readonly types?: { readonly output: Output } | undefined;
+    readonly jsonSchema?: { readonly input: (options: { target: 'draft-2020-12' }) => Record<string, unknown> };
+  };
+}
+
+type OutputOf<Schema extends StandardSchema> = NonNullable<Schema['~standard']['types']>['output'];
+
+/** Makes a tool whose arguments are described and checked by a schema. Fails with `INVALID_TOOL` if it cannot describe them. */
+export function defineTool<Schema extends StandardSchema>(
+  definition: Omit<Tool<OutputOf<Schema>>, 'parameters'> & {
+    parameters: Schema;
+    /** What the model is shown, for a schema that cannot be turned into JSON Schema. */
+    jsonSchema?: Record<string, unknown>;
+  },
 ): Tool {
-  const { $schema: _dialect, ...parameters } = z.toJSONSchema(tool.parameters, { io: 'input' });
+  const { parameters: schema, jsonSchema, ...tool } = definition;
+  function runChecked(checked: Validation<unknown>, context: ToolContext): ToolOutput | Promise<ToolOutput> {
+    if (checked.issues) throw new ThreadkeepError('BAD_ARGUMENTS', z.prettifyError({ issues: [...checked.issues] }));
+    return definition.run(checked.value, context);
+  }
   return {
     ...tool,
-    parameters,
+    parameters: describeArguments(tool.name, schema, jsonSchema),
     run(args, context) {
-      const parsed = tool.parameters.safeParse(args);
-      if (!parsed.success) throw new ThreadkeepError('BAD_ARGUMENTS', z.prettifyError(parsed.error));
-      return tool.run(parsed.data, context);
+      const checked = schema['~standard'].validate(args);
+      if (checked instanceof Promise) return checked.then((settled) => runChecked(settled, context));
+      return runChecked(checked, context);
     },
   };
 }

@@ -1,8 +1,34 @@
-import { definePlugin, type Message, type Plugin, type Run, ThreadkeepError, z } from '@threadkeep/sdk';
-import { isInterrupted, textOf, toolCalls } from '@threadkeep/transcript';
+import {
+  type AssistantMessage,
+  definePlugin,
+  type Message,
+  type Plugin,
+  type Run,
+  ThreadkeepError,
+  z,
+} from '@threadkeep/sdk';
+import { isInterrupted, isSilent, textOf, toolCalls } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
+import { LoopGuard } from './loops.js';
 import { respond } from './respond.js';
 import { runTool } from './tools.js';
+
+/**
+ * Whether an empty response would leave someone waiting. What the model said before a tool call is no answer,
+ * unless it was NO_REPLY. Background work, such as a flush, has no reader to offer drafts to, and may end in silence.
+ */
+function isAnswerAwaited({ recorded, draft }: Run): boolean {
+  if (!draft) return recorded.length === 0;
+  const spoken = recorded.findLast((message) => message.role === 'assistant' && textOf(message).trim() !== '');
+  return !spoken || !isSilent(textOf(spoken));
+}
+
+function noAnswer({ stopReason }: AssistantMessage, { recorded }: Run): Error {
+  const reason = stopReason === 'length' ? ': it was cut off at its length limit' : '';
+  const hasRunTools = recorded.some(({ role }) => role === 'toolResult');
+  const advice = hasRunTools ? 'Its tools have run; ask it how that went.' : 'Try again.';
+  return new ThreadkeepError('NO_ANSWER', `The model answered with no text${reason}. ${advice}`);
+}
 
 /** The agent loop: calls the model, runs its tools in order, and repeats until it answers. */
 export const runner: Plugin = definePlugin({
@@ -12,24 +38,33 @@ export const runner: Plugin = definePlugin({
   provides: ['runner'],
   options: z.object({
     maxSteps: z.int().positive().default(200).describe('Model calls in a row before a turn is stopped.'),
+    maxRepeats: z
+      .int()
+      .positive()
+      .default(4)
+      .describe(
+        'Rounds in a row that only repeat earlier tool calls and outcomes, before a turn is stopped. A round that neither fails nor writes to the user counts half.',
+      ),
     toolTimeoutSeconds: z.number().positive().default(600).describe('How long one tool call may take.'),
   }),
   setup(api) {
-    const { maxSteps, toolTimeoutSeconds } = api.options;
+    const { maxSteps, maxRepeats, toolTimeoutSeconds } = api.options;
 
     async function loop(run: Run): Promise<void> {
       const chain = [...run.models];
       const responses = (): Message[] => run.recorded.filter(({ role }) => role === 'assistant');
-      const hasSpoken = (): boolean => responses().some((response) => textOf(response).trim() !== '');
+      const guard = new LoopGuard(maxRepeats);
       while (responses().length < maxSteps) {
-        const response = await respond(api, run, chain, !hasSpoken());
+        guard.check(run.recorded);
+        const needsAnswer = isAnswerAwaited(run);
+        const response = await respond(api, run, chain, needsAnswer);
         await run.record(response);
         if (isInterrupted(response))
           throw new ThreadkeepError('NO_ANSWER', response.errorMessage ?? 'The model broke off its answer.');
 
         const calls = toolCalls(response);
-        if (calls.length === 0 && hasSpoken()) return;
-        if (calls.length === 0) throw new ThreadkeepError('NO_ANSWER', 'The model answered with no text. Try again.');
+        if (calls.length === 0 && (textOf(response).trim() || !needsAnswer)) return;
+        if (calls.length === 0) throw noAnswer(response, run);
         for (const call of calls) {
           await run.record({ ...(await runTool(call, run, toolTimeoutSeconds * 1000)), timestamp: api.clock.now() });
         }

@@ -5,12 +5,26 @@ import {
   ModelError,
   type ModelInfo,
   modelName,
+  type ModelRequest,
   type Run,
 } from '@threadkeep/sdk';
 import { assistantMessage, textOf, toolCalls } from '@threadkeep/transcript';
 
-async function callModel(host: Host, run: Run, model: ModelInfo): Promise<AssistantMessage> {
-  const request = await run.request(model);
+const REMINDER = 'System notice: your last response was empty. Go on with the request, or tell the user how it ended.';
+
+const isEmpty = (response: AssistantMessage): boolean => !textOf(response).trim() && toolCalls(response).length === 0;
+
+/** The same request would most likely get the same silence. The reminder is not stored. */
+function withReminder(request: ModelRequest, timestamp: number): ModelRequest {
+  return {
+    ...request,
+    messages: [...request.messages, { role: 'user', content: REMINDER, timestamp }],
+    cache: request.cache && { ...request.cache, uncachedMessages: (request.cache.uncachedMessages ?? 0) + 1 },
+  };
+}
+
+async function callModel(host: Host, run: Run, request: ModelRequest): Promise<AssistantMessage> {
+  const { model } = request;
   let streamed = '';
   const onText = (text: string): void => {
     streamed = text;
@@ -41,9 +55,11 @@ export async function respond(
   const failures: ModelError[] = [];
   for (let model = chain[0]; model; chain.shift(), model = chain[0]) {
     try {
-      const response = await callModel(host, run, model);
-      const isEmpty = !textOf(response).trim() && toolCalls(response).length === 0;
-      if (isEmpty && needsAnswer && chain[1])
+      let response = await callModel(host, run, await run.request(model));
+      // The tools' work is done, and asking the user to try again would repeat it.
+      if (isEmpty(response) && needsAnswer && run.recorded.at(-1)?.role === 'toolResult')
+        response = await callModel(host, run, withReminder(await run.request(model), host.clock.now()));
+      if (isEmpty(response) && needsAnswer && chain[1])
         throw new ModelError('overloaded', `${modelName(model)} answered with no text.`);
       return response;
     } catch (error) {

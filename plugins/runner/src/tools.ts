@@ -1,12 +1,9 @@
 import { messageOf, type Run, type ToolCall, type ToolResultMessage } from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
+import { asText, type Result, toResult } from './output.js';
 
 const MAX_RESULT_CHARS = 4_000_000;
-
-type Result = Pick<ToolResultMessage, 'content' | 'details' | 'isError'>;
-
-const asText = (text: string, isError: boolean): Result => ({ content: [{ type: 'text', text }], isError });
 
 async function attempt(call: ToolCall, { tools, route, signal }: Run, timeoutMs: number): Promise<Result> {
   const tool = tools.find(({ name }) => name === call.name);
@@ -16,8 +13,7 @@ async function attempt(call: ToolCall, { tools, route, signal }: Run, timeoutMs:
     const output = await withDeadline({ ms: timeoutMs, what: `Tool "${call.name}"`, signal }, (deadline) =>
       tool.run(call.arguments, { route, callId: call.id, signal: deadline }),
     );
-    if (typeof output === 'string') return asText(output, false);
-    return { content: [...output.content], details: output.details, isError: output.isError ?? false };
+    return toResult(output);
   } catch (error) {
     return asText(signal.aborted ? 'Cancelled while running; it may have had some effect.' : messageOf(error), true);
   }

@@ -1,0 +1,47 @@
+import { messageOf, type ToolResultMessage } from '@threadkeep/sdk';
+
+export type Result = Pick<ToolResultMessage, 'content' | 'details' | 'isError'>;
+
+const RESULT_FIELDS = ['content', 'details', 'isError', 'role', 'toolCallId', 'toolName', 'timestamp'];
+/** `JSON.stringify` would write these as `{}`, and lose what they hold without a word. */
+const OPAQUE = [Map, Set, Promise, Error, ArrayBuffer, Blob, Response];
+
+export const asText = (text: string, isError: boolean): Result => ({ content: [{ type: 'text', text }], isError });
+
+function isBlock(value: unknown): boolean {
+  const { type, text, data, mimeType } = (value ?? {}) as Record<string, unknown>;
+  if (type === 'text') return typeof text === 'string';
+  return type === 'image' && typeof data === 'string' && typeof mimeType === 'string';
+}
+
+/** Data may have a field named `content` too. Only a list of text and image blocks makes the parts of a result. */
+function isParts(output: unknown): output is Omit<Result, 'isError'> & { isError?: unknown } {
+  if (typeof output !== 'object' || !output || !('content' in output) || !Array.isArray(output.content)) return false;
+  if (output.content.length === 0) return Object.keys(output).every((field) => RESULT_FIELDS.includes(field));
+  return output.content.every(isBlock);
+}
+
+function toJson(output: unknown): string {
+  const json: string | undefined = JSON.stringify(output, (_key, value: unknown) => {
+    const kind = OPAQUE.find((type) => value instanceof type);
+    if (kind) throw new Error(`it holds a value of type ${kind.name}`);
+    return value;
+  });
+  if (json === undefined) throw new Error(`it is a ${typeof output}`);
+  return json;
+}
+
+/** Makes a result that can be stored and sent of whatever a tool returned. */
+export function toResult(output: unknown): Result {
+  if (typeof output === 'string') return asText(output, false);
+  if (output === undefined) return asText('The tool ran, and returned nothing.', false);
+  try {
+    if (!isParts(output)) return asText(toJson(output), false);
+    const result = { content: [...output.content], details: output.details, isError: Boolean(output.isError) };
+    // Details that cannot be stored would otherwise fail the turn, at its commit.
+    JSON.stringify(result.details);
+    return result;
+  } catch (error) {
+    return asText(`The tool ran, but its result cannot be written as JSON: ${messageOf(error)}`, true);
+  }
+}
