@@ -137,6 +137,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../transcript
+      '@threadkeep/usage':
+        specifier: workspace:*
+        version: link:../../plugins/usage
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../util
@@ -665,6 +668,15 @@ importers:
         version: 1.0.22
 
   plugins/tool-policy:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
+
+  plugins/usage:
     dependencies:
       '@threadkeep/sdk':
         specifier: workspace:*

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { json, run } from '../support/cli.js';
+import { json, run, stateWith } from '../support/cli.js';
 import { corpus, tempDir } from '../support/files.js';
 
 describe('replay', () => {
@@ -10,6 +10,7 @@ describe('replay', () => {
     const { code, stdout, stderr } = await run(dir, ['replay'], { env: { TMPDIR: dir } });
     expect(code).toBe(0);
     expect(stdout).toMatch(/32,000 ┤.*window[\s\S]*└─+▲[\s\S]*15 turns, [1-9] compactions/);
+    expect(stdout).toMatch(/An estimate of the bill[\s\S]*\nturn +35 [\s\S]*\nsummary +[1-9]/);
     expect(stderr).toContain('Replaying turn 15/15');
     expect(readdirSync(dir)).toEqual([]);
   });
@@ -28,6 +29,27 @@ describe('replay', () => {
     expect(before).toContain(`"id":"${preview.firstKeptEntryId}"`);
     expect(readFileSync(file, 'utf8')).toBe(before);
   });
+
+  test('B2 the bill follows the settings, and its flush writes to no workspace', async () => {
+    const workspace = tempDir();
+    const replay = (compaction, ...flags) =>
+      json(stateWith({ agents: { defaults: { workspace, compaction } } }), ['replay', ...flags]);
+    const [usual, bare] = await Promise.all([
+      replay({}),
+      replay({ memoryFlush: { enabled: false } }, '--provider', 'extractive'),
+    ]);
+    expect(usual.bill.estimated).toBe(true);
+    expect(Object.keys(usual.bill.byPurpose).sort()).toEqual(['flush', 'summary', 'turn']);
+    expect(readdirSync(workspace)).toEqual([]);
+
+    expect(Object.keys(bare.bill.byPurpose)).toEqual(['turn']);
+    const { calls, input, cacheRead, billedInput } = bare.bill.total;
+    expect(calls).toBe(bare.requestTokens.length);
+    expect(input + cacheRead).toBe(bare.requestTokens.reduce((sum, tokens) => sum + tokens));
+    expect(cacheRead).toBeGreaterThan(input);
+    expect(billedInput).toBe(Math.round(input + cacheRead / 10));
+    expect(usual.bill.total.billedInput).toBeGreaterThan(billedInput);
+  });
 });
 
 describe.skipIf(!corpus)('replay of real transcripts', () => {
@@ -35,7 +57,7 @@ describe.skipIf(!corpus)('replay of real transcripts', () => {
   const files = corpus ? readdirSync(folder, { recursive: true }).filter((name) => name.endsWith('.jsonl')) : [];
 
   test.each(files)('%s finishes inside a 32,000-token window', async (name) => {
-    const result = await json(tempDir(), ['replay', join(folder, name), '--context-window', '32000']);
+    const result = await json(tempDir(), ['replay', join(folder, name), '--context-window', '32000', '--no-bill']);
     expect(result.failures).toEqual([]);
     expect(result.peakContextTokens).toBeLessThan(32_000);
     const recorded = readFileSync(join(folder, name), 'utf8').match(/"message":\{"role":"assistant"/g);

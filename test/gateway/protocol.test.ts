@@ -193,7 +193,12 @@ describe('G2 HTTP', () => {
     await post('/hooks/wake', { text: 'Look now' });
     expect(promptText(requests[1])).toMatch(/Disk full[\s\S]*Look now/);
     expect((await http('/metrics', { token: 'hooks-only' })).status).toBe(401);
-    expect(await (await http('/metrics')).text()).toContain('threadkeep_turns_total{status="answered"} 2');
+    const metrics = await (await http('/metrics')).text();
+    expect(metrics).toContain('threadkeep_turns_total{status="answered"} 2');
+    expect(metrics).toContain('threadkeep_model_calls_total{purpose="turn"} 2');
+    expect(metrics).toContain('threadkeep_model_unpriced_calls_total{purpose="turn"} 2');
+    expect(metrics).toContain('threadkeep_model_tokens_total{purpose="turn",kind="cacheRead"}');
+    expect(metrics).not.toContain('threadkeep_model_cost_dollars_total{');
   });
 
   test('a shutdown refuses new work, and finishes and reports the turn under way', async () => {

@@ -65,6 +65,26 @@ describe.skipIf(!postgresBin)('PostgreSQL', () => {
     expect((await two.call('sessions.search', { query: 'm3' })).hits).toMatchObject([{ sessionKey: MAIN, text: 'm3' }]);
   });
 
+  test('B2 two gateways keep each other’s counts, through merges of the log', async () => {
+    const options = { storage: storagePostgres, config: server.config() };
+    const gateways = [await boot(options), await boot(options)];
+    await gateways[0].say('hi');
+    const call = { type: 'modelCalled', sessionKey: MAIN, purpose: 'flush', model: 'a/b', usage: { input: 1 } };
+    const count = async (gateway) => {
+      for (let calls = 0; calls < 60; calls++) {
+        gateway.kernel.emit(call);
+        await gateway.kernel.idle();
+        await gateway.call('sessions.costs', { key: MAIN });
+      }
+      await gateway.kernel.close();
+    };
+    await Promise.all(gateways.map(count));
+    const reader = await boot(options);
+    expect((await reader.call('sessions.costs', { key: MAIN })).total).toMatchObject({ calls: 121, input: 120 });
+    await reader.call('sessions.erase', { key: MAIN });
+    expect((await reader.kernel.use('records').names()).logs.filter((name) => name.startsWith('usage/'))).toEqual([]);
+  });
+
   test.skipIf(!corpus)(
     'OpenClaw’s state goes from files to PostgreSQL to files with the same rows and entries',
     async () => {

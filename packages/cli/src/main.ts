@@ -23,6 +23,7 @@ import { addSessions } from './commands/sessions.js';
 import { addShow } from './commands/show.js';
 import { addStatus } from './commands/status.js';
 import { addStorage } from './commands/storage.js';
+import { addUsage } from './commands/usage.js';
 import { printError } from './terminal.js';
 
 const EXIT_CODES: Record<string, number> = { USAGE: 2, INTERRUPTED: 130 };
@@ -58,6 +59,7 @@ addHistory(sessions);
 addCheckpoints(sessions);
 addCleanup(sessions);
 addErasure(sessions);
+addUsage(sessions);
 addCompact(program);
 addEval(program);
 addGateway(program);

@@ -26,6 +26,7 @@ import { telegramTopics } from '@threadkeep/telegram-topics';
 import { timeline } from '@threadkeep/timeline';
 import { tokenizer } from '@threadkeep/tokenizer';
 import { toolPolicy } from '@threadkeep/tool-policy';
+import { usage } from '@threadkeep/usage';
 import { workspace } from '@threadkeep/workspace';
 
 export {
@@ -56,6 +57,7 @@ export {
   timeline,
   tokenizer,
   toolPolicy,
+  usage,
   workspace,
 };
 
@@ -80,6 +82,7 @@ export const defaultPlugins: readonly Plugin[] = [
   recall,
   sessionMethods,
   timeline,
+  usage,
   erasure,
   inbox,
   maintenance,

@@ -21,3 +21,26 @@ export function metered(models: Models, host: Pick<Host, 'emit'>, sessionKey: st
     },
   };
 }
+
+/** What a call is accounted with. */
+export interface Figures {
+  tokens: Pick<Usage, 'input' | 'cacheRead' | 'cacheWrite' | 'output'>;
+  /** Dollars; absent if unknown. */
+  cost?: number;
+}
+
+/** A caller's own loop may report anything, and one NaN would spoil every sum after it. */
+const amount = (value: number | undefined): number => (value && Number.isFinite(value) && value > 0 ? value : 0);
+
+/** A model without a price reports a cost of zero, so zero counts as unknown. */
+export function figuresOf({ input, cacheRead, cacheWrite, output, cost }: Partial<Usage>): Figures {
+  return {
+    tokens: {
+      input: amount(input),
+      cacheRead: amount(cacheRead),
+      cacheWrite: amount(cacheWrite),
+      output: amount(output),
+    },
+    cost: amount(cost?.total) || undefined,
+  };
+}

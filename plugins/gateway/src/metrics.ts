@@ -1,5 +1,5 @@
-import type { Host, InboxHealth, SessionEvent, TurnOutcome } from '@threadkeep/sdk';
-import { withDeadline } from '@threadkeep/util';
+import type { CallPurpose, Host, InboxHealth, SessionEvent, TurnOutcome, Usage } from '@threadkeep/sdk';
+import { figuresOf, withDeadline } from '@threadkeep/util';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Clients } from './clients.js';
 
@@ -50,6 +50,18 @@ export function createMetrics(host: Host, clients: Clients): Metrics {
   const compactions = new Counter(named('compactions_total', 'Compactions.', 'outcome'));
   const flushes = new Counter(named('memory_flushes_total', 'Memory flushes.', 'status'));
   const withheld = new Counter(named('withheld_total', 'Deliveries that were withheld.'));
+  const calls = new Counter(named('model_calls_total', 'Model calls.', 'purpose'));
+  const unpriced = new Counter(named('model_unpriced_calls_total', 'Model calls whose cost is unknown.', 'purpose'));
+  const tokens = new Counter(named('model_tokens_total', 'Tokens that those calls used.', 'purpose', 'kind'));
+  const dollars = new Counter(named('model_cost_dollars_total', 'The cost of the calls that have a price.', 'purpose'));
+
+  function countCall(purpose: CallPurpose, usage: Usage): void {
+    const figures = figuresOf(usage);
+    calls.inc({ purpose });
+    for (const [kind, count] of Object.entries(figures.tokens)) tokens.inc({ purpose, kind }, count);
+    if (figures.cost === undefined) unpriced.inc({ purpose });
+    else dollars.inc({ purpose }, figures.cost);
+  }
 
   const registry = Registry.merge([own, processRegistry]);
   return {
@@ -71,6 +83,7 @@ export function createMetrics(host: Host, clients: Clients): Metrics {
       if (event.type === 'compactionFailed') compactions.inc({ outcome: 'failed' });
       if (event.type === 'flushed') flushes.inc({ status: event.status });
       if (event.type === 'withheld') withheld.inc();
+      if (event.type === 'modelCalled') countCall(event.purpose, event.usage);
     },
   };
 }

@@ -6,6 +6,7 @@ import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
 import { CONSOLE_KEY, consoleDir } from '../console.js';
 import { withScratchDir } from '../isolation.js';
 import { offline } from '../replay/offline.js';
+import { type Bill, describeBill, estimateBill } from '../replay/bill.js';
 import { drawChart } from '../replay/chart.js';
 import { type Mark, Player } from '../replay/player.js';
 import { sampleTurns } from '../replay/sample.js';
@@ -17,7 +18,8 @@ import { wholeNumber } from './flags.js';
 
 interface Flags extends GlobalFlags {
   contextWindow: number;
-  provider: string;
+  provider?: string;
+  bill: boolean;
   open?: boolean;
 }
 
@@ -31,6 +33,7 @@ interface Replayed {
   requestTokens: number[];
   marks: Mark[];
   failures: string[];
+  bill?: Bill;
 }
 
 async function playAll(
@@ -76,6 +79,7 @@ function describe({
   requestTokens,
   marks,
   failures,
+  bill,
 }: Replayed): string {
   const lines = marks.map((mark) => [
     `▲ turn ${mark.turn}`,
@@ -89,16 +93,18 @@ function describe({
     marks.map((mark) => mark.afterRequests),
     budget,
   );
-  return [chart, table(lines), failures.join('\n'), total].filter(Boolean).join('\n\n');
+  return [chart, table(lines), failures.join('\n'), total, bill && describeBill(bill)].filter(Boolean).join('\n\n');
 }
 
 async function replay(path: string | undefined, flags: Flags): Promise<void> {
   const turns = path === undefined ? sampleTurns() : toTurns((await openTranscript(path)).branch);
   if (turns.length === 0) throw new ThreadkeepError('EMPTY_TRANSCRIPT', `${path} holds no messages to replay.`);
   const setup = await loadSetup(flags);
-  const player = new Player(turns, flags.contextWindow);
+  const { contextWindow, provider } = flags;
+  const player = new Player(turns, contextWindow);
   const overrides = {
     'plugins.entries.runner.config.maxSteps': Number.MAX_SAFE_INTEGER,
+    'plugins.entries.runner.config.maxRepeats': Number.MAX_SAFE_INTEGER,
     'session.reset': { mode: 'none' },
     'session.resetByType': null,
     'session.resetTriggers': null,
@@ -111,11 +117,17 @@ async function replay(path: string | undefined, flags: Flags): Promise<void> {
   // A plugin of the user's may keep state by key anywhere, and would take the recording for the owner's conversation.
   const mayBeMain = isKept && setup.plugins.every(({ bundled }) => bundled);
   const playIn = (stateDir: string): Promise<void> =>
-    withKernel(setup, { overrides, provider: flags.provider, stateDir, plugins }, async (kernel, interrupt) => {
-      const result = await playAll(kernel, player, turns, mayBeMain, interrupt);
-      report(result, flags.json, describe);
-      if (flags.open) await showInConsole(kernel, stateDir, result.sessionKey, interrupt);
-    });
+    withKernel(
+      setup,
+      { overrides, provider: provider ?? 'extractive', stateDir, plugins },
+      async (kernel, interrupt) => {
+        const result = await playAll(kernel, player, turns, mayBeMain, interrupt);
+        if (flags.bill)
+          result.bill = await estimateBill(setup, { turns, contextWindow, provider, overrides }, interrupt);
+        report(result, flags.json, describe);
+        if (flags.open) await showInConsole(kernel, stateDir, result.sessionKey, interrupt);
+      },
+    );
   await (isKept ? playIn(setup.stateDir) : withScratchDir(playIn));
 }
 
@@ -125,7 +137,8 @@ export function addReplay(program: Command): void {
     .description('feed a recorded conversation through the pipeline, offline, and draw its context')
     .argument('[file]', 'a transcript in pi’s format; a bundled sample by default')
     .option('--context-window <n>', 'the window, in tokens', wholeNumber(1000), 32_000)
-    .option('--provider <id>', 'the compaction provider', 'extractive')
+    .option('--provider <id>', 'the compaction provider (default: extractive, and yours for the bill)')
+    .option('--no-bill', 'do not estimate what a real model would be sent')
     .option('--open', 'then show it in the console')
     .action((path: string | undefined, _flags, command: Command) => replay(path, command.optsWithGlobals()));
 }

@@ -10,10 +10,11 @@ import {
   recall,
   storageJsonl,
   telegram,
+  usage,
   workspace,
 } from '../plugins.js';
 
-const LIVE = [commands, workspace, memoryFlush, recall, maintenance, cron, cronRetention, heartbeat, telegram];
+const LIVE = [commands, workspace, memoryFlush, recall, maintenance, cron, cronRetention, heartbeat, telegram, usage];
 const IGNORED = { value: (): void => {} };
 
 function muted(plugin: Plugin): Plugin {

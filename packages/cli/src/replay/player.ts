@@ -1,15 +1,22 @@
 import type { Kernel } from '@threadkeep/kernel';
 import {
+  type AssistantMessage,
+  type CallOptions,
+  type Clock,
   type CompactionResult,
   definePlugin,
   type ModelInfo,
+  modelName,
+  type ModelRequest,
   type Models,
   type Plugin,
   type PluginApi,
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { countPrompt, noUsage, outgoingMessages, toolCalls } from '@threadkeep/transcript';
+import type { PrefixCache } from './prefix-cache.js';
 import type { RecordedTurn, Step } from './script.js';
+import { housekeepingAnswer } from './stand-ins.js';
 
 /** A compaction, and how many requests came before it. */
 export type Mark = Omit<CompactionResult, 'summary'> & { afterRequests: number; turn: number };
@@ -20,12 +27,21 @@ export class Player {
   readonly requests: number[] = [];
   readonly marks: Mark[] = [];
   readonly plugin: Plugin;
+  /** The time of the latest recorded response. */
+  readonly clock: Clock = { now: () => this.#time };
+  #time = 0;
+  #turnSignal?: AbortSignal;
   #turn = 0;
   #steps: Step[] = [];
   #current?: Step;
   #stop = new AbortController();
 
-  constructor(turns: readonly RecordedTurn[], contextWindow: number) {
+  /** @param cache With it, housekeeping is answered too, and each response reports what a provider would count. */
+  constructor(
+    turns: readonly RecordedTurn[],
+    contextWindow: number,
+    private readonly cache?: PrefixCache,
+  ) {
     const model: ModelInfo = { provider: 'replay', id: 'recording', api: 'replay', contextWindow };
     const toolNames = new Set(
       turns.flatMap((turn) => turn.steps).flatMap((step) => toolCalls(step.response).map((call) => call.name)),
@@ -40,6 +56,7 @@ export class Player {
           'prepareContext',
           async (request, { turn }) => {
             if (!turn) return request;
+            this.#turnSignal = turn.signal;
             // The recorded user interrupted here.
             if (!this.#steps[0]) this.#stop.abort();
             turn.signal.throwIfAborted();
@@ -61,7 +78,9 @@ export class Player {
   /** Plays one turn and its housekeeping. Returns why it failed, unless it failed in the recording too. */
   async play(kernel: Kernel, sessionKey: string, { message, steps }: RecordedTurn): Promise<string | undefined> {
     this.#turn++;
-    this.#steps = [...steps];
+    // Playing uses these lists up, and the recording is played again for its bill.
+    this.#steps = steps.map((step) => ({ ...step, asides: [...step.asides], results: [...step.results] }));
+    this.#advanceTo(steps[0]);
     this.#stop = new AbortController();
     const { error } = await kernel.handle({ ...message, sessionKey }, { signal: this.#stop.signal });
     await kernel.idle();
@@ -71,19 +90,40 @@ export class Player {
   #models(api: PluginApi, model: ModelInfo): Models {
     return {
       chain: async () => [model],
-      resolve: async () => model,
+      // Another model has a cache of its own.
+      resolve: async (name) => (name === modelName(model) ? model : { ...model, id: name }),
       configured: () => [],
       complete: async (request, options) => {
-        // Only the runner streams. Anything else is a summariser, which a recording cannot answer.
-        const step = options?.onText && this.#steps.shift();
-        if (!step)
-          throw new ThreadkeepError('NO_MODEL', 'A replay is offline, and has no model to answer or summarise with.');
-        this.#current = step;
-        this.requests.push(countPrompt(request, api.use('tokenizer')));
+        const response = this.#answer(api, request, options);
         // The recorded usage describes another context.
-        return { ...step.response, usage: noUsage(), timestamp: api.clock.now() };
+        const usage = noUsage();
+        if (this.cache) {
+          const tokenizer = api.use('tokenizer');
+          Object.assign(usage, this.cache.use(request, tokenizer, this.#time));
+          usage.output = tokenizer.countMessage(response);
+          usage.totalTokens = usage.input + usage.cacheRead + usage.output;
+        }
+        return { ...response, usage, timestamp: api.clock.now() };
       },
     };
+  }
+
+  #answer(api: PluginApi, request: ModelRequest, { onText, signal }: CallOptions = {}): AssistantMessage {
+    // Only the runner streams, for a turn or for a flush. Anything else is a summariser.
+    const isTurn = onText && (!this.cache || signal === this.#turnSignal);
+    if (!isTurn && this.cache) return housekeepingAnswer(request, onText !== undefined, this.#time);
+    const step = isTurn && this.#steps.shift();
+    if (!step)
+      throw new ThreadkeepError('NO_MODEL', 'A replay is offline, and has no model to answer or summarise with.');
+    this.#current = step;
+    this.#advanceTo(step);
+    this.requests.push(countPrompt(request, api.use('tokenizer')));
+    return step.response;
+  }
+
+  #advanceTo(step: Step | undefined): void {
+    const time = step?.response.timestamp ?? 0;
+    if (time > this.#time) this.#time = time;
   }
 
   #addTool(api: PluginApi, name: string): void {

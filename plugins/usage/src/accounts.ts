@@ -1,0 +1,121 @@
+import { type Host, messageOf } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
+import { condense, type Point } from './counts.js';
+import { appendBatch, type Batch, batchOf, deleteBatches, mergeBatches, pointsIn, readBatches } from './log.js';
+
+const WRITE_AFTER_MS = 10_000;
+const MAX_BATCHES = 50;
+/** The calls that wait in memory are condensed at this number, so an outage of the storage cannot fill it. */
+const MAX_WAITING_POINTS = 1000;
+
+/** What this process has counted of a session and not stored yet. */
+interface Unwritten {
+  points: Point[];
+  /** Being written, or to be written again under the same id. */
+  batch?: Batch;
+}
+
+/** Each session's model calls. They are counted in memory and stored in batches, so no turn waits for a write. */
+export class Accounts {
+  readonly #unwritten = new Map<string, Unwritten>();
+  readonly #merges = new Map<string, Promise<void>>();
+  readonly #lanes = new Lanes();
+  #timer?: NodeJS.Timeout;
+
+  constructor(private readonly host: Host) {}
+
+  add(key: string, point: Point): void {
+    const unwritten = this.#unwritten.get(key) ?? { points: [] };
+    this.#unwritten.set(key, unwritten);
+    unwritten.points.push(point);
+    if (unwritten.points.length > MAX_WAITING_POINTS) unwritten.points = condense(unwritten.points);
+    this.#writeLater();
+  }
+
+  /** Oldest first. */
+  read(key: string): Promise<Point[]> {
+    return this.#lanes.run(key, async () => {
+      await this.#write(key);
+      const stored = await readBatches(this.host.use('records'), key);
+      const { batch, points = [] } = this.#unwritten.get(key) ?? {};
+      return condense([...pointsIn(batch ? [...stored, batch] : stored), ...points]);
+    });
+  }
+
+  /** Drops what is not stored yet. */
+  forget(key: string): void {
+    this.#unwritten.delete(key);
+  }
+
+  delete(key: string): Promise<void> {
+    this.forget(key);
+    return this.#lanes.run(key, () => deleteBatches(this.host.use('records'), key));
+  }
+
+  async close(): Promise<void> {
+    await this.#writeAll();
+    clearTimeout(this.#timer);
+    const lost = this.#unwritten.size;
+    if (lost > 0) this.host.log.warn(`The latest usage of ${lost} sessions could not be stored.`);
+    await Promise.all(this.#merges.values());
+  }
+
+  #writeLater(): void {
+    this.#timer ??= setTimeout(() => {
+      this.host.background('Storing usage', async () => {
+        await this.#writeAll();
+        this.#timer = undefined;
+        if (this.#unwritten.size > 0) this.#writeLater();
+      });
+    }, WRITE_AFTER_MS).unref();
+  }
+
+  /** One session at a time, to leave the storage to the turns. A failure ends it, since the rest would wait and fail too. */
+  async #writeAll(): Promise<void> {
+    for (const key of Array.from(this.#unwritten.keys())) {
+      if (!(await this.#lanes.run(key, () => this.#write(key)))) return;
+    }
+  }
+
+  /** Says whether it succeeded. What fails stays in memory, behind the other sessions' calls. */
+  async #write(key: string): Promise<boolean> {
+    const unwritten = this.#unwritten.get(key);
+    if (!unwritten) return true;
+    const isCurrent = (): boolean => this.#unwritten.get(key) === unwritten;
+    try {
+      if (unwritten.batch) await this.#store(key, unwritten.batch);
+      if (isCurrent() && unwritten.points.length > 0) {
+        unwritten.batch = batchOf(unwritten.points.splice(0));
+        await this.#store(key, unwritten.batch);
+      }
+      unwritten.batch = undefined;
+      if (isCurrent() && unwritten.points.length === 0) this.#unwritten.delete(key);
+      return true;
+    } catch (error) {
+      if (isCurrent()) {
+        this.#unwritten.delete(key);
+        this.#unwritten.set(key, unwritten);
+      }
+      this.host.log.info({ sessionKey: key }, `Usage is not stored yet. ${messageOf(error)}`);
+      return false;
+    }
+  }
+
+  async #store(key: string, batch: Batch): Promise<void> {
+    const records = this.host.use('records');
+    await appendBatch(records, key, batch);
+    // A call can end after its session was deleted, here or on another gateway. Checking last leaves no gap.
+    if (!(await this.host.use('storage').get(key))) await deleteBatches(records, key);
+    else if ((await readBatches(records, key)).length > MAX_BATCHES) this.#startMerge(key);
+  }
+
+  /** Not awaited: it waits for the session, which a reader of the usage may be holding. */
+  #startMerge(key: string): void {
+    if (this.#merges.has(key)) return;
+    const merge = this.host
+      .hold(key, () => this.#lanes.run(key, () => mergeBatches(this.host.use('records'), key)))
+      .catch((error: unknown) => this.host.log.info({ sessionKey: key }, `Usage was not merged. ${messageOf(error)}`))
+      .finally(() => this.#merges.delete(key));
+    this.#merges.set(key, merge);
+  }
+}

@@ -1,0 +1,112 @@
+import { agentIdOf, definePlugin, type Plugin, z } from '@threadkeep/sdk';
+import { BUNDLED, findSession, typeOfEvent } from '@threadkeep/util';
+import { Accounts } from './accounts.js';
+import { type Counts, type Point, pointOf, sum, sumBy } from './counts.js';
+import { describeUsage } from './describe.js';
+
+export { type Counts, type Point, pointOf, sum, sumBy } from './counts.js';
+export { describeCost } from './describe.js';
+
+/** What one session's model calls used, across its resets. */
+export interface SessionUsage {
+  key: string;
+  total: Counts;
+  byPurpose: Record<string, Counts>;
+  byModel: Record<string, Counts>;
+  /** Oldest first. Only for a session that was asked for by its key. */
+  series?: Point[];
+}
+
+/** What `sessions.costs` returns. */
+export interface UsageReport {
+  sessions: SessionUsage[];
+  /** Of the sessions above. */
+  total: Counts;
+  /** How many sessions match, on all pages. */
+  totalCount: number;
+}
+
+/** The arguments with which OpenClaw puts usage under each reply. */
+const FOOTER_MODES = ['on', 'off', 'tokens', 'full'];
+
+const params = z.strictObject({
+  key: z.string().trim().min(1).optional(),
+  agentId: z.string().optional(),
+  allAgents: z.boolean().default(false),
+  activeMinutes: z.number().positive().optional(),
+  limit: z.int().positive().default(100),
+  offset: z.int().nonnegative().default(0),
+});
+
+function summarize(key: string, points: readonly Point[]): SessionUsage {
+  return { key, total: sum(points), byPurpose: sumBy(points, 'purpose'), byModel: sumBy(points, 'model') };
+}
+
+/** Accounts every model call to its session. */
+export const usage: Plugin = definePlugin({
+  name: 'usage',
+  ...BUNDLED,
+  requires: ['storage'],
+  uses: ['records'],
+  setup(api) {
+    const accounts = new Accounts(api);
+    api.onDispose(() => accounts.close());
+    api.on('event', async (event) => {
+      // A storage of someone else's need not keep records.
+      if (!api.find('records')) return;
+      if (event.type === 'modelCalled') accounts.add(event.sessionKey, pointOf(api.clock.now(), event));
+      else if (event.type === 'removed') await accounts.delete(event.sessionKey);
+      else if (typeOfEvent(event) === 'removed') accounts.forget(event.sessionKey);
+    });
+    api.on('eraseSession', async ({ route }) => {
+      if (api.find('records')) await accounts.delete(route.key);
+    });
+    api.on('exportSession', async ({ route, add }) => {
+      if (api.find('records')) add('usage', await accounts.read(route.key));
+    });
+
+    async function one(named: { key: string; agentId?: string }): Promise<UsageReport> {
+      const { key } = (await findSession(api, named)).route;
+      const series = await accounts.read(key);
+      return { sessions: [{ ...summarize(key, series), series }], total: sum(series), totalCount: 1 };
+    }
+
+    async function page({
+      agentId,
+      allAgents,
+      activeMinutes,
+      limit,
+      offset,
+    }: z.output<typeof params>): Promise<UsageReport> {
+      const storage = api.use('storage');
+      const agents = allAgents ? await storage.agents() : [agentIdOf((await api.resolve(undefined, agentId)).key)];
+      const updatedSince = activeMinutes && api.clock.now() - activeMinutes * 60_000;
+      const lists = await Promise.all(agents.map((id) => storage.list(id, { limit: offset + limit, updatedSince })));
+      const rows = lists.flatMap((list) => list.rows).sort((a, b) => b.row.updatedAt - a.row.updatedAt);
+      const sessions: SessionUsage[] = [];
+      for (const { key } of rows.slice(offset, offset + limit)) sessions.push(summarize(key, await accounts.read(key)));
+      const totalCount = lists.reduce((count, list) => count + list.total, 0);
+      return { sessions, total: sum(sessions.map(({ total }) => total)), totalCount };
+    }
+
+    api.registerMethod({
+      name: 'sessions.costs',
+      description: 'The tokens and cost of one session over time or, without `key`, of the latest sessions.',
+      params,
+      run: (given) => (given.key === undefined ? page(given) : one({ key: given.key, agentId: given.agentId })),
+    });
+
+    api.registerCommand({
+      name: 'usage',
+      description: 'Show the tokens and cost of this session',
+      immediate: true,
+      async run(args, { session }) {
+        const mode = args.toLowerCase();
+        if (mode === 'off') return 'Replies never carry usage, so there is nothing to turn off.';
+        const { total, byPurpose } = summarize(session.key, await accounts.read(session.key));
+        const text = describeUsage(total, byPurpose);
+        return FOOTER_MODES.includes(mode) ? `${text}\nReplies never carry usage. Send /usage to see it again.` : text;
+      },
+    });
+  },
+});

@@ -1,0 +1,42 @@
+import { randomUUID } from 'node:crypto';
+import type { Records } from '@threadkeep/sdk';
+import { hashOf } from '@threadkeep/util';
+import { condense, type Point } from './counts.js';
+
+/** One record of a session's log. Gateways only add their own batches, so none overwrites another's counts. */
+export interface Batch {
+  /** A write that is repeated, because its outcome was unknown, counts once. */
+  id: string;
+  points: Point[];
+  /** The batches that were merged into this one. They no longer count, even if a crash left them in the log. */
+  replaces?: string[];
+}
+
+const nameOf = (key: string): string => `usage/${hashOf(key)}`;
+const isBatch = (record: unknown): record is Batch => Array.isArray((record as Partial<Batch> | null)?.points);
+
+export const batchOf = (points: readonly Point[]): Batch => ({ id: randomUUID(), points: condense(points) });
+
+export function pointsIn(batches: readonly Batch[]): Point[] {
+  const replaced = new Set(batches.flatMap(({ replaces }) => replaces ?? []));
+  const byId = new Map(batches.map(({ id, points }) => [id, points]));
+  return [...byId].flatMap(([id, points]) => (replaced.has(id) ? [] : points));
+}
+
+export const appendBatch = (records: Records, key: string, batch: Batch): Promise<void> =>
+  records.appendLog(nameOf(key), batch);
+
+export const readBatches = async (records: Records, key: string): Promise<Batch[]> =>
+  (await records.readLog(nameOf(key))).filter(isBatch);
+
+export const deleteBatches = (records: Records, key: string): Promise<void> =>
+  records.removeFromLog(nameOf(key), () => true);
+
+/** Replaces a log's batches by one. The caller holds the session, since two merges of one batch would count it twice. */
+export async function mergeBatches(records: Records, key: string): Promise<void> {
+  const batches = await readBatches(records, key);
+  if (batches.length < 2) return;
+  const ids = new Set(batches.map(({ id }) => id));
+  await appendBatch(records, key, { ...batchOf(pointsIn(batches)), replaces: [...ids] });
+  await records.removeFromLog(nameOf(key), (record) => isBatch(record) && ids.has(record.id));
+}
