@@ -40,6 +40,7 @@ describe('replay', () => {
     ]);
     expect(usual.bill.estimated).toBe(true);
     expect(Object.keys(usual.bill.byPurpose).sort()).toEqual(['flush', 'summary', 'turn']);
+    expect(usual.bill.byPurpose.flush.cacheRead).toBeGreaterThan(10 * usual.bill.byPurpose.flush.input);
     expect(readdirSync(workspace)).toEqual([]);
 
     expect(Object.keys(bare.bill.byPurpose)).toEqual(['turn']);

@@ -94,16 +94,21 @@ export class Player {
       resolve: async (name) => (name === modelName(model) ? model : { ...model, id: name }),
       configured: () => [],
       complete: async (request, options) => {
-        const response = this.#answer(api, request, options);
         // The recorded usage describes another context.
-        const usage = noUsage();
-        if (this.cache) {
-          const tokenizer = api.use('tokenizer');
-          Object.assign(usage, this.cache.use(request, tokenizer, this.#time));
-          usage.output = tokenizer.countMessage(response);
-          usage.totalTokens = usage.input + usage.cacheRead + usage.output;
-        }
-        return { ...response, usage, timestamp: api.clock.now() };
+        const response = { ...this.#answer(api, request, options), usage: noUsage(), timestamp: api.clock.now() };
+        if (!this.cache) return response;
+        const tokenizer = api.use('tokenizer');
+        const { input, cacheRead } = this.cache.use(request, tokenizer, this.#time);
+        const output = tokenizer.countMessage(response);
+        const usage = { ...noUsage(), input, cacheRead, output, totalTokens: input + cacheRead + output };
+        // Housekeeping uses the cache only if the session's own model gave the last answer.
+        return {
+          ...response,
+          usage,
+          api: request.model.api,
+          provider: request.model.provider,
+          model: request.model.id,
+        };
       },
     };
   }
