@@ -12,14 +12,34 @@ const COMPACTIONS = 3;
 const MAX_TURNS = 80;
 
 const FACTS = [
-  ['I am planning a week in Portugal in June with my sister Marta. Please remember that Marta is allergic to peanuts.', 'What is Marta allergic to?', /peanut/i],
-  ['Our hotel in Porto is booked. The booking reference is HX-48213.', 'What is the booking reference of our hotel?', /HX-48213/],
+  [
+    'I am planning a week in Portugal in June with my sister Marta. Please remember that Marta is allergic to peanuts.',
+    'What is Marta allergic to?',
+    /peanut/i,
+  ],
+  [
+    'Our hotel in Porto is booked. The booking reference is HX-48213.',
+    'What is the booking reference of our hotel?',
+    /HX-48213/,
+  ],
   ['We have decided that our budget is 2400 euros in total.', 'What is our total budget?', /2,?400/],
-  ['One rule: never suggest renting a car, because neither of us can drive.', 'Can either of us drive?', /\b(no|neither|can't|cannot)\b/i],
-  ['Our flight home leaves from Lisbon on 21 June, and its number is TP1364.', 'What is the number of our flight home?', /TP ?1364/],
+  [
+    'One rule: never suggest renting a car, because neither of us can drive.',
+    'Can either of us drive?',
+    /\b(no|neither|can't|cannot)\b/i,
+  ],
+  [
+    'Our flight home leaves from Lisbon on 21 June, and its number is TP1364.',
+    'What is the number of our flight home?',
+    /TP ?1364/,
+  ],
 ];
 const PLACES = ['Porto', 'Lisbon', 'Coimbra', 'Sintra', 'Braga', 'Faro', 'Aveiro', 'Tomar'];
-const TOPICS = ['What could we see on a rainy morning in', 'What should we eat for dinner in', 'How would we spend a quiet evening in'];
+const TOPICS = [
+  'What could we see on a rainy morning in',
+  'What should we eat for dinner in',
+  'How would we spend a quiet evening in',
+];
 
 const write = (label, text) => logFile && appendFileSync(logFile, `--- ${label}\n${text}\n`);
 const calls = [];
@@ -34,14 +54,21 @@ const observer = definePlugin({
   setup(api) {
     api.on('event', (event) => {
       if (event.type === 'modelCalled') calls.push(event);
-      if (event.type === 'modelCalled') write(`${event.purpose} call`, `${promptTokens(event.usage)} in, ${event.usage.output} out`);
+      if (event.type === 'modelCalled')
+        write(`${event.purpose} call`, `${promptTokens(event.usage)} in, ${event.usage.output} out`);
       if (event.type === 'flushed') flushes.push(event.status);
       if (event.type === 'compacted') results.push(event.result);
       if (event.type === 'compacted') write(`summary by ${event.result.provider}`, event.result.summary);
       if (event.type !== 'committed') return;
       for (const { message } of event.entries.filter(({ type }) => type === 'message')) {
         toolsUsed.push(...toolCalls(message).map(({ name }) => name));
-        write(message.role, textOf(message) + toolCalls(message).map((call) => JSON.stringify(call)).join());
+        write(
+          message.role,
+          textOf(message) +
+            toolCalls(message)
+              .map((call) => JSON.stringify(call))
+              .join(),
+        );
       }
     });
   },
@@ -50,7 +77,8 @@ const observer = definePlugin({
 async function converse(kernel) {
   let failed = 0;
   const say = async (text) => {
-    const deliver = ({ kind, text: said }) => void (['notice', 'error'].includes(kind) && (notices.push(said), write(kind, said)));
+    const deliver = ({ kind, text: said }) =>
+      void (['notice', 'error'].includes(kind) && (notices.push(said), write(kind, said)));
     const { replies, error } = await kernel.handle({ text }, { deliver });
     if (error) failed++;
     // A person reads and types for longer than housekeeping takes.
@@ -77,7 +105,12 @@ async function converse(kernel) {
 if (model) {
   const stateDir = mkdtempSync(join(tmpdir(), 'threadkeep-bench-'));
   const log = { write: (line) => void (JSON.parse(line).level >= 40 && (warnings.push(line), write('warning', line))) };
-  const kernel = await createKernel({ plugins: [...defaultPlugins, observer], config: { agents: { defaults: { model } } }, stateDir, log });
+  const kernel = await createKernel({
+    plugins: [...defaultPlugins, observer],
+    config: { agents: { defaults: { model } } },
+    stateDir,
+    log,
+  });
   const figures = await converse(kernel);
   const route = await kernel.route({ text: '' });
   const workspace = kernel.use('workspace');

@@ -3,7 +3,9 @@ import { couldBeSilent, isSilent, textOf, withoutClosingToken, withoutPossibleTo
 import { BUNDLED } from '@threadkeep/util';
 import { maySend, sendCommand, sendPolicySchema } from './send-policy.js';
 
-const PREAMBLE = 'You are an assistant in a chat. When a message needs no answer from you, reply with only NO_REPLY.';
+/** Told that it may stay silent when a message needs no answer, a small model stays silent for nearly all. */
+const PREAMBLE =
+  'You are a helpful assistant in a chat. Always answer the user in your own words. (The marker NO_REPLY, as a whole reply, is not delivered. It is for automatic events that need no attention, and for group talk between other people.)';
 const SILENT: Withheld = { withheld: 'NO_REPLY' };
 
 function filterSilence(delivery: Delivery, { message }: Turn): Delivery | Withheld {
