@@ -49,10 +49,14 @@ export function stillApplies({ session: then }: PlannedCompaction, now: Snapshot
 }
 
 /** Whatever arrived since the snapshot is kept. */
-export function place(summary: Summary, { session: then, plan }: PlannedCompaction, now: Snapshot): PlacedSummary {
+export function firstKeptId({ session: then, plan }: PlannedCompaction, now: Snapshot): string | undefined {
   const leafId = then.branch.at(-1)?.id;
   const firstNewer = now.branch[now.branch.findIndex((entry) => entry.id === leafId) + 1];
-  return { ...summary, firstKeptEntryId: plan.firstKeptEntryId ?? firstNewer?.id };
+  return plan.firstKeptEntryId ?? firstNewer?.id;
+}
+
+export function place(summary: Summary, planned: PlannedCompaction, now: Snapshot): PlacedSummary {
+  return { ...summary, firstKeptEntryId: firstKeptId(planned, now) };
 }
 
 /** The entry that would compact `branch`, and its result. */

@@ -1,15 +1,17 @@
 import {
+  type Branch,
   type CompactionResult,
   type Exchange,
   type Host,
   isThreadkeepError,
+  type Message,
   messageOf,
   type Session,
 } from '@threadkeep/sdk';
-import { outgoingItems } from '@threadkeep/transcript';
+import { type ContextItem, outgoingItems } from '@threadkeep/transcript';
 import { isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
-import { stillApplies } from './commit.js';
+import { firstKeptId, stillApplies } from './commit.js';
 import { Compaction, type CompactionRequest, type Due, land } from './compaction.js';
 import type { LastRequests } from './last-requests.js';
 import { preparedSummary } from './prepared.js';
@@ -27,6 +29,17 @@ export interface Failure {
   pauseMs: number;
   /** A turn had already stopped waiting for it. */
   wasOverdue: boolean;
+}
+
+function splitAt(branch: Branch, firstKeptEntryId: string | undefined): { leaving: Message[]; kept: Message[] } {
+  const first = branch.findIndex((entry) => entry.id === firstKeptEntryId);
+  const keptEntries = new Set(first < 0 ? [] : branch.slice(first));
+  const items = outgoingItems(branch);
+  const isKept = ({ entry }: ContextItem): boolean => keptEntries.has(entry) && entry.type !== 'compaction';
+  return {
+    leaving: items.filter((item) => !isKept(item)).map(({ message }) => message),
+    kept: items.filter(isKept).map(({ message }) => message),
+  };
 }
 
 /** The compactions under way, at most one for each session, and those that failed. */
@@ -65,9 +78,19 @@ export class Compactions {
     return failure !== undefined && isWithin(failure.pauseMs, failure.at, this.host.clock);
   }
 
-  /** Whether a summary can be committed with no wait. */
+  /** Whether a summary can be committed with no wait. One under way is newer than a prepared one, and takes its place. */
   hasSummary(session: Session): boolean {
-    return preparedSummary(session.branch) !== undefined || this.current(session)?.isWritten === true;
+    return this.current(session)?.isWritten ?? preparedSummary(session.branch) !== undefined;
+  }
+
+  /** The messages that a summary which was started early leaves in the context. Undefined if there is none, or it is due. */
+  keptByEarlySummary(session: Session): Message[] | undefined {
+    const running = this.current(session);
+    if (running?.isDue) return undefined;
+    const placed = running
+      ? { firstKeptEntryId: firstKeptId(running.request, session) }
+      : preparedSummary(session.branch);
+    return placed && splitAt(session.branch, placed.firstKeptEntryId).kept;
   }
 
   /** Commits the summary that `hasSummary` found. */
@@ -76,18 +99,14 @@ export class Compactions {
     due: Due,
   ): Promise<void> {
     const { host, settings } = this;
+    const running = this.current(session);
     const prepared = preparedSummary(session.branch);
-    if (!prepared) {
-      const running = this.current(session);
+    if (running || !prepared) {
       running?.makeDue(due, session.snapshot());
       await running?.finishHeld(session, signal, Infinity);
       return;
     }
-    const kept = session.branch.findIndex((entry) => entry.id === prepared.firstKeptEntryId);
-    const keptEntries = new Set(session.branch.slice(kept));
-    const leaving = outgoingItems(session.branch).flatMap(({ entry, message }) =>
-      keptEntries.has(entry) ? [] : [message],
-    );
+    const { leaving } = splitAt(session.branch, prepared.firstKeptEntryId);
     await host.call('compactionDue', { route, session: session.snapshot(), leaving, models });
     await land({ host, settings }, prepared, due, { session, route });
   }

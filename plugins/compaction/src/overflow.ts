@@ -20,7 +20,7 @@ import { promptSize, PromptTooLarge, SummaryWaiting } from './precheck.js';
 import { assessShortfall, describeWindow, largestMessage, overflowError, type Shortfall } from './shortfall.js';
 import { writeStandIn } from './stand-in.js';
 import { MODEL_FREE_PROVIDER } from './summarize.js';
-import { dueAtThreshold } from './threshold.js';
+import { landAtThreshold } from './threshold.js';
 import { withholdTooLarge } from './too-large.js';
 
 /** Compactions for one model call. */
@@ -46,8 +46,7 @@ export class OverflowCure {
 
   async recover(error: unknown, exchange: Exchange): Promise<HookResult<'recoverContext'> | undefined> {
     if (error instanceof SummaryWaiting) {
-      announceStart(this.parts.settings, exchange);
-      await this.parts.compactions.landSummary(exchange, dueAtThreshold(this.parts, exchange, error.reading));
+      await landAtThreshold(this.parts, exchange, error.reading);
       return { remedy: 'the summary that was ready' };
     }
     const wasRefused = isModelError(error, 'overflow');

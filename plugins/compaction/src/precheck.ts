@@ -1,8 +1,9 @@
 import { modelName, type ModelRequest, type Tap, ThreadkeepError } from '@threadkeep/sdk';
+import { history } from '@threadkeep/transcript';
 import type { Reading } from './gauge.js';
 import { count } from './notices.js';
 import type { Parts } from './parts.js';
-import { scheduleSummary } from './threshold.js';
+import { isOutgrown, scheduleSummary } from './threshold.js';
 
 /** A request that was stopped because it would not fit. */
 export class PromptTooLarge extends ThreadkeepError {
@@ -48,14 +49,16 @@ export function precheck(parts: Parts): Tap<'prepareContext'> {
 
     if (isChecked && settings.enabled && !exchange.ownModel) {
       const isDue = exchange.standIn !== undefined || reading.size.tokens > reading.budget.threshold;
-      if (isDue && compactions.hasSummary(exchange.session)) throw new SummaryWaiting(reading);
+      const isReady = isDue && compactions.hasSummary(exchange.session);
+      if (isReady && !isOutgrown(parts, exchange.session, reading)) throw new SummaryWaiting(reading);
     }
     if (isChecked && size > reading.budget.promptLimit) throw new PromptTooLarge(given, size);
 
     const request = isChecked ? withRoomForAnswer(given, size) : given;
     if (exchange.standIn || exchange.ownModel) return request;
-    // A long tool loop needs its summary before the turn ends.
-    if (isMidTurn && isChecked && settings.enabled) scheduleSummary(parts, exchange, reading);
+    // A long tool loop needs its summary before the turn ends. Right after a compaction there is no request to extend.
+    const isJustCompacted = history(session.branch).at(-1)?.role === 'compactionSummary';
+    if (isMidTurn && isChecked && settings.enabled && !isJustCompacted) scheduleSummary(parts, exchange, reading);
     lastRequests.note(session, request, size);
     return request;
   };

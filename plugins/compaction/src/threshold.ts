@@ -1,5 +1,13 @@
-import { type Branch, type Exchange, isThreadkeepError, messageOf, type Tap, type Tokenizer } from '@threadkeep/sdk';
-import { history, planCompaction } from '@threadkeep/transcript';
+import {
+  type Branch,
+  type Exchange,
+  isThreadkeepError,
+  messageOf,
+  type Session,
+  type Tap,
+  type Tokenizer,
+} from '@threadkeep/sdk';
+import { type CompactionPlan, countMessages, history, planCompaction } from '@threadkeep/transcript';
 import type { CompactionRequest, Due } from './compaction.js';
 import { type Reading, targetFor } from './gauge.js';
 import { announceEnd, announceStart, describeFailure } from './notices.js';
@@ -8,6 +16,8 @@ import { preparedSummary } from './prepared.js';
 
 /** About how long a summary takes. It starts when the conversation, at its present pace, is this far from the threshold. */
 const LEAD_MS = 60_000;
+/** An early summary must free this much of what a new one would. */
+const LEAST_SHARE_FREED = 2 / 3;
 
 /** The tokens that the last minute added, or the last two turns if they began earlier. The largest message is left out, since one paste is no pace. */
 function recentGrowth(branch: Branch, now: number, tokenizer: Tokenizer): number {
@@ -23,13 +33,40 @@ function recentGrowth(branch: Branch, now: number, tokenizer: Tokenizer): number
     .reduce((sum, size) => sum + size, 0);
 }
 
-export function dueAtThreshold({ settings }: Parts, exchange: Exchange, { size, overhead }: Reading): Due {
+/** The plan that keeps `share` of the usual tail. Tool results that the model has yet to read always stay. */
+function planFor({ host }: Parts, { branch }: Session, reading: Reading, share: number): CompactionPlan | undefined {
+  const target = targetFor(reading, reading.size.tokens);
+  const isMidTurn = history(branch).at(-1)?.role === 'toolResult';
+  const sizes = { ...target, keepTokens: target.keepTokens * share, lastBlockTokens: isMidTurn ? Infinity : 0 };
+  return planCompaction(branch, sizes, host.use('tokenizer'));
+}
+
+/**
+ * Whether a large message has made an early summary keep far more than a new one would. Each compaction
+ * costs the whole cache, so one that frees little is dearer than another summary.
+ */
+export function isOutgrown(parts: Parts, session: Session, reading: Reading): boolean {
+  const kept = parts.compactions.keptByEarlySummary(session);
+  const fresh = kept && planFor(parts, session, reading, 1);
+  if (!kept || !fresh) return false;
+  const freed = (keptTokens: number): number => reading.messageTokens - keptTokens - reading.budget.summaryTokens;
+  const keptTokens = countMessages(kept, parts.host.use('tokenizer'));
+  return keptTokens > fresh.keptTokens && freed(keptTokens) < freed(fresh.keptTokens) * LEAST_SHARE_FREED;
+}
+
+function dueAtThreshold({ settings }: Parts, exchange: Exchange, { size, overhead }: Reading): Due {
   return {
     reason: 'threshold',
     tokensBefore: size.tokens,
     overhead,
     onCommit: (result, held) => announceEnd(settings, exchange, result, held),
   };
+}
+
+/** Commits the summary that is ready. */
+export async function landAtThreshold(parts: Parts, exchange: Exchange, reading: Reading): Promise<void> {
+  if (!parts.compactions.current(exchange.session)?.isDue) announceStart(parts.settings, exchange);
+  await parts.compactions.landSummary(exchange, dueAtThreshold(parts, exchange, reading));
 }
 
 /** The user is told of the first failure in a row. */
@@ -55,25 +92,20 @@ export function scheduleSummary(parts: Parts, exchange: Exchange, reading: Readi
   const { host, settings, compactions } = parts;
   const { session, route, models } = exchange;
   const { size, budget } = reading;
-  const tokenizer = host.use('tokenizer');
   const toGo = budget.threshold - size.tokens;
   const due = toGo < 0 ? dueAtThreshold(parts, exchange, reading) : undefined;
   if (toGo >= budget.keepRecentTokens && !due) return compactions.forgetFailure(session.key);
 
   const running = compactions.current(session);
-  if (running && due && !running.isDue) {
+  const hasSummary = (running || preparedSummary(session.branch)) && !(due && isOutgrown(parts, session, reading));
+  if (hasSummary && running && due && !running.isDue) {
     announceStart(settings, exchange);
     running.makeDue(due, session.snapshot());
   }
-  if (running || preparedSummary(session.branch) || compactions.isPaused(session.key)) return;
-  if (!due && recentGrowth(session.branch, host.clock.now(), tokenizer) <= toGo) return;
+  if (hasSummary || compactions.isPaused(session.key)) return;
+  if (!due && recentGrowth(session.branch, host.clock.now(), host.use('tokenizer')) <= toGo) return;
 
-  const target = targetFor(reading, size.tokens);
-  const keepTokens = due ? target.keepTokens : target.keepTokens * (1 - toGo / budget.keepRecentTokens);
-  // Tool results that the model has yet to read stay in the context.
-  const isMidTurn = history(session.branch).at(-1)?.role === 'toolResult';
-  const lastBlockTokens = isMidTurn ? Infinity : 0;
-  const plan = planCompaction(session.branch, { ...target, keepTokens, lastBlockTokens }, tokenizer);
+  const plan = planFor(parts, session, reading, due ? 1 : 1 - toGo / budget.keepRecentTokens);
   if (!plan) return;
   if (due && !compactions.lastFailure(session.key)) announceStart(settings, exchange);
   startInBackground(parts, exchange, { route, models, session: session.snapshot(), plan, due });
@@ -81,16 +113,16 @@ export function scheduleSummary(parts: Parts, exchange: Exchange, reading: Readi
 
 /** When an exchange ends, commits the summary that waits for the threshold, or starts one. */
 export function compactAtThreshold(parts: Parts): Tap<'settle'> {
-  const { settings, gauge, compactions } = parts;
+  const { gauge, compactions } = parts;
   return async (exchange, { status, usage }) => {
     const { session, request: sent, ownModel, standIn } = exchange;
     if (status !== 'answered' || !sent) return;
     const request = { ...sent, model: ownModel ?? sent.model };
     // What the provider reported for a stand-in says nothing about the stored context.
     let reading = standIn ? gauge.counted(session, request) : gauge.since(session, request, usage);
-    if (reading.size.tokens > reading.budget.threshold && preparedSummary(session.branch)) {
-      announceStart(settings, exchange);
-      await compactions.landSummary(exchange, dueAtThreshold(parts, exchange, reading));
+    const isDue = reading.size.tokens > reading.budget.threshold;
+    if (isDue && compactions.hasSummary(session) && !isOutgrown(parts, session, reading)) {
+      await landAtThreshold(parts, exchange, reading);
       reading = gauge.since(session, request);
       // The next summary waits for a request that it can extend, unless it is due already.
       if (reading.size.tokens <= reading.budget.threshold) return;

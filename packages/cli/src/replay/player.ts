@@ -61,7 +61,8 @@ export class Player {
             if (!this.#steps[0]) this.#stop.abort();
             turn.signal.throwIfAborted();
             const append = this.#steps[0]?.asides.splice(0) ?? [];
-            if (append.length > 0) await turn.session.commit({ append });
+            if (append.length === 0) return request;
+            await turn.session.commit({ append });
             return { ...request, messages: outgoingMessages(turn.session.branch) };
           },
           { order: 'pre' },
