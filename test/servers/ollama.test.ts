@@ -15,6 +15,15 @@ describe.skipIf(!hasOllama)('a real Ollama server', () => {
     expect(await model()).toMatchObject({ contextWindow: 4096, windowSource: 'server' });
   });
 
+  test('F93 gives the window of a model whose weights are loaded under another name', async () => {
+    const { model, converse } = await connect(server, { model: 'toolless' });
+    await converse(1, english);
+    expect([await server.loaded(), await model()]).toMatchObject([
+      ['fixed:latest'],
+      { contextWindow: 4096, windowSource: 'server' },
+    ]);
+  });
+
   test('F93 gives the num_ctx of a model that is not loaded', async () => {
     const { model } = await connect(server, { model: 'wide' });
     expect(await model()).toMatchObject({ contextWindow: 6144, windowSource: 'server' });

@@ -47,7 +47,11 @@ const llamaProps = z.object({
   total_slots: z.int().optional().catch(undefined),
 });
 const ollamaLoaded = z.object({ models: z.array(z.object({ name: text, model: text, context_length: tokens })) });
-const ollamaDetails = z.object({ parameters: text, model_info: z.record(z.string(), z.unknown()).catch({}) });
+const ollamaDetails = z.object({
+  modelfile: text,
+  parameters: text,
+  model_info: z.record(z.string(), z.unknown()).catch({}),
+});
 
 function headersFor({ api, apiKey, headers }: Provider): Headers {
   const all = new Headers({ 'content-type': 'application/json' });
@@ -122,6 +126,8 @@ async function askLlamaCpp({ provider, id }: Target, ask: Ask): Promise<ServerRe
   return props && { software: 'llama.cpp', window: props.default_generation_settings.n_ctx, slots: props.total_slots };
 }
 
+const weightsOf = (modelfile = ''): string | undefined => /^FROM (.+)$/m.exec(modelfile)?.[1];
+
 async function askOllama({ provider, id }: Target, ask: Ask): Promise<ServerReport | undefined> {
   const loaded = ollamaLoaded.safeParse(await ask(`${rootOf(provider)}/api/ps`)).data?.models;
   if (!loaded) return undefined;
@@ -129,12 +135,18 @@ async function askOllama({ provider, id }: Target, ask: Ask): Promise<ServerRepo
   const running = loaded.find(({ name, model }) => untagged(name ?? model) === untagged(id));
   if (running?.context_length) return { software: 'ollama', window: running.context_length };
 
-  const details = ollamaDetails.safeParse(await ask(`${rootOf(provider)}/api/show`, { model: id })).data;
+  const show = async (model: string | undefined): Promise<z.output<typeof ollamaDetails> | undefined> =>
+    ollamaDetails.safeParse(await ask(`${rootOf(provider)}/api/show`, { model })).data;
+  const details = await show(id);
   const info = details?.model_info ?? {};
   const trainedWindow = tokens.parse(info[`${String(info['general.architecture'])}.context_length`]);
   const chosen = tokens.parse(Number(/^num_ctx\s+(\d+)/m.exec(details?.parameters ?? '')?.[1]));
   // The trained length is only a ceiling: Ollama usually loads a model with far less.
-  const window = chosen && Math.min(chosen, trainedWindow ?? Infinity);
+  let window = chosen && Math.min(chosen, trainedWindow ?? Infinity);
+  // Models made from the same weights share one loaded copy, which is listed under the name that loaded it.
+  const weights = weightsOf(details?.modelfile);
+  for (const { name, model, context_length: length } of weights && !window ? loaded : [])
+    if (weightsOf((await show(name ?? model))?.modelfile) === weights) window = length;
   return { software: 'ollama', window, trainedWindow, isUnloaded: !running && details !== undefined };
 }
 

@@ -10,8 +10,9 @@ function isKnownToTakeKey({ provider, compat }: Target): boolean {
 
 export function cacheFields({ cache, refused }: Plan, target: Target): Record<string, unknown> {
   const { provider, compat } = target;
-  // The provider `openai` at another address is most often a proxy to OpenAI.
-  const takesKey = compat.supportsPromptCacheKey ?? (isKnownToTakeKey(target) || provider.id === 'openai');
+  // The provider `openai` at another address, or one that speaks Responses, is most often a proxy to OpenAI.
+  const mayBeProxy = provider.id === 'openai' || provider.api === 'openai-responses';
+  const takesKey = compat.supportsPromptCacheKey ?? (isKnownToTakeKey(target) || mayBeProxy);
   if (!takesKey || refused.has('cache fields')) return {};
   // Explicit mode without a breakpoint writes nothing, and so saves the price of writing.
   if (!cache) return hasOpenAiCacheOptions(target) ? { prompt_cache_options: { mode: 'explicit' } } : {};
