@@ -163,16 +163,13 @@ describe('a model that cannot write the headings', () => {
     await app.say('Marta travels with me to Porto in June. The hotel booking is settled: HX-48213. Never rent a car.');
     const compactions = async () => (await app.row()).compactionCount ?? 0;
     while ((await compactions()) < 1) await app.say(words(400));
-    const before = { calls: app.summaries().length, logs: app.logs.length };
-    while ((await compactions()) < 4) await app.say(words(400));
     // The next cycle's summary may have been written already.
-    const last = (await app.entries()).findLast(({ type, data }) => type === 'compaction' || data?.summary);
-    const cycles = last.type === 'compaction' ? 3 : 4;
-    expect([app.summaries().length - before.calls, notices(app).length, app.logs.length]).toEqual([
-      cycles,
-      warnings,
-      before.logs,
-    ]);
+    const latest = async () =>
+      (await app.entries()).findLast(({ type, data }) => type === 'compaction' || data?.summary);
+    const calls = async () => app.summaries().length - Number((await latest()).type !== 'compaction');
+    const before = { calls: await calls(), logs: app.logs.length };
+    while ((await compactions()) < 4) await app.say(words(400));
+    expect([(await calls()) - before.calls, notices(app).length, app.logs.length]).toEqual([3, warnings, before.logs]);
     expect(wireText(app.turns().at(-1))).toMatch(/HX-48213[\s\S]*Never rent a car/);
   });
 });
