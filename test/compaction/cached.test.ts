@@ -127,11 +127,14 @@ describe('B1 housekeeping from the cache', () => {
     expect([calls, note(app), existsSync(join(app.stateDir, 'workspace/AGENTS.md'))]).toEqual([[], '- kept\n', false]);
   });
 
-  test('a model without tools gives its notes as a list', async () => {
-    const script = (request) => (isFlushRequest(request) ? 'Notes:\n- Ada likes tulips\n* Budget: 40\nNO_REPLY' : 'ok');
+  test('a model without tools gives its notes as a list, and what it invents is not saved', async () => {
+    const script = (request) =>
+      isFlushRequest(request)
+        ? 'Notes:\n- Ada likes tulips\n* Budget: 40\n- Her last name is Silva\n- Budget: 900\nNO_REPLY'
+        : 'ok';
     const app = await boot({ script, without: [] });
-    for (const text of ['hi', '/new']) await app.say(text);
-    expect(note(app)).toBe('- Ada likes tulips\n* Budget: 40\n');
+    for (const text of ['I am Ada. I love tulips, and my budget is 40.', '/new']) await app.say(text);
+    expect(note(app)).toBe('- Ada likes tulips\n- Budget: 40\n');
   });
 });
 

@@ -156,7 +156,11 @@ describe('F90 a model that thinks for 1,000 tokens, on a 4,096 window', () => {
 
 describe('a model that cannot write the headings', () => {
   test.each([
-    ['writes prose', 'Marta travels with them to Porto in June, and their hotel booking is settled.', 1],
+    [
+      'writes prose',
+      'Marta travels with them to Porto in June, and their hotel booking is settled. They toured Versailles.',
+      1,
+    ],
     ['writes nothing of use', 'Noted.', 2],
   ])('and %s is asked once a cycle, with no new warning, and the facts stay', async (_, text, warnings) => {
     const app = await bootWire({ server: { contextWindow: 8000 }, summarise: () => text });
@@ -170,6 +174,31 @@ describe('a model that cannot write the headings', () => {
     const before = { calls: await calls(), logs: app.logs.length };
     while ((await compactions()) < 4) await app.say(words(400));
     expect([(await calls()) - before.calls, notices(app).length, app.logs.length]).toEqual([3, warnings, before.logs]);
+    expect(wireText(app.turns().at(-1))).not.toContain('Versailles');
     expect(wireText(app.turns().at(-1))).toMatch(/HX-48213[\s\S]*Never rent a car/);
   });
+});
+
+test('a weak model’s lucky headings do not replace a good summary, and a faithful summary does', async () => {
+  const request = 'Marta travels with me to Porto in June, and the hotel booking is settled.';
+  const replies = [request, request, structured('Pay every tip in dollars.'), structured(request)];
+  const app = await bootWire({ summarise: () => replies.shift() });
+  for (let cycle = 0; cycle < 3; cycle++) for (const text of [LONG, request, '/compact']) await app.say(text);
+  const compactions = app.events.filter(({ type }) => type === 'compacted');
+  expect(compactions.map(({ result }) => result.provider)).toEqual(['extractive', 'extractive', 'safeguard']);
+});
+
+test('a rule that the summaries leave out is quoted after them, until one has it', async () => {
+  const replies = [structured(), structured(), structured('Renting a car: never suggest it.')];
+  const app = await bootWire({
+    summarise: () => replies.shift(),
+    compaction: { qualityGuard: { enabled: false }, recentTurnsPreserve: 0 },
+  });
+  await app.say('Never suggest renting a car.');
+  const quotes = [];
+  for (let cycle = 0; cycle < 3; cycle++) {
+    for (const text of [LONG, '/compact']) await app.say(text);
+    quotes.push((await app.context())[0].summary.includes('- Never suggest renting a car.'));
+  }
+  expect(quotes).toEqual([true, true, false]);
 });

@@ -18,6 +18,7 @@ export * from './sections.js';
 export * from './serialize.js';
 export * from './silence.js';
 export * from './stages.js';
+export * from './statements.js';
 export * from './summarize.js';
 export * from './text.js';
 export * from './trims.js';

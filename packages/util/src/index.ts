@@ -20,3 +20,4 @@ export * from './retry.js';
 export * from './session-models.js';
 export * from './threads.js';
 export * from './throttle.js';
+export * from './words.js';

@@ -4,7 +4,7 @@ import { ThreadkeepError } from '@threadkeep/sdk';
 export class RejectedSummary extends ThreadkeepError {
   constructor(
     message: string,
-    /** The model's last text, if it is about the conversation all the same. */
+    /** If the model's last text was about the conversation all the same, the part of it that can be trusted. That may be nothing. */
     readonly draft?: string,
   ) {
     super('SUMMARY_FAILED', message);

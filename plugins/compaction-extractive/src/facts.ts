@@ -1,9 +1,6 @@
 import type { Message } from '@threadkeep/sdk';
-import { excerpt, hideCredentials, isUserRequest, sliceText, textOf, toolCalls } from '@threadkeep/transcript';
+import { isUserRequest, quoteLine, sliceText, statementsIn, textOf, toolCalls } from '@threadkeep/transcript';
 
-/** Wording that sets a rule, in several languages. */
-const RULE =
-  /\b(?:never|always|must|do not|don'?t|should(?:n'?t| not)|make sure|only use|no more than|at (?:most|least)|avoid|remember|prefer|allergic|nie(?:mals)?|immer|jamais|toujours|nunca|siempre)\b|đừng|không được|luôn|phải|nhớ|하지 ?마|말고|반드시|절대|항상|不要|不能|必须|务必|总是|记住|ないで|必ず/i;
 const DECISION =
   /\b(?:decided|decision|agreed|chose|settled on|we(?:'ll| will) (?:use|go)|going with|instead of|root cause|the (?:issue|problem|bug|fix) (?:is|was)|is (?:now )?(?:booked|confirmed|fixed|done)|has been|have been|successfully)\b|quyết định|đã chốt|결정|완료|원인|决定|已经|原因/i;
 const OPEN =
@@ -12,25 +9,6 @@ const CHOICE = /\b(?:go with|option|the (?:first|second|third|last) one|I(?:'ll|
 const REPLY_CHARS = 80;
 const QUESTION_CHARS = 220;
 const COMMAND = /^\s*\/[\w-]+\s*$/;
-/** Rules are looked for in what a person typed, not in what they pasted. */
-const TYPED_CHARS = 3000;
-
-/** One line of plain text, so that a quotation can neither start a section nor leak a key. */
-export const quote = (text: string, chars: number): string =>
-  excerpt(
-    hideCredentials(excerpt(text, chars * 20))
-      .replace(/\s+/g, ' ')
-      .trim(),
-    chars,
-  );
-
-function sentences(text: string): string[] {
-  const prose = text.slice(0, TYPED_CHARS).replace(/```[\s\S]*?(?:```|$)/g, '\n');
-  return prose
-    .split(/(?<=[.!?])\s+|(?<=[。！？])|\n+/)
-    .map((sentence) => sentence.replace(/^[\s*#>-]+|\*\*/g, '').trim())
-    .filter((sentence) => sentence.length > 5 && !sentence.startsWith('|'));
-}
 
 function filesTouched(messages: readonly Message[]): string[] {
   const changed = new Map<string, boolean>();
@@ -41,7 +19,7 @@ function filesTouched(messages: readonly Message[]): string[] {
     changed.delete(path);
     changed.set(path, wasChanged || /write|edit|patch|create|replace|delete/i.test(name));
   }
-  const files = [...changed].map(([path, isChanged]) => `${isChanged ? 'changed' : 'read'} ${quote(path, 200)}`);
+  const files = [...changed].map(([path, isChanged]) => `${isChanged ? 'changed' : 'read'} ${quoteLine(path, 200)}`);
   return [...files.filter((file) => file.startsWith('read')), ...files.filter((file) => file.startsWith('changed'))];
 }
 
@@ -61,14 +39,14 @@ function choicesMade(messages: readonly Message[]): string[] {
       (/[?？]\W*$/.test(asked) || (asked && CHOICE.test(reply)));
     if (!isAnswer) return [];
     const question = sliceText(asked, Math.max(0, asked.length - QUESTION_CHARS));
-    return [`Asked "${quote(question, QUESTION_CHARS)}", the user said "${quote(reply, REPLY_CHARS)}"`];
+    return [`Asked "${quoteLine(question, QUESTION_CHARS)}", the user said "${quoteLine(reply, REPLY_CHARS)}"`];
   });
 }
 
 /** What a stretch of conversation says, as lines, least important first. */
 export interface Facts {
   requests: string[];
-  rules: string[];
+
   choices: string[];
   decisions: string[];
   open: string[];
@@ -77,7 +55,7 @@ export interface Facts {
   failures: string[];
 }
 
-/** Requests and rules come from the user's own messages alone, so a tool's output can never become one. */
+/** Requests come from the user's own messages alone, so a tool's output can never become one. */
 export function extractFacts(messages: readonly Message[]): Facts {
   const requests = messages
     .filter(isUserRequest)
@@ -87,24 +65,21 @@ export function extractFacts(messages: readonly Message[]): Facts {
     .filter((message) => message.role === 'assistant')
     .map(textOf)
     .filter((text) => text.trim());
-  const matching = (texts: string[], pattern: RegExp): string[] =>
-    texts
-      .flatMap(sentences)
-      .filter((sentence) => pattern.test(sentence) && !/[:?]$/.test(sentence))
-      .map((sentence) => quote(sentence, 240));
   return {
-    requests: requests.map((text) => quote(text, 1200)),
-    rules: matching(requests, RULE),
+    requests: requests.map((text) => quoteLine(text, 1200)),
+
     choices: choicesMade(messages),
-    decisions: matching(answers, DECISION),
-    open: [...matching(requests.slice(-20), OPEN), ...matching(answers.slice(-10), OPEN)],
+    decisions: statementsIn(answers, DECISION),
+    open: [...statementsIn(requests.slice(-20), OPEN), ...statementsIn(answers.slice(-10), OPEN)],
     // "Now let me check:" says nothing of where things stand.
     state: [...answers.slice(-1), ...answers.filter((text) => !/[:：]\s*$/.test(text)).slice(-2)]
       .slice(-2)
-      .map((text) => quote(text, 700)),
+      .map((text) => quoteLine(text, 700)),
     files: filesTouched(messages),
     failures: messages.flatMap((message) =>
-      message.role === 'toolResult' && message.isError ? [`${message.toolName}: ${quote(textOf(message), 160)}`] : [],
+      message.role === 'toolResult' && message.isError
+        ? [`${message.toolName}: ${quoteLine(textOf(message), 160)}`]
+        : [],
     ),
   };
 }

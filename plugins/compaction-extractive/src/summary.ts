@@ -1,11 +1,21 @@
 import type { SummarizeParams } from '@threadkeep/sdk';
-import { buildLedger, fitSummary, fittingPrefix, splitSections, summaryBody, textOf } from '@threadkeep/transcript';
-import { extractFacts, quote } from './facts.js';
+import {
+  buildLedger,
+  fitSummary,
+  fittingPrefix,
+  quoteLine,
+  RULES_HEADING,
+  splitSections,
+  statedRules,
+  summaryBody,
+  textOf,
+} from '@threadkeep/transcript';
+import { extractFacts } from './facts.js';
 
 /** In reading order: each section's heading, its share of the budget, and the longest line. */
 const SECTIONS = {
   goal: { heading: 'Goal (the first request)', share: 0.06, chars: 600 },
-  rules: { heading: 'Rules from the user', share: 0.08, chars: 240 },
+  rules: { heading: RULES_HEADING.slice('## '.length), share: 0.08, chars: 240 },
   requests: { heading: 'Later requests, oldest first', share: 0.15, chars: 200 },
   choices: { heading: 'The user’s answers', share: 0.06, chars: 340 },
   decisions: { heading: 'Decisions and results', share: 0.05, chars: 200 },
@@ -59,7 +69,7 @@ function lastThatFit(
   const kept: string[] = [];
   let left = maxTokens;
   for (const whole of new Set(lines.toReversed())) {
-    const line = `- ${quote(whole, chars)}`;
+    const line = `- ${quoteLine(whole, chars)}`;
     const tokens = countTokens(line) + 1;
     if (tokens > left && kept.length === 0 && left > 12) return [`${fittingPrefix(line, left - 2, countTokens)}…`];
     if (tokens > left) break;
@@ -89,7 +99,7 @@ export async function extractSummary({
   const carried = (section: Section, lines: string[]): string[] => [...before.lines(section), ...lines];
   const content: Record<Section, string[]> = {
     goal: goal && later.length > 0 ? [goal] : [],
-    rules: carried('rules', facts.rules),
+    rules: statedRules(messages, earlier),
     requests: later.slice(0, -1).filter(isSubstantial),
     choices: carried('choices', facts.choices),
     decisions: carried('decisions', facts.decisions),

@@ -1,20 +1,12 @@
 import type { Message, SummarizeParams } from '@threadkeep/sdk';
 import { excerpt, findIdentifiers, hideCredentials, isUserRequest, textOf } from '@threadkeep/transcript';
+import { supportedBy, wordsOf } from '@threadkeep/util';
 import { HEADINGS } from './instructions.js';
 
 const RECENT_MESSAGES = 10;
 const MAX_IDENTIFIERS = 12;
 const MIN_IDENTIFIER_CHARS = 6;
 const MIN_SHARED_WORDS = 6;
-
-/** Words, less the short Latin ones that all texts share. Scripts without spaces give pairs of characters. */
-function wordsOf(text: string): Set<string> {
-  const words =
-    text
-      .toLowerCase()
-      .match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]{2}|[\p{L}\p{M}\p{N}]+/gu) ?? [];
-  return new Set(words.filter((word) => !/^[a-z]{1,3}$/.test(word)));
-}
 
 const letters = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 /** The headings, their hints and the words for an empty section. A summary of only these says nothing. */
@@ -68,4 +60,23 @@ export function isAbout(text: string, { messages, previousSummary = '' }: Summar
   const words = [...wordsOf(text)];
   const shared = words.filter((word) => said.includes(word));
   return shared.length >= Math.max(MIN_SHARED_WORDS, words.length / 2);
+}
+
+function sentencesOf(text: string): string[] {
+  const prose = text.replace(/^(?:#.*|[\s*-]*(?:\d+[.)] )?)/gm, '');
+  return prose.split(/(?<=[.!?])\s+|(?<=[。！？])|\n+/).filter((sentence) => wordsOf(sentence).size > 1);
+}
+
+/** The sentences of a text that the user's messages or the tools' results bear out. */
+export function supportedSentences(text: string, { messages }: SummarizeParams): string[] {
+  const source = messages.filter(({ role }) => role !== 'assistant').map((message) => excerpt(textOf(message), 4000));
+  return supportedBy(source.join('\n'), sentencesOf(text));
+}
+
+/** Whether most of a summary is borne out by neither the user, the tools nor the summary before it. */
+export function isMostlyInvented(summary: string, params: SummarizeParams): boolean {
+  const sentences = sentencesOf(summary);
+  const carried = supportedBy(params.previousSummary ?? '', sentences);
+  const supported = new Set([...carried, ...supportedSentences(summary, params)]);
+  return sentences.filter((sentence) => supported.has(sentence)).length < sentences.length / 2;
 }

@@ -6,13 +6,18 @@ import {
   hideCredentials,
   isUserRequest,
   quotedRequest,
+  RULES_HEADING,
+  statedRules,
   textOf,
 } from '@threadkeep/transcript';
+import { supportedBy } from '@threadkeep/util';
 
 const MESSAGE_CHARS = 600;
 const REQUEST_SHARE = 0.2;
 const LEAST_REQUEST_TOKENS = 50;
 const TURNS_SHARE = 0.12;
+const RULES_SHARE = 0.1;
+const LEAST_RULES_TOKENS = 50;
 
 const clean = (text: string, chars: number): string =>
   escapeTags(excerpt(hideCredentials(excerpt(text, chars * 4)).trim(), chars));
@@ -78,4 +83,24 @@ export function withoutRepeats(turns: string, summary: string): string {
   const [heading = '', ...lines] = turns.split('\n');
   const fresh = lines.filter((line) => !summary.includes(`- ${line.slice(line.indexOf(': ') + 2)}`));
   return fresh.length > 0 ? [heading, ...fresh].join('\n') : '';
+}
+
+/** The user's rules in their own words, the newest as far as the room goes. */
+export function rulesToQuote({ params }: SummaryPlan): string[] {
+  const { messages, previousSummary, tokenBudget, countTokens } = params;
+  let tokensLeft = Math.max(Math.min(LEAST_RULES_TOKENS, tokenBudget * 0.15), quotable(params) * RULES_SHARE);
+  const rules: string[] = [];
+  for (const rule of new Set(statedRules(messages, previousSummary).map(escapeTags).toReversed())) {
+    tokensLeft -= countTokens(rule) + 2;
+    if (tokensLeft < 0) break;
+    rules.unshift(rule);
+  }
+  return rules;
+}
+
+/** The rules that a summary has lost. One that is left out once would be gone from every later summary. */
+export function quoteRules(rules: readonly string[], summary: string): string {
+  const kept = supportedBy(summary, rules);
+  const lost = rules.filter((rule) => !kept.includes(rule));
+  return lost.length > 0 ? [RULES_HEADING, ...lost.map((rule) => `- ${rule}`)].join('\n') : '';
 }

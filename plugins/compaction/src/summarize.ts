@@ -140,7 +140,7 @@ async function askProviders(
   const paramsFor = (model: ModelInfo | undefined): SummarizeParams => {
     if (!model) return params;
     const isCached = isUnchanged && conversation && modelName(conversation.request.model) === modelName(model);
-    const failedBefore = hasFailedBefore(modelName(model), request);
+    const failedBefore = timesRejected(session, modelName(model)) > 0;
     return { ...params, model, conversation: isCached ? conversation : undefined, failedBefore };
   };
 
@@ -174,7 +174,7 @@ async function degrade(
   const { session, plan } = request;
   const unusable = unusableAnswer(failure);
   const draft = draftIn(unusable?.error);
-  const notes = draft && `## Notes\n${draft.replace(/^#+ /gm, '')}`;
+  const notes = draft && `## Notes\n${draft}`;
   const previousSummary = [plan.previousSummary, notes].filter(Boolean).join('\n\n') || undefined;
   const modelFree = { ...request, plan: { ...plan, previousSummary }, provider: MODEL_FREE_PROVIDER };
   const rejected = unusable && { model: unusable.model, times: timesRejected(session, unusable.model) + 1 };

@@ -1,11 +1,11 @@
-import { defineTool, type Route, type Tool, type Workspace, z } from '@threadkeep/sdk';
-import { isSilent } from '@threadkeep/transcript';
-import { newLines } from '@threadkeep/util';
+import { defineTool, type Message, type Route, type Tool, type Workspace, z } from '@threadkeep/sdk';
+import { textOf } from '@threadkeep/transcript';
+import { newLines, supportedBy } from '@threadkeep/util';
 
-const BULLET = /^\s*(?:[-*•]|\d+[.)])\s+\S/;
+const BULLET = /^\s*(?:[-*•]|\d+[.)])\s+(?=\S)/;
 
 /** Models often send the whole note again, so known lines are dropped. Returns how many were new. */
-async function addLines(
+export async function addLines(
   text: string,
   workspace: Workspace,
   route: Route,
@@ -18,18 +18,14 @@ async function addLines(
   return lines.length;
 }
 
-/** For a model that cannot call tools: saves a reply that is a list, with at most a line before it and one after. */
-export async function saveBullets(
-  reply: string,
-  workspace: Workspace,
-  route: Route,
-  date: string,
-  signal: AbortSignal,
-): Promise<void> {
+/** For a model that cannot call tools: the notes in a reply that is a list, with at most a line before it and one after. */
+export function bulletsIn(reply: string, conversation: readonly Message[]): string {
   const lines = reply.split('\n').filter((line) => line.trim());
-  if (!lines.slice(1, -1).every((line) => BULLET.test(line))) return;
-  const bullets = lines.filter((line) => BULLET.test(line) && !isSilent(line.replace(/^\W+/, '')));
-  await addLines(bullets.join('\n'), workspace, route, date, signal);
+  if (!lines.slice(1, -1).every((line) => BULLET.test(line))) return '';
+  // Such models are small, and a note that one invents would be believed for days.
+  const source = conversation.filter(({ role }) => role !== 'assistant').map(textOf);
+  const bullets = lines.filter((line) => BULLET.test(line)).map((line) => line.replace(BULLET, '- '));
+  return supportedBy(source.join('\n'), bullets).join('\n');
 }
 
 /** All that a flush can do: read the day's note, and add to it. */

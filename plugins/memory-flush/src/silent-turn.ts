@@ -25,7 +25,7 @@ import {
   textOf,
 } from '@threadkeep/transcript';
 import { metered, sessionModels } from '@threadkeep/util';
-import { noteTools, saveBullets } from './note-tools.js';
+import { addLines, bulletsIn, noteTools } from './note-tools.js';
 import type { Settings } from './settings.js';
 
 const MAX_CALLS = 8;
@@ -213,7 +213,8 @@ export class SilentTurn {
     if (!last || hasWritten()) return;
     if (responses().some(({ stopReason }) => stopReason === 'length') && !isSilent(textOf(last)))
       throw new OutOfRoom('its answer was cut off');
-    await saveBullets(textOf(last), host.use('workspace'), route, this.#date, signal);
+    const notes = bulletsIn(textOf(last), outgoingMessages(this.subject.session.branch));
+    if (notes) await addLines(notes, host.use('workspace'), route, this.#date, signal);
   }
 
   #dated(text: string): string {
