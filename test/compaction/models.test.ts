@@ -50,6 +50,14 @@ describe('F91 B4 a model that is only passing through', () => {
     expect(app.events.filter(({ type }) => type === 'compacted' || type === 'flushed')).toEqual([]);
   });
 
+  test('is not made the session’s own by a heartbeat before one message', async () => {
+    const app = await withSmallModel();
+    for (let turn = 0; turn < 4; turn++) await app.say(words(9000));
+    await app.say('news?', { system: 'heartbeat', model: 'small/test' });
+    await app.say('one', { model: 'small/test' });
+    expect([(await app.row()).compactionCount, app.small.requests.length]).toEqual([undefined, 2]);
+  });
+
   test('becomes the session’s own with a second message in a row', async () => {
     const app = await withSmallModel();
     for (let turn = 0; turn < 3; turn++) await app.say(words(7000));
@@ -102,6 +110,55 @@ describe('F88 a refusal', () => {
     expect(JSON.stringify(await app.entries())).toContain('forbidden w');
   });
 });
+
+describe('F88 what a provider will never take', () => {
+  const filtered = { status: 400, body: { error: { code: 'content_filter', message: 'Filtered.' } } };
+
+  test.each([
+    ['too many bytes', { status: 413, body: 'Request Entity Too Large' }],
+    [
+      'too long a field',
+      {
+        status: 400,
+        body: { error: { code: 'string_above_max_length', message: 'Invalid content: string too long.' } },
+      },
+    ],
+  ])('a message with %s costs the history nothing', async (_, refusal) => {
+    const app = await bootWire({ answer: (request) => (wireText(request).includes('huge') ? refusal : 'ok') });
+    for (let turn = 0; turn < 3; turn++) await app.say(words(9000, `part-${turn}`));
+    expect((await app.say(words(40_000, 'huge'))).status).toBe('failed');
+    for (const text of ['hello', 'again']) expect((await app.say(text)).replies).toEqual(['ok']);
+    expect(wireText(app.turns().at(-1))).toContain(words(9000, 'part-0'));
+    expect(
+      app
+        .turns()
+        .slice(-2)
+        .map((request) => wireText(request).includes('huge')),
+    ).toEqual([false, false]);
+  });
+
+  test('an earlier answer that a filter objects to is found and left out', async () => {
+    const answer = (request) => {
+      if (wireText(request).includes('forbidden')) return filtered;
+      return request.messages.at(-1).text === 'a story' ? 'A forbidden story.' : 'ok';
+    };
+    const app = await bootWire({ answer });
+    const statuses = [];
+    for (const text of ['the tulips', 'a story', 'thanks', 'hello', 'again'])
+      statuses.push((await app.say(text)).status);
+    expect(statuses).toEqual(['answered', 'answered', 'failed', 'answered', 'answered']);
+    expect(wireText(app.turns().at(-1))).toContain('the tulips');
+  });
+});
+
+test.each(['I’m sorry, but I can’t help with that.', 'Sure! How can I help you today?'])(
+  'C10 in default mode, "%s" is no summary',
+  async (reply) => {
+    const app = await bootWire({ compaction: { mode: 'default' }, summarise: () => reply });
+    await app.say(LONG);
+    expect([(await app.say('/compact')).status, (await app.context()).length]).toEqual(['failed', 2]);
+  },
+);
 
 describe('F90 a model that thinks for 1,000 tokens, on a 4,096 window', () => {
   test.each([

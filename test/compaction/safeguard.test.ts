@@ -154,7 +154,7 @@ describe('the safeguard', () => {
             .match(/mark-\d+-/g),
         ).size,
       ).toBeGreaterThanOrEqual(100);
-      expect(app.server.rejections).toHaveLength(contextWindow === 32_000 ? 0 : 1);
+      expect(app.server.rejections).toHaveLength(contextWindow === 32_000 ? 0 : 2);
     },
   );
 

@@ -103,7 +103,7 @@ export class SessionEngine implements Engine {
     this.#ownModel = ownModel;
     return this.parts.hold(async (held) => {
       const { route, generation } = held;
-      const cache = { key: hashOf(route.key, held.session.row?.sessionId) };
+      const cache = { key: hashOf(held.session.row?.sessionId) };
       for (;;) {
         const exchange = this.#exchange(held);
         const session = exchange.standIn ?? held.session;

@@ -1,5 +1,5 @@
 import type { ModelInfo, Models, Run, Turn } from '@threadkeep/sdk';
-import { sessionModels } from '@threadkeep/util';
+import { sizingModel } from '@threadkeep/util';
 import type { Generation } from './generation.js';
 
 /** A system event's model only passes through the main session, and through any other that a person writes in. */
@@ -9,26 +9,22 @@ const isPassingThrough = ({ route, message, session }: Turn): boolean =>
 /** Notes a message's own model on the row, before a command or a reset can start housekeeping, which follows it. */
 export async function noteModel(turn: Turn, generation: Generation): Promise<void> {
   const { session, message } = turn;
-  if (!message.model || !session.row || message.model === session.row.turnModel || isPassingThrough(turn)) return;
+  if (!message.model || !session.row || isPassingThrough(turn)) return;
+  const { turnModel = '', modelBeforeTurn } = session.row;
+  if (message.model === turnModel) {
+    if (modelBeforeTurn !== undefined) await session.commit({ patch: { modelBeforeTurn: null } });
+    return;
+  }
   // A name that is wrong fails the turn later, and must not fail the housekeeping too.
   const model = await generation
     .find('models')
     ?.resolve(message.model)
     .catch(() => undefined);
-  if (model) await session.commit({ patch: { turnModel: message.model } });
-}
-
-/** The model that stored compactions are sized for, when a message names one. */
-async function ownModel(turn: Turn, models: Models, named: ModelInfo): Promise<ModelInfo> {
-  const { row } = turn.session;
-  if (isPassingThrough(turn)) {
-    const [own = named] = await sessionModels(models, turn.session).catch(() => []);
-    return own;
-  }
-  // A smaller model becomes the session's own with its second turn in a row.
-  if (!row?.model) return named;
-  const previous = await models.resolve(`${row.modelProvider}/${row.model}`).catch(() => named);
-  return previous.contextWindow > named.contextWindow ? previous : named;
+  if (!model) return;
+  const own = turnModel ? (modelBeforeTurn ?? turnModel) : '';
+  await session.commit({
+    patch: { turnModel: message.model, modelBeforeTurn: session.branch.length > 0 ? own : null },
+  });
 }
 
 /** The turn's model and fallbacks, and the session's own. A system event that names none stays with the conversation's provider. */
@@ -40,5 +36,5 @@ export async function chooseModels(turn: Turn, models: Models): Promise<{ chain:
     : await models.chain(session.agentId, session.row);
   if (!isPassingThrough(turn) && name !== session.row?.turnModel)
     await session.commit({ patch: { turnModel: name ?? null } });
-  return { chain, own: message.model ? await ownModel(turn, models, chain[0]) : chain[0] };
+  return { chain, own: name ? await sizingModel(models, session).catch(() => chain[0]) : chain[0] };
 }

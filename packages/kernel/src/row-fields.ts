@@ -21,6 +21,7 @@ export const KERNEL_FIELDS: Readonly<Record<string, RowField>> = {
   abortedLastRun: flag,
   lastTurn: { schema: z.object({ id: z.string() }), lifetime: 'key' },
   turnModel: { schema: z.string(), lifetime: 'key' },
+  modelBeforeTurn: { schema: z.string(), lifetime: 'conversation' },
   thinkingLevel: preference(z.string()),
   verboseLevel: preference(z.string()),
   reasoningLevel: preference(z.string()),

@@ -27,6 +27,8 @@ export interface SessionFields {
   providerOverride?: string;
   /** The `provider/id` that the latest message chose for itself. Housekeeping follows it. */
   turnModel?: string;
+  /** What `turnModel` was before, until a second message in a row names the new one. Empty for the agent's model. */
+  modelBeforeTurn?: string;
   modelOverride?: string;
   modelOverrideSource?: 'user' | 'auto';
   /** The provider and model of the last run. */

@@ -10,7 +10,7 @@ export interface Trim {
   head: number;
   tail: number;
   placeholder?: string;
-  /** No model is sent the message again, not even a summariser. This also applies to a user's message. */
+  /** No model is sent the message again, not even a summariser. This applies to a message of any role. */
   withheld?: boolean;
 }
 
@@ -54,6 +54,8 @@ const trimmed = new WeakMap<Trim, Message>();
 
 function applyTrim(message: Message, trim: Trim): Message {
   if (message.role === 'toolResult') return trimResult(message, trim);
+  if (trim.withheld && message.role === 'assistant')
+    return { ...message, content: [{ type: 'text', text: trim.placeholder ?? '' }] };
   const hasContent = message.role === 'user' || message.role === 'custom';
   return trim.withheld && hasContent ? { ...message, content: trim.placeholder ?? '' } : message;
 }

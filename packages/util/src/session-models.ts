@@ -1,4 +1,4 @@
-import type { Models, Snapshot } from '@threadkeep/sdk';
+import type { ModelInfo, Models, Snapshot } from '@threadkeep/sdk';
 
 /** The models that a conversation is talking to. Its text may go to no others, unless the operator named them. */
 export async function sessionModels(
@@ -6,4 +6,14 @@ export async function sessionModels(
   { agentId, row }: Pick<Snapshot, 'agentId' | 'row'>,
 ): ReturnType<Models['chain']> {
   return row?.turnModel ? [await models.resolve(row.turnModel)] : models.chain(agentId, row);
+}
+
+/** The model that stored compactions are sized for. A smaller one that only the last message named is not yet the session's own. */
+export async function sizingModel(models: Models, session: Pick<Snapshot, 'agentId' | 'row'>): Promise<ModelInfo> {
+  const [current] = await sessionModels(models, session);
+  const { row } = session;
+  if (!row?.turnModel || row.modelBeforeTurn === undefined) return current;
+  const earlier = { ...session, row: { ...row, turnModel: row.modelBeforeTurn || undefined } };
+  const [before = current] = await sessionModels(models, earlier).catch(() => []);
+  return before.contextWindow > current.contextWindow ? before : current;
 }

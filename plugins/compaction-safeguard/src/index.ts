@@ -11,7 +11,7 @@ import {
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { instructionsFor } from './instructions.js';
 import { createProvider } from './provider.js';
-import { quoteRequest, quoteRules, quoteTurns, rulesToQuote, withoutRepeats } from './quotes.js';
+import { quoteRequest, quoteRules, quoteTurns, withoutRepeats } from './quotes.js';
 import { type Settings, settingsSchema } from './settings.js';
 
 /** The ledger's least and greatest share of the budget, beside a summary that has none of its own. */
@@ -25,8 +25,7 @@ function safeguard(plan: SummaryPlan, settings: Settings): SummaryPlan {
   const isStrict = identifierPolicy === 'strict';
   const turns = quoteTurns(plan, settings.recentTurnsPreserve);
   const request = quoteRequest(plan);
-  const rules = rulesToQuote(plan);
-  const room = tokenBudget - countTokens(quoteRules(rules, '') + turns + request) - FRAME_TOKENS;
+  const room = tokenBudget - countTokens(turns + request) - FRAME_TOKENS;
   const bodyTokens = Math.floor(room - (isStrict ? tokenBudget * LEDGER_SHARE.least : 0));
 
   return {
@@ -40,8 +39,9 @@ function safeguard(plan: SummaryPlan, settings: Settings): SummaryPlan {
     },
     async finish(written) {
       const whole = summaryBody(written);
-      const body = fitSummary(whole, bodyTokens, countTokens);
-      const quotes = [quoteRules(rules, body), withoutRepeats(turns, body), request].filter(Boolean).join('\n\n');
+      const rules = quoteRules(plan, fitSummary(whole, bodyTokens, countTokens));
+      const body = fitSummary(whole, bodyTokens - countTokens(rules), countTokens);
+      const quotes = [rules, withoutRepeats(turns, body), request].filter(Boolean).join('\n\n');
       const free = tokenBudget - FRAME_TOKENS - countTokens(quotes) - countTokens(body);
       const ledgerTokens = written.includes(LEDGER_HEADING) ? free : Math.min(free, tokenBudget * LEDGER_SHARE.most);
       const present = [body, quotes, ...kept.map((message) => excerpt(searchableText(message), 4000))];

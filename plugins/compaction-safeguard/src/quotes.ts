@@ -85,22 +85,18 @@ export function withoutRepeats(turns: string, summary: string): string {
   return fresh.length > 0 ? [heading, ...fresh].join('\n') : '';
 }
 
-/** The user's rules in their own words, the newest as far as the room goes. */
-export function rulesToQuote({ params }: SummaryPlan): string[] {
+/** The user's rules that a summary has lost, the newest as far as the room goes. Left out once, a rule would be gone for good. */
+export function quoteRules({ params }: SummaryPlan, summary: string): string {
   const { messages, previousSummary, tokenBudget, countTokens } = params;
+  const rules = [...new Set(statedRules(messages, previousSummary).map(escapeTags))];
+  const kept = new Set(supportedBy(summary, rules));
   let tokensLeft = Math.max(Math.min(LEAST_RULES_TOKENS, tokenBudget * 0.15), quotable(params) * RULES_SHARE);
-  const rules: string[] = [];
-  for (const rule of new Set(statedRules(messages, previousSummary).map(escapeTags).toReversed())) {
+  const lines: string[] = [];
+  for (const rule of rules.toReversed()) {
+    if (kept.has(rule)) continue;
     tokensLeft -= countTokens(rule) + 2;
     if (tokensLeft < 0) break;
-    rules.unshift(rule);
+    lines.unshift(`- ${rule}`);
   }
-  return rules;
-}
-
-/** The rules that a summary has lost. One that is left out once would be gone from every later summary. */
-export function quoteRules(rules: readonly string[], summary: string): string {
-  const kept = supportedBy(summary, rules);
-  const lost = rules.filter((rule) => !kept.includes(rule));
-  return lost.length > 0 ? [RULES_HEADING, ...lost.map((rule) => `- ${rule}`)].join('\n') : '';
+  return lines.length > 0 ? [RULES_HEADING, ...lines].join('\n') : '';
 }

@@ -4,7 +4,7 @@ export const settingsSchema = z.object({
   mode: z
     .enum(['default', 'safeguard'])
     .default('safeguard')
-    .describe('`default` asks for one plain summary, unchecked and with nothing appended.'),
+    .describe('`default` asks for one plain summary, with no quality guard and nothing appended.'),
   provider: z.string().optional(),
   identifierPolicy: z
     .enum(['strict', 'custom', 'off'])

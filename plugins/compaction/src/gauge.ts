@@ -8,7 +8,7 @@ import {
   outgoingMessages,
   promptTokens,
 } from '@threadkeep/transcript';
-import { sessionModels } from '@threadkeep/util';
+import { sizingModel } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 
 /** A context report, with the tokenizer's own counts. */
@@ -50,7 +50,7 @@ export class Gauge {
   }
 
   async ofSession(session: Snapshot, route: Route): Promise<Reading> {
-    const [model] = await sessionModels(this.host.use('models'), session);
+    const model = await sizingModel(this.host.use('models'), session);
     const request = { model, system: '', tools: this.host.toolsFor(route), messages: outgoingMessages(session.branch) };
     return this.ofRequest(session, await this.host.call('prepareContext', request, { route, session }));
   }

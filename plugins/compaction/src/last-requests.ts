@@ -1,5 +1,5 @@
 import type { AssistantMessage, CachedConversation, Host, ModelRequest, Snapshot } from '@threadkeep/sdk';
-import { countPrompt, history, isInterrupted, promptTokens, textOf } from '@threadkeep/transcript';
+import { countPrompt, history, isInterrupted, promptTokens, textOf, trimsIn } from '@threadkeep/transcript';
 import { isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 
@@ -18,11 +18,12 @@ interface Sent {
   at: number;
 }
 
-/** The answer to a request, if it is on the branch and no compaction has followed it. */
+/** The answer to a request, if it is on the branch and nothing has been compacted or withheld since. */
 function answerTo({ request, leafId }: Sent, { branch }: Snapshot): AssistantMessage | undefined {
   const leaf = branch.findLastIndex((entry) => entry.id === leafId);
   const since = branch.slice(leaf + 1);
-  if (leaf < 0 || since.some((entry) => entry.type === 'compaction')) return undefined;
+  const isWithholding = since.flatMap(trimsIn).some(([, trim]) => trim.withheld);
+  if (leaf < 0 || isWithholding || since.some((entry) => entry.type === 'compaction')) return undefined;
   const [next] = history(since);
   // A caller's own loop may store its answers without the model's name.
   const isAnswer = next?.role === 'assistant' && (next.model ?? request.model.id) === request.model.id;

@@ -14,14 +14,14 @@ import {
 import { planCompaction, trimEntry } from '@threadkeep/transcript';
 import { type Compaction, type CompactionRequest, type Due, LONGEST_WAIT_MS } from './compaction.js';
 import type { Reading } from './gauge.js';
-import { announceEnd, announceStart, announceWait } from './notices.js';
+import { announceEnd, announceStart, announceWait, count } from './notices.js';
 import type { Parts } from './parts.js';
 import { promptSize, PromptTooLarge, SummaryWaiting } from './precheck.js';
 import { assessShortfall, describeWindow, largestMessage, overflowError, type Shortfall } from './shortfall.js';
 import { writeStandIn } from './stand-in.js';
 import { MODEL_FREE_PROVIDER } from './summarize.js';
 import { landAtThreshold } from './threshold.js';
-import { withholdTooLarge } from './too-large.js';
+import { isByteLimit, isMostlyLastMessage, withholdTooLarge } from './too-large.js';
 
 /** Compactions for one model call. */
 const MAX_COMPACTIONS = 3;
@@ -35,6 +35,8 @@ interface Overflow extends Shortfall {
   reading: Reading;
   /** The name of a remedy that counts towards `MAX_COMPACTIONS`. */
   remedy: string;
+  /** The provider refused the request's bytes, and most of them are the last message's. */
+  isAboutMessage: boolean;
 }
 
 /** Makes room for a prompt that was too large: by trims, by a summary, or by a stand-in for one. */
@@ -57,7 +59,8 @@ export class OverflowCure {
     const notice = setTimeout(() => announceWait(exchange), LONG_WAIT_MS);
     try {
       const model = wasRefused ? await this.#withLearnedWindow(request.model, exchange) : request.model;
-      return await this.#makeRoom(exchange, { ...request, model }, wasRefused);
+      const isAboutMessage = wasRefused && isByteLimit(error) && isMostlyLastMessage(request);
+      return await this.#makeRoom(exchange, { ...request, model }, { wasRefused, isAboutMessage });
     } catch (failure) {
       if (isRetryable(failure)) return { error: failure };
       return { error: overflowError(messageOf(failure) + (wasRefused ? ` ${messageOf(error)}` : '')) };
@@ -72,21 +75,29 @@ export class OverflowCure {
     return models ? models.resolve(modelName(model)).catch(() => model) : model;
   }
 
-  async #makeRoom(exchange: Exchange, request: ModelRequest, wasRefused: boolean): Promise<Cure> {
+  async #makeRoom(
+    exchange: Exchange,
+    request: ModelRequest,
+    { wasRefused, isAboutMessage }: { wasRefused: boolean; isAboutMessage: boolean },
+  ): Promise<Cure> {
     const { host, gauge } = this.parts;
     const { session, standIn: shown = session, ownModel } = exchange;
+    // Nothing is stored for a model that is only passing through, nor for a message that may turn out never to fit.
+    const isTrial = ownModel !== undefined || isAboutMessage;
     const tokenizer = host.use('tokenizer');
     // Named after the last message, so that the count starts again when the turn has made progress.
     const remedy = `compaction after ${session.branch.findLast((entry) => entry.type === 'message')?.id}`;
     const compactions = exchange.remedies.filter((name) => name === remedy).length;
     const reading = gauge.ofRequest(shown, request);
     const shortfall = assessShortfall(shown.branch, reading, { wasRefused, compactions }, tokenizer);
-    if (await withholdTooLarge(exchange, reading, largestMessage(reading), tokenizer))
+    const explain = (tokens: number): string =>
+      `The message has about ${count(tokens)} tokens, too many for ${describeWindow(reading)}.`;
+    if (await withholdTooLarge(exchange, reading, { maxTokens: largestMessage(reading), explain }, tokenizer))
       return { remedy: 'a message left out' };
 
-    const overflow = { ...shortfall, exchange, reading, remedy };
+    const overflow = { ...shortfall, exchange, reading, remedy, isAboutMessage };
     const { trims, trimsSuffice } = shortfall;
-    if (trims && ownModel) {
+    if (trims && isTrial) {
       const entry = { ...trimEntry(trims), id: randomUUID(), parentId: null, timestamp: '' } as Entry;
       return { remedy: 'trims', standIn: [entry] };
     }
@@ -97,8 +108,7 @@ export class OverflowCure {
         overflow,
         `After ${MAX_COMPACTIONS} compactions the prompt still does not fit ${describeWindow(reading)}.`,
       );
-    // A model that is only passing through changes nothing that is stored.
-    return ownModel ? this.#standIn(overflow) : this.#compact(overflow);
+    return isTrial ? this.#standIn(overflow) : this.#compact(overflow);
   }
 
   async #compact(overflow: Overflow): Promise<Cure> {
@@ -193,8 +203,10 @@ export class OverflowCure {
   }
 
   /** The provider may count a message as far larger than we do. If one is most of the prompt, it must not fail later turns too. */
-  async #giveUp({ exchange, reading }: Overflow, reason: string): Promise<Cure> {
-    if (await withholdTooLarge(exchange, reading, reading.messageTokens / 2, this.parts.host.use('tokenizer')))
+  async #giveUp({ exchange, reading, isAboutMessage }: Overflow, reason: string): Promise<Cure> {
+    const maxTokens = isAboutMessage ? 0 : reading.messageTokens / 2;
+    const explain = (): string => `The message is too large for ${modelName(reading.model)}.`;
+    if (await withholdTooLarge(exchange, reading, { maxTokens, explain }, this.parts.host.use('tokenizer')))
       return { remedy: 'a message left out' };
     throw overflowError(reason);
   }

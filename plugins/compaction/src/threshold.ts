@@ -118,8 +118,8 @@ export function compactAtThreshold(parts: Parts): Tap<'settle'> {
     const { session, request: sent, ownModel, standIn } = exchange;
     if (status !== 'answered' || !sent) return;
     const request = { ...sent, model: ownModel ?? sent.model };
-    // What the provider reported for a stand-in says nothing about the stored context.
-    let reading = standIn ? gauge.counted(session, request) : gauge.since(session, request, usage);
+    // What was reported for a stand-in, or by another model, says nothing about the stored context.
+    let reading = standIn || ownModel ? gauge.counted(session, request) : gauge.since(session, request, usage);
     const isDue = reading.size.tokens > reading.budget.threshold;
     if (isDue && compactions.hasSummary(session) && !isOutgrown(parts, session, reading)) {
       await landAtThreshold(parts, exchange, reading);

@@ -1,8 +1,7 @@
-import type { Exchange, Message, Tokenizer } from '@threadkeep/sdk';
+import { type Exchange, type Message, messageOf, type ModelRequest, type Tokenizer } from '@threadkeep/sdk';
 import { history, unansweredItems, withholdEntry } from '@threadkeep/transcript';
 import type { Reading } from './gauge.js';
-import { count } from './notices.js';
-import { describeWindow, overflowError } from './shortfall.js';
+import { overflowError } from './shortfall.js';
 
 const MAX_SUMMARISED_WINDOWS = 2;
 const PLACEHOLDER = '[A message is left out here, because it was too large. It is stored.]';
@@ -14,7 +13,7 @@ const PLACEHOLDER = '[A message is left out here, because it was too large. It i
 export async function withholdTooLarge(
   { session, ownModel }: Exchange,
   reading: Reading,
-  maxTokens: number,
+  { maxTokens, explain }: { maxTokens: number; explain: (tokens: number) => string },
   tokenizer: Tokenizer,
 ): Promise<boolean> {
   const last = history(session.branch).findLast((message) => message.role !== 'compactionSummary');
@@ -40,6 +39,13 @@ export async function withholdTooLarge(
     });
   if (!tooLarge.some(({ message }) => message === last)) return isForGood;
   throw overflowError(
-    `The message has about ${count(tokenizer.countMessage(last))} tokens, too many for ${describeWindow(reading)}. It is saved${isForGood ? ', and left out of the conversation' : ''}; send it in parts.`,
+    `${explain(tokenizer.countMessage(last))} It is saved${isForGood ? ', and left out of the conversation' : ''}; send it in parts.`,
   );
+}
+
+export const isByteLimit = (error: unknown): boolean => /\b413\b/.test(messageOf(error));
+
+export function isMostlyLastMessage({ messages }: ModelRequest): boolean {
+  const last = messages.at(-1);
+  return last?.role === 'user' && JSON.stringify(last).length > JSON.stringify(messages).length / 2;
 }

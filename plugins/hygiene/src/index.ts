@@ -2,7 +2,7 @@ import { definePlugin, isModelError, type Plugin } from '@threadkeep/sdk';
 import { history, trimEntry } from '@threadkeep/transcript';
 import { BUNDLED, sessionModels } from '@threadkeep/util';
 import { planPruning, pruningSchema } from './pruning.js';
-import { withholdRefused } from './refusals.js';
+import { keepWhatCured, recoverFromRefusal, tryWithoutUnanswered } from './refusals.js';
 import { flatten, repair } from './repair.js';
 
 // Each remedy is tried once in an exchange.
@@ -27,8 +27,9 @@ export const hygiene: Plugin = definePlugin({
       { order: 'repair' },
     );
 
-    api.on('recoverContext', async (error, { session, remedies }) => {
-      if (isModelError(error, 'refused')) return { error: await withholdRefused(error, session) };
+    api.on('recoverContext', async (error, exchange) => {
+      const { session, remedies } = exchange;
+      if (isModelError(error, 'refused')) return recoverFromRefusal(error, exchange);
       if (!isModelError(error, 'invalid_request')) return undefined;
       if (ABOUT_THINKING.test(error.message) && !remedies.includes(NO_OLD_THINKING)) {
         // Thinking from before the latest trim entry is never sent, so an empty trim drops all of it permanently.
@@ -36,10 +37,13 @@ export const hygiene: Plugin = definePlugin({
         return { remedy: NO_OLD_THINKING };
       }
       const hasHistory = history(session.branch).length > 1;
-      if (!hasHistory || !ABOUT_HISTORY.test(error.message) || remedies.includes(PLAIN_TEXT)) return undefined;
+      if (!hasHistory || !ABOUT_HISTORY.test(error.message) || remedies.includes(PLAIN_TEXT))
+        return tryWithoutUnanswered(exchange);
       api.log.warn({ sessionKey: session.key }, `${error.message} Trying again with the earlier turns as plain text.`);
       return { remedy: PLAIN_TEXT };
     });
+
+    api.on('settle', keepWhatCured, { order: 'pre' });
 
     const pruning = api.config['agents.defaults.contextPruning'];
     if (pruning.mode === 'off') return;

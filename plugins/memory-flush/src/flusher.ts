@@ -9,7 +9,7 @@ import { cycleOf, UnfinishedFlushes } from './unfinished.js';
 /** Runs flushes in the background, once for each compaction cycle of a session. One counts as done only when it has ended. */
 export class Flusher {
   /** Each key's latest flush. It covers the time before the row says that the cycle has had one. */
-  readonly #latest = new Map<string, { cycle: string; done: Promise<void> }>();
+  readonly #latest = new Map<string, { cycle: string; started: Promise<void>; done: Promise<void> }>();
   /** The cycles whose flush this process has started and not yet recorded. */
   readonly #running = new Map<string, { key: string; cancellation: AbortController }>();
   readonly #unfinished: UnfinishedFlushes;
@@ -36,7 +36,7 @@ export class Flusher {
 
   /** Starts the cycle's flush, unless it has had one. Resolves once it is on record and under way. Never rejects. */
   async start({ route, session, leaving, models }: Subject): Promise<void> {
-    if (this.isDone(session)) return;
+    if (this.isDone(session)) return this.#latest.get(session.key)?.started;
     // One restricted turn must not use up the flush of a session that others write in too.
     if (route.toolsAllow && !this.host.allowsTool('write', route)) return;
     const conversation = this.host.find('compactor')?.cachedConversation?.(session);
@@ -45,9 +45,10 @@ export class Flusher {
     const isBehindAnother = [...this.#running.values()].some(({ key }) => key === session.key);
     const earlier = isBehindAnother ? this.settled(session.key) : undefined;
     let finish!: () => void;
-    this.#latest.set(session.key, { cycle, done: new Promise((resolve) => (finish = resolve)) });
     let onStart!: () => void;
     const started = new Promise<void>((resolve) => (onStart = resolve));
+    this.#latest.set(session.key, { cycle, started, done: new Promise((resolve) => (finish = resolve)) });
+
     const cancellation = new AbortController();
     this.#running.set(cycle, { key: session.key, cancellation });
     this.host.background('The memory flush', async (shutdown) => {

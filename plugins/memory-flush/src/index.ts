@@ -54,13 +54,9 @@ export const memoryFlush: Plugin = definePlugin({
 
     api.on('settle', async ({ session, route, request, models, ownModel }, { status, usage }) => {
       const compactor = api.find('compactor');
-      if (!compactor || !request || status !== 'answered' || flusher.isDone(session)) return;
-      const { size, budget } = await compactor.inspect(
-        session,
-        route,
-        { ...request, model: ownModel ?? request.model },
-        usage,
-      );
+      // A model that is only passing through has its own window, and counts in its own way.
+      if (!compactor || !request || ownModel || status !== 'answered' || flusher.isDone(session)) return;
+      const { size, budget } = await compactor.inspect(session, route, request, usage);
       if (size.tokens > thresholdOf(budget)) void flusher.start({ route, session: session.snapshot(), models });
     });
 
