@@ -56,6 +56,22 @@ describe('F83 doctor fails wherever a real turn would', () => {
     expect((await say('hi')).error).toBeDefined();
   });
 
+  test('on a tool’s result, though it runs no tool', async () => {
+    const call = {
+      index: 0,
+      id: 'c1',
+      type: 'function',
+      function: { name: 'read', arguments: '{"path":"AGENTS.md"}' },
+    };
+    const choices = [{ index: 0, delta: { tool_calls: [call] }, finish_reason: 'tool_calls' }];
+    const calling = { ...chatAnswer(), body: `data: ${JSON.stringify({ choices })}\n\ndata: [DONE]\n\n` };
+    const { errors, server } = await open(({ messages }) =>
+      messages.at(-1).role === 'tool' ? refusal('Roles must alternate') : calling,
+    );
+    expect(await errors()).toEqual([expect.stringContaining('Roles must alternate')]);
+    expect(server.requests.at(-1).body.messages.at(-1).content).toMatch(/^Not run/);
+  });
+
   test('on the thinking level that a session chose', async () => {
     const { say, errors } = await open((body) => body.reasoning_effort && refusal('Not with this key'));
     expect(await errors()).toEqual([]);

@@ -1,4 +1,5 @@
 import {
+  type AssistantMessage,
   type Finding,
   type Host,
   isThreadkeepError,
@@ -10,6 +11,7 @@ import {
   normalizeAgentId,
   type Route,
   type Snapshot,
+  type ToolCall,
 } from '@threadkeep/sdk';
 import { textOf, toolCalls } from '@threadkeep/transcript';
 import { hashOf, Lanes, sessionModels, withDeadline } from '@threadkeep/util';
@@ -125,6 +127,11 @@ async function planProbes(
   return { probes, findings };
 }
 
+function madeUpResult({ id, name }: ToolCall): Message {
+  const content = [{ type: 'text' as const, text: 'Not run: this is a connection test. Say OK.' }];
+  return { role: 'toolResult', toolCallId: id, toolName: name, content, isError: false, timestamp: 0 };
+}
+
 /** Throws whatever would end a real turn. Tools that the model calls are not run. */
 async function send(host: Host, { request, route, session, setting }: Probe): Promise<void> {
   const name = modelName(request.model);
@@ -134,10 +141,15 @@ async function send(host: Host, { request, route, session, setting }: Probe): Pr
       `The system prompt and tools of agent "${session.agentId}" take ${count(report.size.tokens)} tokens, which leaves no room in the ${count(request.model.contextWindow)}-token window of ${name}. Shorten AGENTS.md or use a larger model.`,
     );
   }
-  const answer = await withDeadline({ ms: TIMEOUT_MS, what: `A test call to ${name}` }, (signal) =>
-    host.use('models').complete(request, { signal }),
-  );
-  const isEmpty = !textOf(answer).trim() && toolCalls(answer).length === 0;
+  const ask = (messages: readonly Message[]): Promise<AssistantMessage> =>
+    withDeadline({ ms: TIMEOUT_MS, what: `A test call to ${name}` }, (signal) =>
+      host.use('models').complete({ ...request, messages }, { signal }),
+    );
+  const answer = await ask(request.messages);
+  const results = toolCalls(answer).map(madeUpResult);
+  // Some servers take tools, and then refuse their results.
+  if (results.length > 0 && request.tools.length > 0) await ask([...request.messages, answer, ...results]);
+  const isEmpty = !textOf(answer).trim() && results.length === 0;
   if (isEmpty && setting !== FLUSH_SETTING) throw new Error(`${name} answered with no text.`);
 }
 
