@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
 import { boot, plugin } from '../support/kernel.js';
@@ -50,6 +51,9 @@ describe('F94 a loop stops early', () => {
   const fail = () => Promise.reject(new Error(`refused, request ${count++}`));
   test.each([
     ['the same failing call', () => act({}, 'Trying again'), fail, 5],
+    ['an error that is not marked as one', () => act({}, 'One moment'), () => ({ error: 'busy', id: count++ }), 5],
+    ['a result with a new request id', () => act({}, 'One moment'), () => ({ state: 'busy', requestId: count++ }), 5],
+    ['a result with a new time', () => act(), () => `Busy at ${new Date(1000 * count++).toISOString()}`, 9],
     ['its arguments in another order', (n) => act(n % 2 ? { a: 1, b: 2 } : { b: 2, a: 1 }), fail, 5],
     ['a tool that does not exist', () => ({ toolCalls: [{ name: 'nope' }] }), fail, 5],
     ['the same result, with a message each time', (n) => act({}, `Check ${n}`), undefined, 5],
@@ -63,6 +67,12 @@ describe('F94 a loop stops early', () => {
     expect(requests).toHaveLength(calls);
     expect(replies.length).toBeLessThanOrEqual(5);
     expect((await context()).at(-1).role).toBe('toolResult');
+  });
+
+  test('the same interim text is sent once, while polling goes on', async () => {
+    const script = (n) => (n < 12 ? act({}, 'One moment') : 'One moment');
+    const { status, replies } = await play(script, () => ({ done: count++, error: null, requestId: count }));
+    expect({ status, replies }).toEqual({ status: 'answered', replies: ['One moment', 'One moment'] });
   });
 
   test('but not polling that makes progress, nor a failing check between new edits', async () => {
@@ -83,6 +93,7 @@ describe('F98 a tool returns', () => {
 
   test.each([
     [{ temperature: 12 }],
+    [{ empty: {}, at: new Date(0) }],
     [[1, 'two']],
     [0],
     [false],
@@ -106,6 +117,14 @@ describe('F98 a tool returns', () => {
   test.each([
     ['a circle', circle],
     ['a bigint', { id: 1n }],
+    [
+      'a generator',
+      (function* () {
+        yield 1;
+      })(),
+    ],
+    ['search parameters', { query: new URLSearchParams('a=1') }],
+    ['a stream', Readable.from(['a'])],
     ['a function', () => {}],
     ['a map', { found: new Map([['a', 1]]) }],
     ['details that cannot be stored', { content: [{ type: 'text', text: 'ok' }], details: circle }],

@@ -9,6 +9,7 @@ import {
 } from '@threadkeep/sdk';
 import { isInterrupted, isSilent, textOf, toolCalls } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
+import { withholdRepeats } from './interim.js';
 import { LoopGuard } from './loops.js';
 import { respond } from './respond.js';
 import { runTool } from './tools.js';
@@ -76,6 +77,7 @@ export const runner: Plugin = definePlugin({
       );
     }
 
+    api.on('filterDelivery', withholdRepeats, { order: 'pre' });
     api.provide('runner', { embedded: true, run: loop });
   },
 });

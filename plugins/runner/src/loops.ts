@@ -1,6 +1,7 @@
 import { type Run, ThreadkeepError, type ToolCall, type ToolResultMessage } from '@threadkeep/sdk';
 import { textOf, toolCalls } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
+import { isFailure, outcomeOf } from './outcome.js';
 
 /** Rounds that fail in ever new ways may still be a search, so they get this many times the room of repeats. */
 const FAILURES_PER_REPEAT = 5;
@@ -15,9 +16,8 @@ function withSortedKeys(value: unknown): unknown {
   return Object.fromEntries(keys.map((key) => [key, withSortedKeys(value[key])]));
 }
 
-/** An error's text is left out, because it often holds a time or a request id. */
 const fingerprint = (call: ToolCall, result: ToolResultMessage | undefined): string =>
-  hashOf(call.name, withSortedKeys(call.arguments), result?.isError ? 'failed' : result?.content);
+  hashOf(call.name, withSortedKeys(call.arguments), result && outcomeOf(result));
 
 /**
  * Notices a run that has stopped getting anywhere. A round is a response with its results. It is a repeat if each
@@ -50,7 +50,7 @@ export class LoopGuard {
   #count(calls: readonly ToolCall[], results: readonly ToolResultMessage[], hasText: boolean): void {
     const fingerprints = calls.map((call, index) => fingerprint(call, results[index]));
     const isRepeat = fingerprints.every((each) => this.#seen.has(each));
-    const hasFailed = results.every(({ isError }) => isError);
+    const hasFailed = results.every(isFailure);
     for (const each of fingerprints) this.#seen.add(each);
     // Polling sees the same answer for a while. It gets twice the room, as long as it sends the user no messages.
     const weight = hasFailed || hasText ? 1 : 0.5;

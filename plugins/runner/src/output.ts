@@ -3,8 +3,6 @@ import { messageOf, type ToolResultMessage } from '@threadkeep/sdk';
 export type Result = Pick<ToolResultMessage, 'content' | 'details' | 'isError'>;
 
 const RESULT_FIELDS = ['content', 'details', 'isError', 'role', 'toolCallId', 'toolName', 'timestamp'];
-/** `JSON.stringify` would write these as `{}`, and lose what they hold without a word. */
-const OPAQUE = [Map, Set, Promise, Error, ArrayBuffer, Blob, Response];
 
 export const asText = (text: string, isError: boolean): Result => ({ content: [{ type: 'text', text }], isError });
 
@@ -21,10 +19,20 @@ function isParts(output: unknown): output is Omit<Result, 'isError'> & { isError
   return output.content.every(isBlock);
 }
 
+/** Whether `JSON.stringify` would lose what a value holds without a word, as with a map, a generator or a stream. */
+function isOpaque(value: unknown): value is object {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  if (prototype === null || Object.getPrototypeOf(prototype) === null) return false;
+  const hasHiddenContent = [Map, Set, Promise, Error, Blob, Response].some((type) => value instanceof type);
+  return hasHiddenContent || Symbol.asyncIterator in value || Object.keys(value).length === 0;
+}
+
+const typeOf = (value: object): string => value.constructor?.name || Object.prototype.toString.call(value).slice(8, -1);
+
 function toJson(output: unknown): string {
   const json: string | undefined = JSON.stringify(output, (_key, value: unknown) => {
-    const kind = OPAQUE.find((type) => value instanceof type);
-    if (kind) throw new Error(`it holds a value of type ${kind.name}`);
+    if (isOpaque(value)) throw new Error(`it holds a value of type ${typeOf(value)}`);
     return value;
   });
   if (json === undefined) throw new Error(`it is a ${typeof output}`);
