@@ -1,3 +1,4 @@
+import { tokenizer } from '@threadkeep/tokenizer';
 import { describe, expect, test } from 'vitest';
 import { assistant, boot, connect, failing, readTool, result, serve, user } from './support.js';
 
@@ -69,6 +70,20 @@ describe.each(PROVIDERS)('%s', (_, double, id, model) => {
     time.now += 50 * 60_000;
     expect((await ask([user(long('one'))], { cache })).usage.cacheRead > 0).toBe(isWarm);
   });
+});
+
+test('B1 Claude’s thinking budget stays the same up to the prompt limit of a small window', async () => {
+  const entry = { id: 'claude-sonnet-4-5', reasoning: true };
+  const { ask, sent, server } = await connect(
+    { api: 'anthropic-messages', contextWindow: 24_000 },
+    { entry, plugins: [tokenizer] },
+  );
+  const budgets = [];
+  for (const [size, maxOutputTokens] of [[10], [12_000], [19_900], [19_900, 3200]]) {
+    await ask([user('the '.repeat(size))], { cache, thinkingLevel: 'medium', maxOutputTokens });
+    budgets.push(sent().thinking.budget_tokens);
+  }
+  expect([budgets, server.rejections]).toEqual([[2000, 2000, 2000, 2000], []]);
 });
 
 test('F86 an unknown server is sent no cache field', async () => {

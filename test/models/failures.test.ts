@@ -2,7 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { corpus } from '../support/files.js';
-import { ALL_APIS, boot, configFor, connect, failing, inTurn, serve, user } from './support.js';
+import { ALL_APIS, boot, configFor, connect, failing, inTurn, serve, session, user } from './support.js';
+
+const one = session();
 
 /** A stated limit is believed only of a prompt that may have exceeded it. */
 const above = (limit: number) => [user('word '.repeat(limit + 1))];
@@ -15,8 +17,8 @@ describe.skipIf(!corpus)('C3: errors that providers really sent', () => {
       { contextWindow: 9_000_000, respond: () => ({ status: row.status ?? 400, body: row.message }) },
       { id: row.provider, entry: { contextWindow: 9_000_000 }, options: { retries: 0 } },
     );
-    await expect(ask(above(row.limit ?? 0))).rejects.toMatchObject({ kind: row.kind });
-    expect(await window()).toBe(row.limit ?? 9_000_000);
+    await expect(ask(above(row.limit ?? 0), { cache: one.cache })).rejects.toMatchObject({ kind: row.kind });
+    expect(await window(one.row)).toBe(row.limit ?? 9_000_000);
   });
 });
 
@@ -44,11 +46,11 @@ describe('kinds of failure', () => {
     const raw = JSON.stringify({ error: { message: 'prompt is too long: 9,100 tokens > 9,000 maximum' } });
     const body = { error: { message: 'Provider returned error', code: 400, metadata: { raw } } };
     const { ask, window } = await connect({ respond: () => ({ status: 400, body }) });
-    await expect(ask(above(9000))).rejects.toMatchObject({
+    await expect(ask(above(9000), { cache: one.cache })).rejects.toMatchObject({
       kind: 'overflow',
       message: expect.stringContaining('400: prompt is too'),
     });
-    expect(await window()).toBe(9000);
+    expect(await window(one.row)).toBe(9000);
   });
 
   test.each([

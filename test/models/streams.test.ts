@@ -41,6 +41,9 @@ describe('F89 inline reasoning', () => {
     '<|channel>thought\nPrivate<channel|>Hello',
     '<|channel|>analysis<|message|>Private<|end|><|start|>assistant<|channel|>final<|message|>Hello',
     'analysisPrivateassistantfinalHello',
+    '<|START_THINKING|>Private<|END_THINKING|><|START_RESPONSE|>Hello<|END_RESPONSE|>',
+    '<|begin_of_thought|>Private<|end_of_thought|>\n<|begin_of_solution|>\nHello\n<|end_of_solution|>',
+    '<think>Private</think><answer>Hello</answer>',
   ])('%j is split off, a character at a time', async (text) => {
     const { answer, drafts } = await watch((await connect({ respond: () => ({ chunks: [...text] }) })).ask);
     expect([answer.content, drafts]).toEqual([split, ['H', 'He', 'Hel', 'Hell', 'Hello']]);
@@ -71,10 +74,41 @@ describe('F89 inline reasoning', () => {
     '`<think>` opens it.',
     'analysis of the data',
     '<thinker>Rodin</thinker>',
+    '<answer>4</answer>',
     '<',
   ])('%j stays text', async (text) => {
     const { answer, drafts } = await watch((await connect({ respond: () => ({ chunks: [...text] }) })).ask);
     expect([answer.content, drafts.at(-1)]).toEqual([[{ type: 'text', text }], text]);
+  });
+
+  const replyTo = async (reply: object, id = 'test') =>
+    textOf(await (await connect({ respond: () => reply }, { entry: { id } })).ask());
+
+  test.each([
+    'Private so I say hi </think>\nHello',
+    'Private, it is 4 </think> Hello',
+    'Private:\n    - greet them</think>Hello',
+    'Private, a ` there.</think>Hello',
+    'Private:\n```py\nx = 1\nno wait.\n</think>\n\nHello',
+    'Private, I must close my <think> block.\n</think>\n\nHello',
+    'Private, `</think>` ends it, and <think>a</think> is a pair.\n</think>\n\nHello',
+    'Private, so I write:\n</think>\n\nHello',
+    '<think>\n\n</think>\n\nPrivate.\n</think>\n\nHello',
+    '<think>Private <think>b</think> Private</think>Hello',
+    '<|channel|>analysis<|message|>Private<|channel|>final<|message|>Hello',
+    'Private\n[BEGIN FINAL RESPONSE]\nHello\n[END FINAL RESPONSE]',
+  ])('%j does not leak when nothing is known of the model', async (text) => {
+    expect(await replyTo({ text })).toBe('Hello');
+  });
+
+  test('what is known of the model decides a doubtful tag', async () => {
+    const text = 'Add this line to your template:\n\n</think>\n\nThen restart.';
+    expect(await replyTo({ text }, 'claude-sonnet-4-5')).toBe(text);
+    expect(await replyTo({ text, thinking: 'Private' }, 'deepseek-r1')).toBe(text);
+    expect(await replyTo({ text: 'Private so </think> hello' }, 'deepseek-r1')).toBe('hello');
+
+    const { ask } = await connect({ respond: inTurn('Hi', text, 'Private.\n</think>\n\nHello') });
+    expect([await ask(), await ask(), await ask()].map((answer) => textOf(answer))).toEqual(['Hi', text, 'Hello']);
   });
 
   test('reasoning may quote its closing tag, and the answer may use it', () => {

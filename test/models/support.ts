@@ -2,11 +2,15 @@ import { createKernel } from '@threadkeep/kernel';
 import { models } from '@threadkeep/models';
 import type { Clock, Message, ModelRequest, Plugin } from '@threadkeep/sdk';
 import { type ModelServerOptions, startModelServer, type WireReply } from '@threadkeep/testkit';
+import { hashOf } from '@threadkeep/util';
 import { onTestFinished } from 'vitest';
 
 export const APIS = ['openai-completions', 'anthropic-messages', 'google-generative-ai'] as const;
 /** With Responses, whose errors state no sizes. */
 export const ALL_APIS = [...APIS, 'openai-responses'] as const;
+
+/** A session's row, and what marks a request as that session's. */
+export const session = (sessionId = 'one') => ({ row: { sessionId }, cache: { key: hashOf(sessionId) } });
 
 export const readTool = {
   name: 'read',
@@ -81,7 +85,12 @@ export async function boot(
   const model = async () => (await slot.chain('main'))[0];
   const ask = async (messages = [user('hi')], request: Partial<ModelRequest> = {}, call = {}) =>
     slot.complete({ model: await model(), system: 'Be brief.', messages, tools: [], ...request }, call);
-  return { kernel, models: slot, ask, window: async () => (await model()).contextWindow };
+  return {
+    kernel,
+    models: slot,
+    ask,
+    window: async (row?: object) => (await slot.chain('main', row))[0].contextWindow,
+  };
 }
 
 /** A config whose model is the double's, as `<id>/test`, with `entry` laid over the model's entry. */

@@ -4,9 +4,10 @@ import { tokenizer } from '@threadkeep/tokenizer';
 import { describe, expect, test } from 'vitest';
 import { configFor as chatConfigFor } from '../support/cli.js';
 import { boot as bootAll, words } from '../support/kernel.js';
-import { APIS, assistant, boot, configFor, connect, result, serve, user } from './support.js';
+import { APIS, assistant, boot, configFor, connect, result, serve, session, user } from './support.js';
 
 const plugins = [tokenizer];
+const { row, cache } = session();
 /** About 12 tokens a time, by any tokenizer. */
 const english = (times: number) => 'The harbour pilot checks tide tables at 5:40 am. '.repeat(times);
 const chinese = (times: number) => '领航员每天清晨都会查看潮汐表。'.repeat(times);
@@ -29,19 +30,19 @@ async function converse(ask: (messages: Message[]) => Promise<Message>, text: st
 describe('C3: a window stated in an error', () => {
   test.each(APIS)('by %s is used from then on', async (api) => {
     const { ask, window } = await connect({ api, contextWindow: 4000 }, { entry: { contextWindow: 64_000 } });
-    await expect(ask([user(english(500))])).rejects.toMatchObject({ kind: 'overflow' });
-    expect(await window()).toBe(4000);
+    await expect(ask([user(english(500))], { cache })).rejects.toMatchObject({ kind: 'overflow' });
+    expect(await window(row)).toBe(4000);
   });
 
   test('outlives a restart, but not a change of server or of the configured window', async () => {
     const [server, other] = [await serve({ contextWindow: 4000 }), await serve()];
     const storage = { plugins: [memoryStorage()] };
     const first = await boot(configFor(server, { contextWindow: 64_000 }), storage);
-    await expect(first.ask([user(english(500))])).rejects.toMatchObject({ kind: 'overflow' });
+    await expect(first.ask([user(english(500))], { cache })).rejects.toMatchObject({ kind: 'overflow' });
     await first.kernel.close();
 
     const windowWith = async (double: typeof server, contextWindow: number) =>
-      (await boot(configFor(double, { contextWindow }), storage)).window();
+      (await boot(configFor(double, { contextWindow }), storage)).window(row);
     expect(await windowWith(server, 64_000)).toBe(4000);
     expect(await windowWith(server, 32_000)).toBe(32_000);
     expect(await windowWith(other, 64_000)).toBe(64_000);
@@ -49,8 +50,8 @@ describe('C3: a window stated in an error', () => {
 
   test('never raises a configured window', async () => {
     const { ask, window } = await connect({ contextWindow: 4000 }, { entry: { contextWindow: 3000 } });
-    await expect(ask([user(english(500))])).rejects.toMatchObject({ kind: 'overflow' });
-    expect(await window()).toBe(3000);
+    await expect(ask([user(english(500))], { cache })).rejects.toMatchObject({ kind: 'overflow' });
+    expect(await window(row)).toBe(3000);
   });
 });
 
@@ -66,10 +67,16 @@ describe('F92 a smaller window in an error', () => {
     async function start(options = {}) {
       const app = await bootAll({ script: null, config: chatConfigFor(server), storage, ...options });
       const models = app.kernel.use('models');
-      const model = () => models.resolve('double/test');
-      const ask = async (size: number) =>
-        models.complete({ model: await model(), system: '', tools: [], messages: [user(words(size))] });
-      return { ...app, model, ask, window: async () => (await model()).contextWindow };
+      const model = (id?: string) => models.resolve('double/test', session(id).row);
+      const ask = async (size: number, id?: string) =>
+        models.complete({
+          model: await model(id),
+          system: '',
+          tools: [],
+          messages: [user(words(size))],
+          cache: session(id).cache,
+        });
+      return { ...app, model, ask, window: async (id?: string) => (await model(id)).contextWindow };
     }
     return { glitch, server, start, ...(await start()) };
   }
@@ -79,6 +86,32 @@ describe('F92 a smaller window in an error', () => {
     expect((await say(words(6000))).replies).toEqual(['ok']);
     expect(server.requests[1]!.body).toEqual(server.requests[0]!.body);
     expect([await window(), (await row()).compactionCount ?? 0]).toEqual([128_000, 0]);
+  });
+
+  test('shrinks no other session, also after a restart, until a second one is refused', async () => {
+    const { ask, kernel, start, glitch } = await open(2);
+    await expect(ask(6000)).rejects.toMatchObject({ kind: 'overflow', contextWindow: 4096 });
+    await kernel.close();
+    const next = await start();
+    expect([await next.window(), await next.window('two')]).toEqual([4096, 128_000]);
+    glitch.times = 2;
+    await expect(next.ask(6000, 'two')).rejects.toMatchObject({ kind: 'overflow' });
+    expect(await next.window('three')).toBe(4096);
+  });
+
+  test('ends for the refused session when another one’s larger prompt is answered', async () => {
+    const { ask, window } = await open(2);
+    await expect(ask(6000)).rejects.toMatchObject({ kind: 'overflow' });
+    await ask(6000, 'two');
+    expect(await window()).toBe(128_000);
+  });
+
+  test('is told to a request without a session, which is no second witness', async () => {
+    const { ask, model, window, kernel } = await open(4);
+    await expect(ask(6000)).rejects.toMatchObject({ kind: 'overflow' });
+    const request = { model: await model('two'), system: '', tools: [], messages: [user(words(7000))] };
+    await expect(kernel.use('models').complete(request)).rejects.toMatchObject({ contextWindow: 4096 });
+    expect(await window('two')).toBe(128_000);
   });
 
   test('is never believed of a prompt that is smaller still', async () => {
@@ -114,7 +147,7 @@ describe('F92 a smaller window in an error', () => {
 
   test('once believed, stops a request that was sized before it', async () => {
     const { ask, model, kernel, server } = await open(2);
-    const request = { model: await model(), system: '', tools: [], messages: [user(words(7000))] };
+    const request = { model: await model(), system: '', tools: [], messages: [user(words(7000))], cache };
     await expect(ask(6000)).rejects.toMatchObject({ kind: 'overflow' });
     await expect(kernel.use('models').complete(request)).rejects.toMatchObject({ kind: 'overflow' });
     expect(server.requests).toHaveLength(2);
@@ -216,8 +249,9 @@ describe('C3: silent truncation', () => {
       reporting(({ promptTokens }) => Math.min(promptTokens, 4000)),
       claiming(128_000),
     );
-    expect((await converse(ask, english(40), 20)).error).toMatchObject({ kind: 'overflow' });
-    expect(await window()).toBe(4096);
+    const { error } = await converse((messages) => ask(messages, { cache }), english(40), 20);
+    expect(error).toMatchObject({ kind: 'overflow' });
+    expect(await window(row)).toBe(4096);
   });
 
   test.each<[string, (request: WireRequest) => number]>([

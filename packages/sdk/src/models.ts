@@ -36,7 +36,7 @@ export interface ModelRequest {
 
 /** How a request uses the provider's prompt cache. */
 export interface PromptCache {
-  /** The same for every request of one session. It says nothing about the session. */
+  /** The same for every request of one session: `hashOf(row.sessionId)`. It says nothing about the session. */
   key: string;
   /** How many messages at the end no later request will repeat, such as a request for a summary. */
   uncachedMessages?: number;
@@ -55,8 +55,8 @@ export interface CallOptions {
 export interface Models {
   /** The session's model, then its fallbacks. Fails with `NO_MODEL` when none is set. */
   chain(agentId: string, row?: Partial<SessionRow>): Promise<[ModelInfo, ...ModelInfo[]]>;
-  /** One model, by `provider/id` or alias. Fails with `UNKNOWN_MODEL`. */
-  resolve(name: string): Promise<ModelInfo>;
+  /** One model, by `provider/id` or alias. With a session's row, it has the window that holds for that session. Fails with `UNKNOWN_MODEL`. */
+  resolve(name: string, row?: Partial<SessionRow>): Promise<ModelInfo>;
   /** The `provider/id` of each model that the config names, or names for one agent. */
   configured(agentId?: string): string[];
   /** Makes one call. Rejects with a `ModelError`, or with the signal's reason. */
@@ -76,14 +76,17 @@ export type CallPurpose = 'turn' | 'summary' | 'flush';
 export class ModelError extends ThreadkeepError {
   /** What the call is billed for, if the provider answered before it failed. */
   readonly usage?: Usage;
+  /** On an overflow, the window that the server stated, once that is confirmed. */
+  readonly contextWindow?: number;
 
   constructor(
     readonly kind: ModelFailure,
     message: string,
-    options?: FailureOptions & { usage?: Usage },
+    options?: FailureOptions & { usage?: Usage; contextWindow?: number },
   ) {
     super('MODEL_FAILED', message, { retryable: RETRYABLE_FAILURES.includes(kind), ...options });
     this.usage = options?.usage;
+    this.contextWindow = options?.contextWindow;
   }
 }
 

@@ -7,7 +7,8 @@ import { attempt } from './attempt.js';
 import { diagnose } from './diagnose.js';
 import { Drafts } from './drafts.js';
 import { type Failure, toModelError } from './failure.js';
-import { mayThinkUnopened } from './families.js';
+import { steadyCap } from './families.js';
+import { habitOf } from './habit.js';
 import { fittingCap, longestAnswerChars, loweredCap } from './output-cap.js';
 import { type Params, paramsFor } from './params.js';
 import { type Plan, planCall } from './plan.js';
@@ -54,7 +55,7 @@ export class ModelClient {
     let mayLowerCap = true;
 
     for (let failures = 0; ; ) {
-      const plan = planCall(request, { ...call, cap, usualCap });
+      const plan = planCall(request, { ...call, cap, steadyCap: steadyCap(request.model.contextWindow, usualCap) });
       try {
         const answer = await this.#attempt(call, plan);
         this.#quirks.noteRefused(target, dropped);
@@ -62,7 +63,8 @@ export class ModelClient {
       } catch (error) {
         signal?.throwIfAborted();
         const failure = diagnose(error, target, api.clock.now());
-        if (this.windows.noteFailure(target, plan.request, failure)) continue;
+        const lesson = this.windows.noteFailure(target, plan.request, failure);
+        if (lesson.resend) continue;
         const unsupported = unsupportedIn(failure, plan, call.adapter.guesses?.(plan) ?? []);
         if (unsupported.length > 0) {
           dropped.push(...unsupported);
@@ -76,7 +78,8 @@ export class ModelClient {
           mayLowerCap = false;
           continue;
         }
-        const explained = toModelError(failure, target, (text) => api.redact(text), call.billed);
+        const known = { usage: call.billed, contextWindow: lesson.window };
+        const explained = toModelError(failure, target, (text) => api.redact(text), known);
         if (!explained.retryable) throw explained;
         failures++;
         const waitMs = this.#retryDelay(failure, failures);
@@ -90,8 +93,8 @@ export class ModelClient {
   async #attempt(call: Call, plan: Plan): Promise<AssistantMessage> {
     const { target, adapter, quirks } = call;
     const { stallTimeoutMs, maxAnswerChars } = this.api.options;
-    const isSuspect = target.provider.api === 'openai-completions' && mayThinkUnopened(target.id);
-    const drafts = new Drafts(call.onText, quirks.thinksUnopened ?? isSuspect);
+    const habit = habitOf(target, quirks);
+    const drafts = new Drafts(call.onText, habit);
     const streamed = await attempt(adapter, {
       plan,
       prompt: toPrompt(plan, target, adapter),
@@ -105,10 +108,11 @@ export class ModelClient {
     const usage = toUsage(finish?.usage, target, plan.cache?.isLong === true);
     if (usage.totalTokens > 0) call.billed = addUsage(call.billed, usage);
 
-    const answer = toAnswer(streamed, usage, quirks.thinksUnopened === true && !plan.wantsNoThinking);
+    const habitNow = habit === 'unopened' && plan.wantsNoThinking ? undefined : habit;
+    const answer = toAnswer(streamed, usage, habitNow, quirks.thinksUnopened === true && !plan.wantsNoThinking);
     this.#quirks.noteAnswer(target, {
       thinks: answer.content.some(({ type }) => type === 'thinking') || Boolean(finish?.usage.outputTokens.reasoning),
-      thinksUnopened: plan.wantsNoThinking ? undefined : thoughtUnopened(streamed),
+      thinksUnopened: plan.wantsNoThinking ? undefined : thoughtUnopened(streamed, habit),
     });
     const saysOllama = finish?.providerMetadata?.server?.isOllama === true;
     this.windows.checkAnswer(target, plan.request, { usage, saysOllama });
@@ -129,7 +133,11 @@ export class ModelClient {
 
   #firstCap(target: Target, request: ModelRequest, usualCap: number | undefined): number | undefined {
     if (request.maxOutputTokens) return Math.min(request.maxOutputTokens, target.entry?.maxTokens ?? Infinity);
-    return usualCap && fittingCap(usualCap, this.windows.assumed(target), this.#count(request) ?? 0);
+    if (!usualCap) return undefined;
+    const window = this.windows.assumed(target, request.cache?.key);
+    const hasBudget = target.id.includes('claude') && (request.thinkingLevel ?? 'off') !== 'off';
+    const wanted = hasBudget ? steadyCap(request.model.contextWindow, usualCap) : 0;
+    return fittingCap(usualCap, window, this.#count(request) ?? 0, wanted);
   }
 
   /** The wait before the next attempt. Undefined when retries are used up, or the wait is so long that a fallback model is better. */

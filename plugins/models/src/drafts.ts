@@ -1,4 +1,4 @@
-import { draftWithoutReasoning, splitReasoning } from '@threadkeep/transcript';
+import { draftWithoutReasoning, habitIn, type ReasoningHabit, splitReasoning } from '@threadkeep/transcript';
 import type { Block } from './apis/adapter.js';
 import { isCommentary } from './commentary.js';
 
@@ -10,10 +10,9 @@ export class Drafts {
   #shown = '';
   #nextSize = 0;
 
-  /** @param awaitsClosingTag The text may be reasoning without an opening tag, so it waits for the closing one. */
   constructor(
     private readonly onText: ((text: string) => void) | undefined,
-    private readonly awaitsClosingTag: boolean,
+    private readonly habit: ReasoningHabit | undefined,
   ) {}
 
   update(content: readonly Block[]): void {
@@ -23,10 +22,19 @@ export class Drafts {
     if (size < this.#nextSize) return;
     if (size > LONG_TEXT_CHARS) this.#nextSize = size * 1.01;
     const [first = ''] = texts;
-    const mayBeReasoning = this.awaitsClosingTag && !content.some((block) => block.type === 'thinking');
-    if (mayBeReasoning && splitReasoning(first).text === first) return;
+    const habit = habitIn(content, this.habit);
+    if (habit === 'unopened') {
+      // The text waits for a closing tag that is beyond doubt.
+      const { thinking, wasUnopened } = splitReasoning(first);
+      if (!thinking && !wasUnopened) return;
+    }
     // Blocks are joined as `textOf` joins them, so that the last draft is the final text.
-    this.show(texts.map(draftWithoutReasoning).filter(Boolean).join('\n'));
+    this.show(
+      texts
+        .map((text) => draftWithoutReasoning(text, habit))
+        .filter(Boolean)
+        .join('\n'),
+    );
   }
 
   show(text: string): void {

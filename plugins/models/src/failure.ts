@@ -43,12 +43,12 @@ export function toModelError(
   failure: Failure,
   target: Target,
   redact: (text: string) => string,
-  usage?: Usage,
+  known: { usage?: Usage; contextWindow?: number } = {},
 ): ModelError {
   // Redacted before it is shortened, since half a secret would not be recognised.
   const said = excerpt(redact(failure.message).replace(/\s+/g, ' ').trim(), QUOTED_CHARS).replace(/\.$/, '');
   const advice = failure.details.advice ?? ADVICE[failure.kind](target.provider);
   const { waitMs } = failure.details;
   const retryAfterMs = Number.isFinite(waitMs) ? waitMs : undefined;
-  return new ModelError(failure.kind, `${target.name} ${advice} (${said}).`, { retryAfterMs, usage });
+  return new ModelError(failure.kind, `${target.name} ${advice} (${said}).`, { retryAfterMs, ...known });
 }

@@ -27,11 +27,19 @@ export const CLAUDE_MAX_TOKENS = 16_384;
 const LEAST_ANSWER_TOKENS = 256;
 
 /**
- * The thinking budget of Claude before 4.6; undefined if the cap leaves no room to think. A change of budget
- * empties the prompt cache, so it follows from the model's usual cap, and from this request's only where it must.
+ * The part of a model's usual cap that does not depend on the prompt. Compaction keeps a sixth of a small window
+ * free for the answer, even in a prompt at its limit.
  */
-export function claudeBudget(level: Level, usualCap: number = CLAUDE_MAX_TOKENS, cap = usualCap): number | undefined {
-  const usual = Math.min(THINKING_BUDGETS[level], Math.floor(usualCap / 2));
+export function steadyCap(window: number, usualCap: number = CLAUDE_MAX_TOKENS): number {
+  return Math.min(usualCap, Math.max(2 * THINKING_BUDGETS.minimal, Math.floor(window / 6)));
+}
+
+/**
+ * The thinking budget of Claude before 4.6; undefined if the cap leaves no room to think. A change of budget
+ * empties the prompt cache, so it follows from the `steadyCap`, and from this request's cap only where it must.
+ */
+export function claudeBudget(level: Level, steady: number, cap = steady): number | undefined {
+  const usual = Math.min(THINKING_BUDGETS[level], Math.floor(steady / 2));
   const budget = usual + LEAST_ANSWER_TOKENS <= cap ? usual : Math.min(usual, Math.floor(cap / 2));
   return budget >= THINKING_BUDGETS.minimal ? budget : undefined;
 }
@@ -50,4 +58,10 @@ export function demandsCallSignatures(id: string): boolean {
 /** Models whose chat templates open the reasoning themselves, so that it arrives without an opening tag. */
 export function mayThinkUnopened(id: string): boolean {
   return /deepseek-r1|\bqwq|qwen3\.[5-9]|thinking|minimax-m/i.test(id);
+}
+
+/** Models that only their vendors serve, with no chat template that could open the reasoning. */
+export function isClosedModel(id: string): boolean {
+  // Open models that were trained on such a model's answers often have its name further on in theirs.
+  return /^((anthropic|google|openai|models)[/.])?(claude-|gemini-|gpt-\d|o\d(-|$))/.test(id);
 }

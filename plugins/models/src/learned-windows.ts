@@ -9,6 +9,8 @@ const LIFETIME_MS = 6 * 3_600_000;
 
 const record = z.object({
   key: z.string(),
+  /** The cache key of the only session that it holds for. It is also the end of `key`. */
+  session: z.string().optional(),
   window: z.int().positive(),
   /** Release 0.1 wrote none. It believed a single error, so its windows count as expired. */
   expiresAt: z.number().default(0),
@@ -18,9 +20,9 @@ const record = z.object({
 type Learned = z.output<typeof record>;
 
 /** A learned window holds for one server and one configured window. Hashed, since a URL may hold a password. */
-function keyOf({ name, provider, entry }: Target): string {
+function keyOf({ name, provider, entry }: Target, session = ''): string {
   const setup = JSON.stringify([provider.baseUrl, entry?.contextWindow, entry?.contextTokens]);
-  return `${name}#${createHash('sha256').update(setup).digest('hex').slice(0, 12)}`;
+  return `${name}#${createHash('sha256').update(setup).digest('hex').slice(0, 12)}${session}`;
 }
 
 /** The windows that refusals and truncations have shown. They are stored, and they expire. */
@@ -38,23 +40,48 @@ export class LearnedWindows {
     return this.#loading;
   }
 
-  /** Undefined once it has expired, or the server advertises another window than it did then. */
-  get(target: Target, advertised: number | undefined): number | undefined {
-    const learned = this.#records.size > 0 ? this.#records.get(keyOf(target)) : undefined;
-    if (!learned || learned.expiresAt <= this.api.clock.now()) return undefined;
-    return advertised === undefined || advertised === learned.advertised ? learned.window : undefined;
+  /** The smaller of the model's and the session's own. */
+  get(target: Target, advertised: number | undefined, session?: string): number | undefined {
+    if (this.#records.size === 0) return undefined;
+    const windows = [keyOf(target), keyOf(target, session)]
+      .map((key) => this.#records.get(key))
+      .flatMap((learned) => (learned && this.#holds(learned, advertised) ? [learned.window] : []));
+    return windows.length > 0 ? Math.min(...windows) : undefined;
   }
 
-  set(target: Target, window: number, advertised: number | undefined): void {
-    this.#save({ key: keyOf(target), window, advertised, expiresAt: this.api.clock.now() + LIFETIME_MS });
-    this.api.log.warn(
-      `${target.name} turns out to have a context window of ${window} tokens. That is tested again in ${LIFETIME_MS / 3_600_000} hours; to settle it, set its contextWindow in models.providers.`,
+  /** Whether a session other than this one has met the same window. */
+  hasWitness(target: Target, window: number, advertised: number | undefined, session: string): boolean {
+    return this.#of(target).some(
+      (learned) => learned.session !== session && learned.window === window && this.#holds(learned, advertised),
     );
   }
 
-  forget(target: Target): void {
-    const learned = this.#records.get(keyOf(target));
-    if (learned) this.#save({ ...learned, expiresAt: 0 });
+  /** Without a session, it holds for all of them. */
+  set(target: Target, window: number, advertised: number | undefined, session?: string): void {
+    const now = this.api.clock.now();
+    for (const { key, expiresAt } of this.#records.values()) if (expiresAt <= now) this.#records.delete(key);
+    this.#save({ key: keyOf(target, session), session, window, advertised, expiresAt: now + LIFETIME_MS });
+    this.api.log.warn(
+      `${target.name} turns out to have a context window of ${window} tokens${session ? ' for one session' : ''}. That is tested again in ${LIFETIME_MS / 3_600_000} hours; to settle it, set its contextWindow in models.providers.`,
+    );
+  }
+
+  /** Ends every window, of any session, that an answered prompt has shown to be too small. */
+  forgetBelow(target: Target, tokens: number): void {
+    for (const learned of this.#of(target)) {
+      if (learned.window < tokens && learned.expiresAt > 0) this.#save({ ...learned, expiresAt: 0 });
+    }
+  }
+
+  #of(target: Target): Learned[] {
+    if (this.#records.size === 0) return [];
+    const prefix = keyOf(target);
+    return [...this.#records.values()].filter(({ key }) => key.startsWith(prefix));
+  }
+
+  /** False once it has expired, or the server advertises another window than it did then. */
+  #holds(learned: Learned, advertised: number | undefined): boolean {
+    return learned.expiresAt > this.api.clock.now() && (advertised === undefined || advertised === learned.advertised);
   }
 
   async #read(): Promise<void> {

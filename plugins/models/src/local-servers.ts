@@ -76,8 +76,9 @@ export class LocalServers {
   }
 
   /** Whether the request was sized for a larger window than the model has since turned out to have. */
-  #isOutdated(target: Target, { model }: ModelRequest): boolean {
-    return model.contextWindow > this.windows.assumed(target) && this.windows.usable(target).source === 'learned';
+  #isOutdated(target: Target, { model, cache }: ModelRequest): boolean {
+    const isLearned = this.windows.usable(target, cache?.key).source === 'learned';
+    return isLearned && model.contextWindow > this.windows.assumed(target, cache?.key);
   }
 
   #slotsOf(target: Target): number | undefined {
@@ -96,12 +97,12 @@ export class LocalServers {
     const counted = tokenizer ? countPrompt(request, tokenizer) : 0;
     const key = request.cache?.key;
     const expected = this.#sizes.expect(target.name, key, counted);
-    const window = this.windows.assumed(target);
+    const window = this.windows.assumed(target, key);
 
     if (expected >= window && (this.discovery.report(target).window || this.#isOutdated(target, request))) {
       this.#sizes.noteStopped(target.name, key);
       const said = `about ${expected} tokens were not sent to a window of ${window}`;
-      throw toModelError(new Failure('overflow', said), target, (text) => text);
+      throw toModelError(new Failure('overflow', said), target, (text) => text, { contextWindow: window });
     }
     const slots = this.#slotsOf(target) ?? 1;
     const needed = 1.2 * expected + (request.maxOutputTokens ?? USUAL_ANSWER_TOKENS);

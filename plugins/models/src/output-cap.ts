@@ -5,10 +5,12 @@ const leastRoom = (window: number): number => Math.min(1024, Math.ceil(window / 
 
 /**
  * A model's longest answer, lowered so that the request fits: APIs refuse a prompt and a cap that
- * together pass the window. It takes half of what is left, since the server counts differently.
+ * together pass the window. It takes half of what is left, since the server counts differently,
+ * or up to four fifths if it needs that to reach `wanted`.
  */
-export function fittingCap(longest: number, window: number, promptTokens: number): number {
-  return Math.min(longest, Math.max(leastRoom(window), Math.floor((window - promptTokens) / 2)));
+export function fittingCap(longest: number, window: number, promptTokens: number, wanted: number): number {
+  const left = window - promptTokens;
+  return Math.floor(Math.min(longest, Math.max(leastRoom(window), left / 2, Math.min(wanted, left * 0.8))));
 }
 
 /** A cap that would have fitted, if only the cap made the request overflow. */

@@ -14,8 +14,8 @@ export interface Plan {
   request: ModelRequest;
   /** Bounds the thinking and the answer together. */
   cap?: number;
-  /** The configured cap, whatever this request asks for. */
-  usualCap?: number;
+  /** What a thinking budget follows from, whatever this request's own cap is. */
+  steadyCap: number;
   /** One that the model takes. Absent, the model does as it does by default. */
   level?: Level;
   /** No thinking is wanted, though `level` may be the lowest that there is. */
@@ -27,7 +27,7 @@ export interface Plan {
   refused: ReadonlySet<Feature>;
 }
 
-interface Given extends Pick<Plan, 'cap' | 'usualCap'> {
+interface Given extends Pick<Plan, 'cap' | 'steadyCap'> {
   target: Target;
   adapter: Adapter;
   params: Params;
@@ -59,7 +59,7 @@ function cacheFor({ cache }: ModelRequest, { params, quirks }: Given): Plan['cac
 }
 
 export function planCall(asked: ModelRequest, given: Given): Plan {
-  const { target, adapter, params, cap, usualCap } = given;
+  const { target, adapter, params, cap, steadyCap } = given;
   const { refused } = given.quirks;
   const canSee = !refused.has('images') && (target.entry?.input?.includes('image') ?? true);
   let request = canSee ? asked : withoutImages(asked);
@@ -70,7 +70,7 @@ export function planCall(asked: ModelRequest, given: Given): Plan {
   return {
     request,
     cap,
-    usualCap,
+    steadyCap,
     level: wanted && clampLevel(wanted, levels),
     wantsNoThinking: wanted === 'off',
     cache: cacheFor(request, given),

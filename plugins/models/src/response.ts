@@ -1,5 +1,5 @@
 import type { AssistantMessage, Usage } from '@threadkeep/sdk';
-import { separateReasoning, splitReasoning } from '@threadkeep/transcript';
+import { habitIn, type ReasoningHabit, separateReasoning, splitReasoning } from '@threadkeep/transcript';
 import type { Block } from './apis/adapter.js';
 import { Failure } from './failure.js';
 import type { Streamed } from './stream.js';
@@ -10,9 +10,9 @@ const textsIn = (content: readonly Block[]): string[] =>
   content.flatMap((block) => (block.type === 'text' ? [block.text] : []));
 
 /** Whether the model's text began with reasoning that had no opening tag. Undefined if the answer does not tell. */
-export function thoughtUnopened({ content, ending }: Streamed): boolean | undefined {
+export function thoughtUnopened({ content, ending }: Streamed, habit: ReasoningHabit | undefined): boolean | undefined {
   const [text] = textsIn(content);
-  if (text && splitReasoning(text).wasUnopened) return true;
+  if (text && splitReasoning(text, habitIn(content, habit)).wasUnopened) return true;
   return text && ending === 'whole' ? false : undefined;
 }
 
@@ -20,14 +20,20 @@ export function thoughtUnopened({ content, ending }: Streamed): boolean | undefi
  * Throws a `Failure` for any ending that would pass off a part of an answer as the whole.
  * @param startsInThought The model is known to reason without an opening tag.
  */
-export function toAnswer({ content: raw, ending, finish }: Streamed, usage: Usage, startsInThought: boolean): Answer {
+export function toAnswer(
+  { content: raw, ending, finish }: Streamed,
+  usage: Usage,
+  habit: ReasoningHabit | undefined,
+  startsInThought: boolean,
+): Answer {
   const reason = finish?.finishReason.raw;
   const said = `stop reason ${reason}`;
   if (ending === 'unfinished') throw new Failure('unreachable', 'the stream ended unfinished');
   if (ending === 'overflow') throw new Failure('overflow', said);
   if (ending === 'failed') throw new Failure('overloaded', said);
 
-  const content = separateReasoning(raw);
+  // Reasoning that was cut off need not have been closed, so a tag that it only mentions must not end it.
+  const content = separateReasoning(raw, habit === 'unopened' && ending !== 'whole' ? undefined : habit);
   if (ending === 'refused') {
     // With a normal ending, the text is the model's own wording of its refusal.
     throw new Failure('refused', !reason || reason === 'stop' ? textsIn(content).join(' ') || 'a refusal' : said);

@@ -1,4 +1,5 @@
-import { type ModelInfo, type Models, modelName, ThreadkeepError } from '@threadkeep/sdk';
+import { type ModelInfo, type Models, modelName, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
+import { hashOf } from '@threadkeep/util';
 import { ModelClient } from './client.js';
 import { Discovery } from './discovery.js';
 import { LocalServers } from './local-servers.js';
@@ -31,11 +32,12 @@ export function createModels(api: ModelsApi): Models {
     return target;
   }
 
-  async function resolve(name: string): Promise<ModelInfo> {
+  async function resolve(name: string, row?: Partial<SessionRow>): Promise<ModelInfo> {
     const target = await targetFor(name);
     await discovery.refresh(target);
     const { provider, id, entry, priceStepTokens } = target;
-    const { tokens: contextWindow, source: windowSource } = windows.usable(target);
+    const session = row?.sessionId && hashOf(row.sessionId);
+    const { tokens: contextWindow, source: windowSource } = windows.usable(target, session);
     const info: ModelInfo = { provider: provider.id, id, api: provider.api, contextWindow, windowSource };
     if (entry?.maxTokens) info.maxTokens = entry.maxTokens;
     if (priceStepTokens && priceStepTokens < contextWindow) info.priceStepTokens = priceStepTokens;
@@ -63,7 +65,10 @@ export function createModels(api: ModelsApi): Models {
         );
       }
       // Side by side, since each may wait for its server.
-      const [first, ...others] = await Promise.all([resolve(name), ...fallbacks.filter(isKnown).map(resolve)]);
+      const [first, ...others] = await Promise.all([
+        resolve(name, row),
+        ...fallbacks.filter(isKnown).map((fallback) => resolve(fallback, row)),
+      ]);
       const chain: [ModelInfo, ...ModelInfo[]] = [first];
       for (const model of others) {
         if (chain.every((other) => modelName(other) !== modelName(model))) chain.push(model);

@@ -18,7 +18,7 @@ export interface Refusal {
 }
 
 /**
- * Decides when to believe a smaller window that an error states. Every session of the model shrinks
+ * Decides when to believe a smaller window that an error states. The session shrinks
  * to it, and one error can come from a single bad backend or quote what a user wrote.
  */
 export class StatedLimits {

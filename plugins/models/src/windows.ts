@@ -18,7 +18,18 @@ export interface Window {
   source: NonNullable<ModelInfo['windowSource']>;
 }
 
-/** Each model's context window: from the config, its server's word or behaviour, the catalogue or a guess. */
+/** What follows from a failed attempt. */
+export interface Lesson {
+  /** The same request should be sent again at once. */
+  resend?: boolean;
+  /** The window that the error stated, if it is confirmed. */
+  window?: number;
+}
+
+/**
+ * Each model's context window: from the config, its server's word or behaviour, the catalogue or a guess.
+ * A `session` is the cache key of a session's requests.
+ */
 export class Windows {
   readonly #learned: LearnedWindows;
   readonly #limits = new StatedLimits();
@@ -37,13 +48,13 @@ export class Windows {
   }
 
   /** The most that the server is taken to accept. */
-  assumed(target: Target): number {
-    return this.#window(target).tokens;
+  assumed(target: Target, session?: string): number {
+    return this.#window(target, session).tokens;
   }
 
   /** The most that sessions may use: the user's caps apply. */
-  usable(target: Target): Window {
-    const window = this.#window(target);
+  usable(target: Target, session?: string): Window {
+    const window = this.#window(target, session);
     const caps = [target.entry?.contextTokens, this.api.config['agents.defaults'].contextTokens];
     const cap = Math.min(...caps.map((tokens) => tokens ?? Infinity));
     const isCapped = cap < window.tokens || (window.source === 'guess' && cap === window.tokens);
@@ -62,36 +73,37 @@ export class Windows {
     // Some servers make their sizes up, so our own count must agree.
     const answered = Math.min(reported, this.#count(request));
     this.#limits.noteAnswer(target.name, request, answered);
-    const { tokens, source } = this.#window(target);
-    if (answered <= tokens) return;
-    if (source === 'learned') this.#learned.forget(target);
-    this.discovery.expire(target);
+    if (answered > this.assumed(target, request.cache?.key)) this.discovery.expire(target);
+    this.#learned.forgetBelow(target, answered);
   }
 
-  /** Learns from a failed attempt. True if the same request should be sent again at once. */
-  noteFailure(target: Target, request: ModelRequest, { kind, details }: Failure): boolean {
+  /** Learns from a failed attempt. */
+  noteFailure(target: Target, request: ModelRequest, { kind, details }: Failure): Lesson {
     // The server may have been restarted with another window.
     if (kind === 'overflow' || kind === 'unreachable') this.discovery.expire(target);
     const { window: limit } = details;
+    if (!limit) return {};
+    const session = request.cache?.key;
     const assumed = this.assumed(target);
-    if (!limit || limit === assumed) return false;
+    if (limit === assumed || limit === this.assumed(target, session)) return { window: limit };
     if (limit > assumed) {
       if (!target.entry?.contextWindow) this.#learn(target, limit);
-      return false;
+      return {};
     }
     // Servers count up to a few times more than we do, and most say how much.
     const counted = this.#count(request);
     const prompt = Math.max(counted, Math.min(details.prompt ?? 0, 4 * counted));
     const neededTokens = prompt + (request.maxOutputTokens ?? target.entry?.maxTokens ?? 0);
     const verdict = this.#limits.judge(target.name, { request, limit, neededTokens });
-    if (verdict === 'believe') this.#learn(target, limit);
-    return verdict === 'resend';
+    if (verdict !== 'believe') return { resend: verdict === 'resend' };
+    this.#learnFromRefusal(target, limit, session);
+    return { window: limit };
   }
 
-  #window(target: Target): Window {
+  #window(target: Target, session?: string): Window {
     const { entry, provider, catalogueWindow } = target;
     const { window: advertised, software, trainedWindow = Infinity } = this.discovery.report(target);
-    const learned = this.#learned.get(target, advertised);
+    const learned = this.#learned.get(target, advertised, session);
     if (learned && learned < (entry?.contextWindow ?? Infinity)) return { tokens: learned, source: 'learned' };
     if (entry?.contextWindow) return { tokens: entry.contextWindow, source: 'config' };
     if (advertised) return { tokens: advertised, source: 'server' };
@@ -107,7 +119,7 @@ export class Windows {
     // llama.cpp refuses what does not fit, so a prompt above its window means that the window has grown.
     if (software === 'llama.cpp') return;
     const isOllama = saysOllama || target.provider.isOllama || software === 'ollama';
-    const { tokens: window, source } = this.#window(target);
+    const { tokens: window, source } = this.#window(target, request.cache?.key);
     const windowIsGuess = source === 'guess' || source === 'learned';
     const cut = this.#truncation.check({ request, reported, isOllama, window, windowIsGuess }, tokenizer);
     if (!cut) return;
@@ -119,6 +131,18 @@ export class Windows {
 
   #learn(target: Target, window: number): void {
     this.#learned.set(target, window, this.discovery.report(target).window);
+  }
+
+  /**
+   * One session's refusals shrink no other session. A request without a session, such as a staged summary,
+   * may be the same session's again, so it is no second witness.
+   */
+  #learnFromRefusal(target: Target, window: number, session: string | undefined): void {
+    const { window: advertised } = this.discovery.report(target);
+    const isShared =
+      window === advertised || (session && this.#learned.hasWitness(target, window, advertised, session));
+    if (isShared) this.#learn(target, window);
+    else if (session) this.#learned.set(target, window, advertised, session);
   }
 
   #count(request: ModelRequest): number {

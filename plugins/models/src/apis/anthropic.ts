@@ -19,7 +19,7 @@ function levelsOf(id: string): readonly Level[] {
   return ALWAYS_THINKS.test(id) ? efforts : ['off', ...efforts];
 }
 
-function thinkingFor({ level, cap, usualCap }: Plan, id: string): { options: JSONObject; budgetTokens?: number } {
+function thinkingFor({ level, cap, steadyCap }: Plan, id: string): { options: JSONObject; budgetTokens?: number } {
   if (!level) return { options: {} };
   const version = claudeVersion(id);
   if (level === 'off') {
@@ -27,7 +27,7 @@ function thinkingFor({ level, cap, usualCap }: Plan, id: string): { options: JSO
     return { options: id.includes('claude') && version < 5 ? {} : { thinking: { type: 'disabled' } } };
   }
   if (version >= ADAPTIVE_VERSION) return { options: { thinking: { type: 'adaptive' }, effort: level } };
-  const budgetTokens = claudeBudget(level, usualCap, cap);
+  const budgetTokens = claudeBudget(level, steadyCap, cap);
   return { options: budgetTokens ? { thinking: { type: 'enabled', budgetTokens } } : {}, budgetTokens };
 }
 

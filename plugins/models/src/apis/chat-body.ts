@@ -18,13 +18,13 @@ export function isUnknownDialect({ provider, id }: Target): boolean {
   return !provider.selfHosted && !provider.isOpenRouter && !openAiLevels(id);
 }
 
-function openRouterThinking({ level, cap, usualCap }: Plan, id: string): object {
+function openRouterThinking({ level, cap, steadyCap }: Plan, id: string): object {
   if (!level) return {};
   if (level === 'off' || !id.includes('claude') || claudeVersion(id) >= 4.6) {
     return { reasoning: { effort: effortName(level) } };
   }
   // OpenRouter would turn an effort into a share of the cap, and another cap would then miss the cache.
-  const budget = claudeBudget(level, usualCap, cap);
+  const budget = claudeBudget(level, steadyCap, cap);
   return budget ? { reasoning: { max_tokens: budget }, max_tokens: cap ?? CLAUDE_MAX_TOKENS } : {};
 }
 
