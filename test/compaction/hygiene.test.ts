@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { noUsage, textOf } from '@threadkeep/transcript';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { LONG, MAIN, plugin, words } from '../support/kernel.js';
+import { LONG, MAIN, plugin } from '../support/kernel.js';
 import { bootWire, fetchTool, wireText } from '../support/wire.js';
 
 const PROVIDERS = [

@@ -32,7 +32,7 @@ export async function chooseModels(turn: Turn, models: Models): Promise<{ chain:
   const { session, message } = turn;
   const name = message.model ?? (message.system ? session.row?.turnModel : undefined);
   const chain: [ModelInfo, ...ModelInfo[]] = name
-    ? [await models.resolve(name)]
+    ? [await models.resolve(name, session.row)]
     : await models.chain(session.agentId, session.row);
   if (!isPassingThrough(turn) && name !== session.row?.turnModel)
     await session.commit({ patch: { turnModel: name ?? null } });

@@ -112,7 +112,7 @@ export async function summarizeInStages(
 
       if (!model || !isModelError(error, 'overflow') || retries >= MAX_OVERFLOWS) throw error;
       // The window is smaller than we thought. The error may have said by how much.
-      const stated = (await params.models?.resolve(modelName(model)))?.contextWindow ?? Infinity;
+      const stated = error.contextWindow ?? (await params.models?.resolve(modelName(model)))?.contextWindow ?? Infinity;
       model = { ...model, contextWindow: stated < model.contextWindow ? stated : Math.floor(model.contextWindow / 2) };
     }
   }

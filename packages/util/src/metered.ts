@@ -4,7 +4,7 @@ import { type CallPurpose, type Host, isModelError, modelName, type Models, type
 export function metered(models: Models, host: Pick<Host, 'emit'>, sessionKey: string, purpose: CallPurpose): Models {
   return {
     chain: (agentId, row) => models.chain(agentId, row),
-    resolve: (name) => models.resolve(name),
+    resolve: (name, row) => models.resolve(name, row),
     configured: (agentId) => models.configured(agentId),
     async complete(request, options) {
       const report = (usage: Usage | undefined): void => {

@@ -5,7 +5,7 @@ export async function sessionModels(
   models: Models,
   { agentId, row }: Pick<Snapshot, 'agentId' | 'row'>,
 ): ReturnType<Models['chain']> {
-  return row?.turnModel ? [await models.resolve(row.turnModel)] : models.chain(agentId, row);
+  return row?.turnModel ? [await models.resolve(row.turnModel, row)] : models.chain(agentId, row);
 }
 
 /** The model that stored compactions are sized for. A smaller one that only the last message named is not yet the session's own. */

@@ -72,7 +72,7 @@ export class OverflowCure {
   /** A refusal may have taught the models plugin the true window. It does not know a caller's own model. */
   async #withLearnedWindow(model: ModelInfo, exchange: Exchange): Promise<ModelInfo> {
     const models = exchange.models ?? this.parts.host.find('models');
-    return models ? models.resolve(modelName(model)).catch(() => model) : model;
+    return models ? models.resolve(modelName(model), exchange.session.row).catch(() => model) : model;
   }
 
   async #makeRoom(

@@ -45,7 +45,7 @@ export interface SummaryRequest {
 
 /** The session's fallbacks serve for summaries too; a model chosen for summaries stands alone. */
 async function summaryModels(models: Models | undefined, settings: Settings, session: Snapshot): Promise<ModelInfo[]> {
-  if (models && settings.model) return [await models.resolve(settings.model)];
+  if (models && settings.model) return [await models.resolve(settings.model, session.row)];
   try {
     return models ? await sessionModels(models, session) : [];
   } catch (error) {

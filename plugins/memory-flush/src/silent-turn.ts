@@ -81,7 +81,7 @@ export class SilentTurn {
   async takeNotes(): Promise<void> {
     const { settings, subject } = this;
     const models: Chain = settings.model
-      ? [await this.#service.resolve(settings.model)]
+      ? [await this.#service.resolve(settings.model, subject.session.row)]
       : await sessionModels(this.#service, subject.session);
     if (await this.#fromCache(models[0])) return;
     const mayThink = (settings.thinkingLevel ?? 'off') !== 'off';
