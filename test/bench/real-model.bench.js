@@ -76,20 +76,24 @@ const observer = definePlugin({
 
 async function converse(kernel) {
   let failed = 0;
-  const say = async (text) => {
+  const say = async (text, sessionKey) => {
     const deliver = ({ kind, text: said }) =>
       void (['notice', 'error'].includes(kind) && (notices.push(said), write(kind, said)));
-    const { replies, error } = await kernel.handle({ text }, { deliver });
+    const { replies, error } = await kernel.handle({ text, sessionKey }, { deliver });
     if (error) failed++;
     // A person reads and types for longer than housekeeping takes.
     await kernel.idle();
     return replies.join('\n');
   };
-  const known = async () => {
+  const known = async (sessionKey) => {
     let right = 0;
-    for (const [, question, answer] of FACTS) if (answer.test(await say(question))) right++;
+    for (const [, question, answer] of FACTS) if (answer.test(await say(question, sessionKey))) right++;
     return `${right} of ${FACTS.length}`;
   };
+
+  // What the model can answer with every fact in its context.
+  await say(FACTS.map(([statement]) => statement).join(' '), 'ceiling');
+  const withAllInContext = await known('ceiling');
 
   for (const [statement] of FACTS) await say(statement);
   let turns = 0;
@@ -97,9 +101,10 @@ async function converse(kernel) {
     await say(`${TOPICS[turns % TOPICS.length]} ${PLACES[turns % PLACES.length]}?`);
   const afterCompactions = await known();
   await say('/new');
+  await say('Call the tool recall_search with the query "booking reference".');
+  await say('/new');
   const afterReset = await known();
-  await say('Use the recall_search tool to search for "booking reference".');
-  return { turns: turns + 3 * FACTS.length + 1, failed, afterCompactions, afterReset };
+  return { turns: turns + 3 * FACTS.length + 1, failed, withAllInContext, afterCompactions, afterReset };
 }
 
 if (model) {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { boot } from '../support/kernel.js';
+import { boot, compactionConfig, words } from '../support/kernel.js';
 
 const user = (content) => ({ role: 'user', content });
 const agent = (text, ...calls) => ({
@@ -71,4 +71,17 @@ describe('P8 the extractive provider', () => {
     expect(countTokens(summary)).toBeLessThanOrEqual(tokenBudget);
     expect(summary).toContain('ORD-29900');
   });
+});
+
+test('a detail keeps its meaning through small talk and several compactions, on a small window', async () => {
+  const app = await boot({
+    window: 4096,
+    config: compactionConfig({ provider: 'extractive' }),
+    script: () => words(200),
+  });
+  const details = ['The booking reference is HX-48213.', 'Our budget is 2400 euros in total.'];
+  for (const text of ['Help me to plan a week in Portugal.', ...details]) await app.say(text);
+  while (((await app.row()).compactionCount ?? 0) < 3)
+    await app.say(`What could we see in town on day ${'x'.repeat(app.requests.length)}?`);
+  for (const detail of details) expect((await app.context())[0].summary).toContain(detail);
 });

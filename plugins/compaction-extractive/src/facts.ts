@@ -6,6 +6,8 @@ const DECISION =
 const OPEN =
   /\b(?:todo|still (?:need|open|to do)|remaining|next step|not yet|(?:not|\w+n['’]t) [^.]{1,40} yet|remind me|waiting (?:for|on)|pending|blocked)\b|còn lại|chưa|남은|아직|다음 단계|尚未|下一步/i;
 const CHOICE = /\b(?:go with|option|the (?:first|second|third|last) one|I(?:'ll| will) take)\b/i;
+/** A short sentence with a number says what the number is, which the ledger cannot. */
+const DETAIL = /^(?=.*\d).{12,160}$/;
 const REPLY_CHARS = 80;
 const QUESTION_CHARS = 220;
 const COMMAND = /^\s*\/[\w-]+\s*$/;
@@ -47,6 +49,7 @@ function choicesMade(messages: readonly Message[]): string[] {
 export interface Facts {
   requests: string[];
 
+  details: string[];
   choices: string[];
   decisions: string[];
   open: string[];
@@ -68,6 +71,7 @@ export function extractFacts(messages: readonly Message[]): Facts {
   return {
     requests: requests.map((text) => quoteLine(text, 1200)),
 
+    details: statementsIn(requests, DETAIL),
     choices: choicesMade(messages),
     decisions: statementsIn(answers, DECISION),
     open: [...statementsIn(requests.slice(-20), OPEN), ...statementsIn(answers.slice(-10), OPEN)],

@@ -16,6 +16,7 @@ import { extractFacts } from './facts.js';
 const SECTIONS = {
   goal: { heading: 'Goal (the first request)', share: 0.06, chars: 600 },
   rules: { heading: RULES_HEADING.slice('## '.length), share: 0.08, chars: 240 },
+  details: { heading: 'Details from the user', share: 0.06, chars: 160 },
   requests: { heading: 'Later requests, oldest first', share: 0.15, chars: 200 },
   choices: { heading: 'The user’s answers', share: 0.06, chars: 340 },
   decisions: { heading: 'Decisions and results', share: 0.05, chars: 200 },
@@ -97,10 +98,12 @@ export async function extractSummary({
   // The goal is the first substantial request, which skips an opening greeting.
   const [goal, ...later] = asked.slice(Math.max(0, asked.findIndex(isSubstantial)));
   const carried = (section: Section, lines: string[]): string[] => [...before.lines(section), ...lines];
+  const rules = statedRules(messages, earlier);
   const content: Record<Section, string[]> = {
     goal: goal && later.length > 0 ? [goal] : [],
-    rules: statedRules(messages, earlier),
+    rules,
     requests: later.slice(0, -1).filter(isSubstantial),
+    details: carried('details', facts.details).filter((line) => !rules.includes(line) && !goal?.includes(line)),
     choices: carried('choices', facts.choices),
     decisions: carried('decisions', facts.decisions),
     files: carried('files', facts.files),
@@ -115,8 +118,8 @@ export async function extractSummary({
   const room = tokenBudget - countTokens(foreign);
   const write = (growth: number): string => {
     const sections = Object.entries(SECTIONS).map(([section, { heading, share, chars }]) => {
-      // However small the budget, the goal and a rule get a line each.
-      const floor = section === 'goal' || section === 'rules' ? Math.min(LINE_TOKENS, room / 5) : 0;
+      // However small the budget, the goal, a rule and a detail get a line each.
+      const floor = ['goal', 'rules', 'details'].includes(section) ? Math.min(LINE_TOKENS, room / 5) : 0;
       const lines = lastThatFit(
         content[section as Section],
         chars,
