@@ -95,6 +95,9 @@ importers:
       '@threadkeep/models':
         specifier: workspace:*
         version: link:../../plugins/models
+      '@threadkeep/own-loop':
+        specifier: workspace:*
+        version: link:../../plugins/own-loop
       '@threadkeep/recall':
         specifier: workspace:*
         version: link:../../plugins/recall
@@ -518,6 +521,21 @@ importers:
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../../packages/util
+
+  plugins/own-loop:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
 
   plugins/recall:
     dependencies:

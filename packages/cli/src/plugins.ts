@@ -14,6 +14,7 @@ import { lifecycle } from '@threadkeep/lifecycle';
 import { maintenance } from '@threadkeep/maintenance';
 import { memoryFlush } from '@threadkeep/memory-flush';
 import { models } from '@threadkeep/models';
+import { ownLoop } from '@threadkeep/own-loop';
 import { recall } from '@threadkeep/recall';
 import { routing } from '@threadkeep/routing';
 import { runner } from '@threadkeep/runner';
@@ -46,6 +47,7 @@ export {
   maintenance,
   memoryFlush,
   models,
+  ownLoop,
   recall,
   routing,
   runner,
@@ -80,6 +82,7 @@ export const defaultPlugins: readonly Plugin[] = [
   compactionExtractive,
   memoryFlush,
   recall,
+  ownLoop,
   sessionMethods,
   timeline,
   usage,

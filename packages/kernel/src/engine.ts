@@ -1,7 +1,9 @@
 import {
+  type Branch,
   type ContextOptions,
   type Engine,
   type Entry,
+  type EntryDraft,
   type Exchange,
   type ExchangeStatus,
   type Host,
@@ -69,7 +71,7 @@ function onlyModel(model: ModelInfo, call: Models['complete']): Models {
   return { chain: async () => [model], resolve: async () => model, configured: () => [modelName(model)], complete };
 }
 
-/** The five operations on a session. It remembers the exchange under way until `settle`. */
+/** The operations on a session. It remembers the exchange under way until `settle`. */
 export class SessionEngine implements Engine {
   #request?: ModelRequest;
   #models?: Models;
@@ -79,12 +81,13 @@ export class SessionEngine implements Engine {
   #appended: Message[] = [];
   #remedies: string[] = [];
   #fruitless = 0;
+  #batch?: Held;
 
   constructor(private readonly parts: EngineParts) {}
 
   async append(messages: readonly Message[]): Promise<Entry[]> {
     checkMessages(messages);
-    return this.parts.hold(async ({ session, route }) => {
+    return this.#hold(async ({ session, route }) => {
       const start: SessionChange = {
         rotate: { previous: 'archive', topicId: route.topicId },
         patch: { ...route.patch, sessionStartedAt: this.parts.host.clock.now() },
@@ -101,7 +104,7 @@ export class SessionEngine implements Engine {
     const { complete, ...model } = given;
     this.#models = complete && onlyModel(model, complete);
     this.#ownModel = ownModel;
-    return this.parts.hold(async (held) => {
+    return this.#hold(async (held) => {
       const { route, generation } = held;
       const cache = { key: hashOf(held.session.row?.sessionId) };
       for (;;) {
@@ -120,11 +123,11 @@ export class SessionEngine implements Engine {
   }
 
   recover(error: unknown): Promise<boolean> {
-    return this.parts.hold((held) => this.#cure(error, held));
+    return this.#hold((held) => this.#cure(error, held));
   }
 
   settle(usage?: Partial<Usage>, status: ExchangeStatus = 'answered'): Promise<void> {
-    return this.parts.hold(async (held) => {
+    return this.#hold(async (held) => {
       const { session, generation } = held;
       if (!session.row) return;
       const exchange = this.#exchange(held);
@@ -143,13 +146,30 @@ export class SessionEngine implements Engine {
   }
 
   rewind(entryId: string | null): Promise<void> {
-    return this.parts.hold(async ({ session, generation }) => {
+    return this.#hold(async ({ session, generation }) => {
       if (entryId !== null && !(await hasEntry(generation.use('storage'), session, entryId)))
         throw new ThreadkeepError('NO_ENTRY', `The transcript of ${session.key} has no entry "${entryId}".`);
+      if (!session.row) return;
       // The last line of a transcript is its leaf, so moving the leaf takes an entry.
-      if (session.row)
-        await session.commit({ append: [{ type: 'custom', customType: 'threadkeep.rewind', parentId: entryId }] });
+      const move = { type: 'custom', customType: 'threadkeep.rewind', parentId: entryId } as const;
+      await session.commit({ append: [move, ...outlasting(session.branch, entryId)] });
     });
+  }
+
+  batch<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
+    return this.#hold(async (held) => {
+      const outer = this.#batch;
+      this.#batch = held;
+      try {
+        return await work(held.session);
+      } finally {
+        this.#batch = outer;
+      }
+    });
+  }
+
+  #hold<Result>(work: (held: Held) => Promise<Result>): Promise<Result> {
+    return this.#batch ? work(this.#batch) : this.parts.hold(work);
   }
 
   async #cure(error: unknown, held: Held): Promise<boolean> {
@@ -192,6 +212,16 @@ export class SessionEngine implements Engine {
       remedies: this.#remedies,
     };
   }
+}
+
+/** Copies of the entries after `leafId` that were made from nothing after it. */
+function outlasting(branch: Branch, leafId: string | null): EntryDraft[] {
+  const end = branch.findIndex(({ id }) => id === leafId) + 1;
+  const kept = new Set(branch.slice(0, end).map(({ id }) => id));
+  return branch
+    .slice(end)
+    .filter(({ dependsOn }) => dependsOn !== undefined && kept.has(dependsOn))
+    .map((entry) => ({ ...entry, id: undefined, parentId: undefined }));
 }
 
 async function hasEntry(storage: Storage, { key, branch }: Snapshot, id: string): Promise<boolean> {

@@ -46,7 +46,7 @@ export function createHost({ clock, log, activity, redact, generation }: HostPar
     key,
   });
 
-  function engine(sessionKey: string, { agentId, signal, notify }: EngineOptions = {}): Engine {
+  function engine(sessionKey: string, { agentId, signal, notify, verbatim }: EngineOptions = {}): Engine {
     if (typeof sessionKey !== 'string' || !sessionKey.trim())
       throw new ThreadkeepError('BAD_KEY', 'An engine needs a session key.');
     // Operations keep the order of their calls, although each is routed before it takes its place in the lane.
@@ -59,7 +59,7 @@ export function createHost({ clock, log, activity, redact, generation }: HostPar
       hold: (work) =>
         activity.track(() =>
           operations.run('', async () => {
-            const route = await host.resolve(sessionKey, agentId);
+            const route = { ...(await host.resolve(sessionKey, agentId)), ...(verbatim && { verbatim }) };
             return host.hold(route.key, (session) => work({ route, session, generation: generation() }));
           }),
         ),

@@ -100,6 +100,8 @@ export interface SummaryPlan {
   params: SummarizeParams;
   /** The messages that stay in the context. */
   kept: readonly Message[];
+  /** The names of the tools that the session's model is offered, if that is known. */
+  toolNames?: readonly string[];
   /** Turns a provider's text into the summary that is stored. */
   finish(this: void, text: string): string | Promise<string>;
 }

@@ -42,13 +42,17 @@ export interface Engine {
    * @param usage That of the last call, if its message was appended without.
    */
   settle(usage?: Partial<Usage>, status?: ExchangeStatus): Promise<void>;
-  /** Makes an earlier entry the leaf, or with `null` empties the context. Later entries stay stored, off the branch. */
+  /** Makes an earlier entry the leaf, or with `null` empties the context. Later entries stay stored, off the branch; a summary that read none of them is kept. */
   rewind(entryId: string | null): Promise<void>;
+  /** Holds the session for all of `work`, so that no other loop comes between the operations that it makes. */
+  batch<Result>(work: (session: Session) => Promise<Result>): Promise<Result>;
 }
 
 /** How an engine is cancelled, and whom it tells of its housekeeping. */
 export interface EngineOptions {
   agentId?: string;
+  /** Sets `route.verbatim`. */
+  verbatim?: boolean;
   signal?: AbortSignal;
   /** Receives lines meant for a person, such as that a compaction failed. */
   notify?(this: void, text: string): void | Promise<void>;

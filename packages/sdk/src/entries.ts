@@ -20,6 +20,8 @@ export interface EntryLink {
   timestamp: string;
   /** The turn that wrote it, for a message with an id. A turn that is taken up again finds its own entries by this. */
   turnId?: string;
+  /** The last entry that this one was made from. A rewind that keeps that entry keeps this one too. */
+  dependsOn?: string;
 }
 
 /**

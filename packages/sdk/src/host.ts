@@ -5,6 +5,7 @@ import type { HookName, HookOutcome, Hooks } from './hooks.js';
 import type { Inbox } from './inbox.js';
 import type { Method } from './methods.js';
 import type { Models, Tokenizer } from './models.js';
+import type { OwnLoop } from './own-loop.js';
 import type { Queue } from './queue.js';
 import type { Channel, InboundMessage, Route } from './routing.js';
 import type { Lifetime, SessionRow } from './rows.js';
@@ -26,6 +27,7 @@ export interface Slots {
   workspace: Workspace;
   inbox: Inbox;
   toolPolicy: ToolPolicy;
+  ownLoop: OwnLoop;
 }
 
 /** Collections that any plugin may add to. Names within each are unique. */

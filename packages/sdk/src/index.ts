@@ -13,6 +13,7 @@ export * from './keys.js';
 export type * from './messages.js';
 export * from './methods.js';
 export * from './models.js';
+export * from './own-loop.js';
 export * from './plugin.js';
 export * from './portable.js';
 export type * from './queue.js';

@@ -75,6 +75,8 @@ export interface Route {
   immediate?: boolean;
   /** During a turn, its message's `toolsAllow`. Housekeeping that the turn starts keeps to it too. */
   toolsAllow?: string[];
+  /** The history is a caller's own. Plugins add no instructions to its requests, repair nothing, and keep it in one transcript. */
+  verbatim?: boolean;
   /** Facts about the conversation, for its row. */
   patch?: RowPatch;
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type {
   Branch,
+  CachedConversation,
   CompactionReason,
   CompactionResult,
   EntryOf,
@@ -22,6 +23,8 @@ import type { Summary } from './summarize.js';
 export interface PlannedCompaction {
   session: Snapshot;
   plan: CompactionPlan;
+  /** Its summariser may read the whole conversation, and not only what leaves. */
+  conversation?: CachedConversation;
 }
 
 /** Why a compaction is due, and the size of the context at that moment. */
@@ -36,15 +39,27 @@ export interface Occasion {
 export interface PlacedSummary extends Summary {
   /** Absent while no message has followed those that it summarises. */
   firstKeptEntryId?: string;
+  /** The last entry that it may speak of. */
+  dependsOn?: string;
 }
 
-/** Whether `now` is the planned compaction's snapshot plus, at most, newer messages. */
-export function stillApplies({ session: then }: PlannedCompaction, now: Snapshot): boolean {
-  const leafId = then.branch.at(-1)?.id;
+/** A rewind copies a compaction under a new id. */
+const isSameCompaction = (one?: EntryOf<'compaction'>, other?: EntryOf<'compaction'>): boolean =>
+  one?.firstKeptEntryId === other?.firstKeptEntryId && one?.summary === other?.summary;
+
+function lastRead({ session, plan, conversation }: PlannedCompaction): string | undefined {
+  const leafId = session.branch.at(-1)?.id;
+  return conversation ? leafId : (plan.firstKeptEntryId ?? leafId);
+}
+
+/** Whether `now` still has all that the planned compaction read, and no newer compaction. */
+export function stillApplies(planned: PlannedCompaction, now: Snapshot): boolean {
+  const { session: then } = planned;
+  const lastReadId = lastRead(planned);
   return (
     now.row?.sessionId === then.row?.sessionId &&
-    latestCompaction(now.branch)?.id === latestCompaction(then.branch)?.id &&
-    now.branch.some((entry) => entry.id === leafId)
+    isSameCompaction(latestCompaction(now.branch), latestCompaction(then.branch)) &&
+    now.branch.some((entry) => entry.id === lastReadId)
   );
 }
 
@@ -56,7 +71,13 @@ export function firstKeptId({ session: then, plan }: PlannedCompaction, now: Sna
 }
 
 export function place(summary: Summary, planned: PlannedCompaction, now: Snapshot): PlacedSummary {
-  return { ...summary, firstKeptEntryId: firstKeptId(planned, now) };
+  const firstKeptEntryId = firstKeptId(planned, now);
+  // When the summary read up to the leaf, the first kept entry is the later of the two, and it needs that one as well.
+  return {
+    ...summary,
+    firstKeptEntryId,
+    dependsOn: planned.plan.firstKeptEntryId ? lastRead(planned) : firstKeptEntryId,
+  };
 }
 
 /** The entry that would compact `branch`, and its result. */
@@ -67,7 +88,8 @@ export function conclude(
   tokenizer: Tokenizer,
 ): { entry: EntryOf<'compaction'>; result: CompactionResult } {
   const id = randomUUID();
-  const { summary, firstKeptEntryId = id } = placed;
+  const { dependsOn, firstKeptEntryId = id, ...written } = placed;
+  const { summary } = written;
   const entry = {
     type: 'compaction',
     id,
@@ -76,9 +98,10 @@ export function conclude(
     summary,
     firstKeptEntryId,
     tokensBefore,
+    dependsOn,
   } as const;
   const tokensAfter = overhead + countMessages(outgoingMessages([...branch, entry]), tokenizer);
-  return { entry, result: { reason, ...placed, firstKeptEntryId, tokensBefore, tokensAfter } };
+  return { entry, result: { reason, ...written, firstKeptEntryId, tokensBefore, tokensAfter } };
 }
 
 /** Appends the compaction at the current leaf, so that no message which arrived meanwhile leaves the branch. */
@@ -91,7 +114,18 @@ export async function commitCompaction(
   const { entry, result } = conclude(placed, occasion, session.branch, tokenizer);
   const { summary, firstKeptEntryId, tokensBefore, ...details } = result;
   await session.commit({
-    append: [{ type: 'compaction', id: entry.id, summary, firstKeptEntryId, tokensBefore, details, fromHook: true }],
+    append: [
+      {
+        type: 'compaction',
+        id: entry.id,
+        summary,
+        firstKeptEntryId,
+        tokensBefore,
+        details,
+        fromHook: true,
+        dependsOn: entry.dependsOn,
+      },
+    ],
     patch: {
       compactionCount: (session.row?.compactionCount ?? 0) + 1,
       totalTokens: result.tokensAfter,

@@ -1,5 +1,4 @@
 import {
-  type CachedConversation,
   type CompactionResult,
   type Host,
   messageOf,
@@ -35,7 +34,7 @@ export interface Due extends Occasion {
 /** A compaction to carry out. */
 export interface CompactionRequest
   extends PlannedCompaction,
-    Pick<SummaryRequest, 'models' | 'instructions' | 'signal' | 'after' | 'earlierFailure'> {
+    Pick<SummaryRequest, 'models' | 'instructions' | 'signal' | 'after' | 'earlierFailure' | 'toolNames'> {
   route: Route;
   /** Absent for a summary that is written ahead of the threshold. */
   due?: Due;
@@ -49,7 +48,7 @@ export async function land(
   { session, route }: { session: Session; route: Route },
 ): Promise<CompactionResult> {
   const result = await commitCompaction(summary, due, session, host.use('tokenizer'));
-  if (settings.truncateAfterCompaction) {
+  if (settings.truncateAfterCompaction && !route.verbatim) {
     // The compaction stands without this, and the next one tries again.
     await rotateToSuccessor(session, route).catch((error: unknown) =>
       host.log.warn(`Could not start a successor transcript: ${messageOf(error)}`),
@@ -78,12 +77,11 @@ export class Compaction {
     private readonly host: Host,
     private readonly settings: Settings,
     readonly request: CompactionRequest,
-    conversation: CachedConversation | undefined,
     shutdown: AbortSignal,
   ) {
     this.#due = request.due;
     const signal = AbortSignal.any([shutdown, this.#cancel.signal, ...(request.signal ? [request.signal] : [])]);
-    this.#candidate = this.#write(conversation, signal);
+    this.#candidate = this.#write(signal);
   }
 
   get isDue(): boolean {
@@ -122,7 +120,7 @@ export class Compaction {
     return summary !== undefined;
   }
 
-  async #write(conversation: CachedConversation | undefined, signal: AbortSignal): Promise<Summary> {
+  async #write(signal: AbortSignal): Promise<Summary> {
     const { host, settings, request } = this;
     const { due, route, session, plan, models, after } = request;
     // The turn that started this finishes first.
@@ -142,11 +140,7 @@ export class Compaction {
     const refusal = after ? undefined : await untilAborted(host.call('beforeCompact', pending), signal);
     if (refusal?.veto) throw new ThreadkeepError('COMPACTION_VETOED', `Compaction was refused: ${refusal.veto}`);
     if (due) await untilAborted(this.#announce(session), signal);
-    const summary = await summarize(host, settings, {
-      ...request,
-      conversation,
-      signal,
-    });
+    const summary = await summarize(host, settings, { ...request, signal });
     this.#requireGain(summary.summary);
     this.isWritten = true;
     return summary;

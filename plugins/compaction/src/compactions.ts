@@ -122,8 +122,7 @@ export class Compactions {
       const compaction = new Compaction(
         this.host,
         this.settings,
-        { ...request, earlierFailure },
-        conversation,
+        { ...request, earlierFailure, conversation },
         shutdown,
       );
       this.#running.set(key, compaction);

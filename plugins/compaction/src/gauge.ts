@@ -15,6 +15,7 @@ import type { Settings } from './settings.js';
 export interface Reading extends ContextReport {
   overhead: number;
   messageTokens: number;
+  toolNames: string[];
 }
 
 /** Measures sessions against their budgets. */
@@ -33,6 +34,7 @@ export class Gauge {
       budget: budgetFor(this.settings, request.model, overhead),
       overhead,
       messageTokens: countMessages(request.messages, tokenizer),
+      toolNames: request.tools.map(({ name }) => name),
     };
   }
 

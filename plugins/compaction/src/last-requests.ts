@@ -1,4 +1,4 @@
-import type { AssistantMessage, CachedConversation, Host, ModelRequest, Snapshot } from '@threadkeep/sdk';
+import type { AssistantMessage, CachedConversation, Entry, Host, ModelRequest, Snapshot } from '@threadkeep/sdk';
 import { countPrompt, history, isInterrupted, promptTokens, textOf, trimsIn } from '@threadkeep/transcript';
 import { isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
@@ -30,6 +30,17 @@ function answerTo({ request, leafId }: Sent, { branch }: Snapshot): AssistantMes
   return isAnswer && !isInterrupted(next) ? next : undefined;
 }
 
+/**
+ * Some loops add retrieved text to the newest message alone, so each turn edits the one before. A summary that
+ * had read the newest message would be thrown away every time.
+ */
+function rewindsEveryTurn({ branch }: Snapshot): boolean {
+  const isRequest = (entry: Entry): boolean => entry.type === 'message' && entry.message.role === 'user';
+  const isRewind = (entry: Entry): boolean => entry.type === 'custom' && entry.customType === 'threadkeep.rewind';
+  const recent = branch.filter((entry) => isRequest(entry) || isRewind(entry)).slice(-5);
+  return recent.filter(isRewind).length >= 2;
+}
+
 /** Each session's latest request, and the answered one before it, for housekeeping to extend. */
 export class LastRequests {
   readonly #sent = new LRUCache<string, Sent[]>({
@@ -54,7 +65,7 @@ export class LastRequests {
   conversation(session: Snapshot): CachedConversation | undefined {
     const sent = this.#sent.get(session.key)?.find((each) => answerTo(each, session));
     const answer = sent && answerTo(sent, session);
-    if (!sent || !answer) return undefined;
+    if (!sent || !answer || rewindsEveryTurn(session)) return undefined;
     const { request, at } = sent;
     if (!isWithin(request.model.cacheTtlMs ?? DEFAULT_CACHE_TTL_MS, at, this.host.clock)) return undefined;
 

@@ -128,7 +128,15 @@ export class OverflowCure {
 
     const running = compactions.current(session);
     const plan = planCompaction(session.branch, target, host.use('tokenizer'));
-    const request = plan && { route, models, session: session.snapshot(), plan, due, signal };
+    const request = plan && {
+      route,
+      models,
+      session: session.snapshot(),
+      plan,
+      due,
+      signal,
+      toolNames: reading.toolNames,
+    };
     let failure: unknown;
     try {
       if (running) {
@@ -171,7 +179,12 @@ export class OverflowCure {
     const { session, standIn: shown = session.snapshot(), signal } = exchange;
     const plan = planCompaction(shown.branch, target, this.parts.host.use('tokenizer'));
     return plan
-      ? { remedy, standIn: [await writeStandIn(this.parts, shown, plan, signal)] }
+      ? {
+          remedy,
+          standIn: [
+            await writeStandIn(this.parts, { session: shown, plan, signal, toolNames: overflow.reading.toolNames }),
+          ],
+        }
       : this.#nothingLeft(overflow);
   }
 

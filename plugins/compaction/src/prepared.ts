@@ -14,6 +14,7 @@ export function preparedEntry(summary: PlacedSummary): EntryDraft {
     type: 'custom',
     id,
     customType: PREPARED,
+    dependsOn: summary.dependsOn,
     data: { ...summary, firstKeptEntryId: summary.firstKeptEntryId ?? id },
   };
 }

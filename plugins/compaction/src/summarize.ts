@@ -37,6 +37,7 @@ export interface SummaryRequest {
   /** The only provider to ask. */
   provider?: string;
   conversation?: CachedConversation;
+  toolNames?: readonly string[];
   /** Go straight to the model-free provider, because the others failed. */
   after?: { failure: unknown };
   /** How the last try in this cycle failed. */
@@ -133,6 +134,7 @@ async function askProviders(
     builtIn: 'default',
     params: given,
     kept: plan.kept,
+    toolNames: request.toolNames,
     finish: (text) => fitSummary(text.trim(), plan.summaryTokens, given.countTokens),
   });
   // A tap may have taken out what a summary must not hold, and the cached conversation still has it.
@@ -141,7 +143,9 @@ async function askProviders(
     if (!model) return params;
     const isCached = isUnchanged && conversation && modelName(conversation.request.model) === modelName(model);
     const failedBefore = timesRejected(session, modelName(model)) > 0;
-    return { ...params, model, conversation: isCached ? conversation : undefined, failedBefore };
+    // The model may since have turned out to have a smaller window.
+    const cached = isCached ? { ...conversation, request: { ...conversation.request, model } } : undefined;
+    return { ...params, model, conversation: cached, failedBefore };
   };
 
   const attempts: (Candidate & { error: unknown })[] = [];

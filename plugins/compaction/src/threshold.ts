@@ -108,7 +108,14 @@ export function scheduleSummary(parts: Parts, exchange: Exchange, reading: Readi
   const plan = planFor(parts, session, reading, due ? 1 : 1 - toGo / budget.keepRecentTokens);
   if (!plan) return;
   if (due && !compactions.lastFailure(session.key)) announceStart(settings, exchange);
-  startInBackground(parts, exchange, { route, models, session: session.snapshot(), plan, due });
+  startInBackground(parts, exchange, {
+    route,
+    models,
+    session: session.snapshot(),
+    plan,
+    due,
+    toolNames: reading.toolNames,
+  });
 }
 
 /** When an exchange ends, commits the summary that waits for the threshold, or starts one. */

@@ -26,10 +26,9 @@ export const delivery: Plugin = definePlugin({
   config: { 'session.sendPolicy': sendPolicySchema },
   setup(api) {
     api.registerCommand(sendCommand);
-    api.on('prepareContext', (request) => ({
-      ...request,
-      system: [PREAMBLE, request.system].filter(Boolean).join('\n\n'),
-    }));
+    api.on('prepareContext', (request, { route }) =>
+      route.verbatim ? request : { ...request, system: [PREAMBLE, request.system].filter(Boolean).join('\n\n') },
+    );
     api.on('afterTurn', async (turn, { messages }) => {
       const last = messages.at(-1);
       if (

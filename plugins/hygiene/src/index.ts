@@ -22,8 +22,10 @@ export const hygiene: Plugin = definePlugin({
   setup(api) {
     api.on(
       'prepareContext',
-      (request, context) =>
-        repair(context.exchange?.remedies.includes(PLAIN_TEXT) ? flatten(request) : request, context),
+      (request, context) => {
+        if (context.route.verbatim) return request;
+        return repair(context.exchange?.remedies.includes(PLAIN_TEXT) ? flatten(request) : request, context);
+      },
       { order: 'repair' },
     );
 

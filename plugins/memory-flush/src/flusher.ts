@@ -37,6 +37,8 @@ export class Flusher {
   /** Starts the cycle's flush, unless it has had one. Resolves once it is on record and under way. Never rejects. */
   async start({ route, session, leaving, models }: Subject): Promise<void> {
     if (this.isDone(session)) return this.#latest.get(session.key)?.started;
+    // No later request of such a session would be shown the notes.
+    if (route.verbatim) return;
     // One restricted turn must not use up the flush of a session that others write in too.
     if (route.toolsAllow && !this.host.allowsTool('write', route)) return;
     const conversation = this.host.find('compactor')?.cachedConversation?.(session);

@@ -1,8 +1,8 @@
 import type { APICallError } from '@ai-sdk/provider';
-import { classify } from './classify.js';
+import { classify } from '@threadkeep/util';
 import { Failure } from './failure.js';
 import { parseObject } from './json.js';
-import { statedSizes } from './stated-sizes.js';
+import { statedSizes } from '@threadkeep/util';
 import type { Target } from './target.js';
 
 /** Error pages can be huge, and what matters in an error comes early. */

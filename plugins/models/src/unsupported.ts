@@ -1,5 +1,5 @@
 // Reads from a server's error what the request should go without.
-import { anyOf } from './classify.js';
+import { anyOf } from '@threadkeep/util';
 import type { Failure } from './failure.js';
 import { effortName, LEVELS } from './levels.js';
 import type { Sampling } from './params.js';

@@ -28,6 +28,7 @@ export const recall: Plugin = definePlugin({
     api.on(
       'planSummary',
       (plan) => {
+        if (plan.toolNames && !plan.toolNames.includes(TOOL_NAMES.search)) return plan;
         const { countTokens } = plan.params;
         const tokenBudget = plan.params.tokenBudget - countTokens(withAppendix('', [HINT])) - 2;
         return {

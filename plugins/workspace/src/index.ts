@@ -80,6 +80,7 @@ export const workspace: Plugin = definePlugin({
     api.on(
       'prepareContext',
       async (request, { route }) => {
+        if (route.verbatim) return request;
         const parts = [await readInstructions(of(route).folder), request.system];
         return { ...request, system: parts.filter(Boolean).join('\n\n') };
       },

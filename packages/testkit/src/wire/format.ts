@@ -36,6 +36,8 @@ export interface Format {
   overflow(request: WireRequest, window: number): string;
   cacheView(request: WireRequest): CacheView;
   writer(request: WireRequest, answer: WireAnswer): EventWriter;
+  /** The body for a request that does not stream, from the data of the events that it would have had. */
+  whole?(events: unknown[]): unknown;
 }
 
 /** A request that the real API refuses. */

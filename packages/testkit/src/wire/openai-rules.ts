@@ -46,8 +46,8 @@ function checkPairing(messages: ChatMessage[], orphan: (id: string) => string, m
   demand(open.length === 0, missing(open.join(', ')));
 }
 
-export function checkOpenAi({ messages, tools, stream }: ChatBody): void {
-  demand(stream, 'This double only streams: set "stream" to true.');
+export function checkOpenAi({ messages, tools, stream, stream_options }: ChatBody): void {
+  demand(stream || !stream_options, "The 'stream_options' parameter is only allowed when 'stream' is enabled.");
   demand(messages.length > 0, "Invalid 'messages': empty array. Expected an array with minimum length 1.");
   demand(tools?.length !== 0, "Invalid 'tools': empty array. Expected an array with minimum length 1.");
   for (const [index, { role, content, tool_calls: calls = [] }] of messages.entries()) {

@@ -1,3 +1,4 @@
+import { type CompletionChunk, wholeCompletion } from './openai-whole.js';
 import { type EventWriter, event, type Format, halves, wireMessage } from './format.js';
 import { chatCacheView, checkDialect, openRouterDetails } from './openai-dialects.js';
 import { type ChatBody, type ChatMessage, checkMistral, checkOpenAi, isSystem, textIn } from './openai-rules.js';
@@ -40,7 +41,8 @@ function writer(request: WireRequest, answer: WireAnswer, rules: ModelServerOpti
   };
   const delta = (fields: object, finishReason: string | null = null): string =>
     event({ ...envelope, choices: [{ index: 0, delta: fields, finish_reason: finishReason }] });
-  const reportsUsage = rules === 'mistral' || (request.body as Partial<ChatBody>).stream_options?.include_usage;
+  const { stream, stream_options: streaming } = request.body as Partial<ChatBody>;
+  const reportsUsage = rules === 'mistral' || !stream || streaming?.include_usage;
   return {
     start: (thinking) => [
       delta({ role: 'assistant', content: '' }),
@@ -77,6 +79,7 @@ export function openAiFormat(rules: ModelServerOptions['rules']): Format {
   const isMistral = rules === 'mistral';
   return {
     basePath: '/v1',
+    whole: (chunks) => wholeCompletion(chunks as CompletionChunk[]),
     endpoint: /^\/v1\/chat\/completions$/,
     keyIn: (headers) => headers.authorization?.replace(/^Bearer /, ''),
     wrongKey: { status: 401, message: isMistral ? 'Unauthorized' : 'Incorrect API key provided.' },

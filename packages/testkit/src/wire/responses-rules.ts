@@ -83,7 +83,7 @@ function checkPairing(input: Item[]): void {
 export function checkResponses(body: ResponsesBody): void {
   const { model, input, tools = [], max_output_tokens: cap = 16 } = body;
   demandFields(body, FIELDS, (field) => `Unknown parameter: '${field}'.`);
-  demand(body.stream, 'This double only streams: set "stream" to true.');
+
   demand(body.store === false, 'This double keeps nothing: set "store" to false.');
   demand(input.length > 0, "Missing required parameter: 'input'.");
   demand(cap >= 16, "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16.");

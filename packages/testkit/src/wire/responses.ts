@@ -95,6 +95,7 @@ export function responsesFormat(): Format {
   let responses = 0;
   return {
     basePath: '/v1',
+    whole: (events) => (events.at(-1) as { response?: unknown }).response,
     endpoint: /^\/v1\/responses$/,
     keyIn: (headers) => headers.authorization?.replace(/^Bearer /, ''),
     wrongKey: { status: 401, message: 'Incorrect API key provided.' },

@@ -51,7 +51,7 @@ function sendFailure(response: ServerResponse, { status, body = '', headers }: W
   response.end(typeof body === 'string' ? body : JSON.stringify(body));
 }
 
-/** Starts a streaming model API on loopback that refuses what the real one refuses. */
+/** Starts a model API on loopback that refuses what the real one refuses. Anthropic's and Gemini's only stream. */
 export async function startModelServer(options: ModelServerOptions): Promise<ModelServer> {
   const { api, rules, apiKey, contextWindow = 200_000, respond = () => 'ok' } = options;
   const { countTokens = (text: string) => Math.ceil(text.length / 4) } = options;
@@ -85,7 +85,10 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
   async function stream(response: ServerResponse, { request, shown }: Admitted, answer: WireAnswer): Promise<void> {
     const writer = format.writer(request, answer);
     if (cache) request.cache = cache.use(format.cacheView(request), shown);
-    const send = (events: string[]): Promise<unknown> => new Promise((sent) => response.write(events.join(''), sent));
+    const isWhole = format.whole && !request.body.stream;
+    const held: string[] = [];
+    const send = async (events: string[]): Promise<unknown> =>
+      isWhole ? held.push(...events) : new Promise((sent) => response.write(events.join(''), sent));
     const usageFor = (output: string): WireUsage | undefined => {
       if (answer.usage === 'none') return undefined;
       const { cacheRead = request.cache?.read ?? 0, cacheWrite = request.cache?.written ?? 0 } = answer.usage ?? {};
@@ -93,7 +96,7 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
       return { input, output: countTokens(output), cacheRead, cacheWrite, ...answer.usage };
     };
 
-    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    response.writeHead(200, { 'content-type': isWhole ? 'application/json' : 'text/event-stream' });
     await send(writer.start(answer.thinking, usageFor('')));
     let output = answer.thinking ?? '';
     for await (const chunk of answer.chunks ?? [answer.text ?? '']) {
@@ -112,7 +115,12 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
     }));
     const usage = usageFor(output + toolCalls.map((call) => call.name + call.arguments).join(''));
     const stopReason = answer.stopReason ?? (toolCalls.length > 0 ? 'toolUse' : 'stop');
-    response.end(writer.end({ toolCalls, stopReason, usage }).join(''));
+    const ending = writer.end({ toolCalls, stopReason, usage });
+    if (!isWhole) return void response.end(ending.join(''));
+    const data = [...[...held, ...ending].join('').matchAll(/^data: (\{.*)$/gm)].map(([, json = '']): unknown =>
+      JSON.parse(json),
+    );
+    response.end(JSON.stringify(format.whole?.(data)));
   }
 
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {

@@ -1,0 +1,139 @@
+import type {
+  AssistantMessage,
+  HistoryItem,
+  ImageContent,
+  MessageFormat,
+  ModelMessage,
+  TextContent,
+  ToolResultMessage,
+} from '@threadkeep/sdk';
+import { noUsage, textOf } from '@threadkeep/transcript';
+import { hashOf } from '@threadkeep/util';
+import type { Part, PromptMessage } from './types.js';
+
+type Content = TextContent | ImageContent;
+type Spoken = Exclude<PromptMessage, { role: 'system' }>;
+
+const text = (value: string): TextContent => ({ type: 'text', text: value });
+const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** A file as base64, or whatever else stands for it, such as its address. Version 4 tags the data. */
+function sourceOf({ data, url }: Part): { base64: string } | { label: string } {
+  const isTagged = isObject(data) && typeof data.type === 'string';
+  const source = isTagged ? (data.data ?? data.url ?? data) : (data ?? url);
+  if (source instanceof Uint8Array)
+    return { base64: Buffer.from(source.buffer, source.byteOffset, source.length).toString('base64') };
+  if (typeof source === 'string' && url === undefined) return { base64: source };
+  return { label: source instanceof URL || typeof source === 'string' ? String(source) : hashOf(source) };
+}
+
+/** Transcripts hold text and images, so any other file is named in words that tell it from others. */
+function fileNote(part: Part): TextContent {
+  const source = sourceOf(part);
+  const which = 'label' in source ? source.label : hashOf(source.base64).slice(0, 12);
+  return text(`[File: ${[part.filename, part.mediaType, which].filter(Boolean).join(', ')}]`);
+}
+
+function readContent(part: Part): Content {
+  if (part.type === 'text') return text(part.text ?? '');
+  const source = part.mediaType?.startsWith('image') ? sourceOf(part) : undefined;
+  return source && 'base64' in source
+    ? { type: 'image', data: source.base64, mimeType: part.mediaType ?? '' }
+    : fileNote(part);
+}
+
+function readResult({ toolCallId = '', toolName = '', output }: Part): ToolResultMessage {
+  const { type = 'text', value = output?.reason ?? 'The call was denied.' } = output ?? {};
+  const content =
+    type === 'content'
+      ? (value as Part[]).map(readContent)
+      : [text(typeof value === 'string' ? value : JSON.stringify(value))];
+  return { role: 'toolResult', toolCallId, toolName, content, isError: /^error|denied/.test(type), timestamp: 0 };
+}
+
+function readAssistantPart(part: Part): AssistantMessage['content'] {
+  if (part.type === 'text') return part.text ? [text(part.text)] : [];
+  if (part.type === 'reasoning') return [{ type: 'thinking', thinking: part.text ?? '' }];
+  if (part.type === 'file') return [fileNote(part)];
+  if (part.type === 'tool-call' && !part.providerExecuted) {
+    const args = isObject(part.input) ? part.input : {};
+    return [{ type: 'toolCall', id: part.toolCallId ?? '', name: part.toolName ?? '', arguments: args }];
+  }
+  // What the provider ran itself takes up room, and has no result message to pair with.
+  const isProviders = part.type === 'tool-call' || part.type === 'tool-result';
+  return isProviders ? [{ type: 'thinking', thinking: JSON.stringify(part.output ?? part.input ?? '') }] : [];
+}
+
+function readAssistant(parts: Part[]): AssistantMessage | undefined {
+  const content = parts.flatMap(readAssistantPart);
+  if (content.every(({ type }) => type === 'thinking')) return undefined;
+  const stopReason = content.some(({ type }) => type === 'toolCall') ? 'toolUse' : 'stop';
+  return {
+    role: 'assistant',
+    content,
+    api: 'ai-sdk',
+    provider: '',
+    model: '',
+    usage: noUsage(),
+    stopReason,
+    timestamp: 0,
+  };
+}
+
+/** Options of the whole message, such as a cache mark, stay with its last part. */
+function readResults({ content, ...message }: Spoken): HistoryItem<PromptMessage>[] {
+  return content.map((part, index) => ({
+    native: [{ ...(index === content.length - 1 ? message : { role: 'tool' }), content: [part] }],
+    message: part.type === 'tool-result' ? readResult(part) : undefined,
+  }));
+}
+
+function read(message: PromptMessage): HistoryItem<PromptMessage> | HistoryItem<PromptMessage>[] {
+  const native = [message];
+  if (message.role === 'system') return { native, system: message.content };
+  if (message.role === 'tool') return readResults(message);
+  if (message.role === 'assistant') return { native, message: readAssistant(message.content) };
+  return { native, message: { role: 'user', content: message.content.map(readContent), timestamp: 0 } };
+}
+
+function write(message: ModelMessage, isTagged: boolean): PromptMessage {
+  if (message.role === 'toolResult') {
+    const { toolCallId, toolName, isError } = message;
+    const output = { type: isError ? 'error-text' : 'text', value: textOf(message) };
+    return { role: 'tool', content: [{ type: 'tool-result', toolCallId, toolName, output }] };
+  }
+  const blocks = typeof message.content === 'string' ? [text(message.content)] : message.content;
+  const content = blocks.flatMap((block): Part[] => {
+    if (block.type === 'text') return [text(block.text)];
+    if (block.type === 'toolCall')
+      return [{ type: 'tool-call', toolCallId: block.id, toolName: block.name, input: block.arguments }];
+    if (block.type === 'thinking') return [];
+    return [
+      { type: 'file', data: isTagged ? { type: 'data', data: block.data } : block.data, mediaType: block.mimeType },
+    ];
+  });
+  return { role: message.role, content };
+}
+
+function join(messages: PromptMessage[]): PromptMessage[] {
+  const joined: PromptMessage[] = [];
+  for (const message of messages) {
+    const last = joined.at(-1);
+    if (message.role !== 'tool' || last?.role !== 'tool') joined.push(message);
+    else joined[joined.length - 1] = { ...last, ...message, content: [...last.content, ...message.content] };
+  }
+  return joined;
+}
+
+/** The prompts that a model of this specification is given. */
+export function promptFormat(specificationVersion: string): MessageFormat<PromptMessage> {
+  const isTagged = !['v2', 'v3'].includes(specificationVersion);
+  return {
+    id: isTagged ? 'ai-sdk-v4' : 'ai-sdk-v3',
+    read: (messages) => messages.flatMap(read),
+    write: (message) => [write(message, isTagged)],
+    writeSystem: (content) => ({ role: 'system', content }),
+    join,
+  };
+}

@@ -1,0 +1,2 @@
+export { type LanguageModelLike, withThreadkeep, type WithThreadkeepOptions } from './model.js';
+export { type RecallTool, recallTools, type ToolSchema } from './tools.js';

@@ -1,0 +1,101 @@
+import { compaction } from '@threadkeep/compaction';
+import { compactionExtractive } from '@threadkeep/compaction-extractive';
+import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
+import { erasure } from '@threadkeep/erasure';
+import { createKernel, type Kernel, type KernelOptions } from '@threadkeep/kernel';
+import { models } from '@threadkeep/models';
+import { ownLoop } from '@threadkeep/own-loop';
+import { recall } from '@threadkeep/recall';
+import { routing } from '@threadkeep/routing';
+import { callMethod, type LoopSession, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import { storageJsonl } from '@threadkeep/storage-jsonl';
+import { tokenizer } from '@threadkeep/tokenizer';
+import { usage } from '@threadkeep/usage';
+
+/** `models` calls nothing unless `compaction.model` names a model. */
+const LIBRARY_PLUGINS = [
+  storageJsonl,
+  routing,
+  tokenizer,
+  models,
+  compaction,
+  compactionSafeguard,
+  compactionExtractive,
+  recall,
+  ownLoop,
+  usage,
+  erasure,
+];
+
+/** Where Threadkeep keeps its sessions, and how it treats them. */
+export interface ThreadkeepOptions extends Omit<KernelOptions, 'plugins'> {
+  /** Added to the library's own. One with the same name, or that fills the same slot, takes that one's place. */
+  plugins?: readonly Plugin[];
+}
+
+/** One conversation. Give it to `withThreadkeep`. */
+export interface ThreadkeepSession extends LoopSession {
+  /** Deletes all that is stored for it, for good. */
+  erase(): Promise<void>;
+}
+
+/** Sessions and compaction for your own agent loop. */
+export interface Threadkeep {
+  /**
+   * Any string is a name, and two names never share anything. Nothing is stored until the session is used.
+   * @example
+   * const model = withThreadkeep(yourModel, keep.session(`${tenant}:${chatId}`), { contextWindow: 128_000 });
+   */
+  session(name: string): ThreadkeepSession;
+  /** For methods such as `sessions.search`, and for `idle()`. */
+  readonly kernel: Kernel;
+  /** Waits for housekeeping, then frees the state directory. With `cancel` it does not wait. */
+  close(options?: { cancel?: boolean }): Promise<void>;
+}
+
+const replaces = (added: Plugin, own: Plugin): boolean =>
+  added.name === own.name || (added.provides ?? []).some((slot) => own.provides?.includes(slot));
+
+/**
+ * Opens Threadkeep as a library. It has no server, channel, chat command, file tool or automatic reset, and needs no model of its own.
+ * @example
+ * const keep = await openThreadkeep({ stateDir: './state' });
+ * const model = withThreadkeep(yourModel, keep.session('acme:user-42'), { contextWindow: 128_000 });
+ * await generateText({ model, system, tools, messages });
+ * await keep.close();
+ */
+export async function openThreadkeep({ plugins = [], ...options }: ThreadkeepOptions = {}): Promise<Threadkeep> {
+  const own = LIBRARY_PLUGINS.filter((plugin) => !plugins.some((added) => replaces(added, plugin)));
+  if (!options.stateDir && own.includes(storageJsonl))
+    throw new ThreadkeepError(
+      'NO_STATE_DIR',
+      "openThreadkeep needs a folder for its files, such as { stateDir: './state' }.",
+    );
+  const kernel = await createKernel({ ...options, plugins: [...own, ...plugins] });
+  let isClosed = false;
+
+  function whileOpen<Arguments extends unknown[], Result>(work: (...args: Arguments) => Promise<Result>): typeof work {
+    return (...args) =>
+      isClosed ? Promise.reject(new ThreadkeepError('CLOSED', 'Threadkeep is closed.')) : work(...args);
+  }
+
+  return {
+    kernel,
+    session(name) {
+      const session = kernel.use('ownLoop').session(name);
+      const context = { signal: new AbortController().signal, emit: (): void => {} };
+      return {
+        ...session,
+        begin: whileOpen((plan) => session.begin(plan)) as LoopSession['begin'],
+        erase: whileOpen(
+          async () =>
+            void (await callMethod(kernel.registered('methods'), 'sessions.erase', { key: session.key }, context)),
+        ),
+      };
+    },
+    close(how) {
+      isClosed = true;
+      return kernel.close(how);
+    },
+  };
+}

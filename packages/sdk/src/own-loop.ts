@@ -1,0 +1,105 @@
+import type { AssistantMessage, ModelMessage, Usage } from './messages.js';
+import type { ModelInfo } from './models.js';
+import type { ToolSpec } from './tools.js';
+
+/** A part of a caller's history. The parts of a history, in order, hold each of its messages once. */
+export interface HistoryItem<Native> {
+  /** The caller's own messages, which are what a provider is sent. */
+  native: Native[];
+  /**
+   * What is stored, counted and summarised. Two items are the same if their roles, texts, images and tool call
+   * ids and names are. Absent for what says nothing by itself, such as reasoning alone: that goes with the next item.
+   */
+  message?: ModelMessage;
+  /** For a system message, its text. These are never stored or compacted. */
+  system?: string;
+}
+
+/** How to read and write the messages of one SDK or wire format. */
+export interface MessageFormat<Native> {
+  /** Stored with messages. It must change when their shape does. */
+  id: string;
+  /** Gives each tool result an item of its own. Timestamps, usage and the model's name are filled in later. */
+  read(messages: readonly Native[]): HistoryItem<Native>[];
+  /** For what Threadkeep writes or changes: a summary, a trimmed result, an instruction. */
+  write(message: ModelMessage): Native[];
+  writeSystem(text: string): Native;
+  /** Joins again what `read` split, if the provider needs that. */
+  join?(messages: Native[]): Native[];
+}
+
+/** What a model answered, in the caller's format. */
+export interface NativeAnswer<Native> {
+  messages: Native[];
+  usage?: Partial<Usage>;
+  /** By default `toolUse` if it has tool calls, and else `stop`. */
+  stopReason?: AssistantMessage['stopReason'];
+}
+
+/** A call that housekeeping makes to the caller's model. */
+export interface NativeRequest<Native> {
+  messages: Native[];
+  /** True if it extends the caller's last request: then send that request's tools and settings, so that the cache is read. Otherwise send no tools. */
+  extendsLast: boolean;
+  maxOutputTokens?: number;
+  signal?: AbortSignal;
+}
+
+/** `full`: each call has the whole conversation. `new`: it has only what was added since the last answer. */
+export type HistoryMode = 'full' | 'new';
+
+/** A model call that the caller's loop is about to make. */
+export interface CallPlan<Native> {
+  format: MessageFormat<Native>;
+  messages: readonly Native[];
+  /** `full` by default. */
+  history?: HistoryMode;
+  model: ModelInfo;
+  /** They are only counted. */
+  tools?: readonly ToolSpec[];
+  /** The caller's cap on the answer, which is kept free in the window. */
+  maxOutputTokens?: number;
+  signal?: AbortSignal;
+  /** Calls the same model for housekeeping, perhaps after this call has ended. */
+  complete(this: void, request: NativeRequest<Native>): Promise<NativeAnswer<Native>>;
+  /** Reads what the model or `complete` threw. The status is absent for an error inside a stream. */
+  describeError(this: void, error: unknown): { status?: number; body: string };
+}
+
+/** One model call under way. End it with `finish` or `fail`. */
+export interface ModelCall<Native> {
+  /** What to send. While nothing is compacted, in `full` mode, it is the caller's own array. */
+  readonly messages: readonly Native[];
+  /** True if the error was an overflow that is now cured: send `messages` again. Ask only while the caller has seen no output. */
+  recover(error: unknown): Promise<boolean>;
+  /** Stores the answer, and starts the housekeeping that is due. */
+  finish(answer: NativeAnswer<Native>): Promise<void>;
+  /** Ends a call that failed or was cancelled. Never rejects. */
+  fail(): Promise<void>;
+}
+
+/** A named conversation under someone else's loop. */
+export interface LoopSession {
+  readonly name: string;
+  /** Its key for the `threadkeep` command and the gateway's methods. */
+  readonly key: string;
+  /**
+   * Stores what is new in the plan's messages, and makes the prompt fit.
+   * @example
+   * const call = await session.begin({ format, messages, model, complete, describeError });
+   * await call.finish(await send(call.messages));
+   */
+  begin<Native>(plan: CallPlan<Native>): Promise<ModelCall<Native>>;
+  /** Stores messages with no call. In `full` mode they become the current branch, so a shorter list takes messages back. */
+  store<Native>(format: MessageFormat<Native>, messages: readonly Native[], history?: HistoryMode): Promise<void>;
+  /** Every message of the current branch, compacted ones included. */
+  read<Native>(format: MessageFormat<Native>): Promise<Native[]>;
+  /** The tools with which a model searches and reads what was compacted. Empty without the `recall` plugin. */
+  recallTools(): (ToolSpec & { run(args: Record<string, unknown>, signal?: AbortSignal): Promise<string> })[];
+}
+
+/** The `ownLoop` slot. */
+export interface OwnLoop {
+  /** Any string is a name, and two names never share anything. */
+  session(name: string): LoopSession;
+}

@@ -1,0 +1,208 @@
+import {
+  type AssistantMessage,
+  type CallOptions,
+  type CallPlan,
+  type Engine,
+  isModelError,
+  type Message,
+  messageOf,
+  type ModelCall,
+  ModelError,
+  type ModelInfo,
+  type ModelRequest,
+  type NativeAnswer,
+  type Session,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
+import {
+  assistantMessage,
+  history as messagesOn,
+  noUsage,
+  outgoingItems,
+  sinceLastRewrite,
+  toolCalls,
+} from '@threadkeep/transcript';
+import { classify, statedSizes } from '@threadkeep/util';
+import { type History, type Item, readHistory, systemText } from './items.js';
+import { isUntouched, type Original, type Originals, paired, toPrompt } from './prompt.js';
+import { append, type Held, storeFull, storeNew } from './recognise.js';
+import type { Parts } from './session.js';
+import { toNative, written } from './stored.js';
+
+/** The budget keeps about this much free for an answer in any case. */
+const usualAnswerRoom = (contextWindow: number): number => Math.min(8192, contextWindow / 6);
+const ABOUT_REASONING = /signature|`(redacted_)?thinking`|bound to a different conversation/i;
+
+function withoutReasoning(message: AssistantMessage): AssistantMessage {
+  return { ...message, content: message.content.filter(({ type }) => type !== 'thinking') };
+}
+
+/** One model call of a caller's loop, as one exchange of the engine. The session is held only before and after it. */
+export class LoopCall<Native> implements ModelCall<Native> {
+  messages: readonly Native[] = [];
+  readonly #engine: Engine;
+  readonly #history: History<Native>;
+  /** For the messages of the last request. */
+  #originalOf: Originals<Native> = () => undefined;
+  #hasEnded = false;
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly key: string,
+    private readonly plan: CallPlan<Native>,
+  ) {
+    // Housekeeping outlives the call, and some callers abort their signal as soon as they have the answer.
+    this.#engine = parts.host.engine(key, { verbatim: true });
+    this.#history = readHistory(plan.format, plan.messages);
+  }
+
+  async prepare(): Promise<void> {
+    await this.#held(async (held) => this.#fit(held, await this.#store(held)));
+  }
+
+  async recover(error: unknown): Promise<boolean> {
+    const { lessons, host } = this.parts;
+    const failure = this.#toModelError(error);
+    if (this.plan.signal?.aborted || !isModelError(failure)) return false;
+    const isStaleReasoning =
+      failure.kind === 'invalid_request' &&
+      this.messages !== this.plan.messages &&
+      ABOUT_REASONING.test(failure.message) &&
+      !lessons.of(this.key, this.plan.model).bindsReasoning;
+    if (failure.kind !== 'overflow' && !isStaleReasoning) return false;
+    const before = this.#model().contextWindow;
+    if (isStaleReasoning) lessons.learn(this.key, this.plan.model, { bindsReasoning: true });
+    if (failure.contextWindow) lessons.learn(this.key, this.plan.model, { contextWindow: failure.contextWindow });
+    try {
+      return await this.#held(async (held) => {
+        // Another call may have moved the session meanwhile.
+        const entryIds = await this.#store(held);
+        // With a lesson, preparing the prompt again is the cure.
+        const hasLearned = isStaleReasoning || this.#model().contextWindow < before;
+        if (!hasLearned && !(await this.#engine.recover(failure))) return false;
+        await this.#fit(held, entryIds);
+        return true;
+      });
+    } catch (cause) {
+      host.log.warn({ sessionKey: this.key }, `An overflow could not be cured. ${messageOf(cause)}`);
+      return false;
+    }
+  }
+
+  async finish(answer: NativeAnswer<Native>): Promise<void> {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    const items = this.#answerItems(answer);
+    await this.#held(async (held) => {
+      if (this.plan.history === 'new') await append(held, items);
+      else await storeFull(held, [...this.#history.items, ...items]);
+      await this.#engine.settle(answer.usage ?? {});
+    });
+  }
+
+  async fail(): Promise<void> {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    await this.#engine.settle(undefined, this.plan.signal?.aborted ? 'aborted' : 'failed').catch(() => {});
+  }
+
+  #held<Result>(work: (held: Held<Native>) => Promise<Result>): Promise<Result> {
+    const engine = this.#engine;
+    return engine.batch((session) => work({ ...this.parts, engine, session, format: this.plan.format }));
+  }
+
+  /** Returns the entry id of each of the caller's items, when it passes its whole history. */
+  async #store(held: Held<Native>): Promise<(string | null)[]> {
+    if (this.plan.history !== 'new') return storeFull(held, this.#history.items);
+    await storeNew(held, this.#history.items);
+    return [];
+  }
+
+  async #fit({ session }: Held<Native>, entryIds: readonly (string | null)[]): Promise<void> {
+    const { format, tools, history: mode } = this.plan;
+    const history = this.#history;
+    const model = {
+      ...this.#model(),
+      complete: (request: ModelRequest, options?: CallOptions) => this.#complete(request, options),
+    };
+    const request = await this.#engine.context({ model, tools, system: systemText(history) });
+    if (outgoingItems(session.branch).at(-1)?.isWithheld)
+      throw new ThreadkeepError('CONTEXT_OVERFLOW', 'The last message is too large for the model. Send it in parts.');
+    this.#originalOf = this.#originals(session, entryIds);
+    const isAsGiven = mode !== 'new' && isUntouched(request, history, this.#originalOf);
+    this.messages = isAsGiven ? this.plan.messages : toPrompt(format, this.#valid(request), history, this.#originalOf);
+  }
+
+  /** A whole history is the caller's to keep valid. A stored one is ours. */
+  #valid(request: ModelRequest): ModelRequest {
+    return this.plan.history === 'new' ? { ...request, messages: paired(request.messages) } : request;
+  }
+
+  #model(): ModelInfo {
+    const { model, maxOutputTokens = 0 } = this.plan;
+    const window = Math.min(model.contextWindow, this.parts.lessons.of(this.key, model).contextWindow ?? Infinity);
+    const moreForAnswer = Math.min(window / 2, Math.max(0, maxOutputTokens - usualAnswerRoom(window)));
+    return { ...model, contextWindow: Math.floor(window - moreForAnswer) };
+  }
+
+  #originals({ branch }: Session, entryIds: readonly (string | null)[]): Originals<Native> {
+    const { format, model } = this.plan;
+    const { items } = this.#history;
+    const positions = new Map<Message, number | undefined>();
+    // The branch's messages are the last of the caller's, in the same order.
+    let position = entryIds.length;
+    for (const entry of branch.toReversed()) {
+      if (entry.type === 'message')
+        positions.set(entry.message, entryIds[position - 1] === entry.id ? --position : undefined);
+    }
+    const { bindsReasoning } = this.parts.lessons.of(this.key, model);
+    const stale = new Set(
+      bindsReasoning ? messagesOn(branch.slice(0, branch.length - sinceLastRewrite(branch).length)) : [],
+    );
+
+    return (message): Original<Native> | undefined => {
+      if (!positions.has(message)) return undefined;
+      const at = positions.get(message);
+      if (message.role === 'assistant' && stale.has(message))
+        return { native: written(format, withoutReasoning(message)), position: at };
+      return { native: items[at ?? -1]?.native ?? toNative(format, message), position: at };
+    };
+  }
+
+  #answerItems({ messages, usage, stopReason }: NativeAnswer<Native>): Item<Native>[] {
+    return readHistory(this.plan.format, messages).items.map((item) => {
+      const { message } = item;
+      if (message.role !== 'assistant') return item;
+      const ending = stopReason ?? (toolCalls(message).length > 0 ? 'toolUse' : 'stop');
+      const fields = { content: message.content, usage: { ...noUsage(), ...usage }, stopReason: ending, timestamp: 0 };
+      return { ...item, message: assistantMessage(this.plan.model, fields) };
+    });
+  }
+
+  async #complete(request: ModelRequest, { signal }: CallOptions = {}): Promise<AssistantMessage> {
+    const { format, complete, model } = this.plan;
+    const extendsLast = request.cache !== undefined;
+    const history = extendsLast ? this.#history : { items: [], instructions: [], rest: [] };
+    const messages = toPrompt(format, this.#valid(request), history, this.#originalOf);
+    const answer = await complete({ messages, extendsLast, maxOutputTokens: request.maxOutputTokens, signal }).catch(
+      (error: unknown) => {
+        signal?.throwIfAborted();
+        throw this.#toModelError(error);
+      },
+    );
+    const content = this.#answerItems(answer).flatMap(({ message }) =>
+      message.role === 'assistant' ? message.content : [],
+    );
+    const { usage, stopReason = 'stop' } = answer;
+    return assistantMessage(model, { content, usage: { ...noUsage(), ...usage }, stopReason, timestamp: 0 });
+  }
+
+  #toModelError(error: unknown): ModelError {
+    const { status, body } = this.plan.describeError(error);
+    const kind = classify(status, body, this.plan.model.provider);
+    // 413 is a cap on bytes, and says nothing about the window.
+    const contextWindow = kind === 'overflow' && status !== 413 ? statedSizes(body).window : undefined;
+    const said = [status && `HTTP ${status}`, body.slice(0, 500)].filter(Boolean).join(': ');
+    return new ModelError(kind, this.parts.host.redact(said), { cause: error, contextWindow });
+  }
+}

@@ -1,0 +1,25 @@
+import type { Message } from '@threadkeep/sdk';
+
+/**
+ * What tells one message from another. Tool inputs, results, reasoning and provider options are left out,
+ * because SDKs rewrite them between one call and the next.
+ */
+export type Identity = readonly string[];
+
+export function identityOf(message: Message): Identity {
+  if (message.role === 'toolResult') return [message.role, message.toolCallId];
+  if (message.role !== 'user' && message.role !== 'assistant') return [message.role];
+  if (typeof message.content === 'string') return [message.role, message.content];
+  let text = '';
+  const others: string[] = [];
+  for (const block of message.content) {
+    if (block.type === 'text') text += block.text;
+    else if (block.type === 'image') others.push(block.data);
+    else if (block.type === 'toolCall') others.push(block.id, block.name);
+  }
+  return [message.role, text, ...others];
+}
+
+export function isSame(one: Identity, other: Identity): boolean {
+  return one.length === other.length && one.every((part, index) => part === other[index]);
+}

@@ -1,0 +1,43 @@
+import type { MessageFormat, ModelMessage } from '@threadkeep/sdk';
+import { type Identity, identityOf } from './identity.js';
+
+/** A message of the caller's history. */
+export interface Item<Native> {
+  message: ModelMessage;
+  identity: Identity;
+  native: Native[];
+}
+
+/** A system message, and how many items came before it. */
+export interface Instruction<Native> {
+  text: string;
+  native: Native[];
+  position: number;
+}
+
+/** A caller's messages, sorted into what is stored and what is only passed on. */
+export interface History<Native> {
+  items: Item<Native>[];
+  instructions: Instruction<Native>[];
+  /** What follows the last item and says nothing by itself. */
+  rest: Native[];
+}
+
+export function readHistory<Native>(format: MessageFormat<Native>, messages: readonly Native[]): History<Native> {
+  const history: History<Native> = { items: [], instructions: [], rest: [] };
+  const { items, instructions, rest } = history;
+  for (const { native, message, system } of format.read(messages)) {
+    if (system !== undefined) instructions.push({ text: system, native, position: items.length });
+    else if (!message) rest.push(...native);
+    else
+      items.push({
+        message,
+        identity: identityOf(message),
+        native: rest.length > 0 ? [...rest.splice(0), ...native] : native,
+      });
+  }
+  return history;
+}
+
+export const systemText = <Native>({ instructions }: History<Native>): string =>
+  instructions.map(({ text }) => text).join('\n\n');

@@ -1,0 +1,64 @@
+// Stores what is new in a caller's history, and moves the session to its branch.
+import type { Engine, Message, MessageFormat, Session } from '@threadkeep/sdk';
+import { buildContext, toolCalls } from '@threadkeep/transcript';
+import { identityOf, isSame } from './identity.js';
+import type { Item } from './items.js';
+import type { Parts } from './session.js';
+import { toStored } from './stored.js';
+
+/** A session that an engine holds, and the format of its caller. */
+export interface Held<Native> extends Parts {
+  engine: Engine;
+  session: Session;
+  format: MessageFormat<Native>;
+}
+
+export async function append<Native>(
+  { host, engine, session, format }: Held<Native>,
+  items: readonly Item<Native>[],
+): Promise<string[]> {
+  if (items.length === 0) return [];
+  // The engine would count each answer that it appends as a call of this exchange.
+  if (!session.row) await engine.append([]);
+  const drafts = items.map((item) => ({ type: 'message' as const, message: toStored(format, item, host.clock.now()) }));
+  return (await session.commit({ append: drafts })).map(({ id }) => id);
+}
+
+/** Makes a whole history the current branch. Returns each item's entry id. */
+export async function storeFull<Native>(
+  held: Held<Native>,
+  items: readonly Item<Native>[],
+): Promise<(string | null)[]> {
+  const { engine, session, trees } = held;
+  const tree = await trees.of(session);
+  const path = tree.follow(items.map(({ identity }) => identity));
+  const last = path.at(-1) ?? tree.root;
+  if (tree.nodeAt(session.branch.at(-1)?.id ?? null) !== last) await engine.rewind(last.tipId);
+  const added = await append(held, items.slice(path.length));
+  await trees.of(session);
+  return [...path.map(({ id }) => id), ...added];
+}
+
+/** A tool loop sends the turn's messages again with each step, and a retry sends all of them again. */
+function unseen<Native>(context: readonly Message[], items: readonly Item<Native>[]): Item<Native>[] {
+  const matches = (message: Message | undefined, item: Item<Native>): boolean =>
+    message !== undefined && isSame(identityOf(message), item.identity);
+
+  const step = items.findLast(({ message }) => toolCalls(message).length > 0);
+  const stepIndex = step ? context.findLastIndex((message) => matches(message, step)) : -1;
+  if (step && stepIndex >= 0) {
+    const later = context.slice(stepIndex + 1);
+    return items.slice(items.indexOf(step) + 1).filter((item) => !later.some((message) => matches(message, item)));
+  }
+  for (let overlap = Math.min(items.length, context.length); overlap > 0; overlap--) {
+    const start = context.length - overlap;
+    if (items.slice(0, overlap).every((item, index) => matches(context[start + index], item)))
+      return items.slice(overlap);
+  }
+  return [...items];
+}
+
+/** Adds a caller's new messages to the session's one line. */
+export async function storeNew<Native>(held: Held<Native>, items: readonly Item<Native>[]): Promise<void> {
+  await append(held, unseen(buildContext(held.session.branch), items));
+}

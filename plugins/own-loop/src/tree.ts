@@ -1,0 +1,88 @@
+import type { Entry, Host, Snapshot } from '@threadkeep/sdk';
+import { LRUCache } from 'lru-cache';
+import { type Identity, identityOf, isSame } from './identity.js';
+
+/** Bounds the memory of all trees. One that drops out is read from its transcript again. */
+const CACHED_CHARS = 64_000_000;
+const NODE_CHARS = 200;
+
+/** A stored message, or the empty conversation. */
+export interface Node {
+  id: string | null;
+  identity: Identity;
+  children: Node[];
+  /** The last entry written after it and before any message, such as a compaction. To return to the message is to return there. */
+  tipId: string | null;
+}
+
+/** Every message of a transcript, on any branch. */
+export class Tree {
+  readonly root: Node = { id: null, identity: [], children: [], tipId: null };
+  chars = NODE_CHARS;
+  /** For each entry, the message that it is or follows. */
+  readonly #nodes = new Map<string | null, Node>([[null, this.root]]);
+
+  constructor(readonly transcriptId: string | undefined) {}
+
+  nodeAt(entryId: string | null): Node | undefined {
+    return this.#nodes.get(entryId);
+  }
+
+  add(entry: Entry): void {
+    const parent = this.#nodes.get(entry.parentId) ?? this.root;
+    if (entry.type !== 'message') {
+      parent.tipId = entry.id;
+      this.#nodes.set(entry.id, parent);
+      return;
+    }
+    const node = { id: entry.id, identity: identityOf(entry.message), children: [], tipId: entry.id };
+    parent.children.push(node);
+    this.#nodes.set(entry.id, node);
+    this.chars += node.identity.reduce((sum, part) => sum + part.length, NODE_CHARS);
+  }
+
+  /** The stored messages that a history starts with. */
+  follow(identities: readonly Identity[]): Node[] {
+    const path: Node[] = [];
+    for (const identity of identities) {
+      const next = (path.at(-1) ?? this.root).children.findLast((child) => isSame(child.identity, identity));
+      if (!next) break;
+      path.push(next);
+    }
+    return path;
+  }
+
+  /** Takes in what was appended since it was last used. False if that does not join on to what it has. */
+  catchUp({ branch, transcriptId }: Snapshot): boolean {
+    if (transcriptId !== this.transcriptId) return false;
+    const added = branch.slice(branch.findLastIndex((entry) => this.#nodes.has(entry.id)) + 1);
+    if (added[0] && !this.#nodes.has(added[0].parentId)) return false;
+    for (const entry of added) this.add(entry);
+    return true;
+  }
+}
+
+/** The trees of the sessions in use. */
+export class Trees {
+  readonly #cache = new LRUCache<string, Tree>({ maxSize: CACHED_CHARS });
+
+  constructor(private readonly host: Host) {}
+
+  /** The session must be held. */
+  async of(session: Snapshot): Promise<Tree> {
+    const { key, transcriptId } = session;
+    let tree = this.#cache.get(key);
+    if (!tree?.catchUp(session)) {
+      tree = new Tree(transcriptId);
+      if (session.row) for await (const entry of this.host.use('storage').scan({ key })) tree.add(entry);
+    }
+    // The cache measures a value only when it is new. One tree stays whatever its size.
+    this.#cache.delete(key);
+    this.#cache.set(key, tree, { size: Math.min(tree.chars, CACHED_CHARS) });
+    return tree;
+  }
+
+  forget(key: string): void {
+    this.#cache.delete(key);
+  }
+}

@@ -1,0 +1,337 @@
+import { recallTools, withThreadkeep } from '@threadkeep/cli/ai-sdk';
+import { textOf } from '@threadkeep/transcript';
+import {
+  convertToModelMessages,
+  generateText,
+  jsonSchema,
+  readUIMessageStream,
+  stepCountIs,
+  streamText,
+  tool,
+} from 'ai';
+import { describe, expect, test } from 'vitest';
+import { gate, words } from '../support/kernel.js';
+import { structured } from '../support/summaries.js';
+import { wireText } from '../support/wire.js';
+import { open, provider } from './support.js';
+
+const user = (content) => ({ role: 'user', content });
+const PNG = new Uint8Array(
+  Buffer.from(
+    'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==',
+    'base64',
+  ),
+);
+const fetching = (size, calls = []) => ({
+  fetch: tool({
+    description: 'Fetches',
+    inputSchema: jsonSchema({ type: 'object', properties: {} }),
+    execute: (_, { toolCallId }) => (calls.push(toolCallId), words(size)),
+  }),
+});
+const WAYS = {
+  generateText: async (options) => (await generateText(options)).response.messages,
+  streamText: async (options) => (await streamText(options).response).messages,
+};
+
+describe.each(Object.keys(WAYS))('with %s', (way) => {
+  const ask = WAYS[way];
+
+  test.each(['full', 'new'])(
+    'E2 E4 a %s history runs for five windows with tools and a restart, from the cache',
+    async (history) => {
+      const answer = ({ messages }) =>
+        messages.at(-1).role === 'user' ? { thinking: 'hm', toolCalls: [{ name: 'fetch' }] } : 'ok';
+      const { server, model, summaries, turns } = await provider({ contextWindow: 16_000, answer });
+      let app = await open();
+      const messages = [];
+      for (let turn = 0; turn < 40; turn++) {
+        if (turn === 20) app = await app.keep.close().then(() => open({ stateDir: app.stateDir }));
+        const wrapped = withThreadkeep(model, app.keep.session('acme:42'), { contextWindow: 16_000, history });
+        messages.push(user(words(1000, `turn-${turn}-`)));
+        const given = history === 'new' ? messages.slice(-1) : messages;
+        messages.push(
+          ...(await ask({
+            model: wrapped,
+            system: 'Be brief.',
+            tools: fetching(1000),
+            messages: given,
+            stopWhen: stepCountIs(3),
+          })),
+        );
+        await app.keep.kernel.idle();
+      }
+      expect([server.rejections, (await app.stored('acme:42')).length]).toEqual([[], 160]);
+      expect(new Set(summaries().flatMap((request) => wireText(request).match(/turn-\d+-/g))).size).toBeGreaterThan(34);
+      const sent = turns().map(({ body }) => [body.tools, body.messages]);
+    for (const { body } of summaries()) expect(sent).toContainEqual([body.tools, body.messages.slice(0, -2)]);
+},
+  );
+
+  test('E4 compacts between the steps of one tool loop', async () => {
+    const calls = [];
+    const { server, model } = await provider({
+      contextWindow: 16_000,
+      answer: () => (calls.length < 30 ? { toolCalls: [{ name: 'fetch' }] } : 'done'),
+    });
+    const wrapped = withThreadkeep(model, (await open()).keep.session('s'), { contextWindow: 16_000 });
+    const added = await ask({
+      model: wrapped,
+      tools: fetching(2000, calls),
+      prompt: 'Rent a car',
+      stopWhen: stepCountIs(40),
+    });
+    expect([added.at(-1).content, calls.length, server.rejections]).toMatchObject([[{ text: 'done' }], 30, []]);
+    expect(wireText(server.requests.findLast(({ messages }) => messages.at(-1).role === 'tool'))).toContain(
+      'Rent a car',
+    );
+  });
+
+  test('E3 an overflow is cured unseen, and the window that it states is kept to', async () => {
+    const { server, model } = await provider({ contextWindow: 12_000 });
+    const { keep } = await open();
+    const wrapped = withThreadkeep(model, keep.session('s'));
+    const messages = [];
+    for (let turn = 0; turn < 14; turn++) {
+      messages.push(user(words(2000)));
+      messages.push(...(await ask({ model: wrapped, messages, maxRetries: 0 })));
+      await keep.kernel.idle();
+    }
+    expect([messages.length, server.rejections.length]).toEqual([28, 1]);
+  });
+});
+
+test('E3 files, reasoning, provider options and system messages reach the provider as given, also in a kept tail', async () => {
+  const { server, model, turns } = await provider({ contextWindow: 16_000 });
+  const { keep } = await open();
+  const marked = { openaiCompatible: { cache_control: { type: 'ephemeral' } } };
+  const tail = [
+    {
+      role: 'user',
+      content: [
+        { type: 'text', text: 'Look', providerOptions: marked },
+        { type: 'image', image: PNG },
+        { type: 'file', data: PNG, mediaType: 'application/pdf', filename: 'a.pdf' },
+      ],
+    },
+    {
+      role: 'assistant',
+      content: [
+        { type: 'reasoning', text: 'hm' },
+        { type: 'text', text: 'A dot.' },
+      ],
+    },
+    { role: 'system', content: 'It is Monday.' },
+    user('And now?'),
+  ];
+  const old = Array.from({ length: 8 }, () => [user(words(2500)), { role: 'assistant', content: 'ok' }]).flat();
+  const options = { system: 'Be brief.', temperature: 0.2, allowSystemInMessages: true };
+  await generateText({ ...options, model, messages: tail });
+  await generateText({ ...options, model: withThreadkeep(model, keep.session('a')), messages: tail });
+  await generateText({
+    ...options,
+    model: withThreadkeep(model, keep.session('b'), { contextWindow: 16_000 }),
+    messages: [...old, ...tail],
+  });
+  const [bare, whole, compacted] = turns().map(({ body }) => body);
+  expect(whole).toEqual(bare);
+  expect([compacted.messages[0], ...compacted.messages.slice(-4)]).toEqual(bare.messages);
+  expect([compacted.messages[1].content, server.rejections]).toEqual([expect.stringContaining('## Decisions'), []]);
+});
+
+test('E2 with new messages alone, files and reasoning come back from storage as they were given', async () => {
+  const { model, turns } = await provider({ answer: () => ({ thinking: 'hm', text: 'ok' }) });
+  const first = await open();
+  const question = user([
+    { type: 'image', image: PNG },
+    { type: 'file', data: PNG, mediaType: 'application/pdf' },
+  ]);
+  const { response } = await generateText({
+    model: withThreadkeep(model, first.keep.session('s'), { history: 'new' }),
+    messages: [question],
+  });
+  await first.keep.close();
+  const { keep } = await open({ stateDir: first.stateDir });
+  await generateText({ model: withThreadkeep(model, keep.session('s'), { history: 'new' }), prompt: 'more' });
+  await generateText({ model, messages: [question, ...response.messages, user('more')] });
+  expect(turns()[1].body).toEqual(turns()[2].body);
+});
+
+test('E2 a history that went through useChat is recognised, and a regenerate is a branch', async () => {
+  const replies = [
+    { thinking: 'hm', text: 'One moment.', toolCalls: [{ name: 'fetch', arguments: '{ "b": 1.0 }' }] },
+    'first',
+    'second',
+    'other',
+  ];
+  const { model } = await provider({ answer: () => replies.shift() });
+  const { keep, stored } = await open();
+  async function reply(messages) {
+    const result = streamText({
+      model: withThreadkeep(model, keep.session('s')),
+      tools: fetching(5),
+      messages: await convertToModelMessages(messages),
+      stopWhen: stepCountIs(3),
+    });
+    let last;
+    for await (last of readUIMessageStream({ stream: result.toUIMessageStream({ sendReasoning: false }) }));
+    return JSON.parse(JSON.stringify(last));
+  }
+  const said = (text) => ({ role: 'user', parts: [{ type: 'text', text }] });
+  const chat = [said('go')];
+  chat.push(await reply(chat), said('again'));
+  await reply(chat);
+  await reply(chat);
+  expect((await stored('s')).map(textOf)).toEqual(['go', 'One moment.', words(5), 'first', 'again', 'second', 'other']);
+});
+
+describe('a summary and the branches', () => {
+  async function compacted() {
+    const app = await open();
+    const served = await provider({
+      contextWindow: 16_000,
+      summarise: (request) =>
+        structured(
+          wireText(request)
+            .match(/turn-\d+-/g)
+            .join(),
+        ),
+    });
+    const model = withThreadkeep(served.model, app.keep.session('s'), { contextWindow: 16_000 });
+    const say = async (messages) => {
+      const { response } = await generateText({ model, messages });
+      await app.keep.kernel.idle();
+      return [...messages, ...response.messages];
+    };
+    let messages = [];
+    for (let turn = 0; turn < 11; turn++) messages = await say([...messages, user(words(1000, `turn-${turn}-`))]);
+    return { ...app, ...served, say, messages };
+  }
+
+  test('an edit after what it read keeps it', async () => {
+    const { say, messages, turns, summaries } = await compacted();
+    const paid = summaries().length;
+    await say([...messages.slice(0, -4), user('edited')]);
+    expect([wireText(turns().at(-1)), summaries().length]).toEqual([expect.stringContaining('## Decisions'), paid]);
+  });
+
+  test('an edit of what it read drops it', async () => {
+    const { say, messages, turns } = await compacted();
+    await say([...messages.slice(0, 4), user('edited')]);
+    expect(wireText(turns().at(-1)).match(/turn-\d+-/g)).toEqual(['turn-0-', 'turn-1-']);
+  });
+
+  test('a loop that adds retrieved text to its newest message still compacts in the background', async () => {
+    const { keep, entries } = await open();
+    const served = await provider({ contextWindow: 16_000 });
+    const model = withThreadkeep(served.model, keep.session('s'), { contextWindow: 16_000 });
+    const messages = [];
+    for (let turn = 0; turn < 30; turn++) {
+      const question = words(1000, `turn-${turn}-`);
+      const { response } = await generateText({ model, messages: [...messages, user(`Found: ${turn}. ${question}`)] });
+      messages.push(user(question), ...response.messages);
+      await keep.kernel.idle();
+    }
+    const reasons = (await entries('s'))
+      .filter(({ type }) => type === 'compaction')
+      .map(({ details }) => details.reason);
+    expect([new Set(reasons), served.server.rejections]).toEqual([new Set(['threshold']), []]);
+    // None is thrown away, though the last may still be waiting.
+    expect(served.summaries().length).toBeLessThanOrEqual(
+      (await keep.kernel.read(keep.session('s').key)).row.compactionCount + 1,
+    );
+  });
+});
+
+test('E3 the caller gets the provider’s own error, and a retry stores nothing twice', async () => {
+  const replies = [{ status: 429, body: { error: { message: 'Slow down' } } }, 'ok'];
+  const { model } = await provider({ answer: () => replies.shift() });
+  const { keep, stored } = await open();
+  const call = () =>
+    generateText({ model: withThreadkeep(model, keep.session('s'), { history: 'new' }), prompt: 'hi', maxRetries: 0 });
+  await expect(call()).rejects.toMatchObject({ name: 'AI_APICallError', statusCode: 429, message: 'Slow down' });
+  await call();
+  expect((await stored('s')).map(textOf)).toEqual(['hi', 'ok']);
+});
+
+test('E3 an overflow inside a stream is cured unseen', async () => {
+  const replies = [{ streamError: 'This model’s maximum context length is exceeded' }, 'ok'];
+  const { model } = await provider({ answer: () => replies.shift() });
+  const messages = [user(words(3000)), { role: 'assistant', content: 'ok' }, user('hi')];
+  const result = streamText({ model: withThreadkeep(model, (await open()).keep.session('s')), messages });
+  const types = [];
+  for await (const { type } of result.fullStream) types.push(type);
+  expect([await result.text, types.includes('error')]).toEqual(['ok', false]);
+});
+
+test('calls on one session do not wait for each other', async () => {
+  const both = gate();
+  const { model, server } = await provider({
+    answer: ({ messages }) => (
+      server.requests.length === 2 && both.open(), both.opened.then(() => `re ${messages.length}`)
+    ),
+  });
+  const wrapped = withThreadkeep(model, (await open()).keep.session('s'));
+  const results = await Promise.all(['a', 'b'].map((prompt) => generateText({ model: wrapped, prompt })));
+  expect(results.map(({ text }) => text)).toEqual(['re 1', 're 1']);
+});
+
+test('E4 the recall tools find what was compacted, in their own session alone', async () => {
+  const answer = ({ messages }) => {
+    const { role, text } = messages.at(-1);
+    if (role === 'tool') return text;
+    return text === 'code?' ? { toolCalls: [{ name: 'recall_search', arguments: { query: 'locker' } }] } : 'ok';
+  };
+  const { model } = await provider({ answer, contextWindow: 16_000 });
+  const { keep } = await open();
+  const filler = Array.from({ length: 8 }, () => [{ role: 'assistant', content: 'ok' }, user(words(2500))]).flat();
+  const found = async (name, first) => {
+    const session = keep.session(name);
+    const messages = [user(first), ...filler, { role: 'assistant', content: 'ok' }, user('code?')];
+    const wrapped = withThreadkeep(model, session, { contextWindow: 16_000 });
+    return (await generateText({ model: wrapped, messages, tools: recallTools(session), stopWhen: stepCountIs(3) }))
+      .text;
+  };
+  expect([await found('ada', 'The locker is 4471.'), await found('Ada', 'Hello.')]).toEqual([
+    expect.stringContaining('The locker is 4471.'),
+    expect.stringContaining('Nothing matches'),
+  ]);
+});
+
+test('E1 two names never share anything, and one is erased alone', async () => {
+  const names = [
+    '',
+    ' ',
+    'main',
+    'Main',
+    'a:b',
+    'a%3ab',
+    'a',
+    'a:thread:1',
+    'agent:main:main',
+    '../x',
+    '\ud83d',
+    '\ufffd',
+    'é',
+    'e\u0301',
+    'x'.repeat(5000),
+    `${'x'.repeat(5000)}y`,
+  ];
+  const { model, turns } = await provider();
+  const { keep, stored } = await open();
+  for (const name of names)
+    await generateText({ model: withThreadkeep(model, keep.session(name), { history: 'new' }), prompt: 'hi' });
+  expect(turns().map(({ messages }) => messages.length)).toEqual(names.map(() => 1));
+  await keep.session('a').erase();
+  expect([await stored('a'), (await stored('a:thread:1')).length]).toEqual([[], 2]);
+});
+
+test('a wrong call says what to pass', async () => {
+  const { keep } = await open();
+  const { model } = await provider();
+  expect(() => withThreadkeep('openai/gpt-5', keep.session('s'))).toThrow('needs a model object');
+  expect(() => withThreadkeep(model, 's')).toThrow('needs a session');
+  const wrapped = withThreadkeep(model, keep.session('s'));
+  await keep.close();
+  await expect(generateText({ model: wrapped, prompt: 'hi' })).rejects.toThrow('closed');
+});
