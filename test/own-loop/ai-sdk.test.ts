@@ -10,7 +10,7 @@ import {
   tool,
 } from 'ai';
 import { describe, expect, test } from 'vitest';
-import { gate, words } from '../support/kernel.js';
+import { gate, plugin, words } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
 import { wireText } from '../support/wire.js';
 import { open, provider } from './support.js';
@@ -64,8 +64,8 @@ describe.each(Object.keys(WAYS))('with %s', (way) => {
       expect([server.rejections, (await app.stored('acme:42')).length]).toEqual([[], 160]);
       expect(new Set(summaries().flatMap((request) => wireText(request).match(/turn-\d+-/g))).size).toBeGreaterThan(34);
       const sent = turns().map(({ body }) => [body.tools, body.messages]);
-    for (const { body } of summaries()) expect(sent).toContainEqual([body.tools, body.messages.slice(0, -2)]);
-},
+      for (const { body } of summaries()) expect(sent).toContainEqual([body.tools, body.messages.slice(0, -2)]);
+    },
   );
 
   test('E4 compacts between the steps of one tool loop', async () => {
@@ -222,7 +222,10 @@ describe('a summary and the branches', () => {
   });
 
   test('a loop that adds retrieved text to its newest message still compacts in the background', async () => {
-    const { keep, entries } = await open();
+    let started = 0;
+    const { keep, entries } = await open({
+      plugins: [plugin('count', (api) => api.on('beforeCompact', () => void started++))],
+    });
     const served = await provider({ contextWindow: 16_000 });
     const model = withThreadkeep(served.model, keep.session('s'), { contextWindow: 16_000 });
     const messages = [];
@@ -237,9 +240,7 @@ describe('a summary and the branches', () => {
       .map(({ details }) => details.reason);
     expect([new Set(reasons), served.server.rejections]).toEqual([new Set(['threshold']), []]);
     // None is thrown away, though the last may still be waiting.
-    expect(served.summaries().length).toBeLessThanOrEqual(
-      (await keep.kernel.read(keep.session('s').key)).row.compactionCount + 1,
-    );
+    expect(started).toBeLessThanOrEqual((await keep.kernel.read(keep.session('s').key)).row.compactionCount + 1);
   });
 });
 
