@@ -34,7 +34,7 @@ function answerTo({ request, leafId }: Sent, { branch }: Snapshot): AssistantMes
  * Some loops add retrieved text to the newest message alone, so each turn edits the one before. A summary that
  * had read the newest message would be thrown away every time.
  */
-function rewindsEveryTurn({ branch }: Snapshot): boolean {
+export function rewindsEveryTurn({ branch }: Snapshot): boolean {
   const isRequest = (entry: Entry): boolean => entry.type === 'message' && entry.message.role === 'user';
   const isRewind = (entry: Entry): boolean => entry.type === 'custom' && entry.customType === 'threadkeep.rewind';
   const recent = branch.filter((entry) => isRequest(entry) || isRewind(entry)).slice(-5);

@@ -10,6 +10,7 @@ import {
 import { type CompactionPlan, countMessages, history, planCompaction } from '@threadkeep/transcript';
 import type { CompactionRequest, Due } from './compaction.js';
 import { type Reading, targetFor } from './gauge.js';
+import { rewindsEveryTurn } from './last-requests.js';
 import { announceEnd, announceStart, describeFailure } from './notices.js';
 import type { Parts } from './parts.js';
 import { preparedSummary } from './prepared.js';
@@ -105,7 +106,10 @@ export function scheduleSummary(parts: Parts, exchange: Exchange, reading: Readi
   if (hasSummary || compactions.isPaused(session.key)) return;
   if (!due && recentGrowth(session.branch, host.clock.now(), host.use('tokenizer')) <= toGo) return;
 
-  const plan = planFor(parts, session, reading, due ? 1 : 1 - toGo / budget.keepRecentTokens);
+  const share = due ? 1 : 1 - toGo / budget.keepRecentTokens;
+  // The newest turn is about to be replaced, so the cut must be well before it.
+  if (share < 0.5 && rewindsEveryTurn(session)) return;
+  const plan = planFor(parts, session, reading, share);
   if (!plan) return;
   if (due && !compactions.lastFailure(session.key)) announceStart(settings, exchange);
   startInBackground(parts, exchange, {
