@@ -73,15 +73,18 @@ function printScores(scores) {
   console.table(Object.fromEntries(Object.keys(columns[0][1]).map((figure) => [figure, row(figure)])));
 }
 
-function judge(workload, scores) {
-  const ours = scores.threadkeep;
+function judge(workload, scores, name) {
+  const ours = scores[name];
   if (!ours) return;
   const faults = ours['dropped unread'] + ours['unfinished turns'];
-  verdict(`${workload}: every turn was finished, and every dropped one was read by a summariser`, faults === 0);
-  const peers = flags.contestant.filter((name) => LIBRARIES[name].packages);
+  verdict(
+    `${workload}, ${name}: every turn was finished, and every dropped one was read by a summariser`,
+    faults === 0,
+  );
+  const peers = flags.contestant.filter((other) => LIBRARIES[other].packages);
   if (peers.length === 0) return;
-  const lowest = Math.min(...peers.map((name) => scores[name].bill));
-  verdict(`${workload}: a bill of ${ours.bill}, against ${lowest} for the cheapest peer`, ours.bill <= lowest);
+  const lowest = Math.min(...peers.map((peer) => scores[peer].bill));
+  verdict(`${workload}, ${name}: a bill of ${ours.bill}, against ${lowest} for the cheapest peer`, ours.bill <= lowest);
 }
 
 for (const name of flags.workload) {
@@ -101,5 +104,5 @@ for (const name of flags.workload) {
     results.map((result, at) => [flags.contestant[at], score(result, cache, newTokens)]),
   );
   printScores(scores);
-  judge(name, scores);
+  for (const ours of ['threadkeep', 'threadkeep-ai-sdk']) judge(name, scores, ours);
 }

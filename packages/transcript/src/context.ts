@@ -53,10 +53,13 @@ export function keptBranch(branch: Branch): Branch {
 export function contextItems(branch: Branch): ContextItem[] {
   const compaction = latestCompaction(branch);
   const kept = keptBranch(branch).filter((entry) => entry.type !== 'compaction');
-  return (compaction ? [compaction, ...kept] : kept).flatMap((entry) => {
+  // This runs several times in each call, and `flatMap` takes ten times as long.
+  const items: ContextItem[] = [];
+  for (const entry of compaction ? [compaction, ...kept] : kept) {
     const message = entryMessage(entry);
-    return message ? [{ entry, message }] : [];
-  });
+    if (message) items.push({ entry, message });
+  }
+  return items;
 }
 
 /** The context, as pi builds it. */
@@ -66,5 +69,5 @@ export function buildContext(branch: Branch): Message[] {
 
 /** Every message on a branch, with each summary where it was written. */
 export function history(branch: Branch): Message[] {
-  return branch.flatMap((entry) => entryMessage(entry) ?? []);
+  return branch.map(entryMessage).filter((message) => message !== undefined);
 }

@@ -2,8 +2,8 @@ import type { AssistantMessage, Message, ModelInfo, ModelMessage, ToolCall, Usag
 
 /** The usage of a call that reported none. */
 export function noUsage(): Usage {
-  const zeros = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-  return { ...zeros, totalTokens: 0, cost: { ...zeros, total: 0 } };
+  const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 };
+  return { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, totalTokens: 0, cost };
 }
 
 /** The size of a call's prompt, cache included. Other programs' transcripts may lack any of the counts. */

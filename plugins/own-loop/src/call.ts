@@ -25,7 +25,7 @@ import {
 import { classify, statedSizes } from '@threadkeep/util';
 import { type History, type Item, readHistory, systemText } from './items.js';
 import { isUntouched, type Original, type Originals, paired, toPrompt } from './prompt.js';
-import { append, type Held, storeFull, storeNew } from './recognise.js';
+import { append, type Held, storeAnswer, storeFull, storeNew } from './recognise.js';
 import type { Parts } from './session.js';
 import { toNative, written } from './stored.js';
 
@@ -44,6 +44,8 @@ export class LoopCall<Native> implements ModelCall<Native> {
   readonly #history: History<Native>;
   /** For the messages of the last request. */
   #originalOf: Originals<Native> = () => undefined;
+  /** Of each of the caller's items, when it passes its whole history. */
+  #entryIds: readonly (string | null)[] = [];
   #hasEnded = false;
 
   constructor(
@@ -57,7 +59,10 @@ export class LoopCall<Native> implements ModelCall<Native> {
   }
 
   async prepare(): Promise<void> {
-    await this.#held(async (held) => this.#fit(held, await this.#store(held)));
+    await this.#held(async (held) => {
+      await this.#store(held);
+      await this.#fit(held);
+    });
   }
 
   async recover(error: unknown): Promise<boolean> {
@@ -76,11 +81,11 @@ export class LoopCall<Native> implements ModelCall<Native> {
     try {
       return await this.#held(async (held) => {
         // Another call may have moved the session meanwhile.
-        const entryIds = await this.#store(held);
+        await this.#store(held);
         // With a lesson, preparing the prompt again is the cure.
         const hasLearned = isStaleReasoning || this.#model().contextWindow < before;
         if (!hasLearned && !(await this.#engine.recover(failure))) return false;
-        await this.#fit(held, entryIds);
+        await this.#fit(held);
         return true;
       });
     } catch (cause) {
@@ -95,7 +100,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const items = this.#answerItems(answer);
     await this.#held(async (held) => {
       if (this.plan.history === 'new') await append(held, items);
-      else await storeFull(held, [...this.#history.items, ...items]);
+      else await storeAnswer(held, this.#entryIds.at(-1), this.#history.items, items);
       await this.#engine.settle(answer.usage ?? {});
     });
   }
@@ -111,14 +116,12 @@ export class LoopCall<Native> implements ModelCall<Native> {
     return engine.batch((session) => work({ ...this.parts, engine, session, format: this.plan.format }));
   }
 
-  /** Returns the entry id of each of the caller's items, when it passes its whole history. */
-  async #store(held: Held<Native>): Promise<(string | null)[]> {
-    if (this.plan.history !== 'new') return storeFull(held, this.#history.items);
-    await storeNew(held, this.#history.items);
-    return [];
+  async #store(held: Held<Native>): Promise<void> {
+    if (this.plan.history === 'new') await storeNew(held, this.#history.items);
+    else this.#entryIds = await storeFull(held, this.#history.items);
   }
 
-  async #fit({ session }: Held<Native>, entryIds: readonly (string | null)[]): Promise<void> {
+  async #fit({ session }: Held<Native>): Promise<void> {
     const { format, tools, history: mode } = this.plan;
     const history = this.#history;
     const model = {
@@ -128,7 +131,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const request = await this.#engine.context({ model, tools, system: systemText(history) });
     if (outgoingItems(session.branch).at(-1)?.isWithheld)
       throw new ThreadkeepError('CONTEXT_OVERFLOW', 'The last message is too large for the model. Send it in parts.');
-    this.#originalOf = this.#originals(session, entryIds);
+    this.#originalOf = this.#originals(session);
     const isAsGiven = mode !== 'new' && isUntouched(request, history, this.#originalOf);
     this.messages = isAsGiven ? this.plan.messages : toPrompt(format, this.#valid(request), history, this.#originalOf);
   }
@@ -145,7 +148,8 @@ export class LoopCall<Native> implements ModelCall<Native> {
     return { ...model, contextWindow: Math.floor(window - moreForAnswer) };
   }
 
-  #originals({ branch }: Session, entryIds: readonly (string | null)[]): Originals<Native> {
+  #originals({ branch }: Session): Originals<Native> {
+    const entryIds = this.#entryIds;
     const { format, model } = this.plan;
     const { items } = this.#history;
     const positions = new Map<Message, number | undefined>();

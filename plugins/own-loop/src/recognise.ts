@@ -39,6 +39,19 @@ export async function storeFull<Native>(
   return [...path.map(({ id }) => id), ...added];
 }
 
+/** Stores an answer after the history that it answers, whose last entry is `entryId`. Another call may have moved the session since. */
+export async function storeAnswer<Native>(
+  held: Held<Native>,
+  entryId: string | null | undefined,
+  history: readonly Item<Native>[],
+  answer: readonly Item<Native>[],
+): Promise<void> {
+  const tree = await held.trees.of(held.session);
+  const leaf = tree.nodeAt(held.session.branch.at(-1)?.id ?? null);
+  const isStillThere = leaf !== undefined && leaf.id === entryId && leaf.children.length === 0;
+  await (isStillThere ? append(held, answer) : storeFull(held, [...history, ...answer]));
+}
+
 /** A tool loop sends the turn's messages again with each step, and a retry sends all of them again. */
 function unseen<Native>(context: readonly Message[], items: readonly Item<Native>[]): Item<Native>[] {
   const matches = (message: Message | undefined, item: Item<Native>): boolean =>

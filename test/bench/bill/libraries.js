@@ -21,6 +21,27 @@ async function threadkeep({ baseUrl, dir, tools, clock }, memoryFlush) {
   };
 }
 
+async function underAiSdk({ baseUrl, dir, tools, clock }) {
+  const { openThreadkeep } = await import('@threadkeep/cli');
+  const { withThreadkeep } = await import('@threadkeep/cli/ai-sdk');
+  const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
+  const { generateText, jsonSchema, stepCountIs } = await import('ai');
+  const compaction = { reserveTokens: WINDOW - THRESHOLD, keepRecentTokens: KEPT_TAIL };
+  const keep = await openThreadkeep({ stateDir: dir, config: { agents: { defaults: { compaction } } }, clock });
+  const own = tools.map(({ name, description, parameters, run }) => [
+    name,
+    { description, inputSchema: jsonSchema(parameters), execute: run },
+  ]);
+  const given = createOpenAICompatible({ name: 'double', baseURL: baseUrl })('test');
+  const model = withThreadkeep(given, keep.session('bill'), { contextWindow: WINDOW });
+  const options = { model, system: INSTRUCTIONS, tools: Object.fromEntries(own), stopWhen: stepCountIs(MAX_STEPS) };
+  const messages = [];
+  return async (content) => {
+    messages.push({ role: 'user', content });
+    messages.push(...(await generateText({ ...options, messages })).response.messages);
+  };
+}
+
 async function pi({ baseUrl, dir, tools, load }) {
   const sdk = await load('@earendil-works/pi-coding-agent');
   const modelsPath = join(dir, 'models.json');
@@ -100,6 +121,7 @@ async function mastra({ baseUrl, dir, tools, load }) {
 export const LIBRARIES = {
   threadkeep: { start: (options) => threadkeep(options, {}) },
   'threadkeep-no-flush': { start: (options) => threadkeep(options, { enabled: false }) },
+  'threadkeep-ai-sdk': { start: underAiSdk },
   pi: { start: pi, packages: ['@earendil-works/pi-coding-agent@1.11.0'] },
   langchain: {
     start: langchain,
