@@ -297,6 +297,7 @@ test('E4 the recall tools find what was compacted, in their own session alone', 
     expect.stringContaining('The locker is 4471.'),
     expect.stringContaining('Nothing matches'),
   ]);
+  expect(await found('ada', 'An edit.')).toContain('Nothing matches');
 });
 
 test('E1 two names never share anything, and one is erased alone', async () => {

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import {
   type Branch,
   type ContextOptions,
@@ -178,7 +179,8 @@ export class SessionEngine implements Engine {
     if (!verdict) return false;
     if ('error' in verdict) throw verdict.error;
     const parentId = held.session.branch.at(-1)?.id ?? null;
-    this.#standIns.push(...(verdict.standIn ?? []).map((entry) => ({ ...entry, parentId })));
+    for (const draft of verdict.standIn ?? [])
+      this.#standIns.push({ id: randomUUID(), timestamp: '', ...draft, parentId });
     this.#remedies.push(verdict.remedy);
     this.#fruitless++;
     return true;

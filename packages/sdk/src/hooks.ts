@@ -1,7 +1,7 @@
 import type { CleanupPlan } from './cleanup.js';
 import type { DueCompaction, PendingCompaction, SummaryPlan } from './compaction.js';
 import type { Exchange, Settlement } from './engine.js';
-import type { Entry } from './entries.js';
+import type { EntryDraft } from './entries.js';
 import type { SessionExport, StoredSession } from './erasure.js';
 import type { SessionEvent } from './events.js';
 import type { ClaimedMessage, FollowOptions } from './inbox.js';
@@ -39,7 +39,10 @@ export interface Hooks {
   /** Waterfall, before every model call. Changes the outgoing copy only. A failure goes to `recoverContext`. */
   prepareContext(request: ModelRequest, context: RequestContext): ModelRequest;
   /** Bail, held. Cures the history and names the remedy, or gives a better error. `standIn` entries count for this exchange alone. If it fails, the error stands. */
-  recoverContext(error: unknown, exchange: Exchange): { remedy: string; standIn?: readonly Entry[] } | { error: Error };
+  recoverContext(
+    error: unknown,
+    exchange: Exchange,
+  ): { remedy: string; standIn?: readonly EntryDraft[] } | { error: Error };
   /** Series, held, when an exchange ends. Starts housekeeping. Failures are logged. */
   settle(exchange: Exchange, settlement: Settlement): void;
   /** Bail, held, for what `recoverContext` did not cure. Asks for a retry, or gives a better error. */

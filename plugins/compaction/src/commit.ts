@@ -17,7 +17,7 @@ import {
   latestCompaction,
   outgoingMessages,
 } from '@threadkeep/transcript';
-import type { Summary } from './summarize.js';
+import type { Summary } from './providers.js';
 
 /** A planned compaction of one snapshot. */
 export interface PlannedCompaction {

@@ -20,7 +20,8 @@ import {
 } from './commit.js';
 import { preparedEntry } from './prepared.js';
 import type { Settings } from './settings.js';
-import { summarize, type Summary, type SummaryRequest } from './summarize.js';
+import type { Summary, SummaryRequest } from './providers.js';
+import { summarize } from './summarize.js';
 
 /** How long a turn waits for summaries. With the time to write a stand-in, that stays under five seconds. */
 export const LONGEST_WAIT_MS = 3500;

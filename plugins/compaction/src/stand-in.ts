@@ -1,7 +1,8 @@
 import type { Entry } from '@threadkeep/sdk';
 import { conclude, place } from './commit.js';
 import type { Parts } from './parts.js';
-import { MODEL_FREE_PROVIDER, summarize, type SummaryRequest } from './summarize.js';
+import { MODEL_FREE_PROVIDER, type SummaryRequest } from './providers.js';
+import { summarize } from './summarize.js';
 
 /** A model-free compaction that is never stored. One exchange uses it, when it cannot have the real one. */
 export async function writeStandIn({ host, settings }: Parts, request: SummaryRequest): Promise<Entry> {

@@ -1,5 +1,4 @@
-import { randomUUID } from 'node:crypto';
-import { type Entry, type Exchange, type HookResult, type Message, ModelError, type Tap } from '@threadkeep/sdk';
+import { type Exchange, type HookResult, type Message, ModelError, type Tap } from '@threadkeep/sdk';
 import {
   type ContextItem,
   outgoingItems,
@@ -23,7 +22,7 @@ function tryWithout(items: readonly ContextItem[], remedy: string): Verdict {
     items.map(({ entry }) => entry),
     PLACEHOLDER,
   );
-  return { remedy, standIn: [{ ...draft, id: randomUUID(), parentId: null, timestamp: '' } as Entry] };
+  return { remedy, standIn: [draft] };
 }
 
 export const keepWhatCured: Tap<'settle'> = async ({ session, standIn }, { status }) => {

@@ -28,7 +28,7 @@ export function createSession(parts: Parts, name: string): LoopSession {
     args: Record<string, unknown>,
     signal = new AbortController().signal,
   ): Promise<string> {
-    const route = await host.resolve(key);
+    const route = { ...(await host.resolve(key)), verbatim: true };
     return String(await tool.run(args, { route, callId: randomUUID(), signal }));
   }
 

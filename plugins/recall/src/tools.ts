@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { defineTool, type Host, ThreadkeepError, type Tool, z } from '@threadkeep/sdk';
+import { defineTool, type Host, type Route, ThreadkeepError, type Tool, z } from '@threadkeep/sdk';
 import { escapeTags, outgoingItems, sliceText } from '@threadkeep/transcript';
 import type { TranscriptIndexes } from './indexes.js';
 import { type IndexedMessage, TOOL_NAMES } from './records.js';
@@ -23,6 +23,20 @@ function quote(
   return `<${tag} id=${JSON.stringify(entryId)} time="${new Date(timestamp).toISOString().slice(0, 16)}Z"${from}${part}>\n${text}\n</${tag}>`;
 }
 
+/** What a caller has edited out of its history must not come back. */
+async function leftBehind(host: Host, { key, verbatim }: Route): Promise<string[]> {
+  if (!verbatim) return [];
+  const parents = new Map<string | null, string | null>();
+  let leafId: string | null = null;
+  for await (const { id, parentId } of host.use('storage').scan({ key })) parents.set((leafId = id), parentId);
+  for (let id = leafId; parents.has(id); ) {
+    const parentId = parents.get(id) ?? null;
+    parents.delete(id);
+    id = parentId;
+  }
+  return [...parents.keys()].filter((id) => id !== null);
+}
+
 /** Neither tool takes a key: each reaches the history of the session that calls it, and no other. */
 export function recallTools(host: Host, indexes: TranscriptIndexes): Tool[] {
   return [
@@ -30,12 +44,19 @@ export function recallTools(host: Host, indexes: TranscriptIndexes): Tool[] {
       name: TOOL_NAMES.search,
       description: 'Search the earlier messages of this chat that you no longer see, also from before a reset.',
       parameters: z.object({ query: z.string().max(2000), limit: z.int().min(1).max(20).default(8) }),
-      async run({ query, limit }, { route: { key }, signal }) {
+      async run({ query, limit }, { route, signal }) {
+        const { key } = route;
         // Skip what the model already sees, except tool results, which it may see only trimmed.
         const except = outgoingItems((await host.read(key)).branch).flatMap(({ entry, message, isWithheld }) =>
           isWithheld || message.role === 'toolResult' ? [] : [entry.id],
         );
-        const hits = await search(indexes, { text: query, keys: [key], limit, except, signal });
+        const hits = await search(indexes, {
+          text: query,
+          keys: [key],
+          limit,
+          except: [...except, ...(await leftBehind(host, route))],
+          signal,
+        });
         return (
           hits.map((hit) => quote(hit, hit.text, hit.offset, hit.length)).join('\n') ||
           'Nothing matches. Try other words.'
@@ -50,8 +71,9 @@ export function recallTools(host: Host, indexes: TranscriptIndexes): Tool[] {
         offset: z.int().min(0).default(0),
         around: z.int().min(0).max(5).default(0),
       }),
-      async run({ id, offset, around }, { route: { key }, signal }) {
-        for (const transcript of await indexes.lookUp(key, [], signal)) {
+      async run({ id, offset, around }, { route, signal }) {
+        const hidden = new Set(await leftBehind(host, route));
+        for (const transcript of hidden.has(id) ? [] : await indexes.lookUp(route.key, [], signal)) {
           const centre = transcript.idHashes.indexOf(hashOf(id));
           if (centre < 0 || (await indexes.read(transcript, centre))?.entryId !== id) continue;
           const quotes: string[] = [];
@@ -59,7 +81,8 @@ export function recallTools(host: Host, indexes: TranscriptIndexes): Tool[] {
             const found = await indexes.read(transcript, message);
             const start = message === centre ? offset : 0;
             const chars = message === centre ? READ_CHARS.message : READ_CHARS.neighbour;
-            if (found) quotes.push(quote(found, sliceText(found.text, start, start + chars), start, found.text.length));
+            if (found && !hidden.has(found.entryId))
+              quotes.push(quote(found, sliceText(found.text, start, start + chars), start, found.text.length));
           }
           return quotes.join('\n');
         }
