@@ -1,0 +1,71 @@
+// The parts of the Agents SDK's protocol that the adapter reads.
+// They are written out here, so that the adapter needs no version of the SDK installed.
+
+/** A part of a message or of a tool's output. */
+export interface Part {
+  type: string;
+  text?: string;
+  refusal?: string;
+  transcript?: string | null;
+  filename?: string;
+  image?: unknown;
+  file?: unknown;
+  audio?: unknown;
+  data?: unknown;
+}
+
+/** An item of a history, with the fields that all kinds have between them. */
+export interface AgentItem {
+  type?: string;
+  id?: string;
+  role?: string;
+  content?: string | Part[];
+  callId?: string;
+  name?: string;
+  status?: string;
+  arguments?: unknown;
+  output?: unknown;
+  [field: string]: unknown;
+}
+
+export interface Request {
+  systemInstructions?: string;
+  input: string | readonly AgentItem[];
+  previousResponseId?: string;
+  conversationId?: string;
+  modelSettings: { maxTokens?: number; toolChoice?: string; parallelToolCalls?: boolean };
+  tools: { name: string; description?: string; parameters?: Record<string, unknown> }[];
+  handoffs: { toolName: string; toolDescription: string; inputJsonSchema: Record<string, unknown> }[];
+  toolsExplicitlyProvided?: boolean;
+  outputType: unknown;
+  tracing: unknown;
+  signal?: AbortSignal;
+}
+
+/** A chat completion, a chunk of one, or an event of the Responses API. */
+export interface RawEvent {
+  type?: string;
+  choices?: { delta?: Record<string, unknown>; finish_reason?: string | null }[];
+  response?: { error?: unknown };
+}
+
+type Details = Record<string, number>;
+
+export interface Response {
+  output: AgentItem[];
+  usage?: { inputTokens?: number; outputTokens?: number; inputTokensDetails?: Details | Details[] };
+  providerData?: RawEvent;
+}
+
+export interface StreamEvent {
+  type: string;
+  /** Of `response_done`. */
+  response?: Response;
+  /** Of `model`. */
+  event?: RawEvent;
+}
+
+export interface Model {
+  getResponse(request: Request): Promise<Response>;
+  getStreamedResponse(request: Request): AsyncIterable<StreamEvent>;
+}
