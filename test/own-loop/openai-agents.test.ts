@@ -8,6 +8,7 @@ import { words } from '../support/kernel.js';
 import { wireText } from '../support/wire.js';
 import { agentsProvider } from './agents-support.js';
 import { open } from './support.js';
+import { app as typedApp } from './types/openai-agents.js';
 
 const user = (content) => ({ type: 'message', role: 'user', content });
 const said = (text) => ({
@@ -315,9 +316,11 @@ test('a wrong call says what to pass, and history on the server is refused', asy
   expect(server.requests).toEqual([]);
 });
 
-test('the types fit the SDK’s without a cast', () => {
+test('the types fit the SDK’s without a cast', async () => {
   const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
   const flags = '--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --types node'.split(' ');
   const { stdout, status } = spawnSync(path('../../node_modules/.bin/tsc'), [...flags, path('types/openai-agents.ts')]);
   expect([String(stdout), status]).toEqual(['', 0]);
+  const { keep, models } = await start({ api: 'openai-completions' });
+  expect(await typedApp(keep, models)).toHaveLength(6);
 });

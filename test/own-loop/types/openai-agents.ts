@@ -1,17 +1,15 @@
-// A test compiles this file strictly. It has no cast.
-import { Agent, type AgentInputItem, type Model, OpenAIProvider, Runner, run, type Session } from '@openai/agents';
+// A test compiles this file strictly, and then runs it. It has no cast.
+import { Agent, type AgentInputItem, type OpenAIProvider, Runner, run, type Session } from '@openai/agents';
 import type { Threadkeep } from '@threadkeep/cli';
 import { AgentsSession, recallTools, withThreadkeep } from '@threadkeep/cli/openai-agents';
 
-export async function app(keep: Threadkeep, model: Model): Promise<[Session, AgentInputItem[]]> {
-  const session = new AgentsSession(keep.session('user-42'));
-  const agent = new Agent({ name: 'Assistant', model: withThreadkeep(model, session), tools: recallTools(session) });
-  await run(agent, 'Hello', { session });
-  const modelProvider = withThreadkeep(new OpenAIProvider(), session, {
-    contextWindow: (name) => (name ? 8000 : 4000),
-  });
-  await new Runner({ modelProvider }).run(agent, 'Hello', { session, stream: true });
+export async function app(keep: Threadkeep, models: OpenAIProvider): Promise<AgentInputItem[]> {
+  const session = new AgentsSession(keep.session('user-42')) satisfies Session;
+  const model = withThreadkeep(await models.getModel('test'), session);
+  await run(new Agent({ name: 'Assistant', model, tools: recallTools(session) }), 'Hello', { session });
+  const modelProvider = withThreadkeep(models, session, { contextWindow: (name) => (name ? 32_000 : 16_000) });
+  await new Runner({ modelProvider }).run(new Agent({ name: 'Assistant', model: 'test' }), 'Hello', { session });
   const items: AgentInputItem[] = await session.getItems(2);
   await session.addItems(items);
-  return [session, items];
+  return session.getItems();
 }
