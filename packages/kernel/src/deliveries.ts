@@ -10,6 +10,7 @@ import {
 } from '@threadkeep/sdk';
 import { inTime, piecesOf, retry, type RetryOptions, SEND_DEADLINE } from '@threadkeep/util';
 import type { Generation } from './generation.js';
+import { textEvent } from './turn-events.js';
 
 /** A caller is waiting for a direct turn, so its sends get only a few quick tries. */
 const DIRECT_RETRY: RetryOptions = {
@@ -31,6 +32,8 @@ export class Deliveries {
   #nextDraft?: { text: string };
   /** The draft that was handed on, until a reply replaces it. */
   #shownDraft?: Delivery;
+  /** The same for `onEvent`, which is told of a reply even if its channel then fails. */
+  #toldDraft = '';
 
   constructor(
     private readonly turn: Turn,
@@ -66,6 +69,7 @@ export class Deliveries {
   /** Waits for what has been offered, and takes back a draft that no reply replaced. */
   async finish(): Promise<void> {
     await this.#last;
+    if (this.#toldDraft) this.#tell({ kind: 'draft', text: '' });
     const draft = this.#shownDraft;
     this.#shownDraft = undefined;
     if (!draft) return;
@@ -97,6 +101,7 @@ export class Deliveries {
       }
       approved = { ...verdict, id };
       if (kind === 'draft') this.#shownDraft = approved;
+      if (kind === 'draft' || isAnswer) this.#tell(approved);
       await this.#handOn(approved);
       if (kind === 'reply') this.#shownDraft = undefined;
       if (kind !== 'draft' && kind !== 'error') this.replies.push(approved.text);
@@ -110,6 +115,14 @@ export class Deliveries {
       this.undelivered.push(approved);
       this.lastError = problem;
     }
+  }
+
+  #tell(delivery: Pick<Delivery, 'kind' | 'text'>): void {
+    const { onEvent } = this.options;
+    const isDraft = delivery.kind === 'draft';
+    if (!onEvent || (isDraft && delivery.text === this.#toldDraft)) return;
+    onEvent(textEvent(delivery, this.#toldDraft));
+    this.#toldDraft = isDraft ? delivery.text : '';
   }
 
   async #handOn(delivery: Delivery): Promise<void> {

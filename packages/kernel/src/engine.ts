@@ -207,7 +207,7 @@ export class SessionEngine implements Engine {
       signal,
       isUnattended,
       notify: (text) => this.parts.notify(text),
-      models: this.#models,
+      models: this.#models ?? route.models,
       ownModel: this.#ownModel,
       standIn: this.#withStandIns(session),
       request: this.#request,

@@ -2,12 +2,14 @@ import {
   type Clock,
   type Engine,
   type EngineOptions,
+  type HandleOptions,
   type Host,
   type InboundMessage,
   type Logger,
   messageOf,
   type Route,
   ThreadkeepError,
+  type TurnResult,
 } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import type { Activity } from './activity.js';
@@ -17,6 +19,8 @@ import type { Generation } from './generation.js';
 import { Holds } from './holds.js';
 import { fieldsOf } from './row-fields.js';
 import { type Holding, readSession } from './session.js';
+import { checkContext, withCredentials } from './turn-context.js';
+import { withEvents } from './turn-events.js';
 import { Turns } from './turns.js';
 
 /** What the host is made from. */
@@ -66,19 +70,27 @@ export function createHost({ clock, log, activity, redact, generation }: HostPar
     });
   }
 
+  function handle(message: InboundMessage, options: HandleOptions): Promise<TurnResult> {
+    const { context, onEvent } = options;
+    return activity.track(async (controller) => {
+      if (context) checkContext(context);
+      // The turn is wrapped, so that the conversation's next message waits only until it has its place.
+      const placed = await admission.admit(message, async (routed) => {
+        const restricted = routeOfTurn(routed, message);
+        const route = context?.credentials ? withCredentials(restricted, host, context.credentials) : restricted;
+        onEvent?.({ type: 'start', sessionKey: route.key });
+        return { turn: turns.take(message, route, controller, options) };
+      });
+      return placed.turn;
+    });
+  }
+
   const host: Host = {
     clock,
     log,
     redact,
     engine,
-    handle: (message, options = {}) =>
-      activity.track(async (controller) => {
-        // The turn is wrapped, so that the conversation's next message waits only until it has its place.
-        const placed = await admission.admit(message, async (route) => ({
-          turn: turns.take(message, routeOfTurn(route, message), controller, options),
-        }));
-        return placed.turn;
-      }),
+    handle: (message, options = {}) => withEvents(options, log, (followed) => handle(message, followed)),
     route: (message) => admission.route(message),
     resolve: (sessionKey, agentId) => admission.route({ text: '', sessionKey, agentId }),
     admit: (message, place) => activity.track(() => admission.admit(message, place)),

@@ -1,4 +1,12 @@
-import { type Engine, type Host, modelName, type Run, type Turn, type TurnOutcome } from '@threadkeep/sdk';
+import {
+  type Engine,
+  type HandleOptions,
+  type Host,
+  modelName,
+  type Run,
+  type Turn,
+  type TurnOutcome,
+} from '@threadkeep/sdk';
 import { isInterrupted, textOf } from '@threadkeep/transcript';
 import { metered } from '@threadkeep/util';
 import type { Deliveries } from './deliveries.js';
@@ -6,6 +14,8 @@ import { MAX_FRUITLESS_RETRIES } from './engine.js';
 import type { Generation } from './generation.js';
 import { chooseModels } from './model-choice.js';
 import { type FinishedCall, withoutRepeats } from './repeat.js';
+import { toolsOf } from './turn-context.js';
+import { eventsOf, withReasoning } from './turn-events.js';
 
 /** What the model's part of a turn works with. */
 export interface RunParts {
@@ -14,6 +24,7 @@ export interface RunParts {
   engine: Engine;
   generation: Generation;
   deliveries: Deliveries;
+  options: HandleOptions;
   /** Collects the run's messages and its last request. */
   outcome: TurnOutcome;
   /** The calls that must not run again. */
@@ -28,25 +39,35 @@ async function describeRun({
   engine,
   generation,
   deliveries,
+  options: { context, onEvent },
   outcome,
   earlierCalls,
   isSuspended,
 }: RunParts): Promise<Run> {
   const { session, route, message, signal } = turn;
-  const models = generation.use('models');
+  const models = route.models ?? generation.use('models');
   const { chain, own } = await chooseModels(turn, models);
-  const tools = generation.toolsFor(route).map((tool) => withoutRepeats(tool, earlierCalls));
+  const tools = toolsOf(generation, route, context?.tools).map((tool) => withoutRepeats(tool, earlierCalls));
+  const { complete } = metered(models, host, session.key, 'turn');
+  const provider = chain[0]?.provider ?? '';
+  if (context?.credentials && !Object.hasOwn(context.credentials, provider))
+    host.log.warn(
+      { sessionKey: session.key },
+      `The turn's credentials have no key for "${provider}", so the configured one is used.`,
+    );
   return {
     route,
     signal,
+    sender: message.from,
+    metadata: context?.metadata,
     tools,
     recorded: outcome.messages,
-    complete: metered(models, host, session.key, 'turn').complete,
+    complete: onEvent && !message.silent ? withReasoning(complete, onEvent) : complete,
     models: chain,
     async request(model) {
       const thinkingLevel = message.thinkingLevel ?? session.row?.thinkingLevel;
       const ownModel = modelName(own) === modelName(model) ? undefined : own;
-      outcome.request = await engine.context({ model, tools, thinkingLevel, ownModel });
+      outcome.request = await engine.context({ model, system: context?.system, tools, thinkingLevel, ownModel });
       return outcome.request;
     },
     async record(recorded) {
@@ -57,6 +78,7 @@ async function describeRun({
       outcome.messages.push(recorded);
       if (entry && recorded.role === 'assistant' && !isPartial)
         await deliveries.send('reply', textOf(recorded), entry.id);
+      if (onEvent) for (const event of eventsOf(recorded)) onEvent(event);
     },
     draft: (text) => deliveries.draft(text),
   };

@@ -211,6 +211,7 @@ export class TurnRunner {
         engine: this.#engine,
         deliveries: this.#deliveries,
         generation,
+        options,
         outcome,
         earlierCalls,
         isSuspended: () => this.#isSuspended(),

@@ -21,6 +21,7 @@ export type * from './routing.js';
 export * from './rows.js';
 export type * from './storage.js';
 export * from './tools.js';
+export * from './turn-events.js';
 export type * from './turn.js';
 export * from './units.js';
 export type * from './workspace.js';

@@ -47,6 +47,10 @@ export interface CallOptions {
   signal?: AbortSignal;
   /** Called with the whole answer so far, each time it grows. */
   onText?: (text: string) => void;
+  /** Called with each new piece of reasoning that the provider streams apart from the text. */
+  onReasoning?: (delta: string) => void;
+  /** For this call, in place of the key of the model's provider. It must not be kept, or appear in an error. */
+  apiKey?: string;
   /** Nobody is waiting for the answer, so the call may be held back or started again to let a turn pass. */
   isBackground?: boolean;
 }

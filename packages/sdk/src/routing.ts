@@ -1,4 +1,5 @@
 import type { ImageContent } from './messages.js';
+import type { Models } from './models.js';
 import type { ChatType, RowPatch } from './rows.js';
 
 /** Where a message came from, and so where its replies go. Ids are kept exactly as given. */
@@ -75,6 +76,11 @@ export interface Route {
   immediate?: boolean;
   /** During a turn, its message's `toolsAllow`. Housekeeping that the turn starts keeps to it too. */
   toolsAllow?: string[];
+  /**
+   * During a turn that has credentials, the `models` slot with those keys. Use it for work that the turn starts.
+   * It is not enumerable, so a copy of the route, or one that is stored, lacks it.
+   */
+  readonly models?: Models;
   /** The history is a caller's own. Plugins add no instructions to its requests, repair nothing, and keep it in one transcript. */
   verbatim?: boolean;
   /** Facts about the conversation, for its row. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ThreadkeepError } from './errors.js';
 import type { ToolResultMessage } from './messages.js';
-import type { Route } from './routing.js';
+import type { Origin, Route } from './routing.js';
 import { describeArguments } from './tool-schema.js';
 
 /** A tool as the model sees it. */
@@ -14,7 +14,12 @@ export interface ToolSpec {
 
 /** Who is calling a tool. */
 export interface ToolContext {
+  /** The session, and in `owner` whether the owner asked. */
   route: Route;
+  /** Who wrote the turn's message. Absent if it has no `from`, and in housekeeping. */
+  sender?: Origin;
+  /** The `context.metadata` that `handle` was given. */
+  metadata?: Readonly<Record<string, unknown>>;
   callId: string;
   signal: AbortSignal;
 }

@@ -6,7 +6,8 @@ import type { ModelInfo, ModelRequest, Models } from './models.js';
 import type { Delivery, InboundMessage, Route } from './routing.js';
 import type { RowPatch, SessionRow } from './rows.js';
 import type { Rotation, StoredContext } from './storage.js';
-import type { Tool } from './tools.js';
+import type { Tool, ToolContext } from './tools.js';
+import type { TurnEvent } from './turn-events.js';
 
 /** A session at one moment. It never changes, so it can be used after the session is released. */
 export interface Snapshot extends Readonly<StoredContext> {
@@ -85,6 +86,21 @@ export interface TurnResult {
   undelivered: Delivery[];
 }
 
+/** What holds for one turn alone. None of it is stored. */
+export interface TurnContext {
+  /** Added to the system prompt. Keep it the same from turn to turn, or the provider's cache is missed. */
+  system?: string;
+  /** Offered beside the registered tools, under the same policy. One takes the place of a registered tool with its name. */
+  tools?: readonly Tool[];
+  /**
+   * By provider id, the key to use in place of the configured one, also for the housekeeping that this turn starts.
+   * A provider that is not named here is called with its configured key.
+   */
+  credentials?: Readonly<Record<string, { apiKey: string }>>;
+  /** For the tools. The model is not shown it. */
+  metadata?: ToolContext['metadata'];
+}
+
 /** How a caller follows and cancels its message. */
 export interface HandleOptions {
   signal?: AbortSignal;
@@ -92,10 +108,13 @@ export interface HandleOptions {
   deliver?: (delivery: Delivery) => void | Promise<void>;
   /** Called once the message is durable, before the model runs. */
   onStored?: () => void;
+  context?: TurnContext;
+  /** Told of each step, in order, and of `end` exactly once. It is not waited for, and what it throws is only logged. */
+  onEvent?: (event: TurnEvent) => unknown;
 }
 
 /** What a pipeline gives the kernel for one try at an accepted message. */
-export interface Attempt extends HandleOptions {
+export interface Attempt extends Omit<HandleOptions, 'context' | 'onEvent'> {
   turnId: string;
   route: Route;
   /** How often a person has brought the message back from the dead letters. An earlier round's failure does not end this one. */
@@ -120,7 +139,7 @@ export interface Attempt extends HandleOptions {
 }
 
 /** One stretch of the agent's work. The conversation lives behind `request` and `record`. */
-export interface Run {
+export interface Run extends Pick<ToolContext, 'sender' | 'metadata'> {
   route: Route;
   signal: AbortSignal;
   /** Tried in order. */

@@ -15,6 +15,8 @@ export type ScriptedReply =
   | string
   | {
       text?: string;
+      /** Streamed before the text. */
+      thinking?: string;
       /** Streams the text in these pieces. */
       chunks?: string[];
       toolCalls?: { id?: string; name: string; arguments?: Record<string, unknown> }[];
@@ -47,13 +49,15 @@ export function scriptedModel(
     ],
     resolve: async (name) => named(name),
     configured: () => [`${model.provider}/${model.id}`],
-    async complete(request, { signal = new AbortController().signal, onText } = {}) {
+    async complete(request, { signal = new AbortController().signal, onText, onReasoning } = {}) {
       const call = requests.push(request);
       const step = Array.isArray(script) ? script[call - 1] : script;
       if (step === undefined) throw new Error(`The script has no reply for call ${call}.`);
       const answer = typeof step === 'function' ? await untilAborted(step(request, signal), signal) : step;
       const reply = typeof answer === 'string' ? { text: answer } : answer;
 
+      const { thinking } = reply;
+      if (thinking) onReasoning?.(thinking);
       let text = '';
       for (const chunk of reply.chunks ?? [reply.text ?? '']) {
         text += chunk;
@@ -67,8 +71,9 @@ export function scriptedModel(
         name: toolCall.name,
         arguments: toolCall.arguments ?? {},
       }));
+      const thoughts = thinking ? [{ type: 'thinking' as const, thinking }] : [];
       return assistantMessage(request.model, {
-        content: text ? [{ type: 'text', text }, ...calls] : calls,
+        content: text ? [...thoughts, { type: 'text', text }, ...calls] : [...thoughts, ...calls],
         usage: { ...noUsage(), ...reply.usage },
         stopReason: reply.stopReason ?? (calls.length > 0 ? 'toolUse' : 'stop'),
         timestamp: now(),

@@ -20,6 +20,7 @@ interface Attempt {
   stallTimeoutMs: number;
   signal?: AbortSignal;
   onText: (content: readonly Block[]) => void;
+  onReasoning?: (delta: string) => void;
 }
 
 function stalled(said: string, advice: string): Failure {
@@ -32,7 +33,7 @@ function stalled(said: string, advice: string): Failure {
  */
 export async function attempt(
   adapter: Adapter,
-  { plan, prompt, extraBody, maxChars, stallTimeoutMs, signal, onText }: Attempt,
+  { plan, prompt, extraBody, maxChars, stallTimeoutMs, signal, onText, onReasoning }: Attempt,
 ): Promise<Streamed> {
   signal?.throwIfAborted();
   const request = new AbortController();
@@ -46,7 +47,7 @@ export async function attempt(
   }, LONGEST_WAIT_MS);
   signal?.addEventListener('abort', abort);
 
-  const reader = new StreamReader(adapter, onText);
+  const reader = new StreamReader(adapter, onText, onReasoning);
   const isOverLimit = (): boolean => reader.chars > maxChars || transport.bytes > maxChars * BYTES_PER_CHAR;
   const transport: Transport = new Transport(() => (isOverLimit() ? abort() : silence.refresh()));
   try {

@@ -4,6 +4,7 @@ import { backoffMs, pause } from '@threadkeep/util';
 import type { Adapter } from './apis/adapter.js';
 import { loadAdapter } from './apis/index.js';
 import { attempt } from './attempt.js';
+import { withKey } from './call-key.js';
 import { diagnose } from './diagnose.js';
 import { Drafts } from './drafts.js';
 import { type Failure, toModelError } from './failure.js';
@@ -45,10 +46,12 @@ export class ModelClient {
   async complete(target: Target, request: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
     await this.api.find('tokenizer')?.prime?.(request.messages);
     const { api } = this;
-    const { signal } = options;
+    const { signal, apiKey } = options;
+    // What outlives the call, such as a learned window, sees only the shared target.
+    const keyed = withKey(target, apiKey);
     const params = paramsFor(api.config, target);
     const quirks = this.#quirks.recall(target);
-    const call: Call = { ...options, target, params, quirks, adapter: await loadAdapter(target, quirks) };
+    const call: Call = { ...options, target, params, quirks, adapter: await loadAdapter(keyed, quirks) };
     const usualCap = this.#usualCap(call);
     const dropped: Feature[] = [];
     let cap = this.#firstCap(target, request, usualCap);
@@ -63,13 +66,15 @@ export class ModelClient {
       } catch (error) {
         signal?.throwIfAborted();
         const failure = diagnose(error, target, api.clock.now());
+        // A provider may quote the key, and the host knows only the configured ones.
+        if (apiKey) failure.message = failure.message.replaceAll(apiKey, '[redacted]');
         const lesson = this.windows.noteFailure(target, plan.request, failure);
         if (lesson.resend) continue;
         const unsupported = unsupportedIn(failure, plan, call.adapter.guesses?.(plan) ?? []);
         if (unsupported.length > 0) {
           dropped.push(...unsupported);
           for (const feature of unsupported) quirks.refused.add(feature);
-          call.adapter = await loadAdapter(target, quirks);
+          call.adapter = await loadAdapter(keyed, quirks);
           continue;
         }
         const lower = mayLowerCap && cap ? loweredCap(cap, failure.details, this.#count(plan.request)) : undefined;
@@ -79,7 +84,7 @@ export class ModelClient {
           continue;
         }
         const known = { usage: call.billed, contextWindow: lesson.window };
-        const explained = toModelError(failure, target, (text) => api.redact(text), known);
+        const explained = toModelError(failure, keyed, (text) => api.redact(text), known);
         if (!explained.retryable) throw explained;
         failures++;
         const waitMs = this.#retryDelay(failure, failures);
@@ -103,6 +108,7 @@ export class ModelClient {
       stallTimeoutMs,
       signal: call.signal,
       onText: (content) => drafts.update(content),
+      onReasoning: call.onReasoning,
     });
     const { finish } = streamed;
     const usage = toUsage(finish?.usage, target, plan.cache?.isLong === true);

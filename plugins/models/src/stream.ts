@@ -30,6 +30,7 @@ export class StreamReader {
   constructor(
     private readonly adapter: Adapter,
     private readonly onText: (content: readonly Block[]) => void,
+    private readonly onReasoning?: (delta: string) => void,
   ) {}
 
   /** Throws an error that the stream reports. */
@@ -57,6 +58,7 @@ export class StreamReader {
       case 'reasoning-end': {
         const block = this.#thoughts.get(part.id);
         if (block && part.type === 'reasoning-delta') block.thinking += part.delta;
+        if (part.type === 'reasoning-delta' && part.delta) this.onReasoning?.(part.delta);
         this.#sign(block, part.providerMetadata);
         break;
       }

@@ -5,13 +5,17 @@ import { asText, type Result, toResult } from './output.js';
 
 const MAX_RESULT_CHARS = 4_000_000;
 
-async function attempt(call: ToolCall, { tools, route, signal }: Run, timeoutMs: number): Promise<Result> {
+async function attempt(
+  call: ToolCall,
+  { tools, route, sender, metadata, signal }: Run,
+  timeoutMs: number,
+): Promise<Result> {
   const tool = tools.find(({ name }) => name === call.name);
   if (signal.aborted) return asText('Not run: the turn was cancelled.', true);
   if (!tool) return asText(`There is no tool named "${call.name}".`, true);
   try {
     const output = await withDeadline({ ms: timeoutMs, what: `Tool "${call.name}"`, signal }, (deadline) =>
-      tool.run(call.arguments, { route, callId: call.id, signal: deadline }),
+      tool.run(call.arguments, { route, sender, metadata, callId: call.id, signal: deadline }),
     );
     return toResult(output);
   } catch (error) {
