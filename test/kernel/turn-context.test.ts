@@ -131,3 +131,15 @@ test('E6 housekeeping goes on the turn’s key, and extends its request with its
     expect(sent).toContainEqual([body.tools, body.messages.slice(0, -2)]);
   expect(allWritten(app)).not.toContain('key-of-ada');
 });
+
+test.each([
+  ['/compact', {}, 'summary'],
+  ['/compact', { model: 'double/test' }, 'summary'],
+  ['/new', {}, 'flush'],
+])('E6 the housekeeping of %s goes on the turn’s key (%j)', async (command, compaction, purpose) => {
+  const app = await housekeeping(compaction);
+  for (const text of [words(2000), words(2000), words(2000), command]) await app.say(text, {}, keyed('key-of-ada'));
+  expect([...app.purposes()]).toContain(purpose);
+  expect(new Set(app.server.requests.map(keyOf))).toEqual(new Set(['key-of-ada']));
+  expect(allWritten(app)).not.toContain('key-of-ada');
+});

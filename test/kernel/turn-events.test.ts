@@ -133,3 +133,9 @@ test('E6 the events can be iterated, also when the loop is left or the kernel is
   await kernel.close();
   expect(await all()).toMatchObject([{ type: 'end', status: 'rejected', error: { code: 'CLOSED' } }]);
 });
+
+test('E6 a closed kernel ends the events too', async () => {
+  const app = await boot();
+  await app.kernel.close();
+  expect(await follow(app)).toMatchObject([{ type: 'end', status: 'rejected' }]);
+});

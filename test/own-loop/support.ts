@@ -6,7 +6,7 @@ import { tempDir } from '../support/files.js';
 import { isSummaryRequest } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
 
-export const UNGUARDED = { agents: { defaults: { compaction: { qualityGuard: { enabled: false } } } } };
+const UNGUARDED = { agents: { defaults: { compaction: { qualityGuard: { enabled: false } } } } };
 
 export async function open(options = {}) {
   const stateDir = options.stateDir ?? tempDir();

@@ -87,10 +87,9 @@ export async function openThreadkeep({ plugins = [], ...options }: ThreadkeepOpt
       return {
         ...session,
         begin: whileOpen((plan) => session.begin(plan)) as LoopSession['begin'],
-        erase: whileOpen(
-          async () =>
-            void (await callMethod(kernel.registered('methods'), 'sessions.erase', { key: session.key }, context)),
-        ),
+        erase: whileOpen(async () => {
+          await callMethod(kernel.registered('methods'), 'sessions.erase', { key: session.key }, context);
+        }),
       };
     },
     close(how) {

@@ -12,6 +12,7 @@ import { orderPlugins } from './order.js';
 import { permittedPlugins } from './plugin-switches.js';
 import { checkRestrictions } from './restrictions.js';
 import { Services } from './services.js';
+import { withEvents } from './turn-events.js';
 
 /** A list of plugins and their config. */
 export interface Composition {
@@ -144,7 +145,7 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
   const refuse = (): Promise<never> => Promise.reject(new ThreadkeepError('CLOSED', 'The kernel is closed.'));
   return {
     ...host,
-    handle: (...args) => (closing ? refuse() : host.handle(...args)),
+    handle: (message, given = {}) => (closing ? withEvents(given, log, refuse) : host.handle(message, given)),
     serve: () => (closing ? refuse() : changes.run('', serve)),
     reload: (composition) => (closing ? refuse() : changes.run('', () => reload(composition))),
     idle: () => activity.idle(),

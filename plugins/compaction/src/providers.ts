@@ -8,6 +8,7 @@ import {
   type ModelInfo,
   modelName,
   type Models,
+  type Route,
   type Snapshot,
   type SummarizeParams,
   ThreadkeepError,
@@ -28,6 +29,7 @@ export interface Summary {
 
 /** What to summarise, and how. */
 export interface SummaryRequest {
+  route?: Route;
   session: Snapshot;
   plan: CompactionPlan;
   /** The caller's own model. */
@@ -103,7 +105,7 @@ export async function askProviders(
   signal: AbortSignal,
 ): Promise<Summary> {
   const { session, plan, conversation } = request;
-  const service = settings.model ? host.find('models') : (request.models ?? host.find('models'));
+  const service = (settings.model ? undefined : request.models) ?? request.route?.models ?? host.find('models');
   const models = request.provider === MODEL_FREE_PROVIDER ? [] : await summaryModels(service, settings, session);
   const given: SummarizeParams = {
     messages: plan.leaving,

@@ -45,7 +45,7 @@ export class ThoseBehind {
 
   async #deliver(notice: Delivery, item: MessageItem): Promise<void> {
     const { onDelay, deliver } = this.receipts.peek(item.token)?.options ?? {};
-    const follow = onDelay ?? deliver;
+    const follow: typeof deliver = onDelay ?? deliver;
     if (follow) await follow(notice);
     else if (notice.to) await this.outbox.add({ ...notice, to: notice.to }, item);
   }

@@ -71,7 +71,8 @@ export class SilentTurn {
     private readonly onCall: () => void,
   ) {
     const { route, session, models } = subject;
-    this.#service = metered((settings.model ? undefined : models) ?? host.use('models'), host, session.key, 'flush');
+    const service = (settings.model ? undefined : models) ?? route.models ?? host.use('models');
+    this.#service = metered(service, host, session.key, 'flush');
     this.#date = new Intl.DateTimeFormat('sv', { timeZone: settings.timeZone }).format(host.clock.now());
     this.#tools = noteTools(host.use('workspace'), route, this.#date).filter(({ name }) =>
       host.allowsTool(name, route),

@@ -9,7 +9,7 @@ export interface Item<Native> {
 }
 
 /** A system message, and how many items came before it. */
-export interface Instruction<Native> {
+interface Instruction<Native> {
   text: string;
   native: Native[];
   position: number;

@@ -29,7 +29,8 @@ export function createSession(parts: Parts, name: string): LoopSession {
     signal = new AbortController().signal,
   ): Promise<string> {
     const route = { ...(await host.resolve(key)), verbatim: true };
-    return String(await tool.run(args, { route, callId: randomUUID(), signal }));
+    const output = await tool.run(args, { route, callId: randomUUID(), signal });
+    return typeof output === 'string' ? output : JSON.stringify(output);
   }
 
   return {

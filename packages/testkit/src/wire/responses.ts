@@ -28,10 +28,16 @@ function writer({ model, body }: WireRequest, { commentary }: WireAnswer, serial
   let sequence = 0;
   let index = -1;
   let message: { id: string } | undefined;
+  let said = '';
+  const output: object[] = [];
+  const response = { id: `resp_${serial}`, object: 'response', created_at: 1, model };
   const named = (type: string, fields: object): string => event({ type, sequence_number: sequence++, ...fields }, type);
   const nextId = (prefix: string): string => `${prefix}_${serial}_${index + 1}`;
   const added = (item: object): string => named('response.output_item.added', { output_index: ++index, item });
-  const done = (item: object): string => named('response.output_item.done', { output_index: index, item });
+  function done(item: object): string {
+    output.push(item);
+    return named('response.output_item.done', { output_index: index, item });
+  }
   const about = (id: string, type: string, fields: object): string =>
     named(`response.${type}`, { item_id: id, output_index: index, ...fields });
 
@@ -39,10 +45,13 @@ function writer({ model, body }: WireRequest, { commentary }: WireAnswer, serial
     const isNew = !message;
     const item = message ?? { id: nextId('msg'), type: 'message', role: 'assistant', phase };
     message = item;
+    said = isNew ? delta : said + delta;
     return [...(isNew ? [added(item)] : []), about(item.id, 'output_text.delta', { content_index: 0, delta })];
   }
   function closeMessage(): string[] {
-    const events = message ? [done(message)] : [];
+    const events = message
+      ? [done({ ...message, status: 'completed', content: [{ type: 'output_text', text: said, annotations: [] }] })]
+      : [];
     message = undefined;
     return events;
   }
@@ -54,13 +63,17 @@ function writer({ model, body }: WireRequest, { commentary }: WireAnswer, serial
       about(item.id, 'reasoning_summary_part.added', { summary_index: 0 }),
       about(item.id, 'reasoning_summary_text.delta', { summary_index: 0, delta }),
       about(item.id, 'reasoning_summary_part.done', { summary_index: 0 }),
-      done({ ...item, encrypted_content: isWanted ? seal(model, item.id) : null }),
+      done({
+        ...item,
+        summary: [{ type: 'summary_text', text: delta }],
+        encrypted_content: isWanted ? seal(model, item.id) : null,
+      }),
     ];
   }
 
   return {
     start: (thinking) => [
-      named('response.created', { response: { id: `resp_${serial}`, created_at: 1, model } }),
+      named('response.created', { response }),
       ...(thinking ? think(thinking) : []),
       ...(commentary ? [...say(commentary, 'commentary'), ...closeMessage()] : []),
     ],
@@ -82,10 +95,18 @@ function writer({ model, body }: WireRequest, { commentary }: WireAnswer, serial
         output_tokens: usage.output,
       };
       if (['stop', 'toolUse', ''].includes(stopReason)) {
-        return [...events, named('response.completed', { response: { usage: counts } })];
+        return [
+          ...events,
+          named('response.completed', { response: { ...response, status: 'completed', output, usage: counts } }),
+        ];
       }
       const reason = stopReason === 'length' ? 'max_output_tokens' : stopReason;
-      return [...events, named('response.incomplete', { response: { usage: counts, incomplete_details: { reason } } })];
+      return [
+        ...events,
+        named('response.incomplete', {
+          response: { ...response, status: 'incomplete', output, usage: counts, incomplete_details: { reason } },
+        }),
+      ];
     },
   };
 }
