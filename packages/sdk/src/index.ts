@@ -1,4 +1,5 @@
 export { z } from 'zod';
+export type * from './chat-relay.js';
 export type * from './cleanup.js';
 export type * from './compaction.js';
 export type * from './engine.js';

@@ -1,20 +1,29 @@
-import { type ModelInfo, type Models, modelName, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
+import {
+  type ChatRelay,
+  type ModelInfo,
+  type Models,
+  modelName,
+  type SessionRow,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 import { ModelClient } from './client.js';
 import { Discovery } from './discovery.js';
 import { LocalServers } from './local-servers.js';
 import { agentModelNames, choiceFor, configuredNames, parseName, providerIds } from './names.js';
 import { cacheTtlMs } from './params.js';
+import type { Relay } from './relay/relay.js';
 import type { ModelsApi } from './settings.js';
 import { describeTarget, type Target } from './target.js';
 import { Windows } from './windows.js';
 
-export function createModels(api: ModelsApi): Models {
+export function createModels(api: ModelsApi): Models & ChatRelay {
   const discovery = new Discovery(api);
   const windows = new Windows(api, discovery);
   const localServers = new LocalServers(api, discovery, windows);
   const client = new ModelClient(api, windows);
   const targets = new Map<string, Target>();
+  let relay: Promise<Relay> | undefined;
 
   async function targetFor(name: string): Promise<Target> {
     const cached = targets.get(name);
@@ -81,6 +90,10 @@ export function createModels(api: ModelsApi): Models {
     async complete(request, options = {}) {
       const target = await targetFor(modelName(request.model));
       return localServers.send(target, request, options, (given) => client.complete(target, request, given));
+    },
+    async relayChat(call, options = {}) {
+      relay ??= import('./relay/relay.js').then((loaded) => new loaded.Relay(api, windows, localServers));
+      return (await relay).send(await targetFor(modelName(call.request.model)), call, options);
     },
   };
 }
