@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { FETCH, serve, step, user } from '../own-loop/endpoint-support.js';
 import { connect, english, freePort, hasLlamaCpp, LANGUAGES, startLlamaCpp } from './support.js';
 
 const sum = (calls, field) => calls.reduce((total, call) => total + call[field], 0);
@@ -64,4 +65,19 @@ describe.skipIf(!hasLlamaCpp)('a real llama.cpp server', () => {
       expect(cachedShare(calls.filter(isFlush))).toBeGreaterThan(0.8);
     },
   );
+
+  test('E5 OpenAI’s client runs through the endpoint for five windows, with a restart', async () => {
+    const { composition, calls, refusals } = await connect(await startLlamaCpp(['-c', '4096']));
+    let app = await serve(composition.config);
+    const messages = [];
+    for (let turn = 0; turn < 52; turn++) {
+      if (turn === 26) app = await app.restart();
+      messages.push(user(english(turn)));
+      messages.push(await step(app.openai(), { model: 'lab/fixed', messages, tools: [FETCH], stream: turn % 2 === 0 }));
+      expect(messages.at(-1).content).toBe('Noted.');
+    }
+    const [first, second] = calls;
+    expect(52 * (second.prompt - first.prompt)).toBeGreaterThan(5 * 4096);
+    expect([refusals(), (await app.stored()).length]).toEqual([[], 104]);
+  });
 });

@@ -3,6 +3,7 @@ import { callMethod, type Host, isThreadkeepError, parseInput, ThreadkeepError, 
 import { Throttle } from '@threadkeep/util';
 import type { RawData, WebSocket } from 'ws';
 import { Client, type Clients } from './clients.js';
+import type { Endpoint } from './endpoint/endpoint.js';
 import { describeError } from './errors.js';
 import { checkConnect, hello } from './handshake.js';
 
@@ -25,6 +26,8 @@ export interface Hub {
   token: string;
   startedAt: number;
   isDraining: boolean;
+  /** Loaded by its first request. */
+  endpoint?: Endpoint;
 }
 
 /** Methods that change the connection itself. */

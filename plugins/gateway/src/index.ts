@@ -1,8 +1,9 @@
 import type { AddressInfo } from 'node:net';
 import { definePlugin, messageOf, type Plugin, ThreadkeepError, VERSION, z } from '@threadkeep/sdk';
-import { BUNDLED } from '@threadkeep/util';
+import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { publishChange } from './changes.js';
 import { Clients } from './clients.js';
+import type { Hub } from './connection.js';
 import type { Metrics } from './metrics.js';
 import { announce, refuseSecondGateway, storedToken } from './presence.js';
 import { registerRuns } from './runs.js';
@@ -12,12 +13,12 @@ export { findGateway, type Presence, refuseSecondGateway, tokenPath } from './pr
 
 const GOING_AWAY = 1001;
 
-/** Serves the registered methods over a WebSocket in OpenClaw's protocol, and webhooks, health and metrics over HTTP. */
+/** Serves the registered methods over a WebSocket in OpenClaw's protocol, and webhooks, OpenAI's chat API, health and metrics over HTTP. */
 export const gateway: Plugin = definePlugin({
   name: 'gateway',
   ...BUNDLED,
   requires: ['inbox'],
-  uses: ['storage', 'models'],
+  uses: ['storage', 'models', 'ownLoop'],
   config,
   options,
   setup(api) {
@@ -26,6 +27,7 @@ export const gateway: Plugin = definePlugin({
     const startedAt = Date.now();
 
     let metrics: Metrics | undefined;
+    let served: Hub | undefined;
 
     registerRuns(api, clients);
     api.registerMethod({
@@ -49,6 +51,7 @@ export const gateway: Plugin = definePlugin({
     api.on('afterTurn', (_turn, outcome) => metrics?.turnEnded(outcome));
     api.on('event', (event) => {
       metrics?.happened(event);
+      if (['removed', 'erased'].includes(typeOfEvent(event))) served?.endpoint?.forget(event.sessionKey);
       return publishChange(api, clients, event);
     });
 
@@ -64,6 +67,7 @@ export const gateway: Plugin = definePlugin({
       await refuseSecondGateway(stateDir);
       const token = settings.auth.token ?? (await storedToken(stateDir));
       const hub = { host: api, clients, token, startedAt, isDraining: false };
+      served = hub;
       const { createMetrics, createServer } = await import('./server.js');
       metrics ??= createMetrics(api, clients);
       const app = await createServer(

@@ -3,6 +3,7 @@ import { ThreadkeepError } from '@threadkeep/sdk';
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { bearerOf, isOwnOrigin, isToken } from './access.js';
 import { type Hub, serveSocket } from './connection.js';
+import { ENDPOINT_PREFIX, errorBody } from './endpoint/shape.js';
 import { describeError } from './errors.js';
 import { inboxHealth, type Metrics } from './metrics.js';
 import { sendPageFile } from './page.js';
@@ -15,7 +16,9 @@ const MAX_BODY_BYTES = 1_048_576;
 const MAX_CONNECTIONS = 4096;
 
 const refuse = (reply: FastifyReply, status: number, error: string): FastifyReply =>
-  reply.code(status).send({ ok: false, error });
+  reply
+    .code(status)
+    .send(reply.request.url.startsWith(ENDPOINT_PREFIX) ? errorBody(status, error) : { ok: false, error });
 
 /** The HTTP routes and the WebSocket endpoint. */
 export async function createServer(
@@ -24,7 +27,12 @@ export async function createServer(
   metrics: Metrics,
   consoleDir: string | undefined,
 ): Promise<FastifyInstance> {
-  const app = Fastify({ bodyLimit: MAX_BODY_BYTES, forceCloseConnections: true });
+  const app = Fastify({
+    bodyLimit: MAX_BODY_BYTES,
+    forceCloseConnections: true,
+    frameworkErrors: ({ statusCode = 400, message }, _request, reply) =>
+      void refuse(reply as FastifyReply, statusCode, message),
+  });
   app.server.maxConnections = MAX_CONNECTIONS;
   // The default answers an oversized frame by dropping the connection, before its reason has gone out.
   await app.register(websocket, { options: { maxPayload: POLICY.maxPayload }, errorHandler: () => {} });
@@ -78,6 +86,20 @@ export async function createServer(
         body,
         idempotencyKey: headers['idempotency-key']?.toString().slice(0, 256),
         isOwner: isToken(bearerOf(headers), hub.token),
+      });
+    });
+  }
+
+  if (gateway.endpoint.enabled) {
+    await app.register(async (scope) => {
+      // The endpoint reads its bodies itself, under limits of its own.
+      scope.removeAllContentTypeParsers();
+      scope.addContentTypeParser('*', (_request, _body, done) => done(null));
+      const onRequest = needing(hub.token, gateway.endpoint.token);
+      scope.all(`${ENDPOINT_PREFIX}*`, { onRequest }, async ({ raw, headers }, reply) => {
+        const { Endpoint } = await import('./endpoint/endpoint.js');
+        hub.endpoint ??= new Endpoint(hub, gateway.endpoint);
+        await hub.endpoint.serve(raw, reply.hijack().raw, isToken(bearerOf(headers), hub.token));
       });
     });
   }

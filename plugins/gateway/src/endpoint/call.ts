@@ -1,0 +1,134 @@
+import type { ServerResponse } from 'node:http';
+import {
+  type ChatAnswer,
+  type ChatOptions,
+  type ChatRelay,
+  type HistoryMode,
+  type Host,
+  isModelError,
+  type LoopSession,
+  messageOf,
+  type ModelCall,
+  type ModelInfo,
+  type ModelRequest,
+  type Models,
+  type NativeAnswer,
+  type NativeRequest,
+} from '@threadkeep/sdk';
+import { separateReasoning } from '@threadkeep/transcript';
+import type { ChatBody, Parsed } from './body.js';
+import { describeError, refusalIn } from './errors.js';
+import { type ChatMessage, chatFormat, write } from './format.js';
+import { sendLast, sendPart } from './output.js';
+import { capOf, countedTools, housekeepingBody, toRequest } from './request.js';
+import type { StaleReasoning } from './stale-reasoning.js';
+import { checkTranslatable, translate } from './translate.js';
+
+/** One client's request, once it is known to be allowed. */
+export interface Asked extends Parsed {
+  session: LoopSession;
+  history: HistoryMode;
+  model: ModelInfo;
+}
+
+function toNativeAnswer({ message, usage, finishReason }: ChatAnswer): NativeAnswer<ChatMessage> {
+  const stopReason = finishReason === 'length' ? 'length' : undefined;
+  return { messages: [message as ChatMessage], usage, stopReason };
+}
+
+/** One chat completion, as one model call of a session. */
+export class EndpointCall {
+  readonly #models: Models & ChatRelay;
+
+  constructor(
+    private readonly host: Host,
+    private readonly asked: Asked,
+    private readonly stale: StaleReasoning,
+  ) {
+    this.#models = host.use('models');
+  }
+
+  /** Ends the response, unless it throws. */
+  async answer(response: ServerResponse, signal: AbortSignal): Promise<void> {
+    const { session, body, history, model } = this.asked;
+    const call = await session.begin({
+      format: chatFormat,
+      messages: body.messages,
+      history,
+      model,
+      tools: countedTools(body),
+      maxOutputTokens: capOf(body),
+      signal,
+      complete: this.#housekeep,
+      describeError,
+    });
+    const answer = await this.#untilAnswered(call, response, signal).catch(async (error: unknown) => {
+      await call.fail();
+      throw error;
+    });
+    try {
+      await call.finish(toNativeAnswer(answer));
+    } catch (error) {
+      // A client that sends its whole history brings the answer back, and it is stored then.
+      if (history === 'new') throw error;
+      this.host.log.warn({ sessionKey: session.key }, `An answer could not be stored. ${messageOf(error)}`);
+    }
+    sendLast(response, answer.rest);
+  }
+
+  async #untilAnswered(
+    call: ModelCall<ChatMessage>,
+    response: ServerResponse,
+    signal: AbortSignal,
+  ): Promise<ChatAnswer> {
+    const options: ChatOptions = { signal, onPart: (part) => sendPart(response, part) };
+    for (;;) {
+      const body = { ...this.asked.body, messages: [...call.messages] };
+      const request = await this.#toRequest(body);
+      try {
+        const relayed = await this.#relay(body, request, options);
+        if (relayed) return relayed;
+        checkTranslatable(this.asked.body);
+        return await translate(this.#models, body, request, options);
+      } catch (error) {
+        if (!isModelError(error)) throw error;
+        const isCured =
+          (await call.recover(error)) ||
+          (!refusalIn(error) && this.stale.learn(this.asked.session.key, request, error));
+        // Ollama shows only at the end of a stream that it cut the prompt. The cure then serves the client's retry.
+        if (!isCured || response.headersSent) throw error;
+      }
+    }
+  }
+
+  readonly #housekeep = async (chore: NativeRequest<ChatMessage>): Promise<NativeAnswer<ChatMessage>> => {
+    const body = housekeepingBody(this.asked.body, chore);
+    const request = await this.#toRequest(body, chore);
+    const options = { signal: chore.signal, isBackground: true };
+    const answer =
+      (await this.#relay(body, request, options)) ?? (await translate(this.#models, body, request, options));
+    // Local models write their reasoning into the text, and it is no part of a summary.
+    const messages = chatFormat
+      .read([answer.message as ChatMessage])
+      .flatMap(({ message }) =>
+        message?.role === 'assistant' ? write({ ...message, content: separateReasoning(message.content) }) : [],
+      );
+    return { ...toNativeAnswer(answer), messages };
+  };
+
+  /** Read for each attempt, since a refusal may have changed the window. */
+  async #toRequest(body: ChatBody, chore?: NativeRequest<ChatMessage>): Promise<ModelRequest> {
+    const session = await this.host.read(this.asked.session.key);
+    const request = toRequest(body, await this.#models.resolve(body.model, session.row), session);
+    if (chore) {
+      request.maxOutputTokens = chore.maxOutputTokens;
+      request.cache = chore.extendsLast && request.cache ? { ...request.cache, uncachedMessages: 1 } : undefined;
+    }
+    return this.stale.without(session, request);
+  }
+
+  async #relay(body: ChatBody, request: ModelRequest, options: ChatOptions): Promise<ChatAnswer | undefined> {
+    const counted = { ...request, tools: countedTools(body) };
+    return this.#models.relayChat?.({ body, verbatim: this.asked.verbatim, request: counted }, options);
+  }
+}

@@ -1,0 +1,44 @@
+export const MAX_DEPTH = 200;
+const MAX_VALUES = 500_000;
+
+const [QUOTE, BACKSLASH, COMMA, OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = Buffer.from('"\\,{}[]');
+
+/** Measures JSON as it arrives. `JSON.parse` cannot be interrupted, and what reads its result recurses. */
+export class JsonScan {
+  /** The offsets of the outermost brackets, and of the commas directly inside them. */
+  readonly boundaries: number[] = [];
+  #deepest = 0;
+  #values = 0;
+  #depth = 0;
+  #offset = 0;
+  #isInString = false;
+  #isEscaped = false;
+
+  /** The limit that the text is past, in words. */
+  get excess(): string | undefined {
+    if (this.#deepest > MAX_DEPTH) return `is nested more than ${MAX_DEPTH} deep`;
+    return this.#values > MAX_VALUES ? `has more than ${MAX_VALUES} values` : undefined;
+  }
+
+  add(bytes: Uint8Array): this {
+    for (let index = 0; index < bytes.length; index++) {
+      const byte = bytes[index];
+      if (this.#isEscaped) this.#isEscaped = false;
+      else if (byte === QUOTE) this.#isInString = !this.#isInString;
+      else if (this.#isInString) this.#isEscaped = byte === BACKSLASH;
+      else this.#addStructure(byte, this.#offset + index);
+    }
+    this.#offset += bytes.length;
+    return this;
+  }
+
+  #addStructure(byte: number | undefined, offset: number): void {
+    const opens = byte === OPEN_OBJECT || byte === OPEN_ARRAY;
+    const closes = byte === CLOSE_OBJECT || byte === CLOSE_ARRAY;
+    if (!opens && !closes && byte !== COMMA) return;
+    if (opens) this.#deepest = Math.max(this.#deepest, ++this.#depth);
+    if (this.#depth === 1) this.boundaries.push(offset);
+    if (closes) this.#depth--;
+    else this.#values++;
+  }
+}
