@@ -1,7 +1,9 @@
+import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { textOf } from '@threadkeep/transcript';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { gate, isSummaryRequest, until, words } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
 import { wireText } from '../support/wire.js';
@@ -168,6 +170,18 @@ describe('with a provider of chat completions', () => {
     const [{ body }] = app.summaries();
     expect(body).toMatchObject({ tools: [FETCH], tool_choice: 'auto', temperature: 0.5 });
     expect([body.stop, body.response_format]).toEqual([undefined, undefined]);
+  });
+
+  test('a connection that the provider closes without a word is made again', async () => {
+    let calls = 0;
+    const server = createServer((request, response) => {
+      if (request.method === 'POST' && ++calls === 1) request.socket.destroy();
+      else request.resume().on('end', () => response.writeHead(200, SSE).end(streamOf('ok').body));
+    }).listen(0, '127.0.0.1');
+    onTestFinished(() => void server.close().closeAllConnections());
+    await once(server, 'listening');
+    const app = await servePlain(undefined, { baseUrl: `http://127.0.0.1:${server.address().port}/v1` });
+    expect([await (await app.post({ ...HI, stream: true })).text(), calls]).toEqual([streamOf('ok').body, 2]);
   });
 
   test('a long list of tools is sent whole, and takes its room in the window', async () => {

@@ -14,6 +14,20 @@ const SHORTEST_SECRET = 8;
 /** OpenAI quotes both ends of a key that it rejects. */
 const MASKED_KEY = /[\w-]{0,20}\*{4,}[\w-]{1,8}/g;
 const WANTS_RESPONSES = /v1\/responses|responses api/i;
+const CONNECTION_CLOSED = new Set(['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE']);
+const RECONNECTS = 2;
+
+/** A server may close a pooled connection just as it is used again, as llama.cpp does after each stream. */
+async function fetchReconnecting(url: string, init: RequestInit): Promise<Response> {
+  for (let failures = 0; ; failures++) {
+    try {
+      return await fetch(url, init);
+    } catch (error) {
+      const { code = '' } = ((error as Error).cause ?? {}) as NodeJS.ErrnoException;
+      if (failures >= RECONNECTS || !CONNECTION_CLOSED.has(code)) throw error;
+    }
+  }
+}
 
 /** OpenAI's own server takes chat completions too. One that cannot be called is left to `complete`, which says why. */
 function speaksChat({ provider: { api, isOpenAi, lacksKey, baseUrl } }: Target): boolean {
@@ -139,7 +153,7 @@ export class Relay {
       const headers = new Headers({ 'content-type': 'application/json' });
       if (provider.apiKey) headers.set('authorization', `Bearer ${provider.apiKey}`);
       for (const [name, value] of Object.entries(provider.headers ?? {})) headers.set(name, value);
-      const response = await fetch(`${provider.baseUrl}/chat/completions`, {
+      const response = await fetchReconnecting(`${provider.baseUrl}/chat/completions`, {
         method: 'POST',
         headers,
         body,
