@@ -255,6 +255,20 @@ test('E3 the caller gets the provider’s own error, and a retry stores nothing 
   expect((await stored('s')).map(textOf)).toEqual(['hi', 'ok']);
 });
 
+test('F88 with new messages alone, one that the provider rejects fails no later call', async () => {
+  const rejection = { status: 400, body: { error: { message: 'Unsupported content.' } } };
+  const { model, turns } = await provider({
+    answer: (request) => (wireText(request).includes('bad') ? rejection : 'ok'),
+  });
+  const wrapped = withThreadkeep(model, (await open()).keep.session('s'), { history: 'new' });
+  for (const prompt of ['first', 'bad', 'good']) await generateText({ model: wrapped, prompt }).catch(() => {});
+  expect(
+    turns()
+      .at(-1)
+      .messages.map(({ text }) => text),
+  ).toEqual(['first', 'ok', 'good']);
+});
+
 test('E3 an overflow inside a stream is cured unseen', async () => {
   const replies = [{ streamError: 'This model’s maximum context length is exceeded' }, 'ok'];
   const { model } = await provider({ answer: () => replies.shift() });

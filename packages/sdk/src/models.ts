@@ -1,3 +1,4 @@
+import type { ChatRelay } from './chat-relay.js';
 import { type FailureOptions, isThreadkeepError, ThreadkeepError } from './errors.js';
 import type { AssistantMessage, Message, Usage } from './messages.js';
 import type { SessionRow } from './rows.js';
@@ -56,7 +57,7 @@ export interface CallOptions {
 }
 
 /** The `models` slot. */
-export interface Models {
+export interface Models extends ChatRelay {
   /** The session's model, then its fallbacks. Fails with `NO_MODEL` when none is set. */
   chain(agentId: string, row?: Partial<SessionRow>): Promise<[ModelInfo, ...ModelInfo[]]>;
   /** One model, by `provider/id` or alias. With a session's row, it has the window that holds for that session. Fails with `UNKNOWN_MODEL`. */

@@ -14,7 +14,8 @@ export function countMessages(messages: readonly Message[], tokenizer: Tokenizer
 /** The tokens that every request spends on the system prompt and the tools. */
 export function countOverhead({ system, tools }: Omit<Prompt, 'messages'>, tokenizer: Tokenizer): number {
   const specs = tools.map(({ name, description, parameters }) => JSON.stringify({ name, description, parameters }));
-  return [system, ...specs].reduce((sum, text) => sum + tokenizer.countText(text), 0);
+  // As one text, which the tokenizer remembers however many tools there are.
+  return tokenizer.countText(system) + tokenizer.countText(specs.join(''));
 }
 
 /** A prompt's size by the tokenizer alone. */

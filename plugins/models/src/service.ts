@@ -1,11 +1,4 @@
-import {
-  type ChatRelay,
-  type ModelInfo,
-  type Models,
-  modelName,
-  type SessionRow,
-  ThreadkeepError,
-} from '@threadkeep/sdk';
+import { type ModelInfo, modelName, type Models, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 import { ModelClient } from './client.js';
 import { Discovery } from './discovery.js';
@@ -17,7 +10,7 @@ import type { ModelsApi } from './settings.js';
 import { describeTarget, type Target } from './target.js';
 import { Windows } from './windows.js';
 
-export function createModels(api: ModelsApi): Models & ChatRelay {
+export function createModels(api: ModelsApi): Models {
   const discovery = new Discovery(api);
   const windows = new Windows(api, discovery);
   const localServers = new LocalServers(api, discovery, windows);

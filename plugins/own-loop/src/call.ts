@@ -33,6 +33,9 @@ import { toNative, written } from './stored.js';
 const usualAnswerRoom = (contextWindow: number): number => Math.min(8192, contextWindow / 6);
 const ABOUT_REASONING = /signature|`(redacted_)?thinking`|bound to a different conversation/i;
 
+const lastMessageId = ({ branch }: Session): string | null =>
+  branch.findLast(({ type }) => type === 'message')?.id ?? null;
+
 function withoutReasoning(message: AssistantMessage): AssistantMessage {
   return { ...message, content: message.content.filter(({ type }) => type !== 'thinking') };
 }
@@ -46,6 +49,9 @@ export class LoopCall<Native> implements ModelCall<Native> {
   #originalOf: Originals<Native> = () => undefined;
   /** Of each of the caller's items, when it passes its whole history. */
   #entryIds: readonly (string | null)[] = [];
+  /** The entry that this call's new messages follow, and the last of them. */
+  #added?: { after: string | null; upTo: string | null };
+  #wasRejected = false;
   #hasEnded = false;
 
   constructor(
@@ -69,6 +75,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const { lessons, host } = this.parts;
     const failure = this.#toModelError(error);
     if (this.plan.signal?.aborted || !isModelError(failure)) return false;
+    this.#wasRejected = failure.kind === 'refused' || failure.kind === 'invalid_request';
     const isStaleReasoning =
       failure.kind === 'invalid_request' &&
       this.messages !== this.plan.messages &&
@@ -108,7 +115,12 @@ export class LoopCall<Native> implements ModelCall<Native> {
   async fail(): Promise<void> {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
-    await this.#engine.settle(undefined, this.plan.signal?.aborted ? 'aborted' : 'failed').catch(() => {});
+    await this.#held(async ({ session }) => {
+      // A caller that sends only new messages cannot take one back, and the provider would reject every later call for it.
+      const added = this.#added;
+      if (this.#wasRejected && added && lastMessageId(session) === added.upTo) await this.#engine.rewind(added.after);
+      await this.#engine.settle(undefined, this.plan.signal?.aborted ? 'aborted' : 'failed');
+    }).catch(() => {});
   }
 
   #held<Result>(work: (held: Held<Native>) => Promise<Result>): Promise<Result> {
@@ -117,8 +129,15 @@ export class LoopCall<Native> implements ModelCall<Native> {
   }
 
   async #store(held: Held<Native>): Promise<void> {
-    if (this.plan.history === 'new') await storeNew(held, this.#history.items);
-    else this.#entryIds = await storeFull(held, this.#history.items);
+    if (this.plan.history !== 'new') {
+      this.#entryIds = await storeFull(held, this.#history.items);
+      return;
+    }
+    const after = held.session.branch.at(-1)?.id ?? null;
+    const before = lastMessageId(held.session);
+    await storeNew(held, this.#history.items);
+    const upTo = lastMessageId(held.session);
+    if (upTo !== before) this.#added = { after, upTo };
   }
 
   async #fit({ session }: Held<Native>): Promise<void> {

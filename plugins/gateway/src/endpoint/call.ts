@@ -2,7 +2,6 @@ import type { ServerResponse } from 'node:http';
 import {
   type ChatAnswer,
   type ChatOptions,
-  type ChatRelay,
   type HistoryMode,
   type Host,
   isModelError,
@@ -18,7 +17,7 @@ import {
 import { separateReasoning } from '@threadkeep/transcript';
 import type { ChatBody, Parsed } from './body.js';
 import { describeError, refusalIn } from './errors.js';
-import { type ChatMessage, chatFormat, write } from './format.js';
+import { chatFormat, type ChatMessage, write } from './format.js';
 import { sendLast, sendPart } from './output.js';
 import { capOf, countedTools, housekeepingBody, toRequest } from './request.js';
 import type { StaleReasoning } from './stale-reasoning.js';
@@ -38,7 +37,7 @@ function toNativeAnswer({ message, usage, finishReason }: ChatAnswer): NativeAns
 
 /** One chat completion, as one model call of a session. */
 export class EndpointCall {
-  readonly #models: Models & ChatRelay;
+  readonly #models: Models;
 
   constructor(
     private readonly host: Host,
