@@ -29,9 +29,11 @@ const fetching = (size, calls = []) => ({
     execute: (_, { toolCallId }) => (calls.push(toolCallId), words(size)),
   }),
 });
+/** In version 7, `response` is the last step's alone. */
+const addedBy = async (result) => (await result.responseMessages) ?? (await result.response).messages;
 const WAYS = {
-  generateText: async (options) => (await generateText(options)).response.messages,
-  streamText: async (options) => (await streamText(options).response).messages,
+  generateText: async (options) => addedBy(await generateText(options)),
+  streamText: (options) => addedBy(streamText(options)),
 };
 
 describe.each(Object.keys(WAYS))('with %s', (way) => {
@@ -340,6 +342,10 @@ test('E1 two names never share anything, and one is erased alone', async () => {
   expect(turns().map(({ messages }) => messages.length)).toEqual(names.map(() => 1));
   await keep.session('a').erase();
   expect([await stored('a'), (await stored('a:thread:1')).length]).toEqual([[], 2]);
+});
+
+test('these tests have the version of the SDK that was asked for', async () => {
+  expect((await provider()).model.specificationVersion).toBe(process.env.THREADKEEP_AI_SDK ? 'v4' : 'v3');
 });
 
 test('a wrong call says what to pass', async () => {
