@@ -17,6 +17,7 @@ export {
   planCompaction,
   type Stage,
   summarizeInStages,
+  summarizeWithModel,
   type TailSize,
   textOf,
   toModelMessage,
