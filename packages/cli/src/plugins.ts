@@ -63,7 +63,11 @@ export {
   workspace,
 };
 
-/** The plugins that the `threadkeep` command runs with. */
+/**
+ * The plugins that the `threadkeep` command runs with.
+ * @example
+ * const plugins = defaultPlugins.filter((plugin) => plugin !== workspace);
+ */
 export const defaultPlugins: readonly Plugin[] = [
   storageJsonl,
   routing,

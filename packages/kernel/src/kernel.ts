@@ -58,7 +58,13 @@ const without = (instances: readonly Instance[], others: readonly Instance[]): I
   instances.filter((instance) => !others.includes(instance));
 const ownsStorage = ({ plugin }: Instance): boolean => plugin.provides?.includes('storage') ?? false;
 
-/** Sets up the plugins. If one fails, the others are disposed of and the error names it. */
+/**
+ * Sets up the plugins. If one fails, the others are disposed of and the error names it.
+ * @example
+ * const kernel = await createKernel({ plugins: defaultPlugins, config, stateDir: './state' });
+ * const { replies } = await kernel.handle({ text: 'Hi', from: { channel: 'web', senderId: 'ada' } });
+ * await kernel.close();
+ */
 export async function createKernel(options: KernelOptions): Promise<Kernel> {
   const { env = process.env, clock = Date, stateDir, setupTimeoutMs = 10_000 } = options;
   const redactor = new Redactor(env);

@@ -66,7 +66,11 @@ export interface PluginInfo {
 export interface Host {
   readonly clock: Clock;
   readonly log: Logger;
-  /** Takes a message through a turn. It rejects only if the message was not stored. */
+  /**
+   * Takes a message through a turn. It rejects only if the message was not stored.
+   * @example
+   * const { replies, error } = await kernel.handle({ text: 'Hi', from: { channel: 'web', senderId: 'ada' } });
+   */
   handle(message: InboundMessage, options?: HandleOptions): Promise<TurnResult>;
   /** A session for a loop of the caller's own. Short keys will do. Each operation holds the session while it runs. */
   engine(sessionKey: string, options?: EngineOptions): Engine;

@@ -24,12 +24,42 @@ export interface PluginApi<Config extends ConfigMounts = ConfigMounts, Options e
   /** The folder for files. Reading it fails with `NO_STATE_DIR` if the host set none. */
   readonly stateDir: string;
   readonly env: Readonly<Record<string, string | undefined>>;
+  /**
+   * Taps a hook, for as long as the plugin runs.
+   * @example
+   * api.on('beforeTurn', ({ text }) => (text === 'ping' ? { answer: 'pong' } : undefined));
+   */
   on<Name extends HookName>(hook: Name, tap: Tap<Name>, options?: TapOptions): void;
   /** Fills a slot that the plugin lists under `provides`. */
   provide<Name extends keyof Slots>(slot: Name, service: Slots[Name]): void;
+  /**
+   * Adds a way to summarise, which `agents.defaults.compaction.provider` chooses by its id.
+   * @example
+   * api.registerCompactionProvider({
+   *   id: 'brief',
+   *   label: 'Brief',
+   *   summarize: (params) => summarizeWithModel({ ...params, customInstructions: 'Use ten lines at most.' }),
+   * });
+   */
   registerCompactionProvider(provider: CompactionProvider): void;
+  /**
+   * Offers the agent a tool.
+   * @example
+   * const parameters = z.object({ text: z.string() });
+   * api.registerTool(defineTool({ name: 'length', description: 'Measure a text.', parameters, run: ({ text }) => text.length }));
+   */
   registerTool(tool: Tool): void;
+  /**
+   * Adds a chat command.
+   * @example
+   * api.registerCommand({ name: 'ping', description: 'Check that the bot is there', run: () => 'pong' });
+   */
   registerCommand(command: Command): void;
+  /**
+   * Adds a channel, which is given the replies to messages that came from it.
+   * @example
+   * api.registerChannel({ id: 'log', deliver: ({ kind, text }) => console.log(kind, text) });
+   */
   registerChannel(channel: Channel): void;
   registerMethod<Params extends z.ZodType>(method: Method<Params>): void;
   /**
@@ -65,7 +95,17 @@ export interface Plugin<Config extends ConfigMounts = ConfigMounts, Options exte
   setup(api: PluginApi<Config, Options>): void | Promise<void>;
 }
 
-/** Types a plugin, so that `api.config` and `api.options` follow its schemas. */
+/**
+ * Types a plugin, so that `api.config` and `api.options` follow its schemas.
+ * @example
+ * export default definePlugin({
+ *   name: 'greeter',
+ *   options: z.object({ greeting: z.string().default('Hello.') }),
+ *   setup(api) {
+ *     api.registerCommand({ name: 'hello', description: 'Say hello', run: () => api.options.greeting });
+ *   },
+ * });
+ */
 export function definePlugin<
   Config extends ConfigMounts = Record<never, never>,
   Options extends z.ZodType = z.ZodUnknown,

@@ -282,7 +282,11 @@ function createQueue(state: QueueState): Queue {
   });
 }
 
-/** Storage without files. Kernels that are given the same plugin object share its sessions, as after a restart. */
+/**
+ * Storage without files. Kernels that are given the same plugin object share its sessions, as after a restart.
+ * @example
+ * const kernel = await createKernel({ plugins: [memoryStorage(), routing, scriptedModel(['Hello.']), runner] });
+ */
 export function memoryStorage(): Plugin {
   const data: Data = {
     rows: new Map(),

@@ -31,7 +31,14 @@ export type Responder = (request: ModelRequest, signal: AbortSignal) => Scripted
 /** A plugin that fills the `models` slot, and remembers what it was asked. */
 export type ScriptedModel = Plugin & { requests: ModelRequest[] };
 
-/** A model, `scripted/model`, that follows a list of replies or a function. Any other name resolves to it too. */
+/**
+ * A model, `scripted/model`, that follows a list of replies or a function. Any other name resolves to it too.
+ * @example
+ * const model = scriptedModel(['Hello.', 'Goodbye.'], { contextWindow: 4000 });
+ * const kernel = await createKernel({ plugins: [memoryStorage(), routing, model, runner] });
+ * await kernel.handle({ text: 'Hi' });
+ * console.log(model.requests[0].messages);
+ */
 export function scriptedModel(
   script: Responder | (ScriptedReply | Responder)[],
   info: Partial<ModelInfo> = {},

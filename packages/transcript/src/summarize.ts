@@ -48,6 +48,9 @@ function deservesStages(error: unknown, { failedBefore }: SummarizeParams): bool
  * Summarises with `params.model`: by one more message to the cached conversation where there is one, and
  * otherwise in stages. `write` may check or repeat a call. To summarise other messages than were given,
  * use `summarizeInStages`.
+ * @example
+ * const summarize = (params) => summarizeWithModel({ ...params, customInstructions: 'Keep every order number.' });
+ * api.registerCompactionProvider({ id: 'orders', label: 'Orders', summarize });
  */
 export async function summarizeWithModel(
   params: SummarizeParams,

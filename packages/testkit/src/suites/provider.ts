@@ -68,7 +68,12 @@ const echo = (): Plugin =>
     ).join('\n'),
   );
 
-/** Checks every compaction provider that a plugin registers. The model that providers are given is a scripted one. */
+/**
+ * Checks every compaction provider that a plugin registers. The model that providers are given is a scripted one.
+ * @example
+ * import { test } from 'node:test';
+ * providerSuite(test, yourPlugin);
+ */
 export function providerSuite(test: Test, plugin: Plugin | PortablePlugin, config?: Config): void {
   type Summarize = (params: Partial<SummarizeParams>) => Promise<string>;
   const check = (name: string, run: (summarize: Summarize) => Promise<unknown>): unknown =>

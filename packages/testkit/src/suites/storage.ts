@@ -22,7 +22,12 @@ const CHECKS_BY_SLOT = {
   queue: QUEUE_CHECKS,
 };
 
-/** Checks a storage plugin against the contract of each slot that it provides. `rig` is called for each check. */
+/**
+ * Checks a storage plugin against the contract of each slot that it provides. `rig` is called for each check.
+ * @example
+ * import { test } from 'node:test';
+ * storageSuite(test, () => ({ plugin: yourStorage() }));
+ */
 export function storageSuite(test: Test, rig: () => StorageRig | Promise<StorageRig>): void {
   const checks = Object.entries(CHECKS_BY_SLOT).flatMap(([slot, named]) =>
     Object.entries(named).map(([name, check]) => ({ slot, name, check })),

@@ -51,7 +51,14 @@ function sendFailure(response: ServerResponse, { status, body = '', headers }: W
   response.end(typeof body === 'string' ? body : JSON.stringify(body));
 }
 
-/** Starts a model API on loopback that refuses what the real one refuses. Anthropic's and Gemini's only stream. */
+/**
+ * Starts a model API on loopback that refuses what the real one refuses. Anthropic's and Gemini's only stream.
+ * @example
+ * const server = await startModelServer({ api: 'openai-completions', respond: () => 'Hello.' });
+ * const config = { models: { providers: { local: server.providerConfig } } };
+ * // Run your program with that config, and then look at server.requests.
+ * await server.close();
+ */
 export async function startModelServer(options: ModelServerOptions): Promise<ModelServer> {
   const { api, rules, apiKey, contextWindow = 200_000, respond = () => 'ok' } = options;
   const { countTokens = (text: string) => Math.ceil(text.length / 4) } = options;
