@@ -4,16 +4,68 @@ settings:
   autoInstallPeers: true
   excludeLinksFromLockfile: false
 
+overrides:
+  '@types/node': ^20.19.0
+
 importers:
 
   .:
+    dependencies:
+      '@ai-sdk/anthropic':
+        specifier: ^3.0.146
+        version: 3.0.146(zod@4.6.7)
+      '@ai-sdk/google':
+        specifier: ^3.0.152
+        version: 3.0.152(zod@4.6.7)
+      '@ai-sdk/openai':
+        specifier: ^3.0.141
+        version: 3.0.141(zod@4.6.7)
+      '@ai-sdk/openai-compatible':
+        specifier: ^2.0.92
+        version: 2.0.92(zod@4.6.7)
+      '@ai-sdk/provider':
+        specifier: ^3.0.19
+        version: 3.0.19
+      '@pydantic/genai-prices':
+        specifier: ^0.1.13
+        version: 0.1.13
+      '@types/node':
+        specifier: ^20.19.0
+        version: 20.19.43
+      croner:
+        specifier: ^11.2.0
+        version: 11.2.0
+      image-size:
+        specifier: ^2.0.2
+        version: 2.4.0
+      json5:
+        specifier: ^2.2.3
+        version: 2.2.3
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
+      pino:
+        specifier: ^10.4.0
+        version: 10.4.0
+      semver:
+        specifier: ^7.8.6
+        version: 7.8.6
+      stemmer:
+        specifier: ^2.0.1
+        version: 2.0.1
+      tapable:
+        specifier: ^2.3.6
+        version: 2.3.6
+      zod:
+        specifier: ^3.25.76 || ^4.1.8
+        version: 4.6.7
+      zod-to-json-schema:
+        specifier: ^3.25.2
+        version: 3.25.2(zod@4.6.7)
     devDependencies:
       '@biomejs/biome':
         specifier: ^2.6.12
         version: 2.6.12
-      '@types/node':
-        specifier: ^20.19.0
-        version: 20.19.43
       knip:
         specifier: ^6.56.0
         version: 6.56.0
@@ -173,9 +225,6 @@ importers:
       sucrase:
         specifier: ^3.35.1
         version: 3.35.1
-      tiktoken:
-        specifier: ^1.0.22
-        version: 1.0.22
       write-file-atomic:
         specifier: ^7.0.1
         version: 7.0.1
@@ -248,7 +297,7 @@ importers:
   packages/sdk:
     dependencies:
       zod:
-        specifier: ^4.6.7
+        specifier: ^3.25.76 || ^4.1.8
         version: 4.6.7
       zod-to-json-schema:
         specifier: ^3.25.2
@@ -2676,7 +2725,7 @@ packages:
     engines: {node: ^20.19.0 || >=22.12.0}
     hasBin: true
     peerDependencies:
-      '@types/node': ^20.19.0 || >=22.12.0
+      '@types/node': ^20.19.0
       '@vitejs/devtools': ^0.7.1 || ^0.8.0 || ^0.9.0
       esbuild: ^0.27.0 || ^0.28.0
       jiti: '>=1.21.0'
@@ -2721,7 +2770,7 @@ packages:
     peerDependencies:
       '@edge-runtime/vm': '*'
       '@opentelemetry/api': ^1.9.0
-      '@types/node': ^20.0.0 || ^22.0.0 || >=24.0.0
+      '@types/node': ^20.19.0
       '@vitest/browser-playwright': 4.1.12
       '@vitest/browser-preview': 4.1.12
       '@vitest/browser-webdriverio': ^4.1.11

@@ -5,3 +5,7 @@ packages:
 
 allowBuilds:
   esbuild: false
+
+# Users bring their own Node types; ours are those of the oldest Node that we support.
+overrides:
+  "@types/node": ^20.19.0

@@ -2,6 +2,9 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
+// @boundaries-ignore The packaging scripts are no export of their package.
+import { entryPoints } from '../../packages/cli/scripts/manifests.js';
+import { exportedNames } from './exported-names.js';
 import { folder, referencePages } from './reference.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
@@ -61,4 +64,21 @@ test('every public name has an editor hover, and a new one shows up in review', 
     names.push(`threadkeep/${name}`, ...published.map((identifier) => `  ${identifier}`).sort());
   }
   await expect(`${names.join('\n')}\n`).toMatchFileSnapshot('public-names.txt');
+});
+
+test('the API reference has every name that an entry point exports', async () => {
+  for (const { file } of entryPoints)
+    expect([...exportedNames(file).keys()]).toEqual(expect.arrayContaining(Object.keys(await import(file))));
+});
+
+test('the main names have an example on their hover', () => {
+  const names = new Map(entryPoints.flatMap(({ file }) => [...exportedNames(file)]));
+  const main =
+    'createKernel openThreadkeep withThreadkeep recallTools definePlugin summarizeWithModel scriptedModel startModelServer memoryStorage providerSuite storageSuite';
+  expect(main.split(' ').filter((name) => !names.get(name).comment.includes('@example'))).toEqual([]);
+
+  const methods = { Host: ['handle'], PluginApi: ['on', 'registerCompactionProvider', 'registerTool'] };
+  for (const [owner, members] of Object.entries(methods))
+    for (const member of members)
+      expect(names.get(owner).code).toMatch(new RegExp(String.raw`@example((?!\*/)[^])*\*/\s+${member}[(<]`));
 });

@@ -16,7 +16,8 @@ const ollama = { ...server.providerConfig, models: [{ id: 'llama3.2', contextWin
 writeFileSync(join(stateDir, 'threadkeep.json'), JSON.stringify({ models: { providers: { ollama } } }));
 
 const running = promisify(exec)(`set -e\n${commands}`, { env: { ...process.env, THREADKEEP_STATE_DIR: stateDir } });
-running.child.stdin.end('My locker is 4471.\n/compact\nWhich locker?\n');
+// The first message is long, since a compaction that would not shorten the context is refused.
+running.child.stdin.end(`My locker is 4471. ${'It is by the pool. '.repeat(200)}\n/compact\nWhich locker?\n`);
 const { stdout } = await running.finally(() => server.close());
 assert.match(stdout, /pass 5[^]*^my-provider +\d/m);
 assert.match(server.requests.at(-1).messages[0].text, /The user said:\n- My locker is 4471/);

@@ -7,7 +7,7 @@ const fromTokenizer = createRequire(createRequire(import.meta.url).resolve('@thr
  * The counts stay the same: no token spans the space before a word. Returns the undo.
  */
 export function rememberWordSizes() {
-  const { prototype } = fromTokenizer('tiktoken').Tiktoken;
+  const { prototype } = fromTokenizer('tiktoken/lite').Tiktoken;
   const encode = prototype.encode_ordinary;
   const sizes = new Map();
   prototype.encode_ordinary = function (text) {

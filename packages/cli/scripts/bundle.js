@@ -1,19 +1,72 @@
 // Bundles the command into dist/bin. Loading its thousand small modules one by one would take most of its start.
-import { rmSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
+import { ESM_BUNDLE, tokenizerFile } from './esbuild.js';
 
-rmSync('dist/bin', { recursive: true, force: true });
-await build({
+const tokenizer = (/** @type {string} */ file) =>
+  fileURLToPath(new URL(file, import.meta.resolve('@threadkeep/tokenizer')));
+
+/**
+ * Code that gives these bytes. They are compressed because Node keeps a module's source in memory.
+ * @param {Buffer | string} bytes
+ */
+const embedded = (bytes) =>
+  `require('node:zlib').gunzipSync(Buffer.from('${gzipSync(bytes).toString('base64')}', 'base64'))`;
+
+/**
+ * Puts tiktoken's wasm and vocabulary into the code. It looks for the wasm on disk, where a user's bundle has none.
+ * @type {import('esbuild').Plugin}
+ */
+const embeddedData = {
+  name: 'embedded-data',
+  setup(bundler) {
+    bundler.onLoad({ filter: /lite[\\/]tiktoken\.cjs$/ }, ({ path }) => ({
+      contents: `
+        const bindings = require('./tiktoken_bg.cjs');
+        const wasm = new WebAssembly.Module(${embedded(readFileSync(path.replace(/\.cjs$/, '_bg.wasm')))});
+        bindings.__wbg_set_wasm(new WebAssembly.Instance(wasm, { './tiktoken_bg.js': bindings }).exports);
+        exports.Tiktoken = bindings.Tiktoken;`,
+    }));
+    bundler.onLoad({ filter: /o200k_base\.json$/ }, ({ path }) => {
+      const { bpe_ranks: ranks, ...rest } = JSON.parse(readFileSync(path, 'utf8'));
+      return {
+        contents: `module.exports = { ...${JSON.stringify(rest)}, get bpe_ranks() { return ${embedded(ranks)}.toString(); } };`,
+      };
+    });
+  },
+};
+
+for (const folder of ['bin', 'tokenizer', 'page']) rmSync(`dist/${folder}`, { recursive: true, force: true });
+
+const command = await build({
+  ...ESM_BUNDLE,
   entryPoints: { threadkeep: 'dist/main.js', 'resolve-hook': 'dist/loader/resolve-hook.js' },
   outdir: 'dist/bin',
-  bundle: true,
-  // Each dynamic import stays a file of its own, so heavy libraries still load on first use.
-  splitting: true,
-  platform: 'node',
-  format: 'esm',
   define: { __filename: 'import.meta.url' },
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-  },
-  logLevel: 'warning',
+  // Names stay, and lines stay short, for the sake of stack traces.
+  minifyWhitespace: true,
+  lineLimit: 160,
+  plugins: [tokenizerFile('o200k.cjs')],
 });
+
+const encoding = await build({
+  entryPoints: [tokenizer('o200k.cjs')],
+  outfile: 'dist/tokenizer/o200k.cjs',
+  bundle: true,
+  platform: 'node',
+  metafile: true,
+  plugins: [embeddedData],
+});
+cpSync(tokenizer('load-encoding.cjs'), 'dist/tokenizer/load-encoding.cjs');
+
+cpSync(fileURLToPath(new URL('.', import.meta.resolve('@threadkeep/console/index.html'))), 'dist/page', {
+  recursive: true,
+});
+
+// The package's licence notices are made from this list.
+writeFileSync(
+  'dist/bundled.json',
+  JSON.stringify([command, encoding].flatMap(({ metafile }) => Object.keys(metafile.inputs))),
+);

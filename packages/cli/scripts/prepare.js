@@ -1,26 +1,22 @@
-// Builds app/, the tree that ships: the CLI with all its dependencies, so that installing needs no workspace.
+// Builds the workspace and then app/, whenever npm packs this repository or installs it from git.
 import { execFileSync } from 'node:child_process';
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  unlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, realpathSync, unlinkSync } from 'node:fs';
 
 const env = { ...process.env };
-const { name, version, packageManager } = JSON.parse(readFileSync('package.json', 'utf8'));
+const { name, packageManager } = JSON.parse(readFileSync('package.json', 'utf8'));
 
-/** @param {string} path */
-const remove = (path) => rmSync(path, { recursive: true, force: true });
+/**
+ * @param {string} command
+ * @param {string[]} args
+ */
+const run = (command, ...args) => execFileSync(command, args, { stdio: ['ignore', 2, 2], env });
 
-/** @param {string[]} args */
-const pnpm = (...args) => execFileSync('npx', ['-y', packageManager, ...args], { stdio: ['ignore', 2, 2], env });
-
-/** A global install from git first links to npm's temporary clone, and would be left dangling. */
+/**
+ * A global install from git first replaces the package's folder with a link to npm's temporary clone, which would
+ * be left dangling. It would also delete the dependencies that are being unpacked there. That is why package.json
+ * has `bundleDependencies`: npm unpacks a package with that field before it starts on its dependencies. The one
+ * entry is empty, since nothing is bundled and `npm publish` would make a dependency of any name.
+ */
 function replaceLinkToClone() {
   const target = `${env.npm_config_global_prefix}/lib/node_modules/${name}`;
   if (!existsSync(target) || realpathSync(target) !== realpathSync('.')) return;
@@ -31,17 +27,9 @@ function replaceLinkToClone() {
 function buildApp() {
   // Settings of the npm command that called us must not reach the inner installs.
   for (const setting of ['global', 'prefix', 'dry_run']) delete env[`npm_config_${setting}`];
-  pnpm('install', '--frozen-lockfile', '--config.confirm-modules-purge=false');
-  pnpm('run', 'build');
-  remove('app');
-  const flat = ['inject-workspace-packages=true', 'node-linker=hoisted', 'package-import-method=copy'];
-  pnpm('--filter', './packages/cli', 'deploy', '--prod', ...flat.map((setting) => `--config.${setting}`), 'app');
-
-  // pnpm's own records name the building machine's paths and registry.
-  remove('app/pnpm-lock.yaml');
-  for (const entry of readdirSync('app/node_modules')) if (entry.startsWith('.')) remove(`app/node_modules/${entry}`);
-  const { exports } = JSON.parse(readFileSync('app/package.json', 'utf8'));
-  writeFileSync('app/package.json', JSON.stringify({ name, version, type: 'module', exports }));
+  run('npx', '-y', packageManager, 'install', '--frozen-lockfile', '--config.confirm-modules-purge=false');
+  run('npx', '-y', packageManager, 'run', 'build');
+  run(process.execPath, 'packages/cli/scripts/app.js');
 }
 
 // pnpm runs this script on every install of the workspace, which needs no app/.

@@ -1,8 +1,6 @@
-import { fileURLToPath } from 'node:url';
 import type { Presence } from '@threadkeep/gateway';
 
-/** The folder with the console's page, for the gateway plugin's `consoleDir` option. */
-export const consoleDir: string = fileURLToPath(new URL('.', import.meta.resolve('@threadkeep/console/index.html')));
+export { consoleDir } from './exports/console-dir.js';
 
 export const CONSOLE_KEY = 'plugins.entries.gateway.config.consoleDir';
 

@@ -34,11 +34,23 @@ function lacking(path: string): unknown {
   return new Proxy(refuse, { get: (_target, key) => (typeof key === 'string' ? lacking(`${path}.${key}`) : refuse) });
 }
 
+function optionsSchema(id: string, configSchema: object | undefined): z.ZodType {
+  if (!configSchema) return z.looseObject({});
+  // The zod is the application's, which may be older than this function.
+  const { fromJSONSchema } = { ...z } as Partial<typeof z>;
+  if (!fromJSONSchema)
+    throw new ThreadkeepError(
+      'PLUGIN_INVALID',
+      `Checking the configSchema of plugin "${id}" needs zod 4.2 or later. Run "npm install zod@4", or leave the schema out.`,
+    );
+  return fromJSONSchema(configSchema as z.core.JSONSchema.JSONSchema);
+}
+
 /**
  * Makes a plugin of either form a Threadkeep plugin.
  * @param configSchema The JSON Schema in its `openclaw.plugin.json`.
  */
-export function adaptPlugin(plugin: Plugin | PortablePlugin, configSchema: object = { type: 'object' }): Plugin {
+export function adaptPlugin(plugin: Plugin | PortablePlugin, configSchema?: object): Plugin {
   if ('setup' in plugin) return plugin;
   const { id, name = id, version } = plugin;
   const portable = (api: PluginApi): object => ({
@@ -59,7 +71,7 @@ export function adaptPlugin(plugin: Plugin | PortablePlugin, configSchema: objec
   return definePlugin({
     name: id,
     version,
-    options: z.fromJSONSchema(configSchema as z.core.JSONSchema.JSONSchema),
+    options: optionsSchema(id, configSchema),
     setup: (api) =>
       plugin.register(
         new Proxy(portable(api), {

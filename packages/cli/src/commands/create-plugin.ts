@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, symlink, writeFile } from 'node:fs/promises';
-import { basename, join, resolve } from 'node:path';
+import { createRequire } from 'node:module';
+import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { type Command, Option } from 'commander';
@@ -74,11 +75,8 @@ async function create(path: string, { kind, json: asJson }: GlobalFlags & { kind
   for (const [file, text] of Object.entries(files)) await writeFile(join(folder, file), text);
   // What `npm install` would do, so that the test and the editor's types work at once and offline.
   await symlink(HOME, join(folder, 'node_modules', 'threadkeep'), 'junction');
-  await symlink(
-    join(HOME, 'node_modules', '@types', 'node'),
-    join(folder, 'node_modules', '@types', 'node'),
-    'junction',
-  );
+  const nodeTypes = dirname(createRequire(import.meta.url).resolve('@types/node/package.json'));
+  await symlink(nodeTypes, join(folder, 'node_modules', '@types', 'node'), 'junction');
   report(
     { name, kind, path: folder, files: Object.keys(files) },
     asJson,

@@ -1,0 +1,48 @@
+// What the workspace's manifests say about the published package.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
+export const CLI = join(ROOT, 'packages/cli');
+
+/**
+ * Libraries that are compiled in and loaded on first use, so that nobody installs them for `openThreadkeep`:
+ * those of the server, the channels and the database, and tiktoken, of which we need one vocabulary.
+ */
+export const COMPILED_IN = ['@fastify/websocket', 'fastify', 'grammy', 'pg', 'prom-client', 'tiktoken', 'ws'];
+
+/** @param {string} folder */
+export const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+
+/** The folder of each workspace package, by its name. */
+export const workspace = new Map(
+  ['packages', 'plugins']
+    .flatMap((group) => readdirSync(join(ROOT, group)).map((name) => join(ROOT, group, name)))
+    .filter((folder) => existsSync(join(folder, 'package.json')))
+    .map((folder) => [manifestIn(folder).name, folder]),
+);
+
+/** The library's entry points: what users import, the name of the file that ships, and the compiled source. */
+export const entryPoints = Object.entries(manifestIn(CLI).exports).map(([subpath, file]) => ({
+  specifier: `threadkeep${subpath.slice(1)}`,
+  name: subpath.slice(2) || 'index',
+  file: join(CLI, file),
+}));
+
+/**
+ * How the package imports a library that the user installs. Fails if npm would not install it.
+ * @param {string} specifier
+ * @param {string} importer
+ */
+export function publishedImport(specifier, importer) {
+  const { dependencies, peerDependencies } = manifestIn(ROOT);
+  const name = packageOf(specifier);
+  if (!(name in { ...dependencies, ...peerDependencies }))
+    throw new Error(`${importer} imports ${name}. Add it to the root package.json's dependencies, or to COMPILED_IN.`);
+  // zod 3.25 and zod 4 both have version 4 under this name.
+  return specifier === 'zod' ? 'zod/v4' : specifier;
+}
+
+/** @param {string} specifier */
+export const packageOf = (specifier) => specifier.split('/', specifier.startsWith('@') ? 2 : 1).join('/');
