@@ -82,7 +82,10 @@ describe('U5 F74 the command', () => {
       session: { dmScope: 'main', scope: 'global', identityLinks: { a: ['sms:1'] } },
       cron: { sessionRetention: '2d', retry: {} },
       agents: {
-        defaults: { heartbeat: { every: '1h', activeHours: { start: '08:00' } }, models: { 'a/b': { params: 1 } } },
+        defaults: {
+          heartbeat: { every: '1h', activeHours: { start: '08:00' } },
+          models: { 'a/b': { streaming: false } },
+        },
         list: [{ id: 'main', name: 'Me', tools: { profile: 'coding' } }],
       },
     });
@@ -97,7 +100,7 @@ describe('U5 F74 the command', () => {
     ]);
     expect(findings.flatMap(({ message }) => message.replace(/ in .* ignored\.$/, '').split(', ')).sort()).toEqual([
       'agents.defaults.heartbeat.activeHours.start',
-      'agents.defaults.models.a/b.params',
+      'agents.defaults.models.a/b.streaming',
       'agents.list.0.name',
       'browser.enabled',
       'browser.headless',

@@ -74,7 +74,7 @@ test('the API reference has every name that an entry point exports', async () =>
 test('the main names have an example on their hover', () => {
   const names = new Map(entryPoints.flatMap(({ file }) => [...exportedNames(file)]));
   const main =
-    'createKernel openThreadkeep withThreadkeep recallTools definePlugin summarizeWithModel scriptedModel startModelServer memoryStorage providerSuite storageSuite';
+    'createKernel openThreadkeep withThreadkeep recallTools definePlugin defineTool summarizeWithModel scriptedModel startModelServer memoryStorage providerSuite storageSuite';
   expect(main.split(' ').filter((name) => !names.get(name).comment.includes('@example'))).toEqual([]);
 
   const methods = { Host: ['handle'], PluginApi: ['on', 'registerCompactionProvider', 'registerTool'] };

@@ -5,7 +5,7 @@ import { failureOf, textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
 import { configFor, modelServer } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
-import { gate, LONG, plugin, promptText, until } from '../support/kernel.js';
+import { gate, plugin, promptText, until, words } from '../support/kernel.js';
 import { ADA, echo, never, phone, servePipeline } from '../support/pipeline.js';
 import { botApi, telegramConfig } from '../support/telegram.js';
 
@@ -284,9 +284,10 @@ describe('commands that pass the queue', () => {
     );
     const config = { agents: { defaults: { compaction: { provider: 'slow' } } } };
     const { accept, line } = await servePipeline({ extra: [slow], config });
-    for (const text of [LONG, '/compact', 'two']) await accept(text);
-    await line.hears([`re ${LONG}`, 're two']);
+    const long = words(300);
+    for (const text of [long, '/compact', 'two']) await accept(text);
+    await line.hears([`re ${long}`, 're two']);
     summary.open('Ada gave some background.');
-    await line.hears([`re ${LONG}`, 're two', expect.stringContaining('Compacted')]);
+    await line.hears([`re ${long}`, 're two', expect.stringContaining('Compacted')]);
   });
 });

@@ -68,7 +68,11 @@ export interface StandardSchema<Output = unknown> {
 
 type OutputOf<Schema extends StandardSchema> = NonNullable<Schema['~standard']['types']>['output'];
 
-/** Makes a tool whose arguments are described and checked by a schema. Fails with `INVALID_TOOL` if it cannot describe them. */
+/**
+ * Makes a tool whose arguments are described and checked by a schema. Fails with `INVALID_TOOL` if it cannot describe them.
+ * @example
+ * api.registerTool(defineTool({ name: 'weather', description: 'The forecast.', parameters: z.object({ city: z.string() }), run: ({ city }) => forecast(city) }));
+ */
 export function defineTool<Schema extends StandardSchema>(
   definition: Omit<Tool<OutputOf<Schema>>, 'parameters'> & {
     parameters: Schema;
@@ -78,7 +82,13 @@ export function defineTool<Schema extends StandardSchema>(
 ): Tool {
   const { parameters: schema, jsonSchema, ...tool } = definition;
   function runChecked(checked: Validation<unknown>, context: ToolContext): ToolOutput | Promise<ToolOutput> {
-    if (checked.issues) throw new ThreadkeepError('BAD_ARGUMENTS', z.prettifyError({ issues: [...checked.issues] }));
+    if (checked.issues) {
+      const issues = checked.issues.map(({ message, path = [] }) => ({
+        message,
+        path: path.map((step) => (typeof step === 'object' ? step.key : step)),
+      }));
+      throw new ThreadkeepError('BAD_ARGUMENTS', z.prettifyError({ issues }));
+    }
     return definition.run(checked.value, context);
   }
   return {

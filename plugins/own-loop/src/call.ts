@@ -105,10 +105,18 @@ export class LoopCall<Native> implements ModelCall<Native> {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     const items = this.#answerItems(answer);
-    await this.#held(async (held) => {
-      if (this.plan.history === 'new') await append(held, items);
-      else await storeAnswer(held, this.#entryIds.at(-1), this.#history.items, items);
-      await this.#engine.settle(answer.usage ?? {});
+    // The caller waits until the answer is durable, and not for the counters or for housekeeping to start.
+    await new Promise<void>((stored, failed) => {
+      this.#held(async (held) => {
+        if (this.plan.history === 'new') await append(held, items);
+        else await storeAnswer(held, this.#entryIds.at(-1), this.#history.items, items);
+        stored();
+        await this.#engine
+          .settle(answer.usage ?? {})
+          .catch((error: unknown) =>
+            this.parts.host.log.warn({ sessionKey: this.key }, `A call was not settled. ${messageOf(error)}`),
+          );
+      }).catch(failed);
     });
   }
 
