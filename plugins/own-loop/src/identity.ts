@@ -10,14 +10,13 @@ export function identityOf(message: Message): Identity {
   if (message.role === 'toolResult') return [message.role, message.toolCallId];
   if (message.role !== 'user' && message.role !== 'assistant') return [message.role];
   if (typeof message.content === 'string') return [message.role, message.content];
-  let text = '';
-  const others: string[] = [];
+  const identity = [message.role, ''];
   for (const block of message.content) {
-    if (block.type === 'text') text += block.text;
-    else if (block.type === 'image') others.push(block.data);
-    else if (block.type === 'toolCall') others.push(block.id, block.name);
+    if (block.type === 'text') identity[1] += block.text;
+    else if (block.type === 'image') identity.push(block.data);
+    else if (block.type === 'toolCall') identity.push(block.id, block.name);
   }
-  return [message.role, text, ...others];
+  return identity;
 }
 
 export function isSame(one: Identity, other: Identity): boolean {

@@ -14,6 +14,9 @@ import type { Part, PromptMessage } from './types.js';
 type Content = TextContent | ImageContent;
 type Spoken = Exclude<PromptMessage, { role: 'system' }>;
 
+/** Each call reads the whole history, so reading allocates little, and avoids `flatMap`, which is slow. */
+const NO_USAGE = noUsage();
+
 const text = (value: string): TextContent => ({ type: 'text', text: value });
 const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -52,21 +55,21 @@ function readResult({ toolCallId = '', toolName = '', output }: Part): ToolResul
   return { role: 'toolResult', toolCallId, toolName, content, isError: /^error|denied/.test(type), timestamp: 0 };
 }
 
-function readAssistantPart(part: Part): AssistantMessage['content'] {
-  if (part.type === 'text') return part.text ? [text(part.text)] : [];
-  if (part.type === 'reasoning') return [{ type: 'thinking', thinking: part.text ?? '' }];
-  if (part.type === 'file') return [fileNote(part)];
+function readAssistantPart(part: Part): AssistantMessage['content'][number] | undefined {
+  if (part.type === 'text') return part.text ? text(part.text) : undefined;
+  if (part.type === 'reasoning') return { type: 'thinking', thinking: part.text ?? '' };
+  if (part.type === 'file') return fileNote(part);
   if (part.type === 'tool-call' && !part.providerExecuted) {
     const args = isObject(part.input) ? part.input : {};
-    return [{ type: 'toolCall', id: part.toolCallId ?? '', name: part.toolName ?? '', arguments: args }];
+    return { type: 'toolCall', id: part.toolCallId ?? '', name: part.toolName ?? '', arguments: args };
   }
   // What the provider ran itself takes up room, and has no result message to pair with.
   const isProviders = part.type === 'tool-call' || part.type === 'tool-result';
-  return isProviders ? [{ type: 'thinking', thinking: JSON.stringify(part.output ?? part.input ?? '') }] : [];
+  return isProviders ? { type: 'thinking', thinking: JSON.stringify(part.output ?? part.input ?? '') } : undefined;
 }
 
 function readAssistant(parts: Part[]): AssistantMessage | undefined {
-  const content = parts.flatMap(readAssistantPart);
+  const content = parts.map(readAssistantPart).filter((block) => block !== undefined);
   if (content.every(({ type }) => type === 'thinking')) return undefined;
   const stopReason = content.some(({ type }) => type === 'toolCall') ? 'toolUse' : 'stop';
   return {
@@ -75,7 +78,7 @@ function readAssistant(parts: Part[]): AssistantMessage | undefined {
     api: 'ai-sdk',
     provider: '',
     model: '',
-    usage: noUsage(),
+    usage: NO_USAGE,
     stopReason,
     timestamp: 0,
   };
@@ -89,12 +92,16 @@ function readResults({ content, ...message }: Spoken): HistoryItem<PromptMessage
   }));
 }
 
-function read(message: PromptMessage): HistoryItem<PromptMessage> | HistoryItem<PromptMessage>[] {
-  const native = [message];
-  if (message.role === 'system') return { native, system: message.content };
-  if (message.role === 'tool') return readResults(message);
-  if (message.role === 'assistant') return { native, message: readAssistant(message.content) };
-  return { native, message: { role: 'user', content: message.content.map(readContent), timestamp: 0 } };
+function read(messages: readonly PromptMessage[]): HistoryItem<PromptMessage>[] {
+  const items: HistoryItem<PromptMessage>[] = [];
+  for (const message of messages) {
+    const native = [message];
+    if (message.role === 'system') items.push({ native, system: message.content });
+    else if (message.role === 'tool') items.push(...readResults(message));
+    else if (message.role === 'assistant') items.push({ native, message: readAssistant(message.content) });
+    else items.push({ native, message: { role: 'user', content: message.content.map(readContent), timestamp: 0 } });
+  }
+  return items;
 }
 
 function write(message: ModelMessage, isTagged: boolean): PromptMessage {
@@ -131,7 +138,7 @@ export function promptFormat(specificationVersion: string): MessageFormat<Prompt
   const isTagged = !['v2', 'v3'].includes(specificationVersion);
   return {
     id: isTagged ? 'ai-sdk-v4' : 'ai-sdk-v3',
-    read: (messages) => messages.flatMap(read),
+    read,
     write: (message) => [write(message, isTagged)],
     writeSystem: (content) => ({ role: 'system', content }),
     join,
