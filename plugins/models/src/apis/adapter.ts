@@ -9,7 +9,7 @@ export type Block = AssistantMessage['content'][number];
 
 /** One attempt, in the terms of an AI SDK provider. */
 interface Prepared {
-  model: LanguageModelV3;
+  model: Pick<LanguageModelV3, 'doStream'>;
   options?: Pick<LanguageModelV3CallOptions, 'maxOutputTokens' | 'providerOptions'>;
   /** Fields of the body that the SDK has no option for. */
   body?: Record<string, unknown>;

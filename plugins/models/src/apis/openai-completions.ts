@@ -1,8 +1,10 @@
 import { createOpenAICompatible, type MetadataExtractor } from '@ai-sdk/openai-compatible';
+import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamResult } from '@ai-sdk/provider';
 import { toolCalls } from '@threadkeep/transcript';
 import { demandsCallSignatures, NO_SIGNATURE, openAiLevels } from '../families.js';
 import { type Level, LEVELS } from '../levels.js';
 import { needsCacheMarks } from '../params.js';
+import type { Plan } from '../plan.js';
 import type { Target } from '../target.js';
 import { type Adapter, cacheControl, connection, isFromModel } from './adapter.js';
 import { chatBody, isUnknownDialect } from './chat-body.js';
@@ -40,6 +42,47 @@ function levelsOf({ provider, compat, id }: Target): readonly Level[] {
   return provider.isOllama ? ['off', 'low', 'medium', 'high'] : (openAiLevels(id) ?? LEVELS);
 }
 
+interface Sending {
+  plan: Plan;
+  send: typeof fetch;
+}
+
+/** The SDK's model, lent to one request at a time. */
+class ChatModel {
+  sending?: Sending;
+  readonly model: LanguageModelV3;
+
+  constructor(target: Target) {
+    const current = (): Sending => this.sending as Sending;
+    this.model = createOpenAICompatible({
+      ...connection(target, (url, init) => current().send(url, init)),
+      name: 'server',
+      includeUsage: target.compat.supportsUsageInStreaming ?? true,
+      metadataExtractor,
+      transformRequestBody: (body) => chatBody(body, current().plan, target),
+    }).chatModel(target.id);
+  }
+}
+
+/** Each model object builds and compiles its own schemas, which would add a tenth to a turn. So they are used again. */
+const idleModels = new WeakMap<Target, ChatModel>();
+
+async function doStream(
+  target: Target,
+  sending: Sending,
+  options: LanguageModelV3CallOptions,
+): Promise<LanguageModelV3StreamResult> {
+  const lent = idleModels.get(target) ?? new ChatModel(target);
+  idleModels.delete(target);
+  lent.sending = sending;
+  try {
+    return await lent.model.doStream(options);
+  } finally {
+    lent.sending = undefined;
+    idleModels.set(target, lent);
+  }
+}
+
 export function createAdapter(target: Target): Adapter {
   const signsCalls = !target.provider.isOpenRouter;
   return {
@@ -52,15 +95,7 @@ export function createAdapter(target: Target): Adapter {
     ],
     cacheMark: (plan) =>
       needsCacheMarks(target) ? { openaiCompatible: { cache_control: cacheControl(plan) } } : undefined,
-    prepare: (plan, send) => ({
-      model: createOpenAICompatible({
-        ...connection(target, send),
-        name: 'server',
-        includeUsage: target.compat.supportsUsageInStreaming ?? true,
-        metadataExtractor,
-        transformRequestBody: (body) => chatBody(body, plan, target),
-      }).chatModel(target.id),
-    }),
+    prepare: (plan, send) => ({ model: { doStream: (options) => doStream(target, { plan, send }, options) } }),
     sign(block, { thoughtSignature }) {
       if (block.type === 'toolCall' && typeof thoughtSignature === 'string') block.thoughtSignature = thoughtSignature;
     },
