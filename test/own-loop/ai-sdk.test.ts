@@ -10,7 +10,7 @@ import {
   tool,
 } from 'ai';
 import { describe, expect, test } from 'vitest';
-import { gate, plugin, words } from '../support/kernel.js';
+import { gate, plugin, until, words } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
 import { wireText } from '../support/wire.js';
 import { open, provider } from './support.js';
@@ -342,6 +342,17 @@ test('E1 two names never share anything, and one is erased alone', async () => {
   expect(turns().map(({ messages }) => messages.length)).toEqual(names.map(() => 1));
   await keep.session('a').erase();
   expect([await stored('a'), (await stored('a:thread:1')).length]).toEqual([[], 2]);
+});
+
+test('U4 a call that was under way does not bring an erased conversation back', async () => {
+  const erased = gate();
+  const { model, server } = await provider({ answer: () => erased.opened.then(() => 'ok') });
+  const { keep, stored } = await open();
+  const call = generateText({ model: withThreadkeep(model, keep.session('s')), prompt: 'my secret' });
+  await until(() => expect(server.requests).toHaveLength(1));
+  await keep.session('s').erase();
+  erased.open();
+  expect([(await call).text, await stored('s')]).toEqual(['ok', []]);
 });
 
 test('these tests have the version of the SDK that was asked for', async () => {

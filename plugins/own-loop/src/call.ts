@@ -3,7 +3,6 @@ import {
   type CallOptions,
   type CallPlan,
   type Engine,
-  isModelError,
   type Message,
   messageOf,
   type ModelCall,
@@ -51,6 +50,8 @@ export class LoopCall<Native> implements ModelCall<Native> {
   #entryIds: readonly (string | null)[] = [];
   /** The entry that this call's new messages follow, and the last of them. */
   #added?: { after: string | null; upTo: string | null };
+  /** The conversation that the call began in. If that is erased meanwhile, the call stores nothing more. */
+  #sessionId?: string;
   #wasRejected = false;
   #hasEnded = false;
 
@@ -67,6 +68,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
   async prepare(): Promise<void> {
     await this.#held(async (held) => {
       await this.#store(held);
+      this.#sessionId = held.session.row?.sessionId;
       await this.#fit(held);
     });
   }
@@ -74,7 +76,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
   async recover(error: unknown): Promise<boolean> {
     const { lessons, host } = this.parts;
     const failure = this.#toModelError(error);
-    if (this.plan.signal?.aborted || !isModelError(failure)) return false;
+    if (this.plan.signal?.aborted) return false;
     this.#wasRejected = failure.kind === 'refused' || failure.kind === 'invalid_request';
     const isStaleReasoning =
       failure.kind === 'invalid_request' &&
@@ -87,6 +89,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     if (failure.contextWindow) lessons.learn(this.key, this.plan.model, { contextWindow: failure.contextWindow });
     try {
       return await this.#held(async (held) => {
+        if (held.session.row?.sessionId !== this.#sessionId) return false;
         // Another call may have moved the session meanwhile.
         await this.#store(held);
         // With a lesson, preparing the prompt again is the cure.
@@ -108,6 +111,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     // The caller waits until the answer is durable, and not for the counters or for housekeeping to start.
     await new Promise<void>((stored, failed) => {
       this.#held(async (held) => {
+        if (held.session.row?.sessionId !== this.#sessionId) return stored();
         if (this.plan.history === 'new') await append(held, items);
         else await storeAnswer(held, this.#entryIds.at(-1), this.#history.items, items);
         stored();
