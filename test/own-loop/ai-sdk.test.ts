@@ -355,6 +355,132 @@ test('U4 a call that was under way does not bring an erased conversation back', 
   expect([(await call).text, await stored('s')]).toEqual(['ok', []]);
 });
 
+const step = (toolCallId, value) => [
+  { role: 'assistant', content: [{ type: 'tool-call', toolCallId, toolName: 'fetch', input: {} }] },
+  { role: 'tool', content: [{ type: 'tool-result', toolCallId, toolName: 'fetch', output: { type: 'text', value } }] },
+];
+
+test('E3 a tool result that the caller changes is what is sent, counted and summarised, and nothing is stored again', async () => {
+  const { model, server, turns, summaries } = await provider({ contextWindow: 16_000 });
+  const { keep, stored } = await open();
+  const wrapped = withThreadkeep(model, keep.session('s'), { contextWindow: 16_000 });
+  const send = async (result, later = []) => {
+    await generateText({ model: wrapped, messages: [user('go'), ...step('c1', result), ...later] });
+    await keep.kernel.idle();
+    return wireText(turns().at(-1));
+  };
+  await send(words(30_000, 'secret'));
+  expect(await send('[redacted]')).toMatch(/\[redacted\]$/);
+  expect(await send(words(30_000, 'grown'))).toMatch(/grown[\s\S]*characters left out/);
+  expect(await stored('s')).toHaveLength(4);
+  const before = server.requests.length;
+  await send(
+    'code NEW-5678',
+    Array.from({ length: 8 }, () => [{ role: 'assistant', content: 'ok' }, user(words(2500))]).flat(),
+  );
+  expect(summaries().map(wireText).join()).toContain('NEW-5678');
+  expect([server.requests.slice(before).map(wireText).join(), server.rejections]).toEqual([
+    expect.not.stringMatching(/secret|grown/),
+    [],
+  ]);
+});
+
+describe('with new messages alone', () => {
+  test('a rejected message is taken back also when its first try met an outage', async () => {
+    const failures = [
+      { status: 503, body: 'busy' },
+      { status: 400, body: { error: { message: 'Unsupported content.' } } },
+    ];
+    const { model, turns } = await provider({ answer: () => failures.shift() ?? 'ok' });
+    const wrapped = withThreadkeep(model, (await open()).keep.session('s'), { history: 'new' });
+    for (const prompt of ['bad', 'bad', 'good'])
+      await generateText({ model: wrapped, prompt, maxRetries: 0 }).catch(() => {});
+    expect(
+      turns()
+        .at(-1)
+        .messages.map(({ text }) => text),
+    ).toEqual(['good']);
+  });
+
+  test('a call id that repeats hides no new message', async () => {
+    const { model, turns } = await provider();
+    const wrapped = withThreadkeep(model, (await open()).keep.session('s'), { history: 'new' });
+    for (const name of ['one', 'two'])
+      await generateText({ model: wrapped, messages: [user(name), ...step('call_0', `found ${name}`)] });
+    expect(
+      turns()
+        .at(-1)
+        .messages.map(({ text }) => text),
+    ).toEqual(['one', '', 'found one', 'ok', 'two', '', 'found two']);
+  });
+
+  test('an answer of tools that the provider ran is kept', async () => {
+    const prompts = [];
+    const ids = { toolCallId: 'img_1', toolName: 'draw' };
+    const content = [
+      { type: 'tool-call', ...ids, input: '{}', providerExecuted: true },
+      { type: 'tool-result', ...ids, result: { image: 'cat' } },
+    ];
+    const given = {
+      specificationVersion: 'v3',
+      provider: 'p',
+      modelId: 'm',
+      doGenerate: async ({ prompt }) => (prompts.push(prompt), { content }),
+    };
+    const wrapped = withThreadkeep(given, (await open()).keep.session('s'), { history: 'new' });
+    for (const text of ['a cat', 'in blue']) await wrapped.doGenerate({ prompt: [user([{ type: 'text', text }])] });
+    expect(prompts[1][1]).toMatchObject({
+      role: 'assistant',
+      content: [{ providerExecuted: true }, { output: { value: { image: 'cat' } } }],
+    });
+  });
+});
+
+test.each([{ stopReason: 'content_filter' }, { stopReason: '' }])(
+  'C10 a summary that ends with %j replaces nothing',
+  async (ending) => {
+    const { model } = await provider({
+      contextWindow: 16_000,
+      summarise: () => ({ text: structured('half'), ...ending }),
+    });
+    const { keep, entries } = await open();
+    const messages = [user(words(6000)), { role: 'assistant', content: 'ok' }, user(words(5500))];
+    await streamText({ model: withThreadkeep(model, keep.session('s'), { contextWindow: 16_000 }), messages }).text;
+    await keep.kernel.idle();
+    expect(JSON.stringify(await entries('s'))).not.toContain('half');
+  },
+);
+
+test('recall reads the branch of the call that asks, though another has moved the session', async () => {
+  const answer = ({ messages }) =>
+    messages.at(-1).text === 'code?'
+      ? { toolCalls: [{ id: 'r1', name: 'recall_search', arguments: { query: 'zebra' } }] }
+      : 'ok';
+  const { model } = await provider({ answer });
+  const session = (await open()).keep.session('s');
+  const wrapped = withThreadkeep(model, session);
+  await generateText({ model: wrapped, prompt: 'code?' });
+  await generateText({ model: wrapped, messages: [user('other'), ...step('c1', 'The zebra code is B.')] });
+  const search = (toolCallId) => recallTools(session).recall_search.execute({ query: 'zebra' }, { toolCallId });
+  expect(await search('r1')).toContain('Nothing matches');
+  expect(await search(undefined)).toContain('zebra code');
+});
+
+test('closing waits for a stream, and its answer is stored', async () => {
+  const closing = gate();
+  const { model, server } = await provider({ answer: () => closing.opened.then(() => 'ok') });
+  const first = await open();
+  const { text } = streamText({ model: withThreadkeep(model, first.keep.session('s')), prompt: 'hi' });
+  await until(() => expect(server.requests).toHaveLength(1));
+  const closed = first.keep.close();
+  closing.open();
+  await closed;
+  expect([await text, (await (await open({ stateDir: first.stateDir })).stored('s')).map(textOf)]).toEqual([
+    'ok',
+    ['hi', 'ok'],
+  ]);
+});
+
 test('these tests have the version of the SDK that was asked for', async () => {
   expect((await provider()).model.specificationVersion).toBe(process.env.THREADKEEP_AI_SDK ? 'v4' : 'v3');
 });

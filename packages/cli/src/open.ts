@@ -11,6 +11,10 @@ import { callMethod, type LoopSession, type Plugin, ThreadkeepError } from '@thr
 import { storageJsonl } from '@threadkeep/storage-jsonl';
 import { tokenizer } from '@threadkeep/tokenizer';
 import { usage } from '@threadkeep/usage';
+import { withDeadline } from '@threadkeep/util';
+import { OpenCalls } from './open-calls.js';
+
+const LONGEST_CLOSE_MS = 60_000;
 
 /** `models` calls nothing unless `compaction.model` names a model. */
 const LIBRARY_PLUGINS = [
@@ -49,7 +53,7 @@ export interface Threadkeep {
   session(name: string): ThreadkeepSession;
   /** For methods such as `sessions.search`, and for `idle()`. */
   readonly kernel: Kernel;
-  /** Waits for housekeeping, then frees the state directory. With `cancel` it does not wait. */
+  /** Waits up to a minute for calls and summaries under way, then frees the state directory. With `cancel` it does not wait. */
   close(options?: { cancel?: boolean }): Promise<void>;
 }
 
@@ -73,6 +77,7 @@ export async function openThreadkeep({ plugins = [], ...options }: ThreadkeepOpt
     );
   const kernel = await createKernel({ ...options, plugins: [...own, ...plugins] });
   let isClosed = false;
+  const calls = new OpenCalls();
 
   function whileOpen<Arguments extends unknown[], Result>(work: (...args: Arguments) => Promise<Result>): typeof work {
     return (...args) =>
@@ -86,15 +91,19 @@ export async function openThreadkeep({ plugins = [], ...options }: ThreadkeepOpt
       const context = { signal: new AbortController().signal, emit: (): void => {} };
       return {
         ...session,
-        begin: whileOpen((plan) => session.begin(plan)) as LoopSession['begin'],
+        begin: whileOpen((plan) => calls.follow(session.begin(plan), plan.signal)) as LoopSession['begin'],
         erase: whileOpen(async () => {
           await callMethod(kernel.registered('methods'), 'sessions.erase', { key: session.key }, context);
         }),
       };
     },
-    close(how) {
+    async close({ cancel = false } = {}) {
       isClosed = true;
-      return kernel.close(how);
+      if (!cancel) {
+        const ended = calls.ended().then(() => kernel.idle());
+        await withDeadline({ ms: LONGEST_CLOSE_MS, what: 'Closing' }, () => ended).catch(() => {});
+      }
+      await kernel.close({ cancel: true });
     },
   };
 }

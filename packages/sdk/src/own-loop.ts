@@ -94,8 +94,10 @@ export interface LoopSession {
   store<Native>(format: MessageFormat<Native>, messages: readonly Native[], history?: HistoryMode): Promise<void>;
   /** Every message of the current branch, compacted ones included. */
   read<Native>(format: MessageFormat<Native>): Promise<Native[]>;
-  /** The tools with which a model searches and reads what was compacted. Empty without the `recall` plugin. */
-  recallTools(): (ToolSpec & { run(args: Record<string, unknown>, signal?: AbortSignal): Promise<string> })[];
+  /** The tools with which a model searches and reads what was compacted. `callId`, the model's id for the call, tells its branch. Empty without the `recall` plugin. */
+  recallTools(): (ToolSpec & {
+    run(args: Record<string, unknown>, call?: { callId?: string; signal?: AbortSignal }): Promise<string>;
+  })[];
 }
 
 /** The `ownLoop` slot. */

@@ -4,6 +4,8 @@ import type { Branch, Entry, EntryOf, Message } from '@threadkeep/sdk';
 export interface ContextItem {
   entry: Entry;
   message: Message;
+  /** For a trimmed message, all that a model may be shown of it. */
+  whole?: Message;
   /** The message is only a note that says why the entry is left out. */
   isWithheld?: boolean;
 }

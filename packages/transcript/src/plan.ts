@@ -26,12 +26,7 @@ export interface CompactionTarget extends TailSize {
   lastBlockTokens?: number;
 }
 
-function restored(
-  { entry, message: shown, isWithheld }: ContextItem,
-  maxTokens: number,
-  tokenizer: Tokenizer,
-): Message {
-  const whole = isWithheld ? shown : (entryMessage(entry) ?? shown);
+function restored({ message: shown, whole = shown }: ContextItem, maxTokens: number, tokenizer: Tokenizer): Message {
   if (whole === shown || whole.role !== 'toolResult' || tokenizer.countMessage(whole) <= maxTokens) return whole;
   const chars = (textOf(whole).length * maxTokens) / tokenizer.countMessage(whole);
   return trimResult(whole, { head: Math.ceil(chars * 0.7), tail: Math.floor(chars * 0.3) });

@@ -12,6 +12,8 @@ export interface Trim {
   placeholder?: string;
   /** No model is sent the message again, not even a summariser. This applies to a message of any role. */
   withheld?: boolean;
+  /** Not a shortening: the result now has this content, and later trims apply to that. */
+  content?: ToolResultMessage['content'];
 }
 
 /**
@@ -53,22 +55,32 @@ export function trimResult(message: ToolResultMessage, { head, tail, placeholder
 const trimmed = new WeakMap<Trim, Message>();
 
 function applyTrim(message: Message, trim: Trim): Message {
-  if (message.role === 'toolResult') return trimResult(message, trim);
+  if (message.role === 'toolResult')
+    return trim.content ? { ...message, content: trim.content } : trimResult(message, trim);
   if (trim.withheld && message.role === 'assistant')
     return { ...message, content: [{ type: 'text', text: trim.placeholder ?? '' }] };
   const hasContent = message.role === 'user' || message.role === 'custom';
   return trim.withheld && hasContent ? { ...message, content: trim.placeholder ?? '' } : message;
 }
 
+function applyOnce(message: Message, trim: Trim | undefined): Message {
+  if (!trim) return message;
+  const changed = trimmed.get(trim) ?? applyTrim(message, trim);
+  trimmed.set(trim, changed);
+  return changed;
+}
+
 /** The context with its recorded trims applied. */
 export function outgoingItems(branch: Branch): ContextItem[] {
-  const trims = new Map(branch.filter(isTrim).flatMap(trimsIn));
+  const recorded = branch.filter(isTrim).flatMap(trimsIn);
+  const latest = new Map(recorded);
+  const edits = new Map(recorded.filter(([, trim]) => trim.content));
   return contextItems(branch).map((item) => {
-    const trim = trims.get(item.entry.id);
+    const trim = latest.get(item.entry.id);
     if (!trim) return item;
-    const message = trimmed.get(trim) ?? applyTrim(item.message, trim);
-    trimmed.set(trim, message);
-    return { entry: item.entry, message, isWithheld: trim.withheld };
+    const whole = applyOnce(item.message, edits.get(item.entry.id));
+    const message = trim.content ? whole : applyOnce(whole, trim);
+    return { entry: item.entry, message, whole: trim.withheld ? message : whole, isWithheld: trim.withheld };
   });
 }
 

@@ -1,13 +1,5 @@
 import type { Branch, Tokenizer } from '@threadkeep/sdk';
-import {
-  entryMessage,
-  fairShare,
-  outgoingItems,
-  safeBoundaries,
-  type Trim,
-  textOf,
-  trimResult,
-} from '@threadkeep/transcript';
+import { fairShare, outgoingItems, safeBoundaries, textOf, type Trim, trimResult } from '@threadkeep/transcript';
 
 const MIN_RESULT_TOKENS = 60;
 
@@ -25,10 +17,9 @@ export function trimOversized(
     const results = items.slice(start, boundaries[index + 1]).filter((item) => item.message.role === 'toolResult');
     const sizes = results.map((item) => tokenizer.countMessage(item.message));
     const share = Math.max(MIN_RESULT_TOKENS, fairShare(sizes, blockTokens));
-    for (const { entry, message: shown } of results) {
-      const whole = entryMessage(entry);
+    for (const { entry, message: shown, whole = shown } of results) {
       const before = tokenizer.countMessage(shown);
-      if (before <= share || whole?.role !== 'toolResult') continue;
+      if (before <= share || whole.role !== 'toolResult') continue;
       let chars = textOf(shown).length;
       let after = before;
       while (after > share && chars > 0) {

@@ -1,13 +1,5 @@
 import { type Branch, duration, z } from '@threadkeep/sdk';
-import {
-  type ContextItem,
-  entryMessage,
-  outgoingItems,
-  type Trim,
-  textOf,
-  toolCalls,
-  trimResult,
-} from '@threadkeep/transcript';
+import { type ContextItem, outgoingItems, textOf, toolCalls, type Trim, trimResult } from '@threadkeep/transcript';
 
 const count = z.int().nonnegative();
 const ratio = z.number().min(0).max(1);
@@ -74,10 +66,9 @@ export function planPruning(
 
   const start = items.findIndex(({ message }) => message.role === 'user' || message.role === 'compactionSummary');
   const end = keepLastAssistants > 0 ? items.indexOf(responses.at(-keepLastAssistants) as ContextItem) : items.length;
-  const candidates = items.slice(start, end).flatMap(({ entry, message }) => {
-    const whole = entryMessage(entry);
+  const candidates = items.slice(start, end).flatMap(({ entry, message, whole = message }) => {
     const allowed =
-      whole?.role === 'toolResult' &&
+      whole.role === 'toolResult' &&
       !matches(tools.deny, whole.toolName) &&
       (tools.allow.length === 0 || matches(tools.allow, whole.toolName));
     return allowed ? [{ id: entry.id, whole, chars: charsOf(message) }] : [];

@@ -24,16 +24,13 @@ import {
 import { classify, statedSizes } from '@threadkeep/util';
 import { type History, type Item, readHistory, systemText } from './items.js';
 import { isUntouched, type Original, type Originals, paired, toPrompt } from './prompt.js';
-import { append, type Held, storeAnswer, storeFull, storeNew } from './recognise.js';
+import { append, type Held, noteEdits, storeAnswer, storeFull, storeNew, takeBack } from './recognise.js';
 import type { Parts } from './session.js';
 import { toNative, written } from './stored.js';
 
 /** The budget keeps about this much free for an answer in any case. */
 const usualAnswerRoom = (contextWindow: number): number => Math.min(8192, contextWindow / 6);
 const ABOUT_REASONING = /signature|`(redacted_)?thinking`|bound to a different conversation/i;
-
-const lastMessageId = ({ branch }: Session): string | null =>
-  branch.findLast(({ type }) => type === 'message')?.id ?? null;
 
 function withoutReasoning(message: AssistantMessage): AssistantMessage {
   return { ...message, content: message.content.filter(({ type }) => type !== 'thinking') };
@@ -48,8 +45,6 @@ export class LoopCall<Native> implements ModelCall<Native> {
   #originalOf: Originals<Native> = () => undefined;
   /** Of each of the caller's items, when it passes its whole history. */
   #entryIds: readonly (string | null)[] = [];
-  /** The entry that this call's new messages follow, and the last of them. */
-  #added?: { after: string | null; upTo: string | null };
   /** The conversation that the call began in. If that is erased meanwhile, the call stores nothing more. */
   #sessionId?: string;
   #wasRejected = false;
@@ -108,6 +103,8 @@ export class LoopCall<Native> implements ModelCall<Native> {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     const items = this.#answerItems(answer);
+    // What said nothing by itself, such as an approval, was not stored with the call.
+    if (this.plan.history === 'new') items[0]?.native.unshift(...this.#history.rest);
     // The caller waits until the answer is durable, and not for the counters or for housekeeping to start.
     await new Promise<void>((stored, failed) => {
       this.#held(async (held) => {
@@ -127,10 +124,9 @@ export class LoopCall<Native> implements ModelCall<Native> {
   async fail(): Promise<void> {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
-    await this.#held(async ({ session }) => {
+    await this.#held(async (held) => {
       // A caller that sends only new messages cannot take one back, and the provider would reject every later call for it.
-      const added = this.#added;
-      if (this.#wasRejected && added && lastMessageId(session) === added.upTo) await this.#engine.rewind(added.after);
+      if (this.#wasRejected && this.plan.history === 'new') await takeBack(held, this.#history.items);
       await this.#engine.settle(undefined, this.plan.signal?.aborted ? 'aborted' : 'failed');
     }).catch(() => {});
   }
@@ -141,15 +137,10 @@ export class LoopCall<Native> implements ModelCall<Native> {
   }
 
   async #store(held: Held<Native>): Promise<void> {
-    if (this.plan.history !== 'new') {
-      this.#entryIds = await storeFull(held, this.#history.items);
-      return;
-    }
-    const after = held.session.branch.at(-1)?.id ?? null;
-    const before = lastMessageId(held.session);
-    await storeNew(held, this.#history.items);
-    const upTo = lastMessageId(held.session);
-    if (upTo !== before) this.#added = { after, upTo };
+    const { items } = this.#history;
+    if (this.plan.history === 'new') return storeNew(held, items);
+    this.#entryIds = await storeFull(held, items);
+    await noteEdits(held, items, this.#entryIds);
   }
 
   async #fit({ session }: Held<Native>): Promise<void> {
@@ -184,11 +175,12 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const { format, model } = this.plan;
     const { items } = this.#history;
     const positions = new Map<Message, number | undefined>();
-    // The branch's messages are the last of the caller's, in the same order.
+    // The context's messages are the last of the caller's, in the same order. A trimmed one is not the caller's any more.
     let position = entryIds.length;
-    for (const entry of branch.toReversed()) {
-      if (entry.type === 'message')
-        positions.set(entry.message, entryIds[position - 1] === entry.id ? --position : undefined);
+    for (const { entry, message, whole = message, isWithheld } of outgoingItems(branch).toReversed()) {
+      if (entry.type !== 'message') continue;
+      const at = entryIds[position - 1] === entry.id ? --position : undefined;
+      if (whole === message && !isWithheld) positions.set(message, at);
     }
     const { bindsReasoning } = this.parts.lessons.of(this.key, model);
     const stale = new Set(

@@ -23,9 +23,16 @@ export function paired(messages: readonly Message[]): Message[] {
       continue;
     }
     for (const { id, name } of toolCalls(message).toReversed()) {
-      const content = [{ type: 'text' as const, text: 'The call has no result.' }];
+      const content = [{ type: 'text' as const, text: 'The result of this call was not kept. The tool may have run.' }];
       reversed.push(
-        results.get(id) ?? { role: 'toolResult', toolCallId: id, toolName: name, content, isError: true, timestamp: 0 },
+        results.get(id) ?? {
+          role: 'toolResult',
+          toolCallId: id,
+          toolName: name,
+          content,
+          isError: false,
+          timestamp: 0,
+        },
       );
       results.delete(id);
     }

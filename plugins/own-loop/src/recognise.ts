@@ -1,6 +1,7 @@
 // Stores what is new in a caller's history, and moves the session to its branch.
-import type { Engine, Message, MessageFormat, Session } from '@threadkeep/sdk';
-import { buildContext, toolCalls } from '@threadkeep/transcript';
+import { isDeepStrictEqual } from 'node:util';
+import type { Engine, Message, MessageFormat, Session, ToolResultMessage } from '@threadkeep/sdk';
+import { buildContext, outgoingItems, toolCalls, type Trim, trimEntry } from '@threadkeep/transcript';
 import { identityOf, isSame } from './identity.js';
 import type { Item } from './items.js';
 import type { Parts } from './session.js';
@@ -39,6 +40,24 @@ export async function storeFull<Native>(
   return [...path.map(({ id }) => id), ...added];
 }
 
+/** A tool result is recognised by its id alone. If the caller has changed one that is in the context, that is what is counted, trimmed and summarised. */
+export async function noteEdits<Native>(
+  { session }: Held<Native>,
+  items: readonly Item<Native>[],
+  entryIds: readonly (string | null)[],
+): Promise<void> {
+  const given = new Map<string | null | undefined, ToolResultMessage>();
+  items.forEach(({ message }, index) => message.role === 'toolResult' && given.set(entryIds[index], message));
+  if (given.size === 0) return;
+  const edits: Record<string, Trim> = {};
+  for (const { entry, message, whole = message, isWithheld } of outgoingItems(session.branch)) {
+    const { content } = given.get(entry.id) ?? {};
+    if (content && whole.role === 'toolResult' && !isWithheld && !isDeepStrictEqual(whole.content, content))
+      edits[entry.id] = { head: 0, tail: 0, content: structuredClone(content) };
+  }
+  if (Object.keys(edits).length > 0) await session.commit({ append: [trimEntry(edits)] });
+}
+
 /** Stores an answer after the history that it answers, whose last entry is `entryId`. Another call may have moved the session since. */
 export async function storeAnswer<Native>(
   held: Held<Native>,
@@ -61,7 +80,12 @@ function unseen<Native>(context: readonly Message[], items: readonly Item<Native
   const stepIndex = step ? context.findLastIndex((message) => matches(message, step)) : -1;
   if (step && stepIndex >= 0) {
     const later = context.slice(stepIndex + 1);
-    return items.slice(items.indexOf(step) + 1).filter((item) => !later.some((message) => matches(message, item)));
+    const following = items.slice(items.indexOf(step) + 1);
+    const added = following.filter((item) => !later.some((message) => matches(message, item)));
+    // Ids can repeat. A step that has its results and was answered is an older one.
+    const isOlder =
+      later.some(({ role }) => role === 'assistant') && !added.some(({ message }) => message.role === 'toolResult');
+    if (!isOlder) return added;
   }
   for (let overlap = Math.min(items.length, context.length); overlap > 0; overlap--) {
     const start = context.length - overlap;
@@ -74,4 +98,17 @@ function unseen<Native>(context: readonly Message[], items: readonly Item<Native
 /** Adds a caller's new messages to the session's one line. */
 export async function storeNew<Native>(held: Held<Native>, items: readonly Item<Native>[]): Promise<void> {
   await append(held, unseen(buildContext(held.session.branch), items));
+}
+
+/** Moves a call's unanswered messages off the session's line, if they are still its end. */
+export async function takeBack<Native>(
+  { engine, session }: Held<Native>,
+  items: readonly Item<Native>[],
+): Promise<void> {
+  const unanswered = items.slice(items.findLastIndex(({ message }) => message.role === 'assistant') + 1);
+  const entries = session.branch.filter((entry) => entry.type === 'message').slice(-unanswered.length);
+  const isEnd =
+    entries.length === unanswered.length &&
+    entries.every(({ message }, index) => isSame(identityOf(message), unanswered[index]?.identity ?? []));
+  if (entries[0] && isEnd) await engine.rewind(entries[0].parentId);
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Host, LoopSession, Tool } from '@threadkeep/sdk';
+import type { Host, LoopSession, Tool, ToolContext } from '@threadkeep/sdk';
 import { branchTo } from '@threadkeep/transcript';
 import { untilAborted } from '@threadkeep/util';
 import { LoopCall } from './call.js';
@@ -26,10 +26,10 @@ export function createSession(parts: Parts, name: string): LoopSession {
   async function runTool(
     tool: Tool,
     args: Record<string, unknown>,
-    signal = new AbortController().signal,
+    { callId = randomUUID(), signal = new AbortController().signal }: Partial<ToolContext> = {},
   ): Promise<string> {
     const route = { ...(await host.resolve(key)), verbatim: true };
-    const output = await tool.run(args, { route, callId: randomUUID(), signal });
+    const output = await tool.run(args, { route, callId, signal });
     return typeof output === 'string' ? output : JSON.stringify(output);
   }
 
@@ -63,7 +63,7 @@ export function createSession(parts: Parts, name: string): LoopSession {
         name: tool.name,
         description: tool.description,
         parameters: tool.parameters,
-        run: (args, signal) => runTool(tool, args, signal),
+        run: (args, call) => runTool(tool, args, call),
       })),
   };
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { defineTool, type Host, type Route, ThreadkeepError, type Tool, z } from '@threadkeep/sdk';
-import { escapeTags, outgoingItems, sliceText } from '@threadkeep/transcript';
+import { escapeTags, outgoingItems, sliceText, toolCalls } from '@threadkeep/transcript';
 import type { TranscriptIndexes } from './indexes.js';
 import { type IndexedMessage, TOOL_NAMES } from './records.js';
 import { search } from './search.js';
@@ -24,12 +24,18 @@ function quote(
 }
 
 /** What a caller has edited out of its history must not come back. */
-async function leftBehind(host: Host, { key, verbatim }: Route): Promise<string[]> {
+async function leftBehind(host: Host, { key, verbatim }: Route, callId: string): Promise<string[]> {
   if (!verbatim) return [];
   const parents = new Map<string | null, string | null>();
-  let leafId: string | null = null;
-  for await (const { id, parentId } of host.use('storage').scan({ key })) parents.set((leafId = id), parentId);
-  for (let id = leafId; parents.has(id); ) {
+  let lastId: string | null = null;
+  // Another loop may have moved the session since the model made this call.
+  let callerId: string | undefined;
+  for await (const entry of host.use('storage').scan({ key })) {
+    parents.set(entry.id, entry.parentId);
+    lastId = entry.id;
+    if (entry.type === 'message' && toolCalls(entry.message).some(({ id }) => id === callId)) callerId = entry.id;
+  }
+  for (let id = callerId ?? lastId; parents.has(id); ) {
     const parentId = parents.get(id) ?? null;
     parents.delete(id);
     id = parentId;
@@ -44,7 +50,7 @@ export function recallTools(host: Host, indexes: TranscriptIndexes): Tool[] {
       name: TOOL_NAMES.search,
       description: 'Search the earlier messages of this chat that you no longer see, also from before a reset.',
       parameters: z.object({ query: z.string().max(2000), limit: z.int().min(1).max(20).default(8) }),
-      async run({ query, limit }, { route, signal }) {
+      async run({ query, limit }, { route, callId, signal }) {
         const { key } = route;
         // Skip what the model already sees, except tool results, which it may see only trimmed.
         const except = outgoingItems((await host.read(key)).branch).flatMap(({ entry, message, isWithheld }) =>
@@ -54,7 +60,7 @@ export function recallTools(host: Host, indexes: TranscriptIndexes): Tool[] {
           text: query,
           keys: [key],
           limit,
-          except: [...except, ...(await leftBehind(host, route))],
+          except: [...except, ...(await leftBehind(host, route, callId))],
           signal,
         });
         return (
@@ -71,8 +77,8 @@ export function recallTools(host: Host, indexes: TranscriptIndexes): Tool[] {
         offset: z.int().min(0).default(0),
         around: z.int().min(0).max(5).default(0),
       }),
-      async run({ id, offset, around }, { route, signal }) {
-        const hidden = new Set(await leftBehind(host, route));
+      async run({ id, offset, around }, { route, callId, signal }) {
+        const hidden = new Set(await leftBehind(host, route, callId));
         for (const transcript of hidden.has(id) ? [] : await indexes.lookUp(route.key, [], signal)) {
           const centre = transcript.idHashes.indexOf(hashOf(id));
           if (centre < 0 || (await indexes.read(transcript, centre))?.entryId !== id) continue;

@@ -56,7 +56,7 @@ export class Outline {
     else if (message) this.#measure(entry, message, index);
     for (const [id, trim] of trimsIn(entry)) {
       const result = this.#uncounted.get(id);
-      if (result?.role === 'toolResult') this.#uncounted.set(id, trimResult(result, trim));
+      if (result?.role === 'toolResult' && !trim.content) this.#uncounted.set(id, trimResult(result, trim));
     }
   }
 

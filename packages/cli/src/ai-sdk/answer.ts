@@ -42,7 +42,8 @@ export function answerOf(generated: Generated): NativeAnswer<PromptMessage> {
   return {
     messages: [{ role: 'assistant', content: content.flatMap(asPromptPart) }],
     usage: usageOf(generated),
-    stopReason: reason === 'length' ? 'length' : undefined,
+    // A filter, an error or a stream that just stopped leaves half an answer too.
+    stopReason: !reason || reason === 'stop' || reason === 'tool-calls' ? undefined : 'length',
   };
 }
 

@@ -70,7 +70,7 @@ function readAssistantPart(part: Part): AssistantMessage['content'][number] | un
 
 function readAssistant(parts: Part[]): AssistantMessage | undefined {
   const content = parts.map(readAssistantPart).filter((block) => block !== undefined);
-  if (content.every(({ type }) => type === 'thinking')) return undefined;
+  if (content.every(({ type }) => type === 'thinking') && !parts.some(({ toolCallId }) => toolCallId)) return undefined;
   const stopReason = content.some(({ type }) => type === 'toolCall') ? 'toolUse' : 'stop';
   return {
     role: 'assistant',

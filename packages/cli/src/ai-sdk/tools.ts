@@ -17,7 +17,7 @@ export interface ToolSchema {
 export interface RecallTool {
   description: string;
   inputSchema: ToolSchema;
-  execute(input: Arguments, options?: { abortSignal?: AbortSignal }): Promise<string>;
+  execute(input: Arguments, options?: { toolCallId?: string; abortSignal?: AbortSignal }): Promise<string>;
 }
 
 /** The tool itself checks its arguments, and tells the model what is wrong. */
@@ -38,7 +38,7 @@ export function recallTools(session: LoopSession): Record<string, RecallTool> {
     {
       description: tool.description,
       inputSchema: schemaOf(tool.parameters),
-      execute: (input, options) => tool.run(input, options?.abortSignal),
+      execute: (input, options) => tool.run(input, { callId: options?.toolCallId, signal: options?.abortSignal }),
     },
   ]);
   return Object.fromEntries(tools);

@@ -8,7 +8,11 @@ export interface RecallTool {
   description: string;
   parameters: { type: 'object'; properties: Record<string, object>; required: string[]; additionalProperties: true };
   strict: false;
-  invoke(context: unknown, input: string, details?: { signal?: AbortSignal }): Promise<string>;
+  invoke(
+    context: unknown,
+    input: string,
+    details?: { signal?: AbortSignal; toolCall?: { callId: string } },
+  ): Promise<string>;
   needsApproval(): Promise<boolean>;
   isEnabled(): Promise<boolean>;
 }
@@ -29,7 +33,10 @@ export function recallTools(session: AgentsSession): RecallTool[] {
       strict: false,
       async invoke(_context, input, details) {
         try {
-          return await tool.run(JSON.parse(input || '{}') as Record<string, unknown>, details?.signal);
+          return await tool.run(JSON.parse(input || '{}') as Record<string, unknown>, {
+            callId: details?.toolCall?.callId,
+            signal: details?.signal,
+          });
         } catch (error) {
           // The SDK ends the run if a tool throws, and the model can mend its arguments.
           return `Error: ${messageOf(error)}`;
