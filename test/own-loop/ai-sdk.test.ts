@@ -466,6 +466,25 @@ test('recall reads the branch of the call that asks, though another has moved th
   expect(await search(undefined)).toContain('zebra code');
 });
 
+test('W2 a summary that lands during a call does not have that call’s usage start another', async () => {
+  const [summary, landed] = [gate(), gate()];
+  const answer = ({ messages }) =>
+    messages.at(-1).text === 'last' ? (summary.open(), landed.opened.then(() => 'ok')) : 'ok';
+  const { model, summaries } = await provider({
+    contextWindow: 16_000,
+    answer,
+    summarise: () => summary.opened.then(() => structured()),
+  });
+  const watcher = plugin('watcher', (api) =>
+    api.on('event', ({ type }) => void (type === 'compacted' && landed.open())),
+  );
+  const { keep } = await open({ plugins: [watcher] });
+  const wrapped = withThreadkeep(model, keep.session('s'), { contextWindow: 16_000, history: 'new' });
+  for (const prompt of [words(7000), words(4500), 'last']) await generateText({ model: wrapped, prompt });
+  await keep.kernel.idle();
+  expect([summaries().length, (await keep.kernel.read(keep.session('s').key)).row.compactionCount]).toEqual([1, 1]);
+});
+
 test('closing waits for a stream, and its answer is stored', async () => {
   const closing = gate();
   const { model, server } = await provider({ answer: () => closing.opened.then(() => 'ok') });

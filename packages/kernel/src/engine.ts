@@ -22,7 +22,14 @@ import {
   type Turn,
   type Usage,
 } from '@threadkeep/sdk';
-import { outgoingMessages, separateReasoning } from '@threadkeep/transcript';
+import {
+  history,
+  latestCompaction,
+  outgoingMessages,
+  separateReasoning,
+  sinceLastRewrite,
+  trimEntry,
+} from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import { counters, usagesOf } from './counters.js';
 import type { Generation } from './generation.js';
@@ -77,6 +84,8 @@ export class SessionEngine implements Engine {
   #request?: ModelRequest;
   #models?: Models;
   #ownModel?: ModelInfo;
+  /** The compaction that the last request was made after. */
+  #compactionId?: string;
   /** Entries that are not stored, each after its parent. */
   #standIns: Entry[] = [];
   #appended: Message[] = [];
@@ -107,6 +116,7 @@ export class SessionEngine implements Engine {
     this.#ownModel = ownModel;
     return this.#hold(async (held) => {
       const { route, generation } = held;
+      await this.#markOutdatedAnswer(held.session);
       const cache = { key: hashOf(held.session.row?.sessionId) };
       for (;;) {
         const exchange = this.#exchange(held);
@@ -115,6 +125,7 @@ export class SessionEngine implements Engine {
         const context = { route, session, exchange, turn: this.parts.turn };
         try {
           this.#request = await generation.call('prepareContext', request, context);
+          this.#compactionId = latestCompaction(held.session.branch)?.id;
           return this.#request;
         } catch (error) {
           if (!(await this.#cure(error, held))) throw error;
@@ -131,6 +142,7 @@ export class SessionEngine implements Engine {
     return this.#hold(async (held) => {
       const { session, generation } = held;
       if (!session.row) return;
+      const isOutdated = await this.#markOutdatedAnswer(session);
       const exchange = this.#exchange(held);
       const settlement = { status, usage };
       await session.commit({
@@ -142,7 +154,7 @@ export class SessionEngine implements Engine {
       this.#standIns = [];
       this.#remedies = [];
       this.#fruitless = 0;
-      await generation.call('settle', exchange, settlement);
+      await generation.call('settle', exchange, isOutdated ? { status } : settlement);
     });
   }
 
@@ -183,6 +195,17 @@ export class SessionEngine implements Engine {
       this.#standIns.push({ id: randomUUID(), timestamp: '', ...draft, parentId });
     this.#remedies.push(verdict.remedy);
     this.#fruitless++;
+    return true;
+  }
+
+  /**
+   * A summary can land while a caller's model is answering. The answer then follows the compaction, but its
+   * usage and signatures are those of the prompt from before. An empty trim records that they do not hold.
+   */
+  async #markOutdatedAnswer(session: Session): Promise<boolean> {
+    if (!this.#request || latestCompaction(session.branch)?.id === this.#compactionId) return false;
+    if (history(sinceLastRewrite(session.branch)).some(({ role }) => role === 'assistant'))
+      await session.commit({ append: [trimEntry({})] });
     return true;
   }
 

@@ -7,7 +7,7 @@ import {
   type Tap,
   type Tokenizer,
 } from '@threadkeep/sdk';
-import { type CompactionPlan, countMessages, history, planCompaction } from '@threadkeep/transcript';
+import { type CompactionPlan, countMessages, history, planCompaction, sinceLastRewrite } from '@threadkeep/transcript';
 import type { CompactionRequest, Due } from './compaction.js';
 import { type Reading, targetFor } from './gauge.js';
 import { rewindsEveryTurn } from './last-requests.js';
@@ -106,6 +106,8 @@ export function scheduleSummary(parts: Parts, exchange: Exchange, reading: Readi
   if (hasSummary || compactions.isPaused(session.key)) return;
   if (!due && recentGrowth(session.branch, host.clock.now(), host.use('tokenizer')) <= toGo) return;
 
+  // An early one can wait for a request of the present context, which it can extend.
+  if (!due && !history(sinceLastRewrite(session.branch)).some(({ role }) => role === 'assistant')) return;
   const share = due ? 1 : 1 - toGo / budget.keepRecentTokens;
   // The newest turn is about to be replaced, so the cut must be well before it.
   if (share < 0.5 && rewindsEveryTurn(session)) return;
@@ -135,8 +137,6 @@ export function compactAtThreshold(parts: Parts): Tap<'settle'> {
     if (isDue && compactions.hasSummary(session) && !isOutgrown(parts, session, reading)) {
       await landAtThreshold(parts, exchange, reading);
       reading = gauge.since(session, request);
-      // The next summary waits for a request that it can extend, unless it is due already.
-      if (reading.size.tokens <= reading.budget.threshold) return;
     }
     scheduleSummary(parts, exchange, reading);
   };
