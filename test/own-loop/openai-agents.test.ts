@@ -283,7 +283,97 @@ test('a run that is out of turns leaves a session that goes on, and stores nothi
   await ask(agent, 'three');
   const texts = (await stored('s')).map(textOf).filter(Boolean);
   expect([texts, server.rejections]).toEqual([['one', 'two', 'x', 'ok', 'three', 'x', 'ok'], []]);
-  expect(await session.getItems()).toHaveLength(11);
+  expect(await session.getItems()).toHaveLength(10);
+});
+
+describe.each([
+  [false, 'one session object'],
+  [false, 'an object for each run'],
+  [true, 'one session object'],
+  [true, 'an object for each run'],
+])('requests and items are those of a MemorySession (streamed: %s, %s)', (stream, objects) => {
+  const fails = (run) => expect(run).rejects.toThrow();
+  const plain = agentWith({ tools: [fetching(() => 'x')] });
+  const trimming = { sessionInputCallback: (history, added) => [...history.slice(-2), ...added] };
+  const noting = (session) =>
+    fetching(() => Promise.all(['N1', 'N2'].map((note) => session().addItems([user(note)]))).then(() => 'x'));
+  const CASES = {
+    async 'a run with a tool on a trimmed history'(ask) {
+      for (let turn = 0; turn < 2; turn++) {
+        await ask(plain, 'b');
+        await ask(plain, 'tool', trimming);
+      }
+    },
+    'a tool adds items': (ask, session) => ask(agentWith({ tools: [noting(session)] }), 'tool'),
+    async 'a tool adds items in the first run'(ask, session) {
+      await session().clearSession();
+      await ask(agentWith({ tools: [noting(session)] }), 'tool');
+    },
+    'the provider rejects an input': (ask) => fails(ask(plain, 'BAD')),
+    'a run is out of turns': (ask) => fails(ask(plain, 'tool', { maxTurns: 1 })),
+    'an answer is not the JSON that was asked for': (ask) =>
+      fails(
+        ask(agentWith({ outputType: { type: 'json_schema', name: 'o', strict: true, schema: NO_ARGUMENTS } }), 'z'),
+      ),
+  };
+  function answer({ messages }) {
+    const { text } = messages.at(-1);
+    if (text === 'BAD') return { status: 400, body: { error: { message: 'Invalid image' } } };
+    return text === 'tool' ? calling('fetch') : 'ok';
+  }
+
+  test.each(Object.keys(CASES))('after %s', async (name) => {
+    async function play(session) {
+      const served = await agentsProvider({ api: 'openai-completions', answer });
+      const ask = (...given) => appOn(served, session(), { stream })(...given);
+      await ask(plain, 'a');
+      await CASES[name](ask, session);
+      await ask(plain, 'z');
+      return { bodies: served.turns().map(({ body }) => body), items: await session().getItems() };
+    }
+    const { keep } = await open();
+    const [memory, one] = [new MemorySession(), new AgentsSession(keep.session('s'))];
+    const session = () => (objects === 'one session object' ? one : new AgentsSession(keep.session('s')));
+    expect(await play(session)).toEqual(await play(() => memory));
+  });
+});
+
+test('a failed run that is tried again stores its message once', async () => {
+  const replies = [{ status: 500 }, 'ok'];
+  const { ask, stored, session } = await start({ answer: () => replies.shift() });
+  await expect(ask(agentWith(), 'b')).rejects.toMatchObject({ status: 500 });
+  expect(await session.getItems()).toEqual([]);
+  await ask(agentWith(), 'b');
+  expect((await stored('s')).map(textOf)).toEqual(['b', 'ok']);
+});
+
+test('a tool result whose image is rejected keeps its text, and fails no later run', async () => {
+  const replies = [calling('fetch'), { status: 400, body: { error: { message: 'Invalid image' } } }, 'ok'];
+  const { ask, turns } = await start({ answer: () => replies.shift() });
+  const output = [
+    { type: 'text', text: 'paid' },
+    { type: 'image', image: 'data:image/png;base64,iVBORw0KGgo=' },
+  ];
+  await expect(ask(agentWith({ tools: [fetching(() => output)] }), 'pay')).rejects.toMatchObject({ status: 400 });
+  await ask(agentWith(), 'next');
+  const sent = turns().map(({ body }) => JSON.stringify(body).match(/paid|iVBOR/g));
+  expect(sent).toEqual([null, ['paid', 'iVBOR'], ['paid']]);
+});
+
+test.each([
+  ['stop', false, undefined],
+  ['stop', true, undefined],
+  ['length', false, 'length'],
+  ['content_filter', false, 'length'],
+  ['content_filter', true, 'length'],
+  ['', true, 'length'],
+])('a summary that ends with "%s" (streamed: %s) has the stop reason %s', async (stopReason, stream, expected) => {
+  const served = await agentsProvider({ api: 'openai-completions', answer: () => ({ text: 'Half', stopReason }) });
+  const real = (await open()).keep.session('s');
+  const begin = vi.fn(real.begin);
+  await appOn(served, new AgentsSession({ ...real, begin }), { stream })(agentWith(), 'hi');
+  const summary = await begin.mock.calls[0][0].complete({ messages: [user('Go on.')], extendsLast: false });
+  expect(summary.stopReason).toBe(expected);
 });
 
 test('E4 the recall tools find what was compacted', async () => {

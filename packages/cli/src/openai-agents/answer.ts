@@ -7,13 +7,23 @@ const PREAMBLE = ['response.created', 'response.queued', 'response.in_progress',
 /** What the provider said in a stream, for errors of the SDK that leave it out. */
 const causes = new WeakMap<object, unknown>();
 
-const isCutOff = (raw: RawEvent | undefined): boolean => raw?.choices?.[0]?.finish_reason === 'length';
+/** The reasons for which a model stops of its own accord, in the words of the servers that speak these APIs. */
+const WHOLE = /^(completed|stop|stop_sequence|end_turn|eos|eos_token|tool[_-]calls|tool_use|function_call)$/i;
+
+/** Why a response ended, if this says so. */
+function endingOf({ choices, finishReason, response, status }: RawEvent = {}): string | undefined {
+  const reason = typeof finishReason === 'object' ? finishReason.unified : finishReason;
+  return choices?.[0]?.finish_reason || reason || response?.status || status;
+}
+
+const isCutOff = (ending: string | undefined): boolean => ending !== undefined && !WHOLE.test(ending);
 
 export function answerOf({ output, usage = {}, providerData }: Response, wasCutOff = false): NativeAnswer<AgentItem> {
   const { inputTokens = 0, outputTokens = 0, inputTokensDetails = [] } = usage;
   const [{ cached_tokens: cacheRead = 0, cache_write_tokens: cacheWrite = 0 } = {}] = [inputTokensDetails].flat();
   const input = Math.max(0, inputTokens - cacheRead - cacheWrite);
-  const isPartial = wasCutOff || isCutOff(providerData) || output.some(({ status }) => status === 'incomplete');
+  const isPartial =
+    wasCutOff || isCutOff(endingOf(providerData)) || output.some(({ status }) => status === 'incomplete');
   return {
     messages: output,
     usage: { input, output: outputTokens, cacheRead, cacheWrite, totalTokens: inputTokens + outputTokens },
@@ -32,14 +42,15 @@ export function isPreamble({ type, event }: StreamEvent): boolean {
 
 /** Follows one stream. */
 export class StreamReader {
-  #wasCutOff = false;
+  #ending?: string;
   #cause?: unknown;
 
   /** Gives the answer with the event that completes it. */
   read({ type, event, response }: StreamEvent): NativeAnswer<AgentItem> | undefined {
-    this.#wasCutOff ||= isCutOff(event);
+    // The SDK completes a chat stream that just stops, so one counts as cut off until a chunk gives a reason.
+    this.#ending = endingOf(event) ?? this.#ending ?? (event?.choices && 'in_progress');
     this.#cause ??= event?.type === 'error' ? event : event?.response?.error;
-    return type === 'response_done' && response ? answerOf(response, this.#wasCutOff) : undefined;
+    return type === 'response_done' && response ? answerOf(response, isCutOff(this.#ending)) : undefined;
   }
 
   /** Lets `describeError` know what the stream said of this error. */

@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import {
   type ModelCall,
   type ModelInfo,
@@ -14,6 +15,8 @@ import { compactView, hidesMessages } from './view.js';
 
 /** Few texts have more than one token in this many bytes of JSON. */
 const BYTES_PER_TOKEN = 2;
+/** The statuses with which a provider turns down what a request holds. */
+const REJECTED = [400, 413, 415, 422];
 
 /** One request of the SDK, under way. */
 export interface Call extends Pick<ModelCall<AgentItem>, 'recover' | 'finish' | 'fail'> {
@@ -68,9 +71,32 @@ function begin(
     tools: [...tools, ...handoffs],
     maxOutputTokens: request.modelSettings.maxTokens,
     signal: request.signal,
-    complete: (chore) => send(housekeeping(request, chore)),
+    // The SDK's models throw outside a run's trace, and housekeeping may start anywhere.
+    complete: AsyncResource.bind((chore: NativeRequest<AgentItem>) => send(housekeeping(request, chore))),
     describeError,
   });
+}
+
+/** A call that takes back its run's input if it fails. */
+async function beginRunCall(parts: CallParts, input: readonly AgentItem[]): Promise<ModelCall<AgentItem>> {
+  let wasRejected = false;
+  // The caller is owed the call's own error.
+  const takeBack = (): Promise<void> => parts.history.failed(input, wasRejected).catch(() => {});
+  const call = await begin(parts, input).catch(async (error: unknown) => {
+    await takeBack();
+    throw error;
+  });
+  return {
+    get messages() {
+      return call.messages;
+    },
+    recover(error) {
+      wasRejected = REJECTED.includes(describeError(error).status ?? 0);
+      return call.recover(error);
+    },
+    finish: (answer) => call.finish(answer),
+    fail: () => call.fail().then(takeBack),
+  };
 }
 
 function untouched(request: Request): Call {
@@ -84,8 +110,8 @@ function runsTools({ messages }: NativeAnswer<AgentItem>, { handoffs }: Request)
 async function ownCall(parts: CallParts): Promise<Call> {
   const { history, request } = parts;
   const input = inputOf(request);
-  const call = await begin(parts, input);
   history.began(input);
+  const call = await beginRunCall(parts, input);
   return {
     request: () => ({ ...request, ...promptOf(call.messages) }),
     recover: (error) => call.recover(error),
@@ -103,14 +129,15 @@ async function viewCall(parts: CallParts): Promise<Call> {
   const { history, request } = parts;
   const view = inputOf(request);
   const items = await history.withStepsOf(view);
+  const isHiding = hidesMessages(view, history.withoutNotes(items));
   // Such a view is shown no summary, so none is paid for on its account.
-  if (hidesMessages(view, items) && surelyFits(parts)) return untouched(request);
-  const call = await begin(parts, items);
+  if (isHiding && surelyFits(parts)) return untouched(request);
+  const call = await beginRunCall(parts, items);
   const isUpToDate = keyOf(view.at(-1) ?? {}) === keyOf(items.at(-1) ?? {});
   return {
     request() {
       const { input, systemInstructions } = promptOf(call.messages);
-      return { ...request, systemInstructions, input: compactView(view, items, input) };
+      return { ...request, systemInstructions, input: compactView(view, items, input, isHiding) };
     },
     recover: (error) => call.recover(error),
     async finish(answer) {

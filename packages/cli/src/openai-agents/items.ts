@@ -15,6 +15,7 @@ const INLINE_IMAGE = /^data:(image\/[\w.+-]+);base64,/;
 
 export const isCall = ({ type = '' }: AgentItem): boolean => RESULT_TYPES.has(type);
 export const isResult = ({ type = '' }: AgentItem): boolean => CALL_TYPES.has(type);
+export const isStep = (item: AgentItem): boolean => isCall(item) || isResult(item);
 /** Whether the app wrote it, and not the model. */
 export const isInput = (item: AgentItem): boolean => (item.role ? item.role !== 'assistant' : isResult(item));
 

@@ -46,7 +46,10 @@ export interface Request {
 export interface RawEvent {
   type?: string;
   choices?: { delta?: Record<string, unknown>; finish_reason?: string | null }[];
-  response?: { error?: unknown };
+  status?: string;
+  response?: { error?: unknown; status?: string };
+  /** Of the AI SDK's models, under the SDK's adapter for them. */
+  finishReason?: string | { unified?: string };
 }
 
 type Details = Record<string, number>;

@@ -1,5 +1,5 @@
 // A view is what a filter has made of a session's items. It is compacted as they are, and has no summaries of its own.
-import { isCall, isResult, keyOf } from './items.js';
+import { isStep, keyOf } from './items.js';
 import type { AgentItem } from './types.js';
 
 type Items = readonly AgentItem[];
@@ -25,11 +25,11 @@ export function hidesMessages(view: Items, items: Items): boolean {
 /**
  * A view without what compaction took out of the session's items.
  * @param compacted The prompt that was made of `items`.
+ * @param isHiding Whether the filter took out a message.
  */
-export function compactView(view: Items, items: Items, compacted: Items): AgentItem[] {
+export function compactView(view: Items, items: Items, compacted: Items, isHiding: boolean): AgentItem[] {
   const kept = new Set(compacted);
   const own = new Set(items);
-  const isStep = (item: AgentItem): boolean => isCall(item) || isResult(item);
   const trimmed = new Map(compacted.filter(isStep).map((item) => [keyOf(item), item]));
   const sources = sourcesOf(view, items);
   const rest = view.flatMap((item, index) => {
@@ -38,7 +38,7 @@ export function compactView(view: Items, items: Items, compacted: Items): AgentI
     return shown ? [shown] : [];
   });
   // The summary would tell the agent of the messages that are hidden from it.
-  if (hidesMessages(view, items)) return rest;
+  if (isHiding) return rest;
   const tail = compacted.findIndex((item) => own.has(item) || isStep(item));
   return [...compacted.slice(0, tail < 0 ? undefined : tail), ...rest];
 }
