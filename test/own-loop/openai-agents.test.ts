@@ -338,6 +338,13 @@ describe.each([
   });
 });
 
+test('closing does not wait out its limit for an answer that the SDK dropped', async () => {
+  const { ask, keep } = await start();
+  const outputGuardrails = [{ name: 'no', execute: async () => ({ tripwireTriggered: true }) }];
+  await expect(ask(agentWith({ outputGuardrails }), 'tell')).rejects.toThrow('guardrail');
+  await expect(keep.close()).resolves.toBeUndefined();
+});
+
 test('a failed run that is tried again stores its message once', async () => {
   const replies = [{ status: 500 }, 'ok'];
   const { ask, stored, session } = await start({ answer: () => replies.shift() });

@@ -18,6 +18,9 @@ const BYTES_PER_TOKEN = 2;
 /** The statuses with which a provider turns down what a request holds. */
 const REJECTED = [400, 413, 415, 422];
 
+/** How long closing waits for the SDK to add an answer. It gives no sign when it drops one. */
+const ANSWER_GRACE_MS = 2000;
+
 /** One request of the SDK, under way. */
 export interface Call extends Pick<ModelCall<AgentItem>, 'recover' | 'finish' | 'fail'> {
   /** What to send now. */
@@ -31,6 +34,8 @@ export interface CallParts {
   request: Request;
   /** Calls the model in the way that the caller does, which is known to work. */
   send(this: void, request: Request): Promise<NativeAnswer<AgentItem>>;
+  /** Stands in for the request's own signal. */
+  signal?: AbortSignal;
 }
 
 /** The caller's settings, less those that would bend a summary into the shape of its own answers. */
@@ -55,7 +60,7 @@ function housekeeping(
 }
 
 function begin(
-  { history, model, request, send }: CallParts,
+  { history, model, request, send, signal }: CallParts,
   input: readonly AgentItem[],
 ): Promise<ModelCall<AgentItem>> {
   const tools = request.tools.map(({ name, description = '', parameters = {} }) => ({ name, description, parameters }));
@@ -70,7 +75,7 @@ function begin(
     model,
     tools: [...tools, ...handoffs],
     maxOutputTokens: request.modelSettings.maxTokens,
-    signal: request.signal,
+    signal,
     // The SDK's models throw outside a run's trace, and housekeeping may start anywhere.
     complete: AsyncResource.bind((chore: NativeRequest<AgentItem>) => send(housekeeping(request, chore))),
     describeError,
@@ -157,6 +162,13 @@ export async function beginCall(parts: CallParts): Promise<Call> {
       'With previousResponseId or conversationId the provider keeps the history, and Threadkeep cannot compact it. Leave them out, and pass { session } to run().',
     );
   const relation = await history.relationOf(inputOf(request));
-  if (relation === 'own') return ownCall(parts);
-  return relation === 'view' ? viewCall(parts) : untouched(request);
+  if (relation === 'other') return untouched(request);
+  // Closing waits for a call until it ends or its signal aborts, and one whose answer is dropped never ends.
+  const release = new AbortController();
+  const signal = request.signal ? AbortSignal.any([request.signal, release.signal]) : release.signal;
+  const call = await (relation === 'own' ? ownCall : viewCall)({ ...parts, signal });
+  return {
+    ...call,
+    finish: (answer) => call.finish(answer).finally(() => setTimeout(() => release.abort(), ANSWER_GRACE_MS).unref()),
+  };
 }
