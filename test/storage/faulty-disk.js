@@ -1,15 +1,9 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { dirname, join } from 'node:path';
+import { WRITES } from '../support/writes.js';
 
 const real = { ...fs };
-const sample = await fs.promises.open(import.meta.filename);
-const WRITES = [
-  [fs, ['writeFileSync', 'renameSync', 'rmSync']],
-  [fs.promises, ['open', 'writeFile', 'copyFile', 'mkdir', 'rm']],
-  [Object.getPrototypeOf(sample), ['appendFile', 'writev', 'truncate', 'datasync', 'sync']],
-];
-await sample.close();
 
 /**
  * Watches every operation that changes a file under `root`, and keeps track of what a power cut would leave:

@@ -1,4 +1,4 @@
-import type { ModelInfo, Models, Snapshot } from '@threadkeep/sdk';
+import type { ModelInfo, Models, RowPatch, Snapshot } from '@threadkeep/sdk';
 
 /** The models that a conversation is talking to. Its text may go to no others, unless the operator named them. */
 export async function sessionModels(
@@ -16,4 +16,14 @@ export async function sizingModel(models: Models, session: Pick<Snapshot, 'agent
   const earlier = { ...session, row: { ...row, turnModel: row.modelBeforeTurn || undefined } };
   const [before = current] = await sessionModels(models, earlier).catch(() => []);
   return before.contextWindow > current.contextWindow ? before : current;
+}
+
+/** Makes a model a person's choice for a session, or with none takes the choice back. */
+export function modelChoicePatch(model: ModelInfo | undefined): RowPatch {
+  return {
+    providerOverride: model?.provider ?? null,
+    modelOverride: model?.id ?? null,
+    modelOverrideSource: model ? 'user' : null,
+    turnModel: null,
+  };
 }

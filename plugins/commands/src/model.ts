@@ -1,5 +1,5 @@
 import { type Command, type Host, modelName } from '@threadkeep/sdk';
-import { sessionModels } from '@threadkeep/util';
+import { modelChoicePatch, sessionModels } from '@threadkeep/util';
 import { explain, sessionInForce } from './in-force.js';
 
 export function modelCommand(host: Host): Command {
@@ -17,19 +17,14 @@ export function modelCommand(host: Host): Command {
     const choices = `Configured: ${offered.join(', ') || 'none'}.`;
     if (name === 'default')
       await session.commit({
-        patch: { providerOverride: null, modelOverride: null, modelOverrideSource: null, turnModel: null },
+        patch: modelChoicePatch(undefined),
       });
     if (!name || name === 'default') return `Model: ${await inForce()}. ${choices}`;
 
     const model = await models.resolve(name);
     if (!route.owner && !offered.includes(modelName(model))) return `Only the owner can choose that model. ${choices}`;
     await session.commit({
-      patch: {
-        providerOverride: model.provider,
-        modelOverride: model.id,
-        modelOverrideSource: 'user',
-        turnModel: null,
-      },
+      patch: modelChoicePatch(model),
     });
     return `Model set to ${modelName(model)}.`;
   };

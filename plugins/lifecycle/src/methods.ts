@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Host, type PluginApi, z } from '@threadkeep/sdk';
-import { findSession } from '@threadkeep/util';
+import { findSession, modelChoicePatch } from '@threadkeep/util';
 import { listConversations, resume } from './earlier.js';
 import { forkChange } from './fork.js';
 import { reset } from './reset.js';
@@ -24,11 +24,7 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): 
     async run({ key = `dashboard:${randomUUID()}`, agentId, label, model, parentSessionKey, message, owner }) {
       const route = await api.route({ text: '', sessionKey: key, agentId, parentSessionKey, owner });
       const chosen = model === undefined ? undefined : await api.use('models').resolve(model);
-      const choice = chosen && {
-        providerOverride: chosen.provider,
-        modelOverride: chosen.id,
-        modelOverrideSource: 'user' as const,
-      };
+      const choice = chosen && modelChoicePatch(chosen);
       const entry = await api.hold(route.key, async (session) => {
         const patch = { ...route.patch, ...choice, label, sessionStartedAt: session.row ? undefined : api.clock.now() };
         const start = session.row

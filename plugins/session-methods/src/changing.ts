@@ -1,14 +1,6 @@
-import {
-  agentIdOf,
-  callMethod,
-  type PluginApi,
-  type RowPatch,
-  type Session,
-  ThreadkeepError,
-  z,
-} from '@threadkeep/sdk';
+import { agentIdOf, callMethod, type PluginApi, type Session, ThreadkeepError, z } from '@threadkeep/sdk';
 import { assistantMessage } from '@threadkeep/transcript';
-import { findSession } from '@threadkeep/util';
+import { findSession, modelChoicePatch } from '@threadkeep/util';
 
 const level = z.string().max(40).nullable();
 const INJECTED = { provider: 'openclaw', id: 'gateway-injected', api: 'openai-responses', contextWindow: 0 };
@@ -38,15 +30,7 @@ export function registerChanging(api: PluginApi): void {
     async run({ key: sessionKey, model, ...fields }) {
       const { key, patch: routed } = await api.resolve(sessionKey);
       const chosen = model ? await api.use('models').resolve(model) : undefined;
-      const choice: RowPatch =
-        model === undefined
-          ? {}
-          : {
-              providerOverride: chosen?.provider ?? null,
-              modelOverride: chosen?.id ?? null,
-              modelOverrideSource: chosen ? 'user' : null,
-              turnModel: null,
-            };
+      const choice = model === undefined ? {} : modelChoicePatch(chosen);
       const entry = await api.hold(key, async (session) => {
         await session.commit({ ...started(session), patch: { ...routed, ...fields, ...choice } });
         return session.row;

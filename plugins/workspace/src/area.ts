@@ -8,6 +8,9 @@ const KEY_FOLDER = /^memory\/[^/]*-[0-9a-f]{16}(\/|$)/i;
 const DAILY_NOTE = /^memory\/(.*\/)?\d{4}-\d\d-\d\d[^/]*\.md$/i;
 const MEMORY = /^memory(\.md$|\/|$)/i;
 
+/** A key's folder ends in the first half of this, by which an erasure finds it. */
+export const hashOfKey = (key: string): string => createHash('sha256').update(key).digest('hex').slice(0, 32);
+
 /** Where a session's notes go, relative to the workspace. The hash keeps keys apart on any file system. */
 export function notesFolder({ key, main }: Pick<Route, 'key' | 'main'>): string {
   if (main) return 'memory';
@@ -15,7 +18,7 @@ export function notesFolder({ key, main }: Pick<Route, 'key' | 'main'>): string 
     .rest.toLowerCase()
     .replace(/[^a-z0-9]+/g, '-')
     .slice(0, 48);
-  return `memory/${readable}-${createHash('sha256').update(key).digest('hex').slice(0, 16)}`;
+  return `memory/${readable}-${hashOfKey(key).slice(0, 16)}`;
 }
 
 function within(folder: string, path: string): string | undefined {

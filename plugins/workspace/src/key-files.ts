@@ -1,8 +1,9 @@
 import { isUtf8 } from 'node:buffer';
-import { createHash } from 'node:crypto';
+
 import { lstat, readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { agentIdOf, type Route } from '@threadkeep/sdk';
+import { hashOfKey } from './area.js';
 import { orIfMissing } from './notes.js';
 
 const FOLDER_HASH = /-([0-9a-f]{16})$/i;
@@ -15,7 +16,7 @@ export interface FileOwner {
 }
 
 export const fileOwnerOf = ({ key, main }: Route): FileOwner => ({
-  hash: createHash('sha256').update(key).digest('hex').slice(0, 32),
+  hash: hashOfKey(key),
   agentId: agentIdOf(key),
   main,
 });

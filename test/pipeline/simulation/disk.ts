@@ -1,13 +1,7 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
+import { WRITES } from '../../support/writes.js';
 
-const sample = await fs.promises.open(import.meta.filename);
-const WRITES = [
-  [fs, ['writeFileSync', 'renameSync', 'rmSync']],
-  [fs.promises, ['open', 'writeFile', 'copyFile', 'mkdir', 'rm']],
-  [Object.getPrototypeOf(sample), ['appendFile', 'writev', 'truncate', 'datasync', 'sync']],
-];
-await sample.close();
 const { writeSync, readlinkSync } = fs;
 /** These work on a full disk. */
 const NEEDS_NO_ROOM = ['renameSync', 'rmSync', 'rm', 'truncate', 'open', 'mkdir'];
