@@ -212,6 +212,13 @@ describe('F22 signed thinking', () => {
     ]);
   });
 
+  test('F94 that of an answer to a reminder is not sent back', async () => {
+    const replies = [{ thinking: 'hm', toolCalls: [{ name: 'list' }] }, ''];
+    const app = await thinking({ answer: () => replies.shift() ?? { thinking: 'hm', text: 'ok' } });
+    for (const text of ['go', 'thanks']) await app.say(text);
+    expect([app.turns().length, app.server.rejections]).toEqual([4, []]);
+  });
+
   test('a compaction in the middle of a tool round is not refused', async () => {
     const calls = [];
     const answer = ({ body }) => ({

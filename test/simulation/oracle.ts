@@ -9,6 +9,7 @@ export class Oracle {
   #thread = new Map();
   /** For each stamp, the marks that its summariser read, itself or through earlier summaries. */
   #covered = new Map();
+  #unanswered = [];
   #jobs = new Set();
   #flushes = new Map();
   #unendedFlush;
@@ -20,11 +21,17 @@ export class Oracle {
       this.#acknowledged.add(mark);
       // A message that no window holds stays on disk, out of the context.
       if (kind !== 'oversized') this.#thread.set(mark, kind);
+      if (kind === 'message') this.#unanswered.push(mark);
     }
   }
 
   reset() {
     this.#thread.clear();
+  }
+
+  /** A message that no model has read may be too large for a far smaller window, and is then left out. */
+  windowShrank() {
+    for (const mark of this.#unanswered.splice(0)) this.#thread.delete(mark);
   }
 
   /** Returns the stamp for a summary of `input`. */
@@ -100,6 +107,7 @@ export class Oracle {
   checkEnding(turn, { status, error }) {
     const told = (kind, part = '') => turn.deliveries.some((each) => each.kind === kind && each.text.includes(part));
     const isHeard = !turn.message.silent;
+    if (status === 'answered') this.#unanswered = [];
     if (status === 'aborted') {
       if (!turn.cancelled) this.fail('ending', 'a turn that nobody cancelled was aborted');
     } else if (status === 'failed') {

@@ -14,7 +14,9 @@ const say = (world, options) => play(world, { text: text(world) }, options);
 async function restart(world) {
   await world.gateway.close({ cancel: world.random.chance(0.5) });
   world.oracle.restarted();
+  const { window } = world.setup;
   if (world.random.chance(0.5)) world.setup = nextSetup(world.setup, world.random);
+  if (world.setup.window < window / 4) world.oracle.windowShrank();
   world.gateway = await startGateway(world);
 }
 

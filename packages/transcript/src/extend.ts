@@ -74,7 +74,7 @@ export function extendConversation(
     ...request,
     messages: [...request.messages, { role: 'user', content, timestamp: 0 }],
     thinkingLevel,
-    maxOutputTokens: cap && Math.min(cap, room),
+    maxOutputTokens: cap && Math.min(cap, Math.floor(room * 0.95)),
     cache: request.cache && { ...request.cache, uncachedMessages: (request.cache.uncachedMessages ?? 0) + 1 },
   };
 }

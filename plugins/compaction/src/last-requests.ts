@@ -4,6 +4,8 @@ import { isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 
 const DEFAULT_CACHE_TTL_MS = 5 * 60_000;
+/** A provider that reports no usage may count more than we do. */
+const ESTIMATE_MARGIN = 1.05;
 /** Bounds the memory that requests hold on to. A session that drops out has its housekeeping done without the cache. */
 const REMEMBERED = { sessions: 2000, tokens: 5_000_000 };
 
@@ -73,14 +75,17 @@ export class LastRequests {
     const text = textOf(answer).toWellFormed().trim() || NO_TEXT;
     const added: AssistantMessage = { ...answer, content: [{ type: 'text', text }], stopReason: 'stop' };
     const tokenizer = this.host.use('tokenizer');
-    const prompt = Math.max(promptTokens(answer.usage), countPrompt(request, tokenizer));
+    const prompt = Math.max(
+      promptTokens(answer.usage),
+      countPrompt(request, tokenizer) * (promptTokens(answer.usage) > 0 ? 1 : ESTIMATE_MARGIN),
+    );
     return {
       request: {
         ...request,
         messages: [...request.messages, added],
         cache: request.cache && { ...request.cache, uncachedMessages: 1 },
       },
-      tokens: prompt + tokenizer.countText(text),
+      tokens: Math.ceil(prompt) + tokenizer.countText(text),
     };
   }
 }

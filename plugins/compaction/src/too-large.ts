@@ -4,6 +4,8 @@ import type { Reading } from './gauge.js';
 import { overflowError } from './shortfall.js';
 
 const MAX_SUMMARISED_WINDOWS = 2;
+const EARLIER_LEFT_OUT =
+  'An earlier message is too large for the model. It is saved, and left out of the conversation.';
 const PLACEHOLDER = '[A message is left out here, because it was too large. It is stored.]';
 
 /**
@@ -11,11 +13,12 @@ const PLACEHOLDER = '[A message is left out here, because it was too large. It i
  * their summary. Fails if the message being answered is one of them, and otherwise tells whether there were any.
  */
 export async function withholdTooLarge(
-  { session, ownModel }: Exchange,
+  exchange: Exchange,
   reading: Reading,
   { maxTokens, explain }: { maxTokens: number; explain: (tokens: number) => string },
   tokenizer: Tokenizer,
 ): Promise<boolean> {
+  const { session, ownModel } = exchange;
   const last = history(session.branch).findLast((message) => message.role !== 'compactionSummary');
   // Within a tool loop the message has been read, and a compaction may summarise it.
   if (last?.role !== 'user') return false;
@@ -37,7 +40,10 @@ export async function withholdTooLarge(
         ),
       ],
     });
-  if (!tooLarge.some(({ message }) => message === last)) return isForGood;
+  if (!tooLarge.some(({ message }) => message === last)) {
+    if (isForGood) void exchange.notify(EARLIER_LEFT_OUT);
+    return isForGood;
+  }
   throw overflowError(
     `${explain(tokenizer.countMessage(last))} It is saved${isForGood ? ', and left out of the conversation' : ''}; send it in parts.`,
   );

@@ -57,8 +57,11 @@ export async function respond(
     try {
       let response = await callModel(host, run, await run.request(model));
       // The tools' work is done, and asking the user to try again would repeat it.
-      if (isEmpty(response) && needsAnswer && run.recorded.at(-1)?.role === 'toolResult')
-        response = await callModel(host, run, withReminder(await run.request(model), host.clock.now()));
+      if (isEmpty(response) && needsAnswer && run.recorded.at(-1)?.role === 'toolResult') {
+        const reminded = await callModel(host, run, withReminder(await run.request(model), host.clock.now()));
+        // Its thinking is signed for a prompt with the reminder, which no later request has.
+        response = { ...reminded, content: reminded.content.filter(({ type }) => type !== 'thinking') };
+      }
       if (isEmpty(response) && needsAnswer && chain[1])
         throw new ModelError('overloaded', `${modelName(model)} answered with no text.`);
       return response;
