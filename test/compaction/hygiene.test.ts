@@ -166,6 +166,16 @@ describe('W3 hygiene', () => {
   });
 });
 
+test('F94 the reminder after an empty answer is valid where no user message may follow a tool result', async () => {
+  const replies = [{ toolCalls: [{ name: 'list' }] }, '', 'ok'];
+  const app = await bootWire({
+    server: { rules: 'mistral' },
+    model: { id: 'mistral-large' },
+    answer: () => replies.shift(),
+  });
+  expect([(await app.say('go')).replies, app.server.rejections]).toEqual([['ok'], []]);
+});
+
 describe('F22 signed thinking', () => {
   async function thinking({ answer = () => ({ thinking: 'hm', text: 'ok' }), ...rest } = {}) {
     const app = await bootWire({ server: { api: 'anthropic-messages', contextWindow: 32_000 }, answer, ...rest });

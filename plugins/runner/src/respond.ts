@@ -16,10 +16,16 @@ const isEmpty = (response: AssistantMessage): boolean => !textOf(response).trim(
 
 /** The same request would most likely get the same silence. The reminder is not stored. */
 function withReminder(request: ModelRequest, timestamp: number): ModelRequest {
+  // Some APIs take no user message straight after a tool result.
+  const silence = assistantMessage(request.model, {
+    content: [{ type: 'text', text: '…' }],
+    stopReason: 'stop',
+    timestamp,
+  });
   return {
     ...request,
-    messages: [...request.messages, { role: 'user', content: REMINDER, timestamp }],
-    cache: request.cache && { ...request.cache, uncachedMessages: (request.cache.uncachedMessages ?? 0) + 1 },
+    messages: [...request.messages, silence, { role: 'user', content: REMINDER, timestamp }],
+    cache: request.cache && { ...request.cache, uncachedMessages: (request.cache.uncachedMessages ?? 0) + 2 },
   };
 }
 
