@@ -127,6 +127,14 @@ describe('B1 housekeeping from the cache', () => {
     expect([calls, note(app), existsSync(join(app.stateDir, 'workspace/AGENTS.md'))]).toEqual([[], '- kept\n', false]);
   });
 
+  test('a flush whose call id the conversation has used is not refused', async () => {
+    const toolCalls = [{ id: 'call_0', ...writing('- a fact').toolCalls[0] }];
+    const answer = ({ messages }) => (messages.at(-1).role === 'user' ? { toolCalls } : 'ok');
+    const app = await bootWire({ server: { api: 'anthropic-messages' }, answer, without: [] });
+    for (const text of ['hi', '/new']) await app.say(text);
+    expect([app.server.requests.length, app.server.rejections]).toEqual([4, []]);
+  });
+
   test('a model without tools gives its notes as a list, and what it invents is not saved', async () => {
     const script = (request) =>
       isFlushRequest(request)

@@ -26,6 +26,7 @@ import {
 } from '@threadkeep/transcript';
 import { metered, sessionModels } from '@threadkeep/util';
 import { addLines, bulletsIn, noteTools } from './note-tools.js';
+import { withUnusedIds } from './call-ids.js';
 import type { Settings } from './settings.js';
 
 const MAX_CALLS = 8;
@@ -116,7 +117,7 @@ export class SilentTurn {
         const { messages, cache, maxOutputTokens } = opening;
         return {
           ...opening,
-          messages: [...messages, ...recorded],
+          messages: [...messages, ...withUnusedIds(recorded, messages)],
           maxOutputTokens: maxOutputTokens && Math.min(maxOutputTokens, room),
           cache: cache && { ...cache, uncachedMessages: (cache.uncachedMessages ?? 0) + recorded.length },
         };
