@@ -17,6 +17,7 @@ import { countPrompt, noUsage, outgoingMessages, toolCalls } from '@threadkeep/t
 import type { PrefixCache } from './prefix-cache.js';
 import type { RecordedTurn, Step } from './script.js';
 import { housekeepingAnswer } from './stand-ins.js';
+import { watchSummaries } from './summaries.js';
 
 /** A compaction, and how many requests came before it. */
 export type Mark = Omit<CompactionResult, 'summary'> & { afterRequests: number; turn: number };
@@ -50,7 +51,7 @@ export class Player {
       name: 'replay',
       provides: ['models'],
       setup: (api) => {
-        api.provide('models', this.#models(api, model));
+        api.provide('models', this.#models(api, model, watchSummaries(api)));
         for (const name of toolNames) if (name) this.#addTool(api, name);
         api.on(
           'prepareContext',
@@ -88,13 +89,14 @@ export class Player {
     return error?.code === 'NO_ANSWER' ? undefined : error?.message;
   }
 
-  #models(api: PluginApi, model: ModelInfo): Models {
+  #models(api: PluginApi, model: ModelInfo, summaryWritten: () => Promise<void>): Models {
     return {
       chain: async () => [model],
       // Another model has a cache of its own.
       resolve: async (name) => (name === modelName(model) ? model : { ...model, id: name }),
       configured: () => [],
       complete: async (request, options) => {
+        if (!options?.isBackground) await summaryWritten();
         // The recorded usage describes another context.
         const response = { ...this.#answer(api, request, options), usage: noUsage(), timestamp: api.clock.now() };
         if (!this.cache) return response;
