@@ -125,7 +125,7 @@ export async function connect(server, { model = 'fixed', entry } = {}) {
     ...app,
     calls,
     refusals: () => calls.flatMap(({ refusal }) => refusal ?? []),
-    model: () => app.kernel.use('models').resolve(`lab/${model}`),
+    model: async () => app.kernel.use('models').resolve(`lab/${model}`, await app.row()),
     /** Each turn must be answered. With `app.send` for `say`, turns do not wait for housekeeping. */
     async converse(turns, textFor, { say = app.say, sessionKey } = {}) {
       for (let turn = 0; turn < turns; turn++) {
