@@ -27,7 +27,13 @@ async function launch(program, args, env, port, readyPath) {
   let log = '';
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (log += chunk));
   const url = `http://127.0.0.1:${port}`;
-  const stop = async () => void (child.kill(), await exited);
+  async function stop() {
+    child.kill();
+    // llama.cpp does not always exit when asked.
+    const force = setTimeout(() => child.kill('SIGKILL'), 2000);
+    await exited;
+    clearTimeout(force);
+  }
   await until(async () => expect((await fetch(url + readyPath)).status).toBe(200)).catch(async () => {
     await stop();
     throw new Error(`${program} did not start:\n${log}`);
