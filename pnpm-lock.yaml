@@ -102,6 +102,12 @@ importers:
       '@threadkeep/compaction-extractive':
         specifier: workspace:*
         version: link:../../plugins/compaction-extractive
+      '@threadkeep/compaction-masking':
+        specifier: workspace:*
+        version: link:../../plugins/compaction-masking
+      '@threadkeep/compaction-observations':
+        specifier: workspace:*
+        version: link:../../plugins/compaction-observations
       '@threadkeep/compaction-safeguard':
         specifier: workspace:*
         version: link:../../plugins/compaction-safeguard
@@ -370,6 +376,27 @@ importers:
         version: 11.6.8
 
   plugins/compaction-extractive:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
+
+  plugins/compaction-masking:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
+
+  plugins/compaction-observations:
     dependencies:
       '@threadkeep/sdk':
         specifier: workspace:*

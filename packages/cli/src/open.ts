@@ -1,5 +1,7 @@
 import { compaction } from '@threadkeep/compaction';
 import { compactionExtractive } from '@threadkeep/compaction-extractive';
+import { compactionMasking } from '@threadkeep/compaction-masking';
+import { compactionObservations } from '@threadkeep/compaction-observations';
 import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
 import { erasure } from '@threadkeep/erasure';
 import { createKernel, type Kernel, type KernelOptions } from '@threadkeep/kernel';
@@ -25,6 +27,8 @@ const LIBRARY_PLUGINS = [
   compaction,
   compactionSafeguard,
   compactionExtractive,
+  compactionMasking,
+  compactionObservations,
   recall,
   ownLoop,
   usage,

@@ -1,6 +1,8 @@
 import { commands } from '@threadkeep/commands';
 import { compaction } from '@threadkeep/compaction';
 import { compactionExtractive } from '@threadkeep/compaction-extractive';
+import { compactionMasking } from '@threadkeep/compaction-masking';
+import { compactionObservations } from '@threadkeep/compaction-observations';
 import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
 import { cron } from '@threadkeep/cron';
 import { cronRetention } from '@threadkeep/cron-retention';
@@ -34,6 +36,8 @@ export {
   commands,
   compaction,
   compactionExtractive,
+  compactionMasking,
+  compactionObservations,
   compactionSafeguard,
   cron,
   cronRetention,
@@ -84,6 +88,8 @@ export const defaultPlugins: readonly Plugin[] = [
   compaction,
   compactionSafeguard,
   compactionExtractive,
+  compactionMasking,
+  compactionObservations,
   memoryFlush,
   recall,
   ownLoop,

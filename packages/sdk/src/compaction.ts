@@ -1,51 +1,8 @@
 import type { Message, Usage } from './messages.js';
 import type { ContextSize, ModelInfo, ModelRequest, Models } from './models.js';
+import type { CachedConversation, CompactionReason, SummarizeParams } from './providers.js';
 import type { Route } from './routing.js';
 import type { Snapshot } from './turn.js';
-
-/** A session's last request and its answer, while the model's provider may still have them in its cache. */
-export interface CachedConversation {
-  /** As it was sent, with the answer's text added. */
-  request: ModelRequest;
-  /** Its size. */
-  tokens: number;
-}
-
-/** What a provider is asked to summarise. The first five fields have OpenClaw's names and meanings. */
-export interface SummarizeParams {
-  /** The messages that are leaving the context, oldest first. Never empty. */
-  messages: readonly Message[];
-  /** What earlier compactions kept. Whatever the new summary omits from it leaves the context. */
-  previousSummary?: string;
-  /** The headings to use, the operator's instructions and any text after `/compact`. */
-  customInstructions?: string;
-  summarizationInstructions?: { identifierPolicy?: 'strict' | 'custom' | 'off'; identifierInstructions?: string };
-  signal: AbortSignal;
-  sessionKey: string;
-  /** The most tokens that the summary may have. */
-  tokenBudget: number;
-  countTokens(this: void, text: string): number;
-  /** The model chosen for summaries. Absent when none is set, as in an offline run. */
-  model?: ModelInfo;
-  /** Calls the host's models. */
-  models?: Models;
-  /** The operator's choice for summaries. */
-  thinkingLevel?: string;
-  /** Present when `model` can read the conversation from its cache. See `extendConversation`. */
-  conversation?: CachedConversation;
-  /** The last summary that `model` wrote for this session was unusable, so a second try is not worth its cost. */
-  failedBefore?: boolean;
-}
-
-/** Turns old messages into a summary. `agents.defaults.compaction.provider` selects one by its id. */
-export interface CompactionProvider {
-  id: string;
-  label: string;
-  summarize(params: SummarizeParams): string | Promise<string>;
-}
-
-/** Why a compaction runs. */
-export type CompactionReason = 'threshold' | 'overflow' | 'manual' | 'bytes';
 
 /** The sizes, in tokens, that are in force for one model. */
 export interface Budget {
@@ -70,8 +27,12 @@ export interface ContextReport {
 export interface CompactionResult {
   reason: CompactionReason;
   summary: string;
-  /** The id of the provider that wrote it. */
+  /** The id of the provider that decided it. */
   provider: string;
+  /** The built-in provider that wrote the summary, if `provider` left that to it. */
+  summarizedBy?: string;
+  /** How many kept messages it masked, if any. */
+  masked?: number;
   /** Every summariser failed, and the model-free one stood in. */
   degraded: boolean;
   /** Present when that was because this model wrote nothing usable, with the number of compactions in a row. */
@@ -98,7 +59,7 @@ export interface SummaryPlan {
   /** The provider that is used when none is chosen, or when the chosen one fails. */
   builtIn: string;
   params: SummarizeParams;
-  /** The messages that stay in the context. */
+  /** The messages that stay in the context. A provider is given them as this has them. */
   kept: readonly Message[];
   /** The names of the tools that the session's model is offered, if that is known. */
   toolNames?: readonly string[];

@@ -1,4 +1,5 @@
-import type { CompactionProvider, Compactor } from './compaction.js';
+import type { Compactor } from './compaction.js';
+import type { CompactionProvider } from './providers.js';
 import type { Engine, EngineOptions } from './engine.js';
 import type { SessionEvent } from './events.js';
 import type { HookName, HookOutcome, Hooks } from './hooks.js';

@@ -17,6 +17,7 @@ export * from './models.js';
 export * from './own-loop.js';
 export * from './plugin.js';
 export * from './portable.js';
+export type * from './providers.js';
 export type * from './queue.js';
 export type * from './routing.js';
 export * from './rows.js';

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { CompactionProvider } from './compaction.js';
+import type { CompactionProvider } from './providers.js';
 import type { HookName, HookSpec, Tap, TapOptions } from './hooks.js';
 import type { Host, Slots } from './host.js';
 import type { Method } from './methods.js';
@@ -41,7 +41,7 @@ export interface PluginApi<Config extends ConfigMounts = ConfigMounts, Options e
    *   summarize: (params) => summarizeWithModel({ ...params, customInstructions: 'Use ten lines at most.' }),
    * });
    */
-  registerCompactionProvider(provider: CompactionProvider): void;
+  registerCompactionProvider<State>(provider: CompactionProvider<State>): void;
   /**
    * Offers the agent a tool.
    * @example

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { CompactionProvider } from './compaction.js';
+import type { CompactionProvider } from './providers.js';
 import { ThreadkeepError } from './errors.js';
 import { definePlugin, type Plugin, type PluginApi } from './plugin.js';
 
@@ -11,7 +11,7 @@ export interface PortableApi {
   pluginConfig: Record<string, unknown>;
   logger: Record<'debug' | 'info' | 'warn' | 'error', (message: string) => void>;
   /** In OpenClaw, a provider is given only the first five of its parameters. */
-  registerCompactionProvider(provider: CompactionProvider): void;
+  registerCompactionProvider<State>(provider: CompactionProvider<State>): void;
 }
 
 /** A compaction provider plugin in OpenClaw's form, which runs there and here. */

@@ -1,6 +1,18 @@
+import type { Message } from '@threadkeep/sdk';
 import { LEDGER_SECTION } from './ledger.js';
+import { renderMessage } from './render.js';
 
 const APPENDIX = /\s*<appendix>\n[\s\S]*?\n<\/appendix>/g;
+const PINNED = /\s*<pinned>\n[\s\S]*?\n<\/pinned>/g;
+
+/** The part of a summary that quotes pinned messages. Empty if there are none. */
+export function pinnedSection(messages: readonly Message[]): string {
+  return messages.length > 0 ? `\n\n<pinned>\n${messages.map(renderMessage).join('')}</pinned>` : '';
+}
+
+export function withoutPins(summary: string): string {
+  return summary.replace(PINNED, '');
+}
 
 /** A summary followed by sections that were copied from the conversation, not written by the summariser. */
 export function withAppendix(body: string, sections: readonly string[]): string {
@@ -8,9 +20,13 @@ export function withAppendix(body: string, sections: readonly string[]): string 
   return appendix ? `${body}\n\n<appendix>\n${appendix}\n</appendix>` : body;
 }
 
-/** A summary without its appendix and ledger, which each compaction makes anew. */
+/**
+ * A summary as its provider wrote it: without the appendix, ledger and pins, which each compaction makes anew.
+ * @example
+ * const summarize = ({ previousSummary = '', messages }) => `${summaryBody(previousSummary)}\n${notesOn(messages)}`;
+ */
 export function summaryBody(summary: string): string {
-  return summary.replace(APPENDIX, '').replace(LEDGER_SECTION, '').trim();
+  return withoutPins(summary).replace(APPENDIX, '').replace(LEDGER_SECTION, '').trim();
 }
 
 /** The user's request that a summary's appendix quotes. */

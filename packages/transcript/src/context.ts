@@ -8,6 +8,8 @@ export interface ContextItem {
   whole?: Message;
   /** The message is only a note that says why the entry is left out. */
   isWithheld?: boolean;
+  /** A compaction provider chose to shorten it. */
+  isMasked?: boolean;
 }
 
 // One message object for each entry, so that callers can cache by identity.

@@ -1,4 +1,5 @@
 export * from './appendix.js';
+export * from './ask.js';
 export * from './budget.js';
 export * from './context.js';
 export * from './credentials.js';

@@ -12,6 +12,8 @@ export interface CompactionPlan {
   previousSummary?: string;
   kept: Message[];
   keptTokens: number;
+  /** The most that a provider may keep instead. */
+  keptBudget: number;
   /** Absent when nothing is kept. */
   firstKeptEntryId?: string;
   summaryTokens: number;
@@ -24,6 +26,11 @@ export interface CompactionTarget extends TailSize {
   resultTokens?: number;
   /** The last message, or tool call with its results, stays if it has at most this many tokens. */
   lastBlockTokens?: number;
+}
+
+/** The context after its summary. */
+export function compactableItems(branch: Branch): ContextItem[] {
+  return outgoingItems(branch).filter(({ entry }) => entry.type !== 'compaction');
 }
 
 function restored({ message: shown, whole = shown }: ContextItem, maxTokens: number, tokenizer: Tokenizer): Message {
@@ -44,7 +51,7 @@ export function planCompaction(
   tokenizer: Tokenizer,
 ): CompactionPlan | undefined {
   const previous = latestCompaction(branch);
-  const items = outgoingItems(branch).slice(previous ? 1 : 0);
+  const items = compactableItems(branch);
   const messages = items.map((item) => item.message);
 
   let cut = findCut(messages, target, tokenizer.countMessage);
@@ -53,9 +60,11 @@ export function planCompaction(
     cut = lastBlock;
 
   const kept = messages.slice(cut);
+  const keptTokens = countMessages(kept, tokenizer);
   const rest = {
     kept,
-    keptTokens: countMessages(kept, tokenizer),
+    keptTokens,
+    keptBudget: Math.max(keptTokens, target.maxTokens),
     firstKeptEntryId: items[cut]?.entry.id,
     summaryTokens: target.summaryTokens,
   };

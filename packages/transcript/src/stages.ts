@@ -36,20 +36,24 @@ export interface Stage {
   ask(this: void, feedback?: string): Promise<string>;
 }
 
-async function writeStages(
-  params: SummarizeParams,
-  write: (stage: Stage) => Promise<string>,
-  thinksLong: boolean,
-): Promise<string> {
+/** What the model is to do with each part of a history. */
+export interface StagedTask {
+  system: string;
+  /** Follows the history. */
+  order: string;
+  write(this: void, stage: Stage): Promise<string>;
+}
+
+async function writeStages(params: SummarizeParams, task: StagedTask, thinksLong: boolean): Promise<string> {
   const { signal, countTokens, thinkingLevel = 'off' } = params;
   const { model, models } = requireModel(params);
-  const room =
-    model.contextWindow * WINDOW_SHARE - countTokens(SYSTEM + (params.customInstructions ?? '')) - FRAME_TOKENS;
+  const wording = task.system + task.order + (params.customInstructions ?? '');
+  const room = model.contextWindow * WINDOW_SHARE - countTokens(wording) - FRAME_TOKENS;
   const targetTokens = Math.floor(Math.min(params.tokenBudget, room / 6, (model.maxTokens ?? Infinity) * 0.7));
   const notesTokens = Math.floor(Math.min(thinksLong ? targetTokens * 1.2 : withSlack(targetTokens), room / 3));
   const outputTokens = thinksLong ? Math.min(room * THINKER_OUTPUT.share, THINKER_OUTPUT.tokens) : notesTokens;
   const maxOutputTokens = Math.floor(Math.min(outputTokens, model.maxTokens ?? Infinity));
-  const system = [SYSTEM, lengthRule(targetTokens), params.customInstructions]
+  const system = [task.system, lengthRule(targetTokens), params.customInstructions]
     .filter(Boolean)
     .join('\n\n')
     .toWellFormed();
@@ -61,7 +65,7 @@ async function writeStages(
     const parts = [
       notes && `<notes>\n${escapeTags(notes)}\n</notes>`,
       `<history>\n${history}</history>`,
-      'Write the summary now.',
+      task.order,
       feedback,
     ];
     // Hygiene does not see this request, and half a surrogate pair would fail every summary of the session.
@@ -81,7 +85,7 @@ async function writeStages(
   let summary = tooLong ? undefined : previousSummary;
   for (const [index, history] of histories.entries()) {
     const notes = summary;
-    summary = await write({
+    summary = await task.write({
       notes,
       history,
       isLast: index === histories.length - 1,
@@ -95,15 +99,20 @@ async function writeStages(
  * Summarises with `params.model`, in as many requests as its window needs. Each takes the summary so far
  * and the next part of the history, so every message reaches the model. `write` may check or repeat a stage.
  */
-export async function summarizeInStages(
+export function summarizeInStages(
   params: SummarizeParams,
   write: (stage: Stage) => Promise<string> = (stage) => stage.ask(),
 ): Promise<string> {
+  return workInStages(params, { system: SYSTEM, order: 'Write the summary now.', write });
+}
+
+/** Does a task on a history of any length. It starts again if the window, or the room for thinking, was too small. */
+export async function workInStages(params: SummarizeParams, task: StagedTask): Promise<string> {
   let { model } = params;
   let thinksLong = (params.thinkingLevel ?? 'off') !== 'off';
   for (let retries = 0; ; retries++) {
     try {
-      return await writeStages({ ...params, model }, write, thinksLong);
+      return await writeStages({ ...params, model }, task, thinksLong);
     } catch (error) {
       if (error instanceof UnusableSummary && error.thoughtTooLong && !thinksLong) {
         thinksLong = true;

@@ -1,5 +1,6 @@
 import type { Branch, Entry, EntryDraft, EntryOf, Message, ToolResultMessage } from '@threadkeep/sdk';
 import { type ContextItem, contextItems } from './context.js';
+import { maskArguments } from './masks.js';
 import { textOf } from './messages.js';
 import { sliceText } from './text.js';
 
@@ -12,6 +13,8 @@ export interface Trim {
   placeholder?: string;
   /** No model is sent the message again, not even a summariser. This applies to a message of any role. */
   withheld?: boolean;
+  /** A compaction provider chose this. In an assistant message, the placeholder ends the long arguments of its calls. */
+  masked?: boolean;
   /** Not a shortening: the result now has this content, and later trims apply to that. */
   content?: ToolResultMessage['content'];
 }
@@ -54,11 +57,13 @@ export function trimResult(message: ToolResultMessage, { head, tail, placeholder
 
 const trimmed = new WeakMap<Trim, Message>();
 
-function applyTrim(message: Message, trim: Trim): Message {
+/** A message of any role as `trim` leaves it. */
+export function applyTrim(message: Message, trim: Trim): Message {
   if (message.role === 'toolResult')
     return trim.content ? { ...message, content: trim.content } : trimResult(message, trim);
   if (trim.withheld && message.role === 'assistant')
     return { ...message, content: [{ type: 'text', text: trim.placeholder ?? '' }] };
+  if (trim.masked && message.role === 'assistant') return maskArguments(message, trim.placeholder ?? '');
   const hasContent = message.role === 'user' || message.role === 'custom';
   return trim.withheld && hasContent ? { ...message, content: trim.placeholder ?? '' } : message;
 }
@@ -80,7 +85,8 @@ export function outgoingItems(branch: Branch): ContextItem[] {
     if (!trim) return item;
     const whole = applyOnce(item.message, edits.get(item.entry.id));
     const message = trim.content ? whole : applyOnce(whole, trim);
-    return { entry: item.entry, message, whole: trim.withheld ? message : whole, isWithheld: trim.withheld };
+    const { withheld: isWithheld, masked: isMasked } = trim;
+    return { entry: item.entry, message, whole: isWithheld ? message : whole, isWithheld, isMasked };
   });
 }
 

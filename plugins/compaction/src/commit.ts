@@ -1,31 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import type {
   Branch,
-  CachedConversation,
   CompactionReason,
   CompactionResult,
+  EntryDraft,
   EntryOf,
   Route,
   Session,
-  Snapshot,
   Tokenizer,
 } from '@threadkeep/sdk';
-import {
-  asDrafts,
-  type CompactionPlan,
-  countMessages,
-  latestCompaction,
-  outgoingMessages,
-} from '@threadkeep/transcript';
-import type { Summary } from './providers.js';
-
-/** A planned compaction of one snapshot. */
-export interface PlannedCompaction {
-  session: Snapshot;
-  plan: CompactionPlan;
-  /** Its summariser may read the whole conversation, and not only what leaves. */
-  conversation?: CachedConversation;
-}
+import { asDrafts, compactableItems, countMessages, outgoingMessages, trimEntry } from '@threadkeep/transcript';
+import type { PlacedSummary } from './placement.js';
 
 /** Why a compaction is due, and the size of the context at that moment. */
 export interface Occasion {
@@ -35,73 +20,33 @@ export interface Occasion {
   overhead: number;
 }
 
-/** A summary, and where the messages that it leaves out begin. */
-export interface PlacedSummary extends Summary {
-  /** Absent while no message has followed those that it summarises. */
-  firstKeptEntryId?: string;
-  /** The last entry that it may speak of. */
-  dependsOn?: string;
+/** What was withheld while the provider was at work must stay so, and a mask would take its place. */
+function maskEntries(
+  { masks = {}, dependsOn }: PlacedSummary,
+  branch: Branch,
+): { drafts: EntryDraft[]; masked?: number } {
+  const withheld = new Set(compactableItems(branch).flatMap(({ entry, isWithheld }) => (isWithheld ? entry.id : [])));
+  const trims = Object.entries(masks).filter(([id]) => !withheld.has(id));
+  if (trims.length === 0) return { drafts: [] };
+  return { drafts: [{ ...trimEntry(Object.fromEntries(trims)), dependsOn }], masked: trims.length };
 }
 
-/** A rewind copies a compaction under a new id. */
-const isSameCompaction = (one?: EntryOf<'compaction'>, other?: EntryOf<'compaction'>): boolean =>
-  one?.firstKeptEntryId === other?.firstKeptEntryId && one?.summary === other?.summary;
-
-function lastRead({ session, plan, conversation }: PlannedCompaction): string | undefined {
-  const leafId = session.branch.at(-1)?.id;
-  return conversation ? leafId : (plan.firstKeptEntryId ?? leafId);
-}
-
-/** Whether `now` still has all that the planned compaction read, and no newer compaction. */
-export function stillApplies(planned: PlannedCompaction, now: Snapshot): boolean {
-  const { session: then } = planned;
-  const lastReadId = lastRead(planned);
-  return (
-    now.row?.sessionId === then.row?.sessionId &&
-    isSameCompaction(latestCompaction(now.branch), latestCompaction(then.branch)) &&
-    now.branch.some((entry) => entry.id === lastReadId)
-  );
-}
-
-/** Whatever arrived since the snapshot is kept. */
-export function firstKeptId({ session: then, plan }: PlannedCompaction, now: Snapshot): string | undefined {
-  const leafId = then.branch.at(-1)?.id;
-  const firstNewer = now.branch[now.branch.findIndex((entry) => entry.id === leafId) + 1];
-  return plan.firstKeptEntryId ?? firstNewer?.id;
-}
-
-export function place(summary: Summary, planned: PlannedCompaction, now: Snapshot): PlacedSummary {
-  const firstKeptEntryId = firstKeptId(planned, now);
-  // When the summary read up to the leaf, the first kept entry is the later of the two, and it needs that one as well.
-  return {
-    ...summary,
-    firstKeptEntryId,
-    dependsOn: planned.plan.firstKeptEntryId ? lastRead(planned) : firstKeptEntryId,
-  };
-}
-
-/** The entry that would compact `branch`, and its result. */
+/** The entry that would compact `branch`, those that follow it with its masks, and its result. */
 export function conclude(
   placed: PlacedSummary,
   { reason, tokensBefore, overhead }: Occasion,
   branch: Branch,
   tokenizer: Tokenizer,
-): { entry: EntryOf<'compaction'>; result: CompactionResult } {
+): { entry: EntryOf<'compaction'>; masks: EntryDraft[]; result: CompactionResult } {
   const id = randomUUID();
-  const { dependsOn, firstKeptEntryId = id, ...written } = placed;
-  const { summary } = written;
-  const entry = {
-    type: 'compaction',
-    id,
-    parentId: null,
-    timestamp: '',
-    summary,
-    firstKeptEntryId,
-    tokensBefore,
-    dependsOn,
-  } as const;
-  const tokensAfter = overhead + countMessages(outgoingMessages([...branch, entry]), tokenizer);
-  return { entry, result: { reason, ...written, firstKeptEntryId, tokensBefore, tokensAfter } };
+  const { summary, provider, summarizedBy, degraded, rejected, dependsOn, firstKeptEntryId = id } = placed;
+  const unlinked = { id, parentId: null, timestamp: '' };
+  const entry = { type: 'compaction', ...unlinked, summary, firstKeptEntryId, tokensBefore, dependsOn } as const;
+  const { drafts: masks, masked } = maskEntries(placed, branch);
+  const after = [...branch, entry, ...masks.map((draft) => ({ ...draft, ...unlinked }))];
+  const tokensAfter = overhead + countMessages(outgoingMessages(after), tokenizer);
+  const written = { summary, provider, summarizedBy, degraded, rejected, masked };
+  return { entry, masks, result: { reason, ...written, firstKeptEntryId, tokensBefore, tokensAfter } };
 }
 
 /** Appends the compaction at the current leaf, so that no message which arrived meanwhile leaves the branch. */
@@ -111,7 +56,7 @@ export async function commitCompaction(
   session: Session,
   tokenizer: Tokenizer,
 ): Promise<CompactionResult> {
-  const { entry, result } = conclude(placed, occasion, session.branch, tokenizer);
+  const { entry, masks, result } = conclude(placed, occasion, session.branch, tokenizer);
   const { summary, firstKeptEntryId, tokensBefore, ...details } = result;
   await session.commit({
     append: [
@@ -121,10 +66,11 @@ export async function commitCompaction(
         summary,
         firstKeptEntryId,
         tokensBefore,
-        details,
+        details: { ...details, carried: placed.carried },
         fromHook: true,
         dependsOn: entry.dependsOn,
       },
+      ...masks,
     ],
     patch: {
       compactionCount: (session.row?.compactionCount ?? 0) + 1,

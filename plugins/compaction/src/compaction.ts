@@ -7,21 +7,15 @@ import {
   type Snapshot,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { countMessages, outgoingMessages } from '@threadkeep/transcript';
+import { compactableItems, type CompactionPlan, countMessages, outgoingMessages } from '@threadkeep/transcript';
 import { untilAborted } from '@threadkeep/util';
-import {
-  commitCompaction,
-  type Occasion,
-  place,
-  type PlacedSummary,
-  type PlannedCompaction,
-  rotateToSuccessor,
-  stillApplies,
-} from './commit.js';
+import { commitCompaction, type Occasion, rotateToSuccessor } from './commit.js';
+import { stillMasked } from './masks.js';
+import { place, type PlacedSummary, type PlannedCompaction, stillApplies } from './placement.js';
 import { preparedEntry } from './prepared.js';
+import type { SummaryRequest } from './request.js';
 import type { Settings } from './settings.js';
-import type { Summary, SummaryRequest } from './providers.js';
-import { summarize } from './summarize.js';
+import { type Summary, summarize } from './summarize.js';
 
 /** How long a turn waits for summaries. With the time to write a stand-in, that stays under five seconds. */
 export const LONGEST_WAIT_MS = 3500;
@@ -35,7 +29,7 @@ export interface Due extends Occasion {
 /** A compaction to carry out. */
 export interface CompactionRequest
   extends PlannedCompaction,
-    Pick<SummaryRequest, 'models' | 'instructions' | 'signal' | 'after' | 'earlierFailure' | 'toolNames'> {
+    Pick<SummaryRequest, 'models' | 'instructions' | 'signal' | 'provider' | 'after' | 'earlierFailure' | 'toolNames'> {
   route: Route;
   /** Absent for a summary that is written ahead of the threshold. */
   due?: Due;
@@ -48,8 +42,10 @@ export async function land(
   due: Due,
   { session, route }: { session: Session; route: Route },
 ): Promise<CompactionResult> {
+  // A successor for one that only masks would hold every message again.
+  const isOnlyMasking = summary.masks && compactableItems(session.branch)[0]?.entry.id === summary.firstKeptEntryId;
   const result = await commitCompaction(summary, due, session, host.use('tokenizer'));
-  if (settings.truncateAfterCompaction && !route.verbatim) {
+  if (settings.truncateAfterCompaction && !route.verbatim && !isOnlyMasking) {
     // The compaction stands without this, and the next one tries again.
     await rotateToSuccessor(session, route).catch((error: unknown) =>
       host.log.warn(`Could not start a successor transcript: ${messageOf(error)}`),
@@ -62,14 +58,13 @@ export async function land(
 
 /** One compaction under way. Its summary is written outside the lane, and is only a candidate until committed in it. */
 export class Compaction {
-  /** Whether the summary is ready to be committed. */
-  isWritten = false;
   /** Whether a turn has stopped waiting for it. No other turn then waits. */
   isOverdue = false;
   readonly #hurry = new AbortController();
   readonly #cancel = new AbortController();
   readonly #candidate: Promise<Summary>;
   #due?: Due;
+  #summary?: Summary;
   #announced?: Promise<unknown>;
   #isStored = false;
   #result?: CompactionResult;
@@ -89,11 +84,26 @@ export class Compaction {
     return this.#due !== undefined;
   }
 
+  /** Whether the summary is ready to be committed. */
+  get isWritten(): boolean {
+    return this.#summary !== undefined;
+  }
+
+  /** Whether its provider asked for it, below the threshold. */
+  get isRequested(): boolean {
+    return this.#due?.reason === 'provider';
+  }
+
+  /** Whether it has yet to be committed, and no reset, rewind or other compaction has overtaken it. */
+  appliesTo(session: Snapshot): boolean {
+    return !this.#result && stillApplies(this.request, session, this.#summary);
+  }
+
   /** Has a summary that was started early committed as soon as it is written. */
   makeDue(due: Due, session: Snapshot): void {
     if (this.#due) return;
     this.#due = due;
-    this.#announced = this.#announce(session);
+    this.#announced = this.#announce(session, this.request.plan);
   }
 
   cancel(): void {
@@ -128,9 +138,10 @@ export class Compaction {
     await new Promise(setImmediate);
     signal.throwIfAborted();
     // Even the words around a summary may be too many, and then no model is paid to find that out.
-    this.#requireGain('');
+    if (!this.isRequested) this.#requireGain('', plan);
+    const reason = due?.reason ?? 'threshold';
     const pending = {
-      reason: due?.reason ?? 'threshold',
+      reason,
       route,
       session,
       models,
@@ -140,16 +151,20 @@ export class Compaction {
     };
     const refusal = after ? undefined : await untilAborted(host.call('beforeCompact', pending), signal);
     if (refusal?.veto) throw new ThreadkeepError('COMPACTION_VETOED', `Compaction was refused: ${refusal.veto}`);
-    if (due) await untilAborted(this.#announce(session), signal);
-    const summary = await summarize(host, settings, { ...request, signal });
-    this.#requireGain(summary.summary);
-    this.isWritten = true;
+    if (due && !this.isRequested) await untilAborted(this.#announce(session, plan), signal);
+    const summary = await summarize(host, settings, { ...request, reason, signal });
+    host.emit({ type: 'summaryWritten', sessionKey: session.key });
+    const { plan: decided } = summary.layout;
+    this.#requireGain(summary.summary, decided);
+    // Most that a provider asks for only mask, and nothing then needs saving.
+    if (this.isRequested && decided.leaving.length > 0) this.#announced = this.#announce(session, decided);
+    this.#summary = summary;
     return summary;
   }
 
   /** Fails with `NOTHING_TO_GAIN` unless the summary is smaller than what it replaces. */
-  #requireGain(summary: string): void {
-    const { session, plan, due } = this.request;
+  #requireGain(summary: string, plan: CompactionPlan): void {
+    const { session, due } = this.request;
     // That one is for the file's sake, and a large file may hold a small context.
     if (due?.reason === 'bytes') return;
     const tokenizer = this.host.use('tokenizer');
@@ -158,13 +173,14 @@ export class Compaction {
       throw new ThreadkeepError('NOTHING_TO_GAIN', 'A summary would not make the context smaller.');
   }
 
-  #announce(session: Snapshot): Promise<unknown> {
-    const { route, plan, models } = this.request;
-    return this.host.call('compactionDue', { route, session, leaving: plan.leaving, models });
+  #announce(session: Snapshot, plan: CompactionPlan): Promise<unknown> {
+    const { route, models } = this.request;
+    const leaving = stillMasked(plan.leaving, this.request.session.branch);
+    return this.host.call('compactionDue', { route, session, leaving, models });
   }
 
   async #commit(summary: Summary, session: Session): Promise<CompactionResult | undefined> {
-    if (this.#isStored || !stillApplies(this.request, session)) return this.#result;
+    if (this.#isStored || !this.appliesTo(session)) return this.#result;
     // It may have been replaced while it waited for the lane, and would make its replacement stale.
     this.#cancel.signal.throwIfAborted();
     await this.#announced;

@@ -1,5 +1,6 @@
 import {
   type Branch,
+  type CompactionReason,
   type CompactionResult,
   type Exchange,
   type Host,
@@ -11,9 +12,9 @@ import {
 import { type ContextItem, outgoingItems } from '@threadkeep/transcript';
 import { isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
-import { firstKeptId, stillApplies } from './commit.js';
 import { Compaction, type CompactionRequest, type Due, land } from './compaction.js';
 import type { LastRequests } from './last-requests.js';
+import { firstKeptId } from './placement.js';
 import { preparedSummary } from './prepared.js';
 import type { Settings } from './settings.js';
 
@@ -46,6 +47,8 @@ function splitAt(branch: Branch, firstKeptEntryId: string | undefined): { leavin
 export class Compactions {
   readonly #running = new Map<string, Compaction>();
   readonly #failures = new LRUCache<string, Failure>({ max: REMEMBERED_FAILURES });
+  /** Those that a provider asked for are counted apart, so that they never hold up one that is needed. */
+  readonly #failedRequests = new LRUCache<string, Failure>({ max: REMEMBERED_FAILURES });
 
   constructor(
     private readonly host: Host,
@@ -56,7 +59,7 @@ export class Compactions {
   /** The session's compaction, unless a reset or another compaction has overtaken it. */
   current(session: Session): Compaction | undefined {
     const compaction = this.#running.get(session.key);
-    if (!compaction || stillApplies(compaction.request, session)) return compaction;
+    if (!compaction || compaction.appliesTo(session)) return compaction;
     compaction.cancel();
     return undefined;
   }
@@ -73,8 +76,8 @@ export class Compactions {
     this.#failures.delete(key);
   }
 
-  isPaused(key: string): boolean {
-    const failure = this.#failures.get(key);
+  isPaused(key: string, reason?: CompactionReason): boolean {
+    const failure = this.#failuresFor(reason).get(key);
     return failure !== undefined && isWithin(failure.pauseMs, failure.at, this.host.clock);
   }
 
@@ -83,14 +86,13 @@ export class Compactions {
     return this.current(session)?.isWritten ?? preparedSummary(session.branch) !== undefined;
   }
 
-  /** The messages that a summary which was started early leaves in the context. Undefined if there is none, or it is due. */
+  /** The messages that a summary which was started early was planned to keep. Undefined if there is none, or it is due. */
   keptByEarlySummary(session: Session): Message[] | undefined {
     const running = this.current(session);
     if (running?.isDue) return undefined;
-    const placed = running
-      ? { firstKeptEntryId: firstKeptId(running.request, session) }
-      : preparedSummary(session.branch);
-    return placed && splitAt(session.branch, placed.firstKeptEntryId).kept;
+    if (running) return splitAt(session.branch, firstKeptId(running.request, session)).kept;
+    const prepared = preparedSummary(session.branch);
+    return prepared && splitAt(session.branch, prepared.plannedFirstKeptId ?? prepared.firstKeptEntryId).kept;
   }
 
   /** Commits the summary that `hasSummary` found. */
@@ -128,7 +130,7 @@ export class Compactions {
       this.#running.set(key, compaction);
       started = { compaction, done: compaction.finish() };
       await started.done.then(
-        () => this.forgetFailure(key),
+        () => this.#failuresFor(request.due?.reason).delete(key),
         (error: unknown) => this.#noteFailure(compaction, error),
       );
       if (this.#running.get(key) === compaction) this.#running.delete(key);
@@ -136,13 +138,18 @@ export class Compactions {
     return started;
   }
 
+  #failuresFor(reason: CompactionReason | undefined): LRUCache<string, Failure> {
+    return reason === 'provider' ? this.#failedRequests : this.#failures;
+  }
+
   #noteFailure({ request, isOverdue }: Compaction, error: unknown): void {
     const { key } = request.session;
     if (!isThreadkeepError(error, 'NOTHING_TO_GAIN'))
       this.host.emit({ type: 'compactionFailed', sessionKey: key, reason: messageOf(error) });
     if (request.due?.reason === 'manual' || request.signal?.aborted || isThreadkeepError(error, 'CANCELLED')) return;
-    const earlier = this.#failures.get(key);
+    const failures = this.#failuresFor(request.due?.reason);
+    const earlier = failures.get(key);
     const pauseMs = Math.min(earlier ? earlier.pauseMs * 2 : FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
-    this.#failures.set(key, { error, at: this.host.clock.now(), pauseMs, wasOverdue: isOverdue });
+    failures.set(key, { error, at: this.host.clock.now(), pauseMs, wasOverdue: isOverdue });
   }
 }

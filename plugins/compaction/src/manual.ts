@@ -8,9 +8,10 @@ import {
 } from '@threadkeep/sdk';
 import { DEFAULT_KEEP_TOKENS, measureContext, outgoingMessages, planCompaction } from '@threadkeep/transcript';
 import { createCheckpoints } from './checkpoints.js';
-import { conclude, place } from './commit.js';
+import { conclude } from './commit.js';
 import { describeSizes } from './notices.js';
 import type { Parts } from './parts.js';
+import { place } from './placement.js';
 import { summarize } from './summarize.js';
 
 /** Compaction on request. */
@@ -75,7 +76,7 @@ export function createCompactor({ host, settings, gauge, compactions, lastReques
         { system: '', tools: [], messages: outgoingMessages(session.branch) },
         tokenizer,
       );
-      const summary = await summarize(host, settings, { ...options, session, plan });
+      const summary = await summarize(host, settings, { ...options, session, plan, reason: 'manual' });
       const occasion = { reason: 'manual', tokensBefore: tokens, overhead: 0 } as const;
       return conclude(place(summary, { session, plan }, session), occasion, session.branch, tokenizer).result;
     },

@@ -48,7 +48,8 @@ export function precheck(parts: Parts): Tap<'prepareContext'> {
     const size = promptSize(reading);
 
     if (isChecked && settings.enabled && !exchange.ownModel) {
-      const isDue = exchange.standIn !== undefined || reading.size.tokens > reading.budget.threshold;
+      const isRequested = compactions.current(exchange.session)?.isRequested;
+      const isDue = isRequested || exchange.standIn !== undefined || reading.size.tokens > reading.budget.threshold;
       const isReady = isDue && compactions.hasSummary(exchange.session);
       if (isReady && !isOutgrown(parts, exchange.session, reading)) throw new SummaryWaiting(reading);
     }

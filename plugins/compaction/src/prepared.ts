@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Branch, EntryDraft } from '@threadkeep/sdk';
-import type { PlacedSummary } from './commit.js';
+import type { PlacedSummary } from './placement.js';
 
 const PREPARED = 'threadkeep.preparedSummary';
 

@@ -1,49 +1,30 @@
 import {
-  type CachedConversation,
   type CompactionResult,
   type Host,
   isRetryable,
   isThreadkeepError,
   messageOf,
   type ModelInfo,
-  modelName,
   type Models,
-  type Route,
   type Snapshot,
-  type SummarizeParams,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { type CompactionPlan, fitSummary, latestCompaction } from '@threadkeep/transcript';
-import { metered, sessionModels, untilAborted } from '@threadkeep/util';
+import { sessionModels, untilAborted } from '@threadkeep/util';
+import { Briefing } from './briefing.js';
+import { layOut, readDecision } from './decision.js';
+import type { Layout } from './layout.js';
+import type { SummaryRequest } from './request.js';
 import type { Settings } from './settings.js';
 
 export const MODEL_FREE_PROVIDER = 'extractive';
 
-/** A summary that may be committed. */
-export interface Summary {
-  summary: string;
-  provider: string;
-  degraded: boolean;
-  rejected?: CompactionResult['rejected'];
-}
-
-/** What to summarise, and how. */
-export interface SummaryRequest {
-  route?: Route;
-  session: Snapshot;
-  plan: CompactionPlan;
-  /** The caller's own model. */
-  models?: Models;
-  instructions?: string;
-  signal?: AbortSignal;
-  /** The only provider to ask. */
-  provider?: string;
-  conversation?: CachedConversation;
-  toolNames?: readonly string[];
-  /** Go straight to the model-free provider, because the others failed. */
-  after?: { failure: unknown };
-  /** How the last try in this cycle failed. */
-  earlierFailure?: unknown;
+/** What a provider answered, checked. */
+export interface Answer extends Pick<CompactionResult, 'provider' | 'summarizedBy' | 'degraded' | 'rejected'> {
+  layout: Layout;
+  /** Absent if the provider left it to the built-in one. */
+  summary?: string;
+  /** What the provider wrote or stored may come from the messages that stay. */
+  hasReadKept?: boolean;
 }
 
 /** The session's fallbacks serve for summaries too; a model chosen for summaries stands alone. */
@@ -91,65 +72,55 @@ export class AllFailed extends ThreadkeepError {
 const describeAttempt = ({ id, error }: Candidate & { error: unknown }): string =>
   `Compaction provider "${id}" failed: ${messageOf(error).replace(/\.?$/, '.')}`;
 
-/** How many compactions in a row this model has written nothing usable for. */
-export function timesRejected({ branch }: Snapshot, model: string): number {
-  const { rejected } = (latestCompaction(branch)?.details ?? {}) as Partial<Summary>;
-  return rejected?.model === model ? rejected.times : 0;
+async function finish(briefing: Briefing, text: string): Promise<string> {
+  const summary = await briefing.finish(text);
+  if (!summary) throw new Error('it returned no text.');
+  return summary;
 }
 
-/** Asks each provider in turn. It never resolves with an empty summary, nor with one over the budget. */
+/** Asks each provider in turn. It never resolves with an empty summary, nor with an answer that is over the budget. */
 export async function askProviders(
   host: Host,
   settings: Settings,
   request: SummaryRequest,
+  proposed: Layout,
   signal: AbortSignal,
-): Promise<Summary> {
-  const { session, plan, conversation } = request;
+): Promise<Answer> {
+  const { session } = request;
   const service = (settings.model ? undefined : request.models) ?? request.route?.models ?? host.find('models');
   const models = request.provider === MODEL_FREE_PROVIDER ? [] : await summaryModels(service, settings, session);
-  const given: SummarizeParams = {
-    messages: plan.leaving,
-    previousSummary: plan.previousSummary,
-    customInstructions: [settings.customInstructions, request.instructions].filter(Boolean).join('\n\n') || undefined,
-    signal,
-    sessionKey: session.key,
-    tokenBudget: plan.summaryTokens,
-    countTokens: host.use('tokenizer').countText,
-    models: service && metered(service, host, session.key, 'summary'),
-    thinkingLevel: settings.thinkingLevel,
-  };
-  const { builtIn, finish, params } = await host.call('planSummary', {
-    builtIn: 'default',
-    params: given,
-    kept: plan.kept,
-    toolNames: request.toolNames,
-    finish: (text) => fitSummary(text.trim(), plan.summaryTokens, given.countTokens),
-  });
-  // A tap may have taken out what a summary must not hold, and the cached conversation still has it.
-  const isUnchanged = params.messages === given.messages && params.previousSummary === given.previousSummary;
-  const paramsFor = (model: ModelInfo | undefined): SummarizeParams => {
-    if (!model) return params;
-    const isCached = isUnchanged && conversation && modelName(conversation.request.model) === modelName(model);
-    const failedBefore = timesRejected(session, modelName(model)) > 0;
-    // The model may since have turned out to have a smaller window.
-    const cached = isCached ? { ...conversation, request: { ...conversation.request, model } } : undefined;
-    return { ...params, model, conversation: cached, failedBefore };
+  const brief = (layout: Layout): Promise<Briefing> =>
+    Briefing.of({ host, settings, service }, request, layout, signal);
+  const briefing = await brief(proposed);
+
+  const ask = async ({ id, model }: Candidate): Promise<Pick<Answer, 'layout' | 'summary' | 'hasReadKept'>> => {
+    const provider = host.registered('compactionProviders').get(id);
+    if (!provider) throw new Error('no plugin registers it.');
+    const answer: unknown = await untilAborted(provider.summarize(briefing.paramsFor(id, model)), signal);
+    if (typeof answer === 'string') return { layout: proposed, summary: await finish(briefing, answer) };
+
+    const decision = readDecision(answer);
+    const layout = layOut(id, decision, briefing);
+    const { summary: text, state, pin } = decision;
+    const hasReadKept = text !== undefined || state !== undefined || pin !== undefined;
+    // The appendix must speak of what really leaves, and leave room for the pins.
+    if (text !== undefined) return { layout, hasReadKept, summary: await finish(await brief(layout), text) };
+    return {
+      layout,
+      hasReadKept,
+      summary: layout.plan.leaving.length > 0 ? undefined : briefing.unchangedSummary(layout),
+    };
   };
 
   const attempts: (Candidate & { error: unknown })[] = [];
-  for (const { id, model } of candidates(settings, request, builtIn, models)) {
+  for (const candidate of candidates(settings, request, briefing.given.builtIn, models)) {
     const failed = attempts.at(-1);
-    if (failed) host.log.warn({ sessionKey: session.key }, `${describeAttempt(failed)} Trying "${id}".`);
+    if (failed) host.log.warn({ sessionKey: session.key }, `${describeAttempt(failed)} Trying "${candidate.id}".`);
     try {
-      const provider = host.registered('compactionProviders').get(id);
-      if (!provider) throw new Error('no plugin registers it.');
-      const text: unknown = await untilAborted(provider.summarize(paramsFor(model)), signal);
-      const summary = typeof text === 'string' && /[\p{L}\p{N}]/u.test(text) && (await finish(text));
-      if (!summary) throw new Error('it returned no text.');
-      return { summary, provider: id, degraded: false };
+      return { ...(await ask(candidate)), provider: candidate.id, degraded: false };
     } catch (error) {
       if (signal.aborted || isAbort(error)) throw error;
-      attempts.push({ id, model, error });
+      attempts.push({ ...candidate, error });
     }
   }
   throw new AllFailed(attempts);

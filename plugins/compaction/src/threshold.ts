@@ -14,6 +14,7 @@ import { rewindsEveryTurn } from './last-requests.js';
 import { announceEnd, announceStart, describeFailure } from './notices.js';
 import type { Parts } from './parts.js';
 import { preparedSummary } from './prepared.js';
+import { isRequested } from './requested.js';
 
 /** About how long a summary takes. It starts when the conversation, at its present pace, is this far from the threshold. */
 const LEAD_MS = 60_000;
@@ -73,7 +74,8 @@ export async function landAtThreshold(parts: Parts, exchange: Exchange, reading:
 /** The user is told of the first failure in a row. */
 function startInBackground({ host, compactions }: Parts, exchange: Exchange, request: CompactionRequest): void {
   const { key } = exchange.session;
-  const isFirstTry = !compactions.lastFailure(key);
+  // Nothing needed a compaction that a provider asked for, so its failure is only logged.
+  const isFirstTry = !compactions.lastFailure(key) && request.due?.reason !== 'provider';
   const { done } = compactions.start(request);
   host.background('Compaction', () =>
     done.catch(async (error: unknown) => {
@@ -83,6 +85,26 @@ function startInBackground({ host, compactions }: Parts, exchange: Exchange, req
       await exchange.notify(describeFailure(host.redact(messageOf(error)), exchange));
     }),
   );
+}
+
+/** Starts a compaction below the threshold, if the provider wants one. No other provider stands in for it. */
+function startIfRequested(parts: Parts, exchange: Exchange, reading: Reading): boolean {
+  const { session, route, models } = exchange;
+  const isUnderWay = parts.compactions.current(session) ?? preparedSummary(session.branch);
+  if (isUnderWay || !isRequested(parts, exchange, reading)) return false;
+  const share = Math.min(1, reading.messageTokens / 2 / Math.max(1, reading.budget.keepRecentTokens));
+  const plan = planFor(parts, session, reading, share);
+  if (!plan) return false;
+  startInBackground(parts, exchange, {
+    route,
+    models,
+    session: session.snapshot(),
+    plan,
+    due: { ...dueAtThreshold(parts, exchange, reading), reason: 'provider' },
+    provider: parts.settings.provider,
+    toolNames: reading.toolNames,
+  });
+  return true;
 }
 
 /**
@@ -95,6 +117,7 @@ export function scheduleSummary(parts: Parts, exchange: Exchange, reading: Readi
   const { size, budget } = reading;
   const toGo = budget.threshold - size.tokens;
   const due = toGo < 0 ? dueAtThreshold(parts, exchange, reading) : undefined;
+  if (!due && startIfRequested(parts, exchange, reading)) return;
   if (toGo >= budget.keepRecentTokens && !due) return compactions.forgetFailure(session.key);
 
   const running = compactions.current(session);

@@ -1,4 +1,5 @@
 import { type Host, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
+import { timeZone } from '@threadkeep/util';
 import { Cron } from 'croner';
 
 const JOBS = 'cron/jobs';
@@ -6,19 +7,11 @@ const STATES = 'cron/jobs-state';
 const MIN_EVERY_MS = 1000;
 const SHORTEST_ID_START = 4;
 
-function isTimeZone(timeZone: string): boolean {
-  try {
-    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
-  } catch {
-    return false;
-  }
-}
-
 const schedule = z.discriminatedUnion('kind', [
   z.looseObject({
     kind: z.literal('cron'),
     expr: z.string(),
-    tz: z.string().refine(isTimeZone, 'Give a time zone such as Europe/Paris').optional(),
+    tz: timeZone.optional(),
   }),
   z.looseObject({ kind: z.literal('every'), everyMs: z.int().min(MIN_EVERY_MS), anchorMs: z.number().optional() }),
   z.looseObject({

@@ -1,12 +1,5 @@
 import { z } from '@threadkeep/sdk';
-
-function isTimeZone(timeZone: string): boolean {
-  try {
-    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
-  } catch {
-    return false;
-  }
-}
+import { timeZone } from '@threadkeep/util';
 
 const PROMPT =
   'Older messages are about to leave your context. If they hold anything worth remembering on another day, such as facts about the user, decisions, promises or unfinished work, append it as short bullet points to memory/YYYY-MM-DD.md with one call of the write tool. Leave out passwords and keys. Then reply with only NO_REPLY. If you have no such tool, reply with only the bullet points.';
@@ -39,11 +32,7 @@ export const config = {
   }),
   // The compaction plugin checks and describes it.
   'agents.defaults.compaction.thinkingLevel': z.string().optional(),
-  'agents.defaults.userTimezone': z
-    .string()
-    .refine(isTimeZone, 'Give a time zone such as "Asia/Ho_Chi_Minh"')
-    .optional()
-    .describe('Dates the notes; host time by default.'),
+  'agents.defaults.userTimezone': timeZone.optional().describe('Dates the notes; host time by default.'),
 };
 
 export const options = z.object({

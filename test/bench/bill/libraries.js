@@ -6,9 +6,9 @@ import { BYTES_PER_TOKEN, KEPT_TAIL, THRESHOLD, WINDOW } from './workloads.js';
 const INSTRUCTIONS = 'You are a helpful assistant.';
 const MAX_STEPS = 1000;
 
-async function threadkeep({ baseUrl, dir, tools, clock }, memoryFlush) {
+async function threadkeep({ baseUrl, dir, tools, clock }, settings) {
   const { createKernel, defaultPlugins } = await import('@threadkeep/cli');
-  const compaction = { reserveTokens: WINDOW - THRESHOLD, keepRecentTokens: KEPT_TAIL, memoryFlush };
+  const compaction = { reserveTokens: WINDOW - THRESHOLD, keepRecentTokens: KEPT_TAIL, ...settings };
   const config = {
     models: { providers: { double: { baseUrl, models: [{ id: 'test', contextWindow: WINDOW }] } } },
     agents: { defaults: { model: 'double/test', compaction } },
@@ -120,7 +120,9 @@ async function mastra({ baseUrl, dir, tools, load }) {
 
 export const LIBRARIES = {
   threadkeep: { start: (options) => threadkeep(options, {}) },
-  'threadkeep-no-flush': { start: (options) => threadkeep(options, { enabled: false }) },
+  'threadkeep-no-flush': { start: (options) => threadkeep(options, { memoryFlush: { enabled: false } }) },
+  'threadkeep-masking': { start: (options) => threadkeep(options, { provider: 'masking' }) },
+  'threadkeep-observations': { start: (options) => threadkeep(options, { provider: 'observations' }) },
   'threadkeep-ai-sdk': { start: underAiSdk },
   pi: { start: pi, packages: ['@earendil-works/pi-coding-agent@1.11.0'] },
   langchain: {

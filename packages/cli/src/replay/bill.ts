@@ -13,7 +13,7 @@ import type { RecordedTurn } from './script.js';
 import { withoutFiles } from './stand-ins.js';
 
 const CACHE_READ_PRICE = 0.1;
-const BUNDLED_PROVIDERS = ['default', 'safeguard', 'extractive'];
+const BUNDLED_PROVIDERS = ['default', 'safeguard', 'extractive', 'masking', 'observations'];
 
 /** `billedInput` is `input` plus the cached tokens at their lower price. */
 type Line = Pick<Counts, 'calls' | 'input' | 'cacheRead' | 'output'> & { billedInput: number };

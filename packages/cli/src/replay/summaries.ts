@@ -16,19 +16,11 @@ export function watchSummaries(api: PluginApi): () => Promise<void> {
     },
     { order: 'post' },
   );
-  api.on(
-    'planSummary',
-    (plan) => {
-      const endThis = end;
-      return { ...plan, finish: (text) => Promise.resolve(plan.finish(text)).finally(endThis) };
-    },
-    { order: 'post' },
-  );
   api.on('event', ({ type }) => {
-    if (type === 'compactionFailed') end();
+    if (type === 'summaryWritten' || type === 'compactionFailed') end();
   });
   return async () => {
-    // A summary starts just after the request that caused it, and is ready just after its last tap.
+    // A summary starts just after the request that caused it, and is ready just after its event.
     await setImmediate();
     await setImmediate();
     await written;

@@ -2,19 +2,21 @@ import assert from 'node:assert/strict';
 import type { Config } from '@threadkeep/kernel';
 import {
   adaptPlugin,
+  type CompactionParams,
   type CompactionProvider,
   type Message,
+  type Models,
   type Plugin,
   type PortablePlugin,
-  type SummarizeParams,
 } from '@threadkeep/sdk';
-import { assistantMessage, textOf } from '@threadkeep/transcript';
+import { askAbout, assistantMessage, pinnedSection, renderMessage, textOf } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
 import { memoryStorage } from '../memory-storage.js';
 import { scriptedModel } from '../scripted-model.js';
 import { type Test, withHarness } from './harness.js';
 
 const MODEL = { provider: 'scripted', id: 'model', api: 'scripted', contextWindow: 200_000 };
+const BUDGET = 1000;
 const TIMEOUT_MS = 30_000;
 const SECTIONS = ['Decisions', 'Open TODOs', 'Constraints/Rules', 'Pending user asks', 'Exact identifiers'];
 
@@ -68,6 +70,55 @@ const echo = (): Plugin =>
     ).join('\n'),
   );
 
+/** What one compaction hands to the next. */
+type Outcome = Pick<CompactionParams, 'previousSummary' | 'pinned' | 'state'>;
+type Compact = (given: Partial<CompactionParams>) => Promise<Outcome>;
+
+function paramsWith(given: Partial<CompactionParams>, models: Models, signal: AbortSignal): CompactionParams {
+  const countMessage = (message: Message): number => countTokens(renderMessage(message));
+  const params: CompactionParams = {
+    messages: [user('Book the 08:14 train.')],
+    kept: [user('Thank you.')],
+    pinned: [],
+    reason: 'threshold',
+    sessionKey: 'agent:main:main',
+    tokenBudget: BUDGET,
+    keptBudget: BUDGET * 2,
+    countTokens,
+    countMessage,
+    countMaskable: (message) => (message.role === 'toolResult' ? countMessage(message) : 0),
+    model: MODEL,
+    models,
+    signal,
+    ask: (question, { maxTokens = BUDGET } = {}) => askAbout(params, question, maxTokens),
+    ...deepFreeze(given),
+    state: structuredClone(given.state),
+  };
+  return params;
+}
+
+/** A summary that is left to the built-in provider counts as the previous one, since that carries it forward. */
+function compactWith(provider: CompactionProvider, models: Models, given: Partial<CompactionParams>): Promise<Outcome> {
+  return withDeadline({ ms: TIMEOUT_MS, what: provider.id }, async (signal) => {
+    const params = paramsWith(given, models, signal);
+    const answer = await provider.summarize(params);
+    const decision = typeof answer === 'object' && answer ? answer : { summary: answer };
+    const { summary, keepFrom = [], pin = [], unpin = [], mask = [], state = params.state } = decision;
+    if (summary !== undefined || decision !== answer)
+      assert.match(summary ?? '', /[\p{L}\p{N}]/u, 'A summary must be a string with words in it.');
+    const known = new Set([...params.messages, ...params.kept, ...params.pinned]);
+    const named = [keepFrom, pin, unpin, mask].flat();
+    assert.ok(
+      named.every((message) => known.has(message)),
+      'A decision must name the message objects that were given.',
+    );
+    const [restored] = JSON.parse(JSON.stringify([state])) as unknown[];
+    assert.deepEqual(restored, state ?? null, 'The state must be plain JSON.');
+    const pinned = [...new Set([...params.pinned.filter((message) => !unpin.includes(message)), ...pin])];
+    return { previousSummary: summary ?? params.previousSummary, pinned, state: restored ?? undefined };
+  });
+}
+
 /**
  * Checks every compaction provider that a plugin registers. The model that providers are given is a scripted one.
  * @example
@@ -75,55 +126,37 @@ const echo = (): Plugin =>
  * providerSuite(test, yourPlugin);
  */
 export function providerSuite(test: Test, plugin: Plugin | PortablePlugin, config?: Config): void {
-  type Summarize = (params: Partial<SummarizeParams>) => Promise<string>;
-  const check = (name: string, run: (summarize: Summarize) => Promise<unknown>): unknown =>
+  const check = (name: string, run: (compact: Compact) => Promise<unknown>): unknown =>
     test(`the provider ${name}`, () =>
       withHarness(async ({ start }) => {
         const kernel = await start({ plugins: [memoryStorage(), echo(), adaptPlugin(plugin)], config });
         const providers = [...kernel.registered('compactionProviders').values()];
         assert.ok(providers.length > 0, 'The plugin registers no compaction provider.');
-        const calling =
-          (provider: CompactionProvider): Summarize =>
-          async (params) => {
-            const base = {
-              messages: [user('Book the 08:14 train.')],
-              sessionKey: 'agent:main:main',
-              tokenBudget: 1000,
-              countTokens,
-              model: MODEL,
-              models: kernel.use('models'),
-            };
-            const summary = await withDeadline({ ms: TIMEOUT_MS, what: provider.id }, (signal) =>
-              provider.summarize({ ...base, signal, ...deepFreeze(params) }),
-            );
-            assert.match(summary, /[\p{L}\p{N}]/u, 'A summary must be a string with words in it.');
-            return summary;
-          };
-        for (const provider of providers) await run(calling(provider));
+        for (const provider of providers) await run((given) => compactWith(provider, kernel.use('models'), given));
       }));
 
-  check('takes every kind of message, and changes none', (summarize) => summarize({ messages: everyKind }));
-  check('has something to say of a stretch without the user', (summarize) => summarize({ messages: toolRound }));
-  check('carries the previous summary forward', async (summarize) =>
-    assert.match(await summarize({ previousSummary: 'The locker code is 4471.' }), /4471/),
+  check('takes every kind of message, and changes none', (compact) => compact({ messages: everyKind }));
+  check('has something to say of a stretch without the user', (compact) => compact({ messages: toolRound }));
+  check('carries the previous summary forward', async (compact) =>
+    assert.match((await compact({ previousSummary: 'The locker code is 4471.' })).previousSummary ?? '', /4471/),
   );
-  check('keeps to its budget, also over many compactions', async (summarize) => {
-    let previousSummary: string | undefined;
+  check('keeps to its budget, also over many compactions', async (compact) => {
+    let outcome: Outcome | undefined;
     for (let round = 0; round < 5; round++) {
-      previousSummary = await summarize({
-        previousSummary,
+      outcome = await compact({
+        ...outcome,
         messages: Array.from({ length: 200 }, (_, index) =>
           user(`Please check order ${round}-${index}, and then tell me its total.`),
         ),
       });
-      assert.ok(
-        countTokens(previousSummary) <= 1000,
-        `The summary has ${countTokens(previousSummary)} of 1000 tokens.`,
-      );
+      const pins = countTokens(pinnedSection(outcome.pinned));
+      const tokens = countTokens(outcome.previousSummary ?? '');
+      assert.ok(tokens <= BUDGET, `The summary has ${tokens} of ${BUDGET} tokens.`);
+      assert.ok(pins <= BUDGET / 2, `The pins have ${pins} of ${BUDGET / 2} tokens.`);
     }
   });
-  check('carries nothing from one session into another', async (summarize) => {
-    await summarize({ messages: [user('The door code is 90817.')], sessionKey: 'agent:main:sms:direct:ada' });
-    assert.doesNotMatch(await summarize({}), /90817/);
+  check('carries nothing from one session into another', async (compact) => {
+    await compact({ messages: [user('The door code is 90817.')], sessionKey: 'agent:main:sms:direct:ada' });
+    assert.doesNotMatch(JSON.stringify(await compact({})), /90817/);
   });
 }

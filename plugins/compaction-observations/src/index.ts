@@ -1,0 +1,19 @@
+import { definePlugin, type Plugin } from '@threadkeep/sdk';
+import { BUNDLED, timeZone } from '@threadkeep/util';
+import { observe } from './observe.js';
+
+/** Registers `observations`, which adds dated notes at each compaction and condenses them only when they are full. */
+export const compactionObservations: Plugin = definePlugin({
+  name: 'compaction-observations',
+  ...BUNDLED,
+  // The memory flush describes it.
+  config: { 'agents.defaults.userTimezone': timeZone.optional() },
+  setup(api) {
+    const dates = new Intl.DateTimeFormat('sv', { timeZone: api.config['agents.defaults.userTimezone'] });
+    api.registerCompactionProvider({
+      id: 'observations',
+      label: 'Dated notes by the model, added to and seldom condensed',
+      summarize: (params) => observe(params, (message) => dates.format(message.timestamp || 0)),
+    });
+  },
+});

@@ -1,0 +1,69 @@
+import { type Branch, type Message, ThreadkeepError } from '@threadkeep/sdk';
+import { latestCompaction, pinnedSection, renderMessage } from '@threadkeep/transcript';
+
+const MAX_STATE_BYTES = 256 * 1024;
+const PINS_SHARE = 0.5;
+
+/**
+ * What each compaction hands to the next, whoever writes its summary. It is stored in the compaction's
+ * entry, so a restore, a fork, a reset and an erasure do to it what they do to the summary.
+ */
+export interface Carried {
+  pinned?: readonly Message[];
+  state?: { provider: string; value: unknown };
+}
+
+export function carriedBy(branch: Branch): Carried {
+  return (latestCompaction(branch)?.details as { carried?: Carried } | undefined)?.carried ?? {};
+}
+
+/** A provider is never given another's state, nor the stored object. */
+export function stateFor({ state }: Carried, provider: string): unknown {
+  return state?.provider === provider ? structuredClone(state.value) : undefined;
+}
+
+function isPlainJson(value: unknown): boolean {
+  if (typeof value === 'number') return Number.isFinite(value);
+  if (typeof value !== 'object') return ['string', 'boolean', 'undefined'].includes(typeof value);
+  return value === null || Array.isArray(value) || [Object.prototype, null].includes(Object.getPrototypeOf(value));
+}
+
+/** Refuses a state that would come back changed, as a `Map` or a `Date` would. */
+export function storableState(provider: string, state: unknown): Carried['state'] {
+  if (state === null) return undefined;
+  const json = JSON.stringify(state, function (this: Record<string, unknown>, key, value: unknown) {
+    if (isPlainJson(this[key])) return value;
+    throw new ThreadkeepError('BAD_DECISION', `its state is not plain JSON${key && ` at "${key}"`}.`);
+  });
+  const bytes = Buffer.byteLength(json);
+  if (bytes > MAX_STATE_BYTES)
+    throw new ThreadkeepError('BAD_DECISION', `its state has ${bytes} bytes, and the limit is ${MAX_STATE_BYTES}.`);
+  return { provider, value: JSON.parse(json) };
+}
+
+/** A pin is quoted as text, so nothing else of the message is stored again. */
+function withoutBulk(message: Message): Message {
+  if (!('content' in message) || !Array.isArray(message.content)) return message;
+  const content = message.content.filter(({ type }) => type === 'text' || type === 'toolCall');
+  return { ...message, content, details: undefined } as Message;
+}
+
+/** Each message once, in the order that they were pinned. */
+export function withPins(pinned: readonly Message[], added: readonly Message[]): Message[] {
+  const all = [...pinned, ...added.map(withoutBulk)];
+  return [...new Map(all.map((message) => [renderMessage(message), message])).values()];
+}
+
+export const pinsBudget = (summaryTokens: number): number => Math.floor(summaryTokens * PINS_SHARE);
+
+/** After a move to a smaller window the pins may not fit. The oldest are then let go, to be summarised. */
+export function fitPins(
+  all: readonly Message[],
+  summaryTokens: number,
+  countTokens: (text: string) => number,
+): { pinned: Message[]; released: Message[] } {
+  const pinned = [...all];
+  const released: Message[] = [];
+  while (countTokens(pinnedSection(pinned)) > pinsBudget(summaryTokens)) released.push(...pinned.splice(0, 1));
+  return { pinned, released };
+}
