@@ -1,5 +1,5 @@
 // What one long conversation costs in input tokens, and how long its slowest turn takes, beside three other libraries.
-//   npm run bench -- bill [--workload chat|tools|expiring]... [--contestant NAME]... [--requests]
+//   npm run bench -- bill [--workload chat|tools|tools-2|tools-3|tools-4|expiring]... [--contestant NAME]... [--requests]
 import { parseArgs } from 'node:util';
 import { LIBRARIES } from './bill/libraries.js';
 import { tokensOf, WORKLOADS } from './bill/workloads.js';

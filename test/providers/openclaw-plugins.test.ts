@@ -88,3 +88,15 @@ test.each(['provider', 'channel'])(
       expect(readFileSync(join(path, 'index.js'), 'utf8').trimEnd().split('\n').length).toBeLessThanOrEqual(15);
   },
 );
+
+test('Q1 a provider scaffolded in TypeScript passes its own test and the type checker, in 40 lines', async () => {
+  const dir = stateWith({});
+  const { path } = await json(dir, ['plugins', 'create', 'mine', '--typescript']);
+  const exec = promisify(execFile);
+  const [{ stdout }] = await Promise.all([
+    exec(process.execPath, ['--test'], { cwd: path, env: {} }),
+    exec(TSC, ['--project', path]),
+  ]);
+  expect(stdout).toMatch(/pass 5/);
+  expect(readFileSync(join(path, 'index.ts'), 'utf8').split('\n').length).toBeLessThanOrEqual(40);
+});

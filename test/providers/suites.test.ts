@@ -1,9 +1,17 @@
-import { compactionExtractive, compactionSafeguard, telegram } from '@threadkeep/cli';
+import {
+  compactionExtractive,
+  compactionMasking,
+  compactionObservations,
+  compactionSafeguard,
+  telegram,
+} from '@threadkeep/cli';
 import { channelSuite, providerSuite, startBotApi } from '@threadkeep/testkit';
 import { describe, expect, test } from 'vitest';
 import { telegramConfig } from '../support/telegram.js';
 
 describe('extractive', () => providerSuite(test, compactionExtractive));
+describe('masking', () => providerSuite(test, compactionMasking));
+describe('observations', () => providerSuite(test, compactionObservations));
 describe('safeguard', () => providerSuite(test, compactionSafeguard));
 describe('telegram', () =>
   channelSuite(test, async () => {

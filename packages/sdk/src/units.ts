@@ -37,3 +37,14 @@ export const duration = (bareUnit: keyof typeof MILLISECONDS): z.ZodType<number,
 
 /** A schema for a size such as `"20mb"`, in bytes. */
 export const byteSize: z.ZodType<number, string | number> = quantity(BYTES, 'b', '2000000 or "20mb"');
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+/** A schema for an IANA time zone. */
+export const timeZone: z.ZodString = z.string().refine(isTimeZone, 'Give a time zone such as "Europe/Paris"');

@@ -22,5 +22,4 @@ export * from './session-models.js';
 export * from './stated-sizes.js';
 export * from './threads.js';
 export * from './throttle.js';
-export * from './time-zone.js';
 export * from './words.js';

@@ -1,5 +1,5 @@
-import { definePlugin, type Plugin } from '@threadkeep/sdk';
-import { BUNDLED, timeZone } from '@threadkeep/util';
+import { definePlugin, type Plugin, timeZone } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { observe } from './observe.js';
 
 /** Registers `observations`, which adds dated notes at each compaction and condenses them only when they are full. */

@@ -3,7 +3,7 @@ import { isUserRequest, summarizeInStages, summaryBody, textOf } from '@threadke
 import { datedNotes } from './notes.js';
 
 /** Shares of the budget. The notes are `full` a little early, since the safeguard may quote rules in the same room. */
-const SHARE = { added: 0.25, condensed: 0.4, full: 0.85 };
+const SHARE = { added: 0.2, condensed: 0.3, full: 0.85 };
 const MAX_MARKED_DAYS = 30;
 const MARK_CHARS = 40;
 

@@ -31,7 +31,8 @@ async function listCheckpoints(host: Host, key: string): Promise<Checkpoint[]> {
       isFirstCompaction = false;
       if (isCopy || found.has(entry.id)) continue;
       const { id: checkpointId, parentId: leafId, summary, firstKeptEntryId, tokensBefore } = entry;
-      const { reason, provider, degraded, tokensAfter } = (entry.details ?? {}) as Partial<Checkpoint>;
+      const { reason, provider, summarizedBy, masked, degraded, tokensAfter } = (entry.details ??
+        {}) as Partial<Checkpoint>;
       const createdAt = Date.parse(entry.timestamp);
       found.set(checkpointId, {
         checkpointId,
@@ -42,6 +43,8 @@ async function listCheckpoints(host: Host, key: string): Promise<Checkpoint[]> {
         createdAt,
         reason,
         provider,
+        summarizedBy,
+        masked,
         degraded,
         tokensBefore,
         tokensAfter,

@@ -1,5 +1,4 @@
-import { type Host, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
-import { timeZone } from '@threadkeep/util';
+import { type Host, parseInput, ThreadkeepError, timeZone, z } from '@threadkeep/sdk';
 import { Cron } from 'croner';
 
 const JOBS = 'cron/jobs';

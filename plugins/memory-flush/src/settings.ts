@@ -1,5 +1,4 @@
-import { z } from '@threadkeep/sdk';
-import { timeZone } from '@threadkeep/util';
+import { timeZone, z } from '@threadkeep/sdk';
 
 const PROMPT =
   'Older messages are about to leave your context. If they hold anything worth remembering on another day, such as facts about the user, decisions, promises or unfinished work, append it as short bullet points to memory/YYYY-MM-DD.md with one call of the write tool. Leave out passwords and keys. Then reply with only NO_REPLY. If you have no such tool, reply with only the bullet points.';

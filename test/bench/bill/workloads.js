@@ -77,6 +77,14 @@ export function toolsOf(turns) {
 
 const LASTING_CACHE = { ttlMs: Infinity, writePrice: 1, readPrice: 0.1 };
 
+const codingSession = (file) => ({
+  title: `the coding session ${file}; the cache never expires and writes are free`,
+  needsCorpus: true,
+  turns: (corpus) => numbered(recorded(join(corpus, 'transcripts', file))),
+  cache: LASTING_CACHE,
+  speed: 1,
+});
+
 /** `speed` is how much faster than real time the conversation's clock runs. */
 export const WORKLOADS = {
   chat: {
@@ -85,13 +93,10 @@ export const WORKLOADS = {
     cache: LASTING_CACHE,
     speed: 1,
   },
-  tools: {
-    title: 'a recorded coding session; the cache never expires and writes are free',
-    needsCorpus: true,
-    turns: (corpus) => numbered(recorded(join(corpus, 'transcripts/pi-mono/large-session.jsonl'))),
-    cache: LASTING_CACHE,
-    speed: 1,
-  },
+  tools: codingSession('pi-mono/large-session.jsonl'),
+  'tools-2': codingSession('pi-mono/before-compaction.jsonl'),
+  'tools-3': codingSession('pi-mono/session.jsonl'),
+  'tools-4': codingSession('gjc-archive/03-raddit-dashboard-pr.jsonl'),
   expiring: {
     title: 'the generated turns, with a break after every ninth; the cache lasts 5 minutes and writes cost 1.25×',
     turns: () => numbered(generated()).map((turn, index) => ({ ...turn, breakAfter: index % 9 === 8 })),

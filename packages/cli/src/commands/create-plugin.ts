@@ -6,44 +6,51 @@ import { fileURLToPath } from 'node:url';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { type Command, Option } from 'commander';
 import type { GlobalFlags } from '../boot.js';
+import { BUNDLED_PROVIDERS } from '../providers.js';
 import { defaultPlugins } from '../plugins.js';
 import { report } from '../terminal.js';
 import { usageError } from './flags.js';
 
 type Kind = 'provider' | 'channel';
 
+interface Form {
+  kind: Kind;
+  typescript?: boolean;
+}
+
 /** The folder that holds this command, its templates and the entry points that plugins import. */
 const HOME = fileURLToPath(new URL('../..', import.meta.url));
 
 const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
 
-async function filesOf(name: string, kind: Kind): Promise<Record<string, string>> {
+async function filesOf(name: string, { kind, typescript }: Form): Promise<Record<string, string>> {
+  const [folder, entry] = typescript ? [`${kind}-typescript`, 'index.ts'] : [kind, 'index.js'];
   const template = async (file: string): Promise<string> =>
-    (await readFile(join(HOME, 'templates', kind, file), 'utf8')).replaceAll('NAME', name);
-  const isPortable = kind === 'provider';
+    (await readFile(join(HOME, 'templates', folder, file), 'utf8')).replaceAll('NAME', name);
+  const isPortable = kind === 'provider' && !typescript;
   return {
-    'index.js': await template('index.js'),
+    [entry]: await template(entry),
     'index.test.js': await template('index.test.js'),
     'package.json': json({
       name,
       version: '0.1.0',
       type: 'module',
-      exports: './index.js',
+      exports: `./${entry}`,
       scripts: { test: 'node --test' },
       devDependencies: { '@types/node': '^20', threadkeep: `file:${HOME}` },
       ...(isPortable && { openclaw: { extensions: ['./index.js'] } }),
     }),
-    'jsconfig.json': json({
+    [typescript ? 'tsconfig.json' : 'jsconfig.json']: json({
       compilerOptions: {
         module: 'nodenext',
         target: 'es2023',
         types: ['node'],
-        checkJs: true,
+        ...(typescript ? { noEmit: true } : { checkJs: true }),
         strict: true,
         skipLibCheck: true,
         maxNodeModuleJsDepth: 0,
       },
-      files: ['index.js'],
+      files: [entry],
     }),
     '.gitignore': 'node_modules\n',
     ...(isPortable && {
@@ -60,17 +67,18 @@ function nextSteps(path: string, name: string, kind: Kind): string[] {
   return [`cd ${/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", String.raw`'\''`)}'`}`, 'npm test', ...uses];
 }
 
-async function create(path: string, { kind, json: asJson }: GlobalFlags & { kind: Kind }): Promise<void> {
+async function create(path: string, { kind, typescript, json: asJson }: GlobalFlags & Form): Promise<void> {
+  if (typescript && kind !== 'provider') throw usageError('--typescript is for providers. Leave it out for a channel.');
   const folder = resolve(path);
   const name = basename(folder);
   if (!/^[a-z][a-z\d-]{0,39}$/.test(name))
     throw usageError(`"${name}" cannot name a plugin. Use up to 40 lower-case letters, digits and dashes.`);
-  if (['default', 'safeguard', 'extractive', ...defaultPlugins.map((plugin) => plugin.name)].includes(name))
+  if ([...BUNDLED_PROVIDERS, ...defaultPlugins.map((plugin) => plugin.name)].includes(name))
     throw usageError(`"${name}" is taken by a bundled plugin or provider.`);
   if (existsSync(folder) && (await readdir(folder)).length > 0)
     throw new ThreadkeepError('FOLDER_IN_USE', `${folder} is not empty. Choose another name.`);
 
-  const files = await filesOf(name, kind);
+  const files = await filesOf(name, { kind, typescript });
   await mkdir(join(folder, 'node_modules', '@types'), { recursive: true });
   for (const [file, text] of Object.entries(files)) await writeFile(join(folder, file), text);
   // What `npm install` would do, so that the test and the editor's types work at once and offline.
@@ -81,7 +89,7 @@ async function create(path: string, { kind, json: asJson }: GlobalFlags & { kind
     { name, kind, path: folder, files: Object.keys(files) },
     asJson,
     () =>
-      `Created ${join(path, 'index.js')}. Next:\n\n${nextSteps(path, name, kind)
+      `Created ${join(path, typescript ? 'index.ts' : 'index.js')}. Next:\n\n${nextSteps(path, name, kind)
         .map((step) => `  ${step}`)
         .join('\n')}`,
   );
@@ -93,5 +101,6 @@ export function addCreatePlugin(plugins: Command): void {
     .description('scaffold a compaction provider or a channel, with types and a test')
     .argument('<name>', 'its name and folder')
     .addOption(new Option('--kind <kind>', 'what it is').choices(['provider', 'channel']).default('provider'))
+    .option('--typescript', 'a provider in TypeScript that pins, masks and keeps state')
     .action((path: string, _flags, command: Command) => create(path, command.optsWithGlobals()));
 }

@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { adaptPlugin, messageOf, type Plugin, type PortablePlugin, ThreadkeepError } from '@threadkeep/sdk';
 import { withDeadline } from '@threadkeep/util';
 import { valueAt } from '../config/file.js';
+import { locate } from './locate.js';
 import { manifestOf, packageNameOf } from './other-names.js';
 
 const IMPORT_TIMEOUT_MS = 10_000;
@@ -61,4 +62,13 @@ export async function importPlugin(source: string, url: string): Promise<Plugin>
   } catch (cause) {
     throw cannotLoad(source, cause);
   }
+}
+
+/**
+ * Loads a plugin as the command does: from a file, a folder or a package, in JavaScript or TypeScript, in our form or OpenClaw's.
+ * @example
+ * const kernel = await createKernel({ plugins: [...defaultPlugins, await loadPlugin('./my-provider')] });
+ */
+export async function loadPlugin(source: string): Promise<Plugin> {
+  return importPlugin(source, findPlugin(source, () => locate(source, process.cwd())).url);
 }

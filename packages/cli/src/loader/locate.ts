@@ -8,7 +8,7 @@ let hooked = false;
 
 /** The hook runs on its own thread, so it starts only when there is a plugin to load. */
 function startHook(): void {
-  if (!hooked) register('./resolve-hook.js', import.meta.url);
+  if (!hooked) register(new URL('../bin/resolve-hook.js', import.meta.url));
   hooked = true;
 }
 

@@ -5,6 +5,7 @@ import { valueAt } from '../config/file.js';
 import type { Overrides } from '../config/override.js';
 import { withScratchDir } from '../isolation.js';
 import { memoryFlush, workspace } from '../plugins.js';
+import { BUNDLED_PROVIDERS } from '../providers.js';
 import { count, progress, table } from '../terminal.js';
 import { offline } from './offline.js';
 import { Player } from './player.js';
@@ -13,7 +14,6 @@ import type { RecordedTurn } from './script.js';
 import { withoutFiles } from './stand-ins.js';
 
 const CACHE_READ_PRICE = 0.1;
-const BUNDLED_PROVIDERS = ['default', 'safeguard', 'extractive', 'masking', 'observations'];
 
 /** `billedInput` is `input` plus the cached tokens at their lower price. */
 type Line = Pick<Counts, 'calls' | 'input' | 'cacheRead' | 'output'> & { billedInput: number };

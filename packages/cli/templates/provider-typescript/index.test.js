@@ -1,0 +1,5 @@
+import { test } from 'node:test';
+import { loadPlugin } from 'threadkeep';
+import { providerSuite } from 'threadkeep/testkit';
+
+providerSuite(test, await loadPlugin('./index.ts'));
