@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { outgoingMessages, textOf, toolCalls } from '@threadkeep/transcript';
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { boot, compactionConfig, isSummaryRequest, LONG, MAIN, plugin, promptText, words } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
@@ -237,4 +238,32 @@ test('Q1 B1 a question extends the cached conversation, and quotes the messages 
   expect(cached.body.messages.slice(0, -2)).toEqual(turn.body.messages);
   expect(wireText(quoted)).toMatch(/<history>[^]*Asked: Oslo[^]*<user>\nLater:[^]*<\/history>\n\nWhich city\?/);
   expect((await app.context())[0].summary).toMatch(/^Asked: Oslo/);
+});
+
+test('Q1 C5 C10 whatever a provider decides, a strict server takes each request, and no message leaves unread', async () => {
+  const choice = fc.record({ cut: fc.nat(), masks: fc.array(fc.nat()), isOwn: fc.boolean(), isDue: fc.boolean() });
+  const choices = fc.sample(choice, { seed: 15, numRuns: 200 });
+  const read = new Set();
+  const summarize = ({ messages, kept }) => {
+    const { cut, masks, isOwn } = choices.pop();
+    const all = [...messages, ...kept];
+    if (isOwn) all.slice(0, cut % all.length).forEach((message) => read.add(textOf(message)));
+    const mask = masks.map((index) => all[index % all.length]);
+    return { summary: isOwn ? 'Mine.' : undefined, keepFrom: all[cut % all.length], mask };
+  };
+  const calls = [1, 2].map(() => ({ name: 'fetch', arguments: { text: words(80) } }));
+  const app = await bootWire({
+    server: { api: 'anthropic-messages', contextWindow: 16_000 },
+    compaction: { provider: 'mine', qualityGuard: { enabled: false } },
+    extra: [providing({ summarize, isDue: () => choices.pop().isDue }), fetchTool(400)],
+    answer: ({ messages }) => (messages.at(-1).text.includes('turn-') ? { thinking: 'hm', toolCalls: calls } : 'ok'),
+  });
+  const said = Array.from({ length: 30 }, (_, turn) => words(200, `turn-${turn}-`));
+  for (const text of ['/think low', ...said]) {
+    await app.say(text);
+    app.clock.advance(60_000);
+  }
+  const shown = [...app.summaries(), app.turns().at(-1)].map(wireText).join();
+  expect([app.server.rejections, said.filter((text) => !read.has(text) && !shown.includes(text))]).toEqual([[], []]);
+  expect((await app.row()).compactionCount).toBeGreaterThan(8);
 });

@@ -10,6 +10,7 @@ export function pinnedSection(messages: readonly Message[]): string {
   return messages.length > 0 ? `\n\n<pinned>\n${messages.map(renderMessage).join('')}</pinned>` : '';
 }
 
+/** A summary without the part that quotes pinned messages. */
 export function withoutPins(summary: string): string {
   return summary.replace(PINNED, '');
 }
