@@ -88,11 +88,29 @@ importers:
         specifier: ^4.1.12
         version: 4.1.12(@opentelemetry/api@1.10.0)(@types/node@20.19.43)(vite@8.4.6(@types/node@20.19.43)(esbuild@0.28.2)(jiti@2.7.0)(yaml@2.9.1))
 
+  packages/channel:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
+
   packages/cli:
     dependencies:
       '@croct/json5-parser':
         specifier: ^0.2.2
         version: 0.2.2
+      '@threadkeep/channel':
+        specifier: workspace:*
+        version: link:../channel
       '@threadkeep/commands':
         specifier: workspace:*
         version: link:../../plugins/commands
@@ -311,6 +329,9 @@ importers:
 
   packages/testkit:
     dependencies:
+      '@threadkeep/commands':
+        specifier: workspace:*
+        version: link:../../plugins/commands
       '@threadkeep/delivery':
         specifier: workspace:*
         version: link:../../plugins/delivery
@@ -706,6 +727,9 @@ importers:
 
   plugins/telegram:
     dependencies:
+      '@threadkeep/channel':
+        specifier: workspace:*
+        version: link:../../packages/channel
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk

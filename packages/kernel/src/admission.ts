@@ -7,13 +7,11 @@ const MAX_MESSAGE_CHARS = 8_000_000;
 function checkMessage(message: InboundMessage): void {
   const problem = shapeProblem(message);
   if (problem) throw new ThreadkeepError('BAD_MESSAGE', `The message is malformed. ${problem}.`);
-  const { text, images } = message;
+  const { text, images, quoted = '' } = message;
+  const chars = text.length + quoted.length;
   if (!text.trim() && !images?.length) throw new ThreadkeepError('BAD_MESSAGE', 'The message is empty.');
-  if (text.length > MAX_MESSAGE_CHARS) {
-    throw new ThreadkeepError(
-      'BAD_MESSAGE',
-      `The message has ${text.length} characters; the limit is ${MAX_MESSAGE_CHARS}.`,
-    );
+  if (chars > MAX_MESSAGE_CHARS) {
+    throw new ThreadkeepError('BAD_MESSAGE', `The message has ${chars} characters; the limit is ${MAX_MESSAGE_CHARS}.`);
   }
 }
 

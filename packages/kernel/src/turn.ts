@@ -25,7 +25,7 @@ import { noteModel } from './model-choice.js';
 import { runModel } from './model-run.js';
 import { TurnRecord } from './progress.js';
 import { type FinishedCall, finishedCalls, repeatedRequest, wasRepeated } from './repeat.js';
-import { userMessage } from './user-message.js';
+import { storeQuoted, userMessage } from './user-message.js';
 
 /** What a turn is made from. */
 export interface TurnParts extends Pick<Turn, 'message' | 'route' | 'signal' | 'interrupted'> {
@@ -111,8 +111,9 @@ export class TurnRunner {
       await noteModel(this.#turn, generation);
       await this.#open();
       if (await this.answerByPlugin()) return;
+      await storeQuoted(this.#turn);
       await this.#engine.append([userMessage(this.#turn, this.parts.host.clock.now())]);
-      await this.#answerByModel([]);
+      if (!this.#turn.isContinued) await this.#answerByModel([]);
     } catch (error) {
       await this.#deliveries.finish();
       throw error;
@@ -164,6 +165,7 @@ export class TurnRunner {
   async #resume(earlier: readonly Entry[]): Promise<void> {
     const { attempt } = this.parts;
     const [request, ...recorded] = earlier.flatMap((entry) => (entry.type === 'message' ? [entry.message] : []));
+    if (request?.role === 'user' && request.continued) return;
     const messages = recorded as TurnOutcome['messages'];
     const isAnswered = isFinalAnswer(messages.at(-1));
     // The caller of a direct turn was given the answer, or can read it in the history.

@@ -1,7 +1,19 @@
-import type { Turn, UserMessage } from '@threadkeep/sdk';
+import type { Entry, Turn, UserMessage } from '@threadkeep/sdk';
+
+const QUOTED = 'threadkeep.quoted';
+
+/** In an entry of its own, nothing takes quoted text for the sender's request or rule. An earlier attempt may have stored it. */
+export async function storeQuoted({ id, message, session }: Turn): Promise<void> {
+  const isOwn = (entry: Entry): boolean =>
+    entry.turnId === id && entry.type === 'custom_message' && entry.customType === QUOTED;
+  if (!message.quoted || session.branch.some(isOwn)) return;
+  await session.commit({
+    append: [{ type: 'custom_message', customType: QUOTED, content: message.quoted, display: true }],
+  });
+}
 
 /** An inbound message as the transcript holds it. */
-export function userMessage({ message, text }: Turn, timestamp: number): UserMessage {
+export function userMessage({ message, text, isContinued }: Turn, timestamp: number): UserMessage {
   const { id, images = [], from, system } = message;
   return {
     role: 'user',
@@ -9,6 +21,7 @@ export function userMessage({ message, text }: Turn, timestamp: number): UserMes
     timestamp,
     ...(id !== undefined && { idempotencyKey: id }),
     ...(from?.group && { sender: { id: from.senderId, name: from.senderName } }),
+    ...(isContinued && { continued: true }),
     ...(system && { provenance: { kind: 'internal_system', sourceTool: system } }),
   };
 }

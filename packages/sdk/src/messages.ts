@@ -49,6 +49,8 @@ export interface UserMessage {
   idempotencyKey?: string;
   /** Who wrote it, in a group. Models are told. */
   sender?: { id: string; name?: string };
+  /** The next message is more of the same, and one answer serves both. */
+  continued?: boolean;
   /** Set when no person wrote the message. */
   provenance?: { kind: string; sourceTool?: string };
 }

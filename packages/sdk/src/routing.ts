@@ -12,6 +12,10 @@ export interface Origin {
   /** The shared place it was written in. Absent for a direct message. */
   group?: { id: string; type?: Exclude<ChatType, 'direct'>; subject?: string };
   threadId?: string;
+  /** The platform's id of the message, for a reply that points at it. */
+  messageId?: string;
+  /** In a group: the message names the agent, or answers one of its messages. */
+  isMention?: boolean;
   /** The platform's own event, for plugins that know the channel. */
   raw?: unknown;
 }
@@ -22,6 +26,10 @@ export interface InboundMessage {
   id?: string;
   text: string;
   images?: ImageContent[];
+  /** What the sender replies to, forwards or attaches. The model reads it before `text`. It is never a command, nor the sender's own words. */
+  quoted?: string;
+  /** The same on each part of what a person sent as one, such as an album. */
+  burst?: string;
   /** Who wrote it. A channel always sets it. */
   from?: Origin;
   /**
@@ -90,7 +98,7 @@ export interface Route {
 /** Text on its way to a person. */
 export interface Delivery {
   /**
-   * - `draft`: the whole of a reply so far. The first one is the cue to show typing.
+   * - `draft`: the whole of a reply so far. It is held while it could still be `NO_REPLY`.
    * - `reply`: a finished piece of the model's answer. It replaces the drafts before it.
    * - `command`: the answer to a chat command.
    * - `notice`: a line from Threadkeep, which may come after the turn.
@@ -104,6 +112,8 @@ export interface Delivery {
   id?: string;
   /** Which of the pieces from `Channel.split` this is, from 0. */
   piece?: number;
+  /** The model asked that this be shown as a reply to the message `to.messageId`. */
+  quotesMessage?: boolean;
 }
 
 /** Sends deliveries to one platform: those whose `to.channel` is its `id`. */

@@ -4,6 +4,7 @@ export * from './manual-clock.js';
 export * from './memory-storage.js';
 export * from './scripted-model.js';
 export * from './wire/index.js';
+export type * from './suites/channel-rig.js';
 export * from './suites/channel.js';
 export type { Test } from './suites/harness.js';
 export * from './suites/provider.js';

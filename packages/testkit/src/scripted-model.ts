@@ -8,7 +8,7 @@ import {
   type Usage,
 } from '@threadkeep/sdk';
 import { assistantMessage, noUsage } from '@threadkeep/transcript';
-import { untilAborted } from '@threadkeep/util';
+import { pause, untilAborted } from '@threadkeep/util';
 
 /** One response of a scripted model. A string stands for `{ text }`. */
 export type ScriptedReply =
@@ -19,6 +19,8 @@ export type ScriptedReply =
       thinking?: string;
       /** Streams the text in these pieces. */
       chunks?: string[];
+      /** The pause after each of them. */
+      chunkMs?: number;
       toolCalls?: { id?: string; name: string; arguments?: Record<string, unknown> }[];
       /** None is reported by default. */
       usage?: Partial<Usage>;
@@ -69,7 +71,7 @@ export function scriptedModel(
       for (const chunk of reply.chunks ?? [reply.text ?? '']) {
         text += chunk;
         if (chunk) onText?.(text);
-        await new Promise(setImmediate);
+        await (reply.chunkMs ? pause(reply.chunkMs, signal) : new Promise(setImmediate));
         signal.throwIfAborted();
       }
       const calls = (reply.toolCalls ?? []).map((toolCall, index) => ({

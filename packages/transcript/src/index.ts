@@ -2,6 +2,7 @@ export * from './appendix.js';
 export * from './ask.js';
 export * from './budget.js';
 export * from './context.js';
+export * from './control-tags.js';
 export * from './credentials.js';
 export * from './cut.js';
 export * from './extend.js';

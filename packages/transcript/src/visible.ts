@@ -1,5 +1,6 @@
 import type { Branch, Message } from '@threadkeep/sdk';
 import { history } from './context.js';
+import { withoutControlTags } from './control-tags.js';
 import { textOf } from './messages.js';
 import { isSilent, withoutClosingToken } from './silence.js';
 
@@ -8,7 +9,8 @@ export function visibleMessage(message: Message): Message | undefined {
   if (message.role === 'compactionSummary' || (message.role === 'custom' && !message.display)) return undefined;
   if (message.role !== 'assistant') return message;
   const text = textOf(message);
-  const spoken = isSilent(text) ? '' : withoutClosingToken(text);
+  const untagged = withoutControlTags(text).text;
+  const spoken = isSilent(untagged) ? '' : withoutClosingToken(untagged);
   if (spoken === text) return message;
   const content = [
     ...(spoken ? [{ type: 'text' as const, text: spoken }] : []),

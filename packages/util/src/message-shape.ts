@@ -11,12 +11,16 @@ function messageSchema(object: typeof z.object | typeof z.strictObject): z.ZodTy
     accountId: name,
     group: object({ id: z.string(), type: z.enum(['group', 'channel', 'room']).optional(), subject: name }).optional(),
     threadId: name,
+    messageId: name,
+    isMention: flag,
     raw: z.unknown().optional(),
   }).optional();
   return object({
     id: name,
     text: z.string(),
     images: z.array(z.looseObject({ data: z.string(), mimeType: z.string() })).optional(),
+    quoted: name,
+    burst: name,
     from: origin,
     owner: flag,
     replyTo: origin,

@@ -1,5 +1,13 @@
 import { definePlugin, type Delivery, type Plugin, type Turn, type Withheld } from '@threadkeep/sdk';
-import { couldBeSilent, isSilent, textOf, withoutClosingToken, withoutPossibleToken } from '@threadkeep/transcript';
+import {
+  couldBeSilent,
+  isSilent,
+  textOf,
+  withoutClosingToken,
+  withoutControlTags,
+  withoutPossibleTags,
+  withoutPossibleToken,
+} from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
 import { maySend, sendCommand, sendPolicySchema } from './send-policy.js';
 
@@ -7,6 +15,15 @@ import { maySend, sendCommand, sendPolicySchema } from './send-policy.js';
 const PREAMBLE =
   'You are a helpful assistant in a chat. Always answer the user in your own words. (The marker NO_REPLY, as a whole reply, is not delivered. It is for automatic events that need no attention, and for group talk between other people.)';
 const SILENT: Withheld = { withheld: 'NO_REPLY' };
+
+function filterTags(delivery: Delivery): Delivery | Withheld {
+  if (delivery.kind === 'draft') return { ...delivery, text: withoutPossibleTags(delivery.text) };
+  if (delivery.kind !== 'reply') return delivery;
+  const { text, quotesMessage } = withoutControlTags(delivery.text);
+  return text.trim()
+    ? { ...delivery, text, ...(quotesMessage && { quotesMessage }) }
+    : { withheld: 'only control tags' };
+}
 
 function filterSilence(delivery: Delivery, { message }: Turn): Delivery | Withheld {
   const { kind, text } = delivery;
@@ -19,7 +36,7 @@ function filterSilence(delivery: Delivery, { message }: Turn): Delivery | Withhe
   return isSilent(text) || (message.system && spoken !== text) ? SILENT : { ...delivery, text: spoken };
 }
 
-/** Decides what may be sent: no silent reply, nothing against the send policy, no internals to strangers. */
+/** Decides what may be sent: no silent reply or control tag, nothing against the send policy, no internals to strangers. */
 export const delivery: Plugin = definePlugin({
   name: 'delivery',
   ...BUNDLED,
@@ -41,6 +58,7 @@ export const delivery: Plugin = definePlugin({
         return;
       await turn.notify('The answer was cut off at the model’s length limit. Ask it to go on.');
     });
+    api.on('filterDelivery', filterTags, { order: 'pre' });
     api.on('filterDelivery', filterSilence, { order: 'pre' });
     api.on('filterDelivery', (outgoing, turn) => {
       const { owner, chatType } = turn.route;

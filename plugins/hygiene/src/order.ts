@@ -7,7 +7,7 @@ import { variant } from './variants.js';
 const blocksOf = ({ content }: UserMessage): Exclude<UserMessage['content'], string> =>
   typeof content === 'string' ? [{ type: 'text', text: content }] : content;
 
-/** Cleans each message, and joins a plugin's context to the user's message beside it, which it is about. */
+/** Cleans each message. It joins the parts of one message, and a plugin's context to the user's message that it is about. */
 export function toTurns(stored: readonly Message[]): ModelMessage[] {
   const messages: ModelMessage[] = [];
   let previous: Message | undefined;
@@ -15,11 +15,9 @@ export function toTurns(stored: readonly Message[]): ModelMessage[] {
     const message = cleanContent(original);
     if (!message) continue;
     const last = messages.at(-1);
-    if (
-      last?.role === 'user' &&
-      message.role === 'user' &&
-      (original.role === 'custom' || previous?.role === 'custom')
-    ) {
+    const belongTogether =
+      original.role === 'custom' || previous?.role === 'custom' || (previous?.role === 'user' && previous.continued);
+    if (last?.role === 'user' && message.role === 'user' && belongTogether) {
       const joins = variant(message, 'joins', () => new WeakMap<UserMessage, UserMessage>());
       const joined = joins.get(last) ?? { ...message, content: [...blocksOf(last), ...blocksOf(message)] };
       joins.set(last, joined);

@@ -29,8 +29,8 @@ function itemIdOf({ id, system, sessionKey, from }: IdentifiedMessage, { key }: 
   return hashOf(isKeyMadeUp ? agentIdOf(key) : key, id);
 }
 
-const fingerprintOf = ({ text, images = [], model, thinkingLevel, system }: InboundMessage): string =>
-  hashOf(text, images, model, thinkingLevel, system);
+const fingerprintOf = ({ text, images = [], model, thinkingLevel, system, quoted }: InboundMessage): string =>
+  hashOf(quoted === undefined ? text : [quoted, text], images, model, thinkingLevel, system);
 
 /** Puts messages in the queue: each is routed once, and recognised if it comes again. */
 export class Acceptance {

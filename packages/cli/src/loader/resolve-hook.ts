@@ -9,7 +9,7 @@ const TYPESCRIPT = /^file:.*\.m?ts$/;
  * file with nothing installed beside it. `threadkeep-package:` finds a package from another folder.
  */
 export const resolve: ResolveHook = async (specifier, context, next) => {
-  const entry = /^threadkeep\/(sdk|transcript|testkit)$/.exec(specifier)?.[1];
+  const entry = /^threadkeep\/(sdk|channel|transcript|testkit)$/.exec(specifier)?.[1];
   if (entry) return next(new URL(`../exports/${entry}.js`, import.meta.url).href, context);
   if (/^openclaw\/plugin-sdk(\/|$)/.test(specifier))
     return next(new URL('../loader/openclaw-sdk.js', import.meta.url).href, context);

@@ -1,0 +1,83 @@
+import {
+  isRetryable,
+  isThreadkeepError,
+  messageOf,
+  type Origin,
+  type PluginApi,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
+import { configPath } from './accounts.js';
+import { listedRules } from './admission.js';
+import type { ChannelDefinition } from './define.js';
+import type { Limits, Platform } from './platform.js';
+import type { ChannelSettings, GroupRules } from './settings.js';
+
+/** One of the operator's accounts on a channel. Its platform's code is loaded when it is first needed. */
+export class Account {
+  readonly channel: string;
+  readonly label: string;
+  readonly limits: Limits;
+  /** Where its settings are in the config. */
+  readonly path: string;
+  #connecting?: Promise<Platform>;
+  #secrets: readonly string[] = [];
+
+  constructor(
+    private readonly definition: ChannelDefinition,
+    readonly api: PluginApi,
+    readonly id: string | undefined,
+    readonly settings: ChannelSettings,
+  ) {
+    const { id: channel, label = channel, limits } = definition;
+    this.channel = channel;
+    this.label = id === undefined ? label : `${label} (${id})`;
+    this.limits = limits;
+    this.path = configPath(channel, id);
+  }
+
+  platform(): Promise<Platform> {
+    this.#connecting ??= this.#connect().catch((error: unknown) => {
+      this.#connecting = undefined;
+      throw error;
+    });
+    return this.#connecting;
+  }
+
+  /** Calls the platform, and keeps its tokens out of the error. */
+  async call<Result>(work: (platform: Platform) => Result): Promise<Awaited<Result>> {
+    // A reply waits until the operator has set what is missing.
+    const platform = await this.platform().catch((error: unknown) =>
+      Promise.reject(new ThreadkeepError('SEND_FAILED', this.describe(error), { retryable: true })),
+    );
+    try {
+      return await work(platform);
+    } catch (error) {
+      if (!isThreadkeepError(error)) throw new Error(this.describe(error));
+      throw new ThreadkeepError(error.code, this.describe(error), {
+        retryable: isRetryable(error),
+        retryAfterMs: error.retryAfterMs,
+      });
+    }
+  }
+
+  describe(error: unknown): string {
+    const message = this.#secrets.reduce((text, secret) => text.replaceAll(secret, '[redacted]'), messageOf(error));
+    return `${this.label}: ${message}`;
+  }
+
+  async rulesFor(from: Origin): Promise<GroupRules | undefined> {
+    if (!from.group) return undefined;
+    const { definition, settings, api } = this;
+    return definition.rulesFor ? definition.rulesFor(settings, from, api) : listedRules(settings, from);
+  }
+
+  async #connect(): Promise<Platform> {
+    const { definition, settings, id: accountId, api } = this;
+    const platform = await definition.connect({ settings, accountId, api, log: api.log });
+    this.#secrets = platform.secrets?.filter(Boolean) ?? [];
+    return platform;
+  }
+}
+
+/** A chat, whichever of its threads is meant. */
+export const chatOf = ({ group, senderId }: Origin): string => JSON.stringify(group ? [group.id] : ['', senderId]);

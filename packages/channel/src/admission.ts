@@ -1,0 +1,33 @@
+import type { Origin } from '@threadkeep/sdk';
+import type { ChannelSettings, GroupRules } from './settings.js';
+
+/** A thread's rules over its group's, over those for every group. Undefined if the group is not listed. */
+export function listedRules({ groups }: ChannelSettings, { group, threadId = '' }: Origin): GroupRules | undefined {
+  const listed = ['*', group?.id ?? '*'].flatMap((id) => (Object.hasOwn(groups, id) ? (groups[id] ?? []) : []));
+  const threads = listed.map(({ topics }) => (Object.hasOwn(topics, threadId) ? topics[threadId] : undefined));
+  return listed.length > 0 ? (Object.assign({}, ...listed, ...threads) as GroupRules) : undefined;
+}
+
+/** Why a sender is not heard; undefined if they are. */
+export function refusalOf(
+  settings: ChannelSettings,
+  { senderId, group }: Origin,
+  rules: GroupRules | undefined,
+  path: string,
+): string | undefined {
+  const lists = (ids: string[] | undefined): boolean => ids?.some((id) => id === '*' || id === senderId) ?? false;
+  if (!group) {
+    const isAdmitted = settings.dmPolicy === 'open' || (settings.dmPolicy !== 'disabled' && lists(settings.allowFrom));
+    return isAdmitted ? undefined : `user ${senderId} is not in ${path}.allowFrom`;
+  }
+  const isOpen = settings.groupPolicy === 'open';
+  if (settings.groupPolicy === 'disabled' || rules?.enabled === false || !(rules || isOpen))
+    return `group ${group.id} is not listed under ${path}`;
+  const heard = rules?.allowFrom ?? (isOpen ? undefined : (settings.groupAllowFrom ?? settings.allowFrom));
+  return !heard || lists(heard) ? undefined : `user ${senderId} is not allowed in group ${group.id}`;
+}
+
+/** Whether an allow list names this member of a group by id. */
+export function isListed(settings: ChannelSettings, { senderId }: Origin, rules: GroupRules | undefined): boolean {
+  return (rules?.allowFrom ?? settings.groupAllowFrom ?? settings.allowFrom ?? []).includes(senderId);
+}

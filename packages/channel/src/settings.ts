@@ -1,0 +1,34 @@
+import { z } from '@threadkeep/sdk';
+
+/** A schema for a list of the platform's ids. They are read as strings, without a prefix such as `telegram:`. */
+export function idList(...prefixes: string[]): z.ZodType<string[], (string | number)[]> {
+  const bare = (id: string | number): string => {
+    const [prefix = '', ...rest] = String(id).split(':');
+    return rest.length > 0 && prefixes.includes(prefix.toLowerCase()) ? bare(rest.join(':')) : String(id);
+  };
+  // A longer number has lost digits by the time that it is read, and would admit someone else.
+  return z.array(z.union([z.string(), z.int('Put a long id in quotes')]).transform(bare));
+}
+
+/** How the agent behaves in one group, or in one thread of it. */
+export interface GroupRules {
+  enabled?: boolean;
+  requireMention?: boolean;
+  allowFrom?: string[];
+  systemPrompt?: string;
+}
+
+/** What every channel has under `channels.<id>`. */
+export interface ChannelSettings {
+  enabled: boolean;
+  dmPolicy: 'pairing' | 'allowlist' | 'open' | 'disabled';
+  allowFrom?: string[];
+  groupPolicy: 'allowlist' | 'open' | 'disabled';
+  groupAllowFrom?: string[];
+  groups: Record<string, GroupRules & { topics: Record<string, GroupRules> }>;
+  requireMention: boolean;
+  historyLimit: number;
+  debounceMs: number;
+  mediaMaxMb: number;
+  streaming: boolean | string | { mode?: string };
+}

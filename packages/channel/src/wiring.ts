@@ -1,0 +1,111 @@
+import { type Origin, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import type { Account } from './account.js';
+import { isListed } from './admission.js';
+import { Bursts } from './bursts.js';
+import { Intake } from './intake.js';
+import { keepListening } from './listening.js';
+import { isOverheard, keepOverheard, passOverheard } from './overheard.js';
+import type { Limits } from './platform.js';
+import { Sender } from './sender.js';
+import { splitMarkdown } from './split.js';
+import { Typing } from './typing.js';
+
+interface Line {
+  account: Account;
+  sender: Sender;
+  bursts: Bursts;
+  intake: Intake;
+  typing: Typing;
+}
+
+function lineFor(account: Account): Line {
+  const sender = new Sender(account);
+  const bursts = new Bursts(account);
+  return { account, sender, bursts, intake: new Intake(account, bursts, sender), typing: new Typing(account) };
+}
+
+/** Connects a channel's accounts to the kernel's hooks. */
+export function wire(api: PluginApi, id: string, limits: Limits, accounts: readonly Account[]): void {
+  const lines = new Map(accounts.map((account) => [account.id, lineFor(account)]));
+  function lineOf(origin: Origin | undefined): Line | undefined {
+    if (origin?.channel !== id) return undefined;
+    return lines.get(origin.accountId === 'default' ? undefined : origin.accountId);
+  }
+
+  api.registerChannel({
+    id,
+    split: (text) => splitMarkdown(text, limits),
+    async deliver({ to, ...delivery }) {
+      // A job's address need not name the account, if there is only one.
+      const isUnnamed = to?.accountId === undefined && lines.size === 1;
+      const line = isUnnamed ? [...lines.values()][0] : lineOf(to);
+      if (!line)
+        throw new ThreadkeepError('NO_ACCOUNT', `channels.${id} has no account "${to?.accountId ?? 'default'}".`);
+      if (to) await line.sender.deliver({ ...delivery, to });
+    },
+    withdrawDraft: ({ sessionKey, to }) => to && lineOf(to)?.sender.withdraw(sessionKey, to),
+  });
+
+  api.on('routeSession', async (route, { from }) => {
+    const account = lineOf(from)?.account;
+    if (!account || !from || route.commands !== 'open') return route;
+    return isListed(account.settings, from, await account.rulesFor(from)) ? { ...route, commands: 'all' } : route;
+  });
+  api.on('prepareContext', async (request, { turn }) => {
+    const from = turn?.message.from;
+    const extra = from && (await lineOf(from)?.account.rulesFor(from))?.systemPrompt;
+    return extra ? { ...request, system: `${request.system}\n\n${extra}` } : request;
+  });
+
+  api.on(
+    'beforeTurn',
+    (turn) => {
+      const { from } = turn.message;
+      if (from?.channel !== id || !isOverheard(turn.message)) return undefined;
+      return keepOverheard(turn, from, lineOf(from)?.account.settings.historyLimit ?? 0);
+    },
+    { order: 'pre' },
+  );
+  api.on(
+    'beforeTurn',
+    async (turn) => {
+      const { from, system } = turn.message;
+      const line = lineOf(from);
+      if (!line || system) return;
+      await line.typing.start(turn);
+      await passOverheard(turn, id);
+      turn.isContinued = await line.bursts.isContinued(turn);
+    },
+    // A burst limits its own wait.
+    { order: 'post', timeoutMs: Infinity },
+  );
+  api.on('afterTurn', ({ route, message }) => lineOf(message.from)?.typing.stop(route.key), { order: 'pre' });
+  api.onDispose(() => lines.forEach(({ typing }) => typing.stopAll()));
+
+  api.registerMethod({
+    name: `${id}.check`,
+    description: 'For `doctor`: whether the platform takes each account’s credentials.',
+    params: z.strictObject({}),
+    async run() {
+      const check = (account: Account): Promise<object[]> =>
+        account
+          .call((platform) => platform.check?.())
+          .then(
+            () => [],
+            ({ message }: Error) => [{ level: 'error', message: `${message} Check ${account.path}.` }],
+          );
+      return { findings: (await Promise.all(accounts.map(check))).flat() };
+    },
+  });
+
+  api.onServe(async () => {
+    const stop = new AbortController();
+    // By the time that the gateway says it is ready, each platform's code is loaded.
+    await Promise.allSettled(accounts.map((account) => account.platform()));
+    const listening = [...lines.values()].map(({ account, intake }) => keepListening(account, intake, stop.signal));
+    return () => {
+      stop.abort();
+      return Promise.all(listening);
+    };
+  });
+}
