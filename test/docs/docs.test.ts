@@ -48,7 +48,7 @@ function namesListedIn(file) {
 
 test('every public name has an editor hover, and a new one shows up in review', async () => {
   const names = [];
-  for (const name of ['sdk', 'transcript', 'testkit']) {
+  for (const name of ['sdk', 'channel', 'transcript', 'testkit']) {
     const exported = (file) =>
       [...read(file).matchAll(/^export (?:type )?\* from '(.*)\.js'/gm)].flatMap(([, path]) => [
         join(dirname(file), `${path}.ts`),

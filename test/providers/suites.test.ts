@@ -5,24 +5,13 @@ import {
   compactionSafeguard,
   telegram,
 } from '@threadkeep/cli';
-import { channelSuite, providerSuite, startBotApi } from '@threadkeep/testkit';
+import { providerSuite } from '@threadkeep/testkit';
 import { describe, expect, test } from 'vitest';
-import { telegramConfig } from '../support/telegram.js';
 
 describe('extractive', () => providerSuite(test, compactionExtractive));
 describe('masking', () => providerSuite(test, compactionMasking));
 describe('observations', () => providerSuite(test, compactionObservations));
 describe('safeguard', () => providerSuite(test, compactionSafeguard));
-describe('telegram', () =>
-  channelSuite(test, async () => {
-    const bot = await startBotApi({ rateLimits: false });
-    let people = 0;
-    const person = (from = ++people) => ({
-      say: (text) => bot.receive({ from, text }),
-      heard: () => bot.sent.flatMap(({ chat, text }) => (chat === from ? [text] : [])).join('\n'),
-    });
-    return { plugin: telegram, config: telegramConfig(bot, { allowFrom: ['*'] }), person, close: bot.close };
-  }));
 
 test('the provider suite fails a provider that forgets, overruns or shares', async () => {
   let all = '';

@@ -6,7 +6,7 @@ import { download, Unusable } from './download.js';
 import type { Attachment } from './platform.js';
 import { framed, named } from './quotes.js';
 
-const LIMITS = { files: 10, documentChars: 100_000, ms: 20_000 };
+const LIMITS = { files: 10, megabytes: 50, documentChars: 100_000, ms: 20_000 };
 const IMAGE = /^image\/(png|jpeg|gif|webp)\b/i;
 const TEXT = /^text\/|^application\/(.+\+)?(json|x-ndjson|xml|x-yaml|yaml|toml|javascript|x-sh|sql)\b/i;
 /** Platforms call what they do not know `application/octet-stream`. */
@@ -43,7 +43,7 @@ export async function openAttachments(
 ): Promise<Opened> {
   const opened: Opened = { images: [], notes: [] };
   const ends = performance.now() + LIMITS.ms;
-  let maxBytes = account.settings.mediaMaxMb * 2 ** 20;
+  let maxBytes = Math.min(account.settings.mediaMaxMb, LIMITS.megabytes) * 2 ** 20;
 
   async function open(attachment: Attachment, what: string, index: number): Promise<string> {
     const format = formatOf(attachment);

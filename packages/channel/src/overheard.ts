@@ -7,6 +7,7 @@ const CUSTOM_TYPE = 'threadkeep.overheard';
 const MARK = ':overheard';
 /** The lines wait in the row, which must stay small. */
 const LINE_CHARS = 500;
+const MAX_LINES = 100;
 
 const fieldOf = (channel: string): string => `${channel}Overheard`;
 
@@ -41,7 +42,7 @@ export const isOverheard = ({ id, system }: InboundMessage): boolean =>
 
 export async function keepOverheard(turn: Turn, { channel }: Origin, limit: number): Promise<{ answer: string }> {
   const lines = [...linesOf(turn, channel), turn.text];
-  const patch = { [fieldOf(channel)]: lines.slice(Math.max(0, lines.length - limit)) };
+  const patch = { [fieldOf(channel)]: lines.slice(Math.max(0, lines.length - Math.min(limit, MAX_LINES))) };
   if (!turn.progress.overheard) await turn.session.commit({ patch, progress: { overheard: true } });
   return { answer: '' };
 }

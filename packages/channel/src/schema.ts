@@ -36,16 +36,19 @@ function commonShape(prefixes: readonly string[]): Record<keyof ChannelSettings,
     historyLimit: z
       .int()
       .min(0)
-      .max(100)
       .default(0)
-      .describe('How many unaddressed messages of a group to keep as context for the next answer.'),
+      .describe('How many unaddressed messages of a group to keep as context for the next answer; at most 100 are.'),
     debounceMs: z
       .int()
       .min(0)
       .max(10_000)
       .default(0)
       .describe('A sender’s messages that are this close together get one answer.'),
-    mediaMaxMb: z.number().min(0).max(100).default(10).describe('The most that is downloaded for one message.'),
+    mediaMaxMb: z
+      .number()
+      .min(0)
+      .default(10)
+      .describe('The most that is downloaded for one message, in MiB; never more than 50.'),
     streaming: z
       .union([z.boolean(), z.string(), z.object({ mode: z.string().optional() })])
       .default(true)

@@ -56,7 +56,7 @@ export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
     fix: 'remove it, and use bindings to give that chat an agent with its own agents.list[].tools',
   },
   {
-    path: /^channels\.telegram\.(groups\..+\.groupPolicy|((direct|dms)\..+|accounts\.default)\.(groupPolicy|dmPolicy|allowFrom|groupAllowFrom|enabled))$/,
+    path: /^channels\.telegram\.(accounts\.[^.]+\.)?(groups\..+\.groupPolicy|(direct|dms)\..+\.(groupPolicy|dmPolicy|allowFrom|groupAllowFrom|enabled))$/,
     harmless: ['open', true, ['*']],
     isMoot: isChannelOff,
     fix: 'use allowFrom and the policies directly under channels.telegram, or a group’s enabled and allowFrom',

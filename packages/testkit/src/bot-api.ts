@@ -2,13 +2,14 @@ import { EventEmitter, once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { BOT, BotRefusal, Chats, type Incoming, type Params, type SentMessage } from './bot-chats.js';
+import { BOT, Chats, type Incoming, type Params, type SentMessage } from './bot-chats.js';
+import { BotRefusal } from './bot-text.js';
 
 /** A running double of Telegram's Bot API, for one bot, `@test_bot`. */
 export interface BotApi {
   apiRoot: string;
   token: string;
-  /** Every call but `getMe` and `getUpdates` that was accepted. */
+  /** Every call but `getMe`, `getFile` and `getUpdates` that was accepted. */
   calls: { method: string; params: Params }[];
   /** The bot's messages, as they now read. */
   sent: SentMessage[];
@@ -16,6 +17,14 @@ export interface BotApi {
   rejections: string[];
   /** Queues an update, with the fields that Telegram sends for that kind of place. */
   receive(incoming: Incoming): void;
+  /** Whom the bot's messages have notified. */
+  notified: string[];
+  /** Keeps a file for the bot to download, and returns the fields that name it in a message. */
+  upload(bytes: Buffer): { file_id: string; file_unique_id: string; file_size: number };
+  /** Queues the last update again, as when its confirmation was lost. */
+  redeliver(): void;
+  /** Cuts every open connection. */
+  disconnect(): void;
   /** How many updates the bot has not confirmed. */
   unconfirmed(): number;
   /** Makes the next call of a method fail. */
@@ -33,20 +42,23 @@ export async function startBotApi({ rateLimits = true } = {}): Promise<BotApi> {
   const changes = new EventEmitter();
   let updates: { update_id: number; message: object }[] = [];
   let lastUpdateId = 7000;
+  let lastUpdate: typeof updates = [];
+  let repeats: typeof updates = [];
   let polls = 0;
+  const files: Buffer[] = [];
 
   async function getUpdates({ offset = 0, limit = 100, timeout = 0 }: Params): Promise<unknown> {
     const poll = ++polls;
     changes.emit('change');
     updates = updates.filter(({ update_id: id }) => id >= offset);
-    if (updates.length === 0)
+    if (updates.length + repeats.length === 0)
       await once(changes, 'change', { signal: AbortSignal.timeout(timeout * 1000) }).catch(() => {});
     if (poll !== polls)
       throw new BotRefusal(
         'Conflict: terminated by other getUpdates request; make sure that only one bot instance is running',
         409,
       );
-    return updates.slice(0, limit);
+    return [...repeats.splice(0), ...updates].slice(0, limit);
   }
 
   async function answer(request: IncomingMessage): Promise<unknown> {
@@ -56,6 +68,10 @@ export async function startBotApi({ rateLimits = true } = {}): Promise<BotApi> {
     const failure = failures.get(method)?.shift();
     if (failure) throw failure;
     if (method === 'getMe') return BOT;
+    if (method === 'getFile') {
+      if (!files[Number(params.file_id)]) throw new BotRefusal('invalid file_id');
+      return { file_id: params.file_id, file_path: `documents/file_${params.file_id}` };
+    }
     if (method === 'getUpdates') return getUpdates(params);
     try {
       const result = chats.call(method, params);
@@ -68,6 +84,10 @@ export async function startBotApi({ rateLimits = true } = {}): Promise<BotApi> {
   }
 
   const server = createServer((request, response) => {
+    if (request.url?.startsWith('/file/')) {
+      const file = files.find((_, id) => request.url === `/file/bot${token}/documents/file_${id}`);
+      return void response.writeHead(file ? 200 : 404).end(file);
+    }
     const send = (status: number, body: object): unknown =>
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
     answer(request).then(
@@ -86,8 +106,19 @@ export async function startBotApi({ rateLimits = true } = {}): Promise<BotApi> {
     rejections,
     receive(incoming) {
       for (const message of chats.messagesFor(incoming)) updates.push({ update_id: ++lastUpdateId, message });
+      lastUpdate = updates.slice(-1);
       changes.emit('change');
     },
+    notified: chats.notified,
+    upload(bytes) {
+      const id = String(files.push(bytes) - 1);
+      return { file_id: id, file_unique_id: id, file_size: bytes.length };
+    },
+    redeliver() {
+      repeats = [...lastUpdate];
+      changes.emit('change');
+    },
+    disconnect: () => server.closeAllConnections(),
     unconfirmed: () => updates.length,
     failNext(method, { code, description, parameters }) {
       const queued = failures.get(method) ?? [];

@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
+import { BotRefusal, checkText, type Entity, mentionsIn, refuse } from './bot-text.js';
+
 export const BOT = { id: 900_001, is_bot: true, first_name: 'Test', username: 'test_bot', has_topics_enabled: true };
-const MAX_LENGTH = 4096;
 
 /** Something that a person writes or does. */
 export interface Incoming {
@@ -15,6 +17,8 @@ export interface Incoming {
   replyTo?: number;
   /** Upgrades the group to a supergroup with this id. */
   migrateTo?: number;
+  /** Fields of the Bot API's message, over those made from the above. With a file among them, `text` is its caption. */
+  fields?: Record<string, unknown>;
 }
 
 /** A message of the bot's. */
@@ -23,12 +27,21 @@ export interface SentMessage {
   chat: number;
   topic?: number;
   text: string;
+  entities?: Entity[];
+  /** The id of the message that it is shown as a reply to. */
+  replyTo?: number;
 }
 
 /** The parameters of a Bot API call. */
 export type Params = Partial<
   Record<'chat_id' | 'message_thread_id' | 'message_id' | 'draft_id' | 'offset' | 'limit' | 'timeout', number>
-> & { text?: string; parse_mode?: string };
+> & {
+  text?: string;
+  parse_mode?: string;
+  entities?: Entity[];
+  file_id?: string;
+  reply_parameters?: { message_id: number; allow_sending_without_reply?: boolean };
+};
 
 interface Chat {
   topics: Set<number>;
@@ -37,37 +50,25 @@ interface Chat {
   sendTimes: number[];
 }
 
-export class BotRefusal extends Error {
-  constructor(
-    description: string,
-    readonly code: number = 400,
-    readonly parameters?: object,
-  ) {
-    super(code === 400 ? `Bad Request: ${description}` : description);
-  }
-}
-
-function refuse(description: string): never {
-  throw new BotRefusal(description);
-}
-
-function checkText({ text = '', parse_mode: markup }: Params): string {
-  if (!text.isWellFormed()) refuse('strings must be encoded in UTF-8');
-  if (markup && /[<*_[]/.test(text)) refuse("can't parse entities");
-  if (!text.trim()) refuse('message text is empty');
-  if (Array.from(text).length > MAX_LENGTH) refuse('message is too long');
-  return text.trim();
-}
-
 /** The chats that the bot knows, and Telegram's rules for writing in them. */
 export class Chats {
   readonly sent: SentMessage[] = [];
+  readonly notified: string[] = [];
   readonly #chats = new Map<number, Chat>();
   #lastMessageId = 100;
 
   constructor(private readonly hasRateLimits: boolean) {}
 
-  messagesFor({ from, text, chat: id = from, isForum = false, topic, replyTo, migrateTo }: Incoming): object[] {
+  messagesFor({
+    from,
+    text,
+    chat: id = from,
+    isForum = false,
+    topic,
+    replyTo,
+    migrateTo,
+    fields = {},
+  }: Incoming): object[] {
     const known = this.#ensureChat(id, isForum);
     const chat =
       id > 0
@@ -93,14 +94,18 @@ export class Chats {
       offset: index,
       length: found.length,
     }));
-    const author = this.sent.some((message) => message.id === replyTo) ? BOT : base.from;
+    const own = this.sent.find((message) => message.id === replyTo);
     const quoted = replyTo
-      ? { ...base, message_id: replyTo, from: author }
+      ? { ...base, message_id: replyTo, from: own ? BOT : base.from, text: own?.text }
       : topic && { ...base, message_id: topic, from: BOT, forum_topic_created: { name: 'Topic' } };
     let thread = {};
     if (topic) thread = { message_thread_id: topic, is_topic_message: true };
     else if (id < 0 && !known.isForum) thread = { message_thread_id: replyTo };
-    return [{ ...base, text, entities, reply_to_message: quoted, ...thread }];
+    const words =
+      (fields.photo ?? fields.document ?? fields.video)
+        ? { caption: text, caption_entities: entities }
+        : { text, entities };
+    return [{ ...base, ...words, reply_to_message: quoted, ...thread, ...fields }];
   }
 
   call(method: string, params: Params): unknown {
@@ -119,16 +124,27 @@ export class Chats {
       case 'sendMessage': {
         const text = checkText(params);
         this.#applyRateLimit(chat, id < 0);
-        this.sent.push({ id: ++this.#lastMessageId, chat: id, topic, text });
+        const { entities, reply_parameters: reply } = params;
+        this.sent.push({
+          id: ++this.#lastMessageId,
+          chat: id,
+          topic,
+          text,
+          ...(entities && { entities }),
+          ...(reply && { replyTo: reply.message_id }),
+        });
+        if (id < 0) this.notified.push(...mentionsIn(params));
         return { message_id: this.#lastMessageId, chat: { id }, text };
       }
       case 'editMessageText': {
         const message =
           this.sent.find((each) => each.id === params.message_id && each.chat === id) ??
           refuse('message to edit not found');
-        if (message.text === checkText(params)) refuse('message is not modified');
+        if (message.text === checkText(params) && isDeepStrictEqual(message.entities, params.entities))
+          refuse('message is not modified');
         this.#applyRateLimit(chat, id < 0);
-        message.text = checkText(params);
+        Object.assign(message, { text: checkText(params), entities: params.entities });
+        if (id < 0) this.notified.push(...mentionsIn(params));
         return true;
       }
       case 'deleteMessage': {

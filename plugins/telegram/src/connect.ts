@@ -1,16 +1,58 @@
+import { readFile } from 'node:fs/promises';
+import type { Connecting, FileLocation, Platform } from '@threadkeep/channel';
+import { isRetryable, messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { Api } from 'grammy';
-import { Sender } from './sender.js';
-import { type Settings, showsDrafts } from './settings.js';
+import type { Message } from 'grammy/types';
+import { eventsOf, originOf } from './inbound.js';
+import { outbound } from './outbound.js';
+import { poll } from './poller.js';
+import { rulesFor, type Settings } from './settings.js';
 
 /** Longer than a long poll. */
 const CALL_TIMEOUT_SECONDS = 60;
 
-export interface Connection {
-  bot: Api;
-  sender: Sender;
+async function tokenOf({ settings: { botToken, tokenFile }, accountId, api }: Connecting<Settings>): Promise<string> {
+  const unreadable = (error: unknown): never => {
+    throw new ThreadkeepError('CONFIG_INVALID', `Cannot read tokenFile. ${messageOf(error)}`);
+  };
+  const fromEnv = accountId === undefined ? api.env.TELEGRAM_BOT_TOKEN : undefined;
+  const token = botToken ?? (tokenFile ? (await readFile(tokenFile, 'utf8').catch(unreadable)).trim() : fromEnv);
+  if (!token) throw new ThreadkeepError('CONFIG_INVALID', 'The bot is off: set botToken under channels.telegram.');
+  return token;
 }
 
-export function openConnection(token: string, settings: Settings): Connection {
-  const bot = new Api(token, { apiRoot: settings.apiRoot?.replace(/\/+$/, ''), timeoutSeconds: CALL_TIMEOUT_SECONDS });
-  return { bot, sender: new Sender(bot, showsDrafts(settings)) };
+export async function connect(connecting: Connecting<Settings>): Promise<Platform> {
+  const { settings, accountId, api } = connecting;
+  const token = await tokenOf(connecting);
+  const apiRoot = settings.apiRoot?.replace(/\/+$/, '') ?? 'https://api.telegram.org';
+  const bot = new Api(token, { apiRoot, timeoutSeconds: CALL_TIMEOUT_SECONDS });
+
+  const locate = async (fileId: string): Promise<FileLocation> => ({
+    url: `${apiRoot}/file/bot${token}/${(await bot.getFile(fileId)).file_path}`,
+  });
+
+  /** Routing notes a group's new id, whoever upgraded it. */
+  async function noteMigration(message: Message): Promise<void> {
+    if (!(message.migrate_to_chat_id ?? message.migrate_from_chat_id)) return;
+    const from = { channel: 'telegram', accountId, ...originOf(message) };
+    if (settings.groupPolicy === 'open' || (await rulesFor(settings, from, api))) await api.route({ text: '', from });
+  }
+
+  /** What would fail again each time must not hold up every chat. */
+  function tolerate(error: unknown): void {
+    if (isRetryable(error)) throw error;
+    api.log.error(`A Telegram update was skipped. ${messageOf(error)}`);
+  }
+
+  return {
+    ...outbound(bot),
+    check: () => bot.getMe(),
+    fileOrigins: [apiRoot],
+    secrets: [token],
+    listen: ({ receive, signal }) =>
+      poll(bot, signal, async (updates, me) => {
+        for (const { message } of updates) if (message) await noteMigration(message).catch(tolerate);
+        await Promise.all(eventsOf(updates, me, locate).map((event) => receive(event).catch(tolerate)));
+      }),
+  };
 }

@@ -1,4 +1,5 @@
-import { messageOf, ThreadkeepError } from '@threadkeep/sdk';
+import { markupError, sendError } from '@threadkeep/channel';
+import { messageOf, type ThreadkeepError } from '@threadkeep/sdk';
 
 /** A refusal by the Bot API, as grammY reports it. */
 export interface ApiFailure {
@@ -7,11 +8,9 @@ export interface ApiFailure {
   parameters?: { retry_after?: number; migrate_to_chat_id?: number };
 }
 
-/** A bad request or a ban is final. A wrong token, 401 or 404, is not: the operator can correct it. */
+/** A bad request or a ban is final. A wrong token, which can also give 404, is not: the operator can correct it. */
 export function asSendError(cause: unknown): ThreadkeepError {
-  const { error_code: code, parameters: { retry_after: seconds } = {} } = cause as ApiFailure;
-  return new ThreadkeepError('SEND_FAILED', `Telegram: ${messageOf(cause)}`, {
-    retryable: code !== 400 && code !== 403,
-    retryAfterMs: seconds && seconds * 1000,
-  });
+  const { error_code: code, description = '', parameters } = cause as ApiFailure;
+  if (code === 400 && /entit|url/i.test(description)) return markupError(messageOf(cause));
+  return sendError(messageOf(cause), code === 404 ? undefined : code, parameters?.retry_after);
 }

@@ -1,10 +1,9 @@
+import type { ChannelEvent, Quote } from '@threadkeep/channel';
 import type { Origin } from '@threadkeep/sdk';
-import type { Message, UserFromGetMe } from 'grammy/types';
-import { rulesFor, type Settings } from './settings.js';
+import type { Message, MessageOrigin, Update, UserFromGetMe } from 'grammy/types';
+import { attachmentsOf, type Locate, wordsOf } from './content.js';
 
-const ATTACHMENTS = ['photo', 'video', 'voice', 'audio', 'document', 'sticker', 'location'] as const;
-
-export function originOf(message: Message): Origin {
+export function originOf(message: Message): Omit<Origin, 'channel'> {
   const {
     chat,
     from,
@@ -17,7 +16,6 @@ export function originOf(message: Message): Origin {
   } = message;
   const threadId = direct_messages_topic?.topic_id ?? (is_topic_message ? message_thread_id : undefined);
   return {
-    channel: 'telegram',
     // Anonymous admins and channels all share one stand-in user, so they are known by their chat.
     senderId: String(senderChat?.id ?? from?.id ?? chat.id),
     senderName: senderChat?.title ?? from?.first_name,
@@ -27,58 +25,92 @@ export function originOf(message: Message): Origin {
   };
 }
 
-/** Why a sender is not heard; undefined if they are. `formerId` is the group's id before it became a supergroup. */
-export function refusalOf(
-  settings: Settings,
-  { senderId, group, threadId }: Origin,
-  formerId: string | undefined,
-): string | undefined {
-  const lists = (ids: string[] | undefined): boolean => ids?.some((id) => id === '*' || id === senderId) ?? false;
-  if (!group) {
-    const isAdmitted = settings.dmPolicy === 'open' || (settings.dmPolicy !== 'disabled' && lists(settings.allowFrom));
-    return isAdmitted ? undefined : `user ${senderId} is not in channels.telegram.allowFrom`;
-  }
-  const rules = rulesFor(settings, [formerId, group.id], threadId);
-  const isOpen = settings.groupPolicy === 'open';
-  if (settings.groupPolicy === 'disabled' || rules?.enabled === false || !(rules || isOpen))
-    return `group ${group.id} is not in channels.telegram.groups`;
-  const heard = rules?.allowFrom ?? (isOpen ? undefined : (settings.groupAllowFrom ?? settings.allowFrom));
-  return !heard || lists(heard) ? undefined : `user ${senderId} is not allowed in group ${group.id}`;
+function authorOf(origin: MessageOrigin): string | undefined {
+  if (origin.type === 'user') return origin.sender_user.first_name;
+  if (origin.type === 'hidden_user') return origin.sender_user_name;
+  return origin.type === 'chat' ? origin.sender_chat.title : origin.chat.title;
 }
 
-/** Whether an allow list names this member of a group by id. */
-export function isListed(
-  settings: Settings,
-  { senderId, group, threadId }: Origin,
-  formerId: string | undefined,
-): boolean {
-  const rules = rulesFor(settings, [formerId, group?.id], threadId);
-  return (rules?.allowFrom ?? settings.groupAllowFrom ?? settings.allowFrom ?? []).includes(senderId);
+/** In a topic, every message "replies" to the one that created the topic. */
+const repliedTo = ({ reply_to_message: replied }: Message): Message | undefined =>
+  replied?.forum_topic_created ? undefined : replied;
+
+function replyQuote(message: Message, me: UserFromGetMe): Quote[] {
+  const { quote, external_reply: external, reply_to_story: story } = message;
+  const replied = repliedTo(message);
+  if (!replied && !external) return story ? [{ kind: 'reply', text: '[a story]' }] : [];
+  const origin = external?.origin ?? replied?.forward_origin;
+  const sender = replied?.from?.id === me.id ? 'you' : replied && originOf(replied).senderName;
+  const text = quote?.text ?? wordsOf(replied ?? { ...external, chat: undefined });
+  return [{ kind: 'reply', from: origin ? authorOf(origin) : sender, text: text || '[no text]' }];
 }
 
-/** What a message says, and whether it speaks to this bot. Undefined for service messages and other bots' commands. */
-export function contentOf(message: Message, me: UserFromGetMe): { text: string; isAddressed: boolean } | undefined {
+/** The sender's own words, and whether they name this bot. Undefined for a command that names another. */
+function ownWords(message: Message, me: UserFromGetMe): { text: string; isMention: boolean } | undefined {
   const written = message.text ?? message.caption ?? '';
   const entities = message.entities ?? message.caption_entities ?? [];
   const handle = `@${me.username}`.toLowerCase();
   const command = entities.find(({ type, offset }) => type === 'bot_command' && offset === 0);
   if (command) {
     const [name = '', target] = written.slice(0, command.length).split(/(?=@)/);
-    return (target?.toLowerCase() ?? handle) === handle
-      ? { text: name + written.slice(command.length), isAddressed: true }
-      : undefined;
+    if (target && target.toLowerCase() !== handle) return undefined;
+    return { text: name + written.slice(command.length), isMention: target !== undefined };
   }
 
-  const attachment = ATTACHMENTS.find((kind) => message[kind]);
-  const said = written.toLowerCase().startsWith(`${handle} /`) ? written.slice(handle.length + 1) : written;
-  const text = [attachment && `[A ${attachment} is attached, which you cannot open.]`, said].filter(Boolean).join('\n');
-  const isMentioned = entities.some((entity) =>
+  const words = wordsOf(message);
+  const isMention = entities.some((entity) =>
     entity.type === 'text_mention'
       ? entity.user.id === me.id
       : entity.type === 'mention' &&
         written.slice(entity.offset, entity.offset + entity.length).toLowerCase() === handle,
   );
-  // In a topic, every message "replies" to the one that created the topic.
-  const replied = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
-  return text.trim() ? { text, isAddressed: isMentioned || replied?.from?.id === me.id } : undefined;
+  // A rich message has no entities.
+  const isNamed = message.rich_message !== undefined && words.toLowerCase().match(/@\w+/g)?.includes(handle);
+  const rest = words.toLowerCase().startsWith(handle)
+    ? /^[\s,:]+(\S[^]*)/.exec(words.slice(handle.length))?.[1]
+    : undefined;
+  return { text: rest ?? words, isMention: isMention || Boolean(isNamed) };
+}
+
+function eventOf(message: Message, me: UserFromGetMe, locate: Locate): Omit<ChannelEvent, 'id'> | undefined {
+  const { forward_origin: forwarded, from, sender_chat: senderChat, message_id: messageId } = message;
+  const own = forwarded ? { text: '', isMention: false } : ownWords(message, me);
+  const attachments = attachmentsOf(message, locate);
+  const words = wordsOf(message);
+  // A service message, such as that of a pin, can reply to another too.
+  if (!own || !(words.trim() || attachments.length > 0)) return undefined;
+
+  const replied = repliedTo(message);
+  const quotedFiles = attachmentsOf(replied ?? { ...message.external_reply, chat: undefined }, locate);
+  return {
+    ...originOf(message),
+    messageId: String(messageId),
+    text: own.text,
+    isMention: own.isMention || replied?.from?.id === me.id,
+    isBot: from?.is_bot && !senderChat,
+    quotes: [
+      ...replyQuote(message, me),
+      ...(forwarded ? [{ kind: 'forward' as const, from: authorOf(forwarded), text: words || '[no text]' }] : []),
+    ],
+    attachments: [
+      ...quotedFiles.map((file) => ({ ...file, kind: `${file.kind} of the message replied to` })),
+      ...attachments,
+    ],
+    mayContinue: message.media_group_id !== undefined,
+  };
+}
+
+/** A client sends the comment on a forward as a message of its own, just before it. */
+function isCommentOn(message: Message, next: Message | undefined): boolean {
+  const isSameSender = next?.chat.id === message.chat.id && next.from?.id === message.from?.id;
+  return isSameSender && next.forward_origin !== undefined && next.date - message.date <= 1;
+}
+
+export function eventsOf(updates: readonly Update[], me: UserFromGetMe, locate: Locate): ChannelEvent[] {
+  return updates.flatMap(({ update_id: updateId, message }, index) => {
+    const event = message && eventOf(message, me, locate);
+    if (!event) return [];
+    const mayContinue = event.mayContinue || isCommentOn(message, updates[index + 1]?.message);
+    return { ...event, id: `${me.id}:${updateId}:${message.chat.id}:${message.message_id}`, mayContinue };
+  });
 }

@@ -1,59 +1,34 @@
-import { z } from '@threadkeep/sdk';
+import type { GroupRules, SettingsWith } from '@threadkeep/channel';
+import { type Host, isRetryable, type Origin, z } from '@threadkeep/sdk';
 
-const senders = z.array(
-  z.union([z.string(), z.number()]).transform((id) => String(id).replace(/^(telegram|tg):/i, '')),
-);
-const rules = z.object({
-  enabled: z.boolean().optional(),
-  requireMention: z
-    .boolean()
-    .optional()
-    .describe('Answer only mentions, replies to the bot and commands; true by default.'),
-  allowFrom: senders.optional().describe('Who is heard here.'),
-  systemPrompt: z.string().optional().describe('Added to the system prompt here.'),
-});
+const GENERAL_TOPIC = '1';
 
-export const settingsSchema = z.object({
-  enabled: z.boolean().default(true),
+export const ownSettings = {
   botToken: z.string().trim().min(1).optional().describe('Else `tokenFile`, else TELEGRAM_BOT_TOKEN.'),
   tokenFile: z.string().optional(),
   apiRoot: z.url().optional().describe('A Bot API server other than Telegram’s.'),
-  dmPolicy: z
-    .enum(['pairing', 'allowlist', 'open', 'disabled'])
-    .default('allowlist')
-    .describe('`pairing` acts as `allowlist`.'),
-  allowFrom: senders.optional().describe('User ids that may write to the bot; `*` is anyone.'),
-  groupPolicy: z
-    .enum(['allowlist', 'open', 'disabled'])
-    .default('allowlist')
-    .describe('`allowlist` admits only the groups under `groups`.'),
-  groupAllowFrom: senders
-    .optional()
-    .describe('Who is heard in groups; under `allowlist` it defaults to `allowFrom`, or without that to every member.'),
-  groups: z
-    .record(z.string(), rules.extend({ topics: z.record(z.string(), rules).default({}) }))
-    .default({})
-    .describe('By chat id, or `*`.'),
-  streaming: z
-    .union([z.boolean(), z.string(), z.object({ mode: z.string().optional() })])
-    .default(true)
-    .describe('`false` or `"off"` shows no drafts.'),
-});
+};
 
-export type Settings = z.output<typeof settingsSchema>;
-export type GroupRules = z.output<typeof rules>;
+export type Settings = SettingsWith<typeof ownSettings>;
 
-export const showsDrafts = ({ streaming }: Settings): boolean =>
-  ![false, 'off'].includes(typeof streaming === 'object' ? (streaming.mode ?? true) : streaming);
+/** A supergroup's id from when it was a plain group. */
+async function formerIdOf({ group, raw }: Origin, host: Host): Promise<string | undefined> {
+  const stated = (raw as { migrate_from_chat_id?: number } | undefined)?.migrate_from_chat_id;
+  if (stated) return String(stated);
+  try {
+    const migrations = await host.use('records').readDocument('telegram/migrations');
+    return (migrations as Record<string, string> | undefined)?.[group?.id ?? ''];
+  } catch (error) {
+    if (isRetryable(error)) throw error;
+    // Routing reads the same document, and keeps the message as a dead letter with the reason.
+    return undefined;
+  }
+}
 
 /** A topic's rules over its group's, over those for every group. Undefined if the group is not listed. */
-export function rulesFor(
-  { groups }: Settings,
-  chatIds: readonly (string | undefined)[],
-  topicId: string | undefined,
-): GroupRules | undefined {
-  const listed = ['*', ...chatIds].flatMap((id) => (id !== undefined && Object.hasOwn(groups, id) ? [groups[id]] : []));
-  return listed.length > 0
-    ? (Object.assign({}, ...listed, ...listed.map((group) => group?.topics[topicId ?? '1'])) as GroupRules)
-    : undefined;
+export async function rulesFor({ groups }: Settings, from: Origin, host: Host): Promise<GroupRules | undefined> {
+  const ids = ['*', await formerIdOf(from, host), from.group?.id];
+  const listed = ids.flatMap((id) => (id !== undefined && Object.hasOwn(groups, id) ? (groups[id] ?? []) : []));
+  const topics = listed.map((group) => group.topics[from.threadId ?? GENERAL_TOPIC]);
+  return listed.length > 0 ? (Object.assign({}, ...listed, ...topics) as GroupRules) : undefined;
 }

@@ -2,36 +2,10 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { memoryStorage } from '@threadkeep/testkit';
-import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
 import { boot, gate, plugin, promptText, until } from '../support/kernel.js';
-import { botApi, FORUM, telegramConfig } from '../support/telegram.js';
-
-const echo = ({ messages }) => `re ${textOf(messages.at(-1)).split('\n').at(-1).replace(/^.*: /, '')}`;
-
-async function serve({ settings, rateLimits = false, bot, ...options } = {}) {
-  bot ??= await botApi({ rateLimits });
-  const app = await boot({
-    script: echo,
-    config: telegramConfig(bot, settings),
-    without: ['memory-flush', 'gateway'],
-    ...options,
-  });
-  await app.kernel.serve();
-  /** Resolves with what the bot sent because of these updates. */
-  async function tell(...updates) {
-    const before = bot.sent.length;
-    for (const update of updates) bot.receive(update);
-    await until(() => expect(bot.unconfirmed()).toBe(0));
-    await app.kernel.idle();
-    return bot.sent.slice(before).map(({ chat, topic, text }) => [chat, topic, text]);
-  }
-  const keys = async () =>
-    (await app.kernel.use('storage').list('main')).rows
-      .map(({ key }) => key.replace('agent:main:telegram:', ''))
-      .sort();
-  return { ...app, bot, tell, keys };
-}
+import { botApi, FORUM } from '../support/telegram.js';
+import { serve } from './telegram-support.js';
 
 const inForum = (topic, text) => ({ from: 111, chat: FORUM, isForum: true, topic, text });
 
@@ -159,8 +133,8 @@ describe('the Telegram channel', () => {
     const methodsIn = (chat) => bot.calls.filter(({ params }) => params.chat_id === chat).map(({ method }) => method);
     expect(methodsIn(111)).toEqual(['sendChatAction', 'sendMessageDraft', 'sendMessage']);
     expect(methodsIn(FORUM)).toEqual(['sendChatAction', 'sendMessage', 'editMessageText']);
-    await tell(inForum(4, 'fail'));
-    await until(() => expect(methodsIn(FORUM)).toContain('deleteMessage'));
+    await tell({ from: 111, chat: -9, text: 'fail' });
+    await until(() => expect(methodsIn(-9)).toContain('deleteMessage'));
     expect(bot.sent.map(({ text }) => text)).not.toContain('Thinking aloud');
   });
 

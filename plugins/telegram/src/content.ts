@@ -1,0 +1,88 @@
+import type { Attachment, FileLocation } from '@threadkeep/channel';
+import type { Message } from 'grammy/types';
+import { richPhotos, richText } from './rich-text.js';
+
+export type Locate = (fileId: string) => Promise<FileLocation>;
+type Content = Partial<Message>;
+
+/** What no model can open, by its field. */
+const UNOPENED = {
+  animation: 'animation',
+  audio: 'audio file',
+  video: 'video',
+  video_note: 'video message',
+  voice: 'voice message',
+  story: 'story',
+  paid_media: 'paid media',
+  giveaway: 'giveaway',
+  giveaway_winners: 'list of winners',
+  gift: 'gift',
+  unique_gift: 'gift',
+  passport_data: 'passport data',
+} as const;
+
+/** A link's address is not in the text. */
+function withAddresses({ text, caption, entities, caption_entities: captionEntities }: Content): string {
+  const links = (entities ?? captionEntities ?? []).filter((entity) => entity.type === 'text_link');
+  return links
+    .toSorted((a, b) => b.offset - a.offset)
+    .reduce(
+      (all, { offset, length, url }) => `${all.slice(0, offset + length)} (${url})${all.slice(offset + length)}`,
+      text ?? caption ?? '',
+    );
+}
+
+/** What Telegram sends as data, as a person would say it. */
+function described({
+  location,
+  venue,
+  contact,
+  poll,
+  checklist,
+  dice,
+  game,
+  invoice,
+  sticker,
+  web_app_data: form,
+}: Content): unknown[] {
+  const list = (items: readonly { text: string }[]): string => items.map(({ text }) => text).join('; ');
+  return [
+    sticker && `Sticker ${sticker.emoji ?? ''}`.trim(),
+    venue && `Place: ${venue.title}, ${venue.address}`,
+    location && `Location: ${location.latitude}, ${location.longitude}`,
+    contact && `Contact: ${[contact.first_name, contact.last_name, contact.phone_number].filter(Boolean).join(' ')}`,
+    poll && `Poll: ${poll.question} Options: ${list(poll.options)}`,
+    checklist && `Checklist: ${checklist.title}: ${list(checklist.tasks)}`,
+    dice && `Dice ${dice.emoji}: ${dice.value}`,
+    game && `Game: ${game.title}`,
+    invoice && `Invoice: ${invoice.title}`,
+    form && `From a web app: ${form.data}`,
+  ];
+}
+
+/** All of a message that can be put in words. Empty for a service message. */
+export function wordsOf(content: Content): string {
+  const data = described(content).flatMap((line) => (typeof line === 'string' ? `[${line}]` : []));
+  return [withAddresses(content), content.rich_message && richText(content.rich_message.blocks), ...data]
+    .filter(Boolean)
+    .join('\n');
+}
+
+export function attachmentsOf(content: Content, locate: Locate): Attachment[] {
+  const { photo, live_photo: live, document, animation, rich_message: rich } = content;
+  const file = ({ file_id: id, file_size: size }: { file_id: string; file_size?: number }): Partial<Attachment> => ({
+    size,
+    locate: () => locate(id),
+  });
+  // A photo comes in several sizes, the largest last.
+  const photos = [photo ?? live?.photo, ...richPhotos(rich?.blocks)].flatMap((sizes) => sizes?.at(-1) ?? []);
+  return [
+    ...photos.map((largest) => ({ kind: 'photo', mimeType: 'image/jpeg', ...file(largest) })),
+    // An animation is sent as a document too.
+    ...(document && !animation
+      ? [{ kind: 'document', name: document.file_name, mimeType: document.mime_type, ...file(document) }]
+      : []),
+    ...(live && !photo && !live.photo ? [{ kind: 'live photo' }] : []),
+    ...Object.entries(UNOPENED).flatMap(([field, kind]) => (content[field as keyof typeof UNOPENED] ? { kind } : [])),
+  ];
+}
