@@ -56,6 +56,9 @@ importers:
       tapable:
         specifier: ^2.3.6
         version: 2.3.6
+      unpdf:
+        specifier: 1.6.2
+        version: 1.6.2
       zod:
         specifier: ^3.25.76 || ^4.1.8
         version: 4.6.7
@@ -102,6 +105,9 @@ importers:
       lru-cache:
         specifier: ^11.6.8
         version: 11.6.8
+      unpdf:
+        specifier: 1.6.2
+        version: 1.6.2
 
   packages/cli:
     dependencies:
@@ -249,6 +255,9 @@ importers:
       sucrase:
         specifier: ^3.35.1
         version: 3.35.1
+      unpdf:
+        specifier: 1.6.2
+        version: 1.6.2
       write-file-atomic:
         specifier: ^7.0.1
         version: 7.0.1
@@ -2760,6 +2769,14 @@ packages:
     resolution: {integrity: sha512-C+UmjyhIX6k9Mtr3VtxoPU6FmxV44MSEX/y/TSJG67OkAAYdrCUyBf9V9WGGejinKm/x3vj9CYCTmF5NV0cq2w==}
     engines: {node: '>=18.17'}
 
+  unpdf@1.6.2:
+    resolution: {integrity: sha512-zQ80ySoPuPHOsvIoRp/nJyQt8TOUoTh1+WBCGcBvlddQNgKDLRwm0AY3x8Q35I7+kIiRSgqMx+Ma2pl9McIp7A==}
+    peerDependencies:
+      '@napi-rs/canvas': ^0.1.69
+    peerDependenciesMeta:
+      '@napi-rs/canvas':
+        optional: true
+
   util-deprecate@1.0.2:
     resolution: {integrity: sha512-EPD5q1uXyFxJpCrLnCc1nHnq3gOa6DZBocAIiI2TaSCA7VCJ1UJDMagCzIkXNsUYfD1daK//LTEQ8xiIbrHtcw==}
 
@@ -4449,6 +4466,8 @@ snapshots:
   undici-types@6.21.0: {}
 
   undici@6.29.2: {}
+
+  unpdf@1.6.2: {}
 
   util-deprecate@1.0.2: {}
 

@@ -9,6 +9,15 @@ const PNG = Buffer.from(
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==',
   'base64',
 );
+const PDF = `%PDF-1.4
+1 0 obj <</Type /Catalog /Pages 2 0 R>> endobj
+2 0 obj <</Type /Pages /Kids [3 0 R] /Count 1>> endobj
+3 0 obj <</Type /Page /Parent 2 0 R /MediaBox [0 0 200 200] /Contents 4 0 R
+/Resources <</Font <</F <</Type /Font /Subtype /Type1 /BaseFont /Helvetica>>>>>>>> endobj
+4 0 obj <</Length 44>> stream
+BT /F 12 Tf 10 99 Td (Total: 42 euros) Tj ET
+endstream endobj
+trailer <</Root 1 0 R>>`;
 const GROUP = -50;
 const DIRECT = 'agent:main:telegram:direct:111';
 const cy = { id: 77, is_bot: false, first_name: 'Cy' };
@@ -77,6 +86,8 @@ describe('H2 the model gets what the person sees', () => {
         'see this (https://a.example/)',
       ],
       [{ document: file('a,b', { file_name: 'x.csv' }) }, '<quote>\na,b\n</quote>'],
+      [{ document: file(PDF, { mime_type: 'application/pdf' }) }, '<quote>\nTotal: 42 euros\n</quote>'],
+      [{ document: file('%PDF-1.4 junk', { file_name: 'x.pdf' }) }, 'it is damaged'],
       [{ document: file('a\0b', { file_name: 'x.txt' }) }, 'it is not UTF-8 text'],
       [{ document: file('', { file_name: 'x.txt', file_size: 2 ** 30 }) }, 'it is too large'],
       [{ photo: [{ file_id: 'gone' }] }, 'photo, which you cannot open: its download failed'],

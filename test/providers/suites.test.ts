@@ -1,10 +1,4 @@
-import {
-  compactionExtractive,
-  compactionMasking,
-  compactionObservations,
-  compactionSafeguard,
-  telegram,
-} from '@threadkeep/cli';
+import { compactionExtractive, compactionMasking, compactionObservations, compactionSafeguard } from '@threadkeep/cli';
 import { providerSuite } from '@threadkeep/testkit';
 import { describe, expect, test } from 'vitest';
 

@@ -3,6 +3,7 @@ import { sliceText } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
 import type { Account } from './account.js';
 import { download, Unusable } from './download.js';
+import { pdfText } from './pdf.js';
 import type { Attachment } from './platform.js';
 import { framed, named } from './quotes.js';
 
@@ -20,19 +21,21 @@ export interface Opened {
   notes: string[];
 }
 
-function formatOf({ mimeType = '', name = '' }: Attachment): 'image' | 'text' | undefined {
+function formatOf({ mimeType = '', name = '' }: Attachment): 'image' | 'pdf' | 'text' | undefined {
   if (IMAGE.test(mimeType)) return 'image';
+  if (mimeType === 'application/pdf' || /\.pdf$/i.test(name)) return 'pdf';
   return TEXT.test(mimeType) || TEXT_NAME.test(name) ? 'text' : undefined;
 }
 
-function describeDocument(what: string, bytes: Buffer): string {
+function plainText(bytes: Buffer): string {
   const text = new TextDecoder().decode(bytes);
   if (text.includes('\0')) throw new Unusable('it is not UTF-8 text');
+  return text;
+}
+
+function describeDocument(what: string, text: string): string {
   const start = sliceText(text, 0, LIMITS.documentChars);
-  return framed(
-    start === text ? `${what}.` : `${what}. These are the first ${start.length} of its ${text.length} characters.`,
-    start,
-  );
+  return framed(start === text ? `${what}.` : `${what}. Only its first ${start.length} characters follow.`, start);
 }
 
 /** Downloads what a model can use. Whatever goes wrong with a file, the model is told of it, and the message goes on. */
@@ -44,16 +47,19 @@ export async function openAttachments(
   const opened: Opened = { images: [], notes: [] };
   const ends = performance.now() + LIMITS.ms;
   let maxBytes = Math.min(account.settings.mediaMaxMb, LIMITS.megabytes) * 2 ** 20;
+  const inTime = <Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> =>
+    withDeadline({ ms: Math.max(1, Math.round(ends - performance.now())), what: 'Opening it', signal: stop }, work);
 
   async function open(attachment: Attachment, what: string, index: number): Promise<string> {
     const format = formatOf(attachment);
     if (!format || !attachment.locate) return `[${what}, which you cannot open.]`;
     if (index >= LIMITS.files) throw new Unusable('there are too many');
     const { fileOrigins = [] } = await account.platform();
-    const deadline = { ms: Math.max(1, Math.round(ends - performance.now())), what: 'The download', signal: stop };
-    const bytes = await withDeadline(deadline, (signal) => download(attachment, { fileOrigins, maxBytes, signal }));
+    const bytes = await inTime((signal) => download(attachment, { fileOrigins, maxBytes, signal }));
     maxBytes -= bytes.length;
-    if (format === 'text') return describeDocument(what, bytes);
+    if (format === 'text') return describeDocument(what, plainText(bytes));
+    if (format === 'pdf')
+      return describeDocument(what, await inTime((signal) => pdfText(bytes, LIMITS.documentChars, signal)));
     opened.images.push({ type: 'image', data: bytes.toString('base64'), mimeType: attachment.mimeType ?? '' });
     return `[${what}.]`;
   }

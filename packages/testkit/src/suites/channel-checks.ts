@@ -11,7 +11,7 @@ const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfD
 export interface ChannelCheck {
   /** The part of the rig, or the extra of `say`, that it cannot do without. */
   needs?: keyof ChannelRig | NonNullable<ChannelRig['takes']>[number];
-  run(bench: ChannelBench, rig: Required<ChannelRig>, ada: Person): Promise<unknown>;
+  run(this: void, bench: ChannelBench, rig: Required<ChannelRig>, ada: Person): Promise<unknown>;
 }
 
 /** A place keeps its order, so once the answer to a last message is there, nothing more is to come. */
