@@ -1,0 +1,116 @@
+import { WebClient } from '@slack/web-api';
+import type { Connecting, Listening, Platform } from '@threadkeep/channel';
+import { messageOf, type Origin, ThreadkeepError } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
+import { contentOf } from './content.js';
+import { Directory } from './directory.js';
+import { eventOf, type Surroundings } from './events.js';
+import type { MessageEvent } from './message.js';
+import type { SlackSettings } from './settings.js';
+import { subscribe } from './socket.js';
+import { Threads } from './threads.js';
+import { TypingReaction } from './typing-reaction.js';
+import { clientOptions, fail, refusalIn } from './web.js';
+
+const SEND_MS = 30_000;
+/** Slack wants an acknowledgement within 3 seconds, and look-ups come before it. */
+const LOOKUP_MS = 2000;
+/** Without these the bot is deaf or mute, or gets a sign-in page in place of a file. */
+const NEEDED_SCOPES = ['chat:write', 'im:history', 'channels:history', 'files:read'];
+/** The reaction is not there, and never will be. */
+const NOTHING_TO_REMOVE = new Set(['no_reaction', 'message_not_found', 'missing_scope', 'invalid_name']);
+
+function tokensOf({ settings, accountId, api }: Connecting<SlackSettings>): { botToken: string; appToken: string } {
+  const env = accountId === undefined ? api.env : {};
+  const path = accountId === undefined ? 'channels.slack' : `channels.slack.accounts.${accountId}`;
+  const off = (fix: string): Error => new ThreadkeepError('CONFIG_INVALID', `The account is off: ${fix}.`);
+  if (settings.mode !== 'socket') throw off(`turn on the app’s Socket Mode, and set ${path}.mode to "socket"`);
+  const botToken = (settings.botToken ?? env.SLACK_BOT_TOKEN)?.trim();
+  const appToken = (settings.appToken ?? env.SLACK_APP_TOKEN)?.trim();
+  if (!botToken) throw off(`set ${path}.botToken`);
+  if (!appToken) throw off(`set ${path}.appToken`);
+  return { botToken, appToken };
+}
+
+/** A job's address has only an id: a user's or a channel's, perhaps written as `user:U1` or `channel:C1`. */
+function conversationOf({ group, raw, senderId }: Origin): string {
+  return group?.id ?? (raw as { channel?: string } | undefined)?.channel ?? senderId.replace(/^(user|channel):/, '');
+}
+
+/** A post to a user's id lands in a conversation with another id, so a message's id holds that too. */
+function placeOf(messageId: string): { channel: string; ts: string } {
+  const [channel = '', ts = ''] = messageId.split(':');
+  return { channel, ts };
+}
+
+export function connect(connecting: Connecting<SlackSettings>): Platform {
+  const { settings, api, log } = connecting;
+  const { botToken, appToken } = tokensOf(connecting);
+  const apiRoot = settings.apiRoot ?? 'https://slack.com';
+  const web = new WebClient(botToken, clientOptions(apiRoot, SEND_MS));
+  const lookups = new WebClient(botToken, clientOptions(apiRoot, LOOKUP_MS));
+  const directory = new Directory(lookups);
+  const threads = new Threads(lookups);
+  const conversations = new Lanes();
+  const warn = (what: string, problem: string): void =>
+    log.warn(`Slack: ${what}. ${problem.replaceAll(botToken, '[redacted]')}`);
+
+  const name = settings.typingReaction.replaceAll(':', '');
+  const typing = new TypingReaction({
+    add: (target) => lookups.reactions.add({ ...target, name }),
+    remove: (target) =>
+      lookups.reactions
+        .remove({ ...target, name })
+        .catch((error: unknown) => NOTHING_TO_REMOVE.has(refusalIn(error) ?? '') || fail(error)),
+    warn: (problem) => warn('a reaction was not taken off', problem),
+  });
+  api.onDispose(() => typing.close());
+
+  async function pass(event: MessageEvent, around: Surroundings, receive: Listening['receive']): Promise<void> {
+    // Look-ups must not reorder a conversation. From `receive` on, the kit keeps the order and bounds what waits.
+    const { received } = await conversations
+      .run(event.channel, async () => {
+        const message = await eventOf(event, around);
+        return { received: message && receive(message) };
+      })
+      .catch((error: unknown) => {
+        warn('an event is left for Slack to send again', messageOf(error));
+        throw error;
+      });
+    await received;
+  }
+
+  return {
+    secrets: [botToken, appToken],
+    fileOrigins: [settings.apiRoot ?? 'https://files.slack.com'],
+    async listen({ receive, signal }) {
+      const { user_id: bot = '' } = await web.auth.test().catch(fail);
+      const isCommand = (command: string): boolean => api.registered('commands').has(command);
+      const around = { bot, botToken, settings, directory, threads, isCommand };
+      await subscribe({ appToken, apiRoot, signal, handle: (event) => pass(event, around, receive) });
+    },
+    async send(to, message) {
+      const { channel = '', ts } = await web.chat
+        .postMessage({
+          channel: conversationOf(to),
+          thread_ts: to.threadId,
+          ...contentOf(message),
+          mrkdwn: false,
+          unfurl_links: false,
+          unfurl_media: false,
+        })
+        .catch(fail);
+      if (to.threadId) threads.noteReply(channel, to.threadId);
+      return `${channel}:${ts}`;
+    },
+    edit: (_, messageId, message) => web.chat.update({ ...placeOf(messageId), ...contentOf(message) }).catch(fail),
+    delete: (_, messageId) => web.chat.delete(placeOf(messageId)).catch(fail),
+    typing: (to) => name && to.messageId && typing.show({ channel: conversationOf(to), timestamp: to.messageId }),
+    async check() {
+      const granted = (await web.auth.test().catch(fail)).response_metadata?.scopes;
+      const missing = NEEDED_SCOPES.filter((scope) => granted?.includes(scope) === false);
+      if (missing.length > 0) throw new Error(`The app lacks ${missing.join(', ')}; add that and reinstall it.`);
+      await web.apps.connections.open({ token: appToken }).catch(fail);
+    },
+  };
+}

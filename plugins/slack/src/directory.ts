@@ -1,0 +1,44 @@
+import type { WebClient } from '@slack/web-api';
+import { LRUCache } from 'lru-cache';
+import { failureOf } from './web.js';
+
+const REMEMBERED = { max: 10_000, ttl: 60 * 60_000 };
+const FAILURE_TTL_MS = 60_000;
+
+/** The names of people and channels. No message fails for want of one. */
+export class Directory {
+  readonly #names = new LRUCache<string, Promise<string | undefined>>(REMEMBERED);
+
+  constructor(private readonly web: WebClient) {}
+
+  person(user: string): Promise<string | undefined> {
+    return this.#remember(user, async () => {
+      const found = (await this.web.users.info({ user })).user;
+      return [found?.profile?.display_name, found?.real_name, found?.name].find(Boolean);
+    });
+  }
+
+  channel(channel: string): Promise<string | undefined> {
+    return this.#remember(channel, async () => (await this.web.conversations.info({ channel })).channel?.name);
+  }
+
+  /** A conversation's `channel_type`. Undefined if the app may not ask. */
+  async typeOf(channel: string): Promise<string | undefined> {
+    try {
+      const found = (await this.web.conversations.info({ channel })).channel;
+      if (found?.is_im) return 'im';
+      return found?.is_mpim ? 'mpim' : 'channel';
+    } catch (error) {
+      if (!failureOf(error).retryable) return undefined;
+      throw failureOf(error);
+    }
+  }
+
+  #remember(id: string, lookUp: () => Promise<string | undefined>): Promise<string | undefined> {
+    const known = this.#names.get(id);
+    if (known) return known;
+    const name = lookUp().catch(() => void this.#names.set(id, Promise.resolve(undefined), { ttl: FAILURE_TTL_MS }));
+    this.#names.set(id, name);
+    return name;
+  }
+}

@@ -1,0 +1,30 @@
+import { defineChannel } from '@threadkeep/channel';
+import type { Plugin } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
+import { escapeText } from './escapes.js';
+import { ID_PREFIXES, prepareSettings, rulesFor, settings } from './settings.js';
+import { RENEWAL_MS } from './typing-reaction.js';
+
+/** The Slack channel, over Socket Mode. It does nothing unless `channels.slack` is configured. */
+export const slack: Plugin = {
+  ...defineChannel({
+    id: 'slack',
+    label: 'Slack',
+    limits: {
+      // An edit's limit. Slack does not say in what unit, so we count in the strictest.
+      textLength: 4000,
+      measure: (text) => Buffer.byteLength(escapeText(text)),
+      pasteLength: 4000,
+      // A workspace gets about 50 edits a minute.
+      draftGapMs: { direct: 2000, group: 4000 },
+      typingMs: RENEWAL_MS,
+    },
+    settings,
+    credentials: ['botToken', 'appToken'],
+    idPrefixes: ID_PREFIXES,
+    prepareSettings,
+    rulesFor,
+    connect: async (connecting) => (await import('./connect.js')).connect(connecting),
+  }),
+  ...BUNDLED,
+};

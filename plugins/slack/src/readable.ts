@@ -1,0 +1,45 @@
+import type { Directory } from './directory.js';
+import { unescapeText } from './escapes.js';
+
+const TOKEN = /<([^<>|]+)(?:\|([^<>]*))?>/g;
+const UNNAMED = /<([@#][A-Z\d]+)\|?>/g;
+/** Further people and channels in one text keep their ids. */
+const MAX_LOOKUPS = 20;
+const CODE = /```[^]*?```|`[^`\n]*`/g;
+const QUOTED = /^&gt;&gt;&gt;[^]*|^&gt;.*/gm;
+
+/** Whether a text names a user outside its quotes and code. */
+export function mentions(text: string, user: string): boolean {
+  const own = text.replace(CODE, ' ').replace(QUOTED, '');
+  return [...own.matchAll(TOKEN)].some(([, target]) => target === `@${user}`);
+}
+
+export function withoutOpeningMention(text: string, user: string): string {
+  const [opening = '', named] = /^\s*<@(\w+)(?:\|[^<>]*)?>[\s,:]*/.exec(text) ?? [];
+  return named === user ? text.slice(opening.length) : text;
+}
+
+function describeToken(target: string, label: string | undefined, name: string | undefined): string {
+  const [sign, id] = [target.charAt(0), target.slice(1)];
+  if (sign === '@' || sign === '#') return sign + (label || (name ?? id));
+  // `<!here>`, `<!subteam^S1|@team>` or `<!date^…|fallback>`.
+  if (sign === '!') return label || `@${id.replace('subteam^', '')}`;
+  if (!label) return target;
+  // Slack turns a typed `example.com` into a link with that label.
+  return target.replace(/^(https?:\/\/|mailto:|tel:)/, '') === label || target === label
+    ? label
+    : `[${label}](${target})`;
+}
+
+/** Slack's `text` as a person reads it, with names in place of ids. */
+export async function readable(text: string, directory: Directory): Promise<string> {
+  const unnamed = [...new Set([...text.matchAll(UNNAMED)].map(([, target = '']) => target))].slice(0, MAX_LOOKUPS);
+  const found = await Promise.all(
+    unnamed.map((target) => directory[target.startsWith('@') ? 'person' : 'channel'](target.slice(1))),
+  );
+  return unescapeText(
+    text.replace(TOKEN, (_, target: string, label?: string) =>
+      describeToken(target, label, found[unnamed.indexOf(target)]),
+    ),
+  );
+}
