@@ -93,7 +93,7 @@ describe('U5 F74 the command', () => {
       [PACKAGE]: { config: { greeting: 'hej' } },
       routing: { config: { x: 1 } },
       recall: {},
-      slack: {},
+      matrix: {},
     };
     const { findings } = await json(installed({ allow: ['greeter'], slots: { memory: 'none' }, entries }, config), [
       'doctor',
@@ -105,8 +105,8 @@ describe('U5 F74 the command', () => {
       'browser.enabled',
       'browser.headless',
       'cron.retry',
+      'plugins.entries.matrix',
       'plugins.entries.routing.config.x',
-      'plugins.entries.slack',
       'plugins.slots.memory',
       'session.scope',
       'tools.web.search.enabled',

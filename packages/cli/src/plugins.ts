@@ -22,6 +22,7 @@ import { routing } from '@threadkeep/routing';
 import { runner } from '@threadkeep/runner';
 import type { Plugin } from '@threadkeep/sdk';
 import { sessionMethods } from '@threadkeep/session-methods';
+import { slack } from '@threadkeep/slack';
 import { storageJsonl } from '@threadkeep/storage-jsonl';
 import { storagePostgres } from '@threadkeep/storage-postgres';
 import { telegram } from '@threadkeep/telegram';
@@ -56,6 +57,7 @@ export {
   routing,
   runner,
   sessionMethods,
+  slack,
   storageJsonl,
   storagePostgres,
   telegram,
@@ -104,6 +106,7 @@ export const defaultPlugins: readonly Plugin[] = [
   heartbeat,
   gateway,
   telegram,
+  slack,
 ];
 
 /** Bundled plugins that run only when `plugins.entries` names them. */
