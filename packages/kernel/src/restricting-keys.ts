@@ -17,6 +17,9 @@ const at = (config: Config, ...path: string[]): unknown =>
 const isChannelOff: RestrictingKeys['isMoot'] = (config, [, channel = '']) =>
   at(config, 'channels', channel, 'enabled') === false;
 
+const hasNoSlack: RestrictingKeys['isMoot'] = (config) =>
+  !at(config, 'channels', 'slack') || at(config, 'channels', 'slack', 'enabled') === false;
+
 const ADD_TOOL_POLICY = 'add the "tool-policy" plugin (`toolPolicy`), or do not turn it off';
 const USE_TOOL_LISTS = 'remove it, and restrict the agent with tools.deny or agents.list[].tools';
 
@@ -60,6 +63,24 @@ export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
     harmless: ['open', true, ['*']],
     isMoot: isChannelOff,
     fix: 'use allowFrom and the policies directly under channels.telegram, or a group’s enabled and allowFrom',
+  },
+  {
+    path: /^channels\.slack\.(.+\.)?(requireMentionInBotThreads|ignoreOtherMentions)$/,
+    harmless: [false],
+    isMoot: isChannelOff,
+    fix: 'remove it, and use requireMention and channels.slack.thread.requireExplicitMention',
+  },
+  {
+    path: /^channels\.(slack|defaults)\.(.+\.)?implicitMentions\.(replyToBot|threadParticipation)$/,
+    harmless: [true],
+    isMoot: hasNoSlack,
+    fix: 'remove it, and set channels.slack.thread.requireExplicitMention',
+  },
+  {
+    path: /^channels\.(slack|defaults)\.(.+\.)?contextVisibility$/,
+    harmless: ['all'],
+    isMoot: hasNoSlack,
+    fix: 'remove it if the model may read what a sender replies to or forwards, whoever wrote that',
   },
   {
     path: /^channels\.defaults\.groupPolicy$/,

@@ -3,7 +3,7 @@ const HIDDEN = '[credential]';
 /** Each pattern's first group is the text to keep in front of the secret. */
 const PATTERNS = [
   /()-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[A-Za-z\d+/=\s]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?/g,
-  /()\b(?:[spr]k[-_](?:live|test|ant|proj|or)[-_]|sk-|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|gsk_|xai-|AIza|ya29\.)[\w-]{10,}/g,
+  /()\b(?:[spr]k[-_](?:live|test|ant|proj|or)[-_]|sk-|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|npm_|gsk_|xai-|AIza|ya29\.)[\w-]{10,}/g,
   /()\b(?:AKIA|ASIA)[A-Z\d]{16}\b/g,
   /()\beyJ[\w-]{8,}\.[\w-]{4,}(?:\.[\w-]*)?/g,
   /()(?<!\d)\d{8,10}:[\w-]{35}\b/g,
