@@ -1,0 +1,69 @@
+import { escaped } from './content.js';
+import { BOT, type StoredMessage, type Workspace } from './workspace.js';
+
+/** A message that someone writes in the double of Slack. */
+export interface SlackIncoming {
+  user: string;
+  /** A conversation from `addChannel`. Without one, it is a direct message. */
+  channel?: string;
+  /** The `ts` of the message whose thread it is in. */
+  thread?: string;
+  /** As it is typed. `<@U1>`, `<#C1>` and `<!here>` stand for mentions that were picked from the list. */
+  text: string;
+  files?: { name: string; mimeType: string; bytes: Buffer }[];
+  /** Someone else's message, which it shares. */
+  forward?: { author: string; text: string };
+  isBot?: boolean;
+  /** More fields for its events, over those that the double makes. */
+  fields?: object;
+}
+
+function encoded(typed: string): string {
+  const parts = typed.split(/(<[@#!][\w^]+(?:\|[^<>]*)?>)/);
+  const linked = (text: string): string => escaped(text).replace(/https?:\/\/\S+/g, '<$&>');
+  return parts.map((part, index) => (index % 2 === 1 ? part : linked(part))).join('');
+}
+
+/** Stores a message, and gives the events that Slack sends for it. `host` stores a file and gives its address. */
+export function write(
+  workspace: Workspace,
+  { user, channel, thread, text: typed, files, forward, isBot, fields }: SlackIncoming,
+  host: (bytes: Buffer) => string,
+): { ts: string; events: object[] } {
+  if (typed.startsWith('/')) throw new Error('Slack takes that for a command of its own, and sends no message.');
+  const conversation = channel ? workspace.conversation(channel) : workspace.directWith(user);
+  const text = encoded(typed.trim());
+  const message: StoredMessage = {
+    type: 'message',
+    ts: workspace.nextTs(),
+    user,
+    text,
+    team: BOT.team_id,
+    thread_ts: thread,
+    parent_user_id: conversation.messages.find(({ ts }) => ts === thread)?.user,
+    bot_id: isBot ? `B${user.slice(1)}` : undefined,
+    subtype: files && 'file_share',
+    files: files?.map(({ name, mimeType, bytes }) => ({
+      name,
+      title: name,
+      mimetype: mimeType,
+      size: bytes.length,
+      mode: 'hosted',
+      is_external: false,
+      url_private: host(bytes),
+    })),
+    attachments: forward && [
+      { is_share: true, is_msg_unfurl: true, author_name: forward.author, text: encoded(forward.text) },
+    ],
+    ...fields,
+  };
+  conversation.messages.push(message);
+
+  const event = { ...message, channel: conversation.id, event_ts: message.ts };
+  const isMention = conversation.type !== 'im' && text.includes(`<@${BOT.user_id}>`);
+  const events = [
+    ...(isMention ? [{ ...event, type: 'app_mention' }] : []),
+    ...(workspace.mayUse(conversation, 'history') ? [{ ...event, channel_type: conversation.type }] : []),
+  ];
+  return { ts: message.ts, events: conversation.isMember ? events : [] };
+}

@@ -1,0 +1,213 @@
+import { type Content, contentIn } from './content.js';
+import { type Params, SlackRefusal } from './refusal.js';
+
+export const BOT = { user_id: 'U0BOT', bot_id: 'B0BOT', user: 'threadkeep', team_id: 'T0TEAM' } as const;
+const MAX_EDIT_BYTES = 4000;
+const REPLY_USERS = 5;
+
+/** A message of the bot's, in the double of Slack. */
+export interface SlackPost {
+  channel: string;
+  ts: string;
+  thread?: string;
+  /** As a person now reads it. */
+  text: string;
+  blocks: object[];
+  /** The users, user groups and `here`, `channel` or `everyone` that any version of it mentioned. */
+  notified: string[];
+  /** The addresses that Slack would have fetched for a preview. */
+  previews: string[];
+}
+
+/** A message as events and `conversations.replies` give it. */
+export interface StoredMessage {
+  ts: string;
+  thread_ts?: string;
+  user?: string;
+  [field: string]: unknown;
+}
+
+export type ConversationType = 'im' | 'mpim' | 'channel' | 'group';
+
+interface Conversation {
+  id: string;
+  type: ConversationType;
+  name?: string;
+  isMember: boolean;
+  messages: StoredMessage[];
+}
+
+const SCOPE_PREFIXES = { im: 'im', mpim: 'mpim', channel: 'channels', group: 'groups' };
+
+/** One workspace's people, conversations and messages, and the bot's methods on them. */
+export class Workspace {
+  readonly posts: SlackPost[] = [];
+  readonly reactions: { channel: string; ts: string; name: string; isRemoved: boolean }[] = [];
+  readonly people = new Map<string, string>([[BOT.user_id, BOT.user]]);
+  readonly #conversations = new Map<string, Conversation>();
+  readonly #unfurling = new WeakSet<SlackPost>();
+  #messages = 0;
+
+  constructor(
+    private readonly scopes: readonly string[],
+    /** Slack tells the bot of its own messages too. */
+    private readonly announce: (event: object) => void,
+  ) {}
+
+  nextTs(): string {
+    return `1799000000.${String(++this.#messages).padStart(6, '0')}`;
+  }
+
+  open(id: string, type: ConversationType, name?: string, isMember = true): Conversation {
+    const conversation = this.#conversations.get(id) ?? { id, type, name, isMember, messages: [] };
+    this.#conversations.set(id, conversation);
+    return conversation;
+  }
+
+  directWith(user: string): Conversation {
+    return this.open(`D${user.slice(1)}`, 'im');
+  }
+
+  conversation(id = ''): Conversation {
+    const conversation = this.#conversations.get(id);
+    if (!conversation) throw new SlackRefusal('channel_not_found');
+    return conversation;
+  }
+
+  mayUse({ type }: Conversation, access: 'history' | 'read'): boolean {
+    return this.scopes.includes(`${SCOPE_PREFIXES[type]}:${access}`);
+  }
+
+  call(method: string, params: Params): object {
+    const scope = { chat: 'chat:write', reactions: 'reactions:write', users: 'users:read' }[method.split('.')[0] ?? ''];
+    if (scope && !this.scopes.includes(scope)) throw new SlackRefusal('missing_scope');
+    switch (method) {
+      case 'auth.test':
+        return BOT;
+      case 'chat.postMessage':
+        return this.#post(params);
+      case 'chat.update':
+        return this.#update(params);
+      case 'chat.delete':
+        return this.#delete(params);
+      case 'reactions.add':
+      case 'reactions.remove':
+        return this.#react(params, method === 'reactions.add');
+      case 'users.info':
+        return this.#user(params);
+      case 'conversations.info':
+        return this.#info(params);
+      case 'conversations.replies':
+        return this.#replies(params);
+      default:
+        throw new SlackRefusal('unknown_method');
+    }
+  }
+
+  #post(params: Params): object {
+    const { channel: given = '', thread_ts: asked, text } = params;
+    // Of all methods, only this one takes a user's id for a conversation.
+    const {
+      id: channel,
+      type,
+      isMember,
+      messages,
+    } = this.people.has(given) ? this.directWith(given) : this.conversation(given);
+    if (!isMember) throw new SlackRefusal('not_in_channel');
+    const content = contentIn(params);
+    const thread = messages.some(({ ts }) => ts === asked) ? asked : undefined;
+    const post: SlackPost = { channel, ts: this.nextTs(), thread, text: '', blocks: [], notified: [], previews: [] };
+    if (params.unfurl_links !== 'false' || params.unfurl_media !== 'false') this.#unfurling.add(post);
+    this.#show(post, content);
+    this.posts.push(post);
+    const message = {
+      ts: post.ts,
+      thread_ts: thread,
+      user: BOT.user_id,
+      bot_id: BOT.bot_id,
+      text,
+      blocks: post.blocks,
+    };
+    messages.push(message);
+    this.announce({ type: 'message', channel, channel_type: type, ...message });
+    return { channel, ts: post.ts, message };
+  }
+
+  #show(post: SlackPost, { shown, blocks, notified, links }: Content): void {
+    Object.assign(post, { text: shown, blocks });
+    post.notified.push(...notified);
+    if (this.#unfurling.has(post)) post.previews.push(...links);
+  }
+
+  #ownPost({ channel, ts }: Params, refusal: string): { post: SlackPost; message: StoredMessage } {
+    const message = this.conversation(channel).messages.find((each) => each.ts === ts);
+    const post = this.posts.find((each) => each.ts === ts);
+    if (!message) throw new SlackRefusal('message_not_found');
+    if (!post) throw new SlackRefusal(refusal);
+    return { post, message };
+  }
+
+  #update(params: Params): object {
+    const { post, message } = this.#ownPost(params, 'cant_update_message');
+    const { channel, ts } = post;
+    if (Buffer.byteLength(params.text ?? '') > MAX_EDIT_BYTES) throw new SlackRefusal('msg_too_long');
+    this.#show(post, contentIn(params));
+    Object.assign(message, { text: params.text, blocks: post.blocks });
+    this.#announceChange(channel, { subtype: 'message_changed', message });
+    return { channel, ts };
+  }
+
+  #delete(params: Params): object {
+    const { post, message } = this.#ownPost(params, 'cant_delete_message');
+    const { channel, ts } = post;
+    const { messages } = this.conversation(channel);
+    this.posts.splice(this.posts.indexOf(post), 1);
+    messages.splice(messages.indexOf(message), 1);
+    this.#announceChange(channel, { subtype: 'message_deleted', deleted_ts: ts, previous_message: message });
+    return { channel, ts };
+  }
+
+  #announceChange(channel: string, change: object): void {
+    const { type } = this.conversation(channel);
+    this.announce({ type: 'message', hidden: true, channel, channel_type: type, ts: this.nextTs(), ...change });
+  }
+
+  #react({ channel = '', timestamp: ts = '', name = '' }: Params, isAdding: boolean): object {
+    if (!this.conversation(channel).messages.some((each) => each.ts === ts))
+      throw new SlackRefusal('message_not_found');
+    if (!/^[a-z\d_+-]+$/.test(name)) throw new SlackRefusal('invalid_name');
+    const shown = this.reactions.find((each) => each.ts === ts && each.name === name && !each.isRemoved);
+    if (isAdding === Boolean(shown)) throw new SlackRefusal(isAdding ? 'already_reacted' : 'no_reaction');
+    if (shown) shown.isRemoved = true;
+    else this.reactions.push({ channel, ts, name, isRemoved: false });
+    return {};
+  }
+
+  #user({ user: id = '' }: Params): object {
+    const name = this.people.get(id);
+    if (!name) throw new SlackRefusal('user_not_found');
+    return { user: { id, name: name.toLowerCase(), real_name: name, profile: { display_name: '', real_name: name } } };
+  }
+
+  #info({ channel }: Params): object {
+    const conversation = this.conversation(channel);
+    if (!this.mayUse(conversation, 'read')) throw new SlackRefusal('missing_scope');
+    const { id, name, type } = conversation;
+    return { channel: { id, name, is_im: type === 'im', is_mpim: type === 'mpim', is_private: type !== 'channel' } };
+  }
+
+  #replies({ channel, ts, cursor = '0', limit = '1000' }: Params): object {
+    const conversation = this.conversation(channel);
+    if (!this.mayUse(conversation, 'history')) throw new SlackRefusal('missing_scope');
+    const first = conversation.messages.find((each) => each.ts === ts);
+    if (!first) throw new SlackRefusal('thread_not_found');
+    const replies = conversation.messages.filter((each) => each.thread_ts === ts);
+    const users = [...new Set(replies.map(({ user }) => user))].slice(0, REPLY_USERS);
+    const end = Number(cursor) + Number(limit);
+    return {
+      messages: [{ ...first, thread_ts: ts, reply_users: users }, ...replies.slice(Number(cursor), end)],
+      has_more: end < replies.length,
+      response_metadata: { next_cursor: end < replies.length ? String(end) : '' },
+    };
+  }
+}
