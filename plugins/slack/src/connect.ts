@@ -13,8 +13,8 @@ import { TypingReaction } from './typing-reaction.js';
 import { clientOptions, fail, refusalIn } from './web.js';
 
 const SEND_MS = 30_000;
-/** Slack wants an acknowledgement within 3 seconds, and look-ups come before it. */
-const LOOKUP_MS = 2000;
+/** A slow look-up holds up its conversation. After 3 seconds Slack also sends the event again, which does no harm. */
+const LOOKUP_MS = 10_000;
 /** Without these the bot is deaf or mute, or gets a sign-in page in place of a file. */
 const NEEDED_SCOPES = ['chat:write', 'im:history', 'channels:history', 'files:read'];
 /** The reaction is not there, and never will be. */

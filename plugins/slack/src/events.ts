@@ -83,8 +83,10 @@ function withSlash(text: string, { isCommand }: Surroundings): string {
 
 /** What a person wrote. Undefined for any other event. */
 export async function eventOf(event: MessageEvent, around: Surroundings): Promise<ChannelEvent | undefined> {
-  const { bot, botToken, directory } = around;
+  const { bot, botToken, directory, threads } = around;
   const { channel, ts, user, thread_ts: thread, attachments: cards = [] } = event;
+  // A follow-up can come before the call that sent our reply has returned, but not before its event.
+  if (user === bot && thread) threads.noteReply(channel, thread);
   // An edit that adds a mention comes as an `app_mention`.
   if (!WRITTEN.has(event.subtype) || event.edited) return undefined;
   if (!user || event.bot_id || user === bot || user === 'USLACKBOT') return undefined;
