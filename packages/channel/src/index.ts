@@ -1,4 +1,4 @@
-export { listedRules } from './admission.js';
+export { listedRules, refusalOf } from './admission.js';
 export * from './define.js';
 export * from './errors.js';
 export * from './markdown.js';
