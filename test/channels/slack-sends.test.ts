@@ -8,20 +8,62 @@ import { until } from '../support/kernel.js';
 import { credentials, gatewayFor, served, workspace } from '../support/slack.js';
 
 const PINGS = ['<!channel>', '<!here|x>', '<@U1001>', '<!subteam^S1>', '@everyone', '&lt;!here&gt;'];
-const MARKUP = ['*', '**', '_', '~~', '`', '```', '\n```js\n', '\n```\n', '\n> ', '\n# ', '\n', '\r\n', '|a|\n|-|\n', '[', ')'];
-const OTHERS = ['](https://a.test/?b&c)', 'https://a.test/x', 'http://[', '<', '>', '&', '\\', ' ', 'word', 'chữ 😀', '<&> '.repeat(200)];
-const brokenMarkdown = fc.array(fc.constantFrom(...PINGS, ...MARKUP, ...OTHERS), { maxLength: 40, size: 'max' }).map((parts) => `A${parts.join('')}`);
+const MARKUP = [
+  '*',
+  '**',
+  '_',
+  '~~',
+  '`',
+  '```',
+  '\n```js\n',
+  '\n```\n',
+  '\n> ',
+  '\n# ',
+  '\n',
+  '\r\n',
+  '|a|\n|-|\n',
+  '[',
+  ')',
+];
+const OTHERS = [
+  '](https://a.test/?b&c)',
+  'https://a.test/x',
+  'http://[',
+  '<',
+  '>',
+  '&',
+  '\\',
+  ' ',
+  'word',
+  'chữ 😀',
+  '<&> '.repeat(200),
+];
+const brokenMarkdown = fc
+  .array(fc.constantFrom(...PINGS, ...MARKUP, ...OTHERS), { maxLength: 40, size: 'max' })
+  .map((parts) => `A${parts.join('')}`);
 
 /** The kit shows no draft in an answer's first second. */
 const FIRST_DRAFT_MS = 1050;
 const squeezed = (text) => text.replace(/\s/g, '');
+/** Matches a text that has, in order, those characters of this one that no Markdown can account for. */
+const nonMarkupOf = (text) =>
+  new RegExp(
+    `^${text
+      .match(/A|ữ|😀|[<@!;]/gu)
+      .map((sign) => `[^${sign}]*${sign}`)
+      .join('')}`,
+    'u',
+  );
 const channelOf = (kernel) => kernel.registered('channels').get('slack');
 
 describe.concurrent('what is sent to Slack', () => {
   test('any text arrives whole, notifies nobody and has no preview: as an answer, a notice, a draft or an edit', async (context) => {
     const { slack, kernel } = await served(context, { double: { rateLimits: false } });
     const channel = channelOf(kernel);
-    const cases = fc.sample(fc.tuple(brokenMarkdown, fc.constantFrom('reply', 'notice', 'edit')), { seed: 16, numRuns: 90 });
+    const cases = fc.sample(fc.tuple(brokenMarkdown, fc.constantFrom('reply', 'notice', 'edit')), {
+      seed: 16,
+      numRuns: 90,
+    });
     async function check([text, how]) {
       const id = slack.addChannel('any');
       const address = { sessionKey: id, to: { channel: 'slack', senderId: id } };
@@ -36,6 +78,12 @@ describe.concurrent('what is sent to Slack', () => {
       for (const [piece, part] of pieces.entries())
         await channel.deliver({ ...address, kind: how === 'notice' ? how : 'reply', text: part, piece });
       expect(posts()).toHaveLength(pieces.length);
+      expect(
+        posts()
+          .map((post) => post.text)
+          .join(''),
+        text,
+      ).toMatch(nonMarkupOf(text));
       for (const [index, { text: shown, notified, previews }] of posts().entries()) {
         const piece = pieces[index];
         // Markup stays where it is not formatting, and everywhere in a plain message.
@@ -70,14 +118,19 @@ describe.concurrent('what is sent to Slack', () => {
     const apiRoot = `http://127.0.0.1:${new URL(emulator.url).port}`;
     const botToken = 'test_token_admin';
     const ask = async (method, params) => {
-      const init = { method: 'POST', headers: { authorization: `Bearer ${botToken}` }, body: new URLSearchParams(params) };
+      const init = {
+        method: 'POST',
+        headers: { authorization: `Bearer ${botToken}` },
+        body: new URLSearchParams(params),
+      };
       return (await fetch(`${apiRoot}/api/${method}`, init)).json();
     };
     const [general, random] = (await ask('conversations.list')).channels.map(({ id }) => id);
     const history = async (id) => (await ask('conversations.history', { channel: id })).messages;
     const channel = channelOf((await gatewayFor(context, { apiRoot, botToken, appToken: 'xapp-none' })).kernel);
     const address = (senderId, threadId) => ({ sessionKey: senderId, to: { channel: 'slack', senderId, threadId } });
-    const draft = (text) => Promise.all([general, random].map((id) => channel.deliver({ ...address(id), kind: 'draft', text })));
+    const draft = (text) =>
+      Promise.all([general, random].map((id) => channel.deliver({ ...address(id), kind: 'draft', text })));
 
     await draft('So');
     await sleep(FIRST_DRAFT_MS);
@@ -97,13 +150,14 @@ describe.concurrent('what is sent to Slack', () => {
     const { channel: direct } = await ask('conversations.open', { users: ada });
     expect(await history(direct.id)).toMatchObject([{ text: 'In private' }]);
   });
+});
 
-  // The command's helpers clean up after whichever test began last, so this one stays last.
-  test('the bundled command answers on Slack', async (context) => {
-    const { slack, ada } = await workspace(context);
-    const channels = { slack: { ...credentials(slack), allowFrom: [ada.id] } };
-    start(stateWith(configFor(await modelServer({ respond: () => 'Hello' }), { channels, gateway: { port: 0 } })), ['gateway']);
-    slack.receive({ user: ada.id, text: 'Hi' });
-    await until(() => expect(slack.posts).toMatchObject([{ channel: ada.direct, text: 'Hello' }]));
-  });
+test('the bundled command answers on Slack', async (context) => {
+  const { slack, ada } = await workspace(context);
+  const channels = { slack: { ...credentials(slack), allowFrom: [ada.id] } };
+  start(stateWith(configFor(await modelServer({ respond: () => 'Hello' }), { channels, gateway: { port: 0 } })), [
+    'gateway',
+  ]);
+  slack.receive({ user: ada.id, text: 'Hi' });
+  await until(() => expect(slack.posts).toMatchObject([{ channel: ada.direct, text: 'Hello' }]));
 });

@@ -8,15 +8,50 @@ const file = (name, mimeType, content) => ({ name, mimeType, bytes: Buffer.from(
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==';
 const cell = (text) => ({ type: 'raw_text', text });
 
+const WHO_IS_HEARD = [
+  ['by default', () => ({ allowFrom: undefined, channels: undefined }), []],
+  ['a listed sender and channel', () => ({}), ['ada-dm', 'ada-general', 'ada-thread']],
+  [
+    'users',
+    ({ general, bob }) => ({ channels: { [general]: { users: [`user:${bob.id}`] } } }),
+    ['ada-dm', 'bob-general'],
+  ],
+  ['allow: false', ({ general }) => ({ groupPolicy: 'open', channels: { [general]: { allow: false } } }), ['ada-dm']],
+  ['dm.enabled', () => ({ channels: {}, dm: { enabled: false, groupEnabled: true } }), []],
+  ['dm.policy', () => ({ channels: {}, dmPolicy: 'open', dm: { policy: 'allowlist' } }), ['ada-dm']],
+  ['dm.allowFrom', ({ bob }) => ({ channels: {}, allowFrom: ['*'], dm: { allowFrom: [bob.id] } }), ['bob-dm']],
+  ['dm.groupEnabled', () => ({ channels: {}, dm: { groupEnabled: true } }), ['ada-dm', 'ada-mpim']],
+  ['dm.groupChannels', () => ({ channels: {}, dm: { groupEnabled: true, groupChannels: ['C1'] } }), ['ada-dm']],
+  ['thread.requireExplicitMention', () => ({ thread: { requireExplicitMention: true } }), ['ada-dm', 'ada-general']],
+];
+
+const UNENFORCED = [
+  [{ channels: { '#secret': { enabled: false } } }, 'Use its id'],
+  [{ channels: { C1: { ignoreOtherMentions: true } } }, 'C1.ignoreOtherMentions is a restriction'],
+  [{ channels: { C1: { tools: { deny: ['write'] } } } }, 'C1.tools is a restriction'],
+  [{ requireMentionInBotThreads: true }, 'requireMentionInBotThreads is a restriction'],
+  [{ implicitMentions: { threadParticipation: false } }, 'threadParticipation is a restriction'],
+  [{ accounts: { work: { contextVisibility: 'allowlist' } } }, 'contextVisibility is a restriction'],
+];
+
 describe.concurrent('Slack', () => {
   test('F101 a mention in a thread brings its first message and the latest replies, once', async (context) => {
-    const { slack, bob, general: channel, bot, say, hears, shown } = await served(context, {
+    const {
+      slack,
+      bob,
+      general: channel,
+      bot,
+      say,
+      hears,
+      shown,
+    } = await served(context, {
       settings: () => ({ thread: { initialHistoryLimit: 2 } }),
     });
     const alert = [{ title: 'Disk', fields: [{ title: 'Free', value: '2%' }] }];
     const thread = slack.receive({ user: bob.id, channel, text: 'The moon is cheese', fields: { attachments: alert } });
     // More than a page of them.
-    for (let count = 1; count <= 203; count++) slack.receive({ user: bob.id, channel, thread, text: `note ${count}.`, isBot: true });
+    for (let count = 1; count <= 203; count++)
+      slack.receive({ user: bob.id, channel, thread, text: `note ${count}.`, isBot: true });
     say(`${bot} is this true?`, { channel, thread });
     await hears('re true?');
     say('sure?', { channel, thread });
@@ -40,7 +75,9 @@ describe.concurrent('Slack', () => {
 
   test('F103 every kind of message gives its content or a note', async (context) => {
     const { slack, bob, general, bot, say, hears, shown } = await served(context);
-    say(`Ask <@${bob.id}> and ${bot} in <#${general}>, <!here> <!subteam^S1|@ops> <@U404>: a < b &lt; https://a.test/?b&c`);
+    say(
+      `Ask <@${bob.id}> and ${bot} in <#${general}>, <!here> <!subteam^S1|@ops> <@U404>: a < b &lt; https://a.test/?b&c`,
+    );
     say('', { fields: { text: '<https://a.test|the plan> <mailto:a@b.test|a@b.test> <!date^1^{date}|May 1>' } });
     say('shrugs', { fields: { subtype: 'me_message' } });
     say(bot);
@@ -54,7 +91,12 @@ describe.concurrent('Slack', () => {
     say('', { fields: { attachments: [{ fallback: '[no preview available]', blocks: [{ type: 'table', rows }] }] } });
     say('', { fields: { attachments: [{ blocks: [{ type: 'image', alt_text: 'a dancing cat' }] }] } });
     const blocks = [{ type: 'section', text: { type: 'mrkdwn', text: 'Deploy failed' } }];
-    const share = { is_share: true, author_name: 'CI', message_blocks: [{ message: { blocks } }], files: [{ name: 'run.bin' }] };
+    const share = {
+      is_share: true,
+      author_name: 'CI',
+      message_blocks: [{ message: { blocks } }],
+      files: [{ name: 'run.bin' }],
+    };
     say('', { fields: { attachments: [share] } });
     say('last');
     await hears('re last');
@@ -76,7 +118,10 @@ describe.concurrent('Slack', () => {
 
   test('F104 several photos in a message get one answer, though the mention comes twice', async (context) => {
     const { general: channel, bot, say, hears, texts, requests } = await served(context);
-    say(`${bot} these`, { channel, files: ['a', 'b', 'c'].map((name) => file(`${name}.png`, 'image/png', Buffer.from(PIXEL, 'base64'))) });
+    say(`${bot} these`, {
+      channel,
+      files: ['a', 'b', 'c'].map((name) => file(`${name}.png`, 'image/png', Buffer.from(PIXEL, 'base64'))),
+    });
     say(`${bot} last`, { channel });
     await hears('re last');
     expect([texts().length, requests.length]).toEqual([2, 2]);
@@ -87,8 +132,12 @@ describe.concurrent('Slack', () => {
     const answer = gate();
     const { slack, say, hears } = await served(context, { script: () => answer.opened });
     const ts = say('think');
-    await until(() => expect(slack.reactions).toMatchObject([{ ts, name: 'hourglass_flowing_sand', isRemoved: false }]));
-    answer.open('[[reply_to_current]] **Yes**, see https://a.test/x_(y).\n```js\na < b\n```\n> Said\n[it](https://b.test)');
+    await until(() =>
+      expect(slack.reactions).toMatchObject([{ ts, name: 'hourglass_flowing_sand', isRemoved: false }]),
+    );
+    answer.open(
+      '[[reply_to_current]] **Yes**, see https://a.test/x_(y).\n```js\na < b\n```\n> Said\n[it](https://b.test)',
+    );
     await hears('Yes');
     expect(slack.posts[0].blocks[0].elements).toEqual([
       {
@@ -116,7 +165,18 @@ describe.concurrent('Slack', () => {
   });
 
   test('F106 a follow-up in a thread of the bot’s needs no mention, even after a restart', async (context) => {
-    const { slack, bob, general: channel, bot, say, hears, acknowledged, kernel, storage, section } = await served(context);
+    const {
+      slack,
+      bob,
+      general: channel,
+      bot,
+      say,
+      hears,
+      acknowledged,
+      kernel,
+      storage,
+      section,
+    } = await served(context);
     const [thread, other] = ['One', 'Two'].map((text) => slack.receive({ user: bob.id, channel, text }));
     say('early', { channel, thread });
     say(`${bot} join`, { channel, thread });
@@ -150,12 +210,23 @@ describe.concurrent('Slack', () => {
   });
 
   test('edits, deletions, bots and Slack’s own lines start nothing, and are acknowledged', async (context) => {
-    const { slack, ada, general: channel, bot, say, hears, acknowledged, texts } = await served(context, {
+    const {
+      slack,
+      ada,
+      general: channel,
+      bot,
+      say,
+      hears,
+      acknowledged,
+      texts,
+    } = await served(context, {
       settings: () => ({ requireMention: false, groupAllowFrom: ['*'] }),
     });
     const message = { type: 'message', channel, channel_type: 'channel', user: ada.id, text: `${bot} hello` };
     for (const [index, event] of [
-      ...['message_changed', 'message_deleted', 'channel_join', 'channel_topic', 'huddle_thread'].map((subtype) => ({ subtype })),
+      ...['message_changed', 'message_deleted', 'channel_join', 'channel_topic', 'huddle_thread'].map((subtype) => ({
+        subtype,
+      })),
       { type: 'app_mention', edited: { user: ada.id } },
       { type: 'reaction_added' },
       { user: 'USLACKBOT' },
@@ -190,7 +261,12 @@ describe.concurrent('Slack', () => {
     }
     await until(() => expect(slack.posts).toHaveLength(4));
     expect(slack.posts.map((post) => [post.channel, post.thread]).sort()).toEqual(
-      [[ada.direct, undefined], [bob.direct, undefined], [general, undefined], [general, thread]].sort(),
+      [
+        [ada.direct, undefined],
+        [bob.direct, undefined],
+        [general, undefined],
+        [general, thread],
+      ].sort(),
     );
   });
 
@@ -241,11 +317,17 @@ describe.concurrent('Slack', () => {
       slack.failNext('chat.postMessage', refusal);
       return kernel.registered('channels').get('slack').deliver({ kind: 'reply', text: '**Hi**', sessionKey: 'k', to });
     };
-    await expect(send({ error: 'ratelimited', status: 429, retryAfter: 7 })).rejects.toMatchObject({ retryable: true, retryAfterMs: 7000 });
+    await expect(send({ error: 'ratelimited', status: 429, retryAfter: 7 })).rejects.toMatchObject({
+      retryable: true,
+      retryAfterMs: 7000,
+    });
     for (const refusal of [{ error: 'x', status: 502 }, { error: 'internal_error' }, { error: 'token_revoked' }])
       await expect(send(refusal)).rejects.toMatchObject({ retryable: true });
     for (const error of ['not_in_channel', 'is_archived', 'channel_not_found'])
-      await expect(send({ error })).rejects.toMatchObject({ retryable: false, message: expect.stringContaining(error) });
+      await expect(send({ error })).rejects.toMatchObject({
+        retryable: false,
+        message: expect.stringContaining(error),
+      });
     await send({ error: 'invalid_blocks' });
     expect(texts()).toEqual(['**Hi**']);
   });
@@ -272,45 +354,42 @@ describe.concurrent('Slack', () => {
     await until(() => expect([home, work].map(({ slack }) => slack.posts[0]?.text)).toEqual(['re home', 're work']));
     expect(requests.map(({ messages }) => messages.length)).toEqual([1, 1]);
     expect((await call('slack.check')).findings.map(({ message }) => message)).toEqual(
-      ['lacks channels:history, files:read', 'accounts.bare.botToken', 'accounts.hooked.mode', 'not_allowed_token_type'].map((part) => expect.stringContaining(part)),
+      [
+        'lacks channels:history, files:read',
+        'accounts.bare.botToken',
+        'accounts.hooked.mode',
+        'not_allowed_token_type',
+      ].map((part) => expect.stringContaining(part)),
     );
   });
 
-  test.for([
-    ['by default', () => ({ allowFrom: undefined, channels: undefined }), []],
-    ['a listed sender and channel', () => ({}), ['ada-dm', 'ada-general', 'ada-thread']],
-    ['users', ({ general, bob }) => ({ channels: { [general]: { users: [`user:${bob.id}`] } } }), ['ada-dm', 'bob-general']],
-    ['allow: false', ({ general }) => ({ groupPolicy: 'open', channels: { [general]: { allow: false } } }), ['ada-dm']],
-    ['dm.enabled', () => ({ channels: {}, dm: { enabled: false, groupEnabled: true } }), []],
-    ['dm.policy', () => ({ channels: {}, dmPolicy: 'open', dm: { policy: 'allowlist' } }), ['ada-dm']],
-    ['dm.allowFrom', ({ bob }) => ({ channels: {}, allowFrom: ['*'], dm: { allowFrom: [bob.id] } }), ['bob-dm']],
-    ['dm.groupEnabled', () => ({ channels: {}, dm: { groupEnabled: true } }), ['ada-dm', 'ada-mpim']],
-    ['dm.groupChannels', () => ({ channels: {}, dm: { groupEnabled: true, groupChannels: ['C1'] } }), ['ada-dm']],
-    ['thread.requireExplicitMention', () => ({ thread: { requireExplicitMention: true } }), ['ada-dm', 'ada-general']],
-  ])('who is heard: %s', async ([, settings, heard], context) => {
-    const { slack, ada, bob, general, bot, acknowledged, kernel, texts } = await served(context, { settings });
-    const mpim = slack.addChannel('mpdm', { type: 'mpim' });
-    const thread = slack.receive({ user: slack.botId, channel: general, text: 'News', isBot: true });
-    for (const [name, { id: user }] of Object.entries({ ada, bob })) {
-      slack.receive({ user, text: `${name}-dm` });
-      slack.receive({ user, channel: general, text: `${bot} ${name}-general` });
-      slack.receive({ user, channel: mpim, text: `${bot} ${name}-mpim` });
+  test('each key that says who is heard is honoured', async (context) => {
+    const accounts = {};
+    const doubles = {};
+    for (const [name, settingsFor] of WHO_IS_HEARD) {
+      const place = await workspace(context);
+      const { slack, ada, bob, general, bot } = place;
+      const listed = { allowFrom: [ada.id], channels: { [general]: {} } };
+      accounts[name.replace(/\W/g, '-')] = { ...credentials(slack), ...listed, ...settingsFor(place) };
+      doubles[name] = slack;
+      const mpim = slack.addChannel('mpdm', { type: 'mpim' });
+      const thread = slack.receive({ user: slack.botId, channel: general, text: 'News', isBot: true });
+      for (const [who, { id: user }] of Object.entries({ ada, bob })) {
+        slack.receive({ user, text: `${who}-dm` });
+        slack.receive({ user, channel: general, text: `${bot} ${who}-general` });
+        slack.receive({ user, channel: mpim, text: `${bot} ${who}-mpim` });
+      }
+      slack.receive({ user: ada.id, channel: general, thread, text: 'ada-thread' });
     }
-    slack.receive({ user: ada.id, channel: general, thread, text: 'ada-thread' });
-    await acknowledged();
+    const { kernel } = await gatewayFor(context, { accounts });
+    await until(() => expect(Object.values(doubles).filter((slack) => slack.unacknowledged())).toEqual([]));
     await kernel.idle();
-    await until(() => expect(texts().sort()).toEqual(heard.map((word) => `re ${word}`)));
+    const answered = (name) => doubles[name].posts.map(({ text }) => text.replace('re ', '')).sort();
+    for (const [name, , heard] of WHO_IS_HEARD) await until(() => expect(answered(name), name).toEqual(heard));
   });
 
-  test.for([
-    [{ channels: { '#secret': { enabled: false } } }, 'Use its id'],
-    [{ channels: { C1: { ignoreOtherMentions: true } } }, 'C1.ignoreOtherMentions is a restriction'],
-    [{ channels: { C1: { tools: { deny: ['write'] } } } }, 'C1.tools is a restriction'],
-    [{ requireMentionInBotThreads: true }, 'requireMentionInBotThreads is a restriction'],
-    [{ implicitMentions: { threadParticipation: false } }, 'threadParticipation is a restriction'],
-    [{ accounts: { work: { contextVisibility: 'allowlist' } } }, 'contextVisibility is a restriction'],
-  ])('U5 %j stops the start, unless Slack is off', async ([section, problem], context) => {
-    await expect(gatewayFor(context, section)).rejects.toThrow(problem);
-    await gatewayFor(context, { ...section, enabled: false });
+  test('U5 a restriction that is not enforced stops the start, unless Slack is off', async (context) => {
+    for (const [section, problem] of UNENFORCED) await expect(gatewayFor(context, section)).rejects.toThrow(problem);
+    await gatewayFor(context, Object.assign({ enabled: false }, ...UNENFORCED.map(([section]) => section).reverse()));
   });
 });

@@ -21,7 +21,11 @@ export async function workspace({ onTestFinished }, options) {
 }
 
 /** The default plugins, but for the HTTP server, with a model that repeats the last word. */
-export async function gatewayFor({ onTestFinished }, section, { script = echo, env = {}, storage = memoryStorage() } = {}) {
+export async function gatewayFor(
+  { onTestFinished },
+  section,
+  { script = echo, env = {}, storage = memoryStorage() } = {},
+) {
   const model = scriptedModel(script);
   const standIns = { models: model, 'storage-jsonl': storage };
   const stateDir = await mkdtemp(join(tmpdir(), 'threadkeep-'));

@@ -8,6 +8,7 @@ const FAILURE_TTL_MS = 60_000;
 /** The names of people and channels. No message fails for want of one. */
 export class Directory {
   readonly #names = new LRUCache<string, Promise<string | undefined>>(REMEMBERED);
+  readonly #types = new LRUCache<string, string>(REMEMBERED);
 
   constructor(private readonly web: WebClient) {}
 
@@ -24,10 +25,13 @@ export class Directory {
 
   /** A conversation's `channel_type`. Undefined if the app may not ask. */
   async typeOf(channel: string): Promise<string | undefined> {
+    const known = this.#types.get(channel);
+    if (known) return known;
     try {
       const found = (await this.web.conversations.info({ channel })).channel;
-      if (found?.is_im) return 'im';
-      return found?.is_mpim ? 'mpim' : 'channel';
+      const type = (['im', 'mpim'] as const).find((each) => found?.[`is_${each}`]) ?? 'channel';
+      this.#types.set(channel, type);
+      return type;
     } catch (error) {
       if (!failureOf(error).retryable) return undefined;
       throw failureOf(error);
