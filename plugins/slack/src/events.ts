@@ -1,0 +1,90 @@
+import { type Attachment, type ChannelEvent, type Quote, refusalOf } from '@threadkeep/channel';
+import { bodyOf, cardText, filesOf, isOwnTable } from './cards.js';
+import type { Directory } from './directory.js';
+import type { Card, MessageEvent, SlackFile } from './message.js';
+import { mentions, readable, withoutOpeningMention } from './readable.js';
+import { rulesFor } from './settings.js';
+import type { Surroundings } from './surroundings.js';
+import { threadContext } from './thread-context.js';
+
+const WRITTEN = new Set([undefined, 'file_share', 'thread_broadcast', 'me_message', 'message_share']);
+const CLIPS: Record<string, string> = { slack_audio: 'voice message', slack_video: 'video clip' };
+
+function attachmentOf(file: SlackFile, botToken: string): Attachment {
+  const { url_private: url, mimetype: mimeType, size } = file;
+  const kind = CLIPS[file.subtype ?? ''] ?? (mimeType?.startsWith('image/') ? 'image' : 'file');
+  const attachment = { kind, name: file.name ?? file.title ?? undefined, mimeType, size };
+  if (!url || file.is_external) return attachment;
+  return { ...attachment, locate: () => ({ url, headers: { authorization: `Bearer ${botToken}` } }) };
+}
+
+async function forwardOf(card: Card, directory: Directory): Promise<Quote> {
+  const from = card.author_name || card.service_name;
+  return { kind: 'forward', from, text: await readable(cardText(card), directory) };
+}
+
+/** Slack keeps a message that starts with a slash for its own commands, so `!new` stands for `/new`. */
+function withSlash(text: string, { isCommand }: Surroundings): string {
+  const name = /^!([a-z][\w-]*)(?::|\s|$)/i.exec(text)?.[1];
+  return name && isCommand(name.toLowerCase()) ? `/${text.slice(1)}` : text;
+}
+
+/** Any other event is an edit, a deletion, a bot's message or a line of Slack's own. */
+function isByPerson({ subtype, edited, user, bot_id: botId }: MessageEvent, bot: string): boolean {
+  // An edit that adds a mention comes as an `app_mention`.
+  return WRITTEN.has(subtype) && !edited && !botId && user !== bot && user !== 'USLACKBOT';
+}
+
+/** Adds what takes calls to Slack: names, and the thread so far. */
+async function completed(bare: ChannelEvent, event: MessageEvent, around: Surroundings): Promise<ChannelEvent> {
+  const { bot, botToken, directory } = around;
+  const { text: body, senderId, group } = bare;
+  const cards = event.attachments?.filter((card) => !isOwnTable(card)) ?? [];
+  const isNamed = !group || mentions(body, bot);
+  const [senderName, channelName, words, forwards, { isFollowUp, earlier }] = await Promise.all([
+    directory.person(senderId),
+    group?.type === 'channel' ? directory.channel(group.id) : undefined,
+    readable(withoutOpeningMention(body, bot).trim(), directory),
+    Promise.all(cards.map((card) => forwardOf(card, directory))),
+    threadContext(event, isNamed, around),
+  ]);
+  const isMention = isNamed || isFollowUp;
+  const attachments = filesOf(event).map((file) => attachmentOf(file, botToken));
+  const quotes = [...earlier, ...forwards];
+  // A mention alone is a call for attention, and must not vanish as an empty message.
+  const text = words || quotes.length > 0 || attachments.length > 0 ? words : await readable(body, directory);
+  return {
+    ...bare,
+    senderName,
+    text: isMention ? withSlash(text, around) : text,
+    quotes,
+    attachments,
+    ...(group && { isMention, group: { ...group, subject: channelName && `#${channelName}` } }),
+  };
+}
+
+/** What a person wrote. Undefined for any other event. */
+export async function eventOf(event: MessageEvent, around: Surroundings): Promise<ChannelEvent | undefined> {
+  const { bot, settings, directory, threads } = around;
+  const { channel, ts, user, thread_ts: thread, attachments: cards = [] } = event;
+  // A follow-up can come before the call that sent our reply has returned, but not before its event.
+  if (user === bot && thread) threads.noteReply(channel, thread);
+  if (!user || !isByPerson(event, bot)) return undefined;
+  // Taken for a channel, a group DM would get a channel's rules. Its `message` event says which it is.
+  const type = event.channel_type ?? (await directory.typeOf(channel));
+  if (!type) return undefined;
+
+  const isDirect = type === 'im' || type === 'app_home';
+  const bare: ChannelEvent = {
+    // The same for the `message` and the `app_mention` of one mention.
+    id: `${channel}:${ts}`,
+    messageId: ts,
+    senderId: user,
+    threadId: thread === ts ? undefined : thread,
+    text: [bodyOf(event), ...cards.filter(isOwnTable).map(cardText)].join('\n'),
+    ...(isDirect ? { raw: { channel } } : { group: { id: channel, type: type === 'mpim' ? 'group' : 'channel' } }),
+  };
+  // A stranger must not use up the app's rate limits. The kit refuses the message, and logs why.
+  const from = { ...bare, channel: 'slack' };
+  return refusalOf(settings, from, rulesFor(settings, from), 'channels.slack') ? bare : completed(bare, event, around);
+}
