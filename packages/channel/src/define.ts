@@ -1,11 +1,8 @@
-import { definePlugin, type Origin, type Plugin, type PluginApi, type z } from '@threadkeep/sdk';
-import { Account } from './account.js';
-import { accountsIn } from './accounts.js';
+import { definePlugin, type Origin, type Plugin, type PluginApi, z } from '@threadkeep/sdk';
 import { overheardField } from './overheard.js';
 import type { Connecting, Limits, Platform } from './platform.js';
 import { requiredKeys, sectionSchema, type Shape } from './schema.js';
 import type { ChannelSettings, GroupRules } from './settings.js';
-import { wire } from './wiring.js';
 
 /** A channel's settings: those that every channel has, and its own. */
 export type SettingsWith<Own extends Shape> = ChannelSettings & { [Key in keyof Own]: z.output<Own[Key]> };
@@ -17,8 +14,8 @@ export interface ChannelDefinition<Own extends Shape = Record<never, never>> {
   /** Its name in the log. */
   label?: string;
   limits: Limits;
-  /** Schemas for its own keys in that section. */
-  settings?: Own;
+  /** Schemas for its own keys in that section. A function is called only if the section is there. */
+  settings?: Own | (() => Own);
   /** Those of them that one account must not inherit from another. */
   credentials?: readonly (keyof Own & string)[];
   /** The section to assume when the config has none. Without it, the channel is then off. */
@@ -53,33 +50,21 @@ export interface ChannelDefinition<Own extends Shape = Record<never, never>> {
  */
 export function defineChannel<Own extends Shape = Record<never, never>>(given: ChannelDefinition<Own>): Plugin {
   const definition = given as unknown as ChannelDefinition<Shape>;
-  const { id, settings: own = {}, credentials = [], idPrefixes = [], whenUnconfigured } = definition;
+  const { id, settings = {}, idPrefixes = [], whenUnconfigured } = definition;
   if (!(definition.limits?.textLength >= 40))
     throw new Error(`The channel "${id}" needs limits.textLength, of 40 or more.`);
   const path = `channels.${id}`;
-  const schema = sectionSchema(own, [id, ...idPrefixes]);
+  // A channel that is not configured costs no memory for its schemas, nor for the rest of the kit.
+  const own = (): Shape => (typeof settings === 'function' ? settings() : settings);
+  const schema = z.lazy(() => sectionSchema(own(), [id, ...idPrefixes]));
   return definePlugin({
     name: id,
     requires: ['inbox'],
     config: { [path]: schema.optional() },
     rowFields: overheardField(id),
-    setup(api) {
+    async setup(api) {
       const section = api.config[path] ?? (whenUnconfigured && schema.parse(whenUnconfigured));
-      if (!section) return;
-      const accounts = [...accountsIn(section, { id, credentials, required: requiredKeys(own) })].map(
-        ([name, merged]) => {
-          const settings = merged as SettingsWith<Shape>;
-          return new Account(
-            definition as ChannelDefinition,
-            api,
-            name,
-            definition.prepareSettings?.(settings) ?? settings,
-          );
-        },
-      );
-      if (accounts.length === 0) return;
-      wire(api, id, definition.limits, accounts);
-      definition.setup?.(api);
+      if (section) (await import('./wiring.js')).wire(api, definition, section, requiredKeys(own()));
     },
   });
 }

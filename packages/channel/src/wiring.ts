@@ -1,12 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import { type Origin, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
-import type { Account } from './account.js';
+import { Account } from './account.js';
+import { accountsIn } from './accounts.js';
 import { isListed } from './admission.js';
 import { Bursts } from './bursts.js';
+import type { ChannelDefinition, SettingsWith } from './define.js';
 import { Intake } from './intake.js';
 import { keepListening } from './listening.js';
 import { isOverheard, keepOverheard, passOverheard } from './overheard.js';
-import type { Limits } from './platform.js';
+import type { Shape } from './schema.js';
 import { Sender } from './sender.js';
 import { splitMarkdown } from './split.js';
 import { Typing } from './typing.js';
@@ -26,7 +28,19 @@ function lineFor(account: Account): Line {
 }
 
 /** Connects a channel's accounts to the kernel's hooks. */
-export function wire(api: PluginApi, id: string, limits: Limits, accounts: readonly Account[]): void {
+export function wire(
+  api: PluginApi,
+  definition: ChannelDefinition<Shape>,
+  section: Record<string, unknown>,
+  required: readonly string[],
+): void {
+  const { id, limits, credentials = [] } = definition;
+  const accounts = [...accountsIn(section, { id, credentials, required })].map(([name, merged]) => {
+    const settings = merged as SettingsWith<Shape>;
+    return new Account(definition as ChannelDefinition, api, name, definition.prepareSettings?.(settings) ?? settings);
+  });
+  if (accounts.length === 0) return;
+  definition.setup?.(api);
   const lines = new Map(accounts.map((account) => [account.id, lineFor(account)]));
   function lineOf(origin: Origin | undefined): Line | undefined {
     if (origin?.channel !== id) return undefined;

@@ -28,9 +28,9 @@ type OwnKeys = {
 
 export type SlackSettings = SettingsWith<OwnKeys>;
 
-const users = idList('slack', ...ID_PREFIXES).optional();
+const users = (): z.ZodOptional<ReturnType<typeof idList>> => idList('slack', ...ID_PREFIXES).optional();
 
-export const settings: OwnKeys = {
+export const settings = (): OwnKeys => ({
   botToken: z.string().optional().describe('Starts with `xoxb-`. The default account also reads `SLACK_BOT_TOKEN`.'),
   appToken: z.string().optional().describe('Starts with `xapp-`. The default account also reads `SLACK_APP_TOKEN`.'),
   mode: z.string().default('socket').describe('With any other mode, the account stays off.'),
@@ -42,7 +42,7 @@ export const settings: OwnKeys = {
         enabled: z.boolean().optional(),
         allow: z.boolean().optional().describe('An older name for `enabled`.'),
         requireMention: z.boolean().optional(),
-        users: users.describe('Who is heard here.'),
+        users: users().describe('Who is heard here.'),
         systemPrompt: z.string().optional().describe('Added to the system prompt here.'),
       }),
     )
@@ -52,7 +52,7 @@ export const settings: OwnKeys = {
     .object({
       enabled: z.boolean().optional().describe('`false` ignores direct messages and group DMs.'),
       policy: z.enum(['pairing', 'allowlist', 'open', 'disabled']).optional().describe('An older name for `dmPolicy`.'),
-      allowFrom: users.describe('An older name for `allowFrom`.'),
+      allowFrom: users().describe('An older name for `allowFrom`.'),
       groupEnabled: z.boolean().optional().describe('`true` admits group DMs.'),
       groupChannels: idList('slack', 'channel').optional().describe('Admits only the group DMs with these ids.'),
     })
@@ -71,7 +71,7 @@ export const settings: OwnKeys = {
     .string()
     .default('hourglass_flowing_sand')
     .describe('The reaction that a message has while it is being answered. `""` shows none.'),
-};
+});
 
 /** Where an older key and its successor are both set, a sender must pass both. */
 function inBoth(one: string[] | undefined, other: string[] | undefined): string[] | undefined {

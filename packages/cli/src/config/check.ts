@@ -2,7 +2,7 @@ import { alternativesOf, type Mount, type Shape, shapeOf, shapesUnder } from '@t
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { distance } from 'fastest-levenshtein';
 import type { ConfigFile } from './file.js';
-import { OFTEN_MISPLACED, OPENCLAW_KEYS } from './openclaw-keys.js';
+import { OFTEN_MISPLACED, OPENCLAW_CHANNEL_KEYS, OPENCLAW_KEYS } from './openclaw-keys.js';
 
 /** The known name that `name` is probably a misspelling of. */
 export function likelyMeant(name: string, known: readonly string[]): string | undefined {
@@ -25,12 +25,14 @@ export function checkConfig(file: ConfigFile, mounts: readonly Mount[]): string[
     if (typeof value !== 'object' || !value) return;
     const section = path.join('.');
     const known = shapes.flatMap(alternativesOf).flatMap((shape) => Object.keys(shape.properties ?? {}));
-    const theirs = OPENCLAW_KEYS[section]?.split(' ');
+    // An account takes its channel's keys.
+    const theirs = OPENCLAW_KEYS[section.replace(/^(channels\.\w+)\.accounts\.[^.]+$/, '$1')]?.split(' ');
     for (const [key, item] of Object.entries(value)) {
       const name = [...path, key].join('.');
       const inner = shapesUnder(shapes, key);
       if (inner.length > 0) visit(item, [...path, key], inner);
       if (inner.length > 0 || item === undefined || theirs?.includes(key)) continue;
+      if (path[0] === 'channels' && OPENCLAW_CHANNEL_KEYS.includes(key)) continue;
       const meant = likelyMeant(key, known);
       if (OFTEN_MISPLACED.includes(key) && ['', 'agents'].includes(section))
         problems.push(`${name} belongs at agents.defaults.${key}`);

@@ -22,5 +22,8 @@ export const OPENCLAW_KEYS: Record<string, string> = {
     'mode ttl keepLastAssistants softTrimRatio hardClearRatio minPrunableToolChars softTrim hardClear tools',
 };
 
+/** Keys of any of its channels that look like misspellings of ours. */
+export const OPENCLAW_CHANNEL_KEYS = ['dms', 'dmHistoryLimit'];
+
 /** Keys of `agents.defaults` that people put higher up. */
 export const OFTEN_MISPLACED = ['compaction', 'contextPruning', 'model', 'workspace'];
