@@ -37,7 +37,11 @@ export class Bursts {
   }
 
   /** Runs `accept` with the id of the event's burst, if it is in one. */
-  async add(event: ChannelEvent, from: Origin, accept: (burst: string | undefined) => Promise<void>): Promise<void> {
+  async add<Result>(
+    event: ChannelEvent,
+    from: Origin,
+    accept: (burst: string | undefined) => Promise<Result>,
+  ): Promise<Result> {
     const gapMs = this.#gapAfter(event);
     const open = this.#open(from);
     if (!open && gapMs === 0) return accept(undefined);
@@ -45,7 +49,7 @@ export class Bursts {
     burst.openUntil = Infinity;
     this.#latest.set(speakerOf(from), burst);
     try {
-      await accept(burst.id);
+      return await accept(burst.id);
     } finally {
       burst.openUntil = performance.now() + gapMs;
     }

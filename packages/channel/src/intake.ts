@@ -27,7 +27,7 @@ export class Intake {
     private readonly sender: Sender,
   ) {}
 
-  async receive(event: ChannelEvent, stop: AbortSignal): Promise<void> {
+  async receive(event: ChannelEvent, stop: AbortSignal): Promise<string | void> {
     const { api, channel, label, id: accountId } = this.account;
     const problem = eventProblem(event);
     // It would fail again each time, and hold up every chat.
@@ -40,10 +40,10 @@ export class Intake {
     const { id, senderId, senderName, group, threadId, messageId = id, isMention, raw } = event;
     const from = { channel, accountId, senderId, senderName, group, threadId, messageId, isMention, raw };
     this.#pending++;
-    await this.#chats.run(chatOf(from), () => this.#take(event, from, stop)).finally(() => this.#pending--);
+    return this.#chats.run(chatOf(from), () => this.#take(event, from, stop)).finally(() => this.#pending--);
   }
 
-  async #take(event: ChannelEvent, from: Origin, stop: AbortSignal): Promise<void> {
+  async #take(event: ChannelEvent, from: Origin, stop: AbortSignal): Promise<string | void> {
     const { api, settings, channel, path } = this.account;
     const rules = await this.#persist(() => this.account.rulesFor(from), stop);
     const refusal = refusalOf(settings, from, rules, path);
@@ -61,20 +61,24 @@ export class Intake {
     const isAddressed = !from.group || from.isMention || this.bursts.isOpen(from) || !(needsMention || name);
     if (isAddressed)
       return this.bursts.add(event, from, (burst) => this.#acceptWhole({ id, from, burst }, event, stop));
-    if (settings.historyLimit > 0 && !name) await this.#accept(overheardMessage(id, event, from), stop);
+    if (settings.historyLimit > 0 && !name) return this.#accept(overheardMessage(id, event, from), stop);
   }
 
-  async #acceptWhole(message: Omit<IdentifiedMessage, 'text'>, event: ChannelEvent, stop: AbortSignal): Promise<void> {
+  async #acceptWhole(
+    message: Omit<IdentifiedMessage, 'text'>,
+    event: ChannelEvent,
+    stop: AbortSignal,
+  ): Promise<string | void> {
     const { images, notes } = await openAttachments(this.account, event.attachments ?? [], stop);
     const quoted = [...(event.quotes ?? []).map(describeQuote), ...notes].join('\n\n');
     const text = event.text.trim() ? event.text : standInText(event);
-    await this.#accept({ ...message, text, ...(quoted && { quoted }), ...(images.length > 0 && { images }) }, stop);
+    return this.#accept({ ...message, text, ...(quoted && { quoted }), ...(images.length > 0 && { images }) }, stop);
   }
 
-  async #accept(message: IdentifiedMessage, stop: AbortSignal): Promise<void> {
+  async #accept(message: IdentifiedMessage, stop: AbortSignal): Promise<string | void> {
     const { api } = this.account;
     try {
-      await this.#persist(() => api.use('inbox').accept(message), stop);
+      return (await this.#persist(() => api.use('inbox').accept(message), stop)).sessionKey;
     } catch (error) {
       // A repeat can differ from the first, as when its download has failed this time.
       if (isThreadkeepError(error, 'ID_REUSED')) return;

@@ -56,8 +56,9 @@ export interface Listening {
   /**
    * Resolves once the message is durable, or needs nothing more: acknowledge it to the platform then. It waits out
    * a failing storage, and rejects only if the gateway stops first or is flooded. A chat's events keep their order.
+   * It gives the session's key if the message was stored, for a channel that keeps data to erase with that session.
    */
-  receive(this: void, event: ChannelEvent): Promise<void>;
+  receive(this: void, event: ChannelEvent): Promise<string | void>;
   /** Aborts when it is time to stop. */
   signal: AbortSignal;
 }
