@@ -62,6 +62,12 @@ export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
     fix: 'use allowFrom and the policies directly under channels.telegram, or a group’s enabled and allowFrom',
   },
   {
+    path: /^channels\.discord\.(accounts\.[^.]+\.)?contextVisibility$/,
+    harmless: ['all'],
+    isMoot: isChannelOff,
+    fix: 'remove it if the model may read what an admitted sender replies to or forwards, whoever wrote that',
+  },
+  {
     path: /^channels\.defaults\.groupPolicy$/,
     harmless: ['open', 'allowlist'],
     fix: 'move it to each channel, as in channels.telegram.groupPolicy',

@@ -1,0 +1,146 @@
+import type { Listening } from '@threadkeep/channel';
+import { isThreadkeepError, messageOf } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
+import { GatewayDispatchEvents, type GatewayDispatchPayload } from 'discord-api-types/v10';
+import { LRUCache } from 'lru-cache';
+import { isHeardIn, MAX_MISSED, messagesAfter, type Source, sourcesFor } from './history.js';
+import { eventOf, isFromPerson, type Message, type Reader } from './inbound.js';
+import type { PositionStore } from './position-store.js';
+import { positionKey, type Progress, type StoredSession } from './positions.js';
+import type { Lookup } from './rest.js';
+import { hearsInPrivate, rulesIn } from './rules.js';
+import { isAfter, lastIdBefore, latestId, timeOf } from './snowflake.js';
+
+/** An older question is stale. It is also well within the time for which PostgreSQL remembers a message's id. */
+const LOOK_BACK_MS = 3 * 24 * 60 * 60_000;
+/** The floor stays this far behind, since events of different chats can overtake each other. */
+const FLOOR_LAG_MS = 60_000;
+/** Events that wait in memory. Past this, the connection is given up and they are fetched again. */
+const MAX_PENDING = 10_000;
+const PARALLEL_READS = 4;
+
+export interface FeedOptions extends Reader, Listening {
+  store: PositionStore;
+  /** The progress that was stored when listening began. */
+  atStart: Progress;
+  lookup: Lookup;
+  now(this: void): number;
+  warn(this: void, problem: string): void;
+  /** Must abort `signal`, so that no position passes the message that failed. */
+  fail(this: void, error: unknown): void;
+}
+
+/** A time in which events may have been missed. It is open until every chat's history has been read. */
+interface Gap {
+  /** The chats whose turn has been taken. */
+  read: Set<string>;
+}
+
+/**
+ * Passes on each message once, from the gateway or the history, and notes the progress.
+ *
+ * A position says that all before it was dealt with. So a chat's messages go one at a time, with those that were
+ * missed first, and the session's sequence and the floor move only when all earlier work, in every chat, is done.
+ */
+export class Feed {
+  readonly #chats = new Lanes();
+  /** Events can come twice or out of order, and also be in the history. */
+  readonly #seen = new LRUCache<string, true>({ max: 2 * MAX_PENDING });
+  #done: Promise<unknown> = Promise.resolve();
+  #pending = 0;
+  #sessionId?: string;
+  #gap?: Gap;
+
+  constructor(private readonly options: FeedOptions) {}
+
+  push(event: GatewayDispatchPayload, session: StoredSession): void {
+    const { directory, now, fail } = this.options;
+    if (this.#pending >= MAX_PENDING) return fail(new Error(`${MAX_PENDING} events are waiting to be saved.`));
+    // Also a session that is resumed after a restart, so that nothing rests on how much of it Discord has kept.
+    if (session.id !== this.#sessionId) {
+      this.#sessionId = session.id;
+      this.#checkpointAfter(this.#closeGap(), { ...session, sequence: session.sequence - 1 }, now());
+    }
+    directory.notice(event);
+    if (event.t !== GatewayDispatchEvents.MessageCreate) return this.#checkpointAfter(Promise.resolve(), session);
+
+    const message = event.d;
+    const source = { channelId: message.channel_id, isDirect: !message.guild_id };
+    const isStranger = source.isDirect && !hearsInPrivate(this.options.settings, message.author.id);
+    if (this.#gap && !isStranger) void this.#catchUp(this.#gap, source);
+    const taken = this.#inTurn(source, () => this.#take(message, source));
+    this.#checkpointAfter(taken, session, timeOf(message.id));
+  }
+
+  /** Resolves when no work is under way. */
+  async settled(): Promise<void> {
+    await this.#done;
+  }
+
+  #checkpointAfter(work: Promise<void>, session: StoredSession, time?: number): void {
+    const { store, botId, signal, fail } = this.options;
+    this.#pending++;
+    this.#done = Promise.all([this.#done, work.catch(fail)]).then(() => {
+      this.#pending--;
+      if (!signal.aborted) store.checkpoint(botId, session, time ? lastIdBefore(time - FLOOR_LAG_MS) : undefined);
+    });
+  }
+
+  #inTurn({ channelId }: Source, work: () => Promise<void>): Promise<void> {
+    return this.#chats.run(channelId, () => work().catch(this.options.fail));
+  }
+
+  async #closeGap(): Promise<void> {
+    const { directory, lookup, store, botId } = this.options;
+    const gap: Gap = { read: new Set() };
+    this.#gap = gap;
+    directory.forgetAll();
+    const known = Object.values(store.progressOf(botId).positions).flatMap(({ chat }) => chat ?? []);
+    const sources = sourcesFor(this.options, lookup, known);
+    const readAll = async (): Promise<void> => {
+      for await (const source of sources) await this.#catchUp(gap, source);
+    };
+    await Promise.all(Array.from({ length: PARALLEL_READS }, readAll));
+    if (this.#gap === gap) this.#gap = undefined;
+  }
+
+  async #catchUp(gap: Gap, source: Source): Promise<void> {
+    const { channelId, isDirect, lastMessageId } = source;
+    if (gap.read.has(channelId)) return;
+    gap.read.add(channelId);
+    await this.#inTurn(source, async () => {
+      const { store, botId, lookup, now, warn } = this.options;
+      const { floor, positions } = store.progressOf(botId);
+      const after = latestId(floor, positions[positionKey(channelId)]?.after, lastIdBefore(now() - LOOK_BACK_MS));
+      if (lastMessageId && !isAfter(lastMessageId, after)) return;
+      if (!isDirect && !(await isHeardIn(this.options, channelId))) return;
+      const missed = await messagesAfter(lookup, channelId, after);
+      if (missed.length >= MAX_MISSED) warn(`Only the last ${MAX_MISSED} missed messages of ${channelId} are read.`);
+      for (const message of missed) await this.#take(message, source);
+    });
+  }
+
+  async #take(message: Message, { channelId, isDirect }: Source): Promise<void> {
+    const { store, botId, atStart, settings, directory, receive, signal, warn } = this.options;
+    signal.throwIfAborted();
+    const { id, author } = message;
+    const key = positionKey(channelId);
+    const isRepeat = this.#seen.has(id) || !isAfter(id, atStart.positions[key]?.after ?? '0');
+    if (isRepeat || !isFromPerson(message)) return;
+    const place = isDirect ? undefined : await directory.locate(channelId);
+    if (!isDirect && !place) return;
+
+    const hasSession = store.progressOf(botId).positions[key]?.chat !== undefined;
+    const event = await eventOf(this.options, message, place, hasSession).catch((error: unknown) => {
+      if (signal.aborted || isThreadkeepError(error)) throw error;
+      // It would fail again each time, and hold up its chat for ever.
+      warn(`The message ${id} could not be read: ${messageOf(error)}`);
+    });
+    const sessionKey = event && (await receive(event));
+    this.#seen.set(id, true);
+    // Nothing is kept of a chat in which nobody is heard.
+    if (place ? !rulesIn(settings, place) : !hearsInPrivate(settings, author.id)) return;
+    const chat = sessionKey ? { channelId, userId: isDirect ? author.id : undefined, sessionKey } : undefined;
+    store.advance(botId, channelId, { after: id, chat });
+  }
+}

@@ -1,0 +1,140 @@
+import { messageOf, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
+import {
+  bounded,
+  laterPosition,
+  merged,
+  type Position,
+  positionKey,
+  type Progress,
+  progressSchema,
+  type StoredSession,
+  without,
+} from './positions.js';
+import { latestId } from './snowflake.js';
+
+const DOCUMENT = 'discord/positions';
+/** The least time between two writes. Talk that was not for the bot can be read again at no harm, so it waits longer. */
+const WRITE_GAP_MS = { stored: 1000, skipped: 30_000 };
+
+/** By the bot's user id, which outlasts a new token or a renamed account. */
+const documentSchema = z.record(z.string(), progressSchema).default({});
+type Bots = z.output<typeof documentSchema>;
+
+function botsIn(document: unknown): Bots {
+  const { data } = documentSchema.safeParse(document);
+  if (data) return data;
+  throw new ThreadkeepError('DOCUMENT_DAMAGED', `The record ${DOCUMENT} is damaged. Repair it or move it away.`);
+}
+
+const mapBots = (bots: Bots, change: (progress: Progress) => Progress): Bots =>
+  Object.fromEntries(Object.entries(bots).map(([botId, progress]) => [botId, change(progress)]));
+
+function mergedBots(earlier: Bots, later: Bots): Bots {
+  const all = { ...earlier };
+  for (const [botId, progress] of Object.entries(later)) all[botId] = merged(all[botId], progress);
+  return all;
+}
+
+/** Keeps every bot's progress in one document. It writes only changes, so it never brings back what was erased. */
+export class PositionStore {
+  readonly #writes = new Lanes();
+  /** The document as last written, with the changes since. */
+  #current: Bots = {};
+  #unwritten: Bots = {};
+  #writtenAt = -Infinity;
+  #next?: { at: number; timer: NodeJS.Timeout };
+
+  constructor(private readonly api: PluginApi) {}
+
+  /** Reads a bot's progress. On its first start, that begins at `firstFloor`. */
+  async open(botId: string, firstFloor: string): Promise<Progress> {
+    await this.#write((bots) => ({ [botId]: { floor: firstFloor, positions: {} }, ...bots }));
+    return structuredClone(this.progressOf(botId));
+  }
+
+  progressOf(botId: string): Progress {
+    return (this.#current[botId] ??= { floor: '0', positions: {} });
+  }
+
+  /** Notes that a message was dealt with. With `chat`, it was stored. */
+  advance(botId: string, channelId: string, position: Position): void {
+    const key = positionKey(channelId);
+    this.#change(botId, WRITE_GAP_MS[position.chat ? 'stored' : 'skipped'], ({ positions }) => {
+      positions[key] = laterPosition(positions[key], position);
+    });
+  }
+
+  /** Notes that all was dealt with up to an event of the session, and up to `floor`. */
+  checkpoint(botId: string, session: StoredSession, floor: string | undefined): void {
+    this.#change(botId, WRITE_GAP_MS.skipped, (progress) => {
+      progress.session = session;
+      progress.floor = latestId(progress.floor, floor);
+    });
+  }
+
+  /** After a failure the changes wait for the next write. Until then the inbox recognises a message that comes again. */
+  async flush(): Promise<void> {
+    clearTimeout(this.#next?.timer);
+    this.#next = undefined;
+    await this.#write().catch((error: unknown) =>
+      this.api.log.warn(`Discord: the read positions were not saved. ${messageOf(error)}`),
+    );
+  }
+
+  /** What is kept of a session's chats. It waits for a write under way, whose changes it would otherwise miss. */
+  chatsOf(sessionKey: string): Promise<object[]> {
+    return this.#writes.run(DOCUMENT, async () => {
+      const stored = botsIn(await this.api.find('records')?.readDocument(DOCUMENT));
+      return Object.entries(mergedBots(stored, this.#unwritten)).flatMap(([botId, { positions }]) =>
+        Object.values(positions).flatMap(({ after, chat }) =>
+          chat?.sessionKey === sessionKey
+            ? { botId, channelId: chat.channelId, userId: chat.userId, lastMessageId: after }
+            : [],
+        ),
+      );
+    });
+  }
+
+  async erase(sessionKey: string): Promise<void> {
+    if ((await this.chatsOf(sessionKey)).length === 0) return;
+    await this.#write((bots) => mapBots(bots, (progress) => without(sessionKey, progress)));
+  }
+
+  #change(botId: string, gapMs: number, change: (progress: Progress) => void): void {
+    change(this.progressOf(botId));
+    change((this.#unwritten[botId] ??= { floor: '0', positions: {} }));
+    const at = this.#writtenAt + gapMs;
+    if (this.#next && this.#next.at <= at) return;
+    clearTimeout(this.#next?.timer);
+    this.#next = { at, timer: setTimeout(() => void this.flush(), Math.max(0, at - performance.now())).unref() };
+  }
+
+  #write(change?: (bots: Bots) => Bots): Promise<void> {
+    this.#writtenAt = performance.now();
+    return this.#writes.run(DOCUMENT, async () => {
+      const changes = this.#unwritten;
+      if (!change && Object.keys(changes).length === 0) return;
+      this.#unwritten = {};
+      try {
+        const written = await this.api.use('records').updateDocument(DOCUMENT, (document) => {
+          const bots = mapBots(mergedBots(botsIn(document), changes), bounded);
+          return change?.(bots) ?? bots;
+        });
+        this.#current = mergedBots(structuredClone(written), this.#unwritten);
+      } catch (error) {
+        this.#unwritten = mergedBots(changes, this.#unwritten);
+        throw error;
+      }
+    });
+  }
+}
+
+const stores = new WeakMap<PluginApi, PositionStore>();
+
+/** A plugin's accounts and its erasure share one store. */
+export function positionStore(api: PluginApi): PositionStore {
+  const store = stores.get(api) ?? new PositionStore(api);
+  stores.set(api, store);
+  return store;
+}
