@@ -1,5 +1,7 @@
 export * from './bot-api.js';
 export type { Incoming, SentMessage } from './bot-chats.js';
+export * from './discord/server.js';
+export type * from './discord/types.js';
 export * from './manual-clock.js';
 export * from './memory-storage.js';
 export * from './scripted-model.js';
