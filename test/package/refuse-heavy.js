@@ -1,7 +1,8 @@
 // A resolve hook that refuses the heavy libraries, and the bundled files that hold one: esbuild names each source.
 import { readFileSync } from 'node:fs';
 
-const HEAVY = /node_modules\/(fastify|@fastify|ws|grammy|pg|prom-client|commander|@ai-sdk|@pydantic)\//;
+const HEAVY =
+  /node_modules\/(fastify|@fastify|ws|grammy|@discordjs|discord-api-types|pg|prom-client|commander|@ai-sdk|@pydantic)\//;
 
 export async function resolve(specifier, context, next) {
   const resolved = await next(specifier, context);

@@ -7,6 +7,7 @@ import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
 import { cron } from '@threadkeep/cron';
 import { cronRetention } from '@threadkeep/cron-retention';
 import { delivery } from '@threadkeep/delivery';
+import { discord } from '@threadkeep/discord';
 import { erasure } from '@threadkeep/erasure';
 import { gateway } from '@threadkeep/gateway';
 import { heartbeat } from '@threadkeep/heartbeat';
@@ -42,6 +43,7 @@ export {
   cron,
   cronRetention,
   delivery,
+  discord,
   erasure,
   gateway,
   heartbeat,
@@ -104,6 +106,7 @@ export const defaultPlugins: readonly Plugin[] = [
   heartbeat,
   gateway,
   telegram,
+  discord,
 ];
 
 /** Bundled plugins that run only when `plugins.entries` names them. */

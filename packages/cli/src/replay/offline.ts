@@ -3,6 +3,7 @@ import {
   commands,
   cron,
   cronRetention,
+  discord,
   defaultPlugins,
   heartbeat,
   maintenance,
@@ -14,7 +15,19 @@ import {
   workspace,
 } from '../plugins.js';
 
-const LIVE = [commands, workspace, memoryFlush, recall, maintenance, cron, cronRetention, heartbeat, telegram, usage];
+const LIVE = [
+  commands,
+  workspace,
+  memoryFlush,
+  recall,
+  maintenance,
+  cron,
+  cronRetention,
+  heartbeat,
+  telegram,
+  discord,
+  usage,
+];
 const IGNORED = { value: (): void => {} };
 
 function muted(plugin: Plugin): Plugin {
