@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { type Origin, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import type { Account } from './account.js';
 import { isListed } from './admission.js';
@@ -100,6 +101,8 @@ export function wire(api: PluginApi, id: string, limits: Limits, accounts: reado
 
   api.onServe(async () => {
     const stop = new AbortController();
+    // Each account and each download listens to it.
+    setMaxListeners(0, stop.signal);
     // By the time that the gateway says it is ready, each platform's code is loaded.
     await Promise.allSettled(accounts.map((account) => account.platform()));
     const listening = [...lines.values()].map(({ account, intake }) => keepListening(account, intake, stop.signal));
