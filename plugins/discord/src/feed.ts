@@ -40,13 +40,14 @@ interface Gap {
  * Passes on each message once, from the gateway or the history, and notes the progress.
  *
  * A position says that all before it was dealt with. So a chat's messages go one at a time, with those that were
- * missed first, and the session's sequence and the floor move only when all earlier work, in every chat, is done.
+ * missed first, and the session's sequence and the floor move only when all earlier events, in every chat, are done.
  */
 export class Feed {
   readonly #chats = new Lanes();
   /** Events can come twice or out of order, and also be in the history. */
   readonly #seen = new LRUCache<string, true>({ max: 2 * MAX_PENDING });
   #done: Promise<unknown> = Promise.resolve();
+  #gaps: Promise<unknown> = Promise.resolve();
   #pending = 0;
   #sessionId?: string;
   #gap?: Gap;
@@ -54,15 +55,15 @@ export class Feed {
   constructor(private readonly options: FeedOptions) {}
 
   push(event: GatewayDispatchPayload, session: StoredSession): void {
-    const { directory, now, fail } = this.options;
+    const { directory, fail } = this.options;
     if (this.#pending >= MAX_PENDING) return fail(new Error(`${MAX_PENDING} events are waiting to be saved.`));
     // Also a session that is resumed after a restart, so that nothing rests on how much of it Discord has kept.
     if (session.id !== this.#sessionId) {
       this.#sessionId = session.id;
-      this.#checkpointAfter(this.#closeGap(), { ...session, sequence: session.sequence - 1 }, now());
+      this.#gaps = Promise.all([this.#gaps, this.#readGap().catch(fail)]).then(() => {});
     }
     directory.notice(event);
-    if (event.t !== GatewayDispatchEvents.MessageCreate) return this.#checkpointAfter(Promise.resolve(), session);
+    if (event.t !== GatewayDispatchEvents.MessageCreate) return this.#checkpointAfter(undefined, session);
 
     const message = event.d;
     const source = { channelId: message.channel_id, isDirect: !message.guild_id };
@@ -74,15 +75,18 @@ export class Feed {
 
   /** Resolves when no work is under way. */
   async settled(): Promise<void> {
+    await this.#gaps;
     await this.#done;
   }
 
-  #checkpointAfter(work: Promise<void>, session: StoredSession, time?: number): void {
-    const { store, botId, signal, fail } = this.options;
+  /** `time` is for the floor, which must not pass an open gap. The sequence may, since every start opens one. */
+  #checkpointAfter(work: Promise<void> | undefined, session: StoredSession | undefined, time?: number): void {
+    const { store, botId, signal } = this.options;
     this.#pending++;
-    this.#done = Promise.all([this.#done, work.catch(fail)]).then(() => {
+    this.#done = Promise.all([this.#done, work]).then(() => {
       this.#pending--;
-      if (!signal.aborted) store.checkpoint(botId, session, time ? lastIdBefore(time - FLOOR_LAG_MS) : undefined);
+      const floor = time && !this.#gap ? lastIdBefore(time - FLOOR_LAG_MS) : undefined;
+      if (!signal.aborted) store.checkpoint(botId, session, floor);
     });
   }
 
@@ -90,8 +94,9 @@ export class Feed {
     return this.#chats.run(channelId, () => work().catch(this.options.fail));
   }
 
-  async #closeGap(): Promise<void> {
-    const { directory, lookup, store, botId } = this.options;
+  async #readGap(): Promise<void> {
+    const { directory, lookup, store, botId, now } = this.options;
+    const began = now();
     const gap: Gap = { read: new Set() };
     this.#gap = gap;
     directory.forgetAll();
@@ -101,7 +106,9 @@ export class Feed {
       for await (const source of sources) await this.#catchUp(gap, source);
     };
     await Promise.all(Array.from({ length: PARALLEL_READS }, readAll));
-    if (this.#gap === gap) this.#gap = undefined;
+    if (this.#gap !== gap) return;
+    this.#gap = undefined;
+    this.#checkpointAfter(undefined, undefined, began);
   }
 
   async #catchUp(gap: Gap, source: Source): Promise<void> {

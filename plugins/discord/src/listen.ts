@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
 import type { Connecting, Listening } from '@threadkeep/channel';
 import { isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
@@ -33,6 +34,8 @@ async function feedFromGateway(bot: Bot, { receive, signal: stop }: Listening): 
 
   const failure = new AbortController();
   const signal = AbortSignal.any([stop, failure.signal]);
+  // Each chat may be waiting to try a lookup again.
+  setMaxListeners(0, signal);
   const fail = (error: unknown): void => failure.abort(new Error(messageOf(error)));
   const warn = (problem: string): void => log.warn(`Discord${accountId ? ` (${accountId})` : ''}: ${problem}`);
   const lookup = lookupWith(rest, log, signal);

@@ -3,7 +3,7 @@ import { type OutgoingMessage, parseMarkdown, type Span } from '@threadkeep/chan
 // Discord's Markdown is not a model's: it would underline `__init__`, hide `a || b || c` and renumber a list.
 // So only what the kit has read as formatting is written as markup, and all else is escaped.
 const ADDRESS = /https?:\/\/(?:[^\s<>()*`|\\]|\([^\s<>()*`|\\]*\))+(?<![.,:;!?"'\]])/;
-const MARKUP = /[\\*_~`|<[]|[#>](?=[#>]*(?:\s|$))|(?<=\d)\.(?=\s)|:(?=\/\/)/;
+const MARKUP = /[\\*_~`|<[]|(?:[#>]|(?<=\d)\.)(?=\s|$)|:(?=\/\/)/;
 const ADDRESS_OR_MARKUP = new RegExp(`(${ADDRESS.source})|${MARKUP.source}`, 'g');
 const MARKS = { bold: '**', italic: '_', strikethrough: '~~' };
 const ZERO_WIDTH_SPACE = '\u200b';
@@ -24,7 +24,7 @@ function writeSpan({ type, url = '', language = '' }: Span, text: string, inner:
     case 'link': {
       // Discord masks only a web address, and not behind a text that looks like another.
       const canMask = ADDRESS.exec(url)?.[0] === url && !text.includes('://');
-      return canMask ? `[${inner}](<${url}>)` : `${inner} (${escapeText(url)})`;
+      return canMask ? `[${inner}](<${url}>)` : escapeText(`${text} (${url})`);
     }
     default:
       return inner.includes(MARKS[type]) ? inner : MARKS[type] + inner + MARKS[type];

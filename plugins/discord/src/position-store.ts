@@ -15,7 +15,7 @@ import { latestId } from './snowflake.js';
 
 const DOCUMENT = 'discord/positions';
 /** The least time between two writes. Talk that was not for the bot can be read again at no harm, so it waits longer. */
-const WRITE_GAP_MS = { stored: 1000, skipped: 30_000 };
+const WRITE_GAP_MS = { soon: 1000, later: 30_000 };
 
 /** By the bot's user id, which outlasts a new token or a renamed account. */
 const documentSchema = z.record(z.string(), progressSchema).default({});
@@ -60,15 +60,16 @@ export class PositionStore {
   /** Notes that a message was dealt with. With `chat`, it was stored. */
   advance(botId: string, channelId: string, position: Position): void {
     const key = positionKey(channelId);
-    this.#change(botId, WRITE_GAP_MS[position.chat ? 'stored' : 'skipped'], ({ positions }) => {
+    this.#change(botId, WRITE_GAP_MS[position.chat ? 'soon' : 'later'], ({ positions }) => {
       positions[key] = laterPosition(positions[key], position);
     });
   }
 
   /** Notes that all was dealt with up to an event of the session, and up to `floor`. */
-  checkpoint(botId: string, session: StoredSession, floor: string | undefined): void {
-    this.#change(botId, WRITE_GAP_MS.skipped, (progress) => {
-      progress.session = session;
+  checkpoint(botId: string, session: StoredSession | undefined, floor: string | undefined): void {
+    const isNew = session && session.id !== this.progressOf(botId).session?.id;
+    this.#change(botId, WRITE_GAP_MS[isNew ? 'soon' : 'later'], (progress) => {
+      progress.session = session ?? progress.session;
       progress.floor = latestId(progress.floor, floor);
     });
   }
