@@ -72,7 +72,7 @@ export function routesFor(world: World, posts: Posts): Routes {
         (each) => each.thread_metadata?.archived === false && world.may('view', each),
       );
       return {
-        threads: active.map(({ member: _, ...thread }) => thread),
+        threads: active.map((thread) => ({ ...thread, member: undefined })),
         members: active.flatMap(({ member }) => member ?? []),
       };
     },

@@ -79,21 +79,21 @@ export async function startDiscord(options: DiscordOptions = {}): Promise<Discor
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method = '', url = '', headers } = request;
-    const file = world.files.get(url);
-    if (file) return void response.end(file);
     const { pathname, searchParams: query } = new URL(url, world.origin);
-    const name = `${method} ${pathname.startsWith(API) ? pathname.slice(API.length) : ''}`;
+    const name = `${method} ${pathname.replace(API, '')}`;
     const body = JSON.parse((await text(request)) || '{}') as Call['body'];
     account.calls.push(name);
     response.setHeader('date', new Date(world.now()).toUTCString());
+    const planned = failures.findIndex(({ call }) => call.test(name));
+    const failure = planned < 0 ? undefined : failures.splice(planned, 1)[0]?.how;
+    if (failure === 'hang') return;
+    if (failure === 'outage') refuse(503, 0, 'Service Unavailable');
+    if (failure === 'rateLimit') throw rateLimit(1000);
+    if (!pathname.startsWith(API)) return void response.end(world.files.get(url) ?? refuse(404, 0, '404: Not Found'));
+
     if (!headers['user-agent']?.startsWith('DiscordBot (')) refuse(403, 40333, 'internal network error');
     if (headers.authorization !== `Bot ${account.token}`) refuse(401, 0, '401: Unauthorized');
     const route = routes[name.replace(/\d+/g, ':id')] ?? refuse(404, 0, '404: Not Found');
-
-    const planned = failures.findIndex(({ call }) => call.test(name));
-    const failure = planned < 0 ? undefined : failures.splice(planned, 1)[0]?.how;
-    if (failure === 'outage') refuse(503, 0, 'Service Unavailable');
-    if (failure === 'rateLimit') throw rateLimit(1000);
     const ids = name.match(/\d+/g) ?? [];
     if (method !== 'GET' && name.includes('/messages')) countWrite(method, ids[0] ?? '', response);
     const result = route({ ids, query, body });

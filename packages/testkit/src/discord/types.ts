@@ -48,7 +48,7 @@ export interface DiscordDouble {
   botId: string;
   /** The bot's messages that have not been deleted, as they now read. */
   posts: DiscordPost[];
-  /** Every HTTP call as `METHOD /path`, without the version, and each `IDENTIFY` and `RESUME` on the gateway. */
+  /** Every HTTP call as `METHOD /path`, without `/api/v10`, and each `IDENTIFY` and `RESUME` on the gateway. */
   calls: string[];
   /** The calls that were refused as malformed. */
   rejections: string[];
@@ -75,7 +75,7 @@ export interface DiscordDouble {
   disconnect(code?: number): void;
   /** Moves Discord's clock ahead. */
   skipAhead(ms: number): void;
-  /** Has the next call that matches fail: with a 503, with a rate limit of a second, or after it has taken effect. */
-  failNext(call: RegExp, how: 'outage' | 'rateLimit' | 'lostAnswer'): void;
+  /** Has the next call that matches fail: with a 503, a rate limit of a second, a cut after it has taken effect, or no answer. */
+  failNext(call: RegExp, how: 'outage' | 'rateLimit' | 'lostAnswer' | 'hang'): void;
   close(): Promise<void>;
 }
