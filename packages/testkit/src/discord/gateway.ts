@@ -85,13 +85,13 @@ export class Gateway {
 
   accept(socket: WebSocket, url: URL): void {
     if (url.searchParams.get('v') !== '10') return socket.close(4012, 'Invalid API version.');
-    let sessionId: string | undefined;
+    let sessionId = '';
     socket.on('error', () => socket.terminate());
     socket.on('close', (code) => {
-      const session = this.#sessions.get(sessionId ?? '');
+      const session = this.#sessions.get(sessionId);
       if (session?.socket !== socket) return;
       this.#leave(session);
-      if (code === 1000 || code === 1001) this.#sessions.delete(sessionId ?? '');
+      if (code === 1000 || code === 1001) this.#sessions.delete(sessionId);
     });
     socket.on('message', (data: Buffer) => {
       const { op, d: greeting } = frameIn(data.toString()) ?? {};
@@ -101,18 +101,18 @@ export class Gateway {
       if (sessionId) return socket.close(4005, 'Already authenticated.');
       this.account.calls.push(op === OP.identify ? 'IDENTIFY' : 'RESUME');
       if (greeting?.token !== this.account.token) return socket.close(4004, 'Authentication failed.');
-      sessionId = op === OP.identify ? this.#identify(socket, greeting) : this.#resume(socket, greeting);
+      sessionId = (op === OP.identify ? this.#identify(socket, greeting) : this.#resume(socket, greeting)) || '';
       if (sessionId) this.#changes.emit('connected');
     });
     socket.send(JSON.stringify({ op: OP.hello, d: { heartbeat_interval: 41_250 } }));
   }
 
-  #identify(socket: WebSocket, { intents, properties }: Greeting): string | undefined {
+  #identify(socket: WebSocket, { intents, properties }: Greeting): string | void {
     const { world, account } = this;
     const disallowed = OTHER_PRIVILEGED | (account.messageContent ? 0 : INTENT.messageContent);
-    if (typeof intents !== 'number' || !properties) return void socket.close(4013, 'Invalid intent(s).');
-    if (intents & disallowed) return void socket.close(4014, 'Disallowed intent(s).');
-    if (account.sessionStarts-- <= 0) return void socket.close(4004, 'Authentication failed.');
+    if (typeof intents !== 'number' || !properties) return socket.close(4013, 'Invalid intent(s).');
+    if (intents & disallowed) return socket.close(4014, 'Disallowed intent(s).');
+    if (account.sessionStarts-- <= 0) return socket.close(4004, 'Authentication failed.');
     const id = randomUUID();
     const session = { intents, frames: [], socket };
     this.#sessions.set(id, session);
@@ -133,11 +133,11 @@ export class Gateway {
     return id;
   }
 
-  #resume(socket: WebSocket, { session_id: id = '', seq = 0 }: Greeting): string | undefined {
+  #resume(socket: WebSocket, { session_id: id = '', seq = 0 }: Greeting): string | void {
     this.expire();
     const session = this.#sessions.get(id);
-    if (!session) return void socket.send(JSON.stringify({ op: OP.invalidSession, d: false }));
-    if (seq > session.frames.length) return void socket.close(4007, 'Invalid seq.');
+    if (!session) return socket.send(JSON.stringify({ op: OP.invalidSession, d: false }));
+    if (seq > session.frames.length) return socket.close(4007, 'Invalid seq.');
     session.socket?.terminate();
     Object.assign(session, { socket, leftAt: undefined });
     for (const frame of session.frames.slice(seq)) socket.send(frame);
