@@ -31,7 +31,7 @@ export async function server(options) {
 }
 
 /** Answers with the last line that it was sent. */
-export const echo = ({ messages }) =>
+const echo = ({ messages }) =>
   `re ${textOf(messages.at(-1))
     .split('\n')
     .at(-1)

@@ -9,7 +9,7 @@ import {
 import type { APIGatewayBotInfo, GatewayDispatchPayload, GatewayIntentBits } from 'discord-api-types/v10';
 
 /** A gateway session, as far as it has been received. */
-export interface Session {
+interface Session {
   id: string;
   url: string;
   sequence: number;
