@@ -32,3 +32,18 @@ export interface ChannelSettings {
   mediaMaxMb: number;
   streaming: boolean | string | { mode?: string };
 }
+
+function inBoth(one: string[] | undefined, other: string[] | undefined): string[] | undefined {
+  if (!one || one.includes('*')) return other ?? one;
+  return !other || other.includes('*') ? one : one.filter((id) => other.includes(id));
+}
+
+/** Applies the section `dm` of OpenClaw's older configs. Where an older key and its successor are both set, a sender must pass both. */
+export function withOlderDmKeys<Settings extends ChannelSettings>(
+  settings: Settings,
+  dm: { enabled?: boolean; policy?: ChannelSettings['dmPolicy']; allowFrom?: string[] } = {},
+): Settings {
+  const isOff = dm.enabled === false || dm.policy === 'disabled';
+  const dmPolicy = settings.dmPolicy === 'open' ? (dm.policy ?? 'open') : settings.dmPolicy;
+  return { ...settings, dmPolicy: isOff ? 'disabled' : dmPolicy, allowFrom: inBoth(settings.allowFrom, dm.allowFrom) };
+}

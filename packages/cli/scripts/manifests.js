@@ -11,9 +11,12 @@ export const CLI = join(ROOT, 'packages/cli');
  * those of the server, the channels and the database, and tiktoken, of which we need one vocabulary.
  */
 export const COMPILED_IN = [
+  '@discordjs/rest',
+  '@discordjs/ws',
   '@fastify/websocket',
   '@slack/socket-mode',
   '@slack/web-api',
+  'discord-api-types',
   'fastify',
   'grammy',
   'pg',

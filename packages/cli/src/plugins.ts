@@ -7,6 +7,7 @@ import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
 import { cron } from '@threadkeep/cron';
 import { cronRetention } from '@threadkeep/cron-retention';
 import { delivery } from '@threadkeep/delivery';
+import { discord } from '@threadkeep/discord';
 import { erasure } from '@threadkeep/erasure';
 import { gateway } from '@threadkeep/gateway';
 import { heartbeat } from '@threadkeep/heartbeat';
@@ -43,6 +44,7 @@ export {
   cron,
   cronRetention,
   delivery,
+  discord,
   erasure,
   gateway,
   heartbeat,
@@ -107,6 +109,7 @@ export const defaultPlugins: readonly Plugin[] = [
   gateway,
   telegram,
   slack,
+  discord,
 ];
 
 /** Bundled plugins that run only when `plugins.entries` names them. */

@@ -83,6 +83,12 @@ export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
     fix: 'remove it if the model may read what a sender replies to or forwards, whoever wrote that',
   },
   {
+    path: /^channels\.(discord|telegram)\.(accounts\.[^.]+\.)?contextVisibility$/,
+    harmless: ['all'],
+    isMoot: isChannelOff,
+    fix: 'remove it if the model may read what an admitted sender replies to or forwards, whoever wrote that',
+  },
+  {
     path: /^channels\.defaults\.groupPolicy$/,
     harmless: ['open', 'allowlist'],
     fix: 'move it to each channel, as in channels.telegram.groupPolicy',

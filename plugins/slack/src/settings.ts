@@ -1,4 +1,4 @@
-import { type GroupRules, idList, listedRules, type SettingsWith } from '@threadkeep/channel';
+import { type GroupRules, idList, listedRules, type SettingsWith, withOlderDmKeys } from '@threadkeep/channel';
 import { type Origin, ThreadkeepError, z } from '@threadkeep/sdk';
 
 export const ID_PREFIXES: readonly string[] = ['user'];
@@ -73,17 +73,6 @@ export const settings = (): OwnKeys => ({
     .describe('The reaction that a message has while it is being answered. `""` shows none.'),
 });
 
-/** Where an older key and its successor are both set, a sender must pass both. */
-function inBoth(one: string[] | undefined, other: string[] | undefined): string[] | undefined {
-  if (!one || one.includes('*')) return other ?? one;
-  return !other || other.includes('*') ? one : one.filter((id) => other.includes(id));
-}
-
-function dmPolicyOf({ dm, dmPolicy }: SlackSettings): SlackSettings['dmPolicy'] {
-  if (dm.enabled === false || dm.policy === 'disabled') return 'disabled';
-  return dmPolicy === 'open' ? (dm.policy ?? dmPolicy) : dmPolicy;
-}
-
 function groupsOf({ channels, groups }: SlackSettings): SlackSettings['groups'] {
   const merged = { ...groups };
   for (const [key, { allow, users: allowFrom, ...rules }] of Object.entries(channels)) {
@@ -107,9 +96,7 @@ function groupsOf({ channels, groups }: SlackSettings): SlackSettings['groups'] 
 }
 
 export const prepareSettings = (given: SlackSettings): SlackSettings => ({
-  ...given,
-  dmPolicy: dmPolicyOf(given),
-  allowFrom: inBoth(given.allowFrom, given.dm.allowFrom),
+  ...withOlderDmKeys(given, given.dm),
   groups: groupsOf(given),
 });
 
