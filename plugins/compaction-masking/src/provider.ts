@@ -7,7 +7,9 @@ const LEAST_SAVING = 30;
 /** Less than this is not worth a compaction. */
 const LEAST_TOTAL_SAVING = 2000;
 /** What the latest results may take of the room for kept messages. */
-const RECENT_SHARE = 0.25;
+const RECENT_SHARE = 0.15;
+/** A masked context that takes more of that room is summarised too, since every request pays for it. */
+const ENOUGH_SHARE = 0.75;
 
 interface Options {
   keepResults: number;
@@ -81,7 +83,8 @@ export function maskingProvider(options: Options): CompactionProvider {
       const { messages, kept, reason, keptBudget, countMessage, countMaskable } = params;
       const all = [...messages, ...kept];
       const mask = oldToolOutput(all, params, options);
-      const isEnough = mask.length > 0 && sum(all, countMessage) - sum(mask, countMaskable) <= keptBudget;
+      const isEnough =
+        mask.length > 0 && sum(all, countMessage) - sum(mask, countMaskable) <= keptBudget * ENOUGH_SHARE;
       // A person who asks for a compaction wants a summary, and masks take nothing off a file.
       const needsSummary = !isEnough || reason === 'manual' || reason === 'bytes';
       return needsSummary ? { mask } : { mask, keepFrom: all[0] };

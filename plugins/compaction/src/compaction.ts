@@ -154,10 +154,7 @@ export class Compaction {
     if (due && !this.isRequested) await untilAborted(this.#announce(session, plan), signal);
     const summary = await summarize(host, settings, { ...request, reason, signal });
     host.emit({ type: 'summaryWritten', sessionKey: session.key });
-    const { plan: decided } = summary.layout;
-    this.#requireGain(summary.summary, decided);
-    // Most that a provider asks for only mask, and nothing then needs saving.
-    if (this.isRequested && decided.leaving.length > 0) this.#announced = this.#announce(session, decided);
+    this.#requireGain(summary.summary, summary.layout.plan);
     this.#summary = summary;
     return summary;
   }
@@ -183,6 +180,9 @@ export class Compaction {
     if (this.#isStored || !this.appliesTo(session)) return this.#result;
     // It may have been replaced while it waited for the lane, and would make its replacement stale.
     this.#cancel.signal.throwIfAborted();
+    const { plan } = summary.layout;
+    // Most that a provider asks for only mask, and nothing then needs saving.
+    if (this.isRequested && plan.leaving.length > 0) this.#announced ??= this.#announce(session.snapshot(), plan);
     await this.#announced;
     const placed = place(summary, this.request, session);
     const { host, settings, request } = this;

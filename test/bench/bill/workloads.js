@@ -41,10 +41,18 @@ const generated = () =>
 const textOf = ({ content }) =>
   typeof content === 'string' ? content : content.flatMap((block) => block.text ?? []).join('\n');
 
-/** Thinking, images and interrupted answers are left out. Tools get a prefix, since some libraries have a `read` of their own. */
+function messageOn(line) {
+  try {
+    return JSON.parse(line).message ?? [];
+  } catch {
+    return [];
+  }
+}
+
+/** Damaged lines, thinking, images and interrupted answers are left out. Tools get a prefix, since some libraries have a `read` of their own. */
 function recorded(file) {
   const lines = readFileSync(file, 'utf8').trim().split('\n');
-  const messages = lines.flatMap((line) => JSON.parse(line).message ?? []);
+  const messages = lines.flatMap(messageOn);
   const results = new Map(messages.map((message) => [message.toolCallId, message]));
   const turns = [];
   for (const message of messages) {
