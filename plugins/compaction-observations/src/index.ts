@@ -9,11 +9,13 @@ export const compactionObservations: Plugin = definePlugin({
   // The memory flush describes it.
   config: { 'agents.defaults.userTimezone': timeZone.optional() },
   setup(api) {
-    const dates = new Intl.DateTimeFormat('sv', { timeZone: api.config['agents.defaults.userTimezone'] });
     api.registerCompactionProvider({
       id: 'observations',
       label: 'Dated notes by the model, added to and seldom condensed',
-      summarize: (params) => observe(params, (message) => dates.format(message.timestamp || 0)),
+      summarize(params) {
+        const dates = new Intl.DateTimeFormat('sv', { timeZone: api.config['agents.defaults.userTimezone'] });
+        return observe(params, (message) => dates.format(message.timestamp || 0));
+      },
     });
   },
 });
