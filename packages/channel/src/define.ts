@@ -56,7 +56,9 @@ export function defineChannel<Own extends Shape = Record<never, never>>(given: C
   const path = `channels.${id}`;
   // A channel that is not configured costs no memory for its schemas, nor for the rest of the kit.
   const own = (): Shape => (typeof settings === 'function' ? settings() : settings);
-  const schema = z.lazy(() => sectionSchema(own(), [id, ...idPrefixes]));
+  const lazy = z.lazy(() => sectionSchema(own(), [id, ...idPrefixes]));
+  // `optional` looks inside the schema that it wraps, which would build it.
+  const schema = z.preprocess((section) => section, lazy);
   return definePlugin({
     name: id,
     requires: ['inbox'],
