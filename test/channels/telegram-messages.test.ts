@@ -1,5 +1,6 @@
 import { memoryStorage } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';
+import { replyAddress } from '@threadkeep/util';
 import { describe, expect, test } from 'vitest';
 import { compactionConfig, gate, LONG, promptText, until } from '../support/kernel.js';
 import { botApi } from '../support/telegram.js';
@@ -237,4 +238,18 @@ test('each account has its own bot, rules and sessions, and inherits no token', 
     expect.stringMatching(/\(spare\).*set botToken/),
     expect.stringContaining('accounts.work.allowFrom'),
   ]);
+});
+
+test('a job’s answer for the last chat goes through the account that was written to', async () => {
+  const work = await botApi();
+  const settings = { accounts: { work: { botToken: work.token, apiRoot: work.apiRoot } } };
+  const app = await serve({ settings, config: { commands: { ownerAllowFrom: ['telegram:111'] } } });
+  work.receive({ from: 111, text: 'hi' });
+  await until(() => expect(work.sent).toHaveLength(1));
+  await app.kernel.handle({
+    text: 'Time to go',
+    system: 'cron',
+    replyTo: replyAddress('last', undefined, await app.row()),
+  });
+  expect([work.sent.length, app.bot.sent]).toEqual([2, []]);
 });

@@ -59,7 +59,12 @@ function configPage() {
 
 async function methodsPage() {
   const plugins = defaultPlugins.map((plugin) => (plugin.name === 'storage-jsonl' ? memoryStorage() : plugin));
-  const kernel = await createKernel({ plugins, stateDir: '.', env: {}, config: { channels: { telegram: {} } } });
+  const kernel = await createKernel({
+    plugins,
+    stateDir: '.',
+    env: {},
+    config: { channels: { telegram: {}, slack: {}, discord: {} } },
+  });
   const sections = kernel.plugins().flatMap(({ name, registers: { methods = [] } }) => {
     const rows = methods.map((method) => {
       const { params, description } = kernel.registered('methods').get(method);

@@ -11,7 +11,8 @@ export function replyAddress(channel: string, to: string | undefined, row: Sessi
   if (!name || typeof target !== 'string') return undefined;
   const [senderId = '', topic] = target.slice(target.startsWith(`${name}:`) ? name.length + 1 : 0).split(':topic:');
   const lastThread = isLast ? (row?.lastThreadId as string | number | undefined) : undefined;
-  return { channel: name, senderId, threadId: topic ?? lastThread?.toString() };
+  const accountId = isLast ? (row?.lastAccountId as string | undefined) : undefined;
+  return { channel: name, senderId, threadId: topic ?? lastThread?.toString(), ...(accountId && { accountId }) };
 }
 
 /** Fails with `INVALID_REQUEST` unless a channel could send to the address. */

@@ -9,6 +9,7 @@ export const bindingsSchema = z
       match: z.looseObject({
         channel: z.string(),
         accountId: id.optional().describe('`*` or unset is any.'),
+        guildId: id.optional().describe('One Discord server.'),
         peer: z
           .object({ kind: z.string(), id })
           .optional()
@@ -17,18 +18,22 @@ export const bindingsSchema = z
     }),
   )
   .default([])
-  .describe('Which agent takes a channel’s messages. A `peer` beats an account, and an account a whole channel.');
+  .describe(
+    'Which agent takes a channel’s messages. A `peer` beats a server, a server an account, and an account a whole channel.',
+  );
 
 type Binding = z.output<typeof bindingsSchema>[number];
 
 /** How closely a binding fits; 0 if it does not. One with a condition that we cannot judge never does. */
-function fit({ match: { channel, accountId = '*', peer, ...others } }: Binding, from: Origin): number {
+function fit({ match: { channel, accountId = '*', guildId, peer, ...others } }: Binding, from: Origin): number {
   const isPeer =
     peer && ['direct', 'dm'].includes(peer.kind) === !from.group && peer.id === (from.group?.id ?? from.senderId);
   const isAccount = accountId === (from.accountId ?? 'default');
-  const fits =
-    channel.toLowerCase() === from.channel.toLowerCase() && (isPeer ?? true) && (isAccount || accountId === '*');
-  return fits && Object.keys(others).length === 0 ? 1 + Number(isAccount) + 2 * Number(Boolean(peer)) : 0;
+  const isGuild = guildId === undefined || guildId === (from.raw as { guildId?: string } | undefined)?.guildId;
+  const isChannel = channel.toLowerCase() === from.channel.toLowerCase();
+  if (!isChannel || !isGuild || isPeer === false || !(isAccount || accountId === '*')) return 0;
+  const closeness = 1 + Number(isAccount) + 2 * Number(guildId !== undefined) + 4 * Number(Boolean(peer));
+  return Object.keys(others).length === 0 ? closeness : 0;
 }
 
 export function boundAgent(bindings: readonly Binding[], from: Origin | undefined): string | undefined {
