@@ -112,9 +112,9 @@ describe('what the person gets', () => {
     await serve(world, { script: () => `[[reply_to_current]] ${text}` });
     discord.failNext(/^POST .*messages$/, 'lostAnswer');
     const id = write(dm, 'how?');
+    await until(() => expect(discord.calls.filter((call) => call === `POST /channels/${dm}/messages`)).toHaveLength(2));
     const noHistory = discord.addChannel(guild, { deny: ['history'] });
     write(noHistory, `${tag} how?`);
-    await until(() => expect(discord.calls.filter((call) => call === `POST /channels/${dm}/messages`)).toHaveLength(2));
     for (const place of [dm, noHistory]) await hears(place, ['Use a*b, not __init__ || this']);
     expect(discord.posts.find(({ channelId }) => channelId === dm)).toMatchObject({
       content: '**Use** `a*b`, not \\_\\_init\\_\\_ \\|\\| [this](<https://example.com/a_b>)',

@@ -80,6 +80,8 @@ const withoutMarkup = (text) => [...text.toWellFormed().replace(/[\s*_`~#>[\]()\
 describe('a model’s text stays text', () => {
   test.each([
     '2*3*4 and 2 ** 3 ** 4',
+    '(a+b)**2 + (c+d)**(1/2)',
+    'match **/a,**/b or *foo.*',
     '__init__ and snake_case_name',
     'rm *.ts *.js src/**/a/**',
     'Vec<T> &amp; C:\\_x\\*',
@@ -111,6 +113,13 @@ describe('a model’s text stays text', () => {
       'pre,|j|\n|-|,',
     ]);
   });
+
+  test.each(['**/new**', '*This is a note.*', '**All `*.ts` files**', '中文**粗体**文本'])(
+    '%j is formatted',
+    (text) => {
+      expect(parseMarkdown(text).text).toBe(text.replace(/\*+(?!\.ts)|`/g, ''));
+    },
+  );
 
   test('only paired marks go: all else is in the text, an address or a language', () => {
     const property = fc.property(markdown(40), (source) => {
@@ -154,6 +163,11 @@ describe('splitting', () => {
     expect(pieces.join('').match(/a\(\)/g)).toHaveLength(50);
   });
 
+  test('starts no piece with a mark from the middle of a line', async () => {
+    const pieces = await piecesOf(`${'ab '.repeat(33)}# of items`);
+    expect(pieces.at(-1)).toBe('ab # of items');
+  });
+
   test('gives pieces that fit, hold all of the text in order, and part no emoji', async () => {
     const { split } = (await bootChannel()).kernel.registered('channels').get('door');
     const property = fc.property(markdown(300), (source) => {
@@ -183,10 +197,11 @@ test('a download comes only from the platform’s hosts and within the limit, an
   const own = await listen(({ url }, response) => {
     const location = { '/away': other, '/moved': '/file' }[url];
     if (location) response.writeHead(302, { location }).end();
+    else if (url === '/login') response.writeHead(200, { 'content-type': 'text/html' }).end('theirs');
     else response.end(url === '/big' ? 'x'.repeat(2 ** 21) : 'ours');
   });
   const app = await bootChannel({ platform: { fileOrigins: [own] }, settings: { mediaMaxMb: 1 } });
-  const urls = [`${own}/moved`, other, `${own}/away`, `${own}@${other.slice(7)}`, `${own}/big`];
+  const urls = [`${own}/moved`, other, `${own}/away`, `${own}@${other.slice(7)}`, `${own}/big`, `${own}/login`];
   const attachments = urls.map((url) => ({
     kind: 'file',
     mimeType: 'text/plain',
@@ -194,9 +209,9 @@ test('a download comes only from the platform’s hosts and within the limit, an
     locate: () => ({ url, headers: { authorization: 'key' } }),
   }));
   await app.tell({ attachments });
-  expect([hits, promptText(app.requests[0]).match(/ours|theirs|stored elsewhere|too large/g)]).toEqual([
+  expect([hits, promptText(app.requests[0]).match(/ours|theirs|stored elsewhere|too large|may not read/g)]).toEqual([
     [],
-    ['ours', 'stored elsewhere', 'stored elsewhere', 'stored elsewhere', 'too large'],
+    ['ours', 'stored elsewhere', 'stored elsewhere', 'stored elsewhere', 'too large', 'may not read'],
   ]);
 });
 
@@ -206,7 +221,7 @@ test('an author’s mistakes are named: a malformed event, a missing setting, an
   await until(() => expect(app.line.receive).toBeDefined());
   await app.line.receive({ id: '1', senderId: 7, text: 'hi' });
   await app.line.receive({ id: '2', senderId: 'ada', text: 'hi', groupId: 'g' });
-  await app.line.receive({ id: '3', senderId: 'ada', text: 'hi' });
+  await app.line.receive({ id: '3', senderId: 'ada', text: 'hi', threadId: null });
   await until(() =>
     expect(app.logs).toEqual(
       [/event\.senderId/, /groupId/, /bot-\[redacted\]/].map((log) => expect.stringMatching(log)),

@@ -70,7 +70,8 @@ describe.concurrent('Slack', () => {
     say(`${bot} > /new please`, { channel });
     await hears('re please');
     expect(shown()).toMatch(/first[^]*forwards this message from "Eve"[^]*\/new/);
-    expect([texts().length, requests.length, shown().includes('hello')]).toEqual([2, 2, false]);
+    // The forward started no turn. It is shown with the mention that followed it.
+    expect([texts().length, requests.length, shown().match(/hello.*\n.*/g)]).toEqual([2, 2, ['hello\n</quote>']]);
   });
 
   test('F103 every kind of message gives its content or a note', async (context) => {

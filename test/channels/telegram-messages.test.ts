@@ -253,3 +253,60 @@ test('a job’s answer for the last chat goes through the account that was writt
   });
   expect([work.sent.length, app.bot.sent]).toEqual([2, []]);
 });
+
+test('F102 a command or a mention that the sender only quotes, or that a paste goes on with, is text', async () => {
+  const app = await serve({ settings: whenNamed });
+  const inside = (type, text, kind) => ({
+    text,
+    entities: [type, kind].map((each) => ({ type: each, offset: 0, length: text.indexOf('\n') })),
+  });
+  await app.tell(
+    { from: 111, fields: inside('blockquote', '/new\nWhat is this?', 'bot_command') },
+    { from: 111, fields: inside('code', '/reset\nAnd this?', 'bot_command') },
+    { from: 111, chat: GROUP, fields: inside('blockquote', '@test_bot\nshe wrote', 'mention') },
+    ...['a'.repeat(4090), '/new starts a session'].map((text) => ({ from: 111, text })),
+  );
+  expect(app.requests).toHaveLength(3);
+  expect(promptText(app.requests[2])).toMatch(/> \/new\nWhat[^]*`\/reset`\nAnd[^]*aaa\n.\/new starts/);
+  const later = { date: Math.floor(Date.now() / 1000) + 600 };
+  const sent = await app.tell({ from: 111, text: 'b'.repeat(4090) }, { from: 111, text: '/new', fields: later });
+  expect(sent.at(-1)[2]).toBe('New session started.');
+});
+
+test('F104 in a group the mention may come last, and a forward that follows its comment is heard', async () => {
+  const app = await serve({ settings: whenNamed });
+  const photo = (text, from = 111) => ({
+    from,
+    chat: GROUP,
+    text,
+    fields: { media_group_id: '9', photo: [app.bot.upload(PNG)] },
+  });
+  await app.tell(photo(), photo(undefined, 222), photo(), photo('@test_bot which?'));
+  expect([app.requests.length, imagesIn(app).length]).toEqual([1, 3]);
+  await app.tell({ from: 333, chat: GROUP, text: '@test_bot true?' });
+  await app.tell({ from: 333, chat: GROUP, text: 'The moon is cheese', fields: forwarded });
+  expect(textOf(lastMessage(app))).toContain('The moon is cheese');
+});
+
+test('F103 a photo keeps its answer when /start follows it, and /new with a question keeps the photo', async () => {
+  const app = await serve();
+  const fields = { media_group_id: '9', photo: [app.bot.upload(PNG)] };
+  await app.tell(
+    { from: 111, fields },
+    { from: 111, text: '/start' },
+    { from: 111, text: '/new what is this?', fields },
+  );
+  expect([app.requests.length, app.requests[1].messages.length, imagesIn(app).length]).toEqual([2, 1, 1]);
+});
+
+test('H3 no reasoning hides behind a control tag, and no half of a wrapper shows', async () => {
+  const script = [
+    '[[reply_to_current]] <think>secret</think>One',
+    '<final>Two</final>\nMore',
+    'So:\n<final>Three</final>',
+    'A <final> class',
+  ];
+  const app = await serve({ script });
+  const sent = await app.tell(...script.map(() => ({ from: 111, text: 'go' })));
+  expect(sent.map(([, , text]) => text)).toEqual(['One', 'Two\nMore', 'So:\nThree', 'A <final> class']);
+});

@@ -4,7 +4,9 @@ import type { ChannelSettings, GroupRules } from './settings.js';
 /** A thread's rules over its group's, over those for every group. Undefined if the group is not listed. */
 export function listedRules({ groups }: ChannelSettings, { group, threadId = '' }: Origin): GroupRules | undefined {
   const listed = ['*', group?.id ?? '*'].flatMap((id) => (Object.hasOwn(groups, id) ? (groups[id] ?? []) : []));
-  const threads = listed.map(({ topics }) => (Object.hasOwn(topics, threadId) ? topics[threadId] : undefined));
+  const threads = (threadId ? ['*', threadId] : []).flatMap((id) =>
+    listed.map(({ topics }) => (Object.hasOwn(topics, id) ? topics[id] : undefined)),
+  );
   return listed.length > 0 ? (Object.assign({}, ...listed, ...threads) as GroupRules) : undefined;
 }
 

@@ -8,6 +8,9 @@ import type { ChannelEvent } from './platform.js';
 const PART_GAP_MS = 1200;
 /** A sender who never pauses is answered all the same. */
 const LONGEST_BURST_MS = 60_000;
+/** Long enough to forward something and then type a question about it. */
+const HOLD_MS = 60_000;
+const MAX_HELD = 10;
 const POLL_MS = 25;
 
 interface Burst {
@@ -15,7 +18,23 @@ interface Burst {
   /** When no further part can come. Infinity while one is being taken in. */
   openUntil: number;
   endsAt: number;
+  /** The rest is about its latest part. */
+  sentAt?: number;
+  gapMs: number;
+  isPaste: boolean;
 }
+
+/** An event, and where it is from. */
+export interface Part {
+  event: ChannelEvent;
+  from: Origin;
+}
+
+const isForward = ({ quotes = [] }: ChannelEvent): boolean => quotes.some(({ kind }) => kind === 'forward');
+
+/** A platform may round its times to seconds, and stamps each photo of an album when it has it. */
+const isSoonAfter = (last: Burst, { sentAt = 0, mayContinue }: ChannelEvent): boolean =>
+  sentAt - (last.sentAt ?? sentAt) <= (mayContinue ? LONGEST_BURST_MS : Math.max(last.gapMs, PART_GAP_MS) + 1000);
 
 const speakerOf = (from: Origin): string => JSON.stringify([chatOf(from), from.threadId, from.senderId]);
 
@@ -25,31 +44,50 @@ const speakerOf = (from: Origin): string => JSON.stringify([chatOf(from), from.t
  */
 export class Bursts {
   readonly #latest = new LRUCache<string, Burst>({ max: 10_000, ttl: 2 * LONGEST_BURST_MS });
+  readonly #held = new LRUCache<string, Part[]>({ max: 1000, ttl: HOLD_MS, ttlAutopurge: true });
 
   constructor(private readonly account: Account) {}
 
-  isOpen(from: Origin): boolean {
-    return this.#open(from) !== undefined;
+  /** Whether the event belongs with the sender's last one, and is addressed to the agent if that was. */
+  follows(event: ChannelEvent, from: Origin): boolean {
+    const last = this.#latest.get(speakerOf(from));
+    if (!last || !isSoonAfter(last, event)) return false;
+    // A client sends the comment on a forward first, when nothing yet shows that more will come.
+    const isLateForward = isForward(event) && performance.now() < last.openUntil + PART_GAP_MS;
+    return isLateForward || this.#open(from) !== undefined;
+  }
+
+  /** Whether the event is the next part of a paste, and so no command, whatever it starts with. */
+  continuesPaste(event: ChannelEvent, from: Origin): boolean {
+    return this.follows(event, from) && this.#open(from)?.isPaste === true;
   }
 
   close(from: Origin): void {
     this.#latest.delete(speakerOf(from));
   }
 
+  /** Remembers an unaddressed part, since the mention may be on a later one or follow it. */
+  hold(part: Part): void {
+    const speaker = speakerOf(part.from);
+    if (this.#isPart(part.event)) this.#held.set(speaker, [...(this.#held.get(speaker) ?? []), part].slice(-MAX_HELD));
+  }
+
+  /** The parts that were held for this message, which addresses the agent. */
+  takeHeld({ sentAt = 0 }: ChannelEvent, from: Origin): Part[] {
+    const held = this.#held.get(speakerOf(from)) ?? [];
+    this.#held.delete(speakerOf(from));
+    return held.filter(({ event }) => sentAt - (event.sentAt ?? sentAt) <= HOLD_MS);
+  }
+
   /** Runs `accept` with the id of the event's burst, if it is in one. */
-  async add<Result>(
-    event: ChannelEvent,
-    from: Origin,
-    accept: (burst: string | undefined) => Promise<Result>,
-  ): Promise<Result> {
-    const gapMs = this.#gapAfter(event);
-    const open = this.#open(from);
-    if (!open && gapMs === 0) return accept(undefined);
-    const burst = open ?? { id: event.id, openUntil: 0, endsAt: performance.now() + LONGEST_BURST_MS };
-    burst.openUntil = Infinity;
+  async add<Result>(event: ChannelEvent, from: Origin, accept: (burst?: string) => Promise<Result>): Promise<Result> {
+    const gapMs = Math.max(this.#isPart(event) ? PART_GAP_MS : 0, this.account.settings.debounceMs);
+    const open = this.follows(event, from) ? this.#open(from) : undefined;
+    const { id, endsAt } = open ?? { id: event.id, endsAt: performance.now() + LONGEST_BURST_MS };
+    const burst = { id, endsAt, openUntil: Infinity, sentAt: event.sentAt, gapMs, isPaste: this.#isLong(event) };
     this.#latest.set(speakerOf(from), burst);
     try {
-      return await accept(burst.id);
+      return await accept(open || gapMs > 0 ? id : undefined);
     } finally {
       burst.openUntil = performance.now() + gapMs;
     }
@@ -79,11 +117,12 @@ export class Bursts {
     return burst && performance.now() < Math.min(burst.openUntil, burst.endsAt) ? burst : undefined;
   }
 
-  #gapAfter({ text, mayContinue, quotes = [] }: ChannelEvent): number {
-    const { limits, settings } = this.account;
-    // A client breaks a paste at a line or a word, which may be well before its limit.
-    const isLong = text.length >= (limits.pasteLength ?? Infinity) / 2;
-    const isPart = mayContinue || isLong || quotes.some(({ kind }) => kind === 'forward');
-    return Math.max(isPart ? PART_GAP_MS : 0, settings.debounceMs);
+  /** A client breaks a paste at a line or a word, which may be well before its limit. */
+  #isLong({ text }: ChannelEvent): boolean {
+    return text.length >= (this.account.limits.pasteLength ?? Infinity) / 2;
+  }
+
+  #isPart(event: ChannelEvent): boolean {
+    return event.mayContinue === true || this.#isLong(event) || isForward(event);
   }
 }

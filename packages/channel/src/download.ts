@@ -32,10 +32,16 @@ async function fetchWithin({ url, headers }: FileLocation, { fileOrigins, signal
 
 async function fetchBytes(attachment: Attachment, bounds: Bounds): Promise<Buffer> {
   const location = await attachment.locate?.();
-  const body = location && (await fetchWithin(location, bounds)).body;
+  const response = location && (await fetchWithin(location, bounds));
+  const isPage = response?.headers.get('content-type')?.startsWith('text/html');
+  // A token that may not read files gets a sign-in page, with the status 200.
+  if (isPage && !/html?$/i.test(`${attachment.mimeType}`) && !/\.html?$/i.test(attachment.name ?? '')) {
+    await response?.body?.cancel();
+    throw new Unusable('the bot may not read it');
+  }
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of body ?? []) {
+  for await (const chunk of response?.body ?? []) {
     size += chunk.length;
     if (size > bounds.maxBytes) throw new Unusable('it is too large');
     chunks.push(chunk);

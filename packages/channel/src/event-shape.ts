@@ -1,4 +1,5 @@
 import { z } from '@threadkeep/sdk';
+import type { ChannelEvent } from './platform.js';
 
 const id = z.string().min(1);
 const text = z.string().optional();
@@ -13,6 +14,7 @@ const event = z.strictObject({
   messageId: id.optional(),
   isMention: z.boolean().optional(),
   isBot: z.boolean().optional(),
+  sentAt: z.number().optional(),
   mayContinue: z.boolean().optional(),
   quotes: z.array(z.object({ kind: z.enum(['reply', 'forward']), from: text, text: z.string() })).optional(),
   attachments: z
@@ -25,4 +27,9 @@ const event = z.strictObject({
 export function eventProblem(given: unknown): string | undefined {
   const issue = event.safeParse(given).error?.issues[0];
   return issue && `${['event', ...issue.path].join('.')}: ${issue.message}`;
+}
+
+/** A platform's JSON often has `null` for what a message lacks. */
+export function withoutNulls(given: ChannelEvent): ChannelEvent {
+  return Object.fromEntries(Object.entries(given ?? {}).filter(([, value]) => value !== null)) as ChannelEvent;
 }

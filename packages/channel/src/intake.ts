@@ -3,8 +3,8 @@ import { Lanes, retry, STORAGE_BACKOFF } from '@threadkeep/util';
 import { type Account, chatOf } from './account.js';
 import { refusalOf } from './admission.js';
 import { openAttachments } from './attachments.js';
-import type { Bursts } from './bursts.js';
-import { eventProblem } from './event-shape.js';
+import type { Bursts, Part } from './bursts.js';
+import { eventProblem, withoutNulls } from './event-shape.js';
 import { overheardMessage } from './overheard.js';
 import type { ChannelEvent } from './platform.js';
 import { describeQuote, standInText } from './quotes.js';
@@ -14,6 +14,11 @@ const MAX_REPORTED_REFUSALS = 100;
 /** Events that are not durable yet wait in memory. */
 const MAX_PENDING = 10_000;
 const COMMAND = /^\s*\/([a-z][\w-]*)(?::|\s|$)/i;
+/** Invisible, and no white space: a text that starts with it is not a command. */
+const WORD_JOINER = '\u2060';
+
+const inboxIdOf = ({ event, from }: Part): string =>
+  [from.channel, from.accountId, event.id].filter((part) => part !== undefined).join(':');
 
 /** Takes one account's events to the inbox: those that are heard, in their order. */
 export class Intake {
@@ -27,7 +32,8 @@ export class Intake {
     private readonly sender: Sender,
   ) {}
 
-  async receive(event: ChannelEvent, stop: AbortSignal): Promise<string | void> {
+  async receive(given: ChannelEvent, stop: AbortSignal): Promise<string | void> {
+    const event = withoutNulls(given);
     const { api, channel, label, id: accountId } = this.account;
     const problem = eventProblem(event);
     // It would fail again each time, and hold up every chat.
@@ -44,35 +50,50 @@ export class Intake {
   }
 
   async #take(event: ChannelEvent, from: Origin, stop: AbortSignal): Promise<string | void> {
-    const { api, settings, channel, path } = this.account;
-    const rules = await this.#persist(() => this.account.rulesFor(from), stop);
+    const { account, bursts } = this;
+    const { api, settings, path } = account;
+    const rules = await this.#persist(() => account.rulesFor(from), stop);
     const refusal = refusalOf(settings, from, rules, path);
     if (refusal) return this.#report(refusal);
 
-    const id = [channel, from.accountId, event.id].filter((part) => part !== undefined).join(':');
-    const name = COMMAND.exec(event.text)?.[1]?.toLowerCase();
-    if (name && api.registered('commands').has(name)) {
-      this.bursts.close(from);
-      return this.#accept({ id, text: event.text, from }, stop);
+    const [command = '', name = ''] = COMMAND.exec(event.text) ?? [];
+    if (command && bursts.continuesPaste(event, from))
+      return this.#acceptPart({ event: { ...event, text: WORD_JOINER + event.text }, from }, stop);
+    // A plugin may answer it without the model, and the burst would then have no answer.
+    if (command) bursts.close(from);
+    if (api.registered('commands').has(name.toLowerCase())) {
+      // Only words after it can go on to the model, so a bare one, such as /stop, waits for no download.
+      const isBare = command.trim() === event.text.trim();
+      return this.#acceptWhole({ event: isBare ? { ...event, quotes: [], attachments: [] } : event, from }, stop);
     }
 
     const needsMention = rules?.requireMention ?? settings.requireMention;
     // In a group, a command that is not ours is for another bot.
-    const isAddressed = !from.group || from.isMention || this.bursts.isOpen(from) || !(needsMention || name);
-    if (isAddressed)
-      return this.bursts.add(event, from, (burst) => this.#acceptWhole({ id, from, burst }, event, stop));
-    if (settings.historyLimit > 0 && !name) return this.#accept(overheardMessage(id, event, from), stop);
+    const isAddressed = !from.group || from.isMention || bursts.follows(event, from) || !(needsMention || command);
+    if (!isAddressed) return command ? undefined : this.#overhear({ event, from }, stop);
+    if (command) return this.#acceptWhole({ event, from }, stop);
+    for (const held of bursts.takeHeld(event, from))
+      await this.#acceptPart({ ...held, event: { ...held.event, sentAt: undefined } }, stop);
+    return this.#acceptPart({ event, from }, stop);
   }
 
-  async #acceptWhole(
-    message: Omit<IdentifiedMessage, 'text'>,
-    event: ChannelEvent,
-    stop: AbortSignal,
-  ): Promise<string | void> {
+  async #overhear(part: Part, stop: AbortSignal): Promise<string | void> {
+    this.bursts.hold(part);
+    if (this.account.settings.historyLimit === 0) return undefined;
+    return this.#accept(overheardMessage(inboxIdOf(part), part.event, part.from), stop);
+  }
+
+  #acceptPart(part: Part, stop: AbortSignal): Promise<string | void> {
+    return this.bursts.add(part.event, part.from, (burst) => this.#acceptWhole(part, stop, burst));
+  }
+
+  async #acceptWhole(part: Part, stop: AbortSignal, burst?: string): Promise<string | void> {
+    const { event, from } = part;
     const { images, notes } = await openAttachments(this.account, event.attachments ?? [], stop);
     const quoted = [...(event.quotes ?? []).map(describeQuote), ...notes].join('\n\n');
     const text = event.text.trim() ? event.text : standInText(event);
-    return this.#accept({ ...message, text, ...(quoted && { quoted }), ...(images.length > 0 && { images }) }, stop);
+    const extras = { ...(quoted && { quoted }), ...(images.length > 0 && { images }) };
+    return this.#accept({ id: inboxIdOf(part), text, from, burst, ...extras }, stop);
   }
 
   async #accept(message: IdentifiedMessage, stop: AbortSignal): Promise<string | void> {

@@ -36,6 +36,8 @@ export interface ChannelEvent extends Omit<Origin, 'channel' | 'accountId'> {
   isBot?: boolean;
   quotes?: Quote[];
   attachments?: Attachment[];
+  /** When it was written, in epoch milliseconds. It keeps a backlog from being taken for a burst. */
+  sentAt?: number;
   /** More of the same may follow at once, as in an album. The parts get one answer. */
   mayContinue?: boolean;
 }

@@ -8,15 +8,16 @@ const graphemes = new Intl.Segmenter();
 /** Enough to hold the longest emoji. */
 const GRAPHEME_CHARS = 32;
 
+/** Up to the last paragraph, line or word. A mark in the middle of a line would mean more at the start of a message. */
+const GAPS = [/^[^]*\n\n/, /^[^]*\n/, /^[^]* (?=[^\s#>`~|*+-])/];
+
 /** The longest start of `text` that fits, broken at a paragraph, line or word where one is near. */
 function headOf(text: string, fits: Fits, mostChars: number): string {
   let head = sliceText(text, 0, mostChars);
   while (head.length > 2 && !fits(head))
     head = sliceText(head, 0, Math.min(head.length - 1, Math.ceil(head.length * 0.95)));
   if (head === text) return head;
-  const gap = ['\n\n', '\n', ' ']
-    .map((mark) => head.lastIndexOf(mark) + mark.length)
-    .find((end) => end > Math.max(1, head.length / 2));
+  const gap = GAPS.map((pattern) => pattern.exec(head)?.[0].length ?? 0).find((end) => end > head.length / 2);
   if (gap) return head.slice(0, gap);
   const from = Math.max(0, head.length - GRAPHEME_CHARS);
   const inside = graphemes

@@ -1,8 +1,11 @@
+import { withoutThoughts } from './silence.js';
 import { isInCodeOrQuotes } from './tag-mentions.js';
 
 // Prompts and histories from OpenClaw teach a model to steer its delivery with these.
-const TAG = /\[\[ ?(reply_to_current|reply_to ?: ?[^\]\n]{0,100}|audio_as_voice) ?\]\][ \t]?/gi;
-const FINAL = /^\s*<final>([^]*?)(?:<\/final>\s*)?$/i;
+const TAG = /\[\[ ?(?:reply_to_current|reply_to ?: ?[^\]\n]{0,100}|audio_as_voice) ?\]\][ \t]?/gi;
+const FINAL_TAG = /<\/?final>/gi;
+/** The word alone could be about anything. At the start of a line, or as a pair, it wraps the answer. */
+const WRAPS_ANSWER = /^\s*<final>|<\/final>/im;
 /** The end of a stream that could still become a tag. */
 const UNFINISHED = /(?:\[(?:\[[^\]\n]{0,120}\]?)?|<\/?(?:f(?:i(?:n(?:al?)?)?)?)?)$/i;
 /** More than a model writes. Each one costs a look at the whole text. */
@@ -12,14 +15,16 @@ const MAX_TAGS = 50;
 export function withoutControlTags(answer: string): { text: string; quotesMessage: boolean } {
   let quotesMessage = false;
   let tags = 0;
-  const untagged = answer.replace(TAG, (tag: string, name: string, at: number) => {
-    if (++tags <= MAX_TAGS && isInCodeOrQuotes(answer.slice(0, at), answer.slice(at + tag.trimEnd().length)))
-      return tag;
-    quotesMessage ||= /^reply/i.test(name);
-    return '';
-  });
-  const text = /^\s*<final>/i.test(untagged) ? untagged.trimEnd().replace(FINAL, '$1') : untagged;
-  return { text: text === answer ? answer : text.trim(), quotesMessage };
+  const remove = (text: string, pattern: RegExp): string =>
+    text.replace(pattern, (tag: string, at: number) => {
+      if (++tags <= MAX_TAGS && isInCodeOrQuotes(text.slice(0, at), text.slice(at + tag.trimEnd().length))) return tag;
+      quotesMessage ||= /reply/i.test(tag);
+      return '';
+    });
+  const untagged = remove(answer, TAG);
+  const text = WRAPS_ANSWER.test(untagged) ? remove(untagged, FINAL_TAG) : untagged;
+  // A tag before the reasoning has hidden that from the model's adapter.
+  return { text: text === answer ? answer : withoutThoughts(text).trim(), quotesMessage };
 }
 
 /** A draft without its control tags, and without an end that could still become one. */

@@ -22,6 +22,12 @@ function withoutLeadingThoughts(text: string): string {
   return rest;
 }
 
+/** A text without the reasoning that opens it, finished or not. */
+export function withoutThoughts(text: string): string {
+  const rest = withoutLeadingThoughts(text);
+  return OPEN_THOUGHT.test(rest) ? '' : rest;
+}
+
 const bare = (text: string): string =>
   withoutLeadingThoughts(text).trimStart().slice(0, END_CHARS).replace(OPENING, '');
 const compact = (text: string): string => text.replace(/\s/g, '').toUpperCase();

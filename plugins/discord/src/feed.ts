@@ -24,6 +24,8 @@ export interface FeedOptions extends Reader, Listening {
   /** The progress that was stored when listening began. */
   atStart: Progress;
   lookup: Lookup;
+  /** Whether the model has a conversation there. A command, or talk that was only overheard, begins none. */
+  hasBegun(this: void, sessionKey: string): Promise<boolean>;
   now(this: void): number;
   warn(this: void, problem: string): void;
   /** Must abort `signal`, so that no position passes the message that failed. */
@@ -137,7 +139,8 @@ export class Feed {
     const place = isDirect ? undefined : await directory.locate(channelId);
     if (!isDirect && !place) return;
 
-    const hasSession = store.progressOf(botId).positions[key]?.chat !== undefined;
+    const known = store.progressOf(botId).positions[key]?.chat;
+    const hasSession = known !== undefined && (!place?.threadId || (await this.options.hasBegun(known.sessionKey)));
     const event = await eventOf(this.options, message, place, hasSession).catch((error: unknown) => {
       if (signal.aborted || isThreadkeepError(error)) throw error;
       // It would fail again each time, and hold up its chat for ever.

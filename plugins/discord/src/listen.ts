@@ -40,7 +40,22 @@ async function feedFromGateway(bot: Bot, { receive, signal: stop }: Listening): 
   const warn = (problem: string): void => log.warn(`Discord${accountId ? ` (${accountId})` : ''}: ${problem}`);
   const lookup = lookupWith(rest, log, signal);
   const reader = { botId, settings, directory: new Directory(lookup) };
-  const feed = new Feed({ ...reader, receive, signal, store, atStart, lookup, now: () => rest.now(), warn, fail });
+  const hasBegun = async (key: string): Promise<boolean> => {
+    const isWaiting = (await api.use('inbox').waiting(key)).some(({ system }) => !system);
+    return isWaiting || (await api.read(key)).branch.some(({ type }) => type === 'message' || type === 'compaction');
+  };
+  const feed = new Feed({
+    ...reader,
+    hasBegun,
+    receive,
+    signal,
+    store,
+    atStart,
+    lookup,
+    now: () => rest.now(),
+    warn,
+    fail,
+  });
   try {
     await stayConnected({
       rest,

@@ -49,6 +49,8 @@ async function completed(bare: ChannelEvent, event: MessageEvent, around: Surrou
     threadContext(event, isNamed, around),
   ]);
   const isMention = isNamed || isFollowUp;
+  // The answer may take a while, and what is written in the thread meanwhile is for the bot too.
+  if (isNamed && group && bare.threadId) around.threads.noteReply(event.channel, bare.threadId);
   const attachments = filesOf(event).map((file) => attachmentOf(file, botToken));
   const quotes = [...earlier, ...forwards];
   // A mention alone is a call for attention, and must not vanish as an empty message.
@@ -79,6 +81,7 @@ export async function eventOf(event: MessageEvent, around: Surroundings): Promis
     // The same for the `message` and the `app_mention` of one mention.
     id: `${channel}:${ts}`,
     messageId: ts,
+    sentAt: Number(ts) * 1000,
     senderId: user,
     threadId: thread === ts ? undefined : thread,
     text: [bodyOf(event), ...cards.filter(isOwnTable).map(cardText)].join('\n'),

@@ -1,5 +1,5 @@
 import type { Attachment, FileLocation } from '@threadkeep/channel';
-import type { Message } from 'grammy/types';
+import type { Message, MessageEntity } from 'grammy/types';
 import { richPhotos, richText } from './rich-text.js';
 
 export type Locate = (fileId: string) => Promise<FileLocation>;
@@ -21,15 +21,30 @@ const UNOPENED = {
   passport_data: 'passport data',
 } as const;
 
-/** A link's address is not in the text. */
-function withAddresses({ text, caption, entities, caption_entities: captionEntities }: Content): string {
-  const links = (entities ?? captionEntities ?? []).filter((entity) => entity.type === 'text_link');
-  return links
-    .toSorted((a, b) => b.offset - a.offset)
-    .reduce(
-      (all, { offset, length, url }) => `${all.slice(0, offset + length)} (${url})${all.slice(offset + length)}`,
-      text ?? caption ?? '',
-    );
+/** What goes around an entity whose meaning is not in its text. */
+function marksOf(entity: MessageEntity): [string, string] | undefined {
+  if (entity.type === 'text_link') return ['', ` (${entity.url})`];
+  if (entity.type === 'code') return ['`', '`'];
+  if (entity.type === 'pre') return ['```\n', '\n```'];
+  return isQuotation(entity) ? ['> ', ''] : undefined;
+}
+
+/** The sender shows this text, and does not say it: it is no command and no mention. */
+export const isQuotation = ({ type }: MessageEntity): boolean =>
+  ['blockquote', 'expandable_blockquote', 'code', 'pre'].includes(type);
+
+function withMarks({ text, caption, entities, caption_entities: captionEntities }: Content): string {
+  const written = text ?? caption ?? '';
+  const inserts = (entities ?? captionEntities ?? []).flatMap((entity) => {
+    const { offset, length } = entity;
+    const [before = '', after = ''] = marksOf(entity) ?? [];
+    const lines = before === '> ' ? [...written.slice(offset, offset + length - 1).matchAll(/\n/g)] : [];
+    const starts = [offset, ...lines.map(({ index }) => offset + index + 1)];
+    return [...starts.map((at) => ({ at, mark: before })), { at: offset + length, mark: after }];
+  });
+  inserts.sort((a, b) => a.at - b.at);
+  const pieces = inserts.map(({ at, mark }, index) => written.slice(inserts[index - 1]?.at ?? 0, at) + mark);
+  return pieces.join('') + written.slice(inserts.at(-1)?.at ?? 0);
 }
 
 /** What Telegram sends as data, as a person would say it. */
@@ -63,7 +78,7 @@ function described({
 /** All of a message that can be put in words. Empty for a service message. */
 export function wordsOf(content: Content): string {
   const data = described(content).flatMap((line) => (typeof line === 'string' ? `[${line}]` : []));
-  return [withAddresses(content), content.rich_message && richText(content.rich_message.blocks), ...data]
+  return [withMarks(content), content.rich_message && richText(content.rich_message.blocks), ...data]
     .filter(Boolean)
     .join('\n');
 }

@@ -1,7 +1,7 @@
 import type { ChannelEvent, Quote } from '@threadkeep/channel';
 import type { Origin } from '@threadkeep/sdk';
 import type { Message, MessageOrigin, Update, UserFromGetMe } from 'grammy/types';
-import { attachmentsOf, type Locate, wordsOf } from './content.js';
+import { attachmentsOf, isQuotation, type Locate, wordsOf } from './content.js';
 
 export function originOf(message: Message): Omit<Origin, 'channel'> {
   const {
@@ -48,7 +48,11 @@ function replyQuote(message: Message, me: UserFromGetMe): Quote[] {
 /** The sender's own words, and whether they name this bot. Undefined for a command that names another. */
 function ownWords(message: Message, me: UserFromGetMe): { text: string; isMention: boolean } | undefined {
   const written = message.text ?? message.caption ?? '';
-  const entities = message.entities ?? message.caption_entities ?? [];
+  const all = message.entities ?? message.caption_entities ?? [];
+  const quotations = all.filter(isQuotation);
+  const entities = all.filter(
+    ({ offset: at }) => !quotations.some(({ offset, length }) => offset <= at && at < offset + length),
+  );
   const handle = `@${me.username}`.toLowerCase();
   const command = entities.find(({ type, offset }) => type === 'bot_command' && offset === 0);
   if (command) {
@@ -96,6 +100,7 @@ function eventOf(message: Message, me: UserFromGetMe, locate: Locate): Omit<Chan
       ...quotedFiles.map((file) => ({ ...file, kind: `${file.kind} of the message replied to` })),
       ...attachments,
     ],
+    sentAt: message.date * 1000,
     mayContinue: message.media_group_id !== undefined,
   };
 }

@@ -29,6 +29,8 @@ async function formerIdOf({ group, raw }: Origin, host: Host): Promise<string | 
 export async function rulesFor({ groups }: Settings, from: Origin, host: Host): Promise<GroupRules | undefined> {
   const ids = ['*', await formerIdOf(from, host), from.group?.id];
   const listed = ids.flatMap((id) => (id !== undefined && Object.hasOwn(groups, id) ? (groups[id] ?? []) : []));
-  const topics = listed.map((group) => group.topics[from.threadId ?? GENERAL_TOPIC]);
+  const topics = (from.threadId ? ['*', from.threadId] : [GENERAL_TOPIC]).flatMap((id) =>
+    listed.map((group) => group.topics[id]),
+  );
   return listed.length > 0 ? (Object.assign({}, ...listed, ...topics) as GroupRules) : undefined;
 }
