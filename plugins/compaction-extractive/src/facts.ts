@@ -6,8 +6,8 @@ const DECISION =
 const OPEN =
   /\b(?:todo|still (?:need|open|to do)|remaining|next step|not yet|(?:not|\w+n['’]t) [^.]{1,40} yet|remind me|waiting (?:for|on)|pending|blocked)\b|còn lại|chưa|남은|아직|다음 단계|尚未|下一步/i;
 const CHOICE = /\b(?:go with|option|the (?:first|second|third|last) one|I(?:'ll| will) take)\b/i;
-/** A short sentence with a number says what the number is, which the ledger cannot. */
-const DETAIL = /^(?=.*\d).{12,160}$/;
+/** A short sentence, and no line of pasted code or output. The ledger keeps long paths. */
+const DETAIL = /^(?!.*[!-~]{45})[^{}<>=|\\[\]\t│]{12,160}$/;
 const REPLY_CHARS = 80;
 const QUESTION_CHARS = 220;
 const COMMAND = /^\s*\/[\w-]+\s*$/;

@@ -11,13 +11,14 @@ import {
   textOf,
 } from '@threadkeep/transcript';
 import { extractFacts } from './facts.js';
+import { mostInformative, wordCounts } from './informative.js';
 
 /** In reading order: each section's heading, its share of the budget, and the longest line. */
 const SECTIONS = {
   goal: { heading: 'Goal (the first request)', share: 0.06, chars: 600 },
   rules: { heading: RULES_HEADING.slice('## '.length), share: 0.08, chars: 240 },
-  details: { heading: 'Details from the user', share: 0.06, chars: 160 },
-  requests: { heading: 'Later requests, oldest first', share: 0.15, chars: 200 },
+  details: { heading: 'Details from the user', share: 0.14, chars: 160 },
+  requests: { heading: 'Later requests, oldest first', share: 0.08, chars: 200 },
   choices: { heading: 'The user’s answers', share: 0.06, chars: 340 },
   decisions: { heading: 'Decisions and results', share: 0.05, chars: 200 },
   files: { heading: 'Files', share: 0.06, chars: 220 },
@@ -33,6 +34,12 @@ const isSubstantial = (request: string): boolean => Buffer.byteLength(request) >
 
 /** How far the sections' shares grow when the ledger leaves room. */
 const GROWTH_FACTORS = [1.3, 1.7, 2.5, 4];
+
+/** These hold what stays true, so age alone does not push a line out of them. */
+const LASTING: readonly string[] = ['rules', 'details'];
+/** The details get this share of the room that the other sections leave, and the ledger the rest. */
+const UNUSED_FOR_DETAILS = 0.4;
+const COUNTED_CHARS = 3000;
 
 const LINE_TOKENS = 40;
 
@@ -113,21 +120,30 @@ export async function extractSummary({
     state: facts.state.length > 0 ? facts.state : before.lines('state'),
   };
 
+  const spoken = messages.filter(({ role }) => role === 'user' || role === 'assistant');
+  const counts = wordCounts([
+    ...summaryBody(earlier).split('\n'),
+    ...spoken.map((message) => textOf(message).slice(0, COUNTED_CHARS)),
+  ]);
+
   const foreign =
     before.foreign && `${EARLIER}\n${fitSummary(before.foreign, tokenBudget * EARLIER_SHARE, countTokens)}`;
   const room = tokenBudget - countTokens(foreign);
+  const writeSection = (section: Section, tokens: number): string => {
+    const { heading, chars } = SECTIONS[section];
+    // However small the budget, the goal, a rule and a detail get a line each.
+    const floor = ['goal', 'rules', 'details'].includes(section) ? Math.min(LINE_TOKENS, room / 5) : 0;
+    const [all, maxTokens] = [content[section], Math.max(floor, tokens)];
+    const best = LASTING.includes(section) ? mostInformative(all, counts, maxTokens, countTokens) : [];
+    const lines = lastThatFit(best.length > 0 ? best : all, chars, maxTokens, countTokens);
+    return lines.length > 0 ? [`## ${heading}`, ...lines].join('\n') : '';
+  };
   const write = (growth: number): string => {
-    const sections = Object.entries(SECTIONS).map(([section, { heading, share, chars }]) => {
-      // However small the budget, the goal, a rule and a detail get a line each.
-      const floor = ['goal', 'rules', 'details'].includes(section) ? Math.min(LINE_TOKENS, room / 5) : 0;
-      const lines = lastThatFit(
-        content[section as Section],
-        chars,
-        Math.max(floor, room * share * growth),
-        countTokens,
-      );
-      return lines.length > 0 ? [`## ${heading}`, ...lines].join('\n') : '';
-    });
+    const names = Object.keys(SECTIONS) as Section[];
+    const shareOf = (section: Section): number => room * SECTIONS[section].share * growth;
+    const sections = names.map((section) => (section === 'details' ? '' : writeSection(section, shareOf(section))));
+    const unused = Math.max(0, room - shareOf('details') - countTokens(sections.join('\n\n')));
+    sections[names.indexOf('details')] = writeSection('details', shareOf('details') + unused * UNUSED_FOR_DETAILS);
     return (
       [foreign, ...sections].filter(Boolean).join('\n\n') ||
       `Nothing was asked or answered in the ${messages.length} earlier messages.`
