@@ -35,7 +35,7 @@ const byId = ({ providers }) => Object.fromEntries(providers.map((score) => [sco
 
 test('it scores providers beside the baselines, and lists what each dropped', async () => {
   const dir = workshop();
-  const scores = byId(await json(dir, ['eval', 'chat.json', '--html', 'report.html']));
+  const scores = byId(await json(dir, ['eval', 'chat.json', '--context-window', '2000', '--html', 'report.html']));
   expect(scores).toMatchObject({
     'tail only': { recall: 0, constraints: 0 },
     'bare ledger': { recall: 100, requests: 0 },
@@ -54,7 +54,8 @@ test('it scores providers beside the baselines, and lists what each dropped', as
 
 test('--min gates, and files are read as people save them', async () => {
   const dir = workshop(`\uFEFF${JSON.stringify({ messages: CHAT })}\r\n\r\n${JSON.stringify({ messages: CHAT })}`);
-  const gate = (provider) => run(dir, ['eval', 'chat.json', '--rounds', '1', '--min', '90', '--provider', provider]);
+  const gate = (provider) =>
+    run(dir, ['eval', 'chat.json', '--context-window', '2000', '--rounds', '1', '--min', '90', '--provider', provider]);
   expect(
     await Promise.all([gate('extractive'), gate('half'), gate('broken'), run(dir, ['eval', 'p.mjs'])]),
   ).toMatchObject([
@@ -71,6 +72,8 @@ test.skipIf(!corpus)('it scores a transcript’s own summaries', async () => {
     join(corpus, 'transcripts/gjc-archive/03-raddit-dashboard-pr.jsonl'),
     '--rounds',
     '1',
+    '--provider',
+    'extractive',
   ]);
   expect(byId(recorded).recorded.meanTokens).toBeGreaterThan(100);
 });

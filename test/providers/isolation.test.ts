@@ -19,7 +19,7 @@ export default { name: 'keeper', setup(api) {
 } };`;
 
 test.each([
-  ['eval', () => ['--rounds', '1']],
+  ['eval', (file) => [file, '--rounds', '1', '--context-window', '2000']],
   ['compact', (file) => [file, '--keep-recent-tokens', '10']],
   ['replay', () => []],
 ])('F81 %s shows a provider nothing of the real state, and leaves it as it was', async (command, argsFor) => {

@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Config, Kernel } from '@threadkeep/kernel';
-import { fullKey } from '@threadkeep/sdk';
+import { fullKey, type Plugin } from '@threadkeep/sdk';
 import { type Setup, type Variation, withKernel } from './boot.js';
 import { valueAt } from './config/file.js';
 import { override } from './config/override.js';
@@ -36,17 +36,22 @@ function withoutPaths(config: Config): Config {
   });
 }
 
+interface Isolation extends Variation {
+  /** What takes the place of the user's storage and workspace. */
+  standIns?: { storage: Plugin; workspace: Plugin };
+}
+
 /** Like `withKernel`, with the user's models and plugins, but on an empty state directory, storage and workspace. */
 export function withIsolatedKernel<Result>(
   setup: Setup,
-  { plugins = setup.plugins, ...variation }: Variation,
+  { plugins = setup.plugins, standIns = { storage: storageJsonl, workspace }, ...variation }: Isolation,
   work: (kernel: Kernel, interrupt: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   const others = plugins
     .filter(({ provides = [] }) => !provides.some((slot) => STORAGE_SLOTS.includes(slot)))
-    .map((plugin) => (plugin.provides?.includes('workspace') ? workspace : plugin));
+    .map((plugin) => (plugin.provides?.includes('workspace') ? standIns.workspace : plugin));
   const isolated = { ...setup, config: withoutPaths(setup.config) };
   return withScratchDir((stateDir) =>
-    withKernel(isolated, { ...variation, stateDir, plugins: [storageJsonl, ...others] }, work),
+    withKernel(isolated, { ...variation, stateDir, plugins: [standIns.storage, ...others] }, work),
   );
 }

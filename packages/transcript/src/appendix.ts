@@ -27,7 +27,12 @@ export function withAppendix(body: string, sections: readonly string[]): string 
  * const summarize = ({ previousSummary = '', messages }) => `${summaryBody(previousSummary)}\n${notesOn(messages)}`;
  */
 export function summaryBody(summary: string): string {
-  return withoutPins(summary).replace(APPENDIX, '').replace(LEDGER_SECTION, '').trim();
+  return withoutAppendix(withoutPins(summary));
+}
+
+/** All of a summary that its provider chose: its text and its pins. */
+export function withoutAppendix(summary: string): string {
+  return summary.replace(APPENDIX, '').replace(LEDGER_SECTION, '').trim();
 }
 
 /** The user's request that a summary's appendix quotes. */

@@ -1,28 +1,19 @@
 import { writeFile } from 'node:fs/promises';
 import { ThreadkeepError } from '@threadkeep/sdk';
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type GlobalFlags, loadSetup } from '../boot.js';
-import { createWitness } from '../eval/contestants.js';
-import { evaluate } from '../eval/evaluate.js';
+import type { Choices } from '../eval/evaluate.js';
 import { toHtml } from '../eval/html.js';
-import { readConversations, sampleConversation } from '../eval/inputs.js';
+import { readConversations } from '../eval/inputs.js';
 import { describe, type Evaluation, percent } from '../eval/report.js';
-import { withIsolatedKernel } from '../isolation.js';
 import { printError, report, warn } from '../terminal.js';
-import { repeatable, requireProvider, wholeNumber } from './flags.js';
+import { repeatable, wholeNumber } from './flags.js';
 
-interface Flags extends GlobalFlags {
-  provider?: string[];
-  model?: string;
-  keepRecentTokens?: number;
-  summaryTokens?: number;
-  rounds: number;
+interface Flags extends GlobalFlags, Choices {
   html?: string;
   min?: number;
+  minScore?: number;
 }
-
-/** These call a model many times, so they run only when named. */
-const MODEL_PROVIDERS = ['default', 'safeguard'];
 
 function percentage(text: string): number {
   const value = Number(text.replace(/%$/, ''));
@@ -31,8 +22,8 @@ function percentage(text: string): number {
 }
 
 /** The appended ledger lifts every provider, so the gate is on the provider's own text too. */
-function enforce({ providers, needed }: Evaluation, min: number): void {
-  if (needed === 0)
+function enforceRecall({ providers, needed }: Evaluation, min: number): void {
+  if (!needed)
     throw new ThreadkeepError(
       'NOTHING_TO_SCORE',
       'No identifier recurs after a cut in these conversations, so --min has nothing to judge.',
@@ -46,39 +37,44 @@ function enforce({ providers, needed }: Evaluation, min: number): void {
   if (short.length > 0) throw new ThreadkeepError('BELOW_MINIMUM', `${short.join(', ')}; the minimum is ${min}%.`);
 }
 
+function enforceScore({ providers }: Evaluation, min: number): void {
+  const short = providers
+    .filter(({ baseline, score }) => !baseline && score < min)
+    .map(({ id, score }) => `"${id}" scores ${score}`);
+  if (short.length > 0) throw new ThreadkeepError('BELOW_MINIMUM', `${short.join(', ')}; the minimum is ${min}.`);
+}
+
 async function run(paths: string[], flags: Flags): Promise<void> {
-  const conversations =
-    paths.length > 0 ? (await Promise.all(paths.map(readConversations))).flat() : [sampleConversation()];
-  const [setup, witness] = [await loadSetup(flags), createWitness()];
-  const evaluation = await withIsolatedKernel(
-    setup,
-    { plugins: [...setup.plugins, witness], overrides: { 'agents.defaults.compaction.model': flags.model } },
-    (kernel, signal) => {
-      const providers = [
-        ...new Set(
-          flags.provider ??
-            [...kernel.registered('compactionProviders').keys()].filter((id) => !MODEL_PROVIDERS.includes(id)),
-        ),
-      ];
-      for (const id of providers) requireProvider(kernel, id);
-      return evaluate(kernel, conversations, { ...flags, providers, signal, lastReturned: () => witness.last() });
-    },
-  );
+  const conversations = paths.length > 0 ? (await Promise.all(paths.map(readConversations))).flat() : undefined;
+  // The bundled set and the storage in memory are loaded for this command alone.
+  const { evaluate } = await import('../eval/evaluate.js');
+  const evaluation = await evaluate(await loadSetup(flags), conversations, flags);
   for (const { firstError } of evaluation.providers) if (firstError) warn(firstError);
   report(evaluation, flags.json, describe);
   if (flags.html) await writeFile(flags.html, toHtml(evaluation), { mode: 0o600 });
   if (!flags.json)
     printError(flags.html ? `Wrote ${flags.html}.` : 'Add --html report.html for plots and for what each dropped.');
-  if (flags.min !== undefined) enforce(evaluation, flags.min);
+  if (flags.min !== undefined) enforceRecall(evaluation, flags.min);
+  if (flags.minScore !== undefined) enforceScore(evaluation, flags.minScore);
 }
 
 export function addEval(program: Command): void {
   program
     .command('eval')
     .description('score compaction providers side by side')
-    .argument('[files...]', 'pi transcripts or OpenAI-style message lists; a bundled sample by default')
-    .option('--provider <id>', 'a provider to score; by default all but the two that use the model', repeatable)
+    .argument('[files...]', 'pi transcripts, OpenAI-style message lists or question sets; the bundled set by default')
+    .option(
+      '--provider <id>',
+      'a provider to score; by default all but the built-in ones that would call a model',
+      repeatable,
+    )
     .option('--model <provider/id>', 'the model that providers are given')
+    .option('--judge <provider/id>', 'a model that answers the questions from what each provider kept')
+    .option(
+      '--context-window <n>',
+      'the window to play in (default: a third of a conversation, 6000 to 32000)',
+      wholeNumber(2000, 1_000_000),
+    )
     .option(
       '--keep-recent-tokens <n>',
       'the kept tail (default: 20000, or a fifth of a short conversation)',
@@ -86,7 +82,9 @@ export function addEval(program: Command): void {
     )
     .option('--summary-tokens <n>', 'the summary’s budget (default: 4000, or that fifth)', wholeNumber(50))
     .option('--rounds <n>', 'compactions in a row, for the decay; 1 skips it', wholeNumber(1), 5)
+    .addOption(new Option('--score-only', 'skip the cuts at which identifiers are counted').conflicts('min'))
     .option('--html <file>', 'write a report with plots and all that was dropped')
     .option('--min <percent>', 'fail if a provider’s recall, or that of its own text, is lower', percentage)
+    .option('--min-score <n>', 'fail if a provider’s score is lower', wholeNumber(0, 100))
     .action((paths: string[], _flags, command: Command) => run(paths, command.optsWithGlobals()));
 }

@@ -1,26 +1,63 @@
 import escape from 'escape-html';
-import { type Comparison, type Evaluation, headingOf, percent, recordedHeading, rowsOf } from './report.js';
-import type { Loss, Score } from './score.js';
+import type { Comparison } from './compare.js';
+import type { Verdict } from './grading/grade.js';
+import { colour, figure, scoreAgainstBill } from './plot.js';
+import type { Loss, Recall } from './recall.js';
+import {
+  cutsHeading,
+  cutsIn,
+  type Evaluation,
+  percent,
+  ranking,
+  recallRows,
+  recordedHeading,
+  scoreHeading,
+  scoreRows,
+} from './report.js';
+import type { Paper } from './score.js';
 
-const COLOURS = ['#8a8f98', '#c98a1b', '#2f7de1', '#1f9d6b', '#c2479b', '#d9534f', '#7a5cd6'];
 const STYLE = `:root{color-scheme:light dark}body{font:15px/1.5 system-ui;max-width:62rem;margin:2rem auto;padding:0 1rem}
 .wide{overflow-x:auto}table{border-collapse:collapse}td,th{padding:.3rem .7rem;text-align:right;border-bottom:1px solid #8884;white-space:nowrap}tr>:first-child{text-align:left}
 figure{display:inline-block;margin:1rem 1rem 0 0;width:min(29rem,100%);vertical-align:top}svg text{font-size:12px;fill:currentColor}
 pre{white-space:pre-wrap;background:#8881;padding:1rem}li,pre,code{overflow-wrap:anywhere}details{margin:.3rem 0 .3rem 1rem}summary{cursor:pointer}code{background:#8882;padding:0 .2em}`;
 
-const colour = (index: number): string => COLOURS[index % COLOURS.length] ?? '';
-const figure = (caption: string, height: number, body: string): string =>
-  `<figure><figcaption><b>${caption}</b></figcaption><svg viewBox="0 0 460 ${height}" role="img" aria-label="${caption}">${body}</svg></figure>`;
+const list = (title: string, items: string[]): string =>
+  items.length > 0 ? `<p>${title}:</p><ul>${items.map((item) => `<li>${escape(item)}</li>`).join('')}</ul>` : '';
 
-function bars(caption: string, scores: Score[], pick: (score: Score) => number | null): string {
-  const bar = (score: Score, index: number): string => {
+function tableOf(rows: string[][]): string {
+  const lines = rows.map(
+    (cells, row) =>
+      `<tr>${cells.map((cell) => (row ? `<td>${escape(cell)}</td>` : `<th>${escape(cell)}</th>`)).join('')}</tr>`,
+  );
+  return `<div class="wide"><table>${lines.join('')}</table></div>`;
+}
+
+function paperSection({ session, summary, answers, inventions }: Paper): string {
+  const questions = (wanted: Verdict): string[] =>
+    answers
+      .filter(({ verdict }) => verdict === wanted)
+      .map(({ question, expected, read }) => `${question} ${expected}${read ? ` (the judge said: ${read.text})` : ''}`);
+  return `<details><summary>${escape(session)}: ${questions('kept').length} of ${answers.length} kept</summary>
+${list('Stale', questions('stale'))}${list('Answered wrongly', questions('wrong'))}${list('Invented', inventions)}${list('Lost', questions('lost'))}<p>The last summary:</p><pre>${escape(summary)}</pre></details>`;
+}
+
+function scoreSection(evaluation: Evaluation): string {
+  const papers = ranking(evaluation).map(
+    (each) =>
+      `<details><summary><b>${escape(each.id)}</b></summary>${each.papers.map(paperSection).join('')}</details>`,
+  );
+  return `<p>${escape(scoreHeading(evaluation))}</p>${tableOf(scoreRows(evaluation))}${scoreAgainstBill(ranking(evaluation))}<h3>What each got wrong</h3>${papers.join('')}`;
+}
+
+function bars(caption: string, scores: Recall[], pick: (score: Recall) => number | null): string {
+  const bar = (score: Recall, index: number): string => {
     const [y, width] = [26 * index + 8, 2.8 * (pick(score) ?? 0)];
     return `<text x="115" y="${y + 13}" text-anchor="end">${escape(score.id)}</text><rect x="122" y="${y}" width="${width}" height="18" fill="${colour(index)}"/><text x="${128 + width}" y="${y + 13}">${percent(pick(score))}</text>`;
   };
   return figure(caption, 26 * scores.length + 12, scores.map(bar).join(''));
 }
 
-function decayPlot(scores: Score[]): string {
+function decayPlot(scores: Recall[]): string {
   const rounds = Object.keys(scores[0]?.decay ?? {}).map(Number);
   if (rounds.length < 2) return '';
   const x = (round: number): number => 50 + (280 * (round - 1)) / (Math.max(...rounds) - 1);
@@ -38,18 +75,12 @@ function decayPlot(scores: Score[]): string {
 }
 
 function lossSection({ cut, summary, error, identifiers, rescued, requests, constraints }: Loss): string {
-  const list = (title: string, items: string[]): string =>
-    items.length > 0 ? `<p>${title}:</p><ul>${items.map((item) => `<li>${escape(item)}</li>`).join('')}</ul>` : '';
   return `<details><summary>${escape(cut)}: ${error ? 'failed' : `${identifiers.length + rescued.length} identifiers, ${constraints.length} constraints, ${requests.length} requests`}</summary>
 <p>${escape(error ?? '')} ${identifiers.map((identifier) => `<code>${escape(identifier)}</code>`).join(' ')}</p>${list('Kept only by the appendix', rescued)}${list('Constraints', constraints)}${list('Requests', requests)}<p>The summary:</p><pre>${escape(summary)}</pre></details>`;
 }
 
 function comparisonSection(comparison: Comparison): string {
   const scores = comparison.providers;
-  const rows = rowsOf(comparison).map(
-    (cells, row) =>
-      `<tr>${cells.map((cell) => (row ? `<td>${escape(cell)}</td>` : `<th>${escape(cell)}</th>`)).join('')}</tr>`,
-  );
   const plots = [
     bars('Needed identifiers kept', scores, ({ recall }) => recall),
     bars('User requests kept', scores, ({ requests }) => requests),
@@ -60,13 +91,14 @@ function comparisonSection(comparison: Comparison): string {
     ({ id, dropped }) =>
       `<details><summary><b>${escape(id)}</b></summary>${dropped.map(lossSection).join('')}</details>`,
   );
-  return `<div class="wide"><table>${rows.join('')}</table></div>${plots.join('')}<h3>What each dropped</h3>${losses.join('')}`;
+  return `${tableOf(recallRows(comparison))}${plots.join('')}<h3>What each dropped</h3>${losses.join('')}`;
 }
 
 /** One page that needs no script and loads nothing. */
 export function toHtml(evaluation: Evaluation): string {
-  const { recorded } = evaluation;
+  const [cuts, { recorded }] = [cutsIn(evaluation), evaluation];
   return `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Compaction providers compared</title><style>${STYLE}</style><h1>Compaction providers compared</h1><p>${headingOf(evaluation)}</p>${comparisonSection(evaluation)}
+<title>Compaction providers compared</title><style>${STYLE}</style><h1>Compaction providers compared</h1>${scoreSection(evaluation)}
+${cuts ? `<h2>Identifiers and requests</h2><p>${cutsHeading(cuts)}</p>${comparisonSection(cuts)}` : ''}
 ${recorded ? `<h2>${recordedHeading(recorded)}</h2>${comparisonSection(recorded)}` : ''}</html>\n`;
 }

@@ -1,18 +1,21 @@
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { type Branch, type Entry, type Message, messageOf, ThreadkeepError, z } from '@threadkeep/sdk';
+import { type Branch, type Message, messageOf, ThreadkeepError, z } from '@threadkeep/sdk';
 import { assistantMessage } from '@threadkeep/transcript';
 import { valueAt } from '../config/file.js';
 import { sampleTurns } from '../replay/sample.js';
 import { openTranscript } from '../transcript-file.js';
+import { RECORDED_MODEL, toBranch } from './messages.js';
+import type { Question } from './question.js';
+import { fromLocomo, isLocomo, questionsIn } from './question-sets.js';
 
 /** One conversation to score on. */
 export interface Conversation {
   name: string;
   branch: Branch;
+  /** Present if it comes from a question set. */
+  questions?: Question[];
 }
-
-const MODEL = { provider: 'recorded', id: 'recorded', api: 'openai-completions', contextWindow: 0 };
 
 const call = z.object({ name: z.string(), arguments: z.unknown().optional() });
 const openAiMessage = z.object({
@@ -31,11 +34,9 @@ const openAiMessage = z.object({
   function_call: call.nullish(),
 });
 
-/** The message lists in a parsed file: it is one, holds one, or is a list of those. */
-function listsIn(value: unknown): unknown[] {
-  const inner = (item: unknown): unknown => valueAt(item, ['messages']) ?? valueAt(item, ['traj']) ?? item;
-  return Array.isArray(value) && valueAt(value[0], ['role']) === undefined ? value.map(inner) : [inner(value)];
-}
+/** The conversations in a parsed file: it is one, or a list of them. */
+const conversationsIn = (value: unknown): unknown[] =>
+  Array.isArray(value) && valueAt(value[0], ['role']) === undefined ? value : [value];
 
 function parseJson(text: unknown): unknown {
   try {
@@ -75,7 +76,7 @@ function fromOpenAi({
     arguments: Object(parseJson(called.arguments) ?? called.arguments) as Record<string, unknown>,
   }));
   return [
-    assistantMessage(MODEL, {
+    assistantMessage(RECORDED_MODEL, {
       content: [...text, ...blocks],
       stopReason: blocks.length > 0 ? 'toolUse' : 'stop',
       timestamp: 0,
@@ -83,14 +84,20 @@ function fromOpenAi({
   ];
 }
 
-function toBranch(messages: readonly Message[]): Entry[] {
-  return messages.map((message, index) => ({
-    type: 'message',
-    id: String(index),
-    parentId: index > 0 ? String(index - 1) : null,
-    timestamp: new Date(0).toISOString(),
-    message,
-  }));
+/** The messages of a list, which may be bare or under a key. */
+function messagesIn(item: unknown, path: string, index: number): Message[] {
+  const list = valueAt(item, ['messages']) ?? valueAt(item, ['traj']) ?? item;
+  const { data, error } = z.array(openAiMessage).safeParse(list);
+  if (data) return data.flatMap(fromOpenAi);
+  const [place, ...field] = error.issues[0]?.path ?? [];
+  const problem =
+    place === undefined
+      ? `${list === undefined ? 'is not JSON' : 'is no list of messages'}`
+      : `has a wrong ${field.join('.') || 'shape'} in message ${Number(place) + 1}`;
+  throw new ThreadkeepError(
+    'NOT_A_TRANSCRIPT',
+    `${path} is neither a pi transcript nor OpenAI-style lists of { role, content }: conversation ${index + 1} ${problem}.`,
+  );
 }
 
 export function sampleConversation(): Conversation {
@@ -101,7 +108,7 @@ export function sampleConversation(): Conversation {
   return { name: 'the bundled sample', branch: toBranch(messages) };
 }
 
-/** A pi transcript, or OpenAI-style message lists as JSON or as one JSON value to a line. */
+/** A pi transcript, or question sets and OpenAI-style message lists as JSON or as one JSON value to a line. */
 export async function readConversations(path: string): Promise<Conversation[]> {
   const name = basename(path);
   const text = new TextDecoder().decode(
@@ -116,19 +123,13 @@ export async function readConversations(path: string): Promise<Conversation[]> {
     .some((record) => valueAt(record, ['type']) === 'session' || valueAt(record, ['message', 'role']));
   if (isPi) return [{ name, branch: (await openTranscript(path)).branch }];
 
-  const lists = listsIn(parseJson(text) ?? lines.map(parseJson));
-  return lists.map((list, index) => {
-    const { data, error } = z.array(openAiMessage).safeParse(list);
-    if (data)
-      return { name: lists.length > 1 ? `${name} #${index + 1}` : name, branch: toBranch(data.flatMap(fromOpenAi)) };
-    const [place, ...field] = error.issues[0]?.path ?? [];
-    const problem =
-      place === undefined
-        ? `${list === undefined ? 'is not JSON' : 'is no list of messages'}`
-        : `has a wrong ${field.join('.') || 'shape'} in message ${Number(place) + 1}`;
-    throw new ThreadkeepError(
-      'NOT_A_TRANSCRIPT',
-      `${path} is neither a pi transcript nor OpenAI-style lists of { role, content }: conversation ${index + 1} ${problem}.`,
-    );
+  const items = conversationsIn(parseJson(text) ?? lines.map(parseJson));
+  if (items.length === 0) throw new ThreadkeepError('NOTHING_TO_SCORE', `${path} holds no conversation.`);
+  return items.map((item, index) => {
+    const where = `Conversation ${index + 1} of ${path}`;
+    const { messages, questions } = isLocomo(item)
+      ? fromLocomo(item, where)
+      : { messages: messagesIn(item, path, index), questions: questionsIn(item, where) };
+    return { name: items.length > 1 ? `${name} #${index + 1}` : name, branch: toBranch(messages), questions };
   });
 }

@@ -1,123 +1,121 @@
-import { type Host, messageOf } from '@threadkeep/sdk';
-import { excerpt } from '@threadkeep/transcript';
-import type { Contestant, Written } from './contestants.js';
-import type { Cut } from './cuts.js';
-import { holds, survivesIn } from './needs.js';
+import { sum } from '@threadkeep/usage';
+import { lineOf } from '../replay/bill.js';
+import { bootstrap, type Interval } from './bootstrap.js';
+import type { Exam } from './exam.js';
+import { grade, type Verdict } from './grading/grade.js';
+import type { Played } from './play.js';
+import { type Kind, KINDS } from './question.js';
 
-/** What one summary lost. */
-export interface Loss {
-  cut: string;
+/** What became of one question. */
+export interface Answer {
+  question: string;
+  kind: Kind;
+  expected: string;
+  verdict: Verdict;
+  /** With `--judge`: what the reader said, and whether that was right. */
+  read?: { text: string; isRight: boolean };
+}
+
+/** One provider's work in one session, graded. */
+export interface Paper {
+  session: string;
   summary: string;
-  error?: string;
-  identifiers: string[];
-  /** Dropped by the provider, and kept only by what was appended. */
-  rescued: string[];
-  requests: string[];
-  constraints: string[];
+  answers: Answer[];
+  inventions: string[];
 }
 
-/** One contestant over all cuts. Shares are percentages, or null where there was nothing to keep. */
-export interface Score {
-  id: string;
-  baseline: boolean;
-  /** Needed identifiers in the stored summary or the tail. */
-  recall: number | null;
-  /** The same for the text that the provider returned, before anything was appended. */
-  ownRecall: number | null;
-  latestRequest: number | null;
-  requests: number | null;
-  constraints: number | null;
-  meanTokens: number;
-  maxTokens: number;
-  meanMs: number;
-  failures: number;
-  firstError?: string;
-  /** Recall after several compactions in a row, by their number. */
-  decay: Record<number, number | null>;
-  dropped: Loss[];
+/** What the sessions would be billed, in tokens. */
+interface Bill {
+  /** Uncached input, plus cached input at its lower price. */
+  billedInput: number;
+  /** The same for each token of the conversations. */
+  perToken: number;
+  interval: Interval;
+  /** The calls that the provider made, and the tokens that the model wrote in them. */
+  summaryCalls: number;
+  summaryOutput: number;
 }
+
+/** One provider over all sessions. */
+export interface Score {
+  score: number;
+  interval: Interval;
+  kept: number;
+  stale: number;
+  /** Wrong answers, and other statements that the conversation does not bear out. */
+  invented: number;
+  /** The percentage kept of each kind of question; null where none was asked. */
+  byKind: Record<Kind, number | null>;
+  bill: Bill;
+  compactions: number;
+  fallbacks: number;
+  summarizedBy: string[];
+  papers: Paper[];
+}
+
+const POINTS: Record<Verdict, number> = { kept: 1, lost: 0, stale: -1, wrong: -1 };
 
 const total = <Item>(items: readonly Item[], size: (item: Item) => number): number =>
-  items.reduce((sum, item) => sum + size(item), 0);
-const keptShare = (lost: number, all: number): number | null =>
-  all === 0 ? null : Math.round(1000 * (1 - lost / all)) / 10;
-const missing = ({ needed, inTail }: Cut, summary: string): string[] =>
-  needed.filter((identifier) => !inTail.has(identifier) && !holds(summary, identifier));
+  items.reduce((all, item) => all + size(item), 0);
 
-/** @param rounds The numbers of compactions in a row to try, besides one. */
-export async function score(
-  host: Host,
-  contestant: Contestant,
-  cuts: readonly Cut[],
-  rounds: readonly number[],
-  advance: () => void,
-): Promise<Score> {
-  async function attempts(times: number): Promise<(Written & { cut: Cut; error?: string; ms: number })[]> {
-    const made = [];
-    for (const cut of cuts) {
-      const start = performance.now();
-      // A failure keeps nothing.
-      const outcome = await contestant
-        .summarize(cut, times)
-        .catch((error: unknown) => ({ summary: '', own: '', error: messageOf(error) }));
-      made.push({ cut, ...outcome, ms: performance.now() - start });
-      advance();
-    }
-    return made;
-  }
-  const recallOf = (made: { cut: Cut; summary: string }[]): number | null =>
-    keptShare(
-      total(made, ({ cut, summary }) => missing(cut, summary).length),
-      total(cuts, ({ needed }) => needed.length),
-    );
+/** The mean of points, from 0 to 100, to one decimal. */
+export const percentage = (points: readonly number[]): number =>
+  Math.round(1000 * Math.max(0, total(points, Number) / points.length)) / 10;
 
-  const first = await attempts(1);
-  const errors = first.flatMap(({ error }) => error ?? []);
-  const decay: Score['decay'] = { 1: recallOf(first) };
-  for (const times of rounds) {
-    const made = await attempts(times);
-    decay[times] = recallOf(made);
-    errors.push(...made.flatMap(({ error }) => error ?? []));
-  }
-  const dropped = first.map(({ cut, summary, own, error }): Loss => {
-    const survives = survivesIn(summary);
-    const lost = (statements: string[]): string[] =>
-      statements.filter((text) => !survives(text)).map((text) => excerpt(text, 200));
-    return {
-      cut: cut.name,
-      summary,
-      error,
-      identifiers: missing(cut, summary),
-      rescued: missing(cut, own).filter((identifier) => holds(summary, identifier)),
-      requests: lost(cut.requests),
-      constraints: lost(cut.constraints),
-    };
-  });
-  const sizes = first.map(({ summary }) => host.use('tokenizer').countText(summary));
-  const survival = (kind: 'requests' | 'constraints'): number | null =>
-    keptShare(
-      total(dropped, (loss) => loss[kind].length),
-      total(cuts, (cut) => cut[kind].length),
-    );
+function paperOf({ session, source, probes }: Exam, { work, forfeitedBefore }: Played): Paper {
+  const { verdicts, inventions } = grade(work, probes, source);
+  const answers = probes.map(({ question, current }, index) => ({
+    question: question.text,
+    kind: question.kind,
+    expected: question.answers[0] ?? '',
+    verdict: current.place < forfeitedBefore ? 'lost' : (verdicts[index] ?? 'lost'),
+  }));
+  return { session: session.name, summary: work.summary, answers, inventions };
+}
+
+/** Each question's points, less its share of what was invented in its session. */
+const pointsOf = ({ answers, inventions }: Paper): number[] =>
+  answers.map(({ verdict }) => POINTS[verdict] - inventions.length / answers.length);
+
+function billOf(runs: readonly { exam: Exam; played: Played }[]): Bill {
+  const bills = runs.map(({ exam, played }) => ({
+    tokens: exam.tokens,
+    billed: lineOf(sum(played.calls)).billedInput,
+  }));
+  const perToken = (some: typeof bills): number =>
+    Math.round((100 * total(some, ({ billed }) => billed)) / total(some, ({ tokens }) => tokens)) / 100;
+  const summaries = sum(runs.flatMap(({ played }) => played.calls).filter(({ purpose }) => purpose !== 'turn'));
   return {
-    id: contestant.id,
-    baseline: contestant.isBaseline,
-    recall: recallOf(first),
-    ownRecall: recallOf(first.map(({ cut, own }) => ({ cut, summary: own }))),
-    latestRequest: keptShare(
-      first.filter(
-        ({ cut: { latestRequest }, summary }) => latestRequest !== undefined && !survivesIn(summary)(latestRequest),
-      ).length,
-      cuts.length,
+    billedInput: total(bills, ({ billed }) => billed),
+    perToken: perToken(bills),
+    interval: bootstrap(
+      bills.map((bill) => [bill]),
+      perToken,
     ),
-    requests: survival('requests'),
-    constraints: survival('constraints'),
-    meanTokens: Math.round(total(sizes, (size) => size) / cuts.length),
-    maxTokens: sizes.reduce((most, size) => Math.max(most, size), 0),
-    meanMs: Math.round(total(first, ({ ms }) => ms) / cuts.length),
-    failures: errors.length,
-    firstError: errors[0],
-    decay,
-    dropped,
+    summaryCalls: summaries.calls,
+    summaryOutput: summaries.output,
+  };
+}
+
+export function scoreOf(runs: readonly { exam: Exam; played: Played }[]): Score {
+  const papers = runs.map(({ exam, played }) => paperOf(exam, played));
+  const answers = papers.flatMap((paper) => paper.answers);
+  const count = (wanted: Verdict): number => answers.filter(({ verdict }) => verdict === wanted).length;
+  const keptOf = (kind: Kind): number | null => {
+    const marks = answers.filter((answer) => answer.kind === kind).map(({ verdict }) => Number(verdict === 'kept'));
+    return marks.length > 0 ? percentage(marks) : null;
+  };
+  return {
+    score: percentage(papers.flatMap(pointsOf)),
+    interval: bootstrap(papers.map(pointsOf), percentage),
+    kept: count('kept'),
+    stale: count('stale'),
+    invented: count('wrong') + total(papers, ({ inventions }) => inventions.length),
+    byKind: Object.fromEntries(KINDS.map((kind) => [kind, keptOf(kind)])) as Score['byKind'],
+    bill: billOf(runs),
+    compactions: total(runs, ({ played }) => played.compactions),
+    fallbacks: total(runs, ({ played }) => played.fallbacks),
+    summarizedBy: [...new Set(runs.flatMap(({ played }) => played.summarizedBy))],
+    papers,
   };
 }

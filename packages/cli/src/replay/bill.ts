@@ -36,7 +36,7 @@ interface BillOptions {
   overrides: Overrides;
 }
 
-function lineOf({ calls, input, cacheRead, output }: Counts): Line {
+export function lineOf({ calls, input, cacheRead, output }: Counts): Line {
   return { calls, input, cacheRead, output, billedInput: Math.round(input + cacheRead * CACHE_READ_PRICE) };
 }
 
