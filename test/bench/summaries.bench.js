@@ -1,19 +1,22 @@
-// What `extractive` keeps, by `threadkeep eval`. Needs THREADKEEP_CORPUS.
-import { execFileSync } from 'node:child_process';
-import { join } from 'node:path';
+// The providers that need no model, ranked by `threadkeep eval`, and the identifiers that `extractive` keeps. Needs THREADKEEP_CORPUS.
+import { evaluate, filesIn, showRanking } from './eval-runs.js';
 import { longTranscripts } from './large-transcript.js';
-import { COMMAND, corpus, scratch, verdict } from './support.js';
+import { verdict } from './support.js';
+
+for (const [name, files] of [
+  ['bundled', []],
+  ['tool-heavy', [...longTranscripts(), ...filesIn('transcripts/liveclawbench')]],
+  ['tau-bench', filesIn('tau-bench')],
+  ['LoCoMo', filesIn('locomo')],
+])
+  showRanking(name, evaluate([...files, '--score-only']));
 
 for (const [name, args, target] of [
   ['long, 4,000 tokens', [...longTranscripts(), '--summary-tokens', '4000'], 96],
   ['long, 2,000 tokens', [...longTranscripts(), '--summary-tokens', '2000'], 90],
-  ['tau-bench', [join(corpus(), 'tau-bench/airline-100.json')]],
+  ['tau-bench', filesIn('tau-bench')],
 ]) {
-  const output = execFileSync(process.execPath, [COMMAND, 'eval', ...args, '--json', '--state-dir', scratch()], {
-    maxBuffer: Infinity,
-    stdio: ['ignore', 'pipe', 'ignore'],
-  });
-  const { cuts, needed, providers, recorded } = JSON.parse(output);
+  const { cuts, needed, providers, recorded } = evaluate(args, ['extractive']);
   const row = ({ id, recall, decay, latestRequest, requests, constraints, meanTokens, maxTokens }) => [
     id,
     { recall, afterFive: decay[5], latestRequest, requests, constraints, meanTokens, maxTokens },
