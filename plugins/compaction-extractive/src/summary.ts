@@ -92,9 +92,16 @@ export async function extractSummary({
   messages,
   previousSummary,
   tokenBudget,
-  countTokens,
+  countTokens: count,
   summarizationInstructions,
 }: SummarizeParams): Promise<string> {
+  // The same lines are weighed again for each size that is tried.
+  const sizes = new Map<string, number>();
+  const countTokens = (text: string): number => {
+    const tokens = sizes.get(text) ?? count(text);
+    sizes.set(text, tokens);
+    return tokens;
+  };
   const summaries = messages.filter(
     (message) => message.role === 'compactionSummary' || message.role === 'branchSummary',
   );
