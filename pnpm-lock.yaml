@@ -50,6 +50,9 @@ importers:
       semver:
         specifier: ^7.8.6
         version: 7.8.6
+      snowball-stemmers:
+        specifier: ^0.6.0
+        version: 0.6.0
       stemmer:
         specifier: ^2.0.1
         version: 2.0.1
@@ -308,6 +311,22 @@ importers:
       zod-to-json-schema:
         specifier: ^3.25.2
         version: 3.25.2(zod@4.6.7)
+
+  packages/sqlite-index:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
+      node-sqlite3-wasm:
+        specifier: ^0.8.62
+        version: 0.8.62
+    devDependencies:
+      esbuild:
+        specifier: ^0.28.2
+        version: 0.28.2
 
   packages/testkit:
     dependencies:
@@ -618,6 +637,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk
+      '@threadkeep/sqlite-index':
+        specifier: workspace:*
+        version: link:../../packages/sqlite-index
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
@@ -627,9 +649,16 @@ importers:
       lru-cache:
         specifier: ^11.6.8
         version: 11.6.8
+      snowball-stemmers:
+        specifier: ^0.6.0
+        version: 0.6.0
       stemmer:
         specifier: ^2.0.1
         version: 2.0.1
+    devDependencies:
+      '@types/snowball-stemmers':
+        specifier: ^0.6.2
+        version: 0.6.2
 
   plugins/routing:
     dependencies:
@@ -669,6 +698,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk
+      '@threadkeep/sqlite-index':
+        specifier: workspace:*
+        version: link:../../packages/sqlite-index
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../packages/transcript
@@ -850,6 +882,9 @@ importers:
       playwright-core:
         specifier: ^1.66.1
         version: 1.66.1
+      stemmer:
+        specifier: ^2.0.1
+        version: 2.0.1
       valibot:
         specifier: ^1.6.0
         version: 1.6.0(typescript@7.1.2)
@@ -1798,6 +1833,9 @@ packages:
   '@types/semver@7.8.0':
     resolution: {integrity: sha512-1mAINjtQCXXeLkJ9ehXkwOcBpqtLxiVtKhpUf83DdRNdQKV0iXZpaHYqRr7nj+wvxuJzoAmAwXI+sCNMv1CzLQ==}
 
+  '@types/snowball-stemmers@0.6.2':
+    resolution: {integrity: sha512-ihEXPKPKfIP/Ht8FN+UPqqg1kPNrV+Uo+eQtqB+K4sLmTBll3OM1bKj7OlsN4v12qk4O7D0MjczJG7NPAxgpyQ==}
+
   '@types/write-file-atomic@4.0.3':
     resolution: {integrity: sha512-qdo+vZRchyJIHNeuI1nrpsLw+hnkgqP/8mlaN6Wle/NKhydHmUN9l4p3ZE8yP90AJNJW4uB8HQhedb4f1vNayQ==}
 
@@ -2353,6 +2391,9 @@ packages:
       encoding:
         optional: true
 
+  node-sqlite3-wasm@0.8.62:
+    resolution: {integrity: sha512-oAJjfAnllhH55zDrT/wtjG+iX/zAROWwAQWlNSYPWbBYVmzLM6cvhG9A2cyIQ66PqjSZKTfl7h7VejERfoXQSg==}
+
   object-assign@4.1.1:
     resolution: {integrity: sha512-rJgTQnkUnH1sFw8yT6VSU3zD3sWmu6sZhIseY8VX+GRu3P6F7Fu+JNDoXfklElbLJSnc3FUQHVe4cU5hj+BcUg==}
     engines: {node: '>=0.10.0'}
@@ -2630,6 +2671,9 @@ packages:
   smol-toml@1.9.1:
     resolution: {integrity: sha512-j7WyPdf0CJoutMzMoPLF/bVXHtKZIT9Rb4eGeEbWw8X2t5oirjPgpL+OpaENZrILYaXqYwnVH+qgUwVbl+pUJQ==}
     engines: {node: '>= 18'}
+
+  snowball-stemmers@0.6.0:
+    resolution: {integrity: sha512-47VTJvsZzEme3VxhbUFc9wR0CX8fYKNMgL7AiBdJcHUrwbmN7htFroeX+8ESIAaoNgwEgwI2wnv1HIcqQqAdcA==}
 
   sonic-boom@4.2.1:
     resolution: {integrity: sha512-w6AxtubXa2wTXAUsZMMWERrsIRAdrK0Sc+FUytWvYAhBJLyuI4llrMIC1DtlNSdI99EI86KZum2MMq3EAZlF9Q==}
@@ -3546,6 +3590,8 @@ snapshots:
 
   '@types/semver@7.8.0': {}
 
+  '@types/snowball-stemmers@0.6.2': {}
+
   '@types/write-file-atomic@4.0.3':
     dependencies:
       '@types/node': 20.19.43
@@ -4034,6 +4080,8 @@ snapshots:
     dependencies:
       whatwg-url: 5.0.0
 
+  node-sqlite3-wasm@0.8.62: {}
+
   object-assign@4.1.1: {}
 
   obug@2.2.1: {}
@@ -4314,6 +4362,8 @@ snapshots:
   signal-exit@4.1.0: {}
 
   smol-toml@1.9.1: {}
+
+  snowball-stemmers@0.6.0: {}
 
   sonic-boom@4.2.1:
     dependencies:

@@ -100,6 +100,7 @@ test.skipIf(!released).each(CASES)(
       ),
     );
     expect(await read(after)).toEqual(stored);
+    expect((await after.call('sessions.search', { query: 'conversation' })).hits).not.toEqual([]);
     expect((await after.call('sessions.describe', { key: 'main' })).session.label).toBe('Last change');
     const { messages } = await after.call('chat.history', { sessionKey: 'telegram:direct:111' });
     expect(messages.filter(({ role }) => role === 'user').map(textOf)).toEqual(['one', 'two', 'three', 'four']);

@@ -112,5 +112,6 @@ export const PLANTERS = {
 /** Runs all the planters, and returns their markers. */
 export async function plant(who) {
   for (const [name, planter] of Object.entries(PLANTERS)) await planter(who, who.tag + name);
+  await who.app.call('sessions.index', {});
   return Object.keys(PLANTERS).map((name) => who.tag + name);
 }

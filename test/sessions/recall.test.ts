@@ -48,7 +48,7 @@ describe('M6 recall', () => {
       ]);
   });
 
-  test.each([
+  const FOUND_FIRST = [
     ['khách sạn', 'Tôi đã đặt khách sạn ở Đà Nẵng.'],
     ['da nang', 'Tôi đã đặt khách sạn ở Đà Nẵng.'],
     ['Đà Nẵng'.normalize('NFD'), 'Tôi đã đặt khách sạn ở Đà Nẵng.'],
@@ -61,18 +61,20 @@ describe('M6 recall', () => {
     ['ve so', 'Mẹ tôi đã mua vé số.'],
     ['Will', 'Will is my landlord.'],
     ['Lodz', 'Jadę do Łódź.'],
-  ])('%s finds its message first', async (query, wanted) => {
+  ];
+  test('each query finds its message first, among others that have parts of it', async () => {
     const app = await withRecall();
-    for (const text of [
+    const others = [
       'Khach hang san pham.',
       '비가 와요. 번호표.',
       '票价很高，车很多。',
       'OPS has 58213 rows; refund the ts team.',
-      wanted,
-      'Nothing else.',
-    ])
-      await app.say(text);
-    expect((await texts(app, query))[0]).toBe(wanted);
+    ];
+    for (const [index, [query, wanted]] of FOUND_FIRST.entries()) {
+      const key = `agent:main:${index}`;
+      for (const text of [...others, wanted, 'Nothing else.']) await app.say(text, { sessionKey: key });
+      expect((await texts(app, query, { key }))[0], query).toBe(wanted);
+    }
   });
 
   test.skipIf(!corpus)(

@@ -41,7 +41,9 @@ const library = await build({
 });
 copyDeclarations(join(app, 'dist'));
 
-const bundled = JSON.parse(readFileSync(join(CLI, 'dist/bundled.json'), 'utf8'));
+const bundled = [CLI, workspace.get('@threadkeep/sqlite-index')].flatMap((folder) =>
+  JSON.parse(readFileSync(join(folder, 'dist/bundled.json'), 'utf8')),
+);
 writeFileSync(join(app, 'THIRD-PARTY.md'), noticesFor([...bundled, ...Object.keys(library.metafile.inputs)]));
 
 // `threadkeep plugins create` links a new plugin to this folder, as its `threadkeep`.

@@ -8,9 +8,18 @@ export const CLI = join(ROOT, 'packages/cli');
 
 /**
  * Libraries that are compiled in and loaded on first use, so that nobody installs them for `openThreadkeep`:
- * those of the server, the channels and the database, and tiktoken, of which we need one vocabulary.
+ * those of the server, the channels and the databases, and tiktoken, of which we need one vocabulary.
  */
-export const COMPILED_IN = ['@fastify/websocket', 'fastify', 'grammy', 'pg', 'prom-client', 'tiktoken', 'ws'];
+export const COMPILED_IN = [
+  '@fastify/websocket',
+  'fastify',
+  'grammy',
+  'node-sqlite3-wasm',
+  'pg',
+  'prom-client',
+  'tiktoken',
+  'ws',
+];
 
 /** @param {string} folder */
 export const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));

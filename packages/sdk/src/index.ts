@@ -21,6 +21,7 @@ export type * from './providers.js';
 export type * from './queue.js';
 export type * from './routing.js';
 export * from './rows.js';
+export type * from './search-index.js';
 export type * from './storage.js';
 export * from './tools.js';
 export * from './turn-events.js';

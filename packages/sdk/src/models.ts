@@ -56,6 +56,16 @@ export interface CallOptions {
   isBackground?: boolean;
 }
 
+/** Texts to turn into vectors. */
+export interface EmbeddingRequest {
+  /** A `provider/id` or alias. */
+  model: string;
+  /** At most 100, and none empty. */
+  texts: readonly string[];
+  /** Some APIs embed what is looked for differently from what is looked through. */
+  purpose: 'query' | 'document';
+}
+
 /** The `models` slot. */
 export interface Models extends ChatRelay {
   /** The session's model, then its fallbacks. Fails with `NO_MODEL` when none is set. */
@@ -66,6 +76,8 @@ export interface Models extends ChatRelay {
   configured(agentId?: string): string[];
   /** Makes one call. Rejects with a `ModelError`, or with the signal's reason. */
   complete(this: void, request: ModelRequest, options?: CallOptions): Promise<AssistantMessage>;
+  /** One vector for each text, from one call. Rejects as `complete` does. */
+  embed?(this: void, request: EmbeddingRequest, options?: Pick<CallOptions, 'signal'>): Promise<number[][]>;
 }
 
 /** Why a model call failed. `refused` means that the model or a content filter declined what was said. */

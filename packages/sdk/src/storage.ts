@@ -1,6 +1,7 @@
 import type { Artifact, Finding } from './cleanup.js';
 import type { Branch, Entry, TranscriptHeader } from './entries.js';
 import type { RowPatch, SessionRow } from './rows.js';
+import type { SearchIndex } from './search-index.js';
 
 /** The sole right to write one session, until it is released. */
 export interface Lease {
@@ -108,6 +109,10 @@ export interface Storage {
   scan(ref: TranscriptRef): AsyncIterable<Entry>;
   /** The same from a `position` that this gave earlier, or from 0, without reading what comes before it. */
   scanFrom(ref: TranscriptRef, position: number): AsyncIterable<PlacedEntry>;
+  /** For each transcript, a short text that changes whenever the transcript does. It spares a search reading them all. */
+  revisions?(refs: readonly Required<TranscriptRef>[]): Promise<string[]>;
+  /** A search index that lasts. Without one, search keeps its own in memory. */
+  readonly searchIndex?: SearchIndex;
   /** Whether gateways on other machines use it too, so that what is kept in local files must be passed on through it. */
   readonly isShared?: boolean;
   /** For a shared storage: how many other gateways have shown signs of life lately. */

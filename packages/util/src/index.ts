@@ -12,6 +12,7 @@ export * from './message-shape.js';
 export * from './metered.js';
 export * from './new-lines.js';
 export * from './pace.js';
+export * from './passages.js';
 export * from './pieces.js';
 export * from './queue-state.js';
 export * from './rejected-summary.js';

@@ -84,6 +84,10 @@ export function createModels(api: ModelsApi): Models {
       const target = await targetFor(modelName(request.model));
       return localServers.send(target, request, options, (given) => client.complete(target, request, given));
     },
+    async embed(request, { signal } = {}) {
+      const { embed } = await import('./embed.js');
+      return embed(api, await targetFor(request.model), request, signal);
+    },
     async relayChat(call, options = {}) {
       relay ??= import('./relay/relay.js').then((loaded) => new loaded.Relay(api, windows, localServers));
       return (await relay).send(await targetFor(modelName(call.request.model)), call, options);

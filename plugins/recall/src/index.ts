@@ -1,12 +1,14 @@
-import { agentIdOf, byteSize, definePlugin, type Plugin, z } from '@threadkeep/sdk';
+import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { fitSummary, withAppendix } from '@threadkeep/transcript';
-import { BUNDLED, findSession, typeOfEvent } from '@threadkeep/util';
-import { TranscriptIndexes } from './indexes.js';
-import { TOOL_NAMES } from './records.js';
-import { search } from './search.js';
+import { BUNDLED, typeOfEvent } from '@threadkeep/util';
+import { BackgroundIndexing } from './background.js';
+import { Indexes } from './indexes.js';
+import { TOOL_NAMES } from './messages.js';
+import { registerMethods } from './methods.js';
+import { options } from './settings.js';
 import { recallTools } from './tools.js';
 
-export type { Hit } from './search.js';
+export type { Hit } from './hits.js';
 
 const HINT = `For the exact earlier words, use ${TOOL_NAMES.search} and ${TOOL_NAMES.read}.`;
 
@@ -15,15 +17,19 @@ export const recall: Plugin = definePlugin({
   name: 'recall',
   ...BUNDLED,
   requires: ['storage'],
-  options: z.object({
-    maxIndexBytes: byteSize
-      .prefault('128mb')
-      .pipe(z.int().positive())
-      .describe('The memory that all indexes together may keep.'),
-  }),
+  uses: ['models', 'upkeep'],
+  options,
   setup(api) {
-    const indexes = new TranscriptIndexes(api, api.options.maxIndexBytes);
+    const closing = new AbortController();
+    const indexes = new Indexes(api, closing.signal);
+    const background = new BackgroundIndexing(api, indexes, closing.signal);
+    api.onDispose(async () => {
+      closing.abort();
+      await background.stop();
+      await indexes.close();
+    });
     for (const tool of recallTools(api, indexes)) api.registerTool(tool);
+    registerMethods(api, indexes);
 
     api.on(
       'planSummary',
@@ -41,48 +47,13 @@ export const recall: Plugin = definePlugin({
       { order: 'pre' },
     );
 
-    // A gateway indexes as soon as there is something to recall. A one-off command does so only to search.
-    let serving: AbortSignal | undefined;
-    api.onServe(() => {
-      const stop = new AbortController();
-      serving = stop.signal;
-      return () => stop.abort();
-    });
-    api.on('event', ({ type, sessionKey }) => {
-      const signal = serving;
-      if (!signal || (type !== 'compacted' && type !== 'reset')) return;
-      api.background('Indexing', async () => {
-        try {
-          await indexes.lookUp(sessionKey, [], signal);
-        } catch (error) {
-          if (!signal.aborted) throw error;
-        }
-      });
-    });
-
-    api.on('event', (event) => (typeOfEvent(event) === 'erased' ? indexes.forget(event.sessionKey) : undefined));
-
-    api.registerMethod({
-      name: 'sessions.search',
-      description: 'Ranked search over the whole history of `key`, or of an agent’s sessions.',
-      params: z.strictObject({
-        query: z.string().trim().min(1).max(2000),
-        key: z.string().optional(),
-        agentId: z.string().optional(),
-        allAgents: z.boolean().optional(),
-        limit: z.int().min(1).max(1000).default(10),
-      }),
-      async run({ query, key, agentId, allAgents, limit }, { signal }) {
-        const storage = api.use('storage');
-        const keys: string[] = [];
-        if (key === undefined) {
-          const agents = allAgents ? await storage.agents() : [agentIdOf((await api.resolve(undefined, agentId)).key)];
-          for (const id of agents) for (const row of (await storage.list(id)).rows) keys.push(row.key);
-        } else {
-          keys.push((await findSession(api, { key, agentId })).route.key);
-        }
-        return { hits: await search(indexes, { text: query, keys, limit, signal }), indexBytes: indexes.bytes };
-      },
+    if (indexes.isLasting) api.onServe(() => background.sweep());
+    api.on('event', async (event) => {
+      const { type, sessionKey } = event;
+      if (indexes.isLasting && type === 'committed') background.noteChange(sessionKey, event.entries);
+      // Memory is spent only on sessions that have something to recall.
+      if (!indexes.isLasting && (type === 'compacted' || type === 'reset')) background.noteChange(sessionKey);
+      if (typeOfEvent(event) === 'erased') await indexes.forget(sessionKey);
     });
   },
 });

@@ -1,102 +1,85 @@
-import type { Host, TranscriptInfo, TranscriptRef } from '@threadkeep/sdk';
-import { Lanes } from '@threadkeep/util';
-import { LRUCache } from 'lru-cache';
-import { type Occurrences, Postings } from './postings.js';
-import { toIndexedMessage, type IndexedMessage } from './records.js';
-import { hashOf } from './terms.js';
+import { isThreadkeepError, messageOf } from '@threadkeep/sdk';
+import { SqliteIndex } from '@threadkeep/sqlite-index';
+import { Searcher } from './search.js';
+import type { RecallApi } from './settings.js';
+import { forgetWords } from './terms.js';
 
-interface Index {
-  postings: Postings;
-  /** The last entry read. */
-  last?: { id: string; position: number };
-  /** Its transcript had ended when it was read. */
-  isFinal?: boolean;
-}
-
-/** A query's result in one transcript: where each term occurs, and the per-message data that ranking needs. */
-export interface TranscriptMatches extends Pick<Postings, 'lengths' | 'writers' | 'positions' | 'idHashes'> {
-  ref: Required<TranscriptRef>;
-  occurrences: Occurrences[];
-}
-
-/** The indexes of transcripts, kept in memory up to a size and brought up to date when used. */
-export class TranscriptIndexes {
-  readonly #indexes: LRUCache<string, Index>;
-  readonly #lanes = new Lanes();
+/** The storage's index, and one in memory for a storage that has none or cannot use it just now. */
+export class Indexes {
+  /** What the index in memory takes. */
+  bytesInMemory = 0;
+  readonly #lasting: Searcher | undefined;
+  #inMemory: { index: SqliteIndex; searcher: Searcher } | undefined;
+  #usersInMemory = 0;
 
   constructor(
-    private readonly host: Host,
-    private readonly maxBytes: number,
+    private readonly api: RecallApi,
+    private readonly closing: AbortSignal,
   ) {
-    this.#indexes = new LRUCache({ maxSize: maxBytes, sizeCalculation: ({ postings }) => postings.bytes });
+    const { searchIndex } = api.use('storage');
+    this.#lasting = searchIndex && new Searcher(api, searchIndex, { embeds: true, closing });
   }
 
-  get bytes(): number {
-    return this.#indexes.calculatedSize;
+  get isLasting(): boolean {
+    return this.#lasting !== undefined;
   }
 
-  /** Updates the index of each of the key's transcripts and looks `terms` up in it. Newest transcript first. */
-  async lookUp(key: string, terms: readonly number[], signal: AbortSignal): Promise<TranscriptMatches[]> {
-    const transcripts: TranscriptMatches[] = [];
-    for (const info of await this.host.use('storage').transcripts(key)) {
-      const postings = await this.#lanes.run(key, () => this.#update(key, info, new Set(terms), signal));
-      const { lengths, writers, positions, idHashes } = postings;
-      transcripts.push({
-        ref: { key, transcriptId: info.transcriptId },
-        lengths,
-        writers,
-        positions,
-        idHashes,
-        occurrences: terms.map((term) => postings.find(term)),
-      });
+  /** For work that is of use only in the index that later searches will use. */
+  async useUsual<Result>(work: (searcher: Searcher) => Promise<Result>): Promise<Result> {
+    const lasting = this.#lasting;
+    const attempt = (): Promise<Result> => (lasting ? work(lasting) : this.#useInMemory(work));
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!isThreadkeepError(error, 'INDEX_FAILED')) throw error;
+      // An index that was found damaged has emptied itself.
+      this.api.log.warn(`${messageOf(error)}. Trying again.`);
+      return await attempt();
+    } finally {
+      forgetWords();
     }
-    return transcripts;
   }
 
-  /** Drops the key's indexes, after any update that is under way. */
-  forget(key: string): Promise<void> {
-    return this.#lanes.run(key, async () => {
-      for (const name of Array.from(this.#indexes.keys())) if (name.startsWith(`${key}\n`)) this.#indexes.delete(name);
-    });
-  }
-
-  /** The text comes from the storage each time, so what a cleanup has removed stays removed. */
-  async read({ ref, positions, idHashes }: TranscriptMatches, message: number): Promise<IndexedMessage | undefined> {
-    const position = positions[message];
-    if (position === undefined) return undefined;
-    for await (const { entry } of this.host.use('storage').scanFrom(ref, position))
-      return hashOf(entry.id) === idHashes[message] ? toIndexedMessage(entry) : undefined;
-    return undefined;
-  }
-
-  async #update(
-    key: string,
-    info: TranscriptInfo,
-    wanted: ReadonlySet<number>,
-    signal: AbortSignal,
-  ): Promise<Postings> {
-    const name = `${key}\n${info.transcriptId}`;
-    const index = this.#indexes.get(name) ?? { postings: new Postings() };
-    const { postings, last } = index;
-    if (index.isFinal) return postings;
-    this.#indexes.delete(name);
-
-    let isInStep = !last;
-    for await (const { entry, position } of this.host
-      .use('storage')
-      .scanFrom({ key, transcriptId: info.transcriptId }, last?.position ?? 0)) {
-      signal.throwIfAborted();
-      if (!isInStep && entry.id !== last?.id) break;
-      // A resumed scan starts with the last entry that is already indexed.
-      const found = isInStep ? toIndexedMessage(entry) : undefined;
-      // An index that outgrows the limit is finished for this query alone, and is not kept.
-      if (found) await postings.add(found, position, postings.bytes > this.maxBytes ? wanted : undefined);
-      index.last = { id: entry.id, position };
-      isInStep = true;
+  /** For a search, which must answer also on a full disk, or while another process has the index. */
+  async useAny<Result>(work: (searcher: Searcher) => Promise<Result>): Promise<Result> {
+    try {
+      return await this.useUsual(work);
+    } catch (error) {
+      const isIndexError = isThreadkeepError(error, 'INDEX_FAILED') || isThreadkeepError(error, 'INDEX_UNAVAILABLE');
+      if (!this.#lasting || !isIndexError) throw error;
+      this.api.log.warn(`Searching without the stored index. ${messageOf(error)}`);
+      return this.#useInMemory(work);
     }
-    // The last indexed entry has moved, so the file was edited. Index it again from the start.
-    if (!isInStep) return this.#update(key, info, wanted, signal);
-    this.#indexes.set(name, { ...index, isFinal: info.endedAt !== undefined });
-    return postings;
+  }
+
+  /** Takes an erased key out of memory. A lasting index is the storage's to erase. */
+  async forget(key: string): Promise<void> {
+    if (this.#inMemory) await this.#useInMemory((searcher) => searcher.indexWords({ key }, this.closing));
+  }
+
+  async close(): Promise<void> {
+    const index = this.#inMemory?.index;
+    this.#inMemory = undefined;
+    this.bytesInMemory = 0;
+    await index?.close();
+  }
+
+  async #useInMemory<Result>(work: (searcher: Searcher) => Promise<Result>): Promise<Result> {
+    this.closing.throwIfAborted();
+    if (!this.#inMemory) {
+      const index = new SqliteIndex();
+      const searcher = new Searcher(this.api, index, { embeds: !this.#lasting, closing: this.closing });
+      this.#inMemory = { index, searcher };
+    }
+    const { index, searcher } = this.#inMemory;
+    this.#usersInMemory++;
+    try {
+      const result = await work(searcher);
+      this.bytesInMemory = await index.size();
+      return result;
+    } finally {
+      const isKept = !this.#lasting && this.bytesInMemory <= this.api.options.maxIndexBytes;
+      if (--this.#usersInMemory === 0 && !isKept) await this.close();
+    }
   }
 }

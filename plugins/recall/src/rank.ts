@@ -1,72 +1,91 @@
-import type { TranscriptMatches } from './indexes.js';
+import type { IndexedTranscript, SimilarPassage } from '@threadkeep/sdk';
+import { pacer } from '@threadkeep/util';
+import type { Matches, TermMatches, Way } from './matches.js';
+import type { Query } from './query.js';
+import { type Layout, layOut, NO_SPREAD, PassageScores, type Spread } from './scores.js';
 
-const SATURATION = 1;
-const LENGTH_WEIGHT = 0.5;
-/** An answer rarely repeats its question's words, so a message borrows from its neighbours. */
-const NEIGHBOURS: [distance: number, weight: number][] = [
-  [0, 1],
-  [1, 0.5],
-  [-1, 0.5],
-  [2, 0.25],
-  [-2, 0.25],
-];
+/**
+ * An answer rarely repeats its question's words, so a match lends weight to the passages around it: most to the next,
+ * and more still if the match asks something.
+ */
+const SPREADS = {
+  words: { usual: [0.25, 0.3, 1, 0.7, 0.4], fromQuestion: [0.25, 0.3, 1, 1, 0.4] },
+  meaning: { usual: [0.15, 0.3, 1, 0.3, 0.15], fromQuestion: [0.15, 0.3, 1, 0.45, 0.15] },
+};
 
+const WEIGHTS: Record<Way, number> = { exact: 1, close: 0.6, distant: 0.35, writer: 0.5, date: 1.5 };
+/** The most similar passage gets this much, where the best match by words gets 1. */
+const MEANING_WEIGHT = 0.5;
+/** Each model has its own scale, so similarity counts from that of the passage in this place. */
+export const MEANING_BASELINE = 100;
 /** A question that names someone is usually about what they said. */
-const NAMED_WRITER_BOOST = 1.4;
-/** Up to this many words, a message that says more is likelier to be the answer than an "ok" beside it. */
+const NAMED_WRITER_BOOST = 1.7;
+/** A passage that asks something is seldom the answer. */
+const QUESTION_PENALTY = 0.85;
+/** Up to this many words, a passage that says more is likelier to be the answer than an "ok" beside it. */
 const FULL_LENGTH = 40;
-const LENGTH_BOOST_EXPONENT = 0.15;
+/** Past this many, it is likelier to hold a word by chance. */
+const LONG_LENGTH = 60;
+const LENGTH_EXPONENT = 0.15;
 
-/** A message that matches. */
-export interface Ranked {
-  transcript: TranscriptMatches;
-  message: number;
-  score: number;
-  /** It holds every term. */
-  hasAllTerms: boolean;
+type SpreadOf = (id: number) => Spread;
+
+/** BM25 without term counts, which tell little in a passage this short. A term counts once, in its best way. */
+async function scoreWords(layout: Layout, terms: readonly TermMatches[], spreadOf: SpreadOf): Promise<PassageScores> {
+  const pace = pacer();
+  const scores = new PassageScores(layout);
+  for (const found of terms) {
+    // A name is as common as its owner's messages, though few of them spell it.
+    const written = found.writer?.count ?? 0;
+    const best = new PassageScores(layout);
+    for (const way of Object.keys(found) as Way[]) {
+      const { count = 0, ids = [] } = found[way] ?? {};
+      if (count === 0) continue;
+      const isOfMessage = way === 'writer' || way === 'date';
+      const frequency = Math.min(layout.passages, isOfMessage ? count : count + written);
+      const held = new PassageScores(layout);
+      for (const id of ids) held.add(id, 1, isOfMessage ? NO_SPREAD : spreadOf(id));
+      best.raiseToSaturated(held, WEIGHTS[way] * Math.log(1 + (layout.passages - frequency + 0.5) / (frequency + 0.5)));
+      await pace();
+    }
+    scores.addScores(best);
+  }
+  scores.multiply(1 / scores.highest());
+  return scores;
 }
 
-const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
-
-/** BM25 over all the transcripts together, best first and then newest first. */
-export function rank(
-  transcripts: readonly TranscriptMatches[],
-  terms: readonly number[],
-  isQuestion: boolean,
-): Ranked[] {
-  const messages = sum(transcripts.map(({ lengths }) => lengths.length));
-  const meanLength = sum(transcripts.map(({ lengths }) => sum(lengths))) / messages;
-  const idf = terms.map((_, term) => {
-    const documentFrequency = sum(transcripts.map(({ occurrences }) => occurrences[term]?.length ?? 0));
-    return Math.log(1 + (messages - documentFrequency + 0.5) / (documentFrequency + 0.5));
-  });
-
-  const ranked: Ranked[] = [];
-  for (const transcript of transcripts) {
-    const scores = new Float32Array(transcript.lengths.length);
-    const termsHeld = new Uint8Array(scores.length);
-    for (const [term, occurrences] of transcript.occurrences.entries()) {
-      const weights = new Float32Array(occurrences.length > 0 ? scores.length : 0);
-      for (const { message, count } of occurrences) {
-        termsHeld[message]!++;
-        const density = count / (1 - LENGTH_WEIGHT + (LENGTH_WEIGHT * transcript.lengths[message]!) / meanLength);
-        // A typed array ignores what falls off its ends.
-        for (const [distance, weight] of isQuestion ? NEIGHBOURS : NEIGHBOURS.slice(0, 1))
-          weights[message + distance]! += weight * density;
-      }
-      weights.forEach((weight, message) => (scores[message]! += (idf[term]! * weight) / (weight + SATURATION)));
-    }
-    for (let message = scores.length - 1; message >= 0; message--) {
-      if (!scores[message]) continue;
-      const lengthBoost = isQuestion ? Math.min(transcript.lengths[message]!, FULL_LENGTH) ** LENGTH_BOOST_EXPONENT : 1;
-      ranked.push({
-        transcript,
-        message,
-        hasAllTerms: termsHeld[message] === terms.length,
-        score: scores[message]! * lengthBoost * (terms.includes(transcript.writers[message]!) ? NAMED_WRITER_BOOST : 1),
-      });
-    }
+function addMeaning(scores: PassageScores, similar: readonly SimilarPassage[], spreadOf: SpreadOf): void {
+  const highest = similar[0]?.similarity ?? 0;
+  const baseline = similar[Math.min(MEANING_BASELINE, Math.ceil(similar.length / 2))]?.similarity ?? 0;
+  for (const { id, similarity } of similar) {
+    if (similarity <= baseline) break;
+    scores.add(id, (MEANING_WEIGHT * (similarity - baseline)) / (highest - baseline), spreadOf(id));
   }
-  const exact = isQuestion ? [] : ranked.filter(({ hasAllTerms }) => hasAllTerms);
-  return (exact.length > 0 ? exact : ranked).sort((a, b) => b.score - a.score);
+}
+
+/** Scores the passages that match by words or by meaning, before their length is known. */
+export async function rank(
+  scope: readonly IndexedTranscript[],
+  query: Query,
+  { terms, questions }: Matches,
+  similar: readonly SimilarPassage[],
+): Promise<PassageScores> {
+  const spreadOf = ({ usual, fromQuestion }: typeof SPREADS.words): SpreadOf => {
+    if (!query.isQuestion) return () => NO_SPREAD;
+    return (id) => (questions.has(id) ? fromQuestion : usual);
+  };
+  // An identifier that is found whole brings no partial matches.
+  const whole = query.isIdentifier ? terms[0]?.exact : undefined;
+  const scores = await scoreWords(layOut(scope), whole?.count ? [{ exact: whole }] : terms, spreadOf(SPREADS.words));
+  addMeaning(scores, similar, spreadOf(SPREADS.meaning));
+  const named = terms.flatMap(({ writer }) => writer?.ids ?? []);
+  scores.multiply(NAMED_WRITER_BOOST, named);
+  scores.multiply(QUESTION_PENALTY, questions);
+  return scores;
+}
+
+/** What a passage's score is multiplied by for its number of words. */
+export function lengthFactor(words: number, { isQuestion }: Query): number {
+  const fullness = isQuestion ? Math.min(words + 1, FULL_LENGTH) / FULL_LENGTH : 1;
+  return (fullness * Math.min(1, LONG_LENGTH / words)) ** LENGTH_EXPONENT;
 }

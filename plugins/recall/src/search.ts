@@ -1,88 +1,96 @@
-import { sliceText } from '@threadkeep/transcript';
-import { pacer } from '@threadkeep/util';
-import type { TranscriptIndexes, TranscriptMatches } from './indexes.js';
+import type { IndexedTranscript, SearchIndex, Storage } from '@threadkeep/sdk';
+import { ordinalOfPassage } from '@threadkeep/util';
+import { type Hit, type PlacedHit, readHits } from './hits.js';
+import { Indexer } from './indexer.js';
+import { findMatches, withoutWriters } from './matches.js';
+import { Meaning } from './meaning.js';
+import { parseSource } from './passages.js';
+import { parseQuery } from './query.js';
 import { rank } from './rank.js';
-import type { IndexedMessage } from './records.js';
-import { hashOf, WORDS_BETWEEN_PAUSES, wordsOf } from './terms.js';
+import type { Bookmark } from './read.js';
+import type { RecallApi } from './settings.js';
 
-const MAX_TERMS = 128;
-const EXCERPT_CHARS = 600;
-/** Further into a message than this, no better excerpt is looked for. */
-const EXCERPT_WORDS = 200_000;
+/** A hit's bookmark lies this many passages before it, which usually takes in the messages that are read around it. */
+const BOOKMARK_LEAD = 64;
 
-/** A message that a search found. `text` is the part that matches best, word for word; it starts at `offset` of `length` characters. */
-export interface Hit extends IndexedMessage {
-  sessionKey: string;
-  score: number;
-  offset: number;
-  length: number;
-}
+/** One session, or all those of some agents. */
+export type Sessions = { key: string } | { agentIds: readonly string[] };
 
 /** What to look for, and where. */
-export interface Query {
+export interface SearchRequest {
   text: string;
-  keys: readonly string[];
+  sessions: Sessions;
   limit: number;
-  /** Entries that are of no use as hits. */
+  /** The ids of entries that are of no use as hits. */
   except?: readonly string[];
   signal: AbortSignal;
 }
 
-/** Where the stretch with the most different terms starts. */
-async function bestOffset(text: string, wanted: ReadonlySet<number>, pause: ReturnType<typeof pacer>): Promise<number> {
-  if (text.length <= EXCERPT_CHARS) return 0;
-  let best = 0;
-  let most = 0;
-  let words = 0;
-  let near: { term: number; index: number }[] = [];
-  for (const { terms, index } of wordsOf(text)) {
-    const found = terms.filter((term) => wanted.has(term)).map((term) => ({ term, index }));
-    words++;
-    if (most === wanted.size || (words > EXCERPT_WORDS && most > 0)) break;
-    if (words % WORDS_BETWEEN_PAUSES === 0) await pause();
-    if (found.length === 0) continue;
-    near = [...near.filter((each) => each.index > index - EXCERPT_CHARS / 2), ...found];
-    const different = new Set(near.map(({ term }) => term)).size;
-    if (different > most) {
-      best = near[0]?.index ?? 0;
-      most = different;
-    }
-  }
-  return Math.max(0, best - EXCERPT_CHARS / 5);
+export interface SearchResult {
+  hits: Hit[];
+  /** For each hit. */
+  bookmarks: Bookmark[];
+  /** Why some or all of the history was searched by words alone, though an embedding model is set. */
+  shortfall?: string;
 }
 
-export async function search(
-  indexes: TranscriptIndexes,
-  { text, keys, limit, except = [], signal }: Query,
-): Promise<Hit[]> {
-  const all = [...wordsOf(text)];
-  const words = all.every(({ isStop }) => isStop) ? all : all.filter(({ isStop }) => !isStop);
-  const terms = [...new Set(words.flatMap((word) => word.terms))].slice(0, MAX_TERMS);
-  const transcripts: TranscriptMatches[] = [];
-  for (const key of keys) transcripts.push(...(await indexes.lookUp(key, terms, signal)));
+/** Fills and searches one index. */
+export class Searcher {
+  readonly #storage: Storage;
+  readonly #indexer: Indexer;
+  readonly #meaning: Meaning | undefined;
 
-  const hits: Hit[] = [];
-  const pause = pacer();
-  // Successor files repeat entries under the same ids.
-  const seen = new Set(keys.flatMap((key) => except.map((id) => `${hashOf(id)} ${key}`)));
-  // A single word or identifier should match exactly. Several words are a question, which nearby messages may answer.
-  for (const { transcript, message, score } of rank(transcripts, terms, words.length > 1)) {
-    const identity = `${transcript.idHashes[message]} ${transcript.ref.key}`;
-    const found = seen.has(identity) ? undefined : await indexes.read(transcript, message);
-    if (!found) continue;
-    seen.add(identity);
-    const offset = transcript.occurrences.some((list) => list.some((each) => each.message === message))
-      ? await bestOffset(found.text, new Set(terms), pause)
-      : 0;
-    hits.push({
-      sessionKey: transcript.ref.key,
-      ...found,
-      text: sliceText(found.text, offset, offset + EXCERPT_CHARS),
-      offset,
-      length: found.text.length,
-      score,
-    });
-    if (hits.length === limit) break;
+  constructor(
+    api: RecallApi,
+    private readonly index: SearchIndex,
+    { embeds, closing }: { embeds: boolean; closing: AbortSignal },
+  ) {
+    const { embedding } = api.options;
+    this.#storage = api.use('storage');
+    this.#indexer = new Indexer(this.#storage, index);
+    this.#meaning = embeds && embedding ? new Meaning(api, index, embedding, closing) : undefined;
   }
-  return hits;
+
+  indexWords(sessions: Sessions, signal: AbortSignal): Promise<IndexedTranscript[]> {
+    if ('key' in sessions) return this.#indexer.updateKey(sessions.key, signal);
+    return this.#indexer.updateAgents(sessions.agentIds, signal);
+  }
+
+  /** Indexes the words of all the sessions first, which an outage of the embedding model must not hold up. */
+  async catchUp(all: readonly Sessions[], signal: AbortSignal): Promise<IndexedTranscript[]> {
+    const scopes: IndexedTranscript[][] = [];
+    for (const sessions of all) scopes.push(await this.indexWords(sessions, signal));
+    await this.#meaning?.catchUp(scopes.flat(), signal);
+    return scopes.flat();
+  }
+
+  async search(request: SearchRequest): Promise<SearchResult> {
+    const { stale, ...result } = await this.#searchOnce(request);
+    if (stale.length === 0) return result;
+    await this.index.remove(stale);
+    return this.#searchOnce(request);
+  }
+
+  async #searchOnce(request: SearchRequest): Promise<SearchResult & { stale: number[] }> {
+    const { text, sessions, limit, signal } = request;
+    const [scope, query] = await Promise.all([this.indexWords(sessions, signal), parseQuery(text)]);
+    const matches = await findMatches(this.index, scope, query);
+    const meaning = query.isIdentifier ? undefined : this.#meaning;
+    const similar = await meaning?.similarTo(withoutWriters(text, query, matches), scope, signal);
+    const ranking = await rank(scope, query, matches, similar?.passages ?? []);
+    const except = new Set(request.except);
+    const { hits, stale } = await readHits(this.#storage, this.index, { query, scope, ranking, limit, except });
+    const bookmarks = await this.#bookmarks(hits);
+    return { hits: hits.map(({ hit }) => hit), bookmarks, shortfall: similar?.shortfall, stale };
+  }
+
+  async #bookmarks(hits: readonly PlacedHit[]): Promise<Bookmark[]> {
+    const leadOf = ({ passageId }: PlacedHit): number[] =>
+      ordinalOfPassage(passageId) > BOOKMARK_LEAD ? [passageId - BOOKMARK_LEAD] : [];
+    const sources = await this.index.sources(hits.flatMap(leadOf));
+    return hits.map((placed) => {
+      const [source] = leadOf(placed).map((id) => sources.get(id));
+      return { transcriptId: placed.transcript.transcriptId, position: source ? parseSource(source).position : 0 };
+    });
+  }
 }

@@ -1,80 +1,138 @@
+import { sliceText } from '@threadkeep/transcript';
 import { stemmer } from 'stemmer';
+import { BASE_FORMS, ENGLISH_MARKERS, STOP_WORDS } from './english.js';
+
+/** Raise it when a text would give other terms or passages. Every index is then built again. */
+export const TERMS_VERSION = 1;
+
+/** What starts the terms that are not plain words. */
+export const SIGILS = { spelling: '~', writer: '^', date: '#' };
+/** The term of a passage that ends by asking something. */
+export const QUESTION_TERM = '?';
 
 /** Scripts that do not put spaces between words, or that join endings to them. */
 const UNSPACED =
   /([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー]+)/u;
 /** A word, or several joined into an identifier such as `OPS-58213` or `src/a.ts`. */
 const WORD = /[\p{L}\p{N}\p{M}]{1,256}(?:[-_./:@]{1,3}[\p{L}\p{N}\p{M}]{1,256}){0,32}/gu;
-const STOP_WORDS = new Set(
-  `a about after all also am an and any are as at be been but by can could d did do does for from had has have he her him his how i if in into is it its just
-  ll m me my of on or our re s she so some t than that the their them then there these they this to us ve was we were what when where which who whom why will with would you your`.split(
-    /\s+/,
-  ),
-);
-export const WORDS_BETWEEN_PAUSES = 1000;
-const MAX_CACHED_WORDS = 50_000;
+const INFLECTABLE = /^[\p{L}\p{M}]{2,40}$/u;
+/** Accents, Hebrew and Arabic vowel points, the Arabic stretching stroke, and the dot under some Indic letters. */
+const OPTIONAL_MARKS = /[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\u093c\u09bc\u0640]/g;
+/** Letters that people write in place of each other, or that only the end of a word has. */
+const VARIANTS = { from: 'đłøةىیکםןץףך', to: 'dloهييكמנצפכ' };
+const VARIANT = new RegExp(`[${VARIANTS.from}]`, 'g');
+const MAX_TERM_CHARS = 128;
+const MAX_CACHED_WORDS = 20_000;
 
-/** FNV-1a. The index holds these numbers and no text. */
-export function hashOf(text: string): number {
-  let hash = 0x811c9dc5;
-  for (let index = 0; index < text.length; index++) hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
-  return hash >>> 0;
-}
-
-/** Pairs of characters stand in for words. One Han character or Hangul syllable can be a word too. */
-function pairs(run: string): string[] {
-  const characters = Array.from(run);
-  const singles = characters.filter(
-    (character) => characters.length === 1 || /[\p{sc=Han}\p{sc=Hangul}]/u.test(character),
-  );
-  return [...singles, ...characters.slice(1).map((character, index) => characters[index] + character)];
-}
-
-/** An accented word is found with or without its accents, and ranks higher with them. */
-function forms(word: string): string[] {
-  if (/^[a-z]+$/.test(word)) return [stemmer(word)];
-  const bare = word
-    .normalize('NFD')
-    .replace(/[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]/g, '')
-    .replace(/[đłø]/g, (letter) => 'dlo'.charAt('đłø'.indexOf(letter)))
-    .normalize();
-  return bare === word ? [word] : [word, /^[a-z]+$/.test(bare) ? stemmer(bare) : bare];
-}
-
-function termsOfWord(word: string): string[] {
-  return word
-    .normalize('NFKC')
-    .toLowerCase()
-    .split(UNSPACED)
-    .flatMap((piece, index) => {
-      if (index % 2 === 1) return pairs(piece);
-      const parts = piece.split(/[-_./:@]+/).filter(Boolean);
-      const wholes =
-        parts.length > 1
-          ? new Set([piece, ...piece.split(/[/:]/).filter((segment) => /\w[-_.@]\w/.test(segment))])
-          : [];
-      return [...wholes, ...parts.flatMap(forms)];
-    });
+/** One of the terms under which a word is found. */
+export interface Term {
+  text: string;
+  /** For a word that may take endings: the word itself, in lower case. */
+  word?: string;
+  /** For such a word: the terms under which a search finds it by its first letters. */
+  spellings?: string[];
 }
 
 /** A word of a text. A stop word counts only in a query that has no other, since it may be a name or another language's word. */
 export interface Word {
-  terms: number[];
+  terms: Term[];
   isStop: boolean;
-  index: number;
+  isAscii: boolean;
+  isEnglishMarker: boolean;
 }
 
-const wordCache = new Map<string, Omit<Word, 'index'>>();
+/** The trip through upper case joins ß with ss and ı with i. Greek has two small sigmas, and İ leaves its dot behind. */
+const foldCase = (text: string): string =>
+  text.normalize('NFKC').toLowerCase().toUpperCase().toLowerCase().replaceAll('ς', 'σ').replaceAll('i\u0307', 'i');
 
-export function* wordsOf(text: string): Generator<Word> {
-  for (const { 0: word, index } of text.matchAll(WORD)) {
-    let known = wordCache.get(word);
-    if (!known) {
+/** A word without its case and accents. */
+export const bareOf = (word: string): string =>
+  foldCase(word)
+    .normalize('NFD')
+    .replace(OPTIONAL_MARKS, '')
+    .replace(VARIANT, (letter) => VARIANTS.to.charAt(VARIANTS.from.indexOf(letter)))
+    .replaceAll('œ', 'oe')
+    .normalize();
+
+/** A bare word, and what it would be without the changes that do not lie at its end. */
+export function basesOf(bare: string): string[] {
+  const bases = [
+    bare,
+    // Arabic and Hebrew join "and", prepositions and the article to the start of a word.
+    bare.replace(/^[وف](?=...)/, ''),
+    bare.replace(/^[وف]?(?:[بك]?ال(?=..)|لل(?=..)|[بلك](?=...))/, ''),
+    ...[1, 2, 3].map((letters) => bare.replace(new RegExp(`^[והבלמשכ]{1,${letters}}(?=...)`), '')),
+    // A Slavic word may lose its last vowel before an ending: день and дня, pies and psa.
+    bare.replace(/(?<=[б-джзк-нп-тф-щ])[ео]([вгклмнрстц])ь?$/, '$1').replace(/ь(?=.)/, ''),
+    bare.replace(/(?<=^\p{L}*[b-df-hj-np-tv-z])i?e([ckns])$/u, '$1'),
+    // A Ukrainian one may change it: кіт and кота.
+    ...['о', 'е', 'є'].map((vowel) => bare.replace(/і(?=[б-джзк-нп-тф-щ]ь?$)/, vowel)),
+    // A German or Dutch participle.
+    bare.replace(/^ge(?=[a-z]{3,}(t|d|en)$)/, ''),
+  ];
+  return [...new Set(bases)];
+}
+
+/** Pairs of characters stand in for words. One Han character or Hangul syllable can be a word too. */
+function pairs(run: string): Term[] {
+  const characters = Array.from(run);
+  const singles = characters.filter(
+    (character) => characters.length === 1 || /[\p{sc=Han}\p{sc=Hangul}]/u.test(character),
+  );
+  const both = characters.slice(1).map((character, index) => characters[index] + character);
+  return [...singles, ...both].map((text) => ({ text }));
+}
+
+/** An accented word is found with or without its accents, and ranks higher with them. */
+function forms(word: string): Term[] {
+  const bare = /^[a-z\d]+$/.test(word) ? word : bareOf(word);
+  if (!bare) return [];
+  const term: Term = { text: /^[a-z]+$/.test(bare) ? stemmer(BASE_FORMS.get(bare) ?? bare) : bare };
+  if (INFLECTABLE.test(bare)) {
+    term.word = word;
+    term.spellings = basesOf(bare).map((base) => SIGILS.spelling + base);
+  }
+  return bare === word ? [term] : [term, { text: word }];
+}
+
+/** An identifier comes whole first, then by its path's segments, then by its parts. */
+function termsOfPiece(piece: string): Term[] {
+  const parts = piece.split(/[-_./:@]+/).filter(Boolean);
+  if (parts.length < 2) return parts.flatMap(forms);
+  const wholes = new Set([piece, ...piece.split(/[/:]/).filter((segment) => /\w[-_.@]\w/.test(segment))]);
+  return [...Array.from(wholes, (text) => ({ text })), ...parts.flatMap(forms)];
+}
+
+function analyse(written: string): Word {
+  const folded = foldCase(written);
+  // Folding can bring in spaces and signs, as from ½.
+  const terms = (folded.match(WORD) ?? [])
+    .flatMap((word) => word.split(UNSPACED).flatMap((piece, index) => (index % 2 ? pairs(piece) : termsOfPiece(piece))))
+    .map((term) => ({ ...term, text: sliceText(term.text, 0, MAX_TERM_CHARS) }));
+  return {
+    terms,
+    isStop: STOP_WORDS.has(folded),
+    isAscii: /^[!-~]+$/.test(written),
+    isEnglishMarker: ENGLISH_MARKERS.has(folded),
+  };
+}
+
+const wordCache = new Map<string, Word>();
+
+/** The words of a text, each with the index at which it starts. */
+export function* wordsOf(text: string): Generator<{ word: Word; written: string; index: number }> {
+  for (const { 0: written, index } of text.matchAll(WORD)) {
+    let word = wordCache.get(written);
+    if (!word) {
       if (wordCache.size >= MAX_CACHED_WORDS) wordCache.clear();
-      known = { terms: termsOfWord(word).map(hashOf), isStop: STOP_WORDS.has(word.toLowerCase()) };
-      // V8 keeps the whole text alive for as long as a substring of it lives, so the key is a copy.
-      wordCache.set(Buffer.from(word).toString(), known);
+      // V8 keeps the whole text alive for as long as a substring of it lives, so the cache gets a copy.
+      const copy = Buffer.from(written).toString();
+      word = analyse(copy);
+      wordCache.set(copy, word);
     }
-    yield { terms: known.terms, isStop: known.isStop, index };
+    yield { word, written, index };
   }
 }
+
+/** Gives back the memory that speeds up a long run of indexing. */
+export const forgetWords = (): void => wordCache.clear();

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { defineTool, type Host, type Route, ThreadkeepError, type Tool, z } from '@threadkeep/sdk';
 import { escapeTags, outgoingItems, sliceText, toolCalls } from '@threadkeep/transcript';
-import type { TranscriptIndexes } from './indexes.js';
-import { type IndexedMessage, TOOL_NAMES } from './records.js';
-import { search } from './search.js';
-import { hashOf } from './terms.js';
+import { LRUCache } from 'lru-cache';
+import type { Indexes } from './indexes.js';
+import { type RecalledMessage, TOOL_NAMES } from './messages.js';
+import { type Bookmark, readMessage } from './read.js';
 
 const READ_CHARS = { message: 6000, neighbour: 600 };
 
@@ -12,7 +12,7 @@ const TAGS: Record<string, string> = { user: 'user', assistant: 'assistant', too
 
 /** Tagged, so that old tool output cannot pass for the user's words. The tag depends on the text, which therefore needs no escaping. */
 function quote(
-  { entryId, role, sender, timestamp }: IndexedMessage,
+  { entryId, role, sender, timestamp }: RecalledMessage,
   text: string,
   offset: number,
   length: number,
@@ -44,7 +44,9 @@ async function leftBehind(host: Host, { key, verbatim }: Route, callId: string):
 }
 
 /** Neither tool takes a key: each reaches the history of the session that calls it, and no other. */
-export function recallTools(host: Host, indexes: TranscriptIndexes): Tool[] {
+export function recallTools(host: Host, indexes: Indexes): Tool[] {
+  /** Where recent hits were, by their entries' ids. */
+  const bookmarks = new LRUCache<string, Bookmark>({ max: 1000 });
   return [
     defineTool({
       name: TOOL_NAMES.search,
@@ -56,13 +58,10 @@ export function recallTools(host: Host, indexes: TranscriptIndexes): Tool[] {
         const except = outgoingItems((await host.read(key)).branch).flatMap(({ entry, message, isWithheld }) =>
           isWithheld || message.role === 'toolResult' ? [] : [entry.id],
         );
-        const hits = await search(indexes, {
-          text: query,
-          keys: [key],
-          limit,
-          except: [...except, ...(await leftBehind(host, route, callId))],
-          signal,
-        });
+        const hidden = await leftBehind(host, route, callId);
+        const request = { text: query, sessions: { key }, limit, except: [...except, ...hidden], signal };
+        const { hits, bookmarks: found } = await indexes.useAny((searcher) => searcher.search(request));
+        for (const [place, { entryId }] of hits.entries()) bookmarks.set(entryId, found[place]);
         return (
           hits.map((hit) => quote(hit, hit.text, hit.offset, hit.length)).join('\n') ||
           'Nothing matches. Try other words.'
@@ -77,22 +76,21 @@ export function recallTools(host: Host, indexes: TranscriptIndexes): Tool[] {
         offset: z.int().min(0).default(0),
         around: z.int().min(0).max(5).default(0),
       }),
-      async run({ id, offset, around }, { route, callId, signal }) {
+      async run({ id, offset, around }, { route, callId }) {
         const hidden = new Set(await leftBehind(host, route, callId));
-        for (const transcript of hidden.has(id) ? [] : await indexes.lookUp(route.key, [], signal)) {
-          const centre = transcript.idHashes.indexOf(hashOf(id));
-          if (centre < 0 || (await indexes.read(transcript, centre))?.entryId !== id) continue;
-          const quotes: string[] = [];
-          for (let message = centre - around; message <= centre + around; message++) {
-            const found = await indexes.read(transcript, message);
-            const start = message === centre ? offset : 0;
-            const chars = message === centre ? READ_CHARS.message : READ_CHARS.neighbour;
-            if (found && !hidden.has(found.entryId))
-              quotes.push(quote(found, sliceText(found.text, start, start + chars), start, found.text.length));
-          }
-          return quotes.join('\n');
-        }
-        throw new ThreadkeepError('NO_ENTRY', `This chat has no such message. Take the id from ${TOOL_NAMES.search}.`);
+        const wanted = { key: route.key, id, around, bookmark: bookmarks.get(id) };
+        const reading = hidden.has(id) ? undefined : await readMessage(host, wanted);
+        if (!reading)
+          throw new ThreadkeepError(
+            'NO_ENTRY',
+            `This chat has no such message. Take the id from ${TOOL_NAMES.search}.`,
+          );
+        const part = (message: RecalledMessage, start: number, chars: number): string =>
+          quote(message, sliceText(message.text, start, start + chars), start, message.text.length);
+        const briefly = (messages: RecalledMessage[]): string[] =>
+          messages.filter(({ entryId }) => !hidden.has(entryId)).map((each) => part(each, 0, READ_CHARS.neighbour));
+        const { before, message, after } = reading;
+        return [...briefly(before), part(message, offset, READ_CHARS.message), ...briefly(after)].join('\n');
       },
     }),
   ];

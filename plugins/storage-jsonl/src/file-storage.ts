@@ -10,7 +10,9 @@ import {
   type KeyedRow,
   type Lease,
   type Logger,
+  messageOf,
   type PlacedEntry,
+  type SearchIndex,
   type SessionRow,
   type Storage,
   type StoredContext,
@@ -20,10 +22,13 @@ import {
   type Upkeep,
 } from '@threadkeep/sdk';
 import { keptBranch, type Reach, toKeptBoundary, toMessageCount } from '@threadkeep/transcript';
+import { pacer } from '@threadkeep/util';
 import { cannot } from './disk/errors.js';
 import { type LockWait, Mutex } from './disk/mutex.js';
+import { revisionAt } from './disk/stamp.js';
 import type { Layout } from './layout.js';
 import { readLineage } from './lineage.js';
+import { FileIndex } from './search-index.js';
 import { SessionWriter, type WriterContext } from './session-writer.js';
 import { Ownership } from './store/ownership.js';
 import { storePaths } from './store/paths.js';
@@ -35,8 +40,13 @@ import { checkStore } from './upkeep/check.js';
 import { dumpFiles, eraseFiles, findForks } from './upkeep/key-files.js';
 import { rebuildStore } from './upkeep/rebuild.js';
 
+/** Rows that are asked for together share one look at the store's files. */
+const REVISIONS_AT_ONCE = 200;
+
 /** Sessions in OpenClaw's files. */
 export class FileStorage implements Storage, Upkeep {
+  readonly searchIndex: SearchIndex;
+  readonly #fileIndex: FileIndex;
   readonly #context: WriterContext;
   readonly #owners = new Map<string, Ownership>();
   readonly #held = new Map<string, { lease: Lease; writer: SessionWriter }>();
@@ -59,6 +69,8 @@ export class FileStorage implements Storage, Upkeep {
       lockWait: () => this.#lockWait(),
       transcriptOf: async (ref) => (await this.#locate(ref))?.path,
     };
+    this.#fileIndex = new FileIndex(layout.stateDir, this, acquireTimeoutMs);
+    this.searchIndex = this.#fileIndex.index;
   }
 
   async acquire(key: string, signal?: AbortSignal): Promise<Lease> {
@@ -111,6 +123,7 @@ export class FileStorage implements Storage, Upkeep {
       // The files go first, since the row may be all that says whose they are.
       for (const path of await eraseFiles(this.layout, owner.store, key)) this.#context.transcripts.forget(path);
       await owner.erase(key);
+      await this.#fileIndex.erase(key);
     });
   }
 
@@ -170,14 +183,36 @@ export class FileStorage implements Storage, Upkeep {
     return this.#stream(ref, (path) => streamFrom(path, position));
   }
 
+  async revisions(refs: readonly Required<TranscriptRef>[]): Promise<string[]> {
+    const pace = pacer();
+    const listed = new Set<string>();
+    const revisions: string[] = [];
+    try {
+      for (let first = 0; first < refs.length; first += REVISIONS_AT_ONCE) {
+        const some = refs.slice(first, first + REVISIONS_AT_ONCE);
+        const rows = await Promise.all(some.map(({ key }) => this.#owner(agentIdOf(key)).store.get(key)));
+        for (const [place, { key, transcriptId }] of some.entries())
+          revisions.push(revisionAt(await this.#pathOf(key, transcriptId, rows[place], listed)));
+        await pace();
+      }
+    } catch (error) {
+      cannot('look at the transcripts')(error);
+    }
+    return revisions;
+  }
+
   artifacts(agentId: string): Promise<Artifact[]> {
     return listArtifacts(this.layout, this.#owner(agentId).store).catch(cannot(`list the files of agent "${agentId}"`));
   }
 
-  removeArtifacts(agentId: string, ids: readonly string[]): Promise<string[]> {
-    return removeArtifacts(this.layout, this.#owner(agentId).store, ids).catch(
+  async removeArtifacts(agentId: string, ids: readonly string[]): Promise<string[]> {
+    const removed = await removeArtifacts(this.layout, this.#owner(agentId).store, ids).catch(
       cannot(`remove files of agent "${agentId}"`),
     );
+    await this.#fileIndex.prune().catch((error: unknown) => {
+      this.#context.log.warn(`The search index keeps removed transcripts until it is next used. ${messageOf(error)}`);
+    });
+    return removed;
   }
 
   check(agentId: string, { fix }: { fix: boolean }): Promise<Finding[]> {
@@ -206,6 +241,7 @@ export class FileStorage implements Storage, Upkeep {
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.allSettled([...this.#held.values()].map(({ lease }) => lease.release()));
+    await this.#fileIndex.index.close();
     await Promise.all([...this.#owners.values()].map((owner) => owner.settle()));
   }
 
@@ -240,16 +276,17 @@ export class FileStorage implements Storage, Upkeep {
   async #locate({ key, transcriptId }: TranscriptRef): Promise<{ transcriptId: string; path: string } | undefined> {
     const agentId = agentIdOf(key);
     const row = await this.get(key);
-    if (transcriptId !== undefined) {
-      const [sessionId = '', ...file] = transcriptId.split(':');
-      if (sessionId !== row?.sessionId) {
-        const path = await this.layout.earlierTranscript(agentId, { sessionId, sessionFile: file.join(':') });
-        return { transcriptId, path };
-      }
-    }
+    if (transcriptId !== undefined && transcriptId.split(':')[0] !== row?.sessionId)
+      return { transcriptId, path: await this.#pathOf(key, transcriptId, row) };
     if (!row) return undefined;
     const path = this.layout.transcript(agentId, row);
     return { transcriptId: this.layout.transcriptId(agentId, row), path };
+  }
+
+  #pathOf(key: string, transcriptId: string, row?: SessionRow, listed?: Set<string>): string | Promise<string> {
+    const [sessionId = '', ...file] = transcriptId.split(':');
+    if (sessionId === row?.sessionId) return this.layout.transcript(agentIdOf(key), row);
+    return this.layout.earlierTranscript(agentIdOf(key), { sessionId, sessionFile: file.join(':') }, listed);
   }
 
   async *#stream<Item>(ref: TranscriptRef, read: (path: string) => AsyncIterable<Item>): AsyncGenerator<Item> {

@@ -5,6 +5,7 @@ import { dirname, join, relative, resolve, sep, win32 } from 'node:path';
 import { unescape } from 'node:querystring';
 import { agentIdOf, normalizeAgentId, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 import { ifMissing } from './disk/errors.js';
+import { EndedFiles } from './ended-files.js';
 import { storePaths } from './store/paths.js';
 
 const DATA = join('.threadkeep', 'data');
@@ -34,6 +35,7 @@ export function archivePath(path: string, why: 'reset' | 'deleted', now: number)
 export class Layout {
   readonly stateDir: string;
   readonly #template: string;
+  readonly #ended = new EndedFiles();
   readonly #stores = new Map<string, string>();
 
   /** @param store The `session.store` setting. */
@@ -92,13 +94,16 @@ export class Layout {
     return isOurs ? path : join(folder, win32.basename(sessionFile));
   }
 
-  /** Where the transcript of an ended session is now: it may have gained a successor, or been archived. */
-  async earlierTranscript(agentId: string, row: Pick<SessionRow, 'sessionId' | 'sessionFile'>): Promise<string> {
-    const path = this.transcript(agentId, row);
-    const files = (await namesIn(dirname(path))).sort().map((name) => join(dirname(path), name));
-    const original = (file: string): string => file.replace(/\.(reset|deleted)\.[\dTZ.-]+$/, '');
-    const successor = files.findLast((file) => original(file).endsWith(`Z_${transcriptName(row.sessionId)}`));
-    return successor ?? files.findLast((file) => original(file) === path) ?? path;
+  /**
+   * Where the transcript of an ended session is now: it may have gained a successor, or been archived.
+   * @param listed Shared by the calls of one batch, it has each folder listed once at most.
+   */
+  earlierTranscript(
+    agentId: string,
+    row: Pick<SessionRow, 'sessionId' | 'sessionFile'>,
+    listed?: Set<string>,
+  ): Promise<string> {
+    return this.#ended.find(this.transcript(agentId, row), transcriptName(row.sessionId), listed);
   }
 
   /** The log of a key's earlier transcripts. */

@@ -30,6 +30,15 @@ const MIGRATIONS = [
    INSERT INTO queue (id, kind, state, lane, session, record, item, finished_at)
      SELECT id, 'unrouted', CASE WHEN finished_at IS NULL THEN 'waiting' ELSE 'finished' END, id, '', '{}', message, finished_at FROM inbox ORDER BY number;
    DROP TABLE inbox;`,
+
+  `CREATE TABLE indexed_transcripts (
+     number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, transcript text NOT NULL UNIQUE REFERENCES transcripts ON DELETE CASCADE,
+     revision text NOT NULL, cursor text NOT NULL, passages int NOT NULL, embedded int NOT NULL DEFAULT 0, model text NOT NULL DEFAULT '');
+   CREATE TABLE passages (
+     id bigint PRIMARY KEY, transcript bigint NOT NULL REFERENCES indexed_transcripts ON DELETE CASCADE,
+     source text NOT NULL, terms tsvector NOT NULL, signs varbit, vector bytea);
+   CREATE INDEX ON passages (transcript);
+   CREATE INDEX ON passages USING gin (terms);`,
 ];
 
 async function versionOf(database: Database): Promise<number> {

@@ -9,6 +9,7 @@ import { PostgresQueue } from './queue.js';
 import { recordsIn } from './records.js';
 import { startRelay } from './relay.js';
 import { rowsIn } from './rows.js';
+import { searchIndexIn } from './search-index.js';
 import { Transcripts } from './transcripts.js';
 import { Writers } from './writers.js';
 
@@ -38,7 +39,7 @@ export async function open(
     remove: (lease, how) => writers.remove(lease, how?.archive ?? true),
     erase: (lease) => writers.erase(lease),
     ...rowsIn(database, transcripts, (key) => writers.held(key)),
-
+    searchIndex: searchIndexIn(database),
     describe: () => `${database.address} (schema ${options.schema})`,
   });
   api.provide('upkeep', { ...artifactsIn(database), ...keyTranscriptsIn(database, transcripts) });

@@ -20,7 +20,7 @@ export async function readCurrent(database: Database, key: string): Promise<Curr
 
 type Reads = Pick<
   Storage,
-  'get' | 'list' | 'agents' | 'transcripts' | 'readContext' | 'readTail' | 'scan' | 'scanFrom'
+  'get' | 'list' | 'agents' | 'transcripts' | 'readContext' | 'readTail' | 'scan' | 'scanFrom' | 'revisions'
 >;
 
 /** @param held The state of a session that this process holds, which nobody else can change. */
@@ -97,6 +97,16 @@ export function rowsIn(
     async readTail(ref, limit) {
       const head = limit > 0 && (await headOf(ref));
       return head ? transcripts.branch(head, toMessageCount(limit), false) : [];
+    },
+
+    // Entries never change, so their number tells all.
+    async revisions(refs) {
+      const rows = await database.query<{ revision: string }>(
+        `SELECT coalesce(length::text, 'missing') AS revision FROM unnest($1::text[]) WITH ORDINALITY AS wanted (id, place)
+         LEFT JOIN transcripts USING (id) ORDER BY place`,
+        [refs.map(({ transcriptId }) => transcriptId)],
+      );
+      return rows.map(({ revision }) => revision);
     },
 
     scanFrom,

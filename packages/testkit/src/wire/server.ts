@@ -5,6 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { messageOf } from '@threadkeep/sdk';
 import { anthropicFormat } from './anthropic.js';
 import { PromptCache } from './cache.js';
+import { EMBEDDING_FORMATS } from './embeddings.js';
 import { demand, type Format, Rejection } from './format.js';
 import { geminiFormat } from './gemini.js';
 import { openAiFormat } from './openai.js';
@@ -64,9 +65,22 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
   const { countTokens = (text: string) => Math.ceil(text.length / 4) } = options;
   const format = FORMATS[api](rules);
   const requests: WireRequest[] = [];
+  const embedded: string[][] = [];
   const rejections: string[] = [];
   const cache = options.promptCache && new PromptCache(options.promptCache);
   let callsIssued = 0;
+
+  function checkKey(headers: IncomingMessage['headers']): void {
+    if (apiKey && format.keyIn(headers) !== apiKey)
+      throw new Rejection(format.wrongKey.message, format.wrongKey.status);
+  }
+
+  /** A body of the wrong shape fails while it is read, and is a bad request too. */
+  function refuse(response: ServerResponse, error: unknown): void {
+    const status = error instanceof Rejection ? error.status : 400;
+    rejections.push(messageOf(error));
+    sendFailure(response, { status, body: format.errorBody(status, messageOf(error)) });
+  }
 
   /** Records a request, and throws if the real API would refuse it. */
   function admit({ url: path = '', headers }: IncomingMessage, bytes: Buffer): Admitted {
@@ -77,8 +91,7 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
     const request: WireRequest = { path, headers, body, ...view, promptTokens, dropped: 0 };
     requests.push(request);
 
-    if (apiKey && format.keyIn(headers) !== apiKey)
-      throw new Rejection(format.wrongKey.message, format.wrongKey.status);
+    checkKey(headers);
     format.check(request);
     if (rules !== 'ollama') {
       demand(promptTokens + (request.maxTokens ?? 0) <= contextWindow, format.overflow(request, contextWindow));
@@ -130,16 +143,37 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
     response.end(JSON.stringify(format.whole?.(data)));
   }
 
+  /** Returns false for a request of another kind. */
+  async function serveEmbeddings(incoming: IncomingMessage, bytes: Buffer, response: ServerResponse): Promise<boolean> {
+    const embeddings = EMBEDDING_FORMATS[api];
+    if (!options.embed || !embeddings?.endpoint.test(incoming.url ?? '')) return false;
+    let body: Record<string, unknown>;
+    let texts: string[];
+    try {
+      body = parseBody(bytes);
+      texts = embeddings.read(body);
+      embedded.push(texts);
+      checkKey(incoming.headers);
+      const fits = rules === 'ollama' || texts.every((text) => countTokens(text) <= contextWindow);
+      demand(fits, `This model's maximum context length is ${contextWindow} tokens.`);
+    } catch (error) {
+      refuse(response, error);
+      return true;
+    }
+    const reply = await options.embed(texts);
+    if ('status' in reply) sendFailure(response, reply);
+    else response.setHeader('content-type', 'application/json').end(JSON.stringify(embeddings.write(reply, body)));
+    return true;
+  }
+
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const bytes = await buffer(incoming);
+    if (await serveEmbeddings(incoming, bytes, response)) return;
     let admitted: Admitted;
     try {
       admitted = admit(incoming, bytes);
     } catch (error) {
-      // A body of the wrong shape fails while it is read, and is a bad request too.
-      const status = error instanceof Rejection ? error.status : 400;
-      rejections.push(messageOf(error));
-      return sendFailure(response, { status, body: format.errorBody(status, messageOf(error)) });
+      return refuse(response, error);
     }
     const reply = await respond(admitted.request);
     if (typeof reply === 'string') await stream(response, admitted, { text: reply });
@@ -159,6 +193,7 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
   return {
     baseUrl,
     requests,
+    embedded,
     rejections,
     providerConfig: {
       baseUrl,

@@ -95,6 +95,8 @@ export interface ModelServerOptions {
   countTokens?: (text: string) => number;
   /** Answers `ok` by default. What it throws is sent as status 500. */
   respond?: (request: WireRequest) => WireReply | Promise<WireReply>;
+  /** Gives a vector for each text. With it, the OpenAI and Gemini doubles serve embeddings, of texts that fit the window. */
+  embed?: (texts: string[]) => number[][] | WireFailure | Promise<number[][] | WireFailure>;
 }
 
 /** A running double. */
@@ -102,6 +104,8 @@ export interface ModelServer {
   baseUrl: string;
   /** Every request that could be read, rejected or not. */
   requests: WireRequest[];
+  /** The texts of every request for embeddings that could be read. */
+  embedded: string[][];
   /** Why the double refused requests by its own rules. Errors from `respond` are not listed. */
   rejections: string[];
   /** A value for `models.providers.<id>`, with the one model `test`. */

@@ -13,7 +13,7 @@ const ADAPTERS = new Map<string, () => Promise<{ createAdapter(target: Target): 
 
 /** Fails with a `ModelError` if the model cannot be called, so that its fallbacks get their turn. */
 export async function loadAdapter(target: Target, { refused }: Quirks): Promise<Adapter> {
-  const { id, api, baseUrl, lacksKey, keySource } = target.provider;
+  const { id, api } = target.provider;
   // OpenAI's newer models send a caller of chat completions to Responses, also through a proxy.
   const isSentOn = api === 'openai-completions' && refused.has('chat completions') && !refused.has('responses');
   const load = ADAPTERS.get(isSentOn ? 'openai-responses' : api);
@@ -23,6 +23,13 @@ export async function loadAdapter(target: Target, { refused }: Quirks): Promise<
       `${target.name} uses the API "${api}", which Threadkeep cannot call; set models.providers.${id}.api to one of ${[...ADAPTERS.keys()].join(', ')}.`,
     );
   }
+  checkCallable(target);
+  return (await load()).createAdapter(target);
+}
+
+/** Fails with a `ModelError` if the provider lacks an address or a key. */
+export function checkCallable(target: Target): void {
+  const { id, baseUrl, lacksKey, keySource } = target.provider;
   if (!/^https?:/i.test(baseUrl) || !URL.canParse(baseUrl)) {
     throw new ModelError(
       'unreachable',
@@ -30,5 +37,4 @@ export async function loadAdapter(target: Target, { refused }: Quirks): Promise<
     );
   }
   if (lacksKey) throw new ModelError('auth', `${target.name} needs an API key; set ${keySource}.`);
-  return (await load()).createAdapter(target);
 }

@@ -7,6 +7,12 @@ export function stampOf(stats: Stats | undefined): string {
   return stats ? `${stats.ino}:${stats.mtimeMs}:${stats.size}` : MISSING;
 }
 
+/** The same without the inode, so that it still holds for a copy that keeps file times. */
+export function revisionAt(path: string): string {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return stats ? `${Math.floor(stats.mtimeMs * 10)}:${stats.size}` : MISSING;
+}
+
 /** Synchronous because a trip through the thread pool costs many times the call itself. */
 export function stampAt(path: string): string {
   return stampOf(statSync(path, { throwIfNoEntry: false }));

@@ -1,0 +1,108 @@
+import type { IndexedTranscript, SearchIndex, Storage } from '@threadkeep/sdk';
+import { sliceText } from '@threadkeep/transcript';
+import { transcriptOfPassage } from '@threadkeep/util';
+import type { RecalledMessage } from './messages.js';
+import { parseSource, readPassages, type Source } from './passages.js';
+import { holds, type Query } from './query.js';
+import { lengthFactor } from './rank.js';
+import { bestFirst, type PassageScores, type Scored } from './scores.js';
+import { wordsOf } from './terms.js';
+
+const EXCERPT_CHARS = 600;
+/** The ranking is put in its final order this many passages at a time. */
+const PAGE = 400;
+
+/** A message that a search found. `text` is the part that matches best, word for word; it starts at `offset` of `length` characters. */
+export interface Hit extends RecalledMessage {
+  sessionKey: string;
+  score: number;
+  offset: number;
+  length: number;
+}
+
+/** A hit, and where its passage is. */
+export interface PlacedHit {
+  hit: Hit;
+  transcript: IndexedTranscript;
+  passageId: number;
+}
+
+/** Where the stretch of a passage with the most different terms starts, if it holds any. */
+function bestStart(passage: string, { terms }: Query): number | undefined {
+  let best: number | undefined;
+  let most = 0;
+  let near: { term: unknown; index: number }[] = [];
+  for (const { word, index } of wordsOf(passage)) {
+    const found = terms.filter((term) => holds(word, term)).map((term) => ({ term, index }));
+    near = [...near.filter((each) => each.index > index - EXCERPT_CHARS / 2), ...found];
+    const different = new Set(near.map(({ term }) => term)).size;
+    if (different > most) {
+      best = near[0]?.index;
+      most = different;
+    }
+  }
+  return best;
+}
+
+function excerptStart(message: RecalledMessage, passage: string, source: Source, query: Query): number {
+  if (message.text.length <= EXCERPT_CHARS) return 0;
+  const start = bestStart(passage, query);
+  return start === undefined ? source.start : Math.max(0, source.start + start - EXCERPT_CHARS / 5);
+}
+
+async function* inFinalOrder(
+  index: SearchIndex,
+  ranking: PassageScores,
+  query: Query,
+): AsyncGenerator<Scored & { source: Source }> {
+  for (let page = ranking.take(PAGE); page.length > 0; page = ranking.take(PAGE)) {
+    const sources = await index.sources(page.map(({ id }) => id));
+    const placed = page.flatMap(({ id, score }) => {
+      const stored = sources.get(id);
+      if (stored === undefined) return [];
+      const source = parseSource(stored);
+      return [{ id, source, score: score * lengthFactor(source.words, query) }];
+    });
+    yield* placed.sort(bestFirst);
+  }
+}
+
+/** What to turn into hits. */
+export interface Ranked {
+  query: Query;
+  scope: readonly IndexedTranscript[];
+  ranking: PassageScores;
+  limit: number;
+  /** The ids of entries that are of no use as hits. */
+  except: ReadonlySet<string>;
+}
+
+/** Reads the best messages from the storage. `stale` are the transcripts that no longer say what was indexed. */
+export async function readHits(
+  storage: Storage,
+  index: SearchIndex,
+  { query, scope, ranking, limit, except }: Ranked,
+): Promise<{ hits: PlacedHit[]; stale: number[] }> {
+  const transcripts = new Map(scope.map((transcript) => [transcript.number, transcript]));
+  const hits: PlacedHit[] = [];
+  const stale = new Set<number>();
+  // A message may have several passages, and successor files repeat entries under the same ids.
+  const seen = new Set<string>();
+  for await (const { id, score, source } of inFinalOrder(index, ranking, query)) {
+    const transcript = transcripts.get(transcriptOfPassage(id));
+    const identity = JSON.stringify([transcript?.key, source.entryId]);
+    if (!transcript || stale.has(transcript.number) || except.has(source.entryId) || seen.has(identity)) continue;
+    const [passage] = await readPassages(storage, transcript, [source]);
+    if (!passage) {
+      stale.add(transcript.number);
+      continue;
+    }
+    seen.add(identity);
+    const { message } = passage;
+    const offset = excerptStart(message, passage.text, source, query);
+    const text = sliceText(message.text, offset, offset + EXCERPT_CHARS);
+    const hit = { sessionKey: transcript.key, ...message, text, offset, length: message.text.length, score };
+    if (hits.push({ hit, transcript, passageId: id }) === limit) break;
+  }
+  return { hits, stale: [...stale] };
+}
