@@ -8,7 +8,7 @@ export const CLI = join(ROOT, 'packages/cli');
 
 /**
  * Libraries that are compiled in and loaded on first use, so that nobody installs them for `openThreadkeep`:
- * those of the server, the channels and the database, and tiktoken, of which we need one vocabulary.
+ * those of the server, the channels and the databases, and tiktoken, of which we need one vocabulary.
  */
 export const COMPILED_IN = [
   '@discordjs/rest',
@@ -19,6 +19,7 @@ export const COMPILED_IN = [
   'discord-api-types',
   'fastify',
   'grammy',
+  'node-sqlite3-wasm',
   'pg',
   'prom-client',
   'tiktoken',
