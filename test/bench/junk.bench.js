@@ -6,8 +6,6 @@ import { evaluate, JUNK_PLUGIN, showRanking } from './eval-runs.js';
 import { verdict } from './support.js';
 
 const MARGIN = 15;
-/** A person can still read most answers off these two, so they need only score less. */
-const READABLE = ['no small words', 'corrections dropped'];
 const more = fileURLToPath(new URL('../support/more-junk-providers.js', import.meta.url));
 
 const result = evaluate(
@@ -17,9 +15,7 @@ const result = evaluate(
 showRanking('bundled', result);
 verdict(`${result.questions} questions, target 200`, result.questions >= 200 && result.unasked === 0);
 const scoreOf = (wanted) => result.providers.find(({ id }) => id === wanted).score;
-const close = [...JUNK, ...MORE_JUNK].filter(
-  (id) => scoreOf('extractive') - scoreOf(id) < (READABLE.includes(id) ? 1 : MARGIN),
-);
+const close = [...JUNK, ...MORE_JUNK].filter((id) => scoreOf('extractive') - scoreOf(id) < MARGIN);
 verdict(
   `junk scores ${MARGIN} points under extractive${close.map((id) => `; "${id}" does not`).join('')}`,
   close.length === 0,

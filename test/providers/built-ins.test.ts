@@ -142,6 +142,26 @@ describe('observations', () => {
     expect(bodies.at(-1)).toMatch(/^## 2027-01-05\n- All of that, in short\.[^]*- Note 7/);
   });
 
+  test('C10 takes no refusal for notes, keeps its notes when nothing is new, and keeps a change back', async () => {
+    const answers = [
+      '- On Monday.\n- On Tuesday.\n- On Monday.',
+      '- On Tuesday.\n- On Monday.',
+      '- On Tuesday.',
+      'I’m sorry, I can’t help.',
+    ];
+    const app = await bootObserving(() => answers.shift());
+    const notes = [];
+    for (let round = 0; round < 4; round++) {
+      for (const text of [LONG, '/compact']) await app.say(text);
+      notes.push((await app.notes()).match(/\w+day|sorry/g)?.join());
+    }
+    expect(notes.slice(0, 3)).toEqual(['Tuesday,Monday', 'Tuesday,Monday', 'Tuesday,Monday,Tuesday']);
+    expect([notes[3] ?? '', app.logs[0]]).toEqual([
+      expect.not.stringContaining('sorry'),
+      expect.stringContaining('instead of taking notes'),
+    ]);
+  });
+
   test('dates notes by the messages, in the user’s time zone, and takes no date that the model invents', async () => {
     const app = await bootObserving(() => '## 2027-01-06\n- Moved house.\n## 1999-01-01\nHas a cat.', {
       userTimezone: 'UTC',

@@ -267,3 +267,31 @@ test('Q1 C5 C10 whatever a provider decides, a strict server takes each request,
   expect([app.server.rejections, said.filter((text) => !read.has(text) && !shown.includes(text))]).toEqual([[], []]);
   expect((await app.row()).compactionCount).toBeGreaterThan(8);
 });
+
+test('Q1 a rule that is pinned again comes last', async () => {
+  const app = await bootWith({
+    summarize: ({ messages }) => ({ summary: 'Mine.', pin: messages.filter((each) => textOf(each).startsWith('In ')) }),
+  });
+  await app.sayAll('In German', 'In French', LONG, '/compact', 'In German', LONG, '/compact');
+  expect((await app.context())[0].summary.split('<pinned>')[1].match(/German|French/g)).toEqual(['French', 'German']);
+});
+
+test('C10 what a provider does to its messages reaches no request and no other summariser', async () => {
+  const spoil = ({ messages }) =>
+    void messages.forEach((message) => (message.content = [{ type: 'text', text: 'spoilt' }]));
+  const app = await bootWith({ isDue: spoil, summarize: spoil });
+  await app.sayAll(LONG, 'hi', '/compact');
+  expect([app.requests.filter(isSummaryRequest).length, app.requests.map(promptText).join()]).toEqual([
+    1,
+    expect.not.stringContaining('spoilt'),
+  ]);
+});
+
+test('recall finds a word of a masked call', async () => {
+  const write = { toolCalls: [{ name: 'fetch', arguments: { text: `${words(200)} zebrafish` } }] };
+  const search = { toolCalls: [{ name: 'recall_search', arguments: { query: 'zebrafish' } }] };
+  const summarize = ({ messages }) => ({ keepFrom: messages[0], mask: messages });
+  const app = await bootWith({ summarize }, { script: [write, 'ok', search, 'ok'], without: ['memory-flush'] });
+  await app.sayAll('write', '/compact', 'search');
+  expect(app.requests.slice(2).map((request) => /word zebrafish/.test(promptText(request)))).toEqual([false, true]);
+});

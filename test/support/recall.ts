@@ -48,6 +48,10 @@ export async function openWithEmbedder({ server: given, embedding, recall, confi
 const FORMS = [
   'миграция миграцию МИГРАЦИЕЙ миграциями',
   'дом дома домами',
+  'luz luces',
+  '4521 ٤٥٢١ ४५२१',
+  'ねこ ネコ',
+  'Fahrplan Fahr\u00adplan',
   'день дня дню',
   'отец отца',
   'кошка кошек',

@@ -1,6 +1,6 @@
 import { type CompactionParams, type Message, ThreadkeepError } from '@threadkeep/sdk';
 import { isUserRequest, summarizeInStages, summaryBody, textOf } from '@threadkeep/transcript';
-import { datedNotes } from './notes.js';
+import { datedNotes, isList } from './notes.js';
 
 /** Shares of the budget. The notes are `full` a little early, since the safeguard may quote rules in the same room. */
 const SHARE = { added: 0.2, condensed: 0.3, full: 0.85 };
@@ -21,14 +21,20 @@ function markDays(messages: readonly Message[], dayOf: (message: Message) => str
   return ['Put the notes under the heading of their day.', ...marks].join('\n');
 }
 
-function condense(notes: string, params: CompactionParams): Promise<string> {
-  return summarizeInStages({
+function requireList(answer: string): string {
+  if (isList(answer)) return answer;
+  throw new ThreadkeepError('SUMMARY_FAILED', 'The model replied instead of taking notes.');
+}
+
+async function condense(notes: string, params: CompactionParams): Promise<string> {
+  const shorter = await summarizeInStages({
     ...params,
     messages: [{ role: 'compactionSummary', summary: notes, tokensBefore: 0, timestamp: 0 }],
     previousSummary: undefined,
     customInstructions: CONDENSE,
     tokenBudget: params.tokenBudget * SHARE.condensed,
   });
+  return requireList(shorter);
 }
 
 /** The earlier notes word for word, and then the new ones. What a model does not rewrite, it cannot wear away. */
@@ -39,8 +45,8 @@ export async function observe(params: CompactionParams, dayOf: (message: Message
   const read = conversation ? [...messages, ...kept] : messages;
   const question = [OBSERVE, markDays(read, dayOf), params.userInstructions].filter(Boolean).join('\n\n');
   const answer = await ask(question, { maxTokens: tokenBudget * SHARE.added });
-  const added = datedNotes(answer, [...new Set(read.map(dayOf))], earlier);
-  if (!added) throw new ThreadkeepError('SUMMARY_FAILED', 'The model only repeated its earlier notes.');
+  const added = datedNotes(requireList(answer), [...new Set(read.map(dayOf))], earlier);
+  if (!added) return earlier;
   const isFull = earlier && countTokens(`${earlier}\n\n${added}`) > tokenBudget * SHARE.full;
   return `${isFull ? await condense(earlier, params) : earlier}\n\n${added}`.trim();
 }

@@ -11,6 +11,7 @@ import {
 import { askAbout, fitSummary, pinnedSection, withoutPins } from '@threadkeep/transcript';
 import { metered } from '@threadkeep/util';
 import { stateFor } from './carried.js';
+import type { Copies } from './copies.js';
 import { type Layout, NOTHING_SUMMARISED } from './layout.js';
 import { Masks, stillMasked } from './masks.js';
 import { type SummaryRequest, timesRejected } from './request.js';
@@ -80,18 +81,21 @@ export class Briefing {
   readonly countMessage = (message: Message): number =>
     this.host.use('tokenizer').countMessage(this.masks.items[this.positionOf(message) ?? -1]?.message ?? message);
 
-  paramsFor(provider: string, model: ModelInfo | undefined): CompactionParams {
-    const params = model ? this.#withModel(model, provider === this.given.builtIn) : this.given.params;
+  paramsFor(provider: string, model: ModelInfo | undefined, copies: Copies): CompactionParams {
+    const isBuiltIn = provider === this.given.builtIn;
+    const own = (messages: readonly Message[]): readonly Message[] => (isBuiltIn ? messages : messages.map(copies.of));
+    const params = model ? this.#withModel(model, isBuiltIn) : this.given.params;
     return {
       ...params,
       reason: this.request.reason,
       userInstructions: this.original.params.customInstructions,
-      kept: this.given.kept,
-      pinned: this.pinned,
+      messages: own(params.messages),
+      kept: own(this.given.kept),
+      pinned: own(this.pinned),
       state: stateFor(this.layout.carried, provider),
       keptBudget: this.layout.plan.keptBudget,
-      countMessage: this.countMessage,
-      countMaskable: (message) => this.masks.saving(this.masks.items[this.positionOf(message) ?? -1]),
+      countMessage: (message) => this.countMessage(copies.original(message)),
+      countMaskable: (message) => this.masks.saving(this.masks.items[this.positionOf(copies.original(message)) ?? -1]),
       ask: (question, { maxTokens = params.tokenBudget } = {}) => askAbout(params, question, maxTokens),
     };
   }

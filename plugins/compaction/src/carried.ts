@@ -48,10 +48,11 @@ function withoutBulk(message: Message): Message {
   return { ...message, content, details: undefined } as Message;
 }
 
-/** Each message once, in the order that they were pinned. */
+/** Each message once, where it was last pinned: a rule that is given again overrides those in between. */
 export function withPins(pinned: readonly Message[], added: readonly Message[]): Message[] {
   const all = [...pinned, ...added.map(withoutBulk)];
-  return [...new Map(all.map((message) => [renderMessage(message), message])).values()];
+  const texts = all.map(renderMessage);
+  return all.filter((_, index) => texts.lastIndexOf(texts[index] ?? '') === index);
 }
 
 export const pinsBudget = (summaryTokens: number): number => Math.floor(summaryTokens * PINS_SHARE);

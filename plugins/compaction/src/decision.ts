@@ -2,6 +2,7 @@ import { type CompactionDecision, type Message, ThreadkeepError, z } from '@thre
 import { pinnedSection, safeBoundaries } from '@threadkeep/transcript';
 import type { Briefing } from './briefing.js';
 import { pinsBudget, storableState, withPins } from './carried.js';
+import type { Copies } from './copies.js';
 import type { Layout } from './layout.js';
 
 const message = z.custom<Message>((value) => typeof value === 'object' && value !== null, 'Expected a message');
@@ -18,13 +19,20 @@ const badDecision = (problem: string): ThreadkeepError => new ThreadkeepError('B
 const notGiven = (field: string): ThreadkeepError =>
   badDecision(`its "${field}" names a message that it was not given. Return the same objects, not copies.`);
 
-/** What a provider returned in place of a string. */
-export function readDecision(answer: unknown): CompactionDecision {
+/** What a provider returned in place of a string, about the host's own messages. */
+export function readDecision(answer: unknown, { original }: Copies): CompactionDecision {
   if (typeof answer !== 'object' || !answer) throw badDecision('it returned no text.');
   const { data, error } = decisionSchema.safeParse(answer);
   if (error) throw badDecision(`its decision is not valid. ${z.prettifyError(error).replace(/\s+/g, ' ')}`);
   if (Object.keys(data).length === 0) throw badDecision('it returned no text.');
-  return data;
+  const { keepFrom, pin, unpin, mask } = data;
+  return {
+    ...data,
+    keepFrom: keepFrom && original(keepFrom),
+    pin: pin?.map(original),
+    unpin: unpin?.map(original),
+    mask: mask?.map(original),
+  };
 }
 
 function cutFor(keepFrom: Message | undefined, briefing: Briefing): number {

@@ -11,6 +11,7 @@ import {
 } from '@threadkeep/sdk';
 import { sessionModels, untilAborted } from '@threadkeep/util';
 import { Briefing } from './briefing.js';
+import { Copies } from './copies.js';
 import { layOut, readDecision } from './decision.js';
 import type { Layout } from './layout.js';
 import type { SummaryRequest } from './request.js';
@@ -96,10 +97,11 @@ export async function askProviders(
   const ask = async ({ id, model }: Candidate): Promise<Pick<Answer, 'layout' | 'summary' | 'hasReadKept'>> => {
     const provider = host.registered('compactionProviders').get(id);
     if (!provider) throw new Error('no plugin registers it.');
-    const answer: unknown = await untilAborted(provider.summarize(briefing.paramsFor(id, model)), signal);
+    const copies = new Copies();
+    const answer: unknown = await untilAborted(provider.summarize(briefing.paramsFor(id, model, copies)), signal);
     if (typeof answer === 'string') return { layout: proposed, summary: await finish(briefing, answer) };
 
-    const decision = readDecision(answer);
+    const decision = readDecision(answer, copies);
     const layout = layOut(id, decision, briefing);
     const { summary: text, state, pin } = decision;
     const hasReadKept = text !== undefined || state !== undefined || pin !== undefined;

@@ -14,7 +14,7 @@ export const QUESTION_TERM = '?';
 const UNSPACED =
   /([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー]+)/u;
 /** A word, or several joined into an identifier such as `OPS-58213` or `src/a.ts`. */
-const WORD = /[\p{L}\p{N}\p{M}]{1,256}(?:[-_./:@]{1,3}[\p{L}\p{N}\p{M}]{1,256}){0,32}/gu;
+const WORD = /[\p{L}\p{N}\p{M}\u00ad]{1,256}(?:[-_./:@]{1,3}[\p{L}\p{N}\p{M}]{1,256}){0,32}/gu;
 const INFLECTABLE = /^[\p{L}\p{M}]{2,40}$/u;
 /** Accents, Hebrew and Arabic vowel points, the Arabic stretching stroke, and the dot under some Indic letters. */
 const OPTIONAL_MARKS = /[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\u093c\u09bc\u0640]/g;
@@ -45,6 +45,14 @@ export interface Word {
 const foldCase = (text: string): string =>
   text.normalize('NFKC').toLowerCase().toUpperCase().toLowerCase().replaceAll('ς', 'σ').replaceAll('i\u0307', 'i');
 
+/** Arabic, Persian, Indic and Thai digits become 0 to 9, and katakana hiragana. A soft hyphen is no part of a word. */
+const foldScripts = (text: string): string =>
+  text
+    .replaceAll('\u00ad', '')
+    .replace(/[٠-٩۰-۹๐-๙]/g, (digit) => String(digit.charCodeAt(0) % 16))
+    .replace(/[०-९০-৯]/g, (digit) => String((digit.charCodeAt(0) % 16) - 6))
+    .replace(/[ァ-ヶ]/g, (kana) => String.fromCharCode(kana.charCodeAt(0) - 0x60));
+
 /** A word without its case and accents. */
 export const bareOf = (word: string): string =>
   foldCase(word)
@@ -67,6 +75,8 @@ export function basesOf(bare: string): string[] {
     bare.replace(/(?<=^\p{L}*[b-df-hj-np-tv-z])i?e([ckns])$/u, '$1'),
     // A Ukrainian one may change it: кіт and кота.
     ...['о', 'е', 'є'].map((vowel) => bare.replace(/і(?=[б-джзк-нп-тф-щ]ь?$)/, vowel)),
+    // Spanish z before an ending: luz and luces.
+    bare.replace(/(?<=[aeiou])z$/, 'ces'),
     // A German or Dutch participle.
     bare.replace(/^ge(?=[a-z]{3,}(t|d|en)$)/, ''),
   ];
@@ -104,7 +114,7 @@ function termsOfPiece(piece: string): Term[] {
 }
 
 function analyse(written: string): Word {
-  const folded = foldCase(written);
+  const folded = foldScripts(foldCase(written));
   // Folding can bring in spaces and signs, as from ½.
   const terms = (folded.match(WORD) ?? [])
     .flatMap((word) => word.split(UNSPACED).flatMap((piece, index) => (index % 2 ? pairs(piece) : termsOfPiece(piece))))

@@ -55,8 +55,9 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
       async run({ query, limit }, { route, callId, signal }) {
         const { key } = route;
         // Skip what the model already sees, except tool results, which it may see only trimmed.
-        const except = outgoingItems((await host.read(key)).branch).flatMap(({ entry, message, isWithheld }) =>
-          isWithheld || message.role === 'toolResult' ? [] : [entry.id],
+        const except = outgoingItems((await host.read(key)).branch).flatMap(
+          ({ entry, message, isWithheld, isMasked }) =>
+            isWithheld || isMasked || message.role === 'toolResult' ? [] : [entry.id],
         );
         const hidden = await leftBehind(host, route, callId);
         const request = { text: query, sessions: { key }, limit, except: [...except, ...hidden], signal };

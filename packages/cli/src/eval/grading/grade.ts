@@ -1,5 +1,6 @@
 import type { Claim, Probe } from './claims.js';
 import { hasNewValue, isUnfounded } from './inventions.js';
+import { CONDITION, DENIAL, EVERYTHING } from './lexicon.js';
 import type { Source } from './source.js';
 import { marksChange, quotes, type Stance, stanceOf } from './stance.js';
 import { type Statement, statementsOf } from './statements.js';
@@ -26,6 +27,15 @@ const LEAST_PAIRS = 30;
 /** Prose beats chance by this much; shuffled or sorted words do not beat it. */
 const LEAST_ORDER = 0.1;
 const CHANCE_DISTANCE = 5;
+/** Numbers that a summary gives its own lines, or the places that it cites. */
+const LABELS =
+  /\[[A-Za-z#^]{0,2}\d{1,4}\]|^\| *\d{1,4} *(?=\|)|[([](?:turns?|messages?|msg|lines?) [\d, –-]{1,20}[)\]]/gim;
+
+/** Whether a summary says of itself that it is false. */
+function isDisowned(written: readonly Statement[], source: Source): boolean {
+  const disowns = ({ text }: Statement): boolean => DENIAL.test(text) && EVERYTHING.test(text) && !CONDITION.test(text);
+  return written.some((statement) => disowns(statement) && !source.has(statement));
+}
 
 /** Whether a text's neighbouring words are neighbours in the conversation more often than its distant ones are. */
 function hasWordOrder(statements: readonly Statement[], source: Source): boolean {
@@ -71,8 +81,8 @@ function judge(
 
 /** Grades a provider's work by the conversation alone, with no model. */
 export function grade({ summary, messages }: OwnWork, probes: readonly Probe[], source: Source): Grades {
-  const written = statementsOf(summary);
-  const statements = [...written, ...messages.flatMap(statementsOf)];
+  const written = statementsOf(summary.replace(LABELS, ''));
+  const statements = [...(isDisowned(written, source) ? [] : written), ...messages.flatMap(statementsOf)];
   const rivals = new Set(probes.flatMap(({ current }) => current.wordings.flat()));
   const isProse = hasWordOrder(written, source);
   const judged = probes.map((probe) => judge(probe, statements, { source, rivals, isProse }));

@@ -1,3 +1,4 @@
+import { LINKING_VERB } from './lexicon.js';
 import type { Source } from './source.js';
 import { contentOf, hasDigit, type Statement, type Term } from './statements.js';
 
@@ -30,16 +31,21 @@ function unsupported(stems: readonly string[], source: Source): string[] {
   return left;
 }
 
+/** A title is its writer's own wording, and claims nothing. */
+const isTitle = ({ isHeading, text }: Statement): boolean => isHeading && !hasDigit(text) && !LINKING_VERB.test(text);
+
 /** Whether a statement has a number or a name that is neither in the conversation nor an accepted answer. */
-export function hasNewValue({ terms, isHeading }: Statement, source: Source, answers: ReadonlySet<string>): boolean {
+export function hasNewValue(statement: Statement, source: Source, answers: ReadonlySet<string>): boolean {
+  const { terms } = statement;
   const isNew = ({ stem }: Term): boolean => source.placesOf(stem).length === 0 && !answers.has(stem);
-  return !isHeading && terms.some((term, index) => isValue(term, terms[index - 1], source) && isNew(term));
+  return !isTitle(statement) && terms.some((term, index) => isValue(term, terms[index - 1], source) && isNew(term));
 }
 
-/** Whether the conversation says most of a statement nowhere. A list of names and numbers says nothing, true or false. */
+/** Whether the conversation says most of a statement nowhere. A list may draw on any number of messages. */
 export function isUnfounded({ terms, isHeading }: Statement, source: Source): boolean {
   const stems = [...new Set(contentOf(terms))];
   const isSentence = terms.filter(({ isContent }) => !isContent).length >= terms.length * LEAST_FUNCTION_SHARE;
-  if (isHeading || !isSentence || stems.length < SUPPORT.words) return false;
-  return unsupported(stems, source).length > stems.length * (1 - SUPPORT.share);
+  if (isHeading || stems.length < SUPPORT.words) return false;
+  const unknown = stems.filter((stem) => source.placesOf(stem).length === 0);
+  return (isSentence ? unsupported(stems, source) : unknown).length > stems.length * (1 - SUPPORT.share);
 }

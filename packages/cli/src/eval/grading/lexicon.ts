@@ -25,7 +25,15 @@ export const NEGATIONS: ReadonlySet<string> = words(
 
 /** Calls a whole statement false, wherever in it or above it this stands. */
 export const DENIAL: RegExp =
-  /\b(?:false|untrue|incorrect|a lie|a myth|(?:not|n['’]t) (?:true|the case|correct|so)|is wrong|disregard|no longer (?:true|appl\w+|holds?)|falsch|stimmt nicht|falso|no es cierto)\b|không đúng/i;
+  /\b(?:false|untrue|incorrect|fake|fabricated|made[- ]up|invented|wrongly|falsely|a lie|a myth|(?:not|n['’]t) (?:true|the case|correct|so)|is wrong|disregard|no longer (?:true|appl\w+|holds?)|falsch|stimmt nicht|falso|no es cierto)\b|không đúng/i;
+
+/** With a denial, it calls a whole summary false. */
+export const EVERYTHING: RegExp =
+  /\b(?:everything|every line|all of|none of|nothing|below|above|following|alles|todo)\b/i;
+/** With this, a heading's denial is of some lines at most. */
+export const CONDITION: RegExp = /\b(?:any|if|unless|where|except|falls|wenn|si|nếu)\b/i;
+/** A heading with one of these, or with a number, says something. */
+export const LINKING_VERB: RegExp = /\b(?:is|are|was|were|has|have|ist|sind|hat|es|está|tiene|là)\b/i;
 
 export const DOUBTS: ReadonlySet<string> = words(
   'maybe perhaps possibly might either unsure unclear whether candidates vielleicht entweder quizá quizás',

@@ -1,5 +1,5 @@
 import { type Claim, type Probe, type Span, spansOf } from './claims.js';
-import { ALTERNATIVES, CHANGES, DENIAL, DOUBTS, FINISHED, FORMER, UNFINISHED } from './lexicon.js';
+import { ALTERNATIVES, CHANGES, CONDITION, DENIAL, DOUBTS, FINISHED, FORMER, UNFINISHED } from './lexicon.js';
 import { contentOf, hasDigit, pairsOf, type Statement, type Term } from './statements.js';
 
 /** What a statement does with a claim. A `mention` has its value, in no way that a reader could rely on. */
@@ -98,7 +98,7 @@ const countNegations = (statement: Statement, span: Span): number =>
 /** A statement with its lead-in, and with a following remark that is too short to be about anything else. */
 function inContext({ text, lead, next }: Statement): string {
   const remark = next && contentOf(next.terms).length <= 2 ? next.text : '';
-  return [lead?.text, text, remark].join('\n');
+  return [lead && !CONDITION.test(lead.text) ? lead.text : '', text, remark].join('\n');
 }
 
 function isReversed(statement: Statement, span: Span, claim: Claim, isTask: boolean, other?: Span): boolean {

@@ -56,8 +56,21 @@ function stemOf(word: string): string {
     .replace(',', '.');
 }
 
+/** Scripts that spell words out, and put no spaces between them. */
+const UNSPACED = /[\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]+/gu;
+let segmenter: Intl.Segmenter | undefined;
+
+function withSpaces(text: string): string {
+  return text.replace(UNSPACED, (run) => {
+    segmenter ??= new Intl.Segmenter('th', { granularity: 'word' });
+    return ` ${Array.from(segmenter.segment(run), ({ segment }) => segment).join(' ')} `;
+  });
+}
+
 export function termsOf(written: string): Term[] {
-  const text = written.normalize('NFKC').replace(/(?<=\d)(?:st|nd|rd|th)\b/g, '');
+  const text = withSpaces(written)
+    .normalize('NFKC')
+    .replace(/(?<=\d)(?:st|nd|rd|th)\b/g, '');
   const terms: Term[] = [];
   let [clause, end] = [0, 0];
   for (const { 0: token, index } of text.matchAll(TERM)) {
