@@ -117,9 +117,10 @@ export class Bursts {
     return burst && performance.now() < Math.min(burst.openUntil, burst.endsAt) ? burst : undefined;
   }
 
-  /** A client breaks a paste at a line or a word, which may be well before its limit. */
+  /** A client breaks a paste at a line or a word, which may be well before its limit. A longer text was not broken. */
   #isLong({ text }: ChannelEvent): boolean {
-    return text.length >= (this.account.limits.pasteLength ?? Infinity) / 2;
+    const { pasteLength = Infinity } = this.account.limits;
+    return text.length >= pasteLength / 2 && text.length <= pasteLength;
   }
 
   #isPart(event: ChannelEvent): boolean {
