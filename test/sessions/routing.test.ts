@@ -16,6 +16,17 @@ const storeLegacyRow = (kernel, key, patch) =>
   kernel.hold(key, (session) => session.commit({ rotate: { previous: 'archive' }, patch }));
 
 describe('routing', () => {
+  test('a binding for a server beats one for its channel, and gives way to one for a group', async () => {
+    const bindings = [
+      { agentId: 'any', match: { channel: 'discord' } },
+      { agentId: 'server', match: { channel: 'discord', guildId: '1' } },
+      { agentId: 'room', match: { channel: 'discord', peer: { kind: 'channel', id: '9' } } },
+    ];
+    const inside = (guildId, id) => dm('7', { channel: 'discord', group: { id }, raw: { guildId } });
+    const keys = await keysOf({ bindings }, [inside('2', '8'), inside('1', '8'), inside('1', '9')]);
+    expect(keys.map((key) => key.split(':')[1])).toEqual(['any', 'server', 'room']);
+  });
+
   test('bindings choose the agent, the closest fit first', async () => {
     const bindings = [
       { agentId: 'home', match: { channel: 'telegram' } },
