@@ -1,10 +1,20 @@
 import type { Origin } from '@threadkeep/sdk';
 import type { ChannelSettings, GroupRules } from './settings.js';
 
-/** A thread's rules over its group's, over those for every group. Undefined if the group is not listed. */
-export function listedRules({ groups }: ChannelSettings, { group, threadId = '' }: Origin): GroupRules | undefined {
-  const listed = ['*', group?.id ?? '*'].flatMap((id) => (Object.hasOwn(groups, id) ? (groups[id] ?? []) : []));
-  const threads = (threadId ? ['*', threadId] : []).flatMap((id) =>
+/**
+ * A thread's rules over its group's, over those for every group. Undefined if the group is not listed.
+ * @param also.formerId An id that the group had before, under which it may be listed.
+ * @param also.mainThreadId The thread whose rules hold for a message that is in none.
+ */
+export function listedRules(
+  { groups }: ChannelSettings,
+  { group, threadId }: Origin,
+  also: { formerId?: string; mainThreadId?: string } = {},
+): GroupRules | undefined {
+  const groupIds = ['*', also.formerId, group?.id].filter((id) => id !== undefined);
+  const threadIds = (threadId ? ['*', threadId] : [also.mainThreadId]).filter((id) => id !== undefined);
+  const listed = groupIds.flatMap((id) => (Object.hasOwn(groups, id) ? (groups[id] ?? []) : []));
+  const threads = threadIds.flatMap((id) =>
     listed.map(({ topics }) => (Object.hasOwn(topics, id) ? topics[id] : undefined)),
   );
   return listed.length > 0 ? (Object.assign({}, ...listed, ...threads) as GroupRules) : undefined;

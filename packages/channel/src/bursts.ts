@@ -39,8 +39,8 @@ const isSoonAfter = (last: Burst, { sentAt = 0, mayContinue }: ChannelEvent): bo
 const speakerOf = (from: Origin): string => JSON.stringify([chatOf(from), from.threadId, from.senderId]);
 
 /**
- * Gives one answer to what a person sent as one. Each part is acknowledged and stored by itself, so that none is
- * held in memory. A part whose successor has come only skips the model.
+ * Gives one answer to what a person sent as one. Each part that is addressed to the agent is acknowledged and
+ * stored by itself. A part whose successor has come only skips the model.
  */
 export class Bursts {
   readonly #latest = new LRUCache<string, Burst>({ max: 10_000, ttl: 2 * LONGEST_BURST_MS });

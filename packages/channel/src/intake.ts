@@ -1,5 +1,5 @@
 import { type IdentifiedMessage, isRetryable, isThreadkeepError, type Origin, ThreadkeepError } from '@threadkeep/sdk';
-import { Lanes, retry, STORAGE_BACKOFF } from '@threadkeep/util';
+import { Lanes, parseCommand, retry, STORAGE_BACKOFF } from '@threadkeep/util';
 import { type Account, chatOf } from './account.js';
 import { refusalOf } from './admission.js';
 import { openAttachments } from './attachments.js';
@@ -13,7 +13,6 @@ import type { Sender } from './sender.js';
 const MAX_REPORTED_REFUSALS = 100;
 /** Events that are not durable yet wait in memory. */
 const MAX_PENDING = 10_000;
-const COMMAND = /^\s*\/([a-z][\w-]*)(?::|\s|$)/i;
 /** Invisible, and no white space: a text that starts with it is not a command. */
 const WORD_JOINER = '\u2060';
 
@@ -56,15 +55,14 @@ export class Intake {
     const refusal = refusalOf(settings, from, rules, path);
     if (refusal) return this.#report(refusal);
 
-    const [command = '', name = ''] = COMMAND.exec(event.text) ?? [];
+    const command = parseCommand(event.text);
     if (command && bursts.continuesPaste(event, from))
       return this.#acceptPart({ event: { ...event, text: WORD_JOINER + event.text }, from }, stop);
     // A plugin may answer it without the model, and the burst would then have no answer.
     if (command) bursts.close(from);
-    if (api.registered('commands').has(name.toLowerCase())) {
+    if (command && api.registered('commands').has(command.name)) {
       // Only words after it can go on to the model, so a bare one, such as /stop, waits for no download.
-      const isBare = command.trim() === event.text.trim();
-      return this.#acceptWhole({ event: isBare ? { ...event, quotes: [], attachments: [] } : event, from }, stop);
+      return this.#acceptWhole({ event: command.args ? event : { ...event, quotes: [], attachments: [] }, from }, stop);
     }
 
     const needsMention = rules?.requireMention ?? settings.requireMention;

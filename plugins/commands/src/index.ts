@@ -1,14 +1,11 @@
 import { type Command, definePlugin, type InboundMessage, type Plugin, type Route, type Turn } from '@threadkeep/sdk';
-import { BUNDLED } from '@threadkeep/util';
+import { BUNDLED, parseCommand } from '@threadkeep/util';
 import { modelCommand } from './model.js';
 import { statusCommand } from './status.js';
 import { toggles } from './toggles.js';
 
-/** The command's name and the text after it. A path such as `/etc/hosts` is not a command. */
-function parse({ text, system }: InboundMessage): { name: string; args: string } | undefined {
-  const match = system ? null : /^\s*\/([a-z][\w-]*)(?::|\s|$)/i.exec(text);
-  return match?.[1] ? { name: match[1].toLowerCase(), args: text.slice(match[0].length).trim() } : undefined;
-}
+const parse = ({ text, system }: InboundMessage): ReturnType<typeof parseCommand> =>
+  system ? undefined : parseCommand(text);
 
 function isAllowed({ restricted }: Command, { commands: allowed = 'all' }: Route): boolean {
   return allowed === 'all' || (allowed === 'open' && !restricted);

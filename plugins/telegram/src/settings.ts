@@ -1,4 +1,4 @@
-import type { GroupRules, SettingsWith } from '@threadkeep/channel';
+import { type GroupRules, listedRules, type SettingsWith } from '@threadkeep/channel';
 import { type Host, isRetryable, type Origin, z } from '@threadkeep/sdk';
 
 const GENERAL_TOPIC = '1';
@@ -25,12 +25,6 @@ async function formerIdOf({ group, raw }: Origin, host: Host): Promise<string | 
   }
 }
 
-/** A topic's rules over its group's, over those for every group. Undefined if the group is not listed. */
-export async function rulesFor({ groups }: Settings, from: Origin, host: Host): Promise<GroupRules | undefined> {
-  const ids = ['*', await formerIdOf(from, host), from.group?.id];
-  const listed = ids.flatMap((id) => (id !== undefined && Object.hasOwn(groups, id) ? (groups[id] ?? []) : []));
-  const topics = (from.threadId ? ['*', from.threadId] : [GENERAL_TOPIC]).flatMap((id) =>
-    listed.map((group) => group.topics[id]),
-  );
-  return listed.length > 0 ? (Object.assign({}, ...listed, ...topics) as GroupRules) : undefined;
+export async function rulesFor(settings: Settings, from: Origin, host: Host): Promise<GroupRules | undefined> {
+  return listedRules(settings, from, { formerId: await formerIdOf(from, host), mainThreadId: GENERAL_TOPIC });
 }
