@@ -90,7 +90,7 @@ export async function startKernel(
     return kernel;
   } catch (error) {
     throw isThreadkeepError(error, 'CONFIG_INVALID')
-      ? new ThreadkeepError(error.code, `${error.message} Correct it in ${file.path}.`)
+      ? new ThreadkeepError(error.code, `${file.asWritten(error.message)} Correct it in ${file.path}.`)
       : error;
   }
 }

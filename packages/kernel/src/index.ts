@@ -1,3 +1,4 @@
+export { asWritten, withAgentList } from './agent-entries.js';
 export { type Config, type Mount, mountsOf, parseSettings } from './config.js';
 export { type Composition, createKernel, type Kernel, type KernelOptions } from './kernel.js';
 export type { LogOptions } from './log.js';

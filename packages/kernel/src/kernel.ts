@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Clock, type Host, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import { Activity } from './activity.js';
+import { withAgentList } from './agent-entries.js';
 import { type Config, parseSettings } from './config.js';
 import { declarationsOf } from './declarations.js';
 import { Generation } from './generation.js';
@@ -78,7 +79,8 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
   const { host, share } = createHost({ clock, log, activity, redact: redactor.redact, generation: () => generation });
 
   /** Sets up what is new beside the running generation, and leaves nothing behind if that fails. */
-  async function build({ plugins: listed, config = {} }: Composition): Promise<Generation> {
+  async function build({ plugins: listed, config: given = {} }: Composition): Promise<Generation> {
+    const config = withAgentList(given);
     redactor.learn(config);
     const plugins = permittedPlugins(listed, config);
     const running = generation.instances;

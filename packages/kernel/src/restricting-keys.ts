@@ -28,18 +28,13 @@ export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
   { path: /^(agents\.list\.\d+\.)?tools\.allow$/, harmless: [['*']], fix: ADD_TOOL_POLICY },
   { path: /^(agents\.list\.\d+\.)?tools\.deny$/, harmless: [[]], fix: ADD_TOOL_POLICY },
   {
-    path: /^(agents\.(list|entries)\.[^.]+\.)?tools\.(byProvider|toolsBySender|gatewayPolicy|(sandbox|subagents)\.tools)$/,
+    path: /^(agents\.list\.\d+\.)?tools\.(byProvider|toolsBySender|gatewayPolicy|(sandbox|subagents)\.tools)$/,
     fix: USE_TOOL_LISTS,
   },
   {
-    path: /^agents\.(defaults\.|entries\.[^.]+\.)?tools\.(profile|allow|deny|byProvider|toolsBySender)$/,
+    path: /^agents\.(defaults\.)?tools\.(profile|allow|deny|byProvider|toolsBySender)$/,
     harmless: ['full'],
     fix: 'move it to tools, or to the agent’s entry in agents.list',
-  },
-  {
-    path: /^agents\.entries\.[^.]+\.sandbox\.(mode|workspaceAccess)$/,
-    harmless: ['off', 'rw'],
-    fix: 'move it to the agent’s entry in agents.list',
   },
   {
     // In OpenClaw, a sandbox hides the workspace unless `workspaceAccess` says otherwise.

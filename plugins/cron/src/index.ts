@@ -6,7 +6,7 @@ import { registerMethods } from './methods.js';
 import { isolate, recordFailure, recordRun } from './runs.js';
 import { Scheduler } from './scheduler.js';
 
-export type { Job } from './jobs.js';
+export { type Job, whyNotRunnable } from './jobs.js';
 
 /** The jobs are read anew each time, so edits by a person or another gateway need no signal. */
 const TICK_MS = 500;

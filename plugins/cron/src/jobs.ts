@@ -52,6 +52,16 @@ const jobSchema = newJobSchema.extend({
 
 export type Job = z.output<typeof jobSchema>;
 
+/** Why a stored job cannot run here as it would in OpenClaw. */
+export function whyNotRunnable(stored: unknown): string | undefined {
+  try {
+    nextRun(parseInput(jobSchema, stored, 'job'), Date.now());
+    return undefined;
+  } catch (error) {
+    return (error as Error).message;
+  }
+}
+
 /** What changes as a job runs. */
 export interface JobState {
   /** The schedule that `nextRunAtMs` was worked out for. */

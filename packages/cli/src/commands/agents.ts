@@ -6,12 +6,14 @@ import { report, table } from '../terminal.js';
 import { calling } from './action.js';
 
 async function unlist(flags: GlobalFlags, agentId: string): Promise<void> {
-  const { path, config } = await configInForce(flags);
+  const { path, config, asWritten } = await configInForce(flags);
   const index =
     (config.agents as { list?: { id: string }[] } | undefined)?.list?.findIndex(
       ({ id }) => normalizeAgentId(id) === agentId,
     ) ?? -1;
-  if (index >= 0) await (await import('../config/edit.js')).removeSettings(path, [['agents', 'list', index]]);
+  if (index < 0) return;
+  const { removeSettings } = await import('../config/edit.js');
+  await removeSettings(path, [asWritten(`agents.list.${index}`).split('.')]);
 }
 
 async function deleteAgent(id: string, flags: GlobalFlags & { force?: boolean }): Promise<void> {

@@ -16,7 +16,7 @@ const RETIRED = [
 
 /** A running gateway keeps its last good config, so the file is checked here. */
 async function checkFile(flags: GlobalFlags, fix: boolean): Promise<Finding[]> {
-  const { path: file } = await configInForce(flags);
+  const { path: file, asWritten } = await configInForce(flags);
   const { plugins, config } = await loadSetup({ ...flags, config: existsSync(file) ? file : undefined }, () => {});
   for (const plugin of plugins) parseSettings(plugin, config);
   checkRestrictions(plugins, config);
@@ -34,7 +34,7 @@ async function checkFile(flags: GlobalFlags, fix: boolean): Promise<Finding[]> {
     .map(
       (keys): Finding => ({
         level: 'warning',
-        message: `${keys.join(', ')} in ${file} ${keys.length > 1 ? 'are' : 'is'} ignored.`,
+        message: `${asWritten(keys.join(', '))} in ${file} ${keys.length > 1 ? 'are' : 'is'} ignored.`,
       }),
     );
   return [...retired, ...ignored];

@@ -49,6 +49,9 @@ export function checkConfig(file: ConfigFile, mounts: readonly Mount[]): string[
       problems.push(`${path.join('.')} needs the environment variable ${name}; set it`);
   }
   if (problems.length > 0)
-    throw new ThreadkeepError('CONFIG_INVALID', `Invalid config in ${file.path}: ${problems.join('; ')}.`);
+    throw new ThreadkeepError(
+      'CONFIG_INVALID',
+      `Invalid config in ${file.path}: ${file.asWritten(problems.join('; '))}.`,
+    );
   return warnings;
 }

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import type { Config } from '@threadkeep/kernel';
-import { messageOf, ThreadkeepError } from '@threadkeep/sdk';
+import { asWritten, type Config, withAgentList } from '@threadkeep/kernel';
+import { isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import JSON5 from 'json5';
 
 const MAX_BYTES = 4 * 1024 * 1024;
@@ -20,6 +20,8 @@ export interface ConfigFile {
   path: string;
   config: Config;
   unset: UnsetVariable[];
+  /** Names the keys in a message as the file has them. */
+  asWritten(this: void, message: string): string;
 }
 
 export const valueAt = (config: unknown, path: readonly string[]): unknown =>
@@ -60,15 +62,18 @@ export function readConfigFile(stateDir: string, named: string | undefined): Con
   const own = join(stateDir, 'threadkeep.json');
   const path =
     named === undefined ? [own, join(stateDir, 'openclaw.json')].find(existsSync) : resolve(expandHome(named));
-  if (path === undefined) return { path: own, config: {}, unset: [] };
+  if (path === undefined) return { path: own, config: {}, unset: [], asWritten: (message) => message };
   if (!existsSync(path))
     throw new ThreadkeepError('CONFIG_INVALID', `There is no config file at ${path}. Check --config.`);
   try {
     const unset: UnsetVariable[] = [];
-    const config = expand(parse(path), [], unset);
-    if (typeof config !== 'object' || !config || Array.isArray(config)) throw new Error('it does not hold an object');
-    return { path, config: config as Config, unset };
+    const written = parse(path) as Config;
+    if (typeof written !== 'object' || !written || Array.isArray(written))
+      throw new Error('it does not hold an object');
+    const config = expand(withAgentList(written), [], unset) as Config;
+    return { path, config, unset, asWritten: (message) => asWritten(message, written) };
   } catch (cause) {
+    if (isThreadkeepError(cause)) throw new ThreadkeepError(cause.code, `${cause.message} Correct it in ${path}.`);
     throw new ThreadkeepError(
       'CONFIG_INVALID',
       `Cannot read ${path}: ${messageOf(cause)}. It must be a JSON5 object, saved as UTF-8.`,
