@@ -117,6 +117,9 @@ importers:
       '@croct/json5-parser':
         specifier: ^0.2.2
         version: 0.2.2
+      '@threadkeep/background-turns':
+        specifier: workspace:*
+        version: link:../../plugins/background-turns
       '@threadkeep/channel':
         specifier: workspace:*
         version: link:../channel
@@ -147,6 +150,9 @@ importers:
       '@threadkeep/cron-retention':
         specifier: workspace:*
         version: link:../../plugins/cron-retention
+      '@threadkeep/date-time':
+        specifier: workspace:*
+        version: link:../../plugins/date-time
       '@threadkeep/delivery':
         specifier: workspace:*
         version: link:../../plugins/delivery
@@ -413,6 +419,18 @@ importers:
         specifier: workspace:*
         version: link:../sdk
 
+  plugins/background-turns:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
+
   plugins/commands:
     dependencies:
       '@threadkeep/sdk':
@@ -509,6 +527,15 @@ importers:
         specifier: workspace:*
         version: link:../../packages/util
 
+  plugins/date-time:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../packages/util
+
   plugins/delivery:
     dependencies:
       '@threadkeep/sdk':
@@ -587,6 +614,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../packages/transcript
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../../packages/util
@@ -910,9 +940,15 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../packages/transcript
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../../packages/util
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
 
   test:
     devDependencies:

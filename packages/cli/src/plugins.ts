@@ -1,3 +1,4 @@
+import { backgroundTurns } from '@threadkeep/background-turns';
 import { commands } from '@threadkeep/commands';
 import { compaction } from '@threadkeep/compaction';
 import { compactionExtractive } from '@threadkeep/compaction-extractive';
@@ -6,6 +7,7 @@ import { compactionObservations } from '@threadkeep/compaction-observations';
 import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
 import { cron } from '@threadkeep/cron';
 import { cronRetention } from '@threadkeep/cron-retention';
+import { dateTime } from '@threadkeep/date-time';
 import { delivery } from '@threadkeep/delivery';
 import { discord } from '@threadkeep/discord';
 import { erasure } from '@threadkeep/erasure';
@@ -35,6 +37,7 @@ import { usage } from '@threadkeep/usage';
 import { workspace } from '@threadkeep/workspace';
 
 export {
+  backgroundTurns,
   commands,
   compaction,
   compactionExtractive,
@@ -43,6 +46,7 @@ export {
   compactionSafeguard,
   cron,
   cronRetention,
+  dateTime,
   delivery,
   discord,
   erasure,
@@ -83,6 +87,8 @@ export const defaultPlugins: readonly Plugin[] = [
   lifecycle,
   commands,
   delivery,
+  backgroundTurns,
+  dateTime,
   tokenizer,
   models,
   runner,

@@ -1,4 +1,5 @@
 import {
+  type AssistantMessage,
   type Attempt,
   type Channel,
   type Delivery,
@@ -8,6 +9,7 @@ import {
   messageOf,
   type Turn,
 } from '@threadkeep/sdk';
+import { textOf, toolCalls } from '@threadkeep/transcript';
 import { inTime, piecesOf, retry, type RetryOptions, SEND_DEADLINE } from '@threadkeep/util';
 import type { Generation } from './generation.js';
 import { textEvent } from './turn-events.js';
@@ -19,6 +21,8 @@ const DIRECT_RETRY: RetryOptions = {
   shouldRetry: (error, failures) =>
     isRetryable(error) && error.code !== 'TIMEOUT' && failures < 3 && (error.retryAfterMs ?? 0) <= 10_000,
 };
+
+type Output = Pick<Delivery, 'kind' | 'text' | 'isInterim'>;
 
 /** Filters one turn's deliveries and hands them on, in order: to the pipeline, the caller, or the message's channel. */
 export class Deliveries {
@@ -52,7 +56,7 @@ export class Deliveries {
     this.#nextDraft = draft;
     this.#last = this.#last.then(() => {
       if (this.#nextDraft === draft) this.#nextDraft = undefined;
-      return this.#offer('draft', draft.text);
+      return this.#offer({ kind: 'draft', text: draft.text });
     });
   }
 
@@ -61,9 +65,13 @@ export class Deliveries {
    * @param name Tells it from the turn's other deliveries, and is the same in every attempt.
    */
   send(kind: Exclude<Delivery['kind'], 'draft'>, text: string, name: string): Promise<void> {
-    this.#nextDraft = undefined;
-    this.#last = this.#last.then(() => this.#offer(kind, text, `${this.turn.id}:${name}`));
-    return this.#last;
+    return this.#send({ kind, text }, name);
+  }
+
+  /** Sends a stored response, whose entry names it. */
+  reply(response: AssistantMessage, entryId: string): Promise<void> {
+    const isInterim = toolCalls(response).length > 0;
+    return this.#send({ kind: 'reply', text: textOf(response), ...(isInterim && { isInterim }) }, entryId);
   }
 
   /** Waits for what has been offered, and takes back a draft that no reply replaced. */
@@ -84,11 +92,18 @@ export class Deliveries {
     return error;
   }
 
-  async #offer(kind: Delivery['kind'], text: string, id?: string): Promise<void> {
+  #send(output: Output, name: string): Promise<void> {
+    this.#nextDraft = undefined;
+    this.#last = this.#last.then(() => this.#offer(output, `${this.turn.id}:${name}`));
+    return this.#last;
+  }
+
+  async #offer(output: Output, id?: string): Promise<void> {
+    const { kind, text } = output;
     const isAnswer = kind === 'reply' || kind === 'command';
     if (!text.trim() || (isAnswer && this.#filterError)) return;
     const { message, route } = this.turn;
-    const offered: Delivery = { kind, text, sessionKey: route.key, to: message.replyTo ?? message.from, id };
+    const offered: Delivery = { ...output, sessionKey: route.key, to: message.replyTo ?? message.from, id };
     let approved: Delivery | undefined;
     try {
       const verdict = message.silent
@@ -137,6 +152,7 @@ export class Deliveries {
     if (delivery.kind === 'draft') return inTime(SEND_DEADLINE, channel.deliver(delivery));
     for (const piece of piecesOf(channel, delivery))
       await retry(async () => inTime(SEND_DEADLINE, channel.deliver(piece)), DIRECT_RETRY);
+    if (replyTo) this.host.emit({ type: 'announced', sessionKey: delivery.sessionKey, delivery });
   }
 
   #channelFor({ to }: Delivery): Channel | undefined {

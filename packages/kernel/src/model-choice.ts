@@ -1,4 +1,4 @@
-import type { ModelInfo, Models, Run, Turn } from '@threadkeep/sdk';
+import { type Logger, messageOf, type ModelInfo, type Models, type Run, type Turn } from '@threadkeep/sdk';
 import { sizingModel } from '@threadkeep/util';
 import type { Generation } from './generation.js';
 
@@ -27,14 +27,26 @@ export async function noteModel(turn: Turn, generation: Generation): Promise<voi
   });
 }
 
+/** A fallback that is misnamed must not stop the models that work. */
+async function namedFallbacks({ message, session }: Turn, models: Models, log: Logger): Promise<ModelInfo[]> {
+  const resolve = (name: string): Promise<ModelInfo | void> =>
+    models.resolve(name, session.row).catch((error: unknown) => log.warn(`A fallback is skipped. ${messageOf(error)}`));
+  return (await Promise.all((message.fallbacks ?? []).map(resolve))).flatMap((model) => model ?? []);
+}
+
 /** The turn's model and fallbacks, and the session's own. A system event that names none stays with the conversation's provider. */
-export async function chooseModels(turn: Turn, models: Models): Promise<{ chain: Run['models']; own: ModelInfo }> {
+export async function chooseModels(
+  turn: Turn,
+  models: Models,
+  log: Logger,
+): Promise<{ chain: Run['models']; own: ModelInfo }> {
   const { session, message } = turn;
   const name = message.model ?? (message.system ? session.row?.turnModel : undefined);
-  const chain: [ModelInfo, ...ModelInfo[]] = name
+  const [first, ...fallbacks]: [ModelInfo, ...ModelInfo[]] = name
     ? [await models.resolve(name, session.row)]
     : await models.chain(session.agentId, session.row);
+  const chain = [first, ...(message.fallbacks ? await namedFallbacks(turn, models, log) : fallbacks)];
   if (!isPassingThrough(turn) && name !== session.row?.turnModel)
     await session.commit({ patch: { turnModel: name ?? null } });
-  return { chain, own: name ? await sizingModel(models, session).catch(() => chain[0]) : chain[0] };
+  return { chain, own: name ? await sizingModel(models, session).catch(() => first) : first };
 }

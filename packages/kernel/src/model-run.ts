@@ -4,11 +4,12 @@ import {
   type Host,
   modelName,
   type Run,
+  ThreadkeepError,
   type Turn,
   type TurnOutcome,
 } from '@threadkeep/sdk';
-import { isInterrupted, textOf } from '@threadkeep/transcript';
-import { metered } from '@threadkeep/util';
+import { isInterrupted } from '@threadkeep/transcript';
+import { LONGEST_TIMER_MS, metered } from '@threadkeep/util';
 import type { Deliveries } from './deliveries.js';
 import { MAX_FRUITLESS_RETRIES } from './engine.js';
 import type { Generation } from './generation.js';
@@ -33,20 +34,23 @@ export interface RunParts {
   isSuspended(this: void): boolean;
 }
 
-async function describeRun({
-  host,
-  turn,
-  engine,
-  generation,
-  deliveries,
-  options: { context, onEvent },
-  outcome,
-  earlierCalls,
-  isSuspended,
-}: RunParts): Promise<Run> {
-  const { session, route, message, signal } = turn;
+async function describeRun(
+  {
+    host,
+    turn,
+    engine,
+    generation,
+    deliveries,
+    options: { context, onEvent },
+    outcome,
+    earlierCalls,
+    isSuspended,
+  }: RunParts,
+  signal: AbortSignal,
+): Promise<Run> {
+  const { session, route, message } = turn;
   const models = route.models ?? generation.use('models');
-  const { chain, own } = await chooseModels(turn, models);
+  const { chain, own } = await chooseModels(turn, models, host.log);
   const tools = toolsOf(generation, route, context?.tools).map((tool) => withoutRepeats(tool, earlierCalls));
   const { complete } = metered(models, host, session.key, 'turn');
   const provider = chain[0]?.provider ?? '';
@@ -76,8 +80,7 @@ async function describeRun({
       if (isPartial && isSuspended()) return;
       const [entry] = await engine.append([recorded]);
       outcome.messages.push(recorded);
-      if (entry && recorded.role === 'assistant' && !isPartial)
-        await deliveries.send('reply', textOf(recorded), entry.id);
+      if (entry && recorded.role === 'assistant' && !isPartial) await deliveries.reply(recorded, entry.id);
       if (onEvent) for (const event of eventsOf(recorded)) onEvent(event);
     },
     draft: (text) => deliveries.draft(text),
@@ -98,17 +101,33 @@ async function recover(error: unknown, { turn, engine, generation }: RunParts): 
 }
 
 /** Lets the runner work until it has an answer, and starts it again after each failure that was cured. */
-export async function runModel(parts: RunParts): Promise<void> {
-  const { turn, generation, outcome } = parts;
+async function runUntilAnswered(parts: RunParts, signal: AbortSignal): Promise<void> {
+  const { generation, outcome } = parts;
   for (let fruitless = 0; ; fruitless++) {
     const recorded = outcome.messages.length;
-    turn.signal.throwIfAborted();
+    signal.throwIfAborted();
     try {
-      return await generation.use('runner').run(await describeRun(parts));
+      return await generation.use('runner').run(await describeRun(parts, signal));
     } catch (error) {
       if (outcome.messages.slice(recorded).some((message) => message.role === 'toolResult')) fruitless = 0;
-      if (turn.signal.aborted || fruitless >= MAX_FRUITLESS_RETRIES) throw error;
+      if (signal.aborted || fruitless >= MAX_FRUITLESS_RETRIES) throw error;
       await recover(error, parts);
     }
+  }
+}
+
+/** The model's part of a turn, within the message's time limit. The runner is waited for, since it may still record. */
+export async function runModel(parts: RunParts): Promise<void> {
+  const { message, signal } = parts.turn;
+  if (message.timeoutSeconds === undefined) return runUntilAnswered(parts, signal);
+  const limit = new AbortController();
+  const timedOut = new ThreadkeepError('TURN_TIMED_OUT', `The turn timed out after ${message.timeoutSeconds} s.`);
+  const timer = setTimeout(() => limit.abort(timedOut), Math.min(message.timeoutSeconds * 1000, LONGEST_TIMER_MS));
+  try {
+    await runUntilAnswered(parts, AbortSignal.any([signal, limit.signal]));
+  } catch (error) {
+    throw limit.signal.aborted ? timedOut : error;
+  } finally {
+    clearTimeout(timer);
   }
 }

@@ -16,7 +16,7 @@ import {
   type TurnResult,
   type UserMessage,
 } from '@threadkeep/sdk';
-import { failureEntry, failureOf, isInterrupted, textOf, toolCalls } from '@threadkeep/transcript';
+import { failureEntry, failureOf, isInterrupted, toolCalls } from '@threadkeep/transcript';
 import { hashOf, untilAborted } from '@threadkeep/util';
 import { Deliveries } from './deliveries.js';
 import { SessionEngine } from './engine.js';
@@ -198,7 +198,7 @@ export class TurnRunner {
       if (entry.type !== 'message' || entry.message.role !== 'assistant' || isInterrupted(entry.message)) continue;
       // Release 0.1 sent each response before it stored anything more.
       if (entry.turnId === undefined && (entry.id !== lastId || !isFinalAnswer(entry.message))) continue;
-      await this.#deliveries.send('reply', textOf(entry.message), entry.id);
+      await this.#deliveries.reply(entry.message, entry.id);
     }
   }
 

@@ -13,15 +13,16 @@ export async function storeQuoted({ id, message, session }: Turn): Promise<void>
 }
 
 /** An inbound message as the transcript holds it. */
-export function userMessage({ message, text, isContinued }: Turn, timestamp: number): UserMessage {
-  const { id, images = [], from, system } = message;
+export function userMessage({ message, text, localTime, isContinued }: Turn, timestamp: number): UserMessage {
+  const { id, images = [], from, system, schedule } = message;
   return {
     role: 'user',
     content: [{ type: 'text', text }, ...images],
     timestamp,
     ...(id !== undefined && { idempotencyKey: id }),
     ...(from?.group && { sender: { id: from.senderId, name: from.senderName } }),
+    ...(localTime && { localTime }),
     ...(isContinued && { continued: true }),
-    ...(system && { provenance: { kind: 'internal_system', sourceTool: system } }),
+    ...(system && { provenance: { kind: 'internal_system', sourceTool: system, ...(schedule && { schedule }) } }),
   };
 }

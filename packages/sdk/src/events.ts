@@ -13,6 +13,8 @@ export type SessionEvent = { sessionKey: string } & (
   /** An erasure has begun, or is complete. Other gateways get them as `relayed`, and stop their work or drop their caches. */
   | { type: 'erasing' | 'erased' }
   | { type: 'withheld'; delivery: Delivery; reason: string }
+  /** An answer has reached a `replyTo` address, where nobody had asked for it. */
+  | { type: 'announced'; delivery: Delivery }
   /** The provider has done its work. The compaction may be committed much later, or never. */
   | { type: 'summaryWritten' }
   | { type: 'compacted'; result: CompactionResult }

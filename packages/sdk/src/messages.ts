@@ -49,10 +49,12 @@ export interface UserMessage {
   idempotencyKey?: string;
   /** Who wrote it, in a group. Models are told. */
   sender?: { id: string; name?: string };
+  /** When it was written, as the user’s clock and calendar show it. Models are told. */
+  localTime?: string;
   /** The next message is more of the same, and one answer serves both. */
   continued?: boolean;
   /** Set when no person wrote the message. */
-  provenance?: { kind: string; sourceTool?: string };
+  provenance?: { kind: string; sourceTool?: string; schedule?: string };
 }
 
 /** One model response. The tool calls of an `aborted` or `error` response never ran. */

@@ -49,12 +49,23 @@ export interface InboundMessage {
    * session fresh. A `notice` runs no turn: the model sees it with the session's next message.
    */
   system?: 'heartbeat' | 'cron' | 'hook' | 'exec' | 'notice';
+  /**
+   * For a system event that comes again and again, the name of its schedule. An exchange that says nothing then
+   * leaves the context, and a lasting failure is reported once.
+   */
+  schedule?: string;
   /** Runs the turn and delivers nothing of it. */
   silent?: boolean;
   /** For this turn alone. */
   thinkingLevel?: string;
-  /** The `provider/id` for this turn, without fallbacks, and for the housekeeping that follows it. */
+  /** The `provider/id` for this turn, and for the housekeeping that follows it. The agent's fallbacks do not apply to it. */
   model?: string;
+  /** The models to try, in order, when the turn's own fails. */
+  fallbacks?: string[];
+  /** How long the model and its tools may work before the turn fails with `TURN_TIMED_OUT`. Waiting out an outage does not count. */
+  timeoutSeconds?: number;
+  /** Leaves the workspace's files out of this turn's system prompt. */
+  lightContext?: boolean;
   /** The only tools for this turn, among those that the config allows. `["*"]` is all of them, and `[]` none. */
   toolsAllow?: string[];
 }
@@ -112,6 +123,8 @@ export interface Delivery {
   id?: string;
   /** Which of the pieces from `Channel.split` this is, from 0. */
   piece?: number;
+  /** The model said this along with a tool call, so its answer is still to come. */
+  isInterim?: boolean;
   /** The model asked that this be shown as a reply to the message `to.messageId`. */
   quotesMessage?: boolean;
 }

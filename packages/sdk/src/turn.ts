@@ -55,6 +55,8 @@ export interface Turn {
   interrupted: number;
   /** What is stored as the user's message. A `beforeTurn` tap may replace it. */
   text: string;
+  /** A `beforeTurn` tap sets it to the date and time that the model is shown before the message. */
+  localTime?: string;
   /** A `beforeTurn` tap sets it when the rest of the message is waiting. This part is then stored, and the model does not run. */
   isContinued?: boolean;
   /** Delivers a notice to the sender. It works after the turn too, and never rejects. */

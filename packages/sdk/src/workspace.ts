@@ -9,6 +9,10 @@ export interface Workspace {
   noteDates(route: Route): Promise<string[]>;
   /** Empty if there is none. */
   readNote(route: Route, date: string): Promise<string>;
+  /** That note, and then the day's notes with longer names, such as `2027-01-05-travel.md`. */
+  readDay?(route: Route, date: string): Promise<string>;
+  /** A file that the session's own tools could read. Undefined if there is none. */
+  readFile?(route: Route, path: string): Promise<string | undefined>;
   /** Adds lines at the end, durably. */
   appendNote(route: Route, date: string, lines: string): Promise<void>;
   /** After a move to another storage: makes the key's notes the same here and for the gateways that share it. */

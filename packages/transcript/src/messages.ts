@@ -44,17 +44,19 @@ export function isUserRequest(message: Message): boolean {
   return message.role === 'user' && !message.provenance;
 }
 
-/** The line that tells a model who in a group wrote a message. */
-export function senderLine(message: Message): string {
-  const sender = message.role === 'user' ? message.sender : undefined;
-  return sender ? `[From ${JSON.stringify({ name: sender.name, id: sender.id })}]` : '';
+/** The line that tells a model when a message was written, and in a group by whom. */
+export function envelopeOf(message: Message): string {
+  if (message.role !== 'user') return '';
+  const { localTime, sender } = message;
+  const author = sender && `[From ${JSON.stringify({ name: sender.name, id: sender.id })}]`;
+  return [localTime && `[${localTime}]`, author].filter(Boolean).join(' ');
 }
 
-function withSender(message: UserMessage): UserMessage {
-  const { sender, ...rest } = message;
-  if (!sender) return message;
+function withEnvelope(message: UserMessage): UserMessage {
+  const { sender, localTime, ...rest } = message;
+  if (!sender && !localTime) return message;
   const images = typeof message.content === 'string' ? [] : message.content.filter((block) => block.type === 'image');
-  return { ...rest, content: [{ type: 'text', text: `${senderLine(message)}\n${textOf(message)}` }, ...images] };
+  return { ...rest, content: [{ type: 'text', text: `${envelopeOf(message)}\n${textOf(message)}` }, ...images] };
 }
 
 /** A message in a role that model APIs know; undefined if models are not shown it. */
@@ -62,7 +64,7 @@ export function toModelMessage(message: Message): ModelMessage | undefined {
   const asUser = (text: string): ModelMessage => ({ role: 'user', content: text, timestamp: message.timestamp });
   switch (message.role) {
     case 'user':
-      return withSender(message);
+      return withEnvelope(message);
     case 'assistant':
     case 'toolResult':
       return message;

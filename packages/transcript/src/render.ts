@@ -1,7 +1,7 @@
 import type { Message } from '@threadkeep/sdk';
 import { pacer } from '@threadkeep/util';
 import { safeBoundaries } from './cut.js';
-import { isUserRequest, senderLine, textOf, toModelMessage, toolCalls } from './messages.js';
+import { envelopeOf, isUserRequest, textOf, toModelMessage, toolCalls } from './messages.js';
 import { fittingPrefix } from './text.js';
 
 const OUR_TAGS = /<(?=\/?(?:user|assistant|tool-result|event|history|notes|appendix|pinned)\b)/gi;
@@ -21,7 +21,7 @@ function bodyOf(message: Message): string {
   const content = 'content' in message && Array.isArray(message.content) ? message.content : [];
   const lines = [
     message.role === 'toolResult' ? `[${message.toolName} ${message.isError ? 'failed' : 'returned'}]` : '',
-    senderLine(message),
+    envelopeOf(message),
     textOf(message),
     ...content.map((block) => (block.type === 'image' ? '[image]' : '')),
     ...toolCalls(message).map((call) => `[calls ${call.name} ${JSON.stringify(call.arguments)}]`),

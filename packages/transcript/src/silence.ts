@@ -63,5 +63,11 @@ function withoutEnd(text: string, pattern: RegExp): string {
 /** A finished output without a closing token. A mention inside a sentence stays. */
 export const withoutClosingToken = (text: string): string => withoutEnd(text, CLOSING);
 
+/** Whether a turn that no person started has nothing to say. There, a closing token counts too, and so does `HEARTBEAT_OK`. */
+export function isIdleAnswer(answer: string): boolean {
+  const text = answer.replace(/HEARTBEAT_OK/gi, TOKEN);
+  return isSilent(text) || withoutClosingToken(text) !== text;
+}
+
 /** A draft without an end that could still become a closing token. */
 export const withoutPossibleToken = (text: string): string => withoutEnd(text, POSSIBLE_CLOSING);

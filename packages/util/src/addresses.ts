@@ -1,5 +1,8 @@
 import { type Host, type Origin, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 
+/** A chat and a thread in it: `<id>:topic:<thread>`, or for a Telegram group just `-<id>:<thread>`. */
+const THREAD = /:topic:|(?<=^-\d+):(?=\d+$)/;
+
 /**
  * Where a scheduled message goes, from OpenClaw's `channel` and `to` (`<id>` or `<id>:topic:<thread>`).
  * The channel `last` stands for wherever `row` was last written from. Undefined if there is nowhere.
@@ -9,7 +12,7 @@ export function replyAddress(channel: string, to: string | undefined, row: Sessi
   const isLast = to === undefined && name === row?.lastChannel;
   const target = isLast ? row?.lastTo : to;
   if (!name || typeof target !== 'string') return undefined;
-  const [senderId = '', topic] = target.slice(target.startsWith(`${name}:`) ? name.length + 1 : 0).split(':topic:');
+  const [senderId = '', topic] = target.slice(target.startsWith(`${name}:`) ? name.length + 1 : 0).split(THREAD);
   const lastThread = isLast ? (row?.lastThreadId as string | number | undefined) : undefined;
   const accountId = isLast ? (row?.lastAccountId as string | undefined) : undefined;
   return { channel: name, senderId, threadId: topic ?? lastThread?.toString(), ...(accountId && { accountId }) };
@@ -29,4 +32,16 @@ export function checkAddress(host: Host, to: Origin | undefined): void {
       'INVALID_REQUEST',
       `There is no channel "${to.channel}". ${channels.length > 0 ? `Choose from ${channels.join(', ')}` : 'Configure it first'}.`,
     );
+}
+
+/** The direct chat of the first owner in `commands.ownerAllowFrom` whom a channel here can reach. */
+export function ownerAddress(host: Host, owners: readonly (string | number)[]): Origin | undefined {
+  const channels = [...host.registered('channels').keys()];
+  for (const entry of owners.map(String)) {
+    const named = channels.find((channel) => entry.toLowerCase().startsWith(`${channel}:`));
+    const channel = named ?? (channels.length === 1 && !entry.includes(':') ? channels[0] : undefined);
+    const senderId = named ? entry.slice(named.length + 1) : entry;
+    if (channel && senderId !== '*') return { channel, senderId };
+  }
+  return undefined;
 }

@@ -8,6 +8,7 @@ export * from './events.js';
 export * from './find-session.js';
 export * from './hash.js';
 export * from './lanes.js';
+export * from './local-time.js';
 export * from './log-queue.js';
 export * from './message-shape.js';
 export * from './metered.js';

@@ -28,9 +28,13 @@ function messageSchema(object: typeof z.object | typeof z.strictObject): z.ZodTy
     sessionKey: name,
     parentSessionKey: name,
     system: z.enum(['heartbeat', 'cron', 'hook', 'exec', 'notice']).optional(),
+    schedule: name,
     silent: flag,
     thinkingLevel: name,
     model: name,
+    fallbacks: z.array(z.string()).optional(),
+    timeoutSeconds: z.number().positive().optional(),
+    lightContext: flag,
     toolsAllow: z.array(z.string()).optional(),
   });
 }

@@ -1,32 +1,46 @@
-import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
+import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { BUNDLED, repeat } from '@threadkeep/util';
 import { tapErasure } from './erasure.js';
+import { filterFailure } from './failures.js';
 import { JobBook } from './jobs.js';
+import { JobMessages } from './message.js';
 import { registerMethods } from './methods.js';
+import { reminderTool } from './reminder-tool.js';
+import { tapReminders } from './reminders.js';
 import { isolate, recordFailure, recordRun } from './runs.js';
 import { Scheduler } from './scheduler.js';
+import { config } from './settings.js';
 
-export { type Job, whyNotRunnable } from './jobs.js';
+export { type Job, whyNotRunnable } from './job.js';
 
 /** The jobs are read anew each time, so edits by a person or another gateway need no signal. */
 const TICK_MS = 500;
 
-/** Runs the jobs in OpenClaw's `cron/jobs.json`, and logs their runs. */
+/** Runs the jobs in OpenClaw's `cron/jobs.json`, logs their runs, and lets the agent set reminders. */
 export const cron: Plugin = definePlugin({
   name: 'cron',
   ...BUNDLED,
   requires: ['inbox', 'records'],
-  uses: ['storage'],
-  config: { cron: z.object({ enabled: z.boolean().default(true).describe('Whether the gateway fires jobs.') }) },
+  uses: ['storage', 'models'],
+  config,
   setup(api) {
     const book = new JobBook(api);
-    registerMethods(api, book);
+    const messages = new JobMessages(api, api.config);
+    registerMethods(api, book, messages);
+    tapReminders(api, book);
     tapErasure(api, book);
     api.on('openSession', (change, turn) => isolate(api, change, turn), { order: 'post' });
     api.on('afterTurn', (turn, outcome) => recordRun(api, book, turn, outcome));
     api.on('event', (event) => (event.type === 'deadLetter' ? recordFailure(api, book, event) : undefined));
+    api.on('filterDelivery', (delivery, turn) => filterFailure(book, api.config, delivery, turn));
+    if (!api.config.cron.enabled) return;
 
-    const scheduler = new Scheduler(api, book);
-    if (api.config.cron.enabled) api.onServe(() => repeat(api, 'Cron', TICK_MS, () => scheduler.tick()));
+    let isScheduling = false;
+    api.registerTool(reminderTool(api, book, api.config['agents.defaults.userTimezone'], () => isScheduling));
+    const scheduler = new Scheduler(api, book, messages, api.config);
+    api.onServe(() => {
+      isScheduling = true;
+      return repeat(api, 'Cron', TICK_MS, () => scheduler.tick());
+    });
   },
 });

@@ -1,124 +1,100 @@
-import { type Host, parseInput, ThreadkeepError, timeZone, z } from '@threadkeep/sdk';
-import { Cron } from 'croner';
+import { type Host, messageOf, ThreadkeepError } from '@threadkeep/sdk';
+import { type Job, parseJob } from './job.js';
 
 const JOBS = 'cron/jobs';
 const STATES = 'cron/jobs-state';
-const MIN_EVERY_MS = 1000;
 const SHORTEST_ID_START = 4;
-
-const schedule = z.discriminatedUnion('kind', [
-  z.looseObject({
-    kind: z.literal('cron'),
-    expr: z.string(),
-    tz: timeZone.optional(),
-  }),
-  z.looseObject({ kind: z.literal('every'), everyMs: z.int().min(MIN_EVERY_MS), anchorMs: z.number().optional() }),
-  z.looseObject({
-    kind: z.literal('at'),
-    at: z.string().refine((text) => !Number.isNaN(Date.parse(text)), 'Give a time such as 2027-01-05T09:00:00Z'),
-  }),
-]);
-
-const toolsAllow = z.array(z.string()).nullish();
-
-/** A job in OpenClaw's `jobs.json`, before it has an id. */
-export const newJobSchema = z.looseObject({
-  name: z.string().max(200).default(''),
-  enabled: z.boolean().default(true),
-  agentId: z.string().optional(),
-  deleteAfterRun: z.boolean().optional(),
-  schedule,
-  sessionTarget: z.string().default('isolated'),
-  wakeMode: z.enum(['now', 'next-heartbeat']).default('now'),
-  payload: z.discriminatedUnion('kind', [
-    z.looseObject({
-      kind: z.literal('agentTurn'),
-      message: z.string().trim().min(1),
-      model: z.string().optional(),
-      thinking: z.string().optional(),
-      toolsAllow,
-    }),
-    z.looseObject({ kind: z.literal('systemEvent'), text: z.string().trim().min(1), toolsAllow }),
-  ]),
-  toolsAllow,
-  delivery: z
-    .looseObject({ mode: z.string(), channel: z.string().default('last'), to: z.coerce.string().optional() })
-    .prefault({ mode: 'none' }),
-});
-const jobSchema = newJobSchema.extend({
-  id: z.string().regex(/^\w[\w.-]{0,127}$/),
-  createdAtMs: z.number().default(0),
-});
-
-export type Job = z.output<typeof jobSchema>;
-
-/** Why a stored job cannot run here as it would in OpenClaw. */
-export function whyNotRunnable(stored: unknown): string | undefined {
-  try {
-    nextRun(parseInput(jobSchema, stored, 'job'), Date.now());
-    return undefined;
-  } catch (error) {
-    return (error as Error).message;
-  }
-}
 
 /** What changes as a job runs. */
 export interface JobState {
   /** The schedule that `nextRunAtMs` was worked out for. */
   scheduleIdentity?: string;
-  state: { nextRunAtMs?: number; clockCorrections?: number } & Record<string, unknown>;
+  state: {
+    nextRunAtMs?: number;
+    clockCorrections?: number;
+    /** The run of a one-off that has been started, and has not been looked at since it ended. */
+    startedRunId?: string;
+    /** How often a one-off has been tried again. */
+    retries?: number;
+    lastRunId?: string;
+    lastErrorCode?: string;
+    consecutiveErrors?: number;
+  } & Record<string, unknown>;
 }
 
-/** The first time after `now`, or a one-off's time. Throws for a schedule that cannot be read. */
-export function nextRun({ schedule: when, createdAtMs }: Job, now: number): number | undefined {
-  if (when.kind === 'at') return Date.parse(when.at);
-  if (when.kind === 'cron') return new Cron(when.expr, { timezone: when.tz }).nextRun(new Date(now))?.getTime();
-  const anchor = when.anchorMs ?? createdAtMs;
-  return anchor > now ? anchor : now + when.everyMs - ((now - anchor) % when.everyMs);
+/** A job as the file has it, which may be too broken to run. */
+export type StoredJob = Partial<Job> & { jobId?: string };
+
+/** A job that cannot be run, and why. */
+export interface Unrunnable {
+  stored: StoredJob;
+  /** Its id, or else its place in the file. */
+  label: string;
+  reason: string;
 }
 
-export const identityOf = ({ enabled, schedule: when }: Job): string =>
-  JSON.stringify({ version: 1, enabled, schedule: when });
+export const idOf = (stored: StoredJob | null): string | undefined => stored?.id ?? stored?.jobId;
+
+export const describeUnrunnable = ({ label, reason }: Unrunnable): string =>
+  `The cron job ${label} in ${JOBS}.json is skipped: ${reason}`;
 
 /** The two documents that hold the jobs. Fields that we do not know survive. */
 export class JobBook {
+  /** The scheduler reads twice a second, and checking a thousand jobs takes far longer than comparing them. */
+  #checked?: { text: string; jobs: Job[]; unrunnable: Unrunnable[] };
+
   constructor(private readonly host: Host) {}
 
-  /** The valid jobs, and what is wrong with the others. */
-  async read(): Promise<{ jobs: Job[]; problems: string[] }> {
-    const book: Awaited<ReturnType<JobBook['read']>> = { jobs: [], problems: [] };
-    for (const [index, stored] of listIn(await this.host.use('records').readDocument(JOBS)).entries()) {
+  async read(): Promise<{ jobs: readonly Job[]; unrunnable: readonly Unrunnable[] }> {
+    const list = listIn(await this.host.use('records').readDocument(JOBS));
+    const text = JSON.stringify(list);
+    if (this.#checked?.text === text) return this.#checked;
+    const [jobs, unrunnable]: [Job[], Unrunnable[]] = [[], []];
+    for (const [index, stored] of list.entries()) {
       try {
-        const job = parseInput(jobSchema, stored, 'job');
-        nextRun(job, this.host.clock.now());
-        book.jobs.push(job);
+        jobs.push(parseJob(stored));
       } catch (error) {
-        book.problems.push(
-          `The cron job ${JSON.stringify((stored as Named | null)?.id ?? `at place ${index + 1}`)} in ${JOBS}.json is skipped: ${(error as Error).message}`,
-        );
+        const label = JSON.stringify(idOf(stored) ?? `at place ${index + 1}`);
+        unrunnable.push({ stored: stored ?? {}, label, reason: messageOf(error) });
       }
     }
-    return book;
+    this.#checked = { text, jobs, unrunnable };
+    return this.#checked;
   }
 
   async find(name: string): Promise<Job> {
-    return pick((await this.read()).jobs, name);
+    const { id } = await this.findStored(name);
+    const { jobs, unrunnable } = await this.read();
+    const job = jobs.find((each) => each.id === id);
+    if (job) return job;
+    const problems = unrunnable.filter(({ stored }) => idOf(stored) === id).map(describeUnrunnable);
+    throw new ThreadkeepError('NO_JOB', problems[0] ?? `The cron job "${name}" has been removed.`);
   }
 
   /** Also finds a job that is too broken to run. */
   async findStored(name: string): Promise<Named> {
+    const list = listIn(await this.host.use('records').readDocument(JOBS));
+    const named = list.map((stored) => ({ id: idOf(stored), name: stored?.name }));
     return pick(
-      listIn(await this.host.use('records').readDocument(JOBS)).filter(
-        (job) => typeof (job as Named | null)?.id === 'string',
-      ) as Named[],
+      named.filter((job): job is Named => typeof job.id === 'string'),
       name,
     );
   }
 
-  async change(edit: (jobs: Job[]) => Job[]): Promise<void> {
+  async change(edit: (jobs: (StoredJob | null)[]) => (StoredJob | null)[]): Promise<void> {
     await this.host
       .use('records')
-      .updateDocument(JOBS, (file) => ({ version: 1, ...(file as object), jobs: edit(listIn(file) as Job[]) }));
+      .updateDocument(JOBS, (file) => ({ version: 1, ...(file as object), jobs: edit(listIn(file)) }));
+  }
+
+  async disable(id: string): Promise<void> {
+    await this.change((jobs) => jobs.map((job) => (idOf(job) === id ? { ...job, enabled: false } : job)));
+  }
+
+  /** Its run log stays. */
+  async remove(id: string): Promise<void> {
+    await this.change((jobs) => jobs.filter((job) => idOf(job) !== id));
+    await this.note(id, null);
   }
 
   async states(): Promise<Record<string, JobState | undefined>> {
@@ -143,16 +119,19 @@ export class JobBook {
 const statesIn = (file: unknown): Record<string, JobState | undefined> =>
   (file as { jobs?: Record<string, JobState> } | undefined)?.jobs ?? {};
 
-function listIn(file: unknown): unknown[] {
+function listIn(file: unknown): (StoredJob | null)[] {
   const jobs: unknown = file === undefined ? [] : (file as { jobs?: unknown } | null)?.jobs;
-  if (Array.isArray(jobs)) return jobs;
+  if (Array.isArray(jobs)) return jobs as StoredJob[];
   throw new ThreadkeepError('DOCUMENT_DAMAGED', `${JOBS}.json has no "jobs" list. Repair the file or move it away.`);
 }
 
-type Named = Pick<Job, 'id' | 'name'>;
+interface Named {
+  id: string;
+  name: string | undefined;
+}
 
 /** The job with this id, start of an id, or name. */
-function pick<Found extends Named>(jobs: readonly Found[], name: string): Found {
+function pick(jobs: readonly Named[], name: string): Named {
   const exact = jobs.filter(({ id }) => id === name);
   const matches =
     exact.length > 0

@@ -1,14 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { type Host, messageOf, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import { checkAddress } from '@threadkeep/util';
-import { identityOf, type Job, type JobBook, newJobSchema, nextRun } from './jobs.js';
-import { messageFor } from './runs.js';
+import { checkJobs } from './doctor.js';
+import { checkSupported, identityOf, type Job, newJobSchema, nextRun } from './job.js';
+import { describeUnrunnable, type JobBook } from './jobs.js';
+import type { JobMessages } from './message.js';
+import { inCurrentForm } from './older-forms.js';
 
 const MAX_JOBS = 1000;
 const LATE_MS = 60_000;
 const id = z.string().min(1);
 
-export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, book: JobBook): void {
+export function registerMethods(
+  api: Host & Pick<PluginApi, 'registerMethod'>,
+  book: JobBook,
+  messages: JobMessages,
+): void {
   function firstRun(job: Job): number | undefined {
     const { schedule } = job;
     if (schedule.kind === 'at' && Date.parse(schedule.at) < api.clock.now() - LATE_MS)
@@ -23,15 +30,16 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, b
   api.registerMethod({
     name: 'cron.add',
     description: 'Adds a job, given in the form of `jobs.json`.',
-    params: newJobSchema,
+    params: z.preprocess(inCurrentForm, newJobSchema),
     async run(given) {
-      const job = { ...given, id: randomUUID(), createdAtMs: api.clock.now() };
+      checkSupported(given);
+      const job: Job = { ...given, id: randomUUID(), createdAtMs: api.clock.now() };
       const state = { nextRunAtMs: firstRun(job) };
-      const message = await messageFor(api, job, '');
+      const message = await messages.for(job, '');
       await api.route(message);
       if (message.replyTo) checkAddress(api, message.replyTo);
       await book.change((jobs) => {
-        if (jobs.length >= MAX_JOBS)
+        if (jobs.filter((each) => !each?.reminder).length >= MAX_JOBS)
           throw new ThreadkeepError('INVALID_REQUEST', `There are already ${MAX_JOBS} cron jobs.`);
         return [...jobs, { ...job, state: {} }];
       });
@@ -45,8 +53,11 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, b
     description: 'Lists the jobs, with their next and last runs.',
     params: z.object({}),
     async run() {
-      const [{ jobs, problems }, states] = await Promise.all([book.read(), book.states()]);
-      return { jobs: jobs.map((job) => ({ ...job, state: states[job.id]?.state ?? {} })), problems };
+      const [{ jobs, unrunnable }, states] = await Promise.all([book.read(), book.states()]);
+      return {
+        jobs: jobs.map((job) => ({ ...job, state: states[job.id]?.state ?? {} })),
+        problems: unrunnable.map(describeUnrunnable),
+      };
     },
   });
 
@@ -55,7 +66,7 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, b
     description: 'Runs a job now. With `wait`, it answers when the run has ended.',
     params: z.strictObject({ id, mode: z.literal('force').optional(), wait: z.boolean().optional() }),
     async run(params, { signal }) {
-      const message = await messageFor(api, await book.find(params.id), `manual:${randomUUID()}`);
+      const message = await messages.for(await book.find(params.id), `manual:${randomUUID()}`);
       if (!params.wait)
         return {
           ok: true,
@@ -90,16 +101,15 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, b
     params: z.strictObject({ id }),
     async run(params) {
       const job = await book.findStored(params.id);
-      await book.change((jobs) => jobs.filter((each) => each?.id !== job.id));
-      await book.note(job.id, null);
+      await book.remove(job.id);
       return { ok: true, removed: true, id: job.id, name: job.name };
     },
   });
 
   api.registerMethod({
     name: 'cron.check',
-    description: 'For `doctor`: the jobs that cannot be read.',
+    description: 'For `doctor`: the jobs that cannot be run or have nowhere to send, and the fields that are ignored.',
     params: z.strictObject({}),
-    run: async () => ({ findings: (await book.read()).problems.map((message) => ({ level: 'error', message })) }),
+    run: async () => ({ findings: await checkJobs(api, book, messages) }),
   });
 }

@@ -1,6 +1,5 @@
 import {
   type Host,
-  type IdentifiedMessage,
   parseKey,
   type SessionChange,
   type SessionEvent,
@@ -8,51 +7,15 @@ import {
   type TurnOutcome,
 } from '@threadkeep/sdk';
 import { excerpt, textOf } from '@threadkeep/transcript';
-import { Lanes, replyAddress } from '@threadkeep/util';
-import type { Job, JobBook } from './jobs.js';
+import { Lanes } from '@threadkeep/util';
+import type { JobBook } from './jobs.js';
 
 const SUMMARY_CHARS = 2000;
 /** A run inherits these and the user's preferences. Anything else could grant it reach or send its output astray. */
 const LABELS = ['label', 'displayName'];
 const CHOSEN_AUTH = ['authProfileOverride', 'authProfileOverrideSource'];
 
-const jobIdIn = (messageId = ''): string | undefined => /^cron:([\w.-]+):/.exec(messageId)?.[1];
-
-function sessionKeyOf({ id, sessionTarget }: Job): string {
-  if (sessionTarget === 'main') return 'main';
-  return sessionTarget.startsWith('session:') ? sessionTarget.slice('session:'.length) : `cron:${id}`;
-}
-
-/** The message for one run. Its id makes a time that two gateways both see, or that a restart sees again, fire once. */
-export async function messageFor(host: Host, job: Job, run: string): Promise<IdentifiedMessage> {
-  const { id, agentId, payload, wakeMode, delivery } = job;
-  const main = await host.use('storage').get((await host.resolve(undefined, agentId)).key);
-  const sessionKey = sessionKeyOf(job);
-  // With nowhere to announce, the job still runs, and its delivery fails with a reason.
-  const replyTo =
-    delivery.mode === 'announce'
-      ? (replyAddress(delivery.channel, delivery.to, main) ?? { channel: 'last', senderId: '' })
-      : undefined;
-  // OpenClaw keeps the list in the payload, where it also writes ["*"] for a job that has none.
-  const [first, second] = [payload.toolsAllow, job.toolsAllow].filter((list) => list && !list.includes('*'));
-  const toolsAllow = first?.filter((name) => second?.includes(name) ?? true);
-  // In a session that it did not start, a job is trusted only as far as those who have written there.
-  const isGuest =
-    job.sessionTarget.startsWith('session:') &&
-    (await host.use('storage').get((await host.resolve(sessionKey, agentId)).key));
-  const common = {
-    id: `cron:${id}:${run}`,
-    agentId,
-    sessionKey,
-    replyTo,
-    toolsAllow,
-    owner: isGuest ? undefined : true,
-  };
-  if (payload.kind === 'agentTurn')
-    return { ...common, system: 'cron', text: payload.message, model: payload.model, thinkingLevel: payload.thinking };
-  // A notice is taken up by a later turn, which would not have the job's limits.
-  return { ...common, system: wakeMode === 'now' || toolsAllow ? 'cron' : 'notice', text: payload.text };
-}
+export const jobIdIn = (messageId = ''): string | undefined => /^cron:([\w.-]+):/.exec(messageId)?.[1];
 
 /** Starts an isolated run in a new transcript, with only the safe preferences of the previous row. */
 export function isolate(host: Host, change: SessionChange, { message, route, session }: Turn): SessionChange {
@@ -75,11 +38,12 @@ interface RunEnd extends Record<string, unknown> {
   runId?: string;
   runAtMs: number;
   error?: string;
+  errorCode?: string;
 }
 
 /** Writes a run to its job's log and state. A turn that is taken up after a crash may end twice, and is logged once. */
 async function logRun(host: Host, book: JobBook, jobId: string, run: RunEnd): Promise<void> {
-  const { runId, runAtMs, error } = run;
+  const { runId, runAtMs, error, errorCode } = run;
   const last = (await book.states())[jobId]?.state;
   if (last && last.lastRunId === runId && last.lastError === error) return;
   const ts = host.clock.now();
@@ -94,6 +58,8 @@ async function logRun(host: Host, book: JobBook, jobId: string, run: RunEnd): Pr
     lastRunStatus: status,
     lastStatus: status,
     lastError: error,
+    lastErrorCode: errorCode,
+    consecutiveErrors: error === undefined ? 0 : (last?.consecutiveErrors ?? 0) + 1,
     lastDurationMs: durationMs,
   });
 }
@@ -110,6 +76,7 @@ export async function recordRun(host: Host, book: JobBook, turn: Turn, outcome: 
   const { sessionId, inputTokens, outputTokens, model, modelProvider: provider } = session.row ?? {};
   const run = {
     error,
+    errorCode: outcome.error?.code,
     summary: answer && excerpt(textOf(answer), SUMMARY_CHARS),
     sessionId,
     sessionKey: route.key,

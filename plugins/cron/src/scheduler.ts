@@ -1,6 +1,9 @@
 import { type Host, type IdentifiedMessage, isThreadkeepError, messageOf, parseKey } from '@threadkeep/sdk';
-import { identityOf, type Job, type JobBook, type JobState, nextRun } from './jobs.js';
-import { messageFor } from './runs.js';
+import { retryWait } from './failures.js';
+import { identityOf, type Job, nextRun } from './job.js';
+import { describeUnrunnable, type JobBook, type JobState } from './jobs.js';
+import type { JobMessages } from './message.js';
+import type { Config } from './settings.js';
 
 const CLOCK_TOLERANCE_MS = 60_000;
 
@@ -11,14 +14,16 @@ export class Scheduler {
   constructor(
     private readonly host: Host,
     private readonly book: JobBook,
+    private readonly messages: JobMessages,
+    private readonly config: Config,
   ) {}
 
   /** Never rejects: one bad job must not stop the others. */
   async tick(): Promise<void> {
     try {
-      const { jobs, problems } = await this.book.read();
+      const { jobs, unrunnable } = await this.book.read();
       const states = jobs.length > 0 ? await this.book.states() : {};
-      for (const problem of problems) this.#report(problem);
+      for (const job of unrunnable) if (job.stored.enabled !== false) this.#report(describeUnrunnable(job));
       for (const job of jobs.filter(({ enabled }) => enabled)) {
         await this.#advance(job, states[job.id]).catch((error: unknown) =>
           this.#report(`Cron job "${job.name || job.id}" did not start: ${messageOf(error)}`),
@@ -33,27 +38,50 @@ export class Scheduler {
     const { host, book } = this;
     const now = host.clock.now();
     if (stored?.scheduleIdentity !== identityOf(job))
-      return book.note(job.id, { nextRunAtMs: nextRun(job, now) }, identityOf(job));
-    const due = stored.state.nextRunAtMs;
+      return book.note(
+        job.id,
+        { nextRunAtMs: nextRun(job, now), startedRunId: undefined, retries: undefined },
+        identityOf(job),
+      );
+    const { nextRunAtMs: due, clockCorrections, startedRunId } = stored.state;
+    if (due === undefined && startedRunId) return this.#endOneOff(job, startedRunId);
     if (due === undefined) return;
     if (due > now) return this.#correctForClock(job, stored, due, now);
 
-    const { clockCorrections } = stored.state;
-    await this.#fire(await messageFor(host, job, clockCorrections ? `${due}.${clockCorrections}` : String(due)));
+    const message = await this.messages.for(job, clockCorrections ? `${due}.${clockCorrections}` : String(due));
+    const isOneOff = job.schedule.kind === 'at';
+    if (isOneOff) await book.note(job.id, { startedRunId: message.id });
+    await this.#fire(message, isOneOff);
     // Only now, so that a crash in between repeats the id instead of losing the run.
-    await book.note(job.id, { nextRunAtMs: job.schedule.kind === 'at' ? undefined : nextRun(job, now) });
-    if (job.schedule.kind !== 'at') return;
-    await book.change((jobs) =>
-      jobs.flatMap((each) => (each.id !== job.id ? [each] : job.deleteAfterRun ? [] : [{ ...each, enabled: false }])),
-    );
+    if (isOneOff && job.reminder) return book.remove(job.id);
+    await book.note(job.id, { nextRunAtMs: isOneOff ? undefined : nextRun(job, now) });
   }
 
-  async #fire(message: IdentifiedMessage): Promise<void> {
+  /** A one-off stays until its run has ended, so that it can be tried again. One that failed is kept, to be seen. */
+  async #endOneOff(job: Job, runId: string): Promise<void> {
+    const { host, book } = this;
+    const { key } = await host.route(await this.messages.for(job, ''));
+    if ((await host.use('inbox').waiting(key)).some(({ id }) => id === runId)) return;
+    const state = (await book.states())[job.id]?.state;
+    if (state?.startedRunId !== runId) return;
+    const hasFailed = state.lastRunId === runId && state.lastRunStatus === 'error';
+    const wait = hasFailed ? retryWait(job, state, this.config) : undefined;
+    if (wait === undefined) return job.deleteAfterRun && !hasFailed ? book.remove(job.id) : book.disable(job.id);
+    // Counted from the run's end, so that every gateway comes to the same time, and so to the same id.
+    const endedAt = Number(state.lastRunAtMs) + Number(state.lastDurationMs);
+    await book.note(job.id, {
+      nextRunAtMs: endedAt + wait,
+      startedRunId: undefined,
+      retries: (state.retries ?? 0) + 1,
+    });
+  }
+
+  async #fire(message: IdentifiedMessage, isOneOff: boolean): Promise<void> {
     const inbox = this.host.use('inbox');
     const { key } = await this.host.route(message);
     // An isolated run that is still going takes the place of the next, so slow jobs do not pile up.
     const isIsolated = parseKey(key).automation === 'cron';
-    if (isIsolated && (this.host.isBusy(key) || (await inbox.waiting(key)).length > 0)) return;
+    if (isIsolated && !isOneOff && (this.host.isBusy(key) || (await inbox.waiting(key)).length > 0)) return;
     await inbox.accept(message).catch((error: unknown) => {
       // The time has fired, and the job was edited before that was noted.
       if (!isThreadkeepError(error, 'ID_REUSED')) throw error;
@@ -62,6 +90,7 @@ export class Scheduler {
 
   /** A time beyond the schedule's next was worked out while the clock was ahead. Its run may have fired early, so ids change. */
   async #correctForClock(job: Job, { state }: JobState, due: number, now: number): Promise<void> {
+    if (job.schedule.kind === 'at') return;
     // Gateways' clocks differ a little, and one that is behind must not fire a time again.
     const latest = nextRun(job, now + CLOCK_TOLERANCE_MS);
     if (latest === undefined || due <= latest) return;

@@ -1,6 +1,7 @@
 import { definePlugin, type Delivery, type Plugin, type Turn, type Withheld } from '@threadkeep/sdk';
 import {
   couldBeSilent,
+  isIdleAnswer,
   isSilent,
   textOf,
   withoutClosingToken,
@@ -25,15 +26,19 @@ function filterTags(delivery: Delivery): Delivery | Withheld {
     : { withheld: 'only control tags' };
 }
 
+/** A turn that no person started can take everything back with its last line, so only its result is sent. */
+function filterBackground(delivery: Delivery): Delivery | Withheld {
+  const { kind, text, isInterim } = delivery;
+  if (kind === 'draft' || (kind === 'reply' && isIdleAnswer(text))) return SILENT;
+  return isInterim || kind === 'notice' ? { withheld: 'not the result of a background turn' } : delivery;
+}
+
 function filterSilence(delivery: Delivery, { message }: Turn): Delivery | Withheld {
   const { kind, text } = delivery;
-  if (kind === 'draft') {
-    // A background turn can take everything back with its last line, so it shows no drafts.
-    return message.system || couldBeSilent(text) ? SILENT : { ...delivery, text: withoutPossibleToken(text) };
-  }
+  if (message.system) return filterBackground(delivery);
+  if (kind === 'draft') return couldBeSilent(text) ? SILENT : { ...delivery, text: withoutPossibleToken(text) };
   if (kind !== 'reply') return delivery;
-  const spoken = withoutClosingToken(text);
-  return isSilent(text) || (message.system && spoken !== text) ? SILENT : { ...delivery, text: spoken };
+  return isSilent(text) ? SILENT : { ...delivery, text: withoutClosingToken(text) };
 }
 
 /** Decides what may be sent: no silent reply or control tag, nothing against the send policy, no internals to strangers. */
@@ -63,16 +68,16 @@ export const delivery: Plugin = definePlugin({
     api.on('filterDelivery', (outgoing, turn) => {
       const { owner, chatType } = turn.route;
       // The owner must see that /send worked.
-      if (owner && outgoing.kind === 'command') return undefined;
+      if (owner && outgoing.kind === 'command' && !turn.message.system) return undefined;
       if (!maySend(api.config['session.sendPolicy'], turn)) return { withheld: 'send policy' };
       // A provider's error can hold addresses, paths and account details.
       const isPrivate = owner && !turn.message.replyTo && (chatType === 'direct' || !turn.message.from);
       if (outgoing.kind !== 'error' || isPrivate) return undefined;
       api.log.warn({ sessionKey: outgoing.sessionKey }, outgoing.text);
-      return {
-        ...outgoing,
-        text: 'Your message is saved, but the agent could not answer it. The operator’s log has the reason.',
-      };
+      const failure = turn.message.system
+        ? 'A background task failed.'
+        : 'Your message is saved, but the agent could not answer it.';
+      return { ...outgoing, text: `${failure} The operator’s log has the reason.` };
     });
   },
 });

@@ -1,41 +1,51 @@
-import { definePlugin, duration, type Plugin, z } from '@threadkeep/sdk';
-import { BUNDLED, repeat, replyAddress } from '@threadkeep/util';
+import { definePlugin, type Finding, parseKey, type Plugin, z } from '@threadkeep/sdk';
+import { BUNDLED, repeat } from '@threadkeep/util';
+import { Heartbeat } from './heartbeat.js';
+import { config, heartbeatsIn, type Settings } from './settings.js';
 
-const PROMPT =
-  'This is a heartbeat, not a message from the user. If HEARTBEAT.md exists in your workspace, do what it says. If nothing needs the user’s attention, reply with only NO_REPLY.';
+const TICK_MS = 250;
+/** An idle heartbeat leaves the context empty, so isolated ones share a transcript instead of leaving a file each. */
+const IDLE_PER_TRANSCRIPT = 100;
 
-const schema = z.object({
-  every: duration('m').prefault(0).describe('The time between heartbeats; 0, the default, is off.'),
-  prompt: z.string().trim().min(1).default(PROMPT).describe('What the agent is told.'),
-  session: z.string().default('main').describe('The session that they run in.'),
-  model: z.string().optional().describe('The session’s model by default.'),
-  target: z.string().default('none').describe('`none`, `last` or a channel.'),
-  to: z.coerce.string().optional().describe('The recipient on that channel.'),
-});
+function findingsFor({ agentId, ...settings }: Settings): Finding[] {
+  const whose = agentId ? `The heartbeat of "${agentId}"` : 'The heartbeat';
+  if (settings.every === undefined && Object.keys(settings).length > 0)
+    return [{ level: 'warning', message: `${whose} is off until it has "every", such as "30m".` }];
+  if (settings.every && settings.target === undefined)
+    return [{ level: 'warning', message: `${whose} sends nothing until it has a "target", such as "owner".` }];
+  return [];
+}
 
 /** Gives the agent a turn at intervals, so that it can speak first. */
 export const heartbeat: Plugin = definePlugin({
   name: 'heartbeat',
   ...BUNDLED,
   requires: ['inbox'],
-  uses: ['storage'],
-  config: { 'agents.defaults.heartbeat': schema },
+  uses: ['storage', 'records', 'workspace'],
+  config,
   setup(api) {
-    const { every, prompt, session, model, target, to } = api.config['agents.defaults.heartbeat'];
-    // What OpenClaw's HEARTBEAT.md files ask for in place of NO_REPLY.
-    api.on('filterDelivery', (delivery, { message }) =>
-      message.system && /^\W*HEARTBEAT_OK\W*$/.test(delivery.text) ? { withheld: 'HEARTBEAT_OK' } : delivery,
-    );
-    if (every === 0) return;
-
-    async function beat(): Promise<void> {
-      const { key } = await api.resolve(session);
-      if (api.isBusy(key) || (await api.use('inbox').waiting(key)).length > 0) return;
-      const replyTo = target === 'none' ? undefined : replyAddress(target, to, await api.use('storage').get(key));
-      // Gateways that share a storage give one interval the same id, so only one of them runs it.
-      const id = `heartbeat:${key}:${Math.floor(api.clock.now() / every)}`;
-      await api.use('inbox').accept({ id, text: prompt, sessionKey: key, system: 'heartbeat', model, replyTo });
+    const heartbeats = heartbeatsIn(api.config);
+    for (const { every, ...settings } of heartbeats) {
+      if (!every) continue;
+      const pulse = new Heartbeat(api, { ...settings, every }, api.config);
+      api.onServe(() => repeat(api, 'The heartbeat', Math.min(every, TICK_MS), () => pulse.tick()));
     }
-    api.onServe(() => repeat(api, 'The heartbeat', every, beat));
+
+    api.on(
+      'openSession',
+      (change, { message, route, session }) => {
+        const isIsolated = message.system === 'heartbeat' && parseKey(route.key).automation === 'heartbeat';
+        const isUsed =
+          session.branch.length >= IDLE_PER_TRANSCRIPT || session.branch.some(({ type }) => type === 'message');
+        return isIsolated && isUsed ? { ...change, rotate: { previous: 'archive' } } : change;
+      },
+      { order: 'post' },
+    );
+    api.registerMethod({
+      name: 'heartbeat.check',
+      description: 'For `doctor`: the heartbeats that are set up, but never run or never send.',
+      params: z.strictObject({}),
+      run: () => ({ findings: heartbeats.flatMap(findingsFor) }),
+    });
   },
 });

@@ -28,6 +28,8 @@ export interface ReplyBody {
   delivery: Delivery & { to: Origin };
   /** The id of the inbound message that it answers. */
   messageId: string;
+  /** It goes to that message's `replyTo`. */
+  isAnnouncement?: boolean;
   addedAt: number;
 }
 

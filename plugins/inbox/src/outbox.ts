@@ -22,7 +22,12 @@ export class Outbox {
     const isHere = this.channelFor(to) !== undefined;
     // An address that was typed into a job may simply be wrong. Any process takes such a reply, and gives it up.
     const isHopeless = !to.senderId || (!isHere && message.replyTo !== undefined && !host.use('storage').isShared);
-    const body: ReplyBody = { delivery, messageId: message.id, addedAt: host.clock.now() };
+    const body: ReplyBody = {
+      delivery,
+      messageId: message.id,
+      isAnnouncement: message.replyTo && true,
+      addedAt: host.clock.now(),
+    };
     await host.use('queue').add({
       id: hashOf(delivery.id),
       token: randomUUID(),

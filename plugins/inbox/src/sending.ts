@@ -29,6 +29,9 @@ export class Sending {
       }
     }
     if (claim.notes.round) await claim.persist(() => recordDelivered(this.host, this.#item()));
+    const { delivery, isAnnouncement } = claim.item.body;
+    if (isAnnouncement && !claim.isErased)
+      this.host.emit({ type: 'announced', sessionKey: delivery.sessionKey, delivery });
     await claim.save({ end: 'sent' });
   }
 

@@ -34,6 +34,16 @@ export const memoryFlush: Plugin = definePlugin({
     api.on('event', (event) => {
       if (typeOfEvent(event) === 'erasing') flusher.cancel(event.sessionKey);
     });
+    const startup = api.config['agents.defaults.startupContext'];
+    if (startup.enabled)
+      api.on(
+        'beforeTurn',
+        (turn) =>
+          showRecentNotes(api, turn, startup.dailyMemoryDays).catch((error: unknown) =>
+            api.log.info(`Recent notes were left out: ${messageOf(error)}`),
+          ),
+        { order: 'post' },
+      );
     if (!settings.enabled) return;
 
     const thresholdOf = ({ threshold }: Budget): number =>
@@ -71,14 +81,5 @@ export const memoryFlush: Plugin = definePlugin({
       api.background('Resuming memory flushes', () => flusher.resume());
       return repeat(api, 'Resuming memory flushes', RESUME_EVERY_MS, () => flusher.resume());
     });
-
-    api.on(
-      'beforeTurn',
-      (turn) =>
-        showRecentNotes(api, turn).catch((error: unknown) =>
-          api.log.info(`Recent notes were left out: ${messageOf(error)}`),
-        ),
-      { order: 'post' },
-    );
   },
 });

@@ -3,20 +3,21 @@ import { buildContext, escapeTags, fittingPrefix, textOf } from '@threadkeep/tra
 import { newLines } from '@threadkeep/util';
 
 const CUSTOM_TYPE = 'threadkeep.notes';
-const RECENT_DAYS = 2;
 
 /**
  * Shows a new session its key's latest notes. The flush that a reset starts may end after the first turn,
  * so its lines follow with a later one. They are appended as a message, which leaves the cached prompt intact.
  */
-export async function showRecentNotes(host: Host, { session, route }: Turn): Promise<void> {
+export async function showRecentNotes(host: Host, { session, route }: Turn, days: number): Promise<void> {
   const workspace = host.find('workspace');
   const context = buildContext(session.branch);
-  if (!workspace || workspace.access(route) === 'none' || (context.length > 0 && !session.row?.memoryNotesPending))
-    return;
+  const hasBegun = context.some(({ role }) => role !== 'custom');
+  if (!workspace || workspace.access(route) === 'none' || (hasBegun && !session.row?.memoryNotesPending)) return;
 
-  const dates = (await workspace.noteDates(route)).slice(-RECENT_DAYS);
-  const notes = await Promise.all(dates.map((date) => workspace.readNote(route, date)));
+  const dates = (await workspace.noteDates(route)).slice(-days);
+  const notes = await Promise.all(
+    dates.map((date) => workspace.readDay?.(route, date) ?? workspace.readNote(route, date)),
+  );
   const shown = context
     .filter((message) => message.role === 'custom' && message.customType === CUSTOM_TYPE)
     .map(textOf);

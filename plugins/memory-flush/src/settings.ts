@@ -31,7 +31,12 @@ export const config = {
   }),
   // The compaction plugin checks and describes it.
   'agents.defaults.compaction.thinkingLevel': z.string().optional(),
-  'agents.defaults.userTimezone': timeZone.optional().describe('Dates the notes; host time by default.'),
+  // The date-time plugin describes it.
+  'agents.defaults.userTimezone': timeZone.optional(),
+  'agents.defaults.startupContext': z.object({
+    enabled: z.boolean().default(true).describe('Whether a new conversation is shown its key’s recent notes.'),
+    dailyMemoryDays: z.int().min(1).max(14).default(2).describe('How many days of notes that is.'),
+  }),
 };
 
 export const options = z.object({

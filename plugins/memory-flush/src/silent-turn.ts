@@ -24,7 +24,7 @@ import {
   renderInStages,
   textOf,
 } from '@threadkeep/transcript';
-import { metered, sessionModels } from '@threadkeep/util';
+import { localTime, metered, sessionModels } from '@threadkeep/util';
 import { addLines, bulletsIn, noteTools } from './note-tools.js';
 import { withUnusedIds } from './call-ids.js';
 import type { Settings } from './settings.js';
@@ -74,7 +74,7 @@ export class SilentTurn {
     const { route, session, models } = subject;
     const service = (settings.model ? undefined : models) ?? route.models ?? host.use('models');
     this.#service = metered(service, host, session.key, 'flush');
-    this.#date = new Intl.DateTimeFormat('sv', { timeZone: settings.timeZone }).format(host.clock.now());
+    this.#date = localTime(host.clock.now(), settings.timeZone).date;
     this.#tools = noteTools(host.use('workspace'), route, this.#date).filter(({ name }) =>
       host.allowsTool(name, route),
     );

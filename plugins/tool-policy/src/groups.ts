@@ -17,7 +17,12 @@ const GROUPS: Readonly<Record<string, readonly string[]>> = {
 };
 
 /** Our tools that do the work of one of OpenClaw's. */
-const COUNTERPARTS: Readonly<Record<string, string>> = { memory_search: 'recall_search', memory_get: 'recall_read' };
+const COUNTERPARTS: Readonly<Record<string, string>> = {
+  memory_search: 'recall_search',
+  memory_get: 'recall_read',
+  cron: 'reminder',
+  automations: 'reminder',
+};
 
 export const GROUP_NAMES: readonly string[] = [...Object.keys(GROUPS), 'group:openclaw', 'group:plugins'];
 
@@ -35,7 +40,7 @@ export interface NamedTool {
 }
 
 function matches(entry: string, tool: NamedTool): boolean {
-  const isBundled = [...FILES, ...RECALL].includes(tool.name);
+  const isBundled = [...FILES, ...RECALL, 'reminder'].includes(tool.name);
   if (entry === 'group:plugins') return !isBundled;
   if (entry === 'group:openclaw') return isListed(Object.keys(GROUPS), tool);
   if (entry.startsWith('group:')) return isListed(GROUPS[entry] ?? [], { name: tool.name });

@@ -6,6 +6,7 @@ import { parseKey, type Route, ThreadkeepError } from '@threadkeep/sdk';
 /** Folders of keys end in a hash, which tells them from folders that a person made under `memory/`. */
 const KEY_FOLDER = /^memory\/[^/]*-[0-9a-f]{16}(\/|$)/i;
 const DAILY_NOTE = /^memory\/(.*\/)?\d{4}-\d\d-\d\d[^/]*\.md$/i;
+const LONG_TERM_MEMORY = /^memory\.md$/i;
 const MEMORY = /^memory(\.md$|\/|$)/i;
 
 /** A key's folder ends in the first half of this, by which an erasure finds it. */
@@ -46,6 +47,8 @@ async function followLinks(path: string): Promise<string> {
 export class Area {
   readonly confined: boolean;
   readonly notes: string;
+  /** Whether it has `MEMORY.md`: the main session, or the owner's direct chat where `dmScope` keeps that apart. */
+  readonly hasMemory: boolean;
 
   constructor(
     private readonly workspace: string,
@@ -53,6 +56,7 @@ export class Area {
     private readonly route: Route,
   ) {
     this.confined = route.confined === true || (!route.main && !route.ownerOnly);
+    this.hasMemory = !this.confined && (route.main || parseKey(route.key).chatType === 'direct');
     this.notes = notesFolder({ key: route.key, main: route.main && !this.confined });
   }
 
@@ -75,6 +79,7 @@ export class Area {
 
   #reaches(inner: string): boolean {
     if (this.route.main && !this.confined) return !KEY_FOLDER.test(inner);
+    if (LONG_TERM_MEMORY.test(inner)) return this.hasMemory;
     return `${inner}/`.startsWith(`${this.notes}/`) || (!this.confined && !MEMORY.test(inner));
   }
 }

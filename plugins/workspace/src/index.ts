@@ -1,25 +1,14 @@
-import { join } from 'node:path';
-import { agentIdOf, definePlugin, messageOf, type Plugin, type Route, ThreadkeepError } from '@threadkeep/sdk';
+import { agentIdOf, definePlugin, type Plugin, type Route } from '@threadkeep/sdk';
 import { BUNDLED, Lanes } from '@threadkeep/util';
 import { Area } from './area.js';
 import { exportFiles, fileOwnerOf } from './key-files.js';
-import { fileNotes } from './notes.js';
+import { fileNotes, orIfMissing } from './notes.js';
+import { PromptFiles } from './prompt-files.js';
 import { type AgentWorkspace, config, isShared, workspaceOf } from './settings.js';
 import { SharedNotes } from './shared-notes.js';
 import { readText, readTools, writeTool } from './tools.js';
 
-async function readInstructions(folder: string): Promise<string> {
-  const file = join(folder, 'AGENTS.md');
-  try {
-    return (await readText(file)).replaceAll('\r\n', '\n').trim();
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return '';
-    // Running without the operator's rules would be worse than not running.
-    throw new ThreadkeepError('WORKSPACE_UNREADABLE', `Cannot read ${file}: ${messageOf(error)}`);
-  }
-}
-
-/** Gives the agent a folder to work in, and puts that folder's AGENTS.md in the system prompt. */
+/** Gives the agent a folder to work in, and puts that folder's AGENTS.md and its like in the system prompt. */
 export const workspace: Plugin = definePlugin({
   name: 'workspace',
   ...BUNDLED,
@@ -39,6 +28,8 @@ export const workspace: Plugin = definePlugin({
       notePath: (route, date) => files.notePath(route, date),
       noteDates: (route) => notes.catchUp(route).then(() => files.noteDates(route)),
       readNote: (route, date) => notes.catchUp(route).then(() => files.readNote(route, date)),
+      readDay: (route, date) => notes.catchUp(route).then(() => files.readDay(route, date)),
+      readFile: async (route, path) => readText(await areaOf(route).locate(path)).catch(orIfMissing(undefined)),
       appendNote: (route, date, lines) => notes.append(route, date, lines),
       syncNotes: (route) => notes.sync(route),
       syncErasures: (signal) => notes.applyErasures(signal),
@@ -50,6 +41,7 @@ export const workspace: Plugin = definePlugin({
         run: (args, context) => notes.catchUp(context.route).then(() => tool.run(args, context)),
       });
 
+    const promptFiles = new PromptFiles(api, of, areaOf);
     // A cancelled turn does not wait for its tool, so an erasure has to.
     const writes = new Lanes();
     const write = writeTool(areaOf);
@@ -57,7 +49,10 @@ export const workspace: Plugin = definePlugin({
       ...write,
       offeredTo: (route) => of(route).access === 'rw',
       run: (args, context) =>
-        writes.run(context.route.key, () => notes.catchUp(context.route).then(() => write.run(args, context))),
+        writes.run(context.route.key, async () => {
+          await notes.catchUp(context.route);
+          return promptFiles.duringWrite(context.route, async () => write.run(args, context));
+        }),
     });
 
     /** In a workspace that agents share, the main session's notes are the other agents' too. */
@@ -65,7 +60,12 @@ export const workspace: Plugin = definePlugin({
       ...route,
       main: route.main && !isShared(agentIdOf(route.key), api.config, stateDir),
     });
-    api.on('eraseSession', ({ route }) => writes.run(route.key, () => notes.erase(ownFiles(route))));
+    api.on('eraseSession', ({ route }) =>
+      writes.run(route.key, () => {
+        promptFiles.forget(route.key);
+        return notes.erase(ownFiles(route));
+      }),
+    );
     api.on('exportSession', async ({ route, add }) => {
       add('workspace', await exportFiles(of(route).folder, fileOwnerOf(ownFiles(route))));
       add('sharedNotes', await notes.logged(route));
@@ -79,9 +79,9 @@ export const workspace: Plugin = definePlugin({
 
     api.on(
       'prepareContext',
-      async (request, { route }) => {
-        if (route.verbatim) return request;
-        const parts = [await readInstructions(of(route).folder), request.system];
+      async (request, { route, session, turn }) => {
+        if (route.verbatim || turn?.message.lightContext) return request;
+        const parts = [await promptFiles.section(route, session.row, request.model.contextWindow), request.system];
         return { ...request, system: parts.filter(Boolean).join('\n\n') };
       },
       { order: 'pre' },

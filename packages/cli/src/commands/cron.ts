@@ -5,7 +5,7 @@ import { localTime, table, warn } from '../terminal.js';
 import { calling } from './action.js';
 import { usageError } from './flags.js';
 
-type Listed = Job & { state: { nextRunAtMs?: number; lastRunStatus?: string } };
+type Listed = Job & { state: { nextRunAtMs?: number; lastRunStatus?: string; lastError?: string } };
 
 type AddFlags = Partial<
   Record<
@@ -14,7 +14,9 @@ type AddFlags = Partial<
   >
 > & {
   every?: number;
+  timeout?: number;
   announce?: boolean;
+  deliver?: boolean;
 };
 
 function milliseconds(text: string): number {
@@ -50,17 +52,26 @@ function jobOf(flags: AddFlags): object {
   } = flags;
   if ((message === undefined) === (systemEvent === undefined))
     throw usageError('Give either --message or --system-event.');
+  const isAnnounced = flags.announce || channel !== undefined || to !== undefined;
+  if (isAnnounced && flags.deliver === false)
+    throw usageError('--no-deliver does not go with --announce, --channel or --to.');
+  const turn = { model, timeoutSeconds: flags.timeout && flags.timeout / 1000 };
+  // An event with no `delivery` is sent if there is anywhere to send it.
+  const isUnsent = flags.deliver === false || message !== undefined;
   return {
     name,
     agentId: flags.agent,
     schedule: scheduleOf(flags),
     sessionTarget: /^(main|isolated|session:.*)$/.test(session) ? session : `session:${session}`,
-    payload: message === undefined ? { kind: 'systemEvent', text: systemEvent } : { kind: 'agentTurn', message, model },
-    delivery: flags.announce || channel || to ? { mode: 'announce', channel, to } : undefined,
+    payload:
+      message === undefined
+        ? { kind: 'systemEvent', text: systemEvent, ...turn }
+        : { kind: 'agentTurn', message, ...turn },
+    delivery: isAnnounced ? { mode: 'announce', channel, to } : isUnsent ? { mode: 'none' } : undefined,
   };
 }
 
-function line({ id, name, enabled, schedule, sessionTarget, state }: Listed): string[] {
+function line({ id, name, enabled, disabledReason, schedule, sessionTarget, sessionKey, state }: Listed): string[] {
   const when =
     schedule.kind === 'cron'
       ? schedule.expr
@@ -71,9 +82,9 @@ function line({ id, name, enabled, schedule, sessionTarget, state }: Listed): st
     id,
     name,
     when,
-    sessionTarget,
+    (sessionTarget === 'current' && sessionKey) || sessionTarget,
     enabled ? localTime(state.nextRunAtMs) : 'disabled',
-    state.lastRunStatus ?? '',
+    (!enabled && disabledReason) || [state.lastRunStatus, state.lastError].filter(Boolean).join(': '),
   ];
 }
 
@@ -95,6 +106,8 @@ export function addCron(program: Command): void {
       .option('--session <target>', '"isolated", "main" or a session key')
       .option('--agent <id>', 'the agent')
       .option('--model <provider/id>', 'the model')
+      .option('--timeout <time>', 'how long a run may take, such as 90s', milliseconds)
+      .option('--no-deliver', 'only store the answer, as is the default with --message')
       .option('--announce', 'send the answer where the main session last spoke')
       .option('--channel <name>', 'or on this channel')
       .option('--to <id>', 'to this recipient; a topic is <chat>:topic:<id>'),

@@ -1,7 +1,7 @@
 import { definePlugin, type Plugin, type Tokenizer } from '@threadkeep/sdk';
 import { toModelMessage } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
-import { memoryFlush, recall, tokenizer } from '../plugins.js';
+import { dateTime, memoryFlush, recall, tokenizer } from '../plugins.js';
 
 /** What a provider has to beat, and the least that a session can cost. */
 export const TAIL_ONLY = 'tail only';
@@ -29,9 +29,9 @@ export function rememberingCounts({ countText, countMessage }: Tokenizer): Token
   };
 }
 
-/** The user's plugins, less the two that would send the conversation to a model whatever the provider. */
+/** The user's plugins, less two that would call a model whatever the provider, and one that would date a recording today. */
 export function pluginsForPlay(plugins: readonly Plugin[], counter: Tokenizer): Plugin[] {
   const shared: Plugin = { ...tokenizer, setup: (api) => api.provide('tokenizer', counter) };
-  const kept = plugins.filter((plugin) => plugin !== memoryFlush && plugin !== recall);
+  const kept = plugins.filter((plugin) => ![memoryFlush, recall, dateTime].includes(plugin));
   return [...kept.map((plugin) => (plugin === tokenizer ? shared : plugin)), tailOnly];
 }

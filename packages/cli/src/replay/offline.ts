@@ -3,6 +3,7 @@ import {
   commands,
   cron,
   cronRetention,
+  dateTime,
   discord,
   defaultPlugins,
   heartbeat,
@@ -17,6 +18,7 @@ import {
 
 const LIVE = [
   commands,
+  dateTime,
   workspace,
   memoryFlush,
   recall,
