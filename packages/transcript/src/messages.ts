@@ -55,8 +55,11 @@ export function envelopeOf(message: Message): string {
 function withEnvelope(message: UserMessage): UserMessage {
   const { sender, localTime, ...rest } = message;
   if (!sender && !localTime) return message;
-  const images = typeof message.content === 'string' ? [] : message.content.filter((block) => block.type === 'image');
-  return { ...rest, content: [{ type: 'text', text: `${envelopeOf(message)}\n${textOf(message)}` }, ...images] };
+  const blocks = typeof rest.content === 'string' ? [{ type: 'text' as const, text: rest.content }] : rest.content;
+  const [first, ...others] = blocks;
+  const envelope = envelopeOf(message);
+  if (first?.type !== 'text') return { ...rest, content: [{ type: 'text', text: envelope }, ...blocks] };
+  return { ...rest, content: [{ ...first, text: `${envelope}\n${first.text}` }, ...others] };
 }
 
 /** A message in a role that model APIs know; undefined if models are not shown it. */

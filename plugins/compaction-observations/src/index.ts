@@ -1,5 +1,5 @@
 import { definePlugin, type Plugin, timeZone } from '@threadkeep/sdk';
-import { BUNDLED, localTime } from '@threadkeep/util';
+import { BUNDLED } from '@threadkeep/util';
 import { observe } from './observe.js';
 
 /** Registers `observations`, which adds dated notes at each compaction and condenses them only when they are full. */
@@ -13,8 +13,8 @@ export const compactionObservations: Plugin = definePlugin({
       id: 'observations',
       label: 'Dated notes by the model, added to and seldom condensed',
       summarize(params) {
-        const zone = api.config['agents.defaults.userTimezone'];
-        return observe(params, (message) => localTime(message.timestamp || 0, zone).date);
+        const dates = new Intl.DateTimeFormat('sv', { timeZone: api.config['agents.defaults.userTimezone'] });
+        return observe(params, (message) => dates.format(message.timestamp || 0));
       },
     });
   },

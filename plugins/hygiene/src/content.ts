@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { AssistantMessage, Message, ModelMessage } from '@threadkeep/sdk';
+import type { AssistantMessage, Message, ModelMessage, UserMessage } from '@threadkeep/sdk';
 import { isInterrupted, toModelMessage } from '@threadkeep/transcript';
 import { variant } from './variants.js';
 
@@ -30,8 +30,15 @@ function cleanBlock(block: Block): Block[] {
   ];
 }
 
+/** The time stays a field until the request is sent, so that messages which are joined have it once, at their start. */
+function inModelRole(stored: Message): ModelMessage | undefined {
+  if (stored.role !== 'user' || !stored.localTime) return toModelMessage(stored);
+  const { localTime, ...undated } = stored;
+  return { ...(toModelMessage(undated) as UserMessage), localTime };
+}
+
 function clean(stored: Message): ModelMessage | undefined {
-  const message = toModelMessage(stored);
+  const message = inModelRole(stored);
   if (!message || (message.role === 'assistant' && (isInterrupted(message) || message.model === 'gateway-injected')))
     return undefined;
   const blocks: Block[] =

@@ -19,7 +19,12 @@ export function toTurns(stored: readonly Message[]): ModelMessage[] {
       original.role === 'custom' || previous?.role === 'custom' || (previous?.role === 'user' && previous.continued);
     if (last?.role === 'user' && message.role === 'user' && belongTogether) {
       const joins = variant(message, 'joins', () => new WeakMap<UserMessage, UserMessage>());
-      const joined = joins.get(last) ?? { ...message, content: [...blocksOf(last), ...blocksOf(message)] };
+      const localTime = message.localTime ?? last.localTime;
+      const joined = joins.get(last) ?? {
+        ...message,
+        ...(localTime && { localTime }),
+        content: [...blocksOf(last), ...blocksOf(message)],
+      };
       joins.set(last, joined);
       messages[messages.length - 1] = joined;
     } else messages.push(message);
