@@ -8,14 +8,16 @@ export const CLI = join(ROOT, 'packages/cli');
 
 /**
  * Libraries that are compiled in and loaded on first use, so that nobody installs them for `openThreadkeep`:
- * those of the server, the channels and the databases, and tiktoken, of which we need one vocabulary.
+ * those of the server, the channels, MCP and the databases, and tiktoken, of which we need one vocabulary.
  */
 export const COMPILED_IN = [
   '@discordjs/rest',
   '@discordjs/ws',
   '@fastify/websocket',
+  '@modelcontextprotocol/client',
   '@slack/socket-mode',
   '@slack/web-api',
+  'cross-spawn',
   'discord-api-types',
   'fastify',
   'grammy',

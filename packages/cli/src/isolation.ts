@@ -7,7 +7,7 @@ import { fullKey, type Plugin } from '@threadkeep/sdk';
 import { type Setup, type Variation, withKernel } from './boot.js';
 import { valueAt } from './config/file.js';
 import { override } from './config/override.js';
-import { storageJsonl, workspace } from './plugins.js';
+import { mcp, storageJsonl, workspace } from './plugins.js';
 
 const STORAGE_SLOTS: readonly string[] = storageJsonl.provides ?? [];
 
@@ -41,13 +41,14 @@ interface Isolation extends Variation {
   standIns?: { storage: Plugin; workspace: Plugin };
 }
 
-/** Like `withKernel`, with the user's models and plugins, but on an empty state directory, storage and workspace. */
+/** Like `withKernel`, with the user's models and plugins, but on an empty state directory, storage and workspace, and without MCP servers. */
 export function withIsolatedKernel<Result>(
   setup: Setup,
   { plugins = setup.plugins, standIns = { storage: storageJsonl, workspace }, ...variation }: Isolation,
   work: (kernel: Kernel, interrupt: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   const others = plugins
+    .filter((plugin) => plugin !== mcp)
     .filter(({ provides = [] }) => !provides.some((slot) => STORAGE_SLOTS.includes(slot)))
     .map((plugin) => (plugin.provides?.includes('workspace') ? standIns.workspace : plugin));
   const isolated = { ...setup, config: withoutPaths(setup.config) };

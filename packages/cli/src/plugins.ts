@@ -15,6 +15,7 @@ import { hygiene } from '@threadkeep/hygiene';
 import { inbox } from '@threadkeep/inbox';
 import { lifecycle } from '@threadkeep/lifecycle';
 import { maintenance } from '@threadkeep/maintenance';
+import { mcp } from '@threadkeep/mcp';
 import { memoryFlush } from '@threadkeep/memory-flush';
 import { models } from '@threadkeep/models';
 import { ownLoop } from '@threadkeep/own-loop';
@@ -52,6 +53,7 @@ export {
   inbox,
   lifecycle,
   maintenance,
+  mcp,
   memoryFlush,
   models,
   ownLoop,
@@ -96,6 +98,7 @@ export const defaultPlugins: readonly Plugin[] = [
   compactionObservations,
   memoryFlush,
   recall,
+  mcp,
   ownLoop,
   sessionMethods,
   timeline,

@@ -7,6 +7,7 @@ import {
   ThreadkeepError,
   type Tool,
 } from '@threadkeep/sdk';
+import { MAX_TOOLS } from '@threadkeep/util';
 import type { Declarations } from './declarations.js';
 import { buildHooks } from './hooks.js';
 import type { Instance, Registration } from './instance.js';
@@ -57,9 +58,21 @@ export class Generation {
   }
 
   toolsFor(route: Route): Tool[] {
-    return [...this.registered('tools').values()].filter(
-      (tool) => (tool.offeredTo?.(route) ?? true) && this.allowsTool(tool.name, route),
-    );
+    const isOffered = (tool: Tool): boolean => (tool.offeredTo?.(route) ?? true) && this.allowsTool(tool.name, route);
+    const tools = [...this.registered('tools').values()].filter(isOffered);
+    const taken = new Set(this.registered('tools').keys());
+    for (const tool of [...this.registered('toolSources').values()].flatMap((source) => source.tools())) {
+      if (tools.length < MAX_TOOLS && !taken.has(tool.name) && isOffered(tool)) tools.push(tool);
+      taken.add(tool.name);
+    }
+    return tools;
+  }
+
+  async prepareTools(route: Route): Promise<void> {
+    const policy = this.find('toolPolicy');
+    const sources = [...this.registered('toolSources').values()];
+    const usable = sources.filter(({ prefix }) => policy?.allowsSource?.(prefix, route) ?? true);
+    await Promise.all(usable.map(async (source) => source.prepare?.(route)));
   }
 
   allowsTool(name: string, route: Route): boolean {

@@ -108,6 +108,7 @@ export function createHost({ clock, log, activity, redact, generation }: HostPar
     find: (slot) => generation().find(slot),
     registered: (registry) => generation().registered(registry),
     toolsFor: (route) => generation().toolsFor(route),
+    prepareTools: (route) => generation().prepareTools(route),
     allowsTool: (name, route) => generation().allowsTool(name, route),
     fieldsOf: (row, lifetime) => fieldsOf(generation().declarations.rowFields, row, lifetime),
     call: (hook, ...args) => generation().call(hook, ...args),

@@ -159,6 +159,7 @@ export class Instance {
       registerCompactionProvider: (provider) =>
         this.#register('compactionProviders', provider.id, provider, 'summarize'),
       registerTool: (tool) => this.#register('tools', tool.name, tool, 'run'),
+      registerToolSource: (source) => this.#register('toolSources', source.prefix, source, 'tools'),
       registerCommand: (command) => this.#register('commands', command.name, command, 'run'),
       registerChannel: (channel) => this.#register('channels', channel.id, channel, 'deliver'),
       registerMethod: (method) => this.#register('methods', method.name, method, 'run'),

@@ -8,7 +8,7 @@ import {
   type TurnOutcome,
 } from '@threadkeep/sdk';
 import { isInterrupted, textOf } from '@threadkeep/transcript';
-import { metered } from '@threadkeep/util';
+import { metered, untilAborted } from '@threadkeep/util';
 import type { Deliveries } from './deliveries.js';
 import { MAX_FRUITLESS_RETRIES } from './engine.js';
 import type { Generation } from './generation.js';
@@ -47,6 +47,7 @@ async function describeRun({
   const { session, route, message, signal } = turn;
   const models = route.models ?? generation.use('models');
   const { chain, own } = await chooseModels(turn, models);
+  await untilAborted(generation.prepareTools(route), signal);
   const tools = toolsOf(generation, route, context?.tools).map((tool) => withoutRepeats(tool, earlierCalls));
   const { complete } = metered(models, host, session.key, 'turn');
   const provider = chain[0]?.provider ?? '';

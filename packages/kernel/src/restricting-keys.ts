@@ -20,6 +20,10 @@ const isChannelOff: RestrictingKeys['isMoot'] = (config, [, channel = '']) =>
 const hasNoSlack: RestrictingKeys['isMoot'] = (config) =>
   !at(config, 'channels', 'slack') || at(config, 'channels', 'slack', 'enabled') === false;
 
+const isServerOff: RestrictingKeys['isMoot'] = (config, [, , server = '']) =>
+  at(config, 'mcp', 'servers', server, 'enabled') === false ||
+  at(config, 'mcp', 'servers', server, 'disabled') === true;
+
 const ADD_TOOL_POLICY = 'add the "tool-policy" plugin (`toolPolicy`), or do not turn it off';
 const USE_TOOL_LISTS = 'remove it, and restrict the agent with tools.deny or agents.list[].tools';
 
@@ -103,6 +107,22 @@ export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
     harmless: [true, ['*']],
     isMoot: (config) => at(config, 'hooks', 'enabled') === false,
     fix: 'remove it if hooks.token may reach any agent’s "hook:" sessions, or set hooks.enabled to false',
+  },
+  {
+    path: /^mcp\.servers\..+\.codex\.(defaultToolsApprovalMode|default_tools_approval_mode)$/,
+    harmless: ['approve'],
+    isMoot: isServerOff,
+    fix: 'nobody is asked before a call, so remove it, and leave tools out with the server’s toolFilter',
+  },
+  {
+    // Other programs' names for a filter, which come along when a server's entry is pasted.
+    path: /^mcp\.servers\..+\.(tools|(allowed|enabled|include|blocked|disabled|exclude)(Tools|_tools))$/,
+    harmless: [['*']],
+    isMoot: (config, path) =>
+      path.length !== 4 ||
+      isServerOff(config, path) ||
+      (/^(blocked|disabled|exclude)/.test(path[3] ?? '') && String(at(config, ...path)) === ''),
+    fix: 'move it to the server’s toolFilter.include or toolFilter.exclude',
   },
   { path: /^session\.sendPolicy$/, fix: 'add the "delivery" plugin, or do not turn it off' },
 ];

@@ -34,7 +34,8 @@ export interface CleanupPlan {
 
 /** Something that `doctor` found. */
 export interface Finding {
-  level: 'error' | 'warning';
+  /** `info` is a state worth knowing, and no problem. */
+  level: 'error' | 'warning' | 'info';
   /** The problem and its fix. */
   message: string;
   fixed?: boolean;

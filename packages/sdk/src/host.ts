@@ -11,7 +11,7 @@ import type { Queue } from './queue.js';
 import type { Channel, InboundMessage, Route } from './routing.js';
 import type { Lifetime, SessionRow } from './rows.js';
 import type { Records, Storage, Upkeep } from './storage.js';
-import type { Tool, ToolPolicy } from './tools.js';
+import type { Tool, ToolPolicy, ToolSource } from './tools.js';
 import type { Attempt, Command, HandleOptions, Runner, Session, Snapshot, TurnResult } from './turn.js';
 import type { Workspace } from './workspace.js';
 
@@ -35,6 +35,7 @@ export interface Slots {
 export interface Registries {
   compactionProviders: CompactionProvider;
   tools: Tool;
+  toolSources: ToolSource;
   commands: Command;
   channels: Channel;
   methods: Method;
@@ -100,8 +101,10 @@ export interface Host {
   /** A registry's contents, by name. */
   registered<Name extends keyof Registries>(registry: Name): ReadonlyMap<string, Registries[Name]>;
   plugins(): PluginInfo[];
-  /** The tools that a session is offered. */
+  /** The tools that a session is offered: the registered ones, then those that the sources have now. */
   toolsFor(route: Route): Tool[];
+  /** Lets the sources that a session may use find their tools. A turn does this itself. */
+  prepareTools(route: Route): Promise<void>;
   /** Whether the restrictions let a session use a tool of this name. Ask before running one that `toolsFor` did not give. */
   allowsTool(name: string, route: Route): boolean;
   /** The fields of a row that have this lifetime. */

@@ -5,7 +5,7 @@ import type { Host, Slots } from './host.js';
 import type { Method } from './methods.js';
 import type { Channel } from './routing.js';
 import type { RowField } from './rows.js';
-import type { Tool } from './tools.js';
+import type { Tool, ToolSource } from './tools.js';
 import type { Command } from './turn.js';
 
 /** Schemas by the dotted config path that each reads. Several plugins may read different keys at one path. */
@@ -49,6 +49,12 @@ export interface PluginApi<Config extends ConfigMounts = ConfigMounts, Options e
    * api.registerTool(defineTool({ name: 'length', description: 'Measure a text.', parameters, run: ({ text }) => text.length }));
    */
   registerTool(tool: Tool): void;
+  /**
+   * Offers the agent tools that are not known yet.
+   * @example
+   * api.registerToolSource({ prefix: 'shop__', tools: () => catalogue.tools, prepare: () => catalogue.loadOnce() });
+   */
+  registerToolSource(source: ToolSource): void;
   /**
    * Adds a chat command.
    * @example

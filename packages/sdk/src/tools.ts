@@ -41,10 +41,22 @@ export interface Tool<Arguments = Record<string, unknown>> extends ToolSpec {
   run(args: Arguments, context: ToolContext): ToolOutput | Promise<ToolOutput>;
 }
 
+/** Tools that are known only after setup, and may change, such as those of a server. */
+export interface ToolSource {
+  /** What the name of each of its tools starts with. No two sources have the same. */
+  prefix: string;
+  /** Its tools as they are now. Keep their order, since a change costs the provider's cache. */
+  tools(): readonly Tool[];
+  /** Runs before the model's part of a turn that may use its tools. The turn waits for it, so it must be brief. */
+  prepare?(route: Route): Promise<void>;
+}
+
 /** Decides which tools may be offered and run. */
 export interface ToolPolicy {
   /** It must also respect `route.toolsAllow`. */
   allows(toolName: string, route: Route): boolean;
+  /** False if no tool of the source with this prefix can be allowed, so that it need not be started. */
+  allowsSource?(prefix: string, route: Route): boolean;
 }
 
 type Validation<Output> =

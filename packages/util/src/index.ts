@@ -24,4 +24,6 @@ export * from './session-models.js';
 export * from './stated-sizes.js';
 export * from './threads.js';
 export * from './throttle.js';
+export * from './tool-limit.js';
+export * from './wildcards.js';
 export * from './words.js';

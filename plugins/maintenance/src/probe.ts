@@ -74,6 +74,7 @@ async function subjectsOf(host: Host, agentId: string): Promise<[Subject, ...Sub
 
 /** The request that a first turn would send, as the engine builds it. */
 async function turnProbe(host: Host, subject: Subject, model: ModelInfo): Promise<Probe> {
+  await host.prepareTools(subject.route);
   const request = {
     model,
     system: '',

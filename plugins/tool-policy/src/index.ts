@@ -1,15 +1,23 @@
 import { agentIdOf, definePlugin, normalizeAgentId, type Plugin, type Route, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
-import { isListed, type NamedTool, PROFILES } from './groups.js';
+import { isListed, mayList, type NamedTool, PROFILES, wholeSource } from './groups.js';
 import { config, type Rules } from './settings.js';
 
-/** @param levels The general rules, then the agent's. A level can only take away from the lists before it. */
-function passes(levels: readonly Rules[], tool: NamedTool): boolean {
+/**
+ * @param levels The general rules, then the agent's. A level can only take away from the lists before it.
+ * @param isAllowedBy Whether a list that allows has the tool.
+ */
+function passes(
+  levels: readonly Rules[],
+  { toolsAllow = ['*'] }: Route,
+  tool: NamedTool,
+  isAllowedBy = isListed,
+): boolean {
   const profile = levels.findLast((level) => level.profile)?.profile ?? 'full';
   const beyondProfile = levels.findLast((level) => level.alsoAllow)?.alsoAllow ?? [];
-  if (!isListed([...PROFILES[profile], ...beyondProfile], tool)) return false;
+  if (!isAllowedBy([...PROFILES[profile], ...beyondProfile], tool) || !isAllowedBy(toolsAllow, tool)) return false;
   return levels.every(
-    ({ allow = ['*'], alsoAllow = [], deny }) => isListed([...allow, ...alsoAllow], tool) && !isListed(deny, tool),
+    ({ allow = ['*'], alsoAllow = [], deny }) => isAllowedBy([...allow, ...alsoAllow], tool) && !isListed(deny, tool),
   );
 }
 
@@ -22,27 +30,38 @@ export const toolPolicy: Plugin = definePlugin({
   setup(api) {
     const { tools: general, 'agents.list': agents } = api.config;
 
-    const named = (name: string): NamedTool => ({
-      name,
-      plugin: api.plugins().find(({ registers }) => registers.tools?.includes(name))?.name,
-    });
-
-    function allows(name: string, { key, toolsAllow = ['*'] }: Route): boolean {
-      const tool = named(name);
-      const own = agents.flatMap(({ id, tools }) => (tools && normalizeAgentId(id) === agentIdOf(key) ? [tools] : []));
-      return passes([general, ...own], tool) && isListed(toolsAllow, tool);
+    function named(name: string): NamedTool {
+      const plugins = api.plugins();
+      const owner =
+        plugins.find(({ registers }) => registers.tools?.includes(name)) ??
+        plugins.find(({ registers }) => registers.toolSources?.some((prefix) => name.startsWith(prefix)));
+      return { name, plugin: owner?.name };
     }
+    const source = (prefix: string): NamedTool => wholeSource(prefix, named(prefix).plugin);
 
-    api.provide('toolPolicy', { allows });
+    const levelsOf = ({ key }: Route): Rules[] => [
+      general,
+      ...agents.flatMap(({ id, tools }) => (tools && normalizeAgentId(id) === agentIdOf(key) ? [tools] : [])),
+    ];
+    const allows = (name: string, route: Route): boolean => passes(levelsOf(route), route, named(name));
+
+    api.provide('toolPolicy', {
+      allows,
+      allowsSource: (prefix, route) => passes(levelsOf(route), route, source(prefix), mayList),
+    });
     api.registerMethod({
       name: 'tools.check',
       description: 'For `doctor`: the denied names that match no tool, as a misspelt one would.',
       params: z.strictObject({}),
       run() {
         const tools = [...api.registered('tools').keys()].map(named);
+        const sources = [...api.registered('toolSources').keys()].map(source);
         const denied = new Set([general, ...agents.map((agent) => agent.tools)].flatMap((rules) => rules?.deny ?? []));
         const unmatched = [...denied].filter(
-          (entry) => !entry.startsWith('group:') && !tools.some((tool) => isListed([entry], tool)),
+          (entry) =>
+            !entry.startsWith('group:') &&
+            !tools.some((tool) => isListed([entry], tool)) &&
+            !sources.some((each) => mayList([entry], each)),
         );
         const message = `tools.deny names ${unmatched.join(', ')}, but the tools here are ${tools.map(({ name }) => name).join(', ')}.`;
         return { findings: unmatched.length > 0 ? [{ level: 'warning', message }] : [] };

@@ -7,6 +7,7 @@ import {
   defaultPlugins,
   heartbeat,
   maintenance,
+  mcp,
   memoryFlush,
   recall,
   storageJsonl,
@@ -20,6 +21,7 @@ const LIVE = [
   workspace,
   memoryFlush,
   recall,
+  mcp,
   maintenance,
   cron,
   cronRetention,
@@ -34,7 +36,14 @@ function muted(plugin: Plugin): Plugin {
   return {
     ...plugin,
     setup: (api) =>
-      plugin.setup(Object.create(api, { registerTool: IGNORED, registerChannel: IGNORED, onServe: IGNORED })),
+      plugin.setup(
+        Object.create(api, {
+          registerTool: IGNORED,
+          registerToolSource: IGNORED,
+          registerChannel: IGNORED,
+          onServe: IGNORED,
+        }),
+      ),
   };
 }
 

@@ -1,0 +1,34 @@
+import { unescape } from 'node:querystring';
+import { asStrings, type ServerSettings } from './settings.js';
+
+/** Shorter values, such as `true` or a port, would blot out ordinary words. */
+const SHORTEST_SECRET = 6;
+/** Hosted servers often have their key in the path. */
+const SHORTEST_KEY_IN_PATH = 16;
+
+/** The header's credentials for a URL's user and password, which `fetch` refuses in the URL itself. */
+export function basicCredentials({ username, password }: URL): string | undefined {
+  if (!username && !password) return undefined;
+  return Buffer.from(`${unescape(username)}:${unescape(password)}`).toString('base64');
+}
+
+function secretsInUrl(url: URL): string[] {
+  const query = url.search.split(/[?&]/).map((pair) => pair.slice(pair.indexOf('=') + 1));
+  const path = url.pathname.split('/').filter((segment) => segment.length >= SHORTEST_KEY_IN_PATH);
+  const parts = [url.username, url.password, basicCredentials(url) ?? '', ...query, ...path];
+  return parts.flatMap((part) => [part, unescape(part)]);
+}
+
+/** Blots out all that a server is given in `env`, `headers` and its URL, since a secret may have any name there. */
+export function redactorFor({ env, headers, url }: ServerSettings): (text: string) => string {
+  const given = [
+    ...Object.values(asStrings(env)).flatMap((value) => [value, ...value.split(/\r?\n/)]),
+    ...Object.values(asStrings(headers)).flatMap((value) => [value, value.replace(/^\w+ /, '')]),
+    ...(url ? secretsInUrl(new URL(url)) : []),
+  ];
+  const secrets = given
+    .filter((secret) => secret.length >= SHORTEST_SECRET)
+    .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)])
+    .sort((a, b) => b.length - a.length);
+  return (text) => secrets.reduce((clean, secret) => clean.replaceAll(secret, '[redacted]'), text);
+}
