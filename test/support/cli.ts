@@ -7,7 +7,9 @@ import { startModelServer } from '@threadkeep/testkit';
 import { onTestFinished } from 'vitest';
 import { tempDir } from './files.js';
 
-const MAIN_JS = fileURLToPath(new URL('../../packages/cli/dist/bin/threadkeep.js', import.meta.url));
+/** `THREADKEEP_BIN` names an installed copy to test instead. */
+const MAIN_JS =
+  process.env.THREADKEEP_BIN ?? fileURLToPath(new URL('../../packages/cli/dist/bin/threadkeep.js', import.meta.url));
 
 /** Starts the command with a clean environment. */
 export function start(stateDir, args, env = {}) {

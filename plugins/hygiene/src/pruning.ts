@@ -1,5 +1,6 @@
 import { type Branch, duration, z } from '@threadkeep/sdk';
 import { type ContextItem, outgoingItems, textOf, toolCalls, type Trim, trimResult } from '@threadkeep/transcript';
+import { matchesWildcards } from '@threadkeep/util';
 
 const count = z.int().nonnegative();
 const ratio = z.number().min(0).max(1);
@@ -46,9 +47,7 @@ function charsOf(message: ContextItem['message']): number {
 }
 
 const matches = (patterns: string[], name: string): boolean =>
-  patterns.some((pattern) =>
-    new RegExp(`^${pattern.replace(/[^\w*]/g, '\\$&').replaceAll('*', '.*')}$`, 'i').test(name),
-  );
+  patterns.some((pattern) => matchesWildcards(pattern, name));
 
 /** The trims to record now, by entry id. None while the prompt cache is alive. */
 export function planPruning(

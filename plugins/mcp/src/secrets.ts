@@ -19,11 +19,22 @@ function secretsInUrl(url: URL): string[] {
   return parts.flatMap((part) => [part, unescape(part)]);
 }
 
+/** Most arguments are paths, which an error needs. So only URLs and the values of flags such as `--token` count. */
+function secretsInArguments(args: readonly string[]): string[] {
+  return args.flatMap((argument, index) => {
+    if (/^\w+:\/\//.test(argument) && URL.canParse(argument)) return secretsInUrl(new URL(argument));
+    const flag = /^--?[\w-]*(?:key|token|secret|password|header)(?:=(.*))?$/is.exec(argument);
+    const value = flag ? (flag[1] ?? args[index + 1] ?? '') : '';
+    return [value, value.split(/[: ]/).at(-1) ?? ''];
+  });
+}
+
 /** Blots out all that a server is given in `env`, `headers` and its URL, since a secret may have any name there. */
-export function redactorFor({ env, headers, url }: ServerSettings): (text: string) => string {
+export function redactorFor({ args, env, headers, url }: ServerSettings): (text: string) => string {
   const given = [
     ...Object.values(asStrings(env)).flatMap((value) => [value, ...value.split(/\r?\n/)]),
     ...Object.values(asStrings(headers)).flatMap((value) => [value, value.replace(/^\w+ /, '')]),
+    ...secretsInArguments(args),
     ...(url ? secretsInUrl(new URL(url)) : []),
   ];
   const secrets = given
