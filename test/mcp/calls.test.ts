@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { gate, MAIN, until } from '../support/kernel.js';
 import { PIXEL, said, tool } from './protocol.js';
@@ -149,6 +150,35 @@ describe('what a server lists', () => {
       },
     ]);
     expect((await doctor())[1]).toMatch(/^warning: .*docs__huge \(its schema is too large\)/);
+  });
+
+  test('whatever it lists, each tool is offered once, under a plain name and with an object for a schema', async () => {
+    const keywords = fc.constantFrom(
+      ...'type items anyOf allOf oneOf enum const required additionalProperties'.split(' '),
+    );
+    const junk = fc.oneof(fc.constantFrom('array', 'object', 'string'), fc.jsonValue({ maxDepth: 1 }));
+    const { schema } = fc.letrec((tie) => ({
+      value: fc.oneof({ maxDepth: 3 }, junk, tie('schema'), fc.array(tie('schema'), { maxLength: 2 })),
+      schema: fc.oneof(
+        { maxDepth: 3 },
+        fc.record({ $ref: fc.constantFrom('#', '#/items', '#/constructor', 'other.json') }),
+        fc.dictionary(keywords, tie('value'), { maxKeys: 3 }),
+        fc.record({ properties: fc.dictionary(fc.string(), tie('schema'), { maxKeys: 3 }) }),
+      ),
+    }));
+    const tools = fc.sample(fc.record({ name: fc.string({ maxLength: 80 }), inputSchema: schema }), {
+      seed: 1,
+      numRuns: 100,
+    });
+    const { say, requests, offered } = await bootMcp({ docs: (await httpServer({ tools, page: 100 })).config });
+    await say('hi');
+    expect(new Set(offered().map((name) => name.toLowerCase())).size).toBe(new Set(tools.map(({ name }) => name)).size);
+    for (const { name, parameters } of requests[0].tools.filter((each) => offered().includes(each.name))) {
+      const { type, properties, required = [], additionalProperties: _any, ...rest } = parameters;
+      expect([type, rest, required.filter((key) => !Object.hasOwn(properties, key))]).toEqual(['object', {}, []]);
+      for (const key of [name, ...Object.keys(properties)]) expect(key).toMatch(/^[\w.-]{1,64}$/);
+      expect(JSON.stringify(parameters)).not.toMatch(/"(\$ref|allOf|oneOf|const)":/);
+    }
   });
 
   test('a request never has more than 128 tools', async () => {

@@ -98,7 +98,6 @@ export const defaultPlugins: readonly Plugin[] = [
   compactionObservations,
   memoryFlush,
   recall,
-  mcp,
   ownLoop,
   sessionMethods,
   timeline,
@@ -113,6 +112,8 @@ export const defaultPlugins: readonly Plugin[] = [
   telegram,
   slack,
   discord,
+  // Last, so that loading its client does not slow the start of the others.
+  mcp,
 ];
 
 /** Bundled plugins that run only when `plugins.entries` names them. */

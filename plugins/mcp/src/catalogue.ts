@@ -16,7 +16,7 @@ export interface Request {
 }
 
 /** A tool, and the request that a call of it makes. */
-export interface Entry extends ToolSpec {
+interface Entry extends ToolSpec {
   request(this: void, args: Record<string, unknown>): Request;
 }
 
