@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { boot, MAIN, plugin } from '../support/kernel.js';
 import { isFlushRequest } from '../support/summaries.js';
 
-const ALL = ['read', 'list', 'write', 'recall_search', 'recall_read', 'Roll'];
+const ALL = ['read', 'list', 'write', 'recall_search', 'recall_read', 'reminder', 'Roll'];
 const dice = plugin('dice', (api) =>
   api.registerTool(defineTool({ name: 'Roll', description: '', parameters: z.object({}), run: () => '4' })),
 );
@@ -23,10 +23,11 @@ describe('U5 F74 tool restrictions', () => {
   test.each([
     [{}, ALL],
     [{ tools: { deny: ['write'] } }, except('write')],
-    [{ tools: { deny: [' WRITE ', 'recall_*', 'roll'] } }, ['read', 'list']],
+    [{ tools: { deny: [' WRITE ', 'recall_*', 'roll', 'cron'] } }, ['read', 'list']],
     [{ tools: { deny: ['*'] } }, []],
     [{ tools: { deny: ['group:fs'] } }, except('read', 'list', 'write')],
-    [{ tools: { deny: ['group:plugins', 'group:memory'] } }, ['read', 'list', 'write']],
+    [{ tools: { deny: ['group:plugins', 'group:memory'] } }, ['read', 'list', 'write', 'reminder']],
+    [{ tools: { deny: ['group:automation'] } }, except('reminder')],
     [{ tools: { deny: ['dice', 'r.ad'] } }, except('Roll')],
     [{ tools: { allow: ['read', 'write'], deny: ['write'] } }, ['read']],
     [{ tools: { allow: ['exec'] } }, []],
@@ -38,6 +39,7 @@ describe('U5 F74 tool restrictions', () => {
     [{ tools: { profile: 'minimal' }, ...agentWith({ tools: { profile: 'full' } }) }, ALL],
     [{ tools: { deny: ['write'] }, ...agentWith({ tools: { allow: ['write', 'read'] } }) }, ['read']],
     [agentWith({ tools: { deny: ['write'] } }), except('write')],
+    [{ agents: { entries: { Main: { tools: { deny: ['write'] } }, other: {} } } }, except('write')],
   ])('%j leaves %j, in turns and in toolsFor', async (config, left) => {
     const { kernel, say, requests, stateDir } = await boot({
       config,

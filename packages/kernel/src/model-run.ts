@@ -9,7 +9,7 @@ import {
   type TurnOutcome,
 } from '@threadkeep/sdk';
 import { isInterrupted } from '@threadkeep/transcript';
-import { LONGEST_TIMER_MS, metered } from '@threadkeep/util';
+import { LONGEST_TIMER_MS, metered, untilAborted } from '@threadkeep/util';
 import type { Deliveries } from './deliveries.js';
 import { MAX_FRUITLESS_RETRIES } from './engine.js';
 import type { Generation } from './generation.js';
@@ -51,6 +51,7 @@ async function describeRun(
   const { session, route, message } = turn;
   const models = route.models ?? generation.use('models');
   const { chain, own } = await chooseModels(turn, models, host.log);
+  await untilAborted(generation.prepareTools(route), signal);
   const tools = toolsOf(generation, route, context?.tools).map((tool) => withoutRepeats(tool, earlierCalls));
   const { complete } = metered(models, host, session.key, 'turn');
   const provider = chain[0]?.provider ?? '';
