@@ -80,10 +80,10 @@ describe('U5 F74 the command', () => {
       tools: { deny: ['write'], web: { search: { enabled: false } } },
       browser: { enabled: false, headless: true },
       session: { dmScope: 'main', scope: 'global', identityLinks: { a: ['sms:1'] } },
-      cron: { sessionRetention: '2d', retry: {} },
+      cron: { sessionRetention: '2d', maxConcurrentRuns: 2 },
       agents: {
         defaults: {
-          heartbeat: { every: '1h', activeHours: { start: '08:00' } },
+          heartbeat: { every: '1h', target: 'last', activeHours: { start: '08:00' }, ackMaxChars: 9 },
           models: { 'a/b': { streaming: false } },
         },
         list: [{ id: 'main', name: 'Me', tools: { profile: 'coding' } }],
@@ -99,12 +99,12 @@ describe('U5 F74 the command', () => {
       'doctor',
     ]);
     expect(findings.flatMap(({ message }) => message.replace(/ in .* ignored\.$/, '').split(', ')).sort()).toEqual([
-      'agents.defaults.heartbeat.activeHours.start',
+      'agents.defaults.heartbeat.ackMaxChars',
       'agents.defaults.models.a/b.streaming',
       'agents.list.0.name',
       'browser.enabled',
       'browser.headless',
-      'cron.retry',
+      'cron.maxConcurrentRuns',
       'plugins.entries.matrix',
       'plugins.entries.routing.config.x',
       'plugins.slots.memory',

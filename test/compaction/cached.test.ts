@@ -179,7 +179,7 @@ describe('a summary ahead of the threshold', () => {
 
   test('is written again when a large message would leave it little to free', async () => {
     const app = await boot({ ...options, config: compactionConfig(unguarded) });
-    for (let turn = 0; turn < 20; turn++) await app.say(words(2000));
+    for (let turn = 0; turn < 20; turn++) await app.say(words(1975));
     await app.say(words(14_500));
     expect(
       app.events.filter(({ type }) => type === 'compacted').map(({ result }) => result.tokensAfter < 22_000),

@@ -217,7 +217,7 @@ describe('F22 signed thinking', () => {
         .body.messages.at(-1)
         .content.map((block) => [block.text, 'cache_control' in block]),
     ).toEqual([
-      ['b', true],
+      [expect.stringMatching(/^\[Tue .*\]\nb$/), true],
       ['Summarise.', false],
     ]);
   });

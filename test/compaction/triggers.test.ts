@@ -147,7 +147,7 @@ describe('manual compaction', () => {
     const all = await sixMessages({ keepRecentTokens: 20_000 });
     expect((await all.say('/compact')).replies).toEqual([NOTHING]);
     expect(await all.context()).toHaveLength(6);
-    const some = await sixMessages({ keepRecentTokens: 14 });
+    const some = await sixMessages({ keepRecentTokens: 30 });
     await some.say('/compact');
     expect((await some.context()).map(textOf)).toEqual(['SUMMARY', 'third', 'answer 5']);
   });

@@ -109,13 +109,13 @@ describe('U5 F74 tool restrictions', () => {
     const offered = async () => names(kernel.toolsFor(await kernel.resolve(MAIN)));
     const config = { tools: { deny: ['write'] } };
     await kernel.reload({ ...composition, config });
-    expect(await offered()).toEqual(['read', 'list']);
+    expect(await offered()).toEqual(['read', 'list', 'reminder']);
     const plugins = composition.plugins.filter(({ name }) => name !== 'tool-policy');
     await expect(kernel.reload({ plugins, config })).rejects.toThrow(/tools\.deny .*"tool-policy"/);
     await expect(kernel.reload({ ...composition, config: { tools: { byProvider: { a: {} } } } })).rejects.toThrow(
       'tools.byProvider',
     );
-    expect(await offered()).toEqual(['read', 'list']);
+    expect(await offered()).toEqual(['read', 'list', 'reminder']);
   });
 });
 
@@ -172,6 +172,6 @@ describe('U5 F74 a restriction that nothing enforces', () => {
   test('a program’s plugin that the config turns off by name is not set up', async () => {
     const config = { plugins: { deny: ['dice'], entries: { workspace: { enabled: false } } } };
     const { kernel } = await boot({ config, extra: [dice] });
-    expect([...kernel.registered('tools').keys()]).toEqual([]);
+    expect([...kernel.registered('tools').keys()]).toEqual(['reminder']);
   });
 });

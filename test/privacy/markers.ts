@@ -26,7 +26,8 @@ export function obey(request) {
   if (verb === 'hang') return never();
   if (verb === 'fail') throw new Error(`refused ${word}`);
   if (verb === 'write') return write(`memory/${word}.txt`, word);
-  if (verb === 'remind') return { toolCalls: [{ name: 'reminder', arguments: { action: 'set', when: '9d', text: word } }] };
+  if (verb === 'remind')
+    return { toolCalls: [{ name: 'reminder', arguments: { action: 'set', when: '9d', text: word } }] };
   return verb === 'say' ? word : 'ok';
 }
 

@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { outgoingMessages, textOf, toolCalls } from '@threadkeep/transcript';
 import fc from 'fast-check';
+import { localTime } from '@threadkeep/util';
 import { describe, expect, test } from 'vitest';
 import { boot, compactionConfig, isSummaryRequest, LONG, MAIN, plugin, promptText, words } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
@@ -87,7 +88,7 @@ test.each([
   ['an empty summary', () => ({ summary: ' ', state: 1 }), /it returned no text/],
   ['nothing', () => ({}), /it returned no text/],
 ])('Q1 P6 a decision with %s is refused by name, and the built-in provider runs', async (_, summarize, warning) => {
-  const app = await bootWith({ summarize }, { window: 16_000 });
+  const app = await bootWith({ summarize }, { window: 17_000 });
   await app.sayAll('hi', LONG, LONG, LONG, '/compact');
   expect([app.logs, await app.checkpoints()]).toMatchObject([
     [expect.stringMatching(warning)],
@@ -110,7 +111,11 @@ describe('Q1 pins', () => {
     const pins = [];
     for (let round = 0; round < 4; round++) {
       await app.sayAll(LONG, '/compact', 'hi');
-      pins.push(promptText(app.requests.at(-1)).split(`<pinned>\n<user>\n${RULE}\n</user>\n</pinned>`).length - 1);
+      pins.push(
+        promptText(app.requests.at(-1)).split(
+          `<pinned>\n<user>\n[${localTime(app.clock.now()).text}]\n${RULE}\n</user>\n</pinned>`,
+        ).length - 1,
+      );
     }
     expect([pins, (await app.checkpoints()).map(({ provider }) => provider)]).toEqual([
       [1, 1, 1, 0],
@@ -236,7 +241,9 @@ test('Q1 B1 a question extends the cached conversation, and quotes the messages 
   await app.say('/compact');
   const [turn, cached, , quoted] = app.server.requests;
   expect(cached.body.messages.slice(0, -2)).toEqual(turn.body.messages);
-  expect(wireText(quoted)).toMatch(/<history>[^]*Asked: Oslo[^]*<user>\nLater:[^]*<\/history>\n\nWhich city\?/);
+  expect(wireText(quoted)).toMatch(
+    /<history>[^]*Asked: Oslo[^]*<user>\n\[Tue .*\]\nLater:[^]*<\/history>\n\nWhich city\?/,
+  );
   expect((await app.context())[0].summary).toMatch(/^Asked: Oslo/);
 });
 

@@ -31,6 +31,7 @@ describe('F83 doctor fails wherever a real turn would', () => {
     await say('Say OK.');
     expect(await errors()).toEqual([]);
     const [turn, probe] = server.requests.map(({ body }) => ({ ...body, prompt_cache_key: undefined }));
+    turn.messages.at(-1).content = turn.messages.at(-1).content.replace(/^\[Tue .*\]\n/, '');
     expect([server.requests.length, turn.tools.length > 0]).toEqual([2, true]);
     expect(probe).toEqual(turn);
   });

@@ -101,8 +101,8 @@ describe('routing', () => {
   test('the model is told who in a group wrote each message', async () => {
     const { say, context } = await boot();
     await say('hi', { from: { channel: 'irc', senderId: '7', senderName: 'Ada', group: { id: 'g' } } });
-    expect(textOf(toModelMessage((await context('agent:main:irc:group:g'))[0]))).toBe(
-      '[From {"name":"Ada","id":"7"}]\nhi',
+    expect(textOf(toModelMessage((await context('agent:main:irc:group:g'))[0]))).toMatch(
+      /^\[Tue 2027-01-05 12:00 \S+\] \[From \{"name":"Ada","id":"7"\}\]\nhi$/,
     );
   });
 

@@ -113,6 +113,6 @@ describe('the workspace', () => {
   ])('workspaceAccess %s offers %j', async (workspaceAccess, tools) => {
     const { use, requests } = await agent({ config: { agents: { defaults: { sandbox: { workspaceAccess } } } } });
     expect((await use('write', { path: 'x', content: 'x' })).failed).toBe(true);
-    expect(requests[0].tools.map(({ name }) => name).filter((name) => !name.startsWith('recall'))).toEqual(tools);
+    expect(requests[0].tools.map(({ name }) => name).filter((name) => !/^(recall|reminder)/.test(name))).toEqual(tools);
   });
 });

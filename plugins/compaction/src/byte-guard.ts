@@ -1,5 +1,5 @@
 import { type Branch, messageOf, type Tap } from '@threadkeep/sdk';
-import { latestCompaction, planCompaction } from '@threadkeep/transcript';
+import { type CompactionPlan, latestCompaction, planCompaction } from '@threadkeep/transcript';
 import { isWithin } from '@threadkeep/util';
 import { rotateToSuccessor } from './commit.js';
 import { type Due, LONGEST_WAIT_MS } from './compaction.js';
@@ -11,6 +11,11 @@ const RETRY_AFTER_MS = 5 * 60_000;
 
 const bytesOf = (entries: Branch): number =>
   entries.reduce((sum, entry) => sum + Buffer.byteLength(JSON.stringify(entry)), 0);
+
+function keptBy({ firstKeptEntryId }: CompactionPlan, branch: Branch): Branch {
+  const start = branch.findIndex(({ id }) => id === firstKeptEntryId);
+  return start < 0 ? [] : branch.slice(start);
+}
 
 /** Before a turn, moves a transcript that has outgrown `maxActiveTranscriptBytes` to a compacted successor. */
 export function guardBytes({ host, settings, gauge, compactions }: Parts): Tap<'beforeTurn'> {
@@ -31,8 +36,11 @@ export function guardBytes({ host, settings, gauge, compactions }: Parts): Tap<'
       const reading = await gauge.ofSession(session, route);
       const target = targetFor(reading, 0);
       const keepTokens = Math.min(target.keepTokens, (reading.messageTokens * limit) / live / 4);
-      const plan =
-        hasGrown && planCompaction(branch, { ...target, keepTokens, maxTokens: keepTokens * 2 }, host.use('tokenizer'));
+      const keeping = (tokens: number): CompactionPlan | undefined =>
+        planCompaction(branch, { ...target, keepTokens: tokens, maxTokens: tokens * 2 }, host.use('tokenizer'));
+      let plan = hasGrown ? keeping(keepTokens) : undefined;
+      // Bytes need not go with tokens: a short tail can hold one huge entry that no model is shown.
+      if (plan && bytesOf(keptBy(plan, branch)) > limit / 2) plan = keeping(0) ?? plan;
       if (!plan) {
         // The weight is history that was compacted before, so no summary is needed to shed it.
         if (live < bytes / 2) await rotateToSuccessor(session, route);

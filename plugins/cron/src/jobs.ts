@@ -33,7 +33,7 @@ export interface Unrunnable {
   reason: string;
 }
 
-export const idOf = (stored: StoredJob | null): string | undefined => stored?.id ?? stored?.jobId;
+const idOf = (stored: StoredJob | null): string | undefined => stored?.id ?? stored?.jobId;
 
 export const describeUnrunnable = ({ label, reason }: Unrunnable): string =>
   `The cron job ${label} in ${JOBS}.json is skipped: ${reason}`;

@@ -16,6 +16,7 @@ const UNIT_WORDS = /^(?:in |\+)|(?<=\d ?[smhd])(?:ec(?:ond)?|in(?:ute)?|(?:ou)?r
 
 function instantOf(when: string, now: number, timezone: string | undefined): number | undefined {
   const [, date, time, seconds = ':00'] = LOCAL_TIME.exec(when) ?? [];
+  if (date && !new Date(`${date}T${time}Z`).toJSON()?.startsWith(date)) return undefined;
   if (date) return new Cron(`${date}T${time}${seconds}`, { timezone }).getOnce()?.getTime();
   if (WITH_OFFSET.test(when)) return Date.parse(when) || undefined;
   const [, hour, minute] = TIME_OF_DAY.exec(when) ?? [];

@@ -17,6 +17,7 @@ import type {
   WireAnswer,
   WireApi,
   WireFailure,
+  WireMessage,
   WireRequest,
   WireUsage,
 } from './types.js';
@@ -27,6 +28,7 @@ const FORMATS: Record<WireApi, (rules: ModelServerOptions['rules']) => Format> =
   'anthropic-messages': anthropicFormat,
   'google-generative-ai': geminiFormat,
 };
+const TIME = /^\[(\w{3} \d{4}-\d\d-\d\d \d\d:\d\d UTC[\d:+-]*)\]\s/;
 const LARGEST_BODY_BYTES = 32 * 1024 * 1024;
 
 /** A valid request, and how many of its tokens the model is shown. */
@@ -45,6 +47,12 @@ function parseBody(bytes: Buffer): Record<string, unknown> {
     demand(isWhole, 'The request body is not valid JSON: no low surrogate in string');
     return value;
   });
+}
+
+/** So that a test's script can go by what was said, whenever it runs. */
+function withTimeApart(message: WireMessage): WireMessage {
+  const [prefix = '', time] = (message.role === 'user' && TIME.exec(message.text)) || [];
+  return time ? { ...message, time, text: message.text.slice(prefix.length) } : message;
 }
 
 function sendFailure(response: ServerResponse, { status, body = '', headers }: WireFailure): void {
@@ -86,7 +94,8 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
   function admit({ url: path = '', headers }: IncomingMessage, bytes: Buffer): Admitted {
     if (!format.endpoint.test(path)) throw new Rejection(`No such endpoint: ${path}`, 404);
     const body = parseBody(bytes);
-    const view = format.read(body, path);
+    const read = format.read(body, path);
+    const view = { ...read, messages: read.messages.map(withTimeApart) };
     const promptTokens = countWirePrompt({ ...view, body }, countTokens);
     const request: WireRequest = { path, headers, body, ...view, promptTokens, dropped: 0 };
     requests.push(request);

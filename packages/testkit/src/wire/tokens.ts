@@ -4,9 +4,9 @@ type Count = (text: string) => number;
 
 const IMAGE_TOKENS = 1000;
 
-function countMessage({ text, toolCalls, images }: WireMessage, count: Count): number {
+function countMessage({ time, text, toolCalls, images }: WireMessage, count: Count): number {
   const calls = toolCalls.map((call) => call.name + JSON.stringify(call.arguments));
-  return count(text + calls.join('')) + images * IMAGE_TOKENS;
+  return count((time ? `[${time}]\n` : '') + text + calls.join('')) + images * IMAGE_TOKENS;
 }
 
 export function countWirePrompt(prompt: Pick<WireRequest, 'body' | 'system' | 'messages'>, count: Count): number {

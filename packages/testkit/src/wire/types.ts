@@ -14,6 +14,8 @@ export interface WireToolCall {
 export interface WireMessage {
   role: 'user' | 'assistant' | 'tool';
   text: string;
+  /** The date and time that stood in brackets before a user’s text. */
+  time?: string;
   toolCalls: WireToolCall[];
   toolCallId?: string;
   /** How many images it holds. */
