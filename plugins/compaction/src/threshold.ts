@@ -35,6 +35,11 @@ function recentGrowth(branch: Branch, now: number, tokenizer: Tokenizer): number
     .reduce((sum, size) => sum + size, 0);
 }
 
+/** How far past the threshold the context may be when a summary lands: one more step like the last. One paste is no measure. */
+function overshoot({ host }: Parts, { branch }: Session, keepTokens: number): number {
+  return Math.min(countMessages(history(branch).slice(-2), host.use('tokenizer')), keepTokens / 6);
+}
+
 /** The plan that keeps `share` of the usual tail. Tool results that the model has yet to read always stay. */
 function planFor({ host }: Parts, { branch }: Session, reading: Reading, share: number): CompactionPlan | undefined {
   const target = targetFor(reading, reading.size.tokens);
@@ -109,7 +114,7 @@ function startIfRequested(parts: Parts, exchange: Exchange, reading: Reading): b
 
 /**
  * Starts the summary that is due, or soon will be. An early one leaves out as much less as the context
- * has yet to grow, so that the kept tail has its full size at the threshold.
+ * has yet to grow, so that the kept tail has its full size, and no more, when the summary lands.
  */
 export function scheduleSummary(parts: Parts, exchange: Exchange, reading: Reading): void {
   const { host, settings, compactions } = parts;
@@ -131,7 +136,8 @@ export function scheduleSummary(parts: Parts, exchange: Exchange, reading: Readi
 
   // An early one can wait for a request of the present context, which it can extend.
   if (!due && !history(sinceLastRewrite(session.branch)).some(({ role }) => role === 'assistant')) return;
-  const share = due ? 1 : 1 - toGo / budget.keepRecentTokens;
+  const share = due ? 1 : 1 - (toGo + overshoot(parts, session, budget.keepRecentTokens)) / budget.keepRecentTokens;
+  if (share < 0) return;
   // The newest turn is about to be replaced, so the cut must be well before it.
   if (share < 0.5 && rewindsEveryTurn(session)) return;
   const plan = planFor(parts, session, reading, share);
