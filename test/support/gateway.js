@@ -4,8 +4,8 @@ import { WebSocket } from 'ws';
 
 export const TOKEN = 'the-gateway-token';
 
-/** A client of OpenClaw's protocol. With `token: null` it does not send `connect`. */
-export async function openSocket(url, { token = TOKEN, ...options } = {}) {
+/** A client of OpenClaw's protocol. With `token: null` it does not send `connect`; `greeting` is laid over that request. */
+export async function openSocket(url, { token = TOKEN, greeting, ...options } = {}) {
   const socket = new WebSocket(url, options);
   const frames = [];
   const arrivals = new EventEmitter().setMaxListeners(0);
@@ -17,7 +17,8 @@ export async function openSocket(url, { token = TOKEN, ...options } = {}) {
     frames.push(frame);
     const { runId, state } = frame.payload ?? {};
     if (frame.type === 'res') arrivals.emit(`res ${frame.id}`, frame);
-    else if (frame.event === 'chat' && state !== 'delta') arrivals.emit(`end ${runId}`, frame.payload);
+    else if (frame.event === 'chat' && state !== 'delta' && state !== 'status')
+      arrivals.emit(`end ${runId}`, frame.payload);
   });
   await once(socket, 'open');
   socket.on('error', () => {});
@@ -33,13 +34,14 @@ export async function openSocket(url, { token = TOKEN, ...options } = {}) {
     return payload;
   }
   /** Sends a message. `ended` resolves with the run's last `chat` event. */
-  function begin(sessionKey, message, idempotencyKey = randomUUID()) {
+  function begin(sessionKey, message, idempotencyKey = randomUUID(), params = {}) {
     const ended = once(arrivals, `end ${idempotencyKey}`).then(([payload]) => payload);
-    return { accepted: call('chat.send', { sessionKey, message, idempotencyKey }), ended };
+    return { accepted: call('chat.send', { sessionKey, message, idempotencyKey, ...params }), ended };
   }
   const chat = (...args) => Promise.all(Object.values(begin(...args))).then(([, last]) => last);
 
-  const connect = (auth) => request('connect', { minProtocol: 3, maxProtocol: 3, client: { id: 'test' }, auth });
+  const connect = (auth) =>
+    request('connect', { minProtocol: 3, maxProtocol: 3, client: { id: 'test' }, auth, ...greeting });
   const hello = token === null ? undefined : await connect({ token });
   return { socket, frames, closed, hello, connect, request, call, begin, chat };
 }

@@ -1,5 +1,5 @@
 import type { QueueCounts } from './queue.js';
-import type { Delivery, InboundMessage } from './routing.js';
+import type { Delivery, InboundMessage, Route } from './routing.js';
 import type { HandleOptions, TurnResult } from './turn.js';
 
 /** A message with the id under which its session handles it once, such as `telegram:<bot>:<update>`. */
@@ -17,6 +17,8 @@ export interface FollowOptions extends HandleOptions {
 export interface AcceptOptions extends FollowOptions {
   /** Cancels the session's running and waiting messages, unless this one is a repeat. */
   interrupt?: boolean;
+  /** Throw to refuse the message. It runs once the conversation's earlier messages are accepted, and not for a repeat. */
+  precondition?: (route: Route) => Promise<void>;
 }
 
 /** What became of a message given to the inbox. */
@@ -54,7 +56,7 @@ export interface Inbox {
    */
   accept(message: IdentifiedMessage, options?: AcceptOptions): Promise<Receipt>;
   /** The session's accepted messages that have no outcome yet, on any gateway, oldest first. */
-  waiting(sessionKey: string): Promise<IdentifiedMessage[]>;
+  waiting(sessionKey: string): Promise<(IdentifiedMessage & { acceptedAt?: number })[]>;
   /** Cancels all of those, or the one with this id, and returns the ids. */
   cancel(sessionKey: string, id?: string): Promise<string[]>;
   health(): Promise<InboxHealth>;

@@ -7,6 +7,8 @@ export interface Caller {
   signal: AbortSignal;
   /** Sends the caller an event before the result. */
   emit(this: void, event: string, payload: unknown): void;
+  /** The version of the gateway's protocol that the caller speaks, if it is a client of the gateway. */
+  protocol?: number;
 }
 
 /** An operation for the owner. The gateway serves it to holders of its token, and the CLI calls it with or without a gateway. */

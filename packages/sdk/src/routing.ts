@@ -49,6 +49,8 @@ export interface InboundMessage {
    * session fresh. A `notice` runs no turn: the model sees it with the session's next message.
    */
   system?: 'heartbeat' | 'cron' | 'hook' | 'exec' | 'notice';
+  /** The text goes to the model as it is, even if it reads as a command or a reset trigger. */
+  literal?: boolean;
   /** Runs the turn and delivers nothing of it. */
   silent?: boolean;
   /** For this turn alone. */

@@ -1,5 +1,5 @@
 import type { Branch, Message } from '@threadkeep/sdk';
-import { history } from './context.js';
+import { entryMessage } from './context.js';
 import { withoutControlTags } from './control-tags.js';
 import { textOf } from './messages.js';
 import { isSilent, withoutClosingToken } from './silence.js';
@@ -21,5 +21,20 @@ export function visibleMessage(message: Message): Message | undefined {
 
 /** The messages of a branch that a chat shows. */
 export function visibleMessages(branch: Branch): Message[] {
-  return history(branch).flatMap((message) => visibleMessage(message) ?? []);
+  return visibleEntries(branch).map(({ message }) => message);
+}
+
+/** A message that a chat shows, with the id of its entry. */
+export interface VisibleEntry {
+  id: string;
+  message: Message;
+}
+
+/** The same messages, with their entries' ids. */
+export function visibleEntries(branch: Branch): VisibleEntry[] {
+  return branch.flatMap((entry) => {
+    const stored = entryMessage(entry);
+    const message = stored && visibleMessage(stored);
+    return message ? [{ id: entry.id, message }] : [];
+  });
 }

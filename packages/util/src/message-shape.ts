@@ -28,6 +28,7 @@ function messageSchema(object: typeof z.object | typeof z.strictObject): z.ZodTy
     sessionKey: name,
     parentSessionKey: name,
     system: z.enum(['heartbeat', 'cron', 'hook', 'exec', 'notice']).optional(),
+    literal: flag,
     silent: flag,
     thinkingLevel: name,
     model: name,

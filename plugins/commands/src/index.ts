@@ -4,8 +4,8 @@ import { modelCommand } from './model.js';
 import { statusCommand } from './status.js';
 import { toggles } from './toggles.js';
 
-const parse = ({ text, system }: InboundMessage): ReturnType<typeof parseCommand> =>
-  system ? undefined : parseCommand(text);
+const parse = ({ text, system, literal }: InboundMessage): ReturnType<typeof parseCommand> =>
+  system || literal ? undefined : parseCommand(text);
 
 function isAllowed({ restricted }: Command, { commands: allowed = 'all' }: Route): boolean {
   return allowed === 'all' || (allowed === 'open' && !restricted);

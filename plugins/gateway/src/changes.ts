@@ -1,6 +1,8 @@
-import type { Entry, Host, SessionEvent, SessionRow } from '@threadkeep/sdk';
-import { entryMessage, visibleMessage } from '@threadkeep/transcript';
+import { agentIdOf, type Entry, type Host, type SessionEvent, type SessionRow } from '@threadkeep/sdk';
+import { visibleEntries } from '@threadkeep/transcript';
+import { withEntryId } from '@threadkeep/util';
 import type { Client, Clients } from './clients.js';
+import { PROTOCOLS } from './settings.js';
 
 async function contentOf(host: Host, event: SessionEvent): Promise<{ row?: SessionRow; entries: readonly Entry[] }> {
   if (event.type === 'committed') return event;
@@ -19,15 +21,16 @@ export async function publishChange(host: Host, clients: Clients, event: Session
   const watches = (client: Client): boolean => client.watchesAll || client.watchedKeys.has(sessionKey);
   if (![...clients].some(watches)) return;
   const { row, entries } = await contentOf(host, event);
-  for (const entry of entries) {
-    const stored = entryMessage(entry);
-    const message = stored && visibleMessage(stored);
-    if (message) clients.broadcast('session.message', { sessionKey, message, messageId: entry.id }, watches);
-  }
   const { sessionId, updatedAt, totalTokens, contextTokens, compactionCount } = row ?? {};
-  clients.broadcast(
-    'sessions.changed',
-    { sessionKey, reason, ts: Date.now(), sessionId, updatedAt, totalTokens, contextTokens, compactionCount },
-    watches,
-  );
+  const change = { reason, ts: Date.now(), sessionId, updatedAt, totalTokens, contextTokens, compactionCount };
+  const visible = visibleEntries(entries);
+  for (const protocol of PROTOCOLS) {
+    const wants = (client: Client): boolean => client.protocol === protocol && watches(client);
+    const session = protocol === 3 ? { sessionKey } : { sessionKey, agentId: agentIdOf(sessionKey) };
+    for (const { id, message } of visible) {
+      const shown = protocol === 3 ? message : withEntryId(message, id);
+      clients.broadcast('session.message', { ...session, message: shown, messageId: id }, wants);
+    }
+    clients.broadcast('sessions.changed', { ...session, ...change }, wants);
+  }
 }

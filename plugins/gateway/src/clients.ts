@@ -1,8 +1,11 @@
 import type { WebSocket } from 'ws';
-import { POLICY } from './settings.js';
+import { POLICY, PROTOCOLS, type Protocol } from './settings.js';
 
 /** One authenticated connection. */
 export class Client {
+  protocol: Protocol = 3;
+  /** It asked for no scope that allows a change. */
+  isReadOnly = false;
   /** Whether it hears of every session's changes. */
   watchesAll = false;
   readonly watchedKeys = new Set<string>();
@@ -27,16 +30,16 @@ export class Client {
 }
 
 /** How long, and how much, is kept for clients that have yet to reconnect. */
-const LATECOMERS = { ms: 300_000, chars: 16_000_000 };
+const LATECOMERS = { ms: 300_000, chars: 16_000_000 * PROTOCOLS.length };
 
 export class Clients extends Set<Client> {
-  #kept: { event: string; payload: string; until: number }[] = [];
+  #kept: { event: string; payload: string; protocol: Protocol; until: number }[] = [];
   #keptChars = 0;
 
-  /** Sends the event to each client that connects in the next minutes. */
-  keepForLatecomers(event: string, given: unknown): void {
+  /** Sends the event to each client of that protocol that connects in the next minutes. */
+  keepForLatecomers(event: string, given: unknown, protocol: Protocol): void {
     const payload = JSON.stringify(given);
-    this.#kept.push({ event, payload, until: performance.now() + LATECOMERS.ms });
+    this.#kept.push({ event, payload, protocol, until: performance.now() + LATECOMERS.ms });
     this.#keptChars += payload.length;
     this.#forgetOld();
   }
@@ -45,7 +48,8 @@ export class Clients extends Set<Client> {
   welcome(client: Client): void {
     this.add(client);
     this.#forgetOld();
-    for (const { event, payload } of this.#kept) client.emit(event, payload);
+    for (const { event, payload, protocol } of this.#kept)
+      if (protocol === client.protocol) client.emit(event, payload);
   }
 
   #forgetOld(): void {

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { callMethod, type Host, isThreadkeepError, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
-import { Throttle } from '@threadkeep/util';
+import { type Caller, callMethod, type Host, isThreadkeepError, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
+import { Lanes, READING_METHODS, Throttle } from '@threadkeep/util';
 import type { RawData, WebSocket } from 'ws';
 import { Client, type Clients } from './clients.js';
 import type { Endpoint } from './endpoint/endpoint.js';
 import { describeError } from './errors.js';
 import { checkConnect, hello } from './handshake.js';
+import { adaptParams } from './protocol-4-params.js';
 
 const HANDSHAKE = { timeoutMs: 10_000, maxBytes: 65_536 };
 const MAX_REQUESTS_IN_FLIGHT = 5000;
@@ -31,8 +32,17 @@ export interface Hub {
 }
 
 /** Methods that change the connection itself. */
-const SUBSCRIPTIONS: Record<string, (client: Client, params: unknown, host: Host) => Promise<object> | object> = {
-  'sessions.subscribe': (client) => ({ subscribed: (client.watchesAll = true) }),
+const SUBSCRIPTIONS: Record<
+  string,
+  (client: Client, params: unknown, host: Host, caller: Caller) => Promise<object> | object
+> = {
+  'sessions.subscribe': async (client, params, host, caller) => {
+    // First, so that no change falls between the list and the events.
+    client.watchesAll = true;
+    if (client.protocol === 3 || Object.keys(params ?? {}).length === 0) return { subscribed: true };
+    const filters = await adaptParams(host, 'sessions.list', params);
+    return { subscribed: true, list: await callMethod(host.registered('methods'), 'sessions.list', filters, caller) };
+  },
   'sessions.unsubscribe': (client) => ({ subscribed: (client.watchesAll = false) }),
   'sessions.messages.subscribe': async (client, params, host) => {
     const key = await keyIn(params, host);
@@ -66,7 +76,8 @@ export function serveSocket(socket: WebSocket, hub: Hub): void {
   const { host, clients } = hub;
   const client = new Client(socket);
   const left = new AbortController();
-  const caller = {
+  const adapting = new Lanes();
+  const caller: Caller = {
     signal: left.signal,
     emit: (event: string, payload: unknown) => client.emit(event, JSON.stringify(payload)),
   };
@@ -76,10 +87,12 @@ export function serveSocket(socket: WebSocket, hub: Hub): void {
 
   function dispatch(method: string, params: unknown): unknown {
     if (!isConnected) {
-      checkConnect(method, params, hub.token);
+      const terms = checkConnect(method, params, hub.token);
+      Object.assign(client, terms);
+      caller.protocol = terms.protocol;
       clearTimeout(handshake);
       isConnected = true;
-      return hello(host, hub.startedAt, Object.keys(SUBSCRIPTIONS));
+      return hello(host, hub.startedAt, Object.keys(SUBSCRIPTIONS), terms);
     }
     if (hub.isDraining && !method.endsWith('.abort'))
       throw new ThreadkeepError('CLOSED', 'The gateway is shutting down.');
@@ -88,7 +101,18 @@ export function serveSocket(socket: WebSocket, hub: Hub): void {
         'QUEUE_FULL',
         `More than ${MAX_REQUESTS_IN_FLIGHT} requests are unanswered on this connection.`,
       );
-    if (Object.hasOwn(SUBSCRIPTIONS, method)) return SUBSCRIPTIONS[method]?.(client, params, host);
+    if (client.protocol === 3) return run(method, params);
+    // Adapting may read the storage, and must not let a later message overtake an earlier one.
+    return adapting.run('', () => adaptParams(host, method, params)).then((adapted) => run(method, adapted));
+  }
+
+  function run(method: string, params: unknown): unknown {
+    if (Object.hasOwn(SUBSCRIPTIONS, method)) return SUBSCRIPTIONS[method]?.(client, params, host, caller);
+    if (client.isReadOnly && !READING_METHODS.has(method) && host.registered('methods').has(method))
+      throw new ThreadkeepError(
+        'MISSING_SCOPE',
+        `missing scope: operator.write. Ask for it in connect to call ${method}.`,
+      );
     return callMethod(host.registered('methods'), method, params, caller);
   }
 
@@ -105,7 +129,7 @@ export function serveSocket(socket: WebSocket, hub: Hub): void {
       client.send({ type: 'res', id, ok: true, payload: await dispatch(request.method, request.params) });
       if (isGreeting && !left.signal.aborted) clients.welcome(client);
     } catch (cause) {
-      const error = describeError(cause, host);
+      const error = describeError(cause, host, client.protocol);
       client.send({ type: 'res', id, ok: false, error });
       if (!isConnected) socket.close(POLICY_VIOLATION, error.message.replace(/[^ -~]/g, '?').slice(0, 120));
     } finally {

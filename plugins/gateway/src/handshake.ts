@@ -1,9 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { type Host, parseInput, parseKey, ThreadkeepError, VERSION, z } from '@threadkeep/sdk';
 import { isToken } from './access.js';
-import { POLICY } from './settings.js';
+import type { Client } from './clients.js';
+import { ProtocolError } from './errors.js';
+import { POLICY, PROTOCOLS, type Protocol } from './settings.js';
 
-const PROTOCOL = 3;
+/** What fits in a frame as Base64, with room for the rest of the request. */
+const ATTACHMENT_BYTES = ((POLICY.maxPayload - 262_144) * 3) / 4;
 const EVENTS = [
   'connect.challenge',
   'chat',
@@ -21,26 +24,58 @@ const connectSchema = z.object({
   maxProtocol: z.int(),
   auth: z.object({ token: z.unknown().optional() }).optional(),
 });
+const accessSchema = z.object({
+  role: z.literal('operator', 'this gateway serves only the role "operator"').optional(),
+  scopes: z.array(z.string()).optional(),
+});
 
-export function checkConnect(method: string, params: unknown, token: string): void {
+/** What a connection has agreed on. */
+type Terms = Pick<Client, 'protocol' | 'isReadOnly'>;
+
+function highestShared(minProtocol: number, maxProtocol: number): Protocol {
+  const shared = PROTOCOLS.findLast((version) => minProtocol <= version && version <= maxProtocol);
+  if (shared) return shared;
+  throw new ProtocolError(
+    'PROTOCOL_MISMATCH',
+    `protocol mismatch: this gateway speaks protocols ${PROTOCOLS.join(' and ')}`,
+    {
+      clientMinProtocol: minProtocol,
+      clientMaxProtocol: maxProtocol,
+      expectedProtocol: PROTOCOLS.at(-1),
+      minimumProbeProtocol: PROTOCOLS[0],
+    },
+  );
+}
+
+export function checkConnect(method: string, params: unknown, token: string): Terms {
   if (method !== 'connect')
     throw new ThreadkeepError('UNAUTHORIZED', 'unauthorized: the first request must be connect, with auth.token');
   const { minProtocol, maxProtocol, auth } = parseInput(connectSchema, params, 'connect params');
-  if (minProtocol > PROTOCOL || maxProtocol < PROTOCOL)
-    throw new ThreadkeepError('INVALID_REQUEST', `protocol mismatch: this gateway speaks protocol ${PROTOCOL}`);
-  if (!isToken(auth?.token, token))
-    throw new ThreadkeepError('UNAUTHORIZED', `unauthorized: gateway token ${auth?.token ? 'mismatch' : 'missing'}`);
+  const protocol = highestShared(minProtocol, maxProtocol);
+  if (!isToken(auth?.token, token)) {
+    const fault = auth?.token ? 'mismatch' : 'missing';
+    const code = protocol === 3 ? 'UNAUTHORIZED' : `AUTH_TOKEN_${fault.toUpperCase()}`;
+    throw new ThreadkeepError(code, `unauthorized: gateway token ${fault}`);
+  }
+  if (protocol === 3) return { protocol, isReadOnly: false };
+  const { scopes } = parseInput(accessSchema, params, 'connect params');
+  return { protocol, isReadOnly: scopes !== undefined && !scopes.some((scope) => /\.(write|admin)$/.test(scope)) };
 }
 
 /** The answer to `connect`. */
-export async function hello(host: Host, startedAt: number, ownMethods: readonly string[]): Promise<object> {
+export async function hello(
+  host: Host,
+  startedAt: number,
+  ownMethods: readonly string[],
+  { protocol, isReadOnly }: Terms,
+): Promise<object> {
   // A damaged store must not keep out the client that comes to repair it.
   const { key } = await host.resolve().catch(() => ({ key: 'agent:main:main' }));
   const { agentId: defaultAgentId, rest: mainKey } = parseKey(key);
-  const scope = { role: 'operator', scopes: ['operator.admin', 'operator.read', 'operator.write'] };
-  return {
+  const scopes = isReadOnly ? ['operator.read'] : ['operator.admin', 'operator.read', 'operator.write'];
+  const greeting = {
     type: 'hello-ok',
-    protocol: PROTOCOL,
+    protocol,
     server: { version: VERSION, connId: randomUUID() },
     features: { methods: [...host.registered('methods').keys(), ...ownMethods], events: EVENTS },
     snapshot: {
@@ -51,7 +86,14 @@ export async function hello(host: Host, startedAt: number, ownMethods: readonly 
       sessionDefaults: { defaultAgentId, mainKey, mainSessionKey: key },
       authMode: 'token',
     },
-    auth: scope,
+    auth: { role: 'operator', scopes },
     policy: POLICY,
+  };
+  if (protocol === 3) return greeting;
+  return {
+    ...greeting,
+    features: { ...greeting.features, capabilities: [] },
+    auth: { method: 'token', ...greeting.auth },
+    policy: { ...POLICY, attachments: { maxBytes: ATTACHMENT_BYTES, maxImageBytes: ATTACHMENT_BYTES } },
   };
 }

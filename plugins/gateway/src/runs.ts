@@ -1,23 +1,32 @@
 import { randomUUID } from 'node:crypto';
-import { type Host, type InboundMessage, type PluginApi, type Tap, z } from '@threadkeep/sdk';
+import { type AcceptOptions, type Host, type InboundMessage, type PluginApi, type Tap, z } from '@threadkeep/sdk';
+import { Lanes, RUN_PREFIX, runIdOf } from '@threadkeep/util';
 import type { Clients } from './clients.js';
 import { RunEvents } from './run-events.js';
+import { quoteOf, requireExpected } from './shown-conversation.js';
 
-const RUN_PREFIX = 'run:';
+type SentMessage = InboundMessage & { sessionKey: string };
+type StartOptions = Pick<AcceptOptions, 'interrupt' | 'precondition'> & { timeoutMs?: number; replyToId?: string };
 
 /** The turns that clients start. They go on when the client leaves, and after a restart. */
 class Runs {
+  readonly #sessions = new Lanes();
+
   constructor(private readonly host: Host) {}
 
   async start(
     runId: string,
-    message: InboundMessage,
-    { timeoutMs, interrupt }: { timeoutMs?: number; interrupt?: boolean },
+    message: SentMessage,
+    { timeoutMs, replyToId, ...options }: StartOptions,
   ): Promise<{ runId: string; status: string }> {
     const signal = timeoutMs ? AbortSignal.timeout(timeoutMs) : undefined;
-    const { status } = await this.host
-      .use('inbox')
-      .accept({ ...message, id: RUN_PREFIX + runId }, { signal, interrupt });
+    // A reply waits for its quote, and the session's next message must not overtake it.
+    const { receipt } = await this.#sessions.run(message.sessionKey, async () => {
+      const quoted = replyToId && (await quoteOf(this.host, message.sessionKey, replyToId));
+      const identified = { ...message, quoted, id: RUN_PREFIX + runId };
+      return { receipt: this.host.use('inbox').accept(identified, { ...options, signal }) };
+    });
+    const { status } = await receipt;
     return { runId, status: status === 'done' ? 'ok' : status };
   }
 
@@ -26,7 +35,7 @@ class Runs {
     const { key } = await this.host.resolve(sessionKey);
     const ids = await this.host.use('inbox').cancel(key, runId && RUN_PREFIX + runId);
     const others = runId === undefined ? this.host.interrupt(key) : 0;
-    const runIds = ids.filter((id) => id.startsWith(RUN_PREFIX)).map((id) => id.slice(RUN_PREFIX.length));
+    const runIds = ids.flatMap((id) => runIdOf(id) ?? []);
     return { aborted: ids.length + others > 0, runIds };
   }
 }
@@ -34,14 +43,16 @@ class Runs {
 /** Every run sends its events from here, whether it was accepted just now or before a restart. */
 function followRuns(clients: Clients): Tap<'followMessage'> {
   return (options, { message, sessionKey, isRecovered }) => {
-    if (message.from || !message.id.startsWith(RUN_PREFIX)) return undefined;
-    const events = new RunEvents(message.id.slice(RUN_PREFIX.length), sessionKey, clients);
+    const runId = runIdOf(message.id);
+    if (message.from || runId === undefined) return undefined;
+    const events = new RunEvents(runId, sessionKey, clients, isRecovered);
+    events.status('preparing_context');
     return {
       ...options,
       onStored: () => events.start(),
       deliver: (delivery) => events.deliver(delivery),
       onDelay: ({ text }) => events.notice(text),
-      onEnd: (result) => events.end(result, isRecovered),
+      onEnd: (result) => events.end(result),
     };
   };
 }
@@ -59,7 +70,7 @@ const runId = z.string().min(1).max(256);
 function toMessage(
   sessionKey: string,
   { message, owner, thinking, attachments }: z.output<z.ZodObject<typeof turnParams>>,
-): InboundMessage {
+): SentMessage {
   return {
     sessionKey,
     text: message,
@@ -81,8 +92,22 @@ export function registerRuns(api: Host & Pick<PluginApi, 'registerMethod' | 'on'
       idempotencyKey: runId,
       deliver: z.boolean().optional(),
       ...turnParams,
+      queueMode: z.enum(['steer', 'followup', 'collect', 'interrupt']).optional(),
+      replyToId: z.string().min(1).optional(),
+      suppressCommandInterpretation: z.boolean().optional(),
+      sessionId: z.string().min(1).optional(),
+      expectedLeafEntryId: z.string().min(1).nullable().optional(),
     }),
-    run: (params) => runs.start(params.idempotencyKey, toMessage(params.sessionKey, params), params),
+    run(params) {
+      const message = { ...toMessage(params.sessionKey, params), literal: params.suppressCommandInterpretation };
+      const hasExpectation = params.sessionId !== undefined || params.expectedLeafEntryId !== undefined;
+      return runs.start(params.idempotencyKey, message, {
+        timeoutMs: params.timeoutMs,
+        replyToId: params.replyToId,
+        interrupt: params.queueMode === 'interrupt' || undefined,
+        precondition: hasExpectation ? ({ key }) => requireExpected(api, key, params) : undefined,
+      });
+    },
   });
   for (const [name, description] of [
     ['sessions.send', 'The same, with an optional `idempotencyKey`.'],
@@ -94,7 +119,7 @@ export function registerRuns(api: Host & Pick<PluginApi, 'registerMethod' | 'on'
       params: z.strictObject({ key: z.string(), idempotencyKey: runId.optional(), ...turnParams }),
       run: ({ idempotencyKey = randomUUID(), ...params }) =>
         runs.start(idempotencyKey, toMessage(params.key, params), {
-          ...params,
+          timeoutMs: params.timeoutMs,
           interrupt: name === 'sessions.steer' || undefined,
         }),
     });

@@ -40,6 +40,10 @@ export const options = z.object({
 
 export type Settings = { [Path in keyof typeof config]: z.output<(typeof config)[Path]> };
 
+/** The versions of OpenClaw's protocol that the gateway speaks, oldest first. */
+export const PROTOCOLS = [3, 4] as const;
+export type Protocol = (typeof PROTOCOLS)[number];
+
 /** As OpenClaw's clients expect them. */
 export const POLICY = { maxPayload: 26_214_400, maxBufferedBytes: 52_428_800, tickIntervalMs: 30_000 };
 

@@ -51,7 +51,7 @@ export class Acceptance {
     const result = this.receipts.open(token, options);
     let isNew = false;
     try {
-      const { token: storedToken, state, sessionKey = '' } = await this.#admit(message, token, options.interrupt);
+      const { token: storedToken, state, sessionKey = '' } = await this.#admit(message, token, options);
       isNew = storedToken === token;
       if (isNew) return { status: 'started', sessionKey, result };
       return { status: state === 'waiting' ? 'in_flight' : 'done', sessionKey };
@@ -81,17 +81,13 @@ export class Acceptance {
     }
   }
 
-  async #admit(
-    message: IdentifiedMessage,
-    token: string,
-    interrupt: boolean | undefined,
-    tries = 1,
-  ): Promise<ItemRecord> {
+  async #admit(message: IdentifiedMessage, token: string, options: AcceptOptions, tries = 1): Promise<ItemRecord> {
     let isRouted = false;
     try {
       return await this.host.admit(message, async (route) => {
         isRouted = true;
-        const interrupts = interrupt ?? route.interrupt;
+        const { interrupt: interrupts = route.interrupt, precondition } = options;
+        if (precondition && !(await this.host.use('queue').find(itemIdOf(message, route)))) await precondition(route);
         const [repeat] = await Promise.all([
           this.#finishedByRelease01(message, route),
           this.#requireRoom(message, route, interrupts),
@@ -100,7 +96,7 @@ export class Acceptance {
       });
     } catch (error) {
       const hasTimedOut = !isRouted && isThreadkeepError(error, 'TIMEOUT');
-      if (hasTimedOut && message.from && tries < MAX_TIMEOUTS) return this.#admit(message, token, interrupt, tries + 1);
+      if (hasTimedOut && message.from && tries < MAX_TIMEOUTS) return this.#admit(message, token, options, tries + 1);
       // Other callers are told by the rejection. A channel could only offer the message again for ever.
       const isForOperator =
         hasTimedOut || (!isRouted && !isRetryable(error) && !isThreadkeepError(error, 'BAD_MESSAGE'));

@@ -51,8 +51,9 @@ export class Pipeline implements Inbox {
     }
   }
 
-  async waiting(sessionKey: string): Promise<IdentifiedMessage[]> {
-    return (await waitingMessages(this.host.use('queue'), sessionKey)).map(({ body }) => body.message);
+  async waiting(sessionKey: string): ReturnType<Inbox['waiting']> {
+    const items = await waitingMessages(this.host.use('queue'), sessionKey);
+    return items.map(({ body }) => ({ ...body.message, acceptedAt: body.addedAt }));
   }
 
   async cancel(sessionKey: string, id?: string): Promise<string[]> {

@@ -66,7 +66,7 @@ export const lifecycle: Plugin = definePlugin({
         const { message, text, progress, route } = turn;
         if (typeof progress.expiry === 'string')
           await turn.notify(`New session started (${progress.expiry}). /resume brings back the earlier conversation.`);
-        const mayReset = !message.system && (route.commands ?? 'all') === 'all';
+        const mayReset = !message.system && !message.literal && (route.commands ?? 'all') === 'all';
         if (!mayReset || !settings.resetTriggers.includes(text.trim().toLowerCase())) return undefined;
         if (turn.signal.aborted && !progress.wasReset) return { answer: '' };
         await startAfresh('', turn);

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Host, type PluginApi, z } from '@threadkeep/sdk';
-import { findSession, modelChoicePatch } from '@threadkeep/util';
+import { findSession, modelChoicePatch, RUN_PREFIX, requireSessionId } from '@threadkeep/util';
 import { listConversations, resume } from './earlier.js';
 import { forkChange } from './fork.js';
 import { reset } from './reset.js';
@@ -34,7 +34,8 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): 
         return session.row;
       });
       const runId = message ? randomUUID() : undefined;
-      if (message) await api.use('inbox').accept({ id: `run:${runId}`, text: message, sessionKey: route.key, owner });
+      if (message)
+        await api.use('inbox').accept({ id: RUN_PREFIX + runId, text: message, sessionKey: route.key, owner });
       return { ok: true, key: route.key, sessionId: entry?.sessionId, entry, runStarted: Boolean(runId), runId };
     },
   });
@@ -42,10 +43,15 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): 
   api.registerMethod({
     name: 'sessions.reset',
     description: 'Archives the conversation and starts another.',
-    params: z.strictObject({ ...address, reason: z.enum(['new', 'reset']).optional() }),
-    async run({ key, agentId }) {
+    params: z.strictObject({
+      ...address,
+      reason: z.enum(['new', 'reset']).optional(),
+      expectedSessionId: z.string().optional(),
+    }),
+    async run({ key, agentId, expectedSessionId }) {
       const route = await api.resolve(key, agentId);
       const entry = await api.hold(route.key, async (session) => {
+        requireSessionId(session.row, expectedSessionId);
         await reset(api, session, route);
         return session.row;
       });

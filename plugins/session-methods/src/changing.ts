@@ -1,6 +1,6 @@
 import { agentIdOf, callMethod, type PluginApi, type Session, ThreadkeepError, z } from '@threadkeep/sdk';
 import { assistantMessage } from '@threadkeep/transcript';
-import { findSession, modelChoicePatch } from '@threadkeep/util';
+import { findSession, modelChoicePatch, requireSessionId } from '@threadkeep/util';
 
 const level = z.string().max(40).nullable();
 const INJECTED = { provider: 'openclaw', id: 'gateway-injected', api: 'openai-responses', contextWindow: 0 };
@@ -26,12 +26,13 @@ export function registerChanging(api: PluginApi): void {
         responseUsage: level,
       })
       .partial()
-      .extend({ key: z.string() }),
-    async run({ key: sessionKey, model, ...fields }) {
+      .extend({ key: z.string(), expectedSessionId: z.string().optional() }),
+    async run({ key: sessionKey, expectedSessionId, model, ...fields }) {
       const { key, patch: routed } = await api.resolve(sessionKey);
       const chosen = model ? await api.use('models').resolve(model) : undefined;
       const choice = model === undefined ? {} : modelChoicePatch(chosen);
       const entry = await api.hold(key, async (session) => {
+        requireSessionId(session.row, expectedSessionId);
         await session.commit({ ...started(session), patch: { ...routed, ...fields, ...choice } });
         return session.row;
       });
@@ -73,14 +74,27 @@ export function registerChanging(api: PluginApi): void {
     name: 'sessions.delete',
     description:
       'Removes a row, other than the main session’s. Its transcript is archived until cleanup removes it. With `deleteTranscript`, it does `sessions.erase`.',
-    params: z.strictObject({ key: z.string(), deleteTranscript: z.boolean().optional() }),
-    async run({ key: sessionKey, deleteTranscript }, caller) {
+    params: z.strictObject({
+      key: z.string(),
+      deleteTranscript: z.boolean().optional(),
+      expectedSessionId: z.string().optional(),
+      expectedSessionUpdatedAt: z.number().optional(),
+    }),
+    async run({ key: sessionKey, deleteTranscript, expectedSessionId, expectedSessionUpdatedAt }, caller) {
       const { key, main } = await api.resolve(sessionKey);
       if (main)
         throw new ThreadkeepError(
           'INVALID_REQUEST',
           `Cannot delete the main session (${key}). Reset or erase it instead.`,
         );
+      function requireUnchanged({ row }: Session): void {
+        requireSessionId(row, expectedSessionId);
+        if (expectedSessionUpdatedAt !== undefined && row?.updatedAt !== expectedSessionUpdatedAt)
+          throw new ThreadkeepError(
+            'SESSION_CHANGED',
+            `${key} has changed since expectedSessionUpdatedAt. Nothing was deleted.`,
+          );
+      }
       if (deleteTranscript) {
         const methods = api.registered('methods');
         if (!methods.has('sessions.erase'))
@@ -88,11 +102,15 @@ export function registerChanging(api: PluginApi): void {
             'INVALID_REQUEST',
             'deleteTranscript needs the erasure plugin. Nothing was deleted.',
           );
+        // An erasure cancels a running turn, so it waits for one only to check what the caller expects.
+        if (expectedSessionId !== undefined || expectedSessionUpdatedAt !== undefined)
+          await api.hold(key, requireUnchanged);
         const result = await callMethod(methods, 'sessions.erase', { key }, caller);
         const { hadSession, erased } = result as { hadSession: boolean; erased: string[] };
         return { ok: true, key, deleted: hadSession, archived: [], erased };
       }
       const deleted = await api.hold(key, async (session) => {
+        requireUnchanged(session);
         if (!session.row) return false;
         await session.remove();
         return true;

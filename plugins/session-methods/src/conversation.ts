@@ -1,5 +1,5 @@
-import type { Branch, Entry, Storage } from '@threadkeep/sdk';
-import { branchTo, history } from '@threadkeep/transcript';
+import type { Branch, Entry, Message, Storage } from '@threadkeep/sdk';
+import { branchTo, excerpt, history } from '@threadkeep/transcript';
 
 const isMessageOrCompaction = (entry: Entry): boolean => entry.type === 'message' || entry.type === 'compaction';
 
@@ -27,4 +27,13 @@ export async function readConversation(
     else if (!(await storage.readContext({ key, transcriptId })).header?.parentSession) break;
   }
   return branch;
+}
+
+/** A message with each of its texts cut to `maxChars`. */
+export function shortened(message: Message, maxChars: number): Message {
+  if (!('content' in message) || !Array.isArray(message.content)) return message;
+  const content = message.content.map((block) =>
+    block.type === 'text' ? { ...block, text: excerpt(block.text, maxChars) } : block,
+  );
+  return { ...message, content } as Message;
 }

@@ -1,4 +1,4 @@
-import { definePlugin, type Plugin } from '@threadkeep/sdk';
+import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { registerChanging } from './changing.js';
 import { registerCompacting } from './compacting.js';
@@ -15,9 +15,13 @@ export const sessionMethods: Plugin = definePlugin({
   name: 'session-methods',
   ...BUNDLED,
   requires: ['storage'],
-  uses: ['models', 'compactor'],
+  uses: ['models', 'compactor', 'inbox'],
+  config: { 'agents.list': z.array(z.object({ id: z.string() })).default([]) },
   setup(api) {
-    for (const register of [registerTalking, registerListing, registerReading, registerChanging, registerCompacting])
-      register(api);
+    registerTalking(api);
+    registerListing(api, api.config['agents.list']);
+    registerReading(api);
+    registerChanging(api);
+    registerCompacting(api);
   },
 });

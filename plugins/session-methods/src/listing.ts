@@ -1,7 +1,8 @@
 import { agentIdOf, type Host, type KeyedRow, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import { excerpt, history, isUserRequest, textOf, visibleMessages } from '@threadkeep/transcript';
 import { findSession } from '@threadkeep/util';
-import { kindOf, summarize } from './summary.js';
+import { filterRows, filterSchema } from './filters.js';
+import { defaultsOf, summarizeFor } from './summary.js';
 
 const TITLE_CHARS = 80;
 
@@ -27,70 +28,52 @@ async function previews(host: Host, key: string): Promise<{ derivedTitle?: strin
   };
 }
 
-export function registerListing(api: PluginApi): void {
+export function registerListing(api: PluginApi, agents: readonly { id: string }[]): void {
+  async function describe(
+    keyed: KeyedRow,
+    { includeDerivedTitles, includeLastMessage }: { includeDerivedTitles?: boolean; includeLastMessage?: boolean },
+    protocol: number | undefined,
+  ): Promise<object> {
+    const summary = await summarizeFor(api, keyed, protocol);
+    return includeDerivedTitles || includeLastMessage ? { ...summary, ...(await previews(api, keyed.key)) } : summary;
+  }
+
   const flag = z.boolean();
   const text = z.string();
   api.registerMethod({
     name: 'sessions.list',
     description: 'Lists sessions, newest first: those of `agentId`, or of every agent.',
-    params: z
-      .strictObject({
+    params: filterSchema
+      .extend({
         limit: z.int().positive(),
+        offset: z.int().nonnegative(),
+        sortBy: z.enum(['updatedAt', 'lastInteractionAt', 'activity']),
         activeMinutes: z.number().positive(),
         agentId: text,
-        label: text,
-        search: text,
-        spawnedBy: text,
-        kind: z.enum(['direct', 'group', 'cron']),
         includeGlobal: flag,
         includeUnknown: flag,
         includeDerivedTitles: flag,
         includeLastMessage: flag,
       })
       .partial(),
-    async run({
-      limit = 100,
-      activeMinutes,
-      agentId,
-      label,
-      search,
-      spawnedBy,
-      kind,
-      includeDerivedTitles,
-      includeLastMessage,
-    }) {
+    async run(params, { protocol }) {
+      const { limit = 100, offset = 0, sortBy = 'updatedAt', activeMinutes, agentId } = params;
       const now = api.clock.now();
-      const isFiltered = Boolean(label ?? search ?? spawnedBy ?? kind);
+      const isFiltered = filterSchema.keyof().options.some((name) => params[name]);
+      const needsAll = isFiltered || sortBy !== 'updatedAt';
       const found = await allRows(api, agentId, {
-        limit: isFiltered ? undefined : limit,
+        limit: needsAll ? undefined : offset + limit,
         updatedSince: activeMinutes && now - activeMinutes * 60_000,
       });
-      const matching = found.rows.filter(
-        ({ key, row }) =>
-          (!label || row.label === label) &&
-          (!kind || kindOf({ key, row }) === kind) &&
-          (!spawnedBy || [row.spawnedBy, row.parentSessionKey].includes(spawnedBy)) &&
-          (!search ||
-            [key, row.sessionId, row.label, row.displayName, row.subject]
-              .join('\n')
-              .toLowerCase()
-              .includes(search.toLowerCase())),
-      );
+      const matching = await filterRows(api, found.rows, params, agents);
+      if (sortBy !== 'updatedAt')
+        matching.sort((a, b) => (b.row.lastInteractionAt ?? 0) - (a.row.lastInteractionAt ?? 0));
       const sessions = [];
-      for (const each of matching.slice(0, limit)) {
-        sessions.push({
-          ...summarize(each, now),
-          ...((includeDerivedTitles || includeLastMessage) && (await previews(api, each.key))),
-        });
-      }
+      for (const each of matching.slice(offset, offset + limit)) sessions.push(await describe(each, params, protocol));
       const storage = api.use('storage');
       const defaultAgent = agentIdOf((await api.resolve(undefined, agentId)).key);
-      const [model] =
-        (await api
-          .find('models')
-          ?.chain(defaultAgent)
-          .catch(() => [])) ?? [];
-      const totalCount = isFiltered ? matching.length : found.total;
+      const totalCount = needsAll ? matching.length : found.total;
+      const hasMore = totalCount > offset + sessions.length;
       return {
         ts: now,
         path: storage.describe(defaultAgent),
@@ -98,12 +81,13 @@ export function registerListing(api: PluginApi): void {
         count: sessions.length,
         totalCount,
         limitApplied: limit,
-        hasMore: totalCount > sessions.length,
-        defaults: {
-          modelProvider: model?.provider ?? null,
-          model: model?.id ?? null,
-          contextTokens: model?.contextWindow ?? null,
-        },
+        hasMore,
+        ...(protocol === 4 && {
+          offset: params.offset,
+          nextOffset: hasMore ? offset + sessions.length : null,
+          owners: [],
+        }),
+        defaults: await defaultsOf(api, defaultAgent),
         sessions,
       };
     },
@@ -112,11 +96,11 @@ export function registerListing(api: PluginApi): void {
   api.registerMethod({
     name: 'sessions.describe',
     description: 'One session as a list shows it, or null.',
-    params: z.strictObject({ key: text }),
-    async run({ key: sessionKey }) {
-      const { key } = await api.resolve(sessionKey);
+    params: z.strictObject({ key: text, includeDerivedTitles: flag.optional(), includeLastMessage: flag.optional() }),
+    async run(params, { protocol }) {
+      const { key } = await api.resolve(params.key);
       const row = await api.use('storage').get(key);
-      return { session: row ? summarize({ key, row }, api.clock.now()) : null };
+      return { session: row ? await describe({ key, row }, params, protocol) : null };
     },
   });
 
@@ -124,7 +108,9 @@ export function registerListing(api: PluginApi): void {
     name: 'sessions.resolve',
     description: 'Finds the full key for a `key`, `sessionId` or `label`.',
     params: z.strictObject({ key: text, sessionId: text, label: text, agentId: text }).partial(),
-    async run({ key, sessionId, label, agentId }) {
+    async run({ key, sessionId, label, agentId }, { protocol }) {
+      if (protocol === 4 && [key, sessionId, label].filter((each) => each !== undefined).length > 1)
+        throw new ThreadkeepError('INVALID_REQUEST', 'Give only one of key, sessionId and label.');
       if (key !== undefined) return { ok: true, key: (await findSession(api, { key, agentId })).route.key };
       const { rows } = await allRows(api, agentId);
       const matches = rows.filter(({ row }) =>

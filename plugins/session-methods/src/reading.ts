@@ -1,17 +1,10 @@
 import { type Host, type Message, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import { excerpt, textOf, visibleMessages } from '@threadkeep/transcript';
 import { findSession } from '@threadkeep/util';
-import { readConversation } from './conversation.js';
+import { readConversation, shortened } from './conversation.js';
+import { historyPage, pagingSchema } from './history-page.js';
 
 const limit = z.int().positive().max(1000);
-
-function shortened(message: Message, maxChars: number): Message {
-  if (!('content' in message) || !Array.isArray(message.content)) return message;
-  const content = message.content.map((block) =>
-    block.type === 'text' ? { ...block, text: excerpt(block.text, maxChars) } : block,
-  );
-  return { ...message, content } as Message;
-}
 
 /** Hidden and silent messages do not count, so more is read than is asked for. */
 async function lastVisible(host: Host, key: string, count: number): Promise<Message[]> {
@@ -23,14 +16,17 @@ export function registerReading(api: PluginApi): void {
 
   api.registerMethod({
     name: 'chat.history',
-    description: 'The latest messages that a person would see, oldest first.',
+    description: 'The latest messages that a person would see, oldest first. The other parameters page through them.',
     params: z.strictObject({
       sessionKey: z.string(),
       limit: limit.default(200),
       maxChars: z.int().positive().default(100_000),
+      ...pagingSchema.shape,
     }),
-    async run({ sessionKey: named, limit: count, maxChars }) {
+    async run({ sessionKey: named, limit: count, maxChars, ...paging }, { protocol }) {
       const sessionKey = await fullKey(named);
+      if (protocol === 4 || Object.keys(paging).length > 0)
+        return historyPage(api, sessionKey, { ...paging, limit: count, maxChars });
       const row = await api.use('storage').get(sessionKey);
       const messages = (await lastVisible(api, sessionKey, count)).map((message) => shortened(message, maxChars));
       return {

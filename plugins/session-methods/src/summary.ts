@@ -1,4 +1,4 @@
-import { agentIdOf, type KeyedRow, parseKey, type SessionRow } from '@threadkeep/sdk';
+import { agentIdOf, type Host, type KeyedRow, parseKey, type SessionRow } from '@threadkeep/sdk';
 
 /** Rows can hold large fields from other programs, so a list shows only these. */
 const SHOWN =
@@ -37,5 +37,48 @@ export function summarize({ key, row }: KeyedRow, now: number): SessionSummary {
     compactionCount: row.compactionCount ?? 0,
     agentId: agentIdOf(key),
     kind: kindOf({ key, row }),
+  };
+}
+
+/** Whether a turn is running in the session, or a message waits for one. */
+export async function hasActiveRun(host: Host, key: string): Promise<boolean> {
+  return host.isBusy(key) || ((await host.find('inbox')?.waiting(key)) ?? []).length > 0;
+}
+
+/** A session in the shape of the caller's protocol. */
+export async function summarizeFor(host: Host, keyed: KeyedRow, protocol: number | undefined): Promise<object> {
+  const summary = summarize(keyed, host.clock.now());
+  if (protocol !== 4) return summary;
+  const { lastChannel, lastTo, lastAccountId, lastThreadId } = keyed.row;
+  return {
+    ...summary,
+    kind: summary.kind === 'group' ? 'group' : 'direct',
+    channel: keyed.row.channel ?? lastChannel,
+    lastTo,
+    lastAccountId,
+    lastThreadId,
+    deliveryContext: lastChannel && {
+      channel: lastChannel,
+      to: lastTo,
+      accountId: lastAccountId,
+      threadId: lastThreadId,
+    },
+    archived: false,
+    pinned: false,
+    hasActiveRun: await hasActiveRun(host, keyed.key),
+  };
+}
+
+/** The model that an agent's sessions have unless they choose another. */
+export async function defaultsOf(host: Host, agentId: string): Promise<object> {
+  const [model] =
+    (await host
+      .find('models')
+      ?.chain(agentId)
+      .catch(() => [])) ?? [];
+  return {
+    modelProvider: model?.provider ?? null,
+    model: model?.id ?? null,
+    contextTokens: model?.contextWindow ?? null,
   };
 }

@@ -1,0 +1,187 @@
+// `chat.history` as protocol 4 has it: messages with ids, in pages.
+import { agentIdOf, type Host, type Message, type SessionRow, ThreadkeepError, z } from '@threadkeep/sdk';
+import { history, type VisibleEntry, visibleEntries } from '@threadkeep/transcript';
+import { runIdOf, withEntryId } from '@threadkeep/util';
+import { readConversation, shortened } from './conversation.js';
+import { defaultsOf, summarizeFor } from './summary.js';
+
+/** This many messages are read for any page, so that a conversation of usual length is counted. */
+const LEAST_READ = 500;
+/** Well below what a client takes in one frame. */
+const PAGE_BYTES = 8_000_000;
+const PENDING_SHOWN = 20;
+
+export const pagingSchema = z
+  .object({
+    offset: z.int().nonnegative(),
+    messageId: z.string(),
+    sessionId: z.string(),
+    cursor: z.string(),
+    maxBytes: z.int().min(1024),
+  })
+  .partial();
+
+type Request = z.output<typeof pagingSchema> & { limit: number; maxChars: number };
+
+/** The end of a conversation. */
+interface Tail {
+  entries: VisibleEntry[];
+  /** It goes back to the first message. */
+  isWhole: boolean;
+}
+
+/** Reads further and further back, until there is enough or no more. */
+async function readUntil(
+  host: Host,
+  key: string,
+  transcriptId: string | undefined,
+  isEnough: (entries: VisibleEntry[]) => boolean,
+): Promise<Tail> {
+  for (let count = LEAST_READ; ; count *= 4) {
+    const branch = await readConversation(host.use('storage'), key, count, transcriptId);
+    const tail = { entries: visibleEntries(branch), isWhole: history(branch).length < count };
+    if (tail.isWhole || isEnough(tail.entries)) return tail;
+  }
+}
+
+/** Undefined for the current conversation. */
+async function transcriptOf(
+  host: Host,
+  key: string,
+  row: SessionRow | undefined,
+  sessionId: string | undefined,
+): Promise<string | undefined> {
+  if (sessionId === undefined || sessionId === row?.sessionId) return undefined;
+  const found = (await host.use('storage').transcripts(key)).find((info) => info.sessionId === sessionId);
+  if (found) return found.transcriptId;
+  throw new ThreadkeepError(
+    'NO_CONVERSATION',
+    `${key} has no conversation with that sessionId. sessions.history lists them.`,
+  );
+}
+
+const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
+
+/** The messages from `start` to before `end`, less the oldest that are over the budget. One is always given, so that paging moves on. */
+function fitting(
+  { entries, isWhole }: Tail,
+  start: number,
+  end: number,
+  { maxChars, maxBytes = PAGE_BYTES }: Request,
+): object[] {
+  const messages: object[] = [];
+  let bytes = 2;
+  for (const [index, { id, message }] of [...entries.slice(start, end).entries()].reverse()) {
+    const shown = withEntryId(shortened(message, maxChars), id, isWhole ? start + index + 1 : undefined);
+    bytes += bytesOf(shown) + 1;
+    if (bytes > Math.min(maxBytes, PAGE_BYTES) && messages.length > 0) break;
+    messages.push(shown);
+  }
+  return messages.reverse();
+}
+
+/** The clients' messages that are accepted, and not yet in the history. */
+async function pendingInputs(host: Host, key: string, { entries }: Tail, maxChars: number): Promise<object> {
+  const stored = new Set(entries.map(({ message }) => message.role === 'user' && message.idempotencyKey));
+  const waiting = ((await host.find('inbox')?.waiting(key)) ?? []).filter(
+    ({ id, system }) => !system && !stored.has(id),
+  );
+  const items = waiting.slice(0, PENDING_SHOWN).map(({ id, text, acceptedAt = 0 }) => {
+    const message: Message = { role: 'user', content: [{ type: 'text', text }], timestamp: acceptedAt };
+    return { id, runId: runIdOf(id), message: shortened(message, maxChars), acceptedAt, state: 'queued' };
+  });
+  return { items, total: waiting.length };
+}
+
+/** Names the conversation and its last message. */
+const cursorAt = (row: SessionRow | undefined, entry: VisibleEntry | undefined): string =>
+  `${row?.sessionId ?? ''}/${entry?.id ?? ''}`;
+
+async function currentState(
+  host: Host,
+  key: string,
+  row: SessionRow | undefined,
+  tail: Tail,
+  maxChars: number,
+): Promise<object> {
+  const last = tail.entries.at(-1);
+  const summary = row ? await summarizeFor(host, { key, row }, 4) : { key };
+  return {
+    pendingInputs: await pendingInputs(host, key, tail, maxChars),
+    deltaCursor: cursorAt(row, last),
+    sessionInfo: { ...summary, activeLeafEntryId: last?.id ?? null },
+  };
+}
+
+/** All that followed the cursor, or `reset` if the client must read the history anew. */
+async function catchUp(host: Host, key: string, row: SessionRow | undefined, request: Request): Promise<object> {
+  const tail = await readUntil(host, key, undefined, () => true);
+  const { entries } = tail;
+  const start = entries.findIndex((entry) => cursorAt(row, entry) === request.cursor) + 1;
+  const isKnown = start > 0 || (tail.isWhole && request.cursor === cursorAt(row, undefined));
+  if (!isKnown || entries.length - start > request.limit) return { kind: 'reset' };
+  const shown = fitting(tail, start, entries.length, request);
+  if (shown.length < entries.length - start) return { kind: 'reset' };
+  const messages = shown.map((message, index) => ({
+    sessionKey: key,
+    agentId: agentIdOf(key),
+    message,
+    messageId: entries[start + index]?.id,
+  }));
+  return { kind: 'delta', messages, ...(await currentState(host, key, row, tail, request.maxChars)) };
+}
+
+/** The page that has the message in its middle. */
+async function pageAround(
+  host: Host,
+  key: string,
+  transcriptId: string | undefined,
+  request: Request,
+): Promise<object[]> {
+  const before = Math.floor((request.limit - 1) / 2);
+  const indexIn = (entries: VisibleEntry[]): number => entries.findIndex(({ id }) => id === request.messageId);
+  const tail = await readUntil(host, key, transcriptId, (entries) => indexIn(entries) >= before);
+  const index = indexIn(tail.entries);
+  if (index < 0)
+    throw new ThreadkeepError(
+      'INVALID_REQUEST',
+      `messageId names no message of this conversation of ${key}. Give its sessionId too.`,
+    );
+  const start = Math.max(0, index - before);
+  const end = Math.min(start + request.limit, tail.entries.length);
+  const page = fitting(tail, start, end, request);
+  // Where the budget would drop the message itself, the page ends with it.
+  return page.length >= end - index ? page : fitting(tail, start, index + 1, request);
+}
+
+export async function historyPage(host: Host, key: string, request: Request): Promise<object> {
+  const { cursor, messageId, offset = 0, limit } = request;
+  if ([cursor, messageId, request.offset].filter((each) => each !== undefined).length > 1)
+    throw new ThreadkeepError('INVALID_REQUEST', 'Give only one of cursor, messageId and offset.');
+  const row = await host.use('storage').get(key);
+  const transcriptId = await transcriptOf(host, key, row, request.sessionId);
+  if (cursor !== undefined) return transcriptId ? { kind: 'reset' } : catchUp(host, key, row, request);
+
+  const session = {
+    sessionKey: key,
+    sessionId: request.sessionId ?? row?.sessionId,
+    thinkingLevel: row?.thinkingLevel,
+    verboseLevel: row?.verboseLevel,
+    defaults: await defaultsOf(host, agentIdOf(key)),
+  };
+  if (messageId !== undefined) return { ...session, messages: await pageAround(host, key, transcriptId, request) };
+
+  const tail = await readUntil(host, key, transcriptId, (entries) => entries.length > offset + limit);
+  const end = Math.max(0, tail.entries.length - offset);
+  const messages = fitting(tail, Math.max(0, end - limit), end, request);
+  const hasMore = end > messages.length;
+  return {
+    ...session,
+    messages,
+    offset: request.offset,
+    hasMore,
+    nextOffset: hasMore ? offset + messages.length : undefined,
+    totalMessages: tail.isWhole ? tail.entries.length : undefined,
+    ...(!transcriptId && (await currentState(host, key, row, tail, request.maxChars))),
+  };
+}
