@@ -27,7 +27,7 @@ describe('S6 the config file', () => {
   });
 
   test.each([
-    [text, /agents\.defaults\.model needs the environment variable MODEL/],
+    ['{ session: { store: "${STORE}" } }', /session\.store needs the environment variable STORE/],
     ['{ session: { dmscope: "main" } }', /session\.dmscope is not a setting; rename it to "dmScope"/],
     ['{ agents: { defaults: { compaction: { keepRecentToken: 5 } } } }', /rename it to "keepRecentTokens"/],
     ['{ compaction: {} }', /belongs at agents\.defaults\.compaction/],
@@ -96,6 +96,6 @@ export default definePlugin({
   ])('one that %s is named', async (_, source, message) => {
     const dir = stateWith({ plugins: { load: { paths: ['./bad.mjs'] } } });
     if (source) write(dir, 'bad.mjs', source);
-    expect(await run(dir, ['status'])).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
+    expect(await run(dir, ['send', 'hi'])).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
   });
 });

@@ -98,7 +98,10 @@ describe('chat', () => {
 
   test('with no model, says how to set one and creates nothing', async () => {
     const dir = tempDir();
-    expect(await run(dir, ['chat'])).toMatchObject({ code: 1, stderr: expect.stringMatching(/--model/) });
+    expect(await run(dir, ['chat'])).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/threadkeep init.*--model/),
+    });
     expect(readdirSync(dir)).toEqual([]);
   });
 });

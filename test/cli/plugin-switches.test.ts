@@ -44,7 +44,7 @@ describe('F82 a plugin whose package has another name', () => {
     [{ [PACKAGE]: { config: { greeting: '${UNSET}' } } }, /needs the environment variable UNSET/],
     [{ '@threadkeep/runner': { config: { maxSteps: 0 } } }, /maxSteps/],
   ])('has wrong options refused: %j', async (entries, message) => {
-    expect(await run(installed({ entries }), ['status'])).toMatchObject({
+    expect(await run(installed({ entries }), ['send', 'hi'])).toMatchObject({
       code: 1,
       stderr: expect.stringMatching(message),
     });

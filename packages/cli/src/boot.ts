@@ -12,6 +12,7 @@ import { isThreadkeepError, type Plugin, ThreadkeepError } from '@threadkeep/sdk
 import { requireProvider } from './commands/flags.js';
 import { checkConfig } from './config/check.js';
 import { type ConfigFile, findStateDir, readConfigFile } from './config/file.js';
+import type { Tolerate } from './config/lacking.js';
 import { type Overrides, override, pick } from './config/override.js';
 import { choosePlugins, pluginsMount } from './loader/load.js';
 import { oldFiles } from './migrate/old-files.js';
@@ -44,18 +45,26 @@ function logOptions(): LogOptions {
   return level ? { level } : { write: (line) => warn((JSON.parse(line) as { msg: string }).msg) };
 }
 
-export async function loadSetup(flags: GlobalFlags, tell: (warning: string) => void = warn): Promise<Setup> {
+/** @param tolerate Only for a setup that will run no turn: see `startReadingKernel`. */
+export async function loadSetup(
+  flags: GlobalFlags,
+  tell: (warning: string) => void = warn,
+  tolerate?: Tolerate,
+): Promise<Setup> {
   const stateDir = findStateDir(flags.stateDir);
   const file = readConfigFile(stateDir, flags.config);
-  const { plugins, file: resolved } = await choosePlugins(file, tell, flags.plugin);
-  checkConfig(resolved, [pluginsMount, ...plugins.flatMap(mountsOf)]).forEach((warning) => tell(warning));
+  const { plugins, file: resolved } = await choosePlugins(file, tell, flags.plugin, tolerate);
+  const needed = plugins.filter(({ provides }) => provides?.includes('storage')).flatMap(mountsOf);
+  checkConfig(resolved, [pluginsMount, ...plugins.flatMap(mountsOf)], tolerate && { tolerate, needed }).forEach(
+    (warning) => tell(warning),
+  );
   const isOnDatabase = plugins.some(({ name }) => name === 'storage-postgres');
   const { config } = resolved;
   return { stateDir, file, plugins: isOnDatabase ? [...plugins, oldFiles(config)] : plugins, config };
 }
 
 /** How a command departs from the user's setup. */
-export interface Variation extends Partial<Pick<KernelOptions, 'plugins' | 'stateDir' | 'clock' | 'log'>> {
+export interface Variation extends Partial<Pick<KernelOptions, 'plugins' | 'stateDir' | 'clock' | 'log' | 'readOnly'>> {
   overrides?: Overrides;
   /** The dotted paths to keep of the config, for a few plugins that could not enforce its restrictions. */
   onlyKeys?: readonly string[];
@@ -90,7 +99,9 @@ export async function startKernel(
     return kernel;
   } catch (error) {
     throw isThreadkeepError(error, 'CONFIG_INVALID')
-      ? new ThreadkeepError(error.code, `${file.asWritten(error.message)} Correct it in ${file.path}.`)
+      ? new ThreadkeepError(error.code, `${file.asWritten(error.message)} Correct it in ${file.path}.`, {
+          cause: error,
+        })
       : error;
   }
 }
@@ -121,12 +132,21 @@ export async function withKernel<Result>(
   variation: Variation,
   work: (kernel: Kernel, interrupt: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
-  const kernel = await startKernel(setup, variation);
+  return closingAfter(await startKernel(setup, variation), (kernel, interrupt) => {
+    requireProvider(kernel, variation.provider);
+    return work(kernel, interrupt);
+  });
+}
+
+/** The same, for a kernel that has started. */
+export function closingAfter<Result>(
+  kernel: Kernel,
+  work: (kernel: Kernel, interrupt: AbortSignal) => Promise<Result>,
+): Promise<Result> {
   return withInterrupt(
     () => kernel.close({ cancel: true }),
     async (interrupt) => {
       try {
-        requireProvider(kernel, variation.provider);
         return await work(kernel, interrupt);
       } finally {
         await kernel.close();

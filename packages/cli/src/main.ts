@@ -15,6 +15,7 @@ import { repeatable } from './commands/flags.js';
 import { addGateway } from './commands/gateway.js';
 import { addHistory } from './commands/history.js';
 import { addInbox } from './commands/inbox.js';
+import { addInit } from './commands/init.js';
 import { addPlugins } from './commands/plugins.js';
 import { addReplay } from './commands/replay.js';
 import { addSearch } from './commands/search.js';
@@ -48,6 +49,7 @@ const program = new Command('threadkeep')
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 
+addInit(program);
 addReplay(program);
 addChat(program);
 addSend(program);

@@ -1,4 +1,5 @@
-import { type Plugin, ThreadkeepError, type z } from '@threadkeep/sdk';
+import type { Plugin, z } from '@threadkeep/sdk';
+import { PluginError } from './plugin-error.js';
 
 /** A whole config, as its file holds it. */
 export type Config = Record<string, unknown>;
@@ -25,7 +26,11 @@ export function mountsOf(plugin: Plugin): Mount[] {
 
 function parseMount(plugin: Plugin, { path, schema }: Mount, config: Config): unknown {
   const refuse = (problems: string[]): never => {
-    throw new ThreadkeepError('CONFIG_INVALID', `Invalid config for plugin "${plugin.name}": ${problems.join('; ')}.`);
+    throw new PluginError(
+      plugin.name,
+      'CONFIG_INVALID',
+      `Invalid config for plugin "${plugin.name}": ${problems.join('; ')}.`,
+    );
   };
   const value = path.reduce<unknown>((section, key, depth) => {
     if (section === undefined) return undefined;

@@ -1,5 +1,6 @@
-import { type HookSpec, type Plugin, type RowField, ThreadkeepError } from '@threadkeep/sdk';
+import type { HookSpec, Plugin, RowField } from '@threadkeep/sdk';
 import { KERNEL_HOOKS } from './hooks.js';
+import { PluginError } from './plugin-error.js';
 import { KERNEL_FIELDS } from './row-fields.js';
 
 /** The hooks and row fields that the kernel and a list of plugins declare. */
@@ -19,7 +20,8 @@ function gather<Value>(
     for (const [name, value] of Object.entries(declarations)) {
       if (values.has(name)) {
         const owner = owners.has(name) ? `plugin "${owners.get(name)}"` : 'the kernel';
-        throw new ThreadkeepError(
+        throw new PluginError(
+          plugin,
           'PLUGIN_CONFLICT',
           `Plugin "${plugin}" declares the ${what} "${name}", which belongs to ${owner}. Give it another name.`,
         );

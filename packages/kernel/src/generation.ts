@@ -10,6 +10,7 @@ import {
 import type { Declarations } from './declarations.js';
 import { buildHooks } from './hooks.js';
 import type { Instance, Registration } from './instance.js';
+import { PluginError } from './plugin-error.js';
 
 /** The hooks, slots and registries of a fixed list of plugins. It never changes. */
 export class Generation {
@@ -31,7 +32,8 @@ export class Generation {
       for (const { place, name, value } of registrations) {
         const rival = owners.get(`${place}/${name}`);
         if (rival) {
-          throw new ThreadkeepError(
+          throw new PluginError(
+            plugin.name,
             'PLUGIN_CONFLICT',
             `Plugins "${rival}" and "${plugin.name}" both register "${name}" in ${place}. Leave one out, for example with plugins.entries.${rival}.enabled: false.`,
           );

@@ -30,14 +30,18 @@ export interface HostParts {
   activity: Activity;
   redact(this: void, text: string): string;
   generation(this: void): Generation;
+  readOnly: boolean;
 }
+
+export const refuseChange = (): Promise<never> =>
+  Promise.reject(new ThreadkeepError('READ_ONLY', 'This kernel only reads. It runs no turn and changes no session.'));
 
 /** The restriction is added after routing, so that no `routeSession` tap can drop it. */
 const routeOfTurn = (route: Route, { toolsAllow }: InboundMessage): Route =>
   toolsAllow ? { ...route, toolsAllow } : route;
 
 /** Puts the kernel's parts behind the `Host` contract. `share` is `hold` for a tap that the holder may be waiting for. */
-export function createHost({ clock, log, activity, redact, generation }: HostParts): {
+export function createHost({ clock, log, activity, redact, generation, readOnly }: HostParts): {
   host: Host;
   share: Host['hold'];
 } {
@@ -123,5 +127,9 @@ export function createHost({ clock, log, activity, redact, generation }: HostPar
       }),
   };
   const turns = new Turns(host, activity, holds, generation);
+  if (readOnly) {
+    for (const name of ['handle', 'admit', 'attempt', 'tell', 'hold'] as const) host[name] = refuseChange;
+    return { host, share: refuseChange };
+  }
   return { host, share: (key, work) => activity.track(async () => holds.share(holding(key), work)) };
 }

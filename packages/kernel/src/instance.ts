@@ -14,6 +14,7 @@ import {
 import { withDeadline } from '@threadkeep/util';
 import type { Settings } from './config.js';
 import { OPTIONAL_HOOKS, type TapRecord } from './hooks.js';
+import { PluginError } from './plugin-error.js';
 
 /** What plugins are told about the process they run in. */
 export interface Surroundings {
@@ -62,9 +63,9 @@ export class Instance {
       this.#phase = 'running';
     } catch (cause) {
       await this.dispose();
-      if (isThreadkeepError(cause, 'TIMEOUT')) throw cause;
       const code = isThreadkeepError(cause) ? cause.code : 'PLUGIN_FAILED';
-      throw new ThreadkeepError(code, `${what} failed: ${messageOf(cause)}`, { cause });
+      const message = code === 'TIMEOUT' ? messageOf(cause) : `${what} failed: ${messageOf(cause)}`;
+      throw new PluginError(this.plugin.name, code, message, { cause });
     }
   }
 

@@ -6,7 +6,7 @@ import { withAgentList } from './agent-entries.js';
 import { type Config, parseSettings } from './config.js';
 import { declarationsOf } from './declarations.js';
 import { Generation } from './generation.js';
-import { createHost } from './host.js';
+import { createHost, refuseChange } from './host.js';
 import { Instance } from './instance.js';
 import { createLogger, type LogOptions, Redactor } from './log.js';
 import { orderPlugins } from './order.js';
@@ -31,6 +31,8 @@ export interface KernelOptions extends Composition {
   log?: LogOptions;
   /** How long each plugin's setup may take; 10 seconds by default. */
   setupTimeoutMs?: number;
+  /** It runs no turn or service and holds no session. So it starts although no plugin enforces one of the config's restrictions. */
+  readOnly?: boolean;
 }
 
 /** A running set of plugins. */
@@ -67,7 +69,7 @@ const ownsStorage = ({ plugin }: Instance): boolean => plugin.provides?.includes
  * await kernel.close();
  */
 export async function createKernel(options: KernelOptions): Promise<Kernel> {
-  const { env = process.env, clock = Date, stateDir, setupTimeoutMs = 10_000 } = options;
+  const { env = process.env, clock = Date, stateDir, setupTimeoutMs = 10_000, readOnly = false } = options;
   const redactor = new Redactor(env);
   const log = createLogger(options.log ?? {}, redactor.redact);
   const activity = new Activity();
@@ -76,7 +78,14 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
   let generation = new Generation([], declarationsOf([]), log);
   let serving = false;
   let closing: Promise<void> | undefined;
-  const { host, share } = createHost({ clock, log, activity, redact: redactor.redact, generation: () => generation });
+  const { host, share } = createHost({
+    clock,
+    log,
+    activity,
+    redact: redactor.redact,
+    generation: () => generation,
+    readOnly,
+  });
 
   /** Sets up what is new beside the running generation, and leaves nothing behind if that fails. */
   async function build({ plugins: listed, config: given = {} }: Composition): Promise<Generation> {
@@ -92,7 +101,7 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
       );
       return unchanged ?? new Instance(plugin, settings, log.child({ plugin: plugin.name }));
     });
-    checkRestrictions(plugins, config);
+    if (!readOnly) checkRestrictions(plugins, config);
     if (without(running, instances).some(ownsStorage)) {
       throw new ThreadkeepError(
         'NEEDS_RESTART',
@@ -145,6 +154,7 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
   }
 
   function serve(): Promise<void> {
+    if (readOnly) return refuseChange();
     serving = true;
     return services.start(generation.instances);
   }

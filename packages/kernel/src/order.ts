@@ -1,8 +1,9 @@
 import { type Plugin, ThreadkeepError, VERSION } from '@threadkeep/sdk';
 import satisfies from 'semver/functions/satisfies.js';
+import { PluginError } from './plugin-error.js';
 
 function refuse(plugin: Plugin, problem: string): never {
-  throw new ThreadkeepError('PLUGIN_INCOMPATIBLE', `Plugin "${plugin.name}" ${problem}`);
+  throw new PluginError(plugin.name, 'PLUGIN_INCOMPATIBLE', `Plugin "${plugin.name}" ${problem}`);
 }
 
 function dependency(plugin: Plugin, requirement: string, plugins: readonly Plugin[]): Plugin {

@@ -63,15 +63,15 @@ async function examineAgent(host: Host, settings: Settings, agentId: string, fix
   return [...findings, ...messages.map((message): Finding => ({ level: 'warning', message }))];
 }
 
-/** Checks the models, each store and each recent session's rate of compaction. */
+/** Checks the models, each store and each recent session's rate of compaction. Without `named`, no model is called. */
 export async function examine(
   host: Host,
   settings: Settings,
   agents: readonly string[],
   fix: boolean,
-  named: NamedInConfig = {},
+  named: NamedInConfig | undefined,
 ): Promise<Finding[]> {
-  const findings = await probeModels(host, agents, named);
+  const findings = named ? await probeModels(host, agents, named) : [];
   for (const agentId of agents)
     findings.push(
       ...(await examineAgent(host, settings, agentId, fix).catch((error: unknown) => [

@@ -78,8 +78,8 @@ export const maintenance: Plugin = definePlugin({
     api.registerMethod({
       name: 'doctor',
       description: 'Checks the models, the stores and how often sessions compact. With `fix`, repairs what it can.',
-      params: z.strictObject({ fix: flag.default(false) }),
-      async run({ fix }, caller) {
+      params: z.strictObject({ fix: flag.default(false), callModels: flag.default(true) }),
+      async run({ fix, callModels }, caller) {
         // Routing fails on a store that cannot be read, which is just what there is to examine.
         const named = await agentFor().then(
           (agentId) => [agentId],
@@ -96,7 +96,7 @@ export const maintenance: Plugin = definePlugin({
           settings,
           [...new Set([...named, ...(await api.use('storage').agents())])],
           fix,
-          configured,
+          callModels ? configured : undefined,
         );
         return { findings: [...findings, ...(await askPlugins(api, caller))] };
       },

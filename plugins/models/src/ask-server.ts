@@ -182,3 +182,12 @@ export async function askServer(
 export async function loadInOllama({ provider, id }: Target, signal: AbortSignal): Promise<void> {
   await asker(provider, signal)(`${rootOf(provider)}/api/generate`, { model: id, stream: false });
 }
+
+/** The ids of a server's models, or undefined if it has no such list. Rejects if the server is not up. */
+export async function listModels(provider: Provider, signal: AbortSignal): Promise<string[] | undefined> {
+  const base = provider.api === 'anthropic-messages' ? versioned(provider.baseUrl, 'v1') : provider.baseUrl;
+  const list = await asker(provider, signal)(`${base}/models`);
+  // Ollama without models gives null for the list.
+  if ((list as { data?: unknown } | null | undefined)?.data === null) return [];
+  return modelList.safeParse(list).data?.flatMap(({ id }) => id ?? []);
+}

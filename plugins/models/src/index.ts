@@ -3,6 +3,12 @@ import { BUNDLED } from '@threadkeep/util';
 import { createModels } from './service.js';
 import { config, options } from './settings.js';
 
+export { APIS } from './apis/index.js';
+export { listModels } from './ask-server.js';
+export { describeProvider, PRESETS, type Provider } from './providers.js';
+export type { Settings as ModelSettings } from './settings.js';
+export { uncallableModels } from './uncallable.js';
+
 /** Calls OpenAI, Anthropic, Gemini and OpenAI-compatible servers. */
 export const models: Plugin = definePlugin({
   name: 'models',

@@ -8,8 +8,12 @@ export interface ModelRef {
   id: string;
 }
 
-export function providerIds(settings: Settings): string[] {
+function providerIds(settings: Settings): string[] {
   return [...new Set([...Object.keys(settings['models.providers']), ...PRESETS.keys()])];
+}
+
+export function unknownModel(settings: Settings, name: string): string {
+  return `Unknown model "${name}". Write it as provider/id with one of the providers ${providerIds(settings).join(', ')}, or add its provider under models.providers.`;
 }
 
 function listedNames(settings: Settings): string[] {
@@ -52,10 +56,17 @@ function namesIn(choice: ModelChoice): string[] {
   return [primary, fallbacks].flat();
 }
 
+/** The agents' models and their fallbacks, as the config writes them. */
+export function chosenNames(settings: Settings): string[] {
+  return [settings['agents.defaults'], ...settings['agents.list']].flatMap(({ model }) => namesIn(model));
+}
+
 export function configuredNames(settings: Settings): string[] {
-  const defaults = settings['agents.defaults'];
-  const chosen = [defaults, ...settings['agents.list']].flatMap(({ model }) => namesIn(model));
-  return fullNames(settings, [...chosen, ...Object.keys(defaults.models), ...listedNames(settings)]);
+  return fullNames(settings, [
+    ...chosenNames(settings),
+    ...Object.keys(settings['agents.defaults'].models),
+    ...listedNames(settings),
+  ]);
 }
 
 /** Its own model and fallbacks, and those of `agents.defaults.models` that are not at a provider of other agents alone. */

@@ -24,6 +24,8 @@ interface Preset extends Pick<Provider, 'baseUrl' | 'compat'> {
   api?: string;
   urlVariable?: string;
   keyVariables?: string[];
+  /** What `threadkeep init` offers. */
+  suggestedModel?: string;
 }
 
 export const PRESETS: ReadonlyMap<string, Preset> = new Map<string, Preset>(
@@ -32,6 +34,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map<string, Preset>(
       baseUrl: 'https://api.openai.com/v1',
       urlVariable: 'OPENAI_BASE_URL',
       keyVariables: ['OPENAI_API_KEY'],
+      suggestedModel: 'gpt-5.6',
       compat: { maxTokensField: 'max_completion_tokens' },
     },
     anthropic: {
@@ -39,16 +42,23 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map<string, Preset>(
       baseUrl: 'https://api.anthropic.com',
       urlVariable: 'ANTHROPIC_BASE_URL',
       keyVariables: ['ANTHROPIC_API_KEY'],
+      suggestedModel: 'claude-sonnet-5',
     },
     google: {
       api: 'google-generative-ai',
       baseUrl: 'https://generativelanguage.googleapis.com/v1beta',
       keyVariables: ['GEMINI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY', 'GOOGLE_API_KEY'],
+      suggestedModel: 'gemini-3.5-flash',
     },
-    openrouter: { baseUrl: 'https://openrouter.ai/api/v1', keyVariables: ['OPENROUTER_API_KEY'] },
+    openrouter: {
+      baseUrl: 'https://openrouter.ai/api/v1',
+      keyVariables: ['OPENROUTER_API_KEY'],
+      suggestedModel: 'anthropic/claude-sonnet-5',
+    },
     mistral: {
       baseUrl: 'https://api.mistral.ai/v1',
       keyVariables: ['MISTRAL_API_KEY'],
+      suggestedModel: 'mistral-large-latest',
       // Mistral reports usage unasked.
       compat: { supportsUsageInStreaming: false },
     },

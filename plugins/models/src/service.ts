@@ -3,7 +3,7 @@ import { hashOf } from '@threadkeep/util';
 import { ModelClient } from './client.js';
 import { Discovery } from './discovery.js';
 import { LocalServers } from './local-servers.js';
-import { agentModelNames, choiceFor, configuredNames, parseName, providerIds } from './names.js';
+import { agentModelNames, choiceFor, configuredNames, parseName, unknownModel } from './names.js';
 import { cacheTtlMs } from './params.js';
 import type { Relay } from './relay/relay.js';
 import type { ModelsApi } from './settings.js';
@@ -22,12 +22,7 @@ export function createModels(api: ModelsApi): Models {
     const cached = targets.get(name);
     if (cached) return cached;
     const ref = parseName(api.config, name);
-    if (!ref) {
-      throw new ThreadkeepError(
-        'UNKNOWN_MODEL',
-        `Unknown model "${name}". Write it as provider/id with one of the providers ${providerIds(api.config).join(', ')}, or add its provider under models.providers.`,
-      );
-    }
+    if (!ref) throw new ThreadkeepError('UNKNOWN_MODEL', unknownModel(api.config, name));
     await windows.load();
     const target = await describeTarget(api, ref);
     targets.set(name, target);
@@ -63,7 +58,7 @@ export function createModels(api: ModelsApi): Models {
       if (!name) {
         throw new ThreadkeepError(
           'NO_MODEL',
-          'No model is set. Pass --model provider/id, such as --model openai/gpt-4o with OPENAI_API_KEY set or --model ollama/llama3.2, or set agents.defaults.model in the config.',
+          'No model is set. Run "threadkeep init", or pass --model provider/id, such as --model openai/gpt-4o with OPENAI_API_KEY set or --model ollama/llama3.2, or set agents.defaults.model in the config.',
         );
       }
       // Side by side, since each may wait for its server.

@@ -1,10 +1,15 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { findGateway } from '@threadkeep/gateway';
-import { type Caller, callMethod, ThreadkeepError } from '@threadkeep/sdk';
-import { type GlobalFlags, loadSetup, type Variation, withInterrupt, withKernel } from '../boot.js';
+import type { Kernel } from '@threadkeep/kernel';
+import { type Caller, callMethod, isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
+import { READING_METHODS } from '@threadkeep/util';
+import { closingAfter, type GlobalFlags, loadSetup, type Variation, withInterrupt, withKernel } from '../boot.js';
 import { usageError } from '../commands/flags.js';
 import { type ConfigFile, expandHome, findStateDir, readConfigFile } from '../config/file.js';
+import { lackingCompactionProvider, lackingModels, type Tolerate } from '../config/lacking.js';
+import { startReadingKernel } from '../reading-kernel.js';
+import { warn } from '../terminal.js';
 import type { Client } from './types.js';
 
 /** The config file in force: the one that was named, else the running gateway's, else the state directory's. */
@@ -36,43 +41,79 @@ async function gatewayFor({
   return local && { url: local.url, token: token ?? local.token };
 }
 
-/** Runs `work` through the gateway that `--url` names or that serves the state directory, or else in this process. */
-export async function withClient<Result>(
+type Work<Result> = (client: Client, interrupt: AbortSignal) => Promise<Result>;
+
+/** Runs `work` through the gateway that `--url` names or that serves the state directory. If there is none, runs `locally`. */
+async function throughGateway<Result>(
   flags: GlobalFlags,
   variation: Variation,
-  work: (client: Client, interrupt: AbortSignal) => Promise<Result>,
+  work: Work<Result>,
+  locally: () => Promise<Result>,
 ): Promise<Result> {
   const gateway = await gatewayFor(flags);
-  if (gateway && (flags.plugin ?? variation.provider)) {
+  if (!gateway) return locally();
+  if (flags.plugin ?? variation.provider) {
     throw new ThreadkeepError(
       'GATEWAY_RUNNING',
       'The running gateway keeps to its config, so --plugin and --provider would not apply. Put them in the config, or use another --state-dir.',
     );
   }
-  if (gateway) {
-    const { connect } = await import('./remote.js');
-    const remote = await connect(gateway.url, gateway.token);
-    return withInterrupt(remote.close, (interrupt) => work(remote, interrupt)).finally(remote.close);
-  }
-  return withLocalClient(flags, variation, work);
+  const { connect } = await import('./remote.js');
+  const remote = await connect(gateway.url, gateway.token);
+  return withInterrupt(remote.close, (interrupt) => work(remote, interrupt)).finally(remote.close);
+}
+
+function clientOf(kernel: Kernel, interrupt: AbortSignal): Client {
+  const call = <Value>(
+    method: string,
+    params?: object,
+    { signal = interrupt, emit = () => {} }: Partial<Caller> = {},
+  ): Promise<Value> => callMethod(kernel.registered('methods'), method, params, { signal, emit }) as Promise<Value>;
+  return { call, settle: () => kernel.idle() };
+}
+
+/** Runs `work` through the gateway, or else in this process. */
+export function withClient<Result>(flags: GlobalFlags, variation: Variation, work: Work<Result>): Promise<Result> {
+  return throughGateway(flags, variation, work, () => withLocalClient(flags, variation, work));
 }
 
 export async function withLocalClient<Result>(
   flags: GlobalFlags,
   variation: Variation,
-  work: (client: Client, interrupt: AbortSignal) => Promise<Result>,
+  work: Work<Result>,
 ): Promise<Result> {
-  return withKernel(await loadSetup(flags), variation, (kernel, interrupt) => {
-    const call = <Value>(
-      method: string,
-      params?: object,
-      { signal = interrupt, emit = () => {} }: Partial<Caller> = {},
-    ): Promise<Value> => callMethod(kernel.registered('methods'), method, params, { signal, emit }) as Promise<Value>;
-    return work({ call, settle: () => kernel.idle() }, interrupt);
+  return withKernel(await loadSetup(flags), variation, (kernel, interrupt) =>
+    work(clientOf(kernel, interrupt), interrupt),
+  );
+}
+
+/** Like `withClient`, for work that only reads. It goes on when the config names something that we lack, and tells of that. */
+export function withReader<Result>(
+  flags: GlobalFlags,
+  work: Work<Result>,
+  { tolerate = warn, ...variation }: Variation & { tolerate?: Tolerate } = {},
+): Promise<Result> {
+  return throughGateway(flags, variation, work, async () => {
+    const setup = await loadSetup(flags, warn, tolerate);
+    return closingAfter(await startReadingKernel(setup, variation, tolerate), (kernel, interrupt) => {
+      const loaded = kernel.plugins();
+      for (const problem of lackingModels(setup.config, loaded)) tolerate(problem);
+      for (const problem of lackingCompactionProvider(setup.config, loaded)) warn(problem);
+      const isWhole = loaded.length === setup.plugins.length;
+      return work(clientOf(kernel, interrupt), interrupt).catch((error: unknown) => {
+        const isAbsent = isThreadkeepError(error, 'EMPTY_SLOT') || messageOf(error).startsWith('unknown method');
+        if (isWhole || !isAbsent) throw error;
+        throw new ThreadkeepError(
+          'PLUGIN_FAILED',
+          'This command needs a plugin that did not start. Correct what the warning names.',
+        );
+      });
+    });
   });
 }
 
 /** Calls one method, wherever the sessions are. */
 export function callOnce<Result>(flags: GlobalFlags, method: string, params?: object): Promise<Result> {
-  return withClient(flags, {}, (client) => client.call<Result>(method, params));
+  const call = (client: Client): Promise<Result> => client.call<Result>(method, params);
+  return READING_METHODS.has(method) ? withReader(flags, call) : withClient(flags, {}, call);
 }

@@ -3,7 +3,8 @@ import { dirname, resolve } from 'node:path';
 import type { CleanupReport } from '@threadkeep/maintenance';
 import type { Command } from 'commander';
 import type { GlobalFlags } from '../boot.js';
-import { callOnce, withLocalClient } from '../client/client.js';
+import { withClient, withLocalClient, withReader } from '../client/client.js';
+import type { Client } from '../client/types.js';
 import { cronRetention, maintenance, routing, storageJsonl } from '../plugins.js';
 import { count, printable, report, table } from '../terminal.js';
 import { requireOneStore, type StoreFlags } from './flags.js';
@@ -69,9 +70,9 @@ async function cleanUp(flags: Flags): Promise<void> {
   requireOneStore(flags);
   const { agent, allAgents, store, dryRun, enforce, fixMissing, activeKey } = flags;
   const params = { agent, allAgents, dryRun, enforce, fixMissing, activeKey };
-  const result = await (store
-    ? cleanStore(resolve(store), flags, params)
-    : callOnce<Result>(flags, 'sessions.cleanup', params));
+  const clean = (client: Client): Promise<Result> => client.call<Result>('sessions.cleanup', params);
+  const cleanConfigured = (): Promise<Result> => (dryRun ? withReader(flags, clean) : withClient(flags, {}, clean));
+  const result = await (store ? cleanStore(resolve(store), flags, params) : cleanConfigured());
   report(result, flags.json, () => ('stores' in result ? result.stores : [result]).map(describe).join('\n\n'));
 }
 

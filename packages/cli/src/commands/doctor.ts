@@ -1,11 +1,13 @@
 import { existsSync } from 'node:fs';
-import { checkRestrictions, mountsOf, parseSettings } from '@threadkeep/kernel';
-import { type Finding, isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
+import { type Config, checkRestrictions, mountsOf, parseSettings } from '@threadkeep/kernel';
+import { type Finding, isThreadkeepError, type PluginInfo, ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup } from '../boot.js';
-import { configInForce, withClient } from '../client/client.js';
+import { configInForce, withClient, withReader } from '../client/client.js';
+import type { Client } from '../client/types.js';
 import { valueAt } from '../config/file.js';
 import { ignoredKeys } from '../config/ignored.js';
+import { lackingCompactionProvider, type Tolerate } from '../config/lacking.js';
 import { loadMount } from '../loader/load.js';
 import { report } from '../terminal.js';
 
@@ -15,11 +17,21 @@ const RETIRED = [
 ];
 
 /** A running gateway keeps its last good config, so the file is checked here. */
-async function checkFile(flags: GlobalFlags, fix: boolean): Promise<Finding[]> {
+async function checkFile(
+  flags: GlobalFlags,
+  fix: boolean,
+  tolerate?: Tolerate,
+): Promise<{ findings: Finding[]; config: Config }> {
   const { path: file, asWritten } = await configInForce(flags);
-  const { plugins, config } = await loadSetup({ ...flags, config: existsSync(file) ? file : undefined }, () => {});
-  for (const plugin of plugins) parseSettings(plugin, config);
-  checkRestrictions(plugins, config);
+  const { plugins, config } = await loadSetup(
+    { ...flags, config: existsSync(file) ? file : undefined },
+    () => {},
+    tolerate,
+  );
+  if (!tolerate) {
+    for (const plugin of plugins) parseSettings(plugin, config);
+    checkRestrictions(plugins, config);
+  }
   const found = RETIRED.filter((path) => valueAt(config, path) !== undefined);
   if (fix && found.length > 0) await (await import('../config/edit.js')).removeSettings(file, found);
   const retired = found.map(
@@ -37,24 +49,55 @@ async function checkFile(flags: GlobalFlags, fix: boolean): Promise<Finding[]> {
         message: `${asWritten(keys.join(', '))} in ${file} ${keys.length > 1 ? 'are' : 'is'} ignored.`,
       }),
     );
-  return [...retired, ...ignored];
+  return { findings: [...retired, ...ignored], config };
+}
+
+/** The log would say again what the findings say. */
+const QUIET = { log: { level: 'silent' } } as const;
+
+const isFinding = (error: unknown): error is ThreadkeepError =>
+  isThreadkeepError(error) && error.code !== 'INTERRUPTED';
+
+/** Adds to `findings` as it goes, so that a repair is reported although a later step fails. */
+async function examine(flags: GlobalFlags, fix: boolean, findings: Finding[]): Promise<void> {
+  const file = flags.url === undefined ? await checkFile(flags, fix) : undefined;
+  findings.push(...(file?.findings ?? []));
+  await withClient(flags, QUIET, async (client) => {
+    findings.push(...(await client.call<{ findings: Finding[] }>('doctor', { fix })).findings);
+    const { plugins } = await client.call<{ plugins: PluginInfo[] }>('plugins.list');
+    for (const message of lackingCompactionProvider(file?.config ?? {}, plugins))
+      findings.push({ level: 'warning', message });
+  });
+}
+
+/**
+ * What can still be checked under a config that does not start: all that stops it, and the stores. No model is called
+ * and nothing is repaired, since a plugin that is left out may be a guard. Undefined if reading cannot go on either.
+ */
+async function examineWithoutTurns(flags: GlobalFlags): Promise<Finding[] | undefined> {
+  const problems = new Set<string>();
+  const tolerate: Tolerate = (problem) => void problems.add(problem);
+  try {
+    const file = await checkFile(flags, false, tolerate);
+    const call = (client: Client): Promise<{ findings: Finding[] }> => client.call('doctor', { callModels: false });
+    const { findings } = await withReader(flags, call, { ...QUIET, tolerate });
+    if (problems.size === 0) return undefined;
+    return [...[...problems].map((message): Finding => ({ level: 'error', message })), ...file.findings, ...findings];
+  } catch (error) {
+    if (!isFinding(error)) throw error;
+    return undefined;
+  }
 }
 
 async function doctor({ fix = false, ...flags }: GlobalFlags & { fix?: boolean }): Promise<void> {
-  const findings: Finding[] = [];
+  let findings: Finding[] = [];
   try {
-    if (flags.url === undefined) findings.push(...(await checkFile(flags, fix)));
-    // The log would say again what the findings say.
-    findings.push(
-      ...(
-        await withClient(flags, { log: { level: 'silent' } }, (client) =>
-          client.call<{ findings: Finding[] }>('doctor', { fix }),
-        )
-      ).findings,
-    );
+    await examine(flags, fix, findings);
   } catch (error) {
-    if (!isThreadkeepError(error) || error.code === 'INTERRUPTED') throw error;
-    findings.push({ level: 'error', message: error.message });
+    if (!isFinding(error)) throw error;
+    const failure: Finding = { level: 'error', message: error.message };
+    const rest = flags.url === undefined ? await examineWithoutTurns(flags) : undefined;
+    findings = rest ? [...findings.filter(({ fixed }) => fixed), ...rest] : [...findings, failure];
   }
   const ok = findings.every(({ level, fixed }) => fixed || level !== 'error');
   report(

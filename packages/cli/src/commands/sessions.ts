@@ -3,7 +3,7 @@ import { type SessionSummary, summarize } from '@threadkeep/session-methods';
 import { readStoreFile } from '@threadkeep/storage-jsonl';
 import type { Command } from 'commander';
 import type { GlobalFlags } from '../boot.js';
-import { withClient } from '../client/client.js';
+import { withReader } from '../client/client.js';
 import { count, report, table, warn } from '../terminal.js';
 import { limit, requireOneStore, type StoreFlags, wholeNumber } from './flags.js';
 
@@ -48,7 +48,7 @@ function line({
 }
 
 function fromStorage(flags: Flags): Promise<Listing> {
-  return withClient(flags, {}, async (client) => {
+  return withReader(flags, async (client) => {
     const agentId = flags.allAgents
       ? undefined
       : (flags.agent ?? (await client.call<{ agentId: string }>('sessions.route')).agentId);

@@ -2,7 +2,7 @@ import type { ModelInfo } from '@threadkeep/sdk';
 import type { Status } from '@threadkeep/session-methods';
 import type { Command } from 'commander';
 import type { GlobalFlags } from '../boot.js';
-import { withClient } from '../client/client.js';
+import { withReader } from '../client/client.js';
 import { count, report, table } from '../terminal.js';
 
 type Window = Partial<Pick<ModelInfo, 'contextWindow' | 'windowSource'>>;
@@ -54,7 +54,7 @@ export function addStatus(program: Command): void {
     .option('--agent <id>', 'the agent')
     .action((_flags, command: Command) => {
       const flags = command.optsWithGlobals<GlobalFlags & { agent?: string }>();
-      return withClient(flags, {}, async (client) => {
+      return withReader(flags, async (client) => {
         const status = await client.call<Status>('status', { agentId: flags.agent });
         // There may be no model, or another plugin's, which has no such method.
         const { contextWindow, windowSource } = await client

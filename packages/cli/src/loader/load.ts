@@ -1,8 +1,9 @@
 import { dirname } from 'node:path';
 import { excludingKey, isTurnedOff, type Mount, type Switches, switchesSchema } from '@threadkeep/kernel';
-import { type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
+import { isThreadkeepError, type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
 import { likelyMeant } from '../config/check.js';
 import type { ConfigFile } from '../config/file.js';
+import type { Tolerate } from '../config/lacking.js';
 import { defaultPlugins, optionalPlugins } from '../plugins.js';
 import { findPlugin, importPlugin } from './import-plugin.js';
 import { locate, locatePackage } from './locate.js';
@@ -35,10 +36,24 @@ class OwnPlugins {
   constructor(
     private readonly switches: Switches,
     private readonly warn: (text: string) => void,
+    private readonly tolerate?: Tolerate,
   ) {}
 
-  /** Importing runs a plugin's code, so it is spared where the names that are known without it decide. */
   async add(source: string, locateIt: () => string | undefined): Promise<void> {
+    try {
+      await this.#load(source, locateIt);
+    } catch (error) {
+      if (!this.tolerate || !isThreadkeepError(error, 'PLUGIN_INVALID')) throw error;
+      // Its entry, under a name that only the plugin knows, must not pass for a misspelling of its path.
+      this.names.delete(source);
+      this.tolerate(
+        `${error.message.replace(/\.$/, '')}. If it provides the storage, the sessions shown are not those that it keeps.`,
+      );
+    }
+  }
+
+  /** Importing runs a plugin's code, so it is spared where the names that are known without it decide. */
+  async #load(source: string, locateIt: () => string | undefined): Promise<void> {
     const { switches } = this;
     // A package may be called what a bundled plugin is, whose entry it must not take.
     const isFree = (name: string): boolean => !BUNDLED_NAMES.includes(name);
@@ -94,12 +109,13 @@ function checkNames(
 
 /**
  * The bundled plugins and then the user's own, less those that the config turns off and the defaults whose slot
- * another fills; and the config to start them with.
+ * another fills; and the config to start them with. With `tolerate`, a plugin that cannot be imported is left out.
  */
 export async function choosePlugins(
   file: ConfigFile,
   warn: (text: string) => void,
   extraPaths: readonly string[] = [],
+  tolerate?: Tolerate,
 ): Promise<{ plugins: Plugin[]; file: ConfigFile }> {
   const { data: settings, error } = schema.safeParse(file.config.plugins ?? {});
   if (error) {
@@ -107,7 +123,7 @@ export async function choosePlugins(
     throw invalid(file, problems.join('; '));
   }
   const folder = dirname(file.path);
-  const own = new OwnPlugins(settings, warn);
+  const own = new OwnPlugins(settings, warn, tolerate);
   for (const source of settings.load.paths) await own.add(source, () => locate(source, folder));
   for (const source of extraPaths) await own.add(source, () => locate(source, process.cwd()));
   for (const [name, { enabled }] of Object.entries(settings.entries)) {

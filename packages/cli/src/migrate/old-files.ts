@@ -17,11 +17,11 @@ export function oldFiles(config: Config): Plugin {
       // One kernel at a time can write the files.
       const kernels = new Lanes();
       const { stateDir } = api;
-      const onFiles = (work: (kernel: Kernel) => Promise<void>): Promise<void> =>
+      const onFiles = (work: (kernel: Kernel) => Promise<void>, readOnly = false): Promise<void> =>
         kernels.run('', async () => {
           const hasFiles = ['agents', '.threadkeep/data'].some((folder) => existsSync(join(stateDir, folder)));
           if (!hasFiles) return;
-          const kernel = await createKernel({ plugins, config, stateDir, log: { level: 'silent' } }).catch(
+          const kernel = await createKernel({ plugins, config, stateDir, readOnly, log: { level: 'silent' } }).catch(
             (error: unknown) => {
               // Those are a current OpenClaw's sessions, and no copy of ours.
               if (!isThreadkeepError(error, 'STATE_IS_SQLITE')) throw error;
@@ -49,7 +49,7 @@ export function oldFiles(config: Config): Plugin {
             const transcripts: DumpedTranscript[] = [];
             for await (const transcript of kernel.use('upkeep').dump(key)) transcripts.push(transcript);
             add('oldFiles', { row: await kernel.use('storage').get(key), transcripts });
-          }),
+          }, true),
         { timeoutMs: Infinity },
       );
     },

@@ -11,18 +11,19 @@ const ADAPTERS = new Map<string, () => Promise<{ createAdapter(target: Target): 
   ['google-generative-ai', () => import('./gemini.js')],
 ]);
 
+/** The wire formats that can be called. */
+export const APIS: readonly string[] = [...ADAPTERS.keys()];
+
+export const unknownApi = (model: string, { id, api }: Target['provider']): string =>
+  `${model} uses the API "${api}", which Threadkeep cannot call; set models.providers.${id}.api to one of ${APIS.join(', ')}.`;
+
 /** Fails with a `ModelError` if the model cannot be called, so that its fallbacks get their turn. */
 export async function loadAdapter(target: Target, { refused }: Quirks): Promise<Adapter> {
-  const { id, api } = target.provider;
+  const { api } = target.provider;
   // OpenAI's newer models send a caller of chat completions to Responses, also through a proxy.
   const isSentOn = api === 'openai-completions' && refused.has('chat completions') && !refused.has('responses');
   const load = ADAPTERS.get(isSentOn ? 'openai-responses' : api);
-  if (!load) {
-    throw new ModelError(
-      'invalid_request',
-      `${target.name} uses the API "${api}", which Threadkeep cannot call; set models.providers.${id}.api to one of ${[...ADAPTERS.keys()].join(', ')}.`,
-    );
-  }
+  if (!load) throw new ModelError('invalid_request', unknownApi(target.name, target.provider));
   checkCallable(target);
   return (await load()).createAdapter(target);
 }

@@ -1,0 +1,15 @@
+import { APIS } from '@threadkeep/models';
+import { type Command, Option } from 'commander';
+
+export function addInit(program: Command): void {
+  program
+    .command('init')
+    .description('find a model, prove it with one turn, and write the config')
+    .option('--model <provider/id>', 'the model; with --base-url, its id there')
+    .option('--base-url <address>', 'the address of a model server')
+    .option('--api-key-env <name>', 'the environment variable that holds the key')
+    .addOption(new Option('--api <format>', 'the server’s wire format').choices(APIS))
+    .option('-y, --yes', 'ask nothing, and take the first of what is found')
+    .option('--force', 'replace an existing config, and keep a copy of it')
+    .action(async (_flags, command: Command) => (await import('../init/init.js')).init(command.optsWithGlobals()));
+}

@@ -1,0 +1,122 @@
+import { constants, existsSync } from 'node:fs';
+import { chmod, copyFile, mkdir, realpath, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { isModelError, isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
+import writeFileAtomic from 'write-file-atomic';
+import { type GlobalFlags, withInterrupt } from '../boot.js';
+import { usageError } from '../commands/flags.js';
+import { expandHome, findStateDir } from '../config/file.js';
+import { report } from '../terminal.js';
+import { type Choice, configText } from './choice.js';
+import { chooseModel } from './choose-model.js';
+import type { Named } from './find-models.js';
+import { findOpenClaw } from './openclaw.js';
+import { type Proof, proveText } from './prove.js';
+import { Questions } from './questions.js';
+
+const OWNER_ONLY = 0o600;
+
+export interface InitFlags extends GlobalFlags, Named {
+  yes?: boolean;
+  force?: boolean;
+}
+
+interface Outcome extends Proof {
+  configPath: string;
+  backupPath?: string;
+  openclawDir?: string;
+}
+
+const NEXT_STEPS = [
+  ['chat', 'talk to it here'],
+  ['gateway', 'serve channels, jobs and the console'],
+] as const;
+
+const quoted = (path: string): string => (/^[\w./:@-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
+
+/** The commands to run next, each with what it is for. */
+function nextSteps({ stateDir, config }: GlobalFlags, { openclawDir }: Outcome): [command: string, purpose: string][] {
+  const place = (stateDir ? ` --state-dir ${quoted(stateDir)}` : '') + (config ? ` --config ${quoted(config)}` : '');
+  const importing = openclawDir
+    ? [[`import openclaw ${quoted(openclawDir)}`, 'bring over OpenClaw’s sessions and jobs'] as const]
+    : [];
+  return [...importing, ...NEXT_STEPS].map(([command, purpose]) => [`threadkeep ${command}${place}`, purpose]);
+}
+
+/** Whether the user has agreed to replace the config in force. A new `threadkeep.json` would hide an `openclaw.json`. */
+async function requireConsent(existing: string, { force }: InitFlags, questions: Questions | undefined): Promise<void> {
+  if (force || (await questions?.confirm(`${existing} exists. Set up a new config in its place?`, false))) return;
+  throw usageError(
+    `${existing} exists, and is unchanged. "threadkeep doctor" checks it, and --force sets up a new config in its place.`,
+  );
+}
+
+/** Returns where the replaced file is kept, if there was one. */
+async function save(path: string, text: string, isReplacing: boolean): Promise<string | undefined> {
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  if (!isReplacing) {
+    await writeFile(path, text, { mode: OWNER_ONLY, flag: 'wx' });
+    return undefined;
+  }
+  const backupPath = `${path}.${new Date().toISOString().replace(/[:.]/g, '-')}.bak`;
+  await copyFile(path, backupPath, constants.COPYFILE_EXCL);
+  await chmod(backupPath, OWNER_ONLY);
+  await writeFileAtomic(await realpath(path), text, { mode: OWNER_ONLY });
+  return backupPath;
+}
+
+/** A model's error names keys of a config, and there is none yet. */
+function fixFor({ cause }: ThreadkeepError, { keyVariable }: Choice): string {
+  if (!isModelError(cause, 'auth'))
+    return 'Run "threadkeep init" again once that is corrected, or with another --model or --base-url.';
+  if (keyVariable) return `Correct ${keyVariable}, and run "threadkeep init" again.`;
+  return 'Put the key in an environment variable, and run "threadkeep init" again with its name as --api-key-env.';
+}
+
+async function setUp(flags: InitFlags, interrupt: AbortSignal): Promise<Outcome> {
+  const canAsk = process.stdin.isTTY && process.stderr.isTTY && !flags.yes && !flags.json;
+  const questions = canAsk ? new Questions(interrupt) : undefined;
+  const stateDir = findStateDir(flags.stateDir);
+  const configPath = flags.config === undefined ? join(stateDir, 'threadkeep.json') : resolve(expandHome(flags.config));
+  const existing = [configPath, ...(flags.config === undefined ? [join(stateDir, 'openclaw.json')] : [])].find(
+    existsSync,
+  );
+  if (existing) await requireConsent(existing, flags, questions);
+
+  const choice = await chooseModel(flags, questions, interrupt);
+  const text = configText(choice);
+  const proof = await proveText(text).catch((error: unknown) => {
+    if (!isThreadkeepError(error) || error.code === 'INTERRUPTED') throw error;
+    throw new ThreadkeepError(error.code, `${error.message} No config was written. ${fixFor(error, choice)}`);
+  });
+  interrupt.throwIfAborted();
+  return {
+    configPath,
+    backupPath: await save(configPath, text, existing === configPath),
+    ...proof,
+    openclawDir: findOpenClaw(),
+  };
+}
+
+export async function init(flags: InitFlags): Promise<void> {
+  if (flags.url !== undefined)
+    throw usageError('init sets up this machine, so --url does not apply. A model server’s address is --base-url.');
+  const outcome = await withInterrupt(
+    () => {},
+    (interrupt) => setUp(flags, interrupt),
+  );
+  const steps = nextSteps(flags, outcome);
+  const width = Math.max(...steps.map(([command]) => command.length));
+  report(
+    { ...outcome, next: steps.map(([command]) => command) },
+    flags.json,
+    ({ model, reply, configPath, backupPath }) =>
+      [
+        `${model} answered: ${reply}`,
+        `The config is ${configPath}.${backupPath ? ` The earlier one is kept as ${backupPath}.` : ''}`,
+        '',
+        'Next:',
+        ...steps.map(([command, purpose]) => `  ${command.padEnd(width)}  # ${purpose}`),
+      ].join('\n'),
+  );
+}
