@@ -29,9 +29,13 @@ function messageSchema(object: typeof z.object | typeof z.strictObject): z.ZodTy
     parentSessionKey: name,
     system: z.enum(['heartbeat', 'cron', 'hook', 'exec', 'notice']).optional(),
     literal: flag,
+    schedule: name,
     silent: flag,
     thinkingLevel: name,
     model: name,
+    fallbacks: z.array(z.string()).optional(),
+    timeoutSeconds: z.number().positive().optional(),
+    lightContext: flag,
     toolsAllow: z.array(z.string()).optional(),
   });
 }

@@ -6,7 +6,7 @@ import { observe } from './observe.js';
 export const compactionObservations: Plugin = definePlugin({
   name: 'compaction-observations',
   ...BUNDLED,
-  // The memory flush describes it.
+  // The date-time plugin describes it.
   config: { 'agents.defaults.userTimezone': timeZone.optional() },
   setup(api) {
     api.registerCompactionProvider({

@@ -9,7 +9,9 @@ export function addInit(program: Command): void {
     .option('--base-url <address>', 'the address of a model server')
     .option('--api-key-env <name>', 'the environment variable that holds the key')
     .addOption(new Option('--api <format>', 'the server’s wire format').choices(APIS))
-    .option('-y, --yes', 'ask nothing, and take the first of what is found')
+    .option('--import [dir]', 'import OpenClaw’s state directory, and prove its config')
+    .option('--no-import', 'leave an OpenClaw directory alone')
+    .option('-y, --yes', 'ask nothing: import what is found, or take the first model')
     .option('--force', 'replace an existing config, and keep a copy of it')
     .action(async (_flags, command: Command) => (await import('../init/init.js')).init(command.optsWithGlobals()));
 }

@@ -10,8 +10,8 @@ import { report } from '../terminal.js';
 import { type Choice, configText } from './choice.js';
 import { chooseModel } from './choose-model.js';
 import type { Named } from './find-models.js';
-import { findOpenClaw } from './openclaw.js';
-import { type Proof, proveText } from './prove.js';
+import { findOpenClaw, importOpenClaw } from './openclaw.js';
+import { type Proof, prove, proveText } from './prove.js';
 import { Questions } from './questions.js';
 
 const OWNER_ONLY = 0o600;
@@ -19,12 +19,13 @@ const OWNER_ONLY = 0o600;
 export interface InitFlags extends GlobalFlags, Named {
   yes?: boolean;
   force?: boolean;
+  import?: boolean | string;
 }
 
 interface Outcome extends Proof {
   configPath: string;
   backupPath?: string;
-  openclawDir?: string;
+  importedFrom?: string;
 }
 
 const NEXT_STEPS = [
@@ -35,8 +36,9 @@ const NEXT_STEPS = [
 const quoted = (path: string): string => (/^[\w./:@-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
 
 /** The commands to run next, each with what it is for. */
-function nextSteps({ stateDir, config }: GlobalFlags, { openclawDir }: Outcome): [command: string, purpose: string][] {
+function nextSteps({ stateDir, config }: GlobalFlags, { importedFrom }: Outcome): [command: string, purpose: string][] {
   const place = (stateDir ? ` --state-dir ${quoted(stateDir)}` : '') + (config ? ` --config ${quoted(config)}` : '');
+  const openclawDir = importedFrom === undefined && findOpenClaw();
   const importing = openclawDir
     ? [[`import openclaw ${quoted(openclawDir)}`, 'bring over OpenClaw’s sessions and jobs'] as const]
     : [];
@@ -65,12 +67,47 @@ async function save(path: string, text: string, isReplacing: boolean): Promise<s
   return backupPath;
 }
 
+const isFailedProof = (error: unknown): error is ThreadkeepError =>
+  isThreadkeepError(error) && error.code !== 'INTERRUPTED';
+
 /** A model's error names keys of a config, and there is none yet. */
 function fixFor({ cause }: ThreadkeepError, { keyVariable }: Choice): string {
   if (!isModelError(cause, 'auth'))
     return 'Run "threadkeep init" again once that is corrected, or with another --model or --base-url.';
   if (keyVariable) return `Correct ${keyVariable}, and run "threadkeep init" again.`;
-  return 'Put the key in an environment variable, and run "threadkeep init" again with its name as --api-key-env.';
+  return 'Run "threadkeep init" again with the key in the environment; --api-key-env names its variable.';
+}
+
+/** The OpenClaw directory to import. One that is only found is offered if nothing else is asked for. */
+async function folderToImport(
+  flags: InitFlags,
+  existing: string | undefined,
+  questions: Questions | undefined,
+): Promise<string | undefined> {
+  const isOtherwiseSet = (existing ?? flags.config ?? flags.model ?? flags.baseUrl) !== undefined;
+  if (flags.import && isOtherwiseSet)
+    throw usageError(
+      '--import brings a config of its own, so it goes with no existing one, --config, --model or --base-url. Use "threadkeep import openclaw DIR".',
+    );
+  const folder = typeof flags.import === 'string' ? flags.import : findOpenClaw();
+  if (flags.import && folder === undefined) throw usageError('Found no OpenClaw directory. Name it: --import DIR.');
+  if (folder === undefined || flags.import === false || isOtherwiseSet) return undefined;
+  if (flags.import ?? flags.yes) return folder;
+  if (!questions) throw usageError(`Found OpenClaw in ${folder}. Pass --import to bring it over, or --no-import.`);
+  const question = `Found OpenClaw in ${folder}. Copy its config, sessions and jobs? Nothing there is changed.`;
+  return (await questions.confirm(question, true)) ? folder : undefined;
+}
+
+/** Undefined if the import brought no config. One that fails stays, since it holds the rest of the user's settings. */
+async function proveImported(stateDir: string, configPath: string): Promise<Proof | undefined> {
+  if (!existsSync(configPath)) return undefined;
+  return prove({ stateDir }).catch((error: unknown) => {
+    if (!isFailedProof(error)) throw error;
+    throw new ThreadkeepError(
+      error.code,
+      `${error.message} The import is done, and its config is ${configPath}. "threadkeep doctor" tries it again.`,
+    );
+  });
 }
 
 async function setUp(flags: InitFlags, interrupt: AbortSignal): Promise<Outcome> {
@@ -81,21 +118,23 @@ async function setUp(flags: InitFlags, interrupt: AbortSignal): Promise<Outcome>
   const existing = [configPath, ...(flags.config === undefined ? [join(stateDir, 'openclaw.json')] : [])].find(
     existsSync,
   );
-  if (existing) await requireConsent(existing, flags, questions);
 
+  const importedFrom = await folderToImport(flags, existing, questions);
+  if (importedFrom !== undefined) {
+    await importOpenClaw(importedFrom, stateDir, interrupt);
+    const proof = await proveImported(stateDir, configPath);
+    if (proof) return { configPath, ...proof, importedFrom };
+  }
+
+  if (existing) await requireConsent(existing, flags, questions);
   const choice = await chooseModel(flags, questions, interrupt);
   const text = configText(choice);
   const proof = await proveText(text).catch((error: unknown) => {
-    if (!isThreadkeepError(error) || error.code === 'INTERRUPTED') throw error;
+    if (!isFailedProof(error)) throw error;
     throw new ThreadkeepError(error.code, `${error.message} No config was written. ${fixFor(error, choice)}`);
   });
   interrupt.throwIfAborted();
-  return {
-    configPath,
-    backupPath: await save(configPath, text, existing === configPath),
-    ...proof,
-    openclawDir: findOpenClaw(),
-  };
+  return { configPath, backupPath: await save(configPath, text, existing === configPath), ...proof, importedFrom };
 }
 
 export async function init(flags: InitFlags): Promise<void> {

@@ -15,7 +15,7 @@ export interface Proof {
 
 /** Runs one whole turn under the config, in a state directory that is then thrown away. */
 export async function prove(flags: GlobalFlags): Promise<Proof> {
-  return withIsolatedKernel(await loadSetup(flags), {}, async (kernel) => {
+  return withIsolatedKernel(await loadSetup(flags), { log: { level: 'silent' } }, async (kernel) => {
     // The default agent's, whatever it is called.
     const { key: sessionKey } = await kernel.resolve(parseKey(trialKey()).rest);
     const [chosen] = await kernel.use('models').chain(agentIdOf(sessionKey));
