@@ -48,6 +48,12 @@ export type EntryBody =
       fromHook?: boolean;
     }
   | { type: 'branch_summary'; summary: string; fromId: string; details?: unknown }
+  /** OpenClaw's. The context starts anew here, with the dialogue from `firstKeptEntryId` on and no summary. */
+  | { type: 'reset'; reason?: string; firstKeptEntryId?: string }
+  /** OpenClaw's. The branch goes on from `targetId`, whatever `parentId` says. */
+  | { type: 'leaf'; targetId: string | null }
+  /** pi's. It takes a message out of the context, or gives it other content there. */
+  | { type: 'context_edit'; targetId: string; replacement: { content: CustomMessage['content'] } | null }
   | { type: 'model_change'; provider: string; modelId: string }
   | { type: 'thinking_level_change'; thinkingLevel: string }
   | { type: 'label'; targetId: string; label?: string }

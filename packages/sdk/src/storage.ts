@@ -32,7 +32,7 @@ export interface Change {
   rotate?: Rotation;
   append?: readonly Entry[];
   patch?: RowPatch;
-  /** When it happened, if not now: for a session that is moved here from another storage. */
+  /** When it happened, if not now: for a session that is moved here. No turn is under way, so nothing need be cached. */
   at?: number;
 }
 

@@ -13,6 +13,8 @@ import { Lanes } from '@threadkeep/util';
 import { Thread } from './thread.js';
 import type { Operations } from './worker/operations.js';
 
+export { SqliteReader, type SqliteRow } from './reader.js';
+
 /** After this long without a call, a file is closed and left to other processes. */
 const CLOSE_AFTER_MS = 500;
 /** After this long more, its thread ends and gives its memory back. */

@@ -13,7 +13,8 @@ let compiled: Promise<unknown> | undefined;
 export class Thread {
   #worker: Worker | undefined;
 
-  constructor(private readonly path: string | undefined) {}
+  /** @param isIndex Whether the file is our index, or another program's database. */
+  constructor(private readonly path: string | undefined, private readonly isIndex = true) {}
 
   get isRunning(): boolean {
     return this.#worker !== undefined;
@@ -29,6 +30,7 @@ export class Thread {
     })) as [Reply];
     worker.unref();
     if ('result' in reply) return reply.result;
+    if (!this.isIndex) throw new ThreadkeepError('DATABASE_UNREADABLE', reply.failure);
     throw new ThreadkeepError('INDEX_FAILED', `The search index in ${this.path ?? 'memory'} failed: ${reply.failure}`);
   }
 
@@ -42,6 +44,7 @@ export class Thread {
     const { script, wasm } = await import('./worker-source.js');
     compiled ??= WebAssembly.compile(gunzipSync(Buffer.from(wasm, 'base64')));
     // The program's own flags, such as --input-type or a loader, are not meant for this script.
-    return new Worker(script, { eval: true, execArgv: [], workerData: { path: this.path, wasm: await compiled } });
+    const workerData = { path: this.path, isIndex: this.isIndex, wasm: await compiled };
+    return new Worker(script, { eval: true, execArgv: [], workerData });
   }
 }

@@ -20,7 +20,7 @@ import {
   type Upkeep,
   z,
 } from '@threadkeep/sdk';
-import { entryMessage, keptBranch } from '@threadkeep/transcript';
+import { entryMessage, keptBranch, parentOf } from '@threadkeep/transcript';
 import { BUNDLED, isThreadOf, LogQueue, QueueState, withDeadline } from '@threadkeep/util';
 
 interface Transcript {
@@ -59,7 +59,7 @@ const infoOf = ({ sessionId, sessionStartedAt }: SessionRow): TranscriptInfo => 
 function activeBranch(transcript: Transcript | undefined): Branch {
   const path = new Set<Entry>();
   const find = (id: string | null | undefined): Entry | undefined => (id ? transcript?.entries.get(id) : undefined);
-  for (let entry = find(transcript?.leafId); entry && !path.has(entry); entry = find(entry.parentId)) path.add(entry);
+  for (let entry = find(transcript?.leafId); entry && !path.has(entry); entry = find(parentOf(entry))) path.add(entry);
   return [...path].reverse();
 }
 

@@ -1,4 +1,5 @@
 import type { Branch, Entry, EntryOf, Message } from '@threadkeep/sdk';
+import { isInjected, toolCalls } from './messages.js';
 
 /** A message of the context, and the entry it comes from. */
 export interface ContextItem {
@@ -41,32 +42,76 @@ export function entryMessage(entry: Entry): Message | undefined {
   return message;
 }
 
+const latestBoundary = (branch: Branch): EntryOf<'compaction' | 'reset'> | undefined =>
+  branch.findLast((entry) => entry.type === 'compaction' || entry.type === 'reset');
+
 /** The compaction whose summary is in the context. */
 export function latestCompaction(branch: Branch): EntryOf<'compaction'> | undefined {
-  return branch.findLast((entry) => entry.type === 'compaction');
+  const boundary = latestBoundary(branch);
+  return boundary?.type === 'compaction' ? boundary : undefined;
 }
 
-/** Drops the entries before the latest compaction's first kept entry. */
+/** Drops the entries before the first kept entry of the latest compaction or reset. */
 export function keptBranch(branch: Branch): Branch {
-  const compaction = latestCompaction(branch);
-  if (!compaction) return branch;
-  return branch.slice(branch.findIndex((entry) => entry.id === compaction.firstKeptEntryId || entry === compaction));
+  const boundary = latestBoundary(branch);
+  if (!boundary) return branch;
+  return branch.slice(branch.findIndex((entry) => entry.id === boundary.firstKeptEntryId || entry === boundary));
 }
 
-/** The latest summary, then the messages from its first kept entry on. */
-export function contextItems(branch: Branch): ContextItem[] {
-  const compaction = latestCompaction(branch);
-  const kept = keptBranch(branch).filter((entry) => entry.type !== 'compaction');
+/** All that a reset keeps of its tail: what the two sides said, and the results of the calls in that. */
+function dialogueIn(tail: Branch): Entry[] {
+  const calls = new Set<string>();
+  return tail.filter((entry) => {
+    if (entry.type !== 'message') return false;
+    const { message } = entry;
+    for (const { id } of toolCalls(message)) calls.add(id);
+    if (message.role === 'toolResult') return calls.delete(message.toolCallId);
+    return message.role === 'user' || message.role === 'assistant';
+  });
+}
+
+const edited = new WeakMap<Entry, Message>();
+
+function applyEdit(message: Message, edit: EntryOf<'context_edit'>): Message | undefined {
+  const content = edit.replacement?.content;
+  if (content === undefined) return undefined;
+  if (!('content' in message)) return message;
+  const needsBlocks = typeof content === 'string' && (message.role === 'assistant' || message.role === 'toolResult');
+  const changed = edited.get(edit) ?? { ...message, content: needsBlocks ? [{ type: 'text', text: content }] : content };
+  edited.set(edit, changed as Message);
+  return changed as Message;
+}
+
+/** pi keeps an excluded shell command in the context, and drops it only from the request. */
+const isExcluded = (message: Message): boolean =>
+  isInjected(message) || (message.role !== 'bashExecution' && Reflect.get(message, 'excludeFromContext') === true);
+
+/** The messages of these entries that are for the model, as the `context_edit` entries of `branch` leave them. */
+export function editedItems(entries: Branch, branch: Branch = entries): ContextItem[] {
+  const edits = new Map<string, EntryOf<'context_edit'>>();
+  for (const entry of branch) if (entry.type === 'context_edit') edits.set(entry.targetId, entry);
   // This runs several times in each call, and `flatMap` takes ten times as long.
   const items: ContextItem[] = [];
-  for (const entry of compaction ? [compaction, ...kept] : kept) {
-    const message = entryMessage(entry);
+  for (const entry of entries) {
+    const stored = entryMessage(entry);
+    if (!stored || isExcluded(stored)) continue;
+    const edit = edits.size > 0 ? edits.get(entry.id) : undefined;
+    const message = edit ? applyEdit(stored, edit) : stored;
     if (message) items.push({ entry, message });
   }
   return items;
 }
 
-/** The context, as pi builds it. */
+/** The latest summary, then the messages from its first kept entry on. */
+export function contextItems(branch: Branch): ContextItem[] {
+  const compaction = latestCompaction(branch);
+  const all = keptBranch(branch).filter((entry) => entry.type !== 'compaction');
+  const reset = all.findLastIndex((entry) => entry.type === 'reset');
+  const kept = reset > 0 ? [...dialogueIn(all.slice(0, reset)), ...all.slice(reset)] : all;
+  return editedItems(compaction ? [compaction, ...kept] : kept, all);
+}
+
+/** The context, as pi and OpenClaw build it. */
 export function buildContext(branch: Branch): Message[] {
   return contextItems(branch).map((item) => item.message);
 }

@@ -1,6 +1,10 @@
 import type { Branch, Entry, EntryDraft } from '@threadkeep/sdk';
 import { latestCompaction } from './context.js';
 
+/** The id of the entry before this one on its branch. */
+export const parentOf = (entry: Entry): string | null =>
+  entry.type === 'leaf' && entry.targetId !== undefined ? entry.targetId : entry.parentId;
+
 /** The path from the root to the entry `leafId`, out of all of a transcript's entries. */
 export async function branchTo(entries: AsyncIterable<Entry>, leafId: string | null): Promise<Entry[]> {
   const byId = new Map<string | null, Entry>();
@@ -9,7 +13,7 @@ export async function branchTo(entries: AsyncIterable<Entry>, leafId: string | n
     if (entry.id === leafId) break;
   }
   const path = new Set<Entry>();
-  for (let entry = byId.get(leafId); entry && !path.has(entry); entry = byId.get(entry.parentId)) path.add(entry);
+  for (let entry = byId.get(leafId); entry && !path.has(entry); entry = byId.get(parentOf(entry))) path.add(entry);
   return [...path].reverse();
 }
 
@@ -18,5 +22,6 @@ export function asDrafts(branch: Branch): EntryDraft[] {
   const latest = latestCompaction(branch);
   return branch
     .filter((entry) => entry.type !== 'compaction' || entry === latest || entry.id === latest?.firstKeptEntryId)
+    .filter((entry) => entry.type !== 'leaf')
     .map((entry) => ({ ...entry, parentId: undefined }));
 }

@@ -24,6 +24,11 @@ export function isInterrupted(message: AssistantMessage): boolean {
   return message.stopReason === 'aborted' || message.stopReason === 'error';
 }
 
+/** Whether a gateway wrote it in the assistant's name: a command's reply, a note, or the mirror of a delivery. */
+export function isInjected(message: Message): boolean {
+  return message.role === 'assistant' && (message.model === 'gateway-injected' || message.model === 'delivery-mirror');
+}
+
 /** The tool calls in a message. */
 export function toolCalls(message: Message): ToolCall[] {
   return message.role === 'assistant' ? message.content.filter((block) => block.type === 'toolCall') : [];

@@ -9,6 +9,7 @@ export const toKeptBoundary: Reach = () => {
   let firstKept: string | undefined;
   return (entry) => {
     if (entry.type === 'compaction') firstKept ??= entry.firstKeptEntryId;
+    if (entry.type === 'reset') firstKept ??= entry.firstKeptEntryId ?? entry.id;
     return entry.id === firstKept;
   };
 };

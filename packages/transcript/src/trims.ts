@@ -5,6 +5,7 @@ import { textOf } from './messages.js';
 import { sliceText } from './text.js';
 
 const TRIM = 'threadkeep.trim';
+const REWRITES = new Set(['compaction', 'reset', 'context_edit']);
 
 /** How much of a tool result a model is still shown: characters from each end, or a placeholder. */
 export interface Trim {
@@ -96,11 +97,11 @@ export function outgoingMessages(branch: Branch): Message[] {
 }
 
 /**
- * The entries since the last compaction or trim. Earlier responses answered a prompt that no longer
+ * The entries since the last compaction, reset, edit or trim. Earlier responses answered a prompt that no longer
  * exists, so their usage and their thinking signatures do not hold.
  */
 export function sinceLastRewrite(branch: Branch): Branch {
-  return branch.slice(branch.findLastIndex((entry) => entry.type === 'compaction' || isTrim(entry)) + 1);
+  return branch.slice(branch.findLastIndex((entry) => REWRITES.has(entry.type) || isTrim(entry)) + 1);
 }
 
 /** The user's messages that the model is answering, and the tool results since, unless they are withheld already. */

@@ -7,6 +7,7 @@ export * from './command-line.js';
 export * from './events.js';
 export * from './find-session.js';
 export * from './hash.js';
+export * from './id-places.js';
 export * from './lanes.js';
 export * from './log-queue.js';
 export * from './message-shape.js';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AssistantMessage, Message, ModelMessage } from '@threadkeep/sdk';
-import { isInterrupted, toModelMessage } from '@threadkeep/transcript';
+import { isInjected, isInterrupted, toModelMessage } from '@threadkeep/transcript';
 import { variant } from './variants.js';
 
 type Block = Exclude<ModelMessage['content'], string>[number];
@@ -32,7 +32,7 @@ function cleanBlock(block: Block): Block[] {
 
 function clean(stored: Message): ModelMessage | undefined {
   const message = toModelMessage(stored);
-  if (!message || (message.role === 'assistant' && (isInterrupted(message) || message.model === 'gateway-injected')))
+  if (!message || (message.role === 'assistant' && (isInterrupted(message) || isInjected(message))))
     return undefined;
   const blocks: Block[] =
     typeof message.content === 'string' ? [{ type: 'text', text: message.content }] : message.content;

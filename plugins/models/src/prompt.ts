@@ -4,7 +4,7 @@ import type {
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
 import type { AssistantMessage, ImageContent, Message, TextContent } from '@threadkeep/sdk';
-import { isInterrupted, toModelMessage } from '@threadkeep/transcript';
+import { isInjected, isInterrupted, toModelMessage } from '@threadkeep/transcript';
 import type { Adapter } from './apis/adapter.js';
 import { isCommentary } from './commentary.js';
 import { mergeJson } from './json.js';
@@ -16,10 +16,10 @@ type PartsOf<Role> = Extract<LanguageModelV3Message, { role: Role }>['content'];
 
 const MISTRAL_MODEL = /[sx]tral/i;
 
-/** Whether a message goes to the model. Interrupted or empty responses and OpenClaw's command replies do not. */
+/** Whether a message goes to the model. Interrupted or empty responses and injected messages do not. */
 export function isSent(message: Message): boolean {
   if (message.role !== 'assistant') return true;
-  if (isInterrupted(message) || message.model === 'gateway-injected') return false;
+  if (isInterrupted(message) || isInjected(message)) return false;
   return message.content.some((block) => block.type === 'toolCall' || (block.type === 'text' && block.text));
 }
 

@@ -8,7 +8,10 @@ import { Layout } from './layout.js';
 import { NamedFiles } from './named-files.js';
 import { FileQueueLog } from './queue.js';
 
+export { type Line, splitLines } from './disk/lines.js';
 export { readStoreFile } from './store/read-file.js';
+export { linkLines } from './transcript/forward.js';
+export { parseName } from './upkeep/names.js';
 export { readTranscriptFile, type TranscriptFile } from './transcript/read-file.js';
 
 /** Keeps sessions in the state directory, in the files that OpenClaw uses. */

@@ -156,7 +156,7 @@ export class Layout {
     if (!found) return;
     throw new ThreadkeepError(
       'STATE_IS_SQLITE',
-      `OpenClaw has moved the sessions in ${this.stateDir} to SQLite (${found}), which Threadkeep cannot share. Choose another directory with --state-dir.`,
+      `OpenClaw has moved the sessions in ${this.stateDir} to SQLite (${found}), which Threadkeep cannot share. Leave out --state-dir or choose another directory, and copy them there with "threadkeep import openclaw ${this.stateDir}".`,
     );
   }
 }

@@ -15,7 +15,7 @@ import {
   type TranscriptHeader,
   type TranscriptRef,
 } from '@threadkeep/sdk';
-import { toKeptBoundary } from '@threadkeep/transcript';
+import { type Reach, toKeptBoundary } from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
 import { publish } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';
@@ -28,6 +28,8 @@ import { FORMAT_VERSION } from './transcript/records.js';
 import type { Transcripts } from './transcript/transcripts.js';
 import { WriteLocks } from './transcript/write-locks.js';
 import { parseName } from './upkeep/names.js';
+
+const toLeaf: Reach = () => () => true;
 
 /** What the writers of all sessions share. */
 export interface WriterContext {
@@ -57,8 +59,9 @@ export class SessionWriter {
     this.#agentId = agentIdOf(key);
   }
 
-  async commit({ rotate, append = [], patch = {}, at = this.context.clock.now() }: Change): Promise<SessionRow> {
+  async commit(change: Change): Promise<SessionRow> {
     const { key, store, context } = this;
+    const { rotate, append = [], patch = {}, at = context.clock.now() } = change;
     const before = await store.get(key);
     const oldFile = before && context.layout.transcript(this.#agentId, before);
     // A commit that is repeated finds its rotation done.
@@ -68,7 +71,9 @@ export class SessionWriter {
     if (rotation) place = { sessionId: rotation.sessionId, sessionFile: await this.#start(rotation, oldFile, append) };
     else if (before && oldFile) {
       const { sessionId } = before;
-      place = { sessionId, sessionFile: append.length > 0 ? await this.#append(oldFile, sessionId, append) : oldFile };
+      const isMoved = change.at !== undefined;
+      const sessionFile = append.length > 0 ? await this.#append(oldFile, sessionId, append, { isMoved }) : oldFile;
+      place = { sessionId, sessionFile };
     } else {
       throw new ThreadkeepError('NO_SESSION', `There is no session ${key}. Start it with a commit that rotates.`);
     }
@@ -121,7 +126,7 @@ export class SessionWriter {
       parent && topicId === undefined
         ? this.#successorPath(sessionId)
         : join(context.layout.folder(this.#agentId), transcriptName(sessionId, topicId));
-    return this.#append(path, sessionId, entries, parent);
+    return this.#append(path, sessionId, entries, { parent });
   }
 
   /** Under its old name, unless another file has that. */
@@ -143,10 +148,12 @@ export class SessionWriter {
   }
 
   /** Returns the path that holds the entries: a successor's, if pi could not follow them in this file. */
-  async #append(path: string, sessionId: string, entries: readonly Entry[], parent?: string): Promise<string> {
+  async #append(path: string, sessionId: string, entries: readonly Entry[], { parent, isMoved }: { parent?: string; isMoved?: boolean }): Promise<string> {
     const { transcripts, log } = this.context;
     await this.locks.take(path, this.context.lockWait());
-    const tail = await transcripts.tail(path, toKeptBoundary);
+    // What is moved here may have no compaction for a gigabyte, and must not gather in the cache.
+    const tail = await transcripts.tail(path, isMoved ? toLeaf : toKeptBoundary);
+    if (isMoved) transcripts.forget(path);
     if (tail.bytes === 0) {
       await transcripts.create(path, this.#header(sessionId, parent), entries);
       return path;

@@ -1,5 +1,5 @@
 import type { Entry, PlacedEntry } from '@threadkeep/sdk';
-import type { Reach } from '@threadkeep/transcript';
+import { parentOf, type Reach } from '@threadkeep/transcript';
 import { LRUCache } from 'lru-cache';
 import type { Database } from './database.js';
 
@@ -46,7 +46,7 @@ export class Transcripts {
       }
       if (!item) break;
       found.set(wanted, item);
-      wanted = isFarEnough(item.entry) ? null : item.entry.parentId;
+      wanted = isFarEnough(item.entry) ? null : parentOf(item.entry);
     }
     if (keep) this.#contexts.set(id, found);
     return Array.from(found.values(), ({ entry }) => entry).reverse();

@@ -124,7 +124,8 @@ export class Writers {
     return { key, fence, release: () => this.#writes.run(key, release) };
   }
 
-  commit(lease: Lease, { rotate, append = [], patch = {}, at = this.clock.now() }: Change): Promise<SessionRow> {
+  commit(lease: Lease, change: Change): Promise<SessionRow> {
+    const { rotate, append = [], patch = {}, at = this.clock.now() } = change;
     const { key } = lease;
     return this.#writes.run(key, async () => {
       const holding = await this.#holding(lease);
@@ -162,7 +163,7 @@ export class Writers {
         firstPosition: base.length,
         bodies,
       });
-      if (bodies.length > 0) this.transcripts.remember(head.id, bodies);
+      if (bodies.length > 0 && change.at === undefined) this.transcripts.remember(head.id, bodies);
       holding.current = { row, head };
       return row;
     });

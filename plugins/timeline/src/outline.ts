@@ -1,5 +1,5 @@
 import type { CompactionResult, Entry, Message, PlacedEntry } from '@threadkeep/sdk';
-import { entryMessage, failureOf, isInterrupted, promptTokens, trimResult, trimsIn } from '@threadkeep/transcript';
+import { entryMessage, failureOf, isInjected, isInterrupted, promptTokens, trimResult, trimsIn } from '@threadkeep/transcript';
 import { markOf } from './marks.js';
 
 /** The size of the context at one item of the conversation. */
@@ -64,7 +64,7 @@ export class Outline {
     const reported = message.role === 'assistant' ? promptTokens(message.usage) : 0;
     this.#uncounted.set(id, message);
     // Only a completed model response gives a data point. Injected notes and failed calls do not.
-    if (message.role !== 'assistant' || message.model === 'gateway-injected' || isInterrupted(message)) return;
+    if (message.role !== 'assistant' || isInjected(message) || isInterrupted(message)) return;
     this.isEstimated ||= reported === 0;
     this.#tokens =
       reported > 0

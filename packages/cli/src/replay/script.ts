@@ -1,5 +1,5 @@
 import type { AssistantMessage, Branch, EntryDraft, InboundMessage, ToolResultMessage } from '@threadkeep/sdk';
-import { isInterrupted, textOf, toolCalls } from '@threadkeep/transcript';
+import { editedItems, isInterrupted, keptBranch, textOf, toolCalls } from '@threadkeep/transcript';
 
 /** One recorded response. */
 export interface Step {
@@ -18,15 +18,21 @@ export interface RecordedTurn {
 const isWaiting = (step: Step | undefined): boolean =>
   !step || (!isInterrupted(step.response) && toolCalls(step.response).length > 0);
 
-/** Splits a recording into turns. Its own compactions are left out, since the replay makes its own. */
+/** What the last reset left of a branch. */
+function sinceReset(branch: Branch): Branch {
+  const end = branch.findLastIndex((entry) => entry.type === 'reset') + 1;
+  return [...keptBranch(branch.slice(0, end)), ...branch.slice(end)];
+}
+
+/** Splits a recording into turns, from its last reset on. Its own compactions are left out, since the replay makes its own. */
 export function toTurns(branch: Branch): RecordedTurn[] {
   const turns: RecordedTurn[] = [];
   let asides: EntryDraft[] = [];
-  for (const entry of branch) {
+  for (const { entry, message } of editedItems(sinceReset(branch))) {
     const { id: _id, parentId: _parentId, timestamp: _timestamp, ...draft } = entry;
-    if (entry.type === 'custom_message' || entry.type === 'branch_summary') asides.push(draft);
+    if (entry.type === 'branch_summary') asides.push(draft);
+    if (draft.type === 'custom_message' && message.role === 'custom') asides.push({ ...draft, content: message.content });
     if (entry.type !== 'message') continue;
-    const { message } = entry;
     const last = turns.at(-1);
     if (message.role === 'user') {
       const images =

@@ -38,12 +38,11 @@ async function readChunk(file: FileHandle, from: number, to: number): Promise<Bu
   return buffer.subarray(0, bytesRead);
 }
 
-/** The lines in a file's first `size` bytes, from the one that starts at `first`. */
-export async function* linesForward(file: FileHandle, size: number, first = 0): AsyncGenerator<Line> {
+/** The lines in a stream of bytes that starts at the offset `first`. */
+export async function* splitLines(chunks: AsyncIterable<Buffer>, first = 0): AsyncGenerator<Line> {
   const pieces = new Pieces();
-  let offset = first;
-  for (let from = first; from < size; from += CHUNK_BYTES) {
-    const chunk = await readChunk(file, from, Math.min(size, from + CHUNK_BYTES));
+  let [offset, from] = [first, first];
+  for await (const chunk of chunks) {
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
       pieces.add(chunk.subarray(start, end), 'push');
@@ -52,8 +51,18 @@ export async function* linesForward(file: FileHandle, size: number, first = 0): 
       offset = from + start;
     }
     pieces.add(chunk.subarray(start), 'push');
+    from += chunk.length;
   }
   yield pieces.take(offset);
+}
+
+/** The lines in a file's first `size` bytes, from the one that starts at `first`. */
+export function linesForward(file: FileHandle, size: number, first = 0): AsyncGenerator<Line> {
+  async function* chunks(): AsyncGenerator<Buffer> {
+    for (let from = first; from < size; from += CHUNK_BYTES)
+      yield readChunk(file, from, Math.min(size, from + CHUNK_BYTES));
+  }
+  return splitLines(chunks(), first);
 }
 
 /** The same lines, last first, a chunk's worth at a time. The next chunk is read while one is parsed. */

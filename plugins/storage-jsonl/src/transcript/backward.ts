@@ -13,7 +13,7 @@ export interface BranchEnd {
   repaired: boolean;
 }
 
-/** Follows parents from the last entry. Undefined if a link is missing, which only a full read can bridge. */
+/** Follows parents from the last entry. Undefined if a link is missing or depends on earlier lines, which takes a full read. */
 export async function readBackward(
   file: FileHandle,
   size: number,
@@ -32,6 +32,7 @@ export async function readBackward(
       for (const record of records.toReversed()) {
         if (asHeader(record)) continue;
         if (!isLinked(record) || typeof record.timestamp !== 'string') return undefined;
+        if (record.appendMode !== undefined || record.appendParentId !== undefined) return undefined;
         if (branch.length > 0 && branch.at(-1)?.parentId !== record.id) continue;
         branch.push(record);
         weight += text?.length ?? 0;

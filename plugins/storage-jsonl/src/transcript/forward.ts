@@ -1,14 +1,9 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { type Entry, type PlacedEntry, ThreadkeepError, type TranscriptHeader } from '@threadkeep/sdk';
 import { ifMissing } from '../disk/errors.js';
-import { linesForward } from '../disk/lines.js';
-import { type Fields, isFields } from '../json.js';
-import { asHeader, isLinked, parseLine, type Report } from './records.js';
-
-const EPOCH = new Date(0).toISOString();
-
-const idOf = ({ id }: Fields, offset: number): string =>
-  typeof id === 'string' && id ? id : offset.toString(16).padStart(8, '0');
+import { type Line, linesForward } from '../disk/lines.js';
+import { Linker } from './linker.js';
+import { asHeader, FORMAT_VERSION, idOf, isLinked, parseLine, type Report } from './records.js';
 
 /** The header on the first line that is not blank. */
 export async function readHeader(file: FileHandle, size: number): Promise<TranscriptHeader | undefined> {
@@ -21,53 +16,36 @@ export async function readHeader(file: FileHandle, size: number): Promise<Transc
   return undefined;
 }
 
-/** Turns records of any version, in file order, into version 3 entries whose parents all come before them. */
-class Linker {
-  readonly #ids = new Set<string>();
-  /** Version 1 points at entries by their place among the lines that parse. */
-  readonly idsByIndex: (string | undefined)[] = [];
-  #previous: string | null = null;
-  /** Set after a lost line: the id of that line's parent. */
-  #beforeGap: string | null | undefined;
-
-  skip(text = ''): void {
-    const named = /"parentId":\s*"([\w-]+)"/.exec(text)?.[1];
-    if (named && this.#ids.has(named)) this.#beforeGap = named;
-    else if (this.#beforeGap === undefined) this.#beforeGap = this.#previous;
-  }
-
-  /** The record's entry, after a stand-in for its parent if that was on a lost line. */
-  link(record: Fields, position: number, report: (problem: string) => void): Entry[] {
-    const id = idOf(record, position);
-    const timestamp = typeof record.timestamp === 'string' ? record.timestamp : EPOCH;
-    const entries: Entry[] = [];
-    let parentId = record.parentId === null || typeof record.parentId === 'string' ? record.parentId : this.#previous;
-    if (parentId !== null && !this.#ids.has(parentId)) {
-      report(`bridged the gap left by the missing parent ${JSON.stringify(parentId)}`);
-      if (this.#beforeGap === undefined || parentId === id) parentId = this.#previous;
-      else {
-        // It keeps the lost id, which a compaction may name as its first kept entry.
-        const link = { id: parentId, parentId: this.#beforeGap, timestamp };
-        entries.push({ type: 'custom', ...link, customType: 'threadkeep.unreadable' });
-      }
+/**
+ * Every readable entry of a transcript's lines, in the order written.
+ * @param areResetsFinal Whether no entry may branch off before a reset.
+ */
+export async function* linkLines(
+  lines: AsyncIterable<Line>,
+  report: Report,
+  { version = 1, areResetsFinal = version > FORMAT_VERSION }: { version?: number; areResetsFinal?: boolean },
+): AsyncGenerator<Entry> {
+  const linker = new Linker(areResetsFinal);
+  // Links are optional in OpenClaw's version 4.
+  const expectsLinks = version > 1 && version <= FORMAT_VERSION;
+  let line = 0;
+  for await (const { offset, text } of lines) {
+    line++;
+    const reportHere = (problem: string): void => report({ offset, line, problem });
+    const { records, isJson, problem } = parseLine(text);
+    if (problem) {
+      reportHere(problem);
+      if (records.length === 0 || !isJson) linker.skip(text);
     }
-    const { type, ...body } = this.#upgrade(record, id);
-    entries.push(Object.assign({ type, id, parentId, timestamp, ...body }, { id, parentId, timestamp }) as Entry);
-    for (const entry of entries) this.#ids.add(entry.id);
-    this.#previous = id;
-    this.#beforeGap = undefined;
-    return entries;
+    const entries = records.flatMap((record, part) => {
+      if (asHeader(record)) return [];
+      if (expectsLinks && !isLinked(record)) reportHere('linked an entry that lacks its id or parent');
+      return linker.link(record, offset + part, reportHere);
+    });
+    if (isJson && version === 1) linker.idsByIndex.push(entries.at(-1)?.id);
+    yield* entries;
   }
-
-  #upgrade(record: Fields, id: string): Fields {
-    const { firstKeptEntryIndex, ...rest } = record;
-    if (record.type === 'compaction' && typeof firstKeptEntryIndex === 'number') {
-      return { firstKeptEntryId: this.idsByIndex[firstKeptEntryIndex] ?? id, ...rest };
-    }
-    const { message } = record;
-    const isOldCustom = isFields(message) && message.role === 'hookMessage';
-    return isOldCustom ? { ...record, message: { ...message, role: 'custom' } } : record;
-  }
+  yield* linker.end();
 }
 
 /** Every readable entry of a file, in the order written. */
@@ -77,25 +55,7 @@ export async function* streamEntries(path: string, report: Report): AsyncGenerat
     const { size } = await file.stat();
     const header = await readHeader(file, size);
     if (!header && size > 0) report({ offset: 0, line: 1, problem: 'the header is missing' });
-    const expectsLinks = (header?.version ?? 1) > 1;
-    const linker = new Linker();
-    let line = 0;
-    for await (const { offset, text } of linesForward(file, size)) {
-      line++;
-      const reportHere = (problem: string): void => report({ offset, line, problem });
-      const { records, isJson, problem } = parseLine(text);
-      if (problem) {
-        reportHere(problem);
-        linker.skip(text);
-      }
-      const entries = records.flatMap((record, part) => {
-        if (asHeader(record)) return [];
-        if (expectsLinks && !isLinked(record)) reportHere('linked an entry that lacks its id or parent');
-        return linker.link(record, offset + part, reportHere);
-      });
-      if (isJson) linker.idsByIndex.push(entries.at(-1)?.id);
-      yield* entries;
-    }
+    yield* linkLines(linesForward(file, size), report, { version: header?.version });
   } finally {
     await file.close();
   }

@@ -52,6 +52,10 @@ export function mend(record: unknown): Fields | undefined {
     }
     case 'custom_message':
       return mendContent(record, true);
+    case 'context_edit': {
+      const replacement = isFields(record.replacement) ? mendContent(record.replacement, true) : null;
+      return replacement === record.replacement ? record : { ...record, replacement };
+    }
     case 'compaction':
     case 'branch_summary':
       return typeof record.summary === 'string' ? record : undefined;

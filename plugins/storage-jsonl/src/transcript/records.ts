@@ -30,7 +30,12 @@ export interface ParsedLine {
   problem?: string;
 }
 
+export const idOf = ({ id }: Fields, offset: number): string =>
+  typeof id === 'string' && id ? id : offset.toString(16).padStart(8, '0');
+
 function toRecord(value: unknown): Fields | undefined {
+  // OpenClaw names the branch that was left as a leaf entry's parent.
+  if (isFields(value) && value.type === 'leaf' && value.targetId !== undefined) value.parentId = value.targetId;
   return nestsTooDeep(value) ? undefined : mend(value);
 }
 

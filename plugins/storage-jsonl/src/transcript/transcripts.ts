@@ -40,7 +40,7 @@ function extend(tail: Tail, lines: string[]): Tail | undefined {
     if (!entry || problem || !isLinked(entry) || entry.parentId !== (branch.at(-1)?.id ?? null)) return undefined;
     branch.push(entry);
   }
-  if (branch.slice(tail.branch.length).every((entry) => entry.type !== 'compaction')) {
+  if (branch.slice(tail.branch.length).every(({ type }) => type !== 'compaction' && type !== 'reset')) {
     return { ...tail, branch, weight: lines.reduce((sum, line) => sum + line.length, tail.weight) };
   }
   // What a compaction took out of the context leaves the cache too, so a long session does not grow in memory.
@@ -123,8 +123,7 @@ export class Transcripts {
       const stamp = stampOf(stats);
       const bytes = stats.size;
       const header = await readHeader(file, bytes);
-      const isCurrent = (header?.version ?? 1) >= FORMAT_VERSION;
-      const end = isCurrent ? await readBackward(file, bytes, reach, this.#reporter(path)) : undefined;
+      const end = header?.version === FORMAT_VERSION ? await readBackward(file, bytes, reach, this.#reporter(path)) : undefined;
       if (end) return { ...end, stamp, header, bytes };
       const { branch } = await this.#tree(path, stamp, bytes);
       return { branch, weight: bytes, repaired: true, stamp, header, bytes };
