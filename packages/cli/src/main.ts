@@ -14,6 +14,7 @@ import { addEval } from './commands/eval.js';
 import { repeatable } from './commands/flags.js';
 import { addGateway } from './commands/gateway.js';
 import { addHistory } from './commands/history.js';
+import { addImport } from './commands/import.js';
 import { addInbox } from './commands/inbox.js';
 import { addPlugins } from './commands/plugins.js';
 import { addReplay } from './commands/replay.js';
@@ -69,6 +70,7 @@ addCron(program);
 addAgents(program);
 addPlugins(program);
 addStorage(program);
+addImport(program);
 addDoctor(program);
 
 // A reader such as `head` may leave early. The work must still finish.

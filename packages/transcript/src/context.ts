@@ -1,5 +1,5 @@
 import type { Branch, Entry, EntryOf, Message } from '@threadkeep/sdk';
-import { isInjected, toolCalls } from './messages.js';
+import { isDeliveryMirror, toolCalls } from './messages.js';
 
 /** A message of the context, and the entry it comes from. */
 export interface ContextItem {
@@ -82,9 +82,9 @@ function applyEdit(message: Message, edit: EntryOf<'context_edit'>): Message | u
   return changed as Message;
 }
 
-/** pi keeps an excluded shell command in the context, and drops it only from the request. */
+/** As in pi, an excluded shell command and a command's reply stay in the context, and leave only the request. */
 const isExcluded = (message: Message): boolean =>
-  isInjected(message) || (message.role !== 'bashExecution' && Reflect.get(message, 'excludeFromContext') === true);
+  isDeliveryMirror(message) || (message.role !== 'bashExecution' && Reflect.get(message, 'excludeFromContext') === true);
 
 /** The messages of these entries that are for the model, as the `context_edit` entries of `branch` leave them. */
 export function editedItems(entries: Branch, branch: Branch = entries): ContextItem[] {

@@ -24,9 +24,14 @@ export function isInterrupted(message: AssistantMessage): boolean {
   return message.stopReason === 'aborted' || message.stopReason === 'error';
 }
 
+/** Whether it is OpenClaw's copy of what another session delivered to this chat. */
+export function isDeliveryMirror(message: Message): boolean {
+  return message.role === 'assistant' && message.model === 'delivery-mirror';
+}
+
 /** Whether a gateway wrote it in the assistant's name: a command's reply, a note, or the mirror of a delivery. */
 export function isInjected(message: Message): boolean {
-  return message.role === 'assistant' && (message.model === 'gateway-injected' || message.model === 'delivery-mirror');
+  return isDeliveryMirror(message) || (message.role === 'assistant' && message.model === 'gateway-injected');
 }
 
 /** The tool calls in a message. */

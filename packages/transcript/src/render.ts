@@ -1,7 +1,7 @@
 import type { Message } from '@threadkeep/sdk';
 import { pacer } from '@threadkeep/util';
 import { safeBoundaries } from './cut.js';
-import { isUserRequest, senderLine, textOf, toModelMessage, toolCalls } from './messages.js';
+import { isInjected, isUserRequest, senderLine, textOf, toModelMessage, toolCalls } from './messages.js';
 import { fittingPrefix } from './text.js';
 
 const OUR_TAGS = /<(?=\/?(?:user|assistant|tool-result|event|history|notes|appendix|pinned)\b)/gi;
@@ -12,7 +12,7 @@ export function escapeTags(text: string): string {
 }
 
 function tagOf(message: Message): string {
-  if (message.role === 'assistant') return 'assistant';
+  if (message.role === 'assistant') return isInjected(message) ? 'event' : 'assistant';
   if (message.role === 'toolResult') return 'tool-result';
   return isUserRequest(message) ? 'user' : 'event';
 }

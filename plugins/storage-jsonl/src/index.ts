@@ -8,6 +8,8 @@ import { Layout } from './layout.js';
 import { NamedFiles } from './named-files.js';
 import { FileQueueLog } from './queue.js';
 
+export { firstRecord } from './disk/first-record.js';
+export { isAlive } from './disk/lock-holder.js';
 export { type Line, splitLines } from './disk/lines.js';
 export { readStoreFile } from './store/read-file.js';
 export { linkLines } from './transcript/forward.js';

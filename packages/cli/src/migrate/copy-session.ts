@@ -45,7 +45,8 @@ async function fingerprint(
   return { count, hash: hash.digest('hex') };
 }
 
-async function copyEntries(
+/** Passes on the entries after the first `skip`, in batches of a bounded size. */
+export async function copyEntries(
   entries: AsyncIterable<Entry>,
   skip: number,
   append: (batch: Entry[]) => Promise<unknown>,

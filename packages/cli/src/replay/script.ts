@@ -1,5 +1,5 @@
 import type { AssistantMessage, Branch, EntryDraft, InboundMessage, ToolResultMessage } from '@threadkeep/sdk';
-import { editedItems, isInterrupted, keptBranch, textOf, toolCalls } from '@threadkeep/transcript';
+import { editedItems, isInjected, isInterrupted, keptBranch, textOf, toolCalls } from '@threadkeep/transcript';
 
 /** One recorded response. */
 export interface Step {
@@ -32,7 +32,7 @@ export function toTurns(branch: Branch): RecordedTurn[] {
     const { id: _id, parentId: _parentId, timestamp: _timestamp, ...draft } = entry;
     if (entry.type === 'branch_summary') asides.push(draft);
     if (draft.type === 'custom_message' && message.role === 'custom') asides.push({ ...draft, content: message.content });
-    if (entry.type !== 'message') continue;
+    if (entry.type !== 'message' || isInjected(message)) continue;
     const last = turns.at(-1);
     if (message.role === 'user') {
       const images =

@@ -39,7 +39,7 @@ async function readChunk(file: FileHandle, from: number, to: number): Promise<Bu
 }
 
 /** The lines in a stream of bytes that starts at the offset `first`. */
-export async function* splitLines(chunks: AsyncIterable<Buffer>, first = 0): AsyncGenerator<Line> {
+export async function* splitLines(chunks: AsyncIterable<Buffer> | Iterable<Buffer>, first = 0): AsyncGenerator<Line> {
   const pieces = new Pieces();
   let [offset, from] = [first, first];
   for await (const chunk of chunks) {

@@ -1,5 +1,6 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { type Entry, type PlacedEntry, ThreadkeepError, type TranscriptHeader } from '@threadkeep/sdk';
+import { isInjected } from '@threadkeep/transcript';
 import { ifMissing } from '../disk/errors.js';
 import { type Line, linesForward } from '../disk/lines.js';
 import { Linker } from './linker.js';
@@ -14,6 +15,12 @@ export async function readHeader(file: FileHandle, size: number): Promise<Transc
     if (text?.trim() !== '') return asHeader(parseLine(text).records[0]);
   }
   return undefined;
+}
+
+/** Version 4 keeps what a gateway wrote out of the context by rule. Version 3 needs a mark for that. */
+function withInjectedExcluded(entry: Entry): Entry {
+  if (entry.type !== 'message' || !isInjected(entry.message)) return entry;
+  return { ...entry, message: Object.assign({ excludeFromContext: true }, entry.message) };
 }
 
 /**
@@ -43,7 +50,7 @@ export async function* linkLines(
       return linker.link(record, offset + part, reportHere);
     });
     if (isJson && version === 1) linker.idsByIndex.push(entries.at(-1)?.id);
-    yield* entries;
+    yield* version > FORMAT_VERSION ? entries.map(withInjectedExcluded) : entries;
   }
   yield* linker.end();
 }

@@ -1,0 +1,108 @@
+import * as fs from 'node:fs';
+import { dirname, isAbsolute, join, normalize, resolve, sep } from 'node:path';
+import { setImmediate as nextTick } from 'node:timers/promises';
+import { messageOf } from '@threadkeep/sdk';
+import { hashOf } from '@threadkeep/util';
+import type { ImportReport } from './report.js';
+import { isWithin, type SourceFolder } from './source-folder.js';
+
+/** Folders that hold sessions or credentials, or that are ours in the target. */
+const RESERVED = /^(\.{1,2}|state|cron|\.threadkeep|agents([/\\][^/\\]+([/\\](agent|sessions)([/\\].*)?)?)?|(state|cron|\.threadkeep)[/\\].*)$/;
+
+const exists = (path: string): boolean => fs.lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+
+/**
+ * Puts files into the state directory, each whole or not at all. It replaces none, and puts none there a second time.
+ * Its list of them is local, as the files are, also where the sessions are in a shared database.
+ */
+export class FileCopier {
+  readonly #folder: string;
+  readonly #done: Set<string>;
+
+  constructor(
+    private readonly source: SourceFolder,
+    private readonly report: ImportReport,
+    private readonly signal: AbortSignal,
+  ) {
+    this.#folder = join(report.stateDir, '.threadkeep', 'import');
+    const list = join(this.#folder, 'files');
+    this.#done = new Set(fs.existsSync(list) ? fs.readFileSync(list, 'utf8').split('\n') : []);
+  }
+
+  wasPlaced(name: string): boolean {
+    return this.#done.has(hashOf(name));
+  }
+
+  has(name: string, text: string): boolean {
+    const path = join(this.report.stateDir, name);
+    return fs.existsSync(path) && fs.readFileSync(path, 'utf8') === text;
+  }
+
+  /** Returns whether it was written. */
+  write(name: string, text: string): boolean {
+    return this.#place(name, (path) => fs.writeFileSync(path, text, { mode: 0o600, flush: true }), () => this.has(name, text));
+  }
+
+  /** Copies a file or a folder to the same place in the state directory. */
+  async copy(named: string): Promise<void> {
+    const name = normalize(named).replace(/[/\\]$/, '');
+    const path = RESERVED.test(name) || name.startsWith(`..${sep}`) ? '' : (this.source.folder(name) ?? this.source.file(name));
+    if (path === '' || (path && RESERVED.test(this.source.nameOf(path) || '.')))
+      this.report.left.push({ what: name, why: 'the config names it, but it is no folder of an agent’s own files' });
+    else if (path) await this.#copyTree(path, name, path);
+  }
+
+  async #copyTree(path: string, name: string, top: string): Promise<void> {
+    this.signal.throwIfAborted();
+    const leave = (why: string): void => void this.report.left.push({ what: name, why });
+    let children: string[] = [];
+    try {
+      const stats = fs.lstatSync(path);
+      if (stats.isDirectory()) {
+        children = fs.readdirSync(path).sort();
+        if (children.length === 0) this.#place(name, (to) => fs.mkdirSync(to, 0o700), () => true);
+        // Lets an interrupt in.
+        await nextTick();
+      } else if (stats.isFile()) {
+        const isSame = (to: string): boolean => fs.statSync(to).size === stats.size && fs.readFileSync(to).equals(fs.readFileSync(path));
+        const make = (to: string): void => {
+          fs.copyFileSync(path, to);
+          fs.chmodSync(to, 0o600 | (stats.mode & 0o100));
+          fs.utimesSync(to, stats.atime, stats.mtime);
+        };
+        if (this.#place(name, make, isSame)) this.report.files++;
+      } else if (stats.isSymbolicLink()) {
+        const link = fs.readlinkSync(path);
+        const staysInside = !isAbsolute(link) && isWithin(top, resolve(dirname(path), link)) && fs.existsSync(path) && isWithin(top, fs.realpathSync.native(path));
+        if (!staysInside) leave(`it is a link to ${link}, which is not in the workspace`);
+        else if (this.#place(name, (to) => fs.symlinkSync(link, to), () => true)) this.report.files++;
+      } else leave('it is not a file');
+    } catch (error) {
+      this.report.problems.push(`${name} was not copied: ${messageOf(error)}.`);
+    }
+    for (const child of children) await this.#copyTree(join(path, child), join(name, child), top);
+  }
+
+  #place(name: string, make: (path: string) => void, isSame: (path: string) => boolean): boolean {
+    if (this.wasPlaced(name)) return false;
+    const { stateDir, dryRun } = this.report;
+    const path = join(stateDir, name);
+    const isNew = !exists(path);
+    if (!isNew && !isSame(path)) {
+      this.report.left.push({ what: name, why: `${stateDir} has another file of that name` });
+      return false;
+    }
+    this.#done.add(hashOf(name));
+    if (dryRun) return isNew;
+    fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    if (isNew) {
+      const partial = join(this.#folder, 'partial');
+      fs.rmSync(partial, { force: true, recursive: true });
+      make(partial);
+      fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      fs.renameSync(partial, path);
+    }
+    fs.appendFileSync(join(this.#folder, 'files'), `${hashOf(name)}\n`, { mode: 0o600 });
+    return isNew;
+  }
+}

@@ -1,0 +1,140 @@
+import { readFileSync } from 'node:fs';
+import { whyNotRunnable } from '@threadkeep/cron';
+import { messageOf, type Records } from '@threadkeep/sdk';
+import { hashOf } from '@threadkeep/util';
+import JSON5 from 'json5';
+import type { Database } from './database.js';
+import { type Fields, fieldsOf, isFields, parseFields, textIn, timeIn } from './fields.js';
+import type { Ledger } from './ledger.js';
+import type { ImportReport } from './report.js';
+import type { SourceFolder } from './source-folder.js';
+
+const JOBS = 'cron/jobs';
+const STATES = 'cron/jobs-state';
+
+/** One of OpenClaw's jobs. */
+export interface SourceJob {
+  id: string;
+  job: Fields;
+  state: Fields;
+  runs(): Promise<Fields[]>;
+}
+
+async function runsInDatabase(database: Database, jobId: string): Promise<Fields[]> {
+  const runs: Fields[] = [];
+  if (database.has('cron_run_logs'))
+    for (const row of await database.all('SELECT * FROM cron_run_logs WHERE job_id = ?', jobId))
+      runs.push({ ts: row.ts, jobId, action: 'finished', status: row.status, ...parseFields(row.entry_json) });
+  if (database.has('task_runs'))
+    for (const row of await database.all("SELECT * FROM task_runs WHERE runtime = 'cron' AND source_id = ?", jobId)) {
+      const { kind, storeKey: _store, ...detail } = parseFields(row.detail_json) ?? {};
+      const fields = { ts: row.ended_at, jobId, action: 'finished', sessionKey: row.child_session_key, ...detail };
+      if (kind === 'cron-run') runs.push(Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null)));
+    }
+  return runs.sort((a, b) => Number(a.ts) - Number(b.ts));
+}
+
+export async function jobsInDatabase(database: Database, report: ImportReport): Promise<SourceJob[]> {
+  const jobs = new Map<string, SourceJob>();
+  if (!database.has('cron_jobs')) return [];
+  const rows = await database.all('SELECT * FROM cron_jobs');
+  // A state directory that was moved has its jobs under both paths.
+  const byAge = rows.toSorted((a, b) => Number(a.updated_at) - Number(b.updated_at));
+  const newest = new Set(new Map(byAge.map((row) => [row.job_id, row])).values());
+  for (const row of rows.filter((each) => newest.has(each)).sort((a, b) => Number(a.sort_order) - Number(b.sort_order))) {
+    const id = String(row.job_id);
+    const job = parseFields(row.job_json);
+    if (!job) {
+      report.problems.push(`The job ${JSON.stringify(row.name ?? id)} is damaged in ${database.name}.`);
+      continue;
+    }
+    if (row.declaration_key) job.declarationKey = row.declaration_key;
+    if (row.enabled === 0) job.enabled = false;
+    const state = { ...fieldsOf(job.state), ...parseFields(row.state_json) };
+    jobs.set(id, { id, job, state, runs: () => runsInDatabase(database, id) });
+  }
+  return [...jobs.values()];
+}
+
+/** @param store The path of `jobs.json`. The other files are named after it. */
+export function jobsInFiles(source: SourceFolder, store: string, report: ImportReport): SourceJob[] {
+  const read = (name: string): unknown => {
+    const path = source.file(name);
+    try {
+      return path && fieldsOf(JSON5.parse(readFileSync(path, 'utf8'))).jobs;
+    } catch (error) {
+      return void report.problems.push(`${name} cannot be read: ${messageOf(error)}.`);
+    }
+  };
+  const jobs = read(store);
+  const states = fieldsOf(read(store.replace(/(\.json)?$/, '-state.json')));
+  return (Array.isArray(jobs) ? jobs : []).filter(isFields).map((job) => {
+    const id = textIn(job.id) ?? textIn(job.jobId) ?? hashOf(job);
+    const runs = async (): Promise<Fields[]> => {
+      const path = source.file(store, '..', 'runs', `${encodeURIComponent(id.toWellFormed())}.jsonl`);
+      const lines = path ? readFileSync(path, 'utf8').split('\n') : [];
+      return lines.flatMap((line) => parseFields(line.trim()) ?? []);
+    };
+    return { id, job, state: { ...fieldsOf(job.state), ...fieldsOf(fieldsOf(states[id]).state) }, runs };
+  });
+}
+
+function whyNotAgain({ job, state }: SourceJob, runs: readonly Fields[]): string | undefined {
+  const { kind, at, atMs } = fieldsOf(job.schedule);
+  const due = timeIn(at ?? atMs) ?? 0;
+  const starts = [state.lastRunAtMs, state.runningAtMs, ...runs.map((run) => run.runAtMs)];
+  const hasRun = kind === 'at' && job.enabled !== false && starts.some((time) => Number(time) >= due);
+  return hasRun ? 'OpenClaw has already started its one run' : undefined;
+}
+
+/** Without a time that is due, a repeating job starts at its next one, so none fires twice. */
+function stateToKeep({ runningAtMs: _running, queuedAtMs: _queued, nextRunAtMs, ...state }: Fields): Fields {
+  return Number(nextRunAtMs) > Date.now() ? { nextRunAtMs, ...state } : state;
+}
+
+const listIn = (file: unknown): unknown[] => {
+  const { jobs } = fieldsOf(file);
+  return Array.isArray(jobs) ? jobs : [];
+};
+
+/** The job itself is written last, so that it never runs without its state. */
+async function store(records: Records, { id, state }: SourceJob, job: Fields, runs: Fields[]): Promise<void> {
+  const log = `cron/runs/${id}`;
+  const logged = new Set((await records.readLog(log)).map((run) => JSON.stringify(run)));
+  for (const run of runs) if (!logged.has(JSON.stringify(run))) await records.appendLog(log, run);
+  await records.updateDocument(STATES, (file) => ({
+    version: 1,
+    jobs: { [id]: { updatedAtMs: Date.now(), state: stateToKeep(state) }, ...fieldsOf(fieldsOf(file).jobs) },
+  }));
+  await records.updateDocument(JOBS, (file) => ({ version: 1, ...fieldsOf(file), jobs: [...listIn(file), job] }));
+}
+
+/** Adds the jobs that no earlier run has added. */
+export async function importJobs(jobs: readonly SourceJob[], records: Records, ledger: Ledger, report: ImportReport): Promise<void> {
+  const present = new Set(listIn(await records.readDocument(JOBS)).map((job) => fieldsOf(job).id));
+  for (const source of jobs) {
+    // An id becomes the name of a log.
+    const id = /^\w[\w.-]{0,127}$/.test(source.id) ? source.id : hashOf(source.id);
+    const name = textIn(source.job.name) ?? id;
+    const noted = { id: hashOf('job', id), isDone: true };
+    if (source.job.declarationKey) {
+      report.left.push({ what: `the job "${name}"`, why: 'OpenClaw or one of its plugins declared it' });
+      continue;
+    }
+    if (!ledger.get(noted.id) && !present.has(id)) {
+      const runs = await source.runs().catch((error: unknown) => {
+        report.problems.push(`The runs of the job "${name}" cannot be read: ${messageOf(error)}.`);
+        return [];
+      });
+      const job = { ...source.job, id, state: {} };
+      const reason = whyNotRunnable(job) ?? whyNotAgain(source, runs);
+      if (reason) report.disabledJobs.push({ id, name, reason });
+      const stored = reason ? { ...job, enabled: false, disabledReason: reason } : job;
+      if (!report.dryRun) await store(records, { ...source, id }, stored, runs);
+      present.add(id);
+      report.jobs++;
+      report.runs += runs.length;
+    }
+    await ledger.note(noted);
+  }
+}

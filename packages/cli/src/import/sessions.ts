@@ -1,0 +1,121 @@
+import { agentIdOf, fullKey, parseKey, type Storage } from '@threadkeep/sdk';
+import { hashOf } from '@threadkeep/util';
+import { versionOf } from '../migrate/deletions.js';
+import { progress } from '../terminal.js';
+import type { Fields } from './fields.js';
+import { type History, toRowPatch } from './history.js';
+import type { Ledger } from './ledger.js';
+import { type Outline, outlineHistory } from './outline.js';
+import type { ImportReport } from './report.js';
+import { type Outcome, writeSession } from './write-session.js';
+
+/** A session of this many entries reports its own progress. */
+const LONG_SESSION = 20_000;
+
+/** Where an import writes. */
+export interface Target {
+  storage: Storage;
+  ledger: Ledger;
+  report: ImportReport;
+  signal: AbortSignal;
+}
+
+const idOf = (key: string, isDeleted: boolean): string => hashOf(isDeleted ? 'deleted' : 'session', key);
+
+/** For a session whose own key is in use here. */
+const keyBeside = (key: string): string => fullKey(agentIdOf(key), `openclaw:${parseKey(key).rest}`);
+
+/** No chat reaches a session under another key, and it is erased with the session that has its own. */
+function patchBeside({ key, row }: History): Fields {
+  const kept = Object.entries(toRowPatch(row)).filter(([field]) => !/^(last(Channel|To|AccountId|ThreadId)|deliveryContext)$/.test(field));
+  return { ...Object.fromEntries(kept), parentSessionKey: key };
+}
+
+async function isStillThere(storage: Storage, key: string, outlines: readonly Outline[]): Promise<boolean> {
+  const ids = new Set(outlines.flatMap(({ conversations }) => conversations.map(({ sessionId }) => sessionId)));
+  return (await storage.get(key)) !== undefined && (await storage.transcripts(key)).some((info) => ids.has(info.sessionId));
+}
+
+async function writeUnder(target: Target, history: History, outlines: Outline[], isBeside: boolean): Promise<Outcome> {
+  const { storage, ledger, report, signal } = target;
+  const key = isBeside ? keyBeside(history.key) : history.key;
+  const id = idOf(history.key, history.isDeleted);
+  const total = outlines.flatMap(({ conversations }) => conversations).reduce((sum, each) => sum + each.entries, 0);
+  const advance = total >= LONG_SESSION ? progress(`Copying ${key}: entry`, total) : undefined;
+  let copied = 0;
+
+  const lease = report.dryRun ? undefined : await storage.acquire(key, signal);
+  try {
+    const row = await storage.get(key);
+    const isUntouched = !row || versionOf(row) === ledger.get(id)?.target;
+    const outcome = await writeSession({
+      storage,
+      key,
+      history,
+      outlines,
+      patch: isUntouched ? (isBeside ? patchBeside(history) : toRowPatch(history.row)) : undefined,
+      parentId: isBeside && history.isDeleted ? (await storage.get(history.key))?.sessionId : undefined,
+      async commit(change) {
+        signal.throwIfAborted();
+        if (lease) await storage.commit(lease, change);
+      },
+      onStart: async () => (ledger.get(id)?.isDone ? undefined : ledger.note({ id, isBeside })),
+      onCopied(what, count) {
+        report[what] += count;
+        if (what === 'entries') advance?.(Math.min(total, (copied += count)));
+      },
+    });
+    if (lease && outcome === 'copied' && history.isDeleted) await storage.remove(lease);
+    return outcome;
+  } finally {
+    await lease?.release();
+  }
+}
+
+/** Copies one session, unless an earlier run did. It never changes what has been said here, nor brings back what was deleted. */
+export async function importSession(target: Target, history: History): Promise<void> {
+  const { storage, ledger, report } = target;
+  const { key, isDeleted, unanswered = [] } = history;
+  const id = idOf(key, isDeleted);
+  const noted = ledger.get(id);
+  const revision = hashOf(history.row.updatedAt, history.revision);
+  if (noted?.source === revision) return void report.alreadyImported++;
+
+  const problems: string[] = [];
+  const outlines = await outlineHistory(history, problems);
+  report.problems.push(...problems.map((problem) => `${key}, ${problem}.`));
+  if (outlines.length === 0) return;
+  const leave = (why: string): void => void report.left.push({ what: key, why });
+  const finish = async (isBeside: boolean): Promise<void> => {
+    const row = await storage.get(isBeside ? keyBeside(key) : key);
+    const source = problems.length === 0 ? revision : undefined;
+    await ledger.note({ id, isDone: true, isBeside, source, target: row && versionOf(row) });
+  };
+
+  let isBeside = noted?.isBeside ?? false;
+  if (isDeleted && (noted?.isDone || (!noted && ledger.get(idOf(key, false)))))
+    return leave('it was deleted in OpenClaw, and an earlier run has imported this key');
+  if (noted && !(await isStillThere(storage, isBeside ? keyBeside(key) : key, outlines))) {
+    if (isDeleted) return finish(isBeside);
+    return leave('it was imported before, and has since been deleted here or replaced in OpenClaw');
+  }
+
+  const before = report.entries + report.conversations;
+  let outcome = await writeUnder(target, history, outlines, isBeside);
+  if (outcome === 'conflict' && !isBeside && !noted?.isDone)
+    outcome = await writeUnder(target, history, outlines, (isBeside = true));
+  if (outcome === 'conflict')
+    return leave('it has gone on differently here and in OpenClaw; import into a new --state-dir to read the rest');
+  // A row that has gone on is the user's, and no later run may patch it.
+  if (outcome === 'copied') await finish(isBeside);
+  else await ledger.note({ id, isDone: true, isBeside, source: problems.length === 0 ? revision : undefined });
+
+  if (report.entries + report.conversations === before) return void report.alreadyImported++;
+  report[isDeleted ? 'deletedSessions' : 'sessions']++;
+  if (isBeside && !isDeleted)
+    report.notes.push(`${key} has another conversation here, so OpenClaw's is under ${keyBeside(key)}.`);
+  if (unanswered.length > 0)
+    report.notes.push(
+      `${key} had ${unanswered.length} pending message(s) that OpenClaw accepted and never answered. They end its history, outside the context; send them again for an answer.`,
+    );
+}
