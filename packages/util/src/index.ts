@@ -9,6 +9,7 @@ export * from './find-session.js';
 export * from './hash.js';
 export * from './id-places.js';
 export * from './lanes.js';
+export * from './local-time.js';
 export * from './log-queue.js';
 export * from './message-shape.js';
 export * from './metered.js';
