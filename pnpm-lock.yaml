@@ -964,6 +964,9 @@ importers:
       '@ai-sdk/openai-compatible':
         specifier: ^2.0.92
         version: 2.0.92(zod@4.6.7)
+      '@bokuweb/zstd-wasm':
+        specifier: ^0.0.27
+        version: 0.0.27
       '@openai/agents':
         specifier: ^0.20.0
         version: 0.20.0(undici@7.30.5)(ws@8.23.4)(zod@4.6.7)
@@ -1015,6 +1018,9 @@ importers:
       fast-check:
         specifier: ^4.11.1
         version: 4.11.1
+      node-sqlite3-wasm:
+        specifier: ^0.8.62
+        version: 0.8.62
       openai:
         specifier: ^7.83.0
         version: 7.83.0(undici@7.30.5)(ws@8.23.4)(zod@4.6.7)
@@ -1036,6 +1042,9 @@ importers:
       ws:
         specifier: ^8.23.4
         version: 8.23.4
+      xxhash-wasm:
+        specifier: ^1.1.0
+        version: 1.1.0
       zod3:
         specifier: npm:zod@3.25.76
         version: zod@3.25.76
@@ -1165,6 +1174,9 @@ packages:
     engines: {node: '>=14.21.3'}
     cpu: [x64]
     os: [win32]
+
+  '@bokuweb/zstd-wasm@0.0.27':
+    resolution: {integrity: sha512-GDm2uOTK3ESjnYmSeLQifJnBsRCWajKLvN32D2ZcQaaCIJI/Hse9s74f7APXjHit95S10UImsRGkTsbwHmrtmg==}
 
   '@croct/json5-parser@0.2.2':
     resolution: {integrity: sha512-0NJMLrbeLbQ0eCVj3UoH/kG2QckUgOASfwmfDTjyW1xAYPyTNJXcWVT/dssJdTJd0pRchW+qF0VFWQHcxs1OVw==}
@@ -3292,6 +3304,8 @@ snapshots:
 
   '@biomejs/cli-win32-x64@2.6.12':
     optional: true
+
+  '@bokuweb/zstd-wasm@0.0.27': {}
 
   '@croct/json5-parser@0.2.2':
     dependencies:

@@ -73,7 +73,7 @@ export function jobsInFiles(source: SourceFolder, store: string, report: ImportR
     const runs = async (): Promise<Fields[]> => {
       const path = source.file(store, '..', 'runs', `${encodeURIComponent(id.toWellFormed())}.jsonl`);
       const lines = path ? readFileSync(path, 'utf8').split('\n') : [];
-      return lines.flatMap((line) => parseFields(line.trim()) ?? []);
+      return lines.map((line) => parseFields(line.trim())).filter(isFields);
     };
     return { id, job, state: { ...fieldsOf(job.state), ...fieldsOf(fieldsOf(states[id]).state) }, runs };
   });

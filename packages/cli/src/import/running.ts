@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { isAlive } from '@threadkeep/storage-jsonl';
-import { type Fields, parseFields, textIn } from './fields.js';
+import { type Fields, isFields, parseFields, textIn } from './fields.js';
 
 const MAX_LOCK_BYTES = 2 ** 16;
 
@@ -22,10 +22,11 @@ function locksIn(temporary: string): Fields[] {
     .filter((name) => /^openclaw(-\d+)?$/.test(name))
     .flatMap((folder) => namesIn(join(temporary, folder)).map((name) => join(temporary, folder, name)))
     .filter((path) => /gateway\.\w+\.lock$/.test(path))
-    .flatMap((path) => {
+    .map((path) => {
       const stats = statSync(path, { throwIfNoEntry: false });
-      return (stats?.isFile() && stats.size < MAX_LOCK_BYTES && parseFields(readFileSync(path, 'utf8'))) || [];
-    });
+      return stats?.isFile() && stats.size < MAX_LOCK_BYTES && parseFields(readFileSync(path, 'utf8'));
+    })
+    .filter(isFields);
 }
 
 /** Fails while a gateway of OpenClaw holds its lock on this directory. Older releases keep the lock outside it. */
