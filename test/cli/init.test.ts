@@ -1,8 +1,8 @@
 // Every run names its servers by a flag or by OLLAMA_HOST, so that none looks at this machine's usual ports.
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { finish, json, modelServer, run, start, stateWith } from '../support/cli.js';
+import { configFor, finish, json, modelServer, run, start, stateWith } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
 import { gate } from '../support/kernel.js';
 import { chatAnswer, plainServer, refusal } from '../support/plain-server.js';
@@ -62,5 +62,23 @@ describe('init without a terminal', () => {
     expect([await finish(child), readdirSync(empty)]).toMatchObject([{ code: 130 }, []]);
     expect(await failed).toMatchObject({ code: 1, stderr: expect.stringMatching(/needs an API key.*--api-key-env/) });
     expect([readdirSync(taken), configIn(taken)]).toEqual([['threadkeep.json'], '{}']);
+  });
+
+  test('offers to import the OpenClaw that it finds, and proves the imported config', async () => {
+    const server = await modelServer();
+    const [home, dir] = [tempDir(), tempDir()];
+    mkdirSync(join(home, '.openclaw'));
+    writeFileSync(
+      join(home, '.openclaw/openclaw.json'),
+      JSON.stringify(configFor(server, { agents: { entries: { work: {} } } })),
+    );
+    const env = { HOME: home };
+    expect(await run(dir, ['init'], { env })).toMatchObject({ code: 2, stderr: expect.stringContaining('--import') });
+    expect(await json(dir, ['init', '--yes'], { env })).toMatchObject({
+      importedFrom: join(home, '.openclaw'),
+      model: 'double/test',
+      reply: 'ok',
+    });
+    expect(readdirSync(dir)).not.toContain('agents');
   });
 });

@@ -26,6 +26,7 @@ export function obey(request) {
   if (verb === 'hang') return never();
   if (verb === 'fail') throw new Error(`refused ${word}`);
   if (verb === 'write') return write(`memory/${word}.txt`, word);
+  if (verb === 'remind') return { toolCalls: [{ name: 'reminder', arguments: { action: 'set', when: '9d', text: word } }] };
   return verb === 'say' ? word : 'ok';
 }
 
@@ -87,6 +88,19 @@ export const PLANTERS = {
     const message = { id: `cron:job:${randomUUID()}`, system: 'cron', sessionKey: key, text: `say ${marker}` };
     await (await app.kernel.use('inbox').accept(message)).result;
     expect(JSON.stringify(await records.readLog('cron/runs/job'))).toContain(marker);
+  },
+  async reminder({ app, say }, marker) {
+    await say(`remind ${marker}`);
+    expect(JSON.stringify(await app.call('cron.list'))).toContain(marker);
+  },
+  async announced({ app, key, senderId }, marker) {
+    const replyTo = { channel: 'sms', senderId: `friend-of-${senderId}` };
+    await app.kernel.handle({ system: 'cron', sessionKey: key, text: `say ${marker}`, replyTo });
+    const records = app.kernel.use('records');
+    await until(async () => {
+      const logs = (await records.names()).logs.filter((name) => name.startsWith('announced/'));
+      expect(JSON.stringify(await Promise.all(logs.map((name) => records.readLog(name))))).toContain(marker);
+    });
   },
   async dead(who, marker) {
     await who.say(`fail ${marker}`);

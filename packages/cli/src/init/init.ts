@@ -10,7 +10,7 @@ import { report } from '../terminal.js';
 import { type Choice, configText } from './choice.js';
 import { chooseModel } from './choose-model.js';
 import type { Named } from './find-models.js';
-import { findOpenClaw, importOpenClaw } from './openclaw.js';
+import { bringOver, findOpenClaw } from './openclaw.js';
 import { type Proof, prove, proveText } from './prove.js';
 import { Questions } from './questions.js';
 
@@ -49,7 +49,7 @@ function nextSteps({ stateDir, config }: GlobalFlags, { importedFrom }: Outcome)
 async function requireConsent(existing: string, { force }: InitFlags, questions: Questions | undefined): Promise<void> {
   if (force || (await questions?.confirm(`${existing} exists. Set up a new config in its place?`, false))) return;
   throw usageError(
-    `${existing} exists, and is unchanged. "threadkeep doctor" checks it, and --force sets up a new config in its place.`,
+    `${existing} exists, and is unchanged. Set agents.defaults.model in it to change the model, or pass --force to set up a new config in its place.`,
   );
 }
 
@@ -121,7 +121,7 @@ async function setUp(flags: InitFlags, interrupt: AbortSignal): Promise<Outcome>
 
   const importedFrom = await folderToImport(flags, existing, questions);
   if (importedFrom !== undefined) {
-    await importOpenClaw(importedFrom, stateDir, interrupt);
+    await bringOver(importedFrom, stateDir);
     const proof = await proveImported(stateDir, configPath);
     if (proof) return { configPath, ...proof, importedFrom };
   }

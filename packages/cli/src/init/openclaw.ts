@@ -1,9 +1,9 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { ThreadkeepError } from '@threadkeep/sdk';
+import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
+import { describeImport, requireComplete } from '../commands/import.js';
 import { expandHome } from '../config/file.js';
+import { printError } from '../terminal.js';
 
 /** OpenClaw's state directory, if it is where OpenClaw would look for it. */
 export function findOpenClaw(): string | undefined {
@@ -11,15 +11,13 @@ export function findOpenClaw(): string | undefined {
   return ['openclaw.json', 'agents'].some((name) => existsSync(join(folder, name))) ? folder : undefined;
 }
 
-/** Runs `threadkeep import openclaw`. Its report goes to standard error, since the result is init's. */
-export async function importOpenClaw(folder: string, stateDir: string, interrupt: AbortSignal): Promise<void> {
-  const args = [process.argv[1] ?? '', '--state-dir', stateDir, 'import', 'openclaw', resolve(expandHome(folder))];
-  const child = spawn(process.execPath, args, { stdio: ['ignore', process.stderr, 'inherit'] });
-  interrupt.addEventListener('abort', () => child.kill('SIGINT'));
-  const [code] = (await once(child, 'close')) as [number | null];
-  if (code !== 0)
-    throw new ThreadkeepError(
-      'IMPORT_FAILED',
-      'The import did not finish. Correct what it names and run it again, or pass --no-import.',
-    );
+/** Does what `threadkeep import openclaw` does. Its report goes to standard error, since the result is init's. */
+export async function bringOver(folder: string, stateDir: string): Promise<void> {
+  const { importOpenClaw } = await import('../import/index.js');
+  const result = await importOpenClaw(folder, { stateDir }).catch((error: unknown) => {
+    if (!isThreadkeepError(error, 'INTERRUPTED')) throw error;
+    throw new ThreadkeepError(error.code, 'Interrupted. "threadkeep import openclaw DIR" completes the import.');
+  });
+  printError(describeImport(result));
+  requireComplete(result);
 }

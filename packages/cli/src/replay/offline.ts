@@ -8,6 +8,7 @@ import {
   defaultPlugins,
   heartbeat,
   maintenance,
+  mcp,
   memoryFlush,
   recall,
   storageJsonl,
@@ -22,6 +23,7 @@ const LIVE = [
   workspace,
   memoryFlush,
   recall,
+  mcp,
   maintenance,
   cron,
   cronRetention,
@@ -36,7 +38,14 @@ function muted(plugin: Plugin): Plugin {
   return {
     ...plugin,
     setup: (api) =>
-      plugin.setup(Object.create(api, { registerTool: IGNORED, registerChannel: IGNORED, onServe: IGNORED })),
+      plugin.setup(
+        Object.create(api, {
+          registerTool: IGNORED,
+          registerToolSource: IGNORED,
+          registerChannel: IGNORED,
+          onServe: IGNORED,
+        }),
+      ),
   };
 }
 
