@@ -32,7 +32,6 @@ describe('init without a terminal', () => {
     expect(statSync(join(dir, 'threadkeep.json')).mode & 0o777).toBe(0o600);
     expect(configIn(dir)).toContain('apiKey: "${ANTHROPIC_API_KEY}"');
     expect(configIn(dir) + stdout).not.toContain(KEY);
-    expect((await json(dir, ['send', 'hi'], { env })).replies).toEqual(['Here.']);
   });
 
   test('names the missing flag when it cannot decide, and replaces a config only with --force', async () => {

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createKernel } from '@threadkeep/kernel';
 import { describe, expect, test } from 'vitest';
-import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
+import { modelServer, run, stateWith } from '../support/cli.js';
 import { boot, MAIN } from '../support/kernel.js';
 
 const write = (dir, name, text) =>
@@ -11,8 +11,9 @@ const write = (dir, name, text) =>
 describe('F114 a config that names what we lack', () => {
   test('lets commands read, with a warning for each thing, and stops those that would change anything', async () => {
     const server = await modelServer();
-    const dir = stateWith(configFor(server));
-    await json(dir, ['send', 'apples']);
+    const { say, kernel, stateDir: dir } = await boot({ storage: null });
+    await say('apples');
+    await kernel.close();
     write(dir, 'failing.mjs', 'export default { name: "failing", setup() { throw new Error("no licence") } }');
     write(dir, 'threadkeep.json', {
       models: {
@@ -51,7 +52,7 @@ describe('F114 a config that names what we lack', () => {
     for (const text of [listed.stderr, shown.stderr, examined.stdout + examined.stderr])
       for (const cause of causes) expect(text).toMatch(cause);
     expect(sent).toMatchObject({ code: 1, stderr: expect.stringMatching(/^error: Cannot load plugin "\.\/gone"/) });
-    expect([examined.code, server.requests.length]).toEqual([1, 1]);
+    expect([examined.code, server.requests.length]).toEqual([1, 0]);
   });
 
   test('never shows the files in place of a storage that does not start', async () => {
