@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { chmod, copyFile, mkdtemp, rm, symlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -58,10 +58,14 @@ export class SqliteReader {
     const name = join(folder, 'database');
     // A link takes a privilege on Windows.
     await (process.platform === 'win32' ? copyFile : symlink)(resolve(this.path), name);
-    if (existsSync(`${this.path}-wal`)) {
+    if (statSync(`${this.path}-wal`, { throwIfNoEntry: false })?.isFile()) {
       await copyFile(`${this.path}-wal`, `${name}-wal`);
       await chmod(`${name}-wal`, 0o600);
     }
-    return { folder, thread: new Thread(name, false) };
+    const thread = new Thread(name, false);
+    // Once the files are open they need no names, and a kill then leaves no copy. A failure shows in the first query.
+    await thread.send({ method: 'start', args: [-1, 'PRAGMA user_version', []] }).catch(() => {});
+    if (process.platform !== 'win32') await rm(folder, { recursive: true, force: true });
+    return { folder, thread };
   }
 }

@@ -14,7 +14,10 @@ export class Thread {
   #worker: Worker | undefined;
 
   /** @param isIndex Whether the file is our index, or another program's database. */
-  constructor(private readonly path: string | undefined, private readonly isIndex = true) {}
+  constructor(
+    private readonly path: string | undefined,
+    private readonly isIndex = true,
+  ) {}
 
   get isRunning(): boolean {
     return this.#worker !== undefined;

@@ -77,14 +77,18 @@ function applyEdit(message: Message, edit: EntryOf<'context_edit'>): Message | u
   if (content === undefined) return undefined;
   if (!('content' in message)) return message;
   const needsBlocks = typeof content === 'string' && (message.role === 'assistant' || message.role === 'toolResult');
-  const changed = edited.get(edit) ?? { ...message, content: needsBlocks ? [{ type: 'text', text: content }] : content };
+  const changed = edited.get(edit) ?? {
+    ...message,
+    content: needsBlocks ? [{ type: 'text', text: content }] : content,
+  };
   edited.set(edit, changed as Message);
   return changed as Message;
 }
 
 /** As in pi, an excluded shell command and a command's reply stay in the context, and leave only the request. */
 const isExcluded = (message: Message): boolean =>
-  isDeliveryMirror(message) || (message.role !== 'bashExecution' && Reflect.get(message, 'excludeFromContext') === true);
+  isDeliveryMirror(message) ||
+  (message.role !== 'bashExecution' && Reflect.get(message, 'excludeFromContext') === true);
 
 /** The messages of these entries that are for the model, as the `context_edit` entries of `branch` leave them. */
 export function editedItems(entries: Branch, branch: Branch = entries): ContextItem[] {

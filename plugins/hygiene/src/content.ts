@@ -39,8 +39,7 @@ function inModelRole(stored: Message): ModelMessage | undefined {
 
 function clean(stored: Message): ModelMessage | undefined {
   const message = inModelRole(stored);
-  if (!message || (message.role === 'assistant' && (isInterrupted(message) || isInjected(message))))
-    return undefined;
+  if (!message || (message.role === 'assistant' && (isInterrupted(message) || isInjected(message)))) return undefined;
   const blocks: Block[] =
     typeof message.content === 'string' ? [{ type: 'text', text: message.content }] : message.content;
   const content = blocks.flatMap(cleanBlock);

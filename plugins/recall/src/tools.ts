@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { defineTool, type Host, type Route, ThreadkeepError, type Tool, z } from '@threadkeep/sdk';
-import { escapeTags, outgoingItems, sliceText, toolCalls } from '@threadkeep/transcript';
+import { escapeTags, outgoingItems, parentOf, sliceText, toolCalls } from '@threadkeep/transcript';
 import { LRUCache } from 'lru-cache';
 import type { Indexes } from './indexes.js';
 import { type RecalledMessage, TOOL_NAMES } from './messages.js';
@@ -31,7 +31,7 @@ async function leftBehind(host: Host, { key, verbatim }: Route, callId: string):
   // Another loop may have moved the session since the model made this call.
   let callerId: string | undefined;
   for await (const entry of host.use('storage').scan({ key })) {
-    parents.set(entry.id, entry.parentId);
+    parents.set(entry.id, parentOf(entry));
     lastId = entry.id;
     if (entry.type === 'message' && toolCalls(entry.message).some(({ id }) => id === callId)) callerId = entry.id;
   }

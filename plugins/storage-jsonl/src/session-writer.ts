@@ -148,7 +148,12 @@ export class SessionWriter {
   }
 
   /** Returns the path that holds the entries: a successor's, if pi could not follow them in this file. */
-  async #append(path: string, sessionId: string, entries: readonly Entry[], { parent, isMoved }: { parent?: string; isMoved?: boolean }): Promise<string> {
+  async #append(
+    path: string,
+    sessionId: string,
+    entries: readonly Entry[],
+    { parent, isMoved }: { parent?: string; isMoved?: boolean },
+  ): Promise<string> {
     const { transcripts, log } = this.context;
     await this.locks.take(path, this.context.lockWait());
     // What is moved here may have no compaction for a gigabyte, and must not gather in the cache.

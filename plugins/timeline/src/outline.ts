@@ -1,5 +1,13 @@
 import type { CompactionResult, Entry, Message, PlacedEntry } from '@threadkeep/sdk';
-import { entryMessage, failureOf, isInjected, isInterrupted, promptTokens, trimResult, trimsIn } from '@threadkeep/transcript';
+import {
+  entryMessage,
+  failureOf,
+  isInjected,
+  isInterrupted,
+  promptTokens,
+  trimResult,
+  trimsIn,
+} from '@threadkeep/transcript';
 import { markOf } from './marks.js';
 
 /** The size of the context at one item of the conversation. */

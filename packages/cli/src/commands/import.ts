@@ -10,7 +10,8 @@ const MOST_LISTED = 40;
 function section(title: string, items: readonly string[]): string[] {
   if (items.length === 0) return [];
   const lines = items.slice(0, MOST_LISTED).map((item) => `  ${item.replace(/\s+/g, ' ')}`);
-  const more = items.length > MOST_LISTED ? [`  and ${count(items.length - MOST_LISTED)} more, which --json lists`] : [];
+  const more =
+    items.length > MOST_LISTED ? [`  and ${count(items.length - MOST_LISTED)} more, which --json lists`] : [];
   return ['', `${title}:`, ...lines, ...more];
 }
 
@@ -30,8 +31,14 @@ export function describeImport(result: ImportReport): string {
     ...Object.entries(counts).map(([what, number]) => `  ${what}: ${count(number)}`),
     ...(config ? [`  config: ${config}`] : []),
     ...(alreadyImported > 0 ? [`  sessions that were here already: ${count(alreadyImported)}`] : []),
-    ...section('Left behind', result.left.map(({ what, why }) => `${what}: ${why}`)),
-    ...section('Jobs that arrive disabled', result.disabledJobs.map(({ name, reason }) => `${name}: ${reason}`)),
+    ...section(
+      'Left behind',
+      result.left.map(({ what, why }) => `${what}: ${why}`),
+    ),
+    ...section(
+      'Jobs that arrive disabled',
+      result.disabledJobs.map(({ name, reason }) => `${name}: ${reason}`),
+    ),
     ...section('To note', result.notes),
     ...section('Could not be read', result.problems),
     '',

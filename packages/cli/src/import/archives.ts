@@ -20,7 +20,10 @@ export function linesOf(bytes: Bytes, isPacked: boolean): AsyncIterable<Line> {
 }
 
 /** The first of an archive's copies that has this hash. The frames of archives have no checksum of their own. */
-export async function intactCopy(sha256: unknown, copies: (() => Promise<Bytes | undefined> | Bytes | undefined)[]): Promise<Bytes> {
+export async function intactCopy(
+  sha256: unknown,
+  copies: (() => Promise<Bytes | undefined> | Bytes | undefined)[],
+): Promise<Bytes> {
   let why = 'its archive is missing';
   for (const find of copies) {
     const bytes = await find();

@@ -18,7 +18,10 @@ const READ_PATH = /(^|\.)(workspace|\w+File)$|^plugins\.load\.paths\.\d+$/;
 function merged(base: unknown, over: unknown): unknown {
   if (Array.isArray(base) && Array.isArray(over)) return [...base, ...over];
   if (!isFields(base) || !isFields(over)) return over;
-  return { ...base, ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merged(base[key], value)])) };
+  return {
+    ...base,
+    ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merged(base[key], value)])),
+  };
 }
 
 /**
@@ -52,7 +55,10 @@ export function readOpenClawConfig(source: SourceFolder, paths: OldPaths): Field
     if (config === undefined || isFields(config)) return config;
     throw new Error('it does not hold an object');
   } catch (error) {
-    throw new ThreadkeepError('CONFIG_INVALID', `Cannot read ${path}: ${messageOf(error)}. Nothing was imported. Correct it, and run this again.`);
+    throw new ThreadkeepError(
+      'CONFIG_INVALID',
+      `Cannot read ${path}: ${messageOf(error)}. Nothing was imported. Correct it, and run this again.`,
+    );
   }
 }
 
@@ -75,12 +81,13 @@ export function convertConfig(
       report.left.push({ what: value, why: `it is outside the state directory, so ${key} uses it where it is` });
     return inside === undefined ? value : join(report.stateDir, inside);
   };
-  const { reset, resetByType, idleMinutes } = fieldsOf(config.session);
+  const { reset, resetByType, idleMinutes, maintenance } = fieldsOf(config.session);
   const addsNoReset = neverResets && reset === undefined && (idleMinutes === undefined || resetByType !== undefined);
   const converted = override(convert(config, []) as Fields, {
-    // The copies are in the default places. A store that stayed would have us write into OpenClaw's.
+    // The copies are in the default places, and none is cold. A store that stayed would have us write into OpenClaw's.
     'session.store': 'store' in fieldsOf(config.session) ? null : undefined,
     'cron.store': 'store' in fieldsOf(config.cron) ? null : undefined,
+    'session.maintenance.coldStorage': 'coldStorage' in fieldsOf(maintenance) ? null : undefined,
     // Our default is a daily reset, which would end each imported conversation at its next message.
     'session.reset': addsNoReset ? { mode: 'none' } : undefined,
   });

@@ -48,9 +48,17 @@ function withSender(entry: Entry): Entry {
 /** It can be read and found. No model was sent it, so it stays out of the context. */
 function unansweredEntry(fields: Fields, parentId: string | null): Entry {
   const timestamp = timeIn(fields.timestamp) ?? 0;
-  const content = (Array.isArray(fields.content) ? fields.content : (textIn(fields.content) ?? '')) as UserMessage['content'];
+  const content = (
+    Array.isArray(fields.content) ? fields.content : (textIn(fields.content) ?? '')
+  ) as UserMessage['content'];
   const message = { ...fields, role: 'user', content, timestamp, excludeFromContext: true } as Message;
-  return { type: 'message', id: hashOf(parentId, fields), parentId, timestamp: new Date(timestamp).toISOString(), message };
+  return {
+    type: 'message',
+    id: hashOf(parentId, fields),
+    parentId,
+    timestamp: new Date(timestamp).toISOString(),
+    message,
+  };
 }
 
 /** Reads the conversations from the one with the id `from` on, oldest first, in one pass over each transcript. */
@@ -61,13 +69,24 @@ export async function* readConversations(
 ): AsyncGenerator<OpenConversation> {
   const isGroup = (row.chatType ?? parseKey(key).chatType ?? 'direct') !== 'direct';
   const all = outlines.flatMap(({ conversations }) => conversations);
-  const wanted = new Set(all.slice(Math.max(0, all.findIndex(({ sessionId }) => sessionId === from))));
+  const wanted = new Set(
+    all.slice(
+      Math.max(
+        0,
+        all.findIndex(({ sessionId }) => sessionId === from),
+      ),
+    ),
+  );
   for (const outline of outlines) {
     const parts = inParts(outline);
     let next: [number, Entry] | undefined;
     async function* entriesIn(conversation: Conversation): AsyncGenerator<Entry> {
       let leafId: string | null = null;
-      for (next ??= (await parts.next()).value; next && next[0] <= conversation.part; next = (await parts.next()).value) {
+      for (
+        next ??= (await parts.next()).value;
+        next && next[0] <= conversation.part;
+        next = (await parts.next()).value
+      ) {
         if (next[0] < conversation.part) continue;
         leafId = next[1].id;
         yield isGroup ? withSender(next[1]) : next[1];

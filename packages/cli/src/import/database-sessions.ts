@@ -99,7 +99,10 @@ export class DatabaseSessions implements Histories {
     const past = stored.filter((row) => row.archive_name !== undefined || !liveIds.has(row.session_id));
     this.#deleted = groupByKey(past.filter(isDeleted));
     this.#earlier = groupByKey(past.filter((row) => !isDeleted(row)));
-    const cold = await this.#optional(COLD, 'rowid AS row, session_id, archive_name, archive_sha256, event_count, last_seq');
+    const cold = await this.#optional(
+      COLD,
+      'rowid AS row, session_id, archive_name, archive_sha256, event_count, last_seq',
+    );
     this.#cold = new Map(cold.map((row) => [row.session_id, row]));
     const pending = await this.#optional(PENDING, '*', "WHERE state <> 'cancelled' ORDER BY seq");
     this.#pending = groupByKey(pending.filter((row) => !row.consumed_event_id));
@@ -167,11 +170,18 @@ export class DatabaseSessions implements Histories {
     const from = 'FROM transcript_events WHERE session_id = ? AND seq';
     let after = -1;
     // A transcript that was restored from its archive has its first rows again.
-    if (cold && (await this.database.all(`SELECT 1 ${from} <= ? LIMIT 1`, sessionId, Number(cold.last_seq))).length === 0) {
+    if (
+      cold &&
+      (await this.database.all(`SELECT 1 ${from} <= ? LIMIT 1`, sessionId, Number(cold.last_seq))).length === 0
+    ) {
       yield* coldEvents(await this.#bytesOf(COLD, cold, 'cold'), cold);
       after = Number(cold.last_seq);
     }
-    for await (const row of this.database.rows(`SELECT ${this.#eventColumns} ${from} > ? ORDER BY seq`, sessionId, after))
+    for await (const row of this.database.rows(
+      `SELECT ${this.#eventColumns} ${from} > ? ORDER BY seq`,
+      sessionId,
+      after,
+    ))
       yield { offset: Number(row.seq), text: textOf(row) };
   }
 

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { SqliteReader } from '@threadkeep/sqlite-index';
 import type { ImportReport } from './report.js';
@@ -48,6 +49,10 @@ export class Database extends SqliteReader {
       report.problems.push(`${this.name} cannot be read: ${messageOf(error)}.`);
       return false;
     }
+    if (statSync(`${this.path}-journal`, { throwIfNoEntry: false })?.size)
+      report.problems.push(
+        `${this.name} has a write that was cut short. Start and stop OpenClaw, which undoes it, and run this again.`,
+      );
     if (this.version <= NEWEST[kind] && (this.version > 0 || this.#tables.size === 0)) return true;
     throw this.#unknown(`has schema ${this.version}, and this Threadkeep knows 1 to ${NEWEST[kind]}`);
   }

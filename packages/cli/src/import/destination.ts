@@ -4,11 +4,12 @@ import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { findGateway } from '@threadkeep/gateway';
 import { checkRestrictions, type Config, parseSettings } from '@threadkeep/kernel';
-import { isThreadkeepError, type Storage, ThreadkeepError } from '@threadkeep/sdk';
+import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import { type GlobalFlags, loadSetup, type Setup, withKernel } from '../boot.js';
 import { readConfigFile, valueAt } from '../config/file.js';
 import { override } from '../config/override.js';
 import { choosePlugins } from '../loader/load.js';
+import { awaitQuiet } from '../migrate/copy-storage.js';
 import { storageJsonl } from '../plugins.js';
 import { fieldsOf } from './fields.js';
 import { isWithin } from './source-folder.js';
@@ -17,9 +18,6 @@ import { isWithin } from './source-folder.js';
 const realPathOf = (path: string): string =>
   existsSync(path) ? realpathSync(path) : join(realPathOf(dirname(path)), basename(path));
 
-const gatewayRunning = (where: string): ThreadkeepError =>
-  new ThreadkeepError('GATEWAY_RUNNING', `A Threadkeep gateway is using ${where}. Stop it, run this again, and then start it.`);
-
 function refuseInside(root: string, path: string, fix: string): void {
   if (isWithin(root, realPathOf(path)))
     throw new ThreadkeepError('USAGE', `The import changes nothing in ${root}, so it cannot write to ${path}. ${fix}`);
@@ -27,7 +25,11 @@ function refuseInside(root: string, path: string, fix: string): void {
 
 export async function checkDestination(root: string, stateDir: string, flags: GlobalFlags): Promise<void> {
   refuseInside(root, stateDir, 'Choose another --state-dir.');
-  if (flags.url ?? (await findGateway(stateDir))) throw gatewayRunning(flags.url ?? stateDir);
+  if (flags.url ?? (await findGateway(stateDir)))
+    throw new ThreadkeepError(
+      'GATEWAY_RUNNING',
+      `A Threadkeep gateway is using ${flags.url ?? stateDir}. Stop it, run this again, and then start it.`,
+    );
 }
 
 /** A config that only the user can correct must not keep a run from being finished, unless it chooses the storage. */
@@ -53,11 +55,16 @@ export async function withStorage<Result>(
   work: Parameters<typeof withKernel<Result>>[2],
 ): Promise<Result> {
   const setup = await storageSetup(stateDir, flags);
-  const onlyKeys = ['session.store', 'session.writeLock', ...setup.plugins.map(({ name }) => `plugins.entries.${name}`)];
+  const onlyKeys = [
+    'session.store',
+    'session.writeLock',
+    ...setup.plugins.map(({ name }) => `plugins.entries.${name}`),
+  ];
   return withKernel(setup, { plugins: setup.plugins, onlyKeys }, async (kernel, signal) => {
-    const storage: Storage = kernel.use('storage');
-    if (setup.plugins.includes(storageJsonl)) refuseInside(root, storage.describe('main'), `Remove session.store from ${setup.file.path}.`);
-    if (await storage.otherGateways?.()) throw gatewayRunning(storage.describe('main'));
+    const storage = kernel.use('storage');
+    if (setup.plugins.includes(storageJsonl))
+      refuseInside(root, storage.describe('main'), `Remove session.store from ${setup.file.path}.`);
+    await awaitQuiet(storage, signal);
     return work(kernel, signal);
   });
 }

@@ -112,7 +112,13 @@ export async function fileSessions(
     if (!path && named) report.notes.push(`${key} has no transcript in ${folder}, and starts empty.`);
     inUse.add(path);
     current.set(key, toTranscript(row.sessionId, path));
-    live.set(key, { key, isDeleted: false, row, transcripts: [], revision: path && [basename(path), statSync(path).size] });
+    live.set(key, {
+      key,
+      isDeleted: false,
+      row,
+      transcripts: [],
+      revision: path && [basename(path), statSync(path).size],
+    });
   }
 
   const deleted = new Map<string, History>();

@@ -1,13 +1,14 @@
 import * as fs from 'node:fs';
-import { dirname, isAbsolute, join, normalize, resolve, sep } from 'node:path';
+import { dirname, isAbsolute, join, normalize, resolve } from 'node:path';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { messageOf } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 import type { ImportReport } from './report.js';
 import { isWithin, type SourceFolder } from './source-folder.js';
 
-/** Folders that hold sessions or credentials, or that are ours in the target. */
-const RESERVED = /^(\.{1,2}|state|cron|\.threadkeep|agents([/\\][^/\\]+([/\\](agent|sessions)([/\\].*)?)?)?|(state|cron|\.threadkeep)[/\\].*)$/;
+/** The directory itself, what is above it, and the folders that hold sessions or are ours in the target. */
+const RESERVED =
+  /^(\.|agents([/\\][^/\\]+)?)$|^(\.\.|state|cron|\.threadkeep|agents[/\\][^/\\]+[/\\](agent|sessions))([/\\]|$)/;
 
 const exists = (path: string): boolean => fs.lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 
@@ -40,16 +41,21 @@ export class FileCopier {
 
   /** Returns whether it was written. */
   write(name: string, text: string): boolean {
-    return this.#place(name, (path) => fs.writeFileSync(path, text, { mode: 0o600, flush: true }), () => this.has(name, text));
+    return this.#place(
+      name,
+      (path) => fs.writeFileSync(path, text, { mode: 0o600, flush: true }),
+      () => this.has(name, text),
+    );
   }
 
   /** Copies a file or a folder to the same place in the state directory. */
   async copy(named: string): Promise<void> {
     const name = normalize(named).replace(/[/\\]$/, '');
-    const path = RESERVED.test(name) || name.startsWith(`..${sep}`) ? '' : (this.source.folder(name) ?? this.source.file(name));
-    if (path === '' || (path && RESERVED.test(this.source.nameOf(path) || '.')))
-      this.report.left.push({ what: name, why: 'the config names it, but it is no folder of an agent’s own files' });
-    else if (path) await this.#copyTree(path, name, path);
+    const leave = (why: string): void => void this.report.left.push({ what: name, why });
+    if (RESERVED.test(name)) return leave('the config names it, but it is no place for an agent’s own files');
+    const path = this.source.folder(name) ?? this.source.file(name);
+    if (path && this.source.nameOf(path) !== name) return leave(`it is a link to ${this.source.nameOf(path)}`);
+    if (path) await this.#copyTree(path, name, path);
   }
 
   async #copyTree(path: string, name: string, top: string): Promise<void> {
@@ -60,11 +66,17 @@ export class FileCopier {
       const stats = fs.lstatSync(path);
       if (stats.isDirectory()) {
         children = fs.readdirSync(path).sort();
-        if (children.length === 0) this.#place(name, (to) => fs.mkdirSync(to, 0o700), () => true);
+        if (children.length === 0)
+          this.#place(
+            name,
+            (to) => fs.mkdirSync(to, 0o700),
+            () => true,
+          );
         // Lets an interrupt in.
         await nextTick();
       } else if (stats.isFile()) {
-        const isSame = (to: string): boolean => fs.statSync(to).size === stats.size && fs.readFileSync(to).equals(fs.readFileSync(path));
+        const isSame = (to: string): boolean =>
+          fs.statSync(to).size === stats.size && fs.readFileSync(to).equals(fs.readFileSync(path));
         const make = (to: string): void => {
           fs.copyFileSync(path, to);
           fs.chmodSync(to, 0o600 | (stats.mode & 0o100));
@@ -73,9 +85,20 @@ export class FileCopier {
         if (this.#place(name, make, isSame)) this.report.files++;
       } else if (stats.isSymbolicLink()) {
         const link = fs.readlinkSync(path);
-        const staysInside = !isAbsolute(link) && isWithin(top, resolve(dirname(path), link)) && fs.existsSync(path) && isWithin(top, fs.realpathSync.native(path));
+        const staysInside =
+          !isAbsolute(link) &&
+          isWithin(top, resolve(dirname(path), link)) &&
+          fs.existsSync(path) &&
+          isWithin(top, fs.realpathSync.native(path));
         if (!staysInside) leave(`it is a link to ${link}, which is not in the workspace`);
-        else if (this.#place(name, (to) => fs.symlinkSync(link, to), () => true)) this.report.files++;
+        else if (
+          this.#place(
+            name,
+            (to) => fs.symlinkSync(link, to),
+            () => true,
+          )
+        )
+          this.report.files++;
       } else leave('it is not a file');
     } catch (error) {
       this.report.problems.push(`${name} was not copied: ${messageOf(error)}.`);

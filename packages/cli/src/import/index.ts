@@ -4,6 +4,7 @@ import { type Host, isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import type { GlobalFlags } from '../boot.js';
 import { expandHome, findStateDir } from '../config/file.js';
 import { progress } from '../terminal.js';
+import { importChecklists } from './checklists.js';
 import { convertConfig } from './config.js';
 import { checkDestination, whyConfigFails, withStorage } from './destination.js';
 import { FileCopier } from './files.js';
@@ -64,6 +65,7 @@ async function importAll(source: Source, host: Host, report: ImportReport, signa
   const workspaces = source.folder.namesIn('.').filter((name) => /^workspace(-|$)/.test(name));
   const copied = [...new Set([...needed, ...workspaces])];
   for (const name of copied) await files.copy(name);
+  await importChecklists(source, files, report);
   await importSessions(source, { storage: host.use('storage'), ledger, report, signal });
   await importJobs(await source.jobs(), records, ledger, report);
   await reportLeftovers(source, copied, report);
@@ -74,7 +76,10 @@ async function importAll(source: Source, host: Host, report: ImportReport, signa
  * error. It changes nothing in `directory`, and may be run again. A refusal comes before anything is written; what
  * could not be read is in the report's `problems`.
  */
-export async function importOpenClaw(directory: string, flags: GlobalFlags & { dryRun?: boolean }): Promise<ImportReport> {
+export async function importOpenClaw(
+  directory: string,
+  flags: GlobalFlags & { dryRun?: boolean },
+): Promise<ImportReport> {
   const path = resolve(expandHome(directory));
   if (!SIGNS_OF_OPENCLAW.some((name) => existsSync(join(path, name))))
     throw new ThreadkeepError(

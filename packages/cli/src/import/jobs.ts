@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { whyNotRunnable } from '@threadkeep/cron';
 import { messageOf, type Records } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
@@ -17,6 +18,8 @@ export interface SourceJob {
   id: string;
   job: Fields;
   state: Fields;
+  /** Why OpenClaw does not run it, though it is enabled. */
+  whyDormant?: string;
   runs(): Promise<Fields[]>;
 }
 
@@ -29,19 +32,27 @@ async function runsInDatabase(database: Database, jobId: string): Promise<Fields
     for (const row of await database.all("SELECT * FROM task_runs WHERE runtime = 'cron' AND source_id = ?", jobId)) {
       const { kind, storeKey: _store, ...detail } = parseFields(row.detail_json) ?? {};
       const fields = { ts: row.ended_at, jobId, action: 'finished', sessionKey: row.child_session_key, ...detail };
-      if (kind === 'cron-run') runs.push(Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null)));
+      if (kind === 'cron-run')
+        runs.push(Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null)));
     }
   return runs.sort((a, b) => Number(a.ts) - Number(b.ts));
 }
 
-export async function jobsInDatabase(database: Database, report: ImportReport): Promise<SourceJob[]> {
+export async function jobsInDatabase(database: Database, root: string, report: ImportReport): Promise<SourceJob[]> {
   const jobs = new Map<string, SourceJob>();
   if (!database.has('cron_jobs')) return [];
   const rows = await database.all('SELECT * FROM cron_jobs');
-  // A state directory that was moved has its jobs under both paths.
-  const byAge = rows.toSorted((a, b) => Number(a.updated_at) - Number(b.updated_at));
+  // Jobs are stored under the directory's path, so one that was moved has those of its former place too.
+  const ownStore = rows.find((row) => row.store_key === join(root, 'cron', 'jobs.json'))?.store_key;
+  const byAge = rows.toSorted(
+    (a, b) =>
+      Number(a.store_key === ownStore) - Number(b.store_key === ownStore) ||
+      Number(a.updated_at) - Number(b.updated_at),
+  );
   const newest = new Set(new Map(byAge.map((row) => [row.job_id, row])).values());
-  for (const row of rows.filter((each) => newest.has(each)).sort((a, b) => Number(a.sort_order) - Number(b.sort_order))) {
+  for (const row of rows
+    .filter((each) => newest.has(each))
+    .sort((a, b) => Number(a.sort_order) - Number(b.sort_order))) {
     const id = String(row.job_id);
     const job = parseFields(row.job_json);
     if (!job) {
@@ -51,7 +62,9 @@ export async function jobsInDatabase(database: Database, report: ImportReport): 
     if (row.declaration_key) job.declarationKey = row.declaration_key;
     if (row.enabled === 0) job.enabled = false;
     const state = { ...fieldsOf(job.state), ...parseFields(row.state_json) };
-    jobs.set(id, { id, job, state, runs: () => runsInDatabase(database, id) });
+    const isDormant = ownStore !== undefined && row.store_key !== ownStore && job.enabled !== false;
+    const whyDormant = isDormant ? 'OpenClaw has not run it since its state directory was moved' : undefined;
+    jobs.set(id, { id, job, state, whyDormant, runs: () => runsInDatabase(database, id) });
   }
   return [...jobs.values()];
 }
@@ -110,15 +123,21 @@ async function store(records: Records, { id, state }: SourceJob, job: Fields, ru
 }
 
 /** Adds the jobs that no earlier run has added. */
-export async function importJobs(jobs: readonly SourceJob[], records: Records, ledger: Ledger, report: ImportReport): Promise<void> {
+export async function importJobs(
+  jobs: readonly SourceJob[],
+  records: Records,
+  ledger: Ledger,
+  report: ImportReport,
+): Promise<void> {
   const present = new Set(listIn(await records.readDocument(JOBS)).map((job) => fieldsOf(job).id));
+  const declared = new Set<string>();
   for (const source of jobs) {
     // An id becomes the name of a log.
     const id = /^\w[\w.-]{0,127}$/.test(source.id) ? source.id : hashOf(source.id);
     const name = textIn(source.job.name) ?? id;
     const noted = { id: hashOf('job', id), isDone: true };
     if (source.job.declarationKey) {
-      report.left.push({ what: `the job "${name}"`, why: 'OpenClaw or one of its plugins declared it' });
+      declared.add(name);
       continue;
     }
     if (!ledger.get(noted.id) && !present.has(id)) {
@@ -127,7 +146,7 @@ export async function importJobs(jobs: readonly SourceJob[], records: Records, l
         return [];
       });
       const job = { ...source.job, id, state: {} };
-      const reason = whyNotRunnable(job) ?? whyNotAgain(source, runs);
+      const reason = whyNotRunnable(job) ?? whyNotAgain(source, runs) ?? source.whyDormant;
       if (reason) report.disabledJobs.push({ id, name, reason });
       const stored = reason ? { ...job, enabled: false, disabledReason: reason } : job;
       if (!report.dryRun) await store(records, { ...source, id }, stored, runs);
@@ -137,4 +156,6 @@ export async function importJobs(jobs: readonly SourceJob[], records: Records, l
     }
     await ledger.note(noted);
   }
+  for (const name of declared)
+    report.left.push({ what: `the job "${name}"`, why: 'OpenClaw or one of its plugins declared it' });
 }

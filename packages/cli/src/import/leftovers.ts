@@ -3,10 +3,30 @@ import type { Source } from './source.js';
 
 /** Rows of the shared database that a user would miss: the table, which of its rows, what they are and why they stay. */
 const ROWS: [string, string, string, string][] = [
-  ['channel_ingress_events', "status IN ('pending', 'claimed')", 'incoming channel messages', 'OpenClaw had not answered them; their senders have to send them again'],
-  ['delivery_queue_entries', "status = 'pending'", 'replies that were not delivered', 'they are in their transcripts, and are not sent from here'],
-  ['channel_pairing_allow_entries', 'true', 'paired senders', 'there is no pairing here; add them to their channel’s allowFrom'],
-  ['cron_job_scratch', "content <> ''", 'scratch notes of jobs and heartbeats', 'heartbeats here read HEARTBEAT.md in the workspace'],
+  [
+    'channel_ingress_events',
+    "status IN ('pending', 'claimed')",
+    'incoming channel messages',
+    'OpenClaw had not answered them; their senders have to send them again',
+  ],
+  [
+    'delivery_queue_entries',
+    "status = 'pending'",
+    'replies that were not delivered',
+    'they are in their transcripts, and are not sent from here',
+  ],
+  [
+    'channel_pairing_allow_entries',
+    'true',
+    'paired senders',
+    'there is no pairing here; add them to their channel’s allowFrom',
+  ],
+  [
+    'cron_job_scratch',
+    "content <> '' AND job_id IN (SELECT job_id FROM cron_jobs WHERE declaration_key IS NULL)",
+    'scratch notes of jobs',
+    'jobs have none here',
+  ],
 ];
 
 const FOLDERS: Record<string, string> = {
@@ -19,7 +39,11 @@ const FOLDERS: Record<string, string> = {
 const UNREMARKABLE = /^(agents|state|cron|tmp|openclaw\.json.*)$/;
 
 /** Names what else the directory holds. */
-export async function reportLeftovers({ folder, shared }: Source, copied: readonly string[], report: ImportReport): Promise<void> {
+export async function reportLeftovers(
+  { folder, shared }: Source,
+  copied: readonly string[],
+  report: ImportReport,
+): Promise<void> {
   for (const [table, which, what, why] of ROWS) {
     if (!shared?.has(table)) continue;
     // Older schemas lack some of these columns.
@@ -30,9 +54,15 @@ export async function reportLeftovers({ folder, shared }: Source, copied: readon
   const names = folder.namesIn('.').filter((name) => !UNREMARKABLE.test(name) && !tops.has(name));
   for (const [what, why] of Object.entries(FOLDERS)) if (names.includes(what)) report.left.push({ what, why });
   const others = names.filter((name) => !Object.hasOwn(FOLDERS, name));
-  if (others.length > 0) report.left.push({ what: others.join(', '), why: 'Threadkeep has no use for them' });
+  if (others.length > 0) report.left.push({ what: others.join(', '), why: 'not used here' });
   report.left.push(
-    { what: 'auth profiles, secrets and paired devices', why: 'they are never read; give API keys in the config or the environment' },
-    { what: 'trajectories, checkpoint copies and the memory index', why: 'they repeat what the transcripts and the workspace hold' },
+    {
+      what: 'auth profiles, secrets and paired devices',
+      why: 'they are never read; give API keys in the config or the environment',
+    },
+    {
+      what: 'trajectories, checkpoint copies and the memory index',
+      why: 'they repeat what the transcripts and the workspace hold',
+    },
   );
 }

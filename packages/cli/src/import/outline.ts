@@ -68,7 +68,9 @@ export async function* entriesOf(transcript: SourceTranscript, listener: Listene
     ({ offset, line, problem }) => {
       // What was mended or bridged lost nothing, and OpenClaw reads it the same way.
       if (!/^(skipped|recovered)/.test(problem) || ++broken > NAMED_DAMAGE) return;
-      listener.damage?.(transcript.isEvents ? `event ${offset} is damaged, and was skipped` : `line ${line}: ${problem}`);
+      listener.damage?.(
+        transcript.isEvents ? `event ${offset} is damaged, and was skipped` : `line ${line}: ${problem}`,
+      );
     },
     { version: transcript.isEvents ? EVENTS_VERSION : stated, areResetsFinal: true },
   );

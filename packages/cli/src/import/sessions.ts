@@ -27,13 +27,17 @@ const keyBeside = (key: string): string => fullKey(agentIdOf(key), `openclaw:${p
 
 /** No chat reaches a session under another key, and it is erased with the session that has its own. */
 function patchBeside({ key, row }: History): Fields {
-  const kept = Object.entries(toRowPatch(row)).filter(([field]) => !/^(last(Channel|To|AccountId|ThreadId)|deliveryContext)$/.test(field));
+  const kept = Object.entries(toRowPatch(row)).filter(
+    ([field]) => !/^(last(Channel|To|AccountId|ThreadId)|deliveryContext)$/.test(field),
+  );
   return { ...Object.fromEntries(kept), parentSessionKey: key };
 }
 
 async function isStillThere(storage: Storage, key: string, outlines: readonly Outline[]): Promise<boolean> {
   const ids = new Set(outlines.flatMap(({ conversations }) => conversations.map(({ sessionId }) => sessionId)));
-  return (await storage.get(key)) !== undefined && (await storage.transcripts(key)).some((info) => ids.has(info.sessionId));
+  return (
+    (await storage.get(key)) !== undefined && (await storage.transcripts(key)).some((info) => ids.has(info.sessionId))
+  );
 }
 
 async function writeUnder(target: Target, history: History, outlines: Outline[], isBeside: boolean): Promise<Outcome> {

@@ -44,8 +44,11 @@ export class Source {
     const others = ['main', ...named, ...registered.keys()].flatMap((id) => (id ? normalizeAgentId(id) : []));
     for (const name of new Set([...folders, ...others])) {
       const elsewhere = registered.get(name);
-      const path = folder.file('agents', name, AGENT_DATABASE) ?? (elsewhere && folder.file(this.paths.inside(elsewhere) ?? elsewhere));
-      if (!path && elsewhere && folders.includes(name)) report.problems.push(`The database of agent "${name}" is not in the directory: ${elsewhere}.`);
+      const path =
+        folder.file('agents', name, AGENT_DATABASE) ??
+        (elsewhere && folder.file(this.paths.inside(elsewhere) ?? elsewhere));
+      if (!path && elsewhere && folders.includes(name))
+        report.problems.push(`The database of agent "${name}" is not in the directory: ${elsewhere}.`);
       const database = path ? await this.#open(path, 'agent') : undefined;
       if (database && holdsSessions(database)) await checkSessionTables(database);
       this.#agents.set(name, database && holdsSessions(database) ? database : undefined);
@@ -76,7 +79,7 @@ export class Source {
   async jobs(): Promise<SourceJob[]> {
     const { shared, folder, report } = this;
     const stored = shared
-      ? await jobsInDatabase(shared, report).catch((error: unknown) => {
+      ? await jobsInDatabase(shared, folder.root, report).catch((error: unknown) => {
           report.problems.push(`The jobs in ${shared.name} cannot be read: ${messageOf(error)}.`);
           return [];
         })
@@ -98,9 +101,12 @@ export class Source {
     if (!shared) return new Map();
     if (shared.has('cron_jobs')) await shared.require('cron_jobs', 'store_key job_id job_json');
     // Both only help to find things, and damage to the jobs is reported when they are read.
-    const select = (columns: string, table: string): Promise<Fields[]> => shared.all(`SELECT ${columns} FROM ${table}`).catch(() => []);
+    const select = (columns: string, table: string): Promise<Fields[]> =>
+      shared.all(`SELECT ${columns} FROM ${table}`).catch(() => []);
     const stores = await select('DISTINCT store_key', 'cron_jobs');
-    const former = stores.flatMap(({ store_key: key }) => /^(.+)[/\\]cron[/\\]jobs\.json$/.exec(String(key))?.[1] ?? []);
+    const former = stores.flatMap(
+      ({ store_key: key }) => /^(.+)[/\\]cron[/\\]jobs\.json$/.exec(String(key))?.[1] ?? [],
+    );
     this.paths = new OldPaths([this.folder.root, this.report.source], former);
     const agents = await select('agent_id, path', 'agent_databases');
     await shared.close();
@@ -119,7 +125,9 @@ export class Source {
     const named = textIn(valueAt(this.config, key))?.replaceAll('{agentId}', agentId);
     const inside = named && (this.paths.inside(named) ?? (/^([~/\\$]|\w:)/.test(named) ? undefined : named));
     if (named && !inside)
-      this.report.problems.push(`${key.join('.')} names ${named}, which is outside the directory, and was not read. Move it to its default place there, and run this again.`);
+      this.report.problems.push(
+        `${key.join('.')} names ${named}, which is outside the directory, and was not read. Move it to its default place there, and run this again.`,
+      );
     return inside;
   }
 }

@@ -29,7 +29,11 @@ export interface Writing {
  */
 export type Outcome = 'copied' | 'ahead' | 'conflict';
 
-function headerFor({ key, parentId }: Writing, { conversation, header }: OpenConversation, at: number): TranscriptHeader {
+function headerFor(
+  { key, parentId }: Writing,
+  { conversation, header }: OpenConversation,
+  at: number,
+): TranscriptHeader {
   return {
     type: 'session',
     version: 3,

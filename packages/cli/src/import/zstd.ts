@@ -31,7 +31,10 @@ function decoder(maxBytes: number): (bytes?: Uint8Array) => Generator<Buffer> {
 }
 
 /** Fails once more than `maxBytes` have come out. */
-export async function* unpack(chunks: AsyncIterable<Uint8Array> | Uint8Array[], maxBytes: number): AsyncGenerator<Buffer> {
+export async function* unpack(
+  chunks: AsyncIterable<Uint8Array> | Uint8Array[],
+  maxBytes: number,
+): AsyncGenerator<Buffer> {
   const decode = decoder(maxBytes);
   for await (const chunk of chunks) if (chunk.length > 0) yield* decode(chunk);
   yield* decode();

@@ -69,7 +69,7 @@ async function copyNotes(to: Host, signal: AbortSignal): Promise<void> {
 }
 
 /** A gateway that was just killed still holds its waiting messages for a while. */
-async function awaitQuiet(storage: Storage, signal: AbortSignal): Promise<void> {
+export async function awaitQuiet(storage: Storage, signal: AbortSignal): Promise<void> {
   for (
     const end = Date.now() + GATEWAY_WAIT_MS;
     await storage.otherGateways?.();

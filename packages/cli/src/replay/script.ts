@@ -31,7 +31,8 @@ export function toTurns(branch: Branch): RecordedTurn[] {
   for (const { entry, message } of editedItems(sinceReset(branch))) {
     const { id: _id, parentId: _parentId, timestamp: _timestamp, ...draft } = entry;
     if (entry.type === 'branch_summary') asides.push(draft);
-    if (draft.type === 'custom_message' && message.role === 'custom') asides.push({ ...draft, content: message.content });
+    if (draft.type === 'custom_message' && message.role === 'custom')
+      asides.push({ ...draft, content: message.content });
     if (entry.type !== 'message' || isInjected(message)) continue;
     const last = turns.at(-1);
     if (message.role === 'user') {

@@ -10,7 +10,8 @@ export interface Page {
   failure?: string;
 }
 
-const sizeOf = (value: unknown): number => (typeof value === 'string' || value instanceof Uint8Array ? value.length : 8);
+const sizeOf = (value: unknown): number =>
+  typeof value === 'string' || value instanceof Uint8Array ? value.length : 8;
 
 /** Reads another program's database, a page at a time. */
 export class Queries {

@@ -52,6 +52,15 @@ export const TRANSCRIPT_CHECKS: Checks = {
     assert.equal(ids(await collect(storage.scan(ref))), 'a b c left d k e');
   },
 
+  async 'follows a leaf entry to its target, and reads no further back than a reset'({ commit, restart }) {
+    const reset = { type: 'reset', id: 'r', parentId: 'b', timestamp: TIME, firstKeptEntryId: 'b' } as const;
+    const leaf = { type: 'leaf', id: 'l', parentId: 'left', timestamp: TIME, targetId: 'c' } as const;
+    await commit({ rotate: start('s1'), append: [...chain('a', 'b'), reset, message('c', 'r'), message('left', 'c')] });
+    await commit({ append: [leaf] });
+    const { storage } = await restart();
+    assert.equal(ids((await storage.readContext(ref)).branch), 'b r c l');
+  },
+
   async 'resumes a scan at any position that it gave'({ storage, commit }) {
     await commit({ rotate: start('s1'), append: chain('a', 'b') });
     const [, second] = await collect(storage.scanFrom(ref, 0));

@@ -123,7 +123,8 @@ export class Transcripts {
       const stamp = stampOf(stats);
       const bytes = stats.size;
       const header = await readHeader(file, bytes);
-      const end = header?.version === FORMAT_VERSION ? await readBackward(file, bytes, reach, this.#reporter(path)) : undefined;
+      const end =
+        header?.version === FORMAT_VERSION ? await readBackward(file, bytes, reach, this.#reporter(path)) : undefined;
       if (end) return { ...end, stamp, header, bytes };
       const { branch } = await this.#tree(path, stamp, bytes);
       return { branch, weight: bytes, repaired: true, stamp, header, bytes };
