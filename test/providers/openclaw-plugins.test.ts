@@ -67,7 +67,7 @@ test.each([
   ],
   [PROVIDER, { plugins: { entries: { theirs: { config: { greeting: 1 } } } } }, /theirs\.config\.greeting/],
 ])('what it lacks or gets wrong is named: %#', async (files, config, reason) => {
-  expect(await run(withPlugin(files, config), ['plugins', 'list'])).toMatchObject({
+  expect(await run(withPlugin(files, config), ['send', 'hi'])).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(reason),
   });
