@@ -25,7 +25,7 @@ const AGENT_TABLES = `
   INSERT INTO auth_profile_store VALUES ('zqcredential');`;
 
 export const pack = (text) => Buffer.from(compress(Buffer.from(text), 1));
-export const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
+const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
 
 /** A frame with a checksum, as events have. */
 export function packEvent(text) {

@@ -77,7 +77,8 @@ export async function whyConfigFails(config: Config, path: string): Promise<stri
     await writeFile(trial, JSON.stringify(override(config, { 'plugins.load': null })));
     const setup = await loadSetup({ stateDir }, () => {});
     for (const plugin of setup.plugins) parseSettings(plugin, setup.config);
-    return void checkRestrictions(setup.plugins, setup.config);
+    checkRestrictions(setup.plugins, setup.config);
+    return undefined;
   } catch (error) {
     if (isThreadkeepError(error)) return error.message.replaceAll(trial, () => path);
     throw error;

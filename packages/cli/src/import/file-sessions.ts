@@ -29,6 +29,9 @@ export function parentIdIn({ parentSession }: Fields): string | undefined {
   return named && (parseName(win32.basename(named))?.sessionId ?? named);
 }
 
+/** A transcript that cannot be opened is reported when it is read. */
+const openingOf = (path: string): Promise<Fields> => firstRecord(path).catch(() => ({}));
+
 async function transcriptFiles(source: SourceFolder, folder: string): Promise<TranscriptFile[]> {
   const files: TranscriptFile[] = [];
   for (const name of source.namesIn(folder)) {
@@ -38,13 +41,13 @@ async function transcriptFiles(source: SourceFolder, folder: string): Promise<Tr
     const path = source.file(folder, name);
     if (!path) continue;
     const trajectory = source.file(folder, `${parsed.stem}.trajectory.jsonl`);
-    const header = await firstRecord(path);
+    const header = await openingOf(path);
     files.push({
       path,
       sessionId: parsed.sessionId,
       time: parsed.archivedAt ?? timeIn(header.timestamp) ?? 0,
       isDeleted: name.includes('.jsonl.deleted.'),
-      key: textIn(header.sessionKey) ?? (trajectory && textIn((await firstRecord(trajectory)).sessionKey)),
+      key: textIn(header.sessionKey) ?? (trajectory && textIn((await openingOf(trajectory)).sessionKey)),
       parentId: parentIdIn(header),
     });
   }

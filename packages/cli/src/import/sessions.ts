@@ -1,4 +1,4 @@
-import { agentIdOf, fullKey, parseKey, type Storage } from '@threadkeep/sdk';
+import { agentIdOf, fullKey, parseKey, type SessionRow, type Storage } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 import { versionOf } from '../migrate/deletions.js';
 import { progress } from '../terminal.js';
@@ -76,45 +76,22 @@ async function writeUnder(target: Target, history: History, outlines: Outline[],
   }
 }
 
-/** Copies one session, unless an earlier run did. It never changes what has been said here, nor brings back what was deleted. */
-export async function importSession(target: Target, history: History): Promise<void> {
-  const { storage, ledger, report } = target;
-  const { key, isDeleted, unanswered = [] } = history;
-  const id = idOf(key, isDeleted);
-  const noted = ledger.get(id);
-  const revision = hashOf(history.row.updatedAt, history.revision);
-  if (noted?.source === revision) return void report.alreadyImported++;
+/** Why an earlier run rules out writing this session now. */
+async function whyNotAgain(
+  { storage, ledger }: Target,
+  history: History,
+  outlines: Outline[],
+): Promise<string | undefined> {
+  const { key, isDeleted } = history;
+  const noted = ledger.get(idOf(key, isDeleted));
+  if (isDeleted && (noted ? noted.isDone : ledger.get(idOf(key, false))))
+    return 'OpenClaw has a deleted session of this key, which an earlier run has imported';
+  if (noted && !(await isStillThere(storage, noted.isBeside ? keyBeside(key) : key, outlines)))
+    return 'it was imported before, and has since been deleted here, or rewound in OpenClaw';
+  return undefined;
+}
 
-  const problems: string[] = [];
-  const outlines = await outlineHistory(history, problems);
-  report.problems.push(...problems.map((problem) => `${key}, ${problem}.`));
-  if (outlines.length === 0) return;
-  const leave = (why: string): void => void report.left.push({ what: key, why });
-  const finish = async (isBeside: boolean): Promise<void> => {
-    const row = await storage.get(isBeside ? keyBeside(key) : key);
-    const source = problems.length === 0 ? revision : undefined;
-    await ledger.note({ id, isDone: true, isBeside, source, target: row && versionOf(row) });
-  };
-
-  let isBeside = noted?.isBeside ?? false;
-  if (isDeleted && (noted?.isDone || (!noted && ledger.get(idOf(key, false)))))
-    return leave('it was deleted in OpenClaw, and an earlier run has imported this key');
-  if (noted && !(await isStillThere(storage, isBeside ? keyBeside(key) : key, outlines))) {
-    if (isDeleted) return finish(isBeside);
-    return leave('it was imported before, and has since been deleted here or replaced in OpenClaw');
-  }
-
-  const before = report.entries + report.conversations;
-  let outcome = await writeUnder(target, history, outlines, isBeside);
-  if (outcome === 'conflict' && !isBeside && !noted?.isDone)
-    outcome = await writeUnder(target, history, outlines, (isBeside = true));
-  if (outcome === 'conflict')
-    return leave('it has gone on differently here and in OpenClaw; import into a new --state-dir to read the rest');
-  // A row that has gone on is the user's, and no later run may patch it.
-  if (outcome === 'copied') await finish(isBeside);
-  else await ledger.note({ id, isDone: true, isBeside, source: problems.length === 0 ? revision : undefined });
-
-  if (report.entries + report.conversations === before) return void report.alreadyImported++;
+function describeArrival(report: ImportReport, { key, isDeleted, unanswered = [] }: History, isBeside: boolean): void {
   report[isDeleted ? 'deletedSessions' : 'sessions']++;
   if (isBeside && !isDeleted)
     report.notes.push(`${key} has another conversation here, so OpenClaw's is under ${keyBeside(key)}.`);
@@ -122,4 +99,49 @@ export async function importSession(target: Target, history: History): Promise<v
     report.notes.push(
       `${key} had ${unanswered.length} pending message(s) that OpenClaw accepted and never answered. They end its history, outside the context; send them again for an answer.`,
     );
+}
+
+/** Copies one session, unless an earlier run did. It never changes what has been said here, nor brings back what was deleted. */
+export async function importSession(target: Target, history: History): Promise<void> {
+  const { storage, ledger, report } = target;
+  const { key, isDeleted } = history;
+  const id = idOf(key, isDeleted);
+  const noted = ledger.get(id);
+  const revision = hashOf(history.row.updatedAt, history.revision);
+  if (noted?.source === revision) {
+    report.alreadyImported++;
+    return;
+  }
+
+  const problems: string[] = [];
+  const outlines = await outlineHistory(history, problems);
+  report.problems.push(...problems.map((problem) => `${key}, ${problem}.`));
+  if (outlines.length === 0) return;
+  const source = problems.length === 0 ? revision : undefined;
+  let isBeside = noted?.isBeside ?? false;
+
+  const why = await whyNotAgain(target, history, outlines);
+  // The run before this one ended just after it had archived the session.
+  if (why && isDeleted && noted && !noted.isDone) return ledger.note({ id, isDone: true, isBeside, source });
+  if (why) return void report.left.push({ what: key, why });
+
+  const rowNow = (): Promise<SessionRow | undefined> => storage.get(isBeside ? keyBeside(key) : key);
+  const [rowBefore, countBefore] = [await rowNow(), report.entries + report.conversations];
+  let outcome = await writeUnder(target, history, outlines, isBeside);
+  if (outcome === 'conflict' && !isBeside && !noted?.isDone) {
+    isBeside = true;
+    outcome = await writeUnder(target, history, outlines, isBeside);
+  }
+  if (outcome === 'conflict') {
+    const hint = 'it no longer starts as its copy here does; import into a new --state-dir to read the rest';
+    return void report.left.push({ what: key, why: hint });
+  }
+
+  // Once the user has changed a row, no later run may patch it.
+  const row = await rowNow();
+  const wasUntouched = !noted?.isDone || (rowBefore && versionOf(rowBefore) === noted.target);
+  const isUntouched = row && wasUntouched && row.updatedAt === history.row.updatedAt;
+  await ledger.note({ id, isDone: true, isBeside, source, target: isUntouched ? versionOf(row) : undefined });
+  if (report.entries + report.conversations > countBefore) describeArrival(report, history, isBeside);
+  else report.alreadyImported++;
 }

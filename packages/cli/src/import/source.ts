@@ -117,7 +117,8 @@ export class Source {
     const database = new Database(path, this.folder.nameOf(path));
     this.#databases.push(database);
     if (await database.inspect(kind, this.report)) return database;
-    return void (await database.close());
+    await database.close();
+    return undefined;
   }
 
   /** The file that a key of the config names, from the state directory. */
