@@ -9,6 +9,9 @@ declare const WebAssembly: { compile(bytes: Uint8Array): Promise<unknown> };
 /** All threads share it, so that V8 optimises SQLite once. That takes over half a second. */
 let compiled: Promise<unknown> | undefined;
 
+/** A reader keeps only a page of rows, and V8 collects a small heap sooner. */
+const READER_HEAP = { maxYoungGenerationSizeMb: 3, maxOldGenerationSizeMb: 512 };
+
 /** The thread that SQLite runs in. It starts at the first request, takes one at a time, and keeps no process alive. */
 export class Thread {
   #worker: Worker | undefined;
@@ -48,6 +51,6 @@ export class Thread {
     compiled ??= WebAssembly.compile(gunzipSync(Buffer.from(wasm, 'base64')));
     // The program's own flags, such as --input-type or a loader, are not meant for this script.
     const workerData = { path: this.path, isIndex: this.isIndex, wasm: await compiled };
-    return new Worker(script, { eval: true, execArgv: [], workerData });
+    return new Worker(script, { eval: true, execArgv: [], workerData, resourceLimits: this.isIndex ? {} : READER_HEAP });
   }
 }

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { type Host, isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import type { GlobalFlags } from '../boot.js';
 import { expandHome, findStateDir } from '../config/file.js';
@@ -92,6 +93,8 @@ export async function importOpenClaw(
   const { root } = source.folder;
   await checkDestination(root, stateDir, flags);
   refuseRunningOpenClaw(root);
+  // All that passes through is garbage at once, and V8 would let four times the live heap gather before collecting it.
+  setFlagsFromString('--heap-growing-percent=25');
   try {
     await source.inspect();
     await withStorage(root, stateDir, flags, (host, signal) => importAll(source, host, report, signal));

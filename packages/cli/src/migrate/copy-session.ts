@@ -13,7 +13,7 @@ import {
   type TranscriptRef,
 } from '@threadkeep/sdk';
 
-const BATCH_CHARS = 2_000_000;
+const BATCH_CHARS = 500_000;
 
 type Conversation = TranscriptInfo & { header?: TranscriptHeader };
 
