@@ -17,6 +17,7 @@ import { hygiene } from '@threadkeep/hygiene';
 import { inbox } from '@threadkeep/inbox';
 import { lifecycle } from '@threadkeep/lifecycle';
 import { maintenance } from '@threadkeep/maintenance';
+import { mcp } from '@threadkeep/mcp';
 import { memoryFlush } from '@threadkeep/memory-flush';
 import { models } from '@threadkeep/models';
 import { ownLoop } from '@threadkeep/own-loop';
@@ -56,6 +57,7 @@ export {
   inbox,
   lifecycle,
   maintenance,
+  mcp,
   memoryFlush,
   models,
   ownLoop,
@@ -116,6 +118,8 @@ export const defaultPlugins: readonly Plugin[] = [
   telegram,
   slack,
   discord,
+  // Last, so that loading its client does not slow the start of the others.
+  mcp,
 ];
 
 /** Bundled plugins that run only when `plugins.entries` names them. */
