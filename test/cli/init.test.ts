@@ -1,17 +1,18 @@
-// Every run names its servers by a flag or by OLLAMA_HOST, so that none looks at this machine's usual ports.
+// Outside a namespace, a run names its servers by a flag or by OLLAMA_HOST, so that none looks at this machine's ports.
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { configFor, finish, json, modelServer, run, start, stateWith } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
 import { gate } from '../support/kernel.js';
+import { requireLoopbackOnly } from '../support/namespace.js';
 import { chatAnswer, plainServer, refusal } from '../support/plain-server.js';
 
 const KEY = 'sk-the-secret-key-0123456789';
 const configIn = (dir) => readFileSync(join(dir, 'threadkeep.json'), 'utf8');
 
-const localServer = (ids, answer = chatAnswer('Here.')) =>
-  plainServer({ '/v1/models': { body: { data: ids.map((id) => ({ id })) } }, '/v1/chat/completions': answer });
+const localServer = (ids, answer = chatAnswer('Here.'), port = 0) =>
+  plainServer({ '/v1/models': { body: { data: ids.map((id) => ({ id })) } }, '/v1/chat/completions': answer }, port);
 
 describe('init without a terminal', () => {
   test('takes the key that it finds, and writes a private config that refers to it and nothing else', async () => {
@@ -32,6 +33,21 @@ describe('init without a terminal', () => {
     expect(statSync(join(dir, 'threadkeep.json')).mode & 0o777).toBe(0o600);
     expect(configIn(dir)).toContain('apiKey: "${ANTHROPIC_API_KEY}"');
     expect(configIn(dir) + stdout).not.toContain(KEY);
+  });
+});
+
+describe.skipIf(!process.env.THREADKEEP_NAMESPACE)('init in a network of its own', () => {
+  beforeAll(requireLoopbackOnly);
+
+  test('finds a server at its usual port, and says what to pass when there is none', async () => {
+    const dir = tempDir();
+    expect(await run(dir, ['init', '--yes'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/--model.*--base-url/),
+    });
+    await localServer(['qwen3'], undefined, 1234);
+    expect(await json(dir, ['init'])).toMatchObject({ model: 'lm-studio/qwen3' });
+    expect((await json(dir, ['send', 'hi'])).replies).toEqual(['Here.']);
   });
 
   test('names the missing flag when it cannot decide, and replaces a config only with --force', async () => {

@@ -1,22 +1,14 @@
 // OpenClaw's own command against our gateway. `.ci/openclaw` installs it, and runs this in a network namespace.
 import { spawn } from 'node:child_process';
-import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { textOf } from '@threadkeep/transcript';
 import { expect, onTestFinished, test } from 'vitest';
 import { configFor, finish, modelServer, run, start, stateWith } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
 import { listening, TOKEN } from '../support/gateway.js';
+import { requireLoopbackOnly } from '../support/namespace.js';
 
 const { THREADKEEP_OPENCLAW: openclaw, THREADKEEP_OPENCLAW_NODE: node = process.execPath } = process.env;
-
-function requireLoopbackOnly() {
-  const names = Object.keys(networkInterfaces());
-  if (names.join() !== 'lo')
-    throw new Error(
-      `OpenClaw is run only in a loopback-only network namespace, and this has ${names.join(', ') || 'no interface up'}. Use .ci/openclaw.`,
-    );
-}
 
 test.skipIf(!openclaw)(
   'G2 "openclaw gateway call" lists, sends to and reads our sessions',

@@ -14,7 +14,7 @@ export const chatAnswer = (content = 'OK') => ({
 export const refusal = (message, status = 400) => ({ status, body: { error: { message } } });
 
 /** A server that answers each path of `routes`, which may be changed later, by its `{ status, headers, body }` or a function that gives one. */
-export async function plainServer(routes) {
+export async function plainServer(routes, port = 0) {
   const requests = [];
   const server = createServer(async (incoming, response) => {
     const { url: path, headers: sent } = incoming;
@@ -23,7 +23,7 @@ export async function plainServer(routes) {
     const route = routes[path] ?? { status: 404 };
     const { status = 200, headers, body = '' } = typeof route === 'function' ? await route(request) : route;
     response.writeHead(status, headers).end(typeof body === 'string' ? body : JSON.stringify(body));
-  }).listen(0, '127.0.0.1');
+  }).listen(port, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
   return { routes, requests, url: `http://127.0.0.1:${server.address().port}` };

@@ -15,7 +15,7 @@ function section(title: string, items: readonly string[]): string[] {
   return ['', `${title}:`, ...lines, ...more];
 }
 
-function describeImport(result: ImportReport): string {
+export function describeImport(result: ImportReport): string {
   const { dryRun, alreadyImported, config } = result;
   const counts = {
     sessions: result.sessions,
