@@ -14,7 +14,9 @@ import { addEval } from './commands/eval.js';
 import { repeatable } from './commands/flags.js';
 import { addGateway } from './commands/gateway.js';
 import { addHistory } from './commands/history.js';
+import { addImport } from './commands/import.js';
 import { addInbox } from './commands/inbox.js';
+import { addInit } from './commands/init.js';
 import { addPlugins } from './commands/plugins.js';
 import { addReplay } from './commands/replay.js';
 import { addSearch } from './commands/search.js';
@@ -48,6 +50,7 @@ const program = new Command('threadkeep')
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 
+addInit(program);
 addReplay(program);
 addChat(program);
 addSend(program);
@@ -69,6 +72,7 @@ addCron(program);
 addAgents(program);
 addPlugins(program);
 addStorage(program);
+addImport(program);
 addDoctor(program);
 
 // A reader such as `head` may leave early. The work must still finish.

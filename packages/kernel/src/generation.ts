@@ -11,6 +11,7 @@ import { MAX_TOOLS } from '@threadkeep/util';
 import type { Declarations } from './declarations.js';
 import { buildHooks } from './hooks.js';
 import type { Instance, Registration } from './instance.js';
+import { PluginError } from './plugin-error.js';
 
 /** The hooks, slots and registries of a fixed list of plugins. It never changes. */
 export class Generation {
@@ -32,7 +33,8 @@ export class Generation {
       for (const { place, name, value } of registrations) {
         const rival = owners.get(`${place}/${name}`);
         if (rival) {
-          throw new ThreadkeepError(
+          throw new PluginError(
+            plugin.name,
             'PLUGIN_CONFLICT',
             `Plugins "${rival}" and "${plugin.name}" both register "${name}" in ${place}. Leave one out, for example with plugins.entries.${rival}.enabled: false.`,
           );

@@ -49,6 +49,8 @@ export interface InboundMessage {
    * session fresh. A `notice` runs no turn: the model sees it with the session's next message.
    */
   system?: 'heartbeat' | 'cron' | 'hook' | 'exec' | 'notice';
+  /** The text goes to the model as it is, even if it reads as a command or a reset trigger. */
+  literal?: boolean;
   /**
    * For a system event that comes again and again, the name of its schedule. An exchange that says nothing then
    * leaves the context, and a lasting failure is reported once.

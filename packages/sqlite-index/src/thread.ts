@@ -9,11 +9,18 @@ declare const WebAssembly: { compile(bytes: Uint8Array): Promise<unknown> };
 /** All threads share it, so that V8 optimises SQLite once. That takes over half a second. */
 let compiled: Promise<unknown> | undefined;
 
+/** A reader keeps only a page of rows, and V8 collects a small heap sooner. */
+const READER_HEAP = { maxYoungGenerationSizeMb: 3, maxOldGenerationSizeMb: 512 };
+
 /** The thread that SQLite runs in. It starts at the first request, takes one at a time, and keeps no process alive. */
 export class Thread {
   #worker: Worker | undefined;
 
-  constructor(private readonly path: string | undefined) {}
+  /** @param isIndex Whether the file is our index, or another program's database. */
+  constructor(
+    private readonly path: string | undefined,
+    private readonly isIndex = true,
+  ) {}
 
   get isRunning(): boolean {
     return this.#worker !== undefined;
@@ -29,6 +36,7 @@ export class Thread {
     })) as [Reply];
     worker.unref();
     if ('result' in reply) return reply.result;
+    if (!this.isIndex) throw new ThreadkeepError('DATABASE_UNREADABLE', reply.failure);
     throw new ThreadkeepError('INDEX_FAILED', `The search index in ${this.path ?? 'memory'} failed: ${reply.failure}`);
   }
 
@@ -42,6 +50,7 @@ export class Thread {
     const { script, wasm } = await import('./worker-source.js');
     compiled ??= WebAssembly.compile(gunzipSync(Buffer.from(wasm, 'base64')));
     // The program's own flags, such as --input-type or a loader, are not meant for this script.
-    return new Worker(script, { eval: true, execArgv: [], workerData: { path: this.path, wasm: await compiled } });
+    const workerData = { path: this.path, isIndex: this.isIndex, wasm: await compiled };
+    return new Worker(script, { eval: true, execArgv: [], workerData, resourceLimits: this.isIndex ? {} : READER_HEAP });
   }
 }

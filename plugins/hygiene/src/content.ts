@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AssistantMessage, Message, ModelMessage, UserMessage } from '@threadkeep/sdk';
-import { isInterrupted, toModelMessage } from '@threadkeep/transcript';
+import { isInjected, isInterrupted, toModelMessage } from '@threadkeep/transcript';
 import { variant } from './variants.js';
 
 type Block = Exclude<ModelMessage['content'], string>[number];
@@ -39,8 +39,7 @@ function inModelRole(stored: Message): ModelMessage | undefined {
 
 function clean(stored: Message): ModelMessage | undefined {
   const message = inModelRole(stored);
-  if (!message || (message.role === 'assistant' && (isInterrupted(message) || message.model === 'gateway-injected')))
-    return undefined;
+  if (!message || (message.role === 'assistant' && (isInterrupted(message) || isInjected(message)))) return undefined;
   const blocks: Block[] =
     typeof message.content === 'string' ? [{ type: 'text', text: message.content }] : message.content;
   const content = blocks.flatMap(cleanBlock);

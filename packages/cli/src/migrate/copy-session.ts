@@ -13,7 +13,7 @@ import {
   type TranscriptRef,
 } from '@threadkeep/sdk';
 
-const BATCH_CHARS = 2_000_000;
+const BATCH_CHARS = 500_000;
 
 type Conversation = TranscriptInfo & { header?: TranscriptHeader };
 
@@ -45,7 +45,8 @@ async function fingerprint(
   return { count, hash: hash.digest('hex') };
 }
 
-async function copyEntries(
+/** Passes on the entries after the first `skip`, in batches of a bounded size. */
+export async function copyEntries(
   entries: AsyncIterable<Entry>,
   skip: number,
   append: (batch: Entry[]) => Promise<unknown>,
