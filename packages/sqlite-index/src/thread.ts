@@ -51,6 +51,11 @@ export class Thread {
     compiled ??= WebAssembly.compile(gunzipSync(Buffer.from(wasm, 'base64')));
     // The program's own flags, such as --input-type or a loader, are not meant for this script.
     const workerData = { path: this.path, isIndex: this.isIndex, wasm: await compiled };
-    return new Worker(script, { eval: true, execArgv: [], workerData, resourceLimits: this.isIndex ? {} : READER_HEAP });
+    return new Worker(script, {
+      eval: true,
+      execArgv: [],
+      workerData,
+      resourceLimits: this.isIndex ? {} : READER_HEAP,
+    });
   }
 }
