@@ -1,10 +1,12 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { findGateway } from '@threadkeep/gateway';
 import { ModelError } from '@threadkeep/sdk';
 import { manualClock, memoryStorage } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
 import { tempDir } from '../support/files.js';
+import { TOKEN } from '../support/gateway.js';
 import { promptText, until } from '../support/kernel.js';
 import { phone } from '../support/pipeline.js';
 import { assistant, MINUTE } from './support.js';
@@ -59,6 +61,32 @@ describe('heartbeats', () => {
     await ask('bye');
     expect(line.texts()).toEqual(['Hello.', expect.stringMatching(/^A background task failed/), 'Bye.']);
     expect(requests.at(-1).messages.map(textOf)).toEqual(['hi', 'Hello.', 'bye']);
+  });
+
+  test('one that waits out an outage gives way to a person, and leaves no trace in the context', async () => {
+    const script = ({ messages }) =>
+      messages.at(-1).provenance ? Promise.reject(new ModelError('overloaded', '503')) : 'ok';
+    const { ask, clock, requests, line, context } = await beating({ script, config: heartbeat() });
+    clock.advance(EVERY);
+    await until(() => expect(requests).not.toEqual([]));
+    await ask('hi');
+    expect([line.texts(), (await context()).map(textOf)]).toEqual([['ok'], ['hi', 'ok']]);
+  });
+
+  test('a wake answers to their target, is not taken for the user, and stays in the context if it is silent', async () => {
+    const answers = ['NO_REPLY', 'The server is down.'];
+    const config = { ...heartbeat({ every: 0 }), gateway: { port: 0, auth: { token: TOKEN } } };
+    const { stateDir, line, requests } = await assistant({
+      script: () => answers.shift(),
+      config,
+      without: ['memory-flush'],
+    });
+    const url = `${(await findGateway(stateDir)).url.replace('ws', 'http')}/hooks/wake`;
+    const headers = { authorization: `Bearer ${TOKEN}`, 'content-type': 'application/json' };
+    for (const text of ['Disk at 80%', 'No ping'])
+      await fetch(url, { method: 'POST', headers, body: JSON.stringify({ text }) });
+    await line.hears(['The server is down.']);
+    expect(promptText(requests[1])).toMatch(/did not write it\.\nDisk at 80%[^]*did not write it\.\nNo ping$/);
   });
 
   test.each([

@@ -1,5 +1,6 @@
 import { definePlugin, ModelError } from '@threadkeep/sdk';
 import { memoryStorage } from '@threadkeep/testkit';
+import { replyAddress } from '@threadkeep/util';
 import { describe, expect, test } from 'vitest';
 import { modelServer } from '../support/cli.js';
 import { promptText } from '../support/kernel.js';
@@ -129,6 +130,10 @@ describe('F111 where a job’s answer goes', () => {
     await saveJobs(job('j', fields));
     await runJob('j');
     expect(line.received.slice(1)).toMatchObject(to ? [{ text: 'ok', to: { channel: 'sms', ...to } }] : []);
+  });
+
+  test.each(['tg:-100:7', 'telegram:group:-100:topic:7', '-100:topic:7'])('Telegram’s %s', (to) => {
+    expect(replyAddress('telegram', to)).toEqual({ channel: 'telegram', senderId: '-100', threadId: '7' });
   });
 
   test('unasked, a job does not write to a stranger who shares the main session', async () => {

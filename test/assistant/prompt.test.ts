@@ -42,6 +42,8 @@ describe('F108 the workspace’s files', () => {
     ['the owner', {}, {}, NAMES],
     ['the owner’s own chat', sms('ada'), perPeer, NAMES],
     ['a session of the owner’s', { sessionKey: 'side', owner: true }, {}, NAMES.slice(0, 5)],
+    ['a topic of that chat', { from: { ...sms('ada').from, threadId: '4' } }, {}, NAMES],
+    ['a thread of a group', { from: { ...sms('ada', { id: 'g' }).from, threadId: '4' } }, {}, PUBLIC],
     ['a stranger', sms('bob'), perPeer, PUBLIC],
     ['the owner in a group', sms('ada', { id: 'g' }), {}, PUBLIC],
     ['a webhook in the main session', { sessionKey: 'main', system: 'hook' }, {}, PUBLIC],

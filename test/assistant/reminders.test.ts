@@ -2,7 +2,7 @@ import { manualClock } from '@threadkeep/testkit';
 import { describe, expect, test } from 'vitest';
 import { serve } from '../channels/telegram-support.js';
 import { tempDir } from '../support/files.js';
-import { promptText, until } from '../support/kernel.js';
+import { gate, promptText, until } from '../support/kernel.js';
 import { assistant, caller, MINUTE } from './support.js';
 
 const direct = (text) => ({ from: 111, text });
@@ -33,6 +33,22 @@ describe('F107 reminders', () => {
     expect((await third.call('cron.list')).jobs).toEqual([]);
   });
 
+  test('one passes a turn that hangs, and the model is shown it afterwards', async () => {
+    const held = gate();
+    const script = (request) => (promptText(request).endsWith('slow') ? held.opened : caller(request));
+    const { ask, accept, clock, line, requests } = await assistant({ script });
+    await ask(set('1m'));
+    await accept('slow');
+    clock.advance(MINUTE);
+    await until(() => expect(line.texts().at(-1)).toBe('Reminder: Tea'));
+    held.open('At last.');
+    await ask('Thanks');
+    expect(promptText(requests.at(-1)).match(/At last|Reminder[^\n]*Tea|sent this/g)).toEqual([
+      'At last',
+      expect.stringContaining('Tea'),
+    ]);
+  });
+
   test('times are read in the user’s zone, and a wrong one is explained', async () => {
     const { ask } = await assistant({ config: { agents: { defaults: { userTimezone: 'Europe/Paris' } } } });
     for (const [when, expected] of [
@@ -42,7 +58,12 @@ describe('F107 reminders', () => {
       ['2027-07-02T09:00:00Z', 'Fri 2027-07-02 11:00'],
       ['8:15', 'Wed 2027-01-06 08:15'],
       ['0 9 * * 1', 'Mon 2027-01-11 09:00 UTC+01:00, repeating'],
+      ['0 9 * * 1,5', 'Set:'],
+      ['0 9 * * 5', 'Set:'],
       ['10m', 'Already set'],
+      ['1M', 'Give "when"'],
+      ['2027-02-30T10:00:00Z', 'Give "when"'],
+      ['25:00', 'Give "when"'],
       ['2027-01-05 12:59', 'in the past'],
       ['2027-02-30 09:00', 'Give "when"'],
       ['* * * * *', 'at most every 15 minutes'],

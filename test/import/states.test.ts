@@ -191,3 +191,25 @@ test('I1 an unknown schema and a running OpenClaw are refused before anything is
   ]);
   expect(snapshot(stateDir)).toEqual(before);
 });
+
+test.each([
+  [
+    { telegram: { allowFrom: ['tg:7', 7] }, slack: { enabled: false, allowFrom: ['U1'] } },
+    ['telegram:7'],
+    'makes them the owner',
+  ],
+  [{ telegram: { allowFrom: [7], accounts: { b: { allowFrom: [8] } } } }, undefined, 'Add yourself'],
+  [{ telegram: { allowFrom: [7], dmPolicy: 'open' } }, undefined, 'Add yourself'],
+])(
+  'I1 with the channels %j, the owner is %j, and a job for another channel is disabled',
+  async (channels, owners, note) => {
+    const [source, stateDir] = [tempDir(), tempDir()];
+    const job = { schedule: { kind: 'every', everyMs: 60_000 }, payload: { kind: 'agentTurn', message: 'Hi' } };
+    const jobs = ['telegram', 'whatsapp'].map((channel) => ({ ...job, id: channel, delivery: { channel, to: '7' } }));
+    put(source, 'openclaw.json', JSON.stringify({ channels }));
+    put(source, 'cron/jobs.json', JSON.stringify({ jobs }));
+    const { notes, disabledJobs } = await importInto(stateDir, source);
+    expect(JSON.parse(read(stateDir, 'threadkeep.json')).commands?.ownerAllowFrom).toEqual(owners);
+    expect([notes[0], disabledJobs]).toMatchObject([expect.stringContaining(note), [{ id: 'whatsapp' }]]);
+  },
+);

@@ -87,3 +87,13 @@ describe('U5 restrictions on MCP tools', () => {
     await expect(bootMcp({ docs: { command: 'unused', ...own } })).rejects.toThrow(reason);
   });
 });
+
+test('U5 a tool can be denied by its server’s own name for it', async () => {
+  const server = await httpServer({ tools: [tool('files.drop'), tool('echo')] });
+  const { use, offered } = await bootMcp(
+    { docs: server.config },
+    { config: { tools: { deny: ['docs__files.drop'] } } },
+  );
+  await use('docs__files-drop');
+  expect([offered(), server.calls()]).toEqual([['docs__echo'], []]);
+});

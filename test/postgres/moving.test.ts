@@ -23,7 +23,11 @@ describe.skipIf(!postgresBin)('moving between files and PostgreSQL', { timeout: 
   /** Sessions with a note and a logged run each, made on files and moved to a new schema. */
   async function moved(names) {
     const config = server.config();
-    const stateDir = stateWith(config);
+    const stateDir = stateWith({
+      ...config,
+      tools: { deny: ['write'] },
+      session: { sendPolicy: { default: 'allow' } },
+    });
     const app = await serveAll({ storage: null, stateDir });
     for (const name of names) {
       const who = await person(app, name);

@@ -1,5 +1,6 @@
 import { type IdentifiedMessage, type InboundMessage, type Origin, type RowField, type Turn, z } from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
+import { contextEntryOnce } from '@threadkeep/util';
 import type { ChannelEvent } from './platform.js';
 import { framed, named } from './quotes.js';
 
@@ -49,16 +50,13 @@ export async function keepOverheard(turn: Turn, { channel }: Origin, limit: numb
 
 /** Moves what was overheard into the context of a turn that is about to run. */
 export async function passOverheard(turn: Turn, channel: string): Promise<void> {
-  const { id, session } = turn;
+  const { session } = turn;
   const lines = linesOf(turn, channel);
   if (lines.length === 0) return;
   const content = framed('This was said in the group, and not to you.', lines.join('\n'));
   // A crash can fall between the entry and the row.
-  const isAppended = session.branch.some(
-    (entry) => entry.turnId === id && entry.type === 'custom_message' && entry.customType === CUSTOM_TYPE,
-  );
   await session.commit({
-    append: isAppended ? [] : [{ type: 'custom_message', customType: CUSTOM_TYPE, content, display: true }],
+    append: contextEntryOnce(turn, { customType: CUSTOM_TYPE, content, display: true }),
     patch: { [fieldOf(channel)]: null },
   });
 }

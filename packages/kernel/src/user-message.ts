@@ -1,15 +1,15 @@
-import type { Entry, Turn, UserMessage } from '@threadkeep/sdk';
+import type { Turn, UserMessage } from '@threadkeep/sdk';
+import { contextEntryOnce } from '@threadkeep/util';
 
 const QUOTED = 'threadkeep.quoted';
 
-/** In an entry of its own, nothing takes quoted text for the sender's request or rule. An earlier attempt may have stored it. */
-export async function storeQuoted({ id, message, session }: Turn): Promise<void> {
-  const isOwn = (entry: Entry): boolean =>
-    entry.turnId === id && entry.type === 'custom_message' && entry.customType === QUOTED;
-  if (!message.quoted || session.branch.some(isOwn)) return;
-  await session.commit({
-    append: [{ type: 'custom_message', customType: QUOTED, content: message.quoted, display: true }],
-  });
+/** In an entry of its own, nothing takes quoted text for the sender's request or rule. */
+export async function storeQuoted(turn: Turn): Promise<void> {
+  const { quoted } = turn.message;
+  if (quoted)
+    await turn.session.commit({
+      append: contextEntryOnce(turn, { customType: QUOTED, content: quoted, display: true }),
+    });
 }
 
 /** An inbound message as the transcript holds it. */

@@ -1,5 +1,6 @@
 import { type Host, type Origin, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 
+const TELEGRAM = /^(telegram|tg):(group:)?/i;
 /** A chat and a thread in it: `<id>:topic:<thread>`, or for a Telegram group just `-<id>:<thread>`. */
 const THREAD = /:topic:|(?<=^-\d+):(?=\d+$)/;
 
@@ -8,11 +9,12 @@ const THREAD = /:topic:|(?<=^-\d+):(?=\d+$)/;
  * The channel `last` stands for wherever `row` was last written from. Undefined if there is nowhere.
  */
 export function replyAddress(channel: string, to: string | undefined, row: SessionRow | undefined): Origin | undefined {
-  const name = channel === 'last' ? row?.lastChannel : channel;
+  const name = channel === 'last' ? (to?.match(TELEGRAM) ? 'telegram' : row?.lastChannel) : channel;
   const isLast = to === undefined && name === row?.lastChannel;
   const target = isLast ? row?.lastTo : to;
   if (!name || typeof target !== 'string') return undefined;
-  const [senderId = '', topic] = target.slice(target.startsWith(`${name}:`) ? name.length + 1 : 0).split(THREAD);
+  const prefix = (name === 'telegram' && TELEGRAM.exec(target)?.[0]) || `${name}:`;
+  const [senderId = '', topic] = target.slice(target.startsWith(prefix) ? prefix.length : 0).split(THREAD);
   const lastThread = isLast ? (row?.lastThreadId as string | number | undefined) : undefined;
   const accountId = isLast ? (row?.lastAccountId as string | undefined) : undefined;
   return { channel: name, senderId, threadId: topic ?? lastThread?.toString(), ...(accountId && { accountId }) };

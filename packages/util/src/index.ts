@@ -4,6 +4,7 @@ export * from './apply-cleanup.js';
 export * from './bundled.js';
 export * from './classify.js';
 export * from './command-line.js';
+export * from './context-entry.js';
 export * from './events.js';
 export * from './find-session.js';
 export * from './hash.js';

@@ -13,6 +13,16 @@ async function deliveryProblem(host: Host, job: Job, messages: JobMessages): Pro
   }
 }
 
+async function modelProblems(host: Host, { payload: { model, fallbacks = [] } }: Job): Promise<string[]> {
+  const problemOf = async (name: string): Promise<string | undefined> =>
+    host
+      .find('models')
+      ?.resolve(name)
+      .then(() => undefined, messageOf);
+  const problems = await Promise.all([...(model ? [model] : []), ...fallbacks].map(problemOf));
+  return problems.filter((problem) => problem !== undefined);
+}
+
 export async function checkJobs(host: Host, book: JobBook, messages: JobMessages): Promise<Finding[]> {
   const { jobs, unrunnable } = await book.read();
   const findings = unrunnable.map(
@@ -24,7 +34,9 @@ export async function checkJobs(host: Host, book: JobBook, messages: JobMessages
     const ignored = ignoredFields(job);
     if (ignored.length > 0) warn(`has fields that are ignored: ${ignored.join(', ')}.`);
     if (!job.enabled && job.disabledReason) warn(`is disabled: ${job.disabledReason}`);
-    const problem = job.enabled && (await deliveryProblem(host, job, messages));
+    if (!job.enabled) continue;
+    for (const problem of await modelProblems(host, job)) warn(`names a model that cannot be used. ${problem}`);
+    const problem = await deliveryProblem(host, job, messages);
     if (problem) warn(`cannot send its answer. ${problem}`);
   }
   return findings;

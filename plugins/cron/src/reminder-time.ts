@@ -7,21 +7,23 @@ const DAY_MS = 86_400_000;
 const LIMITS = { aheadMs: 10 * 366 * DAY_MS, betweenMs: 15 * 60_000 };
 const GAPS_CHECKED = 10;
 
-const LOCAL_TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?$/;
+const DATE = /^\d{4}-\d\d-\d\d/;
+const LOCAL_TIME = /^(\d{4}-\d\d-\d\d)[T ]((?:[01]\d|2[0-3]):[0-5]\d)(:[0-5]\d)?$/;
 const WITH_OFFSET = /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/;
-const TIME_OF_DAY = /^(\d\d?):(\d\d)$/;
+const TIME_OF_DAY = /^([01]?\d|2[0-3]):([0-5]\d)$/;
 const CRON_EXPRESSION = /^(\S+ +){4}\S+$/;
 /** "in 10 minutes" is "10m". Months have no fixed length, and must not pass for minutes. */
 const UNIT_WORDS = /^(?:in |\+)|(?<=\d ?[smhd])(?:ec(?:ond)?|in(?:ute)?|(?:ou)?r|ay)s?\b/gi;
 
 function instantOf(when: string, now: number, timezone: string | undefined): number | undefined {
   const [, date, time, seconds = ':00'] = LOCAL_TIME.exec(when) ?? [];
-  if (date && !new Date(`${date}T${time}Z`).toJSON()?.startsWith(date)) return undefined;
+  const day = DATE.exec(when)?.[0];
+  if (day && !new Date(day).toJSON()?.startsWith(day)) return undefined;
   if (date) return new Cron(`${date}T${time}${seconds}`, { timezone }).getOnce()?.getTime();
   if (WITH_OFFSET.test(when)) return Date.parse(when) || undefined;
   const [, hour, minute] = TIME_OF_DAY.exec(when) ?? [];
   if (hour) return new Cron(`${minute} ${hour} * * *`, { timezone }).nextRun(new Date(now))?.getTime();
-  const wait = /[a-z]$/i.test(when) ? duration('m').safeParse(when.replace(UNIT_WORDS, '')).data : undefined;
+  const wait = /[a-z]$/.test(when) ? duration('m').safeParse(when.replace(UNIT_WORDS, '')).data : undefined;
   return wait === undefined ? undefined : now + wait;
 }
 

@@ -55,7 +55,7 @@ class Reminders {
     const twin = (await remindersOf(this.book, route.key)).find(
       (other) =>
         reminderText(other) === text &&
-        other.schedule.kind === job.schedule.kind &&
+        other.schedule.expr === job.schedule.expr &&
         other.reminder?.from?.senderId === sender?.senderId &&
         Math.abs((nextRun(other, now) ?? 0) - nextRunAtMs) < SAME_TIME_MS,
     );

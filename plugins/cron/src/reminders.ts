@@ -1,10 +1,19 @@
-import { type Host, type HookResult, type IdentifiedMessage, type PluginApi, type Turn } from '@threadkeep/sdk';
-import { replyAddress } from '@threadkeep/util';
+import {
+  type Host,
+  type HookResult,
+  type IdentifiedMessage,
+  type InboundMessage,
+  type PluginApi,
+  type Turn,
+} from '@threadkeep/sdk';
+import { contextEntryOnce, replyAddress } from '@threadkeep/util';
 import type { Job } from './job.js';
 import type { JobBook } from './jobs.js';
 
 const CUSTOM_TYPE = 'threadkeep.reminder';
-const ID_PREFIX = 'reminder:';
+/** How the ids of the two messages start. */
+const REMINDER = 'reminder:';
+const COPY = 'copy-of-';
 
 export const reminderText = ({ payload }: Job): string =>
   payload.kind === 'systemEvent' ? payload.text : payload.message;
@@ -19,21 +28,38 @@ export async function reminderMessage(host: Host, job: Job, run: string): Promis
   const row = await host.use('storage').get(sessionKey);
   // In a session that others share, the last sender need not be the one who asked.
   const replyTo = reminder?.from ?? (row?.shared ? undefined : replyAddress('last', undefined, row));
-  return { id: `${ID_PREFIX}${id}:${run}`, system: 'cron', sessionKey, replyTo, text: reminderText(job) };
+  return { id: `${REMINDER}${id}:${run}`, system: 'cron', sessionKey, replyTo, text: reminderText(job) };
 }
 
+const isMessageOf = (prefix: string, { system, id }: InboundMessage): boolean =>
+  system === 'cron' && !!id?.startsWith(prefix);
+
 /** A reminder is sent word for word. A model could be down, stay silent, or take the text for an order. */
-async function remind({ id, message, session }: Turn): Promise<HookResult<'beforeTurn'> | undefined> {
-  if (message.system !== 'cron' || !message.id?.startsWith(ID_PREFIX)) return undefined;
-  const isStored = session.branch.some((entry) => entry.turnId === id && entry.type === 'custom_message');
-  const content = `Reminder, sent to this chat as it was asked for: ${message.text}`;
-  if (!isStored)
-    await session.commit({ append: [{ type: 'custom_message', customType: CUSTOM_TYPE, content, display: true }] });
-  return { answer: `Reminder: ${message.text}` };
+async function send(host: Host, { message: { id = '', text }, route }: Turn): Promise<HookResult<'beforeTurn'>> {
+  await host.use('inbox').accept({ id: COPY + id, system: 'cron', sessionKey: route.key, text });
+  return { answer: `Reminder: ${text}` };
+}
+
+/** The conversation gets its copy in turn, and so before the person's answer to it. */
+async function storeCopy(turn: Turn): Promise<HookResult<'beforeTurn'>> {
+  const content = `Reminder, sent to this chat as it was asked for: ${turn.message.text}`;
+  await turn.session.commit({ append: contextEntryOnce(turn, { customType: CUSTOM_TYPE, content, display: true }) });
+  return { answer: '' };
 }
 
 export function tapReminders(api: PluginApi, book: JobBook): void {
-  api.on('beforeTurn', remind, { order: 'pre' });
+  // It must not wait behind a long turn, or behind a message that waits for the model.
+  api.on('routeSession', (route, message) => (isMessageOf(REMINDER, message) ? { ...route, immediate: true } : route), {
+    order: 'post',
+  });
+  api.on(
+    'beforeTurn',
+    (turn) => {
+      if (isMessageOf(REMINDER, turn.message)) return send(api, turn);
+      return isMessageOf(COPY, turn.message) ? storeCopy(turn) : undefined;
+    },
+    { order: 'pre' },
+  );
   api.on('exportSession', async ({ route, add }) => add('reminders', await remindersOf(book, route.key)));
   api.on('eraseSession', async ({ route }) => {
     for (const { id } of await remindersOf(book, route.key)) await book.remove(id);

@@ -1,11 +1,20 @@
 import { randomUUID } from 'node:crypto';
-import { agentIdOf, type Host, modelName, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
+import {
+  agentIdOf,
+  callMethod,
+  type Host,
+  modelName,
+  type Origin,
+  parseInput,
+  ThreadkeepError,
+  z,
+} from '@threadkeep/sdk';
 import { checkAddress, replyAddress } from '@threadkeep/util';
 
 const agentSchema = z.strictObject({
-  // OpenClaw's callers send these two, which mean nothing here.
+  // OpenClaw's callers send this, which means nothing here.
   wakeMode: z.unknown().optional(),
-  timeoutSeconds: z.unknown().optional(),
+  timeoutSeconds: z.number().nonnegative().nullish(),
   message: z.string(),
   name: z.string().max(200).optional(),
   agentId: z.string().optional(),
@@ -64,7 +73,7 @@ export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: W
     thinking,
     idempotencyKey: runId = idempotencyKey ?? randomUUID(),
     wakeMode: _wakeMode,
-    timeoutSeconds: _timeoutSeconds,
+    timeoutSeconds,
     ...address
   } = parseInput(agentSchema, body, 'body');
   checkClaim(address.owner, isOwner);
@@ -78,16 +87,32 @@ export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: W
   const text = name ? `[${name}] ${message}` : message;
   const { sessionKey } = await host
     .use('inbox')
-    .accept({ ...address, id: `hook:${runId}`, text, system: 'hook', thinkingLevel: thinking, replyTo });
+    .accept({
+      ...address,
+      id: `hook:${runId}`,
+      text,
+      system: 'hook',
+      thinkingLevel: thinking,
+      timeoutSeconds: timeoutSeconds || undefined,
+      replyTo,
+    });
   return { ok: true, runId, sessionKey };
+}
+
+async function heartbeatAddress(host: Host): Promise<Origin | undefined> {
+  const methods = host.registered('methods');
+  if (!methods.has('heartbeat.address')) return undefined;
+  const caller = { signal: new AbortController().signal, emit: (): void => {} };
+  return ((await callMethod(methods, 'heartbeat.address', {}, caller)) as { to?: Origin }).to;
 }
 
 /** Tells the main session something: with a turn now, or with its next one. */
 export async function wakeHook(host: Host, { body, isOwner, idempotencyKey = randomUUID() }: Webhook): Promise<object> {
   const { text, mode, owner = false } = parseInput(wakeSchema, body, 'body');
   checkClaim(owner, isOwner);
-  await host
-    .use('inbox')
-    .accept({ id: `wake:${idempotencyKey}`, text, owner, system: mode === 'now' ? 'heartbeat' : 'notice' });
+  const event = { id: `wake:${idempotencyKey}`, text, owner, sessionKey: 'main' };
+  const inbox = host.use('inbox');
+  if (mode === 'now') await inbox.accept({ ...event, system: 'hook', replyTo: await heartbeatAddress(host) });
+  else await inbox.accept({ ...event, system: 'notice' });
   return { ok: true, mode };
 }

@@ -1,5 +1,6 @@
-import { type Host, isThreadkeepError, messageOf, type Origin, type Route } from '@threadkeep/sdk';
-import { hashOf, localTime, ownerAddress, replyAddress } from '@threadkeep/util';
+import { type Host, isThreadkeepError, messageOf, type Route } from '@threadkeep/sdk';
+import { hashOf, localTime } from '@threadkeep/util';
+import { addressOf } from './address.js';
 import { readChecklist } from './checklist.js';
 import type { Config, Settings } from './settings.js';
 
@@ -62,16 +63,6 @@ export class Heartbeat {
     return this.host.isBusy(key) || (await this.host.use('inbox').waiting(key)).length > 0;
   }
 
-  async #address({ key }: Route): Promise<Origin | undefined> {
-    const { target = 'none', to, accountId } = this.settings;
-    if (target === 'none') return undefined;
-    const address =
-      target === 'owner'
-        ? ownerAddress(this.host, this.config['commands.ownerAllowFrom'])
-        : replyAddress(target, to, await this.host.use('storage').get(key));
-    return address && accountId ? { ...address, accountId } : address;
-  }
-
   async #beat(route: Route, last: number): Promise<void> {
     const { prompt = PROMPT, model, timeoutSeconds, lightContext, isolatedSession } = this.settings;
     const checklist = await readChecklist(this.host, route);
@@ -84,7 +75,7 @@ export class Heartbeat {
       text: checklist ? `${prompt}\n\n<file name="HEARTBEAT.md">\n${checklist}\n</file>` : prompt,
       sessionKey: this.#sessionKey(route),
       owner: isolatedSession ? route.ownerOnly : undefined,
-      replyTo: await this.#address(route),
+      replyTo: await addressOf(this.host, this.settings, this.config, route.key),
       model,
       timeoutSeconds: timeoutSeconds || undefined,
       lightContext,

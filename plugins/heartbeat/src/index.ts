@@ -1,5 +1,6 @@
-import { definePlugin, type Finding, parseKey, type Plugin, z } from '@threadkeep/sdk';
+import { agentIdOf, definePlugin, type Finding, parseKey, type Plugin, z } from '@threadkeep/sdk';
 import { BUNDLED, repeat } from '@threadkeep/util';
+import { addressOf } from './address.js';
 import { Heartbeat } from './heartbeat.js';
 import { config, heartbeatsIn, type Settings } from './settings.js';
 
@@ -41,6 +42,16 @@ export const heartbeat: Plugin = definePlugin({
       },
       { order: 'post' },
     );
+    api.registerMethod({
+      name: 'heartbeat.address',
+      description: 'Where the default agent’s heartbeat sends its answer. A `/hooks/wake` answers there too.',
+      params: z.strictObject({}),
+      async run() {
+        const { key } = await api.resolve();
+        const own = heartbeats.find(({ agentId }) => [undefined, agentIdOf(key)].includes(agentId));
+        return { to: own && (await addressOf(api, own, api.config, key)) };
+      },
+    });
     api.registerMethod({
       name: 'heartbeat.check',
       description: 'For `doctor`: the heartbeats that are set up, but never run or never send.',

@@ -93,9 +93,13 @@ export class Answering {
   considerThoseBehind(): void {
     if (!this.#isWaitingForService) return;
     this.#delay.failing();
-    if (!this.claim.item.body.message.system) return;
+    const { system, schedule } = this.claim.item.body.message;
+    if (!system) return;
     this.host.background('Looking for waiting people', async () => {
-      this.#isPersonWaiting = (await this.behind.list()).length > 0;
+      const isPersonWaiting = (await this.behind.list()).length > 0;
+      // The next heartbeat asks the same. Cancelled now, this one is still last, and can leave the context.
+      if (isPersonWaiting && system === 'heartbeat' && schedule !== undefined) return this.claim.cancel();
+      this.#isPersonWaiting = isPersonWaiting;
       if (this.#isPersonWaiting) this.claim.wake();
     });
   }

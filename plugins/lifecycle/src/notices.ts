@@ -9,6 +9,7 @@ import {
   type Turn,
   z,
 } from '@threadkeep/sdk';
+import { contextEntryOnce } from '@threadkeep/util';
 
 const CUSTOM_TYPE = 'threadkeep.notice';
 /** Notices wait in the row, which must stay small. */
@@ -59,14 +60,8 @@ export async function confineForNotices(host: Host, route: Route, { system }: In
 }
 
 /** Queues a notice, or moves the queued ones into the context of a turn that is about to run. */
-export async function passNotices({
-  id,
-  session,
-  message,
-  text,
-  route,
-  progress,
-}: Turn): Promise<HookResult<'beforeTurn'> | undefined> {
+export async function passNotices(turn: Turn): Promise<HookResult<'beforeTurn'> | undefined> {
+  const { session, message, text, route, progress } = turn;
   if (message.system === 'notice') {
     const field = message.id === undefined ? 'conversationNotices' : 'queuedNotices';
     const patch = {
@@ -83,11 +78,8 @@ export async function passNotices({
   if (queued.length === 0 || isTooTrusted) return undefined;
   const content = queued.map((notice) => `System notice: ${notice}`).join('\n');
   // A crash can fall between the entry and the row.
-  const isAppended = session.branch.some(
-    (entry) => entry.turnId === id && entry.type === 'custom_message' && entry.content === content,
-  );
   await session.commit({
-    append: isAppended ? [] : [{ type: 'custom_message', customType: CUSTOM_TYPE, content, display: false }],
+    append: contextEntryOnce(turn, { customType: CUSTOM_TYPE, content, display: false }),
     patch: { queuedNotices: null, conversationNotices: null, hasOutsideNotice: null },
   });
   return undefined;

@@ -52,7 +52,12 @@ function matches(entry: string, tool: NamedTool): boolean {
   if (entry.startsWith('group:')) return tool.plugin !== 'mcp' && isListed(GROUPS[entry] ?? [], { name: tool.name });
   if (entry === MCP) return tool.plugin === 'mcp';
   if (COUNTERPARTS[entry] === tool.name) return true;
-  return matchesWildcards(entry, tool.name) || entry === tool.plugin?.toLowerCase();
+  // An MCP server's name for a tool may have characters that providers refuse, which become dashes.
+  return (
+    matchesWildcards(entry, tool.name) ||
+    matchesWildcards(entry.replace(/[^\w*-]/g, '-'), tool.name) ||
+    entry === tool.plugin?.toLowerCase()
+  );
 }
 
 /** Whether a list has the tool by its name, a wildcard, its group or its plugin's name, in any case. */

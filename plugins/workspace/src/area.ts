@@ -47,7 +47,7 @@ async function followLinks(path: string): Promise<string> {
 export class Area {
   readonly confined: boolean;
   readonly notes: string;
-  /** Whether it has `MEMORY.md`: the main session, or the owner's direct chat where `dmScope` keeps that apart. */
+  /** Whether it has `MEMORY.md`: the main session, and the owner's direct chats and their threads. */
   readonly hasMemory: boolean;
 
   constructor(
@@ -56,7 +56,8 @@ export class Area {
     private readonly route: Route,
   ) {
     this.confined = route.confined === true || (!route.main && !route.ownerOnly);
-    this.hasMemory = !this.confined && (route.main || parseKey(route.key).chatType === 'direct');
+    const { chatType, isThread } = parseKey(route.key);
+    this.hasMemory = !this.confined && (route.main || chatType === 'direct' || isThread);
     this.notes = notesFolder({ key: route.key, main: route.main && !this.confined });
   }
 

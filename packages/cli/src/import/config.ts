@@ -5,6 +5,7 @@ import JSON5 from 'json5';
 import { override } from '../config/override.js';
 import { type Fields, fieldsOf, isFields } from './fields.js';
 import type { OldPaths } from './old-paths.js';
+import { ownersFor } from './owner.js';
 import type { ImportReport } from './report.js';
 import type { SourceFolder } from './source-folder.js';
 
@@ -62,10 +63,13 @@ export function readOpenClawConfig(source: SourceFolder, paths: OldPaths): Field
   }
 }
 
-/** OpenClaw's config as ours, and the paths in the old state directory that it needs copies of. */
+/**
+ * OpenClaw's config as ours, and the paths in the old state directory that it needs copies of.
+ * `isRecent` is for the releases that keep sessions in SQLite, whose defaults differ from ours.
+ */
 export function convertConfig(
   config: Fields,
-  { paths, neverResets, report }: { paths: OldPaths; neverResets: boolean; report: ImportReport },
+  { paths, isRecent, report }: { paths: OldPaths; isRecent: boolean; report: ImportReport },
 ): { config: Fields; needed: string[] } {
   const needed: string[] = [];
   const convert = (value: unknown, path: string[]): unknown => {
@@ -82,7 +86,9 @@ export function convertConfig(
     return inside === undefined ? value : join(report.stateDir, inside);
   };
   const { reset, resetByType, idleMinutes, maintenance } = fieldsOf(config.session);
-  const addsNoReset = neverResets && reset === undefined && (idleMinutes === undefined || resetByType !== undefined);
+  const addsNoReset = isRecent && reset === undefined && (idleMinutes === undefined || resetByType !== undefined);
+  const heartbeat = fieldsOf(fieldsOf(fieldsOf(config.agents).defaults).heartbeat);
+  const sendsToOwner = isRecent && heartbeat.every !== undefined && heartbeat.target === undefined;
   const converted = override(convert(config, []) as Fields, {
     // The copies are in the default places, and none is cold. A store that stayed would have us write into OpenClaw's.
     'session.store': 'store' in fieldsOf(config.session) ? null : undefined,
@@ -90,6 +96,8 @@ export function convertConfig(
     'session.maintenance.coldStorage': 'coldStorage' in fieldsOf(maintenance) ? null : undefined,
     // Our default is a daily reset, which would end each imported conversation at its next message.
     'session.reset': addsNoReset ? { mode: 'none' } : undefined,
+    'commands.ownerAllowFrom': ownersFor(config, report),
+    'agents.defaults.heartbeat.target': sendsToOwner ? 'owner' : undefined,
   });
   return { config: converted, needed };
 }

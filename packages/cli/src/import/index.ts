@@ -26,8 +26,8 @@ const CONFIG_BESIDE = 'threadkeep.from-openclaw.json';
 /** Returns the paths that the config needs copies of. */
 async function importConfig(source: Source, files: FileCopier, report: ImportReport): Promise<string[]> {
   const { stateDir } = report;
-  const { paths, hasSessionsInDatabase: neverResets } = source;
-  const { config, needed } = convertConfig(source.config ?? {}, { paths, neverResets, report });
+  const { paths, hasSessionsInDatabase: isRecent } = source;
+  const { config, needed } = convertConfig(source.config ?? {}, { paths, isRecent, report });
   if (Object.keys(config).length === 0) return needed;
   const isTaken = [CONFIG, 'openclaw.json'].some((name) => existsSync(join(stateDir, name)));
   const text = `${JSON.stringify(config, null, 2)}\n`;

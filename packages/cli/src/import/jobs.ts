@@ -4,6 +4,7 @@ import { whyNotRunnable } from '@threadkeep/cron';
 import { messageOf, type Records } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 import JSON5 from 'json5';
+import { discord, slack, telegram } from '../plugins.js';
 import type { Database } from './database.js';
 import { type Fields, fieldsOf, isFields, parseFields, textIn, timeIn } from './fields.js';
 import type { Ledger } from './ledger.js';
@@ -12,6 +13,8 @@ import type { SourceFolder } from './source-folder.js';
 
 const JOBS = 'cron/jobs';
 const STATES = 'cron/jobs-state';
+const OWN_JOB = /^(heartbeat|skill-collection-review):/;
+const ADDRESSABLE = ['last', telegram.name, slack.name, discord.name];
 
 /** One of OpenClaw's jobs. */
 export interface SourceJob {
@@ -100,6 +103,14 @@ function whyNotAgain({ job, state }: SourceJob, runs: readonly Fields[]): string
   return hasRun ? 'OpenClaw has already started its one run' : undefined;
 }
 
+function whyNotHere({ job }: SourceJob): string | undefined {
+  if (job.declarationKey) return 'A plugin or a script declared it in OpenClaw. Enable it if it works without that';
+  const { mode, channel = fieldsOf(job.payload).channel } = fieldsOf(job.delivery);
+  const isSent = mode !== 'none' && fieldsOf(job.payload).deliver !== false;
+  const isLacking = isSent && typeof channel === 'string' && !ADDRESSABLE.includes(channel);
+  return isLacking ? `It sends to "${channel}", which is no bundled channel` : undefined;
+}
+
 /** Without a time that is due, a repeating job starts at its next one, so none fires twice. */
 function stateToKeep({ runningAtMs: _running, queuedAtMs: _queued, nextRunAtMs, ...state }: Fields): Fields {
   return Number(nextRunAtMs) > Date.now() ? { nextRunAtMs, ...state } : state;
@@ -136,7 +147,7 @@ export async function importJobs(
     const id = /^\w[\w.-]{0,127}$/.test(source.id) ? source.id : hashOf(source.id);
     const name = textIn(source.job.name) ?? id;
     const noted = { id: hashOf('job', id), isDone: true };
-    if (source.job.declarationKey) {
+    if (OWN_JOB.test(textIn(source.job.declarationKey) ?? '')) {
       declared.add(name);
       continue;
     }
@@ -146,7 +157,7 @@ export async function importJobs(
         return [];
       });
       const job = { ...source.job, id, state: {} };
-      const reason = whyNotRunnable(job) ?? whyNotAgain(source, runs) ?? source.whyDormant;
+      const reason = whyNotRunnable(job) ?? whyNotAgain(source, runs) ?? whyNotHere(source) ?? source.whyDormant;
       if (reason) report.disabledJobs.push({ id, name, reason });
       const stored = reason ? { ...job, enabled: false, disabledReason: reason } : job;
       if (!report.dryRun) await store(records, { ...source, id }, stored, runs);
@@ -156,6 +167,5 @@ export async function importJobs(
     }
     await ledger.note(noted);
   }
-  for (const name of declared)
-    report.left.push({ what: `the job "${name}"`, why: 'OpenClaw or one of its plugins declared it' });
+  for (const name of declared) report.left.push({ what: `the job "${name}"`, why: 'OpenClaw made it for itself' });
 }
