@@ -179,8 +179,8 @@ describe('a summary ahead of the threshold', () => {
 
   test('is written again when a large message would leave it little to free', async () => {
     const app = await boot({ ...options, config: compactionConfig(unguarded) });
-    for (let turn = 0; turn < 20; turn++) await app.say(words(1975));
-    await app.say(words(14_500));
+    for (let turn = 0; turn < 20; turn++) await app.say(words(2000));
+    await app.say(words(17_000));
     expect(
       app.events.filter(({ type }) => type === 'compacted').map(({ result }) => result.tokensAfter < 22_000),
     ).toEqual([true]);

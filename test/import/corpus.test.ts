@@ -12,7 +12,11 @@ describe.skipIf(!corpus)('states that OpenClaw wrote', () => {
     const folder = join(corpus!, 'openclaw-2026.9.6');
     const expected = JSON.parse(readFileSync(join(folder, 'expected.json'), 'utf8'));
     const stateDir = tempDir();
-    expect(await importInto(stateDir, join(folder, 'state'))).toMatchObject({ code: 0, notes: [], disabledJobs: [] });
+    expect(await importInto(stateDir, join(folder, 'state'))).toMatchObject({
+      code: 0,
+      notes: [expect.stringContaining('makes them the owner')],
+      disabledJobs: [],
+    });
     const { session, agents } = JSON.parse(readFileSync(join(stateDir, 'threadkeep.json'), 'utf8'));
     expect(agents.entries.work.workspace).toBe(join(stateDir, 'workspace-work'));
 

@@ -57,7 +57,7 @@ function killedState() {
   agent.window('rolled', 'w4', ['i']);
   agent.cold('cold', 'c1', ['j', 'j-R']);
   agent.cold('blob', 'c2', ['k', 'k-R'], { isBlob: true });
-  const spoilt = agent.cold('spoilt', 'c3', ['lost']);
+  const spoilt = agent.cold('spoilt', 'c3', ['early', { type: 'reset', id: 'r', reason: 'new' }, 'lost']);
   const intact = readFileSync(join(live, spoilt));
   put(live, spoilt, pack('other bytes'));
   agent.window('flipped', 'f1', ['l', 'm', 'n']);
@@ -143,10 +143,10 @@ test('I1 a killed gateway’s state arrives with its damage named, and a second 
   repair();
 
   const second = await importInto(stateDir, dir);
-  expect(second).toMatchObject({ sessions: 1, deletedSessions: 0, entries: 1, jobs: 0, files: 0 });
+  expect(second).toMatchObject({ sessions: 1, deletedSessions: 0, entries: 3, jobs: 0, files: 0 });
   expect([read(stateDir, 'desk/MEMORY.md'), read(stateDir, 'threadkeep.json')]).toEqual(['new', '{}']);
   app = await openImported(stateDir);
-  expect(await app.context('spoilt')).toEqual(['lost']);
+  expect(await app.conversations('spoilt')).toEqual([['early'], ['lost']]);
   expect(await app.conversations('flipped')).toEqual([['l', 'n', 'new words', 'ok']]);
   const files = snapshot(stateDir).flatMap(([name]) => (/\.json/.test(name) ? read(stateDir, name) : []));
   expect(files.join()).not.toMatch(/zqcredential|zqoutside|"gone"|j-R|"hourly"/);
@@ -201,15 +201,25 @@ test.each([
   [{ telegram: { allowFrom: [7], accounts: { b: { allowFrom: [8] } } } }, undefined, 'Add yourself'],
   [{ telegram: { allowFrom: [7], dmPolicy: 'open' } }, undefined, 'Add yourself'],
 ])(
-  'I1 with the channels %j, the owner is %j, and a job for another channel is disabled',
+  'I1 with the channels %j, the owner is %j, and jobs that need what we lack are disabled',
   async (channels, owners, note) => {
     const [source, stateDir] = [tempDir(), tempDir()];
     const job = { schedule: { kind: 'every', everyMs: 60_000 }, payload: { kind: 'agentTurn', message: 'Hi' } };
     const jobs = ['telegram', 'whatsapp'].map((channel) => ({ ...job, id: channel, delivery: { channel, to: '7' } }));
+    jobs.push({ ...jobs[0], id: 'shell', payload: { ...job.payload, toolsAllow: ['exec'] } });
     put(source, 'openclaw.json', JSON.stringify({ channels }));
     put(source, 'cron/jobs.json', JSON.stringify({ jobs }));
     const { notes, disabledJobs } = await importInto(stateDir, source);
     expect(JSON.parse(read(stateDir, 'threadkeep.json')).commands?.ownerAllowFrom).toEqual(owners);
-    expect([notes[0], disabledJobs]).toMatchObject([expect.stringContaining(note), [{ id: 'whatsapp' }]]);
+    expect([notes[0], disabledJobs]).toMatchObject([
+      expect.stringContaining(note),
+      [{ id: 'whatsapp' }, { id: 'shell' }],
+    ]);
   },
 );
+
+test('I1 a database that has lost all its bytes is a problem, not a success', async () => {
+  const source = tempDir();
+  put(source, AGENT_DATABASE, '');
+  expect(await importInto(tempDir(), source)).toMatchObject({ code: 1, problems: [expect.stringContaining('empty')] });
+});

@@ -85,17 +85,15 @@ export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: W
   const replyTo = deliver && channel ? replyAddress(channel, to, main) : undefined;
   if (deliver && channel) checkAddress(host, replyTo);
   const text = name ? `[${name}] ${message}` : message;
-  const { sessionKey } = await host
-    .use('inbox')
-    .accept({
-      ...address,
-      id: `hook:${runId}`,
-      text,
-      system: 'hook',
-      thinkingLevel: thinking,
-      timeoutSeconds: timeoutSeconds || undefined,
-      replyTo,
-    });
+  const { sessionKey } = await host.use('inbox').accept({
+    ...address,
+    id: `hook:${runId}`,
+    text,
+    system: 'hook',
+    thinkingLevel: thinking,
+    timeoutSeconds: timeoutSeconds || undefined,
+    replyTo,
+  });
   return { ok: true, runId, sessionKey };
 }
 

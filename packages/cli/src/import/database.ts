@@ -45,6 +45,7 @@ export class Database extends SqliteReader {
           : []),
       ];
       this.version = Math.max(...versions.map(({ version }) => Number(version)));
+      if (this.version === 0 && this.#tables.size === 0) throw new Error('it is empty');
     } catch (error) {
       report.problems.push(`${this.name} cannot be read: ${messageOf(error)}.`);
       return false;
@@ -53,7 +54,7 @@ export class Database extends SqliteReader {
       report.problems.push(
         `${this.name} has a write that was cut short. Start and stop OpenClaw, which undoes it, and run this again.`,
       );
-    if (this.version <= NEWEST[kind] && (this.version > 0 || this.#tables.size === 0)) return true;
+    if (this.version <= NEWEST[kind] && this.version > 0) return true;
     throw this.#unknown(`has schema ${this.version}, and this Threadkeep knows 1 to ${NEWEST[kind]}`);
   }
 

@@ -14,6 +14,8 @@ import type { SourceFolder } from './source-folder.js';
 const JOBS = 'cron/jobs';
 const STATES = 'cron/jobs-state';
 const OWN_JOB = /^(heartbeat|skill-collection-review):/;
+/** Names in a list of tools that a bundled tool or an MCP server may answer to. */
+const MAY_BE_HERE = /^(read|write|memory_\w+|bundle-mcp|group:\w+)$|__|\*/i;
 const ADDRESSABLE = ['last', telegram.name, slack.name, discord.name];
 
 /** One of OpenClaw's jobs. */
@@ -105,6 +107,9 @@ function whyNotAgain({ job, state }: SourceJob, runs: readonly Fields[]): string
 
 function whyNotHere({ job }: SourceJob): string | undefined {
   if (job.declarationKey) return 'A plugin or a script declared it in OpenClaw. Enable it if it works without that';
+  const { toolsAllow } = fieldsOf(job.payload);
+  if (Array.isArray(toolsAllow) && toolsAllow.length > 0 && !toolsAllow.some((name) => MAY_BE_HERE.test(String(name))))
+    return `It may use only ${toolsAllow.join(', ')}, which Threadkeep does not have`;
   const { mode, channel = fieldsOf(job.payload).channel } = fieldsOf(job.delivery);
   const isSent = mode !== 'none' && fieldsOf(job.payload).deliver !== false;
   const isLacking = isSent && typeof channel === 'string' && !ADDRESSABLE.includes(channel);

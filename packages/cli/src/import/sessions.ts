@@ -91,6 +91,27 @@ async function whyNotAgain(
   return undefined;
 }
 
+/**
+ * A transcript that could not be read before may hold earlier conversations, and those cannot be put behind a later
+ * one. If the key has only an empty transcript, it starts again. Says whether all can now be imported.
+ */
+async function makeRoomForEarlier(
+  { storage, report, signal }: Target,
+  key: string,
+  outlines: Outline[],
+): Promise<boolean> {
+  const lease = report.dryRun ? undefined : await storage.acquire(key, signal);
+  try {
+    const stored = await storage.transcripts(key);
+    if (stored.some(({ sessionId }) => sessionId === outlines[0]?.conversations[0]?.sessionId)) return true;
+    if (stored.length > 1 || (await storage.readTail({ key }, 1)).length > 0) return false;
+    if (lease) await storage.remove(lease, { archive: false });
+    return true;
+  } finally {
+    await lease?.release();
+  }
+}
+
 function describeArrival(report: ImportReport, { key, isDeleted, unanswered = [] }: History, isBeside: boolean): void {
   report[isDeleted ? 'deletedSessions' : 'sessions']++;
   if (isBeside && !isDeleted)
@@ -124,6 +145,12 @@ export async function importSession(target: Target, history: History): Promise<v
   // The run before this one ended just after it had archived the session.
   if (why && isDeleted && noted && !noted.isDone) return ledger.note({ id, isDone: true, isBeside, source });
   if (why) return void report.left.push({ what: key, why });
+
+  const wasDamaged = noted?.isDone && noted.source === undefined;
+  if (wasDamaged && !(await makeRoomForEarlier(target, isBeside ? keyBeside(key) : key, outlines)))
+    report.problems.push(
+      `${key} has earlier conversations that could not be read before. Import into a new --state-dir to get them.`,
+    );
 
   const rowNow = (): Promise<SessionRow | undefined> => storage.get(isBeside ? keyBeside(key) : key);
   const [rowBefore, countBefore] = [await rowNow(), report.entries + report.conversations];
