@@ -178,9 +178,10 @@ describe('a summary ahead of the threshold', () => {
   });
 
   test('is written again when a large message would leave it little to free', async () => {
-    const app = await boot({ ...options, config: compactionConfig(unguarded) });
-    for (let turn = 0; turn < 20; turn++) await app.say(words(2000));
-    await app.say(words(17_000));
+    const app = await boot({ ...options, config: compactionConfig({ ...unguarded, reserveTokens: 30_000 }) });
+    for (let turn = 0; turn < 16; turn++) await app.say(words(2000));
+    expect(summaries(app)).toBe(1);
+    await app.say(words(16_000));
     expect(
       app.events.filter(({ type }) => type === 'compacted').map(({ result }) => result.tokensAfter < 22_000),
     ).toEqual([true]);
