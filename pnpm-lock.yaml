@@ -307,6 +307,9 @@ importers:
 
   packages/console:
     devDependencies:
+      '@threadkeep/inbox':
+        specifier: workspace:*
+        version: link:../../plugins/inbox
       '@threadkeep/maintenance':
         specifier: workspace:*
         version: link:../../plugins/maintenance
@@ -322,6 +325,12 @@ importers:
       '@threadkeep/timeline':
         specifier: workspace:*
         version: link:../../plugins/timeline
+      '@threadkeep/usage':
+        specifier: workspace:*
+        version: link:../../plugins/usage
+      marked:
+        specifier: ^18.4.5
+        version: 18.4.5
       preact:
         specifier: ^11.3.0
         version: 11.3.0
@@ -1037,6 +1046,9 @@ importers:
       arktype:
         specifier: ^3.0.7
         version: 3.0.7
+      axe-core:
+        specifier: ^4.14.1
+        version: 4.14.1
       emulate:
         specifier: 0.12.2
         version: 0.12.2
@@ -2282,6 +2294,10 @@ packages:
   avvio@9.3.1:
     resolution: {integrity: sha512-QyTKW61/qlba+cUQBm/sT9X8lri4UdomqSDwCnrnj1IvLVDRRiXRkz4CgBRWB+/cmfC7SK5WQc8T1vSdGvaUcQ==}
 
+  axe-core@4.14.1:
+    resolution: {integrity: sha512-FHfa+lmNjQZfJz1q8wKqIDwC6DExcHt/pkjNQb09a3NPjCKg2rhu5qb2S4r76ASyFNNtuFooJpZe37OgudVGtQ==}
+    engines: {node: '>=4'}
+
   bintrees@1.0.2:
     resolution: {integrity: sha512-VOMgTMwjAaUG580SXn3LacVgjurrbMme7ZZNYGSSV7mmtY6QQRh0Eg3pwIcntQ77DErK1L0NxkbetjcoXzVwKw==}
 
@@ -2617,6 +2633,11 @@ packages:
 
   magic-string@0.30.21:
     resolution: {integrity: sha512-vd2F4YUyEXKGcLHoq+TEyCjxueSeHnFxyyjNp80yg0XV4vUhnDer/lvvlqM/arB5bXQN5K2/3oinyCRyx8T2CQ==}
+
+  marked@18.4.5:
+    resolution: {integrity: sha512-iabnNqolmUQPpe52I8bWvcPRrqf7Ytl5pxF1Yq3X0A1/+qiCQG0Oj4Pj63WwLuryY0E/Uc6hr852m0VfmKfjlA==}
+    engines: {node: '>= 20'}
+    hasBin: true
 
   ms@2.1.3:
     resolution: {integrity: sha512-6FlzubTLZG3J2a/NVCAleEhjzq5oxgHyaCU9yYXvcLsvoVaHJq/s5xXI6/XXP6tz7R9xAOtHnSO/tXtF3WRTlA==}
@@ -4107,6 +4128,8 @@ snapshots:
       '@fastify/error': 4.3.0
       fastq: 1.20.5
 
+  axe-core@4.14.1: {}
+
   bintrees@1.0.2: {}
 
   bundle-name@4.1.1:
@@ -4433,6 +4456,8 @@ snapshots:
   magic-string@0.30.21:
     dependencies:
       '@jridgewell/sourcemap-codec': 1.6.0
+
+  marked@18.4.5: {}
 
   ms@2.1.3: {}
 

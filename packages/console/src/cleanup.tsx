@@ -1,20 +1,20 @@
 import type { CleanupReport } from '@threadkeep/maintenance';
 import type { JSX } from 'preact';
+import { useMemo } from 'preact/hooks';
+import { useTitle } from './address.js';
 import { count, counted } from './format.js';
-import { Awaited } from './parts.js';
+import { Awaited, Badge, Scrolled } from './parts.js';
 import { useCall } from './use-call.js';
-
-const SHOWN = 500;
 
 function Plan({ agentId, mode, beforeCount, rows, files, history, warnings }: CleanupReport): JSX.Element {
   const lines = [
     ...rows.map(({ key, reason }) => ['session', key, reason, '']),
-    ...files.map(({ kind, name, reason, bytes }) => [kind, name, reason, count(bytes)]),
+    ...files.map(({ kind, name, reason, bytes }) => [kind, name, reason, `${count(bytes)} bytes`]),
   ];
   return (
     <section key={agentId}>
       <h2>
-        Agent {agentId} <span class="badge">mode: {mode}</span>
+        Agent {agentId} <Badge>mode: {mode}</Badge>
       </h2>
       <p>
         {lines.length > 0
@@ -22,59 +22,46 @@ function Plan({ agentId, mode, beforeCount, rows, files, history, warnings }: Cl
           : `Nothing to remove from ${counted(beforeCount, 'session')}.`}
       </p>
       {warnings.map((warning) => (
-        <p key={warning}>{warning}</p>
+        <p key={warning} class="notice">
+          {warning}
+        </p>
       ))}
       {history.length > 0 && (
-        <ul aria-label="History that would be deleted">
-          {history.slice(0, SHOWN).map(({ text }) => (
-            <li key={text} class="name">
-              {text}
+        <div class="notice">
+          <b>History that would be deleted for good</b>
+          <div class="text">{history.map(({ text }) => text).join('\n')}</div>
+        </div>
+      )}
+      {lines.length > 0 && (
+        <ul class="card plan" aria-label="What would be removed">
+          {lines.map(([kind, name, reason, size]) => (
+            <li key={`${kind} ${name}`}>
+              <span class="name">{name}</span>
+              <span class="quiet">{[kind, reason, size].filter(Boolean).join(' · ')}</span>
             </li>
           ))}
         </ul>
       )}
-      {lines.length > 0 && (
-        <table>
-          <thead>
-            <tr>
-              <th>Kind</th>
-              <th>Name</th>
-              <th>Reason</th>
-              <th>Bytes</th>
-            </tr>
-          </thead>
-          <tbody>
-            {lines.slice(0, SHOWN).map((cells) => (
-              <tr key={cells[1]}>
-                {cells.map((cell, column) => (
-                  <td key={column} class={column === 1 ? 'name' : ''}>
-                    {cell}
-                  </td>
-                ))}
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      )}
-      {lines.length > SHOWN && <p class="quiet">And {count(lines.length - SHOWN)} more.</p>}
     </section>
   );
 }
 
 export function Cleanup(): JSX.Element {
-  const preview = useCall<{ stores: CleanupReport[] }>('sessions.cleanup', { dryRun: true, allAgents: true });
+  // The same parameters as the command below has. A cleanup of files alone sends no event.
+  const params = { dryRun: true, enforce: true, allAgents: true };
+  const preview = useCall<{ stores: CleanupReport[] }>('sessions.cleanup', params, { pollMs: 2000 });
+  const plans = useMemo(() => preview.data?.stores.map(Plan), [JSON.stringify(preview.data)]);
+  useTitle('Cleanup');
   return (
-    <>
+    <Scrolled label="Cleanup" isReady={preview.isCurrent}>
       <h1>Cleanup</h1>
       <p class="quiet">
         A preview, which removes nothing. <code>threadkeep sessions cleanup --all-agents --enforce</code> carries it
         out.
       </p>
       <Awaited loaded={preview}>
-        {({ stores }) =>
-          stores.length > 0 ? stores.map(Plan) : <p class="empty">There are no sessions to clean up.</p>
-        }
+        {({ stores }) => (stores.length > 0 ? plans : <p class="empty">There are no sessions to clean up.</p>)}
       </Awaited>
-    </>
+    </Scrolled>
   );
 }

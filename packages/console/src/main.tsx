@@ -1,72 +1,61 @@
 import { type JSX, render } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
+import { Outcomes } from './action.js';
+import { type Address, useAddress } from './address.js';
 import { Cleanup } from './cleanup.js';
+import { Costs } from './costs.js';
 import { Gateway, type Link } from './gateway.js';
-import { Problem } from './parts.js';
+import { Inbox } from './inbox.js';
+import { Navigation } from './navigation.js';
 import { Plugins } from './plugins.js';
-import { Session } from './session.js';
+import { Session } from './session/session.js';
 import { Sessions } from './sessions.js';
 import { SignIn, takeToken } from './sign-in.js';
 import { GatewayContext } from './use-call.js';
 
-const PAGES = { '': 'Sessions', cleanup: 'Cleanup', plugins: 'Plugins' };
+const TROUBLES: Partial<Record<Link, string>> = {
+  lost: 'The gateway does not answer, so what you see may be out of date. Trying again…',
+  frozen: 'The gateway is connected but does not answer, so what you see may be out of date. Waiting…',
+  foreign: `The gateway does not accept this address. Add "${location.origin}" to gateway.controlUi.allowedOrigins, or open the link that "threadkeep console" prints.`,
+};
 
-function decode(part: string): string {
-  try {
-    return decodeURIComponent(part);
-  } catch {
-    return part;
-  }
-}
-
-function View({ path: [page, key, entryId] }: { path: string[] }): JSX.Element {
-  if (page === 'session' && key) return <Session key={key} name={key} entryId={entryId} />;
-  return page === 'cleanup' ? <Cleanup /> : page === 'plugins' ? <Plugins /> : <Sessions />;
+function View({ path: [page, key, entryId], query }: Address): JSX.Element {
+  if (page === 'session' && key) return <Session key={key} name={key} entryId={entryId} query={query} />;
+  if (page === 'inbox') return <Inbox query={query} />;
+  if (page === 'cost') return <Costs query={query} />;
+  if (page === 'cleanup') return <Cleanup />;
+  return page === 'plugins' ? <Plugins /> : <Sessions query={query} />;
 }
 
 function Console(): JSX.Element {
   const [token, setToken] = useState(takeToken);
-  const [hash, setHash] = useState(location.hash);
-  const [{ link, wasOpen }, setState] = useState<{ link: Link; wasOpen?: boolean }>({ link: 'connecting' });
-  const gateway = useMemo(
-    () =>
-      token.value
-        ? new Gateway(token.value, (next) =>
-            setState((old) => ({ link: next, wasOpen: next === 'open' || (old.wasOpen && next !== 'refused') })),
-          )
-        : undefined,
-    [token],
-  );
+  const address = useAddress();
+  const [link, setLink] = useState<Link>('connecting');
+  const gateway = useMemo(() => (token.value ? new Gateway(token.value, setLink) : undefined), [token]);
   useEffect(() => () => gateway?.close(), [gateway]);
-  useEffect(() => {
-    addEventListener('hashchange', () => {
-      if (location.hash.includes('token=')) setToken(takeToken());
-      setHash(location.hash);
-    });
-  }, []);
+  useEffect(() => void (address.query.token && setToken(takeToken())), [address]);
 
-  const path = hash.split('/').slice(1).map(decode);
-  const current = path[0] && path[0] in PAGES ? path[0] : '';
+  const needsToken = !gateway || link === 'refused';
+  // Once there has been a connection, the view stays through every outage.
+  const isShown = !needsToken && gateway.methods.length > 0;
   return (
     <GatewayContext.Provider value={gateway}>
-      <header>
-        <b>Threadkeep</b>
-        <nav>
-          {wasOpen &&
-            Object.entries(PAGES).map(([page, title]) => (
-              <a key={page} href={`#/${page}`} aria-current={page === current ? 'page' : undefined}>
-                {title}
-              </a>
-            ))}
-        </nav>
+      <header class="top">
+        <a class="brand" href="#/">
+          Threadkeep
+        </a>
+        {isShown && <Navigation page={address.path[0] ?? ''} />}
       </header>
       <main>
-        {link === 'lost' && <Problem>The gateway does not answer. Trying again…</Problem>}
-        {!gateway || link === 'refused' ? (
-          <SignIn wasRefused={link === 'refused'} onToken={setToken} />
-        ) : (
-          wasOpen && <View path={path} />
+        {TROUBLES[link] && (
+          <p class="banner" role="alert">
+            {TROUBLES[link]}
+          </p>
         )}
+        <Outcomes>
+          {needsToken && <SignIn wasRefused={link === 'refused'} onToken={setToken} />}
+          {isShown && <View {...address} query={{ ...address.query, token: undefined }} />}
+        </Outcomes>
       </main>
     </GatewayContext.Provider>
   );

@@ -1,15 +1,31 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { count } from './format.js';
+import { keep, recall } from './kept.js';
 import type { Loaded } from './use-call.js';
 
-const OUTCOME_MS = 6000;
+interface Children {
+  children: ComponentChildren;
+}
 
-export function Problem({ children }: { children: ComponentChildren }): JSX.Element {
+export function Problem({ children }: Children): JSX.Element {
   return (
     <p class="problem" role="alert">
       {children}
     </p>
+  );
+}
+
+export function Badge({ tone = '', children }: Children & { tone?: '' | 'warn' | 'bad' | 'good' }): JSX.Element {
+  return <span class={`badge ${tone}`}>{children}</span>;
+}
+
+export function Stat({ name, children }: Children & { name: string }): JSX.Element {
+  return (
+    <div class="stat">
+      <dt>{name}</dt>
+      <dd>{children}</dd>
+    </div>
   );
 }
 
@@ -25,7 +41,7 @@ export function Awaited<Result>({
   return loaded.data ? (
     <>{children(loaded.data)}</>
   ) : (
-    <p class="quiet" role="status">
+    <p class="empty" role="status">
       Loading…
     </p>
   );
@@ -40,17 +56,10 @@ export function Gauge({
   window?: number | null;
   isEstimate?: boolean;
 }): JSX.Element {
-  if (typeof tokens !== 'number' || !window) return <span class="quiet">No size yet</span>;
+  if (typeof tokens !== 'number' || !window) return <span class="quiet gauge">No size yet</span>;
   return (
     <span class="gauge">
-      <meter
-        aria-label="Context used"
-        max={window}
-        low={0.6 * window}
-        high={0.85 * window}
-        optimum={0}
-        value={tokens}
-      />
+      <meter aria-label="Context used" max={window} low={0.7 * window} high={0.9 * window} optimum={0} value={tokens} />
       <span>
         {isEstimate && '~'}
         {count(tokens)} of {count(window)}
@@ -59,38 +68,27 @@ export function Gauge({
   );
 }
 
-interface ActionProps {
-  label: string;
-  /** Asked before anything is done. */
-  question?: string;
-  /** Resolves to a line that says what came of it. */
-  run(this: void): Promise<string>;
-}
-
-/** A button for something that changes a session. */
-export function Action({ label, question, run }: ActionProps): JSX.Element {
-  const [state, setState] = useState<{ isBusy?: boolean; done?: string; error?: string }>({});
-  useEffect(() => {
-    const timer = state.done && setTimeout(() => setState({}), OUTCOME_MS);
-    return () => clearTimeout(timer);
-  }, [state]);
-  function press(): void {
-    if (state.isBusy || (question && !confirm(question))) return;
-    setState({ isBusy: true });
-    run().then(
-      (done) => setState({ done }),
-      ({ message }: Error) => setState({ error: message }),
-    );
-  }
+/** A view that scrolls, and comes back to where it was left once its content is there. */
+export function Scrolled({ label, isReady, children }: Children & { label: string; isReady: boolean }): JSX.Element {
+  const box = useRef<HTMLDivElement>(null);
+  const restored = useRef('');
+  const name = `scroll:${location.hash}`;
+  useLayoutEffect(() => {
+    if (!isReady || restored.current === name) return;
+    restored.current = name;
+    const top = recall<number>(name);
+    if (top !== undefined) box.current?.scrollTo(0, top);
+  }, [name, isReady]);
   return (
-    <>
-      <button type="button" aria-disabled={state.isBusy} onClick={press}>
-        {label}
-        {state.isBusy && '…'}
-      </button>
-      <span class={state.error ? 'outcome failed' : 'outcome quiet'} role="status">
-        {state.error ?? state.done}
-      </span>
-    </>
+    <div
+      ref={box}
+      class="scrolled"
+      role="region"
+      aria-label={label}
+      tabIndex={0}
+      onScroll={({ currentTarget }) => restored.current === name && keep(name, currentTarget.scrollTop || undefined)}
+    >
+      <div class="page">{children}</div>
+    </div>
   );
 }

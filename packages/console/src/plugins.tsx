@@ -1,6 +1,7 @@
 import type { PluginInfo } from '@threadkeep/sdk';
 import type { JSX } from 'preact';
-import { Awaited } from './parts.js';
+import { useTitle } from './address.js';
+import { Awaited, Scrolled, Stat } from './parts.js';
 import { useCall } from './use-call.js';
 
 const TITLES: Record<string, string> = {
@@ -8,6 +9,7 @@ const TITLES: Record<string, string> = {
   slots: 'Slots',
   compactionProviders: 'Providers',
   tools: 'Tools',
+  toolSources: 'Tool sources',
   commands: 'Commands',
   channels: 'Channels',
   methods: 'Methods',
@@ -16,7 +18,7 @@ const TITLES: Record<string, string> = {
 function Card({ name, version, hooks, registers }: PluginInfo): JSX.Element {
   const lists = Object.entries({ hooks, ...registers }).filter(([, names]) => names.length > 0);
   return (
-    <article key={name} class="item">
+    <article key={name} class="card">
       <h2>
         {name} <span class="quiet">{version}</span>
       </h2>
@@ -34,15 +36,27 @@ function Card({ name, version, hooks, registers }: PluginInfo): JSX.Element {
 }
 
 export function Plugins(): JSX.Element {
+  const listing = useCall<{ plugins: PluginInfo[] }>('plugins.list', {}, { pollMs: 5000 });
+  const compaction = useCall<{ provider: string; model?: string; isEnabled: boolean }>(
+    'compaction.provider',
+    {},
+    { pollMs: 5000 },
+  ).data;
+  useTitle('Plugins');
   return (
-    <>
+    <Scrolled label="Plugins" isReady={listing.isCurrent}>
       <h1>Plugins</h1>
+      {compaction && (
+        <dl class="stats">
+          <Stat name="Compaction provider in force">{compaction.provider}</Stat>
+          <Stat name="Model for summaries">{compaction.model ?? 'The session’s own'}</Stat>
+          <Stat name="Automatic compaction">{compaction.isEnabled ? 'On' : 'Off'}</Stat>
+        </dl>
+      )}
       <p class="quiet">In the order in which they were set up.</p>
       <div class="cards">
-        <Awaited loaded={useCall<{ plugins: PluginInfo[] }>('plugins.list', {})}>
-          {({ plugins }) => plugins.map(Card)}
-        </Awaited>
+        <Awaited loaded={listing}>{({ plugins }) => plugins.map(Card)}</Awaited>
       </div>
-    </>
+    </Scrolled>
   );
 }

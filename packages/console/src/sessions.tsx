@@ -1,14 +1,19 @@
-import type { Hit } from '@threadkeep/recall';
 import type { SessionSummary } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
-import { count, counted, linkTo, when } from './format.js';
-import { Awaited, Gauge } from './parts.js';
+import { go, hrefOf, type Query, sessionHref, useTitle } from './address.js';
+import { AGES, Choice } from './choice.js';
+import { count, counted, when } from './format.js';
+import { type Found, Hits, MOST_HITS } from './hits.js';
+import { Awaited, Gauge, Scrolled } from './parts.js';
 import { useCall, useGateway } from './use-call.js';
 
-const PAGE = 100;
-const KINDS = { '': 'All kinds', direct: 'Direct', group: 'Groups', cron: 'Cron' };
-const AGES = { '': 'Any time', 60: 'Last hour', 1440: 'Last day', 10080: 'Last week' };
+const PAGE = { sessions: 100, hits: 20 };
+const KINDS = [
+  ['', 'All kinds'],
+  ['direct', 'Direct'],
+  ['group', 'Groups'],
+  ['cron', 'Cron'],
+] as const;
 
 interface Listing {
   sessions: SessionSummary[];
@@ -16,34 +21,14 @@ interface Listing {
   hasMore: boolean;
 }
 
-function Choice({
-  label,
-  options,
-  onChange,
-}: {
-  label: string;
-  options: Record<string, string>;
-  onChange(this: void, value: string): void;
-}): JSX.Element {
-  // Keys that are numbers come first in an object, and "any" must be on top.
-  const entries = Object.entries(options).sort(([a], [b]) => Number(b === '') - Number(a === ''));
-  return (
-    <select aria-label={label} onChange={(event) => onChange(event.currentTarget.value)}>
-      {entries.map(([value, text]) => (
-        <option key={value} value={value}>
-          {text}
-        </option>
-      ))}
-    </select>
-  );
-}
-
 function Row({ session }: { session: SessionSummary }): JSX.Element {
-  const { key, label, subject, updatedAt, totalTokens, totalTokensFresh, contextTokens, compactionCount } = session;
+  const { key, label, subject, model, updatedAt, totalTokens, totalTokensFresh, contextTokens, compactionCount } =
+    session;
   return (
     <li>
       <span class="name">
-        <a href={linkTo(key)}>{key}</a> <span class="quiet">{label ?? subject}</span>
+        <a href={sessionHref(key)}>{key}</a>
+        <span class="quiet">{[label ?? subject, model].filter(Boolean).join(' · ')}</span>
       </span>
       <Gauge tokens={totalTokens} window={contextTokens} isEstimate={!totalTokensFresh} />
       <span class="quiet">{counted(compactionCount, 'compaction')}</span>
@@ -52,86 +37,85 @@ function Row({ session }: { session: SessionSummary }): JSX.Element {
   );
 }
 
-function Hits({ query }: { query: string }): JSX.Element {
-  const found = useCall<{ hits: Hit[] }>('sessions.search', { query, allAgents: true, limit: 20 });
-  const show = ({ sessionKey, entryId, role, timestamp, text }: Hit): JSX.Element => (
-    <article key={sessionKey + entryId} class="item">
-      <div class="meta">
-        <a href={linkTo(sessionKey, entryId)}>{sessionKey}</a> {role} · {when(timestamp)}
-      </div>
-      <div class="text">{text}</div>
-    </article>
-  );
+function List({ sessions, totalCount, hasMore, onMore }: Listing & { onMore(this: void): void }): JSX.Element {
   return (
-    <section>
-      <h2>Messages that match “{query}”</h2>
-      <Awaited loaded={found}>
-        {({ hits }) => (hits.length > 0 ? hits.map(show) : <p class="quiet">No message matches.</p>)}
-      </Awaited>
-    </section>
+    <>
+      <ul class="sessions card">
+        {sessions.map((session) => (
+          <Row key={session.key} session={session} />
+        ))}
+      </ul>
+      <p class="row quiet">
+        {count(sessions.length)} of {counted(totalCount, 'session')}
+        {hasMore && (
+          <button type="button" onClick={onMore}>
+            Show more
+          </button>
+        )}
+      </p>
+    </>
   );
 }
 
-export function Sessions(): JSX.Element {
-  const [filter, setFilter] = useState({ search: '', kind: '', minutes: '', limit: PAGE });
-  const [query, setQuery] = useState('');
-  const { search, kind, minutes, limit } = filter;
-  const listing = useCall<Listing>(
-    'sessions.list',
-    { limit, search: search || undefined, kind: kind || undefined, activeMinutes: Number(minutes) || undefined },
-    '*',
+/** `q` filters the sessions as it is typed. Enter adds `hits`, the number of messages to show beside them. */
+export function Sessions({ query }: { query: Query }): JSX.Element {
+  const { q = '', kind, minutes } = query;
+  const text = q.trim();
+  const limit = Number(query.limit) || PAGE.sessions;
+  const hits = text ? Math.min(Number(query.hits) || 0, MOST_HITS) : 0;
+  const filter = { kind: kind || undefined, activeMinutes: Number(minutes) || undefined };
+  const listing = useCall<Listing>('sessions.list', { ...filter, limit, search: text || undefined }, { watch: '*' });
+  const found = useCall<Found>(
+    'sessions.search',
+    hits ? { ...filter, query: text, allAgents: true, limit: hits } : undefined,
   );
-  const change = (part: Partial<typeof filter>): void => setFilter((old) => ({ ...old, limit: PAGE, ...part }));
+  const canSearch = useGateway().methods.includes('sessions.search');
+  useTitle(hits ? `Search: ${text}` : 'Sessions');
+
+  const change = (part: Query): void => go(hrefOf([], { ...query, limit: undefined, ...part }), { replace: true });
+  function search(event: Event): void {
+    event.preventDefault();
+    if (!canSearch) return;
+    // The same words may have other hits by now.
+    if (hits) found.refresh();
+    else go(hrefOf([], { ...query, hits: String(PAGE.hits) }));
+  }
   const nothing =
-    search || kind || minutes ? (
-      <p class="empty">No session matches these filters.</p>
+    text || kind || minutes ? (
+      <p class="empty">
+        No session matches these filters.{text && canSearch && ' Press Enter to search the messages.'}
+      </p>
     ) : (
       <p class="empty">
-        No sessions yet. <a href={linkTo('main')}>Start the main one</a>, or write to the agent on a channel.
+        No sessions yet. <a href={sessionHref('main')}>Start the main one</a>, or write to the agent on a channel.
       </p>
     );
 
   return (
-    <>
+    <Scrolled label="Sessions" isReady={listing.isCurrent && found.isCurrent}>
       <h1>Sessions</h1>
-      <form class="row" role="search" onSubmit={(event) => (event.preventDefault(), setQuery(search.trim()))}>
+      <form class="row" role="search" onSubmit={search}>
         <input
           type="search"
           aria-label="Filter or search"
           placeholder="Key, label or text"
-          onInput={(event) => (change({ search: event.currentTarget.value }), setQuery(''))}
+          value={q}
+          onInput={(event) => change({ q: event.currentTarget.value, hits: undefined })}
         />
-        {useGateway().methods.includes('sessions.search') && <button type="submit">Search messages</button>}
-        <Choice label="Kind" options={KINDS} onChange={(value) => change({ kind: value })} />
-        <Choice label="Last active" options={AGES} onChange={(value) => change({ minutes: value })} />
+        {canSearch && <button type="submit">Search messages</button>}
+        <Choice label="Kind" options={KINDS} value={kind} onChange={(value) => change({ kind: value })} />
+        <Choice label="Last active" options={AGES} value={minutes} onChange={(value) => change({ minutes: value })} />
       </form>
-      {query ? (
-        <Hits query={query} />
-      ) : (
-        <Awaited loaded={listing}>
-          {({ sessions, totalCount, hasMore }) =>
-            sessions.length === 0 ? (
-              nothing
-            ) : (
-              <>
-                <ul class="sessions">
-                  {sessions.map((session) => (
-                    <Row key={session.key} session={session} />
-                  ))}
-                </ul>
-                <p class="quiet">
-                  {count(sessions.length)} of {counted(totalCount, 'session')}{' '}
-                  {hasMore && (
-                    <button type="button" onClick={() => change({ limit: limit + PAGE })}>
-                      Show more
-                    </button>
-                  )}
-                </p>
-              </>
-            )
-          }
-        </Awaited>
-      )}
-    </>
+      <Awaited loaded={listing}>
+        {(data) =>
+          data.sessions.length > 0 ? (
+            <List {...data} onMore={() => change({ limit: String(limit + PAGE.sessions) })} />
+          ) : (
+            !hits && nothing
+          )
+        }
+      </Awaited>
+      {hits > 0 && <Hits searched={text} found={found} onMore={() => change({ hits: String(hits * 3) })} />}
+    </Scrolled>
   );
 }

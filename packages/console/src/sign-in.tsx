@@ -1,24 +1,24 @@
 import type { JSX } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
+import { currentAddress, hrefOf, useTitle } from './address.js';
+import { keep, recall } from './kept.js';
 import { Problem } from './parts.js';
-
-const STORED_AS = 'threadkeep-token';
 
 /** Wrapped, so that giving the same token again counts as a new try. */
 export interface Token {
   value: string;
 }
 
-function keep(value: string): Token {
-  sessionStorage.setItem(STORED_AS, value);
+function keepToken(value: string): Token {
+  keep('token', value);
   return { value };
 }
 
 /** The link carries the token in its fragment, which no server is sent. It is taken out of the address at once. */
 export function takeToken(): Token {
-  const [route, query] = location.hash.split('?');
-  const given = new URLSearchParams(query).get('token');
-  if (given) history.replaceState(null, '', route);
-  return keep(given ?? sessionStorage.getItem(STORED_AS) ?? '');
+  const { path, query } = currentAddress();
+  if (query.token) history.replaceState(null, '', hrefOf(path, { ...query, token: undefined }));
+  return keepToken(query.token ?? recall('token') ?? '');
 }
 
 export function SignIn({
@@ -28,13 +28,13 @@ export function SignIn({
   wasRefused: boolean;
   onToken(this: void, token: Token): void;
 }): JSX.Element {
+  const box = useRef<HTMLInputElement>(null);
+  useTitle('Sign in');
+  useEffect(() => box.current?.focus(), []);
   return (
     <form
-      class="sign-in"
-      onSubmit={(event) => {
-        event.preventDefault();
-        onToken(keep((new FormData(event.currentTarget).get('token') as string).trim()));
-      }}
+      class="sign-in card"
+      onSubmit={(event) => (event.preventDefault(), onToken(keepToken(box.current?.value.trim() ?? '')))}
     >
       <h1>Sign in</h1>
       <p>
@@ -42,7 +42,7 @@ export function SignIn({
       </p>
       {wasRefused && <Problem>The gateway refused that token.</Problem>}
       <div class="row">
-        <input name="token" type="password" aria-label="Token" placeholder="Token" required />
+        <input ref={box} type="password" aria-label="Token" placeholder="Token" required />
         <button type="submit" class="primary">
           Connect
         </button>

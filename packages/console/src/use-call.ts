@@ -1,54 +1,97 @@
 import { createContext } from 'preact';
-import { useContext, useEffect, useState } from 'preact/hooks';
-import type { Gateway } from './gateway.js';
+import { useContext, useEffect, useRef, useState } from 'preact/hooks';
+import { codeOf, type Gateway, isOutage } from './gateway.js';
 
-const REFRESH_GAP_MS = 250;
+const REFRESH_GAP_MS = 100;
+/** Polling takes at most about this share of the gateway's time. */
+const POLLING_SHARE = 0.1;
 
 export const GatewayContext = createContext<Gateway | undefined>(undefined);
 
 export const useGateway = (): Gateway => useContext(GatewayContext)!;
 
-/** Neither field is set while the first answer is awaited. */
+/** Neither `data` nor `error` is set while the first answer is awaited. */
 export interface Loaded<Result> {
   data?: Result;
   error?: string;
+  code?: string;
+  /** Whether it answers the present parameters. */
+  isCurrent: boolean;
+  refresh(this: void): void;
 }
 
+/** When to ask again, besides after a reconnection. */
+interface Freshness {
+  /** When this session changes; `*` is any. */
+  watch?: string;
+  /** At this interval, while the page is visible, for what no event announces. */
+  pollMs?: number;
+}
+
+const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
 /**
- * A method's result, asked for again after a reconnection and when the session `watch` changes (`*` is any).
- * The last result stays until the next arrives. With no `params`, nothing is asked.
+ * A method's result. The last one stays until the next arrives, and through an outage. With no `params`, or if no
+ * plugin offers the method, nothing is asked.
  */
-export function useCall<Result>(method: string, params: object | undefined, watch?: string): Loaded<Result> {
+export function useCall<Result>(
+  method: string,
+  params: object | undefined,
+  { watch, pollMs }: Freshness = {},
+): Loaded<Result> {
   const gateway = useGateway();
-  const [loaded, setLoaded] = useState<Loaded<Result>>({});
+  const asked = gateway.methods.includes(method) ? JSON.stringify(params) : undefined;
+  const [answer, setAnswer] = useState<{ data?: Result; error?: string; code?: string; asked?: string }>({});
+  const latest = useRef({ refresh(): void {}, tookMs: 0, endedAt: 0, isBusy: false }).current;
+
   useEffect(() => {
-    if (!params) return setLoaded({});
+    if (asked === undefined) return setAnswer({});
     let [isWanted, isBusy, isStale] = [true, false, false];
     async function refresh(): Promise<void> {
       isStale = true;
       if (isBusy) return;
-      for (isBusy = true; isStale && isWanted; await new Promise((resolve) => setTimeout(resolve, REFRESH_GAP_MS))) {
+      for (isBusy = true; isStale && isWanted; await pause(REFRESH_GAP_MS + latest.tookMs)) {
         isStale = false;
+        const startedAt = performance.now();
+        latest.isBusy = true;
         const next = await gateway.call<Result>(method, params).then(
           (data) => ({ data }),
-          ({ message }: Error) => ({ error: message }),
+          (error: Error) => (isOutage(error) ? undefined : { error: error.message, code: codeOf(error) }),
         );
-        if (isWanted) setLoaded(next);
+        const endedAt = performance.now();
+        Object.assign(latest, { isBusy: false, endedAt, tookMs: Math.min(endedAt - startedAt, 1000) });
+        if (isWanted && next) setAnswer({ ...next, asked });
       }
       isBusy = false;
     }
-    void refresh();
+    latest.refresh = () => void refresh();
+    latest.refresh();
     const stop = gateway.listen((event, payload) => {
-      if (
-        event === 'open' ||
-        (event === 'sessions.changed' && ['*', (payload as { sessionKey: string }).sessionKey].includes(watch ?? ''))
-      )
-        void refresh();
+      const { sessionKey } = payload as { sessionKey?: string };
+      const isWatched = event === 'sessions.changed' && watch !== undefined && ['*', sessionKey].includes(watch);
+      if (event === 'open' || isWatched) latest.refresh();
     });
     return () => {
       isWanted = false;
       stop();
     };
-  }, [gateway, method, JSON.stringify(params), watch]);
-  return loaded;
+  }, [gateway, method, asked, watch]);
+
+  useEffect(() => {
+    if (!pollMs) return undefined;
+    const isRested = (): boolean =>
+      !latest.isBusy && performance.now() - latest.endedAt > latest.tookMs / POLLING_SHARE;
+    const timer = setInterval(() => !document.hidden && isRested() && latest.refresh(), pollMs);
+    return () => clearInterval(timer);
+  }, [pollMs]);
+
+  const isMissing = params !== undefined && asked === undefined;
+  const error = isMissing ? `This needs "${method}", which no loaded plugin offers.` : answer.error;
+  return {
+    data: answer.data,
+    error,
+    code: answer.code,
+    isCurrent: answer.asked === asked,
+    refresh: () => latest.refresh(),
+  };
 }

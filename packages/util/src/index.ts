@@ -25,6 +25,7 @@ export * from './repeat.js';
 export * from './retention.js';
 export * from './retry.js';
 export * from './runs.js';
+export * from './session-kind.js';
 export * from './session-models.js';
 export * from './stated-sizes.js';
 export * from './threads.js';

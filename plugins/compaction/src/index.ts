@@ -39,6 +39,22 @@ export const compaction: Plugin = definePlugin({
     api.provide('compactor', compactor);
     api.registerCommand(compactCommand(compactor));
     api.registerCompactionProvider(plainProvider);
+    api.registerMethod({
+      name: 'compaction.provider',
+      description: 'The compaction provider that is asked first, and the model that is set for summaries.',
+      params: z.strictObject({}),
+      run() {
+        // The safeguard takes the place of the plain provider by shaping each plan.
+        const isGuarded = api
+          .plugins()
+          .some(
+            ({ hooks, registers }) =>
+              hooks.includes('planSummary') && registers.compactionProviders?.includes('safeguard'),
+          );
+        const provider = settings.provider ?? (isGuarded ? 'safeguard' : plainProvider.id);
+        return { provider, model: settings.model, isEnabled: settings.enabled };
+      },
+    });
 
     const forget = (key: string): void => {
       compactions.cancel(key);

@@ -14,6 +14,8 @@ export { createMetrics } from './metrics.js';
 
 const MAX_BODY_BYTES = 1_048_576;
 const MAX_CONNECTIONS = 4096;
+/** They hold no data, and load under any host name, so that the page can say why it cannot connect. */
+const PAGE_ASSETS = ['console.js', 'console.css'] as const;
 
 const refuse = (reply: FastifyReply, status: number, error: string): FastifyReply =>
   reply
@@ -37,8 +39,8 @@ export async function createServer(
   // The default answers an oversized frame by dropping the connection, before its reason has gone out.
   await app.register(websocket, { options: { maxPayload: POLICY.maxPayload }, errorHandler: () => {} });
 
-  app.addHook('onRequest', async ({ headers }, reply) =>
-    isOwnOrigin(headers, gateway.controlUi.allowedOrigins)
+  app.addHook('onRequest', async ({ headers, url }, reply) =>
+    PAGE_ASSETS.some((name) => url === `/${name}`) || isOwnOrigin(headers, gateway.controlUi.allowedOrigins)
       ? undefined
       : refuse(reply, 403, 'origin not allowed; add it to gateway.controlUi.allowedOrigins'),
   );
@@ -60,8 +62,7 @@ export async function createServer(
     wsHandler: (socket) => serveSocket(socket, hub),
     handler: (_request, reply) => sendPageFile(reply, consoleDir, 'index.html'),
   });
-  for (const name of ['console.js', 'console.css'] as const)
-    app.get(`/${name}`, (_request, reply) => sendPageFile(reply, consoleDir, name));
+  for (const name of PAGE_ASSETS) app.get(`/${name}`, (_request, reply) => sendPageFile(reply, consoleDir, name));
   for (const path of ['/healthz', '/health']) app.get(path, () => ({ ok: true }));
   for (const path of ['/readyz', '/ready'])
     app.get(path, async (_request, reply) => {

@@ -75,14 +75,16 @@ export interface Ranked {
   limit: number;
   /** The ids of entries that are of no use as hits. */
   except: ReadonlySet<string>;
+  /** Goes on counting matches past `limit`, up to this many. */
+  countTo?: number;
 }
 
 /** Reads the best messages from the storage. `stale` are the transcripts that no longer say what was indexed. */
 export async function readHits(
   storage: Storage,
   index: SearchIndex,
-  { query, scope, ranking, limit, except }: Ranked,
-): Promise<{ hits: PlacedHit[]; stale: number[] }> {
+  { query, scope, ranking, limit, except, countTo = limit }: Ranked,
+): Promise<{ hits: PlacedHit[]; total: number; stale: number[] }> {
   const transcripts = new Map(scope.map((transcript) => [transcript.number, transcript]));
   const hits: PlacedHit[] = [];
   const stale = new Set<number>();
@@ -92,6 +94,10 @@ export async function readHits(
     const transcript = transcripts.get(transcriptOfPassage(id));
     const identity = JSON.stringify([transcript?.key, source.entryId]);
     if (!transcript || stale.has(transcript.number) || except.has(source.entryId) || seen.has(identity)) continue;
+    if (hits.length === limit) {
+      if (seen.add(identity).size >= countTo) break;
+      continue;
+    }
     const [passage] = await readPassages(storage, transcript, [source]);
     if (!passage) {
       stale.add(transcript.number);
@@ -102,7 +108,7 @@ export async function readHits(
     const offset = excerptStart(message, passage.text, source, query);
     const text = sliceText(message.text, offset, offset + EXCERPT_CHARS);
     const hit = { sessionKey: transcript.key, ...message, text, offset, length: message.text.length, score };
-    if (hits.push({ hit, transcript, passageId: id }) === limit) break;
+    if (hits.push({ hit, transcript, passageId: id }) === countTo) break;
   }
-  return { hits, stale: [...stale] };
+  return { hits, total: seen.size, stale: [...stale] };
 }

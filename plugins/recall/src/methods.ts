@@ -1,9 +1,15 @@
 import { agentIdOf, z } from '@threadkeep/sdk';
-import { findSession } from '@threadkeep/util';
+import { findSession, SESSION_KINDS, sessionKindOf } from '@threadkeep/util';
 import type { Indexes } from './indexes.js';
 import type { Sessions } from './search.js';
 import type { RecallApi } from './settings.js';
 
+const MOST_HITS = 1000;
+
+const filter = z.strictObject({
+  kind: z.enum(SESSION_KINDS).optional(),
+  activeMinutes: z.number().positive().optional(),
+});
 const choice = z.strictObject({
   key: z.string().optional(),
   agentId: z.string().optional(),
@@ -16,19 +22,35 @@ async function chosenSessions(api: RecallApi, { key, agentId, allAgents }: z.out
   return { agentIds: [agentIdOf((await api.resolve(undefined, agentId)).key)] };
 }
 
+/** Undefined if the filter lets every session through. */
+async function keysPassing(
+  api: RecallApi,
+  { kind, activeMinutes }: z.output<typeof filter>,
+): Promise<Set<string> | undefined> {
+  if (!kind && !activeMinutes) return undefined;
+  const storage = api.use('storage');
+  const updatedSince = activeMinutes && api.clock.now() - activeMinutes * 60_000;
+  const lists = await Promise.all((await storage.agents()).map((id) => storage.list(id, { updatedSince })));
+  const rows = lists.flatMap((list) => list.rows).filter((keyed) => !kind || sessionKindOf(keyed) === kind);
+  return new Set(rows.map(({ key }) => key));
+}
+
 export function registerMethods(api: RecallApi, indexes: Indexes): void {
   api.registerMethod({
     name: 'sessions.search',
-    description: 'Ranked search over the whole history of `key`, or of an agent’s sessions.',
+    description:
+      'Ranked search over the whole history of `key`, or of an agent’s sessions. `total` counts the matches, up to 1,000.',
     params: z.strictObject({
       query: z.string().trim().min(1).max(2000),
       ...choice.shape,
-      limit: z.int().min(1).max(1000).default(10),
+      ...filter.shape,
+      limit: z.int().min(1).max(MOST_HITS).default(10),
     }),
-    async run({ query, limit, ...chosen }, { signal }) {
-      const request = { text: query, sessions: await chosenSessions(api, chosen), limit, signal };
-      const { hits, shortfall } = await indexes.useAny((searcher) => searcher.search(request));
-      return { hits, shortfall, indexBytes: indexes.bytesInMemory };
+    async run({ query, limit, kind, activeMinutes, ...chosen }, { signal }) {
+      const [sessions, only] = [await chosenSessions(api, chosen), await keysPassing(api, { kind, activeMinutes })];
+      const request = { text: query, sessions, only, limit, countTo: MOST_HITS, signal };
+      const { hits, total, shortfall } = await indexes.useAny((searcher) => searcher.search(request));
+      return { hits, total, shortfall, indexBytes: indexes.bytesInMemory };
     },
   });
 

@@ -23,11 +23,16 @@ export interface SearchRequest {
   limit: number;
   /** The ids of entries that are of no use as hits. */
   except?: readonly string[];
+  /** Only these of the sessions' keys. */
+  only?: ReadonlySet<string>;
+  /** Counts the matches past `limit`, up to this many. */
+  countTo?: number;
   signal: AbortSignal;
 }
 
 export interface SearchResult {
   hits: Hit[];
+  total: number;
   /** For each hit. */
   bookmarks: Bookmark[];
   /** Why some or all of the history was searched by words alone, though an embedding model is set. */
@@ -72,16 +77,24 @@ export class Searcher {
   }
 
   async #searchOnce(request: SearchRequest): Promise<SearchResult & { stale: number[] }> {
-    const { text, sessions, limit, signal } = request;
-    const [scope, query] = await Promise.all([this.indexWords(sessions, signal), parseQuery(text)]);
+    const { text, sessions, only, limit, countTo, signal } = request;
+    const [indexed, query] = await Promise.all([this.indexWords(sessions, signal), parseQuery(text)]);
+    const scope = only ? indexed.filter(({ key }) => only.has(key)) : indexed;
     const matches = await findMatches(this.index, scope, query);
     const meaning = query.isIdentifier ? undefined : this.#meaning;
     const similar = await meaning?.similarTo(withoutWriters(text, query, matches), scope, signal);
     const ranking = await rank(scope, query, matches, similar?.passages ?? []);
     const except = new Set(request.except);
-    const { hits, stale } = await readHits(this.#storage, this.index, { query, scope, ranking, limit, except });
+    const { hits, total, stale } = await readHits(this.#storage, this.index, {
+      query,
+      scope,
+      ranking,
+      limit,
+      except,
+      countTo,
+    });
     const bookmarks = await this.#bookmarks(hits);
-    return { hits: hits.map(({ hit }) => hit), bookmarks, shortfall: similar?.shortfall, stale };
+    return { hits: hits.map(({ hit }) => hit), total, bookmarks, shortfall: similar?.shortfall, stale };
   }
 
   async #bookmarks(hits: readonly PlacedHit[]): Promise<Bookmark[]> {

@@ -1,5 +1,6 @@
 import { agentIdOf, type Host, type KeyedRow, normalizeAgentId, parseKey, z } from '@threadkeep/sdk';
-import { hasActiveRun, kindOf } from './summary.js';
+import { sessionKindOf } from '@threadkeep/util';
+import { hasActiveRun } from './summary.js';
 
 /** The parameters that choose among the sessions of a list. */
 export const filterSchema = z
@@ -25,7 +26,7 @@ function matches({ key, row }: KeyedRow, filters: Filters): boolean {
   const { label, kind, spawnedBy, search } = filters;
   const { automation } = parseKey(key);
   if (label && row.label !== label) return false;
-  if (kind && kindOf({ key, row }) !== kind) return false;
+  if (kind && sessionKindOf({ key, row }) !== kind) return false;
   if (spawnedBy && ![row.spawnedBy, row.parentSessionKey].includes(spawnedBy)) return false;
   if (filters.requireLastInteraction && row.lastInteractionAt === undefined) return false;
   if (filters.excludeCron && automation === 'cron') return false;

@@ -1,4 +1,5 @@
-import { agentIdOf, type Host, type KeyedRow, parseKey, type SessionRow } from '@threadkeep/sdk';
+import { agentIdOf, type Host, type KeyedRow, type SessionRow } from '@threadkeep/sdk';
+import { sessionKindOf } from '@threadkeep/util';
 
 /** Rows can hold large fields from other programs, so a list shows only these. */
 const SHOWN =
@@ -18,12 +19,6 @@ export type SessionSummary = Pick<SessionRow, 'sessionId' | 'updatedAt' | 'label
   compactionCount: number;
 };
 
-export function kindOf({ key, row }: KeyedRow): SessionSummary['kind'] {
-  const { chatType = 'direct', automation } = parseKey(key);
-  if (chatType !== 'direct' || (row.chatType ?? 'direct') !== 'direct') return 'group';
-  return automation === 'cron' ? 'cron' : 'direct';
-}
-
 export function summarize({ key, row }: KeyedRow, now: number): SessionSummary {
   return {
     key,
@@ -36,7 +31,7 @@ export function summarize({ key, row }: KeyedRow, now: number): SessionSummary {
     contextTokens: row.contextTokens ?? null,
     compactionCount: row.compactionCount ?? 0,
     agentId: agentIdOf(key),
-    kind: kindOf({ key, row }),
+    kind: sessionKindOf({ key, row }),
   };
 }
 

@@ -1,37 +1,106 @@
-import type { Entry } from '@threadkeep/sdk';
-import { entryMessage, excerpt, failureOf, isSilent, textOf, toolCalls } from '@threadkeep/transcript';
+import type { AssistantMessage, Entry, Message } from '@threadkeep/sdk';
+import {
+  entryMessage,
+  excerpt,
+  failureOf,
+  isInjected,
+  isSilent,
+  promptTokens,
+  textOf,
+  toolCalls,
+} from '@threadkeep/transcript';
 import { markOf } from './marks.js';
-import type { Outline } from './outline.js';
 
-const TEXT_CHARS = { message: 20_000, summary: 200_000, call: 2000 };
+const TEXT_CHARS = { message: 20_000, whole: 500_000, call: 2000 };
 
-/** One item of a conversation, ready to be shown. Long texts lose their middle. */
-export interface Item {
+/** A tool call, ready to be shown. */
+export interface ShownCall {
   id: string;
+  name: string;
+  arguments: Record<string, string>;
+}
+
+/** What a message holds, ready to be shown. */
+export interface Content {
+  text: string;
+  images: number;
+  toolCalls: ShownCall[];
+  thinking?: string;
+  /** For a tool's result, the call that it answers. */
+  callId?: string;
+}
+
+/** One item of a conversation. Long texts lose their middle. */
+export interface Item extends Content {
+  id: string;
+  /** Its number in the conversation; -1 from `sessions.tail`, which does not count. */
   index: number;
   time: number;
   kind: 'user' | 'assistant' | 'tool' | 'event' | 'compaction' | 'flush';
   /** The sender, the tool, or what kind of event it is. */
   label?: string;
-  text: string;
+  /** Each tool call as one line. */
   calls: string[];
-  images: number;
   isError: boolean;
   inContext: boolean;
   /** Why the reply was not delivered. */
   withheld?: string;
+  /** Why no model is ever sent it: it was stopped or broke off, or is a note that no model wrote. */
+  unsent?: 'stopped' | 'failed' | 'note';
+  /** For a response, its `provider/id`, and the tokens that the provider reported. */
+  model?: string;
+  tokens?: { prompt: number; cached: number; output: number };
 }
 
-export function itemOf(entry: Entry, index: number, { withheld }: Outline, inContext: boolean): Item {
-  const base = {
-    id: entry.id,
-    index,
-    time: Date.parse(entry.timestamp) || 0,
-    calls: [],
-    images: 0,
-    isError: false,
-    inContext,
+/** What an item is, besides its entry. */
+export interface Standing {
+  index: number;
+  inContext: boolean;
+  /** The reason for each withheld reply, by its entry's id. */
+  withheld: ReadonlyMap<string, string>;
+  /** It is what the reader came for, so it keeps its middle. */
+  isWhole?: boolean;
+}
+
+/** Whether an entry is shown as an item. */
+export const isItem = (entry: Entry): boolean =>
+  entryMessage(entry) !== undefined || markOf(entry)?.kind === 'flush' || failureOf(entry) !== undefined;
+
+export function contentOf(message: Message, isWhole: boolean): Content {
+  const shorten = (text: string): string => excerpt(text, isWhole ? TEXT_CHARS.whole : TEXT_CHARS.message);
+  const show = (value: unknown): string =>
+    shorten(typeof value === 'string' ? value : (JSON.stringify(value, null, 2) ?? ''));
+  const blocks = 'content' in message && Array.isArray(message.content) ? message.content : [];
+  const thoughts = blocks.flatMap((block) => (block.type === 'thinking' ? [block.thinking] : []));
+  return {
+    text: shorten(textOf(message)),
+    images: blocks.filter(({ type }) => type === 'image').length,
+    toolCalls: toolCalls(message).map(({ id, name, arguments: given }) => ({
+      id,
+      name,
+      arguments: Object.fromEntries(Object.entries(given ?? {}).map(([key, value]) => [key, show(value)])),
+    })),
+    thinking: shorten(thoughts.join('\n\n')) || undefined,
+    callId: message.role === 'toolResult' ? message.toolCallId : undefined,
   };
+}
+
+function responseFields(message: AssistantMessage): Partial<Item> {
+  const { stopReason, usage, provider, model } = message;
+  const prompt = promptTokens(usage);
+  const interruption = stopReason === 'aborted' ? 'stopped' : stopReason === 'error' ? 'failed' : undefined;
+  return {
+    isError: stopReason === 'error',
+    unsent: isInjected(message) ? 'note' : interruption,
+    model: model && !isInjected(message) ? `${provider}/${model}` : undefined,
+    tokens: prompt > 0 ? { prompt, cached: usage.cacheRead ?? 0, output: usage.output ?? 0 } : undefined,
+    calls: toolCalls(message).map((call) => excerpt(`${call.name} ${JSON.stringify(call.arguments)}`, TEXT_CHARS.call)),
+  };
+}
+
+export function itemOf(entry: Entry, { index, inContext, withheld, isWhole = false }: Standing): Item {
+  const time = Date.parse(entry.timestamp) || 0;
+  const base = { id: entry.id, index, time, calls: [], toolCalls: [], images: 0, isError: false, inContext };
   const mark = markOf(entry);
   const message = entryMessage(entry);
   const failure = failureOf(entry);
@@ -43,15 +112,10 @@ export function itemOf(entry: Entry, index: number, { withheld }: Outline, inCon
       text: mark?.reason ?? '',
       isError: mark?.kind === 'flush' && mark.status === 'failed',
     };
-  const blocks = 'content' in message && Array.isArray(message.content) ? message.content : [];
-  const item = {
-    ...base,
-    text: excerpt(textOf(message), TEXT_CHARS.message),
-    images: blocks.filter(({ type }) => type === 'image').length,
-  };
+  const item = { ...base, ...contentOf(message, isWhole || message.role === 'compactionSummary') };
   switch (message.role) {
     case 'compactionSummary':
-      return { ...item, kind: 'compaction', text: excerpt(message.summary, TEXT_CHARS.summary) };
+      return { ...item, kind: 'compaction' };
     case 'user':
       return message.provenance
         ? { ...item, kind: 'event', label: message.provenance.sourceTool }
@@ -61,12 +125,9 @@ export function itemOf(entry: Entry, index: number, { withheld }: Outline, inCon
     case 'assistant':
       return {
         ...item,
+        ...responseFields(message),
         kind: 'assistant',
         text: item.text || (message.errorMessage ?? ''),
-        isError: message.stopReason === 'error',
-        calls: toolCalls(message).map((call) =>
-          excerpt(`${call.name} ${JSON.stringify(call.arguments)}`, TEXT_CHARS.call),
-        ),
         withheld: withheld.get(entry.id) ?? (isSilent(textOf(message)) ? 'NO_REPLY' : undefined),
       };
     default:

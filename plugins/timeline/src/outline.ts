@@ -1,13 +1,6 @@
 import type { CompactionResult, Entry, Message, PlacedEntry } from '@threadkeep/sdk';
-import {
-  entryMessage,
-  failureOf,
-  isInjected,
-  isInterrupted,
-  promptTokens,
-  trimResult,
-  trimsIn,
-} from '@threadkeep/transcript';
+import { entryMessage, isInjected, isInterrupted, promptTokens, trimResult, trimsIn } from '@threadkeep/transcript';
+import { isItem } from './items.js';
 import { markOf } from './marks.js';
 
 /** The size of the context at one item of the conversation. */
@@ -59,7 +52,7 @@ export class Outline {
     this.indexes.set(entry.id, index);
     if (mark?.kind === 'withheld') this.withheld.set(mark.entryId ?? '', mark.reason);
     if (mark?.kind === 'flush') this.flushes.push(index);
-    if (message || mark?.kind === 'flush' || failureOf(entry)) this.places.push({ transcriptId, position });
+    if (isItem(entry)) this.places.push({ transcriptId, position });
     if (entry.type === 'compaction') this.#compacted(entry, index);
     else if (message) this.#measure(entry, message, index);
     for (const [id, trim] of trimsIn(entry)) {

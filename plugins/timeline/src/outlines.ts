@@ -21,6 +21,7 @@ interface TranscriptRange {
 }
 
 interface CachedOutline {
+  key: string;
   outline: Outline;
   transcriptId: string;
   position: number;
@@ -37,13 +38,16 @@ export class Outlines {
 
   constructor(private readonly host: Host) {}
 
-  of(route: Route): Promise<Outline> {
-    return this.#lanes.run(route.key, () => this.#update(route));
+  /** @param earlierId The last transcript of an earlier conversation; the current conversation without it. */
+  of(route: Route, earlierId?: string): Promise<Outline> {
+    return this.#lanes.run(route.key, () => this.#update(route, earlierId));
   }
 
-  /** Drops the key's outline, after any update that is under way. */
+  /** Drops the key's outlines, after any update that is under way. */
   forget(key: string): Promise<void> {
-    return this.#lanes.run(key, async () => void this.#cache.delete(key));
+    return this.#lanes.run(key, async () => {
+      for (const [name, cached] of this.#cache.dump()) if (cached.value.key === key) this.#cache.delete(name);
+    });
   }
 
   /** The entries of the items from `from` up to `to`. */
@@ -69,15 +73,18 @@ export class Outlines {
     }
   }
 
-  async #update(route: Route): Promise<Outline> {
+  async #update(route: Route, earlierId: string | undefined): Promise<Outline> {
     const { key } = route;
     const session = await this.host.read(key);
-    const known = this.#cache.get(key);
-    const isCurrent = known !== undefined && known.transcriptId === session.transcriptId;
+    const name = JSON.stringify([key, earlierId]);
+    const known = this.#cache.get(name);
+    const isCurrent = known !== undefined && known.transcriptId === (earlierId ?? session.transcriptId);
     const cached = isCurrent
       ? known
-      : { outline: await this.#emptyOutline(session, route), transcriptId: '', position: 0 };
-    const ranges = isCurrent ? [{ transcriptId: known.transcriptId, last: Infinity }] : await this.#chain(key);
+      : { key, outline: await this.#emptyOutline(session, route), transcriptId: '', position: 0 };
+    const ranges = isCurrent
+      ? [{ transcriptId: known.transcriptId, last: Infinity }]
+      : await this.#chain(key, earlierId);
 
     const pause = pacer();
     for (const { transcriptId, last } of ranges) {
@@ -89,7 +96,7 @@ export class Outlines {
         await pause();
       }
     }
-    this.#cache.set(key, { ...cached });
+    this.#cache.set(name, { ...cached });
     return cached.outline;
   }
 
@@ -103,10 +110,16 @@ export class Outlines {
     return new Outline(empty?.size.tokens ?? 0, tokenizer?.countMessage ?? countByLength);
   }
 
-  /** The transcripts that the current one grew from, oldest first, each as far as the next one took it over. A reset starts afresh. */
-  async #chain(key: string): Promise<TranscriptRange[]> {
+  /** The transcripts that one grew from, oldest first, each as far as the next one took it over. A reset starts afresh. */
+  async #chain(key: string, earlierId: string | undefined): Promise<TranscriptRange[]> {
     const storage = this.host.use('storage');
-    const [current, ...earlier] = await storage.transcripts(key);
+    const all = await storage.transcripts(key);
+    const [current, ...earlier] = all.slice(
+      Math.max(
+        0,
+        all.findIndex(({ transcriptId }) => transcriptId === earlierId),
+      ),
+    );
     const chain: TranscriptRange[] = current ? [{ transcriptId: current.transcriptId, last: Infinity }] : [];
     const pause = pacer();
     const ids = new Set<string>();

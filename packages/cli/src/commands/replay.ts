@@ -9,6 +9,7 @@ import { offline } from '../replay/offline.js';
 import { type Bill, describeBill, estimateBill } from '../replay/bill.js';
 import { drawChart } from '../replay/chart.js';
 import { type Mark, Player } from '../replay/player.js';
+import { PrefixCache } from '../replay/prefix-cache.js';
 import { sampleTurns } from '../replay/sample.js';
 import { type RecordedTurn, toTurns } from '../replay/script.js';
 import { showInConsole } from '../replay/show.js';
@@ -101,7 +102,9 @@ async function replay(path: string | undefined, flags: Flags): Promise<void> {
   if (turns.length === 0) throw new ThreadkeepError('EMPTY_TRANSCRIPT', `${path} holds no messages to replay.`);
   const setup = await loadSetup(flags);
   const { contextWindow, provider } = flags;
-  const player = new Player(turns, contextWindow);
+  const player = new Player(turns, contextWindow, flags.open ? new PrefixCache() : undefined, {
+    hasHousekeeping: false,
+  });
   const overrides = {
     'plugins.entries.runner.config.maxSteps': Number.MAX_SAFE_INTEGER,
     'plugins.entries.runner.config.maxRepeats': Number.MAX_SAFE_INTEGER,
@@ -109,10 +112,12 @@ async function replay(path: string | undefined, flags: Flags): Promise<void> {
     'session.resetByType': null,
     'session.resetTriggers': null,
     'session.store': null,
+    'session.maintenance.mode': 'warn',
+    'plugins.entries.recall.config': null,
     gateway: { port: 0 },
     [CONSOLE_KEY]: consoleDir,
   };
-  const plugins = [player.plugin, ...offline(setup.plugins)];
+  const plugins = [player.plugin, ...offline(setup.plugins, { isShown: flags.open })];
   const isKept = flags.stateDir !== undefined;
   // A plugin of the user's may keep state by key anywhere, and would take the recording for the owner's conversation.
   const mayBeMain = isKept && setup.plugins.every(({ bundled }) => bundled);
@@ -125,6 +130,7 @@ async function replay(path: string | undefined, flags: Flags): Promise<void> {
         if (flags.bill)
           result.bill = await estimateBill(setup, { turns, contextWindow, provider, overrides }, interrupt);
         report(result, flags.json, describe);
+        player.finish();
         if (flags.open) await showInConsole(kernel, stateDir, result.sessionKey, interrupt);
       },
     );

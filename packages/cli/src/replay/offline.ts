@@ -7,6 +7,7 @@ import {
   discord,
   defaultPlugins,
   heartbeat,
+  inbox,
   maintenance,
   mcp,
   memoryFlush,
@@ -32,6 +33,8 @@ const LIVE = [
   discord,
   usage,
 ];
+/** The console's search, cleanup and cost. */
+const BEHIND_THE_CONSOLE = [recall, maintenance, usage];
 const IGNORED = { value: (): void => {} };
 
 function muted(plugin: Plugin): Plugin {
@@ -50,13 +53,16 @@ function muted(plugin: Plugin): Plugin {
 }
 
 /** The user's pipeline, less whatever would reach beyond the recording: models, tools, channels, schedules, other storage. */
-export function offline(plugins: readonly Plugin[]): Plugin[] {
+export function offline(plugins: readonly Plugin[], { isShown = false } = {}): Plugin[] {
+  const left = isShown ? LIVE.filter((plugin) => !BEHIND_THE_CONSOLE.includes(plugin)) : LIVE;
   const kept = plugins.filter(
-    (plugin) => !LIVE.includes(plugin) && !plugin.provides?.some((slot) => slot === 'models' || slot === 'storage'),
+    (plugin) => !left.includes(plugin) && !plugin.provides?.some((slot) => slot === 'models' || slot === 'storage'),
   );
   // The inbox must not take up the messages that a real gateway left waiting.
   return [
     storageJsonl,
-    ...kept.map((plugin) => (defaultPlugins.includes(plugin) && plugin.name !== 'inbox' ? plugin : muted(plugin))),
+    ...kept.map((plugin) =>
+      defaultPlugins.includes(plugin) && plugin !== inbox && !LIVE.includes(plugin) ? plugin : muted(plugin),
+    ),
   ];
 }

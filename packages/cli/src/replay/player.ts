@@ -13,11 +13,14 @@ import {
   type PluginApi,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { countPrompt, noUsage, outgoingMessages, toolCalls } from '@threadkeep/transcript';
+import { assistantMessage, countPrompt, noUsage, outgoingMessages, toolCalls } from '@threadkeep/transcript';
 import type { PrefixCache } from './prefix-cache.js';
 import type { RecordedTurn, Step } from './script.js';
 import { housekeepingAnswer } from './stand-ins.js';
 import { watchSummaries } from './summaries.js';
+
+const AFTER_THE_END =
+  'The recording has ended, and a replay has no model. To talk to one, run `threadkeep init` and then `threadkeep gateway`.';
 
 /** A compaction, and how many requests came before it. */
 export type Mark = Omit<CompactionResult, 'summary'> & { afterRequests: number; turn: number };
@@ -36,12 +39,17 @@ export class Player {
   #steps: Step[] = [];
   #current?: Step;
   #stop = new AbortController();
+  #isFinished = false;
 
-  /** @param cache With it, housekeeping is answered too, and each response reports what a provider would count. */
+  /**
+   * @param cache With it, each response reports what a provider would count.
+   * @param options.hasHousekeeping Whether summaries and flushes are answered too.
+   */
   constructor(
     turns: readonly RecordedTurn[],
     contextWindow: number,
     private readonly cache?: PrefixCache,
+    private readonly options = { hasHousekeeping: cache !== undefined },
   ) {
     const model: ModelInfo = { provider: 'replay', id: 'recording', api: 'replay', contextWindow };
     const toolNames = new Set(
@@ -58,6 +66,7 @@ export class Player {
           async (request, { turn }) => {
             if (!turn) return request;
             this.#turnSignal = turn.signal;
+            if (this.#isFinished) return request;
             // The recorded user interrupted here.
             if (!this.#steps[0]) this.#stop.abort();
             turn.signal.throwIfAborted();
@@ -89,6 +98,11 @@ export class Player {
     return error?.code === 'NO_ANSWER' ? undefined : error?.message;
   }
 
+  /** From now on it answers whoever writes from the console. */
+  finish(): void {
+    this.#isFinished = true;
+  }
+
   #models(api: PluginApi, model: ModelInfo, summaryWritten: () => Promise<void>): Models {
     return {
       chain: async () => [model],
@@ -117,9 +131,16 @@ export class Player {
   }
 
   #answer(api: PluginApi, request: ModelRequest, { onText, signal }: CallOptions = {}): AssistantMessage {
+    const { hasHousekeeping } = this.options;
     // Only the runner streams, for a turn or for a flush. Anything else is a summariser.
-    const isTurn = onText && (!this.cache || signal === this.#turnSignal);
-    if (!isTurn && this.cache) return housekeepingAnswer(request, onText !== undefined, this.#time);
+    const isTurn = onText && (!hasHousekeeping || signal === this.#turnSignal);
+    if (isTurn && this.#isFinished)
+      return assistantMessage(request.model, {
+        content: [{ type: 'text', text: AFTER_THE_END }],
+        stopReason: 'stop',
+        timestamp: 0,
+      });
+    if (!isTurn && hasHousekeeping) return housekeepingAnswer(request, onText !== undefined, this.#time);
     const step = isTurn && this.#steps.shift();
     if (!step)
       throw new ThreadkeepError('NO_MODEL', 'A replay is offline, and has no model to answer or summarise with.');

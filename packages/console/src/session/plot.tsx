@@ -2,10 +2,13 @@ import type { Budget } from '@threadkeep/sdk';
 import type { Point, Timeline } from '@threadkeep/timeline';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { count, counted, short, when } from './format.js';
+import { count, counted, short, when } from '../format.js';
+import type { Target } from './shown.js';
 
-const HEIGHTS = { wide: 170, narrow: 110 };
-const NARROW_PX = 500;
+const HEIGHT = 160;
+/** A click this near to a compaction means that compaction, however many answers are nearer. */
+const SNAP_PX = 10;
+const BOTH_DATES_PX = 340;
 const MARGIN = { left: 42, right: 10, top: 8, bottom: 22 };
 
 interface PlotProps {
@@ -13,7 +16,7 @@ interface PlotProps {
   budget?: Budget;
   flushThreshold?: number;
   /** Shows the conversation at this item. */
-  onPick(this: void, index: number): void;
+  onPick(this: void, target: Target): void;
 }
 
 /** The context's size at each answer. Answers are evenly spaced, since a chat's clock time is mostly silence. */
@@ -32,14 +35,19 @@ export function Plot({
     return () => observer.disconnect();
   }, []);
 
-  const height = width < NARROW_PX ? HEIGHTS.narrow : HEIGHTS.wide;
   const top = Math.max(budget?.contextWindow ?? 0, ...points.map(({ tokens }) => tokens), 1);
   const x = (index: number): number =>
     MARGIN.left + ((width - MARGIN.left - MARGIN.right) * index) / Math.max(1, items - 1);
-  const y = (tokens: number): number => height - MARGIN.bottom - ((height - MARGIN.top - MARGIN.bottom) * tokens) / top;
+  const y = (tokens: number): number => HEIGHT - MARGIN.bottom - ((HEIGHT - MARGIN.top - MARGIN.bottom) * tokens) / top;
   const line = points.map(({ index, tokens }) => `${x(index)},${y(tokens)}`).join(' ');
-  const nearest = ({ offsetX }: MouseEvent): Point | undefined =>
-    points.toSorted((a, b) => Math.abs(x(a.index) - offsetX) - Math.abs(x(b.index) - offsetX))[0];
+  const distance = ({ index }: { index: number }, { clientX }: MouseEvent): number =>
+    Math.abs(x(index) + (frame.current?.getBoundingClientRect().left ?? 0) - clientX);
+  const nearest = <Mark extends { index: number }>(marks: readonly Mark[], event: MouseEvent): Mark | undefined =>
+    marks.toSorted((a, b) => distance(a, event) - distance(b, event))[0];
+  function pick(event: MouseEvent): void {
+    const compaction = nearest(compactions, event);
+    onPick(compaction && distance(compaction, event) <= SNAP_PX ? compaction.id : nearest(points, event)?.index);
+  }
   const limits = [
     { kind: 'window', name: 'Window', tokens: budget?.contextWindow },
     { kind: 'compacts', name: 'Compacts above', tokens: budget?.threshold },
@@ -51,12 +59,12 @@ export function Plot({
     <figure ref={frame} class="plot">
       <svg
         width={width}
-        height={height}
+        height={HEIGHT}
         role="img"
         aria-label={`Context size over ${counted(items, 'item')}, with ${counted(compactions.length, 'compaction')}`}
-        onMouseMove={(event) => setHovered(nearest(event))}
+        onMouseMove={(event) => setHovered(nearest(points, event))}
         onMouseLeave={() => setHovered(undefined)}
-        onClick={(event) => onPick(nearest(event)?.index ?? 0)}
+        onClick={pick}
       >
         {[0, top / 2, top].map((tokens) => (
           <text key={tokens} x={MARGIN.left - 6} y={y(tokens) + 4} text-anchor="end">
@@ -74,11 +82,11 @@ export function Plot({
         {[hovered ?? last].map(
           (point) => point && <circle key="dot" class="dot" cx={x(point.index)} cy={y(point.tokens)} r={4} />,
         )}
-        <text x={MARGIN.left} y={height - 4}>
+        <text x={MARGIN.left} y={HEIGHT - 4}>
           {hovered ? `${count(hovered.tokens)} tokens, ${when(hovered.time)}` : when(first?.time ?? 0)}
         </text>
-        <text x={width - MARGIN.right} y={height - 4} text-anchor="end">
-          {hovered ? '' : when(last?.time ?? 0)}
+        <text x={width - MARGIN.right} y={HEIGHT - 4} text-anchor="end">
+          {hovered || width < BOTH_DATES_PX ? '' : when(last?.time ?? 0)}
         </text>
       </svg>
       <figcaption>

@@ -1,9 +1,14 @@
 import type { CompactionMark, Dropped, Item } from '@threadkeep/timeline';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { count, counted, when } from './format.js';
-import { Action, Awaited } from './parts.js';
-import { useCall, useGateway } from './use-call.js';
+import { Action } from '../action.js';
+import { go, sessionHref } from '../address.js';
+import { count, counted, when } from '../format.js';
+import { Markdown } from '../markdown.js';
+import { Awaited, Badge } from '../parts.js';
+import { useCall, useGateway } from '../use-call.js';
+import { compactionReason } from './names.js';
+import type { Shown } from './shown.js';
 
 function Losses({ messages, identifiers, requests }: Dropped): JSX.Element {
   if (messages === 0) return <p>The messages that it replaced, if any, are not in this session’s transcripts.</p>;
@@ -36,19 +41,25 @@ function Losses({ messages, identifiers, requests }: Dropped): JSX.Element {
 }
 
 export function Compaction({
-  sessionKey: key,
+  shown,
   item,
   mark,
+  isOpen,
 }: {
-  sessionKey: string;
+  shown: Shown;
   item: Item;
   mark?: CompactionMark;
+  isOpen: boolean;
 }): JSX.Element {
   const gateway = useGateway();
-  const [isOpen, setOpen] = useState(false);
-  const dropped = useCall<Dropped>('sessions.dropped', isOpen ? { key, checkpointId: item.id } : undefined);
-  const restore = (): Promise<string> =>
-    gateway.call('sessions.compaction.restore', { key, checkpointId: item.id }).then(() => 'Restored.');
+  const [wantsLosses, setWantsLosses] = useState(false);
+  const { key } = shown;
+  const dropped = useCall<Dropped>('sessions.dropped', wantsLosses ? { ...shown, checkpointId: item.id } : undefined);
+  async function restore(): Promise<string> {
+    await gateway.call('sessions.compaction.restore', { key, checkpointId: item.id });
+    go(sessionHref(key));
+    return 'Restored.';
+  }
   return (
     <>
       <div class="meta">
@@ -58,25 +69,23 @@ export function Compaction({
             {count(mark.tokensBefore)} → {mark.tokensAfter === undefined ? '?' : count(mark.tokensAfter)} tokens
           </span>
         )}
-        <span>{[mark?.provider, mark?.reason, when(item.time)].filter(Boolean).join(' · ')}</span>
-        {mark?.degraded && <span class="badge warn">Degraded</span>}
-        {item.inContext && <span class="badge">In the context</span>}
+        <span>{[mark?.provider, compactionReason(mark?.reason), when(item.time)].filter(Boolean).join(' · ')}</span>
+        {mark?.degraded && <Badge tone="warn">Degraded</Badge>}
+        {item.inContext && <Badge tone="good">In the context</Badge>}
       </div>
-      <details>
+      <details open={isOpen || undefined}>
         <summary>Summary</summary>
-        <pre>{item.text}</pre>
+        <Markdown>{item.text}</Markdown>
       </details>
-      <details onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <details onToggle={(event) => setWantsLosses(event.currentTarget.open)}>
         <summary>What it dropped</summary>
-        {isOpen && <Awaited loaded={dropped}>{Losses}</Awaited>}
+        {wantsLosses && <Awaited loaded={dropped}>{Losses}</Awaited>}
       </details>
-      <div class="row">
-        <Action
-          label="Restore to before this"
-          question="Wind the session back to just before this compaction? Later messages stay in the previous transcript."
-          run={restore}
-        />
-      </div>
+      <Action
+        label="Restore to before this"
+        question="Wind the session back to just before this compaction? Later messages stay in the previous transcript."
+        run={restore}
+      />
     </>
   );
 }

@@ -1,0 +1,126 @@
+// The parser gives only tokens, and elements are made from those, so a model's text never becomes markup.
+import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
+import type { ComponentChildren, JSX } from 'preact';
+import { useMemo } from 'preact/hooks';
+import { Text } from './highlight.js';
+
+/** The parser is slow on long texts that are built to trouble it. */
+const LONGEST_PARSED_CHARS = 25_000;
+const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
+
+/** A link's text can lie, so its host is shown beside it. An image is only a link, since loading it would tell its host. */
+function link({ href, raw }: Tokens.Link | Tokens.Image, label: ComponentChildren, text: string): ComponentChildren {
+  if (!SAFE_LINK.test(href) || !URL.canParse(href)) return <Text>{raw}</Text>;
+  const { host } = new URL(href);
+  return (
+    <>
+      <a href={href} title={href} target="_blank" rel="noopener noreferrer">
+        {label}
+      </a>
+      {host && text !== href && <span class="quiet"> ({host})</span>}
+    </>
+  );
+}
+
+function table({ header, rows }: Tokens.Table): JSX.Element {
+  return (
+    <table>
+      <thead>
+        <tr>
+          {header.map(({ tokens }, column) => (
+            <th key={column}>{elements(tokens)}</th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((cells, row) => (
+          <tr key={row}>
+            {cells.map(({ tokens }, column) => (
+              <td key={column}>{elements(tokens)}</td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function element(token: MarkedToken): ComponentChildren {
+  switch (token.type) {
+    case 'space':
+      return undefined;
+    case 'paragraph':
+      return <p>{elements(token.tokens)}</p>;
+    case 'heading':
+      // A message's headings are no part of the page's outline.
+      return <p class="heading">{elements(token.tokens)}</p>;
+    case 'code':
+      return (
+        <pre>
+          <Text>{token.text}</Text>
+        </pre>
+      );
+    case 'blockquote':
+      return <blockquote>{elements(token.tokens)}</blockquote>;
+    case 'list': {
+      const items = token.items.map((item, place) => <li key={place}>{elements(item.tokens)}</li>);
+      return token.ordered ? <ol start={Number(token.start)}>{items}</ol> : <ul>{items}</ul>;
+    }
+    case 'checkbox':
+      return token.checked ? '☑ ' : '☐ ';
+    case 'table':
+      return table(token);
+    case 'hr':
+      return <hr />;
+    case 'br':
+      return <br />;
+    case 'strong':
+      return <strong>{elements(token.tokens)}</strong>;
+    case 'em':
+      return <em>{elements(token.tokens)}</em>;
+    case 'del':
+      return <del>{elements(token.tokens)}</del>;
+    case 'codespan':
+      return (
+        <code>
+          <Text>{token.text}</Text>
+        </code>
+      );
+    case 'link':
+      return link(token, elements(token.tokens), token.text);
+    case 'image':
+      return link(token, `Image: ${token.text}`, '');
+    case 'text':
+      return token.tokens ? elements(token.tokens) : <Text>{token.text}</Text>;
+    case 'escape':
+      return token.text;
+    default:
+      return (
+        <span class="text">
+          <Text>{token.raw}</Text>
+        </span>
+      );
+  }
+}
+
+const elements = (tokens: readonly Token[]): ComponentChildren => tokens.map((token) => element(token as MarkedToken));
+
+function parse(text: string): ComponentChildren {
+  try {
+    return text.length > LONGEST_PARSED_CHARS ? undefined : elements(Lexer.lex(text, { gfm: true, breaks: true }));
+  } catch {
+    // It is nested too deep for the stack.
+    return undefined;
+  }
+}
+
+export function Markdown({ children: text }: { children: string }): JSX.Element {
+  const parsed = useMemo(() => parse(text), [text]);
+  return parsed ? (
+    <div class="text markdown">{parsed}</div>
+  ) : (
+    <div class="text">
+      <Text>{text}</Text>
+    </div>
+  );
+}

@@ -1,0 +1,107 @@
+import type { InboxListing } from '@threadkeep/inbox';
+import type { Status } from '@threadkeep/session-methods';
+import type { Activity, Item, Timeline } from '@threadkeep/timeline';
+import type { JSX } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { go, sessionHref } from '../address.js';
+import { useCall } from '../use-call.js';
+import { Composer } from './composer.js';
+import { Conversation } from './conversation.js';
+import { useOutbox } from './outbox.js';
+import { Overview } from './overview.js';
+import { forgetPlace, hasPlace } from './place.js';
+import type { Shown, Target } from './shown.js';
+import { UnderWay } from './under-way.js';
+
+const POLL_MS = { running: 120, idle: 1000 };
+
+interface ChatProps {
+  shown: Shown;
+  /** That of the key's current conversation; undefined if there is no such session. */
+  currentId?: string;
+  target: Target;
+  searched?: string;
+  budget: Status['budget'];
+}
+
+function Absent({ sessionKey }: { sessionKey: string }): JSX.Element {
+  if (/^agent:[^:]+:main$/.test(sessionKey)) return <p class="empty">This session starts with its first message.</p>;
+  return (
+    <div class="empty">
+      <h2>No such session</h2>
+      <p>
+        It was removed, or never existed. <a href="#/">See the sessions</a>, or write below to start one under this key.
+      </p>
+    </div>
+  );
+}
+
+/** A conversation, with what the gateway is doing in it now. None of that depends on which page asked. */
+export function Chat({ shown, currentId, target, searched, budget }: ChatProps): JSX.Element {
+  const { key, sessionId } = shown;
+  const isLive = sessionId === undefined;
+  const [hasShownEnd, setHasShownEnd] = useState(false);
+  const [isRunning, setRunning] = useState(false);
+  const [picks, setPicks] = useState(0);
+  const timeline = useCall<Timeline>('sessions.timeline', currentId && hasShownEnd ? shown : undefined, { watch: key });
+  const live = isLive ? { key } : undefined;
+  const activity = useCall<Activity>('sessions.activity', live, {
+    watch: key,
+    pollMs: POLL_MS[isRunning ? 'running' : 'idle'],
+  });
+  const inbox = useCall<InboxListing>('inbox.list', live, { watch: key, pollMs: POLL_MS.idle });
+  const refresh = (): void => (activity.refresh(), inbox.refresh());
+  const outbox = useOutbox(key, refresh);
+  const turn = activity.data?.turn;
+  const unfinished = inbox.data?.items ?? [];
+  useEffect(() => (setRunning(!!turn), inbox.refresh()), [!turn]);
+
+  const placeOf = (at: Target): string => JSON.stringify([key, sessionId ?? currentId, at]);
+  function pick(at: Target): void {
+    forgetPlace(placeOf(at));
+    const isNumber = typeof at === 'number';
+    go(sessionHref(key, isNumber ? undefined : at, { conversation: sessionId, at: isNumber ? String(at) : undefined }));
+    setPicks(picks + 1);
+  }
+  const underWay = (items: readonly Item[]): JSX.Element | false =>
+    isLive && <UnderWay items={items} turn={turn} unfinished={unfinished} outbox={outbox} onChange={refresh} />;
+
+  return (
+    <div class="chat">
+      {currentId && <Overview shown={shown} timeline={timeline} budget={budget} target={target} onPick={pick} />}
+      {isLive && (
+        <button type="button" class="skip" onClick={() => document.getElementById('message')?.focus()}>
+          Skip the conversation
+        </button>
+      )}
+      {currentId ? (
+        <Conversation
+          key={`${placeOf(target)} ${picks}`}
+          shown={shown}
+          target={target}
+          placeName={placeOf(target)}
+          searched={searched}
+          compactions={timeline.data?.compactions ?? []}
+          isNumbered={timeline.data !== undefined}
+          onFirstShown={() => setHasShownEnd(true)}
+        >
+          {underWay}
+        </Conversation>
+      ) : (
+        <div class="reading">
+          <div class="conversation">
+            <Absent sessionKey={key} />
+            {underWay([])}
+          </div>
+        </div>
+      )}
+      {isLive && (
+        <Composer
+          sessionKey={key}
+          isBusy={!!turn || unfinished.some(({ state }) => state === 'waiting')}
+          onSend={(text) => (outbox.send(text), (target !== undefined || hasPlace(placeOf(target))) && pick(undefined))}
+        />
+      )}
+    </div>
+  );
+}

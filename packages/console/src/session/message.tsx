@@ -1,0 +1,81 @@
+import type { Item } from '@threadkeep/timeline';
+import type { JSX } from 'preact';
+import { count, counted, percent, when } from '../format.js';
+import { Text } from '../highlight.js';
+import { Markdown } from '../markdown.js';
+import { Badge } from '../parts.js';
+import { eventName } from './names.js';
+import { ToolCall } from './tool-call.js';
+
+const UNSENT = { stopped: 'Stopped', failed: 'Broke off', note: 'Note' };
+
+function speakerOf({ kind, label }: Item): string {
+  if (kind === 'user') return label ?? 'User';
+  return kind === 'assistant' ? 'Agent' : eventName(label);
+}
+
+function Meta({ item, href }: { item: Item; href: string }): JSX.Element {
+  const { time, images, tokens, model, withheld, unsent, inContext, isError } = item;
+  return (
+    <div class="meta">
+      <b>{speakerOf(item)}</b>
+      <a class="quiet" href={href} tabIndex={-1}>
+        {when(time) || 'Link'}
+      </a>
+      {images > 0 && <span>{counted(images, 'image')}</span>}
+      {withheld && <Badge tone="warn">Withheld: {withheld}</Badge>}
+      {unsent && <Badge tone={unsent === 'note' ? '' : 'warn'}>{UNSENT[unsent]}; the model is not shown it</Badge>}
+      {!inContext && !unsent && !isError && <Badge>Left the context</Badge>}
+      {tokens && (
+        <span class="tokens" title={model}>
+          {count(tokens.prompt)} in ({percent(tokens.cached, tokens.prompt)} cached), {count(tokens.output)} out
+        </span>
+      )}
+    </div>
+  );
+}
+
+interface MessageProps {
+  item: Item;
+  /** The results of its calls, by the call's id. */
+  results: ReadonlyMap<string, Item>;
+  pickedId?: string;
+  href: string;
+}
+
+export function Message({ item, results, pickedId, href }: MessageProps): JSX.Element {
+  const { id, kind, time, text, thinking, toolCalls, isError } = item;
+  if (kind === 'tool') return <ToolCall result={item} isPicked={id === pickedId} />;
+  if (kind === 'flush')
+    return (
+      <div class="meta">
+        <b>Memory flush</b>
+        <span>{isError ? `failed: ${text}` : 'a silent turn for taking notes'}</span>
+        <span>{when(time)}</span>
+      </div>
+    );
+  return (
+    <>
+      <Meta item={item} href={href} />
+      {thinking && (
+        <details class="thinking">
+          <summary>Thinking</summary>
+          <div class="text">{thinking}</div>
+        </details>
+      )}
+      {text &&
+        (kind === 'assistant' ? (
+          <Markdown>{text}</Markdown>
+        ) : (
+          <div class="text">
+            <Text>{text}</Text>
+          </div>
+        ))}
+      {toolCalls.map((call, place) => {
+        const result = results.get(call.id);
+        const isPicked = pickedId !== undefined && result?.id === pickedId;
+        return <ToolCall key={place} call={call} result={result} isPicked={isPicked} />;
+      })}
+    </>
+  );
+}

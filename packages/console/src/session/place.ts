@@ -1,0 +1,105 @@
+import type { RefObject } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { keep, recall } from '../kept.js';
+
+const AT_END_PX = 40;
+const MARGIN_PX = 12;
+
+/** Where a reader is in a conversation. One who has not moved is at the address's target, or else at the end. */
+interface Place {
+  /** The number of the first item to load, so that new messages do not push out those that are being read. */
+  from?: number;
+  /** The first item in sight, and how far below the top edge it starts. */
+  anchor?: { id: string; offset: number };
+  /** The reader has scrolled to the end, and follows it. */
+  isAtEnd?: boolean;
+}
+
+/** What a conversation needs to keep its reader's place. */
+export interface Placing {
+  list: RefObject<HTMLDivElement | null>;
+  from?: number;
+  isAtEnd: boolean;
+  /** @param firstIndex That of the first item on the page, if it is known. */
+  onScroll(this: void, firstIndex: number | undefined, hasLater: boolean): void;
+  loadFrom(this: void, from: number): void;
+  toEnd(this: void): void;
+  /** Call it after each render whose items are those that were asked for. */
+  restore(this: void): void;
+}
+
+const itemsIn = (list: HTMLElement): HTMLElement[] => [...list.querySelectorAll<HTMLElement>('[data-id]')];
+const offsetOf = (element: Element, list: HTMLElement): number =>
+  element.getBoundingClientRect().top - list.getBoundingClientRect().top;
+
+function anchorIn(list: HTMLElement): Place['anchor'] {
+  const first = itemsIn(list).find((item) => offsetOf(item, list) + item.offsetHeight > 0);
+  return first && { id: first.dataset.id ?? '', offset: offsetOf(first, list) };
+}
+
+/** Shows the picked item from its start or, if it was searched for, from its first marked word. */
+function showPicked(list: HTMLElement): boolean {
+  const picked = list.querySelector<HTMLElement>('.picked');
+  if (!picked) return false;
+  list.scrollTop += offsetOf(picked, list) - MARGIN_PX;
+  const word = picked.querySelector('mark');
+  if (word && offsetOf(word, list) > list.clientHeight / 2) word.scrollIntoView({ block: 'center' });
+  // Someone who is going through the menu with the arrow keys stays in it.
+  if (!(document.activeElement instanceof HTMLSelectElement)) picked.focus({ preventScroll: true });
+  return true;
+}
+
+export const hasPlace = (name: string): boolean => recall(`place:${name}`) !== undefined;
+export const forgetPlace = (name: string): void => keep(`place:${name}`, undefined);
+
+/** Keeps the same text in sight while items come and go, and across other views and reloads. */
+export function usePlace(name: string, hasTarget: boolean): Placing {
+  const list = useRef<HTMLDivElement>(null);
+  const [place] = useState<Place>(() => recall(`place:${name}`) ?? { isAtEnd: !hasTarget });
+  const [, setVersion] = useState(0);
+  /** A scroll to here was our own, and is no move of the reader's. */
+  const ownTop = useRef(-1);
+
+  function move(to: Place): void {
+    const needsRender = to.from !== place.from || to.isAtEnd !== place.isAtEnd;
+    Object.assign(place, { from: undefined, anchor: undefined, isAtEnd: undefined }, to);
+    keep(`place:${name}`, place.isAtEnd ? undefined : place);
+    if (needsRender) setVersion((version) => version + 1);
+  }
+
+  function restore(): void {
+    const box = list.current;
+    if (!box) return;
+    const { anchor } = place;
+    const anchored = anchor && itemsIn(box).find((item) => item.dataset.id === anchor.id);
+    if (place.isAtEnd) box.scrollTop = box.scrollHeight;
+    else if (anchored) box.scrollTop += offsetOf(anchored, box) - anchor.offset;
+    else if (!anchor && showPicked(box)) place.anchor = anchorIn(box);
+    ownTop.current = box.scrollTop;
+  }
+
+  // The list shrinks when the composer grows or a phone's keyboard opens.
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(() => place.isAtEnd && restore());
+    if (list.current) observer.observe(list.current);
+    return () => observer.disconnect();
+  }, []);
+
+  return {
+    list,
+    from: place.from,
+    isAtEnd: place.isAtEnd ?? false,
+    restore,
+    onScroll(firstIndex, hasLater) {
+      const box = list.current;
+      if (!box || box.scrollTop === ownTop.current || itemsIn(box).length === 0) return;
+      ownTop.current = -1;
+      const isAtEnd = !hasLater && box.scrollHeight - box.scrollTop - box.clientHeight < AT_END_PX;
+      move(
+        isAtEnd ? { isAtEnd } : { from: place.from ?? (place.isAtEnd ? firstIndex : undefined), anchor: anchorIn(box) },
+      );
+    },
+    loadFrom: (from) => move({ from, anchor: list.current ? anchorIn(list.current) : undefined }),
+    toEnd: () => move({ isAtEnd: true }),
+  };
+}

@@ -1,0 +1,88 @@
+import type { ShownRequest } from '@threadkeep/timeline';
+import type { JSX } from 'preact';
+import { count, counted } from '../format.js';
+import { Awaited, Scrolled, Stat } from '../parts.js';
+import { useCall } from '../use-call.js';
+import { roleName } from './names.js';
+import { ToolCall } from './tool-call.js';
+
+function Sent(
+  { role, toolName, tokens, text, thinking, images, toolCalls }: ShownRequest['messages'][number],
+  place: number,
+): JSX.Element {
+  return (
+    <article key={place} class={`item sent ${role}`}>
+      <div class="meta">
+        <b>{roleName(role)}</b>
+        {toolName && <span>{toolName}</span>}
+        {images > 0 && <span>{counted(images, 'image')}</span>}
+        <span class="tokens">{counted(tokens, 'token')}</span>
+      </div>
+      {thinking && (
+        <details class="thinking">
+          <summary>Thinking</summary>
+          <pre>{thinking}</pre>
+        </details>
+      )}
+      {text && <div class="text verbatim">{text}</div>}
+      {toolCalls.map((call, index) => (
+        <ToolCall key={index} call={call} />
+      ))}
+    </article>
+  );
+}
+
+function Parts({
+  model,
+  thinkingLevel,
+  system,
+  lastSystem,
+  isPromptUnknown,
+  tools,
+  overheadTokens,
+  messages,
+}: ShownRequest): JSX.Element {
+  return (
+    <>
+      <dl class="stats">
+        <Stat name="Model">{model}</Stat>
+        {thinkingLevel && <Stat name="Thinking">{thinkingLevel}</Stat>}
+        <Stat name="Tokens of prompt and tools">{count(overheadTokens)}</Stat>
+        <Stat name="Tokens of messages">{count(messages.reduce((sum, { tokens }) => sum + tokens, 0))}</Stat>
+      </dl>
+      <h2>System prompt</h2>
+      {isPromptUnknown ? (
+        <p class="notice">
+          Your program gives the system prompt and the tools with each call. They show here after its next one.
+        </p>
+      ) : (
+        <div class="card text verbatim">{system || 'None'}</div>
+      )}
+      {lastSystem !== undefined && (
+        <details>
+          <summary>The last call had another one</summary>
+          <pre>{lastSystem}</pre>
+        </details>
+      )}
+      <h2>{counted(tools.length, 'tool')}</h2>
+      {tools.map(({ name, description, parameters }) => (
+        <ToolCall
+          key={name}
+          call={{ id: name, name, arguments: { description, parameters: JSON.stringify(parameters, null, 2) } }}
+        />
+      ))}
+      <h2>{counted(messages.length, 'message')}</h2>
+      {messages.map(Sent)}
+    </>
+  );
+}
+
+export function Request({ sessionKey: key }: { sessionKey: string }): JSX.Element {
+  const request = useCall<ShownRequest>('sessions.request', { key }, { watch: key });
+  return (
+    <Scrolled label="The model’s view" isReady={request.isCurrent}>
+      <p class="quiet">The request that the next message would be added to, prepared as for a real turn.</p>
+      <Awaited loaded={request}>{Parts}</Awaited>
+    </Scrolled>
+  );
+}

@@ -1,0 +1,131 @@
+import type { SessionSummary, Status } from '@threadkeep/session-methods';
+import type { JSX } from 'preact';
+import { type Query, sessionHref, useTitle } from '../address.js';
+import { shortKey } from '../format.js';
+import { Awaited, Gauge } from '../parts.js';
+import { useCall, useGateway } from '../use-call.js';
+import { Actions } from './actions.js';
+import { Chat } from './chat.js';
+import { Cost } from './cost.js';
+import { History, Resume } from './history.js';
+import { Request } from './request.js';
+
+const VIEWS = [
+  { view: undefined, title: 'Conversation', method: 'sessions.page' },
+  { view: 'model', title: 'Model’s view', method: 'sessions.request' },
+  { view: 'cost', title: 'Cost', method: 'sessions.costs' },
+  { view: 'history', title: 'History', method: 'sessions.history' },
+];
+
+interface ViewProps {
+  sessionKey: string;
+  entryId?: string;
+  query: Query;
+}
+
+/** A link to a message names no conversation, so it still works after a reset. */
+function Located({
+  sessionKey: key,
+  entryId,
+  query,
+  currentId,
+  budget,
+}: ViewProps & { currentId?: string; budget: Status['budget'] }): JSX.Element {
+  const needsLocating = entryId !== undefined && !query.conversation && currentId !== undefined;
+  const located = useCall<{ isFound: boolean; sessionId?: string }>(
+    'sessions.locate',
+    needsLocating ? { key, entryId } : undefined,
+    { watch: key },
+  );
+  if (needsLocating && !located.data) return <Awaited loaded={located}>{() => undefined}</Awaited>;
+  const found = needsLocating ? located.data : undefined;
+  const named = query.conversation ?? found?.sessionId;
+  const sessionId = named === currentId ? undefined : named;
+  const isMissing = found?.isFound === false && located.isCurrent;
+  const index = /^\d+$/.test(query.at ?? '') ? Number(query.at) : undefined;
+  return (
+    <>
+      {isMissing && (
+        <p class="notice">That message is no longer stored. This is the end of the current conversation.</p>
+      )}
+      {sessionId && currentId && (
+        <div class="notice row">
+          <span>
+            This is an earlier conversation. <a href={sessionHref(key)}>Go to the current one</a>
+          </span>
+          <Resume sessionKey={key} sessionId={sessionId} />
+        </div>
+      )}
+      <Chat
+        key={sessionId}
+        shown={{ key, sessionId }}
+        currentId={currentId}
+        target={isMissing ? undefined : (entryId ?? index)}
+        searched={query.q}
+        budget={budget}
+      />
+    </>
+  );
+}
+
+function Details(props: ViewProps): JSX.Element {
+  const { sessionKey: key, entryId, query } = props;
+  const { methods } = useGateway();
+  const described = useCall<{ session: SessionSummary | null }>('sessions.describe', { key }, { watch: key });
+  const session = described.data?.session;
+  const { budget, context, model, modelProblem } =
+    useCall<Status>('status', { sessionKey: key }, { watch: key }).data ?? {};
+  const views = VIEWS.filter(({ method }) => methods.includes(method));
+  const current = session ? views.find(({ view }) => view === query.view) : undefined;
+  const name = session?.label ?? session?.subject;
+  useTitle(name ?? shortKey(key), current?.view ? current.title : query.conversation && 'Earlier');
+
+  function content(): JSX.Element {
+    if (current?.view === 'model') return <Request sessionKey={key} />;
+    if (current?.view === 'cost') return <Cost sessionKey={key} />;
+    if (current?.view === 'history') return <History sessionKey={key} limit={Number(query.limit) || undefined} />;
+    return <Located {...props} currentId={session?.sessionId} budget={budget} />;
+  }
+
+  return (
+    <div class="session">
+      <div class="heading">
+        <div class="identity">
+          <h1>{key}</h1>
+          <div class="meta">
+            {name && <b>{name}</b>}
+            {session && context && (
+              <Gauge tokens={context.tokens} window={budget?.contextWindow} isEstimate={context.estimated} />
+            )}
+            <span class="roomy">{model}</span>
+          </div>
+        </div>
+        {session && <Actions sessionKey={key} />}
+        {session && (
+          <nav class="tabs" aria-label="Session">
+            {views.map(({ view, title }) => (
+              <a
+                key={title}
+                href={sessionHref(key, entryId, { ...query, view, limit: undefined })}
+                aria-current={view === current?.view ? 'page' : undefined}
+              >
+                {title}
+              </a>
+            ))}
+          </nav>
+        )}
+      </div>
+      {modelProblem && <p class="notice">{modelProblem}</p>}
+      <Awaited loaded={described}>{content}</Awaited>
+    </div>
+  );
+}
+
+/** @param name A key, which may be a short one. */
+export function Session({ name, entryId, query }: { name: string; entryId?: string; query: Query }): JSX.Element {
+  return (
+    <Awaited loaded={useCall<{ key: string }>('sessions.route', { sessionKey: name })}>
+      {({ key }) => <Details sessionKey={key} entryId={entryId} query={query} />}
+    </Awaited>
+  );
+}

@@ -1,0 +1,166 @@
+import { type Branch, type PluginApi, type Route, ThreadkeepError, z } from '@threadkeep/sdk';
+import { isInjected, isInterrupted, outgoingItems } from '@threadkeep/transcript';
+import { findSession, pacer } from '@threadkeep/util';
+import { droppedBy } from './dropped.js';
+import { isItem, type Item, itemOf } from './items.js';
+import { markOf } from './marks.js';
+import { type CompactionMark, type Outline, type Point, thin } from './outline.js';
+import type { Outlines } from './outlines.js';
+
+const PLOTTED_POINTS = 800;
+
+/** What `sessions.timeline` returns. */
+export interface Timeline {
+  items: number;
+  points: Point[];
+  isEstimated: boolean;
+  compactions: CompactionMark[];
+  flushes: number[];
+}
+
+const conversation = z.strictObject({ key: z.string(), sessionId: z.string().optional() });
+const limit = z.int().min(1).max(500).default(100);
+
+/** The messages of a context that a request has. */
+const sentItems = (branch: Branch): ReturnType<typeof outgoingItems> =>
+  outgoingItems(branch).filter(
+    ({ message }) => message.role !== 'assistant' || !(isInterrupted(message) || isInjected(message)),
+  );
+
+function withheldIn(branch: Branch): Map<string, string> {
+  const marks = branch.map(markOf).filter((mark) => mark?.kind === 'withheld');
+  return new Map(marks.map(({ entryId = '', reason }) => [entryId, reason]));
+}
+
+/** The methods that read a conversation: the current one, or with `sessionId` an earlier one. */
+export function registerPages(api: PluginApi, outlines: Outlines): void {
+  /** `transcriptId` is undefined for the current conversation. */
+  async function find({
+    key,
+    sessionId,
+  }: z.output<typeof conversation>): Promise<{ route: Route; transcriptId?: string }> {
+    const { route, row } = await findSession(api, { key });
+    if (sessionId === undefined || sessionId === row.sessionId) return { route };
+    const earlier = (await api.use('storage').transcripts(route.key)).find((each) => each.sessionId === sessionId);
+    if (earlier) return { route, transcriptId: earlier.transcriptId };
+    throw new ThreadkeepError(
+      'NO_CONVERSATION',
+      `${route.key} has no such conversation. A cleanup may have removed it.`,
+    );
+  }
+
+  async function open(
+    named: z.output<typeof conversation>,
+  ): Promise<{ key: string; transcriptId?: string; outline: Outline }> {
+    const { route, transcriptId } = await find(named);
+    return { key: route.key, transcriptId, outline: await outlines.of(route, transcriptId) };
+  }
+
+  const contextOf = async (key: string, transcriptId: string | undefined): Promise<ReturnType<typeof sentItems>> =>
+    sentItems((await api.use('storage').readContext({ key, transcriptId })).branch);
+
+  api.registerMethod({
+    name: 'sessions.timeline',
+    description:
+      'The size of a session’s context over its conversation, with its compactions and flushes. `sessionId` picks an earlier conversation.',
+    params: conversation,
+    async run(named): Promise<Timeline> {
+      const { places, points, isEstimated, compactions, flushes } = (await open(named)).outline;
+      return { items: places.length, points: thin(points, PLOTTED_POINTS), isEstimated, compactions, flushes };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.page',
+    description:
+      'Items of the conversation, silent ones too: the last, those `from` an item’s number, or those `around` a number or an entry id. With `context`, only what the model sees.',
+    params: conversation.extend({
+      around: z.union([z.int().nonnegative(), z.string()]).optional(),
+      from: z.int().nonnegative().optional(),
+      limit,
+      context: z.boolean().optional(),
+    }),
+    async run({ around, from, limit: most, context, ...named }): Promise<{ items: Item[]; total: number }> {
+      const { key, transcriptId, outline } = await open(named);
+      const { withheld, indexes, places } = outline;
+      const sent = await contextOf(key, transcriptId);
+      if (context) {
+        const items = sent.map(({ entry, message }) =>
+          itemOf(entry.type === 'message' ? { ...entry, message } : entry, {
+            index: indexes.get(entry.id) ?? 0,
+            inContext: true,
+            withheld,
+          }),
+        );
+        return { items, total: places.length };
+      }
+
+      const centre = (typeof around === 'string' ? indexes.get(around) : around) ?? Infinity;
+      const start = from ?? Math.max(0, Math.min(centre - Math.floor(most / 2), places.length - most));
+      const sentIds = new Set(sent.map(({ entry }) => entry.id));
+      const total = places.length;
+      const items: Item[] = [];
+      for await (const { entry, index } of outlines.entries(key, outline, start, Math.min(total, start + most)))
+        items.push(itemOf(entry, { index, inContext: sentIds.has(entry.id), withheld, isWhole: entry.id === around }));
+      return { items, total };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.tail',
+    description:
+      'The last items of the conversation, unnumbered. Unlike a first `sessions.page`, it does not read the whole transcript.',
+    params: conversation.extend({ limit }),
+    async run({ limit: most, ...named }): Promise<{ items: Item[] }> {
+      const { route, transcriptId } = await find(named);
+      const tail = await api.use('storage').readTail({ key: route.key, transcriptId }, most);
+      const sentIds = new Set((await contextOf(route.key, transcriptId)).map(({ entry }) => entry.id));
+      const withheld = withheldIn(tail);
+      const entries = tail.filter(isItem).slice(-most);
+      return {
+        items: entries.map((entry) => itemOf(entry, { index: -1, inContext: sentIds.has(entry.id), withheld })),
+      };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.locate',
+    description: 'Which conversation of a session has an entry. `sessionId` is absent if it is the current one.',
+    params: z.strictObject({ key: z.string(), entryId: z.string() }),
+    async run({ key: named, entryId }): Promise<{ isFound: boolean; sessionId?: string }> {
+      const { key, outline } = await open({ key: named });
+      if (outline.indexes.has(entryId)) return { isFound: true };
+      const storage = api.use('storage');
+      const pause = pacer();
+      for (const { transcriptId, sessionId } of (await storage.transcripts(key)).slice(1)) {
+        for await (const { id } of storage.scan({ key, transcriptId })) {
+          if (id === entryId) return { isFound: true, sessionId };
+          await pause();
+        }
+      }
+      return { isFound: false };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.dropped',
+    description: 'The identifiers and requests that one compaction’s summary does not have word for word.',
+    params: conversation.extend({ checkpointId: z.string() }),
+    async run({ checkpointId, ...named }) {
+      const { key, outline } = await open(named);
+      const summaryOf = async (mark: CompactionMark | undefined): Promise<string> => {
+        for await (const { entry } of outlines.entries(key, outline, mark?.index ?? 0, mark ? mark.index + 1 : 0))
+          if (entry.type === 'compaction') return entry.summary;
+        return '';
+      };
+      const place = outline.compactions.findIndex(({ id }) => id === checkpointId);
+      const mark = outline.compactions[place];
+      if (!mark) throw new ThreadkeepError('NO_CHECKPOINT', `The conversation of ${key} has no such compaction.`);
+      return droppedBy(
+        await summaryOf(mark),
+        await summaryOf(outline.compactions[place - 1]),
+        outlines.entries(key, outline, mark.from, mark.to),
+      );
+    },
+  });
+}
