@@ -80,6 +80,7 @@ describe.skipIf(!browserPath)('the console shows the gateway’s state', () => {
     await shows(page.locator('.item.assistant'), /Stopped; the model is not shown it\s+First half/);
     await client.call('chat.inject', { sessionKey: 'main', message: 'A private note' });
     await shows(page.locator('.item.assistant'), /Note; the model is not shown it\s+A private note/);
+    await client.chat('main', 'Never mind');
 
     await page.getByRole('link', { name: 'Model’s view' }).click();
     await shows(page.locator('main'), 'Be **dry**.');

@@ -3,19 +3,17 @@ import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { useTitle } from './address.js';
 import { count, counted } from './format.js';
-import { Awaited, Badge, Scrolled } from './parts.js';
+import { Awaited, Scrolled } from './parts.js';
 import { useCall } from './use-call.js';
 
-function Plan({ agentId, mode, beforeCount, rows, files, history, warnings }: CleanupReport): JSX.Element {
+function Plan({ agentId, beforeCount, rows, files, history, warnings }: CleanupReport): JSX.Element {
   const lines = [
     ...rows.map(({ key, reason }) => ['session', key, reason, '']),
     ...files.map(({ kind, name, reason, bytes }) => [kind, name, reason, `${count(bytes)} bytes`]),
   ];
   return (
     <section key={agentId}>
-      <h2>
-        Agent {agentId} <Badge>mode: {mode}</Badge>
-      </h2>
+      <h2>Agent {agentId}</h2>
       <p>
         {lines.length > 0
           ? `It would remove ${count(rows.length)} of ${counted(beforeCount, 'session')}, and ${counted(files.length, 'file')}.`

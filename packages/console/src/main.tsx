@@ -33,7 +33,9 @@ function Console(): JSX.Element {
   const [link, setLink] = useState<Link>('connecting');
   const gateway = useMemo(() => (token.value ? new Gateway(token.value, setLink) : undefined), [token]);
   useEffect(() => () => gateway?.close(), [gateway]);
-  useEffect(() => void (address.query.token && setToken(takeToken())), [address]);
+  useEffect(() => {
+    if (address.query.token) setToken(takeToken());
+  }, [address]);
 
   const needsToken = !gateway || link === 'refused';
   // Once there has been a connection, the view stays through every outage.

@@ -92,6 +92,14 @@ function element(token: MarkedToken): ComponentChildren {
       return link(token, `Image: ${token.text}`, '');
     case 'text':
       return token.tokens ? elements(token.tokens) : <Text>{token.text}</Text>;
+    case 'html':
+      return token.block ? (
+        <p class="text">
+          <Text>{token.raw.trimEnd()}</Text>
+        </p>
+      ) : (
+        <Text>{token.raw}</Text>
+      );
     case 'escape':
       return token.text;
     default:

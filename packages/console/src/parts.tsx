@@ -58,7 +58,7 @@ export function Gauge({
 }): JSX.Element {
   if (typeof tokens !== 'number' || !window) return <span class="quiet gauge">No size yet</span>;
   return (
-    <span class="gauge">
+    <span class="gauge" title="Tokens in the context, of the model’s window">
       <meter aria-label="Context used" max={window} low={0.7 * window} high={0.9 * window} optimum={0} value={tokens} />
       <span>
         {isEstimate && '~'}

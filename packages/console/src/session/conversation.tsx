@@ -87,8 +87,13 @@ export function Conversation({
   const pickedId = items.find(({ id, index }) => target === id || target === index)?.id;
   const [first = -1, last = -1] = [items[0]?.index, items.at(-1)?.index];
   const later = last < 0 ? 0 : total - 1 - last;
-  useLayoutEffect(() => void (page.data && place.restore()));
-  useLayoutEffect(() => void ((page.data || page.error) && onFirstShown()), [!page.data && !page.error]);
+  useLayoutEffect(() => {
+    if (page.data) place.restore();
+  });
+  const isSettled = page.data !== undefined || page.error !== undefined;
+  useLayoutEffect(() => {
+    if (isSettled) onFirstShown();
+  }, [isSettled]);
 
   const rows = useMemo(
     () =>

@@ -19,7 +19,7 @@ function Meta({ item, href }: { item: Item; href: string }): JSX.Element {
   return (
     <div class="meta">
       <b>{speakerOf(item)}</b>
-      <a class="quiet" href={href} tabIndex={-1}>
+      <a class="quiet" href={href} title="The address of this message, which shows all of it" tabIndex={-1}>
         {when(time) || 'Link'}
       </a>
       {images > 0 && <span>{counted(images, 'image')}</span>}

@@ -2,7 +2,7 @@ import type { Status } from '@threadkeep/session-methods';
 import type { Timeline } from '@threadkeep/timeline';
 import type { UsageReport } from '@threadkeep/usage';
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import { Choice } from '../choice.js';
 import { count, counted } from '../format.js';
 import { Problem, Stat } from '../parts.js';
@@ -31,6 +31,12 @@ export function Overview({
   onPick,
 }: OverviewProps): JSX.Element {
   const [isOpen, setOpen] = useState(() => matchMedia(ROOMY).matches);
+  useEffect(() => {
+    const room = matchMedia(ROOMY);
+    const follow = (): void => setOpen(room.matches);
+    room.addEventListener('change', follow);
+    return () => room.removeEventListener('change', follow);
+  }, []);
   const flush = useCall<{ tokens: number }>('sessions.flushThreshold', { key }).data;
   const total = useCall<UsageReport>('sessions.costs', isOpen ? { key } : undefined, { watch: key }).data?.total;
   const compactions = data?.compactions ?? [];

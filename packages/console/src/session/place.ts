@@ -78,9 +78,9 @@ export function usePlace(name: string, hasTarget: boolean): Placing {
     ownTop.current = box.scrollTop;
   }
 
-  // The list shrinks when the composer grows or a phone's keyboard opens.
+  // The list changes size when the composer grows, a phone turns or its keyboard opens.
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(() => place.isAtEnd && restore());
+    const observer = new ResizeObserver(() => restore());
     if (list.current) observer.observe(list.current);
     return () => observer.disconnect();
   }, []);

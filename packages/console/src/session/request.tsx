@@ -68,6 +68,7 @@ function Parts({
       {tools.map(({ name, description, parameters }) => (
         <ToolCall
           key={name}
+          gist={description}
           call={{ id: name, name, arguments: { description, parameters: JSON.stringify(parameters, null, 2) } }}
         />
       ))}

@@ -9,17 +9,19 @@ interface ToolCallProps {
   call?: ShownCall;
   result?: Item;
   isPicked?: boolean;
+  /** For the closed line, in place of the arguments. */
+  gist?: string;
 }
 
 /** A call and its result, as one line that opens. */
-export function ToolCall({ call, result, isPicked }: ToolCallProps): JSX.Element {
+export function ToolCall({ call, result, isPicked, gist }: ToolCallProps): JSX.Element {
   const given = Object.entries(call?.arguments ?? {});
-  const gist = call ? given.map(([, value]) => oneLine(value, 120)).join('  ') : oneLine(result?.text ?? '', 120);
+  const opening = call ? given.map(([, value]) => oneLine(value, 120)).join('  ') : oneLine(result?.text ?? '', 120);
   return (
     <details class={`call${isPicked && result ? ' picked' : ''}`} open={isPicked || undefined} tabIndex={-1}>
       <summary>
         <b>{call?.name ?? result?.label}</b>
-        <span class="gist">{gist}</span>
+        <span class="gist">{gist ?? opening}</span>
         {result?.isError && <Badge tone="bad">Failed</Badge>}
         {result && !result.isError && <span class="quiet size">{counted(result.text.split('\n').length, 'line')}</span>}
       </summary>

@@ -33,9 +33,7 @@ function Sending({ message, outbox }: { message: Unacknowledged; outbox: Outbox 
   return (
     <article class="card unfinished">
       <div class="meta">
-        <Badge tone={message.refusal ? 'bad' : ''}>
-          {message.refusal ? 'Refused' : 'Sending; it goes out once the gateway answers'}
-        </Badge>
+        <Badge tone={message.refusal ? 'bad' : ''}>{message.refusal ? 'Refused' : 'Sending…'}</Badge>
         {message.refusal && (
           <span class="row end">
             <button type="button" onClick={() => outbox.retry(message)}>
@@ -64,6 +62,7 @@ interface UnderWayProps {
 /** What follows the stored conversation: the running turn, what waits or was given up, and what this tab is still sending. */
 export function UnderWay({ items, turn, unfinished, outbox, onChange }: UnderWayProps): JSX.Element {
   const { answer } = outbox;
+  const isExplained = ({ error }: InboxItem): boolean => items.some(({ isError, text }) => isError && text === error);
   const isRunning = ({ kind, state, messageId, failures }: InboxItem): boolean =>
     kind === 'message' && state === 'waiting' && failures === 0 && messageId === turn?.messageId;
   return (
@@ -72,7 +71,11 @@ export function UnderWay({ items, turn, unfinished, outbox, onChange }: UnderWay
       {unfinished
         .filter((item) => !isRunning(item))
         .map((item) => (
-          <Unfinished key={item.id} item={item} onChange={onChange} />
+          <Unfinished
+            key={item.id}
+            item={isExplained(item) ? { ...item, error: undefined } : item}
+            onChange={onChange}
+          />
         ))}
       {outbox.messages.map((message) => (
         <Sending key={message.id} message={message} outbox={outbox} />
