@@ -8,7 +8,7 @@ const ENDING = /(?<=^\p{L}{4,})\p{L}{1,2}$/u;
 /** What was searched for, for the texts below. */
 export const SearchedFor = createContext<string | undefined>(undefined);
 
-export function patternOf(query: string | undefined): RegExp | undefined {
+function patternOf(query: string | undefined): RegExp | undefined {
   const words = query?.match(/[\p{L}\p{N}\p{M}]+/gu)?.toSorted((a, b) => b.length - a.length);
   if (!words) return undefined;
   const stems = words.map((word) => (word.length < 4 ? word : `${word.replace(ENDING, '')}[${SPACED_SCRIPTS}]*`));

@@ -15,13 +15,15 @@ import { UnderWay } from './under-way.js';
 
 const POLL_MS = { running: 120, idle: 1000 };
 
-interface ChatProps {
+export interface ChatProps {
   shown: Shown;
   /** That of the key's current conversation; undefined if there is no such session. */
   currentId?: string;
   target: Target;
   searched?: string;
   budget: Status['budget'];
+  /** Called when the first messages are on the page. */
+  onShown(this: void): void;
 }
 
 function Absent({ sessionKey }: { sessionKey: string }): JSX.Element {
@@ -37,7 +39,7 @@ function Absent({ sessionKey }: { sessionKey: string }): JSX.Element {
 }
 
 /** A conversation, with what the gateway is doing in it now. None of that depends on which page asked. */
-export function Chat({ shown, currentId, target, searched, budget }: ChatProps): JSX.Element {
+export function Chat({ shown, currentId, target, searched, budget, onShown }: ChatProps): JSX.Element {
   const { key, sessionId } = shown;
   const isLive = sessionId === undefined;
   const [hasShownEnd, setHasShownEnd] = useState(false);
@@ -83,7 +85,7 @@ export function Chat({ shown, currentId, target, searched, budget }: ChatProps):
           searched={searched}
           compactions={timeline.data?.compactions ?? []}
           isNumbered={timeline.data !== undefined}
-          onFirstShown={() => setHasShownEnd(true)}
+          onFirstShown={() => (setHasShownEnd(true), onShown())}
         >
           {underWay}
         </Conversation>

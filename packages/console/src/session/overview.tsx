@@ -37,7 +37,7 @@ export function Overview({
     room.addEventListener('change', follow);
     return () => room.removeEventListener('change', follow);
   }, []);
-  const flush = useCall<{ tokens: number }>('sessions.flushThreshold', { key }).data;
+  const flush = useCall<{ tokens: number }>('sessions.flushThreshold', data && { key }).data;
   const total = useCall<UsageReport>('sessions.costs', isOpen ? { key } : undefined, { watch: key }).data?.total;
   const compactions = data?.compactions ?? [];
   const places = [

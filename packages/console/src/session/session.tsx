@@ -1,11 +1,12 @@
 import type { SessionSummary, Status } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
 import { type Query, sessionHref, useTitle } from '../address.js';
 import { shortKey } from '../format.js';
 import { Awaited, Gauge } from '../parts.js';
 import { useCall, useGateway } from '../use-call.js';
 import { Actions } from './actions.js';
-import { Chat } from './chat.js';
+import { Chat, type ChatProps } from './chat.js';
 import { Cost } from './cost.js';
 import { History, Resume } from './history.js';
 import { Request } from './request.js';
@@ -30,7 +31,8 @@ function Located({
   query,
   currentId,
   budget,
-}: ViewProps & { currentId?: string; budget: Status['budget'] }): JSX.Element {
+  onShown,
+}: ViewProps & Pick<ChatProps, 'currentId' | 'budget' | 'onShown'>): JSX.Element {
   const needsLocating = entryId !== undefined && !query.conversation && currentId !== undefined;
   const located = useCall<{ isFound: boolean; sessionId?: string }>(
     'sessions.locate',
@@ -63,6 +65,7 @@ function Located({
         target={isMissing ? undefined : (entryId ?? index)}
         searched={query.q}
         budget={budget}
+        onShown={onShown}
       />
     </>
   );
@@ -73,10 +76,13 @@ function Details(props: ViewProps): JSX.Element {
   const { methods } = useGateway();
   const described = useCall<{ session: SessionSummary | null }>('sessions.describe', { key }, { watch: key });
   const session = described.data?.session;
-  const { budget, context, model, modelProblem } =
-    useCall<Status>('status', { sessionKey: key }, { watch: key }).data ?? {};
   const views = VIEWS.filter(({ method }) => methods.includes(method));
   const current = session ? views.find(({ view }) => view === query.view) : undefined;
+  // Counting a large context keeps the gateway busy for a moment, so the messages go first.
+  const [hasShownMessages, setHasShownMessages] = useState(false);
+  const mayCount = hasShownMessages || session === null || current?.view !== undefined;
+  const status = useCall<Status>('status', mayCount ? { sessionKey: key } : undefined, { watch: key });
+  const { budget, context, model, modelProblem } = status.data ?? {};
   const name = session?.label ?? session?.subject;
   useTitle(name ?? shortKey(key), current?.view ? current.title : query.conversation && 'Earlier');
 
@@ -84,7 +90,9 @@ function Details(props: ViewProps): JSX.Element {
     if (current?.view === 'model') return <Request sessionKey={key} />;
     if (current?.view === 'cost') return <Cost sessionKey={key} />;
     if (current?.view === 'history') return <History sessionKey={key} limit={Number(query.limit) || undefined} />;
-    return <Located {...props} currentId={session?.sessionId} budget={budget} />;
+    return (
+      <Located {...props} currentId={session?.sessionId} budget={budget} onShown={() => setHasShownMessages(true)} />
+    );
   }
 
   return (
