@@ -71,6 +71,11 @@ describe.skipIf(!browserPath)('every view of the console has an address', () => 
     await client.chat('garden', 'An orchid too.');
     await page.keyboard.press('Enter');
     await shows(hits, 'An orchid too.');
+    await client.chat('brief', 'A rose.');
+    await search('rose');
+    await shows(hits, 'A rose.');
+    await client.call('sessions.erase', { key: 'brief' });
+    await shows(page.locator('main'), 'No message matches');
 
     await search('tulips');
     await shows(page.locator('main'), 'The best 20 of 27.');

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { json } from '../support/cli.js';
 import { TOKEN } from '../support/gateway.js';
-import { gate, until } from '../support/kernel.js';
+import { gate, until, words } from '../support/kernel.js';
 import { browserPath, confirm, isInSight, look, OTHER_NAME, shows } from './browser.js';
 import { gateway, say, useBrowser } from './support.js';
 
@@ -119,7 +119,7 @@ describe.skipIf(!browserPath)('the console shows the gateway’s state', () => {
   });
 
   test('an outage is a banner over the last content, and what is sent meanwhile goes out after it', async () => {
-    const { client, child, linkTo, stop, restart } = await gateway();
+    const { client, child, server, linkTo, stop, restart } = await gateway();
     await client.chat('main', 'Before');
     const page = await open(linkTo('session/main'));
     await shows(page.locator('.item.user'), 'Before');
@@ -139,9 +139,41 @@ describe.skipIf(!browserPath)('the console shows the gateway’s state', () => {
     expect([await isInSight(page.getByRole('alert')), await page.locator('.problem').count()]).toEqual([true, 0]);
     await shows(page.locator('.conversation'), /Before[^]*Sending[^]*While down/);
     await look(page, 'outage');
+    await page.getByRole('link', { name: 'Inbox' }).click();
     await restart();
-    await shows(page.locator('.item.user'), 'While down');
+    await until(() => expect(server.requests.at(-1).messages.at(-1).text).toBe('While down'));
     await page.getByRole('alert').waitFor({ state: 'detached' });
+  });
+
+  test('after a reload, a compaction that is running or has failed, messages that were stopped, and a reset that is due', async () => {
+    const held = gate();
+    const config = { session: { reset: { mode: 'idle', idleMinutes: 1 } } };
+    const summarise = () => held.opened.then(() => ({ status: 402, body: 'out of credit' }));
+    const prepare = (dir) => {
+      mkdirSync(join(dir, 'agents/main/sessions'), { recursive: true });
+      writeFileSync(
+        join(dir, 'agents/main/sessions/sessions.json'),
+        JSON.stringify({ 'agent:main:old': { sessionId: 'old', updatedAt: 1, sessionStartedAt: 1 } }),
+      );
+    };
+    const { client, linkTo } = await gateway((text) => (text === 'Slow' ? new Promise(() => {}) : 'Noted.'), {
+      config,
+      summarise,
+      prepare,
+    });
+    await client.chat('main', words(2000));
+    const page = await open(linkTo('session/main'));
+    for (const text of ['Slow', 'Behind it']) await say(page, text);
+    await shows(page.locator('.unfinished'), /Waiting[^]*Behind it/);
+    await page.getByRole('button', { name: 'Stop' }).click();
+    await confirm(page, 'Compact');
+    await page.reload();
+    await shows(page.locator('.item.user'), /Stopped before an answer\s+Slow[^]*Stopped before an answer\s+Behind it/);
+    await shows(page.locator('.running'), 'Writing a summary');
+    held.open();
+    await shows(page.locator('.item.failed'), /compaction failed[^]*out of credit/);
+    await page.goto(linkTo('session/old?view=model'));
+    await shows(page.locator('.notice'), 'has expired');
   });
 
   test('it asks for the token, and says why it cannot connect or find a session', async () => {

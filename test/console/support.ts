@@ -17,13 +17,13 @@ export function useBrowser() {
 }
 
 /** A gateway in a process of its own. `answer` is given the last message's text, and the request. */
-export async function gateway(answer = () => 'Noted.', { contextWindow = 8000, config, prepare } = {}) {
+export async function gateway(answer = () => 'Noted.', { contextWindow = 8000, config, prepare, summarise } = {}) {
   const server = await modelServer({
     contextWindow,
     promptCache: {},
     countTokens: (text) => Math.ceil(text.length / 5),
     respond(request) {
-      if (isSummaryRequest(request)) return structured(`A trip is being planned. ${MARKUP}`);
+      if (isSummaryRequest(request)) return summarise?.() ?? structured(`A trip is being planned. ${MARKUP}`);
       return isFlushRequest(request) ? 'NO_REPLY' : answer(request.messages.at(-1).text, request);
     },
   });

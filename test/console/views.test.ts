@@ -8,7 +8,7 @@ import { until, words } from '../support/kernel.js';
 import { browserPath, confirm, look, shows } from './browser.js';
 import { gateway, MARKUP, say, useBrowser } from './support.js';
 
-const RICH = `## Plan\nTake the **night** train, then:\n\n1. \`Paris\`\n2. [the site](https://example.com/x)\n\n| Day | Place |\n|---|---|\n| 1 | Lyon |\n\n\`\`\`sh\necho "<b>"\n\`\`\`\n\n[bad](javascript:alert(1)) ![pixel](https://example.com/p.png) ${MARKUP}`;
+const RICH = `## Plan\nTake the **night** train, then:\n\n1. \`Paris\`\n2. [the site](https://example.com/x)\n\n| Day | Place |\n|---|---|\n| 1 | Lyon |\n\n\`\`\`sh\necho "<b>"\n\`\`\`\n\n5~10 or 20~30 &amp; &lt;i&gt;\n\n[bad](javascript:alert(1)) ![pixel](https://example.com/p.png) ${MARKUP}`;
 
 describe.skipIf(!browserPath)('the console’s views', () => {
   const open = useBrowser();
@@ -68,6 +68,7 @@ describe.skipIf(!browserPath)('the console’s views', () => {
     const page = await open(linkTo('session/main'));
     await shows(page.locator('.markdown strong, .markdown td, .markdown pre'), 'night\n1\nLyon\necho "<b>"');
     await shows(page.locator('.markdown'), `[bad](javascript:alert(1)) Image: pixel (example.com) ${MARKUP}`);
+    await shows(page.locator('.markdown'), '5~10 or 20~30 & <i>');
     const links = await page.locator('.markdown a').evaluateAll((all) => all.map(({ href }) => href));
     expect([links, await page.locator('main img').count(), await page.title()]).toEqual([
       ['https://example.com/x', 'https://example.com/p.png'],

@@ -1,5 +1,5 @@
 import { type JSX, render } from 'preact';
-import { useEffect, useMemo, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { Outcomes } from './action.js';
 import { type Address, useAddress } from './address.js';
 import { Cleanup } from './cleanup.js';
@@ -7,6 +7,7 @@ import { Costs } from './costs.js';
 import { Gateway, type Link } from './gateway.js';
 import { Inbox } from './inbox.js';
 import { Navigation } from './navigation.js';
+import { Outbox, OutboxContext } from './outbox.js';
 import { Plugins } from './plugins.js';
 import { Session } from './session/session.js';
 import { Sessions } from './sessions.js';
@@ -32,7 +33,11 @@ function Console(): JSX.Element {
   const address = useAddress();
   const [link, setLink] = useState<Link>('connecting');
   const gateway = useMemo(() => (token.value ? new Gateway(token.value, setLink) : undefined), [token]);
-  useEffect(() => () => gateway?.close(), [gateway]);
+  const outbox = useMemo(() => gateway && new Outbox(gateway), [gateway]);
+  useLayoutEffect(() => {
+    setLink('connecting');
+    return () => gateway?.close();
+  }, [gateway]);
   useEffect(() => {
     if (address.query.token) setToken(takeToken());
   }, [address]);
@@ -54,10 +59,12 @@ function Console(): JSX.Element {
             {TROUBLES[link]}
           </p>
         )}
-        <Outcomes>
-          {needsToken && <SignIn wasRefused={link === 'refused'} onToken={setToken} />}
-          {isShown && <View {...address} query={{ ...address.query, token: undefined }} />}
-        </Outcomes>
+        <OutboxContext.Provider value={outbox}>
+          <Outcomes>
+            {needsToken && <SignIn wasRefused={link === 'refused'} onToken={setToken} />}
+            {isShown && <View {...address} query={{ ...address.query, token: undefined }} />}
+          </Outcomes>
+        </OutboxContext.Provider>
       </main>
     </GatewayContext.Provider>
   );

@@ -8,6 +8,13 @@ import { Text } from './highlight.js';
 const LONGEST_PARSED_CHARS = 25_000;
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
 
+/** Only a lone entity, such as `&amp;`, is ever given to the browser's parser. */
+const withCharacters = (text: string): string =>
+  text.replace(
+    /&#?\w{1,32};/g,
+    (entity) => new DOMParser().parseFromString(entity, 'text/html').body.textContent || entity,
+  );
+
 /** A link's text can lie, so its host is shown beside it. An image is only a link, since loading it would tell its host. */
 function link({ href, raw }: Tokens.Link | Tokens.Image, label: ComponentChildren, text: string): ComponentChildren {
   if (!SAFE_LINK.test(href) || !URL.canParse(href)) return <Text>{raw}</Text>;
@@ -24,7 +31,7 @@ function link({ href, raw }: Tokens.Link | Tokens.Image, label: ComponentChildre
 
 function table({ header, rows }: Tokens.Table): JSX.Element {
   return (
-    <table>
+    <table tabIndex={0}>
       <thead>
         <tr>
           {header.map(({ tokens }, column) => (
@@ -48,6 +55,7 @@ function table({ header, rows }: Tokens.Table): JSX.Element {
 function element(token: MarkedToken): ComponentChildren {
   switch (token.type) {
     case 'space':
+    case 'def':
       return undefined;
     case 'paragraph':
       return <p>{elements(token.tokens)}</p>;
@@ -79,7 +87,8 @@ function element(token: MarkedToken): ComponentChildren {
     case 'em':
       return <em>{elements(token.tokens)}</em>;
     case 'del':
-      return <del>{elements(token.tokens)}</del>;
+      // One tilde is more often "about" or a range than a deletion.
+      return token.raw.startsWith('~~') ? <del>{elements(token.tokens)}</del> : <>~{elements(token.tokens)}~</>;
     case 'codespan':
       return (
         <code>
@@ -91,7 +100,7 @@ function element(token: MarkedToken): ComponentChildren {
     case 'image':
       return link(token, `Image: ${token.text}`, '');
     case 'text':
-      return token.tokens ? elements(token.tokens) : <Text>{token.text}</Text>;
+      return token.tokens ? elements(token.tokens) : <Text>{withCharacters(token.text)}</Text>;
     case 'html':
       return token.block ? (
         <p class="text">

@@ -68,6 +68,7 @@ export function Sessions({ query }: { query: Query }): JSX.Element {
   const found = useCall<Found>(
     'sessions.search',
     hits ? { ...filter, query: text, allAgents: true, limit: hits } : undefined,
+    { watch: '*', reasons: ['removed', 'erased'] },
   );
   const canSearch = useGateway().methods.includes('sessions.search');
   useTitle(hits ? `Search: ${text}` : 'Sessions');

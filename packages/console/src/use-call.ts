@@ -24,6 +24,8 @@ export interface Loaded<Result> {
 interface Freshness {
   /** When this session changes; `*` is any. */
   watch?: string;
+  /** Only for these kinds of change. */
+  reasons?: readonly string[];
   /** At this interval, while the page is visible, for what no event announces. */
   pollMs?: number;
 }
@@ -37,7 +39,7 @@ const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout
 export function useCall<Result>(
   method: string,
   params: object | undefined,
-  { watch, pollMs }: Freshness = {},
+  { watch, reasons, pollMs }: Freshness = {},
 ): Loaded<Result> {
   const gateway = useGateway();
   const asked = gateway.methods.includes(method) ? JSON.stringify(params) : undefined;
@@ -67,9 +69,9 @@ export function useCall<Result>(
     latest.refresh = () => void refresh();
     latest.refresh();
     const stop = gateway.listen((event, payload) => {
-      const { sessionKey } = payload as { sessionKey?: string };
+      const { sessionKey, reason = '' } = payload as { sessionKey?: string; reason?: string };
       const isWatched = event === 'sessions.changed' && watch !== undefined && ['*', sessionKey].includes(watch);
-      if (event === 'open' || isWatched) latest.refresh();
+      if (event === 'open' || (isWatched && (reasons?.includes(reason) ?? true))) latest.refresh();
     });
     return () => {
       isWanted = false;

@@ -16,6 +16,7 @@ export const READING_METHODS: ReadonlySet<string> = new Set([
   'sessions.describe',
   'sessions.dropped',
   'sessions.entries',
+  'sessions.expiry',
   'sessions.export',
   'sessions.flushThreshold',
   'sessions.get',

@@ -1,5 +1,13 @@
-import { type Command, definePlugin, type Plugin, type SessionChange, z } from '@threadkeep/sdk';
-import { BUNDLED } from '@threadkeep/util';
+import {
+  type Command,
+  definePlugin,
+  type Plugin,
+  type Route,
+  type SessionChange,
+  type Snapshot,
+  z,
+} from '@threadkeep/sdk';
+import { BUNDLED, findSession } from '@threadkeep/util';
 import { conversationCommands } from './earlier.js';
 import { forkChange } from './fork.js';
 import { registerMethods } from './methods.js';
@@ -8,6 +16,10 @@ import { answeredAt, expiry, policyFor, sessionSchema } from './policy.js';
 import { OPENCLAW_FIELDS, reset } from './reset.js';
 
 const STARTED = 'New session started.';
+
+/** A time in the future is from a clock that was wrong, and would keep the session from ever ending. */
+const startOf = ({ row, header }: Snapshot, now: number): number =>
+  Math.min(now, row?.sessionStartedAt ?? (Date.parse(header?.timestamp ?? '') || now));
 
 /** Starts and forks sessions, expires them, and resets or resumes them on request. */
 export const lifecycle: Plugin = definePlugin({
@@ -24,27 +36,36 @@ export const lifecycle: Plugin = definePlugin({
   setup(api) {
     const settings = api.config.session;
 
-    api.on('openSession', async (change, { session, message, route }): Promise<SessionChange> => {
-      const { row, header } = session;
+    /** Why a person's next message ends the conversation, if it does. */
+    function expiryOf(session: Snapshot, route: Route, channel: string | undefined): string | undefined {
       const now = api.clock.now();
-      // A time in the future is from a clock that was wrong, and would keep the session from ever ending.
-      const startedAt = Math.min(now, row?.sessionStartedAt ?? (Date.parse(header?.timestamp ?? '') || now));
+      const startedAt = startOf(session, now);
+      const lastInteractionAt = session.row?.lastInteractionAt ?? startedAt;
+      const times = { startedAt, lastInteractionAt, answeredAt: answeredAt(session.branch) };
+      return expiry(policyFor(settings, route, channel), times, now);
+    }
+
+    api.registerMethod({
+      name: 'sessions.expiry',
+      description: 'Why a person’s next message would start a new conversation; no `reason` if it would not.',
+      params: z.strictObject({ key: z.string() }),
+      async run(named) {
+        const { route, row } = await findSession(api, named);
+        return { reason: expiryOf(await api.read(route.key), route, row.lastChannel) };
+      },
+    });
+
+    api.on('openSession', async (change, { session, message, route }): Promise<SessionChange> => {
+      const now = api.clock.now();
       // Only a person can end a session or keep it fresh.
       const patch = {
-        sessionStartedAt: startedAt,
+        sessionStartedAt: startOf(session, now),
         ...change.patch,
         lastInteractionAt: message.system ? undefined : now,
       };
-      if (!row) return (await forkChange(api, route, patch)) ?? { ...change, patch };
+      if (!session.row) return (await forkChange(api, route, patch)) ?? { ...change, patch };
 
-      const policy = policyFor(settings, route, message.from?.channel);
-      const reason =
-        !message.system &&
-        expiry(
-          policy,
-          { startedAt, lastInteractionAt: row.lastInteractionAt ?? startedAt, answeredAt: answeredAt(session.branch) },
-          now,
-        );
+      const reason = !message.system && expiryOf(session, route, message.from?.channel);
       if (!reason) return { ...change, patch };
       await reset(api, session, route, { progress: { wasReset: true, expiry: reason } });
       return change;

@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { isItem } from './items.js';
 
 const MAX_RUNNING = 10_000;
+const ENDS_OF_A_COMPACTION = ['summaryWritten', 'compacted', 'reset', 'removed'];
 
 /** What `sessions.activity` returns. */
 export interface Activity {
@@ -13,6 +14,8 @@ export interface Activity {
     /** The latest response so far, and the item that it follows. */
     draft?: { text: string; afterId?: string };
   };
+  /** A summary is being written or, with `failure`, the latest one failed. It is forgotten at a restart. */
+  compaction?: { failure?: string };
 }
 
 /** Keeps the running turns, so that a page that opens in the middle of one can show it. */
@@ -35,13 +38,23 @@ export function registerActivity(api: PluginApi): void {
     { order: 'post' },
   );
 
+  const compactions = new LRUCache<string, NonNullable<Activity['compaction']>>({ max: MAX_RUNNING });
+  api.on('planSummary', ({ params }) => void compactions.set(params.sessionKey, {}));
+  api.on('event', (event) => {
+    // One that a reset has cancelled fails too, and is no news.
+    if (event.type === 'compactionFailed' && compactions.has(event.sessionKey))
+      compactions.set(event.sessionKey, { failure: api.redact(event.reason) });
+    else if (ENDS_OF_A_COMPACTION.includes(event.type)) compactions.delete(event.sessionKey);
+  });
+
   api.registerMethod({
     name: 'sessions.activity',
-    description: 'The turn that this gateway is running in a session, with its answer so far.',
+    description:
+      'The turn that this gateway is running in a session, with its answer so far, and how its compaction stands.',
     params: z.strictObject({ key: z.string() }),
     async run(params): Promise<Activity> {
       const { key } = await api.resolve(params.key);
-      return { turn: api.isBusy(key) ? running.get(key) : undefined };
+      return { turn: api.isBusy(key) ? running.get(key) : undefined, compaction: compactions.get(key) };
     },
   });
 }

@@ -1,7 +1,7 @@
 import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { registerActivity } from './activity.js';
-import { recordMark } from './marks.js';
+import { recordCancellation, recordMark } from './marks.js';
 import { Outlines } from './outlines.js';
 import { registerPages } from './pages.js';
 import { registerRequest } from './request.js';
@@ -24,6 +24,7 @@ export const timeline: Plugin = definePlugin({
     // It waits for the session's lane, which a long turn may hold.
     api.on('event', (event) => recordMark(api, event), { timeoutMs: Infinity });
     api.on('event', (event) => (typeOfEvent(event) === 'erased' ? outlines.forget(event.sessionKey) : undefined));
+    api.on('afterTurn', recordCancellation);
     registerPages(api, outlines);
     registerRequest(api);
     registerActivity(api);

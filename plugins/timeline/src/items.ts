@@ -9,7 +9,7 @@ import {
   textOf,
   toolCalls,
 } from '@threadkeep/transcript';
-import { markOf } from './marks.js';
+import { markOf, type Marks } from './marks.js';
 
 const TEXT_CHARS = { message: 20_000, whole: 500_000, call: 2000 };
 
@@ -45,6 +45,8 @@ export interface Item extends Content {
   inContext: boolean;
   /** Why the reply was not delivered. */
   withheld?: string;
+  /** For a request: it was stopped before the model said anything. */
+  isCancelled?: boolean;
   /** Why no model is ever sent it: it was stopped or broke off, or is a note that no model wrote. */
   unsent?: 'stopped' | 'failed' | 'note';
   /** For a response, its `provider/id`, and the tokens that the provider reported. */
@@ -56,8 +58,7 @@ export interface Item extends Content {
 export interface Standing {
   index: number;
   inContext: boolean;
-  /** The reason for each withheld reply, by its entry's id. */
-  withheld: ReadonlyMap<string, string>;
+  marks: Marks;
   /** It is what the reader came for, so it keeps its middle. */
   isWhole?: boolean;
 }
@@ -98,7 +99,7 @@ function responseFields(message: AssistantMessage): Partial<Item> {
   };
 }
 
-export function itemOf(entry: Entry, { index, inContext, withheld, isWhole = false }: Standing): Item {
+export function itemOf(entry: Entry, { index, inContext, marks, isWhole = false }: Standing): Item {
   const time = Date.parse(entry.timestamp) || 0;
   const base = { id: entry.id, index, time, calls: [], toolCalls: [], images: 0, isError: false, inContext };
   const mark = markOf(entry);
@@ -109,7 +110,7 @@ export function itemOf(entry: Entry, { index, inContext, withheld, isWhole = fal
     return {
       ...base,
       kind: 'flush',
-      text: mark?.reason ?? '',
+      text: (mark?.kind === 'flush' && mark.reason) || '',
       isError: mark?.kind === 'flush' && mark.status === 'failed',
     };
   const item = { ...base, ...contentOf(message, isWhole || message.role === 'compactionSummary') };
@@ -119,7 +120,12 @@ export function itemOf(entry: Entry, { index, inContext, withheld, isWhole = fal
     case 'user':
       return message.provenance
         ? { ...item, kind: 'event', label: message.provenance.sourceTool }
-        : { ...item, kind: 'user', label: message.sender?.name ?? message.sender?.id };
+        : {
+            ...item,
+            kind: 'user',
+            label: message.sender?.name ?? message.sender?.id,
+            isCancelled: marks.cancelled.has(entry.id),
+          };
     case 'toolResult':
       return { ...item, kind: 'tool', label: message.toolName, isError: message.isError };
     case 'assistant':
@@ -128,7 +134,7 @@ export function itemOf(entry: Entry, { index, inContext, withheld, isWhole = fal
         ...responseFields(message),
         kind: 'assistant',
         text: item.text || (message.errorMessage ?? ''),
-        withheld: withheld.get(entry.id) ?? (isSilent(textOf(message)) ? 'NO_REPLY' : undefined),
+        withheld: marks.withheld.get(entry.id) ?? (isSilent(textOf(message)) ? 'NO_REPLY' : undefined),
       };
     default:
       return { ...item, kind: 'event', label: message.role === 'custom' ? message.customType : message.role };

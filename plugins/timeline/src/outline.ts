@@ -1,7 +1,7 @@
 import type { CompactionResult, Entry, Message, PlacedEntry } from '@threadkeep/sdk';
 import { entryMessage, isInjected, isInterrupted, promptTokens, trimResult, trimsIn } from '@threadkeep/transcript';
 import { isItem } from './items.js';
-import { markOf } from './marks.js';
+import { markOf, Marks } from './marks.js';
 
 /** The size of the context at one item of the conversation. */
 export interface Point {
@@ -26,8 +26,7 @@ export class Outline {
   readonly points: Point[] = [];
   readonly compactions: CompactionMark[] = [];
   readonly flushes: number[] = [];
-  /** The reason for each withheld reply, by its entry's id. */
-  readonly withheld = new Map<string, string>();
+  readonly marks = new Marks();
   /** By entry id: its item, or else the next one. */
   readonly indexes = new Map<string, number>();
   /** Some sizes were not reported by a provider. */
@@ -50,7 +49,7 @@ export class Outline {
     const mark = markOf(entry);
     const message = entryMessage(entry);
     this.indexes.set(entry.id, index);
-    if (mark?.kind === 'withheld') this.withheld.set(mark.entryId ?? '', mark.reason);
+    this.marks.add(entry);
     if (mark?.kind === 'flush') this.flushes.push(index);
     if (isItem(entry)) this.places.push({ transcriptId, position });
     if (entry.type === 'compaction') this.#compacted(entry, index);

@@ -3,7 +3,7 @@ import { isInjected, isInterrupted, outgoingItems } from '@threadkeep/transcript
 import { findSession, pacer } from '@threadkeep/util';
 import { droppedBy } from './dropped.js';
 import { isItem, type Item, itemOf } from './items.js';
-import { markOf } from './marks.js';
+import { Marks } from './marks.js';
 import { type CompactionMark, type Outline, type Point, thin } from './outline.js';
 import type { Outlines } from './outlines.js';
 
@@ -26,11 +26,6 @@ const sentItems = (branch: Branch): ReturnType<typeof outgoingItems> =>
   outgoingItems(branch).filter(
     ({ message }) => message.role !== 'assistant' || !(isInterrupted(message) || isInjected(message)),
   );
-
-function withheldIn(branch: Branch): Map<string, string> {
-  const marks = branch.map(markOf).filter((mark) => mark?.kind === 'withheld');
-  return new Map(marks.map(({ entryId = '', reason }) => [entryId, reason]));
-}
 
 /** The methods that read a conversation: the current one, or with `sessionId` an earlier one. */
 export function registerPages(api: PluginApi, outlines: Outlines): void {
@@ -82,14 +77,14 @@ export function registerPages(api: PluginApi, outlines: Outlines): void {
     }),
     async run({ around, from, limit: most, context, ...named }): Promise<{ items: Item[]; total: number }> {
       const { key, transcriptId, outline } = await open(named);
-      const { withheld, indexes, places } = outline;
+      const { marks, indexes, places } = outline;
       const sent = await contextOf(key, transcriptId);
       if (context) {
         const items = sent.map(({ entry, message }) =>
           itemOf(entry.type === 'message' ? { ...entry, message } : entry, {
             index: indexes.get(entry.id) ?? 0,
             inContext: true,
-            withheld,
+            marks,
           }),
         );
         return { items, total: places.length };
@@ -101,7 +96,7 @@ export function registerPages(api: PluginApi, outlines: Outlines): void {
       const total = places.length;
       const items: Item[] = [];
       for await (const { entry, index } of outlines.entries(key, outline, start, Math.min(total, start + most)))
-        items.push(itemOf(entry, { index, inContext: sentIds.has(entry.id), withheld, isWhole: entry.id === around }));
+        items.push(itemOf(entry, { index, inContext: sentIds.has(entry.id), marks, isWhole: entry.id === around }));
       return { items, total };
     },
   });
@@ -115,10 +110,11 @@ export function registerPages(api: PluginApi, outlines: Outlines): void {
       const { route, transcriptId } = await find(named);
       const tail = await api.use('storage').readTail({ key: route.key, transcriptId }, most);
       const sentIds = new Set((await contextOf(route.key, transcriptId)).map(({ entry }) => entry.id));
-      const withheld = withheldIn(tail);
+      const marks = new Marks();
+      for (const entry of tail) marks.add(entry);
       const entries = tail.filter(isItem).slice(-most);
       return {
-        items: entries.map((entry) => itemOf(entry, { index: -1, inContext: sentIds.has(entry.id), withheld })),
+        items: entries.map((entry) => itemOf(entry, { index: -1, inContext: sentIds.has(entry.id), marks })),
       };
     },
   });

@@ -4,9 +4,9 @@ import { useState } from 'preact/hooks';
 import { Action } from '../action.js';
 import { go, sessionHref } from '../address.js';
 import { count, counted, shortKey } from '../format.js';
+import { useOutbox } from '../outbox.js';
 import { useGateway } from '../use-call.js';
 import { forgetDraft } from './composer.js';
-import { forgetOutbox } from './outbox.js';
 
 function download(name: string, text: string): void {
   const href = URL.createObjectURL(new Blob([text], { type: 'application/json' }));
@@ -17,6 +17,7 @@ function download(name: string, text: string): void {
 /** On a narrow screen they are behind one button. */
 export function Actions({ sessionKey: key }: { sessionKey: string }): JSX.Element {
   const gateway = useGateway();
+  const outbox = useOutbox();
   const [isOpen, setOpen] = useState(false);
   const has = (method: string): boolean => gateway.methods.includes(method);
 
@@ -41,7 +42,8 @@ export function Actions({ sessionKey: key }: { sessionKey: string }): JSX.Elemen
   }
   async function erase(): Promise<string> {
     const { erased } = await gateway.call<{ erased: string[] }>('sessions.erase', { key });
-    for (const each of [key, ...erased]) for (const forget of [forgetDraft, forgetOutbox]) forget(each);
+    erased.forEach(forgetDraft);
+    outbox.discard(({ sessionKey }) => erased.includes(sessionKey));
     go('#/', { replace: true });
     return `Erased ${counted(erased.length, 'session')}.`;
   }
@@ -56,13 +58,17 @@ export function Actions({ sessionKey: key }: { sessionKey: string }): JSX.Elemen
         {has('sessions.compact') && (
           <Action
             label="Compact"
-            question="Replace the older messages by a summary now. They stay on disk."
+            question="Replace the older messages of the current conversation by a summary now. They stay on disk."
             field="What should the summary keep? (optional)"
             run={compact}
           />
         )}
         {has('sessions.reset') && (
-          <Action label="Reset" question="Archive this conversation and start a new one?" run={reset} />
+          <Action
+            label="Reset"
+            question="Archive the session’s current conversation, and start a new one?"
+            run={reset}
+          />
         )}
         {has('sessions.export') && <Action label="Export" run={exportAll} />}
         {has('sessions.erase') && (

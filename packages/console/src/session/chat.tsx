@@ -4,10 +4,10 @@ import type { Activity, Item, Timeline } from '@threadkeep/timeline';
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { go, sessionHref } from '../address.js';
+import { useOutbox } from '../outbox.js';
 import { useCall } from '../use-call.js';
 import { Composer } from './composer.js';
 import { Conversation } from './conversation.js';
-import { useOutbox } from './outbox.js';
 import { Overview } from './overview.js';
 import { forgetPlace, hasPlace } from './place.js';
 import type { Shown, Target } from './shown.js';
@@ -53,9 +53,10 @@ export function Chat({ shown, currentId, target, searched, budget, onShown }: Ch
   });
   const inbox = useCall<InboxListing>('inbox.list', live, { watch: key, pollMs: POLL_MS.idle });
   const refresh = (): void => (activity.refresh(), inbox.refresh());
-  const outbox = useOutbox(key, refresh);
+  const outbox = useOutbox();
   const turn = activity.data?.turn;
   const unfinished = inbox.data?.items ?? [];
+  useEffect(refresh, [outbox.messages.length]);
   useEffect(() => (setRunning(!!turn), inbox.refresh()), [!turn]);
 
   const placeOf = (at: Target): string => JSON.stringify([key, sessionId ?? currentId, at]);
@@ -66,7 +67,9 @@ export function Chat({ shown, currentId, target, searched, budget, onShown }: Ch
     setPicks(picks + 1);
   }
   const underWay = (items: readonly Item[]): JSX.Element | false =>
-    isLive && <UnderWay items={items} turn={turn} unfinished={unfinished} outbox={outbox} onChange={refresh} />;
+    isLive && (
+      <UnderWay sessionKey={key} items={items} activity={activity.data} unfinished={unfinished} onChange={refresh} />
+    );
 
   return (
     <div class="chat">
@@ -101,7 +104,9 @@ export function Chat({ shown, currentId, target, searched, budget, onShown }: Ch
         <Composer
           sessionKey={key}
           isBusy={!!turn || unfinished.some(({ state }) => state === 'waiting')}
-          onSend={(text) => (outbox.send(text), (target !== undefined || hasPlace(placeOf(target))) && pick(undefined))}
+          onSend={(text) => (
+            outbox.send(key, text), (target !== undefined || hasPlace(placeOf(target))) && pick(undefined)
+          )}
         />
       )}
     </div>

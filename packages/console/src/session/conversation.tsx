@@ -137,7 +137,8 @@ export function Conversation({
                   Earlier ({count(first)})
                 </button>
               )}
-              {rows.length > 0 ? rows : <p class="empty">No messages yet.</p>}
+              {rows}
+              {items.every(({ kind }) => kind === 'flush') && <p class="empty">No messages yet.</p>}
               {later > 0 ? (
                 <button
                   type="button"

@@ -15,7 +15,7 @@ function speakerOf({ kind, label }: Item): string {
 }
 
 function Meta({ item, href }: { item: Item; href: string }): JSX.Element {
-  const { time, images, tokens, model, withheld, unsent, inContext, isError } = item;
+  const { time, images, tokens, model, withheld, unsent, isCancelled, inContext, isError } = item;
   return (
     <div class="meta">
       <b>{speakerOf(item)}</b>
@@ -23,6 +23,7 @@ function Meta({ item, href }: { item: Item; href: string }): JSX.Element {
         {when(time) || 'Link'}
       </a>
       {images > 0 && <span>{counted(images, 'image')}</span>}
+      {isCancelled && <Badge tone="warn">Stopped before an answer</Badge>}
       {withheld && <Badge tone="warn">Withheld: {withheld}</Badge>}
       {unsent && <Badge tone={unsent === 'note' ? '' : 'warn'}>{UNSENT[unsent]}; the model is not shown it</Badge>}
       {!inContext && !unsent && !isError && <Badge>Left the context</Badge>}

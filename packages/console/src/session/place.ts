@@ -24,7 +24,7 @@ export interface Placing {
   onScroll(this: void, firstIndex: number | undefined, hasLater: boolean): void;
   loadFrom(this: void, from: number): void;
   toEnd(this: void): void;
-  /** Call it after each render whose items are those that were asked for. */
+  /** Call it after each render that has items. */
   restore(this: void): void;
 }
 
@@ -57,8 +57,8 @@ export function usePlace(name: string, hasTarget: boolean): Placing {
   const list = useRef<HTMLDivElement>(null);
   const [place] = useState<Place>(() => recall(`place:${name}`) ?? { isAtEnd: !hasTarget });
   const [, setVersion] = useState(0);
-  /** A scroll to here was our own, and is no move of the reader's. */
-  const ownTop = useRef(-1);
+  /** The list as it was last dealt with. A scroll to that `top` was our own, and is no move of the reader's. */
+  const seen = useRef({ top: 0, layout: '' }).current;
 
   function move(to: Place): void {
     const needsRender = to.from !== place.from || to.isAtEnd !== place.isAtEnd;
@@ -70,12 +70,21 @@ export function usePlace(name: string, hasTarget: boolean): Placing {
   function restore(): void {
     const box = list.current;
     if (!box) return;
+    const items = itemsIn(box);
+    const layout = [box.scrollHeight, box.clientHeight, items[0]?.dataset.id].join();
+    if (layout === seen.layout) return;
+    // The reader may be scrolling, and the event for that is yet to come. Less content also moves the list, to its end.
+    const isAtLimit = box.scrollHeight - box.scrollTop - box.clientHeight < 1;
+    const scrolled = seen.layout && !isAtLimit ? box.scrollTop - seen.top : 0;
     const { anchor } = place;
-    const anchored = anchor && itemsIn(box).find((item) => item.dataset.id === anchor.id);
+    const anchored = anchor && items.find((item) => item.dataset.id === anchor.id);
+    seen.layout = layout;
+    if (anchor) anchor.offset -= scrolled;
+    if (place.isAtEnd && scrolled < 0) return;
     if (place.isAtEnd) box.scrollTop = box.scrollHeight;
     else if (anchored) box.scrollTop += offsetOf(anchored, box) - anchor.offset;
     else if (!anchor && showPicked(box)) place.anchor = anchorIn(box);
-    ownTop.current = box.scrollTop;
+    seen.top = box.scrollTop;
   }
 
   // The list changes size when the composer grows, a phone turns or its keyboard opens.
@@ -92,14 +101,17 @@ export function usePlace(name: string, hasTarget: boolean): Placing {
     restore,
     onScroll(firstIndex, hasLater) {
       const box = list.current;
-      if (!box || box.scrollTop === ownTop.current || itemsIn(box).length === 0) return;
-      ownTop.current = -1;
+      if (!box || box.scrollTop === seen.top || itemsIn(box).length === 0) return;
+      seen.top = box.scrollTop;
       const isAtEnd = !hasLater && box.scrollHeight - box.scrollTop - box.clientHeight < AT_END_PX;
       move(
         isAtEnd ? { isAtEnd } : { from: place.from ?? (place.isAtEnd ? firstIndex : undefined), anchor: anchorIn(box) },
       );
     },
     loadFrom: (from) => move({ from, anchor: list.current ? anchorIn(list.current) : undefined }),
-    toEnd: () => move({ isAtEnd: true }),
+    toEnd() {
+      seen.layout = '';
+      move({ isAtEnd: true });
+    },
   };
 }

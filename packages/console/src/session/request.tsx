@@ -80,9 +80,20 @@ function Parts({
 
 export function Request({ sessionKey: key }: { sessionKey: string }): JSX.Element {
   const request = useCall<ShownRequest>('sessions.request', { key }, { watch: key });
+  const expiry = useCall<{ reason?: string }>('sessions.expiry', { key }, { watch: key, pollMs: 3000 }).data?.reason;
+  const isIsolated = /^agent:[^:]+:cron:/.test(key);
   return (
     <Scrolled label="The model’s view" isReady={request.isCurrent}>
-      <p class="quiet">The request that the next message would be added to, prepared as for a real turn.</p>
+      <p class="quiet">
+        The request that the next message in the current conversation would be added to, prepared as for a real turn.
+      </p>
+      {expiry && (
+        <p class="notice">
+          This conversation has expired ({expiry}). A person’s next message starts a new one, without the messages
+          below.
+        </p>
+      )}
+      {isIsolated && <p class="notice">The job’s next run starts a new conversation, without the messages below.</p>}
       <Awaited loaded={request}>{Parts}</Awaited>
     </Scrolled>
   );

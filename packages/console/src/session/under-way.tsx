@@ -3,8 +3,8 @@ import type { Activity, Item } from '@threadkeep/timeline';
 import type { JSX } from 'preact';
 import { Unfinished } from '../inbox-item.js';
 import { Markdown } from '../markdown.js';
+import { type Unacknowledged, useOutbox } from '../outbox.js';
 import { Badge, Problem } from '../parts.js';
-import type { Outbox, Unacknowledged } from './outbox.js';
 
 type Turn = NonNullable<Activity['turn']>;
 
@@ -29,7 +29,8 @@ function Running({ turn, items }: { turn: Turn; items: readonly Item[] }): JSX.E
   );
 }
 
-function Sending({ message, outbox }: { message: Unacknowledged; outbox: Outbox }): JSX.Element {
+function Sending({ message }: { message: Unacknowledged }): JSX.Element {
+  const outbox = useOutbox();
   return (
     <article class="card unfinished">
       <div class="meta">
@@ -39,7 +40,7 @@ function Sending({ message, outbox }: { message: Unacknowledged; outbox: Outbox 
             <button type="button" onClick={() => outbox.retry(message)}>
               Retry
             </button>
-            <button type="button" onClick={() => outbox.discard(message)}>
+            <button type="button" onClick={() => outbox.discard(({ id }) => id === message.id)}>
               Discard
             </button>
           </span>
@@ -52,21 +53,36 @@ function Sending({ message, outbox }: { message: Unacknowledged; outbox: Outbox 
 }
 
 interface UnderWayProps {
+  sessionKey: string;
   items: readonly Item[];
-  turn?: Turn;
+  activity?: Activity;
   unfinished: readonly InboxItem[];
-  outbox: Outbox;
   onChange(this: void): void;
 }
 
 /** What follows the stored conversation: the running turn, what waits or was given up, and what this tab is still sending. */
-export function UnderWay({ items, turn, unfinished, outbox, onChange }: UnderWayProps): JSX.Element {
-  const { answer } = outbox;
+export function UnderWay({
+  sessionKey,
+  items,
+  activity: { turn, compaction } = {},
+  unfinished,
+  onChange,
+}: UnderWayProps): JSX.Element {
+  const outbox = useOutbox();
+  const answer = outbox.answer?.sessionKey === sessionKey ? outbox.answer : undefined;
   const isExplained = ({ error }: InboxItem): boolean => items.some(({ isError, text }) => isError && text === error);
   const isRunning = ({ kind, state, messageId, failures }: InboxItem): boolean =>
     kind === 'message' && state === 'waiting' && failures === 0 && messageId === turn?.messageId;
   return (
     <>
+      {compaction && (
+        <article class={`item event ${compaction.failure ? 'failed' : 'running'}`}>
+          <div class="meta" role="status">
+            <b>{compaction.failure ? 'The last compaction failed' : 'Writing a summary…'}</b>
+          </div>
+          {compaction.failure && <div class="text">{compaction.failure}</div>}
+        </article>
+      )}
       {turn && <Running turn={turn} items={items} />}
       {unfinished
         .filter((item) => !isRunning(item))
@@ -77,16 +93,18 @@ export function UnderWay({ items, turn, unfinished, outbox, onChange }: UnderWay
             onChange={onChange}
           />
         ))}
-      {outbox.messages.map((message) => (
-        <Sending key={message.id} message={message} outbox={outbox} />
-      ))}
+      {outbox.messages
+        .filter((message) => message.sessionKey === sessionKey)
+        .map((message) => (
+          <Sending key={message.id} message={message} />
+        ))}
       {answer && (
         <article class="card answer">
           <div class="meta">
             <b>Command</b>
             <span>The answer is not stored.</span>
             <span class="row end">
-              <button type="button" onClick={outbox.dismissAnswer}>
+              <button type="button" onClick={() => outbox.dismissAnswer()}>
                 Dismiss
               </button>
             </span>
