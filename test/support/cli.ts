@@ -8,7 +8,7 @@ import { onTestFinished } from 'vitest';
 import { tempDir } from './files.js';
 
 /** `THREADKEEP_BIN` names an installed copy to test instead. */
-const MAIN_JS =
+export const MAIN_JS =
   process.env.THREADKEEP_BIN ?? fileURLToPath(new URL('../../packages/cli/dist/bin/threadkeep.js', import.meta.url));
 
 /** Starts the command with a clean environment. */

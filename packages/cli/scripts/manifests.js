@@ -8,11 +8,12 @@ export const CLI = join(ROOT, 'packages/cli');
 
 /**
  * Libraries that are compiled in and loaded on first use, so that nobody installs them for `openThreadkeep`:
- * those of the server, the channels, MCP and the databases, and tiktoken, of which we need one vocabulary.
+ * those of the server, the channels, MCP, the databases and the terminal chat, and tiktoken, of which we need one vocabulary.
  */
 export const COMPILED_IN = [
   '@discordjs/rest',
   '@discordjs/ws',
+  '@earendil-works/pi-tui',
   '@fastify/websocket',
   '@modelcontextprotocol/client',
   '@slack/socket-mode',

@@ -1,7 +1,9 @@
 /** The bundled methods that run no turn and change no session, job or setting. */
 export const READING_METHODS: ReadonlySet<string> = new Set([
   'agents.list',
+  'chat.choices',
   'chat.history',
+  'chat.watch',
   'cron.list',
   'cron.runs',
   'health',

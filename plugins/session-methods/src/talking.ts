@@ -9,6 +9,7 @@ import {
   z,
 } from '@threadkeep/sdk';
 import { sessionModels } from '@threadkeep/util';
+import { followSteps } from './steps.js';
 
 /** What the `status` method returns. The model, context and budget are the session's. */
 export interface Status {
@@ -34,10 +35,11 @@ export function registerTalking(api: PluginApi): void {
   api.registerMethod({
     name: 'message.send',
     description:
-      'Handles one message to its end, sending the caller a `delivery` event for each delivery. Leaving cancels it.',
+      'Handles one message to its end, sending the caller a `delivery` event for each delivery. With `steps`, also a `step` event when it is stored, and for reasoning, tool calls and their results. Leaving cancels it.',
     params: address.extend({
       text: z.string(),
       owner: z.boolean().optional(),
+      steps: z.boolean().optional(),
       from: z
         .strictObject({
           channel: z.string(),
@@ -48,10 +50,11 @@ export function registerTalking(api: PluginApi): void {
         })
         .optional(),
     }),
-    async run(message, { signal, emit }): Promise<Sent> {
+    async run({ steps, ...message }, { signal, emit }): Promise<Sent> {
       const { sessionKey, sessionId, status, error } = await api.handle(message, {
         signal,
         deliver: (delivery) => emit('delivery', delivery),
+        ...(steps && followSteps(api, (step) => emit('step', step))),
       });
       return { sessionKey, sessionId, status, error: error && { code: error.code, message: error.message } };
     },

@@ -1,0 +1,73 @@
+// The pieces of the conversation on the screen. All text enters through `printable`.
+import { type Component, Markdown, truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
+import { printable } from '../terminal.js';
+import { MARKDOWN_THEME, plain, type Style } from './theme.js';
+
+/** Past these limits Markdown is shown as it was written, since laying it out would stall the input. */
+const MARKDOWN_CHARS = 50_000;
+const DEEP_NESTING = /^(?:[ \t]*(?:>|[-*+] |\d+[.)] )){7}/m;
+/** Narrower screens are laid out at this width and cut. */
+const LEAST_WIDTH = 12;
+
+type Layout = (width: number) => string[];
+
+const shown = (text: string): string => printable(text.toWellFormed()).replaceAll('\t', '    ');
+
+/** Every line must pass through this. At one that is too wide, pi-tui writes the whole screen to a file and throws. */
+export function fitted(layout: Layout, width: number): string[] {
+  return layout(Math.max(width, LEAST_WIDTH))
+    .map((line) => line.trimEnd())
+    .map((line) => (visibleWidth(line) > width ? truncateToWidth(line, width, '') : line));
+}
+
+/** Wrapped text, which hangs beside its mark. */
+export function marked(mark: string, text: string, style: Style = plain): Layout {
+  const indent = ' '.repeat(visibleWidth(mark));
+  return (width) =>
+    wrapTextWithAnsi(shown(text), width - indent.length).map((line, index) =>
+      style((index === 0 ? mark : indent) + line),
+    );
+}
+
+export function oneLine(text: string, style: Style): Layout {
+  return (width) => [truncateToWidth(style(shown(text).replace(/\s+/g, ' ')), width, '…')];
+}
+
+export function markdown(text: string): Layout {
+  const asWritten = marked('', text);
+  if (text.length > MARKDOWN_CHARS || DEEP_NESTING.test(text)) return asWritten;
+  return (width) => {
+    try {
+      return new Markdown(shown(text), 0, 0, MARKDOWN_THEME).render(width);
+    } catch {
+      // Emphasis can be nested deeply enough to exhaust the parser's stack.
+      return asWritten(width);
+    }
+  };
+}
+
+/** With an empty line above it. */
+export const spaced =
+  (layout: Layout): Layout =>
+  (width) => ['', ...layout(width)];
+
+/** Lines that are laid out again only when their content or the width changes. */
+export class Block implements Component {
+  #cached?: { width: number; lines: string[] };
+
+  constructor(private layout: Layout) {}
+
+  replace(layout: Layout): void {
+    this.layout = layout;
+    this.invalidate();
+  }
+
+  invalidate(): void {
+    this.#cached = undefined;
+  }
+
+  render(width: number): string[] {
+    if (this.#cached?.width !== width) this.#cached = { width, lines: fitted(this.layout, width) };
+    return this.#cached.lines;
+  }
+}

@@ -1,0 +1,136 @@
+import { type Delivery, isThreadkeepError, type Message } from '@threadkeep/sdk';
+import type { Choices, CompactionStep, Sent, Step } from '@threadkeep/session-methods';
+import { excerpt, textOf } from '@threadkeep/transcript';
+import { parseCommand } from '@threadkeep/util';
+import { count } from '../terminal.js';
+import { markdown, spaced } from './blocks.js';
+import type { Screen } from './screen.js';
+import { bold, dim, red, yellow } from './theme.js';
+import { TurnView } from './turn-view.js';
+import type { Chat } from './types.js';
+
+const MESSAGES_READ = 200;
+const MESSAGES_SHOWN = 6;
+/** Of an earlier message, or of one that the user has just sent. */
+const CHARS_SHOWN = 2000;
+
+/** Talks to the session, and puts what comes back on the screen. */
+export class Conversation {
+  choices: Choices = { commands: [], models: [] };
+  turn?: TurnView;
+  isCompacting = false;
+  #chosenModel?: string;
+  #stopsUnderWay = 0;
+
+  constructor(
+    private readonly chat: Chat,
+    private readonly screen: Screen,
+  ) {
+    this.#chosenModel = chat.chosenModel;
+  }
+
+  /** Shows the session's last messages, and fills the input's history from it. */
+  async resume(): Promise<void> {
+    const { screen, chat } = this;
+    const params = { key: chat.sessionKey, limit: MESSAGES_READ };
+    const { messages } = await this.#call<{ messages: Message[] }>('sessions.get', params);
+    const said = messages.filter((message) => ['user', 'assistant'].includes(message.role) && textOf(message));
+    for (const message of said) if (message.role === 'user') screen.input.addToHistory(textOf(message));
+    for (const message of said.slice(-MESSAGES_SHOWN)) {
+      if (message.role !== 'assistant') {
+        this.#echo(textOf(message));
+        continue;
+      }
+      screen.add(spaced(markdown(excerpt(textOf(message), CHARS_SHOWN))));
+      if (message.stopReason === 'aborted') screen.say('■ ', 'Stopped.', yellow);
+      if (message.stopReason === 'error') screen.say('✗ ', 'This answer failed.', red);
+    }
+    await this.#refresh();
+  }
+
+  /** Runs one turn to its end. Rejects only if the chat cannot go on. */
+  async take(text: string): Promise<void> {
+    const { name, args } = parseCommand(text) ?? {};
+    const turn = new TurnView(this.screen, this.choices.commands.find((known) => known.name === name)?.name);
+    this.turn = turn;
+    this.screen.animate(true);
+    if (name === 'model' && args) this.#chosenModel = undefined;
+    try {
+      this.#echo(text);
+      await this.#refresh();
+      // A stop that came meanwhile found nothing to cancel.
+      if (turn.isStopping) return this.screen.say('■ ', 'Stopped before it was sent.', yellow);
+      turn.end(await this.#send(text));
+    } catch (error) {
+      this.#showRefusal(error);
+    } finally {
+      this.turn = undefined;
+      // One that is vetoed never reports its end.
+      this.isCompacting = false;
+      this.screen.animate(false);
+    }
+  }
+
+  /** Runs a command that does not wait for the turn. */
+  async interject(text: string): Promise<void> {
+    this.#echo(text);
+    await this.#send(text).catch((error: unknown) => this.#showRefusal(error));
+  }
+
+  async stop(): Promise<void> {
+    if (this.turn) this.turn.isStopping = true;
+    this.#stopsUnderWay++;
+    await this.#send('/stop').catch((error: unknown) => this.#showRefusal(error));
+    this.#stopsUnderWay--;
+  }
+
+  /** A reload of the config may change the commands, and ends the watch. */
+  async #refresh(): Promise<void> {
+    await this.#call('chat.watch', { sessionKey: this.chat.sessionKey });
+    this.choices = await this.#call<Choices>('chat.choices');
+  }
+
+  #send(text: string): Promise<Sent> {
+    const params = { text, ...this.chat.address, owner: true, model: this.#chosenModel, steps: true };
+    return this.#call<Sent>('message.send', params);
+  }
+
+  #call<Result>(method: string, params?: object): Promise<Result> {
+    return this.chat.client.call<Result>(method, params, { emit: this.#receive });
+  }
+
+  readonly #receive = (event: string, payload: unknown): void => {
+    if (event === 'delivery') this.#showDelivery(payload as Delivery);
+    if (event === 'step') this.turn?.step(payload as Step);
+    if (event === 'compaction') this.#showCompaction(payload as CompactionStep);
+  };
+
+  #echo(text: string): void {
+    this.screen.say('> ', excerpt(text, CHARS_SHOWN), bold);
+  }
+
+  #showRefusal(error: unknown): void {
+    if (!isThreadkeepError(error) || error.code === 'GATEWAY_UNREACHABLE') throw error;
+    this.screen.say('✗ ', error.message, red);
+  }
+
+  #showDelivery(delivery: Delivery): void {
+    const { kind, text } = delivery;
+    this.turn?.deliver(delivery);
+    // The stopped turn is marked where it ends, so the answer to our own /stop would say it twice.
+    if (kind === 'command' && this.#stopsUnderWay === 0) this.screen.say('', text);
+    if (kind === 'notice') this.screen.say('· ', text, dim);
+    if (kind === 'error') this.screen.say('✗ ', text, red);
+  }
+
+  #showCompaction(step: CompactionStep): void {
+    const wasCompacting = this.isCompacting;
+    this.isCompacting = step.state === 'due';
+    // The command's own answer tells the outcome.
+    if (this.turn?.command === 'compact') return;
+    if (step.state === 'due' && !wasCompacting) this.screen.say('· ', 'Compacting the conversation…', dim);
+    if (step.state === 'done')
+      this.screen.say('· ', `Compacted: ${count(step.tokensBefore)} → ${count(step.tokensAfter)} tokens.`, dim);
+    if (step.state === 'failed') this.screen.say('! ', `Compaction failed: ${step.reason}`, yellow);
+  }
+}
