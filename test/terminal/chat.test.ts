@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { setTimeout } from 'node:timers/promises';
+import { describe, expect, test } from 'vitest';
 import { configFor, modelServer, run, start, stateWith } from '../support/cli.js';
 import { listening } from '../support/gateway.js';
 import { gate, isSummaryRequest, words } from '../support/kernel.js';
@@ -47,8 +48,6 @@ async function setUp(answer = () => 'Noted.', { summarise = () => structured(), 
 async function chatIn(dir, options) {
   const terminal = openTerminal(dir, options);
   await terminal.shows('────');
-  // Set THREADKEEP_SHOW to look at each test's last screen.
-  if (process.env.THREADKEEP_SHOW) onTestFinished(() => void process.stdout.write(`${terminal.screen()}\n\n`));
   return terminal;
 }
 
@@ -133,6 +132,38 @@ describe.skipIf(!tmuxPath)('chat in a terminal', () => {
     await chat.shows('deep');
     for (const sequence of ['\u001b]0;', '\u001b[2J', '\u001b[31m', '\u009b', '\u202e', '8;;http'])
       expect(chat.written()).not.toContain(sequence);
+  });
+
+  test('a table that grows past the screen repeats nothing before it, and endless emphasis stalls nothing', async () => {
+    async function* table() {
+      yield '| a | b |\n|---|---|\n';
+      for (let row = 0; row < 30; row++) yield await setTimeout(25, `| ${row} | ${'x'.repeat(row)} |\n`);
+      yield '\nEnd.';
+    }
+    const { dir } = await setUp((text) => (text === 'table' ? { chunks: table() } : `${'*a '.repeat(30_000)}Last.`));
+    const chat = await chatIn(dir, { rows: 15 });
+    await chat.say('table');
+    await chat.shows(new RegExp(`│ 0  │ {31}│[^]*│ 29 │ x{29} │[^]*End\\.`));
+    await chat.idle();
+    expect(chat.screen().match(/> table/g)).toHaveLength(1);
+    expect(chat.screen().match(/┌/g).length).toBeLessThanOrEqual(2);
+    await chat.say('stars');
+    await chat.shows('Last.');
+  });
+
+  test('a stopped answer and a failed one are still marked in the next chat', async () => {
+    const { dir } = await setUp((text) =>
+      text === 'one' ? stalling('Well', gate()) : { text: 'Half', cutOff: 'drop' },
+    );
+    const first = await chatIn(dir);
+    await first.say('one');
+    await first.shows('Well');
+    await first.press('C-c');
+    await first.shows('Stopped.');
+    await first.say('two');
+    await first.shows('✗');
+    const next = await chatIn(dir);
+    await next.shows(/> one\s+Well\s+■ Stopped\.\s+> two\s+(Half\s+)?✗ double\/test/);
   });
 
   describe.each(['in this process', 'through a gateway'])('%s', (where) => {

@@ -1,17 +1,26 @@
 // The pieces of the conversation on the screen. All text enters through `printable`.
+import { createContext, runInContext } from 'node:vm';
 import { type Component, Markdown, truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import { printable } from '../terminal.js';
 import { MARKDOWN_THEME, plain, type Style } from './theme.js';
 
 /** Past these limits Markdown is shown as it was written, since laying it out would stall the input. */
-const MARKDOWN_CHARS = 50_000;
+const MARKDOWN_CHARS = 100_000;
+const MARKDOWN_MS = 400;
 const DEEP_NESTING = /^(?:[ \t]*(?:>|[-*+] |\d+[.)] )){7}/m;
 /** Narrower screens are laid out at this width and cut. */
 const LEAST_WIDTH = 12;
 
+/** Only to put a time limit on synchronous work. */
+const timed = createContext();
+
 type Layout = (width: number) => string[];
 
 const shown = (text: string): string => printable(text.toWellFormed()).replaceAll('\t', '    ');
+
+/** The lines, with very long ones in pieces: Node 20 takes quadratic time to measure a text outside ASCII. */
+const piecesOf = (text: string): string[] =>
+  text.split('\n').flatMap((line) => line.match(/.{1,2000}(?: |$)|.{1,2000}/gsu) ?? ['']);
 
 /** Every line must pass through this. At one that is too wide, pi-tui writes the whole screen to a file and throws. */
 export function fitted(layout: Layout, width: number): string[] {
@@ -24,9 +33,9 @@ export function fitted(layout: Layout, width: number): string[] {
 export function marked(mark: string, text: string, style: Style = plain): Layout {
   const indent = ' '.repeat(visibleWidth(mark));
   return (width) =>
-    wrapTextWithAnsi(shown(text), width - indent.length).map((line, index) =>
-      style((index === 0 ? mark : indent) + line),
-    );
+    piecesOf(shown(text))
+      .flatMap((piece) => wrapTextWithAnsi(piece, width - indent.length))
+      .map((line, index) => style((index === 0 ? mark : indent) + line));
 }
 
 export function oneLine(text: string, style: Style): Layout {
@@ -38,9 +47,10 @@ export function markdown(text: string): Layout {
   if (text.length > MARKDOWN_CHARS || DEEP_NESTING.test(text)) return asWritten;
   return (width) => {
     try {
-      return new Markdown(shown(text), 0, 0, MARKDOWN_THEME).render(width);
+      const render = (): string[] => new Markdown(shown(text), 0, 0, MARKDOWN_THEME).render(width);
+      return runInContext('render()', Object.assign(timed, { render }), { timeout: MARKDOWN_MS }) as string[];
     } catch {
-      // Emphasis can be nested deeply enough to exhaust the parser's stack.
+      // Thousands of emphasis marks exhaust the parser's time or its stack.
       return asWritten(width);
     }
   };

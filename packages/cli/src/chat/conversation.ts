@@ -1,18 +1,19 @@
-import { type Delivery, isThreadkeepError, type Message } from '@threadkeep/sdk';
+import { type Delivery, isThreadkeepError } from '@threadkeep/sdk';
 import type { Choices, CompactionStep, Sent, Step } from '@threadkeep/session-methods';
-import { excerpt, textOf } from '@threadkeep/transcript';
+import { excerpt } from '@threadkeep/transcript';
 import { parseCommand } from '@threadkeep/util';
 import { count } from '../terminal.js';
 import { markdown, spaced } from './blocks.js';
+import { readEarlier } from './earlier.js';
 import type { Screen } from './screen.js';
 import { bold, dim, red, yellow } from './theme.js';
 import { TurnView } from './turn-view.js';
 import type { Chat } from './types.js';
 
-const MESSAGES_READ = 200;
 const MESSAGES_SHOWN = 6;
 /** Of an earlier message, or of one that the user has just sent. */
 const CHARS_SHOWN = 2000;
+const LINES_ECHOED = 12;
 
 /** Talks to the session, and puts what comes back on the screen. */
 export class Conversation {
@@ -31,19 +32,14 @@ export class Conversation {
 
   /** Shows the session's last messages, and fills the input's history from it. */
   async resume(): Promise<void> {
-    const { screen, chat } = this;
-    const params = { key: chat.sessionKey, limit: MESSAGES_READ };
-    const { messages } = await this.#call<{ messages: Message[] }>('sessions.get', params);
-    const said = messages.filter((message) => ['user', 'assistant'].includes(message.role) && textOf(message));
-    for (const message of said) if (message.role === 'user') screen.input.addToHistory(textOf(message));
-    for (const message of said.slice(-MESSAGES_SHOWN)) {
-      if (message.role !== 'assistant') {
-        this.#echo(textOf(message));
-        continue;
-      }
-      screen.add(spaced(markdown(excerpt(textOf(message), CHARS_SHOWN))));
-      if (message.stopReason === 'aborted') screen.say('■ ', 'Stopped.', yellow);
-      if (message.stopReason === 'error') screen.say('✗ ', 'This answer failed.', red);
+    const { screen } = this;
+    const earlier = await readEarlier(this.chat);
+    for (const { kind, text } of earlier) if (kind === 'user') screen.input.addToHistory(text);
+    for (const { kind, text } of earlier.slice(-MESSAGES_SHOWN)) {
+      if (kind === 'user') this.#echo(text);
+      else if (kind === 'failure') screen.say('✗ ', text, red);
+      else if (text) screen.add(spaced(markdown(excerpt(text, CHARS_SHOWN))));
+      if (kind === 'stopped') screen.say('■ ', 'Stopped.', yellow);
     }
     await this.#refresh();
   }
@@ -106,7 +102,10 @@ export class Conversation {
   };
 
   #echo(text: string): void {
-    this.screen.say('> ', excerpt(text, CHARS_SHOWN), bold);
+    const lines = text.split('\n');
+    const rest = lines.splice(LINES_ECHOED);
+    if (rest.length > 0) lines.push(`[… ${count(LINES_ECHOED + rest.length)} lines in all]`);
+    this.screen.say('> ', excerpt(lines.join('\n'), CHARS_SHOWN), bold);
   }
 
   #showRefusal(error: unknown): void {

@@ -4,6 +4,8 @@ import { ProcessTerminal } from '@earendil-works/pi-tui';
 export const PASTE_START = '\u001b[200~';
 const PASTE_END = '\u001b[201~';
 const CLEAR_SCREEN = '\u001b[2J\u001b[H';
+/** In two steps, since terminals move a screen that is cleared at once into the scrollback. */
+const ERASE_SCREEN = '\u001b[2;1H\u001b[J\u001b[H\u001b[2K';
 const CLEAR_SCROLLBACK = '\u001b[3J';
 /** Characters that follow each other within this time were not typed. A long paste may pause between its packets. */
 const BURST_GAP_MS = 8;
@@ -21,7 +23,8 @@ function keysOf(burst: string): string[] {
 
 /** The process's terminal. It recognises a paste that is not bracketed, and keeps the scrollback. */
 export class Device extends ProcessTerminal {
-  #drawnSize = '';
+  /** For a redraw of the coming frame: its first line to print, and whether the old screen goes into the scrollback. */
+  redraw = { from: 0, keepsScreen: true };
 
   override start(onInput: (key: string) => void, onResize: () => void): void {
     let burst = '';
@@ -45,22 +48,13 @@ export class Device extends ProcessTerminal {
         press(key);
       }
     }, onResize);
-    this.#drawnSize = this.#size;
   }
 
-  get #size(): string {
-    return `${this.columns}x${this.rows}`;
-  }
-
-  /**
-   * To draw everything anew, pi-tui erases the scrollback, which also holds the output of earlier programs.
-   * We leave it, and after a resize draw only the last screenful, since the terminal has rewrapped the rest.
-   */
+  /** To draw everything anew, pi-tui erases the scrollback, which also holds the output of earlier programs. */
   override write(data: string): void {
     const [before, redrawn] = data.split(CLEAR_SCREEN + CLEAR_SCROLLBACK);
     if (redrawn === undefined) return super.write(data);
-    const lines = redrawn.split('\r\n').slice(this.#size === this.#drawnSize ? 0 : -this.rows);
-    this.#drawnSize = this.#size;
-    super.write(before + CLEAR_SCREEN + lines.join('\r\n'));
+    const { from, keepsScreen } = this.redraw;
+    super.write(before + (keepsScreen ? CLEAR_SCREEN : ERASE_SCREEN) + redrawn.split('\r\n').slice(from).join('\r\n'));
   }
 }

@@ -9,7 +9,7 @@ import { Screen } from './screen.js';
 import { accent, dim, yellow } from './theme.js';
 import type { Chat } from './types.js';
 
-const KEYS = 'Enter sends · Ctrl-J adds a line · Tab completes · /help lists the commands · Ctrl-D leaves';
+const KEYS = 'Enter sends · Ctrl-J adds a line · Tab completes · /help · Ctrl-D leaves';
 const LEAVING = ['exit', 'quit'].map((name) => ({ name, description: 'Leave the chat' }));
 const WAITING_SHOWN = 3;
 

@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
-import { type Component, Container, setCapabilities, TUI } from '@earendil-works/pi-tui';
+import { type Component, Container, setCapabilities } from '@earendil-works/pi-tui';
 import { Block, fitted, marked, spaced } from './blocks.js';
-import { Device } from './device.js';
+import { Display } from './display.js';
 import { InputBox } from './input-box.js';
 import { type Style, yellow } from './theme.js';
 
@@ -30,7 +30,7 @@ function divertOutput(show: (text: string) => void): () => void {
 
 /** From top to bottom: the conversation, the lines of `status`, and the input box. */
 export class Screen {
-  readonly tui = new TUI(new Device());
+  readonly tui = new Display();
   readonly conversation = new Container();
   readonly input: InputBox;
   /** Asked for every frame. */
@@ -76,6 +76,7 @@ export class Screen {
   /** Leaves the conversation on the screen, and the terminal as it was. */
   async close(): Promise<void> {
     this.animate(false);
+    this.tui.isStreaming = false;
     // Only the conversation stays, and text that was typed but not sent.
     this.status = () => [];
     if (!this.input.getText()) this.tui.removeChild(this.input);

@@ -53,6 +53,7 @@ export class TurnView {
       this.#draft ??= this.screen.add(layout);
       this.#draft.replace(layout);
       if (kind === 'reply') this.#draft = undefined;
+      this.screen.tui.isStreaming = kind === 'draft';
       this.#hear('Writing');
     }
     this.#hasAnswer ||= kind === 'reply' || kind === 'command';
@@ -74,6 +75,7 @@ export class TurnView {
   }
 
   end({ status, error }: Sent): void {
+    this.screen.tui.isStreaming = false;
     if (status === 'aborted') this.screen.say('■ ', 'Stopped.', yellow);
     else if (error && !this.#hasError) this.screen.say('✗ ', error.message, red);
     if (status !== 'answered') return;
