@@ -24,7 +24,12 @@ export function openTerminal(stateDir, { columns = 80, rows = 30, env = {}, args
     code=$?; [ "$modes" = "$(stty -g)" ] && echo "exit $code, restored" || echo "exit $code, raw"; exec cat`,
   );
   tmux('new-session', '-d', '-x', `${columns}`, '-y', `${rows}`, 'sh', join(dir, 'run'));
-  onTestFinished(() => void tmux('kill-server'));
+  onTestFinished(() => {
+    // The pane's whole process group, and first, so that nothing writes to the folders while they are removed.
+    process.kill(-Number(tmux('display', '-p', '#{pane_pid}')), 'SIGKILL');
+    tmux('kill-server');
+  });
+  tmux('set-option', 'remain-on-exit', 'on');
   tmux('pipe-pane', `cat > '${dir}/written'`);
 
   const screen = (...flags) => tmux('capture-pane', '-p', '-S', '-', ...flags).trimEnd();
