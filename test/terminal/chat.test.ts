@@ -109,6 +109,7 @@ describe.skipIf(!tmuxPath)('chat in a terminal', () => {
       await chat.shows(`There is no /${typed}. Did you mean /${meant}?`);
     }
     await chat.press('Up', 'Enter');
+    await chat.shows('Noted.');
     await chat.say('/etc/hosts is what?');
     await chat.say('/tmp is full');
     await chat.eventually(() => expect(heard).toEqual(['/rese', '/etc/hosts is what?', '/tmp is full']));

@@ -61,6 +61,8 @@ export function openTerminal(stateDir, { columns = 80, rows = 30, env = {}, args
     async say(text) {
       await type(text);
       await press('Enter');
+      // A busy chat would read this Enter and the next text at once, as it does a paste.
+      await eventually(() => expect(box()).toBeFalsy());
     },
     paste(text, { bracketed = true } = {}) {
       writeFileSync(join(dir, 'paste'), text);
