@@ -1,6 +1,5 @@
 import { afterAll, expect, test, vi } from 'vitest';
 import { converse } from './conversation.js';
-import { rememberWordSizes } from './counting.js';
 import { watchDeadlines } from './stalls.js';
 
 // SIMULATION_TURNS=100000 makes a long run. SIMULATION_SEED=7 replays that seed, or starts a long run from it.
@@ -15,11 +14,7 @@ const tally = (group, name) => void ((totals[group] ??= {})[name] = (totals[grou
 const turns = () => Object.values(totals.turns).reduce((sum, count) => sum + count, 0);
 
 watchDeadlines();
-const forgetWordSizes = rememberWordSizes();
-afterAll(() => {
-  forgetWordSizes();
-  vi.unstubAllGlobals();
-});
+afterAll(() => void vi.unstubAllGlobals());
 
 test.runIf(isQuick)('a quick set of conversations keeps every invariant', { timeout: 180_000 }, async () => {
   for (const seed of QUICK_SEEDS) await converse(seed, tally);

@@ -2,8 +2,7 @@ import type { Message, Tokenizer } from '@threadkeep/sdk';
 import { sliceText, textOf, toModelMessage } from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
-// oxlint-disable-next-line import/default -- `export =` is the default export.
-import loadEncoding from './load-encoding.cjs';
+import { countByWord } from './words.js';
 
 /** tiktoken is quadratic on a long run of one kind of character; slices keep it linear. */
 const SLICE_CHARS = 512;
@@ -15,12 +14,8 @@ const CALL_TOKENS = 12;
 /** About what providers charge for an image of the largest size that they do not scale down. */
 const IMAGE_TOKENS = 1600;
 
-let encoding: ReturnType<typeof loadEncoding> | undefined;
-
 function countSlice(text: string, index: number): number {
-  // Loaded on first use, and synchronously so that counting can be: it takes half a second and 70 MB.
-  encoding ??= loadEncoding();
-  return encoding.encode_ordinary(sliceText(text, index * SLICE_CHARS, (index + 1) * SLICE_CHARS)).length;
+  return countByWord(sliceText(text, index * SLICE_CHARS, (index + 1) * SLICE_CHARS));
 }
 
 /** A count in steps, between which it may be paused. */
