@@ -18,6 +18,7 @@ export * from './reasoning.js';
 export * from './render.js';
 export * from './sections.js';
 export * from './serialize.js';
+export * from './signed-thinking.js';
 export * from './silence.js';
 export * from './stages.js';
 export * from './statements.js';

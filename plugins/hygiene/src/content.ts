@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AssistantMessage, Message, ModelMessage, UserMessage } from '@threadkeep/sdk';
-import { isInjected, isInterrupted, toModelMessage } from '@threadkeep/transcript';
+import { dropThinking, isInjected, isInterrupted, toModelMessage } from '@threadkeep/transcript';
 import { variant } from './variants.js';
 
 type Block = Exclude<ModelMessage['content'], string>[number];
@@ -56,8 +56,5 @@ export function cleanContent(stored: Message): ModelMessage | undefined {
 
 export function withoutThinking(message: AssistantMessage): AssistantMessage {
   if (!message.content.some((block) => block.type === 'thinking')) return message;
-  return variant(message, 'unthinking', () => ({
-    ...message,
-    content: message.content.filter((block) => block.type !== 'thinking'),
-  }));
+  return variant(message, 'unthinking', () => dropThinking(message));
 }

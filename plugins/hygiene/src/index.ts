@@ -1,5 +1,5 @@
 import { definePlugin, isModelError, type Plugin } from '@threadkeep/sdk';
-import { history, trimEntry } from '@threadkeep/transcript';
+import { blamesThinking, history, trimEntry } from '@threadkeep/transcript';
 import { BUNDLED, sessionModels } from '@threadkeep/util';
 import { planPruning, pruningSchema } from './pruning.js';
 import { keepWhatCured, recoverFromRefusal, tryWithoutUnanswered } from './refusals.js';
@@ -9,7 +9,6 @@ import { flatten, repair } from './repair.js';
 const NO_OLD_THINKING = 'no old thinking';
 const PLAIN_TEXT = 'history as plain text';
 
-const ABOUT_THINKING = /signature|`(redacted_)?thinking`/i;
 const ABOUT_HISTORY =
   /\b(messages?|contents?|roles?|images?|turns?|conversation|function.?(call|response)s?|tool.?(use|call|result)s?)\b/i;
 
@@ -33,7 +32,7 @@ export const hygiene: Plugin = definePlugin({
       const { session, remedies } = exchange;
       if (isModelError(error, 'refused')) return recoverFromRefusal(error, exchange);
       if (!isModelError(error, 'invalid_request')) return undefined;
-      if (ABOUT_THINKING.test(error.message) && !remedies.includes(NO_OLD_THINKING)) {
+      if (blamesThinking(error.message) && !remedies.includes(NO_OLD_THINKING)) {
         // Thinking from before the latest trim entry is never sent, so an empty trim drops all of it permanently.
         await session.commit({ append: [trimEntry({})] });
         return { remedy: NO_OLD_THINKING };

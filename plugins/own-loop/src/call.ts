@@ -15,10 +15,11 @@ import {
 } from '@threadkeep/sdk';
 import {
   assistantMessage,
-  history as messagesOn,
+  blamesThinking,
+  dropThinking,
+  messagesBeforeLastRewrite,
   noUsage,
   outgoingItems,
-  sinceLastRewrite,
   toolCalls,
 } from '@threadkeep/transcript';
 import { classify, statedSizes } from '@threadkeep/util';
@@ -30,11 +31,6 @@ import { toNative, written } from './stored.js';
 
 /** The budget keeps about this much free for an answer in any case. */
 const usualAnswerRoom = (contextWindow: number): number => Math.min(8192, contextWindow / 6);
-const ABOUT_REASONING = /signature|`(redacted_)?thinking`|bound to a different conversation/i;
-
-function withoutReasoning(message: AssistantMessage): AssistantMessage {
-  return { ...message, content: message.content.filter(({ type }) => type !== 'thinking') };
-}
 
 /** One model call of a caller's loop, as one exchange of the engine. The session is held only before and after it. */
 export class LoopCall<Native> implements ModelCall<Native> {
@@ -76,7 +72,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const isStaleReasoning =
       failure.kind === 'invalid_request' &&
       this.messages !== this.plan.messages &&
-      ABOUT_REASONING.test(failure.message) &&
+      blamesThinking(failure.message) &&
       !lessons.of(this.key, this.plan.model).bindsReasoning;
     if (failure.kind !== 'overflow' && !isStaleReasoning) return false;
     const before = this.#model().contextWindow;
@@ -183,15 +179,13 @@ export class LoopCall<Native> implements ModelCall<Native> {
       if (whole === message && !isWithheld) positions.set(message, at);
     }
     const { bindsReasoning } = this.parts.lessons.of(this.key, model);
-    const stale = new Set(
-      bindsReasoning ? messagesOn(branch.slice(0, branch.length - sinceLastRewrite(branch).length)) : [],
-    );
+    const stale = new Set(bindsReasoning ? messagesBeforeLastRewrite(branch) : []);
 
     return (message): Original<Native> | undefined => {
       if (!positions.has(message)) return undefined;
       const at = positions.get(message);
       if (message.role === 'assistant' && stale.has(message))
-        return { native: written(format, withoutReasoning(message)), position: at };
+        return { native: written(format, dropThinking(message)), position: at };
       return { native: items[at ?? -1]?.native ?? toNative(format, message), position: at };
     };
   }

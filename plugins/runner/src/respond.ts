@@ -8,7 +8,7 @@ import {
   type ModelRequest,
   type Run,
 } from '@threadkeep/sdk';
-import { assistantMessage, textOf, toolCalls } from '@threadkeep/transcript';
+import { assistantMessage, dropThinking, textOf, toolCalls } from '@threadkeep/transcript';
 
 const REMINDER = 'System notice: your last response was empty. Go on with the request, or tell the user how it ended.';
 
@@ -66,7 +66,7 @@ export async function respond(
       if (isEmpty(response) && needsAnswer && run.recorded.at(-1)?.role === 'toolResult') {
         const reminded = await callModel(host, run, withReminder(await run.request(model), host.clock.now()));
         // Its thinking is signed for a prompt with the reminder, which no later request has.
-        response = { ...reminded, content: reminded.content.filter(({ type }) => type !== 'thinking') };
+        response = dropThinking(reminded);
       }
       if (isEmpty(response) && needsAnswer && chain[1])
         throw new ModelError('overloaded', `${modelName(model)} answered with no text.`);

@@ -1,7 +1,6 @@
 import { isModelError, type Message, type ModelRequest, type Snapshot } from '@threadkeep/sdk';
-import { history, sinceLastRewrite } from '@threadkeep/transcript';
+import { blamesThinking, dropThinking, messagesBeforeLastRewrite } from '@threadkeep/transcript';
 
-const ABOUT_REASONING = /signature|`(redacted_)?thinking`|bound to a different conversation/i;
 const REMEMBERED_SESSIONS = 1000;
 
 function signaturesIn(message: Message): string[] {
@@ -20,7 +19,7 @@ export class StaleReasoning {
   /** True if `without` now leaves out more of this request. */
   learn(sessionKey: string, { messages }: ModelRequest, error: unknown): boolean {
     const last = messages.flatMap(signaturesIn).at(-1);
-    if (!last || !isModelError(error, 'invalid_request') || !ABOUT_REASONING.test(error.message)) return false;
+    if (!last || !isModelError(error, 'invalid_request') || !blamesThinking(error.message)) return false;
     this.#refused.delete(sessionKey);
     this.#refused.set(sessionKey, last);
     if (this.#refused.size > REMEMBERED_SESSIONS) this.#refused.delete(this.#refused.keys().next().value as string);
@@ -31,17 +30,13 @@ export class StaleReasoning {
   without({ key, branch }: Snapshot, request: ModelRequest): ModelRequest {
     const refused = this.#refused.get(key);
     const bindsReasoning = request.model.api === 'anthropic-messages' || /claude/i.test(request.model.id);
-    const rewritten = new Set(
-      bindsReasoning ? history(branch.slice(0, branch.length - sinceLastRewrite(branch).length)) : [],
-    );
+    const rewritten = new Set(bindsReasoning ? messagesBeforeLastRewrite(branch) : []);
     const isStale = (message: Message): boolean =>
       rewritten.has(message) || signaturesIn(message).some((signature) => signature === refused);
     const last = request.messages.findLastIndex((message) => signaturesIn(message).length > 0 && isStale(message));
     if (last < 0) return request;
     const messages = request.messages.map((message, index) =>
-      message.role === 'assistant' && index <= last
-        ? { ...message, content: message.content.filter(({ type }) => type !== 'thinking') }
-        : message,
+      message.role === 'assistant' && index <= last ? dropThinking(message) : message,
     );
 
     // With thinking on, a round of tool calls must open with its thinking, so the rest of such a round goes without.
