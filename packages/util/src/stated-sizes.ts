@@ -21,7 +21,9 @@ const PROMPT = [
   /n_prompt_tokens[\s:"\\]*(\d+)/,
 ];
 
-export function statedSizes(body: string): StatedSizes {
+export function statedSizes(status: number | undefined, body: string): StatedSizes {
+  // 413 is a cap on bytes, or the cap of one service, and says nothing about the model.
+  if (status === 413) return {};
   const text = body.toLowerCase().replace(/(?<=\d),(?=\d{3}\b)/g, '');
   const first = (patterns: RegExp[]): number | undefined =>
     patterns.map((pattern) => Number(pattern.exec(text)?.[1])).find((tokens) => tokens > 0);

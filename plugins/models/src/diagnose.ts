@@ -1,8 +1,7 @@
 import type { APICallError } from '@ai-sdk/provider';
-import { classify } from '@threadkeep/util';
+import { classify, statedSizes } from '@threadkeep/util';
 import { Failure } from './failure.js';
 import { parseObject } from './json.js';
-import { statedSizes } from '@threadkeep/util';
 import type { Target } from './target.js';
 
 /** Error pages can be huge, and what matters in an error comes early. */
@@ -56,8 +55,7 @@ export function diagnose(error: unknown, { provider }: Target, now: number): Fai
   const text = body && `${message.slice(0, LONGEST_BODY)}"${body.slice(0, LONGEST_BODY)}`;
   const said = [status && `HTTP ${status}`, message].filter(Boolean).join(': ');
   const kind = classify(status, text, `${provider.id} ${provider.baseUrl}`);
-  // 413 is a cap on bytes, or the cap of one service, and says nothing about the model.
-  if (kind === 'overflow') return new Failure(kind, said, status === 413 ? {} : statedSizes(text));
+  if (kind === 'overflow') return new Failure(kind, said, statedSizes(status, text));
   const isMisaddressed = kind === 'invalid_request' && status && (status === 404 || status < 400);
   return new Failure(kind, said, {
     status,

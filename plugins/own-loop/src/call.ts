@@ -221,8 +221,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
   #toModelError(error: unknown): ModelError {
     const { status, body } = this.plan.describeError(error);
     const kind = classify(status, body, this.plan.model.provider);
-    // 413 is a cap on bytes, and says nothing about the window.
-    const contextWindow = kind === 'overflow' && status !== 413 ? statedSizes(body).window : undefined;
+    const contextWindow = kind === 'overflow' ? statedSizes(status, body).window : undefined;
     const said = [status && `HTTP ${status}`, body.slice(0, 500)].filter(Boolean).join(': ');
     return new ModelError(kind, this.parts.host.redact(said), { cause: error, contextWindow });
   }
