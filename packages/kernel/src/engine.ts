@@ -26,6 +26,7 @@ import {
   history,
   latestCompaction,
   outgoingMessages,
+  rewindEntry,
   separateReasoning,
   sinceLastRewrite,
   trimEntry,
@@ -163,9 +164,7 @@ export class SessionEngine implements Engine {
       if (entryId !== null && !(await hasEntry(generation.use('storage'), session, entryId)))
         throw new ThreadkeepError('NO_ENTRY', `The transcript of ${session.key} has no entry "${entryId}".`);
       if (!session.row) return;
-      // The last line of a transcript is its leaf, so moving the leaf takes an entry.
-      const move = { type: 'custom', customType: 'threadkeep.rewind', parentId: entryId } as const;
-      await session.commit({ append: [move, ...outlasting(session.branch, entryId)] });
+      await session.commit({ append: [rewindEntry(entryId), ...outlasting(session.branch, entryId)] });
     });
   }
 

@@ -16,6 +16,7 @@ export * from './plan.js';
 export * from './reach.js';
 export * from './reasoning.js';
 export * from './render.js';
+export * from './rewinds.js';
 export * from './sections.js';
 export * from './serialize.js';
 export * from './signed-thinking.js';

@@ -1,5 +1,5 @@
 import type { AssistantMessage, CachedConversation, Entry, Host, ModelRequest, Snapshot } from '@threadkeep/sdk';
-import { countPrompt, history, isInterrupted, promptTokens, textOf, trimsIn } from '@threadkeep/transcript';
+import { countPrompt, history, isInterrupted, isRewind, promptTokens, textOf, trimsIn } from '@threadkeep/transcript';
 import { isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 
@@ -38,7 +38,6 @@ function answerTo({ request, leafId }: Sent, { branch }: Snapshot): AssistantMes
  */
 export function rewindsEveryTurn({ branch }: Snapshot): boolean {
   const isRequest = (entry: Entry): boolean => entry.type === 'message' && entry.message.role === 'user';
-  const isRewind = (entry: Entry): boolean => entry.type === 'custom' && entry.customType === 'threadkeep.rewind';
   const recent = branch.filter((entry) => isRequest(entry) || isRewind(entry)).slice(-5);
   return recent.filter(isRewind).length >= 2;
 }

@@ -1,0 +1,13 @@
+import type { Entry, EntryDraft } from '@threadkeep/sdk';
+
+const REWIND = 'threadkeep.rewind';
+
+/** The last line of a transcript is its leaf, so moving the leaf back to `entryId` takes an entry. */
+export function rewindEntry(entryId: string | null): EntryDraft {
+  return { type: 'custom', customType: REWIND, parentId: entryId };
+}
+
+/** Whether an entry is one that moved the leaf. */
+export function isRewind(entry: Entry): boolean {
+  return entry.type === 'custom' && entry.customType === REWIND;
+}
