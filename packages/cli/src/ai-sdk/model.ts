@@ -6,12 +6,11 @@ import {
   type NativeRequest,
   ThreadkeepError,
 } from '@threadkeep/sdk';
+import { checkContextWindow, DEFAULT_CONTEXT_WINDOW } from '../context-window.js';
 import { answerOf } from './answer.js';
 import { promptFormat } from './format.js';
 import { gather, open, passOn } from './stream.js';
 import type { CallOptions, Generated, Model, PromptMessage } from './types.js';
-
-const DEFAULT_CONTEXT_WINDOW = 128_000;
 
 /** How a wrapped model treats its calls. */
 export interface WithThreadkeepOptions {
@@ -64,8 +63,7 @@ function check(
       "withThreadkeep needs a model object, such as openai('gpt-5'), or gateway('openai/gpt-5') for a model's name.",
     );
   if (typeof session?.begin !== 'function') refuse("withThreadkeep needs a session, such as keep.session('user-42').");
-  if (!Number.isInteger(contextWindow) || contextWindow <= 0)
-    refuse('contextWindow must be a positive whole number of tokens.');
+  checkContextWindow(contextWindow);
   if (history !== 'full' && history !== 'new') refuse("history must be 'full' or 'new'.");
 }
 

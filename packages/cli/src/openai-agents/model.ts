@@ -1,11 +1,10 @@
 import { type ModelInfo, ThreadkeepError } from '@threadkeep/sdk';
+import { checkContextWindow, DEFAULT_CONTEXT_WINDOW } from '../context-window.js';
 import { answerOf, gather, isPreamble, StreamReader } from './answer.js';
 import { beginCall, type Call, type CallParts } from './call.js';
 import type { History } from './history.js';
 import { type AgentsSession, historyOf } from './session.js';
 import type { Model, Request, Response, StreamEvent } from './types.js';
-
-const DEFAULT_CONTEXT_WINDOW = 128_000;
 
 /** How a wrapped model treats its calls. */
 export interface WithThreadkeepOptions {
@@ -84,8 +83,7 @@ function describe(
   { contextWindow = DEFAULT_CONTEXT_WINDOW }: WithThreadkeepOptions,
 ): ModelInfo {
   const tokens = typeof contextWindow === 'function' ? contextWindow(name) : contextWindow;
-  if (!Number.isInteger(tokens) || tokens <= 0)
-    throw new ThreadkeepError('BAD_ARGUMENTS', 'contextWindow must be a positive whole number of tokens.');
+  checkContextWindow(tokens);
   return { provider: 'openai-agents', id: name || 'model', api: 'openai-agents', contextWindow: tokens };
 }
 
