@@ -2,6 +2,7 @@ import { createKernel, defaultPlugins } from '@threadkeep/cli';
 import { callMethod, definePlugin } from '@threadkeep/sdk';
 import { manualClock, memoryStorage, scriptedModel } from '@threadkeep/testkit';
 import { buildContext, textOf } from '@threadkeep/transcript';
+import { unattendedCaller } from '@threadkeep/util';
 import { onTestFinished, vi } from 'vitest';
 import { tempDir } from './files.js';
 
@@ -81,8 +82,7 @@ export async function boot({
       await kernel.idle();
       return result;
     },
-    call: (method, params) =>
-      callMethod(kernel.registered('methods'), method, params, { signal: new AbortController().signal, emit() {} }),
+    call: (method, params) => callMethod(kernel.registered('methods'), method, params, unattendedCaller()),
     row: (key = MAIN) => kernel.use('storage').get(key),
     context: async (key = MAIN) => buildContext((await kernel.read(key)).branch),
     async entries(key = MAIN) {

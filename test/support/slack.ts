@@ -5,6 +5,7 @@ import { createKernel, defaultPlugins } from '@threadkeep/cli';
 import { callMethod } from '@threadkeep/sdk';
 import { memoryStorage, scriptedModel, startSlackApi } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';
+import { unattendedCaller } from '@threadkeep/util';
 import { expect } from 'vitest';
 import { until } from './kernel.js';
 
@@ -47,8 +48,7 @@ export async function gatewayFor(
     requests: model.requests,
     /** The conversation in the model's latest request. */
     shown: () => model.requests.at(-1).messages.map(textOf).join('\n'),
-    call: (method, params = {}) =>
-      callMethod(kernel.registered('methods'), method, params, { signal: new AbortController().signal, emit() {} }),
+    call: (method, params = {}) => callMethod(kernel.registered('methods'), method, params, unattendedCaller()),
   };
 }
 

@@ -13,7 +13,7 @@ import { callMethod, type LoopSession, type Plugin, ThreadkeepError } from '@thr
 import { storageJsonl } from '@threadkeep/storage-jsonl';
 import { tokenizer } from '@threadkeep/tokenizer';
 import { usage } from '@threadkeep/usage';
-import { withDeadline } from '@threadkeep/util';
+import { unattendedCaller, withDeadline } from '@threadkeep/util';
 import { OpenCalls } from './open-calls.js';
 
 const LONGEST_CLOSE_MS = 60_000;
@@ -92,12 +92,11 @@ export async function openThreadkeep({ plugins = [], ...options }: ThreadkeepOpt
     kernel,
     session(name) {
       const session = kernel.use('ownLoop').session(name);
-      const context = { signal: new AbortController().signal, emit: (): void => {} };
       return {
         ...session,
         begin: whileOpen((plan) => calls.follow(session.begin(plan), plan.signal)) as LoopSession['begin'],
         erase: whileOpen(async () => {
-          await callMethod(kernel.registered('methods'), 'sessions.erase', { key: session.key }, context);
+          await callMethod(kernel.registered('methods'), 'sessions.erase', { key: session.key }, unattendedCaller());
         }),
       };
     },

@@ -30,5 +30,6 @@ export * from './stated-sizes.js';
 export * from './threads.js';
 export * from './throttle.js';
 export * from './tool-limit.js';
+export * from './unattended.js';
 export * from './wildcards.js';
 export * from './words.js';

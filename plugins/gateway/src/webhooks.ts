@@ -9,7 +9,7 @@ import {
   ThreadkeepError,
   z,
 } from '@threadkeep/sdk';
-import { checkAddress, replyAddress } from '@threadkeep/util';
+import { checkAddress, replyAddress, unattendedCaller } from '@threadkeep/util';
 
 const agentSchema = z.strictObject({
   // OpenClaw's callers send this, which means nothing here.
@@ -100,8 +100,7 @@ export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: W
 async function heartbeatAddress(host: Host): Promise<Origin | undefined> {
   const methods = host.registered('methods');
   if (!methods.has('heartbeat.address')) return undefined;
-  const caller = { signal: new AbortController().signal, emit: (): void => {} };
-  return ((await callMethod(methods, 'heartbeat.address', {}, caller)) as { to?: Origin }).to;
+  return ((await callMethod(methods, 'heartbeat.address', {}, unattendedCaller())) as { to?: Origin }).to;
 }
 
 /** Tells the main session something: with a turn now, or with its next one. */
