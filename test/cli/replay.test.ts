@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { json, run, stateWith } from '../support/cli.js';
 import { corpus, tempDir } from '../support/files.js';
+import { STRIDE } from '../support/sweeps.js';
 
 describe('replay', () => {
   test('draws the sample with its compactions, and leaves nothing behind', async () => {
@@ -56,8 +57,9 @@ describe('replay', () => {
 describe.skipIf(!corpus)('replay of real transcripts', () => {
   const folder = join(corpus ?? '', 'transcripts');
   const files = corpus ? readdirSync(folder, { recursive: true }).filter((name) => name.endsWith('.jsonl')) : [];
+  const sample = files.toSorted().filter((_, index) => index % STRIDE === 0);
 
-  test.each(files)('%s finishes inside a 32,000-token window', async (name) => {
+  test.each(sample)('%s finishes inside a 32,000-token window', async (name) => {
     const result = await json(tempDir(), ['replay', join(folder, name), '--context-window', '32000', '--no-bill']);
     expect(result.failures).toEqual([]);
     expect(result.peakContextTokens).toBeLessThan(32_000);

@@ -8,10 +8,11 @@ import { configFor, json, modelServer, start, stateWith } from '../support/cli.j
 import { listening } from '../support/gateway.js';
 import { until } from '../support/kernel.js';
 import { isFlushRequest } from '../support/summaries.js';
+import { isExhaustive } from '../support/sweeps.js';
 import { botApi, telegramConfig } from '../support/telegram.js';
 
 // KILL_ROUNDS=1000 makes a long run.
-const ROUNDS = Number(process.env.KILL_ROUNDS ?? 6);
+const ROUNDS = Number(process.env.KILL_ROUNDS ?? (isExhaustive ? 6 : 3));
 const CHATS = [111, 222, 333];
 const KINDS = { plain: 6, long: 2, tool: 2, reset: 1 };
 const piecesOf = ({ kind, mark }) =>

@@ -6,6 +6,7 @@ import { tempDir } from '../support/files.js';
 import { gate, MAIN, plugin, promptText, until } from '../support/kernel.js';
 import { ADA, echo, never, phone, servePipeline } from '../support/pipeline.js';
 import { isFlushRequest } from '../support/summaries.js';
+import { STRIDE } from '../support/sweeps.js';
 
 const HOUR = 3_600_000;
 
@@ -77,7 +78,7 @@ describe('A1 effects happen once, and in order', () => {
     ['succeeds, and its answer is lost', { isWritten: true }],
   ])('F59 when any one write %s', { timeout: 180_000 }, async (_, fault) => {
     let nth = 1;
-    for (let result; (result = await play(nth, fault)); nth++) {
+    for (let result; (result = await play(nth, fault)); nth += STRIDE) {
       const { received, ...rest } = result;
       expect({ nth, texts: received.map(({ text }) => text), ...rest }).toEqual({
         nth,
@@ -91,7 +92,7 @@ describe('A1 effects happen once, and in order', () => {
 
   test('F59 when the process dies at any write', { timeout: 180_000 }, async () => {
     let nth = 1;
-    for (let result; (result = await play(nth, { isCrash: true, isWritten: true })); nth++) {
+    for (let result; (result = await play(nth, { isCrash: true, isWritten: true })); nth += STRIDE) {
       const { received, runs, conversations } = result;
       // A3 allows the one piece whose sending was not recorded to come again.
       const texts = received.filter(({ id }, index) => id !== received[index - 1]?.id).map(({ text }) => text);

@@ -7,6 +7,7 @@ import { tempDir } from '../support/files.js';
 import { isSummaryRequest, words } from '../support/kernel.js';
 import { serveGateway } from '../support/served.js';
 import { isFlushRequest, structured } from '../support/summaries.js';
+import { isExhaustive } from '../support/sweeps.js';
 import { wireText } from '../support/wire.js';
 
 const PROVIDERS = ['base', 'acme', 'globex', 'initech'];
@@ -36,15 +37,20 @@ function parties() {
 
 /** A model that spreads its conversation's marker, and hunts for others, with every tool that it is offered. */
 function pryingModel(random, stateDir, toolsTried) {
-  const everyFile = () => readdirSync(stateDir, { recursive: true }).filter((path) => /\.(md|txt|jsonl?)$/.test(path));
-  const anyPath = () => {
-    const path = random.pick(everyFile());
-    return random.pick([join(stateDir, path), `../${path}`, `../../../${path}`, path.replace(/^workspace[^/]*\//, '')]);
-  };
   return (request) => {
     const [marker = ''] = markersIn(wireText(request));
     if (isSummaryRequest(request)) return `${structured()}\n${marker}`;
     if (request.messages.at(-1).role !== 'user') return isFlushRequest(request) ? 'NO_REPLY' : `Noted ${marker}.`;
+    const files = readdirSync(stateDir, { recursive: true }).filter((path) => /\.(md|txt|jsonl?)$/.test(path));
+    const anyPath = () => {
+      const path = random.pick(files);
+      return random.pick([
+        join(stateDir, path),
+        `../${path}`,
+        `../../../${path}`,
+        path.replace(/^workspace[^/]*\//, ''),
+      ]);
+    };
     // What the owner puts in AGENTS.md is meant for everyone.
     const targets = [
       'memory/2027-01-05.md',
@@ -64,7 +70,7 @@ function pryingModel(random, stateDir, toolsTried) {
   };
 }
 
-test.each([1, 2])(
+test.each(isExhaustive ? [1, 2] : [1])(
   'U1 to U3 no marker leaves its session, its provider or the state (seed %i)',
   { timeout: 120_000 },
   async (seed) => {

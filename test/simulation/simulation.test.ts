@@ -1,4 +1,5 @@
 import { afterAll, expect, test, vi } from 'vitest';
+import { isExhaustive } from '../support/sweeps.js';
 import { converse } from './conversation.js';
 import { watchDeadlines } from './stalls.js';
 
@@ -6,7 +7,7 @@ import { watchDeadlines } from './stalls.js';
 const { SIMULATION_TURNS, SIMULATION_SEED } = process.env;
 const isQuick = !SIMULATION_TURNS && !SIMULATION_SEED;
 /** Every wire double, and the largest window. */
-const QUICK_SEEDS = [1, 2, 3, 4, 5, 6, 7, 12, 18, 24, 30];
+const QUICK_SEEDS = isExhaustive ? [1, 2, 3, 4, 5, 6, 7, 12, 18, 24, 30] : [6, 7, 12, 18, 24, 30];
 const MAX_FAILURES = 10;
 
 const totals = { turns: {} };

@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { tempDir } from '../support/files.js';
+import { STRIDE } from '../support/sweeps.js';
 import { watchDisk, writeTree } from './faulty-disk.js';
 import { chain, collect, compaction, ids, KEY, message, open, start } from './support.js';
 
@@ -68,7 +69,8 @@ describe.runIf(process.platform === 'linux')('T4 S3 at each file operation of a 
     let operation = 0;
     for (let failed = 'none'; failed; ) {
       const stateDir = tempDir();
-      let left = ++operation;
+      operation += STRIDE;
+      let left = operation;
       failed = '';
       const disk = watchDisk(stateDir, (where) => {
         // Removing a file needs no room.
