@@ -6,14 +6,18 @@ import { fileURLToPath } from 'node:url';
 import { startModelServer } from '@threadkeep/testkit';
 import { onTestFinished } from 'vitest';
 import { tempDir } from './files.js';
+import { isExhaustive } from './sweeps.js';
 
 /** `THREADKEEP_BIN` names an installed copy to test instead. */
 const MAIN_JS =
   process.env.THREADKEEP_BIN ?? fileURLToPath(new URL('../../packages/cli/dist/bin/threadkeep.js', import.meta.url));
 
+/** Optimising the tokenizer's wasm takes a quarter of a short command's processor time. .ci/run keeps Node's defaults. */
+const NODE_FLAGS = isExhaustive ? [] : ['--liftoff-only'];
+
 /** Starts the command with a clean environment. */
 export function start(stateDir, args, env = {}) {
-  const child = spawn(process.execPath, [MAIN_JS, ...args], {
+  const child = spawn(process.execPath, [...NODE_FLAGS, MAIN_JS, ...args], {
     cwd: stateDir,
     env: { PATH: process.env.PATH, HOME: stateDir, THREADKEEP_STATE_DIR: stateDir, ...env },
   });
