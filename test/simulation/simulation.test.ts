@@ -1,13 +1,13 @@
 import { afterAll, expect, test, vi } from 'vitest';
+import { isExhaustive } from '../support/sweeps.js';
 import { converse } from './conversation.js';
-import { rememberWordSizes } from './counting.js';
 import { watchDeadlines } from './stalls.js';
 
 // SIMULATION_TURNS=100000 makes a long run. SIMULATION_SEED=7 replays that seed, or starts a long run from it.
 const { SIMULATION_TURNS, SIMULATION_SEED } = process.env;
 const isQuick = !SIMULATION_TURNS && !SIMULATION_SEED;
 /** Every wire double, and the largest window. */
-const QUICK_SEEDS = [1, 2, 3, 4, 5, 6, 7, 12, 18, 24, 30];
+const QUICK_SEEDS = isExhaustive ? [1, 2, 3, 4, 5, 6, 7, 12, 18, 24, 30] : [6, 7, 12, 18, 24, 30];
 const MAX_FAILURES = 10;
 
 const totals = { turns: {} };
@@ -15,11 +15,7 @@ const tally = (group, name) => void ((totals[group] ??= {})[name] = (totals[grou
 const turns = () => Object.values(totals.turns).reduce((sum, count) => sum + count, 0);
 
 watchDeadlines();
-const forgetWordSizes = rememberWordSizes();
-afterAll(() => {
-  forgetWordSizes();
-  vi.unstubAllGlobals();
-});
+afterAll(() => void vi.unstubAllGlobals());
 
 test.runIf(isQuick)('a quick set of conversations keeps every invariant', { timeout: 180_000 }, async () => {
   for (const seed of QUICK_SEEDS) await converse(seed, tally);
