@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
@@ -74,6 +75,40 @@ describe.skipIf(!tmuxPath)('chat in a terminal', () => {
     await chat.holds('[paste #1 +5000 lines]');
     await chat.press('Enter');
     await chat.eventually(() => expect(heard).toEqual(['one\n\ttwo 🙂\nthree', large]));
+  });
+
+  test('a paste arrives as it was, wherever it starts and ends', async () => {
+    const { dir, heard } = await setUp();
+    const chat = await chatIn(dir);
+    const pastes = [['    indented\n    twice'], ['C:\\temp\\'], ['see src', '/index', '.ts'], ['a\u001b[1mb']];
+    for (const [index, pieces] of pastes.entries()) {
+      for (const piece of pieces) chat.paste(piece, { bracketed: true });
+      await chat.press('Enter');
+      await chat.eventually(() => expect(heard).toHaveLength(index + 1));
+    }
+    expect(heard).toEqual(['    indented\n    twice', 'C:\\temp\\', 'see src/index.ts', 'a\\u001b[1mb']);
+  });
+
+  test.each([
+    ['See [1].\n\n[1]: https://a.example/source', 'https://a.example/source'],
+    ['![chart](https://a.example/c.png)', 'https://a.example/c.png'],
+    ['| a | b |\n|---|---|\n| 1 | 2 | surplus |', 'surplus'],
+    ['**Code**\n\n```ts\n[key: string]: 1\n```', /^Code\n/m],
+  ])('rendering hides nothing of %j', async (answer, expected) => {
+    const { dir } = await setUp(() => answer);
+    const chat = await chatIn(dir);
+    await chat.say('go');
+    await chat.eventually(() => expect(chat.screen()).toMatch(expected));
+  });
+
+  test('a command with a stray mark or word does not reach the model', async () => {
+    const { dir, heard } = await setUp();
+    const chat = await chatIn(dir);
+    await chat.say('/status?');
+    await chat.shows('Did you mean /status?');
+    await chat.say('/exit now');
+    await chat.shows('exit 0, restored');
+    expect(heard).toEqual([]);
   });
 
   test('keys add lines, and the history comes from the session', async () => {
@@ -295,6 +330,29 @@ describe.skipIf(!tmuxPath)('chat in a terminal', () => {
     await chat.shows(/Well[^]*Waiting: and then/);
     gateway.kill('SIGKILL');
     await chat.shows(/Not sent: and then\s+error: The gateway [^]*exit 1, restored/);
+  });
+
+  test('a message to a gateway that has stopped is marked as not sent', async () => {
+    const { dir } = await setUp();
+    const gateway = start(dir, ['gateway', '--port', '0']);
+    await listening(gateway);
+    const chat = await chatIn(dir);
+    gateway.kill('SIGKILL');
+    await once(gateway, 'exit');
+    await chat.say('hi');
+    await chat.shows(/Not sent: hi[^]*exit 1, restored/);
+  });
+
+  test('a message whose turn was cut off by a crash is marked in the next chat', async () => {
+    const { dir } = await setUp(() => stalling('Well', gate()));
+    const gateway = start(dir, ['gateway', '--port', '0']);
+    await listening(gateway);
+    const chat = await chatIn(dir);
+    await chat.say('hi');
+    await chat.shows('Well');
+    gateway.kill('SIGKILL');
+    await chat.shows('exit 1, restored');
+    await (await chatIn(dir)).shows(/> hi\s+· This message has no answer so far/);
   });
 
   test('with its output redirected, it writes plain text', async () => {

@@ -2,6 +2,7 @@
 import { createContext, runInContext } from 'node:vm';
 import { type Component, Markdown, truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import { printable } from '../terminal.js';
+import { renderingHidesText } from './hidden-text.js';
 import { MARKDOWN_THEME, plain, type Style } from './theme.js';
 
 /** Past these limits Markdown is shown as it was written, since laying it out would stall the input. */
@@ -44,7 +45,7 @@ export function oneLine(text: string, style: Style): Layout {
 
 export function markdown(text: string): Layout {
   const asWritten = marked('', text);
-  if (text.length > MARKDOWN_CHARS || DEEP_NESTING.test(text)) return asWritten;
+  if (text.length > MARKDOWN_CHARS || DEEP_NESTING.test(text) || renderingHidesText(text)) return asWritten;
   return (width) => {
     try {
       const render = (): string[] => new Markdown(shown(text), 0, 0, MARKDOWN_THEME).render(width);

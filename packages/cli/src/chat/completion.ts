@@ -42,8 +42,10 @@ export function completion(choices: () => Choices): AutocompleteProvider {
 
 /** What to say of a text that seems meant as a command and is none. "/tmp is full" does not seem so. */
 export function unknownCommand(text: string, { commands }: Choices): string | undefined {
-  const { name, args } = parseCommand(text) ?? {};
   const names = commands.map((command) => command.name);
+  const [, punctuated] = /^\/([\w-]+)[.,;!?]+$/.exec(text) ?? [];
+  if (punctuated && names.includes(punctuated)) return `There is no ${text} Did you mean /${punctuated}?`;
+  const { name, args } = parseCommand(text) ?? {};
   if (name === undefined || names.includes(name)) return undefined;
   const meant =
     names.find((known) => sortedLetters(known) === sortedLetters(name)) ??

@@ -41,6 +41,7 @@ export class Conversation {
       else if (text) screen.add(spaced(markdown(excerpt(text, CHARS_SHOWN))));
       if (kind === 'stopped') screen.say('■ ', 'Stopped.', yellow);
     }
+    if (earlier.at(-1)?.kind === 'user') screen.say('· ', 'This message has no answer so far.', dim);
     await this.#refresh();
   }
 
@@ -53,7 +54,10 @@ export class Conversation {
     if (name === 'model' && args) this.#chosenModel = undefined;
     try {
       this.#echo(text);
-      await this.#refresh();
+      await this.#refresh().catch((error: unknown) => {
+        this.screen.say('! ', `Not sent: ${text}`, yellow);
+        throw error;
+      });
       // A stop that came meanwhile found nothing to cancel.
       if (turn.isStopping) return this.screen.say('■ ', 'Stopped before it was sent.', yellow);
       turn.end(await this.#send(text));

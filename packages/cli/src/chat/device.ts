@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { ProcessTerminal } from '@earendil-works/pi-tui';
 
 export const PASTE_START = '\u001b[200~';
-const PASTE_END = '\u001b[201~';
+export const PASTE_END = '\u001b[201~';
 const CLEAR_SCREEN = '\u001b[2J\u001b[H';
 /** In two steps, since terminals move a screen that is cleared at once into the scrollback. */
 const ERASE_SCREEN = '\u001b[2;1H\u001b[J\u001b[H\u001b[2K';

@@ -84,8 +84,8 @@ class Controls {
     this.#questioned = problem && text;
     if (problem) return this.screen.say('! ', `${problem} To send it to the model, press ↑ and Enter.`, yellow);
 
-    const { name, args } = parseCommand(text) ?? {};
-    if (!args && LEAVING.some((command) => command.name === name)) return this.#leaveWhenDone();
+    const name = parseCommand(text)?.name;
+    if (LEAVING.some((command) => command.name === name)) return this.#leaveWhenDone();
     if (!this.conversation.turn) this.#takeTurns(text).catch(this.fail);
     else if (name === 'stop') this.#stop();
     else if (this.#choices.commands.some((command) => command.name === name && command.immediate))

@@ -82,6 +82,7 @@ export async function chatInLines({
         if (sent.error && !isTTY) process.exitCode = 1;
       }
     } catch (error) {
+      endLine();
       if (!isTTY || !isThreadkeepError(error) || error.code === 'GATEWAY_UNREACHABLE') throw error;
       printError(error.message);
     }
