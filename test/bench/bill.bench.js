@@ -81,7 +81,7 @@ function judge(workload, scores, name) {
     `${workload}, ${name}: every turn was finished, and every dropped one was read by a summariser`,
     faults === 0,
   );
-  const peers = flags.contestant.filter((other) => LIBRARIES[other].packages);
+  const peers = flags.contestant.filter((other) => LIBRARIES[other].packages && !LIBRARIES[other].dropsUnread);
   if (peers.length === 0) return;
   const lowest = Math.min(...peers.map((peer) => scores[peer].bill));
   verdict(`${workload}, ${name}: a bill of ${ours.bill}, against ${lowest} for the cheapest peer`, ours.bill <= lowest);

@@ -1,7 +1,5 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { readFileSync, realpathSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { configFor, finish, modelServer, run, start, stateWith } from '../support/cli.js';
@@ -9,18 +7,11 @@ import { tempDir } from '../support/files.js';
 import { listening } from '../support/gateway.js';
 import { until } from '../support/kernel.js';
 import { bootMcp, caller, isRunning, stdioServer } from './support.js';
+import { freePort } from '../support/ports.js';
 
 const folder = process.env.THREADKEEP_MCP_SERVERS;
 const script = (name) => join(folder, `node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
 const overStdio = (name, ...args) => ({ command: process.execPath, args: [script(name), ...args] });
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 async function everythingOverHttp(mode, port) {
   const child = spawn(process.execPath, [script('everything'), mode], { env: { PORT: port }, stdio: 'ignore' });

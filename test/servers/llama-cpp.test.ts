@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { FETCH, serve, step, user } from '../own-loop/endpoint-support.js';
-import { connect, english, freePort, hasLlamaCpp, LANGUAGES, startLlamaCpp } from './support.js';
+import { freePort } from '../support/ports.js';
+import { connect, english, hasLlamaCpp, LANGUAGES, startLlamaCpp } from './support.js';
 
 const sum = (calls, field) => calls.reduce((total, call) => total + call[field], 0);
 const cachedShare = (calls) => sum(calls, 'cached') / sum(calls, 'prompt');

@@ -8,18 +8,11 @@ import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { expect, onTestFinished } from 'vitest';
 import { boot, until } from '../support/kernel.js';
+import { freePort } from '../support/ports.js';
 
 const { THREADKEEP_LLAMA_SERVER, THREADKEEP_OLLAMA, THREADKEEP_GGUF: GGUF } = process.env;
 export const hasLlamaCpp = Boolean(THREADKEEP_LLAMA_SERVER && GGUF);
 export const hasOllama = Boolean(THREADKEEP_OLLAMA && GGUF);
-
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await new Promise((closed) => server.close(closed));
-  return port;
-}
 
 async function launch(program, args, env, port, readyPath) {
   const child = spawn(program, args, { env: { PATH: process.env.PATH, ...env } });

@@ -1,24 +1,16 @@
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync, chownSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { freePort } from './ports.js';
 
 /** The folder with `initdb` and `pg_ctl`. What needs a server is skipped without it. */
 export const postgresBin = process.env.THREADKEEP_POSTGRES_BIN;
 
 export const pgbouncerBin = ['/usr/sbin/pgbouncer', '/usr/bin/pgbouncer'].find(existsSync);
 const opensslBin = 'openssl';
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 /** A folder, and the ids with which to run a server in it. PostgreSQL and PgBouncer refuse to run as root. */
 function serverFolder() {

@@ -5,6 +5,7 @@ import { BYTES_PER_TOKEN, KEPT_TAIL, THRESHOLD, WINDOW } from './workloads.js';
 
 const INSTRUCTIONS = 'You are a helpful assistant.';
 const MAX_STEPS = 1000;
+const LANGCHAIN = ['langchain@1.6.7', '@langchain/openai@1.8.5', '@langchain/langgraph@1.7.5'];
 
 async function threadkeep({ baseUrl, dir, tools, clock }, settings) {
   const { createKernel, defaultPlugins } = await import('@threadkeep/cli');
@@ -67,7 +68,7 @@ async function pi({ baseUrl, dir, tools, load }) {
   return (text) => session.prompt(text);
 }
 
-async function langchain({ baseUrl, tools, load }) {
+async function langchain({ baseUrl, tools, load }, settings) {
   const { createAgent, summarizationMiddleware, tool } = await load('langchain');
   const { ChatOpenAI } = await load('@langchain/openai');
   const { MemorySaver } = await load('@langchain/langgraph');
@@ -78,8 +79,7 @@ async function langchain({ baseUrl, tools, load }) {
     model,
     trigger: inItsTokens(THRESHOLD),
     keep: inItsTokens(KEPT_TAIL),
-    // By default its summariser is given only the last 4,000 tokens of what leaves.
-    trimTokensToSummarize: 60_000,
+    ...settings,
   });
   const agent = createAgent({
     model,
@@ -125,9 +125,8 @@ export const LIBRARIES = {
   'threadkeep-observations': { start: (options) => threadkeep(options, { provider: 'observations' }) },
   'threadkeep-ai-sdk': { start: underAiSdk },
   pi: { start: pi, packages: ['@earendil-works/pi-coding-agent@1.11.0'] },
-  langchain: {
-    start: langchain,
-    packages: ['langchain@1.6.7', '@langchain/openai@1.8.5', '@langchain/langgraph@1.7.5'],
-  },
+  langchain: { start: (options) => langchain(options, { trimTokensToSummarize: 60_000 }), packages: LANGCHAIN },
+  // Its summariser is given only the last 4,000 tokens of what leaves, so its bill is for less work.
+  'langchain-default': { start: (options) => langchain(options, {}), packages: LANGCHAIN, dropsUnread: true },
   mastra: { start: mastra, packages: ['@mastra/core@1.85.0', '@mastra/memory@1.41.2', '@mastra/libsql@1.31.1'] },
 };
