@@ -195,6 +195,26 @@ describe.concurrent('Slack', () => {
     expect([thread, own, other].map(inThread)).toEqual([['re join', 're more'], ['re why'], []]);
   });
 
+  test('an overheard message that Slack sends again stays overheard', async (context) => {
+    const { slack, ada, general: channel, bot, say, hears, texts } = await served(context);
+    const thread = say('Topic', { channel });
+    const ts = say('early', { channel, thread });
+    say(`${bot} join`, { channel, thread });
+    await hears('re join');
+    slack.emit({
+      type: 'message',
+      channel,
+      channel_type: 'channel',
+      user: ada.id,
+      text: 'early',
+      ts,
+      thread_ts: thread,
+    });
+    say('more', { channel, thread });
+    await hears('re more');
+    expect(texts()).toEqual(['re join', 're more']);
+  });
+
   test('a follow-up is not acknowledged while its thread cannot be read', async (context) => {
     const { slack, general: channel, bot, say, hears, kernel, storage, section } = await served(context);
     const thread = say('Topic', { channel });

@@ -1,5 +1,6 @@
 import { type IdentifiedMessage, isRetryable, isThreadkeepError, type Origin, ThreadkeepError } from '@threadkeep/sdk';
 import { Lanes, parseCommand, retry, STORAGE_BACKOFF } from '@threadkeep/util';
+import { LRUCache } from 'lru-cache';
 import { type Account, chatOf } from './account.js';
 import { refusalOf } from './admission.js';
 import { openAttachments } from './attachments.js';
@@ -13,6 +14,8 @@ import type { Sender } from './sender.js';
 const MAX_REPORTED_REFUSALS = 100;
 /** Events that are not durable yet wait in memory. */
 const MAX_PENDING = 10_000;
+/** Longer than a platform goes on repeating an event that it saw no acknowledgement for. */
+const REPEAT_MS = 10 * 60_000;
 /** Invisible, and no white space: a text that starts with it is not a command. */
 const WORD_JOINER = '\u2060';
 
@@ -23,6 +26,7 @@ const inboxIdOf = ({ event, from }: Part): string =>
 export class Intake {
   readonly #chats = new Lanes();
   readonly #reported = new Set<string>();
+  readonly #taken = new LRUCache<string, { sessionKey: string | void }>({ max: MAX_PENDING, ttl: REPEAT_MS });
   #pending = 0;
 
   constructor(
@@ -45,7 +49,17 @@ export class Intake {
     const { id, senderId, senderName, group, threadId, messageId = id, isMention, raw } = event;
     const from = { channel, accountId, senderId, senderName, group, threadId, messageId, isMention, raw };
     this.#pending++;
-    return this.#chats.run(chatOf(from), () => this.#take(event, from, stop)).finally(() => this.#pending--);
+    return this.#chats.run(chatOf(from), () => this.#takeOnce({ event, from }, stop)).finally(() => this.#pending--);
+  }
+
+  /** A repeat is not judged again: what came in between could make an overheard message an addressed one. */
+  async #takeOnce({ event, from }: Part, stop: AbortSignal): Promise<string | void> {
+    const key = JSON.stringify([chatOf(from), from.threadId, from.senderId, event.id]);
+    const taken = this.#taken.get(key);
+    if (taken) return taken.sessionKey;
+    const sessionKey = await this.#take(event, from, stop);
+    this.#taken.set(key, { sessionKey });
+    return sessionKey;
   }
 
   async #take(event: ChannelEvent, from: Origin, stop: AbortSignal): Promise<string | void> {
