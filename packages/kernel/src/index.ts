@@ -5,4 +5,4 @@ export type { LogOptions } from './log.js';
 export { alternativesOf, type Shape, shapeOf, shapesUnder } from './config-shape.js';
 export { PluginError } from './plugin-error.js';
 export { excludingKey, isTurnedOff, type Switches, switchesSchema } from './plugin-switches.js';
-export { checkRestrictions } from './restrictions.js';
+export { checkRestrictions, withoutUnenforced } from './restrictions.js';

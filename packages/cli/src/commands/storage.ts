@@ -1,4 +1,5 @@
 import { findGateway } from '@threadkeep/gateway';
+import { withoutUnenforced } from '@threadkeep/kernel';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup, type Variation, withKernel } from '../boot.js';
@@ -49,8 +50,9 @@ async function migrate({
       'Stop the gateways first, or what they write meanwhile would stay behind.',
     );
 
-  const result = await withKernel(setup, source, (first) =>
-    withKernel(setup, target, (second, signal) => copyStorage(first, second, signal)),
+  const forCopying = { ...setup, config: withoutUnenforced([routing, workspace], setup.config) };
+  const result = await withKernel(forCopying, source, (first) =>
+    withKernel(forCopying, target, (second, signal) => copyStorage(first, second, signal)),
   );
   for (const problem of result.problems) warn(problem);
   report(result, flags.json, () => describe(result, to));

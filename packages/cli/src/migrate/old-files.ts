@@ -1,39 +1,17 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Config, createKernel, type Kernel } from '@threadkeep/kernel';
+import { type Config, createKernel, type Kernel, withoutUnenforced } from '@threadkeep/kernel';
 import { type DumpedTranscript, definePlugin, isThreadkeepError, type Plugin } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import { override } from '../config/override.js';
-import {
-  backgroundTurns,
-  cron,
-  delivery,
-  erasure,
-  inbox,
-  memoryFlush,
-  routing,
-  storageJsonl,
-  toolPolicy,
-  workspace,
-} from '../plugins.js';
+import { backgroundTurns, cron, erasure, inbox, memoryFlush, routing, storageJsonl, workspace } from '../plugins.js';
 
-/** The bundled plugins that store something for a key, and two without which their config's restrictions would stop them. */
-const plugins = [
-  storageJsonl,
-  routing,
-  workspace,
-  memoryFlush,
-  erasure,
-  inbox,
-  cron,
-  backgroundTurns,
-  toolPolicy,
-  delivery,
-];
+/** The bundled plugins that store something for a key. */
+const plugins = [storageJsonl, routing, workspace, memoryFlush, erasure, inbox, cron, backgroundTurns];
 
 /** A move to a database leaves the sessions in the state directory too. This takes erasures and exports there. */
 export function oldFiles(given: Config): Plugin {
-  const config = override(given, { channels: null, hooks: null, mcp: null });
+  const config = withoutUnenforced(plugins, override(given, { channels: null, hooks: null, mcp: null }));
   return definePlugin({
     name: 'old-files',
     uses: [],
