@@ -36,7 +36,7 @@ const isForward = ({ quotes = [] }: ChannelEvent): boolean => quotes.some(({ kin
 const isSoonAfter = (last: Burst, { sentAt = 0, mayContinue }: ChannelEvent): boolean =>
   sentAt - (last.sentAt ?? sentAt) <= (mayContinue ? LONGEST_BURST_MS : Math.max(last.gapMs, PART_GAP_MS) + 1000);
 
-const speakerOf = (from: Origin): string => JSON.stringify([chatOf(from), from.threadId, from.senderId]);
+export const speakerOf = (from: Origin): string => JSON.stringify([chatOf(from), from.threadId, from.senderId]);
 
 /**
  * Gives one answer to what a person sent as one. Each part that is addressed to the agent is acknowledged and

@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { type Account, chatOf } from './account.js';
 import { refusalOf } from './admission.js';
 import { openAttachments } from './attachments.js';
-import type { Bursts, Part } from './bursts.js';
+import { type Bursts, type Part, speakerOf } from './bursts.js';
 import { eventProblem, withoutNulls } from './event-shape.js';
 import { overheardMessage } from './overheard.js';
 import type { ChannelEvent } from './platform.js';
@@ -54,7 +54,7 @@ export class Intake {
 
   /** A repeat is not judged again: what came in between could make an overheard message an addressed one. */
   async #takeOnce({ event, from }: Part, stop: AbortSignal): Promise<string | void> {
-    const key = JSON.stringify([chatOf(from), from.threadId, from.senderId, event.id]);
+    const key = speakerOf(from) + event.id;
     const taken = this.#taken.get(key);
     if (taken) return taken.sessionKey;
     const sessionKey = await this.#take(event, from, stop);
