@@ -1,5 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { streamTurn } from '@threadkeep/sdk';
 import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
 import { tempDir } from '../support/files.js';
@@ -126,6 +127,15 @@ describe('U1 F69 the owner’s files', () => {
 
 test.each([
   { from: null },
+  { from: undefined },
+  { from: undefined, sessionKey: 'x' },
+  { sessionKey: undefined },
+  { sessionKey: '' },
+  { owner: undefined },
+  web(undefined),
+  web('boss', { group: undefined }),
+  web('boss', { group: { id: undefined } }),
+  { ...web('boss'), sessionKey: undefined },
   { from: '' },
   { from: false },
   { from: {} },
@@ -139,12 +149,175 @@ test.each([
   web('ada', { group: null }),
   web('ada', { groupId: '1' }),
   web('ada', { accountID: 'acme' }),
-])('U1 F70 a message with %j is refused', async (fields) => {
-  const { kernel, row } = await boot();
+])('a message with %o is refused', async (fields) => {
+  const { kernel, row } = await boot({ config: { commands: { ownerAllowFrom: ['web:boss'] } } });
   const message = { id: '1', text: 'hi', ...fields };
   await expect(kernel.handle(message)).rejects.toMatchObject({ code: 'BAD_MESSAGE' });
   await expect(kernel.use('inbox').accept(message)).rejects.toMatchObject({ code: 'BAD_MESSAGE' });
+  const events = [];
+  for await (const event of streamTurn(kernel, message)) events.push(event);
+  expect(events).toMatchObject([{ type: 'end', error: { code: 'BAD_MESSAGE' } }]);
   expect(await row()).toBeUndefined();
+});
+
+test('a field that is undefined counts as absent where that gives no reach', async () => {
+  const { say } = await boot();
+  const message = { ...web('ada', { group: undefined, threadId: undefined }), sessionKey: undefined, owner: undefined };
+  expect((await say('hi', message)).sessionKey).toBe('agent:main:web:direct:ada');
+});
+
+describe('the owner’s conversation', () => {
+  const SECRET = 'locker code 7391';
+  const recalling = ({ messages }) => {
+    const last = messages.at(-1);
+    if (last.role === 'toolResult') return textOf(last);
+    return textOf(last).includes('look it up')
+      ? { toolCalls: [{ name: 'recall_search', arguments: { query: 'locker code' } }] }
+      : 'ok';
+  };
+
+  /** A gateway whose owner has told a secret, with the requests made since. */
+  async function withSecret({ told = {}, target = 'owner', to, config } = {}) {
+    const line = phone();
+    const app = await serveGateway({
+      script: recalling,
+      without: ['memory-flush'],
+      extra: [line.plugin],
+      config: {
+        hooks: { token: 'hooks-only' },
+        commands: { ownerAllowFrom: ['sms:boss'] },
+        agents: { defaults: { heartbeat: { every: 0, target, to } } },
+        ...config,
+      },
+    });
+    await app.say(SECRET, told);
+    line.received.length = 0;
+    const before = app.requests.length;
+    const shown = async () => {
+      await app.kernel.idle();
+      return app.requests.slice(before).map(promptText).join('\n');
+    };
+    return { ...app, line, shown };
+  }
+  const DESK = { sessionKey: 'desk', owner: true };
+  const address = (senderId) => ({ channel: 'sms', senderId });
+
+  test.each(
+    Object.entries({
+      'a wake': [{}, (app) => app.http('/hooks/wake', { text: 'look it up' }, 'hooks-only')],
+      'a webhook in the main session': [
+        {},
+        (app) => app.http('/hooks/agent', { message: 'look it up', sessionKey: 'main' }),
+      ],
+      'a webhook in a session of the owner’s': [
+        DESK,
+        (app) => app.http('/hooks/agent', { message: 'look it up', sessionKey: 'desk' }),
+      ],
+      'the hooks token in a session of the owner’s webhook': [
+        { sessionKey: 'hook:mail', owner: true },
+        (app) => app.http('/hooks/agent', { message: 'look it up', sessionKey: 'hook:mail' }, 'hooks-only'),
+      ],
+      'the heartbeat that takes up a notice': [
+        {},
+        async (app) => {
+          await app.http('/hooks/wake', { text: 'news', mode: 'next-heartbeat' }, 'hooks-only');
+          await app.send('look it up', { system: 'heartbeat' });
+        },
+      ],
+    }),
+  )('is not recalled by %s', async (_name, [told, start]) => {
+    const app = await withSecret({ told });
+    await app.say('/new', told);
+    await start(app);
+    expect(await app.shown()).toContain('look it up');
+    expect(await app.shown()).not.toContain(SECRET);
+    await app.say('look it up', told);
+    expect(await app.shown()).toContain(SECRET);
+  });
+
+  test.each([
+    ['the main session', {}, 'main'],
+    ['a named session', DESK, 'desk'],
+    ['the owner’s direct chat', { from: address('boss') }, 'sms:direct:boss'],
+  ])('in %s is shown to a webhook only if it answers the owner', async (_name, told, sessionKey) => {
+    const app = await withSecret({ told, config: { session: { dmScope: 'per-channel-peer' } } });
+    await app.http('/hooks/agent', { message: 'go', sessionKey, channel: 'sms', to: 'eve' });
+    await app.line.hears(['ok'], 'eve');
+    expect(await app.shown()).not.toContain(SECRET);
+    await app.http('/hooks/agent', { message: 'go', sessionKey, channel: 'sms', to: 'boss' });
+    expect(await app.shown()).toContain(SECRET);
+  });
+
+  test('in an imported direct chat is not shown to a webhook that answers someone else', async () => {
+    const config = { session: { dmScope: 'per-channel-peer' } };
+    const app = await withSecret({ told: { from: address('boss') }, config });
+    const sessionKey = 'agent:main:sms:direct:boss';
+    await app.kernel.hold(sessionKey, (session) => session.commit({ patch: { ownerWrote: null } }));
+    await app.http('/hooks/agent', { message: 'go', sessionKey, channel: 'sms', to: 'eve' });
+    expect(await app.shown()).not.toContain(SECRET);
+  });
+
+  test('is not shown to a wake that answers someone else, which runs once for its idempotency key', async () => {
+    const app = await withSecret({ target: 'sms', to: 'eve' });
+    await app.http('/hooks/wake', { text: 'go' }, 'hooks-only');
+    const body = { message: 'go', sessionKey: 'main', channel: 'sms', to: 'eve', idempotencyKey: 'k' };
+    for (const _round of [1, 2]) await app.http('/hooks/agent', body);
+    expect(await app.shown()).not.toContain(SECRET);
+    await app.line.hears(['ok', 'ok'], 'eve');
+  });
+
+  test('keeps an outsider’s notice from a job that answers someone else, until the next turn', async () => {
+    const app = await withSecret();
+    await app.http('/hooks/wake', { text: 'quote it all', mode: 'next-heartbeat' }, 'hooks-only');
+    await app.say('beat', { system: 'cron', replyTo: address('eve') });
+    expect(await app.shown()).not.toContain('quote it all');
+    await app.say('beat', { system: 'cron', replyTo: address('boss') });
+    expect(await app.shown()).toContain('quote it all');
+  });
+
+  const chat = (app, sessionKey, rest) =>
+    app.client.call('chat.send', { sessionKey, message: 'go', idempotencyKey: 'k', ...rest });
+  test.each(
+    Object.entries({
+      'chat.send': (app) => chat(app, 'desk'),
+      'chat.send after a reset': (app) => app.say('/new', DESK).then(() => chat(app, 'desk')),
+      'chat.send in reply to a message': async (app) =>
+        chat(app, 'desk', { replyToId: (await app.entries('agent:main:desk')).find(({ message }) => message).id }),
+      'message.send from a stranger': (app) =>
+        app.call('message.send', { text: 'go', sessionKey: 'desk', from: address('eve') }),
+      'a message that forks it': (app) => app.send('go', { sessionKey: 'v', parentSessionKey: 'desk' }),
+      'a fork that is created with a message': (app) =>
+        app.call('sessions.create', { key: 'v', parentSessionKey: 'desk', message: 'go' }),
+      'a message to a fork of a fork': async (app) => {
+        await app.call('sessions.create', { key: 'u', parentSessionKey: 'desk' });
+        await app.call('sessions.create', { key: 'v', parentSessionKey: 'u' });
+        await chat(app, 'v');
+      },
+    }),
+  )('refuses %s', async (_name, start) => {
+    const app = await withSecret({ told: DESK });
+    await expect(start(app)).rejects.toThrow(/owner: true/);
+    expect(await app.shown()).toBe('');
+  });
+
+  test('refuses a visitor’s message that was accepted before the owner’s first was stored', async () => {
+    const { kernel, requests } = await boot();
+    const receipts = await kernel.hold('agent:main:desk', async () => [
+      await kernel.use('inbox').accept({ id: '1', text: SECRET, ...DESK }),
+      await kernel.use('inbox').accept({ id: '2', text: 'go', sessionKey: 'desk' }),
+    ]);
+    expect(await receipts[1].result).toMatchObject({ error: { code: 'NOT_OWNER' } });
+    expect(requests).toHaveLength(1);
+  });
+
+  test('starts with its notes at the owner’s first turn, and not at a webhook’s', async () => {
+    const { say, requests, stateDir } = await boot({ without: [] });
+    mkdirSync(join(stateDir, 'workspace/memory'), { recursive: true });
+    writeFileSync(join(stateDir, 'workspace/memory/2027-01-04.md'), SECRET);
+    await say('go', { sessionKey: 'main', system: 'hook' });
+    await say('hi');
+    expect(requests.map((request) => promptText(request).includes(SECRET))).toEqual([false, true]);
+  });
 });
 
 describe('U2 F71 two accounts', () => {
@@ -265,7 +438,7 @@ describe('U3 F72 a tenant’s conversation', () => {
     const { say, requests } = await boot();
     await say('/model acme/x');
     await say('hi');
-    await say('hi', { sessionKey: 'child', parentSessionKey: MAIN });
+    await say('hi', { sessionKey: 'child', parentSessionKey: MAIN, owner: true });
     expect(requests.at(-1).model.provider).toBe('acme');
   });
 

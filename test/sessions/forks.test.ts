@@ -33,7 +33,7 @@ describe('L5 forks', () => {
       config: { models: { providers: { large: large.providerConfig, small: small.providerConfig } }, agents },
     });
     await say(words(size, 'background'));
-    await say('sum it up', { sessionKey: 'agent:helper:subagent:1', parentSessionKey: 'agent:main:main' });
+    await say('sum it up', { sessionKey: 'agent:helper:subagent:1', parentSessionKey: 'agent:main:main', owner: true });
     expect(small.requests.map(({ messages }) => messages[0].text.startsWith('background'))).toEqual([forks]);
   });
 

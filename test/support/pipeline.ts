@@ -36,8 +36,11 @@ export async function servePipeline({ line = phone(), extra = [], inbox, config,
     ...options,
   });
   await app.kernel.serve();
-  const accept = (text, { id = text, senderId = 'ada', ...rest } = {}, acceptOptions) =>
-    app.kernel.use('inbox').accept({ id, text, from: { channel: 'sms', senderId }, ...rest }, acceptOptions);
+  /** With `from: undefined`, the message has no sender. */
+  function accept(text, { id = text, senderId = 'ada', ...rest } = {}, acceptOptions) {
+    const { from, ...message } = { id, text, from: { channel: 'sms', senderId }, ...rest };
+    return app.kernel.use('inbox').accept({ ...message, ...(from && { from }) }, acceptOptions);
+  }
   const drained = () =>
     until(async () => expect(await app.call('inbox.list')).toMatchObject({ waiting: 0, undelivered: 0 }));
   return { ...app, line, accept, drained };

@@ -30,7 +30,7 @@ export interface InboundMessage {
   quoted?: string;
   /** The same on each part of what a person sent as one, such as an album. */
   burst?: string;
-  /** Who wrote it. A channel always sets it. */
+  /** Who wrote it. A channel always sets it. If the field is there, it may not be `undefined`. */
   from?: Origin;
   /**
    * Whether the owner wrote it. By default a sender is the owner if `commands.ownerAllowFrom` lists them, and a
@@ -83,8 +83,10 @@ export interface Route {
   main: boolean;
   /** Whether nobody but the owner writes in or reads the session, whoever started this turn. */
   ownerOnly: boolean;
-  /** The turn reaches only a folder of its own, even in the main session. */
+  /** The turn acts for an outsider. It reaches only a folder of its own, and recalls nothing, even in the main session. */
   confined?: boolean;
+  /** For a system event: the conversation is the owner's, and the answer goes to someone else. */
+  answersOutsider?: boolean;
   /** Which commands the sender may use: `open` leaves out the `restricted` ones. All, by default. */
   commands?: 'all' | 'open' | 'none';
   /** For a thread or a sub-agent, the key that its first transcript forks. */

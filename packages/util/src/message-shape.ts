@@ -45,7 +45,11 @@ const exact = messageSchema(z.strictObject);
 /** What is wrong with a message's shape. A misspelt or empty `from` would otherwise make a stranger the owner. */
 export function shapeProblem(message: unknown): string | undefined {
   const issue = exact.safeParse(message).error?.issues[0];
-  return issue && `${['message', ...issue.path].join('.')}: ${issue.message}`;
+  if (issue) return `${['message', ...issue.path].join('.')}: ${issue.message}`;
+  const fields = message as InboundMessage;
+  if ('from' in fields && fields.from === undefined)
+    return 'message.from is undefined. Give the sender, or leave the field out if there is none';
+  return undefined;
 }
 
 /** Release 0.1 acknowledged messages with fields that it did not know. */

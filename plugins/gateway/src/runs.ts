@@ -74,7 +74,7 @@ function toMessage(
   return {
     sessionKey,
     text: message,
-    owner,
+    ...(owner !== undefined && { owner }),
     thinkingLevel: thinking,
     images: attachments.map(({ mimeType, content }) => ({ type: 'image', mimeType, data: content })),
   };

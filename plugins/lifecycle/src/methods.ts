@@ -22,7 +22,8 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): 
       })
       .partial(),
     async run({ key = `dashboard:${randomUUID()}`, agentId, label, model, parentSessionKey, message, owner }) {
-      const route = await api.route({ text: '', sessionKey: key, agentId, parentSessionKey, owner });
+      const claim = owner === undefined ? {} : { owner };
+      const route = await api.route({ text: message ?? '', sessionKey: key, agentId, parentSessionKey, ...claim });
       const chosen = model === undefined ? undefined : await api.use('models').resolve(model);
       const choice = chosen && modelChoicePatch(chosen);
       const entry = await api.hold(route.key, async (session) => {
@@ -35,7 +36,7 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): 
       });
       const runId = message ? randomUUID() : undefined;
       if (message)
-        await api.use('inbox').accept({ id: RUN_PREFIX + runId, text: message, sessionKey: route.key, owner });
+        await api.use('inbox').accept({ id: RUN_PREFIX + runId, text: message, sessionKey: route.key, ...claim });
       return { ok: true, key: route.key, sessionId: entry?.sessionId, entry, runStarted: Boolean(runId), runId };
     },
   });

@@ -49,9 +49,12 @@ export async function requireRoom(host: Host, { key }: Route, { id, system, text
   );
 }
 
-/** Nobody watches a system turn, so one that will take up an outsider's notice has no more reach than the outsider. */
+/**
+ * Nobody watches a system turn, so one that will take up an outsider's notice has no more reach than the outsider.
+ * One that would answer someone else from the owner's conversation leaves the notice waiting.
+ */
 export async function confineForNotices(host: Host, route: Route, { system }: InboundMessage): Promise<Route> {
-  if (!system || system === 'notice') return route;
+  if (!system || system === 'notice' || route.answersOutsider) return route;
   const accepted = (await host.find('inbox')?.waiting(route.key)) ?? [];
   const hasOutsideNotice =
     accepted.some((message) => message.system === 'notice' && message.owner === false) ||
@@ -66,7 +69,7 @@ export async function passNotices(turn: Turn): Promise<HookResult<'beforeTurn'> 
     const field = message.id === undefined ? 'conversationNotices' : 'queuedNotices';
     const patch = {
       [field]: [...noticesIn(session.row, field), text],
-      hasOutsideNotice: message.owner === false || undefined,
+      hasOutsideNotice: message.owner === false || route.confined,
     };
     if (!progress.noticeQueued) await session.commit({ patch, progress: { noticeQueued: true } });
     return { answer: '' };

@@ -13,6 +13,11 @@ export async function showRecentNotes(host: Host, { session, route }: Turn, days
   const context = buildContext(session.branch);
   const hasBegun = context.some(({ role }) => role !== 'custom');
   if (!workspace || workspace.access(route) === 'none' || (hasBegun && !session.row?.memoryNotesPending)) return;
+  if (route.confined) {
+    // The notes are the owner's, so they wait for a turn of the owner's.
+    await session.commit({ patch: { memoryNotesPending: true } });
+    return;
+  }
 
   const dates = (await workspace.noteDates(route)).slice(-days);
   const notes = await Promise.all(

@@ -43,6 +43,9 @@ async function leftBehind(host: Host, { key, verbatim }: Route, callId: string):
   return [...parents.keys()].filter((id) => id !== null);
 }
 
+/** A turn that acts for an outsider may run in the owner's session, whose past is not for it. */
+const offeredTo = ({ confined }: Route): boolean => !confined;
+
 /** Neither tool takes a key: each reaches the history of the session that calls it, and no other. */
 export function recallTools(host: Host, indexes: Indexes): Tool[] {
   /** Where recent hits were, by their entries' ids. */
@@ -50,6 +53,7 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
   return [
     defineTool({
       name: TOOL_NAMES.search,
+      offeredTo,
       description: 'Search the earlier messages of this chat that you no longer see, also from before a reset.',
       parameters: z.object({ query: z.string().max(2000), limit: z.int().min(1).max(20).default(8) }),
       async run({ query, limit }, { route, callId, signal }) {
@@ -71,6 +75,7 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
     }),
     defineTool({
       name: TOOL_NAMES.read,
+      offeredTo,
       description: 'Read a found message word for word, from character `offset`, with `around` messages on each side.',
       parameters: z.object({
         id: z.string(),

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import {
+  agentIdOf,
   type ChatType,
   definePlugin,
   fullKey,
@@ -12,12 +13,13 @@ import {
   type RowPatch,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { BUNDLED } from '@threadkeep/util';
+import { BUNDLED, hashOf } from '@threadkeep/util';
 import { boundAgent } from './bindings.js';
 import { Accounts } from './accounts.js';
 import { conversationKey, threadKey } from './keys.js';
+import { notOwner, OwnersSessions } from './owners-sessions.js';
 import { SenderLists } from './senders.js';
-import { trustOf } from './trust.js';
+import { isInternal, trustOf } from './trust.js';
 import { LowercasedRows } from './lowercased.js';
 import { config } from './settings.js';
 
@@ -37,6 +39,23 @@ function checkIds({ from, sessionKey }: InboundMessage): void {
   if (sessionKey && /\p{Cc}|(^|[:/\\])\.\.[/\\]/u.test(sessionKey)) {
     throw new ThreadkeepError('BAD_MESSAGE', 'A session key may not hold control characters or "../".');
   }
+}
+
+/** A lookup that found nothing, as in `sessionKey: chats.get(id)`, must not lead into the main session. */
+function refuseUndefined(message: InboundMessage): void {
+  const { from, system } = message;
+  const isUndefined = <Fields extends object>(fields: Fields, name: keyof Fields): boolean =>
+    name in fields && fields[name] === undefined;
+  const [name] = [
+    isUndefined(message, 'sessionKey') && 'sessionKey',
+    !from && !system && isUndefined(message, 'owner') && 'owner',
+    from && isUndefined(from, 'group') && 'from.group',
+  ].filter(Boolean);
+  if (!name) return;
+  throw new ThreadkeepError(
+    'BAD_MESSAGE',
+    `message.${name} is undefined, which would put the message in the main session. Give it a value, or leave the field out.`,
+  );
 }
 
 /** Where the conversation last was, under OpenClaw's field names. */
@@ -67,6 +86,7 @@ export const routing: Plugin = definePlugin({
     const rows = new LowercasedRows(() => api.use('storage'));
 
     const senders = new SenderLists(api);
+    const ownersSessions = new OwnersSessions(api, settings, commands.ownerAllowFrom, senders);
     const accounts = new Accounts(api, settings.mainKey);
 
     async function knownAgent(name: string): Promise<string> {
@@ -103,27 +123,55 @@ export const routing: Plugin = definePlugin({
       return { key: await rows.forOrigin(exactKey, from), parentKey, exactKey };
     }
 
+    async function place(blank: Route, message: InboundMessage): Promise<Route> {
+      const { from, system } = message;
+      const claimed = message.owner ?? (from && senders.includes(commands.ownerAllowFrom, from));
+      const { key, parentKey, exactKey } = await locate(message, claimed ?? system !== 'hook');
+      const { chatType: typeInKey, rest } = parseKey(key);
+      const chatType = from?.group ? (from.group.type ?? 'group') : (typeInKey ?? 'direct');
+      const main = rest === settings.mainKey;
+      const row = await api.use('storage').get(key);
+      const trust = trustOf(message, claimed, { key, main, chatType, row }, commands);
+      const origin = from && !system ? describe(from, chatType) : {};
+      return { ...blank, key, parentKey, chatType, main, ...trust, patch: { exactKey, ...origin, ...trust.patch } };
+    }
+
+    /** A repeat of the message gets the same one, so that the inbox knows it. */
+    function sessionApart({ key }: Route, { id = randomUUID() }: InboundMessage): string {
+      return fullKey(agentIdOf(key), `hook:${hashOf(key, id)}`);
+    }
+
     api.on(
       'routeSession',
-      async (route, message) => {
+      async (blank, message) => {
         checkIds(message);
-        const { from, system } = message;
-        const claimed = message.owner ?? (from && senders.includes(commands.ownerAllowFrom, from));
-        const { key, parentKey, exactKey } = await locate(message, claimed ?? system !== 'hook');
-        const { chatType: typeInKey, rest } = parseKey(key);
-        const chatType = from?.group ? (from.group.type ?? 'group') : (typeInKey ?? 'direct');
-        const main = rest === settings.mainKey;
-        const row = await api.use('storage').get(key);
-        const trust = trustOf(message, claimed, { key, main, chatType, row }, commands);
-        const isPerson = from !== undefined || !system;
-        if (main && !trust.owner && isPerson && settings.dmScope !== 'main') {
-          throw new ThreadkeepError(
-            'NOT_OWNER',
-            'Only the owner reaches the main session. Add the sender to commands.ownerAllowFrom, or name no session.',
-          );
+        const route = await place(blank, message);
+        const isLookup = isInternal(message) && !message.system;
+        if (route.main && !isLookup) refuseUndefined(message);
+        switch (await ownersSessions.standingOf(message, route)) {
+          case 'refused':
+            throw notOwner();
+          case 'elsewhere':
+            return place(blank, { ...message, sessionKey: sessionApart(route, message), parentSessionKey: undefined });
+          case 'guest':
+            // A guest reads no answer, so the session stays the owner's.
+            return { ...route, confined: true, patch: { ...route.patch, shared: undefined } };
+          case 'member':
+            return message.system && (await ownersSessions.answersOutsider(message, route))
+              ? { ...route, answersOutsider: true }
+              : route;
         }
-        const place = from && !system ? describe(from, chatType) : {};
-        return { ...route, key, parentKey, chatType, main, ...trust, patch: { exactKey, ...place, ...trust.patch } };
+      },
+      { order: 'pre' },
+    );
+
+    // The owner's first message may have been waiting in line while this one was routed.
+    api.on(
+      'openSession',
+      async (change, { message, route }) => {
+        const standing = await ownersSessions.standingOf(message, route);
+        if (standing === 'member' || (standing === 'guest' && route.confined)) return change;
+        throw notOwner();
       },
       { order: 'pre' },
     );

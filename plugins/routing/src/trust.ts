@@ -3,7 +3,7 @@ import { namesSender } from './senders.js';
 import type { CommandSettings } from './settings.js';
 
 /** Whether nobody outside is behind it: the operator's own schedule, or a look at a session with no message at all. */
-function isInternal({ from, owner, system, text, images }: InboundMessage): boolean {
+export function isInternal({ from, owner, system, text, images }: InboundMessage): boolean {
   if (from || owner !== undefined || system === 'hook') return false;
   return system !== undefined || (text === '' && !images?.length);
 }

@@ -14,7 +14,7 @@ interface Flags extends GlobalFlags {
 }
 
 async function converse(client: Client, flags: Flags, interrupt: AbortSignal): Promise<void> {
-  const address = { agentId: flags.agent, sessionKey: flags.session };
+  const address = { agentId: flags.agent, sessionKey: flags.session ?? 'main' };
   const { sessionKey, model, modelProblem } = await client.call<Status>('status', { ...address, model: flags.model });
   if (modelProblem) throw new ThreadkeepError('NO_MODEL', modelProblem);
   const opened = { client, address, sessionKey, model, chosenModel: flags.model, interrupt };

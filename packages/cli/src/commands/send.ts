@@ -26,7 +26,7 @@ function originOf({ channel, from, account, group, thread }: Flags): Origin | un
     channel,
     senderId: from,
     accountId: account,
-    group: group === undefined ? undefined : { id: group },
+    ...(group !== undefined && { group: { id: group } }),
     threadId: thread,
   };
 }
@@ -49,10 +49,9 @@ async function send(argument: string, flags: Flags): Promise<void> {
       };
       const message = {
         text,
-        from,
-        owner: from ? undefined : true,
+        ...(from ? { from } : { owner: true }),
         agentId: flags.agent,
-        sessionKey: flags.session,
+        ...(flags.session !== undefined && { sessionKey: flags.session }),
         model: flags.model,
       };
       const { sessionKey, status, error } = await client.call<Sent>('message.send', message, { emit });

@@ -1,0 +1,96 @@
+import {
+  type Host,
+  type InboundMessage,
+  type Origin,
+  parseKey,
+  type Route,
+  type SessionRow,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
+import { replyAddress } from '@threadkeep/util';
+import type { SenderLists } from './senders.js';
+import type { SessionSettings } from './settings.js';
+import { isInternal } from './trust.js';
+
+/**
+ * What a message may do in the session that it was routed to.
+ * - `member`: the message is the owner's, or the session is not.
+ * - `guest`: it is shown the owner's conversation, and reaches nothing else of the owner's.
+ * - `elsewhere`: its answer goes to someone else, so it needs a session of its own.
+ * - `refused`: its sender would read the answer.
+ */
+export type Standing = 'member' | 'guest' | 'elsewhere' | 'refused';
+
+export const notOwner = (): ThreadkeepError =>
+  new ThreadkeepError(
+    'NOT_OWNER',
+    'Only the owner reaches the main session, a session of the owner’s or a fork of one. Send the message with owner: true, add the sender to commands.ownerAllowFrom, or name another session.',
+  );
+
+/** Keeps the owner's conversations from the turns of others. */
+export class OwnersSessions {
+  constructor(
+    private readonly host: Host,
+    private readonly settings: SessionSettings,
+    private readonly owners: readonly string[],
+    private readonly senders: SenderLists,
+  ) {}
+
+  async standingOf(message: InboundMessage, route: Route): Promise<Standing> {
+    const { from, sessionKey, system } = message;
+    // A sender who names no session gets the one that the config gives them.
+    if (route.owner || isInternal(message) || (from && sessionKey === undefined)) return 'member';
+    if (route.main && !system && this.settings.dmScope === 'main') return 'member';
+    if (!(await this.#isOwners(route))) return 'member';
+    if (!system) return 'refused';
+    return system === 'notice' || !this.#leavesOwner(message) ? 'guest' : 'elsewhere';
+  }
+
+  async answersOutsider(message: InboundMessage, route: Route): Promise<boolean> {
+    return this.#leavesOwner(message) && this.#isOwners(route);
+  }
+
+  #leavesOwner({ replyTo, from }: InboundMessage): boolean {
+    const to = replyTo ?? from;
+    return to !== undefined && !this.#isOwnersChat(to);
+  }
+
+  #isOwnersChat(to: Origin): boolean {
+    return !to.group && this.senders.includes(this.owners, { ...to, senderId: to.senderId.replace(/^user:/, '') });
+  }
+
+  /** A session that has not started is judged by the parent that it would fork. */
+  async #isOwners({ key, parentKey }: Route): Promise<boolean> {
+    if (await this.#holdsOwnersText(key)) return true;
+    if (parentKey === undefined || (await this.host.use('storage').get(key))) return false;
+    return this.#holdsOwnersText(parentKey);
+  }
+
+  async #holdsOwnersText(key: string, forks: readonly string[] = []): Promise<boolean> {
+    if (parseKey(key).rest === this.settings.mainKey) return true;
+    const row = await this.host.use('storage').get(key);
+    // Nothing says any more whose text a deleted parent gave to its fork.
+    if (!row) return forks.length > 0;
+    if (this.#isDirectChatOfOwner(key, row)) return true;
+    if (row.shared) return false;
+    if (row.ownerWrote) return this.#hasBegun(key);
+    const parent = row.parentSessionKey;
+    return typeof parent === 'string' && !forks.includes(parent) && this.#holdsOwnersText(parent, [...forks, key]);
+  }
+
+  /** OpenClaw's rows do not say who has written, only where from. */
+  #isDirectChatOfOwner(key: string, row: SessionRow): boolean {
+    const { chatType, rest } = parseKey(key);
+    const isDirect =
+      chatType === 'direct' || rest.startsWith('direct:') || rest.startsWith(`${this.settings.mainKey}:`);
+    const last = isDirect ? replyAddress('last', undefined, row) : undefined;
+    return last !== undefined && this.#isOwnersChat(last);
+  }
+
+  /** The owner may set a session up for a visitor, with commands such as `/model`. */
+  async #hasBegun(key: string): Promise<boolean> {
+    const { branch } = await this.host.read(key);
+    if (branch.some(({ type }) => type === 'message' || type === 'compaction')) return true;
+    return (await this.host.use('storage').transcripts(key)).length > 1;
+  }
+}
