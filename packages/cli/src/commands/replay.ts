@@ -13,7 +13,7 @@ import { PrefixCache } from '../replay/prefix-cache.js';
 import { sampleTurns } from '../replay/sample.js';
 import { type RecordedTurn, toTurns } from '../replay/script.js';
 import { showInConsole } from '../replay/show.js';
-import { count, progress, report, table } from '../terminal.js';
+import { count, progress, report, table, warn } from '../terminal.js';
 import { openTranscript } from '../transcript-file.js';
 import { wholeNumber } from './flags.js';
 
@@ -98,7 +98,8 @@ function describe({
 }
 
 async function replay(path: string | undefined, flags: Flags): Promise<void> {
-  const turns = path === undefined ? sampleTurns() : toTurns((await openTranscript(path)).branch);
+  const skip = (entryId: string, what: string): void => warn(`${path}, entry ${entryId}: ${what} is left out.`);
+  const turns = path === undefined ? sampleTurns() : toTurns((await openTranscript(path)).branch, skip);
   if (turns.length === 0) throw new ThreadkeepError('EMPTY_TRANSCRIPT', `${path} holds no messages to replay.`);
   const setup = await loadSetup(flags);
   const { contextWindow, provider } = flags;

@@ -44,8 +44,10 @@ function describe(message: Message, asContext: boolean | undefined): string[] {
   const speaker =
     message.role === 'toolResult' ? `${message.toolName} ${message.isError ? 'failed' : 'result'}` : message.role;
   const calls = toolCalls(message).map((call) => `→ ${call.name} ${JSON.stringify(call.arguments)}`);
+  const blocks = 'content' in message && Array.isArray(message.content) ? message.content : [];
+  const images = blocks.flatMap((block) => (block.type === 'image' ? `[image: ${block.mimeType}]` : []));
   // Indented, so that a message's text cannot pass for another speaker's line.
-  return [`${speaker}:\n${[textOf(message), ...calls].filter(Boolean).join('\n').replace(/^/gm, '  ')}`];
+  return [`${speaker}:\n${[textOf(message), ...images, ...calls].filter(Boolean).join('\n').replace(/^/gm, '  ')}`];
 }
 
 function describeEntry(entry: Entry): string[] {

@@ -1,5 +1,6 @@
 import { type Message, ThreadkeepError, z } from '@threadkeep/sdk';
 import { valueAt } from '../config/file.js';
+import { fieldsOf } from '../unread.js';
 import { agentSays, userSays } from './messages.js';
 import { KINDS, type Question } from './question.js';
 
@@ -70,8 +71,12 @@ export function fromLocomo(value: unknown, where: string): { messages: Message[]
   const conversation = valueAt(value, ['conversation']) ?? value;
   const messages: Message[] = [];
   const places = new Map<string, number>();
-  for (let number = 1; valueAt(conversation, [`session_${number}`]) !== undefined; number++) {
-    const name = `session_${number}`;
+  const sessions = Object.keys(fieldsOf(conversation))
+    .filter((name) => /^session_\d+$/.test(name))
+    .sort((first, second) => first.localeCompare(second, 'en', { numeric: true }));
+  if (sessions.length === 0)
+    throw new ThreadkeepError('NOT_A_QUESTION_SET', `${where} has LoCoMo's "qa", but no "session_1".`);
+  for (const name of sessions) {
     const turns = parse(z.array(locomoTurn), valueAt(conversation, [name]), `${where}, ${name},`);
     const when = parse(z.string().default(''), valueAt(conversation, [`${name}_date_time`]), `${where}, ${name},`);
     const time = Date.parse(`${when.replace(/^(.*) on (.*)$/, '$2 $1')} UTC`) || 0;

@@ -24,8 +24,11 @@ function sinceReset(branch: Branch): Branch {
   return [...keptBranch(branch.slice(0, end)), ...branch.slice(end)];
 }
 
-/** Splits a recording into turns, from its last reset on. Its own compactions are left out, since the replay makes its own. */
-export function toTurns(branch: Branch): RecordedTurn[] {
+/**
+ * Splits a recording into turns, from its last reset on. Its own compactions are left out, since the replay makes its own.
+ * @param skip Is told of each tool result that no turn has a place for.
+ */
+export function toTurns(branch: Branch, skip: (entryId: string, why: string) => void): RecordedTurn[] {
   const turns: RecordedTurn[] = [];
   let asides: EntryDraft[] = [];
   for (const { entry, message } of editedItems(sinceReset(branch))) {
@@ -40,9 +43,11 @@ export function toTurns(branch: Branch): RecordedTurn[] {
         typeof message.content === 'string' ? [] : message.content.filter((block) => block.type === 'image');
       turns.push({ message: { text: textOf(message).trim() ? textOf(message) : '(no text)', images }, steps: [] });
     } else if (message.role === 'toolResult') {
-      last?.steps
-        .findLast((step) => toolCalls(step.response).some((call) => call.id === message.toolCallId))
-        ?.results.push(message);
+      const step = last?.steps.findLast(({ response }) =>
+        toolCalls(response).some(({ id }) => id === message.toolCallId),
+      );
+      if (step) step.results.push(message);
+      else skip(entry.id, 'a tool result that answers no call of its turn');
     } else if (message.role === 'assistant') {
       // The agent spoke again unasked, after an event or a retry.
       if (!last || !isWaiting(last.steps.at(-1)))

@@ -1,0 +1,112 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { run, stateWith } from '../support/cli.js';
+
+const EVAL = ['eval', '--score-only', '--provider', 'extractive', '--context-window', '2000'];
+const COMMANDS = [EVAL, ['replay', '--no-bill'], ['compact'], ['sessions', 'show']];
+const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
+
+const header = { type: 'session', version: 3, id: 's', timestamp: '2026-01-01T00:00:00Z', cwd: '/' };
+const ask = { role: 'user', content: 'List the files.' };
+const answer = { role: 'assistant', content: [{ type: 'text', text: 'Done.' }], api: 'x', stopReason: 'stop' };
+const anthropic = [
+  ask,
+  { role: 'assistant', content: [{ type: 'tool_use', id: 'a', name: 'ls', input: {} }] },
+  { role: 'user', content: [{ type: 'tool_result', tool_use_id: 'a', content: 'a.txt' }] },
+];
+
+const entries = (items) =>
+  items.map((item, index) => ({
+    ...(item.role ? { type: 'message', message: item } : item),
+    id: `e${index}`,
+    parentId: index ? `e${index - 1}` : null,
+  }));
+
+function runOn(command, lines) {
+  const dir = stateWith({});
+  writeFileSync(join(dir, 'given.jsonl'), lines.map((line) => JSON.stringify(line)).join('\n'));
+  return run(dir, [...command, 'given.jsonl']);
+}
+
+test.each([
+  ['Anthropic', anthropic, 'message 2: the content block "tool_use"'],
+  [
+    'the AI SDK',
+    [ask, { role: 'assistant', content: [{ type: 'tool-call', toolCallId: 'a', toolName: 'ls', input: {} }] }],
+    'message 2: the content block "tool-call"',
+  ],
+  ['a chat interface', [{ role: 'user', parts: [{ type: 'text', text: 'Hi' }] }], 'message 1: the field "parts"'],
+  ['Bedrock', [ask, { role: 'assistant', content: [{ toolUse: { name: 'ls' } }] }], 'the content block "toolUse"'],
+  ['an editor', [{ role: 'user', message: { content: 'Hi' } }], 'message 1: the field "message"'],
+  ['Gemini', [ask, { role: 'model', parts: [{ text: 'Hi' }] }], 'the role "model" in message 2'],
+])('eval refuses the messages of %s, and says where and what it reads', async (_, messages, named) => {
+  const { code, stderr } = await runOn(EVAL, [{ messages }]);
+  expect(code).toBe(1);
+  for (const part of ['given.jsonl', named, 'OpenClaw and pi', 'OpenAI chat messages']) expect(stderr).toContain(part);
+});
+
+test('eval names what it leaves out of OpenAI’s messages, and nothing that it reads', async () => {
+  const image = (url) => ({ type: 'image_url', image_url: { url } });
+  const { code, stderr } = await runOn(EVAL, [
+    { role: 'user', content: [image(`data:image/png;base64,${PNG}`)], id: 'm1', created_at: '2026-01-01' },
+    { role: 'assistant', content: 'A dot.', reasoning_content: 'Small.', annotations: [] },
+    { role: 'user', content: [image('https://example.com/a.png'), { type: 'input_audio', input_audio: {} }] },
+  ]);
+  expect([code, stderr.match(/(?<=given\.jsonl, conversation 1, ).*(?= is not understood)/g)]).toEqual([
+    0,
+    [
+      'message 2: the field "reasoning_content"',
+      'message 3: the content block "image_url"',
+      'message 3: the content block "input_audio"',
+    ],
+  ]);
+});
+
+test.each(COMMANDS)('%s refuses another agent’s lines that look like pi’s', async (...command) => {
+  const results = await Promise.all([
+    runOn(command, entries(anthropic)),
+    runOn(command, [header, ...entries(anthropic)]),
+  ]);
+  for (const { code, stderr } of results) {
+    expect(code).toBe(1);
+    expect(stderr).toMatch(/given\.jsonl[^]*OpenClaw and pi[^]*line [23]: the content block "tool_use"/);
+  }
+});
+
+test.each(COMMANDS)('%s reads pi’s file, and names what it does not understand', async (...command) => {
+  const { code, stderr } = await runOn(command, [
+    header,
+    ...entries([
+      { ...ask, traceId: 'abc-1' },
+      { type: 'aside', text: 'By the way' },
+      { ...answer, content: [...answer.content, { type: 'video' }, { type: 'video' }], tool_calls: [{ id: 'a' }] },
+      { role: 'narrator', content: 'Meanwhile' },
+      { type: 'custom', customType: 'state', data: { note: 'kept for a plugin' } },
+    ]),
+  ]);
+  expect([code, stderr.match(/(?<=given\.jsonl, ).*(?= is not understood)/g)]).toEqual([
+    0,
+    [
+      'line 3: the entry type "aside"',
+      'line 4: the field "tool_calls"',
+      'line 4: the content block "video" (2 times)',
+      'line 5: the role "narrator"',
+    ],
+  ]);
+});
+
+test('an image is shown as a note, and a replay names a result that it has no call for', async () => {
+  const lines = [
+    header,
+    ...entries([
+      { role: 'user', content: [{ type: 'image', mimeType: 'image/png', data: PNG }] },
+      answer,
+      { role: 'toolResult', toolCallId: 'gone', toolName: 'ls', content: [] },
+    ]),
+  ];
+  expect((await runOn(['sessions', 'show'], lines)).stdout).toContain('[image: image/png]');
+  expect((await runOn(['replay', '--no-bill'], lines)).stderr).toContain(
+    'entry e2: a tool result that answers no call',
+  );
+});
