@@ -320,7 +320,7 @@ describe('with a provider of another API', () => {
       ...HI,
       response_format: { type: 'json_schema', json_schema: { name: 'a', schema: { title: 'Tide' } } },
     });
-    expect(app.turns().map(({ system }) => system)).toEqual([expect.stringContaining('{"title":"Tide"}')]);
+    expect(app.turns().map(({ body }) => body.generationConfig.responseMimeType)).toEqual(['application/json']);
   });
 });
 

@@ -29,7 +29,8 @@ export interface ChatOptions extends Omit<CallOptions, 'onText'> {
 export interface ChatAnswer {
   /** The assistant message, in OpenAI's format. */
   message: Record<string, unknown>;
-  finishReason?: string;
+  /** Whether the model ended it, and not a cap, a filter or a failure. */
+  isWhole: boolean;
   usage: Usage;
   /** All that `onPart` was not given. */
   rest: ChatReply;

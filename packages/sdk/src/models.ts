@@ -33,6 +33,25 @@ export interface ModelRequest {
   thinkingLevel?: string;
   /** Absent for a prompt that no other request shares, which then gets no cache marks or key. */
   cache?: PromptCache;
+  /** They replace the config's `params`. If one cannot be applied, the call fails with `UNSUPPORTED_SETTING`. */
+  settings?: AnswerSettings;
+}
+
+/** What a caller demands of one answer. */
+export interface AnswerSettings {
+  temperature?: number;
+  topP?: number;
+  topK?: number;
+  frequencyPenalty?: number;
+  presencePenalty?: number;
+  seed?: number;
+  stop?: string[];
+  toolChoice?: 'auto' | 'none' | 'required' | { name: string };
+  parallelToolCalls?: boolean;
+  /** The tools whose arguments are held to their schema, by a model that can do that. */
+  strictTools?: string[];
+  /** Asks for JSON: any object, or what `schema` describes. */
+  responseFormat?: { schema?: Record<string, unknown>; name?: string; description?: string; strict?: boolean };
 }
 
 /** How a request uses the provider's prompt cache. */

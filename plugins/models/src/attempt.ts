@@ -1,4 +1,5 @@
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
+import { checkSent, toCallOptions } from './answer-settings.js';
 import type { Adapter, Block } from './apis/adapter.js';
 import { Failure } from './failure.js';
 import { mergeJson } from './json.js';
@@ -53,14 +54,23 @@ export async function attempt(
   try {
     const { model, options, body = {} } = adapter.prepare(plan, transport.fetch);
     transport.extraBody = mergeJson(body, extraBody);
+    if (Object.keys(plan.settings).length > 0)
+      transport.checkBody = (sent) => checkSent(plan.request, adapter.sentSettings(sent, plan));
     const tools = plan.request.tools.map(({ name, description, parameters }) => ({
       type: 'function' as const,
       name,
       description,
       inputSchema: parameters,
-      strict: adapter.strictTools,
+      strict: plan.request.settings?.strictTools?.includes(name) || adapter.strictTools,
     }));
-    const call = { prompt, tools, maxOutputTokens: plan.cap, ...plan.sampling, ...options };
+    const call = {
+      prompt,
+      tools,
+      maxOutputTokens: plan.cap,
+      ...plan.sampling,
+      ...toCallOptions(plan.settings),
+      ...options,
+    };
     const { stream } = await model.doStream({ ...call, abortSignal: request.signal });
     for await (const part of stream) {
       request.signal.throwIfAborted();

@@ -1,4 +1,10 @@
-import type { AssistantMessage, CallOptions, ModelRequest, Usage } from '@threadkeep/sdk';
+import {
+  type AssistantMessage,
+  type CallOptions,
+  isThreadkeepError,
+  type ModelRequest,
+  type Usage,
+} from '@threadkeep/sdk';
 import { assistantMessage, countPrompt, textOf } from '@threadkeep/transcript';
 import { backoffMs, pause } from '@threadkeep/util';
 import type { Adapter } from './apis/adapter.js';
@@ -65,6 +71,7 @@ export class ModelClient {
         return answer;
       } catch (error) {
         signal?.throwIfAborted();
+        if (isThreadkeepError(error, 'UNSUPPORTED_SETTING')) throw error;
         const failure = diagnose(error, target, api.clock.now());
         // A provider may quote the key, and the host knows only the configured ones.
         if (apiKey) failure.message = failure.message.replaceAll(apiKey, '[redacted]');

@@ -22,3 +22,5 @@ export function mergeJson(...layers: JsonObject[]): JsonObject {
   }
   return Object.fromEntries(merged);
 }
+
+export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {});

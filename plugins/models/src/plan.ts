@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { ModelRequest } from '@threadkeep/sdk';
+import type { AnswerSettings, ModelRequest } from '@threadkeep/sdk';
+import { neededSettings, withoutOverridden } from './answer-settings.js';
 import { type Adapter, isFromModel } from './apis/adapter.js';
 import { clampLevel, type Level, parseLevel } from './levels.js';
 import type { Params, Sampling } from './params.js';
@@ -22,7 +23,10 @@ export interface Plan {
   wantsNoThinking: boolean;
   /** Absent when nothing is to be cached. */
   cache?: { key: string; isLong: boolean };
+  /** The config's, which may be left out. */
   sampling: Sampling;
+  /** The caller's, which may not. */
+  settings: AnswerSettings;
   /** What the server has refused. */
   refused: ReadonlySet<Feature>;
 }
@@ -67,6 +71,7 @@ export function planCall(asked: ModelRequest, given: Given): Plan {
   if (refused.has('stored reasoning')) request = withoutReasoning(request);
   const wanted = wantedLevel(request, given);
   const levels = adapter.levels.filter((level) => !refused.has(`thinking level ${level}`));
+  const sampling = Object.entries(withoutOverridden(params.sampling, request));
   return {
     request,
     cap,
@@ -74,7 +79,8 @@ export function planCall(asked: ModelRequest, given: Given): Plan {
     level: wanted && clampLevel(wanted, levels),
     wantsNoThinking: wanted === 'off',
     cache: cacheFor(request, given),
-    sampling: Object.fromEntries(Object.entries(params.sampling).filter(([name]) => !refused.has(name as Feature))),
+    sampling: Object.fromEntries(sampling.filter(([name]) => !refused.has(name as Feature))),
+    settings: neededSettings(request),
     refused,
   };
 }

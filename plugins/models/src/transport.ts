@@ -4,6 +4,8 @@ import { mergeJson } from './json.js';
 export class Transport {
   /** Laid over the request's body. */
   extraBody: Record<string, unknown> = {};
+  /** Sees the body as it will be sent, and may throw. */
+  checkBody?: (body: Record<string, unknown>) => void;
   bytes = 0;
   #tail = '';
 
@@ -16,6 +18,7 @@ export class Transport {
   readonly fetch: typeof fetch = async (url, init) => {
     const hasExtras = Object.keys(this.extraBody).length > 0;
     const body = hasExtras ? JSON.stringify(mergeJson(JSON.parse(init?.body as string), this.extraBody)) : init?.body;
+    this.checkBody?.(JSON.parse(body as string) as Record<string, unknown>);
     // A redirect would take the key and the conversation to a host that nobody configured.
     const response = await fetch(url, { ...init, body, redirect: 'manual' });
     if (!response.ok || !response.body) return response;

@@ -21,6 +21,7 @@ export interface MessagesBody {
   tools?: { name: string; cache_control?: unknown }[];
   max_tokens: number;
   stream?: boolean;
+  tool_choice?: { type: string };
   temperature?: number;
   top_p?: number;
   top_k?: number;

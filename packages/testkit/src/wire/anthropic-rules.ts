@@ -64,6 +64,11 @@ function checkSettings(body: MessagesBody): void {
   demandFields(body, FIELDS, (field) => `${field}: Extra inputs are not permitted`);
   const thinks = thinking?.type === 'enabled' || thinking?.type === 'adaptive';
   demand(!thinks || (temperature ?? 1) === 1, '`temperature` may only be set to 1 when thinking is enabled.');
+  demand((temperature ?? 1) <= 1, 'temperature: range: 0..1');
+  demand(
+    thinking?.type !== 'enabled' || !['any', 'tool'].includes(body.tool_choice?.type ?? 'auto'),
+    'Thinking may not be enabled when tool_choice forces tool use.',
+  );
   demand(!thinks || topK === undefined, '`top_k` must be unset when thinking is enabled.');
   demand(
     !model.includes('claude') || temperature === undefined || topP === undefined,

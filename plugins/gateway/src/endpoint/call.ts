@@ -15,13 +15,14 @@ import {
   type NativeRequest,
 } from '@threadkeep/sdk';
 import { separateReasoning } from '@threadkeep/transcript';
+import { checkTranslatable } from './answer-settings.js';
 import type { ChatBody, Parsed } from './body.js';
 import { describeError, refusalIn } from './errors.js';
 import { chatFormat, type ChatMessage, write } from './format.js';
 import { sendLast, sendPart } from './output.js';
 import { capOf, countedTools, housekeepingBody, toRequest } from './request.js';
 import type { StaleReasoning } from './stale-reasoning.js';
-import { checkTranslatable, translate } from './translate.js';
+import { translate } from './translate.js';
 
 /** One client's request, once it is known to be allowed. */
 export interface Asked extends Parsed {
@@ -30,8 +31,8 @@ export interface Asked extends Parsed {
   model: ModelInfo;
 }
 
-function toNativeAnswer({ message, usage, finishReason }: ChatAnswer): NativeAnswer<ChatMessage> {
-  const stopReason = finishReason === 'length' ? 'length' : undefined;
+function toNativeAnswer({ message, usage, isWhole }: ChatAnswer): NativeAnswer<ChatMessage> {
+  const stopReason = isWhole ? undefined : 'length';
   return { messages: [message as ChatMessage], usage, stopReason };
 }
 
@@ -112,7 +113,8 @@ export class EndpointCall {
       .flatMap(({ message }) =>
         message?.role === 'assistant' ? write({ ...message, content: separateReasoning(message.content) }) : [],
       );
-    return { ...toNativeAnswer(answer), messages };
+    // A refusal ends normally, and its words are no summary.
+    return { ...toNativeAnswer({ ...answer, isWhole: answer.isWhole && !answer.message.refusal }), messages };
   };
 
   /** Read for each attempt, since a refusal may have changed the window. */

@@ -1,5 +1,6 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, SharedV3ProviderOptions } from '@ai-sdk/provider';
 import type { AssistantMessage } from '@threadkeep/sdk';
+import type { SentSettings } from '../answer-settings.js';
 import type { Level } from '../levels.js';
 import type { Plan } from '../plan.js';
 import type { Feature } from '../quirks.js';
@@ -10,7 +11,7 @@ export type Block = AssistantMessage['content'][number];
 /** One attempt, in the terms of an AI SDK provider. */
 interface Prepared {
   model: Pick<LanguageModelV3, 'doStream'>;
-  options?: Pick<LanguageModelV3CallOptions, 'maxOutputTokens' | 'providerOptions'>;
+  options?: Pick<LanguageModelV3CallOptions, 'maxOutputTokens' | 'providerOptions' | 'responseFormat'>;
   /** Fields of the body that the SDK has no option for. */
   body?: Record<string, unknown>;
 }
@@ -32,6 +33,8 @@ export interface Adapter {
   /** The options that end a cached prefix, at the system prompt or at a message. */
   cacheMark?(plan: Plan, at: 'system' | 'message'): SharedV3ProviderOptions | undefined;
   prepare(plan: Plan, send: typeof fetch): Prepared;
+  /** Finds the caller's settings in the body that the SDK has built. */
+  sentSettings(body: Record<string, unknown>, plan: Plan): SentSettings;
   /** Copies a signature from the stream into pi's field for it. */
   sign(block: Block, metadata: Record<string, unknown>): void;
   /** Adds to the content what only the whole stream tells. */

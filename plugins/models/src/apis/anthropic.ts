@@ -1,6 +1,8 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
 import type { JSONObject } from '@ai-sdk/provider';
+import type { SentSettings } from '../answer-settings.js';
 import { CLAUDE_MAX_TOKENS, claudeBudget, claudeVersion } from '../families.js';
+import { fieldsOf } from '../json.js';
 import { type Level, LEVELS } from '../levels.js';
 import type { Plan } from '../plan.js';
 import { versioned } from '../providers.js';
@@ -31,6 +33,22 @@ function thinkingFor({ level, cap, steadyCap }: Plan, id: string): { options: JS
   return { options: budgetTokens ? { thinking: { type: 'enabled', budgetTokens } } : {}, budgetTokens };
 }
 
+function sentSettings(body: Record<string, unknown>, { settings }: Plan): SentSettings {
+  const { type, disable_parallel_tool_use: isOneAtATime } = fieldsOf(body.tool_choice);
+  const hasFormat = settings.responseFormat?.schema && (fieldsOf(body.output_config).format ?? body.output_format);
+  // Without a format, the SDK has the model answer through a tool of its own, and forces some tool.
+  const answersByTool = settings.responseFormat && !hasFormat;
+  return {
+    temperature: body.temperature,
+    topP: body.top_p,
+    topK: body.top_k,
+    stop: body.stop_sequences,
+    toolChoice: answersByTool ? settings.toolChoice === 'none' : type && type !== 'auto',
+    parallelToolCalls: isOneAtATime,
+    responseFormat: answersByTool ? type === 'any' : hasFormat,
+  };
+}
+
 export function createAdapter(target: Target): Adapter {
   const baseURL = versioned(target.provider.baseUrl, 'v1');
   return {
@@ -41,9 +59,15 @@ export function createAdapter(target: Target): Adapter {
     cacheMark: (plan) => ({ anthropic: { cacheControl: cacheControl(plan) } }),
     prepare(plan, send) {
       const { options, budgetTokens = 0 } = thinkingFor(plan, target.id);
+      const { responseFormat, parallelToolCalls } = plan.settings;
+      if (parallelToolCalls === false) options.disableParallelToolUse = true;
+      // The API's own format takes no object with open keys, but a tool's input does.
+      const wantsAnyObject = responseFormat && !responseFormat.schema;
+      if (wantsAnyObject) options.structuredOutputMode = 'jsonTool';
       return {
         model: createAnthropic({ ...connection(target, send), baseURL }).messages(target.id),
         options: {
+          ...(wantsAnyObject && { responseFormat: { type: 'json', schema: { type: 'object' } } }),
           // The SDK adds the budget to the cap.
           maxOutputTokens: (plan.cap ?? CLAUDE_MAX_TOKENS) - budgetTokens,
           // Arguments are only used whole, and the API checks them unless they are streamed eagerly.
@@ -51,6 +75,7 @@ export function createAdapter(target: Target): Adapter {
         },
       };
     },
+    sentSettings,
     sign(block, { signature, redactedData }) {
       if (block.type !== 'thinking') return;
       if (typeof signature === 'string') block.thinkingSignature = (block.thinkingSignature ?? '') + signature;

@@ -1,6 +1,7 @@
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
 import { toolCalls } from '@threadkeep/transcript';
 import { isBeforeGemini3, NO_SIGNATURE } from '../families.js';
+import { fieldsOf } from '../json.js';
 import { type Level, LEVELS, THINKING_BUDGETS } from '../levels.js';
 import { versioned } from '../providers.js';
 import type { Target } from '../target.js';
@@ -33,6 +34,12 @@ export function createAdapter(target: Target): Adapter {
       model: createGoogleGenerativeAI({ ...connection(target, send), baseURL }).chat(target.id),
       options: { providerOptions: level && { google: { thinkingConfig: thinkingConfig(level) } } },
     }),
+    sentSettings({ generationConfig, toolConfig }) {
+      const sent = fieldsOf(generationConfig);
+      const { mode } = fieldsOf(fieldsOf(toolConfig).functionCallingConfig);
+      const toolChoice = mode === 'ANY' || mode === 'NONE';
+      return { ...sent, stop: sent.stopSequences, toolChoice, responseFormat: sent.responseMimeType };
+    },
     sign(block, { thoughtSignature }) {
       if (typeof thoughtSignature !== 'string') return;
       if (block.type === 'text') block.textSignature = thoughtSignature;

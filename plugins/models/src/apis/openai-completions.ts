@@ -95,7 +95,30 @@ export function createAdapter(target: Target): Adapter {
     ],
     cacheMark: (plan) =>
       needsCacheMarks(target) ? { openaiCompatible: { cache_control: cacheControl(plan) } } : undefined,
-    prepare: (plan, send) => ({ model: { doStream: (options) => doStream(target, { plan, send }, options) } }),
+    prepare(plan, send) {
+      const { topK, parallelToolCalls, responseFormat } = plan.settings;
+      const format = { type: 'json_schema', json_schema: { name: 'response', ...responseFormat } };
+      return {
+        model: { doStream: (options) => doStream(target, { plan, send }, options) },
+        body: {
+          ...(topK !== undefined && { top_k: topK }),
+          ...(parallelToolCalls === false && { parallel_tool_calls: false }),
+          ...(responseFormat?.schema && { response_format: format }),
+        },
+      };
+    },
+    sentSettings: (body) => ({
+      temperature: body.temperature,
+      topP: body.top_p,
+      topK: body.top_k,
+      frequencyPenalty: body.frequency_penalty,
+      presencePenalty: body.presence_penalty,
+      seed: body.seed,
+      stop: body.stop,
+      toolChoice: body.tool_choice,
+      parallelToolCalls: body.parallel_tool_calls === false,
+      responseFormat: body.response_format,
+    }),
     sign(block, { thoughtSignature }) {
       if (block.type === 'toolCall' && typeof thoughtSignature === 'string') block.thoughtSignature = thoughtSignature;
     },

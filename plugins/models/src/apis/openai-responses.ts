@@ -1,7 +1,7 @@
 import { createOpenAI } from '@ai-sdk/openai';
 import { phaseOf } from '../commentary.js';
 import { openAiLevels } from '../families.js';
-import { parseObject } from '../json.js';
+import { fieldsOf, parseObject } from '../json.js';
 import { effortName, LEVELS } from '../levels.js';
 import { hasOpenAiCacheOptions } from '../params.js';
 import type { Target } from '../target.js';
@@ -30,19 +30,28 @@ export function createAdapter(target: Target): Adapter {
     },
     prepare(plan, send) {
       const effort = plan.level && effortName(plan.level);
+      const { parallelToolCalls, responseFormat } = plan.settings;
+      const settings = { parallelToolCalls, strictJsonSchema: responseFormat?.strict ?? false };
       return {
         model: createOpenAI(connection(target, send)).responses(target.id),
         options: {
           maxOutputTokens: plan.cap && Math.max(plan.cap, LEAST_CAP),
           providerOptions: {
             // The conversation is ours to keep, so reasoning travels with it, encrypted.
-            openai: { store: false, ...(effort && { forceReasoning: true, reasoningEffort: effort }) },
+            openai: { store: false, ...settings, ...(effort && { forceReasoning: true, reasoningEffort: effort }) },
           },
         },
         // The SDK drops an effort that it does not list for a model. The server's refusal would name the nearest one.
         body: { ...cacheFields(plan, target), ...(effort && { reasoning: { effort } }) },
       };
     },
+    sentSettings: (body) => ({
+      temperature: body.temperature,
+      topP: body.top_p,
+      toolChoice: body.tool_choice,
+      parallelToolCalls: body.parallel_tool_calls === false,
+      responseFormat: fieldsOf(body.text).format,
+    }),
     sign(block, { itemId, phase, reasoningEncryptedContent: encrypted }) {
       if (block.type === 'text' && phase) block.textSignature = JSON.stringify({ v: 1, id: itemId, phase });
       if (block.type !== 'thinking' || !encrypted) return;

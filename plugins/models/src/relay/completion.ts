@@ -1,5 +1,6 @@
 import type { Usage } from '@threadkeep/sdk';
 import { addDetail, type Detail } from '../apis/reasoning-details.js';
+import { endingOf } from '../ending.js';
 import type { Target } from '../target.js';
 import { toUsage } from '../usage.js';
 
@@ -63,6 +64,11 @@ export class Completion {
       if (said === message) Object.assign(this.#message, said);
       else this.#addDelta(said);
     }
+  }
+
+  /** Some servers send `[DONE]` in place of a finish reason. */
+  get isWhole(): boolean {
+    return endingOf({ unified: 'other', raw: this.finishReason ?? 'stop' }) === 'whole';
   }
 
   get message(): Fields {

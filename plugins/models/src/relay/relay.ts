@@ -114,7 +114,7 @@ export class Relay {
         );
         const usage = completion.usage(target);
         this.windows.checkAnswer(target, request, { usage, saysOllama: completion.saysOllama });
-        return { message: completion.message, finishReason: completion.finishReason, usage, rest };
+        return { message: completion.message, isWhole: completion.isWhole, usage, rest };
       } catch (error) {
         options.signal?.throwIfAborted();
         const failure = diagnose(error, target, this.api.clock.now());
