@@ -4,7 +4,6 @@ import { storageSuite } from '@threadkeep/testkit';
 import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { chain, KEY, start } from '../storage/support.js';
-import { until } from '../support/kernel.js';
 import { pgbouncerBin, postgresBin, startPgBouncer, startPostgres } from '../support/postgres.js';
 
 async function ask(url: string, text: string) {
@@ -26,16 +25,6 @@ describe.skipIf(!postgresBin || !pgbouncerBin)('F67 through PgBouncer in session
   });
 
   storageSuite(test, () => ({ plugin: storagePostgres, config: server.config({ url: bouncer.url }) }));
-
-  test('a gateway listens for the events of others', async () => {
-    const config = server.config({ url: bouncer.url, schema: 'relayed' });
-    const kernel = await createKernel({ plugins: [storagePostgres], config });
-    onTestFinished(() => kernel.close());
-    await kernel.serve();
-    await until(async () =>
-      expect(await ask(server.url, `SELECT FROM pg_stat_activity WHERE query = 'LISTEN "relayed"'`)).toHaveLength(1),
-    );
-  });
 });
 
 describe.skipIf(!postgresBin)('F67 sslmode means what it does to libpq', () => {
@@ -51,7 +40,7 @@ describe.skipIf(!postgresBin)('F67 sslmode means what it does to libpq', () => {
   afterAll(() => Promise.all(Object.values(servers).map((server) => server.stop())));
 
   let runs = 0;
-  /** Stores a session and starts listening, and says whether the connections are encrypted. */
+  /** Stores a session and serves, and says whether the connections are encrypted. */
   async function connect(server, address: string) {
     const [host, rest] = address.split(/\/(.*)/);
     const name = `run_${++runs}`;
@@ -66,9 +55,8 @@ describe.skipIf(!postgresBin)('F67 sslmode means what it does to libpq', () => {
     await kernel.serve();
     const found = await ask(
       server.url,
-      `SELECT ssl, query FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = '${name}'`,
+      `SELECT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = '${name}'`,
     );
-    expect(found.some(({ query }) => query.startsWith('LISTEN'))).toBe(true);
     return [...new Set(found.map(({ ssl }) => ssl))];
   }
 

@@ -143,7 +143,7 @@ describe.skipIf(!postgresBin)('A2 a write whose outcome is unknown', () => {
 
   test.each(FAULTS)('%s: a removal is repeated, and spares the next session', async (fault) => {
     const { network, storage, other, lease, stored } = await holding();
-    network.failAt(fault, 'DELETE FROM sessions');
+    network.failAt(fault, 'gone AS (DELETE FROM');
     await expect(storage.remove(lease)).rejects.toMatchObject(FAILED);
     network.mend();
     await storage.remove(lease);

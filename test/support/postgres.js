@@ -35,8 +35,8 @@ function makeCertificates({ dir, uid, gid }) {
   make('client', 'keeper', ...signed);
 }
 
-/** PgBouncer in session mode and with its default settings, in front of a server. */
-export async function startPgBouncer(server) {
+/** PgBouncer in front of a server, with its default settings apart from the mode and the number of connections. */
+export async function startPgBouncer(server, { mode = 'session', poolSize = 20 } = {}) {
   const { dir, uid, gid } = serverFolder();
   const url = new URL(server.url);
   const port = await freePort();
@@ -45,7 +45,8 @@ export async function startPgBouncer(server) {
     '[databases]',
     `* = host=127.0.0.1 port=${url.port}`,
     '[pgbouncer]',
-    'pool_mode = session',
+    `pool_mode = ${mode}`,
+    `default_pool_size = ${poolSize}`,
     'listen_addr = 127.0.0.1',
     `listen_port = ${port}`,
     'unix_socket_dir =',

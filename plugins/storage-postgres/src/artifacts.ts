@@ -3,8 +3,8 @@ import type { Database } from './database.js';
 
 const LIST = `SELECT t.id, CASE WHEN archived THEN 'archive' ELSE 'transcript' END AS kind, bytes, modified_at AS "modifiedAt", s.key,
     coalesce(s.transcript = t.id, false) AS current, coalesce(s.transcript = t.id AND l.until > now(), false) AS locked
-  FROM transcripts t LEFT JOIN sessions s ON s.id = t.session LEFT JOIN leases l ON l.id = t.session WHERE t.agent = $1`;
-const REMOVE = `DELETE FROM transcripts t WHERE agent = $1 AND id = ANY ($2) AND NOT EXISTS (SELECT FROM sessions s WHERE s.id = t.session AND s.transcript = t.id) RETURNING id`;
+  FROM $schema.transcripts t LEFT JOIN $schema.sessions s ON s.id = t.session LEFT JOIN $schema.leases l ON l.id = t.session WHERE t.agent = $1`;
+const REMOVE = `DELETE FROM $schema.transcripts t WHERE agent = $1 AND id = ANY ($2) AND NOT EXISTS (SELECT FROM $schema.sessions s WHERE s.id = t.session AND s.transcript = t.id) RETURNING id`;
 
 /** Sizes are those of the JSON, not of PostgreSQL's pages. */
 export function artifactsIn(database: Database): Omit<Upkeep, 'dump' | 'forks'> {
@@ -12,7 +12,7 @@ export function artifactsIn(database: Database): Omit<Upkeep, 'dump' | 'forks'> 
     async artifacts(agentId) {
       const transcripts = await database.query<Omit<Artifact, 'key'> & { key: string | null }>(LIST, [agentId]);
       const [rows] = await database.query<{ bytes: number }>(
-        'SELECT coalesce(sum(octet_length(fields)), 0)::float8 AS bytes FROM sessions WHERE agent = $1',
+        'SELECT coalesce(sum(octet_length(fields)), 0)::float8 AS bytes FROM $schema.sessions WHERE agent = $1',
         [agentId],
       );
       const store: Artifact = {

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { retry } from '@threadkeep/util';
-import { Client, type ClientBase, type ClientConfig, DatabaseError, Pool, type PoolClient } from 'pg';
+import { Client, type ClientConfig, DatabaseError, Pool, type PoolClient } from 'pg';
 import type { Options } from './index.js';
-import { bind, type Statement, type Values } from './statement.js';
+import { type Statement, Statements, type Values } from './statement.js';
 import { type Encryption, encryptionsFor, isAboutEncryption, TLS_PARAMETERS } from './tls.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
@@ -41,6 +41,10 @@ const reasonOf = (error: unknown): string => messageOf(error instanceof Aggregat
 /**
  * Each statement is a transaction of its own, so a gateway that stalls holds no lock. Each must be safe to repeat:
  * it is sent again until the database answers, though an earlier try may have taken effect.
+ *
+ * Behind a pooler, the next statement on a server's connection may be another program's. So nothing may outlast a
+ * statement: no `SET`, `LISTEN`, named prepared statement, session lock or temporary table. Not even
+ * `application_name` is sent, since PgBouncer leaves it for the next client that has none.
  */
 export class Database {
   /** The URL without its secrets. */
@@ -49,6 +53,7 @@ export class Database {
   lastFailureAt = -Infinity;
   readonly #config: ClientConfig;
   readonly #pools: { shared: Pool; urgent: Pool };
+  readonly #statements: Statements;
   readonly #retryForMs: number;
   #isClosed = false;
   /** New connections use `first`. The two change places when the server refuses it. */
@@ -57,11 +62,11 @@ export class Database {
   /** @param timeoutMs Shortens the time for which a statement is tried again. */
   constructor({ url, schema, poolSize }: Options, timeoutMs = Infinity) {
     this.#retryForMs = Math.min(timeoutMs, RETRY_FOR_MS);
+    this.#statements = new Statements(schema);
     const connection = new URL(url);
     for (const name of TLS_PARAMETERS) connection.searchParams.delete(name);
     this.#config = {
       connectionString: connection.href,
-      application_name: 'threadkeep',
       connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
       query_timeout: QUERY_TIMEOUT_MS,
       keepAlive: true,
@@ -70,16 +75,16 @@ export class Database {
     this.address = `postgres://${host}:${port}/${database}`;
     const isUnixSocket = host.startsWith('/');
     this.#encryptions = isUnixSocket ? { first: false } : encryptionsFor(new URL(url));
-    this.#pools = { shared: this.#pool(poolSize, schema), urgent: this.#pool(1, schema) };
+    this.#pools = { shared: this.#pool(poolSize), urgent: this.#pool(1) };
   }
 
-  /** @example database.query('SELECT body FROM documents WHERE name = $name', { name }) */
+  /** @example database.query('SELECT body FROM $schema.documents WHERE name = $name', { name }) */
   async query<Row extends object = object>(
     text: string,
     values?: Values,
     { once, urgent }: Sending = {},
   ): Promise<Row[]> {
-    const statement = bind(text, values);
+    const statement = this.#statements.bind(text, values);
     const pool = urgent ? this.#pools.urgent : this.#pools.shared;
     const giveUpAt = performance.now() + this.#retryForMs;
     const shouldRetry = (error: unknown): boolean => {
@@ -97,11 +102,6 @@ export class Database {
     }
   }
 
-  /** A connection of the caller's own, not yet open. The schema is not on its search path. */
-  client(): Client {
-    return new Client(this.#clientConfig());
-  }
-
   async close(): Promise<void> {
     this.#isClosed = true;
     await Promise.all(Object.values(this.#pools).map((pool) => pool.end()));
@@ -113,7 +113,7 @@ export class Database {
     return { ...this.#config, ssl: first && { ...first } };
   }
 
-  #pool(max: number, schema: string): Pool {
+  #pool(max: number): Pool {
     const currentConfig = (): ClientConfig => this.#clientConfig();
     class PooledClient extends Client {
       constructor() {
@@ -122,14 +122,7 @@ export class Database {
         this.on('error', ignore);
       }
     }
-    const pool = new Pool({
-      max,
-      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-      Client: PooledClient,
-      // PgBouncer refuses a search path among the startup parameters.
-      // oxlint-disable-next-line typescript/no-misused-promises -- The pool awaits it, though its types do not say so.
-      onConnect: (client: ClientBase) => client.query(`SET search_path = "${schema}"`),
-    });
+    const pool = new Pool({ max, connectionTimeoutMillis: CONNECT_TIMEOUT_MS, Client: PooledClient });
     // The pool has dropped a connection that broke while idle.
     return pool.on('error', () => this.#noteFailure());
   }

@@ -15,13 +15,13 @@ export const ownedBy = (key: string): Record<string, string> => ({
   suffix: idSuffix(key),
 });
 
-const LIST = `SELECT id, session_id, header FROM transcripts WHERE ${OWNED} ORDER BY number`;
+const LIST = `SELECT id, session_id, header FROM $schema.transcripts WHERE ${OWNED} ORDER BY number`;
 
-const DELETED_THREADS = `SELECT header FROM transcripts WHERE session IS NULL AND agent = $1 AND header ~ ':(thread|topic):'`;
+const DELETED_THREADS = `SELECT header FROM $schema.transcripts WHERE session IS NULL AND agent = $1 AND header ~ ':(thread|topic):'`;
 
 /** A header that came from files names its parent by a path, which holds the id. */
-const CHILDREN = `WITH own AS MATERIALIZED (SELECT session_id FROM transcripts WHERE ${OWNED})
-  SELECT header, s.key FROM transcripts t LEFT JOIN sessions s ON s.id = t.session
+const CHILDREN = `WITH own AS MATERIALIZED (SELECT session_id FROM $schema.transcripts WHERE ${OWNED})
+  SELECT header, s.key FROM $schema.transcripts t LEFT JOIN $schema.sessions s ON s.id = t.session
   WHERE strpos(header, '"parentSession"') > 0 AND EXISTS (SELECT FROM own WHERE strpos(header, own.session_id) > 0)`;
 
 export function keyTranscriptsIn(database: Database, transcripts: Transcripts): Pick<Upkeep, 'dump' | 'forks'> {

@@ -6,10 +6,10 @@ import { type Database, digest } from './database.js';
 const POLL: Backoff = { firstMs: 3, longestMs: 120 };
 
 // Within this process `#lanes` keeps holders apart, so a lease of our own can only be left from a lost answer.
-const TAKE = `INSERT INTO leases (id, owner, fence, until) VALUES ($1, $2, nextval('fences'), now() + $3 * interval '1 second')
-  ON CONFLICT (id) DO UPDATE SET owner = $2, fence = nextval('fences'), step = 0, until = excluded.until WHERE leases.until < now() OR leases.owner = $2
+const TAKE = `INSERT INTO $schema.leases (id, owner, fence, until) VALUES ($1, $2, nextval('$schema.fences'), now() + $3 * interval '1 second')
+  ON CONFLICT (id) DO UPDATE SET owner = $2, fence = nextval('$schema.fences'), step = 0, until = excluded.until WHERE leases.until < now() OR leases.owner = $2
   RETURNING fence`;
-const RENEW = `UPDATE leases SET until = now() + $3 * interval '1 second' WHERE id IN (SELECT id FROM leases WHERE id = ANY ($1) AND owner = $2 FOR UPDATE SKIP LOCKED)`;
+const RENEW = `UPDATE $schema.leases SET until = now() + $3 * interval '1 second' WHERE id IN (SELECT id FROM $schema.leases WHERE id = ANY ($1) AND owner = $2 FOR UPDATE SKIP LOCKED)`;
 
 /** This process's leases, on the database's time. One whose id is the owner's own says that the process lives. */
 export class Leases {
@@ -67,7 +67,9 @@ export class Leases {
   async close(): Promise<void> {
     clearInterval(this.#timer);
     await this.#renewal;
-    await this.database.query('DELETE FROM leases WHERE owner = $1', [this.owner], { once: true }).catch(() => {});
+    await this.database
+      .query('DELETE FROM $schema.leases WHERE owner = $1', [this.owner], { once: true })
+      .catch(() => {});
   }
 
   /** Ends when the lease has been released. */
@@ -89,7 +91,7 @@ export class Leases {
           this.#held.delete(id);
           // If this fails, the lease runs out by itself.
           await this.database
-            .query('DELETE FROM leases WHERE id = $1 AND fence = $2', [id, fence], { once: true })
+            .query('DELETE FROM $schema.leases WHERE id = $1 AND fence = $2', [id, fence], { once: true })
             .catch(() => {});
           end();
         })());

@@ -39,14 +39,17 @@ const MIGRATIONS = [
      source text NOT NULL, terms tsvector NOT NULL, signs varbit, vector bytea);
    CREATE INDEX ON passages (transcript);
    CREATE INDEX ON passages USING gin (terms);`,
+
+  `CREATE TABLE listeners (public_key text PRIMARY KEY, seen_at timestamptz NOT NULL);
+   CREATE TABLE events (recipient text, number bigint GENERATED ALWAYS AS IDENTITY, sender text NOT NULL, sealed bytea NOT NULL, PRIMARY KEY (recipient, number));`,
 ];
 
 async function versionOf(database: Database): Promise<number> {
-  const [exists] = await database.query(`SELECT WHERE to_regclass('migrations') IS NOT NULL`, undefined, {
+  const [exists] = await database.query(`SELECT WHERE to_regclass('$schema.migrations') IS NOT NULL`, undefined, {
     once: true,
   });
   const [found] = exists
-    ? await database.query<{ version: number }>('SELECT max(version) AS version FROM migrations')
+    ? await database.query<{ version: number }>('SELECT max(version) AS version FROM $schema.migrations')
     : [];
   return found?.version ?? 0;
 }
@@ -64,10 +67,12 @@ export async function migrate(database: Database, schema: string): Promise<void>
     (sql, index) =>
       `IF NOT EXISTS (SELECT FROM migrations WHERE version = ${index + 1}) THEN ${sql} INSERT INTO migrations VALUES (${index + 1}); END IF;`,
   );
+  // The lock and the search path both end with the transaction.
   await database.query(`DO $$ BEGIN
+    SET LOCAL search_path = $schema;
     PERFORM pg_advisory_xact_lock(hashtext('threadkeep migrations'));
-    IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '${schema}') THEN CREATE SCHEMA "${schema}"; END IF;
-    CREATE TABLE IF NOT EXISTS "${schema}".migrations (version int PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());
+    IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '${schema}') THEN CREATE SCHEMA $schema; END IF;
+    CREATE TABLE IF NOT EXISTS migrations (version int PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());
     ${steps.join('\n')}
   END $$`);
 }

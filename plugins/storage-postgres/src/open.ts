@@ -30,7 +30,7 @@ export async function open(
     isShared: true,
     otherGateways: async () =>
       (
-        await database.query('SELECT FROM leases WHERE id = owner::text AND owner <> $1 AND until > now()', [
+        await database.query('SELECT FROM $schema.leases WHERE id = owner::text AND owner <> $1 AND until > now()', [
           leases.owner,
         ])
       ).length,
@@ -48,5 +48,5 @@ export async function open(
   api.on('event', (event) => {
     if (event.type === 'relayed' && event.what === 'erased') transcripts.forget(idSuffix(event.sessionKey));
   });
-  startRelay(api, database, options.schema, leases.owner);
+  startRelay(api, database);
 }

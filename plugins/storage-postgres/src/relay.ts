@@ -1,81 +1,99 @@
-import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, type PluginApi } from '@threadkeep/sdk';
-import { pause } from '@threadkeep/util';
+import { Lanes, pause } from '@threadkeep/util';
 import type { Database } from './database.js';
+import { Mailbox } from './mailbox.js';
 
 /** A turn's events go out together. */
 const GATHER_MS = 25;
-const RECONNECT_MS = 500;
-const MAX_PAYLOAD_BYTES = 7999;
+/** A gateway looks for events more often while they keep coming. */
+const POLL_MS = { shortest: 25, longest: 250 };
 const MAX_ENTRY_IDS = 50;
 
 interface Notice {
-  from: string;
+  /** Counts a sender's notices, so that one which is sent again is recognised. */
+  serial: number;
   sessionKey: string;
   what: string;
   entryIds: string[];
 }
 
-/** Passes events between gateways. They carry no text, and one sent while a gateway is cut off never reaches it. */
+/** Passes events between gateways, once each and in their sender's order. They carry no text of a conversation. */
 export function startRelay(
-  api: Pick<PluginApi, 'on' | 'onServe' | 'emit' | 'log'>,
+  api: Pick<PluginApi, 'on' | 'onServe' | 'onDispose' | 'emit' | 'log'>,
   database: Database,
-  channel: string,
-  self: string,
 ): void {
-  let batch: Set<string> | undefined;
-  api.on('event', async (event) => {
-    if (event.type === 'relayed' || event.type === 'modelCalled') return;
-    const entryIds = event.type === 'committed' ? event.entries.slice(-MAX_ENTRY_IDS).map(({ id }) => id) : [];
-    const payload = JSON.stringify({
-      from: self,
-      sessionKey: event.sessionKey,
-      what: event.type,
-      entryIds,
-    } satisfies Notice);
-    if (Buffer.byteLength(payload) > MAX_PAYLOAD_BYTES) return;
-    if (batch?.add(payload)) return;
-    const payloads = (batch = new Set([payload]));
-    await sleep(GATHER_MS);
-    batch = undefined;
-    await database
-      .query('SELECT pg_notify($1, payload) FROM unnest($2::text[]) AS payload', [channel, [...payloads]], {
-        once: true,
-      })
-      .catch((error: unknown) => api.log.info(`Events were not passed on. ${messageOf(error)}`));
-  });
+  const mailbox = new Mailbox(database);
+  const sends = new Lanes();
+  const unsent: Notice[] = [];
+  const lastSerialOf = new Map<string, number>();
+  let nextSerial = 1;
+  let isGathering = false;
 
-  async function listen(stop: AbortSignal, onReady: () => void): Promise<void> {
-    const client = database.client().on('error', () => {});
-    client.on('notification', ({ payload = '' }) => {
-      // Anyone on the database may use the channel's name.
-      if (!payload.startsWith('{"from":"')) return;
-      const { from, ...notice } = JSON.parse(payload) as Notice;
-      if (from !== self) api.emit({ type: 'relayed', ...notice });
+  /** What cannot be sent stays for the next try: with the next event, after the next poll, or on closing. */
+  const send = (): Promise<void> =>
+    sends.run('', async () => {
+      const count = unsent.length;
+      if (count === 0) return;
+      const hasErasure = unsent.some(({ what }) => what === 'erased');
+      try {
+        await mailbox.send(JSON.stringify(unsent), hasErasure ? 'important' : 'ordinary');
+        unsent.splice(0, count);
+      } catch (error) {
+        api.log.info(`Events were not passed on yet. ${messageOf(error)}`);
+      }
     });
+
+  /** Whether anything came. */
+  async function poll(): Promise<boolean> {
     try {
-      await client.connect();
-      await client.query(`LISTEN "${channel}"`);
-      onReady();
-      await once(client, 'end', { signal: stop });
-    } finally {
-      onReady();
-      await client.end();
+      const mail = await mailbox.receive();
+      for (const { sender, text } of mail) {
+        for (const { serial, ...notice } of JSON.parse(text) as Notice[]) {
+          if (serial <= (lastSerialOf.get(sender) ?? 0)) continue;
+          lastSerialOf.set(sender, serial);
+          api.emit({ type: 'relayed', ...notice });
+        }
+      }
+      if (!isGathering) await send();
+      return mail.length > 0;
+    } catch (error) {
+      api.log.debug(`The events of other gateways could not be read. ${messageOf(error)}`);
+      return false;
     }
   }
 
+  async function keepPolling(stop: AbortSignal): Promise<void> {
+    let waitMs = POLL_MS.shortest;
+    for (;;) {
+      await pause(waitMs, stop);
+      if (stop.aborted) return;
+      waitMs = (await poll()) ? POLL_MS.shortest : Math.min(2 * waitMs, POLL_MS.longest);
+    }
+  }
+
+  api.on('event', async (event) => {
+    if (event.type === 'relayed' || event.type === 'modelCalled') return;
+    const entryIds = event.type === 'committed' ? event.entries.slice(-MAX_ENTRY_IDS).map(({ id }) => id) : [];
+    unsent.push({ serial: nextSerial++, sessionKey: event.sessionKey, what: event.type, entryIds });
+    if (isGathering) return;
+    isGathering = true;
+    await sleep(GATHER_MS);
+    isGathering = false;
+    await send();
+  });
+
   api.onServe(async () => {
     const stop = new AbortController();
-    let listening: Promise<void> | undefined;
-    await new Promise<void>((ready) => {
-      listening = (async () => {
-        while (!stop.signal.aborted) await listen(stop.signal, ready).catch(() => pause(RECONNECT_MS, stop.signal));
-      })();
-    });
-    return () => {
+    await poll();
+    const polling = keepPolling(stop.signal);
+    return async () => {
       stop.abort();
-      return listening;
+      await polling;
+      // If this fails, the others give up on this gateway in time.
+      await mailbox.stopReceiving().catch(() => {});
     };
   });
+
+  api.onDispose(send);
 }

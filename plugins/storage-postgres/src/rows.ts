@@ -10,7 +10,7 @@ const HEAD = 't.id, t.header, t.length, t.bytes, t.leaf';
 
 export async function readCurrent(database: Database, key: string): Promise<Current> {
   const [found] = await database.query<Head & { fields: string }>(
-    `SELECT s.fields, ${HEAD} FROM sessions s JOIN transcripts t ON t.id = s.transcript WHERE s.id = $1`,
+    `SELECT s.fields, ${HEAD} FROM $schema.sessions s JOIN $schema.transcripts t ON t.id = s.transcript WHERE s.id = $1`,
     [digest(key)],
   );
   if (!found) return {};
@@ -35,10 +35,10 @@ export function rowsIn(
     if (transcriptId === undefined) return (await current(key)).head;
     const heldHead = held(key)?.head;
     if (heldHead?.id === transcriptId) return heldHead;
-    const [head] = await database.query<Head>(`SELECT ${HEAD} FROM transcripts t WHERE id = $1 AND session = $2`, [
-      transcriptId,
-      digest(key),
-    ]);
+    const [head] = await database.query<Head>(
+      `SELECT ${HEAD} FROM $schema.transcripts t WHERE id = $1 AND session = $2`,
+      [transcriptId, digest(key)],
+    );
     return head;
   }
 
@@ -51,7 +51,7 @@ export function rowsIn(
     get: async (key) => (await current(key)).row,
 
     async list(agentId, { offset = 0, limit = Infinity, updatedSince = -Infinity } = {}) {
-      const where = 'FROM sessions WHERE agent = $1 AND updated_at >= $2';
+      const where = 'FROM $schema.sessions WHERE agent = $1 AND updated_at >= $2';
       const [rows, [counted]] = await Promise.all([
         database.query<{ key: string; fields: string }>(
           `SELECT key, fields ${where} ORDER BY updated_at DESC OFFSET $3 LIMIT $4`,
@@ -66,7 +66,7 @@ export function rowsIn(
     },
 
     agents: async () =>
-      (await database.query<{ agent: string }>('SELECT DISTINCT agent FROM sessions', []))
+      (await database.query<{ agent: string }>('SELECT DISTINCT agent FROM $schema.sessions', []))
         .map(({ agent }) => agent)
         .sort(),
 
@@ -76,9 +76,10 @@ export function rowsIn(
         session_id: string;
         started_at: number | null;
         ended_at: number | null;
-      }>('SELECT id, session_id, started_at, ended_at FROM transcripts WHERE session = $1 ORDER BY number DESC', [
-        digest(key),
-      ]);
+      }>(
+        'SELECT id, session_id, started_at, ended_at FROM $schema.transcripts WHERE session = $1 ORDER BY number DESC',
+        [digest(key)],
+      );
       return rows.map((row) => ({
         transcriptId: row.id,
         sessionId: row.session_id,
@@ -103,7 +104,7 @@ export function rowsIn(
     async revisions(refs) {
       const rows = await database.query<{ revision: string }>(
         `SELECT coalesce(length::text, 'missing') AS revision FROM unnest($1::text[]) WITH ORDINALITY AS wanted (id, place)
-         LEFT JOIN transcripts USING (id) ORDER BY place`,
+         LEFT JOIN $schema.transcripts USING (id) ORDER BY place`,
         [refs.map(({ transcriptId }) => transcriptId)],
       );
       return rows.map(({ revision }) => revision);

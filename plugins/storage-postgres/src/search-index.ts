@@ -7,38 +7,39 @@ const NEAREST_CANDIDATES = 1000;
 
 const TRANSCRIPTS = `SELECT i.number::float8, s.key, i.transcript AS "transcriptId", t.session_id AS "sessionId",
     i.revision, i.cursor, i.passages, i.embedded, i.model
-  FROM indexed_transcripts i JOIN transcripts t ON t.id = i.transcript JOIN sessions s ON s.id = t.session`;
+  FROM $schema.indexed_transcripts i JOIN $schema.transcripts t ON t.id = i.transcript JOIN $schema.sessions s ON s.id = t.session`;
 
 const insertPassages = (transcript: string): string => `WITH indexed AS (${transcript} RETURNING *),
   added AS (
-    INSERT INTO passages (id, transcript, source, terms)
+    INSERT INTO $schema.passages (id, transcript, source, terms)
     SELECT number * ${IDS_PER_TRANSCRIPT} + passages - $count + place - 1, number, source,
       array_to_tsvector(string_to_array(terms, ' '))
     FROM indexed, unnest($sources::text[], $terms::text[]) WITH ORDINALITY AS batch (source, terms, place))
   SELECT number::float8, passages, embedded, model FROM indexed`;
 
 /** The lock makes a transcript that is being deleted count as missing, where the foreign key would fail. */
-const START_TRANSCRIPT = insertPassages(`INSERT INTO indexed_transcripts (transcript, revision, cursor, passages)
-  SELECT id, $revision, $cursor, $count::int FROM transcripts WHERE id = $transcriptId FOR KEY SHARE ON CONFLICT DO NOTHING`);
+const START_TRANSCRIPT =
+  insertPassages(`INSERT INTO $schema.indexed_transcripts (transcript, revision, cursor, passages)
+  SELECT id, $revision, $cursor, $count::int FROM $schema.transcripts WHERE id = $transcriptId FOR KEY SHARE ON CONFLICT DO NOTHING`);
 
-const CONTINUE_TRANSCRIPT = insertPassages(`UPDATE indexed_transcripts
+const CONTINUE_TRANSCRIPT = insertPassages(`UPDATE $schema.indexed_transcripts
   SET revision = $revision, cursor = $cursor, passages = passages + $count::int
   WHERE transcript = $transcriptId AND cursor = $after`);
 
 const ADD_VECTORS = `WITH indexed AS (
-    UPDATE indexed_transcripts SET model = $model, embedded = $start::int + cardinality($vectors::bytea[])
+    UPDATE $schema.indexed_transcripts SET model = $model, embedded = $start::int + cardinality($vectors::bytea[])
     WHERE number = $number AND CASE WHEN model = $model THEN embedded ELSE 0 END = $start RETURNING number)
-  UPDATE passages SET vector = batch.vector, signs = batch.signs
+  UPDATE $schema.passages SET vector = batch.vector, signs = batch.signs
   FROM indexed, unnest($vectors::bytea[], $signs::varbit[]) WITH ORDINALITY AS batch (vector, signs, place)
   WHERE id = $firstId::bigint + place - 1`;
 
 const FIND = `SELECT (SELECT json_build_object('count', coalesce(max(count), 0), 'ids', coalesce(json_agg(id), '[]')) FROM (
-    SELECT id, count(*) OVER () FROM passages WHERE terms @@ query::tsquery AND transcript = ANY ($scope::bigint[])
+    SELECT id, count(*) OVER () FROM $schema.passages WHERE terms @@ query::tsquery AND transcript = ANY ($scope::bigint[])
     ORDER BY id DESC LIMIT $limit) AS found) AS postings
   FROM unnest($queries::text[]) WITH ORDINALITY AS patterns (query, place) ORDER BY place`;
 
 /** A passage past `embedded` may still have another model's vector. */
-const NEAREST = `SELECT id::float8, vector FROM indexed_transcripts i JOIN passages p ON p.transcript = i.number
+const NEAREST = `SELECT id::float8, vector FROM $schema.indexed_transcripts i JOIN $schema.passages p ON p.transcript = i.number
   WHERE i.number = ANY ($scope::bigint[]) AND model = $model AND id % ${IDS_PER_TRANSCRIPT} < embedded
   ORDER BY bit_count(signs # $signs::varbit) LIMIT ${NEAREST_CANDIDATES}`;
 
@@ -84,7 +85,7 @@ export function searchIndexIn(database: Database): SearchIndex {
     },
 
     async remove(scope) {
-      await database.query('DELETE FROM indexed_transcripts WHERE number = ANY ($1::bigint[])', [scope]);
+      await database.query('DELETE FROM $schema.indexed_transcripts WHERE number = ANY ($1::bigint[])', [scope]);
     },
 
     async find(scope, patterns, limit) {
@@ -102,7 +103,7 @@ export function searchIndexIn(database: Database): SearchIndex {
     },
 
     async sources(ids) {
-      const select = 'SELECT id::float8, source FROM passages WHERE id = ANY ($1::bigint[])';
+      const select = 'SELECT id::float8, source FROM $schema.passages WHERE id = ANY ($1::bigint[])';
       const rows = await database.query<{ id: number; source: string }>(select, [ids]);
       return new Map(rows.map(({ id, source }) => [id, source]));
     },

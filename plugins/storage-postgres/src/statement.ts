@@ -3,38 +3,41 @@ const NAMED_PARAMETER = /\$([a-z]\w*)/gi;
 /** An array for `$1` and `$2`, or an object for parameters such as `$key`. */
 export type Values = unknown[] | Record<string, unknown>;
 
-/** A statement as the driver takes it. With a name, each connection prepares it once. */
+/** A statement as the driver takes it. It has no name, since a named one would stay on the connection. */
 export interface Statement {
   text: string;
-  name?: string;
   values?: unknown[];
 }
 
-interface Prepared {
-  name: string;
+interface Compiled {
   text: string;
+  /** The names of `$1`, `$2` and so on. */
   parameters: string[];
 }
 
-const prepared = new Map<string, Prepared>();
+/** Fills in a statement's parameters, and `$schema`. Every table is named with it, because the search path is not ours. */
+export class Statements {
+  readonly #compiled = new Map<string, Compiled>();
 
-function prepare(source: string): Prepared {
-  const parameters: string[] = [];
-  const text = source.replace(NAMED_PARAMETER, (_match, parameter: string) => {
-    if (!parameters.includes(parameter)) parameters.push(parameter);
-    return `$${parameters.indexOf(parameter) + 1}`;
-  });
-  const result = { name: `statement_${prepared.size}`, text, parameters };
-  prepared.set(source, result);
-  return result;
-}
+  constructor(private readonly schema: string) {}
 
-/** Without values, the text is sent as it is and may hold several statements. */
-export function bind(source: string, values?: Values): Statement {
-  if (!values) return { text: source };
-  const { name, text, parameters } = prepared.get(source) ?? prepare(source);
-  if (Array.isArray(values)) return { name, text: source, values };
-  const missing = parameters.find((parameter) => !(parameter in values));
-  if (missing) throw new TypeError(`The statement's parameter $${missing} has no value.`);
-  return { name, text, values: parameters.map((parameter) => values[parameter]) };
+  /** Without values, the text may hold several statements. */
+  bind(source: string, values?: Values): Statement {
+    const { text, parameters } = this.#compiled.get(source) ?? this.#compile(source);
+    if (!values || Array.isArray(values)) return { text, values };
+    const missing = parameters.find((parameter) => !(parameter in values));
+    if (missing) throw new TypeError(`The statement's parameter $${missing} has no value.`);
+    return { text, values: parameters.map((parameter) => values[parameter]) };
+  }
+
+  #compile(source: string): Compiled {
+    const parameters: string[] = [];
+    const text = source.replace(NAMED_PARAMETER, (_match, parameter: string) => {
+      if (parameter === 'schema') return `"${this.schema}"`;
+      if (!parameters.includes(parameter)) parameters.push(parameter);
+      return `$${parameters.indexOf(parameter) + 1}`;
+    });
+    this.#compiled.set(source, { text, parameters });
+    return { text, parameters };
+  }
 }

@@ -34,7 +34,7 @@ export class Transcripts {
     const isFarEnough = reach();
     const earlier = this.#pages(
       id,
-      'SELECT position, body FROM entries WHERE transcript = $1 AND position <= $2 ORDER BY position DESC LIMIT $3',
+      'SELECT position, body FROM $schema.entries WHERE transcript = $1 AND position <= $2 ORDER BY position DESC LIMIT $3',
       length - 1,
       -1,
     );
@@ -70,7 +70,7 @@ export class Transcripts {
   scan(id: string, from: number): AsyncGenerator<PlacedEntry> {
     return this.#pages(
       id,
-      'SELECT position, body FROM entries WHERE transcript = $1 AND position >= $2 ORDER BY position LIMIT $3',
+      'SELECT position, body FROM $schema.entries WHERE transcript = $1 AND position >= $2 ORDER BY position LIMIT $3',
       from,
       1,
     );

@@ -23,45 +23,45 @@ import type { Head, Transcripts } from './transcripts.js';
  * lease keeps the highest number (`step`), and a write with a lower one is refused.
  */
 const HELD = `held AS (
-    UPDATE leases SET step = $step WHERE id = $session AND fence = $fence AND step <= $step RETURNING id)`;
+    UPDATE $schema.leases SET step = $step WHERE id = $session AND fence = $fence AND step <= $step RETURNING id)`;
 
 /** Changes nothing but the step, so that no earlier write can arrive after it. */
 const FENCE_OFF = `WITH ${HELD} SELECT FROM held`;
 
 const COMMIT = `WITH ${HELD},
   ended AS (
-    UPDATE transcripts
+    UPDATE $schema.transcripts
     SET ended_at = $at, archived = $archive, modified_at = CASE WHEN $archive THEN $at ELSE modified_at END
     FROM held WHERE transcripts.id = $endedTranscript),
   head AS (
-    INSERT INTO transcripts (id, session, agent, session_id, header, length, bytes, leaf, started_at, modified_at)
+    INSERT INTO $schema.transcripts (id, session, agent, session_id, header, length, bytes, leaf, started_at, modified_at)
     SELECT $transcript, $session, $agent, $sessionId, $header, $length, $bytes, $leaf, $startedAt, $at FROM held
     ON CONFLICT (id) DO UPDATE SET
       session = $session, length = $length, bytes = $bytes, leaf = $leaf,
       started_at = $startedAt, modified_at = $at, ended_at = NULL),
   added AS (
-    INSERT INTO entries (transcript, position, body)
+    INSERT INTO $schema.entries (transcript, position, body)
     SELECT $transcript, $firstPosition::int + place - 1, body
     FROM held, unnest($bodies::text[]) WITH ORDINALITY AS given (body, place)
     ON CONFLICT DO NOTHING),
   saved AS (
-    INSERT INTO sessions (id, key, agent, updated_at, transcript, fields)
+    INSERT INTO $schema.sessions (id, key, agent, updated_at, transcript, fields)
     SELECT $session, $key, $agent, $at, $transcript, $fields FROM held
     ON CONFLICT (id) DO UPDATE SET updated_at = $at, transcript = $transcript, fields = $fields)
   SELECT FROM held`;
 
 const REMOVE = `WITH ${HELD},
-  gone AS (DELETE FROM sessions USING held WHERE sessions.id = $session),
+  gone AS (DELETE FROM $schema.sessions USING held WHERE sessions.id = $session),
   orphaned AS (
-    UPDATE transcripts
+    UPDATE $schema.transcripts
     SET session = NULL, archived = archived OR $archive,
       modified_at = CASE WHEN $archive AND NOT archived THEN $at ELSE modified_at END
     FROM held WHERE session = $session)
   SELECT FROM held`;
 
 const ERASE = `WITH ${HELD},
-  gone AS (DELETE FROM sessions USING held WHERE sessions.id = $session),
-  erased AS (DELETE FROM transcripts USING held WHERE ${OWNED})
+  gone AS (DELETE FROM $schema.sessions USING held WHERE sessions.id = $session),
+  erased AS (DELETE FROM $schema.transcripts USING held WHERE ${OWNED})
   SELECT FROM held`;
 
 /** A session that this process holds. */
