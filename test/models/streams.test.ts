@@ -4,13 +4,14 @@ import type { AddressInfo } from 'node:net';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { memoryStorage } from '@threadkeep/testkit';
 import { splitReasoning, textOf } from '@threadkeep/transcript';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { ALL_APIS, boot, connect, inTurn } from './support.js';
+import { ALL_APIS, boot, configFor, connect, inTurn, serve } from './support.js';
 
-async function watch(ask: Awaited<ReturnType<typeof boot>>['ask']) {
+async function watch(ask: Awaited<ReturnType<typeof boot>>['ask'], request = {}) {
   const drafts: string[] = [];
-  return { answer: await ask(undefined, {}, { onText: (text: string) => drafts.push(text) }), drafts };
+  return { answer: await ask(undefined, request, { onText: (text: string) => drafts.push(text) }), drafts };
 }
 
 /** A chat server that sends these choices, whatever it is asked. */
@@ -58,6 +59,29 @@ describe('F89 inline reasoning', () => {
     expect((await ask()).content).toEqual(split);
     expect((await watch(ask)).drafts).toEqual(['Hello']);
     expect(await watch(ask)).toMatchObject({ answer: { content: [split[0]], stopReason: 'length' }, drafts: [] });
+  });
+
+  test.each([
+    ['reasons without an opening tag', ['Private', '\n</think>\n', 'Hello'], ['Hello']],
+    ['does not', ['Close it so:\n', '</think>'], ['Close it so:\n', 'Close it so:\n</think>']],
+  ])('that a model %s is known after a restart', async (_, chunks, expected) => {
+    const first = expected.length > 1 ? 'Hello' : { chunks };
+    const [server, plugins] = [await serve({ respond: inTurn(first, { chunks }) }), [memoryStorage()]];
+    const before = await boot(configFor(server), { plugins });
+    await before.ask();
+    await before.kernel.close();
+    const { answer, drafts } = await watch((await boot(configFor(server), { plugins })).ask);
+    expect([textOf(answer), drafts]).toEqual([expected.at(-1), expected]);
+  });
+
+  test.each([
+    ['it is asked to think', { thinkingLevel: 'low' }, ['Private']],
+    ['it begins as reasoning does', {}, ['Okay, the user', ' wants a greeting.']],
+    ['it goes on after an empty block', {}, ['<think></think>', 'We need to greet.']],
+    ['it goes on after a nested block', {}, ['<think>One <think>two</think>', ' Private']],
+  ])('a first answer shows no reasoning in its drafts if %s', async (_, request, thought) => {
+    const { ask } = await connect({ respond: () => ({ chunks: [...thought, '\n</think>\n', 'Hello'] }) });
+    expect((await watch(ask, request)).drafts).toEqual(['Hello']);
   });
 
   test.each(ALL_APIS)('a block that is never closed is all reasoning, in %s too', async (api) => {

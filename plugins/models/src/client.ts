@@ -15,7 +15,7 @@ import { diagnose } from './diagnose.js';
 import { Drafts } from './drafts.js';
 import { type Failure, toModelError } from './failure.js';
 import { steadyCap } from './families.js';
-import { habitOf } from './habit.js';
+import { firstAnswerOf, habitOf } from './habit.js';
 import { fittingCap, longestAnswerChars, loweredCap } from './output-cap.js';
 import { type Params, paramsFor } from './params.js';
 import { type Plan, planCall } from './plan.js';
@@ -56,7 +56,7 @@ export class ModelClient {
     // What outlives the call, such as a learned window, sees only the shared target.
     const keyed = withKey(target, apiKey);
     const params = paramsFor(api.config, target);
-    const quirks = this.#quirks.recall(target);
+    const quirks = await this.#quirks.recall(target);
     const call: Call = { ...options, target, params, quirks, adapter: await loadAdapter(keyed, quirks) };
     const usualCap = this.#usualCap(call);
     const dropped: Feature[] = [];
@@ -106,7 +106,7 @@ export class ModelClient {
     const { target, adapter, quirks } = call;
     const { stallTimeoutMs, maxAnswerChars } = this.api.options;
     const habit = habitOf(target, quirks);
-    const drafts = new Drafts(call.onText, habit);
+    const drafts = new Drafts(call.onText, habit, firstAnswerOf(target, quirks, plan));
     const streamed = await attempt(adapter, {
       plan,
       prompt: toPrompt(plan, target, adapter),

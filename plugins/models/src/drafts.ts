@@ -5,6 +5,11 @@ import { isCommentary } from './commentary.js';
 /** Each draft reads the whole text, so beyond this size one is made only when the text has grown by a hundredth. */
 const LONG_TEXT_CHARS = 16_384;
 
+/** How reasoning usually begins: the model speaks to itself, or of the user. */
+const SELF_TALK =
+  /^\W*((okay|ok|alright|hmm+|first|so)\b[,.]|let('s| me)\b|(we|i) (need|have|must|should)\b|(the )?user\b|thinking process|嗯|好的，|首先|用户)/i;
+const OPENING_TAG = /<(\w+:)?(think|thinking|thought|reasoning)>|\[think\]/i;
+
 /** Shows an answer as it grows, without its reasoning or commentary. */
 export class Drafts {
   #shown = '';
@@ -13,6 +18,8 @@ export class Drafts {
   constructor(
     private readonly onText: ((text: string) => void) | undefined,
     private readonly habit: ReasoningHabit | undefined,
+    /** Set if the model has never answered, and so may reason without an opening tag. */
+    private readonly firstAnswer?: { shouldThink: boolean },
   ) {}
 
   update(content: readonly Block[]): void {
@@ -23,11 +30,7 @@ export class Drafts {
     if (size > LONG_TEXT_CHARS) this.#nextSize = size * 1.01;
     const [first = ''] = texts;
     const habit = habitIn(content, this.habit);
-    if (habit === 'unopened') {
-      // The text waits for a closing tag that is beyond doubt.
-      const { thinking, wasUnopened } = splitReasoning(first);
-      if (!thinking && !wasUnopened) return;
-    }
+    if (this.#mayBeReasoning(first, habit)) return;
     // Blocks are joined as `textOf` joins them, so that the last draft is the final text.
     this.show(
       texts
@@ -41,5 +44,16 @@ export class Drafts {
     if (text === this.#shown) return;
     this.#shown = text;
     this.onText?.(text);
+  }
+
+  /** Such text waits for a closing tag that is beyond doubt, or for the end of the answer. */
+  #mayBeReasoning(whole: string, habit: ReasoningHabit | undefined): boolean {
+    const { firstAnswer } = this;
+    if (habit === 'separate' || (habit !== 'unopened' && !firstAnswer)) return false;
+    const { thinking, text, wasUnopened } = splitReasoning(whole);
+    if (wasUnopened) return false;
+    // A block that holds another is not closed by the first closing tag.
+    if (thinking) return OPENING_TAG.test(thinking);
+    return habit === 'unopened' || firstAnswer?.shouldThink === true || SELF_TALK.test(text.slice(0, 100));
   }
 }

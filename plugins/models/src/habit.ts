@@ -1,5 +1,6 @@
 import type { ReasoningHabit } from '@threadkeep/transcript';
 import { isClosedModel, mayThinkUnopened } from './families.js';
+import type { Plan } from './plan.js';
 import type { Quirks } from './quirks.js';
 import type { Target } from './target.js';
 
@@ -9,4 +10,14 @@ export function habitOf({ id, provider }: Target, { thinksUnopened }: Quirks): R
   const isSuspect = provider.api === 'openai-completions' && mayThinkUnopened(id);
   if (thinksUnopened ?? isSuspect) return 'unopened';
   return thinksUnopened === false && !isSuspect ? 'plain' : undefined;
+}
+
+/** For a model behind a chat template that has never answered: whether it is asked to think. */
+export function firstAnswerOf(
+  { provider }: Target,
+  { thinksUnopened }: Quirks,
+  { level, wantsNoThinking }: Plan,
+): { shouldThink: boolean } | undefined {
+  if (thinksUnopened !== undefined || provider.api !== 'openai-completions') return undefined;
+  return { shouldThink: !wantsNoThinking && level !== undefined };
 }
