@@ -62,6 +62,18 @@ const without = (instances: readonly Instance[], others: readonly Instance[]): I
 const ownsStorage = ({ plugin }: Instance): boolean => plugin.provides?.includes('storage') ?? false;
 
 /**
+ * The host of plugins that are being set up. They see the slots of `built`, and the running ones once that is cleared.
+ * A plugin keeps its host for life. So it is made out here, where its closures hold none of the generations of a build.
+ */
+function hostDuringSetup(host: Host, setup: { built?: Generation }): Host {
+  return {
+    ...host,
+    find: (slot) => (setup.built ?? host).find(slot),
+    use: (slot) => (setup.built ?? host).use(slot),
+  };
+}
+
+/**
  * Sets up the plugins. If one fails, the others are disposed of and the error names it.
  * @example
  * const kernel = await createKernel({ plugins: defaultPlugins, config, stateDir: './state' });
@@ -111,25 +123,20 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
 
     const declarations = declarationsOf(plugins);
     const surroundings = { stateDir, env, setupTimeoutMs, hooks: declarations.hooks, share };
-    let built = new Generation([], declarations, log);
-    let isBuilding = true;
-    // During its setup, a plugin sees the plugins that were set up before it.
-    const view: Host = {
-      ...host,
-      find: (slot) => (isBuilding ? built : generation).find(slot),
-      use: (slot) => (isBuilding ? built : generation).use(slot),
-    };
+    const setup: { built?: Generation } = {};
+    const view = hostDuringSetup(host, setup);
     try {
+      setup.built = new Generation([], declarations, log);
       for (const instance of instances) {
         if (!running.includes(instance)) await instance.setUp(view, surroundings);
-        built = new Generation([...built.instances, instance], declarations, log);
+        setup.built = new Generation([...setup.built.instances, instance], declarations, log);
       }
-      return built;
+      return setup.built;
     } catch (error) {
       await disposeAll(without(instances, running));
       throw error;
     } finally {
-      isBuilding = false;
+      setup.built = undefined;
     }
   }
 

@@ -59,7 +59,9 @@ export const gateway: Plugin = definePlugin({
     api.onDispose(async () => {
       // Connections stay until here, so that clients hear the end of the turns that were draining.
       for (const { socket } of clients) socket.close(GOING_AWAY, 'the gateway is stopping');
-      for (const close of closers) await close();
+      // An address file that cannot be removed must not keep the server open.
+      for (const close of closers)
+        await close().catch((error: unknown) => api.log.error(`Closing the gateway failed: ${messageOf(error)}`));
     });
 
     api.onServe(async () => {
