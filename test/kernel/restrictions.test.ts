@@ -39,6 +39,9 @@ describe('U5 F74 tool restrictions', () => {
     [{ tools: { profile: 'minimal' }, ...agentWith({ tools: { profile: 'full' } }) }, ALL],
     [{ tools: { deny: ['write'] }, ...agentWith({ tools: { allow: ['write', 'read'] } }) }, ['read']],
     [agentWith({ tools: { deny: ['write'] } }), except('write')],
+    [{ agents: { defaults: { memorySearch: { enabled: false } } } }, except('recall_search', 'recall_read')],
+    [agentWith({ memory: { search: { enabled: false } } }), except('recall_search', 'recall_read')],
+    [{ memory: { search: { enabled: false } }, ...agentWith({ memory: { search: { enabled: true } } }) }, ALL],
     [{ agents: { entries: { Main: { tools: { deny: ['write'] } }, other: {} } } }, except('write')],
   ])('%j leaves %j, in turns and in toolsFor', async (config, left) => {
     const { kernel, say, requests, stateDir } = await boot({
@@ -145,6 +148,43 @@ describe('U5 F74 a restriction that nothing enforces', () => {
     ['tools.deny', { tools: deny, plugins: { deny: ['tool-policy'] } }],
     ['agents.list.0.tools.profile', agentWith({ tools: { profile: 'minimal' } }), ['tool-policy']],
     ['session.sendPolicy', { session: { sendPolicy: { default: 'deny' } } }, ['delivery']],
+    ...Object.entries({
+      'gateway.tls': { enabled: true },
+      'gateway.auth.mode': 'trusted-proxy',
+      'gateway.auth.password': 'secret',
+      'gateway.auth.rateLimit': { maxAttempts: 3 },
+      'gateway.auth.identityScopes': { ada: ['operator.read'] },
+      'gateway.roles': { default: 'guest' },
+      'gateway.mode': 'remote',
+      'gateway.reload.mode': 'off',
+      'gateway.http.securityHeaders.strictTransportSecurity': 'max-age=600',
+      'gateway.http.endpoints.chatCompletions.enabled': false,
+      proxy: { enabled: true, proxyUrl: 'http://proxy.invalid' },
+      'channels.telegram.proxy': 'socks5://proxy.invalid',
+      'channels.telegram.groups.5.topics.7.agentId': 'other',
+      'channels.telegram.direct.7.requireTopic': true,
+      'channels.defaults.heartbeatVisibility.showAlerts': false,
+      'channels.modelByChannel': { telegram: { 5: 'local/m' } },
+      'models.providers.local.request.tls': { ca: 'pem' },
+      'agents.defaults.modelPolicy.allow': ['local/m'],
+      'agents.defaults.heartbeat.directPolicy': 'block',
+      'memory.search.sources': ['memory'],
+      'messages.groupChat.visibleReplies': 'message_tool',
+      'plugins.entries.dice.hooks.allowConversationAccess': false,
+      'logging.redactPatterns': ['\\d{16}'],
+      'session.maintenance.preserveRecent': '7d',
+      'attachments.ttlHours': 24,
+      // Keys that no release of OpenClaw has yet.
+      'gateway.allowedNetworks': ['10.0.0.0/8'],
+      'gateway.auth.secondFactor': true,
+      'hooks.requireSignature': true,
+      'tools.requireApproval': ['write'],
+      'commands.denyFrom': ['sms:eve'],
+      'security.readOnly': true,
+      'channels.telegram.blockFrom': ['7'],
+      'channels.telegram.accounts.shop.groups.5.adminsOnly': true,
+    }).map(([key, value]) => [key, key.split('.').reduceRight((inner, name) => ({ [name]: inner }), value)]),
+    ['bindings.0.match.roles', { bindings: [{ agentId: 'other', match: { channel: 'discord', roles: ['1'] } }] }],
     ['plugins.allow', { plugins: { allow: ['telegram'] } }],
     ['plugins.enabled', { plugins: { enabled: false } }],
   ])('refuses the start: %s (%#)', async (key, config, without = []) => {
@@ -158,7 +198,10 @@ describe('U5 F74 a restriction that nothing enforces', () => {
     const enforcer = plugin('enforcer', () => {}, { config: { 'tools.toolsBySender': z.unknown() } });
     const config = {
       tools: { profile: 'full', deny: [], byProvider: {}, toolsBySender: { '*': deny }, web: { enabled: false } },
-      commands: { text: true },
+      commands: { text: true, native: 'auto' },
+      gateway: { mode: 'local', tls: { enabled: false }, auth: { mode: 'token' }, tailscale: { mode: 'off' } },
+      hooks: { enabled: false, requireSignature: true },
+      proxy: { enabled: false },
       channels: {
         telegram: { groups: { 5: { allowFrom: ['1'] } } },
         discord: { enabled: false, guilds: { 1: { tools: deny } } },
@@ -174,4 +217,9 @@ describe('U5 F74 a restriction that nothing enforces', () => {
     const { kernel } = await boot({ config, extra: [dice] });
     expect([...kernel.registered('tools').keys()]).toEqual(['reminder']);
   });
+});
+
+test('with `models.mode: "replace"`, a built-in provider does not exist', async () => {
+  const { kernel } = await boot({ script: null, config: { models: { mode: 'replace' } } });
+  await expect(kernel.use('models').resolve('openai/gpt-4o')).rejects.toThrow('Unknown model');
 });

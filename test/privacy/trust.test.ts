@@ -543,3 +543,9 @@ test('U5 `doctor` names a denied tool that does not exist, and OpenClaw’s name
   ]);
   expect(kernel.allowsTool('recall_search', await kernel.resolve())).toBe(false);
 });
+
+test('a webhook larger than `hooks.maxBodyBytes` is refused', async () => {
+  const { http } = await serveGateway({ config: { hooks: { maxBodyBytes: 100 } } });
+  const statusOf = async (text) => (await http('/hooks/wake', { text })).status;
+  expect([await statusOf('short'), await statusOf('long '.repeat(30))]).toEqual([200, 413]);
+});

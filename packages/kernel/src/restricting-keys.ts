@@ -11,7 +11,7 @@ export interface RestrictingKeys {
   fix: string;
 }
 
-const at = (config: Config, ...path: string[]): unknown =>
+export const at = (config: Config, ...path: string[]): unknown =>
   path.reduce<unknown>((section, key) => Reflect.get(Object(section) as object, key), config);
 
 const isChannelOff: RestrictingKeys['isMoot'] = (config, [, channel = '']) =>
@@ -24,6 +24,9 @@ const isServerOff: RestrictingKeys['isMoot'] = (config, [, , server = '']) =>
   at(config, 'mcp', 'servers', server, 'enabled') === false ||
   at(config, 'mcp', 'servers', server, 'disabled') === true;
 
+const isPluginOff: RestrictingKeys['isMoot'] = (config, path) => at(config, ...path.slice(0, 3), 'enabled') === false;
+
+const DENY_RECALL = 'remove it, and add "group:memory" to tools.deny';
 const ADD_TOOL_POLICY = 'add the "tool-policy" plugin (`toolPolicy`), or do not turn it off';
 const USE_TOOL_LISTS = 'remove it, and restrict the agent with tools.deny or agents.list[].tools';
 
@@ -120,4 +123,139 @@ export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
     fix: 'move it to the server’s toolFilter.include or toolFilter.exclude',
   },
   { path: /^session\.sendPolicy$/, fix: 'add the "delivery" plugin, or do not turn it off' },
+  {
+    path: /^gateway\.tls$/,
+    harmless: [false],
+    isMoot: (config) => at(config, 'gateway', 'tls', 'enabled') === false,
+    fix: 'the gateway serves plain HTTP, so remove it, keep gateway.bind on loopback, and put a proxy with TLS in front',
+  },
+  {
+    path: /^gateway\.auth\.mode$/,
+    harmless: ['token', 'none'],
+    fix: 'the gateway always asks for a token, so set it to "token"',
+  },
+  {
+    path: /^gateway\.auth\.(password|trustedProxy)$/,
+    isMoot: (config) => at(config, 'gateway', 'auth', 'mode') === 'token',
+    fix: 'the gateway always asks for a token, so remove it, and set gateway.auth.token',
+  },
+  {
+    path: /^gateway\.(roles|auth\.identityScopes)$/,
+    fix: 'remove it if everyone who holds the gateway’s token may do everything',
+  },
+  {
+    path: /^gateway\.(auth\.rateLimit|http\.securityHeaders\.[^.]+)$/,
+    harmless: [false],
+    fix: 'remove it, and have a proxy in front of the gateway do this',
+  },
+  {
+    path: /^gateway\.http\.endpoints\.chatCompletions\.[^.]+$/,
+    harmless: [true],
+    isMoot: (config) => at(config, 'gateway', 'endpoint', 'enabled') === false,
+    fix: 'remove it, or turn OpenAI’s chat API off with gateway.endpoint.enabled: false',
+  },
+  { path: /^gateway\.mode$/, harmless: ['local'], fix: 'remove it, and reach a remote gateway with --url' },
+  {
+    path: /^gateway\.reload\.mode$/,
+    harmless: ['hot', 'hybrid', 'restart'],
+    fix: 'remove it if the gateway may apply the config file whenever that is saved',
+  },
+  {
+    path: /^(proxy|secrets\.egressProxy)$/,
+    isMoot: (config, path) => at(config, ...path, 'enabled') === false,
+    fix: 'Threadkeep would connect without it, so remove it, and limit outgoing traffic in the network',
+  },
+  {
+    path: /^channels\.(telegram|slack|discord)\.(accounts\.[^.]+\.)?proxy$/,
+    isMoot: isChannelOff,
+    fix: 'Threadkeep would connect without it, so remove it, or name a relay as the channel’s apiRoot',
+  },
+  {
+    path: /^models\.providers\..+\.request\.(proxy|tls|allowPrivateNetwork)$/,
+    harmless: [true],
+    fix: 'Threadkeep would connect without it, so remove it, or name a relay as the provider’s baseUrl',
+  },
+  {
+    path: /^mcp\.servers\..+\.(clientCert|clientKey)$/,
+    isMoot: isServerOff,
+    fix: 'Threadkeep would connect without it, so remove it, or name a relay as the server’s url',
+  },
+  {
+    path: /^agents\.(defaults|list\.\d+)\.modelPolicy\.[^.]+$/,
+    harmless: [[], ['*']],
+    fix: 'remove it if the owner may choose any model; other senders get only the agent’s models and agents.defaults.models',
+  },
+  {
+    path: /^channels\.modelByChannel$/,
+    fix: 'remove it, and use bindings to give that chat an agent with its own model',
+  },
+  {
+    path: /^channels\.telegram\..+\.topics\.[^.]+\.agentId$/,
+    isMoot: isChannelOff,
+    fix: 'remove it, and use bindings to give the whole chat to that agent',
+  },
+  {
+    path: /^channels\.telegram\..+\.requireTopic$/,
+    harmless: [false],
+    isMoot: isChannelOff,
+    fix: 'remove it if that sender may write outside topics',
+  },
+  {
+    path: /^bindings\.\d+\.match\.(roles|teamId)$/,
+    harmless: [[]],
+    fix: 'match by accountId, guildId or peer instead',
+  },
+  { path: /^bindings\.\d+\.session\.dmScope$/, harmless: ['main'], fix: 'move it to session.dmScope' },
+  {
+    path: /^agents\.(defaults|list\.\d+)\.heartbeat\.directPolicy$/,
+    harmless: ['allow'],
+    fix: 'remove it, and set the heartbeat’s target to "none", or to a group',
+  },
+  {
+    path: /^channels\..+\.(heartbeat|heartbeatVisibility)\.showAlerts$/,
+    harmless: [true],
+    isMoot: isChannelOff,
+    fix: 'remove it, and set the heartbeat’s target to "none", or to another channel',
+  },
+  {
+    path: /^(messages|(messages|agents\.list\.\d+)\.groupChat)\.visibleReplies$/,
+    harmless: ['automatic', true],
+    fix: 'remove it if every answer but NO_REPLY may be sent to the chat',
+  },
+  {
+    path: /^(agents\.(defaults|list\.\d+)\.)?(memorySearch|memory\.search)\.enabled$/,
+    harmless: [true],
+    fix: ADD_TOOL_POLICY,
+  },
+  {
+    path: /^(agents\.(defaults|list\.\d+)\.)?(memorySearch|memory\.search)\.experimental\.sessionMemory$/,
+    harmless: [true],
+    fix: DENY_RECALL,
+  },
+  {
+    path: /^(agents\.(defaults|list\.\d+)\.)?(memorySearch|memory\.search)\.sources$/,
+    isMoot: (config, path) => [at(config, ...path)].flat().includes('sessions'),
+    fix: DENY_RECALL,
+  },
+  {
+    path: /^plugins\.entries\..+\.(hooks|subagent|llm)\.allow\w+$/,
+    harmless: [true, ['*']],
+    isMoot: isPluginOff,
+    fix: 'a plugin that runs can do everything, so remove it, or turn the plugin off',
+  },
+  {
+    path: /^logging\.redactPatterns$/,
+    harmless: [[]],
+    fix: 'remove it if it is enough that the log leaves out the keys and tokens of the config and the environment',
+  },
+  {
+    path: /^session\.maintenance\.preserveRecent$/,
+    harmless: [false],
+    fix: 'remove it, and keep sessions with pruneAfter and maxEntries, or with mode: "warn"',
+  },
+  {
+    path: /^(media|attachments)\.ttlHours$/,
+    fix: 'attachments stay as long as their transcripts, so remove it, and set session.maintenance',
+  },
+  { path: /^security\.(?!audit$|installPolicy$)[^.]+$/, fix: 'Threadkeep does not know it, so remove it' },
 ];

@@ -2,13 +2,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { type Config, mountsOf } from './config.js';
 import { shapeOf, shapesUnder } from './config-shape.js';
-import { RESTRICTING_KEYS } from './restricting-keys.js';
+import { GUARDED_SECTIONS } from './guarded-sections.js';
+import { at, RESTRICTING_KEYS, type RestrictingKeys } from './restricting-keys.js';
 
 /** A program's config may hold objects of its own, which can refer to themselves. No restricting key is deeper. */
 const MAX_DEPTH = 10;
 
 function* keysIn(section: unknown, above: readonly string[]): Generator<{ path: string[]; value: unknown }> {
-  if (typeof section !== 'object' || !section || above.length >= MAX_DEPTH || above[0] === 'plugins') return;
+  const isPluginsOptions = above[0] === 'plugins' && above[3] === 'config';
+  if (typeof section !== 'object' || !section || above.length >= MAX_DEPTH || isPluginsOptions) return;
   for (const [key, value] of Object.entries(section)) {
     yield { path: [...above, key], value };
     yield* keysIn(value, [...above, key]);
@@ -21,13 +23,37 @@ function isRead(path: readonly string[], plugins: readonly Plugin[], config: Con
   return path.reduce(shapesUnder, shapes).length > 0;
 }
 
+const UNKNOWN_KEY: Omit<RestrictingKeys, 'path'> = {
+  isMoot: (config, path) =>
+    path.some((_key, depth) => {
+      const section = path.slice(0, depth);
+      return at(config, ...section, 'enabled') === false || at(config, ...section, 'disabled') === true;
+    }),
+  fix: 'Threadkeep does not know it, and this section controls access; correct its name, or remove it',
+};
+
+/** Whether the key is in a guarded section, and not among those that are safe to ignore there. */
+function isGuarded(path: readonly string[]): boolean {
+  const isOfAccount = path[0] === 'channels' && path[2] === 'accounts' && path.length > 4;
+  const section = (isOfAccount ? path.toSpliced(2, 2) : path).slice(0, -1);
+  return Object.entries(GUARDED_SECTIONS).some(([pattern, safe]) => {
+    const parts = pattern.split('.');
+    const isMatch =
+      parts.length === section.length && parts.every((part, index) => ['*', section[index]].includes(part));
+    return isMatch && !safe.split(' ').includes(path.at(-1) ?? '');
+  });
+}
+
 function* unenforced(plugins: readonly Plugin[], config: Config): Generator<{ path: string[]; fix: string }> {
   for (const { path, value } of keysIn(config, [])) {
     const name = path.join('.');
-    const rule = RESTRICTING_KEYS.find((each) => each.path.test(name));
+    const known = RESTRICTING_KEYS.find((each) => each.path.test(name));
+    const rule = known ?? (isGuarded(path) ? UNKNOWN_KEY : undefined);
     if (!rule || rule.isMoot?.(config, path)) continue;
     const isHarmless = [undefined, null, {}, ...(rule.harmless ?? [])].some((each) => isDeepStrictEqual(each, value));
-    if (!isHarmless && !isRead(path, plugins, config)) yield { path, fix: rule.fix };
+    if (isHarmless || isRead(path, plugins, config)) continue;
+    // Without the plugin that reads a section, there is nothing for an unknown key in it to restrict.
+    if (known || isRead(path.slice(0, -1), plugins, config)) yield { path, fix: rule.fix };
   }
 }
 

@@ -98,7 +98,13 @@ export function createCheckpoints(host: Host): Pick<Compactor, 'checkpoints' | '
         await commit({
           rotate: { previous: 'archive', forkOf: { key, transcriptId } },
           append,
-          patch: { ...inherited, turnModel: parent?.turnModel, ...fresh(), parentSessionKey: key },
+          patch: {
+            ...inherited,
+            turnModel: parent?.turnModel,
+            ...fresh(),
+            parentSessionKey: key,
+            forkedFromParent: true,
+          },
         });
       });
       return newKey;

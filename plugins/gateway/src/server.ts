@@ -81,14 +81,18 @@ export async function createServer(
         ['/hooks/wake', wakeHook],
       ] as const)
     : []) {
-    app.post(path, { onRequest: needing(hub.token, hooks.token) }, ({ body, headers }) => {
-      if (hub.isDraining) throw new ThreadkeepError('CLOSED', 'The gateway is shutting down.');
-      return run(hub.host, {
-        body,
-        idempotencyKey: headers['idempotency-key']?.toString().slice(0, 256),
-        isOwner: isToken(bearerOf(headers), hub.token),
-      });
-    });
+    app.post(
+      path,
+      { onRequest: needing(hub.token, hooks.token), bodyLimit: hooks.maxBodyBytes },
+      ({ body, headers }) => {
+        if (hub.isDraining) throw new ThreadkeepError('CLOSED', 'The gateway is shutting down.');
+        return run(hub.host, {
+          body,
+          idempotencyKey: headers['idempotency-key']?.toString().slice(0, 256),
+          isOwner: isToken(bearerOf(headers), hub.token),
+        });
+      },
+    );
   }
 
   if (gateway.endpoint.enabled) {

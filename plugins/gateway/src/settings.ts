@@ -27,6 +27,7 @@ export const config = {
   hooks: z.object({
     enabled: z.boolean().default(true).describe('Whether `/hooks/agent` and `/hooks/wake` exist.'),
     token: z.string().min(1).optional().describe('A token that opens only those two.'),
+    maxBodyBytes: z.int().positive().default(1_048_576).describe('A larger body gets status 413.'),
   }),
 };
 

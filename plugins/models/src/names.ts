@@ -9,7 +9,8 @@ export interface ModelRef {
 }
 
 function providerIds(settings: Settings): string[] {
-  return [...new Set([...Object.keys(settings['models.providers']), ...PRESETS.keys()])];
+  const builtIn = settings['models.mode'] === 'replace' ? [] : PRESETS.keys();
+  return [...new Set([...Object.keys(settings['models.providers']), ...builtIn])];
 }
 
 export function unknownModel(settings: Settings, name: string): string {

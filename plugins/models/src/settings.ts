@@ -81,6 +81,10 @@ const choice = z
   .describe('A `provider/id`, or `primary` with its `fallbacks`.');
 
 export const config = {
+  'models.mode': z
+    .enum(['merge', 'replace'])
+    .default('merge')
+    .describe('With `replace`, only the providers in `models.providers` exist.'),
   'models.providers': z.record(z.string(), providerEntry),
   'agents.defaults': z.object({
     model: choice,

@@ -6,7 +6,7 @@ export const bindingsSchema = z
   .array(
     z.object({
       agentId: z.string(),
-      match: z.looseObject({
+      match: z.object({
         channel: z.string(),
         accountId: id.optional().describe('`*` or unset is any.'),
         guildId: id.optional().describe('One Discord server.'),
@@ -24,16 +24,15 @@ export const bindingsSchema = z
 
 type Binding = z.output<typeof bindingsSchema>[number];
 
-/** How closely a binding fits; 0 if it does not. One with a condition that we cannot judge never does. */
-function fit({ match: { channel, accountId = '*', guildId, peer, ...others } }: Binding, from: Origin): number {
+/** How closely a binding fits; 0 if it does not. */
+function fit({ match: { channel, accountId = '*', guildId, peer } }: Binding, from: Origin): number {
   const isPeer =
     peer && ['direct', 'dm'].includes(peer.kind) === !from.group && peer.id === (from.group?.id ?? from.senderId);
   const isAccount = accountId === (from.accountId ?? 'default');
   const isGuild = guildId === undefined || guildId === (from.raw as { guildId?: string } | undefined)?.guildId;
   const isChannel = channel.toLowerCase() === from.channel.toLowerCase();
   if (!isChannel || !isGuild || isPeer === false || !(isAccount || accountId === '*')) return 0;
-  const closeness = 1 + Number(isAccount) + 2 * Number(guildId !== undefined) + 4 * Number(Boolean(peer));
-  return Object.keys(others).length === 0 ? closeness : 0;
+  return 1 + Number(isAccount) + 2 * Number(guildId !== undefined) + 4 * Number(Boolean(peer));
 }
 
 export function boundAgent(bindings: readonly Binding[], from: Origin | undefined): string | undefined {

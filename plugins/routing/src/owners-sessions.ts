@@ -74,7 +74,7 @@ export class OwnersSessions {
     if (this.#isDirectChatOfOwner(key, row)) return true;
     if (row.shared) return false;
     if (row.ownerWrote) return this.#hasBegun(key);
-    const parent = row.parentSessionKey;
+    const parent = row.forkedFromParent ? row.parentSessionKey : undefined;
     return typeof parent === 'string' && !forks.includes(parent) && this.#holdsOwnersText(parent, [...forks, key]);
   }
 

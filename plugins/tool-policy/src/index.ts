@@ -39,10 +39,17 @@ export const toolPolicy: Plugin = definePlugin({
     }
     const source = (prefix: string): NamedTool => wholeSource(prefix, named(prefix).plugin);
 
-    const levelsOf = ({ key }: Route): Rules[] => [
-      general,
-      ...agents.flatMap(({ id, tools }) => (tools && normalizeAgentId(id) === agentIdOf(key) ? [tools] : [])),
-    ];
+    function levelsOf({ key }: Route): Rules[] {
+      const own = agents.filter(({ id }) => normalizeAgentId(id) === agentIdOf(key));
+      // OpenClaw has had two names for this setting. An agent's own counts first.
+      const searches = [
+        ...own.flatMap(({ memory, memorySearch }) => [memory?.search, memorySearch]),
+        api.config.memory?.search,
+        api.config['agents.defaults.memorySearch'],
+      ];
+      const maySearch = searches.find((search) => search?.enabled !== undefined)?.enabled ?? true;
+      return [general, ...own.flatMap(({ tools }) => tools ?? []), { deny: maySearch ? [] : ['group:memory'] }];
+    }
     const allows = (name: string, route: Route): boolean => passes(levelsOf(route), route, named(name));
 
     api.provide('toolPolicy', {

@@ -20,9 +20,18 @@ const rules = z.object({
   deny: z.array(entry).default([]).describe('Never these, whatever allows them.'),
 });
 
+const search = z
+  .object({ enabled: z.boolean().optional().describe('`false` takes the recall tools away.') })
+  .optional();
+const memory = z.object({ search }).optional();
+
 export const config = {
   tools: rules,
-  'agents.list': z.array(z.object({ id: z.string(), tools: rules.optional() })).default([]),
+  memory,
+  'agents.defaults.memorySearch': search,
+  'agents.list': z
+    .array(z.object({ id: z.string(), tools: rules.optional(), memory, memorySearch: search }))
+    .default([]),
 };
 
 export type Rules = z.output<typeof rules>;

@@ -30,7 +30,7 @@ function patchBeside({ key, row }: History): Fields {
   const kept = Object.entries(toRowPatch(row)).filter(
     ([field]) => !/^(last(Channel|To|AccountId|ThreadId)|deliveryContext)$/.test(field),
   );
-  return { ...Object.fromEntries(kept), parentSessionKey: key };
+  return { ...Object.fromEntries(kept), parentSessionKey: key, forkedFromParent: true };
 }
 
 async function isStillThere(storage: Storage, key: string, outlines: readonly Outline[]): Promise<boolean> {
