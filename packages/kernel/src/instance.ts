@@ -1,20 +1,9 @@
-import {
-  type HookSpec,
-  type Host,
-  isThreadkeepError,
-  type Logger,
-  messageOf,
-  type Plugin,
-  type PluginApi,
-  type PluginInfo,
-  type Registries,
-  type Slots,
-  ThreadkeepError,
-} from '@threadkeep/sdk';
+import { type HookSpec, type Host, isThreadkeepError, type Logger, messageOf, type Plugin, type PluginApi, type PluginInfo, type Registries, type Slots, type Tap, ThreadkeepError } from '@threadkeep/sdk';
 import { withDeadline } from '@threadkeep/util';
 import type { Settings } from './config.js';
 import { OPTIONAL_HOOKS, type TapRecord } from './hooks.js';
 import { PluginError } from './plugin-error.js';
+import { onCopies } from './request-copies.js';
 
 /** What plugins are told about the process they run in. */
 export interface Surroundings {
@@ -85,6 +74,7 @@ export class Instance {
     return {
       name: this.plugin.name,
       version: this.plugin.version,
+      bundled: this.plugin.bundled,
       hooks: [...new Set(this.taps.map(({ hook }) => hook))],
       registers,
     };
@@ -149,7 +139,8 @@ export class Instance {
         this.#requireSetup();
         if (!hooks.has(hook) && !OPTIONAL_HOOKS.includes(hook))
           throw new Error(`there is no hook "${hook}". The hooks are ${[...hooks.keys()].join(', ')}.`);
-        const given = tap as unknown as TapRecord['tap'];
+        const needsCopies = hook === 'prepareContext' && !this.plugin.bundled;
+        const given = (needsCopies ? onCopies(tap as Tap<'prepareContext'>) : tap) as unknown as TapRecord['tap'];
         const keyOf = hooks.get(hook)?.sharesSession;
         this.taps.push({ ...options, plugin, hook, tap: keyOf ? this.#whileSharing(given, keyOf) : given });
       },

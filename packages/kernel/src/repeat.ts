@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Entry, EntryDraft, Tool, ToolCall, ToolResultMessage, TurnOutcome, UserMessage } from '@threadkeep/sdk';
+import type { Entry, EntryDraft, Message, Tool, ToolCall, ToolResultMessage, UserMessage } from '@threadkeep/sdk';
 import { excerpt, textOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
 
 const REPEAT = 'threadkeep.repeat';
@@ -15,7 +15,7 @@ export interface FinishedCall {
 export const wasRepeated = (entries: readonly Entry[]): boolean =>
   entries.some((entry) => entry.type === 'custom_message' && entry.customType === REPEAT);
 
-export function finishedCalls(messages: TurnOutcome['messages']): FinishedCall[] {
+export function finishedCalls(messages: readonly Message[]): FinishedCall[] {
   const results = messages.filter((message) => message.role === 'toolResult');
   return messages
     .flatMap(toolCalls)

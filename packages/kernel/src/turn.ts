@@ -16,7 +16,7 @@ import {
   type TurnResult,
   type UserMessage,
 } from '@threadkeep/sdk';
-import { failureEntry, failureOf, isInterrupted, toolCalls } from '@threadkeep/transcript';
+import { failureEntry, failureOf, isInterrupted, screenWithNotes, toolCalls } from '@threadkeep/transcript';
 import { hashOf, untilAborted } from '@threadkeep/util';
 import { Deliveries } from './deliveries.js';
 import { SessionEngine } from './engine.js';
@@ -187,7 +187,12 @@ export class TurnRunner {
     const last = session.branch.findLast((entry) => entry.type === 'message' || entry.type === 'custom_message');
     const isLast = earlier.some(({ id }) => id === last?.id);
     const calls = isLast && !wasRepeated(earlier) ? [] : finishedCalls(messages);
-    if (!isLast && !signal.aborted) await session.commit({ append: [repeatedRequest(request as UserMessage, calls)] });
+    if (!isLast && !signal.aborted) {
+      // The repeat has another role and quotes excerpts, so a tap might not know its text again.
+      const [shown, ...steps] = await screenWithNotes(this.parts.host, this.#turn, [request as UserMessage, ...messages]);
+      const shownCalls = calls.length > 0 ? finishedCalls(steps) : [];
+      await session.commit({ append: [repeatedRequest(shown as UserMessage, shownCalls)] });
+    }
     return this.#answerByModel(messages, calls);
   }
 

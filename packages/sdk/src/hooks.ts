@@ -17,6 +17,11 @@ export interface RequestContext {
   exchange?: Exchange;
   /** Absent then too, and under someone else's loop. */
   turn?: Turn;
+  /**
+   * No request will be sent. The messages are about to be read by a summariser, a recall tool or an embedding
+   * model, and only what a tap changes in them or removes from them counts.
+   */
+  isScreening?: boolean;
 }
 
 /** A delivery that must not be sent, and why. */
@@ -36,7 +41,7 @@ export interface Hooks {
   openSession(change: SessionChange, turn: Turn): SessionChange;
   /** Bail, held. An answer, even an empty one, ends the turn without storing the message. A failure rejects the message. */
   beforeTurn(turn: Turn): { answer: Answer };
-  /** Waterfall, before every model call. Changes the outgoing copy only. A failure goes to `recoverContext`. */
+  /** Waterfall, before every model call, and before stored messages reach a model by another way. Changes the outgoing copy only. A failure goes to `recoverContext`. */
   prepareContext(request: ModelRequest, context: RequestContext): ModelRequest;
   /** Bail, held. Cures the history and names the remedy, or gives a better error. `standIn` entries count for this exchange alone. If it fails, the error stands. */
   recoverContext(

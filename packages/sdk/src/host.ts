@@ -59,6 +59,7 @@ export type Logger = Record<'debug' | 'info' | 'warn' | 'error', LogMethod>;
 export interface PluginInfo {
   name: string;
   version?: string;
+  bundled?: boolean;
   hooks: HookName[];
   /** Names by registry, and its `slots`. */
   registers: Partial<Record<keyof Registries | 'slots', string[]>>;

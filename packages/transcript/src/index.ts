@@ -17,6 +17,7 @@ export * from './reach.js';
 export * from './reasoning.js';
 export * from './render.js';
 export * from './rewinds.js';
+export * from './screen.js';
 export * from './sections.js';
 export * from './serialize.js';
 export * from './signed-thinking.js';

@@ -13,8 +13,9 @@ import { metered } from '@threadkeep/util';
 import { stateFor } from './carried.js';
 import type { Copies } from './copies.js';
 import { type Layout, NOTHING_SUMMARISED } from './layout.js';
-import { Masks, stillMasked } from './masks.js';
+import { Masks } from './masks.js';
 import { type SummaryRequest, timesRejected } from './request.js';
+import { type ScreenedInput, screenInput } from './screened.js';
 import type { Settings } from './settings.js';
 
 /** What providers are told about one layout, once the `planSummary` taps have had their say. */
@@ -29,6 +30,7 @@ export class Briefing {
     private readonly host: Host,
     private readonly request: SummaryRequest,
     readonly layout: Layout,
+    private readonly input: ScreenedInput,
     private readonly original: SummaryPlan,
     readonly given: SummaryPlan,
   ) {
@@ -41,7 +43,7 @@ export class Briefing {
   }
 
   static async of(
-    { host, settings, service }: { host: Host; settings: Settings; service?: Models },
+    { host, settings, service, models }: { host: Host; settings: Settings; service?: Models; models: ModelInfo[] },
     request: SummaryRequest,
     layout: Layout,
     signal: AbortSignal,
@@ -50,10 +52,11 @@ export class Briefing {
     const { key } = request.session;
     const { countText } = host.use('tokenizer');
     const tokenBudget = plan.summaryTokens - countText(pinnedSection(carried.pinned ?? []));
+    const input = await screenInput(host, request, layout, models);
     const params: SummarizeParams = {
-      messages: plan.leaving,
-      previousSummary: plan.previousSummary,
-      customInstructions: [settings.customInstructions, request.instructions].filter(Boolean).join('\n\n') || undefined,
+      messages: input.leaving,
+      previousSummary: input.previousSummary,
+      customInstructions: [settings.customInstructions, input.instructions].filter(Boolean).join('\n\n') || undefined,
       signal,
       sessionKey: key,
       tokenBudget,
@@ -64,13 +67,13 @@ export class Briefing {
     const original: SummaryPlan = {
       builtIn: 'default',
       params,
-      kept: plan.kept,
+      kept: input.kept,
       toolNames: request.toolNames,
       // Only the host's own section may pass for the pins.
       finish: (text) =>
         fitSummary(withoutPins(text).replaceAll('<pinned>', '&lt;pinned>').trim(), tokenBudget, countText),
     };
-    return new Briefing(host, request, layout, original, await host.call('planSummary', original));
+    return new Briefing(host, request, layout, input, original, await host.call('planSummary', original));
   }
 
   /** Where in `masks.items` a message is that a provider was given. */
@@ -135,7 +138,7 @@ export class Briefing {
     const cached = isCached ? { ...conversation, request: { ...conversation.request, model } } : undefined;
     return {
       ...params,
-      messages: isBuiltIn ? stillMasked(planned, session.branch) : planned,
+      messages: isBuiltIn ? this.input.leavingMasked : planned,
       model,
       conversation: cached,
       failedBefore,

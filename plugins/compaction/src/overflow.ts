@@ -8,7 +8,7 @@ import {
   modelName,
   type ModelRequest,
 } from '@threadkeep/sdk';
-import { planCompaction, trimEntry } from '@threadkeep/transcript';
+import { planCompaction, screenTrims, trimEntry } from '@threadkeep/transcript';
 import type { Reading } from './gauge.js';
 import { announceWait, count } from './notices.js';
 import type { Parts } from './parts.js';
@@ -94,7 +94,8 @@ export class OverflowCure {
       return { remedy: 'a message left out' };
 
     const overflow = { ...shortfall, exchange, reading, remedy, isAboutMessage };
-    const { trims, trimsSuffice } = shortfall;
+    const { trimsSuffice } = shortfall;
+    const trims = shortfall.trims && (await screenTrims(host, { session: shown, route: exchange.route }, shortfall.trims));
     if (trims && isTrial) return { remedy: 'trims', standIn: [trimEntry(trims)] };
     if (trims) await session.commit({ append: [trimEntry(trims)] });
     if (trimsSuffice) return { remedy: 'trims' };
@@ -116,11 +117,11 @@ export class OverflowCure {
 
   async #standIn(overflow: Overflow): Promise<Cure> {
     const { exchange, target, remedy } = overflow;
-    const { session, standIn: shown = session.snapshot(), signal } = exchange;
+    const { session, route, standIn: shown = session.snapshot(), signal } = exchange;
     const plan = planCompaction(shown.branch, target, this.parts.host.use('tokenizer'));
     if (!plan) return this.#nothingLeft(overflow);
     const { toolNames } = overflow.reading;
-    return { remedy, standIn: [await writeStandIn(this.parts, { session: shown, plan, signal, toolNames })] };
+    return { remedy, standIn: [await writeStandIn(this.parts, { session: shown, route, plan, signal, toolNames })] };
   }
 
   async #nothingLeft(overflow: Overflow): Promise<Cure> {

@@ -91,7 +91,7 @@ export async function askProviders(
   const service = (settings.model ? undefined : request.models) ?? request.route?.models ?? host.find('models');
   const models = request.provider === MODEL_FREE_PROVIDER ? [] : await summaryModels(service, settings, session);
   const brief = (layout: Layout): Promise<Briefing> =>
-    Briefing.of({ host, settings, service }, request, layout, signal);
+    Briefing.of({ host, settings, service, models }, request, layout, signal);
   const briefing = await brief(proposed);
 
   const ask = async ({ id, model }: Candidate): Promise<Pick<Answer, 'layout' | 'summary' | 'hasReadKept'>> => {

@@ -1,5 +1,5 @@
 import { definePlugin, isModelError, type Plugin } from '@threadkeep/sdk';
-import { blamesThinking, history, trimEntry } from '@threadkeep/transcript';
+import { blamesThinking, history, screenTrims, trimEntry } from '@threadkeep/transcript';
 import { BUNDLED, sessionModels } from '@threadkeep/util';
 import { planPruning, pruningSchema } from './pruning.js';
 import { keepWhatCured, recoverFromRefusal, tryWithoutUnanswered } from './refusals.js';
@@ -22,7 +22,7 @@ export const hygiene: Plugin = definePlugin({
     api.on(
       'prepareContext',
       (request, context) => {
-        if (context.route.verbatim) return request;
+        if (context.route.verbatim || context.isScreening) return request;
         return repair(context.exchange?.remedies.includes(PLAIN_TEXT) ? flatten(request) : request, context);
       },
       { order: 'repair' },
@@ -50,11 +50,11 @@ export const hygiene: Plugin = definePlugin({
     if (pruning.mode === 'off') return;
     api.on(
       'beforeTurn',
-      async ({ session }) => {
+      async ({ session, route }) => {
         if (session.branch.length === 0) return;
         const [model] = await sessionModels(api.use('models'), session).catch(() => []);
         const trims = model ? planPruning(session.branch, pruning, model.contextWindow, api.clock.now()) : {};
-        if (Object.keys(trims).length > 0) await session.commit({ append: [trimEntry(trims)] });
+        if (Object.keys(trims).length > 0) await session.commit({ append: [trimEntry(await screenTrims(api, { session, route }, trims))] });
       },
       { order: 'post' },
     );

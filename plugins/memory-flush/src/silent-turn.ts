@@ -15,15 +15,7 @@ import {
   type Tool,
   type ToolResultMessage,
 } from '@threadkeep/sdk';
-import {
-  countMessages,
-  countPrompt,
-  extendConversation,
-  isSilent,
-  outgoingMessages,
-  renderInStages,
-  textOf,
-} from '@threadkeep/transcript';
+import { countMessages, countPrompt, extendConversation, isSilent, outgoingMessages, renderInStages, screenMessages, textOf } from '@threadkeep/transcript';
 import { localTime, metered, sessionModels } from '@threadkeep/util';
 import { addLines, bulletsIn, noteTools } from './note-tools.js';
 import { withUnusedIds } from './call-ids.js';
@@ -103,7 +95,7 @@ export class SilentTurn {
     const tokenizer = host.use('tokenizer');
     const opening = extendConversation(conversation, {
       instruction: this.#dated(`${settings.systemPrompt}\n\n${settings.prompt}`.trim()),
-      mustRead: leaving ?? outgoingMessages(session.branch),
+      mustRead: await this.#screened(leaving ?? outgoingMessages(session.branch), [model]),
       answerTokens: { least: answerTokens(model), most: 2 * answerTokens(model) },
       thinkingLevel: settings.thinkingLevel,
       countTokens: tokenizer.countText,
@@ -117,7 +109,7 @@ export class SilentTurn {
         const { messages, cache, maxOutputTokens } = opening;
         return {
           ...opening,
-          messages: [...messages, ...withUnusedIds(recorded, messages)],
+          messages: [...messages, ...(await this.#screened(withUnusedIds(recorded, messages), [model]))],
           maxOutputTokens: maxOutputTokens && Math.min(maxOutputTokens, room),
           cache: cache && { ...cache, uncachedMessages: (cache.uncachedMessages ?? 0) + recorded.length },
         };
@@ -161,7 +153,7 @@ export class SilentTurn {
       }
       const room = (await spare(models[0], [user(prompt)])) * 0.8;
       if (room < 200) throw new Error('the system prompt leaves no room in the window');
-      const parts = await renderInStages(leaving ?? whole, room, tokenizer.countText);
+      const parts = await renderInStages(await this.#screened(leaving ?? whole, models), room, tokenizer.countText);
       return parts.map((part) => [
         user(`A part of the conversation, as a record:\n<history>\n${part}</history>\n\n${prompt}`),
       ]);
@@ -217,6 +209,12 @@ export class SilentTurn {
       throw new OutOfRoom('its answer was cut off');
     const notes = bulletsIn(textOf(last), outgoingMessages(this.subject.session.branch));
     if (notes) await addLines(notes, host.use('workspace'), route, this.#date, signal);
+  }
+
+  async #screened(messages: readonly Message[], readers: readonly ModelInfo[]): Promise<Message[]> {
+    const { session, route } = this.subject;
+    const shown = await screenMessages(this.host, { session, route, readers }, messages);
+    return shown.filter((message) => message !== undefined);
   }
 
   #dated(text: string): string {

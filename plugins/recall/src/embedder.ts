@@ -1,5 +1,5 @@
 import { type Host, isModelError, ThreadkeepError } from '@threadkeep/sdk';
-import { sliceText } from '@threadkeep/transcript';
+import { type Screening, sliceText } from '@threadkeep/transcript';
 import { hashOf, withDeadline } from '@threadkeep/util';
 import type { EmbeddingSettings } from './settings.js';
 
@@ -30,6 +30,13 @@ export class Embedder {
     private readonly host: Host,
     private readonly settings: EmbeddingSettings,
   ) {}
+
+  /** How a session's text is passed through the plugins' taps before this model reads it. */
+  async screening(key: string): Promise<Screening> {
+    const [provider = '', ...id] = this.settings.model.split('/');
+    const reader = { provider, id: id.join('/'), api: 'embeddings', contextWindow: Infinity };
+    return { session: await this.host.read(key), readers: [reader] };
+  }
 
   /** The size is part of the space, since a local server answers under any name with the model that it has. */
   async query(text: string, signal: AbortSignal): Promise<QueryVector> {

@@ -50,6 +50,14 @@ function excerptStart(message: RecalledMessage, passage: string, source: Source,
   return start === undefined ? source.start : Math.max(0, source.start + start - EXCERPT_CHARS / 5);
 }
 
+/** The hit with an excerpt of another form of its message. Undefined if only the words that are gone from it matched. */
+export function excerptFrom(hit: Hit, { text, sender }: RecalledMessage, query: Query): Hit | undefined {
+  const start = bestStart(text, query);
+  if (start === undefined && bestStart(hit.text, query) !== undefined) return undefined;
+  const offset = text.length <= EXCERPT_CHARS ? 0 : Math.max(0, (start ?? 0) - EXCERPT_CHARS / 5);
+  return { ...hit, sender, text: sliceText(text, offset, offset + EXCERPT_CHARS), offset, length: text.length };
+}
+
 async function* inFinalOrder(
   index: SearchIndex,
   ranking: PassageScores,
@@ -104,7 +112,7 @@ export async function readHits(
       continue;
     }
     seen.add(identity);
-    const { message } = passage;
+    const { source: _stored, ...message } = passage.message;
     const offset = excerptStart(message, passage.text, source, query);
     const text = sliceText(message.text, offset, offset + EXCERPT_CHARS);
     const hit = { sessionKey: transcript.key, ...message, text, offset, length: message.text.length, score };

@@ -1,13 +1,5 @@
-import {
-  agentIdOf,
-  type Host,
-  type IndexedTranscript,
-  isThreadkeepError,
-  messageOf,
-  normalizeAgentId,
-  type SearchIndex,
-  type SimilarPassage,
-} from '@threadkeep/sdk';
+import { agentIdOf, type Host, type IndexedTranscript, isThreadkeepError, type Message, messageOf, normalizeAgentId, type SearchIndex, type SimilarPassage, ThreadkeepError } from '@threadkeep/sdk';
+import { isScreening, screenMessages, textOf } from '@threadkeep/transcript';
 import { isWithin, withDeadline } from '@threadkeep/util';
 import { Embedder, type QueryVector } from './embedder.js';
 import { MEANING_BASELINE } from './rank.js';
@@ -38,7 +30,7 @@ export class Meaning {
     private readonly closing: AbortSignal,
   ) {
     this.#embedder = new Embedder(host, settings);
-    this.#filler = new VectorFiller(host.use('storage'), index, this.#embedder);
+    this.#filler = new VectorFiller(host, index, this.#embedder);
   }
 
   /** Embeds all that lacks a vector, and fails if the model does. */
@@ -50,7 +42,8 @@ export class Meaning {
   async similarTo(text: string, scope: readonly IndexedTranscript[], signal: AbortSignal): Promise<Similar> {
     const { model, timeoutMs } = this.settings;
     const allowed = this.#allowed(scope);
-    if (allowed.length === 0 || !text.trim()) return { passages: [] };
+    const [first] = allowed;
+    if (!first || !text.trim()) return { passages: [] };
     if (isWithin(SLOW_MODEL_PAUSE_MS, this.#wasSlowAt, this.host.clock))
       return { passages: [], shortfall: `${model} was too slow a moment ago.` };
 
@@ -58,7 +51,7 @@ export class Meaning {
     let shortfall: string | undefined;
     try {
       await withDeadline({ ms: timeoutMs, what: `Embedding with ${model}`, signal }, async (limited) => {
-        query = await this.#embedder.query(text, limited);
+        query = await this.#embedder.query(await this.#screened(text, first.key), limited);
         await this.#filler.fill(allowed, query, this.closing);
       });
     } catch (error) {
@@ -70,6 +63,15 @@ export class Meaning {
     if (!query) return { passages: [], shortfall };
     const numbers = allowed.map(({ number }) => number);
     return { passages: await this.index.nearest(numbers, query.space, query.vector, 2 * MEANING_BASELINE), shortfall };
+  }
+
+  /** A query goes to the model as a user's message in the session would. */
+  async #screened(text: string, key: string): Promise<string> {
+    if (!isScreening(this.host)) return text;
+    const asked: Message = { role: 'user', content: [{ type: 'text', text }], timestamp: 0 };
+    const [shown] = await screenMessages(this.host, await this.#embedder.screening(key), [asked]);
+    if (shown) return textOf(shown);
+    throw new ThreadkeepError('QUERY_REMOVED', 'A plugin keeps the query from the embedding model.');
   }
 
   #allowed(scope: readonly IndexedTranscript[]): IndexedTranscript[] {

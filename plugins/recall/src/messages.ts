@@ -1,4 +1,4 @@
-import type { Entry, Message } from '@threadkeep/sdk';
+import type { Entry, Message, ToolCall } from '@threadkeep/sdk';
 import { entryMessage, textOf, toolCalls } from '@threadkeep/transcript';
 
 export const TOOL_NAMES = { search: 'recall_search', read: 'recall_read' };
@@ -13,6 +13,11 @@ export interface RecalledMessage {
   text: string;
 }
 
+/** The same, with the message that the text was made from. */
+export interface SourcedMessage extends RecalledMessage {
+  source: Message;
+}
+
 const isRecall = (toolName: string): boolean => Object.values(TOOL_NAMES).includes(toolName);
 
 /** A line for each value, after its path. Texts stay as they are, since JSON's escapes would join words. */
@@ -22,9 +27,19 @@ function valueLines(value: unknown, path: string): string[] {
   return Object.entries(value).flatMap(([name, item]) => valueLines(item, path ? `${path}.${name}` : name));
 }
 
-function toRecalled(entry: Entry, message: Message, calls: ReturnType<typeof toolCalls>): RecalledMessage {
+/** Recall's own calls come last, so that an offset into the indexed text holds for the whole one too. */
+function callsOf(message: Message): ToolCall[] {
+  return toolCalls(message).toSorted((a, b) => Number(isRecall(a.name)) - Number(isRecall(b.name)));
+}
+
+export function toRecalled(
+  entry: Pick<Entry, 'id' | 'timestamp'>,
+  message: Message,
+  calls: readonly ToolCall[] = callsOf(message),
+): SourcedMessage {
   const callTexts = calls.map((call) => [`[${call.name}]`, ...valueLines(call.arguments, '')].join('\n'));
   return {
+    source: message,
     entryId: entry.id,
     role: message.role,
     sender: message.role === 'user' ? (message.sender?.name ?? message.sender?.id) : undefined,
@@ -34,7 +49,7 @@ function toRecalled(entry: Entry, message: Message, calls: ReturnType<typeof too
 }
 
 /** Undefined for entries that are not indexed: summaries, and the calls and results of recall's own tools. */
-export function toIndexedMessage(entry: Entry): RecalledMessage | undefined {
+export function toIndexedMessage(entry: Entry): SourcedMessage | undefined {
   const message = entryMessage(entry);
   if (!message || message.role === 'compactionSummary' || (message.role === 'toolResult' && isRecall(message.toolName)))
     return undefined;
@@ -43,10 +58,8 @@ export function toIndexedMessage(entry: Entry): RecalledMessage | undefined {
   return recalled.text.trim() ? recalled : undefined;
 }
 
-/** Any message, whole. Recall's own calls come last, so that an offset into the indexed text holds here too. */
-export function toWholeMessage(entry: Entry): RecalledMessage | undefined {
+/** Any message, whole. */
+export function toWholeMessage(entry: Entry): SourcedMessage | undefined {
   const message = entryMessage(entry);
-  if (!message) return undefined;
-  const calls = toolCalls(message).toSorted((a, b) => Number(isRecall(a.name)) - Number(isRecall(b.name)));
-  return toRecalled(entry, message, calls);
+  return message && toRecalled(entry, message);
 }

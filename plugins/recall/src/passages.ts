@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import type { Passage, Storage, TranscriptRef } from '@threadkeep/sdk';
 import { sliceText } from '@threadkeep/transcript';
-import { type RecalledMessage, toIndexedMessage } from './messages.js';
+import { type RecalledMessage, type SourcedMessage, toIndexedMessage } from './messages.js';
 import { QUESTION_TERM, SIGILS, wordsOf } from './terms.js';
 
 /** Fits the window of a small embedding model. */
@@ -87,7 +87,7 @@ export function* passagesOf(message: RecalledMessage, position: number): Generat
 
 /** A passage as the storage has it now. */
 export interface StoredPassage {
-  message: RecalledMessage;
+  message: SourcedMessage;
   text: string;
 }
 

@@ -1,6 +1,6 @@
-import type { Host, PlacedEntry } from '@threadkeep/sdk';
+import type { Host, PlacedEntry, Snapshot } from '@threadkeep/sdk';
 import { pacer } from '@threadkeep/util';
-import { type RecalledMessage, toIndexedMessage, toWholeMessage } from './messages.js';
+import { type SourcedMessage, toIndexedMessage, toWholeMessage } from './messages.js';
 
 /** A place in a transcript, at or before a message. It only saves time, and may be out of date. */
 export interface Bookmark {
@@ -8,18 +8,25 @@ export interface Bookmark {
   position: number;
 }
 
+/** The entry to read, and how many messages on each side of it. */
+export interface Wanted {
+  id: string;
+  around: number;
+  bookmark?: Bookmark;
+}
+
 /** A message, between its neighbours. */
 export interface Reading {
-  before: RecalledMessage[];
-  message: RecalledMessage;
-  after: RecalledMessage[];
+  before: SourcedMessage[];
+  message: SourcedMessage;
+  after: SourcedMessage[];
 }
 
 async function findIn(entries: AsyncIterable<PlacedEntry>, id: string, around: number): Promise<Reading | undefined> {
   const pace = pacer();
-  const before: RecalledMessage[] = [];
-  const after: RecalledMessage[] = [];
-  let message: RecalledMessage | undefined;
+  const before: SourcedMessage[] = [];
+  const after: SourcedMessage[] = [];
+  let message: SourcedMessage | undefined;
   for await (const { entry } of entries) {
     const neighbour = around > 0 ? toIndexedMessage(entry) : undefined;
     if (!message && entry.id === id) message = toWholeMessage(entry);
@@ -34,11 +41,12 @@ async function findIn(entries: AsyncIterable<PlacedEntry>, id: string, around: n
 /** Reads any message of a key's history, with no help from the index. It looks first where that costs least. */
 export async function readMessage(
   host: Host,
-  { key, id, around, bookmark }: { key: string; id: string; around: number; bookmark?: Bookmark },
+  { key, branch }: Snapshot,
+  { id, around, bookmark }: Wanted,
 ): Promise<Reading | undefined> {
   const storage = host.use('storage');
   if (around === 0) {
-    const entry = (await host.read(key)).branch.find((each) => each.id === id);
+    const entry = branch.find((each) => each.id === id);
     const message = entry && toWholeMessage(entry);
     if (message) return { before: [], message, after: [] };
   }

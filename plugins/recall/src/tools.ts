@@ -4,7 +4,8 @@ import { escapeTags, outgoingItems, parentOf, sliceText, toolCalls } from '@thre
 import { LRUCache } from 'lru-cache';
 import type { Indexes } from './indexes.js';
 import { type RecalledMessage, TOOL_NAMES } from './messages.js';
-import { type Bookmark, readMessage } from './read.js';
+import type { Bookmark } from './read.js';
+import { readScreened, screenHits } from './screened.js';
 
 const READ_CHARS = { message: 6000, neighbour: 600 };
 
@@ -58,15 +59,17 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
       parameters: z.object({ query: z.string().max(2000), limit: z.int().min(1).max(20).default(8) }),
       async run({ query, limit }, { route, callId, signal }) {
         const { key } = route;
+        const session = await host.read(key);
         // Skip what the model already sees, except tool results, which it may see only trimmed.
-        const except = outgoingItems((await host.read(key)).branch).flatMap(
+        const except = outgoingItems(session.branch).flatMap(
           ({ entry, message, isWithheld, isMasked }) =>
             isWithheld || isMasked || message.role === 'toolResult' ? [] : [entry.id],
         );
         const hidden = await leftBehind(host, route, callId);
         const request = { text: query, sessions: { key }, limit, except: [...except, ...hidden], signal };
-        const { hits, bookmarks: found } = await indexes.useAny((searcher) => searcher.search(request));
-        for (const [place, { entryId }] of hits.entries()) bookmarks.set(entryId, found[place]);
+        const found = await indexes.useAny((searcher) => searcher.search(request));
+        for (const [place, { entryId }] of found.hits.entries()) bookmarks.set(entryId, found.bookmarks[place]);
+        const hits = await screenHits(host, { session, route }, query, found);
         return (
           hits.map((hit) => quote(hit, hit.text, hit.offset, hit.length)).join('\n') ||
           'Nothing matches. Try other words.'
@@ -84,8 +87,9 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
       }),
       async run({ id, offset, around }, { route, callId }) {
         const hidden = new Set(await leftBehind(host, route, callId));
-        const wanted = { key: route.key, id, around, bookmark: bookmarks.get(id) };
-        const reading = hidden.has(id) ? undefined : await readMessage(host, wanted);
+        const screening = { session: await host.read(route.key), route };
+        const wanted = { id, around, bookmark: bookmarks.get(id) };
+        const reading = hidden.has(id) ? undefined : await readScreened(host, screening, wanted);
         if (!reading)
           throw new ThreadkeepError(
             'NO_ENTRY',

@@ -1,7 +1,9 @@
-import type { IndexedTranscript, SearchIndex, Storage, VectorBatch } from '@threadkeep/sdk';
+import type { Host, IndexedTranscript, SearchIndex, VectorBatch } from '@threadkeep/sdk';
+import { isScreening, sliceText } from '@threadkeep/transcript';
 import { Lanes, passageId } from '@threadkeep/util';
 import type { Embedder, QueryVector } from './embedder.js';
-import { parseSource, readPassages } from './passages.js';
+import { parseSource, readPassages, type Source } from './passages.js';
+import { screenRecalled } from './screened.js';
 
 const BATCH_PASSAGES = 32;
 
@@ -20,7 +22,7 @@ export class VectorFiller {
   #callers = 0;
 
   constructor(
-    private readonly storage: Storage,
+    private readonly host: Host,
     private readonly index: SearchIndex,
     private readonly embedder: Embedder,
   ) {}
@@ -79,7 +81,14 @@ export class VectorFiller {
     const ids = Array.from({ length: count }, (_, more) => passageId(transcript.number, start + more));
     const stored = await this.index.sources(ids);
     const sources = ids.flatMap((id) => stored.get(id) ?? []).map(parseSource);
-    const passages = sources.length === count ? await readPassages(this.storage, transcript, sources) : [];
-    return passages.map(({ text }) => text);
+    const passages = sources.length === count ? await readPassages(this.host.use('storage'), transcript, sources) : [];
+    if (!isScreening(this.host)) return passages.map(({ text }) => text);
+    const messages = [...new Set(passages.map(({ message }) => message))];
+    const shown = await screenRecalled(this.host, await this.embedder.screening(transcript.key), messages);
+    // A changed message is cut at the same places. Every passage needs a text, also one that is gone.
+    return passages.map(({ message }, index) => {
+      const { start, end } = sources[index] as Source;
+      return sliceText(shown[messages.indexOf(message)]?.text ?? '', start, end).trim() || '-';
+    });
   }
 }

@@ -79,8 +79,8 @@ export const workspace: Plugin = definePlugin({
 
     api.on(
       'prepareContext',
-      async (request, { route, session, turn }) => {
-        if (route.verbatim || turn?.message.lightContext) return request;
+      async (request, { route, session, turn, isScreening }) => {
+        if (route.verbatim || isScreening || turn?.message.lightContext) return request;
         const parts = [await promptFiles.section(route, session.row, request.model.contextWindow), request.system];
         return { ...request, system: parts.filter(Boolean).join('\n\n') };
       },

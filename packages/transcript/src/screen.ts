@@ -1,0 +1,97 @@
+// What a plugin removes from a request must reach no model by another way. So whatever reads stored messages
+// for a model, such as a summariser or recall, first passes them through the same taps as a request.
+import { isDeepStrictEqual } from 'node:util';
+import type { Host, Message, ModelInfo, Route, Snapshot } from '@threadkeep/sdk';
+import { textOf } from './messages.js';
+import { outgoingItems, type Trim, trimResult } from './trims.js';
+
+/** Whose messages are screened, and for whom. */
+export interface Screening {
+  session: Snapshot;
+  /** By default, that of the session's key. */
+  route?: Route;
+  /** The models that will read them, if not only the session's own. A tap may treat each differently. */
+  readers?: readonly ModelInfo[];
+}
+
+/** The number survives a tap's copying, and says which message a copy stands for. */
+type Numbered = Message & { screenedIndex?: number };
+
+/** Whether `screenMessages` can change anything. The bundled plugins remove nothing. */
+export function isScreening(host: Host): boolean {
+  return host.plugins().some(({ bundled, hooks }) => !bundled && hooks.includes('prepareContext'));
+}
+
+/** The row names the last model under any loop, also one that the config does not know. */
+function lastModel({ row }: Snapshot): ModelInfo {
+  const contextWindow = row?.contextTokens ?? Infinity;
+  return { provider: row?.modelProvider ?? '', id: row?.model ?? '', api: '', contextWindow };
+}
+
+/** Puts each of the taps' messages in the place of the one that it came from. What the taps added is dropped. */
+function inPlaces(given: readonly (Message | undefined)[], prepared: readonly Numbered[]): (Message | undefined)[] {
+  const numbered = new Set(prepared.map(({ screenedIndex }) => screenedIndex));
+  const placed: (Message | undefined)[] = given.map(() => undefined);
+  let next = 0;
+  /** A message that a tap built anew has lost its number. It stands for the next like it that is missing. */
+  const guessPlace = ({ role, timestamp }: Message): number | undefined => {
+    for (let index = next; index < given.length && !numbered.has(index); index++)
+      if (given[index]?.role === role || given[index]?.timestamp === timestamp) return index;
+    return undefined;
+  };
+  for (const { screenedIndex, ...fields } of prepared) {
+    const message = fields as Message;
+    const index = screenedIndex ?? guessPlace(message);
+    if (index === undefined) continue;
+    placed[index] ??= isDeepStrictEqual(message, given[index]) ? given[index] : message;
+    next = index + 1;
+  }
+  return placed;
+}
+
+/**
+ * Each message as the plugins' `prepareContext` taps leave it: the same object if they change nothing, and
+ * undefined if they remove it. Call it before you show stored messages to a model. It fails if a tap does.
+ * @example
+ * const shown = (await screenMessages(api, { session, route }, leaving)).filter(Boolean);
+ */
+export async function screenMessages(
+  host: Host,
+  { session, route, readers = [] }: Screening,
+  messages: readonly Message[],
+): Promise<(Message | undefined)[]> {
+  let shown: (Message | undefined)[] = [...messages];
+  if (messages.length === 0 || !isScreening(host)) return shown;
+  const context = { session, route: route ?? (await host.resolve(session.key)), isScreening: true };
+  const known = session.row?.model || readers.length === 0 ? [lastModel(session), ...readers] : readers;
+  for (const model of new Map(known.map((each) => [`${each.provider}/${each.id}`, each])).values()) {
+    const numbered = shown.flatMap((message, screenedIndex) => (message ? { ...message, screenedIndex } : []));
+    const prepared = await host.call('prepareContext', { model, system: '', tools: [], messages: numbered }, context);
+    shown = inPlaces(shown, prepared.messages);
+  }
+  return shown;
+}
+
+/** The same, with a note in the place of each message that was removed. */
+export async function screenWithNotes(host: Host, screening: Screening, messages: readonly Message[]): Promise<Message[]> {
+  const shown = await screenMessages(host, screening, messages);
+  const note = { role: 'custom', customType: 'threadkeep.removed', content: '[Left out.]', display: false } as const;
+  return messages.map(({ timestamp }, index) => shown[index] ?? { ...note, timestamp });
+}
+
+/**
+ * A cut through the middle of a secret would hide it from the tap that removes it. So where the taps change a
+ * tool result, its trim is made from what they leave.
+ */
+export async function screenTrims(host: Host, screening: Screening, trims: Record<string, Trim>): Promise<Record<string, Trim>> {
+  const items = outgoingItems(screening.session.branch);
+  const stored = items.map(({ message, whole = message }) => whole);
+  const shown = await screenMessages(host, screening, stored);
+  const screened = { ...trims };
+  for (const [index, { entry }] of items.entries()) {
+    const [trim, message] = [trims[entry.id], shown[index]];
+    if (trim && message?.role === 'toolResult' && message !== stored[index])
+      screened[entry.id] = { ...trim, placeholder: textOf(trimResult(message, trim)) };
+  }
+  return screened;
+}

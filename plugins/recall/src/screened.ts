@@ -1,0 +1,59 @@
+// What the plugins' `prepareContext` taps remove from requests must not come back through recall.
+import type { Host } from '@threadkeep/sdk';
+import { isScreening, type Screening, screenMessages } from '@threadkeep/transcript';
+import { excerptFrom, type Hit } from './hits.js';
+import { type SourcedMessage, toRecalled } from './messages.js';
+import { parseQuery } from './query.js';
+import { type Reading, readMessage, type Wanted } from './read.js';
+import type { SearchResult } from './search.js';
+
+/** A tap may judge a message by those before it, such as a result by its call. */
+const LEAD_MESSAGES = 10;
+
+/** Each message as the taps leave it, and undefined for one that they remove. */
+export async function screenRecalled(
+  host: Host,
+  screening: Screening,
+  messages: readonly SourcedMessage[],
+): Promise<(SourcedMessage | undefined)[]> {
+  const shown = await screenMessages(host, screening, messages.map(({ source }) => source));
+  return messages.map((message, index) => {
+    const source = shown[index];
+    if (source === message.source) return message;
+    return source && toRecalled({ id: message.entryId, timestamp: new Date(message.timestamp).toISOString() }, source);
+  });
+}
+
+/** `readMessage`, for a model. */
+export async function readScreened(
+  host: Host,
+  screening: Screening,
+  wanted: Wanted,
+): Promise<Reading | undefined> {
+  const { session } = screening;
+  const { around } = wanted;
+  if (!isScreening(host)) return readMessage(host, session, wanted);
+  const reading = await readMessage(host, session, { ...wanted, around: around + LEAD_MESSAGES });
+  if (!reading) return undefined;
+  const at = reading.before.length;
+  const shown = await screenRecalled(host, screening, [...reading.before, reading.message, ...reading.after.slice(0, around)]);
+  const part = (start: number, end?: number): SourcedMessage[] => shown.slice(start, end).filter((each) => each !== undefined);
+  const message = shown[at];
+  return message && { before: part(Math.max(0, at - around), at), message, after: part(at + 1) };
+}
+
+/** A search's hits, for a model. */
+export async function screenHits(host: Host, screening: Screening, text: string, { hits, bookmarks }: SearchResult): Promise<Hit[]> {
+  if (!isScreening(host)) return hits;
+  const query = await parseQuery(text);
+  const screened: Hit[] = [];
+  for (const [place, hit] of hits.entries()) {
+    const reading = await readScreened(host, screening, { id: hit.entryId, around: 0, bookmark: bookmarks[place] });
+    if (!reading) continue;
+    const { message } = reading;
+    const isIntact = message.text.startsWith(hit.text, hit.offset) && message.sender === hit.sender;
+    const shown = isIntact ? { ...hit, length: message.text.length } : excerptFrom(hit, message, query);
+    if (shown) screened.push(shown);
+  }
+  return screened;
+}
