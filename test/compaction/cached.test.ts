@@ -105,15 +105,13 @@ describe('B1 housekeeping from the cache', () => {
     expect([(await app.context())[0].summary, calls]).toEqual([expect.stringContaining('staged'), []]);
   });
 
-  test('C10 what a plugin kept out of the last request is quoted to the summariser', async () => {
+  test('a message that a plugin keeps out of requests is not quoted to the summariser', async () => {
     const sliding = plugin('sliding', (api) =>
       api.on('prepareContext', (request) => ({ ...request, messages: request.messages.slice(-1) })),
     );
     const app = await bootWire({ compaction: unguarded, extra: [sliding] });
     for (const text of [words(2000, 'locker 4471'), 'hi', '/compact']) await app.say(text);
-    expect(app.summaries().map(({ messages }) => messages.at(-1).text)).toEqual([
-      expect.stringContaining('locker 4471'),
-    ]);
+    expect(app.summaries().map(wireText)).toEqual([expect.not.stringContaining('locker 4471')]);
   });
 
   test('M1 a flush is offered the conversation’s tools, and can only add to the note', async () => {

@@ -48,7 +48,7 @@ describe('the size of the context', () => {
       config: plain(),
       script: summarising(() => ({ text: 'ok', usage: usages.shift() })),
     });
-    await say(words(30_000));
+    await say(words(120_000));
     await say('and now?');
     expect((await row()).compactionCount ?? 0).toBe(compactions);
   });
@@ -88,7 +88,7 @@ describe('the size of the context', () => {
       { usage, text: 'done' },
     ];
     const app = await boot({ script });
-    await app.say('go');
+    await app.say(words(38_000));
     expect((await inspect(app)).size).toEqual({ tokens: 40_010, estimated: false });
     expect(await app.row()).toMatchObject({
       inputTokens: 320_000,

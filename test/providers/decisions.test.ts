@@ -209,9 +209,11 @@ describe('Q1 masks', () => {
       .slice(1)
       .map(({ messages }) => [toolCalls(messages.at(-2))[0].arguments.text, textOf(messages.at(-1))]);
     expect(lastCalls.flat().filter((text) => text.length < 1000)).toEqual([]);
-    expect(toolCalls(app.requests.at(-1).messages[2])[0].arguments.text).toMatch(
-      /^( word){12}… \[Left out to save room\.\]$/,
-    );
+    const masked = app.requests.at(-1).messages[2];
+    expect([toolCalls(masked)[0].arguments, textOf(masked)]).toEqual([
+      {},
+      'Given, but not shown below: fetch.text. [Left out to save room.]',
+    ]);
   });
 
   test.each([

@@ -26,6 +26,8 @@ export class OpenCalls {
       get messages() {
         return call.messages;
       },
+      isErased: call.isErased,
+      checkCalls: (messages) => call.checkCalls(messages),
       recover: (error) => call.recover(error),
       finish: (answer) => call.finish(answer).finally(end),
       fail: () => call.fail().finally(end),

@@ -88,13 +88,21 @@ export async function openThreadkeep({ plugins = [], ...options }: ThreadkeepOpt
       isClosed ? Promise.reject(new ThreadkeepError('CLOSED', 'Threadkeep is closed.')) : work(...args);
   }
 
+  /** The session, with calls that `close` waits for. */
+  function followed<Session extends LoopSession>(session: Session): Session {
+    return {
+      ...session,
+      begin: whileOpen((plan) => calls.follow(session.begin(plan), plan.signal)) as LoopSession['begin'],
+      pin: () => followed(session.pin()),
+    };
+  }
+
   return {
     kernel,
     session(name) {
       const session = kernel.use('ownLoop').session(name);
       return {
-        ...session,
-        begin: whileOpen((plan) => calls.follow(session.begin(plan), plan.signal)) as LoopSession['begin'],
+        ...followed(session),
         erase: whileOpen(async () => {
           await callMethod(kernel.registered('methods'), 'sessions.erase', { key: session.key }, unattendedCaller());
         }),

@@ -1,5 +1,5 @@
-import type { Message, ModelRequest, RowPatch, Settlement, Tokenizer, Usage } from '@threadkeep/sdk';
-import { countPrompt, noUsage, promptTokens } from '@threadkeep/transcript';
+import type { Branch, Message, ModelRequest, RowPatch, Settlement, Tokenizer, Usage } from '@threadkeep/sdk';
+import { measureContext, noUsage, promptTokens } from '@threadkeep/transcript';
 
 /** The usage of each call in an exchange. `last` is what the caller reported for the last one. */
 export function usagesOf(appended: readonly Message[], last: Partial<Usage> | undefined): Usage[] {
@@ -12,6 +12,7 @@ export function usagesOf(appended: readonly Message[], last: Partial<Usage> | un
 
 /** A row's counters after an exchange, with the meanings that OpenClaw gives them. */
 export function counters(
+  branch: Branch,
   request: ModelRequest | undefined,
   appended: readonly Message[],
   { status, usage }: Settlement,
@@ -21,6 +22,7 @@ export function counters(
   const usages = usagesOf(appended, usage);
   const last = usages.at(-1);
   if (!request || !last) return { abortedLastRun };
+  const size = tokenizer && measureContext(branch, request, tokenizer, { ...last, output: 0 });
   const reported = promptTokens(last);
   return {
     abortedLastRun,
@@ -31,7 +33,7 @@ export function counters(
     outputTokens: usages.reduce((sum, { output }) => sum + (output || 0), 0),
     cacheRead: last.cacheRead,
     cacheWrite: last.cacheWrite,
-    totalTokens: reported || (tokenizer && countPrompt(request, tokenizer)),
-    totalTokensFresh: reported > 0,
+    totalTokens: size ? size.tokens : reported || undefined,
+    totalTokensFresh: reported > 0 && (!size || size.tokens === reported),
   };
 }

@@ -147,7 +147,7 @@ export class SessionEngine implements Engine {
       const exchange = this.#exchange(held);
       const settlement = { status, usage };
       await session.commit({
-        patch: counters(this.#request, this.#appended, settlement, generation.find('tokenizer')),
+        patch: counters(session.branch, this.#request, this.#appended, settlement, generation.find('tokenizer')),
       });
       // A turn reports its calls as it makes them.
       if (!this.parts.turn) this.#reportCalls(session.key, usage);

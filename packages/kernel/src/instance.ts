@@ -1,4 +1,17 @@
-import { type HookSpec, type Host, isThreadkeepError, type Logger, messageOf, type Plugin, type PluginApi, type PluginInfo, type Registries, type Slots, type Tap, ThreadkeepError } from '@threadkeep/sdk';
+import {
+  type HookSpec,
+  type Host,
+  isThreadkeepError,
+  type Logger,
+  messageOf,
+  type Plugin,
+  type PluginApi,
+  type PluginInfo,
+  type Registries,
+  type Slots,
+  type Tap,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
 import { withDeadline } from '@threadkeep/util';
 import type { Settings } from './config.js';
 import { OPTIONAL_HOOKS, type TapRecord } from './hooks.js';

@@ -5,10 +5,12 @@ import {
   modelName,
   type Run,
   ThreadkeepError,
+  type Tool,
+  type ToolCall,
   type Turn,
   type TurnOutcome,
 } from '@threadkeep/sdk';
-import { isInterrupted } from '@threadkeep/transcript';
+import { checkNotCopied, isInterrupted } from '@threadkeep/transcript';
 import { LONGEST_TIMER_MS, metered, untilAborted } from '@threadkeep/util';
 import type { Deliveries } from './deliveries.js';
 import { MAX_FRUITLESS_RETRIES } from './engine.js';
@@ -34,6 +36,17 @@ export interface RunParts {
   isSuspended(this: void): boolean;
 }
 
+/** The tool, which does not run on a stub that the model has copied from the context. */
+function refusingStubs(tool: Tool, check: (call: ToolCall) => void): Tool {
+  return {
+    ...tool,
+    run(args, context) {
+      check({ type: 'toolCall', id: context.callId, name: tool.name, arguments: args });
+      return tool.run(args, context);
+    },
+  };
+}
+
 async function describeRun(
   {
     host,
@@ -52,7 +65,11 @@ async function describeRun(
   const models = route.models ?? generation.use('models');
   const { chain, own } = await chooseModels(turn, models, host.log);
   await untilAborted(generation.prepareTools(route), signal);
-  const tools = toolsOf(generation, route, context?.tools).map((tool) => withoutRepeats(tool, earlierCalls));
+  // As the last request showed it. A summary may land before the tools run.
+  let shown = session.branch;
+  const tools = toolsOf(generation, route, context?.tools).map((tool) =>
+    refusingStubs(withoutRepeats(tool, earlierCalls), (call) => checkNotCopied(call, shown, outcome.request?.system)),
+  );
   const { complete } = metered(models, host, session.key, 'turn');
   const provider = chain[0]?.provider ?? '';
   if (context?.credentials && !Object.hasOwn(context.credentials, provider))
@@ -73,6 +90,7 @@ async function describeRun(
       const thinkingLevel = message.thinkingLevel ?? session.row?.thinkingLevel;
       const ownModel = modelName(own) === modelName(model) ? undefined : own;
       outcome.request = await engine.context({ model, system: context?.system, tools, thinkingLevel, ownModel });
+      shown = session.branch;
       return outcome.request;
     },
     async record(recorded) {

@@ -189,7 +189,10 @@ export class TurnRunner {
     const calls = isLast && !wasRepeated(earlier) ? [] : finishedCalls(messages);
     if (!isLast && !signal.aborted) {
       // The repeat has another role and quotes excerpts, so a tap might not know its text again.
-      const [shown, ...steps] = await screenWithNotes(this.parts.host, this.#turn, [request as UserMessage, ...messages]);
+      const [shown, ...steps] = await screenWithNotes(this.parts.host, this.#turn, [
+        request as UserMessage,
+        ...messages,
+      ]);
       const shownCalls = calls.length > 0 ? finishedCalls(steps) : [];
       await session.commit({ append: [repeatedRequest(shown as UserMessage, shownCalls)] });
     }

@@ -38,6 +38,8 @@ export interface Usage {
   cacheWrite: number;
   totalTokens: number;
   cost: { input: number; output: number; cacheRead: number; cacheWrite: number; total: number };
+  /** It says nothing of the context's size, as when it adds up the calls that a provider made for its own tools. */
+  isCostOnly?: boolean;
 }
 
 /** What a person, or a system event in their place, said. */

@@ -55,6 +55,8 @@ export interface CallPlan<Native> {
   /** `full` by default. */
   history?: HistoryMode;
   model: ModelInfo;
+  /** The call is not part of the conversation, as a sub-agent's is not. Plugins prepare it and its usage is counted, but nothing is stored or compacted. */
+  isAside?: boolean;
   /** They are only counted. */
   tools?: readonly ToolSpec[];
   /** The caller's cap on the answer, which is kept free in the window. */
@@ -70,9 +72,16 @@ export interface CallPlan<Native> {
 export interface ModelCall<Native> {
   /** What to send. While nothing is compacted, in `full` mode, it is the caller's own array. */
   readonly messages: readonly Native[];
+  /** It goes on with a turn of a conversation that has been erased. It then has only that turn's messages, and stores nothing. */
+  readonly isErased: boolean;
   /** True if the error was an overflow that is now cured: send `messages` again. Ask only while the caller has seen no output. */
   recover(error: unknown): Promise<boolean>;
-  /** Stores the answer, and starts the housekeeping that is due. */
+  /**
+   * Throws `COPIED_STUB` if a tool call in these messages passes on what Threadkeep wrote in place of shortened
+   * text. `finish` checks too; ask earlier if the caller runs a streamed call as soon as it sees it.
+   */
+  checkCalls(messages: readonly Native[]): void;
+  /** Stores the answer, and starts the housekeeping that is due. If it rejects, the call has failed. */
   finish(answer: NativeAnswer<Native>): Promise<void>;
   /** Ends a call that failed or was cancelled. Never rejects. */
   fail(): Promise<void>;
@@ -94,6 +103,11 @@ export interface LoopSession {
   store<Native>(format: MessageFormat<Native>, messages: readonly Native[], history?: HistoryMode): Promise<void>;
   /** Every message of the current branch, compacted ones included. */
   read<Native>(format: MessageFormat<Native>): Promise<Native[]>;
+  /**
+   * The same session, bound to the conversation that it has now. Once that is erased, `store` does nothing,
+   * `read` is empty and calls are `isErased`. Use it for work that keeps a copy of the history between calls.
+   */
+  pin(): LoopSession & { isErased(): Promise<boolean> };
   /** The tools with which a model searches and reads what was compacted. `callId`, the model's id for the call, tells its branch. Empty without the `recall` plugin. */
   recallTools(): (ToolSpec & {
     run(args: Record<string, unknown>, call?: { callId?: string; signal?: AbortSignal }): Promise<string>;

@@ -1,6 +1,7 @@
 import type { CachedConversation, Message, ModelRequest } from '@threadkeep/sdk';
 import { textOf, toModelMessage, toolCalls } from './messages.js';
 import { renderMessage } from './render.js';
+import { isRemovalNote } from './screen.js';
 
 /** What a model may think on top of its answer, if the conversation shows less. */
 const THINKING_TOKENS = 4096;
@@ -11,7 +12,7 @@ const MESSAGE_FRAME_TOKENS = 30;
 /** One more question about a cached conversation. */
 export interface Extension {
   instruction: string;
-  /** The model must read these. Any that the conversation does not show in full are quoted before the instruction. */
+  /** The model must read these, which are as `screenMessages` leaves them. Any that the conversation does not show in full are quoted before the instruction. */
   mustRead: readonly Message[];
   /** The room that the answer needs, and the most that it may take. */
   answerTokens: { least: number; most: number };
@@ -33,7 +34,9 @@ function notShown(messages: readonly Message[], request: ModelRequest): Message[
     if (found >= 0) position = found;
     return found >= 0 || shown.includes(text);
   };
-  return messages.filter((message) => toModelMessage(message) && !contentOf(message).every(isShown));
+  return messages.filter(
+    (message) => toModelMessage(message) && !isRemovalNote(message) && !contentOf(message).every(isShown),
+  );
 }
 
 /** Whether the conversation's model thinks before it answers. */

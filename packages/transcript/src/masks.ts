@@ -1,26 +1,30 @@
-import type { AssistantMessage } from '@threadkeep/sdk';
-import { sliceText } from './text.js';
+import type { AssistantMessage, ToolCall } from '@threadkeep/sdk';
 
 /** A path or a command is shorter than this, and says what the call did. */
 const LONGEST_ARGUMENT_CHARS = 200;
-const KEPT_ARGUMENT_CHARS = 60;
 
-/** The message with each long text in its tool calls' arguments cut short. The first of them ends in `stub`. */
+function hasLongText(value: unknown): boolean {
+  if (typeof value === 'string') return value.length > LONGEST_ARGUMENT_CHARS;
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasLongText);
+}
+
+/**
+ * The message without the arguments of its calls that hold a long text, and with a line that names them and ends
+ * in `stub`. An argument is whole or absent: a model copies earlier calls, and a tool would take a stub for data.
+ */
 export function maskArguments(message: AssistantMessage, stub: string): AssistantMessage {
-  let note = ` ${stub}`;
-  const shorten = (_key: string, value: unknown): unknown => {
-    if (typeof value !== 'string' || value.length <= LONGEST_ARGUMENT_CHARS) return value;
-    const shortened = `${sliceText(value, 0, KEPT_ARGUMENT_CHARS)}…${note}`;
-    note = '';
-    return shortened;
+  const missing: string[] = [];
+  const masked = (call: ToolCall): ToolCall => {
+    const given = Object.entries(call.arguments ?? {});
+    for (const [name, value] of given) if (hasLongText(value)) missing.push(`${call.name}.${name}`);
+    return { ...call, arguments: Object.fromEntries(given.filter(([, value]) => !hasLongText(value))) };
   };
   // Thinking is signed for the calls as they were, and no provider needs it for a finished one.
-  const content = message.content
-    .filter((block) => block.type !== 'thinking')
-    .map((block) =>
-      block.type === 'toolCall'
-        ? { ...block, arguments: JSON.parse(JSON.stringify(block.arguments ?? {}, shorten)) }
-        : block,
-    );
-  return { ...message, content };
+  const texts = message.content.filter((block) => block.type === 'text');
+  const calls = message.content.filter((block) => block.type === 'toolCall').map(masked);
+  const note = {
+    type: 'text' as const,
+    text: `Given, but not shown below: ${[...new Set(missing)].join(', ')}. ${stub}`,
+  };
+  return { ...message, content: missing.length > 0 ? [...texts, note, ...calls] : [...texts, ...calls] };
 }

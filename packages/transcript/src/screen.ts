@@ -72,10 +72,19 @@ export async function screenMessages(
   return shown;
 }
 
+const REMOVED = 'threadkeep.removed';
+
+/** Whether it stands for a message that a tap removed. */
+export const isRemovalNote = (message: Message): boolean => message.role === 'custom' && message.customType === REMOVED;
+
 /** The same, with a note in the place of each message that was removed. */
-export async function screenWithNotes(host: Host, screening: Screening, messages: readonly Message[]): Promise<Message[]> {
+export async function screenWithNotes(
+  host: Host,
+  screening: Screening,
+  messages: readonly Message[],
+): Promise<Message[]> {
   const shown = await screenMessages(host, screening, messages);
-  const note = { role: 'custom', customType: 'threadkeep.removed', content: '[Left out.]', display: false } as const;
+  const note = { role: 'custom', customType: REMOVED, content: '[Left out.]', display: false } as const;
   return messages.map(({ timestamp }, index) => shown[index] ?? { ...note, timestamp });
 }
 
@@ -83,7 +92,11 @@ export async function screenWithNotes(host: Host, screening: Screening, messages
  * A cut through the middle of a secret would hide it from the tap that removes it. So where the taps change a
  * tool result, its trim is made from what they leave.
  */
-export async function screenTrims(host: Host, screening: Screening, trims: Record<string, Trim>): Promise<Record<string, Trim>> {
+export async function screenTrims(
+  host: Host,
+  screening: Screening,
+  trims: Record<string, Trim>,
+): Promise<Record<string, Trim>> {
   const items = outgoingItems(screening.session.branch);
   const stored = items.map(({ message, whole = message }) => whole);
   const shown = await screenMessages(host, screening, stored);

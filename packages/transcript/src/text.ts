@@ -7,10 +7,10 @@ export function sliceText(text: string, start: number, end: number = text.length
 }
 
 /** The start and end of a long text, `chars` characters in all, around a mark that says what is missing. */
-export function excerpt(text: string, chars: number): string {
+export function excerpt(text: string, chars: number, mark: string = ' […] '): string {
   if (text.length <= chars) return text;
   const tail = Math.floor(chars / 3);
-  return `${sliceText(text, 0, chars - tail)} […] ${sliceText(text, text.length - tail)}`;
+  return `${sliceText(text, 0, chars - tail)}${mark}${sliceText(text, text.length - tail)}`;
 }
 
 /** The longest start of `text` that has at most `maxTokens`. */

@@ -14,7 +14,7 @@ export interface Trim {
   placeholder?: string;
   /** No model is sent the message again, not even a summariser. This applies to a message of any role. */
   withheld?: boolean;
-  /** A compaction provider chose this. In an assistant message, the placeholder ends the long arguments of its calls. */
+  /** A compaction provider chose this. In an assistant message, the placeholder stands for the long arguments of its calls. */
   masked?: boolean;
   /** Not a shortening: the result now has this content, and later trims apply to that. */
   content?: ToolResultMessage['content'];

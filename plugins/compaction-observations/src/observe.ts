@@ -1,5 +1,5 @@
 import { type CompactionParams, type Message, ThreadkeepError } from '@threadkeep/sdk';
-import { isUserRequest, summarizeInStages, summaryBody, textOf } from '@threadkeep/transcript';
+import { isInvented, isUserRequest, summarizeInStages, summaryBody, textOf } from '@threadkeep/transcript';
 import { datedNotes, isList } from './notes.js';
 
 /** Shares of the budget. The notes are `full` a little early, since the safeguard may quote rules in the same room. */
@@ -21,9 +21,11 @@ function markDays(messages: readonly Message[], dayOf: (message: Message) => str
   return ['Put the notes under the heading of their day.', ...marks].join('\n');
 }
 
-function requireList(answer: string): string {
-  if (isList(answer)) return answer;
-  throw new ThreadkeepError('SUMMARY_FAILED', 'The model replied instead of taking notes.');
+async function requireNotes(answer: string, params: CompactionParams): Promise<string> {
+  if (!isList(answer)) throw new ThreadkeepError('SUMMARY_FAILED', 'The model replied instead of taking notes.');
+  if (await isInvented(answer, params))
+    throw new ThreadkeepError('SUMMARY_FAILED', 'The notes say what the conversation does not.');
+  return answer;
 }
 
 async function condense(notes: string, params: CompactionParams): Promise<string> {
@@ -34,7 +36,7 @@ async function condense(notes: string, params: CompactionParams): Promise<string
     customInstructions: CONDENSE,
     tokenBudget: params.tokenBudget * SHARE.condensed,
   });
-  return requireList(shorter);
+  return requireNotes(shorter, params);
 }
 
 /** The earlier notes word for word, and then the new ones. What a model does not rewrite, it cannot wear away. */
@@ -45,7 +47,7 @@ export async function observe(params: CompactionParams, dayOf: (message: Message
   const read = conversation ? [...messages, ...kept] : messages;
   const question = [OBSERVE, markDays(read, dayOf), params.userInstructions].filter(Boolean).join('\n\n');
   const answer = await ask(question, { maxTokens: tokenBudget * SHARE.added });
-  const added = datedNotes(requireList(answer), [...new Set(read.map(dayOf))], earlier);
+  const added = datedNotes(await requireNotes(answer, params), [...new Set(read.map(dayOf))], earlier);
   if (!added) return earlier;
   const isFull = earlier && countTokens(`${earlier}\n\n${added}`) > tokenBudget * SHARE.full;
   return `${isFull ? await condense(earlier, params) : earlier}\n\n${added}`.trim();

@@ -1,5 +1,5 @@
 import type { Message, SummarizeParams } from '@threadkeep/sdk';
-import { excerpt, findIdentifiers, hideCredentials, isUserRequest, textOf } from '@threadkeep/transcript';
+import { excerpt, findIdentifiers, hideCredentials, isInvented, isUserRequest, textOf } from '@threadkeep/transcript';
 import { supportedBy, wordsOf } from '@threadkeep/util';
 import { HEADINGS } from './instructions.js';
 
@@ -74,9 +74,18 @@ export function supportedSentences(text: string, { messages }: SummarizeParams):
 }
 
 /** Whether most of a summary is borne out by neither the user, the tools nor the summary before it. */
-export function isMostlyInvented(summary: string, params: SummarizeParams): boolean {
+function isMostlyInvented(summary: string, params: SummarizeParams): boolean {
   const sentences = sentencesOf(summary);
   const carried = supportedBy(params.previousSummary ?? '', sentences);
   const supported = new Set([...carried, ...supportedSentences(summary, params)]);
   return sentences.filter((sentence) => supported.has(sentence)).length < sentences.length / 2;
+}
+
+/** The problem with a summary that the conversation does not bear out. */
+export async function auditSupport(summary: string, params: SummarizeParams): Promise<string[]> {
+  // A model that has failed before is held to the words of the user and the tools, since its own answers may be as wild.
+  const isWild = params.failedBefore === true && isMostlyInvented(summary, params);
+  return isWild || (await isInvented(summary, params))
+    ? ["it says what the conversation does not, or is not in the conversation's language and words"]
+    : [];
 }

@@ -3,7 +3,7 @@ import type { CompactionProvider, Logger, SummarizeParams } from '@threadkeep/sd
 import { type Stage, summarizeWithModel } from '@threadkeep/transcript';
 import { RejectedSummary } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
-import { auditContent, auditStructure, isAbout, isMostlyInvented, supportedSentences } from './audit.js';
+import { auditContent, auditStructure, auditSupport, isAbout, supportedSentences } from './audit.js';
 import type { Settings } from './settings.js';
 
 /** Sessions whose finished stages are remembered after a failure. */
@@ -33,9 +33,7 @@ async function writeChecked(stage: Stage, params: SummarizeParams, settings: Set
       attempt > 0 ? `Your last summary was rejected: ${problems.join('; ')}. Correct that.` : undefined,
     );
     problems = auditStructure(summary);
-    // A model that has failed before gets the headings right now and then, and fills them with inventions.
-    if (problems.length === 0 && params.failedBefore && isMostlyInvented(summary, params))
-      problems = ['it says what the conversation does not'];
+    if (problems.length === 0) problems = await auditSupport(summary, params);
     if (problems.length > 0) continue;
     usable = summary;
     problems = stage.isLast ? auditEnding(summary, stage, params, settings) : [];

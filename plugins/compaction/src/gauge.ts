@@ -6,7 +6,6 @@ import {
   countOverhead,
   measureContext,
   outgoingMessages,
-  promptTokens,
 } from '@threadkeep/transcript';
 import { sizingModel } from '@threadkeep/util';
 import type { Settings } from './settings.js';
@@ -25,12 +24,12 @@ export class Gauge {
     private readonly settings: Settings,
   ) {}
 
-  ofRequest(session: Snapshot, request: ModelRequest): Reading {
+  ofRequest(session: Snapshot, request: ModelRequest, usage?: Partial<Usage>): Reading {
     const tokenizer = this.host.use('tokenizer');
     const overhead = countOverhead(request, tokenizer);
     return {
       model: request.model,
-      size: measureContext(session.branch, request, tokenizer),
+      size: measureContext(session.branch, request, tokenizer, usage),
       budget: budgetFor(this.settings, request.model, overhead),
       overhead,
       messageTokens: countMessages(request.messages, tokenizer),
@@ -40,9 +39,7 @@ export class Gauge {
 
   /** The session as it is now, under the system prompt and tools of an earlier request. */
   since(session: Snapshot, request: ModelRequest, usage?: Partial<Usage>): Reading {
-    const reading = this.ofRequest(session, { ...request, messages: outgoingMessages(session.branch) });
-    const reported = promptTokens(usage);
-    return reported > 0 ? { ...reading, size: { tokens: reported + (usage?.output ?? 0), estimated: false } } : reading;
+    return this.ofRequest(session, { ...request, messages: outgoingMessages(session.branch) }, usage);
   }
 
   /** The same, by the tokenizer alone. */

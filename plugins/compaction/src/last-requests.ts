@@ -1,5 +1,5 @@
 import type { AssistantMessage, CachedConversation, Entry, Host, ModelRequest, Snapshot } from '@threadkeep/sdk';
-import { countPrompt, history, isInterrupted, isRewind, promptTokens, textOf, trimsIn } from '@threadkeep/transcript';
+import { countPrompt, history, isInterrupted, isRewind, measureContext, textOf, trimsIn } from '@threadkeep/transcript';
 import { isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 
@@ -74,10 +74,8 @@ export class LastRequests {
     const text = textOf(answer).toWellFormed().trim() || NO_TEXT;
     const added: AssistantMessage = { ...answer, content: [{ type: 'text', text }], stopReason: 'stop' };
     const tokenizer = this.host.use('tokenizer');
-    const prompt = Math.max(
-      promptTokens(answer.usage),
-      countPrompt(request, tokenizer) * (promptTokens(answer.usage) > 0 ? 1 : ESTIMATE_MARGIN),
-    );
+    const size = measureContext(session.branch, request, tokenizer, { ...answer.usage, output: 0 });
+    const prompt = Math.max(size.tokens, countPrompt(request, tokenizer) * (size.estimated ? ESTIMATE_MARGIN : 1));
     return {
       request: {
         ...request,

@@ -95,7 +95,8 @@ export class OverflowCure {
 
     const overflow = { ...shortfall, exchange, reading, remedy, isAboutMessage };
     const { trimsSuffice } = shortfall;
-    const trims = shortfall.trims && (await screenTrims(host, { session: shown, route: exchange.route }, shortfall.trims));
+    const trims =
+      shortfall.trims && (await screenTrims(host, { session: shown, route: exchange.route }, shortfall.trims));
     if (trims && isTrial) return { remedy: 'trims', standIn: [trimEntry(trims)] };
     if (trims) await session.commit({ append: [trimEntry(trims)] });
     if (trimsSuffice) return { remedy: 'trims' };

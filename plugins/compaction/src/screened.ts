@@ -38,6 +38,10 @@ export async function screenInput(
     leaving,
     leavingMasked: hasMasks ? await screenWithNotes(host, screening, masked) : leaving,
     kept: shown.slice(plan.leaving.length),
-    instructions: await screenText({ role: 'user', content: [{ type: 'text', text: instructions ?? '' }], timestamp: 0 }),
+    instructions: await screenText({
+      role: 'user',
+      content: [{ type: 'text', text: instructions ?? '' }],
+      timestamp: 0,
+    }),
   };
 }

@@ -67,6 +67,17 @@ function hasHitCeiling(prompt: Prompt, reported: number, earlier: Earlier[], low
   return honest.length >= 3 && isStuck && reported > 2 * countPrompt(since(prompt, counted), low);
 }
 
+/** A size far above our own count, or far above the last one and what followed it, is made up or adds up several calls. */
+function isPossible(prompt: Prompt, name: string, reported: number, tokenizer: Tokenizer): boolean {
+  const last = earlierResponses(prompt.messages, name).at(-1);
+  const added = last ? { ...prompt, messages: prompt.messages.slice(last.index) } : prompt;
+  const most = (tokens: number): number => 2.5 * tokens;
+  return (
+    reported <
+    Math.min(most(countPrompt(prompt, tokenizer)), (last?.reported ?? 0) + most(countPrompt(added, tokenizer)))
+  );
+}
+
 function otherServerCut(prompt: Prompt, name: string, reported: number, tokenizer: Tokenizer): boolean {
   const low = lowCounter(tokenizer);
   // Our cached count clears nearly every call, at no cost.
@@ -108,8 +119,13 @@ export class TruncationWatch {
     if (reported === 0) return undefined;
     const prompt = { ...request, messages: request.messages.filter(isSent) };
     const counted = countPrompt(prompt, tokenizer);
-    // Ollama never reports more than it can take. A size far above our own count is made up.
-    if (!isOllama && !windowIsGuess && reported > window && reported < 2.5 * counted) {
+    // Ollama never reports more than it can take.
+    if (
+      !isOllama &&
+      !windowIsGuess &&
+      reported > window &&
+      isPossible(prompt, modelName(request.model), reported, tokenizer)
+    ) {
       return new Failure('overflow', `it reported a prompt of ${reported} tokens for a window of ${window}`);
     }
     const name = modelName(request.model);

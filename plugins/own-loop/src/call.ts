@@ -1,5 +1,6 @@
 import {
   type AssistantMessage,
+  type Branch,
   type CallOptions,
   type CallPlan,
   type Engine,
@@ -12,18 +13,24 @@ import {
   type NativeAnswer,
   type Session,
   ThreadkeepError,
+  type Usage,
 } from '@threadkeep/sdk';
 import {
   assistantMessage,
   blamesThinking,
+  branchTo,
+  checkNotCopied,
   dropThinking,
+  latestCompaction,
   messagesBeforeLastRewrite,
   noUsage,
   outgoingItems,
   toolCalls,
 } from '@threadkeep/transcript';
 import { classify, statedSizes } from '@threadkeep/util';
-import { type History, type Item, readHistory, systemText } from './items.js';
+import type { Pin } from './erasures.js';
+import { type History, type Item, readHistory, readMessages, systemText } from './items.js';
+import { RECALL_TOOLS } from './names.js';
 import { isUntouched, type Original, type Originals, paired, toPrompt } from './prompt.js';
 import { append, type Held, noteEdits, storeAnswer, storeFull, storeNew, takeBack } from './recognise.js';
 import type { Parts } from './session.js';
@@ -35,6 +42,7 @@ const usualAnswerRoom = (contextWindow: number): number => Math.min(8192, contex
 /** One model call of a caller's loop, as one exchange of the engine. The session is held only before and after it. */
 export class LoopCall<Native> implements ModelCall<Native> {
   messages: readonly Native[] = [];
+  isErased = false;
   readonly #engine: Engine;
   readonly #history: History<Native>;
   /** For the messages of the last request. */
@@ -42,24 +50,35 @@ export class LoopCall<Native> implements ModelCall<Native> {
   /** Of each of the caller's items, when it passes its whole history. */
   #entryIds: readonly (string | null)[] = [];
   /** The conversation that the call began in. If that is erased meanwhile, the call stores nothing more. */
-  #sessionId?: string;
-  #wasRejected = false;
+  readonly pin: Pin;
+  /** The context, as of the last request. */
+  #branch: Branch = [];
+  #failure?: ModelError;
   #hasEnded = false;
 
   constructor(
     private readonly parts: Parts,
     private readonly key: string,
     private readonly plan: CallPlan<Native>,
+    pin: Pin | undefined,
   ) {
     // Housekeeping outlives the call, and some callers abort their signal as soon as they have the answer.
     this.#engine = parts.host.engine(key, { verbatim: true });
     this.#history = readHistory(plan.format, plan.messages);
+    this.pin = pin ?? parts.erasures.pinForCall(key, this.#given);
+  }
+
+  get #given(): Message[] {
+    return this.#history.items.map(({ message }) => message);
   }
 
   async prepare(): Promise<void> {
     await this.#held(async (held) => {
+      const { session, erasures } = held;
+      this.isErased = this.pin.isErased(session) || (await erasures.continuesErased(session, this.#given));
+      if (this.isErased) return;
       await this.#store(held);
-      this.#sessionId = held.session.row?.sessionId;
+      this.pin.bind(session);
       await this.#fit(held);
     });
   }
@@ -68,7 +87,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const { lessons, host } = this.parts;
     const failure = this.#toModelError(error);
     if (this.plan.signal?.aborted) return false;
-    this.#wasRejected = failure.kind === 'refused' || failure.kind === 'invalid_request';
+    this.#failure = failure;
     const isStaleReasoning =
       failure.kind === 'invalid_request' &&
       this.messages !== this.plan.messages &&
@@ -80,7 +99,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     if (failure.contextWindow) lessons.learn(this.key, this.plan.model, { contextWindow: failure.contextWindow });
     try {
       return await this.#held(async (held) => {
-        if (held.session.row?.sessionId !== this.#sessionId) return false;
+        if (this.pin.isErased(held.session)) return false;
         // Another call may have moved the session meanwhile.
         await this.#store(held);
         // With a lesson, preparing the prompt again is the cure.
@@ -95,8 +114,18 @@ export class LoopCall<Native> implements ModelCall<Native> {
     }
   }
 
+  checkCalls(messages: readonly Native[]): void {
+    for (const call of readMessages(this.plan.format, messages).flatMap(toolCalls)) checkNotCopied(call, this.#branch);
+  }
+
   async finish(answer: NativeAnswer<Native>): Promise<void> {
     if (this.#hasEnded) return;
+    try {
+      this.checkCalls(answer.messages);
+    } catch (error) {
+      await this.#endUnanswered(answer.usage);
+      throw error;
+    }
     this.#hasEnded = true;
     const items = this.#answerItems(answer);
     // What said nothing by itself, such as an approval, was not stored with the call.
@@ -104,9 +133,17 @@ export class LoopCall<Native> implements ModelCall<Native> {
     // The caller waits until the answer is durable, and not for the counters or for housekeeping to start.
     await new Promise<void>((stored, failed) => {
       this.#held(async (held) => {
-        if (held.session.row?.sessionId !== this.#sessionId) return stored();
+        if (this.pin.isErased(held.session))
+          return stored(
+            await held.erasures.noteCalls(
+              this.key,
+              items.map(({ message }) => message),
+            ),
+          );
         if (this.plan.history === 'new') await append(held, items);
         else await storeAnswer(held, this.#entryIds.at(-1), this.#history.items, items);
+        if (items.some(({ message }) => toolCalls(message).some(({ name }) => RECALL_TOOLS.includes(name))))
+          await this.#noteCompactedEdits(held);
         stored();
         await this.#engine
           .settle(answer.usage ?? {})
@@ -117,13 +154,20 @@ export class LoopCall<Native> implements ModelCall<Native> {
     });
   }
 
-  async fail(): Promise<void> {
+  fail(): Promise<void> {
+    return this.#endUnanswered();
+  }
+
+  async #endUnanswered(usage?: Partial<Usage>): Promise<void> {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
+    const wasRejected = this.#failure?.kind === 'refused' || this.#failure?.kind === 'invalid_request';
+    if (this.#failure?.retryable) this.parts.erasures.expectRetry(this.key, this.#given, this.pin);
     await this.#held(async (held) => {
+      if (this.pin.isErased(held.session)) return;
       // A caller that sends only new messages cannot take one back, and the provider would reject every later call for it.
-      if (this.#wasRejected && this.plan.history === 'new') await takeBack(held, this.#history.items);
-      await this.#engine.settle(undefined, this.plan.signal?.aborted ? 'aborted' : 'failed');
+      if (wasRejected && this.plan.history === 'new') await takeBack(held, this.#history.items);
+      await this.#engine.settle(usage, this.plan.signal?.aborted ? 'aborted' : 'failed');
     }).catch(() => {});
   }
 
@@ -139,6 +183,15 @@ export class LoopCall<Native> implements ModelCall<Native> {
     await noteEdits(held, items, this.#entryIds);
   }
 
+  /** This reads the whole transcript, so it waits until the model asks for something that was compacted. */
+  async #noteCompactedEdits(held: Held<Native>): Promise<void> {
+    const leafId = held.session.branch.at(-1)?.id;
+    if (this.plan.history === 'new' || !leafId || !latestCompaction(held.session.branch)) return;
+    const branch = await branchTo(held.host.use('storage').scan({ key: this.key }), leafId);
+    const uncompacted = branch.filter(({ type }) => type !== 'compaction');
+    await noteEdits(held, this.#history.items, this.#entryIds, outgoingItems(uncompacted));
+  }
+
   async #fit({ session }: Held<Native>): Promise<void> {
     const { format, tools, history: mode } = this.plan;
     const history = this.#history;
@@ -149,6 +202,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const request = await this.#engine.context({ model, tools, system: systemText(history) });
     if (outgoingItems(session.branch).at(-1)?.isWithheld)
       throw new ThreadkeepError('CONTEXT_OVERFLOW', 'The last message is too large for the model. Send it in parts.');
+    this.#branch = session.branch;
     this.#originalOf = this.#originals(session);
     const isAsGiven = mode !== 'new' && isUntouched(request, history, this.#originalOf);
     this.messages = isAsGiven ? this.plan.messages : toPrompt(format, this.#valid(request), history, this.#originalOf);

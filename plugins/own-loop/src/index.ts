@@ -1,6 +1,8 @@
 import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
+import { Erasures } from './erasures.js';
 import { Lessons } from './lessons.js';
+import { isNamedKey } from './names.js';
 import { createSession } from './session.js';
 import { Trees } from './tree.js';
 
@@ -9,10 +11,14 @@ export const ownLoop: Plugin = definePlugin({
   name: 'own-loop',
   ...BUNDLED,
   requires: ['storage'],
+  uses: ['records'],
   provides: ['ownLoop'],
   setup(api) {
-    const parts = { host: api, trees: new Trees(api), lessons: new Lessons(api.clock) };
+    const parts = { host: api, trees: new Trees(api), lessons: new Lessons(api.clock), erasures: new Erasures(api) };
     api.provide('ownLoop', { session: (name) => createSession(parts, name) });
+    api.on('eraseSession', async ({ route }) => {
+      if (isNamedKey(route.key)) await parts.erasures.note(await api.read(route.key));
+    });
     api.on('event', (event) => {
       if (['removed', 'erased'].includes(typeOfEvent(event))) parts.trees.forget(event.sessionKey);
     });

@@ -39,5 +39,9 @@ export function readHistory<Native>(format: MessageFormat<Native>, messages: rea
   return history;
 }
 
+export function readMessages<Native>(format: MessageFormat<Native>, messages: readonly Native[]): ModelMessage[] {
+  return format.read(messages).flatMap(({ message }) => message ?? []);
+}
+
 export const systemText = <Native>({ instructions }: History<Native>): string =>
   instructions.map(({ text }) => text).join('\n\n');

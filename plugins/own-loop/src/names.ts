@@ -1,6 +1,8 @@
 import { fullKey, ThreadkeepError } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 
+export const RECALL_TOOLS: readonly string[] = ['recall_search', 'recall_read'];
+
 const LONGEST_SPELLING = 200;
 
 /** Capitals and colons are escaped too, since keys give meaning to both. */
@@ -17,3 +19,5 @@ export function keyOf(name: string): string {
   const isLong = spelled.length > LONGEST_SPELLING;
   return fullKey('main', `app:${isLong ? `${spelled.slice(0, LONGEST_SPELLING / 2)}~${hashOf(name)}` : spelled}`);
 }
+
+export const isNamedKey = (key: string): boolean => key.startsWith(keyOf(''));

@@ -1,7 +1,7 @@
 // Stores what is new in a caller's history, and moves the session to its branch.
 import { isDeepStrictEqual } from 'node:util';
 import type { Engine, Message, MessageFormat, Session, ToolResultMessage } from '@threadkeep/sdk';
-import { buildContext, outgoingItems, toolCalls, type Trim, trimEntry } from '@threadkeep/transcript';
+import { buildContext, type ContextItem, outgoingItems, toolCalls, type Trim, trimEntry } from '@threadkeep/transcript';
 import { identityOf, isSame } from './identity.js';
 import type { Item } from './items.js';
 import type { Parts } from './session.js';
@@ -40,17 +40,22 @@ export async function storeFull<Native>(
   return [...path.map(({ id }) => id), ...added];
 }
 
-/** A tool result is recognised by its id alone. If the caller has changed one that is in the context, that is what is counted, trimmed and summarised. */
+/**
+ * A tool result is recognised by its id alone. If the caller has changed one, the new version is what is counted,
+ * trimmed, summarised and recalled.
+ * @param stored The stored messages to compare: those of the context, unless recall is about to read older ones.
+ */
 export async function noteEdits<Native>(
   { session }: Held<Native>,
   items: readonly Item<Native>[],
   entryIds: readonly (string | null)[],
+  stored?: readonly ContextItem[],
 ): Promise<void> {
   const given = new Map<string | null | undefined, ToolResultMessage>();
   items.forEach(({ message }, index) => message.role === 'toolResult' && given.set(entryIds[index], message));
   if (given.size === 0) return;
   const edits: Record<string, Trim> = {};
-  for (const { entry, message, whole = message, isWithheld } of outgoingItems(session.branch)) {
+  for (const { entry, message, whole = message, isWithheld } of stored ?? outgoingItems(session.branch)) {
     const { content } = given.get(entry.id) ?? {};
     if (content && whole.role === 'toolResult' && !isWithheld && !isDeepStrictEqual(whole.content, content))
       edits[entry.id] = { head: 0, tail: 0, content: structuredClone(content) };

@@ -61,7 +61,7 @@ export class Outline {
   }
 
   #measure({ id, timestamp }: Entry, message: Message, index: number): void {
-    const reported = message.role === 'assistant' ? promptTokens(message.usage) : 0;
+    const reported = message.role === 'assistant' && !message.usage?.isCostOnly ? promptTokens(message.usage) : 0;
     this.#uncounted.set(id, message);
     // Only a completed model response gives a data point. Injected notes and failed calls do not.
     if (message.role !== 'assistant' || isInjected(message) || isInterrupted(message)) return;

@@ -18,6 +18,13 @@ function usageOf({ usage = {} }: Ending): Partial<Usage> {
   };
 }
 
+/** A provider that runs a tool or a compaction of its own calls its model again, and adds up the usage. */
+function tookSeveralCalls({ content, usage }: Generated): boolean {
+  const isProviders = ({ type, providerExecuted }: Part): boolean =>
+    type === 'tool-result' || providerExecuted === true;
+  return content.some(isProviders) || (usage?.raw?.iterations?.length ?? 0) > 1;
+}
+
 function parsed(input: unknown): unknown {
   try {
     return typeof input === 'string' ? JSON.parse(input || '{}') : input;
@@ -41,7 +48,7 @@ export function answerOf(generated: Generated): NativeAnswer<PromptMessage> {
   const reason = typeof finishReason === 'string' ? finishReason : finishReason?.unified;
   return {
     messages: [{ role: 'assistant', content: content.flatMap(asPromptPart) }],
-    usage: usageOf(generated),
+    usage: { ...usageOf(generated), ...(tookSeveralCalls(generated) && { isCostOnly: true }) },
     // A filter, an error or a stream that just stopped leaves half an answer too.
     stopReason: !reason || reason === 'stop' || reason === 'tool-calls' ? undefined : 'length',
   };

@@ -41,13 +41,25 @@ function housekeepingOptions(
 ): CallOptions {
   const { tools, toolChoice, responseFormat: _format, stopSequences: _stops, ...settings } = given;
   const isForced = toolChoice?.type === 'required' || toolChoice?.type === 'tool';
+  // A provider would run its own tools, such as a web search, without our seeing it.
+  const hasProviderTools = tools?.some(({ type }) => type !== 'function');
+  const choice = hasProviderTools ? { type: 'none' } : isForced ? { type: 'auto' } : toolChoice;
   return {
     ...settings,
-    ...(extendsLast && { tools, toolChoice: isForced ? { type: 'auto' } : toolChoice }),
+    ...(extendsLast && { tools, toolChoice: choice }),
     prompt: messages,
     maxOutputTokens,
     abortSignal: signal,
   };
+}
+
+/** A summary's request would join the provider's stored conversation, and a compaction would not shorten that. */
+function refuseStoredHistory({ providerOptions = {} }: CallOptions): void {
+  if (Object.values(providerOptions).some((options) => options?.previousResponseId || options?.conversation))
+    throw new ThreadkeepError(
+      'BAD_ARGUMENTS',
+      "With previousResponseId or conversation the provider keeps the history, and Threadkeep cannot compact it. Leave them out, and pass the messages or use history: 'new'.",
+    );
 }
 
 function check(
@@ -88,6 +100,7 @@ export function withThreadkeep<Given extends LanguageModelLike>(
     options: CallOptions,
     generate: (options: CallOptions) => PromiseLike<Generated>,
   ): Promise<ModelCall<PromptMessage>> {
+    refuseStoredHistory(options);
     return session.begin({
       format,
       history,

@@ -36,10 +36,12 @@ export function passOn({ result, reader, first }: Opened, call: ModelCall<Prompt
         }
         gathered.add(chunk);
         hasFailed ||= chunk.type === 'error';
+        // The SDK runs a tool as soon as it sees the call.
+        if (chunk.type === 'tool-call') call.checkCalls(answerOf({ content: [chunk] }).messages);
         if (chunk.type === 'finish' && !hasFailed) await call.finish(answerOf(gathered));
         controller.enqueue(chunk);
       } catch (error) {
-        await call.fail();
+        await Promise.all([reader.cancel(error).catch(() => {}), call.fail()]);
         throw error;
       }
     },

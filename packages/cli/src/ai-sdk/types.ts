@@ -26,12 +26,13 @@ export type PromptMessage =
 
 export interface CallOptions {
   prompt: readonly PromptMessage[];
-  tools?: { name: string; description?: string; inputSchema?: Record<string, unknown> }[];
+  tools?: { type: string; name: string; description?: string; inputSchema?: Record<string, unknown> }[];
   toolChoice?: { type: string };
   maxOutputTokens?: number;
   abortSignal?: AbortSignal;
   responseFormat?: unknown;
   stopSequences?: string[];
+  providerOptions?: Record<string, Record<string, unknown> | undefined>;
 }
 
 /** Version 2 has plain numbers and a plain reason. */
@@ -41,6 +42,8 @@ export interface Ending {
     inputTokens?: number | { total?: number; cacheRead?: number; cacheWrite?: number };
     outputTokens?: number | { total?: number };
     cachedInputTokens?: number;
+    /** The provider's own. Anthropic lists each of its internal calls. */
+    raw?: { iterations?: unknown[] | null };
   };
 }
 

@@ -13,6 +13,7 @@ export {
   extendConversation,
   history,
   isInterrupted,
+  isInvented,
   isUserRequest,
   outgoingMessages,
   type Prompt,

@@ -95,6 +95,8 @@ async function beginRunCall(parts: CallParts, input: readonly AgentItem[]): Prom
     get messages() {
       return call.messages;
     },
+    isErased: call.isErased,
+    checkCalls: (messages) => call.checkCalls(messages),
     recover(error) {
       wasRejected = REJECTED.includes(describeError(error).status ?? 0);
       return call.recover(error);

@@ -5,6 +5,7 @@ import {
   type HistoryMode,
   type Host,
   isModelError,
+  isThreadkeepError,
   type LoopSession,
   messageOf,
   type ModelCall,
@@ -70,7 +71,7 @@ export class EndpointCall {
       await call.finish(toNativeAnswer(answer));
     } catch (error) {
       // A client that sends its whole history brings the answer back, and it is stored then.
-      if (history === 'new') throw error;
+      if (history === 'new' || isThreadkeepError(error, 'COPIED_STUB')) throw error;
       this.host.log.warn({ sessionKey: session.key }, `An answer could not be stored. ${messageOf(error)}`);
     }
     sendLast(response, answer.rest);

@@ -42,6 +42,7 @@ export function toApiError(error: unknown): ApiError {
   if (!isThreadkeepError(error)) return new ApiError(500, 'internal_error', `The call failed. ${SEE_LOG}`);
   if (error.code === 'CONTEXT_OVERFLOW') return new ApiError(400, 'context_length_exceeded', TOO_LONG);
   if (error.code === 'UNSUPPORTED_SETTING') return new ApiError(400, 'unsupported_parameter', error.message);
+  if (error.code === 'COPIED_STUB') return new ApiError(422, 'copied_stub', error.message);
   if (error.code === 'CLOSED') return shuttingDown();
   const status = error.retryable || error.code === 'COMPACTION_FAILED' ? 503 : 500;
   return new ApiError(status, error.code.toLowerCase(), `The call failed. ${SEE_LOG}`, error.retryAfterMs);

@@ -20,6 +20,7 @@ const ANSWER_FIELDS = new Set([
   'guided_choice',
   'guided_regex',
   'guided_grammar',
+  'web_search_options',
 ]);
 const MANY_TOOLS = 16;
 const TOOL_FIELDS = new Set(['tools', 'tool_choice', 'parallel_tool_calls', 'functions', 'function_call']);
@@ -54,6 +55,8 @@ export function housekeepingBody(
   const isKept = (name: string): boolean => !ANSWER_FIELDS.has(name) && (extendsLast || !TOOL_FIELDS.has(name));
   const body = { ...Object.fromEntries(Object.entries(given).filter(([name]) => isKept(name))), messages } as ChatBody;
   for (const name of ['tool_choice', 'function_call']) if (body[name] && body[name] !== 'none') body[name] = 'auto';
+  // A provider would run its own tools, such as a web search, without our seeing it.
+  if (body.tools?.some((tool) => !tool.function && !tool.custom)) body.tool_choice = 'none';
   for (const name of ['max_tokens', 'max_completion_tokens']) if (name in body) body[name] = maxOutputTokens;
   return body;
 }

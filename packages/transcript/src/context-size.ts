@@ -1,0 +1,99 @@
+// A provider's usage is the best measure of a context, unless it adds up several calls or is made up.
+import type { Branch, ContextSize, Message, Tokenizer, Usage } from '@threadkeep/sdk';
+import { history } from './context.js';
+import { countMessages, countOverhead, countPrompt, type Prompt } from './measure.js';
+import { isInterrupted, promptTokens, textOf } from './messages.js';
+import { sinceLastRewrite } from './trims.js';
+
+/** No tokenizer makes more than this many times our count of plain text. In other scripts, one may take a token for each byte. */
+const WORST_RATIO = 3;
+/** The system prompt and the tools may have grown since the last call, by about their own size. */
+const OVERHEAD_GROWTH = 2;
+/** For what a provider adds to a prompt unseen. */
+const SLACK = { tokens: 2000, shareOfWindow: 0.1 };
+
+const wideBytes = new WeakMap<Message, number>();
+
+/** The most tokens that any provider could count for a message. A file, which is only named here, may have any size. */
+function mostTokens(message: Message, tokenizer: Tokenizer): number {
+  if (!wideBytes.has(message)) {
+    const text = textOf(message);
+    wideBytes.set(message, /^\[File: /m.test(text) ? Infinity : (Buffer.byteLength(text) - text.length) * 2);
+  }
+  // Reasoning that is not shown may be sent back.
+  const output = message.role === 'assistant' ? (message.usage?.output ?? 0) : 0;
+  return tokenizer.countMessage(message) * WORST_RATIO + (wideBytes.get(message) ?? 0) + output;
+}
+
+/** What a provider reported for the prompt before the message at `index`. */
+interface Report {
+  index: number;
+  usage: Partial<Usage>;
+  model?: string;
+}
+
+function reportsIn(branch: Branch, messages: readonly Message[], last: Partial<Usage> | undefined): Report[] {
+  // Taps may have copied a response, but a copy shares its usage object.
+  const current = new Set(
+    history(sinceLastRewrite(branch)).map((message) => message.role === 'assistant' && message.usage),
+  );
+  const reports: Report[] = [];
+  messages.forEach((message, index) => {
+    if (message.role === 'assistant' && !isInterrupted(message) && current.has(message.usage))
+      reports.push({ index, usage: message.usage, model: message.model });
+  });
+  if (last && promptTokens(last) > 0) {
+    const answer = messages.at(-1);
+    const index = answer?.role === 'assistant' ? messages.length - 1 : messages.length;
+    if (reports.at(-1)?.index === index) reports.pop();
+    reports.push({ index, usage: last, model: answer?.role === 'assistant' ? answer.model : undefined });
+  }
+  return reports.filter(({ usage }) => promptTokens(usage) > 0 && !usage.isCostOnly);
+}
+
+/** The latest report of a size that its request can have had: no more than the one before, and what was added since. */
+function latestCredible(reports: readonly Report[], prompt: Prompt, tokenizer: Tokenizer): Report | undefined {
+  const { messages, model } = prompt;
+  const contextWindow = model?.contextWindow ?? 0;
+  const overhead = countOverhead(prompt, tokenizer);
+  const slack = Math.max(SLACK.tokens, contextWindow * SLACK.shareOfWindow);
+  const most = (start: number, end: number): number =>
+    messages.slice(start, end).reduce((sum, message) => sum + mostTokens(message, tokenizer), 0);
+
+  let credible: Report | undefined;
+  let previous: Report | undefined;
+  let counted = overhead;
+  let mostOfAll = overhead * WORST_RATIO;
+  for (const report of reports) {
+    const reported = promptTokens(report.usage);
+    const start = previous?.index ?? 0;
+    counted += countMessages(messages.slice(start, report.index), tokenizer);
+    mostOfAll += most(start, report.index);
+    const follows = (earlier: Report): boolean =>
+      reported <= promptTokens(earlier.usage) + most(earlier.index, report.index) + overhead * OVERHEAD_GROWTH + slack;
+    // Another model counts in its own way.
+    const isPossible = credible && credible.model === report.model ? follows(credible) : reported <= mostOfAll + slack;
+    // A provider may add the same large text to every prompt. The first two reports then agree.
+    const isSteady = !credible && previous !== undefined && follows(previous) && reported <= contextWindow;
+    if (reported <= counted + slack || isPossible || isSteady) credible = report;
+    previous = report;
+  }
+  return credible;
+}
+
+/**
+ * The last usage that still holds and can be believed, plus a count of what followed; without one, a count of everything.
+ * @param last That of the last call, if its message was stored without.
+ */
+export function measureContext(
+  branch: Branch,
+  prompt: Prompt,
+  tokenizer: Tokenizer,
+  last?: Partial<Usage>,
+): ContextSize {
+  const report = latestCredible(reportsIn(branch, prompt.messages, last), prompt, tokenizer);
+  if (!report) return { tokens: countPrompt(prompt, tokenizer), estimated: true };
+  const { usage, index } = report;
+  const since = countMessages(prompt.messages.slice(index + 1), tokenizer);
+  return { tokens: promptTokens(usage) + (usage.output ?? 0) + since, estimated: false };
+}

@@ -1,0 +1,110 @@
+// Tells a summary that reports a conversation, however freely, from one that a model has made up.
+import type { Message, SummarizeParams } from '@threadkeep/sdk';
+import { pacer } from '@threadkeep/util';
+import { withPreviousSummary } from './ask.js';
+import { textOf, toolCalls } from './messages.js';
+
+/** A sentence with fewer words that carry meaning, such as "None so far", claims too little to be judged. */
+const LEAST_WORDS = 3;
+/** A sentence is borne out by one passage that has this share of its words, by weight. In all of a long history, most words occur somewhere. */
+const SUPPORTED_SHARE = 0.35;
+const PASSAGE_CHARS = 3000;
+/** Of a long message, this much of each end is searched. */
+const END_CHARS = 50_000;
+
+const WORDS = new Intl.Segmenter(undefined, { granularity: 'word' });
+/** Their words are short, and in Korean the endings are joined on. */
+const DENSE_SCRIPT = /[\p{sc=Han}\p{sc=Hangul}]/u;
+/** English words that hold a sentence together, and those with which a model speaks of any conversation. */
+const FILLER = new Set(
+  `about after agent also asked asks assistant been before being conversation could decided discussed does each from have
+   into latest mentioned more must needs none nothing only other request requested requests said says should some still
+   such than that their them then there these they this those user users wanted wants were what when where whether which
+   while will with would`.split(/\s+/),
+);
+
+/** The forms under which a word counts as found: its start, for other endings, and its end, for other prefixes. */
+type Stems = readonly string[];
+
+function stemsOf(word: string): Stems {
+  if (/\d/.test(word)) return [word];
+  if (DENSE_SCRIPT.test(word)) return [word.slice(0, 2)];
+  const length = Math.min(5, Math.max(4, word.length - 2));
+  return /[\p{sc=Arabic}\p{sc=Hebrew}]/u.test(word) ? [word.slice(0, length), word.slice(-3)] : [word.slice(0, length)];
+}
+
+function carriesMeaning(word: string): boolean {
+  // Japanese writes its particles and endings in hiragana.
+  return word.length > 1 && !/^(?:[a-z]{2,3}|\p{sc=Hiragana}+)$/u.test(word) && !FILLER.has(word);
+}
+
+const folded = (text: string): string => text.normalize('NFKC').toLowerCase();
+
+/** Each sentence's words, each as its stems. Headings are left out. */
+function claimsIn(summary: string): Stems[][] {
+  const prose = folded(summary).replace(/^\s*(?:#.*|\*\*[^*\n]*\*\*:?\s*$|\d+[.)] )/gm, '');
+  return prose.split(/(?<=[.!?])\s+|(?<=[。।])|\n/).flatMap((sentence) => {
+    const words = [...WORDS.segment(sentence.slice(0, 1000))].filter(({ isWordLike }) => isWordLike);
+    const meaningful = new Set(words.map(({ segment }) => segment.replace(/['’]s$/, '')).filter(carriesMeaning));
+    return meaningful.size < LEAST_WORDS ? [] : [[...meaningful].map(stemsOf)];
+  });
+}
+
+function searchedText(message: Message): string {
+  const text = [
+    textOf(message),
+    ...toolCalls(message).map((call) => `${call.name} ${JSON.stringify(call.arguments)}`),
+  ].join('\n');
+  return folded(text.length > 2 * END_CHARS ? text.slice(0, END_CHARS) + text.slice(-END_CHARS) : text);
+}
+
+/** Finds words in a conversation's overlapping passages. */
+class Passages {
+  readonly #texts: string[] = [];
+  readonly #places = new Map<string, number[]>();
+
+  constructor(messages: readonly Message[]) {
+    const source = messages.map(searchedText).join('\n');
+    for (let start = 0; start < source.length; start += PASSAGE_CHARS / 2)
+      this.#texts.push(source.slice(start, start + PASSAGE_CHARS));
+  }
+
+  /** Rare words weigh most, and a word that occurs nowhere most of all. */
+  async bearOut(words: readonly Stems[], pause: () => unknown): Promise<boolean> {
+    const weights = new Float64Array(this.#texts.length);
+    let total = 0;
+    for (const stems of words) {
+      const places = this.#placesOf(stems);
+      const weight = Math.log(1 + this.#texts.length / (1 + places.length));
+      total += weight;
+      for (const place of places) weights[place] = (weights[place] ?? 0) + weight;
+      await pause();
+    }
+    return weights.some((weight) => weight >= total * SUPPORTED_SHARE);
+  }
+
+  #placesOf(stems: Stems): number[] {
+    const places =
+      this.#places.get(stems.join()) ??
+      this.#texts.flatMap((text, place) => (stems.some((stem) => text.includes(stem)) ? place : []));
+    this.#places.set(stems.join(), places);
+    return places;
+  }
+}
+
+/**
+ * Whether most of a summary's sentences are borne out by nothing that its model has read.
+ * @example
+ * const summary = await summarizeWithModel(params);
+ * if (await isInvented(summary, params)) throw new Error('The model made its summary up.');
+ */
+export async function isInvented(summary: string, params: SummarizeParams): Promise<boolean> {
+  const claims = claimsIn(summary);
+  if (claims.length === 0) return false;
+  // From its cache, the model has read the kept messages too.
+  const passages = new Passages([...withPreviousSummary(params), ...(params.conversation?.request.messages ?? [])]);
+  const pause = pacer();
+  let supported = 0;
+  for (const words of claims) if (await passages.bearOut(words, pause)) supported++;
+  return supported < claims.length / 2;
+}

@@ -1,0 +1,114 @@
+// A caller's loop keeps its own copy of the history, and goes on after an erasure. None of that copy may be stored again.
+import type { Host, Message, Snapshot } from '@threadkeep/sdk';
+import { history, toolCalls } from '@threadkeep/transcript';
+import { hashOf, isWithin } from '@threadkeep/util';
+import { LRUCache } from 'lru-cache';
+import { identityOf } from './identity.js';
+
+/** Hashes of the tool calls that were under way at an erasure, each with its time. It holds no key and no text. */
+const DOCUMENT = 'own-loop/erased-calls';
+const MAX_CALLS = 10_000;
+/** A call may wait this long for a person's approval. */
+const CALLS_KEPT_MS = 30 * 24 * 3_600_000;
+/** SDKs repeat a failed call within this time. */
+const RETRY_MS = 90_000;
+
+type ErasedCalls = Record<string, number>;
+
+/** The user's latest messages, and the steps that have followed them. */
+export function runningTurn<Item>(items: readonly Item[], messageOf: (item: Item) => Message): Item[] {
+  const isUser = (item: Item): boolean => messageOf(item).role === 'user';
+  const last = items.findLastIndex(isUser);
+  return items.slice(items.findLastIndex((item, index) => index < last && !isUser(item)) + 1);
+}
+
+function callIds(messages: readonly Message[]): string[] {
+  const turn = runningTurn(messages, (message) => message);
+  return turn.flatMap((message) =>
+    message.role === 'toolResult' ? message.toolCallId : toolCalls(message).map(({ id }) => id),
+  );
+}
+
+const requestHash = (messages: readonly Message[]): string =>
+  hashOf(messages.length, messages.slice(-2).map(identityOf));
+
+/** Binds work to one conversation of a key. */
+export class Pin {
+  #sessionId?: string;
+  #isErased = false;
+
+  constructor(private readonly wasErasedHere: () => boolean) {}
+
+  /** The first conversation that it is shown is its own. */
+  bind({ row }: Pick<Snapshot, 'row'>): void {
+    this.#sessionId ??= row?.sessionId;
+  }
+
+  /** An erasure by another process shows in the session id. */
+  isErased({ row }: Pick<Snapshot, 'row'>): boolean {
+    this.bind({ row });
+    this.#isErased ||= this.wasErasedHere() || this.#sessionId !== row?.sessionId;
+    return this.#isErased;
+  }
+}
+
+/** Tells which calls belong to a conversation that was erased. */
+export class Erasures {
+  #count = 0;
+  /** Each key's latest erasure in this process, by its number. */
+  readonly #latest = new LRUCache<string, number>({ max: 10_000 });
+  readonly #failed = new LRUCache<string, { pin: Pin; at: number; request: string }>({ max: 10_000 });
+
+  constructor(private readonly host: Host) {}
+
+  pin(key: string): Pin {
+    const count = this.#count;
+    return new Pin(() => (this.#latest.get(key) ?? 0) > count);
+  }
+
+  /** Call it while the session is held, before its transcript goes. */
+  async note({ key, branch }: Snapshot): Promise<void> {
+    this.#latest.set(key, ++this.#count);
+    const messages = history(branch);
+    const last = messages.at(-1);
+    if (last && (last.role === 'toolResult' || toolCalls(last).length > 0)) await this.noteCalls(key, messages);
+  }
+
+  /** Remembers the tool calls of an erased turn, so that any process knows the steps that follow them. */
+  async noteCalls(key: string, messages: readonly Message[]): Promise<void> {
+    const { clock } = this.host;
+    const added = callIds(messages).map((id): [string, number] => [hashOf(key, id), clock.now()]);
+    if (added.length === 0) return;
+    await this.host.find('records')?.updateDocument(DOCUMENT, (stored) => {
+      const recent = Object.entries((stored ?? {}) as ErasedCalls).filter(([, at]) =>
+        isWithin(CALLS_KEPT_MS, at, clock),
+      );
+      return Object.fromEntries([...recent, ...added].slice(-MAX_CALLS));
+    });
+  }
+
+  /** Whether the messages go on from such a call. Some providers reuse ids, so a call that the session has is its own. */
+  async continuesErased({ key, branch }: Snapshot, messages: readonly Message[]): Promise<boolean> {
+    const last = messages.findLast(({ role }) => role === 'toolResult' || role === 'user');
+    if (last?.role !== 'toolResult') return false;
+    const isItsCall = (message: Message): boolean => toolCalls(message).some(({ id }) => id === last.toolCallId);
+    if (branch.findLast((entry) => entry.type === 'message' && isItsCall(entry.message))) return false;
+    const erased = ((await this.host.find('records')?.readDocument(DOCUMENT)) ?? {}) as ErasedCalls;
+    return callIds(messages).some((id) => Object.hasOwn(erased, hashOf(key, id)));
+  }
+
+  /** Has a repeat of a failed call belong to the same conversation. */
+  expectRetry(key: string, messages: readonly Message[], pin: Pin): void {
+    this.#failed.set(key, { pin, at: this.host.clock.now(), request: requestHash(messages) });
+  }
+
+  /** The pin of the failed call that these messages repeat, or else a new one. */
+  pinForCall(key: string, messages: readonly Message[]): Pin {
+    const failed = this.#failed.get(key);
+    const isRetry =
+      failed && isWithin(RETRY_MS, failed.at, this.host.clock) && failed.request === requestHash(messages);
+    if (!isRetry) return this.pin(key);
+    this.#failed.delete(key);
+    return failed.pin;
+  }
+}

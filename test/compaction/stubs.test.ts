@@ -1,0 +1,88 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { words } from '../support/kernel.js';
+import { structured } from '../support/summaries.js';
+import { ALL_WAYS, converse } from '../support/ways.js';
+
+const FILE = words(900, 'The first draft:');
+const calling = (name, args) => ({ toolCalls: [{ name, arguments: args }] });
+const summarise = () => structured();
+
+/** Our own turn tells the model and goes on. A caller's loop would run the call, so it gets an error instead. */
+async function expectRefusal(way, app, text) {
+  if (way !== 'our own turn') return expect(app.say(text)).rejects.toThrow('was not run, because it copies text');
+  await app.say(text);
+  expect(app.server.requests.at(-1).messages.at(-1).text).toContain('was not run, because it copies text');
+}
+
+describe.each(ALL_WAYS)('under %s', (way) => {
+  test('a masked argument is absent and never cut short, and a copy of its call does not run', async () => {
+    const saved = [];
+    const app = await converse(way, {
+      summarise,
+      contextWindow: 30_000,
+      compaction: { provider: 'masking' },
+      tools: { save: (args) => (saved.push(args), 'saved'), fetch: () => words(2500) },
+      answer({ messages }) {
+        const { role, text } = messages.at(-1);
+        if (role !== 'user') return 'ok';
+        if (text === 'Save it') return calling('save', { path: 'a.txt', edits: [{ content: FILE }] });
+        const [first] = messages.flatMap(({ toolCalls }) => toolCalls);
+        return text === 'Again' ? calling(first.name, first.arguments) : calling('fetch', {});
+      },
+    });
+    await app.say('Save it');
+    const shownCall = () => app.server.requests.at(-1).messages.flatMap(({ toolCalls }) => toolCalls)[0];
+    for (let turn = 0; turn < 12 && shownCall().arguments.edits; turn++) {
+      await app.say('Fetch');
+      await app.kernel.idle();
+    }
+    expect(shownCall().arguments).toEqual({ path: 'a.txt' });
+    await expectRefusal(way, app, 'Again');
+    expect(saved).toEqual([{ path: 'a.txt', edits: [{ content: FILE }] }]);
+  });
+
+  test('a file that was shown in part is not written back with the note in it', async () => {
+    const saved = [];
+    const app = await converse(way, {
+      summarise,
+      contextWindow: 16_000,
+      tools: { save: (args) => (saved.push(args), 'saved'), fetch: () => words(30_000) },
+      answer({ messages }) {
+        const { role, text } = messages.at(-1);
+        if (role === 'user') return calling('fetch', {});
+        return text.includes('characters left out')
+          ? calling('save', { content: text.slice(text.indexOf('[') - 200, text.indexOf(']') + 200) })
+          : 'ok';
+      },
+    });
+    await expectRefusal(way, app, 'Copy the file');
+    expect(saved).toEqual([]);
+  });
+});
+
+test('words like a stub’s that the user gave are saved', async () => {
+  const saved = [];
+  const content = 'She wrote [12 characters left out to fit the context] on the board.';
+  const app = await converse('our own turn', {
+    tools: { save: (args) => (saved.push(args), 'saved') },
+    answer: ({ messages }) => (messages.at(-1).role === 'user' ? calling('save', { content }) : 'ok'),
+  });
+  await app.say(content);
+  expect(saved).toEqual([{ content }]);
+});
+
+test('a long memory file is not overwritten with the part of it that the prompt shows', async () => {
+  const app = await converse('our own turn', {
+    answer: ({ system, messages }) =>
+      messages.at(-1).role === 'user'
+        ? calling('write', { path: 'MEMORY.md', content: system.slice(system.indexOf('Facts:')) })
+        : 'ok',
+  });
+  const path = join(app.stateDir, 'workspace/MEMORY.md');
+  mkdirSync(join(app.stateDir, 'workspace'), { recursive: true });
+  writeFileSync(path, words(9000, 'Facts:'));
+  await expectRefusal('our own turn', app, 'Tidy your memory');
+  expect(readFileSync(path, 'utf8')).toBe(words(9000, 'Facts:'));
+});
