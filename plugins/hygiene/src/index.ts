@@ -54,7 +54,8 @@ export const hygiene: Plugin = definePlugin({
         if (session.branch.length === 0) return;
         const [model] = await sessionModels(api.use('models'), session).catch(() => []);
         const trims = model ? planPruning(session.branch, pruning, model.contextWindow, api.clock.now()) : {};
-        if (Object.keys(trims).length > 0) await session.commit({ append: [trimEntry(await screenTrims(api, { session, route }, trims))] });
+        if (Object.keys(trims).length > 0)
+          await session.commit({ append: [trimEntry(await screenTrims(api, { session, route }, trims))] });
       },
       { order: 'post' },
     );

@@ -15,7 +15,16 @@ import {
   type Tool,
   type ToolResultMessage,
 } from '@threadkeep/sdk';
-import { countMessages, countPrompt, extendConversation, isSilent, outgoingMessages, renderInStages, screenMessages, textOf } from '@threadkeep/transcript';
+import {
+  countMessages,
+  countPrompt,
+  extendConversation,
+  isSilent,
+  outgoingMessages,
+  renderInStages,
+  screenMessages,
+  textOf,
+} from '@threadkeep/transcript';
 import { localTime, metered, sessionModels } from '@threadkeep/util';
 import { addLines, bulletsIn, noteTools } from './note-tools.js';
 import { withUnusedIds } from './call-ids.js';

@@ -1,4 +1,15 @@
-import { agentIdOf, type Host, type IndexedTranscript, isThreadkeepError, type Message, messageOf, normalizeAgentId, type SearchIndex, type SimilarPassage, ThreadkeepError } from '@threadkeep/sdk';
+import {
+  agentIdOf,
+  type Host,
+  type IndexedTranscript,
+  isThreadkeepError,
+  type Message,
+  messageOf,
+  normalizeAgentId,
+  type SearchIndex,
+  type SimilarPassage,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
 import { isScreening, screenMessages, textOf } from '@threadkeep/transcript';
 import { isWithin, withDeadline } from '@threadkeep/util';
 import { Embedder, type QueryVector } from './embedder.js';

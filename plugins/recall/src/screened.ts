@@ -1,6 +1,7 @@
-// What the plugins' `prepareContext` taps remove from requests must not come back through recall.
+// What the plugins' `prepareContext` taps remove from requests, or a caller from its history, must not come back through recall.
 import type { Host } from '@threadkeep/sdk';
 import { isScreening, type Screening, screenMessages } from '@threadkeep/transcript';
+import type { CallerEdits } from './caller-edits.js';
 import { excerptFrom, type Hit } from './hits.js';
 import { type SourcedMessage, toRecalled } from './messages.js';
 import { parseQuery } from './query.js';
@@ -10,13 +11,21 @@ import type { SearchResult } from './search.js';
 /** A tap may judge a message by those before it, such as a result by its call. */
 const LEAD_MESSAGES = 10;
 
+type RecallScreening = Screening & Partial<Pick<CallerEdits, 'results'>>;
+
+const mayChange = (host: Host, { results }: RecallScreening): boolean => Boolean(results?.size) || isScreening(host);
+
 /** Each message as the taps leave it, and undefined for one that they remove. */
 export async function screenRecalled(
   host: Host,
-  screening: Screening,
+  screening: RecallScreening,
   messages: readonly SourcedMessage[],
 ): Promise<(SourcedMessage | undefined)[]> {
-  const shown = await screenMessages(host, screening, messages.map(({ source }) => source));
+  const edited = messages.map(({ entryId, source }) => {
+    const content = screening.results?.get(entryId);
+    return content && source.role === 'toolResult' ? { ...source, content } : source;
+  });
+  const shown = await screenMessages(host, screening, edited);
   return messages.map((message, index) => {
     const source = shown[index];
     if (source === message.source) return message;
@@ -27,24 +36,34 @@ export async function screenRecalled(
 /** `readMessage`, for a model. */
 export async function readScreened(
   host: Host,
-  screening: Screening,
+  screening: RecallScreening,
   wanted: Wanted,
 ): Promise<Reading | undefined> {
   const { session } = screening;
   const { around } = wanted;
-  if (!isScreening(host)) return readMessage(host, session, wanted);
+  if (!mayChange(host, screening)) return readMessage(host, session, wanted);
   const reading = await readMessage(host, session, { ...wanted, around: around + LEAD_MESSAGES });
   if (!reading) return undefined;
   const at = reading.before.length;
-  const shown = await screenRecalled(host, screening, [...reading.before, reading.message, ...reading.after.slice(0, around)]);
-  const part = (start: number, end?: number): SourcedMessage[] => shown.slice(start, end).filter((each) => each !== undefined);
+  const shown = await screenRecalled(host, screening, [
+    ...reading.before,
+    reading.message,
+    ...reading.after.slice(0, around),
+  ]);
+  const part = (start: number, end?: number): SourcedMessage[] =>
+    shown.slice(start, end).filter((each) => each !== undefined);
   const message = shown[at];
   return message && { before: part(Math.max(0, at - around), at), message, after: part(at + 1) };
 }
 
 /** A search's hits, for a model. */
-export async function screenHits(host: Host, screening: Screening, text: string, { hits, bookmarks }: SearchResult): Promise<Hit[]> {
-  if (!isScreening(host)) return hits;
+export async function screenHits(
+  host: Host,
+  screening: RecallScreening,
+  text: string,
+  { hits, bookmarks }: SearchResult,
+): Promise<Hit[]> {
+  if (!mayChange(host, screening)) return hits;
   const query = await parseQuery(text);
   const screened: Hit[] = [];
   for (const [place, hit] of hits.entries()) {

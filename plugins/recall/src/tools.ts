@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { defineTool, type Host, type Route, ThreadkeepError, type Tool, z } from '@threadkeep/sdk';
-import { escapeTags, outgoingItems, parentOf, sliceText, toolCalls } from '@threadkeep/transcript';
+import { escapeTags, outgoingItems, sliceText } from '@threadkeep/transcript';
 import { LRUCache } from 'lru-cache';
+import { callerEdits } from './caller-edits.js';
 import type { Indexes } from './indexes.js';
 import { type RecalledMessage, TOOL_NAMES } from './messages.js';
 import type { Bookmark } from './read.js';
@@ -24,26 +25,6 @@ function quote(
   return `<${tag} id=${JSON.stringify(entryId)} time="${new Date(timestamp).toISOString().slice(0, 16)}Z"${from}${part}>\n${text}\n</${tag}>`;
 }
 
-/** What a caller has edited out of its history must not come back. */
-async function leftBehind(host: Host, { key, verbatim }: Route, callId: string): Promise<string[]> {
-  if (!verbatim) return [];
-  const parents = new Map<string | null, string | null>();
-  let lastId: string | null = null;
-  // Another loop may have moved the session since the model made this call.
-  let callerId: string | undefined;
-  for await (const entry of host.use('storage').scan({ key })) {
-    parents.set(entry.id, parentOf(entry));
-    lastId = entry.id;
-    if (entry.type === 'message' && toolCalls(entry.message).some(({ id }) => id === callId)) callerId = entry.id;
-  }
-  for (let id = callerId ?? lastId; parents.has(id); ) {
-    const parentId = parents.get(id) ?? null;
-    parents.delete(id);
-    id = parentId;
-  }
-  return [...parents.keys()].filter((id) => id !== null);
-}
-
 /** A turn that acts for an outsider may run in the owner's session, whose past is not for it. */
 const offeredTo = ({ confined }: Route): boolean => !confined;
 
@@ -61,15 +42,14 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
         const { key } = route;
         const session = await host.read(key);
         // Skip what the model already sees, except tool results, which it may see only trimmed.
-        const except = outgoingItems(session.branch).flatMap(
-          ({ entry, message, isWithheld, isMasked }) =>
-            isWithheld || isMasked || message.role === 'toolResult' ? [] : [entry.id],
+        const except = outgoingItems(session.branch).flatMap(({ entry, message, isWithheld, isMasked }) =>
+          isWithheld || isMasked || message.role === 'toolResult' ? [] : [entry.id],
         );
-        const hidden = await leftBehind(host, route, callId);
-        const request = { text: query, sessions: { key }, limit, except: [...except, ...hidden], signal };
+        const { leftBehind, results } = await callerEdits(host, route, callId);
+        const request = { text: query, sessions: { key }, limit, except: [...except, ...leftBehind], signal };
         const found = await indexes.useAny((searcher) => searcher.search(request));
         for (const [place, { entryId }] of found.hits.entries()) bookmarks.set(entryId, found.bookmarks[place]);
-        const hits = await screenHits(host, { session, route }, query, found);
+        const hits = await screenHits(host, { session, route, results }, query, found);
         return (
           hits.map((hit) => quote(hit, hit.text, hit.offset, hit.length)).join('\n') ||
           'Nothing matches. Try other words.'
@@ -86,10 +66,10 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
         around: z.int().min(0).max(5).default(0),
       }),
       async run({ id, offset, around }, { route, callId }) {
-        const hidden = new Set(await leftBehind(host, route, callId));
-        const screening = { session: await host.read(route.key), route };
+        const { leftBehind, results } = await callerEdits(host, route, callId);
+        const screening = { session: await host.read(route.key), route, results };
         const wanted = { id, around, bookmark: bookmarks.get(id) };
-        const reading = hidden.has(id) ? undefined : await readScreened(host, screening, wanted);
+        const reading = leftBehind.has(id) ? undefined : await readScreened(host, screening, wanted);
         if (!reading)
           throw new ThreadkeepError(
             'NO_ENTRY',
@@ -98,7 +78,7 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
         const part = (message: RecalledMessage, start: number, chars: number): string =>
           quote(message, sliceText(message.text, start, start + chars), start, message.text.length);
         const briefly = (messages: RecalledMessage[]): string[] =>
-          messages.filter(({ entryId }) => !hidden.has(entryId)).map((each) => part(each, 0, READ_CHARS.neighbour));
+          messages.filter(({ entryId }) => !leftBehind.has(entryId)).map((each) => part(each, 0, READ_CHARS.neighbour));
         const { before, message, after } = reading;
         return [...briefly(before), part(message, offset, READ_CHARS.message), ...briefly(after)].join('\n');
       },

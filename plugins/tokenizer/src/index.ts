@@ -11,6 +11,8 @@ export const tokenizer: Plugin = definePlugin({
   setup(api) {
     const counter = createTokenizer();
     api.provide('tokenizer', counter);
-    api.on('prepareContext', ({ messages }, { isScreening }) => (isScreening ? undefined : counter.prime?.(messages)), { order: 'pre' });
+    api.on('prepareContext', ({ messages }, { isScreening }) => (isScreening ? undefined : counter.prime?.(messages)), {
+      order: 'pre',
+    });
   },
 });
