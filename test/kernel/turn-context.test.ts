@@ -1,11 +1,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineTool, z } from '@threadkeep/sdk';
+import { memoryStorage } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';
 import { expect, test } from 'vitest';
 import { configFor, modelServer } from '../support/cli.js';
-import { boot, isSummaryRequest, plugin, words } from '../support/kernel.js';
-import { structured } from '../support/summaries.js';
+import { tempDir } from '../support/files.js';
+import { boot, isSummaryRequest, plugin, until, words } from '../support/kernel.js';
+import { never } from '../support/pipeline.js';
+import { isFlushRequest, structured } from '../support/summaries.js';
 
 const toolNamed = (name, run = () => name) => defineTool({ name, description: '', parameters: z.object({}), run });
 const calling = (...names) => ({ toolCalls: names.map((name) => ({ name })) });
@@ -142,4 +145,18 @@ test.each([
   expect([...app.purposes()]).toContain(purpose);
   expect(new Set(app.server.requests.map(keyOf))).toEqual(new Set(['key-of-ada']));
   expect(allWritten(app)).not.toContain('key-of-ada');
+});
+
+test('a flush that ran on a turn’s key is not resumed on the operator’s', async () => {
+  const common = { storage: memoryStorage(), stateDir: tempDir(), without: ['gateway'] };
+  const first = await boot({ ...common, script: (request) => (isFlushRequest(request) ? never() : 'ok') });
+  const tenant = { context: { credentials: { scripted: { apiKey: 'key-of-ada' } } } };
+  await first.say('Remember the tulips.', from('ada'), tenant);
+  await first.send('/new', from('ada'), tenant);
+  await until(() => expect(first.requests.some(isFlushRequest)).toBe(true));
+  await first.kernel.close({ cancel: true });
+  const second = await boot(common);
+  await second.kernel.serve();
+  await second.kernel.idle();
+  expect(second.requests).toEqual([]);
 });

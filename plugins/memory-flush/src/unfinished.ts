@@ -15,6 +15,8 @@ interface Unfinished {
   sessionId: string;
   compactionCount: number;
   startedAt: number;
+  /** It ran with a turn's credentials, which are not stored. */
+  hadCredentials?: boolean;
 }
 type Listed = Record<string, Unfinished>;
 
@@ -38,6 +40,7 @@ export class UnfinishedFlushes {
       sessionId: row?.sessionId ?? '',
       compactionCount: row?.compactionCount ?? 0,
       startedAt: this.host.clock.now(),
+      hadCredentials: route.models && true,
     };
     const hasPeers = await this.#hasPeers();
     let isOurs = true;
@@ -63,7 +66,8 @@ export class UnfinishedFlushes {
       const branch = keptBranch(
         await branchTo(this.host.use('storage').scan({ key: route.key, transcriptId }), leafId),
       );
-      if (!current.row || branch.length === 0) {
+      // Under the configured key, a tenant's text would go to the operator's account.
+      if (!current.row || branch.length === 0 || flush.hadCredentials) {
         await this.end(cycle);
         continue;
       }
