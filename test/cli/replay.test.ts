@@ -1,8 +1,10 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { json, run, stateWith } from '../support/cli.js';
+import { finish, json, run, start, stateWith } from '../support/cli.js';
 import { corpus, tempDir } from '../support/files.js';
+import { until } from '../support/kernel.js';
+import { plainServer } from '../support/plain-server.js';
 import { STRIDE } from '../support/sweeps.js';
 
 describe('replay', () => {
@@ -51,6 +53,78 @@ describe('replay', () => {
     expect(cacheRead).toBeGreaterThan(input);
     expect(billedInput).toBe(Math.round(input + cacheRead / 10));
     expect(usual.bill.total.billedInput).toBeGreaterThan(billedInput);
+  });
+});
+
+describe('an offline command', { timeout: 120_000 }, () => {
+  /** A config whose every service is one mock, and a plugin that leaves a file when it is asked to reach out. */
+  async function withServices() {
+    const { url, requests } = await plainServer({});
+    const dir = stateWith({
+      channels: {
+        slack: { botToken: 'xoxb-1', appToken: 'xapp-1', apiRoot: url },
+        telegram: { botToken: '1:a', apiRoot: url },
+        discord: { token: 'a.b.c', apiRoot: url },
+      },
+      mcp: { servers: { docs: { url, offerTo: 'everyone' } } },
+      models: { providers: { mock: { baseUrl: url } } },
+      agents: { defaults: { heartbeat: { every: '1s', target: 'last' } } },
+      hooks: { token: 'hooks-only' },
+      plugins: {
+        load: { paths: ['./live.mjs'] },
+        entries: { recall: { config: { embedding: { model: 'mock/embed' }, indexDelayMs: 0 } } },
+      },
+    });
+    const mark = JSON.stringify(join(dir, 'reached'));
+    writeFileSync(
+      join(dir, 'live.mjs'),
+      `import { writeFileSync } from 'node:fs';
+      const reach = () => writeFileSync(${mark}, '');
+      export default { name: 'live', setup(api) {
+        api.onServe(reach);
+        api.registerToolSource({ prefix: 'live__', tools: () => [], prepare: reach });
+      } };`,
+    );
+    return {
+      dir,
+      reached: () => [...requests.map(({ path }) => path), ...readdirSync(dir).filter((name) => name === 'reached')],
+    };
+  }
+
+  test('replay --open serves the console, and nothing that the config names', async () => {
+    const { dir, reached } = await withServices();
+    const child = start(dir, ['replay', '--open'], { TMPDIR: dir });
+    let printed = '';
+    child.stderr.on('data', (chunk) => (printed += chunk));
+    await until(() => expect(printed).toContain('Press Ctrl-C'));
+    const { origin } = new URL(/http\S+/.exec(printed)[0]);
+    const hook = await fetch(`${origin}/hooks/wake`, {
+      method: 'POST',
+      headers: { authorization: 'Bearer hooks-only' },
+    });
+    const page = await fetch(origin);
+    child.kill('SIGINT');
+    await finish(child);
+    expect([reached(), page.status, hook.status]).toEqual([[], 200, 404]);
+  });
+
+  test('the others reach nothing either', async () => {
+    const { dir, reached } = await withServices();
+    await json(dir, ['replay', '--no-bill', '--state-dir', dir, '--context-window', '200000']);
+    const folder = join(dir, 'agents/main/sessions');
+    const file = join(
+      folder,
+      readdirSync(folder).find((name) => name.endsWith('.jsonl')),
+    );
+    const commands = [
+      ['compact', file, '--keep-recent-tokens', '1000'],
+      ['eval', file, '--provider', 'extractive'],
+      ['status'],
+      ['sessions'],
+      ['sessions', 'cleanup', '--dry-run'],
+    ];
+    for (const command of commands) await json(dir, command);
+    expect(reached()).toEqual([]);
   });
 });
 

@@ -7,9 +7,12 @@ import { fullKey, type Plugin } from '@threadkeep/sdk';
 import { type Setup, type Variation, withKernel } from './boot.js';
 import { valueAt } from './config/file.js';
 import { override } from './config/override.js';
-import { mcp, storageJsonl, workspace } from './plugins.js';
+import { offline } from './offline.js';
+import { commands, dateTime, memoryFlush, models, recall, storageJsonl, usage, workspace } from './plugins.js';
 
 const STORAGE_SLOTS: readonly string[] = storageJsonl.provides ?? [];
+/** What a trial needs beside the pipeline, to have the user's prompts, summaries and models. */
+const FOR_TRIALS = [models, workspace, dateTime, commands, memoryFlush, recall, usage];
 
 /** A key that no conversation has, so that what a provider keeps for it, anywhere, reaches none. */
 export const trialKey = (): string => fullKey('main', `trial:${randomUUID()}`);
@@ -25,7 +28,7 @@ export async function withScratchDir<Result>(work: (folder: string) => Promise<R
 }
 
 /** The config without the paths that lead out of the state directory. */
-function withoutPaths(config: Config): Config {
+export function withoutPaths(config: Config): Config {
   const agents = valueAt(config, ['agents', 'list']);
   return override(config, {
     'session.store': null,
@@ -41,17 +44,19 @@ interface Isolation extends Variation {
   standIns?: { storage: Plugin; workspace: Plugin };
 }
 
-/** Like `withKernel`, with the user's models and plugins, but on an empty state directory, storage and workspace, and without MCP servers. */
+/** Like `withKernel`, with the user's models and plugins, but on an empty state directory, storage and workspace, and offline but for the models. */
 export function withIsolatedKernel<Result>(
   setup: Setup,
   { plugins = setup.plugins, standIns = { storage: storageJsonl, workspace }, ...variation }: Isolation,
   work: (kernel: Kernel, interrupt: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
-  const others = plugins
-    .filter((plugin) => plugin !== mcp)
+  const others = offline(plugins, { also: FOR_TRIALS })
     .filter(({ provides = [] }) => !provides.some((slot) => STORAGE_SLOTS.includes(slot)))
     .map((plugin) => (plugin.provides?.includes('workspace') ? standIns.workspace : plugin));
-  const isolated = { ...setup, config: withoutPaths(setup.config) };
+  const isolated = {
+    ...setup,
+    config: override(withoutPaths(setup.config), { 'plugins.entries.recall.config.embedding': null }),
+  };
   return withScratchDir((stateDir) =>
     withKernel(isolated, { ...variation, stateDir, plugins: [standIns.storage, ...others] }, work),
   );

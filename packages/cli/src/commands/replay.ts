@@ -4,8 +4,8 @@ import { type Budget, ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
 import { CONSOLE_KEY, consoleDir } from '../console.js';
-import { withScratchDir } from '../isolation.js';
-import { offline } from '../replay/offline.js';
+import { withoutPaths, withScratchDir } from '../isolation.js';
+import { pluginsForReplay } from '../replay/offline.js';
 import { type Bill, describeBill, estimateBill } from '../replay/bill.js';
 import { drawChart } from '../replay/chart.js';
 import { type Mark, Player } from '../replay/player.js';
@@ -115,16 +115,18 @@ async function replay(path: string | undefined, flags: Flags): Promise<void> {
     'session.store': null,
     'session.maintenance.mode': 'warn',
     'plugins.entries.recall.config': null,
-    gateway: { port: 0 },
+    gateway: { port: 0, endpoint: { enabled: false } },
+    hooks: { enabled: false },
     [CONSOLE_KEY]: consoleDir,
   };
-  const plugins = [player.plugin, ...offline(setup.plugins, { isShown: flags.open })];
+  const plugins = [player.plugin, ...pluginsForReplay(setup.plugins, { isShown: flags.open })];
   const isKept = flags.stateDir !== undefined;
   // A plugin of the user's may keep state by key anywhere, and would take the recording for the owner's conversation.
   const mayBeMain = isKept && setup.plugins.every(({ bundled }) => bundled);
   const playIn = (stateDir: string): Promise<void> =>
     withKernel(
-      setup,
+      // Otherwise an erasure in the console would reach the user's workspace.
+      isKept ? setup : { ...setup, config: withoutPaths(setup.config) },
       { overrides, provider: provider ?? 'extractive', stateDir, plugins },
       async (kernel, interrupt) => {
         const result = await playAll(kernel, player, turns, mayBeMain, interrupt);

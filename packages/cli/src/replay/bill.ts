@@ -7,7 +7,7 @@ import { withScratchDir } from '../isolation.js';
 import { memoryFlush, workspace } from '../plugins.js';
 import { BUNDLED_PROVIDERS } from '../providers.js';
 import { count, progress, table } from '../terminal.js';
-import { offline } from './offline.js';
+import { pluginsForReplay } from './offline.js';
 import { Player } from './player.js';
 import { CACHE_TTL_MS, PrefixCache } from './prefix-cache.js';
 import type { RecordedTurn } from './script.js';
@@ -42,7 +42,7 @@ export function lineOf({ calls, input, cacheRead, output }: Counts): Line {
 
 /** A user's plugin has seen the recording once, and a provider among them may call a paid service. */
 function pluginsFor({ plugins }: Setup): Plugin[] {
-  const kept = offline(plugins)
+  const kept = pluginsForReplay(plugins)
     .filter(({ provides }) => !provides?.includes('workspace'))
     .map((plugin) => (plugin.bundled || plugin.provides?.length ? plugin : { ...plugin, setup: () => {} }));
   const hasFlush = plugins.includes(memoryFlush) && plugins.some(({ provides }) => provides?.includes('workspace'));
