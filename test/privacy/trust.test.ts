@@ -300,6 +300,16 @@ describe('the owner’s conversation', () => {
     expect(await app.shown()).toBe('');
   });
 
+  test('keeps its key from visitors after it is deleted, until it is erased', async () => {
+    const app = await withSecret({ told: DESK });
+    await app.call('sessions.delete', { key: 'desk' });
+    await app.kernel.idle();
+    await expect(app.send('look it up', { sessionKey: 'desk' })).rejects.toMatchObject({ code: 'NOT_OWNER' });
+    await app.call('sessions.erase', { key: 'desk' });
+    expect((await app.say('look it up', { sessionKey: 'desk' })).status).toBe('answered');
+    expect(await app.shown()).not.toContain(SECRET);
+  });
+
   test('refuses a visitor’s message that was accepted before the owner’s first was stored', async () => {
     const { kernel, requests } = await boot();
     const receipts = await kernel.hold('agent:main:desk', async () => [

@@ -187,7 +187,10 @@ export const routing: Plugin = definePlugin({
     );
 
     api.on('event', async (event) => {
-      if (event.type === 'removed' && event.row) await accounts.noteRemoval(event.sessionKey, event.row);
+      if (event.type !== 'removed' || !event.row) return;
+      await ownersSessions.noteRemoval(event.sessionKey, event.row);
+      await accounts.noteRemoval(event.sessionKey, event.row);
     });
+    api.on('eraseSession', ({ route }) => ownersSessions.noteErasure(route.key), { order: 'post' });
   },
 });

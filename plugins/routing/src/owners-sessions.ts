@@ -7,7 +7,7 @@ import {
   type SessionRow,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { replyAddress } from '@threadkeep/util';
+import { hashOf, replyAddress } from '@threadkeep/util';
 import type { SenderLists } from './senders.js';
 import type { SessionSettings } from './settings.js';
 import { isInternal } from './trust.js';
@@ -20,6 +20,11 @@ import { isInternal } from './trust.js';
  * - `refused`: its sender would read the answer.
  */
 export type Standing = 'member' | 'guest' | 'elsewhere' | 'refused';
+
+/** The hashed keys of the owner's sessions that were deleted. Their archives and notes stay under the key. */
+const DELETED = 'routing/owners';
+/** Nobody comes upon such a key, and they would fill the list. */
+const RANDOM_KEY = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/;
 
 export const notOwner = (): ThreadkeepError =>
   new ThreadkeepError(
@@ -50,6 +55,25 @@ export class OwnersSessions {
     return this.#leavesOwner(message) && this.#isOwners(route);
   }
 
+  async noteRemoval(key: string, { ownerWrote, shared }: SessionRow): Promise<void> {
+    if (!ownerWrote || shared || RANDOM_KEY.test(key)) return;
+    await this.#changeDeleted((hashes) => [...new Set([...hashes, hashOf(key)])]);
+  }
+
+  async noteErasure(key: string): Promise<void> {
+    if (await this.#wasDeleted(key))
+      await this.#changeDeleted((hashes) => hashes.filter((hash) => hash !== hashOf(key)));
+  }
+
+  async #wasDeleted(key: string): Promise<boolean> {
+    const hashes = (await this.host.find('records')?.readDocument(DELETED)) as string[] | undefined;
+    return hashes?.includes(hashOf(key)) ?? false;
+  }
+
+  async #changeDeleted(change: (hashes: string[]) => string[]): Promise<void> {
+    await this.host.find('records')?.updateDocument(DELETED, (hashes) => change((hashes ?? []) as string[]));
+  }
+
   #leavesOwner({ replyTo, from }: InboundMessage): boolean {
     const to = replyTo ?? from;
     return to !== undefined && !this.#isOwnersChat(to);
@@ -67,7 +91,7 @@ export class OwnersSessions {
   }
 
   async #holdsOwnersText(key: string, forks: readonly string[] = []): Promise<boolean> {
-    if (parseKey(key).rest === this.settings.mainKey) return true;
+    if (parseKey(key).rest === this.settings.mainKey || (await this.#wasDeleted(key))) return true;
     const row = await this.host.use('storage').get(key);
     // Nothing says any more whose text a deleted parent gave to its fork.
     if (!row) return forks.length > 0;
