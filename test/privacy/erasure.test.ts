@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { storagePostgres } from '@threadkeep/cli';
+import { openThreadkeep, storagePostgres } from '@threadkeep/cli';
 import { memoryStorage } from '@threadkeep/testkit';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
 import { copyOpenClawState, corpus, tempDir } from '../support/files.js';
-import { gate, isSummaryRequest, compactionConfig, plugin, promptText, until, words } from '../support/kernel.js';
+import { boot, gate, isSummaryRequest, compactionConfig, plugin, promptText, until, words } from '../support/kernel.js';
 import { postgresBin, startPostgres } from '../support/postgres.js';
 import { isFlushRequest, structured } from '../support/summaries.js';
 import { placesOf } from '../support/traces.js';
@@ -76,6 +76,77 @@ describe.each(Object.keys(STORAGES))('U4 on %s', { timeout: 60_000 }, (storage) 
     const app = await serve({ config: { agents: { list: ['main', 'work'].map((id) => ({ id, workspace })) } } });
     await app.call('sessions.erase', { key: 'agent:work:main' });
     expect(readFileSync(join(workspace, 'MEMORY.md'), 'utf8')).toBe('ours');
+  });
+
+  const writing = (request) => {
+    const last = request.messages.at(-1);
+    if (last.role === 'toolResult') return 'done';
+    const [, path, content] = /append (\S+) (\S+)$/.exec(promptText(request)) ?? [];
+    return path ? { toolCalls: [{ name: 'write', arguments: { path, content: `${content}\n`, append: true } }] } : 'ok';
+  };
+
+  test('a workspace that agents share loses the lines of the erased session, and the rest is named', async () => {
+    const workspace = tempDir();
+    const list = ['main', 'work'].map((id) => ({ id, workspace }));
+    const app = await serve({ script: writing, config: { agents: { list } } });
+    await app.say('append MEMORY.md zqwork', { agentId: 'work' });
+    await app.say('append MEMORY.md zqmain');
+    await app.say('append memory/2027-01-05.md zqworknote', { agentId: 'work' });
+    const [{ data }] = (await app.call('sessions.export', { key: 'agent:work:main' })).sessions;
+    expect(data.workspace.map(({ text }) => text).join('')).toBe('zqwork\nzqworknote\n');
+    const { kept } = await app.call('sessions.erase', { key: 'agent:work:main' });
+    expect([placesOf('zqwork', [workspace]), readFileSync(join(workspace, 'MEMORY.md'), 'utf8')]).toEqual([
+      [],
+      'zqmain\n',
+    ]);
+    expect(kept).toEqual([{ what: expect.stringContaining(workspace), why: expect.stringContaining('share') }]);
+  });
+
+  test('a file outside memory/ goes if only the session wrote it, and is named otherwise', async () => {
+    const workspace = tempDir();
+    writeFileSync(join(workspace, 'before.txt'), 'mine\n');
+    const app = await serve({ script: writing, config: { agents: { defaults: { workspace } } } });
+    for (const path of ['trips/own.txt', 'trips/own.txt', 'before.txt', 'edited.txt'])
+      await app.say(`append ${path} zqfile`, { sessionKey: 'desk', owner: true });
+    writeFileSync(join(workspace, 'edited.txt'), 'zqfile, and more');
+    const [{ data }] = (await app.call('sessions.export', { key: 'desk' })).sessions;
+    expect(data.workspace).toEqual([{ path: 'trips/own.txt', text: 'zqfile\nzqfile\n' }]);
+    const { kept } = await app.call('sessions.erase', { key: 'desk' });
+    const shared = ['before.txt', 'edited.txt'].map((name) => join(workspace, name));
+    expect([kept.map(({ what }) => what), [...shared, join(workspace, 'trips/own.txt')].map(existsSync)]).toEqual([
+      shared,
+      [true, true, false],
+    ]);
+  });
+
+  test.each(['ada', 'owner'])('the files of %s go from a workspace that the config no longer names', async (name) => {
+    const [former, next] = [tempDir(), tempDir()];
+    const app = await serve({ config: { agents: { defaults: { workspace: former } } } });
+    const who = await person(app, name);
+    await PLANTERS.file(who, 'zqformer');
+    const { plugins, config } = app.composition;
+    await app.kernel.reload({ plugins, config: { ...config, agents: { defaults: { workspace: next } } } });
+    const [{ data }] = (await app.call('sessions.export', { key: who.key })).sessions;
+    expect(data.workspace).toEqual([{ path: expect.stringContaining(former), text: 'zqformer' }]);
+    expect(await app.call('sessions.erase', { key: who.key })).toMatchObject({ kept: [] });
+    expect(placesOf('zqformer', [former])).toEqual([]);
+  });
+
+  test('what a bundled plugin stored is exported and erased after it is turned off', async () => {
+    const chosen = STORAGES[storage]();
+    const app = await serveAll(chosen);
+    const ada = await person(app, 'ada4471');
+    const markers = await plant(ada);
+    await app.kernel.close({ cancel: true });
+    const deny =
+      'workspace memory-flush recall usage background-turns cron heartbeat inbox gateway telegram slack discord';
+    const config = { ...chosen.config, plugins: { ...chosen.config?.plugins, deny: deny.split(' ') } };
+    const bare = await boot({ ...chosen, config, stateDir: app.stateDir });
+    const before = await exported(bare, ada.key);
+    expect(markers.filter((marker) => !before.includes(marker))).toEqual([]);
+    await bare.call('sessions.erase', { key: ada.key });
+    expect([traces(app, ada.tag), traces(app, 'ada4471')]).toEqual([[], []]);
+    expect(await exported(bare, ada.key)).not.toContain(ada.tag);
   });
 
   test('F73 deleteTranscript leaves the secret in no file or table, and the next conversation is not shown it', async () => {
@@ -220,6 +291,43 @@ describe('U4 with no gateway', { timeout: 60_000 }, () => {
     expect((await json(dir, ['sessions'])).sessions).toMatchObject([{ key: 'agent:main:sms:direct:bob' }]);
   });
 
+  test.each([[[]], [['--force']]])(
+    'a deleted agent’s notes are still erased, after a deletion with %j',
+    async (flags) => {
+      const workspace = tempDir();
+      const dir = stateWith(
+        configFor(await modelServer(), { agents: { list: [{ id: 'main' }, { id: 'work', workspace }] } }),
+      );
+      await json(dir, ['send', 'hi', '--agent', 'work']);
+      writeFileSync(join(workspace, 'MEMORY.md'), 'zqnote');
+      await json(dir, ['agents', 'delete', 'work', ...flags]);
+      await json(dir, ['sessions', 'erase', 'agent:work:main', '--yes']);
+      expect(placesOf('zqnote', [workspace])).toEqual([]);
+    },
+  );
+
+  test('the command names a plugin of the user’s that is turned off, and claims no more than it did', async () => {
+    const dir = stateWith({ plugins: { load: { paths: ['./crm.mjs'] }, deny: ['crm'] } });
+    writeFileSync(join(dir, 'crm.mjs'), "export default { name: 'crm', setup() {} };");
+    const { stdout } = await run(dir, ['sessions', 'erase', 'sms:direct:ada', '--yes']);
+    expect(stdout).toMatch(/Not erased: .*"crm".*turned off/);
+    expect(stdout).not.toContain('Anything else');
+  });
+
+  test('the library erases what a gateway’s plugins stored for its session', async () => {
+    const stateDir = tempDir();
+    const first = await openThreadkeep({ stateDir });
+    const { key } = first.session('ada');
+    await first.close();
+    const app = await serveAll({ storage: null, stateDir });
+    await app.say('write zqlibrary', { sessionKey: key });
+    await app.kernel.close();
+    const keep = await openThreadkeep({ stateDir });
+    expect(await keep.session('ada').erase()).toEqual({ kept: [] });
+    await keep.close();
+    expect(placesOf('zqlibrary', [stateDir])).toEqual([]);
+  });
+
   test.skipIf(!corpus)('OpenClaw’s transcripts, which name no key, go too, also after a deletion', async () => {
     const app = await serveAll({ storage: null, stateDir: copyOpenClawState(), without: ['cron', 'heartbeat'] });
     const folder = join(app.stateDir, 'agents/main/sessions');
@@ -239,6 +347,26 @@ describe('U4 with no gateway', { timeout: 60_000 }, () => {
 });
 
 describe.skipIf(!postgresBin)('U4 across gateways', { timeout: 60_000 }, () => {
+  test('an erasure on files reaches the others’ notes with the next move, and spares what came after it', async () => {
+    const options = STORAGES.PostgreSQL();
+    const other = await serveAll(options);
+    const ada = await person(other, 'ada');
+    await PLANTERS.file(ada, 'zqmoved');
+    await other.drained();
+    await other.kernel.close();
+    const stateDir = stateWith(options.config);
+    await json(stateDir, ['storage', 'migrate', '--to', 'files']);
+    const onFiles = await serveAll({ storage: null, stateDir });
+    await onFiles.call('sessions.erase', { key: ada.key });
+    await (await onFiles.accept('write zqafter')).result;
+    await onFiles.drained();
+    await onFiles.kernel.close();
+    await json(stateDir, ['storage', 'migrate', '--to', 'postgres']);
+    const back = await serveAll({ ...options, stateDir: other.stateDir });
+    await until(() => expect(traces(back, 'zqmoved')).toEqual([]));
+    expect(placesOf('zqafter', [join(stateDir, 'workspace')])).not.toEqual([]);
+  });
+
   test('a turn on another is cancelled, and local files go there and on one that was away', async () => {
     const options = STORAGES.PostgreSQL();
     const [one, two, away] = [await serveAll(options), await serveAll(options), await serveAll(options)];

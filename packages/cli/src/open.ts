@@ -3,17 +3,17 @@ import { compactionExtractive } from '@threadkeep/compaction-extractive';
 import { compactionMasking } from '@threadkeep/compaction-masking';
 import { compactionObservations } from '@threadkeep/compaction-observations';
 import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
-import { erasure } from '@threadkeep/erasure';
 import { createKernel, type Kernel, type KernelOptions } from '@threadkeep/kernel';
 import { models } from '@threadkeep/models';
 import { ownLoop } from '@threadkeep/own-loop';
 import { recall } from '@threadkeep/recall';
 import { routing } from '@threadkeep/routing';
-import { callMethod, type LoopSession, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import { callMethod, type Leftover, type LoopSession, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { storageJsonl } from '@threadkeep/storage-jsonl';
 import { tokenizer } from '@threadkeep/tokenizer';
 import { usage } from '@threadkeep/usage';
 import { unattendedCaller, withDeadline } from '@threadkeep/util';
+import { erasure } from './erasure.js';
 import { OpenCalls } from './open-calls.js';
 
 const LONGEST_CLOSE_MS = 60_000;
@@ -43,8 +43,8 @@ export interface ThreadkeepOptions extends Omit<KernelOptions, 'plugins'> {
 
 /** One conversation. Give it to `withThreadkeep`. */
 export interface ThreadkeepSession extends LoopSession {
-  /** Deletes all that is stored for it, for good. */
-  erase(): Promise<void>;
+  /** Deletes all that is stored for it, for good. `kept` names what a plugin could not delete. */
+  erase(): Promise<{ kept: Leftover[] }>;
 }
 
 /** Sessions and compaction for your own agent loop. */
@@ -104,7 +104,9 @@ export async function openThreadkeep({ plugins = [], ...options }: ThreadkeepOpt
       return {
         ...followed(session),
         erase: whileOpen(async () => {
-          await callMethod(kernel.registered('methods'), 'sessions.erase', { key: session.key }, unattendedCaller());
+          const methods = kernel.registered('methods');
+          const result = await callMethod(methods, 'sessions.erase', { key: session.key }, unattendedCaller());
+          return { kept: (result as { kept: Leftover[] }).kept };
         }),
       };
     },

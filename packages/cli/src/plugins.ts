@@ -10,7 +10,6 @@ import { cronRetention } from '@threadkeep/cron-retention';
 import { dateTime } from '@threadkeep/date-time';
 import { delivery } from '@threadkeep/delivery';
 import { discord } from '@threadkeep/discord';
-import { erasure } from '@threadkeep/erasure';
 import { gateway } from '@threadkeep/gateway';
 import { heartbeat } from '@threadkeep/heartbeat';
 import { hygiene } from '@threadkeep/hygiene';
@@ -36,6 +35,7 @@ import { tokenizer } from '@threadkeep/tokenizer';
 import { toolPolicy } from '@threadkeep/tool-policy';
 import { usage } from '@threadkeep/usage';
 import { workspace } from '@threadkeep/workspace';
+import { erasure } from './erasure.js';
 
 export {
   backgroundTurns,

@@ -2,7 +2,7 @@ import type { CleanupPlan } from './cleanup.js';
 import type { DueCompaction, PendingCompaction, SummaryPlan } from './compaction.js';
 import type { Exchange, Settlement } from './engine.js';
 import type { EntryDraft } from './entries.js';
-import type { SessionExport, StoredSession } from './erasure.js';
+import type { SessionErasure, SessionExport, StoredSession } from './erasure.js';
 import type { SessionEvent } from './events.js';
 import type { ClaimedMessage, FollowOptions } from './inbox.js';
 import type { ModelRequest } from './models.js';
@@ -69,7 +69,7 @@ export interface Hooks {
   /** Series, not held, before an erasure waits for the session. Cancels work that holds it. A failure fails the erasure. */
   stopSession(session: StoredSession): void;
   /** Series, held, before the row and transcripts go. Deletes what the plugin keeps of the key. A failure fails the erasure, which may be run again. */
-  eraseSession(session: StoredSession): void;
+  eraseSession(session: SessionErasure): void;
   /** Series, not held. Adds what `eraseSession` would delete. A failure fails the export. */
   exportSession(session: SessionExport): void;
   /** Parallel; nothing waits for it. Failures are logged. */

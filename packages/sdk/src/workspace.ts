@@ -17,6 +17,8 @@ export interface Workspace {
   appendNote(route: Route, date: string, lines: string): Promise<void>;
   /** After a move to another storage: makes the key's notes the same here and for the gateways that share it. */
   syncNotes?(route: Route): Promise<void>;
+  /** Before an agent leaves the config: notes where its files are, for later exports and erasures. */
+  rememberAgent?(agentId: string): Promise<void>;
   /** Deletes this workspace's files of the keys that were erased elsewhere. */
   syncErasures?(signal: AbortSignal): Promise<void>;
 }

@@ -1,4 +1,13 @@
-import { type Host, type KeyedRow, parseKey, type Route, type SessionRow } from '@threadkeep/sdk';
+import {
+  fullKey,
+  type Host,
+  isThreadkeepError,
+  type KeyedRow,
+  normalizeAgentId,
+  parseKey,
+  type Route,
+  type SessionRow,
+} from '@threadkeep/sdk';
 import { isThreadOf } from '@threadkeep/util';
 
 /** A thread or topic of the conversation, or one run of a job. */
@@ -19,6 +28,18 @@ function childrenAmong(rows: readonly KeyedRow[], parentKey: string): string[] {
   return rows.filter(isChild).map(({ key }) => key);
 }
 
+/** Routing refuses an agent that is gone, but its archives and files are still there. */
+export async function storedRoute(host: Host, key: string, agentId?: string): Promise<Route> {
+  try {
+    return await host.resolve(key, agentId);
+  } catch (error) {
+    const { agentId: named = agentId, rest } = parseKey(key);
+    if (!isThreadkeepError(error, 'UNKNOWN_AGENT') || !named || normalizeAgentId(named) !== named) throw error;
+    const route = await host.resolve(rest);
+    return { ...route, key: fullKey(named, route.main ? parseKey(route.key).rest : rest) };
+  }
+}
+
 /** A session, then its threads and all that was forked from either, each after its parent. They hold copies of its text. */
 export async function familyOf(host: Host, route: Route): Promise<Route[]> {
   const storage = host.use('storage');
@@ -37,7 +58,7 @@ export async function familyOf(host: Host, route: Route): Promise<Route[]> {
     ];
     for (const key of children) {
       if (family.has(key)) continue;
-      const child = await host.resolve(key);
+      const child = await storedRoute(host, key);
       // The owner's main session is never taken along with another.
       if (!child.main) family.set(key, { ...child, key });
     }

@@ -1,8 +1,8 @@
-import { definePlugin, type Plugin, type Route, type StoredSession, z } from '@threadkeep/sdk';
+import { definePlugin, type Leftover, type Plugin, type Route, type StoredSession, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { eraseAll } from './erase.js';
 import { type ExportedSession, exportSession } from './export.js';
-import { familyOf } from './family.js';
+import { familyOf, storedRoute } from './family.js';
 
 /** What `sessions.erase` returns. */
 export interface Erased {
@@ -12,6 +12,8 @@ export interface Erased {
   hadSession: boolean;
   /** The key, then its threads and forks. */
   erased: string[];
+  /** What could not be erased, and why. */
+  kept: Leftover[];
 }
 
 /** What `sessions.export` returns. */
@@ -41,19 +43,20 @@ export const erasure: Plugin = definePlugin({
   },
   setup(api) {
     async function choose({ key, agentId, forks }: z.output<typeof params>): Promise<{ key: string; routes: Route[] }> {
-      const route = await api.resolve(key, agentId);
+      const route = await storedRoute(api, key, agentId);
       return { key: route.key, routes: forks ? await familyOf(api, route) : [route] };
     }
 
     api.registerMethod({
       name: 'sessions.erase',
-      description: 'Deletes all that is stored for a key and, unless `forks` is false, for its threads and forks.',
+      description:
+        'Deletes all that is stored for a key and, unless `forks` is false, for its threads and forks. `kept` names what had to stay.',
       params,
       async run(named): Promise<Erased> {
         const { key, routes } = await choose(named);
         const hadSession = (await api.use('storage').get(key)) !== undefined;
-        await eraseAll(api, routes);
-        return { ok: true, key, hadSession, erased: routes.map((route) => route.key) };
+        const kept = await eraseAll(api, routes);
+        return { ok: true, key, hadSession, erased: routes.map((route) => route.key), kept };
       },
     });
 

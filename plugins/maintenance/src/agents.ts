@@ -79,6 +79,7 @@ export function registerAgents(
       if (busy)
         throw new ThreadkeepError('SESSION_BUSY', `Session busy: ${busy} is in use. Stop it, then delete the agent.`);
 
+      await api.find('workspace')?.rememberAgent?.(agentId);
       for (const { key } of survey.rows) await api.hold(key, (session) => session.remove({ archive: !deleteFiles }));
       const files = deleteFiles
         ? survey.artifacts.filter(({ kind, key }) => kind !== 'store' && (!key || agentIdOf(key) === agentId))

@@ -24,7 +24,7 @@ export const maintenance: Plugin = definePlugin({
   ...BUNDLED,
   requires: ['storage', 'upkeep'],
   hooks: { planMaintenance: { kind: 'waterfall', failure: 'thrown', resultFields: ['rows'] } },
-  uses: ['queue', 'models', 'tokenizer', 'compactor'],
+  uses: ['workspace', 'queue', 'models', 'tokenizer', 'compactor'],
   config: {
     'session.maintenance': settingsSchema,
     'agents.defaults.compaction': housekeeping,

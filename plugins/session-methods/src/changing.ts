@@ -106,8 +106,8 @@ export function registerChanging(api: PluginApi): void {
         if (expectedSessionId !== undefined || expectedSessionUpdatedAt !== undefined)
           await api.hold(key, requireUnchanged);
         const result = await callMethod(methods, 'sessions.erase', { key }, caller);
-        const { hadSession, erased } = result as { hadSession: boolean; erased: string[] };
-        return { ok: true, key, deleted: hadSession, archived: [], erased };
+        const { hadSession, erased, kept } = result as { hadSession: boolean; erased: string[]; kept: unknown[] };
+        return { ok: true, key, deleted: hadSession, archived: [], erased, kept };
       }
       const deleted = await api.hold(key, async (session) => {
         requireUnchanged(session);

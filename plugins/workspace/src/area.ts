@@ -4,10 +4,10 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'nod
 import { parseKey, type Route, ThreadkeepError } from '@threadkeep/sdk';
 
 /** Folders of keys end in a hash, which tells them from folders that a person made under `memory/`. */
-const KEY_FOLDER = /^memory\/[^/]*-[0-9a-f]{16}(\/|$)/i;
+export const KEY_FOLDER = /^memory\/[^/]*-[0-9a-f]{16}(\/|$)/i;
 const DAILY_NOTE = /^memory\/(.*\/)?\d{4}-\d\d-\d\d[^/]*\.md$/i;
 const LONG_TERM_MEMORY = /^memory\.md$/i;
-const MEMORY = /^memory(\.md$|\/|$)/i;
+export const MEMORY = /^memory(\.md$|\/|$)/i;
 
 /** A key's folder ends in the first half of this, by which an erasure finds it. */
 export const hashOfKey = (key: string): string => createHash('sha256').update(key).digest('hex').slice(0, 32);
@@ -73,9 +73,14 @@ export class Area {
     throw new ThreadkeepError('OUTSIDE_WORKSPACE', `"${path}" is outside this session's workspace.`);
   }
 
+  /** A located file's path in the workspace. */
+  async pathOf(file: string): Promise<string> {
+    return within(await followLinks(this.workspace), file) ?? '';
+  }
+
   /** Whether a located file is a daily note, in any folder under `memory/`. */
   async isDailyNote(file: string): Promise<boolean> {
-    return DAILY_NOTE.test(within(await followLinks(this.workspace), file) ?? '');
+    return DAILY_NOTE.test(await this.pathOf(file));
   }
 
   #reaches(inner: string): boolean {

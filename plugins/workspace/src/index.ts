@@ -1,12 +1,13 @@
 import { agentIdOf, definePlugin, type Plugin, type Route } from '@threadkeep/sdk';
 import { BUNDLED, Lanes } from '@threadkeep/util';
 import { Area } from './area.js';
-import { exportFiles, fileOwnerOf } from './key-files.js';
+import { Folders } from './folders.js';
+import { fileOwnerOf, KeyFiles } from './key-files.js';
 import { fileNotes, orIfMissing } from './notes.js';
 import { PromptFiles } from './prompt-files.js';
-import { type AgentWorkspace, config, isShared, workspaceOf } from './settings.js';
+import { type AgentWorkspace, config, workspaceOf } from './settings.js';
 import { SharedNotes } from './shared-notes.js';
-import { readText, readTools, writeTool } from './tools.js';
+import { readText, readTools, type TrackedWrite, writeTool } from './tools.js';
 
 /** Gives the agent a folder to work in, and puts that folder's AGENTS.md and its like in the system prompt. */
 export const workspace: Plugin = definePlugin({
@@ -20,9 +21,13 @@ export const workspace: Plugin = definePlugin({
     const of = (route: Route): AgentWorkspace => workspaceOf(agentIdOf(route.key), api.config, stateDir);
     const areaOf = (route: Route): Area => new Area(of(route).folder, stateDir, route);
 
+    const folders = new Folders(api.config, stateDir);
+    const keyFiles = new KeyFiles(folders, stateDir);
+    const tracked: TrackedWrite = (...args) => keyFiles.write(...args);
+
     // A session has one set of notes, whoever started the turn.
-    const files = fileNotes((route) => areaOf({ ...route, confined: false }));
-    const notes = new SharedNotes(api, stateDir, files, (agentId) => workspaceOf(agentId, api.config, stateDir).folder);
+    const files = fileNotes((route) => areaOf({ ...route, confined: false }), tracked);
+    const notes = new SharedNotes(api, stateDir, files, keyFiles);
     api.provide('workspace', {
       access: (route) => of(route).access,
       notePath: (route, date) => files.notePath(route, date),
@@ -32,6 +37,7 @@ export const workspace: Plugin = definePlugin({
       readFile: async (route, path) => readText(await areaOf(route).locate(path)).catch(orIfMissing(undefined)),
       appendNote: (route, date, lines) => notes.append(route, date, lines),
       syncNotes: (route) => notes.sync(route),
+      rememberAgent: (agentId) => folders.remember(agentId),
       syncErasures: (signal) => notes.applyErasures(signal),
     });
     for (const tool of readTools(areaOf))
@@ -44,7 +50,7 @@ export const workspace: Plugin = definePlugin({
     const promptFiles = new PromptFiles(api, of, areaOf);
     // A cancelled turn does not wait for its tool, so an erasure has to.
     const writes = new Lanes();
-    const write = writeTool(areaOf);
+    const write = writeTool(areaOf, tracked);
     api.registerTool({
       ...write,
       offeredTo: (route) => of(route).access === 'rw',
@@ -55,25 +61,23 @@ export const workspace: Plugin = definePlugin({
         }),
     });
 
-    /** In a workspace that agents share, the main session's notes are the other agents' too. */
-    const ownFiles = (route: Route): Route => ({
-      ...route,
-      main: route.main && !isShared(agentIdOf(route.key), api.config, stateDir),
-    });
-    api.on('eraseSession', ({ route }) =>
-      writes.run(route.key, () => {
-        promptFiles.forget(route.key);
-        return notes.erase(ownFiles(route));
+    api.on('eraseSession', (erasure) =>
+      writes.run(erasure.route.key, () => {
+        promptFiles.forget(erasure.route.key);
+        return notes.erase(erasure);
       }),
     );
     api.on('exportSession', async ({ route, add }) => {
-      add('workspace', await exportFiles(of(route).folder, fileOwnerOf(ownFiles(route))));
+      add('workspace', await keyFiles.export(fileOwnerOf(route)));
       add('sharedNotes', await notes.logged(route));
     });
     api.on('event', async (event) => {
       if (event.type === 'relayed' && event.what === 'erased') await notes.catchUp(await api.resolve(event.sessionKey));
     });
     api.onServe(() => {
+      api.background('Noting the workspaces', async () => {
+        for (const agentId of folders.configuredAgents()) await folders.remember(agentId);
+      });
       if (api.find('storage')?.isShared) api.background('Erasing notes', (signal) => notes.applyErasures(signal));
     });
 

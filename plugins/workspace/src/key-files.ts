@@ -1,10 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-
 import { lstat, readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { agentIdOf, type Route } from '@threadkeep/sdk';
-import { hashOfKey } from './area.js';
+import { agentIdOf, type Leftover, type Route } from '@threadkeep/sdk';
+import { type Area, hashOfKey, KEY_FOLDER, MEMORY } from './area.js';
+import type { Folders } from './folders.js';
 import { orIfMissing } from './notes.js';
+import { SharedFiles } from './shared-files.js';
 
 const FOLDER_HASH = /-([0-9a-f]{16})$/i;
 
@@ -34,15 +35,11 @@ async function pathsOf(workspace: string, { hash, main }: FileOwner): Promise<st
   return [...notes, ...longTerm];
 }
 
-export async function eraseFiles(workspace: string, owner: FileOwner): Promise<void> {
-  for (const path of await pathsOf(workspace, owner)) await rm(join(workspace, path), { recursive: true, force: true });
-}
-
 /** A file in an export. */
 export type ExportedFile = { path: string } & ({ text: string } | { base64: string });
 
 /** Links are not followed, since they may lead to another key's files. */
-export async function exportFiles(workspace: string, owner: FileOwner): Promise<ExportedFile[]> {
+async function exportFiles(workspace: string, owner: FileOwner): Promise<ExportedFile[]> {
   const files: ExportedFile[] = [];
   const paths = await pathsOf(workspace, owner);
   for (const path of paths) {
@@ -53,4 +50,59 @@ export async function exportFiles(workspace: string, owner: FileOwner): Promise<
     files.push(isUtf8(bytes) ? { path, text: bytes.toString() } : { path, base64: bytes.toString('base64') });
   }
   return files;
+}
+
+/** A key's files, in every workspace that its agent has had. */
+export class KeyFiles {
+  readonly #shared: SharedFiles;
+
+  constructor(
+    readonly folders: Folders,
+    stateDir: string,
+  ) {
+    this.#shared = new SharedFiles(stateDir);
+  }
+
+  /** Every write goes through here, so that an erasure finds it. */
+  async write<Result>(route: Route, area: Area, given: string, write: () => Promise<Result>): Promise<Result> {
+    const owner = fileOwnerOf(route);
+    const folder = this.folders.current(owner.agentId);
+    const path = await area.pathOf(await area.locate(given));
+    await this.folders.remember(owner.agentId);
+    const isMemory = MEMORY.test(path);
+    if (KEY_FOLDER.test(path) || (isMemory && this.#ownerIn(folder, owner).main)) return write();
+    return this.#shared.track(owner.hash, { folder, path, isNote: isMemory && /\.md$/i.test(path) }, write);
+  }
+
+  async export(owner: FileOwner): Promise<ExportedFile[]> {
+    const files: ExportedFile[] = [];
+    const current = this.folders.current(owner.agentId);
+    const shown = (folder: string, path: string): string => (folder === current ? path : join(folder, path));
+    for (const folder of await this.folders.all(owner.agentId))
+      for (const file of await exportFiles(folder, this.#ownerIn(folder, owner)))
+        files.push({ ...file, path: shown(folder, file.path) });
+    for (const { folder, path, own } of await this.#shared.contributions(owner.hash))
+      if (own) files.push({ path: shown(folder, path), text: own });
+    return files;
+  }
+
+  /** Returns what has to stay. */
+  async erase(owner: FileOwner): Promise<Leftover[]> {
+    const kept = await this.#shared.erase(owner.hash);
+    for (const folder of await this.folders.all(owner.agentId)) {
+      for (const path of await pathsOf(folder, this.#ownerIn(folder, owner)))
+        await rm(join(folder, path), { recursive: true, force: true });
+      if ((await pathsOf(folder, owner)).length > 0)
+        kept.push({
+          what: `the notes in ${folder}`,
+          why: 'agents share them, and only the lines that this session is known to have written were taken out',
+        });
+    }
+    return kept;
+  }
+
+  /** In a workspace that agents share, the main session's notes are the other agents' too. */
+  #ownerIn(folder: string, owner: FileOwner): FileOwner {
+    return { ...owner, main: owner.main && !this.folders.isShared(owner.agentId, folder) };
+  }
 }

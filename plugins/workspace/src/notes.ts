@@ -2,7 +2,7 @@ import { appendFile, mkdir, readdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { Route, Workspace } from '@threadkeep/sdk';
 import { type Area, notesFolder } from './area.js';
-import { readText } from './tools.js';
+import { readText, type TrackedWrite } from './tools.js';
 
 export function orIfMissing<Value>(fallback: Value): (error: NodeJS.ErrnoException) => Value {
   return (error) => {
@@ -18,7 +18,7 @@ const DATE_CHARS = 10;
 type FileNotes = Required<Pick<Workspace, 'notePath' | 'readNote' | 'readDay' | 'noteDates' | 'appendNote'>>;
 
 /** Daily notes as Markdown files in each key's folder. */
-export function fileNotes(areaOf: (route: Route) => Area): FileNotes {
+export function fileNotes(areaOf: (route: Route) => Area, tracked: TrackedWrite): FileNotes {
   const notePath = (route: Route, date: string): string => `${notesFolder(route)}/${date}.md`;
   // A crash may tear an append inside a character, and that must not stop the day's later notes.
   const read = async (route: Route, path: string): Promise<string> =>
@@ -43,7 +43,9 @@ export function fileNotes(areaOf: (route: Route) => Area): FileNotes {
       const file = await areaOf(route).locate(notePath(route, date));
       const endsOpen = /[^\n]$/.test((await readNote(route, date)).slice(-1));
       await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-      await appendFile(file, `${endsOpen ? '\n' : ''}${lines}\n`, { mode: 0o600, flush: true });
+      await tracked(route, areaOf(route), notePath(route, date), () =>
+        appendFile(file, `${endsOpen ? '\n' : ''}${lines}\n`, { mode: 0o600, flush: true }),
+      );
     },
   };
 }

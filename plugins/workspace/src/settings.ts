@@ -25,7 +25,7 @@ export const config = {
   'agents.list': z.array(agent.extend({ id: z.string(), default: z.boolean().optional() })).default([]),
 };
 
-type Settings = { [Path in keyof typeof config]: z.output<(typeof config)[Path]> };
+export type Settings = { [Path in keyof typeof config]: z.output<(typeof config)[Path]> };
 
 /** An agent's workspace folder, and what it may do there. */
 export interface AgentWorkspace {
@@ -49,11 +49,4 @@ export function workspaceOf(agentId: string, settings: Settings, stateDir: strin
       : join(stateDir, isDefault ? 'workspace' : `workspace-${agentId}`),
     access: own?.sandbox?.workspaceAccess ?? defaults.sandbox?.workspaceAccess ?? 'rw',
   };
-}
-
-/** Whether another agent has the same folder. */
-export function isShared(agentId: string, settings: Settings, stateDir: string): boolean {
-  const folderOf = (id: string): string => workspaceOf(id, settings, stateDir).folder;
-  const others = settings['agents.list'].map(({ id }) => normalizeAgentId(id)).filter((id) => id !== agentId);
-  return others.some((id) => folderOf(id) === folderOf(agentId));
 }

@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { Host, Route, Workspace } from '@threadkeep/sdk';
+import type { Host, Leftover, Route, SessionErasure, Workspace } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
-import { eraseFiles, type FileOwner, fileOwnerOf } from './key-files.js';
+import { type FileOwner, fileOwnerOf, type KeyFiles } from './key-files.js';
 import { orIfMissing } from './notes.js';
 
 const NOTES = 'notes/';
 const ERASURES = 'erased-notes/';
+/** The documents that `storage migrate` leaves in both storages. */
+const MOVES = 'migration/';
 
 interface Addition {
   date: string;
@@ -35,7 +37,7 @@ export class SharedNotes {
     private readonly host: Host,
     private readonly stateDir: string,
     private readonly files: Omit<Workspace, 'access'>,
-    private readonly folderOf: (agentId: string) => string,
+    private readonly keyFiles: KeyFiles,
   ) {}
 
   /** Brings this gateway's files of a key up to date. */
@@ -78,14 +80,25 @@ export class SharedNotes {
     return this.#additions(fileOwnerOf(route).hash);
   }
 
-  erase(route: Route): Promise<void> {
+  erase({ route, keep, isOldCopy }: SessionErasure): Promise<void> {
     return this.#inLane(route, async (owner) => {
       const records = this.host.find('records');
       await records?.removeFromLog(NOTES + owner.hash, () => true);
-      if (!this.host.find('storage')?.isShared) return this.#eraseHere(owner);
-      await records?.appendLog(ERASURES + owner.hash, { ...owner, token: randomUUID() } satisfies Erasure);
-      await this.#applyErasure(owner.hash);
+      const hasPeers = !isOldCopy && (await this.#mayHavePeers());
+      if (hasPeers)
+        await records?.appendLog(ERASURES + owner.hash, { ...owner, token: randomUUID() } satisfies Erasure);
+      const kept = hasPeers ? await this.#applyErasure(owner.hash) : await this.#eraseHere(owner);
+      for (const leftover of kept) keep(leftover);
     });
+  }
+
+  /** Files that have been moved from or to a database may go there again, and take the news of an erasure along. */
+  async #mayHavePeers(): Promise<boolean> {
+    const records = this.host.find('records');
+    if (!records) return false;
+    return (
+      this.host.find('storage')?.isShared || (await records.names()).documents.some((name) => name.startsWith(MOVES))
+    );
   }
 
   /** Carries out the erasures that were made while this gateway was away. */
@@ -117,19 +130,21 @@ export class SharedNotes {
     await writeMarker(this.#counter(hash), String(additions.length));
   }
 
-  async #applyErasure(hash: string): Promise<void> {
+  async #applyErasure(hash: string): Promise<Leftover[]> {
     const erasure = await this.#erasure(hash);
-    if (!erasure) return;
+    if (!erasure) return [];
     // In the workspace, which gateways may share: one that joins later must not delete what was written since.
-    const marker = join(this.folderOf(erasure.agentId), '.threadkeep', ERASURES, hash);
-    if ((await readMarker(marker)) === erasure.token) return;
-    await this.#eraseHere(erasure);
+    const marker = join(this.keyFiles.folders.current(erasure.agentId), '.threadkeep', ERASURES, hash);
+    if ((await readMarker(marker)) === erasure.token) return [];
+    const kept = await this.#eraseHere(erasure);
     await writeMarker(marker, erasure.token);
+    return kept;
   }
 
-  async #eraseHere(owner: FileOwner): Promise<void> {
-    await eraseFiles(this.folderOf(owner.agentId), owner);
+  async #eraseHere(owner: FileOwner): Promise<Leftover[]> {
+    const kept = await this.keyFiles.erase(owner);
     await rm(this.#counter(owner.hash), { force: true });
+    return kept;
   }
 
   async #erasure(hash: string): Promise<Erasure | undefined> {

@@ -84,7 +84,10 @@ async function addToNote(file: string, content: string, append: boolean): Promis
   if (added.trim()) await appendFile(file, added, { flush: true });
 }
 
-export function writeTool(areaOf: (route: Route) => Area): Tool {
+/** Runs a write to `path`, and notes whose it is. */
+export type TrackedWrite = (route: Route, area: Area, path: string, write: () => Promise<void>) => Promise<void>;
+
+export function writeTool(areaOf: (route: Route) => Area, tracked: TrackedWrite): Tool {
   return defineTool({
     name: 'write',
     description: 'Create or replace a text file in the workspace, or append to it. A daily note is only appended to.',
@@ -95,10 +98,11 @@ export function writeTool(areaOf: (route: Route) => Area): Tool {
         const file = await area.locate(path);
         await mkdir(dirname(file), { recursive: true, mode: 0o700 });
         if (await area.isDailyNote(file)) {
-          await addToNote(file, content, append);
+          await tracked(route, area, path, () => addToNote(file, content, append));
           return `Appended to ${path}. What was there stays.`;
         }
-        await (append ? appendFile : writeFile)(file, content, { mode: 0o600, flush: true });
+        const write = append ? appendFile : writeFile;
+        await tracked(route, area, path, () => write(file, content, { mode: 0o600, flush: true }));
         return `Wrote ${content.length} characters to ${path}.`;
       }),
   });

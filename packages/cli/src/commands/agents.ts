@@ -26,7 +26,7 @@ async function deleteAgent(id: string, flags: GlobalFlags & { force?: boolean })
     result,
     flags.json,
     ({ agentId, removedSessions }) =>
-      `Deleted agent "${agentId}" and its ${removedSessions} sessions. Their transcripts are ${flags.force ? 'deleted' : 'archived'}; its workspace stays.`,
+      `Deleted agent "${agentId}" and its ${removedSessions} sessions. Their transcripts are ${flags.force ? 'deleted' : 'archived'}. Its workspace stays; "sessions erase" still removes a key's files from it.`,
   );
 }
 

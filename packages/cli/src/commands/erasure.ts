@@ -9,9 +9,15 @@ import { usageError } from './flags.js';
 
 type ExportFlags = GlobalFlags & { agent?: string; forks: boolean; out?: string };
 
-function describeErased({ key, hadSession, erased }: Erased): string {
-  const first = hadSession ? `Erased ${key}.` : `There was no session ${key}. Anything else stored for it is erased.`;
-  return [first, ...erased.slice(1).map((fork) => `Erased its thread or fork ${fork}.`)].join('\n');
+function describeErased({ key, hadSession, erased, kept = [] }: Erased): string {
+  const exception = kept.length > 0 ? ', but for what is named below' : '';
+  return [
+    hadSession
+      ? `Erased ${key}${exception}.`
+      : `There was no session ${key}. What was stored for it is erased${exception}.`,
+    ...erased.slice(1).map((fork) => `Erased its thread or fork ${fork}.`),
+    ...kept.map(({ what, why }) => `Not erased: ${what}, because ${why}.`),
+  ].join('\n');
 }
 
 async function exportKey(named: string, flags: ExportFlags): Promise<void> {

@@ -1,10 +1,11 @@
 import { dirname } from 'node:path';
 import { excludingKey, isTurnedOff, type Mount, type Switches, switchesSchema } from '@threadkeep/kernel';
-import { isThreadkeepError, type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
+import { definePlugin, isThreadkeepError, type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
+import { BUNDLED } from '@threadkeep/util';
 import { likelyMeant } from '../config/check.js';
 import type { ConfigFile } from '../config/file.js';
 import type { Tolerate } from '../config/lacking.js';
-import { defaultPlugins, optionalPlugins } from '../plugins.js';
+import { defaultPlugins, erasure, optionalPlugins } from '../plugins.js';
 import { findPlugin, importPlugin } from './import-plugin.js';
 import { locate, locatePackage } from './locate.js';
 import { type NamedPlugin, withOwnNames } from './options.js';
@@ -32,6 +33,8 @@ class OwnPlugins {
   readonly loaded: NamedPlugin[] = [];
   /** Every name met, also of plugins that were never imported. */
   readonly names = new Set<string>();
+  /** Those that the config has, and keeps from running. */
+  readonly turnedOff = new Set<string>();
 
   constructor(
     private readonly switches: Switches,
@@ -59,12 +62,12 @@ class OwnPlugins {
     const isFree = (name: string): boolean => !BUNDLED_NAMES.includes(name);
     this.names.add(source);
     if (!switches.enabled) return this.#leaveOut(source, 'plugins.enabled');
-    if (isFree(source) && isTurnedOff(switches, [source])) return;
+    if (isFree(source) && isTurnedOff(switches, [source])) return void this.turnedOff.add(source);
 
     const { url, packageName, id } = findPlugin(source, locateIt);
     const names = [source, packageName, id].flatMap((name) => (name && isFree(name) ? [name] : []));
     for (const name of names) this.names.add(name);
-    if (isTurnedOff(switches, names)) return;
+    if (isTurnedOff(switches, names)) return void this.turnedOff.add(source);
     if (id && excludingKey(switches, [id, ...names])) return this.#leaveOut(source, 'plugins.allow');
 
     const plugin = await importPlugin(source, url);
@@ -77,15 +80,29 @@ class OwnPlugins {
   allowed(): NamedPlugin[] {
     return this.loaded.filter(({ plugin, names }) => {
       const key = excludingKey(this.switches, names);
-      if (key && !isTurnedOff(this.switches, names)) this.#leaveOut(plugin.name, key);
+      if (isTurnedOff(this.switches, names)) this.turnedOff.add(plugin.name);
+      else if (key) this.#leaveOut(plugin.name, key);
       return !key;
     });
   }
 
   #leaveOut(name: string, key: string): void {
+    this.turnedOff.add(name);
     this.warn(`Plugin "${name}" does not run, because of ${key}.`);
   }
 }
+
+/** Only a plugin itself knows what it has stored, and one that is turned off must not run. So an erasure names it. */
+const namingInErasures = (names: readonly string[]): Plugin =>
+  definePlugin({
+    name: 'turned-off',
+    ...BUNDLED,
+    uses: [],
+    setup: (api) =>
+      api.on('eraseSession', ({ keep }) => {
+        for (const name of names) keep({ what: `anything that plugin "${name}" stored`, why: 'it is turned off' });
+      }),
+  });
 
 /** A misspelt name would leave on what was to be turned off. */
 function checkNames(
@@ -128,8 +145,9 @@ export async function choosePlugins(
   for (const source of extraPaths) await own.add(source, () => locate(source, process.cwd()));
   for (const [name, { enabled }] of Object.entries(settings.entries)) {
     if (BUNDLED_NAMES.includes(name) || own.names.has(name)) continue;
-    const url = enabled ? locatePackage(name, folder) : undefined;
-    if (url) await own.add(name, () => url);
+    const url = locatePackage(name, folder);
+    if (url && enabled) await own.add(name, () => url);
+    else if (url) own.turnedOff.add(name);
   }
   checkNames(file, settings, [...BUNDLED_NAMES, ...own.names], warn);
 
@@ -138,6 +156,7 @@ export async function choosePlugins(
     ({ names }) => !isTurnedOff(settings, names),
   );
   const all = enabled.map(({ plugin }) => plugin);
+  if (own.turnedOff.size > 0 && all.includes(erasure)) all.push(namingInErasures([...own.turnedOff]));
   const taken = all.flatMap((plugin) => (defaultPlugins.includes(plugin) ? [] : (plugin.provides ?? [])));
   return {
     plugins: all.filter(

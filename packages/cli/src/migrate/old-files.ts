@@ -4,10 +4,10 @@ import { type Config, createKernel, type Kernel, withoutUnenforced } from '@thre
 import { type DumpedTranscript, definePlugin, isThreadkeepError, type Plugin } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import { override } from '../config/override.js';
-import { backgroundTurns, cron, erasure, inbox, memoryFlush, routing, storageJsonl, workspace } from '../plugins.js';
+import { erasure, routing, storageJsonl } from '../plugins.js';
 
-/** The bundled plugins that store something for a key. */
-const plugins = [storageJsonl, routing, workspace, memoryFlush, erasure, inbox, cron, backgroundTurns];
+/** `erasure` reaches what the other bundled plugins have stored. */
+const plugins = [storageJsonl, routing, erasure];
 
 /** A move to a database leaves the sessions in the state directory too. This takes erasures and exports there. */
 export function oldFiles(given: Config): Plugin {
@@ -34,10 +34,10 @@ export function oldFiles(given: Config): Plugin {
 
       api.on(
         'eraseSession',
-        ({ route }) =>
+        ({ route, keep }) =>
           onFiles((kernel) =>
             kernel.hold(route.key, async (session) => {
-              await kernel.call('eraseSession', { route, row: session.row });
+              await kernel.call('eraseSession', { route, row: session.row, keep, isOldCopy: true });
               await session.remove({ erase: true });
             }),
           ),

@@ -41,11 +41,15 @@ export function Actions({ sessionKey: key }: { sessionKey: string }): JSX.Elemen
     return `Exported as ${name}.`;
   }
   async function erase(): Promise<string> {
-    const { erased } = await gateway.call<{ erased: string[] }>('sessions.erase', { key });
+    const { erased, kept } = await gateway.call<{ erased: string[]; kept: { what: string; why: string }[] }>(
+      'sessions.erase',
+      { key },
+    );
     erased.forEach(forgetDraft);
     outbox.discard(({ sessionKey }) => erased.includes(sessionKey));
     go('#/', { replace: true });
-    return `Erased ${counted(erased.length, 'session')}.`;
+    const leftovers = kept.map(({ what, why }) => ` Not erased: ${what}, because ${why}.`);
+    return `Erased ${counted(erased.length, 'session')}.${leftovers.join('')}`;
   }
 
   const memory = /^agent:[^:]+:main$/.test(key) ? ' That includes MEMORY.md and the daily notes.' : '';

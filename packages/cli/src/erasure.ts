@@ -1,0 +1,88 @@
+import { backgroundTurns } from '@threadkeep/background-turns';
+import { cron } from '@threadkeep/cron';
+import { discord } from '@threadkeep/discord';
+import { erasure as erasureOfLoadedPlugins } from '@threadkeep/erasure';
+import { inbox } from '@threadkeep/inbox';
+import { parseSettings } from '@threadkeep/kernel';
+import { memoryFlush } from '@threadkeep/memory-flush';
+import { type Plugin, type PluginApi, type Slots, type StoredSession, z } from '@threadkeep/sdk';
+import { usage } from '@threadkeep/usage';
+import { workspace } from '@threadkeep/workspace';
+import { override } from './config/override.js';
+
+/** The bundled plugins that store something for a key, and where. */
+const STORING: readonly { plugin: Plugin; place: keyof Slots | 'stateDir' }[] = [
+  { plugin: memoryFlush, place: 'records' },
+  { plugin: backgroundTurns, place: 'records' },
+  { plugin: workspace, place: 'stateDir' },
+  { plugin: usage, place: 'records' },
+  { plugin: inbox, place: 'queue' },
+  { plugin: cron, place: 'records' },
+  { plugin: discord, place: 'records' },
+];
+
+/** The only settings that say where any of them keeps its data. */
+const config = {
+  'agents.defaults.workspace': z.string().optional(),
+  'agents.list': z
+    .array(z.object({ id: z.string(), default: z.boolean().optional(), workspace: z.string().optional() }))
+    .default([]),
+};
+
+const REGISTRATIONS = [
+  'provide',
+  'onServe',
+  'registerTool',
+  'registerToolSource',
+  'registerCommand',
+  'registerChannel',
+  'registerMethod',
+] as const;
+
+function isPresent(api: PluginApi, place: keyof Slots | 'stateDir'): boolean {
+  try {
+    return Boolean(place === 'stateDir' ? api.stateDir : api.find(place));
+  } catch {
+    // `stateDir` throws in a kernel that has none.
+    return false;
+  }
+}
+
+/** Sets a plugin up just long enough to run its taps of one hook. Nothing else that it registers takes effect. */
+async function runTaps(api: PluginApi, plugin: Plugin, hook: string, session: StoredSession): Promise<void> {
+  const taps: ((session: StoredSession) => unknown)[] = [];
+  const undos: (() => unknown)[] = [];
+  const replaced = {
+    ...Object.fromEntries(REGISTRATIONS.map((name) => [name, () => {}])),
+    ...parseSettings(plugin, override({}, api.config)),
+    on: (name: string, tap: (typeof taps)[number]) => void (name === hook && taps.push(tap)),
+    onDispose: (undo: () => unknown) => void undos.unshift(undo),
+  };
+  try {
+    await plugin.setup(Object.assign(Object.create(api) as PluginApi, replaced));
+    for (const tap of taps) await tap(session);
+  } finally {
+    for (const undo of undos) await undo();
+  }
+}
+
+/** Exports and erases all that is stored for a key, also what a bundled plugin stored before it was turned off or left out. */
+export const erasure: Plugin = {
+  ...erasureOfLoadedPlugins,
+  uses: ['upkeep', 'queue', 'records'],
+  config,
+  setup(api) {
+    for (const hook of ['eraseSession', 'exportSession'] as const) {
+      api.on(
+        hook,
+        async (session: StoredSession) => {
+          const loaded = api.plugins().map(({ name }) => name);
+          for (const { plugin, place } of STORING)
+            if (!loaded.includes(plugin.name) && isPresent(api, place)) await runTaps(api, plugin, hook, session);
+        },
+        { order: 'post' },
+      );
+    }
+    return erasureOfLoadedPlugins.setup(api);
+  },
+};

@@ -1,0 +1,50 @@
+import { join, resolve } from 'node:path';
+import { normalizeAgentId } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
+import { readRecord, recordedPath, writeRecord } from './local-records.js';
+import { type Settings, workspaceOf } from './settings.js';
+
+/** Every folder that has been an agent's workspace. Its files stay there when the config stops naming it. */
+export class Folders {
+  readonly #remembered = new Set<string>();
+  readonly #lanes = new Lanes();
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly stateDir: string,
+  ) {}
+
+  current(agentId: string): string {
+    return workspaceOf(agentId, this.settings, this.stateDir).folder;
+  }
+
+  /** The current one first. */
+  async all(agentId: string): Promise<string[]> {
+    const recorded = (await readRecord<string[]>(this.#record(agentId))) ?? [];
+    return [...new Set([this.current(agentId), ...recorded.map((folder) => resolve(this.stateDir, folder))])];
+  }
+
+  /** Call it before a file is written, and before the agent leaves the config. */
+  remember(agentId: string): Promise<void> {
+    return this.#lanes.run(agentId, async () => {
+      if (this.#remembered.has(agentId)) return;
+      const folders = (await this.all(agentId)).map((folder) => recordedPath(this.stateDir, folder));
+      await writeRecord(this.#record(agentId), folders);
+      this.#remembered.add(agentId);
+    });
+  }
+
+  configuredAgents(): string[] {
+    const listed = this.settings['agents.list'].map(({ id }) => normalizeAgentId(id));
+    return listed.length > 0 ? listed : ['main'];
+  }
+
+  /** Whether the folder is now the workspace of another agent. */
+  isShared(agentId: string, folder: string): boolean {
+    return this.configuredAgents().some((id) => id !== agentId && this.current(id) === folder);
+  }
+
+  #record(agentId: string): string {
+    return join(this.stateDir, '.threadkeep', 'workspaces', `${agentId}.json`);
+  }
+}
