@@ -86,3 +86,33 @@ test('a long memory file is not overwritten with the part of it that the prompt 
   await expectRefusal('our own turn', app, 'Tidy your memory');
   expect(readFileSync(path, 'utf8')).toBe(words(9000, 'Facts:'));
 });
+
+test('a long request that a summary quotes in part is not saved as if it were whole', async () => {
+  const saved = [];
+  const app = await converse('our own turn', {
+    summarise,
+    tools: { save: (args) => (saved.push(args), 'saved') },
+    answer: ({ messages }) =>
+      messages.at(-1).text.endsWith('Save it')
+        ? calling('save', { content: /<user>\n(.*)\n<\/user>/s.exec(messages[0].text)[1] })
+        : 'ok',
+  });
+  for (const text of [words(9000, 'My essay:'), '/compact']) await app.say(text);
+  await expectRefusal('our own turn', app, 'Save it');
+  expect(saved).toEqual([]);
+});
+
+test('the first part of a long file is not written back over the file', async () => {
+  const app = await converse('our own turn', {
+    answer({ messages }) {
+      const { role, text } = messages.at(-1);
+      if (role === 'user') return calling('read', { path: 'list.txt', limit: 2 });
+      return text.startsWith('one') ? calling('write', { path: 'list.txt', content: text }) : 'ok';
+    },
+  });
+  const path = join(app.stateDir, 'workspace/list.txt');
+  mkdirSync(join(app.stateDir, 'workspace'), { recursive: true });
+  writeFileSync(path, 'one\ntwo\nthree');
+  await expectRefusal('our own turn', app, 'Tidy the list');
+  expect(readFileSync(path, 'utf8')).toBe('one\ntwo\nthree');
+});

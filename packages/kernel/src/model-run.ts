@@ -68,7 +68,10 @@ async function describeRun(
   // As the last request showed it. A summary may land before the tools run.
   let shown = session.branch;
   const tools = toolsOf(generation, route, context?.tools).map((tool) =>
-    refusingStubs(withoutRepeats(tool, earlierCalls), (call) => checkNotCopied(call, shown, outcome.request?.system)),
+    refusingStubs(
+      withoutRepeats(tool, earlierCalls),
+      (call) => outcome.request && checkNotCopied(call, shown, outcome.request),
+    ),
   );
   const { complete } = metered(models, host, session.key, 'turn');
   const provider = chain[0]?.provider ?? '';

@@ -1,11 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Branch, ThreadkeepError, type ToolCall } from '@threadkeep/sdk';
+import { type Branch, type ModelRequest, ThreadkeepError, type ToolCall } from '@threadkeep/sdk';
 import type { ContextItem } from './context.js';
 import { textOf, toolCalls } from './messages.js';
 import { outgoingItems } from './trims.js';
 
-/** Every note that stands for shortened text is in brackets, and says so in one of these ways. */
-const NOTE = /\[[^[\]\n]{0,80}(?:left out|cleared)[^[\]\n]{0,120}\]/gi;
+/** Stands for the middle of a file in the system prompt. */
+export const MIDDLE_LEFT_OUT = '[The middle is left out. The file has all of it.]';
+
+/** A note in brackets that says so, or the mark of an excerpt with the words on both sides of it. */
+const CUT = /\[[^[\]\n]{0,80}(?:left out|cleared)[^[\]\n]{0,120}\]|.{12} \[…\] .{12}/gis;
+/** The `read` tool ends a part of a file with this. */
+const MORE_LINES = /\[\d+ more lines; continue with offset \d+\]/g;
 
 function textsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value];
@@ -23,21 +28,34 @@ function repeatsMasked(call: ToolCall, { message, whole = message }: ContextItem
   );
 }
 
+/** Whether a text holds the place at which Threadkeep shortened something in the request. */
+function holdsCut(text: string, items: readonly ContextItem[], { system, messages }: ModelRequest): boolean {
+  if (text.includes(MIDDLE_LEFT_OUT) && system.includes(MIDDLE_LEFT_OUT)) return true;
+  const isShown = (cut: string): boolean =>
+    messages.some((message) => message.role !== 'assistant' && textOf(message).includes(cut));
+  // Words that a user or a tool gave are data, however they look.
+  const isGiven = (cut: string): boolean =>
+    items.some(
+      ({ message, whole = message, isWithheld }) =>
+        !isWithheld && ['user', 'toolResult'].includes(whole.role) && textOf(whole).includes(cut),
+    );
+  return (
+    (text.match(MORE_LINES) ?? []).some(isShown) || (text.match(CUT) ?? []).some((cut) => isShown(cut) && !isGiven(cut))
+  );
+}
+
 /**
- * Fails with `COPIED_STUB` if a tool call passes on a shortened form of something in the context, as when a model
- * writes back a file that it was shown only in part. The tool must then not run.
- * @param system A system prompt that Threadkeep wrote, in which long files are shortened.
+ * Fails with `COPIED_STUB` if a tool call passes on a shortened form of something in the request that it answers,
+ * as when a model writes back a file that it was shown only in part. The tool must then not run.
  */
-export function checkNotCopied(call: ToolCall, branch: Branch, system: string = ''): void {
+export function checkNotCopied(call: ToolCall, branch: Branch, request: ModelRequest): void {
   // The recall tools are how a stub is opened.
   if (call.name.startsWith('recall_')) return;
-  const shortened = outgoingItems(branch).filter(({ message, whole }) => whole !== undefined && whole !== message);
-  const notes = textsIn(call.arguments).flatMap((text) => text.match(NOTE) ?? []);
-  // A note that the original has too is the user's data.
-  const isOurs = ({ message, whole = message }: ContextItem): boolean =>
-    notes.some((note) => textOf(message).includes(note) && !textOf(whole).includes(note));
-  const isFromSystem = notes.some((note) => system.includes(note));
-  if (isFromSystem || shortened.some((item) => isOurs(item) || repeatsMasked(call, item)))
+  const items = outgoingItems(branch);
+  const isCopy =
+    items.some((item) => item.isMasked && repeatsMasked(call, item)) ||
+    textsIn(call.arguments).some((text) => holdsCut(text, items, request));
+  if (isCopy)
     throw new ThreadkeepError(
       'COPIED_STUB',
       `The call of "${call.name}" was not run, because it copies text that was shortened to fit the context. Read the whole text again, in parts if it is long, and then make the call.`,

@@ -51,8 +51,8 @@ export class LoopCall<Native> implements ModelCall<Native> {
   #entryIds: readonly (string | null)[] = [];
   /** The conversation that the call began in. If that is erased meanwhile, the call stores nothing more. */
   readonly pin: Pin;
-  /** The context, as of the last request. */
-  #branch: Branch = [];
+  /** The last request, and the context that it was made from. */
+  #sent?: { request: ModelRequest; branch: Branch };
   #failure?: ModelError;
   #hasEnded = false;
 
@@ -115,7 +115,10 @@ export class LoopCall<Native> implements ModelCall<Native> {
   }
 
   checkCalls(messages: readonly Native[]): void {
-    for (const call of readMessages(this.plan.format, messages).flatMap(toolCalls)) checkNotCopied(call, this.#branch);
+    if (!this.#sent) return;
+    const { branch, request } = this.#sent;
+    for (const call of readMessages(this.plan.format, messages).flatMap(toolCalls))
+      checkNotCopied(call, branch, request);
   }
 
   async finish(answer: NativeAnswer<Native>): Promise<void> {
@@ -202,7 +205,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const request = await this.#engine.context({ model, tools, system: systemText(history) });
     if (outgoingItems(session.branch).at(-1)?.isWithheld)
       throw new ThreadkeepError('CONTEXT_OVERFLOW', 'The last message is too large for the model. Send it in parts.');
-    this.#branch = session.branch;
+    this.#sent = { request, branch: session.branch };
     this.#originalOf = this.#originals(session);
     const isAsGiven = mode !== 'new' && isUntouched(request, history, this.#originalOf);
     this.messages = isAsGiven ? this.plan.messages : toPrompt(format, this.#valid(request), history, this.#originalOf);

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { type Host, messageOf, parseKey, type Route, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
-import { excerpt } from '@threadkeep/transcript';
+import { excerpt, MIDDLE_LEFT_OUT } from '@threadkeep/transcript';
 import { LRUCache } from 'lru-cache';
 import type { Area } from './area.js';
 import { orIfMissing } from './notes.js';
@@ -34,8 +34,6 @@ function namesFor(route: Route, area: Area, { access }: AgentWorkspace): string[
   return [RULES, ...PERSONA, ...ABOUT_THE_OWNER, ...(area.hasMemory ? [MEMORY] : [])];
 }
 
-const LEFT_OUT = '\n[The middle is left out. The file has all of it.]\n';
-
 /** Small files stay whole, and the large ones share what is left. */
 function withinBudget(files: Files, budget: { perFile: number; total: number }, contextWindow: number): Files {
   const left = { chars: budget.total, bytes: contextWindow * BYTES_PER_WINDOW_TOKEN };
@@ -43,7 +41,7 @@ function withinBudget(files: Files, budget: { perFile: number; total: number }, 
   const smallestFirst = [...files].sort(([, a], [, b]) => a.length - b.length);
   for (const [index, [name, text]] of smallestFirst.entries()) {
     const share = Math.min(left.chars, (left.bytes * text.length) / Buffer.byteLength(text)) / (files.size - index);
-    const shown = excerpt(text, Math.max(0, Math.floor(Math.min(share, budget.perFile))), LEFT_OUT);
+    const shown = excerpt(text, Math.max(0, Math.floor(Math.min(share, budget.perFile))), `\n${MIDDLE_LEFT_OUT}\n`);
     fitted.set(name, shown);
     left.chars -= shown.length;
     left.bytes -= Buffer.byteLength(shown);
