@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type Host, messageOf, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import { checkAddress } from '@threadkeep/util';
 import { checkJobs } from './doctor.js';
+import { stateOf } from './earlier-runs.js';
 import { checkSupported, identityOf, type Job, newJobSchema, nextRun } from './job.js';
 import { describeUnrunnable, type JobBook } from './jobs.js';
 import type { JobMessages } from './message.js';
@@ -55,7 +56,7 @@ export function registerMethods(
     async run() {
       const [{ jobs, unrunnable }, states] = await Promise.all([book.read(), book.states()]);
       return {
-        jobs: jobs.map((job) => ({ ...job, state: states[job.id]?.state ?? {} })),
+        jobs: jobs.map((job) => ({ ...job, state: stateOf(job, states[job.id]) })),
         problems: unrunnable.map(describeUnrunnable),
       };
     },

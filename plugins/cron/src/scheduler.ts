@@ -1,4 +1,5 @@
 import { type Host, type IdentifiedMessage, isThreadkeepError, messageOf, parseKey } from '@threadkeep/sdk';
+import { firstDue, type LoggedRun, stateOf, wasStarted } from './earlier-runs.js';
 import { retryWait } from './failures.js';
 import { identityOf, type Job, nextRun } from './job.js';
 import { describeUnrunnable, type JobBook, type JobState } from './jobs.js';
@@ -37,24 +38,40 @@ export class Scheduler {
   async #advance(job: Job, stored: JobState | undefined): Promise<void> {
     const { host, book } = this;
     const now = host.clock.now();
-    if (stored?.scheduleIdentity !== identityOf(job))
+    const state = stateOf(job, stored);
+    if (stored?.scheduleIdentity !== identityOf(job)) {
+      const isRescheduled = stored?.scheduleIdentity !== undefined;
+      const nextRunAtMs = isRescheduled ? nextRun(job, now) : firstDue(job, state, now);
       return book.note(
         job.id,
-        { nextRunAtMs: nextRun(job, now), startedRunId: undefined, retries: undefined },
+        { ...(!stored && state), nextRunAtMs, startedRunId: undefined, retries: undefined },
         identityOf(job),
       );
-    const { nextRunAtMs: due, clockCorrections, startedRunId } = stored.state;
-    if (due === undefined && startedRunId) return this.#endOneOff(job, startedRunId);
-    if (due === undefined) return;
-    if (due > now) return this.#correctForClock(job, stored, due, now);
+    }
+    const { nextRunAtMs: due, clockCorrections, startedRunId } = state;
+    if (typeof due !== 'number') return startedRunId ? this.#endOneOff(job, startedRunId) : this.#schedule(job, now);
+    if (due > now) return this.#correctForClock(job, state, due, now);
+
+    const isOneOff = job.schedule.kind === 'at';
+    const log = isOneOff ? await host.use('records').readLog(`cron/runs/${job.id}`) : [];
+    if (!startedRunId && wasStarted(job, state, log.map(Object) as LoggedRun[], { due, now })) {
+      if (!isOneOff) return book.note(job.id, { nextRunAtMs: nextRun(job, now), runningAtMs: undefined });
+      await book.note(job.id, { nextRunAtMs: undefined });
+      const hasSucceeded = (state.lastRunStatus ?? state.lastStatus) === 'ok';
+      return job.deleteAfterRun && hasSucceeded ? book.remove(job.id) : book.disable(job.id);
+    }
 
     const message = await this.messages.for(job, clockCorrections ? `${due}.${clockCorrections}` : String(due));
-    const isOneOff = job.schedule.kind === 'at';
     if (isOneOff) await book.note(job.id, { startedRunId: message.id });
     await this.#fire(message, isOneOff);
     // Only now, so that a crash in between repeats the id instead of losing the run.
     if (isOneOff && job.reminder) return book.remove(job.id);
     await book.note(job.id, { nextRunAtMs: isOneOff ? undefined : nextRun(job, now) });
+  }
+
+  async #schedule(job: Job, now: number): Promise<void> {
+    const nextRunAtMs = nextRun(job, now);
+    if (nextRunAtMs !== undefined) await this.book.note(job.id, { nextRunAtMs });
   }
 
   /** A one-off stays until its run has ended, so that it can be tried again. One that failed is kept, to be seen. */
@@ -89,10 +106,12 @@ export class Scheduler {
   }
 
   /** A time beyond the schedule's next was worked out while the clock was ahead. Its run may have fired early, so ids change. */
-  async #correctForClock(job: Job, { state }: JobState, due: number, now: number): Promise<void> {
+  async #correctForClock(job: Job, state: JobState['state'], due: number, now: number): Promise<void> {
     if (job.schedule.kind === 'at') return;
     // Gateways' clocks differ a little, and one that is behind must not fire a time again.
-    const latest = nextRun(job, now + CLOCK_TOLERANCE_MS);
+    const soon = now + CLOCK_TOLERANCE_MS;
+    // OpenClaw counts an interval from the last run, and not from the anchor.
+    const latest = job.schedule.kind === 'every' ? soon + job.schedule.everyMs : nextRun(job, soon);
     if (latest === undefined || due <= latest) return;
     await this.book.note(job.id, {
       nextRunAtMs: nextRun(job, now),
