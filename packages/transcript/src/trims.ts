@@ -18,6 +18,8 @@ export interface Trim {
   masked?: boolean;
   /** Not a shortening: the result now has this content, and later trims apply to that. */
   content?: ToolResultMessage['content'];
+  /** Not a shortening either: every model is shown this text at the end of a user's or a custom message. */
+  note?: string;
 }
 
 /**
@@ -66,7 +68,12 @@ export function applyTrim(message: Message, trim: Trim): Message {
     return { ...message, content: [{ type: 'text', text: trim.placeholder ?? '' }] };
   if (trim.masked && message.role === 'assistant') return maskArguments(message, trim.placeholder ?? '');
   const hasContent = message.role === 'user' || message.role === 'custom';
-  return trim.withheld && hasContent ? { ...message, content: trim.placeholder ?? '' } : message;
+  if (!hasContent) return message;
+  if (trim.withheld) return { ...message, content: trim.placeholder ?? '' };
+  if (!trim.note) return message;
+  const { content } = message;
+  const blocks = typeof content === 'string' ? [{ type: 'text' as const, text: content }] : content;
+  return { ...message, content: [...blocks, { type: 'text', text: trim.note }] };
 }
 
 function applyOnce(message: Message, trim: Trim | undefined): Message {
@@ -87,7 +94,7 @@ export function outgoingItems(branch: Branch): ContextItem[] {
     const whole = applyOnce(item.message, edits.get(item.entry.id));
     const message = trim.content ? whole : applyOnce(whole, trim);
     const { withheld: isWithheld, masked: isMasked } = trim;
-    return { entry: item.entry, message, whole: isWithheld ? message : whole, isWithheld, isMasked };
+    return { entry: item.entry, message, whole: isWithheld || trim.note ? message : whole, isWithheld, isMasked };
   });
 }
 

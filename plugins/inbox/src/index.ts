@@ -1,6 +1,7 @@
 import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { tapErasure } from './erasure.js';
+import { tapGivenUp } from './given-up.js';
 import { registerMethods } from './methods.js';
 import { Pipeline } from './pipeline.js';
 import { options } from './settings.js';
@@ -27,6 +28,7 @@ export const inbox: Plugin = definePlugin({
     api.provide('inbox', pipeline);
     registerMethods(api, pipeline);
     tapErasure(api, pipeline);
+    tapGivenUp(api, dispatcher);
 
     // An accepted /stop has cancelled at its acceptance. One that is handled directly does so here.
     api.on(

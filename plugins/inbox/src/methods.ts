@@ -10,6 +10,7 @@ import {
 import { excerpt } from '@threadkeep/transcript';
 import { leftUnfinished } from './claim.js';
 import { recordUnsent } from './delivery-record.js';
+import { markGivenUp } from './given-up.js';
 import type { MessageItem, ReplyItem } from './items.js';
 import type { Pipeline } from './pipeline.js';
 
@@ -100,6 +101,10 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, p
     pipeline.receipts.take(item.token)?.reject(leftUnfinished());
     if (isReply(item) && item.state === 'waiting')
       api.background('Recording a dropped reply', () => recordUnsent(api, item, 'It was dropped.'));
+    if (!isReply(item) && item.body.route)
+      api.background('Recording a dropped message', () =>
+        api.hold(item.sessionKey, (session) => markGivenUp(api, session, item.token, 'dropped')),
+      );
   }
 
   /** An item that fails does not keep the others from their change. */

@@ -1,0 +1,125 @@
+// A request that has no answer looks to a model like one that it should answer now. These keep it from that.
+import type { Entry, EntryDraft, Host, PluginApi, Session, Turn } from '@threadkeep/sdk';
+import {
+  type ContextItem,
+  entryMessage,
+  excerpt,
+  isInterrupted,
+  latestCompaction,
+  outgoingItems,
+  textOf,
+  toolCalls,
+  type Trim,
+  trimEntry,
+  trimsIn,
+} from '@threadkeep/transcript';
+import { hashOf } from '@threadkeep/util';
+import type { Dispatcher } from './dispatcher.js';
+
+/** How a message ended without its answer. */
+type Ending = 'dead' | 'cancelled' | 'dropped';
+
+const GIVEN_UP = 'threadkeep.givenUp';
+/** Besides the user's message, these entries hold what was asked. */
+const REQUEST_TYPES = ['threadkeep.quoted', 'threadkeep.repeat'];
+const QUOTED_CHARS = 200;
+const ONLY_IF_ASKED = 'Act on it only if a later message asks for that.';
+
+const WHOLE: Trim = { head: 0, tail: 0 };
+const leftOut = (why: string): Trim => ({
+  ...WHOLE,
+  withheld: true,
+  placeholder: `[A message is left out here, because ${why}.]`,
+});
+const marked = (how: string): Trim => ({ ...WHOLE, note: `[This request ${how}. ${ONLY_IF_ASKED}]` });
+
+/**
+ * A dead letter leaves the context, since a retry would have it acted on twice. It stays if the model has begun the
+ * work, and so does a cancelled message, because the person's next one often builds on it: "go on", "make that 50".
+ */
+function trimFor(ending: Ending, hasBegun: boolean): Trim {
+  if (ending === 'dropped') return leftOut('it was dropped');
+  if (ending === 'cancelled') return marked('was cancelled');
+  return hasBegun ? marked('failed, and was given up') : leftOut('it could not be answered');
+}
+
+function isRequest(entry: Entry): boolean {
+  if (entry.type === 'custom_message') return REQUEST_TYPES.includes(entry.customType);
+  return entry.type === 'message' && entry.message.role === 'user';
+}
+
+const isResponse = ({ message }: ContextItem): boolean => message.role === 'assistant' && !isInterrupted(message);
+
+const itemsOf = ({ branch }: Session, turnId: string): ContextItem[] =>
+  outgoingItems(branch).filter(({ entry }) => entry.turnId === turnId);
+
+/** Commits the trim for those of the entries that do not have it yet. */
+async function applyTo(session: Session, items: readonly ContextItem[], trim: Trim): Promise<void> {
+  const current = new Map(session.branch.flatMap(trimsIn));
+  const ids = items.map(({ entry }) => entry.id).filter((id) => hashOf(current.get(id) ?? WHOLE) !== hashOf(trim));
+  if (ids.length > 0) await session.commit({ append: [trimEntry(Object.fromEntries(ids.map((id) => [id, trim])))] });
+}
+
+/** A summary that was written while the request still waited may present it as open. Only a notice can correct that. */
+async function noticeForSummary(host: Host, { key }: Session, turnId: string): Promise<EntryDraft | undefined> {
+  let request: Entry | undefined;
+  for await (const entry of host.use('storage').scan({ key })) {
+    if (entry.type === 'message' && entry.turnId === turnId && isRequest(entry)) request = entry;
+    const isOwnNotice = entry.type === 'custom_message' && entry.customType === GIVEN_UP && entry.details === turnId;
+    const isOwnTrim = trimsIn(entry).some(([id, { withheld, note }]) => id === request?.id && (withheld || note));
+    if (isOwnNotice || isOwnTrim) return undefined;
+  }
+  const message = request && entryMessage(request);
+  // An event that no person sent may have been taken off the branch, and so be in no summary.
+  if (message?.role !== 'user' || message.provenance) return undefined;
+  const quote = JSON.stringify(excerpt(textOf(message), QUOTED_CHARS));
+  const content = `System notice: the request ${quote} was given up. ${ONLY_IF_ASKED}`;
+  return { type: 'custom_message', customType: GIVEN_UP, content, display: false, details: turnId };
+}
+
+/** Records in the session that a turn's request is no longer open. It can be repeated. */
+export async function markGivenUp(host: Host, session: Session, turnId: string, ending: Ending): Promise<void> {
+  const items = itemsOf(session, turnId);
+  const requests = items.filter(({ entry }) => isRequest(entry));
+  if (requests.length > 0) {
+    const trim = trimFor(ending, items.some(isResponse));
+    // What was left out for another reason, such as a refusal, stays out with that reason.
+    const shown = requests.filter(({ isWithheld }) => !isWithheld || ending === 'dropped');
+    return applyTo(session, shown, trim);
+  }
+  const notice = latestCompaction(session.branch) && (await noticeForSummary(host, session, turnId));
+  if (notice) await session.commit({ append: [notice] });
+}
+
+/** Shows the model a dead letter again, for its retry. */
+export function reopen(session: Session, turnId: string): Promise<void> {
+  const requests = itemsOf(session, turnId).filter(({ entry }) => isRequest(entry));
+  return applyTo(session, requests, WHOLE);
+}
+
+/** Asks the queue about the requests since the last answer. One may have been given up while no turn of its own ran. */
+async function markEarlier(host: Host, { id, session, route }: Turn): Promise<undefined> {
+  // An immediate message runs beside the turn that holds the session.
+  if (route.immediate) return;
+  const items = outgoingItems(session.branch);
+  const lastAnswer = items.findLastIndex((item) => isResponse(item) && toolCalls(item.message).length === 0);
+  for (const { entry, message, isWithheld } of items.slice(lastAnswer + 1)) {
+    const { turnId } = entry;
+    if (message.role !== 'user' || !message.idempotencyKey || isWithheld || !turnId || turnId === id) continue;
+    const record = await host.use('queue').find(hashOf(session.key, message.idempotencyKey));
+    if (record?.token !== turnId) continue;
+    const ending = record.outcome ?? record.state;
+    if (ending === 'dead' || ending === 'cancelled' || ending === 'dropped')
+      await markGivenUp(host, session, turnId, ending);
+  }
+}
+
+export function tapGivenUp(api: Host & Pick<PluginApi, 'on'>, dispatcher: Dispatcher): void {
+  // This comes before the compaction that the end of the turn may start.
+  api.on('settle', async ({ session }, { status }) => {
+    const turnId = session.branch.findLast((entry) => entry.type === 'message' || isRequest(entry))?.turnId;
+    if (status === 'answered' || !turnId || !dispatcher.hasTurn(turnId)) return;
+    await markGivenUp(api, session, turnId, status === 'aborted' ? 'cancelled' : 'dead');
+  });
+  api.on('beforeTurn', (turn) => markEarlier(api, turn), { order: 'pre' });
+}

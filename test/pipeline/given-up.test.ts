@@ -1,0 +1,136 @@
+import { storagePostgres } from '@threadkeep/cli';
+import { ModelError } from '@threadkeep/sdk';
+import { textOf } from '@threadkeep/transcript';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { compactionConfig, isSummaryRequest, LONG, promptText, until } from '../support/kernel.js';
+import { ADA, echo, never, servePipeline } from '../support/pipeline.js';
+import { postgresBin, startPostgres } from '../support/postgres.js';
+
+const TRANSFER = 'Transfer 500 dollars';
+const rejected = () => Promise.reject(new ModelError('auth', 'The key was refused.'));
+const away = () => Promise.reject(new ModelError('unreachable', 'The model is away.'));
+
+describe.each(['files', ...(postgresBin ? ['PostgreSQL'] : [])])('a message that was given up, on %s', (storage) => {
+  let server;
+  beforeAll(async () => void (server = storage === 'files' ? undefined : await startPostgres()), 60_000);
+  afterAll(() => server?.stop());
+
+  /** A gateway whose model behaves as `model.respond` says at the time. */
+  async function serve(respond, config = {}) {
+    const model = { respond };
+    const app = await servePipeline({
+      storage: server ? storagePostgres : null,
+      config: { ...server?.config(), ...config },
+      script: (request) => model.respond(request),
+    });
+    const say = async (text, rest) => (await app.accept(text, rest)).result;
+    return {
+      ...app,
+      model,
+      say,
+      drop: async () => app.call('inbox.drop', { id: (await app.call('inbox.list')).items[0].id }),
+      /** What a model that works again is sent with the next message. */
+      async nextPrompt(text = 'Hello') {
+        model.respond = echo;
+        await say(text);
+        return promptText(app.requests.at(-1));
+      },
+    };
+  }
+
+  test('a dead letter is left out with what it quotes, before and after it is dropped, and stays in the history', async () => {
+    const app = await serve(rejected);
+    await app.say(TRANSFER, { quoted: 'Account 4471' });
+    await app.drained();
+    expect(await app.nextPrompt()).not.toMatch(/500 dollars|4471/);
+    await app.drop();
+    await app.kernel.idle();
+    const prompt = await app.nextPrompt('Still there?');
+    expect(prompt).not.toMatch(/500 dollars|4471/);
+    expect(prompt).toContain('dropped');
+    expect((await app.context(ADA)).map(textOf)).toContain(TRANSFER);
+  });
+
+  test.each([
+    ['waits for the model', away],
+    ['is being answered', never],
+  ])('one that is dropped while it %s does not reach the message behind it', async (_, respond) => {
+    const app = await serve((request) => (promptText(request).includes('Hello') ? 'Hi' : respond()));
+    await app.accept(TRANSFER);
+    await app.accept('Hello');
+    await until(() => expect(app.requests).not.toEqual([]));
+    await app.drop();
+    await app.line.hears(['Hi']);
+    expect(promptText(app.requests.at(-1))).not.toContain(TRANSFER);
+  });
+
+  test.each([
+    ['at once', []],
+    ['after another message', ['Hello']],
+  ])('a dead letter that is retried %s is answered', async (_, between) => {
+    const app = await serve(rejected);
+    await app.say(TRANSFER);
+    app.model.respond = echo;
+    for (const text of between) await app.say(text);
+    await app.call('inbox.retry', { all: true });
+    await app.line.hears([expect.any(String), ...[...between, TRANSFER].map((text) => `re ${text}`)]);
+    expect(promptText(app.requests.at(-1))).not.toContain('given up');
+  });
+
+  test('a retry that fails too is left out again, with its repetition', async () => {
+    const app = await serve(rejected);
+    await app.say(TRANSFER);
+    await app.nextPrompt();
+    app.model.respond = rejected;
+    await app.call('inbox.retry', { all: true });
+    await until(async () => expect(await app.call('inbox.list')).toMatchObject({ dead: 1 }));
+    expect(await app.nextPrompt('Still there?')).not.toContain(TRANSFER);
+  });
+
+  test('a dead letter whose tools have run is marked until it is dropped', async () => {
+    const app = await serve(({ messages }) =>
+      messages.at(-1).role === 'user' ? { toolCalls: [{ name: 'read', arguments: { path: 'bank.md' } }] } : rejected(),
+    );
+    await app.say(TRANSFER);
+    await app.drained();
+    expect(await app.nextPrompt()).toMatch(/500 dollars\s*\[This request failed/);
+    await app.drop();
+    await app.kernel.idle();
+    expect(await app.nextPrompt('Still there?')).not.toContain(TRANSFER);
+  });
+
+  test('messages that /stop cancelled are marked, whether they ran or waited', async () => {
+    const app = await serve(never);
+    await app.accept(TRANSFER);
+    await app.accept('And 20 euros');
+    await until(() => expect(app.requests).toHaveLength(1));
+    await app.say('/stop');
+    expect(await app.nextPrompt()).toMatch(
+      /dollars\s*\[This request was cancelled.*euros\s*\[This request was cancelled/s,
+    );
+  });
+
+  test('no summariser is given a dead letter', async () => {
+    const app = await serve(echo);
+    await app.say(LONG, { id: 'long' });
+    app.model.respond = rejected;
+    await app.say(TRANSFER);
+    app.model.respond = () => 'A summary.';
+    const before = app.requests.length;
+    await app.say('/compact');
+    expect(app.requests.some(isSummaryRequest)).toBe(true);
+    expect(app.requests.slice(before).map(promptText).join('\n')).not.toContain(TRANSFER);
+  });
+
+  test('one that was summarised while it waited is followed by a notice', async () => {
+    const app = await serve(() => 'ok', compactionConfig({ provider: 'extractive' }));
+    for (const id of ['a', 'b', 'c']) await app.say(LONG, { id });
+    app.model.respond = away;
+    await app.accept(TRANSFER);
+    await until(() => expect(app.requests.length).toBeGreaterThan(3));
+    expect(await app.call('sessions.compact', { key: ADA })).toMatchObject({ compacted: true });
+    await app.drop();
+    await app.kernel.idle();
+    expect(await app.nextPrompt()).toContain(`"${TRANSFER}" was given up`);
+  });
+});
