@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { ModelError } from '@threadkeep/sdk';
 import { memoryStorage } from '@threadkeep/testkit';
 import { describe, expect, test, vi } from 'vitest';
@@ -69,6 +71,33 @@ describe('B2 accounting', () => {
       expect((await usageOf(app)).total.calls).toBe(calls);
       await app.say('next');
     }
+  });
+
+  test('the usage of a session that was deleted while the plugin was off goes at the next start', async () => {
+    const first = await boot({ script: priced, storage: null });
+    const options = { storage: null, stateDir: first.stateDir };
+    for (const sessionKey of [MAIN, 'agent:main:gone']) await first.say('one', { sessionKey });
+    await first.kernel.close();
+    const second = await boot({ ...options, without: ['usage'] });
+    await second.call('sessions.delete', { key: 'agent:main:gone' });
+    await second.kernel.close();
+
+    const third = await boot({ ...options, without: ['gateway'] });
+    await third.kernel.serve();
+    await third.kernel.idle();
+    expect(await logsOf(third)).toHaveLength(1);
+    expect((await usageOf(third)).total.calls).toBe(1);
+  });
+
+  test('usage stays while its session may only be missing from a damaged store', async () => {
+    const first = await boot({ script: priced, storage: null });
+    await first.say('one');
+    await first.kernel.close();
+    rmSync(join(first.stateDir, 'agents/main/sessions/sessions.json'));
+    const second = await boot({ storage: null, stateDir: first.stateDir, without: ['gateway'] });
+    await second.kernel.serve();
+    await second.kernel.idle();
+    expect(await logsOf(second)).toHaveLength(1);
   });
 
   test('years of calls keep exact totals in a small log, finer towards the present', async () => {

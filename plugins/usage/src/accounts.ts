@@ -3,7 +3,7 @@ import { Lanes } from '@threadkeep/util';
 import { condense, type Point } from './counts.js';
 import { appendBatch, type Batch, batchOf, deleteBatches, mergeBatches, pointsIn, readBatches } from './log.js';
 
-const WRITE_AFTER_MS = 10_000;
+const WRITE_AFTER_MS = 1000;
 const MAX_BATCHES = 50;
 /** The calls that wait in memory are condensed at this number, so an outage of the storage cannot fill it. */
 const MAX_WAITING_POINTS = 1000;

@@ -3,6 +3,7 @@ import { BUNDLED, findSession, typeOfEvent } from '@threadkeep/util';
 import { Accounts } from './accounts.js';
 import { type Counts, type Point, pointOf, sum, sumBy } from './counts.js';
 import { describeUsage } from './describe.js';
+import { deleteOrphanedLogs } from './log.js';
 
 export { type Counts, type Point, pointOf, sum, sumBy } from './counts.js';
 export { describeCost } from './describe.js';
@@ -47,10 +48,11 @@ export const usage: Plugin = definePlugin({
   name: 'usage',
   ...BUNDLED,
   requires: ['storage'],
-  uses: ['records'],
+  uses: ['records', 'upkeep'],
   setup(api) {
     const accounts = new Accounts(api);
     api.onDispose(() => accounts.close());
+    api.onServe(() => api.background('Deleting the usage of deleted sessions', () => deleteOrphanedLogs(api)));
     api.on('event', async (event) => {
       // A storage of someone else's need not keep records.
       if (!api.find('records')) return;

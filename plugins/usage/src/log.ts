@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Records } from '@threadkeep/sdk';
-import { hashOf } from '@threadkeep/util';
+import type { Host, Records } from '@threadkeep/sdk';
+import { hashOf, pacer } from '@threadkeep/util';
 import { condense, type Point } from './counts.js';
 
 /** One record of a session's log. Gateways only add their own batches, so none overwrites another's counts. */
@@ -12,7 +12,9 @@ export interface Batch {
   replaces?: string[];
 }
 
-const nameOf = (key: string): string => `usage/${hashOf(key)}`;
+const FOLDER = 'usage/';
+
+const nameOf = (key: string): string => FOLDER + hashOf(key);
 const isBatch = (record: unknown): record is Batch => Array.isArray((record as Partial<Batch> | null)?.points);
 
 export const batchOf = (points: readonly Point[]): Batch => ({ id: randomUUID(), points: condense(points) });
@@ -31,6 +33,26 @@ export const readBatches = async (records: Records, key: string): Promise<Batch[
 
 export const deleteBatches = (records: Records, key: string): Promise<void> =>
   records.removeFromLog(nameOf(key), () => true);
+
+/** Deletes the logs of sessions that went without this plugin's knowledge. */
+export async function deleteOrphanedLogs(host: Host): Promise<void> {
+  const [storage, records, upkeep] = [host.use('storage'), host.find('records'), host.find('upkeep')];
+  if (!records || !upkeep) return;
+  // The logs are listed before the rows, so that a new session's log cannot look orphaned.
+  const orphaned = new Set((await records.names()).logs.filter((name) => name.startsWith(FOLDER)));
+  const agents = orphaned.size > 0 ? await storage.agents() : [];
+  const pace = pacer();
+  for (const agentId of agents) {
+    for (const { key } of (await storage.list(agentId)).rows) {
+      orphaned.delete(nameOf(key));
+      await pace();
+    }
+  }
+  if (orphaned.size === 0) return;
+  // This rejects while a store is damaged, and rows may only be missing.
+  for (const agentId of agents) await upkeep.artifacts(agentId);
+  for (const name of orphaned) await records.removeFromLog(name, () => true);
+}
 
 /** Replaces a log's batches by one. The caller holds the session, since two merges of one batch would count it twice. */
 export async function mergeBatches(records: Records, key: string): Promise<void> {
