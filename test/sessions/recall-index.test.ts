@@ -63,6 +63,22 @@ describe('the index on files', () => {
     expect(placesOf('w1099x', [folderOf(app)])).toEqual([]);
   });
 
+  test.each([
+    ['while it runs', false],
+    ['between two runs', true],
+  ])('it follows an edit of the same length in a long transcript that then grows, %s', async (_, restarts) => {
+    let app = await openRecall();
+    await app.store(['code 4471', ...filler(1100)]);
+    expect(await app.texts('4471')).toEqual(['code 4471']);
+    await app.store(['sooner']);
+    const { sessionFile } = await app.row();
+    if (restarts) await app.kernel.close();
+    edit(sessionFile, (text) => text.replace('code 4471', 'code 9990'));
+    if (restarts) app = await openRecall({ stateDir: app.stateDir });
+    await app.store(['later']);
+    expect(await app.texts('9990')).toEqual(['code 9990']);
+  });
+
   test('U4 retention and erasure leave no word or vector in its bytes, also while recall is off', async () => {
     // Quantised, these numbers are the letters "vectormarkvectormark".
     const marked = [127, ...Buffer.from('vectormark'.repeat(2))];

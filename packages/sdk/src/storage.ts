@@ -111,6 +111,8 @@ export interface Storage {
   scanFrom(ref: TranscriptRef, position: number): AsyncIterable<PlacedEntry>;
   /** For each transcript, a short text that changes whenever the transcript does. It spares a search reading them all. */
   revisions?(refs: readonly Required<TranscriptRef>[]): Promise<string[]>;
+  /** For a storage whose transcripts can be edited: whether it is certain that entries were only added since `revision`. */
+  hasOnlyGrown?(ref: Required<TranscriptRef>, revision: string): Promise<boolean>;
   /** A search index that lasts. Without one, search keeps its own in memory. */
   readonly searchIndex?: SearchIndex;
   /** Whether gateways on other machines use it too, so that what is kept in local files must be passed on through it. */

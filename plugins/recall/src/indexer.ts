@@ -36,6 +36,7 @@ type Ref = Required<TranscriptRef>;
 const checksumAfter = (checksum: number, position: number, message: RecalledMessage | undefined): number =>
   message ? crc32(`${position} ${message.entryId} ${message.text}`, checksum) : checksum;
 const versioned = (revision: string): string => `${TERMS_VERSION} ${revision}`;
+const unversioned = (revision: string): string => revision.slice(versioned('').length);
 
 /** Brings an index up to date with the storage, whatever has happened to either. */
 export class Indexer {
@@ -149,7 +150,8 @@ export class Indexer {
       const ids = await this.#twoIdsFrom(known, last.position);
       if (ids[0] !== last.id) return false;
       // A new revision with no new entry is a sign of an edit.
-      if (ids.length > 1 || !this.storage.revisions) return true;
+      const seemsGrown = ids.length > 1 || !this.storage.revisions;
+      if (seemsGrown && ((await this.storage.hasOnlyGrown?.(known, unversioned(known.revision))) ?? true)) return true;
     }
     const pace = pacer();
     let found = START.checksum;

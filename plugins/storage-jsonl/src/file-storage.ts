@@ -201,6 +201,11 @@ export class FileStorage implements Storage, Upkeep {
     return revisions;
   }
 
+  async hasOnlyGrown(ref: Required<TranscriptRef>, revision: string): Promise<boolean> {
+    const found = await this.#locate(ref).catch(cannot(`look at the transcript of ${ref.key}`));
+    return found !== undefined && this.#context.transcripts.hasOnlyGrown(found.path, revision);
+  }
+
   artifacts(agentId: string): Promise<Artifact[]> {
     return listArtifacts(this.layout, this.#owner(agentId).store).catch(cannot(`list the files of agent "${agentId}"`));
   }

@@ -5,7 +5,7 @@ import { LRUCache } from 'lru-cache';
 import { appendLines, replaceFile, withFile } from '../disk/durable.js';
 import { ifMissing } from '../disk/errors.js';
 import { Mutex } from '../disk/mutex.js';
-import { MISSING, stampAt, stampOf } from '../disk/stamp.js';
+import { isSameOrLater, MISSING, revisionOf, stampAt, stampOf } from '../disk/stamp.js';
 import { type BranchEnd, readBackward } from './backward.js';
 import { readHeader, readTree, streamEntries, type Tree } from './forward.js';
 import { describeDamage, FORMAT_VERSION, formatLine, isLinked, parseLine, type Report } from './records.js';
@@ -14,6 +14,7 @@ const TAIL_CACHE_BYTES = 64 * 2 ** 20;
 /** Also the size above which a scan streams from the file instead. */
 const TREE_CACHE_BYTES = 32 * 2 ** 20;
 const WARNINGS_PER_FILE = 20;
+const FILES_WITH_KNOWN_APPENDS = 10_000;
 
 /** The end of one state of a transcript file. */
 export interface Tail extends BranchEnd {
@@ -57,6 +58,8 @@ export class Transcripts {
     sizeCalculation: (tail) => tail.weight + 1024,
   });
   readonly #trees = new LRUCache<string, { stamp: string; tree: Promise<Tree> }>({ maxSize: TREE_CACHE_BYTES });
+  /** The latest series of our own appends to a file: its revision before the first, and its stamp after the last. */
+  readonly #appends = new LRUCache<string, { since: string; stamp: string }>({ max: FILES_WITH_KNOWN_APPENDS });
   readonly #warned = new Map<string, Set<number>>();
 
   constructor(private readonly log: Logger) {}
@@ -104,6 +107,9 @@ export class Transcripts {
           throw error;
         });
         const after = await file.stat();
+        const earlier = this.#appends.get(path);
+        const since = earlier?.stamp === stampOf(before) ? earlier.since : revisionOf(before);
+        this.#appends.set(path, { since, stamp: stampOf(after) });
         const cached = this.#tails.get(path);
         const tail = cached?.stamp === stampOf(before) ? extend(cached, lines) : undefined;
         if (tail) this.#tails.set(path, { ...tail, stamp: stampOf(after), bytes: after.size });
@@ -111,10 +117,18 @@ export class Transcripts {
     );
   }
 
+  /** Whether nothing but this process's appends has changed the file since it had that revision. */
+  hasOnlyGrown(path: string, revision: string): Promise<boolean> {
+    return this.#files.run(path, async () => {
+      const appends = this.#appends.get(path);
+      return appends?.stamp === stampAt(path) && isSameOrLater(revision, appends.since);
+    });
+  }
+
   /** Drops what is cached of a deleted file, also under the name that it had before it was archived. */
   forget(path: string): void {
     for (const name of [path, path.replace(/(?<=\.jsonl)\.[^/\\]+$/, '')])
-      for (const cache of [this.#tails, this.#trees, this.#warned]) cache.delete(name);
+      for (const cache of [this.#tails, this.#trees, this.#appends, this.#warned]) cache.delete(name);
   }
 
   #readTail(path: string, reach: Reach): Promise<Tail> {
