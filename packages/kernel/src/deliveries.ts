@@ -38,6 +38,8 @@ export class Deliveries {
   #shownDraft?: Delivery;
   /** The same for `onEvent`, which is told of a reply even if its channel then fails. */
   #toldDraft = '';
+  /** For each text that came with a tool call, the entry that had it first. */
+  readonly #interimEntries = new Map<string, string>();
 
   constructor(
     private readonly turn: Turn,
@@ -68,10 +70,16 @@ export class Deliveries {
     return this.#send({ kind, text }, name);
   }
 
-  /** Sends a stored response, whose entry names it. */
+  /**
+   * Sends a stored response, whose entry names it. A text that comes with a call for the second time gets the name
+   * of the first, so that the pipeline knows it, also after a restart or once the first has left the context.
+   */
   reply(response: AssistantMessage, entryId: string): Promise<void> {
-    const isInterim = toolCalls(response).length > 0;
-    return this.#send({ kind: 'reply', text: textOf(response), ...(isInterim && { isInterim }) }, entryId);
+    const text = textOf(response);
+    if (toolCalls(response).length === 0) return this.#send({ kind: 'reply', text }, entryId);
+    const firstEntryId = this.#interimEntries.get(text.trim()) ?? entryId;
+    this.#interimEntries.set(text.trim(), firstEntryId);
+    return this.#send({ kind: 'reply', text, isInterim: true }, firstEntryId);
   }
 
   /** Waits for what has been offered, and takes back a draft that no reply replaced. */

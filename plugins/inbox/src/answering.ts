@@ -34,6 +34,8 @@ export class Answering {
   /** It is between two tries, and not because of the storage. */
   #isWaitingForService = false;
   #isPersonWaiting = false;
+  /** The turn's latest commit has failed, and has not succeeded since. */
+  #isCommitFailing = false;
 
   constructor(
     private readonly host: Host,
@@ -142,6 +144,8 @@ export class Answering {
 
   /** The storage is waited for without limit: while it is away, not even a dead letter could be written. */
   #willRetry(error: unknown): boolean {
+    // A stop ends the wait for a commit. Whatever fails for the lack of it is the storage's doing.
+    if (this.#isCommitFailing && this.claim.shutdown.stopping.aborted) return true;
     if (!isRetryable(error)) return false;
     if (isStorageError(error) || error.code === 'CLOSED') return true;
     if (error.code === 'TIMEOUT') return this.#timeouts + 1 < MAX_TIMEOUTS;
@@ -173,7 +177,8 @@ export class Answering {
     const { claim } = this;
     if (error && !claim.isStorageFailing)
       this.host.log.warn(`A turn in ${claim.item.sessionKey} is waiting for the storage. ${messageOf(error)}`);
-    claim.isStorageFailing = error !== undefined;
+    this.#isCommitFailing = error !== undefined;
+    claim.isStorageFailing = this.#isCommitFailing;
     if (error) this.#delay.failing();
     else this.#delay.trying();
   }

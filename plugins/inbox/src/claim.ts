@@ -15,8 +15,8 @@ const SERVICE_BACKOFF: Backoff = { firstMs: 250, longestMs: 15_000 };
 const BRIEF_WAIT_MS = 2000;
 /** The most of one try that counts as time spent failing. A longer one was doing useful work. */
 const LONGEST_FAILING_TRY_MS = 300_000;
-/** While the process stops, a write still gets this many tries. */
-const LAST_TRIES = 6;
+/** Once the process is stopping, a write is still tried for this long. */
+const LAST_TRIES_MS = 1500;
 const STORAGE_CODES = ['STORAGE_FAILED', 'STORE_DAMAGED', 'SESSION_BUSY', 'LEASE_LOST'];
 
 export const isStorageError = (error: unknown): boolean =>
@@ -182,10 +182,16 @@ export class Claim<Body> {
       if (failures === 1) this.host.log.warn(`The queue is waiting for the storage. ${messageOf(error)}`);
       this.isStorageFailing = true;
       if (backoffMs(STORAGE_BACKOFF, failures) > BRIEF_WAIT_MS) this.rest();
-      return !stopping.aborted || failures < LAST_TRIES;
+      return true;
+    };
+    // The storage may be back. A stop that did not try would forget that a piece was sent.
+    const lastTries = (): Promise<Result> => {
+      halted.throwIfAborted();
+      const end = performance.now() + LAST_TRIES_MS;
+      return retry(operation, { ...STORAGE_BACKOFF, shouldRetry: () => performance.now() < end, signal: halted });
     };
     try {
-      return await retry(operation, { ...STORAGE_BACKOFF, shouldRetry, signal: halted });
+      return await retry(operation, { ...STORAGE_BACKOFF, shouldRetry, signal: stopping }).catch(lastTries);
     } catch {
       throw leftUnfinished();
     } finally {

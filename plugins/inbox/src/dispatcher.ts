@@ -26,7 +26,7 @@ export class Dispatcher {
     private readonly host: Host,
     private readonly work: (claim: Claim<unknown>) => Promise<void>,
   ) {
-    setMaxListeners(0, this.#halted.signal);
+    setMaxListeners(0, this.#halted.signal, this.#stopping.signal);
     this.shutdown = { stopping: this.#stopping.signal, halted: this.#halted.signal, halt: () => this.#halt() };
   }
 
@@ -45,7 +45,11 @@ export class Dispatcher {
   stop(reason: 'reload' | 'close'): void {
     if (this.#mode !== 'off') this.#mode = reason === 'close' ? 'replies' : 'off';
     this.#stopping.abort();
-    for (const claim of this.claims.values()) claim.wake();
+    for (const claim of this.claims.values()) {
+      // One that was waiting out an outage has a last write to try, and closing waits for that.
+      claim.work();
+      claim.wake();
+    }
   }
 
   async dispose(): Promise<void> {

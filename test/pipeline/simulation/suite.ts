@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { interceptDisks } from './disk.js';
 import { MESSAGES_PER_SEED, simulate } from './world.js';
 
-// PIPELINE_MESSAGES=10000 makes a long run, from PIPELINE_SEED on. Memory grows with a run, so play more in several.
+// PIPELINE_MESSAGES=10000 makes a long run, from PIPELINE_SEED on.
 const { PIPELINE_MESSAGES, PIPELINE_SEED = 1 } = process.env;
 const isLongRun = PIPELINE_MESSAGES !== undefined;
 const MAX_VIOLATIONS = 10;
