@@ -1,8 +1,9 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { streamTurn } from '@threadkeep/sdk';
 import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
+import { run } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
 import { boot, compactionConfig, isSummaryRequest, MAIN, promptText, words } from '../support/kernel.js';
 import { phone } from '../support/pipeline.js';
@@ -159,6 +160,20 @@ test.each([
   expect(events).toMatchObject([{ type: 'end', error: { code: 'BAD_MESSAGE' } }]);
   expect(await row()).toBeUndefined();
 });
+
+test('`kernel.route` does not give the main session to a sender who is undefined', async () => {
+  const { kernel } = await boot();
+  await expect(kernel.route({ text: 'hi', from: undefined })).rejects.toMatchObject({ code: 'BAD_MESSAGE' });
+});
+
+test.each([[['--from', '']], [['--channel', 'sms', '--from', '']], [['--session', '']], [['--agent', '']]])(
+  '`send` with %j starts no session',
+  async (flags) => {
+    const dir = tempDir();
+    expect((await run(dir, ['send', '/help', ...flags])).code).not.toBe(0);
+    expect(existsSync(join(dir, 'agents'))).toBe(false);
+  },
+);
 
 test('a field that is undefined counts as absent where that gives no reach', async () => {
   const { say } = await boot();

@@ -55,7 +55,9 @@ async function runTaps(api: PluginApi, plugin: Plugin, hook: string, session: St
   const replaced = {
     ...Object.fromEntries(REGISTRATIONS.map((name) => [name, () => {}])),
     ...parseSettings(plugin, override({}, api.config)),
-    on: (name: string, tap: (typeof taps)[number]) => void (name === hook && taps.push(tap)),
+    on(name: string, tap: (typeof taps)[number]): void {
+      if (name === hook) taps.push(tap);
+    },
     onDispose: (undo: () => unknown) => void undos.unshift(undo),
   };
   try {

@@ -47,6 +47,7 @@ function refuseUndefined(message: InboundMessage): void {
   const isUndefined = <Fields extends object>(fields: Fields, name: keyof Fields): boolean =>
     name in fields && fields[name] === undefined;
   const [name] = [
+    isUndefined(message, 'from') && 'from',
     isUndefined(message, 'sessionKey') && 'sessionKey',
     !from && !system && isUndefined(message, 'owner') && 'owner',
     from && isUndefined(from, 'group') && 'from.group',

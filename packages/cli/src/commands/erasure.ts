@@ -9,7 +9,7 @@ import { usageError } from './flags.js';
 
 type ExportFlags = GlobalFlags & { agent?: string; forks: boolean; out?: string };
 
-function describeErased({ key, hadSession, erased, kept = [] }: Erased): string {
+function describeErased({ key, hadSession, erased, kept }: Erased): string {
   const exception = kept.length > 0 ? ', but for what is named below' : '';
   return [
     hadSession
