@@ -216,13 +216,30 @@ describe.concurrent('Slack', () => {
   });
 
   test('a follow-up is not acknowledged while its thread cannot be read', async (context) => {
-    const { slack, general: channel, bot, say, hears, kernel, storage, section } = await served(context);
+    const {
+      slack,
+      bob,
+      general: channel,
+      bot,
+      say,
+      hears,
+      acknowledged,
+      kernel,
+      storage,
+      section,
+    } = await served(context);
     const thread = say('Topic', { channel });
     say(`${bot} join`, { channel, thread });
     await hears('re join');
+    // With this read, catching up does not come upon the bot's reply, and so does not learn that it takes part.
+    slack.receive({ user: bob.id, channel, thread, text: 'aside' });
+    await acknowledged();
     await kernel.idle();
     await kernel.close();
     const { logs } = await gatewayFor(context, section, { storage });
+    // Catching up is over once a later message in the channel is answered.
+    say(`${bot} top`, { channel });
+    await hears('re top');
     slack.failNext('conversations.replies', { error: 'internal_error' });
     say('more', { channel, thread });
     await until(() => expect(logs.join()).toContain('left for Slack to send again'));

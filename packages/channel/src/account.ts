@@ -9,8 +9,10 @@ import {
 import { configPath } from './accounts.js';
 import { listedRules } from './admission.js';
 import type { ChannelDefinition } from './define.js';
-import type { Limits, Platform } from './platform.js';
+import type { Connecting, Limits, Platform } from './platform.js';
 import type { ChannelSettings, GroupRules } from './settings.js';
+
+export type Stores = Pick<Connecting<unknown>, 'pending' | 'positions'>;
 
 /** One of the operator's accounts on a channel. Its platform's code is loaded when it is first needed. */
 export class Account {
@@ -27,6 +29,7 @@ export class Account {
     readonly api: PluginApi,
     readonly id: string | undefined,
     readonly settings: ChannelSettings,
+    readonly stores: Stores,
   ) {
     const { id: channel, label = channel, limits } = definition;
     this.channel = channel;
@@ -73,7 +76,7 @@ export class Account {
 
   async #connect(): Promise<Platform> {
     const { definition, settings, id: accountId, api } = this;
-    const platform = await definition.connect({ settings, accountId, api, log: api.log });
+    const platform = await definition.connect({ settings, accountId, api, log: api.log, ...this.stores });
     this.#secrets = platform.secrets?.filter(Boolean) ?? [];
     return platform;
   }

@@ -52,10 +52,13 @@ export async function openAttachments(
 
   async function open(attachment: Attachment, what: string, index: number): Promise<string> {
     const format = formatOf(attachment);
-    if (!format || !attachment.locate) return `[${what}, which you cannot open.]`;
+    const platform = await account.platform();
+    const { ref } = attachment;
+    const locate = attachment.locate?.bind(attachment) ?? (ref ? platform.locate?.bind(platform, ref) : undefined);
+    if (!format || !locate) return `[${what}, which you cannot open.]`;
     if (index >= LIMITS.files) throw new Unusable('there are too many');
-    const { fileOrigins = [] } = await account.platform();
-    const bytes = await inTime((signal) => download(attachment, { fileOrigins, maxBytes, signal }));
+    const { fileOrigins = [] } = platform;
+    const bytes = await inTime((signal) => download({ ...attachment, locate }, { fileOrigins, maxBytes, signal }));
     maxBytes -= bytes.length;
     if (format === 'text') return describeDocument(what, plainText(bytes));
     if (format === 'pdf')

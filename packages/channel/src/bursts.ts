@@ -8,9 +8,6 @@ import type { ChannelEvent } from './platform.js';
 const PART_GAP_MS = 1200;
 /** A sender who never pauses is answered all the same. */
 const LONGEST_BURST_MS = 60_000;
-/** Long enough to forward something and then type a question about it. */
-const HOLD_MS = 60_000;
-const MAX_HELD = 10;
 const POLL_MS = 25;
 
 interface Burst {
@@ -32,9 +29,10 @@ export interface Part {
 
 const isForward = ({ quotes = [] }: ChannelEvent): boolean => quotes.some(({ kind }) => kind === 'forward');
 
-/** A platform may round its times to seconds, and stamps each photo of an album when it has it. */
-const isSoonAfter = (last: Burst, { sentAt = 0, mayContinue }: ChannelEvent): boolean =>
-  sentAt - (last.sentAt ?? sentAt) <= (mayContinue ? LONGEST_BURST_MS : Math.max(last.gapMs, PART_GAP_MS) + 1000);
+/** A platform may round its times to seconds, and stamps each photo of an album when it has it. A repeat may be much older. */
+const isSoonAfter = (last: Burst, { sentAt = last.sentAt ?? 0, mayContinue }: ChannelEvent): boolean =>
+  Math.abs(sentAt - (last.sentAt ?? sentAt)) <=
+  (mayContinue ? LONGEST_BURST_MS : Math.max(last.gapMs, PART_GAP_MS) + 1000);
 
 export const speakerOf = (from: Origin): string => JSON.stringify([chatOf(from), from.threadId, from.senderId]);
 
@@ -44,7 +42,6 @@ export const speakerOf = (from: Origin): string => JSON.stringify([chatOf(from),
  */
 export class Bursts {
   readonly #latest = new LRUCache<string, Burst>({ max: 10_000, ttl: 2 * LONGEST_BURST_MS });
-  readonly #held = new LRUCache<string, Part[]>({ max: 1000, ttl: HOLD_MS, ttlAutopurge: true });
 
   constructor(private readonly account: Account) {}
 
@@ -66,22 +63,9 @@ export class Bursts {
     this.#latest.delete(speakerOf(from));
   }
 
-  /** Remembers an unaddressed part, since the mention may be on a later one or follow it. */
-  hold(part: Part): void {
-    const speaker = speakerOf(part.from);
-    if (this.#isPart(part.event)) this.#held.set(speaker, [...(this.#held.get(speaker) ?? []), part].slice(-MAX_HELD));
-  }
-
-  /** The parts that were held for this message, which addresses the agent. */
-  takeHeld({ sentAt = 0 }: ChannelEvent, from: Origin): Part[] {
-    const held = this.#held.get(speakerOf(from)) ?? [];
-    this.#held.delete(speakerOf(from));
-    return held.filter(({ event }) => sentAt - (event.sentAt ?? sentAt) <= HOLD_MS);
-  }
-
   /** Runs `accept` with the id of the event's burst, if it is in one. */
   async add<Result>(event: ChannelEvent, from: Origin, accept: (burst?: string) => Promise<Result>): Promise<Result> {
-    const gapMs = Math.max(this.#isPart(event) ? PART_GAP_MS : 0, this.account.settings.debounceMs);
+    const gapMs = Math.max(this.isPart(event) ? PART_GAP_MS : 0, this.account.settings.debounceMs);
     const open = this.follows(event, from) ? this.#open(from) : undefined;
     const { id, endsAt } = open ?? { id: event.id, endsAt: performance.now() + LONGEST_BURST_MS };
     const burst = { id, endsAt, openUntil: Infinity, sentAt: event.sentAt, gapMs, isPaste: this.#isLong(event) };
@@ -123,7 +107,8 @@ export class Bursts {
     return text.length >= pasteLength / 2 && text.length <= pasteLength;
   }
 
-  #isPart(event: ChannelEvent): boolean {
+  /** Whether more may belong with it. */
+  isPart(event: ChannelEvent): boolean {
     return event.mayContinue === true || this.#isLong(event) || isForward(event);
   }
 }

@@ -6,6 +6,7 @@ import { refusalOf } from './admission.js';
 import { openAttachments } from './attachments.js';
 import { type Bursts, type Part, speakerOf } from './bursts.js';
 import { eventProblem, withoutNulls } from './event-shape.js';
+import type { HeldParts } from './held-parts.js';
 import { overheardMessage } from './overheard.js';
 import type { ChannelEvent } from './platform.js';
 import { describeQuote, standInText } from './quotes.js';
@@ -32,6 +33,7 @@ export class Intake {
   constructor(
     private readonly account: Account,
     private readonly bursts: Bursts,
+    private readonly held: HeldParts,
     private readonly sender: Sender,
   ) {}
 
@@ -94,13 +96,14 @@ export class Intake {
     const isAddressed = !from.group || from.isMention || bursts.follows(event, from) || !(needsMention || command);
     if (!isAddressed) return command ? undefined : this.#overhear({ event, from }, stop);
     if (command) return this.#acceptWhole({ event, from }, stop);
-    for (const held of bursts.takeHeld(event, from))
+    for (const held of await this.#persist(() => this.held.before({ event, from }), stop))
       await this.#acceptPart({ ...held, event: { ...held.event, sentAt: undefined } }, stop);
+    this.held.release(from);
     return this.#acceptPart({ event, from }, stop);
   }
 
   async #overhear(part: Part, stop: AbortSignal): Promise<string | void> {
-    this.bursts.hold(part);
+    if (this.bursts.isPart(part.event)) await this.#persist(() => this.held.add(part), stop);
     if (this.account.settings.historyLimit === 0) return undefined;
     return this.#accept(overheardMessage(inboxIdOf(part), part.event, part.from), stop);
   }

@@ -1,4 +1,6 @@
 import type { Logger, Origin, PluginApi } from '@threadkeep/sdk';
+import type { PendingStore } from './pending.js';
+import type { PositionStore } from './position-store.js';
 
 /** Someone else's words, which a message replies to or passes on. */
 export interface Quote {
@@ -18,6 +20,8 @@ export interface Attachment {
   size?: number;
   /** Where to download it. It is asked only for a message that is heard, and a file that can be used. */
   locate?(): FileLocation | Promise<FileLocation>;
+  /** In place of `locate`: what the platform's `locate` finds it by. Unlike a function it outlasts a restart, so put no token in it. */
+  ref?: string;
 }
 
 /** A download. Its address must be at one of the platform's `fileOrigins`. */
@@ -81,6 +85,8 @@ export interface Platform {
   draft?(to: Origin, message: OutgoingMessage, draftId: number): boolean | Promise<boolean>;
   /** Shows that the agent is at work. It is called again every `limits.typingMs`. */
   typing?(to: Origin): unknown;
+  /** Where to download the attachment with this `ref`. */
+  locate?(ref: string): FileLocation | Promise<FileLocation>;
   /** Throws if the platform refuses the credentials. `threadkeep doctor` calls it. */
   check?(): unknown;
   /** Where downloads may come from, such as `https://files.example.com`. */
@@ -111,4 +117,8 @@ export interface Connecting<Settings> {
   accountId?: string;
   api: PluginApi;
   log: Logger;
+  /** What is to be undone after a crash. */
+  pending: PendingStore;
+  /** How far the bot has read in each chat, if the definition has `roundUpId`. */
+  positions?: PositionStore;
 }

@@ -1,8 +1,9 @@
 import { randomInt } from 'node:crypto';
-import { type Delivery, isRetryable, isThreadkeepError, type Origin } from '@threadkeep/sdk';
-import { Lanes, pause } from '@threadkeep/util';
+import { type Delivery, isRetryable, isThreadkeepError, messageOf, type Origin } from '@threadkeep/sdk';
+import { Lanes, pause, withDeadline } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { type Account, chatOf } from './account.js';
+import type { PendingItem } from './pending.js';
 import type { OutgoingMessage, Platform } from './platform.js';
 import type { ChannelSettings } from './settings.js';
 import { splitMarkdown } from './split.js';
@@ -12,6 +13,8 @@ const DRAFT_GAP_MS = { direct: 1000, group: 4000 };
 const FIRST_DRAFT_MS = 1000;
 /** A longer rate limit is left for the reply's own retries to wait out. */
 const LONGEST_HOLD_MS = 30_000;
+/** How long a stop waits for drafts to be deleted. The next start deletes the rest. */
+const CLOSE_MS = 5000;
 const REMEMBERED = { max: 10_000, ttl: 60 * 60_000 };
 
 /** The answer that is being written for one message. */
@@ -19,7 +22,12 @@ interface Draft {
   id: number;
   dueAt: number;
   /** The message that is being edited. */
-  shown?: { id: string; text: string };
+  shown?: Shown;
+}
+
+/** A draft that is a message. It is in the pending store for as long as it is to be deleted after a crash. */
+interface Shown extends PendingItem<{ to: Origin; messageId: string }> {
+  text?: string;
 }
 
 type Addressed = Delivery & { to: Origin };
@@ -35,6 +43,7 @@ export class Sender {
   readonly #drafts = new LRUCache<string, Draft>(REMEMBERED);
   /** When each chat may have its next draft, whichever thread that is for. */
   readonly #quietUntil = new LRUCache<string, number>(REMEMBERED);
+  #isClosed = false;
 
   constructor(private readonly account: Account) {}
 
@@ -51,36 +60,78 @@ export class Sender {
     };
     await this.#chats.run(chatOf(to), async () => {
       const shown = this.#drafts.get(key)?.shown;
-      if (shown && (await this.#replace(to, shown, message))) return;
-      await this.#write(message, (platform, each) => platform.send(to, each));
-      if (shown) await this.#delete(to, shown.id);
+      const isReplaced = shown && (await this.#replace(shown, message));
+      if (!isReplaced) await this.#write(message, (platform, each) => platform.send(to, each));
+      this.#drafts.delete(key);
+      if (shown && !isReplaced) await this.#delete(shown);
     });
-    this.#drafts.delete(key);
   }
 
   /** Takes back a draft that no reply has replaced, because its turn failed or fell silent. */
-  async withdraw(sessionKey: string, to: Origin): Promise<void> {
-    const key = draftKey(sessionKey, to);
+  withdraw(sessionKey: string, to: Origin): Promise<void> {
+    return this.#withdraw(draftKey(sessionKey, to));
+  }
+
+  /** Deletes the drafts that a crash left. Their answers come as new messages. */
+  async deleteLeftovers(): Promise<void> {
+    const { stores, id } = this.account;
+    for (const draft of await stores.pending.list<Shown['value']>('draft', id))
+      if (await stores.pending.take(draft)) await this.#delete(draft, { isTaken: true });
+  }
+
+  /** Deletes the drafts that are showing. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    // In its chat's lane, since a reply that is on its way may be about to replace it.
+    const deletions = [...this.#drafts.entries()].flatMap(([key, { shown }]) =>
+      shown ? this.#chats.run(chatOf(shown.value.to), () => this.#withdraw(key)) : [],
+    );
+    await withDeadline({ ms: CLOSE_MS, what: 'Deleting drafts' }, () => Promise.all(deletions)).catch(this.#warn);
+  }
+
+  async #withdraw(key: string): Promise<void> {
     const shown = this.#drafts.get(key)?.shown;
     this.#drafts.delete(key);
-    if (shown) await this.#delete(to, shown.id);
+    if (shown) await this.#delete(shown);
   }
 
   /** False if the draft cannot be edited, as when it has been deleted. The answer then goes as a new message. */
-  async #replace(to: Origin, shown: NonNullable<Draft['shown']>, message: OutgoingMessage): Promise<boolean> {
-    if (message.text.trim() === shown.text.trim()) return true;
+  async #replace(shown: Shown, message: OutgoingMessage): Promise<boolean> {
+    const { pending } = this.account.stores;
+    const { to, messageId } = shown.value;
+    // A gateway that starts deletes the drafts in the store. Only one that is taken out of it may become the answer.
+    if (!(await pending.take(shown).catch(this.#warn))) return false;
+    if (message.text.trim() === shown.text?.trim()) return true;
     try {
-      await this.#write(message, (platform, each) => platform.edit?.(to, shown.id, each));
+      await this.#write(message, (platform, each) => platform.edit?.(to, messageId, each));
       return true;
     } catch (error) {
+      await this.#keep(shown);
       if (isRetryable(error)) throw error;
       return false;
     }
   }
 
-  async #delete(to: Origin, messageId: string): Promise<void> {
-    await this.account.call((platform) => platform.delete?.(to, messageId)).catch(() => {});
+  /** If the platform may delete it later, it stays in the store for the next start. */
+  async #delete(shown: Shown, { isTaken = false } = {}): Promise<void> {
+    const { to, messageId } = shown.value;
+    const isOver = await this.account
+      .call((platform) => platform.delete?.(to, messageId))
+      .then(
+        () => true,
+        (error: unknown) => !isRetryable(error),
+      );
+    if (isOver && !isTaken) await this.account.stores.pending.take(shown).catch(this.#warn);
+    if (!isOver && isTaken) await this.#keep(shown);
   }
+
+  /** Its text is not stored. */
+  #keep({ text: _text, ...item }: Shown): Promise<void> {
+    return this.account.stores.pending.put(item).catch(this.#warn);
+  }
+
+  readonly #warn = (error: unknown): void =>
+    this.account.api.log.warn(`${this.account.label}: a draft may stay behind. ${messageOf(error)}`);
 
   /** Writes a message, as plain text if the platform refuses its formatting. */
   async #write<Result>(
@@ -100,6 +151,7 @@ export class Sender {
     const { settings, limits } = this.account;
     const [key, chat, now] = [draftKey(sessionKey, to), chatOf(to), performance.now()];
     const draft = this.#drafts.get(key);
+    if (this.#isClosed) return;
     if (!draft) {
       this.#drafts.set(key, { id: randomInt(1, 2 ** 31), dueAt: now + FIRST_DRAFT_MS });
       const wasHeld = to.group && !to.isMention;
@@ -112,19 +164,35 @@ export class Sender {
     if (!text || text === draft.shown?.text) return;
     this.#quietUntil.set(chat, now + (limits.draftGapMs ?? DRAFT_GAP_MS)[to.group ? 'group' : 'direct']);
     try {
-      await this.#write({ text, isMarkdown: true }, (platform, message) => this.#show(platform, to, draft, message));
+      await this.#write({ text, isMarkdown: true }, (platform, message) =>
+        this.#show(platform, { sessionKey, to }, draft, message),
+      );
     } catch (error) {
       const waitMs = isThreadkeepError(error) ? error.retryAfterMs : undefined;
       if (waitMs) void this.#chats.run(chat, () => pause(Math.min(waitMs, LONGEST_HOLD_MS)));
     }
   }
 
-  async #show(platform: Platform, to: Origin, draft: Draft, message: OutgoingMessage): Promise<void> {
+  async #show(
+    platform: Platform,
+    { sessionKey, to }: Pick<Addressed, 'sessionKey' | 'to'>,
+    draft: Draft,
+    message: OutgoingMessage,
+  ): Promise<void> {
     if ((await platform.draft?.(to, message, draft.id)) || !platform.edit || !platform.delete) return;
-    if (draft.shown) await platform.edit(to, draft.shown.id, message);
-    const id = draft.shown?.id ?? (await platform.send(to, message));
-    if (id) draft.shown = { id, text: message.text };
+    if (draft.shown) {
+      await platform.edit(to, draft.shown.value.messageId, message);
+      draft.shown.text = message.text;
+      return;
+    }
+    const messageId = await platform.send(to, message);
     // Without its id the message cannot be edited, and each further draft would be another.
-    else draft.dueAt = Infinity;
+    if (!messageId) {
+      draft.dueAt = Infinity;
+      return;
+    }
+    const place = { accountId: this.account.id, sessionKey };
+    draft.shown = { kind: 'draft', id: String(draft.id), ...place, value: { to, messageId }, text: message.text };
+    await this.#keep(draft.shown);
   }
 }

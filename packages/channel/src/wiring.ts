@@ -1,10 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { type Origin, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
-import { Account } from './account.js';
+import { Account, type Stores } from './account.js';
 import { accountsIn } from './accounts.js';
 import { isListed } from './admission.js';
 import { Bursts } from './bursts.js';
 import type { ChannelDefinition, SettingsWith } from './define.js';
+import { HeldParts } from './held-parts.js';
 import { Intake } from './intake.js';
 import { keepListening } from './listening.js';
 import { isOverheard, keepOverheard, passOverheard } from './overheard.js';
@@ -17,6 +18,7 @@ interface Line {
   account: Account;
   sender: Sender;
   bursts: Bursts;
+  held: HeldParts;
   intake: Intake;
   typing: Typing;
 }
@@ -24,7 +26,15 @@ interface Line {
 function lineFor(account: Account): Line {
   const sender = new Sender(account);
   const bursts = new Bursts(account);
-  return { account, sender, bursts, intake: new Intake(account, bursts, sender), typing: new Typing(account) };
+  const held = new HeldParts(account);
+  return {
+    account,
+    sender,
+    bursts,
+    held,
+    intake: new Intake(account, bursts, held, sender),
+    typing: new Typing(account),
+  };
 }
 
 /** Connects a channel's accounts to the kernel's hooks. */
@@ -33,11 +43,18 @@ export function wire(
   definition: ChannelDefinition<Shape>,
   section: Record<string, unknown>,
   required: readonly string[],
+  stores: Stores,
 ): void {
   const { id, limits, credentials = [] } = definition;
   const accounts = [...accountsIn(section, { id, credentials, required })].map(([name, merged]) => {
     const settings = merged as SettingsWith<Shape>;
-    return new Account(definition as ChannelDefinition, api, name, definition.prepareSettings?.(settings) ?? settings);
+    return new Account(
+      definition as ChannelDefinition,
+      api,
+      name,
+      definition.prepareSettings?.(settings) ?? settings,
+      stores,
+    );
   });
   if (accounts.length === 0) return;
   definition.setup?.(api);
@@ -95,7 +112,18 @@ export function wire(
     { order: 'post', timeoutMs: Infinity },
   );
   api.on('afterTurn', ({ route, message }) => lineOf(message.from)?.typing.stop(route.key), { order: 'pre' });
-  api.onDispose(() => lines.forEach(({ typing }) => typing.stopAll()));
+  const forgetHeld = (sessionKey: string): void => lines.forEach(({ held }) => held.forget(sessionKey));
+  api.on('eraseSession', ({ route }) => forgetHeld(route.key));
+  api.on('event', (event) => {
+    if (event.type === 'relayed' && event.what === 'erased') forgetHeld(event.sessionKey);
+  });
+  api.onDispose(async () => {
+    for (const { typing, held } of lines.values()) {
+      typing.stopAll();
+      held.close();
+    }
+    await Promise.all([...lines.values()].map(({ sender }) => sender.close()));
+  });
 
   api.registerMethod({
     name: `${id}.check`,
@@ -119,6 +147,10 @@ export function wire(
     setMaxListeners(0, stop.signal);
     // By the time that the gateway says it is ready, each platform's code is loaded.
     await Promise.allSettled(accounts.map((account) => account.platform()));
+    for (const { sender, held } of lines.values()) {
+      api.background('Deleting unfinished drafts', () => sender.deleteLeftovers());
+      api.background('Reading held messages', () => held.restore());
+    }
     const listening = [...lines.values()].map(({ account, intake }) => keepListening(account, intake, stop.signal));
     return () => {
       stop.abort();

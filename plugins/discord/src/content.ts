@@ -73,8 +73,7 @@ function attachmentsOf({ attachments, sticker_items: stickers = [], activity, fl
       name: file.filename,
       mimeType: file.content_type?.split(';')[0],
       size: file.size,
-      // The address is signed, and needs no token.
-      locate: () => ({ url: file.url }),
+      ref: file.url,
     })),
     ...stickers.map(({ name }) => ({ kind: 'sticker', name })),
     ...(activity ? [{ kind: 'invitation to an activity' }] : []),

@@ -1,12 +1,10 @@
-import type { Listening } from '@threadkeep/channel';
+import { type Listening, positionKey, type PositionStore, type ReadProgress } from '@threadkeep/channel';
 import { isThreadkeepError, messageOf } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import { GatewayDispatchEvents, type GatewayDispatchPayload } from 'discord-api-types/v10';
 import { LRUCache } from 'lru-cache';
 import { isHeardIn, MAX_MISSED, messagesAfter, type Source, sourcesFor } from './history.js';
 import { eventOf, isFromPerson, type Message, type Reader } from './inbound.js';
-import type { PositionStore } from './position-store.js';
-import { positionKey, type Progress, type StoredSession } from './positions.js';
 import type { Lookup } from './rest.js';
 import { hearsInPrivate, rulesIn } from './rules.js';
 import { isAfter, lastIdBefore, latestId, timeOf } from './snowflake.js';
@@ -19,10 +17,12 @@ const FLOOR_LAG_MS = 60_000;
 const MAX_PENDING = 10_000;
 const PARALLEL_READS = 4;
 
+type StoredSession = NonNullable<ReadProgress['session']>;
+
 export interface FeedOptions extends Reader, Listening {
   store: PositionStore;
   /** The progress that was stored when listening began. */
-  atStart: Progress;
+  atStart: ReadProgress;
   lookup: Lookup;
   /** Whether the model has a conversation there. A command, or talk that was only overheard, begins none. */
   hasBegun(this: void, sessionKey: string): Promise<boolean>;
@@ -119,8 +119,7 @@ export class Feed {
     gap.read.add(channelId);
     await this.#inTurn(source, async () => {
       const { store, botId, lookup, now, warn } = this.options;
-      const { floor, positions } = store.progressOf(botId);
-      const after = latestId(floor, positions[positionKey(channelId)]?.after, lastIdBefore(now() - LOOK_BACK_MS));
+      const after = latestId(store.readUpTo(botId, channelId), lastIdBefore(now() - LOOK_BACK_MS));
       if (lastMessageId && !isAfter(lastMessageId, after)) return;
       if (!isDirect && !(await isHeardIn(this.options, channelId))) return;
       const missed = await messagesAfter(lookup, channelId, after);

@@ -1,3 +1,4 @@
+import type { KnownChat } from '@threadkeep/channel';
 import {
   type APIChannel,
   type APIGuildChannel,
@@ -8,7 +9,6 @@ import {
   Routes,
 } from 'discord-api-types/v10';
 import type { Reader } from './inbound.js';
-import type { Chat } from './positions.js';
 import type { Lookup } from './rest.js';
 import { hearsInPrivate, rulesIn } from './rules.js';
 import { compareIds, isAfter, isSnowflake } from './snowflake.js';
@@ -73,7 +73,7 @@ async function* sourcesIn({ directory }: Reader, lookup: Lookup, guildId: string
 }
 
 /** Every chat in which a message may have been missed. One may come twice. */
-export async function* sourcesFor(reader: Reader, lookup: Lookup, known: readonly Chat[]): AsyncIterable<Source> {
+export async function* sourcesFor(reader: Reader, lookup: Lookup, known: readonly KnownChat[]): AsyncIterable<Source> {
   const { settings } = reader;
   for (const { channelId, userId } of known)
     if (!userId || hearsInPrivate(settings, userId)) yield { channelId, isDirect: userId !== undefined };

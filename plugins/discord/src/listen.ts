@@ -1,13 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
-import type { Connecting, Listening } from '@threadkeep/channel';
+import type { Connecting, Listening, PositionStore } from '@threadkeep/channel';
 import { isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 import { type APIUser, GatewayIntentBits, Routes } from 'discord-api-types/v10';
 import { Directory } from './directory.js';
 import { Feed } from './feed.js';
 import { stayConnected } from './gateway.js';
-import { positionStore } from './position-store.js';
 import { lookupWith, type Rest } from './rest.js';
 import type { Settings } from './settings.js';
 import { lastIdBefore } from './snowflake.js';
@@ -27,7 +26,7 @@ async function feedFromGateway(bot: Bot, { receive, signal: stop }: Listening): 
   const { api, log, settings, accountId, token, rest } = bot;
   const { id: botId } = await rest.get<APIUser>(Routes.user());
   if (stop.aborted) return;
-  const store = positionStore(api);
+  const store = bot.positions as PositionStore;
   const atStart = await store.open(botId, lastIdBefore(rest.now()));
   // Gateways that share a storage would otherwise take one session from each other.
   const holder = hashOf(hostname(), api.stateDir, settings.apiRoot);

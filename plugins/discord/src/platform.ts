@@ -38,6 +38,8 @@ export function openPlatform(connecting: Connecting<Settings>): Platform {
       const { flags } = await rest.get<APIApplication>(Routes.currentApplication());
       if (intents?.messageContent !== false && !(flags & MAY_READ_CONTENT)) throw new Error(MISSING_INTENT);
     },
+    // The address is signed, and needs no token.
+    locate: (url) => ({ url }),
     fileOrigins: [...FILE_ORIGINS, apiRoot],
     secrets: [token],
   };

@@ -1,14 +1,12 @@
 import { WebClient } from '@slack/web-api';
-import type { Connecting, Listening, Platform } from '@threadkeep/channel';
-import { messageOf, type Origin, ThreadkeepError } from '@threadkeep/sdk';
-import { Lanes } from '@threadkeep/util';
+import type { Connecting, Platform, PositionStore } from '@threadkeep/channel';
+import { type Origin, ThreadkeepError } from '@threadkeep/sdk';
 import { contentOf } from './content.js';
 import { Directory } from './directory.js';
-import { eventOf } from './events.js';
-import type { MessageEvent } from './message.js';
+import { Feed } from './feed.js';
+import { History } from './history.js';
 import type { SlackSettings } from './settings.js';
 import { subscribe } from './socket.js';
-import type { Surroundings } from './surroundings.js';
 import { Threads } from './threads.js';
 import { TypingReaction } from './typing-reaction.js';
 import { clientOptions, fail, refusalIn } from './web.js';
@@ -45,19 +43,21 @@ function placeOf(messageId: string): { channel: string; ts: string } {
 }
 
 export function connect(connecting: Connecting<SlackSettings>): Platform {
-  const { settings, api, log } = connecting;
+  const { settings, accountId, api, log, pending } = connecting;
   const { botToken, appToken } = tokensOf(connecting);
   const apiRoot = settings.apiRoot ?? 'https://slack.com';
   const web = new WebClient(botToken, clientOptions(apiRoot, SEND_MS));
   const lookups = new WebClient(botToken, clientOptions(apiRoot, LOOKUP_MS));
   const directory = new Directory(lookups);
   const threads = new Threads(lookups);
-  const conversations = new Lanes();
   const warn = (what: string, problem: string): void =>
     log.warn(`Slack: ${what}. ${problem.replaceAll(botToken, '[redacted]')}`);
 
   const name = settings.typingReaction.replaceAll(':', '');
   const typing = new TypingReaction({
+    pending,
+    accountId,
+    sessionKeyOf: async (from) => (await api.route({ text: '', from })).key,
     add: (target) => lookups.reactions.add({ ...target, name }),
     remove: (target) =>
       lookups.reactions
@@ -67,31 +67,32 @@ export function connect(connecting: Connecting<SlackSettings>): Platform {
   });
   api.onDispose(() => typing.close());
 
-  async function pass(event: MessageEvent, around: Surroundings, receive: Listening['receive']): Promise<void> {
-    // Look-ups must not reorder a conversation. From `receive` on, the kit keeps the order and bounds what waits.
-    const { received } = await conversations
-      .run(event.channel, async () => {
-        const message = await eventOf(event, around);
-        return { received: message && receive(message) };
-      })
-      .catch((error: unknown) => {
-        warn('an event is left for Slack to send again', messageOf(error));
-        throw error;
-      });
-    await received;
-  }
-
   return {
     secrets: [botToken, appToken],
     fileOrigins: [settings.apiRoot ?? 'https://files.slack.com'],
+    locate: (url) => ({ url, headers: { authorization: `Bearer ${botToken}` } }),
     async listen({ receive, signal }) {
       const { user_id: bot = '' } = await web.auth.test().catch(fail);
       const isCommand = (command: string): boolean => api.registered('commands').has(command);
-      const around = { bot, botToken, settings, directory, threads, isCommand };
-      await subscribe({ appToken, apiRoot, signal, handle: (event) => pass(event, around, receive) });
+      const around = { bot, settings, directory, threads, isCommand };
+      const positions = connecting.positions as PositionStore;
+      await positions.open(bot, `${Date.now() - 1}999`);
+      api.background('Taking off reactions', () => typing.removeLeftovers());
+      const feed = new Feed({ around, history: new History(lookups, warn), positions, receive, warn });
+      try {
+        await subscribe({
+          appToken,
+          apiRoot,
+          signal,
+          onConnect: (connection) => feed.catchUp(connection),
+          handle: (event) => feed.push(event),
+        });
+      } finally {
+        await positions.flush();
+      }
     },
     async send(to, message) {
-      const { channel = '', ts } = await web.chat
+      const { channel = '', ts = '' } = await web.chat
         .postMessage({
           channel: conversationOf(to),
           thread_ts: to.threadId,
@@ -101,12 +102,12 @@ export function connect(connecting: Connecting<SlackSettings>): Platform {
           unfurl_media: false,
         })
         .catch(fail);
-      if (to.threadId) threads.noteReply(channel, to.threadId);
+      if (to.threadId) threads.note('joined', channel, to.threadId, ts);
       return `${channel}:${ts}`;
     },
     edit: (_, messageId, message) => web.chat.update({ ...placeOf(messageId), ...contentOf(message) }).catch(fail),
     delete: (_, messageId) => web.chat.delete(placeOf(messageId)).catch(fail),
-    typing: (to) => name && to.messageId && typing.show({ channel: conversationOf(to), timestamp: to.messageId }),
+    typing: (to) => name && to.messageId && typing.show({ channel: conversationOf(to), timestamp: to.messageId }, to),
     async check() {
       const granted = (await web.auth.test().catch(fail)).response_metadata?.scopes;
       const missing = NEEDED_SCOPES.filter((scope) => granted?.includes(scope) === false);

@@ -5,17 +5,17 @@ import type { Card, MessageEvent, SlackFile } from './message.js';
 import { mentions, readable, withoutOpeningMention } from './readable.js';
 import { rulesFor } from './settings.js';
 import type { Surroundings } from './surroundings.js';
+import { isByPerson, withSlash } from './addressing.js';
 import { threadContext } from './thread-context.js';
 
-const WRITTEN = new Set([undefined, 'file_share', 'thread_broadcast', 'me_message', 'message_share']);
 const CLIPS: Record<string, string> = { slack_audio: 'voice message', slack_video: 'video clip' };
 
-function attachmentOf(file: SlackFile, botToken: string): Attachment {
+function attachmentOf(file: SlackFile): Attachment {
   const { url_private: url, mimetype: mimeType, size } = file;
   const kind = CLIPS[file.subtype ?? ''] ?? (mimeType?.startsWith('image/') ? 'image' : 'file');
   const attachment = { kind, name: file.name ?? file.title ?? undefined, mimeType, size };
   if (!url || file.is_external) return attachment;
-  return { ...attachment, locate: () => ({ url, headers: { authorization: `Bearer ${botToken}` } }) };
+  return { ...attachment, ref: url };
 }
 
 async function forwardOf(card: Card, directory: Directory): Promise<Quote> {
@@ -23,21 +23,9 @@ async function forwardOf(card: Card, directory: Directory): Promise<Quote> {
   return { kind: 'forward', from, text: await readable(cardText(card), directory) };
 }
 
-/** Slack keeps a message that starts with a slash for its own commands, so `!new` stands for `/new`. */
-function withSlash(text: string, { isCommand }: Surroundings): string {
-  const name = /^!([a-z][\w-]*)(?::|\s|$)/i.exec(text)?.[1];
-  return name && isCommand(name.toLowerCase()) ? `/${text.slice(1)}` : text;
-}
-
-/** Any other event is an edit, a deletion, a bot's message or a line of Slack's own. */
-function isByPerson({ subtype, edited, user, bot_id: botId }: MessageEvent, bot: string): boolean {
-  // An edit that adds a mention comes as an `app_mention`.
-  return WRITTEN.has(subtype) && !edited && !botId && user !== bot && user !== 'USLACKBOT';
-}
-
 /** Adds what takes calls to Slack: names, and the thread so far. */
 async function completed(bare: ChannelEvent, event: MessageEvent, around: Surroundings): Promise<ChannelEvent> {
-  const { bot, botToken, directory } = around;
+  const { bot, directory } = around;
   const { text: body, senderId, group } = bare;
   const cards = event.attachments?.filter((card) => !isOwnTable(card)) ?? [];
   const isNamed = !group || mentions(body, bot);
@@ -46,12 +34,10 @@ async function completed(bare: ChannelEvent, event: MessageEvent, around: Surrou
     group?.type === 'channel' ? directory.channel(group.id) : undefined,
     readable(withoutOpeningMention(body, bot).trim(), directory),
     Promise.all(cards.map((card) => forwardOf(card, directory))),
-    threadContext(event, isNamed, around),
+    threadContext(event, { ...bare, channel: 'slack' }, around),
   ]);
   const isMention = isNamed || isFollowUp;
-  // The answer may take a while, and what is written in the thread meanwhile is for the bot too.
-  if (isNamed && group && bare.threadId) around.threads.noteReply(event.channel, bare.threadId);
-  const attachments = filesOf(event).map((file) => attachmentOf(file, botToken));
+  const attachments = filesOf(event).map(attachmentOf);
   const quotes = [...earlier, ...forwards];
   // A mention alone is a call for attention, and must not vanish as an empty message.
   const text = words || quotes.length > 0 || attachments.length > 0 ? words : await readable(body, directory);
@@ -70,7 +56,7 @@ export async function eventOf(event: MessageEvent, around: Surroundings): Promis
   const { bot, settings, directory, threads } = around;
   const { channel, ts, user, thread_ts: thread, attachments: cards = [] } = event;
   // A follow-up can come before the call that sent our reply has returned, but not before its event.
-  if (user === bot && thread) threads.noteReply(channel, thread);
+  if (user === bot && thread) threads.note('joined', channel, thread, ts);
   if (!user || !isByPerson(event, bot)) return undefined;
   // Taken for a channel, a group DM would get a channel's rules. Its `message` event says which it is.
   const type = event.channel_type ?? (await directory.typeOf(channel));

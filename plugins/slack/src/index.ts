@@ -24,7 +24,9 @@ export const slack: Plugin = {
     idPrefixes: ID_PREFIXES,
     prepareSettings,
     rulesFor,
+    roundUpId: (id) => `${id.slice(0, -3)}999`,
     connect: async (connecting) => (await import('./connect.js')).connect(connecting),
   }),
   ...BUNDLED,
+  uses: ['records'],
 };

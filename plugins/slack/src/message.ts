@@ -35,6 +35,10 @@ export interface SlackMessage {
   text?: string;
   thread_ts?: string;
   reply_users?: string[];
+  /** The `ts` of the last reply in its thread. */
+  latest_reply?: string;
+  parent_user_id?: string;
+  edited?: object;
   blocks?: { type: string }[];
   files?: SlackFile[];
   attachments?: Card[];
@@ -46,6 +50,11 @@ export interface MessageEvent extends SlackMessage {
   channel: string;
   /** An `app_mention` has none. */
   channel_type?: string;
-  parent_user_id?: string;
-  edited?: object;
 }
+
+/** A `ts` as a whole number of microseconds. */
+export const microsOf = (ts: string): string => ts.replace('.', '');
+
+export const tsOf = (micros: string): string => `${micros.slice(0, -6) || '0'}.${micros.slice(-6).padStart(6, '0')}`;
+
+export const isBefore = (ts: string, other: string): boolean => Number(ts) < Number(other);

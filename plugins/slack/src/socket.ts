@@ -18,6 +18,8 @@ interface Subscription {
   appToken: string;
   apiRoot: string;
   signal: AbortSignal;
+  /** Called for each new connection, with a signal that aborts when it ends. */
+  onConnect(this: void, connection: AbortSignal): void;
   /** Resolves when the event may be acknowledged. */
   handle(this: void, event: MessageEvent): Promise<void>;
 }
@@ -29,7 +31,7 @@ async function acknowledgeOnceHandled({ type, body, ack }: Envelope, handle: Sub
 }
 
 /** Resolves when the connection has ended. */
-async function connectOnce({ appToken, apiRoot, signal, handle }: Subscription): Promise<void> {
+async function connectOnce({ appToken, apiRoot, signal, onConnect, handle }: Subscription): Promise<void> {
   const socket = new SocketModeClient({
     appToken,
     logger: SILENT,
@@ -40,6 +42,8 @@ async function connectOnce({ appToken, apiRoot, signal, handle }: Subscription):
     clientPingTimeout: 15_000,
   });
   const ended = new Promise<void>((resolve) => socket.once('disconnected', resolve));
+  const connection = new AbortController();
+  socket.once('connected', () => onConnect(AbortSignal.any([signal, connection.signal])));
   // Whether the handling or the acknowledgement fails, Slack sends the event again.
   socket.on('slack_event', (envelope: Envelope) => void acknowledgeOnceHandled(envelope, handle).catch(() => {}));
   try {
@@ -51,6 +55,7 @@ async function connectOnce({ appToken, apiRoot, signal, handle }: Subscription):
     const reason = error ? messageOf(failureOf(error)) : 'The socket closed.';
     throw new Error(`Socket Mode did not connect. ${reason}`);
   } finally {
+    connection.abort();
     await socket.disconnect();
   }
 }

@@ -6,7 +6,6 @@ import type { Threads } from './threads.js';
 export interface Surroundings {
   /** The bot's user id. */
   bot: string;
-  botToken: string;
   settings: SlackSettings;
   directory: Directory;
   threads: Threads;

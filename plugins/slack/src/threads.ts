@@ -1,30 +1,41 @@
 import type { WebClient } from '@slack/web-api';
 import { LRUCache } from 'lru-cache';
-import type { SlackMessage } from './message.js';
+import { isBefore, type SlackMessage } from './message.js';
 import { fail } from './web.js';
 
 const PAGE = 200;
 const MAX_PAGES = 5;
 /** Another gateway may answer in a thread meanwhile. */
-const OUTSIDE_TTL_MS = 60_000;
+const READ_TTL_MS = 60_000;
 
-/** Knows which threads the bot has replied in. Slack holds the record, so a restart forgets none. */
+/** `joined`: the bot was named in a thread, or replied there. `begun`: the model was given one of its messages. */
+type Step = 'joined' | 'begun';
+
+/**
+ * Knows since when the bot takes part in each thread. Slack holds the record, so a restart forgets none. A message
+ * is judged by what came before it, so one that Slack sends again, or that is caught up on, is judged the same.
+ */
 export class Threads {
-  readonly #hasReplied = new LRUCache<string, boolean>({ max: 10_000 });
+  readonly #since = new LRUCache<string, string>({ max: 20_000 });
+  readonly #read = new LRUCache<string, true>({ max: 10_000, ttl: READ_TTL_MS });
 
   constructor(private readonly web: WebClient) {}
 
-  /** Undefined if the thread must be read to tell. */
-  hasReplied(channel: string, thread: string): boolean | undefined {
-    return this.#hasReplied.get(`${channel}:${thread}`);
+  /** Whether a step is known to have come before the message `ts`. */
+  wasBefore(step: Step, channel: string, thread: string, ts: string): boolean {
+    return isBefore(this.#since.get(`${step}:${channel}:${thread}`) ?? ts, ts);
   }
 
-  noteReply(channel: string, thread: string): void {
-    this.#hasReplied.set(`${channel}:${thread}`, true, { ttl: 0 });
+  note(step: Step, channel: string, thread: string, ts: string): void {
+    if (!this.wasBefore(step, channel, thread, ts)) this.#since.set(`${step}:${channel}:${thread}`, ts);
   }
 
-  /** The thread's messages, the first one first. Afterwards `hasReplied` has an answer. */
-  async read(channel: string, thread: string, bot: string): Promise<SlackMessage[]> {
+  wasJustRead(channel: string, thread: string): boolean {
+    return this.#read.has(`${channel}:${thread}`);
+  }
+
+  /** The thread's messages, the first one first. */
+  async read(channel: string, thread: string): Promise<SlackMessage[]> {
     const messages = new Map<string, SlackMessage>();
     let cursor: string | undefined;
     for (let pages = 0; pages < MAX_PAGES && (pages === 0 || cursor); pages++) {
@@ -33,10 +44,7 @@ export class Threads {
       for (const message of (page.messages ?? []) as SlackMessage[]) messages.set(message.ts, message);
       cursor = page.response_metadata?.next_cursor;
     }
-    const [first, ...replies] = [...messages.values()];
-    if (first?.reply_users?.includes(bot) || replies.some(({ user }) => user === bot)) this.noteReply(channel, thread);
-    else if (!this.hasReplied(channel, thread))
-      this.#hasReplied.set(`${channel}:${thread}`, false, { ttl: OUTSIDE_TTL_MS });
+    this.#read.set(`${channel}:${thread}`, true);
     return [...messages.values()];
   }
 }

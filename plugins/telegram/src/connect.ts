@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import type { Connecting, FileLocation, Platform } from '@threadkeep/channel';
+import type { Connecting, Platform } from '@threadkeep/channel';
 import { isRetryable, messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { Api } from 'grammy';
 import type { Message } from 'grammy/types';
@@ -27,10 +27,6 @@ export async function connect(connecting: Connecting<Settings>): Promise<Platfor
   const apiRoot = settings.apiRoot?.replace(/\/+$/, '') ?? 'https://api.telegram.org';
   const bot = new Api(token, { apiRoot, timeoutSeconds: CALL_TIMEOUT_SECONDS });
 
-  const locate = async (fileId: string): Promise<FileLocation> => ({
-    url: `${apiRoot}/file/bot${token}/${(await bot.getFile(fileId)).file_path}`,
-  });
-
   /** Routing notes a group's new id, whoever upgraded it. */
   async function noteMigration(message: Message): Promise<void> {
     if (!(message.migrate_to_chat_id ?? message.migrate_from_chat_id)) return;
@@ -47,12 +43,13 @@ export async function connect(connecting: Connecting<Settings>): Promise<Platfor
   return {
     ...outbound(bot),
     check: () => bot.getMe(),
+    locate: async (fileId) => ({ url: `${apiRoot}/file/bot${token}/${(await bot.getFile(fileId)).file_path}` }),
     fileOrigins: [apiRoot],
     secrets: [token],
     listen: ({ receive, signal }) =>
       poll(bot, signal, async (updates, me) => {
         for (const { message } of updates) if (message) await noteMigration(message).catch(tolerate);
-        await Promise.all(eventsOf(updates, me, locate).map((event) => receive(event).catch(tolerate)));
+        await Promise.all(eventsOf(updates, me).map((event) => receive(event).catch(tolerate)));
       }),
   };
 }

@@ -1,8 +1,7 @@
-import type { Attachment, FileLocation } from '@threadkeep/channel';
+import type { Attachment } from '@threadkeep/channel';
 import type { Message, MessageEntity } from 'grammy/types';
 import { richPhotos, richText } from './rich-text.js';
 
-export type Locate = (fileId: string) => Promise<FileLocation>;
 type Content = Partial<Message>;
 
 /** What no model can open, by its field. */
@@ -83,11 +82,11 @@ export function wordsOf(content: Content): string {
     .join('\n');
 }
 
-export function attachmentsOf(content: Content, locate: Locate): Attachment[] {
+export function attachmentsOf(content: Content): Attachment[] {
   const { photo, live_photo: live, document, animation, rich_message: rich } = content;
   const file = ({ file_id: id, file_size: size }: { file_id: string; file_size?: number }): Partial<Attachment> => ({
     size,
-    locate: () => locate(id),
+    ref: id,
   });
   // A photo comes in several sizes, the largest last.
   const photos = [photo ?? live?.photo, ...richPhotos(rich?.blocks)].flatMap((sizes) => sizes?.at(-1) ?? []);

@@ -1,7 +1,7 @@
 import type { ChannelEvent, Quote } from '@threadkeep/channel';
 import type { Origin } from '@threadkeep/sdk';
 import type { Message, MessageOrigin, Update, UserFromGetMe } from 'grammy/types';
-import { attachmentsOf, isQuotation, type Locate, wordsOf } from './content.js';
+import { attachmentsOf, isQuotation, wordsOf } from './content.js';
 
 export function originOf(message: Message): Omit<Origin, 'channel'> {
   const {
@@ -76,16 +76,16 @@ function ownWords(message: Message, me: UserFromGetMe): { text: string; isMentio
   return { text: rest ?? words, isMention: isMention || Boolean(isNamed) };
 }
 
-function eventOf(message: Message, me: UserFromGetMe, locate: Locate): Omit<ChannelEvent, 'id'> | undefined {
+function eventOf(message: Message, me: UserFromGetMe): Omit<ChannelEvent, 'id'> | undefined {
   const { forward_origin: forwarded, from, sender_chat: senderChat, message_id: messageId } = message;
   const own = forwarded ? { text: '', isMention: false } : ownWords(message, me);
-  const attachments = attachmentsOf(message, locate);
+  const attachments = attachmentsOf(message);
   const words = wordsOf(message);
   // A service message, such as that of a pin, can reply to another too.
   if (!own || !(words.trim() || attachments.length > 0)) return undefined;
 
   const replied = repliedTo(message);
-  const quotedFiles = attachmentsOf(replied ?? { ...message.external_reply, chat: undefined }, locate);
+  const quotedFiles = attachmentsOf(replied ?? { ...message.external_reply, chat: undefined });
   return {
     ...originOf(message),
     messageId: String(messageId),
@@ -111,9 +111,9 @@ function isCommentOn(message: Message, next: Message | undefined): boolean {
   return isSameSender && next.forward_origin !== undefined && next.date - message.date <= 1;
 }
 
-export function eventsOf(updates: readonly Update[], me: UserFromGetMe, locate: Locate): ChannelEvent[] {
+export function eventsOf(updates: readonly Update[], me: UserFromGetMe): ChannelEvent[] {
   return updates.flatMap(({ update_id: updateId, message }, index) => {
-    const event = message && eventOf(message, me, locate);
+    const event = message && eventOf(message, me);
     if (!event) return [];
     const mayContinue = event.mayContinue || isCommentOn(message, updates[index + 1]?.message);
     return { ...event, id: `${me.id}:${updateId}:${message.chat.id}:${message.message_id}`, mayContinue };

@@ -42,6 +42,8 @@ export interface SlackApi {
   redeliver(): void;
   /** How many events the app has not acknowledged. Each is sent again after 3 seconds and on a new connection, three times at most. */
   unacknowledged(): number;
+  /** Sends no unacknowledged event again, as after an outage of some minutes. The messages stay in the history. */
+  giveUp(): void;
   /** How many sockets are open. */
   connections(): number;
   /** Cuts the sockets, or asks the app to connect again as Slack does every few hours. */
@@ -153,6 +155,7 @@ export async function startSlackApi({
     emit: (event) => sockets.emit(event),
     redeliver: () => lastEvents.forEach((event) => sockets.emit(event)),
     unacknowledged: () => sockets.unacknowledged,
+    giveUp: () => sockets.giveUp(),
     connections: () => sockets.connections,
     disconnect: (how = 'cut') => sockets.disconnect(how),
     failNext(method, { error, status, retryAfter }) {

@@ -9,6 +9,8 @@ const LIMITS: Record<string, { calls: number; ms: number }> = {
   'chat.delete': { calls: 50, ms: MINUTE },
   'reactions.add': { calls: 50, ms: MINUTE },
   'reactions.remove': { calls: 20, ms: MINUTE },
+  'users.conversations': { calls: 50, ms: MINUTE },
+  'conversations.history': { calls: 50, ms: MINUTE },
   'conversations.info': { calls: 50, ms: MINUTE },
   'conversations.replies': { calls: 50, ms: MINUTE },
   'users.info': { calls: 100, ms: MINUTE },

@@ -47,6 +47,11 @@ export class Sockets {
     this.#send(pending);
   }
 
+  giveUp(): void {
+    for (const { timer } of this.#pending) clearTimeout(timer);
+    this.#pending.clear();
+  }
+
   disconnect(how: 'cut' | 'refresh'): void {
     for (const socket of this.#open) {
       if (how === 'cut') socket.terminate();

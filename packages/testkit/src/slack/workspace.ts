@@ -38,6 +38,27 @@ interface Conversation {
 }
 
 const SCOPE_PREFIXES = { im: 'im', mpim: 'mpim', channel: 'channels', group: 'groups' };
+const LISTED_TYPES = { im: 'im', mpim: 'mpim', channel: 'public_channel', group: 'private_channel' };
+
+function isWithin({ ts }: StoredMessage, { oldest = '0', latest = 'Infinity' }: Params): boolean {
+  if (Number.isNaN(Number(oldest))) throw new SlackRefusal('invalid_ts_oldest');
+  return Number(ts) > Number(oldest) && Number(ts) < Number(latest);
+}
+
+function withThread(message: StoredMessage, all: StoredMessage[]): StoredMessage {
+  const replies = all.filter((each) => each.thread_ts === message.ts);
+  if (replies.length === 0) return message;
+  const users = [...new Set(replies.map(({ user }) => user))].slice(0, REPLY_USERS);
+  return { ...message, thread_ts: message.ts, reply_users: users, latest_reply: replies.at(-1)?.ts };
+}
+
+/** Slack may give fewer than were asked for, so a page here holds at most 200. */
+function pageOf<Item>(items: Item[], { cursor = '0', limit = '100' }: Params): { items: Item[]; paging: object } {
+  const end = Number(cursor) + Math.min(Number(limit), 200);
+  const hasMore = end < items.length;
+  const paging = { has_more: hasMore, response_metadata: { next_cursor: hasMore ? String(end) : '' } };
+  return { items: items.slice(Number(cursor), end), paging };
+}
 
 /** One workspace's people, conversations and messages, and the bot's methods on them. */
 export class Workspace {
@@ -46,7 +67,7 @@ export class Workspace {
   readonly people = new Map<string, string>([[BOT.user_id, BOT.user]]);
   readonly #conversations = new Map<string, Conversation>();
   readonly #unfurling = new WeakSet<SlackPost>();
-  #messages = 0;
+  #micros = 0;
 
   constructor(
     private readonly scopes: readonly string[],
@@ -55,7 +76,8 @@ export class Workspace {
   ) {}
 
   nextTs(): string {
-    return `1799000000.${String(++this.#messages).padStart(6, '0')}`;
+    this.#micros = Math.max(this.#micros + 1, Date.now() * 1000);
+    return String(this.#micros).replace(/\d{6}$/, '.$&');
   }
 
   open(id: string, type: ConversationType, name?: string, isMember = true): Conversation {
@@ -74,12 +96,13 @@ export class Workspace {
     return conversation;
   }
 
-  mayUse({ type }: Conversation, access: 'history' | 'read'): boolean {
+  mayUse({ type }: Pick<Conversation, 'type'>, access: 'history' | 'read'): boolean {
     return this.scopes.includes(`${SCOPE_PREFIXES[type]}:${access}`);
   }
 
   call(method: string, params: Params): object {
-    const scope = { chat: 'chat:write', reactions: 'reactions:write', users: 'users:read' }[method.split('.')[0] ?? ''];
+    const byFamily = { chat: 'chat:write', reactions: 'reactions:write' }[method.split('.')[0] ?? ''];
+    const scope = method === 'users.info' ? 'users:read' : byFamily;
     if (scope && !this.scopes.includes(scope)) throw new SlackRefusal('missing_scope');
     switch (method) {
       case 'auth.test':
@@ -97,6 +120,10 @@ export class Workspace {
         return this.#user(params);
       case 'conversations.info':
         return this.#info(params);
+      case 'users.conversations':
+        return this.#list(params);
+      case 'conversations.history':
+        return this.#history(params);
       case 'conversations.replies':
         return this.#replies(params);
       default:
@@ -196,18 +223,44 @@ export class Workspace {
     return { channel: { id, name, is_im: type === 'im', is_mpim: type === 'mpim', is_private: type !== 'channel' } };
   }
 
-  #replies({ channel, ts, cursor = '0', limit = '1000' }: Params): object {
+  /** Each type that is asked for needs its own scope. */
+  #list(params: Params): object {
+    const asked = (params.types ?? 'public_channel').split(',');
+    const types = (Object.keys(LISTED_TYPES) as ConversationType[]).filter((type) =>
+      asked.includes(LISTED_TYPES[type]),
+    );
+    if (!types.every((type) => this.mayUse({ type }, 'read'))) throw new SlackRefusal('missing_scope');
+    const own = [...this.#conversations.values()].filter(({ type, isMember }) => isMember && types.includes(type));
+    const { items, paging } = pageOf(own, params);
+    const channels = items.map(({ id, name, type }) =>
+      type === 'im' ? { id, is_im: true, user: `U${id.slice(1)}` } : { id, name, is_mpim: type === 'mpim' },
+    );
+    return { channels, ...paging };
+  }
+
+  #readable(channel: string | undefined): StoredMessage[] {
     const conversation = this.conversation(channel);
     if (!this.mayUse(conversation, 'history')) throw new SlackRefusal('missing_scope');
-    const first = conversation.messages.find((each) => each.ts === ts);
+    if (!conversation.isMember) throw new SlackRefusal('not_in_channel');
+    return conversation.messages;
+  }
+
+  /** The newest first. Of a thread it has the first message, and the replies that were also sent to the channel. */
+  #history(params: Params): object {
+    const all = this.#readable(params.channel);
+    const shown = all.filter(
+      (each) => (!each.thread_ts || each.subtype === 'thread_broadcast') && isWithin(each, params),
+    );
+    const { items, paging } = pageOf(shown.reverse(), params);
+    return { messages: items.map((message) => withThread(message, all)), ...paging };
+  }
+
+  #replies(params: Params): object {
+    const all = this.#readable(params.channel);
+    const first = all.find((each) => each.ts === params.ts);
     if (!first) throw new SlackRefusal('thread_not_found');
-    const replies = conversation.messages.filter((each) => each.thread_ts === ts);
-    const users = [...new Set(replies.map(({ user }) => user))].slice(0, REPLY_USERS);
-    const end = Number(cursor) + Number(limit);
-    return {
-      messages: [{ ...first, thread_ts: ts, reply_users: users }, ...replies.slice(Number(cursor), end)],
-      has_more: end < replies.length,
-      response_metadata: { next_cursor: end < replies.length ? String(end) : '' },
-    };
+    const replies = all.filter((each) => each.thread_ts === first.ts && isWithin(each, params));
+    const { items, paging } = pageOf(replies, { limit: '1000', ...params });
+    return { messages: [withThread(first, all), ...items], ...paging };
   }
 }

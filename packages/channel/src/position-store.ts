@@ -4,30 +4,28 @@ import {
   bounded,
   laterPosition,
   merged,
-  type Position,
+  type ChatPosition,
   positionKey,
-  type Progress,
+  type ReadProgress,
   progressSchema,
-  type StoredSession,
+  latestId,
   without,
 } from './positions.js';
-import { latestId } from './snowflake.js';
 
-const DOCUMENT = 'discord/positions';
 /** The least time between two writes. Talk that was not for the bot can be read again at no harm, so it waits longer. */
 const WRITE_GAP_MS = { soon: 1000, later: 30_000 };
 
 /** By the bot's user id, which outlasts a new token or a renamed account. */
 const documentSchema = z.record(z.string(), progressSchema).default({});
-type Bots = z.output<typeof documentSchema>;
+type Bots = Record<string, ReadProgress>;
 
-function botsIn(document: unknown): Bots {
+function botsIn(document: unknown, name: string): Bots {
   const { data } = documentSchema.safeParse(document);
   if (data) return data;
-  throw new ThreadkeepError('DOCUMENT_DAMAGED', `The record ${DOCUMENT} is damaged. Repair it or move it away.`);
+  throw new ThreadkeepError('DOCUMENT_DAMAGED', `The record ${name} is damaged. Repair it or move it away.`);
 }
 
-const mapBots = (bots: Bots, change: (progress: Progress) => Progress): Bots =>
+const mapBots = (bots: Bots, change: (progress: ReadProgress) => ReadProgress): Bots =>
   Object.fromEntries(Object.entries(bots).map(([botId, progress]) => [botId, change(progress)]));
 
 function mergedBots(earlier: Bots, later: Bots): Bots {
@@ -45,20 +43,47 @@ export class PositionStore {
   #writtenAt = -Infinity;
   #next?: { at: number; timer: NodeJS.Timeout };
 
-  constructor(private readonly api: PluginApi) {}
+  readonly #document: string;
+
+  /**
+   * Make it in the plugin's `setup`, whatever the config: positions stay when a channel is turned off, and must still be erased.
+   * @param roundUp Gives the highest id of the same millisecond, which stands for an erased message's.
+   */
+  constructor(
+    private readonly api: PluginApi,
+    channel: string,
+    private readonly roundUp: (id: string) => string,
+  ) {
+    this.#document = `${channel}/positions`;
+    api.on('eraseSession', ({ route }) => this.#erase(route.key));
+    api.on('exportSession', async ({ route, add }) => {
+      const chats = await this.#chatsOf(route.key);
+      if (chats.length > 0) add(channel, chats);
+    });
+    api.on('event', async (event) => {
+      // This gateway may have had a position of that session still to write.
+      if (event.type === 'relayed' && event.what === 'erased') await this.#erase(event.sessionKey);
+    });
+  }
 
   /** Reads a bot's progress. On its first start, that begins at `firstFloor`. */
-  async open(botId: string, firstFloor: string): Promise<Progress> {
+  async open(botId: string, firstFloor: string): Promise<ReadProgress> {
     await this.#write((bots) => ({ [botId]: { floor: firstFloor, positions: {} }, ...bots }));
     return structuredClone(this.progressOf(botId));
   }
 
-  progressOf(botId: string): Progress {
+  progressOf(botId: string): ReadProgress {
     return (this.#current[botId] ??= { floor: '0', positions: {} });
   }
 
+  /** The id after which a chat's messages may have been missed. */
+  readUpTo(botId: string, channelId: string): string {
+    const { floor, positions } = this.progressOf(botId);
+    return latestId(floor, positions[positionKey(channelId)]?.after);
+  }
+
   /** Notes that a message was dealt with. With `chat`, it was stored. */
-  advance(botId: string, channelId: string, position: Position): void {
+  advance(botId: string, channelId: string, position: ChatPosition): void {
     const key = positionKey(channelId);
     this.#change(botId, WRITE_GAP_MS[position.chat ? 'soon' : 'later'], ({ positions }) => {
       positions[key] = laterPosition(positions[key], position);
@@ -66,7 +91,7 @@ export class PositionStore {
   }
 
   /** Notes that all was dealt with up to an event of the session, and up to `floor`. */
-  checkpoint(botId: string, session: StoredSession | undefined, floor: string | undefined): void {
+  checkpoint(botId: string, session: ReadProgress['session'], floor: string | undefined): void {
     const isNew = session && session.id !== this.progressOf(botId).session?.id;
     this.#change(botId, WRITE_GAP_MS[isNew ? 'soon' : 'later'], (progress) => {
       progress.session = session ?? progress.session;
@@ -79,14 +104,14 @@ export class PositionStore {
     clearTimeout(this.#next?.timer);
     this.#next = undefined;
     await this.#write().catch((error: unknown) =>
-      this.api.log.warn(`Discord: the read positions were not saved. ${messageOf(error)}`),
+      this.api.log.warn(`The record ${this.#document} was not saved. ${messageOf(error)}`),
     );
   }
 
   /** What is kept of a session's chats. It waits for a write under way, whose changes it would otherwise miss. */
-  chatsOf(sessionKey: string): Promise<object[]> {
-    return this.#writes.run(DOCUMENT, async () => {
-      const stored = botsIn(await this.api.find('records')?.readDocument(DOCUMENT));
+  #chatsOf(sessionKey: string): Promise<object[]> {
+    return this.#writes.run(this.#document, async () => {
+      const stored = botsIn(await this.api.find('records')?.readDocument(this.#document), this.#document);
       return Object.entries(mergedBots(stored, this.#unwritten)).flatMap(([botId, { positions }]) =>
         Object.values(positions).flatMap(({ after, chat }) =>
           chat?.sessionKey === sessionKey
@@ -97,12 +122,12 @@ export class PositionStore {
     });
   }
 
-  async erase(sessionKey: string): Promise<void> {
-    if ((await this.chatsOf(sessionKey)).length === 0) return;
-    await this.#write((bots) => mapBots(bots, (progress) => without(sessionKey, progress)));
+  async #erase(sessionKey: string): Promise<void> {
+    if ((await this.#chatsOf(sessionKey)).length === 0) return;
+    await this.#write((bots) => mapBots(bots, (progress) => without(sessionKey, progress, this.roundUp)));
   }
 
-  #change(botId: string, gapMs: number, change: (progress: Progress) => void): void {
+  #change(botId: string, gapMs: number, change: (progress: ReadProgress) => void): void {
     change(this.progressOf(botId));
     change((this.#unwritten[botId] ??= { floor: '0', positions: {} }));
     const at = this.#writtenAt + gapMs;
@@ -113,13 +138,13 @@ export class PositionStore {
 
   #write(change?: (bots: Bots) => Bots): Promise<void> {
     this.#writtenAt = performance.now();
-    return this.#writes.run(DOCUMENT, async () => {
+    return this.#writes.run(this.#document, async () => {
       const changes = this.#unwritten;
       if (!change && Object.keys(changes).length === 0) return;
       this.#unwritten = {};
       try {
-        const written = await this.api.use('records').updateDocument(DOCUMENT, (document) => {
-          const bots = mapBots(mergedBots(botsIn(document), changes), bounded);
+        const written = await this.api.use('records').updateDocument(this.#document, (document) => {
+          const bots = mapBots(mergedBots(botsIn(document, this.#document), changes), bounded);
           return change?.(bots) ?? bots;
         });
         this.#current = mergedBots(structuredClone(written), this.#unwritten);
@@ -129,13 +154,4 @@ export class PositionStore {
       }
     });
   }
-}
-
-const stores = new WeakMap<PluginApi, PositionStore>();
-
-/** A plugin's accounts and its erasure share one store. */
-export function positionStore(api: PluginApi): PositionStore {
-  const store = stores.get(api) ?? new PositionStore(api);
-  stores.set(api, store);
-  return store;
 }

@@ -1,0 +1,187 @@
+import { type Listening, type PositionStore, refusalOf } from '@threadkeep/channel';
+import { isRetryable, messageOf } from '@threadkeep/sdk';
+import { Lanes, retry } from '@threadkeep/util';
+import { isByPerson } from './addressing.js';
+import { eventOf } from './events.js';
+import type { Conversation, History } from './history.js';
+import { isBefore, type MessageEvent, microsOf, tsOf } from './message.js';
+import { rulesFor } from './settings.js';
+import type { Surroundings } from './surroundings.js';
+
+/** An older question is stale. It is also well within the time for which PostgreSQL remembers a message's id. */
+const LOOK_BACK_MS = 3 * 24 * 60 * 60_000;
+/** The floor stays this far behind, since events of different conversations can overtake each other. */
+const FLOOR_LAG_MICROS = 60_000_000;
+const BACKOFF = { firstMs: 1000, longestMs: 60_000 };
+
+interface FeedOptions extends Pick<Listening, 'receive'> {
+  around: Surroundings;
+  history: History;
+  positions: PositionStore;
+  warn(this: void, what: string, problem: string): void;
+}
+
+/** A time in which events may have been missed. It is open until every conversation's history has been read. */
+interface Gap {
+  /** The conversations that are still to be read in the background, by id. */
+  due: Map<string, Conversation>;
+  read: Set<string>;
+  /** Aborts when the connection ends. The next one opens a gap of its own. */
+  signal: AbortSignal;
+}
+
+/** A thread has a session of its own, and so a position of its own. */
+const chatOf = (channel: string, thread?: string): string => (thread ? `${channel}:${thread}` : channel);
+
+/**
+ * Passes on messages from the socket and from the history, and notes how far it has read. Both give a message the
+ * same id, so the inbox answers it once.
+ *
+ * A position says that all before it was dealt with. So it does not move in a conversation whose history is still
+ * to be read, and a message that fails has the history read again.
+ */
+export class Feed {
+  readonly #conversations = new Lanes();
+  #gap?: Gap;
+  #connection?: AbortSignal;
+  #pending = 0;
+  /** The `ts` of the newest message that was dealt with. */
+  #newest = '0';
+
+  constructor(private readonly options: FeedOptions) {}
+
+  /** Reads, in the background, what was written before this connection. */
+  catchUp(signal: AbortSignal): void {
+    const gap = { due: new Map<string, Conversation>(), read: new Set<string>(), signal };
+    this.#connection = signal;
+    this.#gap = gap;
+    // It fails only once its connection has ended.
+    if (!signal.aborted) this.#readGap(gap).catch(() => {});
+  }
+
+  /** Resolves when the event may be acknowledged. */
+  async push(event: MessageEvent): Promise<void> {
+    const { channel, channel_type: type, user } = event;
+    const conversation = { channel, type, user };
+    this.#pending++;
+    try {
+      // Look-ups must not reorder a conversation. From `receive` on, the kit keeps the order and bounds what waits.
+      const { taken } = await this.#conversations.run(channel, async () => {
+        // What was missed goes first. If it cannot be read now, the person who is waiting is answered all the same.
+        if (this.#gap && isByPerson(event, this.options.around.bot))
+          await this.#readMissed(this.#gap, conversation).catch(() => {});
+        return this.#pass(event);
+      });
+      await taken;
+    } catch (error) {
+      this.options.warn('an event is left for Slack to send again', messageOf(error));
+      if (!this.#gap && this.#connection) this.catchUp(this.#connection);
+      this.#gap?.read.delete(channel);
+      this.#gap?.due.set(channel, conversation);
+      throw error;
+    } finally {
+      this.#pending--;
+      this.#raiseFloor();
+    }
+  }
+
+  async #readGap(gap: Gap): Promise<void> {
+    const { history, warn } = this.options;
+    const isCurrent = (): boolean => this.#gap === gap && !gap.signal.aborted;
+    const shouldRetry = (error: unknown, failures: number): boolean => {
+      if (failures === 1 && isCurrent()) warn('catching up is delayed', messageOf(error));
+      return isCurrent();
+    };
+    const patiently = <Result>(work: () => Promise<Result>): Promise<Result> =>
+      retry(work, { ...BACKOFF, shouldRetry, signal: gap.signal });
+
+    const listed = await patiently(() => history.conversations());
+    for (const conversation of [...this.#remembered(), ...listed]) gap.due.set(conversation.channel, conversation);
+    for (const [channel, conversation] of gap.due) {
+      if (!isCurrent()) return;
+      gap.due.delete(channel);
+      await patiently(() => this.#conversations.run(channel, () => this.#readMissed(gap, conversation)));
+    }
+    if (!isCurrent()) return;
+    this.#gap = undefined;
+    this.#raiseFloor();
+  }
+
+  /** Call it in the conversation's lane. */
+  async #readMissed(gap: Gap, conversation: Conversation): Promise<void> {
+    const { around, history, positions, warn } = this.options;
+    const { channel, user } = conversation;
+    if (gap.read.has(channel)) return;
+    const type = conversation.type ?? (await around.directory.typeOf(channel));
+    if (!type || !this.#isHeard(channel, type, user)) return;
+    const stalest = tsOf(`${Date.now() - LOOK_BACK_MS}000`);
+    const readUpTo = (thread?: string): string => {
+      const ts = tsOf(positions.readUpTo(around.bot, chatOf(channel, thread)));
+      return isBefore(ts, stalest) ? stalest : ts;
+    };
+    const threads = this.#remembered().flatMap((known) => (known.channel === channel && known.thread) || []);
+    for (const message of await history.missed(channel, readUpTo, threads)) {
+      gap.signal.throwIfAborted();
+      // The history has a message as it now reads. That is no event of an edit.
+      const event = { ...message, edited: undefined, type: 'message', channel, channel_type: type };
+      try {
+        const { taken } = await this.#pass(event, { isNextInOrder: true });
+        await taken;
+      } catch (error) {
+        if (gap.signal.aborted || isRetryable(error)) throw error;
+        // It would fail again each time, and hold up all catching up.
+        warn(`the message ${message.ts} in ${channel} could not be read`, messageOf(error));
+      }
+    }
+    gap.read.add(channel);
+  }
+
+  /** Resolves when the kit has the message, and `taken` when it is durable. */
+  async #pass(event: MessageEvent, { isNextInOrder = false } = {}): Promise<{ taken?: Promise<void> }> {
+    const { around, positions, receive } = this.options;
+    const { channel, ts } = event;
+    const message = await eventOf(event, around);
+    if (!message) return {};
+    const { group, senderId, threadId } = message;
+    const note = (sessionKey: string | void): void => {
+      if (isBefore(this.#newest, ts)) this.#newest = ts;
+      // Nothing is kept of a conversation in which nobody is heard.
+      if (!this.#isHeard(channel, group ? (group.type === 'group' ? 'mpim' : 'channel') : 'im', senderId)) return;
+      const isBehind = !isNextInOrder && this.#gap !== undefined && !this.#gap.read.has(channel);
+      const channelId = chatOf(channel, threadId);
+      const chat = sessionKey ? { channelId, userId: group ? undefined : senderId, sessionKey } : undefined;
+      positions.advance(around.bot, channelId, { after: isBehind ? '0' : microsOf(ts), chat });
+    };
+    return { taken: receive(message).then(note) };
+  }
+
+  #raiseFloor(): void {
+    const { around, positions } = this.options;
+    const floor = Number(microsOf(this.#newest)) - FLOOR_LAG_MICROS;
+    if (this.#gap || this.#pending > 0 || this.#connection?.aborted || floor <= 0) return;
+    positions.checkpoint(around.bot, undefined, String(floor));
+  }
+
+  /** Whether anyone is heard in a conversation. */
+  #isHeard(channel: string, type: string, user = ''): boolean {
+    const { settings } = this.options.around;
+    const isDirect = type === 'im' || type === 'app_home';
+    const group = { id: channel, type: type === 'mpim' ? 'group' : 'channel' } as const;
+    const from = { channel: 'slack', senderId: user, group: isDirect ? undefined : group };
+    const rules = rulesFor(settings, from);
+    // The list of senders is for each message to pass.
+    const forAnyone = rules && { ...rules, allowFrom: ['*'] };
+    return refusalOf(settings, from, forAnyone, '') === undefined;
+  }
+
+  /** The chats that have a session, the most recently active first. The app may lack the scopes to list them. */
+  #remembered(): (Conversation & { thread?: string })[] {
+    const { around, positions } = this.options;
+    return Object.values(positions.progressOf(around.bot).positions)
+      .sort((first, second) => Number(second.after) - Number(first.after))
+      .flatMap(({ chat }) => {
+        const [channel, thread] = chat?.channelId.split(':') ?? [];
+        return channel ? { channel, thread, user: chat?.userId, type: chat?.userId && 'im' } : [];
+      });
+  }
+}

@@ -1,0 +1,115 @@
+import type { WebClient } from '@slack/web-api';
+import { isBefore, type SlackMessage } from './message.js';
+import { failureOf, refusalIn } from './web.js';
+
+const PAGE = 200;
+const MAX_MISSED = 1000;
+/** Of the threads that began before the messages that were read, each costs a call. */
+const MAX_OLD_THREADS = 20;
+/** Slack's name for each in a listing, and in an event. A listing fails as a whole if one type lacks its scope. */
+const TYPES = { im: 'im', mpim: 'mpim', public_channel: 'channel', private_channel: 'group' };
+
+export interface Conversation {
+  channel: string;
+  /** As in an event. Absent if it must be looked up. */
+  type?: string;
+  /** The other side of a direct conversation. */
+  user?: string;
+}
+
+interface Page {
+  messages?: unknown[];
+  response_metadata?: { next_cursor?: string };
+}
+
+/** Reads what was written while no socket was open. It throws only failures that may pass. */
+export class History {
+  readonly #warned = new Set<string>();
+
+  constructor(
+    private readonly web: WebClient,
+    private readonly warn: (what: string, problem: string) => void,
+  ) {}
+
+  /** The conversations that the bot is in, as far as its scopes show them. */
+  async conversations(): Promise<Conversation[]> {
+    const found: Conversation[] = [];
+    for (const [types, type] of Object.entries(TYPES)) {
+      let cursor: string | undefined;
+      do {
+        const listing = this.web.users.conversations({ types, exclude_archived: true, limit: PAGE, cursor });
+        const page = await this.#orNothing(`conversations of the type ${types}`, listing);
+        for (const { id = '', user } of page?.channels ?? []) found.push({ channel: id, type, user });
+        cursor = page?.response_metadata?.next_cursor;
+      } while (cursor);
+    }
+    return found;
+  }
+
+  /**
+   * A conversation's unread messages and replies, oldest first.
+   * @param readUpTo The `ts` of the last message that was read, in the conversation or in one of its threads.
+   * @param knownThreads Those that have a session, the most recently active first.
+   */
+  async missed(
+    channel: string,
+    readUpTo: (thread?: string) => string,
+    knownThreads: string[],
+  ): Promise<SlackMessage[]> {
+    // Only a thread's first message shows that it has new replies, so the first page is read however old it is.
+    const latest = await this.#pages(
+      channel,
+      (cursor) => this.web.conversations.history({ channel, limit: PAGE, cursor }),
+      (messages) => isBefore(readUpTo(), messages.at(-1)?.ts ?? '0'),
+    );
+    const threads = new Set(
+      knownThreads.filter((thread) => !latest.some(({ ts }) => ts === thread)).slice(0, MAX_OLD_THREADS),
+    );
+    const missed: SlackMessage[] = [];
+    for (const message of latest) {
+      const { ts, thread_ts: thread = ts, latest_reply: lastReply = '0' } = message;
+      const isReply = thread !== ts;
+      if (isBefore(readUpTo(thread), isReply ? ts : lastReply)) threads.add(thread);
+      if (!isReply && isBefore(readUpTo(), ts)) missed.push(message);
+    }
+    for (const thread of threads) {
+      const oldest = readUpTo(thread);
+      const replies = await this.#pages(channel, (cursor) =>
+        this.web.conversations.replies({ channel, ts: thread, oldest, limit: PAGE, cursor }),
+      );
+      missed.push(...replies.filter(({ ts }) => ts !== thread && isBefore(oldest, ts)));
+    }
+    return missed.sort((first, second) => Number(first.ts) - Number(second.ts));
+  }
+
+  async #pages(
+    channel: string,
+    read: (cursor?: string) => Promise<Page>,
+    wantsMore: (messages: SlackMessage[]) => boolean = () => true,
+  ): Promise<SlackMessage[]> {
+    const messages: SlackMessage[] = [];
+    for (let cursor: string | undefined; ; ) {
+      const page = await this.#orNothing(channel, read(cursor));
+      messages.push(...((page?.messages ?? []) as SlackMessage[]));
+      cursor = page?.response_metadata?.next_cursor;
+      if (!cursor || !wantsMore(messages)) return messages;
+      if (messages.length >= MAX_MISSED) {
+        this.warn(`not all missed messages of ${channel} are read`, `There are over ${MAX_MISSED}.`);
+        return messages;
+      }
+    }
+  }
+
+  /** A scope that is missing stays so until the app is installed again, and must not hold up the rest. */
+  async #orNothing<Result>(what: string, call: Promise<Result>): Promise<Result | undefined> {
+    try {
+      return await call;
+    } catch (error) {
+      const failure = failureOf(error);
+      if (failure.retryable && refusalIn(error) !== 'missing_scope') throw failure;
+      if (!this.#warned.has(what)) this.warn(`cannot catch up on ${what}`, failure.message);
+      this.#warned.add(what);
+      return undefined;
+    }
+  }
+}
