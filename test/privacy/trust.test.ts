@@ -5,7 +5,7 @@ import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
 import { run } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
-import { boot, compactionConfig, isSummaryRequest, MAIN, promptText, words } from '../support/kernel.js';
+import { boot, compactionConfig, gate, isSummaryRequest, MAIN, promptText, until, words } from '../support/kernel.js';
 import { phone } from '../support/pipeline.js';
 import { serveGateway } from '../support/served.js';
 import { isFlushRequest, structured } from '../support/summaries.js';
@@ -134,9 +134,7 @@ test.each([
   { sessionKey: '' },
   { owner: undefined },
   web(undefined),
-  web('boss', { group: undefined }),
   web('boss', { group: { id: undefined } }),
-  { ...web('boss'), sessionKey: undefined },
   { from: '' },
   { from: false },
   { from: {} },
@@ -175,10 +173,27 @@ test.each([[['--from', '']], [['--channel', 'sms', '--from', '']], [['--session'
   },
 );
 
-test('a field that is undefined counts as absent where that gives no reach', async () => {
-  const { say } = await boot();
-  const message = { ...web('ada', { group: undefined, threadId: undefined }), sessionKey: undefined, owner: undefined };
-  expect((await say('hi', message)).sessionKey).toBe('agent:main:web:direct:ada');
+test.each([
+  ['ada', 'agent:main:web:direct:ada'],
+  ['boss', 'agent:main:main'],
+])('beside the sender %s, a field that is undefined counts as absent', async (id, key) => {
+  const { say } = await boot({ config: { commands: { ownerAllowFrom: ['web:boss'] } } });
+  const message = { ...web(id, { group: undefined, threadId: undefined }), sessionKey: undefined, owner: undefined };
+  expect((await say('hi', message)).sessionKey).toBe(key);
+});
+
+test('the owner’s message does not run with the owner’s reach behind a visitor’s first one', async () => {
+  const { kernel, send, requests } = await boot();
+  const { open, opened } = gate();
+  const held = kernel.hold('agent:main:shop', () => opened);
+  const started = [];
+  const onEvent = ({ type }) => type === 'start' && started.push(type);
+  const turns = [{}, { owner: true }].map((rest) => send('hi', { sessionKey: 'shop', ...rest }, { onEvent }));
+  await until(() => expect(started).toHaveLength(2));
+  open();
+  await expect(turns[1]).rejects.toMatchObject({ code: 'SESSION_CHANGED' });
+  await Promise.all([held, turns[0]]);
+  expect(requests).toHaveLength(1);
 });
 
 describe('the owner’s conversation', () => {

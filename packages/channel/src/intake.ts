@@ -49,17 +49,7 @@ export class Intake {
       throw new ThreadkeepError('QUEUE_FULL', `${MAX_PENDING} messages are waiting to be saved.`, { retryable: true });
 
     const { id, senderId, senderName, group, threadId, messageId = id, isMention, raw } = event;
-    const from = {
-      channel,
-      accountId,
-      senderId,
-      senderName,
-      threadId,
-      messageId,
-      isMention,
-      raw,
-      ...(group && { group }),
-    };
+    const from = { channel, accountId, senderId, senderName, group, threadId, messageId, isMention, raw };
     this.#pending++;
     return this.#chats.run(chatOf(from), () => this.#takeOnce({ event, from }, stop)).finally(() => this.#pending--);
   }

@@ -17,7 +17,7 @@ import { BUNDLED, hashOf } from '@threadkeep/util';
 import { boundAgent } from './bindings.js';
 import { Accounts } from './accounts.js';
 import { conversationKey, threadKey } from './keys.js';
-import { notOwner, OwnersSessions } from './owners-sessions.js';
+import { notOwner, OwnersSessions, sharedMeanwhile } from './owners-sessions.js';
 import { SenderLists } from './senders.js';
 import { isInternal, trustOf } from './trust.js';
 import { LowercasedRows } from './lowercased.js';
@@ -43,15 +43,10 @@ function checkIds({ from, sessionKey }: InboundMessage): void {
 
 /** A lookup that found nothing, as in `sessionKey: chats.get(id)`, must not lead into the main session. */
 function refuseUndefined(message: InboundMessage): void {
-  const { from, system } = message;
-  const isUndefined = <Fields extends object>(fields: Fields, name: keyof Fields): boolean =>
-    name in fields && fields[name] === undefined;
-  const [name] = [
-    isUndefined(message, 'from') && 'from',
-    isUndefined(message, 'sessionKey') && 'sessionKey',
-    !from && !system && isUndefined(message, 'owner') && 'owner',
-    from && isUndefined(from, 'group') && 'from.group',
-  ].filter(Boolean);
+  // Where there is a sender, the sender alone decides the trust.
+  if (message.from) return;
+  const names = message.system ? (['from', 'sessionKey'] as const) : (['from', 'sessionKey', 'owner'] as const);
+  const name = names.find((each) => each in message && message[each] === undefined);
   if (!name) return;
   throw new ThreadkeepError(
     'BAD_MESSAGE',
@@ -166,10 +161,11 @@ export const routing: Plugin = definePlugin({
       { order: 'pre' },
     );
 
-    // The owner's first message may have been waiting in line while this one was routed.
+    // Someone else's first message may have been waiting in line while this one was routed.
     api.on(
       'openSession',
-      async (change, { message, route }) => {
+      async (change, { message, route, session }) => {
+        if (route.ownerOnly && !route.main && session.row?.shared) throw sharedMeanwhile();
         const standing = await ownersSessions.standingOf(message, route);
         if (standing === 'member' || (standing === 'guest' && route.confined)) return change;
         throw notOwner();

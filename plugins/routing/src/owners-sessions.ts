@@ -32,6 +32,12 @@ export const notOwner = (): ThreadkeepError =>
     'Only the owner reaches the main session, a session of the owner’s or a fork of one. Send the message with owner: true, add the sender to commands.ownerAllowFrom, or name another session.',
   );
 
+export const sharedMeanwhile = (): ThreadkeepError =>
+  new ThreadkeepError(
+    'SESSION_CHANGED',
+    'Someone else wrote in this session while your message waited, and can read its answers. Send the message again if that is what you want.',
+  );
+
 /** Keeps the owner's conversations from the turns of others. */
 export class OwnersSessions {
   constructor(
