@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { defineChannel } from '@threadkeep/cli/channel';
+import { defineChannel, sendError } from '@threadkeep/cli/channel';
 import { memoryStorage } from '@threadkeep/testkit';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { tempDir } from '../support/files.js';
@@ -51,6 +51,23 @@ describe('a draft', () => {
   test('is deleted when the gateway stops', async () => {
     const { line, app } = await drafting();
     await app.kernel.close({ cancel: true });
+    expect(line.texts()).toEqual([]);
+  });
+
+  test('is deleted when the gateway stops before its answer could replace it', async () => {
+    const edited = [];
+    const line = platformWith({
+      edit(_to, _id, { text }) {
+        edited.push(text);
+        throw sendError('Down', 503, 600);
+      },
+    });
+    const { kernel } = await line.start({
+      script: () => ({ chunks: ['One, ', 'two, ', 'three, ', 'four.'], chunkMs: 700 }),
+    });
+    await line.receive({ id: '1', text: 'Count', isMention: true, ...GROUP });
+    await until(() => expect(edited).toContain('One, two, three, four.'));
+    await kernel.close();
     expect(line.texts()).toEqual([]);
   });
 
