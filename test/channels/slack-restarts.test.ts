@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { gate, until } from '../support/kernel.js';
+import { boot, gate, until } from '../support/kernel.js';
 import { gatewayFor, served } from '../support/slack.js';
 
 /** Stops a gateway, lets `meanwhile` write, has Slack give up its events, and starts another. */
@@ -183,6 +183,18 @@ describe.concurrent('Slack, after the gateway was down', () => {
     await afterOutage(context, app, () => expect(slack.reactions[0].isRemoved).toBe(false));
     await until(() => expect(slack.reactions).toMatchObject([{ isRemoved: true }]));
   });
+});
+
+test('a position is erased with its session when the Slack plugin is left out', async (context) => {
+  const { ada, say, hears, kernel, storage } = await served(context);
+  say('one');
+  await hears('re one');
+  await kernel.close();
+  const without = await boot({ storage, without: ['slack', 'gateway'] });
+  const stored = async () => JSON.stringify(await without.kernel.use('records').readDocument('slack/positions'));
+  expect(await stored()).toContain(ada.id);
+  await without.call('sessions.erase', { key: `agent:main:slack:direct:${ada.id}` });
+  expect(await stored()).not.toContain(ada.id);
 });
 
 function writeEarlier(slack, { id: user }) {

@@ -6,6 +6,8 @@ import { inbox } from '@threadkeep/inbox';
 import { parseSettings } from '@threadkeep/kernel';
 import { memoryFlush } from '@threadkeep/memory-flush';
 import { type Plugin, type PluginApi, type Slots, type StoredSession, z } from '@threadkeep/sdk';
+import { slack } from '@threadkeep/slack';
+import { telegram } from '@threadkeep/telegram';
 import { usage } from '@threadkeep/usage';
 import { workspace } from '@threadkeep/workspace';
 import { override } from './config/override.js';
@@ -19,6 +21,8 @@ const STORING: readonly { plugin: Plugin; place: keyof Slots | 'stateDir' }[] = 
   { plugin: inbox, place: 'queue' },
   { plugin: cron, place: 'records' },
   { plugin: discord, place: 'records' },
+  { plugin: slack, place: 'records' },
+  { plugin: telegram, place: 'records' },
 ];
 
 /** The only settings that say where any of them keeps its data. */
