@@ -1,4 +1,4 @@
-import { defineTool, z } from '@threadkeep/sdk';
+import { defineTool, ModelError, z } from '@threadkeep/sdk';
 import { memoryStorage } from '@threadkeep/testkit';
 import { expect, test } from 'vitest';
 import { boot, compactionConfig, LONG, plugin, until } from '../support/kernel.js';
@@ -32,6 +32,19 @@ test('a stop records a piece that was sent during an outage which has ended, so 
   await first.kernel.idle();
   outage.isOn = false;
   await first.kernel.close();
+
+  await (await servePipeline(options)).drained();
+  expect(options.line.texts()).toEqual(['re a']);
+});
+
+test('a stop that cancels ends while a message waits out an outage', async () => {
+  const away = () => Promise.reject(new ModelError('rate_limit', 'Later.', { retryAfterMs: 60_000 }));
+  const options = { line: phone(), storage: memoryStorage() };
+  const first = await servePipeline({ ...options, script: away });
+  await first.accept('a');
+  await until(() => expect(first.requests).toHaveLength(1));
+  await first.kernel.idle();
+  await first.kernel.close({ cancel: true });
 
   await (await servePipeline(options)).drained();
   expect(options.line.texts()).toEqual(['re a']);

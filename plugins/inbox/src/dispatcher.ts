@@ -44,6 +44,7 @@ export class Dispatcher {
   /** Starts no more turns, and ends every wait. The replies of the turns under way are still sent, unless a successor does that. */
   stop(reason: 'reload' | 'close'): void {
     if (this.#mode !== 'off') this.#mode = reason === 'close' ? 'replies' : 'off';
+    if (this.#stopping.signal.aborted) return;
     this.#stopping.abort();
     for (const claim of this.claims.values()) {
       // One that was waiting out an outage has a last write to try, and closing waits for that.
