@@ -107,7 +107,9 @@ test.each([
     });
   expect(app.turns()).toEqual([]);
   const defaults = { temperature: 1, top_p: 1, presence_penalty: 0, stop: [], seed: null, logprobs: false, user: 'u' };
-  expect(await app.ask({ ...defaults, parallel_tool_calls: false, tool_choice: 'none' })).toMatchObject({
+  expect(
+    await app.ask({ ...defaults, cache_prompt: true, parallel_tool_calls: false, tool_choice: 'none' }),
+  ).toMatchObject({
     content: 'ok',
   });
 });

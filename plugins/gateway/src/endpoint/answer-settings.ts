@@ -33,12 +33,11 @@ const settingFields = z.object({
   ),
 });
 
-const APPLIED_ELSEWHERE =
-  'model messages tools n stream stream_options max_tokens max_completion_tokens reasoning_effort';
-/** They concern OpenAI's records, billing and speed, and do not change an answer. */
-const WITHOUT_EFFECT =
-  'user safety_identifier metadata store service_tier prediction prompt_cache_key prompt_cache_retention prompt_cache_options';
-const KNOWN = new Set([...Object.keys(settingFields.shape), ...`${APPLIED_ELSEWHERE} ${WITHOUT_EFFECT}`.split(' ')]);
+/** They change an answer, and no other API has them. A field that is not known at all is ignored, as most servers do. */
+const UNTRANSLATABLE = new Set(
+  `logit_bias logprobs top_logprobs audio modalities web_search_options function_call grammar json_schema
+   structured_outputs guided_json guided_choice guided_regex guided_grammar`.split(/\s+/),
+);
 
 const asksNothing = (value: unknown): boolean =>
   !value || (typeof value === 'object' && Object.keys(value).length === 0);
@@ -59,10 +58,10 @@ export function checkTranslatable(body: ChatBody): void {
     throw unsupported(body, 'files, audio or image links; send images as data: URLs');
   const others = { ...body, modalities: JSON.stringify(modalities) === '["text"]' ? undefined : modalities };
   // An empty `web_search_options` turns the search on.
-  const [unknown] = Object.entries(others).filter(
-    ([name, value]) => !KNOWN.has(name) && (name === 'web_search_options' ? value : !asksNothing(value)),
+  const [refused] = Object.entries(others).filter(
+    ([name, value]) => UNTRANSLATABLE.has(name) && (name === 'web_search_options' ? value : !asksNothing(value)),
   );
-  if (unknown) throw unsupported(body, `the field ${JSON.stringify(unknown[0].slice(0, 100))}`);
+  if (refused) throw unsupported(body, `the field ${refused[0]}`);
 }
 
 export function settingsOf(body: ChatBody): AnswerSettings {
