@@ -1,55 +1,29 @@
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { Agent, handoff, MemorySession, Runner, RunState, tool } from '@openai/agents';
+import { handoff, MemorySession, Runner, RunState } from '@openai/agents';
 import { AgentsSession, recallTools, withThreadkeep } from '@threadkeep/cli/openai-agents';
 import { textOf } from '@threadkeep/transcript';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { words } from '../support/kernel.js';
 import { wireText } from '../support/wire.js';
-import { agentsProvider } from './agents-support.js';
+import {
+  agentsProvider,
+  user,
+  said,
+  calling,
+  NO_ARGUMENTS,
+  removeAllTools,
+  fetching,
+  agentWith,
+  kinds,
+  fetchOnce,
+  appOn,
+  start,
+} from './agents-support.js';
 import { open } from './support.js';
 import { app as typedApp } from './types/openai-agents.js';
 
-const user = (content) => ({ type: 'message', role: 'user', content });
-const said = (text) => ({
-  type: 'message',
-  role: 'assistant',
-  status: 'completed',
-  content: [{ type: 'output_text', text }],
-});
-const calling = (name, args) => ({ toolCalls: [{ name, arguments: args }] });
-const NO_ARGUMENTS = { type: 'object', properties: {}, required: [], additionalProperties: false };
-/** As the SDK's own filter of this name does. */
-const removeAllTools = ({ inputHistory }) => ({
-  inputHistory: typeof inputHistory === 'string' ? inputHistory : inputHistory.filter(({ role }) => role),
-  preHandoffItems: [],
-  newItems: [],
-});
-const fetching = (execute, rest) =>
-  tool({ name: 'fetch', description: 'Fetches', parameters: NO_ARGUMENTS, execute, ...rest });
-const agentWith = (options) => new Agent({ name: 'Assistant', model: 'test', instructions: 'Be brief.', ...options });
-const kinds = async (session) => (await session.getItems()).map((item) => item.role ?? item.type);
-const fetchOnce = ({ messages }) => (messages.at(-1).role === 'user' ? { thinking: 'hm', ...calling('fetch') } : 'ok');
 const TOOL_TURN = ['user', 'function_call', 'function_call_result', 'assistant'];
-
-/** An app on a session. With a `MemorySession` it has nothing of Threadkeep. */
-function appOn({ models, modelSettings }, session, { stream = false, contextWindow } = {}) {
-  const modelProvider = session instanceof MemorySession ? models : withThreadkeep(models, session, { contextWindow });
-  const runner = new Runner({ modelProvider, modelSettings, tracingDisabled: true });
-  return async (agent, input, options) => {
-    const result = await runner.run(agent, input, { session, stream, ...options });
-    const events = [];
-    if (stream) for await (const event of result) events.push(event.data ?? event.name);
-    await result.completed;
-    return Object.assign(result, { events });
-  };
-}
-
-async function start(options = {}, how = {}) {
-  const [served, app] = [await agentsProvider(options), await open()];
-  const session = new AgentsSession(app.keep.session('s'));
-  return { ...served, ...app, session, ask: appOn(served, session, { contextWindow: options.contextWindow, ...how }) };
-}
 
 describe.each([
   ['openai-responses', false],
@@ -218,7 +192,10 @@ describe('handoffs', () => {
       .messages.filter(({ role }) => role === 'tool');
     if (filtered === 'earlier tool items') expect(results).toHaveLength(1);
     expect(await stored('s')).toHaveLength(items.length);
-    expect(wireText(turns().at(-1))).toContain('## Decisions');
+    // The session's summary is not for an agent from which stored items are hidden.
+    const last = wireText(turns().at(-1));
+    if (filtered === 'earlier tool items') expect(last.match(/## Decisions|turn-0- word/g)).toEqual(['turn-0- word']);
+    else expect(last).toContain('## Decisions');
     expect(summaries().length).toBeLessThan(8);
   });
 
@@ -378,7 +355,10 @@ test.each([
   const served = await agentsProvider({ api: 'openai-completions', answer: () => ({ text: 'Half', stopReason }) });
   const real = (await open()).keep.session('s');
   const begin = vi.fn(real.begin);
-  await appOn(served, new AgentsSession({ ...real, begin }), { stream })(agentWith(), 'hi');
+  await appOn(served, new AgentsSession({ ...real, pin: () => ({ ...real.pin(), begin }) }), { stream })(
+    agentWith(),
+    'hi',
+  );
   const summary = await begin.mock.calls[0][0].complete({ messages: [user('Go on.')], extendsLast: false });
   expect(summary.stopReason).toBe(expected);
 });

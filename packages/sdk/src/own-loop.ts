@@ -57,6 +57,17 @@ export interface CallPlan<Native> {
   model: ModelInfo;
   /** The call is not part of the conversation, as a sub-agent's is not. Plugins prepare it and its usage is counted, but nothing is stored or compacted. */
   isAside?: boolean;
+  /** In `full` mode: what the call stores is not part of what `read` gives, until `update` or another call adds it. */
+  isProvisional?: boolean;
+  /**
+   * For a call that is shown only a part of the conversation. It is given `messages` as compaction leaves them, and
+   * returns what the plugins prepare and the model is sent. `condense` summarises any messages without a model.
+   */
+  view?(
+    this: void,
+    compacted: readonly Native[],
+    condense: (messages: readonly Native[]) => Promise<Native[]>,
+  ): Promise<Native[]>;
   /** They are only counted. */
   tools?: readonly ToolSpec[];
   /** The caller's cap on the answer, which is kept free in the window. */
@@ -101,10 +112,15 @@ export interface LoopSession {
   begin<Native>(plan: CallPlan<Native>): Promise<ModelCall<Native>>;
   /** Stores messages with no call. In `full` mode they become the current branch, so a shorter list takes messages back. */
   store<Native>(format: MessageFormat<Native>, messages: readonly Native[], history?: HistoryMode): Promise<void>;
-  /** Every message of the current branch, compacted ones included. */
+  /** Every message of the conversation, compacted ones included. */
   read<Native>(format: MessageFormat<Native>): Promise<Native[]>;
   /**
-   * The same session, bound to the conversation that it has now. Once that is erased, `store` does nothing,
+   * Reads the conversation and stores what `change` makes of it, with no other writer in between. It starts the
+   * conversation if there is none, and resolves with the messages that it then has.
+   */
+  update<Native>(format: MessageFormat<Native>, change: (messages: Native[]) => readonly Native[]): Promise<Native[]>;
+  /**
+   * The same session, bound to the conversation that it has now. Once that is erased, `store` and `update` do nothing,
    * `read` is empty and calls are `isErased`. Use it for work that keeps a copy of the history between calls.
    */
   pin(): LoopSession & { isErased(): Promise<boolean> };

@@ -6,7 +6,7 @@ import { type Original, toPrompt } from './prompt.js';
 import type { Parts } from './session.js';
 
 /** What the plugins' taps make of a history that is not stored. */
-async function prepare<Native>(
+export async function prepare<Native>(
   { host }: Parts,
   key: string,
   plan: CallPlan<Native>,
@@ -32,7 +32,10 @@ export async function asideCall<Native>(
   plan: CallPlan<Native>,
   pin: Pin,
 ): Promise<ModelCall<Native>> {
-  const { host } = parts;
+  const { host, erasures } = parts;
+  const session = await host.read(key);
+  if (await erasures.continuesErased(session, readMessages(plan.format, plan.messages))) pin.markErased();
+  if (pin.isErased(session)) return erasedCall(parts, key, plan, pin);
   const hasConversation = async (): Promise<boolean> => {
     const row = await host.use('storage').get(key);
     return !pin.isErased({ row }) && row !== undefined;
@@ -57,15 +60,21 @@ export async function erasedCall<Native>(
   plan: CallPlan<Native>,
   pin: Pin,
 ): Promise<ModelCall<Native>> {
-  const whole = readHistory(plan.format, plan.messages);
+  const whole = readHistory(plan.format, (await plan.view?.(plan.messages, async () => [])) ?? plan.messages);
   const instructions = whole.instructions.map((instruction) => ({ ...instruction, position: 0 }));
   const turn = { ...whole, instructions, items: runningTurn(whole.items, ({ message }) => message) };
   const messages = whole.items.map(({ message }) => message);
+  let isAnswered = false;
   return {
     ...STORING_NOTHING,
     messages: await prepare(parts, key, plan, turn),
     isErased: true,
-    finish: (answer) => parts.erasures.noteCalls(key, readMessages(plan.format, answer.messages)),
-    fail: async () => parts.erasures.expectRetry(key, messages, pin),
+    finish(answer) {
+      isAnswered = true;
+      return parts.erasures.noteCalls(key, readMessages(plan.format, answer.messages));
+    },
+    async fail() {
+      if (!isAnswered) parts.erasures.expectRetry(key, messages, pin);
+    },
   };
 }

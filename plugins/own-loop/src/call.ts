@@ -21,19 +21,23 @@ import {
   branchTo,
   checkNotCopied,
   dropThinking,
+  isScreening,
   latestCompaction,
   messagesBeforeLastRewrite,
   noUsage,
   outgoingItems,
+  outgoingMessages,
   toolCalls,
 } from '@threadkeep/transcript';
 import { classify, statedSizes } from '@threadkeep/util';
+import { prepare } from './aside.js';
 import type { Pin } from './erasures.js';
 import { type History, type Item, readHistory, readMessages, systemText } from './items.js';
 import { RECALL_TOOLS } from './names.js';
 import { isUntouched, type Original, type Originals, paired, toPrompt } from './prompt.js';
 import { append, type Held, noteEdits, storeAnswer, storeFull, storeNew, takeBack } from './recognise.js';
 import type { Parts } from './session.js';
+import { markSettled, settleBranch } from './settled.js';
 import { toNative, written } from './stored.js';
 
 /** The budget keeps about this much free for an answer in any case. */
@@ -76,7 +80,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     await this.#held(async (held) => {
       const { session, erasures } = held;
       this.isErased = this.pin.isErased(session) || (await erasures.continuesErased(session, this.#given));
-      if (this.isErased) return;
+      if (this.isErased) return this.pin.markErased();
       await this.#store(held);
       this.pin.bind(session);
       await this.#fit(held);
@@ -144,7 +148,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
             ),
           );
         if (this.plan.history === 'new') await append(held, items);
-        else await storeAnswer(held, this.#entryIds.at(-1), this.#history.items, items);
+        else if (items.length > 0) await this.#storeAnswer(held, items);
         if (items.some(({ message }) => toolCalls(message).some(({ name }) => RECALL_TOOLS.includes(name))))
           await this.#noteCompactedEdits(held);
         stored();
@@ -181,9 +185,19 @@ export class LoopCall<Native> implements ModelCall<Native> {
 
   async #store(held: Held<Native>): Promise<void> {
     const { items } = this.#history;
-    if (this.plan.history === 'new') return storeNew(held, items);
-    this.#entryIds = await storeFull(held, items);
-    await noteEdits(held, items, this.#entryIds);
+    if (this.plan.isProvisional) await markSettled(held);
+    if (this.plan.history === 'new') await storeNew(held, items);
+    else {
+      this.#entryIds = await storeFull(held, items);
+      await noteEdits(held, items, this.#entryIds);
+    }
+    if (!this.plan.isProvisional) await settleBranch(held.session);
+  }
+
+  async #storeAnswer(held: Held<Native>, answer: readonly Item<Native>[]): Promise<void> {
+    // Another loop may have settled the branch since this call began.
+    if (this.plan.isProvisional) await markSettled(held);
+    await storeAnswer(held, this.#entryIds.at(-1), this.#history.items, answer);
   }
 
   /** This reads the whole transcript, so it waits until the model asks for something that was compacted. */
@@ -207,8 +221,21 @@ export class LoopCall<Native> implements ModelCall<Native> {
       throw new ThreadkeepError('CONTEXT_OVERFLOW', 'The last message is too large for the model. Send it in parts.');
     this.#sent = { request, branch: session.branch };
     this.#originalOf = this.#originals(session);
+    if (this.plan.view) return this.#showView(session, request, this.plan.view);
     const isAsGiven = mode !== 'new' && isUntouched(request, history, this.#originalOf);
     this.messages = isAsGiven ? this.plan.messages : toPrompt(format, this.#valid(request), history, this.#originalOf);
+  }
+
+  /** The view is cut from the caller's own messages, since those that a tap has changed cannot be matched with it. */
+  async #showView(session: Session, request: ModelRequest, view: NonNullable<CallPlan<Native>['view']>): Promise<void> {
+    const { parts, plan } = this;
+    const shown = parts.views.shown(session);
+    const untapped = { ...request, system: systemText(this.#history), messages: outgoingMessages(shown.branch) };
+    const compacted = toPrompt(plan.format, untapped, this.#history, this.#originalOf);
+    const messages = await view(compacted, (given) => parts.views.condense(session, plan, given));
+    this.messages = isScreening(parts.host)
+      ? await prepare(parts, this.key, plan, readHistory(plan.format, messages))
+      : messages;
   }
 
   /** A whole history is the caller's to keep valid. A stored one is ours. */

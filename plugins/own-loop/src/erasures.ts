@@ -44,6 +44,11 @@ export class Pin {
     this.#sessionId ??= row?.sessionId;
   }
 
+  /** For work that turns out to come from a conversation which was erased before it was bound. */
+  markErased(): void {
+    this.#isErased = true;
+  }
+
   /** An erasure by another process shows in the session id. */
   isErased({ row }: Pick<Snapshot, 'row'>): boolean {
     this.bind({ row });
@@ -67,17 +72,34 @@ export class Erasures {
   }
 
   /** Call it while the session is held, before its transcript goes. */
-  async note({ key, branch }: Snapshot): Promise<void> {
+  async note({ key, row, branch }: Snapshot): Promise<void> {
     this.#latest.set(key, ++this.#count);
+    if (!row) return;
     const messages = history(branch);
     const last = messages.at(-1);
-    if (last && (last.role === 'toolResult' || toolCalls(last).length > 0)) await this.noteCalls(key, messages);
+    const isMidTurn = last && (last.role === 'toolResult' || toolCalls(last).length > 0);
+    await this.#noteIds(key, [...(isMidTurn ? callIds(messages) : []), ...(await this.#unansweredCalls(key))]);
+  }
+
+  /** Such a call may be waiting for approval, on any branch and however much was said since. */
+  async #unansweredCalls(key: string): Promise<Set<string>> {
+    const ids = new Set<string>();
+    for await (const entry of this.host.use('storage').scan({ key })) {
+      if (entry.type !== 'message') continue;
+      if (entry.message.role === 'toolResult') ids.delete(entry.message.toolCallId);
+      for (const { id } of toolCalls(entry.message)) ids.add(id);
+    }
+    return ids;
   }
 
   /** Remembers the tool calls of an erased turn, so that any process knows the steps that follow them. */
-  async noteCalls(key: string, messages: readonly Message[]): Promise<void> {
+  noteCalls(key: string, messages: readonly Message[]): Promise<void> {
+    return this.#noteIds(key, callIds(messages));
+  }
+
+  async #noteIds(key: string, ids: readonly string[]): Promise<void> {
     const { clock } = this.host;
-    const added = callIds(messages).map((id): [string, number] => [hashOf(key, id), clock.now()]);
+    const added = ids.map((id): [string, number] => [hashOf(key, id), clock.now()]);
     if (added.length === 0) return;
     await this.host.find('records')?.updateDocument(DOCUMENT, (stored) => {
       const recent = Object.entries((stored ?? {}) as ErasedCalls).filter(([, at]) =>

@@ -4,18 +4,28 @@ import { Erasures } from './erasures.js';
 import { Lessons } from './lessons.js';
 import { isNamedKey } from './names.js';
 import { createSession } from './session.js';
+import { ROW_FIELDS } from './settled.js';
 import { Trees } from './tree.js';
+import { Views } from './views.js';
 
 /** Puts a session under a loop that keeps its own messages: it recognises them, stores them and makes the prompt fit. */
 export const ownLoop: Plugin = definePlugin({
   name: 'own-loop',
   ...BUNDLED,
   requires: ['storage'],
-  uses: ['records'],
+  uses: ['records', 'tokenizer'],
   provides: ['ownLoop'],
+  rowFields: ROW_FIELDS,
   setup(api) {
-    const parts = { host: api, trees: new Trees(api), lessons: new Lessons(api.clock), erasures: new Erasures(api) };
+    const parts = {
+      host: api,
+      trees: new Trees(api),
+      lessons: new Lessons(api.clock),
+      erasures: new Erasures(api),
+      views: new Views(api),
+    };
     api.provide('ownLoop', { session: (name) => createSession(parts, name) });
+    api.on('prepareContext', (_request, { exchange }) => exchange && parts.views.note(exchange));
     api.on('eraseSession', async ({ route }) => {
       if (isNamedKey(route.key)) await parts.erasures.note(await api.read(route.key));
     });

@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import type { Host, LoopSession, Tool, ToolContext } from '@threadkeep/sdk';
-import { branchTo } from '@threadkeep/transcript';
+import type { Host, LoopSession, MessageFormat, Tool, ToolContext } from '@threadkeep/sdk';
 import { untilAborted } from '@threadkeep/util';
 import { asideCall, erasedCall } from './aside.js';
 import { LoopCall } from './call.js';
 import type { Erasures, Pin } from './erasures.js';
-import { readHistory } from './items.js';
+import { readHistory, readMessages } from './items.js';
 import type { Lessons } from './lessons.js';
 import { keyOf, RECALL_TOOLS } from './names.js';
-import { storeFull, storeNew } from './recognise.js';
-import { toNative } from './stored.js';
+import { type Held, storeFull, storeNew } from './recognise.js';
+import { markSettled, readSettled, settleBranch } from './settled.js';
 import type { Trees } from './tree.js';
+import type { Views } from './views.js';
 
 /** What all sessions share. */
 export interface Parts {
@@ -18,6 +18,7 @@ export interface Parts {
   trees: Trees;
   lessons: Lessons;
   erasures: Erasures;
+  views: Views;
 }
 
 /** @param pin Binds the session to one conversation. */
@@ -35,6 +36,14 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
     return typeof output === 'string' ? output : JSON.stringify(output);
   }
 
+  function hold<Native, Result>(
+    format: MessageFormat<Native>,
+    work: (held: Held<Native>) => Promise<Result>,
+  ): Promise<Result> {
+    const engine = host.engine(key, { verbatim: true });
+    return engine.batch((session) => work({ ...parts, engine, session, format }));
+  }
+
   return {
     name,
     key,
@@ -47,30 +56,45 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
       return call.isErased ? erasedCall(parts, key, plan, call.pin) : call;
     },
     async store(format, messages, history) {
-      const engine = host.engine(key, { verbatim: true });
       const { items } = readHistory(format, messages);
+      const given = items.map(({ message }) => message);
       const bound = pin ?? erasures.pin(key);
-      await engine.batch(async (session) => {
-        if (
-          bound.isErased(session) ||
-          (await erasures.continuesErased(
-            session,
-            items.map(({ message }) => message),
-          ))
-        )
-          return;
-        const store = history === 'new' ? storeNew : storeFull;
-        await store({ ...parts, engine, session, format }, items);
+      await hold(format, async (held) => {
+        const { session } = held;
+        if (bound.isErased(session) || (await erasures.continuesErased(session, given))) return;
+        await (history === 'new' ? storeNew : storeFull)(held, items);
+        await settleBranch(session);
         bound.bind(session);
       });
     },
-    read: (format) =>
-      host.hold(key, async (session) => {
-        const leafId = pin?.isErased(session) ? undefined : session.branch.at(-1)?.id;
-        const entries = leafId ? await branchTo(host.use('storage').scan({ key }), leafId) : [];
-        const messages = entries.flatMap((entry) => (entry.type === 'message' ? toNative(format, entry.message) : []));
-        return format.join?.(messages) ?? messages;
-      }),
+    read: (format) => hold(format, async (held) => (pin?.isErased(held.session) ? [] : readSettled(held))),
+    update(format, change) {
+      const bound = pin ?? erasures.pin(key);
+      return hold(format, async (held) => {
+        const { engine, session, trees } = held;
+        if (bound.isErased(session)) {
+          await erasures.noteCalls(key, readMessages(format, change([])));
+          return [];
+        }
+        const messages = change(await readSettled(held));
+        const { items } = readHistory(format, messages);
+        const tree = await trees.of(session);
+        const path = tree.follow(items.map(({ identity }) => identity));
+        const given = items.map(({ message }) => message);
+        if (path.length < items.length && (await erasures.continuesErased(session, given))) {
+          bound.markErased();
+          return [];
+        }
+        if (!session.row) await engine.append([]);
+        // Leaving the branch takes two writes, and a crash between them must not shorten the conversation.
+        const leaf = tree.nodeAt(session.branch.at(-1)?.id ?? null);
+        if (leaf !== tree.root && !path.some((node) => node === leaf)) await markSettled(held);
+        await storeFull(held, items);
+        await settleBranch(session);
+        bound.bind(session);
+        return [...messages];
+      });
+    },
     pin() {
       const own = erasures.pin(key);
       const isErased = async (): Promise<boolean> => own.isErased({ row: await host.use('storage').get(key) });

@@ -1,4 +1,5 @@
-import type { Entry, Host, Snapshot } from '@threadkeep/sdk';
+import type { Entry, Host, Message, Snapshot } from '@threadkeep/sdk';
+import { parentOf } from '@threadkeep/transcript';
 import { LRUCache } from 'lru-cache';
 import { type Identity, identityOf, isSame } from './identity.js';
 
@@ -10,6 +11,9 @@ const NODE_CHARS = 200;
 export interface Node {
   id: string | null;
   identity: Identity;
+  /** Only in a tree that keeps messages. */
+  message?: Message;
+  parent?: Node;
   children: Node[];
   /** The last entry written after it and before any message, such as a compaction. To return to the message is to return there. */
   tipId: string | null;
@@ -22,23 +26,35 @@ export class Tree {
   /** For each entry, the message that it is or follows. */
   readonly #nodes = new Map<string | null, Node>([[null, this.root]]);
 
-  constructor(readonly transcriptId: string | undefined) {}
+  constructor(
+    readonly transcriptId: string | undefined,
+    readonly keepsMessages: boolean,
+  ) {}
 
   nodeAt(entryId: string | null): Node | undefined {
     return this.#nodes.get(entryId);
   }
 
   add(entry: Entry): void {
-    const parent = this.#nodes.get(entry.parentId) ?? this.root;
+    const parent = this.#nodes.get(parentOf(entry)) ?? this.root;
     if (entry.type !== 'message') {
       parent.tipId = entry.id;
       this.#nodes.set(entry.id, parent);
       return;
     }
-    const node = { id: entry.id, identity: identityOf(entry.message), children: [], tipId: entry.id };
+    const message = this.keepsMessages ? entry.message : undefined;
+    const node = { id: entry.id, identity: identityOf(entry.message), message, parent, children: [], tipId: entry.id };
     parent.children.push(node);
     this.#nodes.set(entry.id, node);
     this.chars += node.identity.reduce((sum, part) => sum + part.length, NODE_CHARS);
+    if (message) this.chars += JSON.stringify(message).length;
+  }
+
+  /** The messages from the first one to this entry. */
+  messagesTo(entryId: string | null): Message[] {
+    const messages: Message[] = [];
+    for (let node = this.nodeAt(entryId); node?.message; node = node.parent) messages.push(node.message);
+    return messages.reverse();
   }
 
   /** The stored messages that a history starts with. */
@@ -56,7 +72,7 @@ export class Tree {
   catchUp({ branch, transcriptId }: Snapshot): boolean {
     if (transcriptId !== this.transcriptId) return false;
     const added = branch.slice(branch.findLastIndex((entry) => this.#nodes.has(entry.id)) + 1);
-    if (added[0] && !this.#nodes.has(added[0].parentId)) return false;
+    if (added[0] && !this.#nodes.has(parentOf(added[0]))) return false;
     for (const entry of added) this.add(entry);
     return true;
   }
@@ -68,12 +84,16 @@ export class Trees {
 
   constructor(private readonly host: Host) {}
 
-  /** The session must be held. */
-  async of(session: Snapshot): Promise<Tree> {
+  /**
+   * The session must be held.
+   * @param readsTo An entry up to which the caller will read messages. Only then does the tree keep them.
+   */
+  async of(session: Snapshot, readsTo?: string): Promise<Tree> {
     const { key, transcriptId } = session;
     let tree = this.#cache.get(key);
-    if (!tree?.catchUp(session)) {
-      tree = new Tree(transcriptId);
+    // Another process may have written that entry off the current branch, where catching up does not look.
+    if (!tree?.catchUp(session) || (readsTo && !(tree.keepsMessages && tree.nodeAt(readsTo)))) {
+      tree = new Tree(transcriptId, readsTo !== undefined);
       if (session.row) for await (const entry of this.host.use('storage').scan({ key })) tree.add(entry);
     }
     // The cache measures a value only when it is new. One tree stays whatever its size.

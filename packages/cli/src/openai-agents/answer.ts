@@ -10,6 +10,9 @@ const causes = new WeakMap<object, unknown>();
 /** The reasons for which a model stops of its own accord, in the words of the servers that speak these APIs. */
 const WHOLE = /^(completed|stop|stop_sequence|end_turn|eos|eos_token|tool[_-]calls|tool_use|function_call)$/i;
 
+/** Items that show a step which the provider took itself. The app's own tools give no output within a response. */
+const PROVIDERS_STEP = /^(hosted_tool_call|program|compaction)$|_output$/;
+
 /** Why a response ended, if this says so. */
 function endingOf({ choices, finishReason, response, status }: RawEvent = {}): string | undefined {
   const reason = typeof finishReason === 'object' ? finishReason.unified : finishReason;
@@ -19,14 +22,23 @@ function endingOf({ choices, finishReason, response, status }: RawEvent = {}): s
 const isCutOff = (ending: string | undefined): boolean => ending !== undefined && !WHOLE.test(ending);
 
 export function answerOf({ output, usage = {}, providerData }: Response, wasCutOff = false): NativeAnswer<AgentItem> {
-  const { inputTokens = 0, outputTokens = 0, inputTokensDetails = [] } = usage;
+  const { requests = 1, inputTokens = 0, outputTokens = 0, inputTokensDetails = [] } = usage;
   const [{ cached_tokens: cacheRead = 0, cache_write_tokens: cacheWrite = 0 } = {}] = [inputTokensDetails].flat();
   const input = Math.max(0, inputTokens - cacheRead - cacheWrite);
   const isPartial =
     wasCutOff || isCutOff(endingOf(providerData)) || output.some(({ status }) => status === 'incomplete');
+  // A provider that runs tools reads the prompt again after each, and adds it all up.
+  const tookSeveralCalls = requests > 1 || output.some(({ type = '' }) => PROVIDERS_STEP.test(type));
   return {
     messages: output,
-    usage: { input, output: outputTokens, cacheRead, cacheWrite, totalTokens: inputTokens + outputTokens },
+    usage: {
+      input,
+      output: outputTokens,
+      cacheRead,
+      cacheWrite,
+      totalTokens: inputTokens + outputTokens,
+      ...(tookSeveralCalls && { isCostOnly: true }),
+    },
     stopReason: isPartial ? 'length' : undefined,
   };
 }

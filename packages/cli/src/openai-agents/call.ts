@@ -1,5 +1,7 @@
 import { AsyncResource } from 'node:async_hooks';
 import {
+  type CallPlan,
+  type LoopSession,
   type ModelCall,
   type ModelInfo,
   type NativeAnswer,
@@ -8,18 +10,16 @@ import {
 } from '@threadkeep/sdk';
 import { describeError } from './answer.js';
 import { FORMAT, inputOf, messagesOf, promptOf } from './format.js';
-import type { History } from './history.js';
 import { isCall, keyOf } from './items.js';
-import type { AgentItem, Request } from './types.js';
-import { compactView, hidesMessages } from './view.js';
+import { countOnly, type Run } from './run.js';
+import type { Runs } from './runs.js';
+import type { AgentItem, Items, Request } from './types.js';
+import { compactView, hidesItems } from './view.js';
 
 /** Few texts have more than one token in this many bytes of JSON. */
 const BYTES_PER_TOKEN = 2;
 /** The statuses with which a provider turns down what a request holds. */
 const REJECTED = [400, 413, 415, 422];
-
-/** How long closing waits for the SDK to add an answer. It gives no sign when it drops one. */
-const ANSWER_GRACE_MS = 2000;
 
 /** One request of the SDK, under way. */
 export interface Call extends Pick<ModelCall<AgentItem>, 'recover' | 'finish' | 'fail'> {
@@ -29,13 +29,11 @@ export interface Call extends Pick<ModelCall<AgentItem>, 'recover' | 'finish' | 
 
 /** What a call is made with. */
 export interface CallParts {
-  history: History;
+  runs: Runs;
   model: ModelInfo;
   request: Request;
   /** Calls the model in the way that the caller does, which is known to work. */
   send(this: void, request: Request): Promise<NativeAnswer<AgentItem>>;
-  /** Stands in for the request's own signal. */
-  signal?: AbortSignal;
 }
 
 /** The caller's settings, less those that would bend a summary into the shape of its own answers. */
@@ -47,7 +45,11 @@ function housekeeping(
   const { _internal, ...request } = given as Request & { _internal?: unknown };
   const { toolChoice, parallelToolCalls, ...settings } = request.modelSettings;
   const isForced = toolChoice !== undefined && toolChoice !== 'none';
-  const toolSettings = extendsLast && { toolChoice: isForced ? 'auto' : toolChoice, parallelToolCalls };
+  // A provider would run its own tools, such as a web search, without our seeing it.
+  const hasHostedTools =
+    request.prompt !== undefined || request.tools.some(({ type = 'function' }) => type !== 'function');
+  const choice = hasHostedTools ? 'none' : isForced ? 'auto' : toolChoice;
+  const toolSettings = extendsLast && { toolChoice: choice, parallelToolCalls };
   return {
     ...request,
     ...promptOf(messages),
@@ -60,8 +62,10 @@ function housekeeping(
 }
 
 function begin(
-  { history, model, request, send, signal }: CallParts,
-  input: readonly AgentItem[],
+  session: LoopSession,
+  { model, request, send }: CallParts,
+  input: Items,
+  options: Pick<CallPlan<AgentItem>, 'isAside' | 'isProvisional' | 'view'>,
 ): Promise<ModelCall<AgentItem>> {
   const tools = request.tools.map(({ name, description = '', parameters = {} }) => ({ name, description, parameters }));
   const handoffs = request.handoffs.map((handoff) => ({
@@ -69,62 +73,34 @@ function begin(
     description: handoff.toolDescription,
     parameters: handoff.inputJsonSchema,
   }));
-  return history.session.begin({
+  return session.begin({
+    ...options,
     format: FORMAT,
     messages: messagesOf(request.systemInstructions, input),
     model,
     tools: [...tools, ...handoffs],
     maxOutputTokens: request.modelSettings.maxTokens,
-    signal,
+    signal: request.signal,
     // The SDK's models throw outside a run's trace, and housekeeping may start anywhere.
     complete: AsyncResource.bind((chore: NativeRequest<AgentItem>) => send(housekeeping(request, chore))),
     describeError,
   });
 }
 
-/** A call that takes back its run's input if it fails. */
-async function beginRunCall(parts: CallParts, input: readonly AgentItem[]): Promise<ModelCall<AgentItem>> {
-  let wasRejected = false;
-  // The caller is owed the call's own error.
-  const takeBack = (): Promise<void> => parts.history.failed(input, wasRejected).catch(() => {});
-  const call = await begin(parts, input).catch(async (error: unknown) => {
-    await takeBack();
-    throw error;
-  });
+/** A call that stores nothing. The plugins prepare it, and its usage is the session's. */
+async function asideCall(session: LoopSession, parts: CallParts): Promise<Call> {
+  const { request } = parts;
+  const call = await begin(session, parts, inputOf(request), { isAside: true });
   return {
-    get messages() {
-      return call.messages;
-    },
-    isErased: call.isErased,
-    checkCalls: (messages) => call.checkCalls(messages),
-    recover(error) {
-      wasRejected = REJECTED.includes(describeError(error).status ?? 0);
-      return call.recover(error);
-    },
+    request: () => ({ ...request, ...promptOf(call.messages) }),
+    recover: (error) => call.recover(error),
     finish: (answer) => call.finish(answer),
-    fail: () => call.fail().then(takeBack),
+    fail: () => call.fail(),
   };
-}
-
-function untouched(request: Request): Call {
-  return { request: () => request, recover: async () => false, finish: async () => {}, fail: async () => {} };
 }
 
 function runsTools({ messages }: NativeAnswer<AgentItem>, { handoffs }: Request): boolean {
   return messages.some((item) => isCall(item) && !handoffs.some(({ toolName }) => toolName === item.name));
-}
-
-async function ownCall(parts: CallParts): Promise<Call> {
-  const { history, request } = parts;
-  const input = inputOf(request);
-  history.began(input);
-  const call = await beginRunCall(parts, input);
-  return {
-    request: () => ({ ...request, ...promptOf(call.messages) }),
-    recover: (error) => call.recover(error),
-    finish: (answer) => history.answered({ call, input, answer }, runsTools(answer, request)),
-    fail: () => call.fail(),
-  };
 }
 
 function surelyFits({ request, model }: CallParts): boolean {
@@ -132,45 +108,73 @@ function surelyFits({ request, model }: CallParts): boolean {
   return bytes / BYTES_PER_TOKEN + (request.modelSettings.maxTokens ?? 0) < model.contextWindow;
 }
 
-async function viewCall(parts: CallParts): Promise<Call> {
-  const { history, request } = parts;
-  const view = inputOf(request);
-  const items = await history.withStepsOf(view);
-  const isHiding = hidesMessages(view, history.withoutNotes(items));
-  // Such a view is shown no summary, so none is paid for on its account.
-  if (isHiding && surelyFits(parts)) return untouched(request);
-  const call = await beginRunCall(parts, items);
-  const isUpToDate = keyOf(view.at(-1) ?? {}) === keyOf(items.at(-1) ?? {});
+function viewOf(request: Request, items: Items, isHiding: boolean): CallPlan<AgentItem>['view'] {
+  return async (compacted, condense) => {
+    const { input, systemInstructions } = promptOf(compacted);
+    const shown = await compactView(inputOf(request), items, input, isHiding ? condense : undefined);
+    return [...messagesOf(systemInstructions, shown)];
+  };
+}
+
+/** A call of a run's conversation, or of a view of it. If it fails, the run's input is taken back. */
+async function runCall(run: Run, relation: 'own' | 'view', parts: CallParts): Promise<Call> {
+  const { runs, request } = parts;
+  const input = inputOf(request);
+  await run.advance(input, relation);
+  const isHiding = hidesItems(input, run.items);
+  // Such a view is not shown the session's summary, so none is paid for on its account.
+  if (relation === 'view' && isHiding && surelyFits(parts)) return asideCall(run.session, parts);
+  const items = relation === 'own' ? input : run.items;
+  const view = relation === 'view' || isHiding ? viewOf(request, items, isHiding) : undefined;
+
+  let wasRejected = false;
+  // The caller is owed the call's own error.
+  const takeBack = (): Promise<void> => run.takeBack(wasRejected).catch(() => {});
+  async function failWith(error: unknown): Promise<never> {
+    await takeBack();
+    throw error;
+  }
+  const call = await begin(run.session, parts, items, { isProvisional: true, view }).catch(failWith);
+
+  async function finish(given: NativeAnswer<AgentItem>): Promise<void> {
+    // A view's usage would make the whole conversation seem smaller than it is.
+    const answer = view ? { ...given, usage: { ...given.usage, isCostOnly: true } } : given;
+    const answered = { call, answer };
+    try {
+      call.checkCalls(answer.messages);
+    } catch {
+      // This rejects with the same error, and counts the call.
+      return call.finish(answer);
+    }
+    const answersLastItem = keyOf(input.at(-1) ?? {}) === keyOf(items.at(-1) ?? {});
+    if (!answersLastItem) return countOnly(answered);
+    if (runsTools(answer, request)) return run.accept(answered);
+    if (!runs.isSessionless(run) || answer.messages.some(isCall)) return run.holdBack(answered);
+    await run.accept(answered);
+    await run.add();
+  }
+
   return {
-    request() {
-      const { input, systemInstructions } = promptOf(call.messages);
-      return { ...request, systemInstructions, input: compactView(view, items, input, isHiding) };
+    request: () => ({ ...request, ...promptOf(call.messages) }),
+    recover(error) {
+      wasRejected = REJECTED.includes(describeError(error).status ?? 0);
+      return call.recover(error);
     },
-    recover: (error) => call.recover(error),
-    async finish(answer) {
-      // Its usage is that of the view, and would make the whole conversation seem smaller than it is.
-      const answered = { call, input: items, answer: { ...answer, usage: undefined } };
-      if (isUpToDate) await history.answered(answered, runsTools(answer, request));
-    },
-    fail: () => call.fail(),
+    finish: (answer) => finish(answer).catch(failWith),
+    fail: () => call.fail().then(takeBack),
   };
 }
 
 export async function beginCall(parts: CallParts): Promise<Call> {
-  const { history, request } = parts;
+  const { runs, request } = parts;
   if (request.previousResponseId || request.conversationId)
     throw new ThreadkeepError(
       'BAD_ARGUMENTS',
       'With previousResponseId or conversationId the provider keeps the history, and Threadkeep cannot compact it. Leave them out, and pass { session } to run().',
     );
-  const relation = await history.relationOf(inputOf(request));
-  if (relation === 'other') return untouched(request);
-  // Closing waits for a call until it ends or its signal aborts, and one whose answer is dropped never ends.
-  const release = new AbortController();
-  const signal = request.signal ? AbortSignal.any([request.signal, release.signal]) : release.signal;
-  const call = await (relation === 'own' ? ownCall : viewCall)({ ...parts, signal });
-  return {
-    ...call,
-    finish: (answer) => call.finish(answer).finally(() => setTimeout(() => release.abort(), ANSWER_GRACE_MS).unref()),
-  };
+  const input = inputOf(request);
+  const run = await runs.runOf(input);
+  await run?.acceptFrom(input);
+  const relation = run?.relationOf(input) ?? 'other';
+  return run && relation !== 'other' ? runCall(run, relation, parts) : asideCall(runs.session, parts);
 }

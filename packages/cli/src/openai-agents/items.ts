@@ -16,6 +16,8 @@ const INLINE_IMAGE = /^data:(image\/[\w.+-]+);base64,/;
 export const isCall = ({ type = '' }: AgentItem): boolean => RESULT_TYPES.has(type);
 export const isResult = ({ type = '' }: AgentItem): boolean => CALL_TYPES.has(type);
 export const isStep = (item: AgentItem): boolean => isCall(item) || isResult(item);
+/** Whether the provider ran it, within one model call. */
+export const isHosted = ({ type }: AgentItem): boolean => type === 'hosted_tool_call';
 /** Whether the app wrote it, and not the model. */
 export const isInput = (item: AgentItem): boolean => (item.role ? item.role !== 'assistant' : isResult(item));
 
@@ -41,11 +43,16 @@ export function contentOf(content: unknown): (TextContent | ImageContent)[] {
   return ([content ?? []].flat() as Part[]).map(readPart);
 }
 
+/** A message's text, with its images' data. */
+export function saidIn({ content }: AgentItem): string {
+  return contentOf(content)
+    .map((block) => (block.type === 'text' ? block.text : block.data))
+    .join('');
+}
+
 /** Equal for one item as the model sees it and as the SDK stores it, which drops some ids and rewrites bytes. */
 export function keyOf(item: AgentItem): string {
-  if (!item.role) return `${item.type} ${item.callId ?? ''}`;
-  const blocks = contentOf(item.content).map((block) => (block.type === 'text' ? block.text : block.data));
-  return `${item.role} ${blocks.join('')}`;
+  return item.role ? `${item.role} ${saidIn(item)}` : `${item.type} ${item.callId ?? ''}`;
 }
 
 /** The SDK stores function calls without the id that they had in their run. */

@@ -2,8 +2,8 @@ import { type ModelInfo, ThreadkeepError } from '@threadkeep/sdk';
 import { checkContextWindow, DEFAULT_CONTEXT_WINDOW } from '../context-window.js';
 import { answerOf, gather, isPreamble, StreamReader } from './answer.js';
 import { beginCall, type Call, type CallParts } from './call.js';
-import type { History } from './history.js';
-import { type AgentsSession, historyOf } from './session.js';
+import type { Runs } from './runs.js';
+import { type AgentsSession, runsOf } from './session.js';
 import type { Model, Request, Response, StreamEvent } from './types.js';
 
 /** How a wrapped model treats its calls. */
@@ -59,9 +59,9 @@ async function* stream(model: Model, call: Call): AsyncIterable<StreamEvent> {
       try {
         for await (const event of model.getStreamedResponse(call.request())) {
           const answer = reader.read(event);
-          held.push(event);
           isShown ||= !isPreamble(event);
           if (answer) await call.finish(answer);
+          held.push(event);
           isAnswered ||= answer !== undefined;
           if (isShown) yield* held.splice(0);
         }
@@ -87,19 +87,19 @@ function describe(
   return { provider: 'openai-agents', id: name || 'model', api: 'openai-agents', contextWindow: tokens };
 }
 
-function wrapModel<Given extends object>(given: Given, history: History, info: ModelInfo): Given {
+function wrapModel<Given extends object>(given: Given, runs: Runs, info: ModelInfo): Given {
   const model = given as Model;
   return overriding(given, {
     async getResponse(request: Request): Promise<Response> {
       const send: CallParts['send'] = async (chore) => answerOf(await model.getResponse(chore));
-      const call = await beginCall({ history, model: info, request, send });
+      const call = await beginCall({ runs, model: info, request, send });
       const response = await respond(model, call);
       await call.finish(answerOf(response));
       return response;
     },
     async *getStreamedResponse(request: Request): AsyncIterable<StreamEvent> {
       const send: CallParts['send'] = (chore) => gather(model.getStreamedResponse(chore));
-      yield* stream(model, await beginCall({ history, model: info, request, send }));
+      yield* stream(model, await beginCall({ runs, model: info, request, send }));
     },
   });
 }
@@ -116,17 +116,17 @@ export function withThreadkeep<Given extends ModelLike | ModelProviderLike>(
   session: AgentsSession,
   options: WithThreadkeepOptions = {},
 ): Given {
-  const history = historyOf(session);
+  const runs = runsOf(session);
   const { getModel, getResponse } = (given ?? {}) as { getModel?: unknown; getResponse?: unknown };
   if (typeof getModel !== 'function' && typeof getResponse !== 'function')
     throw new ThreadkeepError(
       'BAD_ARGUMENTS',
       'withThreadkeep needs a Model, or for models given by name a ModelProvider, such as new OpenAIProvider().',
     );
-  history.hasModel = true;
-  if (typeof getResponse === 'function') return wrapModel(given, history, describe(undefined, options));
+  runs.hasModel = true;
+  if (typeof getResponse === 'function') return wrapModel(given, runs, describe(undefined, options));
   return overriding(given, {
     getModel: async (name?: string) =>
-      wrapModel(await (given as ModelProviderLike).getModel(name), history, describe(name, options)),
+      wrapModel(await (given as ModelProviderLike).getModel(name), runs, describe(name, options)),
   });
 }

@@ -8,12 +8,12 @@ const partsOf = ({ output }: AgentItem): Part[] =>
 const hasMedia = (item: AgentItem): boolean =>
   item.type === 'function_call_result' && partsOf(item).some((part) => part.text === undefined);
 
-/** The items, with only the text of the last step's results. No item before `start` changes. */
-export function withoutNewMedia(items: readonly AgentItem[], start: number): AgentItem[] {
-  const lastStep = items.slice(Math.max(start, items.findLastIndex(isCall)));
+/** The items, with only the text of the last step's results. */
+export function withoutNewMedia(items: readonly AgentItem[]): AgentItem[] {
+  const lastStep = items.slice(Math.max(0, items.findLastIndex(isCall)));
   const ids = new Set(lastStep.filter(hasMedia).map(({ callId }) => callId));
-  return items.map((item, index) => {
-    if (index < start || !ids.has(item.callId)) return item;
+  return items.map((item) => {
+    if (!ids.has(item.callId)) return item;
     // A stored result is known by its call's id, so a changed one needs another.
     const renamed = { ...item, callId: `call_${hashOf(item.callId).slice(0, 24)}` };
     if (!isResult(item)) return renamed;

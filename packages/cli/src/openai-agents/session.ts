@@ -1,13 +1,14 @@
 import { type LoopSession, ThreadkeepError } from '@threadkeep/sdk';
-import { History } from './history.js';
+import { Runs } from './runs.js';
+import { withoutRunId } from './items.js';
 import type { AgentItem } from './types.js';
 
-const histories = new WeakMap<AgentsSession, History>();
+const sessions = new WeakMap<AgentsSession, Runs>();
 let hasWarned = false;
 
-export function historyOf(session: AgentsSession): History {
-  const history = histories.get(session);
-  if (history) return history;
+export function runsOf(session: AgentsSession): Runs {
+  const runs = sessions.get(session);
+  if (runs) return runs;
   throw new ThreadkeepError(
     'BAD_ARGUMENTS',
     "This needs a session, such as new AgentsSession(keep.session('user-42')).",
@@ -31,42 +32,46 @@ function warnOfNoModel(): void {
  * await runner.run(agent, 'Hello', { session });
  */
 export class AgentsSession {
+  /** Has the SDK say which run each call comes from. */
+  readonly acceptsRunContext = true;
+
   constructor(session: LoopSession) {
     if (typeof session?.begin !== 'function')
       throw new ThreadkeepError('BAD_ARGUMENTS', "AgentsSession needs a session, such as keep.session('user-42').");
-    histories.set(this, new History(session));
+    sessions.set(this, new Runs(session));
   }
 
   /** The name that `keep.session` was given. */
   async getSessionId(): Promise<string> {
-    return historyOf(this).session.name;
+    return runsOf(this).session.name;
   }
 
   /** The conversation, or its last `limit` items. Compacted items are included, and summaries are not. */
-  async getItems<Item extends object = AgentItem>(limit = Infinity): Promise<Item[]> {
-    const items = await historyOf(this).read();
+  async getItems<Item extends object = AgentItem>(limit = Infinity, runContext?: object): Promise<Item[]> {
+    const items = await runsOf(this).read(runContext);
     return items.slice(Math.max(0, items.length - limit)) as Item[];
   }
 
   /** Resolves once the items are durable. */
-  async addItems(items: readonly object[]): Promise<void> {
-    const history = historyOf(this);
+  async addItems(items: readonly object[], runContext?: object): Promise<void> {
+    const runs = runsOf(this);
     const added = items as readonly AgentItem[];
-    if (!history.hasModel && history.wasRead && added.some(({ role }) => role === 'assistant')) warnOfNoModel();
-    await history.add(added);
+    if (!runs.hasModel && runs.wasRead && added.some(({ role }) => role === 'assistant')) warnOfNoModel();
+    await runs.add(added, runContext);
   }
 
   /** Takes back the last item. It stays in the transcript, off the branch. */
-  async popItem<Item extends object = AgentItem>(): Promise<Item | undefined> {
-    const history = historyOf(this);
-    const items = await history.read();
-    const last = items.pop();
-    await history.replace(items);
-    return last as Item | undefined;
+  async popItem<Item extends object = AgentItem>(runContext?: object): Promise<Item | undefined> {
+    let last: AgentItem | undefined;
+    await runsOf(this).change((items) => {
+      last = items.at(-1);
+      return items.slice(0, -1);
+    }, runContext);
+    return (last && withoutRunId(last)) as Item | undefined;
   }
 
   /** Starts an empty conversation. The old one stays in the transcript until the session's `erase()`. */
-  clearSession(): Promise<void> {
-    return historyOf(this).replace([]);
+  clearSession(runContext?: object): Promise<void> {
+    return runsOf(this).change(() => [], runContext);
   }
 }

@@ -1,5 +1,5 @@
 import { messageOf } from '@threadkeep/sdk';
-import { type AgentsSession, historyOf } from './session.js';
+import { type AgentsSession, runsOf } from './session.js';
 
 /** An ordinary function tool of the Agents SDK. */
 export interface RecallTool {
@@ -23,7 +23,7 @@ export interface RecallTool {
  * const agent = new Agent({ name: 'Assistant', tools: [...yourTools, ...recallTools(session)] });
  */
 export function recallTools(session: AgentsSession): RecallTool[] {
-  return historyOf(session)
+  return runsOf(session)
     .session.recallTools()
     .map((tool) => ({
       type: 'function',

@@ -28,13 +28,22 @@ export interface AgentItem {
   [field: string]: unknown;
 }
 
+export type Items = readonly AgentItem[];
+
+/** The SDK passes one such object to every session method that a run calls. */
+export interface RunContext {
+  usage?: { requests: number };
+}
+
 export interface Request {
   systemInstructions?: string;
   input: string | readonly AgentItem[];
   previousResponseId?: string;
   conversationId?: string;
+  /** A prompt that the provider stores, which may have tools of its own. */
+  prompt?: unknown;
   modelSettings: { maxTokens?: number; toolChoice?: string; parallelToolCalls?: boolean };
-  tools: { name: string; description?: string; parameters?: Record<string, unknown> }[];
+  tools: { type?: string; name: string; description?: string; parameters?: Record<string, unknown> }[];
   handoffs: { toolName: string; toolDescription: string; inputJsonSchema: Record<string, unknown> }[];
   toolsExplicitlyProvided?: boolean;
   outputType: unknown;
@@ -56,7 +65,7 @@ type Details = Record<string, number>;
 
 export interface Response {
   output: AgentItem[];
-  usage?: { inputTokens?: number; outputTokens?: number; inputTokensDetails?: Details | Details[] };
+  usage?: { requests?: number; inputTokens?: number; outputTokens?: number; inputTokensDetails?: Details | Details[] };
   providerData?: RawEvent;
 }
 

@@ -1,10 +1,10 @@
-// A view is what a filter has made of a session's items. It is compacted as they are, and has no summaries of its own.
-import { isStep, keyOf } from './items.js';
-import type { AgentItem } from './types.js';
+// A view is what a filter has made of a run's items. It is compacted as they are.
+import { hashOf } from '@threadkeep/util';
+import { contentOf, isResult, isStep, keyOf } from './items.js';
+import { isLasting } from './match.js';
+import type { AgentItem, Items } from './types.js';
 
-type Items = readonly AgentItem[];
-
-/** For each item of a view, the session's item that it shows. Undefined for one that the filter wrote. */
+/** For each item of a view, the run's item that it shows. Undefined for one that the filter wrote. */
 function sourcesOf(view: Items, items: Items): (AgentItem | undefined)[] {
   const keys = items.map(keyOf);
   let end = items.length;
@@ -16,29 +16,42 @@ function sourcesOf(view: Items, items: Items): (AgentItem | undefined)[] {
   return sources.reverse();
 }
 
-/** Whether the filter took out a message, and not only tool calls and reasoning. */
-export function hidesMessages(view: Items, items: Items): boolean {
-  const shown = new Set(sourcesOf(view, items));
-  return items.some((item) => item.role !== undefined && !shown.has(item));
+/** All that an item tells a model. Its key leaves out a tool's arguments and output. */
+const wordsOf = (item: AgentItem): string => hashOf(keyOf(item), item.arguments ?? '', contentOf(item.output));
+
+/** Whether the filter took out or changed a message or a tool step. A call without a result is the SDK's to leave out. */
+export function hidesItems(view: Items, items: Items): boolean {
+  const answered = new Set(items.filter(isResult).map(({ callId }) => callId));
+  const told = items.filter((item) => isLasting(item) || (isStep(item) && answered.has(item.callId)));
+  const shown = new Set(view.map(wordsOf));
+  return told.some((item) => !shown.has(wordsOf(item)));
 }
 
 /**
- * A view without what compaction took out of the session's items.
+ * A view without what compaction took out of the run's items.
  * @param compacted The prompt that was made of `items`.
- * @param isHiding Whether the filter took out a message.
+ * @param condense Given for a view that hides something, of which the session's summary could tell.
  */
-export function compactView(view: Items, items: Items, compacted: Items, isHiding: boolean): AgentItem[] {
-  const kept = new Set(compacted);
-  const own = new Set(items);
+export async function compactView(
+  view: Items,
+  items: Items,
+  compacted: Items,
+  condense?: (items: Items) => Promise<Items>,
+): Promise<AgentItem[]> {
+  const [kept, own] = [new Set(compacted), new Set(items)];
   const trimmed = new Map(compacted.filter(isStep).map((item) => [keyOf(item), item]));
   const sources = sourcesOf(view, items);
-  const rest = view.flatMap((item, index) => {
+  const rest: AgentItem[] = [];
+  const left: AgentItem[] = [];
+  for (const [index, item] of view.entries()) {
     const source = sources[index];
-    const shown = !source || kept.has(source) ? item : trimmed.get(keyOf(item));
-    return shown ? [shown] : [];
-  });
-  // The summary would tell the agent of the messages that are hidden from it.
-  if (isHiding) return rest;
+    const shorter = trimmed.get(keyOf(item));
+    if (!source || kept.has(source)) rest.push(item);
+    else if (!shorter) left.push(item);
+    // A trim shows a part of the stored item, which the filter may have changed.
+    else rest.push(wordsOf(item) === wordsOf(source) ? shorter : item);
+  }
+  if (condense) return [...(await condense(left)), ...rest];
   const tail = compacted.findIndex((item) => own.has(item) || isStep(item));
   return [...compacted.slice(0, tail < 0 ? undefined : tail), ...rest];
 }

@@ -1,0 +1,57 @@
+// What a call needs when it is shown only a part of the conversation.
+import {
+  type CallPlan,
+  type CompactionParams,
+  type Exchange,
+  type Host,
+  type Session,
+  type Snapshot,
+} from '@threadkeep/sdk';
+import { screenMessages } from '@threadkeep/transcript';
+import { hashOf } from '@threadkeep/util';
+import { LRUCache } from 'lru-cache';
+import { readMessages } from './items.js';
+import { written } from './stored.js';
+
+const MODEL_FREE_PROVIDER = 'extractive';
+/** Small enough for the room that compaction leaves free. */
+const summaryTokens = (contextWindow: number): number => Math.min(4000, Math.floor(contextWindow / 16));
+
+/** Gives views their compacted context, and summaries of their own. */
+export class Views {
+  readonly #standIns = new WeakMap<Session, Snapshot | undefined>();
+  readonly #summaries = new LRUCache<string, string>({ max: 200 });
+
+  constructor(private readonly host: Host) {}
+
+  /** Call it for each request that an engine prepares. */
+  note({ session, standIn }: Exchange): void {
+    this.#standIns.set(session, standIn);
+  }
+
+  /** The session as its last request showed it, which may be with a summary that is not stored. */
+  shown(session: Session): Snapshot {
+    return this.#standIns.get(session) ?? session;
+  }
+
+  /** The same messages always give the same summary, so the provider's cache holds from call to call. */
+  async condense<Native>(
+    session: Snapshot,
+    { format, model }: CallPlan<Native>,
+    given: readonly Native[],
+  ): Promise<Native[]> {
+    const { host } = this;
+    const provider = host.registered('compactionProviders').get(MODEL_FREE_PROVIDER);
+    // An extract could cut a secret in two, and so hide it from the tap that removes it.
+    const screened = await screenMessages(host, { session, readers: [model] }, readMessages(format, given));
+    const messages = screened.filter((message) => message !== undefined);
+    if (!provider || messages.length === 0) return [];
+    const tokenBudget = summaryTokens(model.contextWindow);
+    const hash = hashOf(session.key, tokenBudget, messages);
+    const params = { messages, tokenBudget, countTokens: host.use('tokenizer').countText } as Partial<CompactionParams>;
+    const summary = this.#summaries.get(hash) ?? (await provider.summarize(params as CompactionParams));
+    if (typeof summary !== 'string') return [];
+    this.#summaries.set(hash, summary);
+    return written(format, { role: 'compactionSummary', summary, tokensBefore: 0, timestamp: 0 });
+  }
+}
