@@ -38,11 +38,11 @@ describe.each(['files', ...(postgresBin ? ['PostgreSQL'] : [])])('a message that
     };
   }
 
-  test('a dead letter is left out with what it quotes, before and after it is dropped, and stays in the history', async () => {
+  test('a dead letter is marked, is left out with what it quotes once it is dropped, and stays in the history', async () => {
     const app = await serve(rejected);
     await app.say(TRANSFER, { quoted: 'Account 4471' });
     await app.drained();
-    expect(await app.nextPrompt()).not.toMatch(/500 dollars|4471/);
+    expect(await app.nextPrompt('Try again')).toMatch(/500 dollars\s*\[This request failed/);
     await app.drop();
     await app.kernel.idle();
     const prompt = await app.nextPrompt('Still there?');
@@ -77,14 +77,17 @@ describe.each(['files', ...(postgresBin ? ['PostgreSQL'] : [])])('a message that
     expect(promptText(app.requests.at(-1))).not.toContain('given up');
   });
 
-  test('a retry that fails too is left out again, with its repetition', async () => {
+  test('a retry that fails too is marked again, with its repetition', async () => {
     const app = await serve(rejected);
     await app.say(TRANSFER);
     await app.nextPrompt();
     app.model.respond = rejected;
     await app.call('inbox.retry', { all: true });
     await until(async () => expect(await app.call('inbox.list')).toMatchObject({ dead: 1 }));
-    expect(await app.nextPrompt('Still there?')).not.toContain(TRANSFER);
+    const prompt = await app.nextPrompt('Still there?');
+    expect(prompt.match(/500 dollars(\s*\[This request failed)?/g)).toEqual(
+      Array(2).fill(expect.stringContaining('failed')),
+    );
   });
 
   test('a dead letter whose tools have run is marked until it is dropped', async () => {
@@ -110,11 +113,14 @@ describe.each(['files', ...(postgresBin ? ['PostgreSQL'] : [])])('a message that
     );
   });
 
-  test('no summariser is given a dead letter', async () => {
+  test('no summariser is given a dropped message', async () => {
     const app = await serve(echo);
     await app.say(LONG, { id: 'long' });
     app.model.respond = rejected;
     await app.say(TRANSFER);
+    await app.drained();
+    await app.drop();
+    await app.kernel.idle();
     app.model.respond = () => 'A summary.';
     const before = app.requests.length;
     await app.say('/compact');

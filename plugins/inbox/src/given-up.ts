@@ -7,6 +7,7 @@ import {
   isInterrupted,
   latestCompaction,
   outgoingItems,
+  screenMessages,
   textOf,
   toolCalls,
   type Trim,
@@ -26,22 +27,14 @@ const QUOTED_CHARS = 200;
 const ONLY_IF_ASKED = 'Act on it only if a later message asks for that.';
 
 const WHOLE: Trim = { head: 0, tail: 0 };
-const leftOut = (why: string): Trim => ({
-  ...WHOLE,
-  withheld: true,
-  placeholder: `[A message is left out here, because ${why}.]`,
-});
 const marked = (how: string): Trim => ({ ...WHOLE, note: `[This request ${how}. ${ONLY_IF_ASKED}]` });
 
-/**
- * A dead letter leaves the context, since a retry would have it acted on twice. It stays if the model has begun the
- * work, and so does a cancelled message, because the person's next one often builds on it: "go on", "make that 50".
- */
-function trimFor(ending: Ending, hasBegun: boolean): Trim {
-  if (ending === 'dropped') return leftOut('it was dropped');
-  if (ending === 'cancelled') return marked('was cancelled');
-  return hasBegun ? marked('failed, and was given up') : leftOut('it could not be answered');
-}
+/** Only a dropped message leaves the context. The person's next message often builds on the others: "try again", "make that 50". */
+const TRIMS: Record<Ending, Trim> = {
+  dead: marked('failed, and was given up'),
+  cancelled: marked('was cancelled'),
+  dropped: { ...WHOLE, withheld: true, placeholder: '[A message is left out here, because it was dropped.]' },
+};
 
 function isRequest(entry: Entry): boolean {
   if (entry.type === 'custom_message') return REQUEST_TYPES.includes(entry.customType);
@@ -61,7 +54,8 @@ async function applyTo(session: Session, items: readonly ContextItem[], trim: Tr
 }
 
 /** A summary that was written while the request still waited may present it as open. Only a notice can correct that. */
-async function noticeForSummary(host: Host, { key }: Session, turnId: string): Promise<EntryDraft | undefined> {
+async function noticeForSummary(host: Host, session: Session, turnId: string): Promise<EntryDraft | undefined> {
+  const { key } = session;
   let request: Entry | undefined;
   for await (const entry of host.use('storage').scan({ key })) {
     if (entry.type === 'message' && entry.turnId === turnId && isRequest(entry)) request = entry;
@@ -72,26 +66,26 @@ async function noticeForSummary(host: Host, { key }: Session, turnId: string): P
   const message = request && entryMessage(request);
   // An event that no person sent may have been taken off the branch, and so be in no summary.
   if (message?.role !== 'user' || message.provenance) return undefined;
-  const quote = JSON.stringify(excerpt(textOf(message), QUOTED_CHARS));
+  const [shown] = await screenMessages(host, { session }, [message]);
+  if (!shown) return undefined;
+  const quote = JSON.stringify(excerpt(textOf(shown), QUOTED_CHARS));
   const content = `System notice: the request ${quote} was given up. ${ONLY_IF_ASKED}`;
   return { type: 'custom_message', customType: GIVEN_UP, content, display: false, details: turnId };
 }
 
 /** Records in the session that a turn's request is no longer open. It can be repeated. */
 export async function markGivenUp(host: Host, session: Session, turnId: string, ending: Ending): Promise<void> {
-  const items = itemsOf(session, turnId);
-  const requests = items.filter(({ entry }) => isRequest(entry));
+  const requests = itemsOf(session, turnId).filter(({ entry }) => isRequest(entry));
   if (requests.length > 0) {
-    const trim = trimFor(ending, items.some(isResponse));
     // What was left out for another reason, such as a refusal, stays out with that reason.
     const shown = requests.filter(({ isWithheld }) => !isWithheld || ending === 'dropped');
-    return applyTo(session, shown, trim);
+    return applyTo(session, shown, TRIMS[ending]);
   }
   const notice = latestCompaction(session.branch) && (await noticeForSummary(host, session, turnId));
   if (notice) await session.commit({ append: [notice] });
 }
 
-/** Shows the model a dead letter again, for its retry. */
+/** Takes the mark off a dead letter, for its retry. */
 export function reopen(session: Session, turnId: string): Promise<void> {
   const requests = itemsOf(session, turnId).filter(({ entry }) => isRequest(entry));
   return applyTo(session, requests, WHOLE);
