@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { copyOpenClawState, corpus } from '../support/files.js';
 import { openSocket, TOKEN } from '../support/gateway.js';
 import { boot, compactionConfig, gate, LONG, MAIN, promptText } from '../support/kernel.js';
+import { serveGateway } from '../support/served.js';
 
 async function serve({ config, ...options } = {}) {
   const app = await boot({
@@ -276,4 +277,17 @@ describe('G3 refusals', () => {
     ]);
     expect((await client.chat('main', 'still here')).state).toBe('final');
   });
+});
+
+test('a subscriber gets a message that another gateway reports late, however much has followed it', async () => {
+  const { client, kernel } = await serveGateway();
+  const said = (content) => ({ role: 'user', content, timestamp: 0 });
+  const [late] = await kernel.engine('main').append([said('late'), ...Array(60).fill(said('later'))]);
+  await kernel.idle();
+  await client.call('sessions.subscribe');
+  kernel.emit({ type: 'relayed', what: 'committed', sessionKey: 'agent:main:main', entryIds: [late.id] });
+  await vi.waitFor(
+    () => expect(client.frames.flatMap(({ payload }) => payload?.messageId ?? [])).toEqual([late.id]),
+    10_000,
+  );
 });

@@ -4,13 +4,20 @@ import { withEntryId } from '@threadkeep/util';
 import type { Client, Clients } from './clients.js';
 import { PROTOCOLS } from './settings.js';
 
+/** How many later messages a session may have by now. After a time out of touch, that can be many. */
+const LOOK_BACKS = [20, 400, 8000];
+
 async function contentOf(host: Host, event: SessionEvent): Promise<{ row?: SessionRow; entries: readonly Entry[] }> {
   if (event.type === 'committed') return event;
   if (event.type !== 'relayed') return { entries: [] };
   const { sessionKey: key, entryIds } = event;
   const storage = host.use('storage');
-  const recent = entryIds.length > 0 ? await storage.readTail({ key }, entryIds.length + 20) : [];
-  return { row: await storage.get(key), entries: recent.filter(({ id }) => entryIds.includes(id)) };
+  let entries: Entry[] = [];
+  for (const lookBack of LOOK_BACKS) {
+    if (entries.length === entryIds.length) break;
+    entries = (await storage.readTail({ key }, entryIds.length + lookBack)).filter(({ id }) => entryIds.includes(id));
+  }
+  return { row: await storage.get(key), entries };
 }
 
 /** Tells subscribers what happened to a session. Silent and hidden text stays out, as it does from `chat.history`. */
