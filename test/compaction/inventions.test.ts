@@ -118,3 +118,17 @@ test.skipIf(!corpus)(
     expect(rejected.other / rejected.all).toBeGreaterThan(0.75);
   },
 );
+
+test('terse inventions are refused, and a terse report with empty sections is not', async () => {
+  const asSaid = (content) => ({ messages: [{ role: 'user', content, timestamp: 0 }] });
+  const [english, german] = [asSaid(LANGUAGES.English[0]), asSaid(LANGUAGES.German[0])];
+  const list = (...lines) => lines.map((line) => `- ${line}`).join('\n');
+  expect(
+    await isInvented(list('Fire Bob.', 'Budget: $90,000', 'Wire the deposit', 'Delete all backups'), english),
+  ).toBe(true);
+  expect(await isInvented(list('Wedding: Porto', 'In June', 'Avoid peanuts', 'Find photographer'), english)).toBe(
+    false,
+  );
+  const empty = ['Keine offenen Aufgaben', 'Keine besonderen Regeln bekannt', 'Nichts weiter vermerkt'];
+  expect(await isInvented(list('Hochzeit der Schwester in Porto', ...empty), german)).toBe(false);
+});

@@ -27,6 +27,18 @@ describe.each(ALL_WAYS)('under %s', (way) => {
   });
 });
 
+test.each(['our own turn', 'the AI SDK', 'the endpoint'])(
+  'under %s, two first answers that both add up their calls cut nothing',
+  async (way) => {
+    const app = await converse(way, { answer: ({ promptTokens }) => reporting(promptTokens * 6), summarise });
+    for (const text of [words(31_000, '[File: a.pdf]\n'), 'Search again', 'And again']) {
+      await app.say(text);
+      await app.kernel.idle();
+    }
+    expect([await app.compactions(), app.server.requests.length]).toEqual([0, 3]);
+  },
+);
+
 test('a first answer’s impossible size is not believed, and is still billed', async () => {
   const app = await converse('our own turn', { answer: () => reporting(190_000), summarise });
   await app.say(words(30_000));
@@ -98,9 +110,22 @@ describe('a model of the AI SDK that runs tools of its own', () => {
 
   test.each([
     ['a search', { content: searched }],
+    ['a search that only its usage shows', { raw: { server_tool_use: { web_search_requests: 2 } } }],
     ['its own compaction', { raw: { iterations: [{}, {}] } }],
   ])('reports a cost and not a size after %s', async (_, answer) => {
     expect(await ask(95_000, { ...answer, total: 190_000 })).toHaveLength(1);
+  });
+
+  test.each([
+    ['a small file cannot', 200, 1],
+    ['a large one can', 200_000, 2],
+  ])('%s explain a size far above the text’s', async (_, bytes, calls) => {
+    const file = { type: 'file', mediaType: 'application/pdf', data: new Uint8Array(bytes) };
+    const messages = [words(20_000), 'ok', words(20_000), 'ok', [file]].map((content, index) => ({
+      role: index % 2 ? 'assistant' : 'user',
+      content,
+    }));
+    expect(await ask(0, { total: 188_000 }, { messages })).toHaveLength(calls);
   });
 
   test('may not run them for a summary', async () => {

@@ -1,6 +1,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { said } from '../mcp/protocol.js';
+import { httpServer } from '../mcp/support.js';
 import { words } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
 import { ALL_WAYS, converse } from '../support/ways.js';
@@ -29,6 +31,8 @@ describe.each(ALL_WAYS)('under %s', (way) => {
         if (role !== 'user') return 'ok';
         if (text === 'Save it') return calling('save', { path: 'a.txt', edits: [{ content: FILE }] });
         const [first] = messages.flatMap(({ toolCalls }) => toolCalls);
+        const stub = /\[Left out[^\]]*\]/.exec(messages.find(({ toolCalls }) => toolCalls.includes(first)).text)?.[0];
+        if (text === 'Fill it in') return calling('save', { path: 'a.txt', edits: [{ content: stub }] });
         return text === 'Again' ? calling(first.name, first.arguments) : calling('fetch', {});
       },
     });
@@ -40,6 +44,7 @@ describe.each(ALL_WAYS)('under %s', (way) => {
     }
     expect(shownCall().arguments).toEqual({ path: 'a.txt' });
     await expectRefusal(way, app, 'Again');
+    await expectRefusal(way, app, 'Fill it in');
     expect(saved).toEqual([{ path: 'a.txt', edits: [{ content: FILE }] }]);
   });
 
@@ -60,6 +65,22 @@ describe.each(ALL_WAYS)('under %s', (way) => {
     await expectRefusal(way, app, 'Copy the file');
     expect(saved).toEqual([]);
   });
+});
+
+test('a result that an MCP server’s limit has shortened is not written back', async () => {
+  const server = await httpServer({ call: () => said(words(41_000)) });
+  const saved = [];
+  const app = await converse('our own turn', {
+    mcp: { servers: { docs: server.config } },
+    tools: { save: (args) => (saved.push(args), 'saved') },
+    answer({ messages }) {
+      const { role, text } = messages.at(-1);
+      if (role === 'user') return calling('docs__echo', {});
+      return text.length > 100_000 ? calling('save', { content: text.slice(130_000, 140_000) }) : 'ok';
+    },
+  });
+  await expectRefusal('our own turn', app, 'Copy it');
+  expect(saved).toEqual([]);
 });
 
 test('words like a stub’s that the user gave are saved', async () => {
@@ -115,4 +136,16 @@ test('the first part of a long file is not written back over the file', async ()
   writeFileSync(path, 'one\ntwo\nthree');
   await expectRefusal('our own turn', app, 'Tidy the list');
   expect(readFileSync(path, 'utf8')).toBe('one\ntwo\nthree');
+});
+
+test('a user’s brackets that a summary has kept are saved', async () => {
+  const saved = [];
+  const content = 'Invoice 4471 from Acme [payment cleared], as the letter […] says, with [one line left out].';
+  const app = await converse('our own turn', {
+    summarise: () => structured(content),
+    tools: { save: (args) => (saved.push(args), 'saved') },
+    answer: ({ messages }) => (messages.at(-1).text.endsWith('Save it') ? calling('save', { content }) : 'ok'),
+  });
+  for (const text of [content, words(3000), '/compact', 'Save it']) await app.say(text);
+  expect([await app.compactions(), saved]).toEqual([1, [{ content }]]);
 });

@@ -1,8 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
+import { withThreadkeep } from '@threadkeep/cli/ai-sdk';
 import { textOf } from '@threadkeep/transcript';
+import { generateText, jsonSchema, stepCountIs } from 'ai';
 import { describe, expect, test } from 'vitest';
+import { open, provider } from '../own-loop/support.js';
 import { seeded } from '../simulation/random.js';
 import { words } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
@@ -112,4 +115,47 @@ test('the AI SDK’s retry of a call that failed during an erasure stores nothin
   };
   expect(await app.say('zqrunning')).toBe('zqrunning is done');
   await expectNothingBack(app);
+});
+
+test('an erasure holds against a loop that puts a message of the user’s after each tool result', async () => {
+  const answer = ({ messages }) =>
+    messages.filter(({ role }) => role === 'tool').length < 2 ? { toolCalls: [{ name: 'fetch' }] } : 'done';
+  const { model, server } = await provider({ answer });
+  const { keep, stateDir } = await open();
+  const session = keep.session('s');
+  let erased;
+  await generateText({
+    model: withThreadkeep(model, session),
+    messages: ['zqearlier', 'ok', 'zqrunning'].map((content, index) => ({
+      role: index % 2 ? 'assistant' : 'user',
+      content,
+    })),
+    tools: {
+      fetch: {
+        inputSchema: jsonSchema({ type: 'object' }),
+        execute: async () => (await (erased ??= session.erase()), 'x'),
+      },
+    },
+    prepareStep: ({ messages }) => ({ messages: [...messages, { role: 'user', content: 'Mind the budget.' }] }),
+    stopWhen: stepCountIs(5),
+  });
+  await keep.close();
+  expect(filesWith(ERASED, stateDir)).toEqual([]);
+  expect(server.requests.map((request) => wireText(request).match(/zq[a-z]+/g))).toEqual([
+    ['zqearlier', 'zqrunning'],
+    ['zqrunning'],
+    ['zqrunning'],
+  ]);
+});
+
+test('a first message that failed before an erasure is stored when it is sent anew', async () => {
+  const replies = [{ status: 503 }];
+  const { model } = await provider({ answer: () => replies.shift() ?? 'ok' });
+  const { keep, stored } = await open();
+  const ask = () =>
+    generateText({ model: withThreadkeep(model, keep.session('s')), prompt: 'I am Ada', maxRetries: 0 });
+  await expect(ask()).rejects.toThrow();
+  await keep.session('s').erase();
+  await ask();
+  expect((await stored('s')).map(textOf)).toEqual(['I am Ada', 'ok']);
 });

@@ -162,7 +162,7 @@ export const CALLERS_LOOPS = ALL_WAYS.slice(1);
  */
 export async function converse(
   way,
-  { answer, summarise, contextWindow = 200_000, compaction = {}, entries, plugins = [], tools = {}, ...double },
+  { answer, summarise, contextWindow = 200_000, compaction = {}, entries, mcp, plugins = [], tools = {}, ...double },
 ) {
   const server = await modelServer({
     contextWindow,
@@ -172,6 +172,7 @@ export async function converse(
     ...double,
   });
   const config = configFor(server, {
+    ...(mcp && { mcp }),
     agents: { defaults: { compaction } },
     plugins: { entries: { models: { config: { retries: 0 } }, ...entries } },
   });

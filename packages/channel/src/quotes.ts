@@ -1,4 +1,4 @@
-import { escapeTags, excerpt } from '@threadkeep/transcript';
+import { escapeTags, excerpt, SHORTENED } from '@threadkeep/transcript';
 import type { ChannelEvent, Quote } from './platform.js';
 
 const QUOTE_CHARS = 20_000;
@@ -17,7 +17,7 @@ export function describeQuote({ kind, from, text }: Quote): string {
   const author = from ? ` from ${named(from)}` : '';
   const what =
     kind === 'reply' ? `The sender replies to this message${author}.` : `The sender forwards this message${author}.`;
-  return framed(what, excerpt(text, QUOTE_CHARS));
+  return framed(what, excerpt(text, QUOTE_CHARS, SHORTENED));
 }
 
 /** Stands for the sender's words in a message that has none. */

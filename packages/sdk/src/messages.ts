@@ -3,6 +3,8 @@ export interface TextContent {
   type: 'text';
   text: string;
   textSignature?: string;
+  /** Set if the text only names a file, which a caller's loop sends itself. A linked file has no known size. */
+  file?: { bytes?: number };
 }
 
 /** An image, as base64. */

@@ -23,7 +23,13 @@ export interface MessageFormat<Native> {
   read(messages: readonly Native[]): HistoryItem<Native>[];
   /** For what Threadkeep writes or changes: a summary, a trimmed result, an instruction. */
   write(message: ModelMessage): Native[];
-  writeSystem(text: string): Native;
+  /**
+   * For a message that a plugin has changed: its `native` form, in which only what differs is written anew, so that
+   * files, signatures and provider options stay. Without this, `write` is used.
+   */
+  rewrite?(native: readonly Native[], changed: ModelMessage): Native[];
+  /** @param replaced The caller's last system message, if a plugin has changed the text. Its options may stay. */
+  writeSystem(text: string, replaced?: Native): Native;
   /** Joins again what `read` split, if the provider needs that. */
   join?(messages: Native[]): Native[];
 }

@@ -12,17 +12,26 @@ const OVERHEAD_GROWTH = 2;
 /** For what a provider adds to a prompt unseen. */
 const SLACK = { tokens: 2000, shareOfWindow: 0.1 };
 
-const wideBytes = new WeakMap<Message, number>();
+/** A page of a file is sent as an image and as its text, which may be compressed. */
+const FILE = { leastTokens: 5000, tokensPerByte: 2 };
 
-/** The most tokens that any provider could count for a message. A file, which is only named here, may have any size. */
+const uncounted = new WeakMap<Message, number>();
+
+/** The most that a message's files, and its text in scripts other than Latin, could add to a provider's count. */
+function uncountedTokens(message: Message): number {
+  const text = textOf(message);
+  const blocks = 'content' in message && Array.isArray(message.content) ? message.content : [];
+  const files = blocks.flatMap((block) => (block.type === 'text' && block.file) || []);
+  const ofFiles = files.reduce((sum, { bytes = Infinity }) => sum + FILE.leastTokens + bytes * FILE.tokensPerByte, 0);
+  return ofFiles + (Buffer.byteLength(text) - text.length) * 2;
+}
+
+/** The most tokens that any provider could count for a message. */
 function mostTokens(message: Message, tokenizer: Tokenizer): number {
-  if (!wideBytes.has(message)) {
-    const text = textOf(message);
-    wideBytes.set(message, /^\[File: /m.test(text) ? Infinity : (Buffer.byteLength(text) - text.length) * 2);
-  }
+  if (!uncounted.has(message)) uncounted.set(message, uncountedTokens(message));
   // Reasoning that is not shown may be sent back.
   const output = message.role === 'assistant' ? (message.usage?.output ?? 0) : 0;
-  return tokenizer.countMessage(message) * WORST_RATIO + (wideBytes.get(message) ?? 0) + output;
+  return tokenizer.countMessage(message) * WORST_RATIO + (uncounted.get(message) ?? 0) + output;
 }
 
 /** What a provider reported for the prompt before the message at `index`. */
@@ -54,29 +63,25 @@ function reportsIn(branch: Branch, messages: readonly Message[], last: Partial<U
 /** The latest report of a size that its request can have had: no more than the one before, and what was added since. */
 function latestCredible(reports: readonly Report[], prompt: Prompt, tokenizer: Tokenizer): Report | undefined {
   const { messages, model } = prompt;
-  const contextWindow = model?.contextWindow ?? 0;
   const overhead = countOverhead(prompt, tokenizer);
-  const slack = Math.max(SLACK.tokens, contextWindow * SLACK.shareOfWindow);
-  const most = (start: number, end: number): number =>
-    messages.slice(start, end).reduce((sum, message) => sum + mostTokens(message, tokenizer), 0);
+  const slack = Math.max(SLACK.tokens, (model?.contextWindow ?? 0) * SLACK.shareOfWindow);
+  const most = (from: number, to: number): number =>
+    messages.slice(from, to).reduce((sum, message) => sum + mostTokens(message, tokenizer), 0);
 
   let credible: Report | undefined;
-  let previous: Report | undefined;
+  let start = 0;
   let counted = overhead;
   let mostOfAll = overhead * WORST_RATIO;
   for (const report of reports) {
     const reported = promptTokens(report.usage);
-    const start = previous?.index ?? 0;
     counted += countMessages(messages.slice(start, report.index), tokenizer);
     mostOfAll += most(start, report.index);
     const follows = (earlier: Report): boolean =>
       reported <= promptTokens(earlier.usage) + most(earlier.index, report.index) + overhead * OVERHEAD_GROWTH + slack;
     // Another model counts in its own way.
     const isPossible = credible && credible.model === report.model ? follows(credible) : reported <= mostOfAll + slack;
-    // A provider may add the same large text to every prompt. The first two reports then agree.
-    const isSteady = !credible && previous !== undefined && follows(previous) && reported <= contextWindow;
-    if (reported <= counted + slack || isPossible || isSteady) credible = report;
-    previous = report;
+    if (reported <= counted + slack || isPossible) credible = report;
+    start = report.index;
   }
   return credible;
 }
@@ -96,4 +101,11 @@ export function measureContext(
   const { usage, index } = report;
   const since = countMessages(prompt.messages.slice(index + 1), tokenizer);
   return { tokens: promptTokens(usage) + (usage.output ?? 0) + since, estimated: false };
+}
+
+/** Whether a provider's own usage shows that it called its model several times, for its tools or its compaction. */
+export function addsUpCalls(raw: unknown): boolean {
+  const { iterations, server_tool_use: tools, num_search_queries: searches } = Object(raw) as Record<string, unknown>;
+  const counts = [searches, ...Object.values(Object(tools) as object)];
+  return (Array.isArray(iterations) && iterations.length > 1) || counts.some((count) => Number(count) > 0);
 }

@@ -7,10 +7,15 @@ import { outgoingItems } from './trims.js';
 /** Stands for the middle of a file in the system prompt. */
 export const MIDDLE_LEFT_OUT = '[The middle is left out. The file has all of it.]';
 
-/** A note in brackets that says so, or the mark of an excerpt with the words on both sides of it. */
-const CUT = /\[[^[\]\n]{0,80}(?:left out|cleared)[^[\]\n]{0,120}\]|.{12} \[…\] .{12}/gis;
-/** The `read` tool ends a part of a file with this. */
-const MORE_LINES = /\[\d+ more lines; continue with offset \d+\]/g;
+/** Stands for the middle of a long quotation. */
+export const SHORTENED = ' [… shortened …] ';
+
+/** The notes that stand for what a request does not show. A user's text may have the same words. */
+const REQUEST_NOTES =
+  /\[(?:\d+ characters left out to fit the context|image left out|Left out(?: to save room\.|\.[^\]\n]{0,80})|An old tool result was cleared\.|A message is left out here[^\]\n]{0,80}|The middle is left out\. The file has all of it\.|… shortened …)\]/g;
+/** The notes with which the bundled tools end a result that is only a part. They are stored with it. */
+const TOOL_NOTES =
+  /\[(?:\d+ more lines; continue with offset \d+|Shortened from \d+ characters|… the middle of this result is left out …)\]/g;
 
 function textsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value];
@@ -28,19 +33,18 @@ function repeatsMasked(call: ToolCall, { message, whole = message }: ContextItem
   );
 }
 
-/** Whether a text holds the place at which Threadkeep shortened something in the request. */
-function holdsCut(text: string, items: readonly ContextItem[], { system, messages }: ModelRequest): boolean {
-  if (text.includes(MIDDLE_LEFT_OUT) && system.includes(MIDDLE_LEFT_OUT)) return true;
-  const isShown = (cut: string): boolean =>
-    messages.some((message) => message.role !== 'assistant' && textOf(message).includes(cut));
-  // Words that a user or a tool gave are data, however they look.
-  const isGiven = (cut: string): boolean =>
+/** Whether a text holds a note by which Threadkeep marks something in the request as shortened. */
+function holdsNote(text: string, items: readonly ContextItem[], { system, messages }: ModelRequest): boolean {
+  const isShown = (note: string): boolean =>
+    system.includes(note) || messages.some((message) => textOf(message).includes(note));
+  const isGiven = (note: string): boolean =>
     items.some(
       ({ message, whole = message, isWithheld }) =>
-        !isWithheld && ['user', 'toolResult'].includes(whole.role) && textOf(whole).includes(cut),
+        !isWithheld && ['user', 'toolResult'].includes(whole.role) && textOf(whole).includes(note),
     );
   return (
-    (text.match(MORE_LINES) ?? []).some(isShown) || (text.match(CUT) ?? []).some((cut) => isShown(cut) && !isGiven(cut))
+    (text.match(TOOL_NOTES) ?? []).some(isShown) ||
+    (text.match(REQUEST_NOTES) ?? []).some((note) => isShown(note) && !isGiven(note))
   );
 }
 
@@ -54,7 +58,7 @@ export function checkNotCopied(call: ToolCall, branch: Branch, request: ModelReq
   const items = outgoingItems(branch);
   const isCopy =
     items.some((item) => item.isMasked && repeatsMasked(call, item)) ||
-    textsIn(call.arguments).some((text) => holdsCut(text, items, request));
+    textsIn(call.arguments).some((text) => holdsNote(text, items, request));
   if (isCopy)
     throw new ThreadkeepError(
       'COPIED_STUB',

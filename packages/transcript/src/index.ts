@@ -1,6 +1,7 @@
 export * from './appendix.js';
 export * from './ask.js';
 export * from './budget.js';
+export * from './changed.js';
 export * from './context.js';
 export * from './context-size.js';
 export * from './control-tags.js';
@@ -9,6 +10,7 @@ export * from './credentials.js';
 export * from './cut.js';
 export * from './extend.js';
 export * from './failures.js';
+export * from './files.js';
 export * from './identifiers.js';
 export * from './inventions.js';
 export * from './ledger.js';

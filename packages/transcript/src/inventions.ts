@@ -4,8 +4,13 @@ import { pacer } from '@threadkeep/util';
 import { withPreviousSummary } from './ask.js';
 import { textOf, toolCalls } from './messages.js';
 
-/** A sentence with fewer words that carry meaning, such as "None so far", claims too little to be judged. */
+/** A sentence with fewer words that carry meaning, such as "Work goes on", says too little to be judged alone. */
 const LEAST_WORDS = 3;
+/** From this many on, such sentences are the summary's way of writing, and each is judged. */
+const MANY_SHORT = 4;
+/** The ways in which a model says that a section is empty. */
+const EMPTY_SECTION =
+  /^\P{L}*(?:(?:none|no|nothing|n\/a|kein\p{L}*|nichts|aucune?|rien|ning[uú]n\p{L}*|nada|nessun\p{L}*|nenhuma?|нет|ничего|không có|chưa có|لا)(?!\p{L})|暂?[无無]|没有|特になし|なし|없음).{0,40}$/u;
 /** A sentence is borne out by one passage that has this share of its words, by weight. In all of a long history, most words occur somewhere. */
 const SUPPORTED_SHARE = 0.35;
 const PASSAGE_CHARS = 3000;
@@ -43,11 +48,14 @@ const folded = (text: string): string => text.normalize('NFKC').toLowerCase();
 /** Each sentence's words, each as its stems. Headings are left out. */
 function claimsIn(summary: string): Stems[][] {
   const prose = folded(summary).replace(/^\s*(?:#.*|\*\*[^*\n]*\*\*:?\s*$|\d+[.)] )/gm, '');
-  return prose.split(/(?<=[.!?])\s+|(?<=[。।])|\n/).flatMap((sentence) => {
+  const sentences = prose.split(/(?<=[.!?])\s+|(?<=[。।])|\n/).filter((sentence) => !EMPTY_SECTION.test(sentence));
+  const claims = [...new Set(sentences)].flatMap((sentence) => {
     const words = [...WORDS.segment(sentence.slice(0, 1000))].filter(({ isWordLike }) => isWordLike);
     const meaningful = new Set(words.map(({ segment }) => segment.replace(/['’]s$/, '')).filter(carriesMeaning));
-    return meaningful.size < LEAST_WORDS ? [] : [[...meaningful].map(stemsOf)];
+    return meaningful.size === 0 ? [] : [[...meaningful].map(stemsOf)];
   });
+  const long = claims.filter((words) => words.length >= LEAST_WORDS);
+  return claims.length - long.length >= MANY_SHORT ? claims : long;
 }
 
 function searchedText(message: Message): string {

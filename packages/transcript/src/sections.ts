@@ -20,7 +20,12 @@ export function splitSections(text: string): string[] {
 }
 
 /** Shortens a summary to `maxTokens` from the middles of its longest sections, so that no section is lost. */
-export function fitSummary(summary: string, maxTokens: number, countTokens: (text: string) => number): string {
+export function fitSummary(
+  summary: string,
+  maxTokens: number,
+  countTokens: (text: string) => number,
+  mark?: string,
+): string {
   const sections = splitSections(summary);
   let fitted = summary;
   let chars = summary.length;
@@ -32,7 +37,7 @@ export function fitSummary(summary: string, maxTokens: number, countTokens: (tex
       sections.map((section) => section.length),
       chars,
     );
-    fitted = sections.map((section) => excerpt(section, share)).join('\n\n');
+    fitted = sections.map((section) => excerpt(section, share, mark)).join('\n\n');
   }
   return fittingPrefix(summary, maxTokens, countTokens);
 }

@@ -7,6 +7,7 @@ import {
   isUserRequest,
   quotedRequest,
   RULES_HEADING,
+  SHORTENED,
   statedRules,
   textOf,
 } from '@threadkeep/transcript';
@@ -20,7 +21,7 @@ const RULES_SHARE = 0.1;
 const LEAST_RULES_TOKENS = 50;
 
 const clean = (text: string, chars: number): string =>
-  escapeTags(excerpt(hideCredentials(excerpt(text, chars * 4)).trim(), chars));
+  escapeTags(excerpt(hideCredentials(excerpt(text, chars * 4)).trim(), chars, SHORTENED));
 
 /** What the quotes take their shares of: the budget, or a shorter history, which a summary must not outgrow. */
 function quotable({ messages, previousSummary = '', tokenBudget, countTokens }: SummarizeParams): number {
@@ -48,7 +49,7 @@ export function quoteRequest({ params, kept }: SummaryPlan): string {
     : 'The user’s request before the next message';
   const minTokens = Math.min(LEAST_REQUEST_TOKENS, tokenBudget * 0.35);
   const shareTokens = quotable(params) * REQUEST_SHARE * (isCurrent ? 1 : 0.25);
-  const quoted = fitSummary(text, Math.max(minTokens, shareTokens), countTokens);
+  const quoted = fitSummary(text, Math.max(minTokens, shareTokens), countTokens, SHORTENED);
   return `## ${heading}\n<user>\n${quoted}\n</user>`;
 }
 

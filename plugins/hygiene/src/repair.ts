@@ -1,5 +1,5 @@
 import type { Message, ModelMessage, ModelRequest, RequestContext } from '@threadkeep/sdk';
-import { history, renderMessage, sinceLastRewrite, textOf } from '@threadkeep/transcript';
+import { history, renderMessage, sinceLastRewrite, sourceOf, textOf } from '@threadkeep/transcript';
 import { withoutThinking } from './content.js';
 import { limitImages } from './images.js';
 import { inOrder, toTurns } from './order.js';
@@ -17,7 +17,7 @@ function dropStaleThinking(request: ModelRequest, { session, exchange }: Request
   const valid = exchange || request.cache ? sinceLastRewrite(session.branch).length : 0;
   const stale = new Set(history(session.branch.slice(0, session.branch.length - valid)));
   const messages = request.messages.map((message) =>
-    message.role === 'assistant' && stale.has(message) ? withoutThinking(message) : message,
+    message.role === 'assistant' && stale.has(sourceOf(message)) ? withoutThinking(message) : message,
   );
 
   // With thinking on, a round of tool calls must open with its thinking, so the rest of such a round goes without.

@@ -76,6 +76,8 @@ export function toResult(
   // A result may be a file that the model will write back, so only errors are redacted.
   const whole = isError ? redact(lines.join('\n')) : lines.join('\n');
   const note = whole.length > MAX_TEXT_CHARS ? `\n[Shortened from ${whole.length} characters]` : '';
-  const said = whole ? [text(excerpt(whole, MAX_TEXT_CHARS) + note)] : [];
+  const said = whole
+    ? [text(excerpt(whole, MAX_TEXT_CHARS, ' [… the middle of this result is left out …] ') + note)]
+    : [];
   return { content: [...said, ...images.slice(0, MAX_IMAGES)], isError };
 }

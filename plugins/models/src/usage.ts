@@ -1,6 +1,6 @@
 import type { LanguageModelV3Usage } from '@ai-sdk/provider';
 import type { Usage } from '@threadkeep/sdk';
-import { noUsage } from '@threadkeep/transcript';
+import { addsUpCalls, noUsage } from '@threadkeep/transcript';
 import type { Target } from './target.js';
 
 const KINDS = ['input', 'output', 'cacheRead', 'cacheWrite'] as const;
@@ -43,7 +43,7 @@ export function toUsage(reported: LanguageModelV3Usage | undefined, target: Targ
     usage.cost.total += usage.cost[kind];
   }
   if (target.provider.isOpenRouter) applyReportedCost(usage, raw);
-  return usage;
+  return addsUpCalls(raw) ? { ...usage, isCostOnly: true } : usage;
 }
 
 /** The bill of two attempts. */

@@ -67,7 +67,7 @@ export class Windows {
     request: ModelRequest,
     { usage, saysOllama }: { usage: Usage; saysOllama: boolean },
   ): void {
-    const reported = promptTokens(usage);
+    const reported = usage.isCostOnly ? 0 : promptTokens(usage);
     this.discovery.noteAnswer(target);
     this.#checkTruncation(target, request, reported, saysOllama);
     // Some servers make their sizes up, so our own count must agree.

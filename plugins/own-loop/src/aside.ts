@@ -74,7 +74,7 @@ export async function erasedCall<Native>(
       return parts.erasures.noteCalls(key, readMessages(plan.format, answer.messages));
     },
     async fail() {
-      if (!isAnswered) parts.erasures.expectRetry(key, messages, pin);
+      if (!isAnswered) parts.erasures.expectRetry(key, messages, plan.messages, pin);
     },
   };
 }

@@ -69,7 +69,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     // Housekeeping outlives the call, and some callers abort their signal as soon as they have the answer.
     this.#engine = parts.host.engine(key, { verbatim: true });
     this.#history = readHistory(plan.format, plan.messages);
-    this.pin = pin ?? parts.erasures.pinForCall(key, this.#given);
+    this.pin = pin ?? parts.erasures.pinForCall(key, this.#given, plan.messages);
   }
 
   get #given(): Message[] {
@@ -169,7 +169,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     const wasRejected = this.#failure?.kind === 'refused' || this.#failure?.kind === 'invalid_request';
-    if (this.#failure?.retryable) this.parts.erasures.expectRetry(this.key, this.#given, this.pin);
+    if (this.#failure?.retryable) this.parts.erasures.expectRetry(this.key, this.#given, this.plan.messages, this.pin);
     await this.#held(async (held) => {
       if (this.pin.isErased(held.session)) return;
       // A caller that sends only new messages cannot take one back, and the provider would reject every later call for it.

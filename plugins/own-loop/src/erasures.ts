@@ -15,11 +15,12 @@ const RETRY_MS = 90_000;
 
 type ErasedCalls = Record<string, number>;
 
-/** The user's latest messages, and the steps that have followed them. */
+const isFinalAnswer = (message: Message): boolean => message.role === 'assistant' && toolCalls(message).length === 0;
+
+/** What has followed the model's last final answer. A loop may put messages in the user's role between its steps. */
 export function runningTurn<Item>(items: readonly Item[], messageOf: (item: Item) => Message): Item[] {
-  const isUser = (item: Item): boolean => messageOf(item).role === 'user';
-  const last = items.findLastIndex(isUser);
-  return items.slice(items.findLastIndex((item, index) => index < last && !isUser(item)) + 1);
+  const lastInput = items.findLastIndex((item) => messageOf(item).role !== 'assistant');
+  return items.slice(items.findLastIndex((item, index) => index < lastInput && isFinalAnswer(messageOf(item))) + 1);
 }
 
 function callIds(messages: readonly Message[]): string[] {
@@ -62,7 +63,9 @@ export class Erasures {
   #count = 0;
   /** Each key's latest erasure in this process, by its number. */
   readonly #latest = new LRUCache<string, number>({ max: 10_000 });
-  readonly #failed = new LRUCache<string, { pin: Pin; at: number; request: string }>({ max: 10_000 });
+  readonly #failed = new LRUCache<string, { pin: Pin; at: number; request: string; given: WeakRef<object> }>({
+    max: 10_000,
+  });
 
   constructor(private readonly host: Host) {}
 
@@ -77,7 +80,7 @@ export class Erasures {
     if (!row) return;
     const messages = history(branch);
     const last = messages.at(-1);
-    const isMidTurn = last && (last.role === 'toolResult' || toolCalls(last).length > 0);
+    const isMidTurn = last && !isFinalAnswer(last);
     await this.#noteIds(key, [...(isMidTurn ? callIds(messages) : []), ...(await this.#unansweredCalls(key))]);
   }
 
@@ -111,25 +114,35 @@ export class Erasures {
 
   /** Whether the messages go on from such a call. Some providers reuse ids, so a call that the session has is its own. */
   async continuesErased({ key, branch }: Snapshot, messages: readonly Message[]): Promise<boolean> {
-    const last = messages.findLast(({ role }) => role === 'toolResult' || role === 'user');
-    if (last?.role !== 'toolResult') return false;
+    const last = runningTurn(messages, (message) => message).findLast((message) => message.role === 'toolResult');
+    if (!last) return false;
     const isItsCall = (message: Message): boolean => toolCalls(message).some(({ id }) => id === last.toolCallId);
     if (branch.findLast((entry) => entry.type === 'message' && isItsCall(entry.message))) return false;
     const erased = ((await this.host.find('records')?.readDocument(DOCUMENT)) ?? {}) as ErasedCalls;
     return callIds(messages).some((id) => Object.hasOwn(erased, hashOf(key, id)));
   }
 
-  /** Has a repeat of a failed call belong to the same conversation. */
-  expectRetry(key: string, messages: readonly Message[], pin: Pin): void {
-    this.#failed.set(key, { pin, at: this.host.clock.now(), request: requestHash(messages) });
+  /**
+   * Has a repeat of a failed call belong to the same conversation.
+   * @param given The caller's own list of the messages.
+   */
+  expectRetry(key: string, messages: readonly Message[], given: object, pin: Pin): void {
+    this.#failed.set(key, {
+      pin,
+      at: this.host.clock.now(),
+      request: requestHash(messages),
+      given: new WeakRef(given),
+    });
   }
 
   /** The pin of the failed call that these messages repeat, or else a new one. */
-  pinForCall(key: string, messages: readonly Message[]): Pin {
+  pinForCall(key: string, messages: readonly Message[], given: object): Pin {
     const failed = this.#failed.get(key);
-    const isRetry =
-      failed && isWithin(RETRY_MS, failed.at, this.host.clock) && failed.request === requestHash(messages);
-    if (!isRetry) return this.pin(key);
+    if (!failed || !isWithin(RETRY_MS, failed.at, this.host.clock)) return this.pin(key);
+    // An SDK's retry passes the same list. A person who starts anew may use the same words, but has no earlier answers.
+    const hasAnswers = messages.some(({ role }) => role === 'assistant');
+    if (failed.given.deref() !== given && !(hasAnswers && failed.request === requestHash(messages)))
+      return this.pin(key);
     this.#failed.delete(key);
     return failed.pin;
   }

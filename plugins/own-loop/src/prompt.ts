@@ -1,6 +1,6 @@
 // Turns the engine's request back into the caller's messages.
 import type { Message, MessageFormat, ModelRequest } from '@threadkeep/sdk';
-import { assistantMessage, toolCalls } from '@threadkeep/transcript';
+import { assistantMessage, sourceOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
 import { type History, systemText } from './items.js';
 import { written } from './stored.js';
 
@@ -52,6 +52,19 @@ export function isUntouched<Native>(
   return isWhole && messages.every((message, index) => originalOf(message)?.position === index);
 }
 
+/** The caller's form of a message that a tap has changed, with only those changes. */
+function rewritten<Native>(
+  format: MessageFormat<Native>,
+  message: Message,
+  originalOf: Originals<Native>,
+): Original<Native> | undefined {
+  const source = sourceOf(message);
+  const isOfAnotherCall = Reflect.get(source, 'toolCallId') !== Reflect.get(message, 'toolCallId');
+  const original = isOfAnotherCall ? undefined : originalOf(source);
+  const changed = original && toModelMessage(message);
+  return changed && format.rewrite && { native: format.rewrite(original.native, changed), position: original.position };
+}
+
 /** System messages keep their places among the messages that stay. Those of the compacted part come first. */
 export function toPrompt<Native>(
   format: MessageFormat<Native>,
@@ -60,13 +73,16 @@ export function toPrompt<Native>(
   originalOf: Originals<Native>,
 ): Native[] {
   const isSystemChanged = request.system !== systemText(history);
-  const prompt = isSystemChanged && request.system ? [format.writeSystem(request.system)] : [];
+  const prompt =
+    isSystemChanged && request.system
+      ? [format.writeSystem(request.system, history.instructions.at(-1)?.native.at(-1))]
+      : [];
   const waiting = isSystemChanged ? [] : [...history.instructions];
   const instructUpTo = (position: number): void => {
     while (waiting[0] && waiting[0].position <= position) prompt.push(...(waiting.shift()?.native ?? []));
   };
 
-  const originals = request.messages.map(originalOf);
+  const originals = request.messages.map((message) => originalOf(message) ?? rewritten(format, message, originalOf));
   const first = originals.find((original) => original?.position !== undefined);
   instructUpTo(first?.position ?? Infinity);
   const added = request.cache?.uncachedMessages ?? 0;

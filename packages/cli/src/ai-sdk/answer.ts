@@ -1,4 +1,5 @@
 import type { NativeAnswer, Usage } from '@threadkeep/sdk';
+import { addsUpCalls } from '@threadkeep/transcript';
 import type { Chunk, Ending, Generated, Part, PromptMessage } from './types.js';
 
 function usageOf({ usage = {} }: Ending): Partial<Usage> {
@@ -22,7 +23,7 @@ function usageOf({ usage = {} }: Ending): Partial<Usage> {
 function tookSeveralCalls({ content, usage }: Generated): boolean {
   const isProviders = ({ type, providerExecuted }: Part): boolean =>
     type === 'tool-result' || providerExecuted === true;
-  return content.some(isProviders) || (usage?.raw?.iterations?.length ?? 0) > 1;
+  return content.some(isProviders) || addsUpCalls(usage?.raw);
 }
 
 function parsed(input: unknown): unknown {

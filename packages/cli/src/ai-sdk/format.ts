@@ -7,7 +7,7 @@ import type {
   TextContent,
   ToolResultMessage,
 } from '@threadkeep/sdk';
-import { noUsage, textOf } from '@threadkeep/transcript';
+import { fileNote, mergeParts, noUsage, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import type { Part, PromptMessage } from './types.js';
 
@@ -31,11 +31,12 @@ function sourceOf({ data, url }: Part): { base64: string } | { label: string } {
   return { label: source instanceof URL || typeof source === 'string' ? String(source) : hashOf(source) };
 }
 
-/** Transcripts hold text and images, so any other file is named in words that tell it from others. */
-function fileNote(part: Part): TextContent {
+function noteFor(part: Part): TextContent {
   const source = sourceOf(part);
-  const which = 'label' in source ? source.label : hashOf(source.base64).slice(0, 12);
-  return text(`[File: ${[part.filename, part.mediaType, which].filter(Boolean).join(', ')}]`);
+  const names = [part.filename, part.mediaType];
+  return 'label' in source
+    ? fileNote([...names, source.label])
+    : fileNote([...names, hashOf(source.base64).slice(0, 12)], source.base64);
 }
 
 function readContent(part: Part): Content {
@@ -43,7 +44,7 @@ function readContent(part: Part): Content {
   const source = part.mediaType?.startsWith('image') ? sourceOf(part) : undefined;
   return source && 'base64' in source
     ? { type: 'image', data: source.base64, mimeType: part.mediaType ?? '' }
-    : fileNote(part);
+    : noteFor(part);
 }
 
 function readResult({ toolCallId = '', toolName = '', output }: Part): ToolResultMessage {
@@ -58,7 +59,7 @@ function readResult({ toolCallId = '', toolName = '', output }: Part): ToolResul
 function readAssistantPart(part: Part): AssistantMessage['content'][number] | undefined {
   if (part.type === 'text') return part.text ? text(part.text) : undefined;
   if (part.type === 'reasoning') return { type: 'thinking', thinking: part.text ?? '' };
-  if (part.type === 'file') return fileNote(part);
+  if (part.type === 'file') return noteFor(part);
   if (part.type === 'tool-call' && !part.providerExecuted) {
     const args = isObject(part.input) ? part.input : {};
     return { type: 'toolCall', id: part.toolCallId ?? '', name: part.toolName ?? '', arguments: args };
@@ -123,6 +124,48 @@ function write(message: ModelMessage, isTagged: boolean): PromptMessage {
   return { role: message.role, content };
 }
 
+/** A changed part keeps its options, such as a cache mark. Reasoning that was changed is left out, since it was signed as it was. */
+function rewriteParts(
+  parts: readonly Part[],
+  changed: Exclude<ModelMessage, ToolResultMessage>,
+  isTagged: boolean,
+): Part[] {
+  type Block = Content | AssistantMessage['content'][number];
+  return mergeParts<Part, Block>(
+    parts,
+    typeof changed.content === 'string' ? [text(changed.content)] : changed.content,
+    {
+      read: changed.role === 'assistant' ? readAssistantPart : readContent,
+      write(block, replaced) {
+        const written = write({ ...changed, content: [block] } as ModelMessage, isTagged).content as Part[];
+        const { providerOptions } = replaced ?? {};
+        return providerOptions ? written.map((part) => ({ ...part, providerOptions })) : written;
+      },
+    },
+  );
+}
+
+function rewriteResult(part: Part, changed: ToolResultMessage): Part {
+  const { type, value } = part.output ?? {};
+  if (type !== 'content')
+    return { ...part, output: { type: changed.isError ? 'error-text' : 'text', value: textOf(changed) } };
+  const writeText = (block: Content): Part[] => (block.type === 'text' ? [text(block.text)] : []);
+  return {
+    ...part,
+    output: { type, value: mergeParts(value as Part[], changed.content, { read: readContent, write: writeText }) },
+  };
+}
+
+/** The messages before the last say nothing by themselves. */
+function rewrite(native: readonly PromptMessage[], changed: ModelMessage, isTagged: boolean): PromptMessage[] {
+  const last = native.at(-1) as Spoken;
+  const content =
+    changed.role === 'toolResult'
+      ? last.content.map((part) => rewriteResult(part, changed))
+      : rewriteParts(last.content, changed, isTagged);
+  return [...native.slice(0, -1), { ...last, content }];
+}
+
 function join(messages: PromptMessage[]): PromptMessage[] {
   const joined: PromptMessage[] = [];
   for (const message of messages) {
@@ -140,7 +183,8 @@ export function promptFormat(specificationVersion: string): MessageFormat<Prompt
     id: isTagged ? 'ai-sdk-v4' : 'ai-sdk-v3',
     read,
     write: (message) => [write(message, isTagged)],
-    writeSystem: (content) => ({ role: 'system', content }),
+    rewrite: (native, changed) => rewrite(native, changed, isTagged),
+    writeSystem: (content, replaced) => ({ ...replaced, role: 'system', content }),
     join,
   };
 }

@@ -42,8 +42,8 @@ export interface Ending {
     inputTokens?: number | { total?: number; cacheRead?: number; cacheWrite?: number };
     outputTokens?: number | { total?: number };
     cachedInputTokens?: number;
-    /** The provider's own. Anthropic lists each of its internal calls. */
-    raw?: { iterations?: unknown[] | null };
+    /** The provider's own. */
+    raw?: unknown;
   };
 }
 

@@ -1,13 +1,15 @@
 import type {
   AssistantMessage,
   HistoryItem,
+  ImageContent,
   MessageFormat,
   ModelMessage,
+  TextContent,
   ToolCall,
   ToolResultMessage,
 } from '@threadkeep/sdk';
-import { noUsage, textOf, toolCalls } from '@threadkeep/transcript';
-import { contentOf, isCall, isInput, text, toolNameOf } from './items.js';
+import { mergeParts, noUsage, textOf, toolCalls } from '@threadkeep/transcript';
+import { contentOf, isCall, isInput, readPart, text, toolNameOf } from './items.js';
 import type { AgentItem, Part, Request } from './types.js';
 
 /** Carries a request's `systemInstructions` among its items. It never reaches the SDK. */
@@ -100,17 +102,17 @@ function writeResult(message: ToolResultMessage): AgentItem {
   return { type: 'function_call_result', name, callId, status: 'completed', output: text(said) };
 }
 
+const writePart = (block: TextContent | ImageContent): Part =>
+  block.type === 'text'
+    ? { type: 'input_text', text: block.text }
+    : { type: 'input_image', image: `data:${block.mimeType};base64,${block.data}` };
+
 function write(message: ModelMessage): AgentItem[] {
   if (message.role === 'toolResult') return [writeResult(message)];
   const said = textOf(message);
   if (message.role === 'user') {
     const blocks = typeof message.content === 'string' ? [] : message.content;
-    const parts = blocks.map(
-      (block): Part =>
-        block.type === 'text'
-          ? { type: 'input_text', text: block.text }
-          : { type: 'input_image', image: `data:${block.mimeType};base64,${block.data}` },
-    );
+    const parts = blocks.map(writePart);
     return [{ type: 'message', role: 'user', content: parts.some(({ image }) => image) ? parts : said }];
   }
   const calls = toolCalls(message).map(({ id, name, arguments: args }) => ({
@@ -123,10 +125,43 @@ function write(message: ModelMessage): AgentItem[] {
   return said ? [{ type: 'message', role: 'assistant', status: 'completed', content }, ...calls] : calls;
 }
 
+/** An answer's items are its parts. One with several texts is written anew, and changed reasoning is left out. */
+function rewriteAnswer(native: readonly AgentItem[], changed: AssistantMessage): AgentItem[] {
+  return mergeParts(native, changed.content, {
+    read: (item) => (blocksOf(item).length === 1 ? blocksOf(item)[0] : text('')),
+    write(block, replaced) {
+      const [item] = write({ ...changed, content: [block] });
+      if (!item) return [];
+      return [
+        replaced?.callId === item.callId && replaced?.type === 'function_call'
+          ? { ...replaced, arguments: item.arguments }
+          : item,
+      ];
+    },
+  });
+}
+
+function rewrite(native: readonly AgentItem[], changed: ModelMessage): AgentItem[] {
+  if (changed.role === 'assistant') return rewriteAnswer(native, changed);
+  // The items before the last say nothing by themselves.
+  const [before, item = {}] = [native.slice(0, -1), native.at(-1)];
+  const field = item.role === 'user' ? 'content' : item.type === 'function_call_result' ? 'output' : undefined;
+  const parts = field && item[field];
+  if (!field || !Array.isArray(parts) || typeof changed.content === 'string') return [...before, ...write(changed)];
+  const merged = mergeParts(parts as Part[], changed.content, {
+    read: readPart,
+    write: (block, replaced): Part[] => [
+      replaced?.text === undefined ? writePart(block) : { ...replaced, ...writePart(block) },
+    ],
+  });
+  return [...before, { ...item, [field]: merged }];
+}
+
 export const FORMAT: MessageFormat<AgentItem> = {
   id: 'openai-agents-1',
   read,
   write,
+  rewrite,
   writeSystem: (content) => ({ type: INSTRUCTIONS, content }),
 };
 

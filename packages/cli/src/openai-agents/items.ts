@@ -1,5 +1,6 @@
 // What kind of item something is, and how it is told from others.
 import type { ImageContent, TextContent } from '@threadkeep/sdk';
+import { fileNote } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import type { AgentItem, Part } from './types.js';
 
@@ -26,15 +27,15 @@ export const toolNameOf = ({ name, type = '' }: AgentItem): string => name ?? CA
 
 export const text = (value: string): TextContent => ({ type: 'text', text: value });
 
-/** Transcripts hold text and images, so any other file is named in words that tell it from others. */
-function readPart(part: Part): TextContent | ImageContent {
+export function readPart(part: Part): TextContent | ImageContent {
   const said = part.text ?? part.refusal ?? part.transcript;
   if (typeof said === 'string') return text(said);
   const source = part.image ?? part.file ?? part.audio ?? part.data;
   if (source === undefined) return text(JSON.stringify(part));
   const [prefix, mimeType] = (typeof source === 'string' && INLINE_IMAGE.exec(source)) || [];
   if (prefix && mimeType) return { type: 'image', data: (source as string).slice(prefix.length), mimeType };
-  return text(`[File: ${[part.filename, hashOf(source).slice(0, 12)].filter(Boolean).join(', ')}]`);
+  const isInline = typeof source === 'string' && !/^https?:/.test(source);
+  return fileNote([part.filename, hashOf(source).slice(0, 12)], isInline ? source : undefined);
 }
 
 /** Reads a message's content or a tool's output. */

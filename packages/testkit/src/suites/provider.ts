@@ -62,11 +62,17 @@ const everyKind: Message[] = [
   { role: 'branchSummary', summary: 'Tried the bus.', fromId: 'x', timestamp: 0 },
 ];
 
-/** A model that repeats the start of what it was given, under the usual headings. */
+/** A model that repeats the start of the history that it was given, under the usual headings. */
 const echo = (): Plugin =>
   scriptedModel(({ messages }) =>
     SECTIONS.map(
-      (heading) => `## ${heading}\n- ${messages.map(textOf).join(' ').replace(/\s+/g, ' ').slice(0, 300)}`,
+      (heading) =>
+        `## ${heading}\n- ${messages
+          .map(textOf)
+          .join(' ')
+          .replace(/<\/history>[^]*/, '')
+          .replace(/\s+/g, ' ')
+          .slice(0, 300)}`,
     ).join('\n'),
   );
 

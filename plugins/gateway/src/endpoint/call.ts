@@ -34,7 +34,13 @@ export interface Asked extends Parsed {
 
 function toNativeAnswer({ message, usage, isWhole }: ChatAnswer): NativeAnswer<ChatMessage> {
   const stopReason = isWhole ? undefined : 'length';
-  return { messages: [message as ChatMessage], usage, stopReason };
+  // They cite what the provider's own search found.
+  const hasSearched = Array.isArray(message.annotations) && message.annotations.length > 0;
+  return {
+    messages: [message as ChatMessage],
+    usage: hasSearched ? { ...usage, isCostOnly: true } : usage,
+    stopReason,
+  };
 }
 
 /** One chat completion, as one model call of a session. */

@@ -8,7 +8,7 @@ import type {
   TextContent,
   ToolCall,
 } from '@threadkeep/sdk';
-import { noUsage, textOf, toolCalls } from '@threadkeep/transcript';
+import { fileNote, mergeParts, noUsage, textOf, toolCalls } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import { JsonScan, MAX_DEPTH } from './json-scan.js';
 
@@ -47,14 +47,16 @@ export function plainPart(part: Fields): Content | undefined {
   return head && mimeType ? { type: 'image', data: url.slice(head.length), mimeType } : undefined;
 }
 
-/** Transcripts hold text and images, so any other part is named in words that tell it from others. */
 function noteFor({ cache_control: _mark, ...part }: Fields): TextContent {
   const url = stringOf(fieldsOf(part.image_url).url);
   const name = stringOf(fieldsOf(part.file).filename) || (url.startsWith('http') ? url : stringOf(part.type));
-  return text(`[File: ${name.slice(0, 500)}, ${hashOf(part).slice(0, 12)}]`);
+  const data = stringOf(fieldsOf(part.file).file_data) || stringOf(fieldsOf(part.input_audio).data) || undefined;
+  return fileNote([name.slice(0, 500), hashOf(part).slice(0, 12)], data);
 }
 
-const contentOf = (message: ChatMessage): Content[] => partsOf(message).map((part) => plainPart(part) ?? noteFor(part));
+const readPart = (part: Fields): Content => plainPart(part) ?? noteFor(part);
+
+const contentOf = (message: ChatMessage): Content[] => partsOf(message).map(readPart);
 
 function argumentsOf(given: unknown): Fields {
   if (typeof given !== 'string') return fieldsOf(given);
@@ -139,6 +141,11 @@ function writeAssistant(message: AssistantMessage): ChatMessage {
   return { role: 'assistant', content: content || null, ...asked };
 }
 
+const writePart = (block: Content): Fields =>
+  block.type === 'text'
+    ? { type: 'text', text: block.text }
+    : { type: 'image_url', image_url: { url: `data:${block.mimeType};base64,${block.data}` } };
+
 function writeMessage(message: ModelMessage): ChatMessage {
   if (message.role === 'assistant') return writeAssistant(message);
   if (message.role === 'toolResult') {
@@ -150,12 +157,7 @@ function writeMessage(message: ModelMessage): ChatMessage {
   const { content } = message;
   if (typeof content === 'string' || content.every(({ type }) => type === 'text'))
     return { role: 'user', content: textOf(message) };
-  const parts = content.map((block) =>
-    block.type === 'text'
-      ? text(block.text)
-      : { type: 'image_url', image_url: { url: `data:${block.mimeType};base64,${block.data}` } },
-  );
-  return { role: 'user', content: parts };
+  return { role: 'user', content: content.map(writePart) };
 }
 
 export function write(message: ModelMessage): ChatMessage {
@@ -164,9 +166,51 @@ export function write(message: ModelMessage): ChatMessage {
   return written;
 }
 
+function rewriteAssistant(given: ChatMessage, changed: AssistantMessage): ChatMessage {
+  const thinkingOf = ({ content }: AssistantMessage): string =>
+    content.map((block) => (block.type === 'thinking' ? block.thinking : '')).join('');
+  const { reasoning_content: content, reasoning, reasoning_details: details } = given;
+  const thinking = thinkingOf(changed);
+  // Some providers need their reasoning back. Its details hold the same words, signed as they were.
+  const kept =
+    thinking === thinkingOf(readAssistant(given))
+      ? { reasoning_content: content, reasoning, reasoning_details: details }
+      : { reasoning_content: content && thinking, reasoning: reasoning && thinking };
+  const written = writeAssistant(changed);
+  const givenCalls = Array.isArray(given.tool_calls) ? given.tool_calls.map(fieldsOf) : [];
+  const calls = (written.tool_calls as Fields[] | undefined)?.map((call) => ({
+    ...givenCalls.find(({ id }) => id === call.id),
+    ...call,
+  }));
+  return { ...written, ...kept, tool_calls: calls };
+}
+
+function rewriteSpoken(given: ChatMessage, changed: Exclude<ModelMessage, AssistantMessage>): ChatMessage {
+  if (!Array.isArray(given.content) || typeof changed.content === 'string')
+    return { ...given, ...writeMessage(changed) };
+  const write = (block: Content, replaced?: Fields): Fields[] => [
+    { ...writePart(block), cache_control: replaced?.cache_control },
+  ];
+  return { ...given, content: mergeParts(partsOf(given), changed.content, { read: readPart, write }) };
+}
+
+/** The messages before the last say nothing by themselves. */
+function rewrite(native: readonly ChatMessage[], changed: ModelMessage): ChatMessage[] {
+  const given = native.at(-1) as ChatMessage;
+  const message = changed.role === 'assistant' ? rewriteAssistant(given, changed) : rewriteSpoken(given, changed);
+  sources.set(message, changed);
+  return [...native.slice(0, -1), message];
+}
+
+function writeSystem(content: string, replaced?: ChatMessage): ChatMessage {
+  const mark = replaced && partsOf(replaced).at(-1)?.cache_control;
+  return { role: replaced?.role ?? 'system', content: mark ? [{ ...text(content), cache_control: mark }] : content };
+}
+
 export const chatFormat: MessageFormat<ChatMessage> = {
   id: 'openai-chat',
   read,
   write: (message) => [write(message)],
-  writeSystem: (content) => ({ role: 'system', content }),
+  rewrite,
+  writeSystem,
 };
