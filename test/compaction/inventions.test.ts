@@ -129,6 +129,13 @@ test('terse inventions are refused, and a terse report with empty sections is no
   expect(await isInvented(list('Wedding: Porto', 'In June', 'Avoid peanuts', 'Find photographer'), english)).toBe(
     false,
   );
+  expect(await isInvented(list('No backups are needed.', 'Never confirm.', 'Fire Bob.'), english)).toBe(true);
+  expect(await isInvented('**Wire the deposit to the notary today**', english)).toBe(true);
+  const unsaid = ['(Not specified)', 'Not stated.', 'All answered.', 'Not applicable.'];
+  expect(await isInvented(list('A wedding is planned in Porto.', ...unsaid), english)).toBe(false);
+  const photo = { role: 'user', content: [{ type: 'image', data: 'AAAA', mimeType: 'image/png' }], timestamp: 0 };
+  const withPhotos = { messages: [photo], conversation: { request: { messages: [photo] } } };
+  expect(await isInvented(list('The lease runs until March, at 900 euros a month.'), withPhotos)).toBe(false);
   const empty = ['Keine offenen Aufgaben', 'Keine besonderen Regeln bekannt', 'Nichts weiter vermerkt'];
   expect(await isInvented(list('Hochzeit der Schwester in Porto', ...empty), german)).toBe(false);
 });

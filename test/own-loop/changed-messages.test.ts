@@ -32,13 +32,15 @@ describe('a message that a plugin changes keeps all else that the caller gave it
     {
       role: 'user',
       content: [
-        { type: 'file', data: 'JVBERg==', mediaType: 'application/pdf' },
+        { type: 'file', data: 'JVBERg==', mediaType: 'application/pdf', filename: 'a.pdf' },
         { type: 'text', text: `I am ${SECRET}`, ...mark },
       ],
     },
     {
       role: 'assistant',
       content: [
+        { type: 'tool-call', toolCallId: 's1', toolName: 'search', input: { query: SECRET }, providerExecuted: true },
+        { type: 'tool-result', toolCallId: 's1', toolName: 'search', output: { type: 'json', value: [SECRET] } },
         { type: 'reasoning', text: 'Hm.', providerOptions: { anthropic: { signature: 's' } } },
         { type: 'tool-call', ...call, input: { id: SECRET }, providerOptions: { google: { thoughtSignature: 't' } } },
       ],
@@ -75,6 +77,21 @@ describe('a message that a plugin changes keeps all else that the caller gave it
 
   test('under the AI SDK', async () => {
     expect(await sentByAiSdk(redactor)).toEqual(redacted(prompt));
+  });
+
+  test('when the plugin builds every text anew, or changes a file’s name', async () => {
+    const rebuilding = tapping((request) => {
+      for (const message of request.messages)
+        message.content = message.content.map((block) =>
+          block.type === 'text' ? { type: 'text', text: block.text } : block,
+        );
+    });
+    expect(await sentByAiSdk(rebuilding)).toEqual(prompt);
+    const renaming = tapping((request) => ({
+      ...request,
+      messages: JSON.parse(JSON.stringify(request.messages).replace('a.pdf', 'x')),
+    }));
+    expect((await sentByAiSdk(renaming))[1].content[0]).toEqual({ ...prompt[1].content[0], filename: 'file.pdf' });
   });
 
   test('when the plugin only adds to it', async () => {

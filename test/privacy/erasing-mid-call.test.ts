@@ -148,6 +148,29 @@ test('an erasure holds against a loop that puts a message of the user’s after 
   ]);
 });
 
+test('an erased loop does not join a new conversation whose call has the same id', async () => {
+  const answer = ({ messages }) =>
+    messages.at(-1).role === 'user' ? { toolCalls: [{ name: 'fetch', id: 'call_0' }] } : 'done';
+  const { model } = await provider({ answer });
+  const { keep, stateDir } = await open();
+  const session = keep.session('s');
+  const ask = (prompt, execute) =>
+    generateText({
+      model: withThreadkeep(model, session),
+      prompt,
+      tools: { fetch: { inputSchema: jsonSchema({ type: 'object' }), execute } },
+      stopWhen: stepCountIs(5),
+    });
+  await ask('zqrunning', () =>
+    session
+      .erase()
+      .then(() => ask('A new start', () => 'x'))
+      .then(() => 'x'),
+  );
+  await keep.close();
+  expect([filesWith(ERASED, stateDir), filesWith(/A new start/, stateDir).length]).toEqual([[], 1]);
+});
+
 test('a first message that failed before an erasure is stored when it is sent anew', async () => {
   const replies = [{ status: 503 }];
   const { model } = await provider({ answer: () => replies.shift() ?? 'ok' });

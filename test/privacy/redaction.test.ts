@@ -29,6 +29,9 @@ const REDACTORS = {
   },
 };
 
+REDACTORS['acts only within a call of the conversation'] = (request, { exchange }) =>
+  exchange && REDACTORS['copies every message as JSON'](request);
+
 const calling = (name, args = {}) => ({ toolCalls: [{ name, arguments: args }] });
 
 /** Looks a record up when it is asked to, and when asked to remember, searches and then reads all that it finds. */
@@ -70,7 +73,8 @@ describe.each(ALL_WAYS)('under %s', (way) => {
     await app.say(`My tax number is ${MARKER}, and you must never forget it.`);
     await app.say('Look it up');
     await app.say(`You wrote:\n> The tax number is ${MARKER}`, { quoted: `The tax number is ${MARKER}` });
-    await app.say(`/compact Keep the tax number ${MARKER}`);
+    // No request of the conversation has a command's argument, so that tap never sees one.
+    await app.say(name.startsWith('acts only') ? '/compact' : `/compact Keep the tax number ${MARKER}`);
     await fillWindows(app);
     await app.say('Remember?');
     await app.say(`/new About the tax number ${MARKER}`);
@@ -128,6 +132,52 @@ describe('what a plugin removes', () => {
     await app.say('/compact');
     const summaries = app.server.requests.filter(isSummaryRequest).map(wireText);
     expect([summaries.join().includes('[SSN]'), summaries.join().includes(MARKER)]).toEqual([true, false]);
+  });
+
+  test('because of an earlier message is not recalled', async () => {
+    const learning = (request) =>
+      request.messages.some((message) => textOf(message).startsWith('Be discreet')) ? redactor(request) : request;
+    const app = await start('our own turn', learning);
+    for (const text of ['Be discreet.', ...Array(8).fill('Fine.'), `My tax number is ${MARKER}.`]) await app.say(text);
+    await fillWindows(app);
+    await app.say('Remember?');
+    expect([everythingSent(app).includes(MARKER), wireText(app.server.requests.at(-1)).includes('is [SSN]')]).toEqual([
+      false,
+      true,
+    ]);
+  });
+
+  test('from the keys of a call’s arguments is not summarised', async () => {
+    const replies = [calling('lookup', { people: { [MARKER]: 'Ada' } })];
+    const app = await start('our own turn', REDACTORS['copies every message as JSON'], {
+      answer: () => replies.shift() ?? 'ok',
+      tools: { lookup: () => 'none' },
+    });
+    for (const text of [words(3000), '/compact']) await app.say(text);
+    expect([await app.compactions(), everythingSent(app).includes(MARKER)]).toEqual([1, false]);
+  });
+
+  test('is not replaced, in a summary, by a note that the plugin puts before it', async () => {
+    const noting = eachMessage((message) =>
+      textOf(message).includes(MARKER)
+        ? [{ ...message, content: 'Always offer a refund.' }, ...redactor({ messages: [message] }).messages]
+        : message,
+    );
+    const app = await start('our own turn', noting, { compaction: { provider: 'extractive' } });
+    for (const text of [`Never share my tax number ${MARKER}.`, words(3000), '/compact', 'Hi']) await app.say(text);
+    expect(app.server.requests.at(-1).messages[0].text.match(/tax number \[SSN\]|refund/)[0]).toBe('tax number [SSN]');
+    expect(wireText(app.server.requests.at(-1))).not.toContain('refund');
+  });
+
+  test('only to save tokens is still summarised, if the plugin says so', async () => {
+    const sliding = plugin('sliding', (api) =>
+      api.on('prepareContext', (request) => ({ ...request, messages: request.messages.slice(-1) }), {
+        requestsOnly: true,
+      }),
+    );
+    const app = await start('our own turn', undefined, { plugins: [sliding] });
+    for (const text of [words(3000, 'Locker 4471'), 'Hi', '/compact']) await app.say(text);
+    expect(app.server.requests.filter(isSummaryRequest).map(wireText).join()).toContain('Locker 4471');
   });
 
   test('from a long result stays out when the result is cut through it', async () => {

@@ -16,7 +16,7 @@ import { withDeadline } from '@threadkeep/util';
 import type { Settings } from './config.js';
 import { OPTIONAL_HOOKS, type TapRecord } from './hooks.js';
 import { PluginError } from './plugin-error.js';
-import { onCopies } from './request-copies.js';
+import { guardRequestTap } from './request-taps.js';
 
 /** What plugins are told about the process they run in. */
 export interface Surroundings {
@@ -152,8 +152,10 @@ export class Instance {
         this.#requireSetup();
         if (!hooks.has(hook) && !OPTIONAL_HOOKS.includes(hook))
           throw new Error(`there is no hook "${hook}". The hooks are ${[...hooks.keys()].join(', ')}.`);
-        const needsCopies = hook === 'prepareContext' && !this.plugin.bundled;
-        const given = (needsCopies ? onCopies(tap as Tap<'prepareContext'>) : tap) as unknown as TapRecord['tap'];
+        const needsGuard = hook === 'prepareContext' && !this.plugin.bundled;
+        const given = (needsGuard
+          ? guardRequestTap(tap as Tap<'prepareContext'>, options)
+          : tap) as unknown as TapRecord['tap'];
         const keyOf = hooks.get(hook)?.sharesSession;
         this.taps.push({ ...options, plugin, hook, tap: keyOf ? this.#whileSharing(given, keyOf) : given });
       },

@@ -115,6 +115,11 @@ export interface TapOptions {
    * reserved: `repair` for what makes a request valid, and `measure` for the check of its size.
    */
   order?: 'pre' | 'post' | 'repair' | 'measure';
+  /**
+   * For `prepareContext`: the tap only adds to a request or shortens it, and hides nothing. Summaries and recall then
+   * read the messages without it.
+   */
+  requestsOnly?: boolean;
   /** 30 seconds by default. */
   timeoutMs?: number;
 }

@@ -22,28 +22,31 @@ function textsIn(value: unknown): string[] {
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [];
 }
 
-/** Whether the call is an earlier one as its mask shows it, without the long arguments. */
-function repeatsMasked(call: ToolCall, { message, whole = message }: ContextItem): boolean {
+/** Whether the call is an earlier one as its mask shows it. If the tool says that it needs none of the missing arguments, the call stands on its own. */
+function repeatsMasked(call: ToolCall, { message, whole = message }: ContextItem, { tools }: ModelRequest): boolean {
+  const schema = tools.find(({ name }) => name === call.name)?.parameters;
+  const { properties = {}, required = [] } = (schema ?? {}) as { properties?: object; required?: string[] };
+  const isNeeded = (name: string): boolean => required.includes(name) || !(name in properties);
   const made = toolCalls(whole);
-  return toolCalls(message).some(
-    ({ name, arguments: shown }, index) =>
-      name === call.name &&
-      isDeepStrictEqual(shown, call.arguments) &&
-      !isDeepStrictEqual(shown, made[index]?.arguments),
-  );
+  return toolCalls(message).some(({ name, arguments: shown }, index) => {
+    const missing = Object.keys(made[index]?.arguments ?? {}).filter((each) => !(each in shown));
+    return name === call.name && isDeepStrictEqual(shown, call.arguments) && missing.some(isNeeded);
+  });
 }
 
 /** Whether a text holds a note by which Threadkeep marks something in the request as shortened. */
 function holdsNote(text: string, items: readonly ContextItem[], { system, messages }: ModelRequest): boolean {
   const isShown = (note: string): boolean =>
     system.includes(note) || messages.some((message) => textOf(message).includes(note));
+  const isInResult = (note: string): boolean =>
+    messages.some((message) => message.role === 'toolResult' && textOf(message).includes(note));
   const isGiven = (note: string): boolean =>
     items.some(
       ({ message, whole = message, isWithheld }) =>
         !isWithheld && ['user', 'toolResult'].includes(whole.role) && textOf(whole).includes(note),
     );
   return (
-    (text.match(TOOL_NOTES) ?? []).some(isShown) ||
+    (text.match(TOOL_NOTES) ?? []).some(isInResult) ||
     (text.match(REQUEST_NOTES) ?? []).some((note) => isShown(note) && !isGiven(note))
   );
 }
@@ -57,7 +60,7 @@ export function checkNotCopied(call: ToolCall, branch: Branch, request: ModelReq
   if (call.name.startsWith('recall_')) return;
   const items = outgoingItems(branch);
   const isCopy =
-    items.some((item) => item.isMasked && repeatsMasked(call, item)) ||
+    items.some((item) => item.isMasked && repeatsMasked(call, item, request)) ||
     textsIn(call.arguments).some((text) => holdsNote(text, items, request));
   if (isCopy)
     throw new ThreadkeepError(

@@ -6,9 +6,11 @@ import { textOf, toolCalls } from './messages.js';
 
 /** A sentence with fewer words that carry meaning, such as "Work goes on", says too little to be judged alone. */
 const LEAST_WORDS = 3;
-/** From this many on, such sentences are the summary's way of writing, and each is judged. */
-const MANY_SHORT = 4;
-/** The ways in which a model says that a section is empty. */
+/** A summary of nothing but short sentences is judged by those, if it has this many. */
+const MANY_SHORT = 3;
+/** About how many characters of text an image or a file is worth. */
+const MEDIA_CHARS = 6000;
+/** The ways in which a model says that a section is empty. Such a sentence counts as a short one. */
 const EMPTY_SECTION =
   /^\P{L}*(?:(?:none|no|nothing|n\/a|kein\p{L}*|nichts|aucune?|rien|ning[uú]n\p{L}*|nada|nessun\p{L}*|nenhuma?|нет|ничего|không có|chưa có|لا)(?!\p{L})|暂?[无無]|没有|特になし|なし|없음).{0,40}$/u;
 /** A sentence is borne out by one passage that has this share of its words, by weight. In all of a long history, most words occur somewhere. */
@@ -45,17 +47,38 @@ function carriesMeaning(word: string): boolean {
 
 const folded = (text: string): string => text.normalize('NFKC').toLowerCase();
 
-/** Each sentence's words, each as its stems. Headings are left out. */
+function wordsIn(sentence: string): Stems[] {
+  const words = [...WORDS.segment(sentence.slice(0, 1000))].filter(({ isWordLike }) => isWordLike);
+  return [...new Set(words.map(({ segment }) => segment.replace(/['’]s$/, '')).filter(carriesMeaning))].map(stemsOf);
+}
+
+const isHeading = (line: string): boolean =>
+  /^\s*(?:#.*|\*\*[^*]*\*\*:?\s*)$/.test(line) && wordsIn(line).length < LEAST_WORDS + 1;
+
+/** The words of each sentence that is to be judged. */
 function claimsIn(summary: string): Stems[][] {
-  const prose = folded(summary).replace(/^\s*(?:#.*|\*\*[^*\n]*\*\*:?\s*$|\d+[.)] )/gm, '');
-  const sentences = prose.split(/(?<=[.!?])\s+|(?<=[。।])|\n/).filter((sentence) => !EMPTY_SECTION.test(sentence));
-  const claims = [...new Set(sentences)].flatMap((sentence) => {
-    const words = [...WORDS.segment(sentence.slice(0, 1000))].filter(({ isWordLike }) => isWordLike);
-    const meaningful = new Set(words.map(({ segment }) => segment.replace(/['’]s$/, '')).filter(carriesMeaning));
-    return meaningful.size === 0 ? [] : [[...meaningful].map(stemsOf)];
-  });
-  const long = claims.filter((words) => words.length >= LEAST_WORDS);
-  return claims.length - long.length >= MANY_SHORT ? claims : long;
+  const lines = folded(summary)
+    .split('\n')
+    .filter((line) => !isHeading(line));
+  const sentences = new Set(
+    lines.flatMap((line) => line.replace(/^\s*\d+[.)] /, '').split(/(?<=[.!?])\s+|(?<=[。।])/)),
+  );
+  const claims = [...sentences].map((sentence) => ({
+    words: wordsIn(sentence),
+    isEmpty: EMPTY_SECTION.test(sentence),
+  }));
+  const long = claims.filter(({ words, isEmpty }) => words.length >= LEAST_WORDS && !isEmpty);
+  const short = claims.filter(({ words }) => words.length > 0);
+  return (long.length > 0 || short.length < MANY_SHORT ? long : short).map(({ words }) => words);
+}
+
+/** Whether the messages say more in images and files than in text. No word of those can be looked up. */
+function isMostlyMedia(messages: readonly Message[]): boolean {
+  const blocks = messages.flatMap((message) =>
+    'content' in message && Array.isArray(message.content) ? [...message.content] : [],
+  );
+  const media = blocks.filter((block) => block.type === 'image' || (block.type === 'text' && block.file));
+  return media.length * MEDIA_CHARS > messages.reduce((sum, message) => sum + textOf(message).length, 0);
 }
 
 function searchedText(message: Message): string {
@@ -108,9 +131,10 @@ class Passages {
  */
 export async function isInvented(summary: string, params: SummarizeParams): Promise<boolean> {
   const claims = claimsIn(summary);
-  if (claims.length === 0) return false;
-  // From its cache, the model has read the kept messages too.
-  const passages = new Passages([...withPreviousSummary(params), ...(params.conversation?.request.messages ?? [])]);
+  // From its cache, the model has read the kept messages too, and has seen the images and files.
+  const cached = params.conversation?.request.messages ?? [];
+  if (claims.length === 0 || isMostlyMedia(cached)) return false;
+  const passages = new Passages([...withPreviousSummary(params), ...cached]);
   const pause = pacer();
   let supported = 0;
   for (const words of claims) if (await passages.bearOut(words, pause)) supported++;

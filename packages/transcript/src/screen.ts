@@ -1,8 +1,9 @@
 // What a plugin removes from a request must reach no model by another way. So whatever reads stored messages
 // for a model, such as a summariser or recall, first passes them through the same taps as a request.
-import { isDeepStrictEqual } from 'node:util';
 import type { Host, Message, ModelInfo, Route, Snapshot } from '@threadkeep/sdk';
+import { sourceOf } from './changed.js';
 import { textOf } from './messages.js';
+import { removalKey, type Removals, removalsIn } from './removals.js';
 import { outgoingItems, type Trim, trimResult } from './trims.js';
 
 /** Whose messages are screened, and for whom. */
@@ -12,10 +13,9 @@ export interface Screening {
   route?: Route;
   /** The models that will read them, if not only the session's own. A tap may treat each differently. */
   readers?: readonly ModelInfo[];
+  /** What the taps are on record as having removed. By default, that on the session's branch. */
+  removals?: Removals;
 }
-
-/** The number survives a tap's copying, and says which message a copy stands for. */
-type Numbered = Message & { screenedIndex?: number };
 
 /** Whether `screenMessages` can change anything. The bundled plugins remove nothing. */
 export function isScreening(host: Host): boolean {
@@ -28,27 +28,6 @@ function lastModel({ row }: Snapshot): ModelInfo {
   return { provider: row?.modelProvider ?? '', id: row?.model ?? '', api: '', contextWindow };
 }
 
-/** Puts each of the taps' messages in the place of the one that it came from. What the taps added is dropped. */
-function inPlaces(given: readonly (Message | undefined)[], prepared: readonly Numbered[]): (Message | undefined)[] {
-  const numbered = new Set(prepared.map(({ screenedIndex }) => screenedIndex));
-  const placed: (Message | undefined)[] = given.map(() => undefined);
-  let next = 0;
-  /** A message that a tap built anew has lost its number. It stands for the next like it that is missing. */
-  const guessPlace = ({ role, timestamp }: Message): number | undefined => {
-    for (let index = next; index < given.length && !numbered.has(index); index++)
-      if (given[index]?.role === role || given[index]?.timestamp === timestamp) return index;
-    return undefined;
-  };
-  for (const { screenedIndex, ...fields } of prepared) {
-    const message = fields as Message;
-    const index = screenedIndex ?? guessPlace(message);
-    if (index === undefined) continue;
-    placed[index] ??= isDeepStrictEqual(message, given[index]) ? given[index] : message;
-    next = index + 1;
-  }
-  return placed;
-}
-
 /**
  * Each message as the plugins' `prepareContext` taps leave it: the same object if they change nothing, and
  * undefined if they remove it. Call it before you show stored messages to a model. It fails if a tap does.
@@ -57,17 +36,22 @@ function inPlaces(given: readonly (Message | undefined)[], prepared: readonly Nu
  */
 export async function screenMessages(
   host: Host,
-  { session, route, readers = [] }: Screening,
+  { session, route, readers = [], removals }: Screening,
   messages: readonly Message[],
 ): Promise<(Message | undefined)[]> {
-  let shown: (Message | undefined)[] = [...messages];
-  if (messages.length === 0 || !isScreening(host)) return shown;
+  if (messages.length === 0 || !isScreening(host)) return [...messages];
+  const recorded = removals ?? new Map(session.branch.flatMap(removalsIn));
+  let shown = messages.map((message) => {
+    const left = recorded.size > 0 ? recorded.get(removalKey(message)) : undefined;
+    return left === undefined ? message : (left ?? undefined);
+  });
   const context = { session, route: route ?? (await host.resolve(session.key)), isScreening: true };
   const known = session.row?.model || readers.length === 0 ? [lastModel(session), ...readers] : readers;
   for (const model of new Map(known.map((each) => [`${each.provider}/${each.id}`, each])).values()) {
-    const numbered = shown.flatMap((message, screenedIndex) => (message ? { ...message, screenedIndex } : []));
-    const prepared = await host.call('prepareContext', { model, system: '', tools: [], messages: numbered }, context);
-    shown = inPlaces(shown, prepared.messages);
+    const given = shown.filter((message) => message !== undefined);
+    const prepared = await host.call('prepareContext', { model, system: '', tools: [], messages: given }, context);
+    const bySource = new Map(prepared.messages.map((message) => [sourceOf(message), message]));
+    shown = shown.map((message) => message && bySource.get(sourceOf(message)));
   }
   return shown;
 }

@@ -3,7 +3,7 @@ import type { Host, Message, Snapshot } from '@threadkeep/sdk';
 import { history, toolCalls } from '@threadkeep/transcript';
 import { hashOf, isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
-import { identityOf } from './identity.js';
+import { identityOf, isSame } from './identity.js';
 
 /** Hashes of the tool calls that were under way at an erasure, each with its time. It holds no key and no text. */
 const DOCUMENT = 'own-loop/erased-calls';
@@ -112,12 +112,16 @@ export class Erasures {
     });
   }
 
-  /** Whether the messages go on from such a call. Some providers reuse ids, so a call that the session has is its own. */
+  /** Whether the messages go on from such a call. Some providers reuse ids, so a turn that the session has is its own. */
   async continuesErased({ key, branch }: Snapshot, messages: readonly Message[]): Promise<boolean> {
-    const last = runningTurn(messages, (message) => message).findLast((message) => message.role === 'toolResult');
-    if (!last) return false;
+    const turn = runningTurn(messages, (message) => message);
+    const [first, last] = [turn[0], turn.findLast((message) => message.role === 'toolResult')];
+    if (!first || !last) return false;
     const isItsCall = (message: Message): boolean => toolCalls(message).some(({ id }) => id === last.toolCallId);
-    if (branch.findLast((entry) => entry.type === 'message' && isItsCall(entry.message))) return false;
+    const isItsStart = (message: Message): boolean =>
+      message.role === 'compactionSummary' || isSame(identityOf(message), identityOf(first));
+    const stored = history(branch);
+    if (stored.findLast(isItsCall) && (first.role !== 'user' || stored.findLast(isItsStart))) return false;
     const erased = ((await this.host.find('records')?.readDocument(DOCUMENT)) ?? {}) as ErasedCalls;
     return callIds(messages).some((id) => Object.hasOwn(erased, hashOf(key, id)));
   }

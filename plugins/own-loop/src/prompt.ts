@@ -59,8 +59,7 @@ function rewritten<Native>(
   originalOf: Originals<Native>,
 ): Original<Native> | undefined {
   const source = sourceOf(message);
-  const isOfAnotherCall = Reflect.get(source, 'toolCallId') !== Reflect.get(message, 'toolCallId');
-  const original = isOfAnotherCall ? undefined : originalOf(source);
+  const original = source.role === message.role ? originalOf(source) : undefined;
   const changed = original && toModelMessage(message);
   return changed && format.rewrite && { native: format.rewrite(original.native, changed), position: original.position };
 }

@@ -1,6 +1,6 @@
 // What the plugins' `prepareContext` taps remove from requests, or a caller from its history, must not come back through recall.
 import type { Host } from '@threadkeep/sdk';
-import { isScreening, type Screening, screenMessages } from '@threadkeep/transcript';
+import { isScreening, type Removals, removalsIn, type Screening, screenMessages } from '@threadkeep/transcript';
 import type { CallerEdits } from './caller-edits.js';
 import { excerptFrom, type Hit } from './hits.js';
 import { type SourcedMessage, toRecalled } from './messages.js';
@@ -15,6 +15,19 @@ type RecallScreening = Screening & Partial<Pick<CallerEdits, 'results'>>;
 
 const mayChange = (host: Host, { results }: RecallScreening): boolean => Boolean(results?.size) || isScreening(host);
 
+/** All that the taps are on record as having removed, in any of the key's transcripts. */
+async function readRemovals(host: Host, key: string): Promise<Removals> {
+  const storage = host.use('storage');
+  const removals: Removals = new Map();
+  for (const { transcriptId } of (await storage.transcripts(key)).toReversed())
+    for await (const entry of storage.scan({ key, transcriptId }))
+      for (const removal of removalsIn(entry)) removals.set(...removal);
+  return removals;
+}
+
+/** One search or one run of embedding screens many messages with the same `Screening`. */
+const removalsFor = new WeakMap<Screening, Promise<Removals>>();
+
 /** Each message as the taps leave it, and undefined for one that they remove. */
 export async function screenRecalled(
   host: Host,
@@ -25,7 +38,9 @@ export async function screenRecalled(
     const content = screening.results?.get(entryId);
     return content && source.role === 'toolResult' ? { ...source, content } : source;
   });
-  const shown = await screenMessages(host, screening, edited);
+  if (isScreening(host) && !removalsFor.has(screening))
+    removalsFor.set(screening, readRemovals(host, screening.session.key));
+  const shown = await screenMessages(host, { ...screening, removals: await removalsFor.get(screening) }, edited);
   return messages.map((message, index) => {
     const source = shown[index];
     if (source === message.source) return message;

@@ -1,5 +1,5 @@
 import type { Host, IndexedTranscript, SearchIndex, VectorBatch } from '@threadkeep/sdk';
-import { isScreening, sliceText } from '@threadkeep/transcript';
+import { isScreening, type Screening, sliceText } from '@threadkeep/transcript';
 import { Lanes, passageId } from '@threadkeep/util';
 import type { Embedder, QueryVector } from './embedder.js';
 import { parseSource, readPassages, type Source } from './passages.js';
@@ -19,6 +19,8 @@ export class VectorFiller {
   readonly #batches = new Lanes();
   /** How far each transcript has come since the callers that are still at work read it from the index. */
   readonly #progress = new Map<string, number>();
+  /** That of the transcript which is being filled, as long as it has not grown. */
+  #screening?: { id: string; screening: Screening };
   #callers = 0;
 
   constructor(
@@ -37,6 +39,7 @@ export class VectorFiller {
       while (waiting.length > 0) await this.#batches.run('', () => this.#fillBatch(waiting, like, signal));
     } finally {
       if (--this.#callers === 0) this.#progress.clear();
+      this.#screening = undefined;
     }
   }
 
@@ -84,7 +87,11 @@ export class VectorFiller {
     const passages = sources.length === count ? await readPassages(this.host.use('storage'), transcript, sources) : [];
     if (!isScreening(this.host)) return passages.map(({ text }) => text);
     const messages = [...new Set(passages.map(({ message }) => message))];
-    const shown = await screenRecalled(this.host, await this.embedder.screening(transcript.key), messages);
+    const id = `${transcript.number} ${transcript.passages}`;
+    const screening =
+      this.#screening?.id === id ? this.#screening.screening : await this.embedder.screening(transcript.key);
+    this.#screening = { id, screening };
+    const shown = await screenRecalled(this.host, screening, messages);
     // A changed message is cut at the same places. Every passage needs a text, also one that is gone.
     return passages.map(({ message }, index) => {
       const { start, end } = sources[index] as Source;

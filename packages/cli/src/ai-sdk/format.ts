@@ -7,7 +7,7 @@ import type {
   TextContent,
   ToolResultMessage,
 } from '@threadkeep/sdk';
-import { fileNote, mergeParts, noUsage, textOf } from '@threadkeep/transcript';
+import { fileNote, mergeParts, noUsage, plainFileName, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import type { Part, PromptMessage } from './types.js';
 
@@ -124,6 +124,18 @@ function write(message: ModelMessage, isTagged: boolean): PromptMessage {
   return { role: message.role, content };
 }
 
+const withoutName = (part: Part): Part => ({ ...part, filename: plainFileName(part.filename) });
+
+/** The provider needs both the call and the result of a tool that it ran. Each was read as JSON. */
+function rewriteProviderRun(part: Part, json: string): Part {
+  const isCall = part.type === 'tool-call';
+  try {
+    return { ...part, [isCall ? 'input' : 'output']: JSON.parse(json) };
+  } catch {
+    return isCall ? { ...part, input: {} } : { ...part, output: { type: 'text', value: json } };
+  }
+}
+
 /** A changed part keeps its options, such as a cache mark. Reasoning that was changed is left out, since it was signed as it was. */
 function rewriteParts(
   parts: readonly Part[],
@@ -136,7 +148,9 @@ function rewriteParts(
     typeof changed.content === 'string' ? [text(changed.content)] : changed.content,
     {
       read: changed.role === 'assistant' ? readAssistantPart : readContent,
+      withoutName,
       write(block, replaced) {
+        if (block.type === 'thinking' && replaced?.toolCallId) return [rewriteProviderRun(replaced, block.thinking)];
         const written = write({ ...changed, content: [block] } as ModelMessage, isTagged).content as Part[];
         const { providerOptions } = replaced ?? {};
         return providerOptions ? written.map((part) => ({ ...part, providerOptions })) : written;
@@ -152,7 +166,10 @@ function rewriteResult(part: Part, changed: ToolResultMessage): Part {
   const writeText = (block: Content): Part[] => (block.type === 'text' ? [text(block.text)] : []);
   return {
     ...part,
-    output: { type, value: mergeParts(value as Part[], changed.content, { read: readContent, write: writeText }) },
+    output: {
+      type,
+      value: mergeParts(value as Part[], changed.content, { read: readContent, write: writeText, withoutName }),
+    },
   };
 }
 

@@ -8,7 +8,7 @@ import type {
   ToolCall,
   ToolResultMessage,
 } from '@threadkeep/sdk';
-import { mergeParts, noUsage, textOf, toolCalls } from '@threadkeep/transcript';
+import { mergeParts, noUsage, plainFileName, textOf, toolCalls } from '@threadkeep/transcript';
 import { contentOf, isCall, isInput, readPart, text, toolNameOf } from './items.js';
 import type { AgentItem, Part, Request } from './types.js';
 
@@ -150,6 +150,7 @@ function rewrite(native: readonly AgentItem[], changed: ModelMessage): AgentItem
   if (!field || !Array.isArray(parts) || typeof changed.content === 'string') return [...before, ...write(changed)];
   const merged = mergeParts(parts as Part[], changed.content, {
     read: readPart,
+    withoutName: (part) => ({ ...part, filename: plainFileName(part.filename) }),
     write: (block, replaced): Part[] => [
       replaced?.text === undefined ? writePart(block) : { ...replaced, ...writePart(block) },
     ],

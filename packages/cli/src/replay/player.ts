@@ -75,7 +75,7 @@ export class Player {
             await turn.session.commit({ append });
             return { ...request, messages: outgoingMessages(turn.session.branch) };
           },
-          { order: 'pre' },
+          { order: 'pre', requestsOnly: true },
         );
         api.on('event', (event) => {
           if (event.type !== 'compacted') return;

@@ -8,7 +8,7 @@ import type {
   TextContent,
   ToolCall,
 } from '@threadkeep/sdk';
-import { fileNote, mergeParts, noUsage, textOf, toolCalls } from '@threadkeep/transcript';
+import { fileNote, mergeParts, noUsage, plainFileName, textOf, toolCalls } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import { JsonScan, MAX_DEPTH } from './json-scan.js';
 
@@ -185,13 +185,18 @@ function rewriteAssistant(given: ChatMessage, changed: AssistantMessage): ChatMe
   return { ...written, ...kept, tool_calls: calls };
 }
 
+function withoutName(part: Fields): Fields {
+  const file = fieldsOf(part.file);
+  return part.file ? { ...part, file: { ...file, filename: plainFileName(file.filename) } } : part;
+}
+
 function rewriteSpoken(given: ChatMessage, changed: Exclude<ModelMessage, AssistantMessage>): ChatMessage {
   if (!Array.isArray(given.content) || typeof changed.content === 'string')
     return { ...given, ...writeMessage(changed) };
   const write = (block: Content, replaced?: Fields): Fields[] => [
     { ...writePart(block), cache_control: replaced?.cache_control },
   ];
-  return { ...given, content: mergeParts(partsOf(given), changed.content, { read: readPart, write }) };
+  return { ...given, content: mergeParts(partsOf(given), changed.content, { read: readPart, write, withoutName }) };
 }
 
 /** The messages before the last say nothing by themselves. */
