@@ -50,6 +50,24 @@ test('a stop that cancels ends while a message waits out an outage', async () =>
   expect(options.line.texts()).toEqual(['re a']);
 });
 
+test('a stop that cancels ends although a message is claimed at that moment', async () => {
+  const options = { storage: memoryStorage() };
+  const { kernel } = await boot(options);
+  const queue = kernel.use('queue');
+  const claim = queue.claim.bind(queue);
+  const closed = new Promise((resolve) => {
+    queue.claim = async (...args) => {
+      const items = await claim(...args);
+      if (items.length > 0) resolve(kernel.close({ cancel: true }));
+      return items;
+    };
+  });
+  await kernel.use('inbox').accept({ id: 'a', text: 'a', from: { channel: 'sms', senderId: 'ada' } });
+  await closed;
+
+  await (await servePipeline(options)).line.hears(['re a']);
+});
+
 test('text that the model repeats with a second call is sent once, also after a restart', async () => {
   const options = { line: phone(), storage: memoryStorage(), extra: [tool] };
   const replies = [ACTING, ACTING, { toolCalls: [{ name: 'act' }] }];

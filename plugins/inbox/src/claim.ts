@@ -69,10 +69,12 @@ export class Claim<Body> {
   /** Counts as work under way, which `idle` and `close` wait for, until `rest`. */
   work(): void {
     if (this.#endBusy || this.isOver) return;
+    // Set first, since a halt comes back here, and a second wait would take the place of this one.
+    const rested = new Promise<void>((resolve) => (this.#endBusy = resolve));
     this.host.background('The queue', async (halted) => {
       if (halted.aborted) this.shutdown.halt();
       halted.addEventListener('abort', this.shutdown.halt);
-      await new Promise<void>((resolve) => (this.#endBusy = resolve));
+      await rested;
     });
   }
 
