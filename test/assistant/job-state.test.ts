@@ -11,7 +11,7 @@ const ONCE = { kind: 'at', at: new Date(MONTH_AGO).toISOString() };
 const DAILY = { kind: 'cron', expr: '0 9 * * *', tz: 'UTC' };
 
 /** A gateway that finds this job, with its state in one of the places where a state can be. */
-async function open(place, fields, state, runs = []) {
+async function open(place, fields, state, runs = [], later = undefined) {
   const app = await assistant({ storage: null });
   const records = app.kernel.use('records');
   const identity = JSON.stringify({ version: 1, enabled: true, schedule: fields.schedule });
@@ -24,6 +24,7 @@ async function open(place, fields, state, runs = []) {
   const listed = async (id) => (await app.call('cron.list')).jobs.find((each) => each.id === id);
   await until(async () => expect(await listed('witness')).toMatchObject({ enabled: false }));
   await app.drained();
+  await later?.(app, listed);
   const runCount = app.requests.filter(({ messages }) => textOf(messages.at(-1)).includes('Report.')).length;
   return { runCount, listed: await listed('j') };
 }
@@ -36,6 +37,8 @@ describe.each(['the job', 'the state file', 'a state file that names no schedule
     ['has failed', { lastRunAtMs: MONTH_AGO + 20, lastRunStatus: 'error' }],
     ['still names its time as the next', { ...ran, nextRunAtMs: MONTH_AGO }],
     ['was running', { nextRunAtMs: MONTH_AGO, runningAtMs: MONTH_AGO + 20 }],
+    ['started a moment early', { ...ran, lastRunAtMs: MONTH_AGO - 3 }],
+    ['has succeeded and names a later time', { ...ran, nextRunAtMs: MONTH_AGO + MINUTE }],
     ['has only a status', { lastStatus: 'ok' }],
   ])('a one-off that %s is not run again', async (_, state) => {
     expect(await open(place, { schedule: ONCE }, state)).toMatchObject({ runCount: 0, listed: { enabled: false } });
@@ -47,6 +50,15 @@ describe.each(['the job', 'the state file', 'a state file that names no schedule
     ['was to be tried again', { ...ran, lastStatus: 'error', nextRunAtMs: MONTH_AGO + MINUTE }],
   ])('a one-off that %s runs once', async (_, state) => {
     expect(await open(place, { schedule: ONCE }, state)).toMatchObject({ runCount: 1 });
+  });
+
+  test('a one-off that has only a status runs when its time comes', async () => {
+    const schedule = { kind: 'at', at: new Date(NOW + DAY).toISOString() };
+    const wait = async ({ clock }, listed) => {
+      clock.advance(2 * DAY);
+      await until(async () => expect(await listed('j')).toMatchObject({ enabled: false }));
+    };
+    expect(await open(place, { schedule }, { lastStatus: 'ok' }, [], wait)).toMatchObject({ runCount: 1 });
   });
 
   test.each([

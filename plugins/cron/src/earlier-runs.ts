@@ -4,6 +4,9 @@ import type { JobState } from './jobs.js';
 
 type State = JobState['state'];
 
+/** OpenClaw's timer can start a run a little before its time. */
+const EARLY_MS = 2000;
+
 /** A line of a job's run log. */
 export interface LoggedRun {
   runId?: unknown;
@@ -29,6 +32,12 @@ export function firstDue(job: Job, { nextRunAtMs: named, lastRunAtMs }: State, n
   return isRetry ? named : scheduled;
 }
 
+export const hasSucceeded = (state: State): boolean => (state.lastRunStatus ?? state.lastStatus) === 'ok';
+
+/** Whether the state tells of a run without its time, and that could be the run for `due`. */
+export const hasUndatedRun = (state: State, due: number): boolean =>
+  state.lastRunAtMs === undefined && Boolean(state.lastRunStatus ?? state.lastStatus) && state.awaitedAtMs !== due;
+
 /** Whether the run that is due at `due` has been started already, by OpenClaw or by us. */
 export function wasStarted(
   job: Job,
@@ -44,9 +53,10 @@ export function wasStarted(
     return starts.some((start) => Number(start) >= due && Number(start) <= now);
   }
   if (retries) return false;
-  const hasUndatedRun = lastRunAtMs === undefined && Boolean(state.lastRunStatus ?? state.lastStatus);
+  // A next time after the job's own is that of a retry, and a success needs none.
+  const time = hasSucceeded(state) ? Math.min(due, Date.parse(job.schedule.at)) : due;
   const runs: LoggedRun[] = [{ runAtMs: runningAtMs }, { runId: lastRunId, runAtMs: lastRunAtMs }, ...log];
   const isDueRun = ({ runId, runAtMs, ts }: LoggedRun): boolean =>
-    Number(runAtMs ?? ts) >= due && !String(runId).includes('manual:');
-  return hasUndatedRun || runs.some(isDueRun);
+    Number(runAtMs ?? ts) >= time - (runId ? 0 : EARLY_MS) && !String(runId).includes('manual:');
+  return hasUndatedRun(state, due) || runs.some(isDueRun);
 }

@@ -16,6 +16,8 @@ export interface JobState {
     startedRunId?: string;
     /** How often a one-off has been tried again. */
     retries?: number;
+    /** A one-off's time that was seen to be ahead, so that a run without a date was for an earlier one. */
+    awaitedAtMs?: number;
     lastRunId?: string;
     lastErrorCode?: string;
     consecutiveErrors?: number;

@@ -1,5 +1,5 @@
 import { type Host, type IdentifiedMessage, isThreadkeepError, messageOf, parseKey } from '@threadkeep/sdk';
-import { firstDue, type LoggedRun, stateOf, wasStarted } from './earlier-runs.js';
+import { firstDue, hasSucceeded, hasUndatedRun, type LoggedRun, stateOf, wasStarted } from './earlier-runs.js';
 import { retryWait } from './failures.js';
 import { identityOf, type Job, nextRun } from './job.js';
 import { describeUnrunnable, type JobBook, type JobState } from './jobs.js';
@@ -50,15 +50,16 @@ export class Scheduler {
     }
     const { nextRunAtMs: due, clockCorrections, startedRunId } = state;
     if (typeof due !== 'number') return startedRunId ? this.#endOneOff(job, startedRunId) : this.#schedule(job, now);
+    const isOneOff = job.schedule.kind === 'at';
+    if (isOneOff && due > now && due === nextRun(job, now) && hasUndatedRun(state, due))
+      return book.note(job.id, { awaitedAtMs: due });
     if (due > now) return this.#correctForClock(job, state, due, now);
 
-    const isOneOff = job.schedule.kind === 'at';
     const log = isOneOff ? await host.use('records').readLog(`cron/runs/${job.id}`) : [];
     if (!startedRunId && wasStarted(job, state, log.map(Object) as LoggedRun[], { due, now })) {
       if (!isOneOff) return book.note(job.id, { nextRunAtMs: nextRun(job, now), runningAtMs: undefined });
       await book.note(job.id, { nextRunAtMs: undefined });
-      const hasSucceeded = (state.lastRunStatus ?? state.lastStatus) === 'ok';
-      return job.deleteAfterRun && hasSucceeded ? book.remove(job.id) : book.disable(job.id);
+      return job.deleteAfterRun && hasSucceeded(state) ? book.remove(job.id) : book.disable(job.id);
     }
 
     const message = await this.messages.for(job, clockCorrections ? `${due}.${clockCorrections}` : String(due));
