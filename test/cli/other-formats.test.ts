@@ -46,6 +46,19 @@ test.each([
   for (const part of ['given.jsonl', named, 'OpenClaw and pi', 'OpenAI chat messages']) expect(stderr).toContain(part);
 });
 
+test('eval names instructions after the start, and prose beside a part’s text', async () => {
+  const { stderr } = await runOn(EVAL, [
+    { role: 'system', content: 'Be brief.' },
+    { role: 'user', content: [{ type: 'text', text: 'Hi', extra: 'Some more words.', cache_control: { type: 'a' } }] },
+    { role: 'developer', content: 'A retrieved document.' },
+    { role: 'assistant', content: 'Hello.' },
+  ]);
+  expect(stderr.match(/(?<=conversation 1, ).*(?= is not understood)/g)).toEqual([
+    'message 2: the field "extra"',
+    'message 3: a "developer" message after the start',
+  ]);
+});
+
 test('eval names what it leaves out of OpenAI’s messages, and nothing that it reads', async () => {
   const image = (url) => ({ type: 'image_url', image_url: { url } });
   const { code, stderr } = await runOn(EVAL, [

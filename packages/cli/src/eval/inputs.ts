@@ -6,7 +6,7 @@ import { sampleTurns } from '../replay/sample.js';
 import { openTranscript, parseJson, SESSION_FILES } from '../transcript-file.js';
 import { fieldsOf, quoted, Unread } from '../unread.js';
 import { toBranch } from './messages.js';
-import { fromOpenAi, openAiMessage } from './openai-messages.js';
+import { fromOpenAi, isInstruction, openAiMessage } from './openai-messages.js';
 import type { Question } from './question.js';
 import { fromLocomo, isLocomo, questionsIn } from './question-sets.js';
 
@@ -40,7 +40,11 @@ function messagesIn(item: unknown, path: string, index: number, unread: Unread):
   const { data, error } = z.array(openAiMessage).safeParse(list);
   if (data) {
     if (key) unread.noteFields(item, new Set([key, ...KNOWN_BESIDE]), place);
-    return data.flatMap((message, number) => fromOpenAi(message, unread, `${place}, message ${number + 1}`));
+    // The system prompt is no part of the history, since it is never compacted.
+    const start = data.findIndex((message) => !isInstruction(message));
+    return data.flatMap((message, number) =>
+      number < start ? [] : fromOpenAi(message, unread, `${place}, message ${number + 1}`),
+    );
   }
   const [number, ...field] = error.issues[0]?.path ?? [];
   if (number === undefined)

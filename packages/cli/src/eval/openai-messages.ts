@@ -21,6 +21,7 @@ export const openAiMessage = z.looseObject({
 type OpenAiMessage = z.output<typeof openAiMessage>;
 
 const FIELDS = new Set([...Object.keys(openAiMessage.shape), 'timestamp']);
+const PART_FIELDS = new Set(['type', 'text', 'refusal']);
 
 /** The texts as one block, then the images that come with their data. */
 function contentOf(
@@ -34,8 +35,10 @@ function contentOf(
     const said = part.text ?? part.refusal;
     const url = fieldsOf(part.image_url).url ?? part.image_url;
     const [head, mimeType] = (typeof url === 'string' && role !== 'assistant' && DATA_URL.exec(url)) || [];
-    if (TEXT_TYPES.has(part.type) && typeof said === 'string') texts.push(said);
-    else if (head && mimeType) images.push({ type: 'image', mimeType, data: String(url).slice(head.length) });
+    if (TEXT_TYPES.has(part.type) && typeof said === 'string') {
+      texts.push(said);
+      unread.noteFields(part, PART_FIELDS, place);
+    } else if (head && mimeType) images.push({ type: 'image', mimeType, data: String(url).slice(head.length) });
     else unread.noteBlock(part, place);
   }
   const text = texts.filter(Boolean).join('\n');
@@ -47,10 +50,15 @@ function argumentsOf(given: unknown): Record<string, unknown> {
   return !value || value === fieldsOf(value) ? fieldsOf(value) : { input: given };
 }
 
-/** The system prompt is no part of the history, since it is never compacted. */
+export const isInstruction = ({ role }: OpenAiMessage): boolean => role === 'system' || role === 'developer';
+
+/** Reads a message that comes after the system prompt. */
 export function fromOpenAi(message: OpenAiMessage, unread: Unread, place: string): Message[] {
   const { role, name, tool_call_id: callId, tool_calls: calls, function_call: legacy } = message;
-  if (role === 'system' || role === 'developer') return [];
+  if (isInstruction(message)) {
+    unread.note(`a "${role}" message after the start`, place);
+    return [];
+  }
   unread.noteFields(message, FIELDS, place);
   const { text, images } = contentOf(message, unread, place);
   const asked = [...(calls ?? []), ...(legacy ? [{ id: '', function: legacy }] : [])];
