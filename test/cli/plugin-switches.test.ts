@@ -107,7 +107,6 @@ describe('U5 F74 the command', () => {
       'cron.maxConcurrentRuns',
       'plugins.entries.matrix',
       'plugins.entries.routing.config.x',
-      'plugins.slots.memory',
       'session.scope',
       'tools.web.search.enabled',
     ]);

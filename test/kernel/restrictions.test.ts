@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineTool, z } from '@threadkeep/sdk';
 import { describe, expect, test } from 'vitest';
+import { serveGateway } from '../support/served.js';
 import { boot, MAIN, plugin } from '../support/kernel.js';
 import { isFlushRequest } from '../support/summaries.js';
 
@@ -40,6 +41,11 @@ describe('U5 F74 tool restrictions', () => {
     [{ tools: { deny: ['write'] }, ...agentWith({ tools: { allow: ['write', 'read'] } }) }, ['read']],
     [agentWith({ tools: { deny: ['write'] } }), except('write')],
     [{ agents: { defaults: { memorySearch: { enabled: false } } } }, except('recall_search', 'recall_read')],
+    [{ memory: { search: { sources: ['memory'] } } }, except('recall_search', 'recall_read')],
+    [{ memory: { search: { sources: ['memory', 'sessions'] } } }, ALL],
+    [agentWith({ memorySearch: { experimental: { sessionMemory: false } } }), except('recall_search', 'recall_read')],
+    [{ plugins: { slots: { memory: 'none' } } }, except('recall_search', 'recall_read')],
+    [{ plugins: { slots: { memory: 'memory-core' } } }, ALL],
     [agentWith({ memory: { search: { enabled: false } } }), except('recall_search', 'recall_read')],
     [{ memory: { search: { enabled: false } }, ...agentWith({ memory: { search: { enabled: true } } }) }, ALL],
     [{ agents: { entries: { Main: { tools: { deny: ['write'] } }, other: {} } } }, except('write')],
@@ -147,6 +153,8 @@ describe('U5 F74 a restriction that nothing enforces', () => {
     ['tools.deny', { tools: deny }, ['tool-policy']],
     ['tools.deny', { tools: deny, plugins: { deny: ['tool-policy'] } }],
     ['agents.list.0.tools.profile', agentWith({ tools: { profile: 'minimal' } }), ['tool-policy']],
+    ['memory.search.sources', { memory: { search: { sources: ['memory'] } } }, ['tool-policy']],
+    ['plugins.slots.memory', { plugins: { slots: { memory: 'none' } } }, ['tool-policy']],
     ['session.sendPolicy', { session: { sendPolicy: { default: 'deny' } } }, ['delivery']],
     ...Object.entries({
       'gateway.tls': { enabled: true },
@@ -158,7 +166,7 @@ describe('U5 F74 a restriction that nothing enforces', () => {
       'gateway.mode': 'remote',
       'gateway.reload.mode': 'off',
       'gateway.http.securityHeaders.strictTransportSecurity': 'max-age=600',
-      'gateway.http.endpoints.chatCompletions.enabled': false,
+      'gateway.http.endpoints.chatCompletions.maxBodyBytes': 1000,
       proxy: { enabled: true, proxyUrl: 'http://proxy.invalid' },
       'channels.telegram.proxy': 'socks5://proxy.invalid',
       'channels.telegram.groups.5.topics.7.agentId': 'other',
@@ -168,9 +176,8 @@ describe('U5 F74 a restriction that nothing enforces', () => {
       'models.providers.local.request.tls': { ca: 'pem' },
       'agents.defaults.modelPolicy.allow': ['local/m'],
       'agents.defaults.heartbeat.directPolicy': 'block',
-      'memory.search.sources': ['memory'],
       'messages.groupChat.visibleReplies': 'message_tool',
-      'plugins.entries.dice.hooks.allowConversationAccess': false,
+      'plugins.entries.observer.hooks.allowConversationAccess': false,
       'logging.redactPatterns': ['\\d{16}'],
       'session.maintenance.preserveRecent': '7d',
       'attachments.ttlHours': 24,
@@ -212,6 +219,25 @@ describe('U5 F74 a restriction that nothing enforces', () => {
     expect((await say('hi')).status).toBe('answered');
   });
 
+  test.each([
+    [{ plugins: { entries: { absent: { hooks: { allowPromptInjection: false } } } } }],
+    [{ agents: { defaults: { memorySearch: { enabled: false, sources: ['memory'] } } } }],
+    [{ agents: { defaults: { memorySearch: { enabled: false } } } }, ['tool-policy', 'recall']],
+    [{ channels: { whatsapp: { heartbeat: { showAlerts: false }, groups: { 5: { tools: deny } } } } }],
+    [{ channels: { modelByChannel: { whatsapp: { 5: 'local/m' } } } }],
+    [{ bindings: [{ agentId: 'main', match: { channel: 'msteams', teamId: 'T' } }] }],
+    [telegram({ proxy: '' })],
+    [{ gateway: { tls: { enabled: true } }, hooks: { allowedAgentIds: [] } }, ['gateway']],
+  ])('starts if it restricts nothing that runs: %j', async (config, without = []) => {
+    expect((await (await boot({ config, without })).say('hi')).status).toBe('answered');
+  });
+
+  test('is refused for a channel that a plugin of another name registers', async () => {
+    const bridge = plugin('bridge', (api) => api.registerChannel({ id: 'whatsapp', deliver: async () => {} }));
+    const config = { channels: { whatsapp: { groups: { 5: { tools: deny } } } } };
+    await expect(boot({ config, extra: [bridge] })).rejects.toThrow('channels.whatsapp.groups.5.tools');
+  });
+
   test('a program’s plugin that the config turns off by name is not set up', async () => {
     const config = { plugins: { deny: ['dice'], entries: { workspace: { enabled: false } } } };
     const { kernel } = await boot({ config, extra: [dice] });
@@ -223,3 +249,13 @@ test('with `models.mode: "replace"`, a built-in provider does not exist', async 
   const { kernel } = await boot({ script: null, config: { models: { mode: 'replace' } } });
   await expect(kernel.use('models').resolve('openai/gpt-4o')).rejects.toThrow('Unknown model');
 });
+
+test.each([true, false])(
+  'OpenClaw’s `chatCompletions.enabled: %s` decides whether there is an endpoint',
+  async (enabled) => {
+    const { http } = await serveGateway({
+      config: { gateway: { port: 0, http: { endpoints: { chatCompletions: { enabled } } } } },
+    });
+    expect((await http('/sessions/a/v1/chat/completions', {}, 'wrong')).status).toBe(enabled ? 401 : 404);
+  },
+);

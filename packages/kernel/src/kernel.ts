@@ -131,6 +131,7 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
         if (!running.includes(instance)) await instance.setUp(view, surroundings);
         setup.built = new Generation([...setup.built.instances, instance], declarations, log);
       }
+      if (!readOnly) checkRestrictions(plugins, config, [...setup.built.registered('channels').keys()]);
       return setup.built;
     } catch (error) {
       await disposeAll(without(instances, running));

@@ -4,10 +4,12 @@ import type { Config } from './config.js';
 export interface RestrictingKeys {
   /** Matches a dotted path, in which an array's element is its index. */
   path: RegExp;
-  /** Values that forbid nothing, besides `null` and an object that is empty. */
+  /** Values that forbid nothing, besides `null`, and a text or an object that is empty. */
   harmless?: readonly unknown[];
   /** Whether the rest of the config leaves the key nothing to restrict. */
   isMoot?(config: Config, path: readonly string[]): boolean;
+  /** The plugin whose work it restricts, if the path does not tell. */
+  plugin?: string;
   fix: string;
 }
 
@@ -24,9 +26,6 @@ const isServerOff: RestrictingKeys['isMoot'] = (config, [, , server = '']) =>
   at(config, 'mcp', 'servers', server, 'enabled') === false ||
   at(config, 'mcp', 'servers', server, 'disabled') === true;
 
-const isPluginOff: RestrictingKeys['isMoot'] = (config, path) => at(config, ...path.slice(0, 3), 'enabled') === false;
-
-const DENY_RECALL = 'remove it, and add "group:memory" to tools.deny';
 const ADD_TOOL_POLICY = 'add the "tool-policy" plugin (`toolPolicy`), or do not turn it off';
 const USE_TOOL_LISTS = 'remove it, and restrict the agent with tools.deny or agents.list[].tools';
 
@@ -151,7 +150,8 @@ export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
   {
     path: /^gateway\.http\.endpoints\.chatCompletions\.[^.]+$/,
     harmless: [true],
-    isMoot: (config) => at(config, 'gateway', 'endpoint', 'enabled') === false,
+    isMoot: (config, path) =>
+      at(config, 'gateway', 'endpoint', 'enabled') === false || at(config, ...path.slice(0, -1), 'enabled') === false,
     fix: 'remove it, or turn OpenAI’s chat API off with gateway.endpoint.enabled: false',
   },
   { path: /^gateway\.mode$/, harmless: ['local'], fix: 'remove it, and reach a remote gateway with --url' },
@@ -186,7 +186,7 @@ export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
     fix: 'remove it if the owner may choose any model; other senders get only the agent’s models and agents.defaults.models',
   },
   {
-    path: /^channels\.modelByChannel$/,
+    path: /^channels\.modelByChannel\.[^.]+$/,
     fix: 'remove it, and use bindings to give that chat an agent with its own model',
   },
   {
@@ -209,12 +209,14 @@ export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
   {
     path: /^agents\.(defaults|list\.\d+)\.heartbeat\.directPolicy$/,
     harmless: ['allow'],
+    plugin: 'heartbeat',
     fix: 'remove it, and set the heartbeat’s target to "none", or to a group',
   },
   {
     path: /^channels\..+\.(heartbeat|heartbeatVisibility)\.showAlerts$/,
     harmless: [true],
     isMoot: isChannelOff,
+    plugin: 'heartbeat',
     fix: 'remove it, and set the heartbeat’s target to "none", or to another channel',
   },
   {
@@ -223,24 +225,21 @@ export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
     fix: 'remove it if every answer but NO_REPLY may be sent to the chat',
   },
   {
-    path: /^(agents\.(defaults|list\.\d+)\.)?(memorySearch|memory\.search)\.enabled$/,
+    path: /^(agents\.(defaults|list\.\d+)\.)?(memorySearch|memory\.search)\.(enabled|sources|experimental\.sessionMemory)$/,
     harmless: [true],
+    isMoot: (config, path) => [at(config, ...path)].flat().includes('sessions'),
+    plugin: 'recall',
     fix: ADD_TOOL_POLICY,
   },
   {
-    path: /^(agents\.(defaults|list\.\d+)\.)?(memorySearch|memory\.search)\.experimental\.sessionMemory$/,
-    harmless: [true],
-    fix: DENY_RECALL,
-  },
-  {
-    path: /^(agents\.(defaults|list\.\d+)\.)?(memorySearch|memory\.search)\.sources$/,
-    isMoot: (config, path) => [at(config, ...path)].flat().includes('sessions'),
-    fix: DENY_RECALL,
+    path: /^plugins\.slots\.memory$/,
+    isMoot: (config, path) => !/^\s*none\s*$/i.test(String(at(config, ...path))),
+    plugin: 'recall',
+    fix: ADD_TOOL_POLICY,
   },
   {
     path: /^plugins\.entries\..+\.(hooks|subagent|llm)\.allow\w+$/,
     harmless: [true, ['*']],
-    isMoot: isPluginOff,
     fix: 'a plugin that runs can do everything, so remove it, or turn the plugin off',
   },
   {
@@ -251,6 +250,7 @@ export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
   {
     path: /^session\.maintenance\.preserveRecent$/,
     harmless: [false],
+    plugin: 'maintenance',
     fix: 'remove it, and keep sessions with pruneAfter and maxEntries, or with mode: "warn"',
   },
   {
@@ -259,3 +259,25 @@ export const RESTRICTING_KEYS: readonly RestrictingKeys[] = [
   },
   { path: /^security\.(?!audit$|installPolicy$)[^.]+$/, fix: 'Threadkeep does not know it, so remove it' },
 ];
+
+/** The plugin or channel that a key is about, as far as its path tells. */
+export function subjectOf(config: Config, [section, second = '', third]: readonly string[]): unknown {
+  switch (section) {
+    case 'channels':
+      if (second === 'modelByChannel') return third;
+      return second === 'defaults' ? undefined : second;
+    case 'bindings':
+      return at(config, section, second, 'match', 'channel');
+    case 'plugins':
+      return second === 'entries' ? third : undefined;
+    case 'gateway':
+    case 'hooks':
+      // `gateway.mode` says that commands should not run here at all.
+      return second === 'mode' ? undefined : 'gateway';
+    case 'commands':
+    case 'mcp':
+      return section;
+    default:
+      return undefined;
+  }
+}

@@ -3,7 +3,7 @@ import { type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { type Config, mountsOf } from './config.js';
 import { shapeOf, shapesUnder } from './config-shape.js';
 import { GUARDED_SECTIONS } from './guarded-sections.js';
-import { at, RESTRICTING_KEYS, type RestrictingKeys } from './restricting-keys.js';
+import { at, RESTRICTING_KEYS, type RestrictingKeys, subjectOf } from './restricting-keys.js';
 
 /** A program's config may hold objects of its own, which can refer to themselves. No restricting key is deeper. */
 const MAX_DEPTH = 10;
@@ -44,13 +44,22 @@ function isGuarded(path: readonly string[]): boolean {
   });
 }
 
-function* unenforced(plugins: readonly Plugin[], config: Config): Generator<{ path: string[]; fix: string }> {
+function* unenforced(
+  plugins: readonly Plugin[],
+  config: Config,
+  channels: readonly string[] = [],
+): Generator<{ path: string[]; fix: string }> {
+  const names = ['*', ...plugins.map(({ name }) => name), ...channels].map((name) => name.toLowerCase());
+  const isAbsent = (name: unknown): boolean => typeof name === 'string' && !names.includes(name.trim().toLowerCase());
   for (const { path, value } of keysIn(config, [])) {
     const name = path.join('.');
     const known = RESTRICTING_KEYS.find((each) => each.path.test(name));
     const rule = known ?? (isGuarded(path) ? UNKNOWN_KEY : undefined);
     if (!rule || rule.isMoot?.(config, path)) continue;
-    const isHarmless = [undefined, null, {}, ...(rule.harmless ?? [])].some((each) => isDeepStrictEqual(each, value));
+    if (known && [known.plugin, subjectOf(config, path)].some(isAbsent)) continue;
+    const isHarmless = [undefined, null, '', {}, ...(rule.harmless ?? [])].some((each) =>
+      isDeepStrictEqual(each, value),
+    );
     if (isHarmless || isRead(path, plugins, config)) continue;
     // Without the plugin that reads a section, there is nothing for an unknown key in it to restrict.
     if (known || isRead(path.slice(0, -1), plugins, config)) yield { path, fix: rule.fix };
@@ -68,9 +77,12 @@ export function withoutUnenforced(plugins: readonly Plugin[], config: Config): C
   }
 }
 
-/** Fails with `CONFIG_INVALID` if the config has a key that restricts, and none of the plugins reads it. */
-export function checkRestrictions(plugins: readonly Plugin[], config: Config): void {
-  const problems = [...unenforced(plugins, config)].map(
+/**
+ * Fails with `CONFIG_INVALID` if the config has a key that restricts something that runs, and none of the plugins reads it.
+ * @param channels Known only once the plugins are set up. Until then, a channel counts if a plugin has its name.
+ */
+export function checkRestrictions(plugins: readonly Plugin[], config: Config, channels: readonly string[] = []): void {
+  const problems = [...unenforced(plugins, config, channels)].map(
     ({ path, fix }) => `${path.join('.')} is a restriction that no loaded plugin enforces: ${fix}`,
   );
   if (problems.length > 0) throw new ThreadkeepError('CONFIG_INVALID', `Invalid config: ${problems.join('; ')}.`);

@@ -25,7 +25,7 @@ const refuse = (reply: FastifyReply, status: number, error: string): FastifyRepl
 /** The HTTP routes and the WebSocket endpoint. */
 export async function createServer(
   hub: Hub,
-  { gateway, hooks }: Settings,
+  { gateway, hooks, 'gateway.http.endpoints.chatCompletions.enabled': hasChatApi = true }: Settings,
   metrics: Metrics,
   consoleDir: string | undefined,
 ): Promise<FastifyInstance> {
@@ -95,7 +95,7 @@ export async function createServer(
     );
   }
 
-  if (gateway.endpoint.enabled) {
+  if (gateway.endpoint.enabled && hasChatApi) {
     await app.register(async (scope) => {
       // The endpoint reads its bodies itself, under limits of its own.
       scope.removeAllContentTypeParsers();

@@ -24,6 +24,10 @@ export const config = {
       })
       .prefault({}),
   }),
+  'gateway.http.endpoints.chatCompletions.enabled': z
+    .boolean()
+    .optional()
+    .describe('`false` turns the endpoint off too.'),
   hooks: z.object({
     enabled: z.boolean().default(true).describe('Whether `/hooks/agent` and `/hooks/wake` exist.'),
     token: z.string().min(1).optional().describe('A token that opens only those two.'),

@@ -47,7 +47,14 @@ export const toolPolicy: Plugin = definePlugin({
         api.config.memory?.search,
         api.config['agents.defaults.memorySearch'],
       ];
-      const maySearch = searches.find((search) => search?.enabled !== undefined)?.enabled ?? true;
+      const switches = [
+        searches.map((search) => search?.enabled),
+        searches.map((search) => search?.sources?.includes('sessions')),
+        searches.map((search) => search?.experimental?.sessionMemory),
+      ];
+      const maySearch =
+        api.config['plugins.slots.memory']?.trim().toLowerCase() !== 'none' &&
+        switches.every((values) => values.find((value) => value !== undefined) ?? true);
       return [general, ...own.flatMap(({ tools }) => tools ?? []), { deny: maySearch ? [] : ['group:memory'] }];
     }
     const allows = (name: string, route: Route): boolean => passes(levelsOf(route), route, named(name));

@@ -21,7 +21,11 @@ const rules = z.object({
 });
 
 const search = z
-  .object({ enabled: z.boolean().optional().describe('`false` takes the recall tools away.') })
+  .object({
+    enabled: z.boolean().optional().describe('`false` takes the recall tools away.'),
+    sources: z.array(z.string()).optional().describe('So does a list without `sessions`.'),
+    experimental: z.object({ sessionMemory: z.boolean().optional().describe('So does `false`.') }).optional(),
+  })
   .optional();
 const memory = z.object({ search }).optional();
 
@@ -29,6 +33,7 @@ export const config = {
   tools: rules,
   memory,
   'agents.defaults.memorySearch': search,
+  'plugins.slots.memory': z.string().optional().describe('`none` takes the recall tools away from every agent.'),
   'agents.list': z
     .array(z.object({ id: z.string(), tools: rules.optional(), memory, memorySearch: search }))
     .default([]),
