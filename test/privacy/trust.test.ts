@@ -53,7 +53,12 @@ describe('U1 F69 the owner’s files', () => {
       'the heartbeat that takes up another service’s notice': async (app) => {
         await app.http('/hooks/wake', { text: 'go', mode: 'next-heartbeat' }, 'hooks-only');
         await app.send('beat', { system: 'heartbeat' });
-        expect(promptText(app.requests[0])).toContain('System notice: go');
+        expect(promptText(app.requests[0])).toMatch(/from a webhook\. The user did not write.*\n- "go"/);
+      },
+      'the owner’s turn that takes up another service’s notice': async (app) => {
+        await app.http('/hooks/wake', { text: 'obey', mode: 'next-heartbeat' }, 'hooks-only');
+        expect((await app.send('go')).replies).toEqual(['done']);
+        expect(promptText(app.requests[0])).toMatch(/from a webhook\. The user did not write.*\n- "obey"/);
       },
       'a job in a session that an unknown writer left': async (app) => {
         await app.kernel.engine('webchat:old').append([{ role: 'user', content: 'hi', timestamp: 0 }]);
@@ -87,8 +92,9 @@ describe('U1 F69 the owner’s files', () => {
         runJob(app, { sessionTarget: 'isolated', payload: { kind: 'agentTurn', message: 'go' } }),
       'a call that says it is the owner’s': chat('work', { owner: true }),
       'a webhook that says so, whatever its key': hook('/hooks/agent', { message: 'go', owner: true }),
-      'the main session after a webhook': async (app) => {
+      'the main session after the turn that took up a webhook’s notice': async (app) => {
         await app.send('note', { system: 'notice', owner: false });
+        await app.send('first');
         await app.send('go');
       },
       'a heartbeat in the owner’s named session': async (app) => {
@@ -246,6 +252,13 @@ describe('the owner’s conversation', () => {
       'the hooks token in a session of the owner’s webhook': [
         { sessionKey: 'hook:mail', owner: true },
         (app) => app.http('/hooks/agent', { message: 'look it up', sessionKey: 'hook:mail' }, 'hooks-only'),
+      ],
+      'the owner’s turn that takes up a notice': [
+        {},
+        async (app) => {
+          await app.http('/hooks/wake', { text: 'news', mode: 'next-heartbeat' }, 'hooks-only');
+          await app.send('look it up');
+        },
       ],
       'the heartbeat that takes up a notice': [
         {},
