@@ -1,9 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { storagePostgres } from '@threadkeep/cli';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { manualClock } from '@threadkeep/testkit';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { PLANTERS, person, serveAll } from '../privacy/markers.js';
-import { json, run, stateWith } from '../support/cli.js';
+import { json, run, start, stateWith } from '../support/cli.js';
+import { listening } from '../support/gateway.js';
+import { until } from '../support/kernel.js';
 import { postgresBin, startPostgres } from '../support/postgres.js';
 import { placesOf } from '../support/traces.js';
 
@@ -94,6 +97,20 @@ describe.skipIf(!postgresBin)('moving between files and PostgreSQL', { timeout: 
       code: 1,
       stderr: expect.stringContaining(`${keyOf('both')} was deleted, but stays`),
     });
+  });
+
+  test('the files that a move left are erased when another gateway erases, or at the next start', async () => {
+    const { config, stateDir } = await moved(['kept', 'away', 'heard']);
+    // Its clock is later than that of the sessions' last change.
+    const other = await serveAll({ storage: storagePostgres, config, clock: manualClock('2100-01-01T00:00:00') });
+    await other.call('sessions.erase', { key: keyOf('away') });
+    const gateway = start(stateDir, ['gateway', '--port', '0']);
+    onTestFinished(() => void gateway.kill());
+    await listening(gateway);
+    await until(() => expect(placesOf('zqaway', [stateDir])).toEqual([]));
+    await other.call('sessions.erase', { key: keyOf('heard') });
+    await until(() => expect(placesOf('zqheard', [stateDir])).toEqual([]));
+    expect(placesOf('zqkeptcron', [stateDir])).not.toEqual([]);
   });
 
   test('U4 an erasure reaches the files that the move left behind', async () => {

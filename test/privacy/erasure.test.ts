@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openThreadkeep, storagePostgres } from '@threadkeep/cli';
 import { memoryStorage } from '@threadkeep/testkit';
+import { textOf } from '@threadkeep/transcript';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
 import { copyOpenClawState, corpus, tempDir } from '../support/files.js';
@@ -117,6 +118,80 @@ describe.each(Object.keys(STORAGES))('U4 on %s', { timeout: 60_000 }, (storage) 
       shared,
       [true, true, false],
     ]);
+  });
+
+  /** The owner's direct chat, which shares MEMORY.md with the main session. */
+  async function ownersChat(workspace) {
+    const script = ({ messages }) =>
+      messages.at(-1).role === 'user'
+        ? { toolCalls: [{ name: 'write', arguments: JSON.parse(/\{.*\}/.exec(textOf(messages.at(-1)))[0]) }] }
+        : 'done';
+    const config = { session: { dmScope: 'per-channel-peer' }, agents: { defaults: { workspace } } };
+    const app = await serve({ script, config });
+    const { key, say } = await person(app, 'owner');
+    return {
+      app,
+      write: (path, content) => say(JSON.stringify({ path, content })),
+      erase: async () => (await app.call('sessions.erase', { key })).kept.map(({ what }) => what),
+    };
+  }
+
+  test.each([
+    ['rewords', ['- Ada\n- Nuts\n'], '- Ada\n- Nuts\n', true],
+    ['extends', ['Ada\nNuts, eggs\n', 'Ada\nNuts, eggs\nTea\n'], 'Ada\nNuts, eggs\n', true],
+    ['only adds to', ['Ada\nTea\nNuts\n', 'Ada\nGreen tea\nNuts\n'], 'Ada\nNuts\n', false],
+  ])('hand-written lines outlast a session that %s them', async (_, writes, left, isNamed) => {
+    const workspace = tempDir();
+    const file = join(workspace, 'MEMORY.md');
+    writeFileSync(file, 'Ada\nNuts\n');
+    const { write, erase } = await ownersChat(workspace);
+    for (const content of writes) await write('MEMORY.md', content);
+    const kept = isNamed ? [file] : [];
+    expect([await erase(), await erase(), readFileSync(file, 'utf8')]).toEqual([kept, kept, left]);
+  });
+
+  test('a note is named if someone has edited a line of the session’s', async () => {
+    const workspace = tempDir();
+    const file = join(workspace, 'MEMORY.md');
+    const { write, erase } = await ownersChat(workspace);
+    await write('MEMORY.md', '- Flu\n- Tea\n');
+    writeFileSync(file, '- Flu.\n- Tea\n');
+    expect([await erase(), readFileSync(file, 'utf8')]).toEqual([[file], '- Flu.\n']);
+  });
+
+  test('files are found in a workspace that has been moved', async () => {
+    const [former, workspace] = [tempDir(), join(tempDir(), 'moved')];
+    const { app, write, erase } = await ownersChat(former);
+    await write('plans.md', 'zqmoved');
+    await app.drained();
+    renameSync(former, workspace);
+    const { plugins, config } = app.composition;
+    await app.kernel.reload({ plugins, config: { ...config, agents: { defaults: { workspace } } } });
+    expect([await erase(), placesOf('zqmoved', [workspace])]).toEqual([[], []]);
+  });
+
+  test('the workspace of a deleted agent is named if it is on no record', async () => {
+    const app = await serve({ config: { agents: { list: [{ id: 'main' }] } } });
+    const { kept } = await app.call('sessions.erase', { key: 'agent:gone:main' });
+    expect(kept).toMatchObject([{ what: expect.stringContaining('workspace of agent "gone"') }]);
+  });
+
+  test.each([
+    ['sessions.erase', {}],
+    ['sessions.delete', { deleteTranscript: true }],
+  ])('%s of the former main key leaves the present main session alone, also when repeated', async (method, rest) => {
+    const app = await serve();
+    const key = 'agent:main:main';
+    await app.say('write zqnote');
+    await app.say('zqformer');
+    const { plugins, config } = app.composition;
+    await app.kernel.reload({ plugins, config: { ...config, session: { mainKey: 'home' } } });
+    await app.say('zqpresent');
+    expect((await exported(app, key)).match(/zqformer|zqpresent/g)).toEqual(['zqformer']);
+    const kept = [{ why: expect.stringContaining('mainKey') }];
+    for (const _ of [1, 2]) expect(await app.call(method, { key, ...rest })).toMatchObject({ erased: [key], kept });
+    expect(traces(app, 'zqformer')).toEqual([]);
+    expect(await exported(app, 'main')).toMatch(/zqpresent.*zqnote/);
   });
 
   test.each(['ada', 'owner'])('the files of %s go from a workspace that the config no longer names', async (name) => {

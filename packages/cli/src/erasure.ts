@@ -9,6 +9,7 @@ import { type Plugin, type PluginApi, type Slots, type StoredSession, z } from '
 import { slack } from '@threadkeep/slack';
 import { telegram } from '@threadkeep/telegram';
 import { usage } from '@threadkeep/usage';
+import { hashOf } from '@threadkeep/util';
 import { workspace } from '@threadkeep/workspace';
 import { override } from './config/override.js';
 
@@ -24,6 +25,14 @@ const STORING: readonly { plugin: Plugin; place: keyof Slots | 'stateDir' }[] = 
   { plugin: slack, place: 'records' },
   { plugin: telegram, place: 'records' },
 ];
+
+/** A log in a shared storage. A gateway that was away learns from it what to erase in the files that a move left. */
+export const ERASURES = 'erased-keys';
+
+export interface Erasure {
+  hash: string;
+  at: number;
+}
 
 /** The only settings that say where any of them keeps its data. */
 const config = {
@@ -89,6 +98,10 @@ export const erasure: Plugin = {
         { order: 'post' },
       );
     }
+    api.on('eraseSession', async ({ route }) => {
+      const erased: Erasure = { hash: hashOf(route.key), at: api.clock.now() };
+      if (api.use('storage').isShared) await api.find('records')?.appendLog(ERASURES, erased);
+    });
     return erasureOfLoadedPlugins.setup(api);
   },
 };

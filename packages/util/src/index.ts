@@ -23,6 +23,7 @@ export * from './reading-methods.js';
 export * from './rejected-summary.js';
 export * from './repeat.js';
 export * from './retention.js';
+export * from './resolve-exactly.js';
 export * from './retry.js';
 export * from './runs.js';
 export * from './session-kind.js';

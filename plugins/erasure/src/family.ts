@@ -1,4 +1,5 @@
 import {
+  agentIdOf,
   fullKey,
   type Host,
   isThreadkeepError,
@@ -8,7 +9,7 @@ import {
   type Route,
   type SessionRow,
 } from '@threadkeep/sdk';
-import { isThreadOf } from '@threadkeep/util';
+import { isThreadOf, resolveExactly } from '@threadkeep/util';
 
 /** A thread or topic of the conversation, or one run of a job. */
 function isPartOf(parentKey: string, key: string): boolean {
@@ -31,11 +32,12 @@ function childrenAmong(rows: readonly KeyedRow[], parentKey: string): string[] {
 /** Routing refuses an agent that is gone, but its archives and files are still there. */
 export async function storedRoute(host: Host, key: string, agentId?: string): Promise<Route> {
   try {
-    return await host.resolve(key, agentId);
+    return await resolveExactly(host, key, agentId);
   } catch (error) {
     const { agentId: named = agentId, rest } = parseKey(key);
     if (!isThreadkeepError(error, 'UNKNOWN_AGENT') || !named || normalizeAgentId(named) !== named) throw error;
-    const route = await host.resolve(rest);
+    const defaultAgent = agentIdOf((await host.resolve()).key);
+    const route = await resolveExactly(host, parseKey(key).agentId ? fullKey(defaultAgent, rest) : rest);
     return { ...route, key: fullKey(named, route.main ? parseKey(route.key).rest : rest) };
   }
 }

@@ -1,6 +1,6 @@
 import { agentIdOf, callMethod, type PluginApi, type Session, ThreadkeepError, z } from '@threadkeep/sdk';
 import { assistantMessage } from '@threadkeep/transcript';
-import { findSession, modelChoicePatch, requireSessionId } from '@threadkeep/util';
+import { findSession, modelChoicePatch, requireSessionId, resolveExactly } from '@threadkeep/util';
 
 const level = z.string().max(40).nullable();
 const INJECTED = { provider: 'openclaw', id: 'gateway-injected', api: 'openai-responses', contextWindow: 0 };
@@ -81,7 +81,7 @@ export function registerChanging(api: PluginApi): void {
       expectedSessionUpdatedAt: z.number().optional(),
     }),
     async run({ key: sessionKey, deleteTranscript, expectedSessionId, expectedSessionUpdatedAt }, caller) {
-      const { key, main } = await api.resolve(sessionKey);
+      const { key, main } = await resolveExactly(api, sessionKey);
       if (main)
         throw new ThreadkeepError(
           'INVALID_REQUEST',

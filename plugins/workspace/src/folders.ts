@@ -34,6 +34,12 @@ export class Folders {
     });
   }
 
+  /** Whether the agent left the config before its workspace was recorded. */
+  async isUnknown(agentId: string): Promise<boolean> {
+    if (this.settings['agents.list'].length === 0 || this.configuredAgents().includes(agentId)) return false;
+    return (await readRecord(this.#record(agentId))) === undefined;
+  }
+
   configuredAgents(): string[] {
     const listed = this.settings['agents.list'].map(({ id }) => normalizeAgentId(id));
     return listed.length > 0 ? listed : ['main'];

@@ -1,5 +1,5 @@
 import { agentIdOf, definePlugin, type Plugin, type Route } from '@threadkeep/sdk';
-import { BUNDLED, Lanes } from '@threadkeep/util';
+import { BUNDLED, Lanes, resolveExactly } from '@threadkeep/util';
 import { Area } from './area.js';
 import { Folders } from './folders.js';
 import { fileOwnerOf, KeyFiles } from './key-files.js';
@@ -72,7 +72,8 @@ export const workspace: Plugin = definePlugin({
       add('sharedNotes', await notes.logged(route));
     });
     api.on('event', async (event) => {
-      if (event.type === 'relayed' && event.what === 'erased') await notes.catchUp(await api.resolve(event.sessionKey));
+      if (event.type === 'relayed' && event.what === 'erased')
+        await notes.catchUp(await resolveExactly(api, event.sessionKey));
     });
     api.onServe(() => {
       api.background('Noting the workspaces', async () => {

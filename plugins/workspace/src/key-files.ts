@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { lstat, readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { agentIdOf, type Leftover, type Route } from '@threadkeep/sdk';
+import { agentIdOf, type Leftover, parseKey, type Route } from '@threadkeep/sdk';
 import { type Area, hashOfKey, KEY_FOLDER, MEMORY } from './area.js';
 import type { Folders } from './folders.js';
 import { orIfMissing } from './notes.js';
@@ -78,18 +78,25 @@ export class KeyFiles {
     const files: ExportedFile[] = [];
     const current = this.folders.current(owner.agentId);
     const shown = (folder: string, path: string): string => (folder === current ? path : join(folder, path));
-    for (const folder of await this.folders.all(owner.agentId))
+    const workspaces = await this.folders.all(owner.agentId);
+    for (const folder of workspaces)
       for (const file of await exportFiles(folder, this.#ownerIn(folder, owner)))
         files.push({ ...file, path: shown(folder, file.path) });
-    for (const { folder, path, own } of await this.#shared.contributions(owner.hash))
+    for await (const { folder, path, own } of this.#shared.contributions(owner.hash, workspaces))
       if (own) files.push({ path: shown(folder, path), text: own });
     return files;
   }
 
   /** Returns what has to stay. */
   async erase(owner: FileOwner): Promise<Leftover[]> {
-    const kept = await this.#shared.erase(owner.hash);
-    for (const folder of await this.folders.all(owner.agentId)) {
+    const workspaces = await this.folders.all(owner.agentId);
+    const kept = await this.#shared.erase(owner.hash, workspaces);
+    if (await this.folders.isUnknown(owner.agentId))
+      kept.push({
+        what: `any files in the workspace of agent "${owner.agentId}"`,
+        why: 'the config no longer has the agent, and nothing records where its workspace was',
+      });
+    for (const folder of workspaces) {
       for (const path of await pathsOf(folder, this.#ownerIn(folder, owner)))
         await rm(join(folder, path), { recursive: true, force: true });
       if ((await pathsOf(folder, owner)).length > 0)
@@ -99,6 +106,15 @@ export class KeyFiles {
         });
     }
     return kept;
+  }
+
+  /** After `session.mainKey` has changed, the notes of the former main session are those of the new one. */
+  async inherited(route: Route): Promise<Leftover[]> {
+    if (route.main || parseKey(route.key).rest !== 'main') return [];
+    const owner = { ...fileOwnerOf(route), main: true };
+    const folder = this.folders.current(owner.agentId);
+    if ((await pathsOf(folder, owner)).length === 0) return [];
+    return [{ what: `the notes in ${folder}`, why: 'they belong to the session that session.mainKey now names' }];
   }
 
   /** In a workspace that agents share, the main session's notes are the other agents' too. */

@@ -12,8 +12,10 @@ interface Written {
   path: string;
   /** The file's digest after the key's last write, if the key made it and nobody else had changed it. */
   ownDigest?: string;
-  /** In a note: the digest of each line that the key added. */
+  /** In a note: the digest of each line that the key added, in writes that left the lines of others as they were. */
   lines?: string[];
+  /** Some of the key's text may be in lines that are others' too. */
+  isMixed?: boolean;
 }
 
 /** A file that a key has written, with the part of it that is still the key's alone. */
@@ -21,8 +23,10 @@ export interface Contribution {
   folder: string;
   path: string;
   own: string;
-  /** What would be left of it. Undefined if the key's text cannot be told from that of others. */
+  /** What would be left of it. Undefined if it is no text. */
   rest?: string;
+  /** What would be left may hold text of the key's that cannot be told from that of others. */
+  isMixed: boolean;
 }
 
 const digestOf = (text: string): string => createHash('sha256').update(text).digest('base64url').slice(0, 22);
@@ -31,6 +35,37 @@ const textOf = (file: string): Promise<string | null | undefined> =>
   readText(file).catch(({ code }: NodeJS.ErrnoException) => (code === 'ENOENT' ? undefined : null));
 const linesOf = (text?: string | null): string[] => text?.match(/[^\n]*\n|[^\n]+/g) ?? [];
 const digestOfLine = (line: string): string => digestOf(line.trim());
+const digestsOfLines = (text?: string | null): string[] =>
+  linesOf(text).flatMap((line) => (line.trim() ? digestOfLine(line) : []));
+
+/** The key's lines after a write. One that replaces a line of someone else's may only have reworded it. */
+function linesAfter(
+  earlier: Written | undefined,
+  before: string[],
+  after: string[],
+): Pick<Written, 'lines' | 'isMixed'> {
+  const [own, old, now] = [new Set(earlier?.lines), new Set(before), new Set(after)];
+  const removed = new Set(before.filter((line) => !now.has(line)));
+  const lines = [...own].filter((line) => !removed.has(line));
+  if ([...removed].some((line) => !own.has(line))) return { lines, isMixed: true };
+  return { lines: [...new Set([...lines, ...after.filter((line) => !old.has(line))])], isMixed: earlier?.isMixed };
+}
+
+function split(
+  text: string | null,
+  { ownDigest, lines, isMixed = false }: Written,
+): Omit<Contribution, 'folder' | 'path'> {
+  if (text === null) return { own: '', isMixed: true };
+  if (digestOf(text) === ownDigest) return { own: text, rest: '', isMixed: false };
+  if (!lines) return { own: '', rest: text, isMixed: true };
+  const [added, present] = [new Set(lines), new Set(digestsOfLines(text))];
+  const part = (isOwn: boolean): string =>
+    linesOf(text)
+      .filter((line) => added.has(digestOfLine(line)) === isOwn)
+      .join('');
+  // A line that is gone may have been edited.
+  return { own: part(true), rest: part(false), isMixed: isMixed || lines.some((line) => !present.has(line)) };
+}
 
 /** Remembers who wrote what outside a key's own folder, so that an erasure can take it back or name it. */
 export class SharedFiles {
@@ -53,49 +88,49 @@ export class SharedFiles {
       const place = { folder: recordedPath(this.stateDir, folder), path };
       const earlier = all.find((each) => each.folder === place.folder && each.path === path);
       const isOwn = before === undefined || (before !== null && earlier?.ownDigest === digestOf(before));
-      const known = new Set(linesOf(before).map(digestOfLine));
-      const added = linesOf(after).flatMap((line) => (line.trim() ? digestOfLine(line) : []));
-      const lines = [...new Set([...(earlier?.lines ?? []), ...added.filter((line) => !known.has(line))])];
       const ownDigest = isOwn && typeof after === 'string' ? digestOf(after) : undefined;
-      const written = { ...place, ownDigest, lines: isNote ? lines : undefined };
+      const written = {
+        ...place,
+        ownDigest,
+        ...(isNote && linesAfter(earlier, digestsOfLines(before), digestsOfLines(after))),
+      };
       await writeRecord(this.#record(hash), [...all.filter((each) => each !== earlier), written]);
       return result;
     });
   }
 
-  async contributions(hash: string): Promise<Contribution[]> {
-    const found: Contribution[] = [];
-    for (const { path, ownDigest, lines, ...written } of await this.#read(hash)) {
-      const folder = resolve(this.stateDir, written.folder);
-      const text = await textOf(join(folder, path));
-      if (text === undefined) continue;
-      const added = new Set(lines);
-      const part = (isOwn: boolean): string =>
-        linesOf(text)
-          .filter((line) => added.has(digestOfLine(line)) === isOwn)
-          .join('');
-      if (text !== null && digestOf(text) === ownDigest) found.push({ folder, path, own: text, rest: '' });
-      else if (text !== null && lines) found.push({ folder, path, own: part(true), rest: part(false) });
-      else found.push({ folder, path, own: '' });
+  /** @param workspaces All that the agent has had. A file may have been moved or copied from one to another. */
+  async *contributions(hash: string, workspaces: readonly string[]): AsyncGenerator<Contribution> {
+    for (const written of await this.#read(hash)) {
+      const { path } = written;
+      const recorded = resolve(this.stateDir, written.folder);
+      const hasMoved = (await textOf(join(recorded, path))) === undefined;
+      for (const folder of new Set([recorded, ...workspaces])) {
+        const text = await textOf(join(folder, path));
+        if (text === undefined) continue;
+        const parts = split(text, written);
+        if (folder === recorded || hasMoved || parts.own) yield { folder, path, ...parts };
+      }
     }
-    return found;
   }
 
   /** Returns the files that have to stay. They remain on record, so that a repeat names them again. */
-  erase(hash: string): Promise<Leftover[]> {
+  erase(hash: string, workspaces: readonly string[]): Promise<Leftover[]> {
     return this.#lanes.run('', async () => {
-      const staying: string[] = [];
-      for (const { folder, path, own, rest } of await this.contributions(hash)) {
+      const staying = new Map<string, Written>();
+      for await (const { folder, path, own, rest, isMixed } of this.contributions(hash, workspaces)) {
         const file = join(folder, path);
-        if (rest === undefined) staying.push(file);
-        else if (!rest.trim()) await rm(file, { force: true });
-        else if (own) await writeFile(file, rest, { flush: true });
+        if (rest?.trim() === '') {
+          await rm(file, { force: true });
+          staying.delete(file);
+          continue;
+        }
+        if (own && rest) await writeFile(file, rest, { flush: true });
+        if (isMixed) staying.set(file, { folder: recordedPath(this.stateDir, folder), path, isMixed });
       }
-      const left = (await this.#read(hash)).filter(({ folder, path }) =>
-        staying.includes(resolve(this.stateDir, folder, path)),
-      );
+      const left = [...staying.values()];
       await (left.length > 0 ? writeRecord(this.#record(hash), left) : rm(this.#record(hash), { force: true }));
-      return staying.map((what) => ({ what, why: 'the session wrote to it, and so did others' }));
+      return [...staying.keys()].map((what) => ({ what, why: 'the session wrote to it, and so did others' }));
     });
   }
 

@@ -84,11 +84,13 @@ export class SharedNotes {
     return this.#inLane(route, async (owner) => {
       const records = this.host.find('records');
       await records?.removeFromLog(NOTES + owner.hash, () => true);
-      const hasPeers = !isOldCopy && (await this.#mayHavePeers());
+      // The workspace is the same for both storages, and may have newer files by now.
+      if (isOldCopy) return;
+      const hasPeers = await this.#mayHavePeers();
       if (hasPeers)
         await records?.appendLog(ERASURES + owner.hash, { ...owner, token: randomUUID() } satisfies Erasure);
       const kept = hasPeers ? await this.#applyErasure(owner.hash) : await this.#eraseHere(owner);
-      for (const leftover of kept) keep(leftover);
+      for (const leftover of [...kept, ...(await this.keyFiles.inherited(route))]) keep(leftover);
     });
   }
 
