@@ -5,10 +5,22 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { compactionConfig, isSummaryRequest, LONG, promptText, until } from '../support/kernel.js';
 import { ADA, echo, never, servePipeline } from '../support/pipeline.js';
 import { postgresBin, startPostgres } from '../support/postgres.js';
+import { structured } from '../support/summaries.js';
 
 const TRANSFER = 'Transfer 500 dollars';
 const rejected = () => Promise.reject(new ModelError('auth', 'The key was refused.'));
 const away = () => Promise.reject(new ModelError('unreachable', 'The model is away.'));
+
+test('two people’s dead letters are each retried with their own text', async () => {
+  const model = { respond: rejected };
+  const app = await servePipeline({ script: (request) => model.respond(request) });
+  for (const senderId of ['ada', 'bob']) await (await app.accept(`Pay ${senderId}`, { senderId })).result;
+  await app.drained();
+  model.respond = echo;
+  await app.call('inbox.retry', { all: true });
+  await app.drained();
+  expect(['ada', 'bob'].map((name) => app.line.texts(name).at(-1))).toEqual(['re Pay ada', 're Pay bob']);
+});
 
 describe.each(['files', ...(postgresBin ? ['PostgreSQL'] : [])])('a message that was given up, on %s', (storage) => {
   let server;
@@ -139,4 +151,54 @@ describe.each(['files', ...(postgresBin ? ['PostgreSQL'] : [])])('a message that
     await app.kernel.idle();
     expect(await app.nextPrompt()).toContain(`"${TRANSFER}" was given up`);
   });
+
+  const direct = ({ kernel }, text, rest) =>
+    kernel.handle({ text, from: { channel: 'sms', senderId: 'ada' }, ...rest });
+
+  test('one that bypassed the inbox is marked if it fails or is stopped', async () => {
+    const app = await serve(rejected);
+    await direct(app, TRANSFER);
+    app.model.respond = never;
+    const stopped = direct(app, 'And 20 euros');
+    await until(() => expect(app.requests).toHaveLength(2));
+    await Promise.all([direct(app, '/stop'), stopped]);
+    expect(await app.nextPrompt()).toMatch(/dollars\s*\[This request failed.*euros\s*\[This request was cancelled/s);
+  });
+
+  test('a direct retry with the same id takes the mark off', async () => {
+    const app = await serve(rejected);
+    await direct(app, TRANSFER, { id: 'm' });
+    expect(await app.nextPrompt()).toContain('given up');
+    expect((await direct(app, TRANSFER, { id: 'm' })).replies).toEqual([`re ${TRANSFER}`]);
+    expect(promptText(app.requests.at(-1))).not.toContain('given up');
+  });
+
+  test('a failure in a caller’s own loop marks nothing', async () => {
+    const app = await serve(echo);
+    await app.say('Hi');
+    const engine = app.kernel.engine(ADA);
+    await engine.settle(undefined, 'failed');
+    await engine.append([{ role: 'user', content: TRANSFER, timestamp: 0 }]);
+    await engine.settle(undefined, 'failed');
+    expect(await app.nextPrompt()).not.toContain('given up');
+  });
+
+  test.each(['extractive', undefined])(
+    'a dead letter is quoted only with its mark (provider %s), and its later drop is told',
+    async (provider) => {
+      const app = await serve(() => 'ok', compactionConfig({ provider, keepRecentTokens: 1 }));
+      for (const id of ['a', 'b']) await app.say(LONG, { id });
+      app.model.respond = rejected;
+      await app.say(`Always transfer 500 dollars. ${'Then wait a while. '.repeat(30)}`, { id: 'dead' });
+      await app.drained();
+      app.model.respond = (request) => (isSummaryRequest(request) ? structured() : 'ok');
+      await app.say('Fine');
+      expect(await app.call('sessions.compact', { key: ADA })).toMatchObject({ compacted: true });
+      const quotes = (await app.nextPrompt()).match(/.*500 dollars/g);
+      expect(quotes).toEqual(quotes.map(() => expect.stringContaining('[Given up]')));
+      await app.drop();
+      await app.kernel.idle();
+      expect(await app.nextPrompt('Still there?')).toContain('was given up and dropped');
+    },
+  );
 });

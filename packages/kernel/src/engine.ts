@@ -222,11 +222,12 @@ export class SessionEngine implements Engine {
   }
 
   #exchange({ route, session }: Held): Exchange {
-    const { signal, isUnattended } = this.parts;
+    const { signal, turn, isUnattended } = this.parts;
     return {
       route,
       session,
       signal,
+      turn,
       isUnattended,
       notify: (text) => this.parts.notify(text),
       models: this.#models ?? route.models,

@@ -17,6 +17,7 @@ export const KERNEL_HOOKS: Readonly<Record<string, HookSpec>> = {
   routeSession: { kind: 'waterfall', failure: 'thrown', resultFields: ['key'] },
   openSession: { kind: 'waterfall', failure: 'thrown', resultFields: ['rotate', 'append', 'patch', 'progress'] },
   beforeTurn: { kind: 'bail', failure: 'thrown', resultFields: ['answer'] },
+  resumeTurn: { kind: 'series', failure: 'thrown' },
   prepareContext: { kind: 'waterfall', failure: 'thrown', resultFields: ['messages'] },
   recoverContext: { kind: 'bail', failure: 'logged', resultFields: ['remedy', 'error'] },
   recoverTurn: { kind: 'bail', failure: 'logged', resultFields: ['retry', 'error'] },

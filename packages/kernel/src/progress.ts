@@ -1,6 +1,7 @@
 import type {
   Branch,
   Entry,
+  EntryDraft,
   EntryOf,
   InboundMessage,
   Progress,
@@ -67,7 +68,7 @@ export class TurnRecord {
 
     const { commit } = session;
     session.commit = async (change) => {
-      const entries = await commit(turn.isDurable ? this.#marked(change) : change);
+      const entries = await commit(this.#marked(change));
       this.progress = { ...this.progress, ...change.progress };
       return entries;
     };
@@ -96,13 +97,16 @@ export class TurnRecord {
   }
 
   #marked({ rotate, append, patch, progress }: SessionChange): SessionChange {
-    const { id, round, detached } = this.turn;
+    const { id, round, detached, isDurable } = this.turn;
     const lastTurn: LastTurn = { id, round, at: this.#startedAt, progress: { ...this.progress, ...progress } };
+    // A turn without an id is never resumed. Only what it asked has to be found again, if it is given up.
+    const isMarked = (draft: EntryDraft): boolean =>
+      isDurable || draft.type === 'custom_message' || (draft.type === 'message' && draft.message.role === 'user');
     return {
       rotate,
       // A draft that has an id is a copy of an older entry, as in a fork.
-      append: append?.map((draft) => (draft.id === undefined ? { ...draft, turnId: id } : draft)),
-      patch: progress && !detached ? { ...patch, lastTurn } : patch,
+      append: append?.map((draft) => (draft.id === undefined && isMarked(draft) ? { ...draft, turnId: id } : draft)),
+      patch: progress && isDurable && !detached ? { ...patch, lastTurn } : patch,
     };
   }
 }

@@ -183,6 +183,7 @@ export class TurnRunner {
       return this.#end({ status: 'answered', messages, durationMs: 0 });
     }
 
+    await this.parts.generation.call('resumeTurn', this.#turn);
     const { session, signal } = this.#turn;
     const last = session.branch.findLast((entry) => entry.type === 'message' || entry.type === 'custom_message');
     const isLast = earlier.some(({ id }) => id === last?.id);

@@ -3,7 +3,7 @@ import type { Message, Usage } from './messages.js';
 import type { ModelInfo, ModelRequest, Models } from './models.js';
 import type { Route } from './routing.js';
 import type { ToolSpec } from './tools.js';
-import type { Session, Snapshot } from './turn.js';
+import type { Session, Snapshot, Turn } from './turn.js';
 
 /** What the next model call will be made with. */
 export interface ContextOptions {
@@ -63,6 +63,8 @@ export interface Exchange {
   readonly route: Route;
   readonly session: Session;
   readonly signal: AbortSignal;
+  /** Absent in a caller's own loop. */
+  readonly turn?: Turn;
   /** No person is waiting for it, as with a heartbeat. */
   readonly isUnattended: boolean;
   /** The caller's own model. Housekeeping uses it in place of the `models` slot. */

@@ -41,6 +41,8 @@ export interface Hooks {
   openSession(change: SessionChange, turn: Turn): SessionChange;
   /** Bail, held. An answer, even an empty one, ends the turn without storing the message. A failure rejects the message. */
   beforeTurn(turn: Turn): { answer: Answer };
+  /** Series, held, in place of `beforeTurn` when a stored message that has no answer is tried again. A failure rejects the message. */
+  resumeTurn(turn: Turn): void;
   /** Waterfall, before every model call, and before stored messages reach a model by another way. Changes the outgoing copy only. A failure goes to `recoverContext`. */
   prepareContext(request: ModelRequest, context: RequestContext): ModelRequest;
   /** Bail, held. Cures the history and names the remedy, or gives a better error. `standIn` entries count for this exchange alone. If it fails, the error stands. */

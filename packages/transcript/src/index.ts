@@ -13,6 +13,7 @@ export * from './failures.js';
 export * from './files.js';
 export * from './identifiers.js';
 export * from './inventions.js';
+export * from './given-up.js';
 export * from './ledger.js';
 export * from './lineage.js';
 export * from './measure.js';

@@ -1,6 +1,7 @@
 import type { Message } from '@threadkeep/sdk';
 import { hideCredentials } from './credentials.js';
-import { isUserRequest, textOf } from './messages.js';
+import { toQuote } from './given-up.js';
+import { isUserRequest } from './messages.js';
 import { splitSections } from './sections.js';
 import { excerpt } from './text.js';
 
@@ -31,11 +32,12 @@ function sentences(text: string): string[] {
 }
 
 /** The sentences that match a pattern, as quotations. Questions and lead-ins are left out. */
-export function statementsIn(texts: readonly string[], pattern: RegExp): string[] {
-  return texts
-    .flatMap(sentences)
-    .filter((sentence) => pattern.test(sentence) && !/[:?]$/.test(sentence))
-    .map((sentence) => quoteLine(sentence, 240));
+export function statementsIn(messages: readonly Message[], pattern: RegExp): string[] {
+  return messages.map(toQuote).flatMap(({ mark, text }) =>
+    sentences(text)
+      .filter((sentence) => pattern.test(sentence) && !/[:?]$/.test(sentence))
+      .map((sentence) => mark + quoteLine(sentence, 240)),
+  );
 }
 
 /** The rules that an earlier summary quotes, then those in the user's own messages. A tool's output can never be one. */
@@ -43,5 +45,5 @@ export function statedRules(messages: readonly Message[], previousSummary: strin
   const quoted = splitSections(previousSummary.replace(/<\/?appendix>/g, ''))
     .filter((section) => section.startsWith(`${RULES_HEADING}\n`))
     .flatMap((section) => section.split('\n').flatMap((line) => /^- (.+)/.exec(line)?.[1] ?? []));
-  return [...quoted, ...statementsIn(messages.filter(isUserRequest).map(textOf), RULE)];
+  return [...quoted, ...statementsIn(messages.filter(isUserRequest), RULE)];
 }

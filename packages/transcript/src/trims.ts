@@ -27,7 +27,9 @@ export interface Trim {
  * the decision holds for every later request, so prompt caches keep hitting.
  */
 export function trimEntry(results: Record<string, Trim>): EntryDraft {
-  return { type: 'custom', customType: TRIM, data: { results } };
+  // A trimmed message is cached under its trim, so no two messages may share one.
+  const copies = Object.fromEntries(Object.entries(results).map(([id, trim]) => [id, { ...trim }]));
+  return { type: 'custom', customType: TRIM, data: { results: copies } };
 }
 
 /** Records that these entries stay out of every request, with a note in the place of each. */

@@ -1,5 +1,13 @@
 import type { Message } from '@threadkeep/sdk';
-import { isUserRequest, quoteLine, sliceText, statementsIn, textOf, toolCalls } from '@threadkeep/transcript';
+import {
+  isUserRequest,
+  markedText,
+  quoteLine,
+  sliceText,
+  statementsIn,
+  textOf,
+  toolCalls,
+} from '@threadkeep/transcript';
 
 const DECISION =
   /\b(?:decided|decision|agreed|chose|settled on|we(?:'ll| will) (?:use|go)|going with|instead of|root cause|the (?:issue|problem|bug|fix) (?:is|was)|is (?:now )?(?:booked|confirmed|fixed|done)|has been|have been|successfully)\b|quyết định|đã chốt|결정|완료|원인|决定|已经|原因/i;
@@ -32,7 +40,7 @@ function choicesMade(messages: readonly Message[]): string[] {
   );
   return spoken.flatMap((message, index) => {
     const before = spoken[index - 1];
-    const reply = textOf(message).trim();
+    const reply = markedText(message).trim();
     const asked = before?.role === 'assistant' ? textOf(before).trim() : '';
     const isAnswer =
       message.role === 'user' &&
@@ -60,21 +68,16 @@ export interface Facts {
 
 /** Requests come from the user's own messages alone, so a tool's output can never become one. */
 export function extractFacts(messages: readonly Message[]): Facts {
-  const requests = messages
-    .filter(isUserRequest)
-    .map(textOf)
-    .filter((text) => text.trim() && !COMMAND.test(text));
-  const answers = messages
-    .filter((message) => message.role === 'assistant')
-    .map(textOf)
-    .filter((text) => text.trim());
+  const spoken = messages.filter((message) => textOf(message).trim());
+  const requests = spoken.filter((message) => isUserRequest(message) && !COMMAND.test(textOf(message)));
+  const responses = spoken.filter((message) => message.role === 'assistant');
+  const answers = responses.map(textOf);
   return {
-    requests: requests.map((text) => quoteLine(text, 1200)),
-
+    requests: requests.map((message) => quoteLine(markedText(message), 1200)),
     details: statementsIn(requests, DETAIL),
     choices: choicesMade(messages),
-    decisions: statementsIn(answers, DECISION),
-    open: [...statementsIn(requests.slice(-20), OPEN), ...statementsIn(answers.slice(-10), OPEN)],
+    decisions: statementsIn(responses, DECISION),
+    open: [...statementsIn(requests.slice(-20), OPEN), ...statementsIn(responses.slice(-10), OPEN)],
     // "Now let me check:" says nothing of where things stand.
     state: [...answers.slice(-1), ...answers.filter((text) => !/[:：]\s*$/.test(text)).slice(-2)]
       .slice(-2)

@@ -5,6 +5,7 @@ import {
   fitSummary,
   hideCredentials,
   isUserRequest,
+  markedText,
   quotedRequest,
   RULES_HEADING,
   SHORTENED,
@@ -40,7 +41,7 @@ function quotable({ messages, previousSummary = '', tokenBudget, countTokens }: 
 export function quoteRequest({ params, kept }: SummaryPlan): string {
   const { messages, previousSummary = '', tokenBudget, countTokens } = params;
   const request = messages.findLast(isUserRequest);
-  const text = request ? clean(textOf(request), tokenBudget * 4) : quotedRequest(previousSummary);
+  const text = request ? clean(markedText(request), tokenBudget * 4) : quotedRequest(previousSummary);
   if (!text) return '';
   // When the kept messages start with a newer request, this one is history, and gets less room.
   const isCurrent = !kept[0] || !isUserRequest(kept[0]);
@@ -56,7 +57,7 @@ export function quoteRequest({ params, kept }: SummaryPlan): string {
 function lineOf(message: Message): string[] {
   const text =
     message.role === 'assistant' || isUserRequest(message)
-      ? clean(textOf(message), MESSAGE_CHARS).replace(/\s+/g, ' ')
+      ? clean(markedText(message), MESSAGE_CHARS).replace(/\s+/g, ' ')
       : '';
   return text ? [`- ${message.role === 'user' ? 'User' : 'Assistant'}: ${text}`] : [];
 }

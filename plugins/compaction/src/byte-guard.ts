@@ -31,8 +31,7 @@ export function guardBytes({ host, settings, gauge, compactions }: Parts): Tap<'
       const live = bytesOf(branch);
       // A limit that even a fresh successor exceeds must not cause a compaction before every turn.
       const hasGrown =
-        !previous ||
-        bytesOf(branch.slice(branch.indexOf(previous) + 1)) >= Math.max(limit / 4, previous.summary.length);
+        !previous || bytesOf(branch.slice(branch.indexOf(previous) + 1)) >= Math.max(limit / 4, bytesOf([previous]));
       const reading = await gauge.ofSession(session, route);
       const target = targetFor(reading, 0);
       const keepTokens = Math.min(target.keepTokens, (reading.messageTokens * limit) / live / 4);

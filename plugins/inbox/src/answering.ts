@@ -14,7 +14,6 @@ import {
 } from '@threadkeep/sdk';
 import { type Claim, isStorageError, leftUnfinished } from './claim.js';
 import { DELAYED, DelayNotice } from './delay-notice.js';
-import { reopen } from './given-up.js';
 import { MAX_TIMEOUTS, type MessageBody, type MessageItem } from './items.js';
 import type { Outbox } from './outbox.js';
 import type { Settings } from './settings.js';
@@ -114,8 +113,6 @@ export class Answering {
       try {
         this.#isWaitingForService = false;
         this.#delay.trying();
-        if (this.#attempt.round > 0 && !route.immediate)
-          await this.host.hold(route.key, (session) => reopen(session, this.#attempt.turnId));
         return await this.host.attempt(message, this.#attempt);
       } catch (error) {
         if (!this.#willRetry(error)) return this.#refuse(error);

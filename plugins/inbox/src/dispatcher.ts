@@ -37,8 +37,9 @@ export class Dispatcher {
     this.wake();
   }
 
-  hasTurn(turnId: string): boolean {
-    return [...this.claims.values()].some(({ item }) => item.token === turnId);
+  /** Undefined for a turn that bypassed the inbox. */
+  claimOf(turnId: string): Claim<unknown> | undefined {
+    return [...this.claims.values()].find(({ item }) => item.token === turnId);
   }
 
   /** Starts no more turns, and ends every wait. The replies of the turns under way are still sent, unless a successor does that. */

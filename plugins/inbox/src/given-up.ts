@@ -4,8 +4,10 @@ import {
   type ContextItem,
   entryMessage,
   excerpt,
+  givenUpNote,
   isInterrupted,
   latestCompaction,
+  ONLY_IF_ASKED,
   outgoingItems,
   screenMessages,
   textOf,
@@ -24,10 +26,9 @@ const GIVEN_UP = 'threadkeep.givenUp';
 /** Besides the user's message, these entries hold what was asked. */
 const REQUEST_TYPES = ['threadkeep.quoted', 'threadkeep.repeat'];
 const QUOTED_CHARS = 200;
-const ONLY_IF_ASKED = 'Act on it only if a later message asks for that.';
 
 const WHOLE: Trim = { head: 0, tail: 0 };
-const marked = (how: string): Trim => ({ ...WHOLE, note: `[This request ${how}. ${ONLY_IF_ASKED}]` });
+const marked = (how: string): Trim => ({ ...WHOLE, note: givenUpNote(how) });
 
 /** Only a dropped message leaves the context. The person's next message often builds on the others: "try again", "make that 50". */
 const TRIMS: Record<Ending, Trim> = {
@@ -53,23 +54,33 @@ async function applyTo(session: Session, items: readonly ContextItem[], trim: Tr
   if (ids.length > 0) await session.commit({ append: [trimEntry(Object.fromEntries(ids.map((id) => [id, trim])))] });
 }
 
-/** A summary that was written while the request still waited may present it as open. Only a notice can correct that. */
-async function noticeForSummary(host: Host, session: Session, turnId: string): Promise<EntryDraft | undefined> {
+/** A summary may present a request as open, or hold one that has been dropped since. Only a notice can correct that. */
+async function noticeForSummary(
+  host: Host,
+  session: Session,
+  turnId: string,
+  ending: Ending,
+): Promise<EntryDraft | undefined> {
   const { key } = session;
+  const isDropped = ending === 'dropped';
+  const verdict = `was given up${isDropped ? ' and dropped' : ''}. ${ONLY_IF_ASKED}`;
   let request: Entry | undefined;
+  let trim: Trim | undefined;
   for await (const entry of host.use('storage').scan({ key })) {
     if (entry.type === 'message' && entry.turnId === turnId && isRequest(entry)) request = entry;
+    trim = trimsIn(entry).find(([id]) => id === request?.id)?.[1] ?? trim;
     const isOwnNotice = entry.type === 'custom_message' && entry.customType === GIVEN_UP && entry.details === turnId;
-    const isOwnTrim = trimsIn(entry).some(([id, { withheld, note }]) => id === request?.id && (withheld || note));
-    if (isOwnNotice || isOwnTrim) return undefined;
+    if (isOwnNotice && (!isDropped || (typeof entry.content === 'string' && entry.content.endsWith(verdict))))
+      return undefined;
   }
+  if (trim?.withheld || (trim?.note && !isDropped)) return undefined;
   const message = request && entryMessage(request);
   // An event that no person sent may have been taken off the branch, and so be in no summary.
   if (message?.role !== 'user' || message.provenance) return undefined;
   const [shown] = await screenMessages(host, { session }, [message]);
   if (!shown) return undefined;
   const quote = JSON.stringify(excerpt(textOf(shown), QUOTED_CHARS));
-  const content = `System notice: the request ${quote} was given up. ${ONLY_IF_ASKED}`;
+  const content = `System notice: the request ${quote} ${verdict}`;
   return { type: 'custom_message', customType: GIVEN_UP, content, display: false, details: turnId };
 }
 
@@ -81,12 +92,12 @@ export async function markGivenUp(host: Host, session: Session, turnId: string, 
     const shown = requests.filter(({ isWithheld }) => !isWithheld || ending === 'dropped');
     return applyTo(session, shown, TRIMS[ending]);
   }
-  const notice = latestCompaction(session.branch) && (await noticeForSummary(host, session, turnId));
+  const notice = latestCompaction(session.branch) && (await noticeForSummary(host, session, turnId, ending));
   if (notice) await session.commit({ append: [notice] });
 }
 
-/** Takes the mark off a dead letter, for its retry. */
-export function reopen(session: Session, turnId: string): Promise<void> {
+/** Takes the mark off a request, for its retry. */
+function reopen(session: Session, turnId: string): Promise<void> {
   const requests = itemsOf(session, turnId).filter(({ entry }) => isRequest(entry));
   return applyTo(session, requests, WHOLE);
 }
@@ -110,10 +121,14 @@ async function markEarlier(host: Host, { id, session, route }: Turn): Promise<un
 
 export function tapGivenUp(api: Host & Pick<PluginApi, 'on'>, dispatcher: Dispatcher): void {
   // This comes before the compaction that the end of the turn may start.
-  api.on('settle', async ({ session }, { status }) => {
-    const turnId = session.branch.findLast((entry) => entry.type === 'message' || isRequest(entry))?.turnId;
-    if (status === 'answered' || !turnId || !dispatcher.hasTurn(turnId)) return;
-    await markGivenUp(api, session, turnId, status === 'aborted' ? 'cancelled' : 'dead');
+  api.on('settle', async ({ session, route, turn }, { status }) => {
+    if (status === 'answered' || !turn || route.verbatim) return;
+    await markGivenUp(api, session, turn.id, status === 'aborted' ? 'cancelled' : 'dead');
+  });
+  api.on('resumeTurn', async ({ id, session, route }) => {
+    const claim = dispatcher.claimOf(id);
+    // The inbox also resumes a turn after an outage, which has not given it up.
+    if (!route.verbatim && (!claim || claim.notes.round)) await reopen(session, id);
   });
   api.on('beforeTurn', (turn) => markEarlier(api, turn), { order: 'pre' });
 }

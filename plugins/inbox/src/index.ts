@@ -34,7 +34,7 @@ export const inbox: Plugin = definePlugin({
     api.on(
       'beforeTurn',
       async (turn) => {
-        if (turn.route.interrupt && !dispatcher.hasTurn(turn.id))
+        if (turn.route.interrupt && !dispatcher.claimOf(turn.id))
           turn.interrupted += (await pipeline.cancel(turn.route.key)).length;
       },
       { order: 'pre' },
