@@ -14,7 +14,7 @@ import { isFlushRequest, structured } from '../support/summaries.js';
 import { botApi, telegramConfig } from '../support/telegram.js';
 import { wireText } from '../support/wire.js';
 
-/** A built checkout of release 0.1. */
+/** A folder with a built checkout of each release, named by its commit. */
 const released = process.env.THREADKEEP_RELEASED;
 
 async function database() {
@@ -23,14 +23,17 @@ async function database() {
   return server.config({ leaseSeconds: 1 });
 }
 
-const CASES = ['files', ...(postgresBin ? ['PostgreSQL'] : [])].flatMap((storage) => [
-  [storage, 'kill -9'],
-  [storage, 'a cancelled shutdown'],
-]);
+const STORAGES = ['files', ...(postgresBin ? ['PostgreSQL'] : [])];
+const CASES = ['71fc0e5', '097f22c'].flatMap((commit) =>
+  STORAGES.flatMap((storage) => [
+    [commit, storage, 'kill -9'],
+    [commit, storage, 'a cancelled shutdown'],
+  ]),
+);
 
 test.skipIf(!released).each(CASES)(
-  'what release 0.1 left on %s after %s opens whole, and its waiting messages are answered',
-  async (storage, ending) => {
+  'what release %s left on %s after %s opens whole, and its waiting messages are answered',
+  async (commit, storage, ending) => {
     let isStuck = false;
     const model = await modelServer({
       respond(request) {
@@ -48,7 +51,7 @@ test.skipIf(!released).each(CASES)(
     const dir = stateWith(configFor(model, { ...config, ...(storage === 'PostgreSQL' && (await database())) }));
     const old = spawn(
       process.execPath,
-      [join(released, 'packages/cli/dist/bin/threadkeep.js'), 'gateway', '--state-dir', dir],
+      [join(released, commit, 'packages/cli/dist/bin/threadkeep.js'), 'gateway', '--state-dir', dir],
       { env: {} },
     );
     onTestFinished(() => void old.kill('SIGKILL'));
