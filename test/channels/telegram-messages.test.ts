@@ -1,3 +1,4 @@
+import { ModelError } from '@threadkeep/sdk';
 import { memoryStorage } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';
 import { replyAddress } from '@threadkeep/util';
@@ -309,4 +310,42 @@ test('H3 no reasoning hides behind a control tag, and no half of a wrapper shows
   const app = await serve({ script });
   const sent = await app.tell(...script.map(() => ({ from: 111, text: 'go' })));
   expect(sent.map(([, , text]) => text)).toEqual(['One', 'Two\nMore', 'So:\nThree', 'A <final> class']);
+});
+
+describe('a comment and its forwards that got no answer', () => {
+  async function failed() {
+    const model = { isDown: true };
+    const app = await serve({
+      script: () => (model.isDown ? Promise.reject(new ModelError('auth', 'The key was refused.')) : 'ok'),
+    });
+    app.bot.receive({ from: 111, text: 'Pay these' });
+    for (const text of ['invoice 1', 'invoice 2']) app.bot.receive({ from: 111, text, fields: forwarded });
+    await app.tell();
+    model.isDown = false;
+    const after = async (text) => {
+      app.bot.receive({ from: 111, text });
+      await app.tell();
+      return promptText(app.requests.at(-1));
+    };
+    return { ...app, after };
+  }
+
+  test('are marked together, and dropped together', async () => {
+    const app = await failed();
+    expect(await app.after('Hello')).toMatch(/Pay these\s*\[This request failed/);
+    await app.call('inbox.drop', { all: true });
+    await app.kernel.idle();
+    expect(await app.after('Still there?')).not.toMatch(/Pay these|invoice/);
+  });
+
+  test('are retried together after a reset', async () => {
+    const app = await failed();
+    await app.after('/new');
+    await app.call('inbox.retry', { all: true });
+    await until(() =>
+      expect(promptText(app.requests.at(-1))).toMatch(/^(?!.*failed).*Pay these.*invoice 1.*invoice 2/s),
+    );
+    await until(() => expect(app.bot.sent.at(-1).text).toBe('ok'));
+    expect(app.requests).toHaveLength(2);
+  });
 });

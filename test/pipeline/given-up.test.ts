@@ -102,6 +102,32 @@ describe.each(['files', ...(postgresBin ? ['PostgreSQL'] : [])])('a message that
     );
   });
 
+  test('however often it is retried, one copy of the request is open', async () => {
+    const app = await serve(rejected);
+    await app.say(TRANSFER);
+    for (const next of ['Hello', 'Still there?']) {
+      await app.nextPrompt(next);
+      app.model.respond = rejected;
+      await app.call('inbox.retry', { all: true });
+      await app.drained();
+    }
+    app.model.respond = echo;
+    await app.call('inbox.retry', { all: true });
+    await app.drained();
+    const copies = promptText(app.requests.at(-1)).match(/500 dollars(\s*\[This request \w+ \w+)?/g);
+    expect(copies.map((copy) => copy.includes('is repeated'))).toEqual([true, true, false]);
+  });
+
+  test('a retry after a reset shows what the message quoted', async () => {
+    const app = await serve(rejected);
+    await app.say(TRANSFER, { quoted: 'Account 4471' });
+    await app.say('/new');
+    app.model.respond = echo;
+    await app.call('inbox.retry', { all: true });
+    await app.drained();
+    expect(promptText(app.requests.at(-1))).toMatch(/Account 4471.*Transfer 500/s);
+  });
+
   test('a dead letter whose tools have run is marked until it is dropped', async () => {
     const app = await serve(({ messages }) =>
       messages.at(-1).role === 'user' ? { toolCalls: [{ name: 'read', arguments: { path: 'bank.md' } }] } : rejected(),

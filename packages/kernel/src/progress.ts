@@ -4,13 +4,14 @@ import type {
   EntryDraft,
   EntryOf,
   InboundMessage,
+  Message,
   Progress,
   Session,
   SessionChange,
   Storage,
   UserMessage,
 } from '@threadkeep/sdk';
-import { textOf } from '@threadkeep/transcript';
+import { entryMessage, textOf, wholeRequest } from '@threadkeep/transcript';
 
 /** A row's `lastTurn`: the progress of the latest message that has an id. */
 interface LastTurn {
@@ -94,6 +95,16 @@ export class TurnRecord {
     }
     const entries = [...found.values()];
     return entries.some(isRequest) ? entries : [];
+  }
+
+  /** All that the turn was asked, also after a reset. Undefined if release 0.1 stored it, which named no turns. */
+  async request(storage: Storage): Promise<Message[] | undefined> {
+    const { key } = this.session;
+    for (const { transcriptId } of (await storage.transcripts(key)).toReversed()) {
+      const entries = await wholeRequest(storage.scan({ key, transcriptId }), this.turn.id);
+      if (entries.length > 0) return entries.flatMap((entry) => entryMessage(entry) ?? []);
+    }
+    return undefined;
   }
 
   #marked({ rotate, append, patch, progress }: SessionChange): SessionChange {

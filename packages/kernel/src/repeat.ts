@@ -28,15 +28,14 @@ function describe({ call, result }: FinishedCall): string {
 }
 
 /** Shows the model a stored request again, once other messages or a reset have come between it and its answer. Chats hide it. */
-export function repeatedRequest(request: UserMessage, calls: readonly FinishedCall[]): EntryDraft {
-  const { content } = toModelMessage(request) as UserMessage;
-  const entry = { type: 'custom_message', customType: REPEAT, content, display: false } as const;
-  if (calls.length === 0) return entry;
-  const text = ['System notice: you have already made these calls for the request below.', ...calls.map(describe)].join(
-    '\n',
-  );
-  const blocks = typeof content === 'string' ? [{ type: 'text' as const, text: content }] : content;
-  return { ...entry, content: [{ type: 'text', text }, ...blocks] };
+export function repeatedRequest(request: readonly Message[], calls: readonly FinishedCall[]): EntryDraft {
+  const blocks = request.flatMap((part) => {
+    const { content } = toModelMessage(part) as UserMessage;
+    return typeof content === 'string' ? [{ type: 'text' as const, text: content }] : content;
+  });
+  const lines = ['System notice: you have already made these calls for the request below.', ...calls.map(describe)];
+  const notice = calls.length > 0 ? [{ type: 'text' as const, text: lines.join('\n') }] : [];
+  return { type: 'custom_message', customType: REPEAT, content: [...notice, ...blocks], display: false };
 }
 
 /** A model that sees a request again may make a call again. It gets the first result, and the tool does not run. */

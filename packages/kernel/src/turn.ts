@@ -189,13 +189,11 @@ export class TurnRunner {
     const isLast = earlier.some(({ id }) => id === last?.id);
     const calls = isLast && !wasRepeated(earlier) ? [] : finishedCalls(messages);
     if (!isLast && !signal.aborted) {
+      const parts = (await this.#record.request(this.parts.generation.use('storage'))) ?? [request as UserMessage];
       // The repeat has another role and quotes excerpts, so a tap might not know its text again.
-      const [shown, ...steps] = await screenWithNotes(this.parts.host, this.#turn, [
-        request as UserMessage,
-        ...messages,
-      ]);
-      const shownCalls = calls.length > 0 ? finishedCalls(steps) : [];
-      await session.commit({ append: [repeatedRequest(shown as UserMessage, shownCalls)] });
+      const shown = await screenWithNotes(this.parts.host, this.#turn, [...parts, ...messages]);
+      const shownCalls = calls.length > 0 ? finishedCalls(shown.slice(parts.length)) : [];
+      await session.commit({ append: [repeatedRequest(shown.slice(0, parts.length), shownCalls)] });
     }
     return this.#answerByModel(messages, calls);
   }

@@ -1,7 +1,6 @@
 import type { Turn, UserMessage } from '@threadkeep/sdk';
+import { QUOTED } from '@threadkeep/transcript';
 import { contextEntryOnce } from '@threadkeep/util';
-
-const QUOTED = 'threadkeep.quoted';
 
 /** In an entry of its own, nothing takes quoted text for the sender's request or rule. */
 export async function storeQuoted(turn: Turn): Promise<void> {

@@ -36,3 +36,4 @@ export * from './summarize.js';
 export * from './text.js';
 export * from './trims.js';
 export * from './visible.js';
+export * from './whole-request.js';

@@ -1,5 +1,5 @@
 // A request that has no answer looks to a model like one that it should answer now. These keep it from that.
-import type { Entry, EntryDraft, Host, PluginApi, Session, Turn } from '@threadkeep/sdk';
+import type { Entry, EntryDraft, Host, PluginApi, Session, Turn, UserMessage } from '@threadkeep/sdk';
 import {
   type ContextItem,
   entryMessage,
@@ -9,12 +9,14 @@ import {
   latestCompaction,
   ONLY_IF_ASKED,
   outgoingItems,
+  QUOTED,
   screenMessages,
   textOf,
   toolCalls,
   type Trim,
   trimEntry,
   trimsIn,
+  wholeRequest,
 } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import type { Dispatcher } from './dispatcher.js';
@@ -23,11 +25,13 @@ import type { Dispatcher } from './dispatcher.js';
 type Ending = 'dead' | 'cancelled' | 'dropped';
 
 const GIVEN_UP = 'threadkeep.givenUp';
+const REPEAT = 'threadkeep.repeat';
 /** Besides the user's message, these entries hold what was asked. */
-const REQUEST_TYPES = ['threadkeep.quoted', 'threadkeep.repeat'];
+const REQUEST_TYPES = [QUOTED, REPEAT];
 const QUOTED_CHARS = 200;
 
 const WHOLE: Trim = { head: 0, tail: 0 };
+const REPEATED: Trim = { ...WHOLE, note: '[This request is repeated further on. Act on it only once.]' };
 const marked = (how: string): Trim => ({ ...WHOLE, note: givenUpNote(how) });
 
 /** Only a dropped message leaves the context. The person's next message often builds on the others: "try again", "make that 50". */
@@ -44,8 +48,11 @@ function isRequest(entry: Entry): boolean {
 
 const isResponse = ({ message }: ContextItem): boolean => message.role === 'assistant' && !isInterrupted(message);
 
-const itemsOf = ({ branch }: Session, turnId: string): ContextItem[] =>
-  outgoingItems(branch).filter(({ entry }) => entry.turnId === turnId);
+/** What the context holds of a turn's request, with the earlier parts of its burst and its repeats. */
+async function requestsOf({ branch }: Session, turnId: string): Promise<ContextItem[]> {
+  const parts = new Set(await wholeRequest(branch, turnId));
+  return outgoingItems(branch).filter(({ entry }) => parts.has(entry) || (entry.turnId === turnId && isRequest(entry)));
+}
 
 /** Commits the trim for those of the entries that do not have it yet. */
 async function applyTo(session: Session, items: readonly ContextItem[], trim: Trim): Promise<void> {
@@ -74,19 +81,20 @@ async function noticeForSummary(
       return undefined;
   }
   if (trim?.withheld || (trim?.note && !isDropped)) return undefined;
-  const message = request && entryMessage(request);
-  // An event that no person sent may have been taken off the branch, and so be in no summary.
-  if (message?.role !== 'user' || message.provenance) return undefined;
-  const [shown] = await screenMessages(host, { session }, [message]);
-  if (!shown) return undefined;
-  const quote = JSON.stringify(excerpt(textOf(shown), QUOTED_CHARS));
+  const parts = (await wholeRequest(host.use('storage').scan({ key }), turnId))
+    .map(entryMessage)
+    // An event that no person sent may have been taken off the branch, and so be in no summary.
+    .filter((message): message is UserMessage => message?.role === 'user' && !message.provenance);
+  const shown = (await screenMessages(host, { session }, parts)).filter((message) => message !== undefined);
+  if (shown.length === 0) return undefined;
+  const quote = JSON.stringify(excerpt(shown.map(textOf).join('\n'), QUOTED_CHARS));
   const content = `System notice: the request ${quote} ${verdict}`;
   return { type: 'custom_message', customType: GIVEN_UP, content, display: false, details: turnId };
 }
 
 /** Records in the session that a turn's request is no longer open. It can be repeated. */
 export async function markGivenUp(host: Host, session: Session, turnId: string, ending: Ending): Promise<void> {
-  const requests = itemsOf(session, turnId).filter(({ entry }) => isRequest(entry));
+  const requests = await requestsOf(session, turnId);
   if (requests.length > 0) {
     // What was left out for another reason, such as a refusal, stays out with that reason.
     const shown = requests.filter(({ isWithheld }) => !isWithheld || ending === 'dropped');
@@ -96,10 +104,17 @@ export async function markGivenUp(host: Host, session: Session, turnId: string, 
   if (notice) await session.commit({ append: [notice] });
 }
 
-/** Takes the mark off a request, for its retry. */
-function reopen(session: Session, turnId: string): Promise<void> {
-  const requests = itemsOf(session, turnId).filter(({ entry }) => isRequest(entry));
-  return applyTo(session, requests, WHOLE);
+/** Takes the mark off a request, for its retry. Only one copy of it is open, since a model might act on each. */
+async function reopen(session: Session, turnId: string): Promise<void> {
+  const requests = await requestsOf(session, turnId);
+  const last = session.branch.findLast(({ type }) => type === 'message' || type === 'custom_message');
+  const repeat = requests.findLast(({ entry }) => entry.type === 'custom_message' && entry.customType === REPEAT);
+  const newest = repeat ? [repeat] : requests;
+  // Once something else has come between, the turn will show the request again.
+  const open = last?.turnId === turnId ? newest : [];
+  const older = requests.filter((item) => !open.includes(item));
+  await applyTo(session, open, WHOLE);
+  await applyTo(session, older, REPEATED);
 }
 
 /** Asks the queue about the requests since the last answer. One may have been given up while no turn of its own ran. */
