@@ -1,4 +1,13 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { openThreadkeep, storagePostgres } from '@threadkeep/cli';
 import { memoryStorage } from '@threadkeep/testkit';
@@ -205,6 +214,21 @@ describe.each(Object.keys(STORAGES))('U4 on %s', { timeout: 60_000 }, (storage) 
     expect(data.workspace).toEqual([{ path: expect.stringContaining(former), text: 'zqformer' }]);
     expect(await app.call('sessions.erase', { key: who.key })).toMatchObject({ kept: [] });
     expect(placesOf('zqformer', [former])).toEqual([]);
+  });
+
+  test('notes that someone wrote in a workspace after the agent left it stay, and are named', async () => {
+    const [former, next] = [tempDir(), tempDir()];
+    const app = await serve({ config: { agents: { defaults: { workspace: former } } } });
+    const owner = await person(app, 'owner');
+    await PLANTERS.note(owner, 'zqformer');
+    const { plugins, config } = app.composition;
+    await app.kernel.reload({ plugins, config: { ...config, agents: { defaults: { workspace: next } } } });
+    const later = new Date(Date.now() + 60_000);
+    writeFileSync(join(former, 'MEMORY.md'), 'zqothers');
+    utimesSync(join(former, 'MEMORY.md'), later, later);
+    const { kept } = await app.call('sessions.erase', { key: owner.key });
+    expect(kept).toMatchObject([{ what: expect.stringContaining(former) }]);
+    expect([placesOf('zqformer', [former]).length, placesOf('zqothers', [former]).length]).toEqual([0, 1]);
   });
 
   test('what a bundled plugin stored is exported and erased after it is turned off', async () => {

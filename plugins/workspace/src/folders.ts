@@ -20,16 +20,24 @@ export class Folders {
 
   /** The current one first. */
   async all(agentId: string): Promise<string[]> {
-    const recorded = (await readRecord<string[]>(this.#record(agentId))) ?? [];
-    return [...new Set([this.current(agentId), ...recorded.map((folder) => resolve(this.stateDir, folder))])];
+    return [...new Set([this.current(agentId), ...(await this.#lastUses(agentId)).keys()])];
+  }
+
+  /** When a former workspace was last known to be the agent's. Someone else may have written there since. */
+  async leftAt(agentId: string, folder: string): Promise<number> {
+    return folder === this.current(agentId) ? Infinity : ((await this.#lastUses(agentId)).get(folder) ?? 0);
   }
 
   /** Call it before a file is written, and before the agent leaves the config. */
-  remember(agentId: string): Promise<void> {
+  async remember(agentId: string): Promise<void> {
+    if (!this.#remembered.has(agentId)) await this.noteUse(agentId);
+  }
+
+  noteUse(agentId: string): Promise<void> {
     return this.#lanes.run(agentId, async () => {
-      if (this.#remembered.has(agentId)) return;
-      const folders = (await this.all(agentId)).map((folder) => recordedPath(this.stateDir, folder));
-      await writeRecord(this.#record(agentId), folders);
+      const uses = (await this.#lastUses(agentId)).set(this.current(agentId), Date.now());
+      const record = [...uses].map(([folder, time]) => [recordedPath(this.stateDir, folder), time]);
+      await writeRecord(this.#record(agentId), record);
       this.#remembered.add(agentId);
     });
   }
@@ -48,6 +56,11 @@ export class Folders {
   /** Whether the folder is now the workspace of another agent. */
   isShared(agentId: string, folder: string): boolean {
     return this.configuredAgents().some((id) => id !== agentId && this.current(id) === folder);
+  }
+
+  async #lastUses(agentId: string): Promise<Map<string, number>> {
+    const recorded = (await readRecord<[folder: string, time: number][]>(this.#record(agentId))) ?? [];
+    return new Map(recorded.map(([folder, time]) => [resolve(this.stateDir, folder), time]));
   }
 
   #record(agentId: string): string {

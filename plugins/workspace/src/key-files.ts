@@ -35,6 +35,15 @@ async function pathsOf(workspace: string, { hash, main }: FileOwner): Promise<st
   return [...notes, ...longTerm];
 }
 
+/** A folder has changed if anything in it has. */
+async function hasChangedSince(path: string, time: number): Promise<boolean> {
+  const stats = await lstat(path);
+  if (Math.floor(stats.mtimeMs) > time) return true;
+  for (const name of stats.isDirectory() ? await namesIn(path) : [])
+    if (await hasChangedSince(join(path, name), time)) return true;
+  return false;
+}
+
 /** A file in an export. */
 export type ExportedFile = { path: string } & ({ text: string } | { base64: string });
 
@@ -70,7 +79,12 @@ export class KeyFiles {
     const path = await area.pathOf(await area.locate(given));
     await this.folders.remember(owner.agentId);
     const isMemory = MEMORY.test(path);
-    if (KEY_FOLDER.test(path) || (isMemory && this.#ownerIn(folder, owner).main)) return write();
+    if (KEY_FOLDER.test(path)) return write();
+    if (isMemory && this.#ownerIn(folder, owner).main) {
+      const result = await write();
+      await this.folders.noteUse(owner.agentId);
+      return result;
+    }
     return this.#shared.track(owner.hash, { folder, path, isNote: isMemory && /\.md$/i.test(path) }, write);
   }
 
@@ -97,12 +111,16 @@ export class KeyFiles {
         why: 'the config no longer has the agent, and nothing records where its workspace was',
       });
     for (const folder of workspaces) {
+      const leftAt = await this.folders.leftAt(owner.agentId, folder);
       for (const path of await pathsOf(folder, this.#ownerIn(folder, owner)))
-        await rm(join(folder, path), { recursive: true, force: true });
+        if (KEY_FOLDER.test(path) || !(await hasChangedSince(join(folder, path), leftAt)))
+          await rm(join(folder, path), { recursive: true, force: true });
       if ((await pathsOf(folder, owner)).length > 0)
         kept.push({
           what: `the notes in ${folder}`,
-          why: 'agents share them, and only the lines that this session is known to have written were taken out',
+          why: this.folders.isShared(owner.agentId, folder)
+            ? 'agents share them, and only the lines that this session is known to have written were taken out'
+            : 'they were changed after the agent last used that workspace, and may be someone else’s',
         });
     }
     return kept;

@@ -84,6 +84,12 @@ async function addToNote(file: string, content: string, append: boolean): Promis
   if (added.trim()) await appendFile(file, added, { flush: true });
 }
 
+/** In a session of the owner's, a model would take the path that it gave for the owner's file of that name. */
+async function placeOf({ confined, main, ownerOnly }: Route, area: Area, path: string, file: string): Promise<string> {
+  if (!confined || !(main || ownerOnly)) return path;
+  return `${await area.pathOf(file)}, a scratch file that later conversations do not read. The user’s own files are out of reach in this turn, so if the user wanted this kept, ask them to repeat it`;
+}
+
 /** Runs a write to `path`, and notes whose it is. */
 export type TrackedWrite = (route: Route, area: Area, path: string, write: () => Promise<void>) => Promise<void>;
 
@@ -97,13 +103,14 @@ export function writeTool(areaOf: (route: Route) => Area, tracked: TrackedWrite)
         const area = areaOf(route);
         const file = await area.locate(path);
         await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+        const place = await placeOf(route, area, path, file);
         if (await area.isDailyNote(file)) {
           await tracked(route, area, path, () => addToNote(file, content, append));
-          return `Appended to ${path}. What was there stays.`;
+          return `Appended to ${place}. What was there stays.`;
         }
         const write = append ? appendFile : writeFile;
         await tracked(route, area, path, () => write(file, content, { mode: 0o600, flush: true }));
-        return `Wrote ${content.length} characters to ${path}.`;
+        return `Wrote ${content.length} characters to ${place}.`;
       }),
   });
 }
