@@ -107,6 +107,15 @@ describe('U1 F69 the owner’s files', () => {
     expect(await reaches(start)).toEqual([true, true]);
   });
 
+  test('are not said to have been written by a turn that cannot reach them', async () => {
+    const app = await serveGateway({
+      script: calling({ name: 'write', arguments: { path: 'MEMORY.md', content: 'x' } }),
+    });
+    await app.send('note', { system: 'notice', owner: false });
+    await app.send('Remember my allergy');
+    expect(textOf(app.requests.at(-1).messages.at(-1))).toMatch(/memory\/main-\w+\/MEMORY\.md.*ask them to repeat/);
+  });
+
   test('and history are not forked into a visitor’s session', async () => {
     const { say, call, context } = await boot();
     await say('secret');
@@ -288,6 +297,16 @@ describe('the owner’s conversation', () => {
     await app.line.hears(['ok'], 'eve');
     expect(await app.shown()).not.toContain(SECRET);
     await app.http('/hooks/agent', { message: 'go', sessionKey, channel: 'sms', to: 'boss' });
+    expect(await app.shown()).toContain(SECRET);
+  });
+
+  test('in another person’s chat is shown to a webhook only if it answers that person', async () => {
+    const app = await withSecret({ told: { from: address('ada') } });
+    const hook = { message: 'go', sessionKey: 'sms:direct:ada', channel: 'sms' };
+    await app.http('/hooks/agent', { ...hook, to: 'eve' });
+    await app.line.hears(['ok'], 'eve');
+    expect(await app.shown()).not.toContain(SECRET);
+    await app.http('/hooks/agent', { ...hook, to: 'ada' });
     expect(await app.shown()).toContain(SECRET);
   });
 

@@ -26,6 +26,10 @@ const DELETED = 'routing/owners';
 /** Nobody comes upon such a key, and they would fill the list. */
 const RANDOM_KEY = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/;
 
+/** An address may say what kind of chat it is, as Slack's `user:U1` does. */
+const chatOf = ({ channel, group, senderId }: Origin): string =>
+  `${channel}:${(group?.id ?? senderId).replace(/^(user|channel|group):/, '')}`;
+
 export const notOwner = (): ThreadkeepError =>
   new ThreadkeepError(
     'NOT_OWNER',
@@ -52,7 +56,7 @@ export class OwnersSessions {
     // A sender who names no session gets the one that the config gives them.
     if (route.owner || isInternal(message) || (from && sessionKey === undefined)) return 'member';
     if (route.main && !system && this.settings.dmScope === 'main') return 'member';
-    if (!(await this.#isOwners(route))) return 'member';
+    if (!(await this.#isOwners(route))) return (await this.#leavesChat(message, route)) ? 'elsewhere' : 'member';
     if (!system) return 'refused';
     return system === 'notice' || !this.#leavesOwner(message) ? 'guest' : 'elsewhere';
   }
@@ -83,6 +87,16 @@ export class OwnersSessions {
   #leavesOwner({ replyTo, from }: InboundMessage): boolean {
     const to = replyTo ?? from;
     return to !== undefined && !this.#isOwnersChat(to);
+  }
+
+  /** Whether a webhook names the session of one chat, and has its answer sent to another. */
+  async #leavesChat(message: InboundMessage, { key, parentKey }: Route): Promise<boolean> {
+    const { system, replyTo } = message;
+    if (system !== 'hook' || !replyTo || !this.#leavesOwner(message)) return false;
+    const storage = this.host.use('storage');
+    const row = (await storage.get(key)) ?? (parentKey === undefined ? undefined : await storage.get(parentKey));
+    const chat = replyAddress('last', undefined, row);
+    return chat !== undefined && chatOf(chat) !== chatOf(replyTo);
   }
 
   #isOwnersChat(to: Origin): boolean {
