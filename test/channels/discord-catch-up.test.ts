@@ -6,7 +6,7 @@ import { memoryStorage } from '@threadkeep/testkit';
 import { expect, test, vi } from 'vitest';
 import { configFor, modelServer, start, stateWith } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
-import { boot, plugin, until } from '../support/kernel.js';
+import { boot, gate, plugin, until } from '../support/kernel.js';
 import { placesOf } from '../support/traces.js';
 import { HOUR, serve, server } from './discord-support.js';
 
@@ -176,6 +176,53 @@ test('a chat’s position is exported and erased with its session, and its messa
   write(dm, 'two');
   await hears(dm, ['re one', 're two']);
 });
+
+test('catching up runs nothing that was refused, or written before an invitation or an erasure', async () => {
+  const world = await server();
+  const { discord, write, hears, dm, channel, guild, tag, ada, eve } = world;
+  const storage = memoryStorage();
+  const stranger = discord.directChat(eve);
+  const first = await serve(world, { storage, settings: { guilds: {} } });
+  write(stranger, 'refused', { authorId: eve });
+  write(channel, `${tag} refused`);
+  write(dm, 'one');
+  await hears(dm, ['re one']);
+  await first.kernel.close();
+
+  write(dm, 'erased');
+  const offline = await boot({ storage });
+  await offline.call('sessions.erase', { key: `agent:main:discord:direct:${ada}` });
+  await offline.kernel.close();
+  const { id: other } = discord.addGuild();
+  const lobby = discord.addChannel(other);
+  write(lobby, `${tag} uninvited`);
+  discord.skipAhead(HOUR);
+  discord.invite(other);
+  await serve(world, { storage, settings: { allowFrom: [ada, eve], guilds: { [guild]: {}, [other]: {} } } });
+  write(stranger, 'two', { authorId: eve });
+  for (const place of [dm, channel, lobby]) write(place, `${tag} two`);
+  for (const place of [stranger, channel, lobby]) await hears(place, ['re two']);
+  await hears(dm, ['re one', 're two']);
+});
+
+test('catching up waits for room in a full session', async () => {
+  const world = await server();
+  const { discord, write, hears, heard, dm, ada } = world;
+  const storage = memoryStorage();
+  const first = await serve(world, { storage });
+  write(dm, 'one');
+  await hears(dm, ['re one']);
+  await first.kernel.close();
+  discord.skipAhead(HOUR);
+  for (let count = 0; count < 205; count++) write(dm, `missed ${count}`);
+  const slow = gate();
+  const { kernel } = await serve(world, { storage, script: () => slow.opened });
+  const key = `agent:main:discord:direct:${ada}`;
+  await until(async () => expect((await kernel.use('inbox').waiting(key)).length).toBeGreaterThanOrEqual(199));
+  slow.open('Done');
+  await expect.poll(() => heard(dm).length, { timeout: 60_000 }).toBe(206);
+  expect(new Set(heard(dm))).toEqual(new Set(['re one', 'Done']));
+}, 90_000);
 
 test('the command loses nothing to kill -9 in the middle of a message', async () => {
   const world = await server();

@@ -71,6 +71,40 @@ describe('a draft', () => {
     expect(line.texts()).toEqual([]);
   });
 
+  /** Its platform fails the first `failures` deletions. */
+  async function hardToDelete(failures, retryAfter) {
+    const line = platformWith({
+      delete(_, id) {
+        if (failures-- > 0) throw sendError('Down', 503, retryAfter);
+        line.messages.delete(id);
+      },
+    });
+    const app = await line.start({ script: endless });
+    await line.receive({ id: '1', text: 'Tell me', isMention: true, ...GROUP });
+    await until(async () => expect(await app.kernel.use('records').readDocument('door/pending')).toHaveLength(1));
+    return { line, app };
+  }
+
+  test('is deleted though the first tries fail', async () => {
+    const { line, app } = await hardToDelete(2);
+    await line.receive({ id: '2', text: '/stop', ...GROUP });
+    await until(() => expect(line.texts()).toEqual(['Stopped.']));
+    await until(async () => expect(await app.kernel.use('records').readDocument('door/pending')).toEqual([]));
+  });
+
+  test.for([
+    [1, 0],
+    [Infinity, 1],
+  ])('is deleted with its session, or named as kept (failures: %d)', async ([failures, left]) => {
+    const { line, app } = await hardToDelete(failures, 600);
+    await line.receive({ id: '2', text: '/stop', ...GROUP });
+    await until(() => expect(line.texts()).toContain('Stopped.'));
+    await app.kernel.idle();
+    const { kept } = await app.call('sessions.erase', { key: 'agent:main:door:group:hall' });
+    expect(line.texts().filter((text) => text.includes('more'))).toHaveLength(left);
+    expect(kept.filter(({ what }) => what.includes('draft'))).toHaveLength(left);
+  });
+
   test('that a crash left is deleted by the next gateway, and an answer is not', async () => {
     const { line, app } = await drafting();
     const records = app.kernel.use('records');

@@ -132,6 +132,143 @@ describe.concurrent('Slack, after the gateway was down', () => {
     expect([texts(), second.shown().includes('secret')]).toEqual([['re secret', 're after'], false]);
   });
 
+  test('does not run what it refused once the sender or the channel is allowed', async (context) => {
+    const app = await served(context);
+    const { slack, ada, bob, bot, say, hears, texts, section } = app;
+    const channel = slack.addChannel('ops');
+    await until(() => expect(slack.connections()).toBe(1));
+    say('refused', { user: bob.id });
+    say(`${bot} refused`, { channel });
+    say('one');
+    await hears('re one');
+    await app.acknowledged();
+    const wider = { ...section, allowFrom: [ada.id, bob.id], channels: { '*': {} } };
+    await afterOutage(context, { ...app, section: wider }, () => {
+      say('direct', { user: bob.id });
+      say(`${bot} listed`, { channel });
+    });
+    await Promise.all([hears('re direct'), hears('re listed')]);
+    expect(texts()).not.toContain('re refused');
+  });
+
+  test('does not run what it passed over while catching up, once the sender is allowed', async (context) => {
+    const app = await served(context);
+    const { slack, ada, bob, say, hears, texts, section } = app;
+    const minutesAgo = (minutes) => Date.now() / 1000 - minutes * 60;
+    const floorIn = async ({ kernel }) =>
+      (await kernel.use('records').readDocument('slack/positions'))[slack.botId].floor;
+    await until(() => expect(slack.connections()).toBe(1));
+    await app.kernel.close();
+    // The gateway has been down for an hour.
+    const offline = await gatewayFor(context, section, { storage: app.storage, serves: false });
+    const floor = minutesAgo(60).toFixed(6).replace('.', '');
+    await offline.kernel
+      .use('records')
+      .updateDocument('slack/positions', () => ({ [slack.botId]: { floor, positions: {} } }));
+    const second = await afterOutage(context, { ...app, ...offline }, () =>
+      say('refused', { user: bob.id, fields: { ts: minutesAgo(30).toFixed(6) } }),
+    );
+    await until(async () => expect(await floorIn(second)).not.toBe(floor));
+    const wider = { ...section, allowFrom: [ada.id, bob.id] };
+    await afterOutage(context, { ...app, ...second, section: wider }, () => say('new', { user: bob.id }));
+    await hears('re new');
+    expect(texts()).toEqual(['re new']);
+  });
+
+  test('answers nothing from before it was invited', async (context) => {
+    const app = await served(context, { settings: () => ({ channels: { '*': { requireMention: false } } }) });
+    const { slack, bob, bot, say, hears, texts } = app;
+    say('one');
+    await hears('re one');
+    await afterOutage(context, app, () => {
+      const channel = slack.addChannel('ops');
+      const join = (user) => say(`${bot} has joined`, { user, channel, fields: { subtype: 'channel_join' } });
+      say('reply', { channel, thread: say('before', { channel }) });
+      join(slack.botId);
+      say('after', { channel });
+      join(bob.id);
+    });
+    await hears('re after');
+    expect(texts()).toEqual(['re one', 're after']);
+  });
+
+  test('waits for room in a full session, and meanwhile catches up elsewhere', async (context) => {
+    const app = await served(context, { double: { rateLimits: false }, settings: () => ({ typingReaction: '' }) });
+    const { general: channel, bot, say, hears, texts } = app;
+    const slow = gate();
+    say('one');
+    await hears('re one');
+    const script = ({ messages }) => (JSON.stringify(messages).includes('elsewhere') ? 'Here' : slow.opened);
+    const missed = () => {
+      for (let count = 0; count < 205; count++) say(`missed ${count}`);
+      say(`${bot} elsewhere`, { channel });
+    };
+    const { kernel, shown } = await afterOutage(context, app, missed, { script });
+    await hears('Here');
+    const key = `agent:main:slack:direct:${app.ada.id}`;
+    await until(async () => expect((await kernel.use('inbox').waiting(key)).length).toBeGreaterThanOrEqual(199));
+    say('live');
+    slow.open('Done');
+    await expect.poll(() => texts().length, { timeout: 60_000 }).toBe(208);
+    expect(new Set(texts())).toEqual(new Set(['re one', 'Here', 'Done']));
+    expect(shown()).toMatch(/missed 204[^]*live/);
+  }, 90_000);
+
+  test.for([true, false])(
+    'stores nothing that was written before an erasure (Slack has given up: %s)',
+    async (givesUp, context) => {
+      const app = await served(context, { settings: () => ({ dmPolicy: 'open' }) });
+      const { slack, ada, bob, general: channel, bot, say, hears, texts, storage } = app;
+      say('one');
+      await hears('re one');
+      await app.kernel.idle();
+      await app.kernel.close();
+      say('secret');
+      say('secret', { user: bob.id });
+      say(`${bot} secret`, { channel, thread: say('Topic', { channel }) });
+      if (givesUp) slack.giveUp();
+      const offline = await gatewayFor(context, app.section, { storage, serves: false });
+      for (const chat of [`direct:${ada.id}`, `direct:${bob.id}`, `channel:${channel}`])
+        await offline.call('sessions.erase', { key: `agent:main:slack:${chat}` });
+      await offline.kernel.close();
+      const { kernel, requests } = await gatewayFor(context, app.section, { storage });
+      say('ada');
+      say('bob', { user: bob.id });
+      say(`${bot} all`, { channel });
+      await Promise.all(['ada', 'bob', 'all'].map((text) => hears(`re ${text}`)));
+      await kernel.idle();
+      expect(JSON.stringify([texts(), requests.map(({ messages }) => messages)])).not.toContain('secret');
+    },
+  );
+
+  test('warns once that catching up is delayed', async (context) => {
+    const app = await served(context, { settings: () => ({ channels: { '*': {} } }) });
+    const { slack, general: channel, bot, say, hears } = app;
+    say('one');
+    await hears('re one');
+    const { logs } = await afterOutage(context, app, () => {
+      say(`${bot} missed`, { channel });
+      for (const method of ['users.conversations', 'conversations.history'])
+        slack.failNext(method, { error: 'ratelimited', status: 429, retryAfter: 1 });
+    });
+    await hears('re missed');
+    expect(logs.filter((line) => line.includes('catching up is delayed'))).toHaveLength(1);
+  });
+
+  test('takes off an erased session’s reaction that the last gateway could not', async (context) => {
+    const answer = gate();
+    const { slack, ada, say, hears, kernel, storage, section } = await served(context, { script: () => answer.opened });
+    say('think');
+    await until(() => expect(slack.reactions).toHaveLength(1));
+    slack.failNext('reactions.remove', { error: 'ratelimited', status: 429, retryAfter: 600 });
+    answer.open('Done');
+    await hears('Done');
+    await kernel.close();
+    const offline = await gatewayFor(context, section, { storage, serves: false });
+    const { kept } = await offline.call('sessions.erase', { key: `agent:main:slack:direct:${ada.id}` });
+    expect([kept, slack.reactions]).toMatchObject([[], [{ isRemoved: true }]]);
+  });
+
   test('keeps an overheard message overheard when Slack sends it again', async (context) => {
     const app = await served(context);
     const { slack, ada, general: channel, bot, say, hears, texts } = app;

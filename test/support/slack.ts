@@ -25,7 +25,7 @@ export async function workspace({ onTestFinished }, options) {
 export async function gatewayFor(
   { onTestFinished },
   section,
-  { script = echo, env = {}, storage = memoryStorage() } = {},
+  { script = echo, env = {}, storage = memoryStorage(), serves = true } = {},
 ) {
   const model = scriptedModel(script);
   const standIns = { models: model, 'storage-jsonl': storage };
@@ -40,7 +40,7 @@ export async function gatewayFor(
     log: { level: 'debug', write: (line) => logs.push(JSON.parse(line).msg) },
   });
   onTestFinished(() => kernel.close({ cancel: true }));
-  await kernel.serve();
+  if (serves) await kernel.serve();
   return {
     kernel,
     storage,

@@ -3,6 +3,7 @@ import { overheardField } from './overheard.js';
 import { PendingStore } from './pending.js';
 import { PositionStore } from './position-store.js';
 import type { Connecting, Limits, Platform } from './platform.js';
+import type { MessageIds } from './positions.js';
 import { requiredKeys, sectionSchema, type Shape } from './schema.js';
 import type { ChannelSettings, GroupRules } from './settings.js';
 
@@ -24,8 +25,8 @@ export interface ChannelDefinition<Own extends Shape = Record<never, never>> {
   whenUnconfigured?: Record<string, unknown>;
   /** Besides the channel's id, what may stand before a user's id in an allow list, as in `user:123`. */
   idPrefixes?: readonly string[];
-  /** For a channel that keeps `positions`: the highest id of the same millisecond, which is kept in place of an erased message's. */
-  roundUpId?(this: void, id: string): string;
+  /** For a channel that keeps `positions`: how its messages' ids go with time. */
+  messageIds?: MessageIds;
   /** Called once for each account, when it is first needed. Import a large client library here. It should not need the network. */
   connect(connecting: Connecting<SettingsWith<Own>>): Platform | Promise<Platform>;
   /** Turns keys of the platform's own into the common ones. */
@@ -70,10 +71,10 @@ export function defineChannel<Own extends Shape = Record<never, never>>(given: C
     rowFields: overheardField(id),
     async setup(api) {
       // What they hold stays when the channel is turned off, and must still be erased.
-      const { roundUpId } = definition;
+      const { messageIds } = definition;
       const stores = {
         pending: new PendingStore(api, id),
-        positions: roundUpId && new PositionStore(api, id, roundUpId),
+        positions: messageIds && new PositionStore(api, id, messageIds),
       };
       const section = api.config[path] ?? (whenUnconfigured && schema.parse(whenUnconfigured));
       if (section) (await import('./wiring.js')).wire(api, definition, section, requiredKeys(own()), stores);

@@ -15,6 +15,7 @@ const event = z.strictObject({
   isMention: z.boolean().optional(),
   isBot: z.boolean().optional(),
   sentAt: z.number().optional(),
+  isBacklog: z.boolean().optional(),
   mayContinue: z.boolean().optional(),
   quotes: z.array(z.object({ kind: z.enum(['reply', 'forward']), from: text, text: z.string() })).optional(),
   attachments: z

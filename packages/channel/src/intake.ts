@@ -70,6 +70,7 @@ export class Intake {
     const rules = await this.#persist(() => account.rulesFor(from), stop);
     const refusal = refusalOf(settings, from, rules, path);
     if (refusal) return this.#report(refusal);
+    if (await this.#persist(() => this.#wasErased({ event, from }), stop)) return undefined;
 
     const command = parseCommand(event.text);
     if (command && bursts.continuesPaste(event, from))
@@ -87,7 +88,10 @@ export class Intake {
     if (!isAddressed) return command ? undefined : this.#overhear({ event, from }, stop);
     if (command) return this.#acceptWhole({ event, from }, stop);
     for (const held of await this.#persist(() => this.held.before({ event, from }), stop))
-      await this.#acceptPart({ ...held, event: { ...held.event, sentAt: undefined } }, stop);
+      await this.#acceptPart(
+        { ...held, event: { ...held.event, sentAt: undefined, isBacklog: event.isBacklog } },
+        stop,
+      );
     this.held.release(from);
     return this.#acceptPart({ event, from }, stop);
   }
@@ -95,7 +99,7 @@ export class Intake {
   async #overhear(part: Part, stop: AbortSignal): Promise<string | void> {
     if (this.bursts.isPart(part.event)) await this.#persist(() => this.held.add(part), stop);
     if (this.account.settings.historyLimit === 0) return undefined;
-    return this.#accept(overheardMessage(inboxIdOf(part), part.event, part.from), stop);
+    return this.#accept(overheardMessage(inboxIdOf(part), part.event, part.from), part, stop);
   }
 
   #acceptPart(part: Part, stop: AbortSignal): Promise<string | void> {
@@ -108,14 +112,29 @@ export class Intake {
     const quoted = [...(event.quotes ?? []).map(describeQuote), ...notes].join('\n\n');
     const text = event.text.trim() ? event.text : standInText(event);
     const extras = { ...(quoted && { quoted }), ...(images.length > 0 && { images }) };
-    return this.#accept({ id: inboxIdOf(part), text, from, burst, ...extras }, stop);
+    return this.#accept({ id: inboxIdOf(part), text, from, burst, ...extras }, part, stop);
   }
 
-  async #accept(message: IdentifiedMessage, stop: AbortSignal): Promise<string | void> {
+  async #wasErased({ event: { isBacklog, sentAt }, from }: Part): Promise<boolean> {
+    const { positions } = this.account.stores;
+    return isBacklog && sentAt && positions ? positions.wasErased(from, sentAt) : false;
+  }
+
+  async #accept(message: IdentifiedMessage, part: Part, stop: AbortSignal): Promise<string | void> {
     const { api } = this.account;
+    const waitsForRoom = (error: unknown): boolean =>
+      part.event.isBacklog === true && isThreadkeepError(error, 'QUEUE_FULL');
+    // An erasure may be what has made room.
+    const accept = async (): Promise<string | void> =>
+      (await this.#wasErased(part)) ? undefined : (await api.use('inbox').accept(message)).sessionKey;
     try {
-      return (await this.#persist(() => api.use('inbox').accept(message), stop)).sessionKey;
+      return await retry(() => this.#persist(accept, stop), {
+        ...STORAGE_BACKOFF,
+        shouldRetry: waitsForRoom,
+        signal: stop,
+      });
     } catch (error) {
+      if (waitsForRoom(error)) throw error;
       // A repeat can differ from the first, as when its download has failed this time.
       if (isThreadkeepError(error, 'ID_REUSED')) return;
       const { from: to, system } = message;

@@ -16,6 +16,8 @@ type ItemName = Pick<PendingItem, 'kind' | 'id' | 'accountId'>;
 
 /** The document is rewritten whole, so it must stay small. Past this, the oldest item goes. */
 const MAX_ITEMS = 500;
+/** These stand for something in the chat, which stays there if the item is erased. */
+const SHOWN_KINDS = new Set(['draft', 'reaction']);
 
 const itemsSchema = z
   .array(
@@ -41,9 +43,16 @@ export class PendingStore {
     channel: string,
   ) {
     this.#document = `${channel}/pending`;
-    api.on('eraseSession', async ({ route }) => {
+    api.on('eraseSession', async ({ route, keep, isOldCopy }) => {
       const isErased = ({ sessionKey }: PendingItem): boolean => sessionKey === route.key;
-      if ((await this.#read()).some(isErased)) await this.#remove(isErased);
+      const items = (await this.#read()).filter(isErased);
+      for (const { kind } of items)
+        if (SHOWN_KINDS.has(kind) && !isOldCopy)
+          keep({
+            what: `The bot's ${kind} in the ${channel} chat of ${route.key}`,
+            why: 'The platform failed or the account is off. Remove it there.',
+          });
+      if (items.length > 0) await this.#remove(isErased);
     });
     api.on('exportSession', async ({ route, add }) => {
       const items = (await this.#read()).filter(({ sessionKey }) => sessionKey === route.key);
@@ -56,6 +65,11 @@ export class PendingStore {
     return (await this.#read()).filter(
       (item) => item.kind === kind && item.accountId === accountId,
     ) as PendingItem<Value>[];
+  }
+
+  /** Whether an account has any item of a session. */
+  async has(sessionKey: string, accountId: string | undefined): Promise<boolean> {
+    return (await this.#read()).some((item) => item.sessionKey === sessionKey && item.accountId === accountId);
   }
 
   /** Adds an item, or replaces the one with its id. */

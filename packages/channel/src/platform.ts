@@ -42,6 +42,11 @@ export interface ChannelEvent extends Omit<Origin, 'channel' | 'accountId'> {
   attachments?: Attachment[];
   /** When it was written, in epoch milliseconds. It keeps a backlog from being taken for a burst. */
   sentAt?: number;
+  /**
+   * It was missed, or comes behind messages that were. It waits for room in a full session, where any other is
+   * refused. With `positions` and `sentAt`, it is dropped if its session was erased after it was written.
+   */
+  isBacklog?: boolean;
   /** More of the same may follow at once, as in an album. The parts get one answer. */
   mayContinue?: boolean;
 }
@@ -85,6 +90,8 @@ export interface Platform {
   draft?(to: Origin, message: OutgoingMessage, draftId: number): boolean | Promise<boolean>;
   /** Shows that the agent is at work. It is called again every `limits.typingMs`. */
   typing?(to: Origin): unknown;
+  /** Before a session is erased: undoes what the platform's own code has in `pending` for it. */
+  takeBack?(sessionKey: string): unknown;
   /** Where to download the attachment with this `ref`. */
   locate?(ref: string): FileLocation | Promise<FileLocation>;
   /** Throws if the platform refuses the credentials. `threadkeep doctor` calls it. */
@@ -119,6 +126,6 @@ export interface Connecting<Settings> {
   log: Logger;
   /** What is to be undone after a crash. */
   pending: PendingStore;
-  /** How far the bot has read in each chat, if the definition has `roundUpId`. */
+  /** How far the bot has read in each chat, if the definition has `messageIds`. */
   positions?: PositionStore;
 }

@@ -1,8 +1,11 @@
-import { messageOf, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { isRetryable, messageOf, type Origin, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import {
   bounded,
+  erasureKey,
+  erasuresAfter,
   laterPosition,
+  type MessageIds,
   merged,
   type ChatPosition,
   positionKey,
@@ -12,7 +15,7 @@ import {
   without,
 } from './positions.js';
 
-/** The least time between two writes. Talk that was not for the bot can be read again at no harm, so it waits longer. */
+/** The least time between two writes. The floor and the sequence only save reading, so they wait longer. */
 const WRITE_GAP_MS = { soon: 1000, later: 30_000 };
 
 /** By the bot's user id, which outlasts a new token or a renamed account. */
@@ -45,17 +48,14 @@ export class PositionStore {
 
   readonly #document: string;
 
-  /**
-   * Make it in the plugin's `setup`, whatever the config: positions stay when a channel is turned off, and must still be erased.
-   * @param roundUp Gives the highest id of the same millisecond, which stands for an erased message's.
-   */
+  /** Make it in the plugin's `setup`, whatever the config: positions stay when a channel is turned off, and must still be erased. */
   constructor(
     private readonly api: PluginApi,
-    channel: string,
-    private readonly roundUp: (id: string) => string,
+    private readonly channel: string,
+    private readonly ids: MessageIds,
   ) {
     this.#document = `${channel}/positions`;
-    api.on('eraseSession', ({ route }) => this.#erase(route.key));
+    api.on('eraseSession', ({ route }) => this.#erase(route.key, ids.lastAt(Date.now() - 1)));
     api.on('exportSession', async ({ route, add }) => {
       const chats = await this.#chatsOf(route.key);
       if (chats.length > 0) add(channel, chats);
@@ -82,10 +82,21 @@ export class PositionStore {
     return latestId(floor, positions[positionKey(channelId)]?.after);
   }
 
+  /** Whether the session that a message would go to, or the one that it would fork from, was erased after `sentAt`. */
+  async wasErased(from: Origin, sentAt: number): Promise<boolean> {
+    const erasures = Object.values(this.#current).flatMap((bot) => erasuresAfter(this.ids.lastAt(sentAt), bot));
+    if (erasures.length === 0) return false;
+    // The inbox deals with a message that has no route.
+    const route = await this.api.route({ text: '', from }).catch((error: unknown) => {
+      if (isRetryable(error)) throw error;
+    });
+    return [route?.key, route?.parentKey].some((key) => key !== undefined && erasures.includes(erasureKey(key)));
+  }
+
   /** Notes that a message was dealt with. With `chat`, it was stored. */
   advance(botId: string, channelId: string, position: ChatPosition): void {
     const key = positionKey(channelId);
-    this.#change(botId, WRITE_GAP_MS[position.chat ? 'soon' : 'later'], ({ positions }) => {
+    this.#change(botId, WRITE_GAP_MS.soon, ({ positions }) => {
       positions[key] = laterPosition(positions[key], position);
     });
   }
@@ -122,9 +133,13 @@ export class PositionStore {
     });
   }
 
-  async #erase(sessionKey: string): Promise<void> {
-    if ((await this.#chatsOf(sessionKey)).length === 0) return;
-    await this.#write((bots) => mapBots(bots, (progress) => without(sessionKey, progress, this.roundUp)));
+  /** @param upTo The last id before the erasure. It is noted by session, since not all of its chats need be known yet. */
+  async #erase(sessionKey: string, upTo?: string): Promise<void> {
+    const hasBots = Object.keys((await this.api.find('records')?.readDocument(this.#document)) ?? {}).length > 0;
+    const isOfChannel = hasBots && sessionKey.includes(`:${this.channel}:`);
+    if (!isOfChannel && (await this.#chatsOf(sessionKey)).length === 0) return;
+    const erasure: ReadProgress = { floor: '0', positions: upTo ? { [erasureKey(sessionKey)]: { after: upTo } } : {} };
+    await this.#write((bots) => mapBots(bots, (progress) => without(sessionKey, merged(progress, erasure), this.ids)));
   }
 
   #change(botId: string, gapMs: number, change: (progress: ReadProgress) => void): void {

@@ -16,6 +16,13 @@ export const progressSchema = z.object({
   session: z.object({ id: z.string(), url: z.string(), sequence: z.int(), holder: z.string() }).optional(),
 });
 
+/** How a platform's ids, which are whole numbers, go with time. Times are in epoch milliseconds. */
+export interface MessageIds {
+  timeOf(this: void, id: string): number;
+  /** The highest id of a millisecond. */
+  lastAt(this: void, ms: number): string;
+}
+
 /** A chat that has a session. Platforms do not list every direct chat and thread, so the bot must remember them. */
 export interface KnownChat {
   channelId: string;
@@ -34,7 +41,7 @@ export interface ChatPosition {
 export interface ReadProgress {
   /** No message up to this id is fetched, in any chat. It starts at the bot's first start. */
   floor: string;
-  /** By the hash of the chat's id. */
+  /** By the hash of the chat's id. The time of a session's erasure is here too, by the hash of its key. */
   positions: Record<string, ChatPosition>;
   /** A connection that the platform can resume. Every event of it up to `sequence` was dealt with. */
   session?: { id: string; url: string; sequence: number; holder: string };
@@ -45,6 +52,16 @@ const compareIds = (first: string, second: string): number => Number(BigInt(firs
 export const latestId = (first: string, second = '0'): string => (compareIds(second, first) > 0 ? second : first);
 
 export const positionKey = (channelId: string): string => hashOf(channelId);
+
+const ERASURE = 'erased:';
+
+export const erasureKey = (sessionKey: string): string => ERASURE + hashOf(sessionKey);
+
+/** The keys of the erasures that came after a message. */
+export const erasuresAfter = (messageId: string, { positions }: ReadProgress): string[] =>
+  Object.entries(positions).flatMap(([key, { after }]) =>
+    key.startsWith(ERASURE) && compareIds(after, messageId) >= 0 ? key : [],
+  );
 
 export function laterPosition(earlier: ChatPosition | undefined, { after, chat }: ChatPosition): ChatPosition {
   return { after: latestId(after, earlier?.after), chat: chat ?? earlier?.chat };
@@ -72,9 +89,9 @@ export function bounded(progress: ReadProgress): ReadProgress {
 }
 
 /** Of a session's chats it leaves a hash and a time, until the floor passes them, so that they are not fetched again. */
-export function without(sessionKey: string, progress: ReadProgress, roundUp: (id: string) => string): ReadProgress {
+export function without(sessionKey: string, progress: ReadProgress, ids: MessageIds): ReadProgress {
   const positions = { ...progress.positions };
   for (const [key, { after, chat }] of Object.entries(positions))
-    if (chat?.sessionKey === sessionKey) positions[key] = { after: roundUp(after) };
+    if (chat?.sessionKey === sessionKey) positions[key] = { after: ids.lastAt(ids.timeOf(after)) };
   return bounded({ ...progress, positions });
 }

@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { type Delivery, isRetryable, isThreadkeepError, messageOf, type Origin } from '@threadkeep/sdk';
-import { Lanes, pause, withDeadline } from '@threadkeep/util';
+import { Lanes, pause, retry, waitAfter, withDeadline } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { type Account, chatOf } from './account.js';
 import type { PendingItem } from './pending.js';
@@ -13,8 +13,10 @@ const DRAFT_GAP_MS = { direct: 1000, group: 4000 };
 const FIRST_DRAFT_MS = 1000;
 /** A longer rate limit is left for the reply's own retries to wait out. */
 const LONGEST_HOLD_MS = 30_000;
-/** How long a stop waits for drafts to be deleted. The next start deletes the rest. */
+/** How long a stop or an erasure waits for drafts to be deleted. */
 const CLOSE_MS = 5000;
+const DELETE_BACKOFF = { firstMs: 1000, longestMs: 60_000 };
+const DELETE_RETRIES = 10;
 const REMEMBERED = { max: 10_000, ttl: 60 * 60_000 };
 
 /** The answer that is being written for one message. */
@@ -43,7 +45,7 @@ export class Sender {
   readonly #drafts = new LRUCache<string, Draft>(REMEMBERED);
   /** When each chat may have its next draft, whichever thread that is for. */
   readonly #quietUntil = new LRUCache<string, number>(REMEMBERED);
-  #isClosed = false;
+  readonly #closed = new AbortController();
 
   constructor(private readonly account: Account) {}
 
@@ -79,9 +81,21 @@ export class Sender {
       if (await stores.pending.take(draft)) await this.#delete(draft, { isTaken: true });
   }
 
+  /** Makes one try to remove a session's drafts, and the like, from its chats. What stays is still in the store. */
+  async takeBack(sessionKey: string): Promise<void> {
+    const { stores, id } = this.account;
+    if (!(await stores.pending.has(sessionKey, id))) return;
+    const drafts = await stores.pending.list<Shown['value']>('draft', id);
+    const removals = Promise.allSettled([
+      ...drafts.filter((draft) => draft.sessionKey === sessionKey).map((draft) => this.#deleteOnce(draft)),
+      this.account.call((platform) => platform.takeBack?.(sessionKey)),
+    ]);
+    await withDeadline({ ms: CLOSE_MS, what: 'Deleting drafts' }, () => removals).catch(this.#warn);
+  }
+
   /** Deletes the drafts that are showing. */
   async close(): Promise<void> {
-    this.#isClosed = true;
+    this.#closed.abort();
     // In its chat's lane, since a reply that is on its way may be about to replace it.
     const deletions = [...this.#drafts.entries()].flatMap(([key, { shown }]) =>
       shown ? this.#chats.run(chatOf(shown.value.to), () => this.#withdraw(key)) : [],
@@ -112,17 +126,33 @@ export class Sender {
     }
   }
 
-  /** If the platform may delete it later, it stays in the store for the next start. */
+  /** Only the first try is waited for. Until one succeeds, the draft stays in the store for the next start. */
   async #delete(shown: Shown, { isTaken = false } = {}): Promise<void> {
+    try {
+      await this.#deleteOnce(shown);
+    } catch (error) {
+      if (isTaken) await this.#keep(shown);
+      this.#deleteLater(shown, error).catch(this.#warn);
+    }
+  }
+
+  async #deleteLater(shown: Shown, failure: unknown): Promise<void> {
+    const { signal } = this.#closed;
+    await pause(waitAfter(failure, DELETE_BACKOFF, 1), signal);
+    if (signal.aborted) throw failure;
+    const shouldRetry = (_: unknown, failures: number): boolean => failures < DELETE_RETRIES;
+    await retry(() => this.#deleteOnce(shown), { ...DELETE_BACKOFF, shouldRetry, signal });
+  }
+
+  /** Rejects only if another try may succeed. */
+  async #deleteOnce(shown: Shown): Promise<void> {
     const { to, messageId } = shown.value;
-    const isOver = await this.account
+    await this.account
       .call((platform) => platform.delete?.(to, messageId))
-      .then(
-        () => true,
-        (error: unknown) => !isRetryable(error),
-      );
-    if (isOver && !isTaken) await this.account.stores.pending.take(shown).catch(this.#warn);
-    if (!isOver && isTaken) await this.#keep(shown);
+      .catch((error: unknown) => {
+        if (isRetryable(error)) throw error;
+      });
+    await this.account.stores.pending.take(shown).catch(this.#warn);
   }
 
   /** Its text is not stored. */
@@ -151,7 +181,7 @@ export class Sender {
     const { settings, limits } = this.account;
     const [key, chat, now] = [draftKey(sessionKey, to), chatOf(to), performance.now()];
     const draft = this.#drafts.get(key);
-    if (this.#isClosed) return;
+    if (this.#closed.signal.aborted) return;
     if (!draft) {
       this.#drafts.set(key, { id: randomInt(1, 2 ** 31), dueAt: now + FIRST_DRAFT_MS });
       const wasHeld = to.group && !to.isMention;

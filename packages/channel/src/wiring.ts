@@ -114,6 +114,15 @@ export function wire(
   api.on('afterTurn', ({ route, message }) => lineOf(message.from)?.typing.stop(route.key), { order: 'pre' });
   const forgetHeld = (sessionKey: string): void => lines.forEach(({ held }) => held.forget(sessionKey));
   api.on('eraseSession', ({ route }) => forgetHeld(route.key));
+  api.on(
+    'eraseSession',
+    async ({ route, isOldCopy }) => {
+      // A draft in an old copy may have become an answer since.
+      if (!isOldCopy) await Promise.all([...lines.values()].map(({ sender }) => sender.takeBack(route.key)));
+    },
+    // Before the pending store forgets where they are.
+    { order: 'pre' },
+  );
   api.on('event', (event) => {
     if (event.type === 'relayed' && event.what === 'erased') forgetHeld(event.sessionKey);
   });

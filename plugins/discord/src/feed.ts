@@ -3,10 +3,10 @@ import { isThreadkeepError, messageOf } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import { GatewayDispatchEvents, type GatewayDispatchPayload } from 'discord-api-types/v10';
 import { LRUCache } from 'lru-cache';
-import { isHeardIn, MAX_MISSED, messagesAfter, type Source, sourcesFor } from './history.js';
+import { isHeardIn, joinedServerAt, MAX_MISSED, messagesAfter, type Source, sourcesFor } from './history.js';
 import { eventOf, isFromPerson, type Message, type Reader } from './inbound.js';
 import type { Lookup } from './rest.js';
-import { hearsInPrivate, rulesIn } from './rules.js';
+import { hearsInPrivate } from './rules.js';
 import { isAfter, lastIdBefore, latestId, timeOf } from './snowflake.js';
 
 /** An older question is stale. It is also well within the time for which PostgreSQL remembers a message's id. */
@@ -71,7 +71,8 @@ export class Feed {
     const source = { channelId: message.channel_id, isDirect: !message.guild_id };
     const isStranger = source.isDirect && !hearsInPrivate(this.options.settings, message.author.id);
     if (this.#gap && !isStranger) void this.#catchUp(this.#gap, source);
-    const taken = this.#inTurn(source, () => this.#take(message, source));
+    const isBacklog = this.#gap !== undefined;
+    const taken = this.#inTurn(source, () => this.#take(message, source, isBacklog));
     this.#checkpointAfter(taken, session, timeOf(message.id));
   }
 
@@ -124,12 +125,13 @@ export class Feed {
       if (!isDirect && !(await isHeardIn(this.options, channelId))) return;
       const missed = await messagesAfter(lookup, channelId, after);
       if (missed.length >= MAX_MISSED) warn(`Only the last ${MAX_MISSED} missed messages of ${channelId} are read.`);
-      for (const message of missed) await this.#take(message, source);
+      const joinedAt = isDirect || missed.length === 0 ? 0 : await joinedServerAt(this.options, channelId);
+      for (const message of missed) if (timeOf(message.id) >= joinedAt) await this.#take(message, source, true);
     });
   }
 
-  async #take(message: Message, { channelId, isDirect }: Source): Promise<void> {
-    const { store, botId, atStart, settings, directory, receive, signal, warn } = this.options;
+  async #take(message: Message, { channelId, isDirect }: Source, isBacklog: boolean): Promise<void> {
+    const { store, botId, atStart, directory, receive, signal, warn } = this.options;
     signal.throwIfAborted();
     const { id, author } = message;
     const key = positionKey(channelId);
@@ -145,10 +147,9 @@ export class Feed {
       // It would fail again each time, and hold up its chat for ever.
       warn(`The message ${id} could not be read: ${messageOf(error)}`);
     });
-    const sessionKey = event && (await receive(event));
+    const sessionKey = event && (await receive({ ...event, sentAt: timeOf(id), isBacklog }));
     this.#seen.set(id, true);
-    // Nothing is kept of a chat in which nobody is heard.
-    if (place ? !rulesIn(settings, place) : !hearsInPrivate(settings, author.id)) return;
+    // A refused message moves the position too, or a wider allow list would run it.
     const chat = sessionKey ? { channelId, userId: isDirect ? author.id : undefined, sessionKey } : undefined;
     store.advance(botId, channelId, { after: id, chat });
   }

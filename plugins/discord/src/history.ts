@@ -93,3 +93,10 @@ export async function isHeardIn({ settings, directory }: Reader, channelId: stri
   const place = await directory.locate(channelId);
   return place !== undefined && rulesIn(settings, place) !== undefined;
 }
+
+/** When the bot was added to a channel's server, in epoch milliseconds. The history also has what came before. */
+export async function joinedServerAt({ botId, directory }: Reader, channelId: string): Promise<number> {
+  const place = await directory.locate(channelId);
+  const member = place && (await directory.member(place.guildId, botId));
+  return member?.joined_at ? Date.parse(member.joined_at) : 0;
+}

@@ -15,7 +15,7 @@ const channel = defineChannel({
   idPrefixes: ['user'],
   prepareSettings,
   rulesFor,
-  roundUpId: (id) => lastIdBefore(timeOf(id) + 1),
+  messageIds: { timeOf, lastAt: (ms) => lastIdBefore(ms + 1) },
   connect: async (connecting) => (await import('./platform.js')).openPlatform(connecting),
 });
 

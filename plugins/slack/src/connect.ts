@@ -78,7 +78,7 @@ export function connect(connecting: Connecting<SlackSettings>): Platform {
       const positions = connecting.positions as PositionStore;
       await positions.open(bot, `${Date.now() - 1}999`);
       api.background('Taking off reactions', () => typing.removeLeftovers());
-      const feed = new Feed({ around, history: new History(lookups, warn), positions, receive, warn });
+      const feed = new Feed({ around, history: new History(lookups, bot, warn), positions, receive, warn });
       try {
         await subscribe({
           appToken,
@@ -108,6 +108,7 @@ export function connect(connecting: Connecting<SlackSettings>): Platform {
     edit: (_, messageId, message) => web.chat.update({ ...placeOf(messageId), ...contentOf(message) }).catch(fail),
     delete: (_, messageId) => web.chat.delete(placeOf(messageId)).catch(fail),
     typing: (to) => name && to.messageId && typing.show({ channel: conversationOf(to), timestamp: to.messageId }, to),
+    takeBack: (sessionKey) => typing.takeBack(sessionKey),
     async check() {
       const granted = (await web.auth.test().catch(fail)).response_metadata?.scopes;
       const missing = NEEDED_SCOPES.filter((scope) => granted?.includes(scope) === false);

@@ -45,7 +45,7 @@ export class Feed {
   #gap?: Gap;
   #connection?: AbortSignal;
   #pending = 0;
-  /** The `ts` of the newest message that was dealt with. */
+  /** The `ts` of the newest message that was dealt with, or of the time up to which all histories were read. */
   #newest = '0';
 
   constructor(private readonly options: FeedOptions) {}
@@ -63,6 +63,7 @@ export class Feed {
   async push(event: MessageEvent): Promise<void> {
     const { channel, channel_type: type, user } = event;
     const conversation = { channel, type, user };
+    const isBacklog = this.#gap !== undefined;
     this.#pending++;
     try {
       // Look-ups must not reorder a conversation. From `receive` on, the kit keeps the order and bounds what waits.
@@ -70,7 +71,7 @@ export class Feed {
         // What was missed goes first. If it cannot be read now, the person who is waiting is answered all the same.
         if (this.#gap && isByPerson(event, this.options.around.bot))
           await this.#readMissed(this.#gap, conversation).catch(() => {});
-        return this.#pass(event);
+        return this.#pass(event, { isBacklog });
       });
       await taken;
     } catch (error) {
@@ -88,8 +89,11 @@ export class Feed {
   async #readGap(gap: Gap): Promise<void> {
     const { history, warn } = this.options;
     const isCurrent = (): boolean => this.#gap === gap && !gap.signal.aborted;
-    const shouldRetry = (error: unknown, failures: number): boolean => {
-      if (failures === 1 && isCurrent()) warn('catching up is delayed', messageOf(error));
+    const began = Date.now();
+    let hasWarned = false;
+    const shouldRetry = (error: unknown): boolean => {
+      if (!hasWarned && isCurrent()) warn('catching up is delayed', messageOf(error));
+      hasWarned = true;
       return isCurrent();
     };
     const patiently = <Result>(work: () => Promise<Result>): Promise<Result> =>
@@ -97,18 +101,32 @@ export class Feed {
 
     const listed = await patiently(() => history.conversations());
     for (const conversation of [...this.#remembered(), ...listed]) gap.due.set(conversation.channel, conversation);
-    for (const [channel, conversation] of gap.due) {
-      if (!isCurrent()) return;
-      gap.due.delete(channel);
-      await patiently(() => this.#conversations.run(channel, () => this.#readMissed(gap, conversation)));
+    while (gap.due.size > 0) {
+      const reads: Promise<void>[] = [];
+      for (const [channel, conversation] of gap.due) {
+        if (!isCurrent()) return;
+        gap.due.delete(channel);
+        // One history is fetched at a time, but a conversation that waits for room in the inbox holds up no other.
+        await new Promise<void>((next) => {
+          const read = patiently(() =>
+            this.#conversations.run(channel, () => this.#readMissed(gap, conversation, next)),
+          );
+          read.then(next, () => next());
+          reads.push(read);
+        });
+      }
+      await Promise.all(reads);
     }
     if (!isCurrent()) return;
     this.#gap = undefined;
+    // Or a later start, with a wider allow list, would read the conversations that were passed over.
+    this.#reach(tsOf(`${began}000`));
     this.#raiseFloor();
+    await this.options.positions.flush();
   }
 
   /** Call it in the conversation's lane. */
-  async #readMissed(gap: Gap, conversation: Conversation): Promise<void> {
+  async #readMissed(gap: Gap, conversation: Conversation, onFetched?: () => void): Promise<void> {
     const { around, history, positions, warn } = this.options;
     const { channel, user } = conversation;
     if (gap.read.has(channel)) return;
@@ -120,12 +138,14 @@ export class Feed {
       return isBefore(ts, stalest) ? stalest : ts;
     };
     const threads = this.#remembered().flatMap((known) => (known.channel === channel && known.thread) || []);
-    for (const message of await history.missed(channel, readUpTo, threads)) {
+    const missed = await history.missed(channel, readUpTo, threads);
+    onFetched?.();
+    for (const message of missed) {
       gap.signal.throwIfAborted();
       // The history has a message as it now reads. That is no event of an edit.
       const event = { ...message, edited: undefined, type: 'message', channel, channel_type: type };
       try {
-        const { taken } = await this.#pass(event, { isNextInOrder: true });
+        const { taken } = await this.#pass(event, { isNextInOrder: true, isBacklog: true });
         await taken;
       } catch (error) {
         if (gap.signal.aborted || isRetryable(error)) throw error;
@@ -137,22 +157,26 @@ export class Feed {
   }
 
   /** Resolves when the kit has the message, and `taken` when it is durable. */
-  async #pass(event: MessageEvent, { isNextInOrder = false } = {}): Promise<{ taken?: Promise<void> }> {
+  async #pass(event: MessageEvent, { isNextInOrder = false, isBacklog = false }): Promise<{ taken?: Promise<void> }> {
     const { around, positions, receive } = this.options;
     const { channel, ts } = event;
     const message = await eventOf(event, around);
     if (!message) return {};
     const { group, senderId, threadId } = message;
     const note = (sessionKey: string | void): void => {
-      if (isBefore(this.#newest, ts)) this.#newest = ts;
-      // Nothing is kept of a conversation in which nobody is heard.
-      if (!this.#isHeard(channel, group ? (group.type === 'group' ? 'mpim' : 'channel') : 'im', senderId)) return;
-      const isBehind = !isNextInOrder && this.#gap !== undefined && !this.#gap.read.has(channel);
+      this.#reach(ts);
+      // A conversation in which nobody is heard has a position too, or a wider allow list would run what was refused.
+      const isHeard = this.#isHeard(channel, group ? (group.type === 'group' ? 'mpim' : 'channel') : 'im', senderId);
+      const isBehind = isHeard && !isNextInOrder && this.#gap !== undefined && !this.#gap.read.has(channel);
       const channelId = chatOf(channel, threadId);
       const chat = sessionKey ? { channelId, userId: group ? undefined : senderId, sessionKey } : undefined;
       positions.advance(around.bot, channelId, { after: isBehind ? '0' : microsOf(ts), chat });
     };
-    return { taken: receive(message).then(note) };
+    return { taken: receive({ ...message, isBacklog }).then(note) };
+  }
+
+  #reach(ts: string): void {
+    if (isBefore(this.#newest, ts)) this.#newest = ts;
   }
 
   #raiseFloor(): void {

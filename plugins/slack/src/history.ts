@@ -8,6 +8,7 @@ const MAX_MISSED = 1000;
 const MAX_OLD_THREADS = 20;
 /** Slack's name for each in a listing, and in an event. A listing fails as a whole if one type lacks its scope. */
 const TYPES = { im: 'im', mpim: 'mpim', public_channel: 'channel', private_channel: 'group' };
+const JOINS = new Set<string | undefined>(['channel_join', 'group_join']);
 
 export interface Conversation {
   channel: string;
@@ -28,6 +29,7 @@ export class History {
 
   constructor(
     private readonly web: WebClient,
+    private readonly bot: string,
     private readonly warn: (what: string, problem: string) => void,
   ) {}
 
@@ -47,7 +49,7 @@ export class History {
   }
 
   /**
-   * A conversation's unread messages and replies, oldest first.
+   * A conversation's unread messages and replies since the bot joined it, oldest first.
    * @param readUpTo The `ts` of the last message that was read, in the conversation or in one of its threads.
    * @param knownThreads Those that have a session, the most recently active first.
    */
@@ -79,7 +81,10 @@ export class History {
       );
       missed.push(...replies.filter(({ ts }) => ts !== thread && isBefore(oldest, ts)));
     }
-    return missed.sort((first, second) => Number(first.ts) - Number(second.ts));
+    const joined = latest.find(({ subtype, user }) => JOINS.has(subtype) && user === this.bot)?.ts ?? '0';
+    return missed
+      .filter(({ ts }) => isBefore(joined, ts))
+      .sort((first, second) => Number(first.ts) - Number(second.ts));
   }
 
   async #pages(

@@ -24,7 +24,7 @@ export const slack: Plugin = {
     idPrefixes: ID_PREFIXES,
     prepareSettings,
     rulesFor,
-    roundUpId: (id) => `${id.slice(0, -3)}999`,
+    messageIds: { timeOf: (id) => Number(id.slice(0, -3)), lastAt: (ms) => `${Math.floor(ms)}999` },
     connect: async (connecting) => (await import('./connect.js')).connect(connecting),
   }),
   ...BUNDLED,

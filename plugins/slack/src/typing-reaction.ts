@@ -56,6 +56,16 @@ export class TypingReaction {
       if (!this.#shown.has(keyOf(target)) && !this.#closed.signal.aborted) this.#lapseSoon(target);
   }
 
+  /** Makes one try to take off a session's reactions. */
+  async takeBack(sessionKey: string): Promise<void> {
+    const { reactions } = this;
+    for (const item of await reactions.pending.list<Target>('reaction', reactions.accountId)) {
+      if (item.sessionKey !== sessionKey) continue;
+      await this.#messages.run(item.id, () => reactions.remove(item.value));
+      await reactions.pending.take(item);
+    }
+  }
+
   async close(): Promise<void> {
     this.#closed.abort();
     await Promise.all([...this.#shown.keys()].map((key) => this.#remove(key)));

@@ -64,7 +64,7 @@ export function routesFor(world: World, posts: Posts): Routes {
     'GET /guilds/:id/roles': (call) => guild(call).roles,
     'GET /guilds/:id/members/:id': (call) => {
       const user = world.users.get(call.ids[1] ?? '') ?? refuse(404, 10007, 'Unknown Member');
-      return { ...world.member(guild(call).id, user.id), user };
+      return { ...world.member(guild(call).id, user.id), user, joined_at: world.joinedAt.get(guild(call).id) };
     },
     'GET /guilds/:id/channels': (call) => placesIn(call).filter(({ thread_metadata: thread }) => !thread),
     'GET /guilds/:id/threads/active': (call) => {

@@ -123,6 +123,7 @@ export async function startDiscord(options: DiscordOptions = {}): Promise<Discor
     rejections,
     addUser: (name, given) => world.addUser(name, given),
     addGuild: () => world.addGuild(),
+    invite: (guildId) => world.invite(guildId),
     addRole: (guildId, name, memberIds) => world.addRole(guildId, name, memberIds),
     addChannel: (guildId, given) => world.addChannel(guildId, given),
     addThread: (channelId, starterId) => world.addThread(channelId, starterId),

@@ -55,6 +55,8 @@ export interface DiscordDouble {
   addUser(name?: string, options?: { isBot?: boolean }): string;
   /** A server that the bot is in, with the role that Discord makes for a bot. */
   addGuild(): { id: string; botRoleId: string };
+  /** Makes now the time at which the bot was added to a server. */
+  invite(guildId: string): void;
   addRole(guildId: string, name: string, memberIds?: string[]): string;
   addChannel(guildId: string, options?: { name?: string; deny?: DiscordPermission[] }): string;
   /** A thread that is started from a message has that message's id. The bot joins when it is mentioned, or posts. */

@@ -63,6 +63,8 @@ export class World {
   dispatch: (type: string, data: object) => void = () => {};
   readonly #denied = new Map<string, DiscordPermission[]>();
   readonly #roleMembers = new Map<string, string[]>();
+  /** When the bot was last added to each server. */
+  readonly joinedAt = new Map<string, string>();
   #lastId = 0n;
 
   constructor() {
@@ -86,7 +88,12 @@ export class World {
       { id: botRoleId, name: 'Keeper', tags: { bot_id: this.botId } },
     ];
     this.guilds.set(id, { id, name: 'Test server', roles });
+    this.invite(id);
     return { id, botRoleId };
+  }
+
+  invite(guildId: string): void {
+    this.joinedAt.set(guildId, new Date(this.now()).toISOString());
   }
 
   addRole(guildId: string, name: string, memberIds: string[] = []): string {
