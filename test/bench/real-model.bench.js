@@ -76,7 +76,7 @@ const observer = definePlugin({
 
 async function converse(kernel) {
   let failed = 0;
-  const say = async (text, sessionKey) => {
+  const say = async (text, sessionKey = 'main') => {
     const deliver = ({ kind, text: said }) =>
       void (['notice', 'error'].includes(kind) && (notices.push(said), write(kind, said)));
     const { replies, error } = await kernel.handle({ text, sessionKey }, { deliver });

@@ -89,7 +89,8 @@ describe.skipIf(!browserPath)('the console shows the gateway’s state', () => {
     await look(page, 'model');
     await client.chat('main', 'Next');
     const { messages, tools: sent } = server.requests.at(-1).body;
-    expect(texts).toEqual(messages.slice(0, -1).map(({ content }) => content));
+    const asText = ({ content }) => (Array.isArray(content) ? content.map(({ text }) => text).join('\n') : content);
+    expect(texts).toEqual(messages.slice(0, -1).map(asText));
     expect(tools).toEqual(sent.map((tool) => tool.function.name));
   });
 

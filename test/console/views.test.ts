@@ -16,6 +16,7 @@ describe.skipIf(!browserPath)('the console’s views', () => {
   test('a session shows what left the context, what was dropped and withheld, and can be compacted, restored and reset', async () => {
     const { client, server, linkTo } = await gateway((text) => (text.includes('hush') ? 'NO_REPLY' : 'Noted.'));
     await client.chat('main', 'My booking is TRIP-58213, so please keep that safe.');
+    await client.chat('main', `A trip is being planned. ${MARKUP}`);
     const compactions = async () => (await client.call('sessions.timeline', { key: 'main' })).compactions;
     while ((await compactions()).length === 0) await client.chat('main', words(600, 'More.'));
     for (const text of ['hush', '/send off', 'Are you there?', '/send on']) await client.chat('main', text);

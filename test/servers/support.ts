@@ -128,7 +128,7 @@ export async function connect(server, { model = 'fixed', entry } = {}) {
     /** Each turn must be answered. With `app.send` for `say`, turns do not wait for housekeeping. */
     async converse(turns, textFor, { say = app.say, sessionKey } = {}) {
       for (let turn = 0; turn < turns; turn++) {
-        const { error, replies } = await say(textFor(turn), { sessionKey });
+        const { error, replies } = await say(textFor(turn), sessionKey && { sessionKey });
         expect({ turn, error: error?.message, reply: replies.at(-1) }).toEqual({ turn, reply: 'Noted.' });
       }
     },

@@ -74,7 +74,7 @@ async function runTaps(api: PluginApi, plugin: Plugin, hook: string, session: St
     onDispose: (undo: () => unknown) => void undos.unshift(undo),
   };
   try {
-    await plugin.setup(Object.assign(Object.create(api) as PluginApi, replaced));
+    await plugin.setup(Object.create(api, Object.getOwnPropertyDescriptors(replaced)) as PluginApi);
     for (const tap of taps) await tap(session);
   } finally {
     for (const undo of undos) await undo();
