@@ -50,7 +50,7 @@ test.skipIf(!openclaw)(
     expect([sessions, nextOffset]).toMatchObject([[{ key: 'agent:main:orchard', agentId: 'main' }], null]);
     const [{ key: sessionKey, sessionId }] = sessions;
 
-    const message = { sessionKey, agentId: 'main', message: 'About pears' };
+    const message = { sessionKey, agentId: 'main', message: 'About pears', owner: true };
     expect(await call('chat.send', { ...message, sessionId, idempotencyKey: 'r1' })).toEqual({
       runId: 'r1',
       status: 'started',
