@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { storagePostgres } from '@threadkeep/cli';
+import { ModelError } from '@threadkeep/sdk';
 import { textOf } from '@threadkeep/transcript';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { configFor, json, modelServer, start, stateWith } from '../support/cli.js';
@@ -105,5 +106,28 @@ describe.skipIf(!postgresBin)('the pipeline across gateways', () => {
     isUp = true;
     await one.line.hears([expect.anything(), 're a', 're b']);
     expect(one.requests.length + two.requests.length).toBe(2);
+  });
+
+  test('a gateway that was cut off reports no failure of a message that another has answered', async () => {
+    let isUp = true;
+    const proxy = await startProxy(server.url, () => isUp);
+    onTestFinished(() => proxy.close());
+    const config = server.config({ leaseSeconds: 1 });
+    const viaProxy = structuredClone(config);
+    viaProxy.plugins.entries['storage-postgres'].config.url = proxy.url;
+    const [line, held] = [phone(), gate()];
+    const script = () => held.opened.then(() => Promise.reject(new ModelError('auth', 'The key was refused.')));
+    const one = await servePipeline({ storage: storagePostgres, config: viaProxy, line, script });
+    const { result } = await one.accept('a');
+    const ended = result.catch(() => {});
+    await until(() => expect(one.requests).toHaveLength(1));
+    isUp = false;
+    const two = await servePipeline({ storage: storagePostgres, config, line });
+    await line.hears(['re a']);
+    held.open();
+    isUp = true;
+    await ended;
+    await two.accept('b');
+    await line.hears(['re a', 're b']);
   });
 });

@@ -32,6 +32,8 @@ export class TurnOutput {
     if (kind === 'draft') return this.#draft(delivery, to);
     this.#mayShowDrafts = false;
     try {
+      // Unlike a reply, it needs no commit, which would fail if another gateway had taken the message over.
+      if (kind === 'error' && !this.claim.isOver) await this.claim.confirm();
       await this.#store({ ...delivery, to });
     } catch (error) {
       this.hasFailed = true;
