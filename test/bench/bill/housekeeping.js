@@ -6,8 +6,16 @@ const SUMMARY_TOKENS = 600;
 const NOTE_TOKENS = 100;
 const INSTRUCTION_CHARS = 2000;
 
+/** About `tokens` of the conversation's own words, from `share` of the way through. Made-up words would be refused. */
+function retold(spoken, share, tokens) {
+  const words = spoken.join(' ').match(/\p{L}+/gu) ?? ['None'];
+  let text = '';
+  for (let at = Math.floor(words.length * share); tokensOf(text) < tokens; at++) text += ` ${words[at % words.length]}`;
+  return text.trim();
+}
+
 /** Names what was asked and the identifiers that were spoken of, as a careful model would, whoever is asking. */
-function summarySections(turns, seed) {
+function summarySections(turns) {
   const asks = turns.map(({ text }) =>
     text
       .match(/\d+|\p{L}{4,}/gu)
@@ -18,9 +26,9 @@ function summarySections(turns, seed) {
   const identifiers = [...new Set(spoken.flatMap((text) => findIdentifiers(text)))].join(' ');
   const filler = Math.max(20, (SUMMARY_TOKENS - tokensOf(asks.join('; ') + identifiers)) / 3);
   return {
-    Decisions: prose(`${seed} decisions`, filler),
-    'Open TODOs': prose(`${seed} open`, filler),
-    'Constraints/Rules': prose(`${seed} rules`, filler),
+    Decisions: retold(spoken, 0, filler),
+    'Open TODOs': retold(spoken, 1 / 3, filler),
+    'Constraints/Rules': retold(spoken, 2 / 3, filler),
     'Pending user asks': asks.join('; ') || 'None',
     'Exact identifiers': identifiers || 'None',
   };
@@ -41,7 +49,7 @@ export function answerHousekeeping({ messages, toolNames }, turns, seed) {
     return { kind: 'flush', text: '', calls: [{ id: `note_${seed}`, name: 'write', args }] };
   }
 
-  const sections = Object.entries(summarySections(turns, seed));
+  const sections = Object.entries(summarySections(turns));
   // Mastra's observer parses a format of its own.
   const text = messages[0].text.includes('<observations>')
     ? `<observations>\nDate: Jan 5, 2027\n${sections.map(([, body]) => `* 🟡 (12:00) ${body}`).join('\n')}\n</observations>`
