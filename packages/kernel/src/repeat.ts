@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Entry, EntryDraft, Message, Tool, ToolCall, ToolResultMessage, UserMessage } from '@threadkeep/sdk';
-import { excerpt, textOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
+import { excerpt, REPEAT, textOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
 
-const REPEAT = 'threadkeep.repeat';
 const QUOTED_CHARS = 500;
 const UNKNOWN_RESULT = 'It was interrupted, and may or may not have taken effect.';
 

@@ -2,6 +2,8 @@ import type { Entry } from '@threadkeep/sdk';
 
 /** The `customType` of what a sender replies to, forwards or attaches. */
 export const QUOTED = 'threadkeep.quoted';
+/** The `customType` of a request that is shown again. */
+export const REPEAT = 'threadkeep.repeat';
 
 /**
  * The entries that hold what a turn was asked: its message, the earlier parts of the same burst, and their quotes.

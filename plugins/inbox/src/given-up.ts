@@ -10,6 +10,7 @@ import {
   ONLY_IF_ASKED,
   outgoingItems,
   QUOTED,
+  REPEAT,
   screenMessages,
   textOf,
   toolCalls,
@@ -25,7 +26,6 @@ import type { Dispatcher } from './dispatcher.js';
 type Ending = 'dead' | 'cancelled' | 'dropped';
 
 const GIVEN_UP = 'threadkeep.givenUp';
-const REPEAT = 'threadkeep.repeat';
 /** Besides the user's message, these entries hold what was asked. */
 const REQUEST_TYPES = [QUOTED, REPEAT];
 const QUOTED_CHARS = 200;
