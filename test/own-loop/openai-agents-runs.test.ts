@@ -2,7 +2,7 @@ import { handoff, MemorySession, RunContext, Runner, RunState, webSearchTool } f
 import { AgentsSession, withThreadkeep } from '@threadkeep/cli/openai-agents';
 import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test, vi } from 'vitest';
-import { isSummaryRequest, plugin, words } from '../support/kernel.js';
+import { gate, isSummaryRequest, plugin, words } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
 import { wireText } from '../support/wire.js';
 import {
@@ -32,11 +32,6 @@ const triageWith = (inputFilter, tools = []) =>
   agentWith({ handoffs: [handoff(agentWith({ name: 'Billing', instructions: 'Bill.', tools }), { inputFilter })] });
 const runnerOn = ({ models, session, modelSettings }) =>
   new Runner({ modelProvider: withThreadkeep(models, session), modelSettings });
-
-function gate() {
-  let open;
-  return { opened: new Promise((resolve) => (open = resolve)), open: () => open() };
-}
 
 /** A plugin, and the usage of each call that it has heard of. */
 function accountant() {
