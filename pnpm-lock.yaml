@@ -120,141 +120,126 @@ importers:
       '@earendil-works/pi-tui':
         specifier: 0.74.2
         version: 0.74.2
-      '@threadkeep/background-turns':
-        specifier: workspace:*
-        version: link:../../plugins/background-turns
       '@threadkeep/channel':
         specifier: workspace:*
         version: link:../channel
       '@threadkeep/commands':
         specifier: workspace:*
-        version: link:../../plugins/commands
+        version: link:../../plugins/sessions/commands
       '@threadkeep/compaction':
         specifier: workspace:*
-        version: link:../../plugins/compaction
-      '@threadkeep/compaction-extractive':
+        version: link:../../plugins/context/compaction
+      '@threadkeep/compaction-providers':
         specifier: workspace:*
-        version: link:../../plugins/compaction-extractive
-      '@threadkeep/compaction-masking':
-        specifier: workspace:*
-        version: link:../../plugins/compaction-masking
-      '@threadkeep/compaction-observations':
-        specifier: workspace:*
-        version: link:../../plugins/compaction-observations
+        version: link:../../plugins/context/compaction-providers
       '@threadkeep/compaction-safeguard':
         specifier: workspace:*
-        version: link:../../plugins/compaction-safeguard
+        version: link:../../plugins/context/compaction-safeguard
       '@threadkeep/console':
         specifier: workspace:*
         version: link:../console
       '@threadkeep/cron':
         specifier: workspace:*
-        version: link:../../plugins/cron
+        version: link:../../plugins/schedule/cron
       '@threadkeep/cron-retention':
         specifier: workspace:*
-        version: link:../../plugins/cron-retention
-      '@threadkeep/date-time':
-        specifier: workspace:*
-        version: link:../../plugins/date-time
+        version: link:../../plugins/schedule/cron-retention
       '@threadkeep/delivery':
         specifier: workspace:*
-        version: link:../../plugins/delivery
+        version: link:../../plugins/sessions/delivery
       '@threadkeep/discord':
         specifier: workspace:*
-        version: link:../../plugins/discord
+        version: link:../../plugins/channels/discord
       '@threadkeep/erasure':
         specifier: workspace:*
-        version: link:../../plugins/erasure
+        version: link:../../plugins/storage/erasure
       '@threadkeep/gateway':
         specifier: workspace:*
-        version: link:../../plugins/gateway
+        version: link:../../plugins/serving/gateway
       '@threadkeep/heartbeat':
         specifier: workspace:*
-        version: link:../../plugins/heartbeat
+        version: link:../../plugins/schedule/heartbeat
       '@threadkeep/hygiene':
         specifier: workspace:*
-        version: link:../../plugins/hygiene
+        version: link:../../plugins/context/hygiene
       '@threadkeep/inbox':
         specifier: workspace:*
-        version: link:../../plugins/inbox
+        version: link:../../plugins/sessions/inbox
       '@threadkeep/kernel':
         specifier: workspace:*
         version: link:../kernel
       '@threadkeep/lifecycle':
         specifier: workspace:*
-        version: link:../../plugins/lifecycle
+        version: link:../../plugins/sessions/lifecycle
       '@threadkeep/maintenance':
         specifier: workspace:*
-        version: link:../../plugins/maintenance
+        version: link:../../plugins/storage/maintenance
       '@threadkeep/mcp':
         specifier: workspace:*
-        version: link:../../plugins/mcp
+        version: link:../../plugins/agent/mcp
       '@threadkeep/memory-flush':
         specifier: workspace:*
-        version: link:../../plugins/memory-flush
+        version: link:../../plugins/context/memory-flush
       '@threadkeep/models':
         specifier: workspace:*
-        version: link:../../plugins/models
+        version: link:../../plugins/agent/models
       '@threadkeep/own-loop':
         specifier: workspace:*
-        version: link:../../plugins/own-loop
+        version: link:../../plugins/agent/own-loop
       '@threadkeep/recall':
         specifier: workspace:*
-        version: link:../../plugins/recall
+        version: link:../../plugins/context/recall
       '@threadkeep/routing':
         specifier: workspace:*
-        version: link:../../plugins/routing
+        version: link:../../plugins/sessions/routing
       '@threadkeep/runner':
         specifier: workspace:*
-        version: link:../../plugins/runner
+        version: link:../../plugins/agent/runner
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../sdk
       '@threadkeep/session-methods':
         specifier: workspace:*
-        version: link:../../plugins/session-methods
+        version: link:../../plugins/serving/session-methods
       '@threadkeep/slack':
         specifier: workspace:*
-        version: link:../../plugins/slack
+        version: link:../../plugins/channels/slack
       '@threadkeep/sqlite-index':
         specifier: workspace:*
         version: link:../sqlite-index
       '@threadkeep/storage-jsonl':
         specifier: workspace:*
-        version: link:../../plugins/storage-jsonl
+        version: link:../../plugins/storage/storage-jsonl
       '@threadkeep/storage-postgres':
         specifier: workspace:*
-        version: link:../../plugins/storage-postgres
+        version: link:../../plugins/storage/storage-postgres
       '@threadkeep/telegram':
         specifier: workspace:*
-        version: link:../../plugins/telegram
+        version: link:../../plugins/channels/telegram
       '@threadkeep/telegram-topics':
         specifier: workspace:*
-        version: link:../../plugins/telegram-topics
+        version: link:../../plugins/channels/telegram-topics
       '@threadkeep/testkit':
         specifier: workspace:*
         version: link:../testkit
-      '@threadkeep/timeline':
-        specifier: workspace:*
-        version: link:../../plugins/timeline
       '@threadkeep/tokenizer':
         specifier: workspace:*
-        version: link:../../plugins/tokenizer
+        version: link:../../plugins/context/tokenizer
       '@threadkeep/tool-policy':
         specifier: workspace:*
-        version: link:../../plugins/tool-policy
+        version: link:../../plugins/agent/tool-policy
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../transcript
       '@threadkeep/usage':
         specifier: workspace:*
-        version: link:../../plugins/usage
+        version: link:../../plugins/agent/usage
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../util
       '@threadkeep/workspace':
         specifier: workspace:*
-        version: link:../../plugins/workspace
+        version: link:../../plugins/agent/workspace
       '@types/node':
         specifier: ^20.19.0
         version: 20.19.43
@@ -312,25 +297,22 @@ importers:
     devDependencies:
       '@threadkeep/inbox':
         specifier: workspace:*
-        version: link:../../plugins/inbox
+        version: link:../../plugins/sessions/inbox
       '@threadkeep/maintenance':
         specifier: workspace:*
-        version: link:../../plugins/maintenance
+        version: link:../../plugins/storage/maintenance
       '@threadkeep/recall':
         specifier: workspace:*
-        version: link:../../plugins/recall
+        version: link:../../plugins/context/recall
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../sdk
       '@threadkeep/session-methods':
         specifier: workspace:*
-        version: link:../../plugins/session-methods
-      '@threadkeep/timeline':
-        specifier: workspace:*
-        version: link:../../plugins/timeline
+        version: link:../../plugins/serving/session-methods
       '@threadkeep/usage':
         specifier: workspace:*
-        version: link:../../plugins/usage
+        version: link:../../plugins/agent/usage
       marked:
         specifier: ^18.4.5
         version: 18.4.5
@@ -395,22 +377,22 @@ importers:
     dependencies:
       '@threadkeep/commands':
         specifier: workspace:*
-        version: link:../../plugins/commands
+        version: link:../../plugins/sessions/commands
       '@threadkeep/delivery':
         specifier: workspace:*
-        version: link:../../plugins/delivery
+        version: link:../../plugins/sessions/delivery
       '@threadkeep/inbox':
         specifier: workspace:*
-        version: link:../../plugins/inbox
+        version: link:../../plugins/sessions/inbox
       '@threadkeep/kernel':
         specifier: workspace:*
         version: link:../kernel
       '@threadkeep/routing':
         specifier: workspace:*
-        version: link:../../plugins/routing
+        version: link:../../plugins/sessions/routing
       '@threadkeep/runner':
         specifier: workspace:*
-        version: link:../../plugins/runner
+        version: link:../../plugins/agent/runner
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../sdk
@@ -443,273 +425,20 @@ importers:
         specifier: workspace:*
         version: link:../sdk
 
-  plugins/background-turns:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/commands:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/compaction:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-      lru-cache:
-        specifier: ^11.6.8
-        version: 11.6.8
-
-  plugins/compaction-extractive:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/compaction-masking:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/compaction-observations:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/compaction-safeguard:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-      lru-cache:
-        specifier: ^11.6.8
-        version: 11.6.8
-
-  plugins/cron:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-      croner:
-        specifier: ^11.2.0
-        version: 11.2.0
-
-  plugins/cron-retention:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/date-time:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/delivery:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/discord:
-    dependencies:
-      '@discordjs/rest':
-        specifier: ^2.6.3
-        version: 2.6.3
-      '@discordjs/ws':
-        specifier: ^2.0.4
-        version: 2.0.4
-      '@threadkeep/channel':
-        specifier: workspace:*
-        version: link:../../packages/channel
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-      discord-api-types:
-        specifier: ^0.38.40
-        version: 0.38.62
-      lru-cache:
-        specifier: ^11.6.8
-        version: 11.6.8
-
-  plugins/erasure:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/gateway:
-    dependencies:
-      '@fastify/websocket':
-        specifier: ^11.3.8
-        version: 11.3.8
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-      fastify:
-        specifier: ^5.12.10
-        version: 5.12.10
-      prom-client:
-        specifier: ^15.1.3
-        version: 15.1.3
-      ws:
-        specifier: ^8.23.4
-        version: 8.23.4
-    devDependencies:
-      '@types/ws':
-        specifier: ^8.18.1
-        version: 8.18.2
-
-  plugins/heartbeat:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/hygiene:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-      image-size:
-        specifier: ^2.0.2
-        version: 2.4.0
-
-  plugins/inbox:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/lifecycle:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/maintenance:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/mcp:
+  plugins/agent/mcp:
     dependencies:
       '@modelcontextprotocol/client':
         specifier: ^2.6.0
         version: 2.6.0
       '@threadkeep/sdk':
         specifier: workspace:*
-        version: link:../../packages/sdk
+        version: link:../../../packages/sdk
       '@threadkeep/transcript':
         specifier: workspace:*
-        version: link:../../packages/transcript
+        version: link:../../../packages/transcript
       '@threadkeep/util':
         specifier: workspace:*
-        version: link:../../packages/util
+        version: link:../../../packages/util
       cross-spawn:
         specifier: ^7.0.6
         version: 7.1.2
@@ -718,19 +447,7 @@ importers:
         specifier: ^6.0.6
         version: 6.0.6
 
-  plugins/memory-flush:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/models:
+  plugins/agent/models:
     dependencies:
       '@ai-sdk/anthropic':
         specifier: ^3.0.146
@@ -752,43 +469,229 @@ importers:
         version: 0.1.13
       '@threadkeep/sdk':
         specifier: workspace:*
-        version: link:../../packages/sdk
+        version: link:../../../packages/sdk
       '@threadkeep/transcript':
         specifier: workspace:*
-        version: link:../../packages/transcript
+        version: link:../../../packages/transcript
       '@threadkeep/util':
         specifier: workspace:*
-        version: link:../../packages/util
+        version: link:../../../packages/util
 
-  plugins/own-loop:
+  plugins/agent/own-loop:
     dependencies:
       '@threadkeep/sdk':
         specifier: workspace:*
-        version: link:../../packages/sdk
+        version: link:../../../packages/sdk
       '@threadkeep/transcript':
         specifier: workspace:*
-        version: link:../../packages/transcript
+        version: link:../../../packages/transcript
       '@threadkeep/util':
         specifier: workspace:*
-        version: link:../../packages/util
+        version: link:../../../packages/util
       lru-cache:
         specifier: ^11.6.8
         version: 11.6.8
 
-  plugins/recall:
+  plugins/agent/runner:
     dependencies:
       '@threadkeep/sdk':
         specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/sqlite-index':
-        specifier: workspace:*
-        version: link:../../packages/sqlite-index
+        version: link:../../../packages/sdk
       '@threadkeep/transcript':
         specifier: workspace:*
-        version: link:../../packages/transcript
+        version: link:../../../packages/transcript
       '@threadkeep/util':
         specifier: workspace:*
-        version: link:../../packages/util
+        version: link:../../../packages/util
+
+  plugins/agent/tool-policy:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/agent/usage:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/agent/workspace:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
+
+  plugins/channels/discord:
+    dependencies:
+      '@discordjs/rest':
+        specifier: ^2.6.3
+        version: 2.6.3
+      '@discordjs/ws':
+        specifier: ^2.0.4
+        version: 2.0.4
+      '@threadkeep/channel':
+        specifier: workspace:*
+        version: link:../../../packages/channel
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+      discord-api-types:
+        specifier: ^0.38.40
+        version: 0.38.62
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
+
+  plugins/channels/slack:
+    dependencies:
+      '@slack/socket-mode':
+        specifier: ^3.2.0
+        version: 3.2.0(undici@7.30.5)
+      '@slack/web-api':
+        specifier: ^8.8.0
+        version: 8.8.0
+      '@threadkeep/channel':
+        specifier: workspace:*
+        version: link:../../../packages/channel
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
+      undici:
+        specifier: ^7.16.0
+        version: 7.30.5
+
+  plugins/channels/telegram:
+    dependencies:
+      '@threadkeep/channel':
+        specifier: workspace:*
+        version: link:../../../packages/channel
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+      grammy:
+        specifier: ^1.46.0
+        version: 1.46.0
+
+  plugins/channels/telegram-topics:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/context/compaction:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
+
+  plugins/context/compaction-providers:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/context/compaction-safeguard:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
+
+  plugins/context/hygiene:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+      image-size:
+        specifier: ^2.0.2
+        version: 2.4.0
+
+  plugins/context/memory-flush:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/context/recall:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/sqlite-index':
+        specifier: workspace:*
+        version: link:../../../packages/sqlite-index
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
       lru-cache:
         specifier: ^11.6.8
         version: 11.6.8
@@ -803,77 +706,192 @@ importers:
         specifier: ^0.6.2
         version: 0.6.2
 
-  plugins/routing:
+  plugins/context/tokenizer:
     dependencies:
       '@threadkeep/sdk':
         specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/runner:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
+        version: link:../../../packages/sdk
       '@threadkeep/transcript':
         specifier: workspace:*
-        version: link:../../packages/transcript
+        version: link:../../../packages/transcript
       '@threadkeep/util':
         specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/session-methods:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/slack:
-    dependencies:
-      '@slack/socket-mode':
-        specifier: ^3.2.0
-        version: 3.2.0(undici@7.30.5)
-      '@slack/web-api':
-        specifier: ^8.8.0
-        version: 8.8.0
-      '@threadkeep/channel':
-        specifier: workspace:*
-        version: link:../../packages/channel
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
+        version: link:../../../packages/util
       lru-cache:
         specifier: ^11.6.8
         version: 11.6.8
-      undici:
-        specifier: ^7.16.0
-        version: 7.30.5
+      tiktoken:
+        specifier: ^1.0.22
+        version: 1.0.22
 
-  plugins/storage-jsonl:
+  plugins/schedule/cron:
     dependencies:
       '@threadkeep/sdk':
         specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/sqlite-index':
-        specifier: workspace:*
-        version: link:../../packages/sqlite-index
+        version: link:../../../packages/sdk
       '@threadkeep/transcript':
         specifier: workspace:*
-        version: link:../../packages/transcript
+        version: link:../../../packages/transcript
       '@threadkeep/util':
         specifier: workspace:*
-        version: link:../../packages/util
+        version: link:../../../packages/util
+      croner:
+        specifier: ^11.2.0
+        version: 11.2.0
+
+  plugins/schedule/cron-retention:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/schedule/heartbeat:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/serving/gateway:
+    dependencies:
+      '@fastify/websocket':
+        specifier: ^11.3.8
+        version: 11.3.8
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+      fastify:
+        specifier: ^5.12.10
+        version: 5.12.10
+      prom-client:
+        specifier: ^15.1.3
+        version: 15.1.3
+      ws:
+        specifier: ^8.23.4
+        version: 8.23.4
+    devDependencies:
+      '@types/ws':
+        specifier: ^8.18.1
+        version: 8.18.2
+
+  plugins/serving/session-methods:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
+
+  plugins/sessions/commands:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/sessions/delivery:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/sessions/inbox:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/sessions/lifecycle:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/sessions/routing:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/storage/erasure:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/storage/maintenance:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
+  plugins/storage/storage-jsonl:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/sqlite-index':
+        specifier: workspace:*
+        version: link:../../../packages/sqlite-index
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
       json5:
         specifier: ^2.2.3
         version: 2.2.3
@@ -881,17 +899,17 @@ importers:
         specifier: ^11.6.8
         version: 11.6.8
 
-  plugins/storage-postgres:
+  plugins/storage/storage-postgres:
     dependencies:
       '@threadkeep/sdk':
         specifier: workspace:*
-        version: link:../../packages/sdk
+        version: link:../../../packages/sdk
       '@threadkeep/transcript':
         specifier: workspace:*
-        version: link:../../packages/transcript
+        version: link:../../../packages/transcript
       '@threadkeep/util':
         specifier: workspace:*
-        version: link:../../packages/util
+        version: link:../../../packages/util
       lru-cache:
         specifier: ^11.6.8
         version: 11.6.8
@@ -902,99 +920,6 @@ importers:
       '@types/pg':
         specifier: ^8.23.1
         version: 8.23.1
-
-  plugins/telegram:
-    dependencies:
-      '@threadkeep/channel':
-        specifier: workspace:*
-        version: link:../../packages/channel
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-      grammy:
-        specifier: ^1.46.0
-        version: 1.46.0
-
-  plugins/telegram-topics:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/timeline:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-      lru-cache:
-        specifier: ^11.6.8
-        version: 11.6.8
-
-  plugins/tokenizer:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-      lru-cache:
-        specifier: ^11.6.8
-        version: 11.6.8
-      tiktoken:
-        specifier: ^1.0.22
-        version: 1.0.22
-
-  plugins/tool-policy:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/usage:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-
-  plugins/workspace:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../../packages/sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../../packages/transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../../packages/util
-      lru-cache:
-        specifier: ^11.6.8
-        version: 11.6.8
 
   test:
     devDependencies:
@@ -1012,28 +937,28 @@ importers:
         version: link:../packages/cli
       '@threadkeep/gateway':
         specifier: workspace:*
-        version: link:../plugins/gateway
+        version: link:../plugins/serving/gateway
       '@threadkeep/kernel':
         specifier: workspace:*
         version: link:../packages/kernel
       '@threadkeep/models':
         specifier: workspace:*
-        version: link:../plugins/models
+        version: link:../plugins/agent/models
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../packages/sdk
       '@threadkeep/session-methods':
         specifier: workspace:*
-        version: link:../plugins/session-methods
+        version: link:../plugins/serving/session-methods
       '@threadkeep/storage-jsonl':
         specifier: workspace:*
-        version: link:../plugins/storage-jsonl
+        version: link:../plugins/storage/storage-jsonl
       '@threadkeep/testkit':
         specifier: workspace:*
         version: link:../packages/testkit
       '@threadkeep/tokenizer':
         specifier: workspace:*
-        version: link:../plugins/tokenizer
+        version: link:../plugins/context/tokenizer
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../packages/transcript

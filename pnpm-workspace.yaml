@@ -1,6 +1,6 @@
 packages:
   - packages/*
-  - plugins/*
+  - plugins/*/*
   - test
 
 allowBuilds:

@@ -33,10 +33,13 @@ export const COMPILED_IN = [
 /** @param {string} folder */
 export const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
 
+/** @param {string} folder */
+const inFolder = (folder) => readdirSync(folder).map((name) => join(folder, name));
+
 /** The folder of each workspace package, by its name. */
 export const workspace = new Map(
-  ['packages', 'plugins']
-    .flatMap((group) => readdirSync(join(ROOT, group)).map((name) => join(ROOT, group, name)))
+  [join(ROOT, 'packages'), ...inFolder(join(ROOT, 'plugins'))]
+    .flatMap(inFolder)
     .filter((folder) => existsSync(join(folder, 'package.json')))
     .map((folder) => [manifestIn(folder).name, folder]),
 );

@@ -1,7 +1,7 @@
-import { backgroundTurns } from '@threadkeep/background-turns';
 import { cron } from '@threadkeep/cron';
 import { discord } from '@threadkeep/discord';
 import { erasure as erasureOfLoadedPlugins } from '@threadkeep/erasure';
+import { backgroundTurns } from '@threadkeep/heartbeat';
 import { inbox } from '@threadkeep/inbox';
 import { parseSettings } from '@threadkeep/kernel';
 import { memoryFlush } from '@threadkeep/memory-flush';

@@ -1,7 +1,5 @@
 import { compaction } from '@threadkeep/compaction';
-import { compactionExtractive } from '@threadkeep/compaction-extractive';
-import { compactionMasking } from '@threadkeep/compaction-masking';
-import { compactionObservations } from '@threadkeep/compaction-observations';
+import { compactionExtractive, compactionMasking, compactionObservations } from '@threadkeep/compaction-providers';
 import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
 import { createKernel, type Kernel, type KernelOptions } from '@threadkeep/kernel';
 import { models } from '@threadkeep/models';

@@ -1,6 +1,5 @@
 import type { InboxListing } from '@threadkeep/inbox';
-import type { Status } from '@threadkeep/session-methods';
-import type { Activity, Item, Timeline } from '@threadkeep/timeline';
+import type { Activity, Item, Status, Timeline } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { go, sessionHref } from '../address.js';

@@ -1,4 +1,4 @@
-import type { CompactionMark, Dropped, Item } from '@threadkeep/timeline';
+import type { CompactionMark, Dropped, Item } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { Action } from '../action.js';

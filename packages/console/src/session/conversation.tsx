@@ -1,4 +1,4 @@
-import type { CompactionMark, Item } from '@threadkeep/timeline';
+import type { CompactionMark, Item } from '@threadkeep/session-methods';
 import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useMemo } from 'preact/hooks';
 import { sessionHref } from '../address.js';

@@ -1,4 +1,4 @@
-import type { Item } from '@threadkeep/timeline';
+import type { Item } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { count, counted, percent, when } from '../format.js';
 import { Text } from '../highlight.js';

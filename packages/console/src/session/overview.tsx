@@ -1,5 +1,4 @@
-import type { Status } from '@threadkeep/session-methods';
-import type { Timeline } from '@threadkeep/timeline';
+import type { Status, Timeline } from '@threadkeep/session-methods';
 import type { UsageReport } from '@threadkeep/usage';
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';

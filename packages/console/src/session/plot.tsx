@@ -1,5 +1,5 @@
 import type { Budget } from '@threadkeep/sdk';
-import type { Point, Timeline } from '@threadkeep/timeline';
+import type { Point, Timeline } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { count, counted, short, when } from '../format.js';

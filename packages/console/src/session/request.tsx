@@ -1,4 +1,4 @@
-import type { ShownRequest } from '@threadkeep/timeline';
+import type { ShownRequest } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { count, counted } from '../format.js';
 import { Awaited, Scrolled, Stat } from '../parts.js';

@@ -1,4 +1,4 @@
-import type { Item, ShownCall } from '@threadkeep/timeline';
+import type { Item, ShownCall } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { counted, oneLine } from '../format.js';
 import { Text } from '../highlight.js';

@@ -1,5 +1,5 @@
 import type { InboxItem } from '@threadkeep/inbox';
-import type { Activity, Item } from '@threadkeep/timeline';
+import type { Activity, Item } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { Unfinished } from '../inbox-item.js';
 import { Markdown } from '../markdown.js';
