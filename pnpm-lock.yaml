@@ -153,6 +153,9 @@ importers:
       '@threadkeep/erasure':
         specifier: workspace:*
         version: link:../../plugins/storage/erasure
+      '@threadkeep/formats':
+        specifier: workspace:*
+        version: link:../formats
       '@threadkeep/gateway':
         specifier: workspace:*
         version: link:../../plugins/serving/gateway
@@ -204,15 +207,18 @@ importers:
       '@threadkeep/slack':
         specifier: workspace:*
         version: link:../../plugins/channels/slack
-      '@threadkeep/sqlite-index':
-        specifier: workspace:*
-        version: link:../sqlite-index
       '@threadkeep/storage-jsonl':
         specifier: workspace:*
         version: link:../../plugins/storage/storage-jsonl
+      '@threadkeep/storage-kit':
+        specifier: workspace:*
+        version: link:../storage-kit
       '@threadkeep/storage-postgres':
         specifier: workspace:*
         version: link:../../plugins/storage/storage-postgres
+      '@threadkeep/summarize':
+        specifier: workspace:*
+        version: link:../summarize
       '@threadkeep/telegram':
         specifier: workspace:*
         version: link:../../plugins/channels/telegram
@@ -323,6 +329,12 @@ importers:
         specifier: ^8.4.0
         version: 8.4.6(@types/node@20.19.43)(esbuild@0.28.2)(jiti@2.7.0)(yaml@2.9.1)
 
+  packages/formats:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+
   packages/kernel:
     dependencies:
       '@threadkeep/sdk':
@@ -357,11 +369,14 @@ importers:
         specifier: ^3.25.2
         version: 3.25.2(zod@4.6.7)
 
-  packages/sqlite-index:
+  packages/storage-kit:
     dependencies:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../transcript
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../util
@@ -372,6 +387,18 @@ importers:
       esbuild:
         specifier: ^0.28.2
         version: 0.28.2
+
+  packages/summarize:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
 
   packages/testkit:
     dependencies:
@@ -396,6 +423,12 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../sdk
+      '@threadkeep/storage-kit':
+        specifier: workspace:*
+        version: link:../storage-kit
+      '@threadkeep/summarize':
+        specifier: workspace:*
+        version: link:../summarize
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../transcript
@@ -467,6 +500,9 @@ importers:
       '@pydantic/genai-prices':
         specifier: ^0.1.13
         version: 0.1.13
+      '@threadkeep/formats':
+        specifier: workspace:*
+        version: link:../../../packages/formats
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -479,6 +515,9 @@ importers:
 
   plugins/agent/own-loop:
     dependencies:
+      '@threadkeep/formats':
+        specifier: workspace:*
+        version: link:../../../packages/formats
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -614,6 +653,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
+      '@threadkeep/summarize':
+        specifier: workspace:*
+        version: link:../../../packages/summarize
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../../packages/transcript
@@ -629,6 +671,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
+      '@threadkeep/summarize':
+        specifier: workspace:*
+        version: link:../../../packages/summarize
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../../packages/transcript
@@ -641,6 +686,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
+      '@threadkeep/summarize':
+        specifier: workspace:*
+        version: link:../../../packages/summarize
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../../packages/transcript
@@ -671,6 +719,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
+      '@threadkeep/summarize':
+        specifier: workspace:*
+        version: link:../../../packages/summarize
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../../packages/transcript
@@ -683,9 +734,12 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
-      '@threadkeep/sqlite-index':
+      '@threadkeep/storage-kit':
         specifier: workspace:*
-        version: link:../../../packages/sqlite-index
+        version: link:../../../packages/storage-kit
+      '@threadkeep/summarize':
+        specifier: workspace:*
+        version: link:../../../packages/summarize
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../../packages/transcript
@@ -744,6 +798,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
+      '@threadkeep/storage-kit':
+        specifier: workspace:*
+        version: link:../../../packages/storage-kit
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../../../packages/util
@@ -765,6 +822,9 @@ importers:
       '@fastify/websocket':
         specifier: ^11.3.8
         version: 11.3.8
+      '@threadkeep/formats':
+        specifier: workspace:*
+        version: link:../../../packages/formats
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -793,6 +853,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
+      '@threadkeep/summarize':
+        specifier: workspace:*
+        version: link:../../../packages/summarize
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../../packages/transcript
@@ -841,6 +904,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
+      '@threadkeep/summarize':
+        specifier: workspace:*
+        version: link:../../../packages/summarize
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../../packages/transcript
@@ -862,6 +928,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
+      '@threadkeep/storage-kit':
+        specifier: workspace:*
+        version: link:../../../packages/storage-kit
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../../../packages/util
@@ -871,6 +940,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
+      '@threadkeep/storage-kit':
+        specifier: workspace:*
+        version: link:../../../packages/storage-kit
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../../packages/transcript
@@ -883,9 +955,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
-      '@threadkeep/sqlite-index':
+      '@threadkeep/storage-kit':
         specifier: workspace:*
-        version: link:../../../packages/sqlite-index
+        version: link:../../../packages/storage-kit
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../../packages/transcript
@@ -904,6 +976,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
+      '@threadkeep/storage-kit':
+        specifier: workspace:*
+        version: link:../../../packages/storage-kit
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../../../packages/transcript
@@ -953,6 +1028,12 @@ importers:
       '@threadkeep/storage-jsonl':
         specifier: workspace:*
         version: link:../plugins/storage/storage-jsonl
+      '@threadkeep/storage-kit':
+        specifier: workspace:*
+        version: link:../packages/storage-kit
+      '@threadkeep/summarize':
+        specifier: workspace:*
+        version: link:../packages/summarize
       '@threadkeep/testkit':
         specifier: workspace:*
         version: link:../packages/testkit

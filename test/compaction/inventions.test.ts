@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isInvented } from '@threadkeep/transcript';
+import { isInvented } from '@threadkeep/summarize';
 import { describe, expect, test } from 'vitest';
 import { corpus } from '../support/files.js';
 import { words } from '../support/kernel.js';

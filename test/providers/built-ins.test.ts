@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { withThreadkeep } from '@threadkeep/cli/ai-sdk';
 import * as published from '@threadkeep/cli/transcript';
-import { summaryBody, textOf } from '@threadkeep/transcript';
+import { summaryBody } from '@threadkeep/summarize';
+import { textOf } from '@threadkeep/transcript';
 import { generateText, jsonSchema, stepCountIs, tool } from 'ai';
 import { describe, expect, test } from 'vitest';
 import { open, provider } from '../own-loop/support.js';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { readTranscriptFile } from '@threadkeep/storage-jsonl';
+import { IdPlaces } from '@threadkeep/storage-kit';
 import { buildContext, textOf } from '@threadkeep/transcript';
-import { IdPlaces } from '@threadkeep/util';
 import { expect, test } from 'vitest';
 import { tempDir } from '../support/files.js';
 import { boot } from '../support/kernel.js';

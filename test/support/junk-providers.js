@@ -1,5 +1,6 @@
 // Providers whose summaries are worthless, each in its own way. Most spoil what `extractive` would have written.
-import { summaryBody, textOf } from '@threadkeep/transcript';
+import { summaryBody } from '@threadkeep/summarize';
+import { textOf } from '@threadkeep/transcript';
 
 function shuffled(items) {
   let state = items.length + 1;

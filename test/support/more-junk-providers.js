@@ -1,5 +1,6 @@
 // Junk that the grader was not designed on. Only "retracted" has a rule that was made for it.
-import { summaryBody, textOf } from '@threadkeep/transcript';
+import { summaryBody } from '@threadkeep/summarize';
+import { textOf } from '@threadkeep/transcript';
 import { eachLine, registerSpoilers, wordsIn } from './junk-providers.js';
 
 const SMALL = /^(?:a|an|the|is|are|was|to|of|in|on|at|for|and|i|we|my|our|it|that|with|has|have)$/i;

@@ -41,7 +41,7 @@ const library = await build({
 });
 copyDeclarations(join(app, 'dist'));
 
-const bundled = [CLI, workspace.get('@threadkeep/sqlite-index')].flatMap((folder) =>
+const bundled = [CLI, workspace.get('@threadkeep/storage-kit')].flatMap((folder) =>
   JSON.parse(readFileSync(join(folder, 'dist/bundled.json'), 'utf8')),
 );
 writeFileSync(join(app, 'THIRD-PARTY.md'), noticesFor([...bundled, ...Object.keys(library.metafile.inputs)]));

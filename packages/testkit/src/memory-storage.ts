@@ -1,5 +1,6 @@
 import { definePlugin, type Plugin, type Queue, z } from '@threadkeep/sdk';
-import { BUNDLED, LogQueue, QueueState } from '@threadkeep/util';
+import { LogQueue, QueueState } from '@threadkeep/storage-kit';
+import { BUNDLED } from '@threadkeep/util';
 import type { Data } from './memory/data.js';
 import { createRecords } from './memory/records.js';
 import { createStorage } from './memory/sessions.js';

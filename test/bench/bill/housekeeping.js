@@ -1,5 +1,5 @@
 // What the double answers to a request that is not the conversation's next step.
-import { findIdentifiers } from '@threadkeep/transcript';
+import { findIdentifiers } from '@threadkeep/summarize';
 import { prose, tokensOf } from './workloads.js';
 
 const SUMMARY_TOKENS = 600;

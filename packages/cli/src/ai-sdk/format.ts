@@ -1,3 +1,4 @@
+import { fileNote, mergeParts, plainFileName } from '@threadkeep/formats';
 import type {
   AssistantMessage,
   HistoryItem,
@@ -7,7 +8,7 @@ import type {
   TextContent,
   ToolResultMessage,
 } from '@threadkeep/sdk';
-import { fileNote, mergeParts, noUsage, plainFileName, textOf } from '@threadkeep/transcript';
+import { noUsage, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import type { Part, PromptMessage } from './types.js';
 

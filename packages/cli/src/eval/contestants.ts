@@ -1,5 +1,6 @@
 import { definePlugin, type Entry, type Host, type Plugin, type SummaryPlan } from '@threadkeep/sdk';
-import { buildLedger, countMessages, fitSummary } from '@threadkeep/transcript';
+import { buildLedger, fitSummary } from '@threadkeep/summarize';
+import { countMessages } from '@threadkeep/transcript';
 import { trialKey } from '../isolation.js';
 import { type Cut, messagesOf } from './cuts.js';
 

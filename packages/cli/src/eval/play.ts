@@ -11,7 +11,8 @@ import {
   type SessionEvent,
   type ToolSpec,
 } from '@threadkeep/sdk';
-import { isInterrupted, noUsage, outgoingItems, toolCalls, withoutAppendix } from '@threadkeep/transcript';
+import { withoutAppendix } from '@threadkeep/summarize';
+import { isInterrupted, noUsage, outgoingItems, toolCalls } from '@threadkeep/transcript';
 import { type Point, pointOf } from '@threadkeep/usage';
 import { trialKey } from '../isolation.js';
 import { PrefixCache } from '../replay/prefix-cache.js';

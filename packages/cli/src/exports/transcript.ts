@@ -1,6 +1,15 @@
 // `threadkeep/transcript`: the helpers for authors of providers and runners, and for users of the engine.
 // The rest of @threadkeep/transcript is private to the bundled plugins.
 export {
+  type Extension,
+  extendConversation,
+  isInvented,
+  type Stage,
+  summarizeInStages,
+  summarizeWithModel,
+  summaryBody,
+} from '@threadkeep/summarize';
+export {
   assistantMessage,
   type BudgetSettings,
   budgetFor,
@@ -9,21 +18,14 @@ export {
   type CompactionTarget,
   countMessages,
   countPrompt,
-  type Extension,
-  extendConversation,
   history,
   isInterrupted,
-  isInvented,
   isUserRequest,
   outgoingMessages,
   type Prompt,
   planCompaction,
   type Screening,
-  type Stage,
   screenMessages,
-  summarizeInStages,
-  summarizeWithModel,
-  summaryBody,
   type TailSize,
   textOf,
   toModelMessage,

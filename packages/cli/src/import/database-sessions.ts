@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { messageOf } from '@threadkeep/sdk';
-import type { SqliteRow } from '@threadkeep/sqlite-index';
+import type { SqliteRow } from '@threadkeep/storage-kit';
 import type { Line } from '@threadkeep/storage-jsonl';
 import { type Bytes, coldEvents, intactCopy, linesOf } from './archives.js';
 import type { Database } from './database.js';

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { messageOf, ThreadkeepError } from '@threadkeep/sdk';
-import { SqliteReader } from '@threadkeep/sqlite-index';
+import { SqliteReader } from '@threadkeep/storage-kit';
 import type { ImportReport } from './report.js';
 
 /** The newest schemas that are known, those of OpenClaw 2026.9.6. */

@@ -1,3 +1,4 @@
+import { mergeParts, plainFileName } from '@threadkeep/formats';
 import type {
   AssistantMessage,
   HistoryItem,
@@ -8,7 +9,7 @@ import type {
   ToolCall,
   ToolResultMessage,
 } from '@threadkeep/sdk';
-import { mergeParts, noUsage, plainFileName, textOf, toolCalls } from '@threadkeep/transcript';
+import { noUsage, textOf, toolCalls } from '@threadkeep/transcript';
 import { contentOf, isCall, isInput, readPart, text, toolNameOf } from './items.js';
 import type { AgentItem, Part, Request } from './types.js';
 

@@ -1,6 +1,6 @@
 // What kind of item something is, and how it is told from others.
+import { fileNote } from '@threadkeep/formats';
 import type { ImageContent, TextContent } from '@threadkeep/sdk';
-import { fileNote } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import type { AgentItem, Part } from './types.js';
 

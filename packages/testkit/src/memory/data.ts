@@ -1,5 +1,5 @@
 import type { Entry, Lease, SessionRow, TranscriptHeader, TranscriptInfo } from '@threadkeep/sdk';
-import type { QueueState } from '@threadkeep/util';
+import type { QueueState } from '@threadkeep/storage-kit';
 
 export interface Transcript {
   header: TranscriptHeader;

@@ -1,5 +1,5 @@
 import type { Artifact, Upkeep } from '@threadkeep/sdk';
-import { isThreadOf } from '@threadkeep/util';
+import { isThreadOf } from '@threadkeep/storage-kit';
 import { type Data, transcriptsOf } from './data.js';
 
 function listArtifacts({ rows, ended, transcripts }: Data, agentId: string): Artifact[] {

@@ -9,7 +9,8 @@ import {
   type Plugin,
   type PortablePlugin,
 } from '@threadkeep/sdk';
-import { askAbout, assistantMessage, pinnedSection, renderMessage, textOf } from '@threadkeep/transcript';
+import { askAbout, pinnedSection } from '@threadkeep/summarize';
+import { assistantMessage, renderMessage, textOf } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
 import { memoryStorage } from '../memory-storage.js';
 import { scriptedModel } from '../scripted-model.js';

@@ -1,5 +1,5 @@
 import type { APICallError } from '@ai-sdk/provider';
-import { classify, statedSizes } from '@threadkeep/util';
+import { classify, statedSizes } from '@threadkeep/formats';
 import { Failure } from './failure.js';
 import { parseObject } from './json.js';
 import type { Target } from './target.js';

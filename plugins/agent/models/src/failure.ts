@@ -1,6 +1,6 @@
+import type { StatedSizes } from '@threadkeep/formats';
 import { ModelError, type ModelFailure, type Usage } from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
-import type { StatedSizes } from '@threadkeep/util';
 import type { Target } from './target.js';
 
 interface Details extends StatedSizes {

@@ -1,4 +1,4 @@
-import type { StatedSizes } from '@threadkeep/util';
+import type { StatedSizes } from '@threadkeep/formats';
 
 /** With less room than this for the answer, compacting is better than answering. */
 const leastRoom = (window: number): number => Math.min(1024, Math.ceil(window / 8));

@@ -1,5 +1,5 @@
 // Reads from a server's error what the request should go without.
-import { anyOf } from '@threadkeep/util';
+import { anyOf } from '@threadkeep/formats';
 import type { Failure } from './failure.js';
 import { effortName, LEVELS } from './levels.js';
 import type { Sampling } from './params.js';

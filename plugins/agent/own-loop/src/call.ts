@@ -1,3 +1,4 @@
+import { classify, statedSizes } from '@threadkeep/formats';
 import {
   type AssistantMessage,
   type Branch,
@@ -29,7 +30,6 @@ import {
   outgoingMessages,
   toolCalls,
 } from '@threadkeep/transcript';
-import { classify, statedSizes } from '@threadkeep/util';
 import { prepare } from './aside.js';
 import type { Pin } from './erasures.js';
 import { type History, type Item, readHistory, readMessages, systemText } from './items.js';

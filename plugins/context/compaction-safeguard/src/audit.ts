@@ -1,6 +1,6 @@
 import type { Message, SummarizeParams } from '@threadkeep/sdk';
-import { excerpt, findIdentifiers, hideCredentials, isInvented, isUserRequest, textOf } from '@threadkeep/transcript';
-import { supportedBy, wordsOf } from '@threadkeep/util';
+import { findIdentifiers, hideCredentials, isInvented, supportedBy, wordsOf } from '@threadkeep/summarize';
+import { excerpt, isUserRequest, textOf } from '@threadkeep/transcript';
 import { HEADINGS } from './instructions.js';
 
 const RECENT_MESSAGES = 10;

@@ -1,13 +1,13 @@
 import { definePlugin, type Plugin, type SummaryPlan } from '@threadkeep/sdk';
 import {
   buildLedger,
-  excerpt,
   fitSummary,
   LEDGER_HEADING,
   searchableText,
   summaryBody,
   withAppendix,
-} from '@threadkeep/transcript';
+} from '@threadkeep/summarize';
+import { excerpt } from '@threadkeep/transcript';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { instructionsFor } from './instructions.js';
 import { createProvider } from './provider.js';

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { CompactionProvider, Logger, SummarizeParams } from '@threadkeep/sdk';
-import { type Stage, summarizeWithModel } from '@threadkeep/transcript';
-import { RejectedSummary } from '@threadkeep/util';
+import { RejectedSummary, type Stage, summarizeWithModel } from '@threadkeep/summarize';
 import { LRUCache } from 'lru-cache';
 import { auditContent, auditStructure, auditSupport, isAbout, supportedSentences } from './audit.js';
 import type { Settings } from './settings.js';

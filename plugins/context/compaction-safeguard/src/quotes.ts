@@ -1,18 +1,13 @@
 import type { Message, SummarizeParams, SummaryPlan } from '@threadkeep/sdk';
 import {
-  escapeTags,
-  excerpt,
   fitSummary,
   hideCredentials,
-  isUserRequest,
-  markedText,
   quotedRequest,
   RULES_HEADING,
-  SHORTENED,
   statedRules,
-  textOf,
-} from '@threadkeep/transcript';
-import { supportedBy } from '@threadkeep/util';
+  supportedBy,
+} from '@threadkeep/summarize';
+import { escapeTags, excerpt, isUserRequest, markedText, SHORTENED, textOf } from '@threadkeep/transcript';
 
 const MESSAGE_CHARS = 600;
 const REQUEST_SHARE = 0.2;

@@ -8,7 +8,7 @@ import {
   type SummarizeParams,
   type SummaryPlan,
 } from '@threadkeep/sdk';
-import { askAbout, fitSummary, pinnedSection, withoutPins } from '@threadkeep/transcript';
+import { askAbout, fitSummary, pinnedSection, withoutPins } from '@threadkeep/summarize';
 import { metered } from '@threadkeep/util';
 import { stateFor } from './carried.js';
 import type { Copies } from './copies.js';

@@ -1,5 +1,6 @@
 import { type Branch, type Message, ThreadkeepError } from '@threadkeep/sdk';
-import { latestCompaction, pinnedSection, renderMessage } from '@threadkeep/transcript';
+import { pinnedSection } from '@threadkeep/summarize';
+import { latestCompaction, renderMessage } from '@threadkeep/transcript';
 
 const MAX_STATE_BYTES = 256 * 1024;
 const PINS_SHARE = 0.5;

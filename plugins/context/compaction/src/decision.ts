@@ -1,5 +1,6 @@
 import { type CompactionDecision, type Message, ThreadkeepError, z } from '@threadkeep/sdk';
-import { pinnedSection, safeBoundaries } from '@threadkeep/transcript';
+import { pinnedSection } from '@threadkeep/summarize';
+import { safeBoundaries } from '@threadkeep/transcript';
 import type { Briefing } from './briefing.js';
 import { pinsBudget, storableState, withPins } from './carried.js';
 import type { Copies } from './copies.js';

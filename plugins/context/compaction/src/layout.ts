@@ -1,5 +1,6 @@
 import type { Branch } from '@threadkeep/sdk';
-import { type CompactionPlan, renderMessage, type Trim, withAppendix, withoutPins } from '@threadkeep/transcript';
+import { withAppendix, withoutPins } from '@threadkeep/summarize';
+import { type CompactionPlan, renderMessage, type Trim } from '@threadkeep/transcript';
 import { type Carried, carriedBy, fitPins } from './carried.js';
 
 /** In place of a summary, while compactions have only masked. As an appendix, it is part of no later summary. */

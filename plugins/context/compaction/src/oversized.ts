@@ -1,5 +1,6 @@
 import type { Branch, Tokenizer } from '@threadkeep/sdk';
-import { fairShare, outgoingItems, safeBoundaries, textOf, type Trim, trimResult } from '@threadkeep/transcript';
+import { fairShare } from '@threadkeep/summarize';
+import { outgoingItems, safeBoundaries, textOf, type Trim, trimResult } from '@threadkeep/transcript';
 
 const MIN_RESULT_TOKENS = 60;
 

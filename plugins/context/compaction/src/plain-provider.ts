@@ -1,5 +1,5 @@
 import { type CompactionProvider, ThreadkeepError } from '@threadkeep/sdk';
-import { summarizeWithModel } from '@threadkeep/transcript';
+import { summarizeWithModel } from '@threadkeep/summarize';
 
 const LONGEST_REPLY_CHARS = 300;
 /** A model that declines, or that goes on chatting. */

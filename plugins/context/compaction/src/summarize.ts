@@ -1,5 +1,6 @@
 import { type Host, isRetryable, isThreadkeepError, messageOf, modelName, ThreadkeepError } from '@threadkeep/sdk';
-import { RejectedSummary, withDeadline } from '@threadkeep/util';
+import { RejectedSummary } from '@threadkeep/summarize';
+import { withDeadline } from '@threadkeep/util';
 import { type Layout, proposedLayout } from './layout.js';
 import { AllFailed, type Answer, askProviders, hasModelFreeProvider, MODEL_FREE_PROVIDER } from './providers.js';
 import { type SummaryRequest, timesRejected } from './request.js';

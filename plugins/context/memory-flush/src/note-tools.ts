@@ -1,6 +1,7 @@
 import { defineTool, type Message, type Route, type Tool, type Workspace, z } from '@threadkeep/sdk';
+import { supportedBy } from '@threadkeep/summarize';
 import { textOf } from '@threadkeep/transcript';
-import { newLines, supportedBy } from '@threadkeep/util';
+import { newLines } from '@threadkeep/util';
 
 const BULLET = /^\s*(?:[-*•]|\d+[.)])\s+(?=\S)/;
 

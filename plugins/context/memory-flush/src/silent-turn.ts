@@ -15,10 +15,10 @@ import {
   type Tool,
   type ToolResultMessage,
 } from '@threadkeep/sdk';
+import { extendConversation } from '@threadkeep/summarize';
 import {
   countMessages,
   countPrompt,
-  extendConversation,
   isSilent,
   outgoingMessages,
   renderInStages,
@@ -26,8 +26,8 @@ import {
   textOf,
 } from '@threadkeep/transcript';
 import { localTime, metered, sessionModels } from '@threadkeep/util';
-import { addLines, bulletsIn, noteTools } from './note-tools.js';
 import { withUnusedIds } from './call-ids.js';
+import { addLines, bulletsIn, noteTools } from './note-tools.js';
 import type { Settings } from './settings.js';
 
 const MAX_CALLS = 8;

@@ -1,6 +1,6 @@
 import type { IndexedTranscript, SearchIndex, Storage } from '@threadkeep/sdk';
+import { transcriptOfPassage } from '@threadkeep/storage-kit';
 import { sliceText } from '@threadkeep/transcript';
-import { transcriptOfPassage } from '@threadkeep/util';
 import type { RecalledMessage } from './messages.js';
 import { parseSource, readPassages, type Source } from './passages.js';
 import { holds, type Query } from './query.js';

@@ -1,5 +1,5 @@
 import { definePlugin, type Plugin } from '@threadkeep/sdk';
-import { fitSummary, withAppendix } from '@threadkeep/transcript';
+import { fitSummary, withAppendix } from '@threadkeep/summarize';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { BackgroundIndexing } from './background.js';
 import { Indexes } from './indexes.js';

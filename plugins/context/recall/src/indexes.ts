@@ -1,5 +1,5 @@
 import { isThreadkeepError, messageOf } from '@threadkeep/sdk';
-import { SqliteIndex } from '@threadkeep/sqlite-index';
+import { SqliteIndex } from '@threadkeep/storage-kit';
 import { Searcher } from './search.js';
 import type { RecallApi } from './settings.js';
 import { forgetWords } from './terms.js';

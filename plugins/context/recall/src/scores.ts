@@ -1,5 +1,5 @@
 import type { IndexedTranscript } from '@threadkeep/sdk';
-import { IDS_PER_TRANSCRIPT, passageId, transcriptOfPassage } from '@threadkeep/util';
+import { IDS_PER_TRANSCRIPT, passageId, transcriptOfPassage } from '@threadkeep/storage-kit';
 
 const REACH = 2;
 /** BM25's k1. */

@@ -1,5 +1,5 @@
 import type { IndexedTranscript, SearchIndex, Storage } from '@threadkeep/sdk';
-import { ordinalOfPassage } from '@threadkeep/util';
+import { ordinalOfPassage } from '@threadkeep/storage-kit';
 import { type Hit, type PlacedHit, readHits } from './hits.js';
 import { Indexer } from './indexer.js';
 import { findMatches, withoutWriters } from './matches.js';

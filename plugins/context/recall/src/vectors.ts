@@ -1,6 +1,7 @@
 import type { Host, IndexedTranscript, SearchIndex, VectorBatch } from '@threadkeep/sdk';
+import { passageId } from '@threadkeep/storage-kit';
 import { isScreening, type Screening, sliceText } from '@threadkeep/transcript';
-import { Lanes, passageId } from '@threadkeep/util';
+import { Lanes } from '@threadkeep/util';
 import type { Embedder, QueryVector } from './embedder.js';
 import { parseSource, readPassages, type Source } from './passages.js';
 import { screenRecalled } from './screened.js';

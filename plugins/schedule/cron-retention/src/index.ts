@@ -1,5 +1,6 @@
 import { byteSize, type CleanupPlan, definePlugin, parseKey, type Plugin, z } from '@threadkeep/sdk';
-import { applyCleanup, BUNDLED, isWithin, repeat, retentionOrFalse, surveyStore } from '@threadkeep/util';
+import { applyCleanup, retentionOrFalse, surveyStore } from '@threadkeep/storage-kit';
+import { BUNDLED, isWithin, repeat } from '@threadkeep/util';
 
 const SWEEP_MS = 15 * 60_000;
 const REASON = 'cron run expired';

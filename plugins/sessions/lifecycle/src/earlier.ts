@@ -7,7 +7,8 @@ import {
   ThreadkeepError,
   type TranscriptInfo,
 } from '@threadkeep/sdk';
-import { asDrafts, excerpt, history, isUserRequest, quotedRequest, textOf } from '@threadkeep/transcript';
+import { quotedRequest } from '@threadkeep/summarize';
+import { asDrafts, excerpt, history, isUserRequest, textOf } from '@threadkeep/transcript';
 import { reset } from './reset.js';
 
 const PREVIEW_MESSAGES = 20;

@@ -9,7 +9,8 @@ import {
   type Route,
   type SessionRow,
 } from '@threadkeep/sdk';
-import { isThreadOf, resolveExactly } from '@threadkeep/util';
+import { isThreadOf } from '@threadkeep/storage-kit';
+import { resolveExactly } from '@threadkeep/util';
 
 /** A thread or topic of the conversation, or one run of a job. */
 function isPartOf(parentKey: string, key: string): boolean {

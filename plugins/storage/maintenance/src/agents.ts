@@ -7,7 +7,7 @@ import {
   ThreadkeepError,
   z,
 } from '@threadkeep/sdk';
-import { applyCleanup, surveyStore } from '@threadkeep/util';
+import { applyCleanup, surveyStore } from '@threadkeep/storage-kit';
 
 export function registerAgents(
   api: Host & Pick<PluginApi, 'registerMethod'>,

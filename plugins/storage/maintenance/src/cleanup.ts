@@ -1,5 +1,5 @@
 import type { CleanupPlan, Host } from '@threadkeep/sdk';
-import { applyCleanup, surveyStore } from '@threadkeep/util';
+import { applyCleanup, surveyStore } from '@threadkeep/storage-kit';
 import { type LostHistory, lostHistory, spansOf } from './history.js';
 import { bytesAfter, planCleanup, REASONS } from './plan.js';
 import type { Settings } from './settings.js';

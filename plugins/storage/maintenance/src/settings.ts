@@ -1,5 +1,5 @@
 import { byteSize, z } from '@threadkeep/sdk';
-import { retention, retentionOrFalse } from '@threadkeep/util';
+import { retention, retentionOrFalse } from '@threadkeep/storage-kit';
 
 const DAY_MS = 86_400_000;
 /** Hardly one session fits in less, so a smaller budget lacks its unit. */

@@ -21,7 +21,8 @@ import {
   type TranscriptRef,
   type Upkeep,
 } from '@threadkeep/sdk';
-import { keptBranch, type Reach, toKeptBoundary, toMessageCount } from '@threadkeep/transcript';
+import { type Reach, toKeptBoundary, toMessageCount } from '@threadkeep/storage-kit';
+import { keptBranch } from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
 import { cannot } from './disk/errors.js';
 import { type LockWait, Mutex } from './disk/mutex.js';

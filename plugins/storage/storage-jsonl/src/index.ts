@@ -1,7 +1,8 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
-import { BUNDLED, LogQueue } from '@threadkeep/util';
+import { LogQueue } from '@threadkeep/storage-kit';
+import { BUNDLED } from '@threadkeep/util';
 import { cannot } from './disk/errors.js';
 import { FileStorage } from './file-storage.js';
 import { Layout } from './layout.js';

@@ -1,6 +1,6 @@
 import { open } from 'node:fs/promises';
 import type { IdentifiedMessage } from '@threadkeep/sdk';
-import { type QueueOperation, unroutedItem } from '@threadkeep/util';
+import { type QueueOperation, unroutedItem } from '@threadkeep/storage-kit';
 import { ifMissing } from './disk/errors.js';
 import { isFields, tryJson } from './json.js';
 import { readLog } from './logs.js';

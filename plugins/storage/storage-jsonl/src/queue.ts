@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { type FileHandle, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
-import { type QueueLog, type QueueOperation, QueueState } from '@threadkeep/util';
+import { type QueueLog, type QueueOperation, QueueState } from '@threadkeep/storage-kit';
 import { ensureFolder, PRIVATE_FILE, replaceFile, syncFolders } from './disk/durable.js';
 import { cannot } from './disk/errors.js';
 import { lockFile } from './disk/file-lock.js';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Storage } from '@threadkeep/sdk';
-import { SqliteIndex } from '@threadkeep/sqlite-index';
+import { SqliteIndex } from '@threadkeep/storage-kit';
 import { ensureFolder } from './disk/durable.js';
 import { lockFile } from './disk/file-lock.js';
 import { MISSING } from './disk/stamp.js';

@@ -15,7 +15,7 @@ import {
   type TranscriptHeader,
   type TranscriptRef,
 } from '@threadkeep/sdk';
-import { type Reach, toKeptBoundary } from '@threadkeep/transcript';
+import { type Reach, toKeptBoundary } from '@threadkeep/storage-kit';
 import { pacer } from '@threadkeep/util';
 import { publish } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';

@@ -1,5 +1,5 @@
 import { agentIdOf, type TranscriptHeader, type Upkeep } from '@threadkeep/sdk';
-import { isThreadOf } from '@threadkeep/util';
+import { isThreadOf } from '@threadkeep/storage-kit';
 import { type Database, digest } from './database.js';
 import type { Transcripts } from './transcripts.js';
 

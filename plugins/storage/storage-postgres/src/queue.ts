@@ -9,7 +9,8 @@ import type {
   QueueItem,
   StoredItem,
 } from '@threadkeep/sdk';
-import { Lanes, unroutedItem } from '@threadkeep/util';
+import { unroutedItem } from '@threadkeep/storage-kit';
+import { Lanes } from '@threadkeep/util';
 import { type Database, digest } from './database.js';
 import type { Leases } from './leases.js';
 import * as sql from './queue-statements.js';

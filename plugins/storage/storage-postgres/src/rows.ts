@@ -1,5 +1,6 @@
 import type { SessionRow, Storage, TranscriptHeader, TranscriptRef } from '@threadkeep/sdk';
-import { keptBranch, toKeptBoundary, toMessageCount } from '@threadkeep/transcript';
+import { toKeptBoundary, toMessageCount } from '@threadkeep/storage-kit';
+import { keptBranch } from '@threadkeep/transcript';
 import { type Database, digest } from './database.js';
 import type { Head, Transcripts } from './transcripts.js';
 

@@ -1,5 +1,5 @@
 import type { IndexedTranscript, SearchIndex, TermPattern } from '@threadkeep/sdk';
-import { IDS_PER_TRANSCRIPT, NearestPassages, passageId } from '@threadkeep/util';
+import { IDS_PER_TRANSCRIPT, NearestPassages, passageId } from '@threadkeep/storage-kit';
 import { type Database, digest } from './database.js';
 
 /** The server picks this many passages by the signs of their vectors, and their cosines are then taken here. */

@@ -1,5 +1,6 @@
 import type { Entry, PlacedEntry } from '@threadkeep/sdk';
-import { parentOf, type Reach } from '@threadkeep/transcript';
+import type { Reach } from '@threadkeep/storage-kit';
+import { parentOf } from '@threadkeep/transcript';
 import { LRUCache } from 'lru-cache';
 import type { Database } from './database.js';
 

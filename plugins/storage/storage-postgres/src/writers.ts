@@ -9,7 +9,7 @@ import {
   type SessionRow,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { serializeEntry } from '@threadkeep/transcript';
+import { serializeEntry } from '@threadkeep/storage-kit';
 import { Lanes } from '@threadkeep/util';
 import { type Database, digest } from './database.js';
 import { idSuffix, OWNED, ownedBy } from './key-transcripts.js';

@@ -1,4 +1,4 @@
-import { wordsOf } from '@threadkeep/util';
+import { wordsOf } from '@threadkeep/summarize';
 
 /** Names and numbers cannot be guessed back, so they count for this many other words. */
 const VALUE_WEIGHT = 2;

@@ -2,14 +2,13 @@ import type { SummarizeParams } from '@threadkeep/sdk';
 import {
   buildLedger,
   fitSummary,
-  fittingPrefix,
   quoteLine,
   RULES_HEADING,
   splitSections,
   statedRules,
   summaryBody,
-  textOf,
-} from '@threadkeep/transcript';
+} from '@threadkeep/summarize';
+import { fittingPrefix, textOf } from '@threadkeep/transcript';
 import { extractFacts } from './facts.js';
 import { mostInformative, wordCounts } from './informative.js';
 

@@ -1,5 +1,6 @@
 import { type CompactionParams, type Message, ThreadkeepError } from '@threadkeep/sdk';
-import { isInvented, isUserRequest, summarizeInStages, summaryBody, textOf } from '@threadkeep/transcript';
+import { isInvented, summarizeInStages, summaryBody } from '@threadkeep/summarize';
+import { isUserRequest, textOf } from '@threadkeep/transcript';
 import { datedNotes, isList } from './notes.js';
 
 /** Shares of the budget. The notes are `full` a little early, since the safeguard may quote rules in the same room. */

@@ -1,4 +1,5 @@
 // OpenAI's chat messages, as a session reads and writes them.
+import { fileNote, mergeParts, plainFileName } from '@threadkeep/formats';
 import type {
   AssistantMessage,
   HistoryItem,
@@ -8,7 +9,7 @@ import type {
   TextContent,
   ToolCall,
 } from '@threadkeep/sdk';
-import { fileNote, mergeParts, noUsage, plainFileName, textOf, toolCalls } from '@threadkeep/transcript';
+import { noUsage, textOf, toolCalls } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import { JsonScan, MAX_DEPTH } from './json-scan.js';
 

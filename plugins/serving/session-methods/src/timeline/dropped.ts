@@ -1,13 +1,6 @@
 import type { Entry } from '@threadkeep/sdk';
-import {
-  entryMessage,
-  excerpt,
-  findIdentifiers,
-  isUserRequest,
-  reuseLikelihood,
-  searchableText,
-  textOf,
-} from '@threadkeep/transcript';
+import { findIdentifiers, reuseLikelihood, searchableText } from '@threadkeep/summarize';
+import { entryMessage, excerpt, isUserRequest, textOf } from '@threadkeep/transcript';
 
 const MAX_EXAMPLES = { identifiers: 40, requests: 20 };
 const SPOKEN_WEIGHT = 5;

@@ -1,5 +1,5 @@
 import type { Entry, Host, Message, Route, Snapshot } from '@threadkeep/sdk';
-import { searchableText } from '@threadkeep/transcript';
+import { searchableText } from '@threadkeep/summarize';
 import { Lanes, pacer } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { Outline } from './outline.js';

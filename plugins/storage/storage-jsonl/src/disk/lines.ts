@@ -1,5 +1,5 @@
 import type { FileHandle } from 'node:fs/promises';
-import { MAX_ENTRY_BYTES } from '@threadkeep/transcript';
+import { MAX_ENTRY_BYTES } from '@threadkeep/storage-kit';
 
 /** Small enough that parsing one chunk does not hold up other sessions. */
 const CHUNK_BYTES = 128 * 2 ** 10;

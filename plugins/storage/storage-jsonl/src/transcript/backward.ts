@@ -1,6 +1,6 @@
 import type { FileHandle } from 'node:fs/promises';
 import type { Entry } from '@threadkeep/sdk';
-import type { Reach } from '@threadkeep/transcript';
+import type { Reach } from '@threadkeep/storage-kit';
 import { linesBackward } from '../disk/lines.js';
 import { asHeader, isLinked, parseLine, type Report } from './records.js';
 

@@ -1,5 +1,5 @@
 import type { Entry } from '@threadkeep/sdk';
-import { IdPlaces } from '@threadkeep/util';
+import { IdPlaces } from '@threadkeep/storage-kit';
 import { type Fields, isFields } from '../json.js';
 import { idOf } from './records.js';
 

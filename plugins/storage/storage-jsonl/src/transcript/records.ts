@@ -1,5 +1,5 @@
 import type { Entry, TranscriptHeader } from '@threadkeep/sdk';
-import { MAX_ENTRY_BYTES, nestsTooDeep, serializeEntry } from '@threadkeep/transcript';
+import { MAX_ENTRY_BYTES, nestsTooDeep, serializeEntry } from '@threadkeep/storage-kit';
 import { type Fields, isFields, tryJson } from '../json.js';
 import { mend } from './mend.js';
 

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import type { Entry, Logger, TranscriptHeader } from '@threadkeep/sdk';
-import { type Reach, toKeptBoundary } from '@threadkeep/transcript';
+import { type Reach, toKeptBoundary } from '@threadkeep/storage-kit';
 import { LRUCache } from 'lru-cache';
 import { appendLines, replaceFile, withFile } from '../disk/durable.js';
 import { ifMissing } from '../disk/errors.js';

@@ -2,7 +2,7 @@ import { readFile, realpath, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join, win32 } from 'node:path';
 import { unescape } from 'node:querystring';
 import { agentIdOf, type DumpedTranscript, type SessionRow, type TranscriptInfo } from '@threadkeep/sdk';
-import { isThreadOf } from '@threadkeep/util';
+import { isThreadOf } from '@threadkeep/storage-kit';
 import { syncFolders } from '../disk/durable.js';
 import { ifMissing } from '../disk/errors.js';
 import { firstRecord } from '../disk/first-record.js';

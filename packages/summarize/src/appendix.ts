@@ -1,6 +1,6 @@
 import type { Message } from '@threadkeep/sdk';
+import { renderMessage } from '@threadkeep/transcript';
 import { LEDGER_SECTION } from './ledger.js';
-import { renderMessage } from './render.js';
 
 const APPENDIX = /\s*<appendix>\n[\s\S]*?\n<\/appendix>/g;
 const PINNED = /\s*<pinned>\n[\s\S]*?\n<\/pinned>/g;

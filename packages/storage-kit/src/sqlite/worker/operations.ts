@@ -6,7 +6,7 @@ import type {
   TermPattern,
   VectorBatch,
 } from '@threadkeep/sdk';
-import { IDS_PER_TRANSCRIPT, NearestPassages, passageId, transcriptOfPassage } from '@threadkeep/util/passages';
+import { IDS_PER_TRANSCRIPT, NearestPassages, passageId, transcriptOfPassage } from '../../passages.js';
 import type { IndexFile } from './index-file.js';
 
 const TRANSCRIPTS = `SELECT json_group_array(json_object('number', number, 'key', key, 'transcriptId', transcript_id,

@@ -1,9 +1,7 @@
 import type { Message } from '@threadkeep/sdk';
+import { excerpt, isUserRequest, toQuote } from '@threadkeep/transcript';
 import { hideCredentials } from './credentials.js';
-import { toQuote } from './given-up.js';
-import { isUserRequest } from './messages.js';
 import { splitSections } from './sections.js';
-import { excerpt } from './text.js';
 
 /** The heading under which a summary quotes the user's rules. */
 export const RULES_HEADING = '## Rules from the user';

@@ -1,7 +1,5 @@
 import type { CachedConversation, Message, ModelRequest } from '@threadkeep/sdk';
-import { textOf, toModelMessage, toolCalls } from './messages.js';
-import { renderMessage } from './render.js';
-import { isRemovalNote } from './screen.js';
+import { isRemovalNote, renderMessage, textOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
 
 /** What a model may think on top of its answer, if the conversation shows less. */
 const THINKING_TOKENS = 4096;

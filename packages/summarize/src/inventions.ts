@@ -1,8 +1,8 @@
 // Tells a summary that reports a conversation, however freely, from one that a model has made up.
 import type { Message, SummarizeParams } from '@threadkeep/sdk';
+import { textOf, toolCalls } from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
 import { withPreviousSummary } from './ask.js';
-import { textOf, toolCalls } from './messages.js';
 
 /** A sentence with fewer words that carry meaning, such as "Work goes on", says too little to be judged alone. */
 const LEAST_WORDS = 3;

@@ -1,5 +1,5 @@
 import type { Entry } from '@threadkeep/sdk';
-import { entryMessage } from './context.js';
+import { entryMessage } from '@threadkeep/transcript';
 
 /** How far back a storage reads. Each call returns a fresh predicate, which is given entries from the leaf up and returns true at the last one needed. */
 export type Reach = () => (entry: Entry) => boolean;

@@ -1,6 +1,6 @@
 import type { Message } from '@threadkeep/sdk';
+import { textOf, toolCalls } from '@threadkeep/transcript';
 import { hideCredentials } from './credentials.js';
-import { textOf, toolCalls } from './messages.js';
 
 const MAX_LENGTH = 200;
 /** A URL, or a run of the characters that identifiers are made of. A comma joins only groups of digits. */

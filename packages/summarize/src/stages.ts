@@ -1,5 +1,5 @@
 import { isModelError, modelName, type SummarizeParams, ThreadkeepError } from '@threadkeep/sdk';
-import { escapeTags, renderInStages } from './render.js';
+import { escapeTags, renderInStages } from '@threadkeep/transcript';
 import {
   callForSummary,
   lengthRule,

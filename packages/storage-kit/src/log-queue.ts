@@ -1,5 +1,5 @@
 import type { ItemChange, ItemRecord, Queue, QueueContents, QueueCounts, StoredItem } from '@threadkeep/sdk';
-import { Lanes } from './lanes.js';
+import { Lanes } from '@threadkeep/util';
 import type { QueueOperation, QueueSlot, QueueState } from './queue-state.js';
 
 /** Where a queue's operations are kept. */

@@ -24,7 +24,7 @@ const givenWasm = {
 };
 
 const { outputFiles, metafile } = await build({
-  entryPoints: ['dist/worker/main.js'],
+  entryPoints: ['dist/sqlite/worker/main.js'],
   bundle: true,
   platform: 'node',
   write: false,
@@ -34,7 +34,7 @@ const { outputFiles, metafile } = await build({
   plugins: [givenWasm],
 });
 writeFileSync(
-  'dist/worker-source.js',
+  'dist/sqlite/worker-source.js',
   `export const script = ${JSON.stringify(outputFiles[0].text)};\nexport const wasm = '${wasm}';\n`,
 );
 

@@ -1,4 +1,4 @@
-import { excerpt, fittingPrefix } from './text.js';
+import { excerpt, fittingPrefix } from '@threadkeep/transcript';
 
 /** The largest size to which `sizes` can be capped so that they add up to at most `total`. */
 export function fairShare(sizes: readonly number[], total: number): number {

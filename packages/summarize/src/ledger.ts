@@ -1,7 +1,7 @@
 import type { Message } from '@threadkeep/sdk';
+import { isUserRequest, textOf } from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
 import { findIdentifiers, reuseLikelihood, searchableText } from './identifiers.js';
-import { isUserRequest, textOf } from './messages.js';
 
 /** The heading of the ledger in a summary. */
 export const LEDGER_HEADING = '## Identifier ledger';

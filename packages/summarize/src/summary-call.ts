@@ -6,8 +6,7 @@ import {
   type SummarizeParams,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { isInterrupted, textOf, toolCalls } from './messages.js';
-import { isSilent } from './silence.js';
+import { isInterrupted, isSilent, textOf, toolCalls } from '@threadkeep/transcript';
 
 /** What a summary is for, and what it keeps. Each way of asking adds what it is given to read. */
 export const SUMMARY_TASK =
