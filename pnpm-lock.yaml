@@ -120,6 +120,347 @@ importers:
       '@earendil-works/pi-tui':
         specifier: 0.74.2
         version: 0.74.2
+      '@threadkeep/cron':
+        specifier: workspace:*
+        version: link:../../plugins/schedule/cron
+      '@threadkeep/erasure':
+        specifier: workspace:*
+        version: link:../../plugins/storage/erasure
+      '@threadkeep/eval':
+        specifier: workspace:*
+        version: link:../eval
+      '@threadkeep/gateway':
+        specifier: workspace:*
+        version: link:../../plugins/serving/gateway
+      '@threadkeep/import':
+        specifier: workspace:*
+        version: link:../import
+      '@threadkeep/inbox':
+        specifier: workspace:*
+        version: link:../../plugins/sessions/inbox
+      '@threadkeep/kernel':
+        specifier: workspace:*
+        version: link:../kernel
+      '@threadkeep/library':
+        specifier: workspace:*
+        version: link:../threadkeep
+      '@threadkeep/maintenance':
+        specifier: workspace:*
+        version: link:../../plugins/storage/maintenance
+      '@threadkeep/models':
+        specifier: workspace:*
+        version: link:../../plugins/agent/models
+      '@threadkeep/recall':
+        specifier: workspace:*
+        version: link:../../plugins/context/recall
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/session-methods':
+        specifier: workspace:*
+        version: link:../../plugins/serving/session-methods
+      '@threadkeep/storage-jsonl':
+        specifier: workspace:*
+        version: link:../../plugins/storage/storage-jsonl
+      '@threadkeep/tokenizer':
+        specifier: workspace:*
+        version: link:../../plugins/context/tokenizer
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../transcript
+      '@threadkeep/usage':
+        specifier: workspace:*
+        version: link:../../plugins/agent/usage
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
+      '@types/node':
+        specifier: ^20.19.0
+        version: 20.19.43
+      chokidar:
+        specifier: ^6.0.1
+        version: 6.0.1
+      commander:
+        specifier: ^14.0.3
+        version: 14.0.3
+      escape-html:
+        specifier: ^1.0.3
+        version: 1.0.3
+      fastest-levenshtein:
+        specifier: ^1.0.16
+        version: 1.0.16
+      fzstd:
+        specifier: ^0.1.1
+        version: 0.1.1
+      json5:
+        specifier: ^2.2.3
+        version: 2.2.3
+      open:
+        specifier: ^10.2.0
+        version: 10.2.0
+      sucrase:
+        specifier: ^3.35.1
+        version: 3.35.1
+      unpdf:
+        specifier: 1.6.2
+        version: 1.6.2
+      write-file-atomic:
+        specifier: ^7.0.1
+        version: 7.0.1
+      ws:
+        specifier: ^8.23.4
+        version: 8.23.4
+      xxhash-wasm:
+        specifier: ^1.1.0
+        version: 1.1.0
+    devDependencies:
+      '@types/write-file-atomic':
+        specifier: ^4.0.3
+        version: 4.0.3
+      '@types/ws':
+        specifier: ^8.18.1
+        version: 8.18.2
+      esbuild:
+        specifier: ^0.28.2
+        version: 0.28.2
+
+  packages/console:
+    devDependencies:
+      '@threadkeep/inbox':
+        specifier: workspace:*
+        version: link:../../plugins/sessions/inbox
+      '@threadkeep/maintenance':
+        specifier: workspace:*
+        version: link:../../plugins/storage/maintenance
+      '@threadkeep/recall':
+        specifier: workspace:*
+        version: link:../../plugins/context/recall
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/session-methods':
+        specifier: workspace:*
+        version: link:../../plugins/serving/session-methods
+      '@threadkeep/usage':
+        specifier: workspace:*
+        version: link:../../plugins/agent/usage
+      marked:
+        specifier: ^18.4.5
+        version: 18.4.5
+      preact:
+        specifier: ^11.3.0
+        version: 11.3.0
+      vite:
+        specifier: ^8.4.0
+        version: 8.4.6(@types/node@20.19.43)(esbuild@0.28.2)(jiti@2.7.0)(yaml@2.9.1)
+
+  packages/eval:
+    dependencies:
+      '@threadkeep/gateway':
+        specifier: workspace:*
+        version: link:../../plugins/serving/gateway
+      '@threadkeep/kernel':
+        specifier: workspace:*
+        version: link:../kernel
+      '@threadkeep/library':
+        specifier: workspace:*
+        version: link:../threadkeep
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/storage-jsonl':
+        specifier: workspace:*
+        version: link:../../plugins/storage/storage-jsonl
+      '@threadkeep/summarize':
+        specifier: workspace:*
+        version: link:../summarize
+      '@threadkeep/testkit':
+        specifier: workspace:*
+        version: link:../testkit
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../transcript
+      '@threadkeep/usage':
+        specifier: workspace:*
+        version: link:../../plugins/agent/usage
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
+      escape-html:
+        specifier: ^1.0.3
+        version: 1.0.3
+      open:
+        specifier: ^10.2.0
+        version: 10.2.0
+    devDependencies:
+      '@types/escape-html':
+        specifier: ^1.0.4
+        version: 1.0.4
+
+  packages/formats:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
+
+  packages/import:
+    dependencies:
+      '@threadkeep/cron':
+        specifier: workspace:*
+        version: link:../../plugins/schedule/cron
+      '@threadkeep/gateway':
+        specifier: workspace:*
+        version: link:../../plugins/serving/gateway
+      '@threadkeep/kernel':
+        specifier: workspace:*
+        version: link:../kernel
+      '@threadkeep/library':
+        specifier: workspace:*
+        version: link:../threadkeep
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/storage-jsonl':
+        specifier: workspace:*
+        version: link:../../plugins/storage/storage-jsonl
+      '@threadkeep/storage-kit':
+        specifier: workspace:*
+        version: link:../storage-kit
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
+      fzstd:
+        specifier: ^0.1.1
+        version: 0.1.1
+      json5:
+        specifier: ^2.2.3
+        version: 2.2.3
+      xxhash-wasm:
+        specifier: ^1.1.0
+        version: 1.1.0
+
+  packages/kernel:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
+      pino:
+        specifier: ^10.4.0
+        version: 10.4.0
+      semver:
+        specifier: ^7.8.6
+        version: 7.8.6
+      tapable:
+        specifier: ^2.3.6
+        version: 2.3.6
+    devDependencies:
+      '@types/semver':
+        specifier: ^7.7.0
+        version: 7.8.0
+
+  packages/sdk:
+    dependencies:
+      zod:
+        specifier: ^3.25.76 || ^4.1.8
+        version: 4.6.7
+      zod-to-json-schema:
+        specifier: ^3.25.2
+        version: 3.25.2(zod@4.6.7)
+
+  packages/storage-kit:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
+      node-sqlite3-wasm:
+        specifier: ^0.8.62
+        version: 0.8.62
+    devDependencies:
+      esbuild:
+        specifier: ^0.28.2
+        version: 0.28.2
+
+  packages/summarize:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
+
+  packages/testkit:
+    dependencies:
+      '@threadkeep/commands':
+        specifier: workspace:*
+        version: link:../../plugins/sessions/commands
+      '@threadkeep/delivery':
+        specifier: workspace:*
+        version: link:../../plugins/sessions/delivery
+      '@threadkeep/inbox':
+        specifier: workspace:*
+        version: link:../../plugins/sessions/inbox
+      '@threadkeep/kernel':
+        specifier: workspace:*
+        version: link:../kernel
+      '@threadkeep/routing':
+        specifier: workspace:*
+        version: link:../../plugins/sessions/routing
+      '@threadkeep/runner':
+        specifier: workspace:*
+        version: link:../../plugins/agent/runner
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/storage-kit':
+        specifier: workspace:*
+        version: link:../storage-kit
+      '@threadkeep/summarize':
+        specifier: workspace:*
+        version: link:../summarize
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
+      ws:
+        specifier: ^8.23.4
+        version: 8.23.4
+    devDependencies:
+      '@types/ws':
+        specifier: ^8.18.1
+        version: 8.18.2
+
+  packages/threadkeep:
+    dependencies:
+      '@croct/json5-parser':
+        specifier: ^0.2.2
+        version: 0.2.2
       '@threadkeep/channel':
         specifier: workspace:*
         version: link:../channel
@@ -246,202 +587,25 @@ importers:
       '@threadkeep/workspace':
         specifier: workspace:*
         version: link:../../plugins/agent/workspace
-      '@types/node':
-        specifier: ^20.19.0
-        version: 20.19.43
       chokidar:
         specifier: ^6.0.1
         version: 6.0.1
-      commander:
-        specifier: ^14.0.3
-        version: 14.0.3
-      escape-html:
-        specifier: ^1.0.3
-        version: 1.0.3
       fastest-levenshtein:
         specifier: ^1.0.16
         version: 1.0.16
-      fzstd:
-        specifier: ^0.1.1
-        version: 0.1.1
       json5:
         specifier: ^2.2.3
         version: 2.2.3
-      open:
-        specifier: ^10.2.0
-        version: 10.2.0
       sucrase:
         specifier: ^3.35.1
         version: 3.35.1
-      unpdf:
-        specifier: 1.6.2
-        version: 1.6.2
       write-file-atomic:
         specifier: ^7.0.1
         version: 7.0.1
-      ws:
-        specifier: ^8.23.4
-        version: 8.23.4
-      xxhash-wasm:
-        specifier: ^1.1.0
-        version: 1.1.0
     devDependencies:
-      '@types/escape-html':
-        specifier: ^1.0.4
-        version: 1.0.4
       '@types/write-file-atomic':
         specifier: ^4.0.3
         version: 4.0.3
-      '@types/ws':
-        specifier: ^8.18.1
-        version: 8.18.2
-      esbuild:
-        specifier: ^0.28.2
-        version: 0.28.2
-
-  packages/console:
-    devDependencies:
-      '@threadkeep/inbox':
-        specifier: workspace:*
-        version: link:../../plugins/sessions/inbox
-      '@threadkeep/maintenance':
-        specifier: workspace:*
-        version: link:../../plugins/storage/maintenance
-      '@threadkeep/recall':
-        specifier: workspace:*
-        version: link:../../plugins/context/recall
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../sdk
-      '@threadkeep/session-methods':
-        specifier: workspace:*
-        version: link:../../plugins/serving/session-methods
-      '@threadkeep/usage':
-        specifier: workspace:*
-        version: link:../../plugins/agent/usage
-      marked:
-        specifier: ^18.4.5
-        version: 18.4.5
-      preact:
-        specifier: ^11.3.0
-        version: 11.3.0
-      vite:
-        specifier: ^8.4.0
-        version: 8.4.6(@types/node@20.19.43)(esbuild@0.28.2)(jiti@2.7.0)(yaml@2.9.1)
-
-  packages/formats:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../sdk
-
-  packages/kernel:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../util
-      pino:
-        specifier: ^10.4.0
-        version: 10.4.0
-      semver:
-        specifier: ^7.8.6
-        version: 7.8.6
-      tapable:
-        specifier: ^2.3.6
-        version: 2.3.6
-    devDependencies:
-      '@types/semver':
-        specifier: ^7.7.0
-        version: 7.8.0
-
-  packages/sdk:
-    dependencies:
-      zod:
-        specifier: ^3.25.76 || ^4.1.8
-        version: 4.6.7
-      zod-to-json-schema:
-        specifier: ^3.25.2
-        version: 3.25.2(zod@4.6.7)
-
-  packages/storage-kit:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../util
-      node-sqlite3-wasm:
-        specifier: ^0.8.62
-        version: 0.8.62
-    devDependencies:
-      esbuild:
-        specifier: ^0.28.2
-        version: 0.28.2
-
-  packages/summarize:
-    dependencies:
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../sdk
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../util
-
-  packages/testkit:
-    dependencies:
-      '@threadkeep/commands':
-        specifier: workspace:*
-        version: link:../../plugins/sessions/commands
-      '@threadkeep/delivery':
-        specifier: workspace:*
-        version: link:../../plugins/sessions/delivery
-      '@threadkeep/inbox':
-        specifier: workspace:*
-        version: link:../../plugins/sessions/inbox
-      '@threadkeep/kernel':
-        specifier: workspace:*
-        version: link:../kernel
-      '@threadkeep/routing':
-        specifier: workspace:*
-        version: link:../../plugins/sessions/routing
-      '@threadkeep/runner':
-        specifier: workspace:*
-        version: link:../../plugins/agent/runner
-      '@threadkeep/sdk':
-        specifier: workspace:*
-        version: link:../sdk
-      '@threadkeep/storage-kit':
-        specifier: workspace:*
-        version: link:../storage-kit
-      '@threadkeep/summarize':
-        specifier: workspace:*
-        version: link:../summarize
-      '@threadkeep/transcript':
-        specifier: workspace:*
-        version: link:../transcript
-      '@threadkeep/util':
-        specifier: workspace:*
-        version: link:../util
-      ws:
-        specifier: ^8.23.4
-        version: 8.23.4
-    devDependencies:
-      '@types/ws':
-        specifier: ^8.18.1
-        version: 8.18.2
 
   packages/transcript:
     dependencies:
@@ -1007,15 +1171,15 @@ importers:
       '@openai/agents':
         specifier: ^0.20.0
         version: 0.20.0(undici@7.30.5)(ws@8.23.4)(zod@4.6.7)
-      '@threadkeep/cli':
-        specifier: workspace:*
-        version: link:../packages/cli
       '@threadkeep/gateway':
         specifier: workspace:*
         version: link:../plugins/serving/gateway
       '@threadkeep/kernel':
         specifier: workspace:*
         version: link:../packages/kernel
+      '@threadkeep/library':
+        specifier: workspace:*
+        version: link:../packages/threadkeep
       '@threadkeep/models':
         specifier: workspace:*
         version: link:../plugins/agent/models

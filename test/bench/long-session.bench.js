@@ -1,5 +1,5 @@
 // Time and memory for each turn over one very long session, on files, with an instant model.
-import { createKernel, defaultPlugins } from '@threadkeep/cli';
+import { createKernel, defaultPlugins } from '@threadkeep/library';
 import { definePlugin } from '@threadkeep/sdk';
 import { chatter, mean, remoteModel, round, scratch, timed, verdict } from './support.js';
 

@@ -1,6 +1,6 @@
 // What `withThreadkeep` adds to a call, on files with every write synced. The model answers at once.
-import { openThreadkeep } from '@threadkeep/cli';
-import { withThreadkeep } from '@threadkeep/cli/ai-sdk';
+import { openThreadkeep } from '@threadkeep/library';
+import { withThreadkeep } from '@threadkeep/library/ai-sdk';
 import { median, percentile, round, scratch, timed, verdict } from './support.js';
 
 const WARM_UP = 150;

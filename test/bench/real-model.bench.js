@@ -3,7 +3,7 @@
 import { appendFileSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createKernel, defaultPlugins } from '@threadkeep/cli';
+import { createKernel, defaultPlugins } from '@threadkeep/library';
 import { definePlugin } from '@threadkeep/sdk';
 import { promptTokens, textOf, toolCalls } from '@threadkeep/transcript';
 

@@ -3,7 +3,7 @@
 // THREADKEEP_LOCOMO=26,30,41 keeps to the conversations on which weights may be chosen.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createKernel, models, recall, routing, storageJsonl } from '@threadkeep/cli';
+import { createKernel, models, recall, routing, storageJsonl } from '@threadkeep/library';
 import { stemmer } from 'stemmer';
 import { caller, corpus, mean, round, scratch, verdict } from './support.js';
 

@@ -4,9 +4,9 @@ import { mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { promisify } from 'node:util';
-import { createKernel, recall, routing, storageJsonl } from '@threadkeep/cli';
+import { createKernel, recall, routing, storageJsonl } from '@threadkeep/library';
 import { largeTranscript } from './large-transcript.js';
-import { COMMAND, caller, chatter, manyRows, median, round, scratch, startGateway, timed, verdict } from './support.js';
+import { caller, chatter, COMMAND, manyRows, median, round, scratch, startGateway, timed, verdict } from './support.js';
 
 const STARTS = 3;
 const MESSAGES_PER_SESSION = 4;

@@ -1,6 +1,6 @@
 // Reply latency while a summary is being written, against the latency between compactions.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createKernel, defaultPlugins } from '@threadkeep/cli';
+import { createKernel, defaultPlugins } from '@threadkeep/library';
 import { definePlugin } from '@threadkeep/sdk';
 import { chatter, percentile, remoteModel, round, scratch, timed, verdict } from './support.js';
 

@@ -1,5 +1,5 @@
 // The file storage beside pi and OpenClaw, and the latest page of a very large transcript.
-import { createKernel, routing, sessionMethods, storageJsonl } from '@threadkeep/cli';
+import { createKernel, routing, sessionMethods, storageJsonl } from '@threadkeep/library';
 import { largeTranscript } from './large-transcript.js';
 import { install, measure } from './peers.js';
 import { caller, median, round, timed, verdict } from './support.js';

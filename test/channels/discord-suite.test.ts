@@ -1,4 +1,4 @@
-import { discord as plugin } from '@threadkeep/cli';
+import { discord as plugin } from '@threadkeep/library';
 import { channelSuite, startDiscord } from '@threadkeep/testkit';
 import { describe, test } from 'vitest';
 

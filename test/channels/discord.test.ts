@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { parseMarkdown } from '@threadkeep/cli/channel';
+import { parseMarkdown } from '@threadkeep/library/channel';
 import { describe, expect, test } from 'vitest';
 import { tempDir } from '../support/files.js';
 import { boot, until } from '../support/kernel.js';

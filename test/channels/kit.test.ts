@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { defineChannel, parseMarkdown } from '@threadkeep/cli/channel';
+import { defineChannel, parseMarkdown } from '@threadkeep/library/channel';
 import { z } from '@threadkeep/sdk';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';

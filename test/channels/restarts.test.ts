@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { defineChannel, sendError } from '@threadkeep/cli/channel';
+import { defineChannel, sendError } from '@threadkeep/library/channel';
 import { memoryStorage } from '@threadkeep/testkit';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { tempDir } from '../support/files.js';

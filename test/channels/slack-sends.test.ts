@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseMarkdown } from '@threadkeep/cli/channel';
+import { parseMarkdown } from '@threadkeep/library/channel';
 import { createEmulator } from 'emulate';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';

@@ -1,4 +1,4 @@
-import { slack as plugin } from '@threadkeep/cli';
+import { slack as plugin } from '@threadkeep/library';
 import { channelSuite, startSlackApi } from '@threadkeep/testkit';
 import { describe, test, vi } from 'vitest';
 

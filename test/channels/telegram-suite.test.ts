@@ -1,4 +1,4 @@
-import { telegram } from '@threadkeep/cli';
+import { telegram } from '@threadkeep/library';
 import { channelSuite, startBotApi } from '@threadkeep/testkit';
 import { test } from 'vitest';
 import { telegramConfig } from '../support/telegram.js';

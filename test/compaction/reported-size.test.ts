@@ -1,4 +1,4 @@
-import { withThreadkeep } from '@threadkeep/cli/ai-sdk';
+import { withThreadkeep } from '@threadkeep/library/ai-sdk';
 import { generateText } from 'ai';
 import { describe, expect, test } from 'vitest';
 import { open } from '../own-loop/support.js';

@@ -54,12 +54,15 @@ test('every public name has an editor hover, and a new one shows up in review', 
         join(dirname(file), `${path}.ts`),
         ...exported(join(dirname(file), `${path}.ts`)),
       ]);
-    const declarations = exported(`packages/${name}/src/index.ts`).flatMap((file) => [
-      ...read(file).matchAll(/(\*\/\n)?^export (?:async )?(?:function\*?|const|class|interface|type) (\w+)/gm),
-    ]);
+    const packages = name === 'transcript' ? [name, 'summarize'] : [name];
+    const declarations = packages
+      .flatMap((each) => exported(`packages/${each}/src/index.ts`))
+      .flatMap((file) => [
+        ...read(file).matchAll(/(\*\/\n)?^export (?:async )?(?:function\*?|const|class|interface|type) (\w+)/gm),
+      ]);
     expect(declarations.flatMap(([, comment, identifier]) => (comment ? [] : [identifier]))).toEqual([]);
     const declared = declarations.map(([, , identifier]) => identifier);
-    const published = name === 'transcript' ? namesListedIn('packages/cli/src/exports/transcript.ts') : declared;
+    const published = name === 'transcript' ? namesListedIn('packages/threadkeep/src/exports/transcript.ts') : declared;
     expect(declared).toEqual(expect.arrayContaining(published));
     names.push(`threadkeep/${name}`, ...published.map((identifier) => `  ${identifier}`).sort());
   }

@@ -1,8 +1,8 @@
 // Writes docs/reference from the plugins' own schemas and the library's types: `npm run docs`. A test checks that it is current.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { createKernel, defaultPlugins, optionalPlugins } from '@threadkeep/cli';
 import { mountsOf } from '@threadkeep/kernel';
+import { createKernel, defaultPlugins, optionalPlugins } from '@threadkeep/library';
 import { z } from '@threadkeep/sdk';
 import { memoryStorage } from '@threadkeep/testkit';
 import { apiPages } from './api-reference.js';

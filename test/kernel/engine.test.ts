@@ -6,7 +6,7 @@ import {
   routing,
   storageJsonl,
   tokenizer,
-} from '@threadkeep/cli';
+} from '@threadkeep/library';
 import { ModelError } from '@threadkeep/sdk';
 import { assistantMessage, budgetFor, countPrompt, planCompaction, textOf } from '@threadkeep/transcript';
 import { expect, onTestFinished, test } from 'vitest';

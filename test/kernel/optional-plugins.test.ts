@@ -1,4 +1,4 @@
-import { defaultPlugins } from '@threadkeep/cli';
+import { defaultPlugins } from '@threadkeep/library';
 import { expect, test } from 'vitest';
 import { boot, promptText } from '../support/kernel.js';
 

@@ -1,5 +1,5 @@
 import { Agent, MemorySession, OpenAIProvider, Runner, setTracingDisabled, tool } from '@openai/agents';
-import { AgentsSession, withThreadkeep } from '@threadkeep/cli/openai-agents';
+import { AgentsSession, withThreadkeep } from '@threadkeep/library/openai-agents';
 import OpenAI from 'openai';
 import { open, provider } from './support.js';
 

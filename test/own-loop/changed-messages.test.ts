@@ -1,6 +1,6 @@
 import { Agent, Runner } from '@openai/agents';
-import { withThreadkeep } from '@threadkeep/cli/ai-sdk';
-import { AgentsSession, withThreadkeep as wrapAgents } from '@threadkeep/cli/openai-agents';
+import { withThreadkeep } from '@threadkeep/library/ai-sdk';
+import { AgentsSession, withThreadkeep as wrapAgents } from '@threadkeep/library/openai-agents';
 import { describe, expect, test } from 'vitest';
 import { configFor } from '../support/cli.js';
 import { plugin, words } from '../support/kernel.js';

@@ -1,4 +1,4 @@
-import { withThreadkeep } from '@threadkeep/cli/ai-sdk';
+import { withThreadkeep } from '@threadkeep/library/ai-sdk';
 import { memoryStorage } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';
 import fc from 'fast-check';

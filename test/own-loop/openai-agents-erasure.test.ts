@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { handoff, RunState } from '@openai/agents';
-import { AgentsSession } from '@threadkeep/cli/openai-agents';
+import { AgentsSession } from '@threadkeep/library/openai-agents';
 import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
 import { seeded } from '../simulation/random.js';

@@ -1,5 +1,5 @@
 import { handoff, MemorySession, RunContext, Runner, RunState, webSearchTool } from '@openai/agents';
-import { AgentsSession, withThreadkeep } from '@threadkeep/cli/openai-agents';
+import { AgentsSession, withThreadkeep } from '@threadkeep/library/openai-agents';
 import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test, vi } from 'vitest';
 import { gate, isSummaryRequest, plugin, words } from '../support/kernel.js';

@@ -1,24 +1,24 @@
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { handoff, MemorySession, Runner, RunState } from '@openai/agents';
-import { AgentsSession, recallTools, withThreadkeep } from '@threadkeep/cli/openai-agents';
+import { AgentsSession, recallTools, withThreadkeep } from '@threadkeep/library/openai-agents';
 import { textOf } from '@threadkeep/transcript';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { words } from '../support/kernel.js';
 import { wireText } from '../support/wire.js';
 import {
   agentsProvider,
-  user,
-  said,
+  agentWith,
+  appOn,
   calling,
+  fetching,
+  fetchOnce,
+  kinds,
   NO_ARGUMENTS,
   removeAllTools,
-  fetching,
-  agentWith,
-  kinds,
-  fetchOnce,
-  appOn,
+  said,
   start,
+  user,
 } from './agents-support.js';
 import { open } from './support.js';
 import { app as typedApp } from './types/openai-agents.js';

@@ -1,5 +1,5 @@
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import { openThreadkeep } from '@threadkeep/cli';
+import { openThreadkeep } from '@threadkeep/library';
 import { onTestFinished } from 'vitest';
 import { modelServer } from '../support/cli.js';
 import { tempDir } from '../support/files.js';

@@ -1,4 +1,4 @@
-import { storagePostgres } from '@threadkeep/cli';
+import { storagePostgres } from '@threadkeep/library';
 import { ModelError } from '@threadkeep/sdk';
 import { textOf } from '@threadkeep/transcript';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { createKernel, storagePostgres } from '@threadkeep/cli';
+import { createKernel, storagePostgres } from '@threadkeep/library';
 import { storageSuite } from '@threadkeep/testkit';
 import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';

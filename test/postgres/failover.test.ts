@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createKernel, storagePostgres } from '@threadkeep/cli';
+import { createKernel, storagePostgres } from '@threadkeep/library';
 import { history, textOf } from '@threadkeep/transcript';
 import { expect, onTestFinished, test } from 'vitest';
 import { configFor, modelServer, start, stateWith } from '../support/cli.js';

@@ -1,4 +1,4 @@
-import { storagePostgres } from '@threadkeep/cli';
+import { storagePostgres } from '@threadkeep/library';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { importInto, openImported } from '../import/support.js';
 import { finish, start, stateWith } from '../support/cli.js';

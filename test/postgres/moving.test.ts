@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { storagePostgres } from '@threadkeep/cli';
+import { storagePostgres } from '@threadkeep/library';
 import { manualClock } from '@threadkeep/testkit';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { PLANTERS, person, serveAll } from '../privacy/markers.js';
+import { person, PLANTERS, serveAll } from '../privacy/markers.js';
 import { json, run, start, stateWith } from '../support/cli.js';
 import { listening } from '../support/gateway.js';
 import { until } from '../support/kernel.js';

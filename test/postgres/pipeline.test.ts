@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { storagePostgres } from '@threadkeep/cli';
+import { storagePostgres } from '@threadkeep/library';
 import { ModelError } from '@threadkeep/sdk';
 import { textOf } from '@threadkeep/transcript';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';

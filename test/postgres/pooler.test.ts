@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { storagePostgres } from '@threadkeep/cli';
+import { storagePostgres } from '@threadkeep/library';
 import { storageSuite } from '@threadkeep/testkit';
 import pg from 'pg';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { storagePostgres } from '@threadkeep/cli';
+import { storagePostgres } from '@threadkeep/library';
 import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { postgresBin, startPostgres } from '../support/postgres.js';

@@ -1,6 +1,6 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { createKernel, storageJsonl, storagePostgres } from '@threadkeep/cli';
+import { createKernel, storageJsonl, storagePostgres } from '@threadkeep/library';
 import { readTranscriptFile } from '@threadkeep/storage-jsonl';
 import { storageSuite } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';

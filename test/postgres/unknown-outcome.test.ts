@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
-import { createKernel, storagePostgres } from '@threadkeep/cli';
+import { createKernel, storagePostgres } from '@threadkeep/library';
 import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { chain, collect, ids, KEY, message, start } from '../storage/support.js';

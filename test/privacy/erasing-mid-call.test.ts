@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { withThreadkeep } from '@threadkeep/cli/ai-sdk';
+import { withThreadkeep } from '@threadkeep/library/ai-sdk';
 import { textOf } from '@threadkeep/transcript';
 import { generateText, jsonSchema, stepCountIs } from 'ai';
 import { describe, expect, test } from 'vitest';

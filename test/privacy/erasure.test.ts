@@ -9,17 +9,17 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { openThreadkeep, storagePostgres } from '@threadkeep/cli';
+import { openThreadkeep, storagePostgres } from '@threadkeep/library';
 import { memoryStorage } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
 import { copyOpenClawState, corpus, tempDir } from '../support/files.js';
-import { boot, gate, isSummaryRequest, compactionConfig, plugin, promptText, until, words } from '../support/kernel.js';
+import { boot, compactionConfig, gate, isSummaryRequest, plugin, promptText, until, words } from '../support/kernel.js';
 import { postgresBin, startPostgres } from '../support/postgres.js';
 import { isFlushRequest, structured } from '../support/summaries.js';
 import { placesOf } from '../support/traces.js';
-import { obey, PLANTERS, person, plant, serveAll } from './markers.js';
+import { obey, person, plant, PLANTERS, serveAll } from './markers.js';
 
 let server;
 beforeAll(async () => void (server = postgresBin && (await startPostgres())), 60_000);

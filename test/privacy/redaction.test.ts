@@ -1,4 +1,4 @@
-import { recallTools, withThreadkeep } from '@threadkeep/cli/ai-sdk';
+import { recallTools, withThreadkeep } from '@threadkeep/library/ai-sdk';
 import { textOf } from '@threadkeep/transcript';
 import { generateText, stepCountIs } from 'ai';
 import { describe, expect, test } from 'vitest';

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { withThreadkeep } from '@threadkeep/cli/ai-sdk';
-import * as published from '@threadkeep/cli/transcript';
+import { withThreadkeep } from '@threadkeep/library/ai-sdk';
+import * as published from '@threadkeep/library/transcript';
 import { summaryBody } from '@threadkeep/summarize';
 import { textOf } from '@threadkeep/transcript';
 import { generateText, jsonSchema, stepCountIs, tool } from 'ai';

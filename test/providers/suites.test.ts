@@ -1,4 +1,9 @@
-import { compactionExtractive, compactionMasking, compactionObservations, compactionSafeguard } from '@threadkeep/cli';
+import {
+  compactionExtractive,
+  compactionMasking,
+  compactionObservations,
+  compactionSafeguard,
+} from '@threadkeep/library';
 import { providerSuite } from '@threadkeep/testkit';
 import { describe, expect, test } from 'vitest';
 

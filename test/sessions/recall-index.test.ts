@@ -124,7 +124,7 @@ describe('the index on files', () => {
     await app.store(['the tulip']);
     await app.kernel.close();
     const program = `
-      import { createKernel, storageJsonl } from '@threadkeep/cli';
+      import { createKernel, storageJsonl } from '@threadkeep/library';
       const { searchIndex } = (await createKernel({ plugins: [storageJsonl], stateDir: process.argv[1] })).use('storage');
       const passages = Array.from({ length: 2000 }, (_, index) => ({ terms: 't' + index, source: '' }));
       const batch = { key: '${MAIN}', transcriptId: process.argv[2] + ':', sessionId: '', revision: '', passages };

@@ -1,4 +1,4 @@
-import { createKernel, defaultPlugins } from '@threadkeep/cli';
+import { createKernel, defaultPlugins } from '@threadkeep/library';
 import { startModelServer } from '@threadkeep/testkit';
 import { isSummaryRequest } from '../support/kernel.js';
 import { isFlushRequest } from '../support/summaries.js';

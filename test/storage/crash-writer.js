@@ -10,7 +10,7 @@ import {
   routing,
   runner,
   storageJsonl,
-} from '@threadkeep/cli';
+} from '@threadkeep/library';
 import { callMethod, definePlugin } from '@threadkeep/sdk';
 import { scriptedModel } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';

@@ -1,7 +1,7 @@
 // Talks before, while and after the small disk that it is given is full.
 import { rmSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
-import { createKernel, routing, runner, storageJsonl } from '@threadkeep/cli';
+import { createKernel, routing, runner, storageJsonl } from '@threadkeep/library';
 import { scriptedModel } from '@threadkeep/testkit';
 import { history, textOf } from '@threadkeep/transcript';
 

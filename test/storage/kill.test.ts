@@ -2,7 +2,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createKernel, storageJsonl } from '@threadkeep/cli';
+import { createKernel, storageJsonl } from '@threadkeep/library';
 import { readConversation } from '@threadkeep/session-methods';
 import { history, textOf } from '@threadkeep/transcript';
 import { expect, onTestFinished, test } from 'vitest';

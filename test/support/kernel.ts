@@ -1,4 +1,4 @@
-import { createKernel, defaultPlugins } from '@threadkeep/cli';
+import { createKernel, defaultPlugins } from '@threadkeep/library';
 import { callMethod, definePlugin } from '@threadkeep/sdk';
 import { manualClock, memoryStorage, scriptedModel } from '@threadkeep/testkit';
 import { buildContext, textOf } from '@threadkeep/transcript';

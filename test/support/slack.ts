@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createKernel, defaultPlugins } from '@threadkeep/cli';
+import { createKernel, defaultPlugins } from '@threadkeep/library';
 import { callMethod } from '@threadkeep/sdk';
 import { memoryStorage, scriptedModel, startSlackApi } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';

@@ -1,12 +1,12 @@
 // One conversation with tools, by each way in which Threadkeep is used. Each talks to a strict double.
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { Agent, OpenAIProvider, Runner, setTracingDisabled, tool as agentsTool } from '@openai/agents';
-import { recallTools as aiRecall, withThreadkeep as wrapAiSdk } from '@threadkeep/cli/ai-sdk';
+import { recallTools as aiRecall, withThreadkeep as wrapAiSdk } from '@threadkeep/library/ai-sdk';
 import {
   AgentsSession,
   recallTools as agentsRecall,
   withThreadkeep as wrapAgents,
-} from '@threadkeep/cli/openai-agents';
+} from '@threadkeep/library/openai-agents';
 import { generateText, jsonSchema, stepCountIs, streamText } from 'ai';
 import OpenAI from 'openai';
 import { serve, step } from '../own-loop/endpoint-support.js';

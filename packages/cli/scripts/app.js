@@ -28,7 +28,7 @@ const dependencies = {
 };
 
 rmSync(app, { recursive: true, force: true });
-for (const path of ['dist/bin', 'dist/page', 'dist/tokenizer', 'dist/loader/openclaw-sdk.js', 'templates'])
+for (const path of ['dist/bin', 'dist/page', 'dist/tokenizer', 'dist/loader', 'templates'])
   cpSync(join(CLI, path), join(app, path), { recursive: true });
 
 // One build for all entry points, so that they share one copy of each module.

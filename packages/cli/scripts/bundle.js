@@ -1,9 +1,11 @@
 // Bundles the command into dist/bin. Loading its thousand small modules one by one would take most of its start.
-import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
 import { ESM_BUNDLE, tokenizerFile } from './esbuild.js';
+import { entryPoints, LIBRARY } from './manifests.js';
 
 const tokenizer = (/** @type {string} */ file) =>
   fileURLToPath(new URL(file, import.meta.resolve('@threadkeep/tokenizer')));
@@ -38,12 +40,17 @@ const embeddedData = {
   },
 };
 
-for (const folder of ['bin', 'tokenizer', 'page']) rmSync(`dist/${folder}`, { recursive: true, force: true });
+for (const folder of ['bin', 'tokenizer', 'page', 'loader', 'exports'])
+  rmSync(`dist/${folder}`, { recursive: true, force: true });
 
 const command = await build({
   ...ESM_BUNDLE,
-  entryPoints: { threadkeep: 'dist/main.js', 'resolve-hook': 'dist/loader/resolve-hook.js' },
-  outdir: 'dist/bin',
+  entryPoints: {
+    'bin/threadkeep': 'dist/main.js',
+    'loader/resolve-hook': join(LIBRARY, 'dist/loader/resolve-hook.js'),
+  },
+  outdir: 'dist',
+  chunkNames: 'bin/[name]-[hash]',
   define: { __filename: 'import.meta.url' },
   // Names stay, and lines stay short, for the sake of stack traces.
   minifyWhitespace: true,
@@ -61,9 +68,16 @@ const encoding = await build({
 });
 cpSync(tokenizer('load-encoding.cjs'), 'dist/tokenizer/load-encoding.cjs');
 
-cpSync(fileURLToPath(new URL('.', import.meta.resolve('@threadkeep/console/index.html'))), 'dist/page', {
-  recursive: true,
-});
+for (const path of ['dist/page', 'dist/loader/openclaw-sdk.js']) cpSync(join(LIBRARY, path), path, { recursive: true });
+
+// The command gives plugins the entry points that lie beside it, as they do in the published package.
+mkdirSync('dist/exports');
+for (const { specifier, name } of entryPoints)
+  for (const extension of ['js', 'd.ts'])
+    writeFileSync(
+      `dist/exports/${name}.${extension}`,
+      `export * from '@threadkeep/library${specifier.replace('threadkeep', '')}';\n`,
+    );
 
 // The package's licence notices are made from this list.
 writeFileSync(

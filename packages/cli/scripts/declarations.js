@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join, relative, sep } from 'node:path';
-import { entryPoints, publishedImport, ROOT, workspace } from './manifests.js';
+import { entryPoints, manifestIn, packageOf, publishedImport, ROOT, workspace } from './manifests.js';
 
 /** Comments match first, so that an import in an example is left alone. */
 const COMMENT_OR_IMPORT = /\/\*[^]*?\*\/|(\bfrom |\bimport[ (]|\bdeclare module )(['"])([^'"\n]+)\2/g;
@@ -17,8 +17,11 @@ export const declarationOf = (file) => file.replace(/\.(c?)js$/, '.d.$1ts');
  */
 export function ownFile(specifier, importer) {
   if (specifier.startsWith('.')) return join(dirname(importer), specifier);
-  const folder = workspace.get(specifier);
-  return folder && join(folder, 'dist/index.js');
+  const name = packageOf(specifier);
+  const folder = workspace.get(name);
+  if (!folder) return undefined;
+  const { exports } = manifestIn(folder);
+  return join(folder, typeof exports === 'string' ? exports : exports[specifier.replace(name, '.')]);
 }
 
 /**

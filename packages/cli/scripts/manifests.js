@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 
 export const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 export const CLI = join(ROOT, 'packages/cli');
+export const LIBRARY = join(ROOT, 'packages/threadkeep');
 
 /**
  * Libraries that are compiled in and loaded on first use, so that nobody installs them for `openThreadkeep`:
@@ -45,10 +46,10 @@ export const workspace = new Map(
 );
 
 /** The library's entry points: what users import, the name of the file that ships, and the compiled source. */
-export const entryPoints = Object.entries(manifestIn(CLI).exports).map(([subpath, file]) => ({
+export const entryPoints = Object.keys(manifestIn(CLI).exports).map((subpath) => ({
   specifier: `threadkeep${subpath.slice(1)}`,
   name: subpath.slice(2) || 'index',
-  file: join(CLI, file),
+  file: join(LIBRARY, manifestIn(LIBRARY).exports[subpath]),
 }));
 
 /**

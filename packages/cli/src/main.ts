@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { printError } from '@threadkeep/library/internal';
 import { isThreadkeepError, messageOf, VERSION } from '@threadkeep/sdk';
 import { Command, CommanderError } from 'commander';
 import { addAgents } from './commands/agents.js';
@@ -26,7 +27,6 @@ import { addShow } from './commands/show.js';
 import { addStatus } from './commands/status.js';
 import { addStorage } from './commands/storage.js';
 import { addUsage } from './commands/usage.js';
-import { printError } from './terminal.js';
 
 const EXIT_CODES: Record<string, number> = { USAGE: 2, INTERRUPTED: 130 };
 

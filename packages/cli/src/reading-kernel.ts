@@ -1,9 +1,16 @@
 import { checkRestrictions, type Kernel, mountsOf, PluginError } from '@threadkeep/kernel';
+import {
+  routing,
+  SERVICE_SECTIONS,
+  sessionMethods,
+  type Setup,
+  startKernel,
+  storageJsonl,
+  type Tolerate,
+  unsetUnder,
+  type Variation,
+} from '@threadkeep/library/internal';
 import { messageOf, type Plugin } from '@threadkeep/sdk';
-import { type Setup, startKernel, type Variation } from './boot.js';
-import { unsetUnder } from './config/check.js';
-import { SERVICE_SECTIONS, type Tolerate } from './config/lacking.js';
-import { routing, sessionMethods, storageJsonl } from './plugins.js';
 
 /** Without these, nothing can be read, or not what the config names. */
 function isNeeded(plugin: Plugin): boolean {

@@ -8,3 +8,4 @@ export * from './reach.js';
 export * from './retention.js';
 export * from './serialize.js';
 export * from './threads.js';
+export * from './all-rows.js';

@@ -8,7 +8,7 @@ const MAX_STEPS = 1000;
 const LANGCHAIN = ['langchain@1.6.7', '@langchain/openai@1.8.5', '@langchain/langgraph@1.7.5'];
 
 async function threadkeep({ baseUrl, dir, tools, clock }, settings) {
-  const { createKernel, defaultPlugins } = await import('@threadkeep/cli');
+  const { createKernel, defaultPlugins } = await import('@threadkeep/library');
   const compaction = { reserveTokens: WINDOW - THRESHOLD, keepRecentTokens: KEPT_TAIL, ...settings };
   const config = {
     models: { providers: { double: { baseUrl, models: [{ id: 'test', contextWindow: WINDOW }] } } },
@@ -23,8 +23,8 @@ async function threadkeep({ baseUrl, dir, tools, clock }, settings) {
 }
 
 async function underAiSdk({ baseUrl, dir, tools, clock }) {
-  const { openThreadkeep } = await import('@threadkeep/cli');
-  const { withThreadkeep } = await import('@threadkeep/cli/ai-sdk');
+  const { openThreadkeep } = await import('@threadkeep/library');
+  const { withThreadkeep } = await import('@threadkeep/library/ai-sdk');
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
   const { generateText, jsonSchema, stepCountIs } = await import('ai');
   const compaction = { reserveTokens: WINDOW - THRESHOLD, keepRecentTokens: KEPT_TAIL };

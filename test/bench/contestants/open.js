@@ -3,7 +3,7 @@ const { peer, stateDir, path } = JSON.parse(process.argv[2]);
 
 async function ours() {
   const [{ createKernel, storageJsonl }, { buildContext }] = await Promise.all([
-    import('@threadkeep/cli'),
+    import('@threadkeep/library'),
     import('@threadkeep/transcript'),
   ]);
   const kernel = await createKernel({ plugins: [storageJsonl], stateDir });

@@ -12,7 +12,7 @@ mkdirSync(dirname(storePath), { recursive: true });
 
 async function ours() {
   writeFileSync(storePath, JSON.stringify(rows, null, 2));
-  const { createKernel, storageJsonl } = await import('@threadkeep/cli');
+  const { createKernel, storageJsonl } = await import('@threadkeep/library');
   const storage = (await createKernel({ plugins: [storageJsonl], stateDir })).use('storage');
   return async (key, totalTokens) => {
     const lease = await storage.acquire(key);

@@ -1,7 +1,7 @@
 // A test compiles this file strictly, and then runs it. It has no cast.
-import { Agent, type AgentInputItem, type OpenAIProvider, Runner, run, type Session } from '@openai/agents';
-import type { Threadkeep } from '@threadkeep/cli';
-import { AgentsSession, recallTools, withThreadkeep } from '@threadkeep/cli/openai-agents';
+import { Agent, type AgentInputItem, type OpenAIProvider, run, Runner, type Session } from '@openai/agents';
+import type { Threadkeep } from '@threadkeep/library';
+import { AgentsSession, recallTools, withThreadkeep } from '@threadkeep/library/openai-agents';
 
 export async function app(keep: Threadkeep, models: OpenAIProvider): Promise<AgentInputItem[]> {
   const session = new AgentsSession(keep.session('user-42')) satisfies Session;

@@ -1,7 +1,7 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createKernel, defaultPlugins, storageJsonl, storagePostgres } from '@threadkeep/cli';
+import { createKernel, defaultPlugins, storageJsonl, storagePostgres } from '@threadkeep/library';
 import { definePlugin, defineTool, ModelError, ThreadkeepError, z } from '@threadkeep/sdk';
 import { scriptedModel } from '@threadkeep/testkit';
 import { startProxy } from '../../support/proxy.js';

@@ -1,7 +1,7 @@
 // The pieces of the conversation on the screen. All text enters through `printable`.
 import { createContext, runInContext } from 'node:vm';
 import { type Component, Markdown, truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
-import { printable } from '../terminal.js';
+import { printable } from '@threadkeep/library/internal';
 import { renderingHidesText } from './hidden-text.js';
 import { MARKDOWN_THEME, plain, type Style } from './theme.js';
 

@@ -1,8 +1,7 @@
 import type { AutocompleteItem, AutocompleteProvider } from '@earendil-works/pi-tui';
+import { likelyMeant, printable } from '@threadkeep/library/internal';
 import type { Choices } from '@threadkeep/session-methods';
 import { parseCommand } from '@threadkeep/util';
-import { likelyMeant } from '../config/check.js';
-import { printable } from '../terminal.js';
 
 const label = (text: string): string => printable(text).replace(/\s+/g, ' ');
 const sortedLetters = (word: string): string => word.split('').sort().join('');

@@ -1,5 +1,5 @@
 import { Editor, matchesKey, type TUI } from '@earendil-works/pi-tui';
-import { printable } from '../terminal.js';
+import { printable } from '@threadkeep/library/internal';
 import { fitted } from './blocks.js';
 import { PASTE_END, PASTE_START } from './device.js';
 import { EDITOR_THEME } from './theme.js';

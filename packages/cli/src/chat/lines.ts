@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
+import { print, printable, printError } from '@threadkeep/library/internal';
 import { type Delivery, isThreadkeepError } from '@threadkeep/sdk';
 import type { Sent } from '@threadkeep/session-methods';
-import { print, printable, printError } from '../terminal.js';
 import type { Chat } from './types.js';
 
 /** Prints deliveries as they come. Drafts hold the whole text so far, so only the new part is written. */

@@ -2,14 +2,26 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { findGateway } from '@threadkeep/gateway';
 import type { Kernel } from '@threadkeep/kernel';
+import {
+  closingAfter,
+  type ConfigFile,
+  expandHome,
+  findStateDir,
+  type GlobalFlags,
+  lackingCompactionProvider,
+  lackingModels,
+  loadSetup,
+  readConfigFile,
+  type Tolerate,
+  type Variation,
+  warn,
+  withInterrupt,
+  withKernel,
+} from '@threadkeep/library/internal';
 import { type Caller, callMethod, isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { READING_METHODS } from '@threadkeep/util';
-import { closingAfter, type GlobalFlags, loadSetup, type Variation, withInterrupt, withKernel } from '../boot.js';
 import { usageError } from '../commands/flags.js';
-import { type ConfigFile, expandHome, findStateDir, readConfigFile } from '../config/file.js';
-import { lackingCompactionProvider, lackingModels, type Tolerate } from '../config/lacking.js';
 import { startReadingKernel } from '../reading-kernel.js';
-import { warn } from '../terminal.js';
 import type { Client } from './types.js';
 
 /** The config file in force: the one that was named, else the running gateway's, else the state directory's. */

@@ -1,7 +1,6 @@
+import { type GlobalFlags, report } from '@threadkeep/library/internal';
 import type { Command } from 'commander';
-import type { GlobalFlags } from '../boot.js';
 import { callOnce } from '../client/client.js';
-import { report } from '../terminal.js';
 
 /** A command's flags, with those of its parents. */
 export type AnyFlags = GlobalFlags & Record<string, unknown>;

@@ -1,8 +1,7 @@
+import { type GlobalFlags, report, table } from '@threadkeep/library/internal';
 import { normalizeAgentId } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import type { GlobalFlags } from '../boot.js';
 import { callOnce, configInForce } from '../client/client.js';
-import { report, table } from '../terminal.js';
 import { calling } from './action.js';
 
 async function unlist(flags: GlobalFlags, agentId: string): Promise<void> {
@@ -12,7 +11,7 @@ async function unlist(flags: GlobalFlags, agentId: string): Promise<void> {
       ({ id }) => normalizeAgentId(id) === agentId,
     ) ?? -1;
   if (index < 0) return;
-  const { removeSettings } = await import('../config/edit.js');
+  const { removeSettings } = await import('@threadkeep/library/internal');
   await removeSettings(path, [asWritten(`agents.list.${index}`).split('.')]);
 }
 

@@ -1,7 +1,7 @@
+import type { GlobalFlags } from '@threadkeep/library/internal';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import type { Status } from '@threadkeep/session-methods';
 import type { Command } from 'commander';
-import type { GlobalFlags } from '../boot.js';
 import { chatInLines } from '../chat/lines.js';
 import { withClient } from '../client/client.js';
 import type { Client } from '../client/types.js';

@@ -1,6 +1,6 @@
+import { count, table } from '@threadkeep/library/internal';
 import type { Checkpoint } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import { count, table } from '../terminal.js';
 import { calling } from './action.js';
 
 function describe({ checkpoints }: { checkpoints: Checkpoint[] }): string {

@@ -1,12 +1,20 @@
 import { access } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
+import {
+  count,
+  cronRetention,
+  type GlobalFlags,
+  maintenance,
+  printable,
+  report,
+  routing,
+  storageJsonl,
+  table,
+} from '@threadkeep/library/internal';
 import type { CleanupReport } from '@threadkeep/maintenance';
 import type { Command } from 'commander';
-import type { GlobalFlags } from '../boot.js';
 import { withClient, withLocalClient, withReader } from '../client/client.js';
 import type { Client } from '../client/types.js';
-import { cronRetention, maintenance, routing, storageJsonl } from '../plugins.js';
-import { count, printable, report, table } from '../terminal.js';
 import { requireOneStore, type StoreFlags } from './flags.js';
 
 interface Flags extends GlobalFlags, StoreFlags {

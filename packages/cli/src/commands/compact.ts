@@ -1,9 +1,15 @@
-import { countMessages, buildContext, contextItems } from '@threadkeep/transcript';
+import { openTranscript } from '@threadkeep/eval';
+import {
+  count,
+  type GlobalFlags,
+  loadSetup,
+  printError,
+  report,
+  trialKey,
+  withIsolatedKernel,
+} from '@threadkeep/library/internal';
+import { buildContext, contextItems, countMessages } from '@threadkeep/transcript';
 import type { Command } from 'commander';
-import { type GlobalFlags, loadSetup } from '../boot.js';
-import { trialKey, withIsolatedKernel } from '../isolation.js';
-import { count, printError, report } from '../terminal.js';
-import { openTranscript } from '../transcript-file.js';
 import { wholeNumber } from './flags.js';
 
 interface Flags extends GlobalFlags {

@@ -1,10 +1,7 @@
 import { findGateway } from '@threadkeep/gateway';
+import { consoleLink, findStateDir, type GlobalFlags, report } from '@threadkeep/library/internal';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import type { GlobalFlags } from '../boot.js';
-import { findStateDir } from '../config/file.js';
-import { consoleLink } from '../console.js';
-import { report } from '../terminal.js';
 
 async function printLink({ stateDir, json }: GlobalFlags): Promise<void> {
   const presence = await findGateway(findStateDir(stateDir));

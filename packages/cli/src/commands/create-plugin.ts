@@ -3,12 +3,9 @@ import { mkdir, readdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { BUNDLED_PROVIDERS, defaultPlugins, type GlobalFlags, report } from '@threadkeep/library/internal';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { type Command, Option } from 'commander';
-import type { GlobalFlags } from '../boot.js';
-import { BUNDLED_PROVIDERS } from '../providers.js';
-import { defaultPlugins } from '../plugins.js';
-import { report } from '../terminal.js';
 import { usageError } from './flags.js';
 
 type Kind = 'provider' | 'channel';

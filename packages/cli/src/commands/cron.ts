@@ -1,7 +1,7 @@
 import type { Job } from '@threadkeep/cron';
+import { localTime, table, warn } from '@threadkeep/library/internal';
 import { duration } from '@threadkeep/sdk';
 import { type Command, InvalidArgumentError } from 'commander';
-import { localTime, table, warn } from '../terminal.js';
 import { calling } from './action.js';
 import { usageError } from './flags.js';
 

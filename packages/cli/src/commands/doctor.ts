@@ -1,15 +1,19 @@
 import { existsSync } from 'node:fs';
-import { type Config, checkRestrictions, mountsOf, parseSettings } from '@threadkeep/kernel';
+import { checkRestrictions, type Config, mountsOf, parseSettings } from '@threadkeep/kernel';
+import {
+  type GlobalFlags,
+  ignoredKeys,
+  lackingCompactionProvider,
+  loadMount,
+  loadSetup,
+  report,
+  type Tolerate,
+  valueAt,
+} from '@threadkeep/library/internal';
 import { type Finding, isThreadkeepError, type PluginInfo, ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import { type GlobalFlags, loadSetup } from '../boot.js';
 import { configInForce, withClient, withReader } from '../client/client.js';
 import type { Client } from '../client/types.js';
-import { valueAt } from '../config/file.js';
-import { ignoredKeys } from '../config/ignored.js';
-import { lackingCompactionProvider, type Tolerate } from '../config/lacking.js';
-import { loadMount } from '../loader/load.js';
-import { report } from '../terminal.js';
 
 const RETIRED = [
   ['session', 'maintenance', 'rotateBytes'],
@@ -33,7 +37,7 @@ async function checkFile(
     checkRestrictions(plugins, config);
   }
   const found = RETIRED.filter((path) => valueAt(config, path) !== undefined);
-  if (fix && found.length > 0) await (await import('../config/edit.js')).removeSettings(file, found);
+  if (fix && found.length > 0) await (await import('@threadkeep/library/internal')).removeSettings(file, found);
   const retired = found.map(
     (path): Finding => ({
       level: 'warning',

@@ -1,9 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import type { Erased, Exported } from '@threadkeep/erasure';
+import { type GlobalFlags, print, report, warn } from '@threadkeep/library/internal';
 import type { Command } from 'commander';
-import type { GlobalFlags } from '../boot.js';
 import { callOnce } from '../client/client.js';
-import { print, report, warn } from '../terminal.js';
 import { calling } from './action.js';
 import { usageError } from './flags.js';
 

@@ -1,12 +1,8 @@
 import { writeFile } from 'node:fs/promises';
+import { type Choices, describe, type Evaluation, percent, readConversations, toHtml } from '@threadkeep/eval';
+import { type GlobalFlags, loadSetup, printError, report, warn } from '@threadkeep/library/internal';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { type GlobalFlags, loadSetup } from '../boot.js';
-import type { Choices } from '../eval/evaluate.js';
-import { toHtml } from '../eval/html.js';
-import { readConversations } from '../eval/inputs.js';
-import { describe, type Evaluation, percent } from '../eval/report.js';
-import { printError, report, warn } from '../terminal.js';
 import { repeatable, wholeNumber } from './flags.js';
 
 interface Flags extends GlobalFlags, Choices {
@@ -47,7 +43,7 @@ function enforceScore({ providers }: Evaluation, min: number): void {
 async function run(paths: string[], flags: Flags): Promise<void> {
   const conversations = paths.length > 0 ? (await Promise.all(paths.map(readConversations))).flat() : undefined;
   // The bundled set and the storage in memory are loaded for this command alone.
-  const { evaluate } = await import('../eval/evaluate.js');
+  const { evaluate } = await import('@threadkeep/eval');
   const evaluation = await evaluate(await loadSetup(flags), conversations, flags);
   for (const { firstError } of evaluation.providers) if (firstError) warn(firstError);
   report(evaluation, flags.json, describe);

@@ -1,4 +1,4 @@
-import { type Host, ThreadkeepError } from '@threadkeep/sdk';
+import { ThreadkeepError } from '@threadkeep/sdk';
 import { InvalidArgumentError } from 'commander';
 
 /** Parses a flag's value as a whole number of at least `least`. */
@@ -15,16 +15,6 @@ export const limit = (text: string): number => (text === 'all' ? 1e15 : wholeNum
 
 /** A mistake on the command line; the exit code is 2. */
 export const usageError = (message: string): ThreadkeepError => new ThreadkeepError('USAGE', message);
-
-/** A provider named on the command line must exist: falling back would show another's work under its name. */
-export function requireProvider(host: Host, id: string | undefined): void {
-  const ids = [...host.registered('compactionProviders').keys()];
-  if (id === undefined || ids.includes(id)) return;
-  throw new ThreadkeepError(
-    'UNKNOWN_PROVIDER',
-    `There is no compaction provider "${id}". Choose from ${ids.join(', ')}, or add its plugin to plugins.load.paths.`,
-  );
-}
 
 /** The flags that choose whose sessions a command works on. */
 export interface StoreFlags {

@@ -1,11 +1,17 @@
 import { once } from 'node:events';
 import { findGateway, refuseSecondGateway, tokenPath } from '@threadkeep/gateway';
+import {
+  CONSOLE_KEY,
+  consoleDir,
+  consoleLink,
+  type GlobalFlags,
+  loadSetup,
+  printError,
+  startKernel,
+  valueAt,
+} from '@threadkeep/library/internal';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import { type GlobalFlags, loadSetup, startKernel } from '../boot.js';
-import { valueAt } from '../config/file.js';
-import { CONSOLE_KEY, consoleDir, consoleLink } from '../console.js';
-import { printError } from '../terminal.js';
 import { wholeNumber } from './flags.js';
 
 /** After this, the turns still running are cancelled. The next start takes them up again. */
@@ -38,7 +44,7 @@ async function runGateway(flags: GlobalFlags & { port?: number }): Promise<void>
     if (valueAt(setup.file.config, ['gateway', 'controlUi', 'enabled']) !== false)
       printError(`The console is at ${link}`);
 
-    const { watchConfig } = await import('../config/watch.js');
+    const { watchConfig } = await import('@threadkeep/library/internal');
     const stopWatching = await watchConfig(kernel, flags, setup, overrides);
     await stopped;
     await stopWatching();

@@ -1,6 +1,6 @@
+import { localTime, table } from '@threadkeep/library/internal';
 import type { TranscriptInfo } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import { localTime, table } from '../terminal.js';
 import { calling } from './action.js';
 
 export function addHistory(sessions: Command): void {

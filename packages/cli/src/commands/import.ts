@@ -1,8 +1,7 @@
+import type { ImportReport } from '@threadkeep/import';
+import { count, type GlobalFlags, report } from '@threadkeep/library/internal';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import type { GlobalFlags } from '../boot.js';
-import type { ImportReport } from '../import/report.js';
-import { count, report } from '../terminal.js';
 
 const MOST_LISTED = 40;
 
@@ -53,7 +52,7 @@ export function requireComplete(result: ImportReport): void {
 }
 
 async function run(directory: string, flags: GlobalFlags & { dryRun?: boolean }): Promise<void> {
-  const { importOpenClaw } = await import('../import/index.js');
+  const { importOpenClaw } = await import('@threadkeep/import');
   const result = await importOpenClaw(directory, flags);
   const closing = result.dryRun ? 'Nothing was written.' : 'Next, run "threadkeep doctor".';
   report(result, flags.json, () => `${describeImport(result)}\n\n${closing}`);

@@ -1,7 +1,7 @@
 import type { InboxItem, InboxListing } from '@threadkeep/inbox';
+import { localTime, table } from '@threadkeep/library/internal';
 import { sliceText } from '@threadkeep/transcript';
 import type { Command } from 'commander';
-import { localTime, table } from '../terminal.js';
 import { type AnyFlags, calling } from './action.js';
 import { limit, usageError } from './flags.js';
 

@@ -1,6 +1,6 @@
+import { table } from '@threadkeep/library/internal';
 import type { PluginInfo } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import { table } from '../terminal.js';
 import { calling } from './action.js';
 import { addCreatePlugin } from './create-plugin.js';
 

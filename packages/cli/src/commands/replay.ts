@@ -1,20 +1,36 @@
 import { randomUUID } from 'node:crypto';
+import {
+  type Bill,
+  describeBill,
+  drawChart,
+  estimateBill,
+  type Mark,
+  openTranscript,
+  Player,
+  pluginsForReplay,
+  PrefixCache,
+  type RecordedTurn,
+  sampleTurns,
+  showInConsole,
+  toTurns,
+} from '@threadkeep/eval';
 import type { Kernel } from '@threadkeep/kernel';
+import {
+  CONSOLE_KEY,
+  consoleDir,
+  count,
+  type GlobalFlags,
+  loadSetup,
+  progress,
+  report,
+  table,
+  warn,
+  withKernel,
+  withoutPaths,
+  withScratchDir,
+} from '@threadkeep/library/internal';
 import { type Budget, ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import { type GlobalFlags, loadSetup, withKernel } from '../boot.js';
-import { CONSOLE_KEY, consoleDir } from '../console.js';
-import { withoutPaths, withScratchDir } from '../isolation.js';
-import { pluginsForReplay } from '../replay/offline.js';
-import { type Bill, describeBill, estimateBill } from '../replay/bill.js';
-import { drawChart } from '../replay/chart.js';
-import { type Mark, Player } from '../replay/player.js';
-import { PrefixCache } from '../replay/prefix-cache.js';
-import { sampleTurns } from '../replay/sample.js';
-import { type RecordedTurn, toTurns } from '../replay/script.js';
-import { showInConsole } from '../replay/show.js';
-import { count, progress, report, table, warn } from '../terminal.js';
-import { openTranscript } from '../transcript-file.js';
 import { wholeNumber } from './flags.js';
 
 interface Flags extends GlobalFlags {

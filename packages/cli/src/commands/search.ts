@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
+import { localTime } from '@threadkeep/library/internal';
 import type { Hit } from '@threadkeep/recall';
 import type { Command } from 'commander';
-import { localTime } from '../terminal.js';
 import { calling } from './action.js';
 
 const describe = ({ sessionKey, role, timestamp, entryId, text }: Hit): string =>

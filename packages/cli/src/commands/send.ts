@@ -1,10 +1,9 @@
 import { text as readAll } from 'node:stream/consumers';
+import { type GlobalFlags, print, report } from '@threadkeep/library/internal';
 import { type Delivery, type Origin, ThreadkeepError } from '@threadkeep/sdk';
 import type { Sent, SessionSummary } from '@threadkeep/session-methods';
 import type { Command } from 'commander';
-import type { GlobalFlags } from '../boot.js';
 import { withClient } from '../client/client.js';
-import { print, report } from '../terminal.js';
 import { usageError } from './flags.js';
 
 interface Flags extends GlobalFlags {

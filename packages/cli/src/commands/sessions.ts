@@ -1,10 +1,9 @@
 import { resolve } from 'node:path';
+import { count, type GlobalFlags, report, table, warn } from '@threadkeep/library/internal';
 import { type SessionSummary, summarize } from '@threadkeep/session-methods';
 import { readStoreFile } from '@threadkeep/storage-jsonl';
 import type { Command } from 'commander';
-import type { GlobalFlags } from '../boot.js';
 import { withReader } from '../client/client.js';
-import { count, report, table, warn } from '../terminal.js';
 import { limit, requireOneStore, type StoreFlags, wholeNumber } from './flags.js';
 
 interface Flags extends GlobalFlags, StoreFlags {

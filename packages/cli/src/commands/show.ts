@@ -1,11 +1,10 @@
 import { statSync } from 'node:fs';
+import { openTranscript } from '@threadkeep/eval';
+import { count, type GlobalFlags, report } from '@threadkeep/library/internal';
 import type { Branch, Entry, Message } from '@threadkeep/sdk';
 import { buildContext, entryMessage, failureOf, history, textOf, toolCalls } from '@threadkeep/transcript';
 import type { Command } from 'commander';
-import type { GlobalFlags } from '../boot.js';
 import { callOnce } from '../client/client.js';
-import { count, report } from '../terminal.js';
-import { openTranscript } from '../transcript-file.js';
 
 interface Flags extends GlobalFlags {
   context?: boolean;

@@ -1,9 +1,8 @@
+import { count, type GlobalFlags, report, table } from '@threadkeep/library/internal';
 import type { ModelInfo } from '@threadkeep/sdk';
 import type { Status } from '@threadkeep/session-methods';
 import type { Command } from 'commander';
-import type { GlobalFlags } from '../boot.js';
 import { withReader } from '../client/client.js';
-import { count, report, table } from '../terminal.js';
 
 type Window = Partial<Pick<ModelInfo, 'contextWindow' | 'windowSource'>>;
 

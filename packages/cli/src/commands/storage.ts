@@ -1,12 +1,22 @@
 import { findGateway } from '@threadkeep/gateway';
+import { copyStorage, type Migration } from '@threadkeep/import';
 import { withoutUnenforced } from '@threadkeep/kernel';
+import {
+  count,
+  type GlobalFlags,
+  loadSetup,
+  report,
+  routing,
+  storageJsonl,
+  storagePostgres,
+  valueAt,
+  type Variation,
+  warn,
+  withKernel,
+  workspace,
+} from '@threadkeep/library/internal';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import { type GlobalFlags, loadSetup, type Variation, withKernel } from '../boot.js';
-import { valueAt } from '../config/file.js';
-import { copyStorage, type Migration } from '../migrate/copy-storage.js';
-import { routing, storageJsonl, storagePostgres, workspace } from '../plugins.js';
-import { count, report, warn } from '../terminal.js';
 import { usageError } from './flags.js';
 
 const URL_KEY = 'plugins.entries.storage-postgres.config.url';

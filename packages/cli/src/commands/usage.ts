@@ -1,6 +1,6 @@
+import { count, table } from '@threadkeep/library/internal';
 import { type Counts, describeCost, type UsageReport } from '@threadkeep/usage';
 import type { Command } from 'commander';
-import { count, table } from '../terminal.js';
 import { calling } from './action.js';
 import { usageError } from './flags.js';
 

@@ -1,6 +1,6 @@
+import { printError, table } from '@threadkeep/library/internal';
 import { isThreadkeepError } from '@threadkeep/sdk';
 import { usageError } from '../commands/flags.js';
-import { printError, table } from '../terminal.js';
 import { type Choice, nameOf } from './choice.js';
 import { findModels, type Named, namedModels } from './find-models.js';
 import type { Questions } from './questions.js';

@@ -1,9 +1,14 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import {
+  type GlobalFlags,
+  loadSetup,
+  printError,
+  trialKey,
+  withIsolatedKernel,
+  withScratchDir,
+} from '@threadkeep/library/internal';
 import { agentIdOf, modelName, parseKey, ThreadkeepError } from '@threadkeep/sdk';
-import { type GlobalFlags, loadSetup } from '../boot.js';
-import { trialKey, withIsolatedKernel, withScratchDir } from '../isolation.js';
-import { printError } from '../terminal.js';
 
 const QUESTION = 'This is a test of the connection. Answer in one short sentence.';
 

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises';
+import { printError } from '@threadkeep/library/internal';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { untilAborted } from '@threadkeep/util';
-import { printError } from '../terminal.js';
 
 /** Asks on the terminal. Ctrl-C and Ctrl-D end the command as interrupted. */
 export class Questions {

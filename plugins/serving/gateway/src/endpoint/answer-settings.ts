@@ -1,8 +1,8 @@
 // What a chat completion asks of its answer, for a model that speaks another API.
+import { fieldsOf, partsOf, plainPart, stringOf } from '@threadkeep/formats/openai-chat';
 import { type AnswerSettings, z } from '@threadkeep/sdk';
 import type { ChatBody } from './body.js';
 import { ApiError } from './errors.js';
-import { fieldsOf, partsOf, plainPart, stringOf } from './format.js';
 
 const optional = <Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema> | undefined> =>
   schema.nullish().transform((value) => value ?? undefined);

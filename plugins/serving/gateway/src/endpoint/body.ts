@@ -1,8 +1,7 @@
 import type { IncomingMessage } from 'node:http';
+import { type ChatMessage, JsonScan } from '@threadkeep/formats/openai-chat';
 import { messageOf, parseInput, z } from '@threadkeep/sdk';
 import { ApiError, badRequest } from './errors.js';
-import type { ChatMessage } from './format.js';
-import { JsonScan } from './json-scan.js';
 
 const MAX_BODY_BYTES = 64 * 2 ** 20;
 const MAX_MESSAGES = 50_000;

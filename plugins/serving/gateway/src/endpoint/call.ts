@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import { chatFormat, type ChatMessage, write } from '@threadkeep/formats/openai-chat';
 import {
   type ChatAnswer,
   type ChatOptions,
@@ -19,7 +20,6 @@ import { separateReasoning } from '@threadkeep/transcript';
 import { checkTranslatable } from './answer-settings.js';
 import type { ChatBody, Parsed } from './body.js';
 import { describeError, refusalIn } from './errors.js';
-import { chatFormat, type ChatMessage, write } from './format.js';
 import { sendLast, sendPart } from './output.js';
 import { capOf, countedTools, housekeepingBody, toRequest } from './request.js';
 import type { StaleReasoning } from './stale-reasoning.js';

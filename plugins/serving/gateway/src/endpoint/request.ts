@@ -1,8 +1,8 @@
 // What a chat completion's body says, in the terms of the `models` slot.
+import { chatFormat, type ChatMessage, fieldsOf, isWritten, stringOf } from '@threadkeep/formats/openai-chat';
 import type { ModelInfo, ModelRequest, NativeRequest, Snapshot, ToolSpec } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 import type { ChatBody } from './body.js';
-import { type ChatMessage, chatFormat, fieldsOf, isWritten, stringOf } from './format.js';
 import { asStored } from './stored.js';
 
 /** They would bend a summary into the shape of the client's own answers, or multiply its price. */

@@ -1,5 +1,6 @@
 // Answers a chat completion with a model that speaks another API.
 import { randomUUID } from 'node:crypto';
+import { type ChatMessage, write } from '@threadkeep/formats/openai-chat';
 import type {
   AssistantMessage,
   ChatAnswer,
@@ -13,7 +14,6 @@ import { promptTokens, textOf } from '@threadkeep/transcript';
 import { settingsOf } from './answer-settings.js';
 import type { ChatBody } from './body.js';
 import { ApiError } from './errors.js';
-import { type ChatMessage, write } from './format.js';
 
 function chatUsage(usage: Usage): object {
   const prompt = promptTokens(usage);

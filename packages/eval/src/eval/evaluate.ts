@@ -1,0 +1,193 @@
+import type { Kernel } from '@threadkeep/kernel';
+import {
+  progress,
+  requireProvider,
+  type Setup,
+  valueAt,
+  warn,
+  withIsolatedKernel,
+  workspace,
+} from '@threadkeep/library/internal';
+import { isThreadkeepError, type ModelInfo, modelName, ThreadkeepError, type Tokenizer } from '@threadkeep/sdk';
+import { memoryStorage } from '@threadkeep/testkit';
+import { withoutFiles } from '../replay/stand-ins.js';
+import { compareAtCuts, type CutsReport } from './compare.js';
+import { createWitness } from './contestants.js';
+import { type Exam, examFor } from './exam.js';
+import { type Conversation, sampleConversation } from './inputs.js';
+import { Judge, judged } from './judge.js';
+import { pluginsForPlay, rememberingCounts, TAIL_ONLY } from './play-plugins.js';
+import { type Played, SessionPlayer } from './play.js';
+import type { Evaluation, Ranked } from './report.js';
+import { percentage, scoreOf } from './score.js';
+import { SessionBuilder, type Sizing } from './sessions.js';
+
+/** What to score, and how. */
+export interface Choices extends Sizing {
+  provider?: string[];
+  model?: string;
+  judge?: string;
+  rounds: number;
+  scoreOnly?: boolean;
+}
+
+/** These call a model many times, so they run only when named. So does `masking`, once there is a model for it to call. */
+const MODEL_PROVIDERS = ['default', 'safeguard', 'observations'];
+
+interface Plan {
+  providers: string[];
+  exams: Exam[];
+  tokenizer: Tokenizer;
+  /** The model that the played sessions have as their own. */
+  model?: ModelInfo;
+  cuts?: CutsReport;
+}
+
+interface Runs {
+  runs: { exam: Exam; played: Played }[];
+  firstError?: string;
+}
+
+async function sessionModel(kernel: Kernel, chosen: string | undefined): Promise<ModelInfo | undefined> {
+  if (chosen) return kernel.use('models').resolve(chosen);
+  try {
+    return (await kernel.find('models')?.chain('main'))?.[0];
+  } catch (error) {
+    if (isThreadkeepError(error, 'NO_MODEL')) return undefined;
+    throw error;
+  }
+}
+
+function examsFor(tokenizer: Tokenizer, conversations: readonly Conversation[] | undefined, sizing: Sizing): Exam[] {
+  const builder = new SessionBuilder(tokenizer, sizing);
+  const sessions = conversations ? builder.from(conversations) : builder.bundled();
+  const exams = sessions.map((session) => examFor(session, tokenizer));
+  if (exams.some(({ probes }) => probes.length > 0)) return exams;
+  throw new ThreadkeepError(
+    'NOTHING_TO_SCORE',
+    'No question can be asked. A conversation must have messages, and each answer must stand in one sentence of the conversation, with a word of its question, before the last window.',
+  );
+}
+
+/** Checks every choice before the first paid call, and takes the measures that need no played session. */
+function prepare(setup: Setup, conversations: readonly Conversation[] | undefined, choices: Choices): Promise<Plan> {
+  const witness = createWitness();
+  const overrides = { 'agents.defaults.compaction.model': choices.model };
+  return withIsolatedKernel(setup, { plugins: [...setup.plugins, witness], overrides }, async (kernel, signal) => {
+    const model = await sessionModel(kernel, choices.model);
+    if (choices.judge) await kernel.use('models').resolve(choices.judge);
+    const hasModel = model ?? valueAt(setup.config, ['agents', 'defaults', 'compaction', 'model']);
+    const costly = hasModel ? [...MODEL_PROVIDERS, 'masking'] : MODEL_PROVIDERS;
+    const registered = [...kernel.registered('compactionProviders').keys()];
+    const providers = [...new Set(choices.provider ?? registered.filter((id) => !costly.includes(id)))];
+    for (const id of providers) requireProvider(kernel, id);
+
+    const tokenizer = rememberingCounts(kernel.use('tokenizer'));
+    const exams = examsFor(tokenizer, conversations, choices);
+    const transcripts = conversations?.filter(({ questions }) => !questions) ?? [sampleConversation()];
+    if (choices.scoreOnly || transcripts.length === 0) return { providers, exams, tokenizer, model };
+    const trial = { ...choices, providers, signal, lastReturned: () => witness.last() };
+    return { providers, exams, tokenizer, model, cuts: await compareAtCuts(kernel, transcripts, trial) };
+  });
+}
+
+/** Plays each exam's session with one provider, on a kernel of its own. */
+function playAll(
+  setup: Setup,
+  provider: string,
+  { exams, tokenizer, model }: Plan,
+  choices: Choices,
+  advance: () => void,
+): Promise<Runs> {
+  const player = new SessionPlayer(provider, model);
+  const plugins = [...pluginsForPlay(setup.plugins, tokenizer), player.plugin];
+  const overrides = {
+    'agents.defaults.model': choices.model,
+    'agents.defaults.contextPruning': null,
+    'agents.defaults.compaction.model': choices.model ? null : undefined,
+    'agents.defaults.compaction.enabled': true,
+    'agents.defaults.compaction.truncateAfterCompaction': false,
+    'agents.defaults.compaction.keepRecentTokens': choices.keepRecentTokens,
+    'plugins.entries.compaction.config.summaryTokens': choices.summaryTokens,
+  };
+  const warnings: string[] = [];
+  const log = { write: (line: string) => void warnings.push((JSON.parse(line) as { msg: string }).msg) };
+  const standIns = { storage: memoryStorage(), workspace: withoutFiles(workspace) };
+  const variation = { plugins, standIns, provider, overrides, clock: player.clock, log };
+  return withIsolatedKernel(setup, variation, async (kernel, signal) => {
+    const runs = [];
+    for (const exam of exams) {
+      runs.push({ exam, played: await player.play(kernel, exam.session, signal) });
+      advance();
+    }
+    return { runs, firstError: runs.some(({ played }) => played.fallbacks > 0) ? warnings[0] : undefined };
+  });
+}
+
+/** Adds a reader's answers to each provider's papers, and returns how it does on the conversations themselves. */
+function judgeAll(
+  setup: Setup,
+  name: string,
+  exams: readonly Exam[],
+  field: readonly (Runs & { ranked: Ranked })[],
+): Promise<Evaluation['judge']> {
+  return withIsolatedKernel(setup, {}, async (kernel, signal) => {
+    const model = await kernel.use('models').resolve(name);
+    const show = progress('Judging, question', (field.length + 1) * exams.flatMap(({ probes }) => probes).length);
+    let done = 0;
+    const judge = new Judge(kernel, model, signal, () => show(++done));
+    for (const { runs, ranked } of field) {
+      if (!runs.every(({ played }) => judge.canRead(played.work))) {
+        warn(
+          `What "${ranked.id}" kept does not fit the window of ${name}, so it is not judged. Choose another --judge, or a smaller --context-window.`,
+        );
+        continue;
+      }
+      for (const [index, { exam, played }] of runs.entries()) {
+        const readings = await judge.readWork(played.work, exam);
+        for (const [at, answer] of ranked.papers[index]?.answers.entries() ?? []) answer.read = readings[at];
+      }
+      const answers = ranked.papers.map((paper) => paper.answers);
+      const agreement = answers.flat().map(({ verdict, read }) => Number((verdict === 'kept') === read?.isRight));
+      const readings = answers.map((each) => each.flatMap(({ read }) => read ?? []));
+      ranked.judged = { ...judged(readings), agreement: percentage(agreement) };
+    }
+    const whole = [];
+    for (const exam of exams) whole.push(await judge.readWhole(exam));
+    return { model: modelName(model), ceiling: judged(whole), ceilingFromParts: judge.hasReadParts };
+  });
+}
+
+/** Scores providers on conversations, or without any on the bundled set. */
+export async function evaluate(
+  setup: Setup,
+  conversations: readonly Conversation[] | undefined,
+  choices: Choices,
+): Promise<Evaluation> {
+  const prepared = await prepare(setup, conversations, choices);
+  const exams = prepared.exams.filter(({ probes }) => probes.length > 0);
+  const ids = [TAIL_ONLY, ...prepared.providers];
+  const show = progress('Playing conversation', ids.length * exams.length);
+  let done = 0;
+  const field = [];
+  for (const id of ids) {
+    const { runs, firstError } = await playAll(setup, id, { ...prepared, exams }, choices, () => show(++done));
+    const atCuts = prepared.cuts?.providers.find((each) => each.id === id);
+    const ranked: Ranked = { id, baseline: id === TAIL_ONLY, ...scoreOf(runs), ...atCuts };
+    field.push({ runs, ranked: { ...ranked, firstError: ranked.firstError ?? firstError } });
+  }
+  const judge = choices.judge ? await judgeAll(setup, choices.judge, exams, field) : undefined;
+  const played: Evaluation['providers'] = field.map(({ ranked }) => ranked);
+  const unplayed = (prepared.cuts?.providers ?? [])
+    .filter(({ id }) => !ids.includes(id))
+    .map((each) => ({ ...each, score: 0 }));
+  const questions = exams.flatMap(({ probes }) => probes).length;
+  return {
+    questions,
+    unasked: prepared.exams.flatMap(({ session }) => session.questions).length - questions,
+    sessions: exams.map(({ session: { name, contextWindow }, tokens }) => ({ name, tokens, contextWindow })),
+    judge,
+    ...prepared.cuts,
+    providers: played.toSpliced(1, 0, ...unplayed),
+  };
+}

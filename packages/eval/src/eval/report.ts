@@ -1,0 +1,121 @@
+import { count, table } from '@threadkeep/library/internal';
+import type { Interval } from './bootstrap.js';
+import type { Comparison, CutsReport } from './compare.js';
+import type { Judged } from './judge.js';
+import type { Recall } from './recall.js';
+import type { Score } from './score.js';
+
+/** One provider's results. It has the measures of `Recall` if cuts were made. */
+export interface Ranked extends Score, Partial<Recall> {
+  id: string;
+  baseline: boolean;
+  /** `agreement` is the percentage of questions on which the reader is right just when the verdict is "kept". */
+  judged?: Judged & { agreement: number };
+}
+
+/** What `eval` finds. */
+export interface Evaluation extends Partial<Omit<CutsReport, 'providers'>> {
+  questions: number;
+  /** Questions whose answer is in the last window, or in no one sentence. */
+  unasked: number;
+  sessions: { name: string; tokens: number; contextWindow: number }[];
+  judge?: { model: string; ceiling: Judged; ceilingFromParts: boolean };
+  /** The bare ledger is not played: a ledger answers no question. */
+  providers: (Ranked | (Recall & { score: number }))[];
+}
+
+/** Undefined if no cuts were made. */
+export const cutsIn = (evaluation: Evaluation): CutsReport | undefined =>
+  evaluation.cuts === undefined ? undefined : (evaluation as CutsReport);
+
+const withInterval = (value: number, [low, high]: Interval, digits: number): string =>
+  `${value.toFixed(digits)} (${low.toFixed(digits)}–${high.toFixed(digits)})`;
+
+/** The best score first, and of equal scores the lower bill. */
+export const ranking = ({ providers }: Evaluation): Ranked[] =>
+  providers
+    .filter((each) => 'bill' in each)
+    .toSorted((a, b) => b.score - a.score || a.bill.billedInput - b.bill.billedInput);
+
+function nameOf({ id, summarizedBy, fallbacks }: Ranked): string {
+  const helpers = summarizedBy.length > 0 ? ` (with ${summarizedBy.join(', ')})` : '';
+  return id + helpers + (fallbacks > 0 ? ` (failed ${fallbacks}×)` : '');
+}
+
+export function scoreRows(evaluation: Evaluation): string[][] {
+  const ifJudged = (cell: string): string[] => (evaluation.judge ? [cell] : []);
+  const rows = ranking(evaluation).map((ranked) => {
+    const { score, interval, judged, kept, stale, invented, bill } = ranked;
+    return [
+      nameOf(ranked),
+      withInterval(score, interval, 1),
+      ...ifJudged(judged ? withInterval(judged.score, judged.interval, 1) : '–'),
+      ...[kept, stale, invented].map(count),
+      evaluation.sessions.length > 1 ? withInterval(bill.perToken, bill.interval, 2) : bill.perToken.toFixed(2),
+      count(bill.summaryOutput),
+    ];
+  });
+  return [['Provider', 'Score', ...ifJudged('Judge'), 'Kept', 'Stale', 'Invented', 'Bill', 'Output'], ...rows];
+}
+
+export function scoreHeading({ questions, unasked, sessions, judge }: Evaluation): string {
+  const tokens = sessions.reduce((sum, session) => sum + session.tokens, 0);
+  const read = judge?.ceilingFromParts ? 'the part of the conversation with each answer' : 'the whole conversation';
+  return [
+    `Questions: ${count(questions)}${unasked > 0 ? `, and ${count(unasked)} that cannot be asked` : ''}. Sessions: ${sessions.length}, of ${count(tokens)} tokens in all.`,
+    'The bill is billed input for each of those tokens. In brackets: 95% intervals.',
+    ...(judge
+      ? [`From ${read}, ${judge.model} scores ${withInterval(judge.ceiling.score, judge.ceiling.interval, 1)}.`]
+      : []),
+  ].join('\n');
+}
+
+export const percent = (share: number | null | undefined): string =>
+  typeof share === 'number' ? `${share.toFixed(1)}%` : '–';
+
+export function recallRows({ providers }: Comparison): string[][] {
+  const last = Math.max(...Object.keys(providers[0]?.decay ?? {}).map(Number));
+  const afterMany = <Cell>(cell: Cell): Cell[] => (last > 1 ? [cell] : []);
+  return [
+    [
+      'Provider',
+      'Recall',
+      ...afterMany(`After ${last}`),
+      'Own text',
+      'Latest request',
+      'Requests',
+      'Constraints',
+      'Tokens (most)',
+      'Time',
+    ],
+    ...providers.map((score) => [
+      score.id + (score.failures ? ` (failed ${score.failures}×)` : ''),
+      ...[
+        score.recall,
+        ...afterMany(score.decay[last]),
+        score.ownRecall,
+        score.latestRequest,
+        score.requests,
+        score.constraints,
+      ].map(percent),
+      `${count(score.meanTokens)} (${count(score.maxTokens)})`,
+      `${count(score.meanMs)} ms`,
+    ]),
+  ];
+}
+
+export const cutsHeading = ({ conversations, cuts, needed, keepRecentTokens, summaryTokens }: CutsReport): string =>
+  `Conversations: ${conversations}. Cuts: ${cuts}. Needed identifiers: ${count(needed)}. Tail up to ${count(keepRecentTokens)} tokens, summary up to ${count(summaryTokens)}.`;
+
+export const recordedHeading = ({ cuts, needed }: Comparison): string =>
+  `At the recorded compactions (cuts: ${cuts}, needed identifiers: ${count(needed)})`;
+
+export function describe(evaluation: Evaluation): string {
+  const [cuts, { recorded }] = [cutsIn(evaluation), evaluation];
+  return [
+    scoreHeading(evaluation),
+    table(scoreRows(evaluation)),
+    ...(cuts ? [cutsHeading(cuts), table(recallRows(cuts))] : []),
+    ...(recorded ? [`${recordedHeading(recorded)}:`, table(recallRows(recorded))] : []),
+  ].join('\n\n');
+}

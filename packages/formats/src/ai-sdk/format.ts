@@ -1,0 +1,209 @@
+import type {
+  AssistantMessage,
+  HistoryItem,
+  ImageContent,
+  MessageFormat,
+  ModelMessage,
+  TextContent,
+  ToolResultMessage,
+} from '@threadkeep/sdk';
+import { noUsage, textOf } from '@threadkeep/transcript';
+import { hashOf } from '@threadkeep/util';
+import { fileNote, plainFileName } from '../files.js';
+import { mergeParts } from '../merge-parts.js';
+import type { Part, PromptMessage } from './types.js';
+
+type Content = TextContent | ImageContent;
+type Spoken = Exclude<PromptMessage, { role: 'system' }>;
+
+/** Each call reads the whole history, so reading allocates little, and avoids `flatMap`, which is slow. */
+const NO_USAGE = noUsage();
+
+const text = (value: string): TextContent => ({ type: 'text', text: value });
+const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** A file as base64, or whatever else stands for it, such as its address. Version 4 tags the data. */
+function sourceOf({ data, url }: Part): { base64: string } | { label: string } {
+  const isTagged = isObject(data) && typeof data.type === 'string';
+  const source = isTagged ? (data.data ?? data.url ?? data) : (data ?? url);
+  if (source instanceof Uint8Array)
+    return { base64: Buffer.from(source.buffer, source.byteOffset, source.length).toString('base64') };
+  if (typeof source === 'string' && url === undefined) return { base64: source };
+  return { label: source instanceof URL || typeof source === 'string' ? String(source) : hashOf(source) };
+}
+
+function noteFor(part: Part): TextContent {
+  const source = sourceOf(part);
+  const names = [part.filename, part.mediaType];
+  return 'label' in source
+    ? fileNote([...names, source.label])
+    : fileNote([...names, hashOf(source.base64).slice(0, 12)], source.base64);
+}
+
+function readContent(part: Part): Content {
+  if (part.type === 'text') return text(part.text ?? '');
+  const source = part.mediaType?.startsWith('image') ? sourceOf(part) : undefined;
+  return source && 'base64' in source
+    ? { type: 'image', data: source.base64, mimeType: part.mediaType ?? '' }
+    : noteFor(part);
+}
+
+function readResult({ toolCallId = '', toolName = '', output }: Part): ToolResultMessage {
+  const { type = 'text', value = output?.reason ?? 'The call was denied.' } = output ?? {};
+  const content =
+    type === 'content'
+      ? (value as Part[]).map(readContent)
+      : [text(typeof value === 'string' ? value : JSON.stringify(value))];
+  return { role: 'toolResult', toolCallId, toolName, content, isError: /^error|denied/.test(type), timestamp: 0 };
+}
+
+function readAssistantPart(part: Part): AssistantMessage['content'][number] | undefined {
+  if (part.type === 'text') return part.text ? text(part.text) : undefined;
+  if (part.type === 'reasoning') return { type: 'thinking', thinking: part.text ?? '' };
+  if (part.type === 'file') return noteFor(part);
+  if (part.type === 'tool-call' && !part.providerExecuted) {
+    const args = isObject(part.input) ? part.input : {};
+    return { type: 'toolCall', id: part.toolCallId ?? '', name: part.toolName ?? '', arguments: args };
+  }
+  // What the provider ran itself takes up room, and has no result message to pair with.
+  const isProviders = part.type === 'tool-call' || part.type === 'tool-result';
+  return isProviders ? { type: 'thinking', thinking: JSON.stringify(part.output ?? part.input ?? '') } : undefined;
+}
+
+function readAssistant(parts: Part[]): AssistantMessage | undefined {
+  const content = parts.map(readAssistantPart).filter((block) => block !== undefined);
+  if (content.every(({ type }) => type === 'thinking') && !parts.some(({ toolCallId }) => toolCallId)) return undefined;
+  const stopReason = content.some(({ type }) => type === 'toolCall') ? 'toolUse' : 'stop';
+  return {
+    role: 'assistant',
+    content,
+    api: 'ai-sdk',
+    provider: '',
+    model: '',
+    usage: NO_USAGE,
+    stopReason,
+    timestamp: 0,
+  };
+}
+
+/** Options of the whole message, such as a cache mark, stay with its last part. */
+function readResults({ content, ...message }: Spoken): HistoryItem<PromptMessage>[] {
+  return content.map((part, index) => ({
+    native: [{ ...(index === content.length - 1 ? message : { role: 'tool' }), content: [part] }],
+    message: part.type === 'tool-result' ? readResult(part) : undefined,
+  }));
+}
+
+function read(messages: readonly PromptMessage[]): HistoryItem<PromptMessage>[] {
+  const items: HistoryItem<PromptMessage>[] = [];
+  for (const message of messages) {
+    const native = [message];
+    if (message.role === 'system') items.push({ native, system: message.content });
+    else if (message.role === 'tool') items.push(...readResults(message));
+    else if (message.role === 'assistant') items.push({ native, message: readAssistant(message.content) });
+    else items.push({ native, message: { role: 'user', content: message.content.map(readContent), timestamp: 0 } });
+  }
+  return items;
+}
+
+function write(message: ModelMessage, isTagged: boolean): PromptMessage {
+  if (message.role === 'toolResult') {
+    const { toolCallId, toolName, isError } = message;
+    const output = { type: isError ? 'error-text' : 'text', value: textOf(message) };
+    return { role: 'tool', content: [{ type: 'tool-result', toolCallId, toolName, output }] };
+  }
+  const blocks = typeof message.content === 'string' ? [text(message.content)] : message.content;
+  const content = blocks.flatMap((block): Part[] => {
+    if (block.type === 'text') return [text(block.text)];
+    if (block.type === 'toolCall')
+      return [{ type: 'tool-call', toolCallId: block.id, toolName: block.name, input: block.arguments }];
+    if (block.type === 'thinking') return [];
+    return [
+      { type: 'file', data: isTagged ? { type: 'data', data: block.data } : block.data, mediaType: block.mimeType },
+    ];
+  });
+  return { role: message.role, content };
+}
+
+const withoutName = (part: Part): Part => ({ ...part, filename: plainFileName(part.filename) });
+
+/** The provider needs both the call and the result of a tool that it ran. Each was read as JSON. */
+function rewriteProviderRun(part: Part, json: string): Part {
+  const isCall = part.type === 'tool-call';
+  try {
+    return { ...part, [isCall ? 'input' : 'output']: JSON.parse(json) };
+  } catch {
+    return isCall ? { ...part, input: {} } : { ...part, output: { type: 'text', value: json } };
+  }
+}
+
+/** A changed part keeps its options, such as a cache mark. Reasoning that was changed is left out, since it was signed as it was. */
+function rewriteParts(
+  parts: readonly Part[],
+  changed: Exclude<ModelMessage, ToolResultMessage>,
+  isTagged: boolean,
+): Part[] {
+  type Block = Content | AssistantMessage['content'][number];
+  return mergeParts<Part, Block>(
+    parts,
+    typeof changed.content === 'string' ? [text(changed.content)] : changed.content,
+    {
+      read: changed.role === 'assistant' ? readAssistantPart : readContent,
+      withoutName,
+      write(block, replaced) {
+        if (block.type === 'thinking' && replaced?.toolCallId) return [rewriteProviderRun(replaced, block.thinking)];
+        const written = write({ ...changed, content: [block] } as ModelMessage, isTagged).content as Part[];
+        const { providerOptions } = replaced ?? {};
+        return providerOptions ? written.map((part) => ({ ...part, providerOptions })) : written;
+      },
+    },
+  );
+}
+
+function rewriteResult(part: Part, changed: ToolResultMessage): Part {
+  const { type, value } = part.output ?? {};
+  if (type !== 'content')
+    return { ...part, output: { type: changed.isError ? 'error-text' : 'text', value: textOf(changed) } };
+  const writeText = (block: Content): Part[] => (block.type === 'text' ? [text(block.text)] : []);
+  return {
+    ...part,
+    output: {
+      type,
+      value: mergeParts(value as Part[], changed.content, { read: readContent, write: writeText, withoutName }),
+    },
+  };
+}
+
+/** The messages before the last say nothing by themselves. */
+function rewrite(native: readonly PromptMessage[], changed: ModelMessage, isTagged: boolean): PromptMessage[] {
+  const last = native.at(-1) as Spoken;
+  const content =
+    changed.role === 'toolResult'
+      ? last.content.map((part) => rewriteResult(part, changed))
+      : rewriteParts(last.content, changed, isTagged);
+  return [...native.slice(0, -1), { ...last, content }];
+}
+
+function join(messages: PromptMessage[]): PromptMessage[] {
+  const joined: PromptMessage[] = [];
+  for (const message of messages) {
+    const last = joined.at(-1);
+    if (message.role !== 'tool' || last?.role !== 'tool') joined.push(message);
+    else joined[joined.length - 1] = { ...last, ...message, content: [...last.content, ...message.content] };
+  }
+  return joined;
+}
+
+/** The prompts that a model of this specification is given. */
+export function promptFormat(specificationVersion: string): MessageFormat<PromptMessage> {
+  const isTagged = !['v2', 'v3'].includes(specificationVersion);
+  return {
+    id: isTagged ? 'ai-sdk-v4' : 'ai-sdk-v3',
+    read,
+    write: (message) => [write(message, isTagged)],
+    rewrite: (native, changed) => rewrite(native, changed, isTagged),
+    writeSystem: (content, replaced) => ({ ...replaced, role: 'system', content }),
+    join,
+  };
+}

@@ -1,0 +1,3 @@
+export * from './answer.js';
+export * from './format.js';
+export * from './types.js';

@@ -1,0 +1,65 @@
+// What kind of item something is, and how it is told from others.
+import type { ImageContent, TextContent } from '@threadkeep/sdk';
+import { hashOf } from '@threadkeep/util';
+import { fileNote } from '../files.js';
+import type { AgentItem, Part } from './types.js';
+
+/** Calls that the app runs, and the type of each one's result. */
+const RESULT_TYPES = new Map([
+  ['function_call', 'function_call_result'],
+  ['computer_call', 'computer_call_result'],
+  ['shell_call', 'shell_call_output'],
+  ['apply_patch_call', 'apply_patch_call_output'],
+]);
+const CALL_TYPES = new Map([...RESULT_TYPES].map(([call, result]) => [result, call]));
+const INLINE_IMAGE = /^data:(image\/[\w.+-]+);base64,/;
+
+export const isCall = ({ type = '' }: AgentItem): boolean => RESULT_TYPES.has(type);
+export const isResult = ({ type = '' }: AgentItem): boolean => CALL_TYPES.has(type);
+export const isStep = (item: AgentItem): boolean => isCall(item) || isResult(item);
+/** Whether the provider ran it, within one model call. */
+export const isHosted = ({ type }: AgentItem): boolean => type === 'hosted_tool_call';
+/** Whether the app wrote it, and not the model. */
+export const isInput = (item: AgentItem): boolean => (item.role ? item.role !== 'assistant' : isResult(item));
+
+/** A built-in tool has no name, and goes by the type of its call. */
+export const toolNameOf = ({ name, type = '' }: AgentItem): string => name ?? CALL_TYPES.get(type) ?? type;
+
+export const text = (value: string): TextContent => ({ type: 'text', text: value });
+
+export function readPart(part: Part): TextContent | ImageContent {
+  const said = part.text ?? part.refusal ?? part.transcript;
+  if (typeof said === 'string') return text(said);
+  const source = part.image ?? part.file ?? part.audio ?? part.data;
+  if (source === undefined) return text(JSON.stringify(part));
+  const [prefix, mimeType] = (typeof source === 'string' && INLINE_IMAGE.exec(source)) || [];
+  if (prefix && mimeType) return { type: 'image', data: (source as string).slice(prefix.length), mimeType };
+  const isInline = typeof source === 'string' && !/^https?:/.test(source);
+  return fileNote([part.filename, hashOf(source).slice(0, 12)], isInline ? source : undefined);
+}
+
+/** Reads a message's content or a tool's output. */
+export function contentOf(content: unknown): (TextContent | ImageContent)[] {
+  if (typeof content === 'string') return [text(content)];
+  return ([content ?? []].flat() as Part[]).map(readPart);
+}
+
+/** A message's text, with its images' data. */
+export function saidIn({ content }: AgentItem): string {
+  return contentOf(content)
+    .map((block) => (block.type === 'text' ? block.text : block.data))
+    .join('');
+}
+
+/** Equal for one item as the model sees it and as the SDK stores it, which drops some ids and rewrites bytes. */
+export function keyOf(item: AgentItem): string {
+  return item.role ? `${item.role} ${saidIn(item)}` : `${item.type} ${item.callId ?? ''}`;
+}
+
+/** The SDK stores function calls without the id that they had in their run. */
+export function withoutRunId(item: AgentItem): AgentItem {
+  const isSearch = item.type?.startsWith('tool_search_') && (item.call_id ?? item.callId);
+  if (!isSearch && !item.type?.startsWith('function_call')) return item;
+  const { id: _id, providerData, ...rest } = item;
+  return providerData ? { ...rest, providerData: withoutRunId(providerData as AgentItem) } : rest;
+}

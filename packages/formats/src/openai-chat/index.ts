@@ -1,0 +1,2 @@
+export * from './format.js';
+export * from './json-scan.js';

@@ -1,0 +1,94 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import { findGateway } from '@threadkeep/gateway';
+import { checkRestrictions, type Config, parseSettings } from '@threadkeep/kernel';
+import {
+  choosePlugins,
+  type GlobalFlags,
+  loadSetup,
+  override,
+  readConfigFile,
+  type Setup,
+  storageJsonl,
+  valueAt,
+  withKernel,
+} from '@threadkeep/library/internal';
+import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
+import { awaitQuiet } from '../migrate/copy-storage.js';
+import { fieldsOf } from './fields.js';
+import { isWithin } from './source-folder.js';
+
+/** The real path of a folder that may not be there yet. */
+const realPathOf = (path: string): string =>
+  existsSync(path) ? realpathSync(path) : join(realPathOf(dirname(path)), basename(path));
+
+function refuseInside(root: string, path: string, fix: string): void {
+  if (isWithin(root, realPathOf(path)))
+    throw new ThreadkeepError('USAGE', `The import changes nothing in ${root}, so it cannot write to ${path}. ${fix}`);
+}
+
+export async function checkDestination(root: string, stateDir: string, flags: GlobalFlags): Promise<void> {
+  refuseInside(root, stateDir, 'Choose another --state-dir.');
+  if (flags.url ?? (await findGateway(stateDir)))
+    throw new ThreadkeepError(
+      'GATEWAY_RUNNING',
+      `A Threadkeep gateway is using ${flags.url ?? stateDir}. Stop it, run this again, and then start it.`,
+    );
+}
+
+/** A config that only the user can correct must not keep a run from being finished, unless it chooses the storage. */
+async function storageSetup(stateDir: string, flags: GlobalFlags): Promise<Setup> {
+  const file = readConfigFile(stateDir, flags.config);
+  try {
+    const { plugins, file: resolved } = await choosePlugins(file, () => {}, flags.plugin);
+    const slots = ['storage', 'records'];
+    const storages = plugins.filter(({ provides }) => provides?.some((slot) => slots.includes(slot)));
+    return { stateDir, file, plugins: storages, config: resolved.config };
+  } catch (error) {
+    const entries = Object.keys(fieldsOf(valueAt(file.config, ['plugins', 'entries'])));
+    if (!isThreadkeepError(error) || entries.some((name) => name.includes('storage'))) throw error;
+    return { stateDir, file, plugins: [storageJsonl], config: file.config };
+  }
+}
+
+/** Runs `work` on a kernel that has only the configured storage. */
+export async function withStorage<Result>(
+  root: string,
+  stateDir: string,
+  flags: GlobalFlags,
+  work: Parameters<typeof withKernel<Result>>[2],
+): Promise<Result> {
+  const setup = await storageSetup(stateDir, flags);
+  const onlyKeys = [
+    'session.store',
+    'session.writeLock',
+    ...setup.plugins.map(({ name }) => `plugins.entries.${name}`),
+  ];
+  return withKernel(setup, { plugins: setup.plugins, onlyKeys }, async (kernel, signal) => {
+    const storage = kernel.use('storage');
+    if (setup.plugins.includes(storageJsonl))
+      refuseInside(root, storage.describe('main'), `Remove session.store from ${setup.file.path}.`);
+    await awaitQuiet(storage, signal);
+    return work(kernel, signal);
+  });
+}
+
+/** Why a config would keep Threadkeep from starting. Its own plugins are not run to find out. */
+export async function whyConfigFails(config: Config, path: string): Promise<string | undefined> {
+  const stateDir = await mkdtemp(join(tmpdir(), 'threadkeep-config-'));
+  const trial = join(stateDir, 'threadkeep.json');
+  try {
+    await writeFile(trial, JSON.stringify(override(config, { 'plugins.load': null })));
+    const setup = await loadSetup({ stateDir }, () => {});
+    for (const plugin of setup.plugins) parseSettings(plugin, setup.config);
+    checkRestrictions(setup.plugins, setup.config);
+    return undefined;
+  } catch (error) {
+    if (isThreadkeepError(error)) return error.message.replaceAll(trial, () => path);
+    throw error;
+  } finally {
+    await rm(stateDir, { recursive: true, force: true });
+  }
+}

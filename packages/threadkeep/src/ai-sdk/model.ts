@@ -1,0 +1,167 @@
+import {
+  answerOf,
+  type CallOptions,
+  type Generated,
+  type Model,
+  promptFormat,
+  type PromptMessage,
+} from '@threadkeep/formats/ai-sdk';
+import {
+  type HistoryMode,
+  type LoopSession,
+  messageOf,
+  type ModelCall,
+  type NativeRequest,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
+import { checkContextWindow, DEFAULT_CONTEXT_WINDOW } from '../context-window.js';
+import { gather, open, passOn } from './stream.js';
+
+/** How a wrapped model treats its calls. */
+export interface WithThreadkeepOptions {
+  /** The model's window in tokens; 128,000 by default. A smaller one that the provider states in an error is used instead. */
+  contextWindow?: number;
+  /** `full`, the default, when each call has the whole conversation; `new` when it has only the new messages. */
+  history?: HistoryMode;
+}
+
+/** A model object of AI SDK 6 or 7. */
+export interface LanguageModelLike {
+  readonly specificationVersion: string;
+  readonly provider: string;
+  readonly modelId: string;
+}
+
+/** The SDK's `APICallError`, or the plain object of an error inside a stream. */
+function describeError(error: unknown): { status?: number; body: string } {
+  const { statusCode, responseBody } = (error ?? {}) as { statusCode?: number; responseBody?: string };
+  const said = error instanceof Error ? messageOf(error) : (JSON.stringify(error) ?? '');
+  return { status: statusCode && statusCode >= 400 ? statusCode : undefined, body: responseBody || said };
+}
+
+/** The caller's settings, less those that would bend a summary into the shape of its own answers. */
+function housekeepingOptions(
+  given: CallOptions,
+  { messages, extendsLast, maxOutputTokens, signal }: NativeRequest<PromptMessage>,
+): CallOptions {
+  const { tools, toolChoice, responseFormat: _format, stopSequences: _stops, ...settings } = given;
+  const isForced = toolChoice?.type === 'required' || toolChoice?.type === 'tool';
+  // A provider would run its own tools, such as a web search, without our seeing it.
+  const hasProviderTools = tools?.some(({ type }) => type !== 'function');
+  const choice = hasProviderTools ? { type: 'none' } : isForced ? { type: 'auto' } : toolChoice;
+  return {
+    ...settings,
+    ...(extendsLast && { tools, toolChoice: choice }),
+    prompt: messages,
+    maxOutputTokens,
+    abortSignal: signal,
+  };
+}
+
+/** A summary's request would join the provider's stored conversation, and a compaction would not shorten that. */
+function refuseStoredHistory({ providerOptions = {} }: CallOptions): void {
+  if (Object.values(providerOptions).some((options) => options?.previousResponseId || options?.conversation))
+    throw new ThreadkeepError(
+      'BAD_ARGUMENTS',
+      "With previousResponseId or conversation the provider keeps the history, and Threadkeep cannot compact it. Leave them out, and pass the messages or use history: 'new'.",
+    );
+}
+
+function check(
+  model: unknown,
+  session: LoopSession | undefined,
+  { contextWindow, history }: Required<WithThreadkeepOptions>,
+): void {
+  const refuse = (message: string): never => {
+    throw new ThreadkeepError('BAD_ARGUMENTS', message);
+  };
+  if (typeof (model as Partial<Model> | undefined)?.doGenerate !== 'function')
+    refuse(
+      "withThreadkeep needs a model object, such as openai('gpt-5'), or gateway('openai/gpt-5') for a model's name.",
+    );
+  if (typeof session?.begin !== 'function') refuse("withThreadkeep needs a session, such as keep.session('user-42').");
+  checkContextWindow(contextWindow);
+  if (history !== 'full' && history !== 'new') refuse("history must be 'full' or 'new'.");
+}
+
+/**
+ * The same model, with its conversation stored in `session` and kept inside its window. Use it wherever the AI SDK takes a model.
+ * @example
+ * const model = withThreadkeep(openai('gpt-5'), keep.session('acme:user-42'), { contextWindow: 400_000 });
+ * const result = streamText({ model, system, tools, messages });
+ */
+export function withThreadkeep<Given extends LanguageModelLike>(
+  given: Given,
+  session: LoopSession,
+  { contextWindow = DEFAULT_CONTEXT_WINDOW, history = 'full' }: WithThreadkeepOptions = {},
+): Given {
+  check(given, session, { contextWindow, history });
+  const model = given as unknown as Model;
+  const { specificationVersion, provider, modelId } = model;
+  const format = promptFormat(specificationVersion);
+
+  /** @param generate Housekeeping calls the model in the way that the caller does, which is known to work. */
+  function begin(
+    options: CallOptions,
+    generate: (options: CallOptions) => PromiseLike<Generated>,
+  ): Promise<ModelCall<PromptMessage>> {
+    refuseStoredHistory(options);
+    return session.begin({
+      format,
+      history,
+      messages: options.prompt,
+      model: { provider, id: modelId, api: 'ai-sdk', contextWindow },
+      tools: options.tools?.map(({ name, description = '', inputSchema = {} }) => ({
+        name,
+        description,
+        parameters: inputSchema,
+      })),
+      maxOutputTokens: options.maxOutputTokens,
+      signal: options.abortSignal,
+      complete: async (request) => answerOf(await generate(housekeepingOptions(options, request))),
+      describeError,
+    });
+  }
+
+  async function untilAccepted<Result>(
+    call: ModelCall<PromptMessage>,
+    send: () => PromiseLike<Result>,
+  ): Promise<Result> {
+    for (;;) {
+      try {
+        return await send();
+      } catch (error) {
+        if (await call.recover(error)) continue;
+        await call.fail();
+        throw error;
+      }
+    }
+  }
+
+  const wrapped: Model = {
+    specificationVersion,
+    provider,
+    modelId,
+    get supportedUrls() {
+      return model.supportedUrls;
+    },
+    async doGenerate(options) {
+      const call = await begin(options, (chore) => model.doGenerate(chore));
+      const result = await untilAccepted(call, () => model.doGenerate({ ...options, prompt: call.messages }));
+      await call.finish(answerOf(result));
+      return result;
+    },
+    async doStream(options) {
+      const call = await begin(options, async (chore) => gather(await model.doStream(chore)));
+      for (;;) {
+        const opened = await untilAccepted(call, async () =>
+          open(await model.doStream({ ...options, prompt: call.messages })),
+        );
+        const last = opened.first.at(-1);
+        if (last?.type !== 'error' || !(await call.recover(last.error))) return passOn(opened, call);
+        await opened.reader.cancel().catch(() => {});
+      }
+    },
+  };
+  return wrapped as unknown as Given;
+}

@@ -1,0 +1,188 @@
+import { AsyncResource } from 'node:async_hooks';
+import {
+  type AgentItem,
+  describeError,
+  FORMAT,
+  inputOf,
+  isCall,
+  type Items,
+  keyOf,
+  messagesOf,
+  promptOf,
+  type Request,
+} from '@threadkeep/formats/openai-agents';
+import {
+  type CallPlan,
+  type LoopSession,
+  type ModelCall,
+  type ModelInfo,
+  type NativeAnswer,
+  type NativeRequest,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
+import { countOnly, type Run } from './run.js';
+import type { Runs } from './runs.js';
+import { compactView, hidesItems } from './view.js';
+
+/** Few texts have more than one token in this many bytes of JSON. */
+const BYTES_PER_TOKEN = 2;
+/** The statuses with which a provider turns down what a request holds. */
+const REJECTED = [400, 413, 415, 422];
+
+/** One request of the SDK, under way. */
+export interface Call extends Pick<ModelCall<AgentItem>, 'recover' | 'finish' | 'fail'> {
+  /** What to send now. */
+  request(): Request;
+}
+
+/** What a call is made with. */
+export interface CallParts {
+  runs: Runs;
+  model: ModelInfo;
+  request: Request;
+  /** Calls the model in the way that the caller does, which is known to work. */
+  send(this: void, request: Request): Promise<NativeAnswer<AgentItem>>;
+}
+
+/** The caller's settings, less those that would bend a summary into the shape of its own answers. */
+function housekeeping(
+  given: Request,
+  { messages, extendsLast, maxOutputTokens, signal }: NativeRequest<AgentItem>,
+): Request {
+  // `_internal` ties a request to its run's trace, usage and retries.
+  const { _internal, ...request } = given as Request & { _internal?: unknown };
+  const { toolChoice, parallelToolCalls, ...settings } = request.modelSettings;
+  const isForced = toolChoice !== undefined && toolChoice !== 'none';
+  // A provider would run its own tools, such as a web search, without our seeing it.
+  const hasHostedTools =
+    request.prompt !== undefined || request.tools.some(({ type = 'function' }) => type !== 'function');
+  const choice = hasHostedTools ? 'none' : isForced ? 'auto' : toolChoice;
+  const toolSettings = extendsLast && { toolChoice: choice, parallelToolCalls };
+  return {
+    ...request,
+    ...promptOf(messages),
+    ...(!extendsLast && { tools: [], handoffs: [], toolsExplicitlyProvided: true }),
+    modelSettings: { ...settings, ...toolSettings, maxTokens: maxOutputTokens },
+    outputType: 'text',
+    tracing: false,
+    signal,
+  };
+}
+
+function begin(
+  session: LoopSession,
+  { model, request, send }: CallParts,
+  input: Items,
+  options: Pick<CallPlan<AgentItem>, 'isAside' | 'isProvisional' | 'view'>,
+): Promise<ModelCall<AgentItem>> {
+  const tools = request.tools.map(({ name, description = '', parameters = {} }) => ({ name, description, parameters }));
+  const handoffs = request.handoffs.map((handoff) => ({
+    name: handoff.toolName,
+    description: handoff.toolDescription,
+    parameters: handoff.inputJsonSchema,
+  }));
+  return session.begin({
+    ...options,
+    format: FORMAT,
+    messages: messagesOf(request.systemInstructions, input),
+    model,
+    tools: [...tools, ...handoffs],
+    maxOutputTokens: request.modelSettings.maxTokens,
+    signal: request.signal,
+    // The SDK's models throw outside a run's trace, and housekeeping may start anywhere.
+    complete: AsyncResource.bind((chore: NativeRequest<AgentItem>) => send(housekeeping(request, chore))),
+    describeError,
+  });
+}
+
+/** A call that stores nothing. The plugins prepare it, and its usage is the session's. */
+async function asideCall(session: LoopSession, parts: CallParts): Promise<Call> {
+  const { request } = parts;
+  const call = await begin(session, parts, inputOf(request), { isAside: true });
+  return {
+    request: () => ({ ...request, ...promptOf(call.messages) }),
+    recover: (error) => call.recover(error),
+    finish: (answer) => call.finish(answer),
+    fail: () => call.fail(),
+  };
+}
+
+function runsTools({ messages }: NativeAnswer<AgentItem>, { handoffs }: Request): boolean {
+  return messages.some((item) => isCall(item) && !handoffs.some(({ toolName }) => toolName === item.name));
+}
+
+function surelyFits({ request, model }: CallParts): boolean {
+  const bytes = Buffer.byteLength(JSON.stringify([request.systemInstructions, request.input, request.tools]));
+  return bytes / BYTES_PER_TOKEN + (request.modelSettings.maxTokens ?? 0) < model.contextWindow;
+}
+
+function viewOf(request: Request, items: Items, isHiding: boolean): CallPlan<AgentItem>['view'] {
+  return async (compacted, condense) => {
+    const { input, systemInstructions } = promptOf(compacted);
+    const shown = await compactView(inputOf(request), items, input, isHiding ? condense : undefined);
+    return [...messagesOf(systemInstructions, shown)];
+  };
+}
+
+/** A call of a run's conversation, or of a view of it. If it fails, the run's input is taken back. */
+async function runCall(run: Run, relation: 'own' | 'view', parts: CallParts): Promise<Call> {
+  const { runs, request } = parts;
+  const input = inputOf(request);
+  await run.advance(input, relation);
+  const isHiding = hidesItems(input, run.items);
+  // Such a view is not shown the session's summary, so none is paid for on its account.
+  if (relation === 'view' && isHiding && surelyFits(parts)) return asideCall(run.session, parts);
+  const items = relation === 'own' ? input : run.items;
+  const view = relation === 'view' || isHiding ? viewOf(request, items, isHiding) : undefined;
+
+  let wasRejected = false;
+  // The caller is owed the call's own error.
+  const takeBack = (): Promise<void> => run.takeBack(wasRejected).catch(() => {});
+  async function failWith(error: unknown): Promise<never> {
+    await takeBack();
+    throw error;
+  }
+  const call = await begin(run.session, parts, items, { isProvisional: true, view }).catch(failWith);
+
+  async function finish(given: NativeAnswer<AgentItem>): Promise<void> {
+    // A view's usage would make the whole conversation seem smaller than it is.
+    const answer = view ? { ...given, usage: { ...given.usage, isCostOnly: true } } : given;
+    const answered = { call, answer };
+    try {
+      call.checkCalls(answer.messages);
+    } catch {
+      // This rejects with the same error, and counts the call.
+      return call.finish(answer);
+    }
+    const answersLastItem = keyOf(input.at(-1) ?? {}) === keyOf(items.at(-1) ?? {});
+    if (!answersLastItem) return countOnly(answered);
+    if (runsTools(answer, request)) return run.accept(answered);
+    if (!runs.isSessionless(run) || answer.messages.some(isCall)) return run.holdBack(answered);
+    await run.accept(answered);
+    await run.add();
+  }
+
+  return {
+    request: () => ({ ...request, ...promptOf(call.messages) }),
+    recover(error) {
+      wasRejected = REJECTED.includes(describeError(error).status ?? 0);
+      return call.recover(error);
+    },
+    finish: (answer) => finish(answer).catch(failWith),
+    fail: () => call.fail().then(takeBack),
+  };
+}
+
+export async function beginCall(parts: CallParts): Promise<Call> {
+  const { runs, request } = parts;
+  if (request.previousResponseId || request.conversationId)
+    throw new ThreadkeepError(
+      'BAD_ARGUMENTS',
+      'With previousResponseId or conversationId the provider keeps the history, and Threadkeep cannot compact it. Leave them out, and pass { session } to run().',
+    );
+  const input = inputOf(request);
+  const run = await runs.runOf(input);
+  await run?.acceptFrom(input);
+  const relation = run?.relationOf(input) ?? 'other';
+  return run && relation !== 'other' ? runCall(run, relation, parts) : asideCall(runs.session, parts);
+}

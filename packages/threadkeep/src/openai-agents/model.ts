@@ -1,0 +1,140 @@
+import {
+  answerOf,
+  gather,
+  isPreamble,
+  type Model,
+  type Request,
+  type Response,
+  type StreamEvent,
+  StreamReader,
+} from '@threadkeep/formats/openai-agents';
+import { type ModelInfo, ThreadkeepError } from '@threadkeep/sdk';
+import { checkContextWindow, DEFAULT_CONTEXT_WINDOW } from '../context-window.js';
+import { beginCall, type Call, type CallParts } from './call.js';
+import type { Runs } from './runs.js';
+import { type AgentsSession, runsOf } from './session.js';
+
+/** How a wrapped model treats its calls. */
+export interface WithThreadkeepOptions {
+  /**
+   * The model's window in tokens, or for a provider a function of the model's name; 128,000 by default.
+   * A smaller one that the provider states in an error is used instead.
+   */
+  contextWindow?: number | ((modelName: string | undefined) => number);
+}
+
+/** A `Model` of the Agents SDK. */
+export interface ModelLike {
+  getResponse(request: never): Promise<unknown>;
+  getStreamedResponse(request: never): AsyncIterable<unknown>;
+}
+
+/** A `ModelProvider` of the Agents SDK. */
+export interface ModelProviderLike {
+  getModel(modelName?: string): ModelLike | Promise<ModelLike>;
+}
+
+/** Every other member is the target's own, and runs on it, since classes have private fields. */
+function overriding<Target extends object>(target: Target, members: object): Target {
+  return new Proxy(target, {
+    get(_target, name): unknown {
+      const value: unknown = Reflect.get(Object.hasOwn(members, name) ? members : target, name);
+      return typeof value === 'function' && name !== 'constructor' ? value.bind(target) : value;
+    },
+  });
+}
+
+async function respond(model: Model, call: Call): Promise<Response> {
+  for (;;) {
+    try {
+      return await model.getResponse(call.request());
+    } catch (error) {
+      if (await call.recover(error)) continue;
+      await call.fail();
+      throw error;
+    }
+  }
+}
+
+/** The provider's own events. The first are held back until one shows output, and the answer is noted before its own event. */
+async function* stream(model: Model, call: Call): AsyncIterable<StreamEvent> {
+  let isAnswered = false;
+  try {
+    for (;;) {
+      const reader = new StreamReader();
+      const held: StreamEvent[] = [];
+      let isShown = false;
+      try {
+        for await (const event of model.getStreamedResponse(call.request())) {
+          const answer = reader.read(event);
+          isShown ||= !isPreamble(event);
+          if (answer) await call.finish(answer);
+          held.push(event);
+          isAnswered ||= answer !== undefined;
+          if (isShown) yield* held.splice(0);
+        }
+        return yield* held;
+      } catch (error) {
+        reader.explain(error);
+        if (!isShown && (await call.recover(error))) continue;
+        yield* held;
+        throw error;
+      }
+    }
+  } finally {
+    if (!isAnswered) await call.fail();
+  }
+}
+
+function describe(
+  name: string | undefined,
+  { contextWindow = DEFAULT_CONTEXT_WINDOW }: WithThreadkeepOptions,
+): ModelInfo {
+  const tokens = typeof contextWindow === 'function' ? contextWindow(name) : contextWindow;
+  checkContextWindow(tokens);
+  return { provider: 'openai-agents', id: name || 'model', api: 'openai-agents', contextWindow: tokens };
+}
+
+function wrapModel<Given extends object>(given: Given, runs: Runs, info: ModelInfo): Given {
+  const model = given as Model;
+  return overriding(given, {
+    async getResponse(request: Request): Promise<Response> {
+      const send: CallParts['send'] = async (chore) => answerOf(await model.getResponse(chore));
+      const call = await beginCall({ runs, model: info, request, send });
+      const response = await respond(model, call);
+      await call.finish(answerOf(response));
+      return response;
+    },
+    async *getStreamedResponse(request: Request): AsyncIterable<StreamEvent> {
+      const send: CallParts['send'] = (chore) => gather(model.getStreamedResponse(chore));
+      yield* stream(model, await beginCall({ runs, model: info, request, send }));
+    },
+  });
+}
+
+/**
+ * The same model, or provider of models, which keeps `session` inside the window at every step of a run.
+ * @example
+ * const session = new AgentsSession(keep.session('acme:user-42'));
+ * const modelProvider = withThreadkeep(new OpenAIProvider(), session, { contextWindow: 400_000 });
+ * await new Runner({ modelProvider }).run(agent, 'Hello', { session });
+ */
+export function withThreadkeep<Given extends ModelLike | ModelProviderLike>(
+  given: Given,
+  session: AgentsSession,
+  options: WithThreadkeepOptions = {},
+): Given {
+  const runs = runsOf(session);
+  const { getModel, getResponse } = (given ?? {}) as { getModel?: unknown; getResponse?: unknown };
+  if (typeof getModel !== 'function' && typeof getResponse !== 'function')
+    throw new ThreadkeepError(
+      'BAD_ARGUMENTS',
+      'withThreadkeep needs a Model, or for models given by name a ModelProvider, such as new OpenAIProvider().',
+    );
+  runs.hasModel = true;
+  if (typeof getResponse === 'function') return wrapModel(given, runs, describe(undefined, options));
+  return overriding(given, {
+    getModel: async (name?: string) =>
+      wrapModel(await (given as ModelProviderLike).getModel(name), runs, describe(name, options)),
+  });
+}

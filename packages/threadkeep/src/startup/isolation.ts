@@ -1,0 +1,63 @@
+import { randomUUID } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Config, Kernel } from '@threadkeep/kernel';
+import { fullKey, type Plugin } from '@threadkeep/sdk';
+import { valueAt } from '../config/file.js';
+import { override } from '../config/override.js';
+import { commands, dateTime, memoryFlush, models, recall, storageJsonl, usage, workspace } from '../plugins.js';
+import { type Setup, type Variation, withKernel } from './boot.js';
+import { offline } from './offline.js';
+
+const STORAGE_SLOTS: readonly string[] = storageJsonl.provides ?? [];
+/** What a trial needs beside the pipeline, to have the user's prompts, summaries and models. */
+const FOR_TRIALS = [models, workspace, dateTime, commands, memoryFlush, recall, usage];
+
+/** A key that no conversation has, so that what a provider keeps for it, anywhere, reaches none. */
+export const trialKey = (): string => fullKey('main', `trial:${randomUUID()}`);
+
+/** Runs `work` with a folder that is removed afterwards. */
+export async function withScratchDir<Result>(work: (folder: string) => Promise<Result>): Promise<Result> {
+  const folder = await mkdtemp(join(tmpdir(), 'threadkeep-trial-'));
+  try {
+    return await work(folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+/** The config without the paths that lead out of the state directory. */
+export function withoutPaths(config: Config): Config {
+  const agents = valueAt(config, ['agents', 'list']);
+  return override(config, {
+    'session.store': null,
+    'agents.defaults.workspace': null,
+    'agents.list': Array.isArray(agents)
+      ? agents.map((agent: Config) => override(agent, { workspace: null }))
+      : undefined,
+  });
+}
+
+interface Isolation extends Variation {
+  /** What takes the place of the user's storage and workspace. */
+  standIns?: { storage: Plugin; workspace: Plugin };
+}
+
+/** Like `withKernel`, with the user's models and plugins, but on an empty state directory, storage and workspace, and offline but for the models. */
+export function withIsolatedKernel<Result>(
+  setup: Setup,
+  { plugins = setup.plugins, standIns = { storage: storageJsonl, workspace }, ...variation }: Isolation,
+  work: (kernel: Kernel, interrupt: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const others = offline(plugins, { also: FOR_TRIALS })
+    .filter(({ provides = [] }) => !provides.some((slot) => STORAGE_SLOTS.includes(slot)))
+    .map((plugin) => (plugin.provides?.includes('workspace') ? standIns.workspace : plugin));
+  const isolated = {
+    ...setup,
+    config: override(withoutPaths(setup.config), { 'plugins.entries.recall.config.embedding': null }),
+  };
+  return withScratchDir((stateDir) =>
+    withKernel(isolated, { ...variation, stateDir, plugins: [standIns.storage, ...others] }, work),
+  );
+}
