@@ -6,7 +6,9 @@ import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { startModelServer } from '@threadkeep/testkit';
 
-const [, commands] = /```sh\n(.*?)```/s.exec(readFileSync(join(process.argv[2], 'docs/providers.md'), 'utf8'));
+const [, commands] = /```sh\n(.*?)```/s.exec(
+  readFileSync(join(process.argv[2], 'docs/extending/providers.md'), 'utf8'),
+);
 assert(commands.trim().split('\n').length <= 5);
 
 const server = await startModelServer({ api: 'openai-completions' });

@@ -53,7 +53,7 @@ function configPage() {
     return rows.length > 0 ? [`## ${plugin.name}\n\n${table(['Key', 'Type', 'Default', 'Meaning'], rows)}`] : [];
   });
   const lead =
-    'Every key that a bundled plugin reads, under the first plugin that reads it. A time is like `"90s"`, `"1h30m"` or `"30d"`, and a size like `"20mb"`. [Configuration](../config.md) describes the file.';
+    'Every key that a bundled plugin reads, under the first plugin that reads it. A time is like `"90s"`, `"1h30m"` or `"30d"`, and a size like `"20mb"`. [Configuration](../using/config.md) describes the file.';
   return ['# Config keys', lead, ...sections].join('\n\n');
 }
 
@@ -82,7 +82,7 @@ async function methodsPage() {
   await kernel.close();
   return [
     '# Methods',
-    'What the gateway serves over its [WebSocket](../gateway.md#websocket), by plugin. `?` marks an optional parameter. Keys may be short ones.',
+    'What the gateway serves over its [WebSocket](../operating/gateway.md#websocket), by plugin. `?` marks an optional parameter. Keys may be short ones.',
     ...sections,
   ].join('\n\n');
 }

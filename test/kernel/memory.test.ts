@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, onTestFinished, test } from 'vitest';
-import { disks, interceptDisks } from '../pipeline/simulation/disk.js';
+import { disks, interceptDisks } from '../sessions/inbox/simulation/disk.js';
 import { boot, plugin, until } from '../support/kernel.js';
 
 setFlagsFromString('--expose-gc');

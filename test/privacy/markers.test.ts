@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { seeded } from '../simulation/random.js';
+import { seeded } from '../context/simulation/random.js';
 import { modelServer } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
 import { isSummaryRequest, words } from '../support/kernel.js';

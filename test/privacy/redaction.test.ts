@@ -2,7 +2,7 @@ import { recallTools, withThreadkeep } from '@threadkeep/library/ai-sdk';
 import { textOf } from '@threadkeep/transcript';
 import { generateText, stepCountIs } from 'ai';
 import { describe, expect, test } from 'vitest';
-import { open, provider } from '../own-loop/support.js';
+import { open, provider } from '../agent/own-loop/support.js';
 import { isSummaryRequest, plugin, until, words } from '../support/kernel.js';
 import { isFlushRequest, structured } from '../support/summaries.js';
 import { ALL_WAYS, converse } from '../support/ways.js';

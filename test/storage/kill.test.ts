@@ -6,7 +6,7 @@ import { createKernel, storageJsonl } from '@threadkeep/library';
 import { readConversation } from '@threadkeep/session-methods';
 import { history, textOf } from '@threadkeep/transcript';
 import { expect, onTestFinished, test } from 'vitest';
-import { seeded } from '../simulation/random.js';
+import { seeded } from '../context/simulation/random.js';
 import { tempDir } from '../support/files.js';
 import { collect } from './support.js';
 

@@ -9,8 +9,8 @@ import {
 } from '@threadkeep/library/openai-agents';
 import { generateText, jsonSchema, stepCountIs, streamText } from 'ai';
 import OpenAI from 'openai';
-import { serve, step } from '../own-loop/endpoint-support.js';
-import { open } from '../own-loop/support.js';
+import { serve, step } from '../serving/endpoint-support.js';
+import { open } from '../agent/own-loop/support.js';
 import { configFor, modelServer } from './cli.js';
 import { boot, isSummaryRequest, MAIN, plugin } from './kernel.js';
 import { isFlushRequest } from './summaries.js';
