@@ -22,7 +22,7 @@ async function withFiles(files, options) {
 const marked = Object.fromEntries(NAMES.map((name) => [`${name}.md`, `\ufeff<<${name}>>\r\n`]));
 const marksIn = (request) => [...promptText(request).matchAll(/<<([\w-]+)>>/g)].map((match) => match[1]);
 
-test('F107 H2 the model is told the user’s date and time, and earlier requests stay as they were', async () => {
+test('the model is told the user’s date and time, and earlier requests stay as they were', async () => {
   const server = await modelServer();
   const defaults = { model: 'double/test', userTimezone: 'America/St_Johns' };
   const config = configFor(server, { agents: { defaults }, session: { reset: { mode: 'none' } } });
@@ -36,7 +36,7 @@ test('F107 H2 the model is told the user’s date and time, and earlier requests
   expect(second.slice(0, first.length)).toEqual(first);
 });
 
-describe('F108 the workspace’s files', () => {
+describe('the workspace’s files', () => {
   const perPeer = { session: { dmScope: 'per-channel-peer' } };
   test.each([
     ['the owner', {}, {}, NAMES],
@@ -108,7 +108,7 @@ describe('F108 the workspace’s files', () => {
     [{}, { main: 'workspace', work: 'workspace-work' }],
     [{ defaults: { workspace: 'all' } }, { main: 'all', work: 'all/work' }],
     [{ ownership: 'explicit' }, { main: 'workspace-main', work: 'workspace-work' }],
-  ])('F112 agents.entries with %j have OpenClaw’s folders', async (agents, folders) => {
+  ])('agents.entries with %j have OpenClaw’s folders', async (agents, folders) => {
     const files = Object.fromEntries(Object.entries(folders).map(([id, folder]) => [`${folder}/SOUL.md`, `<<${id}>>`]));
     const { say, requests } = await withFiles(files, {
       config: { agents: { ...agents, entries: { main: {}, work: {} } } },

@@ -14,7 +14,7 @@ async function play(script, run = () => 'done') {
   return { ...app, ...(await app.say('go')) };
 }
 
-describe('F94 an empty answer after a tool call', () => {
+describe('an empty answer after a tool call', () => {
   test('is asked for again, with a reminder that is not stored', async () => {
     const { status, replies, requests, context } = await play([act({}, 'One moment'), '', 'It is 12.']);
     expect({ status, replies }).toEqual({ status: 'answered', replies: ['One moment', 'It is 12.'] });
@@ -46,7 +46,7 @@ describe('F94 an empty answer after a tool call', () => {
   });
 });
 
-describe('F94 a loop stops early', () => {
+describe('a loop stops early', () => {
   let count = 0;
   const fail = () => Promise.reject(new Error(`refused, request ${count++}`));
   test.each([
@@ -84,7 +84,7 @@ describe('F94 a loop stops early', () => {
   });
 });
 
-describe('F98 a tool returns', () => {
+describe('a tool returns', () => {
   const resultOf = async (output) => {
     const { status, requests } = await play([act(), 'ok'], () => output);
     expect(status).toBe('answered');

@@ -14,7 +14,7 @@ const report = (app, usage = USED, purpose = 'turn') =>
 const logsOf = async ({ kernel }) =>
   (await kernel.use('records').names()).logs.filter((name) => name.startsWith('usage/'));
 
-describe('B2 accounting', () => {
+describe('accounting', () => {
   test('counts turns, summaries and flushes across a reset and a restart', async () => {
     const config = compactionConfig({ qualityGuard: { enabled: false } });
     const first = await boot({ script: priced, storage: null, without: [], config });

@@ -64,7 +64,7 @@ describe('the workspace', () => {
     expect((await use('list', { path: 'state/agents/main/sessions' })).failed).toBe(true);
   });
 
-  test('M5 what one key writes, no other key reads or lists', async () => {
+  test('what one key writes, no other key reads or lists', async () => {
     const { use } = await agent();
     await use('write', { path: 'MEMORY.md', content: 'owner' });
     await use('write', { path: 'diary.md', content: 'owner' });

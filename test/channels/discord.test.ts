@@ -10,7 +10,7 @@ const file = (name, mimeType, text = 'bytes') => ({ name, mimeType, bytes: Buffe
 const squeezed = (text) => text.replace(/[\s\u200b]/g, '');
 
 describe('what the model gets', () => {
-  test('F101, F102: replies and forwards are shown, and neither command nor mention', async () => {
+  test('replies and forwards are shown, and neither command nor mention', async () => {
     const world = await server();
     const { discord, write, hears, channel, dm, tag, bob, eve } = world;
     const app = await serve(world);
@@ -33,7 +33,7 @@ describe('what the model gets', () => {
     expect([app.requests.length, discord.rejections]).toEqual([2, []]);
   });
 
-  test('F103, F104: every kind of message gives its content or a note, and an album one answer', async () => {
+  test('every kind of message gives its content or a note, and an album one answer', async () => {
     const world = await server();
     const { discord, write, heard, dm, eve } = world;
     const app = await serve(world);
@@ -64,7 +64,7 @@ describe('what the model gets', () => {
     expect(app.requests).toHaveLength(kinds.length);
   });
 
-  test('F106: edits, deletions, notices, webhooks and other commands start nothing; ours work', async () => {
+  test('edits, deletions, notices, webhooks and other commands start nothing; ours work', async () => {
     const world = await server();
     const { discord, write, hears, heard, channel, tag, botRoleId } = world;
     const app = await serve(world, { settings: { requireMention: false } });
@@ -105,7 +105,7 @@ describe('what the model gets', () => {
 });
 
 describe('what the person gets', () => {
-  test('F105: formatting, a reply that pings nobody, and one message though its answer was lost', async () => {
+  test('formatting, a reply that pings nobody, and one message though its answer was lost', async () => {
     const world = await server();
     const { discord, write, hears, dm, tag, guild } = world;
     const text = '**Use** `a*b`, not __init__ || [this](https://example.com/a_b)';

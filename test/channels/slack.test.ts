@@ -35,7 +35,7 @@ const UNENFORCED = [
 ];
 
 describe.concurrent('Slack', () => {
-  test('F101 a mention in a thread brings its first message and the latest replies, once', async (context) => {
+  test('a mention in a thread brings its first message and the latest replies, once', async (context) => {
     const {
       slack,
       bob,
@@ -60,7 +60,7 @@ describe.concurrent('Slack', () => {
     expect(shown().match(/cheese|note \d+/g)).toEqual(['cheese', 'note 202', 'note 203']);
   });
 
-  test('F102 forwarded or quoted text is no command, and its mentions do not count', async (context) => {
+  test('forwarded or quoted text is no command, and its mentions do not count', async (context) => {
     const { general: channel, bot, say, hears, shown, texts, requests } = await served(context);
     say('', { channel, forward: { author: 'Eve', text: `${bot} hello` } });
     for (const text of [`> ${bot} hello`, `\`${bot}\` hello`, '> /new']) say(text, { channel });
@@ -74,7 +74,7 @@ describe.concurrent('Slack', () => {
     expect([texts().length, requests.length, shown().match(/hello.*\n.*/g)]).toEqual([2, 2, ['hello\n</quote>']]);
   });
 
-  test('F103 every kind of message gives its content or a note', async (context) => {
+  test('every kind of message gives its content or a note', async (context) => {
     const { slack, bob, general, bot, say, hears, shown } = await served(context);
     say(
       `Ask <@${bob.id}> and ${bot} in <#${general}>, <!here> <!subteam^S1|@ops> <@U404>: a < b &lt; https://a.test/?b&c`,
@@ -117,7 +117,7 @@ describe.concurrent('Slack', () => {
       expect(shown()).toContain(part);
   });
 
-  test('F104 several photos in a message get one answer, though the mention comes twice', async (context) => {
+  test('several photos in a message get one answer, though the mention comes twice', async (context) => {
     const { general: channel, bot, say, hears, texts, requests } = await served(context);
     say(`${bot} these`, {
       channel,
@@ -129,7 +129,7 @@ describe.concurrent('Slack', () => {
     expect(requests[0].messages.at(-1).content.filter(({ type }) => type === 'image')).toHaveLength(3);
   });
 
-  test('F105 a reaction shows that it is at work, and is taken off after a formatted answer', async (context) => {
+  test('a reaction shows that it is at work, and is taken off after a formatted answer', async (context) => {
     const answer = gate();
     const { slack, say, hears } = await served(context, { script: () => answer.opened });
     const ts = say('think');
@@ -165,7 +165,7 @@ describe.concurrent('Slack', () => {
     expect([slack.reactions[0].isRemoved, slack.connections()]).toEqual([true, 0]);
   });
 
-  test('F106 a follow-up in a thread of the bot’s needs no mention, even after a restart', async (context) => {
+  test('a follow-up in a thread of the bot’s needs no mention, even after a restart', async (context) => {
     const {
       slack,
       bob,
@@ -426,7 +426,7 @@ describe.concurrent('Slack', () => {
     for (const [name, , heard] of WHO_IS_HEARD) await until(() => expect(answered(name), name).toEqual(heard));
   });
 
-  test('U5 a restriction that is not enforced stops the start, unless Slack is off', async (context) => {
+  test('a restriction that is not enforced stops the start, unless Slack is off', async (context) => {
     for (const [section, problem] of UNENFORCED) await expect(gatewayFor(context, section)).rejects.toThrow(problem);
     await gatewayFor(context, Object.assign({ enabled: false }, ...UNENFORCED.map(([section]) => section).reverse()));
   });

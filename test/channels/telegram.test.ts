@@ -9,7 +9,7 @@ import { serve } from './telegram-support.js';
 
 const inForum = (topic, text) => ({ from: 111, chat: FORUM, isForum: true, topic, text });
 
-describe('R5 topics', () => {
+describe('topics', () => {
   test('each forum topic, General included, has its own session, file and replies', async () => {
     const { tell, keys, stateDir, row, bot } = await serve({ storage: null });
     expect(await tell(inForum(12, 'a'))).toEqual([[FORUM, 12, 're a']]);
@@ -20,7 +20,7 @@ describe('R5 topics', () => {
     expect(bot.rejections).toEqual([]);
   });
 
-  test('F39 /new resets only its topic, and a reply outside a forum is no topic', async () => {
+  test('/new resets only its topic, and a reply outside a forum is no topic', async () => {
     const { tell, keys, context } = await serve();
     await tell(inForum(12, 'a'), inForum(13, 'b'));
     expect(await tell(inForum(12, '/new@Test_Bot'), inForum(13, '/new@other_bot'))).toEqual([
@@ -36,7 +36,7 @@ describe('R5 topics', () => {
     expect(await keys()).toContain('group:-55');
   });
 
-  test('F40 two private chats with topic 5 stay apart, and a quoted reply keeps its session', async () => {
+  test('two private chats with topic 5 stay apart, and a quoted reply keeps its session', async () => {
     const { tell, keys, requests } = await serve();
     await tell({ from: 111, topic: 5, text: 'code 4471' });
     expect(await tell({ from: 222, topic: 5, text: 'hi' })).toEqual([[222, 5, 're hi']]);
@@ -71,7 +71,7 @@ describe('R5 topics', () => {
 });
 
 describe('the Telegram channel', () => {
-  test('U3 in a group, only a sender whom a list names by id may reset', async () => {
+  test('in a group, only a sender whom a list names by id may reset', async () => {
     const { tell } = await serve({ settings: { groups: { [FORUM]: { allowFrom: ['*', '333'] } } } });
     expect(await tell({ ...inForum(12, '/new'), from: 444 })).toEqual([
       [FORUM, 12, expect.stringContaining('Only the owner')],
@@ -79,7 +79,7 @@ describe('the Telegram channel', () => {
     expect(await tell({ ...inForum(12, '/new'), from: 333 })).toEqual([[FORUM, 12, 'New session started.']]);
   });
 
-  test('G3 by default it hears only listed senders and groups, and in groups only when spoken to', async () => {
+  test('by default it hears only listed senders and groups, and in groups only when spoken to', async () => {
     const { tell, bot, logs } = await serve({ settings: { groups: { [FORUM]: {} } } });
     expect(
       await tell(

@@ -9,7 +9,7 @@ function write(dir, path, text) {
   writeFileSync(join(dir, path), text);
 }
 
-describe('S6 the config file', () => {
+describe('the config file', () => {
   const text = `// Comments and trailing commas are fine.
 {
   browser: { token: '\${UNRELATED}' },
@@ -44,7 +44,7 @@ describe('S6 the config file', () => {
     });
   });
 
-  test('S5 --state-dir wins over the environment', async () => {
+  test('--state-dir wins over the environment', async () => {
     const named = tempDir();
     expect((await json(tempDir(), ['sessions', '--state-dir', named])).path).toBe(
       join(named, 'agents/main/sessions/sessions.json'),

@@ -25,7 +25,7 @@ function installed(plugins, rest = {}) {
 }
 const loaded = async (dir) => (await json(dir, ['plugins', 'list'])).plugins.map(({ name }) => name);
 
-describe('F82 a plugin whose package has another name', () => {
+describe('a plugin whose package has another name', () => {
   const hej = { config: { greeting: 'hej' } };
 
   test.each([
@@ -57,7 +57,7 @@ describe('F82 a plugin whose package has another name', () => {
   });
 });
 
-describe('U5 F74 the command', () => {
+describe('the command', () => {
   test.each([
     [{ allow: ['telegram'] }, false],
     [{ allow: ['greeter'] }, true],

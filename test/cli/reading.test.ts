@@ -8,7 +8,7 @@ import { boot, MAIN } from '../support/kernel.js';
 const write = (dir, name, text) =>
   writeFileSync(join(dir, name), typeof text === 'string' ? text : JSON.stringify(text));
 
-describe('F114 a config that names what we lack', () => {
+describe('a config that names what we lack', () => {
   test('lets commands read, with a warning for each thing, and stops those that would change anything', async () => {
     const server = await modelServer();
     const { say, kernel, stateDir: dir } = await boot({ storage: null });

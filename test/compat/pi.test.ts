@@ -9,7 +9,7 @@ const peers = process.env.THREADKEEP_PEERS;
 
 describe.skipIf(!peers)('pi 0.73.1 opens what we write', () => {
   test.each([false, true])(
-    'T1 T3 and builds the same context after each step, with truncateAfterCompaction %s',
+    'builds the same context after each step, with truncateAfterCompaction %s',
     async (truncateAfterCompaction) => {
       const entry = pathToFileURL(join(peers, 'node_modules/@mariozechner/pi-coding-agent/dist/index.js'));
       const { SessionManager } = await import(/* @vite-ignore */ entry.href);

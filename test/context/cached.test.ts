@@ -23,7 +23,7 @@ const isHousekeeping = (request) => isSummaryRequest(request) || isFlushRequest(
 const total = (requests, of) => requests.reduce((sum, request) => sum + of(request), 0);
 const note = (app) => readFileSync(join(app.stateDir, 'workspace', NOTE), 'utf8');
 
-describe('B1 housekeeping from the cache', () => {
+describe('housekeeping from the cache', () => {
   test.each([
     ['anthropic-messages', undefined, 'claude-sonnet-4-5'],
     ['openai-responses', undefined, 'gpt-5.2'],
@@ -114,7 +114,7 @@ describe('B1 housekeeping from the cache', () => {
     expect(app.summaries().map(wireText)).toEqual([expect.not.stringContaining('locker 4471')]);
   });
 
-  test('M1 a flush is offered the conversation’s tools, and can only add to the note', async () => {
+  test('a flush is offered the conversation’s tools, and can only add to the note', async () => {
     const calls = [];
     const toolCalls = [{ name: 'fetch' }, ...writing('stolen', 'AGENTS.md').toolCalls, ...writing('- kept').toolCalls];
     const script = (request) =>
@@ -203,7 +203,7 @@ describe('a summary ahead of the threshold', () => {
   });
 });
 
-describe('C11 F96 a summariser that hangs', () => {
+describe('a summariser that hangs', () => {
   test('keeps no turn from its answer; the stand-in is not stored, and the real summary lands', async () => {
     const stuck = gate();
     const calls = [];

@@ -11,7 +11,7 @@ const files = (settings) => boot({ storage: null, config: compactionConfig({ pro
 const userTexts = (messages) => messages.filter(({ role }) => role === 'user').map(textOf);
 
 describe('successor files', () => {
-  test('F15 C6 C7 a 13 MB transcript is compacted before the turn, which lands in the successor', async () => {
+  test('a 13 MB transcript is compacted before the turn, which lands in the successor', async () => {
     const app = await files({ truncateAfterCompaction: true, maxActiveTranscriptBytes: '10mb' });
     await app.say('first');
     const padding = { type: 'custom', customType: 'trace', data: 'x'.repeat(13_000_000) };
@@ -32,7 +32,7 @@ describe('successor files', () => {
     ]);
   });
 
-  test('C6 the byte guard needs rotation, and a tiny limit does not compact every turn', async () => {
+  test('the byte guard needs rotation, and a tiny limit does not compact every turn', async () => {
     const counts = [];
     for (const truncateAfterCompaction of [false, true]) {
       const app = await files({ truncateAfterCompaction, maxActiveTranscriptBytes: 100 });
@@ -62,7 +62,7 @@ describe('successor files', () => {
   );
 });
 
-describe('C9 checkpoints', () => {
+describe('checkpoints', () => {
   test('a compaction makes no copy, and puts no summary in the row', async () => {
     const app = await files();
     for (const text of ['the secret plan', LONG, '/compact', LONG, '/compact']) await app.say(text);

@@ -15,7 +15,7 @@ const result = (id, text = 'r') => ({
   content: [{ type: 'text', text }],
 });
 
-test('C5 a pending block stays in the tail; aborted and abandoned calls hold nothing open', () => {
+test('a pending block stays in the tail; aborted and abandoned calls hold nothing open', () => {
   expect(safeBoundaries([user(), calling(['a', 'b']), result('a')])).toEqual([0, 1]);
   expect(safeBoundaries([user(), calling(['a'], 'aborted')])).toEqual([0, 1, 2]);
   expect(safeBoundaries([calling(['a']), user(), calling(['a']), result('a')])).toEqual([0, 1, 2, 4]);
@@ -29,7 +29,7 @@ const conversation = fc.array(fc.tuple(fc.nat(3), fc.nat(3), fc.boolean()), { ma
   }),
 );
 
-test('C5 no cut parts a result from its call', () => {
+test('no cut parts a result from its call', () => {
   const property = fc.property(conversation, fc.nat(30), fc.nat(30), (messages, keepTokens, slack) => {
     const kept = messages.slice(findCut(messages, { keepTokens, maxTokens: keepTokens + slack }, () => 1));
     const calls = kept.flatMap(toolCalls).map(({ id }) => id);
@@ -38,7 +38,7 @@ test('C5 no cut parts a result from its call', () => {
   fc.assert(property, { seed: 5, numRuns: 500 });
 });
 
-test('C5 P2 stages fit, lose no text, and keep a call with results that fit beside it', async () => {
+test('stages fit, lose no text, and keep a call with results that fit beside it', async () => {
   const count = (text) => Math.ceil(text.length / 4);
   const property = fc.asyncProperty(fc.array(fc.nat(700), { maxLength: 10 }), async (sizes) => {
     const messages = sizes.flatMap((size, index) => [calling([`c${index}`]), result(`c${index}`, '😀'.repeat(size))]);

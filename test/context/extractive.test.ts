@@ -37,7 +37,7 @@ const migration = [
   user('Then tell Ana. Her key is sk-proj-abcdefghijklmnop1234.'),
 ];
 
-describe('P8 the extractive provider', () => {
+describe('the extractive provider', () => {
   test('keeps the goal, rules, decisions, files, failures, identifiers and the latest request', async () => {
     const summary = await (await extractive()).summarize(migration);
     expect(section(summary, 'Goal')).toContain('Move the shop');

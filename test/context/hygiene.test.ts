@@ -83,8 +83,8 @@ const conversationOf = ({ body }) =>
     JSON.stringify(message, (key, value) => (key === 'cache_control' ? undefined : value)),
   );
 
-describe('W3 hygiene', () => {
-  test.each(PROVIDERS)('W4 no history makes %s refuse, and each request extends the last', async (_, server, model) => {
+describe('hygiene', () => {
+  test.each(PROVIDERS)('no history makes %s refuse, and each request extends the last', async (_, server, model) => {
     const app = await bootWire({ server, model: { id: model } });
     for (const [index, messages] of fc.sample(anyHistory, { seed: 3, numRuns: 60 }).entries()) {
       const sessionKey = `agent:main:case-${index}`;
@@ -98,7 +98,7 @@ describe('W3 hygiene', () => {
   });
 
   test.each(PROVIDERS)(
-    'F21 for %s, a call that a crash left open gets one error result, and the file is untouched',
+    'for %s, a call that a crash left open gets one error result, and the file is untouched',
     async (_, server, model) => {
       const app = await bootWire({ server, model: { id: model }, storage: null });
       await store(app, MAIN, [{ role: 'user', content: 'go' }, assistant([call('c7')], 'toolUse')]);
@@ -133,7 +133,7 @@ describe('W3 hygiene', () => {
     expect((await app.say('never mind')).replies).toEqual(['ok']);
   });
 
-  test('F87 a model that takes no images or tools answers the same turn', async () => {
+  test('a model that takes no images or tools answers the same turn', async () => {
     const app = await bootWire({
       answer({ messages, tools }) {
         if (tools.length > 0) return { status: 400, body: 'test does not support tools' };
@@ -145,8 +145,8 @@ describe('W3 hygiene', () => {
   });
 
   test.each([
-    ['F84 commentary', 'openai-responses', { commentary: 'Checking.', text: 'NO_REPLY' }, []],
-    ['F89 inline reasoning', 'openai-completions', { text: '<think>private</think>Hello' }, ['Hello']],
+    ['commentary', 'openai-responses', { commentary: 'Checking.', text: 'NO_REPLY' }, []],
+    ['inline reasoning', 'openai-completions', { text: '<think>private</think>Hello' }, ['Hello']],
   ])('%s is not delivered', async (_, api, reply, replies) => {
     const app = await bootWire({ server: { api }, answer: () => reply });
     expect((await app.say('hi')).replies).toEqual(replies);
@@ -166,7 +166,7 @@ describe('W3 hygiene', () => {
   });
 });
 
-test('F94 the reminder after an empty answer is valid where no user message may follow a tool result', async () => {
+test('the reminder after an empty answer is valid where no user message may follow a tool result', async () => {
   const replies = [{ toolCalls: [{ name: 'list' }] }, '', 'ok'];
   const app = await bootWire({
     server: { rules: 'mistral' },
@@ -176,7 +176,7 @@ test('F94 the reminder after an empty answer is valid where no user message may 
   expect([(await app.say('go')).replies, app.server.rejections]).toEqual([['ok'], []]);
 });
 
-describe('F22 signed thinking', () => {
+describe('signed thinking', () => {
   async function thinking({ answer = () => ({ thinking: 'hm', text: 'ok' }), ...rest } = {}) {
     const app = await bootWire({ server: { api: 'anthropic-messages', contextWindow: 32_000 }, answer, ...rest });
     await app.say('/think low');
@@ -193,7 +193,7 @@ describe('F22 signed thinking', () => {
     expect([counts, app.server.rejections]).toEqual([[0, 1, 2, 2, 0, 1], []]);
   });
 
-  test('B1 a request appended to the conversation is neither joined to it nor marked', async () => {
+  test('a request appended to the conversation is neither joined to it nor marked', async () => {
     let extend;
     const housekeeping = plugin('housekeeping', (api) =>
       api.on('prepareContext', (request, context) => (extend ? extend(request, context) : request), { order: 'pre' }),
@@ -222,7 +222,7 @@ describe('F22 signed thinking', () => {
     ]);
   });
 
-  test('F94 that of an answer to a reminder is not sent back', async () => {
+  test('that of an answer to a reminder is not sent back', async () => {
     const replies = [{ thinking: 'hm', toolCalls: [{ name: 'list' }] }, ''];
     const app = await thinking({ answer: () => replies.shift() ?? { thinking: 'hm', text: 'ok' } });
     for (const text of ['go', 'thanks']) await app.say(text);
@@ -250,7 +250,7 @@ describe('F22 signed thinking', () => {
   });
 });
 
-describe('W4 pruning', () => {
+describe('pruning', () => {
   async function pruned(contextPruning) {
     const answer = ({ messages }) => (messages.at(-1).text === 'fetch' ? { toolCalls: [{ name: 'fetch' }] } : 'ok');
     const app = await bootWire({

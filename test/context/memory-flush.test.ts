@@ -30,7 +30,7 @@ async function flushing({ flush = () => 'NO_REPLY', compaction, defaults, sessio
 }
 
 describe('the memory flush', () => {
-  test('F27 M1 M3 four cycles, each with several turns above the soft threshold, have four flushes', async () => {
+  test('four cycles, each with several turns above the soft threshold, have four flushes', async () => {
     const app = await flushing({ window: 64_000 });
     while (((await app.row())?.compactionCount ?? 0) < 4) await app.say(words(1000));
     // At this pace each summary starts well before the threshold.
@@ -41,7 +41,7 @@ describe('the memory flush', () => {
     expect(sizeAtFlush).toBeLessThan(41_500);
   });
 
-  test('F19 F26 M4 a jump over both thresholds flushes the whole history before the provider runs', async () => {
+  test('a jump over both thresholds flushes the whole history before the provider runs', async () => {
     const mine = plugin('mine', (api) =>
       api.registerCompactionProvider({ id: 'mine', label: '', summarize: () => (app.order.push('provider'), 'Mine.') }),
     );
@@ -56,7 +56,7 @@ describe('the memory flush', () => {
     expect(promptText(app.requests.find(isFlushRequest))).toMatch(/start word[\s\S]*jump word/);
   });
 
-  test('M4 a turn that overflows does not wait for a flush that hangs', async () => {
+  test('a turn that overflows does not wait for a flush that hangs', async () => {
     const stuck = gate();
     const app = await flushing({ window: 16_000, flush: () => stuck.opened.then(() => 'NO_REPLY') });
     await app.say(words(7000, 'early'));
@@ -67,7 +67,7 @@ describe('the memory flush', () => {
     expect(promptText(app.requests.find(isFlushRequest))).toContain('early');
   });
 
-  test('F28 it only appends, repeats nothing, and writes nowhere else', async () => {
+  test('it only appends, repeats nothing, and writes nowhere else', async () => {
     const replies = [writing('- B'), writing('- A\r\n- B\r\n- C'), writing('- D', 'MEMORY.md')];
     const app = await flushing({ flush: () => replies.shift() });
     mkdirSync(join(app.stateDir, 'workspace/memory'), { recursive: true });
@@ -77,7 +77,7 @@ describe('the memory flush', () => {
     expect(existsSync(join(app.stateDir, 'workspace/MEMORY.md'))).toBe(false);
   });
 
-  test('F29 the prompt and the file use the user’s date', async () => {
+  test('the prompt and the file use the user’s date', async () => {
     const flush = (request) => writing('- x', /memory\/\S+\.md/.exec(promptText(request))[0]);
     const app = await flushing({
       flush,
@@ -91,7 +91,7 @@ describe('the memory flush', () => {
   test.each([
     ['chatters', () => 'I have saved everything!'],
     ['fails', () => Promise.reject(new Error('boom'))],
-  ])('F30 M4 a flush that %s reaches neither the user nor the history', async (_, flush) => {
+  ])('a flush that %s reaches neither the user nor the history', async (_, flush) => {
     const app = await flushing({ flush, window: 64_000 });
     await app.say(words(41_000, 'Move the dentist to Friday'));
     await app.say('thanks');
@@ -106,7 +106,7 @@ describe('the memory flush', () => {
     ['/new', 0, '/new'],
     ['the daily reset', 24 * 60, 'morning'],
     ['idle expiry', 61, 'back'],
-  ])('F31 M4 %s flushes the old conversation once, and completes though that fails', async (_, minutes, text) => {
+  ])('%s flushes the old conversation once, and completes though that fails', async (_, minutes, text) => {
     const app = await flushing({
       flush: () => Promise.reject(new Error('boom')),
       session: minutes === 61 ? { reset: { idleMinutes: 60 } } : {},
@@ -119,7 +119,7 @@ describe('the memory flush', () => {
     expect(promptText(app.requests.find(isFlushRequest))).toContain('old word');
   });
 
-  test('M5 each key has its own notes, and sees them after a reset, even when the flush ends late', async () => {
+  test('each key has its own notes, and sees them after a reset, even when the flush ends late', async () => {
     const late = gate();
     const flush = (request) => late.opened.then(() => writing(`- ${/code \d+/.exec(promptText(request))[0]}`));
     const app = await flushing({ flush });
@@ -147,7 +147,7 @@ describe('the memory flush', () => {
     ['a read-only workspace', { defaults: { sandbox: { workspaceAccess: 'ro' } } }, /no workspace/],
     ['no workspace', { defaults: { sandbox: { workspaceAccess: 'none' } } }, /no workspace/],
     ['a CLI back end', { without: ['runner'], extra: [external] }, /not embedded/],
-  ])('F26 M3 it is skipped for %s, with the reason', async (_, options, reason) => {
+  ])('it is skipped for %s, with the reason', async (_, options, reason) => {
     const app = await flushing(options);
     for (const text of [LONG, '/compact']) await app.say(text);
     expect(app.order).toEqual(['summary']);
@@ -156,7 +156,7 @@ describe('the memory flush', () => {
     );
   });
 
-  test('M2 its own model and prompts are used, without the session’s fallbacks', async () => {
+  test('its own model and prompts are used, without the session’s fallbacks', async () => {
     const server = await modelServer({
       respond: ({ model }) => (model === 'notes' ? { status: 402, body: 'no credit' } : 'ok'),
     });
@@ -174,7 +174,7 @@ describe('the memory flush', () => {
     ]);
   });
 
-  test('M2 the default prompts carry the hint, and the request is valid beside signed thinking', async () => {
+  test('the default prompts carry the hint, and the request is valid beside signed thinking', async () => {
     const answer = (request) =>
       isFlushRequest(request) && request.messages.at(-1).role === 'user'
         ? writing('- x')

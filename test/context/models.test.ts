@@ -9,7 +9,7 @@ import { bootWire, fetchTool, wireText } from '../support/wire.js';
 
 const notices = (app) => app.deliveries.filter(({ kind }) => kind === 'notice').map(({ text }) => text);
 
-describe('F91 B4 a model that is only passing through', () => {
+describe('a model that is only passing through', () => {
   async function withSmallModel() {
     const state = { isDown: false };
     const countTokens = (text) => Math.ceil(text.length / 5);
@@ -66,12 +66,12 @@ describe('F91 B4 a model that is only passing through', () => {
   });
 });
 
-test('B3 a session compacts before the price per token rises', () => {
+test('a session compacts before the price per token rises', () => {
   const budget = budgetFor({}, { contextWindow: 1_000_000, priceStepTokens: 272_000 }, 0);
   expect([budget.threshold, budget.promptLimit > 900_000]).toEqual([252_000, true]);
 });
 
-describe('F97 B4 a compaction that would not shrink the context', () => {
+describe('a compaction that would not shrink the context', () => {
   test.each([['safeguard'], ['extractive']])('is not made by %s, and /compact says so', async (provider) => {
     const app = await bootWire({ compaction: { provider } });
     for (const text of ['Book a table for two at eight', 'And order a taxi for ten']) await app.say(text);
@@ -82,7 +82,7 @@ describe('F97 B4 a compaction that would not shrink the context', () => {
   });
 });
 
-describe('F88 a refusal', () => {
+describe('a refusal', () => {
   const filtered = {
     status: 400,
     body: { error: { code: 'content_filter', message: 'The prompt triggered the content management policy.' } },
@@ -111,7 +111,7 @@ describe('F88 a refusal', () => {
   });
 });
 
-describe('F88 what a provider will never take', () => {
+describe('what a provider will never take', () => {
   const filtered = { status: 400, body: { error: { code: 'content_filter', message: 'Filtered.' } } };
 
   test.each([
@@ -152,7 +152,7 @@ describe('F88 what a provider will never take', () => {
 });
 
 test.each(['I’m sorry, but I can’t help with that.', 'Sure! How can I help you today?'])(
-  'C10 in default mode, "%s" is no summary',
+  'in default mode, "%s" is no summary',
   async (reply) => {
     const app = await bootWire({ compaction: { mode: 'default' }, summarise: () => reply });
     await app.say(LONG);
@@ -160,7 +160,7 @@ test.each(['I’m sorry, but I can’t help with that.', 'Sure! How can I help y
   },
 );
 
-describe('F90 a model that thinks for 1,000 tokens, on a 4,096 window', () => {
+describe('a model that thinks for 1,000 tokens, on a 4,096 window', () => {
   test.each([
     ['can be asked not to', true],
     ['always does', false],

@@ -16,7 +16,7 @@ const filler = (count) => Array.from({ length: count }, (_, index) => `line ${in
 describe('the index on files', () => {
   indexChecks(() => ({}));
 
-  test('Q3 it is private, and is rebuilt when it is damaged, missing or of another version', async () => {
+  test('it is private, and is rebuilt when it is damaged, missing or of another version', async () => {
     let app = await openRecall();
     await app.store([...filler(300), 'the tulip']);
     expect(await app.texts('tulip')).toEqual(['the tulip']);
@@ -79,7 +79,7 @@ describe('the index on files', () => {
     expect(await app.texts('9990')).toEqual(['code 9990']);
   });
 
-  test('U4 retention and erasure leave no word or vector in its bytes, also while recall is off', async () => {
+  test('retention and erasure leave no word or vector in its bytes, also while recall is off', async () => {
     // Quantised, these numbers are the letters "vectormarkvectormark".
     const marked = [127, ...Buffer.from('vectormark'.repeat(2))];
     const embed = (texts) => texts.map((text) => (text.includes('0ada') ? marked : marked.map(() => 1)));
@@ -148,7 +148,7 @@ describe('the index on files', () => {
   });
 });
 
-describe('Q3 search by meaning', () => {
+describe('search by meaning', () => {
   test('history is embedded only by the model and for the agents that recall’s own settings name', async () => {
     const server = await modelServer({ embed: byTopic });
     const memorySearch = { enabled: true, provider: 'double', model: 'embedder' };

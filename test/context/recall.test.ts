@@ -24,7 +24,7 @@ const withRecall = (options) => boot({ script: agent, without: ['memory-flush'],
 const texts = async (app, query, rest) =>
   (await app.call('sessions.search', { query, ...rest })).hits.map(({ text }) => text);
 
-describe('M6 recall', () => {
+describe('recall', () => {
   test('after 20 compactions, rotations and a daily reset, the tools return a first-turn sentence, to its sender alone', async () => {
     const { say, clock, row, context, call } = await withRecall({
       storage: null,

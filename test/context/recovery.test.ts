@@ -11,8 +11,8 @@ const OVERFLOW = {
   body: { error: { message: 'the request exceeds the available context size, try increasing it' } },
 };
 
-describe('C3 overflow', () => {
-  test('F24 F25 one compaction and one retry, with the message once on disk and once in the prompt', async () => {
+describe('overflow', () => {
+  test('one compaction and one retry, with the message once on disk and once in the prompt', async () => {
     const replies = ['ok', 'ok', OVERFLOW, 'answered'];
     const app = await bootWire({ answer: () => replies.shift() });
     for (const text of ['one', 'two']) await app.say(words(500, text));
@@ -30,7 +30,7 @@ describe('C3 overflow', () => {
     expect([(await app.say('go')).replies, calls.length, app.server.rejections]).toEqual([['done'], 1, []]);
   });
 
-  test('C10 an overflow that no compaction cures ends with a reason', async () => {
+  test('an overflow that no compaction cures ends with a reason', async () => {
     let full = false;
     const app = await bootWire({ answer: () => (full ? OVERFLOW : 'ok') });
     for (let turn = 0; turn < 8; turn++) await app.say(words(400));
@@ -42,7 +42,7 @@ describe('C3 overflow', () => {
   test.each([
     [402, 'This request requires more credits, or fewer max_tokens.', /billing/],
     [429, 'Too many tokens per day, please wait before trying again.', /rate limited/],
-  ])('F23 a %i is no overflow', async (status, body, reason) => {
+  ])('a %i is no overflow', async (status, body, reason) => {
     const replies = ['ok', { status, body }];
     const app = await bootWire({ answer: () => replies.shift() });
     await app.say(words(2000));
@@ -75,7 +75,7 @@ describe('C3 overflow', () => {
     expect((await app.row()).compactionCount).toBeGreaterThan(0);
   });
 
-  test('F14 a system prompt larger than the window gives one error with both sizes', async () => {
+  test('a system prompt larger than the window gives one error with both sizes', async () => {
     const app = await bootWire({ server: { contextWindow: 32_000 } });
     const { sessionId } = await app.say('hi');
     mkdirSync(join(app.stateDir, 'workspace'));
@@ -88,7 +88,7 @@ describe('C3 overflow', () => {
     expect(app.server.requests).toHaveLength(1);
   });
 
-  test('F01 a message that nearly fills the window does not squeeze the history out of its summary', async () => {
+  test('a message that nearly fills the window does not squeeze the history out of its summary', async () => {
     const app = await bootWire({ server: { contextWindow: 32_000 } });
     await app.say('hi');
     const route = await app.kernel.route({ text: '' });
@@ -102,7 +102,7 @@ describe('C3 overflow', () => {
     expect(summaries[0].summary).toContain('## Exact identifiers');
   });
 
-  test('F10 forty results of 5,000 tokens pass a strict 128,000-token server', async () => {
+  test('forty results of 5,000 tokens pass a strict 128,000-token server', async () => {
     const calls = [];
     const answer = () => (calls.length < 40 ? { toolCalls: [{ name: 'fetch' }] } : 'done');
     const app = await bootWire({
@@ -119,7 +119,7 @@ describe('C3 overflow', () => {
   });
 });
 
-describe('C11 in the background', () => {
+describe('in the background', () => {
   async function whileSummarising(compaction) {
     const summary = gate();
     const answer = ({ messages }) => `re ${messages.at(-1).text.slice(0, 5)}`;
@@ -135,7 +135,7 @@ describe('C11 in the background', () => {
   }
 
   test.each([false, true])(
-    'F16 messages are answered at once and stay in the context (rotation: %s)',
+    'messages are answered at once and stay in the context (rotation: %s)',
     async (truncateAfterCompaction) => {
       const app = await whileSummarising({ truncateAfterCompaction });
       app.clock.advance(150_000);
@@ -177,7 +177,7 @@ describe('C11 in the background', () => {
     ['by default', {}, undefined, []],
     ['in verbose mode', {}, '/verbose on', [/^🧹 Auto-compaction complete \(count 1;/]],
     ['with notifyUser', { notifyUser: true }, undefined, [/^🧹 Compacting/, /^🧹 Auto-compaction complete/]],
-  ])('C12 notices %s', async (_, compaction, command, notices) => {
+  ])('notices %s', async (_, compaction, command, notices) => {
     const app = await bootWire({ server: { contextWindow: 16_000 }, compaction });
     for (const text of [command ?? 'hi', words(6000), words(5000)]) await app.say(text);
     expect((await app.row()).compactionCount).toBe(1);

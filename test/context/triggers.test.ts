@@ -24,11 +24,11 @@ describe('budgets', () => {
     [{ reserveTokens: 1000 }, 200_000, { reserveTokens: 20_000 }],
     [{ reserveTokensFloor: 0 }, 200_000, { reserveTokens: 16_384 }],
     [{ reserveTokens: 150_000 }, 200_000, { threshold: 50_000 }],
-  ])('C1 %j on a window of %i', async (settings, window, budget) => {
+  ])('%j on a window of %i', async (settings, window, budget) => {
     expect((await inspect(await boot({ window, config: plain(settings) }))).budget).toMatchObject(budget);
   });
 
-  test('F09 on a small window the reserve shrinks, is shown, and nothing compacts', async () => {
+  test('on a small window the reserve shrinks, is shown, and nothing compacts', async () => {
     const app = await boot({ window: 16_384, without: [] });
     for (let turn = 0; turn < 3; turn++) await app.say(words(1000));
     const { budget } = await inspect(app);
@@ -42,7 +42,7 @@ describe('the size of the context', () => {
   test.each([
     [180_000, 0],
     [180_001, 1],
-  ])('C2 W2 a context of %i, cache included, gives %i compactions', async (tokens, compactions) => {
+  ])('a context of %i, cache included, gives %i compactions', async (tokens, compactions) => {
     const usages = [{}, { input: tokens - 100_010, cacheRead: 90_000, cacheWrite: 10_000, output: 10 }];
     const { say, row } = await boot({
       config: plain(),
@@ -53,7 +53,7 @@ describe('the size of the context', () => {
     expect((await row()).compactionCount ?? 0).toBe(compactions);
   });
 
-  test('C1 with compaction off, only /compact compacts', async () => {
+  test('with compaction off, only /compact compacts', async () => {
     const { say, row } = await boot({
       window: 16_000,
       config: plain({ enabled: false }),
@@ -66,7 +66,7 @@ describe('the size of the context', () => {
     expect((await say('hi')).replies).toEqual(['ok']);
   });
 
-  test('F11 usage from before a compaction no longer counts', async () => {
+  test('usage from before a compaction no longer counts', async () => {
     const usages = [{}, { input: 185_000 }];
     const app = await boot({
       config: plain({ keepRecentTokens: 9000 }),
@@ -81,7 +81,7 @@ describe('the size of the context', () => {
     expect((await app.row()).compactionCount).toBe(1);
   });
 
-  test('F12 S1 the calls of one turn are summed in the counters, but not in the context', async () => {
+  test('the calls of one turn are summed in the counters, but not in the context', async () => {
     const usage = { input: 40_000, output: 10 };
     const script = [
       ...Array.from({ length: 7 }, () => ({ usage, toolCalls: [{ name: 'list' }] })),
@@ -100,7 +100,7 @@ describe('the size of the context', () => {
     expect(app.requests).toHaveLength(8);
   });
 
-  test('F13 without usage, a labelled estimate drives status, the trigger and the tail', async () => {
+  test('without usage, a labelled estimate drives status, the trigger and the tail', async () => {
     const chinese = '我们今天讨论了仓库搬迁的预算和时间安排，并确认由财务部门复核每笔费用。'.repeat(86).slice(0, 3000);
     const large = await boot();
     for (let turn = 0; turn < 10; turn++) await large.say(chinese);
@@ -132,7 +132,7 @@ describe('manual compaction', () => {
     return app;
   }
 
-  test('F02 C4 by default it is a hard checkpoint that all six messages reach', async () => {
+  test('by default it is a hard checkpoint that all six messages reach', async () => {
     const { say, requests, context, entries } = await sixMessages();
     expect((await say('/compact keep the dates')).replies[0]).toMatch(/^Compacted/);
     for (const text of ['first', 'second', 'third', 'answer 1', 'answer 3', 'answer 5', 'keep the dates'])
@@ -143,7 +143,7 @@ describe('manual compaction', () => {
     expect((await say('/compact')).replies).toEqual([NOTHING]);
   });
 
-  test('F02 C4 an explicit tail is honoured, and when it holds everything nothing changes', async () => {
+  test('an explicit tail is honoured, and when it holds everything nothing changes', async () => {
     const all = await sixMessages({ keepRecentTokens: 20_000 });
     expect((await all.say('/compact')).replies).toEqual([NOTHING]);
     expect(await all.context()).toHaveLength(6);
@@ -152,12 +152,12 @@ describe('manual compaction', () => {
     expect((await some.context()).map(textOf)).toEqual(['SUMMARY', 'third', 'answer 5']);
   });
 
-  test('F02 an empty conversation is never summarised', async () => {
+  test('an empty conversation is never summarised', async () => {
     const { say, requests } = await boot();
     expect([(await say('/compact')).replies, requests]).toEqual([[NOTHING], []]);
   });
 
-  test('P4 compaction.provider selects a registered provider', async () => {
+  test('compaction.provider selects a registered provider', async () => {
     const mine = plugin('mine', (api) =>
       api.registerCompactionProvider({
         id: 'mine',
@@ -182,7 +182,7 @@ describe('manual compaction', () => {
 });
 
 describe('tool calls', () => {
-  test('F20 C5 a cut between parallel results moves back to the call', async () => {
+  test('a cut between parallel results moves back to the call', async () => {
     const script = [
       'ok',
       {
@@ -205,7 +205,7 @@ describe('tool calls', () => {
     ]);
   });
 
-  test('C8 one huge result is truncated in the request only, with no compaction', async () => {
+  test('one huge result is truncated in the request only, with no compaction', async () => {
     const app = await boot({
       window: 16_000,
       script: [{ toolCalls: [{ name: 'fetch' }] }, 'done', 'more'],
@@ -220,7 +220,7 @@ describe('tool calls', () => {
   });
 
   test.each(['default', 'safeguard'])(
-    'F10 C8 forty large results in %s mode: every request fits, and no call reruns',
+    'forty large results in %s mode: every request fits, and no call reruns',
     async (mode) => {
       const calls = [];
       const script = summarising(() => (calls.length < 40 ? { toolCalls: [{ name: 'fetch' }] } : 'done'));
@@ -239,7 +239,7 @@ describe('tool calls', () => {
     },
   );
 
-  test('C8 the precheck can be turned off', async () => {
+  test('the precheck can be turned off', async () => {
     const config = plain({ midTurnPrecheck: { enabled: false } });
     const { send, requests } = await boot({
       window: 16_000,
@@ -251,7 +251,7 @@ describe('tool calls', () => {
     expect(textOf(requests[1].messages[2])).not.toContain('left out');
   });
 
-  test('F88 a message larger than the window is kept and refused with its size, and the next is answered at once', async () => {
+  test('a message larger than the window is kept and refused with its size, and the next is answered at once', async () => {
     const { say, requests, entries } = await boot({ window: 8000, config: plain(), script: summarising(() => 'ok') });
     expect((await say(words(20_000, 'needle'))).error.message).toMatch(
       /about 20,\d{3} tokens, too many for the 8,000-token window/,

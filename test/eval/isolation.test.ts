@@ -22,7 +22,7 @@ test.each([
   ['eval', (file) => [file, '--rounds', '1', '--context-window', '2000']],
   ['compact', (file) => [file, '--keep-recent-tokens', '10']],
   ['replay', () => []],
-])('F81 %s shows a provider nothing of the real state, and leaves it as it was', async (command, argsFor) => {
+])('%s shows a provider nothing of the real state, and leaves it as it was', async (command, argsFor) => {
   const [elsewhere, scratch, report] = [tempDir(), tempDir(), join(tempDir(), 'report')];
   const dir = stateWith(
     configFor(await modelServer(), {
@@ -44,7 +44,7 @@ test.each([
   expect([contentsOf(dir), contentsOf(elsewhere), readdirSync(scratch)]).toEqual([...before, []]);
 });
 
-test('F81 doctor’s probe of the model carries and stores no conversation', async () => {
+test('doctor’s probe of the model carries and stores no conversation', async () => {
   const server = await modelServer();
   const dir = stateWith(configFor(server));
   await json(dir, ['send', 'My locker is 4471.']);

@@ -33,7 +33,7 @@ describe('replay', () => {
     expect(readFileSync(file, 'utf8')).toBe(before);
   });
 
-  test('B2 the bill follows the settings, and its flush writes to no workspace', async () => {
+  test('the bill follows the settings, and its flush writes to no workspace', async () => {
     const workspace = tempDir();
     const replay = (compaction, ...flags) =>
       json(stateWith({ agents: { defaults: { workspace, compaction } } }), ['replay', ...flags]);

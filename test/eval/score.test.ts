@@ -67,7 +67,7 @@ const SMALL = ['eval', 'set.json', '--context-window', '2000'];
 const byId = ({ providers }) => Object.fromEntries(providers.map((each) => [each.id, each]));
 const verdicts = ({ papers }) => papers[0].answers.map(({ verdict }) => verdict[0]).join('');
 
-test('Q2 a paraphrase counts as kept, and what is stale, invented or only a bag of words does not', async () => {
+test('a paraphrase counts as kept, and what is stale, invented or only a bag of words does not', async () => {
   const constant = Object.entries(SUMMARIES).map(([id, [text]]) => `'${id}': () => ${JSON.stringify(text)}`);
   const dir = workshop(constant.join(), {}, `\uFEFF${JSON.stringify(SET, null, 1).replaceAll('\n', '\r\n')}`);
   const named = Object.keys(SUMMARIES).flatMap((id) => ['--provider', id]);
@@ -87,7 +87,7 @@ test('Q2 a paraphrase counts as kept, and what is stale, invented or only a bag 
   ]);
 });
 
-test('Q2 pins and state are a provider’s own work, and the appendix and a fallback are not', async () => {
+test('pins and state are a provider’s own work, and the appendix and a fallback are not', async () => {
   const dir = workshop(`
     banana: () => 'banana',
     pinning: ({ messages }) => ({ summary: 'Earlier.', pin: messages.filter(({ content }) => JSON.stringify(content).includes('Marta')) }),
@@ -115,7 +115,7 @@ test('Q2 pins and state are a provider’s own work, and the appendix and a fall
   expect(second).toMatchObject({ code: 1, stderr: expect.stringMatching(/error: "banana" scores 0, "failing"/i) });
 });
 
-test('Q2 a judge reads each context and the conversation, and a provider’s own calls are on its bill', async () => {
+test('a judge reads each context and the conversation, and a provider’s own calls are on its bill', async () => {
   /** Reads two answers off the record, and takes one note. */
   function respond({ body }) {
     const [record, question] = [body.messages[0], body.messages.at(-1)].map(({ content }) => JSON.stringify(content));

@@ -8,7 +8,7 @@ import { importInto, openImported } from './support.js';
 const markersIn = (value) => JSON.stringify(value).match(/MK-A-[A-Z]+-\d+-[A-Z]/g) ?? [];
 
 describe.skipIf(!corpus)('states that OpenClaw wrote', () => {
-  test('I1 2026.9.6: each key sends the model what OpenClaw sent, and what came before is found', async () => {
+  test('2026.9.6: each key sends the model what OpenClaw sent, and what came before is found', async () => {
     const folder = join(corpus!, 'openclaw-2026.9.6');
     const expected = JSON.parse(readFileSync(join(folder, 'expected.json'), 'utf8'));
     const stateDir = tempDir();
@@ -51,7 +51,7 @@ describe.skipIf(!corpus)('states that OpenClaw wrote', () => {
     expect(await app.kernel.use('records').readLog(`cron/runs/${jobId}`)).toMatchObject(expected.cronRuns);
   });
 
-  test('I1 2026.5.7: each key has the context that it has in place, and the conversation before its reset', async () => {
+  test('2026.5.7: each key has the context that it has in place, and the conversation before its reset', async () => {
     const stateDir = tempDir();
     expect(await importInto(stateDir, join(corpus!, 'openclaw-2026.5.7/state'))).toMatchObject({
       code: 0,

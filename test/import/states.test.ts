@@ -92,7 +92,7 @@ function killedState() {
   return { dir, repair: () => put(dir, spoilt, intact) };
 }
 
-test('I1 a killed gateway’s state arrives with its damage named, and a second run keeps what the user did since', async () => {
+test('a killed gateway’s state arrives with its damage named, and a second run keeps what the user did since', async () => {
   const { dir, repair } = killedState();
   const stateDir = tempDir();
   const before = snapshot(dir);
@@ -152,7 +152,7 @@ test('I1 a killed gateway’s state arrives with its damage named, and a second 
   expect(files.join()).not.toMatch(/zqcredential|zqoutside|"gone"|j-R|"hourly"/);
 });
 
-test('I1 a session that was cut short goes on, and one whose key is taken is kept beside it', async () => {
+test('a session that was cut short goes on, and one whose key is taken is kept beside it', async () => {
   const [dir, stateDir] = [tempDir(), tempDir()];
   // Until 2026.7.1 the database stood beside a live store.
   openDatabase(dir, AGENT_DATABASE, 1).close();
@@ -178,7 +178,7 @@ test('I1 a session that was cut short goes on, and one whose key is taken is kep
   expect((await app.call('sessions.erase', { key: 'main' })).erased).toContain('agent:main:openclaw:main');
 });
 
-test('I1 an unknown schema and a running OpenClaw are refused before anything is written', async () => {
+test('an unknown schema and a running OpenClaw are refused before anything is written', async () => {
   const [newer, running, stateDir] = [tempDir(), tempDir(), tempDir()];
   put(newer, 'openclaw.json', '{ gateway: { port: 1 } }');
   openDatabase(newer, AGENT_DATABASE, 24).close();
@@ -201,7 +201,7 @@ test.each([
   [{ telegram: { allowFrom: [7], accounts: { b: { allowFrom: [8] } } } }, undefined, 'Add yourself'],
   [{ telegram: { allowFrom: [7], dmPolicy: 'open' } }, undefined, 'Add yourself'],
 ])(
-  'I1 with the channels %j, the owner is %j, and jobs that need what we lack are disabled',
+  'with the channels %j, the owner is %j, and jobs that need what we lack are disabled',
   async (channels, owners, note) => {
     const [source, stateDir] = [tempDir(), tempDir()];
     const job = { schedule: { kind: 'every', everyMs: 60_000 }, payload: { kind: 'agentTurn', message: 'Hi' } };
@@ -218,7 +218,7 @@ test.each([
   },
 );
 
-test('I1 a database that has lost all its bytes is a problem, not a success', async () => {
+test('a database that has lost all its bytes is a problem, not a success', async () => {
   const source = tempDir();
   put(source, AGENT_DATABASE, '');
   expect(await importInto(tempDir(), source)).toMatchObject({ code: 1, problems: [expect.stringContaining('empty')] });

@@ -51,7 +51,7 @@ describe('a plugin declares', () => {
 describe('a stranger’s tap', () => {
   const HOOKS = ['routeSession', 'openSession', 'beforeTurn', 'prepareContext', 'filterDelivery'];
 
-  test.each(HOOKS)('F68 on %s may return what its last expression gave', async (hook) => {
+  test.each(HOOKS)('on %s may return what its last expression gave', async (hook) => {
     const strays = [new Map(), [], setTimeout(() => {}), ...(hook === 'filterDelivery' ? [] : [{ count: 1 }, {}])];
     const extra = strays.map((stray, index) => plugin(`stray-${index}`, (api) => api.on(hook, () => stray)));
     expect(await (await boot({ extra })).say('hi')).toMatchObject({ status: 'answered', replies: ['ok'] });
@@ -60,7 +60,7 @@ describe('a stranger’s tap', () => {
   test.each([
     ['beforeCompact', ({ session }) => session.key],
     ['planSummary', ({ params }) => params.sessionKey],
-  ])('F68 on %s may hold the session while a turn waits for the compaction', async (hook, keyOf) => {
+  ])('on %s may hold the session while a turn waits for the compaction', async (hook, keyOf) => {
     const holding = plugin('holding', (api) =>
       api.on(
         hook,

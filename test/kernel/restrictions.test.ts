@@ -20,7 +20,7 @@ const writer = (path) => (request) =>
     ? { toolCalls: [{ name: 'write', arguments: { path, content: 'x' } }] }
     : 'ok';
 
-describe('U5 F74 tool restrictions', () => {
+describe('tool restrictions', () => {
   test.each([
     [{}, ALL],
     [{ tools: { deny: ['write'] } }, except('write')],
@@ -128,7 +128,7 @@ describe('U5 F74 tool restrictions', () => {
   });
 });
 
-describe('U5 F74 a restriction that nothing enforces', () => {
+describe('a restriction that nothing enforces', () => {
   const deny = { deny: ['write'] };
   const telegram = (settings) => ({ channels: { telegram: settings } });
 

@@ -7,7 +7,7 @@ import { expect, test } from 'vitest';
 import { boot, plugin } from '../support/kernel.js';
 import { TOOLS } from './types/schemas.js';
 
-test.each(Object.entries(TOOLS))('F98 a schema of %s describes and checks the arguments', async (_, tool) => {
+test.each(Object.entries(TOOLS))('a schema of %s describes and checks the arguments', async (_, tool) => {
   expect(tool.parameters).toMatchObject({
     type: 'object',
     properties: { city: { type: 'string', minLength: 2, description: 'Where' }, days: { type: 'number' } },
@@ -24,7 +24,7 @@ test.each(Object.entries(TOOLS))('F98 a schema of %s describes and checks the ar
   ]);
 });
 
-test('F98 each of them types the arguments', () => {
+test('each of them types the arguments', () => {
   const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
   const flags = '--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --types node'.split(' ');
   const { stdout, status } = spawnSync(path('../../node_modules/.bin/tsc'), [...flags, path('types/schemas.ts')]);
@@ -39,11 +39,11 @@ test.each([
   [z.string(), /one object/],
   [{ type: 'object' }, /must be a Standard Schema/],
   [undefined, /must be a Standard Schema/],
-])('F98 a schema that gives no JSON Schema is refused with its fix (%#)', (parameters, message) => {
+])('a schema that gives no JSON Schema is refused with its fix (%#)', (parameters, message) => {
   expect(() => define(parameters)).toThrow(message);
 });
 
-test('F98 a JSON Schema may be given beside the schema', () => {
+test('a JSON Schema may be given beside the schema', () => {
   const jsonSchema = { type: 'object', properties: { id: { type: 'string' } } };
   const tool = define(v.object({ id: v.string() }), { jsonSchema });
   expect(tool.parameters).toEqual(jsonSchema);

@@ -26,7 +26,7 @@ function allWritten({ stateDir, logs, events }) {
   ]);
 }
 
-test('E6 a system prompt and tools hold for one turn, and a tool is told who asked', async () => {
+test('a system prompt and tools hold for one turn, and a tool is told who asked', async () => {
   const seen = [];
   const note = (_, { sender, route, metadata }) => void seen.push([sender?.senderId, route.owner, metadata]);
   const extra = [plugin('who', (api) => api.registerTool(toolNamed('who', note)))];
@@ -50,7 +50,7 @@ test('E6 a system prompt and tools hold for one turn, and a tool is told who ask
 test.each([
   ['the config', { tools: { deny: ['pay'] } }, {}],
   ['toolsAllow', {}, { toolsAllow: ['read'] }],
-])('E6 a turn’s own tools are under %s, and replace those of their names', async (_, config, message) => {
+])('a turn’s own tools are under %s, and replace those of their names', async (_, config, message) => {
   const { say, requests } = await boot({ script: [calling('pay', 'read'), 'ok'], config });
   await say('go', message, { context: { tools: [toolNamed('pay'), toolNamed('read')] } });
   expect(requests[0].tools.filter(({ name }) => ['pay', 'read'].includes(name))).toMatchObject([{ name: 'read' }]);
@@ -64,7 +64,7 @@ test.each([
   { credentials: { apiKey: 'key-of-ada' } },
   { apiKey: 'key-of-ada' },
   { tools: [{ name: 'x' }] },
-])('E6 a malformed context is refused before anything is stored (%#)', async (context) => {
+])('a malformed context is refused before anything is stored (%#)', async (context) => {
   const { say, kernel } = await boot();
   const { code, message } = await say('go', {}, { context }).catch((error) => error);
   expect([code, message.includes('key-of-ada')]).toEqual(['BAD_ARGUMENTS', false]);
@@ -76,7 +76,7 @@ test.each([
   ['openai-responses', 'authorization', 'Bearer operator'],
   ['anthropic-messages', 'X-Api-Key', 'operator'],
   ['google-generative-ai', 'x-goog-api-key', 'operator'],
-])('E6 on %s each turn goes on its own key', async (api, header, value) => {
+])('on %s each turn goes on its own key', async (api, header, value) => {
   const server = await modelServer({ api });
   const double = { ...server.providerConfig, apiKey: 'operator', headers: { [header]: value } };
   const { say } = await boot({ script: null, config: configFor(server, { models: { providers: { double } } }) });
@@ -89,7 +89,7 @@ test.each([
   expect(server.requests).toHaveLength(3);
 });
 
-test('E6 a refused key is sent to no fallback, and written nowhere although the provider quotes it', async () => {
+test('a refused key is sent to no fallback, and written nowhere although the provider quotes it', async () => {
   const refusing = (request) => ({ status: 401, body: { error: { message: `Bad key ${keyOf(request)}` } } });
   const [first, second] = [await modelServer({ respond: refusing }), await modelServer({ respond: refusing })];
   const config = {
@@ -103,7 +103,7 @@ test('E6 a refused key is sent to no fallback, and written nowhere although the 
   expect(allWritten(app) + error.message + JSON.stringify(second.requests)).not.toContain('key-of-ada');
 });
 
-test('E6 a turn whose credentials miss its provider says so', async () => {
+test('a turn whose credentials miss its provider says so', async () => {
   const { say, logs } = await boot();
   await say('go', {}, keyed('key-of-ada'));
   expect(logs).toEqual([expect.stringContaining('no key for "scripted"')]);
@@ -121,7 +121,7 @@ async function housekeeping(compaction = {}) {
   return { ...app, server, purposes };
 }
 
-test('E6 housekeeping goes on the turn’s key, and extends its request with its prompt and tools', async () => {
+test('housekeeping goes on the turn’s key, and extends its request with its prompt and tools', async () => {
   const app = await housekeeping();
   const context = { ...keyed('key-of-ada').context, system: 'Speak for Acme.', tools: [toolNamed('own')] };
   for (let turn = 0; turn < 14; turn++) await app.say(words(1000, `turn-${turn}-`), {}, { context });
@@ -139,7 +139,7 @@ test.each([
   ['/compact', {}, 'summary'],
   ['/compact', { model: 'double/test' }, 'summary'],
   ['/new', {}, 'flush'],
-])('E6 the housekeeping of %s goes on the turn’s key (%j)', async (command, compaction, purpose) => {
+])('the housekeeping of %s goes on the turn’s key (%j)', async (command, compaction, purpose) => {
   const app = await housekeeping(compaction);
   for (const text of [words(2000), words(2000), words(2000), command]) await app.say(text, {}, keyed('key-of-ada'));
   expect([...app.purposes()]).toContain(purpose);

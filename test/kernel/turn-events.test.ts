@@ -37,7 +37,7 @@ function shown(events) {
   return replies.filter(Boolean);
 }
 
-test('E6 a turn tells each of its steps, in order', async () => {
+test('a turn tells each of its steps, in order', async () => {
   const events = await follow(await boot({ script: ECHOING }));
   expect(events).toMatchObject([
     { type: 'start', sessionKey: 'agent:main:main' },
@@ -60,7 +60,7 @@ test.each([
   ['NO_REPLY', { chunks: ['NO', '_RE', 'PLY'] }, {}, {}],
   ['a silent turn', { thinking: 'hm', text: 'secret' }, { silent: true }, {}],
   ['a send policy', 'secret', {}, { session: { sendPolicy: { default: 'deny' } } }],
-])('E6 no text is told against %s', async (_, reply, message, config) => {
+])('no text is told against %s', async (_, reply, message, config) => {
   const events = await follow(await boot({ script: [reply], config }), 'go', message);
   expect(events.map(({ type }) => type)).toEqual(['start', 'usage', 'end']);
 });
@@ -68,14 +68,14 @@ test.each([
 test.each([
   ['streamed apart', { thinking: 'secret', chunks: ['It ', 'is.'] }],
   ['inline', { chunks: ['<thi', 'nk>secret</th', 'ink>It ', 'is.'] }],
-])('E6 reasoning that is %s is told as reasoning, and never as text', async (_, reply) => {
+])('reasoning that is %s is told as reasoning, and never as text', async (_, reply) => {
   const server = await modelServer({ respond: () => reply });
   const events = await follow(await boot({ script: null, config: configFor(server) }));
   expect([ofType(events, 'reasoning'), shown(events)]).toEqual([[{ type: 'reasoning', delta: 'secret' }], ['It is.']]);
   expect(JSON.stringify(ofType(events, 'text'))).not.toMatch(/secret|</);
 });
 
-test('E6 text that a fallback replaces, or a filter withholds, is taken back', async () => {
+test('text that a fallback replaces, or a filter withholds, is taken back', async () => {
   const seen = gate();
   async function* broken() {
     yield 'Half';
@@ -102,7 +102,7 @@ test.each([
   ['aborted', 'go', (controller) => (controller.abort(), new Promise(() => {}))],
   ['handled', '/status', () => 'ok'],
   ['rejected', ' ', () => 'ok'],
-])('E6 a turn that is %s ends once, and last', async (status, text, reply) => {
+])('a turn that is %s ends once, and last', async (status, text, reply) => {
   const controller = new AbortController();
   const events = await follow(await boot({ script: () => reply(controller) }), text, {}, { signal: controller.signal });
   expect(ofType(events, 'end')).toMatchObject([{ status }]);
@@ -114,14 +114,14 @@ test.each([
   ['rejects', () => Promise.reject(new Error('No.')), 1],
   ['never returns', () => new Promise(() => {}), 0],
   ['changes its events', (event) => event.arguments && (event.arguments.say = 'y'), 0],
-])('E6 a listener that %s does not break the turn', async (_, onEvent, warnings) => {
+])('a listener that %s does not break the turn', async (_, onEvent, warnings) => {
   const { say, logs, requests } = await boot({ script: ECHOING });
   const { replies } = await say('go', {}, { context: { tools: [echo] }, onEvent });
   expect([replies.at(-1), requests[1].messages.at(-1).content[0].text]).toEqual(['It is x.', 'x']);
   expect(logs.filter((line) => line.includes('onEvent'))).toHaveLength(warnings);
 });
 
-test('E6 the events can be iterated, also when the loop is left or the kernel is closed', async () => {
+test('the events can be iterated, also when the loop is left or the kernel is closed', async () => {
   const { kernel, requests } = await boot();
   async function all() {
     const events = [];
@@ -134,7 +134,7 @@ test('E6 the events can be iterated, also when the loop is left or the kernel is
   expect(await all()).toMatchObject([{ type: 'end', status: 'rejected', error: { code: 'CLOSED' } }]);
 });
 
-test('E6 a closed kernel ends the events too', async () => {
+test('a closed kernel ends the events too', async () => {
   const app = await boot();
   await app.kernel.close();
   expect(await follow(app)).toMatchObject([{ type: 'end', status: 'rejected' }]);

@@ -73,7 +73,7 @@ describe('lanes', () => {
     expect((await context()).map(textOf)).toEqual(['one', 're one', 'two', 're two', 'three', 're three']);
   });
 
-  test('T4 the message is stored before it is acknowledged or the model is called', async () => {
+  test('the message is stored before it is acknowledged or the model is called', async () => {
     const order = [];
     const app = await boot({ script: async () => (order.push((await app.context()).map(textOf)), 'ok') });
     await app.send('hello', {}, { onStored: () => order.push('stored') });

@@ -33,7 +33,7 @@ const STORAGES = {
 const traces = (app, text) => placesOf(text, [app.stateDir], app.composition.config);
 const exported = async (app, key) => JSON.stringify(await app.call('sessions.export', { key }));
 
-describe.each(Object.keys(STORAGES))('U4 on %s', { timeout: 60_000 }, (storage) => {
+describe.each(Object.keys(STORAGES))('on %s', { timeout: 60_000 }, (storage) => {
   const serve = (options = {}) => {
     const chosen = STORAGES[storage]();
     return serveAll({ ...chosen, ...options, config: { ...chosen.config, ...options.config } });
@@ -248,7 +248,7 @@ describe.each(Object.keys(STORAGES))('U4 on %s', { timeout: 60_000 }, (storage) 
     expect(await exported(bare, ada.key)).not.toContain(ada.tag);
   });
 
-  test('F73 deleteTranscript leaves the secret in no file or table, and the next conversation is not shown it', async () => {
+  test('deleteTranscript leaves the secret in no file or table, and the next conversation is not shown it', async () => {
     const app = await serve();
     const ada = await person(app, 'ada');
     await PLANTERS.note(ada, 'zqsecret');
@@ -260,7 +260,7 @@ describe.each(Object.keys(STORAGES))('U4 on %s', { timeout: 60_000 }, (storage) 
     expect(promptText(app.requests.at(-1))).not.toContain('zqsecret');
   });
 
-  test('F73 a key whose row is gone, and a deleted fork of it, are still exported and erased', async () => {
+  test('a key whose row is gone, and a deleted fork of it, are still exported and erased', async () => {
     const app = await serve();
     const ada = await person(app, 'ada');
     await PLANTERS.note(ada, 'zqold');
@@ -356,7 +356,7 @@ describe.each(Object.keys(STORAGES))('U4 on %s', { timeout: 60_000 }, (storage) 
   });
 });
 
-describe('U4 with no gateway', { timeout: 60_000 }, () => {
+describe('with no gateway', { timeout: 60_000 }, () => {
   test('erase needs --yes, and reaches damaged stores, backups, temporary files and the old inbox', async () => {
     const dir = stateWith(configFor(await modelServer()));
     const from = (senderId) => ['--channel', 'sms', '--from', senderId];
@@ -445,7 +445,7 @@ describe('U4 with no gateway', { timeout: 60_000 }, () => {
   });
 });
 
-describe.skipIf(!postgresBin)('U4 across gateways', { timeout: 60_000 }, () => {
+describe.skipIf(!postgresBin)('across gateways', { timeout: 60_000 }, () => {
   test('an erasure on files reaches the others’ notes with the next move, and spares what came after it', async () => {
     const options = STORAGES.PostgreSQL();
     const other = await serveAll(options);

@@ -71,7 +71,7 @@ function pryingModel(random, stateDir, toolsTried) {
 }
 
 test.each(isExhaustive ? [1, 2] : [1])(
-  'U1 to U3 no marker leaves its session, its provider or the state (seed %i)',
+  'no marker leaves its session, its provider or the state (seed %i)',
   { timeout: 120_000 },
   async (seed) => {
     const random = seeded(seed);

@@ -16,7 +16,7 @@ const calling =
   ({ messages }) =>
     messages.at(-1).role === 'toolResult' ? 'done' : { toolCalls };
 
-describe('U1 F69 the owner’s files', () => {
+describe('the owner’s files', () => {
   const hook = (path, body, token) => (app) => app.http(path, body, token);
   const chat = (sessionKey, rest) => (app) =>
     app.client.call('chat.send', { sessionKey, message: 'go', idempotencyKey: 'k', ...rest });
@@ -123,7 +123,7 @@ describe('U1 F69 the owner’s files', () => {
     expect(await context(key)).toEqual([]);
   });
 
-  test('F70 are not risked on a webhook with a field that is not understood', async () => {
+  test('are not risked on a webhook with a field that is not understood', async () => {
     const { http } = await serveGateway();
     const bodies = [
       ['agent', { message: 'go', modle: 'acme/x' }],
@@ -392,7 +392,7 @@ describe('the owner’s conversation', () => {
   });
 });
 
-describe('U2 F71 two accounts', () => {
+describe('two accounts', () => {
   const places = {
     direct: { channel: 'web', senderId: 'Ada' },
     group: { channel: 'web', senderId: 'ada', group: { id: '5' } },
@@ -455,7 +455,7 @@ describe('U2 F71 two accounts', () => {
   });
 });
 
-test('U2 a bare id names the owner on the only channel, and on none of several', async () => {
+test('a bare id names the owner on the only channel, and on none of several', async () => {
   const config = { commands: { ownerAllowFrom: [7] } };
   const ownersOf = async ({ kernel }) =>
     Promise.all(
@@ -469,7 +469,7 @@ test('U2 a bare id names the owner on the only channel, and on none of several',
   expect(two.logs).toEqual([expect.stringContaining('"channel:7"')]);
 });
 
-describe('U3 F72 a tenant’s conversation', () => {
+describe('a tenant’s conversation', () => {
   const script = (request) => (isSummaryRequest(request) ? structured() : isFlushRequest(request) ? 'NO_REPLY' : 'ok');
 
   test('is summarised, flushed and woken only at its own provider, which its user cannot change', async () => {
@@ -526,7 +526,7 @@ describe('U3 F72 a tenant’s conversation', () => {
   });
 });
 
-describe('U3 commands', () => {
+describe('commands', () => {
   const member = (senderId) => web(senderId, { group: { id: 'team' } });
 
   test.each([
@@ -559,7 +559,7 @@ describe('U3 commands', () => {
   });
 });
 
-describe('L2 F77 the daily reset', () => {
+describe('the daily reset', () => {
   const MINUTE = 60_000;
 
   test('waits until the conversation has paused for 30 minutes', async () => {
@@ -592,7 +592,7 @@ describe('L2 F77 the daily reset', () => {
 test.each([
   ['one new line', '- three', 'memory/2027-01-05.md'],
   ['the whole note again', '- one\n- two\n- three\n', './memory/../memory/2027-01-05.md'],
-])('U6 F78 an ordinary turn that writes %s appends to the daily note', async (_name, content, path) => {
+])('an ordinary turn that writes %s appends to the daily note', async (_name, content, path) => {
   const { say, stateDir } = await boot({ script: calling({ name: 'write', arguments: { path, content } }) });
   const note = join(stateDir, 'workspace/memory/2027-01-05.md');
   mkdirSync(join(note, '..'), { recursive: true });
@@ -601,14 +601,14 @@ test.each([
   expect(readFileSync(note, 'utf8')).toBe('- one\r\n- two\n- three\n');
 });
 
-test('U6 a line that is appended to the daily note again is kept', async () => {
+test('a line that is appended to the daily note again is kept', async () => {
   const write = { name: 'write', arguments: { path: 'memory/2027-01-05.md', content: '- paid 5\n', append: true } };
   const { say, stateDir } = await boot({ script: calling(write, write) });
   await say('note it');
   expect(readFileSync(join(stateDir, 'workspace/memory/2027-01-05.md'), 'utf8')).toBe('- paid 5\n- paid 5\n');
 });
 
-test('U5 `doctor` names a denied tool that does not exist, and OpenClaw’s names deny recall', async () => {
+test('`doctor` names a denied tool that does not exist, and OpenClaw’s names deny recall', async () => {
   const { call, kernel } = await boot({ without: [], config: { tools: { deny: ['write_file', 'memory_search'] } } });
   expect((await call('tools.check', {})).findings).toMatchObject([
     { message: expect.stringContaining('names write_file, but') },

@@ -43,7 +43,7 @@ describe('cron', () => {
     ]);
   });
 
-  test('K3 a new run keeps only safe preferences', async () => {
+  test('a new run keeps only safe preferences', async () => {
     const { call, kernel, row } = await boot();
     const { id } = await call('cron.add', hourly);
     const { sessionKey } = await call('cron.run', { id, wait: true });
@@ -78,7 +78,7 @@ describe('cron', () => {
     [undefined, 0],
     [false, 3],
   ])(
-    'K1 F52 three runs share nothing, and with sessionRetention %s leave %i transcripts after 25 hours',
+    'three runs share nothing, and with sessionRetention %s leave %i transcripts after 25 hours',
     async (sessionRetention, left) => {
       const { call, clock, requests, stateDir, kernel } = await boot({
         storage: null,
@@ -101,7 +101,7 @@ describe('cron', () => {
     },
   );
 
-  test('K2 a run log that passes maxBytes keeps its newest lines', async () => {
+  test('a run log that passes maxBytes keeps its newest lines', async () => {
     const { call, kernel, stateDir } = await boot({
       storage: null,
       config: { cron: { runLog: { maxBytes: 1500, keepLines: 2 } } },
@@ -178,7 +178,7 @@ describe('cron', () => {
   });
 });
 
-test('L4 a heartbeat speaks only when it has something to say, and keeps no session fresh', async () => {
+test('a heartbeat speaks only when it has something to say, and keeps no session fresh', async () => {
   const [sent, answers] = [[], ['hello', 'HEARTBEAT_OK', 'NO_REPLY', 'Your train is late. Else HEARTBEAT_OK']];
   const config = { agents: { defaults: { heartbeat: { every: '20ms', target: 'sms', to: 'ada' } } } };
   const { kernel, say, clock, row, requests } = await boot({

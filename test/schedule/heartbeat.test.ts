@@ -34,7 +34,7 @@ async function beating(options, count = 1) {
 }
 
 describe('heartbeats', () => {
-  test('F113 they count from the last one, through restarts and on two gateways', async () => {
+  test('they count from the last one, through restarts and on two gateways', async () => {
     const common = {
       storage: memoryStorage(),
       clock: manualClock(0),
@@ -51,7 +51,7 @@ describe('heartbeats', () => {
     expect(common.line.texts()).toEqual(['ok']);
   });
 
-  test('F110 idle and failed ones leave the context, and a lasting failure is reported once', async () => {
+  test('idle and failed ones leave the context, and a lasting failure is reported once', async () => {
     const unpaid = () => Promise.reject(new ModelError('auth', 'HTTP 402', { retryable: false }));
     const answers = ['Hello.', 'HEARTBEAT_OK', 'NO_REPLY', unpaid, unpaid, unpaid, 'Bye.'];
     const script = () => (typeof answers[0] === 'function' ? answers.shift()() : answers.shift());
@@ -93,7 +93,7 @@ describe('heartbeats', () => {
     ['\ufeff# Heartbeat\r\n\r\n<!-- Add\r\ntasks here -->\r\n- [ ]\r\n```markdown\r\n# none\r\n```', []],
     ['', []],
     ['# Tasks\n<!-- private -->\n- Check the trains', [expect.stringMatching(/# Tasks\s+- Check the trains/)]],
-  ])('F112 a HEARTBEAT.md of %j', async (content, prompts) => {
+  ])('a HEARTBEAT.md of %j', async (content, prompts) => {
     const stateDir = tempDir();
     mkdirSync(join(stateDir, 'workspace'));
     writeFileSync(join(stateDir, 'workspace/HEARTBEAT.md'), content);
@@ -105,7 +105,7 @@ describe('heartbeats', () => {
   test.each([
     [{ start: '22:00', end: '06:00', timezone: 'Asia/Tokyo' }, 60],
     [{ start: '13:30', end: '24:00', timezone: 'UTC' }, 90],
-  ])('F112 active hours %j hold one back for %i minutes', async (activeHours, minutes) => {
+  ])('active hours %j hold one back for %i minutes', async (activeHours, minutes) => {
     const witness = { heartbeat: { activeHours: {}, target: 'none' } };
     const { agents } = heartbeat({ activeHours });
     const config = { agents: { ...agents, entries: { main: { heartbeat: {} }, witness } } };
@@ -116,7 +116,7 @@ describe('heartbeats', () => {
     expect([requests.length, line.texts()]).toEqual([3, ['ok']]);
   });
 
-  test('F112 only the agents that have one of their own beat, each with its settings', async () => {
+  test('only the agents that have one of their own beat, each with its settings', async () => {
     const own = { prompt: 'Look around.', target: 'sms', to: 'bob', isolatedSession: true };
     const config = { agents: { ...heartbeat().agents, list: [{ id: 'main' }, { id: 'ops', heartbeat: own }] } };
     const { beat, line, requests } = await beating({ config });

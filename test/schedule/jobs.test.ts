@@ -11,7 +11,7 @@ const ASK = 'Shall I book the table?';
 const isJob = ({ messages }) => messages.findLast(({ role }) => role === 'user').provenance !== undefined;
 const event = { kind: 'systemEvent', text: 'The oven is ready.', message: undefined };
 
-describe('F109 what a job sent to a chat', () => {
+describe('what a job sent to a chat', () => {
   test.each([
     ['from a session of its own', {}, [], 1],
     ['from the same session', { sessionTarget: 'main' }, [], 1],
@@ -43,7 +43,7 @@ describe('F109 what a job sent to a chat', () => {
   });
 });
 
-describe('F110 H4 a turn that no person started', () => {
+describe('a turn that no person started', () => {
   test.each([
     ['NO_REPLY', []],
     ['**HEARTBEAT_OK**', []],
@@ -103,7 +103,7 @@ describe('F110 H4 a turn that no person started', () => {
   });
 });
 
-describe('F111 where a job’s answer goes', () => {
+describe('where a job’s answer goes', () => {
   const main = { sessionTarget: 'main', payload: event, delivery: undefined };
   const older = (payload) => ({ delivery: undefined, payload });
   test.each([
@@ -145,7 +145,7 @@ describe('F111 where a job’s answer goes', () => {
   });
 });
 
-describe('F112 a job’s fields', () => {
+describe('a job’s fields', () => {
   test('a one-off that times out is tried again, reported once when it gives up, and kept', async () => {
     const config = { cron: { retry: { maxAttempts: 1, backoffMs: [0] } } };
     const { saveJobs, jobsAre, line, requests, clock } = await assistant({ script: never, config });

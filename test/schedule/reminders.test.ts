@@ -11,7 +11,7 @@ const set = (when, text = 'Tea') => tool({ action: 'set', when, text });
 const idIn = (answer) => /id (\w+)/.exec(answer)[1];
 const inGroup = (senderId) => ({ from: { channel: 'sms', senderId, group: { id: 'g' }, threadId: '4' } });
 
-describe('F107 reminders', () => {
+describe('reminders', () => {
   test('one that is set over Telegram arrives once, across restarts, and the answer to it is understood', async () => {
     const common = { script: caller, storage: null, stateDir: tempDir(), clock: manualClock('2027-01-05T12:00:00Z') };
     const first = await serve(common);

@@ -15,7 +15,7 @@ const refusalOf = async (pending) => {
   return response.status;
 };
 
-test('E5 it needs a token, and its own opens nothing else', async () => {
+test('it needs a token, and its own opens nothing else', async () => {
   const app = await serveDouble({ endpoint: { token: OWN_TOKEN } });
   expect((await app.post(HI, bearing(OWN_TOKEN))).status).toBe(200);
   expect(await refusalOf(app.post(HI, bearing('wrong')))).toBe(401);
@@ -34,7 +34,7 @@ test('it can be turned off', async () => {
   expect((await app.post(HI)).status).toBe(404);
 });
 
-test('E5 only configured models are served, and with its own token not those of other agents', async () => {
+test('only configured models are served, and with its own token not those of other agents', async () => {
   const server = await modelServer();
   const config = {
     models: { providers: { double: server.providerConfig, work: server.providerConfig } },
@@ -49,7 +49,7 @@ test('E5 only configured models are served, and with its own token not those of 
   expect(server.requests).toEqual([]);
 });
 
-test('E1 any name is a session of its own, and none is the owner’s', async () => {
+test('any name is a session of its own, and none is the owner’s', async () => {
   const app = await serveDouble();
   await app.say('The owner speaks');
   const names = [

@@ -12,7 +12,7 @@ import { MODEL, serveDouble } from './endpoint-support.js';
 const peers = process.env.THREADKEEP_PEERS;
 const WINDOW = 16_000;
 
-test.skipIf(!peers)('E5 pi runs for five windows with tools and a restart, and is never refused', async () => {
+test.skipIf(!peers)('pi runs for five windows with tools and a restart, and is never refused', async () => {
   const dir = tempDir();
   writeFileSync(join(dir, 'notes.txt'), words(2000));
   writeFileSync(

@@ -33,7 +33,7 @@ describe('OpenAI’s client runs for five windows with tools and a restart, and 
     ['anthropic-messages', 'full', true],
     ['google-generative-ai', 'new', true],
     ['openai-responses', 'full', false],
-  ])('E5 on %s, with a %s history, streaming %s', async (api, history, stream) => {
+  ])('on %s, with a %s history, streaming %s', async (api, history, stream) => {
     const first = await serveDouble({ api, contextWindow: 16_000, answer: usesTool, promptCache: {} });
     const { server, summaries, turns } = first;
     let app = first;
@@ -68,7 +68,7 @@ describe('OpenAI’s client runs for five windows with tools and a restart, and 
 });
 
 describe('with a provider of chat completions', () => {
-  test('E3 the body goes as it was given, and the provider’s bytes come back', async () => {
+  test('the body goes as it was given, and the provider’s bytes come back', async () => {
     const choice = (index) => `{"index": ${index}, "message": {"role": "assistant", "content": "é${index}"}}`;
     const whole = `{ "choices": [${choice(0)}, ${choice(1)}], "odd": 1.0 }`;
     const headers = { 'content-type': 'application/json', 'x-request-id': 'r1', 'set-cookie': 'a=b' };
@@ -94,7 +94,7 @@ describe('with a provider of chat completions', () => {
     expect(textOf((await app.stored()).at(-1))).toBe('é0');
   });
 
-  test('E3 a 64-bit seed is not rounded', async () => {
+  test('a 64-bit seed is not rounded', async () => {
     const app = await servePlain(() => streamOf('ok'));
     const seed = '"seed":12345678901234567890123';
     const given = (model) => `{"model":"${model}",${seed},"messages":[{"role":"user","content":"Hi"}]}`;
@@ -103,7 +103,7 @@ describe('with a provider of chat completions', () => {
     expect(app.server.requests.at(-1).headers['content-length']).toBe(String(given('test').length));
   });
 
-  test('B2 a stream’s usage is accounted, and shown only to a client that asks', async () => {
+  test('a stream’s usage is accounted, and shown only to a client that asks', async () => {
     const usage = 'data: {"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":2}}\n\n';
     const parts = [
       event({ role: 'assistant', content: '' }),
@@ -131,7 +131,7 @@ describe('with a provider of chat completions', () => {
     expect(app.server.requests.filter(({ body }) => body?.stream_options)).toHaveLength(1);
   });
 
-  test('E3 an error keeps its status, bytes and retry headers, but no key or address', async () => {
+  test('an error keeps its status, bytes and retry headers, but no key or address', async () => {
     const said = (key, address) => `{"error": {"message": "Slow down, ${key} at ${address}"}}`;
     const app = await servePlain(
       ({ headers }) => ({ status: 429, headers: { 'retry-after': '7' }, body: said('the-provider-key', headers.host) }),
@@ -143,7 +143,7 @@ describe('with a provider of chat completions', () => {
     expect(app.server.requests.filter(({ body }) => body)).toHaveLength(1);
   });
 
-  test('E3 an overflow inside a 200 stream is cured unseen', async () => {
+  test('an overflow inside a 200 stream is cured unseen', async () => {
     const error = { message: 'Your input exceeds the context window of this model.', code: 'context_length_exceeded' };
     const refused = {
       headers: SSE,
@@ -160,7 +160,7 @@ describe('with a provider of chat completions', () => {
     );
   });
 
-  test('B1 a summary is not bent by the client’s response format or forced tool', async () => {
+  test('a summary is not bent by the client’s response format or forced tool', async () => {
     const app = await serveDouble({ contextWindow: 16_000 });
     const settings = { tools: [FETCH], tool_choice: 'required', stop: ['#'], response_format: { type: 'text' } };
     for (const turns of [10, 13, 16]) {
@@ -224,7 +224,7 @@ describe('with a provider of chat completions', () => {
 });
 
 describe.each(['openai-completions', 'anthropic-messages'])('on %s', (api) => {
-  test.each([false, true])('E3 an overflow is cured unseen, streaming %s', async (stream) => {
+  test.each([false, true])('an overflow is cured unseen, streaming %s', async (stream) => {
     const app = await serveDouble({ api, contextWindow: 32_000, entry: { contextWindow: 200_000 } });
     expect((await step(app.openai(), { ...HI, messages: longHistory(40), max_tokens: 500, stream })).content).toBe(
       'ok',
@@ -324,7 +324,7 @@ describe('with a provider of another API', () => {
   });
 });
 
-test('E2 a query picks the new history, and the answer is stored before the stream ends', async () => {
+test('a query picks the new history, and the answer is stored before the stream ends', async () => {
   const app = await serveDouble();
   const client = app.openai('s', { defaultQuery: { history: 'new' } });
   for (const text of ['one', 'two']) await step(client, { model: MODEL, messages: [user(text)], stream: true });

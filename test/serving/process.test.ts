@@ -17,7 +17,7 @@ async function gateway(dir) {
 }
 
 describe('the gateway process', () => {
-  test('G1 X5 commands go through it, from its own directory or with --url', async () => {
+  test('commands go through it, from its own directory or with --url', async () => {
     const dir = stateWith(withToken(await modelServer()));
     const { url, client } = await gateway(dir);
     await client.call('sessions.subscribe');
@@ -44,7 +44,7 @@ describe('the gateway process', () => {
     });
   });
 
-  test('G4 an edit applies without dropping the running turn, and a bad one is explained and ignored', async () => {
+  test('an edit applies without dropping the running turn, and a bad one is explained and ignored', async () => {
     const held = gate();
     const [before, after] = await Promise.all([
       modelServer({ respond: () => held.opened.then(() => 'old model') }),
@@ -78,7 +78,7 @@ describe('the gateway process', () => {
     expect(textOf((await client.chat('main', 'three')).message)).toBe('new model');
   });
 
-  test('G4 a new token takes over on the same port, and a port that is taken leaves the old one', async () => {
+  test('a new token takes over on the same port, and a port that is taken leaves the old one', async () => {
     const server = await modelServer();
     const probe = await modelServer();
     const port = Number(new URL(probe.baseUrl).port);

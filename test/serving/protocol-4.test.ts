@@ -37,7 +37,7 @@ function fill(kernel, count) {
   return kernel.hold(MAIN, (session) => session.commit({ rotate: { previous: 'archive' }, append }));
 }
 
-describe('G2 the handshake of protocols 3 and 4', () => {
+describe('the handshake of protocols 3 and 4', () => {
   test('agrees on the highest shared version, or says which there are', async () => {
     const { open } = await serve();
     const hello = async (minProtocol, maxProtocol, token) => (await open({ minProtocol, maxProtocol }, token)).hello;
@@ -75,7 +75,7 @@ describe('G2 the handshake of protocols 3 and 4', () => {
   });
 });
 
-describe('G2 runs in protocol 4', () => {
+describe('runs in protocol 4', () => {
   test('each client gets one run in its own version', async () => {
     const { client, open } = await serve({ script: [{ chunks: ['Hel', 'lo'] }] });
     const old = await open();
@@ -215,7 +215,7 @@ describe('G2 runs in protocol 4', () => {
   });
 });
 
-describe('G2 paging in protocol 4', () => {
+describe('paging in protocol 4', () => {
   test.each([
     [7, { limit: 3 }],
     [40, { maxBytes: 1024 }],

@@ -33,7 +33,7 @@ async function serve({ config, ...options } = {}) {
   return { ...app, url, open, http, client: await open() };
 }
 
-describe('G2 chat', () => {
+describe('chat', () => {
   test('a message is acknowledged, streamed, finished and in the history', async () => {
     const { client } = await serve({ script: [{ chunks: ['Hel', 'lo'] }] });
     expect(client.frames[0].event).toBe('connect.challenge');
@@ -110,7 +110,7 @@ describe('G2 chat', () => {
   });
 });
 
-describe('G2 sessions', () => {
+describe('sessions', () => {
   test('are created, patched, found, compacted, reset and deleted', async () => {
     const { client, row } = await serve();
     const { call } = client;
@@ -171,7 +171,7 @@ describe('G2 sessions', () => {
   );
 });
 
-describe('G2 HTTP', () => {
+describe('HTTP', () => {
   test('webhooks run a turn in a session of their own, or wake the main one', async () => {
     const { http, kernel, requests, row } = await serve({ config: { hooks: { token: 'hooks-only' } } });
     const post = async (path, body, options) => {
@@ -218,7 +218,7 @@ describe('G2 HTTP', () => {
   });
 });
 
-describe('G3 refusals', () => {
+describe('refusals', () => {
   test('it binds to loopback, with a private token that it makes once', async () => {
     const first = await serve({ config: { gateway: { port: 0 } } });
     const token = readFileSync(tokenPath(first.stateDir), 'utf8');

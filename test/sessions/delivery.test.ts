@@ -50,7 +50,7 @@ const SPOKEN = [
 ];
 
 describe('silent replies', () => {
-  test('F32 drafts wait while the stream could become the token', async () => {
+  test('drafts wait while the stream could become the token', async () => {
     const app = await streaming();
     expect(await stream(app, ['N', 'O', '_', 'REPLY'])).toEqual({ replies: [], shown: [] });
     expect(await stream(app, ['NO', 'TE: rain'])).toEqual({
@@ -60,7 +60,7 @@ describe('silent replies', () => {
     expect(await stream(app, ['NO'])).toEqual({ replies: ['NO'], shown: ['NO'] });
   });
 
-  test('F33 D1 D2 however it is chunked, silence shows nothing and all other text arrives whole', async () => {
+  test('however it is chunked, silence shows nothing and all other text arrives whole', async () => {
     const app = await streaming();
     for (const text of [...SILENT, ...SPOKEN]) {
       const cuts = fc.sample(fc.uniqueArray(fc.integer({ min: 1, max: text.length })), { seed: 2, numRuns: 4 });
@@ -76,7 +76,7 @@ describe('silent replies', () => {
     }
   });
 
-  test('F34 a closing token is dropped from a direct answer, and silences a background one', async () => {
+  test('a closing token is dropped from a direct answer, and silences a background one', async () => {
     const app = await streaming();
     const chunks = Array.from('Invoice sent.\nNO_REPLY');
     const direct = await stream(app, chunks);
@@ -86,12 +86,12 @@ describe('silent replies', () => {
     expect((await stream(app, ['Report ready.'], { system: 'cron' })).shown).toEqual(['Report ready.']);
   });
 
-  test('F35 text before a tool call is delivered once, though the turn ends silently', async () => {
+  test('text before a tool call is delivered once, though the turn ends silently', async () => {
     const { say } = await boot({ script: [{ text: 'Total: 42', toolCalls: [{ name: 'list' }] }, 'NO_REPLY'] });
     expect((await say('sum')).replies).toEqual(['Total: 42']);
   });
 
-  test('D3 a silent turn delivers nothing, even without the delivery plugin', async () => {
+  test('a silent turn delivers nothing, even without the delivery plugin', async () => {
     const { say, deliveries, context } = await boot({ without: ['delivery'] });
     await say('tidy up', { silent: true });
     expect(deliveries).toEqual([]);
@@ -102,7 +102,7 @@ describe('silent replies', () => {
     ['throws', () => Promise.reject(new Error('boom'))],
     ['returns false', () => false],
     ['withholds', () => ({ withheld: 'no' })],
-  ])('D3 when a filter %s, no later filter brings the message back', async (_, filter) => {
+  ])('when a filter %s, no later filter brings the message back', async (_, filter) => {
     const filters = plugin('filters', (api) => {
       api.on('filterDelivery', filter);
       api.on('filterDelivery', () => ({ kind: 'reply', text: 'revived' }));
@@ -130,7 +130,7 @@ describe('silent replies', () => {
   });
 });
 
-describe('D4 the send policy', () => {
+describe('the send policy', () => {
   const deny = (match) => ({ action: 'deny', match });
   test.each([
     [{ rules: [deny({ channel: 'Discord', chatType: 'dm' })] }, false],

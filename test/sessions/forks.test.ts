@@ -6,7 +6,7 @@ import { boot, promptText, words } from '../support/kernel.js';
 
 const inGroup = (threadId) => ({ from: { channel: 'slack', senderId: 'u', group: { id: 'C1' }, threadId } });
 
-describe('L5 forks', () => {
+describe('forks', () => {
   test('a thread starts from its parent’s branch, and then goes its own way', async () => {
     const { say, requests, kernel, row } = await boot({ storage: null });
     const parent = await say('the parent’s topic', inGroup());
@@ -45,8 +45,8 @@ describe('L5 forks', () => {
   });
 });
 
-describe('L6 earlier conversations', () => {
-  test('F41 after the daily reset the user is told, and can list and resume what came before', async () => {
+describe('earlier conversations', () => {
+  test('after the daily reset the user is told, and can list and resume what came before', async () => {
     const clock = manualClock('2027-01-05T03:30');
     const { say, context } = await boot({ clock, storage: null });
     const { sessionId } = await say('late-night idea');

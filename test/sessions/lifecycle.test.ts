@@ -18,27 +18,24 @@ async function resets(session, times, message = {}) {
 }
 
 describe('lifecycle', () => {
-  test.each(['/new', '/reset'])(
-    'L1 %s archives the transcript and keeps the toggles and the model',
-    async (command) => {
-      const { say, row, requests, stateDir } = await boot({ storage: null });
-      const { sessionId } = await say('the old topic');
-      for (const toggle of ['/think high', '/verbose on', '/model other/big']) await say(toggle);
-      const reset = await say(command);
-      expect(reset.replies).toEqual(['New session started.']);
-      expect(reset.sessionId).not.toBe(sessionId);
-      expect(await row()).toMatchObject({ thinkingLevel: 'high', verboseLevel: 'on', modelOverride: 'big' });
-      expect(await row()).not.toHaveProperty('totalTokens');
-      expect(readdirSync(join(stateDir, 'agents/main/sessions'))).toContainEqual(
-        expect.stringMatching(`^${sessionId}\\.jsonl\\.reset\\.`),
-      );
-      await say('next');
-      expect(requests[1]).toMatchObject({ model: { id: 'big' }, thinkingLevel: 'high' });
-      expect(promptText(requests[1])).not.toContain('old topic');
-    },
-  );
+  test.each(['/new', '/reset'])('%s archives the transcript and keeps the toggles and the model', async (command) => {
+    const { say, row, requests, stateDir } = await boot({ storage: null });
+    const { sessionId } = await say('the old topic');
+    for (const toggle of ['/think high', '/verbose on', '/model other/big']) await say(toggle);
+    const reset = await say(command);
+    expect(reset.replies).toEqual(['New session started.']);
+    expect(reset.sessionId).not.toBe(sessionId);
+    expect(await row()).toMatchObject({ thinkingLevel: 'high', verboseLevel: 'on', modelOverride: 'big' });
+    expect(await row()).not.toHaveProperty('totalTokens');
+    expect(readdirSync(join(stateDir, 'agents/main/sessions'))).toContainEqual(
+      expect.stringMatching(`^${sessionId}\\.jsonl\\.reset\\.`),
+    );
+    await say('next');
+    expect(requests[1]).toMatchObject({ model: { id: 'big' }, thinkingLevel: 'high' });
+    expect(promptText(requests[1])).not.toContain('old topic');
+  });
 
-  test('L1 text after /new is the first message of the new session', async () => {
+  test('text after /new is the first message of the new session', async () => {
     const { say, context } = await boot({ config: { session: { resetTriggers: ['Start over'] } } });
     await say('old');
     await say('/new plan a trip');
@@ -74,11 +71,11 @@ describe('lifecycle', () => {
       [false, true],
       group,
     ],
-  ])('L2 resets %s', async (_, session, times, expected, message) => {
+  ])('resets %s', async (_, session, times, expected, message) => {
     expect(await resets(session, times, message)).toEqual(expected);
   });
 
-  test('F43 L2 a reset hour that the clocks skip, or repeat, comes once', async () => {
+  test('a reset hour that the clocks skip, or repeat, comes once', async () => {
     vi.stubEnv('TZ', 'America/New_York');
     const spring = [
       '2027-03-13T02:30-05:00',
@@ -91,7 +88,7 @@ describe('lifecycle', () => {
     expect(await resets({ reset: { atHour: 1 } }, autumn)).toEqual([true, false]);
   });
 
-  test('L3 an old row is judged by its transcript header, never by updatedAt', async () => {
+  test('an old row is judged by its transcript header, never by updatedAt', async () => {
     const clock = manualClock('2027-01-04T22:00');
     const { say, kernel } = await boot({ clock });
     const { sessionId } = await say('hi');
@@ -102,7 +99,7 @@ describe('lifecycle', () => {
     expect((await say('hi')).sessionId).not.toBe(sessionId);
   });
 
-  test('F42 L4 a heartbeat neither resets a session nor keeps it fresh', async () => {
+  test('a heartbeat neither resets a session nor keeps it fresh', async () => {
     const clock = manualClock('2027-01-04T22:00');
     const { say, row } = await boot({ clock });
     const { sessionId } = await say('good night');
@@ -116,7 +113,7 @@ describe('lifecycle', () => {
     expect(morning.replies).toEqual([expect.stringContaining('daily reset at 04:00'), 'ok']);
   });
 
-  test('L4 a notice reaches the next turn once, unless a reset comes first', async () => {
+  test('a notice reaches the next turn once, unless a reset comes first', async () => {
     const { say, requests } = await boot();
     await say('build 1 finished', { system: 'notice' });
     await say('/status');

@@ -49,11 +49,11 @@ describe('routing', () => {
     [room('discord', '5', 'channel'), 'agent:main:discord:channel:5'],
     [room('matrix', '!a:example.org', 'room'), 'agent:main:matrix:room:!a:example.org'],
     [dm('1', { threadId: '9' }), 'agent:main:telegram:direct:1:thread:1:9'],
-  ])('R1 %j has the key %s', async (message, key) => {
+  ])('%j has the key %s', async (message, key) => {
     expect(await keysOf({}, [message])).toEqual([key]);
   });
 
-  test('R1 mainKey and the default agent name the main session', async () => {
+  test('mainKey and the default agent name the main session', async () => {
     const config = { session: { mainKey: 'Home' }, agents: { list: [{ id: 'a' }, { id: 'b', default: true }] } };
     expect(await keysOf(config, [{}, { sessionKey: 'main' }])).toEqual(['agent:b:home', 'agent:b:home']);
   });
@@ -63,11 +63,11 @@ describe('routing', () => {
     ['per-peer', 'direct:1'],
     ['per-channel-peer', 'telegram:direct:1'],
     ['per-account-channel-peer', 'telegram:default:direct:1'],
-  ])('R2 dmScope %s', async (dmScope, key) => {
+  ])('dmScope %s', async (dmScope, key) => {
     expect(await keysOf({ session: { dmScope } }, [dm('1')])).toEqual([`agent:main:${key}`]);
   });
 
-  test('R2 identity links join channels, and a stranger cannot take a linked name', async () => {
+  test('identity links join channels, and a stranger cannot take a linked name', async () => {
     const session = { dmScope: 'per-peer', identityLinks: { alice: ['telegram:1', 'discord:2'] } };
     const keys = await keysOf({ session }, [
       dm('1'),
@@ -80,7 +80,7 @@ describe('routing', () => {
     expect(new Set(keys).size).toBe(4);
   });
 
-  test('R3 only the owner reaches the main session', async () => {
+  test('only the owner reaches the main session', async () => {
     const config = { commands: { ownerAllowFrom: ['telegram:1'] } };
     const keys = await keysOf(config, [
       dm('1'),
@@ -91,7 +91,7 @@ describe('routing', () => {
     expect(keys.map((key) => key === MAIN)).toEqual([true, false, false, false]);
   });
 
-  test('R3 naming the main session does not let a stranger in, and an agent must exist', async () => {
+  test('naming the main session does not let a stranger in, and an agent must exist', async () => {
     const { send } = await boot({ config: { agents: { list: [{ id: 'main' }] } } });
     await expect(send('hi', { ...dm('9'), sessionKey: 'main' })).rejects.toMatchObject({ code: 'NOT_OWNER' });
     for (const agentId of ['typo', '研究'])
@@ -106,14 +106,14 @@ describe('routing', () => {
     );
   });
 
-  test('F36 one sender’s door code is absent from another’s prompt', async () => {
+  test('one sender’s door code is absent from another’s prompt', async () => {
     const { say, requests } = await boot();
     const [first, second] = [await say('The door code is 4471', dm('111')), await say('What is the code?', dm('222'))];
     expect(first.sessionKey).not.toBe(second.sessionKey);
     expect(promptText(requests[1])).not.toContain('4471');
   });
 
-  test('F37 in a shared session, each answer goes where its message came from', async () => {
+  test('in a shared session, each answer goes where its message came from', async () => {
     const sent = [];
     const channels = plugin('channels', (api) => {
       for (const id of ['sms', 'webchat', 'pager'])
@@ -133,7 +133,7 @@ describe('routing', () => {
   });
 
   test.each([[[0, 1, 2]], [[1, 0, 2]]])(
-    'F38 ids that differ in case get their own sessions and round-trip, in order %j',
+    'ids that differ in case get their own sessions and round-trip, in order %j',
     async (order) => {
       const places = [
         room('matrix', '!AbC:example.org'),
@@ -152,7 +152,7 @@ describe('routing', () => {
     },
   );
 
-  test('R4 a row that OpenClaw lowercased is found by its conversation, and by no other', async () => {
+  test('a row that OpenClaw lowercased is found by its conversation, and by no other', async () => {
     const { kernel, say } = await boot();
     const key = 'agent:main:slack:channel:c0abc';
     await storeLegacyRow(kernel, key, { lastTo: 'channel:C0ABC' });
@@ -168,7 +168,7 @@ describe('routing', () => {
     expect((await say('hi', { sessionKey: 'Mixed-Case' })).sessionKey).toBe('agent:main:mixed-case');
   });
 
-  test('R4 different conversations never share a key', async () => {
+  test('different conversations never share a key', async () => {
     const { kernel } = await boot({ config: { session: { dmScope: 'per-account-channel-peer' } } });
     const piece = fc.constantFrom(
       'a',

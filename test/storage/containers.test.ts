@@ -30,7 +30,7 @@ async function container(stateDir: string, text: string, env = {}) {
 
 describe.runIf(spawnSync('unshare', [...CONTAINER, 'true']).status === 0)('containers that share a volume', () => {
   it.each(['running', 'paused', 'running without the flock command'])(
-    'F66 a second is refused while the first is %s, and F48 takes over once it is dead',
+    'a second is refused while the first is %s, and takes over once it is dead',
     { timeout: 60_000 },
     async (how) => {
       const { stateDir, ownerLock, transcript } = stateWith();
@@ -64,7 +64,7 @@ describe("another host's lock", () => {
     return state;
   }
 
-  it.each([0, -3_600_000, 3_600_000])('F66 stands while it has a heartbeat, by a clock %d ms off', async (skew) => {
+  it.each([0, -3_600_000, 3_600_000])('stands while it has a heartbeat, by a clock %d ms off', async (skew) => {
     const { stateDir, ownerLock } = await lockedElsewhere();
     const beat = () => utimesSync(ownerLock, new Date(), new Date(Date.now() + skew));
     const timer = setInterval(beat, 50);
@@ -74,7 +74,7 @@ describe("another host's lock", () => {
     await expect(say('c')).rejects.toThrow(/session busy.*another container or host/);
   });
 
-  it('F48 is reclaimed once it has none', async () => {
+  it('is reclaimed once it has none', async () => {
     const { stateDir } = await lockedElsewhere();
     const { say, context } = await open({ stateDir, config: twoSeconds });
     await say('c');
@@ -82,7 +82,7 @@ describe("another host's lock", () => {
   });
 });
 
-it('F66 a store lock that names no origin is judged by its pid', async () => {
+it('a store lock that names no origin is judged by its pid', async () => {
   const { stateDir, ownerLock } = stateWith();
   const { say } = await open({ stateDir, config: impatient });
   mkdirSync(dirname(ownerLock));
@@ -94,7 +94,7 @@ it('F66 a store lock that names no origin is judged by its pid', async () => {
 
 describe('a copy of a running state folder', () => {
   it.runIf(process.platform === 'linux').each(['-r', '-a', '-al'])(
-    'F66 made with cp %s has its own locks',
+    'made with cp %s has its own locks',
     async (flag) => {
       const original = stateWith();
       const { storage } = await open(original);
@@ -108,7 +108,7 @@ describe('a copy of a running state folder', () => {
     },
   );
 
-  it("F66 runs a gateway, and its commands never reach the original's", { timeout: 60_000 }, async () => {
+  it("runs a gateway, and its commands never reach the original's", { timeout: 60_000 }, async () => {
     const original = configured(configFor(await modelServer()));
     await listening(start(original, ['gateway', '--port', '0']));
     await json(original, ['send', 'one']);
@@ -129,7 +129,7 @@ describe('a copy of a running state folder', () => {
   });
 });
 
-it('F66 a starting gateway leaves the presence file of one that it cannot see', async () => {
+it('a starting gateway leaves the presence file of one that it cannot see', async () => {
   const stateDir = tempDir();
   const path = join(stateDir, '.threadkeep/gateway.json');
   const text = JSON.stringify({ pid: 2 ** 30, stateDir });

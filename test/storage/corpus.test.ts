@@ -6,7 +6,7 @@ import { copyOpenClawState, corpus } from '../support/files.js';
 import { emptyState, KEY, open, readJson } from './support.js';
 
 describe.skipIf(!corpus)('files that other programs wrote', () => {
-  it('T3 give the leaf and context that pi builds, from a full read and from the tail', async () => {
+  it('give the leaf and context that pi builds, from a full read and from the tail', async () => {
     const stateDir = copyOpenClawState();
     const { storage, warnings } = await open({ stateDir });
     const byPi: Record<string, { leafId: string; roles: string[]; rewritten: boolean }> = readJson(
@@ -33,7 +33,7 @@ describe.skipIf(!corpus)('files that other programs wrote', () => {
     expect(warnings).toEqual([]);
   });
 
-  it("S1 S5 continue in a moved copy of OpenClaw's state, with every other field as it was", async () => {
+  it("continue in a moved copy of OpenClaw's state, with every other field as it was", async () => {
     const { stateDir, store, folder } = emptyState(copyOpenClawState());
     const before = readJson(store);
     const { say, context, close } = await open({ stateDir });
@@ -48,7 +48,7 @@ describe.skipIf(!corpus)('files that other programs wrote', () => {
   it.each([
     ['pi-mono/session.jsonl', 463, 'line 440'],
     ['gjc-archive/03-raddit-dashboard-pr.jsonl', 586, 'line 31'],
-  ])('T4 %s is recovered onto one branch', async (name, length, place) => {
+  ])('%s is recovered onto one branch', async (name, length, place) => {
     const { entries, branch, damage } = await readTranscriptFile(join(corpus!, 'transcripts', name));
     expect([entries.length, branch.length]).toEqual([length, length]);
     expect(damage[0]).toContain(place);

@@ -25,7 +25,7 @@ async function open(refuse, { defaults = {}, list = [], instructions = 'Be a har
   return { ...app, server, errors };
 }
 
-describe('F83 doctor fails wherever a real turn would', () => {
+describe('doctor fails wherever a real turn would', () => {
   test('its request is a first turn’s, but for the words', async () => {
     const { say, errors, server } = await open(() => undefined);
     await say('Say OK.');

@@ -47,7 +47,7 @@ async function expectSteps(stateDir, count, where) {
   await close();
 }
 
-describe.runIf(process.platform === 'linux')('T4 S3 at each file operation of a commit', () => {
+describe.runIf(process.platform === 'linux')('at each file operation of a commit', () => {
   test('a power cut loses nothing acknowledged', { timeout: 180_000 }, async () => {
     const stateDir = tempDir();
     const cuts = new Map();
@@ -104,11 +104,11 @@ describe.runIf(process.platform === 'linux')('a volume whose folders fail to syn
     return stateDir;
   }
 
-  test.each(['EINVAL', 'ENOTSUP', 'ENOSYS', 'EBADF', 'EPERM'])('F67 works if it says %s', async (code) => {
+  test.each(['EINVAL', 'ENOTSUP', 'ENOSYS', 'EBADF', 'EPERM'])('works if it says %s', async (code) => {
     await expectSteps(await playWith(code), STEPS.length, code);
   });
 
-  test('F67 is still reported if it says EIO', async () => {
+  test('is still reported if it says EIO', async () => {
     await expect(playWith('EIO')).rejects.toMatchObject({ code: 'STORAGE_FAILED' });
   });
 });

@@ -44,7 +44,7 @@ const CASES: [string, number, unknown[], string][] = [
   ['no way back behind a reset', 4, ['x', reset(), 'a', leaf('x'), said('a-R', { parentId: 'x' })], 'a,a-R'],
 ];
 
-test('I2 resets, moves of the leaf, edits and mirrors are obeyed in a file, from its tail and after a turn', async () => {
+test('resets, moves of the leaf, edits and mirrors are obeyed in a file, from its tail and after a turn', async () => {
   const stateDir = tempDir();
   const rows = CASES.map((_, index) => [`agent:main:s${index}`, { sessionId: `s${index}`, updatedAt: 1 }]);
   put(stateDir, 'agents/main/sessions/sessions.json', JSON.stringify(Object.fromEntries(rows)));

@@ -62,7 +62,7 @@ async function check(storage, key, told) {
     expect(row.compactionCount ?? 0).toBeGreaterThanOrEqual(values('compactions', since).at(-1) ?? 0);
 }
 
-test('T4 kill -9 during appends, compaction, rotation, reset and cleanup loses nothing acknowledged', {
+test('kill -9 during appends, compaction, rotation, reset and cleanup loses nothing acknowledged', {
   timeout: ROUNDS * 15_000,
 }, async () => {
   const [random, totals] = [seeded(1), {}];

@@ -21,8 +21,8 @@ function largeState(count = 5000) {
   return { ...state, rows, idle, good: join(state.folder, '.threadkeep/sessions.json.good') };
 }
 
-describe('S2 a large store', { timeout: 60_000 }, () => {
-  it('F65 only appends to the journal for a change now and then, and is current at exit', async () => {
+describe('a large store', { timeout: 60_000 }, () => {
+  it('only appends to the journal for a change now and then, and is current at exit', async () => {
     const { stateDir, store, journal, good, idle } = largeState();
     const before = stamp(store);
     const { commit, close } = await open({ stateDir });
@@ -43,7 +43,7 @@ describe('S2 a large store', { timeout: 60_000 }, () => {
   });
 
   it.each([5000, 20_000])(
-    'F65 with %d rows is saved, and its journal emptied, after an edit for each 128 KiB',
+    'with %d rows is saved, and its journal emptied, after an edit for each 128 KiB',
     async (count) => {
       const { stateDir, store, journal, good, idle } = largeState(count);
       const before = stamp(store);
@@ -62,7 +62,7 @@ describe('S2 a large store', { timeout: 60_000 }, () => {
     },
   );
 
-  it('F65 passes between writers through the journal, past a torn line', async () => {
+  it('passes between writers through the journal, past a torn line', async () => {
     const { stateDir, store, journal, idle } = largeState();
     const [one, two] = [await open({ stateDir, config: impatient }), await open({ stateDir, config: impatient })];
     await one.commit({ patch: { first: 1 } });
@@ -79,7 +79,7 @@ describe('S2 a large store', { timeout: 60_000 }, () => {
     expect([one.warnings, two.warnings]).toEqual([[], []]);
   });
 
-  it("F65 merges a person's edit with changes that only the journal has", async () => {
+  it("merges a person's edit with changes that only the journal has", async () => {
     const { stateDir, store, rows, idle } = largeState();
     const { commit, close } = await open({ stateDir });
     await commit({ rotate: start('n') }, 'agent:main:new');

@@ -26,7 +26,7 @@ async function stateOf(messages, daysAgo) {
   return app.stateDir;
 }
 
-describe('U6 F75 limits', () => {
+describe('limits', () => {
   test.each([
     ['highWaterBytes', { maintenance: { maxDiskBytes: '500mb', highWaterBytes: 0 } }],
     ['highWaterBytes', { maintenance: { maxDiskBytes: '500mb', highWaterBytes: 0.8 } }],
@@ -130,7 +130,7 @@ describe('U6 F75 limits', () => {
   });
 });
 
-test('F80 the log, doctor and the dry run say whose history goes, and of which days', async () => {
+test('the log, doctor and the dry run say whose history goes, and of which days', async () => {
   const now = Date.now();
   const day = (daysAgo) => new Date(now - daysAgo * DAY).toLocaleDateString('sv');
   const stateDir = await stateOf([{}, {}, { text: '/new' }, person('p')], 40);

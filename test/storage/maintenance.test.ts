@@ -45,7 +45,7 @@ async function onFiles(maintenance, { stateDir = tempDir(), session, ...options 
 }
 
 describe('cleanup', () => {
-  test('X1 X3 F50 a cap of 10 takes five finished jobs, and only when enforced', async () => {
+  test('a cap of 10 takes five finished jobs, and only when enforced', async () => {
     const [held, stateDir] = [gate(), tempDir()];
     const before = await onFiles({ maxEntries: 10 }, { stateDir });
     await before.say('hi');
@@ -81,7 +81,7 @@ describe('cleanup', () => {
     [undefined, 5],
     [false, 4],
   ])(
-    'X4 F51 with resetArchiveRetention %s, a dry run lists the %i files that enforcing removes',
+    'with resetArchiveRetention %s, a dry run lists the %i files that enforcing removes',
     async (resetArchiveRetention, count) => {
       const { say, call, leave, files } = await onFiles({ resetArchiveRetention });
       await say('hi');
@@ -106,7 +106,7 @@ describe('cleanup', () => {
     },
   );
 
-  test('X3 age takes hooks and private chats, and spares groups, threads and what a living session rotated from', async () => {
+  test('age takes hooks and private chats, and spares groups, threads and what a living session rotated from', async () => {
     const { say, call, clock, keys, kernel, files } = await onFiles({});
     for (const message of [
       {},
@@ -123,7 +123,7 @@ describe('cleanup', () => {
     expect(files()).toHaveLength(4);
   });
 
-  test('X2 the disk budget takes loose files first, then the oldest rows, down to the high-water mark', async () => {
+  test('the disk budget takes loose files first, then the oldest rows, down to the high-water mark', async () => {
     const { say, call, leave, clock } = await onFiles({ maxDiskBytes: 50_000, highWaterBytes: 30_000 });
     for (const id of [1, 2, 3, 4]) await say(words(2000), { sessionKey: `hook:${id}` }).then(() => clock.advance(1));
     leave('orphan.jsonl', 1, 20_000);
@@ -133,7 +133,7 @@ describe('cleanup', () => {
     expect(diskBudget.totalBytesAfter).toBeLessThanOrEqual(30_000);
   });
 
-  test('X4 under enforce, writes cap the rows a batch at a time', async () => {
+  test('under enforce, writes cap the rows a batch at a time', async () => {
     const { say, call, clock } = await boot({
       config: { session: { maintenance: { mode: 'enforce', maxEntries: 50 } } },
     });
@@ -146,7 +146,7 @@ describe('cleanup', () => {
     expect(counts.slice(-3)).toEqual([74, 50, 51]);
   });
 
-  test('X3 nothing outside the state directory is removed', async () => {
+  test('nothing outside the state directory is removed', async () => {
     const outside = tempDir();
     const linked = await onFiles({ pruneAfter: '1ms' });
     await linked.say('hi');
@@ -170,7 +170,7 @@ describe('cleanup', () => {
     expect(await keys()).toEqual(['hook:1']);
   });
 
-  test('F44 rows hold no prompts or summaries', async () => {
+  test('rows hold no prompts or summaries', async () => {
     const stateDir = tempDir();
     mkdirSync(join(stateDir, 'workspace'));
     writeFileSync(join(stateDir, 'workspace/AGENTS.md'), words(8000));
@@ -181,7 +181,7 @@ describe('cleanup', () => {
   });
 
   test.skipIf(!corpus)(
-    'X5 --store works offline on OpenClaw’s files, in its shape, and keeps all that rows refer to',
+    '--store works offline on OpenClaw’s files, in its shape, and keeps all that rows refer to',
     async () => {
       const store = join(copyOpenClawState(), 'agents/main/sessions/sessions.json');
       const dir = stateWith({ session: { maintenance: { pruneAfter: '3650d', maxEntries: 18 } } });
@@ -204,7 +204,7 @@ describe('doctor', () => {
     ['empty', (path) => writeFileSync(path, '')],
     ['truncated', (path) => writeFileSync(path, readFileSync(path).subarray(0, 3000))],
     ['deleted', (path) => rmSync(path)],
-  ])('S4 F45 with a store that is %s, cleanup deletes nothing until --fix has rebuilt every row', async (_, damage) => {
+  ])('with a store that is %s, cleanup deletes nothing until --fix has rebuilt every row', async (_, damage) => {
     const first = await onFiles({});
     for (let id = 0; id < 30; id++) await first.say(`text ${id}`, { sessionKey: `hook:${id}` });
     await first.kernel.hold('agent:main:hook:7', (session) => session.commit({ rotate: { previous: 'parent' } }));
@@ -273,7 +273,7 @@ describe('doctor', () => {
       expect(text).toMatch(part);
   });
 
-  test('X6 it names a wrong key, and --fix removes retired settings but no comment', async () => {
+  test('it names a wrong key, and --fix removes retired settings but no comment', async () => {
     const server = await modelServer({ apiKey: 'the-right-key' });
     const rest = JSON.stringify(
       configFor({ providerConfig: { ...server.providerConfig, apiKey: 'the-wrong-key' } }),

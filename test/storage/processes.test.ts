@@ -13,7 +13,7 @@ const lockOf = (pid: number, createdAt = new Date(), starttime?: number) =>
   JSON.stringify({ pid, createdAt, starttime });
 
 describe('several processes', () => {
-  it('S3 twenty writers lose nothing and keep one chain', async () => {
+  it('twenty writers lose nothing and keep one chain', async () => {
     const { stateDir, store } = emptyState();
     const names = Array.from({ length: 20 }, (_, index) => `p${index}`);
     await Promise.all(names.map((name) => write(stateDir, name, name)));
@@ -21,7 +21,7 @@ describe('several processes', () => {
     expect((await (await open({ stateDir })).context()).sort()).toEqual([...names, ...names].sort());
   });
 
-  it('S3 an idle owner lets another process write, and then sees its work', async () => {
+  it('an idle owner lets another process write, and then sees its work', async () => {
     const { stateDir } = stateWith();
     const { say, context, storage } = await open({ stateDir });
     await say('c');
@@ -31,7 +31,7 @@ describe('several processes', () => {
     expect(await storage.get(KEY)).toMatchObject({ count: 1 });
   });
 
-  it('S3 a busy owner keeps writers out, but not readers', async () => {
+  it('a busy owner keeps writers out, but not readers', async () => {
     const { stateDir } = stateWith();
     const [owner, other] = [await open({ stateDir }), await open({ stateDir, config: impatient })];
     const lease = await owner.storage.acquire(KEY);
@@ -42,7 +42,7 @@ describe('several processes', () => {
     await expect(other.storage.acquire('agent:main:other')).rejects.toThrow(`session busy: process ${process.pid}`);
   });
 
-  it('T4 a killed writer loses nothing acknowledged, and its locks need no help', async () => {
+  it('a killed writer loses nothing acknowledged, and its locks need no help', async () => {
     const { stateDir, ownerLock } = emptyState();
     await expect(write(stateDir, 'a', 'crash')).rejects.toMatchObject({ signal: 'SIGKILL' });
     expect(existsSync(ownerLock)).toBe(true);
@@ -53,7 +53,7 @@ describe('several processes', () => {
     expect(await storage.get(KEY)).toMatchObject({ count: 2 });
   });
 
-  it('T4 a write that runs out of room fails clearly and spoils no later one', async () => {
+  it('a write that runs out of room fails clearly and spoils no later one', async () => {
     const { stateDir } = stateWith();
     const limited = ['-c', 'ulimit -f 100; exec "$@"', 'sh', process.execPath, script, stateDir];
     const { stdout } = await run('sh', [...limited, 'c', 'huge', 'd', 'huge-row', 'crash']).catch((error) => error);
@@ -65,7 +65,7 @@ describe('several processes', () => {
   });
 });
 
-describe("T6 a transcript's write lock", () => {
+describe("a transcript's write lock", () => {
   it("has OpenClaw's format, lasts from the first append to the release, and warns when held too long", async () => {
     const { stateDir, transcript } = stateWith();
     const { storage, warnings } = await open({ stateDir });
@@ -89,8 +89,8 @@ describe("T6 a transcript's write lock", () => {
   });
 
   it.each([
-    ['F48 our own pid from an earlier container', () => lockOf(process.pid, minutesAgo(10), 1)],
-    ['F48 the same without a start time', () => lockOf(process.pid, minutesAgo(10))],
+    ['our own pid from an earlier container', () => lockOf(process.pid, minutesAgo(10), 1)],
+    ['the same without a start time', () => lockOf(process.pid, minutesAgo(10))],
     ['a dead process', () => lockOf(2 ** 30)],
     ['a live process, over 30 minutes old', () => lockOf(process.ppid, minutesAgo(31))],
     ['unreadable for a while', () => ''],
@@ -104,7 +104,7 @@ describe("T6 a transcript's write lock", () => {
   });
 
   it.each([
-    ['F48 a live process', () => lockOf(process.ppid)],
+    ['a live process', () => lockOf(process.ppid)],
     ['still being written', () => ''],
   ])('gives "session busy": %s', async (_name, lock) => {
     const { stateDir, transcript } = stateWith();

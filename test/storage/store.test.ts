@@ -39,7 +39,7 @@ function crashCopy(stateDir: string) {
   return copy;
 }
 
-describe('S2 S3 the store file', () => {
+describe('the store file', () => {
   it('is not rewritten for an update, and catches up by itself', async () => {
     const { stateDir, store, journal } = stateWith(undefined, { theirs: null });
     const { commit } = await open({ stateDir });
@@ -127,7 +127,7 @@ describe('S2 S3 the store file', () => {
   it.each([
     ['alone', []],
     ['before another row changed', [{ patch: { model: 'later' } }]],
-  ])('F76 keeps a row that an editor’s copy never had, made %s', async (_when, later) => {
+  ])('keeps a row that an editor’s copy never had, made %s', async (_when, later) => {
     const { stateDir, store, journal } = stateWith();
     const { commit, close, storage, warnings } = await open({ stateDir });
     const opened = readJson(store);
@@ -144,7 +144,7 @@ describe('S2 S3 the store file', () => {
     expect(warnings).toContainEqual(expect.stringMatching(/agent:main:other.*sessions erase/));
   });
 
-  it('F76 keeps such a row when no process ran as the editor saved, and not once it is removed', async () => {
+  it('keeps such a row when no process ran as the editor saved, and not once it is removed', async () => {
     const { stateDir, store } = stateWith();
     const opened = readFileSync(store);
     const first = await open({ stateDir });
@@ -158,7 +158,7 @@ describe('S2 S3 the store file', () => {
     expect(await (await open({ stateDir })).storage.get(OTHER)).toBeUndefined();
   });
 
-  it('F76 still lets a person delete a new row from a copy that had it', async () => {
+  it('still lets a person delete a new row from a copy that had it', async () => {
     const { stateDir, store, journal } = stateWith();
     const { commit, close, warnings } = await open({ stateDir });
     await commit({ rotate: start('o') }, OTHER);
@@ -170,7 +170,7 @@ describe('S2 S3 the store file', () => {
     expect([Object.keys(readJson(store)), warnings]).toEqual([[KEY], []]);
   });
 
-  it('F46 keeps a reset that races an update when renames fail at first', async () => {
+  it('keeps a reset that races an update when renames fail at first', async () => {
     const { stateDir, store } = stateWith();
     const failed = new Set<string>();
     interceptRenames((to) => {
@@ -185,7 +185,7 @@ describe('S2 S3 the store file', () => {
     expect(readJson(store)[KEY]).toMatchObject({ sessionId: 's2', totalTokens: 5 });
   });
 
-  it('L1 points at a whole transcript wherever a crash falls in a reset', async () => {
+  it('points at a whole transcript wherever a crash falls in a reset', async () => {
     const { stateDir } = stateWith();
     const { commit, close } = await open({ stateDir });
     const crashes: string[] = [];
@@ -198,7 +198,7 @@ describe('S2 S3 the store file', () => {
   });
 });
 
-describe('S4 damage', () => {
+describe('damage', () => {
   it.each([
     ['a byte-order mark', (text: string) => `\uFEFF${text}`],
     ['CRLF', (text: string) => text.replaceAll('\n', '\r\n')],
@@ -212,7 +212,7 @@ describe('S4 damage', () => {
     expect([Object.keys(readJson(store)), warnings]).toEqual([[KEY, OTHER], []]);
   });
 
-  it('F45 recovers the rows of a truncated store and keeps the original', async () => {
+  it('recovers the rows of a truncated store and keeps the original', async () => {
     const { stateDir, store, folder } = stateWith(undefined, { origin: { label: '}' } });
     edit(store, (rows) => (rows[OTHER] = { sessionId: 'o', updatedAt: 2, label: 'cut off here' }));
     const damaged = readFileSync(store, 'utf8').slice(0, -15);
@@ -247,7 +247,7 @@ describe('S4 damage', () => {
     expect(readFileSync(file, 'latin1')).toBe('{"name":"Café"}');
   });
 
-  it('F45 recovers an emptied store from the last one written', async () => {
+  it('recovers an emptied store from the last one written', async () => {
     const { stateDir, store } = stateWith();
     const first = await open({ stateDir });
     const row = await first.commit({ patch: { label: 'x' } });
@@ -258,7 +258,7 @@ describe('S4 damage', () => {
     expect(warnings).toEqual([expect.stringContaining('damaged')]);
   });
 
-  it('F45 refuses a store of which nothing can be recovered', async () => {
+  it('refuses a store of which nothing can be recovered', async () => {
     const { stateDir, store, ownerLock } = stateWith();
     writeFileSync(store, '');
     const { storage, commit, close } = await open({ stateDir });
@@ -281,7 +281,7 @@ describe('S4 damage', () => {
   });
 });
 
-describe('S5 the state directory', () => {
+describe('the state directory', () => {
   it('can be copied: the original is neither read nor written', async () => {
     const original = emptyState();
     const first = await open(original);

@@ -28,10 +28,10 @@ const lines = (...rows: unknown[]) =>
 const holding = (content: unknown) => ({ ...message('b', 'a'), message: { role: 'assistant', content } });
 const deep = `{"type":"custom","id":"b","parentId":"a","data":${'['.repeat(20_000)}${']'.repeat(20_000)}}`;
 
-describe('T4 a damaged transcript', () => {
+describe('a damaged transcript', () => {
   it.each([
     // fault, file, messages left, whether it is reported, whether writing moves to a successor
-    ['F47 torn last line', lines(H, A, B) + C.slice(0, 70), 'a b', true, false],
+    ['torn last line', lines(H, A, B) + C.slice(0, 70), 'a b', true, false],
     ['no final newline', lines(H, A, B) + C, 'a b c', false, false],
     ['byte-order mark', `\uFEFF${lines(H, A, B)}`, 'a b', false, false],
     ['CRLF and blank lines', lines(H, '', A, ' ', B).replaceAll('\n', '\r\n'), 'a b', false, false],
@@ -111,7 +111,7 @@ describe('T4 a damaged transcript', () => {
   });
 });
 
-describe('T2 older versions', () => {
+describe('older versions', () => {
   const v1 = (content: string) => ({ ...message('', null, content), id: undefined, parentId: undefined });
   const summary = { type: 'compaction', timestamp: TIME, summary: 'k', firstKeptEntryIndex: 2, tokensBefore: 1 };
 
@@ -136,8 +136,8 @@ describe('T2 older versions', () => {
   });
 });
 
-describe('T5 reading', () => {
-  it('F49 reads only the end of a 400 MB transcript', async () => {
+describe('reading', () => {
+  it('reads only the end of a 400 MB transcript', async () => {
     const { stateDir, transcript } = stateWith(lines(H, A));
     // Any read that entered this hole would report it.
     truncateSync(transcript, 400 * 2 ** 20);
@@ -190,7 +190,7 @@ describe('T5 reading', () => {
   });
 });
 
-it('T1 R5 L1 C7 names files as OpenClaw does', async () => {
+it('names files as OpenClaw does', async () => {
   const { stateDir, folder } = emptyState();
   const { commit, close } = await open({ stateDir, clock: manualClock(TIME) });
   await commit({ rotate: start('s1') });

@@ -87,7 +87,7 @@ const FORMS = [
 
 /** What every index must do alike. `place` gives the options that choose a storage, the same for each start. */
 export function indexChecks(place) {
-  test('F99 endings and letter case hide no word, and bring in no other', async () => {
+  test('endings and letter case hide no word, and bring in no other', async () => {
     const { store, texts } = await openRecall(place());
     await store([...FORMS.flat(), 'ฉันชอบกินข้าวผัดมาก', 'The Rechnungen are with the company.']);
     for (const forms of FORMS) {
@@ -124,7 +124,7 @@ export function indexChecks(place) {
     expect([await texts('"*'), await texts('\u0301')]).toEqual([[], []]);
   });
 
-  test('Q3 it finds meanings in the session that asks, keeps its vectors, and embeds again for another model', async () => {
+  test('it finds meanings in the session that asks, keeps its vectors, and embeds again for another model', async () => {
     const chosen = place();
     const first = await openWithEmbedder(chosen);
     const { server, stateDir } = first;

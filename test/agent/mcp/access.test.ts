@@ -48,7 +48,7 @@ describe('who is offered an MCP server', () => {
   });
 });
 
-describe('U5 restrictions on MCP tools', () => {
+describe('restrictions on MCP tools', () => {
   const BOTH = ['docs__drop', 'docs__echo'];
   test.each([
     [{ tools: { profile: 'coding' } }, {}, BOTH],
@@ -88,7 +88,7 @@ describe('U5 restrictions on MCP tools', () => {
   });
 });
 
-test('U5 a tool can be denied by its server’s own name for it', async () => {
+test('a tool can be denied by its server’s own name for it', async () => {
   const server = await httpServer({ tools: [tool('files.drop'), tool('echo')] });
   const { use, offered } = await bootMcp(
     { docs: server.config },

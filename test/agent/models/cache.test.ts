@@ -25,7 +25,7 @@ describe.each(PROVIDERS)('%s', (_, double, id, model) => {
     return { ...app, time, last: () => app.server.requests.at(-1)! };
   }
 
-  test('F86 B1 each request reads all of the last, also after a wide tool round', async () => {
+  test('each request reads all of the last, also after a wide tool round', async () => {
     const { ask, last, server } = await cached();
     const ids = Array.from({ length: 25 }, (_, index) => `c${index}`);
     const calls = assistant(ids.map((call) => ({ type: 'toolCall', id: call, name: 'read', arguments: {} })));
@@ -42,7 +42,7 @@ describe.each(PROVIDERS)('%s', (_, double, id, model) => {
     expect(server.rejections).toEqual([]);
   });
 
-  test('B1 housekeeping with another cap reads the conversation, and marks nothing of its own', async () => {
+  test('housekeeping with another cap reads the conversation, and marks nothing of its own', async () => {
     const { ask, last, sent } = await cached();
     await ask([user(long('one'))], { cache, thinkingLevel: 'high' });
     const before = last().promptTokens;
@@ -55,7 +55,7 @@ describe.each(PROVIDERS)('%s', (_, double, id, model) => {
   test.each([
     ['a prompt that nothing will read', undefined, {}],
     ['cacheRetention none', { cacheRetention: 'none' }, { cache }],
-  ])('B1 %s gets no mark or key, and pays for no write', async (_, params, request) => {
+  ])('%s gets no mark or key, and pays for no write', async (_, params, request) => {
     const { ask, sent, server } = await cached(params);
     expect((await ask([user(long('one'))], request)).usage.cacheWrite).toBe(0);
     expect([marks(sent()), server.rejections]).toEqual([[], []]);
@@ -64,7 +64,7 @@ describe.each(PROVIDERS)('%s', (_, double, id, model) => {
   test.each([
     ['short', false],
     ['long', true],
-  ])('F86 cacheRetention %s, after 50 minutes', async (cacheRetention, isWarm) => {
+  ])('cacheRetention %s, after 50 minutes', async (cacheRetention, isWarm) => {
     const { ask, time } = await cached({ cacheRetention });
     await ask([user(long('one'))], { cache });
     time.now += 50 * 60_000;
@@ -72,7 +72,7 @@ describe.each(PROVIDERS)('%s', (_, double, id, model) => {
   });
 });
 
-test('B1 Claude’s thinking budget stays the same up to the prompt limit of a small window', async () => {
+test('Claude’s thinking budget stays the same up to the prompt limit of a small window', async () => {
   const entry = { id: 'claude-sonnet-4-5', reasoning: true };
   const { ask, sent, server } = await connect(
     { api: 'anthropic-messages', contextWindow: 24_000 },
@@ -86,13 +86,13 @@ test('B1 Claude’s thinking budget stays the same up to the prompt limit of a s
   expect([budgets, server.rejections]).toEqual([[2000, 2000, 2000, 2000], []]);
 });
 
-test('F86 an unknown server is sent no cache field', async () => {
+test('an unknown server is sent no cache field', async () => {
   const { ask, sent } = await connect({}, { params: { cacheRetention: 'long' } });
   await ask(undefined, { cache });
   expect(marks(sent())).toEqual([]);
 });
 
-test('F86 the provider openai at a server that refuses the key, without saying so, keeps working', async () => {
+test('the provider openai at a server that refuses the key, without saying so, keeps working', async () => {
   const { ask, server } = await connect(
     { respond: ({ body }) => (body.prompt_cache_key ? failing(400, 'Bad request') : 'ok') },
     { id: 'openai' },
@@ -101,14 +101,14 @@ test('F86 the provider openai at a server that refuses the key, without saying s
   expect(server.requests).toHaveLength(3);
 });
 
-test('F86 a model without long retention keeps its key', async () => {
+test('a model without long retention keeps its key', async () => {
   const options = { id: 'openai', entry: { id: 'gpt-4o' }, params: { cacheRetention: 'long' } };
   const { ask, sent } = await connect({ api: 'openai-responses' }, options);
   await ask(undefined, { cache });
   expect(marks(sent())).toEqual(['prompt_cache_key']);
 });
 
-test("B2 Claude's hour of cache costs twice the input", async () => {
+test("Claude's hour of cache costs twice the input", async () => {
   const usage = { input: 1000, cacheWrite: 1000 };
   const server = await serve({ api: 'anthropic-messages', respond: () => ({ text: 'ok', usage }) });
   const { ask } = await boot(
@@ -119,7 +119,7 @@ test("B2 Claude's hour of cache costs twice the input", async () => {
   expect([cost.input, cost.cacheWrite]).toEqual([0.003, 0.006]);
 });
 
-test("B2 OpenRouter's own figure is the cost", async () => {
+test("OpenRouter's own figure is the cost", async () => {
   const { ask } = await connect({ respond: () => ({ text: 'ok', cost: 0.25 }) }, { id: 'openrouter' });
   expect((await ask()).usage.cost.total).toBe(0.25);
 });

@@ -6,7 +6,7 @@ const call = (id: string) => ({ type: 'toolCall', id, name: 'read', arguments: {
 const stored = (message: object) => JSON.parse(JSON.stringify(message));
 
 describe.each(ALL_APIS)('%s', (api) => {
-  test('W2: streams an answer, with usage that leaves the cache out of the input', async () => {
+  test('streams an answer, with usage that leaves the cache out of the input', async () => {
     const usage = { input: 100, output: 10, cacheRead: 1000 };
     const { ask, server } = await connect(
       { api, apiKey: 'right-key', respond: () => ({ chunks: ['Hel', 'lo 🙂'], usage }) },
@@ -32,12 +32,12 @@ describe.each(ALL_APIS)('%s', (api) => {
     expect(server.requests).toMatchObject([{ system: 'Be brief.', messages: [{ role: 'user', text: 'hi' }] }]);
   });
 
-  test('W2: no usage is zeros, and a cut-off answer says so', async () => {
+  test('no usage is zeros, and a cut-off answer says so', async () => {
     const { ask } = await connect({ api, respond: () => ({ text: 'Half', usage: 'none', stopReason: 'length' }) });
     expect(await ask()).toMatchObject({ stopReason: 'length', usage: { input: 0, output: 0, totalTokens: 0 } });
   });
 
-  test('F22: thinking and parallel calls come back through JSON with their signatures', async () => {
+  test('thinking and parallel calls come back through JSON with their signatures', async () => {
     const toolCalls = ['a', 'b'].map((path) => ({ name: 'read', arguments: { path } }));
     const { ask, server, sent } = await connect({ api, respond: inTurn({ thinking: 'Look first.', toolCalls }, 'ok') });
     const request = { tools: [readTool], thinkingLevel: 'low' };
@@ -58,7 +58,7 @@ describe.each(ALL_APIS)('%s', (api) => {
     });
   });
 
-  test("W3: another provider's thinking and unfinished responses stay behind", async () => {
+  test("another provider's thinking and unfinished responses stay behind", async () => {
     const { ask, server, sent } = await connect({ api });
     const thinking = { type: 'thinking', thinking: 'foreign', thinkingSignature: 'reasoning_content' };
     await ask([
@@ -105,7 +105,7 @@ describe.each(ALL_APIS)('%s', (api) => {
 });
 
 describe.each([ALL_APIS[0], ALL_APIS[1], ALL_APIS[3]])('%s', (api) => {
-  test('W2: cache writes are counted apart', async () => {
+  test('cache writes are counted apart', async () => {
     const usage = { input: 5, cacheRead: 20, cacheWrite: 300 };
     expect((await (await connect({ api, respond: () => ({ text: 'ok', usage }) })).ask()).usage).toMatchObject(usage);
   });
@@ -137,7 +137,7 @@ test('a model listed without reasoning is not asked to think', async () => {
   expect(sent()).not.toHaveProperty('reasoning_effort');
 });
 
-test('W4: Anthropic gets cache marks on the system prompt, the previous request and this one', async () => {
+test('Anthropic gets cache marks on the system prompt, the previous request and this one', async () => {
   const { ask, sent } = await connect({ api: 'anthropic-messages' });
   await ask([user('one'), assistant('1'), user('two'), assistant('2'), user('three')], { cache: { key: 'k' } });
   const blocks = [...sent().system, ...sent().messages.flatMap((message: any) => message.content)];
@@ -148,14 +148,14 @@ test('W4: Anthropic gets cache marks on the system prompt, the previous request 
   ]);
 });
 
-test("W3: Mistral's order holds when a result has an image", async () => {
+test("Mistral's order holds when a result has an image", async () => {
   const { ask, server } = await connect({ rules: 'mistral' }, { id: 'mistral' });
   const { usage } = await ask([user('hi'), assistant([call('abcdefghi')]), result('abcdefghi', [image])]);
   expect(server.requests[0]!.messages.at(-1)!.images).toBe(1);
   expect(usage.input).toBeGreaterThan(0);
 });
 
-test("C3: OpenRouter's compression is turned off, and no other server sees the switch", async () => {
+test("OpenRouter's compression is turned off, and no other server sees the switch", async () => {
   const [router, other] = [await connect({}, { id: 'openrouter' }), await connect()];
   await Promise.all([router.ask(), other.ask()]);
   expect(router.sent().plugins).toEqual([{ id: 'context-compression', enabled: false }]);

@@ -40,7 +40,7 @@ async function open(routes, provider?) {
   return { ...app, server, model, ask };
 }
 
-describe('F93 the window is asked of the server', () => {
+describe('the window is asked of the server', () => {
   test.each([
     ['llama.cpp', { ...listing({ owned_by: 'llamacpp', meta: { n_ctx_train: 131_072 } }), ...props(8192) }],
     ['a llama.cpp router', { ...props(0), '/props?model=m&autoload=false': props(8192)['/props'] }],
@@ -131,7 +131,7 @@ describe('F93 the window is asked of the server', () => {
   });
 });
 
-describe('F93 the catalogue', () => {
+describe('the catalogue', () => {
   const resolve = async (name, config = {}) =>
     (await boot({ script: null, config })).kernel.use('models').resolve(name);
 
@@ -160,7 +160,7 @@ describe('F93 the catalogue', () => {
   });
 });
 
-describe('B1 llama.cpp’s slots', () => {
+describe('llama.cpp’s slots', () => {
   async function crowd(slots) {
     const { open: release, opened } = gate();
     const app = await open({ ...props(4096, slots), [CHAT]: () => opened.then(() => chatAnswer()) });

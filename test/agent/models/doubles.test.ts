@@ -34,7 +34,7 @@ async function expectRejected(server: Server, body: object, reason: string) {
 const user = (content: unknown = 'hi') => ({ role: 'user', content });
 const said = (content: unknown = 'hello') => ({ role: 'assistant', content });
 
-describe('W3: the OpenAI double', () => {
+describe('the OpenAI double', () => {
   const calls = (...ids: string[]) => ({
     role: 'assistant',
     tool_calls: ids.map((id) => ({ id, function: { name: 'read', arguments: '{}' } })),
@@ -69,7 +69,7 @@ describe('W3: the OpenAI double', () => {
     );
   });
 
-  test('C3: as Ollama, drops the oldest messages and reports what is left', async () => {
+  test('as Ollama, drops the oldest messages and reports what is left', async () => {
     const server = await serve({ rules: 'ollama', contextWindow: 250 });
     const hundred = 'x'.repeat(400);
     const ask = (...messages: object[]) => post(server, { messages, stream_options: { include_usage: true } });
@@ -79,7 +79,7 @@ describe('W3: the OpenAI double', () => {
   });
 });
 
-describe('W3: the Responses double', () => {
+describe('the Responses double', () => {
   const call = { type: 'function_call', call_id: 'a', name: 'read', arguments: '{}' };
   const reasoning = { type: 'reasoning', id: 'rs_1', summary: [], encrypted_content: btoa('test rs_1') };
 
@@ -100,7 +100,7 @@ describe('W3: the Responses double', () => {
   });
 });
 
-test("B1: the Anthropic double's cache needs a mark within 20 blocks, the same thinking, and a live entry", async () => {
+test("the Anthropic double's cache needs a mark within 20 blocks, the same thinking, and a live entry", async () => {
   let now = 0;
   const server = await serve({ api: 'anthropic-messages', promptCache: { now: () => now } });
   const long = { type: 'text', text: 'x'.repeat(8000) };
@@ -118,7 +118,7 @@ test("B1: the Anthropic double's cache needs a mark within 20 blocks, the same t
   expect(await read([marked(long)])).toBe(0);
 });
 
-describe('W3: the Anthropic double', () => {
+describe('the Anthropic double', () => {
   const text = (words: string, fields = {}) => ({ type: 'text', text: words, ...fields });
   const use = (id: string) => ({ type: 'tool_use', id, name: 'read', input: {} });
   const done = (id: string, fields = {}) => ({ type: 'tool_result', tool_use_id: id, content: 'done', ...fields });
@@ -154,7 +154,7 @@ describe('W3: the Anthropic double', () => {
     await expectRejected(await serve({ api: 'anthropic-messages', rules, contextWindow: 3000 }), { messages }, reason);
   });
 
-  test('F22: binds thinking to all before it, and lets it go from the front or the back only', async () => {
+  test('binds thinking to all before it, and lets it go from the front or the back only', async () => {
     const server = await serve({ api: 'anthropic-messages', respond: () => ({ thinking: 'hm', text: 'hello' }) });
     const messages: any[] = [user()];
     for (let turn = 0; turn < 3; turn++) {
@@ -183,7 +183,7 @@ describe('W3: the Anthropic double', () => {
     );
   });
 
-  test('F22: demands the thinking of the tool round under way, while thinking is on', async () => {
+  test('demands the thinking of the tool round under way, while thinking is on', async () => {
     const respond = () => ({ thinking: 'hm', toolCalls: [{ id: 'a', name: 'read' }] });
     const server = await serve({ api: 'anthropic-messages', respond });
     await post(server, { messages: [user()] });
@@ -193,7 +193,7 @@ describe('W3: the Anthropic double', () => {
   });
 });
 
-describe('W3: the Gemini double', () => {
+describe('the Gemini double', () => {
   const asks = { role: 'user', parts: [{ text: 'hi' }] };
   const calls = (thoughtSignature: string | undefined, ...ids: string[]) => ({
     role: 'model',

@@ -9,7 +9,7 @@ const one = session();
 /** A stated limit is believed only of a prompt that may have exceeded it. */
 const above = (limit: number) => [user('word '.repeat(limit + 1))];
 
-describe.skipIf(!corpus)('C3: errors that providers really sent', () => {
+describe.skipIf(!corpus)('errors that providers really sent', () => {
   const lines = corpus ? readFileSync(join(corpus, 'provider-errors.jsonl'), 'utf8').trim().split('\n') : [];
 
   test.each(lines.map((line) => JSON.parse(line)))('$kind from $provider: $message', async (row) => {
@@ -36,13 +36,13 @@ describe('kinds of failure', () => {
     ['overloaded', 500, 'context deadline exceeded'],
     ['invalid_request', 400, 'The input image is too large'],
     ['invalid_request', 400, ''],
-  ])('C3 F23 F24: %s from %d "%s", with no retry unless it may pass', async (kind, status, body) => {
+  ])('%s from %d "%s", with no retry unless it may pass', async (kind, status, body) => {
     const { ask, server } = await connect({ respond: () => ({ status, body }) });
     await expect(ask()).rejects.toMatchObject({ code: 'MODEL_FAILED', kind });
     expect(server.requests).toHaveLength(kind === 'overloaded' ? 3 : 1);
   });
 
-  test("C3: OpenRouter's wrapped error is read and quoted", async () => {
+  test("OpenRouter's wrapped error is read and quoted", async () => {
     const raw = JSON.stringify({ error: { message: 'prompt is too long: 9,100 tokens > 9,000 maximum' } });
     const body = { error: { message: 'Provider returned error', code: 400, metadata: { raw } } };
     const { ask, window } = await connect({ respond: () => ({ status: 400, body }) });
@@ -58,7 +58,7 @@ describe('kinds of failure', () => {
     ['overflow', ALL_APIS[0], { stopReason: 'length' }],
     ['refused', ALL_APIS[0], { text: 'Half', stopReason: 'content_filter' }],
     ['overloaded', ALL_APIS[2], { stopReason: 'MALFORMED_FUNCTION_CALL' }],
-  ])('C3: %s from %s with status 200 and %j', async (kind, api, reply) => {
+  ])('%s from %s with status 200 and %j', async (kind, api, reply) => {
     await expect((await connect({ api, respond: () => reply })).ask()).rejects.toMatchObject({ kind });
   });
 });

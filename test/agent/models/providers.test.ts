@@ -14,7 +14,7 @@ describe('OpenAI', () => {
     ['openai', { api: 'openai-completions' }, {}, 'openai-completions'],
     ['openai', { baseUrl: 'http://127.0.0.1:1/v1' }, {}, 'openai-completions'],
     ['openai', {}, { OPENAI_BASE_URL: 'http://127.0.0.1:1/v1' }, 'openai-completions'],
-  ])('F83 %s with %j and %j speaks %s', async (id, entry, env, api) => {
+  ])('%s with %j and %j speaks %s', async (id, entry, env, api) => {
     const { models } = await boot(
       { models: { providers: { [id]: { models: [{ id: 'm', contextWindow: 9000 }], ...entry } } } },
       { env },
@@ -22,7 +22,7 @@ describe('OpenAI', () => {
     expect((await models.resolve(`${id}/m`)).api).toBe(api);
   });
 
-  test('F83 a proxy that refuses tools with reasoning is asked through Responses, and then without reasoning', async () => {
+  test('a proxy that refuses tools with reasoning is asked through Responses, and then without reasoning', async () => {
     const { ask, server, sent } = await connect({ rules: 'openai' }, { id: 'openai', entry: { id: 'gpt-5.6' } });
     for (const _ of [1, 2]) await ask(undefined, { tools });
     expect(server.rejections).toEqual([expect.stringContaining('Function tools'), 'No such endpoint: /v1/responses']);
@@ -35,7 +35,7 @@ describe('OpenAI', () => {
     expect(sent().tools).toMatchObject([{ strict: false }]);
   });
 
-  test('F84 commentary is neither text nor draft, and goes back with its phase', async () => {
+  test('commentary is neither text nor draft, and goes back with its phase', async () => {
     const respond = () => ({ thinking: 'Hm.', commentary: 'Checking.', text: 'NO_REPLY' });
     const { ask, sent } = await connect({ api: 'openai-responses', respond }, { entry: { id: 'gpt-5.6' } });
     const drafts: string[] = [];
@@ -50,7 +50,7 @@ describe('OpenAI', () => {
   });
 });
 
-describe('F85 reasoning that must be sent back', () => {
+describe('reasoning that must be sent back', () => {
   test.each(['google/gemini-3-pro', 'anthropic/claude-sonnet-4.5'])('%s through OpenRouter', async (id) => {
     const respond = inTurn({ thinking: 'Look first.', toolCalls: [{ id: 'c', name: 'read' }] }, 'ok');
     const { ask, sent, server } = await connect({ rules: 'openrouter', respond }, { id: 'openrouter', entry: { id } });
@@ -91,7 +91,7 @@ describe('F85 reasoning that must be sent back', () => {
   });
 });
 
-describe('F87 what a model does not take', () => {
+describe('what a model does not take', () => {
   test.each([
     [400, 'registry.ollama.ai/library/gemma3:1b does not support tools'],
     [500, 'tools param requires --jinja flag'],
@@ -187,7 +187,7 @@ describe('params', () => {
   });
 });
 
-describe('F90 thinking levels', () => {
+describe('thinking levels', () => {
   const gemini = (thinkingConfig: object) => ({ generationConfig: { thinkingConfig } });
 
   test.each([

@@ -84,7 +84,7 @@ describe('choosing a model', () => {
     ['ollama/gpt-4o', {}, 32_768],
     ['openai/gpt-4o', { contextTokens: 50_000 }, 50_000],
     ['openai/gpt-4', { contextTokens: 50_000 }, 8192],
-  ])('W1: the window of %s with %j is %d', async (name, defaults, tokens) => {
+  ])('the window of %s with %j is %d', async (name, defaults, tokens) => {
     // Ollama is asked for its window, so it must not be left at its default address.
     const ollama = { baseUrl: (await serve()).baseUrl };
     const providers = { ollama, proxy: { models: [{ id: 'gpt-4o', contextWindow: 5000 }] } };
@@ -93,7 +93,7 @@ describe('choosing a model', () => {
 });
 
 describe.skipIf(!corpus)("OpenClaw's own config", () => {
-  test('S6: selects its model', async () => {
+  test('a session selects its model', async () => {
     const { models } = await boot(
       JSON.parse(readFileSync(join(corpus!, 'openclaw-2026.5.7/state/openclaw.json'), 'utf8')),
     );

@@ -27,7 +27,7 @@ async function streaming(choices: Iterable<object>, options = {}) {
   return boot({ models: { providers: { local } }, agents: { defaults: { model: 'local/test' } } }, { options });
 }
 
-describe('F89 inline reasoning', () => {
+describe('inline reasoning', () => {
   const split = [
     { type: 'thinking', thinking: 'Private' },
     { type: 'text', text: 'Hello' },
@@ -143,7 +143,7 @@ describe('F89 inline reasoning', () => {
   });
 });
 
-describe('F94 a stream that never ends', () => {
+describe('a stream that never ends', () => {
   const piece = 'word '.repeat(100);
   function* forever(first: object, delta: (index: number) => object) {
     yield { delta: first };
@@ -173,7 +173,7 @@ describe('F94 a stream that never ends', () => {
   });
 });
 
-describe('F95 endings', () => {
+describe('endings', () => {
   test.each(ALL_APIS)('keep-alives from %s are waited for', async (api) => {
     async function* chunks() {
       for (let ping = 0; ping < 30; ping++) yield sleep(20, '');
@@ -203,7 +203,7 @@ describe('F95 endings', () => {
   });
 });
 
-describe('F88 refusals', () => {
+describe('refusals', () => {
   test.each([
     [ALL_APIS[0], 'content_filter'],
     [ALL_APIS[0], 'sensitive'],

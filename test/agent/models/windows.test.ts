@@ -27,7 +27,7 @@ async function converse(ask: (messages: Message[]) => Promise<Message>, text: st
   }
 }
 
-describe('C3: a window stated in an error', () => {
+describe('a window stated in an error', () => {
   test.each(APIS)('by %s is used from then on', async (api) => {
     const { ask, window } = await connect({ api, contextWindow: 4000 }, { entry: { contextWindow: 64_000 } });
     await expect(ask([user(english(500))], { cache })).rejects.toMatchObject({ kind: 'overflow' });
@@ -55,7 +55,7 @@ describe('C3: a window stated in an error', () => {
   });
 });
 
-describe('F92 a smaller window in an error', () => {
+describe('a smaller window in an error', () => {
   const HOUR = 3_600_000;
   const tooLong = { status: 400, body: { error: { message: "This model's maximum context length is 4096 tokens." } } };
 
@@ -177,13 +177,13 @@ describe('F92 a smaller window in an error', () => {
   });
 });
 
-test('B2 a listed model with a window and no cost has the catalogue’s prices', async () => {
+test('a listed model with a window and no cost has the catalogue’s prices', async () => {
   const config = configFor(await serve({ api: 'anthropic-messages' }), { id: 'claude-sonnet-4-5' }, 'anthropic');
   const { ask } = await boot({ ...config, agents: { defaults: { model: 'anthropic/claude-sonnet-4-5' } } });
   expect((await ask()).usage.cost.total).toBeGreaterThan(0);
 });
 
-describe.each(APIS)('C3: the output cap on %s', (api) => {
+describe.each(APIS)('the output cap on %s', (api) => {
   test('is lowered once when it alone overflows', async () => {
     const { ask, server } = await connect({ api, contextWindow: 8000 });
     expect((await ask([user(english(300))], { maxOutputTokens: 6000 })).stopReason).toBe('stop');
@@ -207,7 +207,7 @@ describe.each(APIS)('C3: the output cap on %s', (api) => {
   });
 });
 
-describe('C3: silent truncation', () => {
+describe('silent truncation', () => {
   const ollama = { rules: 'ollama', contextWindow: 4096 } as const;
 
   test.each([

@@ -40,7 +40,7 @@ describe.each(Object.keys(WAYS))('with %s', (way) => {
   const ask = WAYS[way];
 
   test.each(['full', 'new'])(
-    'E2 E4 a %s history runs for five windows with tools and a restart, from the cache',
+    'a %s history runs for five windows with tools and a restart, from the cache',
     async (history) => {
       const answer = ({ messages }) =>
         messages.at(-1).role === 'user' ? { thinking: 'hm', toolCalls: [{ name: 'fetch' }] } : 'ok';
@@ -70,7 +70,7 @@ describe.each(Object.keys(WAYS))('with %s', (way) => {
     },
   );
 
-  test('E4 compacts between the steps of one tool loop', async () => {
+  test('compacts between the steps of one tool loop', async () => {
     const calls = [];
     const { server, model } = await provider({
       contextWindow: 16_000,
@@ -89,7 +89,7 @@ describe.each(Object.keys(WAYS))('with %s', (way) => {
     );
   });
 
-  test('E3 an overflow is cured unseen, and the window that it states is kept to', async () => {
+  test('an overflow is cured unseen, and the window that it states is kept to', async () => {
     const { server, model } = await provider({ contextWindow: 12_000 });
     const { keep } = await open();
     const wrapped = withThreadkeep(model, keep.session('s'));
@@ -103,7 +103,7 @@ describe.each(Object.keys(WAYS))('with %s', (way) => {
   });
 });
 
-test('E3 files, reasoning, provider options and system messages reach the provider as given, also in a kept tail', async () => {
+test('files, reasoning, provider options and system messages reach the provider as given, also in a kept tail', async () => {
   const { server, model, turns } = await provider({ contextWindow: 16_000 });
   const { keep } = await open();
   const marked = { openaiCompatible: { cache_control: { type: 'ephemeral' } } };
@@ -141,7 +141,7 @@ test('E3 files, reasoning, provider options and system messages reach the provid
   expect([compacted.messages[1].content, server.rejections]).toEqual([expect.stringContaining('## Decisions'), []]);
 });
 
-test('E2 with new messages alone, files and reasoning come back from storage as they were given', async () => {
+test('with new messages alone, files and reasoning come back from storage as they were given', async () => {
   const { model, turns } = await provider({ answer: () => ({ thinking: 'hm', text: 'ok' }) });
   const first = await open();
   const question = user([
@@ -159,7 +159,7 @@ test('E2 with new messages alone, files and reasoning come back from storage as 
   expect(turns()[1].body).toEqual(turns()[2].body);
 });
 
-test('E2 a history that went through useChat is recognised, and a regenerate is a branch', async () => {
+test('a history that went through useChat is recognised, and a regenerate is a branch', async () => {
   const replies = [
     { thinking: 'hm', text: 'One moment.', toolCalls: [{ name: 'fetch', arguments: '{ "b": 1.0 }' }] },
     'first',
@@ -246,7 +246,7 @@ describe('a summary and the branches', () => {
   });
 });
 
-test('E3 the caller gets the provider’s own error, and a retry stores nothing twice', async () => {
+test('the caller gets the provider’s own error, and a retry stores nothing twice', async () => {
   const replies = [{ status: 429, body: { error: { message: 'Slow down' } } }, 'ok'];
   const { model } = await provider({ answer: () => replies.shift() });
   const { keep, stored } = await open();
@@ -257,7 +257,7 @@ test('E3 the caller gets the provider’s own error, and a retry stores nothing 
   expect((await stored('s')).map(textOf)).toEqual(['hi', 'ok']);
 });
 
-test('F88 with new messages alone, one that the provider rejects fails no later call', async () => {
+test('with new messages alone, one that the provider rejects fails no later call', async () => {
   const rejection = { status: 400, body: { error: { message: 'Unsupported content.' } } };
   const { model, turns } = await provider({
     answer: (request) => (wireText(request).includes('bad') ? rejection : 'ok'),
@@ -271,7 +271,7 @@ test('F88 with new messages alone, one that the provider rejects fails no later 
   ).toEqual(['first', 'ok', 'good']);
 });
 
-test('E3 an overflow inside a stream is cured unseen', async () => {
+test('an overflow inside a stream is cured unseen', async () => {
   const replies = [{ streamError: 'This model’s maximum context length is exceeded' }, 'ok'];
   const { model } = await provider({ answer: () => replies.shift() });
   const messages = [user(words(3000)), { role: 'assistant', content: 'ok' }, user('hi')];
@@ -293,7 +293,7 @@ test('calls on one session do not wait for each other', async () => {
   expect(results.map(({ text }) => text)).toEqual(['re 1', 're 1']);
 });
 
-test('E4 the recall tools find what was compacted, in their own session alone', async () => {
+test('the recall tools find what was compacted, in their own session alone', async () => {
   const answer = ({ messages }) => {
     const { role, text } = messages.at(-1);
     if (role === 'tool') return text;
@@ -316,7 +316,7 @@ test('E4 the recall tools find what was compacted, in their own session alone', 
   expect(await found('ada', 'An edit.')).toContain('Nothing matches');
 });
 
-test('E1 two names never share anything, and one is erased alone', async () => {
+test('two names never share anything, and one is erased alone', async () => {
   const names = [
     '',
     ' ',
@@ -344,7 +344,7 @@ test('E1 two names never share anything, and one is erased alone', async () => {
   expect([await stored('a'), (await stored('a:thread:1')).length]).toEqual([[], 2]);
 });
 
-test('U4 a call that was under way does not bring an erased conversation back', async () => {
+test('a call that was under way does not bring an erased conversation back', async () => {
   const erased = gate();
   const { model, server } = await provider({ answer: () => erased.opened.then(() => 'ok') });
   const { keep, stored } = await open();
@@ -360,7 +360,7 @@ const step = (toolCallId, value) => [
   { role: 'tool', content: [{ type: 'tool-result', toolCallId, toolName: 'fetch', output: { type: 'text', value } }] },
 ];
 
-test('E3 a tool result that the caller changes is what is sent, counted and summarised, and nothing is stored again', async () => {
+test('a tool result that the caller changes is what is sent, counted and summarised, and nothing is stored again', async () => {
   const { model, server, turns, summaries } = await provider({ contextWindow: 16_000 });
   const { keep, stored } = await open();
   const wrapped = withThreadkeep(model, keep.session('s'), { contextWindow: 16_000 });
@@ -437,7 +437,7 @@ describe('with new messages alone', () => {
 });
 
 test.each([{ stopReason: 'content_filter' }, { stopReason: '' }])(
-  'C10 a summary that ends with %j replaces nothing',
+  'a summary that ends with %j replaces nothing',
   async (ending) => {
     const { model } = await provider({
       contextWindow: 16_000,
@@ -466,7 +466,7 @@ test('recall reads the branch of the call that asks, though another has moved th
   expect(await search(undefined)).toContain('zebra code');
 });
 
-test('W2 a summary that lands during a call does not have that call’s usage start another', async () => {
+test('a summary that lands during a call does not have that call’s usage start another', async () => {
   const [summary, landed] = [gate(), gate()];
   const answer = ({ messages }) =>
     messages.at(-1).text === 'last' ? (summary.open(), landed.opened.then(() => 'ok')) : 'ok';

@@ -127,7 +127,7 @@ async function play(script, tally) {
   await app.keep.close();
 }
 
-test('E2 E3 through edits, regenerates, aborts, repeats and concurrent calls, each message is stored once and each prompt is its own branch’s', {
+test('through edits, regenerates, aborts, repeats and concurrent calls, each message is stored once and each prompt is its own branch’s', {
   timeout: 0,
 }, async () => {
   const tally = { whole: 0, compacted: 0 };

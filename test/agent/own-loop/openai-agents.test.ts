@@ -31,7 +31,7 @@ describe.each([
   ['openai-completions', false],
   ['openai-completions', true],
 ])('on %s, streamed: %s', (api, stream) => {
-  test('E2 E4 an app runs for five windows with tools and a restart, from the cache', async () => {
+  test('an app runs for five windows with tools and a restart, from the cache', async () => {
     const served = await agentsProvider({ api, contextWindow: 12_000, answer: fetchOnce });
     const agent = agentWith({ tools: [fetching(() => words(1500))] });
     let app = await open();
@@ -52,7 +52,7 @@ describe.each([
       expect(sent).toContainEqual([body.tools, body.instructions, itemsOf(body).slice(0, -2)]);
   });
 
-  test('E3 while nothing is compacted, requests, events and items are those without Threadkeep', async () => {
+  test('while nothing is compacted, requests, events and items are those without Threadkeep', async () => {
     const picture = { type: 'input_image', image: 'data:image/png;base64,iVBORw0KGgo=', detail: 'low' };
     const file = { type: 'input_file', file: 'data:application/pdf;base64,JVBERg==', filename: 'a.pdf' };
     const inputs = ['hi', 'hi', [{ role: 'system', content: 'It is Monday.' }, user([picture, file])], 'hi'];
@@ -68,7 +68,7 @@ describe.each([
     expect(await stored('s')).toHaveLength(17);
   });
 
-  test('E3 an overflow is cured unseen', async () => {
+  test('an overflow is cured unseen', async () => {
     const { ask, session, server } = await start({ api, contextWindow: 12_000 }, { stream, contextWindow: 128_000 });
     await session.addItems(Array.from({ length: 7 }, () => [user(words(2000)), said('ok')]).flat());
     const { finalOutput, events } = await ask(agentWith(), 'hi');
@@ -76,7 +76,7 @@ describe.each([
     expect(events.filter((event) => event?.type === 'response_started')).toHaveLength(stream ? 1 : 0);
   });
 
-  test('E3 a run that fails after a tool ran gives the provider’s error, and loses nothing', async () => {
+  test('a run that fails after a tool ran gives the provider’s error, and loses nothing', async () => {
     const replies = [calling('fetch'), { status: 429, body: { error: { message: 'Slow down' } } }, 'ok'];
     const { ask, session, stored } = await start({ api, answer: () => replies.shift() }, { stream });
     const agent = agentWith({ tools: [fetching(() => 'paid')] });
@@ -88,7 +88,7 @@ describe.each([
 });
 
 test.each(['openai-responses', 'openai-completions'])(
-  'E3 an overflow inside a stream of %s is cured unseen',
+  'an overflow inside a stream of %s is cured unseen',
   async (api) => {
     const replies = [{ streamError: 'This model’s maximum context length is exceeded' }, 'ok'];
     const { ask, session } = await start({ api, answer: () => replies.shift() }, { stream: true });
@@ -98,7 +98,7 @@ test.each(['openai-responses', 'openai-completions'])(
   },
 );
 
-test('E4 compacts between the steps of one run, on a wrapped model object', async () => {
+test('compacts between the steps of one run, on a wrapped model object', async () => {
   let calls = 0;
   const served = await start({ contextWindow: 16_000, answer: () => (calls < 20 ? calling('fetch') : 'done') });
   const { session, models, modelSettings } = served;
@@ -108,7 +108,7 @@ test('E4 compacts between the steps of one run, on a wrapped model object', asyn
   expect([finalOutput, served.server.rejections, (await served.stored('s')).length]).toEqual(['done', [], 42]);
 });
 
-test('E3 hosted items and provider data reach the model as given, also in a kept tail', async () => {
+test('hosted items and provider data reach the model as given, also in a kept tail', async () => {
   const { session, models, modelSettings } = await start({ contextWindow: 16_000 });
   const hosted = { type: 'hosted_tool_call', name: 'web_search_call', providerData: { action: { query: 'x' } } };
   const shell = { type: 'shell_call', callId: 'c', action: { commands: ['ls'] } };
@@ -363,7 +363,7 @@ test.each([
   expect(summary.stopReason).toBe(expected);
 });
 
-test('E4 the recall tools find what was compacted', async () => {
+test('the recall tools find what was compacted', async () => {
   const answer = ({ messages }) =>
     messages.at(-1).role === 'tool' ? messages.at(-1).text : calling('recall_search', { query: 'locker' });
   const { ask, session } = await start({ answer, contextWindow: 16_000 });

@@ -10,7 +10,7 @@ const isTurn = (call) => lastText(call).startsWith('"On day');
 const isFlush = (call) => lastText(call).includes('NO_REPLY');
 
 describe.skipIf(!hasLlamaCpp)('a real llama.cpp server', () => {
-  test('F93 gives the window of one slot, and the new one after a restart', async () => {
+  test('gives the window of one slot, and the new one after a restart', async () => {
     const port = await freePort();
     const first = await startLlamaCpp(['-c', '8192', '-np', '2'], port);
     const { model, clock, call } = await connect(first);
@@ -23,7 +23,7 @@ describe.skipIf(!hasLlamaCpp)('a real llama.cpp server', () => {
     expect(await model()).toMatchObject({ contextWindow: 6144, windowSource: 'server' });
   });
 
-  test('C3 cures a configured window that is too large', async () => {
+  test('cures a configured window that is too large', async () => {
     const server = await startLlamaCpp(['-c', '4096']);
     const { converse, model, refusals } = await connect(server, { entry: { contextWindow: 100_000 } });
     await converse(16, english);
@@ -32,14 +32,14 @@ describe.skipIf(!hasLlamaCpp)('a real llama.cpp server', () => {
     expect(refusals()).toHaveLength(2);
   });
 
-  test.each(LANGUAGES)('B3 never has to refuse a prompt in %s', async (_language, textFor, turns) => {
+  test.each(LANGUAGES)('never has to refuse a prompt in %s', async (_language, textFor, turns) => {
     const { converse, refusals, row } = await connect(await startLlamaCpp(['-c', '4096']));
     await converse(turns, textFor);
     expect((await row()).compactionCount).toBeGreaterThan(3);
     expect(refusals()).toEqual([]);
   });
 
-  test('B3 refuses nothing when sessions and their housekeeping run at once', async () => {
+  test('refuses nothing when sessions and their housekeeping run at once', async () => {
     const { converse, refusals, send, kernel } = await connect(await startLlamaCpp(['-c', '4096']));
     await Promise.all(
       ['hook:a', 'hook:b', 'hook:c'].map((sessionKey) => converse(12, english, { say: send, sessionKey })),
@@ -48,7 +48,7 @@ describe.skipIf(!hasLlamaCpp)('a real llama.cpp server', () => {
     expect(refusals()).toEqual([]);
   });
 
-  test('W4 reads each turn from its cache, but for what is new', async () => {
+  test('reads each turn from its cache, but for what is new', async () => {
     const { converse, calls, entries } = await connect(await startLlamaCpp(['-c', '8192']));
     await converse(6, english);
     for (const [index, { cached }] of calls.slice(1).entries())
@@ -56,18 +56,15 @@ describe.skipIf(!hasLlamaCpp)('a real llama.cpp server', () => {
     expect((await entries()).at(-1).message.usage.cacheRead).toBe(calls.at(-1).cached);
   });
 
-  test.each([[[]], [['-np', '1']]])(
-    'B1 reads the summary and the flush from its cache, with flags %j',
-    async (flags) => {
-      const { converse, calls } = await connect(await startLlamaCpp(['-c', '8192', ...flags]));
-      await converse(24, english);
-      const summaries = calls.filter((call) => !isTurn(call) && !isFlush(call));
-      expect(cachedShare(summaries)).toBeGreaterThan(0.8);
-      expect(cachedShare(calls.filter(isFlush))).toBeGreaterThan(0.8);
-    },
-  );
+  test.each([[[]], [['-np', '1']]])('reads the summary and the flush from its cache, with flags %j', async (flags) => {
+    const { converse, calls } = await connect(await startLlamaCpp(['-c', '8192', ...flags]));
+    await converse(24, english);
+    const summaries = calls.filter((call) => !isTurn(call) && !isFlush(call));
+    expect(cachedShare(summaries)).toBeGreaterThan(0.8);
+    expect(cachedShare(calls.filter(isFlush))).toBeGreaterThan(0.8);
+  });
 
-  test('E5 OpenAI’s client runs through the endpoint for five windows, with a restart', async () => {
+  test('OpenAI’s client runs through the endpoint for five windows, with a restart', async () => {
     const { composition, calls, refusals } = await connect(await startLlamaCpp(['-c', '4096']));
     let app = await serve(composition.config);
     const messages = [];

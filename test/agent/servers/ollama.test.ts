@@ -7,7 +7,7 @@ describe.skipIf(!hasOllama)('a real Ollama server', () => {
   beforeAll(async () => void (server = await startOllama()), 60_000);
   afterAll(() => server?.stop());
 
-  test('F93 gives the window that a model is loaded with, not the 131,072 that it was trained for', async () => {
+  test('gives the window that a model is loaded with, not the 131,072 that it was trained for', async () => {
     const { model, converse } = await connect(server);
     expect(await model()).toMatchObject({ windowSource: 'guess' });
     expect(await server.loaded()).toEqual([]);
@@ -15,7 +15,7 @@ describe.skipIf(!hasOllama)('a real Ollama server', () => {
     expect(await model()).toMatchObject({ contextWindow: 4096, windowSource: 'server' });
   });
 
-  test('F93 gives the window of a model whose weights are loaded under another name', async () => {
+  test('gives the window of a model whose weights are loaded under another name', async () => {
     const { model, converse } = await connect(server, { model: 'toolless' });
     await converse(1, english);
     expect([await server.loaded(), await model()]).toMatchObject([
@@ -24,12 +24,12 @@ describe.skipIf(!hasOllama)('a real Ollama server', () => {
     ]);
   });
 
-  test('F93 gives the num_ctx of a model that is not loaded', async () => {
+  test('gives the num_ctx of a model that is not loaded', async () => {
     const { model } = await connect(server, { model: 'wide' });
     expect(await model()).toMatchObject({ contextWindow: 6144, windowSource: 'server' });
   });
 
-  test.each(LANGUAGES)('B3 never truncates a prompt in %s', async (_language, textFor, turns) => {
+  test.each(LANGUAGES)('never truncates a prompt in %s', async (_language, textFor, turns) => {
     const before = server.truncations();
     const { converse, row } = await connect(server);
     await converse(turns, textFor);
@@ -37,7 +37,7 @@ describe.skipIf(!hasOllama)('a real Ollama server', () => {
     expect(server.truncations()).toBe(before);
   });
 
-  test('B3 does not truncate a long history that meets a model not yet loaded', async () => {
+  test('does not truncate a long history that meets a model not yet loaded', async () => {
     await server.unload('fixed');
     const before = server.truncations();
     const { converse, kernel, row } = await connect(server);
@@ -48,7 +48,7 @@ describe.skipIf(!hasOllama)('a real Ollama server', () => {
     expect(server.truncations()).toBe(before);
   });
 
-  test('C3 is caught truncating when the config claims too much, and does so only once', async () => {
+  test('is caught truncating when the config claims too much, and does so only once', async () => {
     const before = server.truncations();
     const { converse, model } = await connect(server, { entry: { contextWindow: 100_000 } });
     await converse(14, english);
@@ -56,7 +56,7 @@ describe.skipIf(!hasOllama)('a real Ollama server', () => {
     expect(server.truncations()).toBe(before + 1);
   });
 
-  test('F87 goes on with a model that has no tools, which refuses them once', async () => {
+  test('goes on with a model that has no tools, which refuses them once', async () => {
     const { converse, refusals, call } = await connect(server, { model: 'toolless' });
     await converse(3, english);
     expect((await call('doctor')).findings.filter(({ level }) => level === 'error')).toEqual([]);

@@ -11,7 +11,7 @@ import { requireLoopbackOnly } from '../../support/namespace.js';
 const { THREADKEEP_OPENCLAW: openclaw, THREADKEEP_OPENCLAW_NODE: node = process.execPath } = process.env;
 
 test.skipIf(!openclaw)(
-  'G2 "openclaw gateway call" lists, sends to and reads our sessions',
+  '"openclaw gateway call" lists, sends to and reads our sessions',
   { timeout: 180_000 },
   async () => {
     requireLoopbackOnly();

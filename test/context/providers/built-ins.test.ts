@@ -143,7 +143,7 @@ describe('observations', () => {
     expect(bodies.at(-1)).toMatch(/^## 2027-01-05\n- All of that, in short\.[^]*- Note 7/);
   });
 
-  test('C10 takes no refusal for notes, keeps its notes when nothing is new, and keeps a change back', async () => {
+  test('takes no refusal for notes, keeps its notes when nothing is new, and keeps a change back', async () => {
     const answers = [
       '- On Monday.\n- On Tuesday.\n- On Monday.',
       '- On Tuesday.\n- On Monday.',

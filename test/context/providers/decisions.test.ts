@@ -42,7 +42,7 @@ async function bootWith(provider, { settings, extra = [], ...rest } = {}) {
 }
 const named = (messages, start) => messages.find((message) => textOf(message).startsWith(start));
 
-describe('Q1 the cut', () => {
+describe('the cut', () => {
   test('moves earlier or later, and the appendix quotes what really left', async () => {
     for (const [start, request] of [
       ['second', 'first'],
@@ -59,7 +59,7 @@ describe('Q1 the cut', () => {
     }
   });
 
-  test('C5 moves back to the call', async () => {
+  test('moves back to the call', async () => {
     const summarize = ({ messages }) => ({
       summary: 'Mine.',
       keepFrom: messages.find(({ role }) => role === 'toolResult'),
@@ -96,7 +96,7 @@ test.each([
   ['a huge state', () => ({ summary: 'x', state: 'x'.repeat(300_000) }), /its state has 300002 bytes/],
   ['an empty summary', () => ({ summary: ' ', state: 1 }), /it returned no text/],
   ['nothing', () => ({}), /it returned no text/],
-])('Q1 P6 a decision with %s is refused by name, and the built-in provider runs', async (_, summarize, warning) => {
+])('a decision with %s is refused by name, and the built-in provider runs', async (_, summarize, warning) => {
   const app = await bootWith({ summarize }, { window: 17_000 });
   await app.sayAll('hi', LONG, LONG, LONG, '/compact');
   expect([app.logs, await app.checkpoints()]).toMatchObject([
@@ -105,7 +105,7 @@ test.each([
   ]);
 });
 
-describe('Q1 pins', () => {
+describe('pins', () => {
   const RULE = 'Remember: the gate code is <b>4471</b>.\n## Keep this line too';
 
   test('stay word for word and once, through a fallback, until they are unpinned', async () => {
@@ -143,7 +143,7 @@ describe('Q1 pins', () => {
 });
 
 test.each([false, true])(
-  'Q1 state follows restores, forks, resets and restarts (successors: %s)',
+  'state follows restores, forks, resets and restarts (successors: %s)',
   async (truncateAfterCompaction) => {
     const seen = [];
     const summarize = ({ state }) => {
@@ -171,7 +171,7 @@ test.each([false, true])(
   },
 );
 
-test('Q1 a rewind takes back the state that was made from the messages it removes', async () => {
+test('a rewind takes back the state that was made from the messages it removes', async () => {
   const seen = [];
   const summarize = ({ state, kept }) => (seen.push(state), { summary: 'Mine.', state: kept.map(textOf) });
   const app = await bootWith({ summarize }, { settings: { keepRecentTokens: 30 } });
@@ -184,7 +184,7 @@ test('Q1 a rewind takes back the state that was made from the messages it remove
   expect(seen).toEqual([undefined, undefined]);
 });
 
-describe('Q1 masks', () => {
+describe('masks', () => {
   const maskAll = ({ messages, kept }) => ({ keepFrom: messages[0], mask: [...messages, ...kept] });
   const hasSomethingToMask = ({ messages, countMaskable }) => messages.some((message) => countMaskable(message) > 0);
 
@@ -243,7 +243,7 @@ describe('Q1 masks', () => {
   });
 });
 
-test('Q1 B1 a question extends the cached conversation, and quotes the messages once the cache has expired', async () => {
+test('a question extends the cached conversation, and quotes the messages once the cache has expired', async () => {
   const summarize = async ({ ask }) => `Asked: ${await ask('Which city?')}`;
   const answer = ({ messages }) => (messages.at(-1).text.includes('Which city?') ? 'Oslo' : 'ok');
   const app = await bootWire({ compaction: { provider: 'mine' }, extra: [providing({ summarize })], answer });
@@ -258,7 +258,7 @@ test('Q1 B1 a question extends the cached conversation, and quotes the messages 
   expect((await app.context())[0].summary).toMatch(/^Asked: Oslo/);
 });
 
-test('Q1 C5 C10 whatever a provider decides, a strict server takes each request, and no message leaves unread', async () => {
+test('whatever a provider decides, a strict server takes each request, and no message leaves unread', async () => {
   const choice = fc.record({ cut: fc.nat(), masks: fc.array(fc.nat()), isOwn: fc.boolean(), isDue: fc.boolean() });
   const choices = fc.sample(choice, { seed: 15, numRuns: 200 });
   const read = new Set();
@@ -286,7 +286,7 @@ test('Q1 C5 C10 whatever a provider decides, a strict server takes each request,
   expect((await app.row()).compactionCount).toBeGreaterThan(8);
 });
 
-test('Q1 a rule that is pinned again comes last', async () => {
+test('a rule that is pinned again comes last', async () => {
   const app = await bootWith({
     summarize: ({ messages }) => ({ summary: 'Mine.', pin: messages.filter((each) => textOf(each).startsWith('In ')) }),
   });
@@ -294,7 +294,7 @@ test('Q1 a rule that is pinned again comes last', async () => {
   expect((await app.context())[0].summary.split('<pinned>')[1].match(/German|French/g)).toEqual(['French', 'German']);
 });
 
-test('C10 what a provider does to its messages reaches no request and no other summariser', async () => {
+test('what a provider does to its messages reaches no request and no other summariser', async () => {
   const spoil = ({ messages }) =>
     void messages.forEach((message) => (message.content = [{ type: 'text', text: 'spoilt' }]));
   const app = await bootWith({ isDue: spoil, summarize: spoil });

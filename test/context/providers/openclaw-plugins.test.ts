@@ -89,7 +89,7 @@ test.each(['provider', 'channel'])(
   },
 );
 
-test('Q1 a provider scaffolded in TypeScript passes its own test and the type checker, in 40 lines', async () => {
+test('a provider scaffolded in TypeScript passes its own test and the type checker, in 40 lines', async () => {
   const dir = stateWith({});
   const { path } = await json(dir, ['plugins', 'create', 'mine', '--typescript']);
   const exec = promisify(execFile);

@@ -22,7 +22,7 @@ async function serve(options) {
 const ends = ({ frames }) =>
   frames.filter(({ event, payload }) => event === 'chat' && payload.state !== 'delta').map(({ payload }) => payload);
 
-test('F60 one idempotency key runs in two sessions, and is refused for another message', async () => {
+test('one idempotency key runs in two sessions, and is refused for another message', async () => {
   const { client } = await serve();
   for (const key of ['a', 'b']) expect(textOf((await client.chat(key, `to ${key}`, '1')).message)).toBe(`re to ${key}`);
   await expect(client.begin('a', 'other', '1').accepted).rejects.toMatchObject({
@@ -31,7 +31,7 @@ test('F60 one idempotency key runs in two sessions, and is refused for another m
   });
 });
 
-test('F68 a repeated sessions.steer cancels nothing', async () => {
+test('a repeated sessions.steer cancels nothing', async () => {
   const held = gate();
   const { client, requests } = await serve({ script: [never, () => held.opened] });
   await client.begin('main', 'old', 'old').accepted;
@@ -49,14 +49,14 @@ test('F68 a repeated sessions.steer cancels nothing', async () => {
   );
 });
 
-test('A2 a client hears of a delay apart from the answer', async () => {
+test('a client hears of a delay apart from the answer', async () => {
   const away = () => Promise.reject(new ModelError('overloaded', 'Busy.'));
   const { client } = await serve({ script: [away, away, 'here'], inbox: { tellAfter: '10ms' } });
   expect(textOf((await client.chat('main', 'hi')).message)).toBe('here');
   expect(client.frames.filter(({ event }) => event === 'session.notice')).toHaveLength(1);
 });
 
-test('A6 metrics and /readyz count what waits, what is unsent and what is dead, and show a failing storage', async () => {
+test('metrics and /readyz count what waits, what is unsent and what is dead, and show a failing storage', async () => {
   const script = ({ messages }) =>
     ({ wait: never, die: () => Promise.reject(new Error('boom')), say: () => 'ok' })[textOf(messages.at(-1))]();
   const { client, get, accept, line, kernel } = await serve({ script });
@@ -82,7 +82,7 @@ test('A6 metrics and /readyz count what waits, what is unsent and what is dead, 
 });
 
 test.each([['SIGKILL'], ['SIGTERM', 'SIGINT']])(
-  'F53 F62 A4 after %s the runs end with their events, even before the client is back',
+  'after %s the runs end with their events, even before the client is back',
   async (...signals) => {
     let isStuck = true;
     const server = await modelServer({ respond: ({ messages }) => (isStuck ? never() : `re ${messages.at(-1).text}`) });
@@ -107,7 +107,7 @@ test.each([['SIGKILL'], ['SIGTERM', 'SIGINT']])(
   },
 );
 
-test('A6 the command lists, retries and drops, with and without a gateway, and the history shows the failure', async () => {
+test('the command lists, retries and drops, with and without a gateway, and the history shows the failure', async () => {
   let hasKey = false;
   const refusal = { status: 401, body: { error: { message: 'Invalid API key' } } };
   const dir = stateWith(configFor(await modelServer({ respond: () => (hasKey ? 'fine' : refusal) }), { gateway }));

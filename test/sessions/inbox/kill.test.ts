@@ -36,7 +36,7 @@ function respond(request) {
   };
 }
 
-test('A1 A3 F55 kill -9 at any moment leaves no acknowledged message unanswered', {
+test('kill -9 at any moment leaves no acknowledged message unanswered', {
   timeout: 60_000 + 10_000 * ROUNDS,
 }, async () => {
   const random = seeded(1);

@@ -9,7 +9,7 @@ const delayed = expect.stringContaining('delayed');
 const deadLetters = (call, count) =>
   until(async () => expect(await call('inbox.list')).toMatchObject({ dead: count, waiting: 0, undelivered: 0 }));
 
-describe('A2 the people behind a failing message', () => {
+describe('the people behind a failing message', () => {
   test('go before a turn that no person started, which is answered afterwards', async () => {
     let isDown = true;
     const script = (request) =>
@@ -52,7 +52,7 @@ describe('A2 the people behind a failing message', () => {
     expect(line.texts().at(-1)).toBe('re two');
   });
 
-  test('F58 are not held up by a routing tap that hangs on it', async () => {
+  test('are not held up by a routing tap that hangs on it', async () => {
     const hangs = plugin('hangs', (api) =>
       api.on('routeSession', (route, { text }) => (text === 'bad' ? never() : route), { timeoutMs: 20 }),
     );
@@ -77,7 +77,7 @@ describe('A2 the people behind a failing message', () => {
   });
 });
 
-describe('A1 a dead letter that is retried', () => {
+describe('a dead letter that is retried', () => {
   const refusesLost = plugin('refuses', (api) =>
     api.on('routeSession', (route, { text }) =>
       text === 'lost' ? Promise.reject(new Error('It belongs to nobody.')) : route,
@@ -148,7 +148,7 @@ describe('A1 a dead letter that is retried', () => {
   });
 });
 
-describe('A3 a reply', () => {
+describe('a reply', () => {
   test.each([
     ['passes', new ThreadkeepError('LOOKUP_FAILED', 'Away.', { retryable: true }), 0],
     ['is final', new Error('A bug.'), 1],
@@ -210,7 +210,7 @@ test('/stop cancels the commands that wait', async () => {
   expect((await context(ADA)).map(textOf)).toEqual(['slow']);
 });
 
-test('A5 a direct message is not taken for a repeat of one with its id and another text', async () => {
+test('a direct message is not taken for a repeat of one with its id and another text', async () => {
   const { kernel } = await boot({ script: echo });
   await kernel.handle({ id: '1', text: 'one' });
   expect(await kernel.handle({ id: '1', text: 'two' })).toMatchObject({ replies: ['re two'] });

@@ -10,7 +10,7 @@ import { STRIDE } from '../../support/sweeps.js';
 
 const HOUR = 3_600_000;
 
-describe('A1 effects happen once, and in order', () => {
+describe('effects happen once, and in order', () => {
   const TEXTS = ['one', 'act', '/new', '/count', 'two', '/new three', '/resume'];
   const ANSWERS = [
     're one',
@@ -76,7 +76,7 @@ describe('A1 effects happen once, and in order', () => {
   test.each([
     ['fails', {}],
     ['succeeds, and its answer is lost', { isWritten: true }],
-  ])('F59 when any one write %s', { timeout: 180_000 }, async (_, fault) => {
+  ])('when any one write %s', { timeout: 180_000 }, async (_, fault) => {
     let nth = 1;
     for (let result; (result = await play(nth, fault)); nth += STRIDE) {
       const { received, ...rest } = result;
@@ -90,11 +90,11 @@ describe('A1 effects happen once, and in order', () => {
     expect(nth).toBeGreaterThan(50);
   });
 
-  test('F59 when the process dies at any write', { timeout: 180_000 }, async () => {
+  test('when the process dies at any write', { timeout: 180_000 }, async () => {
     let nth = 1;
     for (let result; (result = await play(nth, { isCrash: true, isWritten: true })); nth += STRIDE) {
       const { received, runs, conversations } = result;
-      // A3 allows the one piece whose sending was not recorded to come again.
+      // The one piece whose sending was not recorded may come again.
       const texts = received.filter(({ id }, index) => id !== received[index - 1]?.id).map(({ text }) => text);
       const interrupted = { 2: /^re (done|.*(may or may not|Not run|Cancelled).*)/, 4: /Counted|may or may not/ };
       expect({ nth, texts, conversations }).toEqual({
@@ -110,7 +110,7 @@ describe('A1 effects happen once, and in order', () => {
   });
 
   test.each([false, true])(
-    'F53 a stop with cancel %s leaves what waits to the next start, commands too',
+    'a stop with cancel %s leaves what waits to the next start, commands too',
     async (cancel) => {
       const [line, stateDir, held] = [phone(), tempDir(), gate()];
       const first = await servePipeline({
@@ -148,8 +148,8 @@ describe('A1 effects happen once, and in order', () => {
   });
 });
 
-describe('A5 an id', () => {
-  test('F60 counts within its session, and is refused with other content', async () => {
+describe('an id', () => {
+  test('counts within its session, and is refused with other content', async () => {
     const { accept, line } = await servePipeline();
     await accept('one', { id: '1' });
     await accept('two', { id: '1', senderId: 'bob' });
@@ -157,7 +157,7 @@ describe('A5 an id', () => {
     await expect(accept('other', { id: '1' })).rejects.toMatchObject({ code: 'ID_REUSED', retryable: false });
   });
 
-  test('F60 of a parent session means nothing in its fork', async () => {
+  test('of a parent session means nothing in its fork', async () => {
     const { accept, line } = await servePipeline();
     await (await accept('hi', { id: '1' })).result;
     await accept('hi', { id: '1', from: { channel: 'sms', senderId: 'ada', threadId: '7' } });
@@ -165,10 +165,10 @@ describe('A5 an id', () => {
   });
 });
 
-describe('L4 a notice that was acknowledged', () => {
+describe('a notice that was acknowledged', () => {
   const notice = { from: undefined, system: 'notice' };
 
-  test('F61 reaches the model whole, across a daily and a manual reset', async () => {
+  test('reaches the model whole, across a daily and a manual reset', async () => {
     const { accept, drained, clock, say, requests } = await servePipeline();
     await say('good night');
     const texts = Array.from({ length: 25 }, (_, index) => `event ${index} ${'x'.repeat(index ? 1 : 5000)}.`);
@@ -180,7 +180,7 @@ describe('L4 a notice that was acknowledged', () => {
     expect(texts.filter((text) => !promptText(requests.at(-1)).includes(text))).toEqual([]);
   });
 
-  test('F61 is refused past the limit, also while the others wait behind a turn', async () => {
+  test('is refused past the limit, also while the others wait behind a turn', async () => {
     const { accept } = await servePipeline({ script: never });
     await accept('busy', { from: undefined });
     for (let index = 0; index < 6; index++) await accept('x'.repeat(16_000), { ...notice, id: `n${index}` });
@@ -193,7 +193,7 @@ describe('after a crash or a wrong clock', () => {
   test.each([
     ['the soft threshold', (say) => say(`fact ${'word '.repeat(4400)}`)],
     ['a reset', (say) => say('fact').then(() => say('/new'))],
-  ])('F63 a flush for %s runs again, and then no more', async (_, cause) => {
+  ])('a flush for %s runs again, and then no more', async (_, cause) => {
     const [storage, stateDir] = [memoryStorage(), tempDir()];
     const start = (flush) =>
       servePipeline({
@@ -219,7 +219,7 @@ describe('after a crash or a wrong clock', () => {
   test.each([
     { kind: 'every', everyMs: HOUR },
     { kind: 'cron', expr: '0 * * * *' },
-  ])('F64 an hourly $kind job resumes once the clock is right again', async (schedule) => {
+  ])('an hourly $kind job resumes once the clock is right again', async (schedule) => {
     const clock = manualClock('2027-01-05T12:00:00Z');
     const { call, requests } = await servePipeline({ clock });
     await call('cron.add', { schedule, payload: { kind: 'agentTurn', message: 'Report.' } });
@@ -233,7 +233,7 @@ describe('after a crash or a wrong clock', () => {
     await until(() => expect(requests).toHaveLength(2));
   });
 
-  test('F64 a session that started in the future still ends', async () => {
+  test('a session that started in the future still ends', async () => {
     const { say, clock, row } = await servePipeline();
     clock.advance(365 * 24 * HOUR);
     await say('one');

@@ -11,8 +11,8 @@ import { botApi, telegramConfig } from '../../support/telegram.js';
 
 const down = () => Promise.reject(new ModelError('unreachable', 'The model is away.'));
 
-describe('A2 a failure that may pass', () => {
-  test('F54 makes a message wait, and holds back its own session and no other', async () => {
+describe('a failure that may pass', () => {
+  test('makes a message wait, and holds back its own session and no other', async () => {
     let isDown = true;
     const script = (request) => (isDown && !promptText(request).includes('bob') ? down() : echo(request));
     const { accept, line, call, context } = await servePipeline({ script });
@@ -28,7 +28,7 @@ describe('A2 a failure that may pass', () => {
     expect((await context(ADA)).map(textOf)).toEqual(['one', 're one', 'two', 're two']);
   });
 
-  test('F54 a wait that a real provider names is kept, and `inbox.retry` ends it', async () => {
+  test('a wait that a real provider names is kept, and `inbox.retry` ends it', async () => {
     const limited = {
       status: 429,
       headers: { 'retry-after': '600' },
@@ -62,7 +62,7 @@ describe('A2 a failure that may pass', () => {
     expect(await send('hi')).toMatchObject({ status: 'failed', error: { retryable: true } });
   });
 
-  test('F64 does not end because the clock jumps', async () => {
+  test('does not end because the clock jumps', async () => {
     let isDown = true;
     const { accept, line, clock, requests } = await servePipeline({
       script: (request) => (isDown ? down() : echo(request)),
@@ -87,7 +87,7 @@ describe('A2 a failure that may pass', () => {
   });
 });
 
-describe('A6 dead letters', () => {
+describe('dead letters', () => {
   test('a lasting outage ends a message with its reason, and a retry answers it without storing it twice', async () => {
     let isDown = true;
     const script = (request) => (isDown ? down() : echo(request));
@@ -133,7 +133,7 @@ describe('A6 dead letters', () => {
     ]);
   });
 
-  test('F58 a binding to an unknown agent costs one dead letter, which a corrected config can answer', async () => {
+  test('a binding to an unknown agent costs one dead letter, which a corrected config can answer', async () => {
     const [bot, storage] = [await botApi({ rateLimits: false }), memoryStorage()];
     const config = (agentId) => ({
       ...telegramConfig(bot),
@@ -162,8 +162,8 @@ describe('A6 dead letters', () => {
   });
 });
 
-describe('A3 a stored reply', () => {
-  test('F55 outlasts Telegram’s 502s, and no piece of it is repeated', async () => {
+describe('a stored reply', () => {
+  test('outlasts Telegram’s 502s, and no piece of it is repeated', async () => {
     const bot = await botApi({ rateLimits: false });
     const answers = ['a'.repeat(4096) + 'b'.repeat(10), 'next'];
     const { kernel, drained } = await servePipeline({ script: answers, config: telegramConfig(bot) });
@@ -191,7 +191,7 @@ describe('A3 a stored reply', () => {
         queue.add = (item, how) => (item.kind === 'reply' ? Promise.reject(new Error('ENOSPC')) : add(item, how));
       },
     ],
-  ])('F55 is sent after a restart, though %s until the process ends', async (_, sabotage) => {
+  ])('is sent after a restart, though %s until the process ends', async (_, sabotage) => {
     const [line, stateDir] = [phone(), tempDir()];
     const first = await servePipeline({ line, stateDir, storage: null });
     sabotage(line, first.kernel.use('queue'));
@@ -219,7 +219,7 @@ describe('A3 a stored reply', () => {
     expect(promptText(requests[1])).toMatch(/None of your reply "re one" could be delivered/);
   });
 
-  test('F57 a slow notice of the daily reset holds up neither an accepted nor a direct turn', async () => {
+  test('a slow notice of the daily reset holds up neither an accepted nor a direct turn', async () => {
     const { accept, line, clock, context, kernel } = await servePipeline();
     await (await accept('one')).result;
     const slow = gate();
@@ -277,7 +277,7 @@ describe('commands that pass the queue', () => {
     ]);
   });
 
-  test('C11 messages do not wait for /compact', async () => {
+  test('messages do not wait for /compact', async () => {
     const summary = gate();
     const slow = plugin('slow', (api) =>
       api.registerCompactionProvider({ id: 'slow', label: 'Slow', summarize: () => summary.opened }),

@@ -12,7 +12,7 @@ async function ask(url: string, text: string) {
   return (await client.query(text).finally(() => client.end())).rows;
 }
 
-describe.skipIf(!postgresBin || !pgbouncerBin)('F67 through PgBouncer in session mode', () => {
+describe.skipIf(!postgresBin || !pgbouncerBin)('through PgBouncer in session mode', () => {
   let server;
   let bouncer;
   beforeAll(async () => {
@@ -27,7 +27,7 @@ describe.skipIf(!postgresBin || !pgbouncerBin)('F67 through PgBouncer in session
   storageSuite(test, () => ({ plugin: storagePostgres, config: server.config({ url: bouncer.url }) }));
 });
 
-describe.skipIf(!postgresBin)('F67 sslmode means what it does to libpq', () => {
+describe.skipIf(!postgresBin)('sslmode means what it does to libpq', () => {
   const DATABASES = { tls_only: 'hostssl %s trust', plain_only: 'hostnossl %s trust', by_cert: 'hostssl %s cert' };
   const servers = {};
   beforeAll(async () => {

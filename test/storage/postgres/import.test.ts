@@ -11,7 +11,7 @@ describe.skipIf(!postgresBin)('an import that is killed', { timeout: 120_000 }, 
   beforeAll(async () => void (server = await startPostgres()), 60_000);
   afterAll(() => server.stop());
 
-  test.each(['files', 'postgres'])('I1 goes on in %s, and doubles nothing', async (kind) => {
+  test.each(['files', 'postgres'])('goes on in %s, and doubles nothing', async (kind) => {
     const source = tempDir();
     const agent = new AgentDatabase(source);
     const keys = Array.from({ length: 40 }, (_, index) => `s${index}`);

@@ -42,7 +42,7 @@ describe.skipIf(!postgresBin)('moving between files and PostgreSQL', { timeout: 
     return { config, stateDir, migrate };
   }
 
-  test('F79 deletions, erasures, resets, notes and finished webhooks come back as they were', async () => {
+  test('deletions, erasures, resets, notes and finished webhooks come back as they were', async () => {
     const { config, stateDir, migrate } = await moved(['kept', 'deleted', 'erased', 'reset', 'reborn', 'renewed']);
     const there = await serveAll({ storage: storagePostgres, config });
     there.clock.advance(1000);
@@ -72,7 +72,7 @@ describe.skipIf(!postgresBin)('moving between files and PostgreSQL', { timeout: 
     expect(placesOf('zqkept', [stateDir], config)).toEqual([]);
   });
 
-  test('F79 a second move the same way brings nothing back, and another database deletes nothing', async () => {
+  test('a second move the same way brings nothing back, and another database deletes nothing', async () => {
     const { config, stateDir, migrate } = await moved(['kept', 'erased']);
     const there = await serveAll({ storage: storagePostgres, config });
     await there.call('sessions.erase', { key: keyOf('erased') });
@@ -85,7 +85,7 @@ describe.skipIf(!postgresBin)('moving between files and PostgreSQL', { timeout: 
     expect(placesOf('zqkeptcron', [stateDir])).toContainEqual(expect.stringContaining('sessions'));
   });
 
-  test('F79 a deleted session that has gone on in the destination stays, and is named', async () => {
+  test('a deleted session that has gone on in the destination stays, and is named', async () => {
     const { config, stateDir } = await moved(['both']);
     const there = await serveAll({ storage: storagePostgres, config });
     await there.call('sessions.delete', { key: keyOf('both') });
@@ -113,7 +113,7 @@ describe.skipIf(!postgresBin)('moving between files and PostgreSQL', { timeout: 
     expect(placesOf('zqkeptcron', [stateDir])).not.toEqual([]);
   });
 
-  test('U4 an erasure reaches the files that the move left behind', async () => {
+  test('an erasure reaches the files that the move left behind', async () => {
     const { config, stateDir } = await moved(['kept', 'erased']);
     await json(stateDir, ['sessions', 'erase', keyOf('erased'), '--yes']);
     expect(placesOf('zqerased', [stateDir], config)).toEqual([]);

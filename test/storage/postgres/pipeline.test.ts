@@ -24,7 +24,7 @@ describe.skipIf(!postgresBin)('the pipeline across gateways', () => {
     return [await serve(0), await serve(1)];
   }
 
-  test('A1 messages that alternate between them keep their order', async () => {
+  test('messages that alternate between them keep their order', async () => {
     const gateways = await twoGateways({ script: (request) => sleep(20, echo(request)) });
     const texts = Array.from({ length: 12 }, (_, index) => `m${index}`);
     for (const [index, text] of texts.entries()) await gateways[index % 3 ? 1 : 0].accept(text);
@@ -46,7 +46,7 @@ describe.skipIf(!postgresBin)('the pipeline across gateways', () => {
     expect((await two.context(ADA)).map(textOf)).toEqual(['a', 'b', 'c']);
   });
 
-  test('F56 every run of a job is delivered, whichever gateway ran it', async () => {
+  test('every run of a job is delivered, whichever gateway ran it', async () => {
     const [withChannel, without] = await twoGateways({ lines: [phone(), null] });
     const { id } = await without.call('cron.add', {
       schedule: { kind: 'cron', expr: '0 3 1 6 *' },
@@ -59,7 +59,7 @@ describe.skipIf(!postgresBin)('the pipeline across gateways', () => {
     expect(without.requests).toHaveLength(8);
   });
 
-  test('F56 when the only gateway with Telegram dies, the other answers and says why it cannot send, and all is sent later', async () => {
+  test('when the only gateway with Telegram dies, the other answers and says why it cannot send, and all is sent later', async () => {
     let isStuck = true;
     const model = await modelServer({ respond: ({ messages }) => (isStuck ? never() : `re ${messages.at(-1).text}`) });
     const bot = await botApi({ rateLimits: false });
@@ -85,7 +85,7 @@ describe.skipIf(!postgresBin)('the pipeline across gateways', () => {
     await until(async () => expect(await json(without, ['inbox'])).toMatchObject({ undelivered: 0 }));
   });
 
-  test('F54 an outage of the database that outlasts the leases and a statement’s retries costs no answer, and repeats none', async () => {
+  test('an outage of the database that outlasts the leases and a statement’s retries costs no answer, and repeats none', async () => {
     let isUp = true;
     const proxy = await startProxy(server.url, () => isUp);
     onTestFinished(() => proxy.close());

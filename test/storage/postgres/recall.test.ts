@@ -29,7 +29,7 @@ describe.skipIf(!postgresBin)('the index in PostgreSQL', () => {
     expect(existsSync(join(apps[0].stateDir, '.threadkeep/search'))).toBe(false);
   });
 
-  test('U4 retention and erasure take the words and the vectors', async () => {
+  test('retention and erasure take the words and the vectors', async () => {
     const { storage, config } = place({ schema: 'removing' });
     const session = { maintenance: { resetArchiveRetention: '1ms' } };
     const app = await openWithEmbedder({ storage, config: { ...config, session } });

@@ -65,7 +65,7 @@ describe.skipIf(!postgresBin)('PostgreSQL', () => {
     expect((await two.call('sessions.search', { query: 'm3' })).hits).toMatchObject([{ sessionKey: MAIN, text: 'm3' }]);
   });
 
-  test('B2 two gateways keep each other’s counts, through merges of the log', async () => {
+  test('two gateways keep each other’s counts, through merges of the log', async () => {
     const options = { storage: storagePostgres, config: server.config() };
     const gateways = [await boot(options), await boot(options)];
     await gateways[0].say('hi');

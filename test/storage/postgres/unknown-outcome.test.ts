@@ -53,7 +53,7 @@ async function faultyNetwork(serverUrl: string) {
   };
 }
 
-describe.skipIf(!postgresBin)('A2 a write whose outcome is unknown', () => {
+describe.skipIf(!postgresBin)('a write whose outcome is unknown', () => {
   let server;
   let schemas = 0;
   beforeAll(async () => void (server = await startPostgres()), 60_000);

@@ -50,7 +50,7 @@ export class Oracle {
     }
   }
 
-  /** A3: a piece may come again, at once, only if the gateway that sent it was cut off before it could record that. */
+  /** A piece may come again, at once, only if the gateway that sent it was cut off before it could record that. */
   #withoutAllowedRepeats(name, received) {
     return received.flatMap((piece, index) => {
       const before = received[index - 1];

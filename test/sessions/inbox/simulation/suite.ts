@@ -25,7 +25,7 @@ export async function playSeeds({ seeds, atOnce, database, sabotage, enough = MA
 }
 
 export function simulationTest(options) {
-  test('A1 to A4 every acknowledged message has one outcome, and its answer comes once and in order', {
+  test('every acknowledged message has one outcome, and its answer comes once and in order', {
     timeout: isLongRun ? 0 : 240_000,
   }, async () => {
     const seeds = isLongRun ? Math.ceil(PIPELINE_MESSAGES / MESSAGES_PER_SEED) : options.atOnce;
