@@ -1,8 +1,8 @@
-export { asWritten, withAgentList } from './agent-entries.js';
-export { type Config, type Mount, mountsOf, parseSettings } from './config.js';
+export { asWritten, withAgentList } from './host/agent-entries.js';
+export { type Config, type Mount, mountsOf, parseSettings } from './host/config.js';
 export { type Composition, createKernel, type Kernel, type KernelOptions } from './kernel.js';
-export type { LogOptions } from './log.js';
-export { alternativesOf, type Shape, shapeOf, shapesUnder } from './config-shape.js';
-export { PluginError } from './plugin-error.js';
-export { excludingKey, isTurnedOff, type Switches, switchesSchema } from './plugin-switches.js';
-export { checkRestrictions, withoutUnenforced } from './restrictions.js';
+export type { LogOptions } from './host/log.js';
+export { alternativesOf, type Shape, shapeOf, shapesUnder } from './host/config-shape.js';
+export { PluginError } from './host/plugin-error.js';
+export { excludingKey, isTurnedOff, type Switches, switchesSchema } from './host/plugin-switches.js';
+export { checkRestrictions, withoutUnenforced } from './host/restrictions.js';

@@ -1,19 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Clock, type Host, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
-import { Activity } from './activity.js';
-import { withAgentList } from './agent-entries.js';
-import { type Config, parseSettings } from './config.js';
-import { declarationsOf } from './declarations.js';
-import { Generation } from './generation.js';
-import { createHost, refuseChange } from './host.js';
-import { Instance } from './instance.js';
-import { createLogger, type LogOptions, Redactor } from './log.js';
-import { orderPlugins } from './order.js';
-import { permittedPlugins } from './plugin-switches.js';
-import { checkRestrictions } from './restrictions.js';
-import { Services } from './services.js';
-import { withEvents } from './turn-events.js';
+import { Activity } from './host/activity.js';
+import { withAgentList } from './host/agent-entries.js';
+import { type Config, parseSettings } from './host/config.js';
+import { declarationsOf } from './host/declarations.js';
+import { Generation } from './host/generation.js';
+import { createHost, refuseChange } from './host/host.js';
+import { Instance } from './host/instance.js';
+import { createLogger, type LogOptions, Redactor } from './host/log.js';
+import { orderPlugins } from './host/order.js';
+import { permittedPlugins } from './host/plugin-switches.js';
+import { checkRestrictions } from './host/restrictions.js';
+import { Services } from './host/services.js';
+import { withEvents } from './turn/turn-events.js';
 
 /** A list of plugins and their config. */
 export interface Composition {

@@ -12,9 +12,9 @@ import {
 } from '@threadkeep/sdk';
 import { checkNotCopied, isInterrupted } from '@threadkeep/transcript';
 import { LONGEST_TIMER_MS, metered, untilAborted } from '@threadkeep/util';
+import { MAX_FRUITLESS_RETRIES } from '../engine/engine.js';
+import type { Generation } from '../host/generation.js';
 import type { Deliveries } from './deliveries.js';
-import { MAX_FRUITLESS_RETRIES } from './engine.js';
-import type { Generation } from './generation.js';
 import { chooseModels } from './model-choice.js';
 import { type FinishedCall, withoutRepeats } from './repeat.js';
 import { toolsOf } from './turn-context.js';

@@ -12,16 +12,16 @@ import {
   type TurnResult,
 } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
+import { SessionEngine } from '../engine/engine.js';
+import { Holds } from '../engine/holds.js';
+import { type Holding, readSession } from '../engine/session.js';
+import { Admission } from '../turn/admission.js';
+import { checkContext, withCredentials } from '../turn/turn-context.js';
+import { withEvents } from '../turn/turn-events.js';
+import { Turns } from '../turn/turns.js';
 import type { Activity } from './activity.js';
-import { Admission } from './admission.js';
-import { SessionEngine } from './engine.js';
 import type { Generation } from './generation.js';
-import { Holds } from './holds.js';
 import { fieldsOf } from './row-fields.js';
-import { type Holding, readSession } from './session.js';
-import { checkContext, withCredentials } from './turn-context.js';
-import { withEvents } from './turn-events.js';
-import { Turns } from './turns.js';
 
 /** What the host is made from. */
 export interface HostParts {

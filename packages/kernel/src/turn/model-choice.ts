@@ -1,6 +1,6 @@
 import { type Logger, messageOf, type ModelInfo, type Models, type Run, type Turn } from '@threadkeep/sdk';
 import { sizingModel } from '@threadkeep/util';
-import type { Generation } from './generation.js';
+import type { Generation } from '../host/generation.js';
 
 /** A system event's model only passes through the main session, and through any other that a person writes in. */
 const isPassingThrough = ({ route, message, session }: Turn): boolean =>

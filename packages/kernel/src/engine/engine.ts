@@ -32,8 +32,8 @@ import {
   trimEntry,
 } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
+import type { Generation } from '../host/generation.js';
 import { counters, usagesOf } from './counters.js';
-import type { Generation } from './generation.js';
 
 /** Remedies in a row that bring no new message. It ends the retrying whatever the taps do. */
 export const MAX_FRUITLESS_RETRIES = 8;

@@ -9,10 +9,10 @@ import {
   type TurnResult,
 } from '@threadkeep/sdk';
 import { retry, STORAGE_BACKOFF } from '@threadkeep/util';
-import type { Activity } from './activity.js';
-import type { Generation } from './generation.js';
-import type { Holds } from './holds.js';
-import { type Holding, unheldSession } from './session.js';
+import type { Holds } from '../engine/holds.js';
+import { type Holding, unheldSession } from '../engine/session.js';
+import type { Activity } from '../host/activity.js';
+import type { Generation } from '../host/generation.js';
 import { type TurnParts, TurnRunner } from './turn.js';
 
 /** Direct turns wait in memory, with their callers. Accepted messages wait in the queue, which has its own limits. */

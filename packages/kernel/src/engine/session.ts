@@ -15,7 +15,7 @@ import {
 } from '@threadkeep/sdk';
 import { keptBranch } from '@threadkeep/transcript';
 import { Lanes, Throttle } from '@threadkeep/util';
-import { checkPatch } from './row-fields.js';
+import { checkPatch } from '../host/row-fields.js';
 
 /** One disk sync ends many sessions' commits. */
 const afterCommit = new Throttle(4);

@@ -11,7 +11,7 @@ import {
 } from '@threadkeep/sdk';
 import { textOf, toolCalls } from '@threadkeep/transcript';
 import { inTime, piecesOf, retry, type RetryOptions, SEND_DEADLINE } from '@threadkeep/util';
-import type { Generation } from './generation.js';
+import type { Generation } from '../host/generation.js';
 import { textEvent } from './turn-events.js';
 
 /** A caller is waiting for a direct turn, so its sends get only a few quick tries. */

@@ -18,9 +18,9 @@ import {
 } from '@threadkeep/sdk';
 import { failureEntry, failureOf, isInterrupted, screenWithNotes, toolCalls } from '@threadkeep/transcript';
 import { hashOf, untilAborted } from '@threadkeep/util';
+import { SessionEngine } from '../engine/engine.js';
+import type { Generation } from '../host/generation.js';
 import { Deliveries } from './deliveries.js';
-import { SessionEngine } from './engine.js';
-import type { Generation } from './generation.js';
 import { noteModel } from './model-choice.js';
 import { runModel } from './model-run.js';
 import { TurnRecord } from './progress.js';

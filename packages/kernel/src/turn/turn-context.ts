@@ -1,6 +1,6 @@
 // Applies what the caller of `handle` gave for one turn.
 import { type Host, type Models, type Route, ThreadkeepError, type Tool, type TurnContext, z } from '@threadkeep/sdk';
-import type { Generation } from './generation.js';
+import type { Generation } from '../host/generation.js';
 
 const tool = z.looseObject({
   name: z.string().min(1),

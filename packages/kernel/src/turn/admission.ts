@@ -1,6 +1,6 @@
 import { type InboundMessage, type Route, ThreadkeepError } from '@threadkeep/sdk';
 import { Lanes, shapeProblem } from '@threadkeep/util';
-import type { Generation } from './generation.js';
+import type { Generation } from '../host/generation.js';
 
 const MAX_MESSAGE_CHARS = 8_000_000;
 
