@@ -5,7 +5,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { callMethod } from '@threadkeep/sdk';
-import { unattendedCaller } from '@threadkeep/util';
 import { listening } from '../support/gateway.js';
 
 export const COMMAND = fileURLToPath(new URL('../../packages/cli/dist/bin/threadkeep.js', import.meta.url));
@@ -98,5 +97,4 @@ export function corpus() {
   return process.exit();
 }
 
-export const caller = (kernel) => (method, params) =>
-  callMethod(kernel.registered('methods'), method, params, unattendedCaller());
+export const caller = (kernel) => (method, params) => callMethod(kernel.registered('methods'), method, params);

@@ -2,7 +2,6 @@ import { createKernel, defaultPlugins } from '@threadkeep/library';
 import { callMethod, definePlugin } from '@threadkeep/sdk';
 import { manualClock, memoryStorage, scriptedModel } from '@threadkeep/testkit';
 import { buildContext, textOf } from '@threadkeep/transcript';
-import { unattendedCaller } from '@threadkeep/util';
 import { onTestFinished, vi } from 'vitest';
 import { tempDir } from './files.js';
 
@@ -82,7 +81,7 @@ export async function boot({
       await kernel.idle();
       return result;
     },
-    call: (method, params) => callMethod(kernel.registered('methods'), method, params, unattendedCaller()),
+    call: (method, params) => callMethod(kernel.registered('methods'), method, params),
     row: (key = MAIN) => kernel.use('storage').get(key),
     context: async (key = MAIN) => buildContext((await kernel.read(key)).branch),
     async entries(key = MAIN) {

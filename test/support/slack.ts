@@ -5,7 +5,6 @@ import { createKernel, defaultPlugins } from '@threadkeep/library';
 import { callMethod } from '@threadkeep/sdk';
 import { memoryStorage, scriptedModel, startSlackApi } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';
-import { unattendedCaller } from '@threadkeep/util';
 import { expect } from 'vitest';
 import { until } from './kernel.js';
 
@@ -48,7 +47,7 @@ export async function gatewayFor(
     requests: model.requests,
     /** The conversation in the model's latest request. */
     shown: () => model.requests.at(-1).messages.map(textOf).join('\n'),
-    call: (method, params = {}) => callMethod(kernel.registered('methods'), method, params, unattendedCaller()),
+    call: (method, params = {}) => callMethod(kernel.registered('methods'), method, params),
   };
 }
 

@@ -1,10 +1,17 @@
-import { type IdentifiedMessage, type InboundMessage, type Origin, type RowField, type Turn, z } from '@threadkeep/sdk';
+import {
+  CUSTOM_MESSAGES,
+  type IdentifiedMessage,
+  type InboundMessage,
+  type Origin,
+  type RowField,
+  type Turn,
+  z,
+} from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
 import { contextEntryOnce } from '@threadkeep/util';
 import type { ChannelEvent } from './platform.js';
 import { framed, named } from './quotes.js';
 
-const CUSTOM_TYPE = 'threadkeep.overheard';
 const MARK = ':overheard';
 /** The lines wait in the row, which must stay small. */
 const LINE_CHARS = 500;
@@ -56,7 +63,7 @@ export async function passOverheard(turn: Turn, channel: string): Promise<void> 
   const content = framed('This was said in the group, and not to you.', lines.join('\n'));
   // A crash can fall between the entry and the row.
   await session.commit({
-    append: contextEntryOnce(turn, { customType: CUSTOM_TYPE, content, display: true }),
+    append: contextEntryOnce(turn, { customType: CUSTOM_MESSAGES.overheard, content, display: true }),
     patch: { [fieldOf(channel)]: null },
   });
 }

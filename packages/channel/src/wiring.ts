@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { type Origin, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { type Finding, type Origin, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import { Account, type Stores } from './account.js';
 import { accountsIn } from './accounts.js';
 import { isListed } from './admission.js';
@@ -139,7 +139,7 @@ export function wire(
     description: 'For `doctor`: whether the platform takes each account’s credentials.',
     params: z.strictObject({}),
     async run() {
-      const check = (account: Account): Promise<object[]> =>
+      const check = (account: Account): Promise<Finding[]> =>
         account
           .call((platform) => platform.check?.())
           .then(

@@ -2,6 +2,7 @@ export { z } from 'zod';
 export type * from './chat-relay.js';
 export type * from './cleanup.js';
 export type * from './compaction.js';
+export * from './custom-types.js';
 export type * from './engine.js';
 export type * from './entries.js';
 export type * from './erasure.js';

@@ -67,7 +67,8 @@ export interface PluginApi<Config extends ConfigMounts = ConfigMounts, Options e
    * api.registerChannel({ id: 'log', deliver: ({ kind, text }) => console.log(kind, text) });
    */
   registerChannel(channel: Channel): void;
-  registerMethod<Params extends z.ZodType>(method: Method<Params>): void;
+  /** Adds an operation for the owner. If `Methods` declares its name, it must return what is declared there. */
+  registerMethod<Params extends z.ZodType, Name extends string>(method: Method<Params, Name>): void;
   /**
    * Starts something long-running, such as a listener or a timer, when the kernel serves; a one-off command
    * never does. Return how to stop taking on work. The kernel then waits for the turns under way.

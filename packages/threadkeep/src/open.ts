@@ -6,11 +6,11 @@ import { models } from '@threadkeep/models';
 import { ownLoop } from '@threadkeep/own-loop';
 import { recall } from '@threadkeep/recall';
 import { routing } from '@threadkeep/routing';
-import { callMethod, type Leftover, type LoopSession, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import { callPlugin, type Leftover, type LoopSession, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { storageJsonl } from '@threadkeep/storage-jsonl';
 import { tokenizer } from '@threadkeep/tokenizer';
 import { usage } from '@threadkeep/usage';
-import { unattendedCaller, withDeadline } from '@threadkeep/util';
+import { withDeadline } from '@threadkeep/util';
 import { erasure } from './erasure.js';
 import { OpenCalls } from './open-calls.js';
 
@@ -102,9 +102,10 @@ export async function openThreadkeep({ plugins = [], ...options }: ThreadkeepOpt
       return {
         ...followed(session),
         erase: whileOpen(async () => {
-          const methods = kernel.registered('methods');
-          const result = await callMethod(methods, 'sessions.erase', { key: session.key }, unattendedCaller());
-          return { kept: (result as { kept: Leftover[] }).kept };
+          const result = await callPlugin(kernel, 'sessions.erase', { key: session.key });
+          if (!result)
+            throw new ThreadkeepError('INVALID_REQUEST', 'erase needs the erasure plugin. Nothing was erased.');
+          return { kept: result.kept };
         }),
       };
     },

@@ -1,6 +1,4 @@
-import type { Entry, EntryDraft } from '@threadkeep/sdk';
-
-const FAILURE = 'threadkeep.failure';
+import { CUSTOM_ENTRIES, type Entry, type EntryDraft } from '@threadkeep/sdk';
 
 /** Why a turn has no answer, or why a reply was not sent. It is stored for people, and never enters the context. */
 export interface Failure {
@@ -12,10 +10,12 @@ export interface Failure {
 
 /** The entry that records a failure. */
 export function failureEntry(failure: Failure): EntryDraft {
-  return { type: 'custom', customType: FAILURE, data: failure };
+  return { type: 'custom', customType: CUSTOM_ENTRIES.failure, data: failure };
 }
 
 /** The failure that an entry records, if it does. */
 export function failureOf(entry: Entry): Failure | undefined {
-  return entry.type === 'custom' && entry.customType === FAILURE ? (entry.data as Failure | undefined) : undefined;
+  return entry.type === 'custom' && entry.customType === CUSTOM_ENTRIES.failure
+    ? (entry.data as Failure | undefined)
+    : undefined;
 }

@@ -1,6 +1,6 @@
 // What a plugin removes from a request must reach no model by another way. So whatever reads stored messages
 // for a model, such as a summariser or recall, first passes them through the same taps as a request.
-import type { Host, Message, ModelInfo, Route, Snapshot } from '@threadkeep/sdk';
+import { CUSTOM_MESSAGES, type Host, type Message, type ModelInfo, type Route, type Snapshot } from '@threadkeep/sdk';
 import { sourceOf } from './changed.js';
 import { textOf } from './messages.js';
 import { removalKey, type Removals, removalsIn } from './removals.js';
@@ -56,10 +56,9 @@ export async function screenMessages(
   return shown;
 }
 
-const REMOVED = 'threadkeep.removed';
-
 /** Whether it stands for a message that a tap removed. */
-export const isRemovalNote = (message: Message): boolean => message.role === 'custom' && message.customType === REMOVED;
+export const isRemovalNote = (message: Message): boolean =>
+  message.role === 'custom' && message.customType === CUSTOM_MESSAGES.removed;
 
 /** The same, with a note in the place of each message that was removed. */
 export async function screenWithNotes(
@@ -68,7 +67,7 @@ export async function screenWithNotes(
   messages: readonly Message[],
 ): Promise<Message[]> {
   const shown = await screenMessages(host, screening, messages);
-  const note = { role: 'custom', customType: REMOVED, content: '[Left out.]', display: false } as const;
+  const note = { role: 'custom', customType: CUSTOM_MESSAGES.removed, content: '[Left out.]', display: false } as const;
   return messages.map(({ timestamp }, index) => shown[index] ?? { ...note, timestamp });
 }
 

@@ -1,10 +1,18 @@
-import type { Branch, Entry, EntryDraft, EntryOf, Message, ToolResultMessage } from '@threadkeep/sdk';
+import {
+  type Branch,
+  CUSTOM_ENTRIES,
+  type Entry,
+  type EntryDraft,
+  type EntryOf,
+  type Message,
+  type ToolResultMessage,
+} from '@threadkeep/sdk';
 import { type ContextItem, contextItems } from './context.js';
 import { maskArguments } from './masks.js';
 import { textOf } from './messages.js';
 import { sliceText } from './text.js';
 
-const TRIM = 'threadkeep.trim';
+const TRIM = CUSTOM_ENTRIES.trim;
 const REWRITES = new Set(['compaction', 'reset', 'context_edit']);
 
 /** How much of a tool result a model is still shown: characters from each end, or a placeholder. */

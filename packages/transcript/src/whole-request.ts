@@ -1,9 +1,4 @@
-import type { Entry } from '@threadkeep/sdk';
-
-/** The `customType` of what a sender replies to, forwards or attaches. */
-export const QUOTED = 'threadkeep.quoted';
-/** The `customType` of a request that is shown again. */
-export const REPEAT = 'threadkeep.repeat';
+import { CUSTOM_MESSAGES, type Entry } from '@threadkeep/sdk';
 
 /**
  * The entries that hold what a turn was asked: its message, the earlier parts of the same burst, and their quotes.
@@ -13,7 +8,7 @@ export async function wholeRequest(entries: Iterable<Entry> | AsyncIterable<Entr
   const partsBySender = new Map<string, Entry[]>();
   let quote: Entry | undefined;
   for await (const entry of entries) {
-    if (entry.type === 'custom_message' && entry.customType === QUOTED) quote = entry;
+    if (entry.type === 'custom_message' && entry.customType === CUSTOM_MESSAGES.quoted) quote = entry;
     if (entry.type !== 'message' || entry.message.role !== 'user') continue;
     const { sender, provenance, continued } = entry.message;
     const speaker = JSON.stringify([sender?.id, provenance?.kind]);

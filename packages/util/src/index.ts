@@ -22,5 +22,4 @@ export * from './session-kind.js';
 export * from './session-models.js';
 export * from './throttle.js';
 export * from './tool-limit.js';
-export * from './unattended.js';
 export * from './wildcards.js';

@@ -1,3 +1,5 @@
+import type { CUSTOM_MESSAGES } from '@threadkeep/sdk';
+
 const ROLES: Record<string, string> = {
   user: 'User',
   assistant: 'Agent',
@@ -14,17 +16,23 @@ const EVENTS: Record<string, string> = {
   cron: 'Scheduled job',
   hook: 'Webhook',
   exec: 'Command finished',
-  'threadkeep.announced': 'What a background task sent',
-  'threadkeep.delivered': 'Reply delivered after all',
-  'threadkeep.instructions': 'Instructions',
-  'threadkeep.notes': 'Recent notes',
-  'threadkeep.notice': 'System notice',
-  'threadkeep.outside': 'System notice',
-  'threadkeep.overheard': 'Overheard in the group',
-  'threadkeep.quoted': 'Quoted, forwarded or attached',
-  'threadkeep.reminder': 'Reminder',
-  'threadkeep.repeat': 'Request shown again',
-  'threadkeep.unsent': 'Reply not delivered',
+};
+
+/** The compiler asks for a name here when the sdk declares a new type. */
+const CUSTOM_NAMES: Record<keyof typeof CUSTOM_MESSAGES, string> = {
+  announced: 'What a background task sent',
+  delivered: 'Reply delivered after all',
+  givenUp: 'Request given up',
+  instructions: 'Instructions',
+  notes: 'Recent notes',
+  notice: 'System notice',
+  outside: 'System notice',
+  overheard: 'Overheard in the group',
+  quoted: 'Quoted, forwarded or attached',
+  reminder: 'Reminder',
+  removed: 'Left out',
+  repeat: 'Request shown again',
+  unsent: 'Reply not delivered',
 };
 
 const REASONS: Record<string, string> = {
@@ -41,6 +49,7 @@ const lookUp = (names: Record<string, string>, id: string): string | undefined =
 export const roleName = (role: string): string => lookUp(ROLES, role) ?? role;
 
 /** Another plugin's event keeps the name that the plugin gave it. */
-export const eventName = (label = 'Event'): string => lookUp(EVENTS, label) ?? roleName(label);
+export const eventName = (label = 'Event'): string =>
+  lookUp(EVENTS, label) ?? lookUp(CUSTOM_NAMES, /^threadkeep\.(.+)/.exec(label)?.[1] ?? '') ?? roleName(label);
 
 export const compactionReason = (reason = ''): string => lookUp(REASONS, reason) ?? reason;

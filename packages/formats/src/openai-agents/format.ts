@@ -1,12 +1,13 @@
-import type {
-  AssistantMessage,
-  HistoryItem,
-  ImageContent,
-  MessageFormat,
-  ModelMessage,
-  TextContent,
-  ToolCall,
-  ToolResultMessage,
+import {
+  type AssistantMessage,
+  CUSTOM_MESSAGES,
+  type HistoryItem,
+  type ImageContent,
+  type MessageFormat,
+  type ModelMessage,
+  type TextContent,
+  type ToolCall,
+  type ToolResultMessage,
 } from '@threadkeep/sdk';
 import { noUsage, textOf, toolCalls } from '@threadkeep/transcript';
 import { plainFileName } from '../files.js';
@@ -15,7 +16,7 @@ import { contentOf, isCall, isInput, readPart, text, toolNameOf } from './items.
 import type { AgentItem, Part, Request } from './types.js';
 
 /** Carries a request's `systemInstructions` among its items. It never reaches the SDK. */
-const INSTRUCTIONS = 'threadkeep.instructions';
+const INSTRUCTIONS = CUSTOM_MESSAGES.instructions;
 /** One transparent pixel. A computer call takes no result but a screenshot. */
 const BLANK_SCREEN =
   'data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAAC0lEQVR4nGNgAAIAAAUAAXpeqz8AAAAASUVORK5CYII=';

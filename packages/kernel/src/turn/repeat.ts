@@ -1,6 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Entry, EntryDraft, Message, Tool, ToolCall, ToolResultMessage, UserMessage } from '@threadkeep/sdk';
-import { excerpt, REPEAT, textOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
+import {
+  CUSTOM_MESSAGES,
+  type Entry,
+  type EntryDraft,
+  type Message,
+  type Tool,
+  type ToolCall,
+  type ToolResultMessage,
+  type UserMessage,
+} from '@threadkeep/sdk';
+import { excerpt, textOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
 
 const QUOTED_CHARS = 500;
 const UNKNOWN_RESULT = 'It was interrupted, and may or may not have taken effect.';
@@ -12,7 +21,7 @@ export interface FinishedCall {
 }
 
 export const wasRepeated = (entries: readonly Entry[]): boolean =>
-  entries.some((entry) => entry.type === 'custom_message' && entry.customType === REPEAT);
+  entries.some((entry) => entry.type === 'custom_message' && entry.customType === CUSTOM_MESSAGES.repeat);
 
 export function finishedCalls(messages: readonly Message[]): FinishedCall[] {
   const results = messages.filter((message) => message.role === 'toolResult');
@@ -34,7 +43,12 @@ export function repeatedRequest(request: readonly Message[], calls: readonly Fin
   });
   const lines = ['System notice: you have already made these calls for the request below.', ...calls.map(describe)];
   const notice = calls.length > 0 ? [{ type: 'text' as const, text: lines.join('\n') }] : [];
-  return { type: 'custom_message', customType: REPEAT, content: [...notice, ...blocks], display: false };
+  return {
+    type: 'custom_message',
+    customType: CUSTOM_MESSAGES.repeat,
+    content: [...notice, ...blocks],
+    display: false,
+  };
 }
 
 /** A model that sees a request again may make a call again. It gets the first result, and the tool does not run. */

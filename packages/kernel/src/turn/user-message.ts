@@ -1,5 +1,4 @@
-import type { Turn, UserMessage } from '@threadkeep/sdk';
-import { QUOTED } from '@threadkeep/transcript';
+import { CUSTOM_MESSAGES, type Turn, type UserMessage } from '@threadkeep/sdk';
 import { contextEntryOnce } from '@threadkeep/util';
 
 /** In an entry of its own, nothing takes quoted text for the sender's request or rule. */
@@ -7,7 +6,7 @@ export async function storeQuoted(turn: Turn): Promise<void> {
   const { quoted } = turn.message;
   if (quoted)
     await turn.session.commit({
-      append: contextEntryOnce(turn, { customType: QUOTED, content: quoted, display: true }),
+      append: contextEntryOnce(turn, { customType: CUSTOM_MESSAGES.quoted, content: quoted, display: true }),
     });
 }
 

@@ -78,7 +78,7 @@ export const toolPolicy: Plugin = definePlugin({
             !sources.some((each) => mayList([entry], each)),
         );
         const message = `tools.deny names ${unmatched.join(', ')}, but the tools here are ${tools.map(({ name }) => name).join(', ')}.`;
-        return { findings: unmatched.length > 0 ? [{ level: 'warning', message }] : [] };
+        return { findings: unmatched.length > 0 ? [{ level: 'warning' as const, message }] : [] };
       },
     });
     // Someone else's loop, and another plugin's tap, can offer tools that were never registered.

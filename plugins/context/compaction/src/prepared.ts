@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { Branch, EntryDraft } from '@threadkeep/sdk';
+import { type Branch, CUSTOM_ENTRIES, type EntryDraft } from '@threadkeep/sdk';
 import type { PlacedSummary } from './placement.js';
 
-const PREPARED = 'threadkeep.preparedSummary';
+const PREPARED = CUSTOM_ENTRIES.preparedSummary;
 
 /**
  * Stores a summary that was written ahead of the threshold. It changes no request. Being in the

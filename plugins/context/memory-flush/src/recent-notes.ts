@@ -1,8 +1,8 @@
-import type { Host, Turn } from '@threadkeep/sdk';
+import { CUSTOM_MESSAGES, type Host, type Turn } from '@threadkeep/sdk';
 import { buildContext, escapeTags, fittingPrefix, textOf } from '@threadkeep/transcript';
 import { newLines } from '@threadkeep/util';
 
-const CUSTOM_TYPE = 'threadkeep.notes';
+const CUSTOM_TYPE = CUSTOM_MESSAGES.notes;
 
 /**
  * Shows a new session its key's latest notes. The flush that a reset starts may end after the first turn,

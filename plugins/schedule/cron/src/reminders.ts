@@ -1,6 +1,7 @@
 import {
-  type Host,
+  CUSTOM_MESSAGES,
   type HookResult,
+  type Host,
   type IdentifiedMessage,
   type InboundMessage,
   type PluginApi,
@@ -10,7 +11,6 @@ import { contextEntryOnce, replyAddress } from '@threadkeep/util';
 import type { Job } from './job.js';
 import type { JobBook } from './jobs.js';
 
-const CUSTOM_TYPE = 'threadkeep.reminder';
 /** How the ids of the two messages start. */
 const REMINDER = 'reminder:';
 const COPY = 'copy-of-';
@@ -43,7 +43,9 @@ async function send(host: Host, { message: { id = '', text }, route }: Turn): Pr
 /** The conversation gets its copy in turn, and so before the person's answer to it. */
 async function storeCopy(turn: Turn): Promise<HookResult<'beforeTurn'>> {
   const content = `Reminder, sent to this chat as it was asked for: ${turn.message.text}`;
-  await turn.session.commit({ append: contextEntryOnce(turn, { customType: CUSTOM_TYPE, content, display: true }) });
+  await turn.session.commit({
+    append: contextEntryOnce(turn, { customType: CUSTOM_MESSAGES.reminder, content, display: true }),
+  });
   return { answer: '' };
 }
 

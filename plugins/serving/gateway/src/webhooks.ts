@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import {
   agentIdOf,
-  callMethod,
+  callPlugin,
   type Host,
   modelName,
   type Origin,
@@ -9,7 +9,7 @@ import {
   ThreadkeepError,
   z,
 } from '@threadkeep/sdk';
-import { checkAddress, replyAddress, unattendedCaller } from '@threadkeep/util';
+import { checkAddress, replyAddress } from '@threadkeep/util';
 
 const agentSchema = z.strictObject({
   // OpenClaw's callers send this, which means nothing here.
@@ -98,9 +98,7 @@ export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: W
 }
 
 async function heartbeatAddress(host: Host): Promise<Origin | undefined> {
-  const methods = host.registered('methods');
-  if (!methods.has('heartbeat.address')) return undefined;
-  return ((await callMethod(methods, 'heartbeat.address', {}, unattendedCaller())) as { to?: Origin }).to;
+  return (await callPlugin(host, 'heartbeat.address', {}))?.to;
 }
 
 /** Tells the main session something: with a turn now, or with its next one. */

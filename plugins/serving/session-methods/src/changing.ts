@@ -1,4 +1,4 @@
-import { agentIdOf, callMethod, type PluginApi, type Session, ThreadkeepError, z } from '@threadkeep/sdk';
+import { agentIdOf, callPlugin, type PluginApi, type Session, ThreadkeepError, z } from '@threadkeep/sdk';
 import { assistantMessage } from '@threadkeep/transcript';
 import { findSession, modelChoicePatch, requireSessionId, resolveExactly } from '@threadkeep/util';
 
@@ -96,17 +96,16 @@ export function registerChanging(api: PluginApi): void {
           );
       }
       if (deleteTranscript) {
-        const methods = api.registered('methods');
-        if (!methods.has('sessions.erase'))
+        // An erasure cancels a running turn, so it waits for one only to check what the caller expects.
+        if (expectedSessionId !== undefined || expectedSessionUpdatedAt !== undefined)
+          await api.hold(key, requireUnchanged);
+        const result = await callPlugin(api, 'sessions.erase', { key }, caller);
+        if (!result)
           throw new ThreadkeepError(
             'INVALID_REQUEST',
             'deleteTranscript needs the erasure plugin. Nothing was deleted.',
           );
-        // An erasure cancels a running turn, so it waits for one only to check what the caller expects.
-        if (expectedSessionId !== undefined || expectedSessionUpdatedAt !== undefined)
-          await api.hold(key, requireUnchanged);
-        const result = await callMethod(methods, 'sessions.erase', { key }, caller);
-        const { hadSession, erased, kept } = result as { hadSession: boolean; erased: string[]; kept: unknown[] };
+        const { hadSession, erased, kept } = result;
         return { ok: true, key, deleted: hadSession, archived: [], erased, kept };
       }
       const deleted = await api.hold(key, async (session) => {

@@ -1,9 +1,7 @@
-import type { Branch, EntryDraft, Host } from '@threadkeep/sdk';
+import { type Branch, CUSTOM_MESSAGES, type EntryDraft, type Host } from '@threadkeep/sdk';
 import { excerpt, failureEntry } from '@threadkeep/transcript';
 import { isErased, type ReplyItem } from './items.js';
 
-const UNSENT = 'threadkeep.unsent';
-const DELIVERED = 'threadkeep.delivered';
 const QUOTED_CHARS = 200;
 
 const quote = ({ body }: ReplyItem): string => JSON.stringify(excerpt(body.delivery.text, QUOTED_CHARS));
@@ -22,7 +20,7 @@ function isKnownUnsent(branch: Branch, { id }: ReplyItem): boolean {
   const latest = branch
     .filter((entry) => entry.type === 'custom_message')
     .findLast(({ details }) => (details as { replyId?: string } | undefined)?.replyId === id);
-  return latest?.customType === UNSENT;
+  return latest?.customType === CUSTOM_MESSAGES.unsent;
 }
 
 /** Otherwise the model would believe that it has spoken. It is not given the reason, which may hold addresses. */
@@ -36,7 +34,11 @@ export async function recordUnsent(host: Host, reply: ReplyItem, reason: string)
     await commit({
       append: [
         failureEntry({ code: 'NOT_DELIVERED', message: `A reply was not delivered. ${reason}` }),
-        notice(UNSENT, reply, `${share} ${quote(reply)} could be delivered. The person has not read it.`),
+        notice(
+          CUSTOM_MESSAGES.unsent,
+          reply,
+          `${share} ${quote(reply)} could be delivered. The person has not read it.`,
+        ),
       ],
     });
   });
@@ -46,6 +48,8 @@ export async function recordUnsent(host: Host, reply: ReplyItem, reason: string)
 export async function recordDelivered(host: Host, reply: ReplyItem): Promise<void> {
   await host.hold(reply.sessionKey, async ({ branch, commit }) => {
     if (isKnownUnsent(branch, reply))
-      await commit({ append: [notice(DELIVERED, reply, `Your reply ${quote(reply)} has now been delivered.`)] });
+      await commit({
+        append: [notice(CUSTOM_MESSAGES.delivered, reply, `Your reply ${quote(reply)} has now been delivered.`)],
+      });
   });
 }

@@ -1,5 +1,14 @@
 // A request that has no answer looks to a model like one that it should answer now. These keep it from that.
-import type { Entry, EntryDraft, Host, PluginApi, Session, Turn, UserMessage } from '@threadkeep/sdk';
+import {
+  CUSTOM_MESSAGES,
+  type Entry,
+  type EntryDraft,
+  type Host,
+  type PluginApi,
+  type Session,
+  type Turn,
+  type UserMessage,
+} from '@threadkeep/sdk';
 import {
   type ContextItem,
   entryMessage,
@@ -9,8 +18,6 @@ import {
   latestCompaction,
   ONLY_IF_ASKED,
   outgoingItems,
-  QUOTED,
-  REPEAT,
   screenMessages,
   textOf,
   toolCalls,
@@ -25,9 +32,8 @@ import type { Dispatcher } from './dispatcher.js';
 /** How a message ended without its answer. */
 type Ending = 'dead' | 'cancelled' | 'dropped';
 
-const GIVEN_UP = 'threadkeep.givenUp';
 /** Besides the user's message, these entries hold what was asked. */
-const REQUEST_TYPES = [QUOTED, REPEAT];
+const REQUEST_TYPES: string[] = [CUSTOM_MESSAGES.quoted, CUSTOM_MESSAGES.repeat];
 const QUOTED_CHARS = 200;
 
 const WHOLE: Trim = { head: 0, tail: 0 };
@@ -76,7 +82,8 @@ async function noticeForSummary(
   for await (const entry of host.use('storage').scan({ key })) {
     if (entry.type === 'message' && entry.turnId === turnId && isRequest(entry)) request = entry;
     trim = trimsIn(entry).find(([id]) => id === request?.id)?.[1] ?? trim;
-    const isOwnNotice = entry.type === 'custom_message' && entry.customType === GIVEN_UP && entry.details === turnId;
+    const isOwnNotice =
+      entry.type === 'custom_message' && entry.customType === CUSTOM_MESSAGES.givenUp && entry.details === turnId;
     if (isOwnNotice && (!isDropped || (typeof entry.content === 'string' && entry.content.endsWith(verdict))))
       return undefined;
   }
@@ -89,7 +96,7 @@ async function noticeForSummary(
   if (shown.length === 0) return undefined;
   const quote = JSON.stringify(excerpt(shown.map(textOf).join('\n'), QUOTED_CHARS));
   const content = `System notice: the request ${quote} ${verdict}`;
-  return { type: 'custom_message', customType: GIVEN_UP, content, display: false, details: turnId };
+  return { type: 'custom_message', customType: CUSTOM_MESSAGES.givenUp, content, display: false, details: turnId };
 }
 
 /** Records in the session that a turn's request is no longer open. It can be repeated. */
@@ -108,7 +115,9 @@ export async function markGivenUp(host: Host, session: Session, turnId: string, 
 async function reopen(session: Session, turnId: string): Promise<void> {
   const requests = await requestsOf(session, turnId);
   const last = session.branch.findLast(({ type }) => type === 'message' || type === 'custom_message');
-  const repeat = requests.findLast(({ entry }) => entry.type === 'custom_message' && entry.customType === REPEAT);
+  const repeat = requests.findLast(
+    ({ entry }) => entry.type === 'custom_message' && entry.customType === CUSTOM_MESSAGES.repeat,
+  );
   const newest = repeat ? [repeat] : requests;
   // Once something else has come between, the turn will show the request again.
   const open = last?.turnId === turnId ? newest : [];

@@ -162,7 +162,7 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, p
     async run() {
       const { dead } = await api.use('queue').counts();
       const message = `${dead} messages or replies were given up. "threadkeep inbox" has the reasons.`;
-      return { findings: dead > 0 ? [{ level: 'warning', message }] : [] };
+      return { findings: dead > 0 ? [{ level: 'warning' as const, message }] : [] };
     },
   });
 }

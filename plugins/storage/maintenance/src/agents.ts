@@ -1,6 +1,6 @@
 import {
   agentIdOf,
-  callMethod,
+  callPlugin,
   type Host,
   normalizeAgentId,
   type PluginApi,
@@ -64,10 +64,7 @@ export function registerAgents(
           'UNKNOWN_AGENT',
           `There is no agent "${agentId}". "threadkeep agents list" shows them.`,
         );
-      const methods = api.registered('methods');
-      const { jobs = [] } = (methods.has('cron.list') ? await callMethod(methods, 'cron.list', {}, caller) : {}) as {
-        jobs?: { id: string; agentId?: string }[];
-      };
+      const jobs = (await callPlugin(api, 'cron.list', {}, caller))?.jobs ?? [];
       const job = jobs.find((each) => each.agentId !== undefined && normalizeAgentId(each.agentId) === agentId);
       if (job)
         throw new ThreadkeepError(

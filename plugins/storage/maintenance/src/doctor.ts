@@ -1,4 +1,4 @@
-import { type Caller, callMethod, type Finding, type Host, type KeyedRow, messageOf, modelName } from '@threadkeep/sdk';
+import { type Caller, callPlugin, type Finding, type Host, type KeyedRow, messageOf, modelName } from '@threadkeep/sdk';
 import { history } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
 import { cleanUp } from './cleanup.js';
@@ -83,12 +83,11 @@ export async function examine(
 
 /** A plugin takes part by registering a method `<name>.check` that returns `{ findings }`. */
 export async function askPlugins(host: Host, caller: Caller): Promise<Finding[]> {
-  const methods = host.registered('methods');
-  const checks = [...methods.keys()]
-    .filter((name) => name.endsWith('.check'))
+  const checks = [...host.registered('methods').keys()]
+    .filter((name): name is `${string}.check` => name.endsWith('.check'))
     .map((name) =>
-      withDeadline({ ms: CHECK_TIMEOUT_MS, what: name }, () => callMethod(methods, name, {}, caller)).then(
-        (result) => (result as { findings: Finding[] }).findings,
+      withDeadline({ ms: CHECK_TIMEOUT_MS, what: name }, () => callPlugin(host, name, {}, caller)).then(
+        (result) => result?.findings ?? [],
         (error: unknown): Finding[] => [{ level: 'error', message: host.redact(messageOf(error)) }],
       ),
     );

@@ -1,8 +1,15 @@
-import type { Delivery, Host, Origin, PluginApi, StoredSession, Turn } from '@threadkeep/sdk';
+import {
+  CUSTOM_MESSAGES,
+  type Delivery,
+  type Host,
+  type Origin,
+  type PluginApi,
+  type StoredSession,
+  type Turn,
+} from '@threadkeep/sdk';
 import { escapeTags, excerpt } from '@threadkeep/transcript';
 import { hashOf, replyAddress } from '@threadkeep/util';
 
-const CUSTOM_TYPE = 'threadkeep.announced';
 const LOGS = 'announced/';
 const KEPT = { messages: 5, chars: 4000 };
 
@@ -46,7 +53,9 @@ async function show(host: Host, { message: { from, system }, session }: Turn): P
   if (waiting.length === 0) return;
 
   const shown = session.branch.flatMap((entry) =>
-    entry.type === 'custom_message' && entry.customType === CUSTOM_TYPE ? (entry.details as { ids: string[] }).ids : [],
+    entry.type === 'custom_message' && entry.customType === CUSTOM_MESSAGES.announced
+      ? (entry.details as { ids: string[] }).ids
+      : [],
   );
   const unseen = waiting.filter(
     ({ id = '', sessionId }) => sessionId !== session.row?.sessionId && !shown.includes(id),
@@ -56,7 +65,7 @@ async function show(host: Host, { message: { from, system }, session }: Turn): P
     const content = `System notice: since the last message here, a background task sent this to the chat in your name.\n${quotes.join('\n')}`;
     const details = { ids: unseen.map(({ id }) => id) };
     await session.commit({
-      append: [{ type: 'custom_message', customType: CUSTOM_TYPE, content, display: false, details }],
+      append: [{ type: 'custom_message', customType: CUSTOM_MESSAGES.announced, content, display: false, details }],
     });
   }
   await records.removeFromLog(logOf(from), (record) => waiting.some(({ id }) => id === (record as Announcement).id));

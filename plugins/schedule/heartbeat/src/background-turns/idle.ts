@@ -1,7 +1,13 @@
-import { type Branch, type Entry, type EntryDraft, type Exchange, parseKey, type Settlement } from '@threadkeep/sdk';
+import {
+  type Branch,
+  CUSTOM_ENTRIES,
+  type Entry,
+  type EntryDraft,
+  type Exchange,
+  parseKey,
+  type Settlement,
+} from '@threadkeep/sdk';
 import { history, isIdleAnswer, textOf, withoutControlTags } from '@threadkeep/transcript';
-
-const IDLE = 'threadkeep.idle';
 
 const isRequest = (entry: Entry): boolean => entry.type === 'message' && entry.message.role === 'user';
 
@@ -38,5 +44,7 @@ export async function dropIdleExchange(
   const records = exchange.flatMap((entry): EntryDraft[] =>
     entry.type === 'custom' ? [{ type: 'custom', customType: entry.customType, data: entry.data }] : [],
   );
-  await session.commit({ append: [{ type: 'custom', customType: IDLE, parentId: request.parentId }, ...records] });
+  await session.commit({
+    append: [{ type: 'custom', customType: CUSTOM_ENTRIES.idle, parentId: request.parentId }, ...records],
+  });
 }

@@ -1,7 +1,7 @@
-import type { Entry, Host, SessionEvent, Turn, TurnOutcome } from '@threadkeep/sdk';
+import { CUSTOM_ENTRIES, type Entry, type Host, type SessionEvent, type Turn, type TurnOutcome } from '@threadkeep/sdk';
 import { textOf } from '@threadkeep/transcript';
 
-const CUSTOM_TYPE = 'threadkeep.mark';
+const CUSTOM_TYPE = CUSTOM_ENTRIES.mark;
 
 /** Something that leaves no other trace in a transcript. It holds none of the conversation's text. */
 export type Mark =

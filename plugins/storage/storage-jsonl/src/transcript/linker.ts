@@ -1,4 +1,4 @@
-import type { Entry } from '@threadkeep/sdk';
+import { CUSTOM_ENTRIES, type Entry } from '@threadkeep/sdk';
 import { IdPlaces } from '@threadkeep/storage-kit';
 import { type Fields, isFields } from '../json.js';
 import { idOf } from './records.js';
@@ -47,7 +47,7 @@ export class Linker {
       else {
         // It keeps the lost id, which a compaction may name as its first kept entry.
         const link = { id: parentId, parentId: this.#beforeGap, timestamp };
-        entries.push({ type: 'custom', ...link, customType: 'threadkeep.unreadable' });
+        entries.push({ type: 'custom', ...link, customType: CUSTOM_ENTRIES.unreadable });
       }
     } else if ((parentPlace ?? -1) < this.#fence || (!isAside && !isLeafMove && parentId === this.#cursor)) {
       parentId = this.#leaf;
