@@ -96,6 +96,9 @@ importers:
 
   packages/channel:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../sdk
@@ -120,6 +123,9 @@ importers:
       '@earendil-works/pi-tui':
         specifier: 0.74.2
         version: 0.74.2
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../conventions
       '@threadkeep/cron':
         specifier: workspace:*
         version: link:../../plugins/schedule/cron
@@ -254,6 +260,15 @@ importers:
         specifier: ^8.4.0
         version: 8.4.6(@types/node@20.19.43)(esbuild@0.28.2)(jiti@2.7.0)(yaml@2.9.1)
 
+  packages/conventions:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../sdk
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../transcript
+
   packages/eval:
     dependencies:
       '@threadkeep/gateway':
@@ -350,6 +365,9 @@ importers:
 
   packages/kernel:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../sdk
@@ -403,6 +421,9 @@ importers:
 
   packages/summarize:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../sdk
@@ -627,6 +648,9 @@ importers:
       '@modelcontextprotocol/client':
         specifier: ^2.6.0
         version: 2.6.0
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -697,6 +721,9 @@ importers:
 
   plugins/agent/runner:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -718,6 +745,9 @@ importers:
 
   plugins/agent/usage:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -727,6 +757,9 @@ importers:
 
   plugins/agent/workspace:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -775,6 +808,9 @@ importers:
       '@threadkeep/channel':
         specifier: workspace:*
         version: link:../../../packages/channel
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -814,6 +850,9 @@ importers:
 
   plugins/context/compaction:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -832,6 +871,9 @@ importers:
 
   plugins/context/compaction-providers:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -847,6 +889,9 @@ importers:
 
   plugins/context/compaction-safeguard:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -865,6 +910,9 @@ importers:
 
   plugins/context/hygiene:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -880,6 +928,9 @@ importers:
 
   plugins/context/memory-flush:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -895,6 +946,9 @@ importers:
 
   plugins/context/recall:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -944,6 +998,9 @@ importers:
 
   plugins/schedule/cron:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -971,6 +1028,9 @@ importers:
 
   plugins/schedule/heartbeat:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -986,6 +1046,9 @@ importers:
       '@fastify/websocket':
         specifier: ^11.3.8
         version: 11.3.8
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/formats':
         specifier: workspace:*
         version: link:../../../packages/formats
@@ -1014,6 +1077,9 @@ importers:
 
   plugins/serving/session-methods:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -1032,6 +1098,9 @@ importers:
 
   plugins/sessions/commands:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -1041,6 +1110,9 @@ importers:
 
   plugins/sessions/delivery:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -1053,6 +1125,9 @@ importers:
 
   plugins/sessions/inbox:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -1065,6 +1140,9 @@ importers:
 
   plugins/sessions/lifecycle:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -1080,6 +1158,9 @@ importers:
 
   plugins/sessions/routing:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -1089,6 +1170,9 @@ importers:
 
   plugins/storage/erasure:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -1101,6 +1185,9 @@ importers:
 
   plugins/storage/maintenance:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -1171,6 +1258,9 @@ importers:
       '@openai/agents':
         specifier: ^0.20.0
         version: 0.20.0(undici@7.30.5)(ws@8.23.4)(zod@4.6.7)
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../packages/conventions
       '@threadkeep/gateway':
         specifier: workspace:*
         version: link:../plugins/serving/gateway

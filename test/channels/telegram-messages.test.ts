@@ -1,7 +1,7 @@
+import { replyAddress } from '@threadkeep/conventions';
 import { ModelError } from '@threadkeep/sdk';
 import { memoryStorage } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';
-import { replyAddress } from '@threadkeep/util';
 import { describe, expect, test } from 'vitest';
 import { compactionConfig, gate, LONG, promptText, until } from '../support/kernel.js';
 import { botApi } from '../support/telegram.js';

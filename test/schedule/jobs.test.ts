@@ -1,6 +1,6 @@
+import { replyAddress } from '@threadkeep/conventions';
 import { definePlugin, ModelError } from '@threadkeep/sdk';
 import { memoryStorage } from '@threadkeep/testkit';
-import { replyAddress } from '@threadkeep/util';
 import { describe, expect, test } from 'vitest';
 import { modelServer } from '../support/cli.js';
 import { promptText } from '../support/kernel.js';

@@ -1,5 +1,6 @@
+import { parseCommand } from '@threadkeep/conventions';
 import { type IdentifiedMessage, isRetryable, isThreadkeepError, type Origin, ThreadkeepError } from '@threadkeep/sdk';
-import { Lanes, parseCommand, retry, STORAGE_BACKOFF } from '@threadkeep/util';
+import { Lanes, retry, STORAGE_BACKOFF } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { type Account, chatOf } from './account.js';
 import { refusalOf } from './admission.js';

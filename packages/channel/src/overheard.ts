@@ -1,3 +1,4 @@
+import { contextEntryOnce } from '@threadkeep/conventions';
 import {
   CUSTOM_MESSAGES,
   type IdentifiedMessage,
@@ -8,7 +9,6 @@ import {
   z,
 } from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
-import { contextEntryOnce } from '@threadkeep/util';
 import type { ChannelEvent } from './platform.js';
 import { framed, named } from './quotes.js';
 

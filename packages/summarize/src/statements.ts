@@ -1,5 +1,6 @@
+import { toQuote } from '@threadkeep/conventions';
 import type { Message } from '@threadkeep/sdk';
-import { excerpt, isUserRequest, toQuote } from '@threadkeep/transcript';
+import { excerpt, isUserRequest } from '@threadkeep/transcript';
 import { hideCredentials } from './credentials.js';
 import { splitSections } from './sections.js';
 

@@ -1,3 +1,4 @@
+import { isSilent } from '@threadkeep/conventions';
 import {
   type ModelInfo,
   modelName,
@@ -6,7 +7,7 @@ import {
   type SummarizeParams,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { isInterrupted, isSilent, textOf, toolCalls } from '@threadkeep/transcript';
+import { isInterrupted, textOf, toolCalls } from '@threadkeep/transcript';
 
 /** What a summary is for, and what it keeps. Each way of asking adds what it is given to read. */
 export const SUMMARY_TASK =

@@ -1,7 +1,7 @@
 import type { AutocompleteItem, AutocompleteProvider } from '@earendil-works/pi-tui';
+import { parseCommand } from '@threadkeep/conventions';
 import { likelyMeant, printable } from '@threadkeep/library/internal';
 import type { Choices } from '@threadkeep/session-methods';
-import { parseCommand } from '@threadkeep/util';
 
 const label = (text: string): string => printable(text).replace(/\s+/g, ' ');
 const sortedLetters = (word: string): string => word.split('').sort().join('');

@@ -1,8 +1,8 @@
+import { parseCommand } from '@threadkeep/conventions';
 import { count } from '@threadkeep/library/internal';
 import { type Delivery, isThreadkeepError } from '@threadkeep/sdk';
 import type { Choices, CompactionStep, Sent, Step } from '@threadkeep/session-methods';
 import { excerpt } from '@threadkeep/transcript';
-import { parseCommand } from '@threadkeep/util';
 import { markdown, spaced } from './blocks.js';
 import { readEarlier } from './earlier.js';
 import type { Screen } from './screen.js';

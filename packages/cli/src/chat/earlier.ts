@@ -1,5 +1,6 @@
+import { visibleMessage } from '@threadkeep/conventions';
 import { type Branch, type Entry, isThreadkeepError } from '@threadkeep/sdk';
-import { entryMessage, failureOf, textOf, visibleMessage } from '@threadkeep/transcript';
+import { entryMessage, failureOf, textOf } from '@threadkeep/transcript';
 import type { Chat } from './types.js';
 
 const MESSAGES_READ = 200;

@@ -1,7 +1,8 @@
 import { isKeyRelease, matchesKey } from '@earendil-works/pi-tui';
+import { parseCommand } from '@threadkeep/conventions';
 import type { Choices } from '@threadkeep/session-methods';
 import { excerpt } from '@threadkeep/transcript';
-import { parseCommand, untilAborted } from '@threadkeep/util';
+import { untilAborted } from '@threadkeep/util';
 import { marked, oneLine } from './blocks.js';
 import { completion, unknownCommand } from './completion.js';
 import { Conversation } from './conversation.js';

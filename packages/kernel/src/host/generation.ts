@@ -1,3 +1,4 @@
+import { MAX_TOOLS } from '@threadkeep/conventions';
 import {
   type Host,
   type Logger,
@@ -7,7 +8,6 @@ import {
   ThreadkeepError,
   type Tool,
 } from '@threadkeep/sdk';
-import { MAX_TOOLS } from '@threadkeep/util';
 import type { Declarations } from './declarations.js';
 import { buildHooks } from './hooks.js';
 import type { Instance, Registration } from './instance.js';

@@ -12,11 +12,11 @@ import {
   type Tap,
   ThreadkeepError,
 } from '@threadkeep/sdk';
+import { guardRequestTap } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
 import type { Settings } from './config.js';
 import { OPTIONAL_HOOKS, type TapRecord } from './hooks.js';
 import { PluginError } from './plugin-error.js';
-import { guardRequestTap } from './request-taps.js';
 
 /** What plugins are told about the process they run in. */
 export interface Surroundings {

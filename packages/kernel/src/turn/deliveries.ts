@@ -1,3 +1,4 @@
+import { piecesOf, SEND_DEADLINE } from '@threadkeep/conventions';
 import {
   type AssistantMessage,
   type Attempt,
@@ -10,7 +11,7 @@ import {
   type Turn,
 } from '@threadkeep/sdk';
 import { textOf, toolCalls } from '@threadkeep/transcript';
-import { inTime, piecesOf, retry, type RetryOptions, SEND_DEADLINE } from '@threadkeep/util';
+import { inTime, retry, type RetryOptions } from '@threadkeep/util';
 import type { Generation } from '../host/generation.js';
 import { textEvent } from './turn-events.js';
 

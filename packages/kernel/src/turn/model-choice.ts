@@ -1,5 +1,5 @@
+import { sizingModel } from '@threadkeep/conventions';
 import { type Logger, messageOf, type ModelInfo, type Models, type Run, type Turn } from '@threadkeep/sdk';
-import { sizingModel } from '@threadkeep/util';
 import type { Generation } from '../host/generation.js';
 
 /** A system event's model only passes through the main session, and through any other that a person writes in. */

@@ -1,3 +1,4 @@
+import { metered } from '@threadkeep/conventions';
 import {
   type Engine,
   type HandleOptions,
@@ -11,7 +12,7 @@ import {
   type TurnOutcome,
 } from '@threadkeep/sdk';
 import { checkNotCopied, isInterrupted } from '@threadkeep/transcript';
-import { LONGEST_TIMER_MS, metered, untilAborted } from '@threadkeep/util';
+import { LONGEST_TIMER_MS, untilAborted } from '@threadkeep/util';
 import { MAX_FRUITLESS_RETRIES } from '../engine/engine.js';
 import type { Generation } from '../host/generation.js';
 import type { Deliveries } from './deliveries.js';

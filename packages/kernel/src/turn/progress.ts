@@ -1,3 +1,4 @@
+import { wholeRequest } from '@threadkeep/conventions';
 import type {
   Branch,
   Entry,
@@ -11,7 +12,7 @@ import type {
   Storage,
   UserMessage,
 } from '@threadkeep/sdk';
-import { entryMessage, textOf, wholeRequest } from '@threadkeep/transcript';
+import { entryMessage, textOf } from '@threadkeep/transcript';
 
 /** A row's `lastTurn`: the progress of the latest message that has an id. */
 interface LastTurn {

@@ -1,5 +1,5 @@
+import { contextEntryOnce } from '@threadkeep/conventions';
 import { CUSTOM_MESSAGES, type Turn, type UserMessage } from '@threadkeep/sdk';
-import { contextEntryOnce } from '@threadkeep/util';
 
 /** In an entry of its own, nothing takes quoted text for the sender's request or rule. */
 export async function storeQuoted(turn: Turn): Promise<void> {

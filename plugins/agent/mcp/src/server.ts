@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import { MAX_TOOLS } from '@threadkeep/conventions';
 import { agentIdOf, type Host, normalizeAgentId, type Route, type Tool, type ToolSource } from '@threadkeep/sdk';
-import { inTime, MAX_TOOLS } from '@threadkeep/util';
+import { inTime } from '@threadkeep/util';
 import { catalogueOf } from './catalogue.js';
 import { toResult } from './results.js';
 import type { ServerSettings } from './settings.js';

@@ -1,3 +1,4 @@
+import { isSilent } from '@threadkeep/conventions';
 import {
   type AssistantMessage,
   definePlugin,
@@ -7,7 +8,7 @@ import {
   ThreadkeepError,
   z,
 } from '@threadkeep/sdk';
-import { isInterrupted, isSilent, textOf, toolCalls } from '@threadkeep/transcript';
+import { isInterrupted, textOf, toolCalls } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
 import { withholdRepeats } from './interim.js';
 import { LoopGuard } from './loops.js';

@@ -1,5 +1,5 @@
+import { figuresOf } from '@threadkeep/conventions';
 import type { CallPurpose, Usage } from '@threadkeep/sdk';
-import { figuresOf } from '@threadkeep/util';
 
 /** What some model calls used. `input` leaves out the tokens that were read from or written to a cache. */
 export interface Counts {

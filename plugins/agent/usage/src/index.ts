@@ -1,5 +1,6 @@
+import { findSession } from '@threadkeep/conventions';
 import { agentIdOf, definePlugin, type Plugin, z } from '@threadkeep/sdk';
-import { BUNDLED, findSession, typeOfEvent } from '@threadkeep/util';
+import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { Accounts } from './accounts.js';
 import { type Counts, type Point, pointOf, sum, sumBy } from './counts.js';
 import { describeUsage } from './describe.js';

@@ -1,5 +1,6 @@
+import { resolveExactly } from '@threadkeep/conventions';
 import { agentIdOf, definePlugin, type Plugin, type Route } from '@threadkeep/sdk';
-import { BUNDLED, Lanes, resolveExactly } from '@threadkeep/util';
+import { BUNDLED, Lanes } from '@threadkeep/util';
 import { Area } from './area.js';
 import { Folders } from './folders.js';
 import { fileOwnerOf, KeyFiles } from './key-files.js';

@@ -1,4 +1,4 @@
-import { parseCommand } from '@threadkeep/util';
+import { parseCommand } from '@threadkeep/conventions';
 import { bodyOf } from './cards.js';
 import type { SlackMessage } from './message.js';
 import { withoutOpeningMention } from './readable.js';

@@ -1,3 +1,4 @@
+import { markedText } from '@threadkeep/conventions';
 import type { Message, SummarizeParams, SummaryPlan } from '@threadkeep/sdk';
 import {
   fitSummary,
@@ -7,7 +8,7 @@ import {
   statedRules,
   supportedBy,
 } from '@threadkeep/summarize';
-import { escapeTags, excerpt, isUserRequest, markedText, SHORTENED, textOf } from '@threadkeep/transcript';
+import { escapeTags, excerpt, isUserRequest, SHORTENED, textOf } from '@threadkeep/transcript';
 
 const MESSAGE_CHARS = 600;
 const REQUEST_SHARE = 0.2;

@@ -1,3 +1,4 @@
+import { metered } from '@threadkeep/conventions';
 import {
   type CompactionParams,
   type Host,
@@ -9,7 +10,6 @@ import {
   type SummaryPlan,
 } from '@threadkeep/sdk';
 import { askAbout, fitSummary, pinnedSection, withoutPins } from '@threadkeep/summarize';
-import { metered } from '@threadkeep/util';
 import { stateFor } from './carried.js';
 import type { Copies } from './copies.js';
 import { type Layout, NOTHING_SUMMARISED } from './layout.js';

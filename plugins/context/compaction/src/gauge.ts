@@ -1,3 +1,4 @@
+import { sizingModel } from '@threadkeep/conventions';
 import type { ContextReport, Host, ModelRequest, Route, Snapshot, Usage } from '@threadkeep/sdk';
 import {
   budgetFor,
@@ -7,7 +8,6 @@ import {
   measureContext,
   outgoingMessages,
 } from '@threadkeep/transcript';
-import { sizingModel } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 
 /** A context report, with the tokenizer's own counts. */

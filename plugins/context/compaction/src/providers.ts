@@ -1,3 +1,4 @@
+import { sessionModels } from '@threadkeep/conventions';
 import {
   type CompactionResult,
   type Host,
@@ -9,7 +10,7 @@ import {
   type Snapshot,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { sessionModels, untilAborted } from '@threadkeep/util';
+import { untilAborted } from '@threadkeep/util';
 import { Briefing } from './briefing.js';
 import { Copies } from './copies.js';
 import { layOut, readDecision } from './decision.js';

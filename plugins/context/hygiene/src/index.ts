@@ -1,6 +1,7 @@
+import { sessionModels } from '@threadkeep/conventions';
 import { definePlugin, isModelError, type Plugin } from '@threadkeep/sdk';
 import { blamesThinking, history, screenTrims, trimEntry } from '@threadkeep/transcript';
-import { BUNDLED, sessionModels } from '@threadkeep/util';
+import { BUNDLED } from '@threadkeep/util';
 import { planPruning, pruningSchema } from './pruning.js';
 import { keepWhatCured, recoverFromRefusal, tryWithoutUnanswered } from './refusals.js';
 import { flatten, repair } from './repair.js';

@@ -1,5 +1,6 @@
+import { findSession } from '@threadkeep/conventions';
 import { type Budget, definePlugin, messageOf, type Plugin, z } from '@threadkeep/sdk';
-import { BUNDLED, findSession, repeat, typeOfEvent } from '@threadkeep/util';
+import { BUNDLED, repeat, typeOfEvent } from '@threadkeep/util';
 import { Flusher } from './flusher.js';
 import { showRecentNotes } from './recent-notes.js';
 import { config, options } from './settings.js';

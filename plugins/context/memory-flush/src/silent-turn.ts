@@ -1,3 +1,4 @@
+import { isSilent, metered, sessionModels } from '@threadkeep/conventions';
 import {
   type AssistantMessage,
   type CachedConversation,
@@ -19,13 +20,12 @@ import { extendConversation } from '@threadkeep/summarize';
 import {
   countMessages,
   countPrompt,
-  isSilent,
   outgoingMessages,
   renderInStages,
   screenMessages,
   textOf,
 } from '@threadkeep/transcript';
-import { localTime, metered, sessionModels } from '@threadkeep/util';
+import { localTime } from '@threadkeep/util';
 import { withUnusedIds } from './call-ids.js';
 import { addLines, bulletsIn, noteTools } from './note-tools.js';
 import type { Settings } from './settings.js';

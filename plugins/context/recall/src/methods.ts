@@ -1,5 +1,5 @@
+import { findSession, SESSION_KINDS, sessionKindOf } from '@threadkeep/conventions';
 import { agentIdOf, z } from '@threadkeep/sdk';
-import { findSession, SESSION_KINDS, sessionKindOf } from '@threadkeep/util';
 import type { Indexes } from './indexes.js';
 import type { Sessions } from './search.js';
 import type { RecallApi } from './settings.js';

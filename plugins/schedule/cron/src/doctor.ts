@@ -1,5 +1,5 @@
+import { checkAddress } from '@threadkeep/conventions';
 import { type Finding, type Host, messageOf } from '@threadkeep/sdk';
-import { checkAddress } from '@threadkeep/util';
 import { ignoredFields, type Job } from './job.js';
 import { describeUnrunnable, type JobBook } from './jobs.js';
 import type { JobMessages } from './message.js';

@@ -1,3 +1,4 @@
+import { ownerAddress, replyAddress } from '@threadkeep/conventions';
 import {
   agentIdOf,
   type Host,
@@ -7,7 +8,6 @@ import {
   type Route,
   type SessionRow,
 } from '@threadkeep/sdk';
-import { ownerAddress, replyAddress } from '@threadkeep/util';
 import type { Job } from './job.js';
 import { reminderMessage } from './reminders.js';
 import type { Config } from './settings.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { checkAddress } from '@threadkeep/conventions';
 import { type Host, messageOf, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
-import { checkAddress } from '@threadkeep/util';
 import { checkJobs } from './doctor.js';
 import { stateOf } from './earlier-runs.js';
 import { checkSupported, identityOf, type Job, newJobSchema, nextRun } from './job.js';

@@ -1,3 +1,4 @@
+import { contextEntryOnce, replyAddress } from '@threadkeep/conventions';
 import {
   CUSTOM_MESSAGES,
   type HookResult,
@@ -7,7 +8,6 @@ import {
   type PluginApi,
   type Turn,
 } from '@threadkeep/sdk';
-import { contextEntryOnce, replyAddress } from '@threadkeep/util';
 import type { Job } from './job.js';
 import type { JobBook } from './jobs.js';
 

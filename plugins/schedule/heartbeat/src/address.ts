@@ -1,5 +1,5 @@
+import { ownerAddress, replyAddress } from '@threadkeep/conventions';
 import type { Host, Origin } from '@threadkeep/sdk';
-import { ownerAddress, replyAddress } from '@threadkeep/util';
 import type { Config, Settings } from './settings.js';
 
 /** Where a heartbeat in this session sends its answer, if anywhere. */

@@ -1,6 +1,5 @@
+import { visibleEntries, withEntryId } from '@threadkeep/conventions';
 import { agentIdOf, type Entry, type Host, type SessionEvent, type SessionRow } from '@threadkeep/sdk';
-import { visibleEntries } from '@threadkeep/transcript';
-import { withEntryId } from '@threadkeep/util';
 import type { Client, Clients } from './clients.js';
 import { PROTOCOLS } from './settings.js';
 

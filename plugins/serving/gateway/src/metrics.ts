@@ -1,5 +1,6 @@
+import { figuresOf } from '@threadkeep/conventions';
 import type { CallPurpose, Host, InboxHealth, SessionEvent, TurnOutcome, Usage } from '@threadkeep/sdk';
-import { figuresOf, withDeadline } from '@threadkeep/util';
+import { withDeadline } from '@threadkeep/util';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Clients } from './clients.js';
 

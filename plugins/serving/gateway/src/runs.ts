@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { RUN_PREFIX, runIdOf } from '@threadkeep/conventions';
 import { type AcceptOptions, type Host, type InboundMessage, type PluginApi, type Tap, z } from '@threadkeep/sdk';
-import { Lanes, RUN_PREFIX, runIdOf } from '@threadkeep/util';
+import { Lanes } from '@threadkeep/util';
 import type { Clients } from './clients.js';
 import { RunEvents } from './run-events.js';
 import { quoteOf, requireExpected } from './shown-conversation.js';

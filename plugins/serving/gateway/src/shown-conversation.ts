@@ -1,7 +1,7 @@
 // What a client says of the conversation that it shows: which it is, where it ends, and which message it replies to.
+import { requireSessionId, visibleEntries, type VisibleEntry } from '@threadkeep/conventions';
 import { type Host, ThreadkeepError } from '@threadkeep/sdk';
-import { excerpt, textOf, type VisibleEntry, visibleEntries } from '@threadkeep/transcript';
-import { requireSessionId } from '@threadkeep/util';
+import { excerpt, textOf } from '@threadkeep/transcript';
 import { ProtocolError } from './errors.js';
 
 const RECENT_MESSAGES = 200;

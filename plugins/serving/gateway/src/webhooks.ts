@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { checkAddress, replyAddress } from '@threadkeep/conventions';
 import {
   agentIdOf,
   callPlugin,
@@ -9,7 +10,6 @@ import {
   ThreadkeepError,
   z,
 } from '@threadkeep/sdk';
-import { checkAddress, replyAddress } from '@threadkeep/util';
 
 const agentSchema = z.strictObject({
   // OpenClaw's callers send this, which means nothing here.

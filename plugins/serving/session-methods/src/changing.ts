@@ -1,6 +1,6 @@
+import { findSession, modelChoicePatch, requireSessionId, resolveExactly } from '@threadkeep/conventions';
 import { agentIdOf, callPlugin, type PluginApi, type Session, ThreadkeepError, z } from '@threadkeep/sdk';
 import { assistantMessage } from '@threadkeep/transcript';
-import { findSession, modelChoicePatch, requireSessionId, resolveExactly } from '@threadkeep/util';
 
 const level = z.string().max(40).nullable();
 const INJECTED = { provider: 'openclaw', id: 'gateway-injected', api: 'openai-responses', contextWindow: 0 };

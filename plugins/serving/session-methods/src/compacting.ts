@@ -1,5 +1,5 @@
+import { findSession } from '@threadkeep/conventions';
 import { type Checkpoint, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
-import { findSession } from '@threadkeep/util';
 
 const address = { key: z.string(), agentId: z.string().optional() };
 const atCheckpoint = { ...address, checkpointId: z.string().min(1) };

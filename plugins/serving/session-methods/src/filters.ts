@@ -1,5 +1,5 @@
+import { sessionKindOf } from '@threadkeep/conventions';
 import { agentIdOf, type Host, type KeyedRow, normalizeAgentId, parseKey, z } from '@threadkeep/sdk';
-import { sessionKindOf } from '@threadkeep/util';
 import { hasActiveRun } from './summary.js';
 
 /** The parameters that choose among the sessions of a list. */

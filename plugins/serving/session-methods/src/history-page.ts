@@ -1,7 +1,7 @@
 // `chat.history` as protocol 4 has it: messages with ids, in pages.
+import { runIdOf, visibleEntries, type VisibleEntry, withEntryId } from '@threadkeep/conventions';
 import { agentIdOf, type Host, type Message, type SessionRow, ThreadkeepError, z } from '@threadkeep/sdk';
-import { history, type VisibleEntry, visibleEntries } from '@threadkeep/transcript';
-import { runIdOf, withEntryId } from '@threadkeep/util';
+import { history } from '@threadkeep/transcript';
 import { readConversation, shortened } from './conversation.js';
 import { defaultsOf, summarizeFor } from './summary.js';
 

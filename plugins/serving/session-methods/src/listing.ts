@@ -1,6 +1,6 @@
+import { findSession, visibleMessages } from '@threadkeep/conventions';
 import { agentIdOf, type Host, type KeyedRow, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
-import { excerpt, history, isUserRequest, textOf, visibleMessages } from '@threadkeep/transcript';
-import { findSession } from '@threadkeep/util';
+import { excerpt, history, isUserRequest, textOf } from '@threadkeep/transcript';
 import { filterRows, filterSchema } from './filters.js';
 import { defaultsOf, summarizeFor } from './summary.js';
 

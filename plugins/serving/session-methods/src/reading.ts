@@ -1,6 +1,6 @@
+import { findSession, visibleMessages } from '@threadkeep/conventions';
 import { type Host, type Message, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
-import { excerpt, textOf, visibleMessages } from '@threadkeep/transcript';
-import { findSession } from '@threadkeep/util';
+import { excerpt, textOf } from '@threadkeep/transcript';
 import { readConversation, shortened } from './conversation.js';
 import { historyPage, pagingSchema } from './history-page.js';
 

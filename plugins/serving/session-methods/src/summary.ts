@@ -1,5 +1,5 @@
+import { sessionKindOf } from '@threadkeep/conventions';
 import { agentIdOf, type Host, type KeyedRow, type SessionRow } from '@threadkeep/sdk';
-import { sessionKindOf } from '@threadkeep/util';
 
 /** Rows can hold large fields from other programs, so a list shows only these. */
 const SHOWN =

@@ -1,3 +1,4 @@
+import { sessionModels } from '@threadkeep/conventions';
 import {
   agentIdOf,
   type Budget,
@@ -8,7 +9,6 @@ import {
   type TurnResult,
   z,
 } from '@threadkeep/sdk';
-import { sessionModels } from '@threadkeep/util';
 import { followSteps } from './steps.js';
 
 /** What the `status` method returns. The model, context and budget are the session's. */

@@ -1,5 +1,6 @@
+import { parseCommand } from '@threadkeep/conventions';
 import { type Command, definePlugin, type InboundMessage, type Plugin, type Route, type Turn } from '@threadkeep/sdk';
-import { BUNDLED, parseCommand } from '@threadkeep/util';
+import { BUNDLED } from '@threadkeep/util';
 import { modelCommand } from './model.js';
 import { statusCommand } from './status.js';
 import { toggles } from './toggles.js';

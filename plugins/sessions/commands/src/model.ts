@@ -1,5 +1,5 @@
+import { modelChoicePatch, sessionModels } from '@threadkeep/conventions';
 import { type Command, type Host, modelName } from '@threadkeep/sdk';
-import { modelChoicePatch, sessionModels } from '@threadkeep/util';
 import { explain, sessionInForce } from './in-force.js';
 
 export function modelCommand(host: Host): Command {

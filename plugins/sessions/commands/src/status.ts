@@ -1,5 +1,5 @@
+import { sessionModels } from '@threadkeep/conventions';
 import { type Command, type Host, type ModelInfo, modelName, type Turn } from '@threadkeep/sdk';
-import { sessionModels } from '@threadkeep/util';
 import { explain, sessionInForce } from './in-force.js';
 
 const count = (tokens: number): string => tokens.toLocaleString('en-US');

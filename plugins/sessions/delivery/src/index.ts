@@ -1,14 +1,14 @@
-import { definePlugin, type Delivery, type Plugin, type Turn, type Withheld } from '@threadkeep/sdk';
 import {
   couldBeSilent,
   isIdleAnswer,
   isSilent,
-  textOf,
   withoutClosingToken,
   withoutControlTags,
   withoutPossibleTags,
   withoutPossibleToken,
-} from '@threadkeep/transcript';
+} from '@threadkeep/conventions';
+import { definePlugin, type Delivery, type Plugin, type Turn, type Withheld } from '@threadkeep/sdk';
+import { textOf } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
 import { maySend, sendCommand, sendPolicySchema } from './send-policy.js';
 

@@ -1,4 +1,5 @@
 // A request that has no answer looks to a model like one that it should answer now. These keep it from that.
+import { givenUpNote, ONLY_IF_ASKED, wholeRequest } from '@threadkeep/conventions';
 import {
   CUSTOM_MESSAGES,
   type Entry,
@@ -13,10 +14,8 @@ import {
   type ContextItem,
   entryMessage,
   excerpt,
-  givenUpNote,
   isInterrupted,
   latestCompaction,
-  ONLY_IF_ASKED,
   outgoingItems,
   screenMessages,
   textOf,
@@ -24,7 +23,6 @@ import {
   type Trim,
   trimEntry,
   trimsIn,
-  wholeRequest,
 } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import type { Dispatcher } from './dispatcher.js';

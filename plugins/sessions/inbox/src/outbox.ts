@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { SEND_DEADLINE } from '@threadkeep/conventions';
 import type { Channel, Host, Origin } from '@threadkeep/sdk';
-import { hashOf, inTime, Lanes, SEND_DEADLINE } from '@threadkeep/util';
+import { hashOf, inTime, Lanes } from '@threadkeep/util';
 import { addressLane, type MessageItem, type ReplyBody } from './items.js';
 
 /** The way from a turn to a channel. Replies go through the queue. Drafts are a courtesy, and go straight or not at all. */

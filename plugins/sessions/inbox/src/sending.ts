@@ -1,5 +1,6 @@
+import { piecesOf } from '@threadkeep/conventions';
 import { type Host, isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
-import { piecesOf, untilAborted } from '@threadkeep/util';
+import { untilAborted } from '@threadkeep/util';
 import { type Claim, leftUnfinished } from './claim.js';
 import { recordDelivered, recordUnsent } from './delivery-record.js';
 import type { ReplyBody, ReplyItem } from './items.js';

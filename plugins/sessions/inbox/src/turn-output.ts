@@ -1,5 +1,6 @@
+import { SEND_DEADLINE } from '@threadkeep/conventions';
 import { type Delivery, type FollowOptions, type Host, messageOf, type Origin } from '@threadkeep/sdk';
-import { inTime, retry, SEND_DEADLINE, STORAGE_BACKOFF } from '@threadkeep/util';
+import { inTime, retry, STORAGE_BACKOFF } from '@threadkeep/util';
 import { type Claim, leftUnfinished } from './claim.js';
 import type { MessageBody } from './items.js';
 import type { Outbox } from './outbox.js';

@@ -1,3 +1,4 @@
+import { findSession } from '@threadkeep/conventions';
 import {
   type Command,
   definePlugin,
@@ -7,7 +8,7 @@ import {
   type Snapshot,
   z,
 } from '@threadkeep/sdk';
-import { BUNDLED, findSession } from '@threadkeep/util';
+import { BUNDLED } from '@threadkeep/util';
 import { conversationCommands } from './earlier.js';
 import { forkChange } from './fork.js';
 import { registerMethods } from './methods.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { findSession, modelChoicePatch, requireSessionId, RUN_PREFIX } from '@threadkeep/conventions';
 import { type Host, type PluginApi, z } from '@threadkeep/sdk';
-import { findSession, modelChoicePatch, RUN_PREFIX, requireSessionId } from '@threadkeep/util';
 import { listConversations, resume } from './earlier.js';
 import { forkChange } from './fork.js';
 import { reset } from './reset.js';

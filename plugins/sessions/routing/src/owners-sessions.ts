@@ -1,3 +1,4 @@
+import { replyAddress } from '@threadkeep/conventions';
 import {
   type Host,
   type InboundMessage,
@@ -7,7 +8,7 @@ import {
   type SessionRow,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { hashOf, replyAddress } from '@threadkeep/util';
+import { hashOf } from '@threadkeep/util';
 import type { SenderLists } from './senders.js';
 import type { SessionSettings } from './settings.js';
 import { isInternal } from './trust.js';

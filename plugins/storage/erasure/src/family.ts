@@ -1,3 +1,4 @@
+import { resolveExactly } from '@threadkeep/conventions';
 import {
   agentIdOf,
   fullKey,
@@ -10,7 +11,6 @@ import {
   type SessionRow,
 } from '@threadkeep/sdk';
 import { isThreadOf } from '@threadkeep/storage-kit';
-import { resolveExactly } from '@threadkeep/util';
 
 /** A thread or topic of the conversation, or one run of a job. */
 function isPartOf(parentKey: string, key: string): boolean {

@@ -1,3 +1,4 @@
+import { sessionModels } from '@threadkeep/conventions';
 import {
   type AssistantMessage,
   type Finding,
@@ -14,7 +15,7 @@ import {
   type ToolCall,
 } from '@threadkeep/sdk';
 import { textOf, toolCalls } from '@threadkeep/transcript';
-import { hashOf, Lanes, sessionModels, withDeadline } from '@threadkeep/util';
+import { hashOf, Lanes, withDeadline } from '@threadkeep/util';
 
 /** A local server may have to load the model, and to read the system prompt on a CPU. */
 const TIMEOUT_MS = 120_000;

@@ -1,6 +1,7 @@
+import { markedText } from '@threadkeep/conventions';
 import type { Message } from '@threadkeep/sdk';
 import { quoteLine, statementsIn } from '@threadkeep/summarize';
-import { isUserRequest, markedText, sliceText, textOf, toolCalls } from '@threadkeep/transcript';
+import { isUserRequest, sliceText, textOf, toolCalls } from '@threadkeep/transcript';
 
 const DECISION =
   /\b(?:decided|decision|agreed|chose|settled on|we(?:'ll| will) (?:use|go)|going with|instead of|root cause|the (?:issue|problem|bug|fix) (?:is|was)|is (?:now )?(?:booked|confirmed|fixed|done)|has been|have been|successfully)\b|quyết định|đã chốt|결정|완료|원인|决定|已经|原因/i;

@@ -1,3 +1,4 @@
+import { replyAddress } from '@threadkeep/conventions';
 import {
   CUSTOM_MESSAGES,
   type Delivery,
@@ -8,7 +9,7 @@ import {
   type Turn,
 } from '@threadkeep/sdk';
 import { escapeTags, excerpt } from '@threadkeep/transcript';
-import { hashOf, replyAddress } from '@threadkeep/util';
+import { hashOf } from '@threadkeep/util';
 
 const LOGS = 'announced/';
 const KEPT = { messages: 5, chars: 4000 };

@@ -1,3 +1,4 @@
+import { isIdleAnswer, withoutControlTags } from '@threadkeep/conventions';
 import {
   type Branch,
   CUSTOM_ENTRIES,
@@ -7,7 +8,7 @@ import {
   parseKey,
   type Settlement,
 } from '@threadkeep/sdk';
-import { history, isIdleAnswer, textOf, withoutControlTags } from '@threadkeep/transcript';
+import { history, textOf } from '@threadkeep/transcript';
 
 const isRequest = (entry: Entry): boolean => entry.type === 'message' && entry.message.role === 'user';
 

@@ -1,5 +1,5 @@
+import { contextEntryOnce } from '@threadkeep/conventions';
 import { CUSTOM_MESSAGES, parseKey, type Turn } from '@threadkeep/sdk';
-import { contextEntryOnce } from '@threadkeep/util';
 
 const CONTENT = 'System notice: the next message is an event from a webhook. The user did not write it.';
 

@@ -1,14 +1,6 @@
+import { isSilent } from '@threadkeep/conventions';
 import type { AssistantMessage, Entry, Message } from '@threadkeep/sdk';
-import {
-  entryMessage,
-  excerpt,
-  failureOf,
-  isInjected,
-  isSilent,
-  promptTokens,
-  textOf,
-  toolCalls,
-} from '@threadkeep/transcript';
+import { entryMessage, excerpt, failureOf, isInjected, promptTokens, textOf, toolCalls } from '@threadkeep/transcript';
 import { markOf, type Marks } from './marks.js';
 
 const TEXT_CHARS = { message: 20_000, whole: 500_000, call: 2000 };

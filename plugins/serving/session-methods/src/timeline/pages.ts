@@ -1,6 +1,7 @@
+import { findSession } from '@threadkeep/conventions';
 import { type Branch, type PluginApi, type Route, ThreadkeepError, z } from '@threadkeep/sdk';
 import { isInjected, isInterrupted, outgoingItems } from '@threadkeep/transcript';
-import { findSession, pacer } from '@threadkeep/util';
+import { pacer } from '@threadkeep/util';
 import { droppedBy } from './dropped.js';
 import { isItem, type Item, itemOf } from './items.js';
 import { Marks } from './marks.js';

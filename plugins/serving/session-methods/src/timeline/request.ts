@@ -1,6 +1,6 @@
-import { type ModelRequest, modelName, parseKey, type PluginApi, type ToolSpec, z } from '@threadkeep/sdk';
+import { findSession, sizingModel } from '@threadkeep/conventions';
+import { modelName, type ModelRequest, parseKey, type PluginApi, type ToolSpec, z } from '@threadkeep/sdk';
 import { countOverhead, outgoingMessages, toModelMessage } from '@threadkeep/transcript';
-import { findSession, sizingModel } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { type Content, contentOf } from './items.js';
 

@@ -1,7 +1,6 @@
 import type { Branch, Message } from '@threadkeep/sdk';
-import { entryMessage } from './context.js';
+import { entryMessage, textOf } from '@threadkeep/transcript';
 import { withoutControlTags } from './control-tags.js';
-import { textOf } from './messages.js';
 import { isSilent, withoutClosingToken } from './silence.js';
 
 /** A message as a chat shows it: undefined for summaries and hidden context, and without silent text. */

@@ -1,16 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Exchange, Message, ModelRequest, RequestContext, Tap, TapOptions } from '@threadkeep/sdk';
-import {
-  matchMessages,
-  noteChanged,
-  onlyAdds,
-  removalKey,
-  type Removals,
-  removalsEntry,
-  removalsIn,
-  sourceOf,
-} from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
+import { matchMessages, noteChanged, onlyAdds, sourceOf } from './changed.js';
+import { removalKey, type Removals, removalsEntry, removalsIn } from './removals.js';
 
 type PrepareTap = Tap<'prepareContext'>;
 

@@ -1,5 +1,5 @@
+import { isInCodeOrQuotes } from '@threadkeep/transcript';
 import { withoutThoughts } from './silence.js';
-import { isInCodeOrQuotes } from './tag-mentions.js';
 
 // Prompts and histories from OpenClaw teach a model to steer its delivery with these.
 const TAG = /\[\[ ?(?:reply_to_current|reply_to ?: ?[^\]\n]{0,100}|audio_as_voice) ?\]\][ \t]?/gi;

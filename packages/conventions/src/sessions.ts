@@ -1,0 +1,51 @@
+import {
+  agentIdOf,
+  fullKey,
+  type Host,
+  type KeyedRow,
+  parseKey,
+  type Route,
+  type SessionRow,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
+
+/** The route and row of a session that a caller named. Fails with `NO_SESSION` if there is none. */
+export async function findSession(
+  host: Host,
+  { key, agentId }: { key: string; agentId?: string },
+): Promise<{ route: Route; row: SessionRow }> {
+  const route = await host.resolve(key, agentId);
+  const row = await host.use('storage').get(route.key);
+  if (row) return { route, row };
+  throw new ThreadkeepError('NO_SESSION', `There is no session ${route.key}. "threadkeep sessions" lists them.`);
+}
+
+/** Fails with `SESSION_CHANGED` if the caller named a conversation, and the key is not in that one. */
+export function requireSessionId(row: SessionRow | undefined, expected: string | undefined): void {
+  if (expected === undefined || row?.sessionId === expected) return;
+  throw new ThreadkeepError(
+    'SESSION_CHANGED',
+    'The session is not in the conversation that the request names, so nothing was done. Read it again for its sessionId.',
+  );
+}
+
+/**
+ * Resolves a key whose data is to be exported or removed. Routing takes `agent:<id>:main` for the main session whatever
+ * `session.mainKey` is, but here a full key means itself: it may be the former main session's.
+ */
+export async function resolveExactly(host: Host, key: string, agentId?: string): Promise<Route> {
+  const route = await host.resolve(key, agentId);
+  const named = parseKey(key.trim());
+  const rest = named.rest.toLowerCase();
+  if (!route.main || named.agentId === undefined || rest === parseKey(route.key).rest.toLowerCase()) return route;
+  return { ...route, key: fullKey(agentIdOf(route.key), rest), main: false };
+}
+
+/** The kinds by which lists and searches filter sessions. */
+export const SESSION_KINDS = ['direct', 'group', 'cron'] as const;
+
+export function sessionKindOf({ key, row }: KeyedRow): (typeof SESSION_KINDS)[number] {
+  const { chatType = 'direct', automation } = parseKey(key);
+  if (chatType !== 'direct' || (row.chatType ?? 'direct') !== 'direct') return 'group';
+  return automation === 'cron' ? 'cron' : 'direct';
+}
