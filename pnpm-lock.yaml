@@ -853,6 +853,9 @@ importers:
       '@threadkeep/conventions':
         specifier: workspace:*
         version: link:../../../packages/conventions
+      '@threadkeep/formats':
+        specifier: workspace:*
+        version: link:../../../packages/formats
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk
@@ -913,6 +916,9 @@ importers:
       '@threadkeep/conventions':
         specifier: workspace:*
         version: link:../../../packages/conventions
+      '@threadkeep/formats':
+        specifier: workspace:*
+        version: link:../../../packages/formats
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../../../packages/sdk

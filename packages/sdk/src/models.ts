@@ -20,6 +20,54 @@ export interface ModelInfo {
   priceStepTokens?: number;
   /** How long the provider keeps a prompt in its cache; five minutes if absent, and 0 if it keeps none. */
   cacheTtlMs?: number;
+  /** Read it with `traitsOf(model)`, which also knows a model that came without. */
+  traits?: ModelTraits;
+}
+
+/** How hard a model is asked to think. */
+export type ThinkingLevel = 'off' | 'minimal' | 'low' | 'medium' | 'high' | 'xhigh';
+
+/** What a model and its API demand of a request, and what they offer. An absent value is not known. */
+export interface ModelTraits {
+  /** In one request. */
+  maxImages?: number;
+  /** Of one image, decoded. */
+  maxImageBytes: number;
+  maxRequestBytes?: number;
+  /** A regular expression that the id of each tool call must match. */
+  callIdPattern: string;
+  /** User and assistant must take turns. */
+  alternates: boolean;
+  /** A message with tool calls may hold no text. */
+  callsStandAlone: boolean;
+  /** A user's message may not follow tool results directly. */
+  needsAnswerAfterResults: boolean;
+  /** Thinking is valid only under the exact prompt that it answered. */
+  bindsThinking: boolean;
+  /** What the model's earlier tool calls must be sent back with. */
+  passesBack?: 'reasoning_content' | 'call signatures';
+  thinkingLevels?: readonly ThinkingLevel[];
+  /** It is given a number of tokens to think for, and not a level. */
+  takesThinkingBudget?: boolean;
+  thinksUnasked?: boolean;
+  /** `unopened`: its text may start inside reasoning, with no opening tag. `separate`: its text never holds any. */
+  reasoningText?: 'unopened' | 'separate';
+  cache: CacheTraits;
+}
+
+/** How a provider caches a model's prompts. Prices are multiples of the price of input. */
+export interface CacheTraits {
+  /** `marks`: only up to the marks in a request. `optional`: unasked, but a request can decline. `automatic`: always. */
+  kind: 'marks' | 'optional' | 'automatic';
+  /** Five minutes if absent. `ModelInfo.cacheTtlMs` has the lifetime under the config. */
+  ttlMs?: number;
+  /** The lifetime with `cacheRetention: "long"`; absent if that cannot be asked for. */
+  longTtlMs?: number;
+  readPrice: number;
+  writePrice: number;
+  longWritePrice?: number;
+  /** A shorter prefix is not cached. */
+  minTokens?: number;
 }
 
 /** Everything that one model call is given. */
@@ -103,6 +151,40 @@ export interface Models extends ChatRelay {
 export type ModelFailure =
   'overflow' | 'rate_limit' | 'billing' | 'auth' | 'overloaded' | 'invalid_request' | 'refused' | 'unreachable';
 
+/** What a provider's error finds fault with. One error may name several things, and not all of them need be its cause. */
+export type Blame =
+  // The size of the request, and parts of its history.
+  | 'bytes'
+  | 'history'
+  | 'thinking'
+  | 'image'
+  | 'file'
+  | 'link'
+  | 'encrypted reasoning'
+  | 'missing reasoning'
+  // What the model or its server cannot do.
+  | 'vision'
+  | 'tools'
+  | 'chat completions'
+  | 'shared window'
+  | 'thinking level'
+  | 'thinking off'
+  // Parameters, by OpenAI's names.
+  | 'reasoning_effort'
+  | 'reasoning_content'
+  | 'max_tokens'
+  | 'stream_options'
+  | 'chat_template_kwargs'
+  | 'prompt_cache_key'
+  | 'prompt_cache_retention'
+  | 'temperature'
+  | 'top_p'
+  | 'top_k'
+  | 'frequency_penalty'
+  | 'presence_penalty'
+  | 'seed'
+  | 'stop';
+
 const RETRYABLE_FAILURES: readonly ModelFailure[] = ['rate_limit', 'overloaded', 'unreachable'];
 
 /** What a model call is for. */
@@ -114,15 +196,21 @@ export class ModelError extends ThreadkeepError {
   readonly usage?: Usage;
   /** On an overflow, the window that the server stated, once that is confirmed. */
   readonly contextWindow?: number;
+  /** The provider's HTTP status, if it stated one. */
+  readonly status?: number;
+  /** From `parseFailure`. Ask `isBlamed(error, 'thinking')`, which also reads an error that has none. */
+  readonly blames?: readonly Blame[];
 
   constructor(
     readonly kind: ModelFailure,
     message: string,
-    options?: FailureOptions & { usage?: Usage; contextWindow?: number },
+    options?: FailureOptions & Pick<Partial<ModelError>, 'usage' | 'contextWindow' | 'status' | 'blames'>,
   ) {
     super('MODEL_FAILED', message, { retryable: RETRYABLE_FAILURES.includes(kind), ...options });
     this.usage = options?.usage;
     this.contextWindow = options?.contextWindow;
+    this.status = options?.status;
+    this.blames = options?.blames;
   }
 }
 

@@ -81,8 +81,8 @@ export interface CallPlan<Native> {
   signal?: AbortSignal;
   /** Calls the same model for housekeeping, perhaps after this call has ended. */
   complete(this: void, request: NativeRequest<Native>): Promise<NativeAnswer<Native>>;
-  /** Reads what the model or `complete` threw. The status is absent for an error inside a stream. */
-  describeError(this: void, error: unknown): { status?: number; body: string };
+  /** Reads what the model or `complete` threw, unless that is a `ModelError`. The status is absent for an error inside a stream. */
+  describeError?(this: void, error: unknown): { status?: number; body: string };
 }
 
 /** One model call under way. End it with `finish` or `fail`. */

@@ -3,11 +3,6 @@ import type { AssistantMessage, Branch, Message } from '@threadkeep/sdk';
 import { history } from './context.js';
 import { sinceLastRewrite } from './trims.js';
 
-/** Whether a provider's reason for refusing a request is the thinking in its history. */
-export function blamesThinking(reason: string): boolean {
-  return /signature|`(redacted_)?thinking`|bound to a different conversation/i.test(reason);
-}
-
 /** The messages from before the last compaction or trim, whose signatures no longer fit. */
 export function messagesBeforeLastRewrite(branch: Branch): Message[] {
   return history(branch.slice(0, branch.length - sinceLastRewrite(branch).length));

@@ -31,3 +31,4 @@ export {
   toModelMessage,
   toolCalls,
 } from '@threadkeep/transcript';
+export { type FailureReport, isBlamed, type ParsedFailure, parseFailure, traitsOf } from '@threadkeep/formats';

@@ -1,5 +1,5 @@
+import { parseObject } from '@threadkeep/formats';
 import { z } from '@threadkeep/sdk';
-import { parseObject } from './json.js';
 import { type Provider, versioned } from './providers.js';
 import type { Target } from './target.js';
 

@@ -1,10 +1,10 @@
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
+import { mergeJson } from '@threadkeep/formats';
 import { checkSent, toCallOptions } from './answer-settings.js';
 import type { Adapter, Block } from './apis/adapter.js';
 import { Failure } from './failure.js';
-import { mergeJson } from './json.js';
 import type { Plan } from './plan.js';
-import { StreamReader, type Streamed } from './stream.js';
+import { type Streamed, StreamReader } from './stream.js';
 import { Transport } from './transport.js';
 
 /** How long a server may send nothing but keep-alives. */

@@ -1,6 +1,6 @@
 // OpenAI's models label what they say while working as commentary, which is no part of the answer.
+import { parseObject } from '@threadkeep/formats';
 import type { Block } from './apis/adapter.js';
-import { parseObject } from './json.js';
 
 /** The phase of a message item. As in pi's transcripts, it is kept in the block's signature. */
 export function phaseOf(block: Block): string | undefined {

@@ -1,19 +1,7 @@
 import type { APICallError } from '@ai-sdk/provider';
-import { classify, statedSizes } from '@threadkeep/formats';
+import { parseFailure } from '@threadkeep/formats';
 import { Failure } from './failure.js';
-import { parseObject } from './json.js';
 import type { Target } from './target.js';
-
-/** Error pages can be huge, and what matters in an error comes early. */
-const LONGEST_BODY = 8000;
-
-/** The innermost message of an error body. OpenRouter nests the upstream body, as text, in `metadata.raw`. */
-function messageIn(body: unknown): string {
-  const parsed = typeof body === 'string' ? parseObject(body) : body;
-  if (typeof parsed !== 'object' || !parsed) return typeof body === 'string' ? body : '';
-  const { metadata, error, message, detail } = parsed as Record<string, unknown> & { metadata?: { raw?: unknown } };
-  return [metadata?.raw, error, message, detail].map(messageIn).find(Boolean) ?? JSON.stringify(parsed);
-}
 
 function retryAfterMs(headers: Record<string, string>, text: string, now: number): number | undefined {
   const [, limit, requested] = /limit (\d+), requested (\d+)/i.exec(text) ?? [];
@@ -49,17 +37,12 @@ export function diagnose(error: unknown, { provider }: Target, now: number): Fai
   const report = reportIn(error);
   if (!report) return new Failure('unreachable', rootCause(error as Error));
 
-  const { status, body, headers = {} } = report;
-  const message = messageIn(body);
-  // Codes and types around the message count too, but only the unwrapped message is free of JSON escapes.
-  const text = body && `${message.slice(0, LONGEST_BODY)}"${body.slice(0, LONGEST_BODY)}`;
-  const said = [status && `HTTP ${status}`, message].filter(Boolean).join(': ');
-  const kind = classify(status, text, `${provider.id} ${provider.baseUrl}`);
-  if (kind === 'overflow') return new Failure(kind, said, statedSizes(status, text));
+  const { kind, said, ...details } = parseFailure(report, `${provider.id} ${provider.baseUrl}`);
+  const { status } = details;
   const isMisaddressed = kind === 'invalid_request' && status && (status === 404 || status < 400);
   return new Failure(kind, said, {
-    status,
-    waitMs: retryAfterMs(headers, text, now),
+    ...details,
+    waitMs: kind === 'overflow' ? undefined : retryAfterMs(report.headers ?? {}, report.body.slice(0, 8000), now),
     advice: isMisaddressed
       ? `was not found; check the model's id and models.providers.${provider.id}.baseUrl`
       : undefined,

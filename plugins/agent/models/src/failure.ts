@@ -1,11 +1,9 @@
-import type { StatedSizes } from '@threadkeep/formats';
+import type { ParsedFailure } from '@threadkeep/formats';
 import { ModelError, type ModelFailure, type Usage } from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
 import type { Target } from './target.js';
 
-interface Details extends StatedSizes {
-  /** The HTTP status. */
-  status?: number;
+interface Details extends Partial<Omit<ParsedFailure, 'kind' | 'said'>> {
   /** How long the provider asks us to wait; `Infinity` when no short wait can help. */
   waitMs?: number;
   /** The cause and the fix, when there is better to say than the kind's usual words. */
@@ -48,7 +46,12 @@ export function toModelError(
   // Redacted before it is shortened, since half a secret would not be recognised.
   const said = excerpt(redact(failure.message).replace(/\s+/g, ' ').trim(), QUOTED_CHARS).replace(/\.$/, '');
   const advice = failure.details.advice ?? ADVICE[failure.kind](target.provider);
-  const { waitMs } = failure.details;
+  const { waitMs, status, blames = [] } = failure.details;
   const retryAfterMs = Number.isFinite(waitMs) ? waitMs : undefined;
-  return new ModelError(failure.kind, `${target.name} ${advice} (${said}).`, { retryAfterMs, ...known });
+  return new ModelError(failure.kind, `${target.name} ${advice} (${said}).`, {
+    retryAfterMs,
+    status,
+    blames,
+    ...known,
+  });
 }

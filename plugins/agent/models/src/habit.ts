@@ -1,13 +1,12 @@
 import type { ReasoningHabit } from '@threadkeep/transcript';
-import { isClosedModel, mayThinkUnopened } from './families.js';
 import type { Plan } from './plan.js';
 import type { Quirks } from './quirks.js';
 import type { Target } from './target.js';
 
 /** How a model is expected to write its reasoning, by its last answer and its family. */
-export function habitOf({ id, provider }: Target, { thinksUnopened }: Quirks): ReasoningHabit | undefined {
-  if (isClosedModel(id) && !provider.selfHosted) return 'separate';
-  const isSuspect = provider.api === 'openai-completions' && mayThinkUnopened(id);
+export function habitOf({ traits }: Target, { thinksUnopened }: Quirks): ReasoningHabit | undefined {
+  if (traits.reasoningText === 'separate') return 'separate';
+  const isSuspect = traits.reasoningText === 'unopened';
   if (thinksUnopened ?? isSuspect) return 'unopened';
   return thinksUnopened === false && !isSuspect ? 'plain' : undefined;
 }

@@ -1,4 +1,5 @@
-import { type AssistantMessage, type CallOptions, isModelError, type ModelRequest } from '@threadkeep/sdk';
+import { isBlamed } from '@threadkeep/formats';
+import type { AssistantMessage, CallOptions, ModelRequest } from '@threadkeep/sdk';
 import { countPrompt, promptTokens } from '@threadkeep/transcript';
 import type { Discovery } from './discovery.js';
 import { Failure, toModelError } from './failure.js';
@@ -11,8 +12,6 @@ import type { Windows } from './windows.js';
 
 /** Started without `--parallel`, llama.cpp has this many slots, and they share its window. */
 const DEFAULT_SLOTS = 4;
-/** What llama.cpp tells every running request when that shared window is full. */
-const SHARED_WINDOW_FULL = /context size has been exceeded/i;
 const USUAL_ANSWER_TOKENS = 512;
 
 type Call = (options: CallOptions) => Promise<AssistantMessage>;
@@ -68,8 +67,7 @@ export class LocalServers {
     try {
       return await (needsMeasuring ? this.#sendMeasured(target, request, signal, call) : call());
     } catch (error) {
-      const wasCrowdedOut = isModelError(error) && SHARED_WINDOW_FULL.test(error.message);
-      if (!wasCrowdedOut) throw error;
+      if (!isBlamed(error, 'shared window')) throw error;
       this.#crowded.add(target.name);
       return this.#sendMeasured(target, request, signal, call);
     }

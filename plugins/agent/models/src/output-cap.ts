@@ -1,4 +1,4 @@
-import type { StatedSizes } from '@threadkeep/formats';
+import type { ParsedFailure } from '@threadkeep/formats';
 
 /** With less room than this for the answer, compacting is better than answering. */
 const leastRoom = (window: number): number => Math.min(1024, Math.ceil(window / 8));
@@ -16,7 +16,7 @@ export function fittingCap(longest: number, window: number, promptTokens: number
 /** A cap that would have fitted, if only the cap made the request overflow. */
 export function loweredCap(
   cap: number,
-  { limit, prompt }: StatedSizes,
+  { limit, prompt }: Partial<ParsedFailure>,
   counted: number | undefined,
 ): number | undefined {
   const size = prompt ?? (counted && counted * 1.2);

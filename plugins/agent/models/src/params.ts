@@ -1,10 +1,7 @@
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
-import { gptVersion } from './families.js';
-import { mergeJson } from './json.js';
+import { mergeJson } from '@threadkeep/formats';
 import type { ParamsEntry, Settings } from './settings.js';
 import type { Target } from './target.js';
-
-const MINUTE = 60_000;
 
 export type Sampling = Pick<
   LanguageModelV3CallOptions,
@@ -47,28 +44,10 @@ export function paramsFor(settings: Settings, target: Target): Params {
   return mergeJson({ cacheRetention: 'short' }, normalize(params), normalize(own)) as unknown as Params;
 }
 
-/** Whether the model caches only up to the `cache_control` marks in a request. */
-export function needsCacheMarks({ provider, id, compat }: Target): boolean {
-  if (provider.api === 'anthropic-messages') return true;
-  if (provider.api !== 'openai-completions') return false;
-  // Gemini takes marks too, but it caches unasked, and each new mark would pay for a new stored copy.
-  return compat.cacheControlFormat === 'anthropic' || (provider.isOpenRouter && /claude|^~?qwen\//.test(id));
-}
-
-/** From GPT-5.6, OpenAI charges for writing to its cache, keeps it for 30 minutes, and can be told not to write. */
-export function hasOpenAiCacheOptions({ provider, id }: Target): boolean {
-  return (provider.isOpenAi || provider.id === 'openai' || provider.isOpenRouter) && (gptVersion(id) ?? 0) >= 5.6;
-}
-
-/** GPT-6 has no setting for a longer life. */
-export function takesLongRetention({ id }: Target): boolean {
-  return (gptVersion(id) ?? 0) < 6;
-}
-
 /** How long the provider keeps this model's prompts; 0 if it keeps none, and undefined for the usual few minutes. */
 export function cacheTtlMs(settings: Settings, target: Target): number | undefined {
   const { cacheRetention } = paramsFor(settings, target);
-  if (cacheRetention === 'none') return needsCacheMarks(target) || hasOpenAiCacheOptions(target) ? 0 : undefined;
-  if (cacheRetention === 'long' && takesLongRetention(target)) return 60 * MINUTE;
-  return hasOpenAiCacheOptions(target) ? 30 * MINUTE : undefined;
+  const { kind, ttlMs, longTtlMs } = target.traits.cache;
+  if (cacheRetention === 'none') return kind === 'automatic' ? ttlMs : 0;
+  return cacheRetention === 'long' ? (longTtlMs ?? ttlMs) : ttlMs;
 }

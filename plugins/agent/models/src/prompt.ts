@@ -3,18 +3,16 @@ import type {
   LanguageModelV3ToolResultOutput,
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
+import { mergeJson } from '@threadkeep/formats';
 import type { AssistantMessage, ImageContent, Message, TextContent } from '@threadkeep/sdk';
 import { isInjected, isInterrupted, toModelMessage } from '@threadkeep/transcript';
 import type { Adapter } from './apis/adapter.js';
 import { isCommentary } from './commentary.js';
-import { mergeJson } from './json.js';
 import type { Plan } from './plan.js';
 import type { Target } from './target.js';
 
 type Content = TextContent | ImageContent;
 type PartsOf<Role> = Extract<LanguageModelV3Message, { role: Role }>['content'];
-
-const MISTRAL_MODEL = /[sx]tral/i;
 
 /** Whether a message goes to the model. Interrupted or empty responses and injected messages do not. */
 export function isSent(message: Message): boolean {
@@ -80,7 +78,7 @@ export function toPrompt(plan: Plan, target: Target, adapter: Adapter): Language
   const heldImages: ImageContent[] = [];
   const releaseImages = (): void => {
     if (heldImages.length === 0) return;
-    if (target.compat.requiresAssistantAfterToolResult ?? MISTRAL_MODEL.test(target.name)) {
+    if (target.traits.needsAnswerAfterResults) {
       prompt.push({ role: 'assistant', content: [{ type: 'text', text: 'I will look at the images.' }] });
     }
     const caption: TextContent = { type: 'text', text: 'These images belong to the tool results above.' };

@@ -32,10 +32,10 @@ export function createModels(api: ModelsApi): Models {
   async function resolve(name: string, row?: Partial<SessionRow>): Promise<ModelInfo> {
     const target = await targetFor(name);
     await discovery.refresh(target);
-    const { provider, id, entry, priceStepTokens } = target;
+    const { provider, id, entry, priceStepTokens, traits } = target;
     const session = row?.sessionId && hashOf(row.sessionId);
     const { tokens: contextWindow, source: windowSource } = windows.usable(target, session);
-    const info: ModelInfo = { provider: provider.id, id, api: provider.api, contextWindow, windowSource };
+    const info: ModelInfo = { provider: provider.id, id, api: provider.api, contextWindow, windowSource, traits };
     if (entry?.maxTokens) info.maxTokens = entry.maxTokens;
     if (priceStepTokens && priceStepTokens < contextWindow) info.priceStepTokens = priceStepTokens;
     const ttlMs = cacheTtlMs(api.config, target);

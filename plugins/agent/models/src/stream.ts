@@ -1,9 +1,9 @@
 import type { LanguageModelV3StreamPart, SharedV3ProviderMetadata } from '@ai-sdk/provider';
+import { parseObject } from '@threadkeep/formats';
 import type { TextContent, ThinkingContent, ToolCall } from '@threadkeep/sdk';
 import type { Adapter, Block } from './apis/adapter.js';
 import { commentaryAsThinking } from './commentary.js';
 import { type Ending, endingOf } from './ending.js';
-import { parseObject } from './json.js';
 
 /** All that a stream held. */
 export interface Streamed {

@@ -1,3 +1,5 @@
+import { traitsOf } from '@threadkeep/formats';
+import type { ModelTraits } from '@threadkeep/sdk';
 import { lookUp, type Prices } from './catalogue.js';
 import type { ModelRef } from './names.js';
 import { describeProvider, PRESETS, type Provider } from './providers.js';
@@ -12,6 +14,7 @@ export interface Target {
   /** Absent when the config does not list the model. */
   entry?: ModelEntry;
   compat: NonNullable<ModelEntry['compat']>;
+  traits: ModelTraits;
   catalogueWindow?: number;
   prices?: Prices;
   /** Absent when the operator has chosen a size or a price. */
@@ -22,10 +25,29 @@ export interface Target {
 const isOnThisMachine = ({ id, baseUrl }: Provider): boolean =>
   !PRESETS.has(id) && /^https?:\/\/(localhost|127[\d.]+|\[::1\])([:/]|$)/i.test(baseUrl);
 
+/** The table knows a service by its usual name, whatever id the config gives it. */
+function usualName({ id, baseUrl, isOllama, isOpenAi, isOpenRouter }: Provider): string {
+  if (isOllama) return 'ollama';
+  if (isOpenRouter) return 'openrouter';
+  if (isOpenAi) return 'openai';
+  return /deepseek/i.test(baseUrl) ? 'deepseek' : id;
+}
+
+/** The table's traits, less what does not hold at this server or what the config corrects. */
+function traitsAt(provider: Provider, id: string, compat: Target['compat']): ModelTraits {
+  const traits = traitsOf({ provider: usualName(provider), id, api: provider.api });
+  if (provider.selfHosted && traits.passesBack === 'reasoning_content') delete traits.passesBack;
+  traits.needsAnswerAfterResults = compat.requiresAssistantAfterToolResult ?? traits.needsAnswerAfterResults;
+  if (provider.api === 'openai-completions' && compat.cacheControlFormat === 'anthropic')
+    traits.cache = { ...traits.cache, kind: 'marks' };
+  return traits;
+}
+
 export async function describeTarget(api: ModelsApi, ref: ModelRef): Promise<Target> {
   const providerEntry = api.config['models.providers'][ref.provider];
   const provider = describeProvider(ref.provider, providerEntry, api.env);
   const entry = providerEntry?.models.find(({ id }) => id === ref.id);
+  const compat = { ...provider.compat, ...entry?.compat };
   const cost = entry?.cost;
   const isSized = Boolean(entry?.contextWindow ?? entry?.contextTokens);
   // Loading the catalogue takes some 50 ms, so it is skipped where it has nothing to add.
@@ -37,7 +59,8 @@ export async function describeTarget(api: ModelsApi, ref: ModelRef): Promise<Tar
     id: ref.id,
     provider,
     entry,
-    compat: { ...provider.compat, ...entry?.compat },
+    compat,
+    traits: traitsAt(provider, ref.id, compat),
     catalogueWindow: isSized ? undefined : listed.window,
     prices: cost ? () => cost : listed.prices,
     priceStepTokens: isChosen ? undefined : listed.priceStepTokens,

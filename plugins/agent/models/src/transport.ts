@@ -1,4 +1,4 @@
-import { mergeJson } from './json.js';
+import { mergeJson } from '@threadkeep/formats';
 
 /** What the SDKs do not tell of a response: keep-alives, its size, and whether it ended with `[DONE]`. */
 export class Transport {

@@ -1,4 +1,4 @@
-import { type Message, type ModelRequest, modelName, type Tokenizer } from '@threadkeep/sdk';
+import { type Message, modelName, type ModelRequest, type Tokenizer } from '@threadkeep/sdk';
 import { countPrompt, type Prompt, promptTokens, textOf } from '@threadkeep/transcript';
 import { Failure } from './failure.js';
 import { isSent } from './prompt.js';

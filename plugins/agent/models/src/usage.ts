@@ -36,8 +36,9 @@ export function toUsage(reported: LanguageModelV3Usage | undefined, target: Targ
   const usage = { input, output, cacheRead, cacheWrite, totalTokens, cost: noUsage().cost };
 
   const rates = { ...target.prices?.(prompt) };
-  // The catalogue has the price of Claude's five-minute cache. An hour costs twice the input.
-  if (isLongCache && target.id.includes('claude') && !target.entry?.cost) rates.cacheWrite = 2 * (rates.input ?? 0);
+  // The catalogue has the price of the short cache only.
+  const { longWritePrice } = target.traits.cache;
+  if (isLongCache && longWritePrice && !target.entry?.cost) rates.cacheWrite = longWritePrice * (rates.input ?? 0);
   for (const kind of KINDS) {
     usage.cost[kind] = (usage[kind] * (rates[kind] ?? 0)) / 1e6;
     usage.cost.total += usage.cost[kind];

@@ -1,10 +1,11 @@
-import { classify, statedSizes } from '@threadkeep/formats';
+import { isBlamed, parseFailure } from '@threadkeep/formats';
 import {
   type AssistantMessage,
   type Branch,
   type CallOptions,
   type CallPlan,
   type Engine,
+  isModelError,
   type Message,
   messageOf,
   type ModelCall,
@@ -18,7 +19,6 @@ import {
 } from '@threadkeep/sdk';
 import {
   assistantMessage,
-  blamesThinking,
   branchTo,
   checkNotCopied,
   dropThinking,
@@ -95,7 +95,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const isStaleReasoning =
       failure.kind === 'invalid_request' &&
       this.messages !== this.plan.messages &&
-      blamesThinking(failure.message) &&
+      isBlamed(failure, 'thinking') &&
       !lessons.of(this.key, this.plan.model).bindsReasoning;
     if (failure.kind !== 'overflow' && !isStaleReasoning) return false;
     const before = this.#model().contextWindow;
@@ -303,10 +303,10 @@ export class LoopCall<Native> implements ModelCall<Native> {
   }
 
   #toModelError(error: unknown): ModelError {
-    const { status, body } = this.plan.describeError(error);
-    const kind = classify(status, body, this.plan.model.provider);
-    const contextWindow = kind === 'overflow' ? statedSizes(status, body).window : undefined;
-    const said = [status && `HTTP ${status}`, body.slice(0, 500)].filter(Boolean).join(': ');
-    return new ModelError(kind, this.parts.host.redact(said), { cause: error, contextWindow });
+    if (isModelError(error)) return error;
+    const report = this.plan.describeError?.(error) ?? { body: messageOf(error) };
+    const { kind, said, status, blames, window: contextWindow } = parseFailure(report, this.plan.model.provider);
+    const message = this.parts.host.redact(said).slice(0, 500);
+    return new ModelError(kind, message, { cause: error, status, blames, contextWindow });
   }
 }

@@ -81,6 +81,8 @@ export async function respond(
   const waits = failures.filter(({ retryable }) => retryable).map(({ retryAfterMs = 0 }) => retryAfterMs);
   const message = failures.map((failure) => failure.message).join(' Fallback: ');
   throw new ModelError(failures[0]?.kind ?? 'unreachable', message, {
+    status: failures[0]?.status,
+    blames: failures.every(({ blames }) => blames) ? failures.flatMap(({ blames = [] }) => blames) : undefined,
     retryable: waits.length > 0,
     retryAfterMs: waits.length > 0 ? Math.min(...waits) : undefined,
   });

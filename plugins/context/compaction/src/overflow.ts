@@ -1,3 +1,4 @@
+import { isBlamed } from '@threadkeep/formats';
 import {
   type Exchange,
   type HookResult,
@@ -16,7 +17,7 @@ import { PromptTooLarge, SummaryWaiting } from './precheck.js';
 import { assessShortfall, describeWindow, largestMessage, overflowError, type Shortfall } from './shortfall.js';
 import { writeStandIn } from './stand-in.js';
 import { landAtThreshold } from './threshold.js';
-import { isByteLimit, isMostlyLastMessage, withholdTooLarge } from './too-large.js';
+import { isMostlyLastMessage, withholdTooLarge } from './too-large.js';
 import { SummaryWait } from './waiting.js';
 
 /** Compactions for one model call. */
@@ -57,7 +58,7 @@ export class OverflowCure {
     const notice = setTimeout(() => announceWait(exchange), LONG_WAIT_MS);
     try {
       const model = wasRefused ? await this.#withLearnedWindow(request.model, exchange) : request.model;
-      const isAboutMessage = wasRefused && isByteLimit(error) && isMostlyLastMessage(request);
+      const isAboutMessage = wasRefused && isBlamed(error, 'bytes') && isMostlyLastMessage(request);
       return await this.#makeRoom(exchange, { ...request, model }, { wasRefused, isAboutMessage });
     } catch (failure) {
       if (isRetryable(failure)) return { error: failure };

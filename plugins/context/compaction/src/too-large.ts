@@ -1,4 +1,4 @@
-import { type Exchange, type Message, messageOf, type ModelRequest, type Tokenizer } from '@threadkeep/sdk';
+import { type Exchange, type Message, type ModelRequest, type Tokenizer } from '@threadkeep/sdk';
 import { history, unansweredItems, withholdEntry } from '@threadkeep/transcript';
 import type { Reading } from './gauge.js';
 import { overflowError } from './shortfall.js';
@@ -48,8 +48,6 @@ export async function withholdTooLarge(
     `${explain(tokenizer.countMessage(last))} It is saved${isForGood ? ', and left out of the conversation' : ''}; send it in parts.`,
   );
 }
-
-export const isByteLimit = (error: unknown): boolean => /\b413\b/.test(messageOf(error));
 
 export function isMostlyLastMessage({ messages }: ModelRequest): boolean {
   const last = messages.at(-1);

@@ -1,6 +1,5 @@
-import type { ImageContent, ModelMessage } from '@threadkeep/sdk';
+import type { ImageContent, ModelMessage, ModelTraits } from '@threadkeep/sdk';
 import { imageSize } from 'image-size';
-import type { Rules } from './rules.js';
 import { variant } from './variants.js';
 
 const MAX_SIDE = 8000;
@@ -30,7 +29,10 @@ const imagesOf = ({ content }: ModelMessage): ImageContent[] =>
   typeof content === 'string' ? [] : content.filter((block) => block.type === 'image');
 
 /** Puts a note in place of each image that the provider would refuse, and of the oldest when there are too many. */
-export function limitImages(messages: readonly ModelMessage[], { maxImageBytes }: Rules): readonly ModelMessage[] {
+export function limitImages(
+  messages: readonly ModelMessage[],
+  { maxImageBytes }: ModelTraits,
+): readonly ModelMessage[] {
   const refused = new Map<ImageContent, string>();
   let shown: ImageContent[] = [];
   for (const image of messages.flatMap(imagesOf)) {

@@ -1,6 +1,7 @@
 import { sessionModels } from '@threadkeep/conventions';
+import { isBlamed } from '@threadkeep/formats';
 import { definePlugin, isModelError, type Plugin } from '@threadkeep/sdk';
-import { blamesThinking, history, screenTrims, trimEntry } from '@threadkeep/transcript';
+import { history, screenTrims, trimEntry } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
 import { planPruning, pruningSchema } from './pruning.js';
 import { keepWhatCured, recoverFromRefusal, tryWithoutUnanswered } from './refusals.js';
@@ -9,9 +10,6 @@ import { flatten, repair } from './repair.js';
 // Each remedy is tried once in an exchange.
 const NO_OLD_THINKING = 'no old thinking';
 const PLAIN_TEXT = 'history as plain text';
-
-const ABOUT_HISTORY =
-  /\b(messages?|contents?|roles?|images?|turns?|conversation|function.?(call|response)s?|tool.?(use|call|result)s?)\b/i;
 
 /** Makes each outgoing request valid for its provider, and prunes old tool results from it. Stored messages never change. */
 export const hygiene: Plugin = definePlugin({
@@ -33,13 +31,13 @@ export const hygiene: Plugin = definePlugin({
       const { session, remedies } = exchange;
       if (isModelError(error, 'refused')) return recoverFromRefusal(error, exchange);
       if (!isModelError(error, 'invalid_request')) return undefined;
-      if (blamesThinking(error.message) && !remedies.includes(NO_OLD_THINKING)) {
+      if (isBlamed(error, 'thinking') && !remedies.includes(NO_OLD_THINKING)) {
         // Thinking from before the latest trim entry is never sent, so an empty trim drops all of it permanently.
         await session.commit({ append: [trimEntry({})] });
         return { remedy: NO_OLD_THINKING };
       }
       const hasHistory = history(session.branch).length > 1;
-      if (!hasHistory || !ABOUT_HISTORY.test(error.message) || remedies.includes(PLAIN_TEXT))
+      if (!hasHistory || !isBlamed(error, 'history') || remedies.includes(PLAIN_TEXT))
         return tryWithoutUnanswered(exchange);
       api.log.warn({ sessionKey: session.key }, `${error.message} Trying again with the earlier turns as plain text.`);
       return { remedy: PLAIN_TEXT };

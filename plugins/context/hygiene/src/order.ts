@@ -1,7 +1,6 @@
-import type { Message, ModelInfo, ModelMessage, UserMessage } from '@threadkeep/sdk';
+import type { Message, ModelInfo, ModelMessage, UserMessage, ModelTraits } from '@threadkeep/sdk';
 import { assistantMessage, textOf, toolCalls } from '@threadkeep/transcript';
 import { cleanContent } from './content.js';
-import type { Rules } from './rules.js';
 import { variant } from './variants.js';
 
 const blocksOf = ({ content }: UserMessage): Exclude<UserMessage['content'], string> =>
@@ -49,7 +48,7 @@ function splitCalls(message: ModelMessage): ModelMessage[] {
 export function inOrder(
   given: readonly ModelMessage[],
   model: ModelInfo,
-  { alternates, callsStandAlone }: Rules,
+  { alternates, callsStandAlone }: ModelTraits,
 ): ModelMessage[] {
   const messages = callsStandAlone ? given.flatMap(splitCalls) : given;
   const user: ModelMessage = { role: 'user', content: '[continued]', timestamp: 0 };

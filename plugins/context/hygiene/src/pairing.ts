@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { AssistantMessage, ModelMessage, ToolCall, ToolResultMessage } from '@threadkeep/sdk';
+import type { AssistantMessage, ModelMessage, ToolCall, ToolResultMessage, ModelTraits } from '@threadkeep/sdk';
 import { toolCalls } from '@threadkeep/transcript';
-import type { Rules } from './rules.js';
 import { variant } from './variants.js';
 
 /** An id that the provider accepts and no earlier call has. It depends only on what came before, so it is the same in every request. */
@@ -45,7 +44,8 @@ function missingResult(call: ToolCall, { timestamp }: AssistantMessage): ToolRes
 }
 
 /** Puts exactly one result after each call, under a valid and unique id. Results without a call are left out. */
-export function pairCalls(messages: readonly ModelMessage[], { callId }: Rules): ModelMessage[] {
+export function pairCalls(messages: readonly ModelMessage[], { callIdPattern }: ModelTraits): ModelMessage[] {
+  const callId = new RegExp(callIdPattern);
   const results = matchResults(messages);
   const used = new Set<string>();
   return messages.flatMap((message): ModelMessage[] => {

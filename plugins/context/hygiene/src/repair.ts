@@ -1,10 +1,10 @@
+import { traitsOf } from '@threadkeep/formats';
 import type { Message, ModelMessage, ModelRequest, RequestContext } from '@threadkeep/sdk';
 import { history, renderMessage, sinceLastRewrite, sourceOf, textOf } from '@threadkeep/transcript';
 import { withoutThinking } from './content.js';
 import { limitImages } from './images.js';
 import { inOrder, toTurns } from './order.js';
 import { pairCalls } from './pairing.js';
-import { rulesFor } from './rules.js';
 
 /** Stops asking the model to think. Asking it not to would weaken the models that think by default. */
 function withoutEffort({ thinkingLevel }: ModelRequest): string | undefined {
@@ -45,7 +45,7 @@ export function flatten(request: ModelRequest): ModelRequest {
 
 /** A copy of the request that its provider accepts. The same history always gets the same repairs. */
 export function repair(given: ModelRequest, context: RequestContext): ModelRequest {
-  const rules = rulesFor(given.model);
+  const rules = traitsOf(given.model);
   const request = rules.bindsThinking ? dropStaleThinking(given, context) : given;
   const { model, cache } = request;
   const repaired = (turns: ModelMessage[]): Message[] =>

@@ -67,3 +67,6 @@ export function connection(
 export function cacheControl({ cache }: Plan): { type: 'ephemeral'; ttl?: '1h' } {
   return cache?.isLong ? { type: 'ephemeral', ttl: '1h' } : { type: 'ephemeral' };
 }
+
+/** Gemini 3 and later accept this in place of the signature of a call that another model made. */
+export const NO_SIGNATURE = 'skip_thought_signature_validator';

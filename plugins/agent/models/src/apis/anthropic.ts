@@ -1,34 +1,21 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
 import type { JSONObject } from '@ai-sdk/provider';
+import { fieldsOf } from '@threadkeep/formats';
 import type { SentSettings } from '../answer-settings.js';
-import { CLAUDE_MAX_TOKENS, claudeBudget, claudeVersion } from '../families.js';
-import { fieldsOf } from '../json.js';
-import { type Level, LEVELS } from '../levels.js';
+import { CLAUDE_MAX_TOKENS, claudeBudget, LEVELS } from '../levels.js';
 import type { Plan } from '../plan.js';
 import { versioned } from '../providers.js';
 import type { Target } from '../target.js';
 import { type Adapter, cacheControl, connection, isFromProvider } from './adapter.js';
 
-/** From this version, thinking takes an effort in place of a budget. */
-const ADAPTIVE_VERSION = 4.6;
-const ALWAYS_THINKS = /claude-(fable|mythos|opus-5[-.]5)/;
-
-function levelsOf(id: string): readonly Level[] {
-  const version = claudeVersion(id);
-  if (version < ADAPTIVE_VERSION) return LEVELS;
-  const efforts: Level[] =
-    version === ADAPTIVE_VERSION ? ['low', 'medium', 'high'] : ['low', 'medium', 'high', 'xhigh'];
-  return ALWAYS_THINKS.test(id) ? efforts : ['off', ...efforts];
-}
-
-function thinkingFor({ level, cap, steadyCap }: Plan, id: string): { options: JSONObject; budgetTokens?: number } {
+function thinkingFor(
+  { level, cap, steadyCap }: Plan,
+  { traits }: Target,
+): { options: JSONObject; budgetTokens?: number } {
   if (!level) return { options: {} };
-  const version = claudeVersion(id);
-  if (level === 'off') {
-    // Claude thinks unasked only from version 5. Before it, the request stays the same as one with no level.
-    return { options: id.includes('claude') && version < 5 ? {} : { thinking: { type: 'disabled' } } };
-  }
-  if (version >= ADAPTIVE_VERSION) return { options: { thinking: { type: 'adaptive' }, effort: level } };
+  // For a model that thinks only when asked, the request stays the same as one with no level.
+  if (level === 'off') return { options: traits.thinksUnasked === false ? {} : { thinking: { type: 'disabled' } } };
+  if (!traits.takesThinkingBudget) return { options: { thinking: { type: 'adaptive' }, effort: level } };
   const budgetTokens = claudeBudget(level, steadyCap, cap);
   return { options: budgetTokens ? { thinking: { type: 'enabled', budgetTokens } } : {}, budgetTokens };
 }
@@ -54,11 +41,11 @@ export function createAdapter(target: Target): Adapter {
   return {
     defaultMaxTokens: CLAUDE_MAX_TOKENS,
     imagesInResults: true,
-    levels: levelsOf(target.id),
-    guessesThinkingOff: !target.id.includes('claude'),
+    levels: target.traits.thinkingLevels ?? LEVELS,
+    guessesThinkingOff: target.traits.thinksUnasked === undefined,
     cacheMark: (plan) => ({ anthropic: { cacheControl: cacheControl(plan) } }),
     prepare(plan, send) {
-      const { options, budgetTokens = 0 } = thinkingFor(plan, target.id);
+      const { options, budgetTokens = 0 } = thinkingFor(plan, target);
       const { responseFormat, parallelToolCalls } = plan.settings;
       if (parallelToolCalls === false) options.disableParallelToolUse = true;
       // The API's own format takes no object with open keys, but a tool's input does.

@@ -1,7 +1,5 @@
 // The body of a chat completion, in the dialect of each server.
-import { CLAUDE_MAX_TOKENS, claudeBudget, claudeVersion, openAiLevels } from '../families.js';
-import { effortName } from '../levels.js';
-import { needsCacheMarks } from '../params.js';
+import { CLAUDE_MAX_TOKENS, claudeBudget, effortName } from '../levels.js';
 import type { Plan } from '../plan.js';
 import type { Target } from '../target.js';
 import { cacheFields } from './openai-cache.js';
@@ -14,13 +12,13 @@ interface ChatMessage {
 }
 
 /** Whether nothing tells how this server turns thinking off. */
-export function isUnknownDialect({ provider, id }: Target): boolean {
-  return !provider.selfHosted && !provider.isOpenRouter && !openAiLevels(id);
+export function isUnknownDialect({ provider, traits }: Target): boolean {
+  return !provider.selfHosted && !provider.isOpenRouter && !traits.thinkingLevels;
 }
 
-function openRouterThinking({ level, cap, steadyCap }: Plan, id: string): object {
+function openRouterThinking({ level, cap, steadyCap }: Plan, { traits }: Target): object {
   if (!level) return {};
-  if (level === 'off' || !id.includes('claude') || claudeVersion(id) >= 4.6) {
+  if (level === 'off' || !traits.takesThinkingBudget) {
     return { reasoning: { effort: effortName(level) } };
   }
   // OpenRouter would turn an effort into a share of the cap, and another cap would then miss the cache.
@@ -29,11 +27,14 @@ function openRouterThinking({ level, cap, steadyCap }: Plan, id: string): object
 }
 
 function thinkingFields(plan: Plan, target: Target): object {
-  const { provider, id } = target;
-  if (provider.isOpenRouter) return openRouterThinking(plan, id);
+  const { provider, traits } = target;
+  if (provider.isOpenRouter) return openRouterThinking(plan, target);
   // llama.cpp and vLLM leave the choice to the model's chat template.
   const asksTemplate =
-    !provider.isOllama && provider.id !== 'mistral' && !openAiLevels(id) && !plan.refused.has('chat_template_kwargs');
+    !provider.isOllama &&
+    provider.id !== 'mistral' &&
+    !traits.thinkingLevels &&
+    !plan.refused.has('chat_template_kwargs');
   return {
     reasoning_effort: plan.level && effortName(plan.level),
     ...(plan.wantsNoThinking && asksTemplate && { chat_template_kwargs: { enable_thinking: false } }),
@@ -48,12 +49,11 @@ function withMarkOnPart({ cache_control: mark, ...message }: ChatMessage): ChatM
 }
 
 function messagesFor(given: ChatMessage[], { refused }: Plan, target: Target): ChatMessage[] {
-  const messages = needsCacheMarks(target) ? given.map(withMarkOnPart) : given;
+  const messages = target.traits.cache.kind === 'marks' ? given.map(withMarkOnPart) : given;
   if (refused.has('reasoning_content'))
     return messages.map((message) => ({ ...message, reasoning_content: undefined }));
-  const { provider, name } = target;
-  const isDeepSeek = !provider.selfHosted && /deepseek/i.test(name + provider.baseUrl);
-  if (!isDeepSeek && !refused.has('answers without reasoning_content')) return messages;
+  if (target.traits.passesBack !== 'reasoning_content' && !refused.has('answers without reasoning_content'))
+    return messages;
   // The field is demanded of other models' answers too, and some servers take an empty one for a missing one.
   return messages.map((message) =>
     message.role === 'assistant' ? { ...message, reasoning_content: message.reasoning_content ?? ' ' } : message,

@@ -1,19 +1,10 @@
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
+import { fieldsOf } from '@threadkeep/formats';
 import { toolCalls } from '@threadkeep/transcript';
-import { isBeforeGemini3, NO_SIGNATURE } from '../families.js';
-import { fieldsOf } from '../json.js';
 import { type Level, LEVELS, THINKING_BUDGETS } from '../levels.js';
 import { versioned } from '../providers.js';
 import type { Target } from '../target.js';
-import { type Adapter, type Block, connection, isFromModel } from './adapter.js';
-
-function levelsOf(id: string): readonly Level[] {
-  if (/gemini-(1|2\.0)|gemma-[1-3]/.test(id)) return [];
-  // Only the Flash models of 2.5 can stop thinking altogether.
-  if (isBeforeGemini3(id)) return id.includes('pro') ? LEVELS.slice(1) : LEVELS;
-  if (id.includes('flash')) return ['minimal', 'low', 'medium', 'high'];
-  return /gemini-3\.\d/.test(id) ? ['low', 'medium', 'high'] : ['low', 'high'];
-}
+import { type Adapter, type Block, connection, isFromModel, NO_SIGNATURE } from './adapter.js';
 
 function signatureOf(block: Block): string | undefined {
   if (block.type === 'text') return block.textSignature;
@@ -22,14 +13,14 @@ function signatureOf(block: Block): string | undefined {
 
 export function createAdapter(target: Target): Adapter {
   const baseURL = versioned(target.provider.baseUrl, 'v1beta');
-  const takesBudget = isBeforeGemini3(target.id);
+  const takesBudget = target.traits.takesThinkingBudget;
   const thinkingConfig = (level: Level): Record<string, string | number | boolean> => ({
     includeThoughts: level !== 'off',
     ...(takesBudget ? { thinkingBudget: THINKING_BUDGETS[level] } : { thinkingLevel: level }),
   });
   return {
     imagesInResults: true,
-    levels: levelsOf(target.id),
+    levels: target.traits.thinkingLevels ?? LEVELS,
     prepare: ({ level }, send) => ({
       model: createGoogleGenerativeAI({ ...connection(target, send), baseURL }).chat(target.id),
       options: { providerOptions: level && { google: { thinkingConfig: thinkingConfig(level) } } },
@@ -49,7 +40,8 @@ export function createAdapter(target: Target): Adapter {
     replay(block, message) {
       const own = isFromModel(message, target) ? signatureOf(block) : undefined;
       if (own) return { google: { thoughtSignature: own } };
-      const needsOne = !takesBudget && block.type === 'toolCall' && block === toolCalls(message)[0];
+      const needsOne =
+        target.traits.passesBack === 'call signatures' && block.type === 'toolCall' && block === toolCalls(message)[0];
       return needsOne ? { google: { thoughtSignature: NO_SIGNATURE } } : undefined;
     },
   };

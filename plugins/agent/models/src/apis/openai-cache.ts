@@ -1,5 +1,4 @@
 // The cache fields of OpenAI's two APIs.
-import { hasOpenAiCacheOptions, takesLongRetention } from '../params.js';
 import type { Plan } from '../plan.js';
 import type { Feature } from '../quirks.js';
 import type { Target } from '../target.js';
@@ -15,8 +14,8 @@ export function cacheFields({ cache, refused }: Plan, target: Target): Record<st
   const takesKey = compat.supportsPromptCacheKey ?? (isKnownToTakeKey(target) || mayBeProxy);
   if (!takesKey || refused.has('cache fields')) return {};
   // Explicit mode without a breakpoint writes nothing, and so saves the price of writing.
-  if (!cache) return hasOpenAiCacheOptions(target) ? { prompt_cache_options: { mode: 'explicit' } } : {};
-  const isLong = cache.isLong && !provider.isOpenRouter && takesLongRetention(target);
+  if (!cache) return target.traits.cache.kind === 'optional' ? { prompt_cache_options: { mode: 'explicit' } } : {};
+  const isLong = cache.isLong && !provider.isOpenRouter && target.traits.cache.longTtlMs;
   return { prompt_cache_key: cache.key, ...(isLong && { prompt_cache_retention: '24h' }) };
 }
 

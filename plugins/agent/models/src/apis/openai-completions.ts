@@ -1,12 +1,10 @@
 import { createOpenAICompatible, type MetadataExtractor } from '@ai-sdk/openai-compatible';
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamResult } from '@ai-sdk/provider';
 import { toolCalls } from '@threadkeep/transcript';
-import { demandsCallSignatures, NO_SIGNATURE, openAiLevels } from '../families.js';
 import { type Level, LEVELS } from '../levels.js';
-import { needsCacheMarks } from '../params.js';
 import type { Plan } from '../plan.js';
 import type { Target } from '../target.js';
-import { type Adapter, cacheControl, connection, isFromModel } from './adapter.js';
+import { type Adapter, cacheControl, connection, isFromModel, NO_SIGNATURE } from './adapter.js';
 import { chatBody, isUnknownDialect } from './chat-body.js';
 import { cacheGuesses } from './openai-cache.js';
 import { addDetail, type Detail, detailsToSend, storeDetails } from './reasoning-details.js';
@@ -37,9 +35,9 @@ const metadataExtractor: MetadataExtractor = {
   },
 };
 
-function levelsOf({ provider, compat, id }: Target): readonly Level[] {
+function levelsOf({ provider, compat, traits }: Target): readonly Level[] {
   if (compat.supportsReasoningEffort === false) return [];
-  return provider.isOllama ? ['off', 'low', 'medium', 'high'] : (openAiLevels(id) ?? LEVELS);
+  return provider.isOllama ? ['off', 'low', 'medium', 'high'] : (traits.thinkingLevels ?? LEVELS);
 }
 
 interface Sending {
@@ -94,7 +92,7 @@ export function createAdapter(target: Target): Adapter {
       ...(plan.wantsNoThinking && isUnknownDialect(target) ? (['thinking off'] as const) : []),
     ],
     cacheMark: (plan) =>
-      needsCacheMarks(target) ? { openaiCompatible: { cache_control: cacheControl(plan) } } : undefined,
+      target.traits.cache.kind === 'marks' ? { openaiCompatible: { cache_control: cacheControl(plan) } } : undefined,
     prepare(plan, send) {
       const { topK, parallelToolCalls, responseFormat } = plan.settings;
       const format = { type: 'json_schema', json_schema: { name: 'response', ...responseFormat } };
@@ -133,7 +131,7 @@ export function createAdapter(target: Target): Adapter {
       if (block.type === 'thinking') return isOwn && block.thinkingSignature === REASONING_FIELD ? {} : undefined;
       if (block.type === 'text' || !signsCalls) return undefined;
       if (isOwn && block.thoughtSignature) return { google: { thoughtSignature: block.thoughtSignature } };
-      const needsOne = demandsCallSignatures(target.id) && block === toolCalls(message)[0];
+      const needsOne = target.traits.passesBack === 'call signatures' && block === toolCalls(message)[0];
       return needsOne ? { google: { thoughtSignature: NO_SIGNATURE } } : undefined;
     },
     replayMessage(message) {

@@ -1,9 +1,7 @@
 import { createOpenAI } from '@ai-sdk/openai';
+import { fieldsOf, parseObject } from '@threadkeep/formats';
 import { phaseOf } from '../commentary.js';
-import { openAiLevels } from '../families.js';
-import { fieldsOf, parseObject } from '../json.js';
 import { effortName, LEVELS } from '../levels.js';
-import { hasOpenAiCacheOptions } from '../params.js';
 import type { Target } from '../target.js';
 import { type Adapter, connection, isFromModel } from './adapter.js';
 import { cacheFields, cacheGuesses } from './openai-cache.js';
@@ -12,7 +10,7 @@ import { cacheFields, cacheGuesses } from './openai-cache.js';
 const LEAST_CAP = 16;
 
 export function createAdapter(target: Target): Adapter {
-  const knownLevels = openAiLevels(target.id);
+  const knownLevels = target.traits.thinkingLevels;
   return {
     imagesInResults: true,
     // Unless told otherwise, the API makes every optional argument of a tool a required one.
@@ -25,7 +23,7 @@ export function createAdapter(target: Target): Adapter {
     ],
     cacheMark(plan, at) {
       // The API marks the last message itself. This mark lets the system prompt outlive a compaction.
-      const takesMark = hasOpenAiCacheOptions(target) && 'prompt_cache_key' in cacheFields(plan, target);
+      const takesMark = target.traits.cache.kind === 'optional' && 'prompt_cache_key' in cacheFields(plan, target);
       return takesMark && at === 'system' ? { openai: { promptCacheBreakpoint: { mode: 'explicit' } } } : undefined;
     },
     prepare(plan, send) {

@@ -1,10 +1,9 @@
 // OpenRouter's `reasoning_details`: the signed reasoning of the model behind it, which must be sent back.
+import { parseObject } from '@threadkeep/formats';
 import type { AssistantMessage } from '@threadkeep/sdk';
 import { toolCalls } from '@threadkeep/transcript';
-import { demandsCallSignatures, NO_SIGNATURE } from '../families.js';
-import { parseObject } from '../json.js';
 import type { Target } from '../target.js';
-import { type Block, isFromModel } from './adapter.js';
+import { type Block, isFromModel, NO_SIGNATURE } from './adapter.js';
 
 export type Detail = {
   type?: string;
@@ -58,7 +57,8 @@ const isUsable = ({ format, signature, data }: Detail): boolean =>
 export function detailsToSend(message: AssistantMessage, target: Target): Detail[] {
   const details = isFromModel(message, target) ? message.content.flatMap(storedIn).filter(isUsable) : [];
   const ids = toolCalls(message).map((call) => call.id);
-  if (ids.length === 0 || !target.provider.isOpenRouter || !demandsCallSignatures(target.id)) return details;
+  if (ids.length === 0 || !target.provider.isOpenRouter || target.traits.passesBack !== 'call signatures')
+    return details;
   if (!details.some(({ type }) => type === ENCRYPTED)) {
     return [...details, { type: ENCRYPTED, id: ids[0], data: NO_SIGNATURE, format: GEMINI_FORMAT, index: 0 }];
   }

@@ -13,7 +13,6 @@ const LONGEST_WAIT_MS = 30 * 60_000;
 const SHORTEST_SECRET = 8;
 /** OpenAI quotes both ends of a key that it rejects. */
 const MASKED_KEY = /[\w-]{0,20}\*{4,}[\w-]{1,8}/g;
-const WANTS_RESPONSES = /v1\/responses|responses api/i;
 const CONNECTION_CLOSED = new Set(['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE']);
 const RECONNECTS = 2;
 
@@ -122,11 +121,11 @@ export class Relay {
         if (!hasPassedOn()) {
           if (lesson.resend) continue;
           const isInvalid = failure.kind === 'invalid_request';
-          if (isInvalid && hidesUsage && /stream_options|include_usage/.test(failure.message)) {
+          if (isInvalid && hidesUsage && failure.details.blames?.includes('stream_options')) {
             this.#refusingUsage.add(target.name);
             continue;
           }
-          if (isInvalid && WANTS_RESPONSES.test(failure.message)) {
+          if (isInvalid && failure.details.blames?.includes('chat completions')) {
             this.#sentToResponses.add(kindOfCall(target, call));
             return undefined;
           }

@@ -1,6 +1,6 @@
+import { parseObject } from '@threadkeep/formats';
 import type { ChatOptions, ChatReply } from '@threadkeep/sdk';
 import { Failure } from '../failure.js';
-import { parseObject } from '../json.js';
 import { Completion } from './completion.js';
 
 const PASSED_HEADERS = /^(content-type|retry-after(-ms)?|x-should-retry|x-request-id|x-ratelimit-.*)$/;

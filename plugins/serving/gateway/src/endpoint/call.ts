@@ -19,7 +19,7 @@ import {
 import { separateReasoning } from '@threadkeep/transcript';
 import { checkTranslatable } from './answer-settings.js';
 import type { ChatBody, Parsed } from './body.js';
-import { describeError, refusalIn } from './errors.js';
+import { refusalIn } from './errors.js';
 import { sendLast, sendPart } from './output.js';
 import { capOf, countedTools, housekeepingBody, toRequest } from './request.js';
 import type { StaleReasoning } from './stale-reasoning.js';
@@ -67,7 +67,6 @@ export class EndpointCall {
       maxOutputTokens: capOf(body),
       signal,
       complete: this.#housekeep,
-      describeError,
     });
     const answer = await this.#untilAnswered(call, response, signal).catch(async (error: unknown) => {
       await call.fail();

@@ -37,7 +37,9 @@ export function toApiError(error: unknown): ApiError {
   if (error instanceof ApiError) return error;
   if (isModelError(error)) {
     const [status, code, message = error.message.replace(ADDRESS, '[redacted]')] = FAILURES[error.kind];
-    return new ApiError(status, code, message, error.retryAfterMs);
+    // A fault of the request keeps the provider's status, such as 413. Any other is the gateway's to report.
+    const stated = status === 400 && error.status && error.status >= 400 && error.status < 500 ? error.status : status;
+    return new ApiError(stated, stated === 413 ? 'request_too_large' : code, message, error.retryAfterMs);
   }
   if (!isThreadkeepError(error)) return new ApiError(500, 'internal_error', `The call failed. ${SEE_LOG}`);
   if (error.code === 'CONTEXT_OVERFLOW') return new ApiError(400, 'context_length_exceeded', TOO_LONG);
@@ -51,12 +53,3 @@ export function toApiError(error: unknown): ApiError {
 /** The provider's own response, if the error is one that it stated. */
 export const refusalIn = (error: unknown): ChatReply | undefined =>
   isModelError(error) ? (error as ChatFailure).rest : undefined;
-
-/** Tells the session what the models plugin has already made out, including overflows that no provider stated. */
-export function describeError(error: unknown): { status?: number; body: string } {
-  if (!isModelError(error)) return { status: 500, body: toApiError(error).message };
-  if (error.kind !== 'overflow')
-    return { status: error.kind === 'auth' ? 401 : FAILURES[error.kind][0], body: error.message };
-  const window = error.contextWindow ? `: the maximum context length is ${error.contextWindow} tokens` : '';
-  return { status: 400, body: `context_length_exceeded${window}` };
-}

@@ -1,5 +1,6 @@
+import { isBlamed, traitsOf } from '@threadkeep/formats';
 import { isModelError, type Message, type ModelRequest, type Snapshot } from '@threadkeep/sdk';
-import { blamesThinking, dropThinking, messagesBeforeLastRewrite } from '@threadkeep/transcript';
+import { dropThinking, messagesBeforeLastRewrite } from '@threadkeep/transcript';
 
 const REMEMBERED_SESSIONS = 1000;
 
@@ -19,7 +20,7 @@ export class StaleReasoning {
   /** True if `without` now leaves out more of this request. */
   learn(sessionKey: string, { messages }: ModelRequest, error: unknown): boolean {
     const last = messages.flatMap(signaturesIn).at(-1);
-    if (!last || !isModelError(error, 'invalid_request') || !blamesThinking(error.message)) return false;
+    if (!last || !isModelError(error, 'invalid_request') || !isBlamed(error, 'thinking')) return false;
     this.#refused.delete(sessionKey);
     this.#refused.set(sessionKey, last);
     if (this.#refused.size > REMEMBERED_SESSIONS) this.#refused.delete(this.#refused.keys().next().value as string);
@@ -29,7 +30,7 @@ export class StaleReasoning {
   /** The request less the reasoning that was refused, or that a compaction or trim has made stale. */
   without({ key, branch }: Snapshot, request: ModelRequest): ModelRequest {
     const refused = this.#refused.get(key);
-    const bindsReasoning = request.model.api === 'anthropic-messages' || /claude/i.test(request.model.id);
+    const bindsReasoning = traitsOf(request.model).bindsThinking;
     const rewritten = new Set(bindsReasoning ? messagesBeforeLastRewrite(branch) : []);
     const isStale = (message: Message): boolean =>
       rewritten.has(message) || signaturesIn(message).some((signature) => signature === refused);

@@ -1,6 +1,6 @@
 type JsonObject = Record<string, unknown>;
 
-const isObject = (value: unknown): value is JsonObject =>
+export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** Parses a JSON object. Undefined for invalid JSON and for any other kind of value. */
@@ -23,4 +23,5 @@ export function mergeJson(...layers: JsonObject[]): JsonObject {
   return Object.fromEntries(merged);
 }
 
+/** A value's fields; none if it is not an object. */
 export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {});

@@ -1,0 +1,154 @@
+// What is known of a model from its name and API alone. A provider's refusals correct these beliefs.
+import type { CacheTraits, ModelInfo, ModelTraits } from '@threadkeep/sdk';
+
+const MINUTE = 60_000;
+
+/** A model of the config or of a caller's own loop. */
+export type NamedModel = Pick<ModelInfo, 'provider' | 'id' | 'api' | 'traits'>;
+
+/** Traits for the models that match every pattern given. */
+interface Row extends Partial<Omit<ModelTraits, 'cache'>> {
+  api?: RegExp;
+  provider?: RegExp;
+  id?: RegExp;
+  /** Matched against `provider/id`. */
+  name?: RegExp;
+  cache?: Partial<CacheTraits>;
+}
+
+/** Valid everywhere that has no stricter rule. */
+const PLAIN_ID = '^[\\w-]{1,40}$';
+const CHAT = /^openai-completions$/;
+const OPENAI_APIS = /^openai-/;
+const ANTHROPIC = /^anthropic-messages$/;
+const GOOGLE = /^google-generative-ai$/;
+const GPT_FROM_5_6 = /(^|[/:])gpt-(5\.[6-9]|[6-9])/;
+
+const USUAL: ModelTraits = {
+  maxImageBytes: 3_900_000,
+  callIdPattern: PLAIN_ID,
+  alternates: false,
+  callsStandAlone: false,
+  needsAnswerAfterResults: false,
+  bindsThinking: false,
+  cache: { kind: 'automatic', longTtlMs: 60 * MINUTE, readPrice: 0.1, writePrice: 1 },
+};
+
+/** A later row overrides an earlier one. */
+const TABLE: readonly Row[] = [
+  // Limits.
+  { api: ANTHROPIC, maxImages: 100, maxRequestBytes: 32_000_000 },
+  { name: /bedrock/i, maxImageBytes: 3_750_000 },
+
+  // Ids and the order of turns. Some open models are trained on ids of their own shape, such as `functions.read:0`.
+  { api: CHAT, callIdPattern: '^[!-~]{1,40}$' },
+  // What is behind a compatible server is unknown, and many chat templates demand it.
+  { api: CHAT, provider: /^(?!openai$)/, alternates: true },
+  { api: GOOGLE, alternates: true },
+  { name: /claude/i, callIdPattern: PLAIN_ID },
+  { name: /bedrock/i, callIdPattern: PLAIN_ID, alternates: true },
+  { api: /bedrock/i, maxImageBytes: 3_750_000, alternates: true },
+  { name: /[sx]tral/i, callIdPattern: '^[a-zA-Z\\d]{9}$', callsStandAlone: true, needsAnswerAfterResults: true },
+
+  // Thinking in the history.
+  { api: ANTHROPIC, bindsThinking: true },
+  { id: /claude/i, bindsThinking: true },
+  { name: /deepseek|kimi.*(thinking|k2\.[5-9]|k[3-9])/i, passesBack: 'reasoning_content' },
+  { api: GOOGLE, id: /^(?!.*gemini-[12]\b)/, passesBack: 'call signatures' },
+  { id: /gemini(?!-[12]\b)/, passesBack: 'call signatures' },
+
+  // Reasoning in the text of an answer.
+  { api: CHAT, id: /deepseek-r1|\bqwq|qwen3\.[5-9]|thinking|minimax-m/i, reasoningText: 'unopened' },
+  // Open models that were trained on such a model's answers often have its name further on in theirs.
+  {
+    provider: /^(?!(ollama|llama\.cpp)$)/,
+    id: /^((anthropic|google|openai|models)[/.])?(claude-|gemini-|gpt-\d|o\d(-|$))/,
+    reasoningText: 'separate',
+  },
+
+  // How OpenAI's models are asked to think.
+  { api: OPENAI_APIS, id: /(^|[/:])gpt-[1-4]/, thinkingLevels: [] },
+  { api: OPENAI_APIS, id: /(^|[/:])gpt-[5-9]/, thinkingLevels: ['off', 'low', 'medium', 'high', 'xhigh'] },
+  { api: OPENAI_APIS, id: /(^|[/:])gpt-5(?!\.\d)/, thinkingLevels: ['minimal', 'low', 'medium', 'high'] },
+  { api: OPENAI_APIS, id: /(^|[/:])gpt-5\.1(?!\d)/, thinkingLevels: ['off', 'low', 'medium', 'high'] },
+  { api: OPENAI_APIS, id: /gpt-5-chat/, thinkingLevels: [] },
+  { api: OPENAI_APIS, id: /(^|\/)o\d(-|$)/, thinkingLevels: ['low', 'medium', 'high'] },
+
+  // Claude takes a budget before 4.6, and thinks unasked from 5.
+  { api: ANTHROPIC, takesThinkingBudget: true },
+  { id: /claude/, takesThinkingBudget: true, thinksUnasked: false },
+  { id: /claude-[a-z]+-(4[-.][6-9]|[5-9])(?!\d)/, takesThinkingBudget: false },
+  { id: /claude-[a-z]+-[5-9](?!\d)/, thinksUnasked: true },
+  { api: ANTHROPIC, id: /claude-[a-z]+-4[-.]6(?!\d)/, thinkingLevels: ['off', 'low', 'medium', 'high'] },
+  {
+    api: ANTHROPIC,
+    id: /claude-[a-z]+-(4[-.][7-9]|[5-9])(?!\d)/,
+    thinkingLevels: ['off', 'low', 'medium', 'high', 'xhigh'],
+  },
+  {
+    api: ANTHROPIC,
+    id: /claude-((fable|mythos)-[5-9]|opus-5[-.]5)/,
+    thinkingLevels: ['low', 'medium', 'high', 'xhigh'],
+  },
+
+  // Gemini takes a budget before 3. Only the Flash models of 2.5 can stop thinking altogether.
+  { api: GOOGLE, thinkingLevels: ['low', 'high'] },
+  { api: GOOGLE, id: /gemini-3\.\d/, thinkingLevels: ['low', 'medium', 'high'] },
+  { api: GOOGLE, id: /flash/, thinkingLevels: ['minimal', 'low', 'medium', 'high'] },
+  { api: GOOGLE, id: /gemini-[12]\b/, takesThinkingBudget: true, thinkingLevels: undefined },
+  { api: GOOGLE, id: /gemini-2\b.*pro/, thinkingLevels: ['minimal', 'low', 'medium', 'high', 'xhigh'] },
+  { api: GOOGLE, id: /gemini-(1|2\.0)|gemma-[1-3]/, thinkingLevels: [] },
+
+  // Caches. Gemini takes marks too, but it caches unasked, and each new mark would pay for a new stored copy.
+  { api: ANTHROPIC, cache: { kind: 'marks' } },
+  { api: CHAT, provider: /^openrouter$/, id: /claude|^~?qwen\//, cache: { kind: 'marks' } },
+  { id: /claude/, cache: { writePrice: 1.25, longWritePrice: 2 } },
+  {
+    provider: /^(openai|openrouter)$/,
+    id: GPT_FROM_5_6,
+    cache: { kind: 'optional', ttlMs: 30 * MINUTE, writePrice: 1.25 },
+  },
+  { id: /(^|[/:])gpt-[6-9]/, cache: { longTtlMs: undefined } },
+];
+
+/** The APIs behind the names that SDKs give their providers, such as `openai.responses`. */
+const SDK_APIS: readonly (readonly [RegExp, string])[] = [
+  [/\.responses$|^openai$/, 'openai-responses'],
+  [/anthropic|\.messages$/, 'anthropic-messages'],
+  [/^(google|vertex)/, 'google-generative-ai'],
+  [/\.chat$/, 'openai-completions'],
+];
+/** These stand in for a provider, and the model's id may name the real one, as in `anthropic/claude-sonnet-5`. */
+const NO_PROVIDER = /^(gateway|openai-agents)$/;
+
+/**
+ * The provider, id and API that the config would give a model which a caller's SDK has named.
+ * @example identify({ provider: 'openai.responses', id: 'gpt-4.1', api: 'ai-sdk' }); // openai, gpt-4.1, openai-responses
+ */
+export function identify({ provider, id, api }: NamedModel): NamedModel {
+  if (api !== 'ai-sdk' && api !== 'openai-agents') return { provider, id, api };
+  if (NO_PROVIDER.test(provider)) {
+    // The Agents SDK names a model of the AI SDK `provider:id`.
+    const [, named = 'openai', rest = id] = /^(?!ft:)([\w.-]+)[:/](.+)$/.exec(id) ?? [];
+    return identify({ provider: named, id: rest, api });
+  }
+  const [, known = api] = SDK_APIS.find(([pattern]) => pattern.test(provider)) ?? [];
+  return { provider: provider.replace(/\.(responses|chat|completion|messages|generative-ai)$/, ''), id, api: known };
+}
+
+/**
+ * What a model demands and offers: the traits that it came with, or else those of its name.
+ * @example if (images.length > (traitsOf(request.model).maxImages ?? Infinity)) leaveOutOldest(images);
+ */
+export function traitsOf(model: NamedModel): ModelTraits {
+  if (model.traits) return model.traits;
+  const known = identify(model);
+  const fits = (pattern: RegExp | undefined, text: string): boolean => pattern?.test(text) ?? true;
+  const traits = { ...USUAL };
+  for (const { api, provider, id, name, cache, ...row } of TABLE) {
+    const isNamed = fits(id, known.id) && fits(name, `${known.provider}/${known.id}`);
+    if (isNamed && fits(api, known.api) && fits(provider, known.provider))
+      Object.assign(traits, row, { cache: { ...traits.cache, ...cache } });
+  }
+  return traits;
+}
