@@ -323,6 +323,9 @@ importers:
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../util
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
 
   packages/import:
     dependencies:

@@ -1,13 +1,61 @@
-import type { TextContent } from '@threadkeep/sdk';
+// A transcript holds a file as a line of text that names it, with what is known of it. pi reads that as plain text.
+import type { FileContent } from '@threadkeep/sdk';
+import { LRUCache } from 'lru-cache';
 
-/**
- * Stands for a file other than an image in a transcript, which holds only text and images.
- * @param names Words that tell it from other files.
- * @param base64 Its data, unless it is only linked.
- */
-export function fileNote(names: readonly (string | undefined)[], base64?: string): TextContent {
-  const file = base64 === undefined ? {} : { bytes: Math.floor(base64.length * 0.75) };
-  return { type: 'text', text: `[File: ${names.filter(Boolean).join(', ')}]`, file };
+/** Providers charge from about 250 to 3,000 tokens for a page. The first usage that covers a file corrects the guess. */
+const TOKENS = { perPage: 800, linked: 1000, least: 100, mostByBytes: 20_000 };
+const BYTES_PER_TOKEN = { text: 4, other: 100 };
+
+/** The parameters with which storage services sign a link: S3, Google Cloud, CloudFront, Azure, Discord and others. */
+const SIGNING =
+  /^(x-(amz|goog|oss|cos)-.+|.*(signature|token|hmac|accesskeyid|accessid)|expires(_?at)?|exp|sig|policy|key-pair-id|s[veptr]|spr|sk\w+|ex|is|hm)$/i;
+/** Short names such as `se` and `is` count only in a link that has one of these. */
+const SIGNED = /[?&]([\w-]*(signature|token|hmac)|sig|hm)=/i;
+
+/** Each call reads the whole history, so a PDF's pages are counted once, under its hash. */
+const pageCounts = new LRUCache<string, number>({ max: 1000, ttl: 3_600_000 });
+
+/** A link without its signature. Apps sign a link anew for each request, and it is still the same file. */
+export function unsignedLink(link: string): string {
+  const start = link.indexOf('?');
+  if (start < 0 || !SIGNED.test(link)) return link;
+  const parameters = link.slice(start + 1).split('&');
+  const kept = parameters.filter((parameter) => !SIGNING.test(parameter.split('=')[0] ?? ''));
+  return link.slice(0, start) + (kept.length > 0 ? `?${kept.join('&')}` : '');
+}
+
+/** 0 if it is no PDF, or keeps its pages in compressed streams. */
+function countPages(base64: string): number {
+  if (!base64.startsWith('JVBER')) return 0;
+  const source = Buffer.from(base64, 'base64').toString('latin1');
+  return source.match(/\/Type\s*\/Page\b/g)?.length ?? 0;
+}
+
+/** A file as a format finds it in a message. It has either data or, unless the provider keeps it, a link. */
+export interface FoundFile {
+  /** Words that tell it from other files. Stored messages are recognised by them, so they must never change. */
+  names: readonly (string | undefined)[];
+  mediaType?: string;
+  /** Base64 or a data URL, and a hash that changes whenever that does. */
+  data?: { base64: string; hash: string };
+  /** Without its signature. */
+  link?: string;
+}
+
+/** The block for any file but an image with its data. It never holds the file's bytes. */
+export function fileBlock({ names, mediaType, data, link }: FoundFile): FileContent {
+  const text = `[File: ${names.filter(Boolean).join(', ')}]`;
+  if (!data) return { type: 'text', text, file: { ...(link && { link }), tokens: TOKENS.linked } };
+  const [head = '', type = mediaType] = /^data:([^;,]*)[^,]{0,100},/.exec(data.base64) ?? [];
+  const base64 = data.base64.slice(head.length);
+  const bytes = Math.floor(base64.length * 0.75);
+  const pages = pageCounts.get(data.hash) ?? countPages(base64);
+  pageCounts.set(data.hash, pages);
+  if (pages > 0) return { type: 'text', text, file: { bytes, pages, tokens: pages * TOKENS.perPage } };
+  const tokens = type?.startsWith('text/')
+    ? bytes / BYTES_PER_TOKEN.text
+    : Math.min(bytes / BYTES_PER_TOKEN.other, TOKENS.mostByBytes);
+  return { type: 'text', text, file: { bytes, tokens: Math.max(TOKENS.least, Math.ceil(tokens)) } };
 }
 
 /** A name that tells only the kind of file. Some APIs take no file without one. */

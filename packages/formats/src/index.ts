@@ -4,3 +4,5 @@ export * from './files.js';
 export * from './json.js';
 export * from './merge-parts.js';
 export * from './traits.js';
+export * from './cache-marks.js';
+export * from './identity.js';

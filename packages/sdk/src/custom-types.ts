@@ -4,6 +4,8 @@
 export const CUSTOM_ENTRIES = {
   /** Why a turn has no answer, or why a reply was not sent. */
   failure: 'threadkeep.failure',
+  /** What the files of earlier messages take of a window, as learned from usage. */
+  fileSizes: 'threadkeep.fileSizes',
   /** Takes the place of a background turn that had nothing to say. */
   idle: 'threadkeep.idle',
   /** An event for the console's timeline, such as a memory flush. */
@@ -14,6 +16,8 @@ export const CUSTOM_ENTRIES = {
   removals: 'threadkeep.removals',
   /** Moves the leaf back to this entry's parent. */
   rewind: 'threadkeep.rewind',
+  /** A side call of a caller that sends only new messages, in case it turns out to be the conversation's. */
+  sideCall: 'threadkeep.sideCall',
   /** Changes how earlier entries are shown to a model. */
   trim: 'threadkeep.trim',
   /** Stands for a line of the file that could not be read. */

@@ -3,8 +3,24 @@ export interface TextContent {
   type: 'text';
   text: string;
   textSignature?: string;
-  /** Set if the text only names a file, which a caller's loop sends itself. A linked file has no known size. */
-  file?: { bytes?: number };
+  /** Set if the block is a file. The text then only names it. */
+  file?: FileInfo;
+}
+
+/** What is known of a file. Its bytes are in the caller's own form of the message, and never in the block. */
+export interface FileInfo {
+  /** A guess at what it takes of a window. The message's `fileTokens` overrides it. Absent in old transcripts. */
+  tokens?: number;
+  /** Absent for a file that is linked, or that the provider keeps. */
+  bytes?: number;
+  pages?: number;
+  /** Where the provider fetches it, without the link's signature. */
+  link?: string;
+}
+
+/** Any file but an image with its data. It is a text block too, so that a model that takes no files is told its name. */
+export interface FileContent extends TextContent {
+  file: FileInfo;
 }
 
 /** An image, as base64. */
@@ -32,6 +48,19 @@ export interface ToolCall {
   thoughtSignature?: string;
 }
 
+/**
+ * A tool that the provider ran itself, such as a web search: its call, its result, or both. No message answers it.
+ * The result may come in a later response than the call, as when the provider's code calls the app's tools.
+ */
+export interface ProviderTool {
+  type: 'providerTool';
+  id: string;
+  name: string;
+  arguments?: Record<string, unknown>;
+  /** Text, or else JSON. */
+  result?: string;
+}
+
 /** What one model call used. `input` leaves out cached tokens; all zeros means "not reported". */
 export interface Usage {
   input: number;
@@ -49,6 +78,8 @@ export interface UserMessage {
   role: 'user';
   content: string | (TextContent | ImageContent)[];
   timestamp: number;
+  /** What its files take of a window together, as learned from a provider's usage. */
+  fileTokens?: number;
   /** The inbound message's id. */
   idempotencyKey?: string;
   /** Who wrote it, in a group. Models are told. */
@@ -64,7 +95,7 @@ export interface UserMessage {
 /** One model response. The tool calls of an `aborted` or `error` response never ran. */
 export interface AssistantMessage {
   role: 'assistant';
-  content: (TextContent | ThinkingContent | ToolCall)[];
+  content: (TextContent | ThinkingContent | ToolCall | ProviderTool)[];
   api: string;
   provider: string;
   model: string;
@@ -80,6 +111,8 @@ export interface ToolResultMessage {
   toolCallId: string;
   toolName: string;
   content: (TextContent | ImageContent)[];
+  /** What its files take of a window together, as learned from a provider's usage. */
+  fileTokens?: number;
   details?: unknown;
   isError: boolean;
   timestamp: number;

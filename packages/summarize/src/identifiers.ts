@@ -1,5 +1,5 @@
 import type { Message } from '@threadkeep/sdk';
-import { textOf, toolCalls } from '@threadkeep/transcript';
+import { providerToolLines, textOf, toolCalls } from '@threadkeep/transcript';
 import { hideCredentials } from './credentials.js';
 
 const MAX_LENGTH = 200;
@@ -69,5 +69,6 @@ export function argumentLines(value: unknown, name: string = ''): string[] {
 
 /** A message's text, and the values of its tool arguments. */
 export function searchableText(message: Message): string {
-  return [textOf(message), ...toolCalls(message).flatMap((call) => argumentLines(call.arguments))].join('\n');
+  const calls = toolCalls(message).flatMap((call) => argumentLines(call.arguments));
+  return [textOf(message), ...providerToolLines(message), ...calls].join('\n');
 }

@@ -1,6 +1,6 @@
 // Tells a summary that reports a conversation, however freely, from one that a model has made up.
 import type { Message, SummarizeParams } from '@threadkeep/sdk';
-import { textOf, toolCalls } from '@threadkeep/transcript';
+import { providerToolLines, textOf, toolCalls } from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
 import { withPreviousSummary } from './ask.js';
 
@@ -84,6 +84,7 @@ function isMostlyMedia(messages: readonly Message[]): boolean {
 function searchedText(message: Message): string {
   const text = [
     textOf(message),
+    ...providerToolLines(message),
     ...toolCalls(message).map((call) => `${call.name} ${JSON.stringify(call.arguments)}`),
   ].join('\n');
   return folded(text.length > 2 * END_CHARS ? text.slice(0, END_CHARS) + text.slice(-END_CHARS) : text);

@@ -2,7 +2,7 @@
 import type { Branch, ContextSize, Message, Tokenizer, Usage } from '@threadkeep/sdk';
 import { history } from './context.js';
 import { countMessages, countOverhead, countPrompt, type Prompt } from './measure.js';
-import { isInterrupted, promptTokens, textOf } from './messages.js';
+import { filesOf, isInterrupted, promptTokens, textOf } from './messages.js';
 import { sinceLastRewrite } from './trims.js';
 
 /** No tokenizer makes more than this many times our count of plain text. In other scripts, one may take a token for each byte. */
@@ -20,9 +20,8 @@ const uncounted = new WeakMap<Message, number>();
 /** The most that a message's files, and its text in scripts other than Latin, could add to a provider's count. */
 function uncountedTokens(message: Message): number {
   const text = textOf(message);
-  const blocks = 'content' in message && Array.isArray(message.content) ? message.content : [];
-  const files = blocks.flatMap((block) => (block.type === 'text' && block.file) || []);
-  const ofFiles = files.reduce((sum, { bytes = Infinity }) => sum + FILE.leastTokens + bytes * FILE.tokensPerByte, 0);
+  const sizes = filesOf(message).map(({ file }) => file.bytes ?? Infinity);
+  const ofFiles = sizes.reduce((sum, bytes) => sum + FILE.leastTokens + bytes * FILE.tokensPerByte, 0);
   return ofFiles + (Buffer.byteLength(text) - text.length) * 2;
 }
 

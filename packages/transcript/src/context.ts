@@ -1,4 +1,4 @@
-import type { Branch, Entry, EntryOf, Message } from '@threadkeep/sdk';
+import { type Branch, CUSTOM_ENTRIES, type Entry, type EntryDraft, type EntryOf, type Message } from '@threadkeep/sdk';
 import { isDeliveryMirror, toolCalls } from './messages.js';
 
 /** A message of the context, and the entry it comes from. */
@@ -85,6 +85,18 @@ function applyEdit(message: Message, edit: EntryOf<'context_edit'>): Message | u
   return changed as Message;
 }
 
+/** Records what the files of some messages were found to take of a window, by entry id. The prompt does not change. */
+export function fileSizesEntry(tokens: Record<string, number>): EntryDraft {
+  return { type: 'custom', customType: CUSTOM_ENTRIES.fileSizes, data: tokens };
+}
+
+const sized = new WeakMap<Message, Message & { fileTokens: number }>();
+
+function withFileTokens(message: Message, fileTokens: number): Message {
+  if (sized.get(message)?.fileTokens !== fileTokens) sized.set(message, { ...message, fileTokens });
+  return sized.get(message) ?? message;
+}
+
 /** As in pi, an excluded shell command and a command's reply stay in the context, and leave only the request. */
 const isExcluded = (message: Message): boolean =>
   isDeliveryMirror(message) ||
@@ -93,7 +105,12 @@ const isExcluded = (message: Message): boolean =>
 /** The messages of these entries that are for the model, as the `context_edit` entries of `branch` leave them. */
 export function editedItems(entries: Branch, branch: Branch = entries): ContextItem[] {
   const edits = new Map<string, EntryOf<'context_edit'>>();
-  for (const entry of branch) if (entry.type === 'context_edit') edits.set(entry.targetId, entry);
+  let fileSizes: Record<string, number> | undefined;
+  for (const entry of branch) {
+    if (entry.type === 'context_edit') edits.set(entry.targetId, entry);
+    else if (entry.type === 'custom' && entry.customType === CUSTOM_ENTRIES.fileSizes)
+      fileSizes = Object.assign(fileSizes ?? {}, entry.data as Record<string, number>);
+  }
   // This runs several times in each call, and `flatMap` takes ten times as long.
   const items: ContextItem[] = [];
   for (const entry of entries) {
@@ -101,7 +118,8 @@ export function editedItems(entries: Branch, branch: Branch = entries): ContextI
     if (!stored || isExcluded(stored)) continue;
     const edit = edits.size > 0 ? edits.get(entry.id) : undefined;
     const message = edit ? applyEdit(stored, edit) : stored;
-    if (message) items.push({ entry, message });
+    const fileTokens = fileSizes?.[entry.id];
+    if (message) items.push({ entry, message: fileTokens ? withFileTokens(message, fileTokens) : message });
   }
   return items;
 }

@@ -19,12 +19,12 @@ export function maskArguments(message: AssistantMessage, stub: string): Assistan
     for (const [name, value] of given) if (hasLongText(value)) missing.push(`${call.name}.${name}`);
     return { ...call, arguments: Object.fromEntries(given.filter(([, value]) => !hasLongText(value))) };
   };
-  // Thinking is signed for the calls as they were, and no provider needs it for a finished one.
-  const texts = message.content.filter((block) => block.type === 'text');
+  // Thinking stays, since some providers need it back with each call. Repair drops it where its signature is stale.
+  const others = message.content.filter((block) => block.type !== 'toolCall');
   const calls = message.content.filter((block) => block.type === 'toolCall').map(masked);
   const note = {
     type: 'text' as const,
     text: `Given, but not shown below: ${[...new Set(missing)].join(', ')}. ${stub}`,
   };
-  return { ...message, content: missing.length > 0 ? [...texts, note, ...calls] : [...texts, ...calls] };
+  return { ...message, content: missing.length > 0 ? [...others, note, ...calls] : [...others, ...calls] };
 }

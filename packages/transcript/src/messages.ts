@@ -1,4 +1,14 @@
-import type { AssistantMessage, Message, ModelInfo, ModelMessage, ToolCall, Usage, UserMessage } from '@threadkeep/sdk';
+import type {
+  AssistantMessage,
+  FileContent,
+  Message,
+  ModelInfo,
+  ModelMessage,
+  ProviderTool,
+  ToolCall,
+  Usage,
+  UserMessage,
+} from '@threadkeep/sdk';
 
 /** The usage of a call that reported none. */
 export function noUsage(): Usage {
@@ -37,6 +47,35 @@ export function isInjected(message: Message): boolean {
 /** The tool calls in a message. */
 export function toolCalls(message: Message): ToolCall[] {
   return message.role === 'assistant' ? message.content.filter((block) => block.type === 'toolCall') : [];
+}
+
+/** The calls and results of tools that the provider ran itself. */
+export function providerTools(message: Message): ProviderTool[] {
+  return message.role === 'assistant' ? message.content.filter((block) => block.type === 'providerTool') : [];
+}
+
+/** Generated images and encrypted pages, which tell a reader nothing. */
+const OPAQUE_DATA = /[\w+/=-]{400,}/g;
+
+/** A line for each call and each result of those tools, for whatever reads a message as text. */
+export function providerToolLines(message: Message): string[] {
+  return providerTools(message).flatMap(({ name, arguments: args, result }) => [
+    ...(args ? [`[calls ${name} ${JSON.stringify(args)}]`] : []),
+    ...(result === undefined ? [] : [`[${name} returned]\n${result.replace(OPAQUE_DATA, '…')}`]),
+  ]);
+}
+
+/** The files in a message, apart from images with their data. */
+export function filesOf(message: Message): FileContent[] {
+  if (!('content' in message) || !Array.isArray(message.content)) return [];
+  return message.content.filter((block): block is FileContent => block.type === 'text' && block.file !== undefined);
+}
+
+/** What a message's files take of a window: as learned, or else as guessed. */
+export function fileTokensOf(message: Message): number {
+  const files = filesOf(message);
+  const learned = files.length > 0 && 'fileTokens' in message ? message.fileTokens : undefined;
+  return learned ?? files.reduce((sum, { file }) => sum + (file.tokens ?? 0), 0);
 }
 
 /** A message's text, without reasoning, tool calls or images. */

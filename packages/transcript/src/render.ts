@@ -1,7 +1,15 @@
 import type { Message } from '@threadkeep/sdk';
 import { pacer } from '@threadkeep/util';
 import { safeBoundaries } from './cut.js';
-import { envelopeOf, isInjected, isUserRequest, textOf, toModelMessage, toolCalls } from './messages.js';
+import {
+  envelopeOf,
+  isInjected,
+  isUserRequest,
+  providerToolLines,
+  textOf,
+  toModelMessage,
+  toolCalls,
+} from './messages.js';
 import { fittingPrefix } from './text.js';
 
 const OUR_TAGS = /<(?=\/?(?:user|assistant|tool-result|event|history|notes|appendix|pinned)\b)/gi;
@@ -24,6 +32,7 @@ function bodyOf(message: Message): string {
     envelopeOf(message),
     textOf(message),
     ...content.map((block) => (block.type === 'image' ? '[image]' : '')),
+    ...providerToolLines(message),
     ...toolCalls(message).map((call) => `[calls ${call.name} ${JSON.stringify(call.arguments)}]`),
   ];
   return escapeTags(lines.filter(Boolean).join('\n'));

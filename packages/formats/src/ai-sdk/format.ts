@@ -4,12 +4,13 @@ import type {
   ImageContent,
   MessageFormat,
   ModelMessage,
+  ProviderTool,
   TextContent,
   ToolResultMessage,
 } from '@threadkeep/sdk';
 import { noUsage, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
-import { fileNote, plainFileName } from '../files.js';
+import { fileBlock, plainFileName, unsignedLink } from '../files.js';
 import { mergeParts } from '../merge-parts.js';
 import type { Part, PromptMessage } from './types.js';
 
@@ -30,15 +31,18 @@ function sourceOf({ data, url }: Part): { base64: string } | { label: string } {
   if (source instanceof Uint8Array)
     return { base64: Buffer.from(source.buffer, source.byteOffset, source.length).toString('base64') };
   if (typeof source === 'string' && url === undefined) return { base64: source };
-  return { label: source instanceof URL || typeof source === 'string' ? String(source) : hashOf(source) };
+  return { label: source instanceof URL || typeof source === 'string' ? unsignedLink(String(source)) : hashOf(source) };
 }
 
 function noteFor(part: Part): TextContent {
   const source = sourceOf(part);
-  const names = [part.filename, part.mediaType];
-  return 'label' in source
-    ? fileNote([...names, source.label])
-    : fileNote([...names, hashOf(source.base64).slice(0, 12)], source.base64);
+  const { filename, mediaType } = part;
+  if ('label' in source) {
+    const { label } = source;
+    return fileBlock({ names: [filename, mediaType, label], link: URL.canParse(label) ? label : undefined });
+  }
+  const data = { base64: source.base64, hash: hashOf(source.base64) };
+  return fileBlock({ names: [filename, mediaType, data.hash.slice(0, 12)], mediaType, data });
 }
 
 function readContent(part: Part): Content {
@@ -62,18 +66,19 @@ function readAssistantPart(part: Part): AssistantMessage['content'][number] | un
   if (part.type === 'text') return part.text ? text(part.text) : undefined;
   if (part.type === 'reasoning') return { type: 'thinking', thinking: part.text ?? '' };
   if (part.type === 'file') return noteFor(part);
-  if (part.type === 'tool-call' && !part.providerExecuted) {
-    const args = isObject(part.input) ? part.input : {};
-    return { type: 'toolCall', id: part.toolCallId ?? '', name: part.toolName ?? '', arguments: args };
+  const { toolCallId: id = '', toolName: name = '' } = part;
+  if (part.type === 'tool-call') {
+    const call = { id, name, arguments: isObject(part.input) ? part.input : {} };
+    return part.providerExecuted ? { type: 'providerTool', ...call } : { type: 'toolCall', ...call };
   }
-  // What the provider ran itself takes up room, and has no result message to pair with.
-  const isProviders = part.type === 'tool-call' || part.type === 'tool-result';
-  return isProviders ? { type: 'thinking', thinking: JSON.stringify(part.output ?? part.input ?? '') } : undefined;
+  if (part.type !== 'tool-result') return undefined;
+  const { value = '' } = part.output ?? {};
+  return { type: 'providerTool', id, name, result: typeof value === 'string' ? value : JSON.stringify(value) };
 }
 
 function readAssistant(parts: Part[]): AssistantMessage | undefined {
   const content = parts.map(readAssistantPart).filter((block) => block !== undefined);
-  if (content.every(({ type }) => type === 'thinking') && !parts.some(({ toolCallId }) => toolCallId)) return undefined;
+  if (content.every(({ type }) => type === 'thinking')) return undefined;
   const stopReason = content.some(({ type }) => type === 'toolCall') ? 'toolUse' : 'stop';
   return {
     role: 'assistant',
@@ -118,7 +123,7 @@ function write(message: ModelMessage, isTagged: boolean): PromptMessage {
     if (block.type === 'text') return [text(block.text)];
     if (block.type === 'toolCall')
       return [{ type: 'tool-call', toolCallId: block.id, toolName: block.name, input: block.arguments }];
-    if (block.type === 'thinking') return [];
+    if (block.type !== 'image') return [];
     return [
       { type: 'file', data: isTagged ? { type: 'data', data: block.data } : block.data, mediaType: block.mimeType },
     ];
@@ -128,13 +133,14 @@ function write(message: ModelMessage, isTagged: boolean): PromptMessage {
 
 const withoutName = (part: Part): Part => ({ ...part, filename: plainFileName(part.filename) });
 
-/** The provider needs both the call and the result of a tool that it ran. Each was read as JSON. */
-function rewriteProviderRun(part: Part, json: string): Part {
-  const isCall = part.type === 'tool-call';
+/** The provider needs both the call and the result of a tool that it ran, each in the shape that it gave them. */
+function rewriteProviderTool(part: Part, { arguments: input, result = '' }: ProviderTool): Part {
+  if (!part.output) return { ...part, input: input ?? {} };
   try {
-    return { ...part, [isCall ? 'input' : 'output']: JSON.parse(json) };
+    const value: unknown = typeof part.output.value === 'string' ? result : JSON.parse(result);
+    return { ...part, output: { ...part.output, value } };
   } catch {
-    return isCall ? { ...part, input: {} } : { ...part, output: { type: 'text', value: json } };
+    return { ...part, output: { type: 'text', value: result } };
   }
 }
 
@@ -152,7 +158,7 @@ function rewriteParts(
       read: changed.role === 'assistant' ? readAssistantPart : readContent,
       withoutName,
       write(block, replaced) {
-        if (block.type === 'thinking' && replaced?.toolCallId) return [rewriteProviderRun(replaced, block.thinking)];
+        if (block.type === 'providerTool' && replaced) return [rewriteProviderTool(replaced, block)];
         const written = write({ ...changed, content: [block] } as ModelMessage, isTagged).content as Part[];
         const { providerOptions } = replaced ?? {};
         return providerOptions ? written.map((part) => ({ ...part, providerOptions })) : written;
@@ -161,7 +167,8 @@ function rewriteParts(
   );
 }
 
-function rewriteResult(part: Part, changed: ToolResultMessage): Part {
+function rewriteResult(given: Part, changed: ToolResultMessage): Part {
+  const part = { ...given, toolCallId: changed.toolCallId, toolName: changed.toolName };
   const { type, value } = part.output ?? {};
   if (type !== 'content')
     return { ...part, output: { type: changed.isError ? 'error-text' : 'text', value: textOf(changed) } };

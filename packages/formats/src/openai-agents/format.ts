@@ -5,6 +5,7 @@ import {
   type ImageContent,
   type MessageFormat,
   type ModelMessage,
+  type ProviderTool,
   type TextContent,
   type ToolCall,
   type ToolResultMessage,
@@ -12,7 +13,7 @@ import {
 import { noUsage, textOf, toolCalls } from '@threadkeep/transcript';
 import { plainFileName } from '../files.js';
 import { mergeParts } from '../merge-parts.js';
-import { contentOf, isCall, isInput, readPart, text, toolNameOf } from './items.js';
+import { contentOf, isCall, isHosted, isInput, readPart, text, toolNameOf } from './items.js';
 import type { AgentItem, Part, Request } from './types.js';
 
 /** Carries a request's `systemInstructions` among its items. It never reaches the SDK. */
@@ -31,13 +32,30 @@ function argumentsOf(call: AgentItem): ToolCall['arguments'] {
   }
 }
 
+function textIn(content: unknown): string {
+  return textOf({ role: 'user', content: contentOf(content), timestamp: 0 });
+}
+
+/** A hosted call holds its own result. A program's or a tool search's comes in an item of its own. */
+function readProviderTool(item: AgentItem): ProviderTool | undefined {
+  const { type = '', providerData } = item;
+  const id = String(item.callId ?? item.call_id ?? (isHosted(item) ? item.id : undefined) ?? '');
+  const tool = { type: 'providerTool', id, name: item.name ?? type.replace(/_(call|output)$/, '') } as const;
+  if (type === 'program') return { ...tool, arguments: { code: item.code } };
+  if (type === 'tool_search_call') return { ...tool, arguments: { input: item.arguments } };
+  if (type === 'program_output' || type === 'tool_search_output')
+    return { ...tool, result: textIn(item.output ?? item.tools) };
+  if (!isHosted(item)) return undefined;
+  const { action, queries, code, results, outputs } = (providerData ?? {}) as Record<string, unknown>;
+  const args = item.arguments === undefined ? { input: action ?? queries ?? code ?? '' } : argumentsOf(item);
+  return { ...tool, arguments: args, result: textIn(item.output ?? results ?? outputs) };
+}
+
 function blocksOf(item: AgentItem): AssistantMessage['content'] {
   if (isCall(item))
     return [{ type: 'toolCall', id: item.callId ?? '', name: toolNameOf(item), arguments: argumentsOf(item) }];
   if (item.role) return contentOf(item.content).map((block) => (block.type === 'text' ? block : text('[Image]')));
-  // Reasoning and what the provider ran itself take up room, and have no result to pair with.
-  const said = contentOf(item.rawContent ?? item.content ?? item.output ?? item.arguments ?? item.code);
-  return [{ type: 'thinking', thinking: said.map((block) => (block.type === 'text' ? block.text : '')).join('\n') }];
+  return [readProviderTool(item) ?? { type: 'thinking', thinking: textIn(item.rawContent ?? item.content) }];
 }
 
 function readAnswer(native: AgentItem[]): HistoryItem<AgentItem> {
@@ -158,7 +176,10 @@ function rewrite(native: readonly AgentItem[], changed: ModelMessage): AgentItem
       replaced?.text === undefined ? writePart(block) : { ...replaced, ...writePart(block) },
     ],
   });
-  return [...before, { ...item, [field]: merged }];
+  return [
+    ...before,
+    { ...item, ...(changed.role === 'toolResult' && { callId: changed.toolCallId }), [field]: merged },
+  ];
 }
 
 export const FORMAT: MessageFormat<AgentItem> = {

@@ -1,7 +1,8 @@
 // What kind of item something is, and how it is told from others.
 import type { ImageContent, TextContent } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
-import { fileNote } from '../files.js';
+import { fileBlock, unsignedLink } from '../files.js';
+import { identityOf } from '../identity.js';
 import type { AgentItem, Part } from './types.js';
 
 /** Calls that the app runs, and the type of each one's result. */
@@ -34,8 +35,12 @@ export function readPart(part: Part): TextContent | ImageContent {
   if (source === undefined) return text(JSON.stringify(part));
   const [prefix, mimeType] = (typeof source === 'string' && INLINE_IMAGE.exec(source)) || [];
   if (prefix && mimeType) return { type: 'image', data: (source as string).slice(prefix.length), mimeType };
-  const isInline = typeof source === 'string' && !/^https?:/.test(source);
-  return fileNote([part.filename, hashOf(source).slice(0, 12)], isInline ? source : undefined);
+  const url = typeof source === 'string' ? source : (source as { url?: unknown }).url;
+  const link = typeof url === 'string' && /^https?:/.test(url) ? unsignedLink(url) : undefined;
+  const unsigned = link && (typeof source === 'string' ? link : { ...source, url: link });
+  const hash = hashOf(unsigned ?? source);
+  const data = !link && typeof source === 'string' ? { base64: source, hash } : undefined;
+  return fileBlock({ names: [part.filename, hash.slice(0, 12)], data, link });
 }
 
 /** Reads a message's content or a tool's output. */
@@ -46,12 +51,11 @@ export function contentOf(content: unknown): (TextContent | ImageContent)[] {
 
 /** A message's text, with its images' data. */
 export function saidIn({ content }: AgentItem): string {
-  return contentOf(content)
-    .map((block) => (block.type === 'text' ? block.text : block.data))
-    .join('');
+  const [, ...said] = identityOf({ role: 'user', content: contentOf(content), timestamp: 0 });
+  return said.join('');
 }
 
-/** Equal for one item as the model sees it and as the SDK stores it, which drops some ids and rewrites bytes. */
+/** An item's identity as one string. It is the same whether the model sees the item or the SDK stores it. */
 export function keyOf(item: AgentItem): string {
   return item.role ? `${item.role} ${saidIn(item)}` : `${item.type} ${item.callId ?? ''}`;
 }

@@ -10,7 +10,7 @@ import type {
 } from '@threadkeep/sdk';
 import { noUsage, textOf, toolCalls } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
-import { fileNote, plainFileName } from '../files.js';
+import { fileBlock, plainFileName, unsignedLink } from '../files.js';
 import { mergeParts } from '../merge-parts.js';
 import { JsonScan, MAX_DEPTH } from './json-scan.js';
 
@@ -25,6 +25,11 @@ export interface ChatMessage extends Fields {
 /** A call in the older `function_call` form has no id, so it gets this and its name. */
 const FUNCTION_ID = 'function:';
 const DATA_URL = /^data:(image\/[\w.+-]+);base64,/;
+const LINK_FIELDS = [
+  ['image_url', 'url'],
+  ['video_url', 'url'],
+  ['file', 'file_data'],
+] as const;
 
 /** What each message that we wrote was written from. It holds the signatures that the chat format has no field for. */
 const sources = new WeakMap<ChatMessage, ModelMessage>();
@@ -49,11 +54,21 @@ export function plainPart(part: Fields): Content | undefined {
   return head && mimeType ? { type: 'image', data: url.slice(head.length), mimeType } : undefined;
 }
 
-function noteFor({ cache_control: _mark, ...part }: Fields): TextContent {
-  const url = stringOf(fieldsOf(part.image_url).url);
-  const name = stringOf(fieldsOf(part.file).filename) || (url.startsWith('http') ? url : stringOf(part.type));
-  const data = stringOf(fieldsOf(part.file).file_data) || stringOf(fieldsOf(part.input_audio).data) || undefined;
-  return fileNote([name.slice(0, 500), hashOf(part).slice(0, 12)], data);
+function noteFor({ cache_control: _mark, ...given }: Fields): TextContent {
+  const part = { ...given };
+  let link: string | undefined;
+  // Images, videos and OpenRouter's files each keep their link in a field of their own.
+  for (const [holder, field] of LINK_FIELDS) {
+    const url = stringOf(fieldsOf(part[holder])[field]);
+    if (!url.startsWith('http')) continue;
+    link = unsignedLink(url);
+    part[holder] = { ...fieldsOf(part[holder]), [field]: link };
+  }
+  const name = stringOf(fieldsOf(part.file).filename) || (part.image_url && link) || part.type;
+  const base64 = !link && (stringOf(fieldsOf(part.file).file_data) || stringOf(fieldsOf(part.input_audio).data));
+  const hash = hashOf(part);
+  const data = base64 ? { base64, hash } : undefined;
+  return fileBlock({ names: [stringOf(name).slice(0, 500), hash.slice(0, 12)], data, link });
 }
 
 const readPart = (part: Fields): Content => plainPart(part) ?? noteFor(part);
@@ -198,7 +213,8 @@ function rewriteSpoken(given: ChatMessage, changed: Exclude<ModelMessage, Assist
   const write = (block: Content, replaced?: Fields): Fields[] => [
     { ...writePart(block), cache_control: replaced?.cache_control },
   ];
-  return { ...given, content: mergeParts(partsOf(given), changed.content, { read: readPart, write, withoutName }) };
+  const content = mergeParts(partsOf(given), changed.content, { read: readPart, write, withoutName });
+  return { ...given, ...writeMessage(changed), content };
 }
 
 /** The messages before the last say nothing by themselves. */

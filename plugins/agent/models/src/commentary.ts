@@ -4,7 +4,7 @@ import type { Block } from './apis/adapter.js';
 
 /** The phase of a message item. As in pi's transcripts, it is kept in the block's signature. */
 export function phaseOf(block: Block): string | undefined {
-  if (block.type === 'toolCall') return undefined;
+  if (block.type !== 'text' && block.type !== 'thinking') return undefined;
   const signature = block.type === 'text' ? block.textSignature : block.thinkingSignature;
   const phase = signature?.startsWith('{') ? parseObject(signature)?.phase : undefined;
   return typeof phase === 'string' ? phase : undefined;

@@ -22,7 +22,7 @@ export function withoutReasoning(request: ModelRequest): ModelRequest {
   const messages = request.messages.map((message): Message => {
     if (message.role !== 'assistant') return message;
     const content = message.content.flatMap((block): AssistantMessage['content'] => {
-      if (block.type === 'thinking') return [];
+      if (block.type === 'thinking' || block.type === 'providerTool') return [];
       return [block.type === 'text' ? said(block.text) : { ...block, thoughtSignature: undefined }];
     });
     return { ...message, content };

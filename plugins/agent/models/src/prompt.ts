@@ -34,6 +34,8 @@ function userParts(content: string | readonly Content[]): PartsOf<'user'> {
 function assistantParts(message: AssistantMessage, adapter: Adapter): PartsOf<'assistant'> {
   const parts: PartsOf<'assistant'> = [];
   for (const block of message.content) {
+    // Only a caller's own loop offers the provider's tools, and only its own messages can carry them.
+    if (block.type === 'providerTool') continue;
     const providerOptions = adapter.replay(block, message);
     if (block.type === 'text' && block.text) parts.push({ type: 'text', text: block.text, providerOptions });
     if (block.type === 'thinking' && providerOptions) {

@@ -1,9 +1,9 @@
 // A caller's loop keeps its own copy of the history, and goes on after an erasure. None of that copy may be stored again.
+import { identityOf, isSame } from '@threadkeep/formats';
 import type { Host, Message, Snapshot } from '@threadkeep/sdk';
 import { history, toolCalls } from '@threadkeep/transcript';
 import { hashOf, isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
-import { identityOf, isSame } from './identity.js';
 
 /** Hashes of the tool calls that were under way at an erasure, each with its time. It holds no key and no text. */
 const DOCUMENT = 'own-loop/erased-calls';

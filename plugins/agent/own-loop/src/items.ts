@@ -1,5 +1,5 @@
+import { type Identity, identityOf } from '@threadkeep/formats';
 import type { MessageFormat, ModelMessage } from '@threadkeep/sdk';
-import { type Identity, identityOf } from './identity.js';
 
 /** A message of the caller's history. */
 export interface Item<Native> {

@@ -1,8 +1,8 @@
 // Stores what is new in a caller's history, and moves the session to its branch.
 import { isDeepStrictEqual } from 'node:util';
+import { identityOf, isSame } from '@threadkeep/formats';
 import type { Engine, Message, MessageFormat, Session, ToolResultMessage } from '@threadkeep/sdk';
 import { buildContext, type ContextItem, outgoingItems, toolCalls, type Trim, trimEntry } from '@threadkeep/transcript';
-import { identityOf, isSame } from './identity.js';
 import type { Item } from './items.js';
 import type { Parts } from './session.js';
 import { toStored } from './stored.js';

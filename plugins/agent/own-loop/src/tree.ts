@@ -1,7 +1,7 @@
+import { type Identity, identityOf, isSame } from '@threadkeep/formats';
 import type { Entry, Host, Message, Snapshot } from '@threadkeep/sdk';
 import { parentOf } from '@threadkeep/transcript';
 import { LRUCache } from 'lru-cache';
-import { type Identity, identityOf, isSame } from './identity.js';
 
 /** Bounds the memory of all trees. One that drops out is read from its transcript again. */
 const CACHED_CHARS = 64_000_000;

@@ -1,5 +1,5 @@
 import type { Entry, Message, ToolCall } from '@threadkeep/sdk';
-import { entryMessage, textOf, toolCalls } from '@threadkeep/transcript';
+import { entryMessage, providerToolLines, textOf, toolCalls } from '@threadkeep/transcript';
 
 export const TOOL_NAMES = { search: 'recall_search', read: 'recall_read' };
 
@@ -44,7 +44,7 @@ export function toRecalled(
     role: message.role,
     sender: message.role === 'user' ? (message.sender?.name ?? message.sender?.id) : undefined,
     timestamp: new Date(Number(message.timestamp)).getTime() || Date.parse(entry.timestamp) || 0,
-    text: [textOf(message), ...callTexts].filter(Boolean).join('\n'),
+    text: [textOf(message), ...providerToolLines(message), ...callTexts].filter(Boolean).join('\n'),
   };
 }
 

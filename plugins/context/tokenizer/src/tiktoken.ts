@@ -1,5 +1,5 @@
 import type { Message, Tokenizer } from '@threadkeep/sdk';
-import { sliceText, textOf, toModelMessage } from '@threadkeep/transcript';
+import { fileTokensOf, sliceText, textOf, toModelMessage } from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { countByWord } from './words.js';
@@ -37,11 +37,14 @@ function* messageTokens(stored: Message): Counting {
   if (!message) return 0;
   let tokens =
     MESSAGE_TOKENS + (message.role === 'toolResult' ? CALL_TOKENS : 0) + (yield* textTokens(textOf(message)));
+  tokens += fileTokensOf(message);
   for (const block of Array.isArray(message.content) ? message.content : []) {
     if (block.type === 'image') tokens += IMAGE_TOKENS;
     else if (block.type === 'thinking') tokens += yield* textTokens(block.thinking);
     else if (block.type === 'toolCall')
       tokens += CALL_TOKENS + (yield* textTokens(block.name + JSON.stringify(block.arguments)));
+    else if (block.type === 'providerTool')
+      tokens += CALL_TOKENS + (yield* textTokens(JSON.stringify(block.arguments ?? '') + (block.result ?? '')));
   }
   return tokens;
 }

@@ -8,7 +8,8 @@ import { type Adapter, type Block, connection, isFromModel, NO_SIGNATURE } from 
 
 function signatureOf(block: Block): string | undefined {
   if (block.type === 'text') return block.textSignature;
-  return block.type === 'thinking' ? block.thinkingSignature : block.thoughtSignature;
+  if (block.type === 'thinking') return block.thinkingSignature;
+  return block.type === 'toolCall' ? block.thoughtSignature : undefined;
 }
 
 export function createAdapter(target: Target): Adapter {
@@ -35,7 +36,7 @@ export function createAdapter(target: Target): Adapter {
       if (typeof thoughtSignature !== 'string') return;
       if (block.type === 'text') block.textSignature = thoughtSignature;
       else if (block.type === 'thinking') block.thinkingSignature = thoughtSignature;
-      else block.thoughtSignature = thoughtSignature;
+      else if (block.type === 'toolCall') block.thoughtSignature = thoughtSignature;
     },
     replay(block, message) {
       const own = isFromModel(message, target) ? signatureOf(block) : undefined;

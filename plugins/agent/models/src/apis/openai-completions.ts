@@ -129,7 +129,7 @@ export function createAdapter(target: Target): Adapter {
       const isOwn = isFromModel(message, target);
       // DeepSeek demands the field back, and servers that never sent it may refuse it.
       if (block.type === 'thinking') return isOwn && block.thinkingSignature === REASONING_FIELD ? {} : undefined;
-      if (block.type === 'text' || !signsCalls) return undefined;
+      if (block.type !== 'toolCall' || !signsCalls) return undefined;
       if (isOwn && block.thoughtSignature) return { google: { thoughtSignature: block.thoughtSignature } };
       const needsOne = target.traits.passesBack === 'call signatures' && block === toolCalls(message)[0];
       return needsOne ? { google: { thoughtSignature: NO_SIGNATURE } } : undefined;

@@ -40,7 +40,7 @@ export function storeDetails(content: Block[], details: Detail[]): void {
 }
 
 function storedIn(block: Block): Detail[] {
-  if (block.type === 'text') return [];
+  if (block.type === 'text' || block.type === 'providerTool') return [];
   if (block.type === 'toolCall') {
     // pi keeps a call's detail on the call.
     const detail = parseObject(block.thoughtSignature ?? '');

@@ -5,6 +5,7 @@ const BLOCK_STRINGS = new Map<unknown, string[]>([
   ['thinking', ['thinking']],
   ['image', ['data', 'mimeType']],
   ['toolCall', ['id', 'name']],
+  ['providerTool', ['id', 'name']],
 ]);
 
 function isBlock(block: unknown): boolean {

@@ -1,8 +1,8 @@
 import type { Message } from '@threadkeep/sdk';
 
 /**
- * What tells one message from another. Tool inputs, results, reasoning and provider options are left out,
- * because SDKs rewrite them between one call and the next.
+ * What tells one message from another. Tool inputs, results, reasoning, the provider's own tools and provider options
+ * are left out, because SDKs rewrite or drop them between one call and the next.
  */
 export type Identity = readonly string[];
 
