@@ -916,9 +916,6 @@ importers:
 
   plugins/context/hygiene:
     dependencies:
-      '@threadkeep/conventions':
-        specifier: workspace:*
-        version: link:../../../packages/conventions
       '@threadkeep/formats':
         specifier: workspace:*
         version: link:../../../packages/formats

@@ -3,6 +3,7 @@ import type { ContextSize, ModelInfo, ModelRequest, Models } from './models.js';
 import type { CachedConversation, CompactionReason, SummarizeParams } from './providers.js';
 import type { Route } from './routing.js';
 import type { Snapshot } from './turn.js';
+import type { ViewBudget } from './view.js';
 
 /** The sizes, in tokens, that are in force for one model. */
 export interface Budget {
@@ -85,6 +86,8 @@ export interface PreviewOptions extends CompactOptions {
 export interface Compactor {
   /** Given the session's last request, it takes the model, system prompt and tools from that, and trusts its `usage`. */
   inspect(session: Snapshot, route: Route, request?: ModelRequest, usage?: Partial<Usage>): Promise<ContextReport>;
+  /** The `budget` of a view. No `prepareContext` tap has seen the request yet. Without this, the default sizes are used. */
+  measure?(session: Snapshot, request: ModelRequest): ViewBudget;
   /** The session's last answered request, unless its cache has expired or a compaction has changed the context. */
   cachedConversation?(session: Snapshot): CachedConversation | undefined;
   /** Compacts now; undefined when that would not make the context smaller. It waits for the lane, so do not hold it. */

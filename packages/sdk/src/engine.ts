@@ -75,8 +75,12 @@ export interface Exchange {
   readonly standIn?: Snapshot;
   /** The last request that was given out. */
   readonly request?: ModelRequest;
-  /** The names of the remedies that have been tried, so that a tap does not repeat its own. One list lasts the whole exchange. */
+  /** The names of the remedies that have been tried, so that a tap does not repeat its own. */
   readonly remedies: readonly string[];
+  /** The milliseconds that those remedies have taken, so that a tap can bound how long the exchange waits in all. */
+  readonly remediesMs: number;
+  /** A `planView` tap has asked for a compaction in this exchange. */
+  readonly wantsSummary: boolean;
   /** Tells the person something. It works after the exchange too, and never rejects. */
   notify(text: string): Promise<void>;
 }

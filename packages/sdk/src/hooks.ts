@@ -8,6 +8,7 @@ import type { ClaimedMessage, FollowOptions } from './inbox.js';
 import type { ModelRequest } from './models.js';
 import type { Delivery, InboundMessage, Route } from './routing.js';
 import type { Answer, SessionChange, Snapshot, Turn, TurnOutcome } from './turn.js';
+import type { View, ViewPlan } from './view.js';
 
 /** Whom a request is being prepared for. */
 export interface RequestContext {
@@ -43,6 +44,8 @@ export interface Hooks {
   beforeTurn(turn: Turn): { answer: Answer };
   /** Series, held, in place of `beforeTurn` when a stored message that has no answer is tried again. A failure rejects the message. */
   resumeTurn(turn: Turn): void;
+  /** Series, held, before every request and after a rejected one. Decides what each entry shows. A failure, or a bad plan, fails the request. */
+  planView(view: View, exchange: Exchange): ViewPlan;
   /** Waterfall, before every model call, and before stored messages reach a model by another way. Changes the outgoing copy only. A failure goes to `recoverContext`. */
   prepareContext(request: ModelRequest, context: RequestContext): ModelRequest;
   /** Bail, held. Cures the history and names the remedy, or gives a better error. `standIn` entries count for this exchange alone. If it fails, the error stands. */

@@ -28,4 +28,5 @@ export * from './tools.js';
 export * from './turn-events.js';
 export type * from './turn.js';
 export * from './units.js';
+export type * from './view.js';
 export type * from './workspace.js';

@@ -214,6 +214,23 @@ export class ModelError extends ThreadkeepError {
   }
 }
 
+/**
+ * A request that is not sent, because it would not fit. Throw it from a `prepareContext` tap: the engine then asks
+ * `planView` and `recoverContext` to make room.
+ */
+export class PromptTooLarge extends ThreadkeepError {
+  constructor(
+    readonly request: ModelRequest,
+    tokens: number,
+  ) {
+    const [size, window] = [tokens, request.model.contextWindow].map((n) => Math.round(n).toLocaleString('en-US'));
+    super(
+      'PROMPT_TOO_LARGE',
+      `The prompt has about ${size} tokens, too many for the ${window}-token window of ${modelName(request.model)}. Use /compact or /new.`,
+    );
+  }
+}
+
 /** Whether a model call failed, and for the given reason if there is one. */
 export function isModelError(error: unknown, kind?: ModelFailure): error is ModelError {
   return isThreadkeepError(error, 'MODEL_FAILED') && (kind === undefined || (error as ModelError).kind === kind);

@@ -38,6 +38,8 @@ export type ToolOutput =
 export interface Tool<Arguments = Record<string, unknown>> extends ToolSpec {
   /** Whether this session is offered the tool. By default, every session is. */
   offeredTo?(route: Route): boolean;
+  /** It returns a stored message, given its entry's id as the argument `id`. Stubs name it, so that the model can open them. */
+  opensEntries?: boolean;
   run(args: Arguments, context: ToolContext): ToolOutput | Promise<ToolOutput>;
 }
 

@@ -56,3 +56,6 @@ export function budgetFor(
     ),
   };
 }
+
+/** How long a model's provider keeps a prompt in its cache. */
+export const cacheLifetime = ({ cacheTtlMs = 5 * 60_000 }: ModelInfo): number => cacheTtlMs;

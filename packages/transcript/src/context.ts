@@ -1,5 +1,34 @@
-import { type Branch, CUSTOM_ENTRIES, type Entry, type EntryDraft, type EntryOf, type Message } from '@threadkeep/sdk';
+import {
+  type Branch,
+  CUSTOM_ENTRIES,
+  type Entry,
+  type EntryDraft,
+  type EntryOf,
+  type Message,
+  type Shape,
+  type ToolResultMessage,
+} from '@threadkeep/sdk';
 import { isDeliveryMirror, toolCalls } from './messages.js';
+
+/** How one entry's shape is stored. Without `show` it is a note or an edit, or comes from an earlier release. */
+export interface Trim {
+  show?: Shape['show'];
+  /** The plugin that chose the shape. */
+  by?: string;
+  /** The characters that stay from each end of the text, unless there is a placeholder. */
+  head: number;
+  tail: number;
+  /** The text that is shown instead. In an assistant message with tool calls, it stands for their long arguments. */
+  placeholder?: string;
+  /** No model is sent the message again, not even a summariser. */
+  withheld?: boolean;
+  /** A model that summarises reads the stub too. */
+  masked?: boolean;
+  /** Not a shape: the result now has this content, and later shapes apply to that. */
+  content?: ToolResultMessage['content'];
+  /** Not a shape either: every model is shown this text at the end of a user's or a custom message. */
+  note?: string;
+}
 
 /** A message of the context, and the entry it comes from. */
 export interface ContextItem {
@@ -7,10 +36,12 @@ export interface ContextItem {
   message: Message;
   /** For a trimmed message, all that a model may be shown of it. */
   whole?: Message;
+  /** For a trimmed message, what it would be without its trim. It differs from `whole` if it is withheld. */
+  unshaped?: Message;
+  /** The trim that gives it its shape. */
+  trim?: Trim;
   /** The message is only a note that says why the entry is left out. */
   isWithheld?: boolean;
-  /** A compaction provider chose to shorten it. */
-  isMasked?: boolean;
 }
 
 // One message object for each entry, so that callers can cache by identity.

@@ -60,7 +60,7 @@ export function checkNotCopied(call: ToolCall, branch: Branch, request: ModelReq
   if (call.name.startsWith('recall_')) return;
   const items = outgoingItems(branch);
   const isCopy =
-    items.some((item) => item.isMasked && repeatsMasked(call, item, request)) ||
+    items.some((item) => item.trim && !item.isWithheld && repeatsMasked(call, item, request)) ||
     textsIn(call.arguments).some((text) => holdsNote(text, items, request));
   if (isCopy)
     throw new ThreadkeepError(

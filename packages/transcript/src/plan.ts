@@ -3,7 +3,7 @@ import { type ContextItem, entryMessage, latestCompaction } from './context.js';
 import { findCut, safeBoundaries, type TailSize } from './cut.js';
 import { countMessages } from './measure.js';
 import { textOf } from './messages.js';
-import { outgoingItems, trimResult } from './trims.js';
+import { applyTrim, outgoingItems } from './trims.js';
 
 /** What one compaction summarises and what it keeps. */
 export interface CompactionPlan {
@@ -34,9 +34,9 @@ export function compactableItems(branch: Branch): ContextItem[] {
 }
 
 function restored({ message: shown, whole = shown }: ContextItem, maxTokens: number, tokenizer: Tokenizer): Message {
-  if (whole === shown || whole.role !== 'toolResult' || tokenizer.countMessage(whole) <= maxTokens) return whole;
+  if (whole === shown || whole.role === 'assistant' || tokenizer.countMessage(whole) <= maxTokens) return whole;
   const chars = (textOf(whole).length * maxTokens) / tokenizer.countMessage(whole);
-  return trimResult(whole, { head: Math.ceil(chars * 0.7), tail: Math.floor(chars * 0.3) });
+  return applyTrim(whole, { show: 'shortened', head: Math.ceil(chars * 0.7), tail: Math.floor(chars * 0.3) });
 }
 
 /**

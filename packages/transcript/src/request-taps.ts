@@ -15,7 +15,7 @@ function copyOf(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, copyOf(field)]));
 }
 
-const copyMessage = (message: Message): Message =>
+export const copyMessage = (message: Message): Message =>
   ('content' in message ? { ...message, content: copyOf(message.content) } : { ...message }) as Message;
 
 /**

@@ -2,9 +2,10 @@
 // for a model, such as a summariser or recall, first passes them through the same taps as a request.
 import { CUSTOM_MESSAGES, type Host, type Message, type ModelInfo, type Route, type Snapshot } from '@threadkeep/sdk';
 import { sourceOf } from './changed.js';
+import type { Trim } from './context.js';
 import { textOf } from './messages.js';
 import { removalKey, type Removals, removalsIn } from './removals.js';
-import { outgoingItems, type Trim, trimResult } from './trims.js';
+import { applyTrim, outgoingItems } from './trims.js';
 
 /** Whose messages are screened, and for whom. */
 export interface Screening {
@@ -56,6 +57,8 @@ export async function screenMessages(
   return shown;
 }
 
+const LEFT_OUT = '[Left out.]';
+
 /** Whether it stands for a message that a tap removed. */
 export const isRemovalNote = (message: Message): boolean =>
   message.role === 'custom' && message.customType === CUSTOM_MESSAGES.removed;
@@ -67,27 +70,30 @@ export async function screenWithNotes(
   messages: readonly Message[],
 ): Promise<Message[]> {
   const shown = await screenMessages(host, screening, messages);
-  const note = { role: 'custom', customType: CUSTOM_MESSAGES.removed, content: '[Left out.]', display: false } as const;
+  const note = { role: 'custom', customType: CUSTOM_MESSAGES.removed, content: LEFT_OUT, display: false } as const;
   return messages.map(({ timestamp }, index) => shown[index] ?? { ...note, timestamp });
 }
 
 /**
  * A cut through the middle of a secret would hide it from the tap that removes it. So where the taps change a
- * tool result, its trim is made from what they leave.
+ * message, its shortened form is made from what they leave.
  */
 export async function screenTrims(
   host: Host,
   screening: Screening,
   trims: Record<string, Trim>,
 ): Promise<Record<string, Trim>> {
+  const isCut = (trim: Trim | undefined): trim is Trim =>
+    trim !== undefined && trim.show !== 'whole' && !trim.placeholder;
+  if (!Object.values(trims).some(isCut)) return trims;
   const items = outgoingItems(screening.session.branch);
-  const stored = items.map(({ message, whole = message }) => whole);
+  const stored = items.map(({ message, unshaped = message }) => unshaped);
   const shown = await screenMessages(host, screening, stored);
   const screened = { ...trims };
   for (const [index, { entry }] of items.entries()) {
     const [trim, message] = [trims[entry.id], shown[index]];
-    if (trim && message?.role === 'toolResult' && message !== stored[index])
-      screened[entry.id] = { ...trim, placeholder: textOf(trimResult(message, trim)) };
+    if (isCut(trim) && message !== stored[index])
+      screened[entry.id] = { ...trim, placeholder: message ? textOf(applyTrim(message, trim)) : LEFT_OUT };
   }
   return screened;
 }

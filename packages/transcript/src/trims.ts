@@ -1,39 +1,62 @@
+// Trims are the entries that record what each message shows. Every later request applies them, so prompt caches hit.
 import {
+  type AssistantMessage,
   type Branch,
   CUSTOM_ENTRIES,
+  CUSTOM_MESSAGES,
   type Entry,
   type EntryDraft,
   type EntryOf,
   type Message,
-  type ToolResultMessage,
+  type Shape,
+  type Tool,
+  type ToolCall,
+  type ToolSpec,
+  type ViewEntry,
 } from '@threadkeep/sdk';
-import { type ContextItem, contextItems } from './context.js';
-import { maskArguments } from './masks.js';
-import { textOf } from './messages.js';
+import { noteChanged } from './changed.js';
+import { type ContextItem, contextItems, type Trim } from './context.js';
+import { textOf, toolCalls } from './messages.js';
 import { sliceText } from './text.js';
 
 const TRIM = CUSTOM_ENTRIES.trim;
 const REWRITES = new Set(['compaction', 'reset', 'context_edit']);
 
-/** How much of a tool result a model is still shown: characters from each end, or a placeholder. */
-export interface Trim {
-  head: number;
-  tail: number;
-  placeholder?: string;
-  /** No model is sent the message again, not even a summariser. This applies to a message of any role. */
-  withheld?: boolean;
-  /** A compaction provider chose this. In an assistant message, the placeholder stands for the long arguments of its calls. */
-  masked?: boolean;
-  /** Not a shortening: the result now has this content, and later trims apply to that. */
-  content?: ToolResultMessage['content'];
-  /** Not a shortening either: every model is shown this text at the end of a user's or a custom message. */
-  note?: string;
+/** The stored form of a shape. `head` and `tail` are always there, because earlier releases read them. */
+export function trimFor(shape: Shape, by?: string): Trim {
+  const trim = { show: shape.show, by, head: 0, tail: 0 };
+  switch (shape.show) {
+    case 'whole':
+      return { ...trim, head: Number.MAX_SAFE_INTEGER };
+    case 'shortened':
+      return { ...trim, head: shape.head, tail: shape.tail };
+    case 'stub':
+      return { ...trim, placeholder: shape.text, masked: shape.inSummaries || undefined };
+    case 'withheld':
+      return { ...trim, placeholder: shape.text, withheld: true };
+  }
 }
 
-/**
- * Records that tool results, by entry id, go out shortened from now on. Being in the transcript,
- * the decision holds for every later request, so prompt caches keep hitting.
- */
+/** What a trim does to a message. Earlier releases did not say, and shortened only tool results. */
+function showOf({ role }: Message, { show, withheld, masked, placeholder, head, tail }: Trim): Shape['show'] {
+  if (show) return show;
+  if (withheld) return 'withheld';
+  if (masked) return 'stub';
+  if (role !== 'toolResult') return 'whole';
+  return placeholder !== undefined && head + tail === 0 ? 'stub' : 'shortened';
+}
+
+/** The shape that an item has now. */
+export function shapeOf({ message, trim }: ContextItem): Shape {
+  if (!trim) return { show: 'whole' };
+  const { head, tail, masked, placeholder: text = '' } = trim;
+  const show = showOf(message, trim);
+  if (show === 'shortened') return { show, head, tail };
+  if (show === 'stub' && masked) return { show, text, inSummaries: true };
+  return show === 'whole' ? { show } : { show, text };
+}
+
+/** The entry that records trims, by the id of each message's entry. */
 export function trimEntry(results: Record<string, Trim>): EntryDraft {
   // A trimmed message is cached under its trim, so no two messages may share one.
   const copies = Object.fromEntries(Object.entries(results).map(([id, trim]) => [id, { ...trim }]));
@@ -56,55 +79,107 @@ export function trimsIn(entry: Entry): [string, Trim][] {
     : [];
 }
 
-/** A result as `trim` leaves it. Images go too. */
-export function trimResult(message: ToolResultMessage, { head, tail, placeholder }: Trim): ToolResultMessage {
+/** A path or a command is shorter than this, and says what the call did. */
+const LONGEST_ARGUMENT_CHARS = 200;
+
+function hasLongText(value: unknown): boolean {
+  if (typeof value === 'string') return value.length > LONGEST_ARGUMENT_CHARS;
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasLongText);
+}
+
+/**
+ * The message without the arguments of its calls that hold a long text, and with a line that names them and ends
+ * in `stub`. An argument is whole or absent: a model copies earlier calls, and a tool would take a stub for data.
+ */
+function maskArguments(message: AssistantMessage, stub: string): AssistantMessage {
+  const missing: string[] = [];
+  const masked = (call: ToolCall): ToolCall => {
+    const given = Object.entries(call.arguments ?? {});
+    for (const [name, value] of given) if (hasLongText(value)) missing.push(`${call.name}.${name}`);
+    return { ...call, arguments: Object.fromEntries(given.filter(([, value]) => !hasLongText(value))) };
+  };
+  // Thinking stays: some providers demand it back with each call, and repair drops it where its signature is stale.
+  const rest = message.content.filter((block) => block.type !== 'toolCall');
+  const calls = message.content.filter((block) => block.type === 'toolCall').map(masked);
+  const note = {
+    type: 'text' as const,
+    text: `Given, but not shown below: ${[...new Set(missing)].join(', ')}. ${stub}`,
+  };
+  return { ...message, content: missing.length > 0 ? [...rest, note, ...calls] : [...rest, ...calls] };
+}
+
+function shortenedText(message: Message, { head, tail }: Trim): string {
   const whole = textOf(message);
   const missing = whole.length - head - tail;
   const shortened =
     missing > 0
       ? `${sliceText(whole, 0, head)}\n[${missing} characters left out to fit the context]\n${sliceText(whole, whole.length - tail)}`
       : whole;
-  const images = message.content.some((block) => block.type === 'image') ? '\n[image left out]' : '';
-  return { ...message, content: [{ type: 'text', text: placeholder ?? shortened + images }] };
+  const blocks = 'content' in message && Array.isArray(message.content) ? message.content : [];
+  return blocks.some(({ type }) => type === 'image') ? `${shortened}\n[image left out]` : shortened;
 }
 
+/** A message in the shape that `trim` records. */
+export function applyTrim(message: Message, trim: Trim): Message {
+  const show = showOf(message, trim);
+  if (show === 'whole') return message;
+  const text = trim.placeholder ?? shortenedText(message, trim);
+  const { role, timestamp } = message;
+  if (role === 'assistant' && show === 'stub' && toolCalls(message).length > 0) return maskArguments(message, text);
+  if (role === 'assistant' || role === 'toolResult') return { ...message, content: [{ type: 'text', text }] };
+  if (role === 'user' || role === 'custom') return { ...message, content: text };
+  // The other roles have no content to replace, and earlier releases left them alone.
+  return trim.show
+    ? { role: 'custom', customType: CUSTOM_MESSAGES.removed, content: text, display: false, timestamp }
+    : message;
+}
+
+/** A message with the edit or the note that `trim` records. */
+function amend(message: Message, { content, note }: Trim): Message {
+  if (message.role === 'toolResult') return content ? { ...message, content } : message;
+  if (!note || (message.role !== 'user' && message.role !== 'custom')) return message;
+  const blocks =
+    typeof message.content === 'string' ? [{ type: 'text' as const, text: message.content }] : message.content;
+  return { ...message, content: [...blocks, { type: 'text', text: note }] };
+}
+
+/** One message object for each trim, so that callers can cache by identity. */
 const trimmed = new WeakMap<Trim, Message>();
 
-/** A message of any role as `trim` leaves it. */
-export function applyTrim(message: Message, trim: Trim): Message {
-  if (message.role === 'toolResult')
-    return trim.content ? { ...message, content: trim.content } : trimResult(message, trim);
-  if (trim.withheld && message.role === 'assistant')
-    return { ...message, content: [{ type: 'text', text: trim.placeholder ?? '' }] };
-  if (trim.masked && message.role === 'assistant') return maskArguments(message, trim.placeholder ?? '');
-  const hasContent = message.role === 'user' || message.role === 'custom';
-  if (!hasContent) return message;
-  if (trim.withheld) return { ...message, content: trim.placeholder ?? '' };
-  if (!trim.note) return message;
-  const { content } = message;
-  const blocks = typeof content === 'string' ? [{ type: 'text' as const, text: content }] : content;
-  return { ...message, content: [...blocks, { type: 'text', text: trim.note }] };
+function applyOnce(message: Message, trim: Trim | undefined, apply: typeof applyTrim): Message {
+  if (!trim) return message;
+  const changed = trimmed.get(trim) ?? apply(message, trim);
+  trimmed.set(trim, changed);
+  // Repair knows stale thinking by the stored message, and a masked call still has its thinking.
+  if (toolCalls(changed).length > 0) noteChanged(changed, message);
+  return changed;
 }
 
-function applyOnce(message: Message, trim: Trim | undefined): Message {
-  if (!trim) return message;
-  const changed = trimmed.get(trim) ?? applyTrim(message, trim);
-  trimmed.set(trim, changed);
-  return changed;
+/** The latest amendment of each entry, and the latest shape after it. */
+function latestTrims(branch: Branch): Map<string, { amendment?: Trim; trim?: Trim }> {
+  const latest = new Map<string, { amendment?: Trim; trim?: Trim }>();
+  for (const [id, trim] of branch.filter(isTrim).flatMap(trimsIn)) {
+    const earlier = latest.get(id)?.amendment;
+    if (trim.content || trim.note) latest.set(id, { amendment: trim });
+    // A trim that names no shape is how a note is taken back.
+    else latest.set(id, { amendment: earlier?.note && !trim.show ? undefined : earlier, trim });
+  }
+  return latest;
 }
 
 /** The context with its recorded trims applied. */
 export function outgoingItems(branch: Branch): ContextItem[] {
-  const recorded = branch.filter(isTrim).flatMap(trimsIn);
-  const latest = new Map(recorded);
-  const edits = new Map(recorded.filter(([, trim]) => trim.content));
-  return contextItems(branch).map((item) => {
-    const trim = latest.get(item.entry.id);
-    if (!trim) return item;
-    const whole = applyOnce(item.message, edits.get(item.entry.id));
-    const message = trim.content ? whole : applyOnce(whole, trim);
-    const { withheld: isWithheld, masked: isMasked } = trim;
-    return { entry: item.entry, message, whole: isWithheld || trim.note ? message : whole, isWithheld, isMasked };
+  const latest = latestTrims(branch);
+  const items = contextItems(branch);
+  if (latest.size === 0) return items;
+  return items.map((item) => {
+    const recorded = latest.get(item.entry.id);
+    if (!recorded) return item;
+    const { amendment, trim } = recorded;
+    const unshaped = applyOnce(item.message, amendment, amend);
+    const message = applyOnce(unshaped, trim, applyTrim);
+    const isWithheld = trim?.withheld;
+    return { entry: item.entry, message, whole: isWithheld ? message : unshaped, unshaped, trim, isWithheld };
   });
 }
 
@@ -130,4 +205,24 @@ export function unansweredItems(branch: Branch): ContextItem[] {
   return items
     .slice(start)
     .filter(({ message, isWithheld }) => !isWithheld && ['user', 'custom', 'toolResult'].includes(message.role));
+}
+
+/** The name of the offered tool that opens an entry by its id. A caller's own loop offers only the tools' names. */
+export function readToolAmong(
+  offered: Iterable<Pick<ToolSpec, 'name'>>,
+  registered: ReadonlyMap<string, Tool>,
+): string | undefined {
+  return [...offered].find(({ name }) => registered.get(name)?.opensEntries)?.name;
+}
+
+/** The user's messages that the model is answering, and the tool results since, unless they are withheld already. */
+export function unansweredEntries(entries: readonly ViewEntry[]): ViewEntry[] {
+  const request = entries.findLastIndex(({ message }) => message.role === 'user');
+  const answer = entries.findLastIndex(({ message }, index) => index < request && message.role === 'assistant');
+  const start = entries.findIndex(({ message }, index) => index > answer && message.role !== 'toolResult');
+  return entries
+    .slice(start)
+    .filter(
+      ({ message, shape }) => shape.show !== 'withheld' && ['user', 'custom', 'toolResult'].includes(message.role),
+    );
 }

@@ -8,11 +8,14 @@ import {
   type Exchange,
   type ExchangeStatus,
   type Host,
+  isModelError,
+  isThreadkeepError,
   type Message,
   type ModelInfo,
   modelName,
   type ModelRequest,
   type Models,
+  type PromptTooLarge,
   type Route,
   type Session,
   type SessionChange,
@@ -21,19 +24,23 @@ import {
   ThreadkeepError,
   type Turn,
   type Usage,
+  type View,
 } from '@threadkeep/sdk';
 import {
   history,
   latestCompaction,
   outgoingMessages,
   rewindEntry,
+  screenTrims,
   separateReasoning,
   sinceLastRewrite,
+  type Trim,
   trimEntry,
 } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import type { Generation } from '../host/generation.js';
 import { counters, usagesOf } from './counters.js';
+import { type ViewInput, ViewPlanning } from './view.js';
 
 /** Remedies in a row that bring no new message. It ends the retrying whatever the taps do. */
 export const MAX_FRUITLESS_RETRIES = 8;
@@ -80,6 +87,24 @@ function onlyModel(model: ModelInfo, call: Models['complete']): Models {
   return { chain: async () => [model], resolve: async () => model, configured: () => [modelName(model)], complete };
 }
 
+/** What an engine remembers from one `settle` to the next. */
+class ExchangeState {
+  /** Entries that are not stored, each after its parent. */
+  readonly standIns: Entry[] = [];
+  /** The trims among them that are stored if the exchange is answered. */
+  readonly trialTrims: Record<string, Trim> = {};
+  /** The ids of the entries whose shape was changed after a failure. */
+  readonly cured = new Set<string>();
+  readonly appended: Message[] = [];
+  readonly remedies: string[] = [];
+  remediesMs = 0;
+  /** Remedies since the last new message. */
+  fruitless = 0;
+  wantsSummary = false;
+}
+
+const isEmpty = (trims: Record<string, Trim>): boolean => Object.keys(trims).length === 0;
+
 /** The operations on a session. It remembers the exchange under way until `settle`. */
 export class SessionEngine implements Engine {
   #request?: ModelRequest;
@@ -87,11 +112,7 @@ export class SessionEngine implements Engine {
   #ownModel?: ModelInfo;
   /** The compaction that the last request was made after. */
   #compactionId?: string;
-  /** Entries that are not stored, each after its parent. */
-  #standIns: Entry[] = [];
-  #appended: Message[] = [];
-  #remedies: string[] = [];
-  #fruitless = 0;
+  #state = new ExchangeState();
   #batch?: Held;
 
   constructor(private readonly parts: EngineParts) {}
@@ -105,8 +126,8 @@ export class SessionEngine implements Engine {
       };
       const append = messages.map((message) => ({ type: 'message' as const, message }));
       const entries = await session.commit(session.row ? { append } : { ...start, append });
-      this.#appended.push(...messages);
-      this.#fruitless = 0;
+      this.#state.appended.push(...messages);
+      this.#state.fruitless = 0;
       return entries;
     });
   }
@@ -120,6 +141,7 @@ export class SessionEngine implements Engine {
       await this.#markOutdatedAnswer(held.session);
       const cache = { key: hashOf(held.session.row?.sessionId) };
       for (;;) {
+        await this.#planView(held, { model, system, tools });
         const exchange = this.#exchange(held);
         const session = exchange.standIn ?? held.session;
         const request = { model, system, tools, thinkingLevel, cache, messages: outgoingMessages(session.branch) };
@@ -144,17 +166,16 @@ export class SessionEngine implements Engine {
       const { session, generation } = held;
       if (!session.row) return;
       const isOutdated = await this.#markOutdatedAnswer(session);
+      const { appended, trialTrims } = this.#state;
+      if (status === 'answered' && !isEmpty(trialTrims)) await session.commit({ append: [trimEntry(trialTrims)] });
       const exchange = this.#exchange(held);
       const settlement = { status, usage };
       await session.commit({
-        patch: counters(session.branch, this.#request, this.#appended, settlement, generation.find('tokenizer')),
+        patch: counters(session.branch, this.#request, appended, settlement, generation.find('tokenizer')),
       });
       // A turn reports its calls as it makes them.
       if (!this.parts.turn) this.#reportCalls(session.key, usage);
-      this.#appended = [];
-      this.#standIns = [];
-      this.#remedies = [];
-      this.#fruitless = 0;
+      this.#state = new ExchangeState();
       await generation.call('settle', exchange, isOutdated ? { status } : settlement);
     });
   }
@@ -184,17 +205,76 @@ export class SessionEngine implements Engine {
     return this.#batch ? work(this.#batch) : this.parts.hold(work);
   }
 
+  /** Asks the `planView` taps, and stores what they change. It resolves with their remedy for the failure, if they have one. */
+  async #planView(
+    held: Held,
+    prompt: ViewInput['prompt'],
+    cause: Pick<View, 'failure' | 'tooLarge'> = {},
+  ): Promise<string | undefined> {
+    const { route, generation } = held;
+    const { host } = this.parts;
+    const state = this.#state;
+    const exchange = this.#exchange(held);
+    const session = exchange.standIn ?? held.session.snapshot();
+    // Taps read sizes synchronously, so new messages are counted first, in a way that stalls no other session.
+    await generation.find('tokenizer')?.prime?.(outgoingMessages(session.branch));
+    const planning = new ViewPlanning({
+      ...cause,
+      session,
+      prompt,
+      clock: host.clock,
+      registeredTools: generation.registered('tools'),
+      tokenizer: () => generation.use('tokenizer'),
+      compactor: generation.find('compactor'),
+      cured: state.cured,
+    });
+    await generation.call('planView', planning as unknown as View, exchange);
+
+    for (const when of ['now', 'ifAnswered', 'never'] as const) {
+      const trims = await screenTrims(host, { session, route, readers: [prompt.model] }, planning.trims(when));
+      if (isEmpty(trims)) continue;
+      if (when === 'now') await held.session.commit({ append: [trimEntry(trims)] });
+      else this.#addStandIn(trimEntry(trims), held);
+      for (const id of Object.keys(trims)) {
+        delete state.trialTrims[id];
+        if (cause.failure ?? cause.tooLarge) state.cured.add(id);
+      }
+      if (when === 'ifAnswered') Object.assign(state.trialTrims, trims);
+    }
+    state.wantsSummary ||= planning.wantsSummary;
+    if (planning.error) throw planning.error;
+    return planning.remedy;
+  }
+
+  /** Whether the request should be made again. */
   async #cure(error: unknown, held: Held): Promise<boolean> {
-    if (this.parts.signal.aborted || this.#fruitless >= MAX_FRUITLESS_RETRIES) return false;
-    const verdict = await held.generation.call('recoverContext', error, this.#exchange(held));
-    if (!verdict) return false;
-    if ('error' in verdict) throw verdict.error;
-    const parentId = held.session.branch.at(-1)?.id ?? null;
-    for (const draft of verdict.standIn ?? [])
-      this.#standIns.push({ id: randomUUID(), timestamp: '', ...draft, parentId });
-    this.#remedies.push(verdict.remedy);
-    this.#fruitless++;
+    const state = this.#state;
+    if (this.parts.signal.aborted || state.fruitless >= MAX_FRUITLESS_RETRIES) return false;
+    const start = performance.now();
+    const remedy = (await this.#cureByView(error, held)) ?? (await this.#cureByHistory(error, held));
+    state.remediesMs += performance.now() - start;
+    if (remedy === undefined) return false;
+    state.remedies.push(remedy);
+    state.fruitless++;
     return true;
+  }
+
+  async #cureByView(error: unknown, held: Held): Promise<string | undefined> {
+    if (isModelError(error) && this.#request) return this.#planView(held, this.#request, { failure: error });
+    const tooLarge = isThreadkeepError(error, 'PROMPT_TOO_LARGE') && (error as PromptTooLarge).request;
+    return tooLarge ? this.#planView(held, tooLarge, { tooLarge }) : undefined;
+  }
+
+  async #cureByHistory(error: unknown, held: Held): Promise<string | undefined> {
+    const verdict = await held.generation.call('recoverContext', error, this.#exchange(held));
+    if (verdict && 'error' in verdict) throw verdict.error;
+    for (const draft of verdict?.standIn ?? []) this.#addStandIn(draft, held);
+    return verdict?.remedy;
+  }
+
+  #addStandIn(draft: EntryDraft, { session }: Held): void {
+    const parentId = session.branch.at(-1)?.id ?? null;
+    this.#state.standIns.push({ id: randomUUID(), timestamp: '', ...draft, parentId });
   }
 
   /**
@@ -211,18 +291,19 @@ export class SessionEngine implements Engine {
   #reportCalls(sessionKey: string, last: Partial<Usage> | undefined): void {
     if (!this.#request) return;
     const model = modelName(this.#request.model);
-    for (const usage of usagesOf(this.#appended, last))
+    for (const usage of usagesOf(this.#state.appended, last))
       this.parts.host.emit({ type: 'modelCalled', sessionKey, purpose: 'turn', model, usage });
   }
 
   #withStandIns(session: Session): Snapshot | undefined {
-    if (this.#standIns.length === 0) return undefined;
-    const after = (entry: Entry): Entry[] => this.#standIns.filter(({ parentId }) => parentId === entry.id);
+    if (this.#state.standIns.length === 0) return undefined;
+    const after = (entry: Entry): Entry[] => this.#state.standIns.filter(({ parentId }) => parentId === entry.id);
     return { ...session.snapshot(), branch: session.branch.flatMap((entry) => [entry, ...after(entry)]) };
   }
 
   #exchange({ route, session }: Held): Exchange {
     const { signal, turn, isUnattended } = this.parts;
+    const { remedies, remediesMs, wantsSummary } = this.#state;
     return {
       route,
       session,
@@ -234,7 +315,9 @@ export class SessionEngine implements Engine {
       ownModel: this.#ownModel,
       standIn: this.#withStandIns(session),
       request: this.#request,
-      remedies: this.#remedies,
+      remedies,
+      remediesMs,
+      wantsSummary,
     };
   }
 }

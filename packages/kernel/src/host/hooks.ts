@@ -18,6 +18,7 @@ export const KERNEL_HOOKS: Readonly<Record<string, HookSpec>> = {
   openSession: { kind: 'waterfall', failure: 'thrown', resultFields: ['rotate', 'append', 'patch', 'progress'] },
   beforeTurn: { kind: 'bail', failure: 'thrown', resultFields: ['answer'] },
   resumeTurn: { kind: 'series', failure: 'thrown' },
+  planView: { kind: 'series', failure: 'thrown' },
   prepareContext: { kind: 'waterfall', failure: 'thrown', resultFields: ['messages'] },
   recoverContext: { kind: 'bail', failure: 'logged', resultFields: ['remedy', 'error'] },
   recoverTurn: { kind: 'bail', failure: 'logged', resultFields: ['retry', 'error'] },
@@ -62,7 +63,7 @@ export interface TapRecord extends TapOptions {
   tap: AnyTap;
 }
 
-function isPlainObject(value: unknown): value is Record<string, unknown> {
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && [Object.prototype, null].includes(Object.getPrototypeOf(value));
 }
 

@@ -10,6 +10,7 @@ import {
   type Registries,
   type Slots,
   type Tap,
+  type TapOptions,
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { guardRequestTap } from '@threadkeep/transcript';
@@ -17,6 +18,14 @@ import { withDeadline } from '@threadkeep/util';
 import type { Settings } from './config.js';
 import { OPTIONAL_HOOKS, type TapRecord } from './hooks.js';
 import { PluginError } from './plugin-error.js';
+import { guardViewTap } from '../engine/view.js';
+
+/** The taps that decide what a model sees are checked by the engine. */
+function guarded(plugin: Plugin, hook: string, tap: unknown, options?: TapOptions): TapRecord['tap'] {
+  if (hook === 'planView') return guardViewTap(plugin, tap as Tap<'planView'>) as TapRecord['tap'];
+  const needsGuard = hook === 'prepareContext' && !plugin.bundled;
+  return (needsGuard ? guardRequestTap(tap as Tap<'prepareContext'>, options) : tap) as TapRecord['tap'];
+}
 
 /** What plugins are told about the process they run in. */
 export interface Surroundings {
@@ -152,10 +161,7 @@ export class Instance {
         this.#requireSetup();
         if (!hooks.has(hook) && !OPTIONAL_HOOKS.includes(hook))
           throw new Error(`there is no hook "${hook}". The hooks are ${[...hooks.keys()].join(', ')}.`);
-        const needsGuard = hook === 'prepareContext' && !this.plugin.bundled;
-        const given = (needsGuard
-          ? guardRequestTap(tap as Tap<'prepareContext'>, options)
-          : tap) as unknown as TapRecord['tap'];
+        const given = guarded(this.plugin, hook, tap, options);
         const keyOf = hooks.get(hook)?.sharesSession;
         this.taps.push({ ...options, plugin, hook, tap: keyOf ? this.#whileSharing(given, keyOf) : given });
       },

@@ -10,7 +10,7 @@ const savings = new WeakMap<Message, number>();
 export function stillMasked(leaving: readonly Message[], branch: Branch): Message[] {
   const items = compactableItems(branch);
   return leaving.map((message, index) =>
-    items[index]?.isMasked && message.role !== 'compactionSummary' ? items[index].message : message,
+    items[index]?.trim?.masked && message.role !== 'compactionSummary' ? items[index].message : message,
   );
 }
 
@@ -28,9 +28,9 @@ export class Masks {
     this.#tokenizer = host.use('tokenizer');
     this.#canRecall = toolNames ? toolNames.includes(READ_TOOL) : host.registered('tools').has(READ_TOOL);
     const lastResponse = this.items.findLastIndex(({ message }) => message.role === 'assistant');
-    const isMaskable = ({ message, isMasked, isWithheld }: ContextItem, index: number): boolean =>
+    const isMaskable = ({ message, trim, isWithheld }: ContextItem, index: number): boolean =>
       index < lastResponse &&
-      !isMasked &&
+      !trim?.masked &&
       !isWithheld &&
       (message.role === 'toolResult' || toolCalls(message).length > 0);
     this.#maskable = new Set(this.items.filter(isMaskable));

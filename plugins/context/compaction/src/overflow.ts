@@ -8,12 +8,13 @@ import {
   type ModelInfo,
   modelName,
   type ModelRequest,
+  PromptTooLarge,
 } from '@threadkeep/sdk';
 import { planCompaction, screenTrims, trimEntry } from '@threadkeep/transcript';
 import type { Reading } from './gauge.js';
 import { announceWait, count } from './notices.js';
 import type { Parts } from './parts.js';
-import { PromptTooLarge, SummaryWaiting } from './precheck.js';
+import { SummaryWaiting } from './precheck.js';
 import { assessShortfall, describeWindow, largestMessage, overflowError, type Shortfall } from './shortfall.js';
 import { writeStandIn } from './stand-in.js';
 import { landAtThreshold } from './threshold.js';

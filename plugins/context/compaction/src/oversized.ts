@@ -1,6 +1,6 @@
 import type { Branch, Tokenizer } from '@threadkeep/sdk';
 import { fairShare } from '@threadkeep/summarize';
-import { outgoingItems, safeBoundaries, textOf, type Trim, trimResult } from '@threadkeep/transcript';
+import { outgoingItems, safeBoundaries, textOf, type Trim, applyTrim } from '@threadkeep/transcript';
 
 const MIN_RESULT_TOKENS = 60;
 
@@ -26,11 +26,11 @@ export function trimOversized(
       while (after > share && chars > 0) {
         chars = Math.floor(((chars * share) / after) * 0.95);
         trims[entry.id] = { head: Math.ceil(chars * 0.7), tail: Math.floor(chars * 0.3) };
-        after = tokenizer.countMessage(trimResult(whole, trims[entry.id] as Trim));
+        after = tokenizer.countMessage(applyTrim(whole, trims[entry.id] as Trim));
       }
       // A result of images alone has no text to shorten.
       trims[entry.id] ??= { head: 0, tail: 0 };
-      saved += before - tokenizer.countMessage(trimResult(whole, trims[entry.id] as Trim));
+      saved += before - tokenizer.countMessage(applyTrim(whole, trims[entry.id] as Trim));
     }
   });
   return { trims, saved };

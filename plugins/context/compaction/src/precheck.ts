@@ -1,23 +1,8 @@
-import { modelName, type ModelRequest, type Tap, ThreadkeepError } from '@threadkeep/sdk';
+import { type ModelRequest, PromptTooLarge, type Tap, ThreadkeepError } from '@threadkeep/sdk';
 import { history } from '@threadkeep/transcript';
 import type { Reading } from './gauge.js';
-import { count } from './notices.js';
 import type { Parts } from './parts.js';
 import { isOutgrown, scheduleSummary } from './threshold.js';
-
-/** A request that was stopped because it would not fit. */
-export class PromptTooLarge extends ThreadkeepError {
-  constructor(
-    readonly request: ModelRequest,
-    tokens: number,
-  ) {
-    const { model } = request;
-    super(
-      'PROMPT_TOO_LARGE',
-      `The prompt has about ${count(tokens)} tokens, too many for the ${count(model.contextWindow)}-token window of ${modelName(model)}. Use /compact or /new.`,
-    );
-  }
-}
 
 /** A request that was stopped so that a finished summary is committed first. Sent whole, its new part would be paid for twice. */
 export class SummaryWaiting extends ThreadkeepError {

@@ -1,21 +1,26 @@
-import { sessionModels } from '@threadkeep/conventions';
 import { isBlamed } from '@threadkeep/formats';
-import { definePlugin, isModelError, type Plugin } from '@threadkeep/sdk';
-import { history, screenTrims, trimEntry } from '@threadkeep/transcript';
+import { definePlugin, type Exchange, isModelError, type ModelError, type Plugin } from '@threadkeep/sdk';
+import { history, trimEntry } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
 import { planPruning, pruningSchema } from './pruning.js';
-import { keepWhatCured, recoverFromRefusal, tryWithoutUnanswered } from './refusals.js';
+import { planAfterRefusal, planAfterRejection } from './refusals.js';
 import { flatten, repair } from './repair.js';
 
 // Each remedy is tried once in an exchange.
 const NO_OLD_THINKING = 'no old thinking';
 const PLAIN_TEXT = 'history as plain text';
 
+/** The repair that has yet to be tried for an invalid request, if there is one. */
+function nextRepair(failure: ModelError, { session, remedies }: Exchange): string | undefined {
+  if (isBlamed(failure, 'thinking') && !remedies.includes(NO_OLD_THINKING)) return NO_OLD_THINKING;
+  const isAboutHistory = history(session.branch).length > 1 && isBlamed(failure, 'history');
+  return isAboutHistory && !remedies.includes(PLAIN_TEXT) ? PLAIN_TEXT : undefined;
+}
+
 /** Makes each outgoing request valid for its provider, and prunes old tool results from it. Stored messages never change. */
 export const hygiene: Plugin = definePlugin({
   name: 'hygiene',
   ...BUNDLED,
-  uses: ['models'],
   config: { 'agents.defaults.contextPruning': pruningSchema },
   setup(api) {
     api.on(
@@ -28,35 +33,28 @@ export const hygiene: Plugin = definePlugin({
     );
 
     api.on('recoverContext', async (error, exchange) => {
-      const { session, remedies } = exchange;
-      if (isModelError(error, 'refused')) return recoverFromRefusal(error, exchange);
       if (!isModelError(error, 'invalid_request')) return undefined;
-      if (isBlamed(error, 'thinking') && !remedies.includes(NO_OLD_THINKING)) {
-        // Thinking from before the latest trim entry is never sent, so an empty trim drops all of it permanently.
-        await session.commit({ append: [trimEntry({})] });
-        return { remedy: NO_OLD_THINKING };
-      }
-      const hasHistory = history(session.branch).length > 1;
-      if (!hasHistory || !isBlamed(error, 'history') || remedies.includes(PLAIN_TEXT))
-        return tryWithoutUnanswered(exchange);
-      api.log.warn({ sessionKey: session.key }, `${error.message} Trying again with the earlier turns as plain text.`);
-      return { remedy: PLAIN_TEXT };
+      const { session } = exchange;
+      const remedy = nextRepair(error, exchange);
+      // Thinking from before the latest trim entry is never sent, so an empty trim drops all of it permanently.
+      if (remedy === NO_OLD_THINKING) await session.commit({ append: [trimEntry({})] });
+      if (remedy === PLAIN_TEXT)
+        api.log.warn(
+          { sessionKey: session.key },
+          `${error.message} Trying again with the earlier turns as plain text.`,
+        );
+      return remedy ? { remedy } : undefined;
     });
 
-    api.on('settle', keepWhatCured, { order: 'pre' });
-
     const pruning = api.config['agents.defaults.contextPruning'];
-    if (pruning.mode === 'off') return;
-    api.on(
-      'beforeTurn',
-      async ({ session, route }) => {
-        if (session.branch.length === 0) return;
-        const [model] = await sessionModels(api.use('models'), session).catch(() => []);
-        const trims = model ? planPruning(session.branch, pruning, model.contextWindow, api.clock.now()) : {};
-        if (Object.keys(trims).length > 0)
-          await session.commit({ append: [trimEntry(await screenTrims(api, { session, route }, trims))] });
-      },
-      { order: 'post' },
-    );
+    api.on('planView', (view, exchange) => {
+      const { failure } = view;
+      if (failure?.kind === 'refused') return planAfterRefusal(view, failure, exchange.remedies);
+      // Repairs lose nothing, so they are tried before a message is withheld.
+      if (failure?.kind === 'invalid_request' && !nextRepair(failure, exchange))
+        return planAfterRejection(view, exchange.remedies);
+      if (failure || pruning.mode === 'off') return undefined;
+      return { changes: planPruning(view, pruning, (exchange.ownModel ?? view.model).contextWindow) };
+    });
   },
 });

@@ -1,5 +1,5 @@
-import { type Branch, duration, z } from '@threadkeep/sdk';
-import { type ContextItem, outgoingItems, textOf, toolCalls, type Trim, trimResult } from '@threadkeep/transcript';
+import { duration, type Message, type Shape, type View, type ViewChange, z } from '@threadkeep/sdk';
+import { applyTrim, textOf, toolCalls, trimFor } from '@threadkeep/transcript';
 import { matchesWildcards } from '@threadkeep/util';
 
 const count = z.int().nonnegative();
@@ -38,7 +38,7 @@ type Settings = z.output<typeof pruningSchema>;
 const CHARS_PER_TOKEN = 4;
 const IMAGE_CHARS = 8000;
 
-function charsOf(message: ContextItem['message']): number {
+function charsOf(message: Message): number {
   const images =
     'content' in message && Array.isArray(message.content)
       ? message.content.filter((block) => block.type === 'image').length
@@ -49,46 +49,41 @@ function charsOf(message: ContextItem['message']): number {
 const matches = (patterns: string[], name: string): boolean =>
   patterns.some((pattern) => matchesWildcards(pattern, name));
 
-/** The trims to record now, by entry id. None while the prompt cache is alive. */
-export function planPruning(
-  branch: Branch,
-  settings: Settings,
-  contextWindow: number,
-  now: number,
-): Record<string, Trim> {
+/** The old tool results to shorten or clear now. None while the prompt cache is alive. */
+export function planPruning(view: View, settings: Settings, contextWindow: number): ViewChange[] {
+  if (view.cache.idleMs < settings.ttl) return [];
+  const { entries } = view;
   const { keepLastAssistants, softTrim, hardClear, tools } = settings;
-  const items = outgoingItems(branch);
-  const responses = items.filter(({ message }) => message.role === 'assistant');
-  const last = responses.at(-1);
-  if (!last || responses.length < keepLastAssistants || now - Date.parse(last.entry.timestamp) < settings.ttl)
-    return {};
+  const responses = entries.flatMap(({ shown }, index) => (shown.role === 'assistant' ? [index] : []));
+  if (responses.length < keepLastAssistants) return [];
 
-  const start = items.findIndex(({ message }) => message.role === 'user' || message.role === 'compactionSummary');
-  const end = keepLastAssistants > 0 ? items.indexOf(responses.at(-keepLastAssistants) as ContextItem) : items.length;
-  const candidates = items.slice(start, end).flatMap(({ entry, message, whole = message }) => {
+  const start = entries.findIndex(({ shown }) => shown.role === 'user' || shown.role === 'compactionSummary');
+  const end = keepLastAssistants > 0 ? responses.at(-keepLastAssistants) : responses.at(-1);
+  const candidates = entries.slice(start, end ?? 0).flatMap(({ id, message, shown, shape }) => {
     const allowed =
-      whole.role === 'toolResult' &&
-      !matches(tools.deny, whole.toolName) &&
-      (tools.allow.length === 0 || matches(tools.allow, whole.toolName));
-    return allowed ? [{ id: entry.id, whole, chars: charsOf(message) }] : [];
+      message.role === 'toolResult' &&
+      shape.show !== 'withheld' &&
+      !matches(tools.deny, message.toolName) &&
+      (tools.allow.length === 0 || matches(tools.allow, message.toolName));
+    return allowed ? [{ id, message, chars: charsOf(shown) }] : [];
   });
 
-  const trims: Record<string, Trim> = {};
-  let total = items.reduce((sum, { message }) => sum + charsOf(message), 0);
+  const changes = new Map<string, ViewChange>();
+  let total = entries.reduce((sum, { shown }) => sum + charsOf(shown), 0);
   const reaches = (share: number): boolean => total >= share * contextWindow * CHARS_PER_TOKEN;
-  const apply = (candidate: (typeof candidates)[number], trim: Trim): void => {
-    const saved = candidate.chars - charsOf(trimResult(candidate.whole, trim));
+  const reshape = (candidate: (typeof candidates)[number], shape: Shape): void => {
+    const saved = candidate.chars - charsOf(applyTrim(candidate.message, trimFor(shape)));
     if (saved <= 0) return;
-    trims[candidate.id] = trim;
+    changes.set(candidate.id, { id: candidate.id, ...shape });
     candidate.chars -= saved;
     total -= saved;
   };
-  if (!reaches(settings.softTrimRatio)) return trims;
-  for (const candidate of candidates)
-    if (candidate.chars > softTrim.maxChars) apply(candidate, { head: softTrim.headChars, tail: softTrim.tailChars });
-  if (!hardClear.enabled || candidates.reduce((sum, { chars }) => sum + chars, 0) < settings.minPrunableToolChars)
-    return trims;
-  for (const candidate of candidates)
-    if (reaches(settings.hardClearRatio)) apply(candidate, { head: 0, tail: 0, placeholder: hardClear.placeholder });
-  return trims;
+  if (!reaches(settings.softTrimRatio)) return [];
+  const shortened: Shape = { show: 'shortened', head: softTrim.headChars, tail: softTrim.tailChars };
+  for (const candidate of candidates) if (candidate.chars > softTrim.maxChars) reshape(candidate, shortened);
+  if (hardClear.enabled && candidates.reduce((sum, { chars }) => sum + chars, 0) >= settings.minPrunableToolChars) {
+    const cleared: Shape = { show: 'stub', text: hardClear.placeholder };
+    for (const candidate of candidates) if (reaches(settings.hardClearRatio)) reshape(candidate, cleared);
+  }
+  return [...changes.values()];
 }

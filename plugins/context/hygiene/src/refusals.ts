@@ -1,12 +1,6 @@
-import { type Exchange, type HookResult, type Message, ModelError, type Tap } from '@threadkeep/sdk';
-import {
-  type ContextItem,
-  outgoingItems,
-  textOf,
-  trimsIn,
-  unansweredItems,
-  withholdEntry,
-} from '@threadkeep/transcript';
+// A message that a provider refuses would have every later request refused too, so it is withheld.
+import { type Message, ModelError, type View, type ViewChange, type ViewEntry, type ViewPlan } from '@threadkeep/sdk';
+import { textOf, unansweredEntries } from '@threadkeep/transcript';
 
 const PLACEHOLDER = '[A message is left out here, because it was declined.]';
 /** After two refusals in a row, the cause is looked for in this many of the turns before them. */
@@ -14,56 +8,33 @@ const SUSPECT_TURNS = [1, 4];
 const LARGE_MESSAGE_CHARS = 8000;
 const WITHOUT_UNANSWERED = 'without a large unanswered message';
 
-type Verdict = HookResult<'recoverContext'>;
-
-/** Leaves messages out for this exchange. If that gets it an answer, `keepWhatCured` leaves them out for good. */
-function tryWithout(items: readonly ContextItem[], remedy: string): Verdict {
-  const draft = withholdEntry(
-    items.map(({ entry }) => entry),
-    PLACEHOLDER,
-  );
-  return { remedy, standIn: [draft] };
-}
-
-export const keepWhatCured: Tap<'settle'> = async ({ session, standIn }, { status }) => {
-  if (status !== 'answered' || !standIn) return;
-  const stored = new Set(session.branch.map(({ id }) => id));
-  const withheld = standIn.branch
-    .filter((entry) => !stored.has(entry.id))
-    .flatMap(trimsIn)
-    .filter(([, trim]) => trim.withheld);
-  const entries = session.branch.filter((entry) => withheld.some(([id]) => id === entry.id));
-  if (entries.length > 0) await session.commit({ append: [withholdEntry(entries, PLACEHOLDER)] });
-};
+const withhold = (entries: readonly ViewEntry[]): ViewChange[] =>
+  entries.map(({ id }) => ({ id, show: 'withheld', text: PLACEHOLDER }));
 
 /** The last `turns` answered turns, if the message before the current one was declined too. */
-function turnsBeforeRefusals({ session }: Exchange, turns: number): ContextItem[] {
-  const items = outgoingItems(session.branch);
-  const previous = items.at(-2);
-  if (!previous?.isWithheld || textOf(previous.message) !== PLACEHOLDER) return [];
-  const earlier = items.slice(0, -1).filter(({ isWithheld, entry }) => !isWithheld && entry.type !== 'compaction');
+function turnsBeforeRefusals(entries: readonly ViewEntry[], turns: number): ViewEntry[] {
+  const previous = entries.at(-2)?.shape;
+  if (previous?.show !== 'withheld' || previous.text !== PLACEHOLDER) return [];
+  const earlier = entries
+    .slice(0, -1)
+    .filter(({ shape, message }) => shape.show !== 'withheld' && message.role !== 'compactionSummary');
   const starts = earlier.flatMap(({ message }, index) => (message.role === 'user' ? [index] : []));
   return earlier.slice(starts.at(-turns) ?? 0);
 }
 
-/** Takes what a model refused out of the context, where it would have every later message refused too. */
-export async function recoverFromRefusal(refusal: ModelError, exchange: Exchange): Promise<Verdict> {
-  const { session, remedies } = exchange;
+/** After a refusal: tries without earlier turns if those may be the cause, and otherwise withholds what was asked. */
+export function planAfterRefusal({ entries }: View, refusal: ModelError, remedies: readonly string[]): ViewPlan {
   const remedyFor = (turns: number): string => `without ${turns} earlier turns`;
   const turns = SUSPECT_TURNS.find((count) => !remedies.includes(remedyFor(count)));
-  const suspects = turns ? turnsBeforeRefusals(exchange, turns) : [];
-  if (turns && suspects.length > 0) return tryWithout(suspects, remedyFor(turns));
+  const suspects = turns ? turnsBeforeRefusals(entries, turns) : [];
+  if (turns && suspects.length > 0)
+    return { changes: withhold(suspects), store: 'ifAnswered', remedy: remedyFor(turns) };
 
-  const entries = unansweredItems(session.branch).map(({ entry }) => entry);
-  if (entries.length === 0) return { error: refusal };
-  await session.commit({ append: [withholdEntry(entries, PLACEHOLDER)] });
+  const unanswered = unansweredEntries(entries);
+  if (unanswered.length === 0) return { error: refusal };
   const advice = turns ? '' : ' If harmless messages are declined too, start afresh with /new.';
-  return {
-    error: new ModelError(
-      'refused',
-      `${refusal.message} The message is saved, and left out of the conversation.${advice}`,
-    ),
-  };
+  const reason = `${refusal.message} The message is saved, and left out of the conversation.${advice}`;
+  return { changes: withhold(unanswered), error: new ModelError('refused', reason) };
 }
 
 function isLarge(message: Message): boolean {
@@ -72,12 +43,11 @@ function isLarge(message: Message): boolean {
   return hasImage || textOf(message).length > LARGE_MESSAGE_CHARS;
 }
 
-/** A message that the provider rejected, for a limit on one field, would have the next one rejected too. */
-export function tryWithoutUnanswered({ session, remedies }: Exchange): Verdict | undefined {
-  const suspects = unansweredItems(session.branch)
+/** After an invalid request: tries without earlier unanswered messages that may be over the provider's limit for one field. */
+export function planAfterRejection({ entries }: View, remedies: readonly string[]): ViewPlan | undefined {
+  const suspects = unansweredEntries(entries)
     .slice(0, -1)
-    .filter(({ message }) => message.role === 'user' && isLarge(message));
-  return suspects.length > 0 && !remedies.includes(WITHOUT_UNANSWERED)
-    ? tryWithout(suspects, WITHOUT_UNANSWERED)
-    : undefined;
+    .filter(({ shown }) => shown.role === 'user' && isLarge(shown));
+  if (suspects.length === 0 || remedies.includes(WITHOUT_UNANSWERED)) return undefined;
+  return { changes: withhold(suspects), store: 'ifAnswered', remedy: WITHOUT_UNANSWERED };
 }

@@ -42,8 +42,8 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
         const { key } = route;
         const session = await host.read(key);
         // Skip what the model already sees, except tool results, which it may see only trimmed.
-        const except = outgoingItems(session.branch).flatMap(({ entry, message, isWithheld, isMasked }) =>
-          isWithheld || isMasked || message.role === 'toolResult' ? [] : [entry.id],
+        const except = outgoingItems(session.branch).flatMap(({ entry, message, unshaped = message }) =>
+          unshaped !== message || message.role === 'toolResult' ? [] : [entry.id],
         );
         const { leftBehind, results } = await callerEdits(host, route, callId);
         const request = { text: query, sessions: { key }, limit, except: [...except, ...leftBehind], signal };
@@ -58,6 +58,7 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
     }),
     defineTool({
       name: TOOL_NAMES.read,
+      opensEntries: true,
       offeredTo,
       description: 'Read a found message word for word, from character `offset`, with `around` messages on each side.',
       parameters: z.object({

@@ -1,5 +1,5 @@
 import type { CompactionResult, Entry, Message, PlacedEntry } from '@threadkeep/sdk';
-import { entryMessage, isInjected, isInterrupted, promptTokens, trimResult, trimsIn } from '@threadkeep/transcript';
+import { applyTrim, entryMessage, isInjected, isInterrupted, promptTokens, trimsIn } from '@threadkeep/transcript';
 import { isItem } from './items.js';
 import { markOf, Marks } from './marks.js';
 
@@ -56,7 +56,7 @@ export class Outline {
     else if (message) this.#measure(entry, message, index);
     for (const [id, trim] of trimsIn(entry)) {
       const result = this.#uncounted.get(id);
-      if (result?.role === 'toolResult' && !trim.content) this.#uncounted.set(id, trimResult(result, trim));
+      if (result?.role === 'toolResult' && !trim.content) this.#uncounted.set(id, applyTrim(result, trim));
     }
   }
 

@@ -1,0 +1,279 @@
+// Runs the `planView` taps. Each sees the view as the taps before it left it, and the engine stores the net result.
+import {
+  type Branch,
+  type CacheState,
+  type Clock,
+  type Compactor,
+  type Entry,
+  type Exchange,
+  type Message,
+  type ModelInfo,
+  type ModelRequest,
+  type Shape,
+  type Snapshot,
+  type Tap,
+  ThreadkeepError,
+  type Tokenizer,
+  type Tool,
+  type View,
+  type ViewBudget,
+  type ViewChange,
+  type ViewEntry,
+  type ViewPlan,
+  z,
+} from '@threadkeep/sdk';
+import {
+  applyTrim,
+  budgetFor,
+  cacheLifetime,
+  type ContextItem,
+  copyMessage,
+  countOverhead,
+  isInjected,
+  latestCompaction,
+  measureContext,
+  outgoingItems,
+  outgoingMessages,
+  promptTokens,
+  readToolAmong,
+  shapeOf,
+  toolCalls,
+  type Trim,
+  trimEntry,
+  trimFor,
+} from '@threadkeep/transcript';
+import { isPlainObject } from '../host/hooks.js';
+
+const id = z.string();
+const chars = z.int().nonnegative();
+const text = z.string().regex(/\S/, 'Providers refuse a blank text');
+const changeSchema = z.discriminatedUnion('show', [
+  z.strictObject({ id, show: z.literal('whole') }),
+  z.strictObject({ id, show: z.literal('shortened'), head: chars, tail: chars }),
+  z.strictObject({ id, show: z.literal('stub'), text, inSummaries: z.boolean().optional() }),
+  z.strictObject({ id, show: z.literal('withheld'), text }),
+]);
+const planSchema = z.strictObject({
+  changes: z.array(changeSchema).optional(),
+  store: z.enum(['now', 'ifAnswered', 'never']).optional(),
+  summarize: z.boolean().optional(),
+  remedy: z.string().optional(),
+  error: z.instanceof(Error).optional(),
+});
+
+/** What a view is made from. */
+export interface ViewInput extends Pick<View, 'failure' | 'tooLarge'> {
+  session: Snapshot;
+  prompt: Pick<ModelRequest, 'model' | 'system' | 'tools'>;
+  clock: Clock;
+  registeredTools: ReadonlyMap<string, Tool>;
+  tokenizer(this: void): Tokenizer;
+  compactor?: Compactor;
+  /** The entries that remedies have shortened in this exchange. Showing more of one would bring the failure back. */
+  cured: ReadonlySet<string>;
+}
+
+/** The taps of other people's plugins read copies, so that a change made in place never reaches the history. */
+const copies = new WeakMap<Message, Message>();
+
+function copyOf(message: Message): Message {
+  const copy = copies.get(message) ?? copyMessage(message);
+  copies.set(message, copy);
+  return copy;
+}
+
+/** Everything but the id is worked out when it is read, so a tap pays only for the entries that it looks at. */
+class LazyEntry implements ViewEntry {
+  readonly id: string;
+  readonly #item: ContextItem;
+  readonly #tokenizer: () => Tokenizer;
+  readonly #isTrusted: boolean;
+
+  constructor(item: ContextItem, tokenizer: () => Tokenizer, isTrusted: boolean) {
+    this.id = item.entry.id;
+    this.#item = item;
+    this.#tokenizer = tokenizer;
+    this.#isTrusted = isTrusted;
+  }
+
+  get #whole(): Message {
+    return this.#item.unshaped ?? this.#item.message;
+  }
+
+  get message(): Message {
+    return this.#isTrusted ? this.#whole : copyOf(this.#whole);
+  }
+
+  get shown(): Message {
+    return this.#isTrusted ? this.#item.message : copyOf(this.#item.message);
+  }
+
+  get shape(): Shape {
+    return shapeOf(this.#item);
+  }
+
+  get chosenBy(): string | undefined {
+    return this.#item.trim?.by;
+  }
+
+  get tokens(): number {
+    return this.#tokenizer().countMessage(this.#whole);
+  }
+
+  get shownTokens(): number {
+    return this.#tokenizer().countMessage(this.#item.message);
+  }
+
+  tokensAs(shape: Shape): number {
+    return this.#tokenizer().countMessage(applyTrim(this.#whole, trimFor(shape)));
+  }
+}
+
+function cacheState(branch: Branch, model: ModelInfo, now: number): CacheState {
+  const isResponse = (entry: Entry): boolean =>
+    entry.type === 'message' && entry.message.role === 'assistant' && !isInjected(entry.message);
+  const index = branch.findLastIndex(isResponse);
+  const last = branch[index];
+  if (last?.type !== 'message' || last.message.role !== 'assistant')
+    return { isWarm: false, idleMs: Infinity, tokens: 0 };
+  const idleMs = Math.max(0, now - Date.parse(last.timestamp));
+  // A caller's own loop may store its answers without the model's name.
+  const isSameModel = (last.message.model ?? model.id) === model.id;
+  const isWarm = isSameModel && idleMs < cacheLifetime(model) && !latestCompaction(branch.slice(index));
+  return { isWarm, idleMs, tokens: isWarm ? promptTokens(last.message.usage) : 0 };
+}
+
+function budgetOf({ prompt, tokenizer, compactor, tooLarge }: ViewInput, session: Snapshot): ViewBudget {
+  const request = { ...(tooLarge ?? prompt), messages: outgoingMessages(session.branch) };
+  if (compactor?.measure) return compactor.measure(session, request);
+  const overhead = countOverhead(request, tokenizer());
+  const size = measureContext(session.branch, request, tokenizer()).tokens;
+  return { ...budgetFor({}, request.model, overhead), size, overhead };
+}
+
+/** Why an entry cannot have a shape, if it cannot. */
+function objectionTo({ id, show }: ViewChange, item: ContextItem, plugin: string): string | undefined {
+  const owner = item.trim?.by;
+  if (item.isWithheld && owner !== plugin)
+    return `entry "${id}" was withheld${owner ? ` by "${owner}"` : ''}, and no other plugin may show it again`;
+  if (item.entry.type === 'compaction') return `entry "${id}" is the summary, which is always whole`;
+  if (show === 'shortened' && item.message.role === 'assistant')
+    return `entry "${id}" is an assistant message, which cannot be shortened. Make it a stub`;
+  return undefined;
+}
+
+/** A result that is shown although its call is withheld, where one of the two has just changed. No provider takes that. */
+function resultWithoutCall(items: readonly ContextItem[], changed: ReadonlyMap<string, Trim>): string | undefined {
+  const callers = new Map<string, ContextItem>();
+  for (const item of items) {
+    const { entry, message, unshaped = message } = item;
+    for (const call of toolCalls(unshaped)) callers.set(call.id, item);
+    const caller = message.role === 'toolResult' ? callers.get(message.toolCallId) : undefined;
+    if (caller?.isWithheld && !item.isWithheld && (changed.has(entry.id) || changed.has(caller.entry.id)))
+      return entry.id;
+  }
+  return undefined;
+}
+
+function isSameShape(one: Shape, other: Shape): boolean {
+  const [first, second] = [trimFor(one), trimFor(other)];
+  return (['show', 'head', 'tail', 'placeholder', 'masked'] as const).every((field) => first[field] === second[field]);
+}
+
+/** One run of the `planView` taps, and what they decided. */
+export class ViewPlanning {
+  wantsSummary = false;
+  remedy?: string;
+  error?: Error;
+  readonly #changes = new Map<string, { trim: Trim; store: ViewPlan['store']; before: Shape }>();
+  #session: Snapshot;
+  #items?: readonly ContextItem[];
+
+  constructor(private readonly input: ViewInput) {
+    this.#session = input.session;
+  }
+
+  /** The changes that are to be stored at this time, by entry id. */
+  trims(when: NonNullable<ViewPlan['store']>): Record<string, Trim> {
+    const chosen = [...this.#changes].filter(([, { store = 'now' }]) => store === when);
+    return Object.fromEntries(chosen.map(([entryId, { trim }]) => [entryId, trim]));
+  }
+
+  /** Asks one tap and takes in its plan. Fails with `BAD_VIEW_PLAN`, and then nothing of this run is stored. */
+  async ask(plugin: { name: string; bundled?: boolean }, tap: Tap<'planView'>, exchange: Exchange): Promise<void> {
+    if (this.error) return;
+    const answer = await tap(this.#view(plugin.bundled === true), exchange);
+    // An arrow function returns its last expression, such as the map of `map.set(…)`. A list is a mistaken plan.
+    if (!isPlainObject(answer) && !Array.isArray(answer)) return;
+    const refuse = (problem: string): ThreadkeepError =>
+      new ThreadkeepError('BAD_VIEW_PLAN', `Plugin "${plugin.name}" (hook planView) made a bad plan: ${problem}.`);
+    const { data: plan, error } = planSchema.safeParse(answer);
+    if (error)
+      throw refuse(`it must be like { changes: [{ id, show }] }. ${z.prettifyError(error).replace(/\s+/g, ' ')}`);
+    if (plan.changes?.length) this.#apply(plan, plugin.name, refuse);
+    this.wantsSummary ||= plan.summarize === true;
+    this.remedy ??= plan.remedy;
+    this.error = plan.error;
+  }
+
+  #present(): readonly ContextItem[] {
+    return (this.#items ??= outgoingItems(this.#session.branch));
+  }
+
+  #apply({ changes = [], store }: ViewPlan, plugin: string, refuse: (problem: string) => Error): void {
+    const items = new Map(this.#present().map((item) => [item.entry.id, item]));
+    const trims = new Map<string, Trim>();
+    for (const change of changes) {
+      const item = items.get(change.id);
+      if (!item) throw refuse(`the context has no entry "${change.id}". Take the ids from view.entries`);
+      const shape = shapeOf(item);
+      if (isSameShape(change, shape) || (item.isWithheld && change.show === 'withheld')) continue;
+      const objection = objectionTo(change, item, plugin);
+      if (objection) throw refuse(objection);
+      if (change.show === 'whole' && this.input.cured.has(change.id)) continue;
+
+      const trim = trimFor(change, plugin);
+      trims.set(change.id, trim);
+      const before = this.#changes.get(change.id)?.before ?? shape;
+      // One tap may undo what another did, and that must not cost the cache.
+      if (isSameShape(change, before)) this.#changes.delete(change.id);
+      else this.#changes.set(change.id, { trim, store, before });
+    }
+    if (trims.size === 0) return;
+
+    const trial = { ...trimEntry(Object.fromEntries(trims)), id: '', parentId: null, timestamp: '' };
+    const { key, agentId, row, header, transcriptId, bytes, branch } = this.#session;
+    this.#session = { key, agentId, row, header, transcriptId, bytes, branch: [...branch, trial] };
+    this.#items = undefined;
+    const orphan = resultWithoutCall(this.#present(), trims);
+    if (orphan) throw refuse(`result "${orphan}" would be shown without its call. Withhold or show both`);
+  }
+
+  #view(isTrusted: boolean): View {
+    const { input } = this;
+    const { prompt, tokenizer, failure, tooLarge } = input;
+    const session = this.#session;
+    const present = (): readonly ContextItem[] => this.#present();
+    let entries: ViewEntry[] | undefined;
+    let budget: ViewBudget | undefined;
+    return {
+      model: prompt.model,
+      tools: prompt.tools,
+      readTool: readToolAmong(prompt.tools, input.registeredTools),
+      cache: cacheState(session.branch, prompt.model, input.clock.now()),
+      failure,
+      tooLarge,
+      get entries() {
+        return (entries ??= present().map((item) => new LazyEntry(item, tokenizer, isTrusted)));
+      },
+      get budget() {
+        return (budget ??= budgetOf(input, session));
+      },
+    };
+  }
+}
+
+/** The form in which a tap is put on the hook. The engine calls the hook with its planning in place of a view. */
+export function guardViewTap(plugin: { name: string; bundled?: boolean }, tap: Tap<'planView'>) {
+  return (planning: ViewPlanning, exchange: Exchange): Promise<void> => planning.ask(plugin, tap, exchange);
+}
