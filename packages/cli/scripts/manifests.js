@@ -15,7 +15,6 @@ export const COMPILED_IN = [
   '@discordjs/rest',
   '@discordjs/ws',
   '@earendil-works/pi-tui',
-  '@fastify/websocket',
   '@modelcontextprotocol/client',
   '@slack/socket-mode',
   '@slack/web-api',

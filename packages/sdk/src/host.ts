@@ -3,6 +3,7 @@ import type { CompactionProvider } from './providers.js';
 import type { Engine, EngineOptions } from './engine.js';
 import type { SessionEvent } from './events.js';
 import type { HookName, HookOutcome, Hooks } from './hooks.js';
+import type { HttpRoute } from './http.js';
 import type { Inbox } from './inbox.js';
 import type { Method } from './methods.js';
 import type { Models, Tokenizer } from './models.js';
@@ -39,6 +40,7 @@ export interface Registries {
   commands: Command;
   channels: Channel;
   methods: Method;
+  httpRoutes: HttpRoute;
 }
 
 /** The source of time, in epoch milliseconds. */

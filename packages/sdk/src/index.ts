@@ -10,6 +10,7 @@ export * from './errors.js';
 export type * from './events.js';
 export type * from './hooks.js';
 export type * from './host.js';
+export * from './http.js';
 export type * from './inbox.js';
 export * from './keys.js';
 export type * from './messages.js';

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { CompactionProvider } from './providers.js';
 import type { HookName, HookSpec, Tap, TapOptions } from './hooks.js';
 import type { Host, Slots } from './host.js';
+import type { HttpRoute } from './http.js';
 import type { Method } from './methods.js';
 import type { Channel } from './routing.js';
 import type { RowField } from './rows.js';
@@ -69,6 +70,12 @@ export interface PluginApi<Config extends ConfigMounts = ConfigMounts, Options e
   registerChannel(channel: Channel): void;
   /** Adds an operation for the owner. If `Methods` declares its name, it must return what is declared there. */
   registerMethod<Params extends z.ZodType, Name extends string>(method: Method<Params, Name>): void;
+  /**
+   * Adds a path to the gateway's HTTP server. It needs the gateway's token, unless it says otherwise.
+   * @example
+   * api.registerHttpRoute({ method: 'GET', path: '/hello/:name', handle: ({ params }) => ({ hello: params.name }) });
+   */
+  registerHttpRoute(route: HttpRoute): void;
   /**
    * Starts something long-running, such as a listener or a timer, when the kernel serves; a one-off command
    * never does. Return how to stop taking on work. The kernel then waits for the turns under way.

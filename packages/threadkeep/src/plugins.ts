@@ -6,6 +6,7 @@ import { cron } from '@threadkeep/cron';
 import { cronRetention } from '@threadkeep/cron-retention';
 import { delivery } from '@threadkeep/delivery';
 import { discord } from '@threadkeep/discord';
+import { endpoint } from '@threadkeep/endpoint';
 import { gateway } from '@threadkeep/gateway';
 import { backgroundTurns, heartbeat } from '@threadkeep/heartbeat';
 import { hygiene } from '@threadkeep/hygiene';
@@ -45,6 +46,7 @@ export {
   dateTime,
   delivery,
   discord,
+  endpoint,
   erasure,
   gateway,
   heartbeat,
@@ -110,6 +112,7 @@ export const defaultPlugins: readonly Plugin[] = [
   cronRetention,
   heartbeat,
   gateway,
+  endpoint,
   telegram,
   slack,
   discord,

@@ -47,6 +47,7 @@ describe('choosing a model', () => {
       api: 'openai-completions',
       contextWindow: 7000,
       windowSource: 'config',
+      traits: expect.any(Object),
       maxTokens: 500,
     });
     expect(models.configured()).toEqual(['a/one', 'a/org/two', 'aws/three']);
@@ -104,6 +105,7 @@ describe.skipIf(!corpus)("OpenClaw's own config", () => {
         api: 'openai-completions',
         contextWindow: 64_000,
         windowSource: 'config',
+        traits: expect.any(Object),
         maxTokens: 4096,
       },
     ]);

@@ -1,6 +1,7 @@
 import {
   type HookSpec,
   type Host,
+  httpRouteName,
   isThreadkeepError,
   type Logger,
   messageOf,
@@ -176,6 +177,7 @@ export class Instance {
       registerCommand: (command) => this.#register('commands', command.name, command, 'run'),
       registerChannel: (channel) => this.#register('channels', channel.id, channel, 'deliver'),
       registerMethod: (method) => this.#register('methods', method.name, method, 'run'),
+      registerHttpRoute: (route) => this.#register('httpRoutes', httpRouteName(route), route, 'handle'),
       onServe: (start) => {
         this.#requireSetup();
         this.services.push(start);

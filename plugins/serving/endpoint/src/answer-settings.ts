@@ -1,8 +1,7 @@
 // What a chat completion asks of its answer, for a model that speaks another API.
 import { fieldsOf, partsOf, plainPart, stringOf } from '@threadkeep/formats/openai-chat';
-import { type AnswerSettings, z } from '@threadkeep/sdk';
+import { type AnswerSettings, HttpError, z } from '@threadkeep/sdk';
 import type { ChatBody } from './body.js';
-import { ApiError } from './errors.js';
 
 const optional = <Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema> | undefined> =>
   schema.nullish().transform((value) => value ?? undefined);
@@ -42,9 +41,9 @@ const UNTRANSLATABLE = new Set(
 const asksNothing = (value: unknown): boolean =>
   !value || (typeof value === 'object' && Object.keys(value).length === 0);
 
-function unsupported({ model }: ChatBody, what: string): ApiError {
+function unsupported({ model }: ChatBody, what: string): HttpError {
   const message = `${model} is not called through chat completions, so it cannot take ${what}.`;
-  return new ApiError(400, 'unsupported_parameter', message);
+  return new HttpError(400, 'unsupported_parameter', message);
 }
 
 /** Refuses what would otherwise be left out of the answer, or of what the model sees, without a word. */

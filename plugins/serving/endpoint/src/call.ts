@@ -1,10 +1,10 @@
-import type { ServerResponse } from 'node:http';
 import { chatFormat, type ChatMessage, write } from '@threadkeep/formats/openai-chat';
 import {
   type ChatAnswer,
   type ChatOptions,
   type HistoryMode,
   type Host,
+  type HttpResponse,
   isModelError,
   isThreadkeepError,
   type LoopSession,
@@ -56,7 +56,7 @@ export class EndpointCall {
   }
 
   /** Ends the response, unless it throws. */
-  async answer(response: ServerResponse, signal: AbortSignal): Promise<void> {
+  async answer(response: HttpResponse, signal: AbortSignal): Promise<void> {
     const { session, body, history, model } = this.asked;
     const call = await session.begin({
       format: chatFormat,
@@ -82,11 +82,7 @@ export class EndpointCall {
     sendLast(response, answer.rest);
   }
 
-  async #untilAnswered(
-    call: ModelCall<ChatMessage>,
-    response: ServerResponse,
-    signal: AbortSignal,
-  ): Promise<ChatAnswer> {
+  async #untilAnswered(call: ModelCall<ChatMessage>, response: HttpResponse, signal: AbortSignal): Promise<ChatAnswer> {
     const options: ChatOptions = { signal, onPart: (part) => sendPart(response, part) };
     for (;;) {
       const body = { ...this.asked.body, messages: [...call.messages] };

@@ -1,22 +1,25 @@
-import { type ChatFailure, type ChatReply, isModelError, isThreadkeepError, type ModelFailure } from '@threadkeep/sdk';
+import {
+  type ChatFailure,
+  type ChatReply,
+  HttpError,
+  isHttpError,
+  isModelError,
+  isThreadkeepError,
+  type ModelFailure,
+} from '@threadkeep/sdk';
 
-/** An error whose message is meant for the client. */
-export class ApiError extends Error {
-  constructor(
-    readonly status: number,
-    readonly code: string,
-    message: string,
-    readonly retryAfterMs?: number,
-  ) {
-    super(message);
-  }
+const TYPES: Record<number, string> = { 401: 'authentication_error', 403: 'permission_error', 429: 'rate_limit_error' };
+
+/** An error in OpenAI's shape. */
+export function errorBody({ status, message, code }: HttpError): object {
+  const type = TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'server_error');
+  return { error: { message, type, param: null, code } };
 }
 
-export const badRequest = (message: string): ApiError => new ApiError(400, 'invalid_request', message);
-export const shuttingDown = (): ApiError =>
-  new ApiError(503, 'shutting_down', 'The gateway is shutting down. Send the request again.', 1000);
+export const badRequest = (message: string): HttpError => new HttpError(400, 'invalid_request', message);
 
 const TOO_LONG = 'The conversation does not fit the model’s context window, even compacted. Send less in one message.';
+const SHUTTING_DOWN = 'The gateway is shutting down. Send the request again.';
 const SEE_LOG = 'The gateway’s log has the details.';
 const ADDRESS = /\b[a-z]+:\/\/[^\s"')]+|\b\d{1,3}(\.\d{1,3}){3}(:\d+)?|\b[a-z][\w.-]*:\d{2,5}\b/gi;
 
@@ -33,21 +36,25 @@ const FAILURES: Record<ModelFailure, [status: number, code: string, message?: st
 };
 
 /** Other errors' messages are written for the operator, and may name paths and addresses. */
-export function toApiError(error: unknown): ApiError {
-  if (error instanceof ApiError) return error;
+export function toHttpError(error: unknown): HttpError {
+  if (isHttpError(error)) return error;
   if (isModelError(error)) {
     const [status, code, message = error.message.replace(ADDRESS, '[redacted]')] = FAILURES[error.kind];
     // A fault of the request keeps the provider's status, such as 413. Any other is the gateway's to report.
     const stated = status === 400 && error.status && error.status >= 400 && error.status < 500 ? error.status : status;
-    return new ApiError(stated, stated === 413 ? 'request_too_large' : code, message, error.retryAfterMs);
+    return new HttpError(stated, stated === 413 ? 'request_too_large' : code, message, {
+      retryAfterMs: error.retryAfterMs,
+    });
   }
-  if (!isThreadkeepError(error)) return new ApiError(500, 'internal_error', `The call failed. ${SEE_LOG}`);
-  if (error.code === 'CONTEXT_OVERFLOW') return new ApiError(400, 'context_length_exceeded', TOO_LONG);
-  if (error.code === 'UNSUPPORTED_SETTING') return new ApiError(400, 'unsupported_parameter', error.message);
-  if (error.code === 'COPIED_STUB') return new ApiError(422, 'copied_stub', error.message);
-  if (error.code === 'CLOSED') return shuttingDown();
+  if (!isThreadkeepError(error)) return new HttpError(500, 'internal_error', `The call failed. ${SEE_LOG}`);
+  if (error.code === 'CONTEXT_OVERFLOW') return new HttpError(400, 'context_length_exceeded', TOO_LONG);
+  if (error.code === 'UNSUPPORTED_SETTING') return new HttpError(400, 'unsupported_parameter', error.message);
+  if (error.code === 'COPIED_STUB') return new HttpError(422, 'copied_stub', error.message);
+  if (error.code === 'CLOSED') return new HttpError(503, 'shutting_down', SHUTTING_DOWN, { retryAfterMs: 1000 });
   const status = error.retryable || error.code === 'COMPACTION_FAILED' ? 503 : 500;
-  return new ApiError(status, error.code.toLowerCase(), `The call failed. ${SEE_LOG}`, error.retryAfterMs);
+  return new HttpError(status, error.code.toLowerCase(), `The call failed. ${SEE_LOG}`, {
+    retryAfterMs: error.retryAfterMs,
+  });
 }
 
 /** The provider's own response, if the error is one that it stated. */

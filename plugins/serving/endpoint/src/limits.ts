@@ -1,50 +1,32 @@
-import type { Clock } from '@threadkeep/sdk';
-import type { Settings } from '../settings.js';
-import { ApiError } from './errors.js';
+import { type Clock, HttpError } from '@threadkeep/sdk';
+import type { Settings } from './settings.js';
 
-const MAX_HELD_BYTES = 256 * 2 ** 20;
 const MINUTE = 60_000;
 
-/** A call's place under the limits. */
-export interface Admission {
-  reserve(this: void, bytes: number): void;
-  release(): void;
-}
-
-const tooMany = (message: string, waitMs = 1000): ApiError => new ApiError(429, 'rate_limit_exceeded', message, waitMs);
+const tooMany = (message: string, waitMs = 1000): HttpError =>
+  new HttpError(429, 'rate_limit_exceeded', message, { retryAfterMs: waitMs });
 
 /** Refuses calls past the endpoint's limits, and queues none. */
 export class Limits {
   #running = 0;
-  #bytes = 0;
   /** A token bucket that holds a minute's calls. */
   #allowance = Infinity;
   #filledAt = 0;
 
   constructor(
-    private readonly settings: Settings['gateway']['endpoint'],
+    private readonly settings: Settings,
     private readonly clock: Clock,
   ) {}
 
-  admit(): Admission {
+  /** Gives a call a place until `ended` aborts. */
+  admit(ended: AbortSignal): void {
+    ended.throwIfAborted();
     const { maxConcurrent } = this.settings;
     if (this.#running >= maxConcurrent)
       throw tooMany(`The limit of ${maxConcurrent} calls at once is reached (gateway.endpoint.maxConcurrent).`);
     this.#spendAllowance();
     this.#running++;
-    let reserved = 0;
-    return {
-      reserve: (bytes) => {
-        if (this.#bytes + bytes > MAX_HELD_BYTES)
-          throw tooMany(`The bodies of the calls under way fill their ${MAX_HELD_BYTES / 2 ** 20} MiB.`);
-        this.#bytes += bytes;
-        reserved += bytes;
-      },
-      release: () => {
-        this.#running--;
-        this.#bytes -= reserved;
-      },
-    };
+    ended.addEventListener('abort', () => this.#running--, { once: true });
   }
 
   #spendAllowance(): void {

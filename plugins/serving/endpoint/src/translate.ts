@@ -1,19 +1,19 @@
 // Answers a chat completion with a model that speaks another API.
 import { randomUUID } from 'node:crypto';
 import { type ChatMessage, write } from '@threadkeep/formats/openai-chat';
-import type {
-  AssistantMessage,
-  ChatAnswer,
-  ChatOptions,
-  ChatReply,
-  ModelRequest,
-  Models,
-  Usage,
+import {
+  type AssistantMessage,
+  type ChatAnswer,
+  type ChatOptions,
+  type ChatReply,
+  HttpError,
+  type ModelRequest,
+  type Models,
+  type Usage,
 } from '@threadkeep/sdk';
 import { promptTokens, textOf } from '@threadkeep/transcript';
 import { settingsOf } from './answer-settings.js';
 import type { ChatBody } from './body.js';
-import { ApiError } from './errors.js';
 
 function chatUsage(usage: Usage): object {
   const prompt = promptTokens(usage);
@@ -80,7 +80,7 @@ export async function translate(
   }
   const text = textOf(answer);
   if (!text.startsWith(sent))
-    throw new ApiError(
+    throw new HttpError(
       502,
       'answer_restarted',
       'The model broke off and began another answer. Send the request again.',

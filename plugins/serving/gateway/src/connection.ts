@@ -3,7 +3,6 @@ import { type Caller, callMethod, type Host, isThreadkeepError, parseInput, Thre
 import { Lanes, READING_METHODS, Throttle } from '@threadkeep/util';
 import type { RawData, WebSocket } from 'ws';
 import { Client, type Clients } from './clients.js';
-import type { Endpoint } from './endpoint/endpoint.js';
 import { describeError } from './errors.js';
 import { checkConnect, hello } from './handshake.js';
 import { adaptParams } from './protocol-4-params.js';
@@ -25,10 +24,9 @@ export interface Hub {
   host: Host;
   clients: Clients;
   token: string;
+  allowedOrigins: readonly string[];
   startedAt: number;
   isDraining: boolean;
-  /** Loaded by its first request. */
-  endpoint?: Endpoint;
 }
 
 /** Methods that change the connection itself. */

@@ -1,24 +1,25 @@
+import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { definePlugin, messageOf, type Plugin, ThreadkeepError, VERSION, z } from '@threadkeep/sdk';
-import { BUNDLED, typeOfEvent } from '@threadkeep/util';
+import { BUNDLED } from '@threadkeep/util';
 import { publishChange } from './changes.js';
 import { Clients } from './clients.js';
 import type { Hub } from './connection.js';
 import type { Metrics } from './metrics.js';
 import { announce, refuseSecondGateway, storedToken } from './presence.js';
+import { healthRoutes, pageRoutes } from './routes.js';
 import { registerRuns } from './runs.js';
 import { config, hostOf, options, POLICY } from './settings.js';
+import { webhookRoutes } from './webhooks.js';
 
 export { findGateway, type Presence, refuseSecondGateway, tokenPath } from './presence.js';
 
-const GOING_AWAY = 1001;
-
-/** Serves the registered methods over a WebSocket in OpenClaw's protocol, and webhooks, OpenAI's chat API, health and metrics over HTTP. */
+/** Serves the registered methods over a WebSocket in OpenClaw's protocol, and the registered routes over HTTP. */
 export const gateway: Plugin = definePlugin({
   name: 'gateway',
   ...BUNDLED,
   requires: ['inbox'],
-  uses: ['storage', 'models', 'ownLoop'],
+  uses: ['storage', 'models'],
   config,
   options,
   setup(api) {
@@ -29,6 +30,20 @@ export const gateway: Plugin = definePlugin({
     let metrics: Metrics | undefined;
     let served: Hub | undefined;
 
+    const routes = [
+      ...pageRoutes(settings.controlUi.enabled ? api.options.consoleDir : undefined),
+      ...healthRoutes(api, () => served?.isDraining ?? true),
+      ...webhookRoutes(api, api.config.hooks),
+    ];
+    for (const route of routes) api.registerHttpRoute(route);
+    api.registerHttpRoute({
+      method: 'GET',
+      path: '/metrics',
+      handle(_request, response) {
+        if (metrics) response.setHeader('content-type', metrics.contentType);
+        return metrics?.text();
+      },
+    });
     registerRuns(api, clients);
     api.registerMethod({
       name: 'health',
@@ -51,14 +66,12 @@ export const gateway: Plugin = definePlugin({
     api.on('afterTurn', (_turn, outcome) => metrics?.turnEnded(outcome));
     api.on('event', (event) => {
       metrics?.happened(event);
-      if (['removed', 'erased'].includes(typeOfEvent(event))) served?.endpoint?.forget(event.sessionKey);
       return publishChange(api, clients, event);
     });
 
     const closers: (() => Promise<unknown>)[] = [];
     api.onDispose(async () => {
       // Connections stay until here, so that clients hear the end of the turns that were draining.
-      for (const { socket } of clients) socket.close(GOING_AWAY, 'the gateway is stopping');
       // An address file that cannot be removed must not keep the server open.
       for (const close of closers)
         await close().catch((error: unknown) => api.log.error(`Closing the gateway failed: ${messageOf(error)}`));
@@ -68,20 +81,22 @@ export const gateway: Plugin = definePlugin({
       const { stateDir } = api;
       await refuseSecondGateway(stateDir);
       const token = settings.auth.token ?? (await storedToken(stateDir));
-      const hub = { host: api, clients, token, startedAt, isDraining: false };
+      const hub = {
+        host: api,
+        clients,
+        token,
+        allowedOrigins: settings.controlUi.allowedOrigins,
+        startedAt,
+        isDraining: false,
+      };
       served = hub;
-      const { createMetrics, createServer } = await import('./server.js');
+      const { createHttpServer, createMetrics } = await import('./server.js');
       metrics ??= createMetrics(api, clients);
-      const app = await createServer(
-        hub,
-        api.config,
-        metrics,
-        settings.controlUi.enabled ? api.options.consoleDir : undefined,
-      );
-      closers.push(() => app.close());
+      const { server, close } = createHttpServer(hub);
+      closers.push(close);
 
       const host = hostOf(settings);
-      await app.listen({ host, port: settings.port }).catch((error: unknown) => {
+      await once(server.listen({ host, port: settings.port }), 'listening').catch((error: unknown) => {
         throw new ThreadkeepError(
           'LISTEN_FAILED',
           `${messageOf(error)}. Choose another port with --port or gateway.port.`,
@@ -91,7 +106,7 @@ export const gateway: Plugin = definePlugin({
       const withdraw = await announce(stateDir, {
         pid: process.pid,
         configPath: api.options.configPath,
-        url: `ws://${reachable}:${(app.server.address() as AddressInfo).port}`,
+        url: `ws://${reachable}:${(server.address() as AddressInfo).port}`,
         token,
       });
       const tick = setInterval(() => clients.broadcast('tick', { ts: api.clock.now() }), POLICY.tickIntervalMs);
@@ -101,7 +116,7 @@ export const gateway: Plugin = definePlugin({
         clearInterval(tick);
         clients.broadcast('shutdown', { reason });
         if (reason === 'close') return closers.unshift(withdraw);
-        app.server.close();
+        server.close();
         return withdraw();
       };
     });

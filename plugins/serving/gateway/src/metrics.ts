@@ -1,8 +1,8 @@
 import { figuresOf } from '@threadkeep/conventions';
-import type { CallPurpose, Host, InboxHealth, SessionEvent, TurnOutcome, Usage } from '@threadkeep/sdk';
-import { withDeadline } from '@threadkeep/util';
+import type { CallPurpose, Host, SessionEvent, TurnOutcome, Usage } from '@threadkeep/sdk';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Clients } from './clients.js';
+import { inboxHealth } from './routes.js';
 
 /** Counts for Prometheus. No label holds a key or any text. */
 export interface Metrics {
@@ -10,13 +10,6 @@ export interface Metrics {
   text(): Promise<string>;
   turnEnded(outcome: TurnOutcome): void;
   happened(event: SessionEvent): void;
-}
-
-const HEALTH_DEADLINE = { ms: 2000, what: 'The queue' };
-
-/** Undefined if the storage does not answer. */
-export function inboxHealth(host: Host): Promise<InboxHealth | undefined> {
-  return withDeadline(HEALTH_DEADLINE, () => host.use('inbox').health()).catch(() => undefined);
 }
 
 /** The process's own figures outlive a reload, and their collectors cannot be stopped. */

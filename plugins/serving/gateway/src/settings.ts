@@ -15,19 +15,7 @@ export const config = {
         allowedOrigins: z.array(z.string()).default([]).describe('Other web origins that may connect.'),
       })
       .prefault({}),
-    endpoint: z
-      .object({
-        enabled: z.boolean().default(true).describe('Whether `/sessions/<name>/v1` serves OpenAI’s chat API.'),
-        token: z.string().min(1).optional().describe('A token that opens only that.'),
-        maxConcurrent: z.int().positive().default(256).describe('Calls at once; more get status 429.'),
-        callsPerMinute: z.int().positive().default(12_000).describe('Of all clients together; more get status 429.'),
-      })
-      .prefault({}),
   }),
-  'gateway.http.endpoints.chatCompletions.enabled': z
-    .boolean()
-    .optional()
-    .describe('`false` turns the endpoint off too.'),
   hooks: z.object({
     enabled: z.boolean().default(true).describe('Whether `/hooks/agent` and `/hooks/wake` exist.'),
     token: z.string().min(1).optional().describe('A token that opens only those two.'),

@@ -4,12 +4,13 @@ import {
   agentIdOf,
   callPlugin,
   type Host,
+  type HttpRoute,
   modelName,
-  type Origin,
   parseInput,
   ThreadkeepError,
   z,
 } from '@threadkeep/sdk';
+import type { Settings } from './settings.js';
 
 const agentSchema = z.strictObject({
   // OpenClaw's callers send this, which means nothing here.
@@ -34,7 +35,7 @@ const wakeSchema = z.strictObject({
 });
 
 /** A webhook's body, and what is known of its request. */
-export interface Webhook {
+interface Webhook {
   body: unknown;
   idempotencyKey?: string;
   /** False for the hooks token, which is given to other services. */
@@ -63,7 +64,7 @@ function checkClaim(owner: boolean | undefined, isOwner: boolean): void {
 }
 
 /** Runs a turn, by default in a session of its own. */
-export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: Webhook): Promise<object> {
+async function agentHook(host: Host, { body, idempotencyKey, isOwner }: Webhook): Promise<object> {
   const {
     message,
     name,
@@ -97,17 +98,25 @@ export async function agentHook(host: Host, { body, idempotencyKey, isOwner }: W
   return { ok: true, runId, sessionKey };
 }
 
-async function heartbeatAddress(host: Host): Promise<Origin | undefined> {
-  return (await callPlugin(host, 'heartbeat.address', {}))?.to;
-}
-
 /** Tells the main session something: with a turn now, or with its next one. */
-export async function wakeHook(host: Host, { body, isOwner, idempotencyKey = randomUUID() }: Webhook): Promise<object> {
+async function wakeHook(host: Host, { body, isOwner, idempotencyKey = randomUUID() }: Webhook): Promise<object> {
   const { text, mode, owner = false } = parseInput(wakeSchema, body, 'body');
   checkClaim(owner, isOwner);
   const event = { id: `wake:${idempotencyKey}`, text, owner, sessionKey: 'main' };
   const inbox = host.use('inbox');
-  if (mode === 'now') await inbox.accept({ ...event, system: 'hook', replyTo: await heartbeatAddress(host) });
+  if (mode === 'now')
+    await inbox.accept({ ...event, system: 'hook', replyTo: (await callPlugin(host, 'heartbeat.address', {}))?.to });
   else await inbox.accept({ ...event, system: 'notice' });
   return { ok: true, mode };
+}
+
+export function webhookRoutes(host: Host, { enabled, token, maxBodyBytes }: Settings['hooks']): HttpRoute[] {
+  return Object.entries(enabled ? { '/hooks/agent': agentHook, '/hooks/wake': wakeHook } : {}).map(([path, run]) => ({
+    method: 'POST',
+    path,
+    token,
+    maxBodyBytes,
+    handle: ({ json, headers, isOwner }) =>
+      run(host, { body: json(), idempotencyKey: headers['idempotency-key']?.toString().slice(0, 256), isOwner }),
+  }));
 }

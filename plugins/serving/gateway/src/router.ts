@@ -1,0 +1,124 @@
+import type { ServerResponse } from 'node:http';
+import { finished } from 'node:stream/promises';
+import { type Host, HttpError, type HttpRoute, isHttpError, ThreadkeepError } from '@threadkeep/sdk';
+import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import { bearerOf, isOwnOrigin, isToken } from './access.js';
+import { readBody } from './body.js';
+import type { Hub } from './connection.js';
+import { describeError } from './errors.js';
+
+/** Node takes no longer request head. */
+const LONGEST_PARAM = 16_384;
+/** How long a client that reads slowly may hold up a shutdown. */
+const FLUSH_MS = 30_000;
+const NO_ENDPOINT =
+  'Nothing is served under /sessions/. That needs the plugin "endpoint", and gateway.endpoint.enabled.';
+
+const shuttingDown = (): HttpError =>
+  new HttpError(503, 'shutting_down', 'The gateway is shutting down. Send the request again.', { retryAfterMs: 1000 });
+
+function checkAccess(hub: Hub, route: HttpRoute, { headers }: FastifyRequest): void {
+  if (!route.allowsAnyOrigin && !isOwnOrigin(headers, hub.allowedOrigins))
+    throw new HttpError(403, 'origin_not_allowed', 'origin not allowed; add it to gateway.controlUi.allowedOrigins');
+  if (!route.isPublic && ![hub.token, route.token].some((token) => isToken(bearerOf(headers), token)))
+    throw new HttpError(401, 'invalid_api_key', 'unauthorized: send the token as "Authorization: Bearer <token>"');
+}
+
+function toHttpError(error: unknown, host: Host): HttpError {
+  if (isHttpError(error)) return error;
+  const { code, message, details } = describeError(error, host);
+  // A bug's message is for the log: the route may be public.
+  if (details.code === 'INTERNAL') return new HttpError(503, 'internal_error', 'The request failed; see the log.');
+  return new HttpError(code === 'UNAVAILABLE' ? 503 : 400, details.code.toLowerCase(), message);
+}
+
+function refuse(reply: FastifyReply, error: HttpError, route: HttpRoute | undefined): void {
+  // A response that has begun can show a failure only by breaking off.
+  if (reply.raw.headersSent) return void reply.hijack().raw.destroy();
+  if (error.retryAfterMs) reply.header('retry-after', Math.ceil(error.retryAfterMs / 1000));
+  reply
+    .code(error.status)
+    .type('application/json')
+    .send(route?.errorBody?.(error) ?? { ok: false, error: error.message });
+}
+
+/** Makes a shutdown or a reload wait until the response has gone out. */
+function holdShutdown(host: Host, response: ServerResponse, answered: Promise<unknown>, call: AbortController): void {
+  host.background('An HTTP request', async (halted) => {
+    const onHalt = (): void => call.abort(new ThreadkeepError('CLOSED', 'The gateway is shutting down.'));
+    if (halted.aborted) onHalt();
+    halted.addEventListener('abort', onHalt);
+    await answered.catch(() => {});
+    const slow = setTimeout(() => response.destroy(), FLUSH_MS);
+    await finished(response, { signal: halted }).catch(() => {});
+    clearTimeout(slow);
+  });
+}
+
+async function serve(hub: Hub, route: HttpRoute, request: FastifyRequest, reply: FastifyReply): Promise<void> {
+  const { headers, url } = request;
+  const response = reply.raw;
+  const call = new AbortController();
+  response.once('close', () => call.abort(new ThreadkeepError('CANCELLED', 'The client has gone.')));
+  checkAccess(hub, route, request);
+  const body = await readBody(route, request.raw, response);
+  const mayChange = route.method !== 'GET';
+  if (mayChange && hub.isDraining) throw shuttingDown();
+
+  const given = {
+    ...body,
+    headers,
+    params: request.params as Record<string, string>,
+    query: new URLSearchParams(/\?.*/.exec(url)?.[0]),
+    isOwner: isToken(bearerOf(headers), hub.token),
+    signal: call.signal,
+  };
+  const answered = Promise.resolve().then(() => route.handle(given, response));
+  if (mayChange) holdShutdown(hub.host, response, answered, call);
+  const result = await answered;
+  if (response.headersSent) reply.hijack().raw.end();
+  else await reply.send(result);
+}
+
+/** Fastify's routing over one fixed list of routes. */
+export async function createRouter(hub: Hub, routes: readonly HttpRoute[]): Promise<FastifyInstance> {
+  /** The route whose clients most likely asked for an unknown path, and expect its shape of errors. */
+  const nearest = (url: string): HttpRoute | undefined =>
+    routes.find(({ path, errorBody }) => errorBody && url.startsWith(path.replace(/[:*].*/, '')));
+
+  const app = Fastify({
+    routerOptions: { ignoreTrailingSlash: true, maxParamLength: LONGEST_PARAM },
+    frameworkErrors: ({ statusCode = 400, message }, { url }, reply) =>
+      refuse(reply as FastifyReply, new HttpError(statusCode, 'invalid_request', message), nearest(url)),
+  });
+  // A body is read only once its route has checked the token.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', (_request, _body, done) => done(null));
+
+  for (const route of routes) {
+    app.route({
+      method: route.method,
+      url: route.path,
+      handler: (request, reply) => serve(hub, route, request, reply),
+      errorHandler(error, _request, reply) {
+        const { statusCode, message } = error;
+        const isFastifys = statusCode && String(error.code).startsWith('FST_');
+        const refusal = isFastifys ? new HttpError(statusCode, 'invalid_request', message) : error;
+        refuse(reply, toHttpError(refusal, hub.host), route);
+      },
+    });
+  }
+
+  app.setNotFoundHandler(({ url }, reply) => {
+    const near = nearest(url);
+    const methods = [...new Set(routes.map(({ method }) => method))];
+    const allowed = methods.filter((method) => app.findRoute({ method, url })).join(', ');
+    if (allowed)
+      return refuse(reply.header('allow', allowed), new HttpError(405, 'method_not_allowed', `Use ${allowed}.`), near);
+    const lacksEndpoint = !near && url.startsWith('/sessions/');
+    const message = lacksEndpoint ? NO_ENDPOINT : 'There is no such route. Percent-encode each name in the path.';
+    return refuse(reply, new HttpError(404, 'not_found', message), near);
+  });
+  await app.ready();
+  return app;
+}
