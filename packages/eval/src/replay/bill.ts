@@ -1,23 +1,11 @@
-import {
-  BUNDLED_PROVIDERS,
-  count,
-  memoryFlush,
-  type Overrides,
-  progress,
-  type Setup,
-  startKernel,
-  table,
-  valueAt,
-  withScratchDir,
-  workspace,
-} from '@threadkeep/library/internal';
+import { BUNDLED_PROVIDERS, count, memoryFlush, type Overrides, progress, type Setup, startKernel, table, valueAt, withScratchDir, workspace } from '@threadkeep/library/internal';
 import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { type Counts, type Point, pointOf, sum, sumBy } from '@threadkeep/usage';
+import { Player } from '../player/player.js';
+import { CACHE_TTL_MS, PrefixCache } from '../player/prefix-cache.js';
+import { withoutFiles } from '../player/stand-ins.js';
 import { pluginsForReplay } from './offline.js';
-import { Player } from './player.js';
-import { CACHE_TTL_MS, PrefixCache } from './prefix-cache.js';
 import type { RecordedTurn } from './script.js';
-import { withoutFiles } from './stand-ins.js';
 
 const CACHE_READ_PRICE = 0.1;
 

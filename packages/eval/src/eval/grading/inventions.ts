@@ -1,6 +1,6 @@
+import type { Source } from '../../questions/source.js';
+import { contentOf, hasDigit, type Statement, type Term } from '../../questions/statements.js';
 import { LINKING_VERB } from './lexicon.js';
-import type { Source } from './source.js';
-import { contentOf, hasDigit, type Statement, type Term } from './statements.js';
 
 /** A statement of this many words is borne out if two messages have at least this share of them. */
 const SUPPORT = { words: 3, messages: 2, share: 0.4 };

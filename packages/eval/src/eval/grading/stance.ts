@@ -1,6 +1,6 @@
-import { type Claim, type Probe, type Span, spansOf } from './claims.js';
+import { type Claim, type Probe, type Span, spansOf } from '../../questions/claims.js';
+import { contentOf, hasDigit, pairsOf, type Statement, type Term } from '../../questions/statements.js';
 import { ALTERNATIVES, CHANGES, CONDITION, DENIAL, DOUBTS, FINISHED, FORMER, UNFINISHED } from './lexicon.js';
-import { contentOf, hasDigit, pairsOf, type Statement, type Term } from './statements.js';
 
 /** What a statement does with a claim. A `mention` has its value, in no way that a reader could rely on. */
 export type Stance = 'asserts' | 'contradicts' | 'mention';

@@ -1,5 +1,5 @@
 // The parts that the bundled conversations are written in. All of their text was written by a model for this project.
-import type { Kind } from '../question.js';
+import type { Kind } from '../../questions/question.js';
 
 /** Something said once: by the user, by the agent when `prompt` asks it, or by the tool that `command` runs. */
 export interface Line {

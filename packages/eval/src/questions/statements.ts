@@ -1,4 +1,4 @@
-import { CONJUNCTIONS, FUNCTION_WORDS, NEGATIONS, NUMBER_WORDS } from './lexicon.js';
+import { CONJUNCTIONS, FUNCTION_WORDS, NEGATIONS, NUMBER_WORDS } from '../eval/grading/lexicon.js';
 
 /** A word or number in its place. */
 export interface Term {

@@ -1,8 +1,8 @@
 import type { Message } from '@threadkeep/sdk';
+import { PHRASES, WORK_PHRASES } from '../eval/set/phrases.js';
+import type { Line, Script } from '../eval/set/script.js';
 import { agentSays, toolUse, userSays } from '../messages.js';
-import { type Random, seeded } from '../random.js';
-import { PHRASES, WORK_PHRASES } from './phrases.js';
-import type { Line, Script } from './script.js';
+import { type Random, seeded } from './random.js';
 
 const ADVICE_SENTENCES = 7;
 const OUTPUT_LINES = 14;

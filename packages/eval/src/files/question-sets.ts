@@ -1,8 +1,8 @@
 import { valueAt } from '@threadkeep/library/internal';
 import { type Message, ThreadkeepError, z } from '@threadkeep/sdk';
-import { fieldsOf } from '../files/unread.js';
-import { agentSays, userSays } from './messages.js';
-import { KINDS, type Question } from './question.js';
+import { agentSays, userSays } from '../messages.js';
+import { KINDS, type Question } from '../questions/question.js';
+import { fieldsOf } from './unread.js';
 
 const MAX_QUESTIONS = 2000;
 

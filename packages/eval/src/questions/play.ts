@@ -1,24 +1,13 @@
 import type { Kernel } from '@threadkeep/kernel';
 import { trialKey } from '@threadkeep/library/internal';
-import {
-  type AssistantMessage,
-  type Clock,
-  type ContextOptions,
-  definePlugin,
-  isThreadkeepError,
-  type ModelInfo,
-  type ModelRequest,
-  type Plugin,
-  type SessionEvent,
-  type ToolSpec,
-} from '@threadkeep/sdk';
+import { type AssistantMessage, type Clock, type ContextOptions, definePlugin, isThreadkeepError, type ModelInfo, type ModelRequest, type Plugin, type SessionEvent, type ToolSpec } from '@threadkeep/sdk';
 import { withoutAppendix } from '@threadkeep/summarize';
 import { isInterrupted, noUsage, outgoingItems, toolCalls } from '@threadkeep/transcript';
 import { type Point, pointOf } from '@threadkeep/usage';
-import { PrefixCache } from '../replay/prefix-cache.js';
-import type { OwnWork } from './grading/grade.js';
-import { RECORDED_MODEL } from './messages.js';
-import { shownText } from './needs.js';
+import { shownText } from '../cuts/needs.js';
+import { RECORDED_MODEL } from '../messages.js';
+import { PrefixCache } from '../player/prefix-cache.js';
+import type { OwnWork } from './grade.js';
 import type { Session } from './sessions.js';
 
 /** How one provider did in one session. */

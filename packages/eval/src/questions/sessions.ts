@@ -1,14 +1,14 @@
 import type { Message, Tokenizer } from '@threadkeep/sdk';
 import { safeBoundaries } from '@threadkeep/transcript';
-import { messagesOf } from './cuts.js';
-import type { Conversation } from './inputs.js';
-import { agentSays, userSays } from './messages.js';
+import { messagesOf } from '../cuts/cuts.js';
+import { CHAT } from '../eval/set/chat.js';
+import type { Line, Script } from '../eval/set/script.js';
+import { SUPPORT } from '../eval/set/support.js';
+import { TOOLS } from '../eval/set/tools.js';
+import type { Conversation } from '../files/message-lists.js';
+import { agentSays, userSays } from '../messages.js';
 import type { Question } from './question.js';
-import { CHAT } from './set/chat.js';
-import type { Line, Script } from './set/script.js';
-import { SUPPORT } from './set/support.js';
-import { TOOLS } from './set/tools.js';
-import { TurnWriter } from './set/turns.js';
+import { TurnWriter } from './scripts.js';
 
 /** A conversation as it is played, and what is asked about it at its end. */
 export interface Session {

@@ -1,13 +1,13 @@
-import { type Host, type ModelInfo } from '@threadkeep/sdk';
+import type { Host, ModelInfo } from '@threadkeep/sdk';
 import { escapeTags, excerpt, fittingPrefix, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
+import { shownText } from '../cuts/needs.js';
 import { bootstrap, type Interval } from './bootstrap.js';
+import { type Probe, spansOf } from './claims.js';
 import type { Exam } from './exam.js';
-import { type Probe, spansOf } from './grading/claims.js';
-import type { OwnWork } from './grading/grade.js';
-import { statementsOf } from './grading/statements.js';
-import { shownText } from './needs.js';
+import type { OwnWork } from './grade.js';
 import { type Answer, percentage } from './score.js';
+import { statementsOf } from './statements.js';
 
 type Reading = NonNullable<Answer['read']>;
 

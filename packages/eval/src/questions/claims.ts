@@ -1,4 +1,4 @@
-import type { Question } from '../question.js';
+import type { Question } from './question.js';
 import type { Source } from './source.js';
 import { contentOf, hasDigit, type Statement, termsOf } from './statements.js';
 

@@ -2,7 +2,7 @@ import { sum } from '@threadkeep/usage';
 import { lineOf } from '../replay/bill.js';
 import { bootstrap, type Interval } from './bootstrap.js';
 import type { Exam } from './exam.js';
-import { grade, type Verdict } from './grading/grade.js';
+import { grade, type Verdict } from './grade.js';
 import type { Played } from './play.js';
 import { type Kind, KINDS } from './question.js';
 

@@ -1,8 +1,8 @@
+import { hasNewValue, isUnfounded } from '../eval/grading/inventions.js';
+import { CONDITION, DENIAL, EVERYTHING } from '../eval/grading/lexicon.js';
+import { marksChange, quotes, type Stance, stanceOf } from '../eval/grading/stance.js';
 import type { Claim, Probe } from './claims.js';
-import { hasNewValue, isUnfounded } from './inventions.js';
-import { CONDITION, DENIAL, EVERYTHING } from './lexicon.js';
 import type { Source } from './source.js';
-import { marksChange, quotes, type Stance, stanceOf } from './stance.js';
 import { type Statement, statementsOf } from './statements.js';
 
 /** What a context does with one question. `wrong` is an answer that the conversation never gave. */

@@ -1,20 +1,10 @@
 import escape from 'escape-html';
-import type { Comparison } from './compare.js';
-import type { Verdict } from './grading/grade.js';
+import type { Comparison } from '../cuts/compare.js';
+import type { Loss, Recall } from '../cuts/recall.js';
+import type { Verdict } from '../questions/grade.js';
+import type { Paper } from '../questions/score.js';
 import { colour, figure, scoreAgainstBill } from './plot.js';
-import type { Loss, Recall } from './recall.js';
-import {
-  cutsHeading,
-  cutsIn,
-  type Evaluation,
-  percent,
-  ranking,
-  recallRows,
-  recordedHeading,
-  scoreHeading,
-  scoreRows,
-} from './report.js';
-import type { Paper } from './score.js';
+import { cutsHeading, cutsIn, type Evaluation, percent, ranking, recallRows, recordedHeading, scoreHeading, scoreRows } from './tables.js';
 
 const STYLE = `:root{color-scheme:light dark}body{font:15px/1.5 system-ui;max-width:62rem;margin:2rem auto;padding:0 1rem}
 .wide{overflow-x:auto}table{border-collapse:collapse}td,th{padding:.3rem .7rem;text-align:right;border-bottom:1px solid #8884;white-space:nowrap}tr>:first-child{text-align:left}

@@ -1,6 +1,6 @@
 import type { Message } from '@threadkeep/sdk';
 import { toolCalls } from '@threadkeep/transcript';
-import { shownText } from '../needs.js';
+import { shownText } from '../cuts/needs.js';
 import { contentOf, pairsOf, type Statement, statementsOf, type Term, termsOf } from './statements.js';
 
 /** Above this share of capitalised words, as in German, a capital does not mark a name. */

@@ -1,9 +1,9 @@
 // Reads the messages of OpenAI's chat completions.
 import { type ImageContent, type Message, type TextContent, z } from '@threadkeep/sdk';
 import { assistantMessage } from '@threadkeep/transcript';
-import { parseJson } from '../files/transcript-file.js';
-import { fieldsOf, type Unread } from '../files/unread.js';
-import { RECORDED_MODEL } from './messages.js';
+import { RECORDED_MODEL } from '../messages.js';
+import { parseJson } from './pi.js';
+import { fieldsOf, type Unread } from './unread.js';
 
 const DATA_URL = /^data:(image\/[\w.+-]+);base64,/;
 const TEXT_TYPES: ReadonlySet<unknown> = new Set([undefined, 'text', 'input_text', 'output_text', 'refusal']);

@@ -1,23 +1,10 @@
 import type { Kernel } from '@threadkeep/kernel';
-import {
-  type AssistantMessage,
-  type CallOptions,
-  type Clock,
-  type CompactionResult,
-  definePlugin,
-  type ModelInfo,
-  modelName,
-  type ModelRequest,
-  type Models,
-  type Plugin,
-  type PluginApi,
-  ThreadkeepError,
-} from '@threadkeep/sdk';
+import { type AssistantMessage, type CallOptions, type Clock, type CompactionResult, definePlugin, type ModelInfo, modelName, type ModelRequest, type Models, type Plugin, type PluginApi, ThreadkeepError } from '@threadkeep/sdk';
 import { assistantMessage, countPrompt, noUsage, outgoingMessages, toolCalls } from '@threadkeep/transcript';
+import type { RecordedTurn, Step } from '../replay/script.js';
+import { watchSummaries } from '../replay/summaries.js';
 import type { PrefixCache } from './prefix-cache.js';
-import type { RecordedTurn, Step } from './script.js';
 import { housekeepingAnswer } from './stand-ins.js';
-import { watchSummaries } from './summaries.js';
 
 const AFTER_THE_END =
   'The recording has ended, and a replay has no model. To talk to one, run `threadkeep init` and then `threadkeep gateway`.';

@@ -1,8 +1,8 @@
 import { progress } from '@threadkeep/library/internal';
 import { type Host, ThreadkeepError } from '@threadkeep/sdk';
+import type { Conversation } from '../files/message-lists.js';
 import { bareLedger, type Contestant, provider, recordedSummary, tailOnly } from './contestants.js';
 import { type Cut, cutsOf, type Sizes } from './cuts.js';
-import type { Conversation } from './inputs.js';
 import { measureRecall, type Recall } from './recall.js';
 
 /** Contestants measured on the same cuts. */

@@ -1,26 +1,18 @@
 import type { Kernel } from '@threadkeep/kernel';
-import {
-  progress,
-  requireProvider,
-  type Setup,
-  valueAt,
-  warn,
-  withIsolatedKernel,
-  workspace,
-} from '@threadkeep/library/internal';
+import { progress, requireProvider, type Setup, valueAt, warn, withIsolatedKernel, workspace } from '@threadkeep/library/internal';
 import { isThreadkeepError, type ModelInfo, modelName, ThreadkeepError, type Tokenizer } from '@threadkeep/sdk';
 import { memoryStorage } from '@threadkeep/testkit';
-import { withoutFiles } from '../replay/stand-ins.js';
-import { compareAtCuts, type CutsReport } from './compare.js';
-import { createWitness } from './contestants.js';
-import { type Exam, examFor } from './exam.js';
-import { type Conversation, sampleConversation } from './inputs.js';
-import { Judge, judged } from './judge.js';
-import { pluginsForPlay, rememberingCounts, TAIL_ONLY } from './play-plugins.js';
-import { type Played, SessionPlayer } from './play.js';
-import type { Evaluation, Ranked } from './report.js';
-import { percentage, scoreOf } from './score.js';
-import { SessionBuilder, type Sizing } from './sessions.js';
+import { compareAtCuts, type CutsReport } from './cuts/compare.js';
+import { createWitness } from './cuts/contestants.js';
+import { type Conversation, sampleConversation } from './files/message-lists.js';
+import { withoutFiles } from './player/stand-ins.js';
+import { type Exam, examFor } from './questions/exam.js';
+import { Judge, judged } from './questions/judge.js';
+import { pluginsForPlay, rememberingCounts, TAIL_ONLY } from './questions/play-plugins.js';
+import { type Played, SessionPlayer } from './questions/play.js';
+import { percentage, scoreOf } from './questions/score.js';
+import { SessionBuilder, type Sizing } from './questions/sessions.js';
+import type { Evaluation, Ranked } from './report/tables.js';
 
 /** What to score, and how. */
 export interface Choices extends Sizing {

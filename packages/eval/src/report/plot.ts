@@ -1,5 +1,5 @@
 import escape from 'escape-html';
-import type { Ranked } from './report.js';
+import type { Ranked } from './tables.js';
 
 const COLOURS = ['#8a8f98', '#c98a1b', '#2f7de1', '#1f9d6b', '#c2479b', '#d9534f', '#7a5cd6'];
 const TICKS = 4;

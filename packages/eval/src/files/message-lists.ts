@@ -2,13 +2,13 @@ import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { valueAt } from '@threadkeep/library/internal';
 import { type Branch, type Message, messageOf, ThreadkeepError, z } from '@threadkeep/sdk';
-import { openTranscript, parseJson, SESSION_FILES } from '../files/transcript-file.js';
-import { fieldsOf, quoted, Unread } from '../files/unread.js';
+import { toBranch } from '../messages.js';
+import type { Question } from '../questions/question.js';
 import { sampleTurns } from '../replay/sample.js';
-import { toBranch } from './messages.js';
 import { fromOpenAi, isInstruction, openAiMessage } from './openai-messages.js';
+import { openTranscript, parseJson, SESSION_FILES } from './pi.js';
 import { fromLocomo, isLocomo, questionsIn } from './question-sets.js';
-import type { Question } from './question.js';
+import { fieldsOf, quoted, Unread } from './unread.js';
 
 /** One conversation to score on. */
 export interface Conversation {

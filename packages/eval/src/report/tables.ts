@@ -1,9 +1,9 @@
 import { count, table } from '@threadkeep/library/internal';
-import type { Interval } from './bootstrap.js';
-import type { Comparison, CutsReport } from './compare.js';
-import type { Judged } from './judge.js';
-import type { Recall } from './recall.js';
-import type { Score } from './score.js';
+import type { Comparison, CutsReport } from '../cuts/compare.js';
+import type { Recall } from '../cuts/recall.js';
+import type { Interval } from '../questions/bootstrap.js';
+import type { Judged } from '../questions/judge.js';
+import type { Score } from '../questions/score.js';
 
 /** One provider's results. It has the measures of `Recall` if cuts were made. */
 export interface Ranked extends Score, Partial<Recall> {

@@ -1,10 +1,10 @@
 import type { Tokenizer } from '@threadkeep/sdk';
 import { countMessages } from '@threadkeep/transcript';
-import { type Probe, probeFor } from './grading/claims.js';
-import { grade } from './grading/grade.js';
-import { Source } from './grading/source.js';
-import { shownText } from './needs.js';
+import { shownText } from '../cuts/needs.js';
+import { type Probe, probeFor } from './claims.js';
+import { grade } from './grade.js';
 import type { Session } from './sessions.js';
+import { Source } from './source.js';
 
 /** A session, and those of its questions that can be graded. */
 export interface Exam {
