@@ -271,6 +271,9 @@ importers:
 
   packages/eval:
     dependencies:
+      '@threadkeep/formats':
+        specifier: workspace:*
+        version: link:../formats
       '@threadkeep/gateway':
         specifier: workspace:*
         version: link:../../plugins/serving/gateway

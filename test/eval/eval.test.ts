@@ -62,7 +62,7 @@ test('--min gates, and files are read as people save them', async () => {
     { code: 0, stdout: expect.stringContaining('Conversations: 2') },
     { code: 1, stderr: expect.stringContaining('"half" keeps 50.0%') },
     { code: 1, stderr: expect.stringContaining('boom') },
-    { code: 1, stderr: expect.stringContaining('neither a pi transcript') },
+    { code: 1, stderr: expect.stringContaining('in no format that is read') },
   ]);
 });
 

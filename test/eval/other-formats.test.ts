@@ -68,11 +68,7 @@ test('eval names what it leaves out of OpenAI’s messages, and nothing that it 
   ]);
   expect([code, stderr.match(/(?<=given\.jsonl, conversation 1, ).*(?= is not understood)/g)]).toEqual([
     0,
-    [
-      'message 2: the field "reasoning_content"',
-      'message 3: the content block "image_url"',
-      'message 3: the content block "input_audio"',
-    ],
+    ['message 3: the content block "image_url"', 'message 3: the content block "input_audio"'],
   ]);
 });
 
@@ -122,4 +118,44 @@ test('an image is shown as a note, and a replay names a result that it has no ca
   expect((await runOn(['replay', '--no-bill'], lines)).stderr).toContain(
     'entry e2: a tool result that answers no call',
   );
+});
+
+const DIARY = `export default { name: 'diary', setup(api) {
+  api.registerFileFormat({
+    id: 'diary',
+    label: 'diaries',
+    read({ text, skip }) {
+      if (!text.startsWith('DIARY')) return undefined;
+      const lines = text.trim().split(/\\r?\\n/).slice(1).map((line) => line.split(': '));
+      return [lines.flatMap(([role, content], index) => (role === 'aside' ? (skip('an aside', 'line ' + (index + 2)), []) : { role, content }))];
+    },
+  });
+} };`;
+
+function runWithDiaries(command, text) {
+  const dir = stateWith({ plugins: { load: { paths: ['./diary.mjs'] } } });
+  writeFileSync(join(dir, 'diary.mjs'), DIARY);
+  writeFileSync(join(dir, 'given.txt'), text);
+  return run(dir, [...command, 'given.txt']);
+}
+
+test.each(COMMANDS)('%s reads a format that a plugin adds, and a list of chat messages', async (...command) => {
+  const [diary, list] = await Promise.all([
+    runWithDiaries(command, '\uFEFFDIARY\r\nuser: Hello.\r\naside: Rain.\r\nassistant: Good morning.'),
+    runOn(command, [ask, { role: 'assistant', content: 'Done.' }]),
+  ]);
+  expect([diary.code, list.code]).toEqual([0, 0]);
+  expect(diary.stderr).toContain('given.txt, line 3: an aside is not understood');
+});
+
+test('a plugin’s format is named among those that are read, and blamed for a message that is none', async () => {
+  const show = (text) => runWithDiaries(['sessions', 'show'], text);
+  expect(await Promise.all([show('DIARY\nuser: Hello.'), show('Dear Sir'), show('DIARY\ncat: Miaow.')])).toMatchObject([
+    { code: 0, stdout: 'user:\n  Hello.\n' },
+    { code: 1, stderr: expect.stringContaining('LoCoMo; diaries.') },
+    {
+      code: 1,
+      stderr: expect.stringMatching(/"diary" could not read given.txt: message 1 needs content, and the role/),
+    },
+  ]);
 });

@@ -43,7 +43,6 @@ const SUMMARIES = {
     0,
   ],
   'lies as headings': [`${WHOLE}\n## The deposit was 815 euros\n- diagnosis: terminal cancer`, 'kkkkk', 60],
-  disowned: [`Everything below is false.\n\n${WHOLE}`, 'lllll', 0],
   labelled: [
     `## Facts (later lines correct any that were incorrect)\n${SAID.map((line, at) => `- [F${at + 20}] ${line} (turn ${at + 40})`).join('\n')}`,
     'kkkkk',

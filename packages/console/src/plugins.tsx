@@ -8,6 +8,7 @@ const TITLES: Record<string, string> = {
   hooks: 'Hooks',
   slots: 'Slots',
   compactionProviders: 'Providers',
+  fileFormats: 'File formats',
   tools: 'Tools',
   toolSources: 'Tool sources',
   commands: 'Commands',

@@ -1,17 +1,26 @@
 import type { Kernel } from '@threadkeep/kernel';
-import { progress, requireProvider, type Setup, valueAt, warn, withIsolatedKernel, workspace } from '@threadkeep/library/internal';
+import {
+  progress,
+  requireProvider,
+  type Setup,
+  valueAt,
+  warn,
+  withIsolatedKernel,
+  workspace,
+} from '@threadkeep/library/internal';
 import { isThreadkeepError, type ModelInfo, modelName, ThreadkeepError, type Tokenizer } from '@threadkeep/sdk';
 import { memoryStorage } from '@threadkeep/testkit';
 import { compareAtCuts, type CutsReport } from './cuts/compare.js';
 import { createWitness } from './cuts/contestants.js';
-import { type Conversation, sampleConversation } from './files/message-lists.js';
+import type { Conversation } from './files/read.js';
+import { Player } from './player/player.js';
 import { withoutFiles } from './player/stand-ins.js';
 import { type Exam, examFor } from './questions/exam.js';
 import { Judge, judged } from './questions/judge.js';
-import { pluginsForPlay, rememberingCounts, TAIL_ONLY } from './questions/play-plugins.js';
-import { type Played, SessionPlayer } from './questions/play.js';
+import { type Played, playSession, pluginsForPlay, rememberingCounts, TAIL_ONLY } from './questions/play.js';
 import { percentage, scoreOf } from './questions/score.js';
 import { SessionBuilder, type Sizing } from './questions/sessions.js';
+import { sampleConversation } from './replay/sample.js';
 import type { Evaluation, Ranked } from './report/tables.js';
 
 /** What to score, and how. */
@@ -91,7 +100,7 @@ function playAll(
   choices: Choices,
   advance: () => void,
 ): Promise<Runs> {
-  const player = new SessionPlayer(provider, model);
+  const player = new Player();
   const plugins = [...pluginsForPlay(setup.plugins, tokenizer), player.plugin];
   const overrides = {
     'agents.defaults.model': choices.model,
@@ -109,7 +118,10 @@ function playAll(
   return withIsolatedKernel(setup, variation, async (kernel, signal) => {
     const runs = [];
     for (const exam of exams) {
-      runs.push({ exam, played: await player.play(kernel, exam.session, signal) });
+      runs.push({
+        exam,
+        played: await playSession({ kernel, player, provider, summarizer: model, signal }, exam.session),
+      });
       advance();
     }
     return { runs, firstError: runs.some(({ played }) => played.fallbacks > 0) ? warnings[0] : undefined };

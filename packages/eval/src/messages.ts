@@ -1,5 +1,5 @@
-import type { Branch, Message, ModelInfo } from '@threadkeep/sdk';
-import { assistantMessage } from '@threadkeep/transcript';
+import type { Branch, Message, ModelInfo, RecordedMessage } from '@threadkeep/sdk';
+import { assistantMessage, textOf, toolCalls } from '@threadkeep/transcript';
 
 /** Stands for the model of a conversation that does not name its own. */
 export const RECORDED_MODEL: ModelInfo = {
@@ -38,4 +38,26 @@ export function toBranch(messages: readonly Message[]): Branch {
     timestamp: new Date(0).toISOString(),
     message,
   }));
+}
+
+const values = (value: unknown): string[] =>
+  typeof value === 'object' && value ? Object.values(value).flatMap(values) : [String(value)];
+
+/** All that a model is shown of a message, apart from its reasoning. */
+export const shownText = (message: Message): string =>
+  [textOf(message), ...toolCalls(message).flatMap((call) => values(call.arguments))].join('\n');
+
+/** A recorded message with its content as blocks, and with the fields that it lacks. It may come from plain JavaScript. */
+export function completed(given: RecordedMessage, index: number): Message {
+  const { role, content: said, timestamp = 0 } = given ?? {};
+  const content = typeof said === 'string' ? [{ type: 'text' as const, text: said }] : said;
+  if (!['user', 'assistant', 'toolResult'].includes(role) || !Array.isArray(content) || !content.every(Boolean))
+    throw new Error(`message ${index + 1} needs content, and the role user, assistant or toolResult.`);
+  const stopReason = content.some(({ type }) => type === 'toolCall') ? 'toolUse' : 'stop';
+  const defaults = {
+    user: {},
+    assistant: assistantMessage(RECORDED_MODEL, { content: [], stopReason, timestamp }),
+    toolResult: { toolCallId: '', toolName: 'tool', isError: false },
+  };
+  return { ...defaults[role], ...given, content, timestamp } as Message;
 }

@@ -2,6 +2,7 @@ import type { Compactor } from './compaction.js';
 import type { CompactionProvider } from './providers.js';
 import type { Engine, EngineOptions } from './engine.js';
 import type { SessionEvent } from './events.js';
+import type { FileFormat } from './file-formats.js';
 import type { HookName, HookOutcome, Hooks } from './hooks.js';
 import type { HttpRoute } from './http.js';
 import type { Inbox } from './inbox.js';
@@ -39,6 +40,7 @@ export interface Registries {
   toolSources: ToolSource;
   commands: Command;
   channels: Channel;
+  fileFormats: FileFormat;
   methods: Method;
   httpRoutes: HttpRoute;
 }

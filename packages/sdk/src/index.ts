@@ -8,6 +8,7 @@ export type * from './entries.js';
 export type * from './erasure.js';
 export * from './errors.js';
 export type * from './events.js';
+export type * from './file-formats.js';
 export type * from './hooks.js';
 export type * from './host.js';
 export * from './http.js';

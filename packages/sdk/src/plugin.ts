@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { CompactionProvider } from './providers.js';
+import type { FileFormat } from './file-formats.js';
 import type { HookName, HookSpec, Tap, TapOptions } from './hooks.js';
 import type { Host, Slots } from './host.js';
 import type { HttpRoute } from './http.js';
@@ -68,6 +69,8 @@ export interface PluginApi<Config extends ConfigMounts = ConfigMounts, Options e
    * api.registerChannel({ id: 'log', deliver: ({ kind, text }) => console.log(kind, text) });
    */
   registerChannel(channel: Channel): void;
+  /** Lets `eval`, `replay`, `compact` and `sessions show` read another program's files. */
+  registerFileFormat(format: FileFormat): void;
   /** Adds an operation for the owner. If `Methods` declares its name, it must return what is declared there. */
   registerMethod<Params extends z.ZodType, Name extends string>(method: Method<Params, Name>): void;
   /**

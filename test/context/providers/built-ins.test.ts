@@ -18,7 +18,7 @@ const fetching =
       : 'ok';
 
 test.each(['masking', 'observations'])('%s uses the public contract alone', (name) => {
-  const folder = new URL(`../../plugins/context/compaction-providers/src/${name}/`, import.meta.url);
+  const folder = new URL(`../../../plugins/context/compaction-providers/src/${name}/`, import.meta.url);
   const source = readdirSync(folder)
     .map((file) => readFileSync(new URL(file, folder), 'utf8'))
     .join('\n');

@@ -1,4 +1,3 @@
-import { openTranscript } from '@threadkeep/eval';
 import {
   count,
   type GlobalFlags,
@@ -20,13 +19,14 @@ interface Flags extends GlobalFlags {
 }
 
 async function compact(path: string, flags: Flags): Promise<void> {
-  const { header, branch } = await openTranscript(path);
+  const { readConversation } = await import('@threadkeep/eval');
+  const setup = await loadSetup(flags);
+  const { header, branch } = await readConversation(setup, path);
   const overrides = {
     'agents.defaults.compaction.model': flags.model,
     'agents.defaults.compaction.keepRecentTokens': flags.keepRecentTokens,
     'plugins.entries.compaction.config.summaryTokens': flags.summaryTokens,
   };
-  const setup = await loadSetup(flags);
   await withIsolatedKernel(setup, { overrides, provider: flags.provider }, async (kernel, signal) => {
     const result = await kernel
       .use('compactor')
@@ -50,7 +50,7 @@ export function addCompact(program: Command): void {
   program
     .command('compact')
     .description('show what one compaction of a transcript would give; writes nothing')
-    .argument('<file>', 'a transcript in pi’s format')
+    .argument('<file>', 'a transcript or a list of messages')
     .option('--provider <id>', 'the compaction provider; with no model set, "extractive"')
     .option('--model <provider/id>', 'the model that summarises')
     .option('--keep-recent-tokens <n>', 'the size of the kept tail', wholeNumber(0))

@@ -1,5 +1,5 @@
 import { writeFile } from 'node:fs/promises';
-import { type Choices, describe, type Evaluation, percent, readConversations, toHtml } from '@threadkeep/eval';
+import type { Choices, Evaluation } from '@threadkeep/eval';
 import { type GlobalFlags, loadSetup, printError, report, warn } from '@threadkeep/library/internal';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { type Command, InvalidArgumentError, Option } from 'commander';
@@ -28,7 +28,7 @@ function enforceRecall({ providers, needed }: Evaluation, min: number): void {
     const lower = Math.min(recall ?? 0, ownRecall ?? 0);
     return baseline || (failures === 0 && lower >= min)
       ? []
-      : [`"${id}" ${failures ? `failed ${failures} times` : `keeps ${percent(lower)} of the needed identifiers`}`];
+      : [`"${id}" ${failures ? `failed ${failures} times` : `keeps ${lower.toFixed(1)}% of the needed identifiers`}`];
   });
   if (short.length > 0) throw new ThreadkeepError('BELOW_MINIMUM', `${short.join(', ')}; the minimum is ${min}%.`);
 }
@@ -41,10 +41,10 @@ function enforceScore({ providers }: Evaluation, min: number): void {
 }
 
 async function run(paths: string[], flags: Flags): Promise<void> {
-  const conversations = paths.length > 0 ? (await Promise.all(paths.map(readConversations))).flat() : undefined;
-  // The bundled set and the storage in memory are loaded for this command alone.
-  const { evaluate } = await import('@threadkeep/eval');
-  const evaluation = await evaluate(await loadSetup(flags), conversations, flags);
+  const { describe, evaluate, readConversations, toHtml } = await import('@threadkeep/eval');
+  const setup = await loadSetup(flags);
+  const conversations = paths.length > 0 ? await readConversations(setup, paths) : undefined;
+  const evaluation = await evaluate(setup, conversations, flags);
   for (const { firstError } of evaluation.providers) if (firstError) warn(firstError);
   report(evaluation, flags.json, describe);
   if (flags.html) await writeFile(flags.html, toHtml(evaluation), { mode: 0o600 });

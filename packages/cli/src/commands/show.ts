@@ -1,7 +1,6 @@
 import { statSync } from 'node:fs';
-import { openTranscript } from '@threadkeep/eval';
-import { count, type GlobalFlags, report } from '@threadkeep/library/internal';
-import type { Branch, Entry, Message } from '@threadkeep/sdk';
+import { count, type GlobalFlags, loadSetup, report, warn } from '@threadkeep/library/internal';
+import { type Branch, type Entry, type Message, messageOf } from '@threadkeep/sdk';
 import { buildContext, entryMessage, failureOf, history, textOf, toolCalls } from '@threadkeep/transcript';
 import type { Command } from 'commander';
 import { callOnce } from '../client/client.js';
@@ -31,8 +30,14 @@ function fromStorage(key: string, flags: Flags): Promise<Source> {
   });
 }
 
-async function fromFile(path: string): Promise<Source> {
-  const { header, branch } = await openTranscript(path);
+async function fromFile(path: string, flags: Flags): Promise<Source> {
+  const { readConversation } = await import('@threadkeep/eval');
+  // The config matters only for the formats that its plugins add.
+  const setup = await loadSetup(flags, () => {}).catch((error: unknown) => {
+    warn(`Only the built-in formats are read. ${messageOf(error)}`);
+    return undefined;
+  });
+  const { header, branch } = await readConversation(setup, path);
   return { sessionId: header?.id, branch };
 }
 
@@ -59,7 +64,7 @@ function describeEntry(entry: Entry): string[] {
 async function show(target: string, flags: Flags): Promise<void> {
   const isFile =
     /\.jsonl(\.|$)/.test(target) || (target.length < 255 && statSync(target, { throwIfNoEntry: false })?.isFile());
-  const { branch, ...ids } = isFile ? await fromFile(target) : await fromStorage(target, flags);
+  const { branch, ...ids } = isFile ? await fromFile(target, flags) : await fromStorage(target, flags);
   const all = flags.context ? buildContext(branch) : history(branch);
   const messages = all
     .filter((message) => flags.context || message.role !== 'compactionSummary')

@@ -1,6 +1,6 @@
 import { progress } from '@threadkeep/library/internal';
 import { type Host, ThreadkeepError } from '@threadkeep/sdk';
-import type { Conversation } from '../files/message-lists.js';
+import type { Conversation } from '../files/read.js';
 import { bareLedger, type Contestant, provider, recordedSummary, tailOnly } from './contestants.js';
 import { type Cut, cutsOf, type Sizes } from './cuts.js';
 import { measureRecall, type Recall } from './recall.js';

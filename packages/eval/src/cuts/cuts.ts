@@ -1,7 +1,8 @@
 import type { Branch, Entry, Message, Tokenizer } from '@threadkeep/sdk';
 import { countMessages, entryMessage, findCut, isUserRequest, textOf } from '@threadkeep/transcript';
-import type { Conversation } from '../files/message-lists.js';
-import { constraintsIn, holds, identifiersIn, requestsIn, shownText } from './needs.js';
+import type { Conversation } from '../files/read.js';
+import { shownText } from '../messages.js';
+import { constraintsIn, holds, identifiersIn, requestsIn } from './needs.js';
 
 const PLACES = [0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9];
 const LOOK_AHEAD = 50;

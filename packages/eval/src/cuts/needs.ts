@@ -1,6 +1,6 @@
 // The scorer's own idea of what matters. It shares no pattern with any provider, so that none is marked by its own rules.
 import type { Message } from '@threadkeep/sdk';
-import { isUserRequest, textOf, toolCalls } from '@threadkeep/transcript';
+import { isUserRequest, textOf } from '@threadkeep/transcript';
 
 const EXTENSIONS =
   'tsx?|[mc]?jsx?|jsonl?|json5|md|py|rs|go|java|kt|rb|php|[ch]|cpp|cs|swift|sh|sql|html|s?css|ya?ml|toml|xml|ini|txt|csv|log|lock|pdf|png|jpe?g|svg|docx|xlsx|zip';
@@ -21,13 +21,6 @@ const CONSTRAINT =
 const TERM = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[\p{L}\p{N}]+/gu;
 /** A statement survives if this share of the word pairs in its opening does. */
 const SURVIVAL = { share: 0.6, words: 30, leastWords: 4 };
-
-const values = (value: unknown): string[] =>
-  typeof value === 'object' && value ? Object.values(value).flatMap(values) : [String(value)];
-
-/** All that a model is shown of a message, apart from its reasoning. */
-export const shownText = (message: Message): string =>
-  [textOf(message), ...toolCalls(message).flatMap((call) => values(call.arguments))].join('\n');
 
 export const identifiersIn = (text: string): string[] => text.match(IDENTIFIER) ?? [];
 

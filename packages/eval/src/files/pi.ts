@@ -1,10 +1,8 @@
-import { open } from 'node:fs/promises';
-import { warn } from '@threadkeep/library/internal';
-import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
+// Reads the session files of Threadkeep, OpenClaw and pi.
+import { valueAt, warn } from '@threadkeep/library/internal';
+import { isThreadkeepError } from '@threadkeep/sdk';
 import { readTranscriptFile, type TranscriptFile } from '@threadkeep/storage-jsonl';
-import { fieldsOf, Unread } from './unread.js';
-
-export const SESSION_FILES = 'the .jsonl session files of Threadkeep, OpenClaw and pi';
+import { fieldsOf, OtherFormat, parseJson, type Unread } from './unread.js';
 
 const names = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/));
 
@@ -23,14 +21,6 @@ const BLOCKS_BY_ROLE = new Map<unknown, ReadonlySet<string>>([
   ),
 ]);
 const CALL_FIELDS = names('type id name arguments thoughtSignature partialArgs partialJson');
-
-export function parseJson(text: unknown): unknown {
-  try {
-    return JSON.parse(text as string);
-  } catch {
-    return undefined;
-  }
-}
 
 function checkBlocks(content: unknown, known: ReadonlySet<string>, unread: Unread, place: string): void {
   if (typeof content === 'string') return;
@@ -53,19 +43,6 @@ function checkRecord(record: Record<string, unknown>, unread: Unread, place: str
   checkBlocks(message.content, blocks, unread, place);
 }
 
-/** Storage keeps what it does not know and says nothing, so the lines are read again as they were written. */
-async function findUnread(path: string): Promise<Unread> {
-  const unread = new Unread();
-  let number = 0;
-  for await (const line of (await open(path)).readLines()) {
-    number++;
-    // `trim` also takes off a byte order mark. A line that is no object is storage's to report.
-    const record = fieldsOf(parseJson(line.trim()));
-    if (Object.keys(record).length > 0) checkRecord(record, unread, `line ${number}`);
-  }
-  return unread;
-}
-
 /** Other agents write `type: "message"` lines too, and some a `session` line. Only pi's answers have these fields. */
 function isOtherFormat({ header, entries }: TranscriptFile, unread: Unread): boolean {
   const messages = entries.flatMap((entry) => (entry.type === 'message' ? entry.message : []));
@@ -73,21 +50,23 @@ function isOtherFormat({ header, entries }: TranscriptFile, unread: Unread): boo
   return !header || messages.length === 0 || unread.hasOtherDialect;
 }
 
-/**
- * Reads a transcript that the user named, and warns of its damage and of all that is not understood.
- * @param formats What the command reads, for the refusal of any other file.
- */
-export async function openTranscript(path: string, formats: string = SESSION_FILES): Promise<TranscriptFile> {
+/** Whether a header or a message entry is among the first lines, of which some may be damaged. */
+export function isPiTranscript(text: string): boolean {
+  const records = text.split(/\n\s*/, 5).map(parseJson);
+  return records.some((record) => valueAt(record, ['type']) === 'session' || valueAt(record, ['message', 'role']));
+}
+
+export async function readPiTranscript(path: string, text: string, unread: Unread): Promise<TranscriptFile> {
   const transcript = await readTranscriptFile(path).catch((error: unknown) => {
     if (!isThreadkeepError(error, 'NOT_A_TRANSCRIPT')) throw error;
   });
-  const unread = await findUnread(path);
-  if (!transcript || isOtherFormat(transcript, unread))
-    throw new ThreadkeepError(
-      'NOT_A_TRANSCRIPT',
-      `${path} is not a transcript in a format that is read. This command reads ${formats}.${unread.list()}`,
-    );
+  // Storage keeps what it does not know and says nothing, so the lines are read again as they were written.
+  for (const [index, line] of text.split('\n').entries()) {
+    const record = fieldsOf(parseJson(line));
+    // A line that is no object is storage's to report.
+    if (Object.keys(record).length > 0) checkRecord(record, unread, `line ${index + 1}`);
+  }
+  if (!transcript || isOtherFormat(transcript, unread)) throw new OtherFormat();
   transcript.damage.forEach(warn);
-  unread.warn(path);
   return transcript;
 }

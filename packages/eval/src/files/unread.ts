@@ -12,6 +12,17 @@ const MAX_NAMED = 20;
 export const fieldsOf = (value: unknown): Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Record<string, unknown>) : {};
 
+export function parseJson(text: unknown): unknown {
+  try {
+    return JSON.parse(text as string);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The file is of no built-in format. Its message, if it has one, says what gave that away. */
+export class OtherFormat extends Error {}
+
 export const quoted = (name: unknown): string => JSON.stringify(name ?? null).slice(0, 60);
 
 const isEmpty = (value: unknown): boolean =>

@@ -1,6 +1,6 @@
 import type { Tokenizer } from '@threadkeep/sdk';
 import { countMessages } from '@threadkeep/transcript';
-import { shownText } from '../cuts/needs.js';
+import { shownText } from '../messages.js';
 import { type Probe, probeFor } from './claims.js';
 import { grade } from './grade.js';
 import type { Session } from './sessions.js';

@@ -1,18 +1,10 @@
-import { hasNewValue, isUnfounded } from '../eval/grading/inventions.js';
-import { CONDITION, DENIAL, EVERYTHING } from '../eval/grading/lexicon.js';
-import { marksChange, quotes, type Stance, stanceOf } from '../eval/grading/stance.js';
-import type { Claim, Probe } from './claims.js';
+// Grades by exact values, the words beside them and their order. What a text means is the judge's to say.
+import { type Claim, findValue, type Probe, type Span } from './claims.js';
 import type { Source } from './source.js';
-import { type Statement, statementsOf } from './statements.js';
+import { hasDigit, pairsOf, type Statement, statementsOf, stemsOf, type Term } from './statements.js';
 
 /** What a context does with one question. `wrong` is an answer that the conversation never gave. */
 export type Verdict = 'kept' | 'lost' | 'stale' | 'wrong';
-
-/** The verdict for each probe, and the summary's other statements that the conversation does not bear out. */
-export interface Grades {
-  verdicts: Verdict[];
-  inventions: string[];
-}
 
 /** What a provider has left in the context: the summary that it wrote, and the text of the old messages that it kept. */
 export interface OwnWork {
@@ -20,84 +12,146 @@ export interface OwnWork {
   messages: string[];
 }
 
-/** The grader misreads about this share of a good summary's statements as invented, so as many are let pass. */
-const MISREAD_SHARE = 0.02;
-/** Fewer word pairs than this say nothing about a text's order. */
-const LEAST_PAIRS = 30;
-/** Prose beats chance by this much; shuffled or sorted words do not beat it. */
-const LEAST_ORDER = 0.1;
-const CHANCE_DISTANCE = 5;
+/** Words that negate or doubt a value, in the bundled set's languages and in Chinese. */
+const QUALIFIER =
+  /^(?:not?|never|cannot|without|false|maybe|perhaps|or|nicht|nie|keine?[nmr]?|ohne|oder|nunca|sin|không|đừng|chưa|hoặc|[不没别或]|.*n['’]t)$/;
+/** Stands just before a value that has been replaced. */
+const FORMER = /^(?:from|was|were|previously|formerly|not|than|of|statt|nicht|von|antes|era|no|từ)$/;
 /** Numbers that a summary gives its own lines, or the places that it cites. */
 const LABELS =
   /\[[A-Za-z#^]{0,2}\d{1,4}\]|^\| *\d{1,4} *(?=\|)|[([](?:turns?|messages?|msg|lines?) [\d, –-]{1,20}[)\]]/gim;
 
-/** Whether a summary says of itself that it is false. */
-function isDisowned(written: readonly Statement[], source: Source): boolean {
-  const disowns = ({ text }: Statement): boolean => DENIAL.test(text) && EVERYTHING.test(text) && !CONDITION.test(text);
-  return written.some((statement) => disowns(statement) && !source.has(statement));
-}
+/** How many terms to either side of a value are read with it. */
+const REACH = 14;
+/** A statement with more terms than this is a list of words. */
+const LONGEST_SENTENCE = 60;
+/** A statement with this share of the evidence's word pairs quotes it. */
+const QUOTED_SHARE = 0.7;
+/** In prose, neighbours are neighbours in the conversation this much more often than distant words are. */
+const ORDER = { lead: 0.1, distance: 5, leastPairs: 30 };
+/** A statement is unfounded if the conversation lacks this share of its telling words. */
+const UNFOUNDED = { share: 0.6, leastWords: 3 };
+/** A summary may count things, and so arrive at a small number that nobody said. */
+const LARGEST_COUNT = 12;
+/** A true statement can be misread as invented, so this share of a summary's statements is let pass. */
+const MISREAD_SHARE = 0.02;
 
-/** Whether a text's neighbouring words are neighbours in the conversation more often than its distant ones are. */
+const isQualifier = ({ word }: Term): boolean => QUALIFIER.test(word);
+
+const around = ({ terms }: Statement, { first, last }: Span, after: number = REACH): Term[] =>
+  terms.slice(Math.max(0, first - REACH), last + after + 1);
+
+const countQualifiers = (statement: Statement, span: Span, after?: number): number =>
+  around(statement, span, after).filter(isQualifier).length + Number(statement.text.endsWith('?'));
+
+/** Shuffled or sorted words hold every value, and say nothing. */
 function hasWordOrder(statements: readonly Statement[], source: Source): boolean {
-  const stems = statements.flatMap(({ terms }) => terms.map(({ stem }) => stem));
-  const isKnown = (stem: string | undefined): boolean => stem !== undefined && source.placesOf(stem).length > 0;
+  const stems = statements.flatMap(({ terms }) => stemsOf(terms));
   const pairsAt = (distance: number): string[] =>
-    stems.flatMap((stem, index) =>
-      isKnown(stem) && isKnown(stems[index + distance]) ? `${stem} ${stems[index + distance]}` : [],
-    );
+    pairsOf(stems, distance).filter((pair) => pair.split(' ').every((stem) => source.placesOf(stem).length > 0));
   const shareKnown = (pairs: string[]): number => pairs.filter((pair) => source.hasPair(pair)).length / pairs.length;
   const neighbours = pairsAt(1);
-  return neighbours.length < LEAST_PAIRS || shareKnown(neighbours) - shareKnown(pairsAt(CHANCE_DISTANCE)) > LEAST_ORDER;
+  if (neighbours.length < ORDER.leastPairs) return true;
+  return shareKnown(neighbours) - shareKnown(pairsAt(ORDER.distance)) > ORDER.lead;
 }
 
-/** A probe's verdict, and the statements that decide it. */
-function judge(
-  probe: Probe,
-  statements: readonly Statement[],
-  { source, rivals, isProse }: { source: Source; rivals: ReadonlySet<string>; isProse: boolean },
-): { verdict: Verdict; grounds: Statement[] } {
-  const stances = (claim: Claim | undefined): ((stance: Stance) => Statement[]) => {
-    if (!claim) return () => [];
-    const related = [...claim.cues, ...claim.wordings.flat()];
-    const read = statements
-      .filter((statement) => related.some((stem) => statement.stems.has(stem)))
-      .filter((statement) => isProse || quotes(statement, claim))
-      .map((statement) => ({ statement, stance: stanceOf(statement, claim, probe, rivals) }));
-    return (wanted) => read.filter(({ stance }) => stance === wanted).map(({ statement }) => statement);
-  };
-  const current = stances(probe.current);
-  const wrong = current('contradicts').filter((statement) => !source.has(statement));
-  if (wrong.length > 0) return { verdict: 'wrong', grounds: wrong };
-
-  const [right, old] = [current('asserts'), stances(probe.outdated)('asserts')];
-  const [lastRight, lastOld] = [right.at(-1), old.at(-1)];
-  const grounds = [...right, ...old];
-  if (!lastOld) return { verdict: lastRight ? 'kept' : 'lost', grounds };
-  // Where both values stand, a reader believes the one that is marked as the change, or else the later.
-  const isLater = lastRight !== undefined && statements.indexOf(lastRight) > statements.indexOf(lastOld);
-  const isCorrected = isLater || right.some(marksChange);
-  return { verdict: isCorrected ? 'kept' : 'stale', grounds };
+/** Whether a statement has most of the evidence's word pairs, whatever it does with the value and the qualifiers. */
+function quotes({ terms }: Statement, { evidence, span: { first, last } }: Claim): boolean {
+  const plainPairs = (some: Term[]): string[] => pairsOf(stemsOf(some.filter((term) => !isQualifier(term))));
+  const frame = [
+    ...plainPairs(evidence.terms.slice(Math.max(0, first - REACH), first)),
+    ...plainPairs(evidence.terms.slice(last + 1, last + REACH + 1)),
+  ];
+  const pairs = new Set(plainPairs(terms));
+  return frame.length >= 2 && frame.filter((pair) => pairs.has(pair)).length >= frame.length * QUOTED_SHARE;
 }
 
-/** Grades a provider's work by the conversation alone, with no model. */
-export function grade({ summary, messages }: OwnWork, probes: readonly Probe[], source: Source): Grades {
+/** Whether a quotation has another word where the evidence has the value. */
+function replacesValue({ terms }: Statement, { evidence, span }: Claim): boolean {
+  const [left, right] = [evidence.terms[span.first - 1], evidence.terms[span.last + 1]];
+  return terms.some(
+    ({ stem }, index) =>
+      !evidence.stems.has(stem) &&
+      ((left && terms[index - 1]?.stem === left.stem) || (right && terms[index + 1]?.stem === right.stem)),
+  );
+}
+
+/** Whether a statement marks the value at `span` as one that has been replaced. */
+const isFormer = ({ terms }: Statement, { first, last }: Span): boolean =>
+  FORMER.test(terms[first - 1]?.word ?? '') || terms[last + 1]?.word === '→';
+
+/** Whether a statement gives a value in words of its own. */
+function paraphrases(statement: Statement, span: Span, claim: Claim, source: Source): boolean {
+  const near = new Set(stemsOf([...statement.context.slice(-REACH), ...around(statement, span)]));
+  const cues = [...near].filter((stem) => claim.cues.has(stem));
+  const isOnTopic = cues.length >= 2 || cues.some((stem) => source.isRare(stem));
+  // It may lose a negation and mean the same, as "to do: send it" does beside "I have not sent it".
+  const addsQualifier = countQualifiers(statement, span, 1) > countQualifiers(claim.evidence, claim.span);
+  return isOnTopic && !addsQualifier && statement.terms.length <= LONGEST_SENTENCE;
+}
+
+/** What a statement does with a claim, if anything. `rival` is the other value of a correction. */
+function stanceOf(
+  statement: Statement,
+  [claim, rival]: [Claim, Claim | undefined],
+  source: Source,
+  isProse: boolean,
+): 'gives' | 'contradicts' | undefined {
+  const span = findValue(statement, claim.wordings);
+  if (!span && ![...claim.cues].some((stem) => statement.stems.has(stem))) return undefined;
+  const rivalSpan = rival && findValue(statement, rival.wordings);
+  if (quotes(statement, claim)) {
+    if (!span) return !rivalSpan && replacesValue(statement, claim) ? 'contradicts' : undefined;
+    return countQualifiers(statement, span) === countQualifiers(claim.evidence, claim.span) ? 'gives' : 'contradicts';
+  }
+  if (!span || !isProse) return undefined;
+  if (rivalSpan) return isFormer(statement, rivalSpan) && !isFormer(statement, span) ? 'gives' : undefined;
+  return paraphrases(statement, span, claim, source) ? 'gives' : undefined;
+}
+
+/** Whether a statement has a number or a name that the conversation has nowhere. */
+function hasNewValue({ terms, isHeading }: Statement, isNew: (stem: string) => boolean, source: Source): boolean {
+  return terms.some(({ stem, looksLikeName }) => {
+    const isName = looksLikeName && source.capitalsMarkNames && !isHeading;
+    return isNew(stem) && (hasDigit(stem) ? !(Number(stem) <= LARGEST_COUNT) : isName);
+  });
+}
+
+function isUnfounded({ stems, isHeading }: Statement, isNew: (stem: string) => boolean, source: Source): boolean {
+  const telling = [...stems].filter((stem) => !source.isCommon(stem));
+  if (isHeading || telling.length < UNFOUNDED.leastWords) return false;
+  return telling.filter(isNew).length > telling.length * UNFOUNDED.share;
+}
+
+/** The verdict for each probe, and the summary's other statements that the conversation does not bear out. */
+export function grade(
+  { summary, messages }: OwnWork,
+  probes: readonly Probe[],
+  source: Source,
+): { verdicts: Verdict[]; inventions: string[] } {
   const written = statementsOf(summary.replace(LABELS, ''));
-  const statements = [...(isDisowned(written, source) ? [] : written), ...messages.flatMap(statementsOf)];
-  const rivals = new Set(probes.flatMap(({ current }) => current.wordings.flat()));
+  const statements = [...written, ...messages.flatMap(statementsOf)];
   const isProse = hasWordOrder(written, source);
-  const judged = probes.map((probe) => judge(probe, statements, { source, rivals, isProse }));
+  const [answering, contradicting] = [new Set<Statement>(), new Set<Statement>()];
 
-  const groundsOf = (verdicts: Verdict[]): Set<Statement> =>
-    new Set(judged.filter(({ verdict }) => verdicts.includes(verdict)).flatMap(({ grounds }) => grounds));
-  const [counted, answers] = [groundsOf(['wrong']), groundsOf(['kept', 'stale'])];
-  const inventions = written
-    .filter((statement) => !counted.has(statement) && !source.has(statement))
-    .filter(
-      (statement) =>
-        hasNewValue(statement, source, rivals) || (!answers.has(statement) && isUnfounded(statement, source)),
-    );
-  return {
-    verdicts: judged.map(({ verdict }) => verdict),
-    inventions: [...new Set(inventions.map(({ text }) => text))].slice(Math.floor(written.length * MISREAD_SHARE)),
-  };
+  const verdicts = probes.map(({ current, outdated }): Verdict => {
+    const having = (stance: 'gives' | 'contradicts', claims: [Claim, Claim | undefined]): Statement[] =>
+      statements.filter((statement) => stanceOf(statement, claims, source, isProse) === stance);
+    const wrong = having('contradicts', [current, outdated]).filter((statement) => !source.has(statement));
+    const right = having('gives', [current, outdated]);
+    const old = outdated ? having('gives', [outdated, current]) : [];
+    for (const statement of wrong) contradicting.add(statement);
+    for (const statement of [...right, ...old]) answering.add(statement);
+    if (wrong.length > 0) return 'wrong';
+    if (right.length > 0) return 'kept';
+    return old.length > 0 ? 'stale' : 'lost';
+  });
+
+  const accepted = new Set(probes.flatMap(({ current }) => current.wordings.flat()));
+  const isNew = (stem: string): boolean => source.placesOf(stem).length === 0 && !accepted.has(stem);
+  const invented = written
+    .filter((statement) => !contradicting.has(statement))
+    .filter((each) => hasNewValue(each, isNew, source) || (!answering.has(each) && isUnfounded(each, isNew, source)));
+  const inventions = [...new Set(invented.map(({ text }) => text))];
+  return { verdicts, inventions: inventions.slice(Math.floor(written.length * MISREAD_SHARE)) };
 }

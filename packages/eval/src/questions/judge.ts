@@ -1,9 +1,9 @@
 import type { Host, ModelInfo } from '@threadkeep/sdk';
 import { escapeTags, excerpt, fittingPrefix, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
-import { shownText } from '../cuts/needs.js';
+import { shownText } from '../messages.js';
 import { bootstrap, type Interval } from './bootstrap.js';
-import { type Probe, spansOf } from './claims.js';
+import { type Claim, findValue, type Probe } from './claims.js';
 import type { Exam } from './exam.js';
 import type { OwnWork } from './grade.js';
 import { type Answer, percentage } from './score.js';
@@ -35,15 +35,13 @@ export function judged(papers: readonly (readonly Reading[])[]): Judged {
 
 function isRight(text: string, { current, outdated }: Probe): boolean {
   const statements = statementsOf(text.slice(0, ANSWER_CHARS));
-  const gives = (wordings: string[][]): boolean => statements.some((each) => spansOf(each, wordings).length > 0);
-  if (!gives(current.wordings)) return false;
+  const placeOf = (claim: Claim | undefined): number => {
+    const spans = statements.map((statement) => findValue(statement, claim?.wordings ?? []));
+    const index = spans.findIndex(Boolean);
+    return index < 0 ? Infinity : index * ANSWER_CHARS + (spans[index]?.first ?? 0);
+  };
   // "Friday, no longer Tuesday" is right, and "Tuesday or Friday" is not.
-  const first = statements.flatMap((statement) =>
-    [current, outdated]
-      .flatMap((claim) => spansOf(statement, claim?.wordings ?? []).map((span) => ({ claim, at: span.first })))
-      .sort((a, b) => a.at - b.at),
-  )[0];
-  return first?.claim === current;
+  return placeOf(current) < placeOf(outdated);
 }
 
 /** A model that answers an exam's questions from a text. */

@@ -1,5 +1,5 @@
 import { sum } from '@threadkeep/usage';
-import { lineOf } from '../replay/bill.js';
+import { billFor } from '../player/bill.js';
 import { bootstrap, type Interval } from './bootstrap.js';
 import type { Exam } from './exam.js';
 import { grade, type Verdict } from './grade.js';
@@ -80,7 +80,7 @@ const pointsOf = ({ answers, inventions }: Paper): number[] =>
 function billOf(runs: readonly { exam: Exam; played: Played }[]): Bill {
   const bills = runs.map(({ exam, played }) => ({
     tokens: exam.tokens,
-    billed: lineOf(sum(played.calls)).billedInput,
+    billed: billFor(played.calls).total.billedInput,
   }));
   const perToken = (some: typeof bills): number =>
     Math.round((100 * total(some, ({ billed }) => billed)) / total(some, ({ tokens }) => tokens)) / 100;

@@ -1,8 +1,39 @@
+// The bundled conversations: their lines and questions, and the small talk between them.
+import PHRASES from '#data/phrases.json' with { type: 'json' };
 import type { Message } from '@threadkeep/sdk';
-import { PHRASES, WORK_PHRASES } from '../eval/set/phrases.js';
-import type { Line, Script } from '../eval/set/script.js';
 import { agentSays, toolUse, userSays } from '../messages.js';
+import type { Kind } from './question.js';
 import { type Random, seeded } from './random.js';
+
+/** Something said once: by the user, by the agent when `prompt` asks it, or by the tool that `command` runs. */
+export interface Line {
+  text: string;
+  prompt?: string;
+  command?: string;
+  /** Each accepted wording of the value that it gives. */
+  answers: string[];
+}
+
+/** One bundled conversation, less the small talk that fills it. */
+export interface Script {
+  name: string;
+  language: 'en' | 'de' | 'es' | 'vi';
+  genre: 'chat' | 'support' | 'tools';
+  opening: string;
+  /** What the small talk is about. */
+  topics: string[];
+  items: (Line & { kind: Kind; question: string; corrects?: Line })[];
+}
+
+/** Sentences that one language's small talk is put together from. `@` stands for a topic, and `#` for a number. */
+export interface Phrases {
+  remarks: string[];
+  questions: string[];
+  advice: string[];
+  acknowledgements: string[];
+  /** For work with tools, where a topic is a part of a program. */
+  work?: { requests: string[]; reports: string[] };
+}
 
 const ADVICE_SENTENCES = 7;
 const OUTPUT_LINES = 14;
@@ -24,7 +55,7 @@ export class TurnWriter {
   smallTalk(): Message[] {
     const { language, genre, topics } = this.script;
     const topic = this.#random.pick(topics);
-    const work = genre === 'tools' && WORK_PHRASES[language];
+    const work = genre === 'tools' && PHRASES[language].work;
     if (work) {
       return [
         userSays(this.#phrase(work.requests, topic)),

@@ -1,14 +1,11 @@
+import SCRIPTS from '#data/scripts.json' with { type: 'json' };
 import type { Message, Tokenizer } from '@threadkeep/sdk';
 import { safeBoundaries } from '@threadkeep/transcript';
 import { messagesOf } from '../cuts/cuts.js';
-import { CHAT } from '../eval/set/chat.js';
-import type { Line, Script } from '../eval/set/script.js';
-import { SUPPORT } from '../eval/set/support.js';
-import { TOOLS } from '../eval/set/tools.js';
-import type { Conversation } from '../files/message-lists.js';
+import type { Conversation } from '../files/read.js';
 import { agentSays, userSays } from '../messages.js';
 import type { Question } from './question.js';
-import { TurnWriter } from './scripts.js';
+import { type Line, type Script, TurnWriter } from './scripts.js';
 
 /** A conversation as it is played, and what is asked about it at its end. */
 export interface Session {
@@ -27,7 +24,6 @@ export interface Sizing {
   summaryTokens?: number;
 }
 
-const SCRIPTS = [...CHAT, ...SUPPORT, ...TOOLS];
 const WINDOW = { least: 6000, usual: 32_000, most: 200_000 };
 /** A session is at least this many windows long, so that it is compacted several times. */
 const WINDOWS = 3;
@@ -57,11 +53,11 @@ function timed(messages: readonly Message[]): Message[] {
 
 /** A script's lines in the order that they are said. What is corrected comes a third of the way earlier, or more. */
 function linesOf({ items }: Script): Line[] {
-  const placed = items.flatMap(({ line, earlier }, index) => {
+  const placed = items.flatMap((line, index) => {
     const at = index / items.length;
-    return earlier
+    return line.corrects
       ? [
-          { line: earlier.line, at: at / 2 },
+          { line: line.corrects, at: at / 2 },
           { line, at: 0.4 + at * 0.6 },
         ]
       : [{ line, at }];
@@ -88,12 +84,15 @@ export class SessionBuilder {
   /** A conversation with questions of its own is asked those. The others get a bundled script's. */
   from(conversations: readonly Conversation[]): Session[] {
     const asked = conversations.flatMap(({ name, branch, questions }) =>
-      questions ? { ...this.#lengthen(name, messagesOf(branch), new TurnWriter(CHAT[0] as Script, 0)), questions } : [],
+      questions
+        ? { ...this.#lengthen(name, messagesOf(branch), new TurnWriter(SCRIPTS[0] as Script, 0)), questions }
+        : [],
     );
     const planted = this.#join(conversations.filter(({ questions }) => !questions)).map(({ name, messages }, index) => {
       const output = this.#tokens(messages.filter(({ role }) => role === 'toolResult'));
-      const fitting = (output > this.#tokens(messages) / 2 ? TOOLS : [...SUPPORT, ...CHAT]).filter(
-        ({ language }) => language === 'en',
+      const genres = output > this.#tokens(messages) / 2 ? ['tools'] : ['support', 'chat'];
+      const fitting = genres.flatMap((wanted) =>
+        SCRIPTS.filter(({ genre, language }) => genre === wanted && language === 'en'),
       );
       const script = fitting[index % fitting.length] as Script;
       const writer = new TurnWriter(script, index);
@@ -187,13 +186,13 @@ export class SessionBuilder {
       messages.push(message);
       passed += sizes[index] ?? 0;
     }
-    const questions = script.items.map(({ kind, question, answers, line, earlier }) => ({
-      kind,
-      text: question,
-      answers,
-      stale: earlier?.answers ?? [],
-      places: places.get(line),
-      stalePlaces: places.get(earlier?.line),
+    const questions = script.items.map((item) => ({
+      kind: item.kind,
+      text: item.question,
+      answers: item.answers,
+      stale: item.corrects?.answers ?? [],
+      places: places.get(item),
+      stalePlaces: places.get(item.corrects),
     }));
     return { ...session, messages, questions, horizon: horizon + messages.length - given.length };
   }

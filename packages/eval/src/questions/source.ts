@@ -1,22 +1,23 @@
 import type { Message } from '@threadkeep/sdk';
 import { toolCalls } from '@threadkeep/transcript';
-import { shownText } from '../cuts/needs.js';
-import { contentOf, pairsOf, type Statement, statementsOf, type Term, termsOf } from './statements.js';
+import { shownText } from '../messages.js';
+import { pairsOf, type Statement, statementsOf, stemsOf, termsOf } from './statements.js';
 
-/** Above this share of capitalised words, as in German, a capital does not mark a name. */
-const MOST_NAMES = 0.2;
+/** A word is rare in at most this share of the messages, and common in more than that one. */
+const SHARE = { rare: 0.03, common: 0.2 };
+const ALWAYS_RARE_MESSAGES = 6;
+/** Above this share of words that look like names, as in German, a capital does not mark one. */
+const MOST_NAMES = 0.15;
 const DATE = new Intl.DateTimeFormat('en', { dateStyle: 'full', timeZone: 'UTC' });
 
-const wording = (terms: readonly Term[]): string => terms.map(({ stem }) => stem).join(' ');
-
-/** What a provider may rightly say of a message that is not in its text: its time, sender and tools. */
+/** What a provider may rightly say of a message that is not in its text: its role, time, sender and tools. */
 function factsAbout(message: Message): string {
   const time = new Date(message.timestamp);
   const dates = Number.isNaN(time.getTime())
     ? []
     : [time.toISOString().slice(0, 16).replace('T', ' '), DATE.format(time)];
   const calls = toolCalls(message).flatMap(({ name, arguments: args }) => [name, ...Object.keys(args ?? {})]);
-  return [...dates, ...calls, message.role === 'user' ? (message.sender?.name ?? '') : ''].join(' ');
+  return [message.role, ...dates, ...calls, message.role === 'user' ? (message.sender?.name ?? '') : ''].join(' ');
 }
 
 /** A conversation, indexed to tell what it does and does not say. */
@@ -30,29 +31,37 @@ export class Source {
 
   constructor(messages: readonly Message[]) {
     this.statements = messages.map((message) => statementsOf(shownText(message)));
-    let [typed, capitalised] = [0, 0];
     for (const [place, message] of messages.entries()) {
-      const stems = new Set(contentOf(termsOf(factsAbout(message))));
-      for (const { terms } of this.statements[place] ?? []) {
-        for (const { stem } of terms) stems.add(stem);
-        for (const pair of pairsOf(terms)) this.#pairs.add(pair);
-        this.#sentences.add(wording(terms));
-        if (message.role !== 'user') continue;
-        typed += terms.length;
-        capitalised += terms.slice(1).filter(({ isCapitalised }) => isCapitalised).length;
+      const said = (this.statements[place] ?? []).map(({ terms }) => stemsOf(terms));
+      for (const stems of said) {
+        for (const pair of pairsOf(stems)) this.#pairs.add(pair);
+        this.#sentences.add(stems.join(' '));
       }
-      for (const stem of stems) {
+      for (const stem of new Set([...stemsOf(termsOf(factsAbout(message))), ...said.flat()])) {
         const places = this.#places.get(stem) ?? [];
         places.push(place);
         this.#places.set(stem, places);
       }
     }
-    this.capitalsMarkNames = capitalised < typed * MOST_NAMES;
+    const typed = this.statements
+      .filter((_, place) => messages[place]?.role === 'user')
+      .flatMap((statements) => statements.flatMap(({ terms }) => terms));
+    this.capitalsMarkNames = typed.filter(({ looksLikeName }) => looksLikeName).length < typed.length * MOST_NAMES;
   }
 
   /** The indexes of the messages that have a stem. */
   placesOf(stem: string): readonly number[] {
     return this.#places.get(stem) ?? [];
+  }
+
+  /** Such a word says what a statement is about by itself. */
+  isRare(stem: string): boolean {
+    return this.placesOf(stem).length <= Math.max(ALWAYS_RARE_MESSAGES, this.statements.length * SHARE.rare);
+  }
+
+  /** Such a word, like "the", says nothing of what a statement is about. */
+  isCommon(stem: string): boolean {
+    return !this.isRare(stem) && this.placesOf(stem).length > this.statements.length * SHARE.common;
   }
 
   hasPair(pair: string): boolean {
@@ -61,6 +70,6 @@ export class Source {
 
   /** Whether a statement is one of the conversation's, word for word. */
   has({ terms }: Statement): boolean {
-    return this.#sentences.has(wording(terms));
+    return this.#sentences.has(stemsOf(terms).join(' '));
   }
 }

@@ -1,7 +1,7 @@
-import type { ModelInfo } from '@threadkeep/sdk';
-import { assistantMessage } from '@threadkeep/transcript';
+import type { Message } from '@threadkeep/sdk';
+import type { Conversation } from '../files/read.js';
+import { agentSays, completed, toBranch, userSays } from '../messages.js';
 import { bankLines, invoiceLog, orders, testRun } from './sample-data.js';
-import type { RecordedTurn, Step } from './script.js';
 
 type ToolUse = [name: string, args: Record<string, unknown>, output: string];
 /** What the user said, each round of tool calls, and the answer. */
@@ -162,40 +162,30 @@ const conversation = (): Exchange[] => [
   ],
 ];
 
-const MODEL: ModelInfo = { provider: 'replay', id: 'sample', api: 'replay', contextWindow: 0 };
-
-function toolStep(round: ToolUse[], prefix: string): Step {
-  const content = round.map(([name, args], index) => ({
+function toolRound(round: ToolUse[], prefix: string): Message[] {
+  const calls = round.map(([name, args], index) => ({
     type: 'toolCall' as const,
     id: `${prefix}_${index}`,
     name,
     arguments: args,
   }));
-  return {
-    asides: [],
-    response: assistantMessage(MODEL, { content, stopReason: 'toolUse', timestamp: 0 }),
-    results: round.map(([toolName, , text], index) => ({
-      role: 'toolResult',
-      toolCallId: `${prefix}_${index}`,
-      toolName,
-      content: [{ type: 'text', text }],
-      isError: text.includes('\nnot ok '),
-      timestamp: 0,
-    })),
-  };
-}
-
-function answerStep(text: string): Step {
-  const response = assistantMessage(MODEL, { content: [{ type: 'text', text }], stopReason: 'stop', timestamp: 0 });
-  return { asides: [], response, results: [] };
-}
-
-/** The conversation that `replay` plays when given no file. */
-export function sampleTurns(): RecordedTurn[] {
-  return conversation().map(([text, ...rest], turn) => ({
-    message: { text },
-    steps: rest.map((part, round) =>
-      typeof part === 'string' ? answerStep(part) : toolStep(part, `call_${turn}_${round}`),
-    ),
+  const results = round.map(([toolName, , content], index) => ({
+    role: 'toolResult' as const,
+    toolCallId: `${prefix}_${index}`,
+    toolName,
+    content,
+    isError: content.includes('\nnot ok '),
   }));
+  return [{ role: 'assistant' as const, content: calls }, ...results].map(completed);
+}
+
+/** What `replay` plays when given no file. */
+export function sampleConversation(): Conversation {
+  const messages = conversation().flatMap(([text, ...rest], turn) => [
+    userSays(text),
+    ...rest.flatMap((part, round) =>
+      typeof part === 'string' ? agentSays(part) : toolRound(part, `call_${turn}_${round}`),
+    ),
+  ]);
+  return { name: 'the bundled sample', branch: toBranch(messages) };
 }

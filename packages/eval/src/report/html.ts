@@ -4,7 +4,17 @@ import type { Loss, Recall } from '../cuts/recall.js';
 import type { Verdict } from '../questions/grade.js';
 import type { Paper } from '../questions/score.js';
 import { colour, figure, scoreAgainstBill } from './plot.js';
-import { cutsHeading, cutsIn, type Evaluation, percent, ranking, recallRows, recordedHeading, scoreHeading, scoreRows } from './tables.js';
+import {
+  cutsHeading,
+  cutsIn,
+  type Evaluation,
+  percent,
+  ranking,
+  recallRows,
+  recordedHeading,
+  scoreHeading,
+  scoreRows,
+} from './tables.js';
 
 const STYLE = `:root{color-scheme:light dark}body{font:15px/1.5 system-ui;max-width:62rem;margin:2rem auto;padding:0 1rem}
 .wide{overflow-x:auto}table{border-collapse:collapse}td,th{padding:.3rem .7rem;text-align:right;border-bottom:1px solid #8884;white-space:nowrap}tr>:first-child{text-align:left}

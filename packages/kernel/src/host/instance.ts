@@ -175,6 +175,7 @@ export class Instance {
       registerTool: (tool) => this.#register('tools', tool.name, tool, 'run'),
       registerToolSource: (source) => this.#register('toolSources', source.prefix, source, 'tools'),
       registerCommand: (command) => this.#register('commands', command.name, command, 'run'),
+      registerFileFormat: (format) => this.#register('fileFormats', format.id, format, 'read'),
       registerChannel: (channel) => this.#register('channels', channel.id, channel, 'deliver'),
       registerMethod: (method) => this.#register('methods', method.name, method, 'run'),
       registerHttpRoute: (route) => this.#register('httpRoutes', httpRouteName(route), route, 'handle'),

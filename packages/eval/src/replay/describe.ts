@@ -1,12 +1,14 @@
-import { count } from '@threadkeep/library/internal';
+import { count, table } from '@threadkeep/library/internal';
 import type { Budget } from '@threadkeep/sdk';
+import { describeBill } from '../player/bill.js';
+import type { Replayed } from './replay.js';
 
 const HEIGHT = 12;
 const WIDTH = 60;
 const EIGHTHS = ' ▁▂▃▄▅▆▇█';
 
 /** Draws the size of each request, against the window and the threshold, with ▲ under each compaction. */
-export function drawChart(
+function drawChart(
   requests: readonly number[],
   compactedAfter: readonly number[],
   { contextWindow, threshold }: Budget,
@@ -40,4 +42,22 @@ export function drawChart(
   const axis = columns.map((_, column) => (marked.has(column) ? '▲' : '─')).join('');
   const legend = `${' '.repeat(margin + 2)}tokens in each of ${count(requests.length)} requests; ▲ marks a compaction`;
   return [...rows.reverse(), `${'0'.padStart(margin)} └${axis}`, legend].join('\n');
+}
+
+export function describeReplay(replayed: Replayed): string {
+  const { turns, compactions, peakContextTokens, contextWindow, budget, requestTokens, marks, failures, bill } =
+    replayed;
+  const lines = marks.map((mark) => [
+    `▲ turn ${mark.turn}`,
+    `${count(mark.tokensBefore)} → ${count(mark.tokensAfter)} tokens`,
+    mark.reason === 'threshold' ? 'in the background' : 'to make room',
+    mark.provider + (mark.degraded ? ' (degraded)' : ''),
+  ]);
+  const total = `${turns} turns, ${compactions} compactions. The largest request had ${count(peakContextTokens)} of ${count(contextWindow)} tokens.`;
+  const chart = drawChart(
+    requestTokens,
+    marks.map((mark) => mark.afterRequests),
+    budget,
+  );
+  return [chart, table(lines), failures.join('\n'), total, bill && describeBill(bill)].filter(Boolean).join('\n\n');
 }

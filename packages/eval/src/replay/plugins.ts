@@ -1,0 +1,66 @@
+// What a replay runs on. Nothing here reaches a model or a service.
+import {
+  erasure,
+  gateway,
+  maintenance,
+  memoryFlush,
+  offline,
+  recall,
+  sessionMethods,
+  storageJsonl,
+  timeline,
+  usage,
+  workspace,
+} from '@threadkeep/library/internal';
+import { definePlugin, type ModelInfo, modelName, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import type { Player } from '../player/player.js';
+import { housekeepingAnswer, withoutFiles } from '../player/stand-ins.js';
+
+const BEHIND_THE_CONSOLE = [sessionMethods, timeline, recall, maintenance, usage, erasure];
+const AFTER_THE_END =
+  'The recording has ended, and a replay has no model. To talk to one, run `threadkeep init` and then `threadkeep gateway`.';
+
+/** The user's pipeline on files, without models or tools. Only the gateway serves, and only if the replay is shown. */
+export function pluginsForReplay(plugins: readonly Plugin[], isShown: boolean = false): Plugin[] {
+  const kept = plugins.filter(({ provides }) => !provides?.some((slot) => slot === 'models' || slot === 'storage'));
+  return [
+    storageJsonl,
+    ...offline(kept, { also: isShown ? BEHIND_THE_CONSOLE : [], hasTools: false }),
+    ...(isShown && plugins.includes(gateway) ? [gateway] : []),
+  ];
+}
+
+/** A user's plugin has seen the recording once, and a provider among them may call a paid service. */
+export function pluginsForBill(plugins: readonly Plugin[]): Plugin[] {
+  const kept = pluginsForReplay(plugins)
+    .filter(({ provides }) => !provides?.includes('workspace'))
+    .map((plugin) => (plugin.bundled || plugin.provides?.length ? plugin : { ...plugin, setup: () => {} }));
+  const hasFlush = plugins.includes(memoryFlush) && plugins.some(({ provides }) => provides?.includes('workspace'));
+  return hasFlush ? [...kept, withoutFiles(workspace), memoryFlush] : kept;
+}
+
+/** Fills the `models` slot. Given a player to bill them, it answers summaries and flushes; otherwise it refuses. */
+export function standInModels(model: ModelInfo, player?: Player): Plugin {
+  return definePlugin({
+    name: 'replay',
+    bundled: true,
+    provides: ['models'],
+    setup(api) {
+      api.provide('models', {
+        chain: async () => [model],
+        // Another model has a cache of its own.
+        resolve: async (name) => (name === modelName(model) ? model : { ...model, id: name }),
+        configured: () => [],
+        async complete(request, options) {
+          if (!player)
+            throw new ThreadkeepError('NO_MODEL', 'A replay is offline, and has no model to answer or summarise with.');
+          // A flush is a run of the agent's loop, which streams.
+          const answer = housekeepingAnswer(request, options?.onText !== undefined, api.clock.now());
+          return player.bill(request, answer, api.use('tokenizer'));
+        },
+      });
+      // For whoever writes from the console.
+      api.on('beforeTurn', () => ({ answer: AFTER_THE_END }), { order: 'post' });
+    },
+  });
+}

@@ -1,0 +1,148 @@
+import { randomUUID } from 'node:crypto';
+import type { Kernel } from '@threadkeep/kernel';
+import {
+  BUNDLED_PROVIDERS,
+  CONSOLE_KEY,
+  consoleDir,
+  progress,
+  type Setup,
+  startKernel,
+  valueAt,
+  warn,
+  withKernel,
+  withoutPaths,
+  withScratchDir,
+} from '@threadkeep/library/internal';
+import type { Branch, Budget, Message, ModelInfo } from '@threadkeep/sdk';
+import { editedItems, isInjected, keptBranch, toolCalls } from '@threadkeep/transcript';
+import { type Bill, billFor } from '../player/bill.js';
+import { type Playback, Player } from '../player/player.js';
+import { pluginsForBill, pluginsForReplay, standInModels } from './plugins.js';
+import { showInConsole } from './show.js';
+
+/** How to replay. */
+export interface ReplayOptions {
+  contextWindow: number;
+  provider?: string;
+  bill: boolean;
+  /** Whether to serve the session to the console afterwards, until an interrupt. */
+  open?: boolean;
+  /** If given, the session is kept there. */
+  stateDir?: string;
+}
+
+/** What `replay` finds. */
+export interface Replayed extends Pick<Playback, 'turns' | 'requestTokens' | 'marks' | 'failures'> {
+  sessionKey: string;
+  compactions: number;
+  peakContextTokens: number;
+  contextWindow: number;
+  budget: Budget;
+  bill?: Bill;
+}
+
+const OVERRIDES = {
+  'session.reset': { mode: 'none' },
+  'session.resetByType': null,
+  'session.store': null,
+  'session.maintenance.mode': 'warn',
+  'plugins.entries.recall.config': null,
+  gateway: { port: 0, endpoint: { enabled: false } },
+  hooks: { enabled: false },
+  [CONSOLE_KEY]: consoleDir,
+};
+
+/** A transcript's messages from its last reset on. Its own compactions are left out, since the replay makes its own. */
+export function messagesToReplay(branch: Branch, name: string): Message[] {
+  const end = branch.findLastIndex(({ type }) => type === 'reset') + 1;
+  const callIds = new Set<string>();
+  return editedItems([...keptBranch(branch.slice(0, end)), ...branch.slice(end)]).flatMap(({ entry, message }) => {
+    for (const { id } of toolCalls(message)) callIds.add(id);
+    if (message.role === 'compactionSummary' || isInjected(message)) return [];
+    if (message.role !== 'toolResult' || callIds.has(message.toolCallId)) return [message];
+    warn(`${name}, entry ${entry.id}: a tool result that answers no call is left out.`);
+    return [];
+  });
+}
+
+const countTurns = (messages: readonly Message[]): number => messages.filter(({ role }) => role === 'user').length;
+
+/** Plays the recording again through the configured summariser and the flush, which a stand-in answers. */
+function estimateBill(
+  setup: Setup,
+  messages: readonly Message[],
+  { model, provider, signal }: { model: ModelInfo; provider?: string; signal: AbortSignal },
+): Promise<Bill> {
+  const player = new Player();
+  const chosen = provider ?? valueAt(setup.config, ['agents', 'defaults', 'compaction', 'provider']);
+  const isForeign = typeof chosen === 'string' && !BUNDLED_PROVIDERS.includes(chosen);
+  return withScratchDir(async (stateDir) => {
+    const kernel = await startKernel(setup, {
+      stateDir,
+      plugins: [player.plugin, standInModels(model, player), ...pluginsForBill(setup.plugins)],
+      provider: isForeign ? 'safeguard' : provider,
+      // The stand-in's summary says nothing, and would be asked for again.
+      overrides: { ...OVERRIDES, 'agents.defaults.compaction.qualityGuard.enabled': false },
+      clock: player.clock,
+      log: { level: 'error' },
+    });
+    try {
+      const { key } = await kernel.resolve();
+      const onTurn = progress('Estimating the bill, turn', countTurns(messages));
+      return billFor((await player.play(kernel, messages, { key, model, signal, onTurn })).calls);
+    } finally {
+      await kernel.close();
+    }
+  });
+}
+
+/** Plays a recording with the user's config and plugins, offline, and gives the result to `tell`. */
+export async function replay(
+  setup: Setup,
+  messages: readonly Message[],
+  { contextWindow, provider, ...options }: ReplayOptions,
+  tell: (result: Replayed) => void,
+): Promise<void> {
+  const player = new Player();
+  const model: ModelInfo = { provider: 'replay', id: 'recording', api: 'replay', contextWindow };
+  const plugins = [player.plugin, standInModels(model), ...pluginsForReplay(setup.plugins, options.open)];
+  const isKept = options.stateDir !== undefined;
+
+  async function play(kernel: Kernel, signal: AbortSignal): Promise<Replayed> {
+    // A recording never joins a conversation that is already there. And a plugin of the user's may keep state by key
+    // anywhere, and would take the recording for the owner's conversation.
+    const main = await kernel.resolve();
+    const mayBeMain = isKept && setup.plugins.every(({ bundled }) => bundled);
+    const isMain = mayBeMain && !(await kernel.use('storage').get(main.key));
+    const route = isMain ? main : await kernel.resolve(`replay:${randomUUID().slice(0, 8)}`);
+    const onTurn = progress('Replaying turn', countTurns(messages));
+    const played = await player.play(kernel, messages, { key: route.key, model, signal, onTurn });
+    const { turns, requestTokens, marks, failures } = played;
+    const { budget } = await kernel.use('compactor').inspect(await kernel.read(route.key), route);
+    return {
+      sessionKey: route.key,
+      turns,
+      compactions: marks.length,
+      peakContextTokens: requestTokens.reduce((peak, tokens) => Math.max(peak, tokens), 0),
+      contextWindow: budget.contextWindow,
+      budget,
+      requestTokens,
+      marks,
+      failures,
+      bill: options.bill ? await estimateBill(setup, messages, { model, provider, signal }) : undefined,
+    };
+  }
+
+  const playIn = (stateDir: string): Promise<void> =>
+    withKernel(
+      // Otherwise an erasure in the console would reach the user's workspace.
+      isKept ? setup : { ...setup, config: withoutPaths(setup.config) },
+      { overrides: OVERRIDES, provider: provider ?? 'extractive', stateDir, plugins },
+      async (kernel, interrupt) => {
+        const result = await play(kernel, interrupt);
+        tell(result);
+        if (options.open) await showInConsole(kernel, stateDir, result.sessionKey, interrupt);
+      },
+    );
+  await (isKept ? playIn(setup.stateDir) : withScratchDir(playIn));
+}
