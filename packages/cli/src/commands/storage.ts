@@ -1,5 +1,5 @@
 import { findGateway } from '@threadkeep/gateway';
-import { copyStorage, type Migration } from '@threadkeep/import';
+import type { Migration } from '@threadkeep/import';
 import { withoutUnenforced } from '@threadkeep/kernel';
 import {
   count,
@@ -60,6 +60,7 @@ async function migrate({
       'Stop the gateways first, or what they write meanwhile would stay behind.',
     );
 
+  const { copyStorage } = await import('@threadkeep/import');
   const forCopying = { ...setup, config: withoutUnenforced([routing, workspace], setup.config) };
   const result = await withKernel(forCopying, source, (first) =>
     withKernel(forCopying, target, (second, signal) => copyStorage(first, second, signal)),

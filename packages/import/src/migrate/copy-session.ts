@@ -1,10 +1,8 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import {
-  type Entry,
   type KeyedRow,
   type Lease,
-  parseKey,
   type SessionRow,
   type Storage,
   ThreadkeepError,
@@ -12,8 +10,7 @@ import {
   type TranscriptInfo,
   type TranscriptRef,
 } from '@threadkeep/sdk';
-
-const BATCH_CHARS = 500_000;
+import { copyConversation } from '../copy-conversation.js';
 
 type Conversation = TranscriptInfo & { header?: TranscriptHeader };
 
@@ -30,36 +27,14 @@ async function conversationsOf(storage: Storage, key: string): Promise<Conversat
   return found;
 }
 
-async function fingerprint(
-  storage: Storage,
-  ref: TranscriptRef,
-  most = Infinity,
-): Promise<{ count: number; hash: string }> {
+async function fingerprint(storage: Storage, ref: TranscriptRef): Promise<{ count: number; hash: string }> {
   const hash = createHash('sha256');
   let count = 0;
   for await (const entry of storage.scan(ref)) {
-    if (count === most) break;
     hash.update(JSON.stringify(entry));
     count++;
   }
   return { count, hash: hash.digest('hex') };
-}
-
-/** Passes on the entries after the first `skip`, in batches of a bounded size. */
-export async function copyEntries(
-  entries: AsyncIterable<Entry>,
-  skip: number,
-  append: (batch: Entry[]) => Promise<unknown>,
-): Promise<void> {
-  let [batch, chars, seen] = [[] as Entry[], 0, 0];
-  for await (const entry of entries) {
-    if (seen++ < skip) continue;
-    batch.push(entry);
-    if ((chars += JSON.stringify(entry).length) < BATCH_CHARS) continue;
-    await append(batch);
-    [batch, chars] = [[], 0];
-  }
-  if (batch.length > 0) await append(batch);
 }
 
 /** The destination may hold an earlier state of the session, from a run that was cut short or from before a move the other way. */
@@ -75,31 +50,23 @@ async function copy(
   const first = there ? conversations.findIndex(({ sessionId }) => sessionId === there.sessionId) : 0;
   if (first < 0 || (there && there.updatedAt > row.updatedAt))
     throw conflict(key, 'the destination has a different or later conversation under that key');
-  const present = await fingerprint(target, { key });
-  if (
-    !isDeepStrictEqual(
-      present,
-      await fingerprint(source, { key, transcriptId: conversations[first]?.transcriptId }, present.count),
-    )
-  )
-    throw conflict(key, 'it has gone on differently in the destination');
 
   const updatedAt = Number(row.updatedAt) || 0;
   for (const [index, { transcriptId, sessionId, startedAt, endedAt, header }] of conversations.entries()) {
     if (index < first) continue;
     const at = Math.min(conversations[index - 1]?.endedAt ?? updatedAt, updatedAt);
-    const isResumed = there && index === first;
-    const imported = { header, fileName: endedAt === undefined ? row.sessionFile : undefined };
-    const rotate = {
+    const outcome = await copyConversation({
+      storage: target,
+      key,
       sessionId,
-      previous: header?.parentSession ? ('parent' as const) : ('archive' as const),
-      topicId: parseKey(key).topicId,
-      imported,
-    };
-    if (!isResumed) await target.commit(lease, { rotate, patch: { sessionStartedAt: startedAt ?? null }, at });
-    await copyEntries(source.scan({ key, transcriptId }), isResumed ? present.count : 0, (append) =>
-      target.commit(lease, { append, at }),
-    );
+      entries: source.scan({ key, transcriptId }),
+      stored: there && index === first ? (await target.transcripts(key))[0] : undefined,
+      imported: { header, fileName: endedAt === undefined ? row.sessionFile : undefined },
+      hasParent: Boolean(header?.parentSession),
+      start: (change) => target.commit(lease, { ...change, patch: { sessionStartedAt: startedAt ?? null }, at }),
+      append: (append) => target.commit(lease, { append, at }),
+    });
+    if (outcome !== 'copied') throw conflict(key, 'it has gone on differently in the destination');
   }
   const stale = Object.keys((await target.get(key)) ?? {}).map((field) => [field, null]);
   await target.commit(lease, { patch: { ...Object.fromEntries(stale), ...row }, at: updatedAt });

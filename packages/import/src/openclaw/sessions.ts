@@ -1,13 +1,14 @@
 import { progress } from '@threadkeep/library/internal';
 import { agentIdOf, fullKey, parseKey, type SessionRow, type Storage } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
+import type { Outcome } from '../copy-conversation.js';
 import { versionOf } from '../migrate/deletions.js';
 import type { Fields } from './fields.js';
 import { type History, toRowPatch } from './history.js';
 import type { Ledger } from './ledger.js';
 import { type Outline, outlineHistory } from './outline.js';
 import type { ImportReport } from './report.js';
-import { type Outcome, writeSession } from './write-session.js';
+import { writeSession } from './write-session.js';
 
 /** A session of this many entries reports its own progress. */
 const LONG_SESSION = 20_000;
@@ -63,7 +64,7 @@ async function writeUnder(target: Target, history: History, outlines: Outline[],
         signal.throwIfAborted();
         if (lease) await storage.commit(lease, change);
       },
-      onStart: async () => (ledger.get(id)?.isDone ? undefined : ledger.note({ id, isBeside })),
+      onText: async () => (ledger.get(id)?.isDone ? undefined : ledger.note({ id, isBeside })),
       onCopied(what, count) {
         report[what] += count;
         if (what === 'entries') advance?.(Math.min(total, (copied += count)));

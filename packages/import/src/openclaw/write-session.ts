@@ -1,5 +1,5 @@
-import { type Change, type Entry, parseKey, type Storage, type TranscriptHeader } from '@threadkeep/sdk';
-import { copyEntries } from '../migrate/copy-session.js';
+import type { Change, Storage, TranscriptHeader } from '@threadkeep/sdk';
+import { copyConversation, type Outcome } from '../copy-conversation.js';
 import { type OpenConversation, readConversations } from './conversations.js';
 import { type Fields, textIn, timeIn } from './fields.js';
 import { parentIdIn } from './file-sessions.js';
@@ -17,17 +17,10 @@ export interface Writing {
   /** For the first header, so that the erasure of that session takes this one along. */
   parentId?: string;
   commit(change: Change): Promise<unknown>;
-  /** Called once the key has a row, and before any text is stored. */
-  onStart(): Promise<void>;
+  /** Called once the key has a row, each time before text is stored. */
+  onText(): Promise<void>;
   onCopied(what: 'conversations' | 'entries', count: number): void;
 }
-
-/**
- * - `copied`: the key now has exactly what OpenClaw had.
- * - `ahead`: it had all of that, and has gone on.
- * - `conflict`: it has something else, and was not changed.
- */
-export type Outcome = 'copied' | 'ahead' | 'conflict';
 
 function headerFor(
   { key, parentId }: Writing,
@@ -45,20 +38,7 @@ function headerFor(
   };
 }
 
-/** Reads from `entries` as far as the stored transcript goes. */
-async function skipStored(
-  stored: AsyncIterable<{ entry: Entry }>,
-  entries: AsyncIterator<Entry, unknown>,
-): Promise<'same' | 'longer' | 'different'> {
-  for await (const { entry } of stored) {
-    const step = await entries.next();
-    if (step.done) return 'longer';
-    if (step.value.id !== entry.id) return 'different';
-  }
-  return 'same';
-}
-
-/** Only ever appends, to nothing or to the start of the same session, so it can be cut short anywhere and run again. */
+/** Copies a key's conversations, from the one at which an earlier run stopped. */
 export async function writeSession(writing: Writing): Promise<Outcome> {
   const { storage, key, history, outlines } = writing;
   const ids = outlines.flatMap(({ conversations }) => conversations.map(({ sessionId }) => sessionId));
@@ -74,25 +54,27 @@ export async function writeSession(writing: Writing): Promise<Outcome> {
     const { sessionId, startedAt = updatedAt } = conversation;
     const isLast = sessionId === ids.at(-1);
     const at = notBefore(Math.min(startedAt, updatedAt));
-    if (sessionId === resumed?.sessionId) {
-      const stored = await skipStored(storage.scanFrom({ key, transcriptId: resumed.transcriptId }, 0), entries);
-      if (stored === 'different') return 'conflict';
-      if (stored === 'longer' || resumed.endedAt !== undefined)
-        return isLast && (await entries.next()).done ? 'ahead' : 'conflict';
-    } else {
-      const previous = header.parentSession ? 'parent' : 'archive';
-      const imported = { header: headerFor(writing, open, at) };
-      const sessionStartedAt = (isLast && timeIn(history.row.sessionStartedAt)) || startedAt;
-      const rotate = { sessionId, previous, topicId: parseKey(key).topicId, imported } as const;
-      await writing.commit({ rotate, patch: { ...patch, sessionStartedAt }, at });
-      writing.onCopied('conversations', 1);
-      patch = undefined;
-    }
-    await writing.onStart();
-    await copyEntries(entries, 0, async (append) => {
-      await writing.commit({ append, at: isLast ? notBefore(updatedAt) : at });
-      writing.onCopied('entries', append.length);
+    const outcome = await copyConversation({
+      storage,
+      key,
+      sessionId,
+      entries,
+      stored: sessionId === resumed?.sessionId ? resumed : undefined,
+      imported: { header: headerFor(writing, open, at) },
+      hasParent: Boolean(header.parentSession),
+      async start(change) {
+        const sessionStartedAt = (isLast && timeIn(history.row.sessionStartedAt)) || startedAt;
+        await writing.commit({ ...change, patch: { ...patch, sessionStartedAt }, at });
+        patch = undefined;
+        writing.onCopied('conversations', 1);
+      },
+      async append(append) {
+        await writing.onText();
+        await writing.commit({ append, at: isLast ? notBefore(updatedAt) : at });
+        writing.onCopied('entries', append.length);
+      },
     });
+    if (outcome !== 'copied') return isLast ? outcome : 'conflict';
   }
   if (patch || (await storage.get(key))?.updatedAt !== notBefore(updatedAt))
     await writing.commit({ patch, at: notBefore(updatedAt) });
