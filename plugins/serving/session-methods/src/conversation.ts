@@ -1,12 +1,44 @@
-import type { Branch, Entry, Message, Storage } from '@threadkeep/sdk';
+// Finds and reads a conversation, which may span several transcripts.
+import { type Branch, type Entry, type Message, type SessionRow, type Storage, ThreadkeepError } from '@threadkeep/sdk';
 import { branchTo, excerpt, history } from '@threadkeep/transcript';
 
 const isMessageOrCompaction = (entry: Entry): boolean => entry.type === 'message' || entry.type === 'compaction';
 
+/** The last transcript of the conversation with this id. Undefined for the current conversation. */
+export async function findConversation(
+  storage: Storage,
+  key: string,
+  row: SessionRow | undefined,
+  sessionId: string | undefined,
+): Promise<string | undefined> {
+  if (sessionId === undefined || sessionId === row?.sessionId) return undefined;
+  const found = (await storage.transcripts(key)).find((info) => info.sessionId === sessionId);
+  if (found) return found.transcriptId;
+  throw new ThreadkeepError(
+    'NO_CONVERSATION',
+    `${key} has no such conversation. sessions.history lists those that no cleanup has removed.`,
+  );
+}
+
 /**
- * The end of a key's conversation, with at least `limit` messages if it has that many. It goes on into
- * the transcripts that the current one succeeded, but not across a reset.
+ * The ids of the transcripts that one grew from, newest first. A reset starts afresh. A successor repeats its
+ * parent's last entries under the same ids, which is how the two are joined.
  */
+export async function* ancestorsOf(storage: Storage, key: string, transcriptId?: string): AsyncGenerator<string> {
+  const parentOf = async (child?: string): Promise<string> =>
+    (await storage.readContext({ key, transcriptId: child })).header?.parentSession ?? '';
+  const all = await storage.transcripts(key);
+  const start = transcriptId ? all.findIndex((info) => info.transcriptId === transcriptId) : 0;
+  const earlier = all.slice(start + 1);
+  let parent = earlier.length > 0 ? await parentOf(transcriptId) : '';
+  for (const info of earlier) {
+    if (!parent.includes(info.sessionId)) continue;
+    yield info.transcriptId;
+    parent = await parentOf(info.transcriptId);
+  }
+}
+
+/** The end of a conversation, with at least `limit` messages if it has that many. */
 export async function readConversation(
   storage: Storage,
   key: string,
@@ -16,15 +48,11 @@ export async function readConversation(
   let branch = await storage.readTail({ key, transcriptId }, limit);
   if (history(branch).length >= limit) return branch;
 
-  const transcripts = await storage.transcripts(key);
-  const start = transcriptId ? transcripts.findIndex((info) => info.transcriptId === transcriptId) : 0;
-  for (const { transcriptId: earlier } of transcripts.slice(start + 1)) {
-    // A successor repeats its parent's last entries under the same ids, which is how the two are joined.
+  for await (const earlier of ancestorsOf(storage, key, transcriptId)) {
     const firstShared = branch.find(isMessageOrCompaction);
     if (!firstShared || history(branch).length >= limit) break;
     const before = await branchTo(storage.scan({ key, transcriptId: earlier }), firstShared.id);
     if (before.length > 0) branch = [...before.slice(0, -1), ...branch.slice(branch.indexOf(firstShared))];
-    else if (!(await storage.readContext({ key, transcriptId })).header?.parentSession) break;
   }
   return branch;
 }

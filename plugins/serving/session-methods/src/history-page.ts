@@ -2,7 +2,7 @@
 import { runIdOf, visibleEntries, type VisibleEntry, withEntryId } from '@threadkeep/conventions';
 import { agentIdOf, type Host, type Message, type SessionRow, ThreadkeepError, z } from '@threadkeep/sdk';
 import { history } from '@threadkeep/transcript';
-import { readConversation, shortened } from './conversation.js';
+import { findConversation, readConversation, shortened } from './conversation.js';
 import { defaultsOf, summarizeFor } from './summary.js';
 
 /** This many messages are read for any page, so that a conversation of usual length is counted. */
@@ -42,22 +42,6 @@ async function readUntil(
     const tail = { entries: visibleEntries(branch), isWhole: history(branch).length < count };
     if (tail.isWhole || isEnough(tail.entries)) return tail;
   }
-}
-
-/** Undefined for the current conversation. */
-async function transcriptOf(
-  host: Host,
-  key: string,
-  row: SessionRow | undefined,
-  sessionId: string | undefined,
-): Promise<string | undefined> {
-  if (sessionId === undefined || sessionId === row?.sessionId) return undefined;
-  const found = (await host.use('storage').transcripts(key)).find((info) => info.sessionId === sessionId);
-  if (found) return found.transcriptId;
-  throw new ThreadkeepError(
-    'NO_CONVERSATION',
-    `${key} has no conversation with that sessionId. sessions.history lists them.`,
-  );
 }
 
 const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
@@ -159,7 +143,7 @@ export async function historyPage(host: Host, key: string, request: Request): Pr
   if ([cursor, messageId, request.offset].filter((each) => each !== undefined).length > 1)
     throw new ThreadkeepError('INVALID_REQUEST', 'Give only one of cursor, messageId and offset.');
   const row = await host.use('storage').get(key);
-  const transcriptId = await transcriptOf(host, key, row, request.sessionId);
+  const transcriptId = await findConversation(host.use('storage'), key, row, request.sessionId);
   if (cursor !== undefined) return transcriptId ? { kind: 'reset' } : catchUp(host, key, row, request);
 
   const session = {

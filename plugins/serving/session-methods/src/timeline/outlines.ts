@@ -2,6 +2,7 @@ import type { Entry, Host, Message, Route, Snapshot } from '@threadkeep/sdk';
 import { searchableText } from '@threadkeep/summarize';
 import { Lanes, pacer } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
+import { ancestorsOf } from '../conversation.js';
 import { Outline } from './outline.js';
 
 const CACHED_ITEMS = 500_000;
@@ -84,7 +85,7 @@ export class Outlines {
       : { key, outline: await this.#emptyOutline(session, route), transcriptId: '', position: 0 };
     const ranges = isCurrent
       ? [{ transcriptId: known.transcriptId, last: Infinity }]
-      : await this.#chain(key, earlierId);
+      : await this.#chain(key, earlierId ?? session.transcriptId);
 
     const pause = pacer();
     for (const { transcriptId, last } of ranges) {
@@ -110,39 +111,26 @@ export class Outlines {
     return new Outline(empty?.size.tokens ?? 0, tokenizer?.countMessage ?? countByLength);
   }
 
-  /** The transcripts that one grew from, oldest first, each as far as the next one took it over. A reset starts afresh. */
-  async #chain(key: string, earlierId: string | undefined): Promise<TranscriptRange[]> {
+  /** A transcript and those that it grew from, oldest first, each as far as the next one took it over. */
+  async #chain(key: string, lastId: string | undefined): Promise<TranscriptRange[]> {
+    if (lastId === undefined) return [];
     const storage = this.host.use('storage');
-    const all = await storage.transcripts(key);
-    const [current, ...earlier] = all.slice(
-      Math.max(
-        0,
-        all.findIndex(({ transcriptId }) => transcriptId === earlierId),
-      ),
-    );
-    const chain: TranscriptRange[] = current ? [{ transcriptId: current.transcriptId, last: Infinity }] : [];
+    let child: TranscriptRange = { transcriptId: lastId, last: Infinity };
+    const chain = [child];
     const pause = pacer();
     const ids = new Set<string>();
-    for (let later = chain[0]; later; ) {
-      const ref = { key, transcriptId: later.transcriptId };
-      const { parentSession = '' } = (await storage.readContext(ref)).header ?? {};
-      const parentIndex = earlier.findIndex(({ sessionId }) => parentSession.includes(sessionId));
-      const parent = earlier[parentIndex];
-      if (!parent) break;
-      // The next ancestor can only be older than this one.
-      earlier.splice(0, parentIndex + 1);
+    for await (const transcriptId of ancestorsOf(storage, key, lastId)) {
       const most = ids.size + MOST_COPIED;
-      for await (const { entry, position } of storage.scanFrom(ref, 0)) {
-        if (position > later.last) break;
+      for await (const { entry, position } of storage.scanFrom({ key, transcriptId: child.transcriptId }, 0)) {
+        if (position > child.last || ids.size === most) break;
         ids.add(entry.id);
-        if (ids.size === most) break;
       }
-      later = { transcriptId: parent.transcriptId, last: -1 };
-      for await (const { entry, position } of storage.scanFrom({ key, transcriptId: parent.transcriptId }, 0)) {
-        if (ids.has(entry.id)) later.last = position;
+      child = { transcriptId, last: -1 };
+      for await (const { entry, position } of storage.scanFrom({ key, transcriptId }, 0)) {
+        if (ids.has(entry.id)) child.last = position;
         await pause();
       }
-      chain.unshift(later);
+      chain.unshift(child);
     }
     return chain;
   }

@@ -2,6 +2,7 @@ import { findSession } from '@threadkeep/conventions';
 import { type Branch, type PluginApi, type Route, ThreadkeepError, z } from '@threadkeep/sdk';
 import { isInjected, isInterrupted, outgoingItems } from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
+import { findConversation } from '../conversation.js';
 import { droppedBy } from './dropped.js';
 import { isItem, type Item, itemOf } from './items.js';
 import { Marks } from './marks.js';
@@ -36,13 +37,7 @@ export function registerPages(api: PluginApi, outlines: Outlines): void {
     sessionId,
   }: z.output<typeof conversation>): Promise<{ route: Route; transcriptId?: string }> {
     const { route, row } = await findSession(api, { key });
-    if (sessionId === undefined || sessionId === row.sessionId) return { route };
-    const earlier = (await api.use('storage').transcripts(route.key)).find((each) => each.sessionId === sessionId);
-    if (earlier) return { route, transcriptId: earlier.transcriptId };
-    throw new ThreadkeepError(
-      'NO_CONVERSATION',
-      `${route.key} has no such conversation. A cleanup may have removed it.`,
-    );
+    return { route, transcriptId: await findConversation(api.use('storage'), route.key, row, sessionId) };
   }
 
   async function open(
