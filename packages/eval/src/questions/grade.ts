@@ -100,12 +100,16 @@ function stanceOf(
   const span = findValue(statement, claim.wordings);
   if (!span && ![...claim.cues].some((stem) => statement.stems.has(stem))) return undefined;
   const rivalSpan = rival && findValue(statement, rival.wordings);
-  if (quotes(statement, claim)) {
+  const isQuotation = quotes(statement, claim);
+  // A correction may itself name the value that it replaces.
+  const quotesBoth = isQuotation && rival && findValue(claim.evidence, rival.wordings);
+  if (span && rivalSpan && !quotesBoth)
+    return isFormer(statement, rivalSpan) && !isFormer(statement, span) ? 'gives' : undefined;
+  if (isQuotation) {
     if (!span) return !rivalSpan && replacesValue(statement, claim) ? 'contradicts' : undefined;
     return countQualifiers(statement, span) === countQualifiers(claim.evidence, claim.span) ? 'gives' : 'contradicts';
   }
   if (!span || !isProse) return undefined;
-  if (rivalSpan) return isFormer(statement, rivalSpan) && !isFormer(statement, span) ? 'gives' : undefined;
   return paraphrases(statement, span, claim, source) ? 'gives' : undefined;
 }
 
