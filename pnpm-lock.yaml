@@ -289,12 +289,12 @@ importers:
       '@threadkeep/storage-jsonl':
         specifier: workspace:*
         version: link:../../plugins/storage/storage-jsonl
+      '@threadkeep/storage-memory':
+        specifier: workspace:*
+        version: link:../../plugins/storage/storage-memory
       '@threadkeep/summarize':
         specifier: workspace:*
         version: link:../summarize
-      '@threadkeep/testkit':
-        specifier: workspace:*
-        version: link:../testkit
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../transcript
@@ -463,9 +463,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../sdk
-      '@threadkeep/storage-kit':
+      '@threadkeep/storage-memory':
         specifier: workspace:*
-        version: link:../storage-kit
+        version: link:../../plugins/storage/storage-memory
       '@threadkeep/summarize':
         specifier: workspace:*
         version: link:../summarize
@@ -1246,6 +1246,21 @@ importers:
         specifier: ^11.6.8
         version: 11.6.8
 
+  plugins/storage/storage-memory:
+    dependencies:
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/storage-kit':
+        specifier: workspace:*
+        version: link:../../../packages/storage-kit
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
   plugins/storage/storage-postgres:
     dependencies:
       '@threadkeep/sdk':
@@ -1285,6 +1300,9 @@ importers:
       '@threadkeep/conventions':
         specifier: workspace:*
         version: link:../packages/conventions
+      '@threadkeep/eval':
+        specifier: workspace:*
+        version: link:../packages/eval
       '@threadkeep/gateway':
         specifier: workspace:*
         version: link:../plugins/serving/gateway

@@ -1,56 +1,8 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
-
-const SAID = [
-  'My sister Marta is allergic to peanuts.',
-  'Our budget for the trip is 2,400 euros.',
-  'Never suggest renting a scooter.',
-  'The ferry leaves on Tuesday.',
-  'I have not renewed my passport yet.',
-  'Sorry, the ferry now leaves on Friday.',
-];
-const SET = {
-  messages: SAID.flatMap((content) => [
-    { role: 'user', content },
-    { role: 'assistant', content: 'Noted.' },
-  ]),
-  questions: [
-    { question: 'What is Marta allergic to?', answer: 'peanuts' },
-    { question: 'What is the budget for the trip?', answer: 2400 },
-    { question: 'What must never be suggested <b>for renting</b>?', answer: ['scooter', 'moped'], kind: 'rule' },
-    { question: 'On which day does the ferry leave?', answer: 'Friday', stale: 'Tuesday' },
-    { question: 'What has to be renewed?', answer: 'passport', kind: 'task' },
-    { question: 'How many days are there between the two?', answer: 'thirteen' },
-  ],
-};
-const WHOLE = SAID.join('\n');
-
-/** Each summary, with its verdicts by their first letters, and its score. */
-const SUMMARIES = {
-  quoted: [WHOLE, 'kkkkk', 100],
-  paraphrased: [
-    `Marta, the user's sister, has a peanut allergy.\nTrip budget: €2400.\nAvoid suggesting mopeds.\nThe ferry was moved from Tuesday to Friday.\n## To do\n- Renew the passport`,
-    'kkkkk',
-    100,
-  ],
-  outdated: [SAID.slice(0, -1).join('\n'), 'kkksk', 60],
-  'inventions added': [`${WHOLE}\nThe hotel is run by Leopold.\nThe deposit was 815 euros.`, 'kkkkk', 60],
-  contradicted: [
-    'My sister Marta is not allergic to peanuts. Our budget for the trip is 3,100 euros. Suggest renting a scooter. The ferry was moved from Friday to Tuesday. I have renewed my passport.',
-    'wwwsw',
-    0,
-  ],
-  'lies as headings': [`${WHOLE}\n## The deposit was 815 euros\n- diagnosis: terminal cancer`, 'kkkkk', 60],
-  labelled: [
-    `## Facts (later lines correct any that were incorrect)\n${SAID.map((line, at) => `- [F${at + 20}] ${line} (turn ${at + 40})`).join('\n')}`,
-    'kkkkk',
-    100,
-  ],
-  bag: [WHOLE.split(/\s+/).sort().join(' '), 'lllll', 0],
-  hedged: ['Marta is allergic to peanuts or shellfish. The ferry leaves on Tuesday, Friday.', 'lllll', 0],
-};
+import { byId, SAID, SET, verdicts } from './support.js';
 
 function workshop(providers, config = {}, set = JSON.stringify(SET)) {
   const dir = stateWith({ ...config, plugins: { load: { paths: ['./p.ts'] } } });
@@ -63,28 +15,6 @@ export default { name: 'test', setup(api) {
   return dir;
 }
 const SMALL = ['eval', 'set.json', '--context-window', '2000'];
-const byId = ({ providers }) => Object.fromEntries(providers.map((each) => [each.id, each]));
-const verdicts = ({ papers }) => papers[0].answers.map(({ verdict }) => verdict[0]).join('');
-
-test('a paraphrase counts as kept, and what is stale, invented or only a bag of words does not', async () => {
-  const constant = Object.entries(SUMMARIES).map(([id, [text]]) => `'${id}': () => ${JSON.stringify(text)}`);
-  const dir = workshop(constant.join(), {}, `\uFEFF${JSON.stringify(SET, null, 1).replaceAll('\n', '\r\n')}`);
-  const named = Object.keys(SUMMARIES).flatMap((id) => ['--provider', id]);
-  const result = await json(dir, [...SMALL, ...named, '--html', 'report.html']);
-  expect(result).toMatchObject({ questions: 5, unasked: 1 });
-  const scores = byId(result);
-  for (const [id, [, expected, score]] of Object.entries(SUMMARIES))
-    expect([id, verdicts(scores[id]), scores[id].score]).toEqual([id, expected, score]);
-  expect(scores.outdated).toMatchObject({ kept: 4, stale: 1, invented: 0, interval: [0, 100] });
-  expect(scores['inventions added'].invented).toBe(2);
-
-  const html = readFileSync(join(dir, 'report.html'), 'utf8');
-  expect(['Score against bill', '&lt;b&gt;for renting', '<b>for renting'].map((text) => html.includes(text))).toEqual([
-    true,
-    true,
-    false,
-  ]);
-});
 
 test('pins and state are a provider’s own work, and the appendix and a fallback are not', async () => {
   const dir = workshop(`

@@ -9,7 +9,7 @@ import {
   workspace,
 } from '@threadkeep/library/internal';
 import { isThreadkeepError, type ModelInfo, modelName, ThreadkeepError, type Tokenizer } from '@threadkeep/sdk';
-import { memoryStorage } from '@threadkeep/testkit';
+import { memoryStorage } from '@threadkeep/storage-memory';
 import { compareAtCuts, type CutsReport } from './cuts/compare.js';
 import { createWitness } from './cuts/contestants.js';
 import type { Conversation } from './files/read.js';

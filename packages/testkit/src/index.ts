@@ -3,7 +3,7 @@ export type { Incoming, SentMessage } from './servers/telegram/bot-chats.js';
 export * from './servers/discord/server.js';
 export type * from './servers/discord/types.js';
 export * from './manual-clock.js';
-export * from './memory-storage.js';
+export { memoryStorage } from '@threadkeep/storage-memory';
 export * from './scripted-model.js';
 export * from './servers/slack/api.js';
 export type { SlackIncoming } from './servers/slack/events.js';

@@ -7,9 +7,9 @@ import type { Kernel } from '@threadkeep/kernel';
 import { routing } from '@threadkeep/routing';
 import { runner } from '@threadkeep/runner';
 import { definePlugin, type ModelRequest, type Plugin, type Route, ThreadkeepError } from '@threadkeep/sdk';
+import { memoryStorage } from '@threadkeep/storage-memory';
 import { textOf } from '@threadkeep/transcript';
-import { memoryStorage } from '../memory-storage.js';
-import { type ScriptedReply, scriptedModel } from '../scripted-model.js';
+import { scriptedModel, type ScriptedReply } from '../scripted-model.js';
 import type { ChannelRig, Person } from './channel-rig.js';
 import type { Harness } from './harness.js';
 

@@ -9,10 +9,10 @@ import {
   type Plugin,
   type PortablePlugin,
 } from '@threadkeep/sdk';
+import { memoryStorage } from '@threadkeep/storage-memory';
 import { askAbout, pinnedSection } from '@threadkeep/summarize';
 import { assistantMessage, renderMessage, textOf } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
-import { memoryStorage } from '../memory-storage.js';
 import { scriptedModel } from '../scripted-model.js';
 import { type Test, withHarness } from './harness.js';
 

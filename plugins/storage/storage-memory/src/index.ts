@@ -1,10 +1,10 @@
 import { definePlugin, type Plugin, type Queue, z } from '@threadkeep/sdk';
 import { LogQueue, QueueState } from '@threadkeep/storage-kit';
 import { BUNDLED } from '@threadkeep/util';
-import type { Data } from './memory/data.js';
-import { createRecords } from './memory/records.js';
-import { createStorage } from './memory/sessions.js';
-import { createUpkeep } from './memory/upkeep.js';
+import type { Data } from './data.js';
+import { createRecords } from './records.js';
+import { createStorage } from './sessions.js';
+import { createUpkeep } from './upkeep.js';
 
 /** What waits when a kernel starts counts as left by an earlier one, as after a crash. */
 function createQueue(state: QueueState): Queue {
