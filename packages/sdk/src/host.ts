@@ -7,6 +7,7 @@ import type { HookName, HookOutcome, Hooks } from './hooks.js';
 import type { HttpRoute } from './http.js';
 import type { Inbox } from './inbox.js';
 import type { Method } from './methods.js';
+import type { ModelApi } from './model-apis.js';
 import type { Models, Tokenizer } from './models.js';
 import type { OwnLoop } from './own-loop.js';
 import type { Queue } from './queue.js';
@@ -43,6 +44,7 @@ export interface Registries {
   fileFormats: FileFormat;
   methods: Method;
   httpRoutes: HttpRoute;
+  modelApis: ModelApi;
 }
 
 /** The source of time, in epoch milliseconds. */

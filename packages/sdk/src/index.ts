@@ -1,5 +1,4 @@
 export { z } from 'zod';
-export type * from './chat-relay.js';
 export type * from './cleanup.js';
 export type * from './compaction.js';
 export * from './custom-types.js';
@@ -16,6 +15,7 @@ export type * from './inbox.js';
 export * from './keys.js';
 export type * from './messages.js';
 export * from './methods.js';
+export type * from './model-apis.js';
 export * from './models.js';
 export * from './own-loop.js';
 export * from './plugin.js';

@@ -1,6 +1,6 @@
-import type { ChatRelay } from './chat-relay.js';
 import { type FailureOptions, isThreadkeepError, ThreadkeepError } from './errors.js';
 import type { AssistantMessage, Message, Usage } from './messages.js';
+import type { RelayAnswer, RelayCall, RelayOptions } from './model-apis.js';
 import type { SessionRow } from './rows.js';
 import type { ToolSpec } from './tools.js';
 
@@ -121,6 +121,8 @@ export interface CallOptions {
   apiKey?: string;
   /** Nobody is waiting for the answer, so the call may be held back or started again to let a turn pass. */
   isBackground?: boolean;
+  /** Shared by several calls. Each failed request takes one from `left`, and none is repeated once that is 0. */
+  budget?: { left: number };
 }
 
 /** Texts to turn into vectors. */
@@ -134,7 +136,7 @@ export interface EmbeddingRequest {
 }
 
 /** The `models` slot. */
-export interface Models extends ChatRelay {
+export interface Models {
   /** The session's model, then its fallbacks. Fails with `NO_MODEL` when none is set. */
   chain(agentId: string, row?: Partial<SessionRow>): Promise<[ModelInfo, ...ModelInfo[]]>;
   /** One model, by `provider/id` or alias. With a session's row, it has the window that holds for that session. Fails with `UNKNOWN_MODEL`. */
@@ -145,6 +147,17 @@ export interface Models extends ChatRelay {
   complete(this: void, request: ModelRequest, options?: CallOptions): Promise<AssistantMessage>;
   /** One vector for each text, from one call. Rejects as `complete` does. */
   embed?(this: void, request: EmbeddingRequest, options?: Pick<CallOptions, 'signal'>): Promise<number[][]>;
+  /**
+   * Passes a request through in its own API, and leaves retries to the caller. Resolves to undefined if the model does
+   * not take it so; translate it for `complete` then. Rejects with a `RelayFailure`, or with the signal's reason.
+   */
+  relay?(call: RelayCall, options?: RelayOptions): Promise<RelayAnswer | undefined>;
+  /** For a model that a caller's own loop calls: its `contextWindow`, or a smaller one that holds for this session. */
+  windowOf?(model: ModelInfo, row?: Partial<SessionRow>): Promise<number>;
+  /** Tells of such a model's overflow, with the sizes that `parseFailure` found. `windowOf` follows if they are believed. */
+  noteOverflow?(model: ModelInfo, request: ModelRequest, stated: { window?: number; prompt?: number }): Promise<void>;
+  /** The usage with its cost, if the model has a price. The name may be an SDK's, such as `openai.responses/gpt-4.1`. */
+  price?(model: string, usage: Usage): Promise<Usage>;
 }
 
 /** Why a model call failed. `refused` means that the model or a content filter declined what was said. */

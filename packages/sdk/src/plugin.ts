@@ -5,6 +5,7 @@ import type { HookName, HookSpec, Tap, TapOptions } from './hooks.js';
 import type { Host, Slots } from './host.js';
 import type { HttpRoute } from './http.js';
 import type { Method } from './methods.js';
+import type { ModelApi } from './model-apis.js';
 import type { Channel } from './routing.js';
 import type { RowField } from './rows.js';
 import type { Tool, ToolSource } from './tools.js';
@@ -79,6 +80,12 @@ export interface PluginApi<Config extends ConfigMounts = ConfigMounts, Options e
    * api.registerHttpRoute({ method: 'GET', path: '/hello/:name', handle: ({ params }) => ({ hello: params.name }) });
    */
   registerHttpRoute(route: HttpRoute): void;
+  /**
+   * Adds a wire format for models.
+   * @example
+   * api.registerModelApi({ id: 'cohere', createModel: (id, connection) => createCohere(connection)(id) });
+   */
+  registerModelApi(modelApi: ModelApi): void;
   /**
    * Starts something long-running, such as a listener or a timer, when the kernel serves; a one-off command
    * never does. Return how to stop taking on work. The kernel then waits for the turns under way.

@@ -179,6 +179,7 @@ export class Instance {
       registerChannel: (channel) => this.#register('channels', channel.id, channel, 'deliver'),
       registerMethod: (method) => this.#register('methods', method.name, method, 'run'),
       registerHttpRoute: (route) => this.#register('httpRoutes', httpRouteName(route), route, 'handle'),
+      registerModelApi: (modelApi) => this.#register('modelApis', modelApi.id, modelApi, 'createModel'),
       onServe: (start) => {
         this.#requireSetup();
         this.services.push(start);

@@ -12,7 +12,8 @@ export const SERVICE_SECTIONS: readonly string[] = ['channels', 'gateway', 'hook
 
 export function lackingModels(config: Config, loaded: readonly PluginInfo[]): string[] {
   if (!loaded.some(({ name }) => name === models.name)) return [];
-  return uncallableModels(parseSettings(models, config).config as ModelSettings);
+  const apis = loaded.flatMap(({ registers }) => registers.modelApis ?? []);
+  return uncallableModels(parseSettings(models, config).config as ModelSettings, apis);
 }
 
 export function lackingCompactionProvider(config: Config, loaded: readonly PluginInfo[]): string[] {

@@ -1,6 +1,6 @@
 import { parseObject } from '@threadkeep/formats';
 import { z } from '@threadkeep/sdk';
-import { type Provider, versioned } from './providers.js';
+import { hasAddress, headersFor, type Provider, versioned } from './providers.js';
 import type { Target } from './target.js';
 
 /** OpenRouter's list of models takes a few megabytes. */
@@ -52,16 +52,6 @@ const ollamaDetails = z.object({
   parameters: text,
   model_info: z.record(z.string(), z.unknown()).catch({}),
 });
-
-function headersFor({ api, apiKey, headers }: Provider): Headers {
-  const all = new Headers({ 'content-type': 'application/json' });
-  if (api === 'anthropic-messages') all.set('anthropic-version', '2023-06-01');
-  if (apiKey && api === 'anthropic-messages') all.set('x-api-key', apiKey);
-  else if (apiKey && api === 'google-generative-ai') all.set('x-goog-api-key', apiKey);
-  else if (apiKey) all.set('authorization', `Bearer ${apiKey}`);
-  for (const [name, value] of Object.entries(headers ?? {})) all.set(name, value);
-  return all;
-}
 
 function asker(provider: Provider, signal: AbortSignal): Ask {
   return async (url, body) => {
@@ -157,9 +147,8 @@ async function askLmStudio({ provider, id }: Target, ask: Ask): Promise<ServerRe
 }
 
 /** Whether the model has a server that may know its window. OpenAI's list of models has no sizes. */
-export function canAsk({ provider: { baseUrl, lacksKey } }: Target): boolean {
-  if (lacksKey || !/^https?:/i.test(baseUrl) || !URL.canParse(baseUrl)) return false;
-  return !/(^|\.)api\.openai\.com$/.test(new URL(baseUrl).hostname);
+export function canAsk({ provider }: Target): boolean {
+  return !provider.lacksKey && hasAddress(provider) && !provider.isOpenAi;
 }
 
 /** Asks the configured server alone, in the way of each kind that it may be. Rejects if the server is not up. */

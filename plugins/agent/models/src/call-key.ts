@@ -1,9 +1,5 @@
+import { KEY_HEADERS } from './providers.js';
 import type { Target } from './target.js';
-
-const KEY_HEADERS = new Map([
-  ['anthropic-messages', 'x-api-key'],
-  ['google-generative-ai', 'x-goog-api-key'],
-]);
 
 /** A target for one call, with the caller's key. A configured header that would be sent in the key's place is left out. */
 export function withKey(target: Target, apiKey: string | undefined): Target {

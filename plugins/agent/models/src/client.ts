@@ -1,162 +1,174 @@
-import {
-  type AssistantMessage,
-  type CallOptions,
-  isThreadkeepError,
-  type ModelRequest,
-  type Usage,
-} from '@threadkeep/sdk';
+import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
+import { mergeJson } from '@threadkeep/formats';
+import type { AssistantMessage, CallOptions, ModelRequest, Usage } from '@threadkeep/sdk';
 import { assistantMessage, countPrompt, textOf } from '@threadkeep/transcript';
-import { backoffMs, pause } from '@threadkeep/util';
+import { checkSent, toCallOptions } from './answer-settings.js';
 import type { Adapter } from './apis/adapter.js';
 import { loadAdapter } from './apis/index.js';
-import { attempt } from './attempt.js';
 import { withKey } from './call-key.js';
-import { diagnose } from './diagnose.js';
 import { Drafts } from './drafts.js';
-import { type Failure, toModelError } from './failure.js';
+import type { Failure } from './failure.js';
 import { firstAnswerOf, habitOf } from './habit.js';
 import { steadyCap } from './levels.js';
 import { fittingCap, longestAnswerChars, loweredCap } from './output-cap.js';
 import { type Params, paramsFor } from './params.js';
 import { type Plan, planCall } from './plan.js';
 import { toPrompt } from './prompt.js';
-import { type Feature, QuirkMemory, type Quirks } from './quirks.js';
+import { type Feature, noteHabit, type Quirks, recallQuirks } from './quirks.js';
 import { thoughtUnopened, toAnswer } from './response.js';
-import type { ModelsApi } from './settings.js';
+import { type CallServices, type HttpCall, sendUntilAnswered } from './sender.js';
+import { type Streamed, StreamReader } from './stream.js';
 import type { Target } from './target.js';
+import type { Transport } from './transport.js';
 import { unsupportedIn } from './unsupported.js';
 import { addUsage, toUsage } from './usage.js';
-import type { Windows } from './windows.js';
 
-/** What the attempts of one call share. */
-interface Call extends CallOptions {
-  target: Target;
-  adapter: Adapter;
-  params: Params;
-  quirks: Quirks;
-  /** What the provider has reported for all of them. */
-  billed?: Usage;
+/** Bounds a stream whose bytes never become text. Real streams spend about 60 on a character. */
+const BYTES_PER_CHAR = 400;
+
+function callOptions(plan: Plan, target: Target, adapter: Adapter): LanguageModelV3CallOptions {
+  const tools = plan.request.tools.map(({ name, description, parameters }) => ({
+    type: 'function' as const,
+    name,
+    description,
+    inputSchema: parameters,
+    strict: plan.request.settings?.strictTools?.includes(name) || adapter.strictTools,
+  }));
+  const prompt = toPrompt(plan, target, adapter);
+  return { prompt, tools, maxOutputTokens: plan.cap, ...plan.sampling, ...toCallOptions(plan.settings) };
 }
 
-/** Calls models, and retries where a retry can help. */
-export class ModelClient {
-  readonly #quirks: QuirkMemory;
+/** A call whose body Threadkeep writes, through the AI SDK's provider for the model's API. */
+class WrittenCall implements HttpCall<AssistantMessage> {
+  readonly quirks: Quirks;
+  readonly retries: number;
+  request: ModelRequest;
+  billed?: Usage;
+  readonly #params: Params;
+  #latest?: { plan: Plan; adapter: Adapter };
+  #loweredCap?: number;
 
   constructor(
-    private readonly api: ModelsApi,
-    private readonly windows: Windows,
+    private readonly services: CallServices,
+    readonly target: Target,
+    private readonly asked: ModelRequest,
+    private readonly options: CallOptions,
   ) {
-    this.#quirks = new QuirkMemory(api);
+    this.quirks = recallQuirks(services.store, target);
+    this.retries = services.api.options.retries;
+    this.request = asked;
+    this.#params = paramsFor(services.api.config, target);
   }
 
-  async complete(target: Target, request: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
-    await this.api.find('tokenizer')?.prime?.(request.messages);
-    const { api } = this;
-    const { signal, apiKey } = options;
-    // What outlives the call, such as a learned window, sees only the shared target.
-    const keyed = withKey(target, apiKey);
-    const params = paramsFor(api.config, target);
-    const quirks = await this.#quirks.recall(target);
-    const call: Call = { ...options, target, params, quirks, adapter: await loadAdapter(keyed, quirks) };
-    const usualCap = this.#usualCap(call);
-    const dropped: Feature[] = [];
-    let cap = this.#firstCap(target, request, usualCap);
-    let mayLowerCap = true;
+  async attempt(transport: Transport): Promise<{ answer: AssistantMessage; usage: Usage; saysOllama: boolean }> {
+    const { target, quirks } = this;
+    const { api, store } = this.services;
+    const adapter = await loadAdapter(api, target, quirks);
+    const plan = this.#plan(adapter);
+    this.#latest = { plan, adapter };
+    this.request = plan.request;
 
-    for (let failures = 0; ; ) {
-      const plan = planCall(request, { ...call, cap, steadyCap: steadyCap(request.model.contextWindow, usualCap) });
-      try {
-        const answer = await this.#attempt(call, plan);
-        this.#quirks.noteRefused(target, dropped);
-        return answer;
-      } catch (error) {
-        signal?.throwIfAborted();
-        if (isThreadkeepError(error, 'UNSUPPORTED_SETTING')) throw error;
-        const failure = diagnose(error, target, api.clock.now());
-        // A provider may quote the key, and the host knows only the configured ones.
-        if (apiKey) failure.message = failure.message.replaceAll(apiKey, '[redacted]');
-        const lesson = this.windows.noteFailure(target, plan.request, failure);
-        if (lesson.resend) continue;
-        const unsupported = unsupportedIn(failure, plan, call.adapter.guesses?.(plan) ?? []);
-        if (unsupported.length > 0) {
-          dropped.push(...unsupported);
-          for (const feature of unsupported) quirks.refused.add(feature);
-          call.adapter = await loadAdapter(keyed, quirks);
-          continue;
-        }
-        const lower = mayLowerCap && cap ? loweredCap(cap, failure.details, this.#count(plan.request)) : undefined;
-        if (lower) {
-          cap = lower;
-          mayLowerCap = false;
-          continue;
-        }
-        const known = { usage: call.billed, contextWindow: lesson.window };
-        const explained = toModelError(failure, keyed, (text) => api.redact(text), known);
-        if (!explained.retryable) throw explained;
-        failures++;
-        const waitMs = this.#retryDelay(failure, failures);
-        if (waitMs === undefined) throw explained;
-        api.log.debug({ model: target.name, kind: failure.kind, waitMs }, 'Retrying a model call');
-        await pause(waitMs, signal);
+    const habit = habitOf(target, quirks);
+    const drafts = new Drafts(this.options.onText, habit, firstAnswerOf(target, quirks, plan));
+    const reader = new StreamReader(adapter, (content) => drafts.update(content), this.options.onReasoning);
+    const streamed = await this.#stream(transport, adapter, plan, reader);
+    const { finish } = streamed;
+    const usage = toUsage(finish?.usage, target, plan.cache?.isLong === true);
+    if (usage.totalTokens > 0) this.billed = addUsage(this.billed, usage);
+
+    const habitNow = habit === 'unopened' && plan.wantsNoThinking ? undefined : habit;
+    const fields = toAnswer(streamed, usage, habitNow, quirks.thinksUnopened === true && !plan.wantsNoThinking);
+    noteHabit(store, target, {
+      thinks: fields.content.some(({ type }) => type === 'thinking') || Boolean(finish?.usage.outputTokens.reasoning),
+      thinksUnopened: plan.wantsNoThinking ? undefined : thoughtUnopened(streamed, habit),
+    });
+    const answer = assistantMessage(plan.request.model, { ...fields, timestamp: api.clock.now() });
+    this.showLastDraft = () => drafts.show(textOf(answer));
+    return { answer, usage, saysOllama: finish?.providerMetadata?.server?.isOllama === true };
+  }
+
+  /** Not before the answer is accepted: it may be to a prompt that the server cut. */
+  showLastDraft = (): void => {};
+
+  unsupportedIn(failure: Failure): Feature[] {
+    if (!this.#latest) return [];
+    const { plan, adapter } = this.#latest;
+    return unsupportedIn(failure, plan, adapter.guesses?.(plan) ?? []);
+  }
+
+  lowerCap({ details }: Failure): boolean {
+    const cap = this.#latest?.plan.cap;
+    if (!cap || this.#loweredCap) return false;
+    this.#loweredCap = loweredCap(cap, details, this.#count(this.request));
+    return this.#loweredCap !== undefined;
+  }
+
+  /** A provider may quote the key, and the host knows only the configured ones. */
+  readonly redact = (text: string): string => {
+    const { apiKey } = this.options;
+    return this.services.api.redact(apiKey ? text.replaceAll(apiKey, '[redacted]') : text);
+  };
+
+  /** Calls `doStream` itself: `streamText` would validate the whole history each time, download URLs and print warnings. */
+  async #stream(transport: Transport, adapter: Adapter, plan: Plan, reader: StreamReader): Promise<Streamed> {
+    const { api, windows } = this.services;
+    const maxChars = Math.min(api.options.maxAnswerChars, longestAnswerChars(plan.cap ?? windows.assumed(this.target)));
+    const isOverLimit = (): boolean => reader.chars > maxChars || transport.bytes > transport.maxBytes;
+    const { model, options, body = {} } = adapter.prepare(plan, transport.fetch);
+    transport.maxBytes = maxChars * BYTES_PER_CHAR;
+    transport.extraBody = mergeJson(body, this.#params.extraBody);
+    if (Object.keys(plan.settings).length > 0)
+      transport.checkBody = (sent) => checkSent(plan.request, adapter.sentSettings(sent, plan));
+    try {
+      const call = { ...callOptions(plan, this.target, adapter), ...options, abortSignal: transport.signal };
+      for await (const part of (await model.doStream(call)).stream) {
+        transport.noteOutput();
+        reader.read(part);
+        if (isOverLimit()) return reader.cutOff();
       }
+      return reader.end(transport.sawDone);
+    } catch (error) {
+      if (isOverLimit() && !this.options.signal?.aborted) return reader.cutOff();
+      throw error;
     }
   }
 
-  async #attempt(call: Call, plan: Plan): Promise<AssistantMessage> {
-    const { target, adapter, quirks } = call;
-    const { stallTimeoutMs, maxAnswerChars } = this.api.options;
-    const habit = habitOf(target, quirks);
-    const drafts = new Drafts(call.onText, habit, firstAnswerOf(target, quirks, plan));
-    const streamed = await attempt(adapter, {
-      plan,
-      prompt: toPrompt(plan, target, adapter),
-      extraBody: call.params.extraBody,
-      maxChars: Math.min(maxAnswerChars, longestAnswerChars(plan.cap ?? this.windows.assumed(target))),
-      stallTimeoutMs,
-      signal: call.signal,
-      onText: (content) => drafts.update(content),
-      onReasoning: call.onReasoning,
-    });
-    const { finish } = streamed;
-    const usage = toUsage(finish?.usage, target, plan.cache?.isLong === true);
-    if (usage.totalTokens > 0) call.billed = addUsage(call.billed, usage);
+  #plan(adapter: Adapter): Plan {
+    const { target, quirks, asked } = this;
+    const params = this.#params;
+    const longest = target.entry?.maxTokens;
+    const usualCap = params.maxTokens
+      ? Math.min(params.maxTokens, longest ?? Infinity)
+      : (longest ?? adapter.defaultMaxTokens);
+    const steady = steadyCap(asked.model.contextWindow, usualCap);
+    const cap = this.#loweredCap ?? this.#firstCap(usualCap, steady);
+    return planCall(asked, { target, adapter, params, quirks, cap, steadyCap: steady });
+  }
 
-    const habitNow = habit === 'unopened' && plan.wantsNoThinking ? undefined : habit;
-    const answer = toAnswer(streamed, usage, habitNow, quirks.thinksUnopened === true && !plan.wantsNoThinking);
-    this.#quirks.noteAnswer(target, {
-      thinks: answer.content.some(({ type }) => type === 'thinking') || Boolean(finish?.usage.outputTokens.reasoning),
-      thinksUnopened: plan.wantsNoThinking ? undefined : thoughtUnopened(streamed, habit),
-    });
-    const saysOllama = finish?.providerMetadata?.server?.isOllama === true;
-    this.windows.checkAnswer(target, plan.request, { usage, saysOllama });
-    const message = assistantMessage(plan.request.model, { ...answer, timestamp: this.api.clock.now() });
-    drafts.show(textOf(message));
-    return message;
+  #firstCap(usualCap: number | undefined, steady: number): number | undefined {
+    const { target, asked } = this;
+    if (asked.maxOutputTokens) return Math.min(asked.maxOutputTokens, target.entry?.maxTokens ?? Infinity);
+    if (!usualCap) return undefined;
+    const window = this.services.windows.assumed(target, asked.cache?.key);
+    const needsRoomToThink = target.traits.bindsThinking && (asked.thinkingLevel ?? 'off') !== 'off';
+    return fittingCap(usualCap, window, this.#count(asked) ?? 0, needsRoomToThink ? steady : 0);
   }
 
   #count(request: ModelRequest): number | undefined {
-    const tokenizer = this.api.find('tokenizer');
+    const tokenizer = this.services.api.find('tokenizer');
     return tokenizer && countPrompt(request, tokenizer);
   }
+}
 
-  #usualCap({ target, params, adapter }: Call): number | undefined {
-    const longest = target.entry?.maxTokens;
-    return params.maxTokens ? Math.min(params.maxTokens, longest ?? Infinity) : (longest ?? adapter.defaultMaxTokens);
-  }
-
-  #firstCap(target: Target, request: ModelRequest, usualCap: number | undefined): number | undefined {
-    if (request.maxOutputTokens) return Math.min(request.maxOutputTokens, target.entry?.maxTokens ?? Infinity);
-    if (!usualCap) return undefined;
-    const window = this.windows.assumed(target, request.cache?.key);
-    const hasBudget = target.id.includes('claude') && (request.thinkingLevel ?? 'off') !== 'off';
-    const wanted = hasBudget ? steadyCap(request.model.contextWindow, usualCap) : 0;
-    return fittingCap(usualCap, window, this.#count(request) ?? 0, wanted);
-  }
-
-  /** The wait before the next attempt. Undefined when retries are used up, or the wait is so long that a fallback model is better. */
-  #retryDelay({ details }: Failure, failures: number): number | undefined {
-    const { retries, retryDelayMs: firstMs, maxRetryDelayMs: longestMs } = this.api.options;
-    const waitMs = Math.max(0, details.waitMs ?? backoffMs({ firstMs, longestMs }, failures));
-    return failures <= retries && waitMs <= longestMs ? waitMs : undefined;
-  }
+export async function complete(
+  services: CallServices,
+  target: Target,
+  request: ModelRequest,
+  options: CallOptions,
+): Promise<AssistantMessage> {
+  await services.api.find('tokenizer')?.prime?.(request.messages);
+  const call = new WrittenCall(services, withKey(target, options.apiKey), request, options);
+  const answer = await sendUntilAnswered(services, call, options);
+  call.showLastDraft();
+  return answer;
 }

@@ -7,10 +7,10 @@ import { Failure, toModelError } from './failure.js';
 import { versioned } from './providers.js';
 import type { ModelsApi } from './settings.js';
 import type { Target } from './target.js';
-import { Transport } from './transport.js';
 
 async function embeddingModel(target: Target): Promise<EmbeddingModelV3> {
-  const settings = connection(target, new Transport(() => {}).fetch);
+  // A redirect would take the key and the texts to a host that nobody configured.
+  const settings = connection(target, (url, init) => fetch(url, { ...init, redirect: 'manual' }));
   const { api, baseUrl } = target.provider;
   if (api === 'google-generative-ai') {
     const { createGoogleGenerativeAI } = await import('@ai-sdk/google');

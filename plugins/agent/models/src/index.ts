@@ -1,9 +1,10 @@
 import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
+import { BUILT_IN_APIS } from './apis/index.js';
 import { createModels } from './service.js';
 import { config, options } from './settings.js';
 
-export { APIS } from './apis/index.js';
+export { BUILT_IN_APIS } from './apis/index.js';
 export { listModels } from './ask-server.js';
 export { describeProvider, PRESETS, type Provider } from './providers.js';
 export type { Settings as ModelSettings } from './settings.js';
@@ -20,6 +21,7 @@ export const models: Plugin = definePlugin({
   setup(api) {
     const service = createModels(api);
     api.provide('models', service);
+    for (const modelApi of BUILT_IN_APIS) api.registerModelApi(modelApi);
     api.registerMethod({
       name: 'models.get',
       description: 'One model, with its context window and where that comes from.',

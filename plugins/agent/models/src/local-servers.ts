@@ -1,5 +1,5 @@
 import { isBlamed } from '@threadkeep/formats';
-import type { AssistantMessage, CallOptions, ModelRequest } from '@threadkeep/sdk';
+import type { CallOptions, ModelRequest, Usage } from '@threadkeep/sdk';
 import { countPrompt, promptTokens } from '@threadkeep/transcript';
 import type { Discovery } from './discovery.js';
 import { Failure, toModelError } from './failure.js';
@@ -14,7 +14,8 @@ import type { Windows } from './windows.js';
 const DEFAULT_SLOTS = 4;
 const USUAL_ANSWER_TOKENS = 512;
 
-type Call = (options: CallOptions) => Promise<AssistantMessage>;
+/** Undefined if the request turned out not to be for this way of calling. */
+type Answered = { usage: Usage } | undefined;
 
 /** Keeps from llama.cpp and Ollama the requests that they would refuse, truncate or read again from the start. */
 export class LocalServers {
@@ -31,7 +32,12 @@ export class LocalServers {
   ) {}
 
   /** Runs `call` when the server is ready for the request. A hosted one always is. */
-  async send(target: Target, request: ModelRequest, options: CallOptions, call: Call): Promise<AssistantMessage> {
+  async send<Answer extends Answered>(
+    target: Target,
+    request: ModelRequest,
+    options: CallOptions,
+    call: (options: CallOptions) => Promise<Answer>,
+  ): Promise<Answer> {
     await this.discovery.beforeCall(target, options.signal);
     const slots = this.#slotsOf(target);
     const isOllama = target.provider.isOllama || this.discovery.report(target).software === 'ollama';
@@ -56,12 +62,12 @@ export class LocalServers {
     });
   }
 
-  async #send(
+  async #send<Answer extends Answered>(
     target: Target,
     request: ModelRequest,
     signal: AbortSignal | undefined,
-    call: () => Promise<AssistantMessage>,
-  ): Promise<AssistantMessage> {
+    call: () => Promise<Answer>,
+  ): Promise<Answer> {
     const needsMeasuring =
       this.discovery.report(target).software || this.#slotsOf(target) || this.#isOutdated(target, request);
     try {
@@ -84,12 +90,12 @@ export class LocalServers {
     return this.discovery.report(target).slots ?? (target.provider.id === 'llama.cpp' ? DEFAULT_SLOTS : undefined);
   }
 
-  async #sendMeasured(
+  async #sendMeasured<Answer extends Answered>(
     target: Target,
     request: ModelRequest,
     signal: AbortSignal | undefined,
-    call: () => Promise<AssistantMessage>,
-  ): Promise<AssistantMessage> {
+    call: () => Promise<Answer>,
+  ): Promise<Answer> {
     const tokenizer = this.api.find('tokenizer');
     await tokenizer?.prime?.(request.messages);
     const counted = tokenizer ? countPrompt(request, tokenizer) : 0;
@@ -107,7 +113,7 @@ export class LocalServers {
     const share = slots === DEFAULT_SLOTS ? needed / window : 0;
     const answer = await (slots > 1 ? this.#queueOf(target).run({ key, share }, signal, call) : call());
     // In a short prompt the chat template outweighs the text.
-    if (counted > window / 8) this.#sizes.noteAnswer(target.name, key, counted, promptTokens(answer.usage));
+    if (answer && counted > window / 8) this.#sizes.noteAnswer(target.name, key, counted, promptTokens(answer.usage));
     return answer;
   }
 

@@ -1,3 +1,4 @@
+import { identify } from '@threadkeep/formats';
 import { normalizeAgentId } from '@threadkeep/sdk';
 import { PRESETS } from './providers.js';
 import type { ModelChoice, Settings } from './settings.js';
@@ -34,6 +35,21 @@ export function parseName(settings: Settings, name: string): ModelRef | undefine
     ([, { alias }]) => alias?.toLowerCase() === name.toLowerCase(),
   );
   return split(aliased?.[0] ?? name) ?? split(listedNames(settings).find((full) => split(full)?.id === name));
+}
+
+/** Where to look for the price of a model that the config or an SDK has named, the likeliest first. */
+export function pricedAs(settings: Settings, name: string): ModelRef[] {
+  const configured = parseName(settings, name);
+  if (configured) return [configured];
+  const [, sdkProvider = '', sdkId = ''] = /^([^/]*)\/(.*)$/.exec(name) ?? [];
+  const { provider, id } = identify({ provider: sdkProvider, id: sdkId, api: 'ai-sdk' });
+  const sold = parseName(settings, `${provider}/${id}`) ?? { provider, id };
+  const entries = Object.entries(settings['models.providers'])
+    .filter(([, { models }]) => models.some((entry) => entry.id === id && entry.cost))
+    .map(([listedUnder]) => ({ provider: listedUnder, id }));
+  if (entries.some((entry) => entry.provider === sold.provider)) return [sold];
+  // The Agents SDK does not tell its provider, so the catalogue's is only a guess.
+  return sdkProvider === 'openai-agents' ? [...entries, sold] : [sold, ...entries];
 }
 
 function normalizeChoice(choice: ModelChoice): { primary?: string; fallbacks?: string[] } {

@@ -1,4 +1,5 @@
-const REMEMBERED_SESSIONS = 1000;
+import { recent } from './store.js';
+
 /** The text may have changed its kind since it was measured, so an estimate cannot stop requests for ever. */
 const MAX_STOPS = 2;
 
@@ -15,7 +16,7 @@ const nameOf = (model: string, sessionKey = ''): string => `${model} ${sessionKe
  * need three times our tokens for Hindi or Thai. A request of no session goes by the model's last call.
  */
 export class PromptSizes {
-  readonly #measures = new Map<string, Measure>();
+  readonly #measures = recent<Measure>();
 
   expect(model: string, sessionKey: string | undefined, counted: number): number {
     const measure = this.#measures.get(nameOf(model, sessionKey));
@@ -29,10 +30,7 @@ export class PromptSizes {
 
   noteAnswer(model: string, sessionKey: string | undefined, counted: number, reported: number): void {
     if (reported === 0) return;
-    for (const name of [nameOf(model, sessionKey), nameOf(model)]) {
-      this.#measures.delete(name);
+    for (const name of [nameOf(model, sessionKey), nameOf(model)])
       this.#measures.set(name, { ratio: reported / counted, stops: 0 });
-    }
-    if (this.#measures.size > REMEMBERED_SESSIONS) this.#measures.delete(this.#measures.keys().next().value as string);
   }
 }

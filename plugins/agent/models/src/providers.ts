@@ -106,3 +106,21 @@ export function describeProvider(id: string, entry: ProviderEntry | undefined, e
     compat: preset?.compat,
   };
 }
+
+export const hasAddress = ({ baseUrl }: Provider): boolean => /^https?:/i.test(baseUrl) && URL.canParse(baseUrl);
+
+/** Where an API takes its key, if not in `authorization`. */
+export const KEY_HEADERS: ReadonlyMap<string, string> = new Map([
+  ['anthropic-messages', 'x-api-key'],
+  ['google-generative-ai', 'x-goog-api-key'],
+]);
+
+/** For a request that no SDK makes. */
+export function headersFor({ api, apiKey, headers }: Provider): Headers {
+  const all = new Headers({ 'content-type': 'application/json' });
+  const keyHeader = KEY_HEADERS.get(api);
+  if (api === 'anthropic-messages') all.set('anthropic-version', '2023-06-01');
+  if (apiKey) all.set(keyHeader ?? 'authorization', keyHeader ? apiKey : `Bearer ${apiKey}`);
+  for (const [name, value] of Object.entries(headers ?? {})) all.set(name, value);
+  return all;
+}

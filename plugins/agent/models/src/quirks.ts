@@ -1,8 +1,7 @@
-import { z } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 import type { Level } from './levels.js';
 import type { Sampling } from './params.js';
-import type { ModelsApi } from './settings.js';
+import type { LearnedStore } from './store.js';
 import type { Target } from './target.js';
 
 /** Something that a server may refuse, and that a call can do without. */
@@ -17,6 +16,8 @@ export type Feature =
   | 'cache fields'
   | 'long cache'
   | 'max_tokens'
+  | 'stream_options'
+  | `relayed ${string}`
   | 'stored reasoning'
   | 'reasoning_content'
   | 'answers without reasoning_content'
@@ -30,65 +31,26 @@ export interface Quirks {
   thinksUnopened?: boolean;
 }
 
-/** The operator may restart the server with other flags, or put another model under the same name. */
-const REMEMBER_MS = 60 * 60_000;
-
-const LOG = 'models/habits';
-const LOG_LIMITS = { maxBytes: 100_000, keepLines: 200 };
-
-const habitRecord = z.object({ key: z.string(), thinks: z.boolean(), thinksUnopened: z.boolean().optional() });
 type Habit = Omit<Quirks, 'refused'>;
 
 /** Hashed, since a URL may hold a password. */
 const keyOf = ({ name, provider }: Target): string => `${name}#${hashOf(provider.baseUrl).slice(0, 12)}`;
 
-/**
- * Each model's quirks. How it reasons is stored, since learning that again could show reasoning in a draft.
- * What it refuses is not: learning that again costs a refused request, which is not billed.
- */
-export class QuirkMemory {
-  readonly #habits = new Map<string, Habit>();
-  readonly #refusedUntil = new Map<string, Map<Feature, number>>();
-  #loading?: Promise<void>;
+/** A copy for one call to add to. */
+export function recallQuirks(store: LearnedStore, target: Target): Quirks {
+  const refused = store.list('refusal', `${keyOf(target)} `).map(({ feature }) => feature as Feature);
+  const { thinks = false, thinksUnopened } = store.get('habit', keyOf(target)) ?? {};
+  return { refused: new Set(refused), thinks, thinksUnopened };
+}
 
-  constructor(private readonly api: ModelsApi) {}
+export function noteRefused(store: LearnedStore, target: Target, features: readonly Feature[]): void {
+  for (const feature of features) store.set('refusal', { key: `${keyOf(target)} ${feature}`, feature });
+}
 
-  /** A copy for one call to add to. */
-  async recall(target: Target): Promise<Quirks> {
-    await (this.#loading ??= this.#load().catch((err: unknown) =>
-      this.api.log.warn({ err }, 'Cannot read how the models reason'),
-    ));
-    const now = this.api.clock.now();
-    const refused = [...(this.#refusedUntil.get(target.name) ?? [])].filter(([, until]) => until > now);
-    return { refused: new Set(refused.map(([feature]) => feature)), thinks: false, ...this.#habits.get(keyOf(target)) };
-  }
-
-  /** Call once the model has answered without these, which shows that they were the cause. */
-  noteRefused({ name }: Target, features: readonly Feature[]): void {
-    if (features.length === 0) return;
-    const refusedUntil = this.#refusedUntil.get(name) ?? new Map<Feature, number>();
-    for (const feature of features) refusedUntil.set(feature, this.api.clock.now() + REMEMBER_MS);
-    this.#refusedUntil.set(name, refusedUntil);
-    this.api.log.warn(`${name} refuses ${features.join(', ')}. Its calls are adapted for the next hour.`);
-  }
-
-  noteAnswer(target: Target, seen: Habit): void {
-    const key = keyOf(target);
-    const known = this.#habits.get(key) ?? { thinks: false };
-    const habit = { thinks: known.thinks || seen.thinks, thinksUnopened: seen.thinksUnopened ?? known.thinksUnopened };
-    if (habit.thinks === known.thinks && habit.thinksUnopened === known.thinksUnopened) return;
-    this.#habits.set(key, habit);
-    this.api.background('saving how a model reasons', async () => {
-      const records = this.api.find('records');
-      await records?.appendLog(LOG, { key, ...habit });
-      await records?.trimLog(LOG, LOG_LIMITS);
-    });
-  }
-
-  async #load(): Promise<void> {
-    for (const line of (await this.api.find('records')?.readLog(LOG)) ?? []) {
-      const { data } = habitRecord.safeParse(line);
-      if (data) this.#habits.set(data.key, { thinks: data.thinks, thinksUnopened: data.thinksUnopened });
-    }
-  }
+export function noteHabit(store: LearnedStore, target: Target, seen: Habit): void {
+  const key = keyOf(target);
+  const known: Habit = store.get('habit', key) ?? { thinks: false };
+  const habit = { thinks: known.thinks || seen.thinks, thinksUnopened: seen.thinksUnopened ?? known.thinksUnopened };
+  if (habit.thinks !== known.thinks || habit.thinksUnopened !== known.thinksUnopened)
+    store.set('habit', { key, ...habit });
 }

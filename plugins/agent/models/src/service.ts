@@ -1,40 +1,54 @@
 import { type ModelInfo, modelName, type Models, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
-import { ModelClient } from './client.js';
+import { complete } from './client.js';
 import { Discovery } from './discovery.js';
+import { Failure } from './failure.js';
 import { LocalServers } from './local-servers.js';
-import { agentModelNames, choiceFor, configuredNames, parseName, unknownModel } from './names.js';
+import {
+  agentModelNames,
+  choiceFor,
+  configuredNames,
+  type ModelRef,
+  parseName,
+  pricedAs,
+  unknownModel,
+} from './names.js';
 import { cacheTtlMs } from './params.js';
-import type { Relay } from './relay/relay.js';
 import type { ModelsApi } from './settings.js';
-import { describeTarget, type Target } from './target.js';
+import { LearnedStore, recent } from './store.js';
+import { callersTarget, describeTarget, type Target } from './target.js';
+import { withCost } from './usage.js';
 import { Windows } from './windows.js';
+
+const sessionOf = (row?: Partial<SessionRow>): string | undefined => row?.sessionId && hashOf(row.sessionId);
 
 export function createModels(api: ModelsApi): Models {
   const discovery = new Discovery(api);
-  const windows = new Windows(api, discovery);
+  const store = new LearnedStore(api);
+  const windows = new Windows(api, discovery, store);
   const localServers = new LocalServers(api, discovery, windows);
-  const client = new ModelClient(api, windows);
-  const targets = new Map<string, Target>();
-  let relay: Promise<Relay> | undefined;
+  const services = { api, windows, store, localServers };
+  const targets = recent<Target>();
 
-  async function targetFor(name: string): Promise<Target> {
-    const cached = targets.get(name);
-    if (cached) return cached;
-    const ref = parseName(api.config, name);
-    if (!ref) throw new ThreadkeepError('UNKNOWN_MODEL', unknownModel(api.config, name));
-    await windows.load();
-    const target = await describeTarget(api, ref);
+  async function describe(ref: ModelRef): Promise<Target> {
+    const name = `${ref.provider}/${ref.id}`;
+    const target = targets.get(name) ?? (await describeTarget(api, ref));
     targets.set(name, target);
     return target;
+  }
+
+  async function targetFor(name: string): Promise<Target> {
+    const ref = parseName(api.config, name);
+    if (!ref) throw new ThreadkeepError('UNKNOWN_MODEL', unknownModel(api.config, name));
+    await store.load();
+    return describe(ref);
   }
 
   async function resolve(name: string, row?: Partial<SessionRow>): Promise<ModelInfo> {
     const target = await targetFor(name);
     await discovery.refresh(target);
     const { provider, id, entry, priceStepTokens, traits } = target;
-    const session = row?.sessionId && hashOf(row.sessionId);
-    const { tokens: contextWindow, source: windowSource } = windows.usable(target, session);
+    const { tokens: contextWindow, source: windowSource } = windows.usable(target, sessionOf(row));
     const info: ModelInfo = { provider: provider.id, id, api: provider.api, contextWindow, windowSource, traits };
     if (entry?.maxTokens) info.maxTokens = entry.maxTokens;
     if (priceStepTokens && priceStepTokens < contextWindow) info.priceStepTokens = priceStepTokens;
@@ -45,7 +59,7 @@ export function createModels(api: ModelsApi): Models {
 
   /** A fallback or a session's choice may outlive its provider, and must not stop the session. */
   function isKnown(name: string): boolean {
-    if (targets.has(name) || parseName(api.config, name)) return true;
+    if (parseName(api.config, name)) return true;
     api.log.warn(`Skipping the unknown model "${name}".`);
     return false;
   }
@@ -77,15 +91,30 @@ export function createModels(api: ModelsApi): Models {
       agentId === undefined ? configuredNames(api.config) : agentModelNames(api.config, agentId),
     async complete(request, options = {}) {
       const target = await targetFor(modelName(request.model));
-      return localServers.send(target, request, options, (given) => client.complete(target, request, given));
+      return localServers.send(target, request, options, (given) => complete(services, target, request, given));
     },
     async embed(request, { signal } = {}) {
       const { embed } = await import('./embed.js');
       return embed(api, await targetFor(request.model), request, signal);
     },
-    async relayChat(call, options = {}) {
-      relay ??= import('./relay/relay.js').then((loaded) => new loaded.Relay(api, windows, localServers));
-      return (await relay).send(await targetFor(modelName(call.request.model)), call, options);
+    async relay(call, options = {}) {
+      const { relay } = await import('./relay/relay.js');
+      return relay(services, await targetFor(modelName(call.request.model)), call, options);
+    },
+    async windowOf(model, row) {
+      await store.load();
+      return windows.assumed(callersTarget(model), sessionOf(row));
+    },
+    async noteOverflow(model, request, stated) {
+      await store.load();
+      windows.noteFailure(callersTarget(model), request, new Failure('overflow', '', stated), false);
+    },
+    async price(name, usage) {
+      for (const ref of pricedAs(api.config, name)) {
+        const target = await describe(ref);
+        if (target.prices) return withCost(usage, target);
+      }
+      return usage;
     },
   };
 }

@@ -1,9 +1,9 @@
 import type { ModelRequest } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
+import { recent } from './store.js';
 
 /** How much more than our estimate a server may have counted. */
 const COUNT_MARGIN = 1.5;
-const REMEMBERED_REQUESTS = 1000;
 
 /** By content, since each attempt at a request may be a new object. */
 const idOf = (model: string, { cache, messages }: ModelRequest): string =>
@@ -15,6 +15,7 @@ export interface Refusal {
   limit: number;
   /** An estimate for the prompt and the longest answer that the request allows. */
   neededTokens: number;
+  canResend: boolean;
 }
 
 /**
@@ -23,11 +24,11 @@ export interface Refusal {
  */
 export class StatedLimits {
   /** The requests that are being sent a second time. */
-  readonly #resent = new Set<string>();
+  readonly #resent = recent<true>();
   /** By model, the largest prompt that was answered. */
-  readonly #largestAnswered = new Map<string, number>();
+  readonly #largestAnswered = recent<number>();
   /** By model, a doubtful limit that only one request has met. */
-  readonly #disputed = new Map<string, number>();
+  readonly #disputed = recent<number>();
 
   noteAnswer(model: string, request: ModelRequest, promptTokens: number): void {
     if (this.#resent.size > 0) this.#resent.delete(idOf(model, request));
@@ -35,12 +36,10 @@ export class StatedLimits {
     if (promptTokens > (this.#disputed.get(model) ?? Infinity)) this.#disputed.delete(model);
   }
 
-  judge(model: string, { request, limit, neededTokens }: Refusal): 'resend' | 'believe' | 'ignore' {
+  judge(model: string, { request, limit, neededTokens, canResend }: Refusal): 'resend' | 'believe' | 'ignore' {
     const id = idOf(model, request);
-    if (!this.#resent.delete(id)) {
-      // One whose second attempt failed in another way is never taken off.
-      if (this.#resent.size >= REMEMBERED_REQUESTS) this.#resent.delete(this.#resent.values().next().value as string);
-      this.#resent.add(id);
+    if (canResend && !this.#resent.delete(id)) {
+      this.#resent.set(id, true);
       return 'resend';
     }
     // The limit does not explain why this request was refused.

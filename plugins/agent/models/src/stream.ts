@@ -116,6 +116,7 @@ export class StreamReader {
   }
 
   #sign(block: Block | undefined, metadata: SharedV3ProviderMetadata | undefined): void {
-    if (block && metadata) for (const fields of Object.values(metadata)) this.adapter.sign(block, fields);
+    if (block)
+      for (const [provider, fields] of Object.entries(metadata ?? {})) this.adapter.sign(block, fields, provider);
   }
 }

@@ -1,5 +1,5 @@
 import { traitsOf } from '@threadkeep/formats';
-import type { ModelTraits } from '@threadkeep/sdk';
+import { type ModelInfo, modelName, type ModelTraits } from '@threadkeep/sdk';
 import { lookUp, type Prices } from './catalogue.js';
 import type { ModelRef } from './names.js';
 import { describeProvider, PRESETS, type Provider } from './providers.js';
@@ -65,4 +65,13 @@ export async function describeTarget(api: ModelsApi, ref: ModelRef): Promise<Tar
     prices: cost ? () => cost : listed.prices,
     priceStepTokens: isChosen ? undefined : listed.priceStepTokens,
   };
+}
+
+/** A model that only a caller's own loop calls. Its window is as good as configured, and it has no address. */
+export function callersTarget(model: ModelInfo): Target {
+  const { id, contextWindow } = model;
+  const provider = { ...describeProvider(model.provider, undefined, {}), baseUrl: '' };
+  // Named apart from a model of the config, which may be at another server.
+  const name = `${modelName(model)} (the caller’s)`;
+  return { name, id, provider, entry: { id, contextWindow }, compat: {}, traits: traitsOf(model) };
 }

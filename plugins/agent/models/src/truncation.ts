@@ -2,10 +2,10 @@ import { type Message, modelName, type ModelRequest, type Tokenizer } from '@thr
 import { countPrompt, type Prompt, promptTokens, textOf } from '@threadkeep/transcript';
 import { Failure } from './failure.js';
 import { isSent } from './prompt.js';
+import { recent } from './store.js';
 
 /** No server's window is taken to be smaller, so a prompt well below it was never cut. */
 const SMALLEST_WINDOW = 2048;
-const REMEMBERED_CALLS = 1000;
 
 /** One answered call to an OpenAI-compatible server. */
 export interface Observation {
@@ -111,7 +111,7 @@ function inferWindow(prompt: Prompt, { reported, window }: Observation, tokenize
 /** Notices servers that answer with status 200 after dropping a part of the conversation. */
 export class TruncationWatch {
   /** Recent calls, by our count and the server's. Finding one again shows that its prompt is unchanged. */
-  readonly #calls = new Set<string>();
+  readonly #calls = recent<true>();
 
   /** An overflow `Failure` if the answer was not based on the whole prompt. */
   check(observation: Observation, tokenizer: Tokenizer): Failure | undefined {
@@ -136,9 +136,7 @@ export class TruncationWatch {
         window: inferWindow(prompt, observation, tokenizer),
       });
     }
-    if (!isOllama) return undefined;
-    this.#calls.add(`${name} ${counted} ${reported}`);
-    if (this.#calls.size > REMEMBERED_CALLS) this.#calls.delete(this.#calls.values().next().value as string);
+    if (isOllama) this.#calls.set(`${name} ${counted} ${reported}`, true);
     return undefined;
   }
 

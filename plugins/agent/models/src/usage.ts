@@ -1,6 +1,6 @@
 import type { LanguageModelV3Usage } from '@ai-sdk/provider';
 import type { Usage } from '@threadkeep/sdk';
-import { addsUpCalls, noUsage } from '@threadkeep/transcript';
+import { addsUpCalls, noUsage, promptTokens } from '@threadkeep/transcript';
 import type { Target } from './target.js';
 
 const KINDS = ['input', 'output', 'cacheRead', 'cacheWrite'] as const;
@@ -23,6 +23,20 @@ function applyReportedCost({ cost }: Usage, raw: RawUsage): void {
   cost.total = total;
 }
 
+/** The same usage, at the model's prices. */
+export function withCost(usage: Usage, target: Target, isLongCache: boolean = false): Usage {
+  const rates = { ...target.prices?.(promptTokens(usage)) };
+  // The catalogue has the price of the short cache only.
+  const { longWritePrice } = target.traits.cache;
+  if (isLongCache && longWritePrice && !target.entry?.cost) rates.cacheWrite = longWritePrice * (rates.input ?? 0);
+  const { cost } = noUsage();
+  for (const kind of KINDS) {
+    cost[kind] = (usage[kind] * (rates[kind] ?? 0)) / 1e6;
+    cost.total += cost[kind];
+  }
+  return { ...usage, cost };
+}
+
 export function toUsage(reported: LanguageModelV3Usage | undefined, target: Target, isLongCache: boolean): Usage {
   if (!reported) return noUsage();
   const { inputTokens, outputTokens } = reported;
@@ -33,16 +47,8 @@ export function toUsage(reported: LanguageModelV3Usage | undefined, target: Targ
   const cacheWrite = inputTokens.cacheWrite ?? (Number(raw.prompt_tokens_details?.cache_write_tokens) || 0);
   const input = Math.max(0, prompt - cacheRead - cacheWrite);
   const totalTokens = input + cacheRead + cacheWrite + output;
-  const usage = { input, output, cacheRead, cacheWrite, totalTokens, cost: noUsage().cost };
+  const usage = withCost({ ...noUsage(), input, output, cacheRead, cacheWrite, totalTokens }, target, isLongCache);
 
-  const rates = { ...target.prices?.(prompt) };
-  // The catalogue has the price of the short cache only.
-  const { longWritePrice } = target.traits.cache;
-  if (isLongCache && longWritePrice && !target.entry?.cost) rates.cacheWrite = longWritePrice * (rates.input ?? 0);
-  for (const kind of KINDS) {
-    usage.cost[kind] = (usage[kind] * (rates[kind] ?? 0)) / 1e6;
-    usage.cost.total += usage.cost[kind];
-  }
   if (target.provider.isOpenRouter) applyReportedCost(usage, raw);
   return addsUpCalls(raw) ? { ...usage, isCostOnly: true } : usage;
 }

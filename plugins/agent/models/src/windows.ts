@@ -1,16 +1,27 @@
+import { createHash } from 'node:crypto';
 import type { ModelInfo, ModelRequest, Usage } from '@threadkeep/sdk';
 import { countPrompt, promptTokens } from '@threadkeep/transcript';
 import type { Discovery } from './discovery.js';
 import { Failure } from './failure.js';
-import { LearnedWindows } from './learned-windows.js';
 import type { ModelsApi } from './settings.js';
 import { StatedLimits } from './stated-limits.js';
+import type { Fact, LearnedStore } from './store.js';
 import type { Target } from './target.js';
 import { TruncationWatch } from './truncation.js';
 
 const DEFAULT_WINDOW = 200_000;
 /** Ollama picks 4k, 32k or 256k by the memory it finds. The guess lasts until the model is loaded. */
 const DEFAULT_OLLAMA_WINDOW = 32_768;
+
+/** A learned window holds for one server and one configured window. Hashed, since a URL may hold a password. */
+function windowKey({ name, provider, entry }: Target, session = ''): string {
+  const setup = JSON.stringify([provider.baseUrl, entry?.contextWindow, entry?.contextTokens]);
+  return `${name}#${createHash('sha256').update(setup).digest('hex').slice(0, 12)}${session}`;
+}
+
+/** False once the server advertises another window than it did when this one was learned. */
+const isCurrent = (learned: Fact<'window'>, advertised: number | undefined): boolean =>
+  advertised === undefined || advertised === learned.advertised;
 
 /** A context window, and where it comes from. */
 export interface Window {
@@ -31,21 +42,14 @@ export interface Lesson {
  * A `session` is the cache key of a session's requests.
  */
 export class Windows {
-  readonly #learned: LearnedWindows;
   readonly #limits = new StatedLimits();
   readonly #truncation = new TruncationWatch();
 
   constructor(
     private readonly api: ModelsApi,
     private readonly discovery: Discovery,
-  ) {
-    this.#learned = new LearnedWindows(api);
-  }
-
-  /** Call before reading a window. */
-  load(): Promise<void> {
-    return this.#learned.load();
-  }
+    private readonly store: LearnedStore,
+  ) {}
 
   /** The most that the server is taken to accept. */
   assumed(target: Target, session?: string): number {
@@ -74,11 +78,12 @@ export class Windows {
     const answered = Math.min(reported, this.#count(request));
     this.#limits.noteAnswer(target.name, request, answered);
     if (answered > this.assumed(target, request.cache?.key)) this.discovery.expire(target);
-    this.#learned.forgetBelow(target, answered);
+    for (const learned of this.store.list('window', windowKey(target)))
+      if (learned.window < answered) this.store.set('window', { ...learned, expiresAt: 0 });
   }
 
-  /** Learns from a failed attempt. */
-  noteFailure(target: Target, request: ModelRequest, { kind, details }: Failure): Lesson {
+  /** @param canResend False for a caller's own request, which only the caller can send again. */
+  noteFailure(target: Target, request: ModelRequest, { kind, details }: Failure, canResend: boolean = true): Lesson {
     // The server may have been restarted with another window.
     if (kind === 'overflow' || kind === 'unreachable') this.discovery.expire(target);
     const { window: limit } = details;
@@ -94,7 +99,7 @@ export class Windows {
     const counted = this.#count(request);
     const prompt = Math.max(counted, Math.min(details.prompt ?? 0, 4 * counted));
     const neededTokens = prompt + (request.maxOutputTokens ?? target.entry?.maxTokens ?? 0);
-    const verdict = this.#limits.judge(target.name, { request, limit, neededTokens });
+    const verdict = this.#limits.judge(target.name, { request, limit, neededTokens, canResend });
     if (verdict !== 'believe') return { resend: verdict === 'resend' };
     this.#learnFromRefusal(target, limit, session);
     return { window: limit };
@@ -103,8 +108,13 @@ export class Windows {
   #window(target: Target, session?: string): Window {
     const { entry, provider, catalogueWindow } = target;
     const { window: advertised, software, trainedWindow = Infinity } = this.discovery.report(target);
-    const learned = this.#learned.get(target, advertised, session);
-    if (learned && learned < (entry?.contextWindow ?? Infinity)) return { tokens: learned, source: 'learned' };
+    const learned = Math.min(
+      ...[windowKey(target), windowKey(target, session)].map((key) => {
+        const fact = this.store.get('window', key);
+        return fact && isCurrent(fact, advertised) ? fact.window : Infinity;
+      }),
+    );
+    if (learned < (entry?.contextWindow ?? Infinity)) return { tokens: learned, source: 'learned' };
     if (entry?.contextWindow) return { tokens: entry.contextWindow, source: 'config' };
     if (advertised) return { tokens: advertised, source: 'server' };
     if (catalogueWindow && !software) return { tokens: catalogueWindow, source: 'catalogue' };
@@ -129,8 +139,13 @@ export class Windows {
     throw new Failure('overflow', cut.message);
   }
 
-  #learn(target: Target, window: number): void {
-    this.#learned.set(target, window, this.discovery.report(target).window);
+  /** Without a session, it holds for all of them. */
+  #learn(target: Target, window: number, session?: string): void {
+    const { window: advertised } = this.discovery.report(target);
+    this.store.set('window', { key: windowKey(target, session), session, window, advertised });
+    this.api.log.warn(
+      `${target.name} turns out to have a context window of ${window} tokens${session ? ' for one session' : ''}. That is tested again in 6 hours; to settle it, set its contextWindow.`,
+    );
   }
 
   /**
@@ -139,10 +154,11 @@ export class Windows {
    */
   #learnFromRefusal(target: Target, window: number, session: string | undefined): void {
     const { window: advertised } = this.discovery.report(target);
-    const isShared =
-      window === advertised || (session && this.#learned.hasWitness(target, window, advertised, session));
-    if (isShared) this.#learn(target, window);
-    else if (session) this.#learned.set(target, window, advertised, session);
+    const isWitness = (learned: Fact<'window'>): boolean =>
+      learned.session !== session && learned.window === window && isCurrent(learned, advertised);
+    if (window === advertised || (session && this.store.list('window', windowKey(target)).some(isWitness)))
+      this.#learn(target, window);
+    else if (session) this.#learn(target, window, session);
   }
 
   #count(request: ModelRequest): number {

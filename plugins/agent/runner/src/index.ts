@@ -12,7 +12,7 @@ import { isInterrupted, textOf, toolCalls } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
 import { withholdRepeats } from './interim.js';
 import { LoopGuard } from './loops.js';
-import { respond } from './respond.js';
+import { type Budget, respond } from './respond.js';
 import { runTool } from './tools.js';
 
 /**
@@ -47,19 +47,29 @@ export const runner: Plugin = definePlugin({
       .describe(
         'Rounds in a row that only repeat earlier tool calls and outcomes, before a turn is stopped. A round that neither fails nor writes to the user counts half.',
       ),
+    maxFailedRequests: z
+      .int()
+      .positive()
+      .default(30)
+      .describe('Requests to models that may fail in a row, over all retries, fallbacks and remedies of a turn.'),
     toolTimeoutSeconds: z.number().positive().default(600).describe('How long one tool call may take.'),
   }),
   setup(api) {
-    const { maxSteps, maxRepeats, toolTimeoutSeconds } = api.options;
+    const { maxSteps, maxRepeats, maxFailedRequests, toolTimeoutSeconds } = api.options;
+    // After each remedy the turn starts a new run, with the same list of recorded messages.
+    const budgets = new WeakMap<Run['recorded'], Budget>();
 
     async function loop(run: Run): Promise<void> {
       const chain = [...run.models];
       const responses = (): Message[] => run.recorded.filter(({ role }) => role === 'assistant');
+      const budget = budgets.get(run.recorded) ?? { left: maxFailedRequests };
+      budgets.set(run.recorded, budget);
       const guard = new LoopGuard(maxRepeats);
       while (responses().length < maxSteps) {
         guard.check(run.recorded);
         const needsAnswer = isAnswerAwaited(run);
-        const response = await respond(api, run, chain, needsAnswer);
+        const response = await respond(api, run, chain, needsAnswer, budget);
+        budget.left = maxFailedRequests;
         await run.record(response);
         if (isInterrupted(response))
           throw new ThreadkeepError('NO_ANSWER', response.errorMessage ?? 'The model broke off its answer.');

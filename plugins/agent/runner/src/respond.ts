@@ -7,8 +7,15 @@ import {
   modelName,
   type ModelRequest,
   type Run,
+  ThreadkeepError,
 } from '@threadkeep/sdk';
 import { assistantMessage, dropThinking, textOf, toolCalls } from '@threadkeep/transcript';
+
+/** The requests that may still fail before a turn gives up. */
+export interface Budget {
+  left: number;
+  lastFailure?: ModelError;
+}
 
 const REMINDER = 'System notice: your last response was empty. Go on with the request, or tell the user how it ended.';
 
@@ -29,7 +36,7 @@ function withReminder(request: ModelRequest, timestamp: number): ModelRequest {
   };
 }
 
-async function callModel(host: Host, run: Run, request: ModelRequest): Promise<AssistantMessage> {
+async function callModel(host: Host, run: Run, request: ModelRequest, budget: Budget): Promise<AssistantMessage> {
   const { model } = request;
   let streamed = '';
   const onText = (text: string): void => {
@@ -37,7 +44,7 @@ async function callModel(host: Host, run: Run, request: ModelRequest): Promise<A
     run.draft?.(text);
   };
   try {
-    return await run.complete(request, { signal: run.signal, onText });
+    return await run.complete(request, { signal: run.signal, onText, budget });
   } catch (error) {
     // The user may have read this much.
     if (run.signal.aborted && streamed) {
@@ -57,14 +64,20 @@ export async function respond(
   run: Run,
   chain: ModelInfo[],
   needsAnswer: boolean,
+  budget: Budget,
 ): Promise<AssistantMessage> {
+  if (budget.left <= 0) {
+    const { message = '', retryable } = budget.lastFailure ?? {};
+    const advice = 'The turn stopped after too many failed requests (plugins.entries.runner.config.maxFailedRequests).';
+    throw new ThreadkeepError('TOO_MANY_FAILURES', `${message} ${advice}`, { retryable });
+  }
   const failures: ModelError[] = [];
   for (let model = chain[0]; model; chain.shift(), model = chain[0]) {
     try {
-      let response = await callModel(host, run, await run.request(model));
+      let response = await callModel(host, run, await run.request(model), budget);
       // The tools' work is done, and asking the user to try again would repeat it.
       if (isEmpty(response) && needsAnswer && run.recorded.at(-1)?.role === 'toolResult') {
-        const reminded = await callModel(host, run, withReminder(await run.request(model), host.clock.now()));
+        const reminded = await callModel(host, run, withReminder(await run.request(model), host.clock.now()), budget);
         // Its thinking is signed for a prompt with the reminder, which no later request has.
         response = dropThinking(reminded);
       }
@@ -72,7 +85,9 @@ export async function respond(
         throw new ModelError('overloaded', `${modelName(model)} answered with no text.`);
       return response;
     } catch (error) {
-      if (!isModelError(error) || error.kind === 'overflow') throw error;
+      if (!isModelError(error)) throw error;
+      budget.lastFailure = error;
+      if (error.kind === 'overflow') throw error;
       failures.push(error);
       if (chain[1]) host.log.warn(`${error.message} Falling back to ${modelName(chain[1])}.`);
     }

@@ -19,12 +19,20 @@ interface Unwritten {
 export class Accounts {
   readonly #unwritten = new Map<string, Unwritten>();
   readonly #merges = new Map<string, Promise<void>>();
+  readonly #pricing = new Set<Promise<void>>();
   readonly #lanes = new Lanes();
   #timer?: NodeJS.Timeout;
 
   constructor(private readonly host: Host) {}
 
-  add(key: string, point: Point): void {
+  /** Reads and deletions that come later wait for a point that is still being priced. */
+  async add(key: string, priced: Promise<Point>): Promise<void> {
+    const pricing = priced.then((point) => this.#count(key, point)).finally(() => this.#pricing.delete(pricing));
+    this.#pricing.add(pricing);
+    await pricing;
+  }
+
+  #count(key: string, point: Point): void {
     const unwritten = this.#unwritten.get(key) ?? { points: [] };
     this.#unwritten.set(key, unwritten);
     unwritten.points.push(point);
@@ -33,7 +41,8 @@ export class Accounts {
   }
 
   /** Oldest first. */
-  read(key: string): Promise<Point[]> {
+  async read(key: string): Promise<Point[]> {
+    await Promise.allSettled(this.#pricing);
     return this.#lanes.run(key, async () => {
       await this.#write(key);
       const stored = await readBatches(this.host.use('records'), key);
@@ -43,12 +52,13 @@ export class Accounts {
   }
 
   /** Drops what is not stored yet. */
-  forget(key: string): void {
+  async forget(key: string): Promise<void> {
+    await Promise.allSettled(this.#pricing);
     this.#unwritten.delete(key);
   }
 
-  delete(key: string): Promise<void> {
-    this.forget(key);
+  async delete(key: string): Promise<void> {
+    await this.forget(key);
     return this.#lanes.run(key, () => deleteBatches(this.host.use('records'), key));
   }
 

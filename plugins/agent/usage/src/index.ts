@@ -1,5 +1,5 @@
 import { findSession } from '@threadkeep/conventions';
-import { agentIdOf, definePlugin, type Plugin, z } from '@threadkeep/sdk';
+import { agentIdOf, definePlugin, type Host, type Plugin, type SessionEvent, z } from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { Accounts } from './accounts.js';
 import { type Counts, type Point, pointOf, sum, sumBy } from './counts.js';
@@ -44,12 +44,26 @@ function summarize(key: string, points: readonly Point[]): SessionUsage {
   return { key, total: sum(points), byPurpose: sumBy(points, 'purpose'), byModel: sumBy(points, 'model') };
 }
 
+/** A caller's own loop reports tokens, and no cost. Its calls are priced here, so that this holds under every loop. */
+async function pricedPoint(host: Host, call: Extract<SessionEvent, { type: 'modelCalled' }>): Promise<Point> {
+  const now = host.clock.now();
+  const point = pointOf(now, call);
+  if (point.cost !== null || point.unreportedCalls > 0) return point;
+  const { input, cacheRead, cacheWrite, output } = point;
+  const tokens = { ...call.usage, input, cacheRead, cacheWrite, output };
+  const priced = await host
+    .find('models')
+    ?.price?.(call.model, tokens)
+    .catch(() => undefined);
+  return priced ? pointOf(now, { ...call, usage: priced }) : point;
+}
+
 /** Accounts every model call to its session. */
 export const usage: Plugin = definePlugin({
   name: 'usage',
   ...BUNDLED,
   requires: ['storage'],
-  uses: ['records', 'upkeep'],
+  uses: ['records', 'upkeep', 'models'],
   setup(api) {
     const accounts = new Accounts(api);
     api.onDispose(() => accounts.close());
@@ -57,9 +71,9 @@ export const usage: Plugin = definePlugin({
     api.on('event', async (event) => {
       // A storage of someone else's need not keep records.
       if (!api.find('records')) return;
-      if (event.type === 'modelCalled') accounts.add(event.sessionKey, pointOf(api.clock.now(), event));
+      if (event.type === 'modelCalled') await accounts.add(event.sessionKey, pricedPoint(api, event));
       else if (event.type === 'removed') await accounts.delete(event.sessionKey);
-      else if (typeOfEvent(event) === 'removed') accounts.forget(event.sessionKey);
+      else if (typeOfEvent(event) === 'removed') await accounts.forget(event.sessionKey);
     });
     api.on('eraseSession', async ({ route }) => {
       if (api.find('records')) await accounts.delete(route.key);

@@ -1,7 +1,5 @@
 import { chatFormat, type ChatMessage, write } from '@threadkeep/formats/openai-chat';
 import {
-  type ChatAnswer,
-  type ChatOptions,
   type HistoryMode,
   type Host,
   type HttpResponse,
@@ -15,6 +13,8 @@ import {
   type Models,
   type NativeAnswer,
   type NativeRequest,
+  type RelayAnswer,
+  type RelayOptions,
 } from '@threadkeep/sdk';
 import { separateReasoning } from '@threadkeep/transcript';
 import { checkTranslatable } from './answer-settings.js';
@@ -32,7 +32,7 @@ export interface Asked extends Parsed {
   model: ModelInfo;
 }
 
-function toNativeAnswer({ message, usage, isWhole }: ChatAnswer): NativeAnswer<ChatMessage> {
+function toNativeAnswer({ message, usage, isWhole }: RelayAnswer): NativeAnswer<ChatMessage> {
   const stopReason = isWhole ? undefined : 'length';
   // They cite what the provider's own search found.
   const hasSearched = Array.isArray(message.annotations) && message.annotations.length > 0;
@@ -82,8 +82,12 @@ export class EndpointCall {
     sendLast(response, answer.rest);
   }
 
-  async #untilAnswered(call: ModelCall<ChatMessage>, response: HttpResponse, signal: AbortSignal): Promise<ChatAnswer> {
-    const options: ChatOptions = { signal, onPart: (part) => sendPart(response, part) };
+  async #untilAnswered(
+    call: ModelCall<ChatMessage>,
+    response: HttpResponse,
+    signal: AbortSignal,
+  ): Promise<RelayAnswer> {
+    const options: RelayOptions = { signal, onPart: (part) => sendPart(response, part) };
     for (;;) {
       const body = { ...this.asked.body, messages: [...call.messages] };
       const request = await this.#toRequest(body);
@@ -130,8 +134,11 @@ export class EndpointCall {
     return this.stale.without(session, request);
   }
 
-  async #relay(body: ChatBody, request: ModelRequest, options: ChatOptions): Promise<ChatAnswer | undefined> {
+  async #relay(body: ChatBody, request: ModelRequest, options: RelayOptions): Promise<RelayAnswer | undefined> {
     const counted = { ...request, tools: countedTools(body) };
-    return this.#models.relayChat?.({ body, verbatim: this.asked.verbatim, request: counted }, options);
+    return this.#models.relay?.(
+      { api: 'openai-completions', body, verbatim: this.asked.verbatim, request: counted },
+      options,
+    );
   }
 }

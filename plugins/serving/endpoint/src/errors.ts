@@ -1,11 +1,11 @@
 import {
-  type ChatFailure,
-  type ChatReply,
   HttpError,
   isHttpError,
   isModelError,
   isThreadkeepError,
   type ModelFailure,
+  type RelayFailure,
+  type RelayReply,
 } from '@threadkeep/sdk';
 
 const TYPES: Record<number, string> = { 401: 'authentication_error', 403: 'permission_error', 429: 'rate_limit_error' };
@@ -58,5 +58,5 @@ export function toHttpError(error: unknown): HttpError {
 }
 
 /** The provider's own response, if the error is one that it stated. */
-export const refusalIn = (error: unknown): ChatReply | undefined =>
-  isModelError(error) ? (error as ChatFailure).rest : undefined;
+export const refusalIn = (error: unknown): RelayReply | undefined =>
+  isModelError(error) ? (error as RelayFailure).rest : undefined;

@@ -1,8 +1,8 @@
-import type { ChatReply, HttpResponse } from '@threadkeep/sdk';
+import type { HttpResponse, RelayReply } from '@threadkeep/sdk';
 import { errorBody, refusalIn, toHttpError } from './errors.js';
 
 /** Sends the next part of a response, after its head if this is the first. */
-export function sendPart(response: HttpResponse, { status, headers, body }: ChatReply): void {
+export function sendPart(response: HttpResponse, { status, headers, body }: RelayReply): void {
   if (response.writableEnded) return;
   if (!response.headersSent) {
     // A proxy must not hold a stream back, nor a browser run a provider's error page.
@@ -12,7 +12,7 @@ export function sendPart(response: HttpResponse, { status, headers, body }: Chat
   response.write(body);
 }
 
-export function sendLast(response: HttpResponse, reply: ChatReply): void {
+export function sendLast(response: HttpResponse, reply: RelayReply): void {
   sendPart(response, reply);
   response.end();
 }

@@ -3,12 +3,12 @@ import { randomUUID } from 'node:crypto';
 import { type ChatMessage, write } from '@threadkeep/formats/openai-chat';
 import {
   type AssistantMessage,
-  type ChatAnswer,
-  type ChatOptions,
-  type ChatReply,
   HttpError,
   type ModelRequest,
   type Models,
+  type RelayAnswer,
+  type RelayOptions,
+  type RelayReply,
   type Usage,
 } from '@threadkeep/sdk';
 import { promptTokens, textOf } from '@threadkeep/transcript';
@@ -39,16 +39,16 @@ function reasoningOf({ content }: AssistantMessage): { reasoning_content?: strin
   return thoughts.length > 0 ? { reasoning_content: thoughts.join('\n') } : {};
 }
 
-const reply = (type: string, body: string): ChatReply => ({ status: 200, headers: { 'content-type': type }, body });
-const events = (...data: string[]): ChatReply =>
+const reply = (type: string, body: string): RelayReply => ({ status: 200, headers: { 'content-type': type }, body });
+const events = (...data: string[]): RelayReply =>
   reply('text/event-stream', data.map((each) => `data: ${each}\n\n`).join(''));
 
 export async function translate(
   models: Models,
   body: ChatBody,
   request: ModelRequest,
-  { onPart, ...options }: ChatOptions,
-): Promise<ChatAnswer> {
+  { onPart, ...options }: RelayOptions,
+): Promise<RelayAnswer> {
   const head = { id: `chatcmpl-${randomUUID()}`, created: Math.floor(Date.now() / 1000), model: body.model };
   const chunk = (fields: object): string => JSON.stringify({ ...head, object: 'chat.completion.chunk', ...fields });
   const delta = (fields: object, reason: string | null = null): string =>

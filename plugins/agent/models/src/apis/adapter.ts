@@ -1,5 +1,5 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, SharedV3ProviderOptions } from '@ai-sdk/provider';
-import type { AssistantMessage } from '@threadkeep/sdk';
+import type { AssistantMessage, ModelConnection } from '@threadkeep/sdk';
 import type { SentSettings } from '../answer-settings.js';
 import type { Level } from '../levels.js';
 import type { Plan } from '../plan.js';
@@ -36,7 +36,7 @@ export interface Adapter {
   /** Finds the caller's settings in the body that the SDK has built. */
   sentSettings(body: Record<string, unknown>, plan: Plan): SentSettings;
   /** Copies a signature from the stream into pi's field for it. */
-  sign(block: Block, metadata: Record<string, unknown>): void;
+  sign(block: Block, metadata: Record<string, unknown>, provider: string): void;
   /** Adds to the content what only the whole stream tells. */
   finish?(content: Block[], metadata: Record<string, unknown>): void;
   /** The options that take a block's signature back. A thinking block with none is left out. */
@@ -55,11 +55,7 @@ export function isFromModel(message: AssistantMessage, target: Target): boolean 
 }
 
 /** What every AI SDK provider is created with. */
-export function connection(
-  { provider }: Target,
-  send: typeof fetch,
-): { baseURL: string; apiKey: string; headers?: Record<string, string>; fetch: typeof fetch } {
-  // Given no key at all, the SDK would send the vendor's key from the environment to this server.
+export function connection({ provider }: Target, send: typeof fetch): ModelConnection {
   return { baseURL: provider.baseUrl, apiKey: provider.apiKey ?? '', headers: provider.headers, fetch: send };
 }
 

@@ -1,6 +1,7 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
-import type { JSONObject } from '@ai-sdk/provider';
+import type { JSONObject, LanguageModelV3 } from '@ai-sdk/provider';
 import { fieldsOf } from '@threadkeep/formats';
+import type { ModelConnection } from '@threadkeep/sdk';
 import type { SentSettings } from '../answer-settings.js';
 import { CLAUDE_MAX_TOKENS, claudeBudget, LEVELS } from '../levels.js';
 import type { Plan } from '../plan.js';
@@ -36,8 +37,10 @@ function sentSettings(body: Record<string, unknown>, { settings }: Plan): SentSe
   };
 }
 
+export const createModel = (id: string, settings: ModelConnection): LanguageModelV3 =>
+  createAnthropic({ ...settings, baseURL: versioned(settings.baseURL, 'v1') }).messages(id);
+
 export function createAdapter(target: Target): Adapter {
-  const baseURL = versioned(target.provider.baseUrl, 'v1');
   return {
     defaultMaxTokens: CLAUDE_MAX_TOKENS,
     imagesInResults: true,
@@ -52,7 +55,7 @@ export function createAdapter(target: Target): Adapter {
       const wantsAnyObject = responseFormat && !responseFormat.schema;
       if (wantsAnyObject) options.structuredOutputMode = 'jsonTool';
       return {
-        model: createAnthropic({ ...connection(target, send), baseURL }).messages(target.id),
+        model: createModel(target.id, connection(target, send)),
         options: {
           ...(wantsAnyObject && { responseFormat: { type: 'json', schema: { type: 'object' } } }),
           // The SDK adds the budget to the cap.

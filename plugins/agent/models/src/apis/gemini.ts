@@ -1,5 +1,7 @@
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
+import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { fieldsOf } from '@threadkeep/formats';
+import type { ModelConnection } from '@threadkeep/sdk';
 import { toolCalls } from '@threadkeep/transcript';
 import { type Level, LEVELS, THINKING_BUDGETS } from '../levels.js';
 import { versioned } from '../providers.js';
@@ -12,8 +14,10 @@ function signatureOf(block: Block): string | undefined {
   return block.type === 'toolCall' ? block.thoughtSignature : undefined;
 }
 
+export const createModel = (id: string, settings: ModelConnection): LanguageModelV3 =>
+  createGoogleGenerativeAI({ ...settings, baseURL: versioned(settings.baseURL, 'v1beta') }).chat(id);
+
 export function createAdapter(target: Target): Adapter {
-  const baseURL = versioned(target.provider.baseUrl, 'v1beta');
   const takesBudget = target.traits.takesThinkingBudget;
   const thinkingConfig = (level: Level): Record<string, string | number | boolean> => ({
     includeThoughts: level !== 'off',
@@ -23,7 +27,7 @@ export function createAdapter(target: Target): Adapter {
     imagesInResults: true,
     levels: target.traits.thinkingLevels ?? LEVELS,
     prepare: ({ level }, send) => ({
-      model: createGoogleGenerativeAI({ ...connection(target, send), baseURL }).chat(target.id),
+      model: createModel(target.id, connection(target, send)),
       options: { providerOptions: level && { google: { thinkingConfig: thinkingConfig(level) } } },
     }),
     sentSettings({ generationConfig, toolConfig }) {

@@ -1,37 +1,72 @@
-import { ModelError } from '@threadkeep/sdk';
+import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
+import { parseObject } from '@threadkeep/formats';
+import { type Host, type ModelApi, ModelError } from '@threadkeep/sdk';
+import { hasAddress } from '../providers.js';
 import type { Quirks } from '../quirks.js';
 import type { Target } from '../target.js';
-import type { Adapter } from './adapter.js';
+import { type Adapter, connection, isFromModel } from './adapter.js';
 
-/** Each format's SDK is loaded when the first model that speaks it is called. */
-const ADAPTERS = new Map<string, () => Promise<{ createAdapter(target: Target): Adapter }>>([
+/** Each SDK is loaded when the first model that speaks its API is called. */
+const BUILT_IN = new Map<
+  string,
+  () => Promise<Pick<ModelApi, 'createModel'> & { createAdapter(target: Target): Adapter }>
+>([
   ['openai-completions', () => import('./openai-completions.js')],
   ['openai-responses', () => import('./openai-responses.js')],
   ['anthropic-messages', () => import('./anthropic.js')],
   ['google-generative-ai', () => import('./gemini.js')],
 ]);
 
-/** The wire formats that can be called. */
-export const APIS: readonly string[] = [...ADAPTERS.keys()];
+/** The APIs that this plugin registers. */
+export const BUILT_IN_APIS: readonly ModelApi[] = [...BUILT_IN].map(([id, load]) => ({
+  id,
+  createModel: async (modelId, settings) => (await load()).createModel(modelId, settings),
+}));
 
-export const unknownApi = (model: string, { id, api }: Target['provider']): string =>
-  `${model} uses the API "${api}", which Threadkeep cannot call; set models.providers.${id}.api to one of ${APIS.join(', ')}.`;
+export const unknownApi = (model: string, { id, api }: Target['provider'], known: Iterable<string>): string =>
+  `${model} uses the API "${api}", which Threadkeep cannot call; set models.providers.${id}.api to one of ${[...known].join(', ')}.`;
+
+/** For an API of which only the AI SDK's own contract is known. It is asked for no thinking level, and sent no cache marks. */
+function plainAdapter({ createModel }: ModelApi, target: Target): Adapter {
+  return {
+    imagesInResults: false,
+    levels: [],
+    prepare: (_plan, send) => ({
+      model: {
+        doStream: async (options) =>
+          ((await createModel(target.id, connection(target, send))) as LanguageModelV3).doStream(options),
+      },
+    }),
+    // The AI SDK has no option for this one, and the body cannot be read for the others.
+    sentSettings: (_body, { settings }) => ({ ...settings, parallelToolCalls: undefined }),
+    sign(block, fields, provider) {
+      if (block.type === 'thinking') block.thinkingSignature = JSON.stringify({ [provider]: fields });
+    },
+    replay(block, message) {
+      if (block.type !== 'thinking' || !isFromModel(message, target)) return undefined;
+      return parseObject(block.thinkingSignature ?? '') as SharedV3ProviderOptions | undefined;
+    },
+  };
+}
 
 /** Fails with a `ModelError` if the model cannot be called, so that its fallbacks get their turn. */
-export async function loadAdapter(target: Target, { refused }: Quirks): Promise<Adapter> {
-  const { api } = target.provider;
+export async function loadAdapter(host: Host, target: Target, { refused }: Quirks): Promise<Adapter> {
+  const { provider } = target;
   // OpenAI's newer models send a caller of chat completions to Responses, also through a proxy.
-  const isSentOn = api === 'openai-completions' && refused.has('chat completions') && !refused.has('responses');
-  const load = ADAPTERS.get(isSentOn ? 'openai-responses' : api);
-  if (!load) throw new ModelError('invalid_request', unknownApi(target.name, target.provider));
+  const isSentOn =
+    provider.api === 'openai-completions' && refused.has('chat completions') && !refused.has('responses');
+  const registered = host.registered('modelApis');
+  const api = registered.get(isSentOn ? 'openai-responses' : provider.api);
+  if (!api) throw new ModelError('invalid_request', unknownApi(target.name, provider, registered.keys()));
   checkCallable(target);
-  return (await load()).createAdapter(target);
+  const builtIn = await BUILT_IN.get(api.id)?.();
+  return builtIn ? builtIn.createAdapter(target) : plainAdapter(api, target);
 }
 
 /** Fails with a `ModelError` if the provider lacks an address or a key. */
 export function checkCallable(target: Target): void {
-  const { id, baseUrl, lacksKey, keySource } = target.provider;
-  if (!/^https?:/i.test(baseUrl) || !URL.canParse(baseUrl)) {
+  const { id, lacksKey, keySource } = target.provider;
+  if (!hasAddress(target.provider)) {
     throw new ModelError(
       'unreachable',
       `${target.name} has no valid address; set models.providers.${id}.baseUrl to an http or https URL.`,

@@ -1,5 +1,10 @@
-import { createOpenAICompatible, type MetadataExtractor } from '@ai-sdk/openai-compatible';
+import {
+  createOpenAICompatible,
+  type MetadataExtractor,
+  type OpenAICompatibleProviderSettings,
+} from '@ai-sdk/openai-compatible';
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamResult } from '@ai-sdk/provider';
+import type { ModelConnection } from '@threadkeep/sdk';
 import { toolCalls } from '@threadkeep/transcript';
 import { type Level, LEVELS } from '../levels.js';
 import type { Plan } from '../plan.js';
@@ -40,6 +45,12 @@ function levelsOf({ provider, compat, traits }: Target): readonly Level[] {
   return provider.isOllama ? ['off', 'low', 'medium', 'high'] : (traits.thinkingLevels ?? LEVELS);
 }
 
+export const createModel = (
+  id: string,
+  settings: ModelConnection & Partial<OpenAICompatibleProviderSettings>,
+): LanguageModelV3 =>
+  createOpenAICompatible({ name: 'server', includeUsage: true, metadataExtractor, ...settings }).chatModel(id);
+
 interface Sending {
   plan: Plan;
   send: typeof fetch;
@@ -52,13 +63,11 @@ class ChatModel {
 
   constructor(target: Target) {
     const current = (): Sending => this.sending as Sending;
-    this.model = createOpenAICompatible({
+    this.model = createModel(target.id, {
       ...connection(target, (url, init) => current().send(url, init)),
-      name: 'server',
       includeUsage: target.compat.supportsUsageInStreaming ?? true,
-      metadataExtractor,
       transformRequestBody: (body) => chatBody(body, current().plan, target),
-    }).chatModel(target.id);
+    });
   }
 }
 

@@ -1,5 +1,7 @@
 import { createOpenAI } from '@ai-sdk/openai';
+import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { fieldsOf, parseObject } from '@threadkeep/formats';
+import type { ModelConnection } from '@threadkeep/sdk';
 import { phaseOf } from '../commentary.js';
 import { effortName, LEVELS } from '../levels.js';
 import type { Target } from '../target.js';
@@ -8,6 +10,9 @@ import { cacheFields, cacheGuesses } from './openai-cache.js';
 
 /** The API refuses a lower cap. */
 const LEAST_CAP = 16;
+
+export const createModel = (id: string, settings: ModelConnection): LanguageModelV3 =>
+  createOpenAI(settings).responses(id);
 
 export function createAdapter(target: Target): Adapter {
   const knownLevels = target.traits.thinkingLevels;
@@ -31,7 +36,7 @@ export function createAdapter(target: Target): Adapter {
       const { parallelToolCalls, responseFormat } = plan.settings;
       const settings = { parallelToolCalls, strictJsonSchema: responseFormat?.strict ?? false };
       return {
-        model: createOpenAI(connection(target, send)).responses(target.id),
+        model: createModel(target.id, connection(target, send)),
         options: {
           maxOutputTokens: plan.cap && Math.max(plan.cap, LEAST_CAP),
           providerOptions: {

@@ -1,8 +1,13 @@
-import type { Usage } from '@threadkeep/sdk';
+// Passing OpenAI's chat completions through.
+import { fieldsOf, isObject } from '@threadkeep/formats';
+import type { RelayCall, Usage } from '@threadkeep/sdk';
 import { addDetail, type Detail } from '../apis/reasoning-details.js';
 import { endingOf } from '../ending.js';
+import { Failure } from '../failure.js';
+import type { Feature } from '../quirks.js';
 import type { Target } from '../target.js';
 import { toUsage } from '../usage.js';
+import type { GatheredAnswer, RelayedApi } from './reply.js';
 
 type Fields = Record<string, unknown>;
 
@@ -19,8 +24,6 @@ const GROWING = new Set([
   'transcript',
 ]);
 
-const isObject = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 const objectsIn = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isObject) : []);
 const isBlank = (value: unknown): boolean => !value || (Array.isArray(value) && value.length === 0);
 const count = (value: unknown): number | undefined => (typeof value === 'number' && value >= 0 ? value : undefined);
@@ -41,26 +44,56 @@ function addDelta(whole: Fields, delta: Fields): void {
 }
 
 /** Gathers the first choice and the usage of a chat completion, whole or in chunks. */
-export class Completion {
-  finishReason?: string;
+class Completion implements GatheredAnswer {
   /** Some choice has said something. */
   hasOutput = false;
-  hasChoices = false;
+  sawLastEvent = false;
   saysOllama = false;
   readonly #message: Fields = { role: 'assistant', content: null };
   readonly #calls: { index: unknown; call: Fields }[] = [];
   readonly #details: Detail[] = [];
   #usage?: Fields;
+  #finishReason?: string;
 
-  add(chunk: Fields): void {
+  /** @param hidesUsage The usage was asked for by us, and the caller does not expect it. */
+  constructor(
+    private readonly target: Target,
+    private readonly hidesUsage: boolean,
+    private readonly hasOneChoice: boolean,
+  ) {}
+
+  errorIn(chunk: Fields): unknown {
+    const error = chunk.error || objectsIn(chunk.choices)[0]?.error || (chunk.object === 'error' && chunk);
+    return typeof error === 'string' ? { message: error } : error;
+  }
+
+  addWhole(body: Fields): void {
+    if (objectsIn(body.choices).length === 0) throw new Failure('overloaded', 'the answer is not a chat completion');
+    this.#add(body);
+  }
+
+  addEvent(chunk: Fields, event: string): { shown: string; isEnding: boolean } {
+    this.sawLastEvent ||= /^data:\s*\[DONE\]/m.test(event);
+    this.#add(chunk);
+    const isOnlyUsage = Boolean(chunk.usage) && objectsIn(chunk.choices).length === 0;
+    const isEnding = this.sawLastEvent || isOnlyUsage || (this.hasOneChoice && this.#finishReason !== undefined);
+    if (!this.hidesUsage) return { shown: event, isEnding };
+    if (isOnlyUsage) return { shown: '', isEnding };
+    return { shown: chunk.usage === null ? event.replace(/, ?"usage": ?null/, '') : event, isEnding };
+  }
+
+  get isComplete(): boolean {
+    return this.sawLastEvent || this.#finishReason !== undefined;
+  }
+
+  #add(chunk: Fields): void {
     if (isObject(chunk.usage)) this.#usage = chunk.usage;
     this.saysOllama ||= chunk.system_fingerprint === 'fp_ollama';
     for (const { index, delta, message, finish_reason: reason } of objectsIn(chunk.choices)) {
       const said = [delta, message].find(isObject) ?? {};
-      this.hasChoices = true;
       this.hasOutput ||= Object.entries(said).some(([name, value]) => name !== 'role' && !isBlank(value));
       if (index) continue;
-      if (reason && typeof reason === 'string') this.finishReason = reason;
+      if (reason && typeof reason === 'string') this.#finishReason = reason;
       if (said === message) Object.assign(this.#message, said);
       else this.#addDelta(said);
     }
@@ -68,7 +101,7 @@ export class Completion {
 
   /** Some servers send `[DONE]` in place of a finish reason. */
   get isWhole(): boolean {
-    return endingOf({ unified: 'other', raw: this.finishReason ?? 'stop' }) === 'whole';
+    return endingOf({ unified: 'other', raw: this.#finishReason ?? 'stop' }) === 'whole';
   }
 
   get message(): Fields {
@@ -79,7 +112,7 @@ export class Completion {
     };
   }
 
-  usage(target: Target): Usage {
+  get usage(): Usage {
     const raw = this.#usage;
     const cacheRead = count((raw?.prompt_tokens_details as Fields | undefined)?.cached_tokens);
     const reported = raw && {
@@ -87,7 +120,7 @@ export class Completion {
       outputTokens: { total: count(raw.completion_tokens), text: undefined, reasoning: undefined },
       raw: raw as Record<string, never>,
     };
-    return toUsage(reported, target, false);
+    return toUsage(reported, this.target, false);
   }
 
   #addDelta({ tool_calls: calls, reasoning_details: details, ...rest }: Fields): void {
@@ -104,3 +137,38 @@ export class Completion {
     }
   }
 }
+
+/** OpenAI's newer models refuse chat completions only when they are to reason and have tools. */
+const kindOfCall = ({ body, request }: RelayCall): Feature =>
+  `relayed chat completions ${request.tools.length > 0 ? 'with' : 'without'} tools${body.reasoning_effort === 'none' ? ', with no reasoning' : ''}`;
+
+/** A stream reports its usage only if it is asked to. */
+const lacksUsage = ({ body }: RelayCall): boolean =>
+  body.stream === true && fieldsOf(body.stream_options).include_usage !== true;
+
+export const chatCompletions: RelayedApi = {
+  // OpenAI's own server takes chat completions too.
+  takes: (call, { provider: { api, isOpenAi } }, refused) =>
+    (api === 'openai-completions' || (api === 'openai-responses' && isOpenAi)) && !refused.has(kindOfCall(call)),
+
+  prepare(call, target, refused) {
+    const { body, request } = call;
+    const { provider, compat } = target;
+    const fields: Fields = { ...body, model: target.id };
+    // OpenRouter always reports it.
+    const canAsk =
+      compat.supportsUsageInStreaming !== false && !provider.isOpenRouter && !refused.has('stream_options');
+    const addsUsage = canAsk && lacksUsage(call);
+    if (addsUsage) fields.stream_options = { ...fieldsOf(body.stream_options), include_usage: true };
+    if (request.maxOutputTokens && !body.max_tokens && !body.max_completion_tokens)
+      fields[compat.maxTokensField ?? (provider.isOpenAi ? 'max_completion_tokens' : 'max_tokens')] =
+        request.maxOutputTokens;
+    const answer = new Completion(target, addsUsage, (body.n ?? 1) === 1);
+    return { url: `${provider.baseUrl}/chat/completions`, fields, answer };
+  },
+
+  unsupportedIn(blames, call) {
+    if (blames.includes('stream_options') && lacksUsage(call)) return ['stream_options'];
+    return blames.includes('chat completions') ? [kindOfCall(call)] : [];
+  },
+};

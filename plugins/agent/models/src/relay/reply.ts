@@ -1,7 +1,8 @@
 import { parseObject } from '@threadkeep/formats';
-import type { ChatOptions, ChatReply } from '@threadkeep/sdk';
+import type { Blame, RelayAnswer, RelayCall, RelayOptions, RelayReply } from '@threadkeep/sdk';
 import { Failure } from '../failure.js';
-import { Completion } from './completion.js';
+import type { Feature } from '../quirks.js';
+import type { Target } from '../target.js';
 
 const PASSED_HEADERS = /^(content-type|retry-after(-ms)?|x-should-retry|x-request-id|x-ratelimit-.*)$/;
 const EVENT_END = /\r\n\r\n|\n\n|\r\r/g;
@@ -9,18 +10,32 @@ const EVENT_END = /\r\n\r\n|\n\n|\r\r/g;
 const DATA_LINE = /^(data|error): ?(.*)/gm;
 const LONGEST_REPLY_CHARS = 64 * 2 ** 20;
 
-interface Reading extends Pick<ChatOptions, 'onPart'> {
-  /** The usage was asked for by us, and the caller does not expect it. */
-  hidesUsage: boolean;
-  hasOneChoice: boolean;
-  redact(text: string): string;
+/** What is particular to passing one API through. */
+export interface RelayedApi {
+  /** Whether the model takes this call in this API. */
+  takes(call: RelayCall, target: Target, refused: ReadonlySet<Feature>): boolean;
+  prepare(
+    call: RelayCall,
+    target: Target,
+    refused: ReadonlySet<Feature>,
+  ): { url: string; fields: Record<string, unknown>; answer: GatheredAnswer };
+  /** What a rejected call should go without. The caller's own fields are the caller's to change. */
+  unsupportedIn(blames: readonly Blame[], call: RelayCall): Feature[];
 }
 
-/** The error that a response with status 200 holds. */
-function errorIn(chunk: Record<string, unknown>): unknown {
-  const [choice] = Array.isArray(chunk.choices) ? (chunk.choices as ({ error?: unknown } | null)[]) : [];
-  const error = chunk.error || choice?.error || (chunk.object === 'error' && chunk);
-  return typeof error === 'string' ? { message: error } : error;
+/** Gathers one response in an API's terms, whole or event by event. */
+export interface GatheredAnswer extends Readonly<Omit<RelayAnswer, 'rest'>> {
+  readonly hasOutput: boolean;
+  /** The stream may end here. */
+  readonly isComplete: boolean;
+  readonly sawLastEvent: boolean;
+  readonly saysOllama: boolean;
+  /** The error that a response with status 200 holds. */
+  errorIn(data: Record<string, unknown>): unknown;
+  /** Throws a `Failure` if it is no answer. */
+  addWhole(body: Record<string, unknown>): void;
+  /** Returns the event as the caller is to see it, and whether it belongs to the ending. */
+  addEvent(data: Record<string, unknown>, event: string): { shown: string; isEnding: boolean };
 }
 
 /**
@@ -28,41 +43,40 @@ function errorIn(chunk: Record<string, unknown>): unknown {
  * can be made again unseen. So is the ending, so that the answer can be stored before the caller acts on it.
  */
 export class ReplyReader {
-  readonly completion: Completion = new Completion();
   /** The provider has stated an error, which is in `rest`. */
   isRefusal = false;
   readonly #headers: Record<string, string>;
   #held = '';
-  #sawDone = false;
 
   constructor(
     private readonly response: Response,
-    private readonly reading: Reading,
+    private readonly answer: GatheredAnswer,
+    private readonly redact: (text: string) => string,
+    private readonly onPart: RelayOptions['onPart'],
   ) {
     this.#headers = Object.fromEntries([...response.headers].filter(([name]) => PASSED_HEADERS.test(name)));
   }
 
-  get rest(): ChatReply {
+  get rest(): RelayReply {
     return { status: this.response.status, headers: this.#headers, body: this.#held };
   }
 
   /** Throws what `diagnose` can read. */
-  async read(onBytes: () => void): Promise<void> {
+  async read(onOutput: () => void): Promise<void> {
     const { ok, body } = this.response;
     const isStream = ok && /event-stream/i.test(this.#headers['content-type'] ?? '');
     let unread = '';
     let size = 0;
     for await (const text of body?.pipeThrough(new TextDecoderStream()) ?? []) {
-      onBytes();
       size += text.length;
       if (size > LONGEST_REPLY_CHARS) throw new Failure('overloaded', 'the answer has no end');
       unread = isStream ? this.#readEvents(unread, text) : unread + text;
-      if (this.#sawDone) return;
+      if (this.answer.hasOutput) onOutput();
+      if (this.answer.sawLastEvent) return;
     }
     if (!isStream) return this.#readWhole(unread);
     this.#readEvent(unread);
-    if (!this.#sawDone && !this.completion.finishReason)
-      throw new Failure('unreachable', 'the stream ended unfinished');
+    if (!this.answer.isComplete) throw new Failure('unreachable', 'the stream ended unfinished');
   }
 
   #readWhole(text: string): void {
@@ -75,8 +89,7 @@ export class ReplyReader {
     }
     const whole = parseObject(text) ?? {};
     this.#throwErrorIn(whole, text);
-    this.completion.add(whole);
-    if (!this.completion.hasChoices) throw new Failure('overloaded', 'the answer is not a chat completion');
+    this.answer.addWhole(whole);
     this.#held = text;
   }
 
@@ -93,26 +106,19 @@ export class ReplyReader {
   }
 
   #readEvent(event: string): void {
-    const { completion, reading } = this;
     const lines = [...event.matchAll(DATA_LINE)];
     const data = lines.map((line) => line[2]).join('\n');
-    this.#sawDone ||= data.trim() === '[DONE]';
     const chunk = parseObject(data) ?? {};
     this.#throwErrorIn(lines[0]?.[1] === 'error' ? { error: chunk } : chunk, event);
-    completion.add(chunk);
-
-    const isOnlyUsage = Boolean(chunk.usage) && !(chunk.choices as unknown[] | undefined)?.length;
-    if (!reading.hidesUsage) this.#held += event;
-    else if (!isOnlyUsage) this.#held += chunk.usage === null ? event.replace(/, ?"usage": ?null/, '') : event;
-
-    const isEnding = this.#sawDone || isOnlyUsage || (reading.hasOneChoice && completion.finishReason);
-    if (!completion.hasOutput || isEnding) return;
-    reading.onPart?.(this.rest);
+    const { shown, isEnding } = this.answer.addEvent(chunk, event);
+    this.#held += shown;
+    if (!this.answer.hasOutput || isEnding) return;
+    this.onPart?.(this.rest);
     this.#held = '';
   }
 
   #throwErrorIn(chunk: Record<string, unknown>, text: string): void {
-    const error = errorIn(chunk);
+    const error = this.answer.errorIn(chunk);
     if (!error) return;
     this.#refuse(text);
     throw Object.assign(new Error('An error with status 200'), { value: error });
@@ -120,6 +126,6 @@ export class ReplyReader {
 
   #refuse(text: string): void {
     this.isRefusal = true;
-    this.#held += this.reading.redact(text);
+    this.#held += this.redact(text);
   }
 }
