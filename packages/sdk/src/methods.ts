@@ -36,6 +36,8 @@ export interface Method<Params extends z.ZodType = z.ZodType, Name extends strin
   name: Name;
   description: string;
   params: Params;
+  /** It runs no turn and changes no session, job or setting, so a client with only the scope `operator.read` may call it. */
+  readOnly?: boolean;
   /** Returns a JSON value. */
   run(params: z.output<Params>, caller: Caller): MethodResult<Name> | Promise<MethodResult<Name>>;
 }

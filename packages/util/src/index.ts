@@ -7,7 +7,6 @@ export * from './local-time.js';
 export * from './message-shape.js';
 export * from './new-lines.js';
 export * from './pace.js';
-export * from './reading-methods.js';
 export * from './repeat.js';
 export * from './retry.js';
 export * from './throttle.js';

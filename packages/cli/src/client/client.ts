@@ -19,7 +19,6 @@ import {
   withKernel,
 } from '@threadkeep/library/internal';
 import { type Caller, callMethod, isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
-import { READING_METHODS } from '@threadkeep/util';
 import { usageError } from '../commands/flags.js';
 import { startReadingKernel } from '../reading-kernel.js';
 import type { Client } from './types.js';
@@ -126,6 +125,10 @@ export function withReader<Result>(
 
 /** Calls one method, wherever the sessions are. */
 export function callOnce<Result>(flags: GlobalFlags, method: string, params?: object): Promise<Result> {
-  const call = (client: Client): Promise<Result> => client.call<Result>(method, params);
-  return READING_METHODS.has(method) ? withReader(flags, call) : withClient(flags, {}, call);
+  return withClient(flags, {}, (client) => client.call<Result>(method, params));
+}
+
+/** Calls one `readOnly` method, which can do without the plugins that fail to start. */
+export function readOnce<Result>(flags: GlobalFlags, method: string, params?: object): Promise<Result> {
+  return withReader(flags, (client) => client.call<Result>(method, params));
 }

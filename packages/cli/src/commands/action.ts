@@ -1,6 +1,6 @@
 import { type GlobalFlags, report } from '@threadkeep/library/internal';
 import type { Command } from 'commander';
-import { callOnce } from '../client/client.js';
+import { callOnce, readOnce } from '../client/client.js';
 
 /** A command's flags, with those of its parents. */
 export type AnyFlags = GlobalFlags & Record<string, unknown>;
@@ -11,13 +11,15 @@ export function calling<Result>(
   method: string,
   params: (args: (string | undefined)[], flags: AnyFlags) => object,
   describe: (result: Result) => string,
+  call: typeof callOnce = callOnce,
 ): void {
   command.action(async () => {
     const flags = command.optsWithGlobals<AnyFlags>();
-    report(
-      await callOnce<Result>(flags, method, params(command.processedArgs as string[], flags)),
-      flags.json,
-      describe,
-    );
+    report(await call<Result>(flags, method, params(command.processedArgs as string[], flags)), flags.json, describe);
   });
+}
+
+/** The same, for a `readOnly` method. */
+export function reading<Result>(...[command, method, params, describe]: Parameters<typeof calling<Result>>): void {
+  calling(command, method, params, describe, readOnce);
 }

@@ -2,7 +2,7 @@ import { type GlobalFlags, report, table } from '@threadkeep/library/internal';
 import { normalizeAgentId } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { callOnce, configInForce } from '../client/client.js';
-import { calling } from './action.js';
+import { reading } from './action.js';
 
 async function unlist(flags: GlobalFlags, agentId: string): Promise<void> {
   const { path, config, asWritten } = await configInForce(flags);
@@ -31,7 +31,7 @@ async function deleteAgent(id: string, flags: GlobalFlags & { force?: boolean })
 
 export function addAgents(program: Command): void {
   const agents = program.command('agents').description('work with agents');
-  calling<{ agents: { id: string; isDefault: boolean; sessions: number; storePath: string }[] }>(
+  reading<{ agents: { id: string; isDefault: boolean; sessions: number; storePath: string }[] }>(
     agents.command('list', { isDefault: true }).description('list the agents'),
     'agents.list',
     () => ({}),

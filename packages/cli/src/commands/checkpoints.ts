@@ -1,7 +1,7 @@
 import { count, table } from '@threadkeep/library/internal';
 import type { Checkpoint } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import { calling } from './action.js';
+import { calling, reading } from './action.js';
 
 function describe({ checkpoints }: { checkpoints: Checkpoint[] }): string {
   const rows = checkpoints.map((checkpoint) => [
@@ -22,7 +22,7 @@ export function addCheckpoints(sessions: Command): void {
       .argument('<key>')
       .argument('<checkpoint>', 'its id, or the start of it');
 
-  calling(
+  reading(
     sessions
       .command('checkpoints')
       .description('list a session’s compactions, newest first')

@@ -2,7 +2,7 @@ import type { Job } from '@threadkeep/cron';
 import { localTime, table, warn } from '@threadkeep/library/internal';
 import { duration } from '@threadkeep/sdk';
 import { type Command, InvalidArgumentError } from 'commander';
-import { calling } from './action.js';
+import { calling, reading } from './action.js';
 import { usageError } from './flags.js';
 
 type Listed = Job & { state: { nextRunAtMs?: number; lastRunStatus?: string; lastError?: string } };
@@ -115,7 +115,7 @@ export function addCron(program: Command): void {
     (_args, flags) => jobOf(flags as AddFlags),
     ({ id, state }) => `Added ${id}. Next run: ${localTime(state.nextRunAtMs) || 'never'}.`,
   );
-  calling<{ jobs: Listed[]; problems: string[] }>(
+  reading<{ jobs: Listed[]; problems: string[] }>(
     cron.command('list').description('list the jobs'),
     'cron.list',
     () => ({}),

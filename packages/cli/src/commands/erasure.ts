@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import type { Erased, Exported } from '@threadkeep/erasure';
 import { type GlobalFlags, print, report, warn } from '@threadkeep/library/internal';
 import type { Command } from 'commander';
-import { callOnce } from '../client/client.js';
+import { readOnce } from '../client/client.js';
 import { calling } from './action.js';
 import { usageError } from './flags.js';
 
@@ -21,7 +21,7 @@ function describeErased({ key, hadSession, erased, kept }: Erased): string {
 
 async function exportKey(named: string, flags: ExportFlags): Promise<void> {
   const { agent: agentId, forks, out: path } = flags;
-  const exported = await callOnce<Exported>(flags, 'sessions.export', { key: named, agentId, forks });
+  const exported = await readOnce<Exported>(flags, 'sessions.export', { key: named, agentId, forks });
   const { key, sessions } = exported;
   if (!sessions[0]?.row) warn(`There is no session ${key}. The export has whatever else is stored for it.`);
   const text = JSON.stringify(exported, null, 2);

@@ -1,10 +1,10 @@
 import { localTime, table } from '@threadkeep/library/internal';
 import type { TranscriptInfo } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import { calling } from './action.js';
+import { calling, reading } from './action.js';
 
 export function addHistory(sessions: Command): void {
-  calling<{ conversations: (TranscriptInfo & { preview: string })[] }>(
+  reading<{ conversations: (TranscriptInfo & { preview: string })[] }>(
     sessions
       .command('history')
       .description('list a session’s conversations, newest first')

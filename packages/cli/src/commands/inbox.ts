@@ -2,7 +2,7 @@ import type { InboxItem, InboxListing } from '@threadkeep/inbox';
 import { localTime, table } from '@threadkeep/library/internal';
 import { sliceText } from '@threadkeep/transcript';
 import type { Command } from 'commander';
-import { type AnyFlags, calling } from './action.js';
+import { type AnyFlags, calling, reading } from './action.js';
 import { limit, usageError } from './flags.js';
 
 const ID_CHARS = 8;
@@ -35,7 +35,7 @@ export function addInbox(program: Command): void {
     .option('--session <key>', 'only those of this session')
     .option('--dead', 'only the dead letters')
     .option('--limit <n>', 'how many to show, or "all" (default: 100)', limit);
-  calling(
+  reading(
     inbox,
     'inbox.list',
     (_args, flags) => ({ key: flags.session, dead: flags.dead, limit: flags.limit }),

@@ -1,13 +1,13 @@
 import { table } from '@threadkeep/library/internal';
 import type { PluginInfo } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import { calling } from './action.js';
+import { reading } from './action.js';
 import { addCreatePlugin } from './create-plugin.js';
 
 export function addPlugins(program: Command): void {
   const plugins = program.command('plugins').description('work with plugins');
   addCreatePlugin(plugins);
-  calling<{ plugins: PluginInfo[] }>(
+  reading<{ plugins: PluginInfo[] }>(
     plugins.command('list').description('list the loaded plugins'),
     'plugins.list',
     () => ({}),

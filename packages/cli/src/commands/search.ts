@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import { localTime } from '@threadkeep/library/internal';
 import type { Hit } from '@threadkeep/recall';
 import type { Command } from 'commander';
-import { calling } from './action.js';
+import { calling, reading } from './action.js';
 
 const describe = ({ sessionKey, role, timestamp, entryId, text }: Hit): string =>
   `${sessionKey}  ${localTime(timestamp)}  ${role}  ${entryId}\n${text.replace(/^/gm, '  ')}`;
@@ -11,7 +11,7 @@ const describe = ({ sessionKey, role, timestamp, entryId, text }: Hit): string =
 const optimiseWasmLate = (): void => setFlagsFromString('--wasm-tiering-budget=2000000000');
 
 export function addSearch(sessions: Command): void {
-  calling<{ hits: Hit[]; shortfall?: string }>(
+  reading<{ hits: Hit[]; shortfall?: string }>(
     sessions
       .command('search')
       .description('search all history, compacted and reset too')

@@ -3,7 +3,7 @@ import { count, type GlobalFlags, loadSetup, report, warn } from '@threadkeep/li
 import { type Branch, type Entry, type Message, messageOf } from '@threadkeep/sdk';
 import { buildContext, entryMessage, failureOf, history, textOf, toolCalls } from '@threadkeep/transcript';
 import type { Command } from 'commander';
-import { callOnce } from '../client/client.js';
+import { readOnce } from '../client/client.js';
 
 interface Flags extends GlobalFlags {
   context?: boolean;
@@ -21,7 +21,7 @@ interface Source {
 function fromStorage(key: string, flags: Flags): Promise<Source> {
   // Summaries take up some of what is read.
   const limit = flags.limit && 2 * flags.limit;
-  return callOnce(flags, 'sessions.entries', {
+  return readOnce(flags, 'sessions.entries', {
     key,
     agentId: flags.agent,
     sessionId: flags.id,

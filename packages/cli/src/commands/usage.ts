@@ -1,7 +1,7 @@
 import { count, table } from '@threadkeep/library/internal';
 import { type Counts, describeCost, type UsageReport } from '@threadkeep/usage';
 import type { Command } from 'commander';
-import { calling } from './action.js';
+import { reading } from './action.js';
 import { usageError } from './flags.js';
 
 const COLUMNS = ['Calls', 'Uncached', 'Cache read', 'Cache write', 'Output', 'Cost'];
@@ -35,7 +35,7 @@ export function addUsage(sessions: Command): void {
     .command('usage')
     .description('show the tokens and cost of one session, or of the latest ones')
     .argument('[key]');
-  calling<UsageReport>(
+  reading<UsageReport>(
     command,
     'sessions.costs',
     ([key], { agent, allAgents, active, limit, store }) => {

@@ -25,6 +25,7 @@ export const models: Plugin = definePlugin({
     api.registerMethod({
       name: 'models.get',
       description: 'One model, with its context window and where that comes from.',
+      readOnly: true,
       params: z.strictObject({ model: z.string() }),
       run: ({ model }) => service.resolve(model),
     });

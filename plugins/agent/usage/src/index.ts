@@ -109,6 +109,7 @@ export const usage: Plugin = definePlugin({
     api.registerMethod({
       name: 'sessions.costs',
       description: 'The tokens and cost of one session over time or, without `key`, of the latest sessions.',
+      readOnly: true,
       params,
       run: (given) => (given.key === undefined ? page(given) : one({ key: given.key, agentId: given.agentId })),
     });

@@ -42,6 +42,7 @@ export const compaction: Plugin = definePlugin({
     api.registerMethod({
       name: 'compaction.provider',
       description: 'The compaction provider that is asked first, and the model that is set for summaries.',
+      readOnly: true,
       params: z.strictObject({}),
       run() {
         // The safeguard takes the place of the plain provider by shaping each plan.

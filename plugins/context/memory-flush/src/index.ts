@@ -52,6 +52,7 @@ export const memoryFlush: Plugin = definePlugin({
     api.registerMethod({
       name: 'sessions.flushThreshold',
       description: 'The size of context above which a session’s notes are saved.',
+      readOnly: true,
       params: z.strictObject({ key: z.string() }),
       async run(named) {
         const { route } = await findSession(api, named);

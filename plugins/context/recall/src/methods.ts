@@ -40,6 +40,7 @@ export function registerMethods(api: RecallApi, indexes: Indexes): void {
     name: 'sessions.search',
     description:
       'Ranked search over the whole history of `key`, or of an agent’s sessions. `total` counts the matches, up to 1,000.',
+    readOnly: true,
     params: z.strictObject({
       query: z.string().trim().min(1).max(2000),
       ...choice.shape,

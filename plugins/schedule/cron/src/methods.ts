@@ -52,6 +52,7 @@ export function registerMethods(
   api.registerMethod({
     name: 'cron.list',
     description: 'Lists the jobs, with their next and last runs.',
+    readOnly: true,
     params: z.object({}),
     async run() {
       const [{ jobs, unrunnable }, states] = await Promise.all([book.read(), book.states()]);
@@ -89,6 +90,7 @@ export function registerMethods(
   api.registerMethod({
     name: 'cron.runs',
     description: 'A job’s latest runs, newest first.',
+    readOnly: true,
     params: z.strictObject({ id, limit: z.int().positive().default(50) }),
     async run(params) {
       const runs = await api.use('records').readLog(`cron/runs/${(await book.find(params.id)).id}`);

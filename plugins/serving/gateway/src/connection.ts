@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Caller, callMethod, type Host, isThreadkeepError, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
-import { Lanes, READING_METHODS, Throttle } from '@threadkeep/util';
+import { Lanes, Throttle } from '@threadkeep/util';
 import type { RawData, WebSocket } from 'ws';
 import { Client, type Clients } from './clients.js';
 import { describeError } from './errors.js';
@@ -106,7 +106,8 @@ export function serveSocket(socket: WebSocket, hub: Hub): void {
 
   function run(method: string, params: unknown): unknown {
     if (Object.hasOwn(SUBSCRIPTIONS, method)) return SUBSCRIPTIONS[method]?.(client, params, host, caller);
-    if (client.isReadOnly && !READING_METHODS.has(method) && host.registered('methods').has(method))
+    const known = host.registered('methods').get(method);
+    if (client.isReadOnly && known && !known.readOnly)
       throw new ThreadkeepError(
         'MISSING_SCOPE',
         `missing scope: operator.write. Ask for it in connect to call ${method}.`,

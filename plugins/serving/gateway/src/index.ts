@@ -48,6 +48,7 @@ export const gateway: Plugin = definePlugin({
     api.registerMethod({
       name: 'health',
       description: 'Whether the gateway runs, and how busy it is.',
+      readOnly: true,
       params: z.object({}),
       async run() {
         const inbox = await api.use('inbox').health();

@@ -16,6 +16,7 @@ export function registerChatting(api: PluginApi): void {
   api.registerMethod({
     name: 'chat.choices',
     description: 'The chat commands of all plugins and the configured models, for a client to complete.',
+    readOnly: true,
     params: z.strictObject({}),
     run: (): Choices => ({
       commands: [...api.registered('commands').values()].map(({ name, usage, description, immediate }) => ({
@@ -46,6 +47,7 @@ export function registerChatting(api: PluginApi): void {
     name: 'chat.watch',
     description:
       'Sends the caller a `compaction` event when one of this session is due, done or has failed. It lasts until the caller leaves or watches another session, or the config is reloaded.',
+    readOnly: true,
     params: z.strictObject({ sessionKey: z.string() }),
     async run({ sessionKey }, { signal, emit }) {
       const { key } = await api.resolve(sessionKey);

@@ -55,6 +55,7 @@ export function registerCompacting(api: PluginApi): void {
   api.registerMethod({
     name: 'sessions.compaction.list',
     description: 'Lists a key’s checkpoints, newest first.',
+    readOnly: true,
     params: z.strictObject(address),
     async run(named) {
       const { key } = (await findSession(api, named)).route;
@@ -65,6 +66,7 @@ export function registerCompacting(api: PluginApi): void {
   api.registerMethod({
     name: 'sessions.compaction.get',
     description: 'One checkpoint. The start of its id will do.',
+    readOnly: true,
     params: z.strictObject(atCheckpoint),
     async run({ checkpointId, ...named }) {
       const { key } = (await findSession(api, named)).route;

@@ -43,6 +43,7 @@ export function registerListing(api: PluginApi, agents: readonly { id: string }[
   api.registerMethod({
     name: 'sessions.list',
     description: 'Lists sessions, newest first: those of `agentId`, or of every agent.',
+    readOnly: true,
     params: filterSchema
       .extend({
         limit: z.int().positive(),
@@ -96,6 +97,7 @@ export function registerListing(api: PluginApi, agents: readonly { id: string }[
   api.registerMethod({
     name: 'sessions.describe',
     description: 'One session as a list shows it, or null.',
+    readOnly: true,
     params: z.strictObject({ key: text, includeDerivedTitles: flag.optional(), includeLastMessage: flag.optional() }),
     async run(params, { protocol }) {
       const { key } = await api.resolve(params.key);
@@ -107,6 +109,7 @@ export function registerListing(api: PluginApi, agents: readonly { id: string }[
   api.registerMethod({
     name: 'sessions.resolve',
     description: 'Finds the full key for a `key`, `sessionId` or `label`.',
+    readOnly: true,
     params: z.strictObject({ key: text, sessionId: text, label: text, agentId: text }).partial(),
     async run({ key, sessionId, label, agentId }, { protocol }) {
       if (protocol === 4 && [key, sessionId, label].filter((each) => each !== undefined).length > 1)
@@ -128,6 +131,7 @@ export function registerListing(api: PluginApi, agents: readonly { id: string }[
   api.registerMethod({
     name: 'sessions.usage',
     description: 'Sums the reported usage in the current transcript of `key`, or of the latest `limit` sessions.',
+    readOnly: true,
     params: z
       .strictObject({ key: text, startDate: z.iso.date(), endDate: z.iso.date(), limit: z.int().positive().max(1000) })
       .partial(),

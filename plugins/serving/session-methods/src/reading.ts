@@ -17,6 +17,7 @@ export function registerReading(api: PluginApi): void {
   api.registerMethod({
     name: 'chat.history',
     description: 'The latest messages that a person would see, oldest first. The other parameters page through them.',
+    readOnly: true,
     params: z.strictObject({
       sessionKey: z.string(),
       limit: limit.default(200),
@@ -42,6 +43,7 @@ export function registerReading(api: PluginApi): void {
   api.registerMethod({
     name: 'sessions.get',
     description: 'The same messages, whole.',
+    readOnly: true,
     params: z.strictObject({ key: z.string(), limit: limit.default(200) }),
     run: async ({ key, limit: count }) => ({ messages: await lastVisible(api, await fullKey(key), count) }),
   });
@@ -49,6 +51,7 @@ export function registerReading(api: PluginApi): void {
   api.registerMethod({
     name: 'sessions.preview',
     description: 'The last few lines of several sessions.',
+    readOnly: true,
     params: z.strictObject({
       keys: z.array(z.string()).max(100),
       limit: limit.default(12),
@@ -73,6 +76,7 @@ export function registerReading(api: PluginApi): void {
     name: 'sessions.entries',
     description:
       'Stored entries, unfiltered: the `context`, or enough of the history to hold `limit` messages. `sessionId` picks an earlier conversation.',
+    readOnly: true,
     params: z.strictObject({
       key: z.string(),
       agentId: z.string().optional(),

@@ -63,6 +63,7 @@ export function registerTalking(api: PluginApi): void {
   api.registerMethod({
     name: 'sessions.route',
     description: 'The full key and the agent that an address stands for, whether or not the session exists.',
+    readOnly: true,
     params: address,
     async run(named) {
       const { key } = await api.resolve(named.sessionKey, named.agentId);
@@ -73,6 +74,7 @@ export function registerTalking(api: PluginApi): void {
   api.registerMethod({
     name: 'status',
     description: 'The store, and the model, context and budget of a session; the main one by default.',
+    readOnly: true,
     params: address,
     async run({ model: chosen, ...named }): Promise<Status> {
       const route = await api.resolve(named.sessionKey, named.agentId);
@@ -100,6 +102,7 @@ export function registerTalking(api: PluginApi): void {
   api.registerMethod({
     name: 'plugins.list',
     description: 'The loaded plugins, with their hooks and what they register.',
+    readOnly: true,
     params: z.strictObject({}),
     run: () => ({ plugins: api.plugins() }),
   });

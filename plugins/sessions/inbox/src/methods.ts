@@ -128,6 +128,7 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, p
   api.registerMethod({
     name: 'inbox.list',
     description: 'The messages that wait, the replies that are not sent yet, and the dead letters, oldest first.',
+    readOnly: true,
     params: z.strictObject({
       key: z.string().optional(),
       dead: z.boolean().optional(),

@@ -49,6 +49,7 @@ export const lifecycle: Plugin = definePlugin({
     api.registerMethod({
       name: 'sessions.expiry',
       description: 'Why a person’s next message would start a new conversation; no `reason` if it would not.',
+      readOnly: true,
       params: z.strictObject({ key: z.string() }),
       async run(named) {
         const { route, row } = await findSession(api, named);

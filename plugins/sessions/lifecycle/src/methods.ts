@@ -63,6 +63,7 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): 
   api.registerMethod({
     name: 'sessions.history',
     description: 'Lists a key’s conversations, newest first.',
+    readOnly: true,
     params: z.strictObject({ ...address, limit: z.int().positive().default(100) }),
     async run({ limit, ...named }) {
       const { route } = await findSession(api, named);

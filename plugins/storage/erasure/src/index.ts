@@ -63,6 +63,7 @@ export const erasure: Plugin = definePlugin({
     api.registerMethod({
       name: 'sessions.export',
       description: 'All that `sessions.erase` would delete, as one document.',
+      readOnly: true,
       params,
       async run(named): Promise<Exported> {
         const { key, routes } = await choose(named);

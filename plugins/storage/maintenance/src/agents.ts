@@ -30,6 +30,7 @@ export function registerAgents(
   api.registerMethod({
     name: 'agents.list',
     description: 'The agents that are configured or have sessions.',
+    readOnly: true,
     params: z.strictObject({}),
     async run() {
       const { defaultId, ids } = await listAgents();

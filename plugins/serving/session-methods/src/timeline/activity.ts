@@ -51,6 +51,7 @@ export function registerActivity(api: PluginApi): void {
     name: 'sessions.activity',
     description:
       'The turn that this gateway is running in a session, with its answer so far, and how its compaction stands.',
+    readOnly: true,
     params: z.strictObject({ key: z.string() }),
     async run(params): Promise<Activity> {
       const { key } = await api.resolve(params.key);

@@ -54,6 +54,7 @@ export function registerPages(api: PluginApi, outlines: Outlines): void {
     name: 'sessions.timeline',
     description:
       'The size of a session’s context over its conversation, with its compactions and flushes. `sessionId` picks an earlier conversation.',
+    readOnly: true,
     params: conversation,
     async run(named): Promise<Timeline> {
       const { places, points, isEstimated, compactions, flushes } = (await open(named)).outline;
@@ -65,6 +66,7 @@ export function registerPages(api: PluginApi, outlines: Outlines): void {
     name: 'sessions.page',
     description:
       'Items of the conversation, silent ones too: the last, those `from` an item’s number, or those `around` a number or an entry id. With `context`, only what the model sees.',
+    readOnly: true,
     params: conversation.extend({
       around: z.union([z.int().nonnegative(), z.string()]).optional(),
       from: z.int().nonnegative().optional(),
@@ -101,6 +103,7 @@ export function registerPages(api: PluginApi, outlines: Outlines): void {
     name: 'sessions.tail',
     description:
       'The last items of the conversation, unnumbered. Unlike a first `sessions.page`, it does not read the whole transcript.',
+    readOnly: true,
     params: conversation.extend({ limit }),
     async run({ limit: most, ...named }): Promise<{ items: Item[] }> {
       const { route, transcriptId } = await find(named);
@@ -118,6 +121,7 @@ export function registerPages(api: PluginApi, outlines: Outlines): void {
   api.registerMethod({
     name: 'sessions.locate',
     description: 'Which conversation of a session has an entry. `sessionId` is absent if it is the current one.',
+    readOnly: true,
     params: z.strictObject({ key: z.string(), entryId: z.string() }),
     async run({ key: named, entryId }): Promise<{ isFound: boolean; sessionId?: string }> {
       const { key, outline } = await open({ key: named });
@@ -137,6 +141,7 @@ export function registerPages(api: PluginApi, outlines: Outlines): void {
   api.registerMethod({
     name: 'sessions.dropped',
     description: 'The identifiers and requests that one compaction’s summary does not have word for word.',
+    readOnly: true,
     params: conversation.extend({ checkpointId: z.string() }),
     async run({ checkpointId, ...named }) {
       const { key, outline } = await open(named);

@@ -38,6 +38,7 @@ export function registerRequest(api: PluginApi): void {
     name: 'sessions.request',
     description:
       'The request that the session’s next message would be added to: system prompt, tools and messages, as they are sent.',
+    readOnly: true,
     params: z.strictObject({ key: z.string() }),
     async run(params): Promise<ShownRequest> {
       const found = await findSession(api, params);
