@@ -1,14 +1,14 @@
 import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
-import { BUILT_IN_APIS } from './apis/index.js';
+import { BUILT_IN_APIS } from './apis/registry.js';
 import { createModels } from './service.js';
 import { config, options } from './settings.js';
 
-export { BUILT_IN_APIS } from './apis/index.js';
-export { listModels } from './ask-server.js';
-export { describeProvider, PRESETS, type Provider } from './providers.js';
+export { BUILT_IN_APIS } from './apis/registry.js';
+export { listModels } from './servers/ask.js';
+export { describeProvider, PRESETS, type Provider } from './config/providers.js';
 export type { Settings as ModelSettings } from './settings.js';
-export { uncallableModels } from './uncallable.js';
+export { uncallableModels } from './apis/registry.js';
 
 /** Calls OpenAI, Anthropic, Gemini and OpenAI-compatible servers. */
 export const models: Plugin = definePlugin({

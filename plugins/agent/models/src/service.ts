@@ -1,9 +1,7 @@
 import { type ModelInfo, modelName, type Models, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
-import { complete } from './client.js';
-import { Discovery } from './discovery.js';
-import { Failure } from './failure.js';
-import { LocalServers } from './local-servers.js';
+import { complete } from './call/complete.js';
+import { Failure } from './call/failure.js';
 import {
   agentModelNames,
   choiceFor,
@@ -12,13 +10,14 @@ import {
   parseName,
   pricedAs,
   unknownModel,
-} from './names.js';
-import { cacheTtlMs } from './params.js';
+} from './config/names.js';
+import { withCost } from './config/prices.js';
+import { cacheTtlMs, callersTarget, describeTarget, type Target } from './config/target.js';
+import { LearnedStore, recent } from './learned/store.js';
+import { Windows } from './learned/windows.js';
+import { Discovery } from './servers/discovery.js';
+import { LocalServers } from './servers/local.js';
 import type { ModelsApi } from './settings.js';
-import { LearnedStore, recent } from './store.js';
-import { callersTarget, describeTarget, type Target } from './target.js';
-import { withCost } from './usage.js';
-import { Windows } from './windows.js';
 
 const sessionOf = (row?: Partial<SessionRow>): string | undefined => row?.sessionId && hashOf(row.sessionId);
 
@@ -94,7 +93,7 @@ export function createModels(api: ModelsApi): Models {
       return localServers.send(target, request, options, (given) => complete(services, target, request, given));
     },
     async embed(request, { signal } = {}) {
-      const { embed } = await import('./embed.js');
+      const { embed } = await import('./apis/embeddings.js');
       return embed(api, await targetFor(request.model), request, signal);
     },
     async relay(call, options = {}) {

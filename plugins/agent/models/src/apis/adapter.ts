@@ -1,10 +1,12 @@
+// What the built-in APIs have in common.
 import type { LanguageModelV3, LanguageModelV3CallOptions, SharedV3ProviderOptions } from '@ai-sdk/provider';
+import { parseObject } from '@threadkeep/formats';
 import type { AssistantMessage, ModelConnection } from '@threadkeep/sdk';
-import type { SentSettings } from '../answer-settings.js';
-import type { Level } from '../levels.js';
-import type { Plan } from '../plan.js';
-import type { Feature } from '../quirks.js';
-import type { Target } from '../target.js';
+import type { SentSettings } from '../call/answer-settings.js';
+import type { Level } from '../call/limits.js';
+import type { Plan } from '../call/plan.js';
+import type { Target } from '../config/target.js';
+import type { Feature } from '../learned/store.js';
 
 export type Block = AssistantMessage['content'][number];
 
@@ -66,3 +68,41 @@ export function cacheControl({ cache }: Plan): { type: 'ephemeral'; ttl?: '1h' }
 
 /** Gemini 3 and later accept this in place of the signature of a call that another model made. */
 export const NO_SIGNATURE = 'skip_thought_signature_validator';
+
+/** The phase of a message item. As in pi's transcripts, it is kept in the block's signature. */
+export function phaseOf(block: Block): string | undefined {
+  if (block.type !== 'text' && block.type !== 'thinking') return undefined;
+  const signature = block.type === 'text' ? block.textSignature : block.thinkingSignature;
+  const phase = signature?.startsWith('{') ? parseObject(signature)?.phase : undefined;
+  return typeof phase === 'string' ? phase : undefined;
+}
+
+export function isCommentary(block: Block): boolean {
+  return phaseOf(block) === 'commentary';
+}
+
+/** Commentary is stored as thinking, so that nothing which reads a message's text delivers it. */
+export function commentaryAsThinking(block: Block): Block {
+  if (block.type !== 'text' || !isCommentary(block)) return block;
+  return { type: 'thinking', thinking: block.text, thinkingSignature: block.textSignature };
+}
+
+function isKnownToTakeKey({ provider, compat }: Target): boolean {
+  return compat.supportsPromptCacheKey ?? (provider.isOpenAi || provider.isOpenRouter);
+}
+
+export function cacheFields({ cache, refused }: Plan, target: Target): Record<string, unknown> {
+  const { provider, compat } = target;
+  // The provider `openai` at another address, or one that speaks Responses, is most often a proxy to OpenAI.
+  const mayBeProxy = provider.id === 'openai' || provider.api === 'openai-responses';
+  const takesKey = compat.supportsPromptCacheKey ?? (isKnownToTakeKey(target) || mayBeProxy);
+  if (!takesKey || refused.has('cache fields')) return {};
+  // Explicit mode without a breakpoint writes nothing, and so saves the price of writing.
+  if (!cache) return target.traits.cache.kind === 'optional' ? { prompt_cache_options: { mode: 'explicit' } } : {};
+  const isLong = cache.isLong && !provider.isOpenRouter && target.traits.cache.longTtlMs;
+  return { prompt_cache_key: cache.key, ...(isLong && { prompt_cache_retention: '24h' }) };
+}
+
+export function cacheGuesses(plan: Plan, target: Target): Feature[] {
+  return !isKnownToTakeKey(target) && Object.keys(cacheFields(plan, target)).length > 0 ? ['cache fields'] : [];
+}

@@ -2,11 +2,11 @@ import { createAnthropic } from '@ai-sdk/anthropic';
 import type { JSONObject, LanguageModelV3 } from '@ai-sdk/provider';
 import { fieldsOf } from '@threadkeep/formats';
 import type { ModelConnection } from '@threadkeep/sdk';
-import type { SentSettings } from '../answer-settings.js';
-import { CLAUDE_MAX_TOKENS, claudeBudget, LEVELS } from '../levels.js';
-import type { Plan } from '../plan.js';
-import { versioned } from '../providers.js';
-import type { Target } from '../target.js';
+import type { SentSettings } from '../call/answer-settings.js';
+import { CLAUDE_MAX_TOKENS, claudeBudget, LEVELS } from '../call/limits.js';
+import type { Plan } from '../call/plan.js';
+import { versioned } from '../config/providers.js';
+import type { Target } from '../config/target.js';
 import { type Adapter, cacheControl, connection, isFromProvider } from './adapter.js';
 
 function thinkingFor(

@@ -3,9 +3,9 @@ import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { fieldsOf } from '@threadkeep/formats';
 import type { ModelConnection } from '@threadkeep/sdk';
 import { toolCalls } from '@threadkeep/transcript';
-import { type Level, LEVELS, THINKING_BUDGETS } from '../levels.js';
-import { versioned } from '../providers.js';
-import type { Target } from '../target.js';
+import { type Level, LEVELS, THINKING_BUDGETS } from '../call/limits.js';
+import { versioned } from '../config/providers.js';
+import type { Target } from '../config/target.js';
 import { type Adapter, type Block, connection, isFromModel, NO_SIGNATURE } from './adapter.js';
 
 function signatureOf(block: Block): string | undefined {

@@ -2,11 +2,9 @@ import { createOpenAI } from '@ai-sdk/openai';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { fieldsOf, parseObject } from '@threadkeep/formats';
 import type { ModelConnection } from '@threadkeep/sdk';
-import { phaseOf } from '../commentary.js';
-import { effortName, LEVELS } from '../levels.js';
-import type { Target } from '../target.js';
-import { type Adapter, connection, isFromModel } from './adapter.js';
-import { cacheFields, cacheGuesses } from './openai-cache.js';
+import { effortName, LEVELS } from '../call/limits.js';
+import type { Target } from '../config/target.js';
+import { type Adapter, cacheFields, cacheGuesses, connection, isFromModel, phaseOf } from './adapter.js';
 
 /** The API refuses a lower cap. */
 const LEAST_CAP = 16;

@@ -2,7 +2,7 @@
 import { parseObject } from '@threadkeep/formats';
 import type { AssistantMessage } from '@threadkeep/sdk';
 import { toolCalls } from '@threadkeep/transcript';
-import type { Target } from '../target.js';
+import type { Target } from '../config/target.js';
 import { type Block, isFromModel, NO_SIGNATURE } from './adapter.js';
 
 export type Detail = {

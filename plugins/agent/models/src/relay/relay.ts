@@ -10,14 +10,13 @@ import {
   type Usage,
 } from '@threadkeep/sdk';
 import { noUsage } from '@threadkeep/transcript';
-import type { Failure } from '../failure.js';
-import type { LocalServers } from '../local-servers.js';
-import { hasAddress, headersFor } from '../providers.js';
-import { type Feature, type Quirks, recallQuirks } from '../quirks.js';
-import { type CallServices, type HttpCall, sendUntilAnswered } from '../sender.js';
-import type { Target } from '../target.js';
-import type { Transport } from '../transport.js';
-import { chatCompletions } from './completion.js';
+import type { Failure } from '../call/failure.js';
+import { type CallServices, type HttpCall, sendUntilAnswered, type Transport } from '../call/send.js';
+import { hasAddress, headersFor } from '../config/providers.js';
+import type { Target } from '../config/target.js';
+import { type Feature, type Quirks, recallQuirks } from '../learned/store.js';
+import type { LocalServers } from '../servers/local.js';
+import { chatCompletions } from './chat-completions.js';
 import { type RelayedApi, ReplyReader } from './reply.js';
 
 const RELAYED_APIS = new Map<string, RelayedApi>([['openai-completions', chatCompletions]]);

@@ -1,8 +1,8 @@
 import { parseObject } from '@threadkeep/formats';
 import type { Blame, RelayAnswer, RelayCall, RelayOptions, RelayReply } from '@threadkeep/sdk';
-import { Failure } from '../failure.js';
-import type { Feature } from '../quirks.js';
-import type { Target } from '../target.js';
+import { Failure } from '../call/failure.js';
+import type { Target } from '../config/target.js';
+import type { Feature } from '../learned/store.js';
 
 const PASSED_HEADERS = /^(content-type|retry-after(-ms)?|x-should-retry|x-request-id|x-ratelimit-.*)$/;
 const EVENT_END = /\r\n\r\n|\n\n|\r\r/g;

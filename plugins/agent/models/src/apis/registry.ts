@@ -1,0 +1,89 @@
+// The APIs that this plugin registers, and the adapter for any registered one.
+import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
+import { parseObject } from '@threadkeep/formats';
+import { type Host, type ModelApi, ModelError } from '@threadkeep/sdk';
+import { chosenNames, parseName, unknownModel } from '../config/names.js';
+import { describeProvider, hasAddress } from '../config/providers.js';
+import type { Target } from '../config/target.js';
+import type { Quirks } from '../learned/store.js';
+import type { Settings } from '../settings.js';
+import { type Adapter, connection, isFromModel } from './adapter.js';
+
+/** Each SDK is loaded when the first model that speaks its API is called. */
+const BUILT_IN = new Map<
+  string,
+  () => Promise<Pick<ModelApi, 'createModel'> & { createAdapter(target: Target): Adapter }>
+>([
+  ['openai-completions', () => import('./openai-completions.js')],
+  ['openai-responses', () => import('./openai-responses.js')],
+  ['anthropic-messages', () => import('./anthropic.js')],
+  ['google-generative-ai', () => import('./gemini.js')],
+]);
+
+/** The APIs that this plugin registers. */
+export const BUILT_IN_APIS: readonly ModelApi[] = [...BUILT_IN].map(([id, load]) => ({
+  id,
+  createModel: async (modelId, settings) => (await load()).createModel(modelId, settings),
+}));
+
+const unknownApi = (model: string, { id, api }: Target['provider'], known: Iterable<string>): string =>
+  `${model} uses the API "${api}", which Threadkeep cannot call; set models.providers.${id}.api to one of ${[...known].join(', ')}.`;
+
+/** For an API of which only the AI SDK's own contract is known. It is asked for no thinking level, and sent no cache marks. */
+function plainAdapter({ createModel }: ModelApi, target: Target): Adapter {
+  return {
+    imagesInResults: false,
+    levels: [],
+    prepare: (_plan, send) => ({
+      model: {
+        doStream: async (options) =>
+          ((await createModel(target.id, connection(target, send))) as LanguageModelV3).doStream(options),
+      },
+    }),
+    // The AI SDK has no option for this one, and the body cannot be read for the others.
+    sentSettings: (_body, { settings }) => ({ ...settings, parallelToolCalls: undefined }),
+    sign(block, fields, provider) {
+      if (block.type === 'thinking') block.thinkingSignature = JSON.stringify({ [provider]: fields });
+    },
+    replay(block, message) {
+      if (block.type !== 'thinking' || !isFromModel(message, target)) return undefined;
+      return parseObject(block.thinkingSignature ?? '') as SharedV3ProviderOptions | undefined;
+    },
+  };
+}
+
+/** Fails with a `ModelError` if the model cannot be called, so that its fallbacks get their turn. */
+export async function loadAdapter(host: Host, target: Target, { refused }: Quirks): Promise<Adapter> {
+  const { provider } = target;
+  // OpenAI's newer models send a caller of chat completions to Responses, also through a proxy.
+  const isSentOn =
+    provider.api === 'openai-completions' && refused.has('chat completions') && !refused.has('responses');
+  const registered = host.registered('modelApis');
+  const api = registered.get(isSentOn ? 'openai-responses' : provider.api);
+  if (!api) throw new ModelError('invalid_request', unknownApi(target.name, provider, registered.keys()));
+  checkCallable(target);
+  const builtIn = await BUILT_IN.get(api.id)?.();
+  return builtIn ? builtIn.createAdapter(target) : plainAdapter(api, target);
+}
+
+/** Fails with a `ModelError` if the provider lacks an address or a key. */
+export function checkCallable(target: Target): void {
+  const { id, lacksKey, keySource } = target.provider;
+  if (!hasAddress(target.provider)) {
+    throw new ModelError(
+      'unreachable',
+      `${target.name} has no valid address; set models.providers.${id}.baseUrl to an http or https URL.`,
+    );
+  }
+  if (lacksKey) throw new ModelError('auth', `${target.name} needs an API key; set ${keySource}.`);
+}
+
+/** For each of the agents' models whose provider or API is unknown, the cause and the fix. It asks no server. */
+export function uncallableModels(settings: Settings, apis: readonly string[]): string[] {
+  return [...new Set(chosenNames(settings))].flatMap((name) => {
+    const ref = parseName(settings, name);
+    if (!ref) return unknownModel(settings, name);
+    const provider = describeProvider(ref.provider, settings['models.providers'][ref.provider], {});
+    return apis.includes(provider.api) ? [] : unknownApi(name, provider, apis);
+  });
+}
