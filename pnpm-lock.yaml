@@ -268,6 +268,9 @@ importers:
       '@threadkeep/transcript':
         specifier: workspace:*
         version: link:../transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../util
 
   packages/eval:
     dependencies:

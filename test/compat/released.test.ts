@@ -3,12 +3,16 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { storagePostgres } from '@threadkeep/library';
+import { ThreadkeepError } from '@threadkeep/sdk';
 import { textOf } from '@threadkeep/transcript';
+import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
 import { configFor, json, modelServer, start, stateWith } from '../support/cli.js';
+import { contentsOf } from '../support/files.js';
 import { listening, openSocket, TOKEN } from '../support/gateway.js';
-import { isSummaryRequest, until } from '../support/kernel.js';
-import { never } from '../support/pipeline.js';
+import { boot, isSummaryRequest, plugin, until } from '../support/kernel.js';
+import { echo, never } from '../support/pipeline.js';
 import { postgresBin, startPostgres } from '../support/postgres.js';
 import { isFlushRequest, structured } from '../support/summaries.js';
 import { botApi, telegramConfig } from '../support/telegram.js';
@@ -21,6 +25,26 @@ async function database() {
   const server = await startPostgres();
   onTestFinished(() => server.stop());
   return server.config({ leaseSeconds: 1 });
+}
+
+/** Starts a release's gateway. */
+function startRelease(commit, dir) {
+  const command = join(released, commit, 'packages/cli/dist/bin/threadkeep.js');
+  const old = spawn(process.execPath, [command, 'gateway', '--state-dir', dir], { env: {} });
+  onTestFinished(() => void old.kill('SIGKILL'));
+  return old;
+}
+
+/** All that is stored, to tell whether a command wrote. */
+async function storedIn(dir, config) {
+  if (!config) return contentsOf(dir);
+  const { url, schema } = config.plugins.entries['storage-postgres'].config;
+  const client = new pg.Client(url);
+  await client.connect();
+  const { rows } = await client
+    .query(`SELECT schema_to_xml($1, true, false, '') AS xml`, [schema])
+    .finally(() => client.end());
+  return rows[0].xml;
 }
 
 const STORAGES = ['files', ...(postgresBin ? ['PostgreSQL'] : [])];
@@ -49,12 +73,7 @@ test.skipIf(!released).each(CASES)(
       session: { reset: { mode: 'none' } },
     };
     const dir = stateWith(configFor(model, { ...config, ...(storage === 'PostgreSQL' && (await database())) }));
-    const old = spawn(
-      process.execPath,
-      [join(released, commit, 'packages/cli/dist/bin/threadkeep.js'), 'gateway', '--state-dir', dir],
-      { env: {} },
-    );
-    onTestFinished(() => void old.kill('SIGKILL'));
+    const old = startRelease(commit, dir);
     const url = await listening(old);
     const before = await openSocket(url);
 
@@ -113,5 +132,81 @@ test.skipIf(!released).each(CASES)(
     await after.chat('main', 'Anything new?');
     expect(wireText(model.requests.at(-1))).toMatch(/4471[^]*The oven is on/);
     expect(model.rejections).toEqual([]);
+  },
+);
+
+test.skipIf(!released).each(STORAGES)(
+  'on %s, reading release 71fc0e5’s state writes nothing, and its upgrade survives a failure after every write',
+  async (storage) => {
+    const model = await modelServer({
+      respond({ messages }) {
+        const { role, text } = messages.at(-1);
+        if (role !== 'user') return never();
+        if (!text.endsWith('save')) return 'Noted.';
+        return { text: 'Saving.', toolCalls: [{ name: 'write', arguments: { path: 'a.md', content: 'x' } }] };
+      },
+    });
+    const bot = await botApi({ rateLimits: false });
+    const onDatabase = storage === 'PostgreSQL' ? await database() : undefined;
+    const shared = { session: { reset: { mode: 'none' } }, ...onDatabase };
+    const gateway = { port: 0, auth: { token: TOKEN } };
+    const dir = stateWith(configFor(model, { ...telegramConfig(bot), gateway, ...shared }));
+    const old = startRelease('71fc0e5', dir);
+    const client = await openSocket(await listening(old));
+    await client.chat('main', 'done before', 'done');
+    for (const text of ['save', 'next']) bot.receive({ from: 111, text });
+    await until(() => expect([model.requests.length, bot.sent.length, bot.unconfirmed()]).toEqual([3, 1, 0]));
+    old.kill('SIGKILL');
+    await once(old, 'exit');
+
+    const untouched = await storedIn(dir, onDatabase);
+    expect((await json(dir, ['inbox'])).items).toMatchObject([{ text: 'save' }, { text: 'next' }]);
+    expect((await json(dir, ['sessions'])).sessions).toHaveLength(2);
+    expect(await storedIn(dir, onDatabase)).toEqual(untouched);
+
+    const sent = [];
+    const deliver = ({ kind, text }) => void (kind === 'draft' || sent.push(text));
+    const extra = [plugin('chat', (api) => api.registerChannel({ id: 'telegram', deliver }))];
+    const script = (request) => (request.messages.at(-1).role === 'toolResult' ? 'Saved.' : echo(request));
+    const without = ['memory-flush', 'recall', 'gateway', 'endpoint', 'telegram', 'telegram-topics'];
+    const open = () =>
+      boot({ script, extra, without, stateDir: dir, config: shared, storage: onDatabase ? storagePostgres : null });
+
+    /** Fails after the first write that no earlier start has made, or else serves. */
+    const written = new Set();
+    async function serveUntilNewWrite({ kernel }) {
+      const queue = kernel.use('queue');
+      for (const [owner, method] of [
+        [queue, 'load'],
+        [queue, 'drop'],
+        [kernel.use('storage'), 'commit'],
+      ]) {
+        const write = owner[method].bind(owner);
+        owner[method] = async (...args) => {
+          const result = await write(...args);
+          const name = method === 'commit' ? method : JSON.stringify(args);
+          if (written.has(name)) return result;
+          written.add(name);
+          throw new ThreadkeepError('STORAGE_FAILED', 'The power went.');
+        };
+      }
+      return kernel.serve().then(
+        () => true,
+        (error) => {
+          expect(error.message).toContain('The power went.');
+          return kernel.close({ cancel: true }).then(() => false);
+        },
+      );
+    }
+    let app = await open();
+    while (!(await serveUntilNewWrite(app))) app = await open();
+
+    expect(written.size).toBe(6);
+    await until(() => expect(sent).toEqual(['Saved.', 're next']));
+    const roles = (await app.context('agent:main:telegram:direct:111')).map(({ role }) => role);
+    expect(roles).toEqual(['user', 'assistant', 'toolResult', 'assistant', 'user', 'assistant']);
+    const repeat = { id: 'run:done', text: 'done before', sessionKey: 'main' };
+    expect((await app.kernel.use('inbox').accept(repeat)).status).toBe('done');
+    await until(async () => expect(await app.call('inbox.list')).toMatchObject({ waiting: 0, dead: 0 }));
   },
 );

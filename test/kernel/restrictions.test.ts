@@ -238,6 +238,42 @@ describe('a restriction that nothing enforces', () => {
     await expect(boot({ config, extra: [bridge] })).rejects.toThrow('channels.whatsapp.groups.5.tools');
   });
 
+  describe('that a plugin declares', () => {
+    const restrictions = {
+      enforced: [{ path: /^spending\.limit$/, fix: 'add the "till" plugin' }],
+      unsupported: [{ path: /^spending\.approval$/, harmless: [false], fix: 'nobody is asked' }],
+      guardedSections: { spending: 'currency limit approval' },
+    };
+    const till = plugin('till', () => {}, {
+      restrictions,
+      config: { spending: z.object({ limit: z.number().optional() }) },
+    });
+    const off = { plugins: { deny: ['till'] } };
+
+    test.each([
+      ['spending.approval', { spending: { approval: true } }],
+      ['spending.limt', { spending: { limt: 5 } }],
+      ['spending.limit', { spending: { limit: 5 }, ...off }],
+    ])('refuses the start and a reload: %s', async (key, config) => {
+      await expect(boot({ config, extra: [till] })).rejects.toThrow(key);
+      const { kernel, composition } = await boot({ extra: [till] });
+      await expect(kernel.reload({ ...composition, config })).rejects.toThrow(key);
+    });
+
+    test.each([
+      [{ spending: { limit: 5, approval: false, currency: 'EUR' } }],
+      [{ spending: { approval: true, limt: 5 }, ...off }],
+    ])('starts with %j', async (config) => {
+      expect((await (await boot({ config, extra: [till] })).say('hi')).status).toBe('answered');
+    });
+
+    test('holds for a plugin that replaces the bundled one', async () => {
+      const config = { gateway: { tls: { enabled: true } } };
+      const replaced = { config, without: ['gateway', 'endpoint'], extra: [plugin('gateway', () => {})] };
+      await expect(boot(replaced)).rejects.toThrow('gateway.tls');
+    });
+  });
+
   test('a program’s plugin that the config turns off by name is not set up', async () => {
     const config = { plugins: { deny: ['dice'], entries: { workspace: { enabled: false } } } };
     const { kernel } = await boot({ config, extra: [dice] });

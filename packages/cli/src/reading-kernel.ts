@@ -1,5 +1,6 @@
-import { checkRestrictions, type Kernel, mountsOf, PluginError } from '@threadkeep/kernel';
+import { type Kernel, mountsOf, PluginError } from '@threadkeep/kernel';
 import {
+  checkRestrictions,
   routing,
   SERVICE_SECTIONS,
   sessionMethods,

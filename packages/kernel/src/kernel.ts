@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Clock, type Host, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import { Activity } from './host/activity.js';
-import { withAgentList } from './host/agent-entries.js';
 import { type Config, parseSettings } from './host/config.js';
 import { declarationsOf } from './host/declarations.js';
 import { Generation } from './host/generation.js';
@@ -10,8 +9,6 @@ import { createHost, refuseChange } from './host/host.js';
 import { Instance } from './host/instance.js';
 import { createLogger, type LogOptions, Redactor } from './host/log.js';
 import { orderPlugins } from './host/order.js';
-import { permittedPlugins } from './host/plugin-switches.js';
-import { checkRestrictions } from './host/restrictions.js';
 import { Services } from './host/services.js';
 import { withEvents } from './turn/turn-events.js';
 
@@ -19,6 +16,12 @@ import { withEvents } from './turn/turn-events.js';
 export interface Composition {
   plugins: readonly Plugin[];
   config?: Config;
+}
+
+/** A composition that its maker wants to vet. */
+export interface CheckedComposition extends Composition {
+  /** Throws to refuse it. It runs before any plugin is set up, and again afterwards with the ids of their channels. */
+  check?(this: void, channels: readonly string[]): void;
 }
 
 /** What a kernel is composed from. */
@@ -73,14 +76,8 @@ function hostDuringSetup(host: Host, setup: { built?: Generation }): Host {
   };
 }
 
-/**
- * Sets up the plugins. If one fails, the others are disposed of and the error names it.
- * @example
- * const kernel = await createKernel({ plugins: defaultPlugins, config, stateDir: './state' });
- * const { replies } = await kernel.handle({ text: 'Hi', from: { channel: 'web', senderId: 'ada' } });
- * await kernel.close();
- */
-export async function createKernel(options: KernelOptions): Promise<Kernel> {
+/** Sets up the plugins, and applies no rule of its own to the config. The library's `createKernel` adds those. */
+export async function createKernel(options: KernelOptions & CheckedComposition): Promise<Kernel> {
   const { env = process.env, clock = Date, stateDir, setupTimeoutMs = 10_000, readOnly = false } = options;
   const redactor = new Redactor(env);
   const log = createLogger(options.log ?? {}, redactor.redact);
@@ -100,10 +97,8 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
   });
 
   /** Sets up what is new beside the running generation, and leaves nothing behind if that fails. */
-  async function build({ plugins: listed, config: given = {} }: Composition): Promise<Generation> {
-    const config = withAgentList(given);
+  async function build({ plugins, config = {}, check }: CheckedComposition): Promise<Generation> {
     redactor.learn(config);
-    const plugins = permittedPlugins(listed, config);
     const running = generation.instances;
     // Every plugin's config is checked before the first one runs.
     const instances = orderPlugins(plugins).map((plugin) => {
@@ -113,7 +108,7 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
       );
       return unchanged ?? new Instance(plugin, settings, log.child({ plugin: plugin.name }));
     });
-    if (!readOnly) checkRestrictions(plugins, config);
+    check?.([]);
     if (without(running, instances).some(ownsStorage)) {
       throw new ThreadkeepError(
         'NEEDS_RESTART',
@@ -122,7 +117,7 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
     }
 
     const declarations = declarationsOf(plugins);
-    const surroundings = { stateDir, env, setupTimeoutMs, hooks: declarations.hooks, share };
+    const surroundings = { stateDir, env, isReadOnly: readOnly, setupTimeoutMs, hooks: declarations.hooks, share };
     const setup: { built?: Generation } = {};
     const view = hostDuringSetup(host, setup);
     try {
@@ -131,7 +126,7 @@ export async function createKernel(options: KernelOptions): Promise<Kernel> {
         if (!running.includes(instance)) await instance.setUp(view, surroundings);
         setup.built = new Generation([...setup.built.instances, instance], declarations, log);
       }
-      if (!readOnly) checkRestrictions(plugins, config, [...setup.built.registered('channels').keys()]);
+      check?.([...setup.built.registered('channels').keys()]);
       return setup.built;
     } catch (error) {
       await disposeAll(without(instances, running));

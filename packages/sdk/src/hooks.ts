@@ -42,8 +42,8 @@ export interface Hooks {
   openSession(change: SessionChange, turn: Turn): SessionChange;
   /** Bail, held. An answer, even an empty one, ends the turn without storing the message. A failure rejects the message. */
   beforeTurn(turn: Turn): { answer: Answer };
-  /** Series, held, in place of `beforeTurn` when a stored message that has no answer is tried again. A failure rejects the message. */
-  resumeTurn(turn: Turn): void;
+  /** Series, held, in place of `beforeTurn` when a stored message that has no answer is tried again. With `repeatsRequest`, something has come between, and the turn will store the request once more. A failure rejects the message. */
+  resumeTurn(turn: Turn, resumption: { repeatsRequest: boolean }): void;
   /** Series, held, before every request and after a rejected one. Decides what each entry shows. A failure, or a bad plan, fails the request. */
   planView(view: View, exchange: Exchange): ViewPlan;
   /** Waterfall, before every model call, and before stored messages reach a model by another way. Changes the outgoing copy only. A failure goes to `recoverContext`. */
@@ -83,6 +83,17 @@ export interface Hooks {
 
 /** The name of a hook. */
 export type HookName = keyof Hooks;
+
+/** The hooks above that a plugin declares, not the kernel. They can be tapped while that plugin is left out. */
+export const PLUGIN_HOOKS: readonly HookName[] = [
+  'compactionDue',
+  'planSummary',
+  'planMaintenance',
+  'followMessage',
+  'stopSession',
+  'eraseSession',
+  'exportSession',
+];
 
 /** What a hook's taps may return, besides nothing. */
 export type HookResult<Name extends HookName> = ReturnType<Hooks[Name]>;

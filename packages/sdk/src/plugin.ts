@@ -1,11 +1,12 @@
 import type { z } from 'zod';
-import type { CompactionProvider } from './providers.js';
 import type { FileFormat } from './file-formats.js';
 import type { HookName, HookSpec, Tap, TapOptions } from './hooks.js';
 import type { Host, Slots } from './host.js';
 import type { HttpRoute } from './http.js';
 import type { Method } from './methods.js';
 import type { ModelApi } from './model-apis.js';
+import type { CompactionProvider } from './providers.js';
+import type { Restrictions } from './restrictions.js';
 import type { Channel } from './routing.js';
 import type { RowField } from './rows.js';
 import type { Tool, ToolSource } from './tools.js';
@@ -27,6 +28,8 @@ export interface PluginApi<Config extends ConfigMounts = ConfigMounts, Options e
   /** The folder for files. Reading it fails with `NO_STATE_DIR` if the host set none. */
   readonly stateDir: string;
   readonly env: Readonly<Record<string, string | undefined>>;
+  /** The kernel only reads. It runs no turn or service, and a plugin must leave what is stored as it is. */
+  readonly isReadOnly: boolean;
   /**
    * Taps a hook, for as long as the plugin runs.
    * @example
@@ -116,6 +119,8 @@ export interface Plugin<Config extends ConfigMounts = ConfigMounts, Options exte
   /** An absent section is parsed as `{}`, so that its defaults apply. */
   config?: Config;
   options?: Options;
+  /** The config keys of its field that must never be ignored. */
+  restrictions?: Restrictions;
   setup(api: PluginApi<Config, Options>): void | Promise<void>;
 }
 

@@ -3,8 +3,7 @@ export interface QueueItem<Body = unknown> {
   id: string;
   /** Differs for each call of `add`, so that a caller can tell its own item from an earlier one with the same id. */
   token: string;
-  /** An `unrouted` message was left by release 0.1, and is never claimed. */
-  kind: 'message' | 'reply' | 'unrouted';
+  kind: 'message' | 'reply';
   /** The items of one lane are given out one at a time, in the order added. */
   lane: string;
   sessionKey: string;
@@ -29,7 +28,7 @@ export interface StoredItem<Body = unknown, Notes = unknown> extends QueueItem<B
 /** How an item ended, other than as a dead letter. */
 export type Outcome = 'answered' | 'handled' | 'withheld' | 'cancelled' | 'sent' | 'dropped';
 
-/** What the queue knows of an id. Of an id that release 0.1 finished, it knows only the state. */
+/** What the queue knows of an id. */
 export interface ItemRecord extends Partial<Pick<QueueItem, 'token' | 'sessionKey' | 'fingerprint'>> {
   state: 'waiting' | 'dead' | 'finished';
   outcome?: Outcome;

@@ -9,3 +9,4 @@ export * from './retention.js';
 export * from './serialize.js';
 export * from './threads.js';
 export * from './all-rows.js';
+export * from './upgrade.js';

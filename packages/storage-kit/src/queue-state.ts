@@ -1,4 +1,4 @@
-import type { IdentifiedMessage, ItemChange, ItemRecord, QueueCounts, StoredItem } from '@threadkeep/sdk';
+import type { ItemChange, ItemRecord, QueueCounts, StoredItem } from '@threadkeep/sdk';
 
 /** Finished messages whose ids are remembered, so that a repeat is recognised. */
 const REMEMBERED = 10_000;
@@ -72,6 +72,7 @@ export class QueueState {
       this.#revive(operation.revive, operation.notes);
     } else if ('forget' in operation) {
       this.#remove(operation.forget);
+      this.#finished.delete(operation.forget);
     } else if ('erase' in operation) {
       for (const id of operation.erase) {
         this.#remove(id);
@@ -123,10 +124,10 @@ export class QueueState {
   }
 
   #insert(slot: QueueSlot): void {
-    const { id, lane, state, kind } = slot.item;
+    const { id, lane, state } = slot.item;
     this.slots.set(id, slot);
     this.counts[counterOf(slot.item)]++;
-    if (state !== 'waiting' || kind === 'unrouted') return;
+    if (state !== 'waiting') return;
     this.#lanes.set(lane, (this.#lanes.get(lane) ?? new Set<QueueSlot>()).add(slot));
     this.openLanes.add(lane);
   }
@@ -146,19 +147,4 @@ export class QueueState {
 function counterOf({ state, kind }: StoredItem): keyof QueueCounts {
   if (state === 'dead') return 'dead';
   return kind === 'reply' ? 'undelivered' : 'waiting';
-}
-
-/** A message that release 0.1 left waiting, as an item. */
-export function unroutedItem(message: IdentifiedMessage): StoredItem {
-  const { id } = message;
-  return {
-    id,
-    token: id,
-    kind: 'unrouted',
-    lane: id,
-    sessionKey: '',
-    body: { message },
-    state: 'waiting',
-    isCancelled: false,
-  };
 }

@@ -1,4 +1,5 @@
-export { type Config, createKernel, type Kernel, type KernelOptions, type LogOptions } from '@threadkeep/kernel';
+export type { Config, Kernel, KernelOptions, LogOptions } from '@threadkeep/kernel';
+export { createKernel } from './create-kernel.js';
 export * from './plugins.js';
 export { consoleDir } from './exports/console-dir.js';
 export { openThreadkeep, type Threadkeep, type ThreadkeepOptions, type ThreadkeepSession } from './open.js';

@@ -5,6 +5,7 @@ export * from './config/file.js';
 export * from './config/ignored.js';
 export * from './config/lacking.js';
 export * from './config/override.js';
+export * from './config/restrictions.js';
 export * from './config/watch.js';
 export * from './loader/load.js';
 export * from './open.js';

@@ -1,7 +1,7 @@
 import { compaction } from '@threadkeep/compaction';
 import { compactionExtractive, compactionMasking, compactionObservations } from '@threadkeep/compaction-providers';
 import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
-import { createKernel, type Kernel, type KernelOptions } from '@threadkeep/kernel';
+import type { Kernel, KernelOptions } from '@threadkeep/kernel';
 import { models } from '@threadkeep/models';
 import { ownLoop } from '@threadkeep/own-loop';
 import { recall } from '@threadkeep/recall';
@@ -11,6 +11,7 @@ import { storageJsonl } from '@threadkeep/storage-jsonl';
 import { tokenizer } from '@threadkeep/tokenizer';
 import { usage } from '@threadkeep/usage';
 import { withDeadline } from '@threadkeep/util';
+import { createKernel } from './create-kernel.js';
 import { erasure } from './erasure.js';
 import { OpenCalls } from './open-calls.js';
 

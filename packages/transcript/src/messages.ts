@@ -78,6 +78,11 @@ export function fileTokensOf(message: Message): number {
   return learned ?? files.reduce((sum, { file }) => sum + (file.tokens ?? 0), 0);
 }
 
+/** Whether a message is a whole response that asks for no tool, and so ends a turn. */
+export function isFinalAnswer(message: Message | undefined): boolean {
+  return message?.role === 'assistant' && !isInterrupted(message) && toolCalls(message).length === 0;
+}
+
 /** A message's text, without reasoning, tool calls or images. */
 export function textOf(message: Message): string {
   if (message.role === 'bashExecution') return `$ ${message.command}\n${message.output}`;

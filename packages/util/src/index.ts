@@ -4,7 +4,6 @@ export * from './events.js';
 export * from './hash.js';
 export * from './lanes.js';
 export * from './local-time.js';
-export * from './message-shape.js';
 export * from './new-lines.js';
 export * from './pace.js';
 export * from './repeat.js';

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
-import { checkRestrictions, type Config, mountsOf, parseSettings } from '@threadkeep/kernel';
+import { type Config, mountsOf, parseSettings } from '@threadkeep/kernel';
 import {
+  checkRestrictions,
   type GlobalFlags,
   ignoredKeys,
   lackingCompactionProvider,

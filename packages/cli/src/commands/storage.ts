@@ -1,6 +1,5 @@
 import { findGateway } from '@threadkeep/gateway';
 import type { Migration } from '@threadkeep/import';
-import { withoutUnenforced } from '@threadkeep/kernel';
 import {
   count,
   type GlobalFlags,
@@ -13,6 +12,7 @@ import {
   type Variation,
   warn,
   withKernel,
+  withoutUnenforced,
   workspace,
 } from '@threadkeep/library/internal';
 import { ThreadkeepError } from '@threadkeep/sdk';

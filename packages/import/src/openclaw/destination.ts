@@ -3,8 +3,9 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { findGateway } from '@threadkeep/gateway';
-import { checkRestrictions, type Config, parseSettings } from '@threadkeep/kernel';
+import { type Config, parseSettings } from '@threadkeep/kernel';
 import {
+  checkRestrictions,
   choosePlugins,
   type GlobalFlags,
   loadSetup,

@@ -10,7 +10,7 @@ export function usagesOf(appended: readonly Message[], last: Partial<Usage> | un
   return usages;
 }
 
-/** A row's counters after an exchange, with the meanings that OpenClaw gives them. */
+/** A row's counters after an exchange. `SessionFields` says what each means. */
 export function counters(
   branch: Branch,
   request: ModelRequest | undefined,

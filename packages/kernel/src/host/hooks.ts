@@ -6,23 +6,47 @@ import {
   type Logger,
   messageOf,
   type PendingCompaction,
+  type Plugin,
   type TapOptions,
   ThreadkeepError,
 } from '@threadkeep/sdk';
+import { guardRequestTap } from '@threadkeep/transcript';
 import { inTime } from '@threadkeep/util';
 import { AsyncParallelHook, AsyncSeriesBailHook, AsyncSeriesHook, AsyncSeriesWaterfallHook } from 'tapable';
+import { guardViewTap } from '../engine/view.js';
+
+/** A hook's spec, with the extra guards that some of the kernel's own hooks have. */
+export interface GuardedHookSpec extends HookSpec {
+  /**
+   * Makes a waterfall a filter that fails closed. A value with the field `refusal` skips the later taps, so that none
+   * can undo it. A tap that returns `false`, `null` or `{}` may mean to refuse, so it fails with what is `expected`.
+   */
+  filter?: { refusal: string; expected: string };
+  /** Wraps a tap, to check or record what it does. */
+  wrapTap?(this: void, plugin: Plugin, tap: never, options?: TapOptions): unknown;
+}
 
 /** The hooks that the kernel declares. Plugins declare the others. */
-export const KERNEL_HOOKS: Readonly<Record<string, HookSpec>> = {
+export const KERNEL_HOOKS: Readonly<Record<string, GuardedHookSpec>> = {
   routeSession: { kind: 'waterfall', failure: 'thrown', resultFields: ['key'] },
   openSession: { kind: 'waterfall', failure: 'thrown', resultFields: ['rotate', 'append', 'patch', 'progress'] },
   beforeTurn: { kind: 'bail', failure: 'thrown', resultFields: ['answer'] },
   resumeTurn: { kind: 'series', failure: 'thrown' },
-  planView: { kind: 'series', failure: 'thrown' },
-  prepareContext: { kind: 'waterfall', failure: 'thrown', resultFields: ['messages'] },
+  planView: { kind: 'series', failure: 'thrown', wrapTap: guardViewTap },
+  prepareContext: {
+    kind: 'waterfall',
+    failure: 'thrown',
+    resultFields: ['messages'],
+    wrapTap: ({ bundled }, tap, options) => (bundled ? tap : guardRequestTap(tap, options)),
+  },
   recoverContext: { kind: 'bail', failure: 'logged', resultFields: ['remedy', 'error'] },
   recoverTurn: { kind: 'bail', failure: 'logged', resultFields: ['retry', 'error'] },
-  filterDelivery: { kind: 'waterfall', failure: 'thrown', resultFields: ['text', 'withheld'] },
+  filterDelivery: {
+    kind: 'waterfall',
+    failure: 'thrown',
+    resultFields: ['text', 'withheld'],
+    filter: { refusal: 'withheld', expected: 'a delivery, { withheld } or nothing' },
+  },
   settle: { kind: 'series', failure: 'logged' },
   afterTurn: { kind: 'series', failure: 'logged' },
   beforeCompact: {
@@ -33,17 +57,6 @@ export const KERNEL_HOOKS: Readonly<Record<string, HookSpec>> = {
   },
   event: { kind: 'parallel', failure: 'logged' },
 };
-
-/** The sdk's other hooks. They can be tapped while the plugin that declares them is left out. */
-export const OPTIONAL_HOOKS: readonly HookName[] = [
-  'compactionDue',
-  'planSummary',
-  'planMaintenance',
-  'followMessage',
-  'stopSession',
-  'eraseSession',
-  'exportSession',
-];
 
 const KINDS = {
   waterfall: AsyncSeriesWaterfallHook,
@@ -75,21 +88,23 @@ function isResult(value: unknown, { resultFields }: HookSpec): boolean {
   );
 }
 
-/** A filter that returns `false`, `null` or `{}` may mean to withhold, so the delivery does not pass. */
 function isUnclearVerdict(value: unknown): boolean {
   return value === null || isPlainObject(value) || (value !== undefined && typeof value !== 'object');
 }
 
-function guard({ plugin, hook, tap, timeoutMs = TAP_TIMEOUT_MS }: TapRecord, spec: HookSpec, log: Logger): AnyTap {
+function guard(
+  { plugin, hook, tap, timeoutMs = TAP_TIMEOUT_MS }: TapRecord,
+  spec: GuardedHookSpec,
+  log: Logger,
+): AnyTap {
   const what = `Plugin "${plugin}" (hook ${hook})`;
-  const isFilter = hook === 'filterDelivery';
+  const { filter } = spec;
   return async (first, second) => {
-    // No later tap may bring back what an earlier one withheld.
-    if (isFilter && 'withheld' in (first as object)) return undefined;
+    if (filter && filter.refusal in (first as object)) return undefined;
     try {
       const result = await inTime({ ms: timeoutMs, what }, tap(first, second));
       if (isResult(result, spec)) return result;
-      if (isFilter && isUnclearVerdict(result)) throw new Error('it must return a delivery, { withheld } or nothing');
+      if (filter && isUnclearVerdict(result)) throw new Error(`it must return ${filter.expected}`);
       return undefined;
     } catch (cause) {
       const error = isThreadkeepError(cause)

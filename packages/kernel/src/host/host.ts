@@ -16,6 +16,7 @@ import { SessionEngine } from '../engine/engine.js';
 import { Holds } from '../engine/holds.js';
 import { type Holding, readSession } from '../engine/session.js';
 import { Admission } from '../turn/admission.js';
+import { directAttempt, pipelineAttempt } from '../turn/attempts.js';
 import { checkContext, withCredentials } from '../turn/turn-context.js';
 import { withEvents } from '../turn/turn-events.js';
 import { Turns } from '../turn/turns.js';
@@ -83,7 +84,7 @@ export function createHost({ clock, log, activity, redact, generation, readOnly 
         const restricted = routeOfTurn(routed, message);
         const route = context?.credentials ? withCredentials(restricted, host, context.credentials) : restricted;
         onEvent?.({ type: 'start', sessionKey: route.key });
-        return { turn: turns.take(message, route, controller, options) };
+        return { turn: turns.take(message, directAttempt(host, message, route, options), controller) };
       });
       return placed.turn;
     });
@@ -99,10 +100,12 @@ export function createHost({ clock, log, activity, redact, generation, readOnly 
     resolve: (sessionKey, agentId) => admission.route({ text: '', sessionKey, agentId }),
     admit: (message, place) => activity.track(() => admission.admit(message, place)),
     attempt: (message, attempt) =>
-      activity.track((controller) =>
-        turns.take(message, routeOfTurn(attempt.route, message), controller, attempt, attempt),
-      ),
-    tell: (...args) => activity.track(() => turns.tell(...args)),
+      activity.track((controller) => {
+        const route = routeOfTurn(attempt.route, message);
+        return turns.take(message, { ...pipelineAttempt(attempt, activity.halted), route }, controller);
+      }),
+    tell: (message, attempt, kind, text) =>
+      activity.track(() => turns.tell(message, pipelineAttempt(attempt, activity.halted), kind, text)),
     hold: (key, work) => activity.track(async () => holds.hold(holding(key), work)),
     isBusy: (key) => holds.has(key) || activity.depth(key) > 0,
     interrupt: (key) => activity.interrupt(key),

@@ -6,34 +6,25 @@ import {
   type Logger,
   messageOf,
   type Plugin,
+  PLUGIN_HOOKS,
   type PluginApi,
   type PluginInfo,
   type Registries,
   type Slots,
-  type Tap,
-  type TapOptions,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { guardRequestTap } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
 import type { Settings } from './config.js';
-import { OPTIONAL_HOOKS, type TapRecord } from './hooks.js';
+import type { GuardedHookSpec, TapRecord } from './hooks.js';
 import { PluginError } from './plugin-error.js';
-import { guardViewTap } from '../engine/view.js';
-
-/** The taps that decide what a model sees are checked by the engine. */
-function guarded(plugin: Plugin, hook: string, tap: unknown, options?: TapOptions): TapRecord['tap'] {
-  if (hook === 'planView') return guardViewTap(plugin, tap as Tap<'planView'>) as TapRecord['tap'];
-  const needsGuard = hook === 'prepareContext' && !plugin.bundled;
-  return (needsGuard ? guardRequestTap(tap as Tap<'prepareContext'>, options) : tap) as TapRecord['tap'];
-}
 
 /** What plugins are told about the process they run in. */
 export interface Surroundings {
   stateDir?: string;
   env: PluginApi['env'];
+  isReadOnly: boolean;
   setupTimeoutMs: number;
-  hooks: ReadonlyMap<string, HookSpec>;
+  hooks: ReadonlyMap<string, GuardedHookSpec>;
   /** Like `hold`, but beside whoever holds the session already. */
   share: Host['hold'];
 }
@@ -141,7 +132,7 @@ export class Instance {
     };
   }
 
-  #api(host: Host, { stateDir, env, hooks, share }: Surroundings): PluginApi {
+  #api(host: Host, { stateDir, env, isReadOnly, hooks, share }: Surroundings): PluginApi {
     const { name: plugin, provides = [] } = this.plugin;
     return {
       ...host,
@@ -154,16 +145,17 @@ export class Instance {
       },
       log: this.log,
       env,
+      isReadOnly,
       get stateDir(): string {
         if (stateDir) return stateDir;
         throw new ThreadkeepError('NO_STATE_DIR', `Plugin "${plugin}" keeps files. Pass stateDir to createKernel.`);
       },
       on: (hook, tap, options) => {
         this.#requireSetup();
-        if (!hooks.has(hook) && !OPTIONAL_HOOKS.includes(hook))
+        if (!hooks.has(hook) && !PLUGIN_HOOKS.includes(hook))
           throw new Error(`there is no hook "${hook}". The hooks are ${[...hooks.keys()].join(', ')}.`);
-        const given = guarded(this.plugin, hook, tap, options);
-        const keyOf = hooks.get(hook)?.sharesSession;
+        const { wrapTap, sharesSession: keyOf } = hooks.get(hook) ?? {};
+        const given = (wrapTap?.(this.plugin, tap as never, options) ?? tap) as TapRecord['tap'];
         this.taps.push({ ...options, plugin, hook, tap: keyOf ? this.#whileSharing(given, keyOf) : given });
       },
       provide: (slot: keyof Slots, service: object) => {

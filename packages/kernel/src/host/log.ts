@@ -11,7 +11,7 @@ export interface LogOptions {
 
 const SECRET_NAME = /(key|token|secret|password|authorization|cookie)$/i;
 const SECRET_FIELDS = ['apiKey', 'token', 'botToken', 'password', 'secret', 'authorization'];
-/** Shorter values are placeholders such as `ollama`, and would blot out ordinary words. */
+/** Shorter values are placeholders such as `none`, and would blot out ordinary words. */
 const SHORTEST_SECRET = 8;
 const CENSOR = '[redacted]';
 

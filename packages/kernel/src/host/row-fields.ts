@@ -1,14 +1,9 @@
+import { MODEL_FIELDS } from '@threadkeep/conventions';
 import { type Lifetime, type RowField, type RowPatch, type SessionRow, ThreadkeepError, z } from '@threadkeep/sdk';
 
 const preference = (schema: z.ZodType): RowField => ({ schema, lifetime: 'preference' });
 const counter: RowField = { schema: z.number(), lifetime: 'conversation' };
 const flag: RowField = { schema: z.boolean(), lifetime: 'conversation' };
-
-/** A fallback that OpenClaw chose by itself is not the user's preference. */
-const modelChoice: RowField = {
-  schema: z.string(),
-  lifetime: (row) => (row.modelOverrideSource === 'auto' ? 'conversation' : 'preference'),
-};
 
 /** The engine's counters, the turn's progress, and the settings of the contract, which many plugins write. */
 export const KERNEL_FIELDS: Readonly<Record<string, RowField>> = {
@@ -20,14 +15,10 @@ export const KERNEL_FIELDS: Readonly<Record<string, RowField>> = {
   totalTokensFresh: flag,
   abortedLastRun: flag,
   lastTurn: { schema: z.object({ id: z.string() }), lifetime: 'key' },
-  turnModel: { schema: z.string(), lifetime: 'key' },
-  modelBeforeTurn: { schema: z.string(), lifetime: 'conversation' },
   thinkingLevel: preference(z.string()),
   verboseLevel: preference(z.string()),
   reasoningLevel: preference(z.string()),
-  providerOverride: modelChoice,
-  modelOverride: modelChoice,
-  modelOverrideSource: modelChoice,
+  ...MODEL_FIELDS,
 };
 
 export function fieldsOf(

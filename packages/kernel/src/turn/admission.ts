@@ -1,5 +1,6 @@
+import { shapeProblem } from '@threadkeep/conventions';
 import { type InboundMessage, type Route, ThreadkeepError } from '@threadkeep/sdk';
-import { Lanes, shapeProblem } from '@threadkeep/util';
+import { Lanes } from '@threadkeep/util';
 import type { Generation } from '../host/generation.js';
 
 const MAX_MESSAGE_CHARS = 8_000_000;
@@ -30,7 +31,7 @@ export class Admission {
     const blank: Route = { key: '', chatType: 'direct', owner: false, main: false, ownerOnly: false };
     const route = await this.generation().call('routeSession', blank, message);
     if (route.key) return route;
-    throw new ThreadkeepError('NO_ROUTE', 'No plugin gave the message a session key. Add the routing plugin.');
+    throw new ThreadkeepError('NO_ROUTE', 'No plugin gave the message a session key. Add one that taps routeSession.');
   }
 
   /** Routing takes time, so one conversation's messages are routed and placed one at a time, and keep their order. */

@@ -1,37 +1,18 @@
-import { piecesOf, SEND_DEADLINE } from '@threadkeep/conventions';
-import {
-  type AssistantMessage,
-  type Attempt,
-  type Channel,
-  type Delivery,
-  type HandleOptions,
-  type Host,
-  isRetryable,
-  messageOf,
-  type Turn,
-} from '@threadkeep/sdk';
+import { type AssistantMessage, type Delivery, type Host, messageOf, type Turn } from '@threadkeep/sdk';
 import { textOf, toolCalls } from '@threadkeep/transcript';
-import { inTime, retry, type RetryOptions } from '@threadkeep/util';
 import type { Generation } from '../host/generation.js';
+import type { TurnAttempt } from './attempts.js';
 import { textEvent } from './turn-events.js';
-
-/** A caller is waiting for a direct turn, so its sends get only a few quick tries. */
-const DIRECT_RETRY: RetryOptions = {
-  firstMs: 1000,
-  longestMs: 2000,
-  shouldRetry: (error, failures) =>
-    isRetryable(error) && error.code !== 'TIMEOUT' && failures < 3 && (error.retryAfterMs ?? 0) <= 10_000,
-};
 
 type Output = Pick<Delivery, 'kind' | 'text' | 'isInterim'>;
 
-/** Filters one turn's deliveries and hands them on, in order: to the pipeline, the caller, or the message's channel. */
+/** Filters one turn's deliveries and hands them on, in order, to its attempt. */
 export class Deliveries {
   readonly replies: string[] = [];
   readonly undelivered: Delivery[] = [];
   lastError?: string;
   #last = Promise.resolve();
-  /** Why a filter gave no verdict on a pipeline's answer. No later answer may pass that one. */
+  /** Why a filter gave no verdict on an answer whose delivery is guaranteed. No later answer may pass that one. */
   #filterError?: unknown;
   /** The draft that has not left yet. A newer one replaces it, so a slow channel never slows the model. */
   #nextDraft?: { text: string };
@@ -46,8 +27,7 @@ export class Deliveries {
     private readonly turn: Turn,
     private readonly generation: Generation,
     private readonly host: Host,
-    private readonly options: HandleOptions,
-    private readonly attempt?: Attempt,
+    private readonly attempt: TurnAttempt,
   ) {}
 
   draft(text: string): void {
@@ -89,10 +69,7 @@ export class Deliveries {
     if (this.#toldDraft) this.#tell({ kind: 'draft', text: '' });
     const draft = this.#shownDraft;
     this.#shownDraft = undefined;
-    if (!draft) return;
-    if (this.attempt) this.attempt.withdrawDraft(draft);
-    else if (!this.options.deliver)
-      this.host.background('Withdrawing a draft', async () => this.#channelFor(draft)?.withdrawDraft?.(draft));
+    if (draft) this.attempt.withdrawDraft(draft);
   }
 
   takeFilterError(): unknown {
@@ -126,15 +103,16 @@ export class Deliveries {
       approved = { ...verdict, id };
       if (kind === 'draft') this.#shownDraft = approved;
       if (kind === 'draft' || isAnswer) this.#tell(approved);
-      await this.#handOn(approved);
+      await this.attempt.deliver?.(approved);
       if (kind === 'reply') this.#shownDraft = undefined;
       if (kind !== 'draft' && kind !== 'error') this.replies.push(approved.text);
     } catch (error) {
       const problem = this.host.redact(`The ${kind} in ${route.key} was not delivered. ${messageOf(error)}`);
+      const { guaranteesDelivery } = this.attempt;
       // A pipeline refuses a delivery only when it is stopping, and the next attempt offers it again.
-      const isExpected = kind === 'draft' || (approved && this.attempt);
+      const isExpected = kind === 'draft' || (approved && guaranteesDelivery);
       this.host.log[isExpected ? 'debug' : 'error']({ sessionKey: route.key }, problem);
-      if (!approved && isAnswer && this.attempt) this.#filterError = error;
+      if (!approved && isAnswer && guaranteesDelivery) this.#filterError = error;
       if (!approved || kind === 'draft') return;
       this.undelivered.push(approved);
       this.lastError = problem;
@@ -142,29 +120,10 @@ export class Deliveries {
   }
 
   #tell(delivery: Pick<Delivery, 'kind' | 'text'>): void {
-    const { onEvent } = this.options;
+    const { onEvent } = this.attempt;
     const isDraft = delivery.kind === 'draft';
     if (!onEvent || (isDraft && delivery.text === this.#toldDraft)) return;
     onEvent(textEvent(delivery, this.#toldDraft));
     this.#toldDraft = isDraft ? delivery.text : '';
-  }
-
-  async #handOn(delivery: Delivery): Promise<void> {
-    const { deliver } = this.options;
-    if (this.attempt) return deliver?.(delivery);
-    if (deliver) return inTime(SEND_DEADLINE, deliver(delivery));
-
-    const channel = this.#channelFor(delivery);
-    const { replyTo } = this.turn.message;
-    if (!channel && replyTo) throw new Error(`There is no channel "${replyTo.channel}" to send it on.`);
-    if (!channel) return;
-    if (delivery.kind === 'draft') return inTime(SEND_DEADLINE, channel.deliver(delivery));
-    for (const piece of piecesOf(channel, delivery))
-      await retry(async () => inTime(SEND_DEADLINE, channel.deliver(piece)), DIRECT_RETRY);
-    if (replyTo) this.host.emit({ type: 'announced', sessionKey: delivery.sessionKey, delivery });
-  }
-
-  #channelFor({ to }: Delivery): Channel | undefined {
-    return to && this.generation.registered('channels').get(to.channel);
   }
 }

@@ -1,7 +1,6 @@
-import { metered } from '@threadkeep/conventions';
+import { chooseModels, type FinishedCall, metered, withoutRepeats } from '@threadkeep/conventions';
 import {
   type Engine,
-  type HandleOptions,
   type Host,
   modelName,
   type Run,
@@ -15,9 +14,8 @@ import { checkNotCopied, isInterrupted } from '@threadkeep/transcript';
 import { LONGEST_TIMER_MS, untilAborted } from '@threadkeep/util';
 import { MAX_FRUITLESS_RETRIES } from '../engine/engine.js';
 import type { Generation } from '../host/generation.js';
+import type { TurnAttempt } from './attempts.js';
 import type { Deliveries } from './deliveries.js';
-import { chooseModels } from './model-choice.js';
-import { type FinishedCall, withoutRepeats } from './repeat.js';
 import { toolsOf } from './turn-context.js';
 import { eventsOf, withReasoning } from './turn-events.js';
 
@@ -28,7 +26,7 @@ export interface RunParts {
   engine: Engine;
   generation: Generation;
   deliveries: Deliveries;
-  options: HandleOptions;
+  attempt: TurnAttempt;
   /** Collects the run's messages and its last request. */
   outcome: TurnOutcome;
   /** The calls that must not run again. */
@@ -55,7 +53,7 @@ async function describeRun(
     engine,
     generation,
     deliveries,
-    options: { context, onEvent },
+    attempt: { context, onEvent },
     outcome,
     earlierCalls,
     isSuspended,

@@ -1,18 +1,7 @@
 import { wholeRequest } from '@threadkeep/conventions';
-import type {
-  Branch,
-  Entry,
-  EntryDraft,
-  EntryOf,
-  InboundMessage,
-  Message,
-  Progress,
-  Session,
-  SessionChange,
-  Storage,
-  UserMessage,
-} from '@threadkeep/sdk';
-import { entryMessage, textOf } from '@threadkeep/transcript';
+import type { Entry, EntryDraft, EntryOf, Message, Progress, Session, SessionChange, Storage } from '@threadkeep/sdk';
+import { entryMessage } from '@threadkeep/transcript';
+import type { TurnAttempt } from './attempts.js';
 
 /** A row's `lastTurn`: the progress of the latest message that has an id. */
 interface LastTurn {
@@ -26,18 +15,12 @@ interface LastTurn {
 const isRequest = (entry: Entry): entry is EntryOf<'message'> =>
   entry.type === 'message' && entry.message.role === 'user';
 
-/** Release 0.1 marked only the user's entry. Its turn is that entry and what follows it, up to the next request. */
-function unmarkedEntries(branch: Branch, { id, text }: InboundMessage): Entry[] {
-  const start = branch.findLastIndex(
-    (entry) =>
-      isRequest(entry) &&
-      entry.turnId === undefined &&
-      (entry.message as UserMessage).idempotencyKey === id &&
-      textOf(entry.message) === text,
-  );
-  if (start < 0) return [];
-  const end = branch.findIndex((entry, index) => index > start && (isRequest(entry) || entry.turnId !== undefined));
-  return branch.slice(start, end < 0 ? undefined : end);
+/** A view of a held session that commits in another way. Its fields follow every commit, whoever makes it. */
+function withCommit(held: Session, commit: Session['commit']): Session {
+  const view = { ...held, commit };
+  for (const field of ['row', 'transcriptId', 'header', 'branch', 'bytes'] as const)
+    Object.defineProperty(view, field, { enumerable: true, get: () => held[field] });
+  return view;
 }
 
 /**
@@ -46,45 +29,39 @@ function unmarkedEntries(branch: Branch, { id, text }: InboundMessage): Entry[] 
  */
 export class TurnRecord {
   progress: Progress;
+  /** The session as the turn's taps and engine get it. What they commit is recorded as the turn's. */
+  readonly session: Session;
   readonly #startedAt: number;
   readonly #isResumed: boolean;
 
-  /** @param turn.detached The progress of a turn that later ones have overtaken. The row is theirs by now. */
+  /** @param isResumable Whether a later attempt can come, and so needs the record. */
   constructor(
-    private readonly session: Session,
-    private readonly turn: {
-      id: string;
-      round: number;
-      now: number;
-      isDurable: boolean;
-      wasOvertaken?: boolean;
-      detached?: Progress;
-    },
+    held: Session,
+    private readonly attempt: TurnAttempt,
+    private readonly isResumable: boolean,
+    now: number,
   ) {
-    const last = session.row?.lastTurn as LastTurn | undefined;
-    const own = last?.id === turn.id ? last : undefined;
-    this.#isResumed = own !== undefined || turn.wasOvertaken === true;
+    const { turnId, round, wasOvertaken, detached } = attempt;
+    const last = held.row?.lastTurn as LastTurn | undefined;
+    const own = last?.id === turnId ? last : undefined;
+    this.#isResumed = own !== undefined || wasOvertaken;
     // The row has forgotten when an overtaken turn began.
-    this.#startedAt = turn.wasOvertaken ? 0 : (own?.at ?? turn.now);
-    this.progress = turn.detached ?? (own?.round === turn.round ? own.progress : {});
-
-    const { commit } = session;
-    session.commit = async (change) => {
-      const entries = await commit(this.#marked(change));
+    this.#startedAt = wasOvertaken ? 0 : (own?.at ?? now);
+    this.progress = detached ?? (own?.round === round ? own.progress : {});
+    this.session = withCommit(held, async (change) => {
+      const entries = await held.commit(this.#marked(change));
       this.progress = { ...this.progress, ...change.progress };
       return entries;
-    };
+    });
   }
 
   /** The entries that earlier attempts wrote, oldest first. There are none until the message is stored. */
-  async earlierEntries(storage: Storage, message: InboundMessage): Promise<Entry[]> {
-    const { session, turn } = this;
-    if (!turn.isDurable) return [];
-    const isOwn = (entry: Entry): boolean => entry.turnId === turn.id;
+  async earlierEntries(storage: Storage): Promise<Entry[]> {
+    const { session } = this;
+    if (!this.isResumable) return [];
+    const isOwn = (entry: Entry): boolean => entry.turnId === this.attempt.turnId;
     const own = session.branch.filter(isOwn);
     if (own.some(isRequest)) return own;
-    const unmarked = unmarkedEntries(session.branch, message);
-    if (unmarked.length > 0) return [...unmarked, ...own];
     if (!this.#isResumed && own.length === 0) return [];
 
     // A compaction or a reset may have taken them out of the context. A successor transcript repeats some.
@@ -98,27 +75,29 @@ export class TurnRecord {
     return entries.some(isRequest) ? entries : [];
   }
 
-  /** All that the turn was asked, also after a reset. Undefined if release 0.1 stored it, which named no turns. */
-  async request(storage: Storage): Promise<Message[] | undefined> {
+  /** All that the turn was asked, also after a reset. */
+  async request(storage: Storage): Promise<Message[]> {
     const { key } = this.session;
     for (const { transcriptId } of (await storage.transcripts(key)).toReversed()) {
-      const entries = await wholeRequest(storage.scan({ key, transcriptId }), this.turn.id);
+      const entries = await wholeRequest(storage.scan({ key, transcriptId }), this.attempt.turnId);
       if (entries.length > 0) return entries.flatMap((entry) => entryMessage(entry) ?? []);
     }
-    return undefined;
+    return [];
   }
 
   #marked({ rotate, append, patch, progress }: SessionChange): SessionChange {
-    const { id, round, detached, isDurable } = this.turn;
+    const { turnId: id, round, detached } = this.attempt;
+    const { isResumable } = this;
     const lastTurn: LastTurn = { id, round, at: this.#startedAt, progress: { ...this.progress, ...progress } };
     // A turn without an id is never resumed. Only what it asked has to be found again, if it is given up.
     const isMarked = (draft: EntryDraft): boolean =>
-      isDurable || draft.type === 'custom_message' || (draft.type === 'message' && draft.message.role === 'user');
+      isResumable || draft.type === 'custom_message' || (draft.type === 'message' && draft.message.role === 'user');
     return {
       rotate,
       // A draft that has an id is a copy of an older entry, as in a fork.
       append: append?.map((draft) => (draft.id === undefined && isMarked(draft) ? { ...draft, turnId: id } : draft)),
-      patch: progress && isDurable && !detached ? { ...patch, lastTurn } : patch,
+      // Later turns have overtaken a detached one, and the row is theirs by now.
+      patch: progress && isResumable && !detached ? { ...patch, lastTurn } : patch,
     };
   }
 }

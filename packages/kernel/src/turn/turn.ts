@@ -1,9 +1,7 @@
-import { randomUUID } from 'node:crypto';
+import { type FinishedCall, finishedCalls, noteModel, repeatedRequest, wasRepeated } from '@threadkeep/conventions';
 import {
-  type Attempt,
   type Engine,
   type Entry,
-  type HandleOptions,
   type Host,
   isRetryable,
   isThreadkeepError,
@@ -14,37 +12,29 @@ import {
   type Turn,
   type TurnOutcome,
   type TurnResult,
-  type UserMessage,
 } from '@threadkeep/sdk';
-import { failureEntry, failureOf, isInterrupted, screenWithNotes, toolCalls } from '@threadkeep/transcript';
+import { failureEntry, failureOf, isFinalAnswer, isInterrupted, screenWithNotes } from '@threadkeep/transcript';
 import { hashOf, untilAborted } from '@threadkeep/util';
 import { SessionEngine } from '../engine/engine.js';
 import type { Generation } from '../host/generation.js';
+import type { TurnAttempt } from './attempts.js';
 import { Deliveries } from './deliveries.js';
-import { noteModel } from './model-choice.js';
 import { runModel } from './model-run.js';
 import { TurnRecord } from './progress.js';
-import { type FinishedCall, finishedCalls, repeatedRequest, wasRepeated } from './repeat.js';
 import { storeQuoted, userMessage } from './user-message.js';
 
 /** What a turn is made from. */
-export interface TurnParts extends Pick<Turn, 'message' | 'route' | 'signal' | 'interrupted'> {
+export interface TurnParts extends Pick<Turn, 'message' | 'signal'> {
   host: Host;
   generation: Generation;
-  options: HandleOptions;
-  /** Present when a pipeline runs the turn. */
-  attempt?: Attempt;
+  attempt: TurnAttempt;
   /** Aborts when the kernel closes without finishing its work. */
   halted: AbortSignal;
 }
 
-function turnIdOf({ attempt, message, route }: TurnParts): string {
-  if (attempt) return attempt.turnId;
-  return message.id === undefined ? randomUUID() : hashOf(route.key, message.id, message.text);
-}
-
-const isFinalAnswer = (message: Message | undefined): boolean =>
-  message?.role === 'assistant' && !isInterrupted(message) && toolCalls(message).length === 0;
+/** Whether a shutdown has cut the turn short, and a later attempt will go on with it. */
+export const isSuspended = ({ attempt, halted }: TurnParts): boolean =>
+  halted.aborted && attempt.willRetry(halted.reason);
 
 /** One attempt at one message: open the session, store the message, run the model, end. It skips what an earlier attempt did. */
 export class TurnRunner {
@@ -52,29 +42,20 @@ export class TurnRunner {
   readonly #record: TurnRecord;
   readonly #engine: Engine;
   readonly #deliveries: Deliveries;
-  readonly #round: number;
   readonly #began = performance.now();
   #result: Pick<TurnResult, 'status' | 'error'> = { status: 'handled' };
   #slowAnswer?: () => Promise<string>;
 
   constructor(
     private readonly parts: TurnParts,
-    session: Session,
+    held: Session,
   ) {
-    const { message, route, signal, interrupted, host, generation, options, attempt } = parts;
-    const id = turnIdOf(parts);
+    const { message, signal, host, generation, attempt } = parts;
+    const { turnId: id, route, interrupted } = attempt;
     const now = host.clock.now();
     // An immediate message runs beside another turn, whose record it must leave alone.
-    const isDurable = message.id !== undefined && !route.immediate;
-    this.#round = attempt?.round ?? 0;
-    const record = new TurnRecord(session, {
-      id,
-      round: this.#round,
-      now,
-      isDurable,
-      wasOvertaken: attempt?.wasOvertaken,
-      detached: attempt?.detached,
-    });
+    const record = new TurnRecord(held, attempt, message.id !== undefined && !route.immediate, now);
+    const { session } = record;
     const notify = (text: string): Promise<void> => this.#notify(text);
     this.#record = record;
     this.#turn = {
@@ -91,7 +72,7 @@ export class TurnRunner {
         return record.progress;
       },
     };
-    this.#deliveries = new Deliveries(this.#turn, generation, host, options, attempt);
+    this.#deliveries = new Deliveries(this.#turn, generation, host, attempt);
     this.#engine = new SessionEngine({
       host,
       signal,
@@ -104,11 +85,11 @@ export class TurnRunner {
 
   /** The part that holds the session. A direct turn rejects only before its message is stored. */
   async run(): Promise<void> {
-    const { generation, message } = this.parts;
+    const { generation } = this.parts;
     try {
-      const earlier = await this.#record.earlierEntries(generation.use('storage'), message);
+      const earlier = await this.#record.earlierEntries(generation.use('storage'));
       if (earlier.length > 0) return await this.#resume(earlier);
-      await noteModel(this.#turn, generation);
+      await noteModel(this.#turn, generation.find('models'));
       await this.#open();
       if (await this.answerByPlugin()) return;
       await storeQuoted(this.#turn);
@@ -143,13 +124,14 @@ export class TurnRunner {
   }
 
   tell(kind: 'notice' | 'error', text: string): Promise<void> {
-    return this.#deliveries.send(kind, text, kind === 'error' ? `error-${this.#round}` : hashOf(text, this.#round));
+    const { round } = this.parts.attempt;
+    return this.#deliveries.send(kind, text, kind === 'error' ? `error-${round}` : hashOf(text, round));
   }
 
   /** A pipeline only stores the notice, so that is waited for. A channel may be slow, and must not hold up a tap. */
   async #notify(text: string): Promise<void> {
     const sent = this.tell('notice', text);
-    if (this.parts.attempt) await sent;
+    if (this.parts.attempt.guaranteesDelivery) await sent;
     else this.parts.host.background('A notice', () => sent);
   }
 
@@ -162,68 +144,67 @@ export class TurnRunner {
     await session.commit({ ...change, progress: { ...change.progress, opened: true } });
   }
 
+  /** Goes on from what earlier attempts stored. */
   async #resume(earlier: readonly Entry[]): Promise<void> {
-    const { attempt } = this.parts;
     const [request, ...recorded] = earlier.flatMap((entry) => (entry.type === 'message' ? [entry.message] : []));
     if (request?.role === 'user' && request.continued) return;
     const messages = recorded as TurnOutcome['messages'];
-    const isAnswered = isFinalAnswer(messages.at(-1));
-    // The caller of a direct turn was given the answer, or can read it in the history.
-    if (isAnswered && !attempt) return;
-    if (attempt) await this.#offerAgain(earlier);
+    // Without the guarantee, the caller was given the answer, and sends the message again only to retry a failure.
+    const hasEnded = this.parts.attempt.guaranteesDelivery
+      ? await this.#replay(earlier, messages)
+      : isFinalAnswer(messages.at(-1));
+    if (hasEnded) return;
 
-    const failure = attempt && earlier.map(failureOf).findLast((each) => each?.round === this.#round);
-    if (failure) {
-      this.#result = { status: 'failed', error: new ThreadkeepError(failure.code, failure.message) };
-      await this.tell('error', failure.message);
-      return this.#end({ ...this.#result, status: 'failed', messages, durationMs: 0 });
-    }
-    if (isAnswered) {
-      this.parts.options.onStored?.();
-      return this.#end({ status: 'answered', messages, durationMs: 0 });
-    }
-
-    await this.parts.generation.call('resumeTurn', this.#turn);
     const { session, signal } = this.#turn;
     const last = session.branch.findLast((entry) => entry.type === 'message' || entry.type === 'custom_message');
-    const isLast = earlier.some(({ id }) => id === last?.id);
-    const calls = isLast && !wasRepeated(earlier) ? [] : finishedCalls(messages);
-    if (!isLast && !signal.aborted) {
-      const parts = (await this.#record.request(this.parts.generation.use('storage'))) ?? [request as UserMessage];
-      // The repeat has another role and quotes excerpts, so a tap might not know its text again.
-      const shown = await screenWithNotes(this.parts.host, this.#turn, [...parts, ...messages]);
-      const shownCalls = calls.length > 0 ? finishedCalls(shown.slice(parts.length)) : [];
-      await session.commit({ append: [repeatedRequest(shown.slice(0, parts.length), shownCalls)] });
-    }
-    return this.#answerByModel(messages, calls);
+    const repeatsRequest = !earlier.some(({ id }) => id === last?.id);
+    await this.parts.generation.call('resumeTurn', this.#turn, { repeatsRequest });
+    if (repeatsRequest && !signal.aborted) await this.#repeatRequest(messages);
+    return this.#answerByModel(messages, repeatsRequest || wasRepeated(earlier) ? finishedCalls(messages) : []);
   }
 
-  /** A stored response is itself the intent to send it. The pipeline knows by its id whether it has it already. */
-  async #offerAgain(earlier: readonly Entry[]): Promise<void> {
-    const lastId = earlier.findLast((entry) => entry.type === 'message')?.id;
-    for (const entry of earlier) {
-      if (entry.type !== 'message' || entry.message.role !== 'assistant' || isInterrupted(entry.message)) continue;
-      // Release 0.1 sent each response before it stored anything more.
-      if (entry.turnId === undefined && (entry.id !== lastId || !isFinalAnswer(entry.message))) continue;
-      await this.#deliveries.reply(entry.message, entry.id);
-    }
+  /**
+   * Offers the stored responses again, since storing one is the intent to send it. If this round has an outcome on
+   * record, it ends the turn with that, and returns true.
+   */
+  async #replay(earlier: readonly Entry[], messages: TurnOutcome['messages']): Promise<boolean> {
+    const { attempt } = this.parts;
+    for (const entry of earlier)
+      if (entry.type === 'message' && entry.message.role === 'assistant' && !isInterrupted(entry.message))
+        await this.#deliveries.reply(entry.message, entry.id);
+
+    const failure = earlier.map(failureOf).findLast((each) => each?.round === attempt.round);
+    if (!failure && !isFinalAnswer(messages.at(-1))) return false;
+    const error = failure && new ThreadkeepError(failure.code, failure.message);
+    if (error) await this.tell('error', error.message);
+    else attempt.onStored?.();
+    await this.#end({ status: error ? 'failed' : 'answered', error, messages, durationMs: 0 });
+    return true;
+  }
+
+  async #repeatRequest(messages: readonly Message[]): Promise<void> {
+    const request = await this.#record.request(this.parts.generation.use('storage'));
+    // The repeat has another role and quotes excerpts, so a tap might not know its text again.
+    const shown = await screenWithNotes(this.parts.host, this.#turn, [...request, ...messages]);
+    const repeat = repeatedRequest(shown.slice(0, request.length), finishedCalls(shown.slice(request.length)));
+    await this.#turn.session.commit({ append: [repeat] });
   }
 
   async #answerByModel(messages: TurnOutcome['messages'], earlierCalls: FinishedCall[] = []): Promise<void> {
-    const { generation, options } = this.parts;
+    const { generation, attempt } = this.parts;
     const outcome: TurnOutcome = { status: 'answered', messages, durationMs: 0 };
     try {
-      options.onStored?.();
+      attempt.onStored?.();
       await runModel({
         host: this.parts.host,
         turn: this.#turn,
         engine: this.#engine,
         deliveries: this.#deliveries,
         generation,
-        options,
+        attempt,
         outcome,
         earlierCalls,
-        isSuspended: () => this.#isSuspended(),
+        isSuspended: () => isSuspended(this.parts),
       });
     } catch (cause) {
       await this.#fail(outcome, cause);
@@ -247,7 +228,7 @@ export class TurnRunner {
 
   async #answerSlowly(answer: () => Promise<string>): Promise<void> {
     const { signal, progress } = this.#turn;
-    await this.parts.attempt?.detach(progress);
+    await this.parts.attempt.detach(progress);
     try {
       await this.#deliveries.send('command', await untilAborted(answer(), signal), 'answer');
     } catch (cause) {
@@ -256,25 +237,21 @@ export class TurnRunner {
     }
   }
 
-  #isSuspended(): boolean {
-    return this.parts.attempt !== undefined && this.parts.halted.aborted;
-  }
-
   /** How a failure ends the turn. It throws if the turn has not ended, because the pipeline will try again. */
   #judge(cause: unknown): Pick<TurnOutcome, 'status' | 'error'> {
-    const { host, attempt, halted, signal, route } = this.parts;
-    if (this.#isSuspended()) throw halted.reason;
+    const { host, attempt, halted, signal } = this.parts;
+    if (isSuspended(this.parts)) throw halted.reason;
     if (signal.aborted) return { status: 'aborted' };
-    if (attempt?.willRetry(cause)) throw cause;
+    if (attempt.willRetry(cause)) throw cause;
     const code = isThreadkeepError(cause) ? cause.code : 'TURN_FAILED';
     const error = new ThreadkeepError(code, host.redact(messageOf(cause)), { cause, retryable: isRetryable(cause) });
-    host.log.info({ sessionKey: route.key, code }, error.message);
+    host.log.info({ sessionKey: attempt.route.key, code }, error.message);
     return { status: 'failed', error };
   }
 
   async #storeFailure({ code, message }: ThreadkeepError): Promise<void> {
     if (isStorageFailure(code)) return;
-    const append = [failureEntry({ code, message, round: this.#round })];
+    const append = [failureEntry({ code, message, round: this.parts.attempt.round })];
     await this.#turn.session.commit({ append }).catch((error: unknown) => this.#logUnstored(error));
   }
 
@@ -291,8 +268,10 @@ export class TurnRunner {
   }
 
   #logUnstored(error: unknown): void {
-    const { host, route } = this.parts;
-    host.log.warn({ sessionKey: route.key }, `The end of a turn was not recorded. ${messageOf(error)}`);
+    this.parts.host.log.warn(
+      { sessionKey: this.#turn.route.key },
+      `The end of a turn was not recorded. ${messageOf(error)}`,
+    );
   }
 }
 

@@ -1,6 +1,7 @@
-import { alternativesOf, type Mount, type Shape, shapeOf, shapesUnder } from '@threadkeep/kernel';
+import type { Mount } from '@threadkeep/kernel';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { distance } from 'fastest-levenshtein';
+import { alternativesOf, type Shape, shapeOf, shapesUnder } from './config-shape.js';
 import type { ConfigFile } from './file.js';
 import { SERVICE_SECTIONS, type Tolerate } from './lacking.js';
 import { OFTEN_MISPLACED, OPENCLAW_CHANNEL_KEYS, OPENCLAW_KEYS } from './openclaw-keys.js';

@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { asWritten, type Config, withAgentList } from '@threadkeep/kernel';
+import type { Config } from '@threadkeep/kernel';
 import { isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
+import { asWritten, withAgentList } from './agent-entries.js';
 import JSON5 from 'json5';
 
 const MAX_BYTES = 4 * 1024 * 1024;

@@ -1,4 +1,5 @@
-import { alternativesOf, type Config, type Mount, type Shape, shapeOf, shapesUnder } from '@threadkeep/kernel';
+import type { Config, Mount } from '@threadkeep/kernel';
+import { alternativesOf, type Shape, shapeOf, shapesUnder } from './config-shape.js';
 
 /** Sections whose schema lets OpenClaw's other keys through, and whose plugin does nothing with them. */
 const LENIENT = /^(agents\.defaults\.models|models\.providers)\./;

@@ -1,10 +1,11 @@
 import { dirname } from 'node:path';
-import { excludingKey, isTurnedOff, type Mount, type Switches, switchesSchema } from '@threadkeep/kernel';
+import type { Mount } from '@threadkeep/kernel';
 import { definePlugin, isThreadkeepError, type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { likelyMeant } from '../config/check.js';
 import type { ConfigFile } from '../config/file.js';
 import type { Tolerate } from '../config/lacking.js';
+import { excludingKey, isTurnedOff, type Switches, switchesSchema } from '../config/plugin-switches.js';
 import { defaultPlugins, erasure, optionalPlugins } from '../plugins.js';
 import { findPlugin, importPlugin } from './import-plugin.js';
 import { locate, locatePackage } from './locate.js';

@@ -1,18 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import {
-  type Config,
-  createKernel,
-  type Kernel,
-  type KernelOptions,
-  type LogOptions,
-  mountsOf,
-} from '@threadkeep/kernel';
+import { type Config, type Kernel, type KernelOptions, type LogOptions, mountsOf } from '@threadkeep/kernel';
 import { isThreadkeepError, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { checkConfig } from '../config/check.js';
 import { type ConfigFile, findStateDir, readConfigFile } from '../config/file.js';
 import type { Tolerate } from '../config/lacking.js';
 import { override, type Overrides, pick } from '../config/override.js';
+import { createKernel } from '../create-kernel.js';
 import { choosePlugins, pluginsMount } from '../loader/load.js';
 import { requireProvider } from '../providers.js';
 import { oldFiles } from './old-files.js';

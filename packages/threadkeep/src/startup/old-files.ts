@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Config, createKernel, type Kernel, withoutUnenforced } from '@threadkeep/kernel';
+import type { Config, Kernel } from '@threadkeep/kernel';
 import {
   definePlugin,
   type DumpedTranscript,
@@ -11,6 +11,8 @@ import {
 import { allRows } from '@threadkeep/storage-kit';
 import { hashOf, Lanes } from '@threadkeep/util';
 import { override } from '../config/override.js';
+import { withoutUnenforced } from '../config/restrictions.js';
+import { createKernel } from '../create-kernel.js';
 import { type Erasure, ERASURES } from '../erasure.js';
 import { erasure, routing, storageJsonl } from '../plugins.js';
 

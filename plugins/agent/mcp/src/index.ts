@@ -2,6 +2,7 @@ import { definePlugin, type Finding, fullKey, normalizeAgentId, type Plugin, typ
 import { BUNDLED } from '@threadkeep/util';
 import { examine, finding } from './doctor.js';
 import { claimPrefix } from './names.js';
+import { restrictions } from './restrictions.js';
 import { Server } from './server.js';
 import { config, defectOf, isEnabled, options } from './settings.js';
 
@@ -17,6 +18,7 @@ const ownersRoute = (agentId: string): Route => ({
 export const mcp: Plugin = definePlugin({
   name: 'mcp',
   ...BUNDLED,
+  restrictions,
   uses: ['toolPolicy'],
   config,
   options,

@@ -1,6 +1,7 @@
 import { agentIdOf, definePlugin, normalizeAgentId, type Plugin, type Route, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { isListed, mayList, type NamedTool, PROFILES, wholeSource } from './groups.js';
+import { restrictions } from './restrictions.js';
 import { config, type Rules } from './settings.js';
 
 /**
@@ -25,6 +26,7 @@ function passes(
 export const toolPolicy: Plugin = definePlugin({
   name: 'tool-policy',
   ...BUNDLED,
+  restrictions,
   provides: ['toolPolicy'],
   config,
   setup(api) {

@@ -2,6 +2,7 @@ import { defineChannel } from '@threadkeep/channel';
 import type { Plugin } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { escapedLength } from './markup.js';
+import { restrictions } from './restrictions.js';
 import { rulesFor } from './rules.js';
 import { ownSettings, prepareSettings } from './settings.js';
 import { lastIdBefore, timeOf } from './snowflake.js';
@@ -20,4 +21,4 @@ const channel = defineChannel({
 });
 
 /** The Discord channel. It connects only if `channels.discord` is configured. */
-export const discord: Plugin = { ...channel, ...BUNDLED, uses: ['records'] };
+export const discord: Plugin = { ...channel, ...BUNDLED, restrictions, uses: ['records'] };

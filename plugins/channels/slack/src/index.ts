@@ -2,6 +2,7 @@ import { defineChannel } from '@threadkeep/channel';
 import type { Plugin } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { escapeText } from './escapes.js';
+import { restrictions } from './restrictions.js';
 import { ID_PREFIXES, prepareSettings, rulesFor, settings } from './settings.js';
 import { RENEWAL_MS } from './typing-reaction.js';
 
@@ -28,5 +29,6 @@ export const slack: Plugin = {
     connect: async (connecting) => (await import('./connect.js')).connect(connecting),
   }),
   ...BUNDLED,
+  restrictions,
   uses: ['records'],
 };

@@ -2,6 +2,7 @@ import { defineChannel } from '@threadkeep/channel';
 import type { Plugin } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { plainLength } from './format.js';
+import { restrictions } from './restrictions.js';
 import { ownSettings, rulesFor } from './settings.js';
 
 const MAX_LENGTH = 4096;
@@ -28,5 +29,6 @@ export const telegram: Plugin = {
     },
   }),
   ...BUNDLED,
+  restrictions,
   requires: ['inbox', 'records'],
 };

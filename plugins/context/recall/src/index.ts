@@ -19,6 +19,21 @@ export const recall: Plugin = definePlugin({
   requires: ['storage'],
   uses: ['models', 'upkeep'],
   options,
+  restrictions: {
+    unsupported: [
+      {
+        path: /^(agents\.(defaults|list\.\d+)\.)?(memorySearch|memory\.search)\.(enabled|sources|experimental\.sessionMemory)$/,
+        harmless: [true],
+        isMoot: (at, path) => [at(...path)].flat().includes('sessions'),
+        fix: 'add the "tool-policy" plugin (`toolPolicy`), or do not turn it off',
+      },
+      {
+        path: /^plugins\.slots\.memory$/,
+        isMoot: (at, path) => !/^\s*none\s*$/i.test(String(at(...path))),
+        fix: 'add the "tool-policy" plugin (`toolPolicy`), or do not turn it off',
+      },
+    ],
+  },
   setup(api) {
     const closing = new AbortController();
     const indexes = new Indexes(api, closing.signal);

@@ -26,6 +26,20 @@ export const heartbeat: Plugin = definePlugin({
   requires: ['inbox'],
   uses: ['storage', 'records', 'workspace'],
   config,
+  restrictions: {
+    unsupported: [
+      {
+        path: /^agents\.(defaults|list\.\d+)\.heartbeat\.directPolicy$/,
+        harmless: ['allow'],
+        fix: 'remove it, and set the heartbeat’s target to "none", or to a group',
+      },
+      {
+        path: /^channels\..+\.(heartbeat|heartbeatVisibility)\.showAlerts$/,
+        harmless: [true],
+        fix: 'remove it, and set the heartbeat’s target to "none", or to another channel',
+      },
+    ],
+  },
   setup(api) {
     const heartbeats = heartbeatsIn(api.config);
     for (const { every, ...settings } of heartbeats) {

@@ -8,6 +8,7 @@ import type { Hub } from './connection.js';
 import type { Metrics } from './metrics.js';
 import { announce, refuseSecondGateway, storedToken } from './presence.js';
 import { healthRoutes, pageRoutes } from './routes.js';
+import { restrictions } from './restrictions.js';
 import { registerRuns } from './runs.js';
 import { config, hostOf, options, POLICY } from './settings.js';
 import { webhookRoutes } from './webhooks.js';
@@ -18,6 +19,7 @@ export { findGateway, type Presence, refuseSecondGateway, tokenPath } from './pr
 export const gateway: Plugin = definePlugin({
   name: 'gateway',
   ...BUNDLED,
+  restrictions,
   requires: ['inbox'],
   uses: ['storage', 'models'],
   config,

@@ -26,6 +26,15 @@ export const commands: Plugin = definePlugin({
   name: 'commands',
   ...BUNDLED,
   uses: ['compactor', 'models'],
+  restrictions: {
+    unsupported: [
+      {
+        path: /^commands\.text$/,
+        harmless: [true],
+        fix: 'remove it; plugins.deny: ["commands"] turns chat commands off',
+      },
+    ],
+  },
   setup(api) {
     api.on('routeSession', (route, message) => {
       const name = parse(message)?.name ?? '';

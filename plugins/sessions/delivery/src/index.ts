@@ -46,6 +46,9 @@ export const delivery: Plugin = definePlugin({
   name: 'delivery',
   ...BUNDLED,
   config: { 'session.sendPolicy': sendPolicySchema },
+  restrictions: {
+    enforced: [{ path: /^session\.sendPolicy$/, fix: 'add the "delivery" plugin, or do not turn it off' }],
+  },
   setup(api) {
     api.registerCommand(sendCommand);
     api.on('prepareContext', (request, { route }) =>

@@ -15,9 +15,8 @@ import {
   type Route,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { history } from '@threadkeep/transcript';
-import { hashOf, Throttle, withKnownFields } from '@threadkeep/util';
-import { laneOf, MAX_TIMEOUTS, type MessageBody, type MessageItem, waitingMessages } from './items.js';
+import { hashOf, Throttle } from '@threadkeep/util';
+import { isErased, laneOf, MAX_TIMEOUTS, type MessageBody, type MessageItem, waitingMessages } from './items.js';
 import type { Receipts } from './receipts.js';
 
 const LIMITS = { inSession: 200, waiting: 10_000, undelivered: 100_000 };
@@ -62,23 +61,9 @@ export class Acceptance {
 
   /** Gives a message that is in the queue without a route its session. No limit applies, since it was acknowledged. Only a process that serves takes it up. */
   async reroute({ id, body }: MessageItem): Promise<void> {
-    const message = withKnownFields(body.message);
-    await this.host.admit(message, (route) =>
-      this.#place(message, route, randomUUID(), { interrupts: route.interrupt, isOwned: false }),
-    );
+    const route = await this.host.route(body.message);
+    await this.#place(body.message, route, randomUUID(), { interrupts: route.interrupt, isOwned: false });
     await this.host.use('queue').drop(id, { forget: true });
-  }
-
-  /** Routes the messages that release 0.1 left waiting, oldest first. */
-  async adoptUnrouted(): Promise<void> {
-    const queue = this.host.use('queue');
-    for (const item of (await queue.list({ kind: 'unrouted' })) as MessageItem[]) {
-      await this.reroute(item).catch(async (error: unknown) => {
-        if (isRetryable(error)) throw error;
-        await this.#keepUnrouted(item.body.message, randomUUID(), error);
-        await queue.drop(item.id, { forget: true });
-      });
-    }
   }
 
   async #admit(message: IdentifiedMessage, token: string, options: AcceptOptions, tries = 1): Promise<ItemRecord> {
@@ -88,11 +73,8 @@ export class Acceptance {
         isRouted = true;
         const { interrupt: interrupts = route.interrupt, precondition } = options;
         if (precondition && !(await this.host.use('queue').find(itemIdOf(message, route)))) await precondition(route);
-        const [repeat] = await Promise.all([
-          this.#finishedByRelease01(message, route),
-          this.#requireRoom(message, route, interrupts),
-        ]);
-        return repeat ?? this.#place(message, route, token, { interrupts });
+        await this.#requireRoom(message, route, interrupts);
+        return this.#place(message, route, token, { interrupts });
       });
     } catch (error) {
       const hasTimedOut = !isRouted && isThreadkeepError(error, 'TIMEOUT');
@@ -147,7 +129,8 @@ export class Acceptance {
     const fingerprint = fingerprintOf(body.message);
     const item = { ...place, kind: 'message' as const, fingerprint, body: { ...body, addedAt: this.host.clock.now() } };
     const record = await this.host.use('queue').add(item, options);
-    if (record.fingerprint === fingerprint) return record;
+    // With no fingerprint to compare, the id alone decides. The id of an erased message stays refused.
+    if (record.fingerprint === undefined ? !isErased(record) : record.fingerprint === fingerprint) return record;
     throw new ThreadkeepError(
       'ID_REUSED',
       'That idempotency key was used for another message in this session. Give each message its own.',
@@ -166,16 +149,5 @@ export class Acceptance {
       'QUEUE_FULL',
       `Too many messages are waiting (at most ${LIMITS.inSession} in a session and ${LIMITS.waiting} in all, with ${LIMITS.undelivered} unsent replies). Try again later.`,
     );
-  }
-
-  /** Release 0.1 remembered bare ids. A client may have used one in another session, so its own must show the message. */
-  async #finishedByRelease01({ id, from, system }: IdentifiedMessage, { key }: Route): Promise<ItemRecord | undefined> {
-    const record = await this.host.use('queue').find(id);
-    if (record?.state !== 'finished' || record.token !== undefined) return undefined;
-    const isInSession = async (): Promise<boolean> =>
-      history((await this.host.read(key)).branch).some(
-        (message) => message.role === 'user' && message.idempotencyKey === id,
-      );
-    return from || system || (await isInSession()) ? { ...record, sessionKey: key } : undefined;
   }
 }

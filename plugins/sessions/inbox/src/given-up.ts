@@ -14,12 +14,11 @@ import {
   type ContextItem,
   entryMessage,
   excerpt,
-  isInterrupted,
+  isFinalAnswer,
   latestCompaction,
   outgoingItems,
   screenMessages,
   textOf,
-  toolCalls,
   type Trim,
   trimEntry,
   trimsIn,
@@ -49,8 +48,6 @@ function isRequest(entry: Entry): boolean {
   if (entry.type === 'custom_message') return REQUEST_TYPES.includes(entry.customType);
   return entry.type === 'message' && entry.message.role === 'user';
 }
-
-const isResponse = ({ message }: ContextItem): boolean => message.role === 'assistant' && !isInterrupted(message);
 
 /** What the context holds of a turn's request, with the earlier parts of its burst and its repeats. */
 async function requestsOf({ branch }: Session, turnId: string): Promise<ContextItem[]> {
@@ -110,15 +107,13 @@ export async function markGivenUp(host: Host, session: Session, turnId: string, 
 }
 
 /** Takes the mark off a request, for its retry. Only one copy of it is open, since a model might act on each. */
-async function reopen(session: Session, turnId: string): Promise<void> {
+async function reopen(session: Session, turnId: string, repeatsRequest: boolean): Promise<void> {
   const requests = await requestsOf(session, turnId);
-  const last = session.branch.findLast(({ type }) => type === 'message' || type === 'custom_message');
   const repeat = requests.findLast(
     ({ entry }) => entry.type === 'custom_message' && entry.customType === CUSTOM_MESSAGES.repeat,
   );
   const newest = repeat ? [repeat] : requests;
-  // Once something else has come between, the turn will show the request again.
-  const open = last?.turnId === turnId ? newest : [];
+  const open = repeatsRequest ? [] : newest;
   const older = requests.filter((item) => !open.includes(item));
   await applyTo(session, open, WHOLE);
   await applyTo(session, older, REPEATED);
@@ -129,7 +124,7 @@ async function markEarlier(host: Host, { id, session, route }: Turn): Promise<un
   // An immediate message runs beside the turn that holds the session.
   if (route.immediate) return;
   const items = outgoingItems(session.branch);
-  const lastAnswer = items.findLastIndex((item) => isResponse(item) && toolCalls(item.message).length === 0);
+  const lastAnswer = items.findLastIndex(({ message }) => isFinalAnswer(message));
   for (const { entry, message, isWithheld } of items.slice(lastAnswer + 1)) {
     const { turnId } = entry;
     if (message.role !== 'user' || !message.idempotencyKey || isWithheld || !turnId || turnId === id) continue;
@@ -147,10 +142,10 @@ export function tapGivenUp(api: Host & Pick<PluginApi, 'on'>, dispatcher: Dispat
     if (status === 'answered' || !turn || route.verbatim) return;
     await markGivenUp(api, session, turn.id, status === 'aborted' ? 'cancelled' : 'dead');
   });
-  api.on('resumeTurn', async ({ id, session, route }) => {
+  api.on('resumeTurn', async ({ id, session, route }, { repeatsRequest }) => {
     const claim = dispatcher.claimOf(id);
     // The inbox also resumes a turn after an outage, which has not given it up.
-    if (!route.verbatim && (!claim || claim.notes.round)) await reopen(session, id);
+    if (!route.verbatim && (!claim || claim.notes.round)) await reopen(session, id, repeatsRequest);
   });
   api.on('beforeTurn', (turn) => markEarlier(api, turn), { order: 'pre' });
 }

@@ -1,5 +1,5 @@
 import { definePlugin, type Plugin } from '@threadkeep/sdk';
-import { BUNDLED } from '@threadkeep/util';
+import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { tapErasure } from './erasure.js';
 import { tapGivenUp } from './given-up.js';
 import { registerMethods } from './methods.js';
@@ -41,13 +41,12 @@ export const inbox: Plugin = definePlugin({
     );
 
     api.on('event', async (event) => {
-      const type = event.type === 'relayed' ? event.what : event.type;
+      const type = typeOfEvent(event);
       if (type === 'queueEdited') await dispatcher.review(event.sessionKey);
       else if (type === 'queueAdvanced' && event.type === 'relayed') dispatcher.wake();
     });
 
     api.onServe(async () => {
-      await pipeline.acceptance.adoptUnrouted();
       await dispatcher.serve();
       return (reason) => dispatcher.stop(reason);
     });

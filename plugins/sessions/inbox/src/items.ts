@@ -15,7 +15,7 @@ export const MAX_TIMEOUTS = 3;
 /** What the queue keeps of an accepted message. The item's token is the id of its turn. */
 export interface MessageBody {
   message: IdentifiedMessage;
-  /** Absent if routing failed, or if release 0.1 accepted the message. */
+  /** Absent if routing failed. */
   route?: Route;
   routingError?: string;
   /** How many messages its acceptance cancelled. */

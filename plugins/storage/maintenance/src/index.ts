@@ -30,6 +30,15 @@ export const maintenance: Plugin = definePlugin({
     'agents.defaults.compaction': housekeeping,
     'agents.list': z.array(z.object({ id: z.string() })).default([]),
   },
+  restrictions: {
+    unsupported: [
+      {
+        path: /^session\.maintenance\.preserveRecent$/,
+        harmless: [false],
+        fix: 'remove it, and keep sessions with pruneAfter and maxEntries, or with mode: "warn"',
+      },
+    ],
+  },
   setup(api) {
     const settings = api.config['session.maintenance'];
     const cleanups = new Lanes();

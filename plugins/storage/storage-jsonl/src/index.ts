@@ -1,13 +1,14 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
-import { LogQueue } from '@threadkeep/storage-kit';
+import { LogQueue, upgradeQueue } from '@threadkeep/storage-kit';
 import { BUNDLED } from '@threadkeep/util';
 import { cannot } from './disk/errors.js';
 import { FileStorage } from './file-storage.js';
 import { Layout } from './layout.js';
 import { NamedFiles } from './named-files.js';
 import { FileQueueLog } from './queue.js';
+import { oldIdsIn } from './upgrade.js';
 
 export { firstRecord } from './disk/first-record.js';
 export { isAlive } from './disk/lock-holder.js';
@@ -50,5 +51,6 @@ export const storageJsonl: Plugin = definePlugin({
     api.provide('upkeep', storage);
     api.provide('records', new NamedFiles(layout, acquireTimeoutMs));
     api.provide('queue', new LogQueue(queueLog));
+    api.onServe(async () => upgradeQueue(api, await oldIdsIn(queueLog)));
   },
 });

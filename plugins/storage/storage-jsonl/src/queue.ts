@@ -4,10 +4,11 @@ import { join } from 'node:path';
 import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import { type QueueLog, type QueueOperation, QueueState } from '@threadkeep/storage-kit';
 import { ensureFolder, PRIVATE_FILE, replaceFile, syncFolders } from './disk/durable.js';
-import { cannot } from './disk/errors.js';
+import { cannot, ifMissing } from './disk/errors.js';
 import { lockFile } from './disk/file-lock.js';
 import { stampAt } from './disk/stamp.js';
-import { readOperations, readReleasedQueue } from './queue-files.js';
+import { isFields, tryJson } from './json.js';
+import { readOldInbox, withCurrentKind } from './upgrade.js';
 
 /** A log that has grown by this much, and to twice its size, is rewritten without what is finished. */
 const REWRITE_BYTES = 4_000_000;
@@ -15,10 +16,25 @@ const OPERATIONS_PER_LINE = 100;
 /** Long enough to take over the lock of a process that has died in another container. */
 const LOCK_WAIT_MS = 3000;
 
+/** The operations in a queue's log. A torn line was never acknowledged, and is left out. */
+async function* readOperations(path: string): AsyncGenerator<QueueOperation> {
+  const file = await open(path).catch(ifMissing);
+  if (!file) return;
+  try {
+    for await (const line of file.readLines()) {
+      // Trimming takes a byte-order mark too.
+      const operations = tryJson(line.trim());
+      if (Array.isArray(operations)) yield* operations.filter(isFields) as QueueOperation[];
+    }
+  } finally {
+    await file.close();
+  }
+}
+
 /** The queue's log: a JSON list of operations on each line. Concurrent writes share one sync. One process at a time writes it. */
 export class FileQueueLog implements QueueLog {
   readonly #path: string;
-  readonly #releasedPath: string;
+  readonly #oldInboxPath: string;
   #opened?: Promise<QueueState>;
   #unlock?: () => void;
   #lastRead?: { stamp: string; state: Promise<QueueState> };
@@ -31,13 +47,13 @@ export class FileQueueLog implements QueueLog {
 
   constructor(private readonly folder: string) {
     this.#path = join(folder, 'queue.jsonl');
-    this.#releasedPath = join(folder, 'inbox.jsonl');
+    this.#oldInboxPath = join(folder, 'inbox.jsonl');
   }
 
   /** A process that only looks takes no lock, and sees what the writer has stored. */
   read(): Promise<QueueState> {
     if (this.#opened) return this.#opened;
-    const stamp = stampAt(this.#path) + stampAt(this.#releasedPath);
+    const stamp = stampAt(this.#path) + stampAt(this.#oldInboxPath);
     if (this.#lastRead?.stamp !== stamp) this.#lastRead = { stamp, state: this.#load() };
     return this.#lastRead.state.catch((error: unknown) => {
       this.#lastRead = undefined;
@@ -100,8 +116,8 @@ export class FileQueueLog implements QueueLog {
     const state = new QueueState();
     try {
       // The older file comes first: once this one has its messages, it is only waiting to be removed.
-      for (const operation of await readReleasedQueue(this.#releasedPath)) state.apply(operation);
-      for await (const operation of readOperations(this.#path)) state.apply(operation);
+      for (const operation of await readOldInbox(this.#oldInboxPath)) state.apply(operation);
+      for await (const operation of readOperations(this.#path)) state.apply(withCurrentKind(operation));
     } catch (error) {
       cannot(`read ${this.#path}`)(error);
     }
@@ -115,7 +131,7 @@ export class FileQueueLog implements QueueLog {
     // A disk too full for a second copy may still take an append, so this failure alone stops nothing.
     if (grown > Math.max(REWRITE_BYTES, this.#size.rewritten))
       await this.#rewrite(state).catch(() => (this.#size.rewritten = this.#size.now));
-    if (!this.#file && existsSync(this.#releasedPath)) await this.#rewrite(state);
+    if (!this.#file && existsSync(this.#oldInboxPath)) await this.#rewrite(state);
     await this.#append(operations);
     for (const operation of operations) state.apply(operation);
   }
@@ -173,7 +189,7 @@ export class FileQueueLog implements QueueLog {
     await this.#closeFile();
     await replaceFile(this.#path, lines());
     this.#size = { now: bytes, rewritten: bytes };
-    for (const path of [this.#releasedPath, `${this.#releasedPath}.tmp`]) await rm(path, { force: true });
+    for (const path of [this.#oldInboxPath, `${this.#oldInboxPath}.tmp`]) await rm(path, { force: true });
     await syncFolders(this.folder);
   }
 }

@@ -102,6 +102,11 @@ export class Database {
     }
   }
 
+  /** From now on, statements read this query in place of the table. They can no longer write to it. */
+  readFrom(table: string, query: string): void {
+    this.#statements.standIns.set(table, query);
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
     await Promise.all(Object.values(this.#pools).map((pool) => pool.end()));

@@ -1,5 +1,6 @@
 import { ThreadkeepError } from '@threadkeep/sdk';
 import type { Database } from './database.js';
+import { convertOldRows, queueAsConverted } from './upgrade.js';
 
 /** Version n is the first n of these. Add to the end, and never change one that is released. JSON is text, since jsonb refuses some strings. */
 const MIGRATIONS = [
@@ -54,15 +55,28 @@ async function versionOf(database: Database): Promise<number> {
   return found?.version ?? 0;
 }
 
-/** Brings the schema up to date in one transaction. Of gateways that start together, the first does it. */
-export async function migrate(database: Database, schema: string): Promise<void> {
+/**
+ * Brings the schema up to date in one transaction. Of gateways that start together, the first does it. A kernel that
+ * only reads leaves an older schema as it is, since an older gateway may be running on it.
+ * @returns Whether the schema is up to date.
+ */
+export async function migrate(database: Database, schema: string, isReadOnly: boolean): Promise<boolean> {
   const version = await versionOf(database);
   if (version > MIGRATIONS.length)
     throw new ThreadkeepError(
       'STORAGE_TOO_NEW',
       `The schema in ${database.address} has version ${version}, and this Threadkeep knows ${MIGRATIONS.length}. Upgrade Threadkeep.`,
     );
-  if (version === MIGRATIONS.length) return;
+  if (isReadOnly && version > 0) {
+    database.readFrom('queue', queueAsConverted(version));
+    return version === MIGRATIONS.length;
+  }
+  if (version < MIGRATIONS.length) await applyMigrations(database, schema);
+  await convertOldRows(database);
+  return true;
+}
+
+async function applyMigrations(database: Database, schema: string): Promise<void> {
   const steps = MIGRATIONS.map(
     (sql, index) =>
       `IF NOT EXISTS (SELECT FROM migrations WHERE version = ${index + 1}) THEN ${sql} INSERT INTO migrations VALUES (${index + 1}); END IF;`,

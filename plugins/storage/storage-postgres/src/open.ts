@@ -1,4 +1,5 @@
 import type { PluginApi } from '@threadkeep/sdk';
+import { upgradeQueue } from '@threadkeep/storage-kit';
 import { artifactsIn } from './artifacts.js';
 import { Database } from './database.js';
 import type { Options } from './index.js';
@@ -11,6 +12,7 @@ import { startRelay } from './relay.js';
 import { rowsIn } from './rows.js';
 import { searchIndexIn } from './search-index.js';
 import { Transcripts } from './transcripts.js';
+import { oldIdsIn } from './upgrade.js';
 import { Writers } from './writers.js';
 
 export async function open(
@@ -20,7 +22,7 @@ export async function open(
 ): Promise<void> {
   const database = new Database(options, timeoutMs);
   api.onDispose(() => database.close());
-  await migrate(database, options.schema);
+  const isUpToDate = await migrate(database, options.schema, api.isReadOnly);
   const leases = new Leases(database, options.leaseSeconds, timeoutMs, api.log);
   api.onDispose(() => leases.close());
   const transcripts = new Transcripts(database);
@@ -39,7 +41,7 @@ export async function open(
     remove: (lease, how) => writers.remove(lease, how?.archive ?? true),
     erase: (lease) => writers.erase(lease),
     ...rowsIn(database, transcripts, (key) => writers.held(key)),
-    searchIndex: searchIndexIn(database),
+    searchIndex: isUpToDate ? searchIndexIn(database) : undefined,
     describe: () => `${database.address} (schema ${options.schema})`,
   });
   api.provide('upkeep', { ...artifactsIn(database), ...keyTranscriptsIn(database, transcripts) });
@@ -48,5 +50,6 @@ export async function open(
   api.on('event', (event) => {
     if (event.type === 'relayed' && event.what === 'erased') transcripts.forget(idSuffix(event.sessionKey));
   });
-  startRelay(api, database);
+  api.onServe(async () => upgradeQueue(api, await oldIdsIn(database)));
+  if (isUpToDate) startRelay(api, database);
 }

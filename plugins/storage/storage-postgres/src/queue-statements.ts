@@ -1,6 +1,6 @@
 // `record` is the JSON that outlives an item, and `item` the JSON that does not. Ids, lanes and keys are digests.
 
-const ITEM = 'id, kind, state, cancelled, item, notes';
+const ITEM = 'id, state, cancelled, item, notes';
 
 /** $1 id, $2 kind, $3 lane, $4 session, $5 channel, $6 parent, $7 record, $8 item, $9 notes, $10 owner, $11 ids to cancel. */
 export const ADD = `WITH added AS (
@@ -16,7 +16,7 @@ export const FIND = 'SELECT state, outcome, record FROM $schema.queue WHERE id =
  * A started item stays first in its lane: an earlier number can become visible later. The unique index keeps it the only one.
  */
 export const CLAIM = `WITH heads AS (
-    SELECT DISTINCT ON (lane) id FROM $schema.queue WHERE state = 'waiting' AND kind <> 'unrouted' ORDER BY lane, started DESC, number),
+    SELECT DISTINCT ON (lane) id FROM $schema.queue WHERE state = 'waiting' ORDER BY lane, started DESC, number),
   chosen AS (
     SELECT id AS chosen_id, channel IS NULL OR channel = ANY ($3) AS can_send FROM $schema.queue
     WHERE id IN (SELECT id FROM heads) AND id <> ALL ($2) AND state = 'waiting' AND (owner = $1 OR (
@@ -72,7 +72,7 @@ export const SWEEP = `WITH expired AS (DELETE FROM $schema.leases WHERE until < 
   DELETE FROM $schema.queue WHERE state = 'finished' AND finished_at < now() - interval '7 days'
     AND NOT EXISTS (SELECT FROM $schema.queue parent WHERE parent.id = queue.parent AND parent.state <> 'finished')`;
 
-/** Release 0.1 kept only the digest of a finished id, which is of no use to another storage. */
+/** A row without a record has only the digest of its id, which is of no use to another storage. */
 export const LIST_FINISHED = `SELECT outcome, record FROM $schema.queue WHERE state = 'finished' AND record <> '{}' ORDER BY finished_at`;
 
 /** The first nine values are those of `ADD`. */

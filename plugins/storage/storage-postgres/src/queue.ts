@@ -1,5 +1,4 @@
 import type {
-  IdentifiedMessage,
   ItemChange,
   ItemRecord,
   Outcome,
@@ -9,7 +8,6 @@ import type {
   QueueItem,
   StoredItem,
 } from '@threadkeep/sdk';
-import { unroutedItem } from '@threadkeep/storage-kit';
 import { Lanes } from '@threadkeep/util';
 import { type Database, digest } from './database.js';
 import type { Leases } from './leases.js';
@@ -19,15 +17,13 @@ const SWEEP_MS = 3_600_000;
 
 interface ItemRow {
   id: string;
-  kind: StoredItem['kind'];
   state: StoredItem['state'];
   cancelled: boolean;
   item: string;
   notes: string | null;
 }
 
-function toItem({ kind, state, cancelled, item, notes }: ItemRow): StoredItem {
-  if (kind === 'unrouted') return unroutedItem(JSON.parse(item) as IdentifiedMessage);
+function toItem({ state, cancelled, item, notes }: ItemRow): StoredItem {
   return {
     ...(JSON.parse(item) as QueueItem),
     state,
@@ -187,8 +183,7 @@ export class PostgresQueue implements Queue {
       records,
     ]);
     for (const { state, isCancelled, notes, ...item } of items) {
-      const isUnrouted = item.kind === 'unrouted';
-      const json = JSON.stringify(isUnrouted ? (item.body as { message: unknown }).message : item);
+      const json = JSON.stringify(item);
       await this.database.query(sql.LOAD, [...columnsOf(item), json, JSON.stringify(notes), state, isCancelled]);
     }
   }

@@ -18,6 +18,8 @@ interface Compiled {
 /** Fills in a statement's parameters, and `$schema`. Every table is named with it, because the search path is not ours. */
 export class Statements {
   readonly #compiled = new Map<string, Compiled>();
+  /** Queries that stand in for tables, by the table's name. */
+  readonly standIns = new Map<string, string>();
 
   constructor(private readonly schema: string) {}
 
@@ -32,7 +34,10 @@ export class Statements {
 
   #compile(source: string): Compiled {
     const parameters: string[] = [];
-    const text = source.replace(NAMED_PARAMETER, (_match, parameter: string) => {
+    const withStandIns = source.replace(/\$schema\.(\w+)/g, (table, name: string) =>
+      this.standIns.has(name) ? `(${this.standIns.get(name)}) AS ${name}` : table,
+    );
+    const text = withStandIns.replace(NAMED_PARAMETER, (_match, parameter: string) => {
       if (parameter === 'schema') return `"${this.schema}"`;
       if (!parameters.includes(parameter)) parameters.push(parameter);
       return `$${parameters.indexOf(parameter) + 1}`;

@@ -1,5 +1,5 @@
+import type { Config, Mount } from '@threadkeep/kernel';
 import { z } from '@threadkeep/sdk';
-import type { Config, Mount } from './config.js';
 
 /** The parts of a JSON Schema that say which keys exist. */
 export interface Shape {

@@ -1,3 +1,4 @@
+// What a model is told when a request is tried again after other messages, and how its calls are kept from running twice.
 import { isDeepStrictEqual } from 'node:util';
 import {
   CUSTOM_MESSAGES,

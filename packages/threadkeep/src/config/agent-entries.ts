@@ -1,5 +1,5 @@
+import type { Config } from '@threadkeep/kernel';
 import { normalizeAgentId, ThreadkeepError } from '@threadkeep/sdk';
-import type { Config } from './config.js';
 
 interface Agents {
   list?: unknown;

@@ -1,5 +1,5 @@
+import type { Config } from '@threadkeep/kernel';
 import { type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
-import type { Config } from './config.js';
 
 /** The keys under `plugins` that say which plugins may run. */
 export const switchesSchema = z.object({
