@@ -2,6 +2,7 @@ import { MAX_TOOLS } from '@threadkeep/conventions';
 import {
   type Host,
   type Logger,
+  type PluginInfo,
   type Registries,
   type Route,
   type Slots,
@@ -17,6 +18,7 @@ import { PluginError } from './plugin-error.js';
 export class Generation {
   readonly call: Host['call'];
   readonly #places = new Map<Registration['place'], Map<string, unknown>>();
+  #described?: PluginInfo[];
 
   constructor(
     readonly instances: readonly Instance[],
@@ -43,6 +45,12 @@ export class Generation {
         this.#places.set(place, (this.#places.get(place) ?? new Map()).set(name, value));
       }
     }
+  }
+
+  /** Asked for each tool of each request, so the descriptions are made once. */
+  plugins(): PluginInfo[] {
+    this.#described ??= this.instances.map((instance) => instance.describe());
+    return [...this.#described];
   }
 
   find<Name extends keyof Slots>(slot: Name): Slots[Name] | undefined {

@@ -109,7 +109,7 @@ export function createHost({ clock, log, activity, redact, generation, readOnly 
     hold: (key, work) => activity.track(async () => holds.hold(holding(key), work)),
     isBusy: (key) => holds.has(key) || activity.depth(key) > 0,
     interrupt: (key) => activity.interrupt(key),
-    plugins: () => generation().instances.map((instance) => instance.describe()),
+    plugins: () => generation().plugins(),
     read: (key) => readSession(host.use('storage'), key),
     use: (slot) => generation().use(slot),
     find: (slot) => generation().find(slot),

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Host, messageOf, parseKey, type Route, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 import { excerpt, MIDDLE_LEFT_OUT } from '@threadkeep/transcript';
@@ -118,6 +119,8 @@ export class PromptFiles {
   async #read(folder: string, name: string): Promise<string> {
     const file = join(folder, name);
     try {
+      // Every request reads the files, so that no edit is missed. Most are absent, and an exception for each is slow.
+      if (!statSync(file, { throwIfNoEntry: false })) return '';
       return (await readText(file).catch(orIfMissing(''))).replaceAll('\r\n', '\n').trim();
     } catch (error) {
       const problem = `Cannot read ${file}: ${messageOf(error)}`;

@@ -1,10 +1,13 @@
-import { appendFile, mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
+import { readFileSync, statSync } from 'node:fs';
+import { appendFile, mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { defineTool, type Route, type Tool, z } from '@threadkeep/sdk';
 import { newLines } from '@threadkeep/util';
 import type { Area } from './area.js';
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
+/** Up to this size, reading a file takes less than the trips to the thread pool would. */
+const SMALL_FILE_BYTES = 65_536;
 const MAX_LINES = 2000;
 const MAX_NAMES = 1000;
 
@@ -27,10 +30,12 @@ async function onPath(path: string, work: () => Promise<string>): Promise<string
 
 /** A file's text. Anything but a regular file is refused, since a pipe would never end. */
 export async function readText(file: string, { fatal }: { fatal: boolean } = { fatal: true }): Promise<string> {
-  const stats = await stat(file);
+  const stats = statSync(file);
   if (!stats.isFile()) throw new Error('That is not a file.');
   if (stats.size > MAX_FILE_BYTES) throw new Error(`The file has ${stats.size} bytes; the limit is ${MAX_FILE_BYTES}.`);
-  return new TextDecoder('utf-8', { fatal }).decode(await readFile(file));
+  return new TextDecoder('utf-8', { fatal }).decode(
+    stats.size <= SMALL_FILE_BYTES ? readFileSync(file) : await readFile(file),
+  );
 }
 
 const path = z.string().describe('Relative to the workspace');

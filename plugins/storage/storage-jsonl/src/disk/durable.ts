@@ -1,4 +1,4 @@
-import { renameSync } from 'node:fs';
+import { existsSync, readSync, renameSync, writeFileSync } from 'node:fs';
 import { type FileHandle, mkdir, open, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { retry } from '@threadkeep/util';
@@ -7,6 +7,8 @@ import { stampOf } from './stamp.js';
 
 export const PRIVATE_FILE = 0o600;
 const PRIVATE_FOLDER = 0o700;
+/** Up to this size, a write to the page cache takes less than a trip to the thread pool would. */
+const SMALL_WRITE_CHARS = 65_536;
 const RENAME_ATTEMPTS = 8;
 /** On Windows, an open handle or a virus scanner blocks a rename for a moment. */
 const RENAME_BLOCKED = new Set(['EPERM', 'EACCES', 'EBUSY']);
@@ -49,7 +51,7 @@ export async function syncFolders(...paths: string[]): Promise<void> {
 }
 
 export async function ensureFolder(path: string): Promise<void> {
-  const first = await mkdir(path, { recursive: true, mode: PRIVATE_FOLDER });
+  const first = existsSync(path) ? undefined : await mkdir(path, { recursive: true, mode: PRIVATE_FOLDER });
   const parents: string[] = [];
   for (let made = path; first && made.length >= first.length; made = dirname(made)) parents.push(dirname(made));
   await syncFolders(...parents);
@@ -102,7 +104,9 @@ export async function replaceFile(path: string, content: Content): Promise<strin
 /** Appends and syncs whole lines, after ending a line that an earlier writer left open. */
 export async function appendLines(file: FileHandle, size: number, lines: string): Promise<void> {
   const last = Buffer.from('\n');
-  if (size > 0) await file.read(last, 0, 1, size - 1);
-  await file.appendFile(last.toString() === '\n' ? lines : `\n${lines}`);
+  if (size > 0) readSync(file.fd, last, 0, 1, size - 1);
+  const text = last.toString() === '\n' ? lines : `\n${lines}`;
+  if (text.length <= SMALL_WRITE_CHARS) writeFileSync(file.fd, text);
+  else await file.appendFile(text);
   await file.datasync();
 }

@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { fstatSync, statSync } from 'node:fs';
 import type { Entry, Logger, TranscriptHeader } from '@threadkeep/sdk';
 import { type Reach, toKeptBoundary } from '@threadkeep/storage-kit';
 import { LRUCache } from 'lru-cache';
@@ -100,13 +100,13 @@ export class Transcripts {
     const lines = entries.map(formatLine);
     return this.#files.run(path, () =>
       withFile(path, 'a+', async (file) => {
-        const before = await file.stat();
+        const before = fstatSync(file.fd);
         await appendLines(file, before.size, lines.join('')).catch(async (error: unknown) => {
           // These bytes were never acknowledged. Should they stay, they read as a torn line.
           await file.truncate(before.size).catch(() => {});
           throw error;
         });
-        const after = await file.stat();
+        const after = fstatSync(file.fd);
         const earlier = this.#appends.get(path);
         const since = earlier?.stamp === stampOf(before) ? earlier.since : revisionOf(before);
         this.#appends.set(path, { since, stamp: stampOf(after) });
