@@ -2,7 +2,9 @@ import {
   agentIdOf,
   fullKey,
   type Host,
+  isThreadkeepError,
   type KeyedRow,
+  normalizeAgentId,
   parseKey,
   type Route,
   type SessionRow,
@@ -31,14 +33,21 @@ export function requireSessionId(row: SessionRow | undefined, expected: string |
 
 /**
  * Resolves a key whose data is to be exported or removed. Routing takes `agent:<id>:main` for the main session whatever
- * `session.mainKey` is, but here a full key means itself: it may be the former main session's.
+ * `session.mainKey` is, but here a full key means itself: it may be the former main session's. And routing refuses an
+ * agent that is gone, but its archives and files are still there.
  */
 export async function resolveExactly(host: Host, key: string, agentId?: string): Promise<Route> {
-  const route = await host.resolve(key, agentId);
-  const named = parseKey(key.trim());
-  const rest = named.rest.toLowerCase();
-  if (!route.main || named.agentId === undefined || rest === parseKey(route.key).rest.toLowerCase()) return route;
-  return { ...route, key: fullKey(agentIdOf(route.key), rest), main: false };
+  const { agentId: agentInKey, rest } = parseKey(key.trim());
+  const named = agentInKey ?? agentId;
+  const route = await host.resolve(key, agentId).catch(async (error: unknown) => {
+    if (!isThreadkeepError(error, 'UNKNOWN_AGENT') || !named || normalizeAgentId(named) !== named) throw error;
+    const defaultAgent = agentIdOf((await host.resolve()).key);
+    const inDefaultAgent = await host.resolve(fullKey(defaultAgent, rest));
+    return { ...inDefaultAgent, key: fullKey(named, inDefaultAgent.main ? parseKey(inDefaultAgent.key).rest : rest) };
+  });
+  const lowered = rest.toLowerCase();
+  if (!route.main || agentInKey === undefined || lowered === parseKey(route.key).rest.toLowerCase()) return route;
+  return { ...route, key: fullKey(agentIdOf(route.key), lowered), main: false };
 }
 
 /** The kinds by which lists and searches filter sessions. */

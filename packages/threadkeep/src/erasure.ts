@@ -12,6 +12,7 @@ import { usage } from '@threadkeep/usage';
 import { hashOf } from '@threadkeep/util';
 import { workspace } from '@threadkeep/workspace';
 import { override } from './config/override.js';
+import { setUpPartly } from './partial-setup.js';
 
 /** The bundled plugins that store something for a key, and where. */
 const STORING: readonly { plugin: Plugin; place: keyof Slots | 'stateDir' }[] = [
@@ -42,16 +43,6 @@ const config = {
     .default([]),
 };
 
-const REGISTRATIONS = [
-  'provide',
-  'onServe',
-  'registerTool',
-  'registerToolSource',
-  'registerCommand',
-  'registerChannel',
-  'registerMethod',
-] as const;
-
 function isPresent(api: PluginApi, place: keyof Slots | 'stateDir'): boolean {
   try {
     return Boolean(place === 'stateDir' ? api.stateDir : api.find(place));
@@ -65,8 +56,8 @@ function isPresent(api: PluginApi, place: keyof Slots | 'stateDir'): boolean {
 async function runTaps(api: PluginApi, plugin: Plugin, hook: string, session: StoredSession): Promise<void> {
   const taps: ((session: StoredSession) => unknown)[] = [];
   const undos: (() => unknown)[] = [];
+  const ignored = ['provide', 'onServe', ...Object.keys(api).filter((name) => /^register[A-Z]/.test(name))];
   const replaced = {
-    ...Object.fromEntries(REGISTRATIONS.map((name) => [name, () => {}])),
     ...parseSettings(plugin, override({}, api.config)),
     on(name: string, tap: (typeof taps)[number]): void {
       if (name === hook) taps.push(tap);
@@ -74,7 +65,7 @@ async function runTaps(api: PluginApi, plugin: Plugin, hook: string, session: St
     onDispose: (undo: () => unknown) => void undos.unshift(undo),
   };
   try {
-    await plugin.setup(Object.create(api, Object.getOwnPropertyDescriptors(replaced)) as PluginApi);
+    await setUpPartly(plugin, api, ignored, replaced);
     for (const tap of taps) await tap(session);
   } finally {
     for (const undo of undos) await undo();

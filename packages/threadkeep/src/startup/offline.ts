@@ -1,4 +1,5 @@
 import type { Plugin } from '@threadkeep/sdk';
+import { setUpPartly } from '../partial-setup.js';
 import {
   backgroundTurns,
   compaction,
@@ -37,16 +38,8 @@ const PIPELINE: readonly Plugin[] = [
   compactionObservations,
   inbox,
 ];
-const IGNORED = { value: (): void => {} };
-
-/** The plugin without its services, channels and tool sources, which are what connects to the outside. */
-function muted(plugin: Plugin, hasTools: boolean): Plugin {
-  const ignored = { onServe: IGNORED, registerChannel: IGNORED, registerToolSource: IGNORED };
-  return {
-    ...plugin,
-    setup: (api) => plugin.setup(Object.create(api, hasTools ? ignored : { ...ignored, registerTool: IGNORED })),
-  };
-}
+/** What connects a plugin to the outside. */
+const OUTWARD = ['onServe', 'registerChannel', 'registerToolSource'];
 
 /**
  * The plugins for a command that must not reach the user's services: the user's own, and those bundled ones that are
@@ -57,7 +50,8 @@ export function offline(
   { also = [], hasTools = true }: { also?: readonly Plugin[]; hasTools?: boolean },
 ): Plugin[] {
   const isBundled = (plugin: Plugin): boolean => defaultPlugins.includes(plugin) || optionalPlugins.includes(plugin);
+  const ignored = hasTools ? OUTWARD : [...OUTWARD, 'registerTool'];
   return plugins
     .filter((plugin) => !isBundled(plugin) || PIPELINE.includes(plugin) || also.includes(plugin))
-    .map((plugin) => muted(plugin, hasTools));
+    .map((plugin) => ({ ...plugin, setup: (api) => setUpPartly(plugin, api, ignored) }));
 }

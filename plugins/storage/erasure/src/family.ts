@@ -1,15 +1,5 @@
 import { resolveExactly } from '@threadkeep/conventions';
-import {
-  agentIdOf,
-  fullKey,
-  type Host,
-  isThreadkeepError,
-  type KeyedRow,
-  normalizeAgentId,
-  parseKey,
-  type Route,
-  type SessionRow,
-} from '@threadkeep/sdk';
+import { type Host, type KeyedRow, parseKey, type Route, type SessionRow } from '@threadkeep/sdk';
 import { isThreadOf } from '@threadkeep/storage-kit';
 
 /** A thread or topic of the conversation, or one run of a job. */
@@ -30,19 +20,6 @@ function childrenAmong(rows: readonly KeyedRow[], parentKey: string): string[] {
   return rows.filter(isChild).map(({ key }) => key);
 }
 
-/** Routing refuses an agent that is gone, but its archives and files are still there. */
-export async function storedRoute(host: Host, key: string, agentId?: string): Promise<Route> {
-  try {
-    return await resolveExactly(host, key, agentId);
-  } catch (error) {
-    const { agentId: named = agentId, rest } = parseKey(key);
-    if (!isThreadkeepError(error, 'UNKNOWN_AGENT') || !named || normalizeAgentId(named) !== named) throw error;
-    const defaultAgent = agentIdOf((await host.resolve()).key);
-    const route = await resolveExactly(host, parseKey(key).agentId ? fullKey(defaultAgent, rest) : rest);
-    return { ...route, key: fullKey(named, route.main ? parseKey(route.key).rest : rest) };
-  }
-}
-
 /** A session, then its threads and all that was forked from either, each after its parent. They hold copies of its text. */
 export async function familyOf(host: Host, route: Route): Promise<Route[]> {
   const storage = host.use('storage');
@@ -61,7 +38,7 @@ export async function familyOf(host: Host, route: Route): Promise<Route[]> {
     ];
     for (const key of children) {
       if (family.has(key)) continue;
-      const child = await storedRoute(host, key);
+      const child = await resolveExactly(host, key);
       // The owner's main session is never taken along with another.
       if (!child.main) family.set(key, { ...child, key });
     }

@@ -1,8 +1,9 @@
+import { resolveExactly } from '@threadkeep/conventions';
 import { definePlugin, type Leftover, type Plugin, type Route, type StoredSession, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { eraseAll } from './erase.js';
 import { type ExportedSession, exportSession } from './export.js';
-import { familyOf, storedRoute } from './family.js';
+import { familyOf } from './family.js';
 
 /** What `sessions.erase` returns. */
 export interface Erased {
@@ -43,7 +44,7 @@ export const erasure: Plugin = definePlugin({
   },
   setup(api) {
     async function choose({ key, agentId, forks }: z.output<typeof params>): Promise<{ key: string; routes: Route[] }> {
-      const route = await storedRoute(api, key, agentId);
+      const route = await resolveExactly(api, key, agentId);
       return { key: route.key, routes: forks ? await familyOf(api, route) : [route] };
     }
 
