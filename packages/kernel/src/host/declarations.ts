@@ -1,11 +1,45 @@
-import type { HookSpec, Plugin, RowField } from '@threadkeep/sdk';
-import { KERNEL_HOOKS } from './hooks.js';
+import type { PendingCompaction, Plugin, RowField } from '@threadkeep/sdk';
+import { guardRequestTap } from '@threadkeep/transcript';
+import { guardViewTap } from '../engine/view.js';
+import type { GuardedHookSpec } from './hooks.js';
 import { PluginError } from './plugin-error.js';
 import { KERNEL_FIELDS } from './row-fields.js';
 
+/** The hooks that the kernel declares. Plugins declare the others. */
+const KERNEL_HOOKS: Readonly<Record<string, GuardedHookSpec>> = {
+  routeSession: { kind: 'waterfall', failure: 'thrown', resultFields: ['key'] },
+  openSession: { kind: 'waterfall', failure: 'thrown', resultFields: ['rotate', 'append', 'patch', 'progress'] },
+  beforeTurn: { kind: 'bail', failure: 'thrown', resultFields: ['answer'] },
+  resumeTurn: { kind: 'series', failure: 'thrown' },
+  planView: { kind: 'series', failure: 'thrown', wrapTap: guardViewTap },
+  prepareContext: {
+    kind: 'waterfall',
+    failure: 'thrown',
+    resultFields: ['messages'],
+    wrapTap: ({ bundled }, tap, options) => (bundled ? tap : guardRequestTap(tap, options)),
+  },
+  recoverContext: { kind: 'bail', failure: 'logged', resultFields: ['remedy', 'error'] },
+  recoverTurn: { kind: 'bail', failure: 'logged', resultFields: ['retry', 'error'] },
+  filterDelivery: {
+    kind: 'waterfall',
+    failure: 'thrown',
+    resultFields: ['text', 'withheld'],
+    filter: { refusal: 'withheld', expected: 'a delivery, { withheld } or nothing' },
+  },
+  settle: { kind: 'series', failure: 'logged' },
+  afterTurn: { kind: 'series', failure: 'logged' },
+  beforeCompact: {
+    kind: 'bail',
+    failure: 'logged',
+    resultFields: ['veto'],
+    sharesSession: ({ session }: PendingCompaction) => session.key,
+  },
+  event: { kind: 'parallel', failure: 'logged' },
+};
+
 /** The hooks and row fields that the kernel and a list of plugins declare. */
 export interface Declarations {
-  hooks: ReadonlyMap<string, HookSpec>;
+  hooks: ReadonlyMap<string, GuardedHookSpec>;
   rowFields: ReadonlyMap<string, RowField>;
 }
 

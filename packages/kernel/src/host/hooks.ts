@@ -5,15 +5,12 @@ import {
   isThreadkeepError,
   type Logger,
   messageOf,
-  type PendingCompaction,
   type Plugin,
   type TapOptions,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { guardRequestTap } from '@threadkeep/transcript';
 import { inTime } from '@threadkeep/util';
 import { AsyncParallelHook, AsyncSeriesBailHook, AsyncSeriesHook, AsyncSeriesWaterfallHook } from 'tapable';
-import { guardViewTap } from '../engine/view.js';
 
 /** A hook's spec, with the extra guards that some of the kernel's own hooks have. */
 export interface GuardedHookSpec extends HookSpec {
@@ -25,38 +22,6 @@ export interface GuardedHookSpec extends HookSpec {
   /** Wraps a tap, to check or record what it does. */
   wrapTap?(this: void, plugin: Plugin, tap: never, options?: TapOptions): unknown;
 }
-
-/** The hooks that the kernel declares. Plugins declare the others. */
-export const KERNEL_HOOKS: Readonly<Record<string, GuardedHookSpec>> = {
-  routeSession: { kind: 'waterfall', failure: 'thrown', resultFields: ['key'] },
-  openSession: { kind: 'waterfall', failure: 'thrown', resultFields: ['rotate', 'append', 'patch', 'progress'] },
-  beforeTurn: { kind: 'bail', failure: 'thrown', resultFields: ['answer'] },
-  resumeTurn: { kind: 'series', failure: 'thrown' },
-  planView: { kind: 'series', failure: 'thrown', wrapTap: guardViewTap },
-  prepareContext: {
-    kind: 'waterfall',
-    failure: 'thrown',
-    resultFields: ['messages'],
-    wrapTap: ({ bundled }, tap, options) => (bundled ? tap : guardRequestTap(tap, options)),
-  },
-  recoverContext: { kind: 'bail', failure: 'logged', resultFields: ['remedy', 'error'] },
-  recoverTurn: { kind: 'bail', failure: 'logged', resultFields: ['retry', 'error'] },
-  filterDelivery: {
-    kind: 'waterfall',
-    failure: 'thrown',
-    resultFields: ['text', 'withheld'],
-    filter: { refusal: 'withheld', expected: 'a delivery, { withheld } or nothing' },
-  },
-  settle: { kind: 'series', failure: 'logged' },
-  afterTurn: { kind: 'series', failure: 'logged' },
-  beforeCompact: {
-    kind: 'bail',
-    failure: 'logged',
-    resultFields: ['veto'],
-    sharesSession: ({ session }: PendingCompaction) => session.key,
-  },
-  event: { kind: 'parallel', failure: 'logged' },
-};
 
 const KINDS = {
   waterfall: AsyncSeriesWaterfallHook,
