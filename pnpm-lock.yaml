@@ -338,6 +338,9 @@ importers:
       '@threadkeep/cron':
         specifier: workspace:*
         version: link:../../plugins/schedule/cron
+      '@threadkeep/formats':
+        specifier: workspace:*
+        version: link:../formats
       '@threadkeep/gateway':
         specifier: workspace:*
         version: link:../../plugins/serving/gateway
@@ -1294,6 +1297,9 @@ importers:
 
   test:
     devDependencies:
+      '@ai-sdk/anthropic':
+        specifier: ^3.0.146
+        version: 3.0.146(zod@4.6.7)
       '@ai-sdk/openai-compatible':
         specifier: ^2.0.92
         version: 2.0.92(zod@4.6.7)
@@ -1309,6 +1315,9 @@ importers:
       '@threadkeep/eval':
         specifier: workspace:*
         version: link:../packages/eval
+      '@threadkeep/formats':
+        specifier: workspace:*
+        version: link:../packages/formats
       '@threadkeep/gateway':
         specifier: workspace:*
         version: link:../plugins/serving/gateway

@@ -369,7 +369,10 @@ test.each(['openai-completions', 'anthropic-messages'])(
   'on %s, a message of too many bytes gets the provider’s 413, and costs the history nothing',
   async (api) => {
     const tooLarge = { status: 413, body: { error: { message: 'Request exceeds the maximum size' } } };
-    const app = await serveDouble({ api, answer: ({ body }) => (JSON.stringify(body).includes('huge') ? tooLarge : 'ok') });
+    const app = await serveDouble({
+      api,
+      answer: ({ body }) => (JSON.stringify(body).includes('huge') ? tooLarge : 'ok'),
+    });
     const send = (text) => app.post({ ...HI, messages: [user(text)] }, { headers: { 'x-threadkeep-history': 'new' } });
     for (let turn = 0; turn < 3; turn++) await (await send(words(9000, `part-${turn}`))).text();
     expect((await send(words(40_000, 'huge'))).status).toBe(413);

@@ -8,12 +8,19 @@ import { openSocket, TOKEN } from '../support/gateway.js';
 import { gate, plugin } from '../support/kernel.js';
 
 const routes = (name, ...list) => plugin(name, (api) => list.forEach((route) => api.registerHttpRoute(route)));
-const hello = { method: 'GET', path: '/hello/:name', handle: ({ params, query }) => ({ ...params, q: query.get('q') }) };
+const hello = {
+  method: 'GET',
+  path: '/hello/:name',
+  handle: ({ params, query }) => ({ ...params, q: query.get('q') }),
+};
 const echo = { method: 'POST', path: '/echo', maxBodyBytes: 1000, handle: ({ json, isOwner }) => [json(), isOwner] };
 
 async function serve(extra, base = defaultPlugins) {
   const stateDir = tempDir();
-  const compose = (added) => ({ plugins: [...base, ...added], config: { gateway: { port: 0, auth: { token: TOKEN } } } });
+  const compose = (added) => ({
+    plugins: [...base, ...added],
+    config: { gateway: { port: 0, auth: { token: TOKEN } } },
+  });
   const kernel = await createKernel({ ...compose(extra), stateDir, env: {}, log: { level: 'silent' } });
   onTestFinished(() => kernel.close({ cancel: true }));
   await kernel.serve();
@@ -49,10 +56,18 @@ test('a body is refused for its size, its depth or its syntax', async () => {
 test('a refusal has its status, and a bug tells the client nothing', async () => {
   const failing = (path, error) => ({ ...hello, path, handle: () => Promise.reject(error) });
   const { ask } = await serve([
-    routes('mine', failing('/busy', new HttpError(429, 'busy', 'Later.', { retryAfterMs: 1500 })), failing('/bug', new Error('zqinner'))),
+    routes(
+      'mine',
+      failing('/busy', new HttpError(429, 'busy', 'Later.', { retryAfterMs: 1500 })),
+      failing('/bug', new Error('zqinner')),
+    ),
   ]);
   const busy = await ask('/busy');
-  expect([busy.status, busy.headers.get('retry-after'), await busy.json()]).toEqual([429, '2', { ok: false, error: 'Later.' }]);
+  expect([busy.status, busy.headers.get('retry-after'), await busy.json()]).toEqual([
+    429,
+    '2',
+    { ok: false, error: 'Later.' },
+  ]);
   const bug = await ask('/bug');
   expect([bug.status, await bug.text()]).toEqual([503, expect.not.stringContaining('zqinner')]);
 });
@@ -78,14 +93,19 @@ test('routes come and go with their plugin, and a stream and a socket outlast th
 test('two plugins cannot claim one path, whatever they call its parameters', async () => {
   const { reload, status } = await serve([routes('first', hello)]);
   const rival = routes('second', { ...hello, path: '/hello/:who' });
-  await expect(reload([routes('first', hello), rival])).rejects.toThrow(/"first" and "second" both register "GET \/hello\/:param"/);
+  await expect(reload([routes('first', hello), rival])).rejects.toThrow(
+    /"first" and "second" both register "GET \/hello\/:param"/,
+  );
   await expect(reload([routes('third', { ...hello, path: '/healthz' })])).rejects.toThrow('"gateway" and "third"');
   await expect(reload([routes('third', { ...hello, path: 'hello' })])).rejects.toThrow('a path such as /notes/:id');
   expect(await status('/hello/a')).toBe(200);
 });
 
 test('a gateway that is composed without the endpoint says what is missing', async () => {
-  const { ask } = await serve([], defaultPlugins.filter(({ name }) => name !== 'endpoint'));
+  const { ask } = await serve(
+    [],
+    defaultPlugins.filter(({ name }) => name !== 'endpoint'),
+  );
   const response = await ask('/sessions/s/v1/models');
   expect([response.status, (await response.json()).error]).toEqual([404, expect.stringContaining('plugin "endpoint"')]);
 });

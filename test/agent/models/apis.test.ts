@@ -18,12 +18,17 @@ describe('an API that a plugin adds', () => {
   }
 
   test('is retried and priced, and gets its signed thinking back', async () => {
-    const { ask, server } = await connect({ respond: inTurn(failing(529, 'Overloaded'), { thinking: 'hm', text: 'Hi' }) });
+    const { ask, server } = await connect({
+      respond: inTurn(failing(529, 'Overloaded'), { thinking: 'hm', text: 'Hi' }),
+    });
     const answer = await ask();
     expect(answer).toMatchObject({ api: 'my-api', content: [{ thinking: 'hm' }, { text: 'Hi' }] });
     expect(answer.usage.cost.total).toBe(answer.usage.totalTokens);
     await ask([user('hi'), answer, user('again')]);
-    expect(server.requests.at(-1).body.messages[1].content[0]).toMatchObject({ thinking: 'hm', signature: expect.any(String) });
+    expect(server.requests.at(-1).body.messages[1].content[0]).toMatchObject({
+      thinking: 'hm',
+      signature: expect.any(String),
+    });
     expect([server.requests.length, server.rejections]).toEqual([3, []]);
   });
 
@@ -40,7 +45,13 @@ describe('an API that a plugin adds', () => {
 describe('the window of a caller’s own model', () => {
   const model = { provider: 'lab.chat', id: 'own', api: 'ai-sdk', contextWindow: 100_000 };
   const [one, two, three] = ['one', 'two', 'three'].map((id) => session(id));
-  const request = ({ cache }, tokens) => ({ model, system: '', tools: [], messages: [user('four'.repeat(tokens))], cache });
+  const request = ({ cache }, tokens) => ({
+    model,
+    system: '',
+    tools: [],
+    messages: [user('four'.repeat(tokens))],
+    cache,
+  });
 
   test('shrinks for one session, and for all once a second is refused', async () => {
     const { models } = await boot({});
@@ -62,7 +73,10 @@ test('a turn’s retries and remedies share one budget of failed requests, and e
   const server = await serve({ respond: () => failing(503, 'Down') });
   const config = configFor(server);
   config.agents.defaults.model = { primary: 'local/test', fallbacks: ['local/second', 'local/third'] };
-  const entries = { models: { config: { retries: 10, retryDelayMs: 0 } }, runner: { config: { maxFailedRequests: 4 } } };
+  const entries = {
+    models: { config: { retries: 10, retryDelayMs: 0 } },
+    runner: { config: { maxFailedRequests: 4 } },
+  };
   const app = await bootKernel({ script: null, config: { ...config, plugins: { entries } } });
   expect((await app.say('hi')).status).toBe('failed');
   expect(server.requests.map(({ body }) => body.model)).toEqual(['test', 'test', 'test', 'test', 'second', 'third']);

@@ -7,7 +7,9 @@ import { agentsProvider, agentWith, appOn } from './agents-support.js';
 import { open, provider } from './support.js';
 
 /** A dollar for each token. */
-const listed = (under, id) => ({ models: { providers: { [under]: { models: [{ id, cost: { input: 1e6, output: 1e6 } }] } } } });
+const listed = (under, id) => ({
+  models: { providers: { [under]: { models: [{ id, cost: { input: 1e6, output: 1e6 } }] } } },
+});
 const totalOf = async (keep) =>
   (await callMethod(keep.kernel.registered('methods'), 'sessions.costs', { key: keep.session('s').key })).total;
 

@@ -1,11 +1,12 @@
 // Reads lists of OpenAI's chat messages and question sets, as JSON or as one JSON value to a line.
+import { fieldsOf } from '@threadkeep/formats';
 import { chatFormat, type ChatMessage, partsOf, plainPart } from '@threadkeep/formats/openai-chat';
 import { valueAt } from '@threadkeep/library/internal';
 import { type Message, z } from '@threadkeep/sdk';
 import { completed, toBranch } from '../messages.js';
 import { fromLocomo, isLocomo, questionsIn } from './question-sets.js';
 import type { Conversation } from './read.js';
-import { fieldsOf, OtherFormat, parseJson, quoted, type Unread } from './unread.js';
+import { OtherFormat, parseJson, quoted, type Unread } from './unread.js';
 
 const call = z.looseObject({ name: z.string() });
 const chatMessage = z.looseObject({

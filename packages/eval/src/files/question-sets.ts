@@ -1,8 +1,8 @@
+import { fieldsOf } from '@threadkeep/formats';
 import { valueAt } from '@threadkeep/library/internal';
 import { type Message, ThreadkeepError, z } from '@threadkeep/sdk';
 import { agentSays, userSays } from '../messages.js';
 import { KINDS, type Question } from '../questions/question.js';
-import { fieldsOf } from './unread.js';
 
 const MAX_QUESTIONS = 2000;
 

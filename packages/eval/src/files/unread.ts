@@ -1,3 +1,4 @@
+import { fieldsOf } from '@threadkeep/formats';
 import { valueAt, warn } from '@threadkeep/library/internal';
 
 /** A name that some format gives to tool calls, their results, or the parts of a message. */
@@ -8,9 +9,6 @@ const CONVERSATION =
 /** Marks an id, a count or a time, as in `response_id` and `outputTokens`. */
 const BOOKKEEPING = /(_ids?|Ids?|tokens|Tokens|_at|At|_type|Type)$/;
 const MAX_NAMED = 20;
-
-export const fieldsOf = (value: unknown): Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Record<string, unknown>) : {};
 
 export function parseJson(text: unknown): unknown {
   try {

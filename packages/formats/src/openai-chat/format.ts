@@ -11,6 +11,7 @@ import type {
 import { noUsage, textOf, toolCalls } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import { fileBlock, plainFileName, unsignedLink } from '../files.js';
+import { fieldsOf } from '../json.js';
 import { mergeParts } from '../merge-parts.js';
 import { JsonScan, MAX_DEPTH } from './json-scan.js';
 
@@ -35,8 +36,6 @@ const LINK_FIELDS = [
 const sources = new WeakMap<ChatMessage, ModelMessage>();
 export const isWritten = (message: ChatMessage): boolean => sources.has(message);
 
-export const fieldsOf = (value: unknown): Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Fields) : {};
 export const stringOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 const text = (value: string): TextContent => ({ type: 'text', text: value });
 

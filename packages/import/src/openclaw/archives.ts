@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
+import { fieldsOf } from '@threadkeep/formats';
 import { type Line, splitLines } from '@threadkeep/storage-jsonl';
-import { type Fields, fieldsOf, parseFields } from './fields.js';
+import { type Fields, parseFields } from './fields.js';
 import { unpack } from './zstd.js';
 
 /** An archive may unpack to the larger of these. Transcripts shrink by about ten. */

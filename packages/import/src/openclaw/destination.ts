@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { fieldsOf } from '@threadkeep/formats';
 import { findGateway } from '@threadkeep/gateway';
 import { type Config, parseSettings } from '@threadkeep/kernel';
 import {
@@ -18,7 +19,6 @@ import {
 } from '@threadkeep/library/internal';
 import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import { awaitQuiet } from '../migrate/copy-storage.js';
-import { fieldsOf } from './fields.js';
 import { isWithin } from './source-folder.js';
 
 /** The real path of a folder that may not be there yet. */

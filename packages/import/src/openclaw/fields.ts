@@ -4,8 +4,6 @@ export type Fields = Record<string, unknown>;
 export const isFields = (value: unknown): value is Fields =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-export const fieldsOf = (value: unknown): Fields => (isFields(value) ? value : {});
-
 export const textIn = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
 
 /** Epoch milliseconds, from those or from a date as text. Undefined for what no date can hold. */

@@ -1,9 +1,10 @@
 import { statSync } from 'node:fs';
 import { basename, dirname, win32 } from 'node:path';
+import { fieldsOf } from '@threadkeep/formats';
 import { fullKey, type KeyedRow, messageOf } from '@threadkeep/sdk';
 import { firstRecord, parseName, readStoreFile } from '@threadkeep/storage-jsonl';
 import { linesOf } from './archives.js';
-import { type Fields, fieldsOf, textIn, timeIn } from './fields.js';
+import { type Fields, textIn, timeIn } from './fields.js';
 import { type Histories, type History, keyUnder, type SourceTranscript } from './history.js';
 import type { ImportReport } from './report.js';
 import type { SourceFolder } from './source-folder.js';

@@ -1,6 +1,7 @@
+import { fieldsOf } from '@threadkeep/formats';
 import { fullKey, parseKey } from '@threadkeep/sdk';
 import type { Line } from '@threadkeep/storage-jsonl';
-import { type Fields, fieldsOf } from './fields.js';
+import type { Fields } from './fields.js';
 
 /** One of OpenClaw's transcripts, wherever it is stored. */
 export interface SourceTranscript {

@@ -1,4 +1,5 @@
-import { type Fields, fieldsOf } from './fields.js';
+import { fieldsOf } from '@threadkeep/formats';
+import type { Fields } from './fields.js';
 import type { ImportReport } from './report.js';
 
 const CHANNEL_PREFIX = /^(telegram|tg|slack|discord|user):/i;

@@ -1,5 +1,6 @@
 // What a chat completion asks of its answer, for a model that speaks another API.
-import { fieldsOf, partsOf, plainPart, stringOf } from '@threadkeep/formats/openai-chat';
+import { fieldsOf } from '@threadkeep/formats';
+import { partsOf, plainPart, stringOf } from '@threadkeep/formats/openai-chat';
 import { type AnswerSettings, HttpError, z } from '@threadkeep/sdk';
 import type { ChatBody } from './body.js';
 

@@ -1,5 +1,6 @@
 // What a chat completion's body says, in the terms of the `models` slot.
-import { chatFormat, type ChatMessage, fieldsOf, isWritten, stringOf } from '@threadkeep/formats/openai-chat';
+import { fieldsOf } from '@threadkeep/formats';
+import { chatFormat, type ChatMessage, isWritten, stringOf } from '@threadkeep/formats/openai-chat';
 import type { ModelInfo, ModelRequest, NativeRequest, Snapshot, ToolSpec } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 import type { ChatBody } from './body.js';

@@ -162,6 +162,8 @@ export async function complete(
 ): Promise<AssistantMessage> {
   await services.api.find('tokenizer')?.prime?.(request.messages);
   const call = new WrittenCall(services, withKey(target, options.apiKey), request, options);
+  // Loading an SDK takes time, which must not count as the server's silence.
+  await loadAdapter(services.api, call.target, call.quirks);
   const answer = await sendUntilAnswered(services, call, options);
   call.showLastDraft();
   return answer;

@@ -58,6 +58,7 @@ export class Transport {
   /** Call when the server has sent more than a keep-alive. */
   noteOutput(): void {
     this.signal.throwIfAborted();
+    this.#silence.refresh();
     this.#idleness.refresh();
   }
 
