@@ -512,6 +512,9 @@ importers:
       '@threadkeep/console':
         specifier: workspace:*
         version: link:../console
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../conventions
       '@threadkeep/cron':
         specifier: workspace:*
         version: link:../../plugins/schedule/cron

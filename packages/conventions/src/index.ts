@@ -4,6 +4,7 @@ export * from './command-line.js';
 export * from './context-entry.js';
 export * from './control-tags.js';
 export * from './metered.js';
+export * from './next-request.js';
 export * from './repeats.js';
 export * from './requests.js';
 export * from './runs.js';

@@ -79,7 +79,7 @@ export interface Exchange {
   readonly remedies: readonly string[];
   /** The milliseconds that those remedies have taken, so that a tap can bound how long the exchange waits in all. */
   readonly remediesMs: number;
-  /** A `planView` tap has asked for a compaction in this exchange. */
+  /** A `planView` tap asked for a compaction, before the last request. */
   readonly wantsSummary: boolean;
   /** Tells the person something. It works after the exchange too, and never rejects. */
   notify(text: string): Promise<void>;

@@ -46,6 +46,8 @@ export interface Hooks {
   resumeTurn(turn: Turn, resumption: { repeatsRequest: boolean }): void;
   /** Series, held, before every request and after a rejected one. Decides what each entry shows. A failure, or a bad plan, fails the request. */
   planView(view: View, exchange: Exchange): ViewPlan;
+  /** Series, held, after `planView`. May change the history, as by committing a summary; `planView` then runs again. Failures are logged. */
+  beforeRequest(exchange: Exchange, request: ModelRequest): void;
   /** Waterfall, before every model call, and before stored messages reach a model by another way. Changes the outgoing copy only. A failure goes to `recoverContext`. */
   prepareContext(request: ModelRequest, context: RequestContext): ModelRequest;
   /** Bail, held. Cures the history and names the remedy, or gives a better error. `standIn` entries count for this exchange alone. If it fails, the error stands. */

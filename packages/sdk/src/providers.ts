@@ -1,7 +1,7 @@
 import type { Message } from './messages.js';
 import type { ModelInfo, ModelRequest, Models } from './models.js';
 
-/** Why a compaction runs. `provider` means that the provider's `isDue` asked for it. */
+/** Why a compaction runs. `provider` means that the provider's `isDue`, or a `planView` tap, asked for it. */
 export type CompactionReason = 'threshold' | 'overflow' | 'manual' | 'bytes' | 'provider';
 
 /** A session's last request and its answer, while the model's provider may still have them in its cache. */
@@ -83,6 +83,12 @@ export interface CompactionDecision<State = unknown> {
 export interface CompactionProvider<State = unknown> {
   id: string;
   label: string;
+  /**
+   * `builtIn` writes the summary when no provider is chosen, or when the chosen one fails or leaves it out.
+   * `lastResort` must need no model: it is used when the others fail or are late and a turn cannot run without.
+   * Of several providers with one role, the last one registered has it.
+   */
+  role?: 'builtIn' | 'lastResort';
   /** Returns the summary, or a decision that says more. */
   summarize(
     params: CompactionParams<State>,

@@ -43,6 +43,8 @@ export interface SessionFields {
   totalTokensFresh?: boolean;
   /** The size of the model's window, as OpenClaw means it. */
   contextTokens?: number;
+  /** The last request was made for a caller's own prompt. See `Route.verbatim`. */
+  verbatim?: boolean;
   compactionCount?: number;
   memoryFlushAt?: number;
   memoryFlushCompactionCount?: number;

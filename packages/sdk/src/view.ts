@@ -92,7 +92,7 @@ export interface ViewPlan {
   store?: 'now' | 'ifAnswered' | 'never';
   /** Asks for a compaction below the threshold. It is written in the background, and this request does not wait. */
   summarize?: boolean;
-  /** After a failure: the changes cure it, so the request is made again. The name is added to `exchange.remedies`. */
+  /** After a failure: the changes cure it, so no later tap is asked and the request is made again. The name is added to `exchange.remedies`. */
   remedy?: string;
   /** The request cannot be made. The changes are stored, and then the exchange fails with this error. */
   error?: Error;

@@ -15,6 +15,8 @@ const EMPTY_SECTION =
   /^\P{L}*(?:(?:none|no|nothing|n\/a|kein\p{L}*|nichts|aucune?|rien|ning[uú]n\p{L}*|nada|nessun\p{L}*|nenhuma?|нет|ничего|không có|chưa có|لا)(?!\p{L})|暂?[无無]|没有|特になし|なし|없음).{0,40}$/u;
 /** A sentence is borne out by one passage that has this share of its words, by weight. In all of a long history, most words occur somewhere. */
 const SUPPORTED_SHARE = 0.35;
+/** A model that has failed before has shorter sentences judged too, and needs more of their words. */
+const STRICT = { leastWords: 2, share: 0.5 };
 const PASSAGE_CHARS = 3000;
 /** Of a long message, this much of each end is searched. */
 const END_CHARS = 50_000;
@@ -56,7 +58,7 @@ const isHeading = (line: string): boolean =>
   /^\s*(?:#.*|\*\*[^*]*\*\*:?\s*)$/.test(line) && wordsIn(line).length < LEAST_WORDS + 1;
 
 /** The words of each sentence that is to be judged. */
-function claimsIn(summary: string): Stems[][] {
+function claimsIn(summary: string, leastWords: number): Stems[][] {
   const lines = folded(summary)
     .split('\n')
     .filter((line) => !isHeading(line));
@@ -67,7 +69,7 @@ function claimsIn(summary: string): Stems[][] {
     words: wordsIn(sentence),
     isEmpty: EMPTY_SECTION.test(sentence),
   }));
-  const long = claims.filter(({ words, isEmpty }) => words.length >= LEAST_WORDS && !isEmpty);
+  const long = claims.filter(({ words, isEmpty }) => words.length >= leastWords && !isEmpty);
   const short = claims.filter(({ words }) => words.length > 0);
   return (long.length > 0 || short.length < MANY_SHORT ? long : short).map(({ words }) => words);
 }
@@ -102,7 +104,7 @@ class Passages {
   }
 
   /** Rare words weigh most, and a word that occurs nowhere most of all. */
-  async bearOut(words: readonly Stems[], pause: () => unknown): Promise<boolean> {
+  async bearOut(words: readonly Stems[], share: number, pause: () => unknown): Promise<boolean> {
     const weights = new Float64Array(this.#texts.length);
     let total = 0;
     for (const stems of words) {
@@ -112,7 +114,7 @@ class Passages {
       for (const place of places) weights[place] = (weights[place] ?? 0) + weight;
       await pause();
     }
-    return weights.some((weight) => weight >= total * SUPPORTED_SHARE);
+    return weights.some((weight) => weight >= total * share);
   }
 
   #placesOf(stems: Stems): number[] {
@@ -131,13 +133,16 @@ class Passages {
  * if (await isInvented(summary, params)) throw new Error('The model made its summary up.');
  */
 export async function isInvented(summary: string, params: SummarizeParams): Promise<boolean> {
-  const claims = claimsIn(summary);
+  const { leastWords, share } = params.failedBefore ? STRICT : { leastWords: LEAST_WORDS, share: SUPPORTED_SHARE };
+  const claims = claimsIn(summary, leastWords);
   // From its cache, the model has read the kept messages too, and has seen the images and files.
   const cached = params.conversation?.request.messages ?? [];
   if (claims.length === 0 || isMostlyMedia(cached)) return false;
-  const passages = new Passages([...withPreviousSummary(params), ...cached]);
+  const read = [...withPreviousSummary(params), ...cached];
+  // A model that has failed before is held to the words of the user and the tools, since its own answers may be as wild.
+  const passages = new Passages(params.failedBefore ? read.filter(({ role }) => role !== 'assistant') : read);
   const pause = pacer();
   let supported = 0;
-  for (const words of claims) if (await passages.bearOut(words, pause)) supported++;
+  for (const words of claims) if (await passages.bearOut(words, share, pause)) supported++;
   return supported < claims.length / 2;
 }

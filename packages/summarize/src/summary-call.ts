@@ -26,6 +26,17 @@ export class UnusableSummary extends ThreadkeepError {
   }
 }
 
+/** A summary that failed the quality check each time. */
+export class RejectedSummary extends ThreadkeepError {
+  constructor(
+    message: string,
+    /** If the model's last text was about the conversation all the same, the part of it that can be trusted. That may be nothing. */
+    readonly draft?: string,
+  ) {
+    super('SUMMARY_FAILED', message);
+  }
+}
+
 export function requireModel({ model, models }: SummarizeParams): { model: ModelInfo; models: Models } {
   if (model && models) return { model, models };
   throw new ThreadkeepError('NO_MODEL', 'No model is set for summaries. Set one, or use the "extractive" provider.');

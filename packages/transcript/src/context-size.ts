@@ -1,6 +1,6 @@
 // A provider's usage is the best measure of a context, unless it adds up several calls or is made up.
-import type { Branch, ContextSize, Message, Tokenizer, Usage } from '@threadkeep/sdk';
-import { history } from './context.js';
+import type { AssistantMessage, Branch, ContextSize, Message, Tokenizer, Usage } from '@threadkeep/sdk';
+import { sourceOf } from './changed.js';
 import { countMessages, countOverhead, countPrompt, type Prompt } from './measure.js';
 import { filesOf, isInterrupted, promptTokens, textOf } from './messages.js';
 import { sinceLastRewrite } from './trims.js';
@@ -38,25 +38,42 @@ interface Report {
   index: number;
   usage: Partial<Usage>;
   model?: string;
+  isStored?: boolean;
 }
 
-function reportsIn(branch: Branch, messages: readonly Message[], last: Partial<Usage> | undefined): Report[] {
-  // Taps may have copied a response, but a copy shares its usage object.
-  const current = new Set(
-    history(sinceLastRewrite(branch)).map((message) => message.role === 'assistant' && message.usage),
-  );
+/** Stored usages that were found credible. The verdict is about a past prompt, so it is not made again. */
+const believed = new WeakSet<Partial<Usage>>();
+
+const isSize = (usage: Partial<Usage> | undefined): boolean => promptTokens(usage) > 0 && !usage?.isCostOnly;
+
+/** Whether a request's message is this stored response, or a tap's copy of it. */
+function isFormOf(message: Message | undefined, stored: AssistantMessage): boolean {
+  const source = message && sourceOf(message);
+  if (source?.role !== 'assistant') return false;
+  return source.timestamp === stored.timestamp && promptTokens(source.usage) === promptTokens(stored.usage);
+}
+
+/** The reports that still hold, oldest first, from the last one that is known to be credible. */
+function recentReports(branch: Branch, messages: readonly Message[], last: Partial<Usage> | undefined): Report[] {
   const reports: Report[] = [];
-  messages.forEach((message, index) => {
-    if (message.role === 'assistant' && !isInterrupted(message) && current.has(message.usage))
-      reports.push({ index, usage: message.usage, model: message.model });
-  });
+  let end = messages.length;
   if (last && promptTokens(last) > 0) {
     const answer = messages.at(-1);
-    const index = answer?.role === 'assistant' ? messages.length - 1 : messages.length;
-    if (reports.at(-1)?.index === index) reports.pop();
-    reports.push({ index, usage: last, model: answer?.role === 'assistant' ? answer.model : undefined });
+    if (answer?.role === 'assistant') end--;
+    const model = answer?.role === 'assistant' ? answer.model : undefined;
+    if (isSize(last)) reports.push({ index: end, usage: last, model });
   }
-  return reports.filter(({ usage }) => promptTokens(usage) > 0 && !usage.isCostOnly);
+  for (const entry of sinceLastRewrite(branch).toReversed()) {
+    const stored = entry.type === 'message' ? entry.message : undefined;
+    if (stored?.role !== 'assistant' || isInterrupted(stored) || !isSize(stored.usage)) continue;
+    let index = end - 1;
+    while (index >= 0 && !isFormOf(messages[index], stored)) index--;
+    if (index < 0) continue;
+    end = index;
+    reports.push({ index, usage: stored.usage, model: stored.model, isStored: true });
+    if (believed.has(stored.usage)) break;
+  }
+  return reports.reverse();
 }
 
 /** The latest report of a size that its request can have had: no more than the one before, and what was added since. */
@@ -67,20 +84,22 @@ function latestCredible(reports: readonly Report[], prompt: Prompt, tokenizer: T
   const most = (from: number, to: number): number =>
     messages.slice(from, to).reduce((sum, message) => sum + mostTokens(message, tokenizer), 0);
 
+  function isCredible({ usage, index, model: name }: Report, earlier: Report | undefined): boolean {
+    if (believed.has(usage)) return true;
+    // Another model counts in its own way, so its report is no guide.
+    const ceiling =
+      earlier && earlier.model === name
+        ? promptTokens(earlier.usage) + most(earlier.index, index) + overhead * OVERHEAD_GROWTH
+        : most(0, index) + overhead * WORST_RATIO;
+    const reported = promptTokens(usage) - slack;
+    return reported <= ceiling || reported <= overhead + countMessages(messages.slice(0, index), tokenizer);
+  }
+
   let credible: Report | undefined;
-  let start = 0;
-  let counted = overhead;
-  let mostOfAll = overhead * WORST_RATIO;
   for (const report of reports) {
-    const reported = promptTokens(report.usage);
-    counted += countMessages(messages.slice(start, report.index), tokenizer);
-    mostOfAll += most(start, report.index);
-    const follows = (earlier: Report): boolean =>
-      reported <= promptTokens(earlier.usage) + most(earlier.index, report.index) + overhead * OVERHEAD_GROWTH + slack;
-    // Another model counts in its own way.
-    const isPossible = credible && credible.model === report.model ? follows(credible) : reported <= mostOfAll + slack;
-    if (reported <= counted + slack || isPossible) credible = report;
-    start = report.index;
+    if (!isCredible(report, credible)) continue;
+    if (report.isStored) believed.add(report.usage);
+    credible = report;
   }
   return credible;
 }
@@ -95,7 +114,7 @@ export function measureContext(
   tokenizer: Tokenizer,
   last?: Partial<Usage>,
 ): ContextSize {
-  const report = latestCredible(reportsIn(branch, prompt.messages, last), prompt, tokenizer);
+  const report = latestCredible(recentReports(branch, prompt.messages, last), prompt, tokenizer);
   if (!report) return { tokens: countPrompt(prompt, tokenizer), estimated: true };
   const { usage, index } = report;
   const since = countMessages(prompt.messages.slice(index + 1), tokenizer);

@@ -11,7 +11,6 @@ import {
   type Shape,
   type Tool,
   type ToolCall,
-  type ToolSpec,
   type ViewEntry,
 } from '@threadkeep/sdk';
 import { noteChanged } from './changed.js';
@@ -61,13 +60,6 @@ export function trimEntry(results: Record<string, Trim>): EntryDraft {
   // A trimmed message is cached under its trim, so no two messages may share one.
   const copies = Object.fromEntries(Object.entries(results).map(([id, trim]) => [id, { ...trim }]));
   return { type: 'custom', customType: TRIM, data: { results: copies } };
-}
-
-/** Records that these entries stay out of every request, with a note in the place of each. */
-export function withholdEntry(entries: readonly Entry[], placeholder: string): EntryDraft {
-  return trimEntry(
-    Object.fromEntries(entries.map(({ id }) => [id, { head: 0, tail: 0, placeholder, withheld: true }])),
-  );
 }
 
 const isTrim = (entry: Entry): entry is EntryOf<'custom'> => entry.type === 'custom' && entry.customType === TRIM;
@@ -196,23 +188,15 @@ export function sinceLastRewrite(branch: Branch): Branch {
   return branch.slice(branch.findLastIndex((entry) => REWRITES.has(entry.type) || isTrim(entry)) + 1);
 }
 
-/** The user's messages that the model is answering, and the tool results since, unless they are withheld already. */
-export function unansweredItems(branch: Branch): ContextItem[] {
-  const items = outgoingItems(branch);
-  const request = items.findLastIndex(({ message }) => message.role === 'user');
-  const answer = items.findLastIndex(({ message }, index) => index < request && message.role === 'assistant');
-  const start = items.findIndex(({ message }, index) => index > answer && message.role !== 'toolResult');
-  return items
-    .slice(start)
-    .filter(({ message, isWithheld }) => !isWithheld && ['user', 'custom', 'toolResult'].includes(message.role));
+/** Among the names of offered tools, that of the one which opens an entry by its id. */
+export function readToolAmong(offered: Iterable<string>, registered: ReadonlyMap<string, Tool>): string | undefined {
+  return [...offered].find((name) => registered.get(name)?.opensEntries);
 }
 
-/** The name of the offered tool that opens an entry by its id. A caller's own loop offers only the tools' names. */
-export function readToolAmong(
-  offered: Iterable<Pick<ToolSpec, 'name'>>,
-  registered: ReadonlyMap<string, Tool>,
-): string | undefined {
-  return [...offered].find(({ name }) => registered.get(name)?.opensEntries)?.name;
+/** The stub that a provider's `mask` makes of an entry. It names `readTool`, if the model has one to open it with. */
+export function maskFor(id: string, readTool: string | undefined): Shape {
+  const text = readTool ? `[Left out. ${readTool} id: ${id}]` : '[Left out to save room.]';
+  return { show: 'stub', text, inSummaries: true };
 }
 
 /** The user's messages that the model is answering, and the tool results since, unless they are withheld already. */

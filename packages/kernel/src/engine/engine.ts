@@ -141,11 +141,8 @@ export class SessionEngine implements Engine {
       await this.#markOutdatedAnswer(held.session);
       const cache = { key: hashOf(held.session.row?.sessionId) };
       for (;;) {
-        await this.#planView(held, { model, system, tools });
-        const exchange = this.#exchange(held);
-        const session = exchange.standIn ?? held.session;
-        const request = { model, system, tools, thinkingLevel, cache, messages: outgoingMessages(session.branch) };
-        const context = { route, session, exchange, turn: this.parts.turn };
+        const { request, exchange } = await this.#plan(held, { model, system, tools, thinkingLevel, cache });
+        const context = { route, session: exchange.standIn ?? held.session, exchange, turn: this.parts.turn };
         try {
           this.#request = await generation.call('prepareContext', request, context);
           this.#compactionId = latestCompaction(held.session.branch)?.id;
@@ -163,16 +160,15 @@ export class SessionEngine implements Engine {
 
   settle(usage?: Partial<Usage>, status: ExchangeStatus = 'answered'): Promise<void> {
     return this.#hold(async (held) => {
-      const { session, generation } = held;
+      const { route, session, generation } = held;
       if (!session.row) return;
       const isOutdated = await this.#markOutdatedAnswer(session);
       const { appended, trialTrims } = this.#state;
       if (status === 'answered' && !isEmpty(trialTrims)) await session.commit({ append: [trimEntry(trialTrims)] });
       const exchange = this.#exchange(held);
       const settlement = { status, usage };
-      await session.commit({
-        patch: counters(session.branch, this.#request, appended, settlement, generation.find('tokenizer')),
-      });
+      const patch = counters(session.branch, this.#request, appended, settlement, generation.find('tokenizer'));
+      await session.commit({ patch: { ...patch, verbatim: route.verbatim ?? null } });
       // A turn reports its calls as it makes them.
       if (!this.parts.turn) this.#reportCalls(session.key, usage);
       this.#state = new ExchangeState();
@@ -203,6 +199,25 @@ export class SessionEngine implements Engine {
 
   #hold<Result>(work: (held: Held) => Promise<Result>): Promise<Result> {
     return this.#batch ? work(this.#batch) : this.parts.hold(work);
+  }
+
+  /** The request as the view shows it. A `beforeRequest` tap may commit a summary, and the view is then planned again. */
+  async #plan(
+    held: Held,
+    prompt: Omit<ModelRequest, 'messages'>,
+  ): Promise<{ request: ModelRequest; exchange: Exchange }> {
+    const planned = async (): Promise<{ request: ModelRequest; exchange: Exchange }> => {
+      await this.#planView(held, prompt);
+      const exchange = this.#exchange(held);
+      return {
+        exchange,
+        request: { ...prompt, messages: outgoingMessages((exchange.standIn ?? held.session).branch) },
+      };
+    };
+    const first = await planned();
+    const { branch } = held.session;
+    await held.generation.call('beforeRequest', first.exchange, first.request);
+    return held.session.branch === branch ? first : planned();
   }
 
   /** Asks the `planView` taps, and stores what they change. It resolves with their remedy for the failure, if they have one. */
@@ -241,7 +256,7 @@ export class SessionEngine implements Engine {
       }
       if (when === 'ifAnswered') Object.assign(state.trialTrims, trims);
     }
-    state.wantsSummary ||= planning.wantsSummary;
+    state.wantsSummary = planning.wantsSummary;
     if (planning.error) throw planning.error;
     return planning.remedy;
   }

@@ -201,7 +201,7 @@ export class ViewPlanning {
 
   /** Asks one tap and takes in its plan. Fails with `BAD_VIEW_PLAN`, and then nothing of this run is stored. */
   async ask(plugin: { name: string; bundled?: boolean }, tap: Tap<'planView'>, exchange: Exchange): Promise<void> {
-    if (this.error) return;
+    if (this.error || this.remedy) return;
     const answer = await tap(this.#view(plugin.bundled === true), exchange);
     // An arrow function returns its last expression, such as the map of `map.set(…)`. A list is a mistaken plan.
     if (!isPlainObject(answer) && !Array.isArray(answer)) return;
@@ -212,7 +212,7 @@ export class ViewPlanning {
       throw refuse(`it must be like { changes: [{ id, show }] }. ${z.prettifyError(error).replace(/\s+/g, ' ')}`);
     if (plan.changes?.length) this.#apply(plan, plugin.name, refuse);
     this.wantsSummary ||= plan.summarize === true;
-    this.remedy ??= plan.remedy;
+    if (this.input.failure ?? this.input.tooLarge) this.remedy = plan.remedy;
     this.error = plan.error;
   }
 
@@ -259,7 +259,10 @@ export class ViewPlanning {
     return {
       model: prompt.model,
       tools: prompt.tools,
-      readTool: readToolAmong(prompt.tools, input.registeredTools),
+      readTool: readToolAmong(
+        prompt.tools.map(({ name }) => name),
+        input.registeredTools,
+      ),
       cache: cacheState(session.branch, prompt.model, input.clock.now()),
       failure,
       tooLarge,

@@ -12,6 +12,7 @@ const KERNEL_HOOKS: Readonly<Record<string, GuardedHookSpec>> = {
   beforeTurn: { kind: 'bail', failure: 'thrown', resultFields: ['answer'] },
   resumeTurn: { kind: 'series', failure: 'thrown' },
   planView: { kind: 'series', failure: 'thrown', wrapTap: guardViewTap },
+  beforeRequest: { kind: 'series', failure: 'logged' },
   prepareContext: {
     kind: 'waterfall',
     failure: 'thrown',

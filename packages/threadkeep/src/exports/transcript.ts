@@ -1,5 +1,6 @@
 // `threadkeep/transcript`: the helpers for authors of providers and runners, and for users of the engine.
 // The rest of @threadkeep/transcript is private to the bundled plugins.
+export { nextRequest } from '@threadkeep/conventions';
 export {
   type Extension,
   extendConversation,
@@ -17,14 +18,18 @@ export {
   type CompactionPlan,
   type CompactionTarget,
   countMessages,
+  countOverhead,
   countPrompt,
   history,
   isInterrupted,
   isUserRequest,
+  maskFor,
+  measureContext,
   outgoingMessages,
   type Prompt,
   planCompaction,
   type Screening,
+  safeBoundaries,
   screenMessages,
   type TailSize,
   textOf,

@@ -73,19 +73,9 @@ export function supportedSentences(text: string, { messages }: SummarizeParams):
   return supportedBy(source.join('\n'), sentencesOf(text));
 }
 
-/** Whether most of a summary is borne out by neither the user, the tools nor the summary before it. */
-function isMostlyInvented(summary: string, params: SummarizeParams): boolean {
-  const sentences = sentencesOf(summary);
-  const carried = supportedBy(params.previousSummary ?? '', sentences);
-  const supported = new Set([...carried, ...supportedSentences(summary, params)]);
-  return sentences.filter((sentence) => supported.has(sentence)).length < sentences.length / 2;
-}
-
 /** The problem with a summary that the conversation does not bear out. */
 export async function auditSupport(summary: string, params: SummarizeParams): Promise<string[]> {
-  // A model that has failed before is held to the words of the user and the tools, since its own answers may be as wild.
-  const isWild = params.failedBefore === true && isMostlyInvented(summary, params);
-  return isWild || (await isInvented(summary, params))
+  return (await isInvented(summary, params))
     ? ["it says what the conversation does not, or is not in the conversation's language and words"]
     : [];
 }

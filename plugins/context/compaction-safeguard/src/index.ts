@@ -30,7 +30,6 @@ function safeguard(plan: SummaryPlan, settings: Settings): SummaryPlan {
 
   return {
     ...plan,
-    builtIn: 'safeguard',
     params: {
       ...params,
       tokenBudget: bodyTokens,
@@ -60,10 +59,11 @@ export const compactionSafeguard: Plugin = definePlugin({
   setup(api) {
     const settings = api.config['agents.defaults.compaction'];
     const provider = createProvider(settings, api.log);
-    api.registerCompactionProvider(provider);
+    const isOn = settings.mode === 'safeguard' || settings.provider !== undefined;
+    api.registerCompactionProvider({ ...provider, role: isOn ? 'builtIn' : undefined });
     api.on('event', (event) => {
       if (typeOfEvent(event) === 'erased') provider.forget(event.sessionKey);
     });
-    if (settings.mode === 'safeguard' || settings.provider) api.on('planSummary', (plan) => safeguard(plan, settings));
+    if (isOn) api.on('planSummary', (plan) => safeguard(plan, settings));
   },
 });

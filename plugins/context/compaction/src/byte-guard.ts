@@ -1,11 +1,13 @@
-import { type Branch, messageOf, type Tap } from '@threadkeep/sdk';
+import { type Branch, type Host, messageOf, type Tap } from '@threadkeep/sdk';
 import { type CompactionPlan, latestCompaction, planCompaction } from '@threadkeep/transcript';
 import { isWithin } from '@threadkeep/util';
-import { rotateToSuccessor } from './commit.js';
-import { type Due, LONGEST_WAIT_MS } from './compaction.js';
-import { targetFor } from './gauge.js';
+import { LRUCache } from 'lru-cache';
+import { rotateToSuccessor, type Trigger } from './commit.js';
+import { LONGEST_WAIT_MS } from './job.js';
+import type { JobRegistry } from './jobs.js';
+import { type ContextMeter, targetFor } from './measure.js';
 import { announceEnd } from './notices.js';
-import type { Parts } from './parts.js';
+import type { Settings } from './settings.js';
 
 const RETRY_AFTER_MS = 5 * 60_000;
 
@@ -18,9 +20,9 @@ function keptBy({ firstKeptEntryId }: CompactionPlan, branch: Branch): Branch {
 }
 
 /** Before a turn, moves a transcript that has outgrown `maxActiveTranscriptBytes` to a compacted successor. */
-export function guardBytes({ host, settings, gauge, compactions }: Parts): Tap<'beforeTurn'> {
+export function guardBytes(host: Host, settings: Settings, meter: ContextMeter, jobs: JobRegistry): Tap<'beforeTurn'> {
   const limit = settings.maxActiveTranscriptBytes;
-  const failedAt = new Map<string, number>();
+  const failedAt = new LRUCache<string, number>({ max: 10_000, ttl: RETRY_AFTER_MS });
 
   return async (turn) => {
     const { session, route, signal } = turn;
@@ -32,9 +34,9 @@ export function guardBytes({ host, settings, gauge, compactions }: Parts): Tap<'
       // A limit that even a fresh successor exceeds must not cause a compaction before every turn.
       const hasGrown =
         !previous || bytesOf(branch.slice(branch.indexOf(previous) + 1)) >= Math.max(limit / 4, bytesOf([previous]));
-      const reading = await gauge.ofSession(session, route);
-      const target = targetFor(reading, 0);
-      const keepTokens = Math.min(target.keepTokens, (reading.messageTokens * limit) / live / 4);
+      const measured = await meter.session(session, route);
+      const target = targetFor(measured, 0);
+      const keepTokens = Math.min(target.keepTokens, (measured.messageTokens * limit) / live / 4);
       const keeping = (tokens: number): CompactionPlan | undefined =>
         planCompaction(branch, { ...target, keepTokens: tokens, maxTokens: tokens * 2 }, host.use('tokenizer'));
       let plan = hasGrown ? keeping(keepTokens) : undefined;
@@ -45,19 +47,18 @@ export function guardBytes({ host, settings, gauge, compactions }: Parts): Tap<'
         if (live < bytes / 2) await rotateToSuccessor(session, route);
         return;
       }
-      const { overhead, size } = reading;
+      const { overhead, size } = measured;
       const listener = { notify: (text: string) => turn.notify(text), isUnattended: turn.message.system !== undefined };
-      const due: Due = {
+      const trigger: Trigger = {
         reason: 'bytes',
         tokensBefore: size.tokens,
         overhead,
         onCommit: (result, held) => announceEnd(settings, listener, result, held),
       };
-      const compaction =
-        compactions.current(session) ?? compactions.start({ route, session: session.snapshot(), plan, due }).compaction;
-      compaction.makeDue(due, session.snapshot());
+      const job = jobs.current(session) ?? jobs.start({ route, session: session.snapshot(), plan, trigger }).job;
+      job.makeDue(trigger, session.snapshot());
       // A slower summary lands after the turn.
-      await compaction.finishHeld(session, signal, LONGEST_WAIT_MS);
+      await job.finishHeld(session, signal, LONGEST_WAIT_MS);
       failedAt.delete(key);
     } catch (error) {
       // The context still fits, so the turn goes on.

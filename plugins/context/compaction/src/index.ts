@@ -1,15 +1,14 @@
-import { definePlugin, type DueCompaction, type Plugin, type SummaryPlan, z } from '@threadkeep/sdk';
+import { definePlugin, type DueCompaction, type Plugin, PromptTooLarge, type SummaryPlan, z } from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { guardBytes } from './byte-guard.js';
-import { Compactions } from './compactions.js';
-import { Gauge } from './gauge.js';
+import { compactCommand, createCompactor } from './compactor.js';
+import { JobRegistry } from './jobs.js';
 import { LastRequests } from './last-requests.js';
-import { compactCommand, createCompactor } from './manual.js';
-import { OverflowCure } from './overflow.js';
-import { plainProvider } from './plain-provider.js';
-import { precheck } from './precheck.js';
+import { ContextMeter, isMidTurn, promptSize, withRoomForAnswer } from './measure.js';
+import { OverflowRecovery } from './recovery.js';
+import { CompactionScheduler } from './scheduler.js';
 import { compactionSchema, optionsSchema } from './settings.js';
-import { compactAtThreshold } from './threshold.js';
+import { plainProvider, providerWithRole } from './summarizers.js';
 
 /** Decides when to compact and where to cut, asks a provider for the summary, and commits it. */
 export const compaction: Plugin = definePlugin({
@@ -33,9 +32,9 @@ export const compaction: Plugin = definePlugin({
   setup(api) {
     const settings = { ...api.config['agents.defaults.compaction'], ...api.options };
     const lastRequests = new LastRequests(api);
-    const compactions = new Compactions(api, settings, lastRequests);
-    const parts = { host: api, settings, gauge: new Gauge(api, settings), compactions, lastRequests };
-    const compactor = createCompactor(parts);
+    const meter = new ContextMeter(api, settings);
+    const jobs = new JobRegistry(api, settings, lastRequests);
+    const compactor = createCompactor(api, settings, meter, jobs, lastRequests);
     api.provide('compactor', compactor);
     api.registerCommand(compactCommand(compactor));
     api.registerCompactionProvider(plainProvider);
@@ -45,38 +44,49 @@ export const compaction: Plugin = definePlugin({
       readOnly: true,
       params: z.strictObject({}),
       run() {
-        // The safeguard takes the place of the plain provider by shaping each plan.
-        const isGuarded = api
-          .plugins()
-          .some(
-            ({ hooks, registers }) =>
-              hooks.includes('planSummary') && registers.compactionProviders?.includes('safeguard'),
-          );
-        const provider = settings.provider ?? (isGuarded ? 'safeguard' : plainProvider.id);
+        const provider = settings.provider ?? providerWithRole(api, 'builtIn') ?? plainProvider.id;
         return { provider, model: settings.model, isEnabled: settings.enabled };
       },
     });
 
     const forget = (key: string): void => {
-      compactions.cancel(key);
-      compactions.forgetFailure(key);
+      jobs.cancel(key);
+      jobs.forgetFailure(key);
       lastRequests.forget(key);
     };
     api.on('event', (event) => {
       if (typeOfEvent(event) === 'erasing') forget(event.sessionKey);
+      if (typeOfEvent(event) === 'removed') lastRequests.forget(event.sessionKey);
     });
     // The last turn may have started another. It must not start a flush once that has been erased.
     api.on('eraseSession', ({ route }) => forget(route.key), { order: 'pre' });
 
-    api.on('prepareContext', precheck(parts), { order: 'measure' });
+    api.on(
+      'prepareContext',
+      (given, { exchange, session }) => {
+        if (!exchange) return given;
+        const measured = meter.prepared(session, given);
+        const size = promptSize(measured);
+        const isChecked = settings.midTurnPrecheck.enabled || !isMidTurn(session);
+        if (isChecked && size > measured.budget.promptLimit) throw new PromptTooLarge(given, size);
+        const request = isChecked ? withRoomForAnswer(given, size) : given;
+        if (!exchange.standIn && !exchange.ownModel)
+          lastRequests.note(session, request, size, measured.budget.threshold);
+        return request;
+      },
+      { order: 'measure' },
+    );
     if (!settings.enabled) return;
 
-    const overflow = new OverflowCure(parts);
-    // Summarising has its own deadline.
-    api.on('recoverContext', (error, exchange) => overflow.recover(error, exchange), { timeoutMs: Infinity });
-    api.on('settle', compactAtThreshold(parts), { order: 'post' });
-    if (settings.truncateAfterCompaction && settings.maxActiveTranscriptBytes > 0) {
-      api.on('beforeTurn', guardBytes(parts), { order: 'post', timeoutMs: Infinity });
-    }
+    // Summarising has its own deadline, so the taps that may wait for it have none.
+    const mayWait = { order: 'post', timeoutMs: Infinity } as const;
+    const scheduler = new CompactionScheduler(api, settings, meter, jobs);
+    const recovery = new OverflowRecovery(api, settings, meter, jobs);
+    api.on('beforeRequest', (exchange, request) => scheduler.beforeRequest(exchange, request), mayWait);
+    api.on('settle', (exchange, settlement) => scheduler.afterAnswer(exchange, settlement), { order: 'post' });
+    api.on('planView', (view, exchange) => recovery.planView(view, exchange), { order: 'post' });
+    api.on('recoverContext', (error, exchange) => recovery.recover(error, exchange), { timeoutMs: Infinity });
+    if (settings.truncateAfterCompaction && settings.maxActiveTranscriptBytes > 0)
+      api.on('beforeTurn', guardBytes(api, settings, meter, jobs), mayWait);
   },
 });

@@ -1,23 +1,58 @@
-import type { AssistantMessage, CachedConversation, Entry, Host, ModelRequest, Snapshot } from '@threadkeep/sdk';
-import { countPrompt, history, isInterrupted, isRewind, measureContext, textOf, trimsIn } from '@threadkeep/transcript';
+import type {
+  AssistantMessage,
+  CachedConversation,
+  Entry,
+  Host,
+  Message,
+  ModelRequest,
+  Snapshot,
+} from '@threadkeep/sdk';
+import {
+  cacheLifetime,
+  countPrompt,
+  history,
+  isInterrupted,
+  isRewind,
+  measureContext,
+  textOf,
+  trimsIn,
+} from '@threadkeep/transcript';
 import { isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 
-const DEFAULT_CACHE_TTL_MS = 5 * 60_000;
 /** A provider that reports no usage may count more than we do. */
 const ESTIMATE_MARGIN = 1.05;
 /** Bounds the memory that requests hold on to. A session that drops out has its housekeeping done without the cache. */
-const REMEMBERED = { sessions: 2000, tokens: 5_000_000 };
+const REMEMBERED = { max: 2000, maxSize: 24 * 2 ** 20 };
+/** Text takes less than this. A request with much more holds files, and is remembered only when housekeeping is near. */
+const TEXT_BYTES = { perToken: 16, slack: 256 * 2 ** 10 };
 
 /** Stands for an answer of tool calls alone. Some APIs take no user message after a tool result or another. */
 const NO_TEXT = 'One moment.';
 
 interface Sent {
   request: ModelRequest;
-  tokens: number;
+  bytes: number;
   /** The session's last entry at that time. */
   leafId: string | undefined;
   at: number;
+}
+
+function charsIn(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return typeof value === 'string' ? value.length : 8;
+  return Object.values(value).reduce((sum: number, field) => sum + charsIn(field), 0);
+}
+
+const messageBytes = new WeakMap<Message, number>();
+
+/** About the memory that a request keeps alive, with its images and the caller's own form of each message. */
+function bytesOf({ system, messages }: ModelRequest): number {
+  let bytes = system.length + 1;
+  for (const message of messages) {
+    if (!messageBytes.has(message)) messageBytes.set(message, charsIn(message));
+    bytes += messageBytes.get(message) ?? 0;
+  }
+  return bytes;
 }
 
 /** The answer to a request, if it is on the branch and nothing has been compacted or withheld since. */
@@ -45,18 +80,22 @@ export function rewindsEveryTurn({ branch }: Snapshot): boolean {
 /** Each session's latest request, and the answered one before it, for housekeeping to extend. */
 export class LastRequests {
   readonly #sent = new LRUCache<string, Sent[]>({
-    max: REMEMBERED.sessions,
-    maxSize: REMEMBERED.tokens,
-    sizeCalculation: (requests) => Math.max(1, ...requests.map(({ tokens }) => Math.ceil(tokens))),
+    ...REMEMBERED,
+    ttlAutopurge: true,
+    // The two requests share nearly all their messages.
+    sizeCalculation: (requests) => Math.max(...requests.map(({ bytes }) => bytes)),
   });
 
   constructor(private readonly host: Host) {}
 
-  /** Call it with a request that is about to be sent. */
-  note(session: Snapshot, request: ModelRequest, tokens: number): void {
+  /** Remembers a request that is about to be sent, for as long as its provider may have it cached. */
+  note(session: Snapshot, request: ModelRequest, tokens: number, threshold: number): void {
+    const [bytes, ttl] = [bytesOf(request), Math.ceil(cacheLifetime(request.model))];
+    const hasFiles = bytes > tokens * TEXT_BYTES.perToken + TEXT_BYTES.slack;
+    if (ttl === 0 || (hasFiles && tokens < threshold / 2)) return this.forget(session.key);
     const answered = this.#sent.get(session.key)?.find((sent) => answerTo(sent, session));
-    const latest = { request, tokens, leafId: session.branch.at(-1)?.id, at: this.host.clock.now() };
-    this.#sent.set(session.key, answered ? [latest, answered] : [latest]);
+    const latest = { request, bytes, leafId: session.branch.at(-1)?.id, at: this.host.clock.now() };
+    this.#sent.set(session.key, answered ? [latest, answered] : [latest], { ttl });
   }
 
   forget(key: string): void {
@@ -68,7 +107,7 @@ export class LastRequests {
     const answer = sent && answerTo(sent, session);
     if (!sent || !answer || rewindsEveryTurn(session)) return undefined;
     const { request, at } = sent;
-    if (!isWithin(request.model.cacheTtlMs ?? DEFAULT_CACHE_TTL_MS, at, this.host.clock)) return undefined;
+    if (!isWithin(cacheLifetime(request.model), at, this.host.clock)) return undefined;
 
     // Tool calls would need their results, and thinking its signature. Text is valid for every provider.
     const text = textOf(answer).toWellFormed().trim() || NO_TEXT;

@@ -9,9 +9,14 @@ export const describeSizes = ({ tokensBefore, tokensAfter }: CompactionResult): 
   `${count(tokensBefore)} → ${count(tokensAfter)} tokens`;
 
 /** A provider's error can hold addresses and account details, so only the owner reads it, in private. */
-export function describeFailure(cause: string, { route }: Exchange): string {
+export async function announceFailure(exchange: Exchange, cause: string): Promise<void> {
+  const { route, isUnattended } = exchange;
   const detail = route.owner && route.chatType === 'direct' ? ` ${cause}` : '';
-  return `Compaction failed, and the history is unchanged.${detail}`;
+  if (!isUnattended) await exchange.notify(`Compaction failed, and the history is unchanged.${detail}`);
+}
+
+export function announceLeftOut(exchange: Listener): void {
+  void exchange.notify('An earlier message is too large for the model. It is saved, and left out of the conversation.');
 }
 
 export function announceStart(settings: Settings, exchange: Listener): void {

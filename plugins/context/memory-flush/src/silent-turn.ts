@@ -16,7 +16,7 @@ import {
   type Tool,
   type ToolResultMessage,
 } from '@threadkeep/sdk';
-import { extendConversation } from '@threadkeep/summarize';
+import { extendConversation, fromCacheOrQuoted } from '@threadkeep/summarize';
 import {
   countMessages,
   countPrompt,
@@ -86,48 +86,48 @@ export class SilentTurn {
     const models: Chain = settings.model
       ? [await this.#service.resolve(settings.model, subject.session.row)]
       : await sessionModels(this.#service, subject.session);
-    if (await this.#fromCache(models[0])) return;
-    const mayThink = (settings.thinkingLevel ?? 'off') !== 'off';
-    try {
-      await this.#fromHistory(models, mayThink ? thinkerTokens : answerTokens);
-    } catch (error) {
-      if (mayThink || !(error instanceof OutOfRoom)) throw error;
-      await this.#fromHistory(models, thinkerTokens);
-    }
+    await fromCacheOrQuoted({
+      request: await this.#extension(models[0]),
+      fromCache: (opening) => this.#fromCache(opening),
+      deservesQuoted: (error) => isModelError(error) || error instanceof OutOfRoom,
+      quoted: async () => {
+        const mayThink = (settings.thinkingLevel ?? 'off') !== 'off';
+        await this.#fromHistory(models, mayThink ? thinkerTokens : answerTokens).catch((error: unknown) => {
+          if (mayThink || !(error instanceof OutOfRoom)) throw error;
+          return this.#fromHistory(models, thinkerTokens);
+        });
+      },
+    });
   }
 
-  /** Adds the request to the conversation that the provider has cached. False if that cannot be done, or fails. */
-  async #fromCache(model: ModelInfo): Promise<boolean> {
+  /** The conversation that the provider has cached, with the request for notes added. */
+  async #extension(model: ModelInfo): Promise<ModelRequest | undefined> {
     const { host, settings, subject } = this;
     const { conversation, session, leaving } = subject;
-    if (!conversation || modelName(conversation.request.model) !== modelName(model)) return false;
-    const tokenizer = host.use('tokenizer');
-    const opening = extendConversation(conversation, {
+    if (!conversation || modelName(conversation.request.model) !== modelName(model)) return undefined;
+    return extendConversation(conversation, {
       instruction: this.#dated(`${settings.systemPrompt}\n\n${settings.prompt}`.trim()),
       mustRead: await this.#screened(leaving ?? outgoingMessages(session.branch), [model]),
       answerTokens: { least: answerTokens(model), most: 2 * answerTokens(model) },
       thinkingLevel: settings.thinkingLevel,
-      countTokens: tokenizer.countText,
+      countTokens: host.use('tokenizer').countText,
     });
-    if (!opening) return false;
-    const used = conversation.tokens + countMessages(opening.messages.slice(-1), tokenizer);
-    try {
-      await this.#run([opening.model], async (_model, recorded) => {
-        const room = Math.floor((model.contextWindow - used - countMessages(recorded, tokenizer) * 1.2) * 0.9);
-        if (room < answerTokens(model) / 4) throw new OutOfRoom('the model went on past its room');
-        const { messages, cache, maxOutputTokens } = opening;
-        return {
-          ...opening,
-          messages: [...messages, ...(await this.#screened(withUnusedIds(recorded, messages), [model]))],
-          maxOutputTokens: maxOutputTokens && Math.min(maxOutputTokens, room),
-          cache: cache && { ...cache, uncachedMessages: (cache.uncachedMessages ?? 0) + recorded.length },
-        };
-      });
-      return true;
-    } catch (error) {
-      if (isModelError(error) || error instanceof OutOfRoom) return false;
-      throw error;
-    }
+  }
+
+  #fromCache(opening: ModelRequest): Promise<void> {
+    const tokenizer = this.host.use('tokenizer');
+    const { model, messages, cache, maxOutputTokens } = opening;
+    const used = (this.subject.conversation?.tokens ?? 0) + countMessages(messages.slice(-1), tokenizer);
+    return this.#run([model], async (_model, recorded) => {
+      const room = Math.floor((model.contextWindow - used - countMessages(recorded, tokenizer) * 1.2) * 0.9);
+      if (room < answerTokens(model) / 4) throw new OutOfRoom('the model went on past its room');
+      return {
+        ...opening,
+        messages: [...messages, ...(await this.#screened(withUnusedIds(recorded, messages), [model]))],
+        maxOutputTokens: maxOutputTokens && Math.min(maxOutputTokens, room),
+        cache: cache && { ...cache, uncachedMessages: (cache.uncachedMessages ?? 0) + recorded.length },
+      };
+    });
   }
 
   /** Sends the history under the flush's own system prompt and tools: whole if it fits, and otherwise in parts. */

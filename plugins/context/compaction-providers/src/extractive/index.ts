@@ -10,6 +10,7 @@ export const compactionExtractive: Plugin = definePlugin({
     api.registerCompactionProvider({
       id: 'extractive',
       label: 'Extracts from the conversation, without a model',
+      role: 'lastResort',
       summarize: extractSummary,
     });
   },

@@ -1,11 +1,14 @@
-import type { CompactionProvider, Message, ProviderContext } from '@threadkeep/sdk';
+import type { CompactionProvider, Message, ProviderContext, View, ViewEntry, ViewPlan } from '@threadkeep/sdk';
+import { maskFor, toolCalls } from '@threadkeep/transcript';
 
 /** A cached token costs about this much of a new one. */
 const CACHE_READ_PRICE = 0.1;
 /** Less than this is not worth a stub. */
 const LEAST_SAVING = 30;
-/** Less than this is not worth a compaction. */
+/** Less than this is not worth the loss of the cache. */
 const LEAST_TOTAL_SAVING = 2000;
+/** The room for kept messages, as a share of that under the threshold. Compaction gives its providers the same. */
+const KEPT_SHARE = 0.6;
 /** What the latest results may take of the room for kept messages. */
 const RECENT_SHARE = 0.15;
 /** A masked context that takes more of that room is summarised too, since every request pays for it. */
@@ -16,18 +19,17 @@ interface Options {
   keepTools: readonly string[];
 }
 
+type Sizes = Omit<ProviderContext, 'state'>;
+
 const sum = (messages: readonly Message[], count: (message: Message) => number): number =>
   messages.reduce((total, message) => total + count(message), 0);
 
 function toolsOf(message: Message): string[] {
-  if (message.role === 'toolResult') return [message.toolName];
-  return message.role === 'assistant'
-    ? message.content.flatMap((block) => (block.type === 'toolCall' ? block.name : []))
-    : [];
+  return message.role === 'toolResult' ? [message.toolName] : toolCalls(message).map(({ name }) => name);
 }
 
 /** The tool calls and results before the latest few, which the agent is still working with. */
-function oldToolOutput(messages: readonly Message[], context: ProviderContext, options: Options): Message[] {
+function oldToolOutput(messages: readonly Message[], context: Sizes, options: Options): Message[] {
   let results = options.keepResults;
   let tokens = context.keptBudget * RECENT_SHARE;
   const newestOld = messages.findLastIndex((message) => {
@@ -45,7 +47,7 @@ function oldToolOutput(messages: readonly Message[], context: ProviderContext, o
  * A mask costs the cache from that message on, once, and saves a little on each later request. So it is made
  * when old output has been read from the cache for as much as losing the cache would cost.
  */
-function hasPaidOff(messages: readonly Message[], old: readonly Message[], context: ProviderContext): boolean {
+function hasPaidOff(messages: readonly Message[], old: readonly Message[], context: Sizes): boolean {
   const [first, last] = [messages.indexOf(old[0] as Message), messages.indexOf(old.at(-1) as Message)];
   const isOld = new Set(old);
   let oldTokens = 0;
@@ -67,26 +69,61 @@ function isThinkingMidTurn(messages: readonly Message[]): boolean {
   return turn.at(-1)?.role === 'toolResult' && turn.some(isSigned);
 }
 
+const isEnough = (messages: readonly Message[], old: readonly Message[], sizes: Sizes): boolean =>
+  old.length > 0 &&
+  sum(messages, sizes.countMessage) - sum(old, sizes.countMaskable) <= sizes.keptBudget * ENOUGH_SHARE;
+
+/** Every message is weighed before each request. */
+const savings = new WeakMap<Message, number>();
+
+function sizesIn({ entries, budget, readTool }: View, byMessage: ReadonlyMap<Message, ViewEntry>): Sizes {
+  // The model has yet to act on its latest response and on what follows.
+  const unread = new Set(entries.slice(entries.findLastIndex(({ shown }) => shown.role === 'assistant')));
+  return {
+    keptBudget: Math.max(budget.keepRecentTokens, (budget.threshold - budget.overhead) * KEPT_SHARE),
+    countMessage: (message) => byMessage.get(message)?.shownTokens ?? 0,
+    countMaskable(message) {
+      const entry = byMessage.get(message);
+      if (!entry || unread.has(entry) || toolsOf(message).length === 0) return 0;
+      if (!savings.has(message)) {
+        const isHidden = ['stub', 'withheld'].includes(entry.shape.show);
+        savings.set(
+          message,
+          isHidden ? 0 : Math.max(0, entry.shownTokens - entry.tokensAs(maskFor(entry.id, readTool))),
+        );
+      }
+      return savings.get(message) ?? 0;
+    },
+  };
+}
+
+/** Masks old tool output once that has paid off, or at the threshold. If masks are not enough, it asks for a summary instead. */
+export function planMasks(view: View, options: Options): ViewPlan | undefined {
+  const byMessage = new Map(view.entries.map((entry) => [entry.shown, entry]));
+  const messages = [...byMessage.keys()];
+  const sizes = sizesIn(view, byMessage);
+  const old = oldToolOutput(messages, sizes, options);
+  const isWorthIt =
+    sum(old, sizes.countMaskable) >= LEAST_TOTAL_SAVING &&
+    !isThinkingMidTurn(messages) &&
+    hasPaidOff(messages, old, sizes);
+  if (!isWorthIt && view.budget.size <= view.budget.threshold) return undefined;
+  // The summary brings its masks with it, so that the cache is lost once and not twice.
+  if (!isEnough(messages, old, sizes)) return { summarize: isWorthIt };
+  const ids = old.flatMap((message) => byMessage.get(message)?.id ?? []);
+  return { changes: ids.map((id) => ({ id, ...maskFor(id, view.readTool) })) };
+}
+
 export function maskingProvider(options: Options): CompactionProvider {
   return {
     id: 'masking',
     label: 'Stubs in place of old tool output, and a summary only when that is not enough',
-
-    isDue(context) {
-      const { messages } = context;
-      const old = oldToolOutput(messages, context, options);
-      const isWorthIt = sum(old, context.countMaskable) >= LEAST_TOTAL_SAVING;
-      return isWorthIt && !isThinkingMidTurn(messages) && hasPaidOff(messages, old, context);
-    },
-
     summarize(params) {
-      const { messages, kept, reason, keptBudget, countMessage, countMaskable } = params;
+      const { messages, kept, reason } = params;
       const all = [...messages, ...kept];
       const mask = oldToolOutput(all, params, options);
-      const isEnough =
-        mask.length > 0 && sum(all, countMessage) - sum(mask, countMaskable) <= keptBudget * ENOUGH_SHARE;
       // A person who asks for a compaction wants a summary, and masks take nothing off a file.
-      const needsSummary = !isEnough || reason === 'manual' || reason === 'bytes';
+      const needsSummary = !isEnough(all, mask, params) || reason === 'manual' || reason === 'bytes';
       return needsSummary ? { mask } : { mask, keepFrom: all[0] };
     },
   };

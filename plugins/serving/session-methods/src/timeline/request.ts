@@ -1,10 +1,12 @@
-import { findSession, sizingModel } from '@threadkeep/conventions';
-import { modelName, type ModelRequest, parseKey, type PluginApi, type ToolSpec, z } from '@threadkeep/sdk';
-import { countOverhead, outgoingMessages, toModelMessage } from '@threadkeep/transcript';
+import { findSession, nextRequest } from '@threadkeep/conventions';
+import { modelName, type ModelRequest, type PluginApi, type ToolSpec, z } from '@threadkeep/sdk';
+import { countOverhead, toModelMessage } from '@threadkeep/transcript';
 import { LRUCache } from 'lru-cache';
 import { type Content, contentOf } from './items.js';
 
-const REMEMBERED_SESSIONS = 200;
+const REMEMBERED = { maxSize: 4 * 2 ** 20, ttl: 24 * 60 * 60_000 };
+/** A guess, since measuring every schema before each request would slow it. */
+const BYTES_PER_TOOL = 1000;
 
 /** What `sessions.request` returns. Tokens are the tokenizer's count. */
 export interface ShownRequest {
@@ -24,7 +26,10 @@ const specOf = ({ name, description, parameters }: ToolSpec): ToolSpec => ({ nam
 
 /** Shows the request that a session's next turn starts from, made by the same taps as that turn's. */
 export function registerRequest(api: PluginApi): void {
-  const lastSent = new LRUCache<string, Pick<ModelRequest, 'system' | 'tools'>>({ max: REMEMBERED_SESSIONS });
+  const lastSent = new LRUCache<string, Pick<ModelRequest, 'system' | 'tools'>>({
+    ...REMEMBERED,
+    sizeCalculation: ({ system, tools }) => system.length + (tools.length + 1) * BYTES_PER_TOOL,
+  });
   api.on(
     'prepareContext',
     ({ system, tools }, { route, exchange }) => {
@@ -41,24 +46,17 @@ export function registerRequest(api: PluginApi): void {
     readOnly: true,
     params: z.strictObject({ key: z.string() }),
     async run(params): Promise<ShownRequest> {
-      const found = await findSession(api, params);
-      // A session under a program's own loop has that program's prompt, to which nothing is added.
-      const verbatim = parseKey(found.route.key).rest.startsWith('app:');
-      const route = { ...found.route, verbatim };
+      const { route } = await findSession(api, params);
       const session = await api.read(route.key);
       const last = lastSent.get(route.key);
-      const prompt = verbatim ? (last ?? { system: '', tools: [] }) : { system: '', tools: api.toolsFor(route) };
-      const model = await sizingModel(api.use('models'), session);
-      const { thinkingLevel } = found.row;
-      const given = { ...prompt, model, thinkingLevel, messages: outgoingMessages(session.branch) };
-      const request = await api.call('prepareContext', given, { route, session });
+      const request = await nextRequest(api, session, route, last);
       const tokenizer = api.use('tokenizer');
       return {
-        model: modelName(model),
+        model: modelName(request.model),
         thinkingLevel: request.thinkingLevel,
         system: request.system,
         lastSystem: last?.system === request.system ? undefined : last?.system,
-        isPromptUnknown: verbatim && !last,
+        isPromptUnknown: session.row?.verbatim === true && !last,
         tools: request.tools.map(specOf),
         overheadTokens: countOverhead(request, tokenizer),
         messages: request.messages.flatMap((prepared) => {

@@ -12,18 +12,17 @@ import {
 import { type ContextItem, outgoingItems } from '@threadkeep/transcript';
 import { isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
-import { Compaction, type CompactionRequest, type Due, land } from './compaction.js';
+import { commitSummary, firstKeptId, preparedSummary, type Trigger } from './commit.js';
+import { CompactionJob, type JobRequest } from './job.js';
 import type { LastRequests } from './last-requests.js';
-import { firstKeptId } from './placement.js';
-import { preparedSummary } from './prepared.js';
 import type { Settings } from './settings.js';
 
 const FIRST_PAUSE_MS = 30_000;
 const LONGEST_PAUSE_MS = 15 * 60_000;
-const REMEMBERED_FAILURES = 10_000;
+const REMEMBERED_FAILURES = { max: 10_000, ttl: 24 * 60 * 60_000 };
 
 /** How a session's last compaction failed. */
-export interface Failure {
+interface FailedJob {
   error: unknown;
   at: number;
   /** The wait before the next try in the background. It doubles with each failure in a row. */
@@ -44,11 +43,11 @@ function splitAt(branch: Branch, firstKeptEntryId: string | undefined): { leavin
 }
 
 /** The compactions under way, at most one for each session, and those that failed. */
-export class Compactions {
-  readonly #running = new Map<string, Compaction>();
-  readonly #failures = new LRUCache<string, Failure>({ max: REMEMBERED_FAILURES });
-  /** Those that a provider asked for are counted apart, so that they never hold up one that is needed. */
-  readonly #failedRequests = new LRUCache<string, Failure>({ max: REMEMBERED_FAILURES });
+export class JobRegistry {
+  readonly #running = new Map<string, CompactionJob>();
+  readonly #failures = new LRUCache<string, FailedJob>(REMEMBERED_FAILURES);
+  /** Requested ones are counted apart, so that they never hold up one that is needed. */
+  readonly #failedRequests = new LRUCache<string, FailedJob>(REMEMBERED_FAILURES);
 
   constructor(
     private readonly host: Host,
@@ -57,10 +56,10 @@ export class Compactions {
   ) {}
 
   /** The session's compaction, unless a reset or another compaction has overtaken it. */
-  current(session: Session): Compaction | undefined {
-    const compaction = this.#running.get(session.key);
-    if (!compaction || compaction.appliesTo(session)) return compaction;
-    compaction.cancel();
+  current(session: Session): CompactionJob | undefined {
+    const job = this.#running.get(session.key);
+    if (!job || job.appliesTo(session)) return job;
+    job.cancel();
     return undefined;
   }
 
@@ -68,7 +67,7 @@ export class Compactions {
     this.#running.get(key)?.cancel();
   }
 
-  lastFailure(key: string): Failure | undefined {
+  lastFailure(key: string): FailedJob | undefined {
     return this.#failures.get(key);
   }
 
@@ -81,9 +80,11 @@ export class Compactions {
     return failure !== undefined && isWithin(failure.pauseMs, failure.at, this.host.clock);
   }
 
-  /** Whether a summary can be committed with no wait. One under way is newer than a prepared one, and takes its place. */
-  hasSummary(session: Session): boolean {
-    return this.current(session)?.isWritten ?? preparedSummary(session.branch) !== undefined;
+  /** How far the session's next summary is. One under way is newer than a prepared one, and takes its place. */
+  progress(session: Session): 'none' | 'writing' | 'ready' {
+    const running = this.current(session);
+    if (running) return running.isWritten ? 'ready' : 'writing';
+    return preparedSummary(session.branch) ? 'ready' : 'none';
   }
 
   /** The messages that a summary which was started early was planned to keep. Undefined if there is none, or it is due. */
@@ -95,59 +96,55 @@ export class Compactions {
     return prepared && splitAt(session.branch, prepared.plannedFirstKeptId ?? prepared.firstKeptEntryId).kept;
   }
 
-  /** Commits the summary that `hasSummary` found. */
-  async landSummary(
+  /** Commits the summary that is ready. */
+  async commitReady(
     { session, route, models, signal }: Pick<Exchange, 'session' | 'route' | 'models' | 'signal'>,
-    due: Due,
+    trigger: Trigger,
   ): Promise<void> {
     const { host, settings } = this;
     const running = this.current(session);
     const prepared = preparedSummary(session.branch);
     if (running || !prepared) {
-      running?.makeDue(due, session.snapshot());
+      running?.makeDue(trigger, session.snapshot());
       await running?.finishHeld(session, signal, Infinity);
       return;
     }
     const { leaving } = splitAt(session.branch, prepared.firstKeptEntryId);
     await host.call('compactionDue', { route, session: session.snapshot(), leaving, models });
-    await land({ host, settings }, prepared, due, { session, route });
+    await commitSummary(host, settings, prepared, trigger, { session, route });
   }
 
   /** Starts a compaction in place of the session's current one. `done` needs no handler. */
-  start(request: CompactionRequest): { compaction: Compaction; done: Promise<CompactionResult | undefined> } {
-    const { key } = request.session;
+  start(given: JobRequest): { job: CompactionJob; done: Promise<CompactionResult | undefined> } {
+    const { key } = given.session;
     this.cancel(key);
-    let started!: ReturnType<Compactions['start']>;
+    const conversation = this.lastRequests.conversation(given.session);
+    const request = { lastFailure: this.#failures.get(key)?.error, ...given, conversation };
+    let started!: ReturnType<JobRegistry['start']>;
     this.host.background('Compaction', async (shutdown) => {
-      const earlierFailure = this.#failures.get(key)?.error;
-      const conversation = this.lastRequests.conversation(request.session);
-      const compaction = new Compaction(
-        this.host,
-        this.settings,
-        { ...request, earlierFailure, conversation },
-        shutdown,
-      );
-      this.#running.set(key, compaction);
-      started = { compaction, done: compaction.finish() };
+      const job = new CompactionJob(this.host, this.settings, request, shutdown);
+      this.#running.set(key, job);
+      started = { job, done: job.finish() };
       await started.done.then(
-        () => this.#failuresFor(request.due?.reason).delete(key),
-        (error: unknown) => this.#noteFailure(compaction, error),
+        () => this.#failuresFor(request.trigger?.reason).delete(key),
+        (error: unknown) => this.#noteFailure(job, error),
       );
-      if (this.#running.get(key) === compaction) this.#running.delete(key);
+      if (this.#running.get(key) === job) this.#running.delete(key);
     });
     return started;
   }
 
-  #failuresFor(reason: CompactionReason | undefined): LRUCache<string, Failure> {
+  #failuresFor(reason: CompactionReason | undefined): LRUCache<string, FailedJob> {
     return reason === 'provider' ? this.#failedRequests : this.#failures;
   }
 
-  #noteFailure({ request, isOverdue }: Compaction, error: unknown): void {
+  #noteFailure({ request, isOverdue }: CompactionJob, error: unknown): void {
     const { key } = request.session;
     if (!isThreadkeepError(error, 'NOTHING_TO_GAIN'))
       this.host.emit({ type: 'compactionFailed', sessionKey: key, reason: messageOf(error) });
-    if (request.due?.reason === 'manual' || request.signal?.aborted || isThreadkeepError(error, 'CANCELLED')) return;
-    const failures = this.#failuresFor(request.due?.reason);
+    if (request.trigger?.reason === 'manual' || request.signal?.aborted || isThreadkeepError(error, 'CANCELLED'))
+      return;
+    const failures = this.#failuresFor(request.trigger?.reason);
     const earlier = failures.get(key);
     const pauseMs = Math.min(earlier ? earlier.pauseMs * 2 : FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
     failures.set(key, { error, at: this.host.clock.now(), pauseMs, wasOverdue: isOverdue });

@@ -1,6 +1,7 @@
 import {
   type Command,
   type Compactor,
+  type Host,
   isRetryable,
   isThreadkeepError,
   messageOf,
@@ -8,29 +9,42 @@ import {
 } from '@threadkeep/sdk';
 import { DEFAULT_KEEP_TOKENS, measureContext, outgoingMessages, planCompaction } from '@threadkeep/transcript';
 import { createCheckpoints } from './checkpoints.js';
-import { conclude } from './commit.js';
+import { compactionEntries, place } from './commit.js';
+import type { JobRegistry } from './jobs.js';
+import type { LastRequests } from './last-requests.js';
+import type { ContextMeter } from './measure.js';
 import { describeSizes } from './notices.js';
-import type { Parts } from './parts.js';
-import { place } from './placement.js';
-import { summarize } from './summarize.js';
+import type { Settings } from './settings.js';
+import { summarize } from './summarizers.js';
 
-/** Compaction on request. */
-export function createCompactor({ host, settings, gauge, compactions, lastRequests }: Parts): Compactor {
+/** The `compactor` slot: measuring and compacting on request. */
+export function createCompactor(
+  host: Host,
+  settings: Settings,
+  meter: ContextMeter,
+  jobs: JobRegistry,
+  lastRequests: LastRequests,
+): Compactor {
   return {
     ...createCheckpoints(host),
 
     async inspect(session, route, request, usage) {
       const { model, size, budget } = request
-        ? gauge.since(session, request, usage)
-        : await gauge.ofSession(session, route);
+        ? meter.since(session, request, usage)
+        : await meter.session(session, route);
       return { model, size, budget };
+    },
+
+    measure(session, request) {
+      const { budget, size, overhead } = meter.unprepared(session, request);
+      return { ...budget, size: size.tokens, overhead };
     },
 
     cachedConversation: (session) => lastRequests.conversation(session),
 
     async compact(route, options) {
       const started = await host.hold(route.key, async (session) => {
-        const { size, budget, overhead } = await gauge.ofSession(session, route);
+        const { size, budget, overhead } = await meter.session(session, route);
         // Without an explicit tail this is a hard checkpoint.
         const keepTokens = settings.keepRecentTokens === undefined ? 0 : budget.keepRecentTokens;
         const target = {
@@ -42,12 +56,12 @@ export function createCompactor({ host, settings, gauge, compactions, lastReques
         const plan = planCompaction(session.branch, target, host.use('tokenizer'));
         return (
           plan &&
-          compactions.start({
+          jobs.start({
             ...options,
             route,
             session: session.snapshot(),
             plan,
-            due: { reason: 'manual', tokensBefore: size.tokens, overhead },
+            trigger: { reason: 'manual', tokensBefore: size.tokens, overhead },
           })
         );
       });
@@ -77,8 +91,8 @@ export function createCompactor({ host, settings, gauge, compactions, lastReques
         tokenizer,
       );
       const summary = await summarize(host, settings, { ...options, session, plan, reason: 'manual' });
-      const occasion = { reason: 'manual', tokensBefore: tokens, overhead: 0 } as const;
-      return conclude(place(summary, { session, plan }, session), occasion, session.branch, tokenizer).result;
+      const trigger = { reason: 'manual', tokensBefore: tokens, overhead: 0 } as const;
+      return compactionEntries(place(summary, { session, plan }, session), trigger, session.branch, tokenizer).result;
     },
   };
 }

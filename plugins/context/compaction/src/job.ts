@@ -1,69 +1,37 @@
 import {
   type CompactionResult,
   type Host,
-  messageOf,
   type Route,
   type Session,
   type Snapshot,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { compactableItems, type CompactionPlan, countMessages, outgoingMessages } from '@threadkeep/transcript';
+import { type CompactionPlan, countMessages, outgoingMessages } from '@threadkeep/transcript';
 import { untilAborted } from '@threadkeep/util';
-import { commitCompaction, type Occasion, rotateToSuccessor } from './commit.js';
-import { stillMasked } from './masks.js';
-import { place, type PlacedSummary, type PlannedCompaction, stillApplies } from './placement.js';
-import { preparedEntry } from './prepared.js';
-import type { SummaryRequest } from './request.js';
+import { commitSummary, place, preparedEntry, stillApplies, type Trigger } from './commit.js';
+import { stillMasked } from './provider-view.js';
 import type { Settings } from './settings.js';
-import { type Summary, summarize } from './summarize.js';
+import { type Retry, type Summary, summarize } from './summarizers.js';
+import type { SummaryRequest } from './summary-input.js';
 
 /** How long a turn waits for summaries. With the time to write a stand-in, that stays under five seconds. */
 export const LONGEST_WAIT_MS = 3500;
 
-/** A compaction that is to be committed as soon as its summary is there. */
-export interface Due extends Occasion {
-  /** Told once, when the summary is committed. */
-  onCommit?(result: CompactionResult, session: Session): unknown;
-}
-
 /** A compaction to carry out. */
-export interface CompactionRequest
-  extends PlannedCompaction,
-    Pick<SummaryRequest, 'models' | 'instructions' | 'signal' | 'provider' | 'after' | 'earlierFailure' | 'toolNames'> {
+export interface JobRequest extends Omit<SummaryRequest, 'reason'>, Retry {
   route: Route;
   /** Absent for a summary that is written ahead of the threshold. */
-  due?: Due;
-}
-
-/** Puts a summary in place of the history, and tells of it. */
-export async function land(
-  { host, settings }: { host: Host; settings: Settings },
-  summary: PlacedSummary,
-  due: Due,
-  { session, route }: { session: Session; route: Route },
-): Promise<CompactionResult> {
-  // A successor for one that only masks would hold every message again.
-  const isOnlyMasking = summary.masks && compactableItems(session.branch)[0]?.entry.id === summary.firstKeptEntryId;
-  const result = await commitCompaction(summary, due, session, host.use('tokenizer'));
-  if (settings.truncateAfterCompaction && !route.verbatim && !isOnlyMasking) {
-    // The compaction stands without this, and the next one tries again.
-    await rotateToSuccessor(session, route).catch((error: unknown) =>
-      host.log.warn(`Could not start a successor transcript: ${messageOf(error)}`),
-    );
-  }
-  host.emit({ type: 'compacted', sessionKey: session.key, result });
-  await due.onCommit?.(result, session);
-  return result;
+  trigger?: Trigger;
 }
 
 /** One compaction under way. Its summary is written outside the lane, and is only a candidate until committed in it. */
-export class Compaction {
+export class CompactionJob {
   /** Whether a turn has stopped waiting for it. No other turn then waits. */
   isOverdue = false;
   readonly #hurry = new AbortController();
   readonly #cancel = new AbortController();
   readonly #candidate: Promise<Summary>;
-  #due?: Due;
+  #trigger?: Trigger;
   #summary?: Summary;
   #announced?: Promise<unknown>;
   #isStored = false;
@@ -72,16 +40,16 @@ export class Compaction {
   constructor(
     private readonly host: Host,
     private readonly settings: Settings,
-    readonly request: CompactionRequest,
+    readonly request: JobRequest,
     shutdown: AbortSignal,
   ) {
-    this.#due = request.due;
+    this.#trigger = request.trigger;
     const signal = AbortSignal.any([shutdown, this.#cancel.signal, ...(request.signal ? [request.signal] : [])]);
     this.#candidate = this.#write(signal);
   }
 
   get isDue(): boolean {
-    return this.#due !== undefined;
+    return this.#trigger !== undefined;
   }
 
   /** Whether the summary is ready to be committed. */
@@ -89,9 +57,9 @@ export class Compaction {
     return this.#summary !== undefined;
   }
 
-  /** Whether its provider asked for it, below the threshold. */
+  /** Whether a provider or a `planView` tap asked for it, below the threshold. */
   get isRequested(): boolean {
-    return this.#due?.reason === 'provider';
+    return this.#trigger?.reason === 'provider';
   }
 
   /** Whether it has yet to be committed, and no reset, rewind or other compaction has overtaken it. */
@@ -100,9 +68,9 @@ export class Compaction {
   }
 
   /** Has a summary that was started early committed as soon as it is written. */
-  makeDue(due: Due, session: Snapshot): void {
-    if (this.#due) return;
-    this.#due = due;
+  makeDue(trigger: Trigger, session: Snapshot): void {
+    if (this.#trigger) return;
+    this.#trigger = trigger;
     this.#announced = this.#announce(session, this.request.plan);
   }
 
@@ -133,37 +101,29 @@ export class Compaction {
 
   async #write(signal: AbortSignal): Promise<Summary> {
     const { host, settings, request } = this;
-    const { due, route, session, plan, models, after } = request;
+    const { trigger, route, session, plan, models, onlyLastResort } = request;
     // The turn that started this finishes first.
     await new Promise(setImmediate);
     signal.throwIfAborted();
-    // Even the words around a summary may be too many, and then no model is paid to find that out.
+    // If even an empty summary would free nothing, no model is paid to write one.
     if (!this.isRequested) this.#requireGain('', plan);
-    const reason = due?.reason ?? 'threshold';
-    const pending = {
-      reason,
-      route,
-      session,
-      models,
-      leaving: plan.leaving,
-      signal,
-      hurry: this.#hurry.signal,
-    };
-    const refusal = after ? undefined : await untilAborted(host.call('beforeCompact', pending), signal);
+    const reason = trigger?.reason ?? 'threshold';
+    const pending = { reason, route, session, models, leaving: plan.leaving, signal, hurry: this.#hurry.signal };
+    const refusal = onlyLastResort ? undefined : await untilAborted(host.call('beforeCompact', pending), signal);
     if (refusal?.veto) throw new ThreadkeepError('COMPACTION_VETOED', `Compaction was refused: ${refusal.veto}`);
-    if (due && !this.isRequested) await untilAborted(this.#announce(session, plan), signal);
+    if (trigger && !this.isRequested) await untilAborted(this.#announce(session, plan), signal);
     const summary = await summarize(host, settings, { ...request, reason, signal });
     host.emit({ type: 'summaryWritten', sessionKey: session.key });
-    this.#requireGain(summary.summary, summary.layout.plan);
+    this.#requireGain(summary.summary, summary.selection.plan);
     this.#summary = summary;
     return summary;
   }
 
   /** Fails with `NOTHING_TO_GAIN` unless the summary is smaller than what it replaces. */
   #requireGain(summary: string, plan: CompactionPlan): void {
-    const { session, due } = this.request;
-    // That one is for the file's sake, and a large file may hold a small context.
-    if (due?.reason === 'bytes') return;
+    const { session, trigger } = this.request;
+    // A compaction for `maxActiveTranscriptBytes` shrinks the file, so it is made even if the context is small.
+    if (trigger?.reason === 'bytes') return;
     const tokenizer = this.host.use('tokenizer');
     const replaced = countMessages(outgoingMessages(session.branch), tokenizer) - plan.keptTokens;
     if (tokenizer.countMessage({ role: 'compactionSummary', summary, tokensBefore: 0, timestamp: 0 }) >= replaced)
@@ -180,13 +140,14 @@ export class Compaction {
     if (this.#isStored || !this.appliesTo(session)) return this.#result;
     // It may have been replaced while it waited for the lane, and would make its replacement stale.
     this.#cancel.signal.throwIfAborted();
-    const { plan } = summary.layout;
-    // Most that a provider asks for only mask, and nothing then needs saving.
+    const { plan } = summary.selection;
+    // A requested compaction may only mask, so `compactionDue` waits until messages are known to leave.
     if (this.isRequested && plan.leaving.length > 0) this.#announced ??= this.#announce(session.snapshot(), plan);
     await this.#announced;
     const placed = place(summary, this.request, session);
     const { host, settings, request } = this;
-    if (this.#due) this.#result = await land({ host, settings }, placed, this.#due, { session, route: request.route });
+    if (this.#trigger)
+      this.#result = await commitSummary(host, settings, placed, this.#trigger, { session, route: request.route });
     else await session.commit({ append: [preparedEntry(placed)] });
     this.#isStored = true;
     return this.#result;

@@ -1,0 +1,224 @@
+import {
+  type Branch,
+  type Exchange,
+  type Host,
+  isThreadkeepError,
+  messageOf,
+  type ModelRequest,
+  type Session,
+  type Settlement,
+  type Tokenizer,
+} from '@threadkeep/sdk';
+import { type CompactionPlan, countMessages, history, planCompaction, sinceLastRewrite } from '@threadkeep/transcript';
+import type { Trigger } from './commit.js';
+import type { JobRegistry } from './jobs.js';
+import { rewindsEveryTurn } from './last-requests.js';
+import { type ContextMeter, isMidTurn, type Measurement, promptSize, targetFor } from './measure.js';
+import { type Action, nextAction, type SchedulerState } from './next-action.js';
+import { announceEnd, announceFailure, announceStart } from './notices.js';
+import { carriedBy, stateFor } from './pins.js';
+import { MessageCopies, ProviderView } from './provider-view.js';
+import type { Settings } from './settings.js';
+
+/** About how long a summary takes. */
+const LEAD_MS = 60_000;
+/** An early summary must free this much of what a new one would. */
+const LEAST_SHARE_FREED = 2 / 3;
+
+/** The tokens that the last minute added, or the last two turns if they began earlier. The largest message is left out, since one paste is no pace. */
+function recentGrowth(branch: Branch, now: number, tokenizer: Tokenizer): number {
+  const requests = branch.flatMap((entry, index) =>
+    entry.type === 'message' && entry.message.role === 'user' ? [index] : [],
+  );
+  const lastOld = branch.findLastIndex((entry) => Date.parse(entry.timestamp) < now - LEAD_MS);
+  const recent = branch.slice(Math.min(requests.at(-2) ?? 0, lastOld + 1));
+  const sizes = history(recent.filter((entry) => entry.type !== 'compaction')).map(tokenizer.countMessage);
+  return sizes
+    .sort((a, b) => b - a)
+    .slice(1)
+    .reduce((sum, size) => sum + size, 0);
+}
+
+const hasAnswer = (branch: Branch): boolean =>
+  sinceLastRewrite(branch).some((entry) => entry.type === 'message' && entry.message.role === 'assistant');
+
+/** Before each request and after each answer, reads a session's state and does what `nextAction` says. */
+export class CompactionScheduler {
+  /** Kept from call to call, since copying the whole context before each request would slow every turn. */
+  readonly #copies = new MessageCopies();
+
+  constructor(
+    private readonly host: Host,
+    private readonly settings: Settings,
+    private readonly meter: ContextMeter,
+    private readonly jobs: JobRegistry,
+  ) {}
+
+  /** A ready summary is committed first, or the request's new part would be paid for twice. A long tool loop also starts one. */
+  async beforeRequest(exchange: Exchange, request: ModelRequest): Promise<void> {
+    const { session, standIn, ownModel } = exchange;
+    const isInLoop = isMidTurn(session);
+    if (ownModel || (isInLoop && !this.settings.midTurnPrecheck.enabled)) return;
+    const measured = this.meter.unprepared(standIn ?? session, request);
+    // A prompt that does not fit is left to the overflow's remedies, which first try to do without a summary.
+    const fits = promptSize(measured) <= measured.budget.promptLimit;
+    // Right after a compaction there is no request to extend.
+    const isJustCompacted = history(session.branch).at(-1)?.role === 'compactionSummary';
+    const mayStart = isInLoop && fits && !standIn && !isJustCompacted;
+    await this.#step(exchange, measured, { mayStart, usesStandIn: standIn !== undefined });
+  }
+
+  async afterAnswer(exchange: Exchange, { status, usage }: Settlement): Promise<void> {
+    const { session, request: sent, ownModel, standIn } = exchange;
+    if (status !== 'answered' || !sent) return;
+    const request = { ...sent, model: ownModel ?? sent.model };
+    const measured = this.meter.since(session, request, usage);
+    // What was reported for a stand-in, or by another model, says nothing about the stored context.
+    if (standIn || ownModel) measured.size = { tokens: measured.overhead + measured.messageTokens, estimated: true };
+    const action = await this.#step(exchange, measured, { mayStart: true });
+    if (action.type === 'commit') await this.#step(exchange, this.meter.since(session, request), { mayStart: true });
+  }
+
+  async #step(
+    exchange: Exchange,
+    measured: Measurement,
+    moment: { mayStart: boolean; usesStandIn?: boolean },
+  ): Promise<Action> {
+    const { settings, jobs } = this;
+    const { session } = exchange;
+    const action = nextAction(this.#stateOf(exchange, measured, moment));
+    const running = jobs.current(session);
+    const trigger: Trigger = {
+      reason: 'threshold',
+      tokensBefore: measured.size.tokens,
+      overhead: measured.overhead,
+      onCommit: (result, held) => announceEnd(settings, exchange, result, held),
+    };
+    if (action.type === 'rest') jobs.forgetFailure(session.key);
+    if (action.type === 'start') this.#start(exchange, measured, action, trigger);
+    if (action.type === 'commit') {
+      if (!running?.isDue) announceStart(settings, exchange);
+      await jobs.commitReady(exchange, trigger);
+    }
+    if (action.type === 'commitWhenWritten' && running && !running.isDue) {
+      announceStart(settings, exchange);
+      running.makeDue(trigger, session.snapshot());
+    }
+    return action;
+  }
+
+  #stateOf(
+    exchange: Exchange,
+    measured: Measurement,
+    { mayStart, usesStandIn = false }: { mayStart: boolean; usesStandIn?: boolean },
+  ): SchedulerState {
+    const { host, jobs } = this;
+    const { session } = exchange;
+    const tokenizer = host.use('tokenizer');
+    const isOutgrown = (): boolean => this.#isOutgrown(session, measured);
+    const isRequested = (): boolean => this.#isRequested(exchange, measured);
+    return {
+      size: measured.size.tokens,
+      threshold: measured.budget.threshold,
+      tail: measured.budget.keepRecentTokens,
+      messageTokens: measured.messageTokens,
+      summary: jobs.progress(session),
+      isAwaited: usesStandIn || jobs.current(session)?.isRequested === true,
+      mayStart,
+      isPaused: jobs.isPaused(session.key),
+      hasAnswer: hasAnswer(session.branch),
+      get isOutgrown() {
+        return isOutgrown();
+      },
+      get isRequested() {
+        return isRequested();
+      },
+      get rewindsEveryTurn() {
+        return rewindsEveryTurn(session);
+      },
+      get growth() {
+        return recentGrowth(session.branch, host.clock.now(), tokenizer);
+      },
+      get lastStep() {
+        return countMessages(history(session.branch).slice(-2), tokenizer);
+      },
+    };
+  }
+
+  /** The plan that keeps `share` of the usual tail. Tool results that the model has yet to read always stay. */
+  #plan(session: Session, measured: Measurement, share: number): CompactionPlan | undefined {
+    const target = targetFor(measured, measured.size.tokens);
+    const lastBlockTokens = isMidTurn(session) ? Infinity : 0;
+    const sizes = { ...target, keepTokens: target.keepTokens * share, lastBlockTokens };
+    return planCompaction(session.branch, sizes, this.host.use('tokenizer'));
+  }
+
+  /** Each compaction costs the whole cache, so committing one that frees little is dearer than writing another summary. */
+  #isOutgrown(session: Session, measured: Measurement): boolean {
+    const kept = this.jobs.keptByEarlySummary(session);
+    const fresh = kept && this.#plan(session, measured, 1);
+    if (!kept || !fresh) return false;
+    const freed = (keptTokens: number): number => measured.messageTokens - keptTokens - measured.budget.summaryTokens;
+    const keptTokens = countMessages(kept, this.host.use('tokenizer'));
+    return keptTokens > fresh.keptTokens && freed(keptTokens) < freed(fresh.keptTokens) * LEAST_SHARE_FREED;
+  }
+
+  /** Whether a `planView` tap or the chosen provider asks for a compaction. They get at most one for each response. */
+  #isRequested({ session, wantsSummary }: Exchange, measured: Measurement): boolean {
+    const { host, settings } = this;
+    const { key, branch } = session;
+    const provider = host.registered('compactionProviders').get(settings.provider ?? '');
+    if (!(wantsSummary || provider?.isDue) || this.jobs.isPaused(key, 'provider') || !hasAnswer(branch)) return false;
+    if (wantsSummary) return true;
+
+    const view = new ProviderView(host, branch, measured.toolNames);
+    try {
+      const answer = provider?.isDue?.({
+        messages: view.items.map(({ message }) => this.#copies.of(message)),
+        state: stateFor(carriedBy(branch), provider.id),
+        keptBudget: targetFor(measured, measured.size.tokens).maxTokens,
+        ...view.counters(this.#copies),
+      });
+      if (typeof answer !== 'object' || !answer) return Boolean(answer);
+      void Promise.resolve(answer).catch(() => {});
+      throw new Error('It must return true or false, at once.');
+    } catch (error) {
+      host.log.warn({ sessionKey: key }, `isDue of compaction provider "${provider?.id}" failed: ${messageOf(error)}`);
+      return false;
+    }
+  }
+
+  #start(
+    exchange: Exchange,
+    measured: Measurement,
+    { why, tailShare }: Action & { type: 'start' },
+    due: Trigger,
+  ): void {
+    const { host, settings, jobs } = this;
+    const { session, route, models } = exchange;
+    const plan = this.#plan(session, measured, tailShare);
+    if (!plan) return;
+    // The user hears of the first try in a row. Nothing needed a requested compaction, so its failure is only logged.
+    const isAnnounced = why !== 'requested' && !jobs.lastFailure(session.key);
+    if (isAnnounced && why === 'threshold') announceStart(settings, exchange);
+    const triggers = { threshold: due, requested: { ...due, reason: 'provider' as const }, early: undefined };
+    const { done } = jobs.start({
+      route,
+      models,
+      session: session.snapshot(),
+      plan,
+      trigger: triggers[why],
+      // No other provider stands in for one that asked for the compaction itself.
+      provider: why === 'requested' && !exchange.wantsSummary ? settings.provider : undefined,
+      toolNames: measured.toolNames,
+    });
+    host.background('Compaction', () =>
+      done.catch(async (error: unknown) => {
+        if (isThreadkeepError(error, 'CANCELLED') || isThreadkeepError(error, 'NOTHING_TO_GAIN')) return;
+        host.log.warn({ sessionKey: session.key }, `Compaction failed. ${messageOf(error)}`);
+        if (isAnnounced && !isThreadkeepError(error, 'COMPACTION_VETOED'))
+          await announceFailure(exchange, host.redact(messageOf(error)));
+      }),
+    );
+  }
+}
