@@ -22,6 +22,11 @@ export interface ModelInfo {
   cacheTtlMs?: number;
   /** Read it with `traitsOf(model)`, which also knows a model that came without. */
   traits?: ModelTraits;
+  /**
+   * A caller's own client writes its requests, and knows its provider better than `traits` do. So repair mends only
+   * what no provider takes, until this one has rejected more.
+   */
+  takesAsGiven?: boolean;
 }
 
 /** How hard a model is asked to think. */

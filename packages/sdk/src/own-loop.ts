@@ -1,5 +1,5 @@
 import type { AssistantMessage, ModelMessage, Usage } from './messages.js';
-import type { ModelInfo } from './models.js';
+import type { ModelInfo, ModelRequest } from './models.js';
 import type { ToolSpec } from './tools.js';
 
 /** A part of a caller's history. The parts of a history, in order, hold each of its messages once. */
@@ -37,6 +37,8 @@ export interface MessageFormat<Native> {
 /** What a model answered, in the caller's format. */
 export interface NativeAnswer<Native> {
   messages: Native[];
+  /** The same answer as a model of the `models` slot gave it, with the signatures that the format has no field for. */
+  content?: AssistantMessage['content'];
   usage?: Partial<Usage>;
   /** By default `toolUse` if it has tool calls, and else `stop`. */
   stopReason?: AssistantMessage['stopReason'];
@@ -45,6 +47,8 @@ export interface NativeAnswer<Native> {
 /** A call that housekeeping makes to the caller's model. */
 export interface NativeRequest<Native> {
   messages: Native[];
+  /** The same, for a model of the `models` slot. */
+  request: ModelRequest;
   /** True if it extends the caller's last request: then send that request's tools and settings, so that the cache is read. Otherwise send no tools. */
   extendsLast: boolean;
   maxOutputTokens?: number;
@@ -61,8 +65,19 @@ export interface CallPlan<Native> {
   /** `full` by default. */
   history?: HistoryMode;
   model: ModelInfo;
-  /** The call is not part of the conversation, as a sub-agent's is not. Plugins prepare it and its usage is counted, but nothing is stored or compacted. */
+  /**
+   * Whether the call is beside the conversation, as a title's or a sub-agent's is. Plugins prepare such a call and its
+   * usage is counted, but the conversation stays as it is. Leave it out, and the session tells by the call itself.
+   */
   isAside?: boolean;
+  /** The caller sends the call's `request` through the `models` slot, and not its `messages`. */
+  isTranslated?: boolean;
+  /** For the call's `request`. */
+  thinkingLevel?: string;
+  /** The caller demands JSON. It helps to tell a side call. */
+  isStructured?: boolean;
+  /** How many cache marks the request has outside its messages. */
+  cacheMarks?: number;
   /** In `full` mode: what the call stores is not part of what `read` gives, until `update` or another call adds it. */
   isProvisional?: boolean;
   /**
@@ -74,7 +89,7 @@ export interface CallPlan<Native> {
     compacted: readonly Native[],
     condense: (messages: readonly Native[]) => Promise<Native[]>,
   ): Promise<Native[]>;
-  /** They are only counted. */
+  /** They are counted, and help to tell a side call. */
   tools?: readonly ToolSpec[];
   /** The caller's cap on the answer, which is kept free in the window. */
   maxOutputTokens?: number;
@@ -89,9 +104,11 @@ export interface CallPlan<Native> {
 export interface ModelCall<Native> {
   /** What to send. While nothing is compacted, in `full` mode, it is the caller's own array. */
   readonly messages: readonly Native[];
+  /** The same as the engine prepared it, with the signatures that were stored. */
+  readonly request: ModelRequest;
   /** It goes on with a turn of a conversation that has been erased. It then has only that turn's messages, and stores nothing. */
   readonly isErased: boolean;
-  /** True if the error was an overflow that is now cured: send `messages` again. Ask only while the caller has seen no output. */
+  /** True if the provider rejected the request and the cause is now cured: send `messages` again. Ask only while the caller has seen no output. */
   recover(error: unknown): Promise<boolean>;
   /**
    * Throws `COPIED_STUB` if a tool call in these messages passes on what Threadkeep wrote in place of shortened

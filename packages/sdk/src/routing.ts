@@ -104,7 +104,7 @@ export interface Route {
    * It is not enumerable, so a copy of the route, or one that is stored, lacks it.
    */
   readonly models?: Models;
-  /** The history is a caller's own. Plugins add no instructions to its requests, repair nothing, and keep it in one transcript. */
+  /** The system prompt and the tools are a caller's own, so plugins add no instructions or tools to its requests. */
   verbatim?: boolean;
   /** Facts about the conversation, for its row. */
   patch?: RowPatch;

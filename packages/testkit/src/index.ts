@@ -12,5 +12,7 @@ export * from './servers/models/index.js';
 export type * from './suites/channel-rig.js';
 export * from './suites/channel.js';
 export type { Test } from './suites/harness.js';
+export type * from './suites/loop-driver.js';
+export { loopSuite } from './suites/loop.js';
 export * from './suites/provider.js';
 export * from './suites/storage.js';

@@ -26,6 +26,9 @@ export class OpenCalls {
       get messages() {
         return call.messages;
       },
+      get request() {
+        return call.request;
+      },
       isErased: call.isErased,
       checkCalls: (messages) => call.checkCalls(messages),
       recover: (error) => call.recover(error),

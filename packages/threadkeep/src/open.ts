@@ -1,6 +1,7 @@
 import { compaction } from '@threadkeep/compaction';
 import { compactionExtractive, compactionMasking, compactionObservations } from '@threadkeep/compaction-providers';
 import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
+import { hygiene } from '@threadkeep/hygiene';
 import type { Kernel, KernelOptions } from '@threadkeep/kernel';
 import { models } from '@threadkeep/models';
 import { ownLoop } from '@threadkeep/own-loop';
@@ -23,6 +24,7 @@ const LIBRARY_PLUGINS = [
   routing,
   tokenizer,
   models,
+  hygiene,
   compaction,
   compactionSafeguard,
   compactionExtractive,

@@ -1,5 +1,5 @@
 // A provider's usage is the best measure of a context, unless it adds up several calls or is made up.
-import type { AssistantMessage, Branch, ContextSize, Message, Tokenizer, Usage } from '@threadkeep/sdk';
+import type { AssistantMessage, Branch, ContextSize, FileInfo, Message, Tokenizer, Usage } from '@threadkeep/sdk';
 import { sourceOf } from './changed.js';
 import { countMessages, countOverhead, countPrompt, type Prompt } from './measure.js';
 import { filesOf, isInterrupted, promptTokens, textOf } from './messages.js';
@@ -13,15 +13,16 @@ const OVERHEAD_GROWTH = 2;
 const SLACK = { tokens: 2000, shareOfWindow: 0.1 };
 
 /** A page of a file is sent as an image and as its text, which may be compressed. */
-const FILE = { leastTokens: 5000, tokensPerByte: 2 };
+const FILE = { tokensPerPage: 5000, tokensPerByte: 2 };
 
 const uncounted = new WeakMap<Message, number>();
 
 /** The most that a message's files, and its text in scripts other than Latin, could add to a provider's count. */
 function uncountedTokens(message: Message): number {
   const text = textOf(message);
-  const sizes = filesOf(message).map(({ file }) => file.bytes ?? Infinity);
-  const ofFiles = sizes.reduce((sum, bytes) => sum + FILE.leastTokens + bytes * FILE.tokensPerByte, 0);
+  const most = ({ bytes = Infinity, pages = 1 }: FileInfo): number =>
+    pages * FILE.tokensPerPage + bytes * FILE.tokensPerByte;
+  const ofFiles = filesOf(message).reduce((sum, { file }) => sum + most(file), 0);
   return ofFiles + (Buffer.byteLength(text) - text.length) * 2;
 }
 

@@ -14,7 +14,6 @@ export * from './removals.js';
 export * from './render.js';
 export * from './rewinds.js';
 export * from './screen.js';
-export * from './signed-thinking.js';
 export * from './text.js';
 export * from './trims.js';
 export * from './request-taps.js';

@@ -49,6 +49,11 @@ export function toolCalls(message: Message): ToolCall[] {
   return message.role === 'assistant' ? message.content.filter((block) => block.type === 'toolCall') : [];
 }
 
+/** A copy of the message with no thinking blocks. */
+export function dropThinking(message: AssistantMessage): AssistantMessage {
+  return { ...message, content: message.content.filter(({ type }) => type !== 'thinking') };
+}
+
 /** The calls and results of tools that the provider ran itself. */
 export function providerTools(message: Message): ProviderTool[] {
   return message.role === 'assistant' ? message.content.filter((block) => block.type === 'providerTool') : [];

@@ -15,7 +15,7 @@ import {
 } from '@threadkeep/sdk';
 import { noteChanged } from './changed.js';
 import { type ContextItem, contextItems, type Trim } from './context.js';
-import { textOf, toolCalls } from './messages.js';
+import { filesOf, textOf, toolCalls } from './messages.js';
 import { sliceText } from './text.js';
 
 const TRIM = CUSTOM_ENTRIES.trim;
@@ -108,7 +108,9 @@ function shortenedText(message: Message, { head, tail }: Trim): string {
       ? `${sliceText(whole, 0, head)}\n[${missing} characters left out to fit the context]\n${sliceText(whole, whole.length - tail)}`
       : whole;
   const blocks = 'content' in message && Array.isArray(message.content) ? message.content : [];
-  return blocks.some(({ type }) => type === 'image') ? `${shortened}\n[image left out]` : shortened;
+  const hasImage = blocks.some(({ type }) => type === 'image');
+  const leftOut = [hasImage && '[image left out]', filesOf(message).length > 0 && '[file left out]'];
+  return [shortened, ...leftOut].filter((line) => line !== false).join('\n');
 }
 
 /** A message in the shape that `trim` records. */

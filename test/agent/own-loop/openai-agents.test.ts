@@ -331,17 +331,17 @@ test('a failed run that is tried again stores its message once', async () => {
   expect((await stored('s')).map(textOf)).toEqual(['b', 'ok']);
 });
 
-test('a tool result whose image is rejected keeps its text, and fails no later run', async () => {
-  const replies = [calling('fetch'), { status: 400, body: { error: { message: 'Invalid image' } } }, 'ok'];
+test('a tool result whose image is rejected keeps its text, and fails no run', async () => {
+  const replies = [calling('fetch'), { status: 400, body: { error: { message: 'Invalid image' } } }, 'done', 'ok'];
   const { ask, turns } = await start({ answer: () => replies.shift() });
   const output = [
     { type: 'text', text: 'paid' },
     { type: 'image', image: 'data:image/png;base64,iVBORw0KGgo=' },
   ];
-  await expect(ask(agentWith({ tools: [fetching(() => output)] }), 'pay')).rejects.toMatchObject({ status: 400 });
+  await ask(agentWith({ tools: [fetching(() => output)] }), 'pay');
   await ask(agentWith(), 'next');
   const sent = turns().map(({ body }) => JSON.stringify(body).match(/paid|iVBOR/g));
-  expect(sent).toEqual([null, ['paid', 'iVBOR'], ['paid']]);
+  expect(sent).toEqual([null, ['paid', 'iVBOR'], ['paid'], ['paid']]);
 });
 
 test.each([

@@ -64,6 +64,7 @@ export const BLAME_PATTERNS: Record<Blame, RegExp[]> = {
   ],
   history: [
     /\b(messages?|contents?|roles?|images?|turns?|conversation|function.?(call|response)s?|tool.?(use|call|result)s?)\b/, // Anthropic, OpenAI, Gemini, Mistral
+    /surrogate|\bitem (with id|'\w+')/, // Anthropic, OpenAI
   ],
   thinking: [
     /signature|`(redacted_)?thinking`|bound to a different conversation/, // Anthropic

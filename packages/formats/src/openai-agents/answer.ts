@@ -4,9 +4,6 @@ import type { AgentItem, RawEvent, Response, StreamEvent } from './types.js';
 
 const PREAMBLE = ['response.created', 'response.queued', 'response.in_progress', 'response.failed', 'error'];
 
-/** What the provider said in a stream, for errors of the SDK that leave it out. */
-const causes = new WeakMap<object, unknown>();
-
 /** The reasons for which a model stops of its own accord, in the words of the servers that speak these APIs. */
 const WHOLE = /^(completed|stop|stop_sequence|end_turn|eos|eos_token|tool[_-]calls|tool_use|function_call)$/i;
 
@@ -65,9 +62,10 @@ export class StreamReader {
     return type === 'response_done' && response ? answerOf(response, isCutOff(this.#ending)) : undefined;
   }
 
-  /** Lets `describeError` know what the stream said of this error. */
-  explain(error: unknown): void {
-    if (this.#cause && error instanceof Object) causes.set(error, this.#cause);
+  /** The error with what the stream said of it, which the SDK's own errors leave out. It is for `describeError`. */
+  explained(error: unknown): unknown {
+    const { status, error: said = this.#cause } = (error ?? {}) as { status?: number; error?: unknown };
+    return this.#cause ? Object.assign(new Error(messageOf(error), { cause: error }), { status, error: said }) : error;
   }
 }
 
@@ -77,8 +75,7 @@ export async function gather(events: AsyncIterable<StreamEvent>): Promise<Native
   try {
     for await (const event of events) answer = reader.read(event) ?? answer;
   } catch (error) {
-    reader.explain(error);
-    throw error;
+    throw reader.explained(error);
   }
   return answer ?? { messages: [], stopReason: 'length' };
 }
@@ -86,6 +83,6 @@ export async function gather(events: AsyncIterable<StreamEvent>): Promise<Native
 /** The `APIError` of OpenAI's client, or the AI SDK's `APICallError` under the SDK's adapter for it. */
 export function describeError(error: unknown): { status?: number; body: string } {
   const fields = (error ?? {}) as { status?: number; statusCode?: number; error?: unknown; responseBody?: string };
-  const { status = fields.statusCode, error: said = causes.get(fields), responseBody } = fields;
+  const { status = fields.statusCode, error: said, responseBody } = fields;
   return { status, body: responseBody || (said ? JSON.stringify({ error: said }) : messageOf(error)) };
 }

@@ -32,10 +32,6 @@ const LINK_FIELDS = [
   ['file', 'file_data'],
 ] as const;
 
-/** What each message that we wrote was written from. It holds the signatures that the chat format has no field for. */
-const sources = new WeakMap<ChatMessage, ModelMessage>();
-export const isWritten = (message: ChatMessage): boolean => sources.has(message);
-
 export const stringOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 const text = (value: string): TextContent => ({ type: 'text', text: value });
 
@@ -137,7 +133,7 @@ function read(messages: readonly ChatMessage[]): HistoryItem<ChatMessage>[] {
     const native = [given];
     if (given.role === 'system' || given.role === 'developer')
       return { native, system: textOf({ role: 'user', content: contentOf(given), timestamp: 0 }) };
-    const message = sources.get(given) ?? readMessage(given, toolNames);
+    const message = readMessage(given, toolNames);
     for (const { id, name } of toolCalls(message)) toolNames.set(id, name);
     const saysNothing = message.role === 'assistant' && message.content.every(({ type }) => type === 'thinking');
     return saysNothing ? { native } : { native, message };
@@ -162,7 +158,7 @@ const writePart = (block: Content): Fields =>
     ? { type: 'text', text: block.text }
     : { type: 'image_url', image_url: { url: `data:${block.mimeType};base64,${block.data}` } };
 
-function writeMessage(message: ModelMessage): ChatMessage {
+export function write(message: ModelMessage): ChatMessage {
   if (message.role === 'assistant') return writeAssistant(message);
   if (message.role === 'toolResult') {
     const { toolCallId } = message;
@@ -174,12 +170,6 @@ function writeMessage(message: ModelMessage): ChatMessage {
   if (typeof content === 'string' || content.every(({ type }) => type === 'text'))
     return { role: 'user', content: textOf(message) };
   return { role: 'user', content: content.map(writePart) };
-}
-
-export function write(message: ModelMessage): ChatMessage {
-  const written = writeMessage(message);
-  sources.set(written, message);
-  return written;
 }
 
 function rewriteAssistant(given: ChatMessage, changed: AssistantMessage): ChatMessage {
@@ -207,20 +197,18 @@ function withoutName(part: Fields): Fields {
 }
 
 function rewriteSpoken(given: ChatMessage, changed: Exclude<ModelMessage, AssistantMessage>): ChatMessage {
-  if (!Array.isArray(given.content) || typeof changed.content === 'string')
-    return { ...given, ...writeMessage(changed) };
-  const write = (block: Content, replaced?: Fields): Fields[] => [
+  if (!Array.isArray(given.content) || typeof changed.content === 'string') return { ...given, ...write(changed) };
+  const writeBlock = (block: Content, replaced?: Fields): Fields[] => [
     { ...writePart(block), cache_control: replaced?.cache_control },
   ];
-  const content = mergeParts(partsOf(given), changed.content, { read: readPart, write, withoutName });
-  return { ...given, ...writeMessage(changed), content };
+  const content = mergeParts(partsOf(given), changed.content, { read: readPart, write: writeBlock, withoutName });
+  return { ...given, ...write(changed), content };
 }
 
 /** The messages before the last say nothing by themselves. */
 function rewrite(native: readonly ChatMessage[], changed: ModelMessage): ChatMessage[] {
   const given = native.at(-1) as ChatMessage;
   const message = changed.role === 'assistant' ? rewriteAssistant(given, changed) : rewriteSpoken(given, changed);
-  sources.set(message, changed);
   return [...native.slice(0, -1), message];
 }
 

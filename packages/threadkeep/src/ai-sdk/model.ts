@@ -1,3 +1,4 @@
+import { countCacheMarks, fieldsOf } from '@threadkeep/formats';
 import {
   answerOf,
   type CallOptions,
@@ -23,6 +24,8 @@ export interface WithThreadkeepOptions {
   contextWindow?: number;
   /** `full`, the default, when each call has the whole conversation; `new` when it has only the new messages. */
   history?: HistoryMode;
+  /** True if every call is a side call, such as a title's, and false if none is. By default each call shows which it is. */
+  isAside?: boolean;
 }
 
 /** A model object of AI SDK 6 or 7. */
@@ -70,7 +73,7 @@ function refuseStoredHistory({ providerOptions = {} }: CallOptions): void {
 function check(
   model: unknown,
   session: LoopSession | undefined,
-  { contextWindow, history }: Required<WithThreadkeepOptions>,
+  { contextWindow, history }: Required<Omit<WithThreadkeepOptions, 'isAside'>>,
 ): void {
   const refuse = (message: string): never => {
     throw new ThreadkeepError('BAD_ARGUMENTS', message);
@@ -93,7 +96,7 @@ function check(
 export function withThreadkeep<Given extends LanguageModelLike>(
   given: Given,
   session: LoopSession,
-  { contextWindow = DEFAULT_CONTEXT_WINDOW, history = 'full' }: WithThreadkeepOptions = {},
+  { contextWindow = DEFAULT_CONTEXT_WINDOW, history = 'full', isAside }: WithThreadkeepOptions = {},
 ): Given {
   check(given, session, { contextWindow, history });
   const model = given as unknown as Model;
@@ -117,6 +120,9 @@ export function withThreadkeep<Given extends LanguageModelLike>(
         parameters: inputSchema,
       })),
       maxOutputTokens: options.maxOutputTokens,
+      isStructured: fieldsOf(options.responseFormat).type === 'json',
+      cacheMarks: countCacheMarks([options, options.tools]),
+      isAside,
       signal: options.abortSignal,
       complete: async (request) => answerOf(await generate(housekeepingOptions(options, request))),
       describeError,

@@ -26,8 +26,6 @@ import { compactView, hidesItems } from './view.js';
 
 /** Few texts have more than one token in this many bytes of JSON. */
 const BYTES_PER_TOKEN = 2;
-/** The statuses with which a provider turns down what a request holds. */
-const REJECTED = [400, 413, 415, 422];
 
 /** One request of the SDK, under way. */
 export interface Call extends Pick<ModelCall<AgentItem>, 'recover' | 'finish' | 'fail'> {
@@ -135,9 +133,8 @@ async function runCall(run: Run, relation: 'own' | 'view', parts: CallParts): Pr
   const items = relation === 'own' ? input : run.items;
   const view = relation === 'view' || isHiding ? viewOf(request, items, isHiding) : undefined;
 
-  let wasRejected = false;
   // The caller is owed the call's own error.
-  const takeBack = (): Promise<void> => run.takeBack(wasRejected).catch(() => {});
+  const takeBack = (): Promise<void> => run.takeBack().catch(() => {});
   async function failWith(error: unknown): Promise<never> {
     await takeBack();
     throw error;
@@ -164,10 +161,7 @@ async function runCall(run: Run, relation: 'own' | 'view', parts: CallParts): Pr
 
   return {
     request: () => ({ ...request, ...promptOf(call.messages) }),
-    recover(error) {
-      wasRejected = REJECTED.includes(describeError(error).status ?? 0);
-      return call.recover(error);
-    },
+    recover: (error) => call.recover(error),
     finish: (answer) => finish(answer).catch(failWith),
     fail: () => call.fail().then(takeBack),
   };

@@ -75,8 +75,7 @@ async function* stream(model: Model, call: Call): AsyncIterable<StreamEvent> {
         }
         return yield* held;
       } catch (error) {
-        reader.explain(error);
-        if (!isShown && (await call.recover(error))) continue;
+        if (!isShown && (await call.recover(reader.explained(error)))) continue;
         yield* held;
         throw error;
       }

@@ -11,7 +11,6 @@ import {
 } from '@threadkeep/formats/openai-agents';
 import type { LoopSession, ModelCall, NativeAnswer } from '@threadkeep/sdk';
 import { hasItem, isLasting, joined, lengthOf, newSteps, spanOf, startsWith, withMissingCalls } from './match.js';
-import { withoutNewMedia } from './rejected.js';
 
 /**
  * What a model's input is to a run.
@@ -133,8 +132,8 @@ export class Run {
   }
 
   /** Takes back what a failed call stored, except the steps that led to a tool's result. */
-  takeBack(wasRejected: boolean): Promise<void> {
-    return this.#keep(wasRejected ? withoutNewMedia(this.#kept) : this.#kept);
+  takeBack(): Promise<void> {
+    return this.#keep(this.#kept);
   }
 
   /** Puts what the SDK adds at the end of the session, in place of what was kept of it. */

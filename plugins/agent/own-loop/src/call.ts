@@ -1,63 +1,65 @@
-import { isBlamed, parseFailure } from '@threadkeep/formats';
+import { withNewestCacheMarks } from '@threadkeep/formats';
 import {
   type AssistantMessage,
   type Branch,
   type CallOptions,
   type CallPlan,
   type Engine,
-  isModelError,
   type Message,
   messageOf,
   type ModelCall,
-  ModelError,
-  type ModelInfo,
+  type ModelError,
   type ModelRequest,
   type NativeAnswer,
   type Session,
-  ThreadkeepError,
   type Usage,
 } from '@threadkeep/sdk';
 import {
   assistantMessage,
   branchTo,
   checkNotCopied,
-  dropThinking,
-  isScreening,
+  fileSizesEntry,
   latestCompaction,
-  messagesBeforeLastRewrite,
   noUsage,
   outgoingItems,
   outgoingMessages,
   toolCalls,
 } from '@threadkeep/transcript';
-import { prepare } from './aside.js';
 import type { Pin } from './erasures.js';
+import { measureFiles } from './file-sizes.js';
+import { findSide } from './find-side.js';
 import { type History, type Item, readHistory, readMessages, systemText } from './items.js';
+import { modelFor, readFailure } from './model.js';
 import { RECALL_TOOLS } from './names.js';
-import { isUntouched, type Original, type Originals, paired, toPrompt } from './prompt.js';
+import { isUntouched, type Originals, originalsIn, toPrompt, withGivenArguments } from './prompt.js';
 import { append, type Held, noteEdits, storeAnswer, storeFull, storeNew, takeBack } from './recognise.js';
 import type { Parts } from './session.js';
 import { markSettled, settleBranch } from './settled.js';
-import { toNative, written } from './stored.js';
+import { erasedCall, prepareUnstored, type Side, sideCall } from './side-call.js';
+import { knownSpeaker, nextSpeaker, type Speaker, speakerOf } from './speakers.js';
+import { written } from './stored.js';
+import type { Node } from './tree.js';
 
-/** The budget keeps about this much free for an answer in any case. */
-const usualAnswerRoom = (contextWindow: number): number => Math.min(8192, contextWindow / 6);
+/** The failures that another request may cure. The others are the caller's to wait out. */
+const REJECTIONS = ['overflow', 'invalid_request', 'refused'];
 
 /** One model call of a caller's loop, as one exchange of the engine. The session is held only before and after it. */
 export class LoopCall<Native> implements ModelCall<Native> {
   messages: readonly Native[] = [];
-  isErased = false;
+  readonly isErased = false;
   readonly #engine: Engine;
   readonly #history: History<Native>;
+  readonly #speaker: Speaker;
+  /** The conversation that the call began in. If that is erased meanwhile, the call stores nothing more. */
+  readonly #pin: Pin;
   /** For the messages of the last request. */
   #originalOf: Originals<Native> = () => undefined;
   /** Of each of the caller's items, when it passes its whole history. */
   #entryIds: readonly (string | null)[] = [];
-  /** The conversation that the call began in. If that is erased meanwhile, the call stores nothing more. */
-  readonly pin: Pin;
   /** The last request, and the context that it was made from. */
-  #sent?: { request: ModelRequest; branch: Branch };
+  #sent!: { request: ModelRequest; branch: Branch };
   #failure?: ModelError;
+  #statedWindow?: number;
   #hasEnded = false;
 
   constructor(
@@ -69,57 +71,69 @@ export class LoopCall<Native> implements ModelCall<Native> {
     // Housekeeping outlives the call, and some callers abort their signal as soon as they have the answer.
     this.#engine = parts.host.engine(key, { verbatim: true });
     this.#history = readHistory(plan.format, plan.messages);
-    this.pin = pin ?? parts.erasures.pinForCall(key, this.#given, plan.messages);
+    this.#speaker = speakerOf(systemText(this.#history), plan);
+    this.#pin = pin ?? parts.erasures.pinForCall(key, this.#given, plan.messages);
   }
 
   get #given(): Message[] {
     return this.#history.items.map(({ message }) => message);
   }
 
-  async prepare(): Promise<void> {
-    await this.#held(async (held) => {
-      const { session, erasures } = held;
-      this.isErased = this.pin.isErased(session) || (await erasures.continuesErased(session, this.#given));
-      if (this.isErased) return this.pin.markErased();
-      await this.#store(held);
-      this.pin.bind(session);
+  get request(): ModelRequest {
+    return withGivenArguments(this.#sent.request, this.#history, this.#originalOf);
+  }
+
+  /** Resolves with this call if it is the conversation's own, and otherwise with the one that takes its place. */
+  async begin(): Promise<ModelCall<Native>> {
+    const { parts, key, plan } = this;
+    const { items } = this.#history;
+    const side = await this.#held(async (held): Promise<Side<Native> | 'erased' | undefined> => {
+      const { session, erasures, trees } = held;
+      if (this.#pin.isErased(session) || (await erasures.continuesErased(session, this.#given))) return 'erased';
+      const path = plan.history === 'new' || plan.isAside ? undefined : (await trees.of(session)).follow(items);
+      const found = await findSide(held, plan, { history: this.#history, speaker: this.#speaker, path });
+      if (found) return found;
+
+      await this.#store(held, path);
+      this.#pin.bind(session);
+      await this.#noteSpeaker(session);
+      await this.#retryWithheld(session);
       await this.#fit(held);
+      return undefined;
     });
+    if (side !== 'erased') return side ? sideCall(parts, key, plan, this.#pin, side) : this;
+    this.#pin.markErased();
+    return erasedCall(parts, key, plan, this.#pin);
   }
 
   async recover(error: unknown): Promise<boolean> {
-    const { lessons, host } = this.parts;
-    const failure = this.#toModelError(error);
-    if (this.plan.signal?.aborted) return false;
+    const { parts, key, plan } = this;
+    const { failure, parsed } = readFailure(parts.host, plan, error);
+    if (plan.signal?.aborted) return false;
     this.#failure = failure;
-    const isStaleReasoning =
-      failure.kind === 'invalid_request' &&
-      this.messages !== this.plan.messages &&
-      isBlamed(failure, 'thinking') &&
-      !lessons.of(this.key, this.plan.model).bindsReasoning;
-    if (failure.kind !== 'overflow' && !isStaleReasoning) return false;
-    const before = this.#model().contextWindow;
-    if (isStaleReasoning) lessons.learn(this.key, this.plan.model, { bindsReasoning: true });
-    if (failure.contextWindow) lessons.learn(this.key, this.plan.model, { contextWindow: failure.contextWindow });
+    if (!REJECTIONS.includes(failure.kind)) return false;
+    const { request } = this.#sent;
+    this.#statedWindow = failure.contextWindow ?? this.#statedWindow;
     try {
+      if (parsed?.kind === 'overflow') await parts.host.find('models')?.noteOverflow?.(plan.model, request, parsed);
       return await this.#held(async (held) => {
-        if (this.pin.isErased(held.session)) return false;
+        if (this.#pin.isErased(held.session)) return false;
         // Another call may have moved the session meanwhile.
         await this.#store(held);
-        // With a lesson, preparing the prompt again is the cure.
-        const hasLearned = isStaleReasoning || this.#model().contextWindow < before;
+        // With a smaller window, preparing the prompt again is the cure.
+        const { contextWindow } = await modelFor(parts.host, held.session, plan, this.#statedWindow);
+        const hasLearned = contextWindow < request.model.contextWindow;
         if (!hasLearned && !(await this.#engine.recover(failure))) return false;
         await this.#fit(held);
         return true;
       });
     } catch (cause) {
-      host.log.warn({ sessionKey: this.key }, `An overflow could not be cured. ${messageOf(cause)}`);
+      parts.host.log.warn({ sessionKey: key }, `A rejected request could not be cured. ${messageOf(cause)}`);
       return false;
     }
   }
 
   checkCalls(messages: readonly Native[]): void {
-    if (!this.#sent) return;
     const { branch, request } = this.#sent;
     for (const call of readMessages(this.plan.format, messages).flatMap(toolCalls))
       checkNotCopied(call, branch, request);
@@ -140,7 +154,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     // The caller waits until the answer is durable, and not for the counters or for housekeeping to start.
     await new Promise<void>((stored, failed) => {
       this.#held(async (held) => {
-        if (this.pin.isErased(held.session))
+        if (this.#pin.isErased(held.session))
           return stored(
             await held.erasures.noteCalls(
               this.key,
@@ -152,6 +166,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
         if (items.some(({ message }) => toolCalls(message).some(({ name }) => RECALL_TOOLS.includes(name))))
           await this.#noteCompactedEdits(held);
         stored();
+        await this.#noteFileSizes(held, answer.usage);
         await this.#engine
           .settle(answer.usage ?? {})
           .catch((error: unknown) =>
@@ -169,9 +184,9 @@ export class LoopCall<Native> implements ModelCall<Native> {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     const wasRejected = this.#failure?.kind === 'refused' || this.#failure?.kind === 'invalid_request';
-    if (this.#failure?.retryable) this.parts.erasures.expectRetry(this.key, this.#given, this.plan.messages, this.pin);
+    if (this.#failure?.retryable) this.parts.erasures.expectRetry(this.key, this.#given, this.plan.messages, this.#pin);
     await this.#held(async (held) => {
-      if (this.pin.isErased(held.session)) return;
+      if (this.#pin.isErased(held.session)) return;
       // A caller that sends only new messages cannot take one back, and the provider would reject every later call for it.
       if (wasRejected && this.plan.history === 'new') await takeBack(held, this.#history.items);
       await this.#engine.settle(usage, this.plan.signal?.aborted ? 'aborted' : 'failed');
@@ -180,15 +195,35 @@ export class LoopCall<Native> implements ModelCall<Native> {
 
   #held<Result>(work: (held: Held<Native>) => Promise<Result>): Promise<Result> {
     const engine = this.#engine;
-    return engine.batch((session) => work({ ...this.parts, engine, session, format: this.plan.format }));
+    const { format, model } = this.plan;
+    return engine.batch((session) =>
+      work({ ...this.parts, engine, session, format, contextWindow: model.contextWindow }),
+    );
   }
 
-  async #store(held: Held<Native>): Promise<void> {
+  async #noteSpeaker(session: Session): Promise<void> {
+    const startsTurn = this.#history.items.at(-1)?.message.role === 'user';
+    const speaker = !this.plan.isProvisional && nextSpeaker(knownSpeaker(session), this.#speaker, startsTurn);
+    if (speaker && session.row) await session.commit({ patch: { speaker } });
+  }
+
+  /** A message that was withheld and is sent again as the last one is given another try, and not answered unread. */
+  async #retryWithheld({ branch }: Session): Promise<void> {
+    const last = branch.at(-1)?.type === 'message' ? undefined : outgoingItems(branch).at(-1);
+    if (last?.isWithheld) await this.#engine.rewind(last.entry.id);
+  }
+
+  async #noteFileSizes({ host, session }: Held<Native>, usage: Partial<Usage> | undefined): Promise<void> {
+    const sizes = measureFiles(this.#sent, usage, host.use('tokenizer'));
+    if (sizes) await session.commit({ append: [fileSizesEntry(sizes)] });
+  }
+
+  async #store(held: Held<Native>, path?: readonly Node[]): Promise<void> {
     const { items } = this.#history;
     if (this.plan.isProvisional) await markSettled(held);
     if (this.plan.history === 'new') await storeNew(held, items);
     else {
-      this.#entryIds = await storeFull(held, items);
+      this.#entryIds = await storeFull(held, items, path);
       await noteEdits(held, items, this.#entryIds);
     }
     if (!this.plan.isProvisional) await settleBranch(held.session);
@@ -210,103 +245,72 @@ export class LoopCall<Native> implements ModelCall<Native> {
   }
 
   async #fit({ session }: Held<Native>): Promise<void> {
-    const { format, tools, history: mode } = this.plan;
+    const { parts, key, plan } = this;
+    const { format, tools, thinkingLevel, view } = plan;
     const history = this.#history;
     const model = {
-      ...this.#model(),
+      ...(await modelFor(parts.host, session, plan, this.#statedWindow)),
       complete: (request: ModelRequest, options?: CallOptions) => this.#complete(request, options),
     };
-    const request = await this.#engine.context({ model, tools, system: systemText(history) });
-    if (outgoingItems(session.branch).at(-1)?.isWithheld)
-      throw new ThreadkeepError('CONTEXT_OVERFLOW', 'The last message is too large for the model. Send it in parts.');
+    const request = await this.#engine.context({ model, tools, thinkingLevel, system: systemText(history) });
     this.#sent = { request, branch: session.branch };
-    this.#originalOf = this.#originals(session);
-    if (this.plan.view) return this.#showView(session, request, this.plan.view);
-    const isAsGiven = mode !== 'new' && isUntouched(request, history, this.#originalOf);
-    this.messages = isAsGiven ? this.plan.messages : toPrompt(format, this.#valid(request), history, this.#originalOf);
-  }
-
-  /** The view is cut from the caller's own messages, since those that a tap has changed cannot be matched with it. */
-  async #showView(session: Session, request: ModelRequest, view: NonNullable<CallPlan<Native>['view']>): Promise<void> {
-    const { parts, plan } = this;
-    const shown = parts.views.shown(session);
-    const untapped = { ...request, system: systemText(this.#history), messages: outgoingMessages(shown.branch) };
-    const compacted = toPrompt(plan.format, untapped, this.#history, this.#originalOf);
-    const messages = await view(compacted, (given) => parts.views.condense(session, plan, given));
-    this.messages = isScreening(parts.host)
-      ? await prepare(parts, this.key, plan, readHistory(plan.format, messages))
-      : messages;
-  }
-
-  /** A whole history is the caller's to keep valid. A stored one is ours. */
-  #valid(request: ModelRequest): ModelRequest {
-    return this.plan.history === 'new' ? { ...request, messages: paired(request.messages) } : request;
-  }
-
-  #model(): ModelInfo {
-    const { model, maxOutputTokens = 0 } = this.plan;
-    const window = Math.min(model.contextWindow, this.parts.lessons.of(this.key, model).contextWindow ?? Infinity);
-    const moreForAnswer = Math.min(window / 2, Math.max(0, maxOutputTokens - usualAnswerRoom(window)));
-    return { ...model, contextWindow: Math.floor(window - moreForAnswer) };
-  }
-
-  #originals({ branch }: Session): Originals<Native> {
-    const entryIds = this.#entryIds;
-    const { format, model } = this.plan;
-    const { items } = this.#history;
-    const positions = new Map<Message, number | undefined>();
-    // The context's messages are the last of the caller's, in the same order. A trimmed one is not the caller's any more.
-    let position = entryIds.length;
-    for (const { entry, message, whole = message, isWithheld } of outgoingItems(branch).toReversed()) {
-      if (entry.type !== 'message') continue;
-      const at = entryIds[position - 1] === entry.id ? --position : undefined;
-      if (whole === message && !isWithheld) positions.set(message, at);
+    const { branch } = parts.views.shown(session);
+    this.#originalOf = originalsIn(outgoingItems(branch), format, history.items, this.#entryIds);
+    if (!view) {
+      const isAsGiven = plan.history !== 'new' && isUntouched(request, history, this.#originalOf);
+      this.messages = this.#withNewestMarks(
+        isAsGiven ? plan.messages : toPrompt(format, request, history, this.#originalOf),
+      );
+      return;
     }
-    const { bindsReasoning } = this.parts.lessons.of(this.key, model);
-    const stale = new Set(bindsReasoning ? messagesBeforeLastRewrite(branch) : []);
-
-    return (message): Original<Native> | undefined => {
-      if (!positions.has(message)) return undefined;
-      const at = positions.get(message);
-      if (message.role === 'assistant' && stale.has(message))
-        return { native: written(format, dropThinking(message)), position: at };
-      return { native: items[at ?? -1]?.native ?? toNative(format, message), position: at };
-    };
+    // The view is cut from the caller's own messages, since those that a tap has changed cannot be matched with it.
+    const untapped = { ...request, system: systemText(history), messages: outgoingMessages(branch) };
+    const shown = await view(toPrompt(format, untapped, history, this.#originalOf), async (given) => {
+      const summary = await parts.views.condense(session, plan.model, readMessages(format, given));
+      return summary ? written(format, summary) : [];
+    });
+    this.messages = (await prepareUnstored(parts, key, plan, readHistory(format, shown))).messages;
   }
 
-  #answerItems({ messages, usage, stopReason }: NativeAnswer<Native>): Item<Native>[] {
+  /** A history that comes from storage has the cache marks of all its calls, and a provider takes only a few. */
+  #withNewestMarks(messages: readonly Native[]): readonly Native[] {
+    const { history, isProvisional, cacheMarks = 0 } = this.plan;
+    if (history !== 'new' && !isProvisional) return messages;
+    const system = new Set(this.#history.instructions.flatMap(({ native }) => native));
+    return withNewestCacheMarks(messages, cacheMarks, (message) => system.has(message));
+  }
+
+  #answerItems({ messages, content, usage, stopReason }: NativeAnswer<Native>): Item<Native>[] {
     return readHistory(this.plan.format, messages).items.map((item) => {
       const { message } = item;
       if (message.role !== 'assistant') return item;
       const ending = stopReason ?? (toolCalls(message).length > 0 ? 'toolUse' : 'stop');
-      const fields = { content: message.content, usage: { ...noUsage(), ...usage }, stopReason: ending, timestamp: 0 };
-      return { ...item, message: assistantMessage(this.plan.model, fields) };
+      const fields = { usage: { ...noUsage(), ...usage }, stopReason: ending, timestamp: 0 };
+      return {
+        ...item,
+        message: assistantMessage(this.plan.model, { ...fields, content: content ?? message.content }),
+      };
     });
   }
 
-  async #complete(request: ModelRequest, { signal }: CallOptions = {}): Promise<AssistantMessage> {
+  /** Housekeeping's call to the caller's model. */
+  async #complete(given: ModelRequest, { signal }: CallOptions = {}): Promise<AssistantMessage> {
     const { format, complete, model } = this.plan;
-    const extendsLast = request.cache !== undefined;
+    const extendsLast = given.cache !== undefined;
     const history = extendsLast ? this.#history : { items: [], instructions: [], rest: [] };
-    const messages = toPrompt(format, this.#valid(request), history, this.#originalOf);
-    const answer = await complete({ messages, extendsLast, maxOutputTokens: request.maxOutputTokens, signal }).catch(
-      (error: unknown) => {
-        signal?.throwIfAborted();
-        throw this.#toModelError(error);
-      },
-    );
+    const messages = [...this.#withNewestMarks(toPrompt(format, given, history, this.#originalOf))];
+    // The caller's settings hold for housekeeping too, and another level of thinking would miss the cache.
+    const { thinkingLevel } = extendsLast ? this.#sent.request : this.plan;
+    const request = withGivenArguments({ ...given, thinkingLevel }, history, this.#originalOf);
+    const chore = { messages, request, extendsLast, maxOutputTokens: given.maxOutputTokens, signal };
+    const answer = await complete(chore).catch((error: unknown) => {
+      signal?.throwIfAborted();
+      throw readFailure(this.parts.host, this.plan, error).failure;
+    });
     const content = this.#answerItems(answer).flatMap(({ message }) =>
       message.role === 'assistant' ? message.content : [],
     );
     const { usage, stopReason = 'stop' } = answer;
     return assistantMessage(model, { content, usage: { ...noUsage(), ...usage }, stopReason, timestamp: 0 });
-  }
-
-  #toModelError(error: unknown): ModelError {
-    if (isModelError(error)) return error;
-    const report = this.plan.describeError?.(error) ?? { body: messageOf(error) };
-    const { kind, said, status, blames, window: contextWindow } = parseFailure(report, this.plan.model.provider);
-    const message = this.parts.host.redact(said).slice(0, 500);
-    return new ModelError(kind, message, { cause: error, status, blames, contextWindow });
   }
 }

@@ -1,7 +1,7 @@
 // A caller's loop keeps its own copy of the history, and goes on after an erasure. None of that copy may be stored again.
 import { identityOf, isSame } from '@threadkeep/formats';
 import type { Host, Message, Snapshot } from '@threadkeep/sdk';
-import { history, toolCalls } from '@threadkeep/transcript';
+import { history, isFinalAnswer, toolCalls } from '@threadkeep/transcript';
 import { hashOf, isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 
@@ -14,8 +14,6 @@ const CALLS_KEPT_MS = 30 * 24 * 3_600_000;
 const RETRY_MS = 90_000;
 
 type ErasedCalls = Record<string, number>;
-
-const isFinalAnswer = (message: Message): boolean => message.role === 'assistant' && toolCalls(message).length === 0;
 
 /** What has followed the model's last final answer. A loop may put messages in the user's role between its steps. */
 export function runningTurn<Item>(items: readonly Item[], messageOf: (item: Item) => Message): Item[] {

@@ -1,10 +1,10 @@
 import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { Erasures } from './erasures.js';
-import { Lessons } from './lessons.js';
 import { isNamedKey } from './names.js';
 import { createSession } from './session.js';
 import { ROW_FIELDS } from './settled.js';
+import { SPEAKER_FIELD } from './speakers.js';
 import { Trees } from './tree.js';
 import { Views } from './views.js';
 
@@ -13,14 +13,13 @@ export const ownLoop: Plugin = definePlugin({
   name: 'own-loop',
   ...BUNDLED,
   requires: ['storage'],
-  uses: ['records', 'tokenizer'],
+  uses: ['models', 'records', 'tokenizer'],
   provides: ['ownLoop'],
-  rowFields: ROW_FIELDS,
+  rowFields: { ...ROW_FIELDS, ...SPEAKER_FIELD },
   setup(api) {
     const parts = {
       host: api,
       trees: new Trees(api),
-      lessons: new Lessons(api.clock),
       erasures: new Erasures(api),
       views: new Views(api),
     };

@@ -21,10 +21,12 @@ export interface History<Native> {
   instructions: Instruction<Native>[];
   /** What follows the last item and says nothing by itself. */
   rest: Native[];
+  /** The caller's own list, if this is all of it. */
+  given?: readonly Native[];
 }
 
 export function readHistory<Native>(format: MessageFormat<Native>, messages: readonly Native[]): History<Native> {
-  const history: History<Native> = { items: [], instructions: [], rest: [] };
+  const history: History<Native> = { items: [], instructions: [], rest: [], given: messages };
   const { items, instructions, rest } = history;
   for (const { native, message, system } of format.read(messages)) {
     if (system !== undefined) instructions.push({ text: system, native, position: items.length });

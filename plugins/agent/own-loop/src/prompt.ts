@@ -1,8 +1,9 @@
 // Turns the engine's request back into the caller's messages.
+import { isDeepStrictEqual } from 'node:util';
 import type { Message, MessageFormat, ModelRequest } from '@threadkeep/sdk';
-import { assistantMessage, sourceOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
-import { type History, systemText } from './items.js';
-import { written } from './stored.js';
+import { assistantMessage, type ContextItem, sourceOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
+import { type History, type Item, systemText } from './items.js';
+import { toNative, written } from './stored.js';
 
 /** The caller's form of a stored message, and its place among the caller's items if it is one of them. */
 export interface Original<Native> {
@@ -13,32 +14,29 @@ export interface Original<Native> {
 /** Gives a stored message's original. Undefined for one that Threadkeep wrote or changed. */
 export type Originals<Native> = (message: Message) => Original<Native> | undefined;
 
-/** Puts each result after its call. A loop that was cut short leaves calls without one, and two loops at once interleave. */
-export function paired(messages: readonly Message[]): Message[] {
-  const results = new Map<string, Message>();
-  const reversed: Message[] = [];
-  for (const message of messages.toReversed()) {
-    if (message.role === 'toolResult') {
-      results.set(message.toolCallId, message);
-      continue;
-    }
-    for (const { id, name } of toolCalls(message).toReversed()) {
-      const content = [{ type: 'text' as const, text: 'The result of this call was not kept. The tool may have run.' }];
-      reversed.push(
-        results.get(id) ?? {
-          role: 'toolResult',
-          toolCallId: id,
-          toolName: name,
-          content,
-          isError: false,
-          timestamp: 0,
-        },
-      );
-      results.delete(id);
-    }
-    reversed.push(message);
+/**
+ * Finds the caller's form of the messages of a context.
+ * @param entryIds Of each of the caller's items, when it passes its whole history.
+ */
+export function originalsIn<Native>(
+  context: readonly ContextItem[],
+  format: MessageFormat<Native>,
+  items: readonly Item<Native>[],
+  entryIds: readonly (string | null)[],
+): Originals<Native> {
+  const originals = new Map<Message, Original<Native> | undefined>();
+  // The context's messages are the last of the caller's, in the same order.
+  let end = entryIds.length;
+  for (const { entry, message, unshaped = message, isWithheld } of context.toReversed()) {
+    if (entry.type !== 'message') continue;
+    const position = entryIds[end - 1] === entry.id ? --end : undefined;
+    // A shortened message is written anew. A call whose arguments are hidden keeps what its provider needs back.
+    if (isWithheld || (unshaped !== message && toolCalls(message).length === 0)) continue;
+    const native = items[position ?? -1]?.native;
+    originals.set(unshaped, native && { native, position });
   }
-  return reversed.reverse();
+  return (message) =>
+    originals.get(message) ?? (originals.has(message) ? { native: toNative(format, message) } : undefined);
 }
 
 /** Whether the request is the caller's history, whole and unchanged. */
@@ -99,4 +97,25 @@ export function toPrompt<Native>(
   instructUpTo(Infinity);
   if (added === 0) prompt.push(...history.rest);
   return format.join?.(prompt) ?? prompt;
+}
+
+/** The request with the arguments that the caller has in its calls now, where no plugin has changed the stored ones. */
+export function withGivenArguments<Native>(
+  request: ModelRequest,
+  { items }: History<Native>,
+  originalOf: Originals<Native>,
+): ModelRequest {
+  const messages = request.messages.map((message) => {
+    const [source, calls] = [sourceOf(message), toolCalls(message)];
+    const given = calls.length > 0 ? items[originalOf(source)?.position ?? -1]?.message : undefined;
+    if (!given || message.role !== 'assistant') return message;
+    const content = message.content.map((block) => {
+      if (block.type !== 'toolCall') return block;
+      const [stored, now] = [source, given].map((each) => toolCalls(each)[calls.indexOf(block)]?.arguments);
+      const isEdited = now && isDeepStrictEqual(stored, block.arguments) && !isDeepStrictEqual(stored, now);
+      return isEdited ? { ...block, arguments: now } : block;
+    });
+    return content.every((block, index) => block === message.content[index]) ? message : { ...message, content };
+  });
+  return { ...request, messages };
 }

@@ -2,37 +2,57 @@
 import { isDeepStrictEqual } from 'node:util';
 import { identityOf, isSame } from '@threadkeep/formats';
 import type { Engine, Message, MessageFormat, Session, ToolResultMessage } from '@threadkeep/sdk';
-import { buildContext, type ContextItem, outgoingItems, toolCalls, type Trim, trimEntry } from '@threadkeep/transcript';
+import {
+  buildContext,
+  type ContextItem,
+  outgoingItems,
+  providerTools,
+  toolCalls,
+  type Trim,
+  trimEntry,
+} from '@threadkeep/transcript';
+import { guessFileTokens } from './file-sizes.js';
 import type { Item } from './items.js';
 import type { Parts } from './session.js';
 import { toStored } from './stored.js';
+import type { Node } from './tree.js';
 
 /** A session that an engine holds, and the format of its caller. */
 export interface Held<Native> extends Parts {
   engine: Engine;
   session: Session;
   format: MessageFormat<Native>;
+  contextWindow?: number;
 }
 
 export async function append<Native>(
-  { host, engine, session, format }: Held<Native>,
+  { host, engine, session, format, contextWindow }: Held<Native>,
   items: readonly Item<Native>[],
 ): Promise<string[]> {
   if (items.length === 0) return [];
   // The engine would count each answer that it appends as a call of this exchange.
   if (!session.row) await engine.append([]);
-  const drafts = items.map((item) => ({ type: 'message' as const, message: toStored(format, item, host.clock.now()) }));
+  const drafts = items.map((item) => {
+    const fileTokens =
+      item.message.role !== 'assistant' && guessFileTokens(item.message, session.branch, contextWindow);
+    const message = { ...toStored(format, item, host.clock.now()), ...(fileTokens && { fileTokens }) };
+    return { type: 'message' as const, message };
+  });
   return (await session.commit({ append: drafts })).map(({ id }) => id);
 }
 
-/** Makes a whole history the current branch. Returns each item's entry id. */
+/**
+ * Makes a whole history the current branch. Returns each item's entry id.
+ * @param known The stored messages that it starts with, if they have just been looked up.
+ */
 export async function storeFull<Native>(
   held: Held<Native>,
   items: readonly Item<Native>[],
+  known?: readonly Node[],
 ): Promise<(string | null)[]> {
   const { engine, session, trees } = held;
   const tree = await trees.of(session);
-  const path = tree.follow(items.map(({ identity }) => identity));
+  const path = known ?? tree.follow(items);
   const last = path.at(-1) ?? tree.root;
   if (tree.nodeAt(session.branch.at(-1)?.id ?? null) !== last) await engine.rewind(last.tipId);
   const added = await append(held, items.slice(path.length));
@@ -73,7 +93,10 @@ export async function storeAnswer<Native>(
   const tree = await held.trees.of(held.session);
   const leaf = tree.nodeAt(held.session.branch.at(-1)?.id ?? null);
   const isStillThere = leaf !== undefined && leaf.id === entryId && leaf.children.length === 0;
-  await (isStillThere ? append(held, answer) : storeFull(held, [...history, ...answer]));
+  // Tools have effects, so an answer that calls any is a new event, even if an earlier one looks the same.
+  const hasCalls = answer.some(({ message }) => toolCalls(message).length + providerTools(message).length > 0);
+  if (!isStillThere) await storeFull(held, hasCalls ? history : [...history, ...answer]);
+  if (isStillThere || hasCalls) await append(held, answer);
 }
 
 /** A tool loop sends the turn's messages again with each step, and a retry sends all of them again. */

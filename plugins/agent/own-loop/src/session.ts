@@ -1,11 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Host, LoopSession, MessageFormat, Tool, ToolContext } from '@threadkeep/sdk';
 import { untilAborted } from '@threadkeep/util';
-import { asideCall, erasedCall } from './aside.js';
 import { LoopCall } from './call.js';
 import type { Erasures, Pin } from './erasures.js';
 import { readHistory, readMessages } from './items.js';
-import type { Lessons } from './lessons.js';
 import { keyOf, RECALL_TOOLS } from './names.js';
 import { type Held, storeFull, storeNew } from './recognise.js';
 import { markSettled, readSettled, settleBranch } from './settled.js';
@@ -16,7 +14,6 @@ import type { Views } from './views.js';
 export interface Parts {
   host: Host;
   trees: Trees;
-  lessons: Lessons;
   erasures: Erasures;
   views: Views;
 }
@@ -50,10 +47,8 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
     async begin(plan) {
       const { signal } = plan;
       signal?.throwIfAborted();
-      if (plan.isAside) return asideCall(parts, key, plan, pin ?? erasures.pin(key));
-      const call = new LoopCall(parts, key, plan, pin);
-      await (signal ? untilAborted(call.prepare(), signal) : call.prepare());
-      return call.isErased ? erasedCall(parts, key, plan, call.pin) : call;
+      const beginning = new LoopCall(parts, key, plan, pin).begin();
+      return signal ? untilAborted(beginning, signal) : beginning;
     },
     async store(format, messages, history) {
       const { items } = readHistory(format, messages);
@@ -79,7 +74,7 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
         const messages = change(await readSettled(held));
         const { items } = readHistory(format, messages);
         const tree = await trees.of(session);
-        const path = tree.follow(items.map(({ identity }) => identity));
+        const path = tree.follow(items);
         const given = items.map(({ message }) => message);
         if (path.length < items.length && (await erasures.continuesErased(session, given))) {
           bound.markErased();

@@ -33,7 +33,7 @@ export async function readSettled<Native>({ session, trees, format }: Held<Nativ
   if (entryId === null) return [];
   const tree = await trees.of(session, entryId);
   // A damaged transcript may have lost the marked entry.
-  const stored = tree.messagesTo(tree.nodeAt(entryId) ? entryId : leafOf(session));
-  const messages = stored.flatMap((message) => toNative(format, message));
+  const path = tree.pathTo(tree.nodeAt(entryId) ?? tree.nodeAt(leafOf(session)));
+  const messages = path.flatMap(({ message }) => (message ? toNative(format, message) : []));
   return format.join?.(messages) ?? messages;
 }

@@ -22,6 +22,8 @@ export interface Node {
 /** Every message of a transcript, on any branch. */
 export class Tree {
   readonly root: Node = { id: null, identity: [], children: [], tipId: null };
+  /** The nodes that several messages follow. */
+  readonly forks = new Set<Node>();
   chars = NODE_CHARS;
   /** For each entry, the message that it is or follows. */
   readonly #nodes = new Map<string | null, Node>([[null, this.root]]);
@@ -44,28 +46,45 @@ export class Tree {
     }
     const message = this.keepsMessages ? entry.message : undefined;
     const node = { id: entry.id, identity: identityOf(entry.message), message, parent, children: [], tipId: entry.id };
-    parent.children.push(node);
+    if (parent.children.push(node) > 1) this.forks.add(parent);
     this.#nodes.set(entry.id, node);
     this.chars += node.identity.reduce((sum, part) => sum + part.length, NODE_CHARS);
     if (message) this.chars += JSON.stringify(message).length;
   }
 
-  /** The messages from the first one to this entry. */
-  messagesTo(entryId: string | null): Message[] {
-    const messages: Message[] = [];
-    for (let node = this.nodeAt(entryId); node?.message; node = node.parent) messages.push(node.message);
-    return messages.reverse();
+  /** The messages from the first one to this one. */
+  pathTo(last: Node | undefined): Node[] {
+    const path: Node[] = [];
+    for (let node = last; node?.parent; node = node.parent) path.push(node);
+    return path.reverse();
   }
 
   /** The stored messages that a history starts with. */
-  follow(identities: readonly Identity[]): Node[] {
-    const path: Node[] = [];
-    for (const identity of identities) {
-      const next = (path.at(-1) ?? this.root).children.findLast((child) => isSame(child.identity, identity));
-      if (!next) break;
-      path.push(next);
+  follow(items: readonly { identity: Identity }[]): Node[] {
+    return this.pathTo(this.#furthest(items, this.root, 0).node);
+  }
+
+  /**
+   * Answers can look alike, since some providers give the calls of a regenerated answer the same ids. The latest
+   * of them is the one that a loop goes on from, unless the history follows an earlier one further.
+   */
+  #furthest(items: readonly { identity: Identity }[], from: Node, start: number): { node: Node; length: number } {
+    let [node, length] = [from, start];
+    for (; length < items.length; length++) {
+      const identity = items[length]?.identity ?? [];
+      const alike = node.children.filter((child) => isSame(child.identity, identity));
+      if (!alike[0]) break;
+      if (alike.length === 1) {
+        node = alike[0];
+        continue;
+      }
+      const ends = alike.map((child) => this.#furthest(items, child, length + 1));
+      const latest = ends.at(-1) as (typeof ends)[number];
+      const onlyInputFollows = items.slice(latest.length).every((item) => item.identity[0] !== 'assistant');
+      if (latest.node.children.length === 0 && onlyInputFollows) return latest;
+      return ends.reduce((best, end) => (end.length >= best.length ? end : best));
     }
-    return path;
+    return { node, length };
   }
 
   /** Takes in what was appended since it was last used. False if that does not join on to what it has. */

@@ -1,17 +1,8 @@
 // What a call needs when it is shown only a part of the conversation.
-import {
-  type CallPlan,
-  type CompactionParams,
-  type Exchange,
-  type Host,
-  type Session,
-  type Snapshot,
-} from '@threadkeep/sdk';
+import type { CompactionParams, Exchange, Host, Message, ModelInfo, Session, Snapshot } from '@threadkeep/sdk';
 import { screenMessages } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
-import { readMessages } from './items.js';
-import { written } from './stored.js';
 
 const MODEL_FREE_PROVIDER = 'extractive';
 /** Small enough for the room that compaction leaves free. */
@@ -35,23 +26,19 @@ export class Views {
   }
 
   /** The same messages always give the same summary, so the provider's cache holds from call to call. */
-  async condense<Native>(
-    session: Snapshot,
-    { format, model }: CallPlan<Native>,
-    given: readonly Native[],
-  ): Promise<Native[]> {
+  async condense(session: Snapshot, model: ModelInfo, given: readonly Message[]): Promise<Message | undefined> {
     const { host } = this;
     const provider = host.registered('compactionProviders').get(MODEL_FREE_PROVIDER);
     // An extract could cut a secret in two, and so hide it from the tap that removes it.
-    const screened = await screenMessages(host, { session, readers: [model] }, readMessages(format, given));
+    const screened = await screenMessages(host, { session, readers: [model] }, given);
     const messages = screened.filter((message) => message !== undefined);
-    if (!provider || messages.length === 0) return [];
+    if (!provider || messages.length === 0) return undefined;
     const tokenBudget = summaryTokens(model.contextWindow);
     const hash = hashOf(session.key, tokenBudget, messages);
     const params = { messages, tokenBudget, countTokens: host.use('tokenizer').countText } as Partial<CompactionParams>;
     const summary = this.#summaries.get(hash) ?? (await provider.summarize(params as CompactionParams));
-    if (typeof summary !== 'string') return [];
+    if (typeof summary !== 'string') return undefined;
     this.#summaries.set(hash, summary);
-    return written(format, { role: 'compactionSummary', summary, tokensBefore: 0, timestamp: 0 });
+    return { role: 'compactionSummary', summary, tokensBefore: 0, timestamp: 0 };
   }
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AssistantMessage, Message, ModelMessage, UserMessage } from '@threadkeep/sdk';
 import { dropThinking, isInjected, isInterrupted, toModelMessage } from '@threadkeep/transcript';
-import { variant } from './variants.js';
+import { mended } from './variants.js';
 
 type Block = Exclude<ModelMessage['content'], string>[number];
 
@@ -19,7 +19,7 @@ function cleanBlock(block: Block): Block[] {
   if (block.type === 'text') return block.text.trim() ? [wellFormed(block)] : [];
   // Changing a thinking block would invalidate its signature, so a malformed one is dropped.
   if (block.type === 'thinking') return block.thinking.isWellFormed() ? [block] : [];
-  if (block.type !== 'toolCall') return block.type === 'image' ? [block] : [];
+  if (block.type !== 'toolCall') return block.type === 'image' || block.type === 'providerTool' ? [block] : [];
   const isObject = typeof block.arguments === 'object' && block.arguments && !Array.isArray(block.arguments);
   return [
     {
@@ -51,10 +51,10 @@ function clean(stored: Message): ModelMessage | undefined {
 
 /** A message with only blocks that every API accepts; undefined if it was interrupted or injected, or if nothing is left. */
 export function cleanContent(stored: Message): ModelMessage | undefined {
-  return variant(stored, 'clean', () => clean(stored));
+  return mended(stored, 'clean', () => clean(stored));
 }
 
 export function withoutThinking(message: AssistantMessage): AssistantMessage {
   if (!message.content.some((block) => block.type === 'thinking')) return message;
-  return variant(message, 'unthinking', () => dropThinking(message));
+  return mended(message, 'unthinking', () => dropThinking(message));
 }

@@ -1,6 +1,6 @@
 import type { ImageContent, ModelMessage, ModelTraits } from '@threadkeep/sdk';
 import { imageSize } from 'image-size';
-import { variant } from './variants.js';
+import { mended } from './variants.js';
 
 const MAX_SIDE = 8000;
 /** Above this many, providers lower their other limits or refuse. */
@@ -52,7 +52,7 @@ export function limitImages(
   return messages.map((message) => {
     const images = imagesOf(message);
     if (images.every((image) => !refused.has(image) && checked.get(image)?.mimeType === image.mimeType)) return message;
-    return variant(message, `images ${images.map((image) => refused.get(image)).join()}`, () => {
+    return mended(message, `images ${images.map((image) => refused.get(image)).join()}`, () => {
       const content = (message.content as ImageContent[]).map((block) => {
         if (block.type !== 'image') return block;
         return refused.has(block)

@@ -1,10 +1,19 @@
+// Mends the outgoing copy of a request. The same history always gets the same repairs, so the prompt cache holds.
 import { traitsOf } from '@threadkeep/formats';
 import type { Message, ModelMessage, ModelRequest, RequestContext } from '@threadkeep/sdk';
-import { history, renderMessage, sinceLastRewrite, sourceOf, textOf } from '@threadkeep/transcript';
+import { history, renderMessage, sinceLastRewrite, sourceOf, textOf, toModelMessage } from '@threadkeep/transcript';
 import { withoutThinking } from './content.js';
 import { limitImages } from './images.js';
 import { inOrder, toTurns } from './order.js';
-import { pairCalls } from './pairing.js';
+import { isPaired, pairCalls, withoutStrayResults } from './pairing.js';
+
+/** What is demanded of a model's requests although it takes them as given, or although its traits do not say so. */
+export interface Strictness {
+  /** Its traits' rules for ids, the order of roles, blank text and images. */
+  form: boolean;
+  /** No thinking from before the prompt was last rewritten. */
+  freshThinking: boolean;
+}
 
 /** Stops asking the model to think. Asking it not to would weaken the models that think by default. */
 function withoutEffort({ thinkingLevel }: ModelRequest): string | undefined {
@@ -30,7 +39,8 @@ function dropStaleThinking(request: ModelRequest, { session, exchange }: Request
 export function flatten(request: ModelRequest): ModelRequest {
   const current = request.messages.findLastIndex(({ role }) => role === 'user');
   const messages = request.messages.map((message, index): Message => {
-    if (message.role === 'assistant' && index > current) return withoutThinking(message);
+    // Thinking is switched off for the running round, which cannot be done in a caller's own request.
+    if (message.role === 'assistant' && index > current && !request.model.takesAsGiven) return withoutThinking(message);
     if (index >= current || (message.role !== 'user' && message.role !== 'assistant' && message.role !== 'toolResult'))
       return message;
     if (message.role === 'assistant') return { ...message, content: [{ type: 'text', text: textOf(message) }] };
@@ -43,13 +53,12 @@ export function flatten(request: ModelRequest): ModelRequest {
   return { ...request, messages, thinkingLevel: withoutEffort(request) };
 }
 
-/** A copy of the request that its provider accepts. The same history always gets the same repairs. */
-export function repair(given: ModelRequest, context: RequestContext): ModelRequest {
-  const rules = traitsOf(given.model);
-  const request = rules.bindsThinking ? dropStaleThinking(given, context) : given;
+/** The request under every rule that the model's traits have for the form of messages. */
+function inStrictForm(request: ModelRequest): ModelRequest {
   const { model, cache } = request;
+  const traits = traitsOf(model);
   const repaired = (turns: ModelMessage[]): Message[] =>
-    inOrder(limitImages(pairCalls(turns, rules), rules), model, rules);
+    inOrder(limitImages(pairCalls(turns, traits.callIdPattern), traits), model, traits);
   const system = request.system.toWellFormed();
   if (!cache?.uncachedMessages) return { ...request, system, messages: repaired(toTurns(request.messages)) };
 
@@ -58,4 +67,26 @@ export function repair(given: ModelRequest, context: RequestContext): ModelReque
   const messages = repaired([...shared, ...toTurns(request.messages.slice(-cache.uncachedMessages))]);
   const uncachedMessages = Math.max(0, messages.length - repaired(shared).length);
   return { ...request, system, messages, cache: { ...cache, uncachedMessages } };
+}
+
+/** Whether the strict form would change what a request says. */
+export function breaksRules(request: ModelRequest): boolean {
+  const said = ({ system, messages }: ModelRequest): string => {
+    const contents = messages.map((message) => toModelMessage(message)?.content);
+    return JSON.stringify([
+      system,
+      contents.map((each) => (typeof each === 'string' ? [{ type: 'text', text: each }] : each)),
+    ]);
+  };
+  return said(inStrictForm(request)) !== said(request);
+}
+
+/** A request that its provider accepts. A message that needs no repair is the same object. */
+export function repair(given: ModelRequest, context: RequestContext, strictness: Strictness): ModelRequest {
+  const { model } = given;
+  const dropsThinking = strictness.freshThinking || (!model.takesAsGiven && traitsOf(model).bindsThinking);
+  const request = dropsThinking ? dropStaleThinking(given, context) : given;
+  const messages = withoutStrayResults(request.messages);
+  if (strictness.form || !model.takesAsGiven) return inStrictForm({ ...request, messages });
+  return { ...request, messages: isPaired(messages) ? messages : pairCalls(messages) };
 }

@@ -1,4 +1,5 @@
 import type { Message } from '@threadkeep/sdk';
+import { noteChanged } from '@threadkeep/transcript';
 
 const variants = new WeakMap<Message, Map<string, unknown>>();
 
@@ -8,4 +9,13 @@ export function variant<Result>(message: Message, name: string, make: () => Resu
   variants.set(message, made);
   if (!made.has(name)) made.set(name, make());
   return made.get(name) as Result;
+}
+
+/** A variant that stands for the message. A caller's own form of it is then changed only where the two differ. */
+export function mended<Result extends Message | undefined>(message: Message, name: string, make: () => Result): Result {
+  return variant(message, name, () => {
+    const changed = make();
+    if (changed && changed !== message) noteChanged(changed, message);
+    return changed;
+  });
 }

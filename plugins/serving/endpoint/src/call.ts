@@ -1,5 +1,7 @@
-import { chatFormat, type ChatMessage, write } from '@threadkeep/formats/openai-chat';
+import { countCacheMarks, fieldsOf } from '@threadkeep/formats';
+import { chatFormat, type ChatMessage } from '@threadkeep/formats/openai-chat';
 import {
+  type RelayOptions,
   type HistoryMode,
   type Host,
   type HttpResponse,
@@ -13,17 +15,12 @@ import {
   type Models,
   type NativeAnswer,
   type NativeRequest,
-  type RelayAnswer,
-  type RelayOptions,
 } from '@threadkeep/sdk';
-import { separateReasoning } from '@threadkeep/transcript';
 import { checkTranslatable } from './answer-settings.js';
 import type { ChatBody, Parsed } from './body.js';
-import { refusalIn } from './errors.js';
 import { sendLast, sendPart } from './output.js';
-import { capOf, countedTools, housekeepingBody, toRequest } from './request.js';
-import type { StaleReasoning } from './stale-reasoning.js';
-import { translate } from './translate.js';
+import { capOf, countedTools, housekeepingBody, thinkingLevelOf, toRequest } from './request.js';
+import { type Answer, translate } from './translate.js';
 
 /** One client's request, once it is known to be allowed. */
 export interface Asked extends Parsed {
@@ -32,12 +29,13 @@ export interface Asked extends Parsed {
   model: ModelInfo;
 }
 
-function toNativeAnswer({ message, usage, isWhole }: RelayAnswer): NativeAnswer<ChatMessage> {
+function toNativeAnswer({ message, content, usage, isWhole }: Answer): NativeAnswer<ChatMessage> {
   const stopReason = isWhole ? undefined : 'length';
   // They cite what the provider's own search found.
   const hasSearched = Array.isArray(message.annotations) && message.annotations.length > 0;
   return {
     messages: [message as ChatMessage],
+    content,
     usage: hasSearched ? { ...usage, isCostOnly: true } : usage,
     stopReason,
   };
@@ -50,7 +48,6 @@ export class EndpointCall {
   constructor(
     private readonly host: Host,
     private readonly asked: Asked,
-    private readonly stale: StaleReasoning,
   ) {
     this.#models = host.use('models');
   }
@@ -65,6 +62,11 @@ export class EndpointCall {
       model,
       tools: countedTools(body),
       maxOutputTokens: capOf(body),
+      // The APIs of OpenAI's family are sent the client's own messages.
+      isTranslated: !model.api.startsWith('openai-'),
+      thinkingLevel: thinkingLevelOf(body),
+      isStructured: String(fieldsOf(body.response_format).type).startsWith('json'),
+      cacheMarks: countCacheMarks([body, body.tools]),
       signal,
       complete: this.#housekeep,
     });
@@ -82,15 +84,11 @@ export class EndpointCall {
     sendLast(response, answer.rest);
   }
 
-  async #untilAnswered(
-    call: ModelCall<ChatMessage>,
-    response: HttpResponse,
-    signal: AbortSignal,
-  ): Promise<RelayAnswer> {
+  async #untilAnswered(call: ModelCall<ChatMessage>, response: HttpResponse, signal: AbortSignal): Promise<Answer> {
     const options: RelayOptions = { signal, onPart: (part) => sendPart(response, part) };
     for (;;) {
       const body = { ...this.asked.body, messages: [...call.messages] };
-      const request = await this.#toRequest(body);
+      const request = await this.#toRequest(body, call.request);
       try {
         const relayed = await this.#relay(body, request, options);
         if (relayed) return relayed;
@@ -98,9 +96,7 @@ export class EndpointCall {
         return await translate(this.#models, body, request, options);
       } catch (error) {
         if (!isModelError(error)) throw error;
-        const isCured =
-          (await call.recover(error)) ||
-          (!refusalIn(error) && this.stale.learn(this.asked.session.key, request, error));
+        const isCured = await call.recover(error);
         // Ollama shows only at the end of a stream that it cut the prompt. The cure then serves the client's retry.
         if (!isCured || response.headersSent) throw error;
       }
@@ -109,32 +105,21 @@ export class EndpointCall {
 
   readonly #housekeep = async (chore: NativeRequest<ChatMessage>): Promise<NativeAnswer<ChatMessage>> => {
     const body = housekeepingBody(this.asked.body, chore);
-    const request = await this.#toRequest(body, chore);
+    const request = { ...(await this.#toRequest(body, chore.request)), maxOutputTokens: chore.maxOutputTokens };
     const options = { signal: chore.signal, isBackground: true };
     const answer =
       (await this.#relay(body, request, options)) ?? (await translate(this.#models, body, request, options));
-    // Local models write their reasoning into the text, and it is no part of a summary.
-    const messages = chatFormat
-      .read([answer.message as ChatMessage])
-      .flatMap(({ message }) =>
-        message?.role === 'assistant' ? write({ ...message, content: separateReasoning(message.content) }) : [],
-      );
     // A refusal ends normally, and its words are no summary.
-    return { ...toNativeAnswer({ ...answer, isWhole: answer.isWhole && !answer.message.refusal }), messages };
+    return toNativeAnswer({ ...answer, isWhole: answer.isWhole && !answer.message.refusal });
   };
 
   /** Read for each attempt, since a refusal may have changed the window. */
-  async #toRequest(body: ChatBody, chore?: NativeRequest<ChatMessage>): Promise<ModelRequest> {
-    const session = await this.host.read(this.asked.session.key);
-    const request = toRequest(body, await this.#models.resolve(body.model, session.row), session);
-    if (chore) {
-      request.maxOutputTokens = chore.maxOutputTokens;
-      request.cache = chore.extendsLast && request.cache ? { ...request.cache, uncachedMessages: 1 } : undefined;
-    }
-    return this.stale.without(session, request);
+  async #toRequest(body: ChatBody, prepared: ModelRequest): Promise<ModelRequest> {
+    const row = await this.host.use('storage').get(this.asked.session.key);
+    return toRequest(body, await this.#models.resolve(body.model, row), prepared);
   }
 
-  async #relay(body: ChatBody, request: ModelRequest, options: RelayOptions): Promise<RelayAnswer | undefined> {
+  async #relay(body: ChatBody, request: ModelRequest, options: RelayOptions): Promise<Answer | undefined> {
     const counted = { ...request, tools: countedTools(body) };
     return this.#models.relay?.(
       { api: 'openai-completions', body, verbatim: this.asked.verbatim, request: counted },

@@ -15,7 +15,6 @@ import { badRequest } from './errors.js';
 import { Limits } from './limits.js';
 import { sendError } from './output.js';
 import type { Settings } from './settings.js';
-import { StaleReasoning } from './stale-reasoning.js';
 
 function historyOf({ headers, query }: HttpRequest): HistoryMode {
   const mode = headers['x-threadkeep-history'] ?? query.get('history') ?? 'full';
@@ -34,7 +33,6 @@ const modelEntry = (id: string): object => ({ id, object: 'model', created: 0, o
 /** The handlers of the endpoint's routes. */
 export class Endpoint {
   readonly #limits: Limits;
-  readonly #stale = new StaleReasoning();
   /** The calls under way, with their sessions' keys. */
   readonly #calls = new Map<AbortController, string>();
 
@@ -66,7 +64,7 @@ export class Endpoint {
     this.#calls.set(call, session.key);
     try {
       const model = await host.use('models').resolve(parsed.body.model, await host.use('storage').get(session.key));
-      await new EndpointCall(host, { ...parsed, session, history, model }, this.#stale).answer(response, signal);
+      await new EndpointCall(host, { ...parsed, session, history, model }).answer(response, signal);
     } catch (error) {
       if (!signal.aborted && !isHttpError(error))
         host.log.warn({ sessionKey: session.key }, `A call to the endpoint failed. ${messageOf(error)}`);

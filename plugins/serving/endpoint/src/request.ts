@@ -1,10 +1,8 @@
 // What a chat completion's body says, in the terms of the `models` slot.
 import { fieldsOf } from '@threadkeep/formats';
-import { chatFormat, type ChatMessage, isWritten, stringOf } from '@threadkeep/formats/openai-chat';
-import type { ModelInfo, ModelRequest, NativeRequest, Snapshot, ToolSpec } from '@threadkeep/sdk';
-import { hashOf } from '@threadkeep/util';
+import { type ChatMessage, stringOf } from '@threadkeep/formats/openai-chat';
+import type { ModelInfo, ModelRequest, NativeRequest, ToolSpec } from '@threadkeep/sdk';
 import type { ChatBody } from './body.js';
-import { asStored } from './stored.js';
 
 /** They would bend a summary into the shape of the client's own answers, or multiply its price. */
 const ANSWER_FIELDS = new Set([
@@ -62,24 +60,11 @@ export function housekeepingBody(
   return body;
 }
 
-export function toRequest(body: ChatBody, model: ModelInfo, session: Snapshot): ModelRequest {
-  const items = chatFormat.read(body.messages);
-  const spoken = items.flatMap(({ message, native }) => (message ? { message, native } : []));
-  const stored = asStored(
-    spoken.map(({ message }) => message),
-    session,
-  );
-  const effort = stringOf(body.reasoning_effort);
-  return {
-    model,
-    system: items.flatMap(({ system }) => system ?? []).join('\n\n'),
-    // What the session wrote is as it wants it, perhaps without its reasoning.
-    messages: spoken.map(({ message, native }, index) =>
-      native.some(isWritten) ? message : (stored[index] ?? message),
-    ),
-    tools: toolsOf(body),
-    maxOutputTokens: capOf(body),
-    thinkingLevel: effort === 'none' ? 'off' : effort || undefined,
-    cache: session.row && { key: hashOf(session.row.sessionId) },
-  };
+export function thinkingLevelOf({ reasoning_effort: effort }: ChatBody): string | undefined {
+  return effort === 'none' ? 'off' : stringOf(effort) || undefined;
+}
+
+/** The session's request, with the body's own tools and cap, and the model's whole window. */
+export function toRequest(body: ChatBody, model: ModelInfo, prepared: ModelRequest): ModelRequest {
+  return { ...prepared, model, tools: toolsOf(body), maxOutputTokens: capOf(body) };
 }

@@ -1,6 +1,6 @@
 // Answers a chat completion with a model that speaks another API.
 import { randomUUID } from 'node:crypto';
-import { type ChatMessage, write } from '@threadkeep/formats/openai-chat';
+import { write } from '@threadkeep/formats/openai-chat';
 import {
   type AssistantMessage,
   HttpError,
@@ -15,6 +15,9 @@ import { promptTokens, textOf } from '@threadkeep/transcript';
 import { settingsOf } from './answer-settings.js';
 import type { ChatBody } from './body.js';
 
+/** A translated answer also has the model's own content, with the signatures that a client would drop. */
+export type Answer = RelayAnswer & { content?: AssistantMessage['content'] };
+
 function chatUsage(usage: Usage): object {
   const prompt = promptTokens(usage);
   return {
@@ -26,12 +29,11 @@ function chatUsage(usage: Usage): object {
 }
 
 /** The client gets one text, with a line break between blocks, and is recognised by it when it sends that back. */
-function toChatMessage(answer: AssistantMessage): ChatMessage {
-  const last = answer.content.findLast(({ type }) => type === 'text');
-  const content = answer.content.map((block) =>
+function withLineBreaks({ content }: AssistantMessage): AssistantMessage['content'] {
+  const last = content.findLast(({ type }) => type === 'text');
+  return content.map((block) =>
     block.type === 'text' && block !== last ? { ...block, text: `${block.text}\n` } : block,
   );
-  return write({ ...answer, content });
 }
 
 function reasoningOf({ content }: AssistantMessage): { reasoning_content?: string } {
@@ -48,7 +50,7 @@ export async function translate(
   body: ChatBody,
   request: ModelRequest,
   { onPart, ...options }: RelayOptions,
-): Promise<RelayAnswer> {
+): Promise<Answer> {
   const head = { id: `chatcmpl-${randomUUID()}`, created: Math.floor(Date.now() / 1000), model: body.model };
   const chunk = (fields: object): string => JSON.stringify({ ...head, object: 'chat.completion.chunk', ...fields });
   const delta = (fields: object, reason: string | null = null): string =>
@@ -68,7 +70,8 @@ export async function translate(
   );
 
   const { usage, stopReason } = answer;
-  const message = toChatMessage(answer);
+  const content = withLineBreaks(answer);
+  const message = write({ ...answer, content });
   const calls = message.tool_calls as object[] | undefined;
   const isWhole = stopReason === 'stop' || stopReason === 'toolUse';
   const finishReason = !isWhole ? 'length' : calls ? 'tool_calls' : 'stop';
@@ -76,7 +79,7 @@ export async function translate(
     const shown = { ...message, refusal: null, ...reasoningOf(answer) };
     const choices = [{ index: 0, message: shown, logprobs: null, finish_reason: finishReason }];
     const whole = JSON.stringify({ ...head, object: 'chat.completion', choices, usage: chatUsage(usage) });
-    return { message, isWhole, usage, rest: reply('application/json', whole) };
+    return { message, content, isWhole, usage, rest: reply('application/json', whole) };
   }
   const text = textOf(answer);
   if (!text.startsWith(sent))
@@ -92,5 +95,11 @@ export async function translate(
     tool_calls: calls?.map((call, index) => ({ index, ...call })),
   };
   const usageChunk = body.stream_options?.include_usage ? [chunk({ choices: [], usage: chatUsage(usage) })] : [];
-  return { message, isWhole, usage, rest: events(delta(last), delta({}, finishReason), ...usageChunk, '[DONE]') };
+  return {
+    message,
+    content,
+    isWhole,
+    usage,
+    rest: events(delta(last), delta({}, finishReason), ...usageChunk, '[DONE]'),
+  };
 }

@@ -9,6 +9,7 @@ export interface Block {
   input?: unknown;
   tool_use_id?: string;
   content?: string | Block[];
+  caller?: { type: string; tool_id?: string };
   is_error?: boolean;
   source?: { data?: string };
   cache_control?: unknown;

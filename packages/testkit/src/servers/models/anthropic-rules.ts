@@ -39,6 +39,16 @@ function checkPairing(turns: Turn[]): void {
   }
 }
 
+/** What the provider's code has called or returned must follow that code. */
+function checkProviderTools(blocks: Block[]): void {
+  const running = new Set<string | undefined>();
+  for (const { type, id, caller, tool_use_id: answered } of blocks) {
+    if (type === 'server_tool_use') running.add(id);
+    const source = type === 'code_execution_tool_result' ? answered : caller?.tool_id;
+    demand(!source || running.has(source), `source tool \`${source}\` not found for \`${type}\` block`);
+  }
+}
+
 function checkImages(images: Block[]): void {
   demand(images.length <= 100, `too many images and documents: ${images.length} + 0 > 100`);
   const hasMany = images.length > 20;
@@ -100,6 +110,7 @@ export function checkAnthropic(body: MessagesBody): void {
   demand(!blocks.some(isBlank), 'messages: text content blocks must contain non-whitespace text');
   demand(!system.some(isBlank), 'system: text content blocks must contain non-whitespace text');
   checkPairing(turns);
+  checkProviderTools(blocks);
   demand(
     turns.at(-1)?.role === 'user',
     'This model does not support assistant message prefill. The conversation must end with a user message.',

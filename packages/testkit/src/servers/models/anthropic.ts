@@ -3,7 +3,7 @@ import { checkAnthropic, checkBedrock } from './anthropic-rules.js';
 import { checkThinking, signThinking } from './anthropic-thinking.js';
 import { cachedBlock } from './cache.js';
 import { type EventWriter, event, type Format, halves, wireMessage } from './format.js';
-import type { ModelServerOptions, WireMessage, WireRequest } from './types.js';
+import type { ModelServerOptions, WireAnswer, WireMessage, WireRequest } from './types.js';
 
 const STOP_REASONS: Record<string, string> = { stop: 'end_turn', length: 'max_tokens', toolUse: 'tool_use' };
 const ERROR_TYPES: Record<number, string> = {
@@ -33,18 +33,28 @@ function errorBody(status: number, message: string): object {
 }
 
 /** Notes in `reasonedCalls` the id of each call that it sends after thinking. */
-function writer(request: WireRequest, reasonedCalls: Set<string>): EventWriter {
+function writer(request: WireRequest, answer: WireAnswer, reasonedCalls: Set<string>): EventWriter {
   const named = (type: string, fields: object = {}): string => event({ type, ...fields }, type);
   let index = -1;
   let openType: string | undefined;
   let hasThought = false;
   const close = (): string[] => (openType ? [named('content_block_stop', { index })] : []);
   const delta = (fields: object): string => named('content_block_delta', { index, delta: fields });
-  const open = (block: Block): string[] => {
+  const open = (block: { type: string } & Record<string, unknown>): string[] => {
     const events = [...close(), named('content_block_start', { index: ++index, content_block: block })];
     openType = block.type;
     return events;
   };
+  const runCode = (): string[] =>
+    (answer.providerTools ?? []).flatMap(({ id, arguments: args, result: stdout }) => {
+      const call = args && [
+        ...open({ type: 'server_tool_use', id, name: 'code_execution', input: {} }),
+        delta({ type: 'input_json_delta', partial_json: JSON.stringify(args) }),
+      ];
+      const content = { type: 'code_execution_result', stdout, stderr: '', return_code: 0, content: [] };
+      const result = stdout === undefined ? [] : open({ type: 'code_execution_tool_result', tool_use_id: id, content });
+      return [...(call ?? []), ...result];
+    });
   return {
     start(thinking, usage) {
       // The format has no way to leave usage out; proxies that know none send zeros.
@@ -56,13 +66,14 @@ function writer(request: WireRequest, reasonedCalls: Set<string>): EventWriter {
       };
       const message = { id: 'msg_1', type: 'message', role: 'assistant', model: request.model, content: [] };
       const events = [named('message_start', { message: { ...message, usage: counts } }), named('ping')];
-      if (thinking === undefined) return events;
+      if (thinking === undefined) return [...events, ...runCode()];
       hasThought = true;
       return [
         ...events,
         ...open({ type: 'thinking', thinking: '' }),
         delta({ type: 'thinking_delta', thinking }),
         delta({ type: 'signature_delta', signature: signThinking(request.body as unknown as MessagesBody, thinking) }),
+        ...runCode(),
       ];
     },
     keepAlive: named('ping'),
@@ -74,8 +85,14 @@ function writer(request: WireRequest, reasonedCalls: Set<string>): EventWriter {
     end({ toolCalls, stopReason, usage }) {
       if (hasThought) for (const { id } of toolCalls) reasonedCalls.add(id);
       return [
-        ...toolCalls.flatMap(({ id, name, arguments: json }) => [
-          ...open({ type: 'tool_use', id, name, input: {} }),
+        ...toolCalls.flatMap(({ id, name, arguments: json, callerId }) => [
+          ...open({
+            type: 'tool_use',
+            id,
+            name,
+            input: {},
+            caller: callerId && { type: 'code_execution_20250825', tool_id: callerId },
+          }),
           ...halves(json).map((piece) => delta({ type: 'input_json_delta', partial_json: piece })),
         ]),
         ...close(),
@@ -149,6 +166,6 @@ export function anthropicFormat(rules: ModelServerOptions['rules']): Format {
         ],
       };
     },
-    writer: (request) => writer(request, reasonedCalls),
+    writer: (request, answer) => writer(request, answer, reasonedCalls),
   };
 }

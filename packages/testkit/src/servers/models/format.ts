@@ -5,7 +5,7 @@ import type { WireAnswer, WireMessage, WireRequest, WireUsage } from './types.js
 /** How a response ends, with every default filled in. */
 interface Ending {
   /** `arguments` is JSON text. */
-  toolCalls: { id: string; name: string; arguments: string }[];
+  toolCalls: { id: string; name: string; arguments: string; callerId?: string }[];
   stopReason: string;
   usage: WireUsage | undefined;
 }

@@ -98,8 +98,7 @@ export function checkResponses(body: ResponsesBody): void {
     const { type = 'message' } = item;
     if (type === 'message') checkMessage(item, `input[${index}]`, model);
     else if (type === 'reasoning') checkReasoning(item, input[index + 1], model);
-    else
-      demand(type === 'function_call' || type === 'function_call_output', `Invalid value for 'input[${index}].type'.`);
+    else demand(/^(function_call(_output)?|mcp_call)$/.test(type), `Invalid value for 'input[${index}].type'.`);
   }
   checkPairing(input);
 }

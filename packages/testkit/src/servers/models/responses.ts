@@ -24,7 +24,11 @@ function readItems(items: Item[]): WireMessage[] {
   return messages;
 }
 
-function writer({ model, body }: WireRequest, { commentary }: WireAnswer, serial: number): EventWriter {
+function writer(
+  { model, body }: WireRequest,
+  { commentary, providerTools = [] }: WireAnswer,
+  serial: number,
+): EventWriter {
   let sequence = 0;
   let index = -1;
   let message: { id: string } | undefined;
@@ -70,11 +74,16 @@ function writer({ model, body }: WireRequest, { commentary }: WireAnswer, serial
       }),
     ];
   }
+  function runHosted({ id, arguments: args = {}, result }: (typeof providerTools)[number]): string[] {
+    const item = { id, type: 'mcp_call', server_label: 'code', name: 'run', arguments: JSON.stringify(args) };
+    return result === undefined ? [] : [added(item), done({ ...item, output: result, status: 'completed' })];
+  }
 
   return {
     start: (thinking) => [
       named('response.created', { response }),
       ...(thinking ? think(thinking) : []),
+      ...providerTools.flatMap(runHosted),
       ...(commentary ? [...say(commentary, 'commentary'), ...closeMessage()] : []),
     ],
     text: (text) => say(text, commentary && 'final_answer'),

@@ -137,7 +137,8 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
     if (answer.cutOff === 'end') return void response.end();
     if (answer.streamError) return void response.end(writer.error(answer.streamError).join(''));
 
-    const toolCalls = (answer.toolCalls ?? []).map(({ id, name, arguments: args = {} }) => ({
+    const toolCalls = (answer.toolCalls ?? []).map(({ id, name, arguments: args = {}, callerId }) => ({
+      callerId,
       id: id ?? format.callId(++callsIssued),
       name,
       arguments: typeof args === 'string' ? args : JSON.stringify(args),

@@ -61,7 +61,18 @@ export interface WireAnswer {
   /** In the OpenAI chat format, the dollars that the usage reports. */
   cost?: number;
   /** Arguments given as a string are sent as they are, so they may be broken JSON. */
-  toolCalls?: { id?: string; name: string; arguments?: Record<string, unknown> | string }[];
+  toolCalls?: {
+    id?: string;
+    name: string;
+    arguments?: Record<string, unknown> | string;
+    /** In the Anthropic format, the provider's code that makes this call. */
+    callerId?: string;
+  }[];
+  /**
+   * Code that the provider runs, before the text: a call, a result or both. The Anthropic format sends each as it is
+   * given. Responses sends one hosted call when the result is there.
+   */
+  providerTools?: { id: string; arguments?: Record<string, unknown>; result?: string }[];
   /** Counts that are left out are honest ones. */
   usage?: Partial<WireUsage> | 'none';
   /** `stop`, `length` and `toolUse` are translated; anything else is sent as it is, and the empty string not at all. For Gemini, `blocked:REASON` blocks the prompt. */

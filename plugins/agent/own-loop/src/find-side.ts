@@ -1,0 +1,105 @@
+// Decides whether a call is beside its conversation, and if so what it is shown of that.
+import { type Branch, type CallPlan, CUSTOM_ENTRIES, type Message } from '@threadkeep/sdk';
+import { history as messagesIn, isFinalAnswer, outgoingItems, toolCalls } from '@threadkeep/transcript';
+import type { History, Item } from './items.js';
+import { type Originals, originalsIn } from './prompt.js';
+import type { Held } from './recognise.js';
+import type { Side } from './side-call.js';
+import {
+  hasLikePrompt,
+  isSideOfFull,
+  isSideOfNew,
+  isToolRunning,
+  knownSpeaker,
+  type Sighting,
+  type Speaker,
+} from './speakers.js';
+import { toNative, toStored } from './stored.js';
+import type { Node } from './tree.js';
+
+/** An app may ask for a title, suggestions and tags after one answer. More calls in a row than this are a conversation. */
+const MOST_IN_A_ROW = 3;
+
+/**
+ * A caller that sends only new messages never sends a turn again. So its side calls are kept in entries beside the
+ * conversation, and join that if their speaker turns out to stay.
+ */
+interface KeptAside {
+  speaker: Speaker;
+  messages: Message[];
+}
+
+/** Those since the conversation's last message. */
+function keptAside(branch: Branch): KeptAside[] {
+  const entries = branch.slice(branch.findLastIndex(({ type }) => type === 'message') + 1);
+  return entries.flatMap((entry) =>
+    entry.type === 'custom' && entry.customType === CUSTOM_ENTRIES.sideCall ? (entry.data as KeptAside) : [],
+  );
+}
+
+function hasTakenOver(kept: readonly KeptAside[], speaker: Speaker): boolean {
+  const last = kept.at(-1)?.speaker;
+  return kept.length >= MOST_IN_A_ROW || (last !== undefined && last.words.length > 0 && hasLikePrompt(last, speaker));
+}
+
+async function sideOfNew<Native>(
+  { host, session, format }: Held<Native>,
+  history: History<Native>,
+  sighting: Sighting,
+): Promise<Side<Native> | undefined> {
+  const { speaker } = sighting;
+  const lastAnswer = messagesIn(session.branch).findLast(({ role }) => role === 'assistant');
+  if (!isSideOfNew(sighting, lastAnswer ? toolCalls(lastAnswer) : [])) return undefined;
+  if (sighting.isToolRunning) return { history };
+
+  const kept = keptAside(session.branch);
+  const earlier = kept.flatMap(({ messages }) => messages);
+  if (hasTakenOver(kept, speaker)) {
+    await session.commit({ append: earlier.map((message) => ({ type: 'message', message })) });
+    return undefined;
+  }
+  const context = outgoingItems(session.branch);
+  const stored = originalsIn(context, format, [], []);
+  const originalOf: Originals<Native> = (message) =>
+    earlier.includes(message) ? { native: toNative(format, message) } : stored(message);
+  return {
+    history,
+    shared: { messages: [...context.map(({ message }) => message), ...earlier], originalOf, items: 0 },
+    entryFor(answer: readonly Item<Native>[]) {
+      if (!answer.some(({ message }) => isFinalAnswer(message))) return undefined;
+      const messages = [...history.items, ...answer].map((item) => toStored(format, item, host.clock.now()));
+      return { type: 'custom', customType: CUSTOM_ENTRIES.sideCall, data: { speaker, messages } satisfies KeptAside };
+    },
+  };
+}
+
+/**
+ * Undefined for a call of the conversation itself.
+ * @param path The stored messages that a whole history starts with.
+ */
+export async function findSide<Native>(
+  held: Held<Native>,
+  plan: CallPlan<Native>,
+  { history, speaker, path }: { history: History<Native>; speaker: Speaker; path?: readonly Node[] },
+): Promise<Side<Native> | undefined> {
+  const { host, session, trees, format } = held;
+  if (plan.isAside) return { history };
+  // An adapter whose calls are provisional knows its SDK's runs, and says which calls are aside.
+  const known = plan.isAside === undefined && !plan.isProvisional ? knownSpeaker(session) : undefined;
+  if (!known) return undefined;
+  const sighting = { items: history.items, speaker, known, isToolRunning: isToolRunning(session, host.clock.now()) };
+  if (!path) return sideOfNew(held, history, sighting);
+
+  const tree = await trees.of(session);
+  const leaf = tree.nodeAt(session.branch.at(-1)?.id ?? null);
+  if (!leaf || !isSideOfFull(sighting, tree, path, leaf)) return undefined;
+  if (path.at(-1) !== leaf) return { history };
+  const context = outgoingItems(session.branch);
+  const originalOf = originalsIn(
+    context,
+    format,
+    history.items,
+    path.map(({ id }) => id),
+  );
+  return { history, shared: { messages: context.map(({ message }) => message), originalOf, items: path.length } };
+}

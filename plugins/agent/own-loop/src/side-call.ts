@@ -1,0 +1,147 @@
+// Calls that are answered and accounted, and that neither move the conversation nor start its housekeeping.
+import {
+  type CallPlan,
+  type EntryDraft,
+  type Message,
+  type ModelCall,
+  modelName,
+  type ModelRequest,
+  type Snapshot,
+} from '@threadkeep/sdk';
+import { countPrompt, findCut, noUsage } from '@threadkeep/transcript';
+import { hashOf } from '@threadkeep/util';
+import { type Pin, runningTurn } from './erasures.js';
+import { type History, type Item, readHistory, readMessages, systemText } from './items.js';
+import { modelFor, readFailure } from './model.js';
+import { isUntouched, type Original, type Originals, toPrompt } from './prompt.js';
+import type { Parts } from './session.js';
+
+/** A prompt may fill this much of the window by our count. Each overflow halves it. */
+const PROMPT_SHARE = 0.9;
+const MAX_OVERFLOWS = 3;
+
+/** The conversation as its own calls show it, for a side call that goes on from its end. */
+export interface Shared<Native> {
+  messages: readonly Message[];
+  originalOf: Originals<Native>;
+  /** How many of the caller's items these stand for. */
+  items: number;
+}
+
+/** A request, and the same in the caller's format. */
+export type Prepared<Native> = Pick<ModelCall<Native>, 'messages' | 'request'>;
+
+/** The oldest messages as a summary that needs no model, if the request has more than `maxTokens`. */
+async function fitted(parts: Parts, session: Snapshot, request: ModelRequest, maxTokens: number): Promise<Message[]> {
+  const tokenizer = parts.host.use('tokenizer');
+  const messages = [...request.messages];
+  await tokenizer.prime?.(messages);
+  if (countPrompt(request, tokenizer) <= maxTokens) return messages;
+  const tail = { keepTokens: maxTokens / 2, maxTokens };
+  const cut = findCut(messages, tail, (message) => tokenizer.countMessage(message));
+  const summary = await parts.views.condense(session, request.model, messages.slice(0, cut));
+  return summary ? [summary, ...messages.slice(cut)] : messages;
+}
+
+/** What the plugins make of a history that is not stored. */
+export async function prepareUnstored<Native>(
+  parts: Parts,
+  key: string,
+  plan: CallPlan<Native>,
+  history: History<Native>,
+  { shared, share }: { shared?: Shared<Native>; share?: number } = {},
+): Promise<Prepared<Native>> {
+  const { host } = parts;
+  const { format, tools = [] } = plan;
+  const first = shared?.items ?? 0;
+  const own = new Map<Message, Original<Native>>(
+    history.items.slice(first).map(({ message, native }, index) => [message, { native, position: first + index }]),
+  );
+  const originalOf: Originals<Native> = (message) => own.get(message) ?? shared?.originalOf(message);
+  const session = await host.read(key);
+  const messages = [...(shared?.messages ?? []), ...own.keys()];
+  // No thinking of a side call is stored, and a round of tool calls that lacks it cannot go on with thinking.
+  const thinkingLevel = messages.at(-1)?.role === 'toolResult' ? undefined : plan.thinkingLevel;
+  const model = await modelFor(host, session, plan);
+  const given: ModelRequest = { model, system: systemText(history), tools, messages, thinkingLevel };
+  if (share) given.messages = await fitted(parts, session, given, model.contextWindow * share);
+  if (shared && !thinkingLevel) given.cache = { key: hashOf(session.row?.sessionId) };
+  const route = { ...(await host.resolve(key)), verbatim: true };
+  const request = await host.call('prepareContext', given, { route, session });
+  const isAsGiven = history.given && isUntouched(request, history, originalOf);
+  return { request, messages: (isAsGiven && history.given) || toPrompt(format, request, history, originalOf) };
+}
+
+/** How a side call stands to its conversation. */
+export interface Side<Native> {
+  history: History<Native>;
+  shared?: Shared<Native>;
+  /** For a call that must be kept beside the conversation, the entry that does so. */
+  entryFor?(answer: readonly Item<Native>[]): EntryDraft | undefined;
+}
+
+/** A call beside the conversation, such as a title's or a sub-agent's. */
+export async function sideCall<Native>(
+  parts: Parts,
+  key: string,
+  plan: CallPlan<Native>,
+  pin: Pin,
+  side: Side<Native>,
+): Promise<ModelCall<Native>> {
+  const { host } = parts;
+  let overflows = 0;
+  const prepare = (): Promise<Prepared<Native>> =>
+    prepareUnstored(parts, key, plan, side.history, { shared: side.shared, share: PROMPT_SHARE / 2 ** overflows });
+  const call: ModelCall<Native> = {
+    ...(await prepare()),
+    isErased: false,
+    checkCalls() {},
+    async fail() {},
+    async recover(error) {
+      const refused = call.messages.length;
+      if (readFailure(host, plan, error).failure.kind !== 'overflow') return false;
+      while (overflows < MAX_OVERFLOWS && call.messages.length >= refused) {
+        overflows++;
+        Object.assign(call, await prepare());
+      }
+      return call.messages.length < refused;
+    },
+    async finish({ messages, usage }) {
+      const row = await host.use('storage').get(key);
+      if (!row || pin.isErased({ row })) return;
+      const paid = { purpose: 'turn', model: modelName(plan.model), usage: { ...noUsage(), ...usage } } as const;
+      host.emit({ type: 'modelCalled', sessionKey: key, ...paid });
+      const entry = side.entryFor?.(readHistory(plan.format, messages).items);
+      if (entry)
+        await host.engine(key).batch(async (session) => pin.isErased(session) || session.commit({ append: [entry] }));
+    },
+  };
+  return call;
+}
+
+/** A step of a turn whose conversation was erased. The turn may end, but the model is sent nothing from before it. */
+export async function erasedCall<Native>(
+  parts: Parts,
+  key: string,
+  plan: CallPlan<Native>,
+  pin: Pin,
+): Promise<ModelCall<Native>> {
+  const whole = readHistory(plan.format, (await plan.view?.(plan.messages, async () => [])) ?? plan.messages);
+  const instructions = whole.instructions.map((instruction) => ({ ...instruction, position: 0 }));
+  const turn = { instructions, items: runningTurn(whole.items, ({ message }) => message), rest: whole.rest };
+  const messages = whole.items.map(({ message }) => message);
+  let isAnswered = false;
+  return {
+    ...(await prepareUnstored(parts, key, plan, turn)),
+    isErased: true,
+    checkCalls() {},
+    recover: async () => false,
+    finish(answer) {
+      isAnswered = true;
+      return parts.erasures.noteCalls(key, readMessages(plan.format, answer.messages));
+    },
+    async fail() {
+      if (!isAnswered) parts.erasures.expectRetry(key, messages, plan.messages, pin);
+    },
+  };
+}
