@@ -96,7 +96,7 @@ export interface CallPlan<Native> {
   signal?: AbortSignal;
   /** Calls the same model for housekeeping, perhaps after this call has ended. */
   complete(this: void, request: NativeRequest<Native>): Promise<NativeAnswer<Native>>;
-  /** Reads what the model or `complete` threw, unless that is a `ModelError`. The status is absent for an error inside a stream. */
+  /** Reads what the model or `complete` threw, if that is no `ModelError`, and no error of the AI SDK or OpenAI's client. The status is absent for an error inside a stream. */
   describeError?(this: void, error: unknown): { status?: number; body: string };
 }
 
@@ -129,7 +129,7 @@ export interface LoopSession {
   /**
    * Stores what is new in the plan's messages, and makes the prompt fit.
    * @example
-   * const call = await session.begin({ format, messages, model, complete, describeError });
+   * const call = await session.begin({ format, messages, model, complete });
    * await call.finish(await send(call.messages));
    */
   begin<Native>(plan: CallPlan<Native>): Promise<ModelCall<Native>>;

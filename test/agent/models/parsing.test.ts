@@ -1,4 +1,12 @@
-import { BLAME_PATTERNS, isBlamed, KIND_PATTERNS, parseFailure, SIZE_PATTERNS, traitsOf } from '@threadkeep/formats';
+import {
+  BLAME_PATTERNS,
+  isBlamed,
+  KIND_PATTERNS,
+  parseFailure,
+  SIZE_PATTERNS,
+  traitsOf,
+  WAIT_PATTERNS,
+} from '@threadkeep/formats';
 import { ModelError } from '@threadkeep/sdk';
 import { describe, expect, test } from 'vitest';
 
@@ -14,7 +22,8 @@ const SAMPLES: [provider: string, status: number, message: string, kind: string,
     ['Z.ai', 429, '余额不足', 'billing'],
     ['OpenAI', 400, 'Billing hard limit has been reached', 'billing'],
     ['Groq', 413, 'Rate limit reached on tokens per minute (TPM)', 'rate_limit'],
-    ['Gemini', 429, 'Resource has been exhausted', 'rate_limit'],
+    ['Groq', 429, 'On tokens per day: Limit 6000, Requested 9000', 'rate_limit'],
+    ['Gemini', 429, 'Resource has been exhausted. Please retry in 5.2s', 'rate_limit'],
     ['Anthropic', 529, 'Overloaded', 'overloaded'],
     ['Gemini', 400, 'API key not valid', 'auth'],
     [
@@ -101,7 +110,9 @@ describe('a provider’s failure', () => {
 
   test('every pattern has a sample', () => {
     const texts = SAMPLES.map(([, , message]) => message.toLowerCase());
-    const patterns = [KIND_PATTERNS, SIZE_PATTERNS, BLAME_PATTERNS].flatMap((table) => Object.values(table).flat());
+    const patterns = [KIND_PATTERNS, SIZE_PATTERNS, WAIT_PATTERNS, BLAME_PATTERNS].flatMap((table) =>
+      Object.values(table).flat(),
+    );
     expect(patterns.filter((pattern) => !texts.some((text) => pattern.test(text)))).toEqual([]);
   });
 

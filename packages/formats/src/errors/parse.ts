@@ -1,6 +1,6 @@
 import { type Blame, isModelError, type ModelFailure } from '@threadkeep/sdk';
-import { parseObject } from '../json.js';
-import { BLAME_PATTERNS, KIND_PATTERNS, SIZE_PATTERNS } from './patterns.js';
+import { fieldsOf, parseObject } from '../json.js';
+import { BLAME_PATTERNS, KIND_PATTERNS, SIZE_PATTERNS, WAIT_PATTERNS } from './patterns.js';
 
 /** Error pages can be huge, and what matters in an error comes early. */
 const LONGEST_BODY = 8000;
@@ -11,6 +11,7 @@ const SMALLEST_WINDOW = 256;
 export interface FailureReport {
   status?: number;
   body: string;
+  headers?: Record<string, string>;
 }
 
 /** A provider's failure, read once. */
@@ -26,6 +27,35 @@ export interface ParsedFailure {
   limit?: number;
   /** On an overflow, the prompt's size as the provider counted it. */
   prompt?: number;
+}
+
+/**
+ * What the provider said, from an error of the AI SDK, of OpenAI's client or inside a stream. Undefined if it said
+ * nothing, as when the connection failed.
+ */
+export function reportIn(error: unknown): FailureReport | undefined {
+  const { statusCode, status, code, responseBody, responseHeaders, error: said, value } = fieldsOf(error);
+  const isThrown = error instanceof Error;
+  const stated = [statusCode, status, !isThrown && code].map(Number).find((each) => each >= 300 && each < 600);
+  if (!isThrown) return { status: stated, body: JSON.stringify(error) ?? '' };
+  // `value` is a chunk that fits none of the AI SDK's schemas, such as Ollama's `{ "error": "…" }`.
+  const inner = said ? { error: said } : value;
+  if (!stated && !inner) return undefined;
+  const body = typeof responseBody === 'string' ? responseBody : inner ? JSON.stringify(inner) : error.message;
+  return { status: stated, body, headers: responseHeaders as FailureReport['headers'] };
+}
+
+/** How long the provider asks us to wait; `Infinity` when no short wait can help. */
+export function waitIn({ body, headers = {} }: FailureReport, now: number): number | undefined {
+  const text = body.slice(0, LONGEST_BODY).toLowerCase();
+  const find = (name: keyof typeof WAIT_PATTERNS): string[] =>
+    WAIT_PATTERNS[name].map((pattern) => pattern.exec(text)).find(Boolean) ?? [];
+  const [, limit, requested] = find('allowance');
+  const isHopeless = find('longPeriod').length > 0 || Number(requested) > Number(limit);
+  if (isHopeless || headers['x-should-retry'] === 'false') return Infinity;
+  const after = headers['retry-after'] ?? find('seconds')[1] ?? 'none';
+  const waits = [Number(headers['retry-after-ms']), Number(after) * 1000, Date.parse(after) - now];
+  return waits.find((wait) => !Number.isNaN(wait));
 }
 
 /** The innermost message of an error body. OpenRouter nests the upstream body, as text, in `metadata.raw`. */

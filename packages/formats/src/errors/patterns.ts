@@ -57,6 +57,13 @@ export const SIZE_PATTERNS = {
   ],
 };
 
+/** What a rate limit says of the wait. They are matched in lower case. */
+export const WAIT_PATTERNS = {
+  allowance: [/limit (\d+), requested (\d+)/], // Groq, OpenAI
+  longPeriod: [/per day|daily|weekly|monthly/], // Groq, OpenRouter
+  seconds: [/retry(?: in |delay":\s*")([\d.]+)s/], // Gemini
+};
+
 /** What an error's message finds fault with. They are matched in lower case. */
 export const BLAME_PATTERNS: Record<Blame, RegExp[]> = {
   bytes: [

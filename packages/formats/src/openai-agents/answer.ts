@@ -62,7 +62,7 @@ export class StreamReader {
     return type === 'response_done' && response ? answerOf(response, isCutOff(this.#ending)) : undefined;
   }
 
-  /** The error with what the stream said of it, which the SDK's own errors leave out. It is for `describeError`. */
+  /** The error with what the stream said of it, which the SDK's own errors leave out. */
   explained(error: unknown): unknown {
     const { status, error: said = this.#cause } = (error ?? {}) as { status?: number; error?: unknown };
     return this.#cause ? Object.assign(new Error(messageOf(error), { cause: error }), { status, error: said }) : error;
@@ -78,11 +78,4 @@ export async function gather(events: AsyncIterable<StreamEvent>): Promise<Native
     throw reader.explained(error);
   }
   return answer ?? { messages: [], stopReason: 'length' };
-}
-
-/** The `APIError` of OpenAI's client, or the AI SDK's `APICallError` under the SDK's adapter for it. */
-export function describeError(error: unknown): { status?: number; body: string } {
-  const fields = (error ?? {}) as { status?: number; statusCode?: number; error?: unknown; responseBody?: string };
-  const { status = fields.statusCode, error: said, responseBody } = fields;
-  return { status, body: responseBody || (said ? JSON.stringify({ error: said }) : messageOf(error)) };
 }

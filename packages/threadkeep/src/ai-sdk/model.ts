@@ -10,7 +10,6 @@ import {
 import {
   type HistoryMode,
   type LoopSession,
-  messageOf,
   type ModelCall,
   type NativeRequest,
   ThreadkeepError,
@@ -36,12 +35,6 @@ export interface LanguageModelLike {
 }
 
 /** The SDK's `APICallError`, or the plain object of an error inside a stream. */
-function describeError(error: unknown): { status?: number; body: string } {
-  const { statusCode, responseBody } = (error ?? {}) as { statusCode?: number; responseBody?: string };
-  const said = error instanceof Error ? messageOf(error) : (JSON.stringify(error) ?? '');
-  return { status: statusCode && statusCode >= 400 ? statusCode : undefined, body: responseBody || said };
-}
-
 /** The caller's settings, less those that would bend a summary into the shape of its own answers. */
 function housekeepingOptions(
   given: CallOptions,
@@ -125,7 +118,6 @@ export function withThreadkeep<Given extends LanguageModelLike>(
       isAside,
       signal: options.abortSignal,
       complete: async (request) => answerOf(await generate(housekeepingOptions(options, request))),
-      describeError,
     });
   }
 

@@ -36,4 +36,11 @@ export {
   toModelMessage,
   toolCalls,
 } from '@threadkeep/transcript';
-export { type FailureReport, isBlamed, type ParsedFailure, parseFailure, traitsOf } from '@threadkeep/formats';
+export {
+  type FailureReport,
+  isBlamed,
+  type ParsedFailure,
+  parseFailure,
+  reportIn,
+  traitsOf,
+} from '@threadkeep/formats';

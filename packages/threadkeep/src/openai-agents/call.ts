@@ -1,7 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
 import {
   type AgentItem,
-  describeError,
   FORMAT,
   inputOf,
   isCall,
@@ -89,7 +88,6 @@ function begin(
     signal: request.signal,
     // The SDK's models throw outside a run's trace, and housekeeping may start anywhere.
     complete: AsyncResource.bind((chore: NativeRequest<AgentItem>) => send(housekeeping(request, chore))),
-    describeError,
   });
 }
 

@@ -113,9 +113,11 @@ export class LoopCall<Native> implements ModelCall<Native> {
     this.#failure = failure;
     if (!REJECTIONS.includes(failure.kind)) return false;
     const { request } = this.#sent;
-    this.#statedWindow = failure.contextWindow ?? this.#statedWindow;
+    const models = parts.host.find('models');
+    // One error may be wrong. A window that was parsed here counts only if the `models` slot believes it.
+    if (!parsed || !models?.noteOverflow) this.#statedWindow = failure.contextWindow ?? this.#statedWindow;
     try {
-      if (parsed?.kind === 'overflow') await parts.host.find('models')?.noteOverflow?.(plan.model, request, parsed);
+      if (parsed?.kind === 'overflow') await models?.noteOverflow?.(plan.model, request, parsed);
       return await this.#held(async (held) => {
         if (this.#pin.isErased(held.session)) return false;
         // Another call may have moved the session meanwhile.

@@ -1,5 +1,5 @@
 // The caller's model, in the engine's terms.
-import { type ParsedFailure, parseFailure } from '@threadkeep/formats';
+import { type ParsedFailure, parseFailure, reportIn } from '@threadkeep/formats';
 import {
   type CallPlan,
   type Host,
@@ -36,7 +36,8 @@ export function readFailure<Native>(
   error: unknown,
 ): { failure: ModelError; parsed?: ParsedFailure } {
   if (isModelError(error)) return { failure: error };
-  const parsed = parseFailure(plan.describeError?.(error) ?? { body: messageOf(error) }, plan.model.provider);
+  const report = plan.describeError?.(error) ?? reportIn(error) ?? { body: messageOf(error) };
+  const parsed = parseFailure(report, plan.model.provider);
   const { kind, said, status, blames, window: contextWindow } = parsed;
   const failure = new ModelError(kind, host.redact(said).slice(0, 500), {
     cause: error,
