@@ -1,5 +1,6 @@
 type JsonObject = Record<string, unknown>;
 
+/** Whether a value is a JSON object, and not a list or null. */
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 

@@ -15,6 +15,7 @@ function copyOf(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, copyOf(field)]));
 }
 
+/** A deep copy, which a tap may change in place. */
 export const copyMessage = (message: Message): Message =>
   ('content' in message ? { ...message, content: copyOf(message.content) } : { ...message }) as Message;
 

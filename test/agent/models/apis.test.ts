@@ -81,3 +81,16 @@ test('a turn’s retries and remedies share one budget of failed requests, and e
   expect((await app.say('hi')).status).toBe('failed');
   expect(server.requests.map(({ body }) => body.model)).toEqual(['test', 'test', 'test', 'test', 'second', 'third']);
 });
+
+test('a remedy that never helps ends the turn once the budget is spent', async () => {
+  const server = await serve({ respond: () => failing(400, 'No') });
+  const hopeful = plugin('hopeful', (api) => api.on('recoverContext', () => ({ remedy: 'hope' })));
+  const entries = { runner: { config: { maxFailedRequests: 3 } } };
+  const app = await bootKernel({
+    script: null,
+    extra: [hopeful],
+    config: { ...configFor(server), plugins: { entries } },
+  });
+  expect((await app.say('hi')).error).toMatchObject({ code: 'TOO_MANY_FAILURES', retryable: false });
+  expect(server.requests).toHaveLength(3);
+});

@@ -94,6 +94,7 @@ const SAMPLES: [provider: string, status: number, message: string, kind: string,
     ['Anthropic', 400, '`temperature` and `top_p` cannot both be specified', BAD, ['temperature', 'top_p']],
     ['OpenAI', 400, "Unknown parameter: 'top_k'", BAD, ['top_k']],
     ['Gemini', 400, 'Penalty is not enabled for this model', BAD, ['frequency_penalty', 'presence_penalty']],
+    ['Anthropic', 400, 'The request body is not valid JSON: no low surrogate in string', BAD, ['history']],
     ['xAI', 400, 'Argument not supported on this model: stop', BAD, ['stop']],
   ];
 
