@@ -6,6 +6,7 @@ import type { Message } from '@threadkeep/sdk';
  */
 export type Identity = readonly string[];
 
+/** The parts by which a message is recognised when a caller sends it again. */
 export function identityOf(message: Message): Identity {
   if (message.role === 'toolResult') return [message.role, message.toolCallId];
   if (message.role !== 'user' && message.role !== 'assistant') return [message.role];
@@ -19,6 +20,7 @@ export function identityOf(message: Message): Identity {
   return identity;
 }
 
+/** Whether two identities are those of one message. */
 export function isSame(one: Identity, other: Identity): boolean {
   return one.length === other.length && one.every((part, index) => part === other[index]);
 }
