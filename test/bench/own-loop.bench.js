@@ -45,7 +45,7 @@ const [short, long] = [await measure(1000), await measure(10_000)];
 const rounded = (figures) =>
   Object.fromEntries(Object.entries(figures).map(([name, ms]) => [`${name}, ms`, round(ms)]));
 console.table({ '1,000 messages': rounded(short), '10,000 messages': rounded(long) });
-verdict(`a call adds ${round(short.median)} ms at 1,000 messages, target 5`, short.median < 5);
+verdict(`a call adds ${round(short.median)} ms at 1,000 messages, target 3`, short.median < 3);
 verdict(
   `ten times the history takes ${round(long.median / short.median)} times as long, target 10`,
   long.median < 10 * short.median,

@@ -161,8 +161,18 @@ function latestTrims(branch: Branch): Map<string, { amendment?: Trim; trim?: Tri
   return latest;
 }
 
+/** One request asks for the context of the same branch several times. */
+const contexts = new WeakMap<Branch, { length: number; items: readonly ContextItem[] }>();
+
 /** The context with its recorded trims applied. */
 export function outgoingItems(branch: Branch): ContextItem[] {
+  // A caller may have added to its own list since.
+  if (contexts.get(branch)?.length !== branch.length)
+    contexts.set(branch, { length: branch.length, items: trimmedItems(branch) });
+  return [...(contexts.get(branch)?.items ?? [])];
+}
+
+function trimmedItems(branch: Branch): ContextItem[] {
   const latest = latestTrims(branch);
   const items = contextItems(branch);
   if (latest.size === 0) return items;

@@ -15,6 +15,7 @@ import {
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { checkContextWindow, DEFAULT_CONTEXT_WINDOW } from '../context-window.js';
+import { untilAccepted } from '../until-accepted.js';
 import { gather, open, passOn } from './stream.js';
 
 /** How a wrapped model treats its calls. */
@@ -119,21 +120,6 @@ export function withThreadkeep<Given extends LanguageModelLike>(
       signal: options.abortSignal,
       complete: async (request) => answerOf(await generate(housekeepingOptions(options, request))),
     });
-  }
-
-  async function untilAccepted<Result>(
-    call: ModelCall<PromptMessage>,
-    send: () => PromiseLike<Result>,
-  ): Promise<Result> {
-    for (;;) {
-      try {
-        return await send();
-      } catch (error) {
-        if (await call.recover(error)) continue;
-        await call.fail();
-        throw error;
-      }
-    }
   }
 
   const wrapped: Model = {

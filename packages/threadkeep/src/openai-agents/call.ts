@@ -1,3 +1,4 @@
+import { countCacheMarks } from '@threadkeep/formats';
 import { AsyncResource } from 'node:async_hooks';
 import {
   type AgentItem,
@@ -27,10 +28,7 @@ import { compactView, hidesItems } from './view.js';
 const BYTES_PER_TOKEN = 2;
 
 /** One request of the SDK, under way. */
-export interface Call extends Pick<ModelCall<AgentItem>, 'recover' | 'finish' | 'fail'> {
-  /** What to send now. */
-  request(): Request;
-}
+export type Call = Pick<ModelCall<AgentItem>, 'messages' | 'recover' | 'finish' | 'fail'>;
 
 /** What a call is made with. */
 export interface CallParts {
@@ -85,6 +83,7 @@ function begin(
     model,
     tools: [...tools, ...handoffs],
     maxOutputTokens: request.modelSettings.maxTokens,
+    cacheMarks: countCacheMarks([request.modelSettings, request.tools]),
     signal: request.signal,
     // The SDK's models throw outside a run's trace, and housekeeping may start anywhere.
     complete: AsyncResource.bind((chore: NativeRequest<AgentItem>) => send(housekeeping(request, chore))),
@@ -92,16 +91,8 @@ function begin(
 }
 
 /** A call that stores nothing. The plugins prepare it, and its usage is the session's. */
-async function asideCall(session: LoopSession, parts: CallParts): Promise<Call> {
-  const { request } = parts;
-  const call = await begin(session, parts, inputOf(request), { isAside: true });
-  return {
-    request: () => ({ ...request, ...promptOf(call.messages) }),
-    recover: (error) => call.recover(error),
-    finish: (answer) => call.finish(answer),
-    fail: () => call.fail(),
-  };
-}
+const asideCall = (session: LoopSession, parts: CallParts): Promise<Call> =>
+  begin(session, parts, inputOf(parts.request), { isAside: true });
 
 function runsTools({ messages }: NativeAnswer<AgentItem>, { handoffs }: Request): boolean {
   return messages.some((item) => isCall(item) && !handoffs.some(({ toolName }) => toolName === item.name));
@@ -158,7 +149,9 @@ async function runCall(run: Run, relation: 'own' | 'view', parts: CallParts): Pr
   }
 
   return {
-    request: () => ({ ...request, ...promptOf(call.messages) }),
+    get messages() {
+      return call.messages;
+    },
     recover: (error) => call.recover(error),
     finish: (answer) => finish(answer).catch(failWith),
     fail: () => call.fail().then(takeBack),

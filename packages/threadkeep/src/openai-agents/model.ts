@@ -3,6 +3,7 @@ import {
   gather,
   isPreamble,
   type Model,
+  promptOf,
   type Request,
   type Response,
   type StreamEvent,
@@ -10,6 +11,7 @@ import {
 } from '@threadkeep/formats/openai-agents';
 import { type ModelInfo, ThreadkeepError } from '@threadkeep/sdk';
 import { checkContextWindow, DEFAULT_CONTEXT_WINDOW } from '../context-window.js';
+import { untilAccepted } from '../until-accepted.js';
 import { beginCall, type Call, type CallParts } from './call.js';
 import type { Runs } from './runs.js';
 import { type AgentsSession, runsOf } from './session.js';
@@ -44,20 +46,8 @@ function overriding<Target extends object>(target: Target, members: object): Tar
   });
 }
 
-async function respond(model: Model, call: Call): Promise<Response> {
-  for (;;) {
-    try {
-      return await model.getResponse(call.request());
-    } catch (error) {
-      if (await call.recover(error)) continue;
-      await call.fail();
-      throw error;
-    }
-  }
-}
-
 /** The provider's own events. The first are held back until one shows output, and the answer is noted before its own event. */
-async function* stream(model: Model, call: Call): AsyncIterable<StreamEvent> {
+async function* stream(model: Model, request: Request, call: Call): AsyncIterable<StreamEvent> {
   let isAnswered = false;
   try {
     for (;;) {
@@ -65,7 +55,7 @@ async function* stream(model: Model, call: Call): AsyncIterable<StreamEvent> {
       const held: StreamEvent[] = [];
       let isShown = false;
       try {
-        for await (const event of model.getStreamedResponse(call.request())) {
+        for await (const event of model.getStreamedResponse({ ...request, ...promptOf(call.messages) })) {
           const answer = reader.read(event);
           isShown ||= !isPreamble(event);
           if (answer) await call.finish(answer);
@@ -100,13 +90,13 @@ function wrapModel<Given extends object>(given: Given, runs: Runs, info: ModelIn
     async getResponse(request: Request): Promise<Response> {
       const send: CallParts['send'] = async (chore) => answerOf(await model.getResponse(chore));
       const call = await beginCall({ runs, model: info, request, send });
-      const response = await respond(model, call);
+      const response = await untilAccepted(call, () => model.getResponse({ ...request, ...promptOf(call.messages) }));
       await call.finish(answerOf(response));
       return response;
     },
     async *getStreamedResponse(request: Request): AsyncIterable<StreamEvent> {
       const send: CallParts['send'] = (chore) => gather(model.getStreamedResponse(chore));
-      yield* stream(model, await beginCall({ runs, model: info, request, send }));
+      yield* stream(model, request, await beginCall({ runs, model: info, request, send }));
     },
   });
 }

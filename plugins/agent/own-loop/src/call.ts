@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { withNewestCacheMarks } from '@threadkeep/formats';
 import {
   type AssistantMessage,
@@ -49,6 +50,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
   readonly isErased = false;
   readonly #engine: Engine;
   readonly #history: History<Native>;
+  readonly #given: Message[];
   readonly #speaker: Speaker;
   /** The conversation that the call began in. If that is erased meanwhile, the call stores nothing more. */
   readonly #pin: Pin;
@@ -71,12 +73,9 @@ export class LoopCall<Native> implements ModelCall<Native> {
     // Housekeeping outlives the call, and some callers abort their signal as soon as they have the answer.
     this.#engine = parts.host.engine(key, { verbatim: true });
     this.#history = readHistory(plan.format, plan.messages);
+    this.#given = this.#history.items.map(({ message }) => message);
     this.#speaker = speakerOf(systemText(this.#history), plan);
     this.#pin = pin ?? parts.erasures.pinForCall(key, this.#given, plan.messages);
-  }
-
-  get #given(): Message[] {
-    return this.#history.items.map(({ message }) => message);
   }
 
   get request(): ModelRequest {
@@ -168,6 +167,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
         if (items.some(({ message }) => toolCalls(message).some(({ name }) => RECALL_TOOLS.includes(name))))
           await this.#noteCompactedEdits(held);
         stored();
+        await setImmediate();
         await this.#noteFileSizes(held, answer.usage);
         await this.#engine
           .settle(answer.usage ?? {})

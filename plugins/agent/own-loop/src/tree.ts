@@ -72,10 +72,16 @@ export class Tree {
     let [node, length] = [from, start];
     for (; length < items.length; length++) {
       const identity = items[length]?.identity ?? [];
-      const alike = node.children.filter((child) => isSame(child.identity, identity));
-      if (!alike[0]) break;
+      const { children } = node;
+      // This runs for each message of each call, and nearly every node has one child.
+      if (children.length === 1 && children[0] && isSame(children[0].identity, identity)) {
+        node = children[0];
+        continue;
+      }
+      const alike = children.filter((child) => isSame(child.identity, identity));
+      if (alike.length === 0) break;
       if (alike.length === 1) {
-        node = alike[0];
+        node = alike[0] as Node;
         continue;
       }
       const ends = alike.map((child) => this.#furthest(items, child, length + 1));

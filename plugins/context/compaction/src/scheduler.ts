@@ -9,7 +9,14 @@ import {
   type Settlement,
   type Tokenizer,
 } from '@threadkeep/sdk';
-import { type CompactionPlan, countMessages, history, planCompaction, sinceLastRewrite } from '@threadkeep/transcript';
+import {
+  type CompactionPlan,
+  countMessages,
+  entryMessage,
+  history,
+  planCompaction,
+  sinceLastRewrite,
+} from '@threadkeep/transcript';
 import type { Trigger } from './commit.js';
 import type { JobRegistry } from './jobs.js';
 import { rewindsEveryTurn } from './last-requests.js';
@@ -63,7 +70,7 @@ export class CompactionScheduler {
     // A prompt that does not fit is left to the overflow's remedies, which first try to do without a summary.
     const fits = promptSize(measured) <= measured.budget.promptLimit;
     // Right after a compaction there is no request to extend.
-    const isJustCompacted = history(session.branch).at(-1)?.role === 'compactionSummary';
+    const isJustCompacted = session.branch.findLast(entryMessage)?.type === 'compaction';
     const mayStart = isInLoop && fits && !standIn && !isJustCompacted;
     await this.#step(exchange, measured, { mayStart, usesStandIn: standIn !== undefined });
   }

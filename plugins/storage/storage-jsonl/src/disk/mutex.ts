@@ -1,5 +1,5 @@
 import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
-import { withDeadline } from '@threadkeep/util';
+import { Lanes, withDeadline } from '@threadkeep/util';
 
 /** How long a writer waits. Locks run on real time, since other processes do not share an injected clock. */
 export interface LockWait {
@@ -17,22 +17,25 @@ export function busy(reason: string): ThreadkeepError {
 
 /** One holder for each name within this process, in order of arrival. */
 export class Mutex {
-  readonly #lastInLine = new Map<string, Promise<void>>();
+  readonly #lanes = new Lanes();
 
   /** Resolves to the function that unlocks. */
   async lock(name: string, lockWait?: LockWait): Promise<() => void> {
-    const ahead = this.#lastInLine.get(name);
+    const isTaken = this.#lanes.has(name);
     let unlock!: () => void;
     const unlocked = new Promise<void>((resolve) => (unlock = resolve));
-    // One who gives up must not let those behind overtake the holder.
-    const done = ahead ? ahead.then(() => unlocked) : unlocked;
-    this.#lastInLine.set(name, done);
-    void done.then(() => this.#lastInLine.get(name) === done && this.#lastInLine.delete(name));
+    // One who gives up keeps a place in the lane, so those behind cannot overtake the holder.
+    const turn = new Promise<void>((granted) => {
+      void this.#lanes.run(name, () => {
+        granted();
+        return unlocked;
+      });
+    });
     try {
-      if (!ahead || !lockWait) await ahead;
+      if (!isTaken || !lockWait) await turn;
       else {
         const ms = Math.max(1, lockWait.until - performance.now());
-        await withDeadline({ ms, what: name, signal: lockWait.signal }, () => ahead);
+        await withDeadline({ ms, what: name, signal: lockWait.signal }, () => turn);
       }
       return unlock;
     } catch (error) {

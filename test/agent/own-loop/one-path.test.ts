@@ -1,0 +1,189 @@
+// What a session does for any caller's loop, beyond the conversations of the loop suite.
+import { withThreadkeep } from '@threadkeep/library/ai-sdk';
+import { memoryStorage } from '@threadkeep/testkit';
+import { providerTools, safeBoundaries, textOf } from '@threadkeep/transcript';
+import { generateText } from 'ai';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { words } from '../../support/kernel.js';
+import { open, provider } from './support.js';
+
+const text = (role, said) => ({ role, content: [{ type: 'text', text: said }] });
+const [user, assistant] = ['user', 'assistant'].map((role) => (said) => text(role, said));
+const system = (content) => ({ role: 'system', content });
+const call = (toolCallId) => ({ type: 'tool-call', toolCallId, toolName: 'look', input: {} });
+const result = (toolCallId) => ({
+  role: 'tool',
+  content: [{ type: 'tool-result', toolCallId, toolName: 'look', output: { type: 'text', value: 'seen' } }],
+});
+
+/** A session whose model answers "ok", and records its prompts. */
+async function start(options = {}) {
+  const app = await open({ plugins: [memoryStorage()] });
+  const session = app.keep.session('s');
+  const prompts = [];
+  const doGenerate = async ({ prompt }) => (prompts.push(prompt), { content: [{ type: 'text', text: 'ok' }] });
+  const given = { specificationVersion: 'v3', provider: 'p', modelId: 'm', doGenerate };
+  async function send(prompt, more = {}) {
+    await withThreadkeep(given, session, { ...options, ...more }).doGenerate({ prompt });
+    await app.keep.kernel.idle();
+    return prompts.at(-1);
+  }
+  const branch = async () => (await app.keep.kernel.read(session.key)).branch;
+  const said = async () => (await branch()).flatMap(({ message }) => (message?.role === 'user' ? textOf(message) : []));
+  return { ...app, send, said };
+}
+
+describe('repair', () => {
+  test('leaves a valid history as the caller’s own array, with odd ids and results out of order', async () => {
+    const calls = { role: 'assistant', content: [call('a.b:0'), call('a.b:1')] };
+    const prompt = [
+      user('one'),
+      user(' '),
+      calls,
+      result('a.b:1'),
+      result('a.b:0'),
+      calls,
+      result('a.b:0'),
+      result('a.b:1'),
+    ];
+    expect(await (await start()).send(prompt)).toBe(prompt);
+  });
+
+  test('answers a call that has no result, drops a result that has no call, and touches nothing else', async () => {
+    const prompt = [user('one'), { role: 'assistant', content: [call('a')] }, user('two'), result('b'), user('three')];
+    const sent = await (await start()).send(prompt);
+    expect(sent.map((message) => prompt.indexOf(message))).toEqual([0, 1, -1, 2, 4]);
+    expect(sent[2].content).toMatchObject([{ toolCallId: 'a', output: { type: 'error-text' } }]);
+  });
+
+  test('keeps to the strict form once the provider has rejected another', async () => {
+    const { model, server } = await provider();
+    const wrapped = withThreadkeep(model, (await open()).keep.session('s'));
+    const id = 'x'.repeat(60);
+    const messages = [user('half an emoji \ud83d'), { role: 'assistant', content: [call(id)] }, result(id)];
+    for (const next of ['one', 'two']) {
+      messages.push(user(next));
+      messages.push(...(await generateText({ model: wrapped, messages, maxRetries: 0 })).response.messages);
+    }
+    expect(server.rejections).toHaveLength(1);
+    expect(server.requests.at(-1).messages.filter(({ role }) => role === 'tool')).toHaveLength(1);
+  });
+
+  test('a refused message that is sent again reaches the provider again', async () => {
+    const replies = [{ status: 400, body: { error: { message: 'Flagged by our content policy.' } } }, 'ok'];
+    const { model, turns } = await provider({ answer: () => replies.shift() });
+    const wrapped = withThreadkeep(model, (await open()).keep.session('s'));
+    await expect(generateText({ model: wrapped, prompt: 'hi' })).rejects.toThrow('Flagged');
+    await generateText({ model: wrapped, prompt: 'hi' });
+    expect(turns().map(({ messages }) => messages.at(-1).text)).toEqual(['hi', 'hi']);
+  });
+});
+
+describe('side calls', () => {
+  const MAIN = system('You are the assistant of a travel agency.');
+  const FIRST = [user('Plan a week in Lisbon'), assistant('ok')];
+
+  test('a title that quotes the conversation is one, with no system prompt on either side', async () => {
+    const { send, said } = await start();
+    await send(FIRST.slice(0, 1));
+    await send([user('Title: Plan a week in Lisbon')]);
+    expect(await said()).toEqual(['Plan a week in Lisbon']);
+  });
+
+  test.each([
+    ['a title', (history) => [user(`Give a title to a chat of ${history.length} messages`)]],
+    ['a suggestion', (history) => [...history, user('What could I ask next?')]],
+  ])('%s with the conversation’s own settings is one from its second time on', async (_, ask) => {
+    const { send, said, stored } = await start();
+    const history = [MAIN];
+    for (const next of ['one', 'two', 'three']) {
+      await send([...history, user(next)]);
+      history.push(user(next), assistant('ok'));
+      await send([MAIN, ...ask(history.slice(1))]);
+    }
+    expect([await said(), (await stored('s')).length]).toEqual([['one', 'two', 'three'], 8]);
+  });
+
+  test('a title that comes before the first turn does not make that turn one', async () => {
+    const { send, said } = await start();
+    await send([system('Write a title.'), user('Title: Plan a week in Lisbon')]);
+    await send([MAIN, FIRST[0]]);
+    expect(await said()).toEqual(['Plan a week in Lisbon']);
+  });
+
+  test('a first message that is reworded again and again is none', async () => {
+    const { send, said } = await start();
+    for (const city of ['Lisbon', 'Porto', 'Faro']) {
+      await send([MAIN, user(`Plan a week in ${city}`)]);
+      expect(await said()).toEqual([`Plan a week in ${city}`]);
+    }
+  });
+
+  test.each(['full', 'new'])('a conversation whose system prompt changes loses no turn (%s)', async (history) => {
+    const { send, said } = await start({ history });
+    const all = [];
+    for (const [index, next] of ['one', 'two', 'three', 'four'].entries()) {
+      const prompt = index === 0 ? MAIN : system('Réponds en français.');
+      all.push(user(next));
+      expect(await send([prompt, ...(history === 'new' ? [user(next)] : all)])).toEqual([prompt, ...all]);
+      all.push(assistant('ok'));
+    }
+    expect(await said()).toEqual(['one', 'two', 'three', 'four']);
+  });
+
+  test('the caller can say which a call is', async () => {
+    const { send, said } = await start();
+    await send([MAIN, FIRST[0]]);
+    await send([MAIN, ...FIRST, user('aside')], { isAside: true });
+    await send([system('Sois bref.'), ...FIRST, user('own')], { isAside: false });
+    expect(await said()).toEqual(['Plan a week in Lisbon', 'own']);
+  });
+
+  test('one that outgrows the window is shortened', async () => {
+    const { send } = await start({ contextWindow: 8000 });
+    const steps = ['a', 'b', 'c', 'd'].flatMap((id) => [user(words(2500, id)), assistant('ok')]);
+    const sent = await send([...steps, user('last')], { isAside: true });
+    expect([JSON.stringify(sent).length < 8000 * 5, sent.at(-1)]).toEqual([true, user('last')]);
+  });
+});
+
+describe('files', () => {
+  const file = (data) => ({ role: 'user', content: [{ type: 'file', data, mediaType: 'application/pdf' }] });
+
+  test('a PDF is counted by its pages, and its block holds none of its bytes', async () => {
+    const { send, stored } = await start();
+    await send([file(Buffer.from(`%PDF-1.4 <</Type /Pages>> ${'<</Type /Page>> '.repeat(3)}`))]);
+    const [{ content }] = await stored('s');
+    expect(content).toEqual([{ type: 'text', text: expect.any(String), file: { bytes: 75, pages: 3, tokens: 2400 } }]);
+  });
+
+  test.each([
+    ['?sv=1&se=2&sig=a', '?sv=1&se=3&sig=b', 1],
+    ['?Expires=1&Signature=a&Key-Pair-Id=k', '?Expires=2&Signature=b&Key-Pair-Id=k', 1],
+    ['?id=1&token=a', '?id=2&token=a', 2],
+    ['?se=1', '?se=2', 2],
+  ])('links with %s and %s are %i files', async (one, other, count) => {
+    const { send, stored } = await start();
+    for (const query of [one, other]) await send([file(new URL(`https://files.example/a.pdf${query}`))]);
+    expect((await stored('s')).filter(({ role }) => role === 'user')).toHaveLength(count);
+  });
+});
+
+test('no cut parts a tool that the provider runs from its result', () => {
+  const step = fc.record({ opens: fc.boolean(), closes: fc.boolean() });
+  const check = (steps) => {
+    const running = [];
+    const messages = steps.map(({ opens, closes }, id) => {
+      const content = [];
+      if (opens && running.push(`${id}`)) content.push({ type: 'providerTool', id: `${id}`, name: 't', arguments: {} });
+      if (closes && running[0]) content.push({ type: 'providerTool', id: running.shift(), name: 't', result: '' });
+      return { role: 'assistant', content, stopReason: 'stop' };
+    });
+    for (const cut of safeBoundaries(messages)) {
+      const before = messages.slice(0, cut).flatMap(providerTools);
+      expect(before.filter((tool) => tool.arguments).length * 2).toBe(before.length);
+    }
+  };
+  fc.assert(fc.property(fc.array(step, { maxLength: 12 }), check), { seed: 25 });
+});
