@@ -1,10 +1,14 @@
+import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createKernel, storagePostgres } from '@threadkeep/library';
 import { assistantMessage } from '@threadkeep/transcript';
-import { expect, test } from 'vitest';
+import pg from 'pg';
+import { expect, onTestFinished, test } from 'vitest';
 import { tempDir } from '../support/files.js';
 import { boot } from '../support/kernel.js';
 import { ADA, servePipeline } from '../support/pipeline.js';
+import { postgresBin, startPostgres } from '../support/postgres.js';
 
 const from = { channel: 'sms', senderId: 'ada' };
 
@@ -50,4 +54,33 @@ test('an old message that cannot be routed becomes a dead letter, and holds up n
   expect((await call('inbox.list')).items).toMatchObject([
     { state: 'dead', text: 'Lost', error: expect.stringContaining('no agent "gone"') },
   ]);
+});
+
+test.skipIf(!postgresBin)('on PostgreSQL, such a message is listed without a write, and then answered', async () => {
+  const server = await startPostgres();
+  onTestFinished(() => server.stop());
+  const config = server.config({ schema: 'old' });
+  const open = (readOnly) => createKernel({ plugins: [storagePostgres], config, readOnly });
+  await (await open(false)).close();
+  async function query(...args) {
+    const client = new pg.Client(server.url);
+    await client.connect();
+    return (await client.query(...args).finally(() => client.end())).rows;
+  }
+  // PostgreSQL's own JSON functions refuse the zero, and its `format` gives the percent sign a meaning.
+  const message = { id: 'm1', text: '100%s \u0000 "sure"', from };
+  await query(
+    `INSERT INTO old.queue (id, kind, lane, session, record, item) VALUES ($1, 'unrouted', $1, '', '{}', $2)`,
+    [createHash('sha256').update('"m1"').digest('hex').slice(0, 32), JSON.stringify(message)],
+  );
+
+  const reader = await open(true);
+  expect(await reader.use('queue').list()).toMatchObject([{ kind: 'message', body: { message } }]);
+  await reader.close();
+  expect(await query('SELECT kind FROM old.queue')).toEqual([{ kind: 'unrouted' }]);
+
+  const { line, drained, kernel } = await servePipeline({ storage: storagePostgres, config });
+  await line.hears([`re ${message.text}`]);
+  await drained();
+  await kernel.close();
 });

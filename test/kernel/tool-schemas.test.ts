@@ -24,10 +24,11 @@ test.each(Object.entries(TOOLS))('a schema of %s describes and checks the argume
   ]);
 });
 
-test('each of them types the arguments', () => {
+test('each of them types the arguments, and a declared method types its callers', () => {
   const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
   const flags = '--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --types node'.split(' ');
-  const { stdout, status } = spawnSync(path('../../node_modules/.bin/tsc'), [...flags, path('types/schemas.ts')]);
+  const files = [path('types/schemas.ts'), path('types/methods.ts')];
+  const { stdout, status } = spawnSync(path('../../node_modules/.bin/tsc'), [...flags, ...files]);
   expect([String(stdout), status]).toEqual(['', 0]);
 });
 

@@ -19,7 +19,7 @@ import {
   type Route,
   type StoredItem,
 } from '@threadkeep/sdk';
-import { history, isFinalAnswer, rewindEntry, textOf } from '@threadkeep/transcript';
+import { history, isFinalAnswer, isUserEntry, rewindEntry, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 
 /** For each agent. Only a recent message is sent again, and a start must not wait for a read of every session. */
@@ -43,8 +43,6 @@ export function itemWithoutRoute(message: IdentifiedMessage, id = message.id): O
 const itemIdOf = (key: string, id: string, isKeyMadeUp: boolean): string =>
   hashOf(isKeyMadeUp ? agentIdOf(key) : key, id);
 
-const isRequest = (entry: Entry): boolean => entry.type === 'message' && entry.message.role === 'user';
-
 /**
  * If the message's turn had begun, the entries that put the turn's id on what it stored. Entries never change, so
  * the branch goes back to before the request, and continues with copies.
@@ -60,7 +58,7 @@ function markedCopies(branch: Branch, { id, text }: IdentifiedMessage, turnId: s
   const request = branch[start];
   if (!request || request.turnId !== undefined) return [];
   const tail = branch.slice(start);
-  const next = tail.findIndex((entry) => entry !== request && (isRequest(entry) || entry.turnId !== undefined));
+  const next = tail.findIndex((entry) => entry !== request && (isUserEntry(entry) || entry.turnId !== undefined));
   const marked = tail.map((entry, index) => (next < 0 || index < next ? { ...entry, turnId } : entry));
   // A copy needs a new id, also where a trim or a compaction refers to it.
   const newIds = tail.map((entry) => [JSON.stringify(entry.id), JSON.stringify(hashOf(turnId, entry.id))] as const);

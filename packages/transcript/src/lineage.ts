@@ -1,6 +1,9 @@
 import type { Branch, Entry, EntryDraft } from '@threadkeep/sdk';
 import { latestCompaction } from './context.js';
 
+/** Whether an entry holds a message in the user's role, and so starts an exchange. */
+export const isUserEntry = (entry: Entry): boolean => entry.type === 'message' && entry.message.role === 'user';
+
 /** The id of the entry before this one on its branch. */
 export const parentOf = (entry: Entry): string | null =>
   entry.type === 'leaf' && entry.targetId !== undefined ? entry.targetId : entry.parentId;

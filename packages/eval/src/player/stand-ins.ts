@@ -1,4 +1,4 @@
-import { type AssistantMessage, type ModelRequest, type Plugin, type Workspace } from '@threadkeep/sdk';
+import type { AssistantMessage, ModelRequest, Plugin, Workspace } from '@threadkeep/sdk';
 import { assistantMessage, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 

@@ -49,6 +49,8 @@ export function pipelineAttempt(attempt: Attempt, halted: AbortSignal): TurnAtte
   return {
     ...attempt,
     // Called on the original, since a copy lacks the methods of a class's instance.
+    deliver: (delivery) => attempt.deliver?.(delivery),
+    onStored: () => attempt.onStored?.(),
     confirm: () => attempt.confirm(),
     willRetry: (error) => attempt.willRetry(error),
     detach: (progress) => attempt.detach(progress),

@@ -1,6 +1,6 @@
 import { wholeRequest } from '@threadkeep/conventions';
-import type { Entry, EntryDraft, EntryOf, Message, Progress, Session, SessionChange, Storage } from '@threadkeep/sdk';
-import { entryMessage } from '@threadkeep/transcript';
+import type { Entry, EntryDraft, Message, Progress, Session, SessionChange, Storage } from '@threadkeep/sdk';
+import { entryMessage, isUserEntry } from '@threadkeep/transcript';
 import type { TurnAttempt } from './attempts.js';
 
 /** A row's `lastTurn`: the progress of the latest message that has an id. */
@@ -11,9 +11,6 @@ interface LastTurn {
   at: number;
   progress: Progress;
 }
-
-const isRequest = (entry: Entry): entry is EntryOf<'message'> =>
-  entry.type === 'message' && entry.message.role === 'user';
 
 /** A view of a held session that commits in another way. Its fields follow every commit, whoever makes it. */
 function withCommit(held: Session, commit: Session['commit']): Session {
@@ -61,7 +58,7 @@ export class TurnRecord {
     if (!this.isResumable) return [];
     const isOwn = (entry: Entry): boolean => entry.turnId === this.attempt.turnId;
     const own = session.branch.filter(isOwn);
-    if (own.some(isRequest)) return own;
+    if (own.some(isUserEntry)) return own;
     if (!this.#isResumed && own.length === 0) return [];
 
     // A compaction or a reset may have taken them out of the context. A successor transcript repeats some.
@@ -72,7 +69,7 @@ export class TurnRecord {
         if (isOwn(entry)) found.set(entry.id, entry);
     }
     const entries = [...found.values()];
-    return entries.some(isRequest) ? entries : [];
+    return entries.some(isUserEntry) ? entries : [];
   }
 
   /** All that the turn was asked, also after a reset. */

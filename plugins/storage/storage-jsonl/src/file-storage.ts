@@ -23,7 +23,7 @@ import {
 } from '@threadkeep/sdk';
 import { type Reach, toKeptBoundary, toMessageCount } from '@threadkeep/storage-kit';
 import { keptBranch } from '@threadkeep/transcript';
-import { pacer } from '@threadkeep/util';
+import { Lanes, pacer } from '@threadkeep/util';
 import { cannot } from './disk/errors.js';
 import { type LockWait, Mutex } from './disk/mutex.js';
 import { revisionAt } from './disk/stamp.js';
@@ -53,7 +53,7 @@ export class FileStorage implements Storage, Upkeep {
   readonly #held = new Map<string, { lease: Lease; writer: SessionWriter }>();
   readonly #leases = new Mutex();
   /** Orders the commits of a lease, and its release after them. */
-  readonly #commits = new Mutex();
+  readonly #commits = new Lanes();
   #fence = 0;
   #closed = false;
 

@@ -1,13 +1,14 @@
 import type { Records } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
 import { cannot } from './disk/errors.js';
-import { type LockWait, Mutex } from './disk/mutex.js';
+import type { LockWait } from './disk/mutex.js';
 import { readDocument, updateDocument } from './documents.js';
 import type { Layout } from './layout.js';
 import { appendLog, readLog, removeFromLog, trimLog } from './logs.js';
 
 /** Plugins' logs and documents, a file each. */
 export class NamedFiles implements Records {
-  readonly #writes = new Mutex();
+  readonly #writes = new Lanes();
 
   constructor(
     private readonly layout: Layout,

@@ -8,9 +8,7 @@ import {
   parseKey,
   type Settlement,
 } from '@threadkeep/sdk';
-import { history, textOf } from '@threadkeep/transcript';
-
-const isRequest = (entry: Entry): boolean => entry.type === 'message' && entry.message.role === 'user';
+import { history, isUserEntry, textOf } from '@threadkeep/transcript';
 
 function willComeAgain(entry: Entry | undefined): boolean {
   const provenance = entry?.type === 'message' && entry.message.role === 'user' ? entry.message.provenance : undefined;
@@ -35,7 +33,7 @@ export async function dropIdleExchange(
 ): Promise<void> {
   // An isolated run has a transcript to itself, and is only there to be read.
   if (!isUnattended || parseKey(route.key).automation === 'cron') return;
-  const start = session.branch.findLastIndex(isRequest);
+  const start = session.branch.findLastIndex(isUserEntry);
   const request = session.branch[start];
   if (!request || !willComeAgain(request)) return;
   const exchange = session.branch.slice(start);

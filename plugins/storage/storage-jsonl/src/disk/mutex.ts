@@ -15,7 +15,7 @@ export function busy(reason: string): ThreadkeepError {
   );
 }
 
-/** One holder for each name within this process, in order of arrival. */
+/** One holder for each name within this process, in order of arrival. Unlike in `Lanes`, a waiter can give up. */
 export class Mutex {
   readonly #lanes = new Lanes();
 

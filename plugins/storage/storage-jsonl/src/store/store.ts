@@ -1,8 +1,7 @@
 import { rm, stat } from 'node:fs/promises';
 import { type KeyedRow, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
-import { pacer, pause } from '@threadkeep/util';
+import { Lanes, pacer, pause } from '@threadkeep/util';
 import { publish, replaceFile, stage, whileOpen } from '../disk/durable.js';
-import { Mutex } from '../disk/mutex.js';
 import { MISSING, stampAt } from '../disk/stamp.js';
 import { applyEdit, type Edit, isRow, type Rows, undoneEdits } from './edits.js';
 import { Formatter } from './formatter.js';
@@ -29,7 +28,7 @@ export class Store {
   /** Called when that becomes so. */
   onRestored?: () => void;
   readonly #newRows: NewRows;
-  readonly #mutex = new Mutex();
+  readonly #lanes = new Lanes();
   readonly #journal: Journal;
   #rows: Rows = new Map();
   #formatter = new Formatter(this.#rows);
@@ -169,7 +168,7 @@ export class Store {
   }
 
   #exclusively<Result>(work: () => Promise<Result>): Promise<Result> {
-    return this.#mutex.run(this.paths.snapshot, work);
+    return this.#lanes.run(this.paths.snapshot, work);
   }
 
   #isStale(): boolean {

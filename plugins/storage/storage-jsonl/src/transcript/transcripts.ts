@@ -1,10 +1,10 @@
 import { fstatSync, statSync } from 'node:fs';
 import type { Entry, Logger, TranscriptHeader } from '@threadkeep/sdk';
 import { type Reach, toKeptBoundary } from '@threadkeep/storage-kit';
+import { Lanes } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { appendLines, replaceFile, withFile } from '../disk/durable.js';
 import { ifMissing } from '../disk/errors.js';
-import { Mutex } from '../disk/mutex.js';
 import { isSameOrLater, MISSING, revisionOf, stampAt, stampOf } from '../disk/stamp.js';
 import { type BranchEnd, readBackward } from './backward.js';
 import { readHeader, readTree, streamEntries, type Tree } from './forward.js';
@@ -52,7 +52,7 @@ function extend(tail: Tail, lines: string[]): Tail | undefined {
 /** Cached access to transcript files. Whoever writes holds the file's lock. */
 export class Transcripts {
   /** Readers of a file queue here, so that they share one read and never see half of our own append. */
-  readonly #files = new Mutex();
+  readonly #files = new Lanes();
   readonly #tails = new LRUCache<string, Tail>({
     maxSize: TAIL_CACHE_BYTES,
     sizeCalculation: (tail) => tail.weight + 1024,
