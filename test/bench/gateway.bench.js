@@ -53,8 +53,8 @@ async function warmTurn() {
   }
   const [call, turn] = [median(bare.slice(300)), median(ours.slice(300))];
   verdict(
-    `a warm turn takes ${round(turn)} ms, a bare AI SDK call ${round(call)} ms; ${round(turn / call)}×, target 3×`,
-    turn <= 3 * call,
+    `a warm turn takes ${round(turn)} ms, a bare AI SDK call ${round(call)} ms; ${round(turn / call)}×, target 2.5×`,
+    turn <= 2.5 * call,
   );
   await gateway.stop();
 }

@@ -54,7 +54,7 @@ test('every public name has an editor hover, and a new one shows up in review', 
         join(dirname(file), `${path}.ts`),
         ...exported(join(dirname(file), `${path}.ts`)),
       ]);
-    const packages = name === 'transcript' ? [name, 'summarize', 'formats'] : [name];
+    const packages = name === 'transcript' ? [name, 'conventions', 'summarize', 'formats'] : [name];
     const declarations = packages
       .flatMap((each) => exported(`packages/${each}/src/index.ts`))
       .flatMap((file) => [

@@ -21,9 +21,11 @@ export interface FinishedCall {
   result?: ToolResultMessage;
 }
 
+/** Whether an earlier attempt has shown the request again. */
 export const wasRepeated = (entries: readonly Entry[]): boolean =>
   entries.some((entry) => entry.type === 'custom_message' && entry.customType === CUSTOM_MESSAGES.repeat);
 
+/** The tool calls in these messages, each with its result. */
 export function finishedCalls(messages: readonly Message[]): FinishedCall[] {
   const results = messages.filter((message) => message.role === 'toolResult');
   return messages

@@ -53,6 +53,7 @@ export async function resolveExactly(host: Host, key: string, agentId?: string):
 /** The kinds by which lists and searches filter sessions. */
 export const SESSION_KINDS = ['direct', 'group', 'cron'] as const;
 
+/** A session counts as a group's if its key or its row says so. */
 export function sessionKindOf({ key, row }: KeyedRow): (typeof SESSION_KINDS)[number] {
   const { chatType = 'direct', automation } = parseKey(key);
   if (chatType !== 'direct' || (row.chatType ?? 'direct') !== 'direct') return 'group';

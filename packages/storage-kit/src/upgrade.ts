@@ -30,7 +30,7 @@ type OldItem = StoredItem<{ message: IdentifiedMessage; route?: Route; routingEr
 /** The ids that release 0.1 finished. */
 export interface OldIds {
   has(id: string): boolean;
-  forget(): Promise<void>;
+  forget(): Promise<unknown>;
 }
 
 /** A waiting message as an item, with no route and a lane of its own. */

@@ -1,10 +1,7 @@
-import { readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { messageOf, ThreadkeepError } from '@threadkeep/sdk';
-import { MISSING, stampAt } from './disk/stamp.js';
 import JSON5 from 'json5';
-import { ensureFolder, replaceFile } from './disk/durable.js';
-import { ifMissing } from './disk/errors.js';
+import { ensureFolder, readIfPresent, replaceFile } from './disk/durable.js';
 import { lockFile } from './disk/file-lock.js';
 import type { LockWait } from './disk/mutex.js';
 
@@ -13,9 +10,7 @@ const STALE_LOCK_MS = 60_000;
 
 /** People edit these files, so a damaged one is an error and is never taken for an absent one. */
 export async function readDocument(path: string): Promise<unknown> {
-  // Routing asks for a document on every message, and most are absent.
-  if (stampAt(path) === MISSING) return undefined;
-  const bytes = await readFile(path).catch(ifMissing);
+  const bytes = await readIfPresent(path);
   try {
     return bytes && JSON5.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
   } catch (error) {

@@ -1,6 +1,7 @@
-import { readFile, rm, stat } from 'node:fs/promises';
+import { fstatSync } from 'node:fs';
+import { rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { appendLines, ensureFolder, replaceFile, syncFolders, withFile } from './disk/durable.js';
+import { appendLines, ensureFolder, readIfPresent, replaceFile, syncFolders, withFile } from './disk/durable.js';
 import { ifMissing } from './disk/errors.js';
 import { tryJson } from './json.js';
 
@@ -8,7 +9,7 @@ import { tryJson } from './json.js';
 export async function appendLog(path: string, record: unknown): Promise<void> {
   await ensureFolder(dirname(path));
   await withFile(path, 'a+', async (file) => {
-    const { size } = await file.stat();
+    const { size } = fstatSync(file.fd);
     // The name first: after a failed write the file may no longer be empty.
     if (size === 0) await syncFolders(dirname(path));
     await appendLines(file, size, `${JSON.stringify(record ?? null)}\n`);
@@ -17,7 +18,7 @@ export async function appendLog(path: string, record: unknown): Promise<void> {
 
 /** Leaves out torn lines. */
 export async function readLog(path: string): Promise<unknown[]> {
-  const lines = new TextDecoder().decode(await readFile(path).catch(ifMissing)).split('\n');
+  const lines = new TextDecoder().decode(await readIfPresent(path)).split('\n');
   return lines.map((line) => tryJson(line)).filter((record) => record !== undefined);
 }
 

@@ -35,6 +35,6 @@ export async function oldIdsIn(database: Database): Promise<OldIds | undefined> 
   const digests = new Set(rows.map(({ id }) => id));
   return {
     has: (id) => digests.has(digest(id)),
-    forget: async () => void (await database.query(`DELETE FROM $schema.queue WHERE ${IS_FINISHED}`)),
+    forget: () => database.query(`DELETE FROM $schema.queue WHERE ${IS_FINISHED}`),
   };
 }

@@ -1,5 +1,5 @@
-import { existsSync, readSync, renameSync, writeFileSync } from 'node:fs';
-import { type FileHandle, mkdir, open, rm, writeFile } from 'node:fs/promises';
+import { existsSync, readFileSync, readSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { type FileHandle, mkdir, open, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { retry } from '@threadkeep/util';
 import { codeOf, ifMissing } from './errors.js';
@@ -7,8 +7,8 @@ import { stampOf } from './stamp.js';
 
 export const PRIVATE_FILE = 0o600;
 const PRIVATE_FOLDER = 0o700;
-/** Up to this size, a write to the page cache takes less than a trip to the thread pool would. */
-const SMALL_WRITE_CHARS = 65_536;
+/** Up to this size, reading or writing the page cache takes less than a trip to the thread pool would. */
+const SMALL_SIZE = 65_536;
 const RENAME_ATTEMPTS = 8;
 /** On Windows, an open handle or a virus scanner blocks a rename for a moment. */
 const RENAME_BLOCKED = new Set(['EPERM', 'EACCES', 'EBUSY']);
@@ -28,6 +28,17 @@ export async function withFile<Result>(
     return await work(file);
   } finally {
     await file.close();
+  }
+}
+
+/** Undefined if there is no such file. Turns look for several that are absent, and an exception for each is slow. */
+export async function readIfPresent(path: string): Promise<Buffer | undefined> {
+  const size = statSync(path, { throwIfNoEntry: false })?.size;
+  if (size === undefined) return undefined;
+  try {
+    return size <= SMALL_SIZE ? readFileSync(path) : await readFile(path);
+  } catch (error) {
+    return ifMissing(error);
   }
 }
 
@@ -106,7 +117,7 @@ export async function appendLines(file: FileHandle, size: number, lines: string)
   const last = Buffer.from('\n');
   if (size > 0) readSync(file.fd, last, 0, 1, size - 1);
   const text = last.toString() === '\n' ? lines : `\n${lines}`;
-  if (text.length <= SMALL_WRITE_CHARS) writeFileSync(file.fd, text);
+  if (text.length <= SMALL_SIZE) writeFileSync(file.fd, text);
   else await file.appendFile(text);
   await file.datasync();
 }
