@@ -1,7 +1,7 @@
-import { outgoingMessages, textOf, trimsIn } from '@threadkeep/transcript';
+import { measureContext, outgoingMessages, textOf, trimsIn } from '@threadkeep/transcript';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { boot, MAIN, plugin, promptText, words } from '../support/kernel.js';
+import { boot, isSummaryRequest, LONG, MAIN, plugin, promptText, words } from '../support/kernel.js';
 import { ALL_WAYS, converse } from '../support/ways.js';
 import { bootWire, fetchTool, wireText } from '../support/wire.js';
 
@@ -103,7 +103,7 @@ test('a tap is told the shapes, who chose them, the sizes and the state of the c
 test.each([
   ['an unknown id', () => ({ changes: [{ id: 'nope', ...STUB }] }), /has no entry "nope"/],
   ['a list', ({ entries }) => reshape(entries, STUB).changes, /must be like \{ changes/],
-  ['an unknown shape', ({ entries }) => reshape(entries, { show: 'hidden' }), /changes\[0\]\.show/],
+  ['an unknown shape', ({ entries }) => reshape(entries, { show: 'hidden' }), /changes\[0\] is not valid.*show/],
   ['a blank stub', ({ entries }) => reshape(entries, { show: 'stub', text: ' ' }), /blank text/],
   ['a result without its call', (view) => reshape(ofRole(view, 'assistant'), WITHHELD), /without its call/],
   [
@@ -145,6 +145,22 @@ test('a shortening does not cut a secret in two, where a plugin would no longer 
   for (const text of [words(100, 'SSN: 123-45-6789'), 'hi']) await app.say(text);
   expect(app.requests.map(promptText)).toEqual([0, 1].map(() => expect.stringMatching(/SSN: \[SSN\] w\n\[\d+ char/)));
   expect(await trimsOf(app)).toHaveLength(1);
+});
+
+test('a summariser’s share of a huge result does not cut a secret in two either', async () => {
+  const redact = plugin('redact', (api) =>
+    api.on('prepareContext', (request) => JSON.parse(JSON.stringify(request).replace(/<secret>.*?<\/secret>/g, ''))),
+  );
+  const run = () => `Page: <secret>${' hunter2'.repeat(30_000)}</secret>${words(30_000)}`;
+  const tool = plugin('tool', (api) =>
+    api.registerTool({ name: 'fetch', description: 'F', parameters: { type: 'object' }, run }),
+  );
+  const app = await bootWire({ server: { contextWindow: 16_000 }, answer: fetching, extra: [redact, tool] });
+  for (const text of ['fetch', '/compact']) await app.say(text);
+  expect([
+    app.summaries().length > 0,
+    app.server.requests.some((request) => wireText(request).includes('hunter2')),
+  ]).toEqual([true, false]);
 });
 
 test('a tap cures a rejection, and its trial is stored only if that brings an answer', async () => {
@@ -199,4 +215,124 @@ test('pruning works under the engine alone', async () => {
   const model = { provider: 'own', id: 'own', api: 'own', contextWindow: 64_000 };
   const { messages } = await app.kernel.engine(MAIN).context({ model });
   expect(textOf(messages[2]).length).toBeLessThan(3100);
+});
+
+test('masking hides old results with no compaction and no checkpoint', async () => {
+  const app = await bootWire({
+    compaction: { provider: 'masking' },
+    server: { contextWindow: 64_000 },
+    answer: fetching,
+    extra: [fetchTool(2000)],
+  });
+  for (let turn = 0; turn < 20; turn++) await app.say('fetch');
+  expect(wireText(app.turns().at(-1))).toContain('[Left out to save room.]');
+  expect(await app.kernel.use('compactor').checkpoints(MAIN)).toEqual([]);
+});
+
+test('a tap that asks for a summary gets one far below the threshold, and no second', async () => {
+  const asking = planner(({ budget }) => ({ summarize: budget.size > 7000 }));
+  const app = await bootWire({ extra: [asking] });
+  for (const text of [LONG, LONG, LONG, LONG, 'hi', 'hi']) await app.say(text);
+  expect(await app.kernel.use('compactor').checkpoints(MAIN)).toMatchObject([
+    { reason: 'provider', provider: 'safeguard' },
+  ]);
+});
+
+test('a tap that wants everything whole does not undo the shortening that lets a request fit', async () => {
+  const app = await bootWire({
+    server: { contextWindow: 16_000 },
+    answer: fetching,
+    extra: [fetchTool(30_000), planner(({ entries }) => reshape(entries, { show: 'whole' }))],
+  });
+  expect([(await app.say('fetch')).replies, app.server.rejections]).toEqual([['ok'], []]);
+});
+
+test('a call that copies a plugin’s own stub does not run', async () => {
+  const hideFirst = planner((view) => reshape(ofRole(view, 'toolResult').slice(0, 1), STUB));
+  const calls = [];
+  const script = [
+    { toolCalls: [{ name: 'fetch' }] },
+    'ok',
+    { toolCalls: [{ name: 'fetch', arguments: { text: STUB.text } }] },
+    'ok',
+  ];
+  const app = await boot({ script, extra: [fetchTool(50, calls), hideFirst] });
+  for (const text of ['fetch', 'hide']) await app.say(text);
+  expect([calls.length, textOf(app.requests.at(-1).messages.at(-1))]).toEqual([
+    1,
+    expect.stringContaining('was not run'),
+  ]);
+});
+
+test.each([
+  [{ head: 4, tail: 0 }, { show: 'shortened', head: 4, tail: 0 }, /^call\n\[\d+ characters left out/],
+  [{ head: 0, tail: 0, placeholder: '[Old.]' }, { show: 'stub', text: '[Old.]' }, /^\[Old\.\]$/],
+  [
+    { head: 0, tail: 0, placeholder: '[Old.]', masked: true },
+    { show: 'stub', text: '[Old.]', inSummaries: true },
+    /^\[Old\.\]$/,
+  ],
+  [{ head: 0, tail: 0, placeholder: '[Old.]', withheld: true }, { show: 'withheld', text: '[Old.]' }, /^\[Old\.\]$/],
+])('the trim %j of an earlier release reads as it did', async (trim, shape, text) => {
+  const views = [];
+  const app = await boot({ script: fetching, extra: [fetchTool(50), planner((view) => views.push(view))] });
+  await app.say('fetch');
+  const [{ id }] = ofRole(views.at(-1), 'toolResult');
+  const data = { results: { [id]: trim } };
+  await app.kernel.hold(MAIN, ({ commit }) =>
+    commit({ append: [{ type: 'custom', customType: 'threadkeep.trim', data }] }),
+  );
+  await app.say('hi');
+  expect([ofRole(views.at(-1), 'toolResult')[0].shape, textOf(app.requests.at(-1).messages[2])]).toEqual([
+    shape,
+    expect.stringMatching(text),
+  ]);
+});
+
+test('reported usage is found in copied messages, and measuring again counts only what is new', async () => {
+  const app = await bootWire();
+  for (let turn = 0; turn < 10; turn++) await app.say('hi');
+  const { branch } = await app.kernel.read(MAIN);
+  const tokenizer = app.kernel.use('tokenizer');
+  const prompt = { system: app.turns().at(-1).system, tools: [], messages: structuredClone(outgoingMessages(branch)) };
+  const first = measureContext(branch, prompt, tokenizer);
+  const counted = [];
+  const watched = { ...tokenizer, countMessage: (message) => (counted.push(message), tokenizer.countMessage(message)) };
+  expect([first.estimated, measureContext(branch, prompt, watched), counted]).toEqual([false, first, []]);
+});
+
+test('the console shows a caller’s prompt for any session that a caller’s loop last used', async () => {
+  const app = await boot();
+  const engine = app.kernel.engine('mine', { verbatim: true });
+  await engine.append([{ role: 'user', content: 'hi', timestamp: 0 }]);
+  await engine.context({ model: await app.kernel.use('models').resolve('scripted/model'), system: 'My own prompt.' });
+  await engine.settle();
+  expect(await app.call('sessions.request', { key: 'mine' })).toMatchObject({ system: 'My own prompt.', tools: [] });
+});
+
+test('a provider of any name can be the last resort', async () => {
+  const provider = { id: 'mine', label: 'Mine', role: 'lastResort', summarize: () => 'Mine.' };
+  const app = await boot({
+    script: (request) => (isSummaryRequest(request) ? Promise.reject(new Error('down')) : 'ok'),
+    window: 16_000,
+    without: ['memory-flush', 'compaction-extractive'],
+    extra: [plugin('mine', (api) => api.registerCompactionProvider(provider))],
+  });
+  for (let turn = 0; turn < 8; turn++) expect((await app.say(LONG)).replies.at(-1)).toBe('ok');
+  expect(await app.kernel.use('compactor').checkpoints(MAIN)).toMatchObject([{ provider: 'mine', degraded: true }]);
+});
+
+test('the last request of a short session is kept for housekeeping, unless it holds a large file', async () => {
+  const app = await boot({ without: ['memory-flush', 'recall', 'hygiene'] });
+  const model = await app.kernel.use('models').resolve('scripted/model');
+  const isKept = [];
+  for (const data of [PIXEL, 'A'.repeat(2 ** 20)]) {
+    const engine = app.kernel.engine(`photo-${data.length}`);
+    await engine.append([{ role: 'user', content: [{ type: 'image', data, mimeType: 'image/png' }], timestamp: 0 }]);
+    await engine.append([await app.kernel.use('models').complete(await engine.context({ model }))]);
+    isKept.push(
+      await engine.batch(async (session) => app.kernel.use('compactor').cachedConversation(session) !== undefined),
+    );
+  }
+  expect(isKept).toEqual([true, false]);
 });

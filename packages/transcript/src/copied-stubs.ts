@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Branch, type ModelRequest, ThreadkeepError, type ToolCall } from '@threadkeep/sdk';
 import type { ContextItem } from './context.js';
 import { textOf, toolCalls } from './messages.js';
-import { outgoingItems } from './trims.js';
+import { outgoingItems, shapeOf } from './trims.js';
 
 /** Stands for the middle of a file in the system prompt. */
 export const MIDDLE_LEFT_OUT = '[The middle is left out. The file has all of it.]';
@@ -10,12 +10,15 @@ export const MIDDLE_LEFT_OUT = '[The middle is left out. The file has all of it.
 /** Stands for the middle of a long quotation. */
 export const SHORTENED = ' [… shortened …] ';
 
-/** The notes that stand for what a request does not show. A user's text may have the same words. */
+/** Besides stubs, the notes that stand for what a request does not show. A user's text may have the same words. */
 const REQUEST_NOTES =
-  /\[(?:\d+ characters left out to fit the context|image left out|Left out(?: to save room\.|\.[^\]\n]{0,80})|An old tool result was cleared\.|A message is left out here[^\]\n]{0,80}|The middle is left out\. The file has all of it\.|… shortened …)\]/g;
+  /\[(?:\d+ characters left out to fit the context|image left out|Left out\.|The middle is left out\. The file has all of it\.|… shortened …)\]/g;
 /** The notes with which the bundled tools end a result that is only a part. They are stored with it. */
 const TOOL_NOTES =
   /\[(?:\d+ more lines; continue with offset \d+|Shortened from \d+ characters|… the middle of this result is left out …)\]/g;
+
+/** A stub that is shorter than this, such as "…", could be anyone's words. */
+const LEAST_STUB_CHARS = 8;
 
 function textsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value];
@@ -45,10 +48,9 @@ function holdsNote(text: string, items: readonly ContextItem[], { system, messag
       ({ message, whole = message, isWithheld }) =>
         !isWithheld && ['user', 'toolResult'].includes(whole.role) && textOf(whole).includes(note),
     );
-  return (
-    (text.match(TOOL_NOTES) ?? []).some(isInResult) ||
-    (text.match(REQUEST_NOTES) ?? []).some((note) => isShown(note) && !isGiven(note))
-  );
+  const stubs = items.map(shapeOf).flatMap((shape) => ('text' in shape && text.includes(shape.text) ? shape.text : []));
+  const notes = [...(text.match(REQUEST_NOTES) ?? []), ...stubs.filter(({ length }) => length >= LEAST_STUB_CHARS)];
+  return (text.match(TOOL_NOTES) ?? []).some(isInResult) || notes.some((note) => isShown(note) && !isGiven(note));
 }
 
 /**

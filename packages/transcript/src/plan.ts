@@ -33,8 +33,12 @@ export function compactableItems(branch: Branch): ContextItem[] {
   return outgoingItems(branch).filter(({ entry }) => entry.type !== 'compaction');
 }
 
-function restored({ message: shown, whole = shown }: ContextItem, maxTokens: number, tokenizer: Tokenizer): Message {
+/** A message for a summariser: whole again, or as much of each end as `maxTokens` allows. */
+function restored(item: ContextItem, maxTokens: number, tokenizer: Tokenizer): Message {
+  const { message: shown, whole = shown, trim } = item;
   if (whole === shown || whole.role === 'assistant' || tokenizer.countMessage(whole) <= maxTokens) return whole;
+  // Only a plain shortening shows that no tap removes anything from it. Otherwise a new cut could split a secret.
+  if (trim?.placeholder !== undefined) return shown;
   const chars = (textOf(whole).length * maxTokens) / tokenizer.countMessage(whole);
   return applyTrim(whole, { show: 'shortened', head: Math.ceil(chars * 0.7), tail: Math.floor(chars * 0.3) });
 }

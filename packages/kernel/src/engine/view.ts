@@ -54,7 +54,8 @@ const changeSchema = z.discriminatedUnion('show', [
   z.strictObject({ id, show: z.literal('withheld'), text }),
 ]);
 const planSchema = z.strictObject({
-  changes: z.array(changeSchema).optional(),
+  // Most changes are no change at all, so each is checked only once it is known to be one.
+  changes: z.custom<ViewChange[]>(Array.isArray, 'Expected an array').optional(),
   store: z.enum(['now', 'ifAnswered', 'never']).optional(),
   summarize: z.boolean().optional(),
   remedy: z.string().optional(),
@@ -176,9 +177,13 @@ function resultWithoutCall(items: readonly ContextItem[], changed: ReadonlyMap<s
 }
 
 function isSameShape(one: Shape, other: Shape): boolean {
-  const [first, second] = [trimFor(one), trimFor(other)];
-  return (['show', 'head', 'tail', 'placeholder', 'masked'] as const).every((field) => first[field] === second[field]);
+  if (one.show === 'shortened') return other.show === one.show && other.head === one.head && other.tail === one.tail;
+  if (one.show === 'stub')
+    return other.show === one.show && other.text === one.text && !other.inSummaries === !one.inSummaries;
+  return one.show === other.show;
 }
+
+const describeIssues = (error: z.ZodError): string => z.prettifyError(error).replace(/\s+/g, ' ');
 
 /** One run of the `planView` taps, and what they decided. */
 export class ViewPlanning {
@@ -187,7 +192,6 @@ export class ViewPlanning {
   error?: Error;
   readonly #changes = new Map<string, { trim: Trim; store: ViewPlan['store']; before: Shape }>();
   #session: Snapshot;
-  #items?: readonly ContextItem[];
 
   constructor(private readonly input: ViewInput) {
     this.#session = input.session;
@@ -208,26 +212,23 @@ export class ViewPlanning {
     const refuse = (problem: string): ThreadkeepError =>
       new ThreadkeepError('BAD_VIEW_PLAN', `Plugin "${plugin.name}" (hook planView) made a bad plan: ${problem}.`);
     const { data: plan, error } = planSchema.safeParse(answer);
-    if (error)
-      throw refuse(`it must be like { changes: [{ id, show }] }. ${z.prettifyError(error).replace(/\s+/g, ' ')}`);
+    if (error) throw refuse(`it must be like { changes: [{ id, show }] }. ${describeIssues(error)}`);
     if (plan.changes?.length) this.#apply(plan, plugin.name, refuse);
     this.wantsSummary ||= plan.summarize === true;
     if (this.input.failure ?? this.input.tooLarge) this.remedy = plan.remedy;
     this.error = plan.error;
   }
 
-  #present(): readonly ContextItem[] {
-    return (this.#items ??= outgoingItems(this.#session.branch));
-  }
-
   #apply({ changes = [], store }: ViewPlan, plugin: string, refuse: (problem: string) => Error): void {
-    const items = new Map(this.#present().map((item) => [item.entry.id, item]));
+    const items = new Map(outgoingItems(this.#session.branch).map((item) => [item.entry.id, item]));
     const trims = new Map<string, Trim>();
-    for (const change of changes) {
-      const item = items.get(change.id);
-      if (!item) throw refuse(`the context has no entry "${change.id}". Take the ids from view.entries`);
-      const shape = shapeOf(item);
-      if (isSameShape(change, shape) || (item.isWithheld && change.show === 'withheld')) continue;
+    for (const [index, change] of changes.entries()) {
+      const item = items.get(change?.id);
+      const shape = item && shapeOf(item);
+      if (shape && isSameShape(change, shape)) continue;
+      const { error } = changeSchema.safeParse(change);
+      if (error) throw refuse(`changes[${index}] is not valid. ${describeIssues(error)}`);
+      if (!shape) throw refuse(`the context has no entry "${change.id}". Take the ids from view.entries`);
       const objection = objectionTo(change, item, plugin);
       if (objection) throw refuse(objection);
       if (change.show === 'whole' && this.input.cured.has(change.id)) continue;
@@ -244,8 +245,7 @@ export class ViewPlanning {
     const trial = { ...trimEntry(Object.fromEntries(trims)), id: '', parentId: null, timestamp: '' };
     const { key, agentId, row, header, transcriptId, bytes, branch } = this.#session;
     this.#session = { key, agentId, row, header, transcriptId, bytes, branch: [...branch, trial] };
-    this.#items = undefined;
-    const orphan = resultWithoutCall(this.#present(), trims);
+    const orphan = resultWithoutCall(outgoingItems(this.#session.branch), trims);
     if (orphan) throw refuse(`result "${orphan}" would be shown without its call. Withhold or show both`);
   }
 
@@ -253,7 +253,6 @@ export class ViewPlanning {
     const { input } = this;
     const { prompt, tokenizer, failure, tooLarge } = input;
     const session = this.#session;
-    const present = (): readonly ContextItem[] => this.#present();
     let entries: ViewEntry[] | undefined;
     let budget: ViewBudget | undefined;
     return {
@@ -267,7 +266,7 @@ export class ViewPlanning {
       failure,
       tooLarge,
       get entries() {
-        return (entries ??= present().map((item) => new LazyEntry(item, tokenizer, isTrusted)));
+        return (entries ??= outgoingItems(session.branch).map((item) => new LazyEntry(item, tokenizer, isTrusted)));
       },
       get budget() {
         return (budget ??= budgetOf(input, session));

@@ -2,14 +2,17 @@ import { setImmediate } from 'node:timers/promises';
 import { type Host, messageOf, type Snapshot } from '@threadkeep/sdk';
 import { buildContext } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
+import { LRUCache } from 'lru-cache';
 import type { Settings } from './settings.js';
 import { SilentTurn, type Subject } from './silent-turn.js';
 import { cycleOf, UnfinishedFlushes } from './unfinished.js';
 
+const REMEMBERED = { max: 10_000, ttl: 24 * 60 * 60_000 };
+
 /** Runs flushes in the background, once for each compaction cycle of a session. One counts as done only when it has ended. */
 export class Flusher {
   /** Each key's latest flush. It covers the time before the row says that the cycle has had one. */
-  readonly #latest = new Map<string, { cycle: string; started: Promise<void>; done: Promise<void> }>();
+  readonly #latest = new LRUCache<string, { cycle: string; started: Promise<void>; done: Promise<void> }>(REMEMBERED);
   /** The cycles whose flush this process has started and not yet recorded. */
   readonly #running = new Map<string, { key: string; cancellation: AbortController }>();
   readonly #unfinished: UnfinishedFlushes;
