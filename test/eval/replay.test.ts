@@ -33,6 +33,18 @@ describe('replay', () => {
     expect(readFileSync(file, 'utf8')).toBe(before);
   });
 
+  test('the bill is of the requests as a plugin’s planView leaves them', async () => {
+    const dir = tempDir();
+    const source = /```js\n(\/\/ hide-results\.mjs.*?)```/s.exec(
+      readFileSync(new URL('../../docs/extending/views.md', import.meta.url), 'utf8'),
+    )[1];
+    writeFileSync(join(dir, 'hide-results.mjs'), source);
+    const flags = ['--context-window', '200000', '--plugin', join(dir, 'hide-results.mjs')];
+    const { bill, requestTokens, peakContextTokens } = await json(dir, ['replay', ...flags]);
+    expect(peakContextTokens).toBeLessThan(20_000);
+    expect(bill.total.input + bill.total.cacheRead).toBe(requestTokens.reduce((sum, tokens) => sum + tokens));
+  });
+
   test('the bill follows the settings, and its flush writes to no workspace', async () => {
     const workspace = tempDir();
     const replay = (compaction, ...flags) =>

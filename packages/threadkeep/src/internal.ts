@@ -16,3 +16,4 @@ export * from './startup/console.js';
 export * from './startup/isolation.js';
 export * from './startup/offline.js';
 export * from './startup/terminal.js';
+export { setUpPartly } from './partial-setup.js';

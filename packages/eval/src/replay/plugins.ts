@@ -7,6 +7,7 @@ import {
   offline,
   recall,
   sessionMethods,
+  setUpPartly,
   storageJsonl,
   timeline,
   usage,
@@ -30,11 +31,26 @@ export function pluginsForReplay(plugins: readonly Plugin[], isShown: boolean = 
   ];
 }
 
-/** A user's plugin has seen the recording once, and a provider among them may call a paid service. */
-export function pluginsForBill(plugins: readonly Plugin[]): Plugin[] {
+/** The plugin with its `planView` taps, and no other taps or providers. */
+function withViewTapsOnly(plugin: Plugin): Plugin {
+  const setup: Plugin['setup'] = (api) => {
+    const on: typeof api.on = (hook, ...rest) => (hook === 'planView' ? api.on(hook, ...rest) : undefined);
+    return setUpPartly(plugin, api, ['registerCompactionProvider'], { on });
+  };
+  return { ...plugin, setup };
+}
+
+/**
+ * A user's plugin has seen the recording once, and a provider among them may call a paid service. So only the
+ * `planView` taps of those in `viewPlanners` run again, since they decide what is billed.
+ */
+export function pluginsForBill(plugins: readonly Plugin[], viewPlanners: readonly string[]): Plugin[] {
   const kept = pluginsForReplay(plugins)
     .filter(({ provides }) => !provides?.includes('workspace'))
-    .map((plugin) => (plugin.bundled || plugin.provides?.length ? plugin : { ...plugin, setup: () => {} }));
+    .map((plugin) => {
+      if (plugin.bundled || plugin.provides?.length) return plugin;
+      return viewPlanners.includes(plugin.name) ? withViewTapsOnly(plugin) : { ...plugin, setup: () => {} };
+    });
   const hasFlush = plugins.includes(memoryFlush) && plugins.some(({ provides }) => provides?.includes('workspace'));
   return hasFlush ? [...kept, withoutFiles(workspace), memoryFlush] : kept;
 }

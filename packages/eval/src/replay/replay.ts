@@ -65,6 +65,8 @@ export function messagesToReplay(branch: Branch, name: string): Message[] {
   });
 }
 
+const replayKey = (): string => `replay:${randomUUID().slice(0, 8)}`;
+
 const countTurns = (messages: readonly Message[]): number => messages.filter(({ role }) => role === 'user').length;
 
 /** Plays the recording again through the configured summariser and the flush, which a stand-in answers. */
@@ -72,6 +74,7 @@ function estimateBill(
   setup: Setup,
   messages: readonly Message[],
   { model, provider, signal }: { model: ModelInfo; provider?: string; signal: AbortSignal },
+  viewPlanners: readonly string[],
 ): Promise<Bill> {
   const player = new Player();
   const chosen = provider ?? valueAt(setup.config, ['agents', 'defaults', 'compaction', 'provider']);
@@ -79,7 +82,7 @@ function estimateBill(
   return withScratchDir(async (stateDir) => {
     const kernel = await startKernel(setup, {
       stateDir,
-      plugins: [player.plugin, standInModels(model, player), ...pluginsForBill(setup.plugins)],
+      plugins: [player.plugin, standInModels(model, player), ...pluginsForBill(setup.plugins, viewPlanners)],
       provider: isForeign ? 'safeguard' : provider,
       // The stand-in's summary says nothing, and would be asked for again.
       overrides: { ...OVERRIDES, 'agents.defaults.compaction.qualityGuard.enabled': false },
@@ -87,7 +90,7 @@ function estimateBill(
       log: { level: 'error' },
     });
     try {
-      const { key } = await kernel.resolve();
+      const { key } = await kernel.resolve(viewPlanners.length > 0 ? replayKey() : undefined);
       const onTurn = progress('Estimating the bill, turn', countTurns(messages));
       return billFor((await player.play(kernel, messages, { key, model, signal, onTurn })).calls);
     } finally {
@@ -114,11 +117,14 @@ export async function replay(
     const main = await kernel.resolve();
     const mayBeMain = isKept && setup.plugins.every(({ bundled }) => bundled);
     const isMain = mayBeMain && !(await kernel.use('storage').get(main.key));
-    const route = isMain ? main : await kernel.resolve(`replay:${randomUUID().slice(0, 8)}`);
+    const route = isMain ? main : await kernel.resolve(replayKey());
     const onTurn = progress('Replaying turn', countTurns(messages));
     const played = await player.play(kernel, messages, { key: route.key, model, signal, onTurn });
     const { turns, requestTokens, marks, failures } = played;
     const { budget } = await kernel.use('compactor').inspect(await kernel.read(route.key), route);
+    const viewPlanners = kernel
+      .plugins()
+      .flatMap(({ name, bundled, hooks }) => (!bundled && hooks.includes('planView') ? name : []));
     return {
       sessionKey: route.key,
       turns,
@@ -129,7 +135,7 @@ export async function replay(
       requestTokens,
       marks,
       failures,
-      bill: options.bill ? await estimateBill(setup, messages, { model, provider, signal }) : undefined,
+      bill: options.bill ? await estimateBill(setup, messages, { model, provider, signal }, viewPlanners) : undefined,
     };
   }
 
