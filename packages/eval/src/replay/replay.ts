@@ -47,7 +47,7 @@ const OVERRIDES = {
   'session.store': null,
   'session.maintenance.mode': 'warn',
   'plugins.entries.recall.config': null,
-  gateway: { port: 0, endpoint: { enabled: false } },
+  gateway: { port: 0 },
   hooks: { enabled: false },
   [CONSOLE_KEY]: consoleDir,
 };
