@@ -18,6 +18,8 @@ export interface LoopCheck {
   apis?: readonly WireApi[];
   server?: Partial<ModelServerOptions>;
   compaction?: object;
+  /** Masks make the room, which is no compaction. The last request must show one. */
+  isMasked?: boolean;
   /** The window that Threadkeep is told of, if it is not the true one. */
   toldWindow?: number;
   /** How many requests the server may reject by its own rules. */
@@ -85,6 +87,7 @@ const TOOL_CHECKS: Record<string, LoopCheck> = {
     apis: ['openai-completions'],
     server: { rules: 'deepseek' },
     compaction: { provider: 'masking' },
+    isMasked: true,
     script() {
       let steps = 0;
       const call = (): { name: string; arguments: { text: string } } => ({

@@ -119,7 +119,8 @@ async function play(check: LoopCheck, driver: LoopDriver, api: WireApi, { stateD
   await run(conversation);
   const { rejections } = server;
   assert.ok(rejections.length <= (check.rejections ?? 0), `The provider rejected requests: ${rejections.join(' | ')}`);
-  assert.ok(await conversation.compactions(), 'The conversation was never compacted.');
+  if (check.isMasked) assert.match(JSON.stringify(server.requests.at(-1)?.body), /Given, but not shown/);
+  else assert.ok(await conversation.compactions(), 'The conversation was never compacted.');
 }
 
 /**

@@ -105,7 +105,9 @@ export class SilentTurn {
     const { host, settings, subject } = this;
     const { conversation, session, leaving } = subject;
     if (!conversation || modelName(conversation.request.model) !== modelName(model)) return undefined;
-    return extendConversation(conversation, {
+    // The model may since have turned out to have a smaller window.
+    const cached = { ...conversation, request: { ...conversation.request, model } };
+    return extendConversation(cached, {
       instruction: this.#dated(`${settings.systemPrompt}\n\n${settings.prompt}`.trim()),
       mustRead: await this.#screened(leaving ?? outgoingMessages(session.branch), [model]),
       answerTokens: { least: answerTokens(model), most: 2 * answerTokens(model) },
