@@ -10,7 +10,7 @@ export const toKeptBoundary: Reach = () => {
   return (entry) => {
     if (entry.type === 'compaction') firstKept ??= entry.firstKeptEntryId;
     if (entry.type === 'reset') firstKept ??= entry.firstKeptEntryId ?? entry.id;
-    return entry.id === firstKept;
+    return firstKept !== undefined && entry.id === firstKept;
   };
 };
 

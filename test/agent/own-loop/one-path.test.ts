@@ -187,3 +187,54 @@ test('no cut parts a tool that the provider runs from its result', () => {
   };
   fc.assert(fc.property(fc.array(step, { maxLength: 12 }), check), { seed: 25 });
 });
+
+test.each([
+  [403, 'You do not have permission to access the File a1 or it may not exist.'],
+  [404, 'File not found: file_a1'],
+  [400, 'A maximum of 100 PDF pages may be provided.'],
+  [400, 'Request contains an invalid argument.'],
+])('an old file that is rejected with %i "%s" is left out, once', async (status, message) => {
+  let isRejecting = false;
+  const hasFile = ({ body }) => JSON.stringify(body).includes('JVBER');
+  const answer = (request) => (isRejecting && hasFile(request) ? { status, body: { error: { message } } } : 'ok');
+  const { model, turns } = await provider({ answer });
+  const wrapped = withThreadkeep(model, (await open()).keep.session('s'), { history: 'new' });
+  const content = [...user('Read it').content, { type: 'file', data: 'JVBERg==', mediaType: 'application/pdf' }];
+  await generateText({ model: wrapped, messages: [{ role: 'user', content }] });
+  isRejecting = true;
+  for (const prompt of ['two', 'three']) await generateText({ model: wrapped, prompt, maxRetries: 0 });
+  expect(turns().map(hasFile)).toEqual([true, true, false, false]);
+  expect(turns().at(-1).messages[0].text).toMatch(/^Read it[^]*file left out/);
+});
+
+test('files that arrive together with a history share what the usage shows of them', async () => {
+  const { model } = await provider({ answer: () => ({ text: 'ok', usage: { input: 9000 } }) });
+  const { keep, entries } = await open();
+  const pdf = (data) => ({ role: 'user', content: [{ type: 'file', data, mediaType: 'application/pdf' }] });
+  const messages = [pdf('JVBERg=='), assistant('ok'), pdf('JVBERw=='), assistant('ok'), pdf('JVBESA==')];
+  await generateText({ model: withThreadkeep(model, keep.session('s')), messages });
+  await keep.kernel.idle();
+  const sizes = Object.values((await entries('s')).at(-1).data);
+  expect(sizes.map((tokens) => Math.round(tokens / 1000))).toEqual([3, 3, 3]);
+});
+
+test.each(['full', 'new'])('a PDF of 30,000 tokens in each turn never overflows 200,000 (%s)', async (history) => {
+  const sizes = [];
+  function answer({ body, promptTokens }) {
+    const input = promptTokens + 30_000 * (JSON.stringify(body).split('JVBERi0x').length - 1);
+    sizes.push(input);
+    return input > 200_000 ? { status: 400, body: 'prompt is too long' } : { text: 'ok', usage: { input } };
+  }
+  const { model } = await provider({ answer });
+  const { keep } = await open({ plugins: [memoryStorage()] });
+  const wrapped = withThreadkeep(model, keep.session('s'), { contextWindow: 200_000, history });
+  const all = [];
+  for (let turn = 0; turn < 14; turn++) {
+    const data = Buffer.from(`%PDF-1.4 ${turn}`.padEnd(9000));
+    all.push({ role: 'user', content: [{ type: 'file', data, mediaType: 'application/pdf' }] });
+    await generateText({ model: wrapped, messages: history === 'new' ? all.slice(-1) : all, maxRetries: 0 });
+    all.push(assistant('ok'));
+    await keep.kernel.idle();
+  }
+  expect([sizes.length, Math.max(...sizes) <= 200_000]).toEqual([14, true]);
+});

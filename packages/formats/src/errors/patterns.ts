@@ -27,9 +27,10 @@ export const KIND_PATTERNS = {
   badKey: [
     /(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|invalid|expired)|authentication error/, // OpenAI, Anthropic, Gemini
   ],
-  /** One field is too large, so no shorter history would help. */
+  /** One field is too large or has expired, so no shorter history would help. */
   oneField: [
     /\b(image|string|file|audio)s?\b[^.]{0,30}(exceed|too (long|large|big))/, // Anthropic, OpenAI
+    /permission to access the file/, // Gemini, with status 403 for an upload that has expired
   ],
   overflow: [
     /\b(context|prompt|input|request|payload|conversation|max(imum)? length)\b[^.;"]{0,50}(exceed|too (long|large|big)|longer than)/, // Anthropic, Gemini, Bedrock

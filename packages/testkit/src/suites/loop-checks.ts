@@ -7,7 +7,7 @@ import type { LoopFeature, LoopMessage } from './loop-driver.js';
 import type { Conversation } from './loop.js';
 
 export const WINDOW = 16_000;
-/** This many turns of `long` fill the window once. */
+/** This many turns of `long` fill the window once, and are compacted two or three times. */
 const TURNS = 8;
 const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAAC0lEQVR4nGNgAAIAAAUAAXpeqz8AAAAASUVORK5CYII=';
 
@@ -110,8 +110,8 @@ const TOOL_CHECKS: Record<string, LoopCheck> = {
     script: () => ({
       answer: (request) => ({ thinking: 'Let me see.', text: echo(request) }),
       async run(talk) {
-        await chat(talk, range(2 * TURNS));
-        await assertWhole(talk, range(2 * TURNS));
+        await chat(talk, range(TURNS));
+        await assertWhole(talk, range(TURNS));
         assert.ok(timesIn(talk.calls[1]?.body, 'Let me see.'), 'Thinking that is still valid was left out.');
       },
     }),
@@ -300,7 +300,7 @@ const BRANCH_CHECKS: Record<string, LoopCheck> = {
       async run(talk) {
         const subAgent = { system: 'You research one question.', tools: { dig: () => 'Found.' } };
         talk.tools = { ask: () => talk.sideCall({ ...subAgent, message: { text: `Find ${mark('side1')}` } }) };
-        for (const name of range(2 * TURNS)) {
+        for (const name of range(TURNS)) {
           await talk.say({ text: long(name) }, { waits: false });
           const title = { system: 'Write a title.', message: { text: `${mark('side2')} ${name}` } };
           const suggestion = { system: 'Suggest what to ask next.', message: { text: mark('side3') } };
@@ -308,7 +308,7 @@ const BRANCH_CHECKS: Record<string, LoopCheck> = {
           assert.equal(await talk.sideCall({ ...suggestion, earlier: talk.earlier }), 'Aside.');
           await talk.loop.kernel.idle();
         }
-        assert.deepEqual((await talk.shown()).flatMap(marksIn), range(2 * TURNS).map(mark));
+        assert.deepEqual((await talk.shown()).flatMap(marksIn), range(TURNS).map(mark));
         const own = [...talk.calls.filter(({ tools }) => tools.includes('ask')), ...talk.summaries];
         assert.ok(!own.some(({ body }) => timesIn(body, 'mkside')), 'The conversation was told of a side call.');
         assert.ok(talk.summaries.length <= (await talk.compactions()) + 1, 'A summary was paid for and not used.');
@@ -340,12 +340,14 @@ const REFUSAL_CHECKS: Record<string, LoopCheck> = {
   'cures an overflow unseen, and keeps to the window that the provider states': {
     apis: ['openai-completions', 'anthropic-messages'],
     toldWindow: 8 * WINDOW,
-    rejections: 2,
+    // The turn, a repeat that confirms the window, and housekeeping on the nearly full prompt.
+    rejections: 3,
     script: () => ({
       answer: echo,
       async run(talk) {
-        await chat(talk, range(3 * TURNS));
-        await assertWhole(talk, range(3 * TURNS));
+        await chat(talk, range(TURNS + 4));
+        await assertWhole(talk, range(TURNS + 4));
+        assert.ok(talk.calls.filter(({ promptTokens }) => promptTokens > WINDOW).length <= 2, 'It overflowed again.');
       },
     }),
   },

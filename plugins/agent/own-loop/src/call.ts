@@ -257,9 +257,13 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const request = await this.#engine.context({ model, tools, thinkingLevel, system: systemText(history) });
     this.#sent = { request, branch: session.branch };
     const { branch } = parts.views.shown(session);
-    this.#originalOf = originalsIn(outgoingItems(branch), format, history.items, this.#entryIds);
+    const context = outgoingItems(branch);
+    this.#originalOf = originalsIn(context, format, history.items, this.#entryIds);
     if (!view) {
-      const isAsGiven = plan.history !== 'new' && isUntouched(request, history, this.#originalOf);
+      const given = context.map(
+        ({ entry, message, unshaped = message }, index) => entry.id === this.#entryIds[index] && unshaped,
+      );
+      const isAsGiven = isUntouched(request, history, given);
       this.messages = this.#withNewestMarks(
         isAsGiven ? plan.messages : toPrompt(format, request, history, this.#originalOf),
       );

@@ -21,7 +21,10 @@ export function guessFileTokens(message: Message, branch: Branch, contextWindow 
   return Math.ceil(Math.min(scaled, contextWindow * LARGEST_GUESS_SHARE));
 }
 
-/** The sizes, by entry id, of the files that a request sent for the first time: what its usage has beyond our count. */
+const isMeasured = (message: Message): boolean =>
+  message.role === 'assistant' && promptTokens(message.usage) > 0 && !message.usage.isCostOnly;
+
+/** The sizes, by entry id, of the files that no earlier usage has covered: what this one has beyond our count. */
 export function measureFiles(
   { branch, request }: { branch: Branch; request: ModelRequest },
   usage: Partial<Usage> | undefined,
@@ -29,19 +32,16 @@ export function measureFiles(
 ): Record<string, number> | undefined {
   const reported = promptTokens(usage);
   if (reported === 0 || usage?.isCostOnly) return undefined;
-  const sinceAnswer = <Value>(values: readonly Value[], messageOf: (value: Value) => Message): Value[] =>
-    values.slice(values.findLastIndex((value) => messageOf(value).role === 'assistant') + 1);
-  if (!sinceAnswer(request.messages, (message) => message).some((message) => filesOf(message).length > 0))
-    return undefined;
+  const context = outgoingItems(branch);
+  const unmeasured = context.slice(context.findLastIndex(({ message }) => isMeasured(message)) + 1);
+  const items = unmeasured.filter(({ message }) => fileTokensOf(message) > 0);
+  if (items.length === 0) return undefined;
 
-  const items = sinceAnswer(outgoingItems(branch), ({ message }) => message).filter(
-    ({ message }) => fileTokensOf(message) > 0,
-  );
-  const guessed = items.reduce((sum, { message }) => sum + fileTokensOf(message), 0);
   const surplus = reported - measureContext(branch, request, tokenizer).tokens;
-  if (guessed === 0 || Math.abs(surplus) < LEAST_CORRECTION) return undefined;
   // A usage that is not believed as the context's size teaches nothing.
-  if (measureContext(branch, request, tokenizer, { ...usage, output: 0 }).tokens !== reported) return undefined;
+  const isBelieved = measureContext(branch, request, tokenizer, { ...usage, output: 0 }).tokens === reported;
+  if (Math.abs(surplus) < LEAST_CORRECTION || !isBelieved) return undefined;
+  const guessed = items.reduce((sum, { message }) => sum + fileTokensOf(message), 0);
   const factor = Math.max(guessed + surplus, LEAST_CORRECTION) / guessed;
   return Object.fromEntries(items.map(({ entry, message }) => [entry.id, Math.ceil(fileTokensOf(message) * factor)]));
 }

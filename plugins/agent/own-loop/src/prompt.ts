@@ -24,30 +24,45 @@ export function originalsIn<Native>(
   items: readonly Item<Native>[],
   entryIds: readonly (string | null)[],
 ): Originals<Native> {
-  const originals = new Map<Message, Original<Native> | undefined>();
+  // Most requests are the caller's own list and need no message looked up, so the table is made on first use.
+  let positions: Map<Message, number | undefined> | undefined;
+  return (message) => {
+    positions ??= positionsIn(context, entryIds);
+    if (!positions.has(message)) return undefined;
+    const position = positions.get(message);
+    return { native: items[position ?? -1]?.native ?? toNative(format, message), position };
+  };
+}
+
+/** The context's messages that have a caller's form, each with its place among the caller's items if it is one. */
+function positionsIn(
+  context: readonly ContextItem[],
+  entryIds: readonly (string | null)[],
+): Map<Message, number | undefined> {
+  const positions = new Map<Message, number | undefined>();
   // The context's messages are the last of the caller's, in the same order.
   let end = entryIds.length;
   for (const { entry, message, unshaped = message, isWithheld } of context.toReversed()) {
     if (entry.type !== 'message') continue;
     const position = entryIds[end - 1] === entry.id ? --end : undefined;
     // A shortened message is written anew. A call whose arguments are hidden keeps what its provider needs back.
-    if (isWithheld || (unshaped !== message && toolCalls(message).length === 0)) continue;
-    const native = items[position ?? -1]?.native;
-    originals.set(unshaped, native && { native, position });
+    if (!isWithheld && (unshaped === message || toolCalls(message).length > 0)) positions.set(unshaped, position);
   }
-  return (message) =>
-    originals.get(message) ?? (originals.has(message) ? { native: toNative(format, message) } : undefined);
+  return positions;
 }
 
-/** Whether the request is the caller's history, whole and unchanged. */
+/**
+ * Whether the request is the caller's history, whole and unchanged.
+ * @param given The messages that stand for the caller's items.
+ */
 export function isUntouched<Native>(
   request: ModelRequest,
   history: History<Native>,
-  originalOf: Originals<Native>,
+  given: readonly unknown[],
 ): boolean {
   const { messages, system } = request;
   const isWhole = messages.length === history.items.length && system === systemText(history);
-  return isWhole && messages.every((message, index) => originalOf(message)?.position === index);
+  return isWhole && messages.every((message, index) => message === given[index]);
 }
 
 /** The caller's form of a message that a tap has changed, with only those changes. */

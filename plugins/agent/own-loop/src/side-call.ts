@@ -68,7 +68,7 @@ export async function prepareUnstored<Native>(
   if (shared && !thinkingLevel) given.cache = { key: hashOf(session.row?.sessionId) };
   const route = { ...(await host.resolve(key)), verbatim: true };
   const request = await host.call('prepareContext', given, { route, session });
-  const isAsGiven = history.given && isUntouched(request, history, originalOf);
+  const isAsGiven = history.given && !shared && isUntouched(request, history, messages);
   return { request, messages: (isAsGiven && history.given) || toPrompt(format, request, history, originalOf) };
 }
 

@@ -59,12 +59,13 @@ export class ContextMeter {
   ): Measurement {
     const tokenizer = this.host.use('tokenizer');
     const overhead = Math.max(countOverhead(request, tokenizer), leastOverhead);
+    const size = measureContext(session.branch, { ...request, overhead }, tokenizer, usage);
     return {
       model: request.model,
-      size: measureContext(session.branch, { ...request, overhead }, tokenizer, usage),
+      size,
       budget: budgetFor(this.settings, request.model, overhead),
       overhead,
-      messageTokens: countMessages(request.messages, tokenizer),
+      messageTokens: size.estimated ? size.tokens - overhead : countMessages(request.messages, tokenizer),
       toolNames: request.tools.map(({ name }) => name),
     };
   }
