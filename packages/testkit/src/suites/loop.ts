@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Entry, Message } from '@threadkeep/sdk';
-import { branchTo, history, textOf, trimsIn } from '@threadkeep/transcript';
+import { branchTo, history, textOf } from '@threadkeep/transcript';
 import { type ModelServer, startModelServer, type WireApi, type WireRequest } from '../servers/models/index.js';
 import { type Harness, type Test, withHarness } from './harness.js';
 import { LOOP_CHECKS, type LoopCheck, marksIn, WINDOW } from './loop-checks.js';
@@ -119,8 +119,8 @@ async function play(check: LoopCheck, driver: LoopDriver, api: WireApi, { stateD
   await run(conversation);
   const { rejections } = server;
   assert.ok(rejections.length <= (check.rejections ?? 0), `The provider rejected requests: ${rejections.join(' | ')}`);
-  const isShortened = (entry: Entry): boolean => entry.type === 'compaction' || trimsIn(entry).length > 0;
-  assert.ok((await conversation.entries()).some(isShortened), 'The conversation was never compacted or masked.');
+  if (check.isMasked) assert.match(JSON.stringify(server.requests.at(-1)?.body), /Given, but not shown/);
+  else assert.ok(await conversation.compactions(), 'The conversation was never compacted.');
 }
 
 /**
