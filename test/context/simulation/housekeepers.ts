@@ -49,7 +49,7 @@ export const pluginProvider = (world) => ({
     if (how === 'hang') await world.stalls.hang('summary');
     if (how === 'late') await world.stalls.wait();
     if (how === 'endless') return `${stamp} ${filler(world.chores, world.setup.window)}`;
-    const rubbish = { blank: '', dots: '?!', nothing: undefined, object: { summary: 'text' } };
+    const rubbish = { blank: '', dots: '?!', nothing: undefined, object: { text: 'text' } };
     return how in rubbish ? rubbish[how] : `${stamp} The work goes on.`;
   },
 });
