@@ -338,9 +338,6 @@ importers:
       '@threadkeep/cron':
         specifier: workspace:*
         version: link:../../plugins/schedule/cron
-      '@threadkeep/formats':
-        specifier: workspace:*
-        version: link:../formats
       '@threadkeep/gateway':
         specifier: workspace:*
         version: link:../../plugins/serving/gateway

@@ -1,7 +1,6 @@
 export * from './errors/parse.js';
 export * from './errors/patterns.js';
 export * from './files.js';
-export * from './json.js';
 export * from './merge-parts.js';
 export * from './traits.js';
 export * from './cache-marks.js';

@@ -16,4 +16,5 @@ export * from './startup/console.js';
 export * from './startup/isolation.js';
 export * from './startup/offline.js';
 export * from './startup/terminal.js';
+export { valueAt } from '@threadkeep/util';
 export { setUpPartly } from './partial-setup.js';

@@ -1,8 +1,8 @@
 // Reads the session files of Threadkeep, OpenClaw and pi.
-import { fieldsOf } from '@threadkeep/formats';
 import { valueAt, warn } from '@threadkeep/library/internal';
 import { isThreadkeepError } from '@threadkeep/sdk';
 import { readTranscriptFile, type TranscriptFile } from '@threadkeep/storage-jsonl';
+import { fieldsOf } from '@threadkeep/util';
 import { OtherFormat, parseJson, type Unread } from './unread.js';
 
 const names = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/));

@@ -1,5 +1,5 @@
-import { fieldsOf } from '@threadkeep/formats';
 import { valueAt, warn } from '@threadkeep/library/internal';
+import { fieldsOf } from '@threadkeep/util';
 
 /** A name that some format gives to tool calls, their results, or the parts of a message. */
 const OTHER_DIALECT = /tool|function|parts/i;

@@ -9,7 +9,7 @@ import type {
   ToolResultMessage,
 } from '@threadkeep/sdk';
 import { noUsage, textOf } from '@threadkeep/transcript';
-import { hashOf } from '@threadkeep/util';
+import { hashOf, isObject } from '@threadkeep/util';
 import { fileBlock, plainFileName, unsignedLink } from '../files.js';
 import { mergeParts } from '../merge-parts.js';
 import type { Part, PromptMessage } from './types.js';
@@ -21,8 +21,6 @@ type Spoken = Exclude<PromptMessage, { role: 'system' }>;
 const NO_USAGE = noUsage();
 
 const text = (value: string): TextContent => ({ type: 'text', text: value });
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** A file as base64, or whatever else stands for it, such as its address. Version 4 tags the data. */
 function sourceOf({ data, url }: Part): { base64: string } | { label: string } {

@@ -1,5 +1,5 @@
 import { type Blame, isModelError, type ModelFailure } from '@threadkeep/sdk';
-import { fieldsOf, parseObject } from '../json.js';
+import { fieldsOf, parseObject } from '@threadkeep/util';
 import { BLAME_PATTERNS, KIND_PATTERNS, SIZE_PATTERNS, WAIT_PATTERNS } from './patterns.js';
 
 /** Error pages can be huge, and what matters in an error comes early. */

@@ -9,9 +9,8 @@ import type {
   ToolCall,
 } from '@threadkeep/sdk';
 import { noUsage, textOf, toolCalls } from '@threadkeep/transcript';
-import { hashOf } from '@threadkeep/util';
+import { fieldsOf, hashOf } from '@threadkeep/util';
 import { fileBlock, plainFileName, unsignedLink } from '../files.js';
-import { fieldsOf } from '../json.js';
 import { mergeParts } from '../merge-parts.js';
 import { JsonScan, MAX_DEPTH } from './json-scan.js';
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
-import { fieldsOf } from '@threadkeep/formats';
 import { type Line, splitLines } from '@threadkeep/storage-jsonl';
+import { fieldsOf } from '@threadkeep/util';
 import { type Fields, parseFields } from './fields.js';
 import { unpack } from './zstd.js';
 

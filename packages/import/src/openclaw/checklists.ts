@@ -1,7 +1,7 @@
 import { join, relative } from 'node:path';
-import { fieldsOf } from '@threadkeep/formats';
 import { valueAt } from '@threadkeep/library/internal';
 import { normalizeAgentId } from '@threadkeep/sdk';
+import { fieldsOf } from '@threadkeep/util';
 import { textIn } from './fields.js';
 import type { FileCopier } from './files.js';
 import type { ImportReport } from './report.js';

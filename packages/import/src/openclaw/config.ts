@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { messageOf, ThreadkeepError } from '@threadkeep/sdk';
-import JSON5 from 'json5';
 import { override } from '@threadkeep/library/internal';
-import { fieldsOf } from '@threadkeep/formats';
+import { messageOf, ThreadkeepError } from '@threadkeep/sdk';
+import { fieldsOf } from '@threadkeep/util';
+import JSON5 from 'json5';
 import { type Fields, isFields } from './fields.js';
 import type { OldPaths } from './old-paths.js';
 import { ownersFor } from './owner.js';

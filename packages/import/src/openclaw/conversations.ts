@@ -1,7 +1,6 @@
-import { fieldsOf } from '@threadkeep/formats';
 import { type Entry, type EntryOf, type Message, parseKey, type UserMessage } from '@threadkeep/sdk';
 import { contextItems } from '@threadkeep/transcript';
-import { hashOf } from '@threadkeep/util';
+import { fieldsOf, hashOf } from '@threadkeep/util';
 import { type Fields, textIn, timeIn } from './fields.js';
 import type { History } from './history.js';
 import { type Conversation, entriesOf, type Outline } from './outline.js';

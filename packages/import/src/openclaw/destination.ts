@@ -2,7 +2,6 @@ import { existsSync, realpathSync } from 'node:fs';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { fieldsOf } from '@threadkeep/formats';
 import { findGateway } from '@threadkeep/gateway';
 import { type Config, parseSettings } from '@threadkeep/kernel';
 import {
@@ -18,6 +17,7 @@ import {
   withKernel,
 } from '@threadkeep/library/internal';
 import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
+import { fieldsOf } from '@threadkeep/util';
 import { awaitQuiet } from '../migrate/copy-storage.js';
 import { isWithin } from './source-folder.js';
 

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { basename, dirname, win32 } from 'node:path';
-import { fieldsOf } from '@threadkeep/formats';
 import { fullKey, type KeyedRow, messageOf } from '@threadkeep/sdk';
 import { firstRecord, parseName, readStoreFile } from '@threadkeep/storage-jsonl';
+import { fieldsOf } from '@threadkeep/util';
 import { linesOf } from './archives.js';
 import { type Fields, textIn, timeIn } from './fields.js';
 import { type Histories, type History, keyUnder, type SourceTranscript } from './history.js';

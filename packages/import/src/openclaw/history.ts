@@ -1,6 +1,6 @@
-import { fieldsOf } from '@threadkeep/formats';
 import { fullKey, parseKey } from '@threadkeep/sdk';
 import type { Line } from '@threadkeep/storage-jsonl';
+import { fieldsOf } from '@threadkeep/util';
 import type { Fields } from './fields.js';
 
 /** One of OpenClaw's transcripts, wherever it is stored. */

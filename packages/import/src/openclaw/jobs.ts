@@ -1,12 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { whyNotRunnable } from '@threadkeep/cron';
-import { messageOf, type Records } from '@threadkeep/sdk';
-import { hashOf } from '@threadkeep/util';
-import JSON5 from 'json5';
 import { discord, slack, telegram } from '@threadkeep/library/internal';
+import { messageOf, type Records } from '@threadkeep/sdk';
+import { fieldsOf, hashOf } from '@threadkeep/util';
+import JSON5 from 'json5';
 import type { Database } from './database.js';
-import { fieldsOf } from '@threadkeep/formats';
 import { type Fields, isFields, parseFields, textIn, timeIn } from './fields.js';
 import type { Ledger } from './ledger.js';
 import type { ImportReport } from './report.js';

@@ -1,4 +1,4 @@
-import { fieldsOf } from '@threadkeep/formats';
+import { fieldsOf } from '@threadkeep/util';
 import type { Fields } from './fields.js';
 import type { ImportReport } from './report.js';
 

@@ -1,4 +1,4 @@
-import { countCacheMarks, fieldsOf } from '@threadkeep/formats';
+import { countCacheMarks } from '@threadkeep/formats';
 import {
   answerOf,
   type CallOptions,
@@ -14,6 +14,7 @@ import {
   type NativeRequest,
   ThreadkeepError,
 } from '@threadkeep/sdk';
+import { fieldsOf } from '@threadkeep/util';
 import { checkContextWindow, DEFAULT_CONTEXT_WINDOW } from '../context-window.js';
 import { untilAccepted } from '../until-accepted.js';
 import { gather, open, passOn } from './stream.js';

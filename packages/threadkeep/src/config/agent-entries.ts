@@ -1,5 +1,6 @@
 import type { Config } from '@threadkeep/kernel';
 import { normalizeAgentId, ThreadkeepError } from '@threadkeep/sdk';
+import { isObject } from '@threadkeep/util';
 
 interface Agents {
   list?: unknown;
@@ -7,8 +8,6 @@ interface Agents {
   ownership?: unknown;
   defaults?: { workspace?: unknown; systemAgent?: { agentId?: unknown } };
 }
-
-const isSection = (value: unknown): value is Config => typeof value === 'object' && !!value && !Array.isArray(value);
 
 function refuse(problem: string): never {
   throw new ThreadkeepError('CONFIG_INVALID', `Invalid config: ${problem}.`);
@@ -19,12 +18,12 @@ function refuse(problem: string): never {
  * none of them can miss an agent's restrictions.
  */
 export function withAgentList(config: Config): Config {
-  const { entries, ownership, ...agents } = (isSection(config.agents) ? config.agents : {}) as Agents;
+  const { entries, ownership, ...agents } = (isObject(config.agents) ? config.agents : {}) as Agents;
   if (entries === undefined) return config;
   if (agents.list !== undefined) refuse('there is both agents.list and agents.entries; keep one');
-  if (!isSection(entries)) refuse('agents.entries must be an object, with each agent under its id');
+  if (!isObject(entries)) refuse('agents.entries must be an object, with each agent under its id');
   const given = Object.entries(entries).map(([id, entry]): Config & { id: string } =>
-    isSection(entry) ? { ...entry, id } : refuse(`agents.entries.${id} must be an object`),
+    isObject(entry) ? { ...entry, id } : refuse(`agents.entries.${id} must be an object`),
   );
 
   const { workspace: root, systemAgent } = agents.defaults ?? {};
@@ -44,7 +43,7 @@ export function withAgentList(config: Config): Config {
 /** Names the keys in a message as the config has them. */
 export function asWritten(message: string, config: Config): string {
   const { entries } = Object(config.agents) as Agents;
-  if (!isSection(entries)) return message;
+  if (!isObject(entries)) return message;
   const ids = Object.keys(entries);
   return message.replace(/agents\.list\.(\d+)/g, (_path, index: string) => `agents.entries.${ids[Number(index)]}`);
 }

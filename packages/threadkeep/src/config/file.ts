@@ -3,8 +3,8 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Config } from '@threadkeep/kernel';
 import { isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
-import { asWritten, withAgentList } from './agent-entries.js';
 import JSON5 from 'json5';
+import { asWritten, withAgentList } from './agent-entries.js';
 
 const MAX_BYTES = 4 * 1024 * 1024;
 const MAX_DEPTH = 64;
@@ -24,9 +24,6 @@ export interface ConfigFile {
   /** Names the keys in a message as the file has them. */
   asWritten(this: void, message: string): string;
 }
-
-export const valueAt = (config: unknown, path: readonly string[]): unknown =>
-  path.reduce<unknown>((section, key) => Reflect.get(Object(section) as object, key), config);
 
 export const expandHome = (path: string): string => path.replace(/^~(?=$|[\\/])/, homedir());
 

@@ -1,8 +1,8 @@
 // What a config may name that Threadkeep lacks. Commands that only read go on without it.
 import { type Config, parseSettings } from '@threadkeep/kernel';
-import { type ModelSettings, models, uncallableModels } from '@threadkeep/models';
+import { models, type ModelSettings, uncallableModels } from '@threadkeep/models';
 import type { PluginInfo } from '@threadkeep/sdk';
-import { valueAt } from './file.js';
+import { valueAt } from '@threadkeep/util';
 
 /** Told of each problem that stops a turn, by a command that can go on in spite of it. */
 export type Tolerate = (problem: string) => void;

@@ -1,5 +1,5 @@
 import type { Config } from '@threadkeep/kernel';
-import { valueAt } from './file.js';
+import { valueAt } from '@threadkeep/util';
 
 /** Values by dotted path. `undefined` leaves the config alone, and `null` removes the key. */
 export type Overrides = Record<string, unknown>;

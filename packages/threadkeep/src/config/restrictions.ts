@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Config, mountsOf } from '@threadkeep/kernel';
 import { type Plugin, type RestrictingKeys, ThreadkeepError } from '@threadkeep/sdk';
+import { valueAt } from '@threadkeep/util';
 import { defaultPlugins, optionalPlugins } from '../plugins.js';
 import { shapeOf, shapesUnder } from './config-shape.js';
-import { valueAt } from './file.js';
 import { GUARDED_SECTIONS, UNSUPPORTED_KEYS } from './shared-restrictions.js';
 
 /** What is known beyond the list of plugins that run. */

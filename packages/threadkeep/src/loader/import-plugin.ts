@@ -1,7 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { adaptPlugin, messageOf, type Plugin, type PortablePlugin, ThreadkeepError } from '@threadkeep/sdk';
-import { withDeadline } from '@threadkeep/util';
-import { valueAt } from '../config/file.js';
+import { valueAt, withDeadline } from '@threadkeep/util';
 import { locate } from './locate.js';
 import { manifestOf, packageNameOf } from './other-names.js';
 

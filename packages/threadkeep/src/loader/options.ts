@@ -1,6 +1,7 @@
 import type { Config } from '@threadkeep/kernel';
 import { type Plugin, ThreadkeepError } from '@threadkeep/sdk';
-import { type ConfigFile, valueAt } from '../config/file.js';
+import { valueAt } from '@threadkeep/util';
+import type { ConfigFile } from '../config/file.js';
 
 /** A plugin, and every name that the config may know it by: its own, its package's and its path. */
 export interface NamedPlugin {

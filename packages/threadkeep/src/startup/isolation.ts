@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Config, Kernel } from '@threadkeep/kernel';
 import { fullKey, type Plugin } from '@threadkeep/sdk';
-import { valueAt } from '../config/file.js';
+import { valueAt } from '@threadkeep/util';
 import { override } from '../config/override.js';
 import { commands, dateTime, memoryFlush, models, recall, storageJsonl, usage, workspace } from '../plugins.js';
 import { type Setup, type Variation, withKernel } from './boot.js';

@@ -1,5 +1,6 @@
 // A provider refuses the whole request for one schema that it dislikes, so each is cut down to what all of them take.
 // The server still checks the arguments against its own.
+import { isObject } from '@threadkeep/util';
 import { claim } from './names.js';
 
 type Schema = Record<string, unknown>;
@@ -13,8 +14,7 @@ const BOUNDS = ['minimum', 'maximum', 'minLength', 'maxLength', 'minItems', 'max
 /** Each provider takes other values for these, so the model reads them in the description. */
 const TOLD_IN_WORDS = ['format', 'pattern', 'default', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'];
 
-const isSchema = (value: unknown): value is Schema => typeof value === 'object' && !!value && !Array.isArray(value);
-const asSchema = (value: unknown): Schema => (isSchema(value) ? value : {});
+const asSchema = (value: unknown): Schema => (isObject(value) ? value : {});
 const asList = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** The schema that has the properties of all parts, and requires what any of them does. */
@@ -34,7 +34,7 @@ class Simplifier {
   /** @param above The schemas that this one is inside of. A reference to one of them ends there. */
   simplify(given: unknown, above: readonly unknown[] = []): Schema {
     if (++this.#nodes > MAX_NODES) throw new Error('its schema is too large');
-    if (!isSchema(given)) return {};
+    if (!isObject(given)) return {};
     if (above.includes(given) || above.length > MAX_DEPTH) return given.type === 'object' ? { type: 'object' } : {};
     const inner = (schema: unknown): Schema => this.simplify(schema, [...above, given]);
     const referred = typeof given.$ref === 'string' ? [this.#resolve(given.$ref)] : [];
@@ -74,15 +74,15 @@ function ownKeywords(given: Schema, inner: (schema: unknown) => Schema): Schema 
   const description = [typeof given.description === 'string' ? given.description : '', ...notes].join(' ').trim();
   if (description) schema.description = description;
 
-  if (isSchema(given.properties)) {
+  if (isObject(given.properties)) {
     const properties = Object.entries(given.properties).map(([name, property]) => [name, inner(property)]);
     schema.properties = Object.fromEntries(properties);
     schema.type ??= 'object';
   }
-  if (isSchema(given.additionalProperties)) schema.additionalProperties = inner(given.additionalProperties);
+  if (isObject(given.additionalProperties)) schema.additionalProperties = inner(given.additionalProperties);
   const tuple = asList(given.prefixItems ?? given.items);
   if (tuple.length > 0) schema.items = { anyOf: tuple.map(inner) };
-  else if (isSchema(given.items)) schema.items = inner(given.items);
+  else if (isObject(given.items)) schema.items = inner(given.items);
   const alternatives = asList(given.anyOf ?? given.oneOf);
   if (alternatives.length > 0) schema.anyOf = alternatives.map(inner);
   return schema;

@@ -1,6 +1,6 @@
 import { type Run, ThreadkeepError, type ToolCall, type ToolResultMessage } from '@threadkeep/sdk';
 import { textOf, toolCalls } from '@threadkeep/transcript';
-import { hashOf } from '@threadkeep/util';
+import { hashOf, isObject } from '@threadkeep/util';
 
 /** Stamps and errors are short. A longer result is data, in which any change counts. */
 const SHORT_RESULT_CHARS = 2000;
@@ -46,12 +46,9 @@ function outcomeOf(result: ToolResultMessage): unknown {
 /** Rounds that fail in ever new ways may still be a search, so they get this many times the room of repeats. */
 const FAILURES_PER_REPEAT = 5;
 
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 function withSortedKeys(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withSortedKeys);
-  if (!isRecord(value)) return value;
+  if (!isObject(value)) return value;
   const keys = Object.keys(value).sort();
   return Object.fromEntries(keys.map((key) => [key, withSortedKeys(value[key])]));
 }

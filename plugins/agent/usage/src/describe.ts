@@ -1,7 +1,7 @@
+import { formatCount } from '@threadkeep/util';
 import type { Counts } from './counts.js';
 
-const count = (value: number): string => value.toLocaleString('en-US');
-const calls = (value: number): string => `${count(value)} ${value === 1 ? 'call' : 'calls'}`;
+const calls = (value: number): string => `${formatCount(value)} ${value === 1 ? 'call' : 'calls'}`;
 
 function dollars(cost: number): string {
   if (cost < 0.0001) return 'under $0.0001';
@@ -16,7 +16,7 @@ export function describeCost({ cost, unpricedCalls }: Counts): string {
 
 function line(name: string, counts: Counts): string {
   const prompt = counts.input + counts.cacheRead + counts.cacheWrite;
-  const tokens = `${count(prompt)} tokens in (${count(counts.cacheRead)} from cache), ${count(counts.output)} out`;
+  const tokens = `${formatCount(prompt)} tokens in (${formatCount(counts.cacheRead)} from cache), ${formatCount(counts.output)} out`;
   return `${name}: ${calls(counts.calls)}, ${tokens}, ${describeCost(counts)}`;
 }
 

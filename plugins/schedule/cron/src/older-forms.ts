@@ -1,9 +1,10 @@
+import { isObject } from '@threadkeep/util';
+
 type Fields = Record<string, unknown>;
 
 /** An ISO date, or a date and time, that names no offset. */
 const WITHOUT_OFFSET = /^\d{4}-\d\d-\d\dT[\d:.]+$/;
 
-const isSection = (value: unknown): value is Fields => typeof value === 'object' && !!value && !Array.isArray(value);
 const withoutNulls = (fields: Fields): Fields =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null && value !== undefined));
 
@@ -28,7 +29,7 @@ function currentDelivery(delivery: Fields): Fields {
 
 /** A job in the form that OpenClaw writes today. Files in use still have the older ones. What is malformed is left for the schema. */
 export function inCurrentForm(stored: unknown): unknown {
-  if (!isSection(stored) || !isSection(stored.payload)) return stored;
+  if (!isObject(stored) || !isObject(stored.payload)) return stored;
   const { jobId, ...job } = withoutNulls(stored);
   const { deliver, channel, provider, to, bestEffortDeliver, ...payload } = withoutNulls(stored.payload);
   const kind = payload.kind ?? (payload.text === undefined ? 'agentTurn' : 'systemEvent');
@@ -37,9 +38,9 @@ export function inCurrentForm(stored: unknown): unknown {
   return withoutNulls({
     ...job,
     id: job.id ?? jobId,
-    schedule: isSection(schedule) ? currentSchedule(schedule) : schedule,
+    schedule: isObject(schedule) ? currentSchedule(schedule) : schedule,
     sessionTarget: job.sessionTarget ?? (kind === 'systemEvent' ? 'main' : 'isolated'),
     payload: { ...payload, kind },
-    delivery: isSection(delivery) ? currentDelivery(delivery) : delivery,
+    delivery: isObject(delivery) ? currentDelivery(delivery) : delivery,
   });
 }

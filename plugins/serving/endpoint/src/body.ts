@@ -1,6 +1,6 @@
-import { fieldsOf } from '@threadkeep/formats';
 import { type ChatMessage, JsonScan } from '@threadkeep/formats/openai-chat';
 import { HttpError, type HttpRequest, parseInput, z } from '@threadkeep/sdk';
+import { fieldsOf } from '@threadkeep/util';
 
 const MAX_MESSAGES = 50_000;
 const MAX_FIELDS = 1000;

@@ -1,7 +1,6 @@
-import { countCacheMarks, fieldsOf } from '@threadkeep/formats';
+import { countCacheMarks } from '@threadkeep/formats';
 import { chatFormat, type ChatMessage } from '@threadkeep/formats/openai-chat';
 import {
-  type RelayOptions,
   type HistoryMode,
   type Host,
   type HttpResponse,
@@ -15,7 +14,9 @@ import {
   type Models,
   type NativeAnswer,
   type NativeRequest,
+  type RelayOptions,
 } from '@threadkeep/sdk';
+import { fieldsOf } from '@threadkeep/util';
 import { checkTranslatable } from './answer-settings.js';
 import type { ChatBody, Parsed } from './body.js';
 import { sendLast, sendPart } from './output.js';

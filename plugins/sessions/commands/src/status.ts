@@ -1,11 +1,10 @@
 import { sessionModels } from '@threadkeep/conventions';
 import { type Command, type Host, type ModelInfo, modelName, type Turn } from '@threadkeep/sdk';
+import { formatCount } from '@threadkeep/util';
 import { explain, sessionInForce } from './in-force.js';
 
-const count = (tokens: number): string => tokens.toLocaleString('en-US');
-
 function modelLines(model: ModelInfo): string[] {
-  const guess = `Window: ${count(model.contextWindow)} tokens is a guess; set the model's contextWindow`;
+  const guess = `Window: ${formatCount(model.contextWindow)} tokens is a guess; set the model's contextWindow`;
   return [`Model: ${modelName(model)}`, ...(model.windowSource === 'guess' ? [guess] : [])];
 }
 
@@ -16,15 +15,15 @@ async function contextLines(host: Host, turn: Turn): Promise<string[]> {
     const [model] = await sessionModels(host.use('models'), session);
     return [
       ...modelLines(model),
-      `Context: ${count(session.row?.totalTokens ?? 0)} of ${count(model.contextWindow)} tokens`,
+      `Context: ${formatCount(session.row?.totalTokens ?? 0)} of ${formatCount(model.contextWindow)} tokens`,
     ];
   }
   const { model, size, budget } = await compactor.inspect(session, turn.route);
   const share = Math.round((100 * size.tokens) / budget.contextWindow);
   return [
     ...modelLines(model),
-    `Context: ${count(size.tokens)} of ${count(budget.contextWindow)} tokens (${share}%${size.estimated ? ', estimate' : ''})`,
-    `Budget: compacts above ${count(budget.threshold)}; reserve ${count(budget.reserveTokens)}, kept tail ${count(budget.keepRecentTokens)}, summary ${count(budget.summaryTokens)}`,
+    `Context: ${formatCount(size.tokens)} of ${formatCount(budget.contextWindow)} tokens (${share}%${size.estimated ? ', estimate' : ''})`,
+    `Budget: compacts above ${formatCount(budget.threshold)}; reserve ${formatCount(budget.reserveTokens)}, kept tail ${formatCount(budget.keepRecentTokens)}, summary ${formatCount(budget.summaryTokens)}`,
   ];
 }
 

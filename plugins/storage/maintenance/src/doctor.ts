@@ -1,6 +1,6 @@
 import { type Caller, callPlugin, type Finding, type Host, type KeyedRow, messageOf, modelName } from '@threadkeep/sdk';
 import { history } from '@threadkeep/transcript';
-import { withDeadline } from '@threadkeep/util';
+import { formatCount, withDeadline } from '@threadkeep/util';
 import { cleanUp } from './cleanup.js';
 import { pastLimits } from './history.js';
 import { type NamedInConfig, probeModels } from './probe.js';
@@ -9,8 +9,6 @@ import type { Settings } from './settings.js';
 const CHECK_TIMEOUT_MS = 30_000;
 /** Compaction is frequent when the last messages of a session hold this many. */
 const FREQUENT = { compactions: 3, messages: 60, sessionsChecked: 50 };
-
-const count = (tokens: number): string => Math.round(tokens).toLocaleString('en-US');
 
 async function explainCompactions(host: Host, { key }: KeyedRow): Promise<Finding[]> {
   const messages = history(await host.use('storage').readTail({ key }, FREQUENT.messages));
@@ -32,14 +30,14 @@ async function explainCompactions(host: Host, { key }: KeyedRow): Promise<Findin
       0,
     );
   const causes: [boolean, string][] = [
-    [isCramped, `the system prompt and tools take ${count(overhead.tokens)} tokens; shorten AGENTS.md`],
+    [isCramped, `the system prompt and tools take ${formatCount(overhead.tokens)} tokens; shorten AGENTS.md`],
     [
       budget.reserveTokens > budget.contextWindow / 2,
-      `the reserve takes ${count(budget.reserveTokens)} tokens; lower reserveTokens and reserveTokensFloor`,
+      `the reserve takes ${formatCount(budget.reserveTokens)} tokens; lower reserveTokens and reserveTokensFloor`,
     ],
     [
       tokensOf('toolResult') > tokensOf('user') + tokensOf('assistant'),
-      `tool results took ${count(tokensOf('toolResult'))} tokens of late; turn on contextPruning, or make the tools say less`,
+      `tool results took ${formatCount(tokensOf('toolResult'))} tokens of late; turn on contextPruning, or make the tools say less`,
     ],
     [
       true,
@@ -47,7 +45,7 @@ async function explainCompactions(host: Host, { key }: KeyedRow): Promise<Findin
     ],
   ];
   const cause = causes.find(([applies]) => applies)?.[1];
-  const message = `${key} compacts often (${compactions} times in its last ${messages.length - compactions} messages): a compaction frees about ${count(room)} tokens of a ${count(budget.contextWindow)}-token window, and ${cause}.`;
+  const message = `${key} compacts often (${compactions} times in its last ${messages.length - compactions} messages): a compaction frees about ${formatCount(room)} tokens of a ${formatCount(budget.contextWindow)}-token window, and ${cause}.`;
   return [{ level: 'warning', message }];
 }
 

@@ -15,7 +15,7 @@ import {
   type ToolCall,
 } from '@threadkeep/sdk';
 import { textOf, toolCalls } from '@threadkeep/transcript';
-import { hashOf, Lanes, withDeadline } from '@threadkeep/util';
+import { formatCount, hashOf, Lanes, withDeadline } from '@threadkeep/util';
 
 /** A local server may have to load the model, and to read the system prompt on a CPU. */
 const TIMEOUT_MS = 120_000;
@@ -42,8 +42,6 @@ interface Probe extends Subject {
   /** The setting that names the model, if it is one for housekeeping. */
   setting?: string;
 }
-
-const count = (tokens: number): string => tokens.toLocaleString('en-US');
 
 function findingOf(error: unknown, setting?: string): Finding {
   const level = isThreadkeepError(error, 'NO_MODEL') ? 'warning' : 'error';
@@ -140,7 +138,7 @@ async function send(host: Host, { request, route, session, setting }: Probe): Pr
   const report = await host.find('compactor')?.inspect(session, route, request);
   if (report && report.size.tokens > report.budget.promptLimit) {
     throw new Error(
-      `The system prompt and tools of agent "${session.agentId}" take ${count(report.size.tokens)} tokens, which leaves no room in the ${count(request.model.contextWindow)}-token window of ${name}. Shorten AGENTS.md or use a larger model.`,
+      `The system prompt and tools of agent "${session.agentId}" take ${formatCount(report.size.tokens)} tokens, which leaves no room in the ${formatCount(request.model.contextWindow)}-token window of ${name}. Shorten AGENTS.md or use a larger model.`,
     );
   }
   const ask = (messages: readonly Message[]): Promise<AssistantMessage> =>
@@ -159,7 +157,7 @@ async function send(host: Host, { request, route, session, setting }: Probe): Pr
 async function checkWindow(host: Host, name: string): Promise<Finding[]> {
   const { windowSource, contextWindow, provider } = await host.use('models').resolve(name);
   if (windowSource !== 'guess') return [];
-  const message = `The context window of ${name} is a guess of ${count(contextWindow)} tokens: neither its server nor the catalogue gave one. Set its contextWindow under models.providers.${provider}.models.`;
+  const message = `The context window of ${name} is a guess of ${formatCount(contextWindow)} tokens: neither its server nor the catalogue gave one. Set its contextWindow under models.providers.${provider}.models.`;
   return [{ level: 'warning', message }];
 }
 

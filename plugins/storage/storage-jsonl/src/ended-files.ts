@@ -1,8 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { pacer } from '@threadkeep/util';
-import { ifMissing } from './disk/errors.js';
+import { ifMissing, pacer } from '@threadkeep/util';
 
 const ARCHIVE_SUFFIX = /\.(reset|deleted)\.[\dTZ.-]+$/;
 /** A folder that changed as recently as this may change again without a new modification time. */

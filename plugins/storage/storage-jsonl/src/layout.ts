@@ -4,7 +4,7 @@ import { readdir } from 'node:fs/promises';
 import { dirname, join, relative, resolve, sep, win32 } from 'node:path';
 import { unescape } from 'node:querystring';
 import { agentIdOf, normalizeAgentId, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
-import { ifMissing } from './disk/errors.js';
+import { ifMissing } from '@threadkeep/util';
 import { EndedFiles } from './ended-files.js';
 import { storePaths } from './store/paths.js';
 

@@ -1,9 +1,8 @@
 import { fstatSync } from 'node:fs';
 import { rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { ifMissing, parseJson } from '@threadkeep/util';
 import { appendLines, ensureFolder, readIfPresent, replaceFile, syncFolders, withFile } from './disk/durable.js';
-import { ifMissing } from './disk/errors.js';
-import { tryJson } from './json.js';
 
 /** Needs no lock: a record is one write to a file opened for appending. */
 export async function appendLog(path: string, record: unknown): Promise<void> {
@@ -19,7 +18,7 @@ export async function appendLog(path: string, record: unknown): Promise<void> {
 /** Leaves out torn lines. */
 export async function readLog(path: string): Promise<unknown[]> {
   const lines = new TextDecoder().decode(await readIfPresent(path)).split('\n');
-  return lines.map((line) => tryJson(line)).filter((record) => record !== undefined);
+  return lines.map((line) => parseJson(line)).filter((record) => record !== undefined);
 }
 
 export async function trimLog(

@@ -3,11 +3,11 @@ import { type FileHandle, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import { type QueueLog, type QueueOperation, QueueState } from '@threadkeep/storage-kit';
+import { ifMissing, isObject, parseJson } from '@threadkeep/util';
 import { ensureFolder, PRIVATE_FILE, replaceFile, syncFolders } from './disk/durable.js';
-import { cannot, ifMissing } from './disk/errors.js';
+import { cannot } from './disk/errors.js';
 import { lockFile } from './disk/file-lock.js';
 import { stampAt } from './disk/stamp.js';
-import { isFields, tryJson } from './json.js';
 import { readOldInbox, withCurrentKind } from './upgrade.js';
 
 /** A log that has grown by this much, and to twice its size, is rewritten without what is finished. */
@@ -23,8 +23,8 @@ async function* readOperations(path: string): AsyncGenerator<QueueOperation> {
   try {
     for await (const line of file.readLines()) {
       // Trimming takes a byte-order mark too.
-      const operations = tryJson(line.trim());
-      if (Array.isArray(operations)) yield* operations.filter(isFields) as QueueOperation[];
+      const operations = parseJson(line.trim());
+      if (Array.isArray(operations)) yield* operations.filter(isObject) as QueueOperation[];
     }
   } finally {
     await file.close();

@@ -16,9 +16,8 @@ import {
   type TranscriptRef,
 } from '@threadkeep/sdk';
 import { type Reach, toKeptBoundary } from '@threadkeep/storage-kit';
-import { pacer } from '@threadkeep/util';
+import { ifMissing, pacer } from '@threadkeep/util';
 import { publish } from './disk/durable.js';
-import { ifMissing } from './disk/errors.js';
 import type { LockWait } from './disk/mutex.js';
 import { archivePath, type Layout, namesIn, successorName, transcriptName } from './layout.js';
 import { readLineage, recordDeletion, recordEnd } from './lineage.js';

@@ -1,7 +1,7 @@
 // What the built-in APIs have in common.
 import type { LanguageModelV3, LanguageModelV3CallOptions, SharedV3ProviderOptions } from '@ai-sdk/provider';
-import { parseObject } from '@threadkeep/formats';
 import type { AssistantMessage, ModelConnection } from '@threadkeep/sdk';
+import { parseObject } from '@threadkeep/util';
 import type { SentSettings } from '../call/answer-settings.js';
 import type { Level } from '../call/limits.js';
 import type { Plan } from '../call/plan.js';

@@ -1,7 +1,7 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
 import type { JSONObject, LanguageModelV3 } from '@ai-sdk/provider';
-import { fieldsOf } from '@threadkeep/formats';
 import type { ModelConnection } from '@threadkeep/sdk';
+import { fieldsOf } from '@threadkeep/util';
 import type { SentSettings } from '../call/answer-settings.js';
 import { CLAUDE_MAX_TOKENS, claudeBudget, LEVELS } from '../call/limits.js';
 import type { Plan } from '../call/plan.js';

@@ -1,8 +1,8 @@
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
-import { fieldsOf } from '@threadkeep/formats';
 import type { ModelConnection } from '@threadkeep/sdk';
 import { toolCalls } from '@threadkeep/transcript';
+import { fieldsOf } from '@threadkeep/util';
 import { type Level, LEVELS, THINKING_BUDGETS } from '../call/limits.js';
 import { versioned } from '../config/providers.js';
 import type { Target } from '../config/target.js';

@@ -1,7 +1,7 @@
 import { createOpenAI } from '@ai-sdk/openai';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
-import { fieldsOf, parseObject } from '@threadkeep/formats';
 import type { ModelConnection } from '@threadkeep/sdk';
+import { fieldsOf, parseObject } from '@threadkeep/util';
 import { effortName, LEVELS } from '../call/limits.js';
 import type { Target } from '../config/target.js';
 import { type Adapter, cacheFields, cacheGuesses, connection, isFromModel, phaseOf } from './adapter.js';

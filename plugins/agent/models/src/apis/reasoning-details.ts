@@ -1,7 +1,7 @@
 // OpenRouter's `reasoning_details`: the signed reasoning of the model behind it, which must be sent back.
-import { parseObject } from '@threadkeep/formats';
 import type { AssistantMessage } from '@threadkeep/sdk';
 import { toolCalls } from '@threadkeep/transcript';
+import { parseObject } from '@threadkeep/util';
 import type { Target } from '../config/target.js';
 import { type Block, isFromModel, NO_SIGNATURE } from './adapter.js';
 

@@ -1,7 +1,7 @@
 // The APIs that this plugin registers, and the adapter for any registered one.
 import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
-import { parseObject } from '@threadkeep/formats';
 import { type Host, type ModelApi, ModelError } from '@threadkeep/sdk';
+import { parseObject } from '@threadkeep/util';
 import { chosenNames, parseName, unknownModel } from '../config/names.js';
 import { describeProvider, hasAddress } from '../config/providers.js';
 import type { Target } from '../config/target.js';

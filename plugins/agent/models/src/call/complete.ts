@@ -1,7 +1,7 @@
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
-import { mergeJson } from '@threadkeep/formats';
 import type { AssistantMessage, CallOptions, ModelRequest, Usage } from '@threadkeep/sdk';
 import { assistantMessage, countPrompt, textOf } from '@threadkeep/transcript';
+import { mergeJson } from '@threadkeep/util';
 import type { Adapter } from '../apis/adapter.js';
 import { loadAdapter } from '../apis/registry.js';
 import { addUsage, toUsage } from '../config/prices.js';

@@ -3,9 +3,9 @@ import type {
   LanguageModelV3ToolResultOutput,
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
-import { mergeJson } from '@threadkeep/formats';
 import type { AssistantMessage, ImageContent, Message, TextContent } from '@threadkeep/sdk';
 import { isInjected, isInterrupted, toModelMessage } from '@threadkeep/transcript';
+import { mergeJson } from '@threadkeep/util';
 import { type Adapter, isCommentary } from '../apis/adapter.js';
 import type { Target } from '../config/target.js';
 import type { Plan } from './plan.js';

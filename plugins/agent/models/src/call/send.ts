@@ -1,7 +1,6 @@
 // The one HTTP call to a model and the one loop around it, for Threadkeep's own requests and for relayed ones.
-import { mergeJson } from '@threadkeep/formats';
 import { type CallOptions, isThreadkeepError, type ModelRequest, type Usage } from '@threadkeep/sdk';
-import { backoffMs, pause } from '@threadkeep/util';
+import { backoffMs, mergeJson, pause } from '@threadkeep/util';
 import type { Target } from '../config/target.js';
 import { type Feature, type LearnedStore, noteRefused, type Quirks } from '../learned/store.js';
 import type { Windows } from '../learned/windows.js';

@@ -4,9 +4,9 @@ import type {
   LanguageModelV3StreamPart,
   SharedV3ProviderMetadata,
 } from '@ai-sdk/provider';
-import { parseObject } from '@threadkeep/formats';
 import type { AssistantMessage, TextContent, ThinkingContent, ToolCall, Usage } from '@threadkeep/sdk';
 import { habitIn, type ReasoningHabit, separateReasoning, splitReasoning } from '@threadkeep/transcript';
+import { parseObject } from '@threadkeep/util';
 import { type Adapter, type Block, commentaryAsThinking } from '../apis/adapter.js';
 import { Failure } from './failure.js';
 

@@ -1,7 +1,8 @@
 // All that the config, the catalogue and the table of traits say about one model.
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
-import { mergeJson, traitsOf } from '@threadkeep/formats';
+import { traitsOf } from '@threadkeep/formats';
 import { type ModelInfo, modelName, type ModelTraits } from '@threadkeep/sdk';
+import { mergeJson } from '@threadkeep/util';
 import type { ModelEntry, ModelsApi, ParamsEntry, Settings } from '../settings.js';
 import type { ModelRef } from './names.js';
 import { lookUp, type Prices } from './prices.js';

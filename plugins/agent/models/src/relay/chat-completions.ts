@@ -1,6 +1,6 @@
 // Passing OpenAI's chat completions through.
-import { fieldsOf, isObject } from '@threadkeep/formats';
 import type { RelayCall, Usage } from '@threadkeep/sdk';
+import { fieldsOf, isObject } from '@threadkeep/util';
 import { addDetail, type Detail } from '../apis/reasoning-details.js';
 import { Failure } from '../call/failure.js';
 import { endingOf } from '../call/stream.js';

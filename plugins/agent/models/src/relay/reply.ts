@@ -1,5 +1,5 @@
-import { parseObject } from '@threadkeep/formats';
 import type { Blame, RelayAnswer, RelayCall, RelayOptions, RelayReply } from '@threadkeep/sdk';
+import { parseObject } from '@threadkeep/util';
 import { Failure } from '../call/failure.js';
 import type { Target } from '../config/target.js';
 import type { Feature } from '../learned/store.js';

@@ -1,5 +1,5 @@
-import { parseObject } from '@threadkeep/formats';
 import { z } from '@threadkeep/sdk';
+import { parseObject } from '@threadkeep/util';
 import { hasAddress, headersFor, type Provider, versioned } from '../config/providers.js';
 import type { Target } from '../config/target.js';
 

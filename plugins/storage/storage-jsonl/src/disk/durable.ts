@@ -1,8 +1,7 @@
 import { existsSync, readFileSync, readSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { retry } from '@threadkeep/util';
-import { codeOf, ifMissing } from './errors.js';
+import { codeOf, ifMissing, retry } from '@threadkeep/util';
 import { stampOf } from './stamp.js';
 
 export const PRIVATE_FILE = 0o600;

@@ -1,4 +1,5 @@
 import { ThreadkeepError } from '@threadkeep/sdk';
+import { codeOf } from '@threadkeep/util';
 
 const FREE_SPACE = 'Free some space and try again; what was stored before is intact.';
 const GRANT_ACCESS = "Check the file's owner and permissions.";
@@ -13,15 +14,6 @@ const FIXES: Record<string, string> = {
   ENOTDIR: 'Check the path: part of it is a file, not a directory.',
   EISDIR: 'Check the path: it is a directory, not a file.',
 };
-
-export function codeOf(error: unknown): string {
-  return (error as NodeJS.ErrnoException | undefined)?.code ?? '';
-}
-
-/** For `catch`: a file that does not exist gives undefined. */
-export function ifMissing(error: unknown): undefined {
-  if (codeOf(error) !== 'ENOENT') throw error;
-}
 
 /** For `catch`: rethrows a failed system call with what could not be done, such as "read x", and the fix. */
 export function cannot(action: string): (error: unknown) => never {

@@ -1,7 +1,6 @@
 import { closeSync, existsSync, fstatSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { backoffMs, pause } from '@threadkeep/util';
+import { backoffMs, codeOf, ifMissing, pause } from '@threadkeep/util';
 import { PRIVATE_FILE } from './durable.js';
-import { codeOf, ifMissing } from './errors.js';
 import { HEARTBEAT_MS, startHeartbeat } from './heartbeat.js';
 import { hasKernelLock, takeKernelLock } from './kernel-lock.js';
 import { isAlive, locate, parseHolder, thisHolder } from './lock-holder.js';

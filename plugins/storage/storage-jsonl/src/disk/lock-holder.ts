@@ -2,8 +2,7 @@ import { readFileSync, readlinkSync, statSync } from 'node:fs';
 import { hostname, uptime } from 'node:os';
 import { dirname } from 'node:path';
 import { z } from '@threadkeep/sdk';
-import { tryJson } from '../json.js';
-import { codeOf } from './errors.js';
+import { codeOf, parseJson } from '@threadkeep/util';
 
 const originSchema = z.object({ boot: z.string(), pidNamespace: z.string(), device: z.string(), folder: z.string() });
 const holderSchema = z.object({
@@ -75,7 +74,7 @@ export function thisHolder(path: string): Holder {
 }
 
 export function parseHolder(text: string): Holder | undefined {
-  return holderSchema.safeParse(tryJson(text)).data;
+  return holderSchema.safeParse(parseJson(text)).data;
 }
 
 /** Whether a local holder still runs. A live pid alone proves nothing, since pids are reused. */

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { ifMissing } from '@threadkeep/util';
 import { replaceFile, syncFolders } from '../disk/durable.js';
-import { ifMissing } from '../disk/errors.js';
 import { namesIn } from '../layout.js';
 import { parseStore } from './parse.js';
 import type { StorePaths } from './paths.js';

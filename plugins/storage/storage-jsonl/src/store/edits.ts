@@ -1,27 +1,27 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { SessionRow } from '@threadkeep/sdk';
-import { type Fields, isFields } from '../json.js';
+import { isObject, type JsonObject } from '@threadkeep/util';
 
 /** What a store file maps its keys to. Values that are no rows are kept, and never handed out. */
 export type Rows = Map<string, unknown>;
 
 export function isRow(value: unknown): value is SessionRow {
-  return isFields(value) && typeof value.sessionId === 'string' && value.sessionId !== '';
+  return isObject(value) && typeof value.sessionId === 'string' && value.sessionId !== '';
 }
 
 /** One change to a row: the old and new values of the fields that differ. */
 export interface Edit {
   key: string;
   /** Absent when the edit creates the row. */
-  from?: Fields;
-  to: Fields;
+  from?: JsonObject;
+  to: JsonObject;
   /** Removes the row, if it is still the session that `from` names. */
   remove?: boolean;
   /** Applies whatever the old values are, because an edit before it was lost. */
   force?: boolean;
 }
 
-function fieldsDiffering(row: Fields, other: Fields): Fields {
+function fieldsDiffering(row: JsonObject, other: JsonObject): JsonObject {
   return Object.fromEntries(
     Object.entries(row).filter(([name, value]) => value !== other[name] && !isDeepStrictEqual(value, other[name])),
   );
@@ -29,7 +29,7 @@ function fieldsDiffering(row: Fields, other: Fields): Fields {
 
 export function editBetween(key: string, before: SessionRow | undefined, after: SessionRow): Edit {
   // The round trip leaves in memory exactly what a restart would read.
-  const to = JSON.parse(JSON.stringify(fieldsDiffering(after, before ?? {}))) as Fields;
+  const to = JSON.parse(JSON.stringify(fieldsDiffering(after, before ?? {}))) as JsonObject;
   return { key, from: before && fieldsDiffering(before, after), to };
 }
 
@@ -40,14 +40,14 @@ export function editBetween(key: string, before: SessionRow | undefined, after: 
 export function applyEdit(rows: Rows, { key, from, to, force, remove }: Edit): void {
   const current = rows.get(key);
   if (!isRow(current)) {
-    if (!from) rows.set(key, { ...(isFields(current) && current), ...to });
+    if (!from) rows.set(key, { ...(isObject(current) && current), ...to });
     return;
   }
   if (remove) {
     if (force || current.sessionId === from?.sessionId) rows.delete(key);
     return;
   }
-  const row: Fields = { ...current };
+  const row: JsonObject = { ...current };
   for (const name of Object.keys({ ...from, ...to })) {
     if (!force && !isDeepStrictEqual(row[name], from?.[name])) continue;
     if (name in to) row[name] = to[name];

@@ -2,9 +2,8 @@ import { writeFileSync } from 'node:fs';
 import { type FileHandle, open, readFile, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { pacer } from '@threadkeep/util';
+import { ifMissing, pacer } from '@threadkeep/util';
 import { PRIVATE_FILE, replaceFile, syncFolders } from '../disk/durable.js';
-import { ifMissing } from '../disk/errors.js';
 import type { Edit } from './edits.js';
 
 const checksum = (json: string): string => crc32(json).toString(16).padStart(8, '0');

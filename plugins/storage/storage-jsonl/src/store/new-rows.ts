@@ -1,7 +1,6 @@
 import { readFile } from 'node:fs/promises';
+import { ifMissing, isObject, parseJson } from '@threadkeep/util';
 import { replaceFile } from '../disk/durable.js';
-import { ifMissing } from '../disk/errors.js';
-import { isFields, tryJson } from '../json.js';
 import { type Edit, isRow, type Rows } from './edits.js';
 import type { StorePaths } from './paths.js';
 import { readCopy } from './snapshot.js';
@@ -25,8 +24,8 @@ export class NewRows {
    * @param known The rows last seen.
    */
   async missingFrom(file: Rows, known: Rows): Promise<Edit[]> {
-    const stored = tryJson((await readFile(this.paths.newRows, 'utf8').catch(ifMissing)) ?? '');
-    this.#addedAfter = new Map(Object.entries(isFields(stored) ? (stored as Record<string, number>) : {}));
+    const stored = parseJson((await readFile(this.paths.newRows, 'utf8').catch(ifMissing)) ?? '');
+    this.#addedAfter = new Map(Object.entries(isObject(stored) ? (stored as Record<string, number>) : {}));
     this.#newestInFile = 0;
     for (const row of file.values()) this.#newestInFile = Math.max(this.#newestInFile, timeOf(row));
 

@@ -1,6 +1,5 @@
-import { pacer } from '@threadkeep/util';
+import { isObject, pacer, parseJson } from '@threadkeep/util';
 import JSON5 from 'json5';
-import { isFields, tryJson } from '../json.js';
 import type { Rows } from './edits.js';
 
 /** Small enough that even JSON5 parses one piece without holding up other sessions. */
@@ -18,9 +17,9 @@ export interface Parsed {
 
 /** JSON5 forgives what people type, such as a trailing comma or a comment, but is far slower. */
 export function parseText(text: string): Parsed | undefined {
-  const plain = tryJson(text);
-  const value = plain ?? tryJson(text, JSON5.parse);
-  return isFields(value) ? { rows: new Map(Object.entries(value)), isPlain: plain !== undefined } : undefined;
+  const plain = parseJson(text);
+  const value = plain ?? parseJson(text, JSON5.parse);
+  return isObject(value) ? { rows: new Map(Object.entries(value)), isPlain: plain !== undefined } : undefined;
 }
 
 /** The next comma that seems to lie between two rows, or the file's end. */

@@ -1,9 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
-import { pacer } from '@threadkeep/util';
-import { ifMissing } from '../disk/errors.js';
-import { tryJson } from '../json.js';
+import { ifMissing, pacer, parseJson } from '@threadkeep/util';
 import { isRow, type Rows } from './edits.js';
 import { parseStore, parseText } from './parse.js';
 import type { StorePaths } from './paths.js';
@@ -29,9 +27,10 @@ async function salvage(text: string, rows: Rows): Promise<void> {
     // The first piece has the file's opening brace, and the last may have its closing one.
     const whole = parseText(`{${piece}}`) ?? parseText(`{${piece}`) ?? parseText(`${piece}}`);
     for (const [key, row] of whole?.rows ?? []) if (isRow(row)) rows.set(key, row);
-    const key = tryJson(/^"agent:[^"]*"/.exec(piece)?.[0] ?? '');
+    const key = parseJson(/^"agent:[^"]*"/.exec(piece)?.[0] ?? '');
     if (typeof key !== 'string' || rows.has(key)) continue;
-    const field = (name: string): unknown => tryJson(new RegExp(`"${name}":\\s*("[^"]*"|\\d+)`).exec(piece)?.[1] ?? '');
+    const field = (name: string): unknown =>
+      parseJson(new RegExp(`"${name}":\\s*("[^"]*"|\\d+)`).exec(piece)?.[1] ?? '');
     const row = {
       sessionId: field('sessionId'),
       sessionFile: field('sessionFile'),

@@ -1,7 +1,7 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { type Entry, type PlacedEntry, ThreadkeepError, type TranscriptHeader } from '@threadkeep/sdk';
 import { isInjected } from '@threadkeep/transcript';
-import { ifMissing } from '../disk/errors.js';
+import { ifMissing } from '@threadkeep/util';
 import { type Line, linesForward } from '../disk/lines.js';
 import { Linker } from './linker.js';
 import { asHeader, FORMAT_VERSION, idOf, isLinked, parseLine, type Report } from './records.js';

@@ -1,6 +1,6 @@
 import { CUSTOM_ENTRIES, type Entry } from '@threadkeep/sdk';
 import { IdPlaces } from '@threadkeep/storage-kit';
-import { type Fields, isFields } from '../json.js';
+import { isObject, type JsonObject } from '@threadkeep/util';
 import { idOf } from './records.js';
 
 const EPOCH = new Date(0).toISOString();
@@ -31,7 +31,7 @@ export class Linker {
   }
 
   /** The record's entry, after a stand-in for its parent if that was on a lost line. */
-  link(record: Fields, position: number, report: (problem: string) => void): Entry[] {
+  link(record: JsonObject, position: number, report: (problem: string) => void): Entry[] {
     const id = idOf(record, position);
     const timestamp = typeof record.timestamp === 'string' ? record.timestamp : EPOCH;
     const { type, appendMode, appendParentId = id, ...body } = this.#upgrade(record, id);
@@ -71,13 +71,13 @@ export class Linker {
     return [{ type: 'leaf', id: `${last.id}-leaf`, parentId: leaf, timestamp: last.timestamp, targetId: leaf }];
   }
 
-  #upgrade(record: Fields, id: string): Fields {
+  #upgrade(record: JsonObject, id: string): JsonObject {
     const { firstKeptEntryIndex, ...rest } = record;
     if (record.type === 'compaction' && typeof firstKeptEntryIndex === 'number') {
       return { firstKeptEntryId: this.idsByIndex[firstKeptEntryIndex] ?? id, ...rest };
     }
     const { message } = record;
-    const isOldCustom = isFields(message) && message.role === 'hookMessage';
+    const isOldCustom = isObject(message) && message.role === 'hookMessage';
     return isOldCustom ? { ...record, message: { ...message, role: 'custom' } } : record;
   }
 }

@@ -1,4 +1,4 @@
-import { type Fields, isFields } from '../json.js';
+import { isObject, type JsonObject } from '@threadkeep/util';
 
 const BLOCK_STRINGS = new Map<unknown, string[]>([
   ['text', ['text']],
@@ -10,11 +10,11 @@ const BLOCK_STRINGS = new Map<unknown, string[]>([
 
 function isBlock(block: unknown): boolean {
   return (
-    isFields(block) && (BLOCK_STRINGS.get(block.type) ?? ['type']).every((name) => typeof block[name] === 'string')
+    isObject(block) && (BLOCK_STRINGS.get(block.type) ?? ['type']).every((name) => typeof block[name] === 'string')
   );
 }
 
-function mendContent(holder: Fields, mayBeString: boolean): Fields {
+function mendContent(holder: JsonObject, mayBeString: boolean): JsonObject {
   const { content } = holder;
   if (typeof content === 'string') {
     return mayBeString ? holder : { ...holder, content: [{ type: 'text', text: content }] };
@@ -23,8 +23,8 @@ function mendContent(holder: Fields, mayBeString: boolean): Fields {
   return { ...holder, content: [content].flat().filter(isBlock) };
 }
 
-function mendMessage(message: unknown): Fields | undefined {
-  if (!isFields(message) || typeof message.role !== 'string') return undefined;
+function mendMessage(message: unknown): JsonObject | undefined {
+  if (!isObject(message) || typeof message.role !== 'string') return undefined;
   switch (message.role) {
     case 'user':
     case 'custom':
@@ -42,8 +42,8 @@ function mendMessage(message: unknown): Fields | undefined {
 }
 
 /** Gives a record the shape that code relies on: the same object if it has it, undefined if it cannot be given it. */
-export function mend(record: unknown): Fields | undefined {
-  if (!isFields(record) || typeof record.type !== 'string') return undefined;
+export function mend(record: unknown): JsonObject | undefined {
+  if (!isObject(record) || typeof record.type !== 'string') return undefined;
   switch (record.type) {
     case 'session':
       return typeof record.id === 'string' ? record : undefined;
@@ -54,7 +54,7 @@ export function mend(record: unknown): Fields | undefined {
     case 'custom_message':
       return mendContent(record, true);
     case 'context_edit': {
-      const replacement = isFields(record.replacement) ? mendContent(record.replacement, true) : null;
+      const replacement = isObject(record.replacement) ? mendContent(record.replacement, true) : null;
       return replacement === record.replacement ? record : { ...record, replacement };
     }
     case 'compaction':

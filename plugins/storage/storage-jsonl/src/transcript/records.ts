@@ -1,6 +1,6 @@
 import type { Entry, TranscriptHeader } from '@threadkeep/sdk';
 import { MAX_ENTRY_BYTES, nestsTooDeep, serializeEntry } from '@threadkeep/storage-kit';
-import { type Fields, isFields, tryJson } from '../json.js';
+import { isObject, type JsonObject, parseJson } from '@threadkeep/util';
 import { mend } from './mend.js';
 
 export const FORMAT_VERSION = 3;
@@ -24,18 +24,18 @@ export function describeDamage(path: string, { offset, line, problem }: Damage):
 
 /** What one line holds. */
 export interface ParsedLine {
-  records: Fields[];
+  records: JsonObject[];
   /** Whether it is one JSON value. pi skips any other line. */
   isJson: boolean;
   problem?: string;
 }
 
-export const idOf = ({ id }: Fields, offset: number): string =>
+export const idOf = ({ id }: JsonObject, offset: number): string =>
   typeof id === 'string' && id ? id : offset.toString(16).padStart(8, '0');
 
-function toRecord(value: unknown): Fields | undefined {
+function toRecord(value: unknown): JsonObject | undefined {
   // OpenClaw names the branch that was left as a leaf entry's parent.
-  if (isFields(value) && value.type === 'leaf' && value.targetId !== undefined) value.parentId = value.targetId;
+  if (isObject(value) && value.type === 'leaf' && value.targetId !== undefined) value.parentId = value.targetId;
   return nestsTooDeep(value) ? undefined : mend(value);
 }
 
@@ -43,12 +43,12 @@ export function parseLine(text: string | undefined): ParsedLine {
   if (text === undefined)
     return { records: [], isJson: true, problem: `skipped a line of more than ${MAX_ENTRY_BYTES / 2 ** 20} MiB` };
   if (!/\S/.test(text)) return { records: [], isJson: false };
-  const value = tryJson(text);
+  const value = parseJson(text);
   if (value === undefined) {
     const records = text
       .split(ENTRY_START)
-      .map((part) => toRecord(tryJson(part)))
-      .filter(isFields);
+      .map((part) => toRecord(parseJson(part)))
+      .filter(isObject);
     const problem = records.length ? 'recovered the whole entries of several run together' : 'skipped a broken line';
     return { records, isJson: false, problem };
   }
@@ -60,11 +60,11 @@ export function parseLine(text: string | undefined): ParsedLine {
 export const formatLine = (record: Entry | TranscriptHeader): string => `${serializeEntry(record)}\n`;
 
 /** Whether a record says where it sits in the tree, as all do from version 2 on. */
-export function isLinked(record: Fields): record is Fields & Entry {
+export function isLinked(record: JsonObject): record is JsonObject & Entry {
   const { id, parentId } = record;
   return typeof id === 'string' && id !== '' && (parentId === null || typeof parentId === 'string');
 }
 
-export function asHeader(record: Fields | undefined): TranscriptHeader | undefined {
+export function asHeader(record: JsonObject | undefined): TranscriptHeader | undefined {
   return record?.type === 'session' ? (record as unknown as TranscriptHeader) : undefined;
 }

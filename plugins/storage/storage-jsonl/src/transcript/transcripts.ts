@@ -1,10 +1,9 @@
 import { fstatSync, statSync } from 'node:fs';
 import type { Entry, Logger, TranscriptHeader } from '@threadkeep/sdk';
 import { type Reach, toKeptBoundary } from '@threadkeep/storage-kit';
-import { Lanes } from '@threadkeep/util';
+import { ifMissing, Lanes } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { appendLines, replaceFile, withFile } from '../disk/durable.js';
-import { ifMissing } from '../disk/errors.js';
 import { isSameOrLater, MISSING, revisionOf, stampAt, stampOf } from '../disk/stamp.js';
 import { type BranchEnd, readBackward } from './backward.js';
 import { readHeader, readTree, streamEntries, type Tree } from './forward.js';

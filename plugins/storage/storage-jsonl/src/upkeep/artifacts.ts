@@ -1,8 +1,7 @@
 import { lstat, realpath, rm } from 'node:fs/promises';
 import { basename, dirname, join, relative, sep } from 'node:path';
 import { agentIdOf, type Artifact, type KeyedRow, ThreadkeepError } from '@threadkeep/sdk';
-import { pacer } from '@threadkeep/util';
-import { ifMissing } from '../disk/errors.js';
+import { ifMissing, pacer } from '@threadkeep/util';
 import { isStale } from '../disk/file-lock.js';
 import { isInside, type Layout, namesIn } from '../layout.js';
 import { inheritedLineage, readLineage } from '../lineage.js';

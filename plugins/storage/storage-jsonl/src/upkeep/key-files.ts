@@ -3,10 +3,9 @@ import { basename, dirname, join, win32 } from 'node:path';
 import { unescape } from 'node:querystring';
 import { agentIdOf, type DumpedTranscript, type SessionRow, type TranscriptInfo } from '@threadkeep/sdk';
 import { isThreadOf } from '@threadkeep/storage-kit';
+import { ifMissing, parseJson } from '@threadkeep/util';
 import { syncFolders } from '../disk/durable.js';
-import { ifMissing } from '../disk/errors.js';
 import { firstRecord } from '../disk/first-record.js';
-import { tryJson } from '../json.js';
 import { type Layout, namesIn } from '../layout.js';
 import { readLineage } from '../lineage.js';
 import { readLog } from '../logs.js';
@@ -93,7 +92,7 @@ export async function* dumpFiles(layout: Layout, store: Store, key: string): Asy
   for (const { path, sessionId } of (await survey(layout, store, key)).own) {
     const text = path.endsWith('.lock') ? undefined : await readFile(path, 'utf8').catch(ifMissing);
     const lines = text?.split('\n').filter((line) => line.trim());
-    if (lines) yield { name: basename(path), sessionId, records: lines.map((line) => tryJson(line.trim()) ?? line) };
+    if (lines) yield { name: basename(path), sessionId, records: lines.map((line) => parseJson(line.trim()) ?? line) };
   }
 }
 

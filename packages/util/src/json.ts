@@ -1,17 +1,23 @@
-type JsonObject = Record<string, unknown>;
+/** A JSON object whose fields are not yet checked. */
+export type JsonObject = Record<string, unknown>;
 
 /** Whether a value is a JSON object, and not a list or null. */
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** Parses a JSON object. Undefined for invalid JSON and for any other kind of value. */
-export function parseObject(text: string): JsonObject | undefined {
+/** Undefined when `text` is not JSON. */
+export function parseJson(text: string, parse: (text: string) => unknown = JSON.parse): unknown {
   try {
-    const value: unknown = JSON.parse(text);
-    return isObject(value) ? value : undefined;
+    return parse(text);
   } catch {
     return undefined;
   }
+}
+
+/** Undefined for invalid JSON, and for any value that is no object. */
+export function parseObject(text: string): JsonObject | undefined {
+  const value = parseJson(text);
+  return isObject(value) ? value : undefined;
 }
 
 /** Lays each object over those before it, at every depth. `undefined` overrides nothing. */
@@ -26,3 +32,7 @@ export function mergeJson(...layers: JsonObject[]): JsonObject {
 
 /** A value's fields; none if it is not an object. */
 export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
+
+/** What lies at the end of a path of keys, if anything. */
+export const valueAt = (root: unknown, path: readonly string[]): unknown =>
+  path.reduce<unknown>((section, key) => Reflect.get(Object(section) as object, key), root);

@@ -1,5 +1,17 @@
-import type { Host } from '@threadkeep/sdk';
+// For the plugins that are released together with the kernel.
+import { type Host, type Plugin, type SessionEvent, VERSION } from '@threadkeep/sdk';
 import { LONGEST_TIMER_MS } from './abort.js';
+
+/** What each of them declares. */
+export const BUNDLED: Pick<Plugin, 'bundled' | 'version' | 'kernel' | 'uses'> = {
+  bundled: true,
+  version: VERSION,
+  kernel: `^${VERSION}`,
+  uses: [],
+};
+
+/** What happened, on this gateway or another. */
+export const typeOfEvent = (event: SessionEvent): string => (event.type === 'relayed' ? event.what : event.type);
 
 /** Runs `work` in the background every `ms`, never twice at once. Returns how to stop, for `onServe`. */
 export function repeat(host: Host, what: string, ms: number, work: () => Promise<unknown>): () => Promise<unknown> {

@@ -1,0 +1,5 @@
+/** A whole number with its thousands apart, as in `12,345`. */
+export const formatCount = (value: number): string => Math.round(value).toLocaleString('en-US');
+
+export const sumOf = <Item>(items: readonly Item[], amountOf: (item: Item) => number): number =>
+  items.reduce((sum, item) => sum + amountOf(item), 0);
