@@ -34,6 +34,12 @@ export class Oracle {
     for (const mark of this.#unanswered.splice(0)) this.#thread.delete(mark);
   }
 
+  /** Returns a function that lets all leave the context that has been acknowledged since. It must stay on disk. */
+  checkpoint() {
+    const before = new Set(this.#thread.keys());
+    return () => [...this.#thread.keys()].forEach((mark) => before.has(mark) || this.#thread.delete(mark));
+  }
+
   /** Returns the stamp for a summary of `input`. */
   summarised(input) {
     const stamp = `stamp${this.#covered.size}z`;

@@ -13,6 +13,13 @@ export function filler(random, tokens) {
   return sample.repeat(Math.ceil(tokens / size));
 }
 
+/** The same from a sample that `source` has. A summary in other words than its conversation's is refused as invented. */
+export function fillerFrom(source, random, tokens) {
+  const found = SAMPLES.filter(([sample]) => source.includes(sample.slice(0, 20)));
+  const [sample, size] = random.pick(found.length > 0 ? found : [['', 1]]);
+  return sample.repeat(Math.ceil(tokens / size));
+}
+
 /** Marks name the two ends of each message. Stamps name the answers of summarisers. */
 export const marksIn = (text) => text.match(/mk\d+[az]/g) ?? [];
 export const stampsIn = (text) => text.match(/stamp\d+z/g) ?? [];

@@ -28,6 +28,7 @@ export async function play(world, message, { isOversized, cancelAt, cancel, rese
   };
 
   if (resets) oracle.reset();
+  const letGo = message.system === 'heartbeat' ? oracle.checkpoint() : undefined;
   if (stalls.pending) tally('events', 'message during stalled housekeeping');
   const result = await world.gateway.kernel.handle(message, {
     signal: controller.signal,
@@ -43,6 +44,8 @@ export async function play(world, message, { isOversized, cancelAt, cancel, rese
     },
   });
   turn.isOver = true;
+  // A heartbeat that had nothing to say is taken off the branch.
+  if (turn.ending !== 'speech') letGo?.();
   oracle.checkEnding(turn, result);
   if (result.status !== 'handled' && !message.text.startsWith('/compact')) {
     tally('turns', result.status);
