@@ -245,7 +245,7 @@ describe('paging in protocol 4', () => {
     expect([delta.kind, delta.messages.map(({ message }) => textOf(message))]).toEqual(['delta', ['note']]);
     await client.call('sessions.reset', { key: 'main' });
     expect(await page(client, { cursor: delta.deltaCursor })).toEqual({ kind: 'reset' });
-    await expect(page(client, { sessionId: 'of-another-key' })).rejects.toThrow('no conversation');
+    await expect(page(client, { sessionId: 'of-another-key' })).rejects.toThrow('no such conversation');
   });
 
   test('sessions are listed in pages across agents, and filtered', async () => {

@@ -19,7 +19,7 @@ import { type Point, pointOf } from '@threadkeep/usage';
 import { PrefixCache } from './prefix-cache.js';
 
 /** A compaction, and when in the recording it came. */
-export type Mark = Omit<CompactionResult, 'summary'> & { afterRequests: number; turn: number };
+type Mark = Omit<CompactionResult, 'summary'> & { afterRequests: number; turn: number };
 
 /** What happened while one recording was played. */
 export interface Playback {

@@ -4,7 +4,6 @@ import { screenMessages } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 
-const MODEL_FREE_PROVIDER = 'extractive';
 /** Small enough for the room that compaction leaves free. */
 const summaryTokens = (contextWindow: number): number => Math.min(4000, Math.floor(contextWindow / 16));
 
@@ -28,7 +27,7 @@ export class Views {
   /** The same messages always give the same summary, so the provider's cache holds from call to call. */
   async condense(session: Snapshot, model: ModelInfo, given: readonly Message[]): Promise<Message | undefined> {
     const { host } = this;
-    const provider = host.registered('compactionProviders').get(MODEL_FREE_PROVIDER);
+    const provider = [...host.registered('compactionProviders').values()].findLast(({ role }) => role === 'lastResort');
     // An extract could cut a secret in two, and so hide it from the tap that removes it.
     const screened = await screenMessages(host, { session, readers: [model] }, given);
     const messages = screened.filter((message) => message !== undefined);
