@@ -118,6 +118,7 @@ describe('with a provider of chat completions', () => {
     }));
     expect(await (await app.post({ ...HI, stream: true })).text()).toBe(parts.join('') + DONE);
     expect((await app.stored()).at(-1).usage).toMatchObject({ input: 9, output: 2 });
+    await app.kernel.idle();
     expect(app.events).toContainEqual(expect.objectContaining({ type: 'modelCalled', sessionKey: app.keyOf() }));
     expect(await (await app.post({ ...HI, stream: true, stream_options: { include_usage: true } })).text()).toBe(
       withUsage,

@@ -39,7 +39,7 @@ function textIn(content: unknown): string {
 /** A hosted call holds its own result. A program's or a tool search's comes in an item of its own. */
 function readProviderTool(item: AgentItem): ProviderTool | undefined {
   const { type = '', providerData } = item;
-  const id = String(item.callId ?? item.call_id ?? (isHosted(item) ? item.id : undefined) ?? '');
+  const id = item.callId ?? item.call_id ?? (isHosted(item) ? item.id : undefined) ?? '';
   const tool = { type: 'providerTool', id, name: item.name ?? type.replace(/_(call|output)$/, '') } as const;
   if (type === 'program') return { ...tool, arguments: { code: item.code } };
   if (type === 'tool_search_call') return { ...tool, arguments: { input: item.arguments } };

@@ -21,6 +21,7 @@ export interface AgentItem {
   role?: string;
   content?: string | Part[];
   callId?: string;
+  call_id?: string | null;
   name?: string;
   status?: string;
   arguments?: unknown;

@@ -167,6 +167,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
         if (items.some(({ message }) => toolCalls(message).some(({ name }) => RECALL_TOOLS.includes(name))))
           await this.#noteCompactedEdits(held);
         stored();
+        // The caller goes on first, since what follows scans the whole context.
         await setImmediate();
         await this.#noteFileSizes(held, answer.usage);
         await this.#engine
