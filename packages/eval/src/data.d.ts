@@ -9,3 +9,8 @@ declare module '#data/phrases.json' {
   const phrases: Record<import('./questions/scripts.js').Script['language'], import('./questions/scripts.js').Phrases>;
   export default phrases;
 }
+
+declare module '#data/sample.json' {
+  const messages: import('@threadkeep/sdk').RecordedMessage[];
+  export default messages;
+}

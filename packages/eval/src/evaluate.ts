@@ -12,7 +12,7 @@ import { isThreadkeepError, type ModelInfo, modelName, ThreadkeepError, type Tok
 import { memoryStorage } from '@threadkeep/storage-memory';
 import { compareAtCuts, type CutsReport } from './cuts/compare.js';
 import { createWitness } from './cuts/contestants.js';
-import type { Conversation } from './files/read.js';
+import { type Conversation, sampleConversation } from './files/read.js';
 import { Player } from './player/player.js';
 import { withoutFiles } from './player/stand-ins.js';
 import { type Exam, examFor } from './questions/exam.js';
@@ -20,7 +20,6 @@ import { Judge, judged } from './questions/judge.js';
 import { type Played, playSession, pluginsForPlay, rememberingCounts, TAIL_ONLY } from './questions/play.js';
 import { percentage, scoreOf } from './questions/score.js';
 import { SessionBuilder, type Sizing } from './questions/sessions.js';
-import { sampleConversation } from './replay/sample.js';
 import type { Evaluation, Ranked } from './report/tables.js';
 
 /** What to score, and how. */

@@ -1,7 +1,6 @@
 export { type Choices, evaluate } from './evaluate.js';
-export { readConversation, readConversations } from './files/read.js';
+export { readConversation, readConversations, sampleConversation } from './files/read.js';
 export { describeReplay } from './replay/describe.js';
 export { messagesToReplay, replay, type ReplayOptions } from './replay/replay.js';
-export { sampleConversation } from './replay/sample.js';
 export { toHtml } from './report/html.js';
 export { describe, type Evaluation } from './report/tables.js';

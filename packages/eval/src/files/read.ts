@@ -1,6 +1,7 @@
 // The one way in which a command reads a file of conversations.
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
+import SAMPLE from '#data/sample.json' with { type: 'json' };
 import { type Setup, warn, withIsolatedKernel } from '@threadkeep/library/internal';
 import { type Branch, type FileFormat, messageOf, ThreadkeepError, type TranscriptHeader } from '@threadkeep/sdk';
 import { completed, toBranch } from '../messages.js';
@@ -63,6 +64,12 @@ export function readConversations(setup: Setup | undefined, paths: readonly stri
   if (!setup || setup.plugins.every(({ bundled }) => bundled)) return readAll([]);
   return withIsolatedKernel(setup, {}, (kernel) => readAll([...kernel.registered('fileFormats').values()]));
 }
+
+/** What `replay` plays when given no file: an invented week in the back office of a wholesale bakery. */
+export const sampleConversation = (): Conversation => ({
+  name: 'the bundled sample',
+  branch: toBranch(SAMPLE.map(completed)),
+});
 
 /** For a command that works on one conversation. */
 export async function readConversation(setup: Setup | undefined, path: string): Promise<Conversation> {

@@ -36,7 +36,6 @@ export interface LanguageModelLike {
   readonly modelId: string;
 }
 
-/** The SDK's `APICallError`, or the plain object of an error inside a stream. */
 /** The caller's settings, less those that would bend a summary into the shape of its own answers. */
 function housekeepingOptions(
   given: CallOptions,
