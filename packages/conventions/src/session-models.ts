@@ -1,9 +1,12 @@
 // Which model a session and a turn use. Every runner, housekeeping and the commands must agree on that.
 import {
+  type Host,
   type Logger,
   messageOf,
   type ModelInfo,
+  type ModelRequest,
   type Models,
+  type Route,
   type RowField,
   type RowPatch,
   type Run,
@@ -11,6 +14,7 @@ import {
   type Turn,
   z,
 } from '@threadkeep/sdk';
+import { outgoingMessages } from '@threadkeep/transcript';
 
 /** A fallback that OpenClaw chose by itself is not the user's preference. */
 const modelChoice: RowField = {
@@ -99,4 +103,25 @@ export async function chooseModels(
   if (!isPassingThrough(turn) && name !== session.row?.turnModel)
     await session.commit({ patch: { turnModel: name ?? null } });
   return { chain, own: name ? await sizingModel(models, session).catch(() => first) : first };
+}
+
+/**
+ * The request that a session's next turn starts from: its entries in their stored shapes, as the `prepareContext`
+ * taps leave them. It holds no lane and stores nothing. The plugin that calls it must use the `models` slot.
+ * @param callersPrompt For a session under a caller's own loop, whose system prompt and tools come with each call.
+ */
+export async function nextRequest(
+  host: Host,
+  session: Snapshot,
+  route: Route,
+  callersPrompt: Pick<ModelRequest, 'system' | 'tools'> = { system: '', tools: [] },
+): Promise<ModelRequest> {
+  const verbatim = route.verbatim ?? session.row?.verbatim;
+  const request = {
+    ...(verbatim ? callersPrompt : { system: '', tools: host.toolsFor(route) }),
+    model: await sizingModel(host.use('models'), session),
+    thinkingLevel: session.row?.thinkingLevel,
+    messages: outgoingMessages(session.branch),
+  };
+  return host.call('prepareContext', request, { route: { ...route, verbatim }, session });
 }

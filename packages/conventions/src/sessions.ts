@@ -9,7 +9,9 @@ import {
   type Route,
   type SessionRow,
   ThreadkeepError,
+  z,
 } from '@threadkeep/sdk';
+import { sumOf } from '@threadkeep/util';
 
 /** The route and row of a session that a caller named. Fails with `NO_SESSION` if there is none. */
 export async function findSession(
@@ -41,7 +43,7 @@ export async function resolveExactly(host: Host, key: string, agentId?: string):
   const named = agentInKey ?? agentId;
   const route = await host.resolve(key, agentId).catch(async (error: unknown) => {
     if (!isThreadkeepError(error, 'UNKNOWN_AGENT') || !named || normalizeAgentId(named) !== named) throw error;
-    const defaultAgent = agentIdOf((await host.resolve()).key);
+    const defaultAgent = await resolveAgent(host);
     const inDefaultAgent = await host.resolve(fullKey(defaultAgent, rest));
     return { ...inDefaultAgent, key: fullKey(named, inDefaultAgent.main ? parseKey(inDefaultAgent.key).rest : rest) };
   });
@@ -58,4 +60,29 @@ export function sessionKindOf({ key, row }: KeyedRow): (typeof SESSION_KINDS)[nu
   const { chatType = 'direct', automation } = parseKey(key);
   if (chatType !== 'direct' || (row.chatType ?? 'direct') !== 'direct') return 'group';
   return automation === 'cron' ? 'cron' : 'direct';
+}
+
+/** How a method's caller names a session, for `findSession`. */
+export const sessionAddress = { key: z.string(), agentId: z.string().optional() };
+
+/** The id of the agent that a caller named, or of the default one. */
+export async function resolveAgent(host: Host, agentId?: string): Promise<string> {
+  return agentIdOf((await host.resolve(undefined, agentId)).key);
+}
+
+/** Every agent that has sessions, or else the one of `resolveAgent`. */
+export async function chooseAgents(host: Host, choice: { agentId?: string; allAgents?: boolean }): Promise<string[]> {
+  return choice.allAgents ? host.use('storage').agents() : [await resolveAgent(host, choice.agentId)];
+}
+
+/** The sessions of some agents, most recently updated first. `total` counts those beyond the limit too. */
+export async function listSessions(
+  host: Host,
+  agentIds: readonly string[],
+  { limit, activeMinutes }: { limit?: number; activeMinutes?: number } = {},
+): Promise<{ rows: KeyedRow[]; total: number }> {
+  const updatedSince = activeMinutes && host.clock.now() - activeMinutes * 60_000;
+  const lists = await Promise.all(agentIds.map((id) => host.use('storage').list(id, { limit, updatedSince })));
+  const rows = lists.flatMap((list) => list.rows).sort((a, b) => b.row.updatedAt - a.row.updatedAt);
+  return { rows: rows.slice(0, limit), total: sumOf(lists, ({ total }) => total) };
 }

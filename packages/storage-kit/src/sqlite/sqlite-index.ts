@@ -102,13 +102,12 @@ export class SqliteIndex implements SearchIndex {
     await this.#thread.stop();
   }
 
-  #call<Method extends keyof Operations>(
+  async #call<Method extends keyof Operations>(
     method: Method,
     ...args: Parameters<Operations[Method]>
   ): Promise<ReturnType<Operations[Method]>> {
-    return this.#whileLocked('search', () => this.#thread.send({ method, args })) as Promise<
-      ReturnType<Operations[Method]>
-    >;
+    const result = await this.#whileLocked('search', () => this.#thread.send({ method, args }));
+    return result as ReturnType<Operations[Method]>;
   }
 
   #whileLocked<Result>(purpose: 'search' | 'erasure', work: () => Promise<Result>): Promise<Result> {

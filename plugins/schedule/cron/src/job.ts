@@ -1,4 +1,5 @@
-import { messageOf, type Origin, parseInput, ThreadkeepError, timeZone, z } from '@threadkeep/sdk';
+import { messageOf, type Origin, parseInput, timeZone, z } from '@threadkeep/sdk';
+import { invalidRequest } from '@threadkeep/util';
 import { Cron } from 'croner';
 import { inCurrentForm } from './older-forms.js';
 
@@ -102,7 +103,7 @@ export function checkSupported(job: unknown): void {
     [given.delivery?.mode === 'webhook', 'Its answer goes to a webhook, and Threadkeep sends only to channels.'],
   ];
   const reason = lacking.find(([isNeeded]) => isNeeded)?.[1];
-  if (reason) throw new ThreadkeepError('INVALID_REQUEST', reason);
+  if (reason) throw invalidRequest(reason);
 }
 
 /** Throws if a stored job cannot be run. */

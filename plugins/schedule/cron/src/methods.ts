@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { checkAddress } from '@threadkeep/conventions';
 import { type Host, messageOf, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { invalidRequest } from '@threadkeep/util';
 import { checkJobs } from './doctor.js';
 import { stateOf } from './earlier-runs.js';
 import { checkSupported, identityOf, type Job, newJobSchema, nextRun } from './job.js';
@@ -20,11 +21,11 @@ export function registerMethods(
   function firstRun(job: Job): number | undefined {
     const { schedule } = job;
     if (schedule.kind === 'at' && Date.parse(schedule.at) < api.clock.now() - LATE_MS)
-      throw new ThreadkeepError('INVALID_REQUEST', `${schedule.at} is in the past.`);
+      throw invalidRequest(`${schedule.at} is in the past.`);
     try {
       return nextRun(job, api.clock.now());
     } catch (error) {
-      throw new ThreadkeepError('INVALID_REQUEST', `Cannot read the schedule: ${messageOf(error)}`);
+      throw invalidRequest(`Cannot read the schedule: ${messageOf(error)}`);
     }
   }
 
@@ -41,7 +42,7 @@ export function registerMethods(
       if (message.replyTo) checkAddress(api, message.replyTo);
       await book.change((jobs) => {
         if (jobs.filter((each) => !each?.reminder).length >= MAX_JOBS)
-          throw new ThreadkeepError('INVALID_REQUEST', `There are already ${MAX_JOBS} cron jobs.`);
+          throw invalidRequest(`There are already ${MAX_JOBS} cron jobs.`);
         return [...jobs, { ...job, state: {} }];
       });
       await book.note(job.id, state, identityOf(job));

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Caller, callMethod, type Host, isThreadkeepError, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
-import { Lanes, Throttle } from '@threadkeep/util';
+import { invalidRequest, Lanes, Throttle } from '@threadkeep/util';
 import type { RawData, WebSocket } from 'ws';
 import { Client, type Clients } from './clients.js';
 import { describeError } from './errors.js';
@@ -63,9 +63,7 @@ function parseRequest(data: Buffer): z.output<typeof requestSchema> {
   try {
     return parseInput(requestSchema, JSON.parse(data.toString()), 'request frame');
   } catch (error) {
-    throw isThreadkeepError(error)
-      ? error
-      : new ThreadkeepError('INVALID_REQUEST', 'invalid request frame: it is not JSON');
+    throw isThreadkeepError(error) ? error : invalidRequest('invalid request frame: it is not JSON');
   }
 }
 
@@ -120,7 +118,7 @@ export function serveSocket(socket: WebSocket, hub: Hub): void {
     inFlight++;
     try {
       if (!isConnected && data.length > HANDSHAKE.maxBytes)
-        throw new ThreadkeepError('INVALID_REQUEST', `the connect frame may have at most ${HANDSHAKE.maxBytes} bytes`);
+        throw invalidRequest(`the connect frame may have at most ${HANDSHAKE.maxBytes} bytes`);
 
       const request = parseRequest(data);
       id = request.id;

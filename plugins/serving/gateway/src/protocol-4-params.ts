@@ -1,4 +1,5 @@
-import { agentIdOf, type Host, normalizeAgentId, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
+import { agentIdOf, type Host, normalizeAgentId, parseInput, z } from '@threadkeep/sdk';
+import { invalidRequest } from '@threadkeep/util';
 
 const harmless = z.unknown();
 const refused = (reason: string): z.ZodType => z.never(reason);
@@ -75,10 +76,7 @@ async function withAgentInKey(host: Host, method: string, params: Params): Promi
   if (typeof agentId !== 'string' || typeof named !== 'string') return params;
   const { key } = await host.resolve(named, agentId);
   if (agentIdOf(key) !== normalizeAgentId(agentId))
-    throw new ThreadkeepError(
-      'INVALID_REQUEST',
-      `The session ${key} is not of the agent "${agentId}". Correct agentId or the key.`,
-    );
+    throw invalidRequest(`The session ${key} is not of the agent "${agentId}". Correct agentId or the key.`);
   const { shape = {} } = (host.registered('methods').get(method)?.params ?? {}) as Partial<z.ZodObject>;
   return { ...('agentId' in shape ? params : rest), [field]: key };
 }

@@ -1,7 +1,8 @@
 // What a client says of the conversation that it shows: which it is, where it ends, and which message it replies to.
 import { requireSessionId, visibleEntries, type VisibleEntry } from '@threadkeep/conventions';
-import { type Host, ThreadkeepError } from '@threadkeep/sdk';
+import type { Host } from '@threadkeep/sdk';
 import { excerpt, textOf } from '@threadkeep/transcript';
+import { invalidRequest } from '@threadkeep/util';
 import { ProtocolError } from './errors.js';
 
 const RECENT_MESSAGES = 200;
@@ -40,7 +41,6 @@ export async function requireExpected(
 export async function quoteOf(host: Host, sessionKey: string, id: string): Promise<string> {
   const { key } = await host.resolve(sessionKey);
   const entry = await findEntry(host, key, id);
-  if (!entry)
-    throw new ThreadkeepError('INVALID_REQUEST', `replyToId names no message of ${key}. Take an id from chat.history.`);
+  if (!entry) throw invalidRequest(`replyToId names no message of ${key}. Take an id from chat.history.`);
   return `[In reply to the ${entry.message.role}’s message]\n${excerpt(textOf(entry.message), QUOTED_CHARS)}`;
 }

@@ -1,15 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { checkAddress, replyAddress } from '@threadkeep/conventions';
-import {
-  agentIdOf,
-  callPlugin,
-  type Host,
-  type HttpRoute,
-  modelName,
-  parseInput,
-  ThreadkeepError,
-  z,
-} from '@threadkeep/sdk';
+import { agentIdOf, callPlugin, type Host, type HttpRoute, modelName, parseInput, z } from '@threadkeep/sdk';
+import { invalidRequest } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 
 const agentSchema = z.strictObject({
@@ -47,20 +39,17 @@ async function requireKnown(host: Host, { agentId, model }: { agentId?: string; 
   const defaultAgent = agentIdOf((await host.resolve()).key);
   const known = [defaultAgent, ...(await host.use('storage').agents())];
   if (agentId !== undefined && !known.includes(agentId))
-    throw new ThreadkeepError('INVALID_REQUEST', 'With hooks.token, agentId must name an agent that has sessions.');
+    throw invalidRequest('With hooks.token, agentId must name an agent that has sessions.');
   const models = host.use('models');
   if (
     model !== undefined &&
     !models.configured(agentId ?? defaultAgent).includes(modelName(await models.resolve(model)))
   )
-    throw new ThreadkeepError(
-      'INVALID_REQUEST',
-      'With hooks.token, model must be one that the config names for the agent.',
-    );
+    throw invalidRequest('With hooks.token, model must be one that the config names for the agent.');
 }
 
 function checkClaim(owner: boolean | undefined, isOwner: boolean): void {
-  if (owner && !isOwner) throw new ThreadkeepError('INVALID_REQUEST', 'With hooks.token, owner cannot be true.');
+  if (owner && !isOwner) throw invalidRequest('With hooks.token, owner cannot be true.');
 }
 
 /** Runs a turn, by default in a session of its own. */
@@ -79,7 +68,7 @@ async function agentHook(host: Host, { body, idempotencyKey, isOwner }: Webhook)
   } = parseInput(agentSchema, body, 'body');
   checkClaim(address.owner, isOwner);
   if (!isOwner && address.sessionKey !== undefined && !address.sessionKey.startsWith('hook:')) {
-    throw new ThreadkeepError('INVALID_REQUEST', 'With hooks.token, a sessionKey must start with "hook:".');
+    throw invalidRequest('With hooks.token, a sessionKey must start with "hook:".');
   }
   if (!isOwner) await requireKnown(host, address);
   const main = await host.use('storage').get((await host.resolve(undefined, address.agentId)).key);

@@ -1,6 +1,7 @@
 import { findSession, modelChoicePatch, requireSessionId, resolveExactly } from '@threadkeep/conventions';
 import { agentIdOf, callPlugin, type PluginApi, type Session, ThreadkeepError, z } from '@threadkeep/sdk';
 import { assistantMessage } from '@threadkeep/transcript';
+import { invalidRequest } from '@threadkeep/util';
 
 const level = z.string().max(40).nullable();
 const INJECTED = { provider: 'openclaw', id: 'gateway-injected', api: 'openai-responses', contextWindow: 0 };
@@ -82,11 +83,7 @@ export function registerChanging(api: PluginApi): void {
     }),
     async run({ key: sessionKey, deleteTranscript, expectedSessionId, expectedSessionUpdatedAt }, caller) {
       const { key, main } = await resolveExactly(api, sessionKey);
-      if (main)
-        throw new ThreadkeepError(
-          'INVALID_REQUEST',
-          `Cannot delete the main session (${key}). Reset or erase it instead.`,
-        );
+      if (main) throw invalidRequest(`Cannot delete the main session (${key}). Reset or erase it instead.`);
       function requireUnchanged({ row }: Session): void {
         requireSessionId(row, expectedSessionId);
         if (expectedSessionUpdatedAt !== undefined && row?.updatedAt !== expectedSessionUpdatedAt)
@@ -100,11 +97,7 @@ export function registerChanging(api: PluginApi): void {
         if (expectedSessionId !== undefined || expectedSessionUpdatedAt !== undefined)
           await api.hold(key, requireUnchanged);
         const result = await callPlugin(api, 'sessions.erase', { key }, caller);
-        if (!result)
-          throw new ThreadkeepError(
-            'INVALID_REQUEST',
-            'deleteTranscript needs the erasure plugin. Nothing was deleted.',
-          );
+        if (!result) throw invalidRequest('deleteTranscript needs the erasure plugin. Nothing was deleted.');
         const { hadSession, erased, kept } = result;
         return { ok: true, key, deleted: hadSession, archived: [], erased, kept };
       }

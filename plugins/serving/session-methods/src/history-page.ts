@@ -1,7 +1,8 @@
 // `chat.history` as protocol 4 has it: messages with ids, in pages.
 import { runIdOf, visibleEntries, type VisibleEntry, withEntryId } from '@threadkeep/conventions';
-import { agentIdOf, type Host, type Message, type SessionRow, ThreadkeepError, z } from '@threadkeep/sdk';
+import { agentIdOf, type Host, type Message, type SessionRow, z } from '@threadkeep/sdk';
 import { history } from '@threadkeep/transcript';
+import { invalidRequest } from '@threadkeep/util';
 import { findConversation, readConversation, shortened } from './conversation.js';
 import { defaultsOf, summarizeFor } from './summary.js';
 
@@ -127,10 +128,7 @@ async function pageAround(
   const tail = await readUntil(host, key, transcriptId, (entries) => indexIn(entries) >= before);
   const index = indexIn(tail.entries);
   if (index < 0)
-    throw new ThreadkeepError(
-      'INVALID_REQUEST',
-      `messageId names no message of this conversation of ${key}. Give its sessionId too.`,
-    );
+    throw invalidRequest(`messageId names no message of this conversation of ${key}. Give its sessionId too.`);
   const start = Math.max(0, index - before);
   const end = Math.min(start + request.limit, tail.entries.length);
   const page = fitting(tail, start, end, request);
@@ -141,7 +139,7 @@ async function pageAround(
 export async function historyPage(host: Host, key: string, request: Request): Promise<object> {
   const { cursor, messageId, offset = 0, limit } = request;
   if ([cursor, messageId, request.offset].filter((each) => each !== undefined).length > 1)
-    throw new ThreadkeepError('INVALID_REQUEST', 'Give only one of cursor, messageId and offset.');
+    throw invalidRequest('Give only one of cursor, messageId and offset.');
   const row = await host.use('storage').get(key);
   const transcriptId = await findConversation(host.use('storage'), key, row, request.sessionId);
   if (cursor !== undefined) return transcriptId ? { kind: 'reset' } : catchUp(host, key, row, request);

@@ -1,6 +1,7 @@
 import { findSession, visibleMessages } from '@threadkeep/conventions';
 import { agentIdOf, type Host, type KeyedRow, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import { excerpt, history, isUserRequest, textOf } from '@threadkeep/transcript';
+import { invalidRequest } from '@threadkeep/util';
 import { filterRows, filterSchema } from './filters.js';
 import { defaultsOf, summarizeFor } from './summary.js';
 
@@ -113,7 +114,7 @@ export function registerListing(api: PluginApi, agents: readonly { id: string }[
     params: z.strictObject({ key: text, sessionId: text, label: text, agentId: text }).partial(),
     async run({ key, sessionId, label, agentId }, { protocol }) {
       if (protocol === 4 && [key, sessionId, label].filter((each) => each !== undefined).length > 1)
-        throw new ThreadkeepError('INVALID_REQUEST', 'Give only one of key, sessionId and label.');
+        throw invalidRequest('Give only one of key, sessionId and label.');
       if (key !== undefined) return { ok: true, key: (await findSession(api, { key, agentId })).route.key };
       const { rows } = await allRows(api, agentId);
       const matches = rows.filter(({ row }) =>

@@ -1,6 +1,6 @@
 import { resolveExactly } from '@threadkeep/conventions';
 import { type Host, type KeyedRow, parseKey, type Route, type SessionRow } from '@threadkeep/sdk';
-import { isThreadOf } from '@threadkeep/storage-kit';
+import { allRows, isThreadOf } from '@threadkeep/storage-kit';
 
 /** A thread or topic of the conversation, or one run of a job. */
 function isPartOf(parentKey: string, key: string): boolean {
@@ -22,9 +22,7 @@ function childrenAmong(rows: readonly KeyedRow[], parentKey: string): string[] {
 
 /** A session, then its threads and all that was forked from either, each after its parent. They hold copies of its text. */
 export async function familyOf(host: Host, route: Route): Promise<Route[]> {
-  const storage = host.use('storage');
-  const pages = await Promise.all((await storage.agents()).map((agentId) => storage.list(agentId)));
-  const rows = pages.flatMap((page) => page.rows);
+  const rows = await allRows(host.use('storage'));
   const started = new Set(rows.map(({ key }) => key));
   const items = (await host.find('queue')?.list()) ?? [];
   const unstarted = items.map(({ sessionKey }) => sessionKey).filter((key) => !started.has(key));

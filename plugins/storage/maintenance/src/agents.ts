@@ -1,30 +1,15 @@
-import {
-  agentIdOf,
-  callPlugin,
-  type Host,
-  normalizeAgentId,
-  type PluginApi,
-  ThreadkeepError,
-  z,
-} from '@threadkeep/sdk';
+import { resolveAgent } from '@threadkeep/conventions';
+import { agentIdOf, callPlugin, normalizeAgentId, ThreadkeepError, z } from '@threadkeep/sdk';
 import { applyCleanup, surveyStore } from '@threadkeep/storage-kit';
+import { invalidRequest } from '@threadkeep/util';
+import type { MaintenanceApi } from './settings.js';
 
-export function registerAgents(
-  api: Host & Pick<PluginApi, 'registerMethod'>,
-  configured: readonly { id: string }[],
-): void {
+export function registerAgents(api: MaintenanceApi): void {
+  const configured = api.config['agents.list'].map(({ id }) => normalizeAgentId(id));
+
   async function listAgents(): Promise<{ defaultId: string; ids: string[] }> {
-    const defaultId = agentIdOf((await api.resolve()).key);
-    return {
-      defaultId,
-      ids: [
-        ...new Set([
-          defaultId,
-          ...configured.map(({ id }) => normalizeAgentId(id)),
-          ...(await api.use('storage').agents()),
-        ]),
-      ],
-    };
+    const defaultId = await resolveAgent(api);
+    return { defaultId, ids: [...new Set([defaultId, ...configured, ...(await api.use('storage').agents())])] };
   }
 
   api.registerMethod({
@@ -43,11 +28,8 @@ export function registerAgents(
           storePath: storage.describe(id),
         })),
       );
-      const isListed = (id: string): boolean => configured.some((agent) => normalizeAgentId(agent.id) === id);
-      return {
-        defaultId,
-        agents: all.filter(({ id, isDefault, sessions }) => isDefault || sessions > 0 || isListed(id)),
-      };
+      const agents = all.filter(({ id, isDefault, sessions }) => isDefault || sessions > 0 || configured.includes(id));
+      return { defaultId, agents };
     },
   });
 
@@ -58,8 +40,7 @@ export function registerAgents(
     async run({ agentId: named, deleteFiles }, caller) {
       const agentId = normalizeAgentId(named);
       const { defaultId, ids } = await listAgents();
-      if (agentId === defaultId)
-        throw new ThreadkeepError('INVALID_REQUEST', `"${agentId}" is the default agent, and cannot be deleted.`);
+      if (agentId === defaultId) throw invalidRequest(`"${agentId}" is the default agent, and cannot be deleted.`);
       if (!ids.includes(agentId))
         throw new ThreadkeepError(
           'UNKNOWN_AGENT',
@@ -68,10 +49,7 @@ export function registerAgents(
       const jobs = (await callPlugin(api, 'cron.list', {}, caller))?.jobs ?? [];
       const job = jobs.find((each) => each.agentId !== undefined && normalizeAgentId(each.agentId) === agentId);
       if (job)
-        throw new ThreadkeepError(
-          'INVALID_REQUEST',
-          `A cron job would bring "${agentId}" back. First run "threadkeep cron rm ${job.id}".`,
-        );
+        throw invalidRequest(`A cron job would bring "${agentId}" back. First run "threadkeep cron rm ${job.id}".`);
       const survey = await surveyStore(api, agentId);
       const [busy] = survey.inUse;
       if (busy)

@@ -1,22 +1,53 @@
-import { agentIdOf, definePlugin, type Plugin, z } from '@threadkeep/sdk';
+import { resolveAgent } from '@threadkeep/conventions';
+import { definePlugin, type Host, type Plugin, type Tap, z } from '@threadkeep/sdk';
 import { BUNDLED, Lanes, repeat } from '@threadkeep/util';
 import { registerAgents } from './agents.js';
-import { cleanUp, type CleanupOptions, type CleanupReport } from './cleanup.js';
-import { capRowsInBatches } from './row-cap.js';
-import { inBrief, pastLimits } from './history.js';
-import { askPlugins, examine } from './doctor.js';
-import { settingsSchema } from './settings.js';
+import { cleanUp, type CleanupOptions, type CleanupReport, inBrief, pastLimits } from './cleanup.js';
+import { registerDoctor } from './doctor.js';
+import { config } from './settings.js';
+
+/**
+ * Enforces `maxEntries` a batch at a time, so that no single write pays for a cleanup. It counts new rows, and
+ * looks at the store only when they could have reached the high-water mark.
+ * @param sweep Cleans an agent's store up, and returns the number of rows that are left.
+ */
+function capRowsInBatches(
+  host: Host,
+  maxEntries: number,
+  sweep: (agentId: string) => Promise<number>,
+): Tap<'openSession'> {
+  const batch = maxEntries < 50 ? 1 : Math.max(25, Math.ceil(maxEntries / 10));
+  const highWater = maxEntries + batch;
+  const rowsUntilCheck = new Map<string, number>();
+  const beingChecked = new Set<string>();
+
+  async function check(agentId: string, newKey: string): Promise<void> {
+    let total = 0;
+    try {
+      // The new row is there once its turn has ended.
+      total = await host.hold(newKey, async () => (await host.use('storage').list(agentId, { limit: 1 })).total);
+      if (total >= highWater) total = await sweep(agentId);
+    } finally {
+      // A store that stays too full, as under `warn`, is looked at again when it has grown by a tenth.
+      rowsUntilCheck.set(agentId, total < highWater ? highWater - total : Math.max(batch, total / 10));
+      beingChecked.delete(agentId);
+    }
+  }
+
+  return (_change, { session: { row, agentId, key } }) => {
+    if (row || beingChecked.has(agentId)) return;
+    const left = (rowsUntilCheck.get(agentId) ?? 0) - 1;
+    rowsUntilCheck.set(agentId, left);
+    if (left > 0) return;
+    beingChecked.add(agentId);
+    host.background('Session maintenance', () => check(agentId, key));
+  };
+}
 
 export type { CleanupReport } from './cleanup.js';
 
 const SWEEP_MS = 3_600_000;
 const flag = z.boolean();
-const modelName = z.string().optional();
-/** For `doctor`. The compaction and flush plugins own these keys. */
-const housekeeping = z.object({
-  model: modelName,
-  memoryFlush: z.object({ enabled: flag.optional(), model: modelName }).optional(),
-});
 
 /** Keeps each store within its limits on age, count and disk, and explains what is wrong with a setup. */
 export const maintenance: Plugin = definePlugin({
@@ -25,11 +56,7 @@ export const maintenance: Plugin = definePlugin({
   requires: ['storage', 'upkeep'],
   hooks: { planMaintenance: { kind: 'waterfall', failure: 'thrown', resultFields: ['rows'] } },
   uses: ['workspace', 'queue', 'models', 'tokenizer', 'compactor'],
-  config: {
-    'session.maintenance': settingsSchema,
-    'agents.defaults.compaction': housekeeping,
-    'agents.list': z.array(z.object({ id: z.string() })).default([]),
-  },
+  config,
   restrictions: {
     unsupported: [
       {
@@ -40,12 +67,9 @@ export const maintenance: Plugin = definePlugin({
     ],
   },
   setup(api) {
-    const settings = api.config['session.maintenance'];
     const cleanups = new Lanes();
     const clean = (agentId: string, options?: CleanupOptions): Promise<CleanupReport> =>
-      cleanups.run(agentId, () => cleanUp(api, settings, agentId, options));
-    const agentFor = async (agentId?: string): Promise<string> =>
-      agentIdOf((await api.resolve(undefined, agentId)).key);
+      cleanups.run(agentId, () => cleanUp(api, agentId, options));
 
     async function sweep(agentId: string): Promise<number> {
       const { applied, wouldMutate, history, warnings, beforeCount, afterCount } = await clean(agentId);
@@ -55,7 +79,7 @@ export const maintenance: Plugin = definePlugin({
       return applied ? afterCount : beforeCount;
     }
 
-    api.on('openSession', capRowsInBatches(api, settings.maxEntries, sweep));
+    api.on('openSession', capRowsInBatches(api, api.config['session.maintenance'].maxEntries, sweep));
 
     api.onServe(() =>
       repeat(api, 'Session maintenance', SWEEP_MS, async () => {
@@ -77,39 +101,14 @@ export const maintenance: Plugin = definePlugin({
         })
         .partial(),
       async run({ agent, allAgents, ...options }) {
-        if (!allAgents) return clean(await agentFor(agent), options);
+        if (!allAgents) return clean(await resolveAgent(api, agent), options);
         return {
           allAgents,
           stores: await Promise.all((await api.use('storage').agents()).map((agentId) => clean(agentId, options))),
         };
       },
     });
-    api.registerMethod({
-      name: 'doctor',
-      description: 'Checks the models, the stores and how often sessions compact. With `fix`, repairs what it can.',
-      params: z.strictObject({ fix: flag.default(false), callModels: flag.default(true) }),
-      async run({ fix, callModels }, caller) {
-        // Routing fails on a store that cannot be read, which is just what there is to examine.
-        const named = await agentFor().then(
-          (agentId) => [agentId],
-          () => [],
-        );
-        const { model, memoryFlush } = api.config['agents.defaults.compaction'];
-        const configured = {
-          agents: api.config['agents.list'].map(({ id }) => id),
-          summaryModel: model,
-          flushModel: memoryFlush?.enabled === false ? undefined : memoryFlush?.model,
-        };
-        const findings = await examine(
-          api,
-          settings,
-          [...new Set([...named, ...(await api.use('storage').agents())])],
-          fix,
-          callModels ? configured : undefined,
-        );
-        return { findings: [...findings, ...(await askPlugins(api, caller))] };
-      },
-    });
-    registerAgents(api, api.config['agents.list']);
+    registerDoctor(api);
+    registerAgents(api);
   },
 });

@@ -1,5 +1,6 @@
+import { sessionKindOf } from '@threadkeep/conventions';
 import { type Artifact, type CleanupPlan, type KeyedRow, parseKey } from '@threadkeep/sdk';
-import { pacer } from '@threadkeep/util';
+import { pacer, sumOf } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 
 export const REASONS = {
@@ -14,8 +15,8 @@ async function removableRows(idle: readonly KeyedRow[]): Promise<{ all: KeyedRow
   const found = { all: [] as KeyedRow[], automatic: [] as KeyedRow[] };
   const pace = pacer();
   for (const keyed of idle) {
-    const { chatType = 'direct', isThread, automation } = parseKey(keyed.key);
-    const isLasting = isThread || chatType !== 'direct' || (keyed.row.chatType ?? 'direct') !== 'direct';
+    const { isThread, automation } = parseKey(keyed.key);
+    const isLasting = isThread || sessionKindOf(keyed) === 'group';
     if (automation) found.automatic.push(keyed);
     if (automation || !isLasting) found.all.push(keyed);
     await pace();
@@ -27,12 +28,8 @@ async function removableRows(idle: readonly KeyedRow[]): Promise<{ all: KeyedRow
 export function bytesAfter({ artifacts, rows, removeArtifacts, removeRows }: CleanupPlan): number {
   const share = (artifact: Artifact): number =>
     artifact.kind === 'store' && rows.length > 0 ? 1 - removeRows.size / rows.length : 1;
-  return Math.ceil(
-    artifacts.reduce(
-      (sum, artifact) => sum + (removeArtifacts.has(artifact.id) ? 0 : artifact.bytes * share(artifact)),
-      0,
-    ),
-  );
+  const kept = artifacts.filter(({ id }) => !removeArtifacts.has(id));
+  return Math.ceil(sumOf(kept, (artifact) => artifact.bytes * share(artifact)));
 }
 
 /** The plan that takes all that the disk budget may. */

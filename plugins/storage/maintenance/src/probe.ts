@@ -16,6 +16,7 @@ import {
 } from '@threadkeep/sdk';
 import { textOf, toolCalls } from '@threadkeep/transcript';
 import { formatCount, hashOf, Lanes, withDeadline } from '@threadkeep/util';
+import type { MaintenanceApi } from './settings.js';
 
 /** A local server may have to load the model, and to read the system prompt on a CPU. */
 const TIMEOUT_MS = 120_000;
@@ -23,13 +24,6 @@ const SESSIONS_CHECKED = 50;
 const HOUSEKEEPING_ANSWER_TOKENS = 4096;
 const FLUSH_SETTING = 'agents.defaults.compaction.memoryFlush.model';
 const QUESTION: Message = { role: 'user', content: 'Say OK.', timestamp: 0 };
-
-/** What must be probed though no session may have used it yet. */
-export interface NamedInConfig {
-  agents?: readonly string[];
-  summaryModel?: string;
-  flushModel?: string;
-}
 
 /** A session without its conversation, which a probe must not carry. */
 interface Subject {
@@ -96,13 +90,13 @@ async function housekeepingProbe(host: Host, subject: Subject, name: string, isF
 }
 
 async function planProbes(
-  host: Host,
-  agentIds: readonly string[],
-  named: NamedInConfig,
+  host: MaintenanceApi,
+  agentIds: Set<string>,
 ): Promise<{ probes: Probe[]; findings: Finding[] }> {
+  const { model: summaryModel, memoryFlush } = host.config['agents.defaults.compaction'];
   const housekeeping = [
-    { name: named.summaryModel, setting: 'agents.defaults.compaction.model', isFlush: false },
-    { name: named.flushModel, setting: FLUSH_SETTING, isFlush: true },
+    { name: summaryModel, setting: 'agents.defaults.compaction.model', isFlush: false },
+    { name: memoryFlush?.enabled !== false && memoryFlush?.model, setting: FLUSH_SETTING, isFlush: true },
   ];
   const probes: Probe[] = [];
   const findings: Finding[] = [];
@@ -162,10 +156,11 @@ async function checkWindow(host: Host, name: string): Promise<Finding[]> {
 }
 
 /** Only a real turn's request shows whether a turn works, so each model of each agent gets one. */
-export async function probeModels(host: Host, agents: readonly string[], named: NamedInConfig): Promise<Finding[]> {
+export async function probeModels(host: MaintenanceApi, agents: readonly string[]): Promise<Finding[]> {
   if (!host.find('models')) return [];
-  const agentIds = new Set([...agents, ...(named.agents ?? []).map(normalizeAgentId)]);
-  const { probes, findings } = await planProbes(host, [...agentIds], named);
+  // An agent of the config is probed though it may have no session yet.
+  const configured = host.config['agents.list'].map(({ id }) => normalizeAgentId(id));
+  const { probes, findings } = await planProbes(host, new Set([...agents, ...configured]));
 
   const distinct = new Map(probes.map((probe) => [hashOf({ ...probe.request, cache: undefined }), probe]));
   // One at a time for each provider: a local server would keep the others waiting past their deadline.

@@ -1,4 +1,4 @@
-import { byteSize, z } from '@threadkeep/sdk';
+import { byteSize, type PluginApi, z } from '@threadkeep/sdk';
 import { retention, retentionOrFalse } from '@threadkeep/storage-kit';
 
 const DAY_MS = 86_400_000;
@@ -7,7 +7,7 @@ const SMALLEST_BUDGET = 1024;
 /** A mark below this share of the budget is a ratio, a percentage or a size without its unit. */
 const LOWEST_HIGH_WATER = 0.1;
 
-export const settingsSchema = z
+const settingsSchema = z
   .object({
     mode: z
       .enum(['warn', 'enforce'])
@@ -34,27 +34,25 @@ export const settingsSchema = z
     error:
       'It is under a tenth of maxDiskBytes, so a cleanup would delete nearly everything; give a size such as "400mb", or remove it for 80% of the budget',
   })
-  .transform(
-    ({
-      mode,
-      maxEntries,
-      pruneDays = 30,
-      pruneAfter = pruneDays * DAY_MS,
-      resetArchiveRetention = pruneAfter,
-      maxDiskBytes,
-      highWaterBytes,
-    }) => ({
-      mode,
-      maxEntries,
-      pruneAfter,
-      archiveRetention: resetArchiveRetention === false ? Infinity : resetArchiveRetention,
-      budget: maxDiskBytes
-        ? {
-            maxBytes: maxDiskBytes,
-            highWaterBytes: Math.min(maxDiskBytes, highWaterBytes ?? Math.floor(maxDiskBytes * 0.8)),
-          }
-        : undefined,
-    }),
-  );
+  .transform(({ mode, maxEntries, pruneDays = 30, maxDiskBytes: maxBytes = 0, ...given }) => {
+    const { pruneAfter = pruneDays * DAY_MS, resetArchiveRetention = pruneAfter } = given;
+    const archiveRetention = resetArchiveRetention === false ? Infinity : resetArchiveRetention;
+    const highWaterBytes = Math.min(maxBytes, given.highWaterBytes ?? Math.floor(maxBytes * 0.8));
+    const budget = maxBytes > 0 ? { maxBytes, highWaterBytes } : undefined;
+    return { mode, maxEntries, pruneAfter, archiveRetention, budget };
+  });
 
+const modelName = z.string().optional();
+
+export const config = {
+  'session.maintenance': settingsSchema,
+  // For `doctor`. The compaction and flush plugins own these keys.
+  'agents.defaults.compaction': z.object({
+    model: modelName,
+    memoryFlush: z.object({ enabled: z.boolean().optional(), model: modelName }).optional(),
+  }),
+  'agents.list': z.array(z.object({ id: z.string() })).default([]),
+};
+
+export type MaintenanceApi = PluginApi<typeof config>;
 export type Settings = z.output<typeof settingsSchema>;

@@ -21,25 +21,22 @@ import {
   type TranscriptRef,
   type Upkeep,
 } from '@threadkeep/sdk';
-import { type Reach, toKeptBoundary, toMessageCount } from '@threadkeep/storage-kit';
+import { leaseLost, type LockWait, Mutex, type Reach, toKeptBoundary, toMessageCount } from '@threadkeep/storage-kit';
 import { keptBranch } from '@threadkeep/transcript';
 import { Lanes, pacer } from '@threadkeep/util';
-import { cannot } from './disk/errors.js';
-import { type LockWait, Mutex } from './disk/mutex.js';
+import { cannot } from './disk/durable.js';
 import { revisionAt } from './disk/stamp.js';
-import type { Layout } from './layout.js';
-import { readLineage } from './lineage.js';
+import { type Layout, storePaths } from './layout.js';
+import { infoOf, readLineage } from './lineage.js';
 import { FileIndex } from './search-index.js';
 import { SessionWriter, type WriterContext } from './session-writer.js';
 import { Ownership } from './store/ownership.js';
-import { storePaths } from './store/paths.js';
 import { Store } from './store/store.js';
 import { streamFrom } from './transcript/forward.js';
 import { type Tail, Transcripts } from './transcript/transcripts.js';
 import { listArtifacts, removeArtifacts } from './upkeep/artifacts.js';
-import { checkStore } from './upkeep/check.js';
+import { checkStore, rebuildStore } from './upkeep/check.js';
 import { dumpFiles, eraseFiles, findForks } from './upkeep/key-files.js';
-import { rebuildStore } from './upkeep/rebuild.js';
 
 /** Rows that are asked for together share one look at the store's files. */
 const REVISIONS_AT_ONCE = 200;
@@ -137,10 +134,7 @@ export class FileStorage implements Storage, Upkeep {
     agentId: string,
     { offset = 0, limit = Infinity, updatedSince }: Parameters<Storage['list']>[1] = {},
   ): Promise<{ rows: KeyedRow[]; total: number }> {
-    const { store } = this.#owner(agentId);
-    let rows = await store
-      .list(this.layout.isShared ? agentId : undefined)
-      .catch(cannot(`read ${store.paths.snapshot}`));
+    let rows = await this.#rowsInStoreOf(agentId, this.layout.isShared ? agentId : undefined);
     if (updatedSince !== undefined) rows = rows.filter(({ row }) => row.updatedAt >= updatedSince);
     return { rows: rows.slice(offset, offset + limit), total: rows.length };
   }
@@ -155,15 +149,7 @@ export class FileStorage implements Storage, Upkeep {
   async transcripts(key: string): Promise<TranscriptInfo[]> {
     const row = await this.get(key);
     const earlier = await readLineage(this.layout, key, row).catch(cannot(`read the history of ${key}`));
-    if (!row) return earlier;
-    return [
-      {
-        transcriptId: this.layout.transcriptId(agentIdOf(key), row),
-        sessionId: row.sessionId,
-        startedAt: row.sessionStartedAt,
-      },
-      ...earlier,
-    ];
+    return row ? [infoOf(this.layout, key, row), ...earlier] : earlier;
   }
 
   async readContext(ref: TranscriptRef): Promise<StoredContext> {
@@ -254,8 +240,7 @@ export class FileStorage implements Storage, Upkeep {
   #write<Result>({ key, fence }: Lease, write: (writer: SessionWriter) => Promise<Result>): Promise<Result> {
     return this.#commits.run(key, async () => {
       const held = this.#held.get(key);
-      if (held?.lease.fence !== fence)
-        throw new ThreadkeepError('LEASE_LOST', `The lease on ${key} has ended. Acquire the session again.`);
+      if (held?.lease.fence !== fence) throw leaseLost(key);
       const result = await write(held.writer).catch(cannot(`store session ${key}`));
       this.#owner(agentIdOf(key)).settleSoon();
       return result;
@@ -274,9 +259,9 @@ export class FileStorage implements Storage, Upkeep {
     return owner;
   }
 
-  #rowsInStoreOf(agentId: string): Promise<KeyedRow[]> {
+  #rowsInStoreOf(agentId: string, onlyOf?: string): Promise<KeyedRow[]> {
     const { store } = this.#owner(agentId);
-    return store.list().catch(cannot(`read ${store.paths.snapshot}`));
+    return store.list(onlyOf).catch(cannot(`read ${store.paths.snapshot}`));
   }
 
   async #locate({ key, transcriptId }: TranscriptRef): Promise<{ transcriptId: string; path: string } | undefined> {
@@ -286,7 +271,7 @@ export class FileStorage implements Storage, Upkeep {
       return { transcriptId, path: await this.#pathOf(key, transcriptId, row) };
     if (!row) return undefined;
     const path = this.layout.transcript(agentId, row);
-    return { transcriptId: this.layout.transcriptId(agentId, row), path };
+    return { transcriptId: infoOf(this.layout, key, row).transcriptId, path };
   }
 
   #pathOf(key: string, transcriptId: string, row?: SessionRow, listed?: Set<string>): string | Promise<string> {

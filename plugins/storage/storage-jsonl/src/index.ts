@@ -3,19 +3,19 @@ import { join } from 'node:path';
 import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
 import { LogQueue, upgradeQueue } from '@threadkeep/storage-kit';
 import { BUNDLED } from '@threadkeep/util';
-import { cannot } from './disk/errors.js';
+import { cannot } from './disk/durable.js';
 import { FileStorage } from './file-storage.js';
 import { Layout } from './layout.js';
-import { NamedFiles } from './named-files.js';
 import { FileQueueLog } from './queue.js';
+import { recordsIn } from './records.js';
 import { oldIdsIn } from './upgrade.js';
 
-export { firstRecord } from './disk/first-record.js';
+export { firstRecord } from './disk/lines.js';
 export { isAlive } from './disk/lock-holder.js';
 export { type Line, splitLines } from './disk/lines.js';
 export { readStoreFile } from './store/read-file.js';
 export { linkLines } from './transcript/forward.js';
-export { parseName } from './upkeep/names.js';
+export { parseName } from './layout.js';
 export { readTranscriptFile, type TranscriptFile } from './transcript/read-file.js';
 
 /** Keeps sessions in the state directory, in the files that OpenClaw uses. */
@@ -49,7 +49,7 @@ export const storageJsonl: Plugin = definePlugin({
     api.onDispose(() => storage.close());
     api.provide('storage', storage);
     api.provide('upkeep', storage);
-    api.provide('records', new NamedFiles(layout, acquireTimeoutMs));
+    api.provide('records', recordsIn(layout, acquireTimeoutMs));
     api.provide('queue', new LogQueue(queueLog));
     api.onServe(async () => upgradeQueue(api, await oldIdsIn(queueLog)));
   },

@@ -1,17 +1,76 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { dirname, join, relative, resolve, sep, win32 } from 'node:path';
+import { basename, dirname, join, resolve, sep, win32 } from 'node:path';
 import { unescape } from 'node:querystring';
-import { agentIdOf, normalizeAgentId, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
+import { agentIdOf, type Artifact, normalizeAgentId, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 import { ifMissing } from '@threadkeep/util';
 import { EndedFiles } from './ended-files.js';
-import { storePaths } from './store/paths.js';
 
 const DATA = join('.threadkeep', 'data');
 const AGENT_ID = '{agentId}';
 /** Keeps a name, with every suffix that it may gain, within the 255 bytes that file systems allow. */
 const MAX_TOPIC_CHARS = 100;
+
+/** A store file, and our bookkeeping for it. */
+export interface StorePaths {
+  snapshot: string;
+  /** A dot-folder, which OpenClaw ignores. */
+  folder: string;
+  journal: string;
+  lock: string;
+  staged: string;
+  lastGood: string;
+  newRows: string;
+}
+
+export function storePaths(snapshot: string): StorePaths {
+  const folder = join(dirname(snapshot), '.threadkeep');
+  const own = (suffix: string): string => join(folder, `${basename(snapshot)}.${suffix}`);
+  return {
+    snapshot,
+    folder,
+    journal: own('journal'),
+    lock: own('lock'),
+    staged: own('next'),
+    lastGood: own('good'),
+    newRows: own('added'),
+  };
+}
+
+/** What a file's name says about it. */
+interface FileName {
+  kind: Artifact['kind'];
+  /** The transcript that it is, was or accompanies, without `.jsonl`. */
+  stem: string;
+  sessionId: string;
+  archivedAt?: number;
+}
+
+const KINDS: [RegExp, Artifact['kind']][] = [
+  [/^(.+)\.jsonl\.(?:tmp|lock|lock\.reclaim)$/, 'temporary'],
+  [/^(.+)\.jsonl\.(?:reset|deleted|bak)\.(\d{4}-\d\d-\d\dT[\d.-]+Z)$/, 'archive'],
+  [/^(.+)\.jsonl\.bak-\d+-\d+$/, 'archive'],
+  [/^(.+)\.checkpoint\.[\w-]+\.jsonl$/, 'checkpoint'],
+  [/^(.+)\.trajectory(?:\.jsonl|-path\.json)$/, 'trajectory'],
+  [/^(.+)\.jsonl$/, 'transcript'],
+];
+
+/** Undefined for a file that neither we nor OpenClaw made for a session. */
+export function parseName(name: string): FileName | undefined {
+  for (const [pattern, kind] of KINDS) {
+    const [, stem, time] = pattern.exec(name) ?? [];
+    if (stem === undefined) continue;
+    const sessionId = stem.replace(/^\d{4}-[\dT-]+Z_/, '').replace(/-topic-.*/, '');
+    return {
+      kind,
+      stem,
+      sessionId,
+      archivedAt: Date.parse(time?.replace(/T(\d\d)-(\d\d)-/, 'T$1:$2:') ?? '') || undefined,
+    };
+  }
+  return undefined;
+}
 
 const encode = (id: string): string => encodeURIComponent(id.toWellFormed());
 const fileTime = (now: number): string => new Date(now).toISOString().replaceAll(':', '-');
@@ -72,12 +131,8 @@ export class Layout {
     const found: string[] = [];
     for (const id of new Set(ids)) {
       const hasStore = [this.store(id), storePaths(this.store(id)).journal].some(existsSync);
-      if (
-        hasStore ||
-        (after.includes(sep) &&
-          (await namesIn(this.folder(id)).catch(() => [])).some((name) => name.endsWith('.jsonl')))
-      )
-        found.push(id);
+      const files = !hasStore && after.includes(sep) ? await namesIn(this.folder(id)).catch(() => []) : [];
+      if (hasStore || files.some((name) => name.endsWith('.jsonl'))) found.push(id);
     }
     return found;
   }
@@ -108,22 +163,13 @@ export class Layout {
 
   /** The log of a key's earlier transcripts. */
   lineage(key: string): string {
-    return join(
-      this.folder(agentIdOf(key)),
-      '.threadkeep',
-      'lineage',
-      `${createHash('sha256').update(key).digest('hex').slice(0, 32)}.jsonl`,
-    );
+    const name = createHash('sha256').update(key).digest('hex').slice(0, 32);
+    return join(this.folder(agentIdOf(key)), '.threadkeep', 'lineage', `${name}.jsonl`);
   }
 
   /** The log of a key's deleted sessions whose transcripts do not name it. */
   deletedLineage(key: string): string {
     return this.lineage(key).replace(/jsonl$/, 'deleted.jsonl');
-  }
-
-  /** A transcript's id is its session's id and its file, relative so that it survives a move. */
-  transcriptId(agentId: string, row: SessionRow): string {
-    return `${row.sessionId}:${relative(this.folder(agentId), this.transcript(agentId, row))}`;
   }
 
   /** A named log or document. Those that OpenClaw reads too are where it looks for them. */
@@ -137,15 +183,10 @@ export class Layout {
     const under = async (folder: string): Promise<string[]> =>
       (await readdir(join(this.stateDir, folder), { recursive: true }).catch(ifMissing)) ?? [];
     const files = [...(await under('cron')).map((file) => join('cron', file)), ...(await under(DATA))];
-    return files
+    const stems = files
       .filter((file) => file.endsWith(`.${extension}`))
-      .map((file) =>
-        file
-          .slice(0, -extension.length - 1)
-          .split(sep)
-          .map((part) => unescape(part))
-          .join('/'),
-      );
+      .map((file) => file.slice(0, -extension.length - 1));
+    return stems.map((stem) => unescape(stem.replaceAll(sep, '/')));
   }
 
   /** A `sessions.json` beside the database of a current OpenClaw would stop it from starting. */

@@ -1,19 +1,27 @@
-import { join, win32 } from 'node:path';
+import { join, relative, win32 } from 'node:path';
 import { agentIdOf, type SessionRow, type TranscriptInfo } from '@threadkeep/sdk';
-import { firstRecord } from './disk/first-record.js';
-import type { Layout } from './layout.js';
-import { appendLog, readLog } from './logs.js';
-import { parseName } from './upkeep/names.js';
+import { firstRecord } from './disk/lines.js';
+import { type Layout, parseName } from './layout.js';
+import { appendLog, readLog } from './records.js';
 
 const SUCCESSOR = /Z_[^/\\]+\.jsonl$/;
 
+type Checkpoint = { preCompaction?: { sessionId?: unknown }; createdAt?: number };
+
+/** A row's transcript. Its id is its session's id and its file, relative so that it survives a move. */
+export function infoOf(layout: Layout, key: string, row: SessionRow): TranscriptInfo {
+  const file = relative(layout.folder(agentIdOf(key)), layout.transcript(agentIdOf(key), row));
+  return { transcriptId: `${row.sessionId}:${file}`, sessionId: row.sessionId, startedAt: row.sessionStartedAt };
+}
+
+/** Where a transcript was, as its row had it. */
+export function placeOf({ sessionId, transcriptId }: TranscriptInfo): { sessionId: string; sessionFile: string } {
+  return { sessionId, sessionFile: transcriptId.slice(sessionId.length + 1) };
+}
+
 /** The sessions that OpenClaw rotated this key away from, by its checkpoints. */
 function fromCheckpoints({ compactionCheckpoints, sessionStartedAt }: SessionRow): TranscriptInfo[] {
-  const checkpoints: ({ preCompaction?: { sessionId?: unknown }; createdAt?: number } | null)[] = Array.isArray(
-    compactionCheckpoints,
-  )
-    ? compactionCheckpoints
-    : [];
+  const checkpoints: (Checkpoint | null)[] = Array.isArray(compactionCheckpoints) ? compactionCheckpoints : [];
   return checkpoints.flatMap((checkpoint) => {
     const sessionId = checkpoint?.preCompaction?.sessionId;
     return typeof sessionId === 'string'
@@ -67,24 +75,13 @@ export async function recordDeletion(layout: Layout, key: string, row: SessionRo
   const agentId = agentIdOf(key);
   const earlier = await readLineage(layout, key, row);
   const first = earlier.at(-1);
-  const oldest = first
-    ? await layout.earlierTranscript(agentId, {
-        sessionId: first.sessionId,
-        sessionFile: first.transcriptId.slice(first.sessionId.length + 1),
-      })
-    : layout.transcript(agentId, row);
+  const oldest = first ? await layout.earlierTranscript(agentId, placeOf(first)) : layout.transcript(agentId, row);
   if ((await firstRecord(oldest)).sessionKey === key) return;
-  const current = { transcriptId: layout.transcriptId(agentId, row), sessionId: row.sessionId };
-  for (const info of [...earlier, current]) await appendLog(layout.deletedLineage(key), info);
+  for (const info of [...earlier, infoOf(layout, key, row)]) await appendLog(layout.deletedLineage(key), info);
 }
 
 /** Call it before the row moves on. If that never happens, the record is ignored. */
 export async function recordEnd(layout: Layout, key: string, row: SessionRow, endedAt: number): Promise<void> {
-  const ended = {
-    transcriptId: layout.transcriptId(agentIdOf(key), row),
-    sessionId: row.sessionId,
-    startedAt: row.sessionStartedAt,
-    endedAt,
-  };
+  const ended = { ...infoOf(layout, key, row), endedAt };
   for (const info of [...(await inheritedLineage(layout, key, row)), ended]) await appendLog(layout.lineage(key), info);
 }

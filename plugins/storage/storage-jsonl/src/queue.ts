@@ -3,9 +3,8 @@ import { type FileHandle, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import { type QueueLog, type QueueOperation, QueueState } from '@threadkeep/storage-kit';
-import { ifMissing, isObject, parseJson } from '@threadkeep/util';
-import { ensureFolder, PRIVATE_FILE, replaceFile, syncFolders } from './disk/durable.js';
-import { cannot } from './disk/errors.js';
+import { ifMissing, isObject, Lanes, parseJson } from '@threadkeep/util';
+import { cannot, ensureFolder, PRIVATE_FILE, replaceFile, syncFolders } from './disk/durable.js';
 import { lockFile } from './disk/file-lock.js';
 import { stampAt } from './disk/stamp.js';
 import { readOldInbox, withCurrentKind } from './upgrade.js';
@@ -41,7 +40,7 @@ export class FileQueueLog implements QueueLog {
   #file?: FileHandle;
   /** The bytes that were acknowledged, and how many of them the last rewrite left. */
   #size = { now: 0, rewritten: 0 };
-  #lastWrite: Promise<unknown> = Promise.resolve();
+  readonly #writes = new Lanes();
   #batch?: { operations: QueueOperation[]; written: Promise<void> };
   #isClosed = false;
 
@@ -74,8 +73,7 @@ export class FileQueueLog implements QueueLog {
     if (this.#isClosed) return Promise.reject(new ThreadkeepError('CLOSED', 'The storage is closed.'));
     if (!this.#batch) {
       const batch: QueueOperation[] = [];
-      const written = this.#lastWrite.then(() => this.#flush(batch)).catch(cannot('write the queue'));
-      this.#lastWrite = written.catch(() => {});
+      const written = this.#writes.run('', () => this.#flush(batch)).catch(cannot('write the queue'));
       this.#batch = { operations: batch, written };
     }
     for (const operation of operations) this.#batch.operations.push(operation);
@@ -83,16 +81,12 @@ export class FileQueueLog implements QueueLog {
   }
 
   compact(): Promise<void> {
-    const compacted = this.#lastWrite
-      .then(async () => this.#rewrite(await this.open()))
-      .catch(cannot('rewrite the queue'));
-    this.#lastWrite = compacted.catch(() => {});
-    return compacted;
+    return this.#writes.run('', async () => this.#rewrite(await this.open())).catch(cannot('rewrite the queue'));
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    await Promise.allSettled([this.#opened, this.#lastWrite]);
+    await Promise.allSettled([this.#opened, this.#writes.run('', async () => {})]);
     await this.#file?.close();
     this.#unlock?.();
   }

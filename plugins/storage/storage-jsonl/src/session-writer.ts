@@ -11,22 +11,19 @@ import {
   messageOf,
   type Rotation,
   type SessionRow,
-  ThreadkeepError,
   type TranscriptHeader,
   type TranscriptRef,
 } from '@threadkeep/sdk';
-import { type Reach, toKeptBoundary } from '@threadkeep/storage-kit';
+import { type LockWait, notStarted, type Reach, toKeptBoundary } from '@threadkeep/storage-kit';
 import { ifMissing, pacer } from '@threadkeep/util';
 import { publish } from './disk/durable.js';
-import type { LockWait } from './disk/mutex.js';
-import { archivePath, type Layout, namesIn, successorName, transcriptName } from './layout.js';
+import { archivePath, type Layout, namesIn, parseName, successorName, transcriptName } from './layout.js';
 import { readLineage, recordDeletion, recordEnd } from './lineage.js';
 import { editBetween } from './store/edits.js';
 import type { Store } from './store/store.js';
 import { FORMAT_VERSION } from './transcript/records.js';
 import type { Transcripts } from './transcript/transcripts.js';
 import { WriteLocks } from './transcript/write-locks.js';
-import { parseName } from './upkeep/names.js';
 
 const toLeaf: Reach = () => () => true;
 
@@ -74,7 +71,7 @@ export class SessionWriter {
       const sessionFile = append.length > 0 ? await this.#append(oldFile, sessionId, append, { isMoved }) : oldFile;
       place = { sessionId, sessionFile };
     } else {
-      throw new ThreadkeepError('NO_SESSION', `There is no session ${key}. Start it with a commit that rotates.`);
+      throw notStarted(key);
     }
 
     if (rotation && before) await recordEnd(context.layout, key, before, at);

@@ -1,7 +1,7 @@
 // Reads what release 0.1 left in its inbox. `upgradeQueue` in the storage kit does the rest of the migration.
 import type { IdentifiedMessage } from '@threadkeep/sdk';
 import { itemWithoutRoute, type OldIds, type QueueLog, type QueueOperation } from '@threadkeep/storage-kit';
-import { readLog } from './logs.js';
+import { readLog } from './records.js';
 
 type OldLine = { put: IdentifiedMessage } | { finish: string; forget?: boolean };
 

@@ -8,13 +8,43 @@ import {
   type Lease,
   type SessionRow,
   type Storage,
-  ThreadkeepError,
+  type TranscriptHeader,
   type TranscriptInfo,
   type TranscriptRef,
 } from '@threadkeep/sdk';
+import { leaseLost, Mutex, notStarted, type QueueState } from '@threadkeep/storage-kit';
 import { entryMessage, keptBranch, parentOf } from '@threadkeep/transcript';
-import { type Data, lineBytes, stored, type Transcript, transcriptsOf } from './data.js';
-import { acquire, checkLease } from './leases.js';
+
+interface Transcript {
+  header: TranscriptHeader;
+  entries: Map<string, Entry>;
+  leafId: string | null;
+  bytes: number;
+  key: string;
+  modifiedAt: number;
+  isArchived?: boolean;
+}
+
+/** What outlives a kernel. A transcript's id is its session's id. */
+export interface Data {
+  rows: Map<string, SessionRow>;
+  transcripts: Map<string, Transcript>;
+  ended: Map<string, TranscriptInfo[]>;
+  logs: Map<string, unknown[]>;
+  documents: Map<string, unknown>;
+  queue: QueueState;
+  mutex: Mutex;
+  /** The fence of the lease that holds each key. */
+  holders: Map<string, number>;
+  fence: number;
+}
+
+/** Keeps what a file would keep, and shares nothing with the caller. */
+export const stored = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value)) as Value;
+export const lineBytes = (value: unknown): number => Buffer.byteLength(JSON.stringify(value)) + 1;
+
+export const transcriptsOf = ({ transcripts }: Data, key: string): [string, Transcript][] =>
+  [...transcripts].filter(([, transcript]) => transcript.key === key);
 
 const infoOf = ({ sessionId, sessionStartedAt }: SessionRow): TranscriptInfo => ({
   transcriptId: sessionId,
@@ -29,6 +59,10 @@ function activeBranch(transcript: Transcript | undefined): Branch {
   return [...path].reverse();
 }
 
+function checkLease(data: Data, { key, fence }: Lease): void {
+  if (data.holders.get(key) !== fence) throw leaseLost(key);
+}
+
 function archive(data: Data, row: SessionRow | undefined, now: number): void {
   Object.assign(data.transcripts.get(row?.sessionId ?? '') ?? {}, { isArchived: true, modifiedAt: now });
 }
@@ -39,23 +73,17 @@ function commit(data: Data, lease: Lease, change: Change, now: number): SessionR
   const { rotate, append = [], patch = {} } = stored(change);
   const before = data.rows.get(key);
   const sessionId = rotate?.sessionId ?? before?.sessionId;
-  if (sessionId === undefined) {
-    throw new ThreadkeepError('NO_SESSION', `There is no session ${key}. Start it with a commit that rotates.`);
-  }
-  const parent = rotate?.forkOf
-    ? { sessionId: rotate.forkOf.transcriptId ?? data.rows.get(rotate.forkOf.key)?.sessionId }
-    : rotate?.previous === 'parent'
-      ? before
-      : undefined;
+  if (sessionId === undefined) throw notStarted(key);
+  const forked = rotate?.forkOf && (rotate.forkOf.transcriptId ?? data.rows.get(rotate.forkOf.key)?.sessionId);
+  const parentSession = forked ?? (rotate?.previous === 'parent' ? before?.sessionId : undefined);
   const timestamp = new Date(now).toISOString();
   const header = { type: 'session', version: 3, id: sessionId, timestamp, cwd: '/workspace' } as const;
   const transcript = data.transcripts.get(sessionId) ?? {
-    header: rotate?.imported?.header ?? { ...header, ...(parent && { parentSession: parent.sessionId }) },
+    header: rotate?.imported?.header ?? { ...header, ...(parentSession && { parentSession }) },
     entries: new Map<string, Entry>(),
     leafId: null,
     bytes: lineBytes(header),
     key,
-    agentId: agentIdOf(key),
     modifiedAt: now,
   };
   data.transcripts.set(sessionId, transcript);
@@ -78,7 +106,17 @@ export function createStorage(data: Data, clock: Clock, timeoutMs: number): Stor
   const find = ({ key, transcriptId }: TranscriptRef): Transcript | undefined =>
     data.transcripts.get(transcriptId ?? data.rows.get(key)?.sessionId ?? '');
   return {
-    acquire: (key, signal) => acquire(data, key, timeoutMs, signal),
+    async acquire(key, signal) {
+      signal?.throwIfAborted();
+      const unlock = await data.mutex.lock(key, { until: performance.now() + timeoutMs, signal });
+      const fence = ++data.fence;
+      data.holders.set(key, fence);
+      async function release(): Promise<void> {
+        if (data.holders.get(key) === fence) data.holders.delete(key);
+        unlock();
+      }
+      return { key, fence, release };
+    },
     commit: async (lease, change) => commit(data, lease, change, change.at ?? clock.now()),
     async remove(lease, options) {
       checkLease(data, lease);

@@ -3,13 +3,60 @@ import { messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { retry } from '@threadkeep/util';
 import { Client, type ClientConfig, DatabaseError, Pool, type PoolClient } from 'pg';
 import type { Options } from './index.js';
-import { type Statement, Statements, type Values } from './statement.js';
 import { type Encryption, encryptionsFor, isAboutEncryption, TLS_PARAMETERS } from './tls.js';
 
+const NAMED_PARAMETER = /\$([a-z]\w*)/gi;
 const CONNECT_TIMEOUT_MS = 5000;
 const QUERY_TIMEOUT_MS = 30_000;
 const RETRY_FOR_MS = 15_000;
 const BACKOFF = { firstMs: 50, longestMs: 1000 };
+
+/** An array for `$1` and `$2`, or an object for parameters such as `$key`. */
+type Values = unknown[] | Record<string, unknown>;
+
+/** A statement as the driver takes it. It has no name, since a named one would stay on the connection. */
+interface Statement {
+  text: string;
+  values?: unknown[];
+}
+
+interface Compiled {
+  text: string;
+  /** The names of `$1`, `$2` and so on. */
+  parameters: string[];
+}
+
+/** Fills in a statement's parameters, and `$schema`. Every table is named with it, because the search path is not ours. */
+class Statements {
+  readonly #compiled = new Map<string, Compiled>();
+  /** Queries that stand in for tables, by the table's name. */
+  readonly standIns = new Map<string, string>();
+
+  constructor(private readonly schema: string) {}
+
+  /** Without values, the text may hold several statements. */
+  bind(source: string, values?: Values): Statement {
+    const { text, parameters } = this.#compiled.get(source) ?? this.#compile(source);
+    if (!values || Array.isArray(values)) return { text, values };
+    const missing = parameters.find((parameter) => !(parameter in values));
+    if (missing) throw new TypeError(`The statement's parameter $${missing} has no value.`);
+    return { text, values: parameters.map((parameter) => values[parameter]) };
+  }
+
+  #compile(source: string): Compiled {
+    const parameters: string[] = [];
+    const withStandIns = source.replace(/\$schema\.(\w+)/g, (table, name: string) =>
+      this.standIns.has(name) ? `(${this.standIns.get(name)}) AS ${name}` : table,
+    );
+    const text = withStandIns.replace(NAMED_PARAMETER, (_match, parameter: string) => {
+      if (parameter === 'schema') return `"${this.schema}"`;
+      if (!parameters.includes(parameter)) parameters.push(parameter);
+      return `$${parameters.indexOf(parameter) + 1}`;
+    });
+    this.#compiled.set(source, { text, parameters });
+    return { text, parameters };
+  }
+}
 
 /** SQLSTATEs of a lost connection, a shutdown, too many connections, and a primary that has become a standby. */
 const UNAVAILABLE = /^(08|57P|53300|25006)/;
@@ -23,7 +70,7 @@ export const digest = (text: string): string =>
   createHash('sha256').update(JSON.stringify(text)).digest('hex').slice(0, 32);
 
 /** How one statement is sent. */
-export interface Sending {
+interface Sending {
   /** Fails at the first error. */
   once?: boolean;
   /** Goes past the queue for connections. */

@@ -37,6 +37,11 @@ export class Leases {
     return performance.now() > this.database.lastFailureAt + this.seconds * 1000;
   }
 
+  async otherGateways(): Promise<number> {
+    const living = 'SELECT FROM $schema.leases WHERE id = owner::text AND owner <> $1 AND until > now()';
+    return (await this.database.query(living, [this.owner])).length;
+  }
+
   /** Call it before owning any message. */
   async announce(): Promise<void> {
     try {

@@ -1,9 +1,7 @@
 import type { PluginApi } from '@threadkeep/sdk';
 import { upgradeQueue } from '@threadkeep/storage-kit';
-import { artifactsIn } from './artifacts.js';
 import { Database } from './database.js';
 import type { Options } from './index.js';
-import { idSuffix, keyTranscriptsIn } from './key-transcripts.js';
 import { Leases } from './leases.js';
 import { migrate } from './migrations.js';
 import { PostgresQueue } from './queue.js';
@@ -13,6 +11,7 @@ import { rowsIn } from './rows.js';
 import { searchIndexIn } from './search-index.js';
 import { Transcripts } from './transcripts.js';
 import { oldIdsIn } from './upgrade.js';
+import { idSuffix, upkeepIn } from './upkeep.js';
 import { Writers } from './writers.js';
 
 export async function open(
@@ -30,12 +29,7 @@ export async function open(
 
   api.provide('storage', {
     isShared: true,
-    otherGateways: async () =>
-      (
-        await database.query('SELECT FROM $schema.leases WHERE id = owner::text AND owner <> $1 AND until > now()', [
-          leases.owner,
-        ])
-      ).length,
+    otherGateways: () => leases.otherGateways(),
     acquire: (key, signal) => writers.acquire(key, signal),
     commit: (lease, change) => writers.commit(lease, change),
     remove: (lease, how) => writers.remove(lease, how?.archive ?? true),
@@ -44,7 +38,7 @@ export async function open(
     searchIndex: isUpToDate ? searchIndexIn(database) : undefined,
     describe: () => `${database.address} (schema ${options.schema})`,
   });
-  api.provide('upkeep', { ...artifactsIn(database), ...keyTranscriptsIn(database, transcripts) });
+  api.provide('upkeep', upkeepIn(database, transcripts));
   api.provide('records', recordsIn(database));
   api.provide('queue', new PostgresQueue(database, leases));
   api.on('event', (event) => {

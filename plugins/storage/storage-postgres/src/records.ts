@@ -3,6 +3,7 @@ import type { Records } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import type { Database } from './database.js';
 
+const APPEND = 'INSERT INTO $schema.logs (name, token, body) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING';
 const TRIM = `DELETE FROM $schema.logs WHERE name = $1 AND (SELECT sum(octet_length(body) + 1) FROM $schema.logs WHERE name = $1) > $2
   AND number NOT IN (SELECT number FROM $schema.logs WHERE name = $1 ORDER BY number DESC LIMIT $3)`;
 const SWAP = `INSERT INTO $schema.documents VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET token = $2, body = $3 WHERE documents.token IN ($2, $4) RETURNING name`;
@@ -17,30 +18,22 @@ export function recordsIn(database: Database): Records {
     );
     return found ? { value: JSON.parse(found.body), token: found.token } : {};
   };
+  const linesOf = (name: string): Promise<{ number: string; body: string }[]> =>
+    database.query('SELECT number, body FROM $schema.logs WHERE name = $1 ORDER BY number', [name]);
   const namesIn = async (table: string): Promise<string[]> =>
     (await database.query<{ name: string }>(`SELECT DISTINCT name FROM $schema.${table}`, [])).map(({ name }) => name);
 
   return {
-    appendLog: (name, record) =>
-      writes.run(name, async () => {
-        await database.query(
-          'INSERT INTO $schema.logs (name, token, body) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING',
-          [name, randomUUID(), JSON.stringify(record ?? null)],
-        );
-      }),
-    readLog: async (name) =>
-      (
-        await database.query<{ body: string }>('SELECT body FROM $schema.logs WHERE name = $1 ORDER BY number', [name])
-      ).map(({ body }): unknown => JSON.parse(body)),
+    async appendLog(name, record) {
+      await writes.run(name, () => database.query(APPEND, [name, randomUUID(), JSON.stringify(record ?? null)]));
+    },
+    readLog: async (name) => (await linesOf(name)).map(({ body }): unknown => JSON.parse(body)),
     async trimLog(name, { maxBytes, keepLines }) {
       await database.query(TRIM, [name, maxBytes, keepLines]);
     },
     removeFromLog: (name, matches) =>
       writes.run(name, async () => {
-        const rows = await database.query<{ number: string; body: string }>(
-          'SELECT number, body FROM $schema.logs WHERE name = $1',
-          [name],
-        );
+        const rows = await linesOf(name);
         const numbers = rows.filter(({ body }) => matches(JSON.parse(body))).map(({ number }) => number);
         await database.query('DELETE FROM $schema.logs WHERE name = $1 AND number = ANY ($2)', [name, numbers]);
       }),

@@ -8,6 +8,8 @@ import type { Head, Transcripts } from './transcripts.js';
 export type Current = { row: SessionRow; head: Head } | { row?: undefined; head?: undefined };
 
 const HEAD = 't.id, t.header, t.length, t.bytes, t.leaf';
+const TRANSCRIPTS = `SELECT id AS "transcriptId", session_id AS "sessionId", started_at AS "startedAt", ended_at AS "endedAt"
+  FROM $schema.transcripts WHERE session = $1 ORDER BY number DESC`;
 
 export async function readCurrent(database: Database, key: string): Promise<Current> {
   const [found] = await database.query<Head & { fields: string }>(
@@ -72,21 +74,9 @@ export function rowsIn(
         .sort(),
 
     async transcripts(key) {
-      const rows = await database.query<{
-        id: string;
-        session_id: string;
-        started_at: number | null;
-        ended_at: number | null;
-      }>(
-        'SELECT id, session_id, started_at, ended_at FROM $schema.transcripts WHERE session = $1 ORDER BY number DESC',
-        [digest(key)],
-      );
-      return rows.map((row) => ({
-        transcriptId: row.id,
-        sessionId: row.session_id,
-        startedAt: row.started_at ?? undefined,
-        endedAt: row.ended_at ?? undefined,
-      }));
+      type Row = { transcriptId: string; sessionId: string; startedAt: number | null; endedAt: number | null };
+      const rows = await database.query<Row>(TRANSCRIPTS, [digest(key)]);
+      return rows.map((row) => ({ ...row, startedAt: row.startedAt ?? undefined, endedAt: row.endedAt ?? undefined }));
     },
 
     async readContext(ref) {

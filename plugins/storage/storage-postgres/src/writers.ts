@@ -7,15 +7,14 @@ import {
   type Lease,
   type Rotation,
   type SessionRow,
-  ThreadkeepError,
 } from '@threadkeep/sdk';
-import { serializeEntry } from '@threadkeep/storage-kit';
-import { Lanes } from '@threadkeep/util';
+import { leaseLost, notStarted, serializeEntry } from '@threadkeep/storage-kit';
+import { Lanes, sumOf } from '@threadkeep/util';
 import { type Database, digest } from './database.js';
-import { idSuffix, OWNED, ownedBy } from './key-transcripts.js';
 import type { Leases } from './leases.js';
 import { type Current, readCurrent } from './rows.js';
 import type { Head, Transcripts } from './transcripts.js';
+import { idSuffix, OWNED, ownedBy } from './upkeep.js';
 
 /**
  * Gives a row only while the lease is still ours, and every other part of a write joins it, so they do nothing otherwise.
@@ -88,7 +87,7 @@ function extend(head: Head, entries: readonly Entry[], bodies: readonly string[]
   return {
     ...head,
     length: head.length + entries.length,
-    bytes: bodies.reduce((sum, body) => sum + lineBytes(body), head.bytes),
+    bytes: head.bytes + sumOf(bodies, lineBytes),
     leaf: last ? JSON.stringify(last.id) : head.leaf,
   };
 }
@@ -134,8 +133,7 @@ export class Writers {
       const rotation = rotate?.sessionId === before?.sessionId ? undefined : rotate;
       const base = rotation ? await this.#newHead(key, rotation, before, at) : old;
       const sessionId = rotation?.sessionId ?? before?.sessionId;
-      if (!base || !sessionId)
-        throw new ThreadkeepError('NO_SESSION', `There is no session ${key}. Start it with a commit that rotates.`);
+      if (!base || !sessionId) throw notStarted(key);
 
       const added = entriesAfterLeaf(base, append);
       const bodies = added.map(serializeEntry);
@@ -189,7 +187,7 @@ export class Writers {
   /** After a failed write, first makes sure that it can no longer happen, and then reads whether it did. */
   async #holding({ key, fence }: Lease): Promise<Holding> {
     const holding = this.#holdings.get(key);
-    if (holding?.fence !== fence) throw lost(key);
+    if (holding?.fence !== fence) throw leaseLost(key);
     if (holding.isInDoubt) {
       await this.#send(holding, FENCE_OFF, {});
       holding.current = await readCurrent(this.database, key);
@@ -209,7 +207,7 @@ export class Writers {
       });
     if (held.length > 0) return;
     this.#holdings.delete(key);
-    throw lost(key);
+    throw leaseLost(key);
   }
 
   async #newHead(
@@ -236,6 +234,3 @@ export class Writers {
     return { id: sessionId + idSuffix(key), header, length: 0, bytes: lineBytes(header), leaf: null };
   }
 }
-
-const lost = (key: string): ThreadkeepError =>
-  new ThreadkeepError('LEASE_LOST', `The lease on ${key} has ended. Acquire the session again.`);

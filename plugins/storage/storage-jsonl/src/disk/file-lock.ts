@@ -1,10 +1,10 @@
 import { closeSync, existsSync, fstatSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { type LockWait, sessionBusy } from '@threadkeep/storage-kit';
 import { backoffMs, codeOf, ifMissing, pause } from '@threadkeep/util';
 import { PRIVATE_FILE } from './durable.js';
 import { HEARTBEAT_MS, startHeartbeat } from './heartbeat.js';
 import { hasKernelLock, takeKernelLock } from './kernel-lock.js';
 import { isAlive, locate, parseHolder, thisHolder } from './lock-holder.js';
-import { busy, type LockWait } from './mutex.js';
 
 // Looking at a lock and acting on it are synchronous, to keep the gap between them short.
 //
@@ -150,7 +150,7 @@ export async function lockFile(path: string, maxAgeMs: number, { until, signal }
     }
     const release = await tryLock(path, maxAgeMs);
     if (release) return release;
-    if (performance.now() >= until) throw busy(`${describeHolder(path)} holds ${path}`);
+    if (performance.now() >= until) throw sessionBusy(`${describeHolder(path)} holds ${path}`);
     await pause(backoffMs(POLL, failures), signal);
   }
 }

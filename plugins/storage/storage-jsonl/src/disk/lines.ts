@@ -1,5 +1,7 @@
 import type { FileHandle } from 'node:fs/promises';
 import { MAX_ENTRY_BYTES } from '@threadkeep/storage-kit';
+import { ifMissing, isObject, parseJson } from '@threadkeep/util';
+import { withFile } from './durable.js';
 
 /** Small enough that parsing one chunk does not hold up other sessions. */
 const CHUNK_BYTES = 128 * 2 ** 10;
@@ -88,4 +90,14 @@ export async function* linesBackward(file: FileHandle, size: number): AsyncGener
   } finally {
     await next.catch(() => {});
   }
+}
+
+/** The object on a file's first line; empty if there is none. */
+export async function firstRecord(path: string): Promise<Record<string, unknown>> {
+  const record = await withFile(path, 'r', async (file) => {
+    for await (const { text = '' } of linesForward(file, (await file.stat()).size))
+      if (text.trim()) return parseJson(text);
+    return undefined;
+  }).catch(ifMissing);
+  return isObject(record) ? record : {};
 }

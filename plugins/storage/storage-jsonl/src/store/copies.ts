@@ -1,12 +1,48 @@
 import { isUtf8 } from 'node:buffer';
-import { readFile, rm, stat } from 'node:fs/promises';
+import { constants, copyFile, readFile, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { ifMissing } from '@threadkeep/util';
-import { replaceFile, syncFolders } from '../disk/durable.js';
-import { namesIn } from '../layout.js';
-import { parseStore } from './parse.js';
-import type { StorePaths } from './paths.js';
-import { ROW_START } from './snapshot.js';
+import { publish, replaceFile, syncFolders, whileOpen, withFile } from '../disk/durable.js';
+import { stampAt } from '../disk/stamp.js';
+import { namesIn, type StorePaths } from '../layout.js';
+import { parseStore, ROW_START } from './snapshot.js';
+
+const OLD_AFTER_MS = 10_000;
+
+/** The last good copy of a store's file, from which a damaged one is filled in. */
+export class RecoveryCopy {
+  /** The stamp of the file as we last saved it, until it has been copied. */
+  #uncopied: string | undefined;
+  #copiedAt = -Infinity;
+
+  constructor(private readonly paths: StorePaths) {}
+
+  get isOld(): boolean {
+    return performance.now() > this.#copiedAt + OLD_AFTER_MS;
+  }
+
+  noteSave(stamp: string): void {
+    this.#uncopied = stamp;
+  }
+
+  /** Copies the file, unless someone else has changed it since our save: it may be damaged then. */
+  async update(): Promise<void> {
+    const { snapshot, lastGood } = this.paths;
+    const isAsSaved = (): boolean => stampAt(snapshot) === this.#uncopied;
+    if (!isAsSaved()) return;
+    const staged = `${lastGood}.tmp`;
+    try {
+      await copyFile(snapshot, staged, constants.COPYFILE_FICLONE);
+      // Otherwise ext4 would write the copy out during the rename, which blocks.
+      await withFile(staged, 'r+', (file) => file.datasync());
+      await whileOpen(lastGood, () => publish(staged, lastGood, isAsSaved));
+    } finally {
+      await rm(staged, { force: true });
+    }
+    this.#uncopied = undefined;
+    this.#copiedAt = performance.now();
+  }
+}
 
 /** The recovery copy, and the damaged stores and backups that lie beside the store. */
 export async function storeCopies({ snapshot, lastGood }: StorePaths): Promise<string[]> {

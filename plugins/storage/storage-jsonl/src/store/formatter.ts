@@ -1,5 +1,5 @@
 import type { FileHandle } from 'node:fs/promises';
-import { pacer } from '@threadkeep/util';
+import { pacer, sumOf } from '@threadkeep/util';
 import type { Rows } from './edits.js';
 
 const ROW_START = Buffer.from(',\n  "');
@@ -67,7 +67,7 @@ export class Formatter {
       const pieces = all.slice(start, start + ROWS_PER_WRITE);
       const { bytesWritten } = await file.writev(pieces);
       // On a full disk the write ends short, and only the next one says why.
-      if (bytesWritten < pieces.reduce((sum, { length }) => sum + length, 0))
+      if (bytesWritten < sumOf(pieces, ({ length }) => length))
         await file.writeFile(Buffer.concat(pieces).subarray(bytesWritten));
     }
   }

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
-import { ifMissing, isObject, parseJson } from '@threadkeep/util';
+import { fieldsOf, ifMissing, parseJson } from '@threadkeep/util';
 import { replaceFile } from '../disk/durable.js';
+import type { StorePaths } from '../layout.js';
 import { type Edit, isRow, type Rows } from './edits.js';
-import type { StorePaths } from './paths.js';
 import { readCopy } from './snapshot.js';
 
 const REMEMBERED_ROWS = 500;
@@ -25,7 +25,7 @@ export class NewRows {
    */
   async missingFrom(file: Rows, known: Rows): Promise<Edit[]> {
     const stored = parseJson((await readFile(this.paths.newRows, 'utf8').catch(ifMissing)) ?? '');
-    this.#addedAfter = new Map(Object.entries(isObject(stored) ? (stored as Record<string, number>) : {}));
+    this.#addedAfter = new Map(Object.entries(fieldsOf(stored) as Record<string, number>));
     this.#newestInFile = 0;
     for (const row of file.values()) this.#newestInFile = Math.max(this.#newestInFile, timeOf(row));
 

@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs';
 import { isThreadkeepError, type Logger, messageOf } from '@threadkeep/sdk';
-import { ensureFolder } from '../disk/durable.js';
-import { cannot } from '../disk/errors.js';
+import { type LockWait, Mutex } from '@threadkeep/storage-kit';
+import { cannot, ensureFolder } from '../disk/durable.js';
 import { lockFile } from '../disk/file-lock.js';
-import { Mutex, type LockWait } from '../disk/mutex.js';
 import { eraseFromCopies } from './copies.js';
 import type { Store } from './store.js';
 

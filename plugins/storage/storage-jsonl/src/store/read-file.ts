@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { access } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { KeyedRow } from '@threadkeep/sdk';
-import { cannot } from '../disk/errors.js';
-import { storePaths } from './paths.js';
+import { cannot } from '../disk/durable.js';
+import { storePaths } from '../layout.js';
 import { Store } from './store.js';
 
 /**

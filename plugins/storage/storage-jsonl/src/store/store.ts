@@ -3,12 +3,12 @@ import { type KeyedRow, type SessionRow, ThreadkeepError } from '@threadkeep/sdk
 import { Lanes, pacer, pause } from '@threadkeep/util';
 import { publish, replaceFile, stage, whileOpen } from '../disk/durable.js';
 import { MISSING, stampAt } from '../disk/stamp.js';
+import type { StorePaths } from '../layout.js';
+import { RecoveryCopy } from './copies.js';
 import { applyEdit, type Edit, isRow, type Rows, undoneEdits } from './edits.js';
 import { Formatter } from './formatter.js';
 import { Journal, readJournal } from './journal.js';
 import { NewRows } from './new-rows.js';
-import type { StorePaths } from './paths.js';
-import { RecoveryCopy } from './recovery-copy.js';
 import { RowIndex } from './row-index.js';
 import { readSnapshot, type StoreFile } from './snapshot.js';
 

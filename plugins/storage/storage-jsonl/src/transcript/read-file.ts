@@ -1,6 +1,5 @@
 import { type Entry, ThreadkeepError, type TranscriptHeader } from '@threadkeep/sdk';
-import { withFile } from '../disk/durable.js';
-import { cannot } from '../disk/errors.js';
+import { cannot, withFile } from '../disk/durable.js';
 import { readHeader, readTree } from './forward.js';
 import { describeDamage } from './records.js';
 

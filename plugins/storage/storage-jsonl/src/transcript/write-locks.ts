@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Logger } from '@threadkeep/sdk';
+import type { LockWait } from '@threadkeep/storage-kit';
 import { ensureFolder } from '../disk/durable.js';
 import { lockFile } from '../disk/file-lock.js';
-import type { LockWait } from '../disk/mutex.js';
 
 export const STALE_AFTER_MS = 30 * 60_000;
 const WARN_AFTER_MS = 5 * 60_000;

@@ -1,14 +1,43 @@
+import { existsSync } from 'node:fs';
 import { lstat, realpath, rm } from 'node:fs/promises';
 import { basename, dirname, join, relative, sep } from 'node:path';
-import { agentIdOf, type Artifact, type KeyedRow, ThreadkeepError } from '@threadkeep/sdk';
+import { agentIdOf, type Artifact, isThreadkeepError, type KeyedRow, ThreadkeepError } from '@threadkeep/sdk';
 import { ifMissing, pacer } from '@threadkeep/util';
 import { isStale } from '../disk/file-lock.js';
-import { isInside, type Layout, namesIn } from '../layout.js';
+import { isInside, type Layout, namesIn, parseName } from '../layout.js';
 import { inheritedLineage, readLineage } from '../lineage.js';
 import type { Store } from '../store/store.js';
 import { STALE_AFTER_MS } from '../transcript/write-locks.js';
-import { damageOf } from './damage.js';
-import { parseName } from './names.js';
+
+/** The damaged stores that were kept, and that no rebuild has dealt with. */
+export async function damagedCopies({ paths: { snapshot } }: Store): Promise<string[]> {
+  const names = await namesIn(dirname(snapshot));
+  return names
+    .filter((name) => name.startsWith(`${basename(snapshot)}.damaged-`))
+    .map((name) => join(dirname(snapshot), name));
+}
+
+/** Whether nothing at all could be read from the store's file. */
+export function isUnreadable(store: Store): Promise<boolean> {
+  return store.get('').then(
+    () => false,
+    (error: unknown) => isThreadkeepError(error, 'STORE_DAMAGED') || Promise.reject(error),
+  );
+}
+
+/** Why rows may be missing from a store; undefined if none can be. */
+export async function damageOf(store: Store): Promise<string | undefined> {
+  const { snapshot, journal, lock } = store.paths;
+  if ((await isUnreadable(store)) || store.isDamaged)
+    return `The session store ${snapshot} is ${existsSync(snapshot) ? 'damaged' : 'missing'}.`;
+  const [copy] = await damagedCopies(store);
+  if (copy) return `The session store was damaged, and may lack rows; the original is ${copy}.`;
+  const hasTranscripts = (await namesIn(dirname(snapshot))).some((name) => parseName(name)?.kind === 'transcript');
+  // A new store's first transcript is written a moment before its first row, under the lock.
+  return hasTranscripts && ![journal, lock, snapshot].some(existsSync)
+    ? `The session store ${snapshot} is missing, but its transcripts are there.`
+    : undefined;
+}
 
 /** Keys by what refers to a file: `current` by its path from the folder, `earlier` by a session id or a file's stem. */
 interface Owners {

@@ -5,15 +5,14 @@ import { agentIdOf, type DumpedTranscript, type SessionRow, type TranscriptInfo 
 import { isThreadOf } from '@threadkeep/storage-kit';
 import { ifMissing, parseJson } from '@threadkeep/util';
 import { syncFolders } from '../disk/durable.js';
-import { firstRecord } from '../disk/first-record.js';
-import { type Layout, namesIn } from '../layout.js';
-import { readLineage } from '../lineage.js';
-import { readLog } from '../logs.js';
+import { firstRecord } from '../disk/lines.js';
+import { type Layout, namesIn, parseName } from '../layout.js';
+import { placeOf, readLineage } from '../lineage.js';
+import { readLog } from '../records.js';
 import { storeCopies } from '../store/copies.js';
 import { isRow } from '../store/edits.js';
 import { readCopy } from '../store/snapshot.js';
 import type { Store } from '../store/store.js';
-import { parseName } from './names.js';
 
 /** A transcript, or an archive, checkpoint copy, trajectory or temporary file of one. */
 interface SessionFile {
@@ -48,11 +47,7 @@ async function recordedPaths(layout: Layout, store: Store, key: string): Promise
   }
   const earlier = (await readLog(layout.deletedLineage(key))) as TranscriptInfo[];
   for (const row of rows) earlier.push(...(await readLineage(layout, key, row)));
-  const places = earlier.map(({ sessionId, transcriptId }) => ({
-    sessionId,
-    sessionFile: transcriptId.slice(sessionId.length + 1),
-  }));
-  return [...rows.filter(isRow), ...places].flatMap((place) => [
+  return [...rows.filter(isRow), ...earlier.map(placeOf)].flatMap((place) => [
     layout.transcript(agentIdOf(key), place),
     layout.transcript(agentIdOf(key), { sessionId: place.sessionId }),
   ]);

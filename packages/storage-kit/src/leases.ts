@@ -8,12 +8,18 @@ export interface LockWait {
   signal?: AbortSignal;
 }
 
-export function busy(reason: string): ThreadkeepError {
+export function sessionBusy(reason: string): ThreadkeepError {
   return new ThreadkeepError(
     'SESSION_BUSY',
     `session busy: ${reason}. Try again when it has finished, or raise session.writeLock.acquireTimeoutMs.`,
   );
 }
+
+export const leaseLost = (key: string): ThreadkeepError =>
+  new ThreadkeepError('LEASE_LOST', `The lease on ${key} has ended. Acquire the session again.`);
+
+export const notStarted = (key: string): ThreadkeepError =>
+  new ThreadkeepError('NO_SESSION', `There is no session ${key}. Start it with a commit that rotates.`);
 
 /** One holder for each name within this process, in order of arrival. Unlike in `Lanes`, a waiter can give up. */
 export class Mutex {
@@ -40,7 +46,7 @@ export class Mutex {
       return unlock;
     } catch (error) {
       unlock();
-      throw isThreadkeepError(error, 'TIMEOUT') ? busy(`another writer holds ${name}`) : error;
+      throw isThreadkeepError(error, 'TIMEOUT') ? sessionBusy(`another writer holds ${name}`) : error;
     }
   }
 

@@ -1,4 +1,14 @@
-import { type InboundMessage, z } from '@threadkeep/sdk';
+// The shape of an inbound message, the command in its text, and the ids of those that clients send.
+import { type InboundMessage, type Message, z } from '@threadkeep/sdk';
+
+/** Starts the id of each message that a client of the gateway sent. The rest is the client's `runId`. */
+export const RUN_PREFIX = 'run:';
+
+/** A chat command's name and the text after it. A path such as `/etc/hosts` is not a command. */
+export function parseCommand(text: string): { name: string; args: string } | undefined {
+  const match = /^\s*\/([a-z][\w-]*)(?::|\s|$)/i.exec(text);
+  return match?.[1] ? { name: match[1].toLowerCase(), args: text.slice(match[0].length).trim() } : undefined;
+}
 
 const name = z.string().optional();
 const flag = z.boolean().optional();
@@ -50,4 +60,15 @@ export function shapeProblem(message: unknown): string | undefined {
   if ('from' in fields && fields.from === undefined)
     return 'message.from is undefined. Give the sender, or leave the field out if there is none';
   return undefined;
+}
+
+/** The `runId` of a message with this id, if a client sent it. */
+export function runIdOf(messageId: string | undefined): string | undefined {
+  return messageId?.startsWith(RUN_PREFIX) ? messageId.slice(RUN_PREFIX.length) : undefined;
+}
+
+/** A stored message as protocol 4 shows it: with its entry's id, and the key by which a client knows its own. */
+export function withEntryId(message: Message, id: string, seq?: number): object {
+  const runId = message.role === 'user' ? runIdOf(message.idempotencyKey) : undefined;
+  return { ...message, ...(runId && { idempotencyKey: `${runId}:user` }), __openclaw: { id, seq } };
 }

@@ -1,7 +1,13 @@
-import { agentIdOf, type TranscriptHeader, type Upkeep } from '@threadkeep/sdk';
+import { agentIdOf, type Artifact, type TranscriptHeader, type Upkeep } from '@threadkeep/sdk';
 import { isThreadOf } from '@threadkeep/storage-kit';
 import { type Database, digest } from './database.js';
 import type { Transcripts } from './transcripts.js';
+
+/** Sizes are those of the JSON, not of PostgreSQL's pages. */
+const ARTIFACTS = `SELECT t.id, CASE WHEN archived THEN 'archive' ELSE 'transcript' END AS kind, bytes, modified_at AS "modifiedAt", s.key,
+    coalesce(s.transcript = t.id, false) AS current, coalesce(s.transcript = t.id AND l.until > now(), false) AS locked
+  FROM $schema.transcripts t LEFT JOIN $schema.sessions s ON s.id = t.session LEFT JOIN $schema.leases l ON l.id = t.session WHERE t.agent = $1`;
+const REMOVE = `DELETE FROM $schema.transcripts t WHERE agent = $1 AND id = ANY ($2) AND NOT EXISTS (SELECT FROM $schema.sessions s WHERE s.id = t.session AND s.transcript = t.id) RETURNING id`;
 
 /** Ends the id of each of a key's transcripts. After a deletion, nothing else says whose they were. */
 export const idSuffix = (key: string): string => `:${digest(key).slice(0, 12)}`;
@@ -24,10 +30,31 @@ const CHILDREN = `WITH own AS MATERIALIZED (SELECT session_id FROM $schema.trans
   SELECT header, s.key FROM $schema.transcripts t LEFT JOIN $schema.sessions s ON s.id = t.session
   WHERE strpos(header, '"parentSession"') > 0 AND EXISTS (SELECT FROM own WHERE strpos(header, own.session_id) > 0)`;
 
-export function keyTranscriptsIn(database: Database, transcripts: Transcripts): Pick<Upkeep, 'dump' | 'forks'> {
+export function upkeepIn(database: Database, transcripts: Transcripts): Upkeep {
   const list = (key: string): Promise<{ id: string; session_id: string; header: string }[]> =>
     database.query(LIST, ownedBy(key));
   return {
+    async artifacts(agentId) {
+      const transcripts = await database.query<Omit<Artifact, 'key'> & { key: string | null }>(ARTIFACTS, [agentId]);
+      const [rows] = await database.query<{ bytes: number }>(
+        'SELECT coalesce(sum(octet_length(fields)), 0)::float8 AS bytes FROM $schema.sessions WHERE agent = $1',
+        [agentId],
+      );
+      const store: Artifact = {
+        id: 'sessions',
+        kind: 'store',
+        bytes: rows?.bytes ?? 0,
+        modifiedAt: 0,
+        current: false,
+        pinned: true,
+      };
+      return [store, ...transcripts.map((artifact) => ({ ...artifact, key: artifact.key ?? undefined }))];
+    },
+    removeArtifacts: async (agentId, ids) =>
+      (await database.query<{ id: string }>(REMOVE, [agentId, ids])).map(({ id }) => id),
+    // A row and its transcript change in one transaction, so they cannot disagree.
+    check: async () => [],
+
     async *dump(key) {
       for (const { id, session_id: sessionId, header } of await list(key)) {
         const records: unknown[] = [JSON.parse(header)];
