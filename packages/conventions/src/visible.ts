@@ -27,7 +27,7 @@ function withoutLeadingThoughts(text: string): string {
 }
 
 /** A text without the reasoning that opens it, finished or not. */
-export function withoutThoughts(text: string): string {
+function withoutThoughts(text: string): string {
   const rest = withoutLeadingThoughts(text);
   return OPEN_THOUGHT.test(rest) ? '' : rest;
 }

@@ -5,7 +5,7 @@ import {
   type Kernel,
   type KernelOptions,
 } from '@threadkeep/kernel';
-import { withAgentList } from './config/agent-entries.js';
+import { withAgentList } from './config/file.js';
 import { permittedPlugins } from './config/plugin-switches.js';
 import { checkRestrictions } from './config/restrictions.js';
 

@@ -11,7 +11,7 @@ import { telegram } from '@threadkeep/telegram';
 import { usage } from '@threadkeep/usage';
 import { hashOf } from '@threadkeep/util';
 import { workspace } from '@threadkeep/workspace';
-import { override } from './config/override.js';
+import { override } from './config/file.js';
 import { setUpPartly } from './partial-setup.js';
 
 /** The bundled plugins that store something for a key, and where. */

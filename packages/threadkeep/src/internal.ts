@@ -2,9 +2,7 @@
 export * from './config/check.js';
 export * from './config/edit.js';
 export * from './config/file.js';
-export * from './config/ignored.js';
 export * from './config/lacking.js';
-export * from './config/override.js';
 export * from './config/restrictions.js';
 export * from './config/watch.js';
 export * from './loader/load.js';
@@ -14,7 +12,6 @@ export * from './providers.js';
 export * from './startup/boot.js';
 export * from './startup/console.js';
 export * from './startup/isolation.js';
-export * from './startup/offline.js';
 export * from './startup/terminal.js';
 export { valueAt } from '@threadkeep/util';
 export { setUpPartly } from './partial-setup.js';

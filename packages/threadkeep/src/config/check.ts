@@ -1,10 +1,43 @@
-import type { Mount } from '@threadkeep/kernel';
-import { ThreadkeepError } from '@threadkeep/sdk';
+// Finds the keys of a config that no plugin reads: misspelt ones, and those that are ignored.
+import type { Config, Mount } from '@threadkeep/kernel';
+import { fieldsOf } from '@threadkeep/util';
 import { distance } from 'fastest-levenshtein';
 import { alternativesOf, type Shape, shapeOf, shapesUnder } from './config-shape.js';
-import type { ConfigFile } from './file.js';
+import { type ConfigFile, invalidConfig } from './file.js';
 import { SERVICE_SECTIONS, type Tolerate } from './lacking.js';
-import { OFTEN_MISPLACED, OPENCLAW_CHANNEL_KEYS, OPENCLAW_KEYS } from './openclaw-keys.js';
+
+/** Sections whose schema lets OpenClaw's other keys through, and whose plugin does nothing with them. */
+const LENIENT = /^(agents\.defaults\.models|models\.providers)\./;
+
+/**
+ * OpenClaw's keys in the sections that matter here. They are never taken for misspellings, and any
+ * other unknown key in these sections earns a warning.
+ */
+const OPENCLAW_KEYS: Record<string, string> = {
+  '': '$schema meta env wizard diagnostics logging cli crestodian update browser ui secrets auth accessGroups acp models nodeHost agents tools bindings broadcast audio media messages commands approvals session cron commitments hooks web channels discovery canvasHost talk gateway memory mcp skills plugins surfaces proxy',
+  gateway:
+    'port mode bind customBindHost controlUi auth trustedProxies allowRealIpFallback tools webchat handshakeTimeoutMs channelHealthCheckMinutes channelStaleEventThresholdMinutes channelMaxRestartsPerHour tailscale remote reload tls http push nodes',
+  'channels.telegram':
+    'name capabilities execApprovals markdown enabled commands customCommands configWrites dmPolicy botToken tokenFile replyToMode dm groups allowFrom defaultTo groupAllowFrom groupPolicy contextVisibility historyLimit dmHistoryLimit dms direct textChunkLimit streaming mediaMaxMb timeoutSeconds mediaGroupFlushMs pollingStallThresholdMs retry network proxy webhookUrl webhookSecret webhookPath webhookHost webhookPort webhookCertPath actions threadBindings reactionNotifications reactionLevel heartbeat healthMonitor linkPreview silentErrorReplies responsePrefix ackReaction errorPolicy errorCooldownMs apiRoot trustedLocalFileRoots autoTopicLabel accounts defaultAccount',
+  session:
+    'scope dmScope identityLinks mainKey store reset resetByType resetByChannel resetTriggers idleMinutes sendPolicy typingMode typingIntervalSeconds writeLock agentToAgent threadBindings maintenance parentForkMaxTokens',
+  cron: 'enabled store maxConcurrentRuns sessionRetention runLog retry webhook webhookToken failureAlert failureDestination',
+  'session.reset': 'mode atHour idleMinutes',
+  'session.maintenance':
+    'mode pruneAfter pruneDays maxEntries resetArchiveRetention maxDiskBytes highWaterBytes rotateBytes',
+  'agents.defaults.compaction':
+    'mode provider model reserveTokens reserveTokensFloor keepRecentTokens maxHistoryShare recentTurnsPreserve customInstructions identifierPolicy identifierInstructions qualityGuard midTurnPrecheck postIndexSync postCompactionSections timeoutSeconds truncateAfterCompaction maxActiveTranscriptBytes notifyUser memoryFlush',
+  'agents.defaults.compaction.memoryFlush':
+    'enabled model softThresholdTokens forceFlushTranscriptBytes prompt systemPrompt',
+  'agents.defaults.contextPruning':
+    'mode ttl keepLastAssistants softTrimRatio hardClearRatio minPrunableToolChars softTrim hardClear tools',
+};
+
+/** Keys of any of its channels that look like misspellings of ours. */
+const OPENCLAW_CHANNEL_KEYS = ['dms', 'dmHistoryLimit'];
+
+/** Keys of `agents.defaults` that people put higher up. */
+const OFTEN_MISPLACED = ['compaction', 'contextPruning', 'model', 'workspace'];
 
 /** The known name that `name` is probably a misspelling of. */
 export function likelyMeant(name: string, known: readonly string[]): string | undefined {
@@ -68,10 +101,35 @@ export function checkConfig(file: ConfigFile, mounts: readonly Mount[], lenience
   const needed = unsetUnder(file, lenience?.needed ?? []);
   for (const unset of unsetUnder(file, mounts))
     note(`${unset.path.join('.')} needs the environment variable ${unset.name}; set it`, !needed.includes(unset));
-  if (problems.length > 0)
-    throw new ThreadkeepError(
-      'CONFIG_INVALID',
-      `Invalid config in ${file.path}: ${file.asWritten(problems.join('; '))}.`,
-    );
+  if (problems.length > 0) throw invalidConfig(file.asWritten(problems.join('; ')), file.path);
   return warnings;
+}
+
+/** A schema such as `z.unknown()` hands its plugin the whole value. */
+function takesAnything(shape: Shape): boolean {
+  const { type, anyOf, oneOf, allOf, properties, additionalProperties, items } = shape;
+  const isBare = !anyOf && !oneOf && !allOf && !properties && !additionalProperties && !items;
+  return isBare && [undefined, 'object', 'array'].includes(type as string | undefined);
+}
+
+function leavesOf(value: unknown, name: string): string[] {
+  const entries = Object.entries(fieldsOf(value));
+  return entries.length > 0 ? entries.flatMap(([key, item]) => leavesOf(item, `${name}.${key}`)) : [name];
+}
+
+/** The keys that no mount reads, grouped by the unread section that they are in. */
+export function ignoredKeys(config: Config, mounts: readonly Mount[]): string[][] {
+  function visit(section: object, path: string[], shapes: Shape[]): string[][] {
+    return Object.entries(section).flatMap(([key, value]: [string, unknown]) => {
+      const name = [...path, key].join('.');
+      const inner = shapesUnder(shapes, key);
+      const isOpaque = inner.flatMap(alternativesOf).some(takesAnything);
+      if (inner.length === 0 || (isOpaque && LENIENT.test(name))) return [leavesOf(value, name)];
+      return typeof value === 'object' && value && !isOpaque ? visit(value, [...path, key], inner) : [];
+    });
+  }
+  // The file's schema is for editors.
+  const { $schema: _schema, ...settings } = config;
+  const shapes = mounts.map((mount) => shapeOf(mount, config));
+  return visit(settings, [], shapes);
 }

@@ -1,5 +1,6 @@
 import type { Config, Mount } from '@threadkeep/kernel';
 import { z } from '@threadkeep/sdk';
+import { valueAt } from '@threadkeep/util';
 
 /** The parts of a JSON Schema that say which keys exist. */
 export interface Shape {
@@ -15,7 +16,7 @@ export interface Shape {
 /** The keys that a mount reads, from the top of the config. */
 export function shapeOf({ path, schema }: Mount, config: Config): Shape {
   // Converting schemas slows the start, and a section that is absent has nothing to check.
-  const value = path.reduce<unknown>((section, key) => Reflect.get(Object(section) as object, key), config);
+  const value = valueAt(config, path);
   const shape = value === undefined ? {} : (z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }) as Shape);
   return path.reduceRight<Shape>((inner, key) => ({ type: 'object', properties: { [key]: inner } }), shape);
 }

@@ -1,13 +1,61 @@
+// Reads the config file, and lays the command line's changes over it.
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Config } from '@threadkeep/kernel';
-import { isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
+import { isThreadkeepError, messageOf, normalizeAgentId, ThreadkeepError } from '@threadkeep/sdk';
+import { fieldsOf, isObject, valueAt } from '@threadkeep/util';
 import JSON5 from 'json5';
-import { asWritten, withAgentList } from './agent-entries.js';
 
 const MAX_BYTES = 4 * 1024 * 1024;
 const MAX_DEPTH = 64;
+
+/** @param path The file, if the config came from one. */
+export const invalidConfig = (problem: string, path?: string): ThreadkeepError =>
+  new ThreadkeepError('CONFIG_INVALID', `Invalid config${path ? ` in ${path}` : ''}: ${problem}.`);
+
+interface Agents {
+  list?: unknown;
+  entries?: unknown;
+  ownership?: unknown;
+  defaults?: { workspace?: unknown; systemAgent?: { agentId?: unknown } };
+}
+
+/**
+ * Turns the map `agents.entries`, OpenClaw's newer form, into `agents.list`. Plugins read only the list, so
+ * none of them can miss an agent's restrictions.
+ */
+export function withAgentList(config: Config): Config {
+  const { entries, ownership, ...agents } = fieldsOf(config.agents) as Agents;
+  if (entries === undefined) return config;
+  if (agents.list !== undefined) throw invalidConfig('there is both agents.list and agents.entries; keep one');
+  if (!isObject(entries)) throw invalidConfig('agents.entries must be an object, with each agent under its id');
+  const given = Object.entries(entries).map(([id, entry]): Config & { id: string } => {
+    if (!isObject(entry)) throw invalidConfig(`agents.entries.${id} must be an object`);
+    return { ...entry, id };
+  });
+
+  const { workspace: root, systemAgent } = agents.defaults ?? {};
+  const marked = given.find((agent) => agent.default === true);
+  const isExplicit = ownership === 'explicit' && given.length > 1;
+  const defaultAgent = (isExplicit ? given.find(({ id }) => id === systemAgent?.agentId) : marked) ?? given[0];
+  const list = given.map((agent) => {
+    const id = normalizeAgentId(agent.id);
+    const isDefault = agent === defaultAgent;
+    const ownFolder = typeof root === 'string' ? `${root}/${id}` : `workspace-${id}`;
+    const workspace = agent.workspace ?? (isDefault && !isExplicit ? undefined : ownFolder);
+    return { ...agent, default: isDefault, workspace };
+  });
+  return { ...config, agents: { ...agents, list } };
+}
+
+/** Names the keys in a message as the config has them. */
+export function asWritten(message: string, config: Config): string {
+  const { entries } = Object(config.agents) as Agents;
+  if (!isObject(entries)) return message;
+  const ids = Object.keys(entries);
+  return message.replace(/agents\.list\.(\d+)/g, (_path, index: string) => `agents.entries.${ids[Number(index)]}`);
+}
 
 /** A `${NAME}` whose variable is not set. It matters only if something reads that key. */
 interface UnsetVariable {
@@ -65,9 +113,8 @@ export function readConfigFile(stateDir: string, named: string | undefined): Con
     throw new ThreadkeepError('CONFIG_INVALID', `There is no config file at ${path}. Check --config.`);
   try {
     const unset: UnsetVariable[] = [];
-    const written = parse(path) as Config;
-    if (typeof written !== 'object' || !written || Array.isArray(written))
-      throw new Error('it does not hold an object');
+    const written = parse(path);
+    if (!isObject(written)) throw new Error('it does not hold an object');
     const config = expand(withAgentList(written), [], unset) as Config;
     return { path, config, unset, asWritten: (message) => asWritten(message, written) };
   } catch (cause) {
@@ -78,4 +125,25 @@ export function readConfigFile(stateDir: string, named: string | undefined): Con
       { cause },
     );
   }
+}
+
+/** Values by dotted path. `undefined` leaves the config alone, and `null` removes the key. */
+export type Overrides = Record<string, unknown>;
+
+function withValue(section: unknown, [key, ...rest]: string[], value: unknown): unknown {
+  if (key === undefined) return value ?? undefined;
+  // A section of the wrong type stays as it is, for the schemas to report.
+  if (section !== undefined && !isObject(section)) return section;
+  return { ...section, [key]: withValue(section?.[key], rest, value) };
+}
+
+/** A copy of the config with what the command line changes. */
+export function override(config: Config, overrides: Overrides): Config {
+  const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
+  return given.reduce((changed, [path, value]) => withValue(changed, path.split('.'), value) as Config, config);
+}
+
+/** A config that has only what is at these dotted paths. */
+export function pick(config: Config, paths: readonly string[]): Config {
+  return override({}, Object.fromEntries(paths.map((path) => [path, valueAt(config, path.split('.'))])));
 }

@@ -1,5 +1,6 @@
 import type { Config } from '@threadkeep/kernel';
-import { type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
+import { type Plugin, z } from '@threadkeep/sdk';
+import { invalidConfig } from './file.js';
 
 /** The keys under `plugins` that say which plugins may run. */
 export const switchesSchema = z.object({
@@ -34,19 +35,19 @@ export function excludingKey({ enabled, allow }: Switches, names: readonly strin
  */
 export function permittedPlugins(plugins: readonly Plugin[], config: Config): Plugin[] {
   const { data: switches, error } = switchesSchema.safeParse(config.plugins ?? {});
-  if (error) {
-    const problems = error.issues.map(({ path, message }) => `${['plugins', ...path].join('.')}: ${message}`);
-    throw new ThreadkeepError('CONFIG_INVALID', `Invalid config: ${problems.join('; ')}.`);
-  }
+  if (error) throw invalidConfig(problemsUnderPlugins(error));
   return plugins.filter((plugin) => {
     // What is no plugin gets its own error later.
     if (typeof plugin?.name !== 'string') return true;
     if (isTurnedOff(switches, [plugin.name])) return false;
     const key = plugin.bundled ? undefined : excludingKey(switches, [plugin.name]);
     if (!key) return true;
-    throw new ThreadkeepError(
-      'CONFIG_INVALID',
-      `Invalid config: ${key} keeps out plugin "${plugin.name}". Allow it there, or leave it out of the list of plugins.`,
+    throw invalidConfig(
+      `${key} keeps out plugin "${plugin.name}". Allow it there, or leave it out of the list of plugins`,
     );
   });
 }
+
+/** What is wrong with the section `plugins`, key by key. */
+export const problemsUnderPlugins = ({ issues }: z.ZodError): string =>
+  issues.map(({ path, message }) => `${['plugins', ...path].join('.')}: ${message}`).join('; ');

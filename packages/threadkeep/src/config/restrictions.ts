@@ -1,10 +1,11 @@
 // Refuses a config that restricts something, if no running plugin would enforce that.
 import { isDeepStrictEqual } from 'node:util';
 import { type Config, mountsOf } from '@threadkeep/kernel';
-import { type Plugin, type RestrictingKeys, ThreadkeepError } from '@threadkeep/sdk';
+import type { Plugin, RestrictingKeys } from '@threadkeep/sdk';
 import { valueAt } from '@threadkeep/util';
 import { defaultPlugins, optionalPlugins } from '../plugins.js';
 import { shapeOf, shapesUnder } from './config-shape.js';
+import { invalidConfig } from './file.js';
 import { GUARDED_SECTIONS, UNSUPPORTED_KEYS } from './shared-restrictions.js';
 
 /** What is known beyond the list of plugins that run. */
@@ -107,7 +108,7 @@ export function withoutUnenforced(plugins: readonly Plugin[], config: Config): C
   for (;;) {
     const [first] = unenforced(plugins, copy);
     if (!first) return copy;
-    const section = first.path.slice(0, -1).reduce<object>((above, key) => Reflect.get(above, key) as object, copy);
+    const section = valueAt(copy, first.path.slice(0, -1)) as object;
     Reflect.deleteProperty(section, first.path.at(-1) ?? '');
   }
 }
@@ -117,5 +118,5 @@ export function checkRestrictions(plugins: readonly Plugin[], config: Config, su
   const problems = [...unenforced(plugins, config, surroundings)].map(
     ({ path, fix }) => `${path.join('.')} is a restriction that no loaded plugin enforces: ${fix}`,
   );
-  if (problems.length > 0) throw new ThreadkeepError('CONFIG_INVALID', `Invalid config: ${problems.join('; ')}.`);
+  if (problems.length > 0) throw invalidConfig(problems.join('; '));
 }

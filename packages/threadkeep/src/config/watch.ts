@@ -8,7 +8,7 @@ import { Lanes } from '@threadkeep/util';
 import { watch } from 'chokidar';
 import { type GlobalFlags, loadSetup, type Setup } from '../startup/boot.js';
 import { printError } from '../startup/terminal.js';
-import { override, type Overrides } from './override.js';
+import { override, type Overrides } from './file.js';
 
 /** Editors save in several steps. */
 const SETTLE_MS = 150;

@@ -1,31 +1,94 @@
-import { fileURLToPath } from 'node:url';
+// Finds a user's plugin, and imports it.
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { register } from 'node:module';
+import { dirname, join, resolve } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { adaptPlugin, messageOf, type Plugin, type PortablePlugin, ThreadkeepError } from '@threadkeep/sdk';
 import { valueAt, withDeadline } from '@threadkeep/util';
-import { locate } from './locate.js';
-import { manifestOf, packageNameOf } from './other-names.js';
+import { expandHome } from '../config/file.js';
 
 const IMPORT_TIMEOUT_MS = 10_000;
+
+let hooked = false;
+
+/** The hook runs on its own thread, so it starts only when there is a plugin to load. */
+function startHook(): void {
+  if (!hooked) register(new URL('../loader/resolve-hook.js', import.meta.url));
+  hooked = true;
+}
+
+type Exports = string | { [condition: string]: Exports | undefined };
+
+function exported(exports: Exports | undefined): string | undefined {
+  return typeof exports === 'object' ? exported(exports['.'] ?? exports.import ?? exports.default) : exports;
+}
+
+const readJson = <Value>(path: string): Value => JSON.parse(new TextDecoder().decode(readFileSync(path))) as Value;
+
+function entryOfFolder(folder: string): string {
+  const manifest = join(folder, 'package.json');
+  const { exports, main, openclaw } = existsSync(manifest)
+    ? readJson<{ exports?: Exports; main?: string; openclaw?: { extensions?: string[] } }>(manifest)
+    : {};
+  const names = [openclaw?.extensions?.[0], exported(exports), main, 'index.mjs', 'index.js', 'index.ts'];
+  return names.flatMap((name) => (name ? [join(folder, name)] : [])).find(existsSync) ?? join(folder, 'index.js');
+}
+
+/** The URL of a package installed beside the config file, or beside Threadkeep. */
+export function locatePackage(name: string, configDir: string): string | undefined {
+  if (!/^(@[\w.-]+\/)?\w[\w./-]*$/.test(name)) return undefined;
+  startHook();
+  for (const from of [pathToFileURL(join(configDir, '/')).href, import.meta.url]) {
+    try {
+      const url = import.meta.resolve(`threadkeep-package:${name}?from=${encodeURIComponent(from)}`);
+      if (url.startsWith('file:')) return url;
+    } catch {
+      // Not installed there.
+    }
+  }
+  return undefined;
+}
+
+/** The URL of a plugin given as a file, a folder or a package name. Paths start at the config file's folder. */
+export function locate(source: string, configDir: string): string | undefined {
+  const path = resolve(configDir, expandHome(source));
+  if (!existsSync(path)) return locatePackage(source, configDir);
+  startHook();
+  return pathToFileURL(statSync(path).isDirectory() ? entryOfFolder(path) : path).href;
+}
+
+/** The `openclaw.plugin.json` beside an entry file, or beside its folder. */
+function manifestOf(url: string): { id?: string; configSchema?: object } {
+  const folder = dirname(fileURLToPath(url));
+  const path = [folder, dirname(folder)].map((each) => join(each, 'openclaw.plugin.json')).find(existsSync);
+  return path ? readJson(path) : {};
+}
+
+/** The name of the package whose entry file this is. A file that merely lies in a project has none. */
+function packageNameOf(url: string): string | undefined {
+  const file = fileURLToPath(url);
+  for (let folder = dirname(file); folder !== dirname(folder); folder = dirname(folder)) {
+    const manifest = join(folder, 'package.json');
+    const name = existsSync(manifest) ? readJson<{ name?: string }>(manifest).name : undefined;
+    if (name) return entryOfFolder(folder) === file ? name : undefined;
+  }
+  return undefined;
+}
+
+type Exported = Partial<Plugin & PortablePlugin>;
 
 /** A reload sets up only the plugins that changed, which it tells by identity. */
 const imported = new Map<string, Plugin>();
 
 async function pluginAt(url: string): Promise<Plugin> {
-  const module = await withDeadline(
-    { ms: IMPORT_TIMEOUT_MS, what: 'Its import' },
-    () =>
-      import(url).catch((error: unknown) =>
-        Promise.reject(
-          error instanceof SyntaxError
-            ? new Error(`${error.message}. "node --check ${fileURLToPath(url)}" may show where.`)
-            : error,
-        ),
-      ) as Promise<{ default?: unknown }>,
-  );
+  const load = async (): Promise<{ default?: unknown }> => import(url);
+  const module = await withDeadline({ ms: IMPORT_TIMEOUT_MS, what: 'Its import' }, load).catch((error: unknown) => {
+    if (!(error instanceof SyntaxError)) throw error;
+    throw new Error(`${error.message}. "node --check ${fileURLToPath(url)}" may show where.`);
+  });
   // CommonJS that was compiled from a default export has it one level deeper.
   const exported = valueAt(module, ['default', 'default']) ?? module.default ?? module;
-  const entry = (typeof exported === 'function' ? { register: exported } : exported) as Partial<
-    Plugin & PortablePlugin
-  >;
+  const entry = (typeof exported === 'function' ? { register: exported } : exported) as Exported;
   if (typeof entry.setup === 'function' && typeof entry.name === 'string') return entry as Plugin;
   const { id = entry.id, configSchema } = manifestOf(url);
   if (typeof entry.register === 'function' && typeof id === 'string')

@@ -1,15 +1,55 @@
 import { dirname } from 'node:path';
-import type { Mount } from '@threadkeep/kernel';
-import { definePlugin, isThreadkeepError, type Plugin, ThreadkeepError, z } from '@threadkeep/sdk';
-import { BUNDLED } from '@threadkeep/util';
+import type { Config, Mount } from '@threadkeep/kernel';
+import { definePlugin, isThreadkeepError, type Plugin, z } from '@threadkeep/sdk';
+import { BUNDLED, valueAt } from '@threadkeep/util';
 import { likelyMeant } from '../config/check.js';
-import type { ConfigFile } from '../config/file.js';
+import { type ConfigFile, invalidConfig } from '../config/file.js';
 import type { Tolerate } from '../config/lacking.js';
-import { excludingKey, isTurnedOff, type Switches, switchesSchema } from '../config/plugin-switches.js';
+import {
+  excludingKey,
+  isTurnedOff,
+  problemsUnderPlugins,
+  type Switches,
+  switchesSchema,
+} from '../config/plugin-switches.js';
 import { defaultPlugins, erasure, optionalPlugins } from '../plugins.js';
-import { findPlugin, importPlugin } from './import-plugin.js';
-import { locate, locatePackage } from './locate.js';
-import { type NamedPlugin, withOwnNames } from './options.js';
+import { findPlugin, importPlugin, locate, locatePackage } from './import-plugin.js';
+
+/** A plugin, and every name that the config may know it by: its own, its package's and its path. */
+interface NamedPlugin {
+  plugin: Plugin;
+  names: string[];
+}
+
+/**
+ * The config as the kernel gets it: each plugin's options are under its own name, and the switches that
+ * the loader has applied are gone.
+ */
+function withOwnNames(file: ConfigFile, loaded: readonly NamedPlugin[]): ConfigFile {
+  if (!file.config.plugins) return file;
+  const { enabled: _enabled, allow: _allow, deny: _deny, entries: given = {}, ...rest } = file.config.plugins as Config;
+  const ownName = (name: string): string => loaded.find(({ names }) => names.includes(name))?.plugin.name ?? name;
+
+  for (const { plugin, names } of loaded) {
+    const [first, second] = names.filter((name) => valueAt(given, [name, 'config']) !== undefined);
+    if (second)
+      throw invalidConfig(
+        `plugins.entries.${first}.config and plugins.entries.${second}.config are both for plugin "${plugin.name}"; merge them into one`,
+        file.path,
+      );
+  }
+  const entries: Record<string, Config> = {};
+  for (const [name, { enabled = true, ...entry }] of Object.entries(given as Record<string, Config>)) {
+    // An entry that asks for a plugin in vain stays, so that `doctor` names it.
+    const isInVain = enabled && !loaded.some(({ names }) => names.includes(name));
+    if (isInVain || Object.keys(entry).length > 0) entries[ownName(name)] = { ...entries[ownName(name)], ...entry };
+  }
+  const unset = file.unset.map(({ name, path }) => {
+    const isInEntry = path[0] === 'plugins' && path[1] === 'entries';
+    return { name, path: isInEntry ? path.with(2, ownName(path[2] ?? '')) : path };
+  });
+  return { ...file, unset, config: { ...file.config, plugins: { ...rest, entries } } };
+}
 
 const loadSchema = z.object({ paths: z.array(z.string()).default([]) }).prefault({});
 const schema = switchesSchema.extend({ load: loadSchema });
@@ -22,9 +62,6 @@ export const loadMount: Mount = {
   path: ['plugins'],
   schema: z.object({ load: loadSchema, entries: z.object({}) }),
 };
-
-const invalid = (file: ConfigFile, problem: string): ThreadkeepError =>
-  new ThreadkeepError('CONFIG_INVALID', `Invalid config in ${file.path}: ${problem}.`);
 
 const bundled = (plugin: Plugin): NamedPlugin => ({ plugin, names: [plugin.name, `@threadkeep/${plugin.name}`] });
 const BUNDLED_NAMES = [...defaultPlugins, ...optionalPlugins].flatMap((plugin) => bundled(plugin).names);
@@ -98,7 +135,6 @@ const namingInErasures = (names: readonly string[]): Plugin =>
   definePlugin({
     name: 'turned-off',
     ...BUNDLED,
-    uses: [],
     setup: (api) =>
       api.on('eraseSession', ({ keep }) => {
         for (const name of names) keep({ what: `anything that plugin "${name}" stored`, why: 'it is turned off' });
@@ -115,13 +151,13 @@ function checkNames(
   for (const [name, { enabled }] of Object.entries(entries)) {
     if (known.includes(name)) continue;
     const meant = likelyMeant(name, known);
-    if (meant) throw invalid(file, `plugins.entries.${name} names no plugin; rename it to "${meant}"`);
+    if (meant) throw invalidConfig(`plugins.entries.${name} names no plugin; rename it to "${meant}"`, file.path);
     if (enabled) warn(`plugins.entries.${name} names no loaded plugin or installed package, and is ignored.`);
   }
   for (const name of deny) {
     const meant = likelyMeant(name, known);
     if (meant && meant.toLowerCase() !== name.trim().toLowerCase())
-      throw invalid(file, `"${name}" in plugins.deny names no plugin; rename it to "${meant}"`);
+      throw invalidConfig(`"${name}" in plugins.deny names no plugin; rename it to "${meant}"`, file.path);
   }
 }
 
@@ -136,10 +172,7 @@ export async function choosePlugins(
   tolerate?: Tolerate,
 ): Promise<{ plugins: Plugin[]; file: ConfigFile }> {
   const { data: settings, error } = schema.safeParse(file.config.plugins ?? {});
-  if (error) {
-    const problems = error.issues.map(({ path, message }) => `${['plugins', ...path].join('.')}: ${message}`);
-    throw invalid(file, problems.join('; '));
-  }
+  if (error) throw invalidConfig(problemsUnderPlugins(error), file.path);
   const folder = dirname(file.path);
   const own = new OwnPlugins(settings, warn, tolerate);
   for (const source of settings.load.paths) await own.add(source, () => locate(source, folder));

@@ -3,9 +3,8 @@ import { join } from 'node:path';
 import { type Config, type Kernel, type KernelOptions, type LogOptions, mountsOf } from '@threadkeep/kernel';
 import { isThreadkeepError, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { checkConfig } from '../config/check.js';
-import { type ConfigFile, findStateDir, readConfigFile } from '../config/file.js';
+import { type ConfigFile, findStateDir, override, type Overrides, pick, readConfigFile } from '../config/file.js';
 import type { Tolerate } from '../config/lacking.js';
-import { override, type Overrides, pick } from '../config/override.js';
 import { createKernel } from '../create-kernel.js';
 import { choosePlugins, pluginsMount } from '../loader/load.js';
 import { requireProvider } from '../providers.js';
@@ -49,9 +48,8 @@ export async function loadSetup(
   const file = readConfigFile(stateDir, flags.config);
   const { plugins, file: resolved } = await choosePlugins(file, tell, flags.plugin, tolerate);
   const needed = plugins.filter(({ provides }) => provides?.includes('storage')).flatMap(mountsOf);
-  checkConfig(resolved, [pluginsMount, ...plugins.flatMap(mountsOf)], tolerate && { tolerate, needed }).forEach(
-    (warning) => tell(warning),
-  );
+  const mounts = [pluginsMount, ...plugins.flatMap(mountsOf)];
+  for (const warning of checkConfig(resolved, mounts, tolerate && { tolerate, needed })) tell(warning);
   const isOnDatabase = plugins.some(({ name }) => name === 'storage-postgres');
   const { config } = resolved;
   return { stateDir, file, plugins: isOnDatabase ? [...plugins, oldFiles(config)] : plugins, config };
@@ -80,23 +78,16 @@ export async function startKernel(
       ...variation,
     });
     const storage = kernel.find('storage');
-    if (
-      !variation.plugins &&
-      storage?.isShared &&
-      existsSync(join(stateDir, 'agents')) &&
-      (await storage.agents()).length === 0
-    ) {
+    const hasOldFiles = !variation.plugins && storage?.isShared && existsSync(join(stateDir, 'agents'));
+    if (hasOldFiles && (await storage.agents()).length === 0)
       warn(
         `The database is empty, but ${stateDir} has sessions. "threadkeep storage migrate --to postgres" moves them; do that before any new message.`,
       );
-    }
     return kernel;
   } catch (error) {
-    throw isThreadkeepError(error, 'CONFIG_INVALID')
-      ? new ThreadkeepError(error.code, `${file.asWritten(error.message)} Correct it in ${file.path}.`, {
-          cause: error,
-        })
-      : error;
+    if (!isThreadkeepError(error, 'CONFIG_INVALID')) throw error;
+    const message = `${file.asWritten(error.message)} Correct it in ${file.path}.`;
+    throw new ThreadkeepError(error.code, message, { cause: error });
   }
 }
 

@@ -1,3 +1,4 @@
+// Kernels for commands that must reach neither the user's services nor their sessions.
 import { randomUUID } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -5,14 +6,53 @@ import { join } from 'node:path';
 import type { Config, Kernel } from '@threadkeep/kernel';
 import { fullKey, type Plugin } from '@threadkeep/sdk';
 import { valueAt } from '@threadkeep/util';
-import { override } from '../config/override.js';
-import { commands, dateTime, memoryFlush, models, recall, storageJsonl, usage, workspace } from '../plugins.js';
+import { override } from '../config/file.js';
+import { setUpPartly } from '../partial-setup.js';
+import * as bundled from '../plugins.js';
 import { type Setup, type Variation, withKernel } from './boot.js';
-import { offline } from './offline.js';
+
+const { commands, dateTime, memoryFlush, models, recall, storageJsonl, usage, workspace } = bundled;
 
 const STORAGE_SLOTS: readonly string[] = storageJsonl.provides ?? [];
 /** What a trial needs beside the pipeline, to have the user's prompts, summaries and models. */
 const FOR_TRIALS = [models, workspace, dateTime, commands, memoryFlush, recall, usage];
+
+/** The bundled plugins that every offline command may load. A new plugin stays out until it is listed. */
+const PIPELINE: readonly Plugin[] = [
+  bundled.routing,
+  bundled.telegramTopics,
+  bundled.lifecycle,
+  bundled.delivery,
+  bundled.backgroundTurns,
+  bundled.tokenizer,
+  bundled.runner,
+  bundled.toolPolicy,
+  bundled.hygiene,
+  bundled.compaction,
+  bundled.compactionSafeguard,
+  bundled.compactionExtractive,
+  bundled.compactionMasking,
+  bundled.compactionObservations,
+  bundled.inbox,
+];
+/** What connects a plugin to the outside. */
+const OUTWARD = ['onServe', 'registerChannel', 'registerToolSource'];
+
+/**
+ * The plugins for a command that must not reach the user's services: the user's own, and those bundled ones that are
+ * in the pipeline or in `also`. None of them serves anything.
+ */
+export function offline(
+  plugins: readonly Plugin[],
+  { also = [], hasTools = true }: { also?: readonly Plugin[]; hasTools?: boolean },
+): Plugin[] {
+  const isBundled = (plugin: Plugin): boolean =>
+    bundled.defaultPlugins.includes(plugin) || bundled.optionalPlugins.includes(plugin);
+  const ignored = hasTools ? OUTWARD : [...OUTWARD, 'registerTool'];
+  return plugins
+    .filter((plugin) => !isBundled(plugin) || PIPELINE.includes(plugin) || also.includes(plugin))
+    .map((plugin) => ({ ...plugin, setup: (api) => setUpPartly(plugin, api, ignored) }));
+}
 
 /** A key that no conversation has, so that what a provider keeps for it, anywhere, reaches none. */
 export const trialKey = (): string => fullKey('main', `trial:${randomUUID()}`);

@@ -10,7 +10,7 @@ import {
 } from '@threadkeep/sdk';
 import { allRows } from '@threadkeep/storage-kit';
 import { hashOf, Lanes } from '@threadkeep/util';
-import { override } from '../config/override.js';
+import { override } from '../config/file.js';
 import { withoutUnenforced } from '../config/restrictions.js';
 import { createKernel } from '../create-kernel.js';
 import { type Erasure, ERASURES } from '../erasure.js';

@@ -43,10 +43,8 @@ const RESOURCE_TOOLS: readonly (ListedTool & Pick<Request, 'method'>)[] = [
 ];
 
 function passes({ include = ['*'], exclude = [] }: ServerSettings['toolFilter'], name: string): boolean {
-  return (
-    include.some((pattern) => matchesWildcards(pattern, name)) &&
-    !exclude.some((pattern) => matchesWildcards(pattern, name))
-  );
+  const matches = (pattern: string): boolean => matchesWildcards(pattern, name);
+  return include.some(matches) && !exclude.some(matches);
 }
 
 function toEntry(name: string, tool: ListedTool & Partial<Pick<Request, 'method'>>): Entry {

@@ -12,11 +12,9 @@ import {
 import { messageOf, VERSION, z } from '@threadkeep/sdk';
 import { inTime, LONGEST_TIMER_MS, untilAborted } from '@threadkeep/util';
 import type { Request } from './catalogue.js';
-import { ChildTransport } from './child-transport.js';
-import { httpTransport } from './http-transport.js';
 import { type Answer, answerSchema } from './results.js';
 import type { ServerSettings } from './settings.js';
-import type { TransportEvents } from './transport.js';
+import { ChildTransport, httpTransport, type TransportEvents } from './transports.js';
 
 const MAX_LISTED_TOOLS = 2000;
 const MAX_PAGES = 200;

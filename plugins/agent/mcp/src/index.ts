@@ -1,10 +1,46 @@
-import { definePlugin, type Finding, fullKey, normalizeAgentId, type Plugin, type Route, z } from '@threadkeep/sdk';
-import { BUNDLED } from '@threadkeep/util';
-import { examine, finding } from './doctor.js';
+import {
+  definePlugin,
+  type Finding,
+  fullKey,
+  type Host,
+  normalizeAgentId,
+  type Plugin,
+  type Route,
+  z,
+} from '@threadkeep/sdk';
+import { BUNDLED, inTime } from '@threadkeep/util';
 import { claimPrefix } from './names.js';
-import { restrictions } from './restrictions.js';
 import { Server } from './server.js';
-import { config, defectOf, isEnabled, options } from './settings.js';
+import { config, defectOf, isEnabled, options, restrictions } from './settings.js';
+
+/** Less than `doctor` gives a plugin, so that one slow server does not hide the others. */
+const CHECK_MS = 20_000;
+
+const finding = (level: Finding['level'], name: string, state: string): Finding => ({
+  level,
+  message: `MCP server "${name}" ${state}`,
+});
+
+/** @param routes The main sessions that may use the server. */
+async function examine(host: Host, server: Server, routes: readonly Route[]): Promise<Finding[]> {
+  const { supervisor, definition } = server;
+  const { name, settings } = definition;
+  if (routes.length === 0) return [finding('info', name, 'is not started, since no agent may use its tools.')];
+
+  const answered = supervisor.connect().then((connection) => connection.check());
+  const [outcome] = await Promise.allSettled([inTime({ ms: CHECK_MS, what: 'The check' }, answered)]);
+  if (supervisor.failure) return [finding('error', name, `is down: ${supervisor.failure}`)];
+  if (outcome.status === 'rejected') return [finding('error', name, `did not answer within ${CHECK_MS / 1000} s.`)];
+
+  const tools = server.tools();
+  const offered = new Set(routes.flatMap((route) => host.toolsFor(route)));
+  const count = tools.filter((tool) => offered.has(tool)).length;
+  const audience = settings.offerTo === 'owner' ? 'the owner' : 'everyone';
+  const findings = [finding('info', name, `is up, and offers ${audience} ${count} of its ${tools.length} tools.`)];
+  if (server.leftOut.length > 0)
+    findings.push(finding('warning', name, `has tools that cannot be offered: ${server.leftOut.join(', ')}.`));
+  return findings;
+}
 
 const ownersRoute = (agentId: string): Route => ({
   key: fullKey(normalizeAgentId(agentId), 'main'),

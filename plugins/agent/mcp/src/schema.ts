@@ -1,9 +1,9 @@
 // A provider refuses the whole request for one schema that it dislikes, so each is cut down to what all of them take.
 // The server still checks the arguments against its own.
-import { isObject } from '@threadkeep/util';
+import { fieldsOf, isObject, type JsonObject, valueAt } from '@threadkeep/util';
 import { claim } from './names.js';
 
-type Schema = Record<string, unknown>;
+type Schema = JsonObject;
 
 const MAX_NODES = 2000;
 const MAX_DEPTH = 24;
@@ -14,7 +14,6 @@ const BOUNDS = ['minimum', 'maximum', 'minLength', 'maxLength', 'minItems', 'max
 /** Each provider takes other values for these, so the model reads them in the description. */
 const TOLD_IN_WORDS = ['format', 'pattern', 'default', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'];
 
-const asSchema = (value: unknown): Schema => (isObject(value) ? value : {});
 const asList = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** The schema that has the properties of all parts, and requires what any of them does. */
@@ -41,7 +40,7 @@ class Simplifier {
     const schema = merge([...[...referred, ...asList(given.allOf)].map(inner), ownKeywords(given, inner)]);
 
     const required = asList(given.required).concat(asList(schema.required));
-    const known = required.filter((name) => Object.hasOwn(asSchema(schema.properties), String(name)));
+    const known = required.filter((name) => Object.hasOwn(fieldsOf(schema.properties), String(name)));
     if (known.length > 0) schema.required = [...new Set(known.map(String))];
     if ([schema.type].flat().includes('array')) schema.items ??= {};
     return schema;
@@ -51,7 +50,7 @@ class Simplifier {
     const [document, ...steps] = reference.split('/');
     if (document !== '#') return undefined;
     const keys = steps.map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
-    return keys.reduce<unknown>((schema, key) => Reflect.get(Object(schema) as object, key), this.root);
+    return valueAt(this.root, keys);
   }
 }
 
@@ -91,11 +90,11 @@ function ownKeywords(given: Schema, inner: (schema: unknown) => Schema): Schema 
 /** The top of a schema may not be a choice, so it gets the properties of every alternative. */
 function topProperties(schema: Schema): Map<string, Schema> {
   const variants = new Map<string, Map<string, unknown>>();
-  for (const { properties } of [schema, ...asList(schema.anyOf).map(asSchema)]) {
-    for (const [name, property] of Object.entries(asSchema(properties)))
+  for (const { properties } of [schema, ...asList(schema.anyOf).map(fieldsOf)]) {
+    for (const [name, property] of Object.entries(fieldsOf(properties)))
       variants.set(name, (variants.get(name) ?? new Map()).set(JSON.stringify(property), property));
   }
-  const either = (all: unknown[]): Schema => (all.length === 1 ? asSchema(all[0]) : { anyOf: all });
+  const either = (all: unknown[]): Schema => (all.length === 1 ? fieldsOf(all[0]) : { anyOf: all });
   return new Map([...variants].map(([name, distinct]) => [name, either([...distinct.values()])]));
 }
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MAX_TOOLS } from '@threadkeep/conventions';
 import { agentIdOf, type Host, normalizeAgentId, type Route, type Tool, type ToolSource } from '@threadkeep/sdk';
-import { inTime } from '@threadkeep/util';
+import { inTime, sumOf } from '@threadkeep/util';
 import { catalogueOf } from './catalogue.js';
 import { toResult } from './results.js';
 import type { ServerSettings } from './settings.js';
@@ -82,7 +82,7 @@ export class Server implements ToolSource {
   #warnOfExcess(): void {
     const { host } = this;
     const sources = [...host.registered('toolSources').values()];
-    const count = sources.reduce((sum, source) => sum + source.tools().length, host.registered('tools').size);
+    const count = host.registered('tools').size + sumOf(sources, (source) => source.tools().length);
     if (count <= MAX_TOOLS) return;
     host.log.warn(
       `With MCP server "${this.definition.name}" there are ${count} tools, and a session is offered at most ${MAX_TOOLS}. Choose among them with toolFilter.`,

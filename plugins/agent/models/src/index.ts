@@ -1,14 +1,135 @@
-import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
-import { BUNDLED } from '@threadkeep/util';
+import {
+  definePlugin,
+  type ModelInfo,
+  modelName,
+  type Models,
+  type Plugin,
+  type SessionRow,
+  ThreadkeepError,
+  z,
+} from '@threadkeep/sdk';
+import { BUNDLED, hashOf } from '@threadkeep/util';
 import { BUILT_IN_APIS } from './apis/registry.js';
-import { createModels } from './service.js';
-import { config, options } from './settings.js';
+import { complete } from './call/complete.js';
+import { Failure } from './call/failure.js';
+import {
+  agentModelNames,
+  choiceFor,
+  configuredNames,
+  type ModelRef,
+  parseName,
+  pricedAs,
+  unknownModel,
+} from './config/names.js';
+import { withCost } from './config/prices.js';
+import { cacheTtlMs, callersTarget, describeTarget, type Target } from './config/target.js';
+import { LearnedStore, recent } from './learned/store.js';
+import { Windows } from './learned/windows.js';
+import { Discovery } from './servers/discovery.js';
+import { LocalServers } from './servers/local.js';
+import { config, type ModelsApi, options } from './settings.js';
 
-export { BUILT_IN_APIS } from './apis/registry.js';
+const sessionOf = (row?: Partial<SessionRow>): string | undefined => row?.sessionId && hashOf(row.sessionId);
+
+function createModels(api: ModelsApi): Models {
+  const discovery = new Discovery(api);
+  const store = new LearnedStore(api);
+  const windows = new Windows(api, discovery, store);
+  const localServers = new LocalServers(api, discovery, windows);
+  const services = { api, windows, store, localServers };
+  const targets = recent<Target>();
+
+  async function describe(ref: ModelRef): Promise<Target> {
+    const name = `${ref.provider}/${ref.id}`;
+    const target = targets.get(name) ?? (await describeTarget(api, ref));
+    targets.set(name, target);
+    return target;
+  }
+
+  async function targetFor(name: string): Promise<Target> {
+    const ref = parseName(api.config, name);
+    if (!ref) throw new ThreadkeepError('UNKNOWN_MODEL', unknownModel(api.config, name));
+    await store.load();
+    return describe(ref);
+  }
+
+  async function resolve(name: string, row?: Partial<SessionRow>): Promise<ModelInfo> {
+    const target = await targetFor(name);
+    await discovery.refresh(target);
+    const { provider, id, entry, priceStepTokens, traits } = target;
+    const { tokens: contextWindow, source: windowSource } = windows.usable(target, sessionOf(row));
+    const info: ModelInfo = { provider: provider.id, id, api: provider.api, contextWindow, windowSource, traits };
+    if (entry?.maxTokens) info.maxTokens = entry.maxTokens;
+    if (priceStepTokens && priceStepTokens < contextWindow) info.priceStepTokens = priceStepTokens;
+    const ttlMs = cacheTtlMs(api.config, target);
+    if (ttlMs !== undefined) info.cacheTtlMs = ttlMs;
+    return info;
+  }
+
+  /** A fallback or a session's choice may outlive its provider, and must not stop the session. */
+  function isKnown(name: string): boolean {
+    if (parseName(api.config, name)) return true;
+    api.log.warn(`Skipping the unknown model "${name}".`);
+    return false;
+  }
+
+  return {
+    async chain(agentId, row) {
+      const { primary, fallbacks = [] } = choiceFor(api.config, agentId);
+      const override = row?.modelOverride && [row.providerOverride, row.modelOverride].filter(Boolean).join('/');
+      const name = override && isKnown(override) ? override : primary;
+      if (!name) {
+        throw new ThreadkeepError(
+          'NO_MODEL',
+          'No model is set. Run "threadkeep init", or pass --model provider/id, such as --model openai/gpt-4o with OPENAI_API_KEY set or --model ollama/llama3.2, or set agents.defaults.model in the config.',
+        );
+      }
+      // Side by side, since each may wait for its server.
+      const [first, ...others] = await Promise.all([
+        resolve(name, row),
+        ...fallbacks.filter(isKnown).map((fallback) => resolve(fallback, row)),
+      ]);
+      const distinct = new Map(others.map((model) => [modelName(model), model]));
+      distinct.delete(modelName(first));
+      return [first, ...distinct.values()];
+    },
+    resolve,
+    configured: (agentId) =>
+      agentId === undefined ? configuredNames(api.config) : agentModelNames(api.config, agentId),
+    async complete(request, options = {}) {
+      const target = await targetFor(modelName(request.model));
+      return localServers.send(target, request, options, (given) => complete(services, target, request, given));
+    },
+    async embed(request, { signal } = {}) {
+      const { embed } = await import('./apis/embeddings.js');
+      return embed(api, await targetFor(request.model), request, signal);
+    },
+    async relay(call, options = {}) {
+      const { relay } = await import('./relay/relay.js');
+      return relay(services, await targetFor(modelName(call.request.model)), call, options);
+    },
+    async windowOf(model, row) {
+      await store.load();
+      return windows.assumed(callersTarget(model), sessionOf(row));
+    },
+    async noteOverflow(model, request, stated) {
+      await store.load();
+      windows.noteFailure(callersTarget(model), request, new Failure('overflow', '', stated), false);
+    },
+    async price(name, usage) {
+      for (const ref of pricedAs(api.config, name)) {
+        const target = await describe(ref);
+        if (target.prices) return withCost(usage, target);
+      }
+      return usage;
+    },
+  };
+}
+
+export { BUILT_IN_APIS, uncallableModels } from './apis/registry.js';
 export { listModels } from './servers/ask.js';
 export { describeProvider, PRESETS, type Provider } from './config/providers.js';
 export type { Settings as ModelSettings } from './settings.js';
-export { uncallableModels } from './apis/registry.js';
 
 /** Calls OpenAI, Anthropic, Gemini and OpenAI-compatible servers. */
 export const models: Plugin = definePlugin({

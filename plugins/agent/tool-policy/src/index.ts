@@ -1,8 +1,7 @@
 import { agentIdOf, definePlugin, normalizeAgentId, type Plugin, type Route, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { isListed, mayList, type NamedTool, PROFILES, wholeSource } from './groups.js';
-import { restrictions } from './restrictions.js';
-import { config, type Rules } from './settings.js';
+import { config, restrictions, type Rules } from './settings.js';
 
 /**
  * @param levels The general rules, then the agent's. A level can only take away from the lists before it.

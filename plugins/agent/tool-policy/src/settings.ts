@@ -1,5 +1,7 @@
-import { z } from '@threadkeep/sdk';
+import { type Restrictions, z } from '@threadkeep/sdk';
 import { GROUP_NAMES } from './groups.js';
+
+const ADD_TOOL_POLICY = 'add the "tool-policy" plugin (`toolPolicy`), or do not turn it off';
 
 /** A misspelt group in `deny` would deny nothing. */
 const entry = z
@@ -40,3 +42,11 @@ export const config = {
 };
 
 export type Rules = z.output<typeof rules>;
+
+export const restrictions: Restrictions = {
+  enforced: [
+    { path: /^(agents\.list\.\d+\.)?tools\.profile$/, harmless: ['full'], fix: ADD_TOOL_POLICY },
+    { path: /^(agents\.list\.\d+\.)?tools\.allow$/, harmless: [['*']], fix: ADD_TOOL_POLICY },
+    { path: /^(agents\.list\.\d+\.)?tools\.deny$/, harmless: [[]], fix: ADD_TOOL_POLICY },
+  ],
+};

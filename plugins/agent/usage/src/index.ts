@@ -1,13 +1,11 @@
-import { findSession } from '@threadkeep/conventions';
-import { agentIdOf, definePlugin, type Host, type Plugin, type SessionEvent, z } from '@threadkeep/sdk';
+import { chooseAgents, findSession, listSessions } from '@threadkeep/conventions';
+import { definePlugin, type Host, type Plugin, type SessionEvent, z } from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
-import { Accounts } from './accounts.js';
-import { type Counts, type Point, pointOf, sum, sumBy } from './counts.js';
-import { describeUsage } from './describe.js';
-import { deleteOrphanedLogs } from './log.js';
+import { Accounts, deleteOrphanedLogs } from './accounts.js';
+import { type Counts, describeUsage, type Point, pointOf, sum, sumBy } from './counts.js';
 
 export { type Counts, type Point, pointOf, sum, sumBy } from './counts.js';
-export { describeCost } from './describe.js';
+export { describeCost } from './counts.js';
 
 /** What one session's model calls used, across its resets. */
 export interface SessionUsage {
@@ -88,21 +86,11 @@ export const usage: Plugin = definePlugin({
       return { sessions: [{ ...summarize(key, series), series }], total: sum(series), totalCount: 1 };
     }
 
-    async function page({
-      agentId,
-      allAgents,
-      activeMinutes,
-      limit,
-      offset,
-    }: z.output<typeof params>): Promise<UsageReport> {
-      const storage = api.use('storage');
-      const agents = allAgents ? await storage.agents() : [agentIdOf((await api.resolve(undefined, agentId)).key)];
-      const updatedSince = activeMinutes && api.clock.now() - activeMinutes * 60_000;
-      const lists = await Promise.all(agents.map((id) => storage.list(id, { limit: offset + limit, updatedSince })));
-      const rows = lists.flatMap((list) => list.rows).sort((a, b) => b.row.updatedAt - a.row.updatedAt);
+    async function page({ activeMinutes, limit, offset, ...choice }: z.output<typeof params>): Promise<UsageReport> {
+      const agents = await chooseAgents(api, choice);
+      const { rows, total: totalCount } = await listSessions(api, agents, { limit: offset + limit, activeMinutes });
       const sessions: SessionUsage[] = [];
-      for (const { key } of rows.slice(offset, offset + limit)) sessions.push(summarize(key, await accounts.read(key)));
-      const totalCount = lists.reduce((count, list) => count + list.total, 0);
+      for (const { key } of rows.slice(offset)) sessions.push(summarize(key, await accounts.read(key)));
       return { sessions, total: sum(sessions.map(({ total }) => total)), totalCount };
     }
 

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
-import { lstat, realpath } from 'node:fs/promises';
+import { lstat, readdir, realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { parseKey, type Route, ThreadkeepError } from '@threadkeep/sdk';
+import { codeOf, ifMissing } from '@threadkeep/util';
 
 /** Folders of keys end in a hash, which tells them from folders that a person made under `memory/`. */
 export const KEY_FOLDER = /^memory\/[^/]*-[0-9a-f]{16}(\/|$)/i;
@@ -22,6 +23,9 @@ export function notesFolder({ key, main }: Pick<Route, 'key' | 'main'>): string 
   return `memory/${readable}-${hashOfKey(key).slice(0, 16)}`;
 }
 
+export const namesIn = async (folder: string): Promise<string[]> => (await readdir(folder).catch(ifMissing)) ?? [];
+
+/** A path relative to a folder; undefined if it lies outside. */
 function within(folder: string, path: string): string | undefined {
   const inner = relative(folder, path);
   return inner === '..' || inner.startsWith(`..${sep}`) || isAbsolute(inner) ? undefined : inner.split(sep).join('/');
@@ -32,7 +36,7 @@ async function followLinks(path: string): Promise<string> {
   try {
     return await realpath(path);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+    if (codeOf(error) !== 'ENOENT') throw error;
     // Writing through a dangling link would create its target, wherever that is.
     if (await lstat(path).catch(() => undefined))
       throw new ThreadkeepError('OUTSIDE_WORKSPACE', 'That path is a broken link.');

@@ -1,8 +1,29 @@
-import { join, resolve } from 'node:path';
+import { randomUUID } from 'node:crypto';
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { normalizeAgentId } from '@threadkeep/sdk';
-import { Lanes } from '@threadkeep/util';
-import { readRecord, recordedPath, writeRecord } from './local-records.js';
+import { ifMissing, Lanes } from '@threadkeep/util';
 import { type Settings, workspaceOf } from './settings.js';
+
+// Each gateway has its own workspaces, so what it knows of them is in its state directory, whatever the storage.
+
+export async function readRecord<Value>(file: string): Promise<Value | undefined> {
+  const text = await readFile(file, 'utf8').catch(ifMissing);
+  return text === undefined ? undefined : (JSON.parse(text) as Value);
+}
+
+export async function writeRecord(file: string, value: unknown): Promise<void> {
+  const temporary = `${file}.${randomUUID()}.tmp`;
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+  await writeFile(temporary, JSON.stringify(value), { mode: 0o600, flush: true });
+  await rename(temporary, file);
+}
+
+/** Relative inside the state directory, so that an erasure in a copy of it leaves the original alone. */
+export function recordedPath(stateDir: string, path: string): string {
+  const inner = relative(stateDir, path);
+  return inner.startsWith('..') || isAbsolute(inner) ? path : inner;
+}
 
 /** Every folder that has been an agent's workspace. Its files stay there when the config stops naming it. */
 export class Folders {

@@ -1,16 +1,15 @@
 import { resolveExactly } from '@threadkeep/conventions';
 import { agentIdOf, definePlugin, type Plugin, type Route } from '@threadkeep/sdk';
-import { BUNDLED, Lanes } from '@threadkeep/util';
+import { BUNDLED, ifMissing, Lanes } from '@threadkeep/util';
 import { Area } from './area.js';
 import { Folders } from './folders.js';
 import { fileOwnerOf, KeyFiles } from './key-files.js';
-import { fileNotes, orIfMissing } from './notes.js';
+import { fileNotes, SharedNotes } from './notes.js';
 import { PromptFiles } from './prompt-files.js';
 import { type AgentWorkspace, config, workspaceOf } from './settings.js';
-import { SharedNotes } from './shared-notes.js';
 import { readText, readTools, type TrackedWrite, writeTool } from './tools.js';
 
-export * from './date-time/index.js';
+export * from './date-time.js';
 
 /** Gives the agent a folder to work in, and puts that folder's AGENTS.md and its like in the system prompt. */
 export const workspace: Plugin = definePlugin({
@@ -30,14 +29,14 @@ export const workspace: Plugin = definePlugin({
 
     // A session has one set of notes, whoever started the turn.
     const files = fileNotes((route) => areaOf({ ...route, confined: false }), tracked);
-    const notes = new SharedNotes(api, stateDir, files, keyFiles);
+    const notes = new SharedNotes(api, files, keyFiles);
     api.provide('workspace', {
       access: (route) => of(route).access,
       notePath: (route, date) => files.notePath(route, date),
       noteDates: (route) => notes.catchUp(route).then(() => files.noteDates(route)),
       readNote: (route, date) => notes.catchUp(route).then(() => files.readNote(route, date)),
       readDay: (route, date) => notes.catchUp(route).then(() => files.readDay(route, date)),
-      readFile: async (route, path) => readText(await areaOf(route).locate(path)).catch(orIfMissing(undefined)),
+      readFile: async (route, path) => readText(await areaOf(route).locate(path)).catch(ifMissing),
       appendNote: (route, date, lines) => notes.append(route, date, lines),
       syncNotes: (route) => notes.sync(route),
       rememberAgent: (agentId) => folders.remember(agentId),

@@ -1,10 +1,9 @@
 import { isUtf8 } from 'node:buffer';
-import { lstat, readdir, readFile, rm } from 'node:fs/promises';
+import { lstat, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { agentIdOf, type Leftover, parseKey, type Route } from '@threadkeep/sdk';
-import { type Area, hashOfKey, KEY_FOLDER, MEMORY } from './area.js';
+import { type Area, hashOfKey, KEY_FOLDER, MEMORY, namesIn } from './area.js';
 import type { Folders } from './folders.js';
-import { orIfMissing } from './notes.js';
 import { SharedFiles } from './shared-files.js';
 
 const FOLDER_HASH = /-([0-9a-f]{16})$/i;
@@ -21,8 +20,6 @@ export const fileOwnerOf = ({ key, main }: Route): FileOwner => ({
   agentId: agentIdOf(key),
   main,
 });
-
-const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(orIfMissing<string[]>([]));
 
 /** The files and folders that only this key reaches, relative to the workspace. */
 async function pathsOf(workspace: string, { hash, main }: FileOwner): Promise<string[]> {

@@ -2,9 +2,9 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Host, messageOf, parseKey, type Route, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 import { excerpt, MIDDLE_LEFT_OUT } from '@threadkeep/transcript';
+import { ifMissing, onceEach } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import type { Area } from './area.js';
-import { orIfMissing } from './notes.js';
 import type { AgentWorkspace } from './settings.js';
 import { readText } from './tools.js';
 
@@ -53,7 +53,7 @@ function withinBudget(files: Files, budget: { perFile: number; total: number }, 
 /** The workspace's files in the system prompt: the operator's rules, the agent's persona, and what it knows of the owner. */
 export class PromptFiles {
   readonly #ownEdits = new LRUCache<string, OwnEdits>({ max: REMEMBERED_SESSIONS });
-  readonly #reported = new Set<string>();
+  readonly #warn = onceEach((problem) => this.host.log.warn(problem));
 
   constructor(
     private readonly host: Host,
@@ -121,13 +121,12 @@ export class PromptFiles {
     try {
       // Every request reads the files, so that no edit is missed. Most are absent, and an exception for each is slow.
       if (!statSync(file, { throwIfNoEntry: false })) return '';
-      return (await readText(file).catch(orIfMissing(''))).replaceAll('\r\n', '\n').trim();
+      return (await readText(file).catch(ifMissing))?.replaceAll('\r\n', '\n').trim() ?? '';
     } catch (error) {
       const problem = `Cannot read ${file}: ${messageOf(error)}`;
       // Running without the operator's rules would be worse than not running.
       if (name === RULES) throw new ThreadkeepError('WORKSPACE_UNREADABLE', problem);
-      if (!this.#reported.has(problem)) this.host.log.warn(`${problem}. The agent does without it.`);
-      this.#reported.add(problem);
+      this.#warn(`${problem}. The agent does without it.`);
       return '';
     }
   }

@@ -3,7 +3,7 @@ import { rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Leftover } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
-import { readRecord, recordedPath, writeRecord } from './local-records.js';
+import { readRecord, recordedPath, writeRecord } from './folders.js';
 import { readText } from './tools.js';
 
 /** What a key has done to a file that other sessions reach too. It holds none of the text. */

@@ -1,8 +1,7 @@
 import { type Entry, messageOf } from '@threadkeep/sdk';
 import { entryMessage, textOf } from '@threadkeep/transcript';
-import { backoffMs } from '@threadkeep/util';
-import type { Indexes } from './indexes.js';
-import type { Sessions } from './search.js';
+import { backoffMs, sumOf } from '@threadkeep/util';
+import type { Indexes, Sessions } from './search.js';
 import type { RecallApi } from './settings.js';
 
 const RETRY = { firstMs: 1000, longestMs: 600_000 };
@@ -37,7 +36,7 @@ export class BackgroundIndexing {
   /** @param entries What was added. Without them, the change counts as a large one. */
   noteChange(key: string, entries?: readonly Entry[]): void {
     if (!this.#changed.has(key)) this.#backlog += TRANSCRIPT_COST;
-    this.#backlog += entries?.reduce((sum, entry) => sum + sizeOf(entry), 0) ?? Infinity;
+    this.#backlog += entries ? sumOf(entries, sizeOf) : Infinity;
     this.#changed.add(key);
     this.#schedule();
   }

@@ -4,8 +4,7 @@ import { sliceText } from '@threadkeep/transcript';
 import type { RecalledMessage } from './messages.js';
 import { parseSource, readPassages, type Source } from './passages.js';
 import { holds, type Query } from './query.js';
-import { lengthFactor } from './rank.js';
-import { bestFirst, type PassageScores, type Scored } from './scores.js';
+import { bestFirst, lengthFactor, type PassageScores, type Scored } from './rank.js';
 import { wordsOf } from './terms.js';
 
 const EXCERPT_CHARS = 600;
@@ -25,6 +24,15 @@ export interface PlacedHit {
   hit: Hit;
   transcript: IndexedTranscript;
   passageId: number;
+}
+
+/** Which of the matches are wanted. */
+export interface HitLimits {
+  limit: number;
+  /** The ids of entries that are of no use as hits. */
+  except?: ReadonlySet<string>;
+  /** Goes on counting matches past `limit`, up to this many. */
+  countTo?: number;
 }
 
 /** Where the stretch of a passage with the most different terms starts, if it holds any. */
@@ -75,23 +83,12 @@ async function* inFinalOrder(
   }
 }
 
-/** What to turn into hits. */
-export interface Ranked {
-  query: Query;
-  scope: readonly IndexedTranscript[];
-  ranking: PassageScores;
-  limit: number;
-  /** The ids of entries that are of no use as hits. */
-  except: ReadonlySet<string>;
-  /** Goes on counting matches past `limit`, up to this many. */
-  countTo?: number;
-}
-
 /** Reads the best messages from the storage. `stale` are the transcripts that no longer say what was indexed. */
 export async function readHits(
   storage: Storage,
   index: SearchIndex,
-  { query, scope, ranking, limit, except, countTo = limit }: Ranked,
+  { query, scope, ranking }: { query: Query; scope: readonly IndexedTranscript[]; ranking: PassageScores },
+  { limit, except, countTo = limit }: HitLimits,
 ): Promise<{ hits: PlacedHit[]; total: number; stale: number[] }> {
   const transcripts = new Map(scope.map((transcript) => [transcript.number, transcript]));
   const hits: PlacedHit[] = [];
@@ -101,7 +98,7 @@ export async function readHits(
   for await (const { id, score, source } of inFinalOrder(index, ranking, query)) {
     const transcript = transcripts.get(transcriptOfPassage(id));
     const identity = JSON.stringify([transcript?.key, source.entryId]);
-    if (!transcript || stale.has(transcript.number) || except.has(source.entryId) || seen.has(identity)) continue;
+    if (!transcript || stale.has(transcript.number) || except?.has(source.entryId) || seen.has(identity)) continue;
     if (hits.length === limit) {
       if (seen.add(identity).size >= countTo) break;
       continue;

@@ -2,11 +2,10 @@ import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { fitSummary, withAppendix } from '@threadkeep/summarize';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { BackgroundIndexing } from './background.js';
-import { Indexes } from './indexes.js';
 import { TOOL_NAMES } from './messages.js';
-import { registerMethods } from './methods.js';
+import { Indexes } from './search.js';
 import { options } from './settings.js';
-import { recallTools } from './tools.js';
+import { recallTools, registerMethods } from './tools.js';
 
 export type { Hit } from './hits.js';
 

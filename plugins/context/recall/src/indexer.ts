@@ -177,20 +177,13 @@ export class Indexer {
     from: string | undefined,
     signal: AbortSignal,
   ): Promise<IndexedTranscript | undefined> {
+    const transcript = { key, transcriptId, sessionId };
     let after = from;
     let cursor = from === undefined ? START : (JSON.parse(from) as Cursor);
     let passages: Passage[] = [];
     let chars = 0;
     const store = (reached: string): Promise<IndexedTranscript | undefined> => {
-      const batch = {
-        key,
-        transcriptId,
-        sessionId,
-        revision: reached,
-        cursor: JSON.stringify(cursor),
-        after,
-        passages,
-      };
+      const batch = { ...transcript, revision: reached, cursor: JSON.stringify(cursor), after, passages };
       after = batch.cursor;
       passages = [];
       chars = 0;

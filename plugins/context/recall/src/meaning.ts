@@ -12,10 +12,9 @@ import {
 } from '@threadkeep/sdk';
 import { isScreening, screenMessages, textOf } from '@threadkeep/transcript';
 import { isWithin, withDeadline } from '@threadkeep/util';
-import { Embedder, type QueryVector } from './embedder.js';
 import { MEANING_BASELINE } from './rank.js';
 import type { EmbeddingSettings } from './settings.js';
-import { VectorFiller } from './vectors.js';
+import { Embedder, type QueryVector, VectorFiller } from './vectors.js';
 
 /** After the model was too slow for a query, searches do not wait for it again for this long. */
 const SLOW_MODEL_PAUSE_MS = 30_000;

@@ -1,5 +1,7 @@
-import type { Entry, Message, ToolCall } from '@threadkeep/sdk';
+// A message as recall indexes and quotes it, and how it is read back by its id.
+import type { Entry, Host, Message, PlacedEntry, Snapshot, ToolCall } from '@threadkeep/sdk';
 import { entryMessage, providerToolLines, textOf, toolCalls } from '@threadkeep/transcript';
+import { pacer } from '@threadkeep/util';
 
 export const TOOL_NAMES = { search: 'recall_search', read: 'recall_read' };
 
@@ -59,7 +61,69 @@ export function toIndexedMessage(entry: Entry): SourcedMessage | undefined {
 }
 
 /** Any message, whole. */
-export function toWholeMessage(entry: Entry): SourcedMessage | undefined {
+function toWholeMessage(entry: Entry): SourcedMessage | undefined {
   const message = entryMessage(entry);
   return message && toRecalled(entry, message);
+}
+
+/** A place in a transcript, at or before a message. It only saves time, and may be out of date. */
+export interface Bookmark {
+  transcriptId: string;
+  position: number;
+}
+
+/** The entry to read, and how many messages on each side of it. */
+export interface Wanted {
+  id: string;
+  around: number;
+  bookmark?: Bookmark;
+}
+
+/** A message, between its neighbours. */
+export interface MessageInContext {
+  before: SourcedMessage[];
+  message: SourcedMessage;
+  after: SourcedMessage[];
+}
+
+async function findIn(
+  entries: AsyncIterable<PlacedEntry>,
+  id: string,
+  around: number,
+): Promise<MessageInContext | undefined> {
+  const pace = pacer();
+  const before: SourcedMessage[] = [];
+  const after: SourcedMessage[] = [];
+  let message: SourcedMessage | undefined;
+  for await (const { entry } of entries) {
+    const neighbour = around > 0 ? toIndexedMessage(entry) : undefined;
+    if (!message && entry.id === id) message = toWholeMessage(entry);
+    else if (neighbour) (message ? after : before).push(neighbour);
+    if (before.length > around) before.shift();
+    if (message && after.length === around) break;
+    await pace();
+  }
+  return message && { before, message, after };
+}
+
+/** Reads any message of a key's history, with no help from the index. It looks first where that costs least. */
+export async function readMessage(
+  host: Host,
+  { key, branch }: Snapshot,
+  { id, around, bookmark }: Wanted,
+): Promise<MessageInContext | undefined> {
+  const storage = host.use('storage');
+  if (around === 0) {
+    const entry = branch.find((each) => each.id === id);
+    const message = entry && toWholeMessage(entry);
+    if (message) return { before: [], message, after: [] };
+  }
+  const transcriptIds = (await storage.transcripts(key)).map(({ transcriptId }) => transcriptId);
+  const starts = transcriptIds.map((transcriptId) => ({ transcriptId, position: 0 }));
+  if (bookmark && transcriptIds.includes(bookmark.transcriptId)) starts.unshift(bookmark);
+  for (const { transcriptId, position } of starts) {
+    const reading = await findIn(storage.scanFrom({ key, transcriptId }, position), id, around);
+    if (reading && (position === 0 || reading.before.length === around)) return reading;
+  }
+  return undefined;
 }

@@ -1,15 +1,51 @@
 // What the plugins' `prepareContext` taps remove from requests, or a caller from its history, must not come back through recall.
-import type { Host } from '@threadkeep/sdk';
-import { isScreening, type Removals, removalsIn, type Screening, screenMessages } from '@threadkeep/transcript';
-import type { CallerEdits } from './caller-edits.js';
+import type { Host, Route, ToolResultMessage } from '@threadkeep/sdk';
+import {
+  isScreening,
+  parentOf,
+  type Removals,
+  removalsIn,
+  type Screening,
+  screenMessages,
+  toolCalls,
+  trimsIn,
+} from '@threadkeep/transcript';
 import { excerptFrom, type Hit } from './hits.js';
-import { type SourcedMessage, toRecalled } from './messages.js';
+import { type MessageInContext, readMessage, type SourcedMessage, toRecalled, type Wanted } from './messages.js';
 import { parseQuery } from './query.js';
-import { type Reading, readMessage, type Wanted } from './read.js';
 import type { SearchResult } from './search.js';
 
 /** A tap may judge a message by those before it, such as a result by its call. */
 const LEAD_MESSAGES = 10;
+
+/** What a caller's own loop has done to its history. Recall must not bring back what it took out. */
+interface CallerEdits {
+  /** The entries on other branches. */
+  leftBehind: ReadonlySet<string>;
+  /** The present content of each tool result that was changed, by its entry. */
+  results: ReadonlyMap<string, ToolResultMessage['content']>;
+}
+
+/** @param callId The recall call that asks. Its branch counts, since another loop may have moved the session. */
+export async function callerEdits(host: Host, { key, verbatim }: Route, callId: string): Promise<CallerEdits> {
+  const results = new Map<string, ToolResultMessage['content']>();
+  if (!verbatim) return { leftBehind: new Set(), results };
+  const parents = new Map<string, string | null>();
+  let lastId: string | null = null;
+  let callerId: string | undefined;
+  for await (const entry of host.use('storage').scan({ key })) {
+    parents.set(entry.id, parentOf(entry));
+    lastId = entry.id;
+    if (entry.type === 'message' && toolCalls(entry.message).some(({ id }) => id === callId)) callerId = entry.id;
+    for (const [id, { content }] of trimsIn(entry)) if (content) results.set(id, content);
+  }
+  for (let id = callerId ?? lastId; id !== null && parents.has(id); ) {
+    const parentId = parents.get(id) ?? null;
+    parents.delete(id);
+    id = parentId;
+  }
+  return { leftBehind: new Set(parents.keys()), results };
+}
 
 type RecallScreening = Screening & Partial<Pick<CallerEdits, 'results'>>;
 
@@ -53,7 +89,7 @@ export async function readScreened(
   host: Host,
   screening: RecallScreening,
   wanted: Wanted,
-): Promise<Reading | undefined> {
+): Promise<MessageInContext | undefined> {
   const { session } = screening;
   const { around } = wanted;
   if (!mayChange(host, screening)) return readMessage(host, session, wanted);

@@ -1,14 +1,14 @@
-import type { IndexedTranscript, SearchIndex, Storage } from '@threadkeep/sdk';
-import { ordinalOfPassage } from '@threadkeep/storage-kit';
-import { type Hit, type PlacedHit, readHits } from './hits.js';
+import { type IndexedTranscript, isThreadkeepError, messageOf, type SearchIndex, type Storage } from '@threadkeep/sdk';
+import { ordinalOfPassage, SqliteIndex } from '@threadkeep/storage-kit';
+import { type Hit, type HitLimits, type PlacedHit, readHits } from './hits.js';
 import { Indexer } from './indexer.js';
-import { findMatches, withoutWriters } from './matches.js';
 import { Meaning } from './meaning.js';
+import type { Bookmark } from './messages.js';
 import { parseSource } from './passages.js';
-import { parseQuery } from './query.js';
+import { findMatches, parseQuery, withoutWriters } from './query.js';
 import { rank } from './rank.js';
-import type { Bookmark } from './read.js';
 import type { RecallApi } from './settings.js';
+import { forgetWords } from './terms.js';
 
 /** A hit's bookmark lies this many passages before it, which usually takes in the messages that are read around it. */
 const BOOKMARK_LEAD = 64;
@@ -17,16 +17,11 @@ const BOOKMARK_LEAD = 64;
 export type Sessions = { key: string } | { agentIds: readonly string[] };
 
 /** What to look for, and where. */
-export interface SearchRequest {
+interface SearchRequest extends HitLimits {
   text: string;
   sessions: Sessions;
-  limit: number;
-  /** The ids of entries that are of no use as hits. */
-  except?: readonly string[];
   /** Only these of the sessions' keys. */
   only?: ReadonlySet<string>;
-  /** Counts the matches past `limit`, up to this many. */
-  countTo?: number;
   signal: AbortSignal;
 }
 
@@ -40,7 +35,7 @@ export interface SearchResult {
 }
 
 /** Fills and searches one index. */
-export class Searcher {
+class Searcher {
   readonly #storage: Storage;
   readonly #indexer: Indexer;
   readonly #meaning: Meaning | undefined;
@@ -77,22 +72,14 @@ export class Searcher {
   }
 
   async #searchOnce(request: SearchRequest): Promise<SearchResult & { stale: number[] }> {
-    const { text, sessions, only, limit, countTo, signal } = request;
+    const { text, sessions, only, signal } = request;
     const [indexed, query] = await Promise.all([this.indexWords(sessions, signal), parseQuery(text)]);
     const scope = only ? indexed.filter(({ key }) => only.has(key)) : indexed;
     const matches = await findMatches(this.index, scope, query);
     const meaning = query.isIdentifier ? undefined : this.#meaning;
     const similar = await meaning?.similarTo(withoutWriters(text, query, matches), scope, signal);
     const ranking = await rank(scope, query, matches, similar?.passages ?? []);
-    const except = new Set(request.except);
-    const { hits, total, stale } = await readHits(this.#storage, this.index, {
-      query,
-      scope,
-      ranking,
-      limit,
-      except,
-      countTo,
-    });
+    const { hits, total, stale } = await readHits(this.#storage, this.index, { query, scope, ranking }, request);
     const bookmarks = await this.#bookmarks(hits);
     return { hits: hits.map(({ hit }) => hit), total, bookmarks, shortfall: similar?.shortfall, stale };
   }
@@ -105,5 +92,85 @@ export class Searcher {
       const [source] = leadOf(placed).map((id) => sources.get(id));
       return { transcriptId: placed.transcript.transcriptId, position: source ? parseSource(source).position : 0 };
     });
+  }
+}
+
+/** The storage's index, and one in memory for a storage that has none or cannot use it just now. */
+export class Indexes {
+  /** What the index in memory takes. */
+  bytesInMemory = 0;
+  readonly #lasting: Searcher | undefined;
+  #inMemory: { index: SqliteIndex; searcher: Searcher } | undefined;
+  #usersInMemory = 0;
+
+  constructor(
+    private readonly api: RecallApi,
+    private readonly closing: AbortSignal,
+  ) {
+    const { searchIndex } = api.use('storage');
+    this.#lasting = searchIndex && new Searcher(api, searchIndex, { embeds: true, closing });
+  }
+
+  get isLasting(): boolean {
+    return this.#lasting !== undefined;
+  }
+
+  /** For work that is of use only in the index that later searches will use. */
+  async useUsual<Result>(work: (searcher: Searcher) => Promise<Result>): Promise<Result> {
+    const lasting = this.#lasting;
+    const attempt = (): Promise<Result> => (lasting ? work(lasting) : this.#useInMemory(work));
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!isThreadkeepError(error, 'INDEX_FAILED')) throw error;
+      // An index that was found damaged has emptied itself.
+      this.api.log.warn(`${messageOf(error)}. Trying again.`);
+      return await attempt();
+    } finally {
+      forgetWords();
+    }
+  }
+
+  /** For a search, which must answer also on a full disk, or while another process has the index. */
+  async useAny<Result>(work: (searcher: Searcher) => Promise<Result>): Promise<Result> {
+    try {
+      return await this.useUsual(work);
+    } catch (error) {
+      const isIndexError = isThreadkeepError(error, 'INDEX_FAILED') || isThreadkeepError(error, 'INDEX_UNAVAILABLE');
+      if (!this.#lasting || !isIndexError) throw error;
+      this.api.log.warn(`Searching without the stored index. ${messageOf(error)}`);
+      return this.#useInMemory(work);
+    }
+  }
+
+  /** Takes an erased key out of memory. A lasting index is the storage's to erase. */
+  async forget(key: string): Promise<void> {
+    if (this.#inMemory) await this.#useInMemory((searcher) => searcher.indexWords({ key }, this.closing));
+  }
+
+  async close(): Promise<void> {
+    const index = this.#inMemory?.index;
+    this.#inMemory = undefined;
+    this.bytesInMemory = 0;
+    await index?.close();
+  }
+
+  async #useInMemory<Result>(work: (searcher: Searcher) => Promise<Result>): Promise<Result> {
+    this.closing.throwIfAborted();
+    if (!this.#inMemory) {
+      const index = new SqliteIndex();
+      const searcher = new Searcher(this.api, index, { embeds: !this.#lasting, closing: this.closing });
+      this.#inMemory = { index, searcher };
+    }
+    const { index, searcher } = this.#inMemory;
+    this.#usersInMemory++;
+    try {
+      const result = await work(searcher);
+      this.bytesInMemory = await index.size();
+      return result;
+    } finally {
+      const isKept = !this.#lasting && this.bytesInMemory <= this.api.options.maxIndexBytes;
+      if (--this.#usersInMemory === 0 && !isKept) await this.close();
+    }
   }
 }

@@ -1,14 +1,17 @@
+// What the agent and the owner search with.
 import { createHash } from 'node:crypto';
+import { chooseAgents, findSession, listSessions, SESSION_KINDS, sessionKindOf } from '@threadkeep/conventions';
 import { defineTool, type Host, type Route, ThreadkeepError, type Tool, z } from '@threadkeep/sdk';
 import { escapeTags, outgoingItems, sliceText } from '@threadkeep/transcript';
+import { sumOf } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
-import { callerEdits } from './caller-edits.js';
-import type { Indexes } from './indexes.js';
-import { type RecalledMessage, TOOL_NAMES } from './messages.js';
-import type { Bookmark } from './read.js';
-import { readScreened, screenHits } from './screened.js';
+import { type Bookmark, type RecalledMessage, TOOL_NAMES } from './messages.js';
+import { callerEdits, readScreened, screenHits } from './screened.js';
+import type { Indexes, Sessions } from './search.js';
+import type { RecallApi } from './settings.js';
 
 const READ_CHARS = { message: 6000, neighbour: 600 };
+const MOST_HITS = 1000;
 
 const TAGS: Record<string, string> = { user: 'user', assistant: 'assistant', toolResult: 'tool-result' };
 
@@ -46,7 +49,7 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
           unshaped !== message || message.role === 'toolResult' ? [] : [entry.id],
         );
         const { leftBehind, results } = await callerEdits(host, route, callId);
-        const request = { text: query, sessions: { key }, limit, except: [...except, ...leftBehind], signal };
+        const request = { text: query, sessions: { key }, limit, except: new Set([...except, ...leftBehind]), signal };
         const found = await indexes.useAny((searcher) => searcher.search(request));
         for (const [place, { entryId }] of found.hits.entries()) bookmarks.set(entryId, found.bookmarks[place]);
         const hits = await screenHits(host, { session, route, results }, query, found);
@@ -85,4 +88,61 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
       },
     }),
   ];
+}
+
+const filter = z.strictObject({
+  kind: z.enum(SESSION_KINDS).optional(),
+  activeMinutes: z.number().positive().optional(),
+});
+const choice = z.strictObject({
+  key: z.string().optional(),
+  agentId: z.string().optional(),
+  allAgents: z.boolean().optional(),
+});
+
+async function chosenSessions(api: RecallApi, { key, ...chosen }: z.output<typeof choice>): Promise<Sessions> {
+  if (key === undefined) return { agentIds: await chooseAgents(api, chosen) };
+  return { key: (await findSession(api, { ...chosen, key })).route.key };
+}
+
+/** Undefined if the filter lets every session through. */
+async function keysPassing(
+  api: RecallApi,
+  { kind, activeMinutes }: z.output<typeof filter>,
+): Promise<Set<string> | undefined> {
+  if (!kind && !activeMinutes) return undefined;
+  const { rows } = await listSessions(api, await api.use('storage').agents(), { activeMinutes });
+  return new Set(rows.filter((keyed) => !kind || sessionKindOf(keyed) === kind).map(({ key }) => key));
+}
+
+export function registerMethods(api: RecallApi, indexes: Indexes): void {
+  api.registerMethod({
+    name: 'sessions.search',
+    description:
+      'Ranked search over the whole history of `key`, or of an agent’s sessions. `total` counts the matches, up to 1,000.',
+    readOnly: true,
+    params: z.strictObject({
+      query: z.string().trim().min(1).max(2000),
+      ...choice.shape,
+      ...filter.shape,
+      limit: z.int().min(1).max(MOST_HITS).default(10),
+    }),
+    async run({ query, limit, kind, activeMinutes, ...chosen }, { signal }) {
+      const [sessions, only] = [await chosenSessions(api, chosen), await keysPassing(api, { kind, activeMinutes })];
+      const request = { text: query, sessions, only, limit, countTo: MOST_HITS, signal };
+      const { hits, total, shortfall } = await indexes.useAny((searcher) => searcher.search(request));
+      return { hits, total, shortfall, indexBytes: indexes.bytesInMemory };
+    },
+  });
+
+  api.registerMethod({
+    name: 'sessions.index',
+    description: 'Brings the search index of `key`, or of an agent’s sessions, up to date, embeddings too.',
+    params: choice,
+    async run(chosen, { signal }) {
+      const sessions = await chosenSessions(api, chosen);
+      const indexed = await indexes.useUsual((searcher) => searcher.catchUp([sessions], signal));
+      return { transcripts: indexed.length, passages: sumOf(indexed, ({ passages }) => passages) };
+    },
+  });
 }

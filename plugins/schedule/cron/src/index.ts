@@ -1,13 +1,10 @@
 import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { BUNDLED, repeat } from '@threadkeep/util';
-import { tapErasure } from './erasure.js';
-import { filterFailure } from './failures.js';
 import { JobBook } from './jobs.js';
-import { JobMessages } from './message.js';
 import { registerMethods } from './methods.js';
 import { reminderTool } from './reminder-tool.js';
 import { tapReminders } from './reminders.js';
-import { isolate, recordFailure, recordRun } from './runs.js';
+import { filterFailure, isolate, recordFailure, recordRun, tapErasure } from './runs.js';
 import { Scheduler } from './scheduler.js';
 import { config } from './settings.js';
 
@@ -25,19 +22,18 @@ export const cron: Plugin = definePlugin({
   config,
   setup(api) {
     const book = new JobBook(api);
-    const messages = new JobMessages(api, api.config);
-    registerMethods(api, book, messages);
+    registerMethods(api, book);
     tapReminders(api, book);
     tapErasure(api, book);
     api.on('openSession', (change, turn) => isolate(api, change, turn), { order: 'post' });
     api.on('afterTurn', (turn, outcome) => recordRun(api, book, turn, outcome));
     api.on('event', (event) => (event.type === 'deadLetter' ? recordFailure(api, book, event) : undefined));
-    api.on('filterDelivery', (delivery, turn) => filterFailure(book, api.config, delivery, turn));
+    api.on('filterDelivery', (delivery, turn) => filterFailure(api, book, delivery, turn));
     if (!api.config.cron.enabled) return;
 
     let isScheduling = false;
-    api.registerTool(reminderTool(api, book, api.config['agents.defaults.userTimezone'], () => isScheduling));
-    const scheduler = new Scheduler(api, book, messages, api.config);
+    api.registerTool(reminderTool(api, book, () => isScheduling));
+    const scheduler = new Scheduler(api, book);
     api.onServe(() => {
       isScheduling = true;
       return repeat(api, 'Cron', TICK_MS, () => scheduler.tick());

@@ -1,9 +1,57 @@
+// One job: its schema, the older forms in which files still have it, and when it is next due.
 import { messageOf, type Origin, parseInput, timeZone, z } from '@threadkeep/sdk';
-import { invalidRequest } from '@threadkeep/util';
+import { invalidRequest, isObject, type JsonObject } from '@threadkeep/util';
 import { Cron } from 'croner';
-import { inCurrentForm } from './older-forms.js';
 
+/** An ISO date, or a date and time, that names no offset. */
+const WITHOUT_OFFSET = /^\d{4}-\d\d-\d\dT[\d:.]+$/;
 const MIN_EVERY_MS = 1000;
+
+const withoutNulls = (fields: JsonObject): JsonObject =>
+  Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null && value !== undefined));
+
+function currentSchedule({ atMs, cron, ...schedule }: JsonObject): JsonObject {
+  const time = schedule.at ?? atMs;
+  const text = typeof time === 'number' ? new Date(time).toJSON() : time;
+  const at = typeof text === 'string' && WITHOUT_OFFSET.test(text) ? `${text}Z` : text;
+  const expr = schedule.expr ?? cron;
+  const kind = schedule.kind ?? (at ? 'at' : expr ? 'cron' : 'every');
+  return withoutNulls({ ...schedule, kind, at, expr, tz: schedule.tz || undefined });
+}
+
+/** Where the answer goes was once said in the payload. */
+function deliveryIn({
+  deliver,
+  channel,
+  provider,
+  to,
+  bestEffortDeliver: bestEffort,
+}: JsonObject): JsonObject | undefined {
+  if (deliver === false) return { mode: 'none' };
+  return deliver === true || to !== undefined ? { channel: channel ?? provider, to, bestEffort } : undefined;
+}
+
+function currentDelivery(delivery: JsonObject): JsonObject {
+  return withoutNulls({ ...delivery, mode: delivery.mode === 'deliver' ? 'announce' : delivery.mode });
+}
+
+/** A job in the form that OpenClaw writes today. Files in use still have the older ones. What is malformed is left for the schema. */
+export function inCurrentForm(stored: unknown): unknown {
+  if (!isObject(stored) || !isObject(stored.payload)) return stored;
+  const { jobId, ...job } = withoutNulls(stored);
+  const { deliver, channel, provider, to, bestEffortDeliver, ...payload } = withoutNulls(stored.payload);
+  const kind = payload.kind ?? (payload.text === undefined ? 'agentTurn' : 'systemEvent');
+  const schedule = typeof job.schedule === 'string' ? { expr: job.schedule } : job.schedule;
+  const delivery = job.delivery ?? deliveryIn({ deliver, channel, provider, to, bestEffortDeliver });
+  return withoutNulls({
+    ...job,
+    id: job.id ?? jobId,
+    schedule: isObject(schedule) ? currentSchedule(schedule) : schedule,
+    sessionTarget: job.sessionTarget ?? (kind === 'systemEvent' ? 'main' : 'isolated'),
+    payload: { ...payload, kind },
+    delivery: isObject(delivery) ? currentDelivery(delivery) : delivery,
+  });
+}
 
 const schedule = z.discriminatedUnion('kind', [
   z.looseObject({ kind: z.literal('cron'), expr: z.string(), tz: timeZone.optional() }),
@@ -88,22 +136,17 @@ export const identityOf = ({ enabled, schedule: when }: Job): string =>
 /** Refuses what OpenClaw can do and we cannot, where running the rest of the job would do something else. */
 export function checkSupported(job: unknown): void {
   const given = Object(job) as Partial<Record<string, Record<string, unknown> | null>>;
-  const lacking: [boolean, string][] = [
-    [
-      ['on-exit', 'stream'].includes(String(given.schedule?.kind)),
-      'Its schedule watches a command, and Threadkeep runs none.',
-    ],
-    [
-      ['command', 'script'].includes(String(given.payload?.kind)),
-      'It runs a command or a script, and Threadkeep runs none.',
-    ],
-    [Boolean(given.trigger), 'A script decides whether it runs, and Threadkeep runs none.'],
-    [given.payload?.kind === 'heartbeat', 'It is a heartbeat; agents.defaults.heartbeat sets those.'],
-    [Boolean(given.payload?.externalContentSource), 'Its message comes from outside, but a job runs as the owner.'],
-    [given.delivery?.mode === 'webhook', 'Its answer goes to a webhook, and Threadkeep sends only to channels.'],
-  ];
-  const reason = lacking.find(([isNeeded]) => isNeeded)?.[1];
-  if (reason) throw invalidRequest(reason);
+  if (['on-exit', 'stream'].includes(String(given.schedule?.kind)))
+    throw invalidRequest('Its schedule watches a command, and Threadkeep runs none.');
+  if (['command', 'script'].includes(String(given.payload?.kind)))
+    throw invalidRequest('It runs a command or a script, and Threadkeep runs none.');
+  if (given.trigger) throw invalidRequest('A script decides whether it runs, and Threadkeep runs none.');
+  if (given.payload?.kind === 'heartbeat')
+    throw invalidRequest('It is a heartbeat; agents.defaults.heartbeat sets those.');
+  if (given.payload?.externalContentSource)
+    throw invalidRequest('Its message comes from outside, but a job runs as the owner.');
+  if (given.delivery?.mode === 'webhook')
+    throw invalidRequest('Its answer goes to a webhook, and Threadkeep sends only to channels.');
 }
 
 /** Throws if a stored job cannot be run. */
@@ -130,20 +173,14 @@ export function ignoredFields(job: Job): string[] {
     Object.entries(fields || {})
       .filter(([name, value]) => value && !(schema && name in schema.shape) && !BOOKKEEPING.includes(name))
       .map(([name]) => prefix + name);
+  const ofKind = (options: readonly z.ZodObject[], kind: string): z.ZodObject | undefined =>
+    options.find(({ shape }) => shape.kind.value === kind);
   // OpenClaw writes this into every job of the operator's, and it restricts nothing.
   const isTrusted = (job.scheduledToolPolicy as { mode?: unknown } | undefined)?.mode === 'trusted';
   return [
     ...unread('', job, jobSchema).filter((name) => name !== 'scheduledToolPolicy' || !isTrusted),
-    ...unread(
-      'schedule.',
-      job.schedule,
-      schedule.options.find(({ shape }) => shape.kind.value === job.schedule.kind),
-    ),
-    ...unread(
-      'payload.',
-      job.payload,
-      payload.options.find(({ shape }) => shape.kind.value === job.payload.kind),
-    ),
+    ...unread('schedule.', job.schedule, ofKind(schedule.options, job.schedule.kind)),
+    ...unread('payload.', job.payload, ofKind(payload.options, job.payload.kind)),
     ...unread('delivery.', job.delivery, delivery),
     ...unread('failureAlert.', job.failureAlert, failureAlert),
   ];

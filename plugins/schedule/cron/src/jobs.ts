@@ -2,6 +2,8 @@ import { type Host, messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { type Job, parseJob } from './job.js';
 
 const JOBS = 'cron/jobs';
+/** Starts the name of each job's run log. */
+export const RUNS = 'cron/runs/';
 const STATES = 'cron/jobs-state';
 const SHORTEST_ID_START = 4;
 
@@ -73,13 +75,21 @@ export class JobBook {
     throw new ThreadkeepError('NO_JOB', problems[0] ?? `The cron job "${name}" has been removed.`);
   }
 
-  /** Also finds a job that is too broken to run. */
-  async findStored(name: string): Promise<Named> {
-    const list = listIn(await this.host.use('records').readDocument(JOBS));
-    const named = list.map((stored) => ({ id: idOf(stored), name: stored?.name }));
-    return pick(
-      named.filter((job): job is Named => typeof job.id === 'string'),
-      name,
+  /** The job with this id, start of an id, or name. Also finds one that is too broken to run. */
+  async findStored(name: string): Promise<{ id: string; name?: string }> {
+    const jobs = listIn(await this.host.use('records').readDocument(JOBS)).flatMap((stored) => {
+      const id = idOf(stored);
+      return typeof id === 'string' ? [{ id, name: stored?.name }] : [];
+    });
+    const exact = jobs.filter(({ id }) => id === name);
+    const others = jobs.filter(
+      (job) => (name.length >= SHORTEST_ID_START && job.id.startsWith(name)) || job.name === name,
+    );
+    const matches = exact.length > 0 ? exact : others;
+    if (matches[0] && matches.length === 1) return matches[0];
+    throw new ThreadkeepError(
+      'NO_JOB',
+      `${matches.length} cron jobs match "${name}". "threadkeep cron list" shows them.`,
     );
   }
 
@@ -125,23 +135,4 @@ function listIn(file: unknown): (StoredJob | null)[] {
   const jobs: unknown = file === undefined ? [] : (file as { jobs?: unknown } | null)?.jobs;
   if (Array.isArray(jobs)) return jobs as StoredJob[];
   throw new ThreadkeepError('DOCUMENT_DAMAGED', `${JOBS}.json has no "jobs" list. Repair the file or move it away.`);
-}
-
-interface Named {
-  id: string;
-  name: string | undefined;
-}
-
-/** The job with this id, start of an id, or name. */
-function pick(jobs: readonly Named[], name: string): Named {
-  const exact = jobs.filter(({ id }) => id === name);
-  const matches =
-    exact.length > 0
-      ? exact
-      : jobs.filter((job) => (name.length >= SHORTEST_ID_START && job.id.startsWith(name)) || job.name === name);
-  if (matches[0] && matches.length === 1) return matches[0];
-  throw new ThreadkeepError(
-    'NO_JOB',
-    `${matches.length} cron jobs match "${name}". "threadkeep cron list" shows them.`,
-  );
 }

@@ -1,7 +1,6 @@
 import { ownerAddress, replyAddress } from '@threadkeep/conventions';
 import {
   agentIdOf,
-  type Host,
   type IdentifiedMessage,
   modelName,
   type Origin,
@@ -10,7 +9,7 @@ import {
 } from '@threadkeep/sdk';
 import type { Job } from './job.js';
 import { reminderMessage } from './reminders.js';
-import type { Config } from './settings.js';
+import type { CronApi } from './settings.js';
 
 /** Without it, a model takes "The oven is ready" for news from the user, and thanks them. */
 const EVENT_PREFACE =
@@ -32,77 +31,66 @@ function toolsOf({ payload, toolsAllow }: Job): string[] | undefined {
   return first?.filter((name) => second?.includes(name) ?? true);
 }
 
-/** Makes the message for one run of a job. */
-export class JobMessages {
-  constructor(
-    private readonly host: Host,
-    private readonly config: Config,
-  ) {}
+/** @param conversation The session that the job runs in or was made in. */
+async function addressOf(api: CronApi, { delivery, agentId }: Job, conversation?: string): Promise<Origin | undefined> {
+  const { mode, channel = 'last', to, threadId, accountId } = delivery ?? {};
+  if (mode === 'none') return undefined;
+  const channels = [...api.registered('channels').keys()];
+  const named = channel === 'last' ? (channels.find((each) => to?.startsWith(`${each}:`)) ?? channel) : channel;
+  const rowOf = async (key: string): Promise<SessionRow | undefined> =>
+    api.use('storage').get((await api.resolve(key, agentId)).key);
+  const main = await rowOf('main');
+  // Unasked, a job writes to others only from a session that they are in.
+  const rows = [
+    conversation === undefined ? undefined : await rowOf(conversation),
+    delivery || !main?.shared ? main : undefined,
+  ];
+  const owner = to === undefined ? ownerAddress(api, api.config['commands.ownerAllowFrom']) : undefined;
+  const address =
+    rows.map((row) => replyAddress(named, to, row)).find(Boolean) ??
+    (['last', owner?.channel].includes(named) ? owner : undefined);
+  if (!address) return delivery && NOWHERE;
+  return { ...address, ...(threadId && { threadId }), ...(accountId && { accountId }) };
+}
 
-  /** The id makes a time that two gateways both see, or that a restart sees again, fire once. */
-  async for(job: Job, run: string): Promise<IdentifiedMessage> {
-    if (job.reminder) return reminderMessage(this.host, job, run);
-    const { id, agentId, payload } = job;
-    const shared = sharedSessionOf(job);
-    const route = await this.host.resolve(shared ?? `cron:${id}`, agentId);
-    // In a session that it did not start, a job is trusted only as far as those who have written there.
-    const isGuest = shared !== undefined && shared !== 'main' && (await this.host.use('storage').get(route.key));
-    const replyTo = await this.#address(job, shared ?? job.sessionKey);
-    const toolsAllow = toolsOf(job);
-    const common = {
-      id: `cron:${id}:${run}`,
-      agentId,
-      sessionKey: shared ?? `cron:${id}`,
-      replyTo,
-      toolsAllow,
-      owner: isGuest ? undefined : true,
-    };
-    // A later turn takes a notice up. It would not have the job's limits or address, and may be days away.
-    const canWait = job.wakeMode === 'next-heartbeat' && !toolsAllow && !replyTo;
-    if (payload.kind === 'systemEvent' && canWait) return { ...common, system: 'notice', text: payload.text };
-    return {
-      ...common,
-      system: 'cron',
-      schedule: job.schedule.kind === 'at' ? undefined : `cron:${id}`,
-      text:
-        payload.kind === 'agentTurn' ? payload.message : replyTo ? `${EVENT_PREFACE}\n\n${payload.text}` : payload.text,
-      model: payload.model,
-      fallbacks: payload.fallbacks ?? (payload.model ? await this.#agentFallbacks(route) : undefined),
-      thinkingLevel: payload.thinking,
-      timeoutSeconds: payload.timeoutSeconds || undefined,
-      lightContext: payload.lightContext,
-    };
-  }
+/** Failing to work them out must not stop a job whose own model is sound. */
+async function agentFallbacks(api: CronApi, { key }: Route): Promise<string[] | undefined> {
+  const models = api.find('models');
+  const chain = await models?.chain(agentIdOf(key)).catch(() => undefined);
+  return chain?.slice(1).map(modelName);
+}
 
-  /** @param conversation The session that the job runs in or was made in. */
-  async #address({ delivery, agentId }: Job, conversation: string | undefined): Promise<Origin | undefined> {
-    const { host } = this;
-    const { mode, channel = 'last', to, threadId, accountId } = delivery ?? {};
-    if (mode === 'none') return undefined;
-    const channels = [...host.registered('channels').keys()];
-    const named = channel === 'last' ? (channels.find((each) => to?.startsWith(`${each}:`)) ?? channel) : channel;
-    const rowOf = async (key: string): Promise<SessionRow | undefined> =>
-      host.use('storage').get((await host.resolve(key, agentId)).key);
-    const main = await rowOf('main');
-    // Unasked, a job writes to others only from a session that they are in.
-    const rows = [
-      conversation === undefined ? undefined : await rowOf(conversation),
-      delivery || !main?.shared ? main : undefined,
-    ];
-    const owner = to === undefined ? ownerAddress(host, this.config['commands.ownerAllowFrom']) : undefined;
-    const address =
-      rows.map((row) => replyAddress(named, to, row)).find(Boolean) ??
-      (['last', owner?.channel].includes(named) ? owner : undefined);
-    if (!address) return delivery && NOWHERE;
-    return { ...address, ...(threadId && { threadId }), ...(accountId && { accountId }) };
-  }
-
-  /** Failing to work them out must not stop a job whose own model is sound. */
-  async #agentFallbacks({ key }: Route): Promise<string[] | undefined> {
-    const chain = await this.host
-      .find('models')
-      ?.chain(agentIdOf(key))
-      .catch(() => undefined);
-    return chain?.slice(1).map(modelName);
-  }
+/** The message for one run of a job. Its id makes a time that two gateways both see, or that a restart sees again, fire once. */
+export async function messageFor(api: CronApi, job: Job, run: string): Promise<IdentifiedMessage> {
+  if (job.reminder) return reminderMessage(api, job, run);
+  const { id, agentId, payload } = job;
+  const shared = sharedSessionOf(job);
+  const route = await api.resolve(shared ?? `cron:${id}`, agentId);
+  // In a session that it did not start, a job is trusted only as far as those who have written there.
+  const isGuest = shared !== undefined && shared !== 'main' && (await api.use('storage').get(route.key));
+  const replyTo = await addressOf(api, job, shared ?? job.sessionKey);
+  const toolsAllow = toolsOf(job);
+  const common = {
+    id: `cron:${id}:${run}`,
+    agentId,
+    sessionKey: shared ?? `cron:${id}`,
+    replyTo,
+    toolsAllow,
+    owner: isGuest ? undefined : true,
+  };
+  // A later turn takes a notice up. It would not have the job's limits or address, and may be days away.
+  const canWait = job.wakeMode === 'next-heartbeat' && !toolsAllow && !replyTo;
+  if (payload.kind === 'systemEvent' && canWait) return { ...common, system: 'notice', text: payload.text };
+  const preface = replyTo ? `${EVENT_PREFACE}\n\n` : '';
+  return {
+    ...common,
+    system: 'cron',
+    schedule: job.schedule.kind === 'at' ? undefined : `cron:${id}`,
+    text: payload.kind === 'agentTurn' ? payload.message : preface + payload.text,
+    model: payload.model,
+    fallbacks: payload.fallbacks ?? (payload.model ? await agentFallbacks(api, route) : undefined),
+    thinkingLevel: payload.thinking,
+    timeoutSeconds: payload.timeoutSeconds || undefined,
+    lightContext: payload.lightContext,
+  };
 }

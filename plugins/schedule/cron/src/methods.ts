@@ -1,23 +1,53 @@
 import { randomUUID } from 'node:crypto';
 import { checkAddress } from '@threadkeep/conventions';
-import { type Host, messageOf, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { type Finding, type Host, messageOf, ThreadkeepError, z } from '@threadkeep/sdk';
 import { invalidRequest } from '@threadkeep/util';
-import { checkJobs } from './doctor.js';
-import { stateOf } from './earlier-runs.js';
-import { checkSupported, identityOf, type Job, newJobSchema, nextRun } from './job.js';
-import { describeUnrunnable, type JobBook } from './jobs.js';
-import type { JobMessages } from './message.js';
-import { inCurrentForm } from './older-forms.js';
+import { checkSupported, identityOf, ignoredFields, inCurrentForm, type Job, newJobSchema, nextRun } from './job.js';
+import { describeUnrunnable, type JobBook, RUNS } from './jobs.js';
+import { messageFor } from './message.js';
+import { stateOf } from './scheduler.js';
+import type { CronApi } from './settings.js';
+
+async function deliveryProblem(host: CronApi, job: Job): Promise<string | undefined> {
+  try {
+    if (job.delivery?.mode !== 'none') checkAddress(host, (await messageFor(host, job, '')).replyTo);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+async function modelProblems(host: Host, { payload: { model, fallbacks = [] } }: Job): Promise<string[]> {
+  const models = host.find('models');
+  const names = [...(model ? [model] : []), ...fallbacks];
+  const problems = await Promise.all(names.map(async (name) => models?.resolve(name).then(() => undefined, messageOf)));
+  return problems.filter((problem) => problem !== undefined);
+}
+
+async function checkJobs(host: CronApi, book: JobBook): Promise<Finding[]> {
+  const { jobs, unrunnable } = await book.read();
+  const findings = unrunnable.map(
+    (job): Finding => ({ level: job.stored.enabled === false ? 'warning' : 'error', message: describeUnrunnable(job) }),
+  );
+  for (const job of jobs.filter(({ reminder }) => !reminder)) {
+    const warn = (problem: string): unknown =>
+      findings.push({ level: 'warning', message: `The cron job ${JSON.stringify(job.name || job.id)} ${problem}` });
+    const ignored = ignoredFields(job);
+    if (ignored.length > 0) warn(`has fields that are ignored: ${ignored.join(', ')}.`);
+    if (!job.enabled && job.disabledReason) warn(`is disabled: ${job.disabledReason}`);
+    if (!job.enabled) continue;
+    for (const problem of await modelProblems(host, job)) warn(`names a model that cannot be used. ${problem}`);
+    const problem = await deliveryProblem(host, job);
+    if (problem) warn(`cannot send its answer. ${problem}`);
+  }
+  return findings;
+}
 
 const MAX_JOBS = 1000;
 const LATE_MS = 60_000;
 const id = z.string().min(1);
 
-export function registerMethods(
-  api: Host & Pick<PluginApi, 'registerMethod'>,
-  book: JobBook,
-  messages: JobMessages,
-): void {
+export function registerMethods(api: CronApi, book: JobBook): void {
   function firstRun(job: Job): number | undefined {
     const { schedule } = job;
     if (schedule.kind === 'at' && Date.parse(schedule.at) < api.clock.now() - LATE_MS)
@@ -37,7 +67,7 @@ export function registerMethods(
       checkSupported(given);
       const job: Job = { ...given, id: randomUUID(), createdAtMs: api.clock.now() };
       const state = { nextRunAtMs: firstRun(job) };
-      const message = await messages.for(job, '');
+      const message = await messageFor(api, job, '');
       await api.route(message);
       if (message.replyTo) checkAddress(api, message.replyTo);
       await book.change((jobs) => {
@@ -69,14 +99,11 @@ export function registerMethods(
     description: 'Runs a job now. With `wait`, it answers when the run has ended.',
     params: z.strictObject({ id, mode: z.literal('force').optional(), wait: z.boolean().optional() }),
     async run(params, { signal }) {
-      const message = await messages.for(await book.find(params.id), `manual:${randomUUID()}`);
-      if (!params.wait)
-        return {
-          ok: true,
-          enqueued: true,
-          runId: message.id,
-          sessionKey: (await api.use('inbox').accept(message)).sessionKey,
-        };
+      const message = await messageFor(api, await book.find(params.id), `manual:${randomUUID()}`);
+      if (!params.wait) {
+        const { sessionKey } = await api.use('inbox').accept(message);
+        return { ok: true, enqueued: true, runId: message.id, sessionKey };
+      }
       const { error, sessionKey, sessionId, replies, undelivered } = await api.handle(message, { signal });
       if (error) throw error;
       if (undelivered.length > 0)
@@ -94,7 +121,7 @@ export function registerMethods(
     readOnly: true,
     params: z.strictObject({ id, limit: z.int().positive().default(50) }),
     async run(params) {
-      const runs = await api.use('records').readLog(`cron/runs/${(await book.find(params.id)).id}`);
+      const runs = await api.use('records').readLog(RUNS + (await book.find(params.id)).id);
       return { entries: runs.slice(-params.limit).reverse(), total: runs.length, hasMore: runs.length > params.limit };
     },
   });
@@ -114,6 +141,6 @@ export function registerMethods(
     name: 'cron.check',
     description: 'For `doctor`: the jobs that cannot be run or have nowhere to send, and the fields that are ignored.',
     params: z.strictObject({}),
-    run: async () => ({ findings: await checkJobs(api, book, messages) }),
+    run: async () => ({ findings: await checkJobs(api, book) }),
   });
 }

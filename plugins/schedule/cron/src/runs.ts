@@ -1,21 +1,27 @@
+// What surrounds a job's turn: its transcript, its line in the run log, the news of its failure, and its erasure.
 import {
+  type Delivery,
   type Host,
   parseKey,
+  type PluginApi,
   type SessionChange,
   type SessionEvent,
   type Turn,
   type TurnOutcome,
+  type Withheld,
 } from '@threadkeep/sdk';
-import { excerpt, textOf } from '@threadkeep/transcript';
+import { excerpt, failureOf, textOf } from '@threadkeep/transcript';
 import { Lanes } from '@threadkeep/util';
-import type { JobBook } from './jobs.js';
+import type { Job } from './job.js';
+import { type JobBook, type JobState, RUNS } from './jobs.js';
+import type { CronApi } from './settings.js';
 
 const SUMMARY_CHARS = 2000;
 /** A run inherits these and the user's preferences. Anything else could grant it reach or send its output astray. */
 const LABELS = ['label', 'displayName'];
 const CHOSEN_AUTH = ['authProfileOverride', 'authProfileOverrideSource'];
 
-export const jobIdIn = (messageId = ''): string | undefined => /^cron:([\w.-]+):/.exec(messageId)?.[1];
+const jobIdIn = (messageId = ''): string | undefined => /^cron:([\w.-]+):/.exec(messageId)?.[1];
 
 /** Starts an isolated run in a new transcript, with only the safe preferences of the previous row. */
 export function isolate(host: Host, change: SessionChange, { message, route, session }: Turn): SessionChange {
@@ -49,9 +55,7 @@ async function logRun(host: Host, book: JobBook, jobId: string, run: RunEnd): Pr
   const ts = host.clock.now();
   const status = error === undefined ? 'ok' : 'error';
   const durationMs = ts - runAtMs;
-  await host
-    .use('records')
-    .appendLog(`cron/runs/${jobId}`, { ts, jobId, action: 'finished', status, ...run, durationMs });
+  await host.use('records').appendLog(RUNS + jobId, { ts, jobId, action: 'finished', status, ...run, durationMs });
   await book.note(jobId, {
     lastRunId: runId,
     lastRunAtMs: runAtMs,
@@ -99,4 +103,74 @@ export async function recordFailure(
   const jobId = jobIdIn(runId);
   if (jobId)
     await logging.run(jobId, () => logRun(host, book, jobId, { runId, sessionKey, error, runAtMs: host.clock.now() }));
+}
+
+/**
+ * The wait before a failed run is tried again; undefined if it is not. The inbox has already waited out whatever
+ * passes by itself, and a recurring job has its next time.
+ */
+export function retryWait(
+  job: Job,
+  { lastErrorCode, retries = 0 }: JobState['state'],
+  { cron }: CronApi['config'],
+): number | undefined {
+  const { maxAttempts, backoffMs, retryOn = ['timeout'] } = cron.retry;
+  const isWorthIt = job.schedule.kind === 'at' && lastErrorCode === 'TURN_TIMED_OUT' && retryOn.includes('timeout');
+  return isWorthIt && retries < maxAttempts ? (backoffMs[retries] ?? backoffMs.at(-1)) : undefined;
+}
+
+/** Whether a job's recipient hears of a failed run, and in what words. The reason may hold account details. */
+export async function filterFailure(
+  { config }: CronApi,
+  book: JobBook,
+  delivery: Delivery,
+  { message, session }: Turn,
+): Promise<Delivery | Withheld> {
+  const jobId = delivery.kind === 'error' && message.system === 'cron' && jobIdIn(message.id);
+  const job = jobId && (await book.read()).jobs.find(({ id }) => id === jobId);
+  if (!job || !message.replyTo) return delivery;
+
+  const state = (await book.states())[job.id]?.state ?? {};
+  const lastErrorCode = session.branch.map(failureOf).findLast(Boolean)?.code;
+  if (state.startedRunId === message.id && retryWait(job, { ...state, lastErrorCode }, config) !== undefined)
+    return { withheld: 'the job will be tried again' };
+  const general = config.cron.failureAlert;
+  const alert = job.failureAlert ?? (general.enabled && !job.delivery?.bestEffort && general);
+  const failures = (state.consecutiveErrors ?? 0) + 1;
+  if (!alert || (job.schedule.kind !== 'at' && failures < (alert.after ?? general.after)))
+    return { withheld: 'failureAlert' };
+  const name = JSON.stringify(job.name || job.id);
+  return { ...delivery, text: `The scheduled job ${name} failed. "threadkeep cron list" shows the operator why.` };
+}
+
+type Run = { sessionKey?: unknown; runId?: unknown } | null;
+
+/** OpenClaw logs an isolated run under a key of its own, below its job's. */
+function isRunIn(key: string, record: unknown): boolean {
+  const sessionKey = (record as Run)?.sessionKey;
+  return typeof sessionKey === 'string' && sessionKey.replace(/(:cron:[^:]+):run:.*/, '$1') === key;
+}
+
+/** The logged runs that took place in a session, by job. They quote its answers and errors. */
+async function runsIn(host: Host, key: string): Promise<Map<string, Run[]>> {
+  const records = host.use('records');
+  const found = new Map<string, Run[]>();
+  for (const name of (await records.names()).logs.filter((each) => each.startsWith(RUNS))) {
+    const runs = (await records.readLog(name)).filter((record) => isRunIn(key, record)) as Run[];
+    if (runs.length > 0) found.set(name.slice(RUNS.length), runs);
+  }
+  return found;
+}
+
+export function tapErasure(api: PluginApi, book: JobBook): void {
+  api.on('exportSession', async ({ route, add }) => add('cronRuns', Object.fromEntries(await runsIn(api, route.key))));
+
+  api.on('eraseSession', async ({ route: { key } }) => {
+    for (const [jobId, runs] of await runsIn(api, key)) {
+      const last = (await book.states())[jobId]?.state;
+      if (last?.lastError !== undefined && runs.some((run) => run?.runId === last.lastRunId))
+        await book.note(jobId, { lastError: undefined });
+      await api.use('records').removeFromLog(RUNS + jobId, (record) => isRunIn(key, record));
+    }
+  });
 }

@@ -1,22 +1,80 @@
-import { type Host, type IdentifiedMessage, isThreadkeepError, messageOf, parseKey } from '@threadkeep/sdk';
-import { firstDue, hasSucceeded, hasUndatedRun, type LoggedRun, stateOf, wasStarted } from './earlier-runs.js';
-import { retryWait } from './failures.js';
+// Decides when each job runs. Its state may be OpenClaw's, which once kept it in the job itself, and now keeps it beside the jobs.
+import { type IdentifiedMessage, isThreadkeepError, messageOf, parseKey } from '@threadkeep/sdk';
+import { onceEach } from '@threadkeep/util';
 import { identityOf, type Job, nextRun } from './job.js';
-import { describeUnrunnable, type JobBook, type JobState } from './jobs.js';
-import type { JobMessages } from './message.js';
-import type { Config } from './settings.js';
+import { describeUnrunnable, type JobBook, type JobState, RUNS } from './jobs.js';
+import { messageFor } from './message.js';
+import { retryWait } from './runs.js';
+import type { CronApi } from './settings.js';
 
 const CLOCK_TOLERANCE_MS = 60_000;
 
+type State = JobState['state'];
+
+/** OpenClaw's timer can start a run a little before its time. */
+const EARLY_MS = 2000;
+
+/** A line of a job's run log. */
+interface LoggedRun {
+  runId?: unknown;
+  runAtMs?: unknown;
+  ts?: unknown;
+}
+
+/** A job's state, wherever it is kept. */
+export function stateOf(job: Job, stored: JobState | undefined): State {
+  const { nextRunAtMs, ...inline } = Object(job.state) as State;
+  // Nothing updates the state in the job, so its next time is stale once there is another state.
+  return stored ? { ...inline, ...stored.state } : { ...inline, nextRunAtMs };
+}
+
+/** When a job is first due here. A time that its state names is kept if the schedule could have given it. */
+function firstDue(job: Job, { nextRunAtMs: named, lastRunAtMs }: State, now: number): number | undefined {
+  const { schedule } = job;
+  const scheduled = nextRun(job, now);
+  if (typeof named !== 'number') return scheduled;
+  if (schedule.kind === 'every') return named <= now + schedule.everyMs ? named : scheduled;
+  if (schedule.kind === 'cron') return named <= now && nextRun(job, named - 1) === named ? named : scheduled;
+  const isRetry = Number(lastRunAtMs) >= Date.parse(schedule.at) && named > Number(lastRunAtMs);
+  return isRetry ? named : scheduled;
+}
+
+const hasSucceeded = (state: State): boolean => (state.lastRunStatus ?? state.lastStatus) === 'ok';
+
+/** Whether the state tells of a run without its time, and that could be the run for `due`. */
+const hasUndatedRun = (state: State, due: number): boolean =>
+  state.lastRunAtMs === undefined && Boolean(state.lastRunStatus ?? state.lastStatus) && state.awaitedAtMs !== due;
+
+/** Whether the run that is due at `due` has been started already, by OpenClaw or by us. */
+function wasStarted(
+  job: Job,
+  state: State,
+  log: readonly LoggedRun[],
+  { due, now }: { due: number; now: number },
+): boolean {
+  const { runningAtMs, lastRunAtMs, lastRunId, retries } = state;
+  if (job.schedule.kind !== 'at') {
+    // Our own runs, which have ids, can start late. The inbox knows by the id which time each was for.
+    const starts = lastRunId ? [runningAtMs] : [runningAtMs, lastRunAtMs];
+    // A start in the future was noted by a wrong clock, and must not hold the job back until then.
+    return starts.some((start) => Number(start) >= due && Number(start) <= now);
+  }
+  if (retries) return false;
+  // A next time after the job's own is that of a retry, and a success needs none.
+  const time = hasSucceeded(state) ? Math.min(due, Date.parse(job.schedule.at)) : due;
+  const runs: LoggedRun[] = [{ runAtMs: runningAtMs }, { runId: lastRunId, runAtMs: lastRunAtMs }, ...log];
+  const isDueRun = ({ runId, runAtMs, ts }: LoggedRun): boolean =>
+    Number(runAtMs ?? ts) >= time - (runId ? 0 : EARLY_MS) && !String(runId).includes('manual:');
+  return hasUndatedRun(state, due) || runs.some(isDueRun);
+}
+
 /** Fires the jobs that are due. A time that was missed while no gateway ran fires once. */
 export class Scheduler {
-  readonly #reported = new Set<string>();
+  readonly #report = onceEach((problem) => this.host.log.error(problem));
 
   constructor(
-    private readonly host: Host,
+    private readonly host: CronApi,
     private readonly book: JobBook,
-    private readonly messages: JobMessages,
-    private readonly config: Config,
   ) {}
 
   /** Never rejects: one bad job must not stop the others. */
@@ -55,14 +113,14 @@ export class Scheduler {
       return book.note(job.id, { awaitedAtMs: due });
     if (due > now) return this.#correctForClock(job, state, due, now);
 
-    const log = isOneOff ? await host.use('records').readLog(`cron/runs/${job.id}`) : [];
+    const log = isOneOff ? await host.use('records').readLog(RUNS + job.id) : [];
     if (!startedRunId && wasStarted(job, state, log.map(Object) as LoggedRun[], { due, now })) {
       if (!isOneOff) return book.note(job.id, { nextRunAtMs: nextRun(job, now), runningAtMs: undefined });
       await book.note(job.id, { nextRunAtMs: undefined });
       return job.deleteAfterRun && hasSucceeded(state) ? book.remove(job.id) : book.disable(job.id);
     }
 
-    const message = await this.messages.for(job, clockCorrections ? `${due}.${clockCorrections}` : String(due));
+    const message = await messageFor(host, job, clockCorrections ? `${due}.${clockCorrections}` : String(due));
     if (isOneOff) await book.note(job.id, { startedRunId: message.id });
     await this.#fire(message, isOneOff);
     // Only now, so that a crash in between repeats the id instead of losing the run.
@@ -78,12 +136,12 @@ export class Scheduler {
   /** A one-off stays until its run has ended, so that it can be tried again. One that failed is kept, to be seen. */
   async #endOneOff(job: Job, runId: string): Promise<void> {
     const { host, book } = this;
-    const { key } = await host.route(await this.messages.for(job, ''));
+    const { key } = await host.route(await messageFor(host, job, ''));
     if ((await host.use('inbox').waiting(key)).some(({ id }) => id === runId)) return;
     const state = (await book.states())[job.id]?.state;
     if (state?.startedRunId !== runId) return;
     const hasFailed = state.lastRunId === runId && state.lastRunStatus === 'error';
-    const wait = hasFailed ? retryWait(job, state, this.config) : undefined;
+    const wait = hasFailed ? retryWait(job, state, host.config) : undefined;
     if (wait === undefined) return job.deleteAfterRun && !hasFailed ? book.remove(job.id) : book.disable(job.id);
     // Counted from the run's end, so that every gateway comes to the same time, and so to the same id.
     const endedAt = Number(state.lastRunAtMs) + Number(state.lastDurationMs);
@@ -118,10 +176,5 @@ export class Scheduler {
       nextRunAtMs: nextRun(job, now),
       clockCorrections: (state.clockCorrections ?? 0) + 1,
     });
-  }
-
-  #report(problem: string): void {
-    if (!this.#reported.has(problem)) this.host.log.error(problem);
-    this.#reported.add(problem);
   }
 }

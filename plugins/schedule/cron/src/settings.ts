@@ -1,4 +1,4 @@
-import { z } from '@threadkeep/sdk';
+import { type PluginApi, z } from '@threadkeep/sdk';
 
 const retry = z.object({
   maxAttempts: z.int().nonnegative().default(3).describe('How often a one-off that timed out is tried again.'),
@@ -26,4 +26,4 @@ export const config = {
   'commands.ownerAllowFrom': z.array(z.union([z.string(), z.number()])).default([]),
 };
 
-export type Config = { [Path in keyof typeof config]: z.output<(typeof config)[Path]> };
+export type CronApi = PluginApi<typeof config>;

@@ -1,8 +1,33 @@
-import { type Host, isThreadkeepError, messageOf, type Route } from '@threadkeep/sdk';
+import { ownerAddress, replyAddress } from '@threadkeep/conventions';
+import { type Host, isThreadkeepError, messageOf, type Origin, type Route } from '@threadkeep/sdk';
+import { excerpt } from '@threadkeep/transcript';
 import { hashOf, localTime } from '@threadkeep/util';
-import { addressOf } from './address.js';
-import { readChecklist } from './checklist.js';
-import type { Config, Settings } from './settings.js';
+import type { HeartbeatApi, Settings } from './settings.js';
+
+const MAX_CHARS = 20_000;
+const COMMENT = /<!--[^]*?(?:-->|$)/g;
+/** A heading, a list item with no text, a rule or a code fence. */
+const SCAFFOLDING = /^(#+(\s.*)?|[-*+]\s*(\[[\sx]?\])?|-{3,}|```[\w-]*|)$/i;
+
+/** Where a heartbeat in this session sends its answer, if anywhere. */
+export async function addressOf(host: HeartbeatApi, settings: Settings, key: string): Promise<Origin | undefined> {
+  const { target = 'none', to, accountId } = settings;
+  if (target === 'none') return undefined;
+  const address =
+    target === 'owner'
+      ? ownerAddress(host, host.config['commands.ownerAllowFrom'])
+      : replyAddress(target, to, await host.use('storage').get(key));
+  return address && accountId ? { ...address, accountId } : address;
+}
+
+/** The session's `HEARTBEAT.md`. It is empty if it asks for nothing, and undefined if there is none to read. */
+async function readChecklist(host: Host, route: Route): Promise<string | undefined> {
+  const workspace = host.find('workspace');
+  if (workspace?.access(route) === 'none') return undefined;
+  const text = (await workspace?.readFile?.(route, 'HEARTBEAT.md'))?.replaceAll('\r\n', '\n').replace(COMMENT, '');
+  if (text === undefined) return undefined;
+  return text.split('\n').every((line) => SCAFFOLDING.test(line.trim())) ? '' : excerpt(text.trim(), MAX_CHARS);
+}
 
 const LAST_BEATS = 'heartbeat/last';
 /** Gateways' clocks differ a little. A time that is further ahead is from a clock that was wrong. */
@@ -19,9 +44,8 @@ export class Heartbeat {
   #last?: number;
 
   constructor(
-    private readonly host: Host,
+    private readonly host: HeartbeatApi,
     private readonly settings: Settings & { every: number },
-    private readonly config: Config,
   ) {}
 
   async tick(): Promise<void> {
@@ -49,7 +73,7 @@ export class Heartbeat {
   #isActive(now: number): boolean {
     if (!this.settings.activeHours) return true;
     const { start, end, timezone } = this.settings.activeHours;
-    const zone = timezone === 'user' ? this.config['agents.defaults.userTimezone'] : timezone;
+    const zone = timezone === 'user' ? this.host.config['agents.defaults.userTimezone'] : timezone;
     const { time } = localTime(now, zone === 'local' ? undefined : zone);
     return start <= end ? time >= start && time < end : time >= start || time < end;
   }
@@ -75,7 +99,7 @@ export class Heartbeat {
       text: checklist ? `${prompt}\n\n<file name="HEARTBEAT.md">\n${checklist}\n</file>` : prompt,
       sessionKey: this.#sessionKey(route),
       owner: isolatedSession ? route.ownerOnly : undefined,
-      replyTo: await addressOf(this.host, this.settings, this.config, route.key),
+      replyTo: await addressOf(this.host, this.settings, route.key),
       model,
       timeoutSeconds: timeoutSeconds || undefined,
       lightContext,

@@ -1,7 +1,6 @@
 import { agentIdOf, definePlugin, type Finding, parseKey, type Plugin, z } from '@threadkeep/sdk';
 import { BUNDLED, repeat } from '@threadkeep/util';
-import { addressOf } from './address.js';
-import { Heartbeat } from './heartbeat.js';
+import { addressOf, Heartbeat } from './heartbeat.js';
 import { config, heartbeatsIn, type Settings } from './settings.js';
 
 export * from './background-turns/index.js';
@@ -41,10 +40,10 @@ export const heartbeat: Plugin = definePlugin({
     ],
   },
   setup(api) {
-    const heartbeats = heartbeatsIn(api.config);
+    const heartbeats = heartbeatsIn(api);
     for (const { every, ...settings } of heartbeats) {
       if (!every) continue;
-      const pulse = new Heartbeat(api, { ...settings, every }, api.config);
+      const pulse = new Heartbeat(api, { ...settings, every });
       api.onServe(() => repeat(api, 'The heartbeat', Math.min(every, TICK_MS), () => pulse.tick()));
     }
 
@@ -65,7 +64,7 @@ export const heartbeat: Plugin = definePlugin({
       async run() {
         const { key } = await api.resolve();
         const own = heartbeats.find(({ agentId }) => [undefined, agentIdOf(key)].includes(agentId));
-        return { to: own && (await addressOf(api, own, api.config, key)) };
+        return { to: own && (await addressOf(api, own, key)) };
       },
     });
     api.registerMethod({

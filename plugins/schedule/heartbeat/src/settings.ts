@@ -1,4 +1,4 @@
-import { duration, normalizeAgentId, timeZone, z } from '@threadkeep/sdk';
+import { duration, normalizeAgentId, type PluginApi, timeZone, z } from '@threadkeep/sdk';
 
 const clockTime = z.string().regex(/^(([01]\d|2[0-3]):[0-5]\d|24:00)$/, 'Give a time such as "08:30"');
 
@@ -35,13 +35,14 @@ export const config = {
   'commands.ownerAllowFrom': z.array(z.union([z.string(), z.number()])).default([]),
 };
 
-export type Config = { [Path in keyof typeof config]: z.output<(typeof config)[Path]> };
+export type HeartbeatApi = PluginApi<typeof config>;
 
 /** One agent's heartbeat. */
-export type Settings = Config['agents.defaults.heartbeat'];
+export type Settings = HeartbeatApi['config']['agents.defaults.heartbeat'];
 
 /** If any agent has a heartbeat of its own, only such agents have one. */
-export function heartbeatsIn({ 'agents.defaults.heartbeat': defaults, 'agents.list': agents }: Config): Settings[] {
+export function heartbeatsIn(api: HeartbeatApi): Settings[] {
+  const { 'agents.defaults.heartbeat': defaults, 'agents.list': agents } = api.config;
   const own = agents.flatMap(({ id, heartbeat: given }) =>
     given ? [{ ...defaults, ...given, agentId: normalizeAgentId(id) }] : [],
   );

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { type Caller, callMethod, type Host, isThreadkeepError, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
-import { invalidRequest, Lanes, Throttle } from '@threadkeep/util';
+import { type Caller, callMethod, type Host, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
+import { invalidRequest, Lanes, parseJson, Throttle } from '@threadkeep/util';
 import type { RawData, WebSocket } from 'ws';
 import { Client, type Clients } from './clients.js';
 import { describeError } from './errors.js';
@@ -29,11 +29,10 @@ export interface Hub {
   isDraining: boolean;
 }
 
+type Subscription = (client: Client, params: unknown, host: Host, caller: Caller) => Promise<object> | object;
+
 /** Methods that change the connection itself. */
-const SUBSCRIPTIONS: Record<
-  string,
-  (client: Client, params: unknown, host: Host, caller: Caller) => Promise<object> | object
-> = {
+const SUBSCRIPTIONS: Record<string, Subscription> = {
   'sessions.subscribe': async (client, params, host, caller) => {
     // First, so that no change falls between the list and the events.
     client.watchesAll = true;
@@ -60,11 +59,9 @@ async function keyIn(params: unknown, host: Host): Promise<string> {
 }
 
 function parseRequest(data: Buffer): z.output<typeof requestSchema> {
-  try {
-    return parseInput(requestSchema, JSON.parse(data.toString()), 'request frame');
-  } catch (error) {
-    throw isThreadkeepError(error) ? error : invalidRequest('invalid request frame: it is not JSON');
-  }
+  const frame = parseJson(data.toString());
+  if (frame === undefined) throw invalidRequest('invalid request frame: it is not JSON');
+  return parseInput(requestSchema, frame, 'request frame');
 }
 
 /** Speaks the protocol on one socket. Until a valid `connect`, any mistake closes it; afterwards it only earns an error. */

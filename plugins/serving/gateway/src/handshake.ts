@@ -1,9 +1,28 @@
-import { randomUUID } from 'node:crypto';
+// Who may connect, and the first request and answer of a connection.
+import { createHash, randomUUID, timingSafeEqual } from 'node:crypto';
+import type { IncomingHttpHeaders } from 'node:http';
 import { type Host, parseInput, parseKey, ThreadkeepError, VERSION, z } from '@threadkeep/sdk';
-import { isToken } from './access.js';
 import type { Client } from './clients.js';
 import { ProtocolError } from './errors.js';
-import { POLICY, PROTOCOLS, type Protocol } from './settings.js';
+import { POLICY, type Protocol, PROTOCOLS } from './settings.js';
+
+const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+
+export function isToken(given: unknown, token: string | undefined): boolean {
+  return typeof given === 'string' && token !== undefined && timingSafeEqual(digest(given), digest(token));
+}
+
+export const bearerOf = (headers: IncomingHttpHeaders): unknown =>
+  /^Bearer (.+)$/i.exec(headers.authorization ?? '')?.[1] ?? headers['x-openclaw-token'];
+
+/**
+ * Programs send no origin. A page must be one that this gateway served under an address, since a name
+ * can be pointed at loopback by whoever owns it.
+ */
+export function isOwnOrigin({ origin, host }: IncomingHttpHeaders, allowed: readonly string[]): boolean {
+  if (origin === undefined || allowed.includes(origin)) return true;
+  return origin === `http://${host}` && /^(localhost|[\d.]+|\[[\da-f:]+\])(:\d+)?$/i.test(host ?? '');
+}
 
 /** What fits in a frame as Base64, with room for the rest of the request. */
 const ATTACHMENT_BYTES = ((POLICY.maxPayload - 262_144) * 3) / 4;

@@ -2,15 +2,13 @@ import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { definePlugin, messageOf, type Plugin, ThreadkeepError, VERSION, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
-import { publishChange } from './changes.js';
-import { Clients } from './clients.js';
+import { Clients, publishChange } from './clients.js';
 import type { Hub } from './connection.js';
 import type { Metrics } from './metrics.js';
 import { announce, refuseSecondGateway, storedToken } from './presence.js';
 import { healthRoutes, pageRoutes } from './routes.js';
-import { restrictions } from './restrictions.js';
 import { registerRuns } from './runs.js';
-import { config, hostOf, options, POLICY } from './settings.js';
+import { config, hostOf, options, POLICY, restrictions } from './settings.js';
 import { webhookRoutes } from './webhooks.js';
 
 export { findGateway, type Presence, refuseSecondGateway, tokenPath } from './presence.js';

@@ -1,6 +1,6 @@
 import { figuresOf } from '@threadkeep/conventions';
 import type { CallPurpose, Host, SessionEvent, TurnOutcome, Usage } from '@threadkeep/sdk';
-import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { collectDefaultMetrics, Counter, Gauge, type GaugeConfiguration, Histogram, Registry } from 'prom-client';
 import type { Clients } from './clients.js';
 import { inboxHealth } from './routes.js';
 
@@ -18,16 +18,9 @@ collectDefaultMetrics({ register: processRegistry });
 
 export function createMetrics(host: Host, clients: Clients): Metrics {
   const own = new Registry();
-  const named = (
-    name: string,
-    help: string,
-    ...labelNames: string[]
-  ): { name: string; help: string; labelNames: string[]; registers: Registry[] } => ({
-    name: `threadkeep_${name}`,
-    help,
-    labelNames,
-    registers: [own],
-  });
+  function named(name: string, help: string, ...labelNames: string[]): Omit<GaugeConfiguration<string>, 'collect'> {
+    return { name: `threadkeep_${name}`, help, labelNames, registers: [own] };
+  }
   const gauges = {
     waiting: new Gauge(named('inbox_depth', 'Accepted messages that have no outcome yet.')),
     undelivered: new Gauge(named('outbox_depth', 'Stored replies that are not sent yet.')),

@@ -5,6 +5,7 @@ import { mkdir, readFile, realpath, rm, stat, writeFile } from 'node:fs/promises
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { ThreadkeepError } from '@threadkeep/sdk';
+import { codeOf } from '@threadkeep/util';
 
 /** How to reach the gateway that serves a state directory. */
 export interface Presence {
@@ -85,7 +86,7 @@ export async function announce(stateDir: string, presence: Presence): Promise<()
   try {
     writeFileSync(path, text, NEW_PRIVATE_FILE);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    if (codeOf(error) !== 'EEXIST') throw error;
     // What a crash left may name the pid and port that are ours now.
     const other = await findGateway(stateDir);
     if (other && new URL(other.url).port !== new URL(presence.url).port) throw alreadyServed(stateDir, other);

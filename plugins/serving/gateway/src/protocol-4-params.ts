@@ -1,5 +1,5 @@
 import { agentIdOf, type Host, normalizeAgentId, parseInput, z } from '@threadkeep/sdk';
-import { invalidRequest } from '@threadkeep/util';
+import { invalidRequest, type JsonObject } from '@threadkeep/util';
 
 const harmless = z.unknown();
 const refused = (reason: string): z.ZodType => z.never(reason);
@@ -67,10 +67,8 @@ const WITHOUT_COUNTERPART = new Map(
   }),
 );
 
-type Params = Record<string, unknown>;
-
 /** Routing lets a full key win over `agentId`. A client that gives both means that they must agree. */
-async function withAgentInKey(host: Host, method: string, params: Params): Promise<Params> {
+async function withAgentInKey(host: Host, method: string, params: JsonObject): Promise<JsonObject> {
   const field = 'sessionKey' in params ? 'sessionKey' : 'key';
   const { agentId, [field]: named, ...rest } = params;
   if (typeof agentId !== 'string' || typeof named !== 'string') return params;
@@ -85,7 +83,7 @@ async function withAgentInKey(host: Host, method: string, params: Params): Promi
 export async function adaptParams(host: Host, method: string, given: unknown): Promise<unknown> {
   if (!/^(chat|sessions)\./.test(method) && !WITHOUT_COUNTERPART.has(method)) return given;
   const foreign = WITHOUT_COUNTERPART.get(method) ?? {};
-  const params: Params = parseInput(z.looseObject(foreign).partial(), given ?? {}, `${method} params`);
+  const params: JsonObject = parseInput(z.looseObject(foreign).partial(), given ?? {}, `${method} params`);
   const own = Object.entries(params).filter(([name]) => !Object.hasOwn(foreign, name));
   return withAgentInKey(host, method, Object.fromEntries(own));
 }

@@ -1,8 +1,8 @@
 import { createServer, type Server } from 'node:http';
 import type { FastifyInstance } from 'fastify';
 import { WebSocketServer } from 'ws';
-import { isOwnOrigin } from './access.js';
 import { type Hub, serveSocket } from './connection.js';
+import { isOwnOrigin } from './handshake.js';
 import { createRouter } from './router.js';
 import { POLICY } from './settings.js';
 

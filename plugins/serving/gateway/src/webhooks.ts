@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { checkAddress, replyAddress } from '@threadkeep/conventions';
-import { agentIdOf, callPlugin, type Host, type HttpRoute, modelName, parseInput, z } from '@threadkeep/sdk';
+import { checkAddress, replyAddress, resolveAgent } from '@threadkeep/conventions';
+import { callPlugin, type Host, type HttpRoute, modelName, parseInput, z } from '@threadkeep/sdk';
 import { invalidRequest } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 
@@ -36,15 +36,13 @@ interface Webhook {
 
 /** Another service may choose among the operator's agents and models, but not make up its own. */
 async function requireKnown(host: Host, { agentId, model }: { agentId?: string; model?: string }): Promise<void> {
-  const defaultAgent = agentIdOf((await host.resolve()).key);
+  const defaultAgent = await resolveAgent(host);
   const known = [defaultAgent, ...(await host.use('storage').agents())];
   if (agentId !== undefined && !known.includes(agentId))
     throw invalidRequest('With hooks.token, agentId must name an agent that has sessions.');
   const models = host.use('models');
-  if (
-    model !== undefined &&
-    !models.configured(agentId ?? defaultAgent).includes(modelName(await models.resolve(model)))
-  )
+  if (model === undefined) return;
+  if (!models.configured(agentId ?? defaultAgent).includes(modelName(await models.resolve(model))))
     throw invalidRequest('With hooks.token, model must be one that the config names for the agent.');
 }
 
@@ -54,18 +52,9 @@ function checkClaim(owner: boolean | undefined, isOwner: boolean): void {
 
 /** Runs a turn, by default in a session of its own. */
 async function agentHook(host: Host, { body, idempotencyKey, isOwner }: Webhook): Promise<object> {
-  const {
-    message,
-    name,
-    deliver,
-    channel,
-    to,
-    thinking,
-    idempotencyKey: runId = idempotencyKey ?? randomUUID(),
-    wakeMode: _wakeMode,
-    timeoutSeconds,
-    ...address
-  } = parseInput(agentSchema, body, 'body');
+  const given = parseInput(agentSchema, body, 'body');
+  const { message, name, deliver, channel, to, thinking, timeoutSeconds, ...rest } = given;
+  const { idempotencyKey: runId = idempotencyKey ?? randomUUID(), wakeMode: _wakeMode, ...address } = rest;
   checkClaim(address.owner, isOwner);
   if (!isOwner && address.sessionKey !== undefined && !address.sessionKey.startsWith('hook:')) {
     throw invalidRequest('With hooks.token, a sessionKey must start with "hook:".');

@@ -2,12 +2,10 @@ import { findSession, modelChoicePatch, requireSessionId, resolveExactly } from 
 import { agentIdOf, callPlugin, type PluginApi, type Session, ThreadkeepError, z } from '@threadkeep/sdk';
 import { assistantMessage } from '@threadkeep/transcript';
 import { invalidRequest } from '@threadkeep/util';
+import { modelOf } from './summary.js';
 
 const level = z.string().max(40).nullable();
 const INJECTED = { provider: 'openclaw', id: 'gateway-injected', api: 'openai-responses', contextWindow: 0 };
-
-const started = ({ row }: Session): { rotate?: { previous: 'archive' } } =>
-  row ? {} : { rotate: { previous: 'archive' } };
 
 export function registerChanging(api: PluginApi): void {
   api.registerMethod({
@@ -34,14 +32,11 @@ export function registerChanging(api: PluginApi): void {
       const choice = model === undefined ? {} : modelChoicePatch(chosen);
       const entry = await api.hold(key, async (session) => {
         requireSessionId(session.row, expectedSessionId);
-        await session.commit({ ...started(session), patch: { ...routed, ...fields, ...choice } });
+        const rotate = session.row ? undefined : { previous: 'archive' as const };
+        await session.commit({ rotate, patch: { ...routed, ...fields, ...choice } });
         return session.row;
       });
-      const [resolved] =
-        (await api
-          .find('models')
-          ?.chain(agentIdOf(key), entry)
-          .catch(() => [])) ?? [];
+      const resolved = await modelOf(api, agentIdOf(key), entry);
       return {
         ok: true,
         path: api.use('storage').describe(agentIdOf(key)),

@@ -1,8 +1,7 @@
-import { findSession } from '@threadkeep/conventions';
-import { type Checkpoint, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { findSession, sessionAddress } from '@threadkeep/conventions';
+import { type Checkpoint, type PluginApi, type Route, ThreadkeepError, z } from '@threadkeep/sdk';
 
-const address = { key: z.string(), agentId: z.string().optional() };
-const atCheckpoint = { ...address, checkpointId: z.string().min(1) };
+const atCheckpoint = z.strictObject({ ...sessionAddress, checkpointId: z.string().min(1) });
 
 /** With the fields that OpenClaw's clients read. */
 const described = (checkpoint: Checkpoint): object => ({
@@ -16,14 +15,14 @@ const described = (checkpoint: Checkpoint): object => ({
 });
 
 export function registerCompacting(api: PluginApi): void {
-  async function checkpointOf(key: string, idStart: string): Promise<Checkpoint> {
-    const matches = (await api.use('compactor').checkpoints(key)).filter(({ checkpointId }) =>
-      checkpointId.startsWith(idStart),
-    );
-    if (matches[0] && matches.length === 1) return matches[0];
+  async function find(named: z.output<typeof atCheckpoint>): Promise<{ route: Route; checkpoint: Checkpoint }> {
+    const { route } = await findSession(api, named);
+    const all = await api.use('compactor').checkpoints(route.key);
+    const matches = all.filter(({ checkpointId }) => checkpointId.startsWith(named.checkpointId));
+    if (matches[0] && matches.length === 1) return { route, checkpoint: matches[0] };
     throw new ThreadkeepError(
       'NO_CHECKPOINT',
-      `${matches.length} checkpoints of ${key} match "${idStart}". "threadkeep sessions checkpoints" lists them.`,
+      `${matches.length} checkpoints of ${route.key} match "${named.checkpointId}". "threadkeep sessions checkpoints" lists them.`,
     );
   }
   async function outcome(key: string, checkpoint: Checkpoint): Promise<object> {
@@ -35,20 +34,15 @@ export function registerCompacting(api: PluginApi): void {
     name: 'sessions.compact',
     description: 'Compacts now, as `/compact` does.',
     params: z.strictObject({
-      ...address,
+      ...sessionAddress,
       instructions: z.string().optional(),
       maxLines: z.never('cutting lines off a transcript loses history; leave it out to summarise').optional(),
     }),
     async run({ instructions, key, agentId }) {
       const { route } = await findSession(api, { key, agentId });
       const result = await api.use('compactor').compact(route, { instructions });
-      return {
-        ok: true,
-        key: route.key,
-        compacted: Boolean(result),
-        result,
-        reason: result ? undefined : 'nothing to compact',
-      };
+      if (!result) return { ok: true, key: route.key, compacted: false, reason: 'nothing to compact' };
+      return { ok: true, key: route.key, compacted: true, result };
     },
   });
 
@@ -56,7 +50,7 @@ export function registerCompacting(api: PluginApi): void {
     name: 'sessions.compaction.list',
     description: 'Lists a key’s checkpoints, newest first.',
     readOnly: true,
-    params: z.strictObject(address),
+    params: z.strictObject(sessionAddress),
     async run(named) {
       const { key } = (await findSession(api, named)).route;
       return { ok: true, key, checkpoints: (await api.use('compactor').checkpoints(key)).map(described) };
@@ -67,20 +61,19 @@ export function registerCompacting(api: PluginApi): void {
     name: 'sessions.compaction.get',
     description: 'One checkpoint. The start of its id will do.',
     readOnly: true,
-    params: z.strictObject(atCheckpoint),
-    async run({ checkpointId, ...named }) {
-      const { key } = (await findSession(api, named)).route;
-      return { ok: true, key, checkpoint: described(await checkpointOf(key, checkpointId)) };
+    params: atCheckpoint,
+    async run(named) {
+      const { route, checkpoint } = await find(named);
+      return { ok: true, key: route.key, checkpoint: described(checkpoint) };
     },
   });
 
   api.registerMethod({
     name: 'sessions.compaction.restore',
     description: 'Winds a session back to just before a compaction.',
-    params: z.strictObject(atCheckpoint),
-    async run({ checkpointId, ...named }) {
-      const { route } = await findSession(api, named);
-      const checkpoint = await checkpointOf(route.key, checkpointId);
+    params: atCheckpoint,
+    async run(named) {
+      const { route, checkpoint } = await find(named);
       await api.use('compactor').restore(route, checkpoint);
       return outcome(route.key, checkpoint);
     },
@@ -89,10 +82,9 @@ export function registerCompacting(api: PluginApi): void {
   api.registerMethod({
     name: 'sessions.compaction.branch',
     description: 'Starts another session, `newKey` or a made-up one, from just before a compaction.',
-    params: z.strictObject({ ...atCheckpoint, newKey: z.string().optional() }),
-    async run({ checkpointId, newKey, ...named }) {
-      const { route } = await findSession(api, named);
-      const checkpoint = await checkpointOf(route.key, checkpointId);
+    params: atCheckpoint.extend({ newKey: z.string().optional() }),
+    async run({ newKey, ...named }) {
+      const { route, checkpoint } = await find(named);
       const chosen = newKey === undefined ? undefined : await api.resolve(newKey, named.agentId);
       const key = await api.use('compactor').branch(checkpoint, chosen?.key);
       return { ...(await outcome(key, checkpoint)), sourceKey: route.key };

@@ -1,15 +1,14 @@
 import { definePlugin, type Plugin, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { registerChanging } from './changing.js';
-import { registerChatting } from './chatting.js';
 import { registerCompacting } from './compacting.js';
 import { registerListing } from './listing.js';
 import { registerReading } from './reading.js';
-import { registerTalking } from './talking.js';
+import { registerChatting, registerTalking } from './talking.js';
 
 export * from './timeline/index.js';
-export type { Choices, CompactionStep } from './chatting.js';
-export type { Step } from './steps.js';
+export type { Choices, CompactionStep } from './talking.js';
+export type { Step } from './talking.js';
 export { readConversation } from './conversation.js';
 export { type SessionSummary, summarize } from './summary.js';
 export type { Sent, Status } from './talking.js';

@@ -1,24 +1,15 @@
-import { findSession, visibleMessages } from '@threadkeep/conventions';
-import { agentIdOf, type Host, type KeyedRow, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { chooseAgents, findSession, listSessions, resolveAgent, visibleMessages } from '@threadkeep/conventions';
+import { type Host, type KeyedRow, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import { excerpt, history, isUserRequest, textOf } from '@threadkeep/transcript';
-import { invalidRequest } from '@threadkeep/util';
-import { filterRows, filterSchema } from './filters.js';
-import { defaultsOf, summarizeFor } from './summary.js';
+import { invalidRequest, type JsonObject } from '@threadkeep/util';
+import { defaultsOf, filterRows, filterSchema, summarizeFor } from './summary.js';
 
 const TITLE_CHARS = 80;
+const USAGE_FIELDS = ['input', 'output', 'cacheRead', 'cacheWrite', 'totalTokens', 'totalCost'];
 
-async function allRows(
-  host: Host,
-  agentId: string | undefined,
-  page: { limit?: number; updatedSince?: number } = {},
-): Promise<{ agents: string[]; rows: KeyedRow[]; total: number }> {
-  const storage = host.use('storage');
-  const agents =
-    agentId === undefined ? await storage.agents() : [agentIdOf((await host.resolve(undefined, agentId)).key)];
-  const pages = await Promise.all(agents.map((id) => storage.list(id, page)));
-  const rows = pages.flatMap((found) => found.rows).sort((a, b) => b.row.updatedAt - a.row.updatedAt);
-  return { agents, rows, total: pages.reduce((sum, { total }) => sum + total, 0) };
-}
+const flag = z.boolean();
+const text = z.string();
+const extras = z.object({ includeDerivedTitles: flag, includeLastMessage: flag }).partial();
 
 async function previews(host: Host, key: string): Promise<{ derivedTitle?: string; lastMessagePreview?: string }> {
   const branch = await host.use('storage').readTail({ key }, 20);
@@ -30,17 +21,15 @@ async function previews(host: Host, key: string): Promise<{ derivedTitle?: strin
 }
 
 export function registerListing(api: PluginApi, agents: readonly { id: string }[]): void {
-  async function describe(
-    keyed: KeyedRow,
-    { includeDerivedTitles, includeLastMessage }: { includeDerivedTitles?: boolean; includeLastMessage?: boolean },
-    protocol: number | undefined,
-  ): Promise<object> {
+  const agentsOf = (agentId?: string): Promise<string[]> =>
+    chooseAgents(api, { agentId, allAgents: agentId === undefined });
+
+  async function describe(keyed: KeyedRow, wanted: z.output<typeof extras>, protocol?: number): Promise<object> {
     const summary = await summarizeFor(api, keyed, protocol);
-    return includeDerivedTitles || includeLastMessage ? { ...summary, ...(await previews(api, keyed.key)) } : summary;
+    const wantsPreviews = wanted.includeDerivedTitles || wanted.includeLastMessage;
+    return wantsPreviews ? { ...summary, ...(await previews(api, keyed.key)) } : summary;
   }
 
-  const flag = z.boolean();
-  const text = z.string();
   api.registerMethod({
     name: 'sessions.list',
     description: 'Lists sessions, newest first: those of `agentId`, or of every agent.',
@@ -54,32 +43,28 @@ export function registerListing(api: PluginApi, agents: readonly { id: string }[
         agentId: text,
         includeGlobal: flag,
         includeUnknown: flag,
-        includeDerivedTitles: flag,
-        includeLastMessage: flag,
+        ...extras.shape,
       })
       .partial(),
     async run(params, { protocol }) {
       const { limit = 100, offset = 0, sortBy = 'updatedAt', activeMinutes, agentId } = params;
-      const now = api.clock.now();
       const isFiltered = filterSchema.keyof().options.some((name) => params[name]);
       const needsAll = isFiltered || sortBy !== 'updatedAt';
-      const found = await allRows(api, agentId, {
-        limit: needsAll ? undefined : offset + limit,
-        updatedSince: activeMinutes && now - activeMinutes * 60_000,
-      });
+      const agentIds = await agentsOf(agentId);
+      const found = await listSessions(api, agentIds, { limit: needsAll ? undefined : offset + limit, activeMinutes });
       const matching = await filterRows(api, found.rows, params, agents);
       if (sortBy !== 'updatedAt')
         matching.sort((a, b) => (b.row.lastInteractionAt ?? 0) - (a.row.lastInteractionAt ?? 0));
       const sessions = [];
       for (const each of matching.slice(offset, offset + limit)) sessions.push(await describe(each, params, protocol));
       const storage = api.use('storage');
-      const defaultAgent = agentIdOf((await api.resolve(undefined, agentId)).key);
+      const defaultAgent = await resolveAgent(api, agentId);
       const totalCount = needsAll ? matching.length : found.total;
       const hasMore = totalCount > offset + sessions.length;
       return {
-        ts: now,
+        ts: api.clock.now(),
         path: storage.describe(defaultAgent),
-        stores: found.agents.map((id) => ({ agentId: id, path: storage.describe(id) })),
+        stores: agentIds.map((id) => ({ agentId: id, path: storage.describe(id) })),
         count: sessions.length,
         totalCount,
         limitApplied: limit,
@@ -99,7 +84,7 @@ export function registerListing(api: PluginApi, agents: readonly { id: string }[
     name: 'sessions.describe',
     description: 'One session as a list shows it, or null.',
     readOnly: true,
-    params: z.strictObject({ key: text, includeDerivedTitles: flag.optional(), includeLastMessage: flag.optional() }),
+    params: z.strictObject({ key: text, ...extras.shape }),
     async run(params, { protocol }) {
       const { key } = await api.resolve(params.key);
       const row = await api.use('storage').get(key);
@@ -116,7 +101,7 @@ export function registerListing(api: PluginApi, agents: readonly { id: string }[
       if (protocol === 4 && [key, sessionId, label].filter((each) => each !== undefined).length > 1)
         throw invalidRequest('Give only one of key, sessionId and label.');
       if (key !== undefined) return { ok: true, key: (await findSession(api, { key, agentId })).route.key };
-      const { rows } = await allRows(api, agentId);
+      const { rows } = await listSessions(api, await agentsOf(agentId));
       const matches = rows.filter(({ row }) =>
         sessionId ? row.sessionId === sessionId : label !== undefined && row.label === label,
       );
@@ -139,15 +124,8 @@ export function registerListing(api: PluginApi, agents: readonly { id: string }[
     async run({ key, startDate = '0000', endDate = '9999', limit = 50 }) {
       const keys = key
         ? [(await findSession(api, { key })).route.key]
-        : (await allRows(api, undefined, { limit })).rows.slice(0, limit).map((each) => each.key);
-      const zero = (): Record<string, number> => ({
-        input: 0,
-        output: 0,
-        cacheRead: 0,
-        cacheWrite: 0,
-        totalTokens: 0,
-        totalCost: 0,
-      });
+        : (await listSessions(api, await agentsOf(), { limit })).rows.map((each) => each.key);
+      const zero = (): Record<string, number> => Object.fromEntries(USAGE_FIELDS.map((field) => [field, 0]));
       const [totals, messages] = [zero(), new Map<string, number>()];
       const sessions = keys.map((each) => ({ key: each, usage: zero() }));
       for (const { key: each, usage } of sessions) {
@@ -156,10 +134,7 @@ export function registerListing(api: PluginApi, agents: readonly { id: string }[
           if (entry.type !== 'message' || day < startDate || day > endDate) continue;
           messages.set(entry.message.role, (messages.get(entry.message.role) ?? 0) + 1);
           if (entry.message.role !== 'assistant') continue;
-          const reported: Record<string, unknown> = {
-            ...entry.message.usage,
-            totalCost: entry.message.usage?.cost?.total,
-          };
+          const reported: JsonObject = { ...entry.message.usage, totalCost: entry.message.usage?.cost?.total };
           for (const sum of [usage, totals])
             for (const [name, value] of Object.entries(sum)) sum[name] = value + (Number(reported[name]) || 0);
         }

@@ -1,4 +1,4 @@
-import { findSession, visibleMessages } from '@threadkeep/conventions';
+import { findSession, sessionAddress, visibleMessages } from '@threadkeep/conventions';
 import { type Host, type Message, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
 import { excerpt, textOf } from '@threadkeep/transcript';
 import { readConversation, shortened } from './conversation.js';
@@ -78,8 +78,7 @@ export function registerReading(api: PluginApi): void {
       'Stored entries, unfiltered: the `context`, or enough of the history to hold `limit` messages. `sessionId` picks an earlier conversation.',
     readOnly: true,
     params: z.strictObject({
-      key: z.string(),
-      agentId: z.string().optional(),
+      ...sessionAddress,
       sessionId: z.string().optional(),
       context: z.boolean().optional(),
       limit: z.int().positive().optional(),

@@ -1,5 +1,15 @@
-import { sessionKindOf } from '@threadkeep/conventions';
-import { agentIdOf, type Host, type KeyedRow, type SessionRow } from '@threadkeep/sdk';
+// Which sessions a list has, and how it shows each.
+import { SESSION_KINDS, sessionKindOf } from '@threadkeep/conventions';
+import {
+  agentIdOf,
+  type Host,
+  type KeyedRow,
+  type ModelInfo,
+  normalizeAgentId,
+  parseKey,
+  type SessionRow,
+  z,
+} from '@threadkeep/sdk';
 
 /** Rows can hold large fields from other programs, so a list shows only these. */
 const SHOWN =
@@ -36,7 +46,7 @@ export function summarize({ key, row }: KeyedRow, now: number): SessionSummary {
 }
 
 /** Whether a turn is running in the session, or a message waits for one. */
-export async function hasActiveRun(host: Host, key: string): Promise<boolean> {
+async function hasActiveRun(host: Host, key: string): Promise<boolean> {
   return host.isBusy(key) || ((await host.find('inbox')?.waiting(key)) ?? []).length > 0;
 }
 
@@ -64,16 +74,75 @@ export async function summarizeFor(host: Host, keyed: KeyedRow, protocol: number
   };
 }
 
+/** Undefined if none is set, or it cannot be worked out. */
+export async function modelOf(host: Host, agentId: string, row?: SessionRow): Promise<ModelInfo | undefined> {
+  const models = host.find('models');
+  const chain = await models?.chain(agentId, row).catch(() => undefined);
+  return chain?.[0];
+}
+
 /** The model that an agent's sessions have unless they choose another. */
 export async function defaultsOf(host: Host, agentId: string): Promise<object> {
-  const [model] =
-    (await host
-      .find('models')
-      ?.chain(agentId)
-      .catch(() => [])) ?? [];
+  const model = await modelOf(host, agentId);
   return {
     modelProvider: model?.provider ?? null,
     model: model?.id ?? null,
     contextTokens: model?.contextWindow ?? null,
   };
+}
+
+/** The parameters that choose among the sessions of a list. */
+export const filterSchema = z
+  .strictObject({
+    label: z.string(),
+    search: z.string(),
+    spawnedBy: z.string(),
+    kind: z.enum(SESSION_KINDS),
+    activeOnly: z.boolean(),
+    requireLastInteraction: z.boolean(),
+    excludeCron: z.boolean(),
+    excludeSubagents: z.boolean(),
+    excludeSystem: z.boolean(),
+    configuredAgentsOnly: z.boolean(),
+    archived: z.union([z.boolean(), z.literal('all')]),
+    pinned: z.boolean(),
+  })
+  .partial();
+
+type Filters = z.output<typeof filterSchema>;
+
+function matches({ key, row }: KeyedRow, filters: Filters): boolean {
+  const { label, kind, spawnedBy, search } = filters;
+  const { automation } = parseKey(key);
+  if (label && row.label !== label) return false;
+  if (kind && sessionKindOf({ key, row }) !== kind) return false;
+  if (spawnedBy && ![row.spawnedBy, row.parentSessionKey].includes(spawnedBy)) return false;
+  if (filters.requireLastInteraction && row.lastInteractionAt === undefined) return false;
+  if (filters.excludeCron && automation === 'cron') return false;
+  if (filters.excludeSubagents && automation === 'subagent') return false;
+  if (filters.excludeSystem && (automation === 'heartbeat' || automation === 'hook')) return false;
+  if (!search) return true;
+  return [key, row.sessionId, row.label, row.displayName, row.subject]
+    .join('\n')
+    .toLowerCase()
+    .includes(search.toLowerCase());
+}
+
+/** @param agents Those of the config. With none, every agent counts as configured, as it does for routing. */
+export async function filterRows(
+  host: Host,
+  rows: readonly KeyedRow[],
+  filters: Filters,
+  agents: readonly { id: string }[],
+): Promise<KeyedRow[]> {
+  // No session here is archived or pinned.
+  if (filters.archived === true || filters.pinned) return [];
+  const allowed = filters.configuredAgentsOnly ? agents.map(({ id }) => normalizeAgentId(id)) : [];
+  const matching = rows.filter(
+    (each) => matches(each, filters) && (allowed.length === 0 || allowed.includes(agentIdOf(each.key))),
+  );
+  if (!filters.activeOnly) return matching;
+  const active = [];
+  for (const each of matching) if (await hasActiveRun(host, each.key)) active.push(each);
+  return active;
 }

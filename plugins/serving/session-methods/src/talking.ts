@@ -1,15 +1,47 @@
+// What an interactive client calls. It is the same with and without a gateway.
 import { sessionModels } from '@threadkeep/conventions';
 import {
   agentIdOf,
   type Budget,
+  type Caller,
+  type Command,
   type ContextSize,
+  type HandleOptions,
+  type Host,
   isThreadkeepError,
   modelName,
   type PluginApi,
+  type TurnEvent,
   type TurnResult,
   z,
 } from '@threadkeep/sdk';
-import { followSteps } from './steps.js';
+import { excerpt } from '@threadkeep/transcript';
+
+const DETAIL_CHARS = 300;
+
+/** The `step` event of `message.send`. A `detail` is an excerpt of the arguments or of the result. */
+export type Step =
+  | { type: 'stored' | 'reasoning' }
+  | { type: 'toolCall'; id: string; name: string; detail: string }
+  | { type: 'toolResult'; id: string; name: string; detail: string; isError: boolean };
+
+/** Options for `handle` that tell of what a turn does besides delivering text. */
+function followSteps(host: Host, tell: (step: Step) => void): Pick<HandleOptions, 'onStored' | 'onEvent'> {
+  const brief = (text: string): string => excerpt(host.redact(text), DETAIL_CHARS);
+  function onEvent(event: TurnEvent): void {
+    if (event.type === 'reasoning') tell({ type: 'reasoning' });
+    if (event.type === 'toolCall') {
+      const { type, id, name } = event;
+      tell({ type, id, name, detail: brief(JSON.stringify(event.arguments)) });
+    }
+    if (event.type === 'toolResult') {
+      const { type, id, name, isError, content } = event;
+      const text = content.map((block) => (block.type === 'text' ? block.text : `[${block.type}]`)).join(' ');
+      tell({ type, id, name, isError, detail: brief(text) });
+    }
+  }
+  return { onStored: () => tell({ type: 'stored' }), onEvent };
+}
 
 /** What the `status` method returns. The model, context and budget are the session's. */
 export interface Status {
@@ -105,5 +137,63 @@ export function registerTalking(api: PluginApi): void {
     readOnly: true,
     params: z.strictObject({}),
     run: () => ({ plugins: api.plugins() }),
+  });
+}
+
+/** What the `chat.choices` method returns. */
+export interface Choices {
+  commands: Pick<Command, 'name' | 'usage' | 'description' | 'immediate'>[];
+  /** Each configured model's `provider/id`. */
+  models: string[];
+}
+
+/** The `compaction` event of `chat.watch`. One that is vetoed or cancelled has no event after `due`. */
+export type CompactionStep =
+  { state: 'due' } | { state: 'done'; tokensBefore: number; tokensAfter: number } | { state: 'failed'; reason: string };
+
+export function registerChatting(api: PluginApi): void {
+  api.registerMethod({
+    name: 'chat.choices',
+    description: 'The chat commands of all plugins and the configured models, for a client to complete.',
+    readOnly: true,
+    params: z.strictObject({}),
+    run: (): Choices => ({
+      commands: [...api.registered('commands').values()].map(({ name, usage, description, immediate }) => ({
+        name,
+        usage,
+        description,
+        immediate,
+      })),
+      models: api.find('models')?.configured() ?? [],
+    }),
+  });
+
+  const watchers = new Map<AbortSignal, { key: string; emit: Caller['emit'] }>();
+  function tell(sessionKey: string, step: CompactionStep): void {
+    for (const { key, emit } of watchers.values()) if (key === sessionKey) emit('compaction', step);
+  }
+  api.on('compactionDue', ({ session }) => tell(session.key, { state: 'due' }));
+  api.on('event', (event) => {
+    if (event.type === 'compactionFailed')
+      tell(event.sessionKey, { state: 'failed', reason: api.redact(event.reason) });
+    if (event.type === 'compacted') {
+      const { tokensBefore, tokensAfter } = event.result;
+      tell(event.sessionKey, { state: 'done', tokensBefore, tokensAfter });
+    }
+  });
+
+  api.registerMethod({
+    name: 'chat.watch',
+    description:
+      'Sends the caller a `compaction` event when one of this session is due, done or has failed. It lasts until the caller leaves or watches another session, or the config is reloaded.',
+    readOnly: true,
+    params: z.strictObject({ sessionKey: z.string() }),
+    async run({ sessionKey }, { signal, emit }) {
+      const { key } = await api.resolve(sessionKey);
+      signal.throwIfAborted();
+      if (!watchers.has(signal)) signal.addEventListener('abort', () => watchers.delete(signal));
+      watchers.set(signal, { key, emit });
+      return { key };
+    },
   });
 }

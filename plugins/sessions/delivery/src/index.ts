@@ -7,10 +7,86 @@ import {
   withoutPossibleTags,
   withoutPossibleToken,
 } from '@threadkeep/conventions';
-import { definePlugin, type Delivery, type Plugin, type Turn, type Withheld } from '@threadkeep/sdk';
+import {
+  type Command,
+  definePlugin,
+  type Delivery,
+  parseKey,
+  type Plugin,
+  type Turn,
+  type Withheld,
+  z,
+} from '@threadkeep/sdk';
 import { textOf } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
-import { maySend, sendCommand, sendPolicySchema } from './send-policy.js';
+
+const action = z.enum(['allow', 'deny']);
+const lowercase = z.string().trim().toLowerCase().optional();
+
+const sendPolicySchema = z.object({
+  default: action.default('allow').describe('What applies when no rule matches.'),
+  rules: z
+    .array(
+      z.object({
+        action,
+        match: z
+          .object({
+            channel: lowercase,
+            chatType: lowercase,
+            keyPrefix: lowercase.describe('The start of the key, with or without `agent:<id>:`.'),
+            rawKeyPrefix: lowercase.describe('The start of the full key.'),
+          })
+          .prefault({}),
+      }),
+    )
+    .default([])
+    .describe('A matching `deny` beats a matching `allow`. All of a rule’s conditions must hold.'),
+});
+
+type SendPolicy = z.output<typeof sendPolicySchema>;
+
+const SYNONYMS: Record<string, string> = { dm: 'direct', room: 'channel' };
+
+function matches(rule: SendPolicy['rules'][number], turn: Turn): boolean {
+  const { channel, chatType, keyPrefix, rawKeyPrefix } = rule.match;
+  const { route, message, session } = turn;
+  const key = route.key.toLowerCase();
+  const { channel: keyChannel, rest } = parseKey(key);
+  return (
+    (!channel ||
+      channel === ((message.replyTo ?? message.from)?.channel ?? keyChannel ?? session.row?.channel)?.toLowerCase()) &&
+    (!chatType || (SYNONYMS[chatType] ?? chatType) === (SYNONYMS[route.chatType] ?? route.chatType)) &&
+    (!keyPrefix || key.startsWith(keyPrefix) || rest.startsWith(keyPrefix)) &&
+    (!rawKeyPrefix || key.startsWith(rawKeyPrefix))
+  );
+}
+
+function maySend(policy: SendPolicy, turn: Turn): boolean {
+  const matching = policy.rules.filter((rule) => matches(rule, turn)).map((rule) => rule.action);
+  const byRules = matching.includes('deny') ? 'deny' : matching[0];
+  return (turn.session.row?.sendPolicy ?? byRules ?? policy.default) !== 'deny';
+}
+
+const OVERRIDES = new Map<string, 'allow' | 'deny' | null>([
+  ['on', 'allow'],
+  ['off', 'deny'],
+  ['inherit', null],
+]);
+
+const sendCommand: Command = {
+  name: 'send',
+  usage: 'on|off|inherit',
+  description: 'Allow or stop replies in this session (owner only)',
+  idempotent: true,
+  async run(args, { route, session }) {
+    if (!route.owner) return 'Only the owner can change the send policy.';
+    const sendPolicy = OVERRIDES.get(args.toLowerCase());
+    if (sendPolicy === undefined)
+      return `Send policy: ${session.row?.sendPolicy ?? 'inherit'}. Use /send on, off or inherit.`;
+    await session.commit({ patch: { sendPolicy } });
+    return `Send policy set to ${args.toLowerCase()}.`;
+  },
+};
 
 /** Told that it may stay silent when a message needs no answer, a small model stays silent for nearly all. */
 const PREAMBLE =
@@ -56,14 +132,8 @@ export const delivery: Plugin = definePlugin({
     );
     api.on('afterTurn', async (turn, { messages }) => {
       const last = messages.at(-1);
-      if (
-        last?.role !== 'assistant' ||
-        last.stopReason !== 'length' ||
-        turn.message.system ||
-        !textOf(last) ||
-        isSilent(textOf(last))
-      )
-        return;
+      if (last?.role !== 'assistant' || last.stopReason !== 'length' || turn.message.system) return;
+      if (!textOf(last) || isSilent(textOf(last))) return;
       await turn.notify('The answer was cut off at the model’s length limit. Ask it to go on.');
     });
     api.on('filterDelivery', filterTags, { order: 'pre' });

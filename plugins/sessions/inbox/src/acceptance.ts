@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import {
   type AcceptOptions,
   agentIdOf,
+  type FollowOptions,
   type Host,
   type IdentifiedMessage,
   type InboundMessage,
@@ -14,13 +15,48 @@ import {
   type Receipt,
   type Route,
   ThreadkeepError,
+  type TurnResult,
 } from '@threadkeep/sdk';
 import { hashOf, Throttle } from '@threadkeep/util';
+import { leftUnfinished } from './claim.js';
 import { isErased, laneOf, MAX_TIMEOUTS, type MessageBody, type MessageItem, waitingMessages } from './items.js';
-import type { Receipts } from './receipts.js';
 
 const LIMITS = { inSession: 200, waiting: 10_000, undelivered: 100_000 };
 const MAX_ID_CHARS = 2048;
+
+interface Waiter {
+  options: FollowOptions;
+  resolve(result: TurnResult): void;
+  reject(this: void, error: unknown): void;
+}
+
+/** The callers of `accept` in this process who may still want their result, by the token of each message. */
+export class Receipts {
+  readonly #callers = new Map<string, Waiter>();
+
+  open(token: string, options: FollowOptions): Promise<TurnResult> {
+    const result = new Promise<TurnResult>((resolve, reject) => this.#callers.set(token, { options, resolve, reject }));
+    // Most callers never look at it.
+    result.catch(() => {});
+    return result;
+  }
+
+  peek(token: string): Waiter | undefined {
+    return this.#callers.get(token);
+  }
+
+  /** Removes and returns the caller, if the message was accepted here. */
+  take(token: string): Waiter | undefined {
+    const caller = this.#callers.get(token);
+    this.#callers.delete(token);
+    return caller;
+  }
+
+  abandonAll(): void {
+    for (const { reject } of this.#callers.values()) reject(leftUnfinished());
+    this.#callers.clear();
+  }
+}
 
 /** An id counts within its session. A webhook that names none gets a new session each time, so its id counts within the agent. */
 function itemIdOf({ id, system, sessionKey, from }: IdentifiedMessage, { key }: Route): string {

@@ -2,7 +2,6 @@ import {
   type Attempt,
   type Delivery,
   type FollowOptions,
-  type Host,
   isRetryable,
   isThreadkeepError,
   messageOf,
@@ -13,12 +12,10 @@ import {
   type TurnResult,
 } from '@threadkeep/sdk';
 import { type Claim, isStorageError, leftUnfinished } from './claim.js';
-import { DELAYED, DelayNotice } from './delay-notice.js';
+import { DELAYED, DelayNotice, type ThoseBehind } from './delay.js';
 import { MAX_TIMEOUTS, type MessageBody, type MessageItem } from './items.js';
-import type { Outbox } from './outbox.js';
-import type { Settings } from './settings.js';
-import type { ThoseBehind } from './those-behind.js';
-import { TurnOutput } from './turn-output.js';
+import { type Outbox, TurnOutput } from './outbox.js';
+import type { InboxApi } from './settings.js';
 
 /** Lets the delivery filters judge what the sender of a message that has no session is told. */
 const NO_ROUTE: Route = { key: '', chatType: 'direct', owner: false, main: false, ownerOnly: false };
@@ -37,8 +34,7 @@ export class Answering {
   #isCommitFailing = false;
 
   constructor(
-    private readonly host: Host,
-    private readonly settings: Settings,
+    private readonly host: InboxApi,
     private readonly claim: Claim<MessageBody>,
     outbox: Outbox,
     private readonly follower: FollowOptions,
@@ -46,7 +42,7 @@ export class Answering {
   ) {
     const { token, body } = claim.item;
     this.#output = new TurnOutput(host, claim, outbox, follower);
-    this.#delay = new DelayNotice(settings.tellAfter, () => this.#tellOfDelay());
+    this.#delay = new DelayNotice(host.options.tellAfter, () => this.#tellOfDelay());
 
     this.#attempt = {
       turnId: token,
@@ -146,7 +142,7 @@ export class Answering {
     if (!isRetryable(error)) return false;
     if (isStorageError(error) || error.code === 'CLOSED') return true;
     if (error.code === 'TIMEOUT') return this.#timeouts + 1 < MAX_TIMEOUTS;
-    return (this.claim.notes.failingMs ?? 0) + (error.retryAfterMs ?? 0) < this.settings.retryFor;
+    return (this.claim.notes.failingMs ?? 0) + (error.retryAfterMs ?? 0) < this.host.options.retryFor;
   }
 
   /** Ends a message that failed before it could be stored in its session. */

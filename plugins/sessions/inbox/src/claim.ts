@@ -134,11 +134,7 @@ export class Claim<Body> {
     };
     count(Math.min(start - this.#triedAt, LONGEST_FAILING_TRY_MS));
     // These notes are only for people to read, so a failure to write them changes nothing.
-    if (!this.isStorageFailing)
-      await host
-        .use('queue')
-        .update(item.id, { notes })
-        .catch(() => {});
+    if (!this.isStorageFailing) await Promise.allSettled([host.use('queue').update(item.id, { notes })]);
 
     if (waitMs > BRIEF_WAIT_MS) this.rest();
     if (!shutdown.stopping.aborted) await pause(waitMs, wake.signal);
@@ -166,8 +162,7 @@ export class Claim<Body> {
   /** Keeps the item as a dead letter, and says so. */
   async bury(reason: string, messageId: string): Promise<void> {
     const { host, item } = this;
-    const { sessionKey, id } = item;
-    const kind = item.kind === 'reply' ? 'reply' : 'message';
+    const { sessionKey, id, kind } = item;
     this.notes.error = reason;
     await this.save({ end: 'dead' });
     host.log.warn(

@@ -136,7 +136,7 @@ async function markEarlier(host: Host, { id, session, route }: Turn): Promise<un
   }
 }
 
-export function tapGivenUp(api: Host & Pick<PluginApi, 'on'>, dispatcher: Dispatcher): void {
+export function tapGivenUp(api: PluginApi, dispatcher: Dispatcher): void {
   // This comes before the compaction that the end of the turn may start.
   api.on('settle', async ({ session, route, turn }, { status }) => {
     if (status === 'answered' || !turn || route.verbatim) return;

@@ -1,18 +1,10 @@
-import {
-  type Host,
-  messageOf,
-  type PluginApi,
-  type Queue,
-  type QueueCounts,
-  ThreadkeepError,
-  z,
-} from '@threadkeep/sdk';
+import { messageOf, type PluginApi, type Queue, type QueueCounts, ThreadkeepError, z } from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
 import { leftUnfinished } from './claim.js';
-import { recordUnsent } from './delivery-record.js';
 import { markGivenUp } from './given-up.js';
 import type { MessageItem, ReplyItem } from './items.js';
 import type { Pipeline } from './pipeline.js';
+import { recordUnsent } from './sending.js';
 
 const TEXT_CHARS = 200;
 const SHORTEST_ID_START = 4;
@@ -45,29 +37,17 @@ type Item = MessageItem | ReplyItem;
 const isReply = (item: Item): item is ReplyItem => item.kind === 'reply';
 
 function describe(item: Item): InboxItem {
-  const {
-    id,
-    sessionKey,
-    state,
-    notes: { failures = 0, error } = {},
-    body: { addedAt },
-  } = item;
-  const common = { id, sessionKey, addedAt, failures, error };
+  const { id, sessionKey, notes: { failures = 0, error } = {} } = item;
+  const common = { id, sessionKey, addedAt: item.body.addedAt, failures, error };
   if (isReply(item)) {
     const { delivery, messageId } = item.body;
     const text = excerpt(delivery.text, TEXT_CHARS);
-    return {
-      ...common,
-      kind: 'reply',
-      state: state === 'dead' ? state : 'undelivered',
-      messageId,
-      channel: delivery.to.channel,
-      text,
-    };
+    const state = item.state === 'dead' ? 'dead' : 'undelivered';
+    return { ...common, kind: 'reply', state, messageId, channel: delivery.to.channel, text };
   }
   const { message } = item.body;
   const text = excerpt(message.text, TEXT_CHARS);
-  return { ...common, kind: 'message', state, messageId: message.id, channel: message.from?.channel, text };
+  return { ...common, kind: 'message', state: item.state, messageId: message.id, channel: message.from?.channel, text };
 }
 
 const choice = z
@@ -88,7 +68,7 @@ async function choose(queue: Queue, { id }: z.output<typeof choice>): Promise<It
   );
 }
 
-export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>, pipeline: Pipeline): void {
+export function registerMethods(api: PluginApi, pipeline: Pipeline): void {
   async function retryItem(item: Item): Promise<void> {
     if (item.state !== 'dead') return;
     if (!isReply(item) && !item.body.route) return pipeline.acceptance.reroute(item);

@@ -1,22 +1,20 @@
 import {
   type AcceptOptions,
-  type Host,
   type IdentifiedMessage,
   type Inbox,
   type InboxHealth,
   isThreadkeepError,
   type Receipt,
 } from '@threadkeep/sdk';
-import { Acceptance } from './acceptance.js';
+import { Acceptance, Receipts } from './acceptance.js';
 import { Answering } from './answering.js';
 import type { Claim } from './claim.js';
+import { ThoseBehind } from './delay.js';
 import { Dispatcher } from './dispatcher.js';
 import { type MessageBody, type ReplyBody, waitingMessages } from './items.js';
 import { Outbox } from './outbox.js';
-import { Receipts } from './receipts.js';
-import { Sending } from './sending.js';
-import type { Settings } from './settings.js';
-import { ThoseBehind } from './those-behind.js';
+import { sendReply } from './sending.js';
+import type { InboxApi } from './settings.js';
 
 /** How long a failed acceptance counts against the storage. Nothing else may show that it is back. */
 const FAILURE_SHOWS_MS = 5000;
@@ -31,10 +29,7 @@ export class Pipeline implements Inbox {
   readonly #heads = new Map<string, Answering>();
   #acceptFailedAt = -Infinity;
 
-  constructor(
-    private readonly host: Host,
-    private readonly settings: Settings,
-  ) {
+  constructor(private readonly host: InboxApi) {
     this.dispatcher = new Dispatcher(host, (claim) => this.#work(claim));
     this.acceptance = new Acceptance(host, (lane) => this.#onPlaced(lane), this.receipts);
     this.#outbox = new Outbox(host, () => this.dispatcher.wake());
@@ -80,7 +75,7 @@ export class Pipeline implements Inbox {
 
   #work(claim: Claim<unknown>): Promise<void> {
     if (claim.item.kind === 'message') return this.#answer(claim as Claim<MessageBody>);
-    return new Sending(this.host, this.settings, claim as Claim<ReplyBody>, this.#outbox).run();
+    return sendReply(this.host, claim as Claim<ReplyBody>, this.#outbox);
   }
 
   #onPlaced(lane: string): void {
@@ -97,7 +92,7 @@ export class Pipeline implements Inbox {
       const claimed = { message: body.message, sessionKey, isRecovered: !waiter };
       const follower = await host.call('followMessage', waiter?.options ?? {}, claimed);
       const behind = new ThoseBehind(host, claim.item, this.#outbox, receipts);
-      answering = new Answering(host, this.settings, claim, this.#outbox, follower, behind);
+      answering = new Answering(host, claim, this.#outbox, follower, behind);
       this.#heads.set(lane, answering);
       const result = await answering.run();
       if (result) receipts.take(token)?.resolve(result);

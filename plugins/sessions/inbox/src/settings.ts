@@ -1,4 +1,4 @@
-import { duration, z } from '@threadkeep/sdk';
+import { duration, type PluginApi, z } from '@threadkeep/sdk';
 
 export const options = z.object({
   retryFor: duration('m')
@@ -7,5 +7,5 @@ export const options = z.object({
   tellAfter: duration('s').prefault('30s').describe('When the sender of a waiting message is told of the delay.'),
 });
 
-/** Both in milliseconds. */
-export type Settings = z.output<typeof options>;
+/** Both options are in milliseconds. */
+export type InboxApi = PluginApi<Record<never, never>, typeof options>;

@@ -9,12 +9,10 @@ import {
   z,
 } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
-import { conversationCommands } from './earlier.js';
-import { forkChange } from './fork.js';
+import { conversationCommands, forkChange, OPENCLAW_FIELDS, reset } from './conversations.js';
 import { registerMethods } from './methods.js';
 import { confineForNotices, NOTICE_FIELDS, passNotices, requireRoom } from './notices.js';
 import { answeredAt, expiry, policyFor, sessionSchema } from './policy.js';
-import { OPENCLAW_FIELDS, reset } from './reset.js';
 
 const STARTED = 'New session started.';
 

@@ -1,19 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { findSession, modelChoicePatch, requireSessionId, RUN_PREFIX } from '@threadkeep/conventions';
-import { type Host, type PluginApi, z } from '@threadkeep/sdk';
-import { listConversations, resume } from './earlier.js';
-import { forkChange } from './fork.js';
-import { reset } from './reset.js';
+import { findSession, modelChoicePatch, requireSessionId, RUN_PREFIX, sessionAddress } from '@threadkeep/conventions';
+import { type PluginApi, z } from '@threadkeep/sdk';
+import { forkChange, listConversations, reset, resume } from './conversations.js';
 
-const address = { key: z.string(), agentId: z.string().optional() };
-
-export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): void {
+export function registerMethods(api: PluginApi): void {
   api.registerMethod({
     name: 'sessions.create',
     description: 'Starts a session, as a fork of `parentSessionKey` if that is given.',
     params: z
       .strictObject({
-        ...address,
+        ...sessionAddress,
         label: z.string().max(200),
         model: z.string(),
         parentSessionKey: z.string(),
@@ -45,7 +41,7 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): 
     name: 'sessions.reset',
     description: 'Archives the conversation and starts another.',
     params: z.strictObject({
-      ...address,
+      ...sessionAddress,
       reason: z.enum(['new', 'reset']).optional(),
       expectedSessionId: z.string().optional(),
     }),
@@ -64,7 +60,7 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): 
     name: 'sessions.history',
     description: 'Lists a key’s conversations, newest first.',
     readOnly: true,
-    params: z.strictObject({ ...address, limit: z.int().positive().default(100) }),
+    params: z.strictObject({ ...sessionAddress, limit: z.int().positive().default(100) }),
     async run({ limit, ...named }) {
       const { route } = await findSession(api, named);
       return { sessionKey: route.key, conversations: await listConversations(api, route.key, limit) };
@@ -74,7 +70,7 @@ export function registerMethods(api: Host & Pick<PluginApi, 'registerMethod'>): 
   api.registerMethod({
     name: 'sessions.resume',
     description: 'Goes on with an earlier conversation: the latest, or the one whose `sessionId` starts so.',
-    params: z.strictObject({ ...address, sessionId: z.string().optional() }),
+    params: z.strictObject({ ...sessionAddress, sessionId: z.string().optional() }),
     async run({ sessionId, ...named }) {
       const { route } = await findSession(api, named);
       return api.hold(route.key, async (session) => {

@@ -1,6 +1,7 @@
-import { agentIdOf, fullKey, type Host, type Origin, parseKey, type Route, type SessionRow } from '@threadkeep/sdk';
+import { agentIdOf, fullKey, type Origin, parseKey, type Route, type SessionRow } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 import { escapeSegment } from './keys.js';
+import type { RoutingApi } from './settings.js';
 
 const DEFAULT_ACCOUNT = 'default';
 /** For each removed row that an account held under a key without it: the account, by the key. Both are hashed. */
@@ -31,10 +32,7 @@ const chatOf = (threadKey: string): string | undefined => /^(.+):(?:thread|topic
  * it before keys named accounts. That one keeps it, and its threads, since files and archives go by the key.
  */
 export class Accounts {
-  constructor(
-    private readonly host: Host,
-    private readonly mainKey: string,
-  ) {}
+  constructor(private readonly host: RoutingApi) {}
 
   /** It comes last, so that it holds whichever taps have shaped the key. */
   async separate(route: Route, from: Origin): Promise<Route> {
@@ -82,6 +80,6 @@ export class Accounts {
 
   /** The main session is every account's. */
   #isMain(key: string): boolean {
-    return parseKey(key).rest === this.mainKey;
+    return parseKey(key).rest === this.host.config.session.mainKey;
   }
 }

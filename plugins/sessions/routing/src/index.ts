@@ -14,14 +14,11 @@ import {
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { BUNDLED, hashOf } from '@threadkeep/util';
-import { boundAgent } from './bindings.js';
 import { Accounts } from './accounts.js';
-import { conversationKey, threadKey } from './keys.js';
+import { conversationKey, LowercasedRows, threadKey } from './keys.js';
 import { notOwner, OwnersSessions, sharedMeanwhile } from './owners-sessions.js';
-import { SenderLists } from './senders.js';
-import { isInternal, trustOf } from './trust.js';
-import { LowercasedRows } from './lowercased.js';
-import { config } from './settings.js';
+import { boundAgent, config } from './settings.js';
+import { isInternal, SenderLists, trustOf } from './trust.js';
 
 const MAX_ID_CHARS = 1024;
 
@@ -79,11 +76,11 @@ export const routing: Plugin = definePlugin({
   setup(api) {
     const { session: settings, commands, bindings, 'agents.list': agents } = api.config;
     const defaultAgent = (agents.find((agent) => agent.default) ?? agents[0])?.id ?? 'main';
-    const rows = new LowercasedRows(() => api.use('storage'));
+    const rows = new LowercasedRows(api);
 
     const senders = new SenderLists(api);
-    const ownersSessions = new OwnersSessions(api, settings, commands.ownerAllowFrom, senders);
-    const accounts = new Accounts(api, settings.mainKey);
+    const ownersSessions = new OwnersSessions(api, senders);
+    const accounts = new Accounts(api);
 
     async function knownAgent(name: string): Promise<string> {
       const id = normalizeAgentId(name);

@@ -1,6 +1,7 @@
-import type { Origin } from '@threadkeep/sdk';
-import type { SenderLists } from './senders.js';
+// The key of a conversation, and the row that it is stored under.
+import type { Host, Origin, SessionRow } from '@threadkeep/sdk';
 import type { SessionSettings } from './settings.js';
+import type { SenderLists } from './trust.js';
 
 /** The words that give a key its structure. */
 const MARKERS = /^(agent|direct|group|channel|room|thread|topic|cron|hook|subagent|acp|dashboard|explicit)$/i;
@@ -51,4 +52,44 @@ export function conversationKey(from: Origin, owner: boolean, settings: SessionS
 
 export function threadKey(parentKey: string, threadId: string): string {
   return `${parentKey}:thread:${escapeId(threadId)}`;
+}
+
+/**
+ * Finds the rows that OpenClaw stored under lowercased keys, without letting ids that differ only in
+ * case meet. A row's `exactKey` names the conversation that it belongs to; OpenClaw's rows have none.
+ */
+export class LowercasedRows {
+  /** Rows adopted by this process, which may not be committed yet. */
+  readonly #adopted = new Map<string, string>();
+
+  constructor(private readonly host: Host) {}
+
+  /** The stored key for a conversation that a channel reported. */
+  async forOrigin(key: string, from: Origin): Promise<string> {
+    const storage = this.host.use('storage');
+    const lower = key.toLowerCase();
+    if (key !== lower && (await storage.get(key))) return key;
+    const row = await storage.get(lower);
+    if (!row) return key;
+    const owner = row.exactKey ?? this.#adopted.get(lower);
+    if (owner === undefined && mayBelongTo(row, from)) this.#adopted.set(lower, key);
+    else if (owner !== key) return key === lower ? `${key}%` : key;
+    return lower;
+  }
+
+  /** The stored key for one that a person typed. */
+  async forTyped(key: string): Promise<string> {
+    const storage = this.host.use('storage');
+    const lower = key.toLowerCase();
+    if (key === lower || (await storage.get(key))) return key;
+    const row = await storage.get(lower);
+    return row && (row.exactKey ?? key) === key ? lower : key;
+  }
+}
+
+/** OpenClaw keeps the reply address in its true case, which can rule a conversation out. */
+function mayBelongTo(row: SessionRow, from: Origin): boolean {
+  const id = from.group?.id ?? from.senderId;
+  const address = typeof row.lastTo === 'string' ? row.lastTo : '';
+  return address.includes(id) || !address.toLowerCase().includes(id.toLowerCase());
 }

@@ -1,6 +1,5 @@
 import { replyAddress } from '@threadkeep/conventions';
 import {
-  type Host,
   type InboundMessage,
   type Origin,
   parseKey,
@@ -9,9 +8,8 @@ import {
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
-import type { SenderLists } from './senders.js';
-import type { SessionSettings } from './settings.js';
-import { isInternal } from './trust.js';
+import type { RoutingApi } from './settings.js';
+import { isInternal, type SenderLists } from './trust.js';
 
 /**
  * What a message may do in the session that it was routed to.
@@ -46,9 +44,7 @@ export const sharedMeanwhile = (): ThreadkeepError =>
 /** Keeps the owner's conversations from the turns of others. */
 export class OwnersSessions {
   constructor(
-    private readonly host: Host,
-    private readonly settings: SessionSettings,
-    private readonly owners: readonly string[],
+    private readonly host: RoutingApi,
     private readonly senders: SenderLists,
   ) {}
 
@@ -56,7 +52,7 @@ export class OwnersSessions {
     const { from, sessionKey, system } = message;
     // A sender who names no session gets the one that the config gives them.
     if (route.owner || isInternal(message) || (from && sessionKey === undefined)) return 'member';
-    if (route.main && !system && this.settings.dmScope === 'main') return 'member';
+    if (route.main && !system && this.host.config.session.dmScope === 'main') return 'member';
     if (!(await this.#isOwners(route))) return (await this.#leavesChat(message, route)) ? 'elsewhere' : 'member';
     if (!system) return 'refused';
     return system === 'notice' || !this.#leavesOwner(message) ? 'guest' : 'elsewhere';
@@ -101,7 +97,8 @@ export class OwnersSessions {
   }
 
   #isOwnersChat(to: Origin): boolean {
-    return !to.group && this.senders.includes(this.owners, { ...to, senderId: to.senderId.replace(/^user:/, '') });
+    const owners = this.host.config.commands.ownerAllowFrom;
+    return !to.group && this.senders.includes(owners, { ...to, senderId: to.senderId.replace(/^user:/, '') });
   }
 
   /** A session that has not started is judged by the parent that it would fork. */
@@ -112,7 +109,7 @@ export class OwnersSessions {
   }
 
   async #holdsOwnersText(key: string, forks: readonly string[] = []): Promise<boolean> {
-    if (parseKey(key).rest === this.settings.mainKey || (await this.#wasDeleted(key))) return true;
+    if (parseKey(key).rest === this.host.config.session.mainKey || (await this.#wasDeleted(key))) return true;
     const row = await this.host.use('storage').get(key);
     // Nothing says any more whose text a deleted parent gave to its fork.
     if (!row) return forks.length > 0;
@@ -126,8 +123,8 @@ export class OwnersSessions {
   /** OpenClaw's rows do not say who has written, only where from. */
   #isDirectChatOfOwner(key: string, row: SessionRow): boolean {
     const { chatType, rest } = parseKey(key);
-    const isDirect =
-      chatType === 'direct' || rest.startsWith('direct:') || rest.startsWith(`${this.settings.mainKey}:`);
+    const { mainKey } = this.host.config.session;
+    const isDirect = chatType === 'direct' || rest.startsWith('direct:') || rest.startsWith(`${mainKey}:`);
     const last = isDirect ? replyAddress('last', undefined, row) : undefined;
     return last !== undefined && this.#isOwnersChat(last);
   }

@@ -1,6 +1,33 @@
-import { type InboundMessage, type Origin, parseKey, type Route, type SessionRow } from '@threadkeep/sdk';
-import { namesSender } from './senders.js';
+// Who a sender is, and what their message may do.
+import { type Host, type InboundMessage, type Origin, parseKey, type Route, type SessionRow } from '@threadkeep/sdk';
+import { onceEach } from '@threadkeep/util';
 import type { CommandSettings } from './settings.js';
+
+/** Whether an entry is `channel:id` for this sender. */
+function namesSender(entry: string, { channel, senderId }: Origin): boolean {
+  const prefix = `${channel.toLowerCase()}:`;
+  return entry.toLowerCase().startsWith(prefix) && entry.slice(prefix.length) === senderId;
+}
+
+/** Reads lists of `channel:id`. The same id is another person on another channel, so a bare one means the only channel. */
+export class SenderLists {
+  readonly #warn = onceEach((problem) => this.host.log.warn(problem));
+
+  constructor(private readonly host: Host) {}
+
+  includes(entries: readonly string[], from: Origin): boolean {
+    if (entries.some((entry) => namesSender(entry, from))) return true;
+    // A sender must not match by choosing an id that looks like another channel's entry.
+    if (!entries.includes(from.senderId) || /^[a-z][\w-]*:/i.test(from.senderId)) return false;
+    const [only, ...others] = this.host.registered('channels').keys();
+    if (only !== undefined && others.length === 0) return only.toLowerCase() === from.channel.toLowerCase();
+    const id = from.senderId;
+    this.#warn(
+      `The config lists the sender "${id}" without a channel, which matches nobody here. Write it as "channel:${id}".`,
+    );
+    return false;
+  }
+}
 
 /** Whether nobody outside is behind it: the operator's own schedule, or a look at a session with no message at all. */
 export function isInternal({ from, owner, system, text, images }: InboundMessage): boolean {
@@ -17,7 +44,7 @@ function commandsFor(from: Origin, { allowFrom }: CommandSettings): Route['comma
 }
 
 /** What is known of a message's session when its trust is judged. */
-export interface Place extends Pick<Route, 'key' | 'main' | 'chatType'> {
+interface Place extends Pick<Route, 'key' | 'main' | 'chatType'> {
   row: SessionRow | undefined;
 }
 

@@ -1,74 +1,9 @@
 import { resolveExactly } from '@threadkeep/conventions';
-import {
-  definePlugin,
-  type DumpedTranscript,
-  type Host,
-  type Leftover,
-  messageOf,
-  type Plugin,
-  type Route,
-  type SessionRow,
-  type StoredSession,
-  ThreadkeepError,
-  z,
-} from '@threadkeep/sdk';
+import { definePlugin, type Leftover, type Plugin, type Route, type StoredSession, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
+import { eraseAll } from './erase.js';
+import { type ExportedSession, exportSession } from './export.js';
 import { familyOf } from './family.js';
-
-async function stop(host: Host, route: Route): Promise<void> {
-  await host.call('stopSession', { route, row: await host.use('storage').get(route.key) });
-  host.interrupt(route.key);
-  // The turns first: one that waits for a compaction would report its cancellation as a failure.
-  host.emit({ type: 'erasing', sessionKey: route.key });
-}
-
-/** The storage comes last, so that after a tap's failure the next try is still given the row. */
-async function erase(host: Host, route: Route, keep: (leftover: Leftover) => void): Promise<void> {
-  await host.hold(route.key, async (session) => {
-    await host.call('eraseSession', { route, row: session.row, keep });
-    await session.remove({ erase: true });
-  });
-  host.emit({ type: 'erased', sessionKey: route.key });
-}
-
-/**
- * Returns what could not be erased.
- * @param family Parents first. They are erased last, so that after a failure the next try still finds their forks.
- */
-async function eraseAll(host: Host, family: readonly Route[]): Promise<Leftover[]> {
-  const kept = new Map<string, Leftover>();
-  try {
-    for (const route of family) await stop(host, route);
-    for (const route of family.toReversed()) await erase(host, route, (leftover) => kept.set(leftover.what, leftover));
-    return [...kept.values()];
-  } catch (cause) {
-    const message = `The erasure is not complete. Run it again once this is put right: ${messageOf(cause)}`;
-    throw new ThreadkeepError('ERASURE_INCOMPLETE', message, { cause });
-  }
-}
-
-/** All that is stored for one key. */
-interface ExportedSession {
-  key: string;
-  row?: SessionRow;
-  transcripts: DumpedTranscript[];
-  /** What the `exportSession` taps added, by name. */
-  data: Record<string, unknown>;
-}
-
-async function exportSession(host: Host, route: Route): Promise<ExportedSession> {
-  const { key } = route;
-  const row = await host.use('storage').get(key);
-  const transcripts: DumpedTranscript[] = [];
-  for await (const transcript of host.use('upkeep').dump(key)) transcripts.push(transcript);
-  const data = new Map<string, unknown>();
-  const add = (name: string, value: unknown): void => {
-    if (data.has(name)) throw new Error(`the export already has "${name}". Use another name.`);
-    data.set(name, value);
-  };
-  await host.call('exportSession', { route, row, add });
-  return { key, row, transcripts, data: Object.fromEntries(data) };
-}
 
 /** What `sessions.erase` returns. */
 export interface Erased {

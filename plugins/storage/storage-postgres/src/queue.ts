@@ -37,18 +37,12 @@ const digestOf = (text: string | undefined): string | undefined => (text === und
 /** What outlives an item. */
 type StoredRecord = Pick<QueueItem, 'id' | 'parentId' | 'token' | 'sessionKey' | 'fingerprint'>;
 
-/** The first seven columns of an insert. */
-function columnsOf({ id, kind, lane, sessionKey, channel, parentId, token, fingerprint }: QueueItem): unknown[] {
+/** The first nine columns of an insert. */
+function columnsOf({ notes, ...item }: Parameters<Queue['add']>[0]): unknown[] {
+  const { id, kind, lane, sessionKey, channel, parentId, token, fingerprint } = item;
   const record: StoredRecord = { id, parentId, token, sessionKey, fingerprint };
-  return [
-    digest(id),
-    kind,
-    digest(lane),
-    digest(sessionKey),
-    digestOf(channel),
-    digestOf(parentId),
-    JSON.stringify(record),
-  ];
+  const place = [digest(lane), digest(sessionKey), digestOf(channel), digestOf(parentId)];
+  return [digest(id), kind, ...place, JSON.stringify(record), JSON.stringify(item), JSON.stringify(notes)];
 }
 
 /** The queue that gateways share. An item belongs to one process until that one's own lease runs out. */
@@ -63,21 +57,13 @@ export class PostgresQueue implements Queue {
     private readonly leases: Leases,
   ) {}
 
-  async add(
-    ...[{ notes, ...item }, { cancel = [], isOwned = true } = {}]: Parameters<Queue['add']>
-  ): Promise<ItemRecord> {
+  async add(...[item, { cancel = [], isOwned = true } = {}]: Parameters<Queue['add']>): Promise<ItemRecord> {
     const { id, token, sessionKey, fingerprint } = item;
     await this.leases.announce();
-    const values = [
-      ...columnsOf(item),
-      JSON.stringify(item),
-      JSON.stringify(notes),
-      isOwned ? this.leases.owner : null,
-      cancel.map(digest),
-    ];
+    const values = [...columnsOf(item), isOwned ? this.leases.owner : null, cancel.map(digest)];
     const added = await this.database.query(sql.ADD, values);
     if (added.length > 0) return { state: 'waiting', token, sessionKey, fingerprint };
-    return (await this.find(id)) ?? this.add({ ...item, notes }, { cancel, isOwned });
+    return (await this.find(id)) ?? this.add(item, { cancel, isOwned });
   }
 
   async find(id: string): Promise<ItemRecord | undefined> {
@@ -182,10 +168,8 @@ export class PostgresQueue implements Queue {
       finished.map(({ record }) => record.outcome),
       records,
     ]);
-    for (const { state, isCancelled, notes, ...item } of items) {
-      const json = JSON.stringify(item);
-      await this.database.query(sql.LOAD, [...columnsOf(item), json, JSON.stringify(notes), state, isCancelled]);
-    }
+    for (const { state, isCancelled, ...item } of items)
+      await this.database.query(sql.LOAD, [...columnsOf(item), state, isCancelled]);
   }
 
   #change(held: string[], { notes, lane, end }: ItemChange): Promise<unknown[]> {

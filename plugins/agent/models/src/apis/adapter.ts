@@ -1,6 +1,7 @@
 // What the built-in APIs have in common.
 import type { LanguageModelV3, LanguageModelV3CallOptions, SharedV3ProviderOptions } from '@ai-sdk/provider';
 import type { AssistantMessage, ModelConnection } from '@threadkeep/sdk';
+import { toolCalls } from '@threadkeep/transcript';
 import { parseObject } from '@threadkeep/util';
 import type { SentSettings } from '../call/answer-settings.js';
 import type { Level } from '../call/limits.js';
@@ -66,13 +67,29 @@ export function cacheControl({ cache }: Plan): { type: 'ephemeral'; ttl?: '1h' }
   return cache?.isLong ? { type: 'ephemeral', ttl: '1h' } : { type: 'ephemeral' };
 }
 
+function signatureOf(block: Block): string | undefined {
+  if (block.type === 'text') return block.textSignature;
+  if (block.type === 'thinking') return block.thinkingSignature;
+  return block.type === 'toolCall' ? block.thoughtSignature : undefined;
+}
+
 /** Gemini 3 and later accept this in place of the signature of a call that another model made. */
 export const NO_SIGNATURE = 'skip_thought_signature_validator';
 
+/** The options that take a block's signature back to Gemini, which demands one on the first call of each message. */
+export function geminiSignature(
+  block: Block,
+  message: AssistantMessage,
+  target: Target,
+): SharedV3ProviderOptions | undefined {
+  const own = isFromModel(message, target) ? signatureOf(block) : undefined;
+  const needsOne = target.traits.passesBack === 'call signatures' && block === toolCalls(message)[0];
+  return own || needsOne ? { google: { thoughtSignature: own || NO_SIGNATURE } } : undefined;
+}
+
 /** The phase of a message item. As in pi's transcripts, it is kept in the block's signature. */
 export function phaseOf(block: Block): string | undefined {
-  if (block.type !== 'text' && block.type !== 'thinking') return undefined;
-  const signature = block.type === 'text' ? block.textSignature : block.thinkingSignature;
+  const signature = block.type === 'toolCall' ? undefined : signatureOf(block);
   const phase = signature?.startsWith('{') ? parseObject(signature)?.phase : undefined;
   return typeof phase === 'string' ? phase : undefined;
 }
@@ -86,6 +103,9 @@ export function commentaryAsThinking(block: Block): Block {
   if (block.type !== 'text' || !isCommentary(block)) return block;
   return { type: 'thinking', thinking: block.text, thinkingSignature: block.textSignature };
 }
+
+export const maxTokensField = ({ provider, compat }: Target): string =>
+  compat.maxTokensField ?? (provider.isOpenAi ? 'max_completion_tokens' : 'max_tokens');
 
 function isKnownToTakeKey({ provider, compat }: Target): boolean {
   return compat.supportsPromptCacheKey ?? (provider.isOpenAi || provider.isOpenRouter);
@@ -103,6 +123,10 @@ export function cacheFields({ cache, refused }: Plan, target: Target): Record<st
   return { prompt_cache_key: cache.key, ...(isLong && { prompt_cache_retention: '24h' }) };
 }
 
-export function cacheGuesses(plan: Plan, target: Target): Feature[] {
-  return !isKnownToTakeKey(target) && Object.keys(cacheFields(plan, target)).length > 0 ? ['cache fields'] : [];
+/** What a request to one of OpenAI's APIs holds without our knowing that the server takes it. */
+export function openAiGuesses(plan: Plan, target: Target, guessesThinkingOff: boolean): Feature[] {
+  const guesses: Feature[] = [];
+  if (!isKnownToTakeKey(target) && Object.keys(cacheFields(plan, target)).length > 0) guesses.push('cache fields');
+  if (plan.wantsNoThinking && guessesThinkingOff) guesses.push('thinking off');
+  return guesses;
 }

@@ -1,18 +1,11 @@
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import type { ModelConnection } from '@threadkeep/sdk';
-import { toolCalls } from '@threadkeep/transcript';
 import { fieldsOf } from '@threadkeep/util';
 import { type Level, LEVELS, THINKING_BUDGETS } from '../call/limits.js';
 import { versioned } from '../config/providers.js';
 import type { Target } from '../config/target.js';
-import { type Adapter, type Block, connection, isFromModel, NO_SIGNATURE } from './adapter.js';
-
-function signatureOf(block: Block): string | undefined {
-  if (block.type === 'text') return block.textSignature;
-  if (block.type === 'thinking') return block.thinkingSignature;
-  return block.type === 'toolCall' ? block.thoughtSignature : undefined;
-}
+import { type Adapter, connection, geminiSignature } from './adapter.js';
 
 export const createModel = (id: string, settings: ModelConnection): LanguageModelV3 =>
   createGoogleGenerativeAI({ ...settings, baseURL: versioned(settings.baseURL, 'v1beta') }).chat(id);
@@ -42,12 +35,6 @@ export function createAdapter(target: Target): Adapter {
       else if (block.type === 'thinking') block.thinkingSignature = thoughtSignature;
       else if (block.type === 'toolCall') block.thoughtSignature = thoughtSignature;
     },
-    replay(block, message) {
-      const own = isFromModel(message, target) ? signatureOf(block) : undefined;
-      if (own) return { google: { thoughtSignature: own } };
-      const needsOne =
-        target.traits.passesBack === 'call signatures' && block.type === 'toolCall' && block === toolCalls(message)[0];
-      return needsOne ? { google: { thoughtSignature: NO_SIGNATURE } } : undefined;
-    },
+    replay: (block, message) => geminiSignature(block, message, target),
   };
 }

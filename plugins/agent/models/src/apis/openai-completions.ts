@@ -6,7 +6,6 @@ import {
 } from '@ai-sdk/openai-compatible';
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamResult } from '@ai-sdk/provider';
 import type { ModelConnection } from '@threadkeep/sdk';
-import { toolCalls } from '@threadkeep/transcript';
 import { CLAUDE_MAX_TOKENS, claudeBudget, effortName, type Level, LEVELS } from '../call/limits.js';
 import type { Plan } from '../call/plan.js';
 import type { Target } from '../config/target.js';
@@ -14,10 +13,11 @@ import {
   type Adapter,
   cacheControl,
   cacheFields,
-  cacheGuesses,
   connection,
+  geminiSignature,
   isFromModel,
-  NO_SIGNATURE,
+  maxTokensField,
+  openAiGuesses,
 } from './adapter.js';
 import { addDetail, type Detail, detailsToSend, storeDetails } from './reasoning-details.js';
 
@@ -79,12 +79,11 @@ function messagesFor(given: ChatMessage[], { refused }: Plan, target: Target): C
 
 function chatBody(generated: Record<string, unknown>, plan: Plan, target: Target): Record<string, unknown> {
   const { max_tokens: cap, messages, ...body } = generated;
-  const { provider, compat } = target;
-  const usualField = compat.maxTokensField ?? (provider.isOpenAi ? 'max_completion_tokens' : 'max_tokens');
+  const { provider } = target;
   return {
     ...body,
     messages: messagesFor(messages as ChatMessage[], plan, target),
-    [plan.refused.has('max_tokens') ? 'max_completion_tokens' : usualField]: cap,
+    [plan.refused.has('max_tokens') ? 'max_completion_tokens' : maxTokensField(target)]: cap,
     top_k: provider.isOpenAi ? undefined : plan.sampling.topK,
     ...thinkingFields(plan, target),
     ...cacheFields(plan, target),
@@ -177,10 +176,7 @@ export function createAdapter(target: Target): Adapter {
     imagesInResults: false,
     levels: levelsOf(target),
     guessesThinkingOff: isUnknownDialect(target),
-    guesses: (plan) => [
-      ...cacheGuesses(plan, target),
-      ...(plan.wantsNoThinking && isUnknownDialect(target) ? (['thinking off'] as const) : []),
-    ],
+    guesses: (plan) => openAiGuesses(plan, target, isUnknownDialect(target)),
     cacheMark: (plan) =>
       target.traits.cache.kind === 'marks' ? { openaiCompatible: { cache_control: cacheControl(plan) } } : undefined,
     prepare(plan, send) {
@@ -219,10 +215,7 @@ export function createAdapter(target: Target): Adapter {
       const isOwn = isFromModel(message, target);
       // DeepSeek demands the field back, and servers that never sent it may refuse it.
       if (block.type === 'thinking') return isOwn && block.thinkingSignature === REASONING_FIELD ? {} : undefined;
-      if (block.type !== 'toolCall' || !signsCalls) return undefined;
-      if (isOwn && block.thoughtSignature) return { google: { thoughtSignature: block.thoughtSignature } };
-      const needsOne = target.traits.passesBack === 'call signatures' && block === toolCalls(message)[0];
-      return needsOne ? { google: { thoughtSignature: NO_SIGNATURE } } : undefined;
+      return block.type === 'toolCall' && signsCalls ? geminiSignature(block, message, target) : undefined;
     },
     replayMessage(message) {
       const details = detailsToSend(message, target);

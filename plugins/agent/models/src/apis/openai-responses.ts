@@ -4,7 +4,7 @@ import type { ModelConnection } from '@threadkeep/sdk';
 import { fieldsOf, parseObject } from '@threadkeep/util';
 import { effortName, LEVELS } from '../call/limits.js';
 import type { Target } from '../config/target.js';
-import { type Adapter, cacheFields, cacheGuesses, connection, isFromModel, phaseOf } from './adapter.js';
+import { type Adapter, cacheFields, connection, isFromModel, openAiGuesses, phaseOf } from './adapter.js';
 
 /** The API refuses a lower cap. */
 const LEAST_CAP = 16;
@@ -20,10 +20,7 @@ export function createAdapter(target: Target): Adapter {
     strictTools: false,
     levels: target.compat.supportsReasoningEffort === false ? [] : (knownLevels ?? LEVELS),
     guessesThinkingOff: !knownLevels,
-    guesses: (plan) => [
-      ...cacheGuesses(plan, target),
-      ...(plan.wantsNoThinking && !knownLevels ? (['thinking off'] as const) : []),
-    ],
+    guesses: (plan) => openAiGuesses(plan, target, !knownLevels),
     cacheMark(plan, at) {
       // The API marks the last message itself. This mark lets the system prompt outlive a compaction.
       const takesMark = target.traits.cache.kind === 'optional' && 'prompt_cache_key' in cacheFields(plan, target);

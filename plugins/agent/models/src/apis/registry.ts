@@ -9,11 +9,10 @@ import type { Quirks } from '../learned/store.js';
 import type { Settings } from '../settings.js';
 import { type Adapter, connection, isFromModel } from './adapter.js';
 
+type BuiltIn = Pick<ModelApi, 'createModel'> & { createAdapter(target: Target): Adapter };
+
 /** Each SDK is loaded when the first model that speaks its API is called. */
-const BUILT_IN = new Map<
-  string,
-  () => Promise<Pick<ModelApi, 'createModel'> & { createAdapter(target: Target): Adapter }>
->([
+const BUILT_IN = new Map<string, () => Promise<BuiltIn>>([
   ['openai-completions', () => import('./openai-completions.js')],
   ['openai-responses', () => import('./openai-responses.js')],
   ['anthropic-messages', () => import('./anthropic.js')],

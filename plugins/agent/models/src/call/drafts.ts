@@ -1,5 +1,6 @@
 // Keeps reasoning that a model writes into its text out of the drafts.
 import { draftWithoutReasoning, habitIn, type ReasoningHabit, splitReasoning } from '@threadkeep/transcript';
+import { sumOf } from '@threadkeep/util';
 import { type Block, isCommentary } from '../apis/adapter.js';
 import type { Target } from '../config/target.js';
 import type { Quirks } from '../learned/store.js';
@@ -46,19 +47,15 @@ export class Drafts {
   update(content: readonly Block[]): void {
     if (!this.onText) return;
     const texts = content.flatMap((block) => (block.type === 'text' && !isCommentary(block) ? [block.text] : []));
-    const size = texts.reduce((sum, text) => sum + text.length, 0);
+    const size = sumOf(texts, (text) => text.length);
     if (size < this.#nextSize) return;
     if (size > LONG_TEXT_CHARS) this.#nextSize = size * 1.01;
     const [first = ''] = texts;
     const habit = habitIn(content, this.habit);
     if (this.#mayBeReasoning(first, habit)) return;
     // Blocks are joined as `textOf` joins them, so that the last draft is the final text.
-    this.show(
-      texts
-        .map((text) => draftWithoutReasoning(text, habit))
-        .filter(Boolean)
-        .join('\n'),
-    );
+    const drafts = texts.map((text) => draftWithoutReasoning(text, habit));
+    this.show(drafts.filter(Boolean).join('\n'));
   }
 
   show(text: string): void {

@@ -1,6 +1,6 @@
 // The one HTTP call to a model and the one loop around it, for Threadkeep's own requests and for relayed ones.
 import { type CallOptions, isThreadkeepError, type ModelRequest, type Usage } from '@threadkeep/sdk';
-import { backoffMs, mergeJson, pause } from '@threadkeep/util';
+import { backoffMs, codeOf, mergeJson, pause } from '@threadkeep/util';
 import type { Target } from '../config/target.js';
 import { type Feature, type LearnedStore, noteRefused, type Quirks } from '../learned/store.js';
 import type { Windows } from '../learned/windows.js';
@@ -92,8 +92,7 @@ export class Transport {
       try {
         return await fetch(url, init);
       } catch (error) {
-        const { code = '' } = ((error as Error).cause ?? {}) as NodeJS.ErrnoException;
-        if (!CONNECTION_CLOSED.has(code) || this.reconnects-- <= 0) throw error;
+        if (!CONNECTION_CLOSED.has(codeOf((error as Error).cause)) || this.reconnects-- <= 0) throw error;
       }
     }
   }
@@ -174,14 +173,14 @@ export async function sendUntilAnswered<Answer>(
       signal?.throwIfAborted();
       if (isThreadkeepError(error, 'UNSUPPORTED_SETTING') || isThreadkeepError(error, 'MODEL_FAILED')) throw error;
       const failure = diagnose(error, target, api.clock.now());
-      const lesson = windows.noteFailure(target, call.request, failure);
+      const verdict = windows.noteFailure(target, call.request, failure);
       const mayRepeat = --budget.left > 0 && !call.isCommitted;
-      if (mayRepeat && (lesson.resend || goesWithout(call.unsupportedIn(failure)) || call.lowerCap?.(failure)))
+      if (mayRepeat && (verdict.resend || goesWithout(call.unsupportedIn(failure)) || call.lowerCap?.(failure)))
         continue;
 
       const explained = toModelError(failure, target, call.redact, {
         usage: call.billed,
-        contextWindow: lesson.window,
+        contextWindow: verdict.window,
       });
       const isRetried = mayRepeat && explained.retryable && ++failures <= call.retries;
       const waitMs = isRetried ? retryDelay(api, failure, failures) : undefined;

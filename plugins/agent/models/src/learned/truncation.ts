@@ -120,15 +120,9 @@ export class TruncationWatch {
     const prompt = { ...request, messages: request.messages.filter(isSent) };
     const counted = countPrompt(prompt, tokenizer);
     // Ollama never reports more than it can take.
-    if (
-      !isOllama &&
-      !windowIsGuess &&
-      reported > window &&
-      isPossible(prompt, modelName(request.model), reported, tokenizer)
-    ) {
-      return new Failure('overflow', `it reported a prompt of ${reported} tokens for a window of ${window}`);
-    }
     const name = modelName(request.model);
+    if (!isOllama && !windowIsGuess && reported > window && isPossible(prompt, name, reported, tokenizer))
+      return new Failure('overflow', `it reported a prompt of ${reported} tokens for a window of ${window}`);
     const wasCut = (): boolean =>
       isOllama ? this.#ollamaCut(prompt, name, reported, tokenizer) : otherServerCut(prompt, name, reported, tokenizer);
     if (counted > 0.75 * SMALLEST_WINDOW && wasCut()) {

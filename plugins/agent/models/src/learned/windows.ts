@@ -1,5 +1,4 @@
 // Each model's context window, and the one rule for believing an error that states another.
-import { createHash } from 'node:crypto';
 import type { ModelInfo, ModelRequest, Usage } from '@threadkeep/sdk';
 import { countPrompt, promptTokens } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
@@ -70,8 +69,7 @@ const DEFAULT_OLLAMA_WINDOW = 32_768;
 
 /** A learned window holds for one server and one configured window. Hashed, since a URL may hold a password. */
 function windowKey({ name, provider, entry }: Target, session = ''): string {
-  const setup = JSON.stringify([provider.baseUrl, entry?.contextWindow, entry?.contextTokens]);
-  return `${name}#${createHash('sha256').update(setup).digest('hex').slice(0, 12)}${session}`;
+  return `${name}#${hashOf(provider.baseUrl, entry?.contextWindow, entry?.contextTokens).slice(0, 12)}${session}`;
 }
 
 /** False once the server advertises another window than it did when this one was learned. */
@@ -85,7 +83,7 @@ interface Window {
 }
 
 /** What follows from a failed attempt. */
-interface Lesson {
+interface Verdict {
   /** The same request should be sent again at once. */
   resend?: boolean;
   /** The window that the error stated, if it is confirmed. */
@@ -138,7 +136,7 @@ export class Windows {
   }
 
   /** @param canResend False for a caller's own request, which only the caller can send again. */
-  noteFailure(target: Target, request: ModelRequest, { kind, details }: Failure, canResend: boolean = true): Lesson {
+  noteFailure(target: Target, request: ModelRequest, { kind, details }: Failure, canResend: boolean = true): Verdict {
     // The server may have been restarted with another window.
     if (kind === 'overflow' || kind === 'unreachable') this.discovery.expire(target);
     const { window: limit } = details;

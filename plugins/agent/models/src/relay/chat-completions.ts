@@ -1,6 +1,7 @@
 // Passing OpenAI's chat completions through.
 import type { RelayCall, Usage } from '@threadkeep/sdk';
-import { fieldsOf, isObject } from '@threadkeep/util';
+import { fieldsOf, isObject, type JsonObject } from '@threadkeep/util';
+import { maxTokensField } from '../apis/adapter.js';
 import { addDetail, type Detail } from '../apis/reasoning-details.js';
 import { Failure } from '../call/failure.js';
 import { endingOf } from '../call/stream.js';
@@ -8,8 +9,6 @@ import { toUsage } from '../config/prices.js';
 import type { Target } from '../config/target.js';
 import type { Feature } from '../learned/store.js';
 import type { GatheredAnswer, RelayedApi } from './reply.js';
-
-type Fields = Record<string, unknown>;
 
 /** The fields that a stream sends in pieces. */
 const GROWING = new Set([
@@ -24,13 +23,13 @@ const GROWING = new Set([
   'transcript',
 ]);
 
-const objectsIn = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isObject) : []);
+const objectsIn = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.filter(isObject) : []);
 const isBlank = (value: unknown): boolean => !value || (Array.isArray(value) && value.length === 0);
 const count = (value: unknown): number | undefined => (typeof value === 'number' && value >= 0 ? value : undefined);
-const asParts = (value: unknown): Fields[] =>
+const asParts = (value: unknown): JsonObject[] =>
   value && typeof value === 'string' ? [{ type: 'text', text: value }] : objectsIn(value);
 
-function addDelta(whole: Fields, delta: Fields): void {
+function addDelta(whole: JsonObject, delta: JsonObject): void {
   for (const [name, value] of Object.entries(delta)) {
     if (name === '__proto__') continue;
     const before = Object.hasOwn(whole, name) ? whole[name] : undefined;
@@ -49,10 +48,10 @@ class Completion implements GatheredAnswer {
   hasOutput = false;
   sawLastEvent = false;
   saysOllama = false;
-  readonly #message: Fields = { role: 'assistant', content: null };
-  readonly #calls: { index: unknown; call: Fields }[] = [];
+  readonly #message: JsonObject = { role: 'assistant', content: null };
+  readonly #calls: { index: unknown; call: JsonObject }[] = [];
   readonly #details: Detail[] = [];
-  #usage?: Fields;
+  #usage?: JsonObject;
   #finishReason?: string;
 
   /** @param hidesUsage The usage was asked for by us, and the caller does not expect it. */
@@ -62,17 +61,17 @@ class Completion implements GatheredAnswer {
     private readonly hasOneChoice: boolean,
   ) {}
 
-  errorIn(chunk: Fields): unknown {
+  errorIn(chunk: JsonObject): unknown {
     const error = chunk.error || objectsIn(chunk.choices)[0]?.error || (chunk.object === 'error' && chunk);
     return typeof error === 'string' ? { message: error } : error;
   }
 
-  addWhole(body: Fields): void {
+  addWhole(body: JsonObject): void {
     if (objectsIn(body.choices).length === 0) throw new Failure('overloaded', 'the answer is not a chat completion');
     this.#add(body);
   }
 
-  addEvent(chunk: Fields, event: string): { shown: string; isEnding: boolean } {
+  addEvent(chunk: JsonObject, event: string): { shown: string; isEnding: boolean } {
     this.sawLastEvent ||= /^data:\s*\[DONE\]/m.test(event);
     this.#add(chunk);
     const isOnlyUsage = Boolean(chunk.usage) && objectsIn(chunk.choices).length === 0;
@@ -86,7 +85,7 @@ class Completion implements GatheredAnswer {
     return this.sawLastEvent || this.#finishReason !== undefined;
   }
 
-  #add(chunk: Fields): void {
+  #add(chunk: JsonObject): void {
     if (isObject(chunk.usage)) this.#usage = chunk.usage;
     this.saysOllama ||= chunk.system_fingerprint === 'fp_ollama';
     for (const { index, delta, message, finish_reason: reason } of objectsIn(chunk.choices)) {
@@ -104,7 +103,7 @@ class Completion implements GatheredAnswer {
     return endingOf({ unified: 'other', raw: this.#finishReason ?? 'stop' }) === 'whole';
   }
 
-  get message(): Fields {
+  get message(): JsonObject {
     return {
       ...this.#message,
       ...(this.#calls.length > 0 && { tool_calls: this.#calls.map(({ call }) => call) }),
@@ -114,7 +113,7 @@ class Completion implements GatheredAnswer {
 
   get usage(): Usage {
     const raw = this.#usage;
-    const cacheRead = count((raw?.prompt_tokens_details as Fields | undefined)?.cached_tokens);
+    const cacheRead = count(fieldsOf(raw?.prompt_tokens_details).cached_tokens);
     const reported = raw && {
       inputTokens: { total: count(raw.prompt_tokens), cacheRead, noCache: undefined, cacheWrite: undefined },
       outputTokens: { total: count(raw.completion_tokens), text: undefined, reasoning: undefined },
@@ -123,7 +122,7 @@ class Completion implements GatheredAnswer {
     return toUsage(reported, this.target, false);
   }
 
-  #addDelta({ tool_calls: calls, reasoning_details: details, ...rest }: Fields): void {
+  #addDelta({ tool_calls: calls, reasoning_details: details, ...rest }: JsonObject): void {
     addDelta(this.#message, rest);
     for (const piece of objectsIn(details)) addDetail(this.#details, piece);
     for (const { index, ...piece } of objectsIn(calls)) {
@@ -154,15 +153,14 @@ export const chatCompletions: RelayedApi = {
   prepare(call, target, refused) {
     const { body, request } = call;
     const { provider, compat } = target;
-    const fields: Fields = { ...body, model: target.id };
+    const fields: JsonObject = { ...body, model: target.id };
     // OpenRouter always reports it.
     const canAsk =
       compat.supportsUsageInStreaming !== false && !provider.isOpenRouter && !refused.has('stream_options');
     const addsUsage = canAsk && lacksUsage(call);
     if (addsUsage) fields.stream_options = { ...fieldsOf(body.stream_options), include_usage: true };
     if (request.maxOutputTokens && !body.max_tokens && !body.max_completion_tokens)
-      fields[compat.maxTokensField ?? (provider.isOpenAi ? 'max_completion_tokens' : 'max_tokens')] =
-        request.maxOutputTokens;
+      fields[maxTokensField(target)] = request.maxOutputTokens;
     const answer = new Completion(target, addsUsage, (body.n ?? 1) === 1);
     return { url: `${provider.baseUrl}/chat/completions`, fields, answer };
   },

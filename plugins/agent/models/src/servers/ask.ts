@@ -1,5 +1,5 @@
 import { z } from '@threadkeep/sdk';
-import { parseObject } from '@threadkeep/util';
+import { fieldsOf, parseJson } from '@threadkeep/util';
 import { hasAddress, headersFor, type Provider, versioned } from '../config/providers.js';
 import type { Target } from '../config/target.js';
 
@@ -71,8 +71,7 @@ function asker(provider: Provider, signal: AbortSignal): Ask {
       if (bytes > LARGEST_BODY_BYTES) return undefined;
       chunks.push(chunk);
     }
-    // Wrapped, since some lists of models are bare arrays.
-    return parseObject(`{"body":${Buffer.concat(chunks).toString()}}`)?.body;
+    return parseJson(Buffer.concat(chunks).toString());
   };
 }
 
@@ -177,6 +176,6 @@ export async function listModels(provider: Provider, signal: AbortSignal): Promi
   const base = provider.api === 'anthropic-messages' ? versioned(provider.baseUrl, 'v1') : provider.baseUrl;
   const list = await asker(provider, signal)(`${base}/models`);
   // Ollama without models gives null for the list.
-  if ((list as { data?: unknown } | null | undefined)?.data === null) return [];
+  if (fieldsOf(list).data === null) return [];
   return modelList.safeParse(list).data?.flatMap(({ id }) => id ?? []);
 }

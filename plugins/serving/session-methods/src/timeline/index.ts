@@ -1,17 +1,16 @@
 import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
-import { registerActivity } from './activity.js';
-import { recordCancellation, recordMark } from './marks.js';
-import { Outlines } from './outlines.js';
+import { registerActivity, registerRequest } from './current.js';
+import { recordCancellation, recordMark } from './items.js';
+import { Outlines } from './outline.js';
 import { registerPages } from './pages.js';
-import { registerRequest } from './request.js';
 
-export type { Activity } from './activity.js';
-export type { Dropped } from './dropped.js';
+export type { Activity } from './current.js';
+export type { Dropped } from './pages.js';
 export type { Content, Item, ShownCall } from './items.js';
 export type { CompactionMark, Point } from './outline.js';
 export type { Timeline } from './pages.js';
-export type { ShownRequest } from './request.js';
+export type { ShownRequest } from './current.js';
 
 /** Shows what the model sees and what it has lost: the methods behind the console's view of a session. */
 export const timeline: Plugin = definePlugin({

@@ -1,9 +1,68 @@
 import { isSilent } from '@threadkeep/conventions';
-import type { AssistantMessage, Entry, Message } from '@threadkeep/sdk';
+import {
+  type AssistantMessage,
+  CUSTOM_ENTRIES,
+  type Entry,
+  type Host,
+  type Message,
+  type SessionEvent,
+  type Turn,
+  type TurnOutcome,
+} from '@threadkeep/sdk';
 import { entryMessage, excerpt, failureOf, isInjected, promptTokens, textOf, toolCalls } from '@threadkeep/transcript';
-import { markOf, type Marks } from './marks.js';
 
+const CUSTOM_TYPE = CUSTOM_ENTRIES.mark;
 const TEXT_CHARS = { message: 20_000, whole: 500_000, call: 2000 };
+
+/** Something that leaves no other trace in a transcript. It holds none of the conversation's text. */
+type Mark =
+  | { kind: 'withheld'; reason: string; entryId?: string }
+  | { kind: 'flush'; status: string; reason?: string }
+  /** The request with this id was cancelled before the model said anything. */
+  | { kind: 'cancelled'; entryId?: string };
+
+export const markOf = (entry: Entry): Mark | undefined =>
+  entry.type === 'custom' && entry.customType === CUSTOM_TYPE ? (entry.data as Mark) : undefined;
+
+/** `NO_REPLY` needs no mark, since the stored reply shows it. */
+export async function recordMark(host: Host, event: SessionEvent): Promise<void> {
+  const isFlush = event.type === 'flushed' && event.status !== 'skipped';
+  if (!isFlush && !(event.type === 'withheld' && event.delivery.kind === 'reply' && event.reason !== 'NO_REPLY'))
+    return;
+  await host.hold(event.sessionKey, async ({ row, branch, commit }) => {
+    const isWithheld = (entry: Entry): boolean =>
+      event.type === 'withheld' &&
+      entry.type === 'message' &&
+      entry.message.role === 'assistant' &&
+      textOf(entry.message) === event.delivery.text;
+    const data: Mark =
+      event.type === 'flushed'
+        ? { kind: 'flush', status: event.status, reason: event.reason && host.redact(event.reason) }
+        : { kind: 'withheld', reason: event.reason, entryId: branch.findLast(isWithheld)?.id };
+    if (row) await commit({ append: [{ type: 'custom', customType: CUSTOM_TYPE, data }] });
+  });
+}
+
+/** An answer that was cut short shows that itself. */
+export async function recordCancellation({ session, message }: Turn, { status, messages }: TurnOutcome): Promise<void> {
+  if (status !== 'aborted' || message.system || messages.length > 0 || !session.row) return;
+  const request = session.branch.findLast((entry) => entry.type === 'message' && entry.message.role === 'user');
+  const data: Mark = { kind: 'cancelled', entryId: request?.id };
+  await session.commit({ append: [{ type: 'custom', customType: CUSTOM_TYPE, data }] });
+}
+
+/** What the marks in a conversation say of its entries, by their ids. */
+export class Marks {
+  /** The reason for each withheld reply. */
+  readonly withheld = new Map<string | undefined, string>();
+  readonly cancelled = new Set<string | undefined>();
+
+  add(entry: Entry): void {
+    const mark = markOf(entry);
+    if (mark?.kind === 'withheld') this.withheld.set(mark.entryId, mark.reason);
+    if (mark?.kind === 'cancelled') this.cancelled.add(mark.entryId);
+  }
+}
 
 /** A tool call, ready to be shown. */
 export interface ShownCall {
@@ -47,7 +106,7 @@ export interface Item extends Content {
 }
 
 /** What an item is, besides its entry. */
-export interface Standing {
+interface ItemFacts {
   index: number;
   inContext: boolean;
   marks: Marks;
@@ -91,33 +150,26 @@ function responseFields(message: AssistantMessage): Partial<Item> {
   };
 }
 
-export function itemOf(entry: Entry, { index, inContext, marks, isWhole = false }: Standing): Item {
+export function itemOf(entry: Entry, { index, inContext, marks, isWhole = false }: ItemFacts): Item {
   const time = Date.parse(entry.timestamp) || 0;
   const base = { id: entry.id, index, time, calls: [], toolCalls: [], images: 0, isError: false, inContext };
   const mark = markOf(entry);
   const message = entryMessage(entry);
   const failure = failureOf(entry);
   if (failure) return { ...base, kind: 'event', label: 'failure', text: failure.message, isError: true };
-  if (!message)
-    return {
-      ...base,
-      kind: 'flush',
-      text: (mark?.kind === 'flush' && mark.reason) || '',
-      isError: mark?.kind === 'flush' && mark.status === 'failed',
-    };
+  if (!message) {
+    const flush = mark?.kind === 'flush' ? mark : undefined;
+    return { ...base, kind: 'flush', text: flush?.reason ?? '', isError: flush?.status === 'failed' };
+  }
   const item = { ...base, ...contentOf(message, isWhole || message.role === 'compactionSummary') };
   switch (message.role) {
     case 'compactionSummary':
       return { ...item, kind: 'compaction' };
-    case 'user':
-      return message.provenance
-        ? { ...item, kind: 'event', label: message.provenance.sourceTool }
-        : {
-            ...item,
-            kind: 'user',
-            label: message.sender?.name ?? message.sender?.id,
-            isCancelled: marks.cancelled.has(entry.id),
-          };
+    case 'user': {
+      const { provenance, sender } = message;
+      if (provenance) return { ...item, kind: 'event', label: provenance.sourceTool };
+      return { ...item, kind: 'user', label: sender?.name ?? sender?.id, isCancelled: marks.cancelled.has(entry.id) };
+    }
     case 'toolResult':
       return { ...item, kind: 'tool', label: message.toolName, isError: message.isError };
     case 'assistant':

@@ -1,15 +1,76 @@
 import { findSession } from '@threadkeep/conventions';
-import { type Branch, type PluginApi, type Route, ThreadkeepError, z } from '@threadkeep/sdk';
-import { isInjected, isInterrupted, outgoingItems } from '@threadkeep/transcript';
+import { type Entry, type PluginApi, type Route, ThreadkeepError, z } from '@threadkeep/sdk';
+import { findIdentifiers, reuseLikelihood, searchableText } from '@threadkeep/summarize';
+import {
+  type ContextItem,
+  entryMessage,
+  excerpt,
+  isInjected,
+  isInterrupted,
+  isUserRequest,
+  outgoingItems,
+  textOf,
+} from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
 import { findConversation } from '../conversation.js';
-import { droppedBy } from './dropped.js';
-import { isItem, type Item, itemOf } from './items.js';
-import { Marks } from './marks.js';
-import { type CompactionMark, type Outline, type Point, thin } from './outline.js';
-import type { Outlines } from './outlines.js';
+import { isItem, type Item, itemOf, Marks } from './items.js';
+import { type CompactionMark, type Outline, type Outlines, type Point, thin } from './outline.js';
 
+const MAX_EXAMPLES = { identifiers: 40, requests: 20 };
+const SPOKEN_WEIGHT = 5;
+const OPENING_CHARS = 60;
+/** Identifiers that score below this, such as line numbers and bits of code, are not reported as lost. */
+const MIN_LIKELIHOOD = 0.5;
 const PLOTTED_POINTS = 800;
+
+/** What a summary does not have word for word, of the messages that it replaced and of the summary before it. The examples are the most mentioned identifiers and the latest requests. */
+export interface Dropped {
+  messages: number;
+  identifiers: { total: number; lost: number; examples: string[] };
+  requests: { total: number; lost: number; examples: string[] };
+}
+
+const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
+
+async function droppedBy(
+  summary: string,
+  previousSummary: string,
+  left: AsyncIterable<{ entry: Entry }>,
+): Promise<Dropped> {
+  const weights = new Map<string, number>();
+  const mention = (text: string, weight: number): void => {
+    for (const identifier of new Set(findIdentifiers(text)))
+      weights.set(identifier, (weights.get(identifier) ?? 0) + weight);
+  };
+  mention(previousSummary, 1);
+  const requests: string[] = [];
+  let messages = 0;
+  for await (const { entry } of left) {
+    const message = entry.type === 'compaction' ? undefined : entryMessage(entry);
+    if (!message) continue;
+    messages++;
+    mention(excerpt(searchableText(message), 200_000), message.role === 'toolResult' ? 1 : SPOKEN_WEIGHT);
+    if (isUserRequest(message)) requests.push(oneLine(excerpt(textOf(message), 300)));
+  }
+  const flat = oneLine(summary);
+  const tally = (all: string[], isKept: (text: string) => boolean, most: number): Dropped['requests'] => {
+    const lost = all.filter((text) => !isKept(text));
+    return { total: all.length, lost: lost.length, examples: lost.slice(0, most) };
+  };
+  const identifiers = [...weights]
+    .sort(([, a], [, b]) => b - a)
+    .map(([identifier]) => identifier)
+    .filter((identifier) => reuseLikelihood(identifier) >= MIN_LIKELIHOOD);
+  return {
+    messages,
+    identifiers: tally(identifiers, (text) => summary.includes(text), MAX_EXAMPLES.identifiers),
+    requests: tally(
+      requests.toReversed(),
+      (text) => flat.includes(text.slice(0, OPENING_CHARS)),
+      MAX_EXAMPLES.requests,
+    ),
+  };
+}
 
 /** What `sessions.timeline` returns. */
 export interface Timeline {
@@ -21,34 +82,29 @@ export interface Timeline {
 }
 
 const conversation = z.strictObject({ key: z.string(), sessionId: z.string().optional() });
+type Conversation = z.output<typeof conversation>;
 const limit = z.int().min(1).max(500).default(100);
-
-/** The messages of a context that a request has. */
-const sentItems = (branch: Branch): ReturnType<typeof outgoingItems> =>
-  outgoingItems(branch).filter(
-    ({ message }) => message.role !== 'assistant' || !(isInterrupted(message) || isInjected(message)),
-  );
 
 /** The methods that read a conversation: the current one, or with `sessionId` an earlier one. */
 export function registerPages(api: PluginApi, outlines: Outlines): void {
   /** `transcriptId` is undefined for the current conversation. */
-  async function find({
-    key,
-    sessionId,
-  }: z.output<typeof conversation>): Promise<{ route: Route; transcriptId?: string }> {
+  async function find({ key, sessionId }: Conversation): Promise<{ route: Route; transcriptId?: string }> {
     const { route, row } = await findSession(api, { key });
     return { route, transcriptId: await findConversation(api.use('storage'), route.key, row, sessionId) };
   }
 
-  async function open(
-    named: z.output<typeof conversation>,
-  ): Promise<{ key: string; transcriptId?: string; outline: Outline }> {
+  async function open(named: Conversation): Promise<{ key: string; transcriptId?: string; outline: Outline }> {
     const { route, transcriptId } = await find(named);
     return { key: route.key, transcriptId, outline: await outlines.of(route, transcriptId) };
   }
 
-  const contextOf = async (key: string, transcriptId: string | undefined): Promise<ReturnType<typeof sentItems>> =>
-    sentItems((await api.use('storage').readContext({ key, transcriptId })).branch);
+  /** The messages of a context that a request has. */
+  async function contextOf(key: string, transcriptId: string | undefined): Promise<ContextItem[]> {
+    const { branch } = await api.use('storage').readContext({ key, transcriptId });
+    return outgoingItems(branch).filter(
+      ({ message }) => message.role !== 'assistant' || !(isInterrupted(message) || isInjected(message)),
+    );
+  }
 
   api.registerMethod({
     name: 'sessions.timeline',

@@ -5,7 +5,7 @@ import { agentIdOf, type Artifact, isThreadkeepError, type KeyedRow, ThreadkeepE
 import { ifMissing, pacer } from '@threadkeep/util';
 import { isStale } from '../disk/file-lock.js';
 import { isInside, type Layout, namesIn, parseName } from '../layout.js';
-import { inheritedLineage, readLineage } from '../lineage.js';
+import { inheritedLineage, placeOf, readLineage } from '../lineage.js';
 import type { Store } from '../store/store.js';
 import { STALE_AFTER_MS } from '../transcript/write-locks.js';
 
@@ -55,13 +55,11 @@ async function findOwners(layout: Layout, folder: string, rows: readonly KeyedRo
     owners.current.set(relative(folder, layout.transcript(agentIdOf(key), row)), key);
     owners.earlier.set(row.sessionId, key);
     const hasLog = logs.size > 0 && logs.has(basename(layout.lineage(key)));
-    for (const { sessionId, transcriptId } of await (hasLog ? readLineage : inheritedLineage)(layout, key, row)) {
-      owners.earlier.set(sessionId, key).set(transcriptId.slice(sessionId.length + 1).replace(/\.jsonl$/, ''), key);
-    }
-    for (const [copy] of JSON.stringify(row.compactionCheckpoints ?? '').matchAll(
-      /[\w.-]+\.checkpoint\.[\w-]+\.jsonl/g,
-    ))
-      owners.earlier.set(copy, key);
+    const earlier = await (hasLog ? readLineage : inheritedLineage)(layout, key, row);
+    for (const { sessionId, sessionFile } of earlier.map(placeOf))
+      owners.earlier.set(sessionId, key).set(sessionFile.replace(/\.jsonl$/, ''), key);
+    const checkpoints = JSON.stringify(row.compactionCheckpoints ?? '');
+    for (const [copy] of checkpoints.matchAll(/[\w.-]+\.checkpoint\.[\w-]+\.jsonl/g)) owners.earlier.set(copy, key);
   }
   return owners;
 }
@@ -72,10 +70,8 @@ export async function surveyFolder(layout: Layout, store: Store): Promise<Artifa
   const names = new Set(await namesIn(folder));
   if (names.size === 0) return [];
   const { current, earlier } = await findOwners(layout, folder, await store.list());
-  const isOurs = isInside(
-    await realpath(layout.stateDir).catch(() => layout.stateDir),
-    join(await realpath(folder), 'file'),
-  );
+  const stateDir = await realpath(layout.stateDir).catch(() => layout.stateDir);
+  const isOurs = isInside(stateDir, join(await realpath(folder), 'file'));
   const artifacts: Artifact[] = [];
   const elsewhere = [...current.keys()].filter((id) => id.includes(sep));
   for (const id of [...names, ...elsewhere]) {

@@ -93,14 +93,11 @@ export async function rebuildStore(
 const some = (names: readonly string[]): string =>
   names.slice(0, NAMED).join(', ') + (names.length > NAMED ? ` and ${names.length - NAMED} more` : '');
 
-async function firstDamage(path: string): Promise<Finding[]> {
+async function firstDamage(path: string): Promise<string | undefined> {
   const found: string[] = [];
   for await (const _entry of streamEntries(path, (damage) => found.push(describeDamage(path, damage))))
     if (found.length > 0) break;
-  return found.slice(0, 1).map((damage) => ({
-    level: 'warning',
-    message: `Damaged transcript ${damage} Its readable entries are in use, and the file is left as it is.`,
-  }));
+  return found[0];
 }
 
 /** @param repair Rebuilds a damaged store, and says how many rows that added. */
@@ -118,16 +115,18 @@ export async function checkStore(layout: Layout, store: Store, repair?: () => Pr
   const stored = new Set(live.map(({ key }) => key));
   const bare = (await store.list()).map(({ key }) => key).filter((key) => !stored.has(key));
   const orphans = transcripts.filter(({ key }) => !key).map(({ id }) => id);
+  const warn = (message: string): void => void findings.push({ level: 'warning', message });
   if (bare.length > 0)
-    findings.push({
-      level: 'warning',
-      message: `No transcript in ${folder} belongs to ${some(bare)}. Put the files back, or remove the rows with "threadkeep sessions cleanup --fix-missing --enforce".`,
-    });
+    warn(
+      `No transcript in ${folder} belongs to ${some(bare)}. Put the files back, or remove the rows with "threadkeep sessions cleanup --fix-missing --enforce".`,
+    );
   if (orphans.length > 0)
-    findings.push({
-      level: 'warning',
-      message: `No row refers to ${some(orphans)} in ${folder}. "threadkeep sessions show <file>" reads one; an enforced cleanup removes them after pruneAfter.`,
-    });
-  for (const { id, locked } of live) if (!locked) findings.push(...(await firstDamage(join(folder, id))));
+    warn(
+      `No row refers to ${some(orphans)} in ${folder}. "threadkeep sessions show <file>" reads one; an enforced cleanup removes them after pruneAfter.`,
+    );
+  for (const { id, locked } of live) {
+    const first = !locked && (await firstDamage(join(folder, id)));
+    if (first) warn(`Damaged transcript ${first} Its readable entries are in use, and the file is left as it is.`);
+  }
   return findings;
 }

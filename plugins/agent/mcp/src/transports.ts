@@ -1,16 +1,66 @@
+// The two ways to a server: over HTTP, and through a child process. Loaded with the client library.
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
-import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
+import {
+  type JSONRPCMessage,
+  ReadBuffer,
+  serializeMessage,
+  SSEClientTransport,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from '@modelcontextprotocol/client';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import { pause } from '@threadkeep/util';
 import spawn from 'cross-spawn';
-import { MAX_MESSAGE_BYTES, TOO_LARGE, type TransportEvents } from './transport.js';
+import { basicCredentials } from './secrets.js';
 import { asStrings, type ServerSettings } from './settings.js';
 
+const MAX_MESSAGE_BYTES: number = 16 * 1024 * 1024;
+const TOO_LARGE: string = `it sent a message of more than ${MAX_MESSAGE_BYTES / 1024 / 1024} MiB`;
+const NEWLINE = 10;
 /** How long a server has to leave after the end of its input, and again after SIGTERM. */
 const GRACE_MS = 1000;
 const MAX_LINE_CHARS = 16_384;
 const HAS_GROUPS = process.platform !== 'win32';
+
+/** What a transport tells its connection. */
+export interface TransportEvents {
+  /** The connection cannot go on. */
+  onBroken(this: void, reason: string): void;
+  onStderr(this: void, line: string): void;
+}
+
+/** The client would read a response of any size. An event stream may last for days, so there the limit is for a line. */
+function limited(response: Response, { onBroken }: TransportEvents): Response {
+  if (!response.body) return response;
+  const isStream = response.headers.get('content-type')?.startsWith('text/event-stream');
+  let bytes = 0;
+  const counter = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, controller) {
+      bytes = isStream && chunk.includes(NEWLINE) ? 0 : bytes + chunk.length;
+      if (bytes <= MAX_MESSAGE_BYTES) return controller.enqueue(chunk);
+      onBroken(TOO_LARGE);
+      controller.error(new Error(TOO_LARGE));
+    },
+  });
+  return new Response(response.body.pipeThrough(counter), response);
+}
+
+export function httpTransport(settings: ServerSettings, events: TransportEvents): Transport {
+  const url = new URL(settings.url ?? '');
+  const headers = new Headers(asStrings(settings.headers));
+  const credentials = basicCredentials(url);
+  if (credentials && !headers.has('authorization')) headers.set('authorization', `Basic ${credentials}`);
+  url.username = '';
+  url.password = '';
+  const options = {
+    requestInit: { headers },
+    fetch: async (target: string | URL, init?: RequestInit) => limited(await fetch(target, init), events),
+  };
+  return settings.transport === 'sse'
+    ? new SSEClientTransport(url, options)
+    : new StreamableHTTPClientTransport(url, options);
+}
 
 /**
  * Runs a server in a process group of its own. The client's own transport ends only the process that it started,
