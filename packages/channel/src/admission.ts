@@ -20,6 +20,14 @@ export function listedRules(
   return listed.length > 0 ? (Object.assign({}, ...listed, ...threads) as GroupRules) : undefined;
 }
 
+const lists = (ids: string[] | undefined, senderId: string): boolean =>
+  ids?.some((id) => id === '*' || id === senderId) ?? false;
+
+/** Whether a sender is heard in a direct chat. */
+export function hearsInPrivate({ dmPolicy, allowFrom }: ChannelSettings, senderId: string): boolean {
+  return dmPolicy === 'open' || (dmPolicy !== 'disabled' && lists(allowFrom, senderId));
+}
+
 /** Why a sender is not heard; undefined if they are. */
 export function refusalOf(
   settings: ChannelSettings,
@@ -27,16 +35,12 @@ export function refusalOf(
   rules: GroupRules | undefined,
   path: string,
 ): string | undefined {
-  const lists = (ids: string[] | undefined): boolean => ids?.some((id) => id === '*' || id === senderId) ?? false;
-  if (!group) {
-    const isAdmitted = settings.dmPolicy === 'open' || (settings.dmPolicy !== 'disabled' && lists(settings.allowFrom));
-    return isAdmitted ? undefined : `user ${senderId} is not in ${path}.allowFrom`;
-  }
+  if (!group) return hearsInPrivate(settings, senderId) ? undefined : `user ${senderId} is not in ${path}.allowFrom`;
   const isOpen = settings.groupPolicy === 'open';
   if (settings.groupPolicy === 'disabled' || rules?.enabled === false || !(rules || isOpen))
     return `group ${group.id} is not listed under ${path}`;
   const heard = rules?.allowFrom ?? (isOpen ? undefined : (settings.groupAllowFrom ?? settings.allowFrom));
-  return !heard || lists(heard) ? undefined : `user ${senderId} is not allowed in group ${group.id}`;
+  return !heard || lists(heard, senderId) ? undefined : `user ${senderId} is not allowed in group ${group.id}`;
 }
 
 /** Whether an allow list names this member of a group by id. */

@@ -1,9 +1,8 @@
 import { definePlugin, type Origin, type Plugin, type PluginApi, z } from '@threadkeep/sdk';
 import { overheardField } from './overheard.js';
 import { PendingStore } from './pending.js';
-import { PositionStore } from './position-store.js';
 import type { Connecting, Limits, Platform } from './platform.js';
-import type { MessageIds } from './positions.js';
+import { type MessageIds, PositionStore } from './positions.js';
 import { requiredKeys, sectionSchema, type Shape } from './schema.js';
 import type { ChannelSettings, GroupRules } from './settings.js';
 

@@ -1,17 +1,58 @@
 import { parseCommand } from '@threadkeep/conventions';
-import { type IdentifiedMessage, isRetryable, isThreadkeepError, type Origin, ThreadkeepError } from '@threadkeep/sdk';
+import {
+  type IdentifiedMessage,
+  isRetryable,
+  isThreadkeepError,
+  type Origin,
+  ThreadkeepError,
+  z,
+} from '@threadkeep/sdk';
 import { Lanes, retry, STORAGE_BACKOFF } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { type Account, chatOf } from './account.js';
 import { refusalOf } from './admission.js';
 import { openAttachments } from './attachments.js';
-import { type Bursts, type Part, speakerOf } from './bursts.js';
-import { eventProblem, withoutNulls } from './event-shape.js';
-import type { HeldParts } from './held-parts.js';
+import { Bursts, HeldParts, type Part, speakerOf } from './bursts.js';
 import { overheardMessage } from './overheard.js';
 import type { ChannelEvent } from './platform.js';
 import { describeQuote, standInText } from './quotes.js';
 import type { Sender } from './sender.js';
+
+const anId = z.string().min(1);
+const someText = z.string().optional();
+
+const eventSchema = z.strictObject({
+  id: anId,
+  text: z.string(),
+  senderId: anId,
+  senderName: someText,
+  group: z
+    .strictObject({ id: anId, type: z.enum(['group', 'channel', 'room']).optional(), subject: someText })
+    .optional(),
+  threadId: anId.optional(),
+  messageId: anId.optional(),
+  isMention: z.boolean().optional(),
+  isBot: z.boolean().optional(),
+  sentAt: z.number().optional(),
+  isBacklog: z.boolean().optional(),
+  mayContinue: z.boolean().optional(),
+  quotes: z.array(z.object({ kind: z.enum(['reply', 'forward']), from: someText, text: z.string() })).optional(),
+  attachments: z
+    .array(z.object({ kind: z.string(), name: someText, mimeType: someText, size: z.number().optional() }))
+    .optional(),
+  raw: z.unknown().optional(),
+});
+
+/** What is wrong with an event. With a misspelt `group`, a group's message would be answered in private. */
+function eventProblem(given: unknown): string | undefined {
+  const issue = eventSchema.safeParse(given).error?.issues[0];
+  return issue && `${['event', ...issue.path].join('.')}: ${issue.message}`;
+}
+
+/** A platform's JSON often has `null` for what a message lacks. */
+function withoutNulls(given: ChannelEvent): ChannelEvent {
+  return Object.fromEntries(Object.entries(given ?? {}).filter(([, value]) => value !== null)) as ChannelEvent;
+}
 
 const MAX_REPORTED_REFUSALS = 100;
 /** Events that are not durable yet wait in memory. */
@@ -26,6 +67,8 @@ const inboxIdOf = ({ event, from }: Part): string =>
 
 /** Takes one account's events to the inbox: those that are heard, in their order. */
 export class Intake {
+  readonly bursts: Bursts;
+  readonly held: HeldParts;
   readonly #chats = new Lanes();
   readonly #reported = new Set<string>();
   readonly #taken = new LRUCache<string, { sessionKey: string | void }>({ max: MAX_PENDING, ttl: REPEAT_MS });
@@ -33,10 +76,11 @@ export class Intake {
 
   constructor(
     private readonly account: Account,
-    private readonly bursts: Bursts,
-    private readonly held: HeldParts,
     private readonly sender: Sender,
-  ) {}
+  ) {
+    this.bursts = new Bursts(account);
+    this.held = new HeldParts(account);
+  }
 
   async receive(given: ChannelEvent, stop: AbortSignal): Promise<string | void> {
     const event = withoutNulls(given);
@@ -142,13 +186,10 @@ export class Intake {
       if (!isThreadkeepError(error, 'QUEUE_FULL') && !isThreadkeepError(error, 'BAD_MESSAGE')) throw error;
       if (!to || system) return;
       // One flooded session must not hold up every other chat, so its sender is told instead.
-      const notice = {
-        kind: 'error',
-        text: `That message was not saved. ${error.message}`,
-        sessionKey: '',
-        to,
-      } as const;
-      api.background('Refusing a message', () => this.sender.deliver(notice));
+      const notice = `That message was not saved. ${error.message}`;
+      api.background('Refusing a message', () =>
+        this.sender.deliver({ kind: 'error', text: notice, sessionKey: '', to }),
+      );
     }
   }
 

@@ -1,6 +1,6 @@
 import type { Logger, Origin, PluginApi } from '@threadkeep/sdk';
 import type { PendingStore } from './pending.js';
-import type { PositionStore } from './position-store.js';
+import type { PositionStore } from './positions.js';
 
 /** Someone else's words, which a message replies to or passes on. */
 export interface Quote {

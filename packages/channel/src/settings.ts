@@ -1,4 +1,4 @@
-import { z } from '@threadkeep/sdk';
+import { type RestrictingKeys, z } from '@threadkeep/sdk';
 
 /** A schema for a list of the platform's ids. They are read as strings, without a prefix such as `telegram:`. */
 export function idList(...prefixes: string[]): z.ZodType<string[], (string | number)[]> {
@@ -47,3 +47,16 @@ export function withOlderDmKeys<Settings extends ChannelSettings>(
   const dmPolicy = settings.dmPolicy === 'open' ? (dm.policy ?? 'open') : settings.dmPolicy;
   return { ...settings, dmPolicy: isOff ? 'disabled' : dmPolicy, allowFrom: inBoth(settings.allowFrom, dm.allowFrom) };
 }
+
+/** OpenClaw's key for a channel's proxy, which no bundled channel can honour. */
+export const proxyKey = (channel: string): RestrictingKeys => ({
+  path: new RegExp(String.raw`^channels\.${channel}\.(accounts\.[^.]+\.)?proxy$`),
+  fix: 'Threadkeep would connect without it, so remove it, or name a relay as the channel’s apiRoot',
+});
+
+/** OpenClaw's key that hides quoted messages by their author. Here the model is shown every quote. */
+export const contextVisibilityKey = (channel: string): RestrictingKeys => ({
+  path: new RegExp(String.raw`^channels\.${channel}\.(accounts\.[^.]+\.)?contextVisibility$`),
+  harmless: ['all'],
+  fix: 'remove it if the model may read what an admitted sender replies to or forwards, whoever wrote that',
+});

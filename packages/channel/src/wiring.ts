@@ -1,11 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { type Finding, type Origin, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
-import { Account, type Stores } from './account.js';
-import { accountsIn } from './accounts.js';
+import { Account, accountsIn, type Stores } from './account.js';
 import { isListed } from './admission.js';
-import { Bursts } from './bursts.js';
 import type { ChannelDefinition, SettingsWith } from './define.js';
-import { HeldParts } from './held-parts.js';
 import { Intake } from './intake.js';
 import { keepListening } from './listening.js';
 import { isOverheard, keepOverheard, passOverheard } from './overheard.js';
@@ -14,27 +11,22 @@ import { Sender } from './sender.js';
 import { splitMarkdown } from './split.js';
 import { Typing } from './typing.js';
 
+/** What serves one account. */
 interface Line {
   account: Account;
   sender: Sender;
-  bursts: Bursts;
-  held: HeldParts;
   intake: Intake;
   typing: Typing;
 }
 
 function lineFor(account: Account): Line {
   const sender = new Sender(account);
-  const bursts = new Bursts(account);
-  const held = new HeldParts(account);
-  return {
-    account,
-    sender,
-    bursts,
-    held,
-    intake: new Intake(account, bursts, held, sender),
-    typing: new Typing(account),
-  };
+  return { account, sender, intake: new Intake(account, sender), typing: new Typing(account) };
+}
+
+function check(account: Account): Promise<Finding[]> {
+  const refused = ({ message }: Error): Finding[] => [{ level: 'error', message: `${message} Check ${account.path}.` }];
+  return account.call((platform) => platform.check?.()).then(() => [], refused);
 }
 
 /** Connects a channel's accounts to the kernel's hooks. */
@@ -48,13 +40,8 @@ export function wire(
   const { id, limits, credentials = [] } = definition;
   const accounts = [...accountsIn(section, { id, credentials, required })].map(([name, merged]) => {
     const settings = merged as SettingsWith<Shape>;
-    return new Account(
-      definition as ChannelDefinition,
-      api,
-      name,
-      definition.prepareSettings?.(settings) ?? settings,
-      stores,
-    );
+    const prepared = definition.prepareSettings?.(settings) ?? settings;
+    return new Account(definition as ChannelDefinition, api, name, prepared, stores);
   });
   if (accounts.length === 0) return;
   definition.setup?.(api);
@@ -106,13 +93,13 @@ export function wire(
       if (!line || system) return;
       await line.typing.start(turn);
       await passOverheard(turn, id);
-      turn.isContinued = await line.bursts.isContinued(turn);
+      turn.isContinued = await line.intake.bursts.isContinued(turn);
     },
     // A burst limits its own wait.
     { order: 'post', timeoutMs: Infinity },
   );
   api.on('afterTurn', ({ route, message }) => lineOf(message.from)?.typing.stop(route.key), { order: 'pre' });
-  const forgetHeld = (sessionKey: string): void => lines.forEach(({ held }) => held.forget(sessionKey));
+  const forgetHeld = (sessionKey: string): void => lines.forEach(({ intake }) => intake.held.forget(sessionKey));
   api.on('eraseSession', ({ route }) => forgetHeld(route.key));
   api.on(
     'eraseSession',
@@ -127,9 +114,9 @@ export function wire(
     if (event.type === 'relayed' && event.what === 'erased') forgetHeld(event.sessionKey);
   });
   api.onDispose(async () => {
-    for (const { typing, held } of lines.values()) {
+    for (const { typing, intake } of lines.values()) {
       typing.stopAll();
-      held.close();
+      intake.held.close();
     }
     await Promise.all([...lines.values()].map(({ sender }) => sender.close()));
   });
@@ -138,16 +125,7 @@ export function wire(
     name: `${id}.check`,
     description: 'For `doctor`: whether the platform takes each account’s credentials.',
     params: z.strictObject({}),
-    async run() {
-      const check = (account: Account): Promise<Finding[]> =>
-        account
-          .call((platform) => platform.check?.())
-          .then(
-            () => [],
-            ({ message }: Error) => [{ level: 'error', message: `${message} Check ${account.path}.` }],
-          );
-      return { findings: (await Promise.all(accounts.map(check))).flat() };
-    },
+    run: async () => ({ findings: (await Promise.all(accounts.map(check))).flat() }),
   });
 
   api.onServe(async () => {
@@ -156,9 +134,9 @@ export function wire(
     setMaxListeners(0, stop.signal);
     // By the time that the gateway says it is ready, each platform's code is loaded.
     await Promise.allSettled(accounts.map((account) => account.platform()));
-    for (const { sender, held } of lines.values()) {
+    for (const { sender, intake } of lines.values()) {
       api.background('Deleting unfinished drafts', () => sender.deleteLeftovers());
-      api.background('Reading held messages', () => held.restore());
+      api.background('Reading held messages', () => intake.held.restore());
     }
     const listening = [...lines.values()].map(({ account, intake }) => keepListening(account, intake, stop.signal));
     return () => {

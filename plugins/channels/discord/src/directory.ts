@@ -11,7 +11,7 @@ import {
 } from 'discord-api-types/v10';
 import { LRUCache } from 'lru-cache';
 import type { Lookup, Rest } from './rest.js';
-import type { Place } from './rules.js';
+import type { Place } from './settings.js';
 
 const REMEMBERED = { max: 5000, ttl: 10 * 60_000 };
 const THREADS = [ChannelType.PublicThread, ChannelType.PrivateThread, ChannelType.AnnouncementThread];

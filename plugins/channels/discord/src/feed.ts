@@ -1,16 +1,18 @@
-import { type Listening, positionKey, type PositionStore, type ReadProgress } from '@threadkeep/channel';
+import {
+  hearsInPrivate,
+  type Listening,
+  positionKey,
+  type PositionStore,
+  type ReadProgress,
+} from '@threadkeep/channel';
 import { isThreadkeepError, messageOf } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import { GatewayDispatchEvents, type GatewayDispatchPayload } from 'discord-api-types/v10';
 import { LRUCache } from 'lru-cache';
 import { isHeardIn, joinedServerAt, MAX_MISSED, messagesAfter, type Source, sourcesFor } from './history.js';
 import { eventOf, isFromPerson, type Message, type Reader } from './inbound.js';
-import type { Lookup } from './rest.js';
-import { hearsInPrivate } from './rules.js';
-import { isAfter, lastIdBefore, latestId, timeOf } from './snowflake.js';
+import { isAfter, lastIdBefore, timeOf } from './snowflake.js';
 
-/** An older question is stale. It is also well within the time for which PostgreSQL remembers a message's id. */
-const LOOK_BACK_MS = 3 * 24 * 60 * 60_000;
 /** The floor stays this far behind, since events of different chats can overtake each other. */
 const FLOOR_LAG_MS = 60_000;
 /** Events that wait in memory. Past this, the connection is given up and they are fetched again. */
@@ -23,7 +25,6 @@ export interface FeedOptions extends Reader, Listening {
   store: PositionStore;
   /** The progress that was stored when listening began. */
   atStart: ReadProgress;
-  lookup: Lookup;
   /** Whether the model has a conversation there. A command, or talk that was only overheard, begins none. */
   hasBegun(this: void, sessionKey: string): Promise<boolean>;
   now(this: void): number;
@@ -32,11 +33,8 @@ export interface FeedOptions extends Reader, Listening {
   fail(this: void, error: unknown): void;
 }
 
-/** A time in which events may have been missed. It is open until every chat's history has been read. */
-interface Gap {
-  /** The chats whose turn has been taken. */
-  read: Set<string>;
-}
+/** A time in which events may have been missed, as the chats whose history has been asked for. It is open until all are read. */
+type Gap = Set<string>;
 
 /**
  * Passes on each message once, from the gateway or the history, and notes the progress.
@@ -98,13 +96,12 @@ export class Feed {
   }
 
   async #readGap(): Promise<void> {
-    const { directory, lookup, store, botId, now } = this.options;
+    const { directory, store, botId, now } = this.options;
     const began = now();
-    const gap: Gap = { read: new Set() };
+    const gap: Gap = new Set();
     this.#gap = gap;
     directory.forgetAll();
-    const known = Object.values(store.progressOf(botId).positions).flatMap(({ chat }) => chat ?? []);
-    const sources = sourcesFor(this.options, lookup, known);
+    const sources = sourcesFor(this.options, store.knownChats(botId));
     const readAll = async (): Promise<void> => {
       for await (const source of sources) await this.#catchUp(gap, source);
     };
@@ -116,14 +113,14 @@ export class Feed {
 
   async #catchUp(gap: Gap, source: Source): Promise<void> {
     const { channelId, isDirect, lastMessageId } = source;
-    if (gap.read.has(channelId)) return;
-    gap.read.add(channelId);
+    if (gap.has(channelId)) return;
+    gap.add(channelId);
     await this.#inTurn(source, async () => {
-      const { store, botId, lookup, now, warn } = this.options;
-      const after = latestId(store.readUpTo(botId, channelId), lastIdBefore(now() - LOOK_BACK_MS));
+      const { store, botId, now, warn } = this.options;
+      const after = store.readUpTo(botId, channelId, now());
       if (lastMessageId && !isAfter(lastMessageId, after)) return;
       if (!isDirect && !(await isHeardIn(this.options, channelId))) return;
-      const missed = await messagesAfter(lookup, channelId, after);
+      const missed = await messagesAfter(this.options, channelId, after);
       if (missed.length >= MAX_MISSED) warn(`Only the last ${MAX_MISSED} missed messages of ${channelId} are read.`);
       const joinedAt = isDirect || missed.length === 0 ? 0 : await joinedServerAt(this.options, channelId);
       for (const message of missed) if (timeOf(message.id) >= joinedAt) await this.#take(message, source, true);

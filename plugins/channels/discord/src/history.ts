@@ -1,4 +1,4 @@
-import type { KnownChat } from '@threadkeep/channel';
+import { hearsInPrivate, type KnownChat } from '@threadkeep/channel';
 import {
   type APIChannel,
   type APIGuildChannel,
@@ -9,8 +9,7 @@ import {
   Routes,
 } from 'discord-api-types/v10';
 import type { Reader } from './inbound.js';
-import type { Lookup } from './rest.js';
-import { hearsInPrivate, rulesIn } from './rules.js';
+import { rulesIn } from './settings.js';
 import { compareIds, isAfter, isSnowflake } from './snowflake.js';
 
 const PAGE = { messages: 100, guilds: 200 };
@@ -29,7 +28,7 @@ export interface Source {
 }
 
 /** A chat's messages after an id, oldest first. Of more than `MAX_MISSED`, the newest. */
-export async function messagesAfter(lookup: Lookup, channelId: string, after: string): Promise<APIMessage[]> {
+export async function messagesAfter({ lookup }: Reader, channelId: string, after: string): Promise<APIMessage[]> {
   const page = async (query: Record<string, string>): Promise<APIMessage[]> => {
     const route = Routes.channelMessages(channelId);
     const messages = await lookup((rest) => rest.get<APIMessage[]>(route, { limit: `${PAGE.messages}`, ...query }));
@@ -47,7 +46,7 @@ export async function messagesAfter(lookup: Lookup, channelId: string, after: st
   return messages;
 }
 
-async function guildIds({ settings: { guilds, groupPolicy } }: Reader, lookup: Lookup): Promise<string[]> {
+async function guildIds({ settings: { guilds, groupPolicy }, lookup }: Reader): Promise<string[]> {
   const listed = Object.keys(guilds);
   if (groupPolicy === 'disabled') return [];
   const isAnyHeard = listed.includes('*') || (listed.length === 0 && groupPolicy === 'open');
@@ -61,23 +60,21 @@ async function guildIds({ settings: { guilds, groupPolicy } }: Reader, lookup: L
 }
 
 /** A server's channels and active threads that hold messages. */
-async function* sourcesIn({ directory }: Reader, lookup: Lookup, guildId: string): AsyncIterable<Source> {
+async function* sourcesIn({ directory, lookup }: Reader, guildId: string): AsyncIterable<Source> {
   const channels = (await lookup((rest) => rest.get<APIGuildChannel[]>(Routes.guildChannels(guildId)))) ?? [];
   const active = await lookup((rest) => rest.get<RESTGetAPIGuildThreadsResult>(Routes.guildActiveThreads(guildId)));
   for (const channel of channels) directory.remember({ ...channel, guild_id: guildId } as APIChannel);
-  for (const { id, type, last_message_id: lastMessageId } of [
-    ...channels,
-    ...(active?.threads ?? []),
-  ] as APIThreadChannel[])
+  const places = [...channels, ...(active?.threads ?? [])] as APIThreadChannel[];
+  for (const { id, type, last_message_id: lastMessageId } of places)
     if (lastMessageId && !FORUMS.includes(type)) yield { channelId: id, isDirect: false, lastMessageId };
 }
 
 /** Every chat in which a message may have been missed. One may come twice. */
-export async function* sourcesFor(reader: Reader, lookup: Lookup, known: readonly KnownChat[]): AsyncIterable<Source> {
-  const { settings } = reader;
+export async function* sourcesFor(reader: Reader, known: readonly KnownChat[]): AsyncIterable<Source> {
+  const { settings, lookup } = reader;
   for (const { channelId, userId } of known)
     if (!userId || hearsInPrivate(settings, userId)) yield { channelId, isDirect: userId !== undefined };
-  for (const guildId of await guildIds(reader, lookup)) yield* sourcesIn(reader, lookup, guildId);
+  for (const guildId of await guildIds(reader)) yield* sourcesIn(reader, guildId);
 
   const unseen = (settings.allowFrom ?? []).filter(
     (id) => isSnowflake(id) && hearsInPrivate(settings, id) && !known.some(({ userId }) => userId === id),

@@ -1,10 +1,8 @@
-import { defineChannel } from '@threadkeep/channel';
+import { contextVisibilityKey, defineChannel, proxyKey } from '@threadkeep/channel';
 import type { Plugin } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { escapedLength } from './markup.js';
-import { restrictions } from './restrictions.js';
-import { rulesFor } from './rules.js';
-import { ownSettings, prepareSettings } from './settings.js';
+import { ownSettings, prepareSettings, rulesFor } from './settings.js';
 import { lastIdBefore, timeOf } from './snowflake.js';
 
 const channel = defineChannel({
@@ -19,6 +17,8 @@ const channel = defineChannel({
   messageIds: { timeOf, lastAt: (ms) => lastIdBefore(ms + 1) },
   connect: async (connecting) => (await import('./platform.js')).openPlatform(connecting),
 });
+
+const restrictions = { unsupported: [contextVisibilityKey('discord'), proxyKey('discord')] };
 
 /** The Discord channel. It connects only if `channels.discord` is configured. */
 export const discord: Plugin = { ...channel, ...BUNDLED, restrictions, uses: ['records'] };

@@ -6,7 +6,7 @@ import { type APIChannel, type APIMessage, MessageFlags, RESTJSONErrorCodes, Rou
 import { LRUCache } from 'lru-cache';
 import { contentFor } from './markup.js';
 import { isRefusal, type Rest } from './rest.js';
-import type { Raw } from './rules.js';
+import type { Raw } from './settings.js';
 
 const NONCE_CHARS = 25;
 const ADDRESS = /^(?:(?<kind>user:|channel:)?(?<id>\d{1,20})|<(?<tag>@!?|#)(?<taggedId>\d{1,20})>)$/;

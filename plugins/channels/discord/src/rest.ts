@@ -40,7 +40,7 @@ export class Rest {
 
   constructor(
     apiRoot: string,
-    private readonly token: string,
+    readonly token: string,
   ) {
     this.#client = new REST({ api: apiRoot.replace(/\/+$/, ''), retries: 0, rejectOnRateLimit: () => true });
     this.#client.on('response', (_, { headers }) => {

@@ -1,27 +1,11 @@
 import { type GroupRules, idList, type SettingsWith, withOlderDmKeys } from '@threadkeep/channel';
-import { ThreadkeepError, z } from '@threadkeep/sdk';
+import { type Origin, ThreadkeepError, z } from '@threadkeep/sdk';
 import { isSnowflake } from './snowflake.js';
 
-export interface PlaceRules extends Omit<GroupRules, 'allowFrom'> {
-  allow?: boolean;
-  users?: string[];
-  roles?: string[];
-  requireMentionInBotThreads?: boolean;
-  ignoreOtherMentions?: boolean;
-  includeThreadStarter?: boolean;
-}
+export type Settings = SettingsWith<ReturnType<typeof ownSettings>>;
+type PlaceRules = Settings['guilds'][string]['channels'][string];
 
-type OwnKeys = {
-  token: z.ZodType<string | undefined>;
-  apiRoot: z.ZodType<string>;
-  guilds: z.ZodType<Record<string, PlaceRules & { channels: Record<string, PlaceRules> }>>;
-  dm: z.ZodType<Parameters<typeof withOlderDmKeys>[1]>;
-  intents: z.ZodType<{ messageContent?: boolean } | undefined>;
-};
-
-export type Settings = SettingsWith<OwnKeys>;
-
-export function ownSettings(): OwnKeys {
+export const ownSettings = (() => {
   const users = idList('discord', 'user').optional();
 
   const rules = z.object({
@@ -73,7 +57,7 @@ export function ownSettings(): OwnKeys {
         'With `messageContent: false` the bot needs no privileged intent, and in a server reads only mentions.',
       ),
   };
-}
+}) satisfies () => object;
 
 /** Reads the older keys for direct messages, and refuses rules that would never be applied. */
 export function prepareSettings(settings: Settings): Settings {
@@ -86,4 +70,65 @@ export function prepareSettings(settings: Settings): Settings {
       `channels.discord lists the server ${JSON.stringify(name)} by name, which anyone can give to a server. Use its id in \`guilds\`.`,
     );
   return withOlderDmKeys(settings, settings.dm);
+}
+
+/** A channel of a server, or a thread of that channel. */
+export interface Place {
+  guildId: string;
+  channelId: string;
+  channelName?: string;
+  threadId?: string;
+}
+
+/** What a message's `raw` holds. */
+export interface Raw {
+  /** Where it was written: a channel, a thread or a direct chat. */
+  channelId: string;
+  guildId?: string;
+  /** The sender's roles, as far as the rules name them. */
+  roles?: string[];
+  /** It was written in a thread that the bot had joined. */
+  isFollowUp?: boolean;
+}
+
+const slugOf = (name: string): string =>
+  name
+    .toLowerCase()
+    .split(/[^\p{L}\p{M}\p{N}]+/u)
+    .filter(Boolean)
+    .join('-');
+
+function channelEntry(channels: Record<string, PlaceRules>, place: Place): PlaceRules | undefined {
+  const slug = slugOf(place.channelName ?? '');
+  const named = Object.entries(channels).find(([key]) => slug && slugOf(key) === slug)?.[1];
+  const own = channels[place.channelId] ?? named ?? channels['*'];
+  const thread = place.threadId === undefined ? undefined : channels[place.threadId];
+  return thread ? { ...own, allow: undefined, enabled: undefined, ...thread } : own;
+}
+
+/** A channel's rules over its server's. Undefined if nobody is heard there. */
+export function rulesIn({ guilds, groupPolicy }: Settings, place: Place): PlaceRules | undefined {
+  if (groupPolicy === 'disabled') return undefined;
+  if (Object.keys(guilds).length === 0) return groupPolicy === 'open' ? {} : undefined;
+  const guild = guilds[place.guildId] ?? guilds['*'];
+  if (!guild || guild.enabled === false) return undefined;
+  const channel = Object.keys(guild.channels).length === 0 ? {} : channelEntry(guild.channels, place);
+  if (!channel || channel.enabled === false || channel.allow === false) return undefined;
+  return { ...guild, ...channel };
+}
+
+/** The same rules, in the form that every channel has. */
+export function rulesFor(settings: Settings, { group, threadId, raw }: Origin): GroupRules | undefined {
+  const { guildId, roles: held = [], isFollowUp } = (raw ?? {}) as Partial<Raw>;
+  if (!group || !guildId) return undefined;
+  const rules = rulesIn(settings, { guildId, channelId: group.id, channelName: group.subject, threadId });
+  if (!rules) return { enabled: false };
+  const { users, roles, requireMention, requireMentionInBotThreads = false, systemPrompt } = rules;
+  // A role admits its members, but only those who are listed by id may reset a shared session.
+  const byRole = roles?.some((role) => held.includes(role)) ? ['*'] : [];
+  return {
+    allowFrom: users || roles ? [...(users ?? []), ...byRole] : undefined,
+    requireMention: isFollowUp ? requireMentionInBotThreads : requireMention,
+    systemPrompt,
+  };
 }

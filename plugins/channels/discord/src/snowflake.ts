@@ -12,7 +12,3 @@ export const lastIdBefore = (ms: number): string => String((BigInt(Math.floor(ms
 export const compareIds = (first: string, second: string): number => Number(BigInt(first) - BigInt(second));
 
 export const isAfter = (id: string, other: string): boolean => compareIds(id, other) > 0;
-
-export function latestId(first: string, ...others: (string | undefined)[]): string {
-  return others.reduce<string>((latest, id) => (id && isAfter(id, latest) ? id : latest), first);
-}

@@ -6,18 +6,15 @@ import { Directory } from './directory.js';
 import { Feed } from './feed.js';
 import { History } from './history.js';
 import type { SlackSettings } from './settings.js';
-import { subscribe } from './socket.js';
 import { Threads } from './threads.js';
 import { TypingReaction } from './typing-reaction.js';
-import { clientOptions, fail, refusalIn } from './web.js';
+import { clientOptions, fail, subscribe } from './web.js';
 
 const SEND_MS = 30_000;
 /** A slow look-up holds up its conversation. After 3 seconds Slack also sends the event again, which does no harm. */
 const LOOKUP_MS = 10_000;
 /** Without these the bot is deaf or mute, or gets a sign-in page in place of a file. */
 const NEEDED_SCOPES = ['chat:write', 'im:history', 'channels:history', 'files:read'];
-/** The reaction is not there, and never will be. */
-const NOTHING_TO_REMOVE = new Set(['no_reaction', 'message_not_found', 'missing_scope', 'invalid_name']);
 
 function tokensOf({ settings, accountId, api }: Connecting<SlackSettings>): { botToken: string; appToken: string } {
   const env = accountId === undefined ? api.env : {};
@@ -43,7 +40,7 @@ function placeOf(messageId: string): { channel: string; ts: string } {
 }
 
 export function connect(connecting: Connecting<SlackSettings>): Platform {
-  const { settings, accountId, api, log, pending } = connecting;
+  const { settings, api, log } = connecting;
   const { botToken, appToken } = tokensOf(connecting);
   const apiRoot = settings.apiRoot ?? 'https://slack.com';
   const web = new WebClient(botToken, clientOptions(apiRoot, SEND_MS));
@@ -53,18 +50,7 @@ export function connect(connecting: Connecting<SlackSettings>): Platform {
   const warn = (what: string, problem: string): void =>
     log.warn(`Slack: ${what}. ${problem.replaceAll(botToken, '[redacted]')}`);
 
-  const name = settings.typingReaction.replaceAll(':', '');
-  const typing = new TypingReaction({
-    pending,
-    accountId,
-    sessionKeyOf: async (from) => (await api.route({ text: '', from })).key,
-    add: (target) => lookups.reactions.add({ ...target, name }),
-    remove: (target) =>
-      lookups.reactions
-        .remove({ ...target, name })
-        .catch((error: unknown) => NOTHING_TO_REMOVE.has(refusalIn(error) ?? '') || fail(error)),
-    warn: (problem) => warn('a reaction was not taken off', problem),
-  });
+  const typing = new TypingReaction(connecting, lookups, warn);
   api.onDispose(() => typing.close());
 
   return {
@@ -107,7 +93,7 @@ export function connect(connecting: Connecting<SlackSettings>): Platform {
     },
     edit: (_, messageId, message) => web.chat.update({ ...placeOf(messageId), ...contentOf(message) }).catch(fail),
     delete: (_, messageId) => web.chat.delete(placeOf(messageId)).catch(fail),
-    typing: (to) => name && to.messageId && typing.show({ channel: conversationOf(to), timestamp: to.messageId }, to),
+    typing: (to) => to.messageId && typing.show({ channel: conversationOf(to), timestamp: to.messageId }, to),
     takeBack: (sessionKey) => typing.takeBack(sessionKey),
     async check() {
       const granted = (await web.auth.test().catch(fail)).response_metadata?.scopes;

@@ -1,6 +1,6 @@
 import type { RichTextBlock, RichTextBlockElement, RichTextLink, RichTextText } from '@slack/web-api';
 import { type Formatted, type OutgoingMessage, parseMarkdown, type Span } from '@threadkeep/channel';
-import { escapeText } from './escapes.js';
+import { escapeText } from './message.js';
 
 type Inline = RichTextText | RichTextLink;
 

@@ -1,21 +1,16 @@
 import { type Attachment, type ChannelEvent, type Quote, refusalOf } from '@threadkeep/channel';
-import { bodyOf, cardText, filesOf, isOwnTable } from './cards.js';
 import type { Directory } from './directory.js';
-import type { Card, MessageEvent, SlackFile } from './message.js';
-import { mentions, readable, withoutOpeningMention } from './readable.js';
+import { bodyOf, type Card, cardText, filesOf, isOwnTable, type MessageEvent, type SlackFile } from './message.js';
+import { isByPerson, mentions, readable, type Surroundings, withoutOpeningMention, withSlash } from './reading.js';
 import { rulesFor } from './settings.js';
-import type { Surroundings } from './surroundings.js';
-import { isByPerson, withSlash } from './addressing.js';
-import { threadContext } from './thread-context.js';
+import { threadContext } from './threads.js';
 
 const CLIPS: Record<string, string> = { slack_audio: 'voice message', slack_video: 'video clip' };
 
 function attachmentOf(file: SlackFile): Attachment {
   const { url_private: url, mimetype: mimeType, size } = file;
   const kind = CLIPS[file.subtype ?? ''] ?? (mimeType?.startsWith('image/') ? 'image' : 'file');
-  const attachment = { kind, name: file.name ?? file.title ?? undefined, mimeType, size };
-  if (!url || file.is_external) return attachment;
-  return { ...attachment, ref: url };
+  return { kind, name: file.name ?? file.title ?? undefined, mimeType, size, ref: file.is_external ? undefined : url };
 }
 
 async function forwardOf(card: Card, directory: Directory): Promise<Quote> {
@@ -51,6 +46,12 @@ async function completed(bare: ChannelEvent, event: MessageEvent, around: Surrou
   };
 }
 
+/** The group that a conversation of this `channel_type` is. Undefined for a direct one. */
+export function groupOf(channel: string, type: string): ChannelEvent['group'] {
+  if (type === 'im' || type === 'app_home') return undefined;
+  return { id: channel, type: type === 'mpim' ? 'group' : 'channel' };
+}
+
 /** What a person wrote. Undefined for any other event. */
 export async function eventOf(event: MessageEvent, around: Surroundings): Promise<ChannelEvent | undefined> {
   const { bot, settings, directory, threads } = around;
@@ -62,7 +63,7 @@ export async function eventOf(event: MessageEvent, around: Surroundings): Promis
   const type = event.channel_type ?? (await directory.typeOf(channel));
   if (!type) return undefined;
 
-  const isDirect = type === 'im' || type === 'app_home';
+  const group = groupOf(channel, type);
   const bare: ChannelEvent = {
     // The same for the `message` and the `app_mention` of one mention.
     id: `${channel}:${ts}`,
@@ -71,7 +72,7 @@ export async function eventOf(event: MessageEvent, around: Surroundings): Promis
     senderId: user,
     threadId: thread === ts ? undefined : thread,
     text: [bodyOf(event), ...cards.filter(isOwnTable).map(cardText)].join('\n'),
-    ...(isDirect ? { raw: { channel } } : { group: { id: channel, type: type === 'mpim' ? 'group' : 'channel' } }),
+    ...(group ? { group } : { raw: { channel } }),
   };
   // A stranger must not use up the app's rate limits. The kit refuses the message, and logs why.
   const from = { ...bare, channel: 'slack' };

@@ -1,15 +1,12 @@
 import { type Listening, type PositionStore, refusalOf } from '@threadkeep/channel';
 import { isRetryable, messageOf } from '@threadkeep/sdk';
 import { Lanes, retry } from '@threadkeep/util';
-import { isByPerson } from './addressing.js';
-import { eventOf } from './events.js';
+import { eventOf, groupOf } from './events.js';
 import type { Conversation, History } from './history.js';
 import { isBefore, type MessageEvent, microsOf, tsOf } from './message.js';
+import { isByPerson, type Surroundings } from './reading.js';
 import { rulesFor } from './settings.js';
-import type { Surroundings } from './surroundings.js';
 
-/** An older question is stale. It is also well within the time for which PostgreSQL remembers a message's id. */
-const LOOK_BACK_MS = 3 * 24 * 60 * 60_000;
 /** The floor stays this far behind, since events of different conversations can overtake each other. */
 const FLOOR_LAG_MICROS = 60_000_000;
 const BACKOFF = { firstMs: 1000, longestMs: 60_000 };
@@ -132,11 +129,8 @@ export class Feed {
     if (gap.read.has(channel)) return;
     const type = conversation.type ?? (await around.directory.typeOf(channel));
     if (!type || !this.#isHeard(channel, type, user)) return;
-    const stalest = tsOf(`${Date.now() - LOOK_BACK_MS}000`);
-    const readUpTo = (thread?: string): string => {
-      const ts = tsOf(positions.readUpTo(around.bot, chatOf(channel, thread)));
-      return isBefore(ts, stalest) ? stalest : ts;
-    };
+    const now = Date.now();
+    const readUpTo = (thread?: string): string => tsOf(positions.readUpTo(around.bot, chatOf(channel, thread), now));
     const threads = this.#remembered().flatMap((known) => (known.channel === channel && known.thread) || []);
     const missed = await history.missed(channel, readUpTo, threads);
     onFetched?.();
@@ -189,9 +183,7 @@ export class Feed {
   /** Whether anyone is heard in a conversation. */
   #isHeard(channel: string, type: string, user = ''): boolean {
     const { settings } = this.options.around;
-    const isDirect = type === 'im' || type === 'app_home';
-    const group = { id: channel, type: type === 'mpim' ? 'group' : 'channel' } as const;
-    const from = { channel: 'slack', senderId: user, group: isDirect ? undefined : group };
+    const from = { channel: 'slack', senderId: user, group: groupOf(channel, type) };
     const rules = rulesFor(settings, from);
     // The list of senders is for each message to pass.
     const forAnyone = rules && { ...rules, allowFrom: ['*'] };
@@ -201,11 +193,9 @@ export class Feed {
   /** The chats that have a session, the most recently active first. The app may lack the scopes to list them. */
   #remembered(): (Conversation & { thread?: string })[] {
     const { around, positions } = this.options;
-    return Object.values(positions.progressOf(around.bot).positions)
-      .sort((first, second) => Number(second.after) - Number(first.after))
-      .flatMap(({ chat }) => {
-        const [channel, thread] = chat?.channelId.split(':') ?? [];
-        return channel ? { channel, thread, user: chat?.userId, type: chat?.userId && 'im' } : [];
-      });
+    return positions.knownChats(around.bot).map(({ channelId, userId: user }) => {
+      const [channel = '', thread] = channelId.split(':');
+      return { channel, thread, user, type: user && 'im' };
+    });
   }
 }

@@ -1,10 +1,8 @@
 import { defineChannel } from '@threadkeep/channel';
 import type { Plugin } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
-import { escapeText } from './escapes.js';
-import { restrictions } from './restrictions.js';
-import { ID_PREFIXES, prepareSettings, rulesFor, settings } from './settings.js';
-import { RENEWAL_MS } from './typing-reaction.js';
+import { escapeText } from './message.js';
+import { prepareSettings, RENEWAL_MS, restrictions, rulesFor, settings } from './settings.js';
 
 /** The Slack channel, over Socket Mode. It does nothing unless `channels.slack` is configured. */
 export const slack: Plugin = {
@@ -22,7 +20,7 @@ export const slack: Plugin = {
     },
     settings,
     credentials: ['botToken', 'appToken'],
-    idPrefixes: ID_PREFIXES,
+    idPrefixes: ['user'],
     prepareSettings,
     rulesFor,
     messageIds: { timeOf: (id) => Number(id.slice(0, -3)), lastAt: (ms) => `${Math.floor(ms)}999` },

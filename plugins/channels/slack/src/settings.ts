@@ -1,36 +1,22 @@
-import { type GroupRules, idList, listedRules, type SettingsWith, withOlderDmKeys } from '@threadkeep/channel';
-import { type Origin, ThreadkeepError, z } from '@threadkeep/sdk';
+import {
+  type GroupRules,
+  idList,
+  listedRules,
+  proxyKey,
+  type SettingsWith,
+  withOlderDmKeys,
+} from '@threadkeep/channel';
+import { type Origin, type RestrictingKeys, type Restrictions, ThreadkeepError, z } from '@threadkeep/sdk';
 
-export const ID_PREFIXES: readonly string[] = ['user'];
+/** How often the kit renews the typing reaction. A renewal costs no call to Slack. */
+export const RENEWAL_MS = 400;
 const CHANNEL_ID = /^(\*|[CG][A-Z\d]+)$/;
 
-type Field<Value> = z.ZodType<Value | undefined>;
-type ListedChannel = Omit<GroupRules, 'allowFrom'> & { allow?: boolean; users?: string[] };
+export type SlackSettings = SettingsWith<ReturnType<typeof settings>>;
 
-interface DirectRules {
-  enabled?: boolean;
-  policy?: 'pairing' | 'allowlist' | 'open' | 'disabled';
-  allowFrom?: string[];
-  groupEnabled?: boolean;
-  groupChannels?: string[];
-}
+const users = (): z.ZodOptional<ReturnType<typeof idList>> => idList('slack', 'user').optional();
 
-type OwnKeys = {
-  botToken: Field<string>;
-  appToken: Field<string>;
-  mode: z.ZodType<string>;
-  apiRoot: Field<string>;
-  channels: z.ZodType<Record<string, ListedChannel>>;
-  dm: z.ZodType<DirectRules>;
-  thread: z.ZodType<{ requireExplicitMention?: boolean; initialHistoryLimit?: number }>;
-  typingReaction: z.ZodType<string>;
-};
-
-export type SlackSettings = SettingsWith<OwnKeys>;
-
-const users = (): z.ZodOptional<ReturnType<typeof idList>> => idList('slack', ...ID_PREFIXES).optional();
-
-export const settings = (): OwnKeys => ({
+export const settings = (() => ({
   botToken: z.string().optional().describe('Starts with `xoxb-`. The default account also reads `SLACK_BOT_TOKEN`.'),
   appToken: z.string().optional().describe('Starts with `xapp-`. The default account also reads `SLACK_APP_TOKEN`.'),
   mode: z.string().default('socket').describe('With any other mode, the account stays off.'),
@@ -71,7 +57,7 @@ export const settings = (): OwnKeys => ({
     .string()
     .default('hourglass_flowing_sand')
     .describe('The reaction that a message has while it is being answered. `""` shows none.'),
-});
+})) satisfies () => object;
 
 function groupsOf({ channels, groups }: SlackSettings): SlackSettings['groups'] {
   const merged = { ...groups };
@@ -109,3 +95,29 @@ export function rulesFor(given: SlackSettings, from: Origin): GroupRules | undef
   if (!isAdmitted) return { enabled: false };
   return { allowFrom: given.groupAllowFrom ?? given.allowFrom ?? [], ...rules };
 }
+
+const hasNoSlack: RestrictingKeys['isMoot'] = (at) =>
+  !at('channels', 'slack') || at('channels', 'slack', 'enabled') === false;
+
+export const restrictions: Restrictions = {
+  unsupported: [
+    {
+      path: /^channels\.slack\.(.+\.)?(requireMentionInBotThreads|ignoreOtherMentions)$/,
+      harmless: [false],
+      fix: 'remove it, and use requireMention and channels.slack.thread.requireExplicitMention',
+    },
+    {
+      path: /^channels\.(slack|defaults)\.(.+\.)?implicitMentions\.(replyToBot|threadParticipation)$/,
+      harmless: [true],
+      isMoot: hasNoSlack,
+      fix: 'remove it, and set channels.slack.thread.requireExplicitMention',
+    },
+    {
+      path: /^channels\.(slack|defaults)\.(.+\.)?contextVisibility$/,
+      harmless: ['all'],
+      isMoot: hasNoSlack,
+      fix: 'remove it if the model may read what a sender replies to or forwards, whoever wrote that',
+    },
+    proxyKey('slack'),
+  ],
+};

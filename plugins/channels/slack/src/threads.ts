@@ -1,6 +1,11 @@
 import type { WebClient } from '@slack/web-api';
+import { type Quote, refusalOf } from '@threadkeep/channel';
+import { isRetryable, type Origin } from '@threadkeep/sdk';
 import { LRUCache } from 'lru-cache';
-import { isBefore, type SlackMessage } from './message.js';
+import type { Directory } from './directory.js';
+import { bodyOf, cardText, filesOf, isBefore, type MessageEvent, type SlackMessage } from './message.js';
+import { isByPerson, isOwnCommand, mentions, readable, type Surroundings } from './reading.js';
+import { rulesFor } from './settings.js';
 import { fail } from './web.js';
 
 const PAGE = 200;
@@ -47,4 +52,109 @@ export class Threads {
     this.#read.set(`${channel}:${thread}`, true);
     return [...messages.values()];
   }
+}
+
+const EARLIER_REPLIES = 20;
+const UNREAD_THREAD: Quote = { kind: 'reply', text: '[The earlier messages of this thread could not be read.]' };
+
+async function replyTo(message: SlackMessage, directory: Directory): Promise<Quote> {
+  const { user, username, attachments = [] } = message;
+  const files = filesOf(message).map(({ name }) => `[file: ${name ?? 'unnamed'}]`);
+  const [from, text] = await Promise.all([
+    user && directory.person(user),
+    readable([bodyOf(message), ...attachments.map(cardText)].join('\n').trim(), directory),
+  ]);
+  return { kind: 'reply', from: from ?? username ?? user, text: [text, ...files].join('\n').trim() };
+}
+
+/** One thread, and the bot's part in it. */
+class Thread {
+  /** @param event A reply in it, from `from`. */
+  constructor(
+    private readonly ts: string,
+    private readonly event: MessageEvent,
+    private readonly from: Origin,
+    private readonly around: Surroundings,
+  ) {}
+
+  /** Whether a reply is for the bot without naming it. */
+  isFollowUp({ ts }: SlackMessage): boolean {
+    const { bot, settings, threads } = this.around;
+    if (settings.thread.requireExplicitMention) return false;
+    return this.event.parent_user_id === bot || threads.wasBefore('joined', this.event.channel, this.ts, ts);
+  }
+
+  isAddressed(reply: SlackMessage): boolean {
+    const { settings } = this.around;
+    const needsMention = rulesFor(settings, this.from)?.requireMention ?? settings.requireMention;
+    return !needsMention || this.#isNamed(reply) || this.isFollowUp(reply);
+  }
+
+  hasBegunBefore({ ts }: SlackMessage): boolean {
+    return this.around.threads.wasBefore('begun', this.event.channel, this.ts, ts);
+  }
+
+  /** A command does not reach the model, so the thread so far is kept for the next message that does. */
+  note(reply: SlackMessage): void {
+    const { bot, settings, threads } = this.around;
+    const { channel } = this.event;
+    if (reply.user === bot) return threads.note('joined', channel, this.ts, reply.ts);
+    const from = { ...this.from, senderId: reply.user ?? '' };
+    if (!isByPerson({ ...reply, edited: undefined }, bot) || refusalOf(settings, from, rulesFor(settings, from), ''))
+      return;
+    // The answer may take a while, and what is written in the thread meanwhile is for the bot too.
+    if (this.#isNamed(reply)) threads.note('joined', channel, this.ts, reply.ts);
+    if (this.isAddressed(reply) && !isOwnCommand(reply, this.around)) threads.note('begun', channel, this.ts, reply.ts);
+  }
+
+  /** Reads and notes its messages. A mention with no reply after it may never have reached the bot, and does not count. */
+  async read(): Promise<SlackMessage[]> {
+    const { bot, threads } = this.around;
+    const messages = await threads.read(this.event.channel, this.ts);
+    const [first, ...replies] = messages;
+    const lastOwn = replies.findLastIndex(({ user }) => user === bot);
+    // A long thread is not read to its end.
+    const isOwnUnread = lastOwn < 0 && first?.reply_users?.includes(bot);
+    for (const reply of isOwnUnread ? replies : replies.slice(0, lastOwn + 1)) this.note(reply);
+    if (isOwnUnread) threads.note('joined', this.event.channel, this.ts, replies.at(-1)?.ts ?? this.ts);
+    return messages;
+  }
+
+  #isNamed(reply: SlackMessage): boolean {
+    return !this.from.group || mentions(bodyOf(reply), this.around.bot);
+  }
+}
+
+/** What was said in a thread before a reply, unless the model has been given that. */
+async function earlierIn(thread: Thread, event: MessageEvent, around: Surroundings): Promise<Quote[]> {
+  const { settings, threads, directory } = around;
+  const { requireExplicitMention = false, initialHistoryLimit = EARLIER_REPLIES } = settings.thread;
+  const isKnownAside = !thread.isAddressed(event) && threads.wasJustRead(event.channel, event.thread_ts ?? '');
+  if (isKnownAside || thread.hasBegunBefore(event)) return [];
+
+  let messages: SlackMessage[];
+  try {
+    messages = await thread.read();
+  } catch (error) {
+    // It may be a follow-up. Unacknowledged, it comes again.
+    if (!thread.isAddressed(event) && !requireExplicitMention && isRetryable(error)) throw error;
+    return [UNREAD_THREAD];
+  }
+  if (thread.hasBegunBefore(event)) return [];
+  const [first, ...replies] = messages.filter(({ ts }) => isBefore(ts, event.ts));
+  const shown = first ? [first, ...replies.slice(Math.max(0, replies.length - initialHistoryLimit))] : [];
+  return Promise.all(shown.map((each) => replyTo(each, directory)));
+}
+
+/** Whether a reply in a thread is for the bot without naming it, and what was said there before the model took part. */
+export async function threadContext(
+  event: MessageEvent,
+  from: Origin,
+  around: Surroundings,
+): Promise<{ isFollowUp: boolean; earlier: Quote[] }> {
+  if (!from.threadId) return { isFollowUp: false, earlier: [] };
+  const thread = new Thread(from.threadId, event, from, around);
+  const earlier = await earlierIn(thread, event, around);
+  thread.note(event);
+  return { isFollowUp: thread.isFollowUp(event), earlier };
 }

@@ -1,25 +1,19 @@
-import type { PendingItem, PendingStore } from '@threadkeep/channel';
+import type { WebClient } from '@slack/web-api';
+import type { Connecting, PendingItem } from '@threadkeep/channel';
 import { isRetryable, messageOf, type Origin } from '@threadkeep/sdk';
 import { Lanes, retry } from '@threadkeep/util';
+import { RENEWAL_MS, type SlackSettings } from './settings.js';
+import { fail, refusalIn } from './web.js';
 
-/** A renewal costs no call to Slack. */
-export const RENEWAL_MS = 400;
 const LAPSE_MS = 3 * RENEWAL_MS;
 const REMOVAL_TRIES = 5;
+/** The reaction is not there, and never will be. */
+const NOTHING_TO_REMOVE = new Set(['no_reaction', 'message_not_found', 'missing_scope', 'invalid_name']);
 
 /** A message, as Slack's reaction methods name it. */
-export interface Target {
+interface Target {
   channel: string;
   timestamp: string;
-}
-
-interface Reactions {
-  pending: PendingStore;
-  accountId?: string;
-  sessionKeyOf(to: Origin): Promise<string>;
-  add(target: Target): Promise<unknown>;
-  remove(target: Target): Promise<unknown>;
-  warn(problem: string): void;
 }
 
 const keyOf = ({ channel, timestamp }: Target): string => `${channel}:${timestamp}`;
@@ -30,39 +24,44 @@ export class TypingReaction {
   /** A removal must not overtake its addition. */
   readonly #messages = new Lanes();
   readonly #closed = new AbortController();
+  readonly #name: string;
 
-  constructor(private readonly reactions: Reactions) {}
+  constructor(
+    private readonly account: Connecting<SlackSettings>,
+    private readonly web: WebClient,
+    private readonly warn: (what: string, problem: string) => void,
+  ) {
+    this.#name = account.settings.typingReaction.replaceAll(':', '');
+  }
 
   async show(target: Target, to: Origin): Promise<void> {
-    const { reactions } = this;
+    if (!this.#name) return;
+    const { api, pending } = this.account;
     const shown = this.#shown.get(keyOf(target));
     if (shown || this.#closed.signal.aborted) return void shown?.timer.refresh();
     this.#lapseSoon(target);
     await this.#messages.run(keyOf(target), async () => {
+      const { key: sessionKey } = await api.route({ text: '', from: to });
       // Stored first, so that the next start takes it off after a crash.
-      await reactions.pending.put({
-        ...this.#itemOf(target),
-        sessionKey: await reactions.sessionKeyOf(to),
-        value: target,
-      });
-      await reactions.add(target);
+      await pending.put({ ...this.#itemOf(target), sessionKey, value: target });
+      await this.web.reactions.add({ ...target, name: this.#name });
     });
   }
 
   /** The reactions that a crash left lapse too, unless their turn is taken up again. */
   async removeLeftovers(): Promise<void> {
-    const { pending, accountId } = this.reactions;
+    const { pending, accountId } = this.account;
     for (const { value: target } of await pending.list<Target>('reaction', accountId))
       if (!this.#shown.has(keyOf(target)) && !this.#closed.signal.aborted) this.#lapseSoon(target);
   }
 
   /** Makes one try to take off a session's reactions. */
   async takeBack(sessionKey: string): Promise<void> {
-    const { reactions } = this;
-    for (const item of await reactions.pending.list<Target>('reaction', reactions.accountId)) {
+    const { pending, accountId } = this.account;
+    for (const item of await pending.list<Target>('reaction', accountId)) {
       if (item.sessionKey !== sessionKey) continue;
-      await this.#messages.run(item.id, () => reactions.remove(item.value));
-      await reactions.pending.take(item);
+      await this.#messages.run(item.id, () => this.#removeOnce(item.value));
+      await pending.take(item);
     }
   }
 
@@ -77,7 +76,13 @@ export class TypingReaction {
   }
 
   #itemOf(target: Target): Pick<PendingItem, 'kind' | 'id' | 'accountId'> {
-    return { kind: 'reaction', id: keyOf(target), accountId: this.reactions.accountId };
+    return { kind: 'reaction', id: keyOf(target), accountId: this.account.accountId };
+  }
+
+  async #removeOnce(target: Target): Promise<void> {
+    await this.web.reactions
+      .remove({ ...target, name: this.#name })
+      .catch((error: unknown) => NOTHING_TO_REMOVE.has(refusalIn(error) ?? '') || fail(error));
   }
 
   async #remove(key: string): Promise<void> {
@@ -85,8 +90,9 @@ export class TypingReaction {
     if (!shown) return;
     this.#shown.delete(key);
     clearTimeout(shown.timer);
+    const warn = (error: unknown): void => this.warn('a reaction was not taken off', messageOf(error));
     const remove = async (): Promise<void> => {
-      await retry(() => this.reactions.remove(shown.target), {
+      await retry(() => this.#removeOnce(shown.target), {
         firstMs: 1000,
         longestMs: 15_000,
         signal: this.#closed.signal,
@@ -94,10 +100,10 @@ export class TypingReaction {
       }).catch((error: unknown) => {
         // One that may yet come off stays in the store, for the next start.
         if (isRetryable(error)) throw error;
-        this.reactions.warn(messageOf(error));
+        warn(error);
       });
-      await this.reactions.pending.take(this.#itemOf(shown.target));
+      await this.account.pending.take(this.#itemOf(shown.target));
     };
-    await this.#messages.run(key, remove).catch((error: unknown) => this.reactions.warn(messageOf(error)));
+    await this.#messages.run(key, remove).catch(warn);
   }
 }

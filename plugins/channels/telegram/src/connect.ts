@@ -1,11 +1,11 @@
 import { readFile } from 'node:fs/promises';
-import type { Connecting, Platform } from '@threadkeep/channel';
+import { type Connecting, type Platform, sendError } from '@threadkeep/channel';
 import { isRetryable, messageOf, ThreadkeepError } from '@threadkeep/sdk';
-import { Api } from 'grammy';
-import type { Message } from 'grammy/types';
+import { pause } from '@threadkeep/util';
+import { Api, type GrammyError } from 'grammy';
+import type { Message, Update, UserFromGetMe } from 'grammy/types';
 import { eventsOf, originOf } from './inbound.js';
 import { outbound } from './outbound.js';
-import { poll } from './poller.js';
 import { rulesFor, type Settings } from './settings.js';
 
 /** Longer than a long poll. */
@@ -52,4 +52,42 @@ export async function connect(connecting: Connecting<Settings>): Promise<Platfor
         await Promise.all(eventsOf(updates, me).map((event) => receive(event).catch(tolerate)));
       }),
   };
+}
+
+const POLL_SECONDS = 30;
+const IDLE_PAUSE_MS = 50;
+
+function asListenError(error: unknown): ThreadkeepError {
+  const { error_code: code, parameters } = error as Partial<GrammyError>;
+  if (code === 401 || code === 404)
+    return new ThreadkeepError(
+      'CONFIG_INVALID',
+      'The server rejected the bot token. Correct botToken under channels.telegram.',
+    );
+  const advice = code === 409 ? ' Stop the other program that uses this bot, or delete its webhook.' : '';
+  return sendError(messageOf(error) + advice, undefined, parameters?.retry_after);
+}
+
+/**
+ * Fetches updates until `stop` aborts. Asking for the next batch confirms the last, so that happens only
+ * once `store` has made all of it durable. grammY's own runner confirms earlier, and loses updates in a crash.
+ */
+async function poll(
+  api: Api,
+  stop: AbortSignal,
+  store: (updates: Update[], me: UserFromGetMe) => Promise<void>,
+): Promise<void> {
+  const signal = stop as Parameters<Api['getMe']>[0];
+  try {
+    const me = await api.getMe(signal);
+    for (let offset: number | undefined; !stop.aborted; ) {
+      const updates = await api.getUpdates({ offset, timeout: POLL_SECONDS, allowed_updates: ['message'] }, signal);
+      await store(updates, me);
+      // After a quiet week ids start again at random, and an old offset could confirm new updates unseen.
+      offset = updates.length > 0 ? (updates.at(-1)?.update_id ?? 0) + 1 : undefined;
+      if (updates.length === 0) await pause(IDLE_PAUSE_MS, stop);
+    }
+  } catch (error) {
+    throw asListenError(error);
+  }
 }

@@ -2,8 +2,7 @@ import { defineChannel } from '@threadkeep/channel';
 import type { Plugin } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { plainLength } from './format.js';
-import { restrictions } from './restrictions.js';
-import { ownSettings, rulesFor } from './settings.js';
+import { ownSettings, restrictions, rulesFor } from './settings.js';
 
 const MAX_LENGTH = 4096;
 const START = /^\/start(\s|$)/i;

@@ -1,9 +1,15 @@
-import type { OutgoingMessage, Platform } from '@threadkeep/channel';
-import { messageOf, type Origin } from '@threadkeep/sdk';
-import type { Api } from 'grammy';
+import { markupError, type OutgoingMessage, type Platform, sendError } from '@threadkeep/channel';
+import { messageOf, type Origin, type ThreadkeepError } from '@threadkeep/sdk';
+import type { Api, GrammyError } from 'grammy';
 import type { Message } from 'grammy/types';
-import { type ApiFailure, asSendError } from './failure.js';
 import { format } from './format.js';
+
+/** A bad request or a ban is final. A wrong token, which can also give 404, is not: the operator can correct it. */
+function asSendError(cause: unknown): ThreadkeepError {
+  const { error_code: code, description = '', parameters } = cause as Partial<GrammyError>;
+  if (code === 400 && /entit|url/i.test(description)) return markupError(messageOf(cause));
+  return sendError(messageOf(cause), code === 404 ? undefined : code, parameters?.retry_after);
+}
 
 /** To make a preview, Telegram would fetch an address that a model wrote, and that may hold private text. */
 const NO_PREVIEW = { link_preview_options: { is_disabled: true } };
@@ -35,7 +41,7 @@ async function inChat<Result>(to: Origin, call: (chatId: number) => Promise<Resu
   const chatId = chatIdOf(to);
   try {
     return await call((Number(chatId) || chatId) as number).catch((error: unknown) => {
-      const moved = (error as ApiFailure).parameters?.migrate_to_chat_id;
+      const moved = (error as Partial<GrammyError>).parameters?.migrate_to_chat_id;
       if (!moved) throw error;
       return call(moved);
     });

@@ -1,5 +1,5 @@
-import { type GroupRules, listedRules, type SettingsWith } from '@threadkeep/channel';
-import { type Host, isRetryable, type Origin, z } from '@threadkeep/sdk';
+import { contextVisibilityKey, type GroupRules, listedRules, proxyKey, type SettingsWith } from '@threadkeep/channel';
+import { type Host, isRetryable, type Origin, type Restrictions, z } from '@threadkeep/sdk';
 
 const GENERAL_TOPIC = '1';
 
@@ -28,3 +28,24 @@ async function formerIdOf({ group, raw }: Origin, host: Host): Promise<string | 
 export async function rulesFor(settings: Settings, from: Origin, host: Host): Promise<GroupRules | undefined> {
   return listedRules(settings, from, { formerId: await formerIdOf(from, host), mainThreadId: GENERAL_TOPIC });
 }
+
+export const restrictions: Restrictions = {
+  unsupported: [
+    {
+      path: /^channels\.telegram\.(accounts\.[^.]+\.)?(groups\..+\.groupPolicy|(direct|dms)\..+\.(groupPolicy|dmPolicy|allowFrom|groupAllowFrom|enabled))$/,
+      harmless: ['open', true, ['*']],
+      fix: 'use allowFrom and the policies directly under channels.telegram, or a group’s enabled and allowFrom',
+    },
+    contextVisibilityKey('telegram'),
+    proxyKey('telegram'),
+    {
+      path: /^channels\.telegram\..+\.topics\.[^.]+\.agentId$/,
+      fix: 'remove it, and use bindings to give the whole chat to that agent',
+    },
+    {
+      path: /^channels\.telegram\..+\.requireTopic$/,
+      harmless: [false],
+      fix: 'remove it if that sender may write outside topics',
+    },
+  ],
+};

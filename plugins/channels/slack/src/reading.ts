@@ -1,5 +1,18 @@
+import { parseCommand } from '@threadkeep/conventions';
 import type { Directory } from './directory.js';
-import { unescapeText } from './escapes.js';
+import { bodyOf, type SlackMessage, unescapeText } from './message.js';
+import type { SlackSettings } from './settings.js';
+import type { Threads } from './threads.js';
+
+/** What it takes to make sense of one account's events. */
+export interface Surroundings {
+  /** The bot's user id. */
+  bot: string;
+  settings: SlackSettings;
+  directory: Directory;
+  threads: Threads;
+  isCommand(this: void, name: string): boolean;
+}
 
 const TOKEN = /<([^<>|]+)(?:\|([^<>]*))?>/g;
 const UNNAMED = /<([@#][A-Z\d]+)\|?>/g;
@@ -42,4 +55,23 @@ export async function readable(text: string, directory: Directory): Promise<stri
       describeToken(target, label, found[unnamed.indexOf(target)]),
     ),
   );
+}
+
+const WRITTEN = new Set([undefined, 'file_share', 'thread_broadcast', 'me_message', 'message_share']);
+
+/** Any other event is an edit, a deletion, a bot's message or a line of Slack's own. */
+export function isByPerson({ subtype, edited, user, bot_id: botId }: SlackMessage, bot: string): boolean {
+  // An edit that adds a mention comes as an `app_mention`.
+  return WRITTEN.has(subtype) && !edited && !botId && user !== bot && user !== 'USLACKBOT';
+}
+
+/** Slack keeps a message that starts with a slash for its own commands, so `!new` stands for `/new`. */
+export function withSlash(text: string, { isCommand }: Surroundings): string {
+  const name = /^!([a-z][\w-]*)(?::|\s|$)/i.exec(text)?.[1];
+  return name && isCommand(name.toLowerCase()) ? `/${text.slice(1)}` : text;
+}
+
+export function isOwnCommand(message: SlackMessage, around: Surroundings): boolean {
+  const command = parseCommand(withSlash(withoutOpeningMention(bodyOf(message), around.bot).trim(), around));
+  return command !== undefined && around.isCommand(command.name);
 }
