@@ -1,5 +1,6 @@
 import {
   type AssistantMessage,
+  type Clock,
   definePlugin,
   type ModelInfo,
   type ModelRequest,
@@ -52,7 +53,7 @@ export function scriptedModel(
     return { ...model, provider, id: id.join('/') };
   };
 
-  const models = (now: () => number): Models => ({
+  const models = (clock: Clock): Models => ({
     chain: async (_agentId, row) => [
       row?.modelOverride ? named(`${row.providerOverride}/${row.modelOverride}`) : model,
     ],
@@ -85,7 +86,7 @@ export function scriptedModel(
         content: text ? [...thoughts, { type: 'text', text }, ...calls] : [...thoughts, ...calls],
         usage: { ...noUsage(), ...reply.usage },
         stopReason: reply.stopReason ?? (calls.length > 0 ? 'toolUse' : 'stop'),
-        timestamp: now(),
+        timestamp: clock.now(),
       });
     },
   });
@@ -94,11 +95,7 @@ export function scriptedModel(
     name: 'scripted-model',
     bundled: true,
     provides: ['models'],
-    setup: (api) =>
-      api.provide(
-        'models',
-        models(() => api.clock.now()),
-      ),
+    setup: (api) => api.provide('models', models(api.clock)),
   });
   return { ...plugin, requests };
 }

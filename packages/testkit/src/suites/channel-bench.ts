@@ -17,9 +17,9 @@ const TIMEOUT_MS = 20_000;
 
 export const squeezed = (text: string): string => text.replace(/\s/g, '');
 
-export async function eventually(holds: () => unknown, problem: () => string): Promise<void> {
+export async function eventually(holds: () => unknown, problem: string | (() => string)): Promise<void> {
   for (const end = Date.now() + TIMEOUT_MS; Date.now() < end; await sleep(10)) if (holds()) return;
-  assert.fail(problem());
+  assert.fail(typeof problem === 'string' ? problem : problem());
 }
 
 export function hears(person: Person, text: string): Promise<void> {

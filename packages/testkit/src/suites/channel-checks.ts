@@ -68,11 +68,8 @@ export const CHANNEL_CHECKS: Record<string, ChannelCheck> = {
       await ada.say('code');
       await hears(ada, 'Done.');
       const heard = squeezed(ada.heard());
-      assert.deepEqual(
-        CODE.filter((line) => !heard.includes(squeezed(line))),
-        [],
-        'Lines of code were lost.',
-      );
+      const lost = CODE.filter((line) => !heard.includes(squeezed(line)));
+      assert.deepEqual(lost, [], 'Lines of code were lost.');
       assert.match(heard, /^\**Here/);
     },
   },
@@ -89,10 +86,7 @@ export const CHANNEL_CHECKS: Record<string, ChannelCheck> = {
       if (!ada.sawTyping) return 'The rig’s people have no sawTyping.';
       answers.set('think', () => new Promise(() => {}));
       await ada.say('think');
-      return eventually(
-        () => ada.sawTyping?.(),
-        () => 'No typing was shown.',
-      );
+      return eventually(() => ada.sawTyping?.(), 'No typing was shown.');
     },
   },
   'does not hear a stranger': {
@@ -144,7 +138,7 @@ export const CHANNEL_CHECKS: Record<string, ChannelCheck> = {
     needs: 'forward',
     async run(bench, _, ada) {
       await ada.say('', { forward: '/help' });
-      await eventually(ada.heard.bind(ada), () => 'The forward got no answer.');
+      await eventually(ada.heard.bind(ada), 'The forward got no answer.');
       assert.match(bench.shown(), /forward[^]*\/help/i);
     },
   },
@@ -198,18 +192,12 @@ export const CHANNEL_CHECKS: Record<string, ChannelCheck> = {
     async run(bench, rig, ada) {
       bench.isStorageDown = true;
       await ada.say('one');
-      await eventually(
-        () => bench.refusedAccepts > 0,
-        () => 'The message was not offered to the inbox.',
-      );
+      await eventually(() => bench.refusedAccepts > 0, 'The message was not offered to the inbox.');
       await sleep(100);
       assert.notEqual(rig.unacknowledged?.(), 0, 'A message was acknowledged before it was stored.');
       bench.isStorageDown = false;
       assert.equal(await heardInAll(ada), 'reone.relast.');
-      await eventually(
-        () => !rig.unacknowledged?.(),
-        () => 'A stored message was not acknowledged.',
-      );
+      await eventually(() => !rig.unacknowledged?.(), 'A stored message was not acknowledged.');
     },
   },
   'connects again, and misses nothing': {
@@ -229,10 +217,7 @@ export const CHANNEL_CHECKS: Record<string, ChannelCheck> = {
     async run(bench, _, ada) {
       bench.answers.set('one', () => new Promise(() => {}));
       await ada.say('one');
-      await eventually(
-        () => bench.requests.length > 0,
-        () => 'The model was not asked.',
-      );
+      await eventually(() => bench.requests.length > 0, 'The model was not asked.');
       await bench.stop();
       bench.answers.clear();
       await Promise.all([ada.say('two'), bench.serve()]);

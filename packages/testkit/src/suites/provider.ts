@@ -65,17 +65,11 @@ const everyKind: Message[] = [
 
 /** A model that repeats the start of the history that it was given, under the usual headings. */
 const echo = (): Plugin =>
-  scriptedModel(({ messages }) =>
-    SECTIONS.map(
-      (heading) =>
-        `## ${heading}\n- ${messages
-          .map(textOf)
-          .join(' ')
-          .replace(/<\/history>[^]*/, '')
-          .replace(/\s+/g, ' ')
-          .slice(0, 300)}`,
-    ).join('\n'),
-  );
+  scriptedModel(({ messages }) => {
+    const prompt = messages.map(textOf).join(' ');
+    const history = prompt.replace(/<\/history>[^]*/, '').replace(/\s+/g, ' ');
+    return SECTIONS.map((heading) => `## ${heading}\n- ${history.slice(0, 300)}`).join('\n');
+  });
 
 /** What one compaction hands to the next. */
 type Outcome = Pick<CompactionParams, 'previousSummary' | 'pinned' | 'state'>;

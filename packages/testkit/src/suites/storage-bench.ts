@@ -1,4 +1,4 @@
-import type { Change, Entry, Rotation, SessionRow, Slots, Storage } from '@threadkeep/sdk';
+import type { Change, Entry, Lease, Rotation, SessionRow, Slots, Storage } from '@threadkeep/sdk';
 import type { ManualClock } from '../manual-clock.js';
 
 export const KEY = 'agent:main:main';
@@ -10,13 +10,15 @@ export interface Bench {
   use<Name extends keyof Slots>(this: void, slot: Name): Slots[Name];
   clock: ManualClock;
   commit(this: void, change: Change, key?: string): Promise<SessionRow>;
+  /** Runs `work` with the key's lease. */
+  leased<Result>(this: void, key: string, work: (lease: Lease) => Promise<Result>): Promise<Result>;
   restart(this: void, acquireTimeoutMs?: number): Promise<Bench>;
 }
 
 export type Checks = Record<string, (bench: Bench) => Promise<void>>;
 
 export const start = (sessionId: string): Rotation => ({ sessionId, previous: 'archive' });
-export const ids = (entries: readonly Entry[]): string => entries.map(({ id }) => id).join(' ');
+export const ids = (items: readonly { id: string }[]): string => items.map(({ id }) => id).join(' ');
 
 export const message = (id: string, parentId: string | null): Entry => ({
   type: 'message',

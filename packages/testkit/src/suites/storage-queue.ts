@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Queue, QueueContents, QueueItem, StoredItem } from '@threadkeep/sdk';
-import { type Checks, KEY } from './storage-bench.js';
+import { type Checks, ids, KEY } from './storage-bench.js';
 
 /** An item in the lane that its id's first letter names. */
 const item = (id: string, rest: Partial<QueueItem> = {}): QueueItem => ({
@@ -125,10 +125,7 @@ export const QUEUE_CHECKS: Checks = {
     const queue = use('queue');
     for (const each of [item('a1'), item('a2'), item('b1', { sessionKey: `${KEY}2` })]) await queue.add(each);
     await queue.erase(KEY);
-    assert.deepEqual(
-      (await (await restart()).use('queue').list()).map(({ id }) => id),
-      ['b1'],
-    );
+    assert.equal(ids(await (await restart()).use('queue').list()), 'b1');
   },
 
   async 'loads what a queue dumps'({ use }) {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { type Checks, chain, collect, KEY, start } from './storage-bench.js';
+import { chain, type Checks, collect, KEY, start } from './storage-bench.js';
 
 export const ROW_CHECKS: Checks = {
   async 'reads an unknown key as empty, and commits to it only with a rotation'({ storage, commit }) {
@@ -76,10 +76,9 @@ export const ROW_CHECKS: Checks = {
     );
   },
 
-  async 'gives a key that was removed no past'({ storage, commit }) {
+  async 'gives a key that was removed no past'({ storage, commit, leased }) {
     for (const sessionId of ['s1', 's2']) await commit({ rotate: start(sessionId), append: chain('a') });
-    const lease = await storage.acquire(KEY);
-    await storage.remove(lease).finally(() => lease.release());
+    await leased(KEY, (lease) => storage.remove(lease));
     assert.equal(await storage.get(KEY), undefined);
     await commit({ rotate: start('s3') });
     assert.deepEqual(

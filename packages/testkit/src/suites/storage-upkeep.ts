@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Lease } from '@threadkeep/sdk';
-import { type Checks, chain, KEY, start } from './storage-bench.js';
+import { chain, type Checks, collect, KEY, start } from './storage-bench.js';
 
 export const RECORD_CHECKS: Checks = {
   async 'keeps logs in order, and trims them'({ use, restart }) {
@@ -34,16 +33,16 @@ export const RECORD_CHECKS: Checks = {
 };
 
 export const UPKEEP_CHECKS: Checks = {
-  async 'dumps and erases all of a key, its deleted sessions too, and names its forks'({ storage, use, commit }) {
+  async 'dumps and erases all of a key, its deleted sessions too, and names its forks'({
+    storage,
+    use,
+    commit,
+    leased,
+  }) {
     const fork = `${KEY}:fork`;
-    const leased = async (key: string, work: (lease: Lease) => Promise<unknown>): Promise<void> => {
-      const lease = await storage.acquire(key);
-      await work(lease).finally(() => lease.release());
-    };
     const dumped = async (key: string): Promise<string[]> => {
-      const found: string[] = [];
-      for await (const { sessionId, records } of use('upkeep').dump(key)) found.push(`${sessionId}/${records.length}`);
-      return found.sort();
+      const dumps = await collect(use('upkeep').dump(key));
+      return dumps.map(({ sessionId, records }) => `${sessionId}/${records.length}`).sort();
     };
     for (const id of ['s1', 's2']) await commit({ rotate: start(id), append: chain('a') });
     await leased(fork, async (lease) => {
@@ -69,15 +68,8 @@ export const UPKEEP_CHECKS: Checks = {
       `transcript,${KEY},false,true`,
       `transcript,${KEY},true,true`,
     ]);
-    assert.equal(
-      (
-        await upkeep.removeArtifacts(
-          'main',
-          artifacts.map(({ id }) => id),
-        )
-      ).length,
-      2,
-    );
+    const all = artifacts.map(({ id }) => id);
+    assert.equal((await upkeep.removeArtifacts('main', all)).length, 2);
     const lengths = (await storage.transcripts(KEY)).map(
       async ({ transcriptId }) => (await storage.readContext({ key: KEY, transcriptId })).branch.length,
     );

@@ -3,9 +3,9 @@ import type { Plugin } from '@threadkeep/sdk';
 import { manualClock } from '../manual-clock.js';
 import { type Test, withHarness } from './harness.js';
 import { type Bench, KEY } from './storage-bench.js';
+import { QUEUE_CHECKS } from './storage-queue.js';
 import { ROW_CHECKS } from './storage-rows.js';
 import { TRANSCRIPT_CHECKS } from './storage-transcripts.js';
-import { QUEUE_CHECKS } from './storage-queue.js';
 import { RECORD_CHECKS, UPKEEP_CHECKS } from './storage-upkeep.js';
 
 /** An empty storage. A second kernel with the same plugin and config must find what the first one left. */
@@ -46,15 +46,17 @@ export function storageSuite(test: Test, rig: () => StorageRig | Promise<Storage
             clock,
           });
           const storage = kernel.use('storage');
+          const leased: Bench['leased'] = async (key, work) => {
+            const lease = await storage.acquire(key);
+            return work(lease).finally(() => lease.release());
+          };
           return {
             storage,
             use: (name) => kernel.use(name),
             clock,
             restart: (timeoutMs) => kernel.close().then(() => open(timeoutMs)),
-            async commit(change, key = KEY) {
-              const lease = await storage.acquire(key);
-              return storage.commit(lease, change).finally(() => lease.release());
-            },
+            leased,
+            commit: (change, key = KEY) => leased(key, (lease) => storage.commit(lease, change)),
           };
         }
         await check(await open());

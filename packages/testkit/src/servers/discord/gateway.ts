@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
+import { parseObject } from '@threadkeep/util';
 import type { WebSocket } from 'ws';
 import type { Message, World } from './world.js';
 
@@ -33,11 +34,7 @@ interface Account {
 }
 
 function frameIn(text: string): { op?: number; d?: Greeting } | undefined {
-  try {
-    return text.length > 4096 ? undefined : (JSON.parse(text) as object);
-  } catch {
-    return undefined;
-  }
+  return text.length > 4096 ? undefined : parseObject(text);
 }
 
 /** The gateway: sessions that buffer their events, and replay them to a connection that resumes. */
@@ -124,12 +121,7 @@ export class Gateway {
       session_id: id,
       resume_gateway_url: this.url(),
     });
-    for (const guild of guilds) {
-      const all = [...world.channels.values()].filter(({ guild_id: guildId }) => guildId === guild.id);
-      const channels = all.filter(({ thread_metadata: thread }) => !thread);
-      const threads = all.filter(({ thread_metadata: thread }) => thread?.archived === false);
-      this.#send(session, 'GUILD_CREATE', { ...guild, channels, threads });
-    }
+    for (const guild of guilds) this.#send(session, 'GUILD_CREATE', { ...guild, ...world.placesIn(guild.id) });
     return id;
   }
 

@@ -1,12 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { listenOnLoopback } from '../loopback.js';
 import { Gateway } from './gateway.js';
-import { Posts } from './posts.js';
-import { DiscordRefusal, rateLimit, refuse } from './refusal.js';
-import { type Call, type Routes, routesFor } from './routes.js';
+import { type Call, DiscordRefusal, Posts, rateLimit, refuse, type Routes, routesFor } from './routes.js';
 import type { DiscordDouble, DiscordOptions } from './types.js';
 import { World } from './world.js';
 
@@ -111,8 +108,8 @@ export async function startDiscord(options: DiscordOptions = {}): Promise<Discor
   });
   const sockets = new WebSocketServer({ server });
   sockets.on('connection', (socket, { url = '' }) => gateway.accept(socket, new URL(url, world.origin)));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  world.origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { origin, close } = await listenOnLoopback(server);
+  world.origin = origin;
 
   return {
     apiRoot: `${world.origin}/api`,
@@ -145,8 +142,7 @@ export async function startDiscord(options: DiscordOptions = {}): Promise<Discor
     failNext: (call, how) => void failures.push({ call, how }),
     async close() {
       for (const socket of sockets.clients) socket.terminate();
-      server.close().closeAllConnections();
-      await once(server, 'close');
+      await close();
     },
   };
 }

@@ -49,6 +49,10 @@ export const idsIn = (content: string, tag: RegExp): string[] => [
   ...new Set([...content.matchAll(tag)].map(([, id]) => id ?? '')),
 ];
 
+function missing(what: string): never {
+  throw new Error(`The double has no ${what}.`);
+}
+
 /** Discord's users, places and messages. */
 export class World {
   readonly users = new Map<string, User>();
@@ -123,15 +127,20 @@ export class World {
   }
 
   channel(id: string): Channel {
-    const channel = this.channels.get(id);
-    if (!channel) throw new Error(`The double has no channel ${id}.`);
-    return channel;
+    return this.channels.get(id) ?? missing(`channel ${id}`);
   }
 
   message(id: string): Message {
-    const message = this.messages.get(id);
-    if (!message) throw new Error(`The double has no message ${id}.`);
-    return message;
+    return this.messages.get(id) ?? missing(`message ${id}`);
+  }
+
+  /** A server's channels, and its threads that are not archived. */
+  placesIn(guildId: string): { channels: Channel[]; threads: Channel[] } {
+    const all = [...this.channels.values()].filter(({ guild_id: id }) => id === guildId);
+    return {
+      channels: all.filter(({ thread_metadata: thread }) => !thread),
+      threads: all.filter(({ thread_metadata: thread }) => thread?.archived === false),
+    };
   }
 
   may(permission: DiscordPermission, { id, parent_id: parentId = id }: Channel): boolean {
@@ -195,9 +204,7 @@ export class World {
   }
 
   #user(id: string): User {
-    const user = this.users.get(id);
-    if (!user) throw new Error(`The double has no user ${id}.`);
-    return user;
+    return this.users.get(id) ?? missing(`user ${id}`);
   }
 
   #add(event: string | undefined, fields: Omit<Channel, 'last_message_id'>): string {

@@ -1,6 +1,74 @@
-import { type Block, blocksOf, type MessagesBody, ofType, type Turn, turnsOf } from './anthropic-body.js';
 import { demand, demandFields } from './format.js';
-import { longestSide } from './image-size.js';
+
+/** The fields of every kind of content block. */
+export interface Block {
+  type: string;
+  text?: string;
+  thinking?: string;
+  signature?: string;
+  id?: string;
+  name?: string;
+  input?: unknown;
+  tool_use_id?: string;
+  content?: string | Block[];
+  caller?: { type: string; tool_id?: string };
+  is_error?: boolean;
+  source?: { data?: string };
+  cache_control?: unknown;
+}
+
+export interface MessagesBody {
+  model: string;
+  system?: string | Block[];
+  messages: { role: 'user' | 'assistant'; content: string | Block[] }[];
+  tools?: { name: string; cache_control?: unknown }[];
+  max_tokens: number;
+  stream?: boolean;
+  tool_choice?: { type: string };
+  temperature?: number;
+  top_p?: number;
+  top_k?: number;
+  output_config?: { effort?: string };
+  thinking?: { type?: string; budget_tokens?: number; block_binding?: { prefix_mismatch_behavior?: string } };
+}
+
+/** Neighbouring messages of one role, which the API reads as one. */
+interface Turn {
+  role: 'user' | 'assistant';
+  blocks: Block[];
+}
+
+export function blocksOf(content: string | Block[] | undefined = []): Block[] {
+  return typeof content === 'string' ? [{ type: 'text', text: content }] : content;
+}
+
+export function ofType(blocks: Block[], type: string): Block[] {
+  return blocks.filter((block) => block.type === type);
+}
+
+export function turnsOf({ messages }: MessagesBody): Turn[] {
+  const turns: Turn[] = [];
+  for (const { role, content } of messages) {
+    const last = turns.at(-1);
+    if (last?.role === role) last.blocks.push(...blocksOf(content));
+    else turns.push({ role, blocks: [...blocksOf(content)] });
+  }
+  return turns;
+}
+
+const isJpegFrame = (marker: number): boolean =>
+  marker >= 0xc0 && marker <= 0xcf && ![0xc4, 0xc8, 0xcc].includes(marker);
+
+/** The longer side of a PNG, GIF or JPEG in pixels, from its header; 0 for anything else. */
+function longestSide(image: Buffer): number {
+  if (image.length < 24) return 0;
+  if (image.toString('latin1', 1, 4) === 'PNG') return Math.max(image.readUInt32BE(16), image.readUInt32BE(20));
+  if (image.toString('latin1', 0, 3) === 'GIF') return Math.max(image.readUInt16LE(6), image.readUInt16LE(8));
+  for (let at = 2; at + 9 <= image.length && image[at] === 0xff; at += 2 + image.readUInt16BE(at + 2)) {
+    if (isJpegFrame(image.readUInt8(at + 1))) return Math.max(image.readUInt16BE(at + 5), image.readUInt16BE(at + 7));
+  }
+  return 0;
+}
 
 const MEGABYTE = 1024 * 1024;
 

@@ -1,9 +1,88 @@
-import { type Block, blocksOf, type MessagesBody, ofType } from './anthropic-body.js';
-import { checkAnthropic, checkBedrock } from './anthropic-rules.js';
-import { checkThinking, signThinking } from './anthropic-thinking.js';
+import { createHash } from 'node:crypto';
+import {
+  type Block,
+  blocksOf,
+  checkAnthropic,
+  checkBedrock,
+  type MessagesBody,
+  ofType,
+  turnsOf,
+} from './anthropic-rules.js';
 import { cachedBlock } from './cache.js';
-import { type EventWriter, event, type Format, halves, wireMessage } from './format.js';
-import type { ModelServerOptions, WireAnswer, WireMessage, WireRequest } from './types.js';
+import { demand, event, type EventWriter, type Format, halves, wireMessage } from './format.js';
+import type { ModelServerOptions, WireAnswer, WireMessage } from './types.js';
+
+const BINDING_BETA = 'thinking-binding-controls-2026-08-01';
+
+const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 16);
+
+/** Cache marks move from call to call, and are no part of the conversation. */
+const canonical = (value: unknown): string =>
+  JSON.stringify(value, (key, item: unknown) => (key === 'cache_control' ? undefined : item));
+
+/** What stands before a point in a conversation. */
+interface Position {
+  /** Covers the system prompt, the tools and every earlier block that is not thinking. */
+  prefix: string;
+  /** Covers the nearest earlier thinking block; empty if there is none. */
+  previous: string;
+}
+
+/** Visits each thinking block, and returns the position at the end. */
+function walk(body: MessagesBody, visit?: (block: Block, at: Position, path: string) => void): Position {
+  const hash = createHash('sha256').update(canonical([blocksOf(body.system), body.tools ?? []]));
+  let previous = '';
+  const here = (): Position => ({ prefix: hash.copy().digest('hex').slice(0, 16), previous });
+  for (const [index, { role, content }] of body.messages.entries()) {
+    for (const [position, block] of blocksOf(content).entries()) {
+      if (block.type === 'thinking') {
+        visit?.(block, here(), `messages.${index}.content.${position}`);
+        previous = digest(block.signature ?? '');
+      } else if (block.type !== 'redacted_thinking') hash.update(role + canonical(block));
+    }
+  }
+  return here();
+}
+
+/** The signature of thinking that answers `body`. It holds all that is needed to check it later. */
+function signThinking(body: MessagesBody, thinking: string): string {
+  const { prefix, previous } = walk(body);
+  return [digest(thinking), prefix, previous].join('.');
+}
+
+function checkSignatures(body: MessagesBody, dropsUnbound: boolean): void {
+  walk(body, ({ thinking = '', signature = '' }, at, path) => {
+    const invalid = `${path}: Invalid \`signature\` in \`thinking\` block`;
+    const [text, prefix, previous] = signature.split('.');
+    demand(text === digest(thinking), invalid);
+    // Blocks may go from the front or the back, so only a block with one before it can show a gap.
+    const isBound = prefix === at.prefix && (!at.previous || previous === at.previous);
+    demand(
+      isBound || dropsUnbound,
+      `${invalid}. The block is bound to a different conversation. Remove the block, or set \`thinking.block_binding.prefix_mismatch_behavior\` to "drop_block".`,
+    );
+  });
+}
+
+/** `reasonedCalls` holds the ids of the calls that were sent after a thinking block. */
+function checkThinking(body: MessagesBody, betas: string, reasonedCalls: ReadonlySet<string>): void {
+  const { type = 'disabled', budget_tokens: budget = 0, block_binding: binding } = body.thinking ?? {};
+  demand(!binding || betas.includes(BINDING_BETA), 'thinking.block_binding: Extra inputs are not permitted');
+  if (type === 'enabled') {
+    demand(budget >= 1024, 'thinking.enabled.budget_tokens: Input should be greater than or equal to 1024');
+    demand(body.max_tokens > budget, '`max_tokens` must be greater than `thinking.budget_tokens`.');
+  }
+  const turns = turnsOf(body);
+  if (turns.some(({ blocks }) => ofType(blocks, 'thinking').length > 0)) {
+    checkSignatures(body, binding?.prefix_mismatch_behavior === 'drop_block');
+  }
+  const latest = turns.at(-2)?.blocks ?? [];
+  const needsThinking = type !== 'disabled' && latest.some(({ id }) => id && reasonedCalls.has(id));
+  demand(
+    !needsThinking || ofType(latest, 'thinking').length > 0,
+    `messages.${turns.length - 2}.content.0.type: Expected \`thinking\` or \`redacted_thinking\`, but found \`${latest[0]?.type}\`. When \`thinking\` is enabled, a final \`assistant\` message must start with a thinking block.`,
+  );
+}
 
 const STOP_REASONS: Record<string, string> = { stop: 'end_turn', length: 'max_tokens', toolUse: 'tool_use' };
 const ERROR_TYPES: Record<number, string> = {
@@ -33,7 +112,7 @@ function errorBody(status: number, message: string): object {
 }
 
 /** Notes in `reasonedCalls` the id of each call that it sends after thinking. */
-function writer(request: WireRequest, answer: WireAnswer, reasonedCalls: Set<string>): EventWriter {
+function writer(body: MessagesBody, answer: WireAnswer, reasonedCalls: Set<string>): EventWriter {
   const named = (type: string, fields: object = {}): string => event({ type, ...fields }, type);
   let index = -1;
   let openType: string | undefined;
@@ -64,7 +143,7 @@ function writer(request: WireRequest, answer: WireAnswer, reasonedCalls: Set<str
         cache_creation_input_tokens: usage?.cacheWrite ?? 0,
         output_tokens: usage ? 1 : 0,
       };
-      const message = { id: 'msg_1', type: 'message', role: 'assistant', model: request.model, content: [] };
+      const message = { id: 'msg_1', type: 'message', role: 'assistant', model: body.model, content: [] };
       const events = [named('message_start', { message: { ...message, usage: counts } }), named('ping')];
       if (thinking === undefined) return [...events, ...runCode()];
       hasThought = true;
@@ -72,7 +151,7 @@ function writer(request: WireRequest, answer: WireAnswer, reasonedCalls: Set<str
         ...events,
         ...open({ type: 'thinking', thinking: '' }),
         delta({ type: 'thinking_delta', thinking }),
-        delta({ type: 'signature_delta', signature: signThinking(request.body as unknown as MessagesBody, thinking) }),
+        delta({ type: 'signature_delta', signature: signThinking(body, thinking) }),
         ...runCode(),
       ];
     },
@@ -107,7 +186,7 @@ function writer(request: WireRequest, answer: WireAnswer, reasonedCalls: Set<str
 }
 
 /** Anthropic's Messages API, optionally under the rules that Bedrock adds. */
-export function anthropicFormat(rules: ModelServerOptions['rules']): Format {
+export function anthropicFormat(rules: ModelServerOptions['rules']): Format<MessagesBody> {
   const reasonedCalls = new Set<string>();
   return {
     basePath: '',
@@ -119,21 +198,17 @@ export function anthropicFormat(rules: ModelServerOptions['rules']): Format {
         : { status: 401, message: 'invalid x-api-key' },
     errorBody,
     callId: (serial) => `toolu_${serial}`,
-    read(json) {
-      const body = json as MessagesBody;
-      return {
-        model: body.model,
-        system: contentOf(blocksOf(body.system)).text,
-        messages: body.messages.flatMap(readMessage),
-        tools: (body.tools ?? []).map((tool) => tool.name),
-        maxTokens: body.max_tokens,
-      };
-    },
-    check(request) {
-      const body = request.body as unknown as MessagesBody;
+    read: (body) => ({
+      model: body.model,
+      system: contentOf(blocksOf(body.system)).text,
+      messages: body.messages.flatMap(readMessage),
+      tools: (body.tools ?? []).map((tool) => tool.name),
+      maxTokens: body.max_tokens,
+    }),
+    check(body, { headers }) {
       if (rules === 'bedrock') checkBedrock(body);
       checkAnthropic(body);
-      checkThinking(body, String(request.headers['anthropic-beta']), reasonedCalls);
+      checkThinking(body, String(headers['anthropic-beta']), reasonedCalls);
     },
     overflow({ promptTokens, maxTokens }, window) {
       if (promptTokens <= window) {
@@ -143,15 +218,7 @@ export function anthropicFormat(rules: ModelServerOptions['rules']): Format {
         ? 'The model returned the following errors: Input is too long for requested model.'
         : `prompt is too long: ${promptTokens} tokens > ${window} maximum`;
     },
-    cacheView(request) {
-      const {
-        model,
-        tools = [],
-        system,
-        messages,
-        thinking,
-        output_config: output,
-      } = request.body as unknown as MessagesBody;
+    cacheView({ model, tools = [], system, messages, thinking, output_config: output }) {
       // Thinking settings are part of the messages' prefix, though not of the system prompt's.
       const settings = [thinking?.type ?? 'disabled', thinking?.budget_tokens, output?.effort];
       return {
@@ -166,6 +233,6 @@ export function anthropicFormat(rules: ModelServerOptions['rules']): Format {
         ],
       };
     },
-    writer: (request, answer) => writer(request, answer, reasonedCalls),
+    writer: (body, answer) => writer(body, answer, reasonedCalls),
   };
 }

@@ -20,8 +20,8 @@ export interface EventWriter {
   error(message: string): string[];
 }
 
-/** What is particular to one API. */
-export interface Format {
+/** What is particular to one API, whose requests have this `Body`. */
+export interface Format<Body = unknown> {
   /** The path in `baseUrl`, as OpenClaw's config has it. */
   basePath: string;
   endpoint: RegExp;
@@ -29,13 +29,13 @@ export interface Format {
   wrongKey: { status: number; message: string };
   errorBody(status: number, message: string): unknown;
   callId(serial: number): string;
-  read(body: unknown, path: string): Pick<WireRequest, 'model' | 'system' | 'messages' | 'tools' | 'maxTokens'>;
+  read(body: Body, path: string): Pick<WireRequest, 'model' | 'system' | 'messages' | 'tools' | 'maxTokens'>;
   /** Throws a `Rejection` if the API would refuse the request, its size in tokens apart. */
-  check(request: WireRequest): void;
+  check(body: Body, request: WireRequest): void;
   /** The API's words for a request that is over the window. */
   overflow(request: WireRequest, window: number): string;
-  cacheView(request: WireRequest): CacheView;
-  writer(request: WireRequest, answer: WireAnswer): EventWriter;
+  cacheView(body: Body, request: WireRequest): CacheView;
+  writer(body: Body, answer: WireAnswer, request: WireRequest): EventWriter;
   /** The body for a request that does not stream, from the data of the events that it would have had. */
   whole?(events: unknown[]): unknown;
 }

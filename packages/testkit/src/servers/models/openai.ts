@@ -1,8 +1,16 @@
-import { type CompletionChunk, wholeCompletion } from './openai-whole.js';
-import { type EventWriter, event, type Format, halves, wireMessage } from './format.js';
-import { chatCacheView, checkDialect, openRouterDetails } from './openai-dialects.js';
-import { type ChatBody, type ChatMessage, checkMistral, checkOpenAi, isSystem, textIn } from './openai-rules.js';
-import type { ModelServerOptions, WireAnswer, WireMessage, WireRequest } from './types.js';
+import { event, type EventWriter, type Format, halves, wireMessage } from './format.js';
+import {
+  type ChatBody,
+  chatCacheView,
+  type ChatMessage,
+  checkDialect,
+  checkMistral,
+  checkOpenAi,
+  isSystem,
+  openRouterDetails,
+  textIn,
+} from './openai-rules.js';
+import type { ModelServerOptions, WireAnswer, WireMessage } from './types.js';
 
 const FINISH_REASONS: Record<string, string> = { toolUse: 'tool_calls' };
 
@@ -29,19 +37,19 @@ export function errorBody(status: number, message: string): unknown {
   return { error: { message, type: status >= 500 ? 'server_error' : 'invalid_request_error', param: null, code } };
 }
 
-function writer(request: WireRequest, answer: WireAnswer, rules: ModelServerOptions['rules']): EventWriter {
+function writer(body: ChatBody, answer: WireAnswer, rules: ModelServerOptions['rules']): EventWriter {
   const fingerprint = rules === 'ollama' ? 'fp_ollama' : 'fp_1';
   const thinkingField = rules === 'ollama' || rules === 'openrouter' ? 'reasoning' : 'reasoning_content';
   const envelope = {
     id: 'chatcmpl-1',
     object: 'chat.completion.chunk',
     created: 1,
-    model: request.model,
+    model: body.model,
     system_fingerprint: fingerprint,
   };
   const delta = (fields: object, finishReason: string | null = null): string =>
     event({ ...envelope, choices: [{ index: 0, delta: fields, finish_reason: finishReason }] });
-  const { stream, stream_options: streaming } = request.body as Partial<ChatBody>;
+  const { stream, stream_options: streaming } = body;
   const reportsUsage = rules === 'mistral' || !stream || streaming?.include_usage;
   return {
     start: (thinking) => [
@@ -55,7 +63,7 @@ function writer(request: WireRequest, answer: WireAnswer, rules: ModelServerOpti
         delta({ tool_calls: [{ index, id, type: 'function', function: { name, arguments: '' } }] }),
         ...halves(json).map((piece) => delta({ tool_calls: [{ index, function: { arguments: piece } }] })),
       ]);
-      const details = rules === 'openrouter' ? openRouterDetails(request.model, answer.thinking, toolCalls[0]) : [];
+      const details = rules === 'openrouter' ? openRouterDetails(body.model, answer.thinking, toolCalls[0]) : [];
       events.push(...details.map((detail) => delta({ reasoning_details: [detail] })));
       if (stopReason) events.push(delta({}, FINISH_REASONS[stopReason] ?? stopReason));
       if (usage && reportsUsage) {
@@ -75,7 +83,7 @@ function writer(request: WireRequest, answer: WireAnswer, rules: ModelServerOpti
 }
 
 /** OpenAI's chat completions, which Mistral and Ollama also speak. */
-export function openAiFormat(rules: ModelServerOptions['rules']): Format {
+export function openAiFormat(rules: ModelServerOptions['rules']): Format<ChatBody> {
   const isMistral = rules === 'mistral';
   return {
     basePath: '/v1',
@@ -87,26 +95,52 @@ export function openAiFormat(rules: ModelServerOptions['rules']): Format {
       ? (_status, message) => ({ object: 'error', message, type: 'invalid_request_error', param: null, code: null })
       : errorBody,
     callId: (serial) => (isMistral ? `c${String(serial).padStart(8, '0')}` : `call_${serial}`),
-    read(json) {
-      const body = json as ChatBody;
-      return {
-        model: body.model,
-        system: body.messages.filter(isSystem).map(textIn).join('\n'),
-        messages: body.messages.filter((message) => !isSystem(message)).map(readMessage),
-        tools: (body.tools ?? []).map((tool) => tool.function.name),
-        maxTokens: body.max_completion_tokens ?? body.max_tokens,
-      };
+    read: (body) => ({
+      model: body.model,
+      system: body.messages.filter(isSystem).map(textIn).join('\n'),
+      messages: body.messages.filter((message) => !isSystem(message)).map(readMessage),
+      tools: (body.tools ?? []).map((tool) => tool.function.name),
+      maxTokens: body.max_completion_tokens ?? body.max_tokens,
+    }),
+    check(body) {
+      if (isMistral) checkMistral(body);
+      checkOpenAi(body);
+      checkDialect(body, rules);
     },
-    check({ body }) {
-      if (isMistral) checkMistral(body as unknown as ChatBody);
-      checkOpenAi(body as unknown as ChatBody);
-      checkDialect(body as unknown as ChatBody, rules);
-    },
-    cacheView: ({ body }) => chatCacheView(body as unknown as ChatBody, rules),
+    cacheView: (body) => chatCacheView(body, rules),
     overflow: ({ promptTokens, maxTokens = 0 }, window) =>
       isMistral
         ? `Prompt contains ${promptTokens} tokens and 0 draft tokens, too large for model with ${window} maximum context length`
         : `This model's maximum context length is ${window} tokens. However, you requested ${promptTokens + maxTokens} tokens (${promptTokens} in the messages, ${maxTokens} in the completion). Please reduce the length of the messages or completion.`,
-    writer: (request, answer) => writer(request, answer, rules),
+    writer: (body, answer) => writer(body, answer, rules),
   };
+}
+
+interface CallDelta {
+  index: number;
+  id?: string;
+  function: { name?: string; arguments: string };
+}
+
+interface CompletionChunk {
+  choices?: { delta: { tool_calls?: CallDelta[] } & Record<string, unknown>; finish_reason: string | null }[];
+  usage?: unknown;
+}
+
+/** The chat completion that these chunks add up to. */
+function wholeCompletion(chunks: readonly CompletionChunk[]): object {
+  const choices = chunks.flatMap((chunk) => chunk.choices ?? []);
+  const texts: Record<string, string> = {};
+  const calls: { id?: string; type: 'function'; function: CallDelta['function'] }[] = [];
+  for (const { tool_calls: callDeltas = [], ...fields } of choices.map(({ delta }) => delta)) {
+    for (const [name, piece] of Object.entries(fields))
+      if (typeof piece === 'string') texts[name] = (texts[name] ?? '') + piece;
+    for (const { index, id, function: called } of callDeltas) {
+      calls[index] ??= { id, type: 'function', function: { name: called.name, arguments: '' } };
+      calls[index].function.arguments += called.arguments;
+    }
+  }
+  const message = calls.length > 0 ? { ...texts, content: texts.content || null, tool_calls: calls } : texts;
+  const choice = { index: 0, message, finish_reason: choices.at(-1)?.finish_reason };
+  return { ...chunks[0], object: 'chat.completion', choices: [choice], usage: chunks.at(-1)?.usage };
 }

@@ -1,8 +1,7 @@
-import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '@threadkeep/sdk';
+import { listenOnLoopback } from '../loopback.js';
 import { anthropicFormat } from './anthropic.js';
 import { PromptCache } from './cache.js';
 import { EMBEDDING_FORMATS } from './embeddings.js';
@@ -10,17 +9,41 @@ import { demand, type Format, Rejection } from './format.js';
 import { geminiFormat } from './gemini.js';
 import { openAiFormat } from './openai.js';
 import { responsesFormat } from './responses.js';
-import { countWirePrompt, truncateLikeOllama } from './tokens.js';
 import type {
   ModelServer,
   ModelServerOptions,
-  WireAnswer,
   WireApi,
   WireFailure,
   WireMessage,
   WireRequest,
   WireUsage,
 } from './types.js';
+
+type Count = (text: string) => number;
+
+const IMAGE_TOKENS = 1000;
+
+function countMessage({ time, text, toolCalls, images }: WireMessage, count: Count): number {
+  const calls = toolCalls.map((call) => call.name + JSON.stringify(call.arguments));
+  return count((time ? `[${time}]\n` : '') + text + calls.join('')) + images * IMAGE_TOKENS;
+}
+
+function countWirePrompt(prompt: Pick<WireRequest, 'body' | 'system' | 'messages'>, count: Count): number {
+  const overhead = count(prompt.system + (JSON.stringify(prompt.body.tools) ?? ''));
+  return prompt.messages.reduce((sum, message) => sum + countMessage(message, count), overhead);
+}
+
+/** Drops the oldest messages until the rest fit. A last message that is too long alone keeps half the window. */
+function truncateLikeOllama(request: WireRequest, window: number, count: Count): { dropped: number; tokens: number } {
+  let tokens = request.promptTokens;
+  let dropped = 0;
+  for (const message of request.messages.slice(0, -1)) {
+    if (tokens <= window) break;
+    tokens -= countMessage(message, count);
+    dropped++;
+  }
+  return { dropped, tokens: tokens <= window ? tokens : Math.floor(window / 2) };
+}
 
 const FORMATS: Record<WireApi, (rules: ModelServerOptions['rules']) => Format> = {
   'openai-completions': openAiFormat,
@@ -31,11 +54,8 @@ const FORMATS: Record<WireApi, (rules: ModelServerOptions['rules']) => Format> =
 const TIME = /^\[(\w{3} \d{4}-\d\d-\d\d \d\d:\d\d UTC[\d:+-]*)\]\s/;
 const LARGEST_BODY_BYTES = 32 * 1024 * 1024;
 
-/** A valid request, and how many of its tokens the model is shown. */
-interface Admitted {
-  request: WireRequest;
-  shown: number;
-}
+/** Answers a request that was found valid. */
+type Answering = (response: ServerResponse) => Promise<void>;
 
 function parseBody(bytes: Buffer): Record<string, unknown> {
   if (bytes.length > LARGEST_BODY_BYTES) throw new Rejection('Request exceeds the maximum size', 413);
@@ -83,15 +103,8 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
       throw new Rejection(format.wrongKey.message, format.wrongKey.status);
   }
 
-  /** A body of the wrong shape fails while it is read, and is a bad request too. */
-  function refuse(response: ServerResponse, error: unknown): void {
-    const status = error instanceof Rejection ? error.status : 400;
-    rejections.push(messageOf(error));
-    sendFailure(response, { status, body: format.errorBody(status, messageOf(error)) });
-  }
-
   /** Records a request, and throws if the real API would refuse it. */
-  function admit({ url: path = '', headers }: IncomingMessage, bytes: Buffer): Admitted {
+  function admit({ url: path = '', headers }: IncomingMessage, bytes: Buffer): Answering {
     if (!format.endpoint.test(path)) throw new Rejection(`No such endpoint: ${path}`, 404);
     const body = parseBody(bytes);
     const read = format.read(body, path);
@@ -101,19 +114,23 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
     requests.push(request);
 
     checkKey(headers);
-    format.check(request);
+    format.check(body, request);
     if (rules !== 'ollama') {
       demand(promptTokens + (request.maxTokens ?? 0) <= contextWindow, format.overflow(request, contextWindow));
-      return { request, shown: promptTokens };
+      return (response) => reply(response, request, promptTokens);
     }
     const { dropped, tokens } = truncateLikeOllama(request, contextWindow, countTokens);
     request.dropped = dropped;
-    return { request, shown: tokens };
+    return (response) => reply(response, request, tokens);
   }
 
-  async function stream(response: ServerResponse, { request, shown }: Admitted, answer: WireAnswer): Promise<void> {
-    const writer = format.writer(request, answer);
-    if (cache) request.cache = cache.use(format.cacheView(request), shown);
+  /** @param shown How many of the request's tokens the model is shown. */
+  async function reply(response: ServerResponse, request: WireRequest, shown: number): Promise<void> {
+    const given = await respond(request);
+    const answer = typeof given === 'string' ? { text: given } : given;
+    if ('status' in answer) return sendFailure(response, answer);
+    const writer = format.writer(request.body, answer, request);
+    if (cache) request.cache = cache.use(format.cacheView(request.body, request), shown);
     const isWhole = format.whole && !request.body.stream;
     const held: string[] = [];
     const send = async (events: string[]): Promise<unknown> =>
@@ -153,42 +170,36 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
     response.end(JSON.stringify(format.whole?.(data)));
   }
 
-  /** Returns false for a request of another kind. */
-  async function serveEmbeddings(incoming: IncomingMessage, bytes: Buffer, response: ServerResponse): Promise<boolean> {
+  /** Like `admit`, for embeddings. Undefined for a request of another kind. */
+  function admitEmbedding({ url = '', headers }: IncomingMessage, bytes: Buffer): Answering | undefined {
+    const { embed } = options;
     const embeddings = EMBEDDING_FORMATS[api];
-    if (!options.embed || !embeddings?.endpoint.test(incoming.url ?? '')) return false;
-    let body: Record<string, unknown>;
-    let texts: string[];
-    try {
-      body = parseBody(bytes);
-      texts = embeddings.read(body);
-      embedded.push(texts);
-      checkKey(incoming.headers);
-      const fits = rules === 'ollama' || texts.every((text) => countTokens(text) <= contextWindow);
-      demand(fits, `This model's maximum context length is ${contextWindow} tokens.`);
-    } catch (error) {
-      refuse(response, error);
-      return true;
-    }
-    const reply = await options.embed(texts);
-    if ('status' in reply) sendFailure(response, reply);
-    else response.setHeader('content-type', 'application/json').end(JSON.stringify(embeddings.write(reply, body)));
-    return true;
+    if (!embed || !embeddings?.endpoint.test(url)) return undefined;
+    const body = parseBody(bytes);
+    const texts = embeddings.read(body);
+    embedded.push(texts);
+    checkKey(headers);
+    const fits = rules === 'ollama' || texts.every((text) => countTokens(text) <= contextWindow);
+    demand(fits, `This model's maximum context length is ${contextWindow} tokens.`);
+    return async (response) => {
+      const vectors = await embed(texts);
+      if ('status' in vectors) sendFailure(response, vectors);
+      else response.setHeader('content-type', 'application/json').end(JSON.stringify(embeddings.write(vectors, body)));
+    };
   }
 
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const bytes = await buffer(incoming);
-    if (await serveEmbeddings(incoming, bytes, response)) return;
-    let admitted: Admitted;
+    let answer: Answering;
     try {
-      admitted = admit(incoming, bytes);
+      answer = admitEmbedding(incoming, bytes) ?? admit(incoming, bytes);
     } catch (error) {
-      return refuse(response, error);
+      // A body of the wrong shape fails while it is read, and is a bad request too.
+      const status = error instanceof Rejection ? error.status : 400;
+      rejections.push(messageOf(error));
+      return sendFailure(response, { status, body: format.errorBody(status, messageOf(error)) });
     }
-    const reply = await respond(admitted.request);
-    if (typeof reply === 'string') await stream(response, admitted, { text: reply });
-    else if ('status' in reply) sendFailure(response, reply);
-    else await stream(response, admitted, reply);
+    await answer(response);
   }
 
   const server = createServer((incoming, response) => {
@@ -197,9 +208,9 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
       else sendFailure(response, { status: 500, body: format.errorBody(500, messageOf(error)) });
     });
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { origin, close } = await listenOnLoopback(server);
 
-  const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}${format.basePath}`;
+  const baseUrl = origin + format.basePath;
   return {
     baseUrl,
     requests,
@@ -211,10 +222,6 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
       ...(apiKey && { apiKey }),
       models: [{ id: 'test', contextWindow, reasoning: true }],
     },
-    close: () =>
-      new Promise((closed) => {
-        server.close(() => closed());
-        server.closeAllConnections();
-      }),
+    close,
   };
 }

@@ -1,12 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { type SlackIncoming, write } from './events.js';
-import { RateLimits } from './rate-limits.js';
-import { type Params, SlackRefusal } from './refusal.js';
-import { Sockets } from './sockets.js';
+import { listenOnLoopback } from '../loopback.js';
+import { type SlackIncoming, Sockets, write } from './events.js';
+import { type Params, RateLimits, SlackRefusal } from './refusals.js';
 import { BOT, type SlackPost, Workspace } from './workspace.js';
 
 const SCOPES = [
@@ -129,8 +126,7 @@ export async function startSlackApi({
     verifyClient: ({ req }: { req: IncomingMessage }) => tickets.delete(req.url ?? ''),
   });
   upgrades.on('connection', (socket) => sockets.accept(socket));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const apiRoot = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { origin: apiRoot, close } = await listenOnLoopback(server);
 
   return {
     apiRoot,
@@ -163,8 +159,7 @@ export async function startSlackApi({
     },
     async close() {
       for (const socket of upgrades.clients) socket.terminate();
-      server.close().closeAllConnections();
-      await once(server, 'close');
+      await close();
     },
   };
 }

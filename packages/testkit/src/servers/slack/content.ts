@@ -1,5 +1,5 @@
 import { z } from '@threadkeep/sdk';
-import { type Params, SlackRefusal } from './refusal.js';
+import { type Params, SlackRefusal } from './refusals.js';
 
 const MAX_BLOCK_CHARS = 12_000;
 const MAX_TEXT_CHARS = 40_000;

@@ -1,5 +1,5 @@
 import { type Content, contentIn } from './content.js';
-import { type Params, SlackRefusal } from './refusal.js';
+import { type Params, SlackRefusal } from './refusals.js';
 
 export const BOT = { user_id: 'U0BOT', bot_id: 'B0BOT', user: 'threadkeep', team_id: 'T0TEAM' } as const;
 const MAX_EDIT_BYTES = 4000;
@@ -27,7 +27,7 @@ export interface StoredMessage {
   [field: string]: unknown;
 }
 
-export type ConversationType = 'im' | 'mpim' | 'channel' | 'group';
+type ConversationType = 'im' | 'mpim' | 'channel' | 'group';
 
 interface Conversation {
   id: string;
@@ -104,42 +104,29 @@ export class Workspace {
     const byFamily = { chat: 'chat:write', reactions: 'reactions:write' }[method.split('.')[0] ?? ''];
     const scope = method === 'users.info' ? 'users:read' : byFamily;
     if (scope && !this.scopes.includes(scope)) throw new SlackRefusal('missing_scope');
-    switch (method) {
-      case 'auth.test':
-        return BOT;
-      case 'chat.postMessage':
-        return this.#post(params);
-      case 'chat.update':
-        return this.#update(params);
-      case 'chat.delete':
-        return this.#delete(params);
-      case 'reactions.add':
-      case 'reactions.remove':
-        return this.#react(params, method === 'reactions.add');
-      case 'users.info':
-        return this.#user(params);
-      case 'conversations.info':
-        return this.#info(params);
-      case 'users.conversations':
-        return this.#list(params);
-      case 'conversations.history':
-        return this.#history(params);
-      case 'conversations.replies':
-        return this.#replies(params);
-      default:
-        throw new SlackRefusal('unknown_method');
-    }
+    const methods: Record<string, () => object> = {
+      'auth.test': () => BOT,
+      'chat.postMessage': () => this.#post(params),
+      'chat.update': () => this.#update(params),
+      'chat.delete': () => this.#delete(params),
+      'reactions.add': () => this.#react(params, true),
+      'reactions.remove': () => this.#react(params, false),
+      'users.info': () => this.#user(params),
+      'users.conversations': () => this.#list(params),
+      'conversations.info': () => this.#info(params),
+      'conversations.history': () => this.#history(params),
+      'conversations.replies': () => this.#replies(params),
+    };
+    const answer = Object.hasOwn(methods, method) ? methods[method] : undefined;
+    if (!answer) throw new SlackRefusal('unknown_method');
+    return answer();
   }
 
   #post(params: Params): object {
     const { channel: given = '', thread_ts: asked, text } = params;
     // Of all methods, only this one takes a user's id for a conversation.
-    const {
-      id: channel,
-      type,
-      isMember,
-      messages,
-    } = this.people.has(given) ? this.directWith(given) : this.conversation(given);
+    const conversation = this.people.has(given) ? this.directWith(given) : this.conversation(given);
+    const { id: channel, type, isMember, messages } = conversation;
     if (!isMember) throw new SlackRefusal('not_in_channel');
     const content = contentIn(params);
     const thread = messages.some(({ ts }) => ts === asked) ? asked : undefined;

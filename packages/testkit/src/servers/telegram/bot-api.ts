@@ -1,9 +1,8 @@
 import { EventEmitter, once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { BOT, Chats, type Incoming, type Params, type SentMessage } from './bot-chats.js';
-import { BotRefusal } from './bot-text.js';
+import { listenOnLoopback } from '../loopback.js';
+import { BOT, BotRefusal, Chats, type Incoming, type Params, type SentMessage } from './bot-chats.js';
 
 /** A running double of Telegram's Bot API, for one bot, `@test_bot`. */
 export interface BotApi {
@@ -96,10 +95,10 @@ export async function startBotApi({ rateLimits = true } = {}): Promise<BotApi> {
         send(code, { ok: false, error_code: code, description: message, parameters }),
     );
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { origin, close } = await listenOnLoopback(server);
 
   return {
-    apiRoot: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    apiRoot: origin,
     token,
     calls,
     sent: chats.sent,
@@ -126,8 +125,7 @@ export async function startBotApi({ rateLimits = true } = {}): Promise<BotApi> {
     },
     async close() {
       changes.emit('change');
-      server.close().closeAllConnections();
-      await once(server, 'close');
+      await close();
     },
   };
 }
