@@ -1,24 +1,11 @@
-import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { progress } from '@threadkeep/library/internal';
-import {
-  type Host,
-  isRetryable,
-  isThreadkeepError,
-  type Records,
-  type Storage,
-  ThreadkeepError,
-} from '@threadkeep/sdk';
+import { type Host, isRetryable, isThreadkeepError, type Queue, type Storage, ThreadkeepError } from '@threadkeep/sdk';
 import { allRows } from '@threadkeep/storage-kit';
 import { hashOf } from '@threadkeep/util';
-import { OWN_DOCUMENTS, readAgreed, writeAgreed } from './agreed.js';
-import { copyLogs } from './copy-logs.js';
-import { copySession } from './copy-session.js';
-import { copyDeletions, hasConversation, isUnchanged, versionOf } from './deletions.js';
-import { moveQueue } from './move-queue.js';
+import { copyDocuments, copyLogs, OWN_DOCUMENTS, readAgreed, writeAgreed } from './copy-records.js';
+import { copyDeletions, copySession, hasConversation, isUnchanged, versionOf } from './copy-session.js';
 
-/** Holds a hash of each document as both storages had it after the last migration. */
-const AGREED = `${OWN_DOCUMENTS}documents`;
 /** Longer than a dead gateway's lease, by default. */
 const GATEWAY_WAIT_MS = 20_000;
 
@@ -36,24 +23,6 @@ export interface Migration {
   /** Archives and transcripts that belong to no session, and so stay behind. */
   unowned: number;
   problems: string[];
-}
-
-/** A document that has changed in the destination since the last migration is never overwritten. Returns the conflicts. */
-async function copyDocuments(source: Records, target: Records, names: readonly string[]): Promise<string[]> {
-  const digestOf = (value: unknown): string | undefined =>
-    value === undefined ? undefined : createHash('sha256').update(JSON.stringify(value)).digest('hex');
-  const agreed = { ...((await target.readDocument(AGREED)) as Record<string, string | undefined>) };
-  const conflicts: string[] = [];
-  for (const name of names) {
-    const value = await source.readDocument(name);
-    const [ours, theirs] = [digestOf(value), digestOf(await target.readDocument(name))];
-    if ([undefined, ours, agreed[name]].includes(theirs)) {
-      await target.updateDocument(name, () => value);
-      agreed[name] = ours;
-    } else if (ours !== agreed[name]) conflicts.push(`${name} was not moved: it has changed in the destination too.`);
-  }
-  for (const storage of [source, target]) await storage.updateDocument(AGREED, () => agreed);
-  return conflicts;
 }
 
 /** Notes are files in a workspace, and a log as well where the storage is shared. */
@@ -79,6 +48,14 @@ export async function awaitQuiet(storage: Storage, signal: AbortSignal): Promise
     if (Date.now() > end)
       throw new ThreadkeepError('GATEWAY_RUNNING', `A gateway is using ${storage.describe('main')}. Stop it first.`);
   }
+}
+
+/** Moves the waiting items, the dead letters and the ids that are remembered. Returns how many items there were. */
+async function moveQueue(source: Queue, target: Queue): Promise<number> {
+  const contents = await source.dump();
+  await target.load(contents);
+  for (const { id } of contents.items) await source.drop(id, { forget: true });
+  return contents.items.length;
 }
 
 /** Copies all that a storage holds. Only the queue leaves the source, so that each is answered once. */

@@ -2,13 +2,11 @@ import { readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { override } from '@threadkeep/library/internal';
 import { messageOf, ThreadkeepError } from '@threadkeep/sdk';
-import { fieldsOf } from '@threadkeep/util';
+import { fieldsOf, isObject } from '@threadkeep/util';
 import JSON5 from 'json5';
-import { type Fields, isFields } from './fields.js';
-import type { OldPaths } from './old-paths.js';
-import { ownersFor } from './owner.js';
+import type { Fields } from './fields.js';
 import type { ImportReport } from './report.js';
-import type { SourceFolder } from './source-folder.js';
+import type { OldPaths, SourceFolder } from './source-folder.js';
 
 const MAX_BYTES = 4 * 2 ** 20;
 /** It also ends a circle of includes. */
@@ -19,7 +17,7 @@ const READ_PATH = /(^|\.)(workspace|\w+File)$|^plugins\.load\.paths\.\d+$/;
 
 function merged(base: unknown, over: unknown): unknown {
   if (Array.isArray(base) && Array.isArray(over)) return [...base, ...over];
-  if (!isFields(base) || !isFields(over)) return over;
+  if (!isObject(base) || !isObject(over)) return over;
   return {
     ...base,
     ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merged(base[key], value)])),
@@ -39,7 +37,7 @@ export function readOpenClawConfig(source: SourceFolder, paths: OldPaths): Field
   const resolve = (value: unknown, folder: string, depth: number): unknown => {
     if (depth > MAX_DEPTH || includes > MAX_INCLUDES) throw new Error('it nests or includes too deeply');
     if (Array.isArray(value)) return value.map((item) => resolve(item, folder, depth + 1));
-    if (!isFields(value)) return value;
+    if (!isObject(value)) return value;
     const { $include = [], ...own } = value;
     const parts = [$include].flat().map((name) => {
       const inside = paths.inside(String(name));
@@ -54,7 +52,7 @@ export function readOpenClawConfig(source: SourceFolder, paths: OldPaths): Field
   const path = source.file('openclaw.json');
   try {
     const config = path === undefined ? undefined : read(path, 0);
-    if (config === undefined || isFields(config)) return config;
+    if (config === undefined || isObject(config)) return config;
     throw new Error('it does not hold an object');
   } catch (error) {
     throw new ThreadkeepError(
@@ -75,7 +73,7 @@ export function convertConfig(
   const needed: string[] = [];
   const convert = (value: unknown, path: string[]): unknown => {
     if (Array.isArray(value)) return value.map((item, index) => convert(item, [...path, String(index)]));
-    if (isFields(value))
+    if (isObject(value))
       return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, convert(item, [...path, key])]));
     if (typeof value !== 'string') return value;
     const key = path.join('.');
@@ -101,4 +99,38 @@ export function convertConfig(
     'agents.defaults.heartbeat.target': sendsToOwner ? 'owner' : undefined,
   });
   return { config: converted, needed };
+}
+
+const CHANNEL_PREFIX = /^(telegram|tg|slack|discord|user):/i;
+
+/** As `channel:id`, everyone who may write to the agent directly. An open channel gives a `*`. */
+function directSenders(config: Fields): string[] {
+  const senders = Object.entries(fieldsOf(config.channels)).flatMap(([channel, section]) => {
+    const accounts = [section, ...Object.values(fieldsOf(fieldsOf(section).accounts))].map(fieldsOf);
+    const lists = accounts.map(({ dmPolicy, allowFrom, dm }) =>
+      dmPolicy === 'open' ? '*' : (allowFrom ?? fieldsOf(dm).allowFrom ?? []),
+    );
+    const ids = fieldsOf(section).enabled === false ? [] : lists.flat().map(String);
+    return ids.map((id) => `${channel}:${id.replace(CHANNEL_PREFIX, '')}`);
+  });
+  return [...new Set(senders)];
+}
+
+/**
+ * The `commands.ownerAllowFrom` for a config that has none. OpenClaw shows every admitted sender the main session and
+ * the owner's files, and we show them only to the owner, who would otherwise find an agent that has forgotten them.
+ */
+function ownersFor(config: Fields, report: ImportReport): string[] | undefined {
+  if (fieldsOf(config.commands).ownerAllowFrom !== undefined || config.channels === undefined) return undefined;
+  const [only = '*', ...others] = directSenders(config);
+  if (others.length === 0 && /^\w+:[\w+-]+$/.test(only)) {
+    report.notes.push(
+      `${only} is the only sender that the config admits, so commands.ownerAllowFrom makes them the owner.`,
+    );
+    return [only];
+  }
+  report.notes.push(
+    'Add yourself to commands.ownerAllowFrom, as in ["telegram:111222333"]. Until then you are a stranger on the channels, without MEMORY.md, USER.md or, unless dmScope is "main", the main session.',
+  );
+  return undefined;
 }

@@ -1,14 +1,13 @@
 import { basename } from 'node:path';
 import { messageOf } from '@threadkeep/sdk';
-import type { SqliteRow } from '@threadkeep/storage-kit';
 import type { Line } from '@threadkeep/storage-jsonl';
-import { type Bytes, coldEvents, intactCopy, linesOf } from './archives.js';
+import type { SqliteRow } from '@threadkeep/storage-kit';
+import { type Bytes, coldEvents, intactCopy, linesOf, unpackFrame } from './archives.js';
 import type { Database } from './database.js';
-import { type Fields, parseFields } from './fields.js';
+import { parseFields } from './fields.js';
 import { type Histories, type History, keyUnder, type SourceTranscript } from './history.js';
 import type { ImportReport } from './report.js';
 import type { SourceFolder } from './source-folder.js';
-import { unpackFrame } from './zstd.js';
 
 /** The agent schemas that moved the sessions in, and that renamed their tables. */
 const SINCE = { sessions: 4, nodes: 14 };
@@ -133,7 +132,7 @@ export class DatabaseSessions implements Histories {
         isDeleted: false,
         row: { updatedAt: node.updated_at, ...entry },
         transcripts: [...(this.#earlier.get(node.session_key) ?? []), node].map((row) => this.#transcript(row)),
-        unanswered: unanswered.filter((message): message is Fields => message !== undefined),
+        unanswered: unanswered.filter((message) => message !== undefined),
         revision: [node.session_id, last?.seq ?? this.#cold.get(node.session_id)?.last_seq, unanswered.length],
       };
     }
@@ -170,19 +169,13 @@ export class DatabaseSessions implements Histories {
     const from = 'FROM transcript_events WHERE session_id = ? AND seq';
     let after = -1;
     // A transcript that was restored from its archive has its first rows again.
-    if (
-      cold &&
-      (await this.database.all(`SELECT 1 ${from} <= ? LIMIT 1`, sessionId, Number(cold.last_seq))).length === 0
-    ) {
+    const firstRow = `SELECT 1 ${from} <= ? LIMIT 1`;
+    if (cold && (await this.database.all(firstRow, sessionId, Number(cold.last_seq))).length === 0) {
       yield* coldEvents(await this.#bytesOf(COLD, cold, 'cold'), cold);
       after = Number(cold.last_seq);
     }
-    for await (const row of this.database.rows(
-      `SELECT ${this.#eventColumns} ${from} > ? ORDER BY seq`,
-      sessionId,
-      after,
-    ))
-      yield { offset: Number(row.seq), text: textOf(row) };
+    const events = this.database.rows(`SELECT ${this.#eventColumns} ${from} > ? ORDER BY seq`, sessionId, after);
+    for await (const row of events) yield { offset: Number(row.seq), text: textOf(row) };
   }
 
   /** The file comes first, since it can be streamed. */

@@ -1,6 +1,5 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { findGateway } from '@threadkeep/gateway';
 import { type Config, parseSettings } from '@threadkeep/kernel';
@@ -15,6 +14,7 @@ import {
   storageJsonl,
   valueAt,
   withKernel,
+  withScratchDir,
 } from '@threadkeep/library/internal';
 import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import { fieldsOf } from '@threadkeep/util';
@@ -77,19 +77,18 @@ export async function withStorage<Result>(
 }
 
 /** Why a config would keep Threadkeep from starting. Its own plugins are not run to find out. */
-export async function whyConfigFails(config: Config, path: string): Promise<string | undefined> {
-  const stateDir = await mkdtemp(join(tmpdir(), 'threadkeep-config-'));
-  const trial = join(stateDir, 'threadkeep.json');
-  try {
+export function whyConfigFails(config: Config, path: string): Promise<string | undefined> {
+  return withScratchDir(async (stateDir) => {
+    const trial = join(stateDir, 'threadkeep.json');
     await writeFile(trial, JSON.stringify(override(config, { 'plugins.load': null })));
-    const setup = await loadSetup({ stateDir }, () => {});
-    for (const plugin of setup.plugins) parseSettings(plugin, setup.config);
-    checkRestrictions(setup.plugins, setup.config);
-    return undefined;
-  } catch (error) {
-    if (isThreadkeepError(error)) return error.message.replaceAll(trial, () => path);
-    throw error;
-  } finally {
-    await rm(stateDir, { recursive: true, force: true });
-  }
+    try {
+      const setup = await loadSetup({ stateDir }, () => {});
+      for (const plugin of setup.plugins) parseSettings(plugin, setup.config);
+      checkRestrictions(setup.plugins, setup.config);
+      return undefined;
+    } catch (error) {
+      if (isThreadkeepError(error)) return error.message.replaceAll(trial, () => path);
+      throw error;
+    }
+  });
 }

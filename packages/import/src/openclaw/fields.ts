@@ -1,8 +1,7 @@
+import { parseObject } from '@threadkeep/util';
+
 /** An object of OpenClaw's, whose shape nothing promises. */
 export type Fields = Record<string, unknown>;
-
-export const isFields = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 export const textIn = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
 
@@ -11,11 +10,6 @@ export const timeIn = (value: unknown): number | undefined =>
   typeof value === 'number' || typeof value === 'string' ? new Date(value).getTime() || undefined : undefined;
 
 /** Undefined unless it is a JSON object. */
-export function parseFields(json: unknown): Fields | undefined {
-  try {
-    const value: unknown = JSON.parse(String(json));
-    return isFields(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
+export const parseFields = (json: unknown): Fields | undefined => parseObject(String(json));
+
+export const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);

@@ -4,7 +4,7 @@ import { fullKey, type KeyedRow, messageOf } from '@threadkeep/sdk';
 import { firstRecord, parseName, readStoreFile } from '@threadkeep/storage-jsonl';
 import { fieldsOf } from '@threadkeep/util';
 import { linesOf } from './archives.js';
-import { type Fields, textIn, timeIn } from './fields.js';
+import { type Fields, listIn, textIn, timeIn } from './fields.js';
 import { type Histories, type History, keyUnder, type SourceTranscript } from './history.js';
 import type { ImportReport } from './report.js';
 import type { SourceFolder } from './source-folder.js';
@@ -54,8 +54,6 @@ async function transcriptFiles(source: SourceFolder, folder: string): Promise<Tr
   }
   return files.sort((a, b) => a.time - b.time);
 }
-
-const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** The key of each session id. A file's name does not say whose it was. */
 function findOwners(rows: readonly KeyedRow[], files: readonly TranscriptFile[]): Map<unknown, string> {

@@ -41,11 +41,8 @@ export class FileCopier {
 
   /** Returns whether it was written. */
   write(name: string, text: string): boolean {
-    return this.#place(
-      name,
-      (path) => fs.writeFileSync(path, text, { mode: 0o600, flush: true }),
-      () => this.has(name, text),
-    );
+    const make = (path: string): void => fs.writeFileSync(path, text, { mode: 0o600, flush: true });
+    return this.#place(name, make, () => this.has(name, text));
   }
 
   /** Copies a file or a folder to the same place in the state directory. */
@@ -66,12 +63,7 @@ export class FileCopier {
       const stats = fs.lstatSync(path);
       if (stats.isDirectory()) {
         children = fs.readdirSync(path).sort();
-        if (children.length === 0)
-          this.#place(
-            name,
-            (to) => fs.mkdirSync(to, 0o700),
-            () => true,
-          );
+        if (children.length === 0) this.#place(name, (to) => fs.mkdirSync(to, 0o700));
         // Lets an interrupt in.
         await nextTick();
       } else if (stats.isFile()) {
@@ -91,14 +83,7 @@ export class FileCopier {
           fs.existsSync(path) &&
           isWithin(top, fs.realpathSync.native(path));
         if (!staysInside) leave(`it is a link to ${link}, which is not in the workspace`);
-        else if (
-          this.#place(
-            name,
-            (to) => fs.symlinkSync(link, to),
-            () => true,
-          )
-        )
-          this.report.files++;
+        else if (this.#place(name, (to) => fs.symlinkSync(link, to))) this.report.files++;
       } else leave('it is not a file');
     } catch (error) {
       this.report.problems.push(`${name} was not copied: ${messageOf(error)}.`);
@@ -106,12 +91,13 @@ export class FileCopier {
     for (const child of children) await this.#copyTree(join(path, child), join(name, child), top);
   }
 
-  #place(name: string, make: (path: string) => void, isSame: (path: string) => boolean): boolean {
+  /** Returns whether it is new. Without `isSame`, whatever has that name already will do. */
+  #place(name: string, make: (path: string) => void, isSame?: (path: string) => boolean): boolean {
     if (this.wasPlaced(name)) return false;
     const { stateDir, dryRun } = this.report;
     const path = join(stateDir, name);
     const isNew = !exists(path);
-    if (!isNew && !isSame(path)) {
+    if (!isNew && isSame && !isSame(path)) {
       this.report.left.push({ what: name, why: `${stateDir} has another file of that name` });
       return false;
     }

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { whyNotRunnable } from '@threadkeep/cron';
 import { discord, slack, telegram } from '@threadkeep/library/internal';
 import { messageOf, type Records } from '@threadkeep/sdk';
-import { fieldsOf, hashOf } from '@threadkeep/util';
+import { fieldsOf, hashOf, isObject } from '@threadkeep/util';
 import JSON5 from 'json5';
 import type { Database } from './database.js';
-import { type Fields, isFields, parseFields, textIn, timeIn } from './fields.js';
+import { type Fields, listIn, parseFields, textIn, timeIn } from './fields.js';
 import type { Ledger } from './ledger.js';
 import type { ImportReport } from './report.js';
 import type { SourceFolder } from './source-folder.js';
@@ -44,8 +44,8 @@ async function runsInDatabase(database: Database, jobId: string): Promise<Fields
 }
 
 export async function jobsInDatabase(database: Database, root: string, report: ImportReport): Promise<SourceJob[]> {
-  const jobs = new Map<string, SourceJob>();
   if (!database.has('cron_jobs')) return [];
+  const jobs = new Map<string, SourceJob>();
   const rows = await database.all('SELECT * FROM cron_jobs');
   // Jobs are stored under the directory's path, so one that was moved has those of its former place too.
   const ownStore = rows.find((row) => row.store_key === join(root, 'cron', 'jobs.json'))?.store_key;
@@ -55,9 +55,8 @@ export async function jobsInDatabase(database: Database, root: string, report: I
       Number(a.updated_at) - Number(b.updated_at),
   );
   const newest = new Set(new Map(byAge.map((row) => [row.job_id, row])).values());
-  for (const row of rows
-    .filter((each) => newest.has(each))
-    .sort((a, b) => Number(a.sort_order) - Number(b.sort_order))) {
+  const ordered = rows.filter((row) => newest.has(row)).sort((a, b) => Number(a.sort_order) - Number(b.sort_order));
+  for (const row of ordered) {
     const id = String(row.job_id);
     const job = parseFields(row.job_json);
     if (!job) {
@@ -86,15 +85,17 @@ export function jobsInFiles(source: SourceFolder, store: string, report: ImportR
   };
   const jobs = read(store);
   const states = fieldsOf(read(store.replace(/(\.json)?$/, '-state.json')));
-  return (Array.isArray(jobs) ? jobs : []).filter(isFields).map((job) => {
-    const id = textIn(job.id) ?? textIn(job.jobId) ?? hashOf(job);
-    const runs = async (): Promise<Fields[]> => {
-      const path = source.file(store, '..', 'runs', `${encodeURIComponent(id.toWellFormed())}.jsonl`);
-      const lines = path ? readFileSync(path, 'utf8').split('\n') : [];
-      return lines.map((line) => parseFields(line.trim())).filter(isFields);
-    };
-    return { id, job, state: { ...fieldsOf(job.state), ...fieldsOf(fieldsOf(states[id]).state) }, runs };
-  });
+  return listIn(jobs)
+    .filter(isObject)
+    .map((job) => {
+      const id = textIn(job.id) ?? textIn(job.jobId) ?? hashOf(job);
+      const runs = async (): Promise<Fields[]> => {
+        const path = source.file(store, '..', 'runs', `${encodeURIComponent(id.toWellFormed())}.jsonl`);
+        const lines = path ? readFileSync(path, 'utf8').split('\n') : [];
+        return lines.map((line) => parseFields(line.trim())).filter(isObject);
+      };
+      return { id, job, state: { ...fieldsOf(job.state), ...fieldsOf(fieldsOf(states[id]).state) }, runs };
+    });
 }
 
 function whyNotAgain({ job, state }: SourceJob, runs: readonly Fields[]): string | undefined {
@@ -121,11 +122,6 @@ function stateToKeep({ runningAtMs: _running, queuedAtMs: _queued, nextRunAtMs, 
   return Number(nextRunAtMs) > Date.now() ? { nextRunAtMs, ...state } : state;
 }
 
-const listIn = (file: unknown): unknown[] => {
-  const { jobs } = fieldsOf(file);
-  return Array.isArray(jobs) ? jobs : [];
-};
-
 /** The job itself is written last, so that it never runs without its state. */
 async function store(records: Records, { id, state }: SourceJob, job: Fields, runs: Fields[]): Promise<void> {
   const log = `cron/runs/${id}`;
@@ -135,7 +131,11 @@ async function store(records: Records, { id, state }: SourceJob, job: Fields, ru
     version: 1,
     jobs: { [id]: { updatedAtMs: Date.now(), state: stateToKeep(state) }, ...fieldsOf(fieldsOf(file).jobs) },
   }));
-  await records.updateDocument(JOBS, (file) => ({ version: 1, ...fieldsOf(file), jobs: [...listIn(file), job] }));
+  await records.updateDocument(JOBS, (file) => ({
+    version: 1,
+    ...fieldsOf(file),
+    jobs: [...listIn(fieldsOf(file).jobs), job],
+  }));
 }
 
 /** Adds the jobs that no earlier run has added. */
@@ -145,7 +145,7 @@ export async function importJobs(
   ledger: Ledger,
   report: ImportReport,
 ): Promise<void> {
-  const present = new Set(listIn(await records.readDocument(JOBS)).map((job) => fieldsOf(job).id));
+  const present = new Set(listIn(fieldsOf(await records.readDocument(JOBS)).jobs).map((job) => fieldsOf(job).id));
   const declared = new Set<string>();
   for (const source of jobs) {
     // An id becomes the name of a log.

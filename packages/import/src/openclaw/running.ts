@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { isAlive } from '@threadkeep/storage-jsonl';
-import { type Fields, isFields, parseFields, textIn } from './fields.js';
+import { isObject } from '@threadkeep/util';
+import { type Fields, parseFields, textIn } from './fields.js';
 
 const MAX_LOCK_BYTES = 2 ** 16;
 
@@ -26,7 +27,7 @@ function locksIn(temporary: string): Fields[] {
       const stats = statSync(path, { throwIfNoEntry: false });
       return stats?.isFile() && stats.size < MAX_LOCK_BYTES && parseFields(readFileSync(path, 'utf8'));
     })
-    .filter(isFields);
+    .filter(isObject);
 }
 
 /** Fails while a gateway of OpenClaw holds its lock on this directory. Older releases keep the lock outside it. */

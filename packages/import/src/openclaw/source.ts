@@ -8,9 +8,8 @@ import { type Fields, textIn } from './fields.js';
 import { fileSessions } from './file-sessions.js';
 import type { Histories } from './history.js';
 import { jobsInDatabase, jobsInFiles, type SourceJob } from './jobs.js';
-import { OldPaths } from './old-paths.js';
 import type { ImportReport } from './report.js';
-import type { SourceFolder } from './source-folder.js';
+import { OldPaths, type SourceFolder } from './source-folder.js';
 
 const AGENT_DATABASE = join('agent', 'openclaw-agent.sqlite');
 
