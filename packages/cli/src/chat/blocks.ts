@@ -1,9 +1,29 @@
-// The pieces of the conversation on the screen. All text enters through `printable`.
 import { createContext, runInContext } from 'node:vm';
 import { type Component, Markdown, truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import { printable } from '@threadkeep/library/internal';
-import { renderingHidesText } from './hidden-text.js';
 import { MARKDOWN_THEME, plain, type Style } from './theme.js';
+
+const FENCE = /^\s*(?:```|~~~)/;
+const LINK_DEFINITION = /^[\s>*+-]*\[[^\]]+\]:/;
+const IMAGE = /!\[[^\]]{0,500}\]\(/;
+const TABLE_RULE = /^(?=.*\|)(?=.*-)[\s>|:-]+$/;
+
+const cellsIn = (row: string): number => row.split(/(?<!\\)\|/).filter((cell) => cell.trim()).length;
+
+/** Rendered Markdown leaves out a link's definition, an image's address, and the cells past a table's last column. */
+function renderingHidesText(text: string): boolean {
+  let isCode = false;
+  let columns = Infinity;
+  for (const line of text.split('\n')) {
+    if (FENCE.test(line)) isCode = !isCode;
+    if (isCode || !line.trim()) columns = Infinity;
+    else if (TABLE_RULE.test(line)) columns = cellsIn(line);
+    else if (LINK_DEFINITION.test(line) || IMAGE.test(line) || cellsIn(line) > columns) return true;
+  }
+  return false;
+}
+
+// The pieces of the conversation on the screen. All text enters through `printable`.
 
 /** Past these limits Markdown is shown as it was written, since laying it out would stall the input. */
 const MARKDOWN_CHARS = 100_000;

@@ -1,14 +1,44 @@
-import { parseCommand } from '@threadkeep/conventions';
+import { parseCommand, visibleMessage } from '@threadkeep/conventions';
 import { count } from '@threadkeep/library/internal';
-import { type Delivery, isThreadkeepError } from '@threadkeep/sdk';
+import { type Branch, type Delivery, type Entry, isThreadkeepError } from '@threadkeep/sdk';
 import type { Choices, CompactionStep, Sent, Step } from '@threadkeep/session-methods';
-import { excerpt } from '@threadkeep/transcript';
+import { entryMessage, excerpt, failureOf, textOf } from '@threadkeep/transcript';
 import { markdown, spaced } from './blocks.js';
-import { readEarlier } from './earlier.js';
 import type { Screen } from './screen.js';
 import { bold, dim, red, yellow } from './theme.js';
 import { TurnView } from './turn-view.js';
 import type { Chat } from './types.js';
+
+const MESSAGES_READ = 200;
+
+/** Something that the session held before this chat began. */
+interface Earlier {
+  kind: 'user' | 'answer' | 'stopped' | 'failure';
+  text: string;
+}
+
+function earlierOf(entry: Entry): Earlier[] {
+  const failure = failureOf(entry);
+  if (failure) return [{ kind: 'failure', text: failure.message }];
+  const stored = entryMessage(entry);
+  const message = stored && visibleMessage(stored);
+  if (message?.role === 'user') return [{ kind: 'user', text: textOf(message) }];
+  if (message?.role !== 'assistant') return [];
+  const text = textOf(message);
+  if (message.stopReason === 'aborted') return [{ kind: 'stopped', text }];
+  return text ? [{ kind: 'answer', text }] : [];
+}
+
+/** The end of the session's conversation, oldest first, without its tool calls. */
+async function readEarlier({ client, sessionKey: key }: Chat): Promise<Earlier[]> {
+  try {
+    const { branch } = await client.call<{ branch: Branch }>('sessions.entries', { key, limit: MESSAGES_READ });
+    return branch.flatMap(earlierOf);
+  } catch (error) {
+    if (isThreadkeepError(error, 'NO_SESSION') || isThreadkeepError(error, 'NO_CONVERSATION')) return [];
+    throw error;
+  }
+}
 
 const MESSAGES_SHOWN = 6;
 /** Of an earlier message, or of one that the user has just sent. */

@@ -16,12 +16,9 @@ function streamPrinter(): { deliver(this: void, delivery: Delivery): void; endLi
       endLine();
       return kind === 'error' ? printError(text) : print(text);
     }
-    const visible = printable(
-      text
-        .trimEnd()
-        .toWellFormed()
-        .replace(/\ufffd$/, ''),
-    );
+    // A draft may end in the middle of a character.
+    const whole = text.trimEnd().toWellFormed();
+    const visible = printable(whole.replace(/\ufffd$/, ''));
     if (kind === 'draft' && shown.startsWith(visible)) return;
     if (!visible.startsWith(shown)) endLine();
     process.stdout.write(visible.slice(shown.length));
@@ -32,14 +29,8 @@ function streamPrinter(): { deliver(this: void, delivery: Delivery): void; endLi
 }
 
 /** The chat for pipes and files: a line is a turn, and the output is plain. */
-export async function chatInLines({
-  client,
-  address,
-  sessionKey,
-  model,
-  chosenModel: chosen,
-  interrupt,
-}: Chat): Promise<void> {
+export async function chatInLines(chat: Chat): Promise<void> {
+  const { client, address, sessionKey, model, interrupt } = chat;
   printError(`Talking to ${model} in ${sessionKey}. /help lists the commands; Ctrl-C stops an answer; Ctrl-D leaves.`);
 
   const { isTTY } = process.stdin;
@@ -58,7 +49,7 @@ export async function chatInLines({
   const stop = (): void => void send('/stop').catch(() => {});
   let isAnswering = false;
   let isOpen = true;
-  let chosenModel = chosen;
+  let { chosenModel } = chat;
   lines.on('close', () => {
     isOpen = false;
   });

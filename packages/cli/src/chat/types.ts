@@ -1,4 +1,4 @@
-import type { Client } from '../client/types.js';
+import type { Client } from '../client/client.js';
 
 /** A chat whose session and model have been checked. */
 export interface Chat {

@@ -21,7 +21,16 @@ import {
 import { type Caller, callMethod, isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { usageError } from '../commands/flags.js';
 import { startReadingKernel } from '../reading-kernel.js';
-import type { Client } from './types.js';
+
+/** Calls methods, on a running gateway or on a kernel of our own. */
+export interface Client {
+  /** The gateway's address, if there is one. */
+  url?: string;
+  /** `emit` keeps receiving events after the result, until another call gives its own. */
+  call<Result>(method: string, params?: object, caller?: Partial<Caller>): Promise<Result>;
+  /** Waits for housekeeping that would otherwise end with this process. */
+  settle(): Promise<void>;
+}
 
 /** The config file in force: the one that was named, else the running gateway's, else the state directory's. */
 export async function configInForce({ stateDir: named, config }: GlobalFlags): Promise<ConfigFile> {
@@ -30,12 +39,8 @@ export async function configInForce({ stateDir: named, config }: GlobalFlags): P
   return readConfigFile(stateDir, config ?? (followed && existsSync(followed) ? followed : undefined));
 }
 
-async function gatewayFor({
-  url,
-  token,
-  stateDir,
-  config,
-}: GlobalFlags): Promise<{ url: string; token?: string } | undefined> {
+async function gatewayFor(flags: GlobalFlags): Promise<{ url: string; token?: string } | undefined> {
+  const { url, token, stateDir, config } = flags;
   if (url !== undefined) {
     if (!/^(ws|http)s?:\/\//.test(url) || !URL.canParse(url))
       throw usageError('--url takes an address such as ws://127.0.0.1:18789.');
@@ -52,7 +57,7 @@ async function gatewayFor({
   return local && { url: local.url, token: token ?? local.token };
 }
 
-type Work<Result> = (client: Client, interrupt: AbortSignal) => Promise<Result>;
+export type Work<Result> = (client: Client, interrupt: AbortSignal) => Promise<Result>;
 
 /** Runs `work` through the gateway that `--url` names or that serves the state directory. If there is none, runs `locally`. */
 async function throughGateway<Result>(

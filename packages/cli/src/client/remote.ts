@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { type Caller, messageOf, ThreadkeepError, VERSION } from '@threadkeep/sdk';
 import { WebSocket } from 'ws';
-import type { Client } from './types.js';
+import type { Client } from './client.js';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 

@@ -1,4 +1,4 @@
-import { type GlobalFlags, report, table } from '@threadkeep/library/internal';
+import { type GlobalFlags, removeSettings, report, table } from '@threadkeep/library/internal';
 import { normalizeAgentId } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { callOnce, configInForce } from '../client/client.js';
@@ -11,7 +11,6 @@ async function unlist(flags: GlobalFlags, agentId: string): Promise<void> {
       ({ id }) => normalizeAgentId(id) === agentId,
     ) ?? -1;
   if (index < 0) return;
-  const { removeSettings } = await import('@threadkeep/library/internal');
   await removeSettings(path, [asWritten(`agents.list.${index}`).split('.')]);
 }
 

@@ -13,8 +13,7 @@ import {
 } from '@threadkeep/library/internal';
 import type { CleanupReport } from '@threadkeep/maintenance';
 import type { Command } from 'commander';
-import { withClient, withLocalClient, withReader } from '../client/client.js';
-import type { Client } from '../client/types.js';
+import { type Client, withClient, withLocalClient, withReader } from '../client/client.js';
 import { requireOneStore, type StoreFlags } from './flags.js';
 
 interface Flags extends GlobalFlags, StoreFlags {

@@ -41,15 +41,8 @@ function scheduleOf({ cron, tz, every, at }: AddFlags): object {
 }
 
 function jobOf(flags: AddFlags): object {
-  const {
-    name,
-    message,
-    systemEvent,
-    model,
-    channel,
-    to,
-    session = message === undefined ? 'main' : 'isolated',
-  } = flags;
+  const { name, message, systemEvent, model, channel, to } = flags;
+  const session = flags.session ?? (message === undefined ? 'main' : 'isolated');
   if ((message === undefined) === (systemEvent === undefined))
     throw usageError('Give either --message or --system-event.');
   const isAnnounced = flags.announce || channel !== undefined || to !== undefined;
@@ -71,17 +64,16 @@ function jobOf(flags: AddFlags): object {
   };
 }
 
+function describeSchedule(schedule: Job['schedule']): string {
+  if (schedule.kind === 'cron') return schedule.expr;
+  return schedule.kind === 'at' ? `at ${schedule.at}` : `every ${schedule.everyMs / 1000} s`;
+}
+
 function line({ id, name, enabled, disabledReason, schedule, sessionTarget, sessionKey, state }: Listed): string[] {
-  const when =
-    schedule.kind === 'cron'
-      ? schedule.expr
-      : schedule.kind === 'at'
-        ? `at ${schedule.at}`
-        : `every ${schedule.everyMs / 1000} s`;
   return [
     id,
     name,
-    when,
+    describeSchedule(schedule),
     (sessionTarget === 'current' && sessionKey) || sessionTarget,
     enabled ? localTime(state.nextRunAtMs) : 'disabled',
     (!enabled && disabledReason) || [state.lastRunStatus, state.lastError].filter(Boolean).join(': '),

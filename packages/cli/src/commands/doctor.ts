@@ -7,14 +7,15 @@ import {
   lackingCompactionProvider,
   loadMount,
   loadSetup,
+  removeSettings,
   report,
   type Tolerate,
   valueAt,
 } from '@threadkeep/library/internal';
-import { type Finding, isThreadkeepError, type PluginInfo, ThreadkeepError } from '@threadkeep/sdk';
+import { type Finding, type PluginInfo, ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
-import { configInForce, withClient, withReader } from '../client/client.js';
-import type { Client } from '../client/types.js';
+import { type Client, configInForce, withClient, withReader } from '../client/client.js';
+import { isFailure } from './flags.js';
 
 const RETIRED = [
   ['session', 'maintenance', 'rotateBytes'],
@@ -38,7 +39,7 @@ async function checkFile(
     checkRestrictions(plugins, config);
   }
   const found = RETIRED.filter((path) => valueAt(config, path) !== undefined);
-  if (fix && found.length > 0) await (await import('@threadkeep/library/internal')).removeSettings(file, found);
+  if (fix && found.length > 0) await removeSettings(file, found);
   const retired = found.map(
     (path): Finding => ({
       level: 'warning',
@@ -59,9 +60,6 @@ async function checkFile(
 
 /** The log would say again what the findings say. */
 const QUIET = { log: { level: 'silent' } } as const;
-
-const isFinding = (error: unknown): error is ThreadkeepError =>
-  isThreadkeepError(error) && error.code !== 'INTERRUPTED';
 
 /** Adds to `findings` as it goes, so that a repair is reported although a later step fails. */
 async function examine(flags: GlobalFlags, fix: boolean, findings: Finding[]): Promise<void> {
@@ -89,7 +87,7 @@ async function examineWithoutTurns(flags: GlobalFlags): Promise<Finding[] | unde
     if (problems.size === 0) return undefined;
     return [...[...problems].map((message): Finding => ({ level: 'error', message })), ...file.findings, ...findings];
   } catch (error) {
-    if (!isFinding(error)) throw error;
+    if (!isFailure(error)) throw error;
     return undefined;
   }
 }
@@ -99,7 +97,7 @@ async function doctor({ fix = false, ...flags }: GlobalFlags & { fix?: boolean }
   try {
     await examine(flags, fix, findings);
   } catch (error) {
-    if (!isFinding(error)) throw error;
+    if (!isFailure(error)) throw error;
     const failure: Finding = { level: 'error', message: error.message };
     const rest = flags.url === undefined ? await examineWithoutTurns(flags) : undefined;
     findings = rest ? [...findings.filter(({ fixed }) => fixed), ...rest] : [...findings, failure];

@@ -1,4 +1,4 @@
-import { ThreadkeepError } from '@threadkeep/sdk';
+import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import { InvalidArgumentError } from 'commander';
 
 /** Parses a flag's value as a whole number of at least `least`. */
@@ -30,3 +30,11 @@ export function requireOneStore({ agent, allAgents, store }: StoreFlags): void {
 
 /** Gathers a flag that is given several times. */
 export const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** One of our own errors, which a command can report and go on from. An interrupt is none. */
+export const isFailure = (error: unknown): error is ThreadkeepError =>
+  isThreadkeepError(error) && error.code !== 'INTERRUPTED';
+
+/** A path as a shell takes it, for a command that the user is to copy. */
+export const quoted = (path: string): string =>
+  /^[\w./:@-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;

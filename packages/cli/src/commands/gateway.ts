@@ -4,11 +4,14 @@ import {
   CONSOLE_KEY,
   consoleDir,
   consoleLink,
+  findStateDir,
   type GlobalFlags,
   loadSetup,
   printError,
+  report,
   startKernel,
   valueAt,
+  watchConfig,
 } from '@threadkeep/library/internal';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import type { Command } from 'commander';
@@ -44,7 +47,6 @@ async function runGateway(flags: GlobalFlags & { port?: number }): Promise<void>
     if (valueAt(setup.file.config, ['gateway', 'controlUi', 'enabled']) !== false)
       printError(`The console is at ${link}`);
 
-    const { watchConfig } = await import('@threadkeep/library/internal');
     const stopWatching = await watchConfig(kernel, flags, setup, overrides);
     await stopped;
     await stopWatching();
@@ -64,4 +66,23 @@ export function addGateway(program: Command): void {
     .description('run the gateway: the server, channels, schedules and maintenance')
     .option('--port <n>', 'the port (default: gateway.port, or 18789)', wholeNumber(0, 65_535))
     .action((_flags, command: Command) => runGateway(command.optsWithGlobals()));
+}
+
+async function printLink({ stateDir, json }: GlobalFlags): Promise<void> {
+  const presence = await findGateway(findStateDir(stateDir));
+  if (!presence)
+    throw new ThreadkeepError(
+      'NO_GATEWAY',
+      'No gateway serves this state directory. Start one with "threadkeep gateway", or see a sample with "threadkeep replay --open".',
+    );
+  if ((await fetch(consoleLink({ url: presence.url }))).status === 404)
+    throw new ThreadkeepError('NO_CONSOLE', 'The console is turned off. Set gateway.controlUi.enabled to true.');
+  report({ url: consoleLink(presence) }, json, ({ url }) => url);
+}
+
+export function addConsole(program: Command): void {
+  program
+    .command('console')
+    .description('print a link to the running gateway’s console, with its token')
+    .action((_flags, command: Command) => printLink(command.optsWithGlobals()));
 }

@@ -1,9 +1,28 @@
-import { localTime, table } from '@threadkeep/library/internal';
-import type { TranscriptInfo } from '@threadkeep/sdk';
+import { count, localTime, table } from '@threadkeep/library/internal';
+import type { Checkpoint, TranscriptInfo } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { calling, reading } from './action.js';
 
+function describeCheckpoints({ checkpoints }: { checkpoints: Checkpoint[] }): string {
+  const rows = checkpoints.map((checkpoint) => [
+    checkpoint.checkpointId,
+    new Date(checkpoint.createdAt || 0).toISOString(),
+    checkpoint.reason ?? '',
+    (checkpoint.provider ?? '') + (checkpoint.degraded ? ' (degraded)' : ''),
+    `${count(checkpoint.tokensBefore)} → ${checkpoint.tokensAfter === undefined ? '?' : count(checkpoint.tokensAfter)}`,
+  ]);
+  return rows.length > 0 ? table([['Checkpoint', 'Made', 'Reason', 'Provider', 'Tokens'], ...rows]) : 'No checkpoints.';
+}
+
+/** The commands that list a session's earlier states, and go back to one. */
 export function addHistory(sessions: Command): void {
+  const atCheckpoint = (name: string, description: string): Command =>
+    sessions
+      .command(name)
+      .description(description)
+      .argument('<key>')
+      .argument('<checkpoint>', 'its id, or the start of it');
+
   reading<{ conversations: (TranscriptInfo & { preview: string })[] }>(
     sessions
       .command('history')
@@ -31,5 +50,29 @@ export function addHistory(sessions: Command): void {
     'sessions.resume',
     ([key, sessionId], { agent }) => ({ key, sessionId, agentId: agent }),
     ({ sessionKey, resumedSessionId }) => `${sessionKey} goes on from ${resumedSessionId}.`,
+  );
+  reading(
+    sessions
+      .command('checkpoints')
+      .description('list a session’s compactions, newest first')
+      .argument('[key]', 'the session', 'main'),
+    'sessions.compaction.list',
+    ([key], { agent }) => ({ key, agentId: agent }),
+    describeCheckpoints,
+  );
+  calling<{ key: string }>(
+    atCheckpoint('restore', 'wind a session back to just before a compaction'),
+    'sessions.compaction.restore',
+    ([key, checkpointId], { agent }) => ({ key, checkpointId, agentId: agent }),
+    ({ key }) => `Restored ${key}. Its later messages stay in the previous transcript.`,
+  );
+  calling<{ key: string }>(
+    atCheckpoint('branch', 'start a new session from just before a compaction').option(
+      '--key <key>',
+      'the new session’s key',
+    ),
+    'sessions.compaction.branch',
+    ([key, checkpointId], flags) => ({ key, checkpointId, agentId: flags.agent, newKey: flags.key }),
+    ({ key }) => `Branched to ${key}.`,
   );
 }

@@ -73,14 +73,14 @@ async function show(target: string, flags: Flags): Promise<void> {
   const entries = flags.context ? [] : branch.slice(start);
   const failures = entries.flatMap((entry) => {
     const failure = failureOf(entry);
-    return failure ? [{ ...entry, failure }] : [];
+    return failure ? { entryId: entry.id, timestamp: entry.timestamp, ...failure } : [];
   });
   const result = {
     sessionKey: ids.sessionKey,
     sessionId: ids.sessionId ?? null,
     leafId: branch.at(-1)?.id ?? null,
     messages,
-    failures: failures.map(({ id, timestamp, failure }) => ({ entryId: id, timestamp, ...failure })),
+    failures,
   };
   report(result, flags.json, () => {
     const blocks = flags.context

@@ -50,10 +50,8 @@ async function migrate({
 }: GlobalFlags & { to: string; from?: string }): Promise<void> {
   if (from === to) throw usageError('--from and --to name the same storage.');
   const setup = await loadSetup(flags);
-  const [source, target] = [from, to].map((name) => placeOf(name, valueAt(setup.file.config, URL_KEY.split('.')))) as [
-    Variation,
-    Variation,
-  ];
+  const configuredUrl = valueAt(setup.file.config, URL_KEY.split('.'));
+  const [source, target] = [placeOf(from, configuredUrl), placeOf(to, configuredUrl)];
   if (flags.url ?? (await findGateway(setup.stateDir)))
     throw new ThreadkeepError(
       'GATEWAY_RUNNING',

@@ -1,5 +1,4 @@
 import { describeProvider, listModels, PRESETS } from '@threadkeep/models';
-import { ThreadkeepError } from '@threadkeep/sdk';
 import { withDeadline } from '@threadkeep/util';
 import { usageError } from '../commands/flags.js';
 import type { Choice } from './choice.js';
@@ -117,8 +116,7 @@ async function atServer(
   }
   const choices = forChat(server, models);
   if (choices.length > 0) return choices;
-  throw new ThreadkeepError(
-    'USAGE',
+  throw usageError(
     `${baseUrl} lists no model for chat. Check that the server runs and has one, give its key with --api-key-env, or name the model with --model.`,
   );
 }

@@ -1,22 +1,26 @@
 import { constants, existsSync } from 'node:fs';
 import { chmod, copyFile, mkdir, realpath, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import {
+  expandHome,
+  findStateDir,
+  type GlobalFlags,
+  printError,
+  report,
+  withInterrupt,
+} from '@threadkeep/library/internal';
 import { isModelError, isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import writeFileAtomic from 'write-file-atomic';
-import { type GlobalFlags, withInterrupt } from '@threadkeep/library/internal';
-import { usageError } from '../commands/flags.js';
-import { expandHome, findStateDir } from '@threadkeep/library/internal';
-import { report } from '@threadkeep/library/internal';
+import { isFailure, quoted, usageError } from '../commands/flags.js';
+import { describeImport, requireComplete } from '../commands/import.js';
 import { type Choice, configText } from './choice.js';
-import { chooseModel } from './choose-model.js';
+import { chooseModel, Questions } from './choose-model.js';
 import type { Named } from './find-models.js';
-import { bringOver, findOpenClaw } from './openclaw.js';
 import { type Proof, prove, proveText } from './prove.js';
-import { Questions } from './questions.js';
 
 const OWNER_ONLY = 0o600;
 
-export interface InitFlags extends GlobalFlags, Named {
+interface InitFlags extends GlobalFlags, Named {
   yes?: boolean;
   force?: boolean;
   import?: boolean | string;
@@ -32,8 +36,6 @@ const NEXT_STEPS = [
   ['chat', 'talk to it here'],
   ['gateway', 'serve channels, jobs and the console'],
 ] as const;
-
-const quoted = (path: string): string => (/^[\w./:@-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
 
 /** The commands to run next, each with what it is for. */
 function nextSteps({ stateDir, config }: GlobalFlags, { importedFrom }: Outcome): [command: string, purpose: string][] {
@@ -67,9 +69,6 @@ async function save(path: string, text: string, isReplacing: boolean): Promise<s
   return backupPath;
 }
 
-const isFailedProof = (error: unknown): error is ThreadkeepError =>
-  isThreadkeepError(error) && error.code !== 'INTERRUPTED';
-
 /** A model's error names keys of a config, and there is none yet. */
 function fixFor({ cause }: ThreadkeepError, { keyVariable }: Choice): string {
   if (!isModelError(cause, 'auth'))
@@ -102,7 +101,7 @@ async function folderToImport(
 async function proveImported(stateDir: string, configPath: string): Promise<Proof | undefined> {
   if (!existsSync(configPath)) return undefined;
   return prove({ stateDir }).catch((error: unknown) => {
-    if (!isFailedProof(error)) throw error;
+    if (!isFailure(error)) throw error;
     throw new ThreadkeepError(
       error.code,
       `${error.message} The import is done, and its config is ${configPath}. "threadkeep doctor" tries it again.`,
@@ -130,7 +129,7 @@ async function setUp(flags: InitFlags, interrupt: AbortSignal): Promise<Outcome>
   const choice = await chooseModel(flags, questions, interrupt);
   const text = configText(choice);
   const proof = await proveText(text).catch((error: unknown) => {
-    if (!isFailedProof(error)) throw error;
+    if (!isFailure(error)) throw error;
     throw new ThreadkeepError(error.code, `${error.message} No config was written. ${fixFor(error, choice)}`);
   });
   interrupt.throwIfAborted();
@@ -158,4 +157,21 @@ export async function init(flags: InitFlags): Promise<void> {
         ...steps.map(([command, purpose]) => `  ${command.padEnd(width)}  # ${purpose}`),
       ].join('\n'),
   );
+}
+
+/** OpenClaw's state directory, if it is where OpenClaw would look for it. */
+function findOpenClaw(): string | undefined {
+  const folder = resolve(expandHome(process.env.OPENCLAW_STATE_DIR || '~/.openclaw'));
+  return ['openclaw.json', 'agents'].some((name) => existsSync(join(folder, name))) ? folder : undefined;
+}
+
+/** Does what `threadkeep import openclaw` does. Its report goes to standard error, since the result is init's. */
+async function bringOver(folder: string, stateDir: string): Promise<void> {
+  const { importOpenClaw } = await import('@threadkeep/import');
+  const result = await importOpenClaw(folder, { stateDir }).catch((error: unknown) => {
+    if (!isThreadkeepError(error, 'INTERRUPTED')) throw error;
+    throw new ThreadkeepError(error.code, 'Interrupted. "threadkeep import openclaw DIR" completes the import.');
+  });
+  printError(describeImport(result));
+  requireComplete(result);
 }
