@@ -1,6 +1,7 @@
 import { type ComponentChildren, createContext, type JSX } from 'preact';
 import { useContext, useEffect, useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { Problem } from './parts.js';
+import { Button, Problem } from './parts.js';
+import { useGateway } from './use-call.js';
 
 const OUTCOME_MS = 6000;
 
@@ -28,34 +29,37 @@ export function Outcomes({ children }: { children: ComponentChildren }): JSX.Ele
   );
 }
 
+/** Calls an action's method. */
+export type Call = <Result>(params: object) => Promise<Result>;
+
 interface ActionProps {
   label: string;
+  /** The gateway's method. If no plugin offers it, there is no button. */
+  method: string;
   /** Asked in a dialog before anything is done. */
   question?: string;
   /** The label of a text that the dialog takes, which `run` is given. */
   field?: string;
   isDestructive?: boolean;
   /** Resolves to a line that says what came of it. */
-  run(this: void, text: string): Promise<string>;
+  run(this: void, call: Call, text: string): Promise<string>;
 }
 
-type DialogProps = ActionProps & {
-  isBusy: boolean;
+interface ActionState {
+  isOpen?: boolean;
+  isBusy?: boolean;
   error?: string;
+}
+
+interface DialogProps {
+  action: ActionProps;
+  state: ActionState;
   onConfirm(this: void, text: string): void;
   onClose(this: void): void;
-};
+}
 
-function Dialog({
-  label,
-  question,
-  field,
-  isDestructive,
-  isBusy,
-  error,
-  onConfirm,
-  onClose,
-}: DialogProps): JSX.Element {
+function Dialog({ action, state: { isBusy = false, error }, onConfirm, onClose }: DialogProps): JSX.Element {
+  const { label, question, field, isDestructive } = action;
   const dialog = useRef<HTMLDialogElement>(null);
   const [text, setText] = useState('');
   const id = useId();
@@ -78,9 +82,7 @@ function Dialog({
         )}
         {error && <Problem>{error}</Problem>}
         <div class="row end">
-          <button type="button" onClick={onClose}>
-            {isBusy ? 'Close' : 'Cancel'}
-          </button>
+          <Button onClick={onClose}>{isBusy ? 'Close' : 'Cancel'}</Button>
           <button type="submit" class={isDestructive ? 'danger' : 'primary'} aria-disabled={isBusy}>
             {label}
             {isBusy && '…'}
@@ -92,19 +94,20 @@ function Dialog({
 }
 
 /** A button for something that the gateway does. */
-export function Action(props: ActionProps): JSX.Element {
-  const { label, question, run } = props;
+export function Action(action: ActionProps): JSX.Element | null {
+  const { label, method, question, run } = action;
+  const gateway = useGateway();
   const tell = useContext(OutcomeContext);
-  const [{ isOpen, isBusy = false, error }, setState] = useState<{
-    isOpen?: boolean;
-    isBusy?: boolean;
-    error?: string;
-  }>({});
+  const [state, setState] = useState<ActionState>({});
+  const { isOpen, isBusy = false } = state;
+  if (!gateway.methods.includes(method)) return null;
+
+  const close = (): void => setState((old) => ({ isBusy: old.isBusy }));
   function start(text: string): void {
     if (isBusy) return;
     tell(undefined);
     setState({ isOpen, isBusy: true });
-    run(text).then(
+    run((params) => gateway.call(method, params), text).then(
       (done) => (setState({}), tell({ text: done })),
       ({ message }: Error) => (
         setState((old) => ({ isOpen: old.isOpen, error: message })), tell({ text: message, isFailure: true })
@@ -121,15 +124,7 @@ export function Action(props: ActionProps): JSX.Element {
         {label}
         {isBusy && '…'}
       </button>
-      {isOpen && (
-        <Dialog
-          {...props}
-          isBusy={isBusy}
-          error={error}
-          onConfirm={start}
-          onClose={() => setState((old) => ({ isBusy: old.isBusy }))}
-        />
-      )}
+      {isOpen && <Dialog action={action} state={state} onConfirm={start} onClose={close} />}
     </>
   );
 }

@@ -1,11 +1,71 @@
-import type { SessionUsage, UsageReport } from '@threadkeep/usage';
-import type { JSX } from 'preact';
+import type { Counts, Point, SessionUsage, UsageReport } from '@threadkeep/usage';
+import type { ComponentChildren, JSX } from 'preact';
 import { go, hrefOf, type Query, sessionHref, useTitle } from './address.js';
-import { AGES, Choice } from './choice.js';
-import { count, counted } from './format.js';
-import { Awaited, Scrolled } from './parts.js';
-import { promptOf, Totals, UsageTable } from './usage.js';
+import { count, counted, dollars, percent, when } from './format.js';
+import { AGES, Awaited, Button, Choice, Scrolled, Stat } from './parts.js';
 import { useCall } from './use-call.js';
+
+const promptOf = ({ input, cacheRead, cacheWrite }: Counts): number => input + cacheRead + cacheWrite;
+
+export const cachedShare = (counts: Counts): string => percent(counts.cacheRead, promptOf(counts));
+
+/** An unknown price is never shown as zero. */
+export function billOf({ cost, unpricedCalls }: Counts): string {
+  if (cost === null) return unpricedCalls > 0 ? 'No price' : '–';
+  return dollars(cost) + (unpricedCalls > 0 ? ' or more' : '');
+}
+
+function Totals({ total }: { total: Counts }): JSX.Element {
+  return (
+    <>
+      <dl class="stats">
+        <Stat name="Bill">{billOf(total)}</Stat>
+        <Stat name="Read from the cache">{cachedShare(total)}</Stat>
+        <Stat name="Tokens in">{count(promptOf(total))}</Stat>
+        <Stat name="Tokens out">{count(total.output)}</Stat>
+        <Stat name="Model calls">{count(total.calls)}</Stat>
+      </dl>
+      {total.unpricedCalls > 0 && (
+        <p class="quiet">
+          The bill leaves out {counted(total.unpricedCalls, 'call')} with no known price. A model’s <code>cost</code> in
+          the config gives it one.
+          {total.unreportedCalls > 0 &&
+            ` For ${counted(total.unreportedCalls, 'call')} the provider gave no token counts.`}
+        </p>
+      )}
+    </>
+  );
+}
+
+/** Each row is its name, and then what it used. */
+function UsageTable({ heading, rows }: { heading: string; rows: [ComponentChildren, Counts][] }): JSX.Element {
+  return (
+    <table class="card figures">
+      <thead>
+        <tr>
+          <th>{heading}</th>
+          <th class="roomy">Calls</th>
+          <th>Tokens in</th>
+          <th>Cached</th>
+          <th class="roomy">Tokens out</th>
+          <th>Bill</th>
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map(([name, counts], place) => (
+          <tr key={place}>
+            <td class="name">{name}</td>
+            <td class="roomy">{count(counts.calls)}</td>
+            <td>{count(promptOf(counts))}</td>
+            <td>{cachedShare(counts)}</td>
+            <td class="roomy">{count(counts.output)}</td>
+            <td>{billOf(counts)}</td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
 
 const PAGE = 200;
 
@@ -35,9 +95,7 @@ export function Costs({ query }: { query: Query }): JSX.Element {
               {sessions.length < totalCount && (
                 <p class="row">
                   These figures are for the latest {count(sessions.length)} of {counted(totalCount, 'session')}.
-                  <button type="button" onClick={() => change({ limit: String(totalCount) })}>
-                    Count all
-                  </button>
+                  <Button onClick={() => change({ limit: String(totalCount) })}>Count all</Button>
                 </p>
               )}
               <UsageTable
@@ -53,6 +111,82 @@ export function Costs({ query }: { query: Query }): JSX.Element {
           )
         }
       </Awaited>
+    </Scrolled>
+  );
+}
+
+const PURPOSES: Record<string, string> = { turn: 'Answers', summary: 'Summaries', flush: 'Memory flushes' };
+const SUMMED = ['calls', 'input', 'cacheRead', 'cacheWrite', 'output', 'unpricedCalls', 'unreportedCalls'] as const;
+
+/** One for each span of time that has calls, of all purposes and models. Oldest first. */
+function byTime(series: readonly Point[]): Point[] {
+  const spans = new Map<number, Point>();
+  for (const point of series) {
+    const earlier = spans.get(point.at);
+    const both = { ...point };
+    for (const field of SUMMED) both[field] += earlier?.[field] ?? 0;
+    if (typeof earlier?.cost === 'number') both.cost = earlier.cost + (point.cost ?? 0);
+    spans.set(point.at, both);
+  }
+  return [...spans.values()];
+}
+
+const tokensOf = (counts: Counts): number => promptOf(counts) + counts.output;
+
+function Bars({ spans }: { spans: readonly Point[] }): JSX.Element {
+  const most = Math.max(1, ...spans.map(tokensOf));
+  const part = (kind: string, tokens: number): JSX.Element => (
+    <span class={kind} style={{ height: `${(100 * tokens) / most}%` }} />
+  );
+  return (
+    <figure class="card">
+      <div class="quiet">{count(most)} tokens</div>
+      <div class="bars" role="img" aria-label="Tokens over time. The table below has the same figures.">
+        {spans.map((span) => (
+          <div key={span.at} title={`${when(span.at)}: ${billOf(span)}, ${cachedShare(span)} cached`}>
+            {part('output', span.output)}
+            {part('uncached', promptOf(span) - span.cacheRead)}
+            {part('cached', span.cacheRead)}
+          </div>
+        ))}
+      </div>
+      <div class="row between quiet">
+        <span>{when(spans[0]?.at)}</span>
+        <span>{spans.length > 1 && when(spans.at(-1)?.at)}</span>
+      </div>
+      <figcaption>
+        <span class="swatch cached">In, from the cache</span>
+        <span class="swatch uncached">In, at full price</span>
+        <span class="swatch output">Out</span>
+        <span>A bar is a minute with calls; older ones are an hour, a day or 30 days.</span>
+      </figcaption>
+    </figure>
+  );
+}
+
+function Report({ sessions: [session] }: UsageReport): JSX.Element {
+  if (!session || session.total.calls === 0) return <p class="empty">This session has made no model calls yet.</p>;
+  const spans = byTime(session.series ?? []);
+  return (
+    <>
+      <Totals total={session.total} />
+      <Bars spans={spans} />
+      <UsageTable
+        heading="For"
+        rows={Object.entries(session.byPurpose).map(([purpose, counts]) => [PURPOSES[purpose] ?? purpose, counts])}
+      />
+      <UsageTable heading="Model" rows={Object.entries(session.byModel)} />
+      <UsageTable heading="From" rows={spans.toReversed().map((span) => [when(span.at), span])} />
+    </>
+  );
+}
+
+export function SessionCost({ sessionKey: key }: { sessionKey: string }): JSX.Element {
+  const report = useCall<UsageReport>('sessions.costs', { key }, { watch: key });
+  return (
+    <Scrolled label="The session’s cost" isReady={report.isCurrent}>
+      <p class="quiet">Every model call of this session, across its resets.</p>
+      <Awaited loaded={report}>{Report}</Awaited>
     </Scrolled>
   );
 }

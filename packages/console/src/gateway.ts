@@ -18,7 +18,7 @@ interface Frame {
 
 type Listener = (event: string, payload: unknown) => void;
 
-export const codeOf = (error: unknown): string | undefined => (error as Error).cause as string | undefined;
+const codeOf = (error: unknown): string | undefined => (error as Error).cause as string | undefined;
 export const isOutage = (error: unknown): boolean => OUTAGES.includes(codeOf(error) ?? '');
 
 const LOST: Frame = { error: { message: 'The gateway is not connected.', details: { code: 'LOST' } } };

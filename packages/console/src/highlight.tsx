@@ -1,4 +1,4 @@
-import { createContext, type JSX } from 'preact';
+import { createContext, h, type JSX } from 'preact';
 import { useContext } from 'preact/hooks';
 
 const SPACED_SCRIPTS = '\\p{Script=Latin}\\p{Script=Cyrillic}\\p{Script=Greek}';
@@ -15,9 +15,10 @@ function patternOf(query: string | undefined): RegExp | undefined {
   return new RegExp(`((?<![${SPACED_SCRIPTS}])(?:${stems.join('|')})(?![${SPACED_SCRIPTS}]))`, 'iu');
 }
 
-/** Plain text, with the words of a search marked. */
-export function Text({ children: text }: { children: string }): JSX.Element {
+/** Plain text, with the words of a search marked. With `tag`, it is in such an element. */
+export function Text({ children: text, tag }: { children: string; tag?: 'pre' | 'code' }): JSX.Element {
   const pattern = patternOf(useContext(SearchedFor));
   const parts = pattern ? text.split(pattern) : [text];
-  return <>{parts.map((part, place) => (place % 2 === 1 ? <mark key={place}>{part}</mark> : part))}</>;
+  const marked = parts.map((part, place) => (place % 2 === 1 ? <mark key={place}>{part}</mark> : part));
+  return tag ? h(tag, null, marked) : <>{marked}</>;
 }

@@ -1,18 +1,53 @@
+import type { InboxListing } from '@threadkeep/inbox';
 import { type JSX, render } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { Outcomes } from './action.js';
 import { type Address, useAddress } from './address.js';
 import { Cleanup } from './cleanup.js';
 import { Costs } from './costs.js';
+import { count } from './format.js';
 import { Gateway, type Link } from './gateway.js';
 import { Inbox } from './inbox.js';
-import { Navigation } from './navigation.js';
 import { Outbox, OutboxContext } from './outbox.js';
+import { Badge } from './parts.js';
 import { Plugins } from './plugins.js';
 import { Session } from './session/session.js';
 import { Sessions } from './sessions.js';
 import { SignIn, takeToken } from './sign-in.js';
-import { GatewayContext } from './use-call.js';
+import { GatewayContext, useCall, useGateway } from './use-call.js';
+
+/** Each with the method that it cannot do without. */
+const PAGES = [
+  { page: '', title: 'Sessions', method: 'sessions.list' },
+  { page: 'inbox', title: 'Inbox', method: 'inbox.list' },
+  { page: 'cost', title: 'Cost', method: 'sessions.costs' },
+  { page: 'cleanup', title: 'Cleanup', method: 'sessions.cleanup' },
+  { page: 'plugins', title: 'Plugins', method: 'plugins.list' },
+];
+
+function Navigation({ page: current }: { page: string }): JSX.Element {
+  const { methods } = useGateway();
+  const dead = useCall<{ inbox: InboxListing }>('health', {}, { pollMs: 3000 }).data?.inbox.dead;
+  return (
+    <nav aria-label="Console">
+      {PAGES.filter(({ method }) => methods.includes(method)).map(({ page, title }) => (
+        <a
+          key={page}
+          href={`#/${page}`}
+          aria-current={page === (current === 'session' ? '' : current) ? 'page' : undefined}
+        >
+          {title}
+          {page === 'inbox' && !!dead && (
+            <Badge tone="bad">
+              {count(dead)}
+              <span class="unseen"> given up</span>
+            </Badge>
+          )}
+        </a>
+      ))}
+    </nav>
+  );
+}
 
 const TROUBLES: Partial<Record<Link, string>> = {
   lost: 'The gateway does not answer, so what you see may be out of date. Trying again…',

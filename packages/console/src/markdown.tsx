@@ -63,11 +63,7 @@ function element(token: MarkedToken): ComponentChildren {
       // A message's headings are no part of the page's outline.
       return <p class="heading">{elements(token.tokens)}</p>;
     case 'code':
-      return (
-        <pre>
-          <Text>{token.text}</Text>
-        </pre>
-      );
+      return <Text tag="pre">{token.text}</Text>;
     case 'blockquote':
       return <blockquote>{elements(token.tokens)}</blockquote>;
     case 'list': {
@@ -90,11 +86,7 @@ function element(token: MarkedToken): ComponentChildren {
       // One tilde is more often "about" or a range than a deletion.
       return token.raw.startsWith('~~') ? <del>{elements(token.tokens)}</del> : <>~{elements(token.tokens)}~</>;
     case 'codespan':
-      return (
-        <code>
-          <Text>{token.text}</Text>
-        </code>
-      );
+      return <Text tag="code">{token.text}</Text>;
     case 'link':
       return link(token, elements(token.tokens), token.text);
     case 'image':

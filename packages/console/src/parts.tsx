@@ -16,6 +16,10 @@ export function Problem({ children }: Children): JSX.Element {
   );
 }
 
+export function Button(props: Children & { onClick(this: void): void }): JSX.Element {
+  return <button type="button" {...props} />;
+}
+
 export function Badge({ tone = '', children }: Children & { tone?: '' | 'warn' | 'bad' | 'good' }): JSX.Element {
   return <span class={`badge ${tone}`}>{children}</span>;
 }
@@ -90,5 +94,34 @@ export function Scrolled({ label, isReady, children }: Children & { label: strin
     >
       <div class="page">{children}</div>
     </div>
+  );
+}
+
+/** Each option is its value, and then its text. */
+type Options = readonly (readonly [string, string])[];
+
+export const AGES: Options = [
+  ['', 'Any time'],
+  ['60', 'Last hour'],
+  ['1440', 'Last day'],
+  ['10080', 'Last week'],
+];
+
+interface ChoiceProps {
+  label: string;
+  options: Options;
+  value?: string;
+  onChange(this: void, value: string): void;
+}
+
+export function Choice({ label, options, value = '', onChange }: ChoiceProps): JSX.Element {
+  return (
+    <select aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
+      {options.map(([each, text]) => (
+        <option key={each} value={each}>
+          {text}
+        </option>
+      ))}
+    </select>
   );
 }

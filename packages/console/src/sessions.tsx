@@ -1,11 +1,71 @@
+import type { Hit } from '@threadkeep/recall';
 import type { SessionSummary } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { go, hrefOf, type Query, sessionHref, useTitle } from './address.js';
-import { AGES, Choice } from './choice.js';
 import { count, counted, when } from './format.js';
-import { type Found, Hits, MOST_HITS } from './hits.js';
-import { Awaited, Gauge, Scrolled } from './parts.js';
-import { useCall, useGateway } from './use-call.js';
+import { SearchedFor, Text } from './highlight.js';
+import { AGES, Awaited, Button, Choice, Gauge, Scrolled } from './parts.js';
+import { roleName } from './session/names.js';
+import { type Loaded, useCall, useGateway } from './use-call.js';
+
+const MOST_HITS = 1000;
+
+/** What `sessions.search` returns. */
+interface Found {
+  hits: Hit[];
+  total: number;
+  shortfall?: string;
+}
+
+function Result({ hit, searched }: { hit: Hit; searched: string }): JSX.Element {
+  const { sessionKey, entryId, role, timestamp, text, offset, length } = hit;
+  return (
+    <article class="card hit">
+      <div class="meta">
+        <a href={sessionHref(sessionKey, entryId, { q: searched })}>{sessionKey}</a>
+        <span>{roleName(role)}</span>
+        <span>{when(timestamp)}</span>
+      </div>
+      <div class="text">
+        {offset > 0 && '… '}
+        <Text>{text}</Text>
+        {offset + text.length < length && ' …'}
+      </div>
+    </article>
+  );
+}
+
+function Hits({
+  searched,
+  found,
+  onMore,
+}: {
+  searched: string;
+  found: Loaded<Found>;
+  onMore(this: void): void;
+}): JSX.Element {
+  return (
+    <section aria-label="Messages">
+      <h2>Messages that match “{searched}”</h2>
+      <Awaited loaded={found}>
+        {({ hits, total, shortfall }) => (
+          <SearchedFor.Provider value={searched}>
+            <p class="quiet">
+              {total === 0
+                ? 'No message matches.'
+                : `The best ${count(hits.length)} of ${count(total)}${total >= MOST_HITS ? ' or more' : ''}.`}{' '}
+              {shortfall}
+            </p>
+            {hits.map((hit) => (
+              <Result key={hit.sessionKey + hit.entryId} hit={hit} searched={searched} />
+            ))}
+            {hits.length < total && <Button onClick={onMore}>Show more messages</Button>}
+          </SearchedFor.Provider>
+        )}
+      </Awaited>
+    </section>
+  );
+}
 
 const PAGE = { sessions: 100, hits: 20 };
 const KINDS = [
@@ -47,11 +107,7 @@ function List({ sessions, totalCount, hasMore, onMore }: Listing & { onMore(this
       </ul>
       <p class="row quiet">
         {count(sessions.length)} of {counted(totalCount, 'session')}
-        {hasMore && (
-          <button type="button" onClick={onMore}>
-            Show more
-          </button>
-        )}
+        {hasMore && <Button onClick={onMore}>Show more</Button>}
       </p>
     </>
   );

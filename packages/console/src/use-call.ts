@@ -1,6 +1,6 @@
 import { createContext } from 'preact';
 import { useContext, useEffect, useRef, useState } from 'preact/hooks';
-import { codeOf, type Gateway, isOutage } from './gateway.js';
+import { type Gateway, isOutage } from './gateway.js';
 
 const REFRESH_GAP_MS = 100;
 /** Polling takes at most about this share of the gateway's time. */
@@ -14,7 +14,6 @@ export const useGateway = (): Gateway => useContext(GatewayContext)!;
 export interface Loaded<Result> {
   data?: Result;
   error?: string;
-  code?: string;
   /** Whether it answers the present parameters. */
   isCurrent: boolean;
   refresh(this: void): void;
@@ -43,7 +42,7 @@ export function useCall<Result>(
 ): Loaded<Result> {
   const gateway = useGateway();
   const asked = gateway.methods.includes(method) ? JSON.stringify(params) : undefined;
-  const [answer, setAnswer] = useState<{ data?: Result; error?: string; code?: string; asked?: string }>({});
+  const [answer, setAnswer] = useState<{ data?: Result; error?: string; asked?: string }>({});
   const latest = useRef({ refresh(): void {}, tookMs: 0, endedAt: 0, isBusy: false }).current;
 
   useEffect(() => {
@@ -58,7 +57,7 @@ export function useCall<Result>(
         latest.isBusy = true;
         const next = await gateway.call<Result>(method, params).then(
           (data) => ({ data }),
-          (error: Error) => (isOutage(error) ? undefined : { error: error.message, code: codeOf(error) }),
+          (error: Error) => (isOutage(error) ? undefined : { error: error.message }),
         );
         const endedAt = performance.now();
         Object.assign(latest, { isBusy: false, endedAt, tookMs: Math.min(endedAt - startedAt, 1000) });
@@ -89,11 +88,5 @@ export function useCall<Result>(
 
   const isMissing = params !== undefined && asked === undefined;
   const error = isMissing ? `This needs "${method}", which no loaded plugin offers.` : answer.error;
-  return {
-    data: answer.data,
-    error,
-    code: answer.code,
-    isCurrent: answer.asked === asked,
-    refresh: () => latest.refresh(),
-  };
+  return { data: answer.data, error, isCurrent: answer.asked === asked, refresh: () => latest.refresh() };
 }

@@ -2,15 +2,59 @@ import type { InboxListing } from '@threadkeep/inbox';
 import type { Activity, Item, Status, Timeline } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { Action, type Call } from '../action.js';
 import { go, sessionHref } from '../address.js';
+import { keep, recall } from '../kept.js';
 import { useOutbox } from '../outbox.js';
 import { useCall } from '../use-call.js';
-import { Composer } from './composer.js';
 import { Conversation } from './conversation.js';
 import { Overview } from './overview.js';
-import { forgetPlace, hasPlace } from './place.js';
-import type { Shown, Target } from './shown.js';
+import { forgetPlace, hasPlace, type Shown, type Target } from './place.js';
 import { UnderWay } from './under-way.js';
+
+const MOST_ROWS = 6;
+
+interface ComposerProps {
+  sessionKey: string;
+  /** Whether there is anything to stop, whoever started it. */
+  isBusy: boolean;
+  onSend(this: void, text: string): void;
+}
+
+export const forgetDraft = (key: string): void => keep(`draft:${key}`, undefined);
+
+/** Writes to the session as its owner. The answer comes here, and not to the session's channel. */
+function Composer({ sessionKey, isBusy, onSend }: ComposerProps): JSX.Element {
+  const [text, setText] = useState(() => recall<string>(`draft:${sessionKey}`) ?? '');
+  function type(typed: string): void {
+    setText(typed);
+    keep(`draft:${sessionKey}`, typed || undefined);
+  }
+  function send(event: Event): void {
+    event.preventDefault();
+    if (!text.trim()) return;
+    onSend(text);
+    type('');
+  }
+  const stop = (call: Call): Promise<string> => call({ sessionKey }).then(() => 'Stopped.');
+  return (
+    <form class="composer" onSubmit={send}>
+      <textarea
+        id="message"
+        aria-label="Message"
+        placeholder="Write as the owner"
+        rows={Math.min(MOST_ROWS, text.split('\n').length)}
+        value={text}
+        onInput={(event) => type(event.currentTarget.value)}
+        onKeyDown={(event) => event.key === 'Enter' && !event.shiftKey && !event.isComposing && send(event)}
+      />
+      {isBusy && <Action method="chat.abort" label="Stop" run={stop} />}
+      <button type="submit" class="primary">
+        Send
+      </button>
+    </form>
+  );
+}
 
 const POLL_MS = { running: 120, idle: 1000 };
 

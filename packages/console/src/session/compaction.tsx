@@ -1,14 +1,14 @@
 import type { CompactionMark, Dropped, Item } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { Action } from '../action.js';
+import { Action, type Call } from '../action.js';
 import { go, sessionHref } from '../address.js';
 import { count, counted, when } from '../format.js';
 import { Markdown } from '../markdown.js';
 import { Awaited, Badge } from '../parts.js';
-import { useCall, useGateway } from '../use-call.js';
+import { useCall } from '../use-call.js';
 import { compactionReason } from './names.js';
-import type { Shown } from './shown.js';
+import type { Shown } from './place.js';
 
 function Losses({ messages, identifiers, requests }: Dropped): JSX.Element {
   if (messages === 0) return <p>The messages that it replaced, if any, are not in this session’s transcripts.</p>;
@@ -51,12 +51,11 @@ export function Compaction({
   mark?: CompactionMark;
   isOpen: boolean;
 }): JSX.Element {
-  const gateway = useGateway();
   const [wantsLosses, setWantsLosses] = useState(false);
   const { key } = shown;
   const dropped = useCall<Dropped>('sessions.dropped', wantsLosses ? { ...shown, checkpointId: item.id } : undefined);
-  async function restore(): Promise<string> {
-    await gateway.call('sessions.compaction.restore', { key, checkpointId: item.id });
+  async function restore(call: Call): Promise<string> {
+    await call({ key, checkpointId: item.id });
     go(sessionHref(key));
     return 'Restored.';
   }
@@ -82,6 +81,7 @@ export function Compaction({
         {wantsLosses && <Awaited loaded={dropped}>{Losses}</Awaited>}
       </details>
       <Action
+        method="sessions.compaction.restore"
         label="Restore to before this"
         question="Wind the session back to just before this compaction? Later messages stay in the previous transcript."
         run={restore}

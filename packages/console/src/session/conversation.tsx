@@ -8,8 +8,7 @@ import { Awaited } from '../parts.js';
 import { type Loaded, useCall } from '../use-call.js';
 import { Compaction } from './compaction.js';
 import { Message } from './message.js';
-import { usePlace } from './place.js';
-import type { Shown, Target } from './shown.js';
+import { type Shown, type Target, usePlace } from './place.js';
 
 /** Only so many items are ever on the page, however long the conversation is. */
 const WINDOW = { usual: 100, held: 200, step: 80 };

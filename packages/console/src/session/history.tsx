@@ -1,23 +1,23 @@
 import type { TranscriptInfo } from '@threadkeep/sdk';
 import type { JSX } from 'preact';
-import { Action } from '../action.js';
+import { Action, type Call } from '../action.js';
 import { go, sessionHref } from '../address.js';
 import { when } from '../format.js';
 import { Awaited, Badge, Scrolled } from '../parts.js';
-import { useCall, useGateway } from '../use-call.js';
+import { useCall } from '../use-call.js';
 
 const PAGE = 100;
 
 type Conversation = TranscriptInfo & { preview: string };
 
 export function Resume({ sessionKey: key, sessionId }: { sessionKey: string; sessionId: string }): JSX.Element {
-  const gateway = useGateway();
-  async function resume(): Promise<string> {
-    await gateway.call('sessions.resume', { key, sessionId });
+  async function resume(call: Call): Promise<string> {
+    await call({ key, sessionId });
     go(sessionHref(key));
     return 'Resumed.';
   }
-  return <Action label="Resume" question="Archive the current conversation, and go on with this one?" run={resume} />;
+  const question = 'Archive the current conversation, and go on with this one?';
+  return <Action method="sessions.resume" label="Resume" question={question} run={resume} />;
 }
 
 export function History({ sessionKey: key, limit = PAGE }: { sessionKey: string; limit?: number }): JSX.Element {

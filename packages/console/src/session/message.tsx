@@ -1,11 +1,53 @@
-import type { Item } from '@threadkeep/session-methods';
+import type { Item, ShownCall } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
-import { count, counted, percent, when } from '../format.js';
+import { count, counted, oneLine, percent, when } from '../format.js';
 import { Text } from '../highlight.js';
 import { Markdown } from '../markdown.js';
 import { Badge } from '../parts.js';
 import { eventName } from './names.js';
-import { ToolCall } from './tool-call.js';
+
+interface ToolCallProps {
+  /** Either may be on another page, or never have come. */
+  call?: ShownCall;
+  result?: Item;
+  isPicked?: boolean;
+  /** For the closed line, in place of the arguments. */
+  gist?: string;
+}
+
+/** A call and its result, as one line that opens. */
+export function ToolCall({ call, result, isPicked, gist }: ToolCallProps): JSX.Element {
+  const given = Object.entries(call?.arguments ?? {});
+  const opening = call ? given.map(([, value]) => oneLine(value, 120)).join('  ') : oneLine(result?.text ?? '', 120);
+  return (
+    <details class={`call${isPicked && result ? ' picked' : ''}`} open={isPicked || undefined} tabIndex={-1}>
+      <summary>
+        <b>{call?.name ?? result?.label}</b>
+        <span class="gist">{gist ?? opening}</span>
+        {result?.isError && <Badge tone="bad">Failed</Badge>}
+        {result && !result.isError && <span class="quiet size">{counted(result.text.split('\n').length, 'line')}</span>}
+      </summary>
+      <dl>
+        {given.map(([name, value]) => (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>
+              <Text tag="pre">{value}</Text>
+            </dd>
+          </div>
+        ))}
+        {result && (
+          <div>
+            <dt>Result{result.images > 0 && `, with ${counted(result.images, 'image')}`}</dt>
+            <dd>
+              <Text tag="pre">{result.text || 'No output'}</Text>
+            </dd>
+          </div>
+        )}
+      </dl>
+    </details>
+  );
+}
 
 const UNSENT = { stopped: 'Stopped', failed: 'Broke off', note: 'Note' };
 

@@ -2,6 +2,15 @@ import type { RefObject } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { keep, recall } from '../kept.js';
 
+/** Which conversation is shown, as the gateway's methods name it. Without `sessionId` it is the current one. */
+export interface Shown {
+  key: string;
+  sessionId?: string;
+}
+
+/** The item that the address points at: an entry's id, or a number. Undefined is the end. */
+export type Target = string | number | undefined;
+
 const AT_END_PX = 40;
 const MARGIN_PX = 12;
 
@@ -16,7 +25,7 @@ interface Place {
 }
 
 /** What a conversation needs to keep its reader's place. */
-export interface Placing {
+interface Placing {
   list: RefObject<HTMLDivElement | null>;
   from?: number;
   isAtEnd: boolean;

@@ -3,8 +3,8 @@ import type { JSX } from 'preact';
 import { count, counted } from '../format.js';
 import { Awaited, Scrolled, Stat } from '../parts.js';
 import { useCall } from '../use-call.js';
+import { ToolCall } from './message.js';
 import { roleName } from './names.js';
-import { ToolCall } from './tool-call.js';
 
 function Sent(
   { role, toolName, tokens, text, thinking, images, toolCalls }: ShownRequest['messages'][number],
@@ -32,16 +32,8 @@ function Sent(
   );
 }
 
-function Parts({
-  model,
-  thinkingLevel,
-  system,
-  lastSystem,
-  isPromptUnknown,
-  tools,
-  overheadTokens,
-  messages,
-}: ShownRequest): JSX.Element {
+function RequestParts(request: ShownRequest): JSX.Element {
+  const { model, thinkingLevel, system, lastSystem, isPromptUnknown, tools, overheadTokens, messages } = request;
   return (
     <>
       <dl class="stats">
@@ -94,7 +86,7 @@ export function Request({ sessionKey: key }: { sessionKey: string }): JSX.Elemen
         </p>
       )}
       {isIsolated && <p class="notice">The job’s next run starts a new conversation, without the messages below.</p>}
-      <Awaited loaded={request}>{Parts}</Awaited>
+      <Awaited loaded={request}>{RequestParts}</Awaited>
     </Scrolled>
   );
 }

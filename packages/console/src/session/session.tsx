@@ -2,12 +2,12 @@ import type { SessionSummary, Status } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { type Query, sessionHref, useTitle } from '../address.js';
+import { SessionCost } from '../costs.js';
 import { shortKey } from '../format.js';
 import { Awaited, Gauge } from '../parts.js';
 import { useCall, useGateway } from '../use-call.js';
 import { Actions } from './actions.js';
 import { Chat, type ChatProps } from './chat.js';
-import { Cost } from './cost.js';
 import { History, Resume } from './history.js';
 import { Request } from './request.js';
 
@@ -88,7 +88,7 @@ function Details(props: ViewProps): JSX.Element {
 
   function content(): JSX.Element {
     if (current?.view === 'model') return <Request sessionKey={key} />;
-    if (current?.view === 'cost') return <Cost sessionKey={key} />;
+    if (current?.view === 'cost') return <SessionCost sessionKey={key} />;
     if (current?.view === 'history') return <History sessionKey={key} limit={Number(query.limit) || undefined} />;
     return (
       <Located {...props} currentId={session?.sessionId} budget={budget} onShown={() => setHasShownMessages(true)} />

@@ -1,10 +1,10 @@
 import type { InboxItem } from '@threadkeep/inbox';
 import type { Activity, Item } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
-import { Unfinished } from '../inbox-item.js';
+import { Unfinished } from '../inbox.js';
 import { Markdown } from '../markdown.js';
 import { type Unacknowledged, useOutbox } from '../outbox.js';
-import { Badge, Problem } from '../parts.js';
+import { Badge, Button, Problem } from '../parts.js';
 
 type Turn = NonNullable<Activity['turn']>;
 
@@ -37,12 +37,8 @@ function Sending({ message }: { message: Unacknowledged }): JSX.Element {
         <Badge tone={message.refusal ? 'bad' : ''}>{message.refusal ? 'Refused' : 'Sending…'}</Badge>
         {message.refusal && (
           <span class="row end">
-            <button type="button" onClick={() => outbox.retry(message)}>
-              Retry
-            </button>
-            <button type="button" onClick={() => outbox.discard(({ id }) => id === message.id)}>
-              Discard
-            </button>
+            <Button onClick={() => outbox.retry(message)}>Retry</Button>
+            <Button onClick={() => outbox.discard(({ id }) => id === message.id)}>Discard</Button>
           </span>
         )}
       </div>
@@ -104,9 +100,7 @@ export function UnderWay({
             <b>Command</b>
             <span>The answer is not stored.</span>
             <span class="row end">
-              <button type="button" onClick={() => outbox.dismissAnswer()}>
-                Dismiss
-              </button>
+              <Button onClick={() => outbox.dismissAnswer()}>Dismiss</Button>
             </span>
           </div>
           {answer.isError ? (
