@@ -88,12 +88,14 @@ const FLUSH_MS = 30_000;
 const NO_ENDPOINT =
   'Nothing is served under /sessions/. That needs the plugin "endpoint", and gateway.endpoint.enabled.';
 
+const foreignOrigin = (): HttpError =>
+  new HttpError(403, 'origin_not_allowed', 'origin not allowed; add it to gateway.controlUi.allowedOrigins');
+
 const shuttingDown = (): HttpError =>
   new HttpError(503, 'shutting_down', 'The gateway is shutting down. Send the request again.', { retryAfterMs: 1000 });
 
 function checkAccess(hub: Hub, route: HttpRoute, { headers }: FastifyRequest): void {
-  if (!route.allowsAnyOrigin && !isOwnOrigin(headers, hub.allowedOrigins))
-    throw new HttpError(403, 'origin_not_allowed', 'origin not allowed; add it to gateway.controlUi.allowedOrigins');
+  if (!route.allowsAnyOrigin && !isOwnOrigin(headers, hub.allowedOrigins)) throw foreignOrigin();
   if (!route.isPublic && ![hub.token, route.token].some((token) => isToken(bearerOf(headers), token)))
     throw new HttpError(401, 'invalid_api_key', 'unauthorized: send the token as "Authorization: Bearer <token>"');
 }
@@ -183,8 +185,10 @@ export async function createRouter(hub: Hub, routes: readonly HttpRoute[]): Prom
     });
   }
 
-  app.setNotFoundHandler(({ url }, reply) => {
+  app.setNotFoundHandler(({ url, headers }, reply) => {
     const near = nearest(url);
+    // The console learns from this why its socket was refused.
+    if (!isOwnOrigin(headers, hub.allowedOrigins)) return refuse(reply, foreignOrigin(), near);
     const methods = [...new Set(routes.map(({ method }) => method))];
     const allowed = methods.filter((method) => app.findRoute({ method, url })).join(', ');
     if (allowed)
