@@ -8,6 +8,8 @@ export async function setUpPartly(
   replaced: object = {},
 ): Promise<void> {
   const members = { ...Object.fromEntries(ignored.map((name) => [name, () => {}])), ...replaced };
-  // A copy of the api would read `stateDir`, which throws in a kernel that has none.
-  await plugin.setup(Object.create(api, Object.getOwnPropertyDescriptors(members)) as PluginApi);
+  // A spread would read `stateDir`, which throws in a kernel that has none. Inherited members would be missed by a
+  // plugin that lists them to set up another.
+  const descriptors = { ...Object.getOwnPropertyDescriptors(api), ...Object.getOwnPropertyDescriptors(members) };
+  await plugin.setup(Object.defineProperties({}, descriptors) as PluginApi);
 }
