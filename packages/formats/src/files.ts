@@ -8,9 +8,9 @@ const BYTES_PER_TOKEN = { text: 4, other: 100 };
 
 /** The parameters with which storage services sign a link: S3, Google Cloud, CloudFront, Azure, Discord and others. */
 const SIGNING =
-  /^(x-(amz|goog|oss|cos)-.+|.*(signature|token|hmac|accesskeyid|accessid)|expires(_?at)?|exp|sig|policy|key-pair-id|s[veptr]|spr|sk\w+|ex|is|hm)$/i;
+  /^(x-(amz|goog|oss|cos)-.+|.*(signature|token|hmac|accesskeyid|accessid)|expires(_?at)?|exp|sign?|jwt|auth_?key|policy|key-pair-id|s[veptr]|spr|sk\w+|ex|is|hm)$/i;
 /** Short names such as `se` and `is` count only in a link that has one of these. */
-const SIGNED = /[?&]([\w-]*(signature|token|hmac)|sig|hm)=/i;
+const SIGNED = /[?&]([\w-]*(signature|token|hmac)|sign?|jwt|auth_?key|hm)=/i;
 
 /** Each call reads the whole history, so a PDF's pages are counted once, under its hash. */
 const pageCounts = new LRUCache<string, number>({ max: 1000, ttl: 3_600_000 });

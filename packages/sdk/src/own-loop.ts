@@ -74,7 +74,7 @@ export interface CallPlan<Native> {
   isTranslated?: boolean;
   /** For the call's `request`. */
   thinkingLevel?: string;
-  /** The caller demands JSON. It helps to tell a side call. */
+  /** The caller demands JSON or a tool call. It helps to tell a side call. */
   isStructured?: boolean;
   /** How many cache marks the request has outside its messages. */
   cacheMarks?: number;

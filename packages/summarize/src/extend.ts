@@ -69,8 +69,10 @@ export function extendConversation(
   const hasRoomToThink = room >= answerTokens.least + THINKING_TOKENS;
   const thinkingLevel = chosen ?? (wouldThink && !hasRoomToThink ? 'off' : request.thinkingLevel);
   // A budget for thinking can depend on the cap, so a model that thinks keeps the conversation's.
-  const cap =
-    wouldThink && hasRoomToThink ? request.maxOutputTokens : Math.min(wouldThink ? room : answerTokens.most, maxTokens);
+  // Without one, a caller's SDK would ask for the model's longest answer, which may not fit.
+  const usualCap =
+    request.maxOutputTokens ?? (request.model.takesAsGiven ? answerTokens.most + THINKING_TOKENS : undefined);
+  const cap = wouldThink && hasRoomToThink ? usualCap : Math.min(wouldThink ? room : answerTokens.most, maxTokens);
   return {
     ...request,
     messages: [...request.messages, { role: 'user', content, timestamp: 0 }],

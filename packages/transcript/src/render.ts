@@ -43,6 +43,14 @@ const wrap = (tag: string, body: string): string => `<${tag}>\n${body}\n</${tag}
 /** A message as text, in a tag that says whose words they are. */
 export const renderMessage = (message: Message): string => wrap(tagOf(message), bodyOf(message));
 
+/** A message with no calls, files, images or thinking left for a provider to object to. */
+export function asPlainText(message: Message): Message {
+  const { role, timestamp } = message;
+  if (role === 'assistant') return { ...message, content: [{ type: 'text', text: textOf(message) }] };
+  if (role === 'user') return { role, content: textOf(message), timestamp };
+  return role === 'toolResult' ? { role: 'user', content: renderMessage(message), timestamp } : message;
+}
+
 /** Tokens for a pair of tags. */
 const TAG_TOKENS = 12;
 

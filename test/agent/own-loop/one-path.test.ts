@@ -10,6 +10,8 @@ import { open, provider } from './support.js';
 
 const text = (role, said) => ({ role, content: [{ type: 'text', text: said }] });
 const [user, assistant] = ['user', 'assistant'].map((role) => (said) => text(role, said));
+const OK = [{ type: 'text', text: 'ok' }];
+const offering = (...names) => ({ tools: names.map((name) => ({ type: 'function', name })) });
 const system = (content) => ({ role: 'system', content });
 const call = (toolCallId) => ({ type: 'tool-call', toolCallId, toolName: 'look', input: {} });
 const result = (toolCallId) => ({
@@ -22,16 +24,17 @@ async function start(options = {}) {
   const app = await open({ plugins: [memoryStorage()] });
   const session = app.keep.session('s');
   const prompts = [];
-  const doGenerate = async ({ prompt }) => (prompts.push(prompt), { content: [{ type: 'text', text: 'ok' }] });
+  const replies = [];
+  const doGenerate = async ({ prompt }) => (prompts.push(prompt), { content: (await replies.shift()?.()) ?? OK });
   const given = { specificationVersion: 'v3', provider: 'p', modelId: 'm', doGenerate };
-  async function send(prompt, more = {}) {
-    await withThreadkeep(given, session, { ...options, ...more }).doGenerate({ prompt });
+  async function send(prompt, { tools, toolChoice, ...more } = {}) {
+    await withThreadkeep(given, session, { ...options, ...more }).doGenerate({ prompt, tools, toolChoice });
     await app.keep.kernel.idle();
     return prompts.at(-1);
   }
   const branch = async () => (await app.keep.kernel.read(session.key)).branch;
   const said = async () => (await branch()).flatMap(({ message }) => (message?.role === 'user' ? textOf(message) : []));
-  return { ...app, send, said };
+  return { ...app, session, replies, send, said };
 }
 
 describe('repair', () => {
@@ -130,6 +133,90 @@ describe('side calls', () => {
       all.push(assistant('ok'));
     }
     expect(await said()).toEqual(['one', 'two', 'three', 'four']);
+  });
+
+  test.each([
+    [
+      'documents that were retrieved',
+      system(`${MAIN.content}\nDocuments: refunds are granted within thirty days of any purchase`),
+      {},
+    ],
+    ['documents alone', system(words(100, 'Documents:')), {}],
+    ['one more tool', MAIN, offering('look', 'book')],
+  ])('a turn with %s is none, also after a tool that never answered', async (_, prompt, more) => {
+    const { send, said, replies } = await start({ history: 'new' });
+    if (more.tools) replies.push(() => [call('a')]);
+    await send([MAIN, user('one')], more.tools && offering('look'));
+    expect(await send([prompt, user('two')], more)).toContainEqual(user('one'));
+    await send([MAIN, user('three')], more);
+    expect(await said()).toEqual(['one', 'two', 'three']);
+  });
+
+  test.each([
+    [
+      'on the last messages',
+      (history) => [system('Suggest follow-ups.'), ...history.slice(-2), user('Suggest some')],
+      {},
+    ],
+    [
+      'by a forced tool',
+      (history) => [system('Classify it.'), ...history, user('Go')],
+      { ...offering('label'), toolChoice: { type: 'required' } },
+    ],
+  ])('a request %s is one, although each turn has other documents in its prompt', async (_, ask, more) => {
+    const { send, stored } = await start();
+    const history = [];
+    for (const next of ['one', 'two', 'three']) {
+      const documents = Array.from({ length: 40 }, (_, index) => next + index).join(' ');
+      await send([system(`${MAIN.content} ${documents}`), ...history, user(next)], offering('look'));
+      history.push(user(next), assistant('ok'));
+      await send(ask(history), more);
+    }
+    expect(await stored('s')).toHaveLength(6);
+  });
+
+  test('a search query that is rewritten before each turn is one from its second time on', async () => {
+    const { send, stored } = await start();
+    const history = [];
+    for (const next of ['one', 'two', 'three']) {
+      history.push(user(next));
+      await send([system('Rewrite the question for a search.'), ...history.slice(-2)]);
+      await send([MAIN, ...history], offering('look'));
+      history.push(assistant('ok'));
+    }
+    expect(await stored('s')).toHaveLength(6);
+  });
+
+  test('several in a row, with like prompts, do not join a history of new messages', async () => {
+    const { send, said } = await start({ history: 'new' });
+    await send([MAIN, user('one')]);
+    for (const what of ['a short title', 'three tags', 'some questions to ask', 'two queries to search by'])
+      await send([system(`Generate ${what} for this conversation.`), user('Go')]);
+    await send([MAIN, user('two')]);
+    expect(await said()).toEqual(['one', 'two']);
+  });
+
+  test('one that is rejected for the conversation’s sake is sent that as plain text', async () => {
+    const { send, replies } = await start({ history: 'new' });
+    const photo = { type: 'file', mediaType: 'image/png', data: new URL('https://example.com/a.png') };
+    await send([MAIN, { role: 'user', content: [photo] }]);
+    const gone = { statusCode: 400, responseBody: 'Error while downloading https://example.com/a.png.' };
+    replies.push(() => Promise.reject(Object.assign(new Error('Bad request'), gone)));
+    expect(JSON.stringify(await send([system('Write a title.'), user('Go')]))).not.toContain('"file"');
+  });
+
+  test.each(['full', 'new'])('a sub-agent or a title stores nothing after an erasure (%s)', async (history) => {
+    const { send, session, replies, said } = await start({ history });
+    for (const [reply, more] of [
+      [[call('a')], offering('web')],
+      [OK, {}],
+    ]) {
+      replies.push(() => reply);
+      await send([MAIN, user('My secret')], offering('look'));
+      await session.erase();
+      await send([system('Work on this text.'), user('About: My secret')], more);
+      expect(await said()).toEqual([]);
+    }
   });
 
   test('the caller can say which a call is', async () => {
@@ -237,4 +324,41 @@ test.each(['full', 'new'])('a PDF of 30,000 tokens in each turn never overflows 
     await keep.kernel.idle();
   }
   expect([sizes.length, Math.max(...sizes) <= 200_000]).toEqual([14, true]);
+});
+
+test('a summary that starts while a request is being made is still the model’s', async () => {
+  const { model, server } = await provider({ contextWindow: 128_000 });
+  const { keep } = await open();
+  const wrapped = withThreadkeep(model, keep.session('s'));
+  const messages = [];
+  for (let turn = 0; turn < 5; turn++) {
+    messages.push(user(words(30_000, `Question ${turn}`)));
+    messages.push(...(await generateText({ model: wrapped, messages })).response.messages);
+    await keep.kernel.idle();
+  }
+  const { branch } = await keep.kernel.read(keep.session('s').key);
+  expect(branch.findLast(({ type }) => type === 'compaction').details.provider).toBe('safeguard');
+  expect(server.rejections).toEqual([]);
+});
+
+test('Claude is not asked to think in a round whose thinking had to go', async () => {
+  const asked = [];
+  const stale = { statusCode: 400, responseBody: 'messages.1.content.0: Invalid `signature` in `thinking` block' };
+  async function doGenerate({ prompt, providerOptions }) {
+    asked.push(providerOptions.anthropic.thinking?.type);
+    if (JSON.stringify(prompt).includes('reasoning')) throw Object.assign(new Error('Bad request'), stale);
+    return { content: OK };
+  }
+  const given = {
+    specificationVersion: 'v3',
+    provider: 'anthropic.messages',
+    modelId: 'claude-sonnet-4-5',
+    doGenerate,
+  };
+  const step = { role: 'assistant', content: [{ type: 'reasoning', text: 'Hm.' }, call('a')] };
+  await withThreadkeep(given, (await open()).keep.session('s')).doGenerate({
+    prompt: [user('one'), step, result('a')],
+    providerOptions: { anthropic: { thinking: { type: 'adaptive' } } },
+  });
+  expect(asked).toEqual(['adaptive', undefined]);
 });

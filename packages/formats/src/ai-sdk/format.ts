@@ -66,7 +66,7 @@ function readAssistantPart(part: Part): AssistantMessage['content'][number] | un
   if (part.type === 'file') return noteFor(part);
   const { toolCallId: id = '', toolName: name = '' } = part;
   if (part.type === 'tool-call') {
-    const call = { id, name, arguments: isObject(part.input) ? part.input : {} };
+    const call = { id, name, arguments: isObject(part.input) ? part.input : { input: part.input } };
     return part.providerExecuted ? { type: 'providerTool', ...call } : { type: 'toolCall', ...call };
   }
   if (part.type !== 'tool-result') return undefined;

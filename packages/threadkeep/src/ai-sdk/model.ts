@@ -36,16 +36,28 @@ export interface LanguageModelLike {
   readonly modelId: string;
 }
 
+const isToolForced = ({ toolChoice }: CallOptions): boolean => ['required', 'tool'].includes(toolChoice?.type ?? '');
+
+const asksClaudeToThink = ({ providerOptions }: CallOptions): boolean =>
+  ['enabled', 'adaptive'].includes(String(fieldsOf(providerOptions?.anthropic?.thinking).type));
+
+/** The caller's options with the call's prompt. A round of tool calls whose thinking was removed must go on without any. */
+function optionsFor(given: CallOptions, call: ModelCall<PromptMessage>): CallOptions {
+  const options = { ...given, prompt: call.messages };
+  if (call.messages === given.prompt || !asksClaudeToThink(given) || call.request.thinkingLevel) return options;
+  const anthropic = { ...given.providerOptions?.anthropic, thinking: undefined };
+  return { ...options, providerOptions: { ...given.providerOptions, anthropic } };
+}
+
 /** The caller's settings, less those that would bend a summary into the shape of its own answers. */
 function housekeepingOptions(
   given: CallOptions,
   { messages, extendsLast, maxOutputTokens, signal }: NativeRequest<PromptMessage>,
 ): CallOptions {
   const { tools, toolChoice, responseFormat: _format, stopSequences: _stops, ...settings } = given;
-  const isForced = toolChoice?.type === 'required' || toolChoice?.type === 'tool';
   // A provider would run its own tools, such as a web search, without our seeing it.
   const hasProviderTools = tools?.some(({ type }) => type !== 'function');
-  const choice = hasProviderTools ? { type: 'none' } : isForced ? { type: 'auto' } : toolChoice;
+  const choice = hasProviderTools ? { type: 'none' } : isToolForced(given) ? { type: 'auto' } : toolChoice;
   return {
     ...settings,
     ...(extendsLast && { tools, toolChoice: choice }),
@@ -114,7 +126,8 @@ export function withThreadkeep<Given extends LanguageModelLike>(
         parameters: inputSchema,
       })),
       maxOutputTokens: options.maxOutputTokens,
-      isStructured: fieldsOf(options.responseFormat).type === 'json',
+      isStructured: fieldsOf(options.responseFormat).type === 'json' || isToolForced(options),
+      thinkingLevel: asksClaudeToThink(options) ? 'on' : undefined,
       cacheMarks: countCacheMarks([options, options.tools]),
       isAside,
       signal: options.abortSignal,
@@ -131,16 +144,14 @@ export function withThreadkeep<Given extends LanguageModelLike>(
     },
     async doGenerate(options) {
       const call = await begin(options, (chore) => model.doGenerate(chore));
-      const result = await untilAccepted(call, () => model.doGenerate({ ...options, prompt: call.messages }));
+      const result = await untilAccepted(call, () => model.doGenerate(optionsFor(options, call)));
       await call.finish(answerOf(result));
       return result;
     },
     async doStream(options) {
       const call = await begin(options, async (chore) => gather(await model.doStream(chore)));
       for (;;) {
-        const opened = await untilAccepted(call, async () =>
-          open(await model.doStream({ ...options, prompt: call.messages })),
-        );
+        const opened = await untilAccepted(call, async () => open(await model.doStream(optionsFor(options, call))));
         const last = opened.first.at(-1);
         if (last?.type !== 'error' || !(await call.recover(last.error))) return passOn(opened, call);
         await opened.reader.cancel().catch(() => {});

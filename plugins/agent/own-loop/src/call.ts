@@ -1,5 +1,4 @@
 import { setImmediate } from 'node:timers/promises';
-import { withNewestCacheMarks } from '@threadkeep/formats';
 import {
   type AssistantMessage,
   type Branch,
@@ -32,7 +31,7 @@ import { findSide } from './find-side.js';
 import { type History, type Item, readHistory, readMessages, systemText } from './items.js';
 import { modelFor, readFailure } from './model.js';
 import { RECALL_TOOLS } from './names.js';
-import { isUntouched, type Originals, originalsIn, toPrompt, withGivenArguments } from './prompt.js';
+import { isUntouched, type Originals, originalsIn, toPrompt, withGivenArguments, withNewestMarks } from './prompt.js';
 import { append, type Held, noteEdits, storeAnswer, storeFull, storeNew, takeBack } from './recognise.js';
 import type { Parts } from './session.js';
 import { markSettled, settleBranch } from './settled.js';
@@ -255,6 +254,11 @@ export class LoopCall<Native> implements ModelCall<Native> {
       ...(await modelFor(parts.host, session, plan, this.#statedWindow)),
       complete: (request: ModelRequest, options?: CallOptions) => this.#complete(request, options),
     };
+    // A summary that starts meanwhile extends the previous request, in the caller's own form.
+    const { branch: before } = session;
+    let originals: Originals<Native> | undefined;
+    this.#originalOf = (message) =>
+      (originals ??= originalsIn(outgoingItems(before), format, history.items, this.#entryIds))(message);
     const request = await this.#engine.context({ model, tools, thinkingLevel, system: systemText(history) });
     this.#sent = { request, branch: session.branch };
     const { branch } = parts.views.shown(session);
@@ -265,7 +269,9 @@ export class LoopCall<Native> implements ModelCall<Native> {
         ({ entry, message, unshaped = message }, index) => entry.id === this.#entryIds[index] && unshaped,
       );
       const isAsGiven = isUntouched(request, history, given);
-      this.messages = this.#withNewestMarks(
+      this.messages = withNewestMarks(
+        plan,
+        history,
         isAsGiven ? plan.messages : toPrompt(format, request, history, this.#originalOf),
       );
       return;
@@ -277,14 +283,6 @@ export class LoopCall<Native> implements ModelCall<Native> {
       return summary ? written(format, summary) : [];
     });
     this.messages = (await prepareUnstored(parts, key, plan, readHistory(format, shown))).messages;
-  }
-
-  /** A history that comes from storage has the cache marks of all its calls, and a provider takes only a few. */
-  #withNewestMarks(messages: readonly Native[]): readonly Native[] {
-    const { history, isProvisional, cacheMarks = 0 } = this.plan;
-    if (history !== 'new' && !isProvisional) return messages;
-    const system = new Set(this.#history.instructions.flatMap(({ native }) => native));
-    return withNewestCacheMarks(messages, cacheMarks, (message) => system.has(message));
   }
 
   #answerItems({ messages, content, usage, stopReason }: NativeAnswer<Native>): Item<Native>[] {
@@ -305,9 +303,10 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const { format, complete, model } = this.plan;
     const extendsLast = given.cache !== undefined;
     const history = extendsLast ? this.#history : { items: [], instructions: [], rest: [] };
-    const messages = [...this.#withNewestMarks(toPrompt(format, given, history, this.#originalOf))];
+    const messages = [...withNewestMarks(this.plan, this.#history, toPrompt(format, given, history, this.#originalOf))];
     // The caller's settings hold for housekeeping too, and another level of thinking would miss the cache.
-    const { thinkingLevel } = extendsLast ? this.#sent.request : this.plan;
+    // A summary can be asked for while this call's own request is still being made.
+    const { thinkingLevel } = (extendsLast && this.#sent?.request) || this.plan;
     const request = withGivenArguments({ ...given, thinkingLevel }, history, this.#originalOf);
     const chore = { messages, request, extendsLast, maxOutputTokens: given.maxOutputTokens, signal };
     const answer = await complete(chore).catch((error: unknown) => {

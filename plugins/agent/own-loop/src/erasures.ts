@@ -4,6 +4,7 @@ import type { Host, Message, Snapshot } from '@threadkeep/sdk';
 import { history, isFinalAnswer, toolCalls } from '@threadkeep/transcript';
 import { hashOf, isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
+import { knownSpeaker, runningTools, type Speakers, TOOL_RUN_MS } from './speakers.js';
 
 /** Hashes of the tool calls that were under way at an erasure, each with its time. It holds no key and no text. */
 const DOCUMENT = 'own-loop/erased-calls';
@@ -65,7 +66,18 @@ export class Erasures {
     max: 10_000,
   });
 
+  /** Who spoke in each conversation that this process has lately erased. */
+  readonly #speakers = new LRUCache<string, Omit<Speakers, 'speaker'> & { at: number }>({
+    max: 10_000,
+    ttl: TOOL_RUN_MS,
+  });
+
   constructor(private readonly host: Host) {}
+
+  speakersOf(key: string): (Omit<Speakers, 'speaker'> & { isRecent: boolean }) | undefined {
+    const erased = this.#speakers.get(key);
+    return erased && { ...erased, isRecent: isWithin(RETRY_MS, erased.at, this.host.clock) };
+  }
 
   pin(key: string): Pin {
     const count = this.#count;
@@ -73,9 +85,12 @@ export class Erasures {
   }
 
   /** Call it while the session is held, before its transcript goes. */
-  async note({ key, row, branch }: Snapshot): Promise<void> {
+  async note(session: Snapshot): Promise<void> {
+    const { key, row, branch } = session;
     this.#latest.set(key, ++this.#count);
     if (!row) return;
+    const [known, at] = [knownSpeaker(session), this.host.clock.now()];
+    if (known) this.#speakers.set(key, { known, runningTools: runningTools(session, at), at });
     const messages = history(branch);
     const last = messages.at(-1);
     const isMidTurn = last && !isFinalAnswer(last);

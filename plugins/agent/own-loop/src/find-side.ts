@@ -1,24 +1,26 @@
 // Decides whether a call is beside its conversation, and if so what it is shown of that.
-import { type Branch, type CallPlan, CUSTOM_ENTRIES, type Message } from '@threadkeep/sdk';
+import { type Branch, type CallPlan, CUSTOM_ENTRIES, type HistoryMode, type Message } from '@threadkeep/sdk';
 import { history as messagesIn, isFinalAnswer, outgoingItems, toolCalls } from '@threadkeep/transcript';
-import type { History, Item } from './items.js';
+import { type History, type Item, systemText } from './items.js';
 import { type Originals, originalsIn } from './prompt.js';
 import type { Held } from './recognise.js';
 import type { Side } from './side-call.js';
 import {
-  hasLikePrompt,
+  asksAboutConversation,
+  isNearlySame,
   isSideOfFull,
-  isSideOfNew,
-  isToolRunning,
+  isSubAgent,
   knownSpeaker,
+  OPENING_CHARS,
+  runningTools,
   type Sighting,
   type Speaker,
 } from './speakers.js';
 import { toNative, toStored } from './stored.js';
 import type { Node } from './tree.js';
 
-/** An app may ask for a title, suggestions and tags after one answer. More calls in a row than this are a conversation. */
-const MOST_IN_A_ROW = 3;
+/** An app may ask for a title, suggestions, tags and more after one answer. More calls in a row than this are a conversation. */
+const MOST_IN_A_ROW = 5;
 
 /**
  * A caller that sends only new messages never sends a turn again. So its side calls are kept in entries beside the
@@ -39,7 +41,7 @@ function keptAside(branch: Branch): KeptAside[] {
 
 function hasTakenOver(kept: readonly KeptAside[], speaker: Speaker): boolean {
   const last = kept.at(-1)?.speaker;
-  return kept.length >= MOST_IN_A_ROW || (last !== undefined && last.words.length > 0 && hasLikePrompt(last, speaker));
+  return kept.length >= MOST_IN_A_ROW || (last !== undefined && last.words.length > 0 && isNearlySame(last, speaker));
 }
 
 async function sideOfNew<Native>(
@@ -47,10 +49,16 @@ async function sideOfNew<Native>(
   history: History<Native>,
   sighting: Sighting,
 ): Promise<Side<Native> | undefined> {
-  const { speaker } = sighting;
+  const { speaker, known, items } = sighting;
   const lastAnswer = messagesIn(session.branch).findLast(({ role }) => role === 'assistant');
-  if (!isSideOfNew(sighting, lastAnswer ? toolCalls(lastAnswer) : [])) return undefined;
-  if (sighting.isToolRunning) return { history };
+  const callIds = lastAnswer ? toolCalls(lastAnswer).map(({ id }) => id) : [];
+  if (items.some(({ message }) => message.role === 'toolResult' && callIds.includes(message.toolCallId)))
+    return undefined;
+  if (isSubAgent(sighting)) return { history };
+  // A turn that is set aside here leaves the context, so a prompt that may be retrieved documents counts as a turn's.
+  const mayBeDocuments =
+    known.tools.length === 0 && !speaker.isStructured && systemText(history).length > OPENING_CHARS;
+  if (mayBeDocuments || !asksAboutConversation(sighting)) return undefined;
 
   const kept = keptAside(session.branch);
   const earlier = kept.flatMap(({ messages }) => messages);
@@ -73,6 +81,21 @@ async function sideOfNew<Native>(
   };
 }
 
+/** A sub-agent or a title of an erased conversation would start the next one with the erased words. */
+function followsErased<Native>(
+  { erasures, session }: Held<Native>,
+  { items }: History<Native>,
+  speaker: Speaker,
+  mode: HistoryMode | undefined,
+): boolean {
+  const erased = erasures.speakersOf(session.key);
+  if (!erased) return false;
+  const speakers = { ...erased, speaker };
+  if (isSubAgent(speakers)) return !items.some(({ message }) => isFinalAnswer(message));
+  // A caller that sends only new messages would lose a turn that is mistaken here.
+  return erased.isRecent && (mode !== 'new' || erased.known.tools.length > 0) && asksAboutConversation(speakers);
+}
+
 /**
  * Undefined for a call of the conversation itself.
  * @param path The stored messages that a whole history starts with.
@@ -85,9 +108,10 @@ export async function findSide<Native>(
   const { host, session, trees, format } = held;
   if (plan.isAside) return { history };
   // An adapter whose calls are provisional knows its SDK's runs, and says which calls are aside.
-  const known = plan.isAside === undefined && !plan.isProvisional ? knownSpeaker(session) : undefined;
-  if (!known) return undefined;
-  const sighting = { items: history.items, speaker, known, isToolRunning: isToolRunning(session, host.clock.now()) };
+  if (plan.isAside === false || plan.isProvisional) return undefined;
+  const known = knownSpeaker(session);
+  if (!known) return followsErased(held, history, speaker, plan.history) ? { history } : undefined;
+  const sighting = { items: history.items, speaker, known, runningTools: runningTools(session, host.clock.now()) };
   if (!path) return sideOfNew(held, history, sighting);
 
   const tree = await trees.of(session);

@@ -1,6 +1,7 @@
 // Turns the engine's request back into the caller's messages.
 import { isDeepStrictEqual } from 'node:util';
-import type { Message, MessageFormat, ModelRequest } from '@threadkeep/sdk';
+import { withNewestCacheMarks } from '@threadkeep/formats';
+import type { CallPlan, Message, MessageFormat, ModelRequest } from '@threadkeep/sdk';
 import { assistantMessage, type ContextItem, sourceOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
 import { type History, type Item, systemText } from './items.js';
 import { toNative, written } from './stored.js';
@@ -133,4 +134,15 @@ export function withGivenArguments<Native>(
     return content.every((block, index) => block === message.content[index]) ? message : { ...message, content };
   });
   return { ...request, messages };
+}
+
+/** A history that comes from storage has the cache marks of all its calls, and a provider takes only a few. */
+export function withNewestMarks<Native>(
+  { history: mode, isProvisional, cacheMarks = 0 }: CallPlan<Native>,
+  { instructions }: History<Native>,
+  messages: readonly Native[],
+): readonly Native[] {
+  if (mode !== 'new' && !isProvisional) return messages;
+  const system = new Set(instructions.flatMap(({ native }) => native));
+  return withNewestCacheMarks(messages, cacheMarks, (message) => system.has(message));
 }

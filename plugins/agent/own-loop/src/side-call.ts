@@ -8,12 +8,12 @@ import {
   type ModelRequest,
   type Snapshot,
 } from '@threadkeep/sdk';
-import { countPrompt, findCut, noUsage } from '@threadkeep/transcript';
+import { asPlainText, countPrompt, findCut, noUsage, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import { type Pin, runningTurn } from './erasures.js';
 import { type History, type Item, readHistory, readMessages, systemText } from './items.js';
 import { modelFor, readFailure } from './model.js';
-import { isUntouched, type Original, type Originals, toPrompt } from './prompt.js';
+import { isUntouched, type Original, type Originals, toPrompt, withNewestMarks } from './prompt.js';
 import type { Parts } from './session.js';
 
 /** A prompt may fill this much of the window by our count. Each overflow halves it. */
@@ -69,7 +69,8 @@ export async function prepareUnstored<Native>(
   const route = { ...(await host.resolve(key)), verbatim: true };
   const request = await host.call('prepareContext', given, { route, session });
   const isAsGiven = history.given && !shared && isUntouched(request, history, messages);
-  return { request, messages: (isAsGiven && history.given) || toPrompt(format, request, history, originalOf) };
+  if (isAsGiven && history.given) return { request, messages: history.given };
+  return { request, messages: withNewestMarks(plan, history, toPrompt(format, request, history, originalOf)) };
 }
 
 /** How a side call stands to its conversation. */
@@ -90,8 +91,9 @@ export async function sideCall<Native>(
 ): Promise<ModelCall<Native>> {
   const { host } = parts;
   let overflows = 0;
+  let { shared } = side;
   const prepare = (): Promise<Prepared<Native>> =>
-    prepareUnstored(parts, key, plan, side.history, { shared: side.shared, share: PROMPT_SHARE / 2 ** overflows });
+    prepareUnstored(parts, key, plan, side.history, { shared, share: PROMPT_SHARE / 2 ** overflows });
   const call: ModelCall<Native> = {
     ...(await prepare()),
     isErased: false,
@@ -99,7 +101,14 @@ export async function sideCall<Native>(
     async fail() {},
     async recover(error) {
       const refused = call.messages.length;
-      if (readFailure(host, plan, error).failure.kind !== 'overflow') return false;
+      const { kind } = readFailure(host, plan, error).failure;
+      if (kind === 'invalid_request' && shared && shared === side.shared) {
+        // The conversation's thinking, files and calls may not be valid under this call's prompt and tools.
+        shared = { ...shared, messages: shared.messages.map(asPlainText).filter((each) => textOf(each).trim()) };
+        Object.assign(call, await prepare());
+        return true;
+      }
+      if (kind !== 'overflow') return false;
       while (overflows < MAX_OVERFLOWS && call.messages.length >= refused) {
         overflows++;
         Object.assign(call, await prepare());

@@ -2,31 +2,35 @@
 // with no flag, and by its messages alone such a call looks like a fresh start or a next turn. So the session
 // remembers who has been speaking: the opening of the system prompt and the tools' names.
 import { isSame } from '@threadkeep/formats';
-import { type CallPlan, type RowField, type Snapshot, type ToolCall, z } from '@threadkeep/sdk';
+import { type CallPlan, type RowField, type Snapshot, z } from '@threadkeep/sdk';
 import { isFinalAnswer, textOf, toolCalls } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import type { Item } from './items.js';
 import type { Node, Tree } from './tree.js';
 
-const OPENING_CHARS = 400;
-/** The share of their words that two system prompts have in common, if they are one prompt with a date or a name changed. */
-const ALIKE = 0.5;
+export const OPENING_CHARS = 400;
+/** A system prompt with this share of another's words is that prompt, with a date changed or documents added. */
+const ALIKE = 0.7;
+/** Fewer words than this, such as "You are", tell no prompt from another. */
+const LEAST_WORDS = 4;
 /** Above this share, a change is not worth a write. */
 const NEARLY_SAME = 0.8;
 /** Two messages come from one template if they open with this many equal characters. A first message needs fewer. */
 const TEMPLATE_CHARS = { first: 8, later: 24 };
 /** A shorter text is found in another by chance. */
 const QUOTE_CHARS = 12;
+/** An app may quote only the start of a message. */
+const QUOTED_START_CHARS = 40;
 /** A tool that has not answered for this long is not running any more. */
-const TOOL_RUN_MS = 30 * 60_000;
+export const TOOL_RUN_MS: number = 30 * 60_000;
 
 const schema = z.object({
   /** A number below 4,096 for each word, from which no prompt can be read. */
   words: z.array(z.number()),
   tools: z.array(z.string()),
   isStructured: z.boolean(),
-  /** The conversation's own calls do not keep to one system prompt, so another one shows nothing. */
-  varies: z.boolean().optional(),
+  /** If the last turn changed the system prompt, the words that stayed. */
+  lasting: z.array(z.number()).optional(),
 });
 
 /** Who makes a call, as far as its settings tell. */
@@ -47,51 +51,67 @@ export function speakerOf<Native>(system: string, { tools = [], isStructured = f
 export const knownSpeaker = ({ row }: Snapshot): Speaker | undefined =>
   row?.speaker ? schema.safeParse(row.speaker).data : undefined;
 
-function sharedWords(one: Speaker, other: Speaker): number {
-  const most = Math.max(one.words.length, other.words.length);
-  return most === 0 ? 1 : one.words.filter((word) => other.words.includes(word)).length / most;
+const sharedWords = (words: readonly number[], others: readonly number[]): number[] =>
+  words.filter((word) => others.includes(word));
+
+const hasSamePrompt = ({ words }: Speaker, other: Speaker): boolean =>
+  sharedWords(words, other.words).length >= Math.max(words.length, other.words.length) * NEARLY_SAME;
+
+export const isNearlySame = (one: Speaker, other: Speaker): boolean =>
+  hasSamePrompt(one, other) && hashOf(one.tools, one.isStructured) === hashOf(other.tools, other.isStructured);
+
+/** False also where the conversation's own calls keep to no prompt, since another one then shows nothing. */
+function hasOtherPrompt({ known, speaker: { words } }: Speakers): boolean {
+  if (known.lasting && known.lasting.length < LEAST_WORDS) return false;
+  const own = known.lasting ?? known.words;
+  if (own.length === 0 || words.length === 0) return own.length !== words.length;
+  const opensAlike = own.length > LEAST_WORDS && own.slice(0, LEAST_WORDS + 1).every((word, at) => word === words[at]);
+  return !opensAlike && sharedWords(own, words).length < Math.min(own.length, words.length) * ALIKE;
 }
 
-export const hasLikePrompt = (one: Speaker, other: Speaker): boolean => sharedWords(one, other) >= ALIKE;
-
-const isNearlySame = (one: Speaker, other: Speaker): boolean =>
-  sharedWords(one, other) >= NEARLY_SAME &&
-  hashOf(one.tools, one.isStructured) === hashOf(other.tools, other.isStructured);
+const sharesTools = ({ known, speaker }: Speakers): boolean => speaker.tools.some((name) => known.tools.includes(name));
 
 /** What to remember after a call of the conversation; undefined if nothing has changed. */
 export function nextSpeaker(known: Speaker | undefined, speaker: Speaker, startsTurn: boolean): Speaker | undefined {
-  if (!known) return speaker;
-  const varies = startsTurn ? !hasLikePrompt(known, speaker) : known.varies;
-  return isNearlySame(known, speaker) && !varies === !known.varies ? undefined : { ...speaker, varies };
+  // A first call without tools may have been a title's or a search query's, and its prompt then says nothing.
+  if (!known || (known.tools.length === 0 && speaker.tools.length > 0)) return speaker;
+  const stayed = hasSamePrompt(known, speaker) ? undefined : sharedWords(known.words, speaker.words);
+  const lasting = startsTurn ? stayed : known.lasting;
+  return isNearlySame(known, speaker) && lasting === known.lasting ? undefined : { ...speaker, lasting };
 }
 
-/** Whether the conversation is waiting for one of its tools, which may be a sub-agent. */
-export function isToolRunning({ branch }: Snapshot, now: number): boolean {
+/** The tools that the conversation is waiting for. One may be a sub-agent. */
+export function runningTools({ branch }: Snapshot, now: number): string[] {
   const last = branch.findLast((entry) => entry.type === 'message');
-  return last !== undefined && toolCalls(last.message).length > 0 && now - Date.parse(last.timestamp) < TOOL_RUN_MS;
+  const isRecent = last !== undefined && now - Date.parse(last.timestamp) < TOOL_RUN_MS;
+  return isRecent ? toolCalls(last.message).map(({ name }) => name) : [];
 }
 
-/** A call, and the speaker of the conversation that it is made on. */
-export interface Sighting {
-  items: readonly Pick<Item<unknown>, 'message' | 'identity'>[];
+/** Who makes a call, and who has been speaking in its conversation. */
+export interface Speakers {
   speaker: Speaker;
   known: Speaker;
-  isToolRunning: boolean;
+  runningTools: readonly string[];
 }
 
-/** A request about the conversation offers no tools, and has another prompt or wants JSON. With tools it is a handoff. */
-function asksAboutConversation({ speaker, known }: Sighting): boolean {
-  if (speaker.tools.length > 0) return false;
-  const wantsJson = speaker.isStructured && !known.isStructured && known.tools.length > 0;
-  return wantsJson || (!known.varies && !hasLikePrompt(known, speaker));
+/** A call's messages, with its speakers. */
+export interface Sighting extends Speakers {
+  items: readonly Pick<Item<unknown>, 'message' | 'identity'>[];
 }
 
-/** For a caller that sends only new messages, which say nothing of where they belong. */
-export function isSideOfNew(sighting: Sighting, lastCalls: readonly ToolCall[]): boolean {
-  const { items, speaker, known } = sighting;
-  const callIds = lastCalls.map(({ id }) => id);
-  if (items.some(({ message }) => message.role === 'toolResult' && callIds.includes(message.toolCallId))) return false;
-  return (sighting.isToolRunning && !isNearlySame(known, speaker)) || asksAboutConversation(sighting);
+/** A turn can come while a tool has no result too, after a Stop button. That one offers the tool again, or keeps the prompt. */
+export function isSubAgent(speakers: Speakers): boolean {
+  const { speaker, runningTools: running } = speakers;
+  if (running.length === 0 || running.some((name) => speaker.tools.includes(name))) return false;
+  return hasOtherPrompt(speakers) || (speaker.words.length === 0 && !sharesTools(speakers));
+}
+
+/** Such a request has another prompt and no tools, or demands a structure in place of the tools. With tools of its own it is a handoff. */
+export function asksAboutConversation(speakers: Speakers): boolean {
+  const { speaker, known } = speakers;
+  const newlyStructured = speaker.isStructured && !known.isStructured && !sharesTools(speakers);
+  if (newlyStructured) return known.tools.length > 0 || hasOtherPrompt(speakers);
+  return speaker.tools.length === 0 && hasOtherPrompt(speakers);
 }
 
 const textAt = ({ identity }: Node): string => identity[1] ?? '';
@@ -112,6 +132,19 @@ function repeatsDeadEnd(text: string, parent: Node, tree: Tree, conversation: ()
     parent.children.slice(0, parent.children.indexOf(node)).some((each) => conversation().includes(each));
   const forked = [...tree.forks].flatMap(({ children }) => children);
   const isRepeat = forked.some((node) => opensAlike(node) && isDeadEnd(node) && wasReturnedFrom(node));
+  return isRepeat && !conversation().some(opensAlike);
+}
+
+/** The same for a call with a few recent messages before its own. Each such call has left a branch from the root. */
+function repeatsAfterExcerpt(text: string, tree: Tree, conversation: () => Node[]): boolean {
+  const opensAlike = (node: Node): boolean =>
+    isUsers(node) && textAt(node).startsWith(text.slice(0, TEMPLATE_CHARS.later));
+  function lastAsked(start: Node): Node {
+    let node = start;
+    while (node.children[0]?.children[0]) node = node.children[0];
+    return node;
+  }
+  const isRepeat = text.length >= QUOTE_CHARS && tree.root.children.slice(1).map(lastAsked).some(opensAlike);
   return isRepeat && !conversation().some(opensAlike);
 }
 
@@ -143,16 +176,17 @@ export function isSideOfFull(sighting: Sighting, tree: Tree, path: readonly Node
   }
 
   if (last?.role === 'user' && !hasAnswers && repeatsDeadEnd(textOf(last), end, tree, conversation)) return true;
+  if (last?.role === 'user' && hasAnswers && repeatsAfterExcerpt(textOf(last), tree, conversation)) return true;
   if (path.length > 0 || unseen.some(isFinalAnswer)) return asksAboutConversation(sighting);
 
   // It starts from nothing: a fresh start if the same speaker makes it, with words of its own.
-  const lacksTools = known.tools.length > 0 && !speaker.tools.some((name) => known.tools.includes(name));
-  const quotes = (node: Node): boolean => textAt(node).length >= QUOTE_CHARS && firstText.indexOf(textAt(node)) > 0;
+  const quotes = (node: Node): boolean =>
+    textAt(node).length >= QUOTE_CHARS && firstText.indexOf(textAt(node).slice(0, QUOTED_START_CHARS)) > 0;
   return (
-    !hasLikePrompt(known, speaker) ||
-    lacksTools ||
+    hasOtherPrompt(sighting) ||
+    (known.tools.length > 0 && !sharesTools(sighting)) ||
     (speaker.isStructured && !known.isStructured) ||
-    (sighting.isToolRunning && !isNearlySame(known, speaker)) ||
+    (sighting.runningTools.length > 0 && !isNearlySame(known, speaker)) ||
     conversation().some(quotes)
   );
 }

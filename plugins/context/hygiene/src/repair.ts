@@ -1,7 +1,7 @@
 // Mends the outgoing copy of a request. The same history always gets the same repairs, so the prompt cache holds.
 import { traitsOf } from '@threadkeep/formats';
 import type { Message, ModelMessage, ModelRequest, RequestContext } from '@threadkeep/sdk';
-import { history, renderMessage, sinceLastRewrite, sourceOf, textOf, toModelMessage } from '@threadkeep/transcript';
+import { asPlainText, history, sinceLastRewrite, sourceOf, toModelMessage } from '@threadkeep/transcript';
 import { withoutThinking } from './content.js';
 import { limitImages } from './images.js';
 import { inOrder, toTurns } from './order.js';
@@ -41,14 +41,7 @@ export function flatten(request: ModelRequest): ModelRequest {
   const messages = request.messages.map((message, index): Message => {
     // Thinking is switched off for the running round, which cannot be done in a caller's own request.
     if (message.role === 'assistant' && index > current && !request.model.takesAsGiven) return withoutThinking(message);
-    if (index >= current || (message.role !== 'user' && message.role !== 'assistant' && message.role !== 'toolResult'))
-      return message;
-    if (message.role === 'assistant') return { ...message, content: [{ type: 'text', text: textOf(message) }] };
-    return {
-      role: 'user',
-      content: message.role === 'user' ? textOf(message) : renderMessage(message),
-      timestamp: message.timestamp,
-    };
+    return index < current ? asPlainText(message) : message;
   });
   return { ...request, messages, thinkingLevel: withoutEffort(request) };
 }

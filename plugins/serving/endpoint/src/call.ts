@@ -66,7 +66,10 @@ export class EndpointCall {
       // The APIs of OpenAI's family are sent the client's own messages.
       isTranslated: !model.api.startsWith('openai-'),
       thinkingLevel: thinkingLevelOf(body),
-      isStructured: String(fieldsOf(body.response_format).type).startsWith('json'),
+      isStructured:
+        String(fieldsOf(body.response_format).type).startsWith('json') ||
+        body.tool_choice === 'required' ||
+        'function' in fieldsOf(body.tool_choice),
       cacheMarks: countCacheMarks([body, body.tools]),
       signal,
       complete: this.#housekeep,
