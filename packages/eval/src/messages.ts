@@ -1,4 +1,4 @@
-import type { Branch, Message, ModelInfo, RecordedMessage } from '@threadkeep/sdk';
+import type { AssistantMessage, Branch, Message, ModelInfo, RecordedMessage } from '@threadkeep/sdk';
 import { assistantMessage, textOf, toolCalls } from '@threadkeep/transcript';
 
 /** Stands for the model of a conversation that does not name its own. */
@@ -11,7 +11,7 @@ export const RECORDED_MODEL: ModelInfo = {
 
 export const userSays = (text: string, timestamp: number = 0): Message => ({ role: 'user', content: text, timestamp });
 
-export const agentSays = (text: string, timestamp: number = 0): Message =>
+export const agentSays = (text: string, timestamp: number = 0): AssistantMessage =>
   assistantMessage(RECORDED_MODEL, { content: [{ type: 'text', text }], stopReason: 'stop', timestamp });
 
 /** A call and its result. */

@@ -14,6 +14,7 @@ import {
   workspace,
 } from '@threadkeep/library/internal';
 import { definePlugin, type ModelInfo, modelName, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import { agentSays } from '../messages.js';
 import type { Player } from '../player/player.js';
 import { housekeepingAnswer, withoutFiles } from '../player/stand-ins.js';
 
@@ -68,15 +69,15 @@ export function standInModels(model: ModelInfo, player?: Player): Plugin {
         resolve: async (name) => (name === modelName(model) ? model : { ...model, id: name }),
         configured: () => [],
         async complete(request, options) {
+          // Only the agent's loop streams: in a flush, or for someone who writes from the console.
+          const isLoop = options?.onText !== undefined;
+          if (!player && isLoop) return agentSays(AFTER_THE_END, api.clock.now());
           if (!player)
             throw new ThreadkeepError('NO_MODEL', 'A replay is offline, and has no model to answer or summarise with.');
-          // A flush is a run of the agent's loop, which streams.
-          const answer = housekeepingAnswer(request, options?.onText !== undefined, api.clock.now());
+          const answer = housekeepingAnswer(request, isLoop, api.clock.now());
           return player.bill(request, answer, api.use('tokenizer'));
         },
       });
-      // For whoever writes from the console.
-      api.on('beforeTurn', () => ({ answer: AFTER_THE_END }), { order: 'post' });
     },
   });
 }
