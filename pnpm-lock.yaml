@@ -657,6 +657,9 @@ importers:
       '@threadkeep/sdk':
         specifier: workspace:*
         version: link:../sdk
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
 
   plugins/agent/mcp:
     dependencies:

@@ -1,6 +1,7 @@
 // A transcript holds a file as a line of text that names it, with what is known of it. pi reads that as plain text.
 import type { FileContent } from '@threadkeep/sdk';
 import { LRUCache } from 'lru-cache';
+import { base64Of, type FileData, headOf, lengthOf } from './file-data.js';
 
 /** Providers charge from about 250 to 3,000 tokens for a page. The first usage that covers a file corrects the guess. */
 const TOKENS = { perPage: 800, linked: 1000, least: 100, mostByBytes: 20_000 };
@@ -13,7 +14,7 @@ const SIGNING =
 const SIGNED = /[?&]([\w-]*(signature|token|hmac)|sign?|jwt|auth_?key|hm)=/i;
 
 /** Each call reads the whole history, so a PDF's pages are counted once, under its hash. */
-const pageCounts = new LRUCache<string, number>({ max: 1000, ttl: 3_600_000 });
+const pageCounts = new LRUCache<string, number>({ max: 10_000, ttl: 3_600_000 });
 
 /** A link without its signature. Apps sign a link anew for each request, and it is still the same file. */
 export function unsignedLink(link: string): string {
@@ -25,9 +26,9 @@ export function unsignedLink(link: string): string {
 }
 
 /** 0 if it is no PDF, or keeps its pages in compressed streams. */
-function countPages(base64: string): number {
-  if (!base64.startsWith('JVBER')) return 0;
-  const source = Buffer.from(base64, 'base64').toString('latin1');
+function countPages(data: FileData): number {
+  if (!base64Of(data, 0, 8).startsWith('JVBER')) return 0;
+  const source = Buffer.from(base64Of(data), 'base64').toString('latin1');
   return source.match(/\/Type\s*\/Page\b/g)?.length ?? 0;
 }
 
@@ -36,8 +37,8 @@ export interface FoundFile {
   /** Words that tell it from other files. Stored messages are recognised by them, so they must never change. */
   names: readonly (string | undefined)[];
   mediaType?: string;
-  /** Base64 or a data URL, and a hash that changes whenever that does. */
-  data?: { base64: string; hash: string };
+  /** Its bytes, and a hash that changes whenever they do. */
+  data?: { source: FileData; hash: string };
   /** Without its signature. */
   link?: string;
 }
@@ -46,10 +47,9 @@ export interface FoundFile {
 export function fileBlock({ names, mediaType, data, link }: FoundFile): FileContent {
   const text = `[File: ${names.filter(Boolean).join(', ')}]`;
   if (!data) return { type: 'text', text, file: { ...(link && { link }), tokens: TOKENS.linked } };
-  const [head = '', type = mediaType] = /^data:([^;,]*)[^,]{0,100},/.exec(data.base64) ?? [];
-  const base64 = data.base64.slice(head.length);
-  const bytes = Math.floor(base64.length * 0.75);
-  const pages = pageCounts.get(data.hash) ?? countPages(base64);
+  const [, type = mediaType] = /^data:([^;,]*)/.exec(headOf(data.source)) ?? [];
+  const bytes = Math.floor(lengthOf(data.source) * 0.75);
+  const pages = pageCounts.get(data.hash) ?? countPages(data.source);
   pageCounts.set(data.hash, pages);
   if (pages > 0) return { type: 'text', text, file: { bytes, pages, tokens: pages * TOKENS.perPage } };
   const tokens = type?.startsWith('text/')

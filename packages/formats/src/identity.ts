@@ -1,4 +1,5 @@
 import type { Message } from '@threadkeep/sdk';
+import { imageDigest } from './file-data.js';
 
 /**
  * What tells one message from another. Tool inputs, results, reasoning, the provider's own tools and provider options
@@ -14,7 +15,7 @@ export function identityOf(message: Message): Identity {
   const identity = [message.role, ''];
   for (const block of message.content) {
     if (block.type === 'text') identity[1] += block.text;
-    else if (block.type === 'image') identity.push(block.data);
+    else if (block.type === 'image') identity.push(imageDigest(block));
     else if (block.type === 'toolCall') identity.push(block.id, block.name);
   }
   return identity;

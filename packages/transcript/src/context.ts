@@ -8,7 +8,7 @@ import {
   type Shape,
   type ToolResultMessage,
 } from '@threadkeep/sdk';
-import { isDeliveryMirror, toolCalls } from './messages.js';
+import { fileBytesOf, isDeliveryMirror, toolCalls } from './messages.js';
 
 /** How one entry's shape is stored. Without `show` it is a note or an edit, or comes from an earlier release. */
 export interface Trim {
@@ -72,6 +72,10 @@ export function entryMessage(entry: Entry): Message | undefined {
   if (message) derived.set(entry, message);
   return message;
 }
+
+/** About the memory that the images and other files of these entries take. */
+export const fileBytesIn = (entries: Branch): number =>
+  entries.reduce((sum, entry) => sum + fileBytesOf(entryMessage(entry)), 0);
 
 const latestBoundary = (branch: Branch): EntryOf<'compaction' | 'reset'> | undefined =>
   branch.findLast((entry) => entry.type === 'compaction' || entry.type === 'reset');

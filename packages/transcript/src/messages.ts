@@ -76,6 +76,17 @@ export function filesOf(message: Message): FileContent[] {
   return message.content.filter((block): block is FileContent => block.type === 'text' && block.file !== undefined);
 }
 
+/** About the memory that a message's images and other files take, as base64. */
+export function fileBytesOf(message: Message | undefined): number {
+  if (!message || !('content' in message) || !Array.isArray(message.content)) return 0;
+  let bytes = 0;
+  for (const block of message.content) {
+    if (block.type === 'image') bytes += block.data.length;
+    else if (block.type === 'text' && block.file) bytes += Math.ceil((block.file.bytes ?? 0) / 0.75);
+  }
+  return bytes;
+}
+
 /** What a message's files take of a window: as learned, or else as guessed. */
 export function fileTokensOf(message: Message): number {
   const files = filesOf(message);

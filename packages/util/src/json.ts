@@ -36,3 +36,18 @@ export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value
 /** What lies at the end of a path of keys, if anything. */
 export const valueAt = (root: unknown, path: readonly string[]): unknown =>
   path.reduce<unknown>((section, key) => Reflect.get(Object(section) as object, key), root);
+
+/** A copy of nested lists and plain objects, with what `change` makes of every other value. Strings are shared. */
+export function mapLeaves(value: unknown, change: (leaf: unknown) => unknown = (leaf) => leaf): unknown {
+  if (Array.isArray(value)) return value.map((each) => mapLeaves(each, change));
+  const isPlain = isObject(value) && !ArrayBuffer.isView(value) && !('toJSON' in value);
+  if (!isPlain) return change(value);
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, mapLeaves(each, change)]));
+}
+
+/** About the memory that a value takes, counting a character as a byte. */
+export function sizeOf(value: unknown): number {
+  if (typeof value === 'string' || value instanceof Uint8Array) return value.length;
+  if (typeof value !== 'object' || value === null) return 8;
+  return Object.values(value).reduce((sum: number, field) => sum + sizeOf(field), 0);
+}

@@ -10,6 +10,7 @@ import type {
 } from '@threadkeep/sdk';
 import { noUsage, textOf } from '@threadkeep/transcript';
 import { hashOf, isObject } from '@threadkeep/util';
+import { base64Of, type FileData, hashWithFiles, imageBlock } from '../file-data.js';
 import { fileBlock, plainFileName, unsignedLink } from '../files.js';
 import { mergeParts } from '../merge-parts.js';
 import type { Part, PromptMessage } from './types.js';
@@ -22,13 +23,11 @@ const NO_USAGE = noUsage();
 
 const text = (value: string): TextContent => ({ type: 'text', text: value });
 
-/** A file as base64, or whatever else stands for it, such as its address. Version 4 tags the data. */
-function sourceOf({ data, url }: Part): { base64: string } | { label: string } {
+/** A file's data, or whatever else stands for it, such as its address. Version 4 tags the data. */
+function sourceOf({ data, url }: Part): { data: FileData } | { label: string } {
   const isTagged = isObject(data) && typeof data.type === 'string';
   const source = isTagged ? (data.data ?? data.url ?? data) : (data ?? url);
-  if (source instanceof Uint8Array)
-    return { base64: Buffer.from(source.buffer, source.byteOffset, source.length).toString('base64') };
-  if (typeof source === 'string' && url === undefined) return { base64: source };
+  if (source instanceof Uint8Array || (typeof source === 'string' && url === undefined)) return { data: source };
   return { label: source instanceof URL || typeof source === 'string' ? unsignedLink(String(source)) : hashOf(source) };
 }
 
@@ -39,16 +38,15 @@ function noteFor(part: Part): TextContent {
     const { label } = source;
     return fileBlock({ names: [filename, mediaType, label], link: URL.canParse(label) ? label : undefined });
   }
-  const data = { base64: source.base64, hash: hashOf(source.base64) };
-  return fileBlock({ names: [filename, mediaType, data.hash.slice(0, 12)], mediaType, data });
+  const { data } = source;
+  const hash = hashWithFiles(data, () => (typeof data === 'string' ? data : base64Of(data)));
+  return fileBlock({ names: [filename, mediaType, hash.slice(0, 12)], mediaType, data: { source: data, hash } });
 }
 
 function readContent(part: Part): Content {
   if (part.type === 'text') return text(part.text ?? '');
   const source = part.mediaType?.startsWith('image') ? sourceOf(part) : undefined;
-  return source && 'base64' in source
-    ? { type: 'image', data: source.base64, mimeType: part.mediaType ?? '' }
-    : noteFor(part);
+  return source && 'data' in source ? imageBlock(source.data, part.mediaType ?? '') : noteFor(part);
 }
 
 function readResult({ toolCallId = '', toolName = '', output }: Part): ToolResultMessage {

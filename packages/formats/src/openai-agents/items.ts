@@ -1,6 +1,6 @@
 // What kind of item something is, and how it is told from others.
 import type { ImageContent, TextContent } from '@threadkeep/sdk';
-import { hashOf } from '@threadkeep/util';
+import { hashWithFiles } from '../file-data.js';
 import { fileBlock, unsignedLink } from '../files.js';
 import { identityOf } from '../identity.js';
 import type { AgentItem, Part } from './types.js';
@@ -38,8 +38,8 @@ export function readPart(part: Part): TextContent | ImageContent {
   const url = typeof source === 'string' ? source : (source as { url?: unknown }).url;
   const link = typeof url === 'string' && /^https?:/.test(url) ? unsignedLink(url) : undefined;
   const unsigned = link && (typeof source === 'string' ? link : { ...source, url: link });
-  const hash = hashOf(unsigned ?? source);
-  const data = !link && typeof source === 'string' ? { base64: source, hash } : undefined;
+  const hash = hashWithFiles(unsigned ?? source);
+  const data = !link && typeof source === 'string' ? { source, hash } : undefined;
   return fileBlock({ names: [part.filename, hash.slice(0, 12)], data, link });
 }
 
@@ -49,7 +49,7 @@ export function contentOf(content: unknown): (TextContent | ImageContent)[] {
   return ([content ?? []].flat() as Part[]).map(readPart);
 }
 
-/** A message's text, with its images' data. */
+/** A message's text, with its images' digests. */
 export function saidIn({ content }: AgentItem): string {
   const [, ...said] = identityOf({ role: 'user', content: contentOf(content), timestamp: 0 });
   return said.join('');

@@ -9,7 +9,8 @@ import type {
   ToolCall,
 } from '@threadkeep/sdk';
 import { noUsage, textOf, toolCalls } from '@threadkeep/transcript';
-import { fieldsOf, hashOf } from '@threadkeep/util';
+import { fieldsOf } from '@threadkeep/util';
+import { hashWithFiles } from '../file-data.js';
 import { fileBlock, plainFileName, unsignedLink } from '../files.js';
 import { mergeParts } from '../merge-parts.js';
 import { JsonScan, MAX_DEPTH } from './json-scan.js';
@@ -60,8 +61,8 @@ function noteFor({ cache_control: _mark, ...given }: Fields): TextContent {
   }
   const name = stringOf(fieldsOf(part.file).filename) || (part.image_url && link) || part.type;
   const base64 = !link && (stringOf(fieldsOf(part.file).file_data) || stringOf(fieldsOf(part.input_audio).data));
-  const hash = hashOf(part);
-  const data = base64 ? { base64, hash } : undefined;
+  const hash = hashWithFiles(part);
+  const data = base64 ? { source: base64, hash } : undefined;
   return fileBlock({ names: [stringOf(name).slice(0, 500), hash.slice(0, 12)], data, link });
 }
 

@@ -8,6 +8,7 @@ import {
   withoutRunId,
 } from '@threadkeep/formats/openai-agents';
 import type { LoopSession } from '@threadkeep/sdk';
+import { mapLeaves } from '@threadkeep/util';
 import { Run } from './run.js';
 
 /** A run that the SDK has announced by reading the session. */
@@ -62,7 +63,7 @@ export class Runs {
     const history = stored.map(withoutRunId);
     started.run = this.#note(new Run(session, history));
     // The app's filters may change them in place.
-    return structuredClone(history);
+    return mapLeaves(history) as AgentItem[];
   }
 
   async add(added: Items, context?: RunContext): Promise<void> {

@@ -1,4 +1,4 @@
-import { type Identity, identityOf } from '@threadkeep/formats';
+import { findLookalikes, type Identity, identityOf } from '@threadkeep/formats';
 import type { MessageFormat, ModelMessage } from '@threadkeep/sdk';
 
 /** A message of the caller's history. */
@@ -25,7 +25,7 @@ export interface History<Native> {
   given?: readonly Native[];
 }
 
-export function readHistory<Native>(format: MessageFormat<Native>, messages: readonly Native[]): History<Native> {
+function sortMessages<Native>(format: MessageFormat<Native>, messages: readonly Native[]): History<Native> {
   const history: History<Native> = { items: [], instructions: [], rest: [], given: messages };
   const { items, instructions, rest } = history;
   for (const { native, message, system } of format.read(messages)) {
@@ -39,6 +39,13 @@ export function readHistory<Native>(format: MessageFormat<Native>, messages: rea
       });
   }
   return history;
+}
+
+export function readHistory<Native>(format: MessageFormat<Native>, messages: readonly Native[]): History<Native> {
+  const history = sortMessages(format, messages);
+  const { items } = history;
+  const unanswered = items.slice(items.findLastIndex(({ message }) => message.role === 'assistant') + 1);
+  return findLookalikes(unanswered.map(({ native }) => native)) ? sortMessages(format, messages) : history;
 }
 
 export function readMessages<Native>(format: MessageFormat<Native>, messages: readonly Native[]): ModelMessage[] {

@@ -1,6 +1,6 @@
 // Stores what is new in a caller's history, and moves the session to its branch.
 import { isDeepStrictEqual } from 'node:util';
-import { identityOf, isSame } from '@threadkeep/formats';
+import { identityOf, imageDigest, isSame } from '@threadkeep/formats';
 import type { Engine, Message, MessageFormat, Session, ToolResultMessage } from '@threadkeep/sdk';
 import {
   buildContext,
@@ -60,6 +60,13 @@ export async function storeFull<Native>(
   return [...path.map(({ id }) => id), ...added];
 }
 
+function isSameContent(...contents: ToolResultMessage['content'][]): boolean {
+  const [one, other] = contents.map((content) =>
+    Array.isArray(content) ? content.map((block) => (block.type === 'image' ? imageDigest(block) : block)) : content,
+  );
+  return isDeepStrictEqual(one, other);
+}
+
 /**
  * A tool result is recognised by its id alone. If the caller has changed one, the new version is what is counted,
  * trimmed, summarised and recalled.
@@ -77,7 +84,7 @@ export async function noteEdits<Native>(
   const edits: Record<string, Trim> = {};
   for (const { entry, message, whole = message, isWithheld } of stored ?? outgoingItems(session.branch)) {
     const { content } = given.get(entry.id) ?? {};
-    if (content && whole.role === 'toolResult' && !isWithheld && !isDeepStrictEqual(whole.content, content))
+    if (content && whole.role === 'toolResult' && !isWithheld && !isSameContent(whole.content, content))
       edits[entry.id] = { head: 0, tail: 0, content: structuredClone(content) };
   }
   if (Object.keys(edits).length > 0) await session.commit({ append: [trimEntry(edits)] });

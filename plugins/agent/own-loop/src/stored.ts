@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Message, MessageFormat, ModelMessage } from '@threadkeep/sdk';
+import { base64Of, headOf } from '@threadkeep/formats';
+import type { ImageContent, Message, MessageFormat, ModelMessage } from '@threadkeep/sdk';
 import { toModelMessage } from '@threadkeep/transcript';
+import { isObject, mapLeaves } from '@threadkeep/util';
 import type { Item } from './items.js';
 
 /** A message with the caller's own form of it, where pi's format cannot hold all of that. */
@@ -8,23 +10,64 @@ type Stored = Message & { native?: { format: string; messages: unknown } };
 
 const BYTES = '$threadkeep.bytes';
 const ADDRESS = '$threadkeep.url';
+const IMAGE = '$threadkeep.image';
 
-function toJson(value: unknown): unknown {
-  const text = JSON.stringify(value, function (this: Record<string, unknown>, key: string, converted: unknown) {
-    const given = this[key];
-    if (given instanceof Uint8Array) return { [BYTES]: Buffer.from(given).toString('base64') };
-    return given instanceof URL ? { [ADDRESS]: given.href } : converted;
-  });
-  return JSON.parse(text);
+/** Stands in the caller's form for an image whose data is in the message's content, so that it is stored once. */
+interface ImageReference {
+  /** Among the message's images. */
+  index: number;
+  /** Of its base64. */
+  length: number;
+  /** What the caller had before the base64, as in a data URL. Absent if it gave bytes. */
+  head?: string;
 }
 
-function fromJson(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(fromJson);
-  if (typeof value !== 'object' || value === null) return value;
-  const { [BYTES]: bytes, [ADDRESS]: address } = value as Record<string, unknown>;
-  if (typeof bytes === 'string') return new Uint8Array(Buffer.from(bytes, 'base64'));
+/** Decoding or joining makes a copy of a file, which every later call would otherwise make again. */
+const restored = new WeakMap<object, unknown>();
+
+const imagesOf = (message: Message): ImageContent[] =>
+  'content' in message && Array.isArray(message.content)
+    ? message.content.filter((block) => block.type === 'image')
+    : [];
+
+const decoded = (base64: string): Uint8Array => new Uint8Array(Buffer.from(base64, 'base64'));
+
+function toJson(value: unknown, images: readonly ImageContent[] = []): unknown {
+  const marked = mapLeaves(value, (leaf) => {
+    if (leaf instanceof URL) return { [ADDRESS]: leaf.href };
+    const isBytes = leaf instanceof Uint8Array;
+    if (!isBytes && typeof leaf !== 'string') return leaf;
+    const base64 = base64Of(leaf);
+    const index = images.findIndex(({ data }) => data === base64 && data !== '');
+    if (index < 0) return isBytes ? { [BYTES]: base64 } : leaf;
+    return { [IMAGE]: { index, length: base64.length, ...(!isBytes && { head: headOf(leaf) }) } };
+  });
+  return JSON.parse(JSON.stringify(marked));
+}
+
+function restoreImage(image: ImageContent, { head }: ImageReference): unknown {
+  if (head === undefined) return decoded(image.data);
+  const url = head + image.data;
+  // The same text, but now a part of the URL, so that memory holds it once.
+  Reflect.set(image, 'data', url.slice(head.length));
+  return url;
+}
+
+/** @param onMissing Called for an image that the message no longer has. */
+function fromJson(value: unknown, images: readonly ImageContent[], onMissing: () => void): unknown {
+  if (Array.isArray(value)) return value.map((each) => fromJson(each, images, onMissing));
+  if (!isObject(value)) return value;
+  const { [BYTES]: bytes, [ADDRESS]: address, [IMAGE]: marker } = value;
   if (typeof address === 'string' && URL.canParse(address)) return new URL(address);
-  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, fromJson(each)]));
+  if (typeof bytes === 'string' && !restored.has(value)) restored.set(value, decoded(bytes));
+  if (isObject(marker)) {
+    const reference = marker as unknown as ImageReference;
+    const image = images[reference.index];
+    if (!image || image.data.length !== reference.length) return onMissing();
+    if (!restored.has(value)) restored.set(value, restoreImage(image, reference));
+  }
+  if (restored.has(value)) return restored.get(value);
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, fromJson(each, images, onMissing)]));
 }
 
 /** The message to store. It shares no object with the caller, who may change its own. */
@@ -33,8 +76,10 @@ export function toStored<Native>(
   { message, native }: Item<Native>,
   timestamp: number,
 ): ModelMessage {
-  const messages = toJson(native);
-  const isPlain = isDeepStrictEqual(messages, toJson(format.write(message)));
+  const images = imagesOf(message);
+  const messages = toJson(native, images);
+  // Writing a message anew copies its images into data URLs, so one with images always keeps the caller's form.
+  const isPlain = images.length === 0 && isDeepStrictEqual(messages, toJson(format.write(message)));
   return {
     ...(toJson(message) as ModelMessage),
     timestamp,
@@ -48,9 +93,10 @@ export function written<Native>(format: MessageFormat<Native>, message: Message)
   return shown ? format.write(shown) : [];
 }
 
-/** A stored message as the caller gave it. */
+/** A stored message as the caller gave it, unless an edit has replaced its images since. */
 export function toNative<Native>(format: MessageFormat<Native>, message: Stored): Native[] {
-  return message.native?.format === format.id
-    ? (fromJson(message.native.messages) as Native[])
-    : written(format, message);
+  if (message.native?.format !== format.id) return written(format, message);
+  let isWhole = true;
+  const native = fromJson(message.native.messages, imagesOf(message), () => (isWhole = false));
+  return isWhole ? (native as Native[]) : written(format, message);
 }

@@ -1,10 +1,8 @@
 import { type Identity, identityOf, isSame } from '@threadkeep/formats';
 import type { Entry, Host, Message, Snapshot } from '@threadkeep/sdk';
-import { parentOf } from '@threadkeep/transcript';
-import { LRUCache } from 'lru-cache';
+import { fileBytesOf, parentOf } from '@threadkeep/transcript';
+import { SessionCache, sizeOf } from '@threadkeep/util';
 
-/** Bounds the memory of all trees. One that drops out is read from its transcript again. */
-const CACHED_CHARS = 64_000_000;
 const NODE_CHARS = 200;
 
 /** A stored message, or the empty conversation. */
@@ -25,6 +23,8 @@ export class Tree {
   /** The nodes that several messages follow. */
   readonly forks = new Set<Node>();
   chars = NODE_CHARS;
+  /** The part of `chars` that is files. */
+  fileChars = 0;
   /** For each entry, the message that it is or follows. */
   readonly #nodes = new Map<string | null, Node>([[null, this.root]]);
 
@@ -49,7 +49,8 @@ export class Tree {
     if (parent.children.push(node) > 1) this.forks.add(parent);
     this.#nodes.set(entry.id, node);
     this.chars += node.identity.reduce((sum, part) => sum + part.length, NODE_CHARS);
-    if (message) this.chars += JSON.stringify(message).length;
+    this.chars += sizeOf(message);
+    this.fileChars += fileBytesOf(message);
   }
 
   /** The messages from the first one to this one. */
@@ -103,9 +104,9 @@ export class Tree {
   }
 }
 
-/** The trees of the sessions in use. */
+/** The trees of the sessions in use. One that drops out is read from its transcript again. */
 export class Trees {
-  readonly #cache = new LRUCache<string, Tree>({ maxSize: CACHED_CHARS });
+  readonly #cache = new SessionCache<Tree>();
 
   constructor(private readonly host: Host) {}
 
@@ -121,9 +122,7 @@ export class Trees {
       tree = new Tree(transcriptId, readsTo !== undefined);
       if (session.row) for await (const entry of this.host.use('storage').scan({ key })) tree.add(entry);
     }
-    // The cache measures a value only when it is new. One tree stays whatever its size.
-    this.#cache.delete(key);
-    this.#cache.set(key, tree, { size: Math.min(tree.chars, CACHED_CHARS) });
+    this.#cache.set(key, tree, tree.chars, tree.fileChars);
     return tree;
   }
 

@@ -1,12 +1,13 @@
 import { createHash } from 'node:crypto';
 import type { CompactionProvider, Logger, SummarizeParams } from '@threadkeep/sdk';
 import { RejectedSummary, type Stage, summarizeWithModel } from '@threadkeep/summarize';
+import { swept } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { auditContent, auditStructure, auditSupport, isAbout, supportedSentences } from './audit.js';
 import type { Settings } from './settings.js';
 
 /** The sessions whose finished stages are remembered after a failure, and how long. Retries are at most 15 minutes apart. */
-const UNFINISHED = { max: 100, ttl: 60 * 60_000, ttlAutopurge: true };
+const UNFINISHED = { max: 100, ttl: 60 * 60_000 };
 
 /** A model that reads the whole cached conversation may rightly speak of its end, and not of the end of what leaves. */
 function auditEnding(
@@ -58,7 +59,7 @@ export function createProvider(
   log: Logger,
 ): CompactionProvider & { forget(sessionKey: string): void } {
   /** By session, then by a stage's input. A retry starts from the same message, so its early stages recur. */
-  const unfinished = new LRUCache<string, Map<string, string>>(UNFINISHED);
+  const unfinished = swept(new LRUCache<string, Map<string, string>>(UNFINISHED));
   return {
     id: 'safeguard',
     label: 'A structured summary by the model, staged and checked',

@@ -16,6 +16,7 @@ import { commitSummary, firstKeptId, preparedSummary, type Trigger } from './com
 import { CompactionJob, type JobRequest } from './job.js';
 import type { LastRequests } from './last-requests.js';
 import type { Settings } from './settings.js';
+import { withoutRequest } from './summarizers.js';
 
 const FIRST_PAUSE_MS = 30_000;
 const LONGEST_PAUSE_MS = 15 * 60_000;
@@ -147,6 +148,6 @@ export class JobRegistry {
     const failures = this.#failuresFor(request.trigger?.reason);
     const earlier = failures.get(key);
     const pauseMs = Math.min(earlier ? earlier.pauseMs * 2 : FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
-    failures.set(key, { error, at: this.host.clock.now(), pauseMs, wasOverdue: isOverdue });
+    failures.set(key, { error: withoutRequest(error), at: this.host.clock.now(), pauseMs, wasOverdue: isOverdue });
   }
 }

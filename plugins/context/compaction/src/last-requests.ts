@@ -14,10 +14,11 @@ import {
   isInterrupted,
   isRewind,
   measureContext,
+  sourceOf,
   textOf,
   trimsIn,
 } from '@threadkeep/transcript';
-import { isWithin } from '@threadkeep/util';
+import { isWithin, sizeOf, swept } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 
 /** A provider that reports no usage may count more than we do. */
@@ -38,18 +39,14 @@ interface Sent {
   at: number;
 }
 
-function charsIn(value: unknown): number {
-  if (typeof value !== 'object' || value === null) return typeof value === 'string' ? value.length : 8;
-  return Object.values(value).reduce((sum: number, field) => sum + charsIn(field), 0);
-}
-
 const messageBytes = new WeakMap<Message, number>();
 
 /** About the memory that a request keeps alive, with its images and the caller's own form of each message. */
 function bytesOf({ system, messages }: ModelRequest): number {
   let bytes = system.length + 1;
   for (const message of messages) {
-    if (!messageBytes.has(message)) messageBytes.set(message, charsIn(message));
+    // A changed message keeps its source alive, with the images that repair has left out.
+    if (!messageBytes.has(message)) messageBytes.set(message, Math.max(sizeOf(message), sizeOf(sourceOf(message))));
     bytes += messageBytes.get(message) ?? 0;
   }
   return bytes;
@@ -79,12 +76,13 @@ export function rewindsEveryTurn({ branch }: Snapshot): boolean {
 
 /** Each session's latest request, and the answered one before it, for housekeeping to extend. */
 export class LastRequests {
-  readonly #sent = new LRUCache<string, Sent[]>({
-    ...REMEMBERED,
-    ttlAutopurge: true,
-    // The two requests share nearly all their messages.
-    sizeCalculation: (requests) => Math.max(...requests.map(({ bytes }) => bytes)),
-  });
+  readonly #sent = swept(
+    new LRUCache<string, Sent[]>({
+      ...REMEMBERED,
+      // The two requests share nearly all their messages.
+      sizeCalculation: (requests) => Math.max(...requests.map(({ bytes }) => bytes)),
+    }),
+  );
 
   constructor(private readonly host: Host) {}
 

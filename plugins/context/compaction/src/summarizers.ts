@@ -79,6 +79,15 @@ export interface Retry {
 const describeFailure = ({ provider, health }: Summarizer): string =>
   `Compaction provider "${provider}" failed: ${messageOf(health.error).replace(/\.?$/, '.')}`;
 
+/** The error, fit to be remembered for hours. Its cause or an SDK's fields may hold a whole request with its files. */
+export function withoutRequest(error: unknown): Error {
+  const kept = isThreadkeepError(error) ? error : new Error(messageOf(error));
+  delete kept.cause;
+  // Until the stack is turned into text, it keeps the objects of all its callers alive.
+  kept.stack = String(kept.stack);
+  return kept;
+}
+
 /** No summariser gave a summary. */
 class AllFailed extends ThreadkeepError {
   constructor(readonly summarizers: readonly Summarizer[]) {
@@ -162,7 +171,7 @@ async function askInOrder(task: SummaryTask, selection: Selection, retry: Retry 
       return await ask(task, input, summarizer);
     } catch (error) {
       if (signal.aborted || isAbort(error)) throw error;
-      summarizer.health.error = error;
+      summarizer.health.error = withoutRequest(error);
       const next = summarizers[index + 1];
       if (next) warn(`${describeFailure(summarizer)} Trying "${next.provider}".`);
     }

@@ -1,6 +1,6 @@
 import type { Message, Tokenizer } from '@threadkeep/sdk';
 import { fileTokensOf, sliceText, textOf, toModelMessage } from '@threadkeep/transcript';
-import { pacer } from '@threadkeep/util';
+import { pacer, swept } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { countByWord } from './words.js';
 
@@ -58,13 +58,13 @@ function runToEnd(counting: Counting): number {
 const countText = (text: string): number => runToEnd(textTokens(text));
 
 /** The system prompt and the tools are the same few texts on every call. */
-const RECENT_TEXTS = 64;
+const RECENT_TEXTS = { max: 64, ttl: 60 * 60_000 };
 const LONGEST_RECENT_TEXT = 200_000;
 
 /** Counts with tiktoken's o200k_base. Messages never change, so each is counted once. */
 export function createTokenizer(): Tokenizer {
   const messages = new WeakMap<Message, number>();
-  const texts = new LRUCache<string, number>({ max: RECENT_TEXTS, memoMethod: (text) => countText(text) });
+  const texts = swept(new LRUCache<string, number>({ ...RECENT_TEXTS, memoMethod: (text) => countText(text) }));
   return {
     countText: (text) => (text.length > LONGEST_RECENT_TEXT ? countText(text) : texts.memo(text)),
     async prime(given) {

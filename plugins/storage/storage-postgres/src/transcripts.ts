@@ -1,12 +1,11 @@
 import type { Entry, PlacedEntry } from '@threadkeep/sdk';
 import type { Reach } from '@threadkeep/storage-kit';
-import { parentOf } from '@threadkeep/transcript';
-import { LRUCache } from 'lru-cache';
+import { fileBytesIn, parentOf } from '@threadkeep/transcript';
+import { SessionCache } from '@threadkeep/util';
 import type { Database } from './database.js';
 
-const CACHE_BYTES = 64 * 2 ** 20;
-/** A read starts small, since often it needs only a few entries. */
-const PAGE = { first: 8, largest: 256 };
+/** A read starts small, since often it needs only a few entries. Pages of large entries stay short. */
+const PAGE = { first: 8, largest: 256, bytes: 16 * 2 ** 20 };
 
 /** A transcript's row. `header` and `leaf` are JSON. */
 export interface Head {
@@ -21,10 +20,7 @@ type Known = Map<string, { entry: Entry; bytes: number }>;
 
 /** Reads entries. They never change, so those of each context stay cached whichever gateway writes the next. */
 export class Transcripts {
-  readonly #contexts = new LRUCache<string, Known>({
-    maxSize: CACHE_BYTES,
-    sizeCalculation: (known) => [...known.values()].reduce((sum, { bytes }) => sum + bytes, 1024),
-  });
+  readonly #contexts = new SessionCache<Known>();
 
   constructor(private readonly database: Database) {}
 
@@ -49,7 +45,7 @@ export class Transcripts {
       found.set(wanted, item);
       wanted = isFarEnough(item.entry) ? null : parentOf(item.entry);
     }
-    if (keep) this.#contexts.set(id, found);
+    if (keep) this.#keep(id, found);
     return Array.from(found.values(), ({ entry }) => entry).reverse();
   }
 
@@ -60,12 +56,12 @@ export class Transcripts {
       const entry = JSON.parse(body) as Entry;
       known.set(entry.id, { entry, bytes: body.length });
     }
-    this.#contexts.set(id, known);
+    this.#keep(id, known);
   }
 
   /** Drops what is cached of the transcripts whose ids end so. */
   forget(idSuffix: string): void {
-    for (const id of Array.from(this.#contexts.keys())) if (id.endsWith(idSuffix)) this.#contexts.delete(id);
+    for (const id of this.#contexts.keys()) if (id.endsWith(idSuffix)) this.#contexts.delete(id);
   }
 
   scan(id: string, from: number): AsyncGenerator<PlacedEntry> {
@@ -77,6 +73,12 @@ export class Transcripts {
     );
   }
 
+  #keep(id: string, known: Known): void {
+    const items = [...known.values()];
+    const bytes = items.reduce((sum, item) => sum + item.bytes, 0);
+    this.#contexts.set(id, known, bytes, fileBytesIn(items.map(({ entry }) => entry)));
+  }
+
   async *#pages(
     id: string,
     statement: string,
@@ -84,13 +86,15 @@ export class Transcripts {
     step: 1 | -1,
   ): AsyncGenerator<PlacedEntry & { bytes: number }, undefined> {
     let from = first;
-    for (let size = PAGE.first; ; size = Math.min(4 * size, PAGE.largest)) {
+    for (let size = PAGE.first; ; ) {
       const rows = await this.database.query<{ position: number; body: string }>(statement, [id, from, size]);
       for (const { position, body } of rows) {
         yield { entry: JSON.parse(body) as Entry, position, bytes: body.length };
         from = position + step;
       }
       if (rows.length < size) return undefined;
+      const longest = Math.max(...rows.map(({ body }) => body.length));
+      size = Math.min(4 * size, PAGE.largest, Math.ceil(PAGE.bytes / longest));
     }
   }
 }

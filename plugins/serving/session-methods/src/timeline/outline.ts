@@ -1,7 +1,15 @@
 import type { CompactionResult, Entry, Host, Message, PlacedEntry, Route, Snapshot } from '@threadkeep/sdk';
 import { searchableText } from '@threadkeep/summarize';
-import { applyTrim, entryMessage, isInjected, isInterrupted, promptTokens, trimsIn } from '@threadkeep/transcript';
-import { Lanes, pacer } from '@threadkeep/util';
+import {
+  applyTrim,
+  fileBytesOf,
+  entryMessage,
+  isInjected,
+  isInterrupted,
+  promptTokens,
+  trimsIn,
+} from '@threadkeep/transcript';
+import { Lanes, pacer, swept } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { ancestorsOf } from '../conversation.js';
 import { isItem, markOf, Marks } from './items.js';
@@ -40,8 +48,8 @@ export class Outline {
   /** Some sizes were not reported by a provider. */
   isEstimated = false;
   #tokens: number;
-  /** The messages since the last answer, by entry id. */
-  readonly #uncounted = new Map<string, Message>();
+  /** The messages since the last answer, by entry id. An outline is cached, so a user's files are counted at once and let go. */
+  readonly #uncounted = new Map<string, Message | number>();
 
   constructor(
     private readonly overhead: number,
@@ -64,20 +72,24 @@ export class Outline {
     else if (message) this.#measure(entry, message, index);
     for (const [id, trim] of trimsIn(entry)) {
       const result = this.#uncounted.get(id);
-      if (result?.role === 'toolResult' && !trim.content) this.#uncounted.set(id, applyTrim(result, trim));
+      if (typeof result === 'object' && result.role === 'toolResult' && !trim.content)
+        this.#uncounted.set(id, applyTrim(result, trim));
     }
   }
 
   #measure({ id, timestamp }: Entry, message: Message, index: number): void {
     const reported = message.role === 'assistant' && !message.usage?.isCostOnly ? promptTokens(message.usage) : 0;
-    this.#uncounted.set(id, message);
+    this.#uncounted.set(id, message.role === 'user' && fileBytesOf(message) > 0 ? this.count(message) : message);
     // Only a completed model response gives a data point. Injected notes and failed calls do not.
     if (message.role !== 'assistant' || isInjected(message) || isInterrupted(message)) return;
     this.isEstimated ||= reported === 0;
     this.#tokens =
       reported > 0
         ? reported + (message.usage.output ?? 0)
-        : [...this.#uncounted.values()].reduce((sum, each) => sum + this.count(each), this.#tokens);
+        : [...this.#uncounted.values()].reduce<number>(
+            (sum, each) => sum + (typeof each === 'number' ? each : this.count(each)),
+            this.#tokens,
+          );
     this.#uncounted.clear();
     this.points.push({ index, time: Date.parse(timestamp) || 0, tokens: this.#tokens });
   }
@@ -131,11 +143,14 @@ interface CachedOutline {
 
 /** Keeps the outlines of the sessions that someone is looking at, and reads only what was added to each. */
 export class Outlines {
-  readonly #cache = new LRUCache<string, CachedOutline>({
-    max: 100,
-    maxSize: CACHED_ITEMS,
-    sizeCalculation: ({ outline }) => Math.min(CACHED_ITEMS, outline.places.length + 1),
-  });
+  readonly #cache = swept(
+    new LRUCache<string, CachedOutline>({
+      max: 100,
+      ttl: 60 * 60_000,
+      maxSize: CACHED_ITEMS,
+      sizeCalculation: ({ outline }) => Math.min(CACHED_ITEMS, outline.places.length + 1),
+    }),
+  );
   readonly #lanes = new Lanes();
 
   constructor(private readonly host: Host) {}

@@ -1,7 +1,8 @@
 import { fstatSync, statSync } from 'node:fs';
 import type { Entry, Logger, TranscriptHeader } from '@threadkeep/sdk';
 import { type Reach, toKeptBoundary } from '@threadkeep/storage-kit';
-import { ifMissing, Lanes } from '@threadkeep/util';
+import { fileBytesIn } from '@threadkeep/transcript';
+import { ifMissing, Lanes, SessionCache, swept } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { appendLines, replaceFile, withFile } from '../disk/durable.js';
 import { isSameOrLater, MISSING, revisionOf, stampAt, stampOf } from '../disk/stamp.js';
@@ -9,9 +10,9 @@ import { type BranchEnd, readBackward } from './backward.js';
 import { readHeader, readTree, streamEntries, type Tree } from './forward.js';
 import { describeDamage, FORMAT_VERSION, formatLine, isLinked, parseLine, type Report } from './records.js';
 
-const TAIL_CACHE_BYTES = 64 * 2 ** 20;
 /** Also the size above which a scan streams from the file instead. */
 const TREE_CACHE_BYTES = 32 * 2 ** 20;
+const TREE_CACHE_MS = 5 * 60_000;
 const WARNINGS_PER_FILE = 20;
 const FILES_WITH_KNOWN_APPENDS = 10_000;
 
@@ -52,11 +53,13 @@ function extend(tail: Tail, lines: string[]): Tail | undefined {
 export class Transcripts {
   /** Readers of a file queue here, so that they share one read and never see half of our own append. */
   readonly #files = new Lanes();
-  readonly #tails = new LRUCache<string, Tail>({
-    maxSize: TAIL_CACHE_BYTES,
-    sizeCalculation: (tail) => tail.weight + 1024,
-  });
-  readonly #trees = new LRUCache<string, { stamp: string; tree: Promise<Tree> }>({ maxSize: TREE_CACHE_BYTES });
+  readonly #tails = new SessionCache<Tail>();
+  readonly #trees = swept(
+    new LRUCache<string, { stamp: string; tree: Promise<Tree> }>({
+      maxSize: TREE_CACHE_BYTES,
+      ttl: TREE_CACHE_MS,
+    }),
+  );
   /** The latest series of our own appends to a file: its revision before the first, and its stamp after the last. */
   readonly #appends = new LRUCache<string, { since: string; stamp: string }>({ max: FILES_WITH_KNOWN_APPENDS });
   readonly #warned = new Map<string, Set<number>>();
@@ -74,7 +77,7 @@ export class Transcripts {
         const known = new Map(cached.branch.map((entry) => [entry.id, entry]));
         tail.branch = tail.branch.map((entry) => known.get(entry.id) ?? entry);
       }
-      this.#tails.set(path, tail);
+      this.#keep(path, tail);
       return cut(tail, reach) ?? tail;
     });
   }
@@ -111,7 +114,7 @@ export class Transcripts {
         this.#appends.set(path, { since, stamp: stampOf(after) });
         const cached = this.#tails.get(path);
         const tail = cached?.stamp === stampOf(before) ? extend(cached, lines) : undefined;
-        if (tail) this.#tails.set(path, { ...tail, stamp: stampOf(after), bytes: after.size });
+        if (tail) this.#keep(path, { ...tail, stamp: stampOf(after), bytes: after.size });
       }),
     );
   }
@@ -128,6 +131,10 @@ export class Transcripts {
   forget(path: string): void {
     for (const name of [path, path.replace(/(?<=\.jsonl)\.[^/\\]+$/, '')])
       for (const cache of [this.#tails, this.#trees, this.#appends, this.#warned]) cache.delete(name);
+  }
+
+  #keep(path: string, tail: Tail): void {
+    this.#tails.set(path, tail, tail.weight, fileBytesIn(tail.branch));
   }
 
   #readTail(path: string, reach: Reach): Promise<Tail> {
@@ -149,7 +156,9 @@ export class Transcripts {
     if (cached?.stamp === stamp) return cached.tree;
     const tree = readTree(path, this.#reporter(path));
     this.#trees.set(path, { stamp, tree }, { size: bytes + 1 });
-    tree.catch(() => this.#trees.delete(path));
+    // Files would be held a second time, beside the tail's copy.
+    const forget = (): boolean => this.#trees.delete(path);
+    tree.then(({ entries }) => fileBytesIn(entries) > 0 && forget(), forget);
     return tree;
   }
 
