@@ -37,7 +37,7 @@ export async function startGateway(world) {
     stateDir,
     clock,
     env: {},
-    log: { write() {} },
+    log: { write: (line) => void (world.lastWarning = JSON.parse(line).msg) },
   });
   const tokenizer = kernel.use('tokenizer');
 

@@ -27,7 +27,7 @@ export function observer(world) {
   function count({ type, result, status, reason }) {
     const wentWrong = result?.degraded || type === 'compactionFailed' || status === 'failed';
     if (wentWrong && world.faults === 0 && !/cancel|abort|dropped|shutting/i.test(reason))
-      oracle.fail('housekeeping', `${type} though every model worked: ${reason ?? 'degraded'}`);
+      oracle.fail('housekeeping', `${type} though every model worked: ${reason ?? `degraded. ${world.lastWarning}`}`);
     if (type === 'compacted') tally('compactions', result.reason);
     if (type === 'compacted') tally('summaries', result.degraded ? 'degraded' : result.provider);
     if (type === 'compactionFailed') tally('summaries', 'failed or dropped');
