@@ -19,7 +19,7 @@ export async function summarise(world, request) {
   // Without the safeguard, nothing is meant to tell a refusal from a summary.
   const isUnfit = ['cutOff', 'dropped'].includes(how) || (how === 'refusal' && isGuarded);
   const stamp = oracle.summarised(isUnfit ? '' : read);
-  const padding = fillerFrom(read, chores, request.maxTokens * (how === 'wordy' ? 0.6 : 0.05));
+  const padding = fillerFrom(read, request.maxTokens * (how === 'wordy' ? 0.6 : 0.05));
   const text = structured(`${stamp} ${padding}`);
 
   world.turn?.reach('summary');

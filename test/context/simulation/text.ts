@@ -13,10 +13,10 @@ export function filler(random, tokens) {
   return sample.repeat(Math.ceil(tokens / size));
 }
 
-/** The same from a sample that `source` has. A summary in other words than its conversation's is refused as invented. */
-export function fillerFrom(source, random, tokens) {
-  const found = SAMPLES.filter(([sample]) => source.includes(sample.slice(0, 20)));
-  const [sample, size] = random.pick(found.length > 0 ? found : [['', 1]]);
+/** The same from the sample that `source` has most of. A summary in other words than its conversation's is refused as invented. */
+export function fillerFrom(source, tokens) {
+  const times = ([sample]) => source.split(sample.slice(0, 20)).length - 1;
+  const [sample, size] = SAMPLES.toSorted((a, b) => times(b) - times(a)).find(times) ?? ['', 1];
   return sample.repeat(Math.ceil(tokens / size));
 }
 
