@@ -2,6 +2,7 @@ import { MAX_TOOLS } from '@threadkeep/conventions';
 import {
   type Host,
   type Logger,
+  type Plugin,
   type PluginInfo,
   type Registries,
   type Route,
@@ -13,6 +14,15 @@ import type { Declarations } from './declarations.js';
 import { buildHooks } from './hooks.js';
 import type { Instance, Registration } from './instance.js';
 import { PluginError } from './plugin-error.js';
+
+function conflict(first: Plugin, second: Plugin, what: string): PluginError {
+  const { name } = second.bundled && !first.bundled ? first : second;
+  const message =
+    first === second
+      ? `Plugin "${name}" registers ${what} twice. Remove or rename one.`
+      : `Plugins "${first.name}" and "${second.name}" both register ${what}. Leave one out, for example with plugins.entries.${name}.enabled: false.`;
+  return new PluginError(name, 'PLUGIN_CONFLICT', message);
+}
 
 /** The hooks, slots and registries of a fixed list of plugins. It never changes. */
 export class Generation {
@@ -30,18 +40,12 @@ export class Generation {
       instances.flatMap((instance) => instance.taps),
       log,
     );
-    const owners = new Map<string, string>();
+    const owners = new Map<string, Plugin>();
     for (const { plugin, registrations } of instances) {
       for (const { place, name, value } of registrations) {
         const rival = owners.get(`${place}/${name}`);
-        if (rival) {
-          throw new PluginError(
-            plugin.name,
-            'PLUGIN_CONFLICT',
-            `Plugins "${rival}" and "${plugin.name}" both register "${name}" in ${place}. Leave one out, for example with plugins.entries.${rival}.enabled: false.`,
-          );
-        }
-        owners.set(`${place}/${name}`, plugin.name);
+        if (rival) throw conflict(rival, plugin, `"${name}" in ${place}`);
+        owners.set(`${place}/${name}`, plugin);
         this.#places.set(place, (this.#places.get(place) ?? new Map()).set(name, value));
       }
     }
