@@ -1,3 +1,6 @@
+import { createReadStream } from 'node:fs';
+import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { findGateway } from '@threadkeep/gateway';
 import { createKernel } from '@threadkeep/kernel';
 import { defaultPlugins } from '@threadkeep/library';
@@ -121,4 +124,56 @@ test('a client that may only read can call any plugin’s reading method, and no
   onTestFinished(() => reader.socket.terminate());
   expect(await reader.call('mine.look')).toEqual({ ok: true });
   await expect(reader.call('mine.change')).rejects.toThrow('missing scope');
+});
+
+const missingFile = () => createReadStream(join(tempDir(), 'missing'));
+const FAILED = '503 {"ok":false,"error":"The request failed; see the log."}';
+
+test('whatever a route does with its response, the client gets the body or a failure, and the process lives', async () => {
+  const late = gate();
+  const cases = {
+    pipe: [(response) => void Readable.from(['a', 'b']).pipe(response), '200 ab'],
+    file: [(response) => createReadStream(import.meta.filename, { end: 5 }).pipe(response), '200 import'],
+    missing: [(response) => missingFile().pipe(response), FAILED],
+    returnedMissing: [missingFile, FAILED],
+    objects: [(response) => Readable.from([{}]).pipe(response), 'broken off'],
+    afterEnd: [(response) => response.end('a').write('b'), '200 a'],
+    late: [(response) => void late.opened.then(() => response.writeHead(500).end('a')), '200 '],
+    head: [(response) => response.writeHead(201) && { a: 1 }, '201 {"a":1}'],
+    write: [(response) => response.write('a'), '200 a'],
+    buffer: [() => new Uint8Array([97]).buffer, '200 a'],
+    web: [() => ReadableStream.from(['a', 'b']), '200 ab'],
+    response: [() => new Response('a', { status: 404 }), '404 a'],
+    generator: [
+      async function* () {
+        yield 'a';
+      },
+      '200 a',
+    ],
+    noCode: [() => Promise.reject(new HttpError(404, 'Not here')), '404 {"ok":false,"error":"Not here"}'],
+  };
+  const handle = ({ params }, response) => cases[params['*']][0](response);
+  const errorBody = () => JSON.parse('zqinner');
+  const { ask } = await serve([routes('mine', { method: 'GET', path: '/do/*', handle, errorBody })]);
+  for (const [name, [, expected]] of Object.entries(cases)) {
+    const got = ask(`/do/${name}`).then(async (response) => `${response.status} ${await response.text()}`);
+    expect(await got.catch(() => 'broken off'), name).toBe(expected);
+    if (name === 'late') late.open();
+  }
+});
+
+test('a route’s stream is closed when its client leaves', async () => {
+  const { opened, open } = gate();
+  const handle = () => new ReadableStream({ start: (controller) => controller.enqueue('a'), cancel: () => open() });
+  const { ask } = await serve([routes('mine', { method: 'GET', path: '/feed', handle })]);
+  await (await ask('/feed')).body.cancel();
+  await expect(opened).resolves.toBeUndefined();
+});
+
+test('a clash blames the plugin that is not bundled, or else the later one', async () => {
+  const health = routes('mine', { ...hello, path: '/healthz' });
+  await expect(serve([health])).rejects.toThrow('plugins.entries.mine.enabled');
+  await expect(serve(defaultPlugins, [health])).rejects.toThrow('plugins.entries.mine.enabled');
+  await expect(serve([routes('one', hello), routes('two', hello)])).rejects.toThrow('plugins.entries.two.enabled');
+  await expect(serve([routes('one', hello, hello)])).rejects.toThrow(/Plugin "one" registers .* twice/);
 });

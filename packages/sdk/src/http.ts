@@ -44,8 +44,8 @@ export interface HttpRoute {
   /** The body for an error here, or at an unknown path that starts like this one. By default `{ ok: false, error }`. */
   errorBody?(this: void, error: HttpError): object;
   /**
-   * Returns an object to send as JSON, or a string or bytes to send as they are. To stream, write to `response`,
-   * return nothing and resolve at the stream's end. Throw an `HttpError` to refuse.
+   * Returns an object to send as JSON, or a string, bytes, a stream or a `Response` to send as they are. It may also
+   * pipe to `response`, or write to it and resolve after the last write. Throw an `HttpError` to refuse.
    */
   handle(request: HttpRequest, response: HttpResponse): unknown;
 }
@@ -58,7 +58,7 @@ export class HttpError extends ThreadkeepError {
   constructor(
     readonly status: number,
     code: string,
-    message: string,
+    message: string = code,
     options?: FailureOptions,
   ) {
     super(code, message, options);

@@ -1,9 +1,19 @@
 // Serves the registered HTTP routes: checks access, reads the body, and turns failures into responses.
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { addAbortSignal, Duplex, type Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { JsonScan } from '@threadkeep/formats/openai-chat';
-import { type Host, HttpError, type HttpRequest, type HttpRoute, isHttpError, ThreadkeepError } from '@threadkeep/sdk';
+import {
+  type Host,
+  HttpError,
+  type HttpRequest,
+  type HttpRoute,
+  isHttpError,
+  messageOf,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
 import { parseJson } from '@threadkeep/util';
+import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import type { Hub } from './connection.js';
 import { describeError } from './errors.js';
 import { bearerOf, isOwnOrigin, isToken } from './handshake.js';
@@ -79,8 +89,6 @@ async function readBody(
   return { bytes, json };
 }
 
-import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
-
 /** Node takes no longer request head. */
 const LONGEST_PARAM = 16_384;
 /** How long a client that reads slowly may hold up a shutdown. */
@@ -101,21 +109,66 @@ function checkAccess(hub: Hub, route: HttpRoute, { headers }: FastifyRequest): v
 }
 
 function toHttpError(error: unknown, host: Host): HttpError {
-  if (isHttpError(error)) return error;
+  if (isHttpError(error) && error.status >= 200 && error.status < 600) return error;
   const { code, message, details } = describeError(error, host);
   // A bug's message is for the log: the route may be public.
   if (details.code === 'INTERNAL') return new HttpError(503, 'internal_error', 'The request failed; see the log.');
   return new HttpError(code === 'UNAVAILABLE' ? 503 : 400, details.code.toLowerCase(), message);
 }
 
-function refuse(reply: FastifyReply, error: HttpError, route: HttpRoute | undefined): void {
+function refuse(host: Host, reply: FastifyReply, thrown: unknown, route: HttpRoute | undefined): void {
+  const error = toHttpError(thrown, host);
+  if (reply.raw.writableEnded) return;
   // A response that has begun can show a failure only by breaking off.
   if (reply.raw.headersSent) return void reply.hijack().raw.destroy();
   if (error.retryAfterMs) reply.header('retry-after', Math.ceil(error.retryAfterMs / 1000));
+  let body: string | undefined;
+  try {
+    body = JSON.stringify(route?.errorBody?.(error));
+  } catch (bug) {
+    host.log.error(`A route's errorBody failed: ${messageOf(bug)}`);
+  }
   reply
     .code(error.status)
     .type('application/json')
-    .send(route?.errorBody?.(error) ?? { ok: false, error: error.message });
+    .send(body ?? { ok: false, error: error.message });
+}
+
+/** Node throws or emits an error at a late or malformed write. From a route's callback or pipe, that would end the process. */
+function containMisuse(host: Host, response: ServerResponse): void {
+  function breakOff(error: unknown): ServerResponse {
+    host.log.error(`A route misused its response: ${messageOf(error)}`);
+    return response.writableEnded ? response : response.destroy();
+  }
+  response.on('error', breakOff);
+  for (const name of ['setHeader', 'writeHead', 'write', 'end'] as const) {
+    const method = response[name];
+    Reflect.set(response, name, (...args: unknown[]): unknown => {
+      try {
+        return Reflect.apply(method, response, args);
+      } catch (error) {
+        return breakOff(error);
+      }
+    });
+  }
+}
+
+/** Runs a route, and waits for each stream that it pipes or returns. Resolves to what is left to send. */
+async function runRoute(host: Host, route: HttpRoute, request: HttpRequest, reply: FastifyReply): Promise<unknown> {
+  const response = reply.raw;
+  const pipes: Promise<void>[] = [];
+  containMisuse(host, response);
+  response.on('pipe', (source: Readable) => {
+    const fail = (error: unknown): void => (response.destroyed ? undefined : refuse(host, reply, error, route));
+    pipes.push(finished(addAbortSignal(request.signal, source), { writable: false }).catch(fail));
+  });
+  const result = await route.handle(request, response);
+  const isStream = Symbol.asyncIterator in Object(result);
+  if (isStream) Duplex.from(result as Readable).pipe(response);
+  for (const pipe of pipes) await pipe;
+  // An arrow function may return what `pipe`, `writeHead` or `write` gave it.
+  if (isStream || result === response || (response.headersSent && typeof result === 'boolean')) return undefined;
+  return result instanceof ArrayBuffer ? Buffer.from(result) : result;
 }
 
 /** Makes a shutdown or a reload wait until the response has gone out. */
@@ -149,10 +202,11 @@ async function serve(hub: Hub, route: HttpRoute, request: FastifyRequest, reply:
     isOwner: isToken(bearerOf(headers), hub.token),
     signal: call.signal,
   };
-  const answered = Promise.resolve().then(() => route.handle(given, response));
+  const answered = runRoute(hub.host, route, given, reply);
   if (mayChange) holdShutdown(hub.host, response, answered, call);
   const result = await answered;
-  if (response.headersSent) reply.hijack().raw.end();
+  const isRaw = typeof result === 'string' || result instanceof Uint8Array;
+  if (response.headersSent) reply.hijack().raw.end(isRaw ? result : JSON.stringify(result));
   else await reply.send(result);
 }
 
@@ -165,7 +219,7 @@ export async function createRouter(hub: Hub, routes: readonly HttpRoute[]): Prom
   const app = Fastify({
     routerOptions: { ignoreTrailingSlash: true, maxParamLength: LONGEST_PARAM },
     frameworkErrors: ({ statusCode = 400, message }, { url }, reply) =>
-      refuse(reply as FastifyReply, new HttpError(statusCode, 'invalid_request', message), nearest(url)),
+      refuse(hub.host, reply as FastifyReply, new HttpError(statusCode, 'invalid_request', message), nearest(url)),
   });
   // A body is read only once its route has checked the token.
   app.removeAllContentTypeParsers();
@@ -180,7 +234,7 @@ export async function createRouter(hub: Hub, routes: readonly HttpRoute[]): Prom
         const { statusCode, message } = error;
         const isFastifys = statusCode && String(error.code).startsWith('FST_');
         const refusal = isFastifys ? new HttpError(statusCode, 'invalid_request', message) : error;
-        refuse(reply, toHttpError(refusal, hub.host), route);
+        refuse(hub.host, reply, refusal, route);
       },
     });
   }
@@ -188,14 +242,19 @@ export async function createRouter(hub: Hub, routes: readonly HttpRoute[]): Prom
   app.setNotFoundHandler(({ url, headers }, reply) => {
     const near = nearest(url);
     // The console learns from this why its socket was refused.
-    if (!isOwnOrigin(headers, hub.allowedOrigins)) return refuse(reply, foreignOrigin(), near);
+    if (!isOwnOrigin(headers, hub.allowedOrigins)) return refuse(hub.host, reply, foreignOrigin(), near);
     const methods = [...new Set(routes.map(({ method }) => method))];
     const allowed = methods.filter((method) => app.findRoute({ method, url })).join(', ');
     if (allowed)
-      return refuse(reply.header('allow', allowed), new HttpError(405, 'method_not_allowed', `Use ${allowed}.`), near);
+      return refuse(
+        hub.host,
+        reply.header('allow', allowed),
+        new HttpError(405, 'method_not_allowed', `Use ${allowed}.`),
+        near,
+      );
     const lacksEndpoint = !near && url.startsWith('/sessions/');
     const message = lacksEndpoint ? NO_ENDPOINT : 'There is no such route. Percent-encode each name in the path.';
-    return refuse(reply, new HttpError(404, 'not_found', message), near);
+    return refuse(hub.host, reply, new HttpError(404, 'not_found', message), near);
   });
   await app.ready();
   return app;
