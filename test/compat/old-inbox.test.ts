@@ -56,6 +56,26 @@ test('an old message that cannot be routed becomes a dead letter, and holds up n
   ]);
 });
 
+test.each([undefined, 'hook:made-up'])(
+  'a waiting webhook runs once if it is retried with the key %s',
+  async (named) => {
+    const hook = { id: 'hook:k', text: 'Hi', system: 'hook' };
+    const sessionKey = 'agent:main:hook:made-up';
+    const { kernel, requests, drained } = await servePipeline(
+      stateWith('inbox.jsonl', [{ put: { ...hook, sessionKey } }]),
+    );
+    const receipt = await kernel.use('inbox').accept({ ...hook, sessionKey: named });
+    await drained();
+    expect([receipt.sessionKey, requests.length]).toEqual([sessionKey, 1]);
+  },
+);
+
+test('an old message is listed under its session before it is converted', async () => {
+  const { kernel } = await boot(stateWith('inbox.jsonl', [{ put: { id: 'm1', text: 'Hi', from } }]));
+  const listed = async (key) => (await kernel.registered('methods').get('inbox.list').run({ key, limit: 9 })).items;
+  expect([await listed(ADA), await listed('other')]).toMatchObject([[{ text: 'Hi' }], []]);
+});
+
 test.skipIf(!postgresBin)('on PostgreSQL, such a message is listed without a write, and then answered', async () => {
   const server = await startPostgres();
   onTestFinished(() => server.stop());

@@ -78,7 +78,8 @@ function sentReplies(branch: Branch, turnId: string): string[] {
 async function place(host: Host, message: IdentifiedMessage, route: Route): Promise<void> {
   const { key, immediate } = route;
   const queue = host.use('queue');
-  const id = itemIdOf(key, message.id, message.system === 'hook' && message.sessionKey === undefined && !message.from);
+  const isHook = message.system === 'hook' && !message.from;
+  const id = itemIdOf(key, message.id, isHook && message.sessionKey === undefined);
   if (await queue.find(id)) return;
   // The item's token is its turn's id. It is not random, so that a second try finds the first one's copies.
   const turnId = id;
@@ -86,9 +87,17 @@ async function place(host: Host, message: IdentifiedMessage, route: Route): Prom
     await host.hold(key, ({ branch, commit }) => commit({ append: markedCopies(branch, message, turnId) }));
   const sent = sentReplies((await host.read(key)).branch, turnId);
   const lane = JSON.stringify([immediate ? 'immediate' : 'turns', key]);
+  const finished: QueueContents['finished'] = sent.map((reply) => ({
+    id: reply,
+    parentId: id,
+    record: { state: 'finished' },
+  }));
+  // Release 0.1 stored a made-up key in the message as if its sender had named it, so a retry may come under either id.
+  if (isHook && message.sessionKey !== undefined)
+    finished.push({ id: itemIdOf(key, message.id, true), record: { state: 'finished', sessionKey: key } });
   await queue.load({
     items: [{ ...itemWithoutRoute(message, id), lane, sessionKey: key, body: { message, route } }],
-    finished: sent.map((reply) => ({ id: reply, parentId: id, record: { state: 'finished' } })),
+    finished,
   });
 }
 

@@ -117,7 +117,13 @@ export function registerMethods(api: PluginApi, pipeline: Pipeline): void {
     async run({ key, dead, limit }): Promise<InboxListing> {
       const queue = api.use('queue');
       const sessionKey = key === undefined ? undefined : (await api.resolve(key)).key;
-      const items = (await queue.list({ sessionKey, state: dead ? 'dead' : undefined })) as Item[];
+      const state = dead ? 'dead' : undefined;
+      const items = (await queue.list({ sessionKey, state })) as Item[];
+      // A message that has no route yet is listed under the session that it would go to.
+      for (const item of sessionKey
+        ? ((await queue.list({ sessionKey: '', kind: 'message', state })) as MessageItem[])
+        : [])
+        if ((await api.route(item.body.message).catch(() => undefined))?.key === sessionKey) items.push(item);
       return { ...(await queue.counts()), items: items.slice(0, limit).map(describe), hasMore: items.length > limit };
     },
   });
