@@ -42,6 +42,39 @@ describe('an API that a plugin adds', () => {
   });
 });
 
+describe('an added API that fails', () => {
+  const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };
+  const finish = { type: 'finish', finishReason: { unified: 'stop' }, usage };
+  const streaming = (part) => () => ({ stream: ReadableStream.from([part]) });
+
+  async function turnWith(doStream) {
+    let calls = 0;
+    const model = { doStream: async () => doStream(calls++) };
+    const mine = plugin('mine', (api) => api.registerModelApi({ id: 'my-api', createModel: () => model }));
+    const config = configFor(await serve({}));
+    config.models.providers.local.api = 'my-api';
+    const plugins = { entries: { models: { config: { retries: 2, retryDelayMs: 0 } } } };
+    const { say } = await bootKernel({ script: null, extra: [mine], config: { ...config, plugins } });
+    return { error: (await say('hi')).error, calls };
+  }
+
+  test.each([
+    ['zqfield', (nothing) => nothing.absent.zqfield],
+    ['usage', streaming({ ...finish, usage: undefined })],
+    ['finishReason', streaming({ ...finish, finishReason: 'stop' })],
+    ['delta', streaming({ type: 'text-delta', id: '1', text: 'Hi' })],
+    ['input', streaming({ type: 'tool-call', toolCallId: 'c', toolName: 'list', input: {} })],
+  ])('by a bug is asked once, and named with the cause: %s', async (cause, doStream) => {
+    const message = expect.stringMatching(new RegExp(`"my-api".*${cause}`));
+    expect(await turnWith(doStream)).toMatchObject({ calls: 1, error: { retryable: false, message } });
+  });
+
+  test.each(['fetch failed', 'terminated'])('by the network is retried: %s', async (said) => {
+    const { calls, error } = await turnWith(() => Promise.reject(new TypeError(said)));
+    expect([calls > 2, error.message, error.retryable]).toEqual([true, expect.stringContaining('unreachable'), true]);
+  });
+});
+
 describe('the window of a caller’s own model', () => {
   const model = { provider: 'lab.chat', id: 'own', api: 'ai-sdk', contextWindow: 100_000 };
   const [one, two, three] = ['one', 'two', 'three'].map((id) => session(id));

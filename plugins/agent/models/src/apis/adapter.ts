@@ -1,5 +1,10 @@
 // What the built-in APIs have in common.
-import type { LanguageModelV3, LanguageModelV3CallOptions, SharedV3ProviderOptions } from '@ai-sdk/provider';
+import type {
+  LanguageModelV3,
+  LanguageModelV3CallOptions,
+  LanguageModelV3StreamPart,
+  SharedV3ProviderOptions,
+} from '@ai-sdk/provider';
 import type { AssistantMessage, ModelConnection } from '@threadkeep/sdk';
 import { toolCalls } from '@threadkeep/transcript';
 import { parseObject } from '@threadkeep/util';
@@ -21,6 +26,8 @@ interface Prepared {
 
 /** What is particular to one wire format, on top of its AI SDK provider. */
 export interface Adapter {
+  /** Throws a TypeError at a stream part of the wrong shape. */
+  checkPart?(part: LanguageModelV3StreamPart): void;
   /** For an API that demands an output cap. */
   defaultMaxTokens?: number;
   /** Whether a tool result may hold images. */

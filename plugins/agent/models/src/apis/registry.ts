@@ -1,6 +1,6 @@
 // The APIs that this plugin registers, and the adapter for any registered one.
 import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
-import { type Host, type ModelApi, ModelError } from '@threadkeep/sdk';
+import { type Host, type ModelApi, ModelError, z } from '@threadkeep/sdk';
 import { parseObject } from '@threadkeep/util';
 import { chosenNames, parseName, unknownModel } from '../config/names.js';
 import { describeProvider, hasAddress } from '../config/providers.js';
@@ -28,6 +28,25 @@ export const BUILT_IN_APIS: readonly ModelApi[] = [...BUILT_IN].map(([id, load])
 const unknownApi = (model: string, { id, api }: Target['provider'], known: Iterable<string>): string =>
   `${model} uses the API "${api}", which Threadkeep cannot call; set models.providers.${id}.api to one of ${[...known].join(', ')}.`;
 
+const tokens = z.object({ total: z.number().nullish() });
+const delta = z.object({ id: z.string(), delta: z.string() });
+/** What is read of an added API's stream parts. */
+const PARTS: Record<string, z.ZodType> = {
+  'text-delta': delta,
+  'reasoning-delta': delta,
+  'tool-call': z.object({ toolCallId: z.string(), toolName: z.string(), input: z.string() }),
+  finish: z.object({
+    finishReason: z.object({ unified: z.string() }),
+    usage: z.object({ inputTokens: tokens, outputTokens: tokens }),
+  }),
+};
+
+/** Whether the code of an added API is at fault. Node's `fetch` reports a network failure as a TypeError too. */
+export const isBugOfApi = (error: unknown, { provider }: Target): error is Error =>
+  !BUILT_IN.has(provider.api) &&
+  (error instanceof TypeError || error instanceof ReferenceError || error instanceof RangeError) &&
+  !['fetch failed', 'terminated'].includes(error.message);
+
 /** For an API of which only the AI SDK's own contract is known. It is asked for no thinking level, and sent no cache marks. */
 function plainAdapter({ createModel }: ModelApi, target: Target): Adapter {
   return {
@@ -39,6 +58,10 @@ function plainAdapter({ createModel }: ModelApi, target: Target): Adapter {
           ((await createModel(target.id, connection(target, send))) as LanguageModelV3).doStream(options),
       },
     }),
+    checkPart(part) {
+      const [issue] = PARTS[part.type]?.safeParse(part).error?.issues ?? [];
+      if (issue) throw new TypeError(`its "${part.type}" part has a wrong ${issue.path.join('.')}. ${issue.message}`);
+    },
     // The AI SDK has no option for this one, and the body cannot be read for the others.
     sentSettings: (_body, { settings }) => ({ ...settings, parallelToolCalls: undefined }),
     sign(block, fields, provider) {

@@ -1,6 +1,7 @@
 // The one HTTP call to a model and the one loop around it, for Threadkeep's own requests and for relayed ones.
-import { type CallOptions, isThreadkeepError, type ModelRequest, type Usage } from '@threadkeep/sdk';
+import { type CallOptions, isThreadkeepError, type ModelRequest, ThreadkeepError, type Usage } from '@threadkeep/sdk';
 import { backoffMs, codeOf, mergeJson, pause } from '@threadkeep/util';
+import { isBugOfApi } from '../apis/registry.js';
 import type { Target } from '../config/target.js';
 import { type Feature, type LearnedStore, noteRefused, type Quirks } from '../learned/store.js';
 import type { Windows } from '../learned/windows.js';
@@ -172,6 +173,11 @@ export async function sendUntilAnswered<Answer>(
     } catch (error) {
       signal?.throwIfAborted();
       if (isThreadkeepError(error, 'UNSUPPORTED_SETTING') || isThreadkeepError(error, 'MODEL_FAILED')) throw error;
+      // No ModelError, since that would have the history repaired and the request sent again.
+      if (isBugOfApi(error, target)) {
+        const message = `The model API "${target.provider.api}" of ${target.name} has a bug: ${call.redact(error.message)}`;
+        throw new ThreadkeepError('BAD_MODEL_API', message, { cause: error });
+      }
       const failure = diagnose(error, target, api.clock.now());
       const verdict = windows.noteFailure(target, call.request, failure);
       const mayRepeat = --budget.left > 0 && !call.isCommitted;

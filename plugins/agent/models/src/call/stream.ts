@@ -68,6 +68,7 @@ export class StreamReader {
 
   /** Throws an error that the stream reports. */
   read(part: LanguageModelV3StreamPart): void {
+    this.adapter.checkPart?.(part);
     if ('delta' in part) this.chars += part.delta.length;
     switch (part.type) {
       case 'text-start':
