@@ -156,6 +156,10 @@ describe('a restriction that nothing enforces', () => {
     ['memory.search.sources', { memory: { search: { sources: ['memory'] } } }, ['tool-policy']],
     ['plugins.slots.memory', { plugins: { slots: { memory: 'none' } } }, ['tool-policy']],
     ['session.sendPolicy', { session: { sendPolicy: { default: 'deny' } } }, ['delivery']],
+    ['tools.dney', { tools: { dney: ['write'] } }, ['tool-policy']],
+    ['agents.list.0.tools.dney', agentWith({ tools: { dney: ['write'] } }), ['tool-policy']],
+    ['session.sendpolicy', { session: { sendpolicy: { default: 'deny' } } }],
+    ['Tools.deny', { Tools: deny }],
     ...Object.entries({
       'gateway.tls': { enabled: true },
       'gateway.auth.mode': 'trusted-proxy',
@@ -227,6 +231,7 @@ describe('a restriction that nothing enforces', () => {
     [{ channels: { modelByChannel: { whatsapp: { 5: 'local/m' } } } }],
     [{ bindings: [{ agentId: 'main', match: { channel: 'msteams', teamId: 'T' } }] }],
     [telegram({ proxy: '' })],
+    [{ tools: { alsoAllow: ['read'] } }, ['tool-policy']],
     [{ gateway: { tls: { enabled: true } }, hooks: { allowedAgentIds: [] } }, ['gateway']],
   ])('starts if it restricts nothing that runs: %j', async (config, without = []) => {
     expect((await (await boot({ config, without })).say('hi')).status).toBe('answered');

@@ -88,17 +88,27 @@ function* unenforced(
     sections.push(...Object.entries(guardedSections));
   }
 
+  const miscased = rules.map((rule) => ({
+    ...rule,
+    path: new RegExp(rule.path, 'i'),
+    fix: 'correct the case of its name',
+  }));
+  rules.push(...miscased);
+  // What such a plugin restricts goes on without it, so an unknown key in its sections matters even while it is off.
+  const enforcers = declaring.filter(({ restrictions }) => restrictions?.enforced?.length);
+
   for (const { path, value } of keysIn(config, [])) {
     const name = path.join('.');
     const known = rules.find((each) => each.path.test(name));
+    const readers = known ? plugins : [...plugins, ...enforcers];
     const rule = known ?? (isGuarded(path, sections) ? UNKNOWN_KEY : undefined);
     if (!rule || rule.isMoot?.(at, path) || (known && isAboutNothing(path))) continue;
     const isHarmless = [undefined, null, '', {}, ...(rule.harmless ?? [])].some((each) =>
       isDeepStrictEqual(each, value),
     );
-    if (isHarmless || isRead(path, plugins, config)) continue;
+    if (isHarmless || isRead(path, readers, config)) continue;
     // Without the plugin that reads a section, there is nothing for an unknown key in it to restrict.
-    if (known || isRead(path.slice(0, -1), plugins, config)) yield { path, fix: rule.fix };
+    if (known || isRead(path.slice(0, -1), readers, config)) yield { path, fix: rule.fix };
   }
 }
 
