@@ -155,7 +155,7 @@ test('a plugin’s format is named among those that are read, and blamed for a m
     { code: 1, stderr: expect.stringContaining('LoCoMo; diaries.') },
     {
       code: 1,
-      stderr: expect.stringMatching(/"diary" could not read given.txt: message 1 needs content, and the role/),
+      stderr: expect.stringMatching(/"diary" could not read given.txt: conversation 1: message 1: role: Invalid/),
     },
   ]);
 });

@@ -47,12 +47,10 @@ const values = (value: unknown): string[] =>
 export const shownText = (message: Message): string =>
   [textOf(message), ...toolCalls(message).flatMap((call) => values(call.arguments))].join('\n');
 
-/** A recorded message with its content as blocks, and with the fields that it lacks. It may come from plain JavaScript. */
-export function completed(given: RecordedMessage, index: number): Message {
-  const { role, content: said, timestamp = 0 } = given ?? {};
+/** A recorded message with its content as blocks, and with the fields that it lacks. */
+export function completed(given: RecordedMessage): Message {
+  const { role, content: said = [], timestamp = 0 } = given;
   const content = typeof said === 'string' ? [{ type: 'text' as const, text: said }] : said;
-  if (!['user', 'assistant', 'toolResult'].includes(role) || !Array.isArray(content) || !content.every(Boolean))
-    throw new Error(`message ${index + 1} needs content, and the role user, assistant or toolResult.`);
   const stopReason = content.some(({ type }) => type === 'toolCall') ? 'toolUse' : 'stop';
   const defaults = {
     user: {},

@@ -3,7 +3,8 @@ import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import SAMPLE from '#data/sample.json' with { type: 'json' };
 import { type Setup, warn, withIsolatedKernel } from '@threadkeep/library/internal';
-import { type Branch, type FileFormat, messageOf, ThreadkeepError, type TranscriptHeader } from '@threadkeep/sdk';
+import { type Branch, type FileFormat, messageOf, ThreadkeepError, type TranscriptHeader, z } from '@threadkeep/sdk';
+import { inTime } from '@threadkeep/util';
 import { completed, toBranch } from '../messages.js';
 import type { Question } from '../questions/question.js';
 import { readMessageLists } from './message-lists.js';
@@ -27,12 +28,53 @@ const BUILT_IN = [
   'question sets and LoCoMo',
 ];
 
+const READ_MS = 60_000;
+
+const textBlock = z.object({ type: z.literal('text'), text: z.string() });
+const image = z.object({ type: z.literal('image'), data: z.string(), mimeType: z.string() });
+const thinking = z.object({ type: z.literal('thinking'), thinking: z.string() });
+const call = z.object({ type: z.literal('toolCall'), id: z.string(), name: z.string(), arguments: z.looseObject({}) });
+const contentOf = (block: z.ZodType): z.ZodType =>
+  z.preprocess((said) => (typeof said === 'string' ? [] : said), z.array(block));
+const common = {
+  content: contentOf(z.discriminatedUnion('type', [textBlock, image])),
+  timestamp: z.number().max(8.64e15).optional(),
+};
+const recorded = z.discriminatedUnion('role', [
+  z.object({ ...common, role: z.literal('user') }),
+  z.object({ ...common, role: z.literal('toolResult'), toolCallId: z.string() }),
+  z
+    .looseObject({
+      ...common,
+      role: z.literal('assistant'),
+      content: contentOf(z.discriminatedUnion('type', [textBlock, thinking, call])),
+    })
+    .refine(
+      (message) => !Object.keys(message).some((key) => /calls?$/i.test(key)),
+      'Tool calls go in content, as toolCall blocks',
+    ),
+]);
+const conversations = z.array(z.array(recorded, 'Return a list of messages for each conversation, as in [messages]'));
+
+/** A plugin may be plain JavaScript, and a message of the wrong shape would lose its tool calls without a word. */
+function checkResult(lists: unknown): void {
+  const [issue] = conversations.safeParse(lists).error?.issues ?? [];
+  if (!issue) return;
+  const place = ['conversation', 'message']
+    .slice(0, issue.path.length)
+    .map((name, depth) => `${name} ${Number(issue.path[depth]) + 1}`);
+  throw new Error([...place, issue.path.slice(2).join('.'), issue.message].filter(Boolean).join(': '));
+}
+
 /** Plugins' formats are asked first, since the built-in ones would read a part of many files. */
 async function parse(path: string, text: string, formats: readonly FileFormat[], unread: Unread): Promise<Unnamed[]> {
   for (const format of formats) {
     try {
-      const lists = await format.read({ path, text, skip: (what, place) => unread.note(what, place) });
-      if (lists) return lists.map((messages) => ({ branch: toBranch(messages.map(completed)) }));
+      const reading = format.read({ path, text, skip: (what, place) => unread.note(what, place) });
+      const lists = await inTime({ ms: READ_MS, what: 'It' }, reading);
+      if (!lists) continue;
+      checkResult(lists);
+      return lists.map((messages) => ({ branch: toBranch(messages.map(completed)) }));
     } catch (cause) {
       const message = `The file format "${format.id}" could not read ${path}: ${messageOf(cause)}`;
       throw new ThreadkeepError('NOT_A_TRANSCRIPT', message, { cause });
