@@ -24,6 +24,8 @@ export type Relation = 'own' | 'view' | 'other';
 interface Answered {
   call: ModelCall<AgentItem>;
   answer: NativeAnswer<AgentItem>;
+  /** Ends the call if the answer does not come back. Until then it keeps the whole history in memory. */
+  timer?: NodeJS.Timeout;
 }
 
 /** How long a call waits for the SDK to accept its answer. The SDK gives no sign when it drops one. */
@@ -112,15 +114,16 @@ export class Run {
   }
 
   /** Stores an answer now. */
-  async accept({ call, answer }: Answered): Promise<void> {
+  async accept({ call, answer, timer }: Answered): Promise<void> {
+    clearTimeout(timer);
     await call.finish(answer);
     this.#own = [...this.#own, ...answer.messages];
   }
 
   /** Stores an answer if it comes back. After the wait its call has ended, and `add` stores it. */
   holdBack(answered: Answered): void {
-    this.#waiting.push(answered);
-    setTimeout(() => void countOnly(answered).catch(() => {}), ANSWER_GRACE_MS).unref();
+    const timer = setTimeout(() => void countOnly(answered).catch(() => {}), ANSWER_GRACE_MS).unref();
+    this.#waiting.push({ ...answered, timer });
   }
 
   /** Stores the waiting answer that has come back among these items, if any. */
