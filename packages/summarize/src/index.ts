@@ -1,11 +1,10 @@
-export * from './appendix.js';
+export * from './sections.js';
 export * from './ask.js';
 export * from './credentials.js';
 export * from './extend.js';
 export * from './identifiers.js';
 export * from './inventions.js';
 export * from './ledger.js';
-export * from './sections.js';
 export * from './stages.js';
 export * from './statements.js';
 export { RejectedSummary } from './summary-call.js';

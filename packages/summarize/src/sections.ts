@@ -1,4 +1,6 @@
-import { excerpt, fittingPrefix } from '@threadkeep/transcript';
+import type { Message } from '@threadkeep/sdk';
+import { excerpt, fittingPrefix, renderMessage } from '@threadkeep/transcript';
+import { LEDGER_SECTION } from './ledger.js';
 
 /** The largest size to which `sizes` can be capped so that they add up to at most `total`. */
 export function fairShare(sizes: readonly number[], total: number): number {
@@ -40,4 +42,44 @@ export function fitSummary(
     fitted = sections.map((section) => excerpt(section, share, mark)).join('\n\n');
   }
   return fittingPrefix(summary, maxTokens, countTokens);
+}
+
+const APPENDIX = /\s*<appendix>\n[\s\S]*?\n<\/appendix>/g;
+const PINNED = /\s*<pinned>\n[\s\S]*?\n<\/pinned>/g;
+
+/** The part of a summary that quotes pinned messages. Empty if there are none. */
+export function pinnedSection(messages: readonly Message[]): string {
+  return messages.length > 0 ? `\n\n<pinned>\n${messages.map(renderMessage).join('')}</pinned>` : '';
+}
+
+/** A summary without the part that quotes pinned messages. */
+export function withoutPins(summary: string): string {
+  return summary.replace(PINNED, '');
+}
+
+/** A summary followed by sections that were copied from the conversation, not written by the summariser. */
+export function withAppendix(body: string, sections: readonly string[]): string {
+  const appendix = sections.filter(Boolean).join('\n\n');
+  return appendix ? `${body}\n\n<appendix>\n${appendix}\n</appendix>` : body;
+}
+
+/**
+ * A summary as its provider wrote it: without the appendix, ledger and pins, which each compaction makes anew.
+ * @example
+ * const summarize = ({ previousSummary = '', messages }) => `${summaryBody(previousSummary)}\n${notesOn(messages)}`;
+ */
+export function summaryBody(summary: string): string {
+  return withoutAppendix(withoutPins(summary));
+}
+
+/** All of a summary that its provider chose: its text and its pins. */
+export function withoutAppendix(summary: string): string {
+  return summary.replace(APPENDIX, '').replace(LEDGER_SECTION, '').trim();
+}
+
+/** The user's request that a summary's appendix quotes. */
+export function quotedRequest(summary: string): string | undefined {
+  return /<user>\n([\s\S]*?)\n<\/user>/.exec(
+    summary.match(APPENDIX)?.findLast((appendix) => appendix.includes('<user>')) ?? '',
+  )?.[1];
 }

@@ -8,7 +8,6 @@ export * from './config/watch.js';
 export * from './loader/load.js';
 export * from './open.js';
 export * from './plugins.js';
-export * from './providers.js';
 export * from './startup/boot.js';
 export * from './startup/console.js';
 export * from './startup/isolation.js';

@@ -7,14 +7,55 @@ import { models } from '@threadkeep/models';
 import { ownLoop } from '@threadkeep/own-loop';
 import { recall } from '@threadkeep/recall';
 import { routing } from '@threadkeep/routing';
-import { callPlugin, type Leftover, type LoopSession, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import { callPlugin, type Leftover, type LoopSession, type ModelCall, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { storageJsonl } from '@threadkeep/storage-jsonl';
 import { tokenizer } from '@threadkeep/tokenizer';
 import { usage } from '@threadkeep/usage';
 import { withDeadline } from '@threadkeep/util';
 import { createKernel } from './create-kernel.js';
 import { erasure } from './erasure.js';
-import { OpenCalls } from './open-calls.js';
+
+/** The model calls that have begun and not ended, so that closing can wait for their answers. */
+export class OpenCalls {
+  readonly #open = new Set<Promise<void>>();
+
+  async follow<Native>(
+    beginning: Promise<ModelCall<Native>>,
+    signal: AbortSignal | undefined,
+  ): Promise<ModelCall<Native>> {
+    let resolve!: () => void;
+    const open = new Promise<void>((settle) => (resolve = settle));
+    const end = (): void => {
+      signal?.removeEventListener('abort', end);
+      this.#open.delete(open);
+      resolve();
+    };
+    this.#open.add(open);
+    // A caller that aborts need not read its stream to the end.
+    signal?.addEventListener('abort', end);
+    const call = await beginning.catch((error: unknown) => {
+      end();
+      throw error;
+    });
+    return {
+      get messages() {
+        return call.messages;
+      },
+      get request() {
+        return call.request;
+      },
+      isErased: call.isErased,
+      checkCalls: (messages) => call.checkCalls(messages),
+      recover: (error) => call.recover(error),
+      finish: (answer) => call.finish(answer).finally(end),
+      fail: () => call.fail().finally(end),
+    };
+  }
+
+  async ended(): Promise<void> {
+    await Promise.all(this.#open);
+  }
+}
 
 const LONGEST_CLOSE_MS = 60_000;
 

@@ -1,4 +1,4 @@
-import type { Branch, Entry, EntryDraft } from '@threadkeep/sdk';
+import { type Branch, CUSTOM_ENTRIES, type Entry, type EntryDraft } from '@threadkeep/sdk';
 import { latestCompaction } from './context.js';
 
 /** Whether an entry holds a message in the user's role, and so starts an exchange. */
@@ -27,4 +27,14 @@ export function asDrafts(branch: Branch): EntryDraft[] {
     .filter((entry) => entry.type !== 'compaction' || entry === latest || entry.id === latest?.firstKeptEntryId)
     .filter((entry) => entry.type !== 'leaf')
     .map((entry) => ({ ...entry, parentId: undefined }));
+}
+
+/** The last line of a transcript is its leaf, so moving the leaf back to `entryId` takes an entry. */
+export function rewindEntry(entryId: string | null): EntryDraft {
+  return { type: 'custom', customType: CUSTOM_ENTRIES.rewind, parentId: entryId };
+}
+
+/** Whether an entry is one that moved the leaf. */
+export function isRewind(entry: Entry): boolean {
+  return entry.type === 'custom' && entry.customType === CUSTOM_ENTRIES.rewind;
 }

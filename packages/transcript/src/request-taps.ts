@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Exchange, Message, ModelRequest, RequestContext, Tap, TapOptions } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 import { matchMessages, noteChanged, onlyAdds, sourceOf } from './changed.js';
-import { removalKey, type Removals, removalsEntry, removalsIn } from './removals.js';
+import { removalKey, type Removals, removalsEntry, removalsIn } from './screen.js';
 
 type PrepareTap = Tap<'prepareContext'>;
 

@@ -1,11 +1,33 @@
 // What a plugin removes from a request must reach no model by another way. So whatever reads stored messages
 // for a model, such as a summariser or recall, first passes them through the same taps as a request.
-import { CUSTOM_MESSAGES, type Host, type Message, type ModelInfo, type Route, type Snapshot } from '@threadkeep/sdk';
+// A tap may remove text because of the turn, the sender or earlier messages, and so not remove it again then.
+// What such a tap has left of a message is stored, and screening starts from that.
+import { CUSTOM_ENTRIES, CUSTOM_MESSAGES, type Entry, type EntryDraft, type Host, type Message, type ModelInfo, type Route, type Snapshot } from '@threadkeep/sdk';
+import { hashOf } from '@threadkeep/util';
 import { sourceOf } from './changed.js';
 import type { Trim } from './context.js';
-import { textOf } from './messages.js';
-import { removalKey, type Removals, removalsIn } from './removals.js';
+import { textOf, toolCalls } from './messages.js';
 import { applyTrim, outgoingItems } from './trims.js';
+
+/** What is left of each message, by its key; null if nothing is. */
+export type Removals = Map<string, Message | null>;
+
+/** Names a message, and is the same for its trimmed and masked forms. */
+export function removalKey(message: Message): string {
+  const ids = message.role === 'toolResult' ? [message.toolCallId] : toolCalls(message).map(({ id }) => id);
+  return hashOf(message.role, message.timestamp, ids.length > 0 ? ids : textOf(message));
+}
+
+/** The entry that records them. It changes no request. */
+export function removalsEntry(removals: Removals): EntryDraft {
+  return { type: 'custom', customType: CUSTOM_ENTRIES.removals, data: [...removals] };
+}
+
+/** The removals that an entry records. A later one of a message replaces an earlier one. */
+export function removalsIn(entry: Entry): [string, Message | null][] {
+  const isRecord = entry.type === 'custom' && entry.customType === CUSTOM_ENTRIES.removals && Array.isArray(entry.data);
+  return isRecord ? (entry.data as [string, Message | null][]) : [];
+}
 
 /** Whose messages are screened, and for whom. */
 export interface Screening {

@@ -12,7 +12,7 @@ function fate(world, faults) {
 
 /** The model as a summariser. */
 export async function summarise(world, request) {
-  const { oracle, stalls, chores, setup } = world;
+  const { oracle, stalls, setup } = world;
   const read = request.messages.map(({ text, toolCalls }) => `${text} ${JSON.stringify(toolCalls)}`).join('\n');
   const how = fate(world, ['outage', 'hang', 'blank', 'dots', 'cutOff', 'dropped', 'refusal', 'wordy']);
   const isGuarded = setup.compaction.mode === 'safeguard' || setup.compaction.provider;

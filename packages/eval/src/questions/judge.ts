@@ -2,10 +2,10 @@ import type { Host, ModelInfo } from '@threadkeep/sdk';
 import { escapeTags, excerpt, fittingPrefix, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import { shownText } from '../messages.js';
-import { bootstrap, type Interval } from './bootstrap.js';
 import { type Claim, findValue, type Probe } from './claims.js';
 import type { Exam } from './exam.js';
 import type { OwnWork } from './grade.js';
+import { bootstrap, type Interval } from './random.js';
 import { type Answer, percentage } from './score.js';
 import { statementsOf } from './statements.js';
 

@@ -1,10 +1,10 @@
 import { sum } from '@threadkeep/usage';
 import { billFor } from '../player/bill.js';
-import { bootstrap, type Interval } from './bootstrap.js';
 import type { Exam } from './exam.js';
 import { grade, type Verdict } from './grade.js';
 import type { Played } from './play.js';
 import { type Kind, KINDS } from './question.js';
+import { bootstrap, type Interval } from './random.js';
 
 /** What became of one question. */
 export interface Answer {

@@ -1,24 +1,36 @@
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { findGateway } from '@threadkeep/gateway';
 import type { Kernel } from '@threadkeep/kernel';
-import {
-  BUNDLED_PROVIDERS,
-  CONSOLE_KEY,
-  consoleDir,
-  progress,
-  type Setup,
-  startKernel,
-  valueAt,
-  warn,
-  withKernel,
-  withoutPaths,
-  withScratchDir,
-} from '@threadkeep/library/internal';
-import type { Branch, Budget, Message, ModelInfo } from '@threadkeep/sdk';
+import { BUNDLED_PROVIDERS, CONSOLE_KEY, consoleDir, consoleLink, printError, progress, type Setup, startKernel, valueAt, warn, withKernel, withoutPaths, withScratchDir } from '@threadkeep/library/internal';
+import { type Branch, type Budget, type Message, type ModelInfo, ThreadkeepError } from '@threadkeep/sdk';
 import { editedItems, isInjected, keptBranch, toolCalls } from '@threadkeep/transcript';
 import { type Bill, billFor } from '../player/bill.js';
 import { type Playback, Player } from '../player/player.js';
 import { pluginsForBill, pluginsForReplay, standInModels } from './plugins.js';
-import { showInConsole } from './show.js';
+
+/** Serves a finished replay to the console, until an interrupt. */
+export async function showInConsole(
+  kernel: Kernel,
+  stateDir: string,
+  sessionKey: string,
+  interrupt: AbortSignal,
+): Promise<void> {
+  await kernel.serve();
+  const presence = await findGateway(stateDir);
+  if (!presence)
+    throw new ThreadkeepError('NO_GATEWAY', '--open needs the gateway plugin. Remove plugins.entries.gateway.enabled.');
+  const link = consoleLink(presence, sessionKey);
+  printError(`The console is at ${link}\nPress Ctrl-C to leave.`);
+  if (process.stderr.isTTY) {
+    // The link is printed, so a machine with no browser needs no error.
+    await (await import('open')).default(link).then(
+      (browser) => browser.on('error', () => {}),
+      () => {},
+    );
+  }
+  if (!interrupt.aborted) await once(interrupt, 'abort');
+}
 
 /** How to replay. */
 export interface ReplayOptions {

@@ -1,8 +1,8 @@
 import { count, table } from '@threadkeep/library/internal';
 import type { Comparison, CutsReport } from '../cuts/compare.js';
 import type { Recall } from '../cuts/recall.js';
-import type { Interval } from '../questions/bootstrap.js';
 import type { Judged } from '../questions/judge.js';
+import type { Interval } from '../questions/random.js';
 import type { Score } from '../questions/score.js';
 
 /** One provider's results. It has the measures of `Recall` if cuts were made. */

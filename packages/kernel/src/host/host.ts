@@ -1,25 +1,11 @@
-import {
-  type Clock,
-  type Engine,
-  type EngineOptions,
-  type HandleOptions,
-  type Host,
-  type InboundMessage,
-  type Logger,
-  messageOf,
-  type Route,
-  ThreadkeepError,
-  type TurnResult,
-} from '@threadkeep/sdk';
+import { type Clock, type Engine, type EngineOptions, type HandleOptions, type Host, type InboundMessage, type Logger, messageOf, type Route, ThreadkeepError, type TurnResult } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import { SessionEngine } from '../engine/engine.js';
-import { Holds } from '../engine/holds.js';
-import { type Holding, readSession } from '../engine/session.js';
-import { Admission } from '../turn/admission.js';
+import { type Holding, Holds, readSession } from '../engine/session.js';
 import { directAttempt, pipelineAttempt } from '../turn/attempts.js';
 import { checkContext, withCredentials } from '../turn/turn-context.js';
 import { withEvents } from '../turn/turn-events.js';
-import { Turns } from '../turn/turns.js';
+import { Admission, Turns } from '../turn/turns.js';
 import type { Activity } from './activity.js';
 import type { Generation } from './generation.js';
 import { fieldsOf } from './row-fields.js';

@@ -1,10 +1,49 @@
-import { type Host, type InboundMessage, ThreadkeepError, type TurnResult } from '@threadkeep/sdk';
-import type { Holds } from '../engine/holds.js';
-import { unheldSession } from '../engine/session.js';
+import { shapeProblem } from '@threadkeep/conventions';
+import { type Host, type InboundMessage, type Route, ThreadkeepError, type TurnResult } from '@threadkeep/sdk';
+import { Lanes } from '@threadkeep/util';
+import { type Holds, unheldSession } from '../engine/session.js';
 import type { Activity } from '../host/activity.js';
 import type { Generation } from '../host/generation.js';
 import type { TurnAttempt } from './attempts.js';
 import { isSuspended, type TurnParts, TurnRunner } from './turn.js';
+
+const MAX_MESSAGE_CHARS = 8_000_000;
+
+function checkMessage(message: InboundMessage): void {
+  const problem = shapeProblem(message);
+  if (problem) throw new ThreadkeepError('BAD_MESSAGE', `The message is malformed. ${problem}.`);
+  const { text, images, quoted = '' } = message;
+  const chars = text.length + quoted.length;
+  if (!text.trim() && !images?.length) throw new ThreadkeepError('BAD_MESSAGE', 'The message is empty.');
+  if (chars > MAX_MESSAGE_CHARS) {
+    throw new ThreadkeepError('BAD_MESSAGE', `The message has ${chars} characters; the limit is ${MAX_MESSAGE_CHARS}.`);
+  }
+}
+
+/** Equal for messages whose order matters, before they are routed. */
+function conversationOf({ sessionKey, from }: InboundMessage): string {
+  return JSON.stringify([sessionKey, from?.channel, from?.group?.id ?? from?.senderId]);
+}
+
+/** Checks and routes messages, for direct turns and the pipeline alike. */
+export class Admission {
+  readonly #conversations = new Lanes();
+
+  constructor(private readonly generation: () => Generation) {}
+
+  async route(message: InboundMessage): Promise<Route> {
+    const blank: Route = { key: '', chatType: 'direct', owner: false, main: false, ownerOnly: false };
+    const route = await this.generation().call('routeSession', blank, message);
+    if (route.key) return route;
+    throw new ThreadkeepError('NO_ROUTE', 'No plugin gave the message a session key. Add one that taps routeSession.');
+  }
+
+  /** Routing takes time, so one conversation's messages are routed and placed one at a time, and keep their order. */
+  async admit<Result>(message: InboundMessage, place: (route: Route) => Promise<Result>): Promise<Result> {
+    checkMessage(message);
+    return this.#conversations.run(conversationOf(message), async () => place(await this.route(message)));
+  }
+}
 
 /** Direct turns wait in memory, with their callers. Accepted messages wait in the queue, which has its own limits. */
 const MAX_DIRECT_TURNS = 1000;

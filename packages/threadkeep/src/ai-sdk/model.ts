@@ -1,22 +1,8 @@
 import { countCacheMarks } from '@threadkeep/formats';
-import {
-  answerOf,
-  type CallOptions,
-  type Generated,
-  type Model,
-  promptFormat,
-  type PromptMessage,
-} from '@threadkeep/formats/ai-sdk';
-import {
-  type HistoryMode,
-  type LoopSession,
-  type ModelCall,
-  type NativeRequest,
-  ThreadkeepError,
-} from '@threadkeep/sdk';
+import { answerOf, type CallOptions, type Generated, type Model, promptFormat, type PromptMessage } from '@threadkeep/formats/ai-sdk';
+import { type HistoryMode, type LoopSession, type ModelCall, type NativeRequest, ThreadkeepError } from '@threadkeep/sdk';
 import { fieldsOf } from '@threadkeep/util';
-import { checkContextWindow, DEFAULT_CONTEXT_WINDOW } from '../context-window.js';
-import { untilAccepted } from '../until-accepted.js';
+import { checkContextWindow, DEFAULT_CONTEXT_WINDOW, untilAccepted } from '../adapters.js';
 import { gather, open, passOn } from './stream.js';
 
 /** How a wrapped model treats its calls. */

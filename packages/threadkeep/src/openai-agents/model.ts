@@ -1,17 +1,6 @@
-import {
-  answerOf,
-  gather,
-  isPreamble,
-  type Model,
-  promptOf,
-  type Request,
-  type Response,
-  type StreamEvent,
-  StreamReader,
-} from '@threadkeep/formats/openai-agents';
+import { answerOf, gather, isPreamble, type Model, promptOf, type Request, type Response, type StreamEvent, StreamReader } from '@threadkeep/formats/openai-agents';
 import { type ModelInfo, ThreadkeepError } from '@threadkeep/sdk';
-import { checkContextWindow, DEFAULT_CONTEXT_WINDOW } from '../context-window.js';
-import { untilAccepted } from '../until-accepted.js';
+import { checkContextWindow, DEFAULT_CONTEXT_WINDOW, untilAccepted } from '../adapters.js';
 import { beginCall, type Call, type CallParts } from './call.js';
 import type { Runs } from './runs.js';
 import { type AgentsSession, runsOf } from './session.js';

@@ -7,7 +7,7 @@ import { type ConfigFile, findStateDir, override, type Overrides, pick, readConf
 import type { Tolerate } from '../config/lacking.js';
 import { createKernel } from '../create-kernel.js';
 import { choosePlugins, pluginsMount } from '../loader/load.js';
-import { requireProvider } from '../providers.js';
+import { requireProvider } from '../plugins.js';
 import { oldFiles } from './old-files.js';
 import { warn } from './terminal.js';
 

@@ -1,3 +1,3 @@
-export * from './observations/index.js';
-export * from './masking/index.js';
+export * from './observations.js';
+export * from './masking.js';
 export * from './extractive/index.js';

@@ -1,7 +1,7 @@
 import type { Message, SummarizeParams } from '@threadkeep/sdk';
 import { findIdentifiers, hideCredentials, isInvented, supportedBy, wordsOf } from '@threadkeep/summarize';
 import { excerpt, isUserRequest, textOf } from '@threadkeep/transcript';
-import { HEADINGS } from './instructions.js';
+import { HEADINGS } from './settings.js';
 
 const RECENT_MESSAGES = 10;
 const MAX_IDENTIFIERS = 12;

@@ -1,18 +1,10 @@
 import { definePlugin, type Plugin, type SummaryPlan } from '@threadkeep/sdk';
-import {
-  buildLedger,
-  fitSummary,
-  LEDGER_HEADING,
-  searchableText,
-  summaryBody,
-  withAppendix,
-} from '@threadkeep/summarize';
+import { buildLedger, fitSummary, LEDGER_HEADING, searchableText, summaryBody, withAppendix } from '@threadkeep/summarize';
 import { excerpt } from '@threadkeep/transcript';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
-import { instructionsFor } from './instructions.js';
 import { createProvider } from './provider.js';
 import { quoteRequest, quoteRules, quoteTurns, withoutRepeats } from './quotes.js';
-import { type Settings, settingsSchema } from './settings.js';
+import { instructionsFor, type Settings, settingsSchema } from './settings.js';
 
 /** The ledger's least and greatest share of the budget, beside a summary that has none of its own. */
 const LEDGER_SHARE = { least: 0.15, most: 0.4 };

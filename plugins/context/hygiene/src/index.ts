@@ -1,21 +1,9 @@
 import { isBlamed } from '@threadkeep/formats';
-import {
-  definePlugin,
-  type Exchange,
-  isModelError,
-  type ModelError,
-  modelName,
-  type Plugin,
-  type RequestContext,
-  type Session,
-  type Snapshot,
-  z,
-} from '@threadkeep/sdk';
+import { definePlugin, type Exchange, isModelError, type ModelError, modelName, type Plugin, type RequestContext, type Session, type Snapshot, z } from '@threadkeep/sdk';
 import { history, trimEntry } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
 import { planPruning, pruningSchema } from './pruning.js';
-import { planAfterRefusal, planAfterRejection } from './refusals.js';
-import { blamesFiles, planWithoutFiles } from './rejected-files.js';
+import { blamesFiles, planAfterRefusal, planAfterRejection, planWithoutFiles } from './rejections.js';
 import { breaksRules, flatten, repair, type Strictness } from './repair.js';
 
 // Each remedy is tried once in an exchange.

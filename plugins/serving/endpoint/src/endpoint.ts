@@ -1,19 +1,8 @@
-import {
-  agentIdOf,
-  type HistoryMode,
-  type Host,
-  HttpError,
-  type HttpRequest,
-  type HttpResponse,
-  isHttpError,
-  type LoopSession,
-  messageOf,
-} from '@threadkeep/sdk';
+import { agentIdOf, type HistoryMode, type Host, HttpError, type HttpRequest, type HttpResponse, isHttpError, type LoopSession, messageOf } from '@threadkeep/sdk';
 import { parseBody } from './body.js';
 import { EndpointCall } from './call.js';
-import { badRequest } from './errors.js';
 import { Limits } from './limits.js';
-import { sendError } from './output.js';
+import { badRequest, sendError } from './output.js';
 import type { Settings } from './settings.js';
 
 function historyOf({ headers, query }: HttpRequest): HistoryMode {

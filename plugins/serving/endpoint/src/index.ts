@@ -1,7 +1,7 @@
 import { definePlugin, type HttpRoute, type Plugin } from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import type { Endpoint } from './endpoint.js';
-import { errorBody } from './errors.js';
+import { errorBody } from './output.js';
 import { config } from './settings.js';
 
 const BASE_PATH = '/sessions/:name/v1';

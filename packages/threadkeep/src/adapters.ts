@@ -1,4 +1,13 @@
-import type { ModelCall } from '@threadkeep/sdk';
+// What the adapters of both SDKs share.
+import { type ModelCall, ThreadkeepError } from '@threadkeep/sdk';
+
+/** For a wrapped model whose caller names no window. */
+export const DEFAULT_CONTEXT_WINDOW = 128_000;
+
+export function checkContextWindow(tokens: number): void {
+  if (!Number.isInteger(tokens) || tokens <= 0)
+    throw new ThreadkeepError('BAD_ARGUMENTS', 'contextWindow must be a positive whole number of tokens.');
+}
 
 /** Sends a call again for as long as the session cures what its provider rejects. Otherwise the call fails with the provider's error. */
 export async function untilAccepted<Result>(

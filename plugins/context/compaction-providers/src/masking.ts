@@ -1,5 +1,6 @@
-import type { CompactionProvider, Message, ProviderContext, View, ViewEntry, ViewPlan } from '@threadkeep/sdk';
+import { type CompactionProvider, definePlugin, type Message, type Plugin, type ProviderContext, type View, type ViewEntry, type ViewPlan, z } from '@threadkeep/sdk';
 import { maskFor, toolCalls } from '@threadkeep/transcript';
+import { BUNDLED } from '@threadkeep/util';
 
 /** A cached token costs about this much of a new one. */
 const CACHE_READ_PRICE = 0.1;
@@ -128,3 +129,27 @@ export function maskingProvider(options: Options): CompactionProvider {
     },
   };
 }
+
+/** Registers `masking`, which hides old tool output and summarises only when that is not enough. */
+export const compactionMasking: Plugin = definePlugin({
+  name: 'compaction-masking',
+  ...BUNDLED,
+  // The compaction plugin describes them.
+  config: {
+    'agents.defaults.compaction': z.object({ enabled: z.boolean().optional(), provider: z.string().optional() }),
+  },
+  options: z.object({
+    keepResults: z.int().nonnegative().default(10).describe('How many of the latest tool results stay whole.'),
+    keepTools: z.array(z.string()).default([]).describe('The tools whose calls and results are never masked.'),
+  }),
+  setup(api) {
+    const provider = maskingProvider(api.options);
+    api.registerCompactionProvider(provider);
+    const { enabled = true, provider: chosen } = api.config['agents.defaults.compaction'];
+    if (!enabled || chosen !== provider.id) return;
+    // Nothing is stored for a model that is only passing through.
+    api.on('planView', (view, { ownModel, standIn }) =>
+      ownModel || standIn || view.failure ? undefined : planMasks(view, api.options),
+    );
+  },
+});

@@ -1,7 +1,44 @@
-import { type CompactionParams, type Message, ThreadkeepError } from '@threadkeep/sdk';
+import { type CompactionParams, definePlugin, type Message, type Plugin, ThreadkeepError, timeZone } from '@threadkeep/sdk';
 import { isInvented, summarizeInStages, summaryBody } from '@threadkeep/summarize';
 import { isUserRequest, textOf } from '@threadkeep/transcript';
-import { datedNotes, isList } from './notes.js';
+import { BUNDLED } from '@threadkeep/util';
+
+const DATE_HEADING = /^#+\s*(\d{4}-\d\d-\d\d)\b/;
+const BULLET = /^\s*(?:[-*•]|\d+[.)])\s+/;
+
+/** Whether an answer has the form of notes. A model that declines, or goes on chatting, writes no list. */
+export const isList = (answer: string): boolean => answer.split('\n').some((line) => BULLET.test(line));
+
+const noteOf = (line: string): string => `- ${line.replace(BULLET, '').trim()}`;
+
+/**
+ * An answer without the earlier notes that it opens with, if it repeats them to their end. Any other repeat
+ * stays, since a note that is made again may undo a change.
+ */
+function withoutReplay(lines: readonly string[], earlier: string): readonly string[] {
+  const old = earlier.split('\n');
+  const firstNew = lines.findIndex((line) => line.trim() && !line.startsWith('#') && !old.includes(noteOf(line)));
+  const end = lines.slice(0, firstNew < 0 ? undefined : firstNew).findIndex((line) => noteOf(line) === old.at(-1));
+  return lines.slice(end + 1);
+}
+
+/** A model's answer as lists under the dates of `days`. The dates are ours: a line under any other heading goes under their whole range. */
+export function datedNotes(answer: string, days: readonly string[], earlier: string): string {
+  const range = [...new Set([days[0], days.at(-1)])].join(' to ');
+  const sections = new Map<string, string[]>();
+  let heading = range;
+  for (const line of withoutReplay(answer.split('\n'), earlier)) {
+    if (line.startsWith('#')) {
+      const day = DATE_HEADING.exec(line)?.[1] ?? '';
+      heading = days.includes(day) ? day : range;
+      continue;
+    }
+    const note = noteOf(line);
+    const others = sections.get(heading)?.filter((each) => each !== note) ?? [];
+    if (/[\p{L}\p{N}]/u.test(note)) sections.set(heading, [...others, note]);
+  }
+  return [...sections].map(([date, notes]) => [`## ${date}`, ...notes].join('\n')).join('\n\n');
+}
 
 /** Shares of the budget. The notes are `full` a little early, since the safeguard may quote rules in the same room. */
 const SHARE = { added: 0.2, condensed: 0.3, full: 0.85 };
@@ -53,3 +90,21 @@ export async function observe(params: CompactionParams, dayOf: (message: Message
   const isFull = earlier && countTokens(`${earlier}\n\n${added}`) > tokenBudget * SHARE.full;
   return `${isFull ? await condense(earlier, params) : earlier}\n\n${added}`.trim();
 }
+
+/** Registers `observations`, which adds dated notes at each compaction and condenses them only when they are full. */
+export const compactionObservations: Plugin = definePlugin({
+  name: 'compaction-observations',
+  ...BUNDLED,
+  // The date-time plugin describes it.
+  config: { 'agents.defaults.userTimezone': timeZone.optional() },
+  setup(api) {
+    api.registerCompactionProvider({
+      id: 'observations',
+      label: 'Dated notes by the model, added to and seldom condensed',
+      summarize(params) {
+        const dates = new Intl.DateTimeFormat('sv', { timeZone: api.config['agents.defaults.userTimezone'] });
+        return observe(params, (message) => dates.format(message.timestamp || 0));
+      },
+    });
+  },
+});
