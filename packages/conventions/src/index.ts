@@ -6,4 +6,3 @@ export * from './visible.js';
 export * from './metered.js';
 export * from './session-models.js';
 export * from './sessions.js';
-export * from './tool-limit.js';

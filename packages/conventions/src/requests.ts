@@ -11,7 +11,7 @@ import {
   type Turn,
   type UserMessage,
 } from '@threadkeep/sdk';
-import { excerpt, textOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
+import { blocksOf, excerpt, textOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
 
 const QUOTED_CHARS = 500;
 const UNKNOWN_RESULT = 'It was interrupted, and may or may not have taken effect.';
@@ -83,10 +83,7 @@ function describe({ call, result }: FinishedCall): string {
 
 /** Shows the model a stored request again, once other messages or a reset have come between it and its answer. Chats hide it. */
 export function repeatedRequest(request: readonly Message[], calls: readonly FinishedCall[]): EntryDraft {
-  const blocks = request.flatMap((part) => {
-    const { content } = toModelMessage(part) as UserMessage;
-    return typeof content === 'string' ? [{ type: 'text' as const, text: content }] : content;
-  });
+  const blocks = request.flatMap((part) => blocksOf(toModelMessage(part) as UserMessage));
   const lines = ['System notice: you have already made these calls for the request below.', ...calls.map(describe)];
   const notice = calls.length > 0 ? [{ type: 'text' as const, text: lines.join('\n') }] : [];
   return {

@@ -16,6 +16,9 @@ import {
 } from '@threadkeep/sdk';
 import { outgoingMessages } from '@threadkeep/transcript';
 
+/** OpenAI refuses a request with more tools, so sources add none past this. */
+export const MAX_TOOLS: number = 128;
+
 /** A fallback that OpenClaw chose by itself is not the user's preference. */
 const modelChoice: RowField = {
   schema: z.string(),

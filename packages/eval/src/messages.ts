@@ -1,5 +1,6 @@
 import type { AssistantMessage, Branch, Message, ModelInfo, RecordedMessage } from '@threadkeep/sdk';
 import { assistantMessage, textOf, toolCalls } from '@threadkeep/transcript';
+import { leavesOf } from '@threadkeep/util';
 
 /** Stands for the model of a conversation that does not name its own. */
 export const RECORDED_MODEL: ModelInfo = {
@@ -40,12 +41,9 @@ export function toBranch(messages: readonly Message[]): Branch {
   }));
 }
 
-const values = (value: unknown): string[] =>
-  typeof value === 'object' && value ? Object.values(value).flatMap(values) : [String(value)];
-
 /** All that a model is shown of a message, apart from its reasoning. */
 export const shownText = (message: Message): string =>
-  [textOf(message), ...toolCalls(message).flatMap((call) => values(call.arguments))].join('\n');
+  [textOf(message), ...toolCalls(message).flatMap((call) => leavesOf(call.arguments).map(String))].join('\n');
 
 /** A recorded message with its content as blocks, and with the fields that it lacks. */
 export function completed(given: RecordedMessage): Message {

@@ -2,7 +2,7 @@ export { base64Of, findLookalikes, headOf, imageDigest } from './file-data.js';
 export * from './errors/parse.js';
 export * from './errors/patterns.js';
 export * from './files.js';
-export * from './merge-parts.js';
+export * from './parts.js';
 export * from './traits.js';
 export * from './cache-marks.js';
 export * from './identity.js';

@@ -1,5 +1,6 @@
 // Asks a model about a conversation: by one more message to the cached conversation, or else in stages.
 import { isModelError, type Message, type ModelRequest, type SummarizeParams } from '@threadkeep/sdk';
+import { summaryMessage } from '@threadkeep/transcript';
 import { extendConversation } from './extend.js';
 import { type Stage, summarizeInStages, workInStages } from './stages.js';
 import {
@@ -20,8 +21,7 @@ const LEAST_SHARE_OF_BUDGET = 0.6;
 
 /** The messages that a summary stands for, with the one before it as the first. */
 export function withPreviousSummary({ previousSummary, messages }: SummarizeParams): readonly Message[] {
-  if (!previousSummary) return messages;
-  return [{ role: 'compactionSummary', summary: previousSummary, tokensBefore: 0, timestamp: 0 }, ...messages];
+  return previousSummary ? [summaryMessage(previousSummary), ...messages] : messages;
 }
 
 /** Two ways to one answer. */

@@ -1,6 +1,6 @@
 // Tells a summary that reports a conversation, however freely, from one that a model has made up.
 import type { Message, SummarizeParams } from '@threadkeep/sdk';
-import { providerToolLines, textOf, toolCalls } from '@threadkeep/transcript';
+import { filesOf, imagesOf, providerToolLines, textOf, toolCalls } from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
 import { withPreviousSummary } from './ask.js';
 
@@ -76,10 +76,7 @@ function claimsIn(summary: string, leastWords: number): Stems[][] {
 
 /** Whether the messages say more in images and files than in text. No word of those can be looked up. */
 function isMostlyMedia(messages: readonly Message[]): boolean {
-  const blocks = messages.flatMap((message) =>
-    'content' in message && Array.isArray(message.content) ? [...message.content] : [],
-  );
-  const media = blocks.filter((block) => block.type === 'image' || (block.type === 'text' && block.file));
+  const media = messages.flatMap((message) => [...imagesOf(message), ...filesOf(message)]);
   return media.length * MEDIA_CHARS > messages.reduce((sum, message) => sum + textOf(message).length, 0);
 }
 

@@ -121,14 +121,10 @@ export async function buildLedger(
     for (const part of parts) covered.add(part);
     chosen.set(identifier, { cost, fromUser });
   }
-  const users: string[] = [];
-  const others: string[] = [];
-  for (const [identifier, { fromUser }] of chosen) {
-    if (fromUser) users.push(identifier);
-    else others.push(identifier);
-  }
-  const lines: string[] = [];
-  if (users.length > 0) lines.push(`${FROM_USER} ${users.join(' ')}`);
-  if (others.length > 0) lines.push(`${OTHER} ${others.join(' ')}`);
+  const lineOf = (label: string, isUsers: boolean): string[] => {
+    const listed = [...chosen].filter(([, { fromUser }]) => fromUser === isUsers).map(([identifier]) => identifier);
+    return listed.length > 0 ? [`${label} ${listed.join(' ')}`] : [];
+  };
+  const lines = [...lineOf(FROM_USER, true), ...lineOf(OTHER, false)];
   return lines.length > 0 ? [LEDGER_HEADING, ...lines].join('\n') : '';
 }

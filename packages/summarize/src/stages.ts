@@ -1,5 +1,5 @@
 import { isModelError, modelName, type SummarizeParams, ThreadkeepError } from '@threadkeep/sdk';
-import { escapeTags, renderInStages } from '@threadkeep/transcript';
+import { escapeTags, renderInStages, summaryMessage } from '@threadkeep/transcript';
 import {
   callForSummary,
   lengthRule,
@@ -77,9 +77,7 @@ async function writeStages(params: SummarizeParams, task: StagedTask, thinksLong
   // A previous summary that leaves no room for history is itself summarised, as the first part of it.
   const { previousSummary } = params;
   const tooLong = previousSummary && countTokens(previousSummary) > notesTokens;
-  const earlier = tooLong
-    ? [{ role: 'compactionSummary' as const, summary: previousSummary, tokensBefore: 0, timestamp: 0 }]
-    : [];
+  const earlier = tooLong ? [summaryMessage(previousSummary)] : [];
   const histories = await renderInStages([...earlier, ...params.messages], stageTokens, countTokens);
 
   let summary = tooLong ? undefined : previousSummary;

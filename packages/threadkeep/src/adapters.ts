@@ -4,9 +4,11 @@ import { type ModelCall, ThreadkeepError } from '@threadkeep/sdk';
 /** For a wrapped model whose caller names no window. */
 export const DEFAULT_CONTEXT_WINDOW = 128_000;
 
+export const badArguments = (message: string): ThreadkeepError => new ThreadkeepError('BAD_ARGUMENTS', message);
+
 export function checkContextWindow(tokens: number): void {
   if (!Number.isInteger(tokens) || tokens <= 0)
-    throw new ThreadkeepError('BAD_ARGUMENTS', 'contextWindow must be a positive whole number of tokens.');
+    throw badArguments('contextWindow must be a positive whole number of tokens.');
 }
 
 /** Sends a call again for as long as the session cures what its provider rejects. Otherwise the call fails with the provider's error. */

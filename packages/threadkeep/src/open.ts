@@ -7,7 +7,14 @@ import { models } from '@threadkeep/models';
 import { ownLoop } from '@threadkeep/own-loop';
 import { recall } from '@threadkeep/recall';
 import { routing } from '@threadkeep/routing';
-import { callPlugin, type Leftover, type LoopSession, type ModelCall, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import {
+  callPlugin,
+  type Leftover,
+  type LoopSession,
+  type ModelCall,
+  type Plugin,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
 import { storageJsonl } from '@threadkeep/storage-jsonl';
 import { tokenizer } from '@threadkeep/tokenizer';
 import { usage } from '@threadkeep/usage';

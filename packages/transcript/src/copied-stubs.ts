@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Branch, type ModelRequest, ThreadkeepError, type ToolCall } from '@threadkeep/sdk';
+import { leavesOf } from '@threadkeep/util';
 import type { ContextItem } from './context.js';
 import { textOf, toolCalls } from './messages.js';
 import { outgoingItems, shapeOf } from './trims.js';
@@ -19,11 +20,6 @@ const TOOL_NOTES =
 
 /** A stub that is shorter than this, such as "…", could be anyone's words. */
 const LEAST_STUB_CHARS = 8;
-
-function textsIn(value: unknown): string[] {
-  if (typeof value === 'string') return [value];
-  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [];
-}
 
 /** Whether the call is an earlier one as its mask shows it. If the tool says that it needs none of the missing arguments, the call stands on its own. */
 function repeatsMasked(call: ToolCall, { message, whole = message }: ContextItem, { tools }: ModelRequest): boolean {
@@ -63,7 +59,7 @@ export function checkNotCopied(call: ToolCall, branch: Branch, request: ModelReq
   const items = outgoingItems(branch);
   const isCopy =
     items.some((item) => item.trim && !item.isWithheld && repeatsMasked(call, item, request)) ||
-    textsIn(call.arguments).some((text) => holdsNote(text, items, request));
+    leavesOf(call.arguments).some((text) => typeof text === 'string' && holdsNote(text, items, request));
   if (isCopy)
     throw new ThreadkeepError(
       'COPIED_STUB',

@@ -1,4 +1,13 @@
-import type { AssistantMessage, Branch, ContextSize, FileInfo, Message, ModelRequest, Tokenizer, Usage } from '@threadkeep/sdk';
+import type {
+  AssistantMessage,
+  Branch,
+  ContextSize,
+  FileInfo,
+  Message,
+  ModelRequest,
+  Tokenizer,
+  Usage,
+} from '@threadkeep/sdk';
 import { sourceOf } from './changed.js';
 import { filesOf, isInterrupted, promptTokens, textOf } from './messages.js';
 import { sinceLastRewrite } from './trims.js';

@@ -1,10 +1,12 @@
 import type {
   AssistantMessage,
   FileContent,
+  ImageContent,
   Message,
   ModelInfo,
   ModelMessage,
   ProviderTool,
+  TextContent,
   ToolCall,
   Usage,
   UserMessage,
@@ -44,6 +46,31 @@ export function isInjected(message: Message): boolean {
   return isDeliveryMirror(message) || (message.role === 'assistant' && message.model === 'gateway-injected');
 }
 
+type BlockOf<Given> = Given extends { content: infer Content }
+  ? Exclude<Content, string> extends (infer Block)[]
+    ? Block
+    : never
+  : never;
+
+/** A text as a block of content. */
+export const textBlock = (text: string): TextContent => ({ type: 'text', text });
+
+/** A message's content as blocks. Some roles have none, and one that another program invented may have anything. */
+export function blocksOf<Given extends Message>(message: Given): BlockOf<Given>[] {
+  const { content } = message as { content?: unknown };
+  if (typeof content === 'string') return [textBlock(content) as BlockOf<Given>];
+  return Array.isArray(content) ? content : [];
+}
+
+/** The images in a message. */
+export const imagesOf = (message: Message): ImageContent[] =>
+  blocksOf(message).filter((block) => block.type === 'image');
+
+/** A summary that is not stored, as a message. */
+export function summaryMessage(summary: string): Message {
+  return { role: 'compactionSummary', summary, tokensBefore: 0, timestamp: 0 };
+}
+
 /** The tool calls in a message. */
 export function toolCalls(message: Message): ToolCall[] {
   return message.role === 'assistant' ? message.content.filter((block) => block.type === 'toolCall') : [];
@@ -72,15 +99,13 @@ export function providerToolLines(message: Message): string[] {
 
 /** The files in a message, apart from images with their data. */
 export function filesOf(message: Message): FileContent[] {
-  if (!('content' in message) || !Array.isArray(message.content)) return [];
-  return message.content.filter((block): block is FileContent => block.type === 'text' && block.file !== undefined);
+  return blocksOf(message).filter((block): block is FileContent => block.type === 'text' && block.file !== undefined);
 }
 
 /** About the memory that a message's images and other files take, as base64. */
 export function fileBytesOf(message: Message | undefined): number {
-  if (!message || !('content' in message) || !Array.isArray(message.content)) return 0;
   let bytes = 0;
-  for (const block of message.content) {
+  for (const block of message ? blocksOf(message) : []) {
     if (block.type === 'image') bytes += block.data.length;
     else if (block.type === 'text' && block.file) bytes += Math.ceil((block.file.bytes ?? 0) / 0.75);
   }
@@ -104,9 +129,9 @@ export function textOf(message: Message): string {
   if (message.role === 'bashExecution') return `$ ${message.command}\n${message.output}`;
   if (message.role === 'compactionSummary' || message.role === 'branchSummary') return message.summary;
   if (typeof message.content === 'string') return message.content;
-  // A role that another program invented may have no content.
-  if (!Array.isArray(message.content)) return '';
-  return message.content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n');
+  return blocksOf(message)
+    .flatMap((block) => (block.type === 'text' ? [block.text] : []))
+    .join('\n');
 }
 
 /** Whether a person wrote the message. */
@@ -125,7 +150,7 @@ export function envelopeOf(message: Message): string {
 function withEnvelope(message: UserMessage): UserMessage {
   const { sender, localTime, ...rest } = message;
   if (!sender && !localTime) return message;
-  const blocks = typeof rest.content === 'string' ? [{ type: 'text' as const, text: rest.content }] : rest.content;
+  const blocks = blocksOf(message);
   const [first, ...others] = blocks;
   const envelope = envelopeOf(message);
   if (first?.type !== 'text') return { ...rest, content: [{ type: 'text', text: envelope }, ...blocks] };

@@ -3,6 +3,7 @@ import { pacer } from '@threadkeep/util';
 import { safeBoundaries } from './cut.js';
 import {
   envelopeOf,
+  imagesOf,
   isInjected,
   isUserRequest,
   providerToolLines,
@@ -26,12 +27,11 @@ function tagOf(message: Message): string {
 }
 
 function bodyOf(message: Message): string {
-  const content = 'content' in message && Array.isArray(message.content) ? message.content : [];
   const lines = [
     message.role === 'toolResult' ? `[${message.toolName} ${message.isError ? 'failed' : 'returned'}]` : '',
     envelopeOf(message),
     textOf(message),
-    ...content.map((block) => (block.type === 'image' ? '[image]' : '')),
+    ...imagesOf(message).map(() => '[image]'),
     ...providerToolLines(message),
     ...toolCalls(message).map((call) => `[calls ${call.name} ${JSON.stringify(call.arguments)}]`),
   ];

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Exchange, Message, ModelRequest, RequestContext, Tap, TapOptions } from '@threadkeep/sdk';
-import { hashOf } from '@threadkeep/util';
+import { hashOf, mapLeaves } from '@threadkeep/util';
 import { matchMessages, noteChanged, onlyAdds, sourceOf } from './changed.js';
 import { removalKey, type Removals, removalsEntry, removalsIn } from './screen.js';
 
@@ -8,16 +8,9 @@ type PrepareTap = Tap<'prepareContext'>;
 
 const MAX_REMEMBERED = 50_000;
 
-/** Unlike `structuredClone` it shares strings, so an image costs nothing to copy. */
-function copyOf(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(copyOf);
-  if (typeof value !== 'object' || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, copyOf(field)]));
-}
-
-/** A deep copy, which a tap may change in place. */
+/** A deep copy, which a tap may change in place. Unlike `structuredClone` it shares strings, so an image costs nothing to copy. */
 export const copyMessage = (message: Message): Message =>
-  ('content' in message ? { ...message, content: copyOf(message.content) } : { ...message }) as Message;
+  ('content' in message ? { ...message, content: mapLeaves(message.content) } : { ...message }) as Message;
 
 /**
  * Runs a tap on copies of the messages, so that a change made in place never reaches the history. A message that

@@ -2,7 +2,17 @@
 // for a model, such as a summariser or recall, first passes them through the same taps as a request.
 // A tap may remove text because of the turn, the sender or earlier messages, and so not remove it again then.
 // What such a tap has left of a message is stored, and screening starts from that.
-import { CUSTOM_ENTRIES, CUSTOM_MESSAGES, type Entry, type EntryDraft, type Host, type Message, type ModelInfo, type Route, type Snapshot } from '@threadkeep/sdk';
+import {
+  CUSTOM_ENTRIES,
+  CUSTOM_MESSAGES,
+  type Entry,
+  type EntryDraft,
+  type Host,
+  type Message,
+  type ModelInfo,
+  type Route,
+  type Snapshot,
+} from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 import { sourceOf } from './changed.js';
 import type { Trim } from './context.js';

@@ -13,9 +13,10 @@ import {
   type ToolCall,
   type ViewEntry,
 } from '@threadkeep/sdk';
+import { leavesOf } from '@threadkeep/util';
 import { noteChanged } from './changed.js';
 import { type ContextItem, contextItems, type Trim } from './context.js';
-import { filesOf, textOf, toolCalls } from './messages.js';
+import { blocksOf, filesOf, imagesOf, textBlock, textOf, toolCalls } from './messages.js';
 import { sliceText } from './text.js';
 
 const TRIM = CUSTOM_ENTRIES.trim;
@@ -74,10 +75,8 @@ export function trimsIn(entry: Entry): [string, Trim][] {
 /** A path or a command is shorter than this, and says what the call did. */
 const LONGEST_ARGUMENT_CHARS = 200;
 
-function hasLongText(value: unknown): boolean {
-  if (typeof value === 'string') return value.length > LONGEST_ARGUMENT_CHARS;
-  return typeof value === 'object' && value !== null && Object.values(value).some(hasLongText);
-}
+const hasLongText = (value: unknown): boolean =>
+  leavesOf(value).some((leaf) => typeof leaf === 'string' && leaf.length > LONGEST_ARGUMENT_CHARS);
 
 /**
  * The message without the arguments of its calls that hold a long text, and with a line that names them and ends
@@ -93,10 +92,7 @@ function maskArguments(message: AssistantMessage, stub: string): AssistantMessag
   // Thinking stays: some providers demand it back with each call, and repair drops it where its signature is stale.
   const rest = message.content.filter((block) => block.type !== 'toolCall');
   const calls = message.content.filter((block) => block.type === 'toolCall').map(masked);
-  const note = {
-    type: 'text' as const,
-    text: `Given, but not shown below: ${[...new Set(missing)].join(', ')}. ${stub}`,
-  };
+  const note = textBlock(`Given, but not shown below: ${[...new Set(missing)].join(', ')}. ${stub}`);
   return { ...message, content: missing.length > 0 ? [...rest, note, ...calls] : [...rest, ...calls] };
 }
 
@@ -107,9 +103,10 @@ function shortenedText(message: Message, { head, tail }: Trim): string {
     missing > 0
       ? `${sliceText(whole, 0, head)}\n[${missing} characters left out to fit the context]\n${sliceText(whole, whole.length - tail)}`
       : whole;
-  const blocks = 'content' in message && Array.isArray(message.content) ? message.content : [];
-  const hasImage = blocks.some(({ type }) => type === 'image');
-  const leftOut = [hasImage && '[image left out]', filesOf(message).length > 0 && '[file left out]'];
+  const leftOut = [
+    imagesOf(message).length > 0 && '[image left out]',
+    filesOf(message).length > 0 && '[file left out]',
+  ];
   return [shortened, ...leftOut].filter((line) => line !== false).join('\n');
 }
 
@@ -132,9 +129,7 @@ export function applyTrim(message: Message, trim: Trim): Message {
 function amend(message: Message, { content, note }: Trim): Message {
   if (message.role === 'toolResult') return content ? { ...message, content } : message;
   if (!note || (message.role !== 'user' && message.role !== 'custom')) return message;
-  const blocks =
-    typeof message.content === 'string' ? [{ type: 'text' as const, text: message.content }] : message.content;
-  return { ...message, content: [...blocks, { type: 'text', text: note }] };
+  return { ...message, content: [...blocksOf(message), textBlock(note)] };
 }
 
 /** One message object for each trim, so that callers can cache by identity. */

@@ -5,6 +5,11 @@ export type JsonObject = Record<string, unknown>;
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+/** Whether it is an object of no class. */
+export function isPlainObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && [Object.prototype, null].includes(Object.getPrototypeOf(value));
+}
+
 /** Undefined when `text` is not JSON. */
 export function parseJson(text: string, parse: (text: string) => unknown = JSON.parse): unknown {
   try {
@@ -44,6 +49,10 @@ export function mapLeaves(value: unknown, change: (leaf: unknown) => unknown = (
   if (!isPlain) return change(value);
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, mapLeaves(each, change)]));
 }
+
+/** Every value in nested lists and objects that is neither. */
+export const leavesOf = (value: unknown): unknown[] =>
+  typeof value === 'object' && value !== null ? Object.values(value).flatMap(leavesOf) : [value];
 
 /** About the memory that a value takes, counting a character as a byte. */
 export function sizeOf(value: unknown): number {

@@ -1,8 +1,8 @@
 import { trialKey } from '@threadkeep/library/internal';
 import { definePlugin, type Entry, type Host, type Plugin, type SummaryPlan } from '@threadkeep/sdk';
 import { buildLedger, fitSummary } from '@threadkeep/summarize';
-import { countMessages } from '@threadkeep/transcript';
-import { type Cut, messagesOf } from './cuts.js';
+import { countMessages, history } from '@threadkeep/transcript';
+import type { Cut } from './cuts.js';
 
 /** Something that is scored. It writes the summary that stands at a cut after that many compactions in a row. */
 export interface Contestant {
@@ -40,8 +40,8 @@ export function createWitness(): Plugin & { last(): string } {
 
 /** The ends of `rounds` stretches that each push about as many tokens out of the context; the last is the cut's own. */
 function roundEnds({ entries, leaving }: Cut, rounds: number, host: Host): number[] {
-  const sizes = messagesOf(entries).map(host.use('tokenizer').countMessage);
-  const step = countMessages(messagesOf(entries.slice(0, leaving)), host.use('tokenizer')) / rounds;
+  const sizes = history(entries).map(host.use('tokenizer').countMessage);
+  const step = countMessages(history(entries.slice(0, leaving)), host.use('tokenizer')) / rounds;
   const ends = [entries.length];
   for (let [end, behind] = [entries.length, 0]; end > 0 && ends.length < rounds; ) {
     behind += sizes[--end] ?? 0;
@@ -62,7 +62,7 @@ export function bareLedger(host: Host): Contestant {
   async function summarize({ entries, leaving, summaryTokens }: Cut, rounds: number): Promise<Written> {
     let previousSummary = '';
     for (let round = 0; round < rounds; round++) {
-      const messages = messagesOf(entries.slice((leaving * round) / rounds, (leaving * (round + 1)) / rounds));
+      const messages = history(entries.slice((leaving * round) / rounds, (leaving * (round + 1)) / rounds));
       previousSummary = await buildLedger(
         { messages, previousSummary },
         summaryTokens * 0.98,

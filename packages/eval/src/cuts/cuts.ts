@@ -1,5 +1,5 @@
-import type { Branch, Entry, Message, Tokenizer } from '@threadkeep/sdk';
-import { countMessages, entryMessage, findCut, isUserRequest, textOf } from '@threadkeep/transcript';
+import type { Branch, Entry, Tokenizer } from '@threadkeep/sdk';
+import { countMessages, entryMessage, findCut, history, isUserRequest, textOf } from '@threadkeep/transcript';
 import type { Conversation } from '../files/read.js';
 import { shownText } from '../messages.js';
 import { constraintsIn, holds, identifiersIn, requestsIn } from './needs.js';
@@ -30,12 +30,10 @@ export interface Cut extends Sizes {
   recorded?: string;
 }
 
-export const messagesOf = (entries: Branch): Message[] => entries.flatMap((entry) => entryMessage(entry) ?? []);
-
 export function cutsOf({ name, branch }: Conversation, chosen: Partial<Sizes>, tokenizer: Tokenizer): Cut[] {
   const isMessage = (entry: Entry): boolean => entry.type !== 'compaction' && entryMessage(entry) !== undefined;
   const entries = branch.filter(isMessage);
-  const messages = messagesOf(entries);
+  const messages = history(entries);
   const texts = messages.map(shownText);
   const small = Math.max(100, Math.round(countMessages(messages, tokenizer) * SHORT_SHARE));
   const sizes = {

@@ -1,5 +1,6 @@
 import { type Host, messageOf } from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
+import { sumOf } from '@threadkeep/util';
 import type { Contestant, Written } from './contestants.js';
 import type { Cut } from './cuts.js';
 import { holds, survivesIn } from './needs.js';
@@ -37,8 +38,6 @@ export interface Recall {
   dropped: Loss[];
 }
 
-const total = <Item>(items: readonly Item[], size: (item: Item) => number): number =>
-  items.reduce((sum, item) => sum + size(item), 0);
 const keptShare = (lost: number, all: number): number | null =>
   all === 0 ? null : Math.round(1000 * (1 - lost / all)) / 10;
 const missing = ({ needed, inTail }: Cut, summary: string): string[] =>
@@ -67,8 +66,8 @@ export async function measureRecall(
   }
   const recallOf = (made: { cut: Cut; summary: string }[]): number | null =>
     keptShare(
-      total(made, ({ cut, summary }) => missing(cut, summary).length),
-      total(cuts, ({ needed }) => needed.length),
+      sumOf(made, ({ cut, summary }) => missing(cut, summary).length),
+      sumOf(cuts, ({ needed }) => needed.length),
     );
 
   const first = await attempts(1);
@@ -96,8 +95,8 @@ export async function measureRecall(
   const sizes = first.map(({ summary }) => host.use('tokenizer').countText(summary));
   const survival = (kind: 'requests' | 'constraints'): number | null =>
     keptShare(
-      total(dropped, (loss) => loss[kind].length),
-      total(cuts, (cut) => cut[kind].length),
+      sumOf(dropped, (loss) => loss[kind].length),
+      sumOf(cuts, (cut) => cut[kind].length),
     );
   return {
     id: contestant.id,
@@ -112,9 +111,9 @@ export async function measureRecall(
     ),
     requests: survival('requests'),
     constraints: survival('constraints'),
-    meanTokens: Math.round(total(sizes, (size) => size) / cuts.length),
+    meanTokens: Math.round(sumOf(sizes, (size) => size) / cuts.length),
     maxTokens: sizes.reduce((most, size) => Math.max(most, size), 0),
-    meanMs: Math.round(total(first, ({ ms }) => ms) / cuts.length),
+    meanMs: Math.round(sumOf(first, ({ ms }) => ms) / cuts.length),
     failures: errors.length,
     firstError: errors[0],
     decay,

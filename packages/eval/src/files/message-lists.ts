@@ -2,11 +2,11 @@
 import { chatFormat, type ChatMessage, partsOf, plainPart } from '@threadkeep/formats/openai-chat';
 import { valueAt } from '@threadkeep/library/internal';
 import { type Message, z } from '@threadkeep/sdk';
-import { fieldsOf } from '@threadkeep/util';
+import { fieldsOf, parseJson } from '@threadkeep/util';
 import { completed, toBranch } from '../messages.js';
 import { fromLocomo, isLocomo, questionsIn } from './question-sets.js';
 import type { Conversation } from './read.js';
-import { OtherFormat, parseJson, quoted, type Unread } from './unread.js';
+import { OtherFormat, quoted, type Unread } from './unread.js';
 
 const call = z.looseObject({ name: z.string() });
 const chatMessage = z.looseObject({
@@ -72,7 +72,7 @@ function messagesIn(item: unknown, place: string, unread: Unread): Message[] {
 
 export function readMessageLists(path: string, text: string, unread: Unread): Omit<Conversation, 'name'>[] {
   const lines = text.split('\n').filter((line) => line.trim());
-  const value = parseJson(text) ?? lines.map(parseJson);
+  const value = parseJson(text) ?? lines.map((line) => parseJson(line));
   const items: unknown[] = Array.isArray(value) && valueAt(value[0], ['role']) === undefined ? value : [value];
   const conversations = items.map((item, index) => {
     const where = `Conversation ${index + 1} of ${path}`;

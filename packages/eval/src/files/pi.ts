@@ -2,8 +2,8 @@
 import { valueAt, warn } from '@threadkeep/library/internal';
 import { isThreadkeepError } from '@threadkeep/sdk';
 import { readTranscriptFile, type TranscriptFile } from '@threadkeep/storage-jsonl';
-import { fieldsOf } from '@threadkeep/util';
-import { OtherFormat, parseJson, type Unread } from './unread.js';
+import { fieldsOf, parseJson } from '@threadkeep/util';
+import { OtherFormat, type Unread } from './unread.js';
 
 const names = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/));
 
@@ -53,7 +53,7 @@ function isOtherFormat({ header, entries }: TranscriptFile, unread: Unread): boo
 
 /** Whether a header or a message entry is among the first lines, of which some may be damaged. */
 export function isPiTranscript(text: string): boolean {
-  const records = text.split(/\n\s*/, 5).map(parseJson);
+  const records = text.split(/\n\s*/, 5).map((line) => parseJson(line));
   return records.some((record) => valueAt(record, ['type']) === 'session' || valueAt(record, ['message', 'role']));
 }
 

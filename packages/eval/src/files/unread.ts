@@ -10,14 +10,6 @@ const CONVERSATION =
 const BOOKKEEPING = /(_ids?|Ids?|tokens|Tokens|_at|At|_type|Type)$/;
 const MAX_NAMED = 20;
 
-export function parseJson(text: unknown): unknown {
-  try {
-    return JSON.parse(text as string);
-  } catch {
-    return undefined;
-  }
-}
-
 /** The file is of no built-in format. Its message, if it has one, says what gave that away. */
 export class OtherFormat extends Error {}
 

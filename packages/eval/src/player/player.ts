@@ -1,5 +1,19 @@
 import type { Kernel } from '@threadkeep/kernel';
-import { type AssistantMessage, type Clock, type CompactionResult, type ContextOptions, definePlugin, isThreadkeepError, type Message, messageOf, type ModelRequest, type Plugin, type SessionEvent, type Tokenizer, type ToolSpec } from '@threadkeep/sdk';
+import {
+  type AssistantMessage,
+  type Clock,
+  type CompactionResult,
+  type ContextOptions,
+  definePlugin,
+  isThreadkeepError,
+  type Message,
+  messageOf,
+  type ModelRequest,
+  type Plugin,
+  type SessionEvent,
+  type Tokenizer,
+  type ToolSpec,
+} from '@threadkeep/sdk';
 import { isInterrupted, noUsage, toolCalls } from '@threadkeep/transcript';
 import { type Point, pointOf } from '@threadkeep/usage';
 import { PrefixCache } from './bill.js';

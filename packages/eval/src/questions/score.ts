@@ -1,4 +1,5 @@
 import { sum } from '@threadkeep/usage';
+import { sumOf } from '@threadkeep/util';
 import { billFor } from '../player/bill.js';
 import type { Exam } from './exam.js';
 import { grade, type Verdict } from './grade.js';
@@ -55,12 +56,9 @@ export interface Score {
 
 const POINTS: Record<Verdict, number> = { kept: 1, lost: 0, stale: -1, wrong: -1 };
 
-const total = <Item>(items: readonly Item[], size: (item: Item) => number): number =>
-  items.reduce((all, item) => all + size(item), 0);
-
 /** The mean of points, from 0 to 100, to one decimal. */
 export const percentage = (points: readonly number[]): number =>
-  Math.round(1000 * Math.max(0, total(points, Number) / points.length)) / 10;
+  Math.round(1000 * Math.max(0, sumOf(points, Number) / points.length)) / 10;
 
 function paperOf({ session, source, probes }: Exam, { work, forfeitedBefore }: Played): Paper {
   const { verdicts, inventions } = grade(work, probes, source);
@@ -83,10 +81,10 @@ function billOf(runs: readonly { exam: Exam; played: Played }[]): Bill {
     billed: billFor(played.calls).total.billedInput,
   }));
   const perToken = (some: typeof bills): number =>
-    Math.round((100 * total(some, ({ billed }) => billed)) / total(some, ({ tokens }) => tokens)) / 100;
+    Math.round((100 * sumOf(some, ({ billed }) => billed)) / sumOf(some, ({ tokens }) => tokens)) / 100;
   const summaries = sum(runs.flatMap(({ played }) => played.calls).filter(({ purpose }) => purpose !== 'turn'));
   return {
-    billedInput: total(bills, ({ billed }) => billed),
+    billedInput: sumOf(bills, ({ billed }) => billed),
     perToken: perToken(bills),
     interval: bootstrap(
       bills.map((bill) => [bill]),
@@ -110,11 +108,11 @@ export function scoreOf(runs: readonly { exam: Exam; played: Played }[]): Score 
     interval: bootstrap(papers.map(pointsOf), percentage),
     kept: count('kept'),
     stale: count('stale'),
-    invented: count('wrong') + total(papers, ({ inventions }) => inventions.length),
+    invented: count('wrong') + sumOf(papers, ({ inventions }) => inventions.length),
     byKind: Object.fromEntries(KINDS.map((kind) => [kind, keptOf(kind)])) as Score['byKind'],
     bill: billOf(runs),
-    compactions: total(runs, ({ played }) => played.compactions),
-    fallbacks: total(runs, ({ played }) => played.fallbacks),
+    compactions: sumOf(runs, ({ played }) => played.compactions),
+    fallbacks: sumOf(runs, ({ played }) => played.fallbacks),
     summarizedBy: [...new Set(runs.flatMap(({ played }) => played.summarizedBy))],
     papers,
   };

@@ -1,7 +1,6 @@
 import SCRIPTS from '#data/scripts.json' with { type: 'json' };
 import type { Message, Tokenizer } from '@threadkeep/sdk';
-import { safeBoundaries } from '@threadkeep/transcript';
-import { messagesOf } from '../cuts/cuts.js';
+import { history, safeBoundaries } from '@threadkeep/transcript';
 import type { Conversation } from '../files/read.js';
 import { agentSays, userSays } from '../messages.js';
 import type { Question } from './question.js';
@@ -84,9 +83,7 @@ export class SessionBuilder {
   /** A conversation with questions of its own is asked those. The others get a bundled script's. */
   from(conversations: readonly Conversation[]): Session[] {
     const asked = conversations.flatMap(({ name, branch, questions }) =>
-      questions
-        ? { ...this.#lengthen(name, messagesOf(branch), new TurnWriter(SCRIPTS[0] as Script, 0)), questions }
-        : [],
+      questions ? { ...this.#lengthen(name, history(branch), new TurnWriter(SCRIPTS[0] as Script, 0)), questions } : [],
     );
     const planted = this.#join(conversations.filter(({ questions }) => !questions)).map(({ name, messages }, index) => {
       const output = this.#tokens(messages.filter(({ role }) => role === 'toolResult'));
@@ -129,7 +126,7 @@ export class SessionBuilder {
     const groups: { names: string[]; parts: Message[][]; tokens: number }[] = [];
     let open: (typeof groups)[number] | undefined;
     for (const { name, branch } of conversations) {
-      const messages = this.#start(messagesOf(branch.filter(({ type }) => type !== 'compaction')));
+      const messages = this.#start(history(branch.filter(({ type }) => type !== 'compaction')));
       const tokens = this.#tokens(messages);
       if (tokens === 0) continue;
       if (tokens >= enough) {

@@ -2,7 +2,21 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { findGateway } from '@threadkeep/gateway';
 import type { Kernel } from '@threadkeep/kernel';
-import { BUNDLED_PROVIDERS, CONSOLE_KEY, consoleDir, consoleLink, printError, progress, type Setup, startKernel, valueAt, warn, withKernel, withoutPaths, withScratchDir } from '@threadkeep/library/internal';
+import {
+  BUNDLED_PROVIDERS,
+  CONSOLE_KEY,
+  consoleDir,
+  consoleLink,
+  printError,
+  progress,
+  type Setup,
+  startKernel,
+  valueAt,
+  warn,
+  withKernel,
+  withoutPaths,
+  withScratchDir,
+} from '@threadkeep/library/internal';
 import { type Branch, type Budget, type Message, type ModelInfo, ThreadkeepError } from '@threadkeep/sdk';
 import { editedItems, isInjected, keptBranch, toolCalls } from '@threadkeep/transcript';
 import { type Bill, billFor } from '../player/bill.js';

@@ -3,7 +3,18 @@ import type { Comparison } from '../cuts/compare.js';
 import type { Loss, Recall } from '../cuts/recall.js';
 import type { Verdict } from '../questions/grade.js';
 import type { Paper } from '../questions/score.js';
-import { cutsHeading, cutsIn, type Evaluation, percent, type Ranked, ranking, recallRows, recordedHeading, scoreHeading, scoreRows } from './tables.js';
+import {
+  cutsHeading,
+  cutsIn,
+  type Evaluation,
+  percent,
+  type Ranked,
+  ranking,
+  recallRows,
+  recordedHeading,
+  scoreHeading,
+  scoreRows,
+} from './tables.js';
 
 const COLOURS = ['#8a8f98', '#c98a1b', '#2f7de1', '#1f9d6b', '#c2479b', '#d9534f', '#7a5cd6'];
 const TICKS = 4;

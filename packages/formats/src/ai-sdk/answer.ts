@@ -1,5 +1,6 @@
 import type { NativeAnswer, Usage } from '@threadkeep/sdk';
 import { addsUpCalls } from '@threadkeep/transcript';
+import { parseJson } from '@threadkeep/util';
 import type { Chunk, Ending, Generated, Part, PromptMessage } from './types.js';
 
 function usageOf({ usage = {} }: Ending): Partial<Usage> {
@@ -26,13 +27,7 @@ function tookSeveralCalls({ content, usage }: Generated): boolean {
   return content.some(isProviders) || addsUpCalls(usage?.raw);
 }
 
-function parsed(input: unknown): unknown {
-  try {
-    return typeof input === 'string' ? JSON.parse(input || '{}') : input;
-  } catch {
-    return {};
-  }
-}
+const parsed = (input: unknown): unknown => (typeof input === 'string' ? (parseJson(input) ?? {}) : input);
 
 /** A part of an answer as the SDK sends it back in the next prompt. */
 function asPromptPart({ providerMetadata, result, isError, ...part }: Part): Part[] {

@@ -8,20 +8,15 @@ import type {
   TextContent,
   ToolResultMessage,
 } from '@threadkeep/sdk';
-import { noUsage, textOf } from '@threadkeep/transcript';
+import { blocksOf, textBlock, textOf } from '@threadkeep/transcript';
 import { hashOf, isObject } from '@threadkeep/util';
 import { base64Of, type FileData, hashWithFiles, imageBlock } from '../file-data.js';
 import { fileBlock, plainFileName, unsignedLink } from '../files.js';
-import { mergeParts } from '../merge-parts.js';
+import { mergeParts, readResponse } from '../parts.js';
 import type { Part, PromptMessage } from './types.js';
 
 type Content = TextContent | ImageContent;
 type Spoken = Exclude<PromptMessage, { role: 'system' }>;
-
-/** Each call reads the whole history, so reading allocates little, and avoids `flatMap`, which is slow. */
-const NO_USAGE = noUsage();
-
-const text = (value: string): TextContent => ({ type: 'text', text: value });
 
 /** A file's data, or whatever else stands for it, such as its address. Version 4 tags the data. */
 function sourceOf({ data, url }: Part): { data: FileData } | { label: string } {
@@ -44,7 +39,7 @@ function noteFor(part: Part): TextContent {
 }
 
 function readContent(part: Part): Content {
-  if (part.type === 'text') return text(part.text ?? '');
+  if (part.type === 'text') return textBlock(part.text ?? '');
   const source = part.mediaType?.startsWith('image') ? sourceOf(part) : undefined;
   return source && 'data' in source ? imageBlock(source.data, part.mediaType ?? '') : noteFor(part);
 }
@@ -54,12 +49,12 @@ function readResult({ toolCallId = '', toolName = '', output }: Part): ToolResul
   const content =
     type === 'content'
       ? (value as Part[]).map(readContent)
-      : [text(typeof value === 'string' ? value : JSON.stringify(value))];
+      : [textBlock(typeof value === 'string' ? value : JSON.stringify(value))];
   return { role: 'toolResult', toolCallId, toolName, content, isError: /^error|denied/.test(type), timestamp: 0 };
 }
 
 function readAssistantPart(part: Part): AssistantMessage['content'][number] | undefined {
-  if (part.type === 'text') return part.text ? text(part.text) : undefined;
+  if (part.type === 'text') return part.text ? textBlock(part.text) : undefined;
   if (part.type === 'reasoning') return { type: 'thinking', thinking: part.text ?? '' };
   if (part.type === 'file') return noteFor(part);
   const { toolCallId: id = '', toolName: name = '' } = part;
@@ -75,17 +70,7 @@ function readAssistantPart(part: Part): AssistantMessage['content'][number] | un
 function readAssistant(parts: Part[]): AssistantMessage | undefined {
   const content = parts.map(readAssistantPart).filter((block) => block !== undefined);
   if (content.every(({ type }) => type === 'thinking')) return undefined;
-  const stopReason = content.some(({ type }) => type === 'toolCall') ? 'toolUse' : 'stop';
-  return {
-    role: 'assistant',
-    content,
-    api: 'ai-sdk',
-    provider: '',
-    model: '',
-    usage: NO_USAGE,
-    stopReason,
-    timestamp: 0,
-  };
+  return readResponse('ai-sdk', content);
 }
 
 /** Options of the whole message, such as a cache mark, stay with its last part. */
@@ -114,9 +99,8 @@ function write(message: ModelMessage, isTagged: boolean): PromptMessage {
     const output = { type: isError ? 'error-text' : 'text', value: textOf(message) };
     return { role: 'tool', content: [{ type: 'tool-result', toolCallId, toolName, output }] };
   }
-  const blocks = typeof message.content === 'string' ? [text(message.content)] : message.content;
-  const content = blocks.flatMap((block): Part[] => {
-    if (block.type === 'text') return [text(block.text)];
+  const content = blocksOf(message).flatMap((block): Part[] => {
+    if (block.type === 'text') return [textBlock(block.text)];
     if (block.type === 'toolCall')
       return [{ type: 'tool-call', toolCallId: block.id, toolName: block.name, input: block.arguments }];
     if (block.type !== 'image') return [];
@@ -147,20 +131,16 @@ function rewriteParts(
   isTagged: boolean,
 ): Part[] {
   type Block = Content | AssistantMessage['content'][number];
-  return mergeParts<Part, Block>(
-    parts,
-    typeof changed.content === 'string' ? [text(changed.content)] : changed.content,
-    {
-      read: changed.role === 'assistant' ? readAssistantPart : readContent,
-      withoutName,
-      write(block, replaced) {
-        if (block.type === 'providerTool' && replaced) return [rewriteProviderTool(replaced, block)];
-        const written = write({ ...changed, content: [block] } as ModelMessage, isTagged).content as Part[];
-        const { providerOptions } = replaced ?? {};
-        return providerOptions ? written.map((part) => ({ ...part, providerOptions })) : written;
-      },
+  return mergeParts<Part, Block>(parts, blocksOf(changed), {
+    read: changed.role === 'assistant' ? readAssistantPart : readContent,
+    withoutName,
+    write(block, replaced) {
+      if (block.type === 'providerTool' && replaced) return [rewriteProviderTool(replaced, block)];
+      const written = write({ ...changed, content: [block] } as ModelMessage, isTagged).content as Part[];
+      const { providerOptions } = replaced ?? {};
+      return providerOptions ? written.map((part) => ({ ...part, providerOptions })) : written;
     },
-  );
+  });
 }
 
 function rewriteResult(given: Part, changed: ToolResultMessage): Part {
@@ -168,7 +148,7 @@ function rewriteResult(given: Part, changed: ToolResultMessage): Part {
   const { type, value } = part.output ?? {};
   if (type !== 'content')
     return { ...part, output: { type: changed.isError ? 'error-text' : 'text', value: textOf(changed) } };
-  const writeText = (block: Content): Part[] => (block.type === 'text' ? [text(block.text)] : []);
+  const writeText = (block: Content): Part[] => (block.type === 'text' ? [textBlock(block.text)] : []);
   return {
     ...part,
     output: {

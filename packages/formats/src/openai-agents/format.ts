@@ -10,10 +10,11 @@ import {
   type ToolCall,
   type ToolResultMessage,
 } from '@threadkeep/sdk';
-import { noUsage, textOf, toolCalls } from '@threadkeep/transcript';
+import { blocksOf, textBlock, textOf, toolCalls } from '@threadkeep/transcript';
+import { parseObject } from '@threadkeep/util';
 import { plainFileName } from '../files.js';
-import { mergeParts } from '../merge-parts.js';
-import { contentOf, isCall, isHosted, isInput, readPart, text, toolNameOf } from './items.js';
+import { mergeParts, readResponse } from '../parts.js';
+import { contentOf, isCall, isHosted, isInput, readPart, toolNameOf } from './items.js';
 import type { AgentItem, Part, Request } from './types.js';
 
 /** Carries a request's `systemInstructions` among its items. It never reaches the SDK. */
@@ -24,12 +25,7 @@ const BLANK_SCREEN =
 
 function argumentsOf(call: AgentItem): ToolCall['arguments'] {
   if (typeof call.arguments !== 'string') return { action: call.action ?? call.actions ?? call.operation };
-  try {
-    const parsed: unknown = JSON.parse(call.arguments);
-    return typeof parsed === 'object' && parsed !== null && !Array.isArray(parsed) ? { ...parsed } : {};
-  } catch {
-    return {};
-  }
+  return parseObject(call.arguments) ?? {};
 }
 
 function textIn(content: unknown): string {
@@ -51,23 +47,22 @@ function readProviderTool(item: AgentItem): ProviderTool | undefined {
   return { ...tool, arguments: args, result: textIn(item.output ?? results ?? outputs) };
 }
 
-function blocksOf(item: AgentItem): AssistantMessage['content'] {
+function readBlocks(item: AgentItem): AssistantMessage['content'] {
   if (isCall(item))
     return [{ type: 'toolCall', id: item.callId ?? '', name: toolNameOf(item), arguments: argumentsOf(item) }];
-  if (item.role) return contentOf(item.content).map((block) => (block.type === 'text' ? block : text('[Image]')));
+  if (item.role) return contentOf(item.content).map((block) => (block.type === 'text' ? block : textBlock('[Image]')));
   return [readProviderTool(item) ?? { type: 'thinking', thinking: textIn(item.rawContent ?? item.content) }];
 }
 
 function readAnswer(native: AgentItem[]): HistoryItem<AgentItem> {
-  const stopReason = native.some(isCall) ? 'toolUse' : 'stop';
-  const origin = { api: 'openai-agents', provider: '', model: '', usage: noUsage(), timestamp: 0 };
-  return { native, message: { role: 'assistant', content: native.flatMap(blocksOf), stopReason, ...origin } };
+  return { native, message: readResponse('openai-agents', native.flatMap(readBlocks)) };
 }
 
 /** A user's message, a tool's result, or a system message, which in a session is part of the history. */
 function readInput(item: AgentItem): ModelMessage {
   if (item.role === 'user') return { role: 'user', content: contentOf(item.content), timestamp: 0 };
-  if (item.role) return { role: 'user', content: [text(`[${item.role}] `), ...contentOf(item.content)], timestamp: 0 };
+  if (item.role)
+    return { role: 'user', content: [textBlock(`[${item.role}] `), ...contentOf(item.content)], timestamp: 0 };
   return {
     role: 'toolResult',
     toolCallId: item.callId ?? '',
@@ -120,7 +115,7 @@ function writeResult(message: ToolResultMessage): AgentItem {
   }
   if (name === 'apply_patch_call')
     return { type: 'apply_patch_call_output', callId, status: message.isError ? 'failed' : 'completed', output: said };
-  return { type: 'function_call_result', name, callId, status: 'completed', output: text(said) };
+  return { type: 'function_call_result', name, callId, status: 'completed', output: textBlock(said) };
 }
 
 const writePart = (block: TextContent | ImageContent): Part =>
@@ -132,8 +127,7 @@ function write(message: ModelMessage): AgentItem[] {
   if (message.role === 'toolResult') return [writeResult(message)];
   const said = textOf(message);
   if (message.role === 'user') {
-    const blocks = typeof message.content === 'string' ? [] : message.content;
-    const parts = blocks.map(writePart);
+    const parts = blocksOf(message).map(writePart);
     return [{ type: 'message', role: 'user', content: parts.some(({ image }) => image) ? parts : said }];
   }
   const calls = toolCalls(message).map(({ id, name, arguments: args }) => ({
@@ -149,7 +143,7 @@ function write(message: ModelMessage): AgentItem[] {
 /** An answer's items are its parts. One with several texts is written anew, and changed reasoning is left out. */
 function rewriteAnswer(native: readonly AgentItem[], changed: AssistantMessage): AgentItem[] {
   return mergeParts(native, changed.content, {
-    read: (item) => (blocksOf(item).length === 1 ? blocksOf(item)[0] : text('')),
+    read: (item) => (readBlocks(item).length === 1 ? readBlocks(item)[0] : textBlock('')),
     write(block, replaced) {
       const [item] = write({ ...changed, content: [block] });
       if (!item) return [];

@@ -1,5 +1,6 @@
 // What kind of item something is, and how it is told from others.
 import type { ImageContent, TextContent } from '@threadkeep/sdk';
+import { textBlock } from '@threadkeep/transcript';
 import { hashWithFiles } from '../file-data.js';
 import { fileBlock, unsignedLink } from '../files.js';
 import { identityOf } from '../identity.js';
@@ -26,13 +27,11 @@ export const isInput = (item: AgentItem): boolean => (item.role ? item.role !== 
 /** A built-in tool has no name, and goes by the type of its call. */
 export const toolNameOf = ({ name, type = '' }: AgentItem): string => name ?? CALL_TYPES.get(type) ?? type;
 
-export const text = (value: string): TextContent => ({ type: 'text', text: value });
-
 export function readPart(part: Part): TextContent | ImageContent {
   const said = part.text ?? part.refusal ?? part.transcript;
-  if (typeof said === 'string') return text(said);
+  if (typeof said === 'string') return textBlock(said);
   const source = part.image ?? part.file ?? part.audio ?? part.data;
-  if (source === undefined) return text(JSON.stringify(part));
+  if (source === undefined) return textBlock(JSON.stringify(part));
   const [prefix, mimeType] = (typeof source === 'string' && INLINE_IMAGE.exec(source)) || [];
   if (prefix && mimeType) return { type: 'image', data: (source as string).slice(prefix.length), mimeType };
   const url = typeof source === 'string' ? source : (source as { url?: unknown }).url;
@@ -45,7 +44,7 @@ export function readPart(part: Part): TextContent | ImageContent {
 
 /** Reads a message's content or a tool's output. */
 export function contentOf(content: unknown): (TextContent | ImageContent)[] {
-  if (typeof content === 'string') return [text(content)];
+  if (typeof content === 'string') return [textBlock(content)];
   return ([content ?? []].flat() as Part[]).map(readPart);
 }
 

@@ -8,11 +8,11 @@ import type {
   TextContent,
   ToolCall,
 } from '@threadkeep/sdk';
-import { noUsage, textOf, toolCalls } from '@threadkeep/transcript';
-import { fieldsOf } from '@threadkeep/util';
+import { textBlock, textOf, toolCalls } from '@threadkeep/transcript';
+import { fieldsOf, parseJson } from '@threadkeep/util';
 import { hashWithFiles } from '../file-data.js';
 import { fileBlock, plainFileName, unsignedLink } from '../files.js';
-import { mergeParts } from '../merge-parts.js';
+import { mergeParts, readResponse } from '../parts.js';
 import { JsonScan, MAX_DEPTH } from './json-scan.js';
 
 type Fields = Record<string, unknown>;
@@ -33,7 +33,6 @@ const LINK_FIELDS = [
 ] as const;
 
 export const stringOf = (value: unknown): string => (typeof value === 'string' ? value : '');
-const text = (value: string): TextContent => ({ type: 'text', text: value });
 
 export function partsOf({ content }: ChatMessage): Fields[] {
   if (typeof content === 'string') return [{ type: 'text', text: content }];
@@ -42,8 +41,8 @@ export function partsOf({ content }: ChatMessage): Fields[] {
 
 /** Undefined for a part that is neither text nor an image with its data. */
 export function plainPart(part: Fields): Content | undefined {
-  if (typeof part.text === 'string') return text(part.text);
-  if (part.type === 'refusal') return text(stringOf(part.refusal));
+  if (typeof part.text === 'string') return textBlock(part.text);
+  if (part.type === 'refusal') return textBlock(stringOf(part.refusal));
   const url = stringOf(fieldsOf(part.image_url).url ?? part.image_url);
   const [head, mimeType] = DATA_URL.exec(url) ?? [];
   return head && mimeType ? { type: 'image', data: url.slice(head.length), mimeType } : undefined;
@@ -73,11 +72,8 @@ const contentOf = (message: ChatMessage): Content[] => partsOf(message).map(read
 function argumentsOf(given: unknown): Fields {
   if (typeof given !== 'string') return fieldsOf(given);
   const isExcessive = given.length > MAX_DEPTH && new JsonScan().add(Buffer.from(given)).excess;
-  try {
-    return isExcessive ? { input: given } : fieldsOf(JSON.parse(given || '{}'));
-  } catch {
-    return { input: given };
-  }
+  const parsed = isExcessive ? undefined : parseJson(given || '{}');
+  return parsed === undefined ? { input: given } : fieldsOf(parsed);
 }
 
 function callsOf({ tool_calls: calls, function_call: older }: ChatMessage): ToolCall[] {
@@ -98,21 +94,11 @@ function readAssistant(message: ChatMessage): AssistantMessage {
     return plain?.type === 'text' ? plain.text : noteFor(part).text;
   });
   const answer = texts.join('') || stringOf(message.refusal);
-  const calls = callsOf(message);
-  return {
-    role: 'assistant',
-    content: [
-      ...(thinking ? [{ type: 'thinking' as const, thinking }] : []),
-      ...(answer ? [text(answer)] : []),
-      ...calls,
-    ],
-    api: 'openai-completions',
-    provider: '',
-    model: '',
-    usage: noUsage(),
-    stopReason: calls.length > 0 ? 'toolUse' : 'stop',
-    timestamp: 0,
-  };
+  return readResponse('openai-completions', [
+    ...(thinking ? [{ type: 'thinking' as const, thinking }] : []),
+    ...(answer ? [textBlock(answer)] : []),
+    ...callsOf(message),
+  ]);
 }
 
 /** @param toolNames The name of each call so far, by its id. */
@@ -214,7 +200,10 @@ function rewrite(native: readonly ChatMessage[], changed: ModelMessage): ChatMes
 
 function writeSystem(content: string, replaced?: ChatMessage): ChatMessage {
   const mark = replaced && partsOf(replaced).at(-1)?.cache_control;
-  return { role: replaced?.role ?? 'system', content: mark ? [{ ...text(content), cache_control: mark }] : content };
+  return {
+    role: replaced?.role ?? 'system',
+    content: mark ? [{ ...textBlock(content), cache_control: mark }] : content,
+  };
 }
 
 export const chatFormat: MessageFormat<ChatMessage> = {

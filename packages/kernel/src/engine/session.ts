@@ -1,5 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { agentIdOf, type Entry, type EntryDraft, type Host, isThreadkeepError, messageOf, type RowField, type Session, type SessionChange, type Snapshot, type Storage, ThreadkeepError } from '@threadkeep/sdk';
+import {
+  agentIdOf,
+  type Entry,
+  type EntryDraft,
+  type Host,
+  isThreadkeepError,
+  messageOf,
+  type RowField,
+  type Session,
+  type SessionChange,
+  type Snapshot,
+  type Storage,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
 import { keptBranch } from '@threadkeep/transcript';
 import { Lanes, Throttle } from '@threadkeep/util';
 import { checkPatch } from '../host/row-fields.js';

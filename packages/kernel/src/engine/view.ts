@@ -42,7 +42,7 @@ import {
   trimEntry,
   trimFor,
 } from '@threadkeep/transcript';
-import { isPlainObject } from '../host/hooks.js';
+import { isPlainObject } from '@threadkeep/util';
 
 const id = z.string();
 const chars = z.int().nonnegative();

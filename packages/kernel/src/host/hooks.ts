@@ -9,7 +9,7 @@ import {
   type TapOptions,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { inTime } from '@threadkeep/util';
+import { inTime, isPlainObject } from '@threadkeep/util';
 import { AsyncParallelHook, AsyncSeriesBailHook, AsyncSeriesHook, AsyncSeriesWaterfallHook } from 'tapable';
 
 /** A hook's spec, with the extra guards that some of the kernel's own hooks have. */
@@ -39,10 +39,6 @@ export interface TapRecord extends TapOptions {
   plugin: string;
   hook: HookName;
   tap: AnyTap;
-}
-
-export function isPlainObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && [Object.prototype, null].includes(Object.getPrototypeOf(value));
 }
 
 /** An arrow function returns its last expression, such as the map of `map.set(…)`. That must not pass for a result. */

@@ -1,4 +1,16 @@
-import { type Clock, type Engine, type EngineOptions, type HandleOptions, type Host, type InboundMessage, type Logger, messageOf, type Route, ThreadkeepError, type TurnResult } from '@threadkeep/sdk';
+import {
+  type Clock,
+  type Engine,
+  type EngineOptions,
+  type HandleOptions,
+  type Host,
+  type InboundMessage,
+  type Logger,
+  messageOf,
+  type Route,
+  ThreadkeepError,
+  type TurnResult,
+} from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
 import { SessionEngine } from '../engine/engine.js';
 import { type Holding, Holds, readSession } from '../engine/session.js';

@@ -1,8 +1,15 @@
 import { countCacheMarks } from '@threadkeep/formats';
-import { answerOf, type CallOptions, type Generated, type Model, promptFormat, type PromptMessage } from '@threadkeep/formats/ai-sdk';
-import { type HistoryMode, type LoopSession, type ModelCall, type NativeRequest, ThreadkeepError } from '@threadkeep/sdk';
+import {
+  answerOf,
+  type CallOptions,
+  type Generated,
+  type Model,
+  promptFormat,
+  type PromptMessage,
+} from '@threadkeep/formats/ai-sdk';
+import type { HistoryMode, LoopSession, ModelCall, NativeRequest } from '@threadkeep/sdk';
 import { fieldsOf } from '@threadkeep/util';
-import { checkContextWindow, DEFAULT_CONTEXT_WINDOW, untilAccepted } from '../adapters.js';
+import { badArguments, checkContextWindow, DEFAULT_CONTEXT_WINDOW, untilAccepted } from '../adapters.js';
 import { gather, open, passOn } from './stream.js';
 
 /** How a wrapped model treats its calls. */
@@ -56,27 +63,9 @@ function housekeepingOptions(
 /** A summary's request would join the provider's stored conversation, and a compaction would not shorten that. */
 function refuseStoredHistory({ providerOptions = {} }: CallOptions): void {
   if (Object.values(providerOptions).some((options) => options?.previousResponseId || options?.conversation))
-    throw new ThreadkeepError(
-      'BAD_ARGUMENTS',
+    throw badArguments(
       "With previousResponseId or conversation the provider keeps the history, and Threadkeep cannot compact it. Leave them out, and pass the messages or use history: 'new'.",
     );
-}
-
-function check(
-  model: unknown,
-  session: LoopSession | undefined,
-  { contextWindow, history }: Required<Omit<WithThreadkeepOptions, 'isAside'>>,
-): void {
-  const refuse = (message: string): never => {
-    throw new ThreadkeepError('BAD_ARGUMENTS', message);
-  };
-  if (typeof (model as Partial<Model> | undefined)?.doGenerate !== 'function')
-    refuse(
-      "withThreadkeep needs a model object, such as openai('gpt-5'), or gateway('openai/gpt-5') for a model's name.",
-    );
-  if (typeof session?.begin !== 'function') refuse("withThreadkeep needs a session, such as keep.session('user-42').");
-  checkContextWindow(contextWindow);
-  if (history !== 'full' && history !== 'new') refuse("history must be 'full' or 'new'.");
 }
 
 /**
@@ -90,7 +79,14 @@ export function withThreadkeep<Given extends LanguageModelLike>(
   session: LoopSession,
   { contextWindow = DEFAULT_CONTEXT_WINDOW, history = 'full', isAside }: WithThreadkeepOptions = {},
 ): Given {
-  check(given, session, { contextWindow, history });
+  if (typeof (given as Partial<Model> | undefined)?.doGenerate !== 'function')
+    throw badArguments(
+      "withThreadkeep needs a model object, such as openai('gpt-5'), or gateway('openai/gpt-5') for a model's name.",
+    );
+  if (typeof session?.begin !== 'function')
+    throw badArguments("withThreadkeep needs a session, such as keep.session('user-42').");
+  checkContextWindow(contextWindow);
+  if (history !== 'full' && history !== 'new') throw badArguments("history must be 'full' or 'new'.");
   const model = given as unknown as Model;
   const { specificationVersion, provider, modelId } = model;
   const format = promptFormat(specificationVersion);

@@ -1,5 +1,5 @@
-import { countCacheMarks } from '@threadkeep/formats';
 import { AsyncResource } from 'node:async_hooks';
+import { countCacheMarks } from '@threadkeep/formats';
 import {
   type AgentItem,
   FORMAT,
@@ -11,15 +11,8 @@ import {
   promptOf,
   type Request,
 } from '@threadkeep/formats/openai-agents';
-import {
-  type CallPlan,
-  type LoopSession,
-  type ModelCall,
-  type ModelInfo,
-  type NativeAnswer,
-  type NativeRequest,
-  ThreadkeepError,
-} from '@threadkeep/sdk';
+import type { CallPlan, LoopSession, ModelCall, ModelInfo, NativeAnswer, NativeRequest } from '@threadkeep/sdk';
+import { badArguments } from '../adapters.js';
 import { countOnly, type Run } from './run.js';
 import type { Runs } from './runs.js';
 import { compactView, hidesItems } from './view.js';
@@ -161,8 +154,7 @@ async function runCall(run: Run, relation: 'own' | 'view', parts: CallParts): Pr
 export async function beginCall(parts: CallParts): Promise<Call> {
   const { runs, request } = parts;
   if (request.previousResponseId || request.conversationId)
-    throw new ThreadkeepError(
-      'BAD_ARGUMENTS',
+    throw badArguments(
       'With previousResponseId or conversationId the provider keeps the history, and Threadkeep cannot compact it. Leave them out, and pass { session } to run().',
     );
   const input = inputOf(request);

@@ -1,6 +1,16 @@
-import { answerOf, gather, isPreamble, type Model, promptOf, type Request, type Response, type StreamEvent, StreamReader } from '@threadkeep/formats/openai-agents';
-import { type ModelInfo, ThreadkeepError } from '@threadkeep/sdk';
-import { checkContextWindow, DEFAULT_CONTEXT_WINDOW, untilAccepted } from '../adapters.js';
+import {
+  answerOf,
+  gather,
+  isPreamble,
+  type Model,
+  promptOf,
+  type Request,
+  type Response,
+  type StreamEvent,
+  StreamReader,
+} from '@threadkeep/formats/openai-agents';
+import type { ModelInfo } from '@threadkeep/sdk';
+import { badArguments, checkContextWindow, DEFAULT_CONTEXT_WINDOW, untilAccepted } from '../adapters.js';
 import { beginCall, type Call, type CallParts } from './call.js';
 import type { Runs } from './runs.js';
 import { type AgentsSession, runsOf } from './session.js';
@@ -105,8 +115,7 @@ export function withThreadkeep<Given extends ModelLike | ModelProviderLike>(
   const runs = runsOf(session);
   const { getModel, getResponse } = (given ?? {}) as { getModel?: unknown; getResponse?: unknown };
   if (typeof getModel !== 'function' && typeof getResponse !== 'function')
-    throw new ThreadkeepError(
-      'BAD_ARGUMENTS',
+    throw badArguments(
       'withThreadkeep needs a Model, or for models given by name a ModelProvider, such as new OpenAIProvider().',
     );
   runs.hasModel = true;

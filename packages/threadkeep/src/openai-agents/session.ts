@@ -1,5 +1,6 @@
 import { type AgentItem, withoutRunId } from '@threadkeep/formats/openai-agents';
-import { type LoopSession, ThreadkeepError } from '@threadkeep/sdk';
+import type { LoopSession } from '@threadkeep/sdk';
+import { badArguments } from '../adapters.js';
 import { Runs } from './runs.js';
 
 const sessions = new WeakMap<AgentsSession, Runs>();
@@ -8,10 +9,7 @@ let hasWarned = false;
 export function runsOf(session: AgentsSession): Runs {
   const runs = sessions.get(session);
   if (runs) return runs;
-  throw new ThreadkeepError(
-    'BAD_ARGUMENTS',
-    "This needs a session, such as new AgentsSession(keep.session('user-42')).",
-  );
+  throw badArguments("This needs a session, such as new AgentsSession(keep.session('user-42')).");
 }
 
 function warnOfNoModel(): void {
@@ -36,7 +34,7 @@ export class AgentsSession {
 
   constructor(session: LoopSession) {
     if (typeof session?.begin !== 'function')
-      throw new ThreadkeepError('BAD_ARGUMENTS', "AgentsSession needs a session, such as keep.session('user-42').");
+      throw badArguments("AgentsSession needs a session, such as keep.session('user-42').");
     sessions.set(this, new Runs(session));
   }
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { base64Of, headOf } from '@threadkeep/formats';
 import type { ImageContent, Message, MessageFormat, ModelMessage } from '@threadkeep/sdk';
-import { toModelMessage } from '@threadkeep/transcript';
+import { imagesOf, toModelMessage } from '@threadkeep/transcript';
 import { isObject, mapLeaves } from '@threadkeep/util';
 import type { Item } from './items.js';
 
@@ -24,11 +24,6 @@ interface ImageReference {
 
 /** Decoding or joining makes a copy of a file, which every later call would otherwise make again. */
 const restored = new WeakMap<object, unknown>();
-
-const imagesOf = (message: Message): ImageContent[] =>
-  'content' in message && Array.isArray(message.content)
-    ? message.content.filter((block) => block.type === 'image')
-    : [];
 
 const decoded = (base64: string): Uint8Array => new Uint8Array(Buffer.from(base64, 'base64'));
 

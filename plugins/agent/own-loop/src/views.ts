@@ -1,6 +1,6 @@
 // What a call needs when it is shown only a part of the conversation.
 import type { CompactionParams, Exchange, Host, Message, ModelInfo, Session, Snapshot } from '@threadkeep/sdk';
-import { screenMessages } from '@threadkeep/transcript';
+import { screenMessages, summaryMessage } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 
@@ -38,6 +38,6 @@ export class Views {
     const summary = this.#summaries.get(hash) ?? (await provider.summarize(params as CompactionParams));
     if (typeof summary !== 'string') return undefined;
     this.#summaries.set(hash, summary);
-    return { role: 'compactionSummary', summary, tokensBefore: 0, timestamp: 0 };
+    return summaryMessage(summary);
   }
 }

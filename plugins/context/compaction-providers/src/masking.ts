@@ -1,6 +1,16 @@
-import { type CompactionProvider, definePlugin, type Message, type Plugin, type ProviderContext, type View, type ViewEntry, type ViewPlan, z } from '@threadkeep/sdk';
+import {
+  type CompactionProvider,
+  definePlugin,
+  type Message,
+  type Plugin,
+  type ProviderContext,
+  type View,
+  type ViewEntry,
+  type ViewPlan,
+  z,
+} from '@threadkeep/sdk';
 import { maskFor, toolCalls } from '@threadkeep/transcript';
-import { BUNDLED } from '@threadkeep/util';
+import { BUNDLED, sumOf } from '@threadkeep/util';
 
 /** A cached token costs about this much of a new one. */
 const CACHE_READ_PRICE = 0.1;
@@ -21,9 +31,6 @@ interface Options {
 }
 
 type Sizes = Omit<ProviderContext, 'state'>;
-
-const sum = (messages: readonly Message[], count: (message: Message) => number): number =>
-  messages.reduce((total, message) => total + count(message), 0);
 
 function toolsOf(message: Message): string[] {
   return message.role === 'toolResult' ? [message.toolName] : toolCalls(message).map(({ name }) => name);
@@ -57,7 +64,7 @@ function hasPaidOff(messages: readonly Message[], old: readonly Message[], conte
     if (message.role === 'assistant') reread += oldTokens;
     if (isOld.has(message)) oldTokens += context.countMaskable(message);
   }
-  const resent = sum(messages.slice(first), context.countMessage) - oldTokens;
+  const resent = sumOf(messages.slice(first), context.countMessage) - oldTokens;
   return (reread + oldTokens) * CACHE_READ_PRICE >= resent * (1 - CACHE_READ_PRICE);
 }
 
@@ -72,7 +79,7 @@ function isThinkingMidTurn(messages: readonly Message[]): boolean {
 
 const isEnough = (messages: readonly Message[], old: readonly Message[], sizes: Sizes): boolean =>
   old.length > 0 &&
-  sum(messages, sizes.countMessage) - sum(old, sizes.countMaskable) <= sizes.keptBudget * ENOUGH_SHARE;
+  sumOf(messages, sizes.countMessage) - sumOf(old, sizes.countMaskable) <= sizes.keptBudget * ENOUGH_SHARE;
 
 /** Every message is weighed before each request. */
 const savings = new WeakMap<Message, number>();
@@ -105,7 +112,7 @@ export function planMasks(view: View, options: Options): ViewPlan | undefined {
   const sizes = sizesIn(view, byMessage);
   const old = oldToolOutput(messages, sizes, options);
   const isWorthIt =
-    sum(old, sizes.countMaskable) >= LEAST_TOTAL_SAVING &&
+    sumOf(old, sizes.countMaskable) >= LEAST_TOTAL_SAVING &&
     !isThinkingMidTurn(messages) &&
     hasPaidOff(messages, old, sizes);
   if (!isWorthIt && view.budget.size <= view.budget.threshold) return undefined;

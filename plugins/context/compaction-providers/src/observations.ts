@@ -1,6 +1,13 @@
-import { type CompactionParams, definePlugin, type Message, type Plugin, ThreadkeepError, timeZone } from '@threadkeep/sdk';
+import {
+  type CompactionParams,
+  definePlugin,
+  type Message,
+  type Plugin,
+  ThreadkeepError,
+  timeZone,
+} from '@threadkeep/sdk';
 import { isInvented, summarizeInStages, summaryBody } from '@threadkeep/summarize';
-import { isUserRequest, textOf } from '@threadkeep/transcript';
+import { isUserRequest, summaryMessage, textOf } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
 
 const DATE_HEADING = /^#+\s*(\d{4}-\d\d-\d\d)\b/;
@@ -69,7 +76,7 @@ async function requireNotes(answer: string, params: CompactionParams): Promise<s
 async function condense(notes: string, params: CompactionParams): Promise<string> {
   const shorter = await summarizeInStages({
     ...params,
-    messages: [{ role: 'compactionSummary', summary: notes, tokensBefore: 0, timestamp: 0 }],
+    messages: [summaryMessage(notes)],
     previousSummary: undefined,
     customInstructions: CONDENSE,
     tokenBudget: params.tokenBudget * SHARE.condensed,

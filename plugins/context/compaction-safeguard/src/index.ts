@@ -1,5 +1,12 @@
 import { definePlugin, type Plugin, type SummaryPlan } from '@threadkeep/sdk';
-import { buildLedger, fitSummary, LEDGER_HEADING, searchableText, summaryBody, withAppendix } from '@threadkeep/summarize';
+import {
+  buildLedger,
+  fitSummary,
+  LEDGER_HEADING,
+  searchableText,
+  summaryBody,
+  withAppendix,
+} from '@threadkeep/summarize';
 import { excerpt } from '@threadkeep/transcript';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { createProvider } from './provider.js';

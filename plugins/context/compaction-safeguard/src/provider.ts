@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
 import type { CompactionProvider, Logger, SummarizeParams } from '@threadkeep/sdk';
 import { RejectedSummary, type Stage, summarizeWithModel } from '@threadkeep/summarize';
-import { swept } from '@threadkeep/util';
+import { hashOf, swept } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { auditContent, auditStructure, auditSupport, isAbout, supportedSentences } from './audit.js';
 import type { Settings } from './settings.js';
@@ -70,9 +69,7 @@ export function createProvider(
       unfinished.set(params.sessionKey, written);
 
       const summary = await summarizeWithModel(params, async (stage) => {
-        const input = createHash('sha256')
-          .update(JSON.stringify([params.customInstructions, stage.notes, stage.history]))
-          .digest('hex');
+        const input = hashOf(params.customInstructions, stage.notes, stage.history);
         const cached = stage.isLast ? undefined : stages.get(input);
         const text = cached ?? (await writeChecked(stage, params, settings, log));
         written.set(input, text);

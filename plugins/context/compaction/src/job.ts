@@ -6,12 +6,12 @@ import {
   type Snapshot,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { type CompactionPlan, countMessages, outgoingMessages } from '@threadkeep/transcript';
+import { type CompactionPlan, countMessages, outgoingMessages, summaryMessage } from '@threadkeep/transcript';
 import { untilAborted } from '@threadkeep/util';
 import { commitSummary, place, preparedEntry, stillApplies, type Trigger } from './commit.js';
 import { stillMasked } from './provider-view.js';
 import type { Settings } from './settings.js';
-import { type Retry, type Summary, summarize } from './summarizers.js';
+import { type Retry, summarize, type Summary } from './summarizers.js';
 import type { SummaryRequest } from './summary-input.js';
 
 /** How long a turn waits for summaries. With the time to write a stand-in, that stays under five seconds. */
@@ -126,7 +126,7 @@ export class CompactionJob {
     if (trigger?.reason === 'bytes') return;
     const tokenizer = this.host.use('tokenizer');
     const replaced = countMessages(outgoingMessages(session.branch), tokenizer) - plan.keptTokens;
-    if (tokenizer.countMessage({ role: 'compactionSummary', summary, tokensBefore: 0, timestamp: 0 }) >= replaced)
+    if (tokenizer.countMessage(summaryMessage(summary)) >= replaced)
       throw new ThreadkeepError('NOTHING_TO_GAIN', 'A summary would not make the context smaller.');
   }
 

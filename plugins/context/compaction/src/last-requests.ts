@@ -1,18 +1,11 @@
-import type {
-  AssistantMessage,
-  CachedConversation,
-  Entry,
-  Host,
-  Message,
-  ModelRequest,
-  Snapshot,
-} from '@threadkeep/sdk';
+import type { AssistantMessage, CachedConversation, Host, Message, ModelRequest, Snapshot } from '@threadkeep/sdk';
 import {
   cacheLifetime,
   countPrompt,
   history,
   isInterrupted,
   isRewind,
+  isUserEntry,
   measureContext,
   sourceOf,
   textOf,
@@ -69,8 +62,7 @@ function answerTo({ request, leafId }: Sent, { branch }: Snapshot): AssistantMes
  * had read the newest message would be thrown away every time.
  */
 export function rewindsEveryTurn({ branch }: Snapshot): boolean {
-  const isRequest = (entry: Entry): boolean => entry.type === 'message' && entry.message.role === 'user';
-  const recent = branch.filter((entry) => isRequest(entry) || isRewind(entry)).slice(-5);
+  const recent = branch.filter((entry) => isUserEntry(entry) || isRewind(entry)).slice(-5);
   return recent.filter(isRewind).length >= 2;
 }
 

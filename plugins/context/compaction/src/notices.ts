@@ -1,12 +1,11 @@
 import type { CompactionResult, Exchange, Session } from '@threadkeep/sdk';
+import { formatCount } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 
 type Listener = Pick<Exchange, 'notify' | 'isUnattended'>;
 
-export const count = (tokens: number): string => Math.round(tokens).toLocaleString('en-US');
-
 export const describeSizes = ({ tokensBefore, tokensAfter }: CompactionResult): string =>
-  `${count(tokensBefore)} → ${count(tokensAfter)} tokens`;
+  `${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens`;
 
 /** A provider's error can hold addresses and account details, so only the owner reads it, in private. */
 export async function announceFailure(exchange: Exchange, cause: string): Promise<void> {

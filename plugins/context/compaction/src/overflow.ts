@@ -16,8 +16,8 @@ import {
   textOf,
   unansweredEntries,
 } from '@threadkeep/transcript';
+import { formatCount } from '@threadkeep/util';
 import { type Measurement, promptSize, targetFor } from './measure.js';
-import { count } from './notices.js';
 
 /** The words around a summary in a request. */
 const SUMMARY_FRAME_TOKENS = 60;
@@ -53,7 +53,7 @@ export const overflowError = ({ refusal }: Overflow, reason: string, options?: F
   new ThreadkeepError('CONTEXT_OVERFLOW', refusal ? `${reason} ${refusal}` : reason, options);
 
 export const describeWindow = ({ budget, model }: Measurement): string =>
-  `the ${count(budget.contextWindow)}-token window of ${modelName(model)}`;
+  `the ${formatCount(budget.contextWindow)}-token window of ${modelName(model)}`;
 
 export const describeDeadEnd = ({ measured, compactions }: Overflow): string =>
   compactions >= MAX_COMPACTIONS
@@ -146,14 +146,14 @@ export function planRoom(entries: readonly ViewEntry[], overflow: Overflow, canC
   const { measured, refusal } = overflow;
   const { budget, overhead } = measured;
   if (freeTokens(measured) <= MIN_SUMMARY_TOKENS) {
-    const reason = `The system prompt and tools take ${count(overhead)} tokens, which leaves no room in ${describeWindow(measured)}. Shorten AGENTS.md or use a larger model.`;
+    const reason = `The system prompt and tools take ${formatCount(overhead)} tokens, which leaves no room in ${describeWindow(measured)}. Shorten AGENTS.md or use a larger model.`;
     return { error: overflowError(overflow, reason) };
   }
 
   // The summary does not give way to one message: what it dropped would be gone from every later turn.
   const largestMessage = freeTokens(measured) - budget.summaryTokens;
   const explain = (tokens: number): string =>
-    `The message has about ${count(tokens)} tokens, too many for ${describeWindow(measured)}.`;
+    `The message has about ${formatCount(tokens)} tokens, too many for ${describeWindow(measured)}.`;
   const withheld = withholdTooLarge(entries, overflow, largestMessage, explain);
   if (withheld) return withheld;
 

@@ -2,6 +2,7 @@
 import { type Branch, type Message, ThreadkeepError } from '@threadkeep/sdk';
 import { pinnedSection } from '@threadkeep/summarize';
 import { latestCompaction, renderMessage } from '@threadkeep/transcript';
+import { isPlainObject } from '@threadkeep/util';
 
 const MAX_STATE_BYTES = 256 * 1024;
 const PINS_SHARE = 0.5;
@@ -27,7 +28,7 @@ export function stateFor({ state }: PinsAndState, provider: string): unknown {
 function isPlainJson(value: unknown): boolean {
   if (typeof value === 'number') return Number.isFinite(value);
   if (typeof value !== 'object') return ['string', 'boolean', 'undefined'].includes(typeof value);
-  return value === null || Array.isArray(value) || [Object.prototype, null].includes(Object.getPrototypeOf(value));
+  return value === null || Array.isArray(value) || isPlainObject(value);
 }
 
 /** Refuses a state that would come back changed, as a `Map` or a `Date` would. */

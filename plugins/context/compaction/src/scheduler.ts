@@ -14,6 +14,7 @@ import {
   countMessages,
   entryMessage,
   history,
+  isUserEntry,
   planCompaction,
   sinceLastRewrite,
 } from '@threadkeep/transcript';
@@ -34,9 +35,7 @@ const LEAST_SHARE_FREED = 2 / 3;
 
 /** The tokens that the last minute added, or the last two turns if they began earlier. The largest message is left out, since one paste is no pace. */
 function recentGrowth(branch: Branch, now: number, tokenizer: Tokenizer): number {
-  const requests = branch.flatMap((entry, index) =>
-    entry.type === 'message' && entry.message.role === 'user' ? [index] : [],
-  );
+  const requests = branch.flatMap((entry, index) => (isUserEntry(entry) ? [index] : []));
   const lastOld = branch.findLastIndex((entry) => Date.parse(entry.timestamp) < now - LEAD_MS);
   const recent = branch.slice(Math.min(requests.at(-2) ?? 0, lastOld + 1));
   const sizes = history(recent.filter((entry) => entry.type !== 'compaction')).map(tokenizer.countMessage);

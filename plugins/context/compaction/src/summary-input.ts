@@ -14,7 +14,7 @@ import {
   type SummaryPlan,
 } from '@threadkeep/sdk';
 import { askAbout, fitSummary, pinnedSection, withoutPins } from '@threadkeep/summarize';
-import { type CompactionPlan, screenMessages, screenWithNotes, textOf } from '@threadkeep/transcript';
+import { type CompactionPlan, screenMessages, screenWithNotes, summaryMessage, textOf } from '@threadkeep/transcript';
 import type { Selection } from './decision.js';
 import { stateFor } from './pins.js';
 import { type MessageCopies, ProviderView, stillMasked } from './provider-view.js';
@@ -75,7 +75,7 @@ async function screen({ host, request, readers }: SummaryTask, plan: CompactionP
   const hasMasks = masked.some((message, index) => message !== plan.leaving[index]);
   const summary = plan.previousSummary ?? '';
   return {
-    previousSummary: await screenText({ role: 'compactionSummary', summary, tokensBefore: 0, timestamp: 0 }),
+    previousSummary: await screenText(summaryMessage(summary)),
     leaving,
     leavingMasked: hasMasks ? await screenWithNotes(host, screening, masked) : leaving,
     kept: shown.slice(plan.leaving.length),

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AssistantMessage, Message, ModelMessage, UserMessage } from '@threadkeep/sdk';
-import { dropThinking, isInjected, isInterrupted, toModelMessage } from '@threadkeep/transcript';
+import { blocksOf, dropThinking, isInjected, isInterrupted, toModelMessage } from '@threadkeep/transcript';
+import { fieldsOf } from '@threadkeep/util';
 import { mended } from './variants.js';
 
 type Block = Exclude<ModelMessage['content'], string>[number];
@@ -20,12 +21,11 @@ function cleanBlock(block: Block): Block[] {
   // Changing a thinking block would invalidate its signature, so a malformed one is dropped.
   if (block.type === 'thinking') return block.thinking.isWellFormed() ? [block] : [];
   if (block.type !== 'toolCall') return block.type === 'image' || block.type === 'providerTool' ? [block] : [];
-  const isObject = typeof block.arguments === 'object' && block.arguments && !Array.isArray(block.arguments);
   return [
     {
       ...block,
       name: block.name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unknown',
-      arguments: isObject ? wellFormed(block.arguments) : {},
+      arguments: wellFormed(fieldsOf(block.arguments)),
     },
   ];
 }
@@ -40,9 +40,7 @@ function inModelRole(stored: Message): ModelMessage | undefined {
 function clean(stored: Message): ModelMessage | undefined {
   const message = inModelRole(stored);
   if (!message || (message.role === 'assistant' && (isInterrupted(message) || isInjected(message)))) return undefined;
-  const blocks: Block[] =
-    typeof message.content === 'string' ? [{ type: 'text', text: message.content }] : message.content;
-  const content = blocks.flatMap(cleanBlock);
+  const content = blocksOf(message).flatMap(cleanBlock);
   if (content.every((block) => block.type === 'thinking')) {
     return message.role === 'toolResult' ? { ...message, content: [{ type: 'text', text: '[no output]' }] } : undefined;
   }

@@ -1,4 +1,5 @@
 import type { ImageContent, ModelMessage, ModelTraits } from '@threadkeep/sdk';
+import { imagesOf } from '@threadkeep/transcript';
 import { imageSize } from 'image-size';
 import { mended } from './variants.js';
 
@@ -24,9 +25,6 @@ function inspect(image: ImageContent): { bytes: number; mimeType?: string; side:
     return { bytes: data.length, side: 0 };
   }
 }
-
-const imagesOf = ({ content }: ModelMessage): ImageContent[] =>
-  typeof content === 'string' ? [] : content.filter((block) => block.type === 'image');
 
 /** Puts a note in place of each image that the provider would refuse, and of the oldest when there are too many. */
 export function limitImages(

@@ -1,5 +1,16 @@
 import { isBlamed } from '@threadkeep/formats';
-import { definePlugin, type Exchange, isModelError, type ModelError, modelName, type Plugin, type RequestContext, type Session, type Snapshot, z } from '@threadkeep/sdk';
+import {
+  definePlugin,
+  type Exchange,
+  isModelError,
+  type ModelError,
+  modelName,
+  type Plugin,
+  type RequestContext,
+  type Session,
+  type Snapshot,
+  z,
+} from '@threadkeep/sdk';
 import { history, trimEntry } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
 import { planPruning, pruningSchema } from './pruning.js';

@@ -1,10 +1,7 @@
-import type { Message, ModelInfo, ModelMessage, UserMessage, ModelTraits } from '@threadkeep/sdk';
-import { assistantMessage, textOf, toolCalls } from '@threadkeep/transcript';
+import type { Message, ModelInfo, ModelMessage, ModelTraits, UserMessage } from '@threadkeep/sdk';
+import { assistantMessage, blocksOf, textOf, toolCalls } from '@threadkeep/transcript';
 import { cleanContent } from './content.js';
 import { variant } from './variants.js';
-
-const blocksOf = ({ content }: UserMessage): Exclude<UserMessage['content'], string> =>
-  typeof content === 'string' ? [{ type: 'text', text: content }] : content;
 
 /** Cleans each message. It joins the parts of one message, and a plugin's context to the user's message that it is about. */
 export function toTurns(stored: readonly Message[]): ModelMessage[] {

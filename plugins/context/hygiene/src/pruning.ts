@@ -1,5 +1,5 @@
 import { duration, type Message, type Shape, type View, type ViewChange, z } from '@threadkeep/sdk';
-import { applyTrim, textOf, toolCalls, trimFor } from '@threadkeep/transcript';
+import { applyTrim, imagesOf, textOf, toolCalls, trimFor } from '@threadkeep/transcript';
 import { matchesWildcards } from '@threadkeep/util';
 
 const count = z.int().nonnegative();
@@ -38,13 +38,8 @@ type Settings = z.output<typeof pruningSchema>;
 const CHARS_PER_TOKEN = 4;
 const IMAGE_CHARS = 8000;
 
-function charsOf(message: Message): number {
-  const images =
-    'content' in message && Array.isArray(message.content)
-      ? message.content.filter((block) => block.type === 'image').length
-      : 0;
-  return textOf(message).length + JSON.stringify(toolCalls(message)).length + images * IMAGE_CHARS;
-}
+const charsOf = (message: Message): number =>
+  textOf(message).length + JSON.stringify(toolCalls(message)).length + imagesOf(message).length * IMAGE_CHARS;
 
 const matches = (patterns: string[], name: string): boolean =>
   patterns.some((pattern) => matchesWildcards(pattern, name));

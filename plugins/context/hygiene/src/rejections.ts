@@ -1,6 +1,6 @@
 import { isBlamed } from '@threadkeep/formats';
 import { type Message, ModelError, type View, type ViewChange, type ViewEntry, type ViewPlan } from '@threadkeep/sdk';
-import { filesOf, textOf, unansweredEntries } from '@threadkeep/transcript';
+import { filesOf, imagesOf, textOf, unansweredEntries } from '@threadkeep/transcript';
 
 // A message that a provider refuses would have every later request refused too, so it is withheld.
 
@@ -39,11 +39,8 @@ export function planAfterRefusal({ entries }: View, refusal: ModelError, remedie
   return { changes: withhold(unanswered), error: new ModelError('refused', reason) };
 }
 
-function isLarge(message: Message): boolean {
-  const hasImage =
-    message.role === 'user' && Array.isArray(message.content) && message.content.some(({ type }) => type === 'image');
-  return hasImage || textOf(message).length > LARGE_MESSAGE_CHARS;
-}
+const isLarge = (message: Message): boolean =>
+  imagesOf(message).length > 0 || textOf(message).length > LARGE_MESSAGE_CHARS;
 
 /** After an invalid request: tries without earlier unanswered messages that may be over the provider's limit for one field. */
 export function planAfterRejection({ entries }: View, remedies: readonly string[]): ViewPlan | undefined {
@@ -60,10 +57,8 @@ export function planAfterRejection({ entries }: View, remedies: readonly string[
 const ONE_IS_BAD = /invalid|corrupt|unsupported|could not|unable|too large|decod/i;
 const TOO_MANY = /too (many|much)|at most|maximum (of|number)/i;
 
-function hasFiles({ shown }: ViewEntry): boolean {
-  if (shown.role === 'assistant' || !('content' in shown) || !Array.isArray(shown.content)) return false;
-  return shown.content.some((block) => block.type === 'image' || block.file);
-}
+const hasFiles = ({ shown }: ViewEntry): boolean =>
+  shown.role !== 'assistant' && imagesOf(shown).length + filesOf(shown).length > 0;
 
 const linksOf = ({ shown }: ViewEntry): string[] => filesOf(shown).flatMap(({ file }) => file.link ?? []);
 

@@ -1,4 +1,14 @@
-import { agentIdOf, type HistoryMode, type Host, HttpError, type HttpRequest, type HttpResponse, isHttpError, type LoopSession, messageOf } from '@threadkeep/sdk';
+import {
+  agentIdOf,
+  type HistoryMode,
+  type Host,
+  HttpError,
+  type HttpRequest,
+  type HttpResponse,
+  isHttpError,
+  type LoopSession,
+  messageOf,
+} from '@threadkeep/sdk';
 import { parseBody } from './body.js';
 import { EndpointCall } from './call.js';
 import { Limits } from './limits.js';

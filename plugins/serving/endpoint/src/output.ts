@@ -1,4 +1,13 @@
-import { HttpError, type HttpResponse, isHttpError, isModelError, isThreadkeepError, type ModelFailure, type RelayFailure, type RelayReply } from '@threadkeep/sdk';
+import {
+  HttpError,
+  type HttpResponse,
+  isHttpError,
+  isModelError,
+  isThreadkeepError,
+  type ModelFailure,
+  type RelayFailure,
+  type RelayReply,
+} from '@threadkeep/sdk';
 
 const TYPES: Record<number, string> = { 401: 'authentication_error', 403: 'permission_error', 429: 'rate_limit_error' };
 

@@ -1,7 +1,7 @@
 // What one attempt sends, and what the next one goes without when the server refuses it.
 import { createHash } from 'node:crypto';
-import type { AnswerSettings, AssistantMessage, Blame, Message, ModelRequest, TextContent } from '@threadkeep/sdk';
-import { toolCalls } from '@threadkeep/transcript';
+import type { AnswerSettings, AssistantMessage, Blame, Message, ModelRequest } from '@threadkeep/sdk';
+import { blocksOf, imagesOf, textBlock, toolCalls } from '@threadkeep/transcript';
 import { type Adapter, isFromModel } from '../apis/adapter.js';
 import type { Params, Sampling, Target } from '../config/target.js';
 import type { Feature, Quirks } from '../learned/store.js';
@@ -146,18 +146,17 @@ export function unsupportedIn(failure: Failure, plan: Plan, guesses: readonly Fe
   return failure.kind === 'invalid_request' ? guesses.filter(isNew) : [];
 }
 
-const said = (text: string): TextContent => ({ type: 'text', text });
-const NO_IMAGE = said('[An image is left out here, since this model cannot see.]');
+const NO_IMAGE = textBlock('[An image is left out here, since this model cannot see.]');
 
-function hasImages(message: Message): boolean {
-  return 'content' in message && Array.isArray(message.content) && message.content.some(({ type }) => type === 'image');
-}
+const hasImages = (message: Message): boolean => imagesOf(message).length > 0;
 
 function withoutImages(request: ModelRequest): ModelRequest {
   const messages = request.messages.map((message) => {
     if (!hasImages(message)) return message;
-    const blocks = (message as { content: { type: string }[] }).content;
-    return { ...message, content: blocks.map((block) => (block.type === 'image' ? NO_IMAGE : block)) } as Message;
+    return {
+      ...message,
+      content: blocksOf(message).map((block) => (block.type === 'image' ? NO_IMAGE : block)),
+    } as Message;
   });
   return { ...request, messages };
 }
@@ -167,7 +166,7 @@ function withoutReasoning(request: ModelRequest): ModelRequest {
     if (message.role !== 'assistant') return message;
     const content = message.content.flatMap((block): AssistantMessage['content'] => {
       if (block.type === 'thinking' || block.type === 'providerTool') return [];
-      return [block.type === 'text' ? said(block.text) : { ...block, thoughtSignature: undefined }];
+      return [block.type === 'text' ? textBlock(block.text) : { ...block, thoughtSignature: undefined }];
     });
     return { ...message, content };
   });
@@ -179,7 +178,7 @@ function callsAsText(messages: readonly Message[]): Message[] {
   for (const [index, message] of messages.entries()) {
     if (message.role === 'toolResult') {
       const content = [
-        said(`[The tool ${message.toolName} ${message.isError ? 'failed' : 'returned'}:]`),
+        textBlock(`[The tool ${message.toolName} ${message.isError ? 'failed' : 'returned'}:]`),
         ...message.content,
       ];
       // Chat templates want the roles to alternate, so the results of one round make one message.
@@ -188,7 +187,9 @@ function callsAsText(messages: readonly Message[]): Message[] {
       else plain.push({ role: 'user', content, timestamp: message.timestamp });
     } else if (message.role === 'assistant' && toolCalls(message).length > 0) {
       const content = message.content.map((block) =>
-        block.type === 'toolCall' ? said(`\n[Used the tool ${block.name}: ${JSON.stringify(block.arguments)}]`) : block,
+        block.type === 'toolCall'
+          ? textBlock(`\n[Used the tool ${block.name}: ${JSON.stringify(block.arguments)}]`)
+          : block,
       );
       plain.push({ ...message, content });
     } else plain.push(message);

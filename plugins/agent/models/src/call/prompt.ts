@@ -4,7 +4,7 @@ import type {
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
 import type { AssistantMessage, ImageContent, Message, TextContent } from '@threadkeep/sdk';
-import { isInjected, isInterrupted, toModelMessage } from '@threadkeep/transcript';
+import { blocksOf, imagesOf, isInjected, isInterrupted, textOf, toModelMessage } from '@threadkeep/transcript';
 import { mergeJson } from '@threadkeep/util';
 import { type Adapter, isCommentary } from '../apis/adapter.js';
 import type { Target } from '../config/target.js';
@@ -20,8 +20,7 @@ export function isSent(message: Message): boolean {
   return message.content.some((block) => block.type === 'toolCall' || (block.type === 'text' && block.text));
 }
 
-function userParts(content: string | readonly Content[]): PartsOf<'user'> {
-  if (typeof content === 'string') return [{ type: 'text', text: content }];
+function userParts(content: readonly Content[]): PartsOf<'user'> {
   // Image data stays a base64 string. The SDK never takes that for a URL.
   return content.map((block) =>
     block.type === 'image'
@@ -100,15 +99,11 @@ export function toPrompt(plan: Plan, target: Target, adapter: Adapter): Language
       if (message.role === 'assistant') {
         const providerOptions = adapter.replayMessage?.(message);
         prompt.push({ role: 'assistant', content: assistantParts(message, adapter), providerOptions });
-      } else if (message.content.length > 0) prompt.push({ role: 'user', content: userParts(message.content) });
+      } else if (message.content.length > 0) prompt.push({ role: 'user', content: userParts(blocksOf(message)) });
       continue;
     }
-    // Other programs store a result as a string.
-    const stated: string | Content[] = message.content;
-    const content: Content[] = typeof stated === 'string' ? [{ type: 'text', text: stated }] : stated;
-    const images = content.filter((block) => block.type === 'image');
-    const texts = content.filter((block) => block.type === 'text').map((block) => block.text);
-    const text = texts.join('\n') || (images.length > 0 ? '[See the image.]' : '');
+    const images = imagesOf(message);
+    const text = textOf(message) || (images.length > 0 ? '[See the image.]' : '');
     if (!adapter.imagesInResults) heldImages.push(...images.splice(0));
     const { toolCallId, toolName, isError } = message;
     const result = { type: 'tool-result' as const, toolCallId, toolName, output: resultOutput(text, images, isError) };

@@ -1,5 +1,13 @@
 import { definePlugin, type Plugin, type SummarizeParams } from '@threadkeep/sdk';
-import { buildLedger, fitSummary, quoteLine, RULES_HEADING, splitSections, statedRules, summaryBody } from '@threadkeep/summarize';
+import {
+  buildLedger,
+  fitSummary,
+  quoteLine,
+  RULES_HEADING,
+  splitSections,
+  statedRules,
+  summaryBody,
+} from '@threadkeep/summarize';
 import { fittingPrefix, textOf } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
 import { extractFacts } from './facts.js';

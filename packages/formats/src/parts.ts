@@ -1,4 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { AssistantMessage } from '@threadkeep/sdk';
+import { noUsage } from '@threadkeep/transcript';
 
 interface Block {
   type: string;
@@ -43,4 +45,13 @@ export function mergeParts<Part, Read extends Block>(
     return replaced && withoutName && holdsData(readings[at]) ? [withoutName(replaced)] : write(block, replaced);
   });
   return [...parts.filter((_, index) => readings[index] === undefined), ...merged];
+}
+
+/** Shared, since each call reads the whole history. */
+const NO_USAGE = noUsage();
+
+/** A response in a caller's history, which tells neither its model nor its usage. */
+export function readResponse(api: string, content: AssistantMessage['content']): AssistantMessage {
+  const stopReason = content.some(({ type }) => type === 'toolCall') ? 'toolUse' : 'stop';
+  return { role: 'assistant', content, api, provider: '', model: '', usage: NO_USAGE, stopReason, timestamp: 0 };
 }
