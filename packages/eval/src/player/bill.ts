@@ -4,7 +4,7 @@ import { countOverhead, toModelMessage } from '@threadkeep/transcript';
 import { type Counts, type Point, sum, sumBy } from '@threadkeep/usage';
 import { hashOf } from '@threadkeep/util';
 
-export const CACHE_TTL_MS: number = 5 * 60_000;
+const CACHE_TTL_MS: number = 5 * 60_000;
 
 /** A provider's prompt cache: a request is read from it as far as its whole messages begin a recent request. */
 export class PrefixCache {

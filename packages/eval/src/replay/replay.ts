@@ -24,7 +24,7 @@ import { type Playback, Player } from '../player/player.js';
 import { pluginsForBill, pluginsForReplay, standInModels } from './plugins.js';
 
 /** Serves a finished replay to the console, until an interrupt. */
-export async function showInConsole(
+async function showInConsole(
   kernel: Kernel,
   stateDir: string,
   sessionKey: string,

@@ -19,13 +19,13 @@ import {
 const COLOURS = ['#8a8f98', '#c98a1b', '#2f7de1', '#1f9d6b', '#c2479b', '#d9534f', '#7a5cd6'];
 const TICKS = 4;
 
-export const colour = (index: number): string => COLOURS[index % COLOURS.length] ?? '';
+const colour = (index: number): string => COLOURS[index % COLOURS.length] ?? '';
 
-export const figure = (caption: string, height: number, body: string): string =>
+const figure = (caption: string, height: number, body: string): string =>
   `<figure><figcaption><b>${caption}</b></figcaption><svg viewBox="0 0 460 ${height}" role="img" aria-label="${caption}">${body}</svg></figure>`;
 
 /** Each provider as a point, with its two intervals as a cross. The best are at the top left. */
-export function scoreAgainstBill(providers: readonly Ranked[]): string {
+function scoreAgainstBill(providers: readonly Ranked[]): string {
   const step = Math.max(1, Math.ceil(Math.max(...providers.map(({ bill }) => bill.interval[1])) / TICKS));
   const x = (bill: number): number => Math.round(40 + (290 * bill) / (step * TICKS));
   const y = (score: number): number => Math.round(220 - 2.1 * score);

@@ -54,7 +54,7 @@ export interface Holding {
 }
 
 /** Lends a session to `work` under the storage's lease. The caller holds the session's lane. */
-export async function withSession<Result>(
+async function withSession<Result>(
   { storage, host, rowFields, key, signal, persist = (write) => write() }: Holding,
   work: (session: Session) => Result | Promise<Result>,
 ): Promise<Result> {

@@ -2,9 +2,8 @@ import type { Message, Tokenizer } from '@threadkeep/sdk';
 import { fileTokensOf, sliceText, textOf, toModelMessage } from '@threadkeep/transcript';
 import { pacer, swept } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
-import loadEncoding from './load-encoding.cjs';
-
 // oxlint-disable-next-line import/default -- `export =` is the default export.
+import loadEncoding from './load-encoding.cjs';
 
 /** No token spans the space before a word, so a text has as many as its words. To tiktoken, U+0085 is white space. */
 const BEFORE_WORD = /(?<=[^\s\u0085])(?= )/;
@@ -29,7 +28,7 @@ function countNewWord(word: string): number {
 }
 
 /** The exact count of o200k_base tokens in a short text. */
-export function countByWord(text: string): number {
+function countByWord(text: string): number {
   let tokens = 0;
   for (const word of text.split(BEFORE_WORD)) tokens += counts.get(word) ?? countNewWord(word);
   return tokens;

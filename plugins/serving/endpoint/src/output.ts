@@ -37,7 +37,7 @@ const FAILURES: Record<ModelFailure, [status: number, code: string, message?: st
 };
 
 /** Other errors' messages are written for the operator, and may name paths and addresses. */
-export function toHttpError(error: unknown): HttpError {
+function toHttpError(error: unknown): HttpError {
   if (isHttpError(error)) return error;
   if (isModelError(error)) {
     const [status, code, message = error.message.replace(ADDRESS, '[redacted]')] = FAILURES[error.kind];
@@ -59,7 +59,7 @@ export function toHttpError(error: unknown): HttpError {
 }
 
 /** The provider's own response, if the error is one that it stated. */
-export const refusalIn = (error: unknown): RelayReply | undefined =>
+const refusalIn = (error: unknown): RelayReply | undefined =>
   isModelError(error) ? (error as RelayFailure).rest : undefined;
 
 /** Sends the next part of a response, after its head if this is the first. */
