@@ -23,7 +23,7 @@ import { createKernel } from './create-kernel.js';
 import { erasure } from './erasure.js';
 
 /** The model calls that have begun and not ended, so that closing can wait for their answers. */
-export class OpenCalls {
+class OpenCalls {
   readonly #open = new Set<Promise<void>>();
 
   async follow<Native>(

@@ -20,7 +20,7 @@ import { ownLoop } from '@threadkeep/own-loop';
 import { recall } from '@threadkeep/recall';
 import { routing } from '@threadkeep/routing';
 import { runner } from '@threadkeep/runner';
-import { type Host, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import type { Plugin } from '@threadkeep/sdk';
 import { sessionMethods, timeline } from '@threadkeep/session-methods';
 import { slack } from '@threadkeep/slack';
 import { storageJsonl } from '@threadkeep/storage-jsonl';
@@ -122,16 +122,3 @@ export const defaultPlugins: readonly Plugin[] = [
 
 /** Bundled plugins that run only when `plugins.entries` names them. */
 export const optionalPlugins: readonly Plugin[] = [storagePostgres];
-
-/** The ids of the compaction providers that the default plugins register. */
-export const BUNDLED_PROVIDERS: readonly string[] = ['default', 'safeguard', 'extractive', 'masking', 'observations'];
-
-/** A provider named on the command line must exist: falling back would show another's work under its name. */
-export function requireProvider(host: Host, id: string | undefined): void {
-  const ids = [...host.registered('compactionProviders').keys()];
-  if (id === undefined || ids.includes(id)) return;
-  throw new ThreadkeepError(
-    'UNKNOWN_PROVIDER',
-    `There is no compaction provider "${id}". Choose from ${ids.join(', ')}, or add its plugin to plugins.load.paths.`,
-  );
-}

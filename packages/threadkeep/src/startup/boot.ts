@@ -1,13 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Config, type Kernel, type KernelOptions, type LogOptions, mountsOf } from '@threadkeep/kernel';
-import { isThreadkeepError, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import { type Host, isThreadkeepError, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { checkConfig } from '../config/check.js';
 import { type ConfigFile, findStateDir, override, type Overrides, pick, readConfigFile } from '../config/file.js';
 import type { Tolerate } from '../config/lacking.js';
 import { createKernel } from '../create-kernel.js';
 import { choosePlugins, pluginsMount } from '../loader/load.js';
-import { requireProvider } from '../plugins.js';
 import { oldFiles } from './old-files.js';
 import { warn } from './terminal.js';
 
@@ -137,5 +136,18 @@ export function closingAfter<Result>(
         await kernel.close();
       }
     },
+  );
+}
+
+/** The ids of the compaction providers that the default plugins register. */
+export const BUNDLED_PROVIDERS: readonly string[] = ['default', 'safeguard', 'extractive', 'masking', 'observations'];
+
+/** A provider named on the command line must exist: falling back would show another's work under its name. */
+export function requireProvider(host: Host, id: string | undefined): void {
+  const ids = [...host.registered('compactionProviders').keys()];
+  if (id === undefined || ids.includes(id)) return;
+  throw new ThreadkeepError(
+    'UNKNOWN_PROVIDER',
+    `There is no compaction provider "${id}". Choose from ${ids.join(', ')}, or add its plugin to plugins.load.paths.`,
   );
 }
