@@ -13,7 +13,15 @@ export interface Harness {
   onEnd(this: void, undo: () => unknown): void;
 }
 
-export async function withHarness(run: (harness: Harness) => Promise<void>): Promise<void> {
+/** Adds a check to a suite. If `run` resolves to a string, the check is skipped for that reason. */
+export function addCheck(test: Test, name: string, run: (harness: Harness) => Promise<unknown>): void {
+  test(name, async (context?: unknown) => {
+    const skipped = await withHarness(run);
+    if (typeof skipped === 'string') (context as { skip?(why: string): void } | undefined)?.skip?.(skipped);
+  });
+}
+
+async function withHarness(run: (harness: Harness) => Promise<unknown>): Promise<unknown> {
   const stateDir = await realpath(await mkdtemp(join(tmpdir(), 'threadkeep-')));
   const undos: (() => unknown)[] = [() => rm(stateDir, { recursive: true, force: true })];
   async function start(options: KernelOptions): Promise<Kernel> {
@@ -22,8 +30,14 @@ export async function withHarness(run: (harness: Harness) => Promise<void>): Pro
     return kernel;
   }
   try {
-    await run({ stateDir, start, onEnd: (undo) => void undos.unshift(undo) });
+    return await run({ stateDir, start, onEnd: (undo) => void undos.unshift(undo) });
   } finally {
     for (const undo of undos) await undo();
   }
+}
+
+export async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
+  const all: Item[] = [];
+  for await (const item of items) all.push(item);
+  return all;
 }

@@ -1,5 +1,5 @@
 import type { Config, Kernel } from '@threadkeep/kernel';
-import type { ModelServer, WireApi } from '../servers/models/index.js';
+import type { ModelServer, WireApi } from '../servers/models/types.js';
 
 /**
  * What a way in may lack, if its own API cannot express it.

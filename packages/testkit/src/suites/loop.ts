@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
-import type { Entry, Message } from '@threadkeep/sdk';
+import type { Message } from '@threadkeep/sdk';
 import { branchTo, history, textOf } from '@threadkeep/transcript';
-import { type ModelServer, startModelServer, type WireApi, type WireRequest } from '../servers/models/index.js';
-import { type Harness, type Test, withHarness } from './harness.js';
-import { LOOP_CHECKS, type LoopCheck, marksIn, WINDOW } from './loop-checks.js';
+import { startModelServer } from '../servers/models/server.js';
+import type { ModelServer, WireApi, WireReply, WireRequest } from '../servers/models/types.js';
+import { addCheck, collect, type Harness, type Test } from './harness.js';
+import { echo, LOOP_CHECKS, type LoopCheck, marksIn, WINDOW } from './loop-checks.js';
 import type { Loop, LoopDriver, LoopMessage, LoopSetup, LoopTurn } from './loop-driver.js';
 
 const SYSTEM = 'You are the assistant of a travel agency. Be brief and exact.';
@@ -23,7 +24,9 @@ function summaryOf({ body }: WireRequest): string {
 export class Conversation {
   earlier: LoopTurn['earlier'] = [];
   tools: LoopTurn['tools'] = {};
-  #loop!: Loop;
+  /** The model's side of the calls that are not housekeeping. */
+  answer: (request: WireRequest) => WireReply = echo;
+  loop!: Loop;
 
   constructor(
     private readonly driver: LoopDriver,
@@ -43,16 +46,12 @@ export class Conversation {
     return this.server.requests.filter(isSummary);
   }
 
-  get loop(): Loop {
-    return this.#loop;
-  }
-
   async open(): Promise<void> {
-    this.#loop = await this.driver.open(this.setup);
+    this.loop = await this.driver.open(this.setup);
   }
 
   async restart(): Promise<void> {
-    await this.#loop.close();
+    await this.loop.close();
     await this.open();
   }
 
@@ -62,48 +61,43 @@ export class Conversation {
     const turn = { system: SYSTEM, tools: this.tools, earlier, message, takesBack, isSideCall: false };
     // An app keeps a message whose turn has failed.
     this.earlier = [...earlier, { message }];
-    const { text, steps } = await this.#loop.send(turn);
+    const { text, steps } = await this.loop.send(turn);
     this.earlier = [...earlier, { message, steps }];
-    if (waits) await this.#loop.kernel.idle();
+    if (waits) await this.loop.kernel.idle();
     return text;
   }
 
   async sideCall(turn: Pick<LoopTurn, 'system' | 'message'> & Partial<LoopTurn>): Promise<string> {
-    return (await this.#loop.send({ tools: {}, earlier: [], takesBack: 0, isSideCall: true, ...turn })).text;
-  }
-
-  async entries(): Promise<Entry[]> {
-    const entries: Entry[] = [];
-    for await (const entry of this.#loop.kernel.use('storage').scan({ key: this.#loop.key })) entries.push(entry);
-    return entries;
+    return (await this.loop.send({ tools: {}, earlier: [], takesBack: 0, isSideCall: true, ...turn })).text;
   }
 
   /** The messages of every branch. */
   async stored(): Promise<Message[]> {
-    return (await this.entries()).flatMap((entry) => (entry.type === 'message' ? entry.message : []));
+    const entries = await collect(this.loop.kernel.use('storage').scan({ key: this.loop.key }));
+    return entries.flatMap((entry) => (entry.type === 'message' ? entry.message : []));
   }
 
   /** What the user has said, as the session's history shows it. */
   async shown(): Promise<string[]> {
-    const { kernel, key } = this.#loop;
+    const { kernel, key } = this.loop;
     const leafId = (await kernel.read(key)).branch.at(-1)?.id ?? '';
     const messages = history(await branchTo(kernel.use('storage').scan({ key }), leafId));
     return messages.filter(({ role }) => role === 'user').map(textOf);
   }
 
   async compactions(): Promise<number> {
-    return Number((await this.#loop.kernel.read(this.#loop.key)).row?.compactionCount ?? 0);
+    return Number((await this.loop.kernel.read(this.loop.key)).row?.compactionCount ?? 0);
   }
 }
 
 async function play(check: LoopCheck, driver: LoopDriver, api: WireApi, { stateDir, onEnd }: Harness): Promise<void> {
-  const { answer, run } = check.script();
   const server = await startModelServer({
     api,
     contextWindow: WINDOW,
     countTokens: (text) => Math.ceil(text.length / 5),
     ...check.server,
-    respond: (request) => (isSummary(request) ? summaryOf(request) : isFlush(request) ? 'NO_REPLY' : answer(request)),
+    respond: (request) =>
+      isSummary(request) ? summaryOf(request) : isFlush(request) ? 'NO_REPLY' : conversation.answer(request),
   });
   onEnd(() => server.close());
   const contextWindow = check.toldWindow ?? WINDOW;
@@ -113,10 +107,10 @@ async function play(check: LoopCheck, driver: LoopDriver, api: WireApi, { stateD
     agents: { defaults: { model: 'double/test', compaction } },
     plugins: { entries: { models: { config: { retries: 0 } } } },
   };
-  const conversation = new Conversation(driver, { stateDir, server, config, contextWindow });
+  const conversation: Conversation = new Conversation(driver, { stateDir, server, config, contextWindow });
   await conversation.open();
   onEnd(() => conversation.loop.close());
-  await run(conversation);
+  await check.run(conversation);
   const { rejections } = server;
   assert.ok(rejections.length <= (check.rejections ?? 0), `The provider rejected requests: ${rejections.join(' | ')}`);
   if (check.isMasked) assert.match(JSON.stringify(server.requests.at(-1)?.body), /Given, but not shown/);
@@ -132,11 +126,10 @@ async function play(check: LoopCheck, driver: LoopDriver, api: WireApi, { stateD
  */
 export function loopSuite(test: Test, driver: LoopDriver): void {
   for (const [name, check] of Object.entries(LOOP_CHECKS)) {
-    test(`the loop ${name}`, async (context?: unknown) => {
+    addCheck(test, `the loop ${name}`, async (harness) => {
       const api = driver.apis.find((each) => check.apis?.includes(each) ?? true);
       const lack = check.needs && driver.lacks?.[check.needs];
-      if (api && !lack) return withHarness((harness) => play(check, driver, api, harness));
-      (context as { skip?(why: string): void } | undefined)?.skip?.(lack ?? `It needs ${check.apis?.join(' or ')}.`);
+      return api && !lack ? play(check, driver, api, harness) : (lack ?? `It needs ${check.apis?.join(' or ')}.`);
     });
   }
 }

@@ -14,7 +14,7 @@ import { askAbout, pinnedSection } from '@threadkeep/summarize';
 import { assistantMessage, renderMessage, textOf } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
 import { scriptedModel } from '../scripted-model.js';
-import { type Test, withHarness } from './harness.js';
+import { addCheck, type Test } from './harness.js';
 
 const MODEL = { provider: 'scripted', id: 'model', api: 'scripted', contextWindow: 200_000 };
 const BUDGET = 1000;
@@ -128,13 +128,12 @@ function compactWith(provider: CompactionProvider, models: Models, given: Partia
  */
 export function providerSuite(test: Test, plugin: Plugin | PortablePlugin, config?: Config): void {
   const check = (name: string, run: (compact: Compact) => Promise<unknown>): unknown =>
-    test(`the provider ${name}`, () =>
-      withHarness(async ({ start }) => {
-        const kernel = await start({ plugins: [memoryStorage(), echo(), adaptPlugin(plugin)], config });
-        const providers = [...kernel.registered('compactionProviders').values()];
-        assert.ok(providers.length > 0, 'The plugin registers no compaction provider.');
-        for (const provider of providers) await run((given) => compactWith(provider, kernel.use('models'), given));
-      }));
+    addCheck(test, `the provider ${name}`, async ({ start }) => {
+      const kernel = await start({ plugins: [memoryStorage(), echo(), adaptPlugin(plugin)], config });
+      const providers = [...kernel.registered('compactionProviders').values()];
+      assert.ok(providers.length > 0, 'The plugin registers no compaction provider.');
+      for (const provider of providers) await run((given) => compactWith(provider, kernel.use('models'), given));
+    });
 
   check('takes every kind of message, and changes none', (compact) => compact({ messages: everyKind }));
   check('has something to say of a stretch without the user', (compact) => compact({ messages: toolRound }));

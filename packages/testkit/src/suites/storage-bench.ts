@@ -37,9 +37,3 @@ export const compaction = (id: string, parentId: string, firstKeptEntryId: strin
   tokensBefore: 1,
 });
 export const chain = (...names: string[]): Entry[] => names.map((id, index) => message(id, names[index - 1] ?? null));
-
-export async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
-  const all: Item[] = [];
-  for await (const item of items) all.push(item);
-  return all;
-}

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { chain, type Checks, collect, KEY, start } from './storage-bench.js';
+import { collect } from './harness.js';
+import { chain, type Checks, KEY, start } from './storage-bench.js';
 
 export const RECORD_CHECKS: Checks = {
   async 'keeps logs in order, and trims them'({ use, restart }) {

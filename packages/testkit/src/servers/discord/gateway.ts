@@ -9,6 +9,7 @@ const INTENT = { guilds: 1, guildMessages: 1 << 9, directMessages: 1 << 12, mess
 /** Server members and presences, which are never on for this bot. */
 const OTHER_PRIVILEGED = (1 << 1) | (1 << 8);
 const RESUMABLE_MS = 3 * 60_000;
+const MAX_FRAME_BYTES = 4096;
 
 interface Session {
   intents: number;
@@ -31,10 +32,6 @@ interface Account {
   messageContent: boolean;
   sessionStarts: number;
   calls: string[];
-}
-
-function frameIn(text: string): { op?: number; d?: Greeting } | undefined {
-  return text.length > 4096 ? undefined : parseObject(text);
 }
 
 /** The gateway: sessions that buffer their events, and replay them to a connection that resumes. */
@@ -91,7 +88,8 @@ export class Gateway {
       if (code === 1000 || code === 1001) this.#sessions.delete(sessionId);
     });
     socket.on('message', (data: Buffer) => {
-      const { op, d: greeting } = frameIn(data.toString()) ?? {};
+      const frame = data.length > MAX_FRAME_BYTES ? undefined : parseObject(data.toString());
+      const { op, d: greeting }: { op?: number; d?: Greeting } = frame ?? {};
       if (op === undefined) return socket.close(4002, 'Error while decoding payload.');
       if (op === OP.heartbeat) return socket.send(JSON.stringify({ op: OP.heartbeatAck }));
       if (op !== OP.identify && op !== OP.resume) return socket.close(sessionId ? 4001 : 4003);

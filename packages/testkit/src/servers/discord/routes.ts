@@ -1,26 +1,17 @@
+import { Refusal } from '../loopback.js';
 import { shownText } from './markdown.js';
 import type { DiscordPost } from './types.js';
 import { type Channel, type Guild, idsIn, type Message, type World } from './world.js';
 
-/** An answer of the HTTP API that is not a success, with Discord's own error code. */
-export class DiscordRefusal extends Error {
-  constructor(
-    readonly status: number,
-    readonly code: number,
-    message: string,
-    readonly retryAfterMs?: number,
-  ) {
-    super(message);
-  }
-}
-
+/** `code` is Discord's own number for the error. */
 export function refuse(status: number, code: number, message: string): never {
-  throw new DiscordRefusal(status, code, message);
+  throw new Refusal(message, status, { code });
 }
 
 const refuseForm = (problem: string): never => refuse(400, 50035, `Invalid Form Body: ${problem}`);
 
-export const rateLimit = (ms: number): DiscordRefusal => new DiscordRefusal(429, 0, 'You are being rate limited.', ms);
+export const rateLimit = (ms: number): Refusal =>
+  new Refusal('You are being rate limited.', 429, { retryAfter: ms / 1000 });
 
 const SUPPRESS_EMBEDS = 1 << 2;
 const NONCE_MS = 3 * 60_000;

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { listenOnLoopback } from '../loopback.js';
+import { listenOnLoopback, Refusal, sendJson } from '../loopback.js';
 import { Gateway } from './gateway.js';
-import { type Call, DiscordRefusal, Posts, rateLimit, refuse, type Routes, routesFor } from './routes.js';
+import { type Call, Posts, rateLimit, refuse, type Routes, routesFor } from './routes.js';
 import type { DiscordDouble, DiscordOptions } from './types.js';
 import { World } from './world.js';
 
@@ -27,14 +27,10 @@ function rateLimiter(windowMs: number): (bucket: string, channelId: string, resp
   };
 }
 
-function sendJson(response: ServerResponse, status: number, body: unknown): void {
-  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
-}
-
-function sendRefusal(response: ServerResponse, { status, code, message, retryAfterMs }: DiscordRefusal): void {
-  if (retryAfterMs === undefined) return sendJson(response, status, { code, message });
-  response.setHeader('retry-after', Math.ceil(retryAfterMs / 1000));
-  sendJson(response, status, { message, retry_after: retryAfterMs / 1000, global: false });
+function sendRefusal(response: ServerResponse, { status, message, details: { code, retryAfter } }: Refusal): void {
+  if (retryAfter === undefined) return sendJson(response, status, { code, message });
+  response.setHeader('retry-after', Math.ceil(retryAfter));
+  sendJson(response, status, { message, retry_after: retryAfter, global: false });
 }
 
 /**
@@ -101,7 +97,7 @@ export async function startDiscord(options: DiscordOptions = {}): Promise<Discor
 
   const server = createServer((request, response) => {
     answer(request, response).catch((error: unknown) => {
-      const refusal = error instanceof DiscordRefusal ? error : new DiscordRefusal(400, 50109, String(error));
+      const refusal = error instanceof Refusal ? error : new Refusal(String(error), 400, { code: 50109 });
       if (refusal.status === 400) rejections.push(refusal.message);
       sendRefusal(response, refusal);
     });

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { Refusal } from '../loopback.js';
 import type { CacheView } from './cache.js';
 import type { WireAnswer, WireMessage, WireRequest, WireUsage } from './types.js';
 
@@ -30,7 +31,7 @@ export interface Format<Body = unknown> {
   errorBody(status: number, message: string): unknown;
   callId(serial: number): string;
   read(body: Body, path: string): Pick<WireRequest, 'model' | 'system' | 'messages' | 'tools' | 'maxTokens'>;
-  /** Throws a `Rejection` if the API would refuse the request, its size in tokens apart. */
+  /** Throws a `Refusal` if the API would refuse the request, its size in tokens apart. */
   check(body: Body, request: WireRequest): void;
   /** The API's words for a request that is over the window. */
   overflow(request: WireRequest, window: number): string;
@@ -40,19 +41,9 @@ export interface Format<Body = unknown> {
   whole?(events: unknown[]): unknown;
 }
 
-/** A request that the real API refuses. */
-export class Rejection extends Error {
-  constructor(
-    message: string,
-    readonly status: number = 400,
-  ) {
-    super(message);
-  }
-}
-
 /** Refuses the request unless `condition` holds. */
-export function demand(condition: unknown, message: string): asserts condition {
-  if (!condition) throw new Rejection(message);
+export function demand(condition: unknown, message: string, status = 400): asserts condition {
+  if (!condition) throw new Refusal(message, status);
 }
 
 /** Refuses a body with a field that the API does not have. */

@@ -27,13 +27,9 @@ function readMessage(message: ChatMessage): WireMessage {
   });
 }
 
-function errorCode(status: number, message: string): string | null {
-  if (status === 401) return 'invalid_api_key';
-  return message.includes('maximum context length') ? 'context_length_exceeded' : null;
-}
-
 export function errorBody(status: number, message: string): unknown {
-  const code = errorCode(status, message);
+  const overflowCode = message.includes('maximum context length') ? 'context_length_exceeded' : null;
+  const code = status === 401 ? 'invalid_api_key' : overflowCode;
   return { error: { message, type: status >= 500 ? 'server_error' : 'invalid_request_error', param: null, code } };
 }
 

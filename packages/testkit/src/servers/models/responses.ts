@@ -1,13 +1,4 @@
-import {
-  demand,
-  demandFields,
-  event,
-  type EventWriter,
-  type Format,
-  halves,
-  Rejection,
-  wireMessage,
-} from './format.js';
+import { demand, demandFields, event, type EventWriter, type Format, halves, wireMessage } from './format.js';
 import { checkSettings, isFromGpt56, openAiCacheView, type OpenAiSettings } from './openai-models.js';
 import { errorBody } from './openai.js';
 import type { WireAnswer, WireMessage } from './types.js';
@@ -67,8 +58,7 @@ function checkReasoning(
   next: Item | undefined,
   model: string,
 ): void {
-  if (!sealed)
-    throw new Rejection(`Item with id '${id}' not found. Items are not persisted when \`store\` is set to false.`, 404);
+  demand(sealed, `Item with id '${id}' not found. Items are not persisted when \`store\` is set to false.`, 404);
   demand(Array.isArray(summary), `Missing required parameter: 'summary' of item '${id}'.`);
   demand(sealed === seal(model, id), `The encrypted content for item ${id} could not be verified.`);
   demand(

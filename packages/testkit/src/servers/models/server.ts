@@ -1,11 +1,12 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '@threadkeep/sdk';
-import { listenOnLoopback } from '../loopback.js';
+import { sumOf } from '@threadkeep/util';
+import { listenOnLoopback, Refusal, sendJson } from '../loopback.js';
 import { anthropicFormat } from './anthropic.js';
 import { PromptCache } from './cache.js';
 import { EMBEDDING_FORMATS } from './embeddings.js';
-import { demand, type Format, Rejection } from './format.js';
+import { demand, type Format } from './format.js';
 import { geminiFormat } from './gemini.js';
 import { openAiFormat } from './openai.js';
 import { responsesFormat } from './responses.js';
@@ -26,11 +27,6 @@ const IMAGE_TOKENS = 1000;
 function countMessage({ time, text, toolCalls, images }: WireMessage, count: Count): number {
   const calls = toolCalls.map((call) => call.name + JSON.stringify(call.arguments));
   return count((time ? `[${time}]\n` : '') + text + calls.join('')) + images * IMAGE_TOKENS;
-}
-
-function countWirePrompt(prompt: Pick<WireRequest, 'body' | 'system' | 'messages'>, count: Count): number {
-  const overhead = count(prompt.system + (JSON.stringify(prompt.body.tools) ?? ''));
-  return prompt.messages.reduce((sum, message) => sum + countMessage(message, count), overhead);
 }
 
 /** Drops the oldest messages until the rest fit. A last message that is too long alone keeps half the window. */
@@ -58,7 +54,7 @@ const LARGEST_BODY_BYTES = 32 * 1024 * 1024;
 type Answering = (response: ServerResponse) => Promise<void>;
 
 function parseBody(bytes: Buffer): Record<string, unknown> {
-  if (bytes.length > LARGEST_BODY_BYTES) throw new Rejection('Request exceeds the maximum size', 413);
+  demand(bytes.length <= LARGEST_BODY_BYTES, 'Request exceeds the maximum size', 413);
   const json = bytes.toString();
   // Surrogates appear in JSON only as escapes, so most bodies need no slow check of each string.
   if (!/\\ud[89a-f]/i.test(json)) return JSON.parse(json);
@@ -99,17 +95,17 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
   let callsIssued = 0;
 
   function checkKey(headers: IncomingMessage['headers']): void {
-    if (apiKey && format.keyIn(headers) !== apiKey)
-      throw new Rejection(format.wrongKey.message, format.wrongKey.status);
+    demand(!apiKey || format.keyIn(headers) === apiKey, format.wrongKey.message, format.wrongKey.status);
   }
 
   /** Records a request, and throws if the real API would refuse it. */
   function admit({ url: path = '', headers }: IncomingMessage, bytes: Buffer): Answering {
-    if (!format.endpoint.test(path)) throw new Rejection(`No such endpoint: ${path}`, 404);
+    demand(format.endpoint.test(path), `No such endpoint: ${path}`, 404);
     const body = parseBody(bytes);
     const read = format.read(body, path);
     const view = { ...read, messages: read.messages.map(withTimeApart) };
-    const promptTokens = countWirePrompt({ ...view, body }, countTokens);
+    const overhead = countTokens(view.system + (JSON.stringify(body.tools) ?? ''));
+    const promptTokens = overhead + sumOf(view.messages, (message) => countMessage(message, countTokens));
     const request: WireRequest = { path, headers, body, ...view, promptTokens, dropped: 0 };
     requests.push(request);
 
@@ -184,7 +180,7 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
     return async (response) => {
       const vectors = await embed(texts);
       if ('status' in vectors) sendFailure(response, vectors);
-      else response.setHeader('content-type', 'application/json').end(JSON.stringify(embeddings.write(vectors, body)));
+      else sendJson(response, 200, embeddings.write(vectors, body));
     };
   }
 
@@ -195,9 +191,9 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
       answer = admitEmbedding(incoming, bytes) ?? admit(incoming, bytes);
     } catch (error) {
       // A body of the wrong shape fails while it is read, and is a bad request too.
-      const status = error instanceof Rejection ? error.status : 400;
+      const status = error instanceof Refusal ? error.status : 400;
       rejections.push(messageOf(error));
-      return sendFailure(response, { status, body: format.errorBody(status, messageOf(error)) });
+      return sendJson(response, status, format.errorBody(status, messageOf(error)));
     }
     await answer(response);
   }
@@ -205,7 +201,7 @@ export async function startModelServer(options: ModelServerOptions): Promise<Mod
   const server = createServer((incoming, response) => {
     serve(incoming, response).catch((error: unknown) => {
       if (response.headersSent) response.destroy();
-      else sendFailure(response, { status: 500, body: format.errorBody(500, messageOf(error)) });
+      else sendJson(response, 500, format.errorBody(500, messageOf(error)));
     });
   });
   const { origin, close } = await listenOnLoopback(server);

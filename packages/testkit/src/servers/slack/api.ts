@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { listenOnLoopback } from '../loopback.js';
+import { listenOnLoopback, Refusal } from '../loopback.js';
 import { type SlackIncoming, Sockets, write } from './events.js';
-import { type Params, RateLimits, SlackRefusal } from './refusals.js';
+import { type Params, RateLimits, refuse } from './refusals.js';
 import { BOT, type SlackPost, Workspace } from './workspace.js';
 
 const SCOPES = [
@@ -71,7 +71,7 @@ export async function startSlackApi({
   const sockets = new Sockets();
   const workspace = new Workspace(scopes, (event) => sockets.emit(event));
   const limits = rateLimits ? new RateLimits() : undefined;
-  const failures = new Map<string, SlackRefusal[]>();
+  const failures = new Map<string, Refusal[]>();
   const rejections: string[] = [];
   const files = new Map<string, Buffer>();
   const tickets = new Set<string>();
@@ -81,9 +81,9 @@ export async function startSlackApi({
   function answer(method: string, token: string | undefined, params: Params): object {
     const failure = failures.get(method)?.shift();
     if (failure) throw failure;
-    if (!token) throw new SlackRefusal('not_authed');
-    if (token !== botToken && token !== appToken) throw new SlackRefusal('invalid_auth');
-    if ((token === appToken) !== (method === 'apps.connections.open')) throw new SlackRefusal('not_allowed_token_type');
+    if (!token) refuse('not_authed');
+    if (token !== botToken && token !== appToken) refuse('invalid_auth');
+    if ((token === appToken) !== (method === 'apps.connections.open')) refuse('not_allowed_token_type');
     limits?.count(method, params);
     if (token === botToken) return workspace.call(method, params);
     const ticket = `/link/?ticket=${randomUUID()}`;
@@ -106,9 +106,9 @@ export async function startSlackApi({
     try {
       return response.end(JSON.stringify({ ok: true, ...answer(method, token, params) }));
     } catch (error) {
-      const { message, status = 500, retryAfter } = error as Partial<SlackRefusal>;
+      const { message, status = 500, details } = error as Partial<Refusal>;
       rejections.push(`${method}: ${message}`);
-      if (retryAfter) response.setHeader('retry-after', retryAfter);
+      if (details?.retryAfter) response.setHeader('retry-after', details.retryAfter);
       return response.writeHead(status).end(JSON.stringify({ ok: false, error: message }));
     }
   }
@@ -150,12 +150,12 @@ export async function startSlackApi({
     },
     emit: (event) => sockets.emit(event),
     redeliver: () => lastEvents.forEach((event) => sockets.emit(event)),
-    unacknowledged: () => sockets.unacknowledged,
+    unacknowledged: () => sockets.pending.size,
     giveUp: () => sockets.giveUp(),
-    connections: () => sockets.connections,
+    connections: () => sockets.open.size,
     disconnect: (how = 'cut') => sockets.disconnect(how),
     failNext(method, { error, status, retryAfter }) {
-      failures.set(method, [...(failures.get(method) ?? []), new SlackRefusal(error, status, retryAfter)]);
+      failures.set(method, [...(failures.get(method) ?? []), new Refusal(error, status ?? 200, { retryAfter })]);
     },
     async close() {
       for (const socket of upgrades.clients) socket.terminate();

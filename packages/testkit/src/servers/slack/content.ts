@@ -1,5 +1,6 @@
 import { z } from '@threadkeep/sdk';
-import { type Params, SlackRefusal } from './refusals.js';
+import { parseJson } from '@threadkeep/util';
+import { type Params, refuse } from './refusals.js';
 
 const MAX_BLOCK_CHARS = 12_000;
 const MAX_TEXT_CHARS = 40_000;
@@ -91,24 +92,13 @@ function readBlock(given: z.infer<typeof block>): Reading {
   );
 }
 
-function parseBlocks(json: string): z.infer<typeof block>[] {
-  let given: unknown;
-  try {
-    given = JSON.parse(json);
-  } catch {
-    throw new SlackRefusal('invalid_blocks_format');
-  }
-  const { data } = z.array(block).max(50).safeParse(given);
-  if (!data) throw new SlackRefusal('invalid_blocks');
-  return data;
-}
-
 /** Of the block types it knows `rich_text`, without lists, and `markdown`. It refuses the others. */
 export function contentIn({ text = '', blocks: json = '[]', link_names: linkNames, parse }: Params): Content {
-  const blocks = parseBlocks(json);
-  if (blocks.length === 0 && !text.trim()) throw new SlackRefusal('no_text');
+  const given = parseJson(json) ?? refuse('invalid_blocks_format');
+  const blocks = z.array(block).max(50).safeParse(given).data ?? refuse('invalid_blocks');
+  if (blocks.length === 0 && !text.trim()) refuse('no_text');
   const body = joined(blocks.map(readBlock), '\n');
-  if (body.shown.length > MAX_BLOCK_CHARS) throw new SlackRefusal('msg_blocks_too_long');
+  if (body.shown.length > MAX_BLOCK_CHARS) refuse('msg_blocks_too_long');
   // Beside blocks, `text` is shown only in notifications, but its mentions still count.
   const fallback = readParsed(
     text.slice(0, MAX_TEXT_CHARS),

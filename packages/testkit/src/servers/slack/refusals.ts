@@ -1,12 +1,8 @@
-/** A call that Slack does not carry out. Most are answered with HTTP 200 and `ok: false`. */
-export class SlackRefusal extends Error {
-  constructor(
-    error: string,
-    readonly status = 200,
-    readonly retryAfter?: number,
-  ) {
-    super(error);
-  }
+import { Refusal } from '../loopback.js';
+
+/** Slack answers most calls that it does not carry out with HTTP 200 and `ok: false`. */
+export function refuse(error: string, status = 200, retryAfter?: number): never {
+  throw new Refusal(error, status, { retryAfter });
 }
 
 /** A call's arguments. They come as a form, so each is a string. */
@@ -39,7 +35,7 @@ export class RateLimits {
     const now = performance.now();
     const fullAt = Math.max(now, this.#fullAt.get(key) ?? 0) + limit.ms / limit.calls;
     const waitMs = fullAt - now - limit.ms;
-    if (waitMs > 0) throw new SlackRefusal('ratelimited', 429, Math.ceil(waitMs / 1000));
+    if (waitMs > 0) refuse('ratelimited', 429, Math.ceil(waitMs / 1000));
     this.#fullAt.set(key, fullAt);
   }
 }

@@ -1,5 +1,5 @@
 import { type Content, contentIn } from './content.js';
-import { type Params, SlackRefusal } from './refusals.js';
+import { type Params, refuse } from './refusals.js';
 
 export const BOT = { user_id: 'U0BOT', bot_id: 'B0BOT', user: 'threadkeep', team_id: 'T0TEAM' } as const;
 const MAX_EDIT_BYTES = 4000;
@@ -41,7 +41,7 @@ const SCOPE_PREFIXES = { im: 'im', mpim: 'mpim', channel: 'channels', group: 'gr
 const LISTED_TYPES = { im: 'im', mpim: 'mpim', channel: 'public_channel', group: 'private_channel' };
 
 function isWithin({ ts }: StoredMessage, { oldest = '0', latest = 'Infinity' }: Params): boolean {
-  if (Number.isNaN(Number(oldest))) throw new SlackRefusal('invalid_ts_oldest');
+  if (Number.isNaN(Number(oldest))) refuse('invalid_ts_oldest');
   return Number(ts) > Number(oldest) && Number(ts) < Number(latest);
 }
 
@@ -91,9 +91,7 @@ export class Workspace {
   }
 
   conversation(id = ''): Conversation {
-    const conversation = this.#conversations.get(id);
-    if (!conversation) throw new SlackRefusal('channel_not_found');
-    return conversation;
+    return this.#conversations.get(id) ?? refuse('channel_not_found');
   }
 
   mayUse({ type }: Pick<Conversation, 'type'>, access: 'history' | 'read'): boolean {
@@ -103,7 +101,7 @@ export class Workspace {
   call(method: string, params: Params): object {
     const byFamily = { chat: 'chat:write', reactions: 'reactions:write' }[method.split('.')[0] ?? ''];
     const scope = method === 'users.info' ? 'users:read' : byFamily;
-    if (scope && !this.scopes.includes(scope)) throw new SlackRefusal('missing_scope');
+    if (scope && !this.scopes.includes(scope)) refuse('missing_scope');
     const methods: Record<string, () => object> = {
       'auth.test': () => BOT,
       'chat.postMessage': () => this.#post(params),
@@ -118,8 +116,7 @@ export class Workspace {
       'conversations.replies': () => this.#replies(params),
     };
     const answer = Object.hasOwn(methods, method) ? methods[method] : undefined;
-    if (!answer) throw new SlackRefusal('unknown_method');
-    return answer();
+    return answer?.() ?? refuse('unknown_method');
   }
 
   #post(params: Params): object {
@@ -127,7 +124,7 @@ export class Workspace {
     // Of all methods, only this one takes a user's id for a conversation.
     const conversation = this.people.has(given) ? this.directWith(given) : this.conversation(given);
     const { id: channel, type, isMember, messages } = conversation;
-    if (!isMember) throw new SlackRefusal('not_in_channel');
+    if (!isMember) refuse('not_in_channel');
     const content = contentIn(params);
     const thread = messages.some(({ ts }) => ts === asked) ? asked : undefined;
     const post: SlackPost = { channel, ts: this.nextTs(), thread, text: '', blocks: [], notified: [], previews: [] };
@@ -154,17 +151,14 @@ export class Workspace {
   }
 
   #ownPost({ channel, ts }: Params, refusal: string): { post: SlackPost; message: StoredMessage } {
-    const message = this.conversation(channel).messages.find((each) => each.ts === ts);
-    const post = this.posts.find((each) => each.ts === ts);
-    if (!message) throw new SlackRefusal('message_not_found');
-    if (!post) throw new SlackRefusal(refusal);
-    return { post, message };
+    const message = this.conversation(channel).messages.find((each) => each.ts === ts) ?? refuse('message_not_found');
+    return { post: this.posts.find((each) => each.ts === ts) ?? refuse(refusal), message };
   }
 
   #update(params: Params): object {
     const { post, message } = this.#ownPost(params, 'cant_update_message');
     const { channel, ts } = post;
-    if (Buffer.byteLength(params.text ?? '') > MAX_EDIT_BYTES) throw new SlackRefusal('msg_too_long');
+    if (Buffer.byteLength(params.text ?? '') > MAX_EDIT_BYTES) refuse('msg_too_long');
     this.#show(post, contentIn(params));
     Object.assign(message, { text: params.text, blocks: post.blocks });
     this.#announceChange(channel, { subtype: 'message_changed', message });
@@ -187,25 +181,23 @@ export class Workspace {
   }
 
   #react({ channel = '', timestamp: ts = '', name = '' }: Params, isAdding: boolean): object {
-    if (!this.conversation(channel).messages.some((each) => each.ts === ts))
-      throw new SlackRefusal('message_not_found');
-    if (!/^[a-z\d_+-]+$/.test(name)) throw new SlackRefusal('invalid_name');
+    if (!this.conversation(channel).messages.some((each) => each.ts === ts)) refuse('message_not_found');
+    if (!/^[a-z\d_+-]+$/.test(name)) refuse('invalid_name');
     const shown = this.reactions.find((each) => each.ts === ts && each.name === name && !each.isRemoved);
-    if (isAdding === Boolean(shown)) throw new SlackRefusal(isAdding ? 'already_reacted' : 'no_reaction');
+    if (isAdding === Boolean(shown)) refuse(isAdding ? 'already_reacted' : 'no_reaction');
     if (shown) shown.isRemoved = true;
     else this.reactions.push({ channel, ts, name, isRemoved: false });
     return {};
   }
 
   #user({ user: id = '' }: Params): object {
-    const name = this.people.get(id);
-    if (!name) throw new SlackRefusal('user_not_found');
+    const name = this.people.get(id) ?? refuse('user_not_found');
     return { user: { id, name: name.toLowerCase(), real_name: name, profile: { display_name: '', real_name: name } } };
   }
 
   #info({ channel }: Params): object {
     const conversation = this.conversation(channel);
-    if (!this.mayUse(conversation, 'read')) throw new SlackRefusal('missing_scope');
+    if (!this.mayUse(conversation, 'read')) refuse('missing_scope');
     const { id, name, type } = conversation;
     return { channel: { id, name, is_im: type === 'im', is_mpim: type === 'mpim', is_private: type !== 'channel' } };
   }
@@ -216,7 +208,7 @@ export class Workspace {
     const types = (Object.keys(LISTED_TYPES) as ConversationType[]).filter((type) =>
       asked.includes(LISTED_TYPES[type]),
     );
-    if (!types.every((type) => this.mayUse({ type }, 'read'))) throw new SlackRefusal('missing_scope');
+    if (!types.every((type) => this.mayUse({ type }, 'read'))) refuse('missing_scope');
     const own = [...this.#conversations.values()].filter(({ type, isMember }) => isMember && types.includes(type));
     const { items, paging } = pageOf(own, params);
     const channels = items.map(({ id, name, type }) =>
@@ -227,8 +219,8 @@ export class Workspace {
 
   #readable(channel: string | undefined): StoredMessage[] {
     const conversation = this.conversation(channel);
-    if (!this.mayUse(conversation, 'history')) throw new SlackRefusal('missing_scope');
-    if (!conversation.isMember) throw new SlackRefusal('not_in_channel');
+    if (!this.mayUse(conversation, 'history')) refuse('missing_scope');
+    if (!conversation.isMember) refuse('not_in_channel');
     return conversation.messages;
   }
 
@@ -244,8 +236,7 @@ export class Workspace {
 
   #replies(params: Params): object {
     const all = this.#readable(params.channel);
-    const first = all.find((each) => each.ts === params.ts);
-    if (!first) throw new SlackRefusal('thread_not_found');
+    const first = all.find((each) => each.ts === params.ts) ?? refuse('thread_not_found');
     const replies = all.filter((each) => each.thread_ts === first.ts && isWithin(each, params));
     const { items, paging } = pageOf(replies, { limit: '1000', ...params });
     return { messages: [withThread(first, all), ...items], ...paging };

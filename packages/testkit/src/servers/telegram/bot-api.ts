@@ -1,8 +1,8 @@
 import { EventEmitter, once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { listenOnLoopback } from '../loopback.js';
-import { BOT, BotRefusal, Chats, type Incoming, type Params, type SentMessage } from './bot-chats.js';
+import { listenOnLoopback, type Refusal, sendJson } from '../loopback.js';
+import { BOT, Chats, type Incoming, type Params, refuse, type SentMessage } from './bot-chats.js';
 
 /** A running double of Telegram's Bot API, for one bot, `@test_bot`. */
 export interface BotApi {
@@ -37,7 +37,7 @@ export async function startBotApi({ rateLimits = true } = {}): Promise<BotApi> {
   const chats = new Chats(rateLimits);
   const calls: BotApi['calls'] = [];
   const rejections: string[] = [];
-  const failures = new Map<string, BotRefusal[]>();
+  const failures = new Map<string, Parameters<BotApi['failNext']>[1][]>();
   const changes = new EventEmitter();
   let updates: { update_id: number; message: object }[] = [];
   let lastUpdateId = 7000;
@@ -53,22 +53,19 @@ export async function startBotApi({ rateLimits = true } = {}): Promise<BotApi> {
     if (updates.length + repeats.length === 0)
       await once(changes, 'change', { signal: AbortSignal.timeout(timeout * 1000) }).catch(() => {});
     if (poll !== polls)
-      throw new BotRefusal(
-        'Conflict: terminated by other getUpdates request; make sure that only one bot instance is running',
-        409,
-      );
+      refuse('Conflict: terminated by other getUpdates request; make sure that only one bot instance is running', 409);
     return [...repeats.splice(0), ...updates].slice(0, limit);
   }
 
   async function answer(request: IncomingMessage): Promise<unknown> {
     const [, given, method = ''] = /^\/bot([^/]*)\/(\w+)$/.exec(request.url ?? '') ?? [];
-    if (given !== token) throw new BotRefusal('Unauthorized', 401);
+    if (given !== token) refuse('Unauthorized', 401);
     const params = (await json(request).catch(() => ({}))) as Params;
     const failure = failures.get(method)?.shift();
-    if (failure) throw failure;
+    if (failure) refuse(failure.description, failure.code, failure.parameters);
     if (method === 'getMe') return BOT;
     if (method === 'getFile') {
-      if (!files[Number(params.file_id)]) throw new BotRefusal('invalid file_id');
+      if (!files[Number(params.file_id)]) refuse('invalid file_id');
       return { file_id: params.file_id, file_path: `documents/file_${params.file_id}` };
     }
     if (method === 'getUpdates') return getUpdates(params);
@@ -87,12 +84,10 @@ export async function startBotApi({ rateLimits = true } = {}): Promise<BotApi> {
       const file = files.find((_, id) => request.url === `/file/bot${token}/documents/file_${id}`);
       return void response.writeHead(file ? 200 : 404).end(file);
     }
-    const send = (status: number, body: object): unknown =>
-      response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
     answer(request).then(
-      (result) => send(200, { ok: true, result }),
-      ({ code = 500, message, parameters }: Partial<BotRefusal>) =>
-        send(code, { ok: false, error_code: code, description: message, parameters }),
+      (result) => sendJson(response, 200, { ok: true, result }),
+      ({ status = 500, message, details }: Partial<Refusal>) =>
+        sendJson(response, status, { ok: false, error_code: status, description: message, ...details }),
     );
   });
   const { origin, close } = await listenOnLoopback(server);
@@ -119,10 +114,7 @@ export async function startBotApi({ rateLimits = true } = {}): Promise<BotApi> {
     },
     disconnect: () => server.closeAllConnections(),
     unconfirmed: () => updates.length,
-    failNext(method, { code, description, parameters }) {
-      const queued = failures.get(method) ?? [];
-      failures.set(method, [...queued, new BotRefusal(description, code, parameters)]);
-    },
+    failNext: (method, refusal) => void failures.set(method, [...(failures.get(method) ?? []), refusal]),
     async close() {
       changes.emit('change');
       await close();

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { Refusal } from '../loopback.js';
 
 const MAX_LENGTH = 4096;
 const MAX_ENTITIES = 100;
@@ -24,24 +25,8 @@ interface Entity {
   language?: string;
 }
 
-interface Text {
-  text?: string;
-  parse_mode?: string;
-  entities?: Entity[];
-}
-
-export class BotRefusal extends Error {
-  constructor(
-    description: string,
-    readonly code: number = 400,
-    readonly parameters?: object,
-  ) {
-    super(code === 400 ? `Bad Request: ${description}` : description);
-  }
-}
-
-function refuse(description: string): never {
-  throw new BotRefusal(description);
+export function refuse(description: string, code = 400, parameters?: object): never {
+  throw new Refusal(code === 400 ? `Bad Request: ${description}` : description, code, { parameters });
 }
 
 function checkEntity({ type, offset, length, url = '' }: Entity, text: string): void {
@@ -52,7 +37,7 @@ function checkEntity({ type, offset, length, url = '' }: Entity, text: string): 
   if (type === 'text_link' && !URL.canParse(url)) refuse(`entity URL '${url}' is invalid: Wrong HTTP URL`);
 }
 
-function checkText({ text = '', parse_mode: markup, entities = [] }: Text): string {
+function checkText({ text = '', parse_mode: markup, entities = [] }: Params): string {
   if (!text.isWellFormed()) refuse('strings must be encoded in UTF-8');
   if (markup && /[<*_[]/.test(text)) refuse("can't parse entities");
   if (!text.trim()) refuse('message text is empty');
@@ -63,7 +48,7 @@ function checkText({ text = '', parse_mode: markup, entities = [] }: Text): stri
 }
 
 /** Whom a message would notify in a group: names outside code, and links to users. */
-function mentionsIn({ text = '', entities = [] }: Text): string[] {
+function mentionsIn({ text = '', entities = [] }: Params): string[] {
   const isCode = (at: number): boolean =>
     entities.some(({ type, offset, length }) => ['code', 'pre'].includes(type) && offset <= at && at < offset + length);
   const names = [...text.matchAll(/(?<![\p{L}\p{N}_])@\w{4,}/gu)].filter(({ index }) => !isCode(index));
@@ -181,8 +166,7 @@ export class Chats {
   call(method: string, params: Params): unknown {
     const { chat_id: id = 0, message_thread_id: thread } = params;
     const chat = this.#chats.get(Number(id)) ?? refuse('chat not found');
-    if (chat.movedTo)
-      throw new BotRefusal('group chat was upgraded to a supergroup chat', 400, { migrate_to_chat_id: chat.movedTo });
+    if (chat.movedTo) refuse('group chat was upgraded to a supergroup chat', 400, { migrate_to_chat_id: chat.movedTo });
     if (method === 'sendChatAction') return true;
     const topic = id < 0 && !chat.isForum ? undefined : thread;
     if (topic !== undefined && !chat.topics.has(topic)) refuse('message thread not found');
@@ -224,7 +208,7 @@ export class Chats {
         return true;
       }
       default:
-        throw new BotRefusal('Not Found: method not found', 404);
+        refuse('Not Found: method not found', 404);
     }
   }
 
@@ -239,7 +223,7 @@ export class Chats {
     const wait = Math.max((sendTimes.at(-3) ?? 0) + 1000, isGroup ? (sendTimes.at(-20) ?? 0) + 60_000 : 0) - now;
     const seconds = Math.ceil(wait / 1000);
     if (this.hasRateLimits && wait > 0)
-      throw new BotRefusal(`Too Many Requests: retry after ${seconds}`, 429, { retry_after: seconds });
+      refuse(`Too Many Requests: retry after ${seconds}`, 429, { retry_after: seconds });
     sendTimes.push(now);
   }
 }

@@ -1,2 +1,0 @@
-export { startModelServer } from './server.js';
-export type * from './types.js';
