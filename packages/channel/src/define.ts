@@ -1,8 +1,8 @@
 import { definePlugin, type Origin, type Plugin, type PluginApi, z } from '@threadkeep/sdk';
-import { overheardField } from './overheard.js';
 import { PendingStore } from './pending.js';
 import type { Connecting, Limits, Platform } from './platform.js';
 import { type MessageIds, PositionStore } from './positions.js';
+import { overheardField } from './quotes.js';
 import { requiredKeys, sectionSchema, type Shape } from './schema.js';
 import type { ChannelSettings, GroupRules } from './settings.js';
 

@@ -13,14 +13,14 @@ import { type Account, chatOf } from './account.js';
 import { refusalOf } from './admission.js';
 import { openAttachments } from './attachments.js';
 import { Bursts, HeldParts, type Part, speakerOf } from './bursts.js';
-import { overheardMessage } from './overheard.js';
 import type { ChannelEvent } from './platform.js';
-import { describeQuote, standInText } from './quotes.js';
+import { describeQuote, overheardMessage, standInText } from './quotes.js';
 import type { Sender } from './sender.js';
 
 const anId = z.string().min(1);
 const someText = z.string().optional();
 
+/** Strict, since with a misspelt `group` a group's message would be answered in private. */
 const eventSchema = z.strictObject({
   id: anId,
   text: z.string(),
@@ -42,17 +42,6 @@ const eventSchema = z.strictObject({
     .optional(),
   raw: z.unknown().optional(),
 });
-
-/** What is wrong with an event. With a misspelt `group`, a group's message would be answered in private. */
-function eventProblem(given: unknown): string | undefined {
-  const issue = eventSchema.safeParse(given).error?.issues[0];
-  return issue && `${['event', ...issue.path].join('.')}: ${issue.message}`;
-}
-
-/** A platform's JSON often has `null` for what a message lacks. */
-function withoutNulls(given: ChannelEvent): ChannelEvent {
-  return Object.fromEntries(Object.entries(given ?? {}).filter(([, value]) => value !== null)) as ChannelEvent;
-}
 
 const MAX_REPORTED_REFUSALS = 100;
 /** Events that are not durable yet wait in memory. */
@@ -83,9 +72,11 @@ export class Intake {
   }
 
   async receive(given: ChannelEvent, stop: AbortSignal): Promise<string | void> {
-    const event = withoutNulls(given);
+    // A platform's JSON often has `null` for what a message lacks.
+    const event = Object.fromEntries(Object.entries(given ?? {}).filter(([, value]) => value !== null)) as ChannelEvent;
     const { api, channel, label, id: accountId } = this.account;
-    const problem = eventProblem(event);
+    const issue = eventSchema.safeParse(event).error?.issues[0];
+    const problem = issue && `${['event', ...issue.path].join('.')}: ${issue.message}`;
     // It would fail again each time, and hold up every chat.
     if (problem) return api.log.error(`${label}: an event was skipped. ${problem}.`);
     if (event.isBot || !(event.text.trim() || event.quotes?.length || event.attachments?.length)) return;

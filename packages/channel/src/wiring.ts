@@ -1,15 +1,59 @@
-import { setMaxListeners } from 'node:events';
-import { type Finding, type Origin, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { once, setMaxListeners } from 'node:events';
+import { type Finding, isThreadkeepError, type Origin, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
+import { type Backoff, pause, waitAfter } from '@threadkeep/util';
 import { Account, accountsIn, type Stores } from './account.js';
 import { isListed } from './admission.js';
 import type { ChannelDefinition, SettingsWith } from './define.js';
 import { Intake } from './intake.js';
-import { keepListening } from './listening.js';
-import { isOverheard, keepOverheard, passOverheard } from './overheard.js';
+import type { Listening } from './platform.js';
+import { isOverheard, keepOverheard, passOverheard } from './quotes.js';
 import type { Shape } from './schema.js';
 import { Sender } from './sender.js';
 import { splitMarkdown } from './split.js';
 import { Typing } from './typing.js';
+
+const BACKOFF: Backoff = { firstMs: 500, longestMs: 15_000 };
+/** A connection that lasted this long starts a new backoff when it ends. */
+const HEALTHY_MS = 30_000;
+/** How long a stop waits for the platform's code to let go. */
+const LONGEST_STOP_MS = 5000;
+
+async function listenAndRetry(account: Account, intake: Intake, stop: AbortSignal): Promise<void> {
+  const { log } = account.api;
+  const receive: Listening['receive'] = (event) => {
+    const received = intake.receive(event, stop);
+    // A platform without acknowledgements does not await it.
+    received.catch((error: unknown) => log.warn(`A message was not saved. ${account.describe(error)}`));
+    return received;
+  };
+  for (let failures = 0; !stop.aborted; ) {
+    const attempt = new AbortController();
+    const end = (): void => attempt.abort();
+    const began = performance.now();
+    stop.addEventListener('abort', end);
+    try {
+      await (await account.platform()).listen({ receive, signal: attempt.signal });
+      return;
+    } catch (error) {
+      if (stop.aborted) return;
+      stop.removeEventListener('abort', end);
+      end();
+      if (isThreadkeepError(error) && !error.retryable) return log.error(account.describe(error));
+      if (performance.now() - began > HEALTHY_MS) failures = 0;
+      log.warn(account.describe(error));
+      await pause(waitAfter(error, BACKOFF, ++failures), stop);
+    }
+  }
+}
+
+/** Keeps an account listening, through every failure that may pass. Resolves once it has stopped. */
+async function keepListening(account: Account, intake: Intake, stop: AbortSignal): Promise<void> {
+  const listening = listenAndRetry(account, intake, stop);
+  await once(stop, 'abort');
+  const ended = new AbortController();
+  void listening.finally(() => ended.abort());
+  await pause(LONGEST_STOP_MS, ended.signal);
+}
 
 /** What serves one account. */
 interface Line {
@@ -17,11 +61,6 @@ interface Line {
   sender: Sender;
   intake: Intake;
   typing: Typing;
-}
-
-function lineFor(account: Account): Line {
-  const sender = new Sender(account);
-  return { account, sender, intake: new Intake(account, sender), typing: new Typing(account) };
 }
 
 function check(account: Account): Promise<Finding[]> {
@@ -38,14 +77,18 @@ export function wire(
   stores: Stores,
 ): void {
   const { id, limits, credentials = [] } = definition;
-  const accounts = [...accountsIn(section, { id, credentials, required })].map(([name, merged]) => {
+  const lines = new Map<string | undefined, Line>();
+  for (const [name, merged] of accountsIn(section, { id, credentials, required })) {
     const settings = merged as SettingsWith<Shape>;
     const prepared = definition.prepareSettings?.(settings) ?? settings;
-    return new Account(definition as ChannelDefinition, api, name, prepared, stores);
-  });
-  if (accounts.length === 0) return;
+    const account = new Account(definition as ChannelDefinition, api, name, prepared, stores);
+    const sender = new Sender(account);
+    lines.set(name, { account, sender, intake: new Intake(account, sender), typing: new Typing(account) });
+  }
+  if (lines.size === 0) return;
   definition.setup?.(api);
-  const lines = new Map(accounts.map((account) => [account.id, lineFor(account)]));
+  const accounts = [...lines.values()].map(({ account }) => account);
+
   function lineOf(origin: Origin | undefined): Line | undefined {
     if (origin?.channel !== id) return undefined;
     return lines.get(origin.accountId === 'default' ? undefined : origin.accountId);

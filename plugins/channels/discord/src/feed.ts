@@ -1,5 +1,6 @@
 import {
   hearsInPrivate,
+  type KnownChat,
   type Listening,
   positionKey,
   type PositionStore,
@@ -7,11 +8,94 @@ import {
 } from '@threadkeep/channel';
 import { isThreadkeepError, messageOf } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
-import { GatewayDispatchEvents, type GatewayDispatchPayload } from 'discord-api-types/v10';
+import {
+  type APIChannel,
+  type APIGuildChannel,
+  type APIMessage,
+  type APIThreadChannel,
+  ChannelType,
+  GatewayDispatchEvents,
+  type GatewayDispatchPayload,
+  type RESTGetAPIGuildThreadsResult,
+  Routes,
+} from 'discord-api-types/v10';
 import { LRUCache } from 'lru-cache';
-import { isHeardIn, joinedServerAt, MAX_MISSED, messagesAfter, type Source, sourcesFor } from './history.js';
 import { eventOf, isFromPerson, type Message, type Reader } from './inbound.js';
-import { isAfter, lastIdBefore, timeOf } from './snowflake.js';
+import { rulesIn } from './settings.js';
+import { compareIds, isAfter, isSnowflake, lastIdBefore, timeOf } from './snowflake.js';
+
+const PAGE = { messages: 100, guilds: 200 };
+const MAX_MISSED = 1000;
+/** Discord blocks a bot that opens many direct chats at once. */
+const MAX_OPENED_CHATS = 50;
+/** Their messages are in threads. */
+const FORUMS = [ChannelType.GuildForum, ChannelType.GuildMedia];
+
+/** A chat whose history is to be read. */
+interface Source {
+  channelId: string;
+  isDirect: boolean;
+  /** If a listing has said so. */
+  lastMessageId?: string;
+}
+
+/** A chat's messages after an id, oldest first. Of more than `MAX_MISSED`, the newest. */
+async function messagesAfter({ lookup }: Reader, channelId: string, after: string): Promise<APIMessage[]> {
+  const page = async (query: Record<string, string>): Promise<APIMessage[]> => {
+    const route = Routes.channelMessages(channelId);
+    const messages = await lookup((rest) => rest.get<APIMessage[]>(route, { limit: `${PAGE.messages}`, ...query }));
+    return (messages ?? []).filter(({ id }) => isAfter(id, after)).sort((a, b) => compareIds(a.id, b.id));
+  };
+  const few = await page({ after });
+  if (few.length < PAGE.messages) return few;
+
+  const messages: APIMessage[] = [];
+  while (messages.length < MAX_MISSED) {
+    const older = await page(messages[0] ? { before: messages[0].id } : {});
+    messages.unshift(...older);
+    if (older.length < PAGE.messages) break;
+  }
+  return messages;
+}
+
+async function guildIds({ settings: { guilds, groupPolicy }, lookup }: Reader): Promise<string[]> {
+  const listed = Object.keys(guilds);
+  if (groupPolicy === 'disabled') return [];
+  const isAnyHeard = listed.includes('*') || (listed.length === 0 && groupPolicy === 'open');
+  if (!isAnyHeard) return listed;
+  for (const ids: string[] = []; ; ) {
+    const query = { limit: `${PAGE.guilds}`, after: ids.at(-1) ?? '0' };
+    const page = (await lookup((rest) => rest.get<{ id: string }[]>(Routes.userGuilds(), query))) ?? [];
+    ids.push(...page.map(({ id }) => id));
+    if (page.length < PAGE.guilds) return ids;
+  }
+}
+
+/** A server's channels and active threads that hold messages. */
+async function* sourcesIn({ directory, lookup }: Reader, guildId: string): AsyncIterable<Source> {
+  const channels = (await lookup((rest) => rest.get<APIGuildChannel[]>(Routes.guildChannels(guildId)))) ?? [];
+  const active = await lookup((rest) => rest.get<RESTGetAPIGuildThreadsResult>(Routes.guildActiveThreads(guildId)));
+  for (const channel of channels) directory.remember({ ...channel, guild_id: guildId } as APIChannel);
+  const places = [...channels, ...(active?.threads ?? [])] as APIThreadChannel[];
+  for (const { id, type, last_message_id: lastMessageId } of places)
+    if (lastMessageId && !FORUMS.includes(type)) yield { channelId: id, isDirect: false, lastMessageId };
+}
+
+/** Every chat in which a message may have been missed. One may come twice. */
+export async function* sourcesFor(reader: Reader, known: readonly KnownChat[]): AsyncIterable<Source> {
+  const { settings, lookup } = reader;
+  for (const { channelId, userId } of known)
+    if (!userId || hearsInPrivate(settings, userId)) yield { channelId, isDirect: userId !== undefined };
+  for (const guildId of await guildIds(reader)) yield* sourcesIn(reader, guildId);
+
+  const unseen = (settings.allowFrom ?? []).filter(
+    (id) => isSnowflake(id) && hearsInPrivate(settings, id) && !known.some(({ userId }) => userId === id),
+  );
+  for (const userId of unseen.slice(0, MAX_OPENED_CHATS)) {
+    const chat = await lookup((rest) => rest.post<APIChannel>(Routes.userChannels(), { recipient_id: userId }));
+    if (chat) yield { channelId: chat.id, isDirect: true };
+  }
+}
 
 /** The floor stays this far behind, since events of different chats can overtake each other. */
 const FLOOR_LAG_MS = 60_000;
@@ -116,13 +200,16 @@ export class Feed {
     if (gap.has(channelId)) return;
     gap.add(channelId);
     await this.#inTurn(source, async () => {
-      const { store, botId, now, warn } = this.options;
+      const { store, botId, settings, directory, now, warn } = this.options;
       const after = store.readUpTo(botId, channelId, now());
       if (lastMessageId && !isAfter(lastMessageId, after)) return;
-      if (!isDirect && !(await isHeardIn(this.options, channelId))) return;
+      const place = isDirect ? undefined : await directory.locate(channelId);
+      if (!isDirect && !(place && rulesIn(settings, place))) return;
       const missed = await messagesAfter(this.options, channelId, after);
       if (missed.length >= MAX_MISSED) warn(`Only the last ${MAX_MISSED} missed messages of ${channelId} are read.`);
-      const joinedAt = isDirect || missed.length === 0 ? 0 : await joinedServerAt(this.options, channelId);
+      // The history also has what came before the bot was added to the server.
+      const member = place && missed.length > 0 ? await directory.member(place.guildId, botId) : undefined;
+      const joinedAt = member?.joined_at ? Date.parse(member.joined_at) : 0;
       for (const message of missed) if (timeOf(message.id) >= joinedAt) await this.#take(message, source, true);
     });
   }

@@ -6,6 +6,7 @@ import {
   WebSocketShardEvents,
   WebSocketShardStatus,
 } from '@discordjs/ws';
+import type { ReadProgress } from '@threadkeep/channel';
 import { isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { pause, waitAfter } from '@threadkeep/util';
 import {
@@ -18,11 +19,7 @@ import {
 import { BACKOFF, type Rest, WRONG_TOKEN } from './rest.js';
 
 /** A gateway session, as far as it has been received. */
-interface Session {
-  id: string;
-  url: string;
-  sequence: number;
-}
+type Session = Omit<NonNullable<ReadProgress['session']>, 'holder'>;
 
 interface SocketOptions {
   token: string;

@@ -89,24 +89,27 @@ function attachmentsOf({ attachments, sticker_items: stickers = [], activity, fl
 const forwardsIn = ({ message_snapshots: snapshots = [] }: APIMessage): Body[] =>
   snapshots.map(({ message }) => message);
 
-/** All that comes with a message's own words. `repliedTo` is null if that message was deleted. */
-function surroundingsOf(
+/** A message's own words, and all that comes with them. `repliedTo` is null if that message was deleted. */
+function wordsOf(
   message: APIMessage,
   repliedTo: APIMessage | null | undefined,
+  botId: string,
   roles: readonly APIRole[],
-): { quotes: Quote[]; attachments: Attachment[] } {
+): Pick<ChannelEvent, 'text' | 'quotes' | 'attachments'> {
+  const text = textOf({ ...message, content: withoutOpeningTag(message.content, tagsOf(botId, roles)) }, roles);
   // Discord does not say who wrote a forwarded message.
   const quotes: Quote[] = forwardsIn(message).map((body) => ({ kind: 'forward', text: wholeTextOf(body, roles) }));
   const attachments = [message, ...forwardsIn(message)].flatMap(attachmentsOf);
   if (repliedTo === null) quotes.push({ kind: 'reply', text: '[A message that is no longer there.]' });
   if (repliedTo) {
     const bodies = [repliedTo, ...forwardsIn(repliedTo)];
-    const text = bodies.map((body) => wholeTextOf(body, roles)).join('\n');
-    quotes.push({ kind: 'reply', from: nameOf(repliedTo.author), text: text.trim() });
+    const quoted = bodies.map((body) => wholeTextOf(body, roles)).join('\n');
+    quotes.push({ kind: 'reply', from: nameOf(repliedTo.author), text: quoted.trim() });
     for (const attachment of bodies.flatMap(attachmentsOf))
       attachments.push({ ...attachment, kind: `${attachment.kind} of the quoted message` });
   }
-  return { quotes, attachments };
+  const isEmpty = !text.trim() && quotes.length === 0 && attachments.length === 0;
+  return { text, quotes, attachments: isEmpty ? [{ kind: 'something that is not text' }] : attachments };
 }
 
 /** From the gateway, or from the history, which leaves out `member`. */
@@ -141,29 +144,19 @@ function withoutOpeningTag(content: string, tags: string[]): string {
   return (tag && content.slice(tag.length).replace(/^[\s,:]+/, '')) || content;
 }
 
-function wordsOf(
-  message: Message,
-  repliedTo: APIMessage | null | undefined,
-  botId: string,
-  roles: readonly APIRole[],
-): Pick<ChannelEvent, 'text' | 'quotes' | 'attachments'> {
-  const text = textOf({ ...message, content: withoutOpeningTag(message.content, tagsOf(botId, roles)) }, roles);
-  const { quotes, attachments } = surroundingsOf(message, repliedTo, roles);
-  const isEmpty = !text.trim() && quotes.length === 0 && attachments.length === 0;
-  return { text, quotes, attachments: isEmpty ? [{ kind: 'something that is not text' }] : attachments };
-}
-
-function repliedToBy({ type, referenced_message: repliedTo }: Message): APIMessage | null | undefined {
-  return type === MessageType.Reply ? (repliedTo ?? null) : undefined;
-}
-
-async function serverEvent(
+/** A person's message as the kit takes it. Without `place` it is a direct one. Undefined if it is to start nothing. */
+export async function eventOf(
   { botId, settings, directory }: Reader,
   message: Message,
-  place: Located,
+  place: Located | undefined,
   hasSession: boolean,
 ): Promise<ChannelEvent | undefined> {
   const { id, author, mentions, mention_roles: mentionedRoles } = message;
+  let repliedTo = message.type === MessageType.Reply ? (message.referenced_message ?? null) : undefined;
+  if (!place) {
+    const raw: Raw = { channelId: message.channel_id };
+    return { id, senderId: author.id, senderName: nameOf(author), raw, ...wordsOf(message, repliedTo, botId, []) };
+  }
   const { guildId, channelId, channelName, threadId, joinedAt = Infinity } = place;
   const rules = rulesIn(settings, place);
   const roles = rules && message.content.includes('<@&') ? await directory.rolesIn(guildId) : [];
@@ -174,7 +167,6 @@ async function serverEvent(
   if (settings.intents?.messageContent === false && !mentions.some((user) => user.id === botId)) return undefined;
 
   const member = message.member ?? (rules?.roles && (await directory.member(guildId, author.id)));
-  let repliedTo = repliedToBy(message);
   const opensSession = threadId && threadId !== id && isMention && !hasSession;
   if (opensSession && !repliedTo && rules && rules.includeThreadStarter !== false)
     repliedTo = (await directory.starterOf(channelId, threadId)) ?? repliedTo;
@@ -200,17 +192,4 @@ async function serverEvent(
 /** Whether a person wrote it. A webhook can take any name. */
 export function isFromPerson({ type, author, webhook_id: webhookId }: Message): boolean {
   return WRITTEN.includes(type) && !author.bot && !author.system && !webhookId;
-}
-
-/** A person's message as the kit takes it. Without `place` it is a direct one. Undefined if it is to start nothing. */
-export async function eventOf(
-  reader: Reader,
-  message: Message,
-  place: Located | undefined,
-  hasSession: boolean,
-): Promise<ChannelEvent | undefined> {
-  if (place) return serverEvent(reader, message, place, hasSession);
-  const { id, author, channel_id: channelId } = message;
-  const words = wordsOf(message, repliedToBy(message), reader.botId, []);
-  return { id, senderId: author.id, senderName: nameOf(author), raw: { channelId } satisfies Raw, ...words };
 }

@@ -1,9 +1,16 @@
 import { type Attachment, type ChannelEvent, type Quote, refusalOf } from '@threadkeep/channel';
-import type { Directory } from './directory.js';
 import { bodyOf, type Card, cardText, filesOf, isOwnTable, type MessageEvent, type SlackFile } from './message.js';
-import { isByPerson, mentions, readable, type Surroundings, withoutOpeningMention, withSlash } from './reading.js';
+import {
+  type Directory,
+  isByPerson,
+  mentions,
+  readable,
+  type Surroundings,
+  withoutOpeningMention,
+  withSlash,
+} from './reading.js';
 import { rulesFor } from './settings.js';
-import { threadContext } from './threads.js';
+import { Thread } from './threads.js';
 
 const CLIPS: Record<string, string> = { slack_audio: 'voice message', slack_video: 'video clip' };
 
@@ -21,17 +28,19 @@ async function forwardOf(card: Card, directory: Directory): Promise<Quote> {
 /** Adds what takes calls to Slack: names, and the thread so far. */
 async function completed(bare: ChannelEvent, event: MessageEvent, around: Surroundings): Promise<ChannelEvent> {
   const { bot, directory } = around;
-  const { text: body, senderId, group } = bare;
+  const { text: body, senderId, group, threadId } = bare;
   const cards = event.attachments?.filter((card) => !isOwnTable(card)) ?? [];
   const isNamed = !group || mentions(body, bot);
-  const [senderName, channelName, words, forwards, { isFollowUp, earlier }] = await Promise.all([
+  const thread = threadId ? new Thread(threadId, event, { ...bare, channel: 'slack' }, around) : undefined;
+  const [senderName, channelName, words, forwards, earlier] = await Promise.all([
     directory.person(senderId),
     group?.type === 'channel' ? directory.channel(group.id) : undefined,
     readable(withoutOpeningMention(body, bot).trim(), directory),
     Promise.all(cards.map((card) => forwardOf(card, directory))),
-    threadContext(event, { ...bare, channel: 'slack' }, around),
+    thread?.earlier() ?? [],
   ]);
-  const isMention = isNamed || isFollowUp;
+  thread?.note(event);
+  const isMention = isNamed || (thread?.isFollowUp(event) ?? false);
   const attachments = filesOf(event).map(attachmentOf);
   const quotes = [...earlier, ...forwards];
   // A mention alone is a call for attention, and must not vanish as an empty message.

@@ -19,7 +19,8 @@ export interface Conversation {
 }
 
 interface Page {
-  messages?: unknown[];
+  channels?: { id: string; user?: string }[];
+  messages?: SlackMessage[];
   response_metadata?: { next_cursor?: string };
 }
 
@@ -37,13 +38,13 @@ export class History {
   async conversations(): Promise<Conversation[]> {
     const found: Conversation[] = [];
     for (const [types, type] of Object.entries(TYPES)) {
-      let cursor: string | undefined;
-      do {
-        const listing = this.web.users.conversations({ types, exclude_archived: true, limit: PAGE, cursor });
-        const page = await this.#orNothing(`conversations of the type ${types}`, listing);
-        for (const { id = '', user } of page?.channels ?? []) found.push({ channel: id, type, user });
-        cursor = page?.response_metadata?.next_cursor;
-      } while (cursor);
+      const listing = { types, exclude_archived: true };
+      for await (const { channels = [] } of this.#pages(
+        `conversations of the type ${types}`,
+        'users.conversations',
+        listing,
+      ))
+        for (const { id, user } of channels) found.push({ channel: id, type, user });
     }
     return found;
   }
@@ -59,10 +60,8 @@ export class History {
     knownThreads: string[],
   ): Promise<SlackMessage[]> {
     // Only a thread's first message shows that it has new replies, so the first page is read however old it is.
-    const latest = await this.#pages(
-      channel,
-      (cursor) => this.web.conversations.history({ channel, limit: PAGE, cursor }),
-      (messages) => isBefore(readUpTo(), messages.at(-1)?.ts ?? '0'),
+    const latest = await this.#messages('conversations.history', { channel }, (messages) =>
+      isBefore(readUpTo(), messages.at(-1)?.ts ?? '0'),
     );
     const threads = new Set(
       knownThreads.filter((thread) => !latest.some(({ ts }) => ts === thread)).slice(0, MAX_OLD_THREADS),
@@ -76,9 +75,7 @@ export class History {
     }
     for (const thread of threads) {
       const oldest = readUpTo(thread);
-      const replies = await this.#pages(channel, (cursor) =>
-        this.web.conversations.replies({ channel, ts: thread, oldest, limit: PAGE, cursor }),
-      );
+      const replies = await this.#messages('conversations.replies', { channel, ts: thread, oldest });
       missed.push(...replies.filter(({ ts }) => ts !== thread && isBefore(oldest, ts)));
     }
     const joined = latest.find(({ subtype, user }) => JOINS.has(subtype) && user === this.bot)?.ts ?? '0';
@@ -87,34 +84,31 @@ export class History {
       .sort((first, second) => Number(first.ts) - Number(second.ts));
   }
 
-  async #pages(
-    channel: string,
-    read: (cursor?: string) => Promise<Page>,
+  async #messages(
+    method: string,
+    params: { channel: string; ts?: string; oldest?: string },
     wantsMore: (messages: SlackMessage[]) => boolean = () => true,
   ): Promise<SlackMessage[]> {
     const messages: SlackMessage[] = [];
-    for (let cursor: string | undefined; ; ) {
-      const page = await this.#orNothing(channel, read(cursor));
-      messages.push(...((page?.messages ?? []) as SlackMessage[]));
-      cursor = page?.response_metadata?.next_cursor;
-      if (!cursor || !wantsMore(messages)) return messages;
-      if (messages.length >= MAX_MISSED) {
-        this.warn(`not all missed messages of ${channel} are read`, `There are over ${MAX_MISSED}.`);
-        return messages;
-      }
+    for await (const page of this.#pages(params.channel, method, params)) {
+      messages.push(...(page.messages ?? []));
+      if (!page.response_metadata?.next_cursor || !wantsMore(messages)) break;
+      if (messages.length < MAX_MISSED) continue;
+      this.warn(`not all missed messages of ${params.channel} are read`, `There are over ${MAX_MISSED}.`);
+      break;
     }
+    return messages;
   }
 
   /** A scope that is missing stays so until the app is installed again, and must not hold up the rest. */
-  async #orNothing<Result>(what: string, call: Promise<Result>): Promise<Result | undefined> {
+  async *#pages(what: string, method: string, params: object): AsyncGenerator<Page> {
     try {
-      return await call;
+      yield* this.web.paginate(method, { ...params, limit: PAGE });
     } catch (error) {
       const failure = failureOf(error);
       if (failure.retryable && refusalIn(error) !== 'missing_scope') throw failure;
       if (!this.#warned.has(what)) this.warn(`cannot catch up on ${what}`, failure.message);
       this.#warned.add(what);
-      return undefined;
     }
   }
 }

@@ -2,9 +2,8 @@ import type { WebClient } from '@slack/web-api';
 import { type Quote, refusalOf } from '@threadkeep/channel';
 import { isRetryable, type Origin } from '@threadkeep/sdk';
 import { LRUCache } from 'lru-cache';
-import type { Directory } from './directory.js';
 import { bodyOf, cardText, filesOf, isBefore, type MessageEvent, type SlackMessage } from './message.js';
-import { isByPerson, isOwnCommand, mentions, readable, type Surroundings } from './reading.js';
+import { type Directory, isByPerson, isOwnCommand, mentions, readable, type Surroundings } from './reading.js';
 import { rulesFor } from './settings.js';
 import { fail } from './web.js';
 
@@ -68,7 +67,7 @@ async function replyTo(message: SlackMessage, directory: Directory): Promise<Quo
 }
 
 /** One thread, and the bot's part in it. */
-class Thread {
+export class Thread {
   /** @param event A reply in it, from `from`. */
   constructor(
     private readonly ts: string,
@@ -90,10 +89,6 @@ class Thread {
     return !needsMention || this.#isNamed(reply) || this.isFollowUp(reply);
   }
 
-  hasBegunBefore({ ts }: SlackMessage): boolean {
-    return this.around.threads.wasBefore('begun', this.event.channel, this.ts, ts);
-  }
-
   /** A command does not reach the model, so the thread so far is kept for the next message that does. */
   note(reply: SlackMessage): void {
     const { bot, settings, threads } = this.around;
@@ -105,6 +100,29 @@ class Thread {
     // The answer may take a while, and what is written in the thread meanwhile is for the bot too.
     if (this.#isNamed(reply)) threads.note('joined', channel, this.ts, reply.ts);
     if (this.isAddressed(reply) && !isOwnCommand(reply, this.around)) threads.note('begun', channel, this.ts, reply.ts);
+  }
+
+  /** What was said in a thread before the reply, unless the model has been given that. */
+  async earlier(): Promise<Quote[]> {
+    const { event } = this;
+    const { settings, threads, directory } = this.around;
+    const { requireExplicitMention = false, initialHistoryLimit = EARLIER_REPLIES } = settings.thread;
+    const hasBegun = (): boolean => threads.wasBefore('begun', event.channel, this.ts, event.ts);
+    const isKnownAside = !this.isAddressed(event) && threads.wasJustRead(event.channel, this.ts);
+    if (isKnownAside || hasBegun()) return [];
+
+    let messages: SlackMessage[];
+    try {
+      messages = await this.read();
+    } catch (error) {
+      // It may be a follow-up. Unacknowledged, it comes again.
+      if (!this.isAddressed(event) && !requireExplicitMention && isRetryable(error)) throw error;
+      return [UNREAD_THREAD];
+    }
+    if (hasBegun()) return [];
+    const [first, ...replies] = messages.filter(({ ts }) => isBefore(ts, event.ts));
+    const shown = first ? [first, ...replies.slice(Math.max(0, replies.length - initialHistoryLimit))] : [];
+    return Promise.all(shown.map((each) => replyTo(each, directory)));
   }
 
   /** Reads and notes its messages. A mention with no reply after it may never have reached the bot, and does not count. */
@@ -123,38 +141,4 @@ class Thread {
   #isNamed(reply: SlackMessage): boolean {
     return !this.from.group || mentions(bodyOf(reply), this.around.bot);
   }
-}
-
-/** What was said in a thread before a reply, unless the model has been given that. */
-async function earlierIn(thread: Thread, event: MessageEvent, around: Surroundings): Promise<Quote[]> {
-  const { settings, threads, directory } = around;
-  const { requireExplicitMention = false, initialHistoryLimit = EARLIER_REPLIES } = settings.thread;
-  const isKnownAside = !thread.isAddressed(event) && threads.wasJustRead(event.channel, event.thread_ts ?? '');
-  if (isKnownAside || thread.hasBegunBefore(event)) return [];
-
-  let messages: SlackMessage[];
-  try {
-    messages = await thread.read();
-  } catch (error) {
-    // It may be a follow-up. Unacknowledged, it comes again.
-    if (!thread.isAddressed(event) && !requireExplicitMention && isRetryable(error)) throw error;
-    return [UNREAD_THREAD];
-  }
-  if (thread.hasBegunBefore(event)) return [];
-  const [first, ...replies] = messages.filter(({ ts }) => isBefore(ts, event.ts));
-  const shown = first ? [first, ...replies.slice(Math.max(0, replies.length - initialHistoryLimit))] : [];
-  return Promise.all(shown.map((each) => replyTo(each, directory)));
-}
-
-/** Whether a reply in a thread is for the bot without naming it, and what was said there before the model took part. */
-export async function threadContext(
-  event: MessageEvent,
-  from: Origin,
-  around: Surroundings,
-): Promise<{ isFollowUp: boolean; earlier: Quote[] }> {
-  if (!from.threadId) return { isFollowUp: false, earlier: [] };
-  const thread = new Thread(from.threadId, event, from, around);
-  const earlier = await earlierIn(thread, event, around);
-  thread.note(event);
-  return { isFollowUp: thread.isFollowUp(event), earlier };
 }
