@@ -1,4 +1,4 @@
-import { type ComponentChildren, createContext, type JSX } from 'preact';
+import { type ComponentChildren, type ComponentProps, createContext, type JSX } from 'preact';
 import { useContext, useEffect, useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Button, Problem } from './parts.js';
 import { useGateway } from './use-call.js';
@@ -51,55 +51,25 @@ interface ActionState {
   error?: string;
 }
 
-interface DialogProps {
-  action: ActionProps;
-  state: ActionState;
-  onConfirm(this: void, text: string): void;
-  onClose(this: void): void;
-}
-
-function Dialog({ action, state: { isBusy = false, error }, onConfirm, onClose }: DialogProps): JSX.Element {
-  const { label, question, field, isDestructive } = action;
+/** It is open for as long as it is on the page. */
+function Dialog(props: ComponentProps<'dialog'>): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
-  const [text, setText] = useState('');
-  const id = useId();
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
     // Closing gives the focus back to the button.
     return () => element?.close();
   }, []);
-  return (
-    <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
-      <form onSubmit={(event) => (event.preventDefault(), onConfirm(text))}>
-        <h2 id={id}>{label}</h2>
-        <p>{question}</p>
-        {field && (
-          <label>
-            {field}
-            <textarea rows={3} value={text} onInput={(event) => setText(event.currentTarget.value)} />
-          </label>
-        )}
-        {error && <Problem>{error}</Problem>}
-        <div class="row end">
-          <Button onClick={onClose}>{isBusy ? 'Close' : 'Cancel'}</Button>
-          <button type="submit" class={isDestructive ? 'danger' : 'primary'} aria-disabled={isBusy}>
-            {label}
-            {isBusy && '…'}
-          </button>
-        </div>
-      </form>
-    </dialog>
-  );
+  return <dialog ref={dialog} {...props} />;
 }
 
 /** A button for something that the gateway does. */
-export function Action(action: ActionProps): JSX.Element | null {
-  const { label, method, question, run } = action;
+export function Action({ label, method, question, field, isDestructive, run }: ActionProps): JSX.Element | null {
   const gateway = useGateway();
   const tell = useContext(OutcomeContext);
-  const [state, setState] = useState<ActionState>({});
-  const { isOpen, isBusy = false } = state;
+  const [{ isOpen, isBusy = false, error }, setState] = useState<ActionState>({});
+  const input = useRef<HTMLTextAreaElement>(null);
+  const id = useId();
   if (!gateway.methods.includes(method)) return null;
 
   const close = (): void => setState((old) => ({ isBusy: old.isBusy }));
@@ -124,7 +94,28 @@ export function Action(action: ActionProps): JSX.Element | null {
         {label}
         {isBusy && '…'}
       </button>
-      {isOpen && <Dialog action={action} state={state} onConfirm={start} onClose={close} />}
+      {isOpen && (
+        <Dialog aria-labelledby={id} onClose={close}>
+          <form onSubmit={(event) => (event.preventDefault(), start(input.current?.value ?? ''))}>
+            <h2 id={id}>{label}</h2>
+            <p>{question}</p>
+            {field && (
+              <label>
+                {field}
+                <textarea ref={input} rows={3} />
+              </label>
+            )}
+            {error && <Problem>{error}</Problem>}
+            <div class="row end">
+              <Button onClick={close}>{isBusy ? 'Close' : 'Cancel'}</Button>
+              <button type="submit" class={isDestructive ? 'danger' : 'primary'} aria-disabled={isBusy}>
+                {label}
+                {isBusy && '…'}
+              </button>
+            </div>
+          </form>
+        </Dialog>
+      )}
     </>
   );
 }

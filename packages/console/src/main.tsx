@@ -1,20 +1,66 @@
 import type { InboxListing } from '@threadkeep/inbox';
 import { type JSX, render } from 'preact';
-import { useEffect, useLayoutEffect, useMemo, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { Outcomes } from './action.js';
-import { type Address, useAddress } from './address.js';
+import { type Address, currentAddress, hrefOf, keep, recall, useAddress, useTitle } from './address.js';
 import { Cleanup } from './cleanup.js';
 import { Costs } from './costs.js';
 import { count } from './format.js';
 import { Gateway, type Link } from './gateway.js';
 import { Inbox } from './inbox.js';
 import { Outbox, OutboxContext } from './outbox.js';
-import { Badge } from './parts.js';
+import { Badge, Problem } from './parts.js';
 import { Plugins } from './plugins.js';
 import { Session } from './session/session.js';
 import { Sessions } from './sessions.js';
-import { SignIn, takeToken } from './sign-in.js';
 import { GatewayContext, useCall, useGateway } from './use-call.js';
+
+/** Wrapped, so that giving the same token again counts as a new try. */
+interface Token {
+  value: string;
+}
+
+function keepToken(value: string): Token {
+  keep('token', value);
+  return { value };
+}
+
+/** The link carries the token in its fragment, which no server is sent. It is taken out of the address at once. */
+function takeToken(): Token {
+  const { path, query } = currentAddress();
+  if (query.token) history.replaceState(null, '', hrefOf(path, { ...query, token: undefined }));
+  return keepToken(query.token ?? recall('token') ?? '');
+}
+
+function SignIn({
+  wasRefused,
+  onToken,
+}: {
+  wasRefused: boolean;
+  onToken(this: void, token: Token): void;
+}): JSX.Element {
+  const box = useRef<HTMLInputElement>(null);
+  useTitle('Sign in');
+  useEffect(() => box.current?.focus(), []);
+  return (
+    <form
+      class="sign-in card"
+      onSubmit={(event) => (event.preventDefault(), onToken(keepToken(box.current?.value.trim() ?? '')))}
+    >
+      <h1>Sign in</h1>
+      <p>
+        Enter the gateway’s token, or run <code>threadkeep console</code> for a link that holds it.
+      </p>
+      {wasRefused && <Problem>The gateway refused that token.</Problem>}
+      <div class="row">
+        <input ref={box} type="password" aria-label="Token" placeholder="Token" required />
+        <button type="submit" class="primary">
+          Connect
+        </button>
+      </div>
+    </form>
+  );
+}
 
 /** Each with the method that it cannot do without. */
 const PAGES = [

@@ -1,7 +1,7 @@
 import { createContext } from 'preact';
 import { useContext, useEffect, useState } from 'preact/hooks';
+import { keep, recall } from './address.js';
 import { type Gateway, isOutage } from './gateway.js';
-import { keep, recall } from './kept.js';
 
 /** A message that the gateway has not acknowledged. */
 export interface Unacknowledged {

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
+import { keep, recall } from './address.js';
 import { count } from './format.js';
-import { keep, recall } from './kept.js';
 import type { Loaded } from './use-call.js';
 
 interface Children {

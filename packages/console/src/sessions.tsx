@@ -2,10 +2,9 @@ import type { Hit } from '@threadkeep/recall';
 import type { SessionSummary } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { go, hrefOf, type Query, sessionHref, useTitle } from './address.js';
-import { count, counted, when } from './format.js';
-import { SearchedFor, Text } from './highlight.js';
+import { count, counted, roleName, when } from './format.js';
 import { AGES, Awaited, Button, Choice, Gauge, Scrolled } from './parts.js';
-import { roleName } from './session/names.js';
+import { SearchedFor, Text } from './text.js';
 import { type Loaded, useCall, useGateway } from './use-call.js';
 
 const MOST_HITS = 1000;

@@ -1,7 +1,55 @@
+// The pieces of the conversation on the screen, and their styles. All text enters through `printable`.
+import { styleText } from 'node:util';
 import { createContext, runInContext } from 'node:vm';
-import { type Component, Markdown, truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
+import {
+  type Component,
+  type EditorTheme,
+  Markdown,
+  type MarkdownTheme,
+  truncateToWidth,
+  visibleWidth,
+  wrapTextWithAnsi,
+} from '@earendil-works/pi-tui';
 import { printable } from '@threadkeep/library/internal';
-import { MARKDOWN_THEME, plain, type Style } from './theme.js';
+
+export type Style = (text: string) => string;
+type Format = Parameters<typeof styleText>[0];
+
+const hasColors = process.stdout.hasColors();
+export const plain: Style = (text) => text;
+const style =
+  (format: Format): Style =>
+  (text) =>
+    styleText(format, text);
+const color = (format: Format): Style => (hasColors ? style(format) : plain);
+
+export const bold = style('bold');
+export const dim = style('dim');
+export const accent = color('cyan');
+export const red = color('red');
+export const yellow = color('yellow');
+
+const MARKDOWN_THEME: MarkdownTheme = {
+  heading: accent,
+  link: accent,
+  linkUrl: dim,
+  code: hasColors ? accent : (text) => `\`${text}\``,
+  codeBlock: plain,
+  codeBlockBorder: dim,
+  quote: plain,
+  quoteBorder: dim,
+  hr: dim,
+  listBullet: accent,
+  bold,
+  italic: style('italic'),
+  strikethrough: style('strikethrough'),
+  underline: style('underline'),
+};
+
+export const EDITOR_THEME: EditorTheme = {
+  borderColor: dim,
+  selectList: { selectedPrefix: accent, selectedText: accent, description: dim, scrollInfo: dim, noMatch: dim },
+};
 
 const FENCE = /^\s*(?:```|~~~)/;
 const LINK_DEFINITION = /^[\s>*+-]*\[[^\]]+\]:/;
@@ -22,8 +70,6 @@ function renderingHidesText(text: string): boolean {
   }
   return false;
 }
-
-// The pieces of the conversation on the screen. All text enters through `printable`.
 
 /** Past these limits Markdown is shown as it was written, since laying it out would stall the input. */
 const MARKDOWN_CHARS = 100_000;

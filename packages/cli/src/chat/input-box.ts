@@ -1,8 +1,7 @@
 import { Editor, matchesKey, type TUI } from '@earendil-works/pi-tui';
 import { printable } from '@threadkeep/library/internal';
-import { fitted } from './blocks.js';
+import { EDITOR_THEME, fitted } from './blocks.js';
 import { PASTE_END, PASTE_START } from './display.js';
-import { EDITOR_THEME } from './theme.js';
 
 /** Stands for a tab in the box, which would turn a real one into spaces. */
 const TAB = '␉';

@@ -1,9 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import { type Component, Container, setCapabilities } from '@earendil-works/pi-tui';
-import { Block, fitted, marked, spaced } from './blocks.js';
+import { Block, fitted, marked, spaced, type Style, yellow } from './blocks.js';
 import { Display } from './display.js';
 import { InputBox } from './input-box.js';
-import { type Style, yellow } from './theme.js';
 
 /** pi-tui turns on a keyboard mode 150 ms after its start, even if it has been stopped by then. */
 const KEYBOARD_SETUP_MS = 160;

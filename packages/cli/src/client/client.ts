@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { findGateway } from '@threadkeep/gateway';
-import type { Kernel } from '@threadkeep/kernel';
+import { type Kernel, mountsOf, PluginError } from '@threadkeep/kernel';
 import {
+  checkRestrictions,
   closingAfter,
   type ConfigFile,
   expandHome,
@@ -12,15 +13,21 @@ import {
   lackingModels,
   loadSetup,
   readConfigFile,
+  routing,
+  SERVICE_SECTIONS,
+  sessionMethods,
+  type Setup,
+  startKernel,
+  storageJsonl,
   type Tolerate,
+  unsetUnder,
   type Variation,
   warn,
   withInterrupt,
   withKernel,
 } from '@threadkeep/library/internal';
-import { type Caller, callMethod, isThreadkeepError, messageOf, ThreadkeepError } from '@threadkeep/sdk';
+import { type Caller, callMethod, isThreadkeepError, messageOf, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
 import { usageError } from '../commands/flags.js';
-import { startReadingKernel } from '../reading-kernel.js';
 
 /** Calls methods, on a running gateway or on a kernel of our own. */
 export interface Client {
@@ -101,6 +108,42 @@ export async function withLocalClient<Result>(
   return withKernel(await loadSetup(flags), variation, (kernel, interrupt) =>
     work(clientOf(kernel, interrupt), interrupt),
   );
+}
+
+/** Without these, nothing can be read, or not what the config names. */
+function isNeeded(plugin: Plugin): boolean {
+  const isStorage = plugin.provides?.some((slot) => storageJsonl.provides?.includes(slot)) ?? false;
+  return isStorage || plugin === routing || plugin === sessionMethods;
+}
+
+/** A wrong value among Threadkeep's own settings is a mistake in the file, and nothing that we lack. */
+function isMistake({ code }: PluginError, plugin: Plugin, { file }: Setup): boolean {
+  if (code !== 'CONFIG_INVALID' || !plugin.bundled) return false;
+  const mounts = mountsOf(plugin);
+  const isService = mounts.some(({ path: [section = ''] }) => SERVICE_SECTIONS.includes(section));
+  return !isService && unsetUnder(file, mounts).length === 0;
+}
+
+/** Starts a kernel that can change nothing, without the plugins that do not start. No other takes their place. */
+async function startReadingKernel(setup: Setup, variation: Variation, tolerate: Tolerate): Promise<Kernel> {
+  try {
+    checkRestrictions(setup.plugins, setup.config);
+  } catch (error) {
+    tolerate(messageOf(error));
+  }
+  for (let { plugins } = setup; ; ) {
+    try {
+      return await startKernel({ ...setup, plugins }, { ...variation, readOnly: true });
+    } catch (error) {
+      const failure = [error, (error as Error).cause].find((each) => each instanceof PluginError);
+      const index = plugins.findLastIndex(({ name }) => name === failure?.plugin);
+      const plugin = plugins[index];
+      if (!failure || !plugin || isNeeded(plugin) || isMistake(failure, plugin, setup)) throw error;
+      // A bundled plugin is incompatible only because one that it requires was left out, which has been said.
+      if (!plugin.bundled || failure.code !== 'PLUGIN_INCOMPATIBLE') tolerate(messageOf(error));
+      plugins = plugins.toSpliced(index, 1);
+    }
+  }
 }
 
 /** Like `withClient`, for work that only reads. It goes on when the config names something that we lack, and tells of that. */

@@ -1,4 +1,6 @@
+import { setFlagsFromString } from 'node:v8';
 import { count, localTime, table } from '@threadkeep/library/internal';
+import type { Hit } from '@threadkeep/recall';
 import type { Checkpoint, TranscriptInfo } from '@threadkeep/sdk';
 import type { Command } from 'commander';
 import { calling, reading } from './action.js';
@@ -14,8 +16,38 @@ function describeCheckpoints({ checkpoints }: { checkpoints: Checkpoint[] }): st
   return rows.length > 0 ? table([['Checkpoint', 'Made', 'Reason', 'Provider', 'Tokens'], ...rows]) : 'No checkpoints.';
 }
 
-/** The commands that list a session's earlier states, and go back to one. */
+const describeHit = ({ sessionKey, role, timestamp, entryId, text }: Hit): string =>
+  `${sessionKey}  ${localTime(timestamp)}  ${role}  ${entryId}\n${text.replace(/^/gm, '  ')}`;
+
+/** Optimising SQLite's wasm takes V8 longer than one search runs, and exit waits for it. Long work still gets it. */
+const optimiseWasmLate = (): void => setFlagsFromString('--wasm-tiering-budget=2000000000');
+
+/** The commands that search a session's history, list its earlier states, and go back to one. */
 export function addHistory(sessions: Command): void {
+  reading<{ hits: Hit[]; shortfall?: string }>(
+    sessions
+      .command('search')
+      .description('search all history, compacted and reset too')
+      .argument('<query>')
+      .option('--session <key>', 'only this session')
+      .hook('preAction', optimiseWasmLate),
+    'sessions.search',
+    ([query], { session, agent, allAgents, limit }) => ({ query, key: session, agentId: agent, allAgents, limit }),
+    ({ hits, shortfall }) => {
+      const found = hits.map(describeHit).join('\n\n') || 'Nothing matches.';
+      if (!shortfall) return found;
+      return `${found}\n\nNot all history was searched by meaning; \`threadkeep sessions index\` catches up. ${shortfall}`;
+    },
+  );
+  calling<{ transcripts: number; passages: number }>(
+    sessions
+      .command('index')
+      .description('bring the search index up to date now, embeddings too')
+      .option('--session <key>', 'only this session'),
+    'sessions.index',
+    (_, { session, agent, allAgents }) => ({ key: session, agentId: agent, allAgents }),
+    ({ transcripts, passages }) => `Up to date. Transcripts: ${transcripts}. Passages: ${passages}.`,
+  );
   const atCheckpoint = (name: string, description: string): Command =>
     sessions
       .command(name)

@@ -5,18 +5,54 @@ import {
   expandHome,
   findStateDir,
   type GlobalFlags,
+  loadSetup,
   printError,
   report,
+  trialKey,
   withInterrupt,
+  withIsolatedKernel,
+  withScratchDir,
 } from '@threadkeep/library/internal';
-import { isModelError, isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
+import { agentIdOf, isModelError, isThreadkeepError, modelName, parseKey, ThreadkeepError } from '@threadkeep/sdk';
 import writeFileAtomic from 'write-file-atomic';
 import { isFailure, quoted, usageError } from '../commands/flags.js';
-import { describeImport, requireComplete } from '../commands/import.js';
+import { describeImport, requireComplete } from '../commands/moving.js';
 import { type Choice, configText } from './choice.js';
 import { chooseModel, Questions } from './choose-model.js';
 import type { Named } from './find-models.js';
-import { type Proof, prove, proveText } from './prove.js';
+
+const QUESTION = 'This is a test of the connection. Answer in one short sentence.';
+
+/** What a model answered. */
+interface Proof {
+  model: string;
+  reply: string;
+}
+
+/** Runs one whole turn under the config, in a state directory that is then thrown away. */
+async function prove(flags: GlobalFlags): Promise<Proof> {
+  return withIsolatedKernel(await loadSetup(flags), { log: { level: 'silent' } }, async (kernel) => {
+    // The default agent's, whatever it is called.
+    const { key: sessionKey } = await kernel.resolve(parseKey(trialKey()).rest);
+    const [chosen] = await kernel.use('models').chain(agentIdOf(sessionKey));
+    const model = modelName(chosen);
+    printError(`Trying ${model} with one turn…`);
+    // Naming the model rules out its fallbacks. As a guest's turn, it is offered none of the owner's tools.
+    const { replies, error } = await kernel.handle({ text: QUESTION, sessionKey, model, owner: false });
+    if (error) throw error;
+    if (replies.length === 0)
+      throw new ThreadkeepError('MODEL_FAILED', `${model} answered with no text. Choose another model.`);
+    return { model, reply: replies.join('\n') };
+  });
+}
+
+/** The same, for a config that is not saved yet. */
+function proveText(text: string): Promise<Proof> {
+  return withScratchDir(async (stateDir) => {
+    await writeFile(join(stateDir, 'threadkeep.json'), text);
+    return prove({ stateDir });
+  });
+}
 
 const OWNER_ONLY = 0o600;
 

@@ -3,8 +3,7 @@ import type { Activity, Item, Status, Timeline } from '@threadkeep/session-metho
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { Action, type Call } from '../action.js';
-import { go, sessionHref } from '../address.js';
-import { keep, recall } from '../kept.js';
+import { go, keep, recall, sessionHref } from '../address.js';
 import { useOutbox } from '../outbox.js';
 import { useCall } from '../use-call.js';
 import { Conversation } from './conversation.js';

@@ -3,11 +3,10 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useMemo } from 'preact/hooks';
 import { sessionHref } from '../address.js';
 import { count } from '../format.js';
-import { SearchedFor } from '../highlight.js';
 import { Awaited } from '../parts.js';
+import { SearchedFor } from '../text.js';
 import { type Loaded, useCall } from '../use-call.js';
-import { Compaction } from './compaction.js';
-import { Message } from './message.js';
+import { Compaction, Message } from './message.js';
 import { type Shown, type Target, usePlace } from './place.js';
 
 /** Only so many items are ever on the page, however long the conversation is. */

@@ -1,10 +1,13 @@
-import type { Item, ShownCall } from '@threadkeep/session-methods';
+import type { CompactionMark, Dropped, Item, ShownCall } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
-import { count, counted, oneLine, percent, when } from '../format.js';
-import { Text } from '../highlight.js';
-import { Markdown } from '../markdown.js';
-import { Badge } from '../parts.js';
-import { eventName } from './names.js';
+import { useState } from 'preact/hooks';
+import { Action, type Call } from '../action.js';
+import { go, sessionHref } from '../address.js';
+import { compactionReason, count, counted, eventName, oneLine, percent, when } from '../format.js';
+import { Awaited, Badge } from '../parts.js';
+import { Markdown, Text } from '../text.js';
+import { useCall } from '../use-call.js';
+import type { Shown } from './place.js';
 
 interface ToolCallProps {
   /** Either may be on another page, or never have come. */
@@ -106,19 +109,92 @@ export function Message({ item, results, pickedId, href }: MessageProps): JSX.El
           <div class="text">{thinking}</div>
         </details>
       )}
-      {text &&
-        (kind === 'assistant' ? (
-          <Markdown>{text}</Markdown>
-        ) : (
-          <div class="text">
-            <Text>{text}</Text>
-          </div>
-        ))}
+      {text && (kind === 'assistant' ? <Markdown>{text}</Markdown> : <Text tag="div">{text}</Text>)}
       {toolCalls.map((call, place) => {
         const result = results.get(call.id);
         const isPicked = pickedId !== undefined && result?.id === pickedId;
         return <ToolCall key={place} call={call} result={result} isPicked={isPicked} />;
       })}
+    </>
+  );
+}
+
+function Losses({ messages, identifiers, requests }: Dropped): JSX.Element {
+  if (messages === 0) return <p>The messages that it replaced, if any, are not in this session’s transcripts.</p>;
+  const more = ({ lost, examples }: Dropped['requests'], which: string): string =>
+    lost > examples.length ? ` The ${examples.length} ${which}:` : '';
+  return (
+    <>
+      <p>{counted(messages, 'message')} left the context, and stay on disk.</p>
+      <p>
+        The summary lacks {count(identifiers.lost)} of {counted(identifiers.total, 'identifier')}.
+        {more(identifiers, 'most mentioned')}
+      </p>
+      <p class="chips">
+        {identifiers.examples.map((identifier) => (
+          <code key={identifier}>{identifier}</code>
+        ))}
+      </p>
+      <p>
+        It quotes {count(requests.total - requests.lost)} of {counted(requests.total, 'request')}
+        {requests.lost > 0 ? ', and not these.' : '.'}
+        {more(requests, 'latest')}
+      </p>
+      <ul>
+        {requests.examples.map((request, place) => (
+          <li key={place}>{request}</li>
+        ))}
+      </ul>
+    </>
+  );
+}
+
+export function Compaction({
+  shown,
+  item,
+  mark,
+  isOpen,
+}: {
+  shown: Shown;
+  item: Item;
+  mark?: CompactionMark;
+  isOpen: boolean;
+}): JSX.Element {
+  const [wantsLosses, setWantsLosses] = useState(false);
+  const { key } = shown;
+  const dropped = useCall<Dropped>('sessions.dropped', wantsLosses ? { ...shown, checkpointId: item.id } : undefined);
+  async function restore(call: Call): Promise<string> {
+    await call({ key, checkpointId: item.id });
+    go(sessionHref(key));
+    return 'Restored.';
+  }
+  return (
+    <>
+      <div class="meta">
+        <b>Compaction</b>
+        {mark && (
+          <span>
+            {count(mark.tokensBefore)} → {mark.tokensAfter === undefined ? '?' : count(mark.tokensAfter)} tokens
+          </span>
+        )}
+        <span>{[mark?.provider, compactionReason(mark?.reason), when(item.time)].filter(Boolean).join(' · ')}</span>
+        {mark?.degraded && <Badge tone="warn">Degraded</Badge>}
+        {item.inContext && <Badge tone="good">In the context</Badge>}
+      </div>
+      <details open={isOpen || undefined}>
+        <summary>Summary</summary>
+        <Markdown>{item.text}</Markdown>
+      </details>
+      <details onToggle={(event) => setWantsLosses(event.currentTarget.open)}>
+        <summary>What it dropped</summary>
+        {wantsLosses && <Awaited loaded={dropped}>{Losses}</Awaited>}
+      </details>
+      <Action
+        method="sessions.compaction.restore"
+        label="Restore to before this"
+        question="Wind the session back to just before this compaction? Later messages stay in the previous transcript."
+        run={restore}
+      />
     </>
   );
 }

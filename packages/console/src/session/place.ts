@@ -1,6 +1,6 @@
 import type { RefObject } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { keep, recall } from '../kept.js';
+import { keep, recall } from '../address.js';
 
 /** Which conversation is shown, as the gateway's methods name it. Without `sessionId` it is the current one. */
 export interface Shown {

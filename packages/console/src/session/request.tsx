@@ -1,10 +1,9 @@
 import type { ShownRequest } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
-import { count, counted } from '../format.js';
+import { count, counted, roleName } from '../format.js';
 import { Awaited, Scrolled, Stat } from '../parts.js';
 import { useCall } from '../use-call.js';
 import { ToolCall } from './message.js';
-import { roleName } from './names.js';
 
 function Sent(
   { role, toolName, tokens, text, thinking, images, toolCalls }: ShownRequest['messages'][number],

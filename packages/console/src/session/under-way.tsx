@@ -2,9 +2,9 @@ import type { InboxItem } from '@threadkeep/inbox';
 import type { Activity, Item } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { Unfinished } from '../inbox.js';
-import { Markdown } from '../markdown.js';
 import { type Unacknowledged, useOutbox } from '../outbox.js';
 import { Badge, Button, Problem } from '../parts.js';
+import { Markdown } from '../text.js';
 
 type Turn = NonNullable<Activity['turn']>;
 

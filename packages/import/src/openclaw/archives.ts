@@ -4,7 +4,7 @@ import { type Line, splitLines } from '@threadkeep/storage-jsonl';
 import { fieldsOf } from '@threadkeep/util';
 import { Decompress } from 'fzstd';
 import xxhash from 'xxhash-wasm';
-import { type Fields, parseFields } from './fields.js';
+import { type Fields, parseFields } from './history.js';
 
 /** The decoder moves its whole window for each block. zstd's levels up to 19 need 8 MiB. */
 const MAX_WINDOW_BYTES = 8 * 2 ** 20;
@@ -68,21 +68,11 @@ export function linesOf(bytes: Bytes, isPacked: boolean): AsyncIterable<Line> {
   return splitLines(isPacked ? unpack(chunks, Math.max(UNPACKED.bytes, size * UNPACKED.ratio)) : chunks);
 }
 
-/** The first of an archive's copies that has this hash. The frames of archives have no checksum of their own. */
-export async function intactCopy(
-  sha256: unknown,
-  copies: (() => Promise<Bytes | undefined> | Bytes | undefined)[],
-): Promise<Bytes> {
-  let why = 'its archive is missing';
-  for (const find of copies) {
-    const bytes = await find();
-    if (bytes === undefined) continue;
-    const hash = createHash('sha256');
-    for await (const chunk of chunksOf(bytes)) hash.update(chunk);
-    if (hash.digest('hex') === sha256) return bytes;
-    why = 'its archive does not have the recorded SHA-256';
-  }
-  throw new Error(why);
+/** The frames of archives have no checksum of their own, so the database records this. */
+export async function sha256Of(bytes: Bytes): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const chunk of chunksOf(bytes)) hash.update(chunk);
+  return hash.digest('hex');
 }
 
 /** The events of a cold archive, each with its `seq` as the offset. */

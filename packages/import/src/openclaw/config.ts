@@ -4,7 +4,7 @@ import { override } from '@threadkeep/library/internal';
 import { messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { fieldsOf, isObject } from '@threadkeep/util';
 import JSON5 from 'json5';
-import type { Fields } from './fields.js';
+import type { Fields } from './history.js';
 import type { ImportReport } from './report.js';
 import type { OldPaths, SourceFolder } from './source-folder.js';
 

@@ -3,8 +3,7 @@ import { type Entry, type EntryOf, type Message, messageOf, parseKey, type UserM
 import { type Line, linkLines } from '@threadkeep/storage-jsonl';
 import { contextItems, textOf } from '@threadkeep/transcript';
 import { fieldsOf, hashOf } from '@threadkeep/util';
-import { type Fields, parseFields, textIn, timeIn } from './fields.js';
-import type { History, SourceTranscript } from './history.js';
+import { type Fields, type History, parseFields, type SourceTranscript, textIn, timeIn } from './history.js';
 
 /** An id that can be part of a file's name. */
 const SAFE_ID = /^\w[\w.-]{0,127}$/;

@@ -2,10 +2,9 @@ import { basename } from 'node:path';
 import { messageOf } from '@threadkeep/sdk';
 import type { Line } from '@threadkeep/storage-jsonl';
 import type { SqliteRow } from '@threadkeep/storage-kit';
-import { type Bytes, coldEvents, intactCopy, linesOf, unpackFrame } from './archives.js';
+import { type Bytes, coldEvents, linesOf, sha256Of, unpackFrame } from './archives.js';
 import type { Database } from './database.js';
-import { parseFields } from './fields.js';
-import { type Histories, type History, keyUnder, type SourceTranscript } from './history.js';
+import { type Histories, type History, keyUnder, parseFields, type SourceTranscript } from './history.js';
 import type { ImportReport } from './report.js';
 import type { SourceFolder } from './source-folder.js';
 
@@ -178,14 +177,13 @@ export class DatabaseSessions implements Histories {
     for await (const row of events) yield { offset: Number(row.seq), text: textOf(row) };
   }
 
-  /** The file comes first, since it can be streamed. */
-  #bytesOf(table: string, row: SqliteRow, subfolder: string): Promise<Bytes> {
-    return intactCopy(row.archive_sha256, [
-      () => this.source.file(this.folder, subfolder, basename(String(row.archive_name))),
-      async () => {
-        const [found] = await this.database.all(`SELECT archive_blob FROM ${table} WHERE rowid = ?`, Number(row.row));
-        return found?.archive_blob instanceof Uint8Array ? found.archive_blob : undefined;
-      },
-    ]);
+  /** A copy of an archive that has the recorded hash. The file comes first, since it can be streamed. */
+  async #bytesOf(table: string, row: SqliteRow, subfolder: string): Promise<Bytes> {
+    const path = this.source.file(this.folder, subfolder, basename(String(row.archive_name)));
+    if (path && (await sha256Of(path)) === row.archive_sha256) return path;
+    const [found] = await this.database.all(`SELECT archive_blob FROM ${table} WHERE rowid = ?`, Number(row.row));
+    const blob = found?.archive_blob instanceof Uint8Array ? found.archive_blob : undefined;
+    if (blob && (await sha256Of(blob)) === row.archive_sha256) return blob;
+    throw new Error(path || blob ? 'its archive does not have the recorded SHA-256' : 'its archive is missing');
   }
 }

@@ -1,5 +1,6 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { findGateway } from '@threadkeep/gateway';
 import { type Config, parseSettings } from '@threadkeep/kernel';
@@ -17,9 +18,53 @@ import {
   withScratchDir,
 } from '@threadkeep/library/internal';
 import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
-import { fieldsOf } from '@threadkeep/util';
+import { isAlive } from '@threadkeep/storage-jsonl';
+import { fieldsOf, isObject } from '@threadkeep/util';
 import { awaitQuiet } from '../migrate/copy-storage.js';
+import { type Fields, parseFields, textIn } from './history.js';
 import { isWithin } from './source-folder.js';
+
+const MAX_LOCK_BYTES = 2 ** 16;
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    // It is absent, or another user's.
+    return [];
+  }
+}
+
+/** The locks in the `openclaw-<uid>` folders of a temporary folder. */
+function locksIn(temporary: string): Fields[] {
+  return namesIn(temporary)
+    .filter((name) => /^openclaw(-\d+)?$/.test(name))
+    .flatMap((folder) => namesIn(join(temporary, folder)).map((name) => join(temporary, folder, name)))
+    .filter((path) => /gateway\.\w+\.lock$/.test(path))
+    .map((path) => {
+      const stats = statSync(path, { throwIfNoEntry: false });
+      return stats?.isFile() && stats.size < MAX_LOCK_BYTES && parseFields(readFileSync(path, 'utf8'));
+    })
+    .filter(isObject);
+}
+
+/** Fails while a gateway of OpenClaw holds its lock on this directory. Older releases keep the lock outside it. */
+function refuseRunningOpenClaw(root: string): void {
+  const own = locksIn(join(root, 'tmp'));
+  for (const lock of [...own, ...locksIn(tmpdir())]) {
+    const { pid, createdAt, startTime, stateDir, configPath } = lock;
+    const folder = textIn(stateDir) ?? (typeof configPath === 'string' ? dirname(configPath) : undefined);
+    // A copy of the directory has a copy of the lock.
+    const isOurs = folder === undefined ? own.includes(lock) : existsSync(folder) && realpathSync(folder) === root;
+    if (!isOurs || typeof pid !== 'number' || pid <= 0) continue;
+    const starttime = typeof startTime === 'number' ? startTime : undefined;
+    if (isAlive({ pid, starttime, createdAt: textIn(createdAt) ?? new Date().toISOString() }))
+      throw new ThreadkeepError(
+        'OPENCLAW_RUNNING',
+        `OpenClaw (process ${pid}) is running on ${root}, and what it writes meanwhile would stay behind. Stop it with "openclaw gateway stop", and run this again.`,
+      );
+  }
+}
 
 /** The real path of a folder that may not be there yet. */
 const realPathOf = (path: string): string =>
@@ -30,6 +75,7 @@ function refuseInside(root: string, path: string, fix: string): void {
     throw new ThreadkeepError('USAGE', `The import changes nothing in ${root}, so it cannot write to ${path}. ${fix}`);
 }
 
+/** Refuses to write into OpenClaw's directory, and to run while a gateway of either program does. */
 export async function checkDestination(root: string, stateDir: string, flags: GlobalFlags): Promise<void> {
   refuseInside(root, stateDir, 'Choose another --state-dir.');
   if (flags.url ?? (await findGateway(stateDir)))
@@ -37,6 +83,7 @@ export async function checkDestination(root: string, stateDir: string, flags: Gl
       'GATEWAY_RUNNING',
       `A Threadkeep gateway is using ${flags.url ?? stateDir}. Stop it, run this again, and then start it.`,
     );
+  refuseRunningOpenClaw(root);
 }
 
 /** A config that only the user can correct must not keep a run from being finished, unless it chooses the storage. */

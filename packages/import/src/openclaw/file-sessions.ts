@@ -4,8 +4,16 @@ import { fullKey, type KeyedRow, messageOf } from '@threadkeep/sdk';
 import { firstRecord, parseName, readStoreFile } from '@threadkeep/storage-jsonl';
 import { fieldsOf } from '@threadkeep/util';
 import { linesOf } from './archives.js';
-import { type Fields, listIn, textIn, timeIn } from './fields.js';
-import { type Histories, type History, keyUnder, type SourceTranscript } from './history.js';
+import {
+  type Fields,
+  type Histories,
+  type History,
+  keyUnder,
+  listIn,
+  type SourceTranscript,
+  textIn,
+  timeIn,
+} from './history.js';
 import type { ImportReport } from './report.js';
 import type { SourceFolder } from './source-folder.js';
 

@@ -1,7 +1,21 @@
+// What OpenClaw has stored, in one form for its files and its databases.
 import { fullKey, parseKey } from '@threadkeep/sdk';
 import type { Line } from '@threadkeep/storage-jsonl';
-import { fieldsOf } from '@threadkeep/util';
-import type { Fields } from './fields.js';
+import { fieldsOf, parseObject } from '@threadkeep/util';
+
+/** An object of OpenClaw's, whose shape nothing promises. */
+export type Fields = Record<string, unknown>;
+
+export const textIn = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
+
+/** Epoch milliseconds, from those or from a date as text. Undefined for what no date can hold. */
+export const timeIn = (value: unknown): number | undefined =>
+  typeof value === 'number' || typeof value === 'string' ? new Date(value).getTime() || undefined : undefined;
+
+/** Undefined unless it is a JSON object. */
+export const parseFields = (json: unknown): Fields | undefined => parseObject(String(json));
+
+export const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** One of OpenClaw's transcripts, wherever it is stored. */
 export interface SourceTranscript {

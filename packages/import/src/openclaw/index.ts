@@ -3,15 +3,13 @@ import { join, resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { expandHome, findStateDir, type GlobalFlags, progress } from '@threadkeep/library/internal';
 import { type Host, isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
-import { importChecklists } from './checklists.js';
 import { convertConfig } from './config.js';
 import { checkDestination, whyConfigFails, withStorage } from './destination.js';
-import { FileCopier } from './files.js';
+import { FileCopier, importChecklists } from './files.js';
 import { importJobs } from './jobs.js';
 import { Ledger } from './ledger.js';
 import { reportLeftovers } from './leftovers.js';
 import { emptyReport, type ImportReport } from './report.js';
-import { refuseRunningOpenClaw } from './running.js';
 import { importSession, type Target } from './sessions.js';
 import { SourceFolder } from './source-folder.js';
 import { Source } from './source.js';
@@ -90,7 +88,6 @@ export async function importOpenClaw(
   const source = new Source(new SourceFolder(path, report), report);
   const { root } = source.folder;
   await checkDestination(root, stateDir, flags);
-  refuseRunningOpenClaw(root);
   // All that passes through is garbage at once, and V8 would let four times the live heap gather before collecting it.
   setFlagsFromString('--heap-growing-percent=25');
   try {

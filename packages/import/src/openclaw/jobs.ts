@@ -6,7 +6,7 @@ import { messageOf, type Records } from '@threadkeep/sdk';
 import { fieldsOf, hashOf, isObject } from '@threadkeep/util';
 import JSON5 from 'json5';
 import type { Database } from './database.js';
-import { type Fields, listIn, parseFields, textIn, timeIn } from './fields.js';
+import { type Fields, listIn, parseFields, textIn, timeIn } from './history.js';
 import type { Ledger } from './ledger.js';
 import type { ImportReport } from './report.js';
 import type { SourceFolder } from './source-folder.js';

@@ -13,9 +13,8 @@ import { hashOf } from '@threadkeep/util';
 import { copyConversation, type Outcome } from '../copy-conversation.js';
 import { versionOf } from '../migrate/copy-session.js';
 import { type OpenConversation, type Outline, outlineHistory, readConversations } from './conversations.js';
-import { type Fields, textIn, timeIn } from './fields.js';
 import { parentIdIn } from './file-sessions.js';
-import { type History, toRowPatch } from './history.js';
+import { type Fields, type History, textIn, timeIn, toRowPatch } from './history.js';
 import type { Ledger } from './ledger.js';
 import type { ImportReport } from './report.js';
 
@@ -151,13 +150,6 @@ function writeSession(target: Target, writing: Writing): Promise<Outcome> {
   });
 }
 
-async function isStillThere(storage: Storage, key: string, outlines: readonly Outline[]): Promise<boolean> {
-  const ids = new Set(outlines.flatMap(({ conversations }) => conversations.map(({ sessionId }) => sessionId)));
-  return (
-    (await storage.get(key)) !== undefined && (await storage.transcripts(key)).some((info) => ids.has(info.sessionId))
-  );
-}
-
 /** Why an earlier run rules out writing this session now. */
 async function whyNotAgain(
   { storage, ledger }: Target,
@@ -168,9 +160,12 @@ async function whyNotAgain(
   const noted = ledger.get(idOf(key, isDeleted));
   if (isDeleted && (noted ? noted.isDone : ledger.get(idOf(key, false))))
     return 'OpenClaw has a deleted session of this key, which an earlier run has imported';
-  if (noted && !(await isStillThere(storage, keyHere(key, noted.isBeside), outlines)))
-    return 'it was imported before, and has since been deleted here, or rewound in OpenClaw';
-  return undefined;
+  if (!noted) return undefined;
+  const here = keyHere(key, noted.isBeside);
+  const stored = (await storage.get(here)) ? await storage.transcripts(here) : [];
+  const ids = new Set(outlines.flatMap(({ conversations }) => conversations.map(({ sessionId }) => sessionId)));
+  if (stored.some(({ sessionId }) => ids.has(sessionId))) return undefined;
+  return 'it was imported before, and has since been deleted here, or rewound in OpenClaw';
 }
 
 /**

@@ -82,7 +82,7 @@ async function* sourcesIn({ directory, lookup }: Reader, guildId: string): Async
 }
 
 /** Every chat in which a message may have been missed. One may come twice. */
-export async function* sourcesFor(reader: Reader, known: readonly KnownChat[]): AsyncIterable<Source> {
+async function* sourcesFor(reader: Reader, known: readonly KnownChat[]): AsyncIterable<Source> {
   const { settings, lookup } = reader;
   for (const { channelId, userId } of known)
     if (!userId || hearsInPrivate(settings, userId)) yield { channelId, isDirect: userId !== undefined };

@@ -1,5 +1,6 @@
+// The commands that copy a whole state: to another storage, or from OpenClaw.
 import { findGateway } from '@threadkeep/gateway';
-import type { Migration } from '@threadkeep/import';
+import type { ImportReport, Migration } from '@threadkeep/import';
 import {
   count,
   type GlobalFlags,
@@ -29,7 +30,10 @@ function placeOf(name: string, configuredUrl: unknown): Variation {
   throw usageError(`A storage is "files", a postgres:// URL, or "postgres" once ${URL_KEY} is set.`);
 }
 
-function describe({ sessions, transcripts, entries, removed, unowned, problems }: Migration, to: string): string {
+function describeMigration(
+  { sessions, transcripts, entries, removed, unowned, problems }: Migration,
+  to: string,
+): string {
   return [
     `Copied and checked ${count(sessions)} sessions, ${count(transcripts)} transcripts and ${count(entries)} entries. The source keeps its copy.`,
     removed > 0 && `Removed ${count(removed)} sessions that the source has deleted since the last move.`,
@@ -64,7 +68,7 @@ async function migrate({
     withKernel(forCopying, target, (second, signal) => copyStorage(first, second, signal)),
   );
   for (const problem of result.problems) warn(problem);
-  report(result, flags.json, () => describe(result, to));
+  report(result, flags.json, () => describeMigration(result, to));
   if (result.problems.length > 0)
     throw new ThreadkeepError(
       'CONFLICT',
@@ -81,4 +85,71 @@ export function addStorage(program: Command): void {
     .requiredOption('--to <storage>', '"files", "postgres" for the configured database, or a postgres:// URL')
     .option('--from <storage>', 'the same; by default, the other kind')
     .action((_flags, command: Command) => migrate(command.optsWithGlobals()));
+}
+
+const MOST_LISTED = 40;
+
+/** Keys and file names are another program's text, and must not pass for lines of the report. */
+function section(title: string, items: readonly string[]): string[] {
+  if (items.length === 0) return [];
+  const lines = items.slice(0, MOST_LISTED).map((item) => `  ${item.replace(/\s+/g, ' ')}`);
+  const more =
+    items.length > MOST_LISTED ? [`  and ${count(items.length - MOST_LISTED)} more, which --json lists`] : [];
+  return ['', `${title}:`, ...lines, ...more];
+}
+
+export function describeImport(result: ImportReport): string {
+  const { dryRun, alreadyImported, config } = result;
+  const counts = {
+    sessions: result.sessions,
+    'deleted sessions, as archives': result.deletedSessions,
+    conversations: result.conversations,
+    entries: result.entries,
+    jobs: result.jobs,
+    'runs of jobs': result.runs,
+    files: result.files,
+  };
+  return [
+    `${dryRun ? 'Would import' : 'Imported'} ${result.source} into ${result.stateDir}:`,
+    ...Object.entries(counts).map(([what, number]) => `  ${what}: ${count(number)}`),
+    ...(config ? [`  config: ${config}`] : []),
+    ...(alreadyImported > 0 ? [`  sessions that were here already: ${count(alreadyImported)}`] : []),
+    ...section(
+      'Left behind',
+      result.left.map(({ what, why }) => `${what}: ${why}`),
+    ),
+    ...section(
+      'Jobs that arrive disabled',
+      result.disabledJobs.map(({ name, reason }) => `${name}: ${reason}`),
+    ),
+    ...section('To note', result.notes),
+    ...section('Could not be read', result.problems),
+  ].join('\n');
+}
+
+export function requireComplete(result: ImportReport): void {
+  if (result.problems.length > 0)
+    throw new ThreadkeepError(
+      'IMPORT_INCOMPLETE',
+      `Some of the state could not be read, and the rest ${result.dryRun ? 'can be' : 'was'} imported. First: ${result.problems[0]}`,
+    );
+}
+
+async function runImport(directory: string, flags: GlobalFlags & { dryRun?: boolean }): Promise<void> {
+  const { importOpenClaw } = await import('@threadkeep/import');
+  const result = await importOpenClaw(directory, flags);
+  const closing = result.dryRun ? 'Nothing was written.' : 'Next, run "threadkeep doctor".';
+  report(result, flags.json, () => `${describeImport(result)}\n\n${closing}`);
+  requireComplete(result);
+}
+
+export function addImport(program: Command): void {
+  program
+    .command('import')
+    .description('bring in another program’s state')
+    .command('openclaw')
+    .description('copy the sessions, jobs, config and workspaces of an OpenClaw, and change nothing there')
+    .argument('<dir>', 'its state directory, usually ~/.openclaw')
+    .option('--dry-run', 'read everything and report, but write nothing')
+    .action((directory: string, _flags, command: Command) => runImport(directory, command.optsWithGlobals()));
 }

@@ -1,20 +1,25 @@
-import { access } from 'node:fs/promises';
+// The commands that remove what is stored, and the export that shows what an erasure would remove.
+import { access, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
+import type { Erased, Exported } from '@threadkeep/erasure';
 import {
   count,
   cronRetention,
   type GlobalFlags,
   maintenance,
+  print,
   printable,
   report,
   routing,
   storageJsonl,
   table,
+  warn,
 } from '@threadkeep/library/internal';
 import type { CleanupReport } from '@threadkeep/maintenance';
 import type { Command } from 'commander';
-import { type Client, withClient, withLocalClient, withReader } from '../client/client.js';
-import { requireOneStore, type StoreFlags } from './flags.js';
+import { type Client, readOnce, withClient, withLocalClient, withReader } from '../client/client.js';
+import { calling } from './action.js';
+import { requireOneStore, type StoreFlags, usageError } from './flags.js';
 
 interface Flags extends GlobalFlags, StoreFlags {
   dryRun?: boolean;
@@ -25,7 +30,7 @@ interface Flags extends GlobalFlags, StoreFlags {
 
 type Result = CleanupReport | { stores: CleanupReport[] };
 
-function describe({
+function describeCleanup({
   storePath,
   applied,
   dryRun,
@@ -80,7 +85,7 @@ async function cleanUp(flags: Flags): Promise<void> {
   const clean = (client: Client): Promise<Result> => client.call<Result>('sessions.cleanup', params);
   const cleanConfigured = (): Promise<Result> => (dryRun ? withReader(flags, clean) : withClient(flags, {}, clean));
   const result = await (store ? cleanStore(resolve(store), flags, params) : cleanConfigured());
-  report(result, flags.json, () => ('stores' in result ? result.stores : [result]).map(describe).join('\n\n'));
+  report(result, flags.json, () => ('stores' in result ? result.stores : [result]).map(describeCleanup).join('\n\n'));
 }
 
 export function addCleanup(sessions: Command): void {
@@ -92,4 +97,50 @@ export function addCleanup(sessions: Command): void {
     .option('--fix-missing', 'also remove rows whose transcript is gone')
     .option('--active-key <key>', 'a session to keep')
     .action((_flags, command: Command) => cleanUp(command.optsWithGlobals()));
+}
+
+type ExportFlags = GlobalFlags & { agent?: string; forks: boolean; out?: string };
+
+function describeErased({ key, hadSession, erased, kept }: Erased): string {
+  const exception = kept.length > 0 ? ', but for what is named below' : '';
+  return [
+    hadSession
+      ? `Erased ${key}${exception}.`
+      : `There was no session ${key}. What was stored for it is erased${exception}.`,
+    ...erased.slice(1).map((fork) => `Erased its thread or fork ${fork}.`),
+    ...kept.map(({ what, why }) => `Not erased: ${what}, because ${why}.`),
+  ].join('\n');
+}
+
+async function exportKey(named: string, flags: ExportFlags): Promise<void> {
+  const { agent: agentId, forks, out: path } = flags;
+  const exported = await readOnce<Exported>(flags, 'sessions.export', { key: named, agentId, forks });
+  const { key, sessions } = exported;
+  if (!sessions[0]?.row) warn(`There is no session ${key}. The export has whatever else is stored for it.`);
+  const text = JSON.stringify(exported, null, 2);
+  if (path === undefined) return print(text);
+  await writeFile(path, `${text}\n`, { mode: 0o600, flag: 'wx' });
+  report({ key, path, keys: sessions.map((each) => each.key) }, flags.json, () => `Exported ${key} to ${path}.`);
+}
+
+export function addErasure(sessions: Command): void {
+  const ofKey = (name: string, description: string): Command =>
+    sessions
+      .command(name)
+      .description(description)
+      .argument('<key>')
+      .option('--no-forks', 'leave out its threads and the sessions forked from it');
+
+  calling<Erased>(
+    ofKey('erase', 'delete all that is stored for a key').option('--yes', 'confirm it; it cannot be undone'),
+    'sessions.erase',
+    ([key], { agent, forks, yes }) => {
+      if (!yes) throw usageError('Erasing cannot be undone. Add --yes. "sessions export" shows what would go.');
+      return { key, agentId: agent, forks };
+    },
+    describeErased,
+  );
+  ofKey('export', 'write all that is stored for a key as one JSON document')
+    .option('--out <file>', 'a new file to write, in place of standard output')
+    .action((key: string, _flags, command: Command) => exportKey(key, command.optsWithGlobals()));
 }

@@ -1,8 +1,34 @@
-// The parser gives only tokens, and elements are made from those, so a model's text never becomes markup.
+// How a message’s text is shown: plain or as Markdown, with the words of a search marked.
 import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
-import type { ComponentChildren, JSX } from 'preact';
-import { useMemo } from 'preact/hooks';
-import { Text } from './highlight.js';
+import { type ComponentChildren, createContext, h, type JSX } from 'preact';
+import { useContext, useMemo } from 'preact/hooks';
+
+const SPACED_SCRIPTS = '\\p{Script=Latin}\\p{Script=Cyrillic}\\p{Script=Greek}';
+/** A search also finds other forms of a word, which mostly differ in their last letters. */
+const ENDING = /(?<=^\p{L}{4,})\p{L}{1,2}$/u;
+
+/** What was searched for, for the texts below. */
+export const SearchedFor = createContext<string | undefined>(undefined);
+
+function patternOf(query: string | undefined): RegExp | undefined {
+  const words = query?.match(/[\p{L}\p{N}\p{M}]+/gu)?.toSorted((a, b) => b.length - a.length);
+  if (!words) return undefined;
+  const stems = words.map((word) => (word.length < 4 ? word : `${word.replace(ENDING, '')}[${SPACED_SCRIPTS}]*`));
+  return new RegExp(`((?<![${SPACED_SCRIPTS}])(?:${stems.join('|')})(?![${SPACED_SCRIPTS}]))`, 'iu');
+}
+
+type Tag = 'pre' | 'code' | 'div' | 'p' | 'span';
+
+/** Plain text, with the words of a search marked. With `tag`, it is in such an element, which keeps its line breaks. */
+export function Text({ children: text, tag }: { children: string; tag?: Tag }): JSX.Element {
+  const pattern = patternOf(useContext(SearchedFor));
+  const parts = pattern ? text.split(pattern) : [text];
+  const marked = parts.map((part, place) => (place % 2 === 1 ? <mark key={place}>{part}</mark> : part));
+  if (!tag) return <>{marked}</>;
+  return h(tag, tag === 'pre' || tag === 'code' ? null : { class: 'text' }, marked);
+}
+
+// The parser gives only tokens, and elements are made from those, so a model's text never becomes markup.
 
 /** The parser is slow on long texts that are built to trouble it. */
 const LONGEST_PARSED_CHARS = 25_000;
@@ -94,21 +120,11 @@ function element(token: MarkedToken): ComponentChildren {
     case 'text':
       return token.tokens ? elements(token.tokens) : <Text>{withCharacters(token.text)}</Text>;
     case 'html':
-      return token.block ? (
-        <p class="text">
-          <Text>{token.raw.trimEnd()}</Text>
-        </p>
-      ) : (
-        <Text>{token.raw}</Text>
-      );
+      return token.block ? <Text tag="p">{token.raw.trimEnd()}</Text> : <Text>{token.raw}</Text>;
     case 'escape':
       return token.text;
     default:
-      return (
-        <span class="text">
-          <Text>{token.raw}</Text>
-        </span>
-      );
+      return <Text tag="span">{token.raw}</Text>;
   }
 }
 
@@ -125,11 +141,5 @@ function parse(text: string): ComponentChildren {
 
 export function Markdown({ children: text }: { children: string }): JSX.Element {
   const parsed = useMemo(() => parse(text), [text]);
-  return parsed ? (
-    <div class="text markdown">{parsed}</div>
-  ) : (
-    <div class="text">
-      <Text>{text}</Text>
-    </div>
-  );
+  return parsed ? <div class="text markdown">{parsed}</div> : <Text tag="div">{text}</Text>;
 }
