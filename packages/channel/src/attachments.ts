@@ -8,15 +8,10 @@ import type { Attachment, FileLocation } from './platform.js';
 import { framed, named } from './quotes.js';
 
 const MAX_REDIRECTS = 3;
+const TRIES = 3;
 
 /** Why a file is of no use. The model is told, so it holds no address. */
 class Unusable extends Error {}
-
-const RETRIES = {
-  firstMs: 200,
-  longestMs: 1000,
-  shouldRetry: (error: unknown, failures: number): boolean => failures < 3 && !(error instanceof Unusable),
-};
 
 interface Bounds {
   fileOrigins: readonly string[];
@@ -41,7 +36,6 @@ async function fetchWithin({ url, headers }: FileLocation, { fileOrigins, signal
   throw new Unusable('it is stored elsewhere');
 }
 
-/** A file's bytes, from the platform's own hosts, and never more than `maxBytes` of them. */
 async function fetchBytes(attachment: Attachment, location: FileLocation, bounds: Bounds): Promise<Buffer> {
   const response = await fetchWithin(location, bounds);
   const isPage = response.headers.get('content-type')?.startsWith('text/html');
@@ -58,6 +52,21 @@ async function fetchBytes(attachment: Attachment, location: FileLocation, bounds
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
+}
+
+/** A file's bytes, from the platform's own hosts, and never more than `maxBytes` of them. */
+async function download(
+  attachment: Attachment,
+  locate: NonNullable<Attachment['locate']>,
+  bounds: Bounds,
+): Promise<Buffer> {
+  if ((attachment.size ?? 1) > bounds.maxBytes) throw new Unusable('it is too large');
+  return retry(async () => fetchBytes(attachment, await locate(), bounds), {
+    firstMs: 200,
+    longestMs: 1000,
+    signal: bounds.signal,
+    shouldRetry: (error, failures) => failures < TRIES && !(error instanceof Unusable),
+  });
 }
 
 const HEAP_MB = 256;
@@ -138,13 +147,7 @@ export async function openAttachments(
     if (!format || !locate) return `[${what}, which you cannot open.]`;
     if (index >= LIMITS.files) throw new Unusable('there are too many');
     const { fileOrigins = [] } = platform;
-    if ((attachment.size ?? 1) > maxBytes) throw new Unusable('it is too large');
-    const bytes = await inTime((signal) =>
-      retry(async () => fetchBytes(attachment, await locate(), { fileOrigins, maxBytes, signal }), {
-        ...RETRIES,
-        signal,
-      }),
-    );
+    const bytes = await inTime((signal) => download(attachment, locate, { fileOrigins, maxBytes, signal }));
     maxBytes -= bytes.length;
     if (format === 'text') return describeDocument(what, plainText(bytes));
     if (format === 'pdf')

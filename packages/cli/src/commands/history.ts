@@ -48,6 +48,7 @@ export function addHistory(sessions: Command): void {
     (_, { session, agent, allAgents }) => ({ key: session, agentId: agent, allAgents }),
     ({ transcripts, passages }) => `Up to date. Transcripts: ${transcripts}. Passages: ${passages}.`,
   );
+
   const atCheckpoint = (name: string, description: string): Command =>
     sessions
       .command(name)

@@ -38,12 +38,9 @@ export class History {
   async conversations(): Promise<Conversation[]> {
     const found: Conversation[] = [];
     for (const [types, type] of Object.entries(TYPES)) {
-      const listing = { types, exclude_archived: true };
-      for await (const { channels = [] } of this.#pages(
-        `conversations of the type ${types}`,
-        'users.conversations',
-        listing,
-      ))
+      const what = `conversations of the type ${types}`;
+      const pages = this.#pages(what, 'users.conversations', { types, exclude_archived: true });
+      for await (const { channels = [] } of pages)
         for (const { id, user } of channels) found.push({ channel: id, type, user });
     }
     return found;
