@@ -1,4 +1,4 @@
-import type { Artifact, CleanupPlan, Host, TranscriptInfo } from '@threadkeep/sdk';
+import { type Artifact, type CleanupPlan, type Host, type TranscriptInfo, z } from '@threadkeep/sdk';
 import { applyCleanup, surveyStore } from '@threadkeep/storage-kit';
 import { pacer, sumOf } from '@threadkeep/util';
 import { bytesAfter, planCleanup, REASONS } from './plan.js';
@@ -128,12 +128,10 @@ export interface CleanupReport {
 }
 
 /** How one cleanup departs from the settings. */
-export interface CleanupOptions {
-  enforce?: boolean;
-  dryRun?: boolean;
-  fixMissing?: boolean;
-  activeKey?: string;
-}
+export const cleanupOptions = z
+  .strictObject({ activeKey: z.string(), enforce: z.boolean(), dryRun: z.boolean(), fixMissing: z.boolean() })
+  .partial();
+export type CleanupOptions = z.output<typeof cleanupOptions>;
 
 function diskUse(plan: CleanupPlan, { budget }: Settings): CleanupReport['diskBudget'] {
   if (!budget) return null;

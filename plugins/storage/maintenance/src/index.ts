@@ -2,7 +2,7 @@ import { resolveAgent } from '@threadkeep/conventions';
 import { definePlugin, type Host, type Plugin, type Tap, z } from '@threadkeep/sdk';
 import { BUNDLED, Lanes, repeat } from '@threadkeep/util';
 import { registerAgents } from './agents.js';
-import { cleanUp, type CleanupOptions, type CleanupReport, inBrief, pastLimits } from './cleanup.js';
+import { cleanUp, type CleanupOptions, cleanupOptions, type CleanupReport, inBrief, pastLimits } from './cleanup.js';
 import { registerDoctor } from './doctor.js';
 import { config } from './settings.js';
 
@@ -47,7 +47,6 @@ function capRowsInBatches(
 export type { CleanupReport } from './cleanup.js';
 
 const SWEEP_MS = 3_600_000;
-const flag = z.boolean();
 
 /** Keeps each store within its limits on age, count and disk, and explains what is wrong with a setup. */
 export const maintenance: Plugin = definePlugin({
@@ -90,16 +89,7 @@ export const maintenance: Plugin = definePlugin({
     api.registerMethod({
       name: 'sessions.cleanup',
       description: 'Plans a cleanup, and carries it out under `enforce` unless it is a `dryRun`.',
-      params: z
-        .strictObject({
-          agent: z.string(),
-          activeKey: z.string(),
-          allAgents: flag,
-          enforce: flag,
-          dryRun: flag,
-          fixMissing: flag,
-        })
-        .partial(),
+      params: cleanupOptions.extend({ agent: z.string().optional(), allAgents: z.boolean().optional() }),
       async run({ agent, allAgents, ...options }) {
         if (!allAgents) return clean(await resolveAgent(api, agent), options);
         return {

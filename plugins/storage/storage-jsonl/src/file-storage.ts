@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import {
   agentIdOf,
   type Artifact,
@@ -12,7 +13,6 @@ import {
   type Logger,
   messageOf,
   type PlacedEntry,
-  type SearchIndex,
   type SessionRow,
   type Storage,
   type StoredContext,
@@ -43,8 +43,7 @@ const REVISIONS_AT_ONCE = 200;
 
 /** Sessions in OpenClaw's files. */
 export class FileStorage implements Storage, Upkeep {
-  readonly searchIndex: SearchIndex;
-  readonly #fileIndex: FileIndex;
+  readonly searchIndex: FileIndex;
   readonly #context: WriterContext;
   readonly #owners = new Map<string, Ownership>();
   readonly #held = new Map<string, { lease: Lease; writer: SessionWriter }>();
@@ -67,8 +66,7 @@ export class FileStorage implements Storage, Upkeep {
       lockWait: () => this.#lockWait(),
       transcriptOf: async (ref) => (await this.#locate(ref))?.path,
     };
-    this.#fileIndex = new FileIndex(layout.stateDir, this, acquireTimeoutMs);
-    this.searchIndex = this.#fileIndex.index;
+    this.searchIndex = new FileIndex(join(layout.stateDir, '.threadkeep', 'search'), this, acquireTimeoutMs);
   }
 
   async acquire(key: string, signal?: AbortSignal): Promise<Lease> {
@@ -89,15 +87,14 @@ export class FileStorage implements Storage, Upkeep {
       this.#held.delete(key);
       owner.leave();
       unlock();
-      writer.locks.releaseAll();
+      writer.unlock();
     };
     // Starting from the time keeps fences rising from one process to the next.
     this.#fence = Math.max(this.#fence + 1, Date.now() * 1000);
     const lease: Lease = { key, fence: this.#fence, release: () => this.#commits.run(key, end) };
     this.#held.set(key, { lease, writer });
     try {
-      const row = await owner.store.get(key);
-      if (row) await writer.locks.takeIfContended(this.layout.transcript(agentIdOf(key), row), lockWait);
+      await writer.awaitOthers(lockWait);
       return lease;
     } catch (error) {
       await lease.release();
@@ -117,11 +114,11 @@ export class FileStorage implements Storage, Upkeep {
     const { key } = lease;
     const owner = this.#owner(agentIdOf(key));
     return this.#write(lease, async (writer) => {
-      writer.locks.releaseAll();
+      writer.unlock();
       // The files go first, since the row may be all that says whose they are.
       for (const path of await eraseFiles(this.layout, owner.store, key)) this.#context.transcripts.forget(path);
       await owner.erase(key);
-      await this.#fileIndex.erase(key);
+      await this.searchIndex.erase(key);
     });
   }
 
@@ -201,7 +198,7 @@ export class FileStorage implements Storage, Upkeep {
     const removed = await removeArtifacts(this.layout, this.#owner(agentId).store, ids).catch(
       cannot(`remove files of agent "${agentId}"`),
     );
-    await this.#fileIndex.prune().catch((error: unknown) => {
+    await this.searchIndex.prune().catch((error: unknown) => {
       this.#context.log.warn(`The search index keeps removed transcripts until it is next used. ${messageOf(error)}`);
     });
     return removed;
@@ -233,7 +230,7 @@ export class FileStorage implements Storage, Upkeep {
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.allSettled([...this.#held.values()].map(({ lease }) => lease.release()));
-    await this.#fileIndex.index.close();
+    await this.searchIndex.close();
     await Promise.all([...this.#owners.values()].map((owner) => owner.settle()));
   }
 

@@ -10,13 +10,11 @@ import { FileQueueLog } from './queue.js';
 import { recordsIn } from './records.js';
 import { oldIdsIn } from './upgrade.js';
 
-export { firstRecord } from './disk/lines.js';
+export { firstRecord, type Line, splitLines } from './disk/lines.js';
 export { isAlive } from './disk/lock-holder.js';
-export { type Line, splitLines } from './disk/lines.js';
-export { readStoreFile } from './store/read-file.js';
-export { linkLines } from './transcript/forward.js';
 export { parseName } from './layout.js';
-export { readTranscriptFile, type TranscriptFile } from './transcript/read-file.js';
+export { readStoreFile } from './store/read-file.js';
+export { linkLines, readTranscriptFile, type TranscriptFile } from './transcript/forward.js';
 
 /** Keeps sessions in the state directory, in the files that OpenClaw uses. */
 export const storageJsonl: Plugin = definePlugin({

@@ -10,17 +10,13 @@ import { MISSING } from './disk/stamp.js';
 const SEARCH_WAIT_MS = 5000;
 
 /** The search index of a state directory. It loses whatever the storage deletes, also while nothing fills it. */
-export class FileIndex {
-  readonly index: SqliteIndex;
-  readonly #folder: string;
-
+export class FileIndex extends SqliteIndex {
   constructor(
-    stateDir: string,
+    private readonly folder: string,
     private readonly storage: Required<Pick<Storage, 'get' | 'revisions'>>,
     erasureWaitMs: number,
   ) {
-    const folder = (this.#folder = join(stateDir, '.threadkeep', 'search'));
-    this.index = new SqliteIndex({
+    super({
       path: join(folder, 'index.sqlite'),
       async lock(purpose) {
         await ensureFolder(folder);
@@ -35,16 +31,16 @@ export class FileIndex {
   }
 
   /** Call it once the key's row and files are gone, after which nothing more of them is accepted. */
-  async erase(key: string): Promise<void> {
-    if (existsSync(this.#folder)) await this.index.erase(key);
+  override async erase(key: string): Promise<void> {
+    if (existsSync(this.folder)) await super.erase(key);
   }
 
   /** Removes the transcripts whose files are gone. */
   async prune(): Promise<void> {
-    if (!existsSync(this.#folder)) return;
-    const indexed = await this.index.transcripts();
+    if (!existsSync(this.folder)) return;
+    const indexed = await this.transcripts();
     const revisions = await this.storage.revisions(indexed);
-    await this.index.remove(indexed.filter((_, index) => revisions[index] === MISSING).map(({ number }) => number));
-    await this.index.release();
+    await this.remove(indexed.filter((_, index) => revisions[index] === MISSING).map(({ number }) => number));
+    await this.release();
   }
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { join, win32 } from 'node:path';
+import { dirname, join, win32 } from 'node:path';
 import {
   agentIdOf,
   applyPatch,
@@ -16,14 +16,17 @@ import {
 } from '@threadkeep/sdk';
 import { type LockWait, notStarted, type Reach, toKeptBoundary } from '@threadkeep/storage-kit';
 import { ifMissing, pacer } from '@threadkeep/util';
-import { publish } from './disk/durable.js';
+import { ensureFolder, publish } from './disk/durable.js';
+import { lockFile } from './disk/file-lock.js';
 import { archivePath, type Layout, namesIn, parseName, successorName, transcriptName } from './layout.js';
 import { readLineage, recordDeletion, recordEnd } from './lineage.js';
 import { editBetween } from './store/edits.js';
 import type { Store } from './store/store.js';
 import { FORMAT_VERSION } from './transcript/records.js';
 import type { Transcripts } from './transcript/transcripts.js';
-import { WriteLocks } from './transcript/write-locks.js';
+
+export const STALE_AFTER_MS = 30 * 60_000;
+const WARN_AFTER_MS = 5 * 60_000;
 
 const toLeaf: Reach = () => () => true;
 
@@ -43,7 +46,8 @@ export interface WriterContext {
  * So wherever a crash falls, the row points at a whole transcript.
  */
 export class SessionWriter {
-  readonly locks: WriteLocks;
+  /** By transcript. Each lock is taken when first needed, and kept to the end of the lease. */
+  readonly #unlocks = new Map<string, () => void>();
   readonly #agentId: string;
 
   constructor(
@@ -51,7 +55,6 @@ export class SessionWriter {
     private readonly store: Store,
     private readonly context: WriterContext,
   ) {
-    this.locks = new WriteLocks(context.log);
     this.#agentId = agentIdOf(key);
   }
 
@@ -94,6 +97,30 @@ export class SessionWriter {
     for (const [path, sessionId] of files) await this.#archive(path, sessionId, 'deleted', context.clock.now());
   }
 
+  /** Lets another program finish its turn, so that ours reads what that one wrote. */
+  async awaitOthers(lockWait: LockWait): Promise<void> {
+    const row = await this.store.get(this.key);
+    const path = row && this.context.layout.transcript(this.#agentId, row);
+    if (path && existsSync(`${path}.lock`)) await this.#lock(path, lockWait);
+  }
+
+  unlock(): void {
+    for (const unlock of this.#unlocks.values()) unlock();
+    this.#unlocks.clear();
+  }
+
+  async #lock(transcript: string, lockWait = this.context.lockWait()): Promise<void> {
+    if (this.#unlocks.has(transcript)) return;
+    await ensureFolder(dirname(transcript));
+    const unlock = await lockFile(`${transcript}.lock`, STALE_AFTER_MS, lockWait);
+    const warning = `The write lock on ${transcript} has been held for ${WARN_AFTER_MS / 60_000} minutes.`;
+    const watchdog = setTimeout(() => this.context.log.warn(warning), WARN_AFTER_MS).unref();
+    this.#unlocks.set(transcript, () => {
+      clearTimeout(watchdog);
+      unlock();
+    });
+  }
+
   /** The row's transcript, and those that it was rotated or repaired from: a rebuild would bring back any that stayed. */
   async #filesOf(row: SessionRow): Promise<Map<string, string>> {
     const { layout } = this.context;
@@ -113,8 +140,8 @@ export class SessionWriter {
   async #start(rotation: Rotation, oldFile: string | undefined, entries: readonly Entry[]): Promise<string> {
     const { sessionId, previous, forkOf, topicId, imported } = rotation;
     const { context } = this;
-    if (oldFile) await this.locks.take(oldFile, context.lockWait());
-    if (imported) return this.#import(sessionId, imported, topicId, entries);
+    if (oldFile) await this.#lock(oldFile);
+    if (imported) return this.#import(rotation, entries);
     let parent: string | undefined;
     if (forkOf) parent = await context.transcriptOf(forkOf);
     else if (previous === 'parent') parent = oldFile;
@@ -126,19 +153,12 @@ export class SessionWriter {
   }
 
   /** Under its old name, unless another file has that. */
-  async #import(
-    sessionId: string,
-    { header, fileName }: NonNullable<Rotation['imported']>,
-    topicId: string | undefined,
-    entries: readonly Entry[],
-  ): Promise<string> {
+  async #import({ sessionId, topicId, imported = {} }: Rotation, entries: readonly Entry[]): Promise<string> {
     const { layout, transcripts } = this.context;
-    const named = layout.transcript(this.#agentId, {
-      sessionId,
-      sessionFile: win32.basename(fileName ?? transcriptName(sessionId, topicId)),
-    });
+    const { header, fileName = transcriptName(sessionId, topicId) } = imported;
+    const named = layout.transcript(this.#agentId, { sessionId, sessionFile: win32.basename(fileName) });
     const path = existsSync(named) ? this.#successorPath(sessionId) : named;
-    await this.locks.take(path, this.context.lockWait());
+    await this.#lock(path);
     await transcripts.create(path, header ? { ...header, version: FORMAT_VERSION } : this.#header(sessionId), entries);
     return path;
   }
@@ -151,7 +171,7 @@ export class SessionWriter {
     { parent, isMoved }: { parent?: string; isMoved?: boolean },
   ): Promise<string> {
     const { transcripts, log } = this.context;
-    await this.locks.take(path, this.context.lockWait());
+    await this.#lock(path);
     // What is moved here may have no compaction for a gigabyte, and must not gather in the cache.
     const tail = await transcripts.tail(path, isMoved ? toLeaf : toKeptBoundary);
     if (isMoved) transcripts.forget(path);
@@ -163,7 +183,7 @@ export class SessionWriter {
     let target = path;
     if (tail.repaired) {
       target = this.#successorPath(sessionId);
-      await this.locks.take(target, this.context.lockWait());
+      await this.#lock(target);
       const header = { ...this.#header(sessionId), ...tail.header, version: FORMAT_VERSION, parentSession: path };
       await transcripts.create(target, header, transcripts.scan(path));
       log.info(`Session ${this.key} continues in ${target}. The older or damaged ${path} stays as it is.`);

@@ -8,9 +8,9 @@ import {
   type Upkeep,
   z,
 } from '@threadkeep/sdk';
-import { isThreadOf, LogQueue, Mutex, QueueState } from '@threadkeep/storage-kit';
+import { isThreadOf, LogQueue, QueueState } from '@threadkeep/storage-kit';
 import { BUNDLED } from '@threadkeep/util';
-import { createStorage, type Data, lineBytes, stored, transcriptsOf } from './sessions.js';
+import { createStorage, Data, lineBytes, stored, transcriptsOf } from './sessions.js';
 
 function createRecords(data: Data): Records {
   return {
@@ -100,17 +100,7 @@ function createQueue(state: QueueState): Queue {
  * const kernel = await createKernel({ plugins: [memoryStorage(), routing, scriptedModel(['Hello.']), runner] });
  */
 export function memoryStorage(): Plugin {
-  const data: Data = {
-    rows: new Map(),
-    transcripts: new Map(),
-    ended: new Map(),
-    logs: new Map(),
-    documents: new Map(),
-    queue: new QueueState(),
-    mutex: new Mutex(),
-    holders: new Map(),
-    fence: 0,
-  };
+  const data = new Data();
   return definePlugin({
     name: 'storage-memory',
     ...BUNDLED,

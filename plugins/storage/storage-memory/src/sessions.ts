@@ -12,7 +12,7 @@ import {
   type TranscriptInfo,
   type TranscriptRef,
 } from '@threadkeep/sdk';
-import { leaseLost, Mutex, notStarted, type QueueState } from '@threadkeep/storage-kit';
+import { leaseLost, Mutex, notStarted, QueueState } from '@threadkeep/storage-kit';
 import { entryMessage, keptBranch, parentOf } from '@threadkeep/transcript';
 
 interface Transcript {
@@ -26,17 +26,17 @@ interface Transcript {
 }
 
 /** What outlives a kernel. A transcript's id is its session's id. */
-export interface Data {
-  rows: Map<string, SessionRow>;
-  transcripts: Map<string, Transcript>;
-  ended: Map<string, TranscriptInfo[]>;
-  logs: Map<string, unknown[]>;
-  documents: Map<string, unknown>;
-  queue: QueueState;
-  mutex: Mutex;
+export class Data {
+  readonly rows = new Map<string, SessionRow>();
+  readonly transcripts = new Map<string, Transcript>();
+  readonly ended = new Map<string, TranscriptInfo[]>();
+  readonly logs = new Map<string, unknown[]>();
+  readonly documents = new Map<string, unknown>();
+  readonly queue: QueueState = new QueueState();
+  readonly mutex: Mutex = new Mutex();
   /** The fence of the lease that holds each key. */
-  holders: Map<string, number>;
-  fence: number;
+  readonly holders = new Map<string, number>();
+  fence = 0;
 }
 
 /** Keeps what a file would keep, and shares nothing with the caller. */

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { messageOf, ThreadkeepError } from '@threadkeep/sdk';
 import { retry } from '@threadkeep/util';
-import { Client, type ClientConfig, DatabaseError, Pool, type PoolClient } from 'pg';
+import { Client, type ClientConfig, DatabaseError, Pool, type PoolClient, type QueryConfig } from 'pg';
 import type { Options } from './index.js';
 import { type Encryption, encryptionsFor, isAboutEncryption, TLS_PARAMETERS } from './tls.js';
 
@@ -13,50 +13,6 @@ const BACKOFF = { firstMs: 50, longestMs: 1000 };
 
 /** An array for `$1` and `$2`, or an object for parameters such as `$key`. */
 type Values = unknown[] | Record<string, unknown>;
-
-/** A statement as the driver takes it. It has no name, since a named one would stay on the connection. */
-interface Statement {
-  text: string;
-  values?: unknown[];
-}
-
-interface Compiled {
-  text: string;
-  /** The names of `$1`, `$2` and so on. */
-  parameters: string[];
-}
-
-/** Fills in a statement's parameters, and `$schema`. Every table is named with it, because the search path is not ours. */
-class Statements {
-  readonly #compiled = new Map<string, Compiled>();
-  /** Queries that stand in for tables, by the table's name. */
-  readonly standIns = new Map<string, string>();
-
-  constructor(private readonly schema: string) {}
-
-  /** Without values, the text may hold several statements. */
-  bind(source: string, values?: Values): Statement {
-    const { text, parameters } = this.#compiled.get(source) ?? this.#compile(source);
-    if (!values || Array.isArray(values)) return { text, values };
-    const missing = parameters.find((parameter) => !(parameter in values));
-    if (missing) throw new TypeError(`The statement's parameter $${missing} has no value.`);
-    return { text, values: parameters.map((parameter) => values[parameter]) };
-  }
-
-  #compile(source: string): Compiled {
-    const parameters: string[] = [];
-    const withStandIns = source.replace(/\$schema\.(\w+)/g, (table, name: string) =>
-      this.standIns.has(name) ? `(${this.standIns.get(name)}) AS ${name}` : table,
-    );
-    const text = withStandIns.replace(NAMED_PARAMETER, (_match, parameter: string) => {
-      if (parameter === 'schema') return `"${this.schema}"`;
-      if (!parameters.includes(parameter)) parameters.push(parameter);
-      return `$${parameters.indexOf(parameter) + 1}`;
-    });
-    this.#compiled.set(source, { text, parameters });
-    return { text, parameters };
-  }
-}
 
 /** SQLSTATEs of a lost connection, a shutdown, too many connections, and a primary that has become a standby. */
 const UNAVAILABLE = /^(08|57P|53300|25006)/;
@@ -100,7 +56,9 @@ export class Database {
   lastFailureAt = -Infinity;
   readonly #config: ClientConfig;
   readonly #pools: { shared: Pool; urgent: Pool };
-  readonly #statements: Statements;
+  readonly #schema: string;
+  /** Queries that stand in for tables, by the table's name. */
+  readonly #standIns = new Map<string, string>();
   readonly #retryForMs: number;
   #isClosed = false;
   /** New connections use `first`. The two change places when the server refuses it. */
@@ -109,7 +67,7 @@ export class Database {
   /** @param timeoutMs Shortens the time for which a statement is tried again. */
   constructor({ url, schema, poolSize }: Options, timeoutMs = Infinity) {
     this.#retryForMs = Math.min(timeoutMs, RETRY_FOR_MS);
-    this.#statements = new Statements(schema);
+    this.#schema = schema;
     const connection = new URL(url);
     for (const name of TLS_PARAMETERS) connection.searchParams.delete(name);
     this.#config = {
@@ -131,7 +89,7 @@ export class Database {
     values?: Values,
     { once, urgent }: Sending = {},
   ): Promise<Row[]> {
-    const statement = this.#statements.bind(text, values);
+    const statement = this.#bind(text, values);
     const pool = urgent ? this.#pools.urgent : this.#pools.shared;
     const giveUpAt = performance.now() + this.#retryForMs;
     const shouldRetry = (error: unknown): boolean => {
@@ -151,7 +109,7 @@ export class Database {
 
   /** From now on, statements read this query in place of the table. They can no longer write to it. */
   readFrom(table: string, query: string): void {
-    this.#statements.standIns.set(table, query);
+    this.#standIns.set(table, query);
   }
 
   async close(): Promise<void> {
@@ -159,14 +117,32 @@ export class Database {
     await Promise.all(Object.values(this.#pools).map((pool) => pool.end()));
   }
 
-  #clientConfig(): ClientConfig {
-    const { first } = this.#encryptions;
-    // A copy, because the driver hides the key in the object that it is given.
-    return { ...this.#config, ssl: first && { ...first } };
+  /**
+   * Fills in a statement's parameters, and `$schema`. Every table is named with it, because the search path is not ours.
+   * Without values, the text may hold several statements. It gets no name, since a named one would stay on the connection.
+   */
+  #bind(source: string, values?: Values): QueryConfig {
+    const parameters: string[] = [];
+    const withStandIns = source.replace(/\$schema\.(\w+)/g, (table, name: string) =>
+      this.#standIns.has(name) ? `(${this.#standIns.get(name)}) AS ${name}` : table,
+    );
+    const text = withStandIns.replace(NAMED_PARAMETER, (_match, parameter: string) => {
+      if (parameter === 'schema') return `"${this.#schema}"`;
+      if (!parameters.includes(parameter)) parameters.push(parameter);
+      return `$${parameters.indexOf(parameter) + 1}`;
+    });
+    if (!values || Array.isArray(values)) return { text, values };
+    const missing = parameters.find((parameter) => !(parameter in values));
+    if (missing) throw new TypeError(`The statement's parameter $${missing} has no value.`);
+    return { text, values: parameters.map((parameter) => values[parameter]) };
   }
 
   #pool(max: number): Pool {
-    const currentConfig = (): ClientConfig => this.#clientConfig();
+    const currentConfig = (): ClientConfig => {
+      const { first } = this.#encryptions;
+      // A copy, because the driver hides the key in the object that it is given.
+      return { ...this.#config, ssl: first && { ...first } };
+    };
     class PooledClient extends Client {
       constructor() {
         super(currentConfig());
@@ -179,7 +155,7 @@ export class Database {
     return pool.on('error', () => this.#noteFailure());
   }
 
-  async #send<Row extends object>(pool: Pool, statement: Statement): Promise<Row[]> {
+  async #send<Row extends object>(pool: Pool, statement: QueryConfig): Promise<Row[]> {
     const client = await this.#connect(pool).catch((error: unknown) => {
       this.#noteFailure();
       throw error;

@@ -58,9 +58,9 @@ export const CANCEL = `UPDATE $schema.queue SET cancelled = true WHERE id = ANY 
 export const REVIVE = `UPDATE $schema.queue SET state = 'waiting', notes = $2, number = nextval('$schema.queue_numbers'), owner = NULL, started = false, cancelled = false
   WHERE id = $1 AND state = 'dead'`;
 
-const MATCHING = `state <> 'finished' AND kind = coalesce($1, kind) AND state = coalesce($2, state)`;
-export const LIST = `SELECT ${ITEM} FROM $schema.queue WHERE ${MATCHING} ORDER BY number`;
-export const LIST_SESSION = `SELECT ${ITEM} FROM $schema.queue WHERE ${MATCHING} AND session = $3 ORDER BY number`;
+/** $1 kind, $2 state, $3 session. A null matches any. */
+export const LIST = `SELECT ${ITEM} FROM $schema.queue WHERE state <> 'finished'
+  AND kind = coalesce($1, kind) AND state = coalesce($2, state) AND session = coalesce($3, session) ORDER BY number`;
 
 export const COUNTS = `SELECT count(*) FILTER (WHERE state = 'waiting' AND kind <> 'reply')::int AS waiting,
     count(*) FILTER (WHERE state = 'waiting' AND kind = 'reply')::int AS undelivered, count(*) FILTER (WHERE state = 'dead')::int AS dead

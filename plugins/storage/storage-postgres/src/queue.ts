@@ -134,10 +134,7 @@ export class PostgresQueue implements Queue {
   }
 
   async list({ sessionKey, kind, state }: Parameters<Queue['list']>[0] = {}): Promise<StoredItem[]> {
-    const rows =
-      sessionKey === undefined
-        ? await this.database.query<ItemRow>(sql.LIST, [kind, state])
-        : await this.database.query<ItemRow>(sql.LIST_SESSION, [kind, state, digest(sessionKey)]);
+    const rows = await this.database.query<ItemRow>(sql.LIST, [kind, state, digestOf(sessionKey)]);
     return rows.map(toItem);
   }
 

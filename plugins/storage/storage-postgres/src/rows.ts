@@ -21,10 +21,7 @@ export async function readCurrent(database: Database, key: string): Promise<Curr
   return { row: JSON.parse(fields) as SessionRow, head };
 }
 
-type Reads = Pick<
-  Storage,
-  'get' | 'list' | 'agents' | 'transcripts' | 'readContext' | 'readTail' | 'scan' | 'scanFrom' | 'revisions'
->;
+type Reads = Omit<Storage, 'acquire' | 'commit' | 'remove' | 'erase' | 'describe'>;
 
 /** @param held The state of a session that this process holds, which nobody else can change. */
 export function rowsIn(

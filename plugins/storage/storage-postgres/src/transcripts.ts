@@ -1,7 +1,7 @@
 import type { Entry, PlacedEntry } from '@threadkeep/sdk';
 import type { Reach } from '@threadkeep/storage-kit';
 import { fileBytesIn, parentOf } from '@threadkeep/transcript';
-import { SessionCache } from '@threadkeep/util';
+import { SessionCache, sumOf } from '@threadkeep/util';
 import type { Database } from './database.js';
 
 /** A read starts small, since often it needs only a few entries. Pages of large entries stay short. */
@@ -29,12 +29,7 @@ export class Transcripts {
     const known = this.#contexts.get(id);
     const found: Known = new Map();
     const isFarEnough = reach();
-    const earlier = this.#pages(
-      id,
-      'SELECT position, body FROM $schema.entries WHERE transcript = $1 AND position <= $2 ORDER BY position DESC LIMIT $3',
-      length - 1,
-      -1,
-    );
+    const earlier = this.#pages(id, length - 1, -1);
     for (let wanted = JSON.parse(leaf ?? 'null') as string | null; wanted !== null && !found.has(wanted); ) {
       let item = known?.get(wanted);
       while (item?.entry.id !== wanted) {
@@ -65,26 +60,18 @@ export class Transcripts {
   }
 
   scan(id: string, from: number): AsyncGenerator<PlacedEntry> {
-    return this.#pages(
-      id,
-      'SELECT position, body FROM $schema.entries WHERE transcript = $1 AND position >= $2 ORDER BY position LIMIT $3',
-      from,
-      1,
-    );
+    return this.#pages(id, from, 1);
   }
 
   #keep(id: string, known: Known): void {
     const items = [...known.values()];
-    const bytes = items.reduce((sum, item) => sum + item.bytes, 0);
+    const bytes = sumOf(items, (item) => item.bytes);
     this.#contexts.set(id, known, bytes, fileBytesIn(items.map(({ entry }) => entry)));
   }
 
-  async *#pages(
-    id: string,
-    statement: string,
-    first: number,
-    step: 1 | -1,
-  ): AsyncGenerator<PlacedEntry & { bytes: number }, undefined> {
+  async *#pages(id: string, first: number, step: 1 | -1): AsyncGenerator<PlacedEntry & { bytes: number }, undefined> {
+    const statement = `SELECT position, body FROM $schema.entries WHERE transcript = $1
+      AND ${step === 1 ? 'position >= $2 ORDER BY position' : 'position <= $2 ORDER BY position DESC'} LIMIT $3`;
     let from = first;
     for (let size = PAGE.first; ; ) {
       const rows = await this.database.query<{ position: number; body: string }>(statement, [id, from, size]);

@@ -126,12 +126,11 @@ export class Writers {
   commit(lease: Lease, change: Change): Promise<SessionRow> {
     const { rotate, append = [], patch = {}, at = this.clock.now() } = change;
     const { key } = lease;
-    return this.#writes.run(key, async () => {
-      const holding = await this.#holding(lease);
+    return this.#write(lease, async (holding) => {
       const { row: before, head: old } = holding.current;
       // A commit that is repeated finds its rotation done.
       const rotation = rotate?.sessionId === before?.sessionId ? undefined : rotate;
-      const base = rotation ? await this.#newHead(key, rotation, before, at) : old;
+      const base = rotation ? await this.#newHead(holding, rotation, at) : old;
       const sessionId = rotation?.sessionId ?? before?.sessionId;
       if (!base || !sessionId) throw notStarted(key);
 
@@ -168,16 +167,14 @@ export class Writers {
   }
 
   remove(lease: Lease, archive: boolean): Promise<void> {
-    return this.#writes.run(lease.key, async () => {
-      const holding = await this.#holding(lease);
+    return this.#write(lease, async (holding) => {
       await this.#send(holding, REMOVE, { at: this.clock.now(), archive });
       holding.current = {};
     });
   }
 
   erase(lease: Lease): Promise<void> {
-    return this.#writes.run(lease.key, async () => {
-      const holding = await this.#holding(lease);
+    return this.#write(lease, async (holding) => {
       await this.#send(holding, ERASE, ownedBy(lease.key));
       holding.current = {};
       this.transcripts.forget(idSuffix(lease.key));
@@ -185,15 +182,17 @@ export class Writers {
   }
 
   /** After a failed write, first makes sure that it can no longer happen, and then reads whether it did. */
-  async #holding({ key, fence }: Lease): Promise<Holding> {
-    const holding = this.#holdings.get(key);
-    if (holding?.fence !== fence) throw leaseLost(key);
-    if (holding.isInDoubt) {
-      await this.#send(holding, FENCE_OFF, {});
-      holding.current = await readCurrent(this.database, key);
-      holding.isInDoubt = false;
-    }
-    return holding;
+  #write<Result>({ key, fence }: Lease, write: (holding: Holding) => Promise<Result>): Promise<Result> {
+    return this.#writes.run(key, async () => {
+      const holding = this.#holdings.get(key);
+      if (holding?.fence !== fence) throw leaseLost(key);
+      if (holding.isInDoubt) {
+        await this.#send(holding, FENCE_OFF, {});
+        holding.current = await readCurrent(this.database, key);
+        holding.isInDoubt = false;
+      }
+      return write(holding);
+    });
   }
 
   async #send(holding: Holding, statement: string, values: Record<string, unknown>): Promise<void> {
@@ -210,16 +209,12 @@ export class Writers {
     throw leaseLost(key);
   }
 
-  async #newHead(
-    key: string,
-    { sessionId, previous, forkOf, imported }: Rotation,
-    before: SessionRow | undefined,
-    at: number,
-  ): Promise<Head> {
+  async #newHead({ key, current }: Holding, rotation: Rotation, at: number): Promise<Head> {
+    const { sessionId, previous, forkOf, imported } = rotation;
     const forked =
       forkOf &&
       (forkOf.transcriptId?.replace(/:\w+$/, '') ?? (await readCurrent(this.database, forkOf.key)).row?.sessionId);
-    const parentSession = forked ?? (previous === 'parent' ? before?.sessionId : undefined);
+    const parentSession = forked ?? (previous === 'parent' ? current.row?.sessionId : undefined);
     const header = JSON.stringify(
       imported?.header ?? {
         type: 'session',

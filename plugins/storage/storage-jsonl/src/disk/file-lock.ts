@@ -1,8 +1,7 @@
-import { closeSync, existsSync, fstatSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, futimesSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { type LockWait, sessionBusy } from '@threadkeep/storage-kit';
 import { backoffMs, codeOf, ifMissing, pause } from '@threadkeep/util';
 import { PRIVATE_FILE } from './durable.js';
-import { HEARTBEAT_MS, startHeartbeat } from './heartbeat.js';
 import { hasKernelLock, takeKernelLock } from './kernel-lock.js';
 import { isAlive, locate, parseHolder, thisHolder } from './lock-holder.js';
 
@@ -13,6 +12,7 @@ import { isAlive, locate, parseHolder, thisHolder } from './lock-holder.js';
 
 /** A lock is empty for a moment while its holder writes it. */
 const UNREADABLE_GRACE_MS = 5000;
+const HEARTBEAT_MS = 200;
 /** These two and a poll add up to less than two seconds, in which a dead container's lock is reclaimed. */
 const SILENCE_MS = 1250;
 const WATCH_MS = 2.5 * HEARTBEAT_MS;
@@ -96,18 +96,26 @@ function removeIfStale(path: string, maxAgeMs: number): void {
   }
 }
 
+function touch(fd: number): void {
+  try {
+    futimesSync(fd, new Date(), new Date());
+  } catch {
+    // The next beat tries again.
+  }
+}
+
 async function tryLock(path: string, maxAgeMs: number): Promise<(() => void) | undefined> {
   const text = JSON.stringify(thisHolder(path), null, 2);
   const fd = create(path, text);
   if (fd === undefined) return undefined;
   leftBehind.delete(path);
-  const stopHeartbeat = startHeartbeat(fd);
+  const heartbeat = setInterval(touch, HEARTBEAT_MS, fd).unref();
   const isOurs = (): boolean => read(path)?.text === text;
   let isReleased = false;
   const release = (): void => {
     if (isReleased) return;
     isReleased = true;
-    stopHeartbeat();
+    clearInterval(heartbeat);
     try {
       if (isOurs()) rmSync(path, { force: true });
     } catch {

@@ -19,14 +19,11 @@ function encode(edits: readonly Edit[]): string {
 const onlyTouches = ({ from, to }: Edit): boolean =>
   Object.keys({ ...from, ...to }).every((name) => name === 'updatedAt');
 
-/** What a journal file holds. */
-export interface JournalContent {
-  edits: Edit[];
-  /** False if a line is damaged or torn. */
-  isIntact: boolean;
-}
-
-export async function readJournal(path: string, warn: (message: string) => void): Promise<JournalContent> {
+/** A journal's edits. It is intact if no line is damaged or torn. */
+export async function readJournal(
+  path: string,
+  warn: (text: string) => void,
+): Promise<{ edits: Edit[]; isIntact: boolean }> {
   const lines = ((await readFile(path, 'utf8').catch(ifMissing)) ?? '').split('\n');
   // What follows the last newline is a write that was never acknowledged.
   const isTorn = lines.pop() !== '';

@@ -1,10 +1,12 @@
+// Reads a transcript from its first line on.
 import { type FileHandle, open } from 'node:fs/promises';
 import { type Entry, type PlacedEntry, ThreadkeepError, type TranscriptHeader } from '@threadkeep/sdk';
 import { isInjected } from '@threadkeep/transcript';
 import { ifMissing } from '@threadkeep/util';
+import { cannot, withFile } from '../disk/durable.js';
 import { type Line, linesForward } from '../disk/lines.js';
 import { Linker } from './linker.js';
-import { asHeader, FORMAT_VERSION, idOf, isLinked, parseLine, type Report } from './records.js';
+import { asHeader, describeDamage, FORMAT_VERSION, idOf, isLinked, parseLine, type Report } from './records.js';
 
 /** The header on the first line that is not blank. */
 export async function readHeader(file: FileHandle, size: number): Promise<TranscriptHeader | undefined> {
@@ -88,11 +90,7 @@ export async function* streamFrom(path: string, from: number): AsyncGenerator<Pl
   }
 }
 
-/** A whole transcript. `branch` runs from the root to the leaf, which is the last entry written. */
-export interface Tree {
-  entries: Entry[];
-  branch: Entry[];
-}
+export type Tree = Pick<TranscriptFile, 'entries' | 'branch'>;
 
 export async function readTree(path: string, report: Report): Promise<Tree> {
   const entries: Entry[] = [];
@@ -102,4 +100,28 @@ export async function readTree(path: string, report: Report): Promise<Tree> {
     if (branch.length === 0 || branch.at(-1)?.parentId === entry.id) branch.push(entry);
   }
   return { entries, branch: branch.reverse() };
+}
+
+/** Everything in one transcript file, as version 3 entries. */
+export interface TranscriptFile {
+  header?: TranscriptHeader;
+  entries: Entry[];
+  /** The whole active branch, from the root to the leaf, which is the last entry written. */
+  branch: Entry[];
+  /** One sentence for each thing that was skipped or repaired. */
+  damage: string[];
+}
+
+/** Reads a transcript of any version, inside a state directory or not. It writes nothing. */
+export async function readTranscriptFile(path: string): Promise<TranscriptFile> {
+  const damage: string[] = [];
+  const [header, tree] = await Promise.all([
+    withFile(path, 'r', async (file) => readHeader(file, (await file.stat()).size)),
+    readTree(path, (found) => damage.push(describeDamage(path, found))),
+  ]).catch(cannot(`read the transcript ${path}`));
+  if (header || tree.entries.some((entry) => entry.type === 'message')) return { header, ...tree, damage };
+  throw new ThreadkeepError(
+    'NOT_A_TRANSCRIPT',
+    `${path} is not a transcript: it has no session header and no message. Give a .jsonl session file of Threadkeep, OpenClaw or pi.`,
+  );
 }

@@ -1,14 +1,54 @@
 import { fstatSync, statSync } from 'node:fs';
+import type { FileHandle } from 'node:fs/promises';
 import type { Entry, Logger, TranscriptHeader } from '@threadkeep/sdk';
 import { type Reach, toKeptBoundary } from '@threadkeep/storage-kit';
 import { fileBytesIn } from '@threadkeep/transcript';
-import { ifMissing, Lanes, SessionCache, swept } from '@threadkeep/util';
+import { ifMissing, Lanes, SessionCache, sumOf, swept } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { appendLines, replaceFile, withFile } from '../disk/durable.js';
+import { linesBackward } from '../disk/lines.js';
 import { isSameOrLater, MISSING, revisionOf, stampAt, stampOf } from '../disk/stamp.js';
-import { type BranchEnd, readBackward } from './backward.js';
 import { readHeader, readTree, streamEntries, type Tree } from './forward.js';
-import { describeDamage, FORMAT_VERSION, formatLine, isLinked, parseLine, type Report } from './records.js';
+import { asHeader, describeDamage, FORMAT_VERSION, formatLine, isLinked, parseLine, type Report } from './records.js';
+
+/** The end of the active branch, oldest first. */
+interface BranchEnd {
+  branch: Entry[];
+  /** About how much memory `branch` takes. */
+  weight: number;
+  /** Whether it took repairs that pi does not make. */
+  repaired: boolean;
+}
+
+/** Follows parents from the last entry. Undefined if a link is missing or depends on earlier lines, which takes a full read. */
+async function readBackward(
+  file: FileHandle,
+  size: number,
+  reach: Reach,
+  report: Report,
+): Promise<BranchEnd | undefined> {
+  const isFarEnough = reach();
+  const branch: Entry[] = [];
+  let weight = 0;
+  let repaired = false;
+  for await (const lines of linesBackward(file, size)) {
+    for (const { offset, text } of lines) {
+      const { records, isJson, problem } = parseLine(text);
+      if (problem) report({ offset, problem });
+      if (problem && (isJson || records.length > 0)) repaired = true;
+      for (const record of records.toReversed()) {
+        if (asHeader(record)) continue;
+        if (!isLinked(record) || typeof record.timestamp !== 'string') return undefined;
+        if (record.appendMode !== undefined || record.appendParentId !== undefined) return undefined;
+        if (branch.length > 0 && branch.at(-1)?.parentId !== record.id) continue;
+        branch.push(record);
+        weight += text?.length ?? 0;
+        if (record.parentId === null || isFarEnough(record)) return { branch: branch.reverse(), weight, repaired };
+      }
+    }
+  }
+  return branch.length === 0 ? { branch, weight, repaired } : undefined;
+}
 
 /** Also the size above which a scan streams from the file instead. */
 const TREE_CACHE_BYTES = 32 * 2 ** 20;
@@ -46,7 +86,7 @@ function extend(tail: Tail, lines: string[]): Tail | undefined {
   }
   // What a compaction took out of the context leaves the cache too, so a long session does not grow in memory.
   const kept = cut({ ...tail, branch }, toKeptBoundary);
-  return kept && { ...kept, weight: kept.branch.reduce((sum, entry) => sum + JSON.stringify(entry).length, 0) };
+  return kept && { ...kept, weight: sumOf(kept.branch, (entry) => JSON.stringify(entry).length) };
 }
 
 /** Cached access to transcript files. Whoever writes holds the file's lock. */

@@ -6,8 +6,8 @@ import { ifMissing, pacer } from '@threadkeep/util';
 import { isStale } from '../disk/file-lock.js';
 import { isInside, type Layout, namesIn, parseName } from '../layout.js';
 import { inheritedLineage, placeOf, readLineage } from '../lineage.js';
+import { STALE_AFTER_MS } from '../session-writer.js';
 import type { Store } from '../store/store.js';
-import { STALE_AFTER_MS } from '../transcript/write-locks.js';
 
 /** The damaged stores that were kept, and that no rebuild has dealt with. */
 export async function damagedCopies({ paths: { snapshot } }: Store): Promise<string[]> {
