@@ -86,3 +86,8 @@ export async function listSessions(
   const rows = lists.flatMap((list) => list.rows).sort((a, b) => b.row.updatedAt - a.row.updatedAt);
   return { rows: rows.slice(0, limit), total: sumOf(lists, ({ total }) => total) };
 }
+
+/** Whether a turn is running in the session, or a message waits for one. */
+export async function hasActiveRun(host: Host, key: string): Promise<boolean> {
+  return host.isBusy(key) || ((await host.find('inbox')?.waiting(key)) ?? []).length > 0;
+}

@@ -4,7 +4,7 @@ import { JobBook } from './jobs.js';
 import { registerMethods } from './methods.js';
 import { reminderTool } from './reminder-tool.js';
 import { tapReminders } from './reminders.js';
-import { filterFailure, isolate, recordFailure, recordRun, tapErasure } from './runs.js';
+import { tapRuns } from './runs.js';
 import { Scheduler } from './scheduler.js';
 import { config } from './settings.js';
 
@@ -24,11 +24,8 @@ export const cron: Plugin = definePlugin({
     const book = new JobBook(api);
     registerMethods(api, book);
     tapReminders(api, book);
-    tapErasure(api, book);
-    api.on('openSession', (change, turn) => isolate(api, change, turn), { order: 'post' });
-    api.on('afterTurn', (turn, outcome) => recordRun(api, book, turn, outcome));
-    api.on('event', (event) => (event.type === 'deadLetter' ? recordFailure(api, book, event) : undefined));
-    api.on('filterDelivery', (delivery, turn) => filterFailure(api, book, delivery, turn));
+    tapRuns(api, book);
+
     if (!api.config.cron.enabled) return;
 
     let isScheduling = false;

@@ -30,17 +30,12 @@ export interface JobState {
 export type StoredJob = Partial<Job> & { jobId?: string };
 
 /** A job that cannot be run, and why. */
-export interface Unrunnable {
+interface Unrunnable {
   stored: StoredJob;
-  /** Its id, or else its place in the file. */
-  label: string;
-  reason: string;
+  problem: string;
 }
 
 const idOf = (stored: StoredJob | null): string | undefined => stored?.id ?? stored?.jobId;
-
-export const describeUnrunnable = ({ label, reason }: Unrunnable): string =>
-  `The cron job ${label} in ${JOBS}.json is skipped: ${reason}`;
 
 /** The two documents that hold the jobs. Fields that we do not know survive. */
 export class JobBook {
@@ -59,7 +54,8 @@ export class JobBook {
         jobs.push(parseJob(stored));
       } catch (error) {
         const label = JSON.stringify(idOf(stored) ?? `at place ${index + 1}`);
-        unrunnable.push({ stored: stored ?? {}, label, reason: messageOf(error) });
+        const problem = `The cron job ${label} in ${JOBS}.json is skipped: ${messageOf(error)}`;
+        unrunnable.push({ stored: stored ?? {}, problem });
       }
     }
     this.#checked = { text, jobs, unrunnable };
@@ -71,8 +67,8 @@ export class JobBook {
     const { jobs, unrunnable } = await this.read();
     const job = jobs.find((each) => each.id === id);
     if (job) return job;
-    const problems = unrunnable.filter(({ stored }) => idOf(stored) === id).map(describeUnrunnable);
-    throw new ThreadkeepError('NO_JOB', problems[0] ?? `The cron job "${name}" has been removed.`);
+    const broken = unrunnable.find(({ stored }) => idOf(stored) === id);
+    throw new ThreadkeepError('NO_JOB', broken?.problem ?? `The cron job "${name}" has been removed.`);
   }
 
   /** The job with this id, start of an id, or name. Also finds one that is too broken to run. */

@@ -3,7 +3,7 @@ import { checkAddress } from '@threadkeep/conventions';
 import { type Finding, type Host, messageOf, ThreadkeepError, z } from '@threadkeep/sdk';
 import { invalidRequest } from '@threadkeep/util';
 import { checkSupported, identityOf, ignoredFields, inCurrentForm, type Job, newJobSchema, nextRun } from './job.js';
-import { describeUnrunnable, type JobBook, RUNS } from './jobs.js';
+import { type JobBook, RUNS } from './jobs.js';
 import { messageFor } from './message.js';
 import { stateOf } from './scheduler.js';
 import type { CronApi } from './settings.js';
@@ -27,7 +27,7 @@ async function modelProblems(host: Host, { payload: { model, fallbacks = [] } }:
 async function checkJobs(host: CronApi, book: JobBook): Promise<Finding[]> {
   const { jobs, unrunnable } = await book.read();
   const findings = unrunnable.map(
-    (job): Finding => ({ level: job.stored.enabled === false ? 'warning' : 'error', message: describeUnrunnable(job) }),
+    (job): Finding => ({ level: job.stored.enabled === false ? 'warning' : 'error', message: job.problem }),
   );
   for (const job of jobs.filter(({ reminder }) => !reminder)) {
     const warn = (problem: string): unknown =>
@@ -89,7 +89,7 @@ export function registerMethods(api: CronApi, book: JobBook): void {
       const [{ jobs, unrunnable }, states] = await Promise.all([book.read(), book.states()]);
       return {
         jobs: jobs.map((job) => ({ ...job, state: stateOf(job, states[job.id]) })),
-        problems: unrunnable.map(describeUnrunnable),
+        problems: unrunnable.map(({ problem }) => problem),
       };
     },
   });

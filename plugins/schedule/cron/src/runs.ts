@@ -1,15 +1,5 @@
 // What surrounds a job's turn: its transcript, its line in the run log, the news of its failure, and its erasure.
-import {
-  type Delivery,
-  type Host,
-  parseKey,
-  type PluginApi,
-  type SessionChange,
-  type SessionEvent,
-  type Turn,
-  type TurnOutcome,
-  type Withheld,
-} from '@threadkeep/sdk';
+import { type Host, parseKey, type SessionChange, type Turn, type TurnOutcome } from '@threadkeep/sdk';
 import { excerpt, failureOf, textOf } from '@threadkeep/transcript';
 import { Lanes } from '@threadkeep/util';
 import type { Job } from './job.js';
@@ -24,7 +14,7 @@ const CHOSEN_AUTH = ['authProfileOverride', 'authProfileOverrideSource'];
 const jobIdIn = (messageId = ''): string | undefined => /^cron:([\w.-]+):/.exec(messageId)?.[1];
 
 /** Starts an isolated run in a new transcript, with only the safe preferences of the previous row. */
-export function isolate(host: Host, change: SessionChange, { message, route, session }: Turn): SessionChange {
+function isolate(host: Host, change: SessionChange, { message, route, session }: Turn): SessionChange {
   const { row } = session;
   if (message.system !== 'cron' || parseKey(route.key).automation !== 'cron' || !row) return change;
   const chosenAuth = row.authProfileOverrideSource === 'auto' ? [] : CHOSEN_AUTH;
@@ -71,7 +61,7 @@ async function logRun(host: Host, book: JobBook, jobId: string, run: RunEnd): Pr
 /** One job's ends are logged in order, so that a failed delivery has the last word. */
 const logging = new Lanes();
 
-export async function recordRun(host: Host, book: JobBook, turn: Turn, outcome: TurnOutcome): Promise<void> {
+async function recordRun(host: Host, book: JobBook, turn: Turn, outcome: TurnOutcome): Promise<void> {
   const { message, route, session, startedAt } = turn;
   const jobId = jobIdIn(message.id);
   if (!jobId || message.system !== 'cron') return;
@@ -93,18 +83,6 @@ export async function recordRun(host: Host, book: JobBook, turn: Turn, outcome: 
   await logging.run(jobId, () => logRun(host, book, jobId, run));
 }
 
-/** Logs a run that never started, or whose answer could not be sent after it had ended well. */
-export async function recordFailure(
-  host: Host,
-  book: JobBook,
-  event: Extract<SessionEvent, { type: 'deadLetter' }>,
-): Promise<void> {
-  const { messageId: runId, sessionKey, reason: error } = event;
-  const jobId = jobIdIn(runId);
-  if (jobId)
-    await logging.run(jobId, () => logRun(host, book, jobId, { runId, sessionKey, error, runAtMs: host.clock.now() }));
-}
-
 /**
  * The wait before a failed run is tried again; undefined if it is not. The inbox has already waited out whatever
  * passes by itself, and a recurring job has its next time.
@@ -117,30 +95,6 @@ export function retryWait(
   const { maxAttempts, backoffMs, retryOn = ['timeout'] } = cron.retry;
   const isWorthIt = job.schedule.kind === 'at' && lastErrorCode === 'TURN_TIMED_OUT' && retryOn.includes('timeout');
   return isWorthIt && retries < maxAttempts ? (backoffMs[retries] ?? backoffMs.at(-1)) : undefined;
-}
-
-/** Whether a job's recipient hears of a failed run, and in what words. The reason may hold account details. */
-export async function filterFailure(
-  { config }: CronApi,
-  book: JobBook,
-  delivery: Delivery,
-  { message, session }: Turn,
-): Promise<Delivery | Withheld> {
-  const jobId = delivery.kind === 'error' && message.system === 'cron' && jobIdIn(message.id);
-  const job = jobId && (await book.read()).jobs.find(({ id }) => id === jobId);
-  if (!job || !message.replyTo) return delivery;
-
-  const state = (await book.states())[job.id]?.state ?? {};
-  const lastErrorCode = session.branch.map(failureOf).findLast(Boolean)?.code;
-  if (state.startedRunId === message.id && retryWait(job, { ...state, lastErrorCode }, config) !== undefined)
-    return { withheld: 'the job will be tried again' };
-  const general = config.cron.failureAlert;
-  const alert = job.failureAlert ?? (general.enabled && !job.delivery?.bestEffort && general);
-  const failures = (state.consecutiveErrors ?? 0) + 1;
-  if (!alert || (job.schedule.kind !== 'at' && failures < (alert.after ?? general.after)))
-    return { withheld: 'failureAlert' };
-  const name = JSON.stringify(job.name || job.id);
-  return { ...delivery, text: `The scheduled job ${name} failed. "threadkeep cron list" shows the operator why.` };
 }
 
 type Run = { sessionKey?: unknown; runId?: unknown } | null;
@@ -162,7 +116,39 @@ async function runsIn(host: Host, key: string): Promise<Map<string, Run[]>> {
   return found;
 }
 
-export function tapErasure(api: PluginApi, book: JobBook): void {
+export function tapRuns(api: CronApi, book: JobBook): void {
+  const { config } = api;
+  api.on('openSession', (change, turn) => isolate(api, change, turn), { order: 'post' });
+  api.on('afterTurn', (turn, outcome) => recordRun(api, book, turn, outcome));
+
+  // A run that never started, or whose answer could not be sent after it had ended well.
+  api.on('event', async (event) => {
+    if (event.type !== 'deadLetter') return;
+    const { messageId: runId, sessionKey, reason: error } = event;
+    const jobId = jobIdIn(runId);
+    if (jobId)
+      await logging.run(jobId, () => logRun(api, book, jobId, { runId, sessionKey, error, runAtMs: api.clock.now() }));
+  });
+
+  // Whether a job's recipient hears of a failed run, and in what words. The reason may hold account details.
+  api.on('filterDelivery', async (delivery, { message, session }) => {
+    const jobId = delivery.kind === 'error' && message.system === 'cron' && jobIdIn(message.id);
+    const job = jobId && (await book.read()).jobs.find(({ id }) => id === jobId);
+    if (!job || !message.replyTo) return delivery;
+
+    const state = (await book.states())[job.id]?.state ?? {};
+    const lastErrorCode = session.branch.map(failureOf).findLast(Boolean)?.code;
+    if (state.startedRunId === message.id && retryWait(job, { ...state, lastErrorCode }, config) !== undefined)
+      return { withheld: 'the job will be tried again' };
+    const general = config.cron.failureAlert;
+    const alert = job.failureAlert ?? (general.enabled && !job.delivery?.bestEffort && general);
+    const failures = (state.consecutiveErrors ?? 0) + 1;
+    if (!alert || (job.schedule.kind !== 'at' && failures < (alert.after ?? general.after)))
+      return { withheld: 'failureAlert' };
+    const name = JSON.stringify(job.name || job.id);
+    return { ...delivery, text: `The scheduled job ${name} failed. "threadkeep cron list" shows the operator why.` };
+  });
+
   api.on('exportSession', async ({ route, add }) => add('cronRuns', Object.fromEntries(await runsIn(api, route.key))));
 
   api.on('eraseSession', async ({ route: { key } }) => {

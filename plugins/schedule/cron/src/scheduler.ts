@@ -1,8 +1,9 @@
 // Decides when each job runs. Its state may be OpenClaw's, which once kept it in the job itself, and now keeps it beside the jobs.
+import { hasActiveRun } from '@threadkeep/conventions';
 import { type IdentifiedMessage, isThreadkeepError, messageOf, parseKey } from '@threadkeep/sdk';
 import { onceEach } from '@threadkeep/util';
 import { identityOf, type Job, nextRun } from './job.js';
-import { describeUnrunnable, type JobBook, type JobState, RUNS } from './jobs.js';
+import { type JobBook, type JobState, RUNS } from './jobs.js';
 import { messageFor } from './message.js';
 import { retryWait } from './runs.js';
 import type { CronApi } from './settings.js';
@@ -46,12 +47,7 @@ const hasUndatedRun = (state: State, due: number): boolean =>
   state.lastRunAtMs === undefined && Boolean(state.lastRunStatus ?? state.lastStatus) && state.awaitedAtMs !== due;
 
 /** Whether the run that is due at `due` has been started already, by OpenClaw or by us. */
-function wasStarted(
-  job: Job,
-  state: State,
-  log: readonly LoggedRun[],
-  { due, now }: { due: number; now: number },
-): boolean {
+function wasStarted(job: Job, state: State, log: readonly LoggedRun[], due: number, now: number): boolean {
   const { runningAtMs, lastRunAtMs, lastRunId, retries } = state;
   if (job.schedule.kind !== 'at') {
     // Our own runs, which have ids, can start late. The inbox knows by the id which time each was for.
@@ -82,7 +78,7 @@ export class Scheduler {
     try {
       const { jobs, unrunnable } = await this.book.read();
       const states = jobs.length > 0 ? await this.book.states() : {};
-      for (const job of unrunnable) if (job.stored.enabled !== false) this.#report(describeUnrunnable(job));
+      for (const job of unrunnable) if (job.stored.enabled !== false) this.#report(job.problem);
       for (const job of jobs.filter(({ enabled }) => enabled)) {
         await this.#advance(job, states[job.id]).catch((error: unknown) =>
           this.#report(`Cron job "${job.name || job.id}" did not start: ${messageOf(error)}`),
@@ -114,7 +110,7 @@ export class Scheduler {
     if (due > now) return this.#correctForClock(job, state, due, now);
 
     const log = isOneOff ? await host.use('records').readLog(RUNS + job.id) : [];
-    if (!startedRunId && wasStarted(job, state, log.map(Object) as LoggedRun[], { due, now })) {
+    if (!startedRunId && wasStarted(job, state, log.map(Object) as LoggedRun[], due, now)) {
       if (!isOneOff) return book.note(job.id, { nextRunAtMs: nextRun(job, now), runningAtMs: undefined });
       await book.note(job.id, { nextRunAtMs: undefined });
       return job.deleteAfterRun && hasSucceeded(state) ? book.remove(job.id) : book.disable(job.id);
@@ -156,8 +152,7 @@ export class Scheduler {
     const inbox = this.host.use('inbox');
     const { key } = await this.host.route(message);
     // An isolated run that is still going takes the place of the next, so slow jobs do not pile up.
-    const isIsolated = parseKey(key).automation === 'cron';
-    if (isIsolated && !isOneOff && (this.host.isBusy(key) || (await inbox.waiting(key)).length > 0)) return;
+    if (parseKey(key).automation === 'cron' && !isOneOff && (await hasActiveRun(this.host, key))) return;
     await inbox.accept(message).catch((error: unknown) => {
       // The time has fired, and the job was edited before that was noted.
       if (!isThreadkeepError(error, 'ID_REUSED')) throw error;

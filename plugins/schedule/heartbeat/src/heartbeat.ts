@@ -1,4 +1,4 @@
-import { ownerAddress, replyAddress } from '@threadkeep/conventions';
+import { hasActiveRun, ownerAddress, replyAddress } from '@threadkeep/conventions';
 import { type Host, isThreadkeepError, messageOf, type Origin, type Route } from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
 import { hashOf, localTime } from '@threadkeep/util';
@@ -61,7 +61,7 @@ export class Heartbeat {
     if (last !== undefined && isRecent(last)) return;
     if (last !== undefined && last < now) {
       // It stays due, and runs as soon as it may.
-      if (!this.#isActive(now) || (await this.#isBusy(route))) return;
+      if (!this.#isActive(now) || (await hasActiveRun(host, this.#sessionKey(route)))) return;
       await this.#beat(route, last).catch((error: unknown) => {
         if (!isThreadkeepError(error, 'ID_REUSED')) host.log.error(`A heartbeat did not start: ${messageOf(error)}`);
       });
@@ -80,11 +80,6 @@ export class Heartbeat {
 
   #sessionKey({ key }: Route): string {
     return this.settings.isolatedSession ? `${key}:heartbeat` : key;
-  }
-
-  async #isBusy(route: Route): Promise<boolean> {
-    const key = this.#sessionKey(route);
-    return this.host.isBusy(key) || (await this.host.use('inbox').waiting(key)).length > 0;
   }
 
   async #beat(route: Route, last: number): Promise<void> {

@@ -62,17 +62,15 @@ export async function findGateway(stateDir: string): Promise<Presence | undefine
   }
 }
 
-function alreadyServed(stateDir: string, other: Presence): ThreadkeepError {
-  return new ThreadkeepError(
+/** It changes nothing: a gateway that cannot be found from here may run in another container. */
+export async function refuseSecondGateway(stateDir: string, ownUrl?: string): Promise<void> {
+  const other = await findGateway(stateDir);
+  // What a crash left may name the pid and port that are ours now.
+  if (!other || (ownUrl && new URL(other.url).port === new URL(ownUrl).port)) return;
+  throw new ThreadkeepError(
     'GATEWAY_RUNNING',
     `A gateway (process ${other.pid}) already serves ${stateDir} at ${other.url}. Stop it, or use another --state-dir.`,
   );
-}
-
-/** It changes nothing: a gateway that cannot be found from here may run in another container. */
-export async function refuseSecondGateway(stateDir: string): Promise<void> {
-  const other = await findGateway(stateDir);
-  if (other) throw alreadyServed(stateDir, other);
 }
 
 /**
@@ -87,9 +85,7 @@ export async function announce(stateDir: string, presence: Presence): Promise<()
     writeFileSync(path, text, NEW_PRIVATE_FILE);
   } catch (error) {
     if (codeOf(error) !== 'EEXIST') throw error;
-    // What a crash left may name the pid and port that are ours now.
-    const other = await findGateway(stateDir);
-    if (other && new URL(other.url).port !== new URL(presence.url).port) throw alreadyServed(stateDir, other);
+    await refuseSecondGateway(stateDir, presence.url);
     rmSync(path, { force: true });
     writeFileSync(path, text, NEW_PRIVATE_FILE);
   }

@@ -1,7 +1,7 @@
 // The methods that start and cancel clients' turns.
 import { randomUUID } from 'node:crypto';
 import { requireSessionId, RUN_PREFIX, runIdOf, visibleEntries, type VisibleEntry } from '@threadkeep/conventions';
-import { type AcceptOptions, type Host, type InboundMessage, type PluginApi, type Tap, z } from '@threadkeep/sdk';
+import { type AcceptOptions, type Host, type InboundMessage, type PluginApi, z } from '@threadkeep/sdk';
 import { excerpt, textOf } from '@threadkeep/transcript';
 import { invalidRequest, Lanes } from '@threadkeep/util';
 import type { Clients } from './clients.js';
@@ -50,23 +50,6 @@ async function quoteOf(host: Host, sessionKey: string, id: string): Promise<stri
 
 type SentMessage = InboundMessage & { sessionKey: string };
 type StartOptions = Pick<AcceptOptions, 'interrupt' | 'precondition'> & { timeoutMs?: number; replyToId?: string };
-
-/** Every run sends its events from here, whether it was accepted just now or before a restart. */
-function followRuns(clients: Clients): Tap<'followMessage'> {
-  return (options, { message, sessionKey, isRecovered }) => {
-    const runId = runIdOf(message.id);
-    if (message.from || runId === undefined) return undefined;
-    const events = new RunEvents(runId, sessionKey, clients, isRecovered);
-    events.status('preparing_context');
-    return {
-      ...options,
-      onStored: () => events.start(),
-      deliver: (delivery) => events.deliver(delivery),
-      onDelay: ({ text }) => events.notice(text),
-      onEnd: (result) => events.end(result),
-    };
-  };
-}
 
 const image = z.object({ mimeType: z.string().regex(/^image\//, 'only images can be attached'), content: z.string() });
 const turnParams = {
@@ -120,7 +103,20 @@ export function registerRuns(api: PluginApi, clients: Clients): void {
     return { aborted: ids.length + others > 0, runIds };
   }
 
-  api.on('followMessage', followRuns(clients));
+  // Every run sends its events from here, whether it was accepted just now or before a restart.
+  api.on('followMessage', (options, { message, sessionKey, isRecovered }) => {
+    const runId = runIdOf(message.id);
+    if (message.from || runId === undefined) return undefined;
+    const events = new RunEvents(runId, sessionKey, clients, isRecovered);
+    events.status('preparing_context');
+    return {
+      ...options,
+      onStored: () => events.start(),
+      deliver: (delivery) => events.deliver(delivery),
+      onDelay: ({ text }) => events.notice(text),
+      onEnd: (result) => events.end(result),
+    };
+  });
   api.registerMethod({
     name: 'chat.send',
     description:

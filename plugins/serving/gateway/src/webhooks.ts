@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { checkAddress, replyAddress, resolveAgent } from '@threadkeep/conventions';
-import { callPlugin, type Host, type HttpRoute, modelName, parseInput, z } from '@threadkeep/sdk';
+import { callPlugin, type Host, type HttpRequest, type HttpRoute, modelName, parseInput, z } from '@threadkeep/sdk';
 import { invalidRequest } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 
@@ -26,13 +26,8 @@ const wakeSchema = z.strictObject({
   mode: z.enum(['now', 'next-heartbeat']).default('now'),
 });
 
-/** A webhook's body, and what is known of its request. */
-interface Webhook {
-  body: unknown;
-  idempotencyKey?: string;
-  /** False for the hooks token, which is given to other services. */
-  isOwner: boolean;
-}
+const idempotencyKeyOf = ({ headers }: HttpRequest): string =>
+  headers['idempotency-key']?.toString().slice(0, 256) ?? randomUUID();
 
 /** Another service may choose among the operator's agents and models, but not make up its own. */
 async function requireKnown(host: Host, { agentId, model }: { agentId?: string; model?: string }): Promise<void> {
@@ -51,10 +46,12 @@ function checkClaim(owner: boolean | undefined, isOwner: boolean): void {
 }
 
 /** Runs a turn, by default in a session of its own. */
-async function agentHook(host: Host, { body, idempotencyKey, isOwner }: Webhook): Promise<object> {
-  const given = parseInput(agentSchema, body, 'body');
+async function agentHook(host: Host, request: HttpRequest): Promise<object> {
+  // False for the hooks token, which is given to other services.
+  const { isOwner } = request;
+  const given = parseInput(agentSchema, request.json(), 'body');
   const { message, name, deliver, channel, to, thinking, timeoutSeconds, ...rest } = given;
-  const { idempotencyKey: runId = idempotencyKey ?? randomUUID(), wakeMode: _wakeMode, ...address } = rest;
+  const { idempotencyKey: runId = idempotencyKeyOf(request), wakeMode: _wakeMode, ...address } = rest;
   checkClaim(address.owner, isOwner);
   if (!isOwner && address.sessionKey !== undefined && !address.sessionKey.startsWith('hook:')) {
     throw invalidRequest('With hooks.token, a sessionKey must start with "hook:".');
@@ -77,10 +74,10 @@ async function agentHook(host: Host, { body, idempotencyKey, isOwner }: Webhook)
 }
 
 /** Tells the main session something: with a turn now, or with its next one. */
-async function wakeHook(host: Host, { body, isOwner, idempotencyKey = randomUUID() }: Webhook): Promise<object> {
-  const { text, mode, owner = false } = parseInput(wakeSchema, body, 'body');
-  checkClaim(owner, isOwner);
-  const event = { id: `wake:${idempotencyKey}`, text, owner, sessionKey: 'main' };
+async function wakeHook(host: Host, request: HttpRequest): Promise<object> {
+  const { text, mode, owner = false } = parseInput(wakeSchema, request.json(), 'body');
+  checkClaim(owner, request.isOwner);
+  const event = { id: `wake:${idempotencyKeyOf(request)}`, text, owner, sessionKey: 'main' };
   const inbox = host.use('inbox');
   if (mode === 'now')
     await inbox.accept({ ...event, system: 'hook', replyTo: (await callPlugin(host, 'heartbeat.address', {}))?.to });
@@ -94,7 +91,6 @@ export function webhookRoutes(host: Host, { enabled, token, maxBodyBytes }: Sett
     path,
     token,
     maxBodyBytes,
-    handle: ({ json, headers, isOwner }) =>
-      run(host, { body: json(), idempotencyKey: headers['idempotency-key']?.toString().slice(0, 256), isOwner }),
+    handle: (request) => run(host, request),
   }));
 }

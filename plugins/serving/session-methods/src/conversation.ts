@@ -1,19 +1,25 @@
 // Finds and reads a conversation, which may span several transcripts.
-import { type Branch, type Entry, type Message, type SessionRow, type Storage, ThreadkeepError } from '@threadkeep/sdk';
+import {
+  type Branch,
+  type Entry,
+  type Message,
+  type SessionRow,
+  type Storage,
+  ThreadkeepError,
+  type TranscriptRef,
+} from '@threadkeep/sdk';
 import { branchTo, excerpt, history } from '@threadkeep/transcript';
 
 const isMessageOrCompaction = (entry: Entry): boolean => entry.type === 'message' || entry.type === 'compaction';
 
-/** The last transcript of the conversation with this id. Undefined for the current conversation. */
-export async function findConversation(
-  storage: Storage,
-  key: string,
-  row: SessionRow | undefined,
-  sessionId: string | undefined,
-): Promise<string | undefined> {
-  if (sessionId === undefined || sessionId === row?.sessionId) return undefined;
+/** A key's row, and one of its conversations. Only an earlier one has a `transcriptId`, that of its last transcript. */
+export type Conversation = TranscriptRef & { row?: SessionRow };
+
+export async function findConversation(storage: Storage, key: string, sessionId?: string): Promise<Conversation> {
+  const row = await storage.get(key);
+  if (sessionId === undefined || sessionId === row?.sessionId) return { key, row };
   const found = (await storage.transcripts(key)).find((info) => info.sessionId === sessionId);
-  if (found) return found.transcriptId;
+  if (found) return { key, row, transcriptId: found.transcriptId };
   throw new ThreadkeepError(
     'NO_CONVERSATION',
     `${key} has no such conversation. sessions.history lists those that no cleanup has removed.`,

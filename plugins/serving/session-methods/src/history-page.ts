@@ -3,7 +3,7 @@ import { runIdOf, visibleEntries, type VisibleEntry, withEntryId } from '@thread
 import { agentIdOf, type Host, type Message, type SessionRow, z } from '@threadkeep/sdk';
 import { history } from '@threadkeep/transcript';
 import { invalidRequest } from '@threadkeep/util';
-import { findConversation, readConversation, shortened } from './conversation.js';
+import { type Conversation, findConversation, readConversation, shortened } from './conversation.js';
 import { defaultsOf, summarizeFor } from './summary.js';
 
 /** This many messages are read for any page, so that a conversation of usual length is counted. */
@@ -22,7 +22,8 @@ export const pagingSchema = z
   })
   .partial();
 
-type Request = z.output<typeof pagingSchema> & { limit: number; maxChars: number };
+type Paging = z.output<typeof pagingSchema> & { limit: number; maxChars: number };
+type Request = Paging & Conversation;
 
 /** The end of a conversation. */
 interface Tail {
@@ -32,20 +33,13 @@ interface Tail {
 }
 
 /** Reads further and further back, until there is enough or no more. */
-async function readUntil(
-  host: Host,
-  key: string,
-  transcriptId: string | undefined,
-  isEnough: (entries: VisibleEntry[]) => boolean,
-): Promise<Tail> {
+async function readUntil(host: Host, request: Request, isEnough: (entries: VisibleEntry[]) => boolean): Promise<Tail> {
   for (let count = LEAST_READ; ; count *= 4) {
-    const branch = await readConversation(host.use('storage'), key, count, transcriptId);
+    const branch = await readConversation(host.use('storage'), request.key, count, request.transcriptId);
     const tail = { entries: visibleEntries(branch), isWhole: history(branch).length < count };
     if (tail.isWhole || isEnough(tail.entries)) return tail;
   }
 }
-
-const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
 /** The messages from `start` to before `end`, less the oldest that are over the budget. One is always given, so that paging moves on. */
 function fitting(
@@ -58,7 +52,7 @@ function fitting(
   let bytes = 2;
   for (const [index, { id, message }] of [...entries.slice(start, end).entries()].reverse()) {
     const shown = withEntryId(shortened(message, maxChars), id, isWhole ? start + index + 1 : undefined);
-    bytes += bytesOf(shown) + 1;
+    bytes += Buffer.byteLength(JSON.stringify(shown)) + 1;
     if (bytes > Math.min(maxBytes, PAGE_BYTES) && messages.length > 0) break;
     messages.push(shown);
   }
@@ -82,13 +76,7 @@ async function pendingInputs(host: Host, key: string, { entries }: Tail, maxChar
 const cursorAt = (row: SessionRow | undefined, entry: VisibleEntry | undefined): string =>
   `${row?.sessionId ?? ''}/${entry?.id ?? ''}`;
 
-async function currentState(
-  host: Host,
-  key: string,
-  row: SessionRow | undefined,
-  tail: Tail,
-  maxChars: number,
-): Promise<object> {
+async function currentState(host: Host, { key, row, maxChars }: Request, tail: Tail): Promise<object> {
   const last = tail.entries.at(-1);
   const summary = row ? await summarizeFor(host, { key, row }, 4) : { key };
   return {
@@ -99,8 +87,9 @@ async function currentState(
 }
 
 /** All that followed the cursor, or `reset` if the client must read the history anew. */
-async function catchUp(host: Host, key: string, row: SessionRow | undefined, request: Request): Promise<object> {
-  const tail = await readUntil(host, key, undefined, () => true);
+async function catchUp(host: Host, request: Request): Promise<object> {
+  const { key, row } = request;
+  const tail = await readUntil(host, request, () => true);
   const { entries } = tail;
   const start = entries.findIndex((entry) => cursorAt(row, entry) === request.cursor) + 1;
   const isKnown = start > 0 || (tail.isWhole && request.cursor === cursorAt(row, undefined));
@@ -113,22 +102,17 @@ async function catchUp(host: Host, key: string, row: SessionRow | undefined, req
     message,
     messageId: entries[start + index]?.id,
   }));
-  return { kind: 'delta', messages, ...(await currentState(host, key, row, tail, request.maxChars)) };
+  return { kind: 'delta', messages, ...(await currentState(host, request, tail)) };
 }
 
 /** The page that has the message in its middle. */
-async function pageAround(
-  host: Host,
-  key: string,
-  transcriptId: string | undefined,
-  request: Request,
-): Promise<object[]> {
+async function pageAround(host: Host, request: Request): Promise<object[]> {
   const before = Math.floor((request.limit - 1) / 2);
   const indexIn = (entries: VisibleEntry[]): number => entries.findIndex(({ id }) => id === request.messageId);
-  const tail = await readUntil(host, key, transcriptId, (entries) => indexIn(entries) >= before);
+  const tail = await readUntil(host, request, (entries) => indexIn(entries) >= before);
   const index = indexIn(tail.entries);
   if (index < 0)
-    throw invalidRequest(`messageId names no message of this conversation of ${key}. Give its sessionId too.`);
+    throw invalidRequest(`messageId names no message of this conversation of ${request.key}. Give its sessionId too.`);
   const start = Math.max(0, index - before);
   const end = Math.min(start + request.limit, tail.entries.length);
   const page = fitting(tail, start, end, request);
@@ -136,13 +120,13 @@ async function pageAround(
   return page.length >= end - index ? page : fitting(tail, start, index + 1, request);
 }
 
-export async function historyPage(host: Host, key: string, request: Request): Promise<object> {
-  const { cursor, messageId, offset = 0, limit } = request;
-  if ([cursor, messageId, request.offset].filter((each) => each !== undefined).length > 1)
+export async function historyPage(host: Host, key: string, paging: Paging): Promise<object> {
+  const { cursor, messageId, offset = 0, limit } = paging;
+  if ([cursor, messageId, paging.offset].filter((each) => each !== undefined).length > 1)
     throw invalidRequest('Give only one of cursor, messageId and offset.');
-  const row = await host.use('storage').get(key);
-  const transcriptId = await findConversation(host.use('storage'), key, row, request.sessionId);
-  if (cursor !== undefined) return transcriptId ? { kind: 'reset' } : catchUp(host, key, row, request);
+  const request = { ...paging, ...(await findConversation(host.use('storage'), key, paging.sessionId)) };
+  const { row, transcriptId } = request;
+  if (cursor !== undefined) return transcriptId ? { kind: 'reset' } : catchUp(host, request);
 
   const session = {
     sessionKey: key,
@@ -151,9 +135,9 @@ export async function historyPage(host: Host, key: string, request: Request): Pr
     verboseLevel: row?.verboseLevel,
     defaults: await defaultsOf(host, agentIdOf(key)),
   };
-  if (messageId !== undefined) return { ...session, messages: await pageAround(host, key, transcriptId, request) };
+  if (messageId !== undefined) return { ...session, messages: await pageAround(host, request) };
 
-  const tail = await readUntil(host, key, transcriptId, (entries) => entries.length > offset + limit);
+  const tail = await readUntil(host, request, (entries) => entries.length > offset + limit);
   const end = Math.max(0, tail.entries.length - offset);
   const messages = fitting(tail, Math.max(0, end - limit), end, request);
   const hasMore = end > messages.length;
@@ -164,6 +148,6 @@ export async function historyPage(host: Host, key: string, request: Request): Pr
     hasMore,
     nextOffset: hasMore ? offset + messages.length : undefined,
     totalMessages: tail.isWhole ? tail.entries.length : undefined,
-    ...(!transcriptId && (await currentState(host, key, row, tail, request.maxChars))),
+    ...(!transcriptId && (await currentState(host, request, tail))),
   };
 }

@@ -7,11 +7,9 @@ import { registerReading } from './reading.js';
 import { registerChatting, registerTalking } from './talking.js';
 
 export * from './timeline/index.js';
-export type { Choices, CompactionStep } from './talking.js';
-export type { Step } from './talking.js';
 export { readConversation } from './conversation.js';
 export { type SessionSummary, summarize } from './summary.js';
-export type { Sent, Status } from './talking.js';
+export type { Choices, CompactionStep, Sent, Status, Step } from './talking.js';
 
 /** The methods through which the CLI and the gateway's clients list, read and change sessions. */
 export const sessionMethods: Plugin = definePlugin({

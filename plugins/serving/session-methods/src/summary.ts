@@ -1,5 +1,5 @@
 // Which sessions a list has, and how it shows each.
-import { SESSION_KINDS, sessionKindOf } from '@threadkeep/conventions';
+import { hasActiveRun, SESSION_KINDS, sessionKindOf } from '@threadkeep/conventions';
 import {
   agentIdOf,
   type Host,
@@ -43,11 +43,6 @@ export function summarize({ key, row }: KeyedRow, now: number): SessionSummary {
     agentId: agentIdOf(key),
     kind: sessionKindOf({ key, row }),
   };
-}
-
-/** Whether a turn is running in the session, or a message waits for one. */
-async function hasActiveRun(host: Host, key: string): Promise<boolean> {
-  return host.isBusy(key) || ((await host.find('inbox')?.waiting(key)) ?? []).length > 0;
 }
 
 /** A session in the shape of the caller's protocol. */

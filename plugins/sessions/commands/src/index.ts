@@ -3,53 +3,31 @@ import { type Command, definePlugin, type InboundMessage, type Plugin, type Rout
 import { BUNDLED } from '@threadkeep/util';
 import { modelCommand, statusCommand } from './model.js';
 
-interface Toggle {
-  name: string;
-  field: string;
-  description: string;
-  levels: string[];
-  ownerOnly?: boolean;
-}
-
-const TOGGLES: Toggle[] = [
-  {
-    name: 'think',
-    field: 'thinkingLevel',
-    description: 'Set how hard the model thinks',
-    levels: ['off', 'minimal', 'low', 'medium', 'high', 'xhigh'],
-  },
-  { name: 'verbose', field: 'verboseLevel', description: 'Show housekeeping notices', levels: ['on', 'off', 'full'] },
-  {
-    name: 'reasoning',
-    field: 'reasoningLevel',
-    description: 'Set whether interfaces show the model’s reasoning',
-    levels: ['on', 'off', 'stream'],
-  },
-  {
-    name: 'elevated',
-    field: 'elevatedLevel',
-    description: 'Set the elevation that tools may read (owner only)',
-    levels: ['on', 'off', 'ask', 'full'],
-    ownerOnly: true,
-  },
-];
-
-/** Commands that each set one field of the session's row. */
-const toggles: Command[] = TOGGLES.map(({ name, field, description, levels, ownerOnly }) => ({
-  name,
-  usage: levels.join('|'),
-  description,
-  idempotent: true,
-  restricted: true,
-  async run(args, { route, session }) {
-    if (ownerOnly && !route.owner) return `Only the owner can use /${name}.`;
+/** A command that sets one field of the session's row. */
+function toggle(name: string, field: string, levels: string[], description: string): Command {
+  const run: Command['run'] = async (args, { session }) => {
     const level = args.toLowerCase();
     if (!levels.includes(level))
       return `/${name} is ${(session.row?.[field] as string | undefined) ?? 'off'}. Choose from: ${levels.join(', ')}.`;
     await session.commit({ patch: { [field]: level } });
     return `/${name} set to ${level}.`;
-  },
-}));
+  };
+  return { name, usage: levels.join('|'), description, idempotent: true, restricted: true, run };
+}
+
+const forOwner = (command: Command): Command => ({
+  ...command,
+  description: `${command.description} (owner only)`,
+  run: (args, turn) => (turn.route.owner ? command.run(args, turn) : `Only the owner can use /${command.name}.`),
+});
+
+const THINKING_LEVELS = ['off', 'minimal', 'low', 'medium', 'high', 'xhigh'];
+const toggles = [
+  toggle('think', 'thinkingLevel', THINKING_LEVELS, 'Set how hard the model thinks'),
+  toggle('verbose', 'verboseLevel', ['on', 'off', 'full'], 'Show housekeeping notices'),
+  toggle('reasoning', 'reasoningLevel', ['on', 'off', 'stream'], 'Set whether interfaces show the model’s reasoning'),
+  forOwner(toggle('elevated', 'elevatedLevel', ['on', 'off', 'ask', 'full'], 'Set the elevation that tools may read')),
+];
 
 const parse = ({ text, system, literal }: InboundMessage): ReturnType<typeof parseCommand> =>
   system || literal ? undefined : parseCommand(text);
@@ -106,7 +84,7 @@ export const commands: Plugin = definePlugin({
 
     api.registerCommand(statusCommand(api));
     api.registerCommand(modelCommand(api));
-    for (const toggle of toggles) api.registerCommand(toggle);
+    for (const command of toggles) api.registerCommand(command);
     api.registerCommand({
       name: 'stop',
       description: 'Cancel what the agent is doing',

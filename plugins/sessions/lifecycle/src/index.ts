@@ -1,24 +1,12 @@
 import { findSession } from '@threadkeep/conventions';
-import {
-  type Command,
-  definePlugin,
-  type Plugin,
-  type Route,
-  type SessionChange,
-  type Snapshot,
-  z,
-} from '@threadkeep/sdk';
+import { type Command, definePlugin, type Plugin, type SessionChange, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { conversationCommands, forkChange, OPENCLAW_FIELDS, reset } from './conversations.js';
 import { registerMethods } from './methods.js';
 import { confineForNotices, NOTICE_FIELDS, passNotices, requireRoom } from './notices.js';
-import { answeredAt, expiry, policyFor, sessionSchema } from './policy.js';
+import { expiry, ruleFor, sessionSchema, startOf } from './policy.js';
 
 const STARTED = 'New session started.';
-
-/** A time in the future is from a clock that was wrong, and would keep the session from ever ending. */
-const startOf = ({ row, header }: Snapshot, now: number): number =>
-  Math.min(now, row?.sessionStartedAt ?? (Date.parse(header?.timestamp ?? '') || now));
 
 /** Starts and forks sessions, expires them, and resets or resumes them on request. */
 export const lifecycle: Plugin = definePlugin({
@@ -35,15 +23,6 @@ export const lifecycle: Plugin = definePlugin({
   setup(api) {
     const settings = api.config.session;
 
-    /** Why a person's next message ends the conversation, if it does. */
-    function expiryOf(session: Snapshot, route: Route, channel: string | undefined): string | undefined {
-      const now = api.clock.now();
-      const startedAt = startOf(session, now);
-      const lastInteractionAt = session.row?.lastInteractionAt ?? startedAt;
-      const times = { startedAt, lastInteractionAt, answeredAt: answeredAt(session.branch) };
-      return expiry(policyFor(settings, route, channel), times, now);
-    }
-
     api.registerMethod({
       name: 'sessions.expiry',
       description: 'Why a person’s next message would start a new conversation; no `reason` if it would not.',
@@ -51,7 +30,8 @@ export const lifecycle: Plugin = definePlugin({
       params: z.strictObject({ key: z.string() }),
       async run(named) {
         const { route, row } = await findSession(api, named);
-        return { reason: expiryOf(await api.read(route.key), route, row.lastChannel) };
+        const rule = ruleFor(settings, route, row.lastChannel);
+        return { reason: expiry(rule, await api.read(route.key), api.clock.now()) };
       },
     });
 
@@ -65,7 +45,7 @@ export const lifecycle: Plugin = definePlugin({
       };
       if (!session.row) return (await forkChange(api, route, patch)) ?? { ...change, patch };
 
-      const reason = !message.system && expiryOf(session, route, message.from?.channel);
+      const reason = !message.system && expiry(ruleFor(settings, route, message.from?.channel), session, now);
       if (!reason) return { ...change, patch };
       await reset(api, session, route, { progress: { wasReset: true, expiry: reason } });
       return change;

@@ -1,4 +1,4 @@
-import { type Branch, parseKey, type Route, z } from '@threadkeep/sdk';
+import { type Branch, parseKey, type Route, type Snapshot, z } from '@threadkeep/sdk';
 
 /** The daily reset waits for this much silence, so that it never parts a question from its answer. */
 const PAUSE_MS = 30 * 60_000;
@@ -33,14 +33,9 @@ export const sessionSchema = z.object({
 });
 
 type Settings = z.output<typeof sessionSchema>;
+type Rule = z.output<typeof rule>;
 
-/** When a session expires. An absent field never expires it. */
-export interface ResetPolicy {
-  atHour?: number;
-  idleMinutes?: number;
-}
-
-function ruleFor(settings: Settings, route: Route, channel: string | undefined): z.output<typeof rule> {
+export function ruleFor(settings: Settings, route: Route, channel: string | undefined): Rule {
   const byChannel = Object.entries(settings.resetByChannel).find(
     ([name]) => name.toLowerCase() === channel?.toLowerCase(),
   );
@@ -49,12 +44,6 @@ function ruleFor(settings: Settings, route: Route, channel: string | undefined):
   if (!reset && !types && idleMinutes) return { mode: 'idle', idleMinutes };
   const byChat = route.chatType === 'direct' ? (types?.direct ?? types?.dm) : types?.group;
   return { idleMinutes, ...reset, ...(parseKey(route.key).isThread ? types?.thread : byChat) };
-}
-
-export function policyFor(settings: Settings, route: Route, channel: string | undefined): ResetPolicy {
-  const { mode = 'daily', atHour = 4, idleMinutes } = ruleFor(settings, route, channel);
-  if (mode === 'none') return {};
-  return mode === 'idle' ? { idleMinutes: idleMinutes ?? 60 } : { atHour, idleMinutes };
 }
 
 /** The latest `atHour` o'clock in host time. An hour that the clocks skip counts as the first instant after it. */
@@ -66,24 +55,27 @@ function lastBoundary(now: number, atHour: number): number {
 }
 
 /** When a person last got an answer; 0 if the latest request was not a person's. */
-export function answeredAt(branch: Branch): number {
+function answeredAt(branch: Branch): number {
   const messages = branch.filter((entry) => entry.type === 'message');
   const request = messages.map(({ message }) => message).findLast((message) => message.role === 'user');
   const answer = messages.at(-1);
   return request && !request.provenance && answer?.message.role === 'assistant' ? Date.parse(answer.timestamp) || 0 : 0;
 }
 
-/** Why a session has expired, in words for its user; undefined while it is fresh. */
-export function expiry(
-  { atHour, idleMinutes }: ResetPolicy,
-  times: { startedAt: number; lastInteractionAt: number; answeredAt: number },
-  now: number,
-): string | undefined {
-  const { startedAt, lastInteractionAt } = times;
+/** A time in the future is from a clock that was wrong, and would keep the session from ever ending. */
+export const startOf = ({ row, header }: Snapshot, now: number): number =>
+  Math.min(now, row?.sessionStartedAt ?? (Date.parse(header?.timestamp ?? '') || now));
+
+/** Why a person's next message would end the conversation, in words for that person; undefined while it is fresh. */
+export function expiry(inForce: Rule, session: Snapshot, now: number): string | undefined {
+  const { mode = 'daily', atHour = 4, idleMinutes = mode === 'idle' ? 60 : 0 } = inForce;
+  if (mode === 'none') return undefined;
+  const startedAt = startOf(session, now);
+  const lastInteractionAt = session.row?.lastInteractionAt ?? startedAt;
   if (idleMinutes && now > lastInteractionAt + idleMinutes * 60_000) return `idle for over ${idleMinutes} minutes`;
   // A time in the future is from a clock that was wrong.
-  const hasPaused = [lastInteractionAt, times.answeredAt].every((time) => Math.abs(now - time) >= PAUSE_MS);
-  if (atHour !== undefined && hasPaused && startedAt < lastBoundary(now, atHour))
+  const hasPaused = [lastInteractionAt, answeredAt(session.branch)].every((time) => Math.abs(now - time) >= PAUSE_MS);
+  if (mode === 'daily' && hasPaused && startedAt < lastBoundary(now, atHour))
     return `daily reset at ${String(atHour).padStart(2, '0')}:00`;
   return undefined;
 }

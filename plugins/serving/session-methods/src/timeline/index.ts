@@ -5,12 +5,10 @@ import { recordCancellation, recordMark } from './items.js';
 import { Outlines } from './outline.js';
 import { registerPages } from './pages.js';
 
-export type { Activity } from './current.js';
-export type { Dropped } from './pages.js';
+export type { Activity, ShownRequest } from './current.js';
 export type { Content, Item, ShownCall } from './items.js';
 export type { CompactionMark, Point } from './outline.js';
-export type { Timeline } from './pages.js';
-export type { ShownRequest } from './current.js';
+export type { Dropped, Timeline } from './pages.js';
 
 /** Shows what the model sees and what it has lost: the methods behind the console's view of a session. */
 export const timeline: Plugin = definePlugin({

@@ -2,14 +2,14 @@ import type { CompactionResult, Entry, Host, Message, PlacedEntry, Route, Snapsh
 import { searchableText } from '@threadkeep/summarize';
 import {
   applyTrim,
-  fileBytesOf,
   entryMessage,
+  fileBytesOf,
   isInjected,
   isInterrupted,
   promptTokens,
   trimsIn,
 } from '@threadkeep/transcript';
-import { Lanes, pacer, swept } from '@threadkeep/util';
+import { Lanes, pacer, sumOf, swept } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { ancestorsOf } from '../conversation.js';
 import { isItem, markOf, Marks } from './items.js';
@@ -86,10 +86,8 @@ export class Outline {
     this.#tokens =
       reported > 0
         ? reported + (message.usage.output ?? 0)
-        : [...this.#uncounted.values()].reduce<number>(
-            (sum, each) => sum + (typeof each === 'number' ? each : this.count(each)),
-            this.#tokens,
-          );
+        : this.#tokens +
+          sumOf([...this.#uncounted.values()], (each) => (typeof each === 'number' ? each : this.count(each)));
     this.#uncounted.clear();
     this.points.push({ index, time: Date.parse(timestamp) || 0, tokens: this.#tokens });
   }

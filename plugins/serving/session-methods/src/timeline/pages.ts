@@ -89,8 +89,8 @@ const limit = z.int().min(1).max(500).default(100);
 export function registerPages(api: PluginApi, outlines: Outlines): void {
   /** `transcriptId` is undefined for the current conversation. */
   async function find({ key, sessionId }: Conversation): Promise<{ route: Route; transcriptId?: string }> {
-    const { route, row } = await findSession(api, { key });
-    return { route, transcriptId: await findConversation(api.use('storage'), route.key, row, sessionId) };
+    const { route } = await findSession(api, { key });
+    return { route, ...(await findConversation(api.use('storage'), route.key, sessionId)) };
   }
 
   async function open(named: Conversation): Promise<{ key: string; transcriptId?: string; outline: Outline }> {
