@@ -77,9 +77,7 @@ export const runner: Plugin = definePlugin({
         const calls = toolCalls(response);
         if (calls.length === 0 && (textOf(response).trim() || !needsAnswer)) return;
         if (calls.length === 0) throw noAnswer(response, run);
-        for (const call of calls) {
-          await run.record({ ...(await runTool(call, run, toolTimeoutSeconds * 1000)), timestamp: api.clock.now() });
-        }
+        for (const call of calls) await run.record(await runTool(call, run, toolTimeoutSeconds * 1000, api.clock));
         run.signal.throwIfAborted();
       }
       throw new ThreadkeepError(

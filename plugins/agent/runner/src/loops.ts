@@ -1,6 +1,6 @@
 import { type Run, ThreadkeepError, type ToolCall, type ToolResultMessage } from '@threadkeep/sdk';
 import { textOf, toolCalls } from '@threadkeep/transcript';
-import { hashOf, isObject } from '@threadkeep/util';
+import { hashOf, isObject, parseObject } from '@threadkeep/util';
 
 /** Stamps and errors are short. A longer result is data, in which any change counts. */
 const SHORT_RESULT_CHARS = 2000;
@@ -14,13 +14,9 @@ const STAMPS = [
 ];
 
 function isErrorJson(text: string): boolean {
-  try {
-    const { error, errors, isError, ok, success, status } = JSON.parse(text) as Record<string, unknown>;
-    const hasErrors = Array.isArray(errors) && errors.length > 0;
-    return Boolean(error || isError) || hasErrors || ok === false || success === false || status === 'error';
-  } catch {
-    return false;
-  }
+  const { error, errors, isError, ok, success, status } = parseObject(text) ?? {};
+  const hasErrors = Array.isArray(errors) && errors.length > 0;
+  return Boolean(error || isError) || hasErrors || ok === false || success === false || status === 'error';
 }
 
 /** Many tools return their error as an ordinary result. */

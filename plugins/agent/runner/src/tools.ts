@@ -1,5 +1,5 @@
 // Runs one tool call, and makes a result of whatever it returns.
-import { messageOf, type Run, type ToolCall, type ToolResultMessage } from '@threadkeep/sdk';
+import { type Clock, messageOf, type Run, type ToolCall, type ToolResultMessage } from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
 import { withDeadline } from '@threadkeep/util';
 
@@ -78,14 +78,10 @@ async function attempt(
 }
 
 /** Always gives a result, because a call without one makes the history invalid for most APIs. */
-export async function runTool(
-  call: ToolCall,
-  run: Run,
-  timeoutMs: number,
-): Promise<Omit<ToolResultMessage, 'timestamp'>> {
+export async function runTool(call: ToolCall, run: Run, timeoutMs: number, clock: Clock): Promise<ToolResultMessage> {
   const result = await attempt(call, run, timeoutMs);
   const content = result.content.map((block) =>
     block.type === 'text' ? { ...block, text: excerpt(block.text, MAX_RESULT_CHARS) } : block,
   );
-  return { role: 'toolResult', toolCallId: call.id, toolName: call.name, ...result, content };
+  return { role: 'toolResult', toolCallId: call.id, toolName: call.name, ...result, content, timestamp: clock.now() };
 }

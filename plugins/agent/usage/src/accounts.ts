@@ -30,9 +30,6 @@ function pointsIn(batches: readonly Batch[]): Point[] {
   return [...byId].flatMap(([id, points]) => (replaced.has(id) ? [] : points));
 }
 
-const appendBatch = (records: Records, key: string, batch: Batch): Promise<void> =>
-  records.appendLog(nameOf(key), batch);
-
 const readBatches = async (records: Records, key: string): Promise<Batch[]> =>
   (await records.readLog(nameOf(key))).filter(isBatch);
 
@@ -63,7 +60,7 @@ async function mergeBatches(records: Records, key: string): Promise<void> {
   const batches = await readBatches(records, key);
   if (batches.length < 2) return;
   const ids = new Set(batches.map(({ id }) => id));
-  await appendBatch(records, key, { ...batchOf(pointsIn(batches)), replaces: [...ids] });
+  await records.appendLog(nameOf(key), { ...batchOf(pointsIn(batches)), replaces: [...ids] });
   await records.removeFromLog(nameOf(key), (record) => isBatch(record) && ids.has(record.id));
 }
 
@@ -172,7 +169,7 @@ export class Accounts {
 
   async #store(key: string, batch: Batch): Promise<void> {
     const records = this.host.use('records');
-    await appendBatch(records, key, batch);
+    await records.appendLog(nameOf(key), batch);
     // A call can end after its session was deleted, here or on another gateway. Checking last leaves no gap.
     if (!(await this.host.use('storage').get(key))) await deleteBatches(records, key);
     else if ((await readBatches(records, key)).length > MAX_BATCHES) this.#startMerge(key);

@@ -7,7 +7,7 @@ import { fileOwnerOf, KeyFiles } from './key-files.js';
 import { fileNotes, SharedNotes } from './notes.js';
 import { PromptFiles } from './prompt-files.js';
 import { type AgentWorkspace, config, workspaceOf } from './settings.js';
-import { readText, readTools, type TrackedWrite, writeTool } from './tools.js';
+import { readText, readTools, writeTool } from './tools.js';
 
 export * from './date-time.js';
 
@@ -25,10 +25,9 @@ export const workspace: Plugin = definePlugin({
 
     const folders = new Folders(api.config, stateDir);
     const keyFiles = new KeyFiles(folders, stateDir);
-    const tracked: TrackedWrite = (...args) => keyFiles.write(...args);
 
     // A session has one set of notes, whoever started the turn.
-    const files = fileNotes((route) => areaOf({ ...route, confined: false }), tracked);
+    const files = fileNotes((route) => areaOf({ ...route, confined: false }), keyFiles);
     const notes = new SharedNotes(api, files, keyFiles);
     api.provide('workspace', {
       access: (route) => of(route).access,
@@ -52,7 +51,7 @@ export const workspace: Plugin = definePlugin({
     const promptFiles = new PromptFiles(api, of, areaOf);
     // A cancelled turn does not wait for its tool, so an erasure has to.
     const writes = new Lanes();
-    const write = writeTool(areaOf, tracked);
+    const write = writeTool(areaOf, keyFiles);
     api.registerTool({
       ...write,
       offeredTo: (route) => of(route).access === 'rw',

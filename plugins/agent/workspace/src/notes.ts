@@ -6,7 +6,7 @@ import type { Leftover, PluginApi, Route, SessionErasure, Workspace } from '@thr
 import { ifMissing, Lanes } from '@threadkeep/util';
 import { type Area, namesIn, notesFolder } from './area.js';
 import { type FileOwner, fileOwnerOf, type KeyFiles } from './key-files.js';
-import { readText, type TrackedWrite } from './tools.js';
+import { readText } from './tools.js';
 
 /** OpenClaw also saves a conversation's notes under its date and a title or a time. */
 const NOTE_NAME = /^\d{4}-\d\d-\d\d(-.+)?\.md$/;
@@ -19,7 +19,7 @@ const MOVES = 'migration/';
 type FileNotes = Required<Pick<Workspace, 'notePath' | 'readNote' | 'readDay' | 'noteDates' | 'appendNote'>>;
 
 /** Daily notes as Markdown files in each key's folder. */
-export function fileNotes(areaOf: (route: Route) => Area, tracked: TrackedWrite): FileNotes {
+export function fileNotes(areaOf: (route: Route) => Area, keyFiles: KeyFiles): FileNotes {
   const notePath = (route: Route, date: string): string => `${notesFolder(route)}/${date}.md`;
   // A crash may tear an append inside a character, and that must not stop the day's later notes.
   const read = async (route: Route, path: string): Promise<string> =>
@@ -44,7 +44,7 @@ export function fileNotes(areaOf: (route: Route) => Area, tracked: TrackedWrite)
       const file = await areaOf(route).locate(notePath(route, date));
       const endsOpen = /[^\n]$/.test((await readNote(route, date)).slice(-1));
       await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-      await tracked(route, areaOf(route), notePath(route, date), () =>
+      await keyFiles.write(route, areaOf(route), notePath(route, date), () =>
         appendFile(file, `${endsOpen ? '\n' : ''}${lines}\n`, { mode: 0o600, flush: true }),
       );
     },

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { defineTool, type Route, type Tool, z } from '@threadkeep/sdk';
 import { newLines } from '@threadkeep/util';
 import type { Area } from './area.js';
+import type { KeyFiles } from './key-files.js';
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
 /** Up to this size, reading a file takes less than the trips to the thread pool would. */
@@ -95,10 +96,7 @@ async function placeOf({ confined, main, ownerOnly }: Route, area: Area, path: s
   return `${await area.pathOf(file)}, a scratch file that later conversations do not read. The user’s own files are out of reach in this turn, so if the user wanted this kept, ask them to repeat it`;
 }
 
-/** Runs a write to `path`, and notes whose it is. */
-export type TrackedWrite = (route: Route, area: Area, path: string, write: () => Promise<void>) => Promise<void>;
-
-export function writeTool(areaOf: (route: Route) => Area, tracked: TrackedWrite): Tool {
+export function writeTool(areaOf: (route: Route) => Area, keyFiles: KeyFiles): Tool {
   return defineTool({
     name: 'write',
     description: 'Create or replace a text file in the workspace, or append to it. A daily note is only appended to.',
@@ -110,11 +108,11 @@ export function writeTool(areaOf: (route: Route) => Area, tracked: TrackedWrite)
         await mkdir(dirname(file), { recursive: true, mode: 0o700 });
         const place = await placeOf(route, area, path, file);
         if (await area.isDailyNote(file)) {
-          await tracked(route, area, path, () => addToNote(file, content, append));
+          await keyFiles.write(route, area, path, () => addToNote(file, content, append));
           return `Appended to ${place}. What was there stays.`;
         }
         const write = append ? appendFile : writeFile;
-        await tracked(route, area, path, () => write(file, content, { mode: 0o600, flush: true }));
+        await keyFiles.write(route, area, path, () => write(file, content, { mode: 0o600, flush: true }));
         return `Wrote ${content.length} characters to ${place}.`;
       }),
   });

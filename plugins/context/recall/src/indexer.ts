@@ -69,7 +69,8 @@ export class Indexer {
 
   /** The same for all sessions of some agents. It reads only those that have changed. */
   async updateAgents(agentIds: readonly string[], signal: AbortSignal): Promise<IndexedTranscript[]> {
-    const [sessionIds, indexed] = await Promise.all([this.#sessionIds(agentIds), this.#indexedOf(agentIds)]);
+    const [sessionIds, all] = await Promise.all([this.#sessionIds(agentIds), this.index.transcripts()]);
+    const indexed = all.filter(({ key }) => agentIds.includes(agentIdOf(key)));
     const revisions = await this.storage.revisions?.(indexed);
     const unindexed = new Set(sessionIds.keys());
     const stale = new Map<string, IndexedTranscript[]>();
@@ -101,10 +102,6 @@ export class Indexer {
       for (const { key, row } of (await this.storage.list(agentId)).rows.toReversed())
         sessionIds.set(key, row.sessionId);
     return sessionIds;
-  }
-
-  async #indexedOf(agentIds: readonly string[]): Promise<IndexedTranscript[]> {
-    return (await this.index.transcripts()).filter(({ key }) => agentIds.includes(agentIdOf(key)));
   }
 
   /** Undefined if the index refused a batch. */
