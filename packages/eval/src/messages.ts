@@ -15,22 +15,6 @@ export const userSays = (text: string, timestamp: number = 0): Message => ({ rol
 export const agentSays = (text: string, timestamp: number = 0): AssistantMessage =>
   assistantMessage(RECORDED_MODEL, { content: [{ type: 'text', text }], stopReason: 'stop', timestamp });
 
-/** A call and its result. */
-export function toolUse(id: string, name: string, args: Record<string, unknown>, text: string): Message[] {
-  const content = [{ type: 'toolCall' as const, id, name, arguments: args }];
-  return [
-    assistantMessage(RECORDED_MODEL, { content, stopReason: 'toolUse', timestamp: 0 }),
-    {
-      role: 'toolResult',
-      toolCallId: id,
-      toolName: name,
-      content: [{ type: 'text', text }],
-      isError: false,
-      timestamp: 0,
-    },
-  ];
-}
-
 export function toBranch(messages: readonly Message[]): Branch {
   return messages.map((message, index) => ({
     type: 'message',

@@ -1,3 +1,4 @@
+import { setUpPartly } from '@threadkeep/library/internal';
 import type { AssistantMessage, ModelRequest, Plugin, Workspace } from '@threadkeep/sdk';
 import { assistantMessage, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
@@ -49,10 +50,7 @@ export function withoutFiles(workspace: Plugin): Plugin {
           readNote: async () => '',
           appendNote: async () => {},
         });
-      const ignored = { value: (): void => {} };
-      return workspace.setup(
-        Object.create(api, { provide: { value: provide }, on: ignored, registerTool: ignored, onServe: ignored }),
-      );
+      return setUpPartly(workspace, api, ['on', 'registerTool', 'onServe'], { provide });
     },
   };
 }

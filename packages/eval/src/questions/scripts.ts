@@ -1,7 +1,7 @@
 // The bundled conversations: their lines and questions, and the small talk between them.
 import PHRASES from '#data/phrases.json' with { type: 'json' };
 import type { Message } from '@threadkeep/sdk';
-import { agentSays, toolUse, userSays } from '../messages.js';
+import { agentSays, completed, userSays } from '../messages.js';
 import type { Kind } from './question.js';
 import { type Random, seeded } from './random.js';
 
@@ -102,6 +102,10 @@ export class TurnWriter {
   }
 
   #run(command: string, output: string[]): Message[] {
-    return toolUse(`eval_${this.seed}_${this.#calls++}`, 'exec', { command }, output.join('\n'));
+    const id = `eval_${this.seed}_${this.#calls++}`;
+    return [
+      completed({ role: 'assistant', content: [{ type: 'toolCall', id, name: 'exec', arguments: { command } }] }),
+      completed({ role: 'toolResult', toolCallId: id, toolName: 'exec', content: output.join('\n') }),
+    ];
   }
 }

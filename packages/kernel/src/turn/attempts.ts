@@ -11,9 +11,11 @@ import {
   type InboundMessage,
   isRetryable,
   type Route,
+  type Turn,
 } from '@threadkeep/sdk';
 import { hashOf, inTime, retry, STORAGE_BACKOFF } from '@threadkeep/util';
 import type { Holding } from '../engine/session.js';
+import { Generation } from '../host/generation.js';
 
 /** One try at a message, as the turn sees it. */
 export interface TurnAttempt extends Omit<Attempt, 'stopping' | 'onStorageWait'>, HandleOptions {
@@ -25,6 +27,19 @@ export interface TurnAttempt extends Omit<Attempt, 'stopping' | 'onStorageWait'>
   /** How the session is waited for and written. */
   holding: Pick<Holding, 'signal' | 'persist'>;
 }
+
+/** What a turn is made from. */
+export interface TurnParts extends Pick<Turn, 'message' | 'signal'> {
+  host: Host;
+  generation: Generation;
+  attempt: TurnAttempt;
+  /** Aborts when the kernel closes without finishing its work. */
+  halted: AbortSignal;
+}
+
+/** Whether a shutdown has cut the turn short, and a later attempt will go on with it. */
+export const isSuspended = ({ attempt, halted }: TurnParts): boolean =>
+  halted.aborted && attempt.willRetry(halted.reason);
 
 /** An accepted message's commits wait for the storage, so that an outage costs no answer and no tool's result. */
 function persistently(attempt: Attempt): Holding['persist'] {

@@ -1,7 +1,6 @@
 import { chooseModels, type FinishedCall, metered, withoutRepeats } from '@threadkeep/conventions';
 import {
   type Engine,
-  type Host,
   modelName,
   type Run,
   ThreadkeepError,
@@ -13,26 +12,20 @@ import {
 import { checkNotCopied, isInterrupted } from '@threadkeep/transcript';
 import { LONGEST_TIMER_MS, untilAborted } from '@threadkeep/util';
 import { MAX_FRUITLESS_RETRIES } from '../engine/engine.js';
-import type { Generation } from '../host/generation.js';
-import type { TurnAttempt } from './attempts.js';
+import { isSuspended, type TurnParts } from './attempts.js';
 import type { Deliveries } from './deliveries.js';
 import { toolsOf } from './turn-context.js';
 import { eventsOf, withReasoning } from './turn-events.js';
 
 /** What the model's part of a turn works with. */
-export interface RunParts {
-  host: Host;
+interface RunParts extends TurnParts {
   turn: Turn;
   engine: Engine;
-  generation: Generation;
   deliveries: Deliveries;
-  attempt: TurnAttempt;
   /** Collects the run's messages and its last request. */
   outcome: TurnOutcome;
   /** The calls that must not run again. */
   earlierCalls: readonly FinishedCall[];
-  /** Whether a shutdown has cut the turn short, and a later attempt will go on with it. */
-  isSuspended(this: void): boolean;
 }
 
 /** The tool, which does not run on a stub that the model has copied from the context. */
@@ -46,20 +39,9 @@ function refusingStubs(tool: Tool, check: (call: ToolCall) => void): Tool {
   };
 }
 
-async function describeRun(
-  {
-    host,
-    turn,
-    engine,
-    generation,
-    deliveries,
-    attempt: { context, onEvent },
-    outcome,
-    earlierCalls,
-    isSuspended,
-  }: RunParts,
-  signal: AbortSignal,
-): Promise<Run> {
+async function describeRun(parts: RunParts, signal: AbortSignal): Promise<Run> {
+  const { host, turn, engine, generation, deliveries, outcome, earlierCalls } = parts;
+  const { context, onEvent } = parts.attempt;
   const { session, route, message } = turn;
   const models = route.models ?? generation.use('models');
   const { chain, own } = await chooseModels(turn, models, host.log);
@@ -98,7 +80,7 @@ async function describeRun(
     async record(recorded) {
       const isPartial = recorded.role === 'assistant' && isInterrupted(recorded);
       // The next attempt asks the model again, so half an answer would only be in its way.
-      if (isPartial && isSuspended()) return;
+      if (isPartial && isSuspended(parts)) return;
       const [entry] = await engine.append([recorded]);
       outcome.messages.push(recorded);
       if (entry && recorded.role === 'assistant' && !isPartial) await deliveries.reply(recorded, entry.id);

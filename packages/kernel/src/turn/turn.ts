@@ -2,7 +2,6 @@ import { type FinishedCall, finishedCalls, noteModel, repeatedRequest, wasRepeat
 import {
   type Engine,
   type Entry,
-  type Host,
   isRetryable,
   isThreadkeepError,
   type Message,
@@ -16,25 +15,11 @@ import {
 import { failureEntry, failureOf, isFinalAnswer, isInterrupted, screenWithNotes } from '@threadkeep/transcript';
 import { hashOf, untilAborted } from '@threadkeep/util';
 import { SessionEngine } from '../engine/engine.js';
-import type { Generation } from '../host/generation.js';
-import type { TurnAttempt } from './attempts.js';
+import { isSuspended, type TurnParts } from './attempts.js';
 import { Deliveries } from './deliveries.js';
 import { runModel } from './model-run.js';
 import { TurnRecord } from './progress.js';
 import { storeQuoted, userMessage } from './user-message.js';
-
-/** What a turn is made from. */
-export interface TurnParts extends Pick<Turn, 'message' | 'signal'> {
-  host: Host;
-  generation: Generation;
-  attempt: TurnAttempt;
-  /** Aborts when the kernel closes without finishing its work. */
-  halted: AbortSignal;
-}
-
-/** Whether a shutdown has cut the turn short, and a later attempt will go on with it. */
-export const isSuspended = ({ attempt, halted }: TurnParts): boolean =>
-  halted.aborted && attempt.willRetry(halted.reason);
 
 /** One attempt at one message: open the session, store the message, run the model, end. It skips what an earlier attempt did. */
 export class TurnRunner {
@@ -191,20 +176,17 @@ export class TurnRunner {
   }
 
   async #answerByModel(messages: TurnOutcome['messages'], earlierCalls: FinishedCall[] = []): Promise<void> {
-    const { generation, attempt } = this.parts;
+    const { parts } = this;
     const outcome: TurnOutcome = { status: 'answered', messages, durationMs: 0 };
     try {
-      attempt.onStored?.();
+      parts.attempt.onStored?.();
       await runModel({
-        host: this.parts.host,
+        ...parts,
         turn: this.#turn,
         engine: this.#engine,
         deliveries: this.#deliveries,
-        generation,
-        attempt,
         outcome,
         earlierCalls,
-        isSuspended: () => isSuspended(this.parts),
       });
     } catch (cause) {
       await this.#fail(outcome, cause);

@@ -4,8 +4,8 @@ import { Lanes } from '@threadkeep/util';
 import { type Holds, unheldSession } from '../engine/session.js';
 import type { Activity } from '../host/activity.js';
 import type { Generation } from '../host/generation.js';
-import type { TurnAttempt } from './attempts.js';
-import { isSuspended, type TurnParts, TurnRunner } from './turn.js';
+import { isSuspended, type TurnAttempt, type TurnParts } from './attempts.js';
+import { TurnRunner } from './turn.js';
 
 const MAX_MESSAGE_CHARS = 8_000_000;
 
