@@ -148,6 +148,49 @@ test.for(FILE_WAYS.filter((name) => name !== 'the inbox').slice(1))(
   },
 );
 
+test.for([photo, pdf])(
+  'lookalike files of one session and of two are recognised after a restart (%#)',
+  async (make) => {
+    const file = make(64 * KIB);
+    const turns = {
+      ada: [
+        ['Mine.', file],
+        ['And this.', lookalike(file)],
+      ],
+      bob: [['Mine.', lookalike(file)]],
+    };
+    const stateDir = tempDir();
+    for (const _ of ['before', 'after']) {
+      const way = await openWay('the AI SDK', { stateDir, config: sink.config });
+      for (const [name, files] of Object.entries(turns)) {
+        await way.seed(name, files);
+        await way.send(name, 'One.');
+        await way.send(name, 'Two.');
+        const stored = JSON.stringify(await entriesOf(way, name));
+        expect(files.map(([, each]) => timesIn(stored, base64Of(each)))).toEqual(files.map(() => 1));
+      }
+      await way.kernel.close();
+    }
+  },
+);
+
+test.for([photo, pdf])('a file that an app corrects by one byte is the one that is sent (%#)', async (make) => {
+  let sent;
+  const way = await openWay('the Agents SDK', {
+    stateDir: tempDir(),
+    config: sink.config,
+    onPrompt: (input) => (sent = input),
+  });
+  onTestFinished(() => way.kernel.close());
+  const file = make(64 * KIB);
+  for (const each of [file, lookalike(file)]) {
+    await way.clear('s');
+    await way.seed('s', [['Look.', each]]);
+    await way.send('s', 'And now?');
+    expect(JSON.stringify(sent).includes(base64Of(each))).toBe(true);
+  }
+});
+
 test('a caller’s message that an earlier release stored with its image twice is sent as it was given', async () => {
   const prompts = [];
   const options = { stateDir: tempDir(), config: sink.config, onPrompt: (prompt) => prompts.push(prompt) };

@@ -145,7 +145,8 @@ async function agentsSdk(options) {
     await model.getResponse({ input: [...history, ...input], tools: [], handoffs: [], modelSettings: {} });
     await session.addItems([...input, ...output], context);
   }
-  return { kernel: keep.kernel, keyOf: (name) => keep.session(name).key, send, seed };
+  const clear = (name) => new AgentsSession(keep.session(name)).clearSession();
+  return { kernel: keep.kernel, keyOf: (name) => keep.session(name).key, send, seed, clear };
 }
 
 async function endpoint(options) {
@@ -192,11 +193,12 @@ export const PDF_WAYS = FILE_WAYS.slice(2);
  * `isBare` makes the calls of the Agents SDK's runner without it, since that serialises the whole history many times.
  */
 export async function openWay(way, options) {
-  const { kernel, keyOf, send, seed, end = () => {} } = await WAYS[way](options);
+  const { kernel, keyOf, send, seed, clear, end = () => {} } = await WAYS[way](options);
   return {
     kernel,
     keyOf,
     seed,
+    clear,
     end,
     send: (...turn) => send(...turn).then(() => kernel.idle()),
     compact: async (name) => kernel.use('compactor').compact(await kernel.resolve(keyOf(name))),

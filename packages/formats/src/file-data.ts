@@ -1,5 +1,5 @@
 // A caller may send its whole history with every call. Hashing or encoding each old file again would make a turn cost
-// as much as all the bytes behind it, so a large file is read whole when it is new, and later known by a sample.
+// as much as all the bytes behind it, so a large file is read whole when it is new, and its session then knows it by a sample.
 import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import type { ImageContent } from '@threadkeep/sdk';
@@ -15,11 +15,8 @@ const LARGE = 32_768;
 const SAMPLE = { ends: 256, pieces: 8, piece: 32 };
 /** Keys and values are hashes, so the count bounds the bytes. */
 const REMEMBERED = { max: 10_000, ttl: 24 * 3_600_000 };
-/** Marks a sample that two files share. Those are hashed whole each time. */
-const AMBIGUOUS = '';
-
-const digestsBySample = new LRUCache<string, string>(REMEMBERED);
 const hashesByDigests = new LRUCache<string, string>(REMEMBERED);
+const imageDigests = new WeakMap<ImageContent, string>();
 const unencoded = new WeakMap<ImageContent, Uint8Array>();
 
 const isLarge = (value: unknown): value is FileData =>
@@ -41,7 +38,7 @@ export function base64Of(data: FileData, from = 0, to = Infinity): string {
   return bufferOf(data).toString('base64', from * 0.75, to * 0.75);
 }
 
-const sha256 = (text: string): string => createHash('sha256').update(text).digest('base64');
+const wholeDigest = (data: FileData): string => createHash('sha256').update(base64Of(data)).digest('base64');
 
 function sampleOf(data: FileData): string {
   const source = typeof data === 'string' ? base64Of(data) : bufferOf(data);
@@ -56,28 +53,49 @@ function sampleOf(data: FileData): string {
   return `${length} ${crc32(sample)}`;
 }
 
-function digestOf(data: FileData): string {
-  if (lengthOf(data) < LARGE) return sha256(base64Of(data));
-  const sample = sampleOf(data);
-  const known = digestsBySample.get(sample);
-  if (known) return known;
-  const digest = sha256(base64Of(data));
-  if (known !== AMBIGUOUS) digestsBySample.set(sample, digest);
-  return digest;
+/** How large files are told apart while messages are being read. Reading never waits, so no two readers meet. */
+let largeDigest = wholeDigest;
+
+const digestOf = (data: FileData): string => (lengthOf(data) < LARGE ? wholeDigest(data) : largeDigest(data));
+
+/** Runs `read` with large files told apart by `digest`, or else by their samples alone, which lookalikes share. */
+export function readingFilesBy<Result>(read: () => Result, digest: (data: FileData) => string = sampleOf): Result {
+  const outer = largeDigest;
+  largeDigest = digest;
+  try {
+    return read();
+  } finally {
+    largeDigest = outer;
+  }
 }
 
-/**
- * Reads the files in a caller's new messages whole. True if one has the sample of another file, so that what was
- * read of the messages before may be wrong.
- */
-export function findLookalikes(messages: unknown): boolean {
-  let isFound = false;
-  mapLeaves(messages, (leaf) => {
-    if (!isLarge(leaf) || digestOf(leaf) === sha256(base64Of(leaf))) return;
-    digestsBySample.set(sampleOf(leaf), AMBIGUOUS);
-    isFound = true;
-  });
-  return isFound;
+/** The large files of one session's history. Two of them may have one sample, so they are also known by their order. */
+export class KnownFiles {
+  readonly #digests = new Map<string, string[]>();
+
+  /** @param newIn The part of the result whose files may have taken the place of known ones. Those are read whole. */
+  read<Result>(read: () => Result, newIn: (result: Result) => unknown): Result {
+    const met = new Map<string, string[]>();
+    const result = readingFilesBy(read, (data) => {
+      const sample = sampleOf(data);
+      const earlier = met.get(sample) ?? [];
+      const digest = this.#digests.get(sample)?.[earlier.length] ?? wholeDigest(data);
+      met.set(sample, [...earlier, digest]);
+      return digest;
+    });
+    let isMistaken = false;
+    mapLeaves(newIn(result), (leaf) => {
+      const wasKnown = isLarge(leaf) && this.#digests.has(sampleOf(leaf));
+      if (wasKnown && !met.get(sampleOf(leaf))?.includes(wholeDigest(leaf))) isMistaken = true;
+    });
+    if (isMistaken) this.forget();
+    else for (const [sample, digests] of met) this.#digests.set(sample, digests);
+    return isMistaken ? this.read(read, newIn) : result;
+  }
+
+  forget(): void {
+    this.#digests.clear();
+  }
 }
 
 /**
@@ -108,4 +126,8 @@ export function imageBlock(data: FileData, mimeType: string): ImageContent {
 }
 
 /** A short text that two images share only if they have the same bytes. */
-export const imageDigest = (block: ImageContent): string => digestOf(unencoded.get(block) ?? block.data);
+export function imageDigest(block: ImageContent): string {
+  const digest = imageDigests.get(block) ?? digestOf(unencoded.get(block) ?? block.data);
+  imageDigests.set(block, digest);
+  return digest;
+}

@@ -1,4 +1,4 @@
-export { base64Of, findLookalikes, headOf, imageDigest } from './file-data.js';
+export { base64Of, headOf, imageDigest, KnownFiles } from './file-data.js';
 export * from './errors/parse.js';
 export * from './errors/patterns.js';
 export * from './files.js';

@@ -1,7 +1,7 @@
 // What kind of item something is, and how it is told from others.
 import type { ImageContent, TextContent } from '@threadkeep/sdk';
 import { textBlock } from '@threadkeep/transcript';
-import { hashWithFiles } from '../file-data.js';
+import { hashWithFiles, readingFilesBy } from '../file-data.js';
 import { fileBlock, unsignedLink } from '../files.js';
 import { identityOf } from '../identity.js';
 import type { AgentItem, Part } from './types.js';
@@ -48,9 +48,9 @@ export function contentOf(content: unknown): (TextContent | ImageContent)[] {
   return ([content ?? []].flat() as Part[]).map(readPart);
 }
 
-/** A message's text, with its images' digests. */
+/** A message's text, with its files' samples. That tells one run's items apart, and the session checks the rest. */
 export function saidIn({ content }: AgentItem): string {
-  const [, ...said] = identityOf({ role: 'user', content: contentOf(content), timestamp: 0 });
+  const [, ...said] = readingFilesBy(() => identityOf({ role: 'user', content: contentOf(content), timestamp: 0 }));
   return said.join('');
 }
 

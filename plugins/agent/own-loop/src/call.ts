@@ -28,7 +28,7 @@ import {
 import type { Pin } from './erasures.js';
 import { measureFiles } from './file-sizes.js';
 import { findSide } from './find-side.js';
-import { type History, type Item, readHistory, readMessages, systemText } from './items.js';
+import { type History, type Item, readHistory, readKnownHistory, readMessages, systemText } from './items.js';
 import { modelFor, readFailure } from './model.js';
 import { RECALL_TOOLS } from './names.js';
 import { isUntouched, type Originals, originalsIn, toPrompt, withGivenArguments, withNewestMarks } from './prompt.js';
@@ -71,7 +71,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
   ) {
     // Housekeeping outlives the call, and some callers abort their signal as soon as they have the answer.
     this.#engine = parts.host.engine(key, { verbatim: true });
-    this.#history = readHistory(plan.format, plan.messages);
+    this.#history = readKnownHistory(parts.trees.filesOf(key), plan.format, plan.messages);
     this.#given = this.#history.items.map(({ message }) => message);
     this.#speaker = speakerOf(systemText(this.#history), plan);
     this.#pin = pin ?? parts.erasures.pinForCall(key, this.#given, plan.messages);

@@ -1,5 +1,6 @@
-import { findLookalikes, type Identity, identityOf } from '@threadkeep/formats';
+import { type Identity, identityOf, imageDigest, KnownFiles } from '@threadkeep/formats';
 import type { MessageFormat, ModelMessage } from '@threadkeep/sdk';
+import { imagesOf } from '@threadkeep/transcript';
 
 /** A message of the caller's history. */
 export interface Item<Native> {
@@ -25,7 +26,7 @@ export interface History<Native> {
   given?: readonly Native[];
 }
 
-function sortMessages<Native>(format: MessageFormat<Native>, messages: readonly Native[]): History<Native> {
+export function readHistory<Native>(format: MessageFormat<Native>, messages: readonly Native[]): History<Native> {
   const history: History<Native> = { items: [], instructions: [], rest: [], given: messages };
   const { items, instructions, rest } = history;
   for (const { native, message, system } of format.read(messages)) {
@@ -41,12 +42,25 @@ function sortMessages<Native>(format: MessageFormat<Native>, messages: readonly 
   return history;
 }
 
-export function readHistory<Native>(format: MessageFormat<Native>, messages: readonly Native[]): History<Native> {
-  const history = sortMessages(format, messages);
-  const { items } = history;
-  const unanswered = items.slice(items.findLastIndex(({ message }) => message.role === 'assistant') + 1);
-  return findLookalikes(unanswered.map(({ native }) => native)) ? sortMessages(format, messages) : history;
+/** The same, without reading the files that the session knows. Those of `added` are new, as are unanswered ones. */
+export function readKnownHistory<Native>(
+  files: KnownFiles | undefined,
+  format: MessageFormat<Native>,
+  messages: readonly Native[],
+  added?: readonly Native[],
+): History<Native> {
+  function read(): History<Native> {
+    const history = readHistory(format, messages);
+    // No identity holds a result's images, but `noteEdits` compares their digests.
+    for (const { message } of history.items) if (message.role === 'toolResult') imagesOf(message).forEach(imageDigest);
+    return history;
+  }
+  const unanswered = ({ items }: History<Native>): unknown => unansweredItems(items).map(({ native }) => native);
+  return files?.read(read, (history) => added ?? unanswered(history)) ?? readHistory(format, messages);
 }
+
+export const unansweredItems = <Native>(items: readonly Item<Native>[]): Item<Native>[] =>
+  items.slice(items.findLastIndex(({ message }) => message.role === 'assistant') + 1);
 
 export function readMessages<Native>(format: MessageFormat<Native>, messages: readonly Native[]): ModelMessage[] {
   return format.read(messages).flatMap(({ message }) => message ?? []);

@@ -12,7 +12,7 @@ import {
   trimEntry,
 } from '@threadkeep/transcript';
 import { guessFileTokens } from './file-sizes.js';
-import type { Item } from './items.js';
+import { type Item, unansweredItems } from './items.js';
 import type { Parts } from './session.js';
 import { toStored } from './stored.js';
 import type { Node } from './tree.js';
@@ -140,7 +140,7 @@ export async function takeBack<Native>(
   { engine, session }: Held<Native>,
   items: readonly Item<Native>[],
 ): Promise<void> {
-  const unanswered = items.slice(items.findLastIndex(({ message }) => message.role === 'assistant') + 1);
+  const unanswered = unansweredItems(items);
   const entries = session.branch.filter((entry) => entry.type === 'message').slice(-unanswered.length);
   const isEnd =
     entries.length === unanswered.length &&

@@ -3,7 +3,7 @@ import type { Host, LoopSession, MessageFormat, Tool, ToolContext } from '@threa
 import { untilAborted } from '@threadkeep/util';
 import { LoopCall } from './call.js';
 import type { Erasures, Pin } from './erasures.js';
-import { readHistory, readMessages } from './items.js';
+import { readHistory, readKnownHistory, readMessages } from './items.js';
 import { keyOf, RECALL_TOOLS } from './names.js';
 import { type Held, storeFull, storeNew } from './recognise.js';
 import { markSettled, readSettled, settleBranch } from './settled.js';
@@ -71,9 +71,16 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
           await erasures.noteCalls(key, readMessages(format, change([])));
           return [];
         }
-        const messages = change(await readSettled(held));
-        const { items } = readHistory(format, messages);
+        const settled = await readSettled(held);
+        const known = new Set(settled);
+        const messages = change(settled);
         const tree = await trees.of(session);
+        const { items } = readKnownHistory(
+          tree.files,
+          format,
+          messages,
+          messages.filter((each) => !known.has(each)),
+        );
         const path = tree.follow(items);
         const given = items.map(({ message }) => message);
         if (path.length < items.length && (await erasures.continuesErased(session, given))) {

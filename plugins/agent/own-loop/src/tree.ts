@@ -1,4 +1,4 @@
-import { type Identity, identityOf, isSame } from '@threadkeep/formats';
+import { type Identity, identityOf, isSame, KnownFiles } from '@threadkeep/formats';
 import type { Entry, Host, Message, Snapshot } from '@threadkeep/sdk';
 import { fileBytesOf, parentOf } from '@threadkeep/transcript';
 import { SessionCache, sizeOf } from '@threadkeep/util';
@@ -22,6 +22,8 @@ export class Tree {
   readonly root: Node = { id: null, identity: [], children: [], tipId: null };
   /** The nodes that several messages follow. */
   readonly forks = new Set<Node>();
+  /** Forgotten at each fork, since the new branch may have a lookalike in a known file's place. */
+  readonly files = new KnownFiles();
   chars = NODE_CHARS;
   /** The part of `chars` that is files. */
   fileChars = 0;
@@ -46,7 +48,10 @@ export class Tree {
     }
     const message = this.keepsMessages ? entry.message : undefined;
     const node = { id: entry.id, identity: identityOf(entry.message), message, parent, children: [], tipId: entry.id };
-    if (parent.children.push(node) > 1) this.forks.add(parent);
+    if (parent.children.push(node) > 1) {
+      this.forks.add(parent);
+      this.files.forget();
+    }
     this.#nodes.set(entry.id, node);
     this.chars += node.identity.reduce((sum, part) => sum + part.length, NODE_CHARS);
     this.chars += sizeOf(message);
@@ -124,6 +129,10 @@ export class Trees {
     }
     this.#cache.set(key, tree, tree.chars, tree.fileChars);
     return tree;
+  }
+
+  filesOf(key: string): KnownFiles | undefined {
+    return this.#cache.get(key)?.files;
   }
 
   forget(key: string): void {
