@@ -219,6 +219,38 @@ describe('side calls', () => {
     }
   });
 
+  test('after an erasure, a chat of new messages without tools stores no title, and loses no turn', async () => {
+    const { send, session, said } = await start({ history: 'new' });
+    await send([MAIN, user('My locker code is secret')]);
+    await session.erase();
+    await send([system('Write a title.'), user('User: My locker code is secret')]);
+    await send([system('Speak as a pirate would.'), user('Hello again')]);
+    expect(await said()).toEqual(['Hello again']);
+  });
+
+  test.each([
+    ['the usual prompt', MAIN],
+    ['another prompt', system('Book what they ask for.')],
+  ])('a turn of new messages that forces a tool under %s is kept', async (_, prompt) => {
+    const { send, replies, said } = await start({ history: 'new' });
+    await send([MAIN, user('one')], offering('look'));
+    replies.push(() => [call('a')]);
+    await send([prompt, user('two')], { ...offering('book'), toolChoice: { type: 'required' } });
+    expect(await send([prompt, result('a')], offering('book'))).toContainEqual(user('two'));
+    expect(await said()).toEqual(['one', 'two']);
+  });
+
+  test.each([
+    ['a sub-agent', [call('a')], offering('web')],
+    ['a title', OK, {}],
+  ])('%s whose prompt adds to the conversation’s is one', async (_, reply, more) => {
+    const { send, replies, said } = await start({ history: 'new' });
+    replies.push(() => reply);
+    await send([MAIN, user('one')], offering('look'));
+    await send([system(`${MAIN.content} Now do only this small task, and report back briefly.`), user('Go')], more);
+    expect(await said()).toEqual(['one']);
+  });
+
   test('the caller can say which a call is', async () => {
     const { send, said } = await start();
     await send([MAIN, FIRST[0]]);

@@ -1,10 +1,10 @@
 // A caller's loop keeps its own copy of the history, and goes on after an erasure. None of that copy may be stored again.
 import { identityOf, isSame } from '@threadkeep/formats';
 import type { Host, Message, Snapshot } from '@threadkeep/sdk';
-import { history, isFinalAnswer, toolCalls } from '@threadkeep/transcript';
+import { history, isFinalAnswer, textOf, toolCalls } from '@threadkeep/transcript';
 import { hashOf, isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
-import { knownSpeaker, runningTools, type Speakers, TOOL_RUN_MS } from './speakers.js';
+import { knownSpeaker, runningTools, type Speakers, TOOL_RUN_MS, wordNumbers } from './speakers.js';
 
 /** Hashes of the tool calls that were under way at an erasure, each with its time. It holds no key and no text. */
 const DOCUMENT = 'own-loop/erased-calls';
@@ -14,6 +14,8 @@ const CALLS_KEPT_MS = 30 * 24 * 3_600_000;
 /** SDKs repeat a failed call within this time. */
 const RETRY_MS = 90_000;
 
+/** `said` has the openings of the first and last messages, as numbers from which no word can be read. */
+type ErasedSpeakers = Omit<Speakers, 'speaker'> & { said: number[][] };
 type ErasedCalls = Record<string, number>;
 
 /** What has followed the model's last final answer. A loop may put messages in the user's role between its steps. */
@@ -67,14 +69,14 @@ export class Erasures {
   });
 
   /** Who spoke in each conversation that this process has lately erased. */
-  readonly #speakers = new LRUCache<string, Omit<Speakers, 'speaker'> & { at: number }>({
+  readonly #speakers = new LRUCache<string, ErasedSpeakers & { at: number }>({
     max: 10_000,
     ttl: TOOL_RUN_MS,
   });
 
   constructor(private readonly host: Host) {}
 
-  speakersOf(key: string): (Omit<Speakers, 'speaker'> & { isRecent: boolean }) | undefined {
+  speakersOf(key: string): (ErasedSpeakers & { isRecent: boolean }) | undefined {
     const erased = this.#speakers.get(key);
     return erased && { ...erased, isRecent: isWithin(RETRY_MS, erased.at, this.host.clock) };
   }
@@ -90,8 +92,9 @@ export class Erasures {
     this.#latest.set(key, ++this.#count);
     if (!row) return;
     const [known, at] = [knownSpeaker(session), this.host.clock.now()];
-    if (known) this.#speakers.set(key, { known, runningTools: runningTools(session, at), at });
     const messages = history(branch);
+    const said = [...messages.slice(0, 2), ...messages.slice(-4)].map((each) => wordNumbers(textOf(each).slice(0, 80)));
+    if (known) this.#speakers.set(key, { known, runningTools: runningTools(session, at), at, said });
     const last = messages.at(-1);
     const isMidTurn = last && !isFinalAnswer(last);
     await this.#noteIds(key, [...(isMidTurn ? callIds(messages) : []), ...(await this.#unansweredCalls(key))]);

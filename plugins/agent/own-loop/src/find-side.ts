@@ -1,17 +1,19 @@
 // Decides whether a call is beside its conversation, and if so what it is shown of that.
 import { type Branch, type CallPlan, CUSTOM_ENTRIES, type HistoryMode, type Message } from '@threadkeep/sdk';
-import { history as messagesIn, isFinalAnswer, outgoingItems, toolCalls } from '@threadkeep/transcript';
+import { history as messagesIn, isFinalAnswer, outgoingItems, textOf, toolCalls } from '@threadkeep/transcript';
 import { type History, type Item, systemText } from './items.js';
 import { type Originals, originalsIn } from './prompt.js';
 import type { Held } from './recognise.js';
 import type { Side } from './side-call.js';
 import {
   asksAboutConversation,
+  hasSamePrompt,
   isNearlySame,
   isSideOfFull,
   isSubAgent,
   knownSpeaker,
   OPENING_CHARS,
+  quotesAny,
   runningTools,
   type Sighting,
   type Speaker,
@@ -50,22 +52,31 @@ async function sideOfNew<Native>(
   sighting: Sighting,
 ): Promise<Side<Native> | undefined> {
   const { speaker, known, items } = sighting;
-  const lastAnswer = messagesIn(session.branch).findLast(({ role }) => role === 'assistant');
-  const callIds = lastAnswer ? toolCalls(lastAnswer).map(({ id }) => id) : [];
-  if (items.some(({ message }) => message.role === 'toolResult' && callIds.includes(message.toolCallId)))
-    return undefined;
+  const kept = keptAside(session.branch);
+  const earlier = kept.flatMap(({ messages }) => messages);
+  function continues(messages: readonly Message[]): boolean {
+    const callIds = messages
+      .filter(({ role }) => role === 'assistant')
+      .slice(-1)
+      .flatMap(toolCalls)
+      .map(({ id }) => id);
+    return items.some(({ message }) => message.role === 'toolResult' && callIds.includes(message.toolCallId));
+  }
+  const join = async (messages: readonly Message[]): Promise<undefined> =>
+    void (await session.commit({ append: messages.map((message) => ({ type: 'message', message })) }));
+
+  if (continues(messagesIn(session.branch))) return undefined;
+  // A request for a structure never runs its tool, so a call whose tool has run was a turn.
+  if (continues(earlier)) return join(kept.at(-1)?.messages ?? []);
   if (isSubAgent(sighting)) return { history };
   // A turn that is set aside here leaves the context, so a prompt that may be retrieved documents counts as a turn's.
   const mayBeDocuments =
     known.tools.length === 0 && !speaker.isStructured && systemText(history).length > OPENING_CHARS;
-  if (mayBeDocuments || !asksAboutConversation(sighting)) return undefined;
+  // So does a tool that is forced under the conversation's own prompt.
+  const forcesTool = speaker.tools.length > 0 && hasSamePrompt(known, speaker);
+  if (mayBeDocuments || forcesTool || !asksAboutConversation(sighting)) return undefined;
+  if (hasTakenOver(kept, speaker)) return join(earlier);
 
-  const kept = keptAside(session.branch);
-  const earlier = kept.flatMap(({ messages }) => messages);
-  if (hasTakenOver(kept, speaker)) {
-    await session.commit({ append: earlier.map((message) => ({ type: 'message', message })) });
-    return undefined;
-  }
   const context = outgoingItems(session.branch);
   const stored = originalsIn(context, format, [], []);
   const originalOf: Originals<Native> = (message) =>
@@ -74,7 +85,7 @@ async function sideOfNew<Native>(
     history,
     shared: { messages: [...context.map(({ message }) => message), ...earlier], originalOf, items: 0 },
     entryFor(answer: readonly Item<Native>[]) {
-      if (!answer.some(({ message }) => isFinalAnswer(message))) return undefined;
+      if (answer.length === 0) return undefined;
       const messages = [...history.items, ...answer].map((item) => toStored(format, item, host.clock.now()));
       return { type: 'custom', customType: CUSTOM_ENTRIES.sideCall, data: { speaker, messages } satisfies KeptAside };
     },
@@ -92,8 +103,12 @@ function followsErased<Native>(
   if (!erased) return false;
   const speakers = { ...erased, speaker };
   if (isSubAgent(speakers)) return !items.some(({ message }) => isFinalAnswer(message));
-  // A caller that sends only new messages would lose a turn that is mistaken here.
-  return erased.isRecent && (mode !== 'new' || erased.known.tools.length > 0) && asksAboutConversation(speakers);
+  // A caller that sends only new messages would lose a turn that is mistaken here, so it takes more to be sure.
+  const isSure =
+    mode !== 'new' ||
+    erased.known.tools.length > 0 ||
+    items.some(({ message }) => quotesAny(textOf(message), erased.said));
+  return erased.isRecent && isSure && asksAboutConversation(speakers);
 }
 
 /**

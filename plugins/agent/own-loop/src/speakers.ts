@@ -41,11 +41,14 @@ export const SPEAKER_FIELD: Record<string, RowField> = { speaker: { schema, life
 const numberFor = (word: string): number =>
   word.split('').reduce((hash, char) => (hash * 31 + char.charCodeAt(0)) % 4093, 0);
 
+/** Chinese and Japanese have no spaces, so each of their characters counts as a word. */
+export const wordNumbers = (text: string): number[] => [
+  ...new Set(text.match(/[\u3040-\u9fff]|[^\s\p{P}\u3040-\u9fff]+/gu)?.map(numberFor)),
+];
+
 export function speakerOf<Native>(system: string, { tools = [], isStructured = false }: CallPlan<Native>): Speaker {
-  // Chinese and Japanese have no spaces, so each of their characters counts as a word.
-  const words = system.slice(0, OPENING_CHARS).match(/[\u3040-\u9fff]|[^\s\p{P}\u3040-\u9fff]+/gu) ?? [];
   const names = tools.map(({ name }) => name.slice(0, 64));
-  return { words: [...new Set(words.map(numberFor))], tools: names, isStructured };
+  return { words: wordNumbers(system.slice(0, OPENING_CHARS)), tools: names, isStructured };
 }
 
 export const knownSpeaker = ({ row }: Snapshot): Speaker | undefined =>
@@ -54,7 +57,7 @@ export const knownSpeaker = ({ row }: Snapshot): Speaker | undefined =>
 const sharedWords = (words: readonly number[], others: readonly number[]): number[] =>
   words.filter((word) => others.includes(word));
 
-const hasSamePrompt = ({ words }: Speaker, other: Speaker): boolean =>
+export const hasSamePrompt = ({ words }: Speaker, other: Speaker): boolean =>
   sharedWords(words, other.words).length >= Math.max(words.length, other.words.length) * NEARLY_SAME;
 
 export const isNearlySame = (one: Speaker, other: Speaker): boolean =>
@@ -103,7 +106,13 @@ export interface Sighting extends Speakers {
 export function isSubAgent(speakers: Speakers): boolean {
   const { speaker, runningTools: running } = speakers;
   if (running.length === 0 || running.some((name) => speaker.tools.includes(name))) return false;
-  return hasOtherPrompt(speakers) || (speaker.words.length === 0 && !sharesTools(speakers));
+  return !hasSamePrompt(speakers.known, speaker) || (speaker.words.length === 0 && !sharesTools(speakers));
+}
+
+/** Whether a text has nearly all the words of one of these messages. */
+export function quotesAny(text: string, said: readonly number[][]): boolean {
+  const words = wordNumbers(text);
+  return said.some((each) => each.length > 0 && sharedWords(each, words).length >= each.length * NEARLY_SAME);
 }
 
 /** Such a request has another prompt and no tools, or demands a structure in place of the tools. With tools of its own it is a handoff. */
@@ -111,7 +120,9 @@ export function asksAboutConversation(speakers: Speakers): boolean {
   const { speaker, known } = speakers;
   const newlyStructured = speaker.isStructured && !known.isStructured && !sharesTools(speakers);
   if (newlyStructured) return known.tools.length > 0 || hasOtherPrompt(speakers);
-  return speaker.tools.length === 0 && hasOtherPrompt(speakers);
+  // A title's prompt may open like the conversation's. It shows when a steady prompt changes as the tools go.
+  const dropsTools = known.tools.length > 0 && !known.lasting && !hasSamePrompt(known, speaker);
+  return speaker.tools.length === 0 && (dropsTools || hasOtherPrompt(speakers));
 }
 
 const textAt = ({ identity }: Node): string => identity[1] ?? '';
