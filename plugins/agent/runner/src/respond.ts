@@ -85,11 +85,12 @@ export async function respond(
         throw new ModelError('overloaded', `${modelName(model)} answered with no text.`);
       return response;
     } catch (error) {
-      if (!isModelError(error)) throw error;
-      budget.lastFailure = error;
-      if (error.kind === 'overflow') throw error;
-      failures.push(error);
-      if (chain[1]) host.log.warn(`${error.message} Falling back to ${modelName(chain[1])}.`);
+      if (isModelError(error)) {
+  budget.lastFailure = error;
+  if (error.kind === 'overflow') throw error;
+  failures.push(error);
+} else if (!isThreadkeepError(error, 'BAD_MODEL_API') || !chain[1]) throw error;
+if (chain[1]) host.log.warn(`${error.message} Falling back to ${modelName(chain[1])}.`);
     }
   }
   // The chain is worth another try as soon as any of its models is.

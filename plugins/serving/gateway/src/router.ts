@@ -129,7 +129,8 @@ function refuse(host: Host, reply: FastifyReply, thrown: unknown, route: HttpRou
     host.log.error(`A route's errorBody failed: ${messageOf(bug)}`);
   }
   reply
-    .code(error.status)
+    .removeHeader('content-encoding')
+.code(error.status)
     .type('application/json')
     .send(body ?? { ok: false, error: error.message });
 }
@@ -141,7 +142,7 @@ function containMisuse(host: Host, response: ServerResponse): void {
     return response.writableEnded ? response : response.destroy();
   }
   response.on('error', breakOff);
-  for (const name of ['setHeader', 'writeHead', 'write', 'end'] as const) {
+  for (const name of ['setHeader', 'setHeaders', 'appendHeader', 'removeHeader', 'writeHead', 'write', 'end'] as const) {
     const method = response[name];
     Reflect.set(response, name, (...args: unknown[]): unknown => {
       try {
@@ -168,7 +169,11 @@ async function runRoute(host: Host, route: HttpRoute, request: HttpRequest, repl
   for (const pipe of pipes) await pipe;
   // An arrow function may return what `pipe`, `writeHead` or `write` gave it.
   if (isStream || result === response || (response.headersSent && typeof result === 'boolean')) return undefined;
-  return result instanceof ArrayBuffer ? Buffer.from(result) : result;
+  if (result instanceof Blob || result instanceof ArrayBuffer) return new Response(result);
+  if (!(result instanceof Response) || result.type === 'default') return result;
+  // `fetch` has decoded this body, and left the headers of the encoded one.
+  const headers = [...result.headers].filter(([name]) => !/^(content|transfer)-(encoding|length)$/.test(name));
+  return new Response(result.body, { status: result.status, headers });
 }
 
 /** Makes a shutdown or a reload wait until the response has gone out. */
