@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
+import { gzipSync } from 'node:zlib';
 import { findGateway } from '@threadkeep/gateway';
 import { createKernel } from '@threadkeep/kernel';
 import { defaultPlugins } from '@threadkeep/library';
@@ -168,6 +169,34 @@ test('a route’s stream is closed when its client leaves', async () => {
   const { ask } = await serve([routes('mine', { method: 'GET', path: '/feed', handle })]);
   await (await ask('/feed')).body.cancel();
   await expect(opened).resolves.toBeUndefined();
+});
+
+test('a route can return a Blob, or what it fetched from a server that compresses', async () => {
+  function zipped({ query }, response) {
+    response.setHeader('content-encoding', 'gzip');
+    if (query.has('fail')) throw new HttpError(404, 'none', 'There is none.');
+    return gzipSync('unpacked');
+  }
+  const { ask } = await serve([
+    routes(
+      'mine',
+      { method: 'GET', path: '/zipped', handle: zipped },
+      { method: 'GET', path: '/relayed', handle: () => ask('/zipped') },
+      { method: 'GET', path: '/blob', handle: () => new Blob(['whole']) },
+    ),
+  ]);
+  expect(await (await ask('/relayed')).text()).toBe('unpacked');
+  expect(await (await ask('/blob')).text()).toBe('whole');
+  expect(await (await ask('/zipped?fail')).json()).toMatchObject({ error: 'There is none.' });
+});
+
+test.each(['appendHeader', 'removeHeader', 'setHeaders'])('a late %s does not end the process', async (name) => {
+  let kept;
+  const { ask } = await serve([
+    routes('mine', { ...hello, handle: (_request, response) => ((kept = response), 'sent') }),
+  ]);
+  expect(await (await ask('/hello/a')).text()).toBe('sent');
+  expect(() => kept[name]('x-late', '1')).not.toThrow();
 });
 
 test('a clash blames the plugin that is not bundled, or else the later one', async () => {

@@ -1,13 +1,11 @@
 // What of a model's answer a chat shows: nothing silent, and no tag that was meant for the gateway.
 import type { Branch, Message } from '@threadkeep/sdk';
-import { entryMessage, isInCodeOrQuotes, textOf } from '@threadkeep/transcript';
+import { draftWithoutReasoning, entryMessage, isInCodeOrQuotes, splitReasoning, textOf } from '@threadkeep/transcript';
 
 const TOKEN = 'NO_REPLY';
 
 /** What models wrap the token in: space, emphasis, quotes, brackets, or a code fence. */
 const OPENING = /^(?:```[a-z]*\n|[\s\u200b*_`~"'“‘«([<>#])*/i;
-const THOUGHT = /^\s*<(think|thinking|thought)>[\s\S]*?<\/\1>/i;
-const OPEN_THOUGHT = /^\s*<(?:think|thinking|thought)>/i;
 const TOKENS = /^(?:NO_REPLY)+/i;
 /** After the letters, these make a longer word or an address. */
 const CONTINUATION = /^(?:[_-]*[\p{Script=Latin}\d]|[\w.+-]{0,64}@\w|\.[a-z\d-]+(?![A-Z]))/u;
@@ -20,20 +18,10 @@ const POSSIBLE_CLOSING =
 /** Only the ends of a text are examined, so a long stream costs no more for each chunk. */
 const END_CHARS = 256;
 
-function withoutLeadingThoughts(text: string): string {
-  let rest = text;
-  for (let thought = THOUGHT.exec(rest); thought; thought = THOUGHT.exec(rest)) rest = rest.slice(thought[0].length);
-  return rest;
-}
-
 /** A text without the reasoning that opens it, finished or not. */
-function withoutThoughts(text: string): string {
-  const rest = withoutLeadingThoughts(text);
-  return OPEN_THOUGHT.test(rest) ? '' : rest;
-}
+const withoutThoughts = (text: string): string => splitReasoning(text, 'separate').text;
 
-const bare = (text: string): string =>
-  withoutLeadingThoughts(text).trimStart().slice(0, END_CHARS).replace(OPENING, '');
+const bare = (text: string): string => withoutThoughts(text).trimStart().slice(0, END_CHARS).replace(OPENING, '');
 const compact = (text: string): string => text.replace(/\s/g, '').toUpperCase();
 
 /** Whether a finished output starts with the token. */
@@ -47,13 +35,7 @@ export function isSilent(text: string): boolean {
 /** Whether a stream could still turn out to start with the token. */
 export function couldBeSilent(text: string): boolean {
   if (isSilent(text)) return true;
-  const rest = withoutLeadingThoughts(text).trimStart();
-  if (
-    OPEN_THOUGHT.test(rest) ||
-    ['<think>', '<thinking>', '<thought>'].some((tag) => tag.startsWith(rest.slice(0, 12).toLowerCase()))
-  )
-    return true;
-  if (/^```[a-z]*$/i.test(rest)) return true;
+  if (/^(```[a-z]*)?$/i.test(draftWithoutReasoning(text, 'separate').trimStart())) return true;
   const start = bare(text);
   return TOKEN.startsWith(start.replace(TOKENS, '').toUpperCase()) || JSON_FORM.startsWith(compact(start));
 }

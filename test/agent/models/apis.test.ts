@@ -69,6 +69,18 @@ describe('an added API that fails', () => {
     expect(await turnWith(doStream)).toMatchObject({ calls: 1, error: { retryable: false, message } });
   });
 
+  test('by a bug leaves the turn to a fallback', async () => {
+    const model = { doStream: async (nothing) => nothing.absent.zqfield };
+    const mine = plugin('mine', (api) => api.registerModelApi({ id: 'my-api', createModel: () => model }));
+    const config = configFor(await serve({ respond: () => 'From the fallback.' }));
+    const { local } = config.models.providers;
+    config.models.providers.broken = { ...local, api: 'my-api' };
+    const { id } = local.models[0];
+    config.agents.defaults.model = { primary: `broken/${id}`, fallbacks: [`local/${id}`] };
+    const { say } = await bootKernel({ script: null, extra: [mine], config });
+    expect((await say('hi')).replies).toEqual(['From the fallback.']);
+  });
+
   test.each(['fetch failed', 'terminated'])('by the network is retried: %s', async (said) => {
     const { calls, error } = await turnWith(() => Promise.reject(new TypeError(said)));
     expect([calls > 2, error.message, error.retryable]).toEqual([true, expect.stringContaining('unreachable'), true]);

@@ -2,6 +2,7 @@ import {
   type AssistantMessage,
   type Host,
   isModelError,
+  isThreadkeepError,
   ModelError,
   type ModelInfo,
   modelName,
@@ -86,11 +87,11 @@ export async function respond(
       return response;
     } catch (error) {
       if (isModelError(error)) {
-  budget.lastFailure = error;
-  if (error.kind === 'overflow') throw error;
-  failures.push(error);
-} else if (!isThreadkeepError(error, 'BAD_MODEL_API') || !chain[1]) throw error;
-if (chain[1]) host.log.warn(`${error.message} Falling back to ${modelName(chain[1])}.`);
+        budget.lastFailure = error;
+        if (error.kind === 'overflow') throw error;
+        failures.push(error);
+      } else if (!isThreadkeepError(error, 'BAD_MODEL_API') || !chain[1]) throw error;
+      if (chain[1]) host.log.warn(`${error.message} Falling back to ${modelName(chain[1])}.`);
     }
   }
   // The chain is worth another try as soon as any of its models is.

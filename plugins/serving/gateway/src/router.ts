@@ -130,7 +130,7 @@ function refuse(host: Host, reply: FastifyReply, thrown: unknown, route: HttpRou
   }
   reply
     .removeHeader('content-encoding')
-.code(error.status)
+    .code(error.status)
     .type('application/json')
     .send(body ?? { ok: false, error: error.message });
 }
@@ -142,7 +142,15 @@ function containMisuse(host: Host, response: ServerResponse): void {
     return response.writableEnded ? response : response.destroy();
   }
   response.on('error', breakOff);
-  for (const name of ['setHeader', 'setHeaders', 'appendHeader', 'removeHeader', 'writeHead', 'write', 'end'] as const) {
+  for (const name of [
+    'setHeader',
+    'setHeaders',
+    'appendHeader',
+    'removeHeader',
+    'writeHead',
+    'write',
+    'end',
+  ] as const) {
     const method = response[name];
     Reflect.set(response, name, (...args: unknown[]): unknown => {
       try {

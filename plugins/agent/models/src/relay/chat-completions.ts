@@ -1,5 +1,5 @@
 // Passing OpenAI's chat completions through.
-import type { RelayCall, Usage } from '@threadkeep/sdk';
+import type { Blame, RelayCall, Usage } from '@threadkeep/sdk';
 import { fieldsOf, isObject, type JsonObject } from '@threadkeep/util';
 import { maxTokensField } from '../apis/adapter.js';
 import { addDetail, type Detail } from '../apis/reasoning-details.js';
@@ -8,7 +8,6 @@ import { endingOf } from '../call/stream.js';
 import { toUsage } from '../config/prices.js';
 import type { Target } from '../config/target.js';
 import type { Feature } from '../learned/store.js';
-import type { GatheredAnswer, RelayedApi } from './reply.js';
 
 /** The fields that a stream sends in pieces. */
 const GROWING = new Set([
@@ -43,7 +42,7 @@ function addDelta(whole: JsonObject, delta: JsonObject): void {
 }
 
 /** Gathers the first choice and the usage of a chat completion, whole or in chunks. */
-class Completion implements GatheredAnswer {
+export class Completion {
   /** Some choice has said something. */
   hasOutput = false;
   sawLastEvent = false;
@@ -61,6 +60,7 @@ class Completion implements GatheredAnswer {
     private readonly hasOneChoice: boolean,
   ) {}
 
+  /** The error that a response with status 200 holds. */
   errorIn(chunk: JsonObject): unknown {
     const error = chunk.error || objectsIn(chunk.choices)[0]?.error || (chunk.object === 'error' && chunk);
     return typeof error === 'string' ? { message: error } : error;
@@ -71,6 +71,7 @@ class Completion implements GatheredAnswer {
     this.#add(body);
   }
 
+  /** Returns the event as the caller is to see it, and whether it belongs to the ending. */
   addEvent(chunk: JsonObject, event: string): { shown: string; isEnding: boolean } {
     this.sawLastEvent ||= /^data:\s*\[DONE\]/m.test(event);
     this.#add(chunk);
@@ -145,28 +146,33 @@ const kindOfCall = ({ body, request }: RelayCall): Feature =>
 const lacksUsage = ({ body }: RelayCall): boolean =>
   body.stream === true && fieldsOf(body.stream_options).include_usage !== true;
 
-export const chatCompletions: RelayedApi = {
-  // OpenAI's own server takes chat completions too.
-  takes: (call, { provider: { api, isOpenAi } }, refused) =>
-    (api === 'openai-completions' || (api === 'openai-responses' && isOpenAi)) && !refused.has(kindOfCall(call)),
+/** Whether the model takes this call as it is. OpenAI's own server takes chat completions too. */
+export const isTaken = (
+  call: RelayCall,
+  { provider: { api, isOpenAi } }: Target,
+  refused: ReadonlySet<Feature>,
+): boolean =>
+  (api === 'openai-completions' || (api === 'openai-responses' && isOpenAi)) && !refused.has(kindOfCall(call));
 
-  prepare(call, target, refused) {
-    const { body, request } = call;
-    const { provider, compat } = target;
-    const fields: JsonObject = { ...body, model: target.id };
-    // OpenRouter always reports it.
-    const canAsk =
-      compat.supportsUsageInStreaming !== false && !provider.isOpenRouter && !refused.has('stream_options');
-    const addsUsage = canAsk && lacksUsage(call);
-    if (addsUsage) fields.stream_options = { ...fieldsOf(body.stream_options), include_usage: true };
-    if (request.maxOutputTokens && !body.max_tokens && !body.max_completion_tokens)
-      fields[maxTokensField(target)] = request.maxOutputTokens;
-    const answer = new Completion(target, addsUsage, (body.n ?? 1) === 1);
-    return { url: `${provider.baseUrl}/chat/completions`, fields, answer };
-  },
+export function prepare(
+  call: RelayCall,
+  target: Target,
+  refused: ReadonlySet<Feature>,
+): { fields: JsonObject; answer: Completion } {
+  const { body, request } = call;
+  const { provider, compat } = target;
+  const fields: JsonObject = { ...body, model: target.id };
+  // OpenRouter always reports it.
+  const canAsk = compat.supportsUsageInStreaming !== false && !provider.isOpenRouter && !refused.has('stream_options');
+  const addsUsage = canAsk && lacksUsage(call);
+  if (addsUsage) fields.stream_options = { ...fieldsOf(body.stream_options), include_usage: true };
+  if (request.maxOutputTokens && !body.max_tokens && !body.max_completion_tokens)
+    fields[maxTokensField(target)] = request.maxOutputTokens;
+  return { fields, answer: new Completion(target, addsUsage, (body.n ?? 1) === 1) };
+}
 
-  unsupportedIn(blames, call) {
-    if (blames.includes('stream_options') && lacksUsage(call)) return ['stream_options'];
-    return blames.includes('chat completions') ? [kindOfCall(call)] : [];
-  },
-};
+/** What a rejected call should go without. The caller's own fields are the caller's to change. */
+export function unsupportedIn(blames: readonly Blame[], call: RelayCall): Feature[] {
+  if (blames.includes('stream_options') && lacksUsage(call)) return ['stream_options'];
+  return blames.includes('chat completions') ? [kindOfCall(call)] : [];
+}

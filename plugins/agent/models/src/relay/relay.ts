@@ -16,10 +16,8 @@ import { hasAddress, headersFor } from '../config/providers.js';
 import type { Target } from '../config/target.js';
 import { type Feature, type Quirks, recallQuirks } from '../learned/store.js';
 import type { LocalServers } from '../servers/local.js';
-import { chatCompletions } from './chat-completions.js';
-import { type RelayedApi, ReplyReader } from './reply.js';
-
-const RELAYED_APIS = new Map<string, RelayedApi>([['openai-completions', chatCompletions]]);
+import { isTaken, prepare, unsupportedIn } from './chat-completions.js';
+import { ReplyReader } from './reply.js';
 
 const SHORTEST_SECRET = 8;
 /** OpenAI quotes both ends of a key that it rejects. */
@@ -46,7 +44,6 @@ class RelayedCall implements HttpCall<RelayAnswer | undefined> {
   constructor(
     private readonly services: CallServices,
     readonly target: Target,
-    private readonly format: RelayedApi,
     private readonly call: RelayCall,
   ) {
     this.quirks = recallQuirks(services.store, target);
@@ -54,7 +51,7 @@ class RelayedCall implements HttpCall<RelayAnswer | undefined> {
   }
 
   get isTaken(): boolean {
-    return this.format.takes(this.call, this.target, this.quirks.refused);
+    return isTaken(this.call, this.target, this.quirks.refused);
   }
 
   async send(options: CallOptions, onPart: RelayOptions['onPart']): Promise<RelayAnswer | undefined> {
@@ -76,9 +73,10 @@ class RelayedCall implements HttpCall<RelayAnswer | undefined> {
     const { target, call } = this;
     this.#reader = undefined;
     if (!this.isTaken) return { answer: undefined, usage: noUsage(), saysOllama: false };
-    const { url, fields, answer } = this.format.prepare(call, target, this.quirks.refused);
+    const { fields, answer } = prepare(call, target, this.quirks.refused);
     transport.reconnects = 2;
     const body = bodyText(fields, call.verbatim);
+    const url = `${target.provider.baseUrl}/chat/completions`;
     const response = await transport.fetch(url, { method: 'POST', headers: headersFor(target.provider), body });
     const reader = new ReplyReader(response, answer, this.redact, this.#onPart);
     this.#reader = reader;
@@ -89,7 +87,7 @@ class RelayedCall implements HttpCall<RelayAnswer | undefined> {
 
   unsupportedIn({ kind, details }: Failure): Feature[] {
     if (kind !== 'invalid_request') return [];
-    const features = this.format.unsupportedIn(details.blames ?? [], this.call);
+    const features = unsupportedIn(details.blames ?? [], this.call);
     return features.filter((feature) => !this.quirks.refused.has(feature));
   }
 
@@ -111,10 +109,9 @@ export async function relay(
   given: RelayCall,
   { onPart, ...options }: RelayOptions,
 ): Promise<RelayAnswer | undefined> {
-  const format = RELAYED_APIS.get(given.api);
   // A model that cannot be called is left to `complete`, which says why.
-  if (!format || target.provider.lacksKey || !hasAddress(target.provider)) return undefined;
-  const call = new RelayedCall(services, target, format, given);
+  if (given.api !== 'openai-completions' || target.provider.lacksKey || !hasAddress(target.provider)) return undefined;
+  const call = new RelayedCall(services, target, given);
   if (!call.isTaken) return undefined;
   await services.api.find('tokenizer')?.prime?.(given.request.messages);
   return services.localServers.send(target, given.request, options, (scheduled) => call.send(scheduled, onPart));

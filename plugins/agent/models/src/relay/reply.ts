@@ -1,42 +1,13 @@
-import type { Blame, RelayAnswer, RelayCall, RelayOptions, RelayReply } from '@threadkeep/sdk';
+import type { RelayOptions, RelayReply } from '@threadkeep/sdk';
 import { parseObject } from '@threadkeep/util';
 import { Failure } from '../call/failure.js';
-import type { Target } from '../config/target.js';
-import type { Feature } from '../learned/store.js';
+import { Completion } from './chat-completions.js';
 
 const PASSED_HEADERS = /^(content-type|retry-after(-ms)?|x-should-retry|x-request-id|x-ratelimit-.*)$/;
 const EVENT_END = /\r\n\r\n|\n\n|\r\r/g;
 /** llama.cpp has sent errors in a field of their own. */
 const DATA_LINE = /^(data|error): ?(.*)/gm;
 const LONGEST_REPLY_CHARS = 64 * 2 ** 20;
-
-/** What is particular to passing one API through. */
-export interface RelayedApi {
-  /** Whether the model takes this call in this API. */
-  takes(call: RelayCall, target: Target, refused: ReadonlySet<Feature>): boolean;
-  prepare(
-    call: RelayCall,
-    target: Target,
-    refused: ReadonlySet<Feature>,
-  ): { url: string; fields: Record<string, unknown>; answer: GatheredAnswer };
-  /** What a rejected call should go without. The caller's own fields are the caller's to change. */
-  unsupportedIn(blames: readonly Blame[], call: RelayCall): Feature[];
-}
-
-/** Gathers one response in an API's terms, whole or event by event. */
-export interface GatheredAnswer extends Readonly<Omit<RelayAnswer, 'rest'>> {
-  readonly hasOutput: boolean;
-  /** The stream may end here. */
-  readonly isComplete: boolean;
-  readonly sawLastEvent: boolean;
-  readonly saysOllama: boolean;
-  /** The error that a response with status 200 holds. */
-  errorIn(data: Record<string, unknown>): unknown;
-  /** Throws a `Failure` if it is no answer. */
-  addWhole(body: Record<string, unknown>): void;
-  /** Returns the event as the caller is to see it, and whether it belongs to the ending. */
-  addEvent(data: Record<string, unknown>, event: string): { shown: string; isEnding: boolean };
-}
 
 /**
  * Reads a provider's response and passes its text on. What precedes the first output is held back, so that the call
@@ -50,7 +21,7 @@ export class ReplyReader {
 
   constructor(
     private readonly response: Response,
-    private readonly answer: GatheredAnswer,
+    private readonly answer: Completion,
     private readonly redact: (text: string) => string,
     private readonly onPart: RelayOptions['onPart'],
   ) {
