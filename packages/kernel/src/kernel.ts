@@ -9,7 +9,6 @@ import { createHost, refuseChange } from './host/host.js';
 import { Instance } from './host/instance.js';
 import { createLogger, type LogOptions, Redactor } from './host/log.js';
 import { orderPlugins } from './host/order.js';
-import { Services } from './host/services.js';
 import { withEvents } from './turn/turn-events.js';
 
 /** A list of plugins and their config. */
@@ -82,7 +81,6 @@ export async function createKernel(options: KernelOptions & CheckedComposition):
   const redactor = new Redactor(env);
   const log = createLogger(options.log ?? {}, redactor.redact);
   const activity = new Activity();
-  const services = new Services(log);
   const changes = new Lanes();
   let generation = new Generation([], declarationsOf([]), log);
   let serving = false;
@@ -137,9 +135,9 @@ export async function createKernel(options: KernelOptions & CheckedComposition):
   }
 
   async function switchTo(next: Generation): Promise<void> {
-    await services.stop(without(generation.instances, next.instances), 'reload');
+    for (const instance of without(generation.instances, next.instances).reverse()) await instance.stop('reload');
     generation = next;
-    if (serving) await services.start(next.instances);
+    if (serving) await serve();
   }
 
   async function reload(composition: Composition): Promise<void> {
@@ -156,10 +154,10 @@ export async function createKernel(options: KernelOptions & CheckedComposition):
     }
   }
 
-  function serve(): Promise<void> {
+  async function serve(): Promise<void> {
     if (readOnly) return refuseChange();
     serving = true;
-    return services.start(generation.instances);
+    for (const instance of generation.instances) await instance.serve();
   }
 
   generation = await build(options);
@@ -173,7 +171,7 @@ export async function createKernel(options: KernelOptions & CheckedComposition):
     close({ cancel = false } = {}) {
       if (cancel) activity.cancelAll();
       closing ??= changes.run('', async () => {
-        await services.stop(generation.instances, 'close');
+        for (const instance of generation.instances.toReversed()) await instance.stop('close');
         await activity.idle();
         await disposeAll(generation.instances);
       });

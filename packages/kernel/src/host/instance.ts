@@ -11,6 +11,7 @@ import {
   type PluginInfo,
   type Registries,
   type Slots,
+  type StopService,
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { withDeadline } from '@threadkeep/util';
@@ -36,13 +37,15 @@ export interface Registration {
   value: unknown;
 }
 
-const DISPOSE_TIMEOUT_MS = 30_000;
+const STEP_TIMEOUT_MS = 30_000;
 
 /** One plugin, set up once. It collects its registrations, which count only when its setup succeeds. */
 export class Instance {
   readonly taps: TapRecord[] = [];
   readonly registrations: Registration[] = [];
-  readonly services: Parameters<PluginApi['onServe']>[0][] = [];
+  readonly #services: Parameters<PluginApi['onServe']>[0][] = [];
+  /** How to stop each of them, while they run. */
+  #stops?: StopService[];
   readonly #undos: (() => unknown)[] = [];
   /** An entry for each of its taps that is running and may share a session. */
   readonly #sharing = new Set<{ key: string }>();
@@ -72,14 +75,36 @@ export class Instance {
     }
   }
 
+  /** Starts its services, such as servers and timers, unless they are running. */
+  async serve(): Promise<void> {
+    if (this.#stops) return;
+    const stops: StopService[] = (this.#stops = []);
+    const what = `Starting plugin "${this.plugin.name}"`;
+    for (const start of this.#services) {
+      const stop = await withDeadline({ ms: STEP_TIMEOUT_MS, what }, start).catch((cause: unknown) => {
+        const code = isThreadkeepError(cause) ? cause.code : 'PLUGIN_FAILED';
+        throw new ThreadkeepError(code, `${what} failed: ${messageOf(cause)}`, { cause });
+      });
+      if (stop) stops.unshift(stop);
+    }
+  }
+
+  async stop(reason: Parameters<StopService>[0]): Promise<void> {
+    for (const stop of this.#stops ?? []) await this.#attempt('Stopping', () => stop(reason));
+    this.#stops = undefined;
+  }
+
   async dispose(): Promise<void> {
     this.#phase = 'disposed';
-    const what = `Closing plugin "${this.plugin.name}"`;
-    for (const undo of this.#undos.splice(0).reverse()) {
-      await withDeadline({ ms: DISPOSE_TIMEOUT_MS, what }, undo).catch((error) =>
-        this.log.error(`${what} failed: ${messageOf(error)}`),
-      );
-    }
+    for (const undo of this.#undos.splice(0).reverse()) await this.#attempt('Closing', undo);
+  }
+
+  /** A step of ending that fails must not keep the others from running. */
+  async #attempt(doing: string, step: () => unknown): Promise<void> {
+    const what = `${doing} plugin "${this.plugin.name}"`;
+    await withDeadline({ ms: STEP_TIMEOUT_MS, what }, step).catch((error) =>
+      this.log.error(`${what} failed: ${messageOf(error)}`),
+    );
   }
 
   describe(): PluginInfo {
@@ -174,7 +199,7 @@ export class Instance {
       registerModelApi: (modelApi) => this.#register('modelApis', modelApi.id, modelApi, 'createModel'),
       onServe: (start) => {
         this.#requireSetup();
-        this.services.push(start);
+        this.#services.push(start);
       },
       onDispose: (undo) => {
         this.#undos.push(undo);

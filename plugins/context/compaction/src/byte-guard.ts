@@ -1,13 +1,12 @@
-import { type Branch, type Host, messageOf, type Tap } from '@threadkeep/sdk';
+import { type Branch, messageOf, type Tap } from '@threadkeep/sdk';
 import { type CompactionPlan, latestCompaction, planCompaction } from '@threadkeep/transcript';
 import { isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { rotateToSuccessor, type Trigger } from './commit.js';
 import { LONGEST_WAIT_MS } from './job.js';
-import type { JobRegistry } from './jobs.js';
-import { type ContextMeter, targetFor } from './measure.js';
+import type { CompactionParts } from './jobs.js';
+import { targetFor } from './measure.js';
 import { announceEnd } from './notices.js';
-import type { Settings } from './settings.js';
 
 const RETRY_AFTER_MS = 5 * 60_000;
 
@@ -20,7 +19,7 @@ function keptBy({ firstKeptEntryId }: CompactionPlan, branch: Branch): Branch {
 }
 
 /** Before a turn, moves a transcript that has outgrown `maxActiveTranscriptBytes` to a compacted successor. */
-export function guardBytes(host: Host, settings: Settings, meter: ContextMeter, jobs: JobRegistry): Tap<'beforeTurn'> {
+export function guardBytes({ host, settings, meter, jobs }: CompactionParts): Tap<'beforeTurn'> {
   const limit = settings.maxActiveTranscriptBytes;
   const failedAt = new LRUCache<string, number>({ max: 10_000, ttl: RETRY_AFTER_MS });
 

@@ -1,7 +1,6 @@
 import {
   type Command,
   type Compactor,
-  type Host,
   isRetryable,
   isThreadkeepError,
   messageOf,
@@ -10,19 +9,14 @@ import {
 import { DEFAULT_KEEP_TOKENS, measureContext, outgoingMessages, planCompaction } from '@threadkeep/transcript';
 import { createCheckpoints } from './checkpoints.js';
 import { compactionEntries, place } from './commit.js';
-import type { JobRegistry } from './jobs.js';
+import type { CompactionParts } from './jobs.js';
 import type { LastRequests } from './last-requests.js';
-import type { ContextMeter } from './measure.js';
 import { describeSizes } from './notices.js';
-import type { Settings } from './settings.js';
 import { summarize } from './summarizers.js';
 
 /** The `compactor` slot: measuring and compacting on request. */
 export function createCompactor(
-  host: Host,
-  settings: Settings,
-  meter: ContextMeter,
-  jobs: JobRegistry,
+  { host, settings, meter, jobs }: CompactionParts,
   lastRequests: LastRequests,
 ): Compactor {
   return {

@@ -34,7 +34,8 @@ export const compaction: Plugin = definePlugin({
     const lastRequests = new LastRequests(api);
     const meter = new ContextMeter(api, settings);
     const jobs = new JobRegistry(api, settings, lastRequests);
-    const compactor = createCompactor(api, settings, meter, jobs, lastRequests);
+    const parts = { host: api, settings, meter, jobs };
+    const compactor = createCompactor(parts, lastRequests);
     api.provide('compactor', compactor);
     api.registerCommand(compactCommand(compactor));
     api.registerCompactionProvider(plainProvider);
@@ -80,13 +81,13 @@ export const compaction: Plugin = definePlugin({
 
     // Summarising has its own deadline, so the taps that may wait for it have none.
     const mayWait = { order: 'post', timeoutMs: Infinity } as const;
-    const scheduler = new CompactionScheduler(api, settings, meter, jobs);
-    const recovery = new OverflowRecovery(api, settings, meter, jobs);
+    const scheduler = new CompactionScheduler(parts);
+    const recovery = new OverflowRecovery(parts);
     api.on('beforeRequest', (exchange, request) => scheduler.beforeRequest(exchange, request), mayWait);
     api.on('settle', (exchange, settlement) => scheduler.afterAnswer(exchange, settlement), { order: 'post' });
     api.on('planView', (view, exchange) => recovery.planView(view, exchange), { order: 'post' });
     api.on('recoverContext', (error, exchange) => recovery.recover(error, exchange), { timeoutMs: Infinity });
     if (settings.truncateAfterCompaction && settings.maxActiveTranscriptBytes > 0)
-      api.on('beforeTurn', guardBytes(api, settings, meter, jobs), mayWait);
+      api.on('beforeTurn', guardBytes(parts), mayWait);
   },
 });

@@ -15,12 +15,21 @@ import { LRUCache } from 'lru-cache';
 import { commitSummary, firstKeptId, preparedSummary, type Trigger } from './commit.js';
 import { CompactionJob, type JobRequest } from './job.js';
 import type { LastRequests } from './last-requests.js';
+import { ContextMeter } from './measure.js';
 import type { Settings } from './settings.js';
 import { withoutRequest } from './summarizers.js';
 
 const FIRST_PAUSE_MS = 30_000;
 const LONGEST_PAUSE_MS = 15 * 60_000;
 const REMEMBERED_FAILURES = { max: 10_000, ttl: 24 * 60 * 60_000 };
+
+/** What the plugin's scheduler, recovery and commands work with. */
+export interface CompactionParts {
+  host: Host;
+  settings: Settings;
+  meter: ContextMeter;
+  jobs: JobRegistry;
+}
 
 /** How a session's last compaction failed. */
 interface FailedJob {

@@ -3,7 +3,6 @@ import {
   type EntryDraft,
   type Exchange,
   type HookResult,
-  type Host,
   isModelError,
   isRetryable,
   isThreadkeepError,
@@ -27,8 +26,8 @@ import {
 } from '@threadkeep/transcript';
 import { compactionEntries, place, type Trigger } from './commit.js';
 import { type CompactionJob, type JobRequest, LONGEST_WAIT_MS } from './job.js';
-import type { JobRegistry } from './jobs.js';
-import { type ContextMeter, promptSize } from './measure.js';
+import type { CompactionParts } from './jobs.js';
+import { promptSize } from './measure.js';
 import { announceEnd, announceLeftOut, announceStart, announceWait } from './notices.js';
 import {
   describeDeadEnd,
@@ -41,7 +40,6 @@ import {
   overflowTarget,
   planRoom,
 } from './overflow.js';
-import type { Settings } from './settings.js';
 import { providerWithRole, summarize } from './summarizers.js';
 
 const LONG_WAIT_MS = 15_000;
@@ -69,18 +67,13 @@ const isFruitless = (error: unknown): boolean =>
 
 /** Makes room for a prompt that does not fit: first through the view, then by a summary or a temporary one. */
 export class OverflowRecovery {
-  constructor(
-    private readonly host: Host,
-    private readonly settings: Settings,
-    private readonly meter: ContextMeter,
-    private readonly jobs: JobRegistry,
-  ) {}
+  constructor(private readonly parts: CompactionParts) {}
 
   /** The `planView` tap. It shortens oversized results, and withholds messages that can never fit. */
   async planView(view: View, exchange: Exchange): Promise<ViewPlan | undefined> {
     const overflow = await this.#overflowOf(exchange, view.failure, view.tooLarge);
     if (!overflow) return undefined;
-    const progress = isTemporary(overflow) ? 'none' : this.jobs.progress(exchange.session);
+    const progress = isTemporary(overflow) ? 'none' : this.parts.jobs.progress(exchange.session);
     const isComing = progress === 'ready' || (progress === 'writing' && !exchange.standIn);
     const canCompact =
       isComing || this.#plan(exchange.standIn ?? exchange.session, overflowTarget(overflow, 0)) !== undefined;
@@ -110,11 +103,11 @@ export class OverflowRecovery {
     const request = refusal ? exchange.request : tooLarge;
     if (!request) return undefined;
     // A refusal may have taught the models plugin the true window. It does not know a caller's own model.
-    const models = refusal && (exchange.models ?? this.host.find('models'));
+    const models = refusal && (exchange.models ?? this.parts.host.find('models'));
     const model = await models?.resolve(modelName(request.model), session.row).catch(() => undefined);
     const remedy = compactionRemedy(exchange);
     return {
-      measured: this.meter.prepared(standIn ?? session, { ...request, model: model ?? request.model }),
+      measured: this.parts.meter.prepared(standIn ?? session, { ...request, model: model ?? request.model }),
       refusal: refusal?.message,
       isAboutMessage: isBlamed(refusal, 'bytes') && isMostlyLastMessage(request),
       isPassing: exchange.ownModel !== undefined,
@@ -124,13 +117,16 @@ export class OverflowRecovery {
   }
 
   #plan({ branch }: Pick<Exchange['session'], 'branch'>, target: CompactionTarget): CompactionPlan | undefined {
-    return planCompaction(branch, target, this.host.use('tokenizer'));
+    return planCompaction(branch, target, this.parts.host.use('tokenizer'));
   }
 
   /** The tokens that the view has taken off the failed request. */
   #savedByView({ session: { branch } }: Exchange, { measured }: Overflow): number {
     if (branch.slice(-1).flatMap(trimsIn).length === 0) return 0;
-    return Math.max(0, measured.messageTokens - countMessages(outgoingMessages(branch), this.host.use('tokenizer')));
+    return Math.max(
+      0,
+      measured.messageTokens - countMessages(outgoingMessages(branch), this.parts.host.use('tokenizer')),
+    );
   }
 
   async #compact(exchange: Exchange, overflow: Overflow): Promise<HookResult<'recoverContext'>> {
@@ -151,7 +147,7 @@ export class OverflowRecovery {
     overflow: Overflow,
     target: CompactionTarget,
   ): Promise<EntryDraft[] | undefined> {
-    const { host, settings } = this;
+    const { host, settings } = this.parts;
     const { route, signal, standIn: session = exchange.session.snapshot() } = exchange;
     const plan = this.#plan(session, target);
     if (!plan) return undefined;
@@ -169,7 +165,7 @@ export class OverflowRecovery {
 
   /** Gets a stored compaction within the time that the exchange may wait. If the summarisers fail, the last resort writes it. */
   async #storeSummary(exchange: Exchange, { measured }: Overflow, target: CompactionTarget): Promise<Outcome> {
-    const { host, settings, jobs } = this;
+    const { host, settings, jobs } = this.parts;
     const { session, route, signal, models } = exchange;
     const trigger: Trigger = {
       reason: 'overflow',
@@ -204,7 +200,7 @@ export class OverflowRecovery {
   }
 
   async #waitForSummary(exchange: Exchange, trigger: Trigger, request: JobRequest | undefined): Promise<Outcome> {
-    const { host, settings, jobs } = this;
+    const { host, settings, jobs } = this.parts;
     const { session, signal, remediesMs } = exchange;
     // Without a last resort there can be no temporary summary, so the exchange has no choice but to wait.
     const waitMs = providerWithRole(host, 'lastResort') ? LONGEST_WAIT_MS - remediesMs : Infinity;

@@ -1,7 +1,6 @@
 import {
   type Branch,
   type Exchange,
-  type Host,
   isThreadkeepError,
   messageOf,
   type ModelRequest,
@@ -19,14 +18,13 @@ import {
   sinceLastRewrite,
 } from '@threadkeep/transcript';
 import type { Trigger } from './commit.js';
-import type { JobRegistry } from './jobs.js';
+import type { CompactionParts } from './jobs.js';
 import { rewindsEveryTurn } from './last-requests.js';
-import { type ContextMeter, isMidTurn, type Measurement, promptSize, targetFor } from './measure.js';
+import { isMidTurn, type Measurement, promptSize, targetFor } from './measure.js';
 import { type Action, nextAction, type SchedulerState } from './next-action.js';
 import { announceEnd, announceFailure, announceStart } from './notices.js';
 import { carriedBy, stateFor } from './pins.js';
 import { MessageCopies, ProviderView } from './provider-view.js';
-import type { Settings } from './settings.js';
 
 /** About how long a summary takes. */
 const LEAD_MS = 60_000;
@@ -53,19 +51,14 @@ export class CompactionScheduler {
   /** Kept from call to call, since copying the whole context before each request would slow every turn. */
   readonly #copies = new MessageCopies();
 
-  constructor(
-    private readonly host: Host,
-    private readonly settings: Settings,
-    private readonly meter: ContextMeter,
-    private readonly jobs: JobRegistry,
-  ) {}
+  constructor(private readonly parts: CompactionParts) {}
 
   /** A ready summary is committed first, or the request's new part would be paid for twice. A long tool loop also starts one. */
   async beforeRequest(exchange: Exchange, request: ModelRequest): Promise<void> {
     const { session, standIn, ownModel } = exchange;
     const isInLoop = isMidTurn(session);
-    if (ownModel || (isInLoop && !this.settings.midTurnPrecheck.enabled)) return;
-    const measured = this.meter.unprepared(standIn ?? session, request);
+    if (ownModel || (isInLoop && !this.parts.settings.midTurnPrecheck.enabled)) return;
+    const measured = this.parts.meter.unprepared(standIn ?? session, request);
     // A prompt that does not fit is left to the overflow's remedies, which first try to do without a summary.
     const fits = promptSize(measured) <= measured.budget.promptLimit;
     // Right after a compaction there is no request to extend.
@@ -78,11 +71,12 @@ export class CompactionScheduler {
     const { session, request: sent, ownModel, standIn } = exchange;
     if (status !== 'answered' || !sent) return;
     const request = { ...sent, model: ownModel ?? sent.model };
-    const measured = this.meter.since(session, request, usage);
+    const measured = this.parts.meter.since(session, request, usage);
     // What was reported for a stand-in, or by another model, says nothing about the stored context.
     if (standIn || ownModel) measured.size = { tokens: measured.overhead + measured.messageTokens, estimated: true };
     const action = await this.#step(exchange, measured, { mayStart: true });
-    if (action.type === 'commit') await this.#step(exchange, this.meter.since(session, request), { mayStart: true });
+    if (action.type === 'commit')
+      await this.#step(exchange, this.parts.meter.since(session, request), { mayStart: true });
   }
 
   async #step(
@@ -90,7 +84,7 @@ export class CompactionScheduler {
     measured: Measurement,
     moment: { mayStart: boolean; usesStandIn?: boolean },
   ): Promise<Action> {
-    const { settings, jobs } = this;
+    const { settings, jobs } = this.parts;
     const { session } = exchange;
     const action = nextAction(this.#stateOf(exchange, measured, moment));
     const running = jobs.current(session);
@@ -118,7 +112,7 @@ export class CompactionScheduler {
     measured: Measurement,
     { mayStart, usesStandIn = false }: { mayStart: boolean; usesStandIn?: boolean },
   ): SchedulerState {
-    const { host, jobs } = this;
+    const { host, jobs } = this.parts;
     const { session } = exchange;
     const tokenizer = host.use('tokenizer');
     const isOutgrown = (): boolean => this.#isOutgrown(session, measured);
@@ -156,25 +150,26 @@ export class CompactionScheduler {
     const target = targetFor(measured, measured.size.tokens);
     const lastBlockTokens = isMidTurn(session) ? Infinity : 0;
     const sizes = { ...target, keepTokens: target.keepTokens * share, lastBlockTokens };
-    return planCompaction(session.branch, sizes, this.host.use('tokenizer'));
+    return planCompaction(session.branch, sizes, this.parts.host.use('tokenizer'));
   }
 
   /** Each compaction costs the whole cache, so committing one that frees little is dearer than writing another summary. */
   #isOutgrown(session: Session, measured: Measurement): boolean {
-    const kept = this.jobs.keptByEarlySummary(session);
+    const kept = this.parts.jobs.keptByEarlySummary(session);
     const fresh = kept && this.#plan(session, measured, 1);
     if (!kept || !fresh) return false;
     const freed = (keptTokens: number): number => measured.messageTokens - keptTokens - measured.budget.summaryTokens;
-    const keptTokens = countMessages(kept, this.host.use('tokenizer'));
+    const keptTokens = countMessages(kept, this.parts.host.use('tokenizer'));
     return keptTokens > fresh.keptTokens && freed(keptTokens) < freed(fresh.keptTokens) * LEAST_SHARE_FREED;
   }
 
   /** Whether a `planView` tap or the chosen provider asks for a compaction. They get at most one for each response. */
   #isRequested({ session, wantsSummary }: Exchange, measured: Measurement): boolean {
-    const { host, settings } = this;
+    const { host, settings } = this.parts;
     const { key, branch } = session;
     const provider = host.registered('compactionProviders').get(settings.provider ?? '');
-    if (!(wantsSummary || provider?.isDue) || this.jobs.isPaused(key, 'provider') || !hasAnswer(branch)) return false;
+    if (!(wantsSummary || provider?.isDue) || this.parts.jobs.isPaused(key, 'provider') || !hasAnswer(branch))
+      return false;
     if (wantsSummary) return true;
 
     const view = new ProviderView(host, branch, measured.toolNames);
@@ -200,7 +195,7 @@ export class CompactionScheduler {
     { why, tailShare }: Action & { type: 'start' },
     due: Trigger,
   ): void {
-    const { host, settings, jobs } = this;
+    const { host, settings, jobs } = this.parts;
     const { session, route, models } = exchange;
     const plan = this.#plan(session, measured, tailShare);
     if (!plan) return;
