@@ -22,7 +22,6 @@ interface Burst {
   isPaste: boolean;
 }
 
-/** An event, and where it is from. */
 export interface Part {
   event: ChannelEvent;
   from: Origin;

@@ -55,7 +55,6 @@ async function keepListening(account: Account, intake: Intake, stop: AbortSignal
   await pause(LONGEST_STOP_MS, ended.signal);
 }
 
-/** What serves one account. */
 interface Line {
   account: Account;
   sender: Sender;

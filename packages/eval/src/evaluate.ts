@@ -22,7 +22,6 @@ import { percentage, scoreOf } from './questions/score.js';
 import { SessionBuilder, type Sizing } from './questions/sessions.js';
 import type { Evaluation, Ranked } from './report/tables.js';
 
-/** What to score, and how. */
 export interface Choices extends Sizing {
   provider?: string[];
   model?: string;

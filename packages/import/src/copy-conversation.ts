@@ -2,7 +2,6 @@ import { type Change, type Entry, parseKey, type Storage, type TranscriptInfo } 
 
 const BATCH_CHARS = 500_000;
 
-/** One conversation, and where it goes. */
 export interface ConversationCopy {
   storage: Storage;
   key: string;

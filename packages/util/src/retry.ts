@@ -27,7 +27,6 @@ export function pause(ms: number, signal?: AbortSignal): Promise<void> {
   return sleep(Math.min(ms, LONGEST_TIMER_MS), undefined, { signal }).catch(() => {});
 }
 
-/** How long `retry` goes on. */
 export interface RetryOptions extends Backoff {
   /** Called after each failure. Without it, every failure is retried. */
   shouldRetry?(this: void, error: unknown, failures: number): boolean;

@@ -150,7 +150,6 @@ class Controls {
   }
 }
 
-/** The chat for a terminal. */
 export async function chatOnScreen(chat: Chat): Promise<void> {
   let controls!: Controls;
   const ended = new Promise<void>((resolve, reject) => {

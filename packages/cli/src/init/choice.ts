@@ -26,7 +26,6 @@ function providerSection({ provider, baseUrl, urlVariable, keyVariable, api }: C
   return ['  models: {', '    providers: {', `      ${literal(provider)}: {`, ...fields, '      },', '    },', '  },'];
 }
 
-/** The config file for a choice. */
 export function configText(choice: Choice): string {
   return [
     '// Threadkeep\'s config, in JSON5. "threadkeep doctor" checks it, and a running gateway follows each change.',

@@ -23,7 +23,6 @@ import type { Named } from './find-models.js';
 
 const QUESTION = 'This is a test of the connection. Answer in one short sentence.';
 
-/** What a model answered. */
 interface Proof {
   model: string;
   reply: string;

@@ -20,7 +20,6 @@ export interface CutsReport extends Comparison {
   recorded?: Comparison;
 }
 
-/** What to measure, and how. */
 interface Trial extends Partial<Sizes> {
   providers: readonly string[];
   rounds: number;

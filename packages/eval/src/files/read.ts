@@ -11,7 +11,6 @@ import { readMessageLists } from './message-lists.js';
 import { isPiTranscript, readPiTranscript } from './pi.js';
 import { OtherFormat, Unread } from './unread.js';
 
-/** One conversation of a file. */
 export interface Conversation {
   name: string;
   header?: TranscriptHeader;

@@ -24,7 +24,6 @@ export interface Played {
   summarizedBy: string[];
 }
 
-/** Who plays, and with what. */
 interface Entrant {
   kernel: Kernel;
   player: Player;

@@ -46,7 +46,6 @@ async function showInConsole(
   if (!interrupt.aborted) await once(interrupt, 'abort');
 }
 
-/** How to replay. */
 export interface ReplayOptions {
   contextWindow: number;
   provider?: string;

@@ -49,7 +49,6 @@ export function isPreamble({ type, event }: StreamEvent): boolean {
   );
 }
 
-/** Follows one stream. */
 export class StreamReader {
   #ending?: string;
   #cause?: unknown;

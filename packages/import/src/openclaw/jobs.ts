@@ -18,7 +18,6 @@ const OWN_JOB = /^(heartbeat|skill-collection-review):/;
 const MAY_BE_HERE = /^(read|write|memory_\w+|bundle-mcp|group:\w+)$|__|\*/i;
 const ADDRESSABLE = ['last', telegram.name, slack.name, discord.name];
 
-/** One of OpenClaw's jobs. */
 export interface SourceJob {
   id: string;
   job: Fields;

@@ -21,7 +21,6 @@ import type { ImportReport } from './report.js';
 /** A session of this many entries reports its own progress. */
 const LONG_SESSION = 20_000;
 
-/** Where an import writes. */
 export interface Target {
   storage: Storage;
   ledger: Ledger;
@@ -29,7 +28,6 @@ export interface Target {
   signal: AbortSignal;
 }
 
-/** A session, and where it goes. */
 interface Writing {
   history: History;
   outlines: readonly Outline[];

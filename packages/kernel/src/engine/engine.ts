@@ -52,7 +52,6 @@ export interface Held {
   generation: Generation;
 }
 
-/** What an engine is made from. */
 export interface EngineParts extends Pick<Exchange, 'signal' | 'notify' | 'isUnattended'> {
   host: Host;
   /** Runs one operation while the session is held. */

@@ -41,7 +41,6 @@ function asStorageError(cause: unknown): never {
   throw new ThreadkeepError('STORAGE_FAILED', `The storage failed: ${messageOf(cause)}`, { cause });
 }
 
-/** How a session is held. */
 export interface Holding {
   storage: Storage;
   host: Host;

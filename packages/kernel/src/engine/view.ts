@@ -62,7 +62,6 @@ const planSchema = z.strictObject({
   error: z.instanceof(Error).optional(),
 });
 
-/** What a view is made from. */
 export interface ViewInput extends Pick<View, 'failure' | 'tooLarge'> {
   session: Snapshot;
   prompt: Pick<ModelRequest, 'model' | 'system' | 'tools'>;

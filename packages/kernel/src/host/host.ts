@@ -22,7 +22,6 @@ import type { Activity } from './activity.js';
 import type { Generation } from './generation.js';
 import { fieldsOf } from './row-fields.js';
 
-/** What the host is made from. */
 export interface HostParts {
   clock: Clock;
   log: Logger;

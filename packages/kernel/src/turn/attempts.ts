@@ -28,7 +28,6 @@ export interface TurnAttempt extends Omit<Attempt, 'stopping' | 'onStorageWait'>
   holding: Pick<Holding, 'signal' | 'persist'>;
 }
 
-/** What a turn is made from. */
 export interface TurnParts extends Pick<Turn, 'message' | 'signal'> {
   host: Host;
   generation: Generation;

@@ -4,7 +4,6 @@ import type { ManualClock } from '../manual-clock.js';
 export const KEY = 'agent:main:main';
 export const TIME = '2026-03-01T10:00:00.000Z';
 
-/** A storage under test. */
 export interface Bench {
   storage: Storage;
   use<Name extends keyof Slots>(this: void, slot: Name): Slots[Name];

@@ -23,7 +23,6 @@ const BYTES_PER_TOKEN = 2;
 /** One request of the SDK, under way. */
 export type Call = Pick<ModelCall<AgentItem>, 'messages' | 'recover' | 'finish' | 'fail'>;
 
-/** What a call is made with. */
 export interface CallParts {
   runs: Runs;
   model: ModelInfo;

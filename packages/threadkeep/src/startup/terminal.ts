@@ -26,12 +26,11 @@ export function report<Result>(result: Result, json: boolean | undefined, descri
   if (text) print(text);
 }
 
-export const count = (value: number): string => Math.round(value).toLocaleString('en-US');
+export { formatCount as count } from '@threadkeep/util';
 
 export const localTime = (time: number | undefined): string =>
   time === undefined ? '' : new Date(time).toLocaleString('sv').slice(0, 16);
 
-/** Rows as aligned columns. */
 export function table(rows: readonly (readonly string[])[]): string {
   const cells = rows.map((row) => row.map((cell) => printable(cell).replace(/\s+/g, ' ')));
   const widths = (cells[0] ?? []).map((_, column) =>

@@ -9,7 +9,6 @@ import type { ServerSettings } from './settings.js';
 
 const MAX_DESCRIPTION_CHARS = 4000;
 
-/** A request to a server. */
 export interface Request {
   method: 'tools/call' | 'resources/list' | 'resources/read';
   params: Record<string, unknown>;

@@ -32,7 +32,6 @@ const page = z.object({ tools: z.array(listedTool.optional().catch(undefined)), 
 
 export type ListedTool = z.output<typeof listedTool>;
 
-/** What a connection tells its server. */
 export interface ConnectionEvents extends Pick<TransportEvents, 'onStderr'> {
   onToolsChanged(this: void): void;
 }

@@ -23,7 +23,6 @@ const GRACE_MS = 1000;
 const MAX_LINE_CHARS = 16_384;
 const HAS_GROUPS = process.platform !== 'win32';
 
-/** What a transport tells its connection. */
 export interface TransportEvents {
   /** The connection cannot go on. */
   onBroken(this: void, reason: string): void;

@@ -3,7 +3,6 @@ import {
   type AssistantMessage,
   type Branch,
   type CallOptions,
-  type CallPlan,
   type Engine,
   type Message,
   messageOf,
@@ -33,9 +32,8 @@ import { modelFor, readFailure } from './model.js';
 import { RECALL_TOOLS } from './names.js';
 import { isUntouched, type Originals, originalsIn, toPrompt, withGivenArguments, withNewestMarks } from './prompt.js';
 import { append, type Held, noteEdits, storeAnswer, storeFull, storeNew, takeBack } from './recognise.js';
-import type { Parts } from './session.js';
 import { markSettled, settleBranch } from './settled.js';
-import { erasedCall, prepareUnstored, type Side, sideCall } from './side-call.js';
+import { type CallScope, erasedCall, prepareUnstored, type Side, sideCall } from './side-call.js';
 import { knownSpeaker, nextSpeaker, type Speaker, speakerOf } from './speakers.js';
 import { written } from './stored.js';
 import type { Node } from './tree.js';
@@ -64,17 +62,16 @@ export class LoopCall<Native> implements ModelCall<Native> {
   #hasEnded = false;
 
   constructor(
-    private readonly parts: Parts,
-    private readonly key: string,
-    private readonly plan: CallPlan<Native>,
+    private readonly scope: CallScope<Native>,
     pin: Pin | undefined,
   ) {
+    const { host, trees, erasures, key, plan } = scope;
     // Housekeeping outlives the call, and some callers abort their signal as soon as they have the answer.
-    this.#engine = parts.host.engine(key, { verbatim: true });
-    this.#history = readKnownHistory(parts.trees.filesOf(key), plan.format, plan.messages);
+    this.#engine = host.engine(key, { verbatim: true });
+    this.#history = readKnownHistory(trees.filesOf(key), plan.format, plan.messages);
     this.#given = this.#history.items.map(({ message }) => message);
     this.#speaker = speakerOf(systemText(this.#history), plan);
-    this.#pin = pin ?? parts.erasures.pinForCall(key, this.#given, plan.messages);
+    this.#pin = pin ?? erasures.pinForCall(key, this.#given, plan.messages);
   }
 
   get request(): ModelRequest {
@@ -83,7 +80,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
 
   /** Resolves with this call if it is the conversation's own, and otherwise with the one that takes its place. */
   async begin(): Promise<ModelCall<Native>> {
-    const { parts, key, plan } = this;
+    const { plan } = this.scope;
     const { items } = this.#history;
     const side = await this.#held(async (held): Promise<Side<Native> | 'erased' | undefined> => {
       const { session, erasures, trees } = held;
@@ -99,19 +96,19 @@ export class LoopCall<Native> implements ModelCall<Native> {
       await this.#fit(held);
       return undefined;
     });
-    if (side !== 'erased') return side ? sideCall(parts, key, plan, this.#pin, side) : this;
+    if (side !== 'erased') return side ? sideCall(this.scope, this.#pin, side) : this;
     this.#pin.markErased();
-    return erasedCall(parts, key, plan, this.#pin);
+    return erasedCall(this.scope, this.#pin);
   }
 
   async recover(error: unknown): Promise<boolean> {
-    const { parts, key, plan } = this;
-    const { failure, parsed } = readFailure(parts.host, plan, error);
+    const { host, key, plan } = this.scope;
+    const { failure, parsed } = readFailure(host, plan, error);
     if (plan.signal?.aborted) return false;
     this.#failure = failure;
     if (!REJECTIONS.includes(failure.kind)) return false;
     const { request } = this.#sent;
-    const models = parts.host.find('models');
+    const models = host.find('models');
     // One error may be wrong. A window that was parsed here counts only if the `models` slot believes it.
     if (!parsed || !models?.noteOverflow) this.#statedWindow = failure.contextWindow ?? this.#statedWindow;
     try {
@@ -121,21 +118,21 @@ export class LoopCall<Native> implements ModelCall<Native> {
         // Another call may have moved the session meanwhile.
         await this.#store(held);
         // With a smaller window, preparing the prompt again is the cure.
-        const { contextWindow } = await modelFor(parts.host, held.session, plan, this.#statedWindow);
+        const { contextWindow } = await modelFor(host, held.session, plan, this.#statedWindow);
         const hasLearned = contextWindow < request.model.contextWindow;
         if (!hasLearned && !(await this.#engine.recover(failure))) return false;
         await this.#fit(held);
         return true;
       });
     } catch (cause) {
-      parts.host.log.warn({ sessionKey: key }, `A rejected request could not be cured. ${messageOf(cause)}`);
+      host.log.warn({ sessionKey: key }, `A rejected request could not be cured. ${messageOf(cause)}`);
       return false;
     }
   }
 
   checkCalls(messages: readonly Native[]): void {
     const { branch, request } = this.#sent;
-    for (const call of readMessages(this.plan.format, messages).flatMap(toolCalls))
+    for (const call of readMessages(this.scope.plan.format, messages).flatMap(toolCalls))
       checkNotCopied(call, branch, request);
   }
 
@@ -150,20 +147,15 @@ export class LoopCall<Native> implements ModelCall<Native> {
     this.#hasEnded = true;
     const items = this.#answerItems(answer);
     // What said nothing by itself, such as an approval, was not stored with the call.
-    if (this.plan.history === 'new') items[0]?.native.unshift(...this.#history.rest);
+    if (this.scope.plan.history === 'new') items[0]?.native.unshift(...this.#history.rest);
     // The caller waits until the answer is durable, and not for the counters or for housekeeping to start.
     await new Promise<void>((stored, failed) => {
       this.#held(async (held) => {
-        if (this.#pin.isErased(held.session))
-          return stored(
-            await held.erasures.noteCalls(
-              this.key,
-              items.map(({ message }) => message),
-            ),
-          );
-        if (this.plan.history === 'new') await append(held, items);
+        const said = items.map(({ message }) => message);
+        if (this.#pin.isErased(held.session)) return stored(await held.erasures.noteCalls(this.scope.key, said));
+        if (this.scope.plan.history === 'new') await append(held, items);
         else if (items.length > 0) await this.#storeAnswer(held, items);
-        if (items.some(({ message }) => toolCalls(message).some(({ name }) => RECALL_TOOLS.includes(name))))
+        if (said.flatMap(toolCalls).some(({ name }) => RECALL_TOOLS.includes(name)))
           await this.#noteCompactedEdits(held);
         stored();
         // The caller goes on first, since what follows scans the whole context.
@@ -172,7 +164,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
         await this.#engine
           .settle(answer.usage ?? {})
           .catch((error: unknown) =>
-            this.parts.host.log.warn({ sessionKey: this.key }, `A call was not settled. ${messageOf(error)}`),
+            this.scope.host.log.warn({ sessionKey: this.scope.key }, `A call was not settled. ${messageOf(error)}`),
           );
       }).catch(failed);
     });
@@ -186,26 +178,27 @@ export class LoopCall<Native> implements ModelCall<Native> {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     const wasRejected = this.#failure?.kind === 'refused' || this.#failure?.kind === 'invalid_request';
-    if (this.#failure?.retryable) this.parts.erasures.expectRetry(this.key, this.#given, this.plan.messages, this.#pin);
+    if (this.#failure?.retryable)
+      this.scope.erasures.expectRetry(this.scope.key, this.#given, this.scope.plan.messages, this.#pin);
     await this.#held(async (held) => {
       if (this.#pin.isErased(held.session)) return;
       // A caller that sends only new messages cannot take one back, and the provider would reject every later call for it.
-      if (wasRejected && this.plan.history === 'new') await takeBack(held, this.#history.items);
-      await this.#engine.settle(usage, this.plan.signal?.aborted ? 'aborted' : 'failed');
+      if (wasRejected && this.scope.plan.history === 'new') await takeBack(held, this.#history.items);
+      await this.#engine.settle(usage, this.scope.plan.signal?.aborted ? 'aborted' : 'failed');
     }).catch(() => {});
   }
 
   #held<Result>(work: (held: Held<Native>) => Promise<Result>): Promise<Result> {
     const engine = this.#engine;
-    const { format, model } = this.plan;
+    const { format, model } = this.scope.plan;
     return engine.batch((session) =>
-      work({ ...this.parts, engine, session, format, contextWindow: model.contextWindow }),
+      work({ ...this.scope, engine, session, format, contextWindow: model.contextWindow }),
     );
   }
 
   async #noteSpeaker(session: Session): Promise<void> {
     const startsTurn = this.#history.items.at(-1)?.message.role === 'user';
-    const speaker = !this.plan.isProvisional && nextSpeaker(knownSpeaker(session), this.#speaker, startsTurn);
+    const speaker = !this.scope.plan.isProvisional && nextSpeaker(knownSpeaker(session), this.#speaker, startsTurn);
     if (speaker && session.row) await session.commit({ patch: { speaker } });
   }
 
@@ -222,36 +215,36 @@ export class LoopCall<Native> implements ModelCall<Native> {
 
   async #store(held: Held<Native>, path?: readonly Node[]): Promise<void> {
     const { items } = this.#history;
-    if (this.plan.isProvisional) await markSettled(held);
-    if (this.plan.history === 'new') await storeNew(held, items);
+    if (this.scope.plan.isProvisional) await markSettled(held);
+    if (this.scope.plan.history === 'new') await storeNew(held, items);
     else {
       this.#entryIds = await storeFull(held, items, path);
       await noteEdits(held, items, this.#entryIds);
     }
-    if (!this.plan.isProvisional) await settleBranch(held.session);
+    if (!this.scope.plan.isProvisional) await settleBranch(held.session);
   }
 
   async #storeAnswer(held: Held<Native>, answer: readonly Item<Native>[]): Promise<void> {
     // Another loop may have settled the branch since this call began.
-    if (this.plan.isProvisional) await markSettled(held);
+    if (this.scope.plan.isProvisional) await markSettled(held);
     await storeAnswer(held, this.#entryIds.at(-1), this.#history.items, answer);
   }
 
   /** This reads the whole transcript, so it waits until the model asks for something that was compacted. */
   async #noteCompactedEdits(held: Held<Native>): Promise<void> {
     const leafId = held.session.branch.at(-1)?.id;
-    if (this.plan.history === 'new' || !leafId || !latestCompaction(held.session.branch)) return;
-    const branch = await branchTo(held.host.use('storage').scan({ key: this.key }), leafId);
+    if (this.scope.plan.history === 'new' || !leafId || !latestCompaction(held.session.branch)) return;
+    const branch = await branchTo(held.host.use('storage').scan({ key: this.scope.key }), leafId);
     const uncompacted = branch.filter(({ type }) => type !== 'compaction');
     await noteEdits(held, this.#history.items, this.#entryIds, outgoingItems(uncompacted));
   }
 
   async #fit({ session }: Held<Native>): Promise<void> {
-    const { parts, key, plan } = this;
+    const { host, views, plan } = this.scope;
     const { format, tools, thinkingLevel, view } = plan;
     const history = this.#history;
     const model = {
-      ...(await modelFor(parts.host, session, plan, this.#statedWindow)),
+      ...(await modelFor(host, session, plan, this.#statedWindow)),
       complete: (request: ModelRequest, options?: CallOptions) => this.#complete(request, options),
     };
     // A summary that starts meanwhile extends the previous request, in the caller's own form.
@@ -261,7 +254,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
       (originals ??= originalsIn(outgoingItems(before), format, history.items, this.#entryIds))(message);
     const request = await this.#engine.context({ model, tools, thinkingLevel, system: systemText(history) });
     this.#sent = { request, branch: session.branch };
-    const { branch } = parts.views.shown(session);
+    const { branch } = views.shown(session);
     const context = outgoingItems(branch);
     this.#originalOf = originalsIn(context, format, history.items, this.#entryIds);
     if (!view) {
@@ -279,39 +272,41 @@ export class LoopCall<Native> implements ModelCall<Native> {
     // The view is cut from the caller's own messages, since those that a tap has changed cannot be matched with it.
     const untapped = { ...request, system: systemText(history), messages: outgoingMessages(branch) };
     const shown = await view(toPrompt(format, untapped, history, this.#originalOf), async (given) => {
-      const summary = await parts.views.condense(session, plan.model, readMessages(format, given));
+      const summary = await views.condense(session, plan.model, readMessages(format, given));
       return summary ? written(format, summary) : [];
     });
-    this.messages = (await prepareUnstored(parts, key, plan, readHistory(format, shown))).messages;
+    this.messages = (await prepareUnstored(this.scope, readHistory(format, shown))).messages;
   }
 
   #answerItems({ messages, content, usage, stopReason }: NativeAnswer<Native>): Item<Native>[] {
-    return readHistory(this.plan.format, messages).items.map((item) => {
+    return readHistory(this.scope.plan.format, messages).items.map((item) => {
       const { message } = item;
       if (message.role !== 'assistant') return item;
       const ending = stopReason ?? (toolCalls(message).length > 0 ? 'toolUse' : 'stop');
       const fields = { usage: { ...noUsage(), ...usage }, stopReason: ending, timestamp: 0 };
       return {
         ...item,
-        message: assistantMessage(this.plan.model, { ...fields, content: content ?? message.content }),
+        message: assistantMessage(this.scope.plan.model, { ...fields, content: content ?? message.content }),
       };
     });
   }
 
   /** Housekeeping's call to the caller's model. */
   async #complete(given: ModelRequest, { signal }: CallOptions = {}): Promise<AssistantMessage> {
-    const { format, complete, model } = this.plan;
+    const { format, complete, model } = this.scope.plan;
     const extendsLast = given.cache !== undefined;
     const history = extendsLast ? this.#history : { items: [], instructions: [], rest: [] };
-    const messages = [...withNewestMarks(this.plan, this.#history, toPrompt(format, given, history, this.#originalOf))];
+    const messages = [
+      ...withNewestMarks(this.scope.plan, this.#history, toPrompt(format, given, history, this.#originalOf)),
+    ];
     // The caller's settings hold for housekeeping too, and another level of thinking would miss the cache.
     // A summary can be asked for while this call's own request is still being made.
-    const { thinkingLevel } = (extendsLast && this.#sent?.request) || this.plan;
+    const { thinkingLevel } = (extendsLast && this.#sent?.request) || this.scope.plan;
     const request = withGivenArguments({ ...given, thinkingLevel }, history, this.#originalOf);
     const chore = { messages, request, extendsLast, maxOutputTokens: given.maxOutputTokens, signal };
     const answer = await complete(chore).catch((error: unknown) => {
       signal?.throwIfAborted();
-      throw readFailure(this.parts.host, this.plan, error).failure;
+      throw readFailure(this.scope.host, this.scope.plan, error).failure;
     });
     const content = this.#answerItems(answer).flatMap(({ message }) =>
       message.role === 'assistant' ? message.content : [],

@@ -62,8 +62,9 @@ async function sideOfNew<Native>(
       .map(({ id }) => id);
     return items.some(({ message }) => message.role === 'toolResult' && callIds.includes(message.toolCallId));
   }
-  const join = async (messages: readonly Message[]): Promise<undefined> =>
-    void (await session.commit({ append: messages.map((message) => ({ type: 'message', message })) }));
+  async function join(messages: readonly Message[]): Promise<undefined> {
+    await session.commit({ append: messages.map((message) => ({ type: 'message', message })) });
+  }
 
   if (continues(messagesIn(session.branch))) return undefined;
   // A request for a structure never runs its tool, so a call whose tool has run was a turn.

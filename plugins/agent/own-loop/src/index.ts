@@ -17,12 +17,7 @@ export const ownLoop: Plugin = definePlugin({
   provides: ['ownLoop'],
   rowFields: { ...ROW_FIELDS, ...SPEAKER_FIELD },
   setup(api) {
-    const parts = {
-      host: api,
-      trees: new Trees(api),
-      erasures: new Erasures(api),
-      views: new Views(api),
-    };
+    const parts = { host: api, trees: new Trees(api), erasures: new Erasures(api), views: new Views(api) };
     api.provide('ownLoop', { session: (name) => createSession(parts, name) });
     api.on('prepareContext', (_request, { exchange }) => exchange && parts.views.note(exchange));
     api.on('eraseSession', async ({ route }) => {

@@ -47,7 +47,7 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
     async begin(plan) {
       const { signal } = plan;
       signal?.throwIfAborted();
-      const beginning = new LoopCall(parts, key, plan, pin).begin();
+      const beginning = new LoopCall({ ...parts, key, plan }, pin).begin();
       return signal ? untilAborted(beginning, signal) : beginning;
     },
     async store(format, messages, history) {

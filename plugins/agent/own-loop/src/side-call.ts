@@ -20,6 +20,9 @@ import type { Parts } from './session.js';
 const PROMPT_SHARE = 0.9;
 const MAX_OVERFLOWS = 3;
 
+/** One call, and what it works with. */
+export type CallScope<Native> = Parts & { key: string; plan: CallPlan<Native> };
+
 /** The conversation as its own calls show it, for a side call that goes on from its end. */
 export interface Shared<Native> {
   messages: readonly Message[];
@@ -45,13 +48,11 @@ async function fitted(parts: Parts, session: Snapshot, request: ModelRequest, ma
 
 /** What the plugins make of a history that is not stored. */
 export async function prepareUnstored<Native>(
-  parts: Parts,
-  key: string,
-  plan: CallPlan<Native>,
+  scope: CallScope<Native>,
   history: History<Native>,
   { shared, share }: { shared?: Shared<Native>; share?: number } = {},
 ): Promise<Prepared<Native>> {
-  const { host } = parts;
+  const { host, key, plan } = scope;
   const { format, tools = [] } = plan;
   const first = shared?.items ?? 0;
   const own = new Map<Message, Original<Native>>(
@@ -64,7 +65,7 @@ export async function prepareUnstored<Native>(
   const thinkingLevel = messages.at(-1)?.role === 'toolResult' ? undefined : plan.thinkingLevel;
   const model = await modelFor(host, session, plan);
   const given: ModelRequest = { model, system: systemText(history), tools, messages, thinkingLevel };
-  if (share) given.messages = await fitted(parts, session, given, model.contextWindow * share);
+  if (share) given.messages = await fitted(scope, session, given, model.contextWindow * share);
   if (shared && !thinkingLevel) given.cache = { key: hashOf(session.row?.sessionId) };
   const route = { ...(await host.resolve(key)), verbatim: true };
   const request = await host.call('prepareContext', given, { route, session });
@@ -83,17 +84,15 @@ export interface Side<Native> {
 
 /** A call beside the conversation, such as a title's or a sub-agent's. */
 export async function sideCall<Native>(
-  parts: Parts,
-  key: string,
-  plan: CallPlan<Native>,
+  scope: CallScope<Native>,
   pin: Pin,
   side: Side<Native>,
 ): Promise<ModelCall<Native>> {
-  const { host } = parts;
+  const { host, key, plan } = scope;
   let overflows = 0;
   let { shared } = side;
   const prepare = (): Promise<Prepared<Native>> =>
-    prepareUnstored(parts, key, plan, side.history, { shared, share: PROMPT_SHARE / 2 ** overflows });
+    prepareUnstored(scope, side.history, { shared, share: PROMPT_SHARE / 2 ** overflows });
   const call: ModelCall<Native> = {
     ...(await prepare()),
     isErased: false,
@@ -129,28 +128,24 @@ export async function sideCall<Native>(
 }
 
 /** A step of a turn whose conversation was erased. The turn may end, but the model is sent nothing from before it. */
-export async function erasedCall<Native>(
-  parts: Parts,
-  key: string,
-  plan: CallPlan<Native>,
-  pin: Pin,
-): Promise<ModelCall<Native>> {
+export async function erasedCall<Native>(scope: CallScope<Native>, pin: Pin): Promise<ModelCall<Native>> {
+  const { erasures, key, plan } = scope;
   const whole = readHistory(plan.format, (await plan.view?.(plan.messages, async () => [])) ?? plan.messages);
   const instructions = whole.instructions.map((instruction) => ({ ...instruction, position: 0 }));
   const turn = { instructions, items: runningTurn(whole.items, ({ message }) => message), rest: whole.rest };
   const messages = whole.items.map(({ message }) => message);
   let isAnswered = false;
   return {
-    ...(await prepareUnstored(parts, key, plan, turn)),
+    ...(await prepareUnstored(scope, turn)),
     isErased: true,
     checkCalls() {},
     recover: async () => false,
     finish(answer) {
       isAnswered = true;
-      return parts.erasures.noteCalls(key, readMessages(plan.format, answer.messages));
+      return erasures.noteCalls(key, readMessages(plan.format, answer.messages));
     },
     async fail() {
-      if (!isAnswered) parts.erasures.expectRetry(key, messages, plan.messages, pin);
+      if (!isAnswered) erasures.expectRetry(key, messages, plan.messages, pin);
     },
   };
 }

@@ -38,7 +38,6 @@ export const PROFILES = {
   full: ['*'],
 };
 
-/** A tool, and the plugin that registered it. */
 export interface NamedTool {
   name: string;
   plugin?: string;

@@ -41,7 +41,6 @@ async function hasChangedSince(path: string, time: number): Promise<boolean> {
   return false;
 }
 
-/** A file in an export. */
 export type ExportedFile = { path: string } & ({ text: string } | { base64: string });
 
 /** Links are not followed, since they may lead to another key's files. */

@@ -32,7 +32,6 @@ interface SocketOptions {
   signal: AbortSignal;
 }
 
-/** How a connection ended. */
 interface Closing {
   code?: number;
   cause?: Error;

@@ -3,9 +3,7 @@ import {
   definePlugin,
   type Message,
   type Plugin,
-  type ProviderContext,
   type View,
-  type ViewEntry,
   type ViewPlan,
   z,
 } from '@threadkeep/sdk';
@@ -30,109 +28,99 @@ interface Options {
   keepTools: readonly string[];
 }
 
-type Sizes = Omit<ProviderContext, 'state'>;
+/** A message, its size, and what a mask would take off that. */
+interface Weighed {
+  message: Message;
+  tokens: number;
+  saving: number;
+}
 
 function toolsOf(message: Message): string[] {
   return message.role === 'toolResult' ? [message.toolName] : toolCalls(message).map(({ name }) => name);
 }
 
+const savingOf = (all: readonly Weighed[]): number => sumOf(all, ({ saving }) => saving);
+const tokensOf = (all: readonly Weighed[]): number => sumOf(all, ({ tokens }) => tokens);
+
 /** The tool calls and results before the latest few, which the agent is still working with. */
-function oldToolOutput(messages: readonly Message[], context: Sizes, options: Options): Message[] {
+function oldToolOutput<Item extends Weighed>(all: readonly Item[], keptBudget: number, options: Options): Item[] {
   let results = options.keepResults;
-  let tokens = context.keptBudget * RECENT_SHARE;
-  const newestOld = messages.findLastIndex((message) => {
-    tokens -= context.countMaskable(message);
+  let tokens = keptBudget * RECENT_SHARE;
+  const newestOld = all.findLastIndex(({ message, saving }) => {
+    tokens -= saving;
     if (message.role === 'toolResult') results--;
     return tokens < 0 || results < 0;
   });
-  return messages
-    .slice(0, newestOld + 1)
-    .filter((message) => context.countMaskable(message) >= LEAST_SAVING)
-    .filter((message) => !toolsOf(message).some((name) => options.keepTools.includes(name)));
+  const isKept = (message: Message): boolean => toolsOf(message).some((name) => options.keepTools.includes(name));
+  return all.slice(0, newestOld + 1).filter(({ message, saving }) => saving >= LEAST_SAVING && !isKept(message));
 }
 
 /**
  * A mask costs the cache from that message on, once, and saves a little on each later request. So it is made
  * when old output has been read from the cache for as much as losing the cache would cost.
  */
-function hasPaidOff(messages: readonly Message[], old: readonly Message[], context: Sizes): boolean {
-  const [first, last] = [messages.indexOf(old[0] as Message), messages.indexOf(old.at(-1) as Message)];
+function hasPaidOff(all: readonly Weighed[], old: readonly Weighed[]): boolean {
   const isOld = new Set(old);
+  const changed = all.slice(all.findIndex((item) => isOld.has(item)));
   let oldTokens = 0;
   let reread = 0;
-  for (const message of messages.slice(first, last + 1)) {
-    if (message.role === 'assistant') reread += oldTokens;
-    if (isOld.has(message)) oldTokens += context.countMaskable(message);
+  for (const item of changed.slice(0, changed.findLastIndex((each) => isOld.has(each)) + 1)) {
+    if (item.message.role === 'assistant') reread += oldTokens;
+    if (isOld.has(item)) oldTokens += item.saving;
   }
-  const resent = sumOf(messages.slice(first), context.countMessage) - oldTokens;
-  return (reread + oldTokens) * CACHE_READ_PRICE >= resent * (1 - CACHE_READ_PRICE);
+  return (reread + oldTokens) * CACHE_READ_PRICE >= (tokensOf(changed) - oldTokens) * (1 - CACHE_READ_PRICE);
 }
 
 /** Some providers bind thinking to the prompt, so a mask would turn it off for the rest of the turn. */
-function isThinkingMidTurn(messages: readonly Message[]): boolean {
-  const turn = messages.slice(messages.findLastIndex(({ role }) => role === 'user') + 1);
-  const isSigned = (message: Message): boolean =>
+function isThinkingMidTurn(all: readonly Weighed[]): boolean {
+  const turn = all.slice(all.findLastIndex(({ message }) => message.role === 'user') + 1);
+  const isSigned = ({ message }: Weighed): boolean =>
     message.role === 'assistant' &&
     message.content.some((block) => block.type === 'thinking' && block.thinkingSignature);
-  return turn.at(-1)?.role === 'toolResult' && turn.some(isSigned);
+  return turn.at(-1)?.message.role === 'toolResult' && turn.some(isSigned);
 }
 
-const isEnough = (messages: readonly Message[], old: readonly Message[], sizes: Sizes): boolean =>
-  old.length > 0 &&
-  sumOf(messages, sizes.countMessage) - sumOf(old, sizes.countMaskable) <= sizes.keptBudget * ENOUGH_SHARE;
+const isEnough = (all: readonly Weighed[], old: readonly Weighed[], keptBudget: number): boolean =>
+  old.length > 0 && tokensOf(all) - savingOf(old) <= keptBudget * ENOUGH_SHARE;
 
 /** Every message is weighed before each request. */
 const savings = new WeakMap<Message, number>();
 
-function sizesIn({ entries, budget, readTool }: View, byMessage: ReadonlyMap<Message, ViewEntry>): Sizes {
-  // The model has yet to act on its latest response and on what follows.
-  const unread = new Set(entries.slice(entries.findLastIndex(({ shown }) => shown.role === 'assistant')));
-  return {
-    keptBudget: Math.max(budget.keepRecentTokens, (budget.threshold - budget.overhead) * KEPT_SHARE),
-    countMessage: (message) => byMessage.get(message)?.shownTokens ?? 0,
-    countMaskable(message) {
-      const entry = byMessage.get(message);
-      if (!entry || unread.has(entry) || toolsOf(message).length === 0) return 0;
-      if (!savings.has(message)) {
-        const isHidden = ['stub', 'withheld'].includes(entry.shape.show);
-        savings.set(
-          message,
-          isHidden ? 0 : Math.max(0, entry.shownTokens - entry.tokensAs(maskFor(entry.id, readTool))),
-        );
-      }
-      return savings.get(message) ?? 0;
-    },
-  };
-}
-
 /** Masks old tool output once that has paid off, or at the threshold. If masks are not enough, it asks for a summary instead. */
-export function planMasks(view: View, options: Options): ViewPlan | undefined {
-  const byMessage = new Map(view.entries.map((entry) => [entry.shown, entry]));
-  const messages = [...byMessage.keys()];
-  const sizes = sizesIn(view, byMessage);
-  const old = oldToolOutput(messages, sizes, options);
-  const isWorthIt =
-    sumOf(old, sizes.countMaskable) >= LEAST_TOTAL_SAVING &&
-    !isThinkingMidTurn(messages) &&
-    hasPaidOff(messages, old, sizes);
-  if (!isWorthIt && view.budget.size <= view.budget.threshold) return undefined;
+export function planMasks({ entries, budget, readTool }: View, options: Options): ViewPlan | undefined {
+  // The model has yet to act on its latest response and on what follows.
+  const firstUnread = entries.findLastIndex(({ shown }) => shown.role === 'assistant');
+  const all = entries.map((entry, index) => {
+    const { id, shown: message, shape, shownTokens: tokens } = entry;
+    const mayMask = index < firstUnread && toolsOf(message).length > 0 && !['stub', 'withheld'].includes(shape.show);
+    if (mayMask && !savings.has(message)) savings.set(message, tokens - entry.tokensAs(maskFor(id, readTool)));
+    return { id, message, tokens, saving: mayMask ? Math.max(0, savings.get(message) ?? 0) : 0 };
+  });
+  const keptBudget = Math.max(budget.keepRecentTokens, (budget.threshold - budget.overhead) * KEPT_SHARE);
+  const old = oldToolOutput(all, keptBudget, options);
+  const isWorthIt = savingOf(old) >= LEAST_TOTAL_SAVING && !isThinkingMidTurn(all) && hasPaidOff(all, old);
+  if (!isWorthIt && budget.size <= budget.threshold) return undefined;
   // The summary brings its masks with it, so that the cache is lost once and not twice.
-  if (!isEnough(messages, old, sizes)) return { summarize: isWorthIt };
-  const ids = old.flatMap((message) => byMessage.get(message)?.id ?? []);
-  return { changes: ids.map((id) => ({ id, ...maskFor(id, view.readTool) })) };
+  if (!isEnough(all, old, keptBudget)) return { summarize: isWorthIt };
+  return { changes: old.map(({ id }) => ({ id, ...maskFor(id, readTool) })) };
 }
 
 export function maskingProvider(options: Options): CompactionProvider {
   return {
     id: 'masking',
     label: 'Stubs in place of old tool output, and a summary only when that is not enough',
-    summarize(params) {
-      const { messages, kept, reason } = params;
-      const all = [...messages, ...kept];
-      const mask = oldToolOutput(all, params, options);
+    summarize({ messages, kept, reason, keptBudget, countMessage, countMaskable }) {
+      const weigh = (message: Message): Weighed => ({
+        message,
+        tokens: countMessage(message),
+        saving: countMaskable(message),
+      });
+      const all = [...messages, ...kept].map(weigh);
+      const old = oldToolOutput(all, keptBudget, options);
+      const mask = old.map(({ message }) => message);
       // A person who asks for a compaction wants a summary, and masks take nothing off a file.
-      const needsSummary = !isEnough(all, mask, params) || reason === 'manual' || reason === 'bytes';
-      return needsSummary ? { mask } : { mask, keepFrom: all[0] };
+      const needsSummary = !isEnough(all, old, keptBudget) || reason === 'manual' || reason === 'bytes';
+      return needsSummary ? { mask } : { mask, keepFrom: all[0]?.message };
     },
   };
 }

@@ -6,7 +6,6 @@ import { rotateToSuccessor, type Trigger } from './commit.js';
 import { LONGEST_WAIT_MS } from './job.js';
 import type { CompactionParts } from './jobs.js';
 import { targetFor } from './measure.js';
-import { announceEnd } from './notices.js';
 
 const RETRY_AFTER_MS = 5 * 60_000;
 
@@ -48,12 +47,7 @@ export function guardBytes({ host, settings, meter, jobs }: CompactionParts): Ta
       }
       const { overhead, size } = measured;
       const listener = { notify: (text: string) => turn.notify(text), isUnattended: turn.message.system !== undefined };
-      const trigger: Trigger = {
-        reason: 'bytes',
-        tokensBefore: size.tokens,
-        overhead,
-        onCommit: (result, held) => announceEnd(settings, listener, result, held),
-      };
+      const trigger: Trigger = { reason: 'bytes', tokensBefore: size.tokens, overhead, listener };
       const job = jobs.current(session) ?? jobs.start({ route, session: session.snapshot(), plan, trigger }).job;
       job.makeDue(trigger, session.snapshot());
       // A slower summary lands after the turn.

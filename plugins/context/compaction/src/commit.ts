@@ -25,6 +25,7 @@ import {
   trimsIn,
 } from '@threadkeep/transcript';
 import { rewindsEveryTurn } from './last-requests.js';
+import { announceEnd, type Listener } from './notices.js';
 import type { PinsAndState } from './pins.js';
 import type { Settings } from './settings.js';
 import type { Summary } from './summarizers.js';
@@ -36,8 +37,8 @@ export interface Trigger {
   tokensBefore: number;
   /** The tokens of the system prompt and tools. */
   overhead: number;
-  /** Told once, when the summary is committed. */
-  onCommit?(result: CompactionResult, session: Session): unknown;
+  /** Who may be told, once the summary is committed. */
+  listener?: Listener;
 }
 
 type Planned = Pick<SummaryRequest, 'session' | 'plan' | 'conversation'>;
@@ -187,6 +188,6 @@ export async function commitSummary(
     );
   }
   host.emit({ type: 'compacted', sessionKey: session.key, result });
-  await trigger.onCommit?.(result, session);
+  if (trigger.listener) await announceEnd(settings, trigger.listener, result, session);
   return result;
 }

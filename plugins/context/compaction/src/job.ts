@@ -17,7 +17,6 @@ import type { SummaryRequest } from './summary-input.js';
 /** How long a turn waits for summaries. With the time to write a stand-in, that stays under five seconds. */
 export const LONGEST_WAIT_MS = 3500;
 
-/** A compaction to carry out. */
 export interface JobRequest extends Omit<SummaryRequest, 'reason'>, Retry {
   route: Route;
   /** Absent for a summary that is written ahead of the threshold. */

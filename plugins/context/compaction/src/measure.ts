@@ -20,7 +20,6 @@ export interface Measurement extends ContextReport {
   toolNames: string[];
 }
 
-/** Measures requests and sessions. */
 export class ContextMeter {
   /** The overhead of each session's last request, once the `prepareContext` taps had added to its system prompt. */
   readonly #overheads = new LRUCache<string, number>({ max: 10_000, ttl: 24 * 60 * 60_000 });

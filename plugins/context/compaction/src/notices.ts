@@ -2,7 +2,7 @@ import type { CompactionResult, Exchange, Session } from '@threadkeep/sdk';
 import { formatCount } from '@threadkeep/util';
 import type { Settings } from './settings.js';
 
-type Listener = Pick<Exchange, 'notify' | 'isUnattended'>;
+export type Listener = Pick<Exchange, 'notify' | 'isUnattended'>;
 
 export const describeSizes = ({ tokensBefore, tokensAfter }: CompactionResult): string =>
   `${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens`;

@@ -28,7 +28,7 @@ import { compactionEntries, place, type Trigger } from './commit.js';
 import { type CompactionJob, type JobRequest, LONGEST_WAIT_MS } from './job.js';
 import type { CompactionParts } from './jobs.js';
 import { promptSize } from './measure.js';
-import { announceEnd, announceLeftOut, announceStart, announceWait } from './notices.js';
+import { announceLeftOut, announceStart, announceWait } from './notices.js';
 import {
   describeDeadEnd,
   describeWindow,
@@ -165,21 +165,16 @@ export class OverflowRecovery {
 
   /** Gets a stored compaction within the time that the exchange may wait. If the summarisers fail, the last resort writes it. */
   async #storeSummary(exchange: Exchange, { measured }: Overflow, target: CompactionTarget): Promise<Outcome> {
-    const { host, settings, jobs } = this.parts;
+    const { host, jobs } = this.parts;
     const { session, route, signal, models } = exchange;
-    const trigger: Trigger = {
-      reason: 'overflow',
-      tokensBefore: promptSize(measured),
-      overhead: measured.overhead,
-      onCommit: (result, held) => announceEnd(settings, exchange, result, held),
-    };
+    const { overhead, toolNames } = measured;
+    const trigger: Trigger = { reason: 'overflow', tokensBefore: promptSize(measured), overhead, listener: exchange };
     if (jobs.progress(session) === 'ready') {
       await jobs.commitReady(exchange, trigger);
       return 'earlier';
     }
 
     const plan = this.#plan(session, target);
-    const { toolNames } = measured;
     const request = plan && { route, models, session: session.snapshot(), plan, trigger, signal, toolNames };
     try {
       return await this.#waitForSummary(exchange, trigger, request);

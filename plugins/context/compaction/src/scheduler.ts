@@ -22,7 +22,7 @@ import type { CompactionParts } from './jobs.js';
 import { rewindsEveryTurn } from './last-requests.js';
 import { isMidTurn, type Measurement, promptSize, targetFor } from './measure.js';
 import { type Action, nextAction, type SchedulerState } from './next-action.js';
-import { announceEnd, announceFailure, announceStart } from './notices.js';
+import { announceFailure, announceStart } from './notices.js';
 import { carriedBy, stateFor } from './pins.js';
 import { MessageCopies, ProviderView } from './provider-view.js';
 
@@ -88,12 +88,8 @@ export class CompactionScheduler {
     const { session } = exchange;
     const action = nextAction(this.#stateOf(exchange, measured, moment));
     const running = jobs.current(session);
-    const trigger: Trigger = {
-      reason: 'threshold',
-      tokensBefore: measured.size.tokens,
-      overhead: measured.overhead,
-      onCommit: (result, held) => announceEnd(settings, exchange, result, held),
-    };
+    const { size, overhead } = measured;
+    const trigger: Trigger = { reason: 'threshold', tokensBefore: size.tokens, overhead, listener: exchange };
     if (action.type === 'rest') jobs.forgetFailure(session.key);
     if (action.type === 'start') this.#start(exchange, measured, action, trigger);
     if (action.type === 'commit') {

@@ -20,7 +20,6 @@ import { stateFor } from './pins.js';
 import { type MessageCopies, ProviderView, stillMasked } from './provider-view.js';
 import type { Settings } from './settings.js';
 
-/** What to summarise, and how. */
 export interface SummaryRequest {
   route?: Route;
   session: Snapshot;

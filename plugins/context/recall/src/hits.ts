@@ -19,7 +19,6 @@ export interface Hit extends RecalledMessage {
   length: number;
 }
 
-/** A hit, and where its passage is. */
 export interface PlacedHit {
   hit: Hit;
   transcript: IndexedTranscript;

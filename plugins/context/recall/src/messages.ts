@@ -60,7 +60,6 @@ export function toIndexedMessage(entry: Entry): SourcedMessage | undefined {
   return recalled.text.trim() ? recalled : undefined;
 }
 
-/** Any message, whole. */
 function toWholeMessage(entry: Entry): SourcedMessage | undefined {
   const message = entryMessage(entry);
   return message && toRecalled(entry, message);
@@ -79,7 +78,6 @@ export interface Wanted {
   bookmark?: Bookmark;
 }
 
-/** A message, between its neighbours. */
 export interface MessageInContext {
   before: SourcedMessage[];
   message: SourcedMessage;

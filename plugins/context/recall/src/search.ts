@@ -16,7 +16,6 @@ const BOOKMARK_LEAD = 64;
 /** One session, or all those of some agents. */
 export type Sessions = { key: string } | { agentIds: readonly string[] };
 
-/** What to look for, and where. */
 interface SearchRequest extends HitLimits {
   text: string;
   sessions: Sessions;

@@ -7,7 +7,6 @@ export const RUNS = 'cron/runs/';
 const STATES = 'cron/jobs-state';
 const SHORTEST_ID_START = 4;
 
-/** What changes as a job runs. */
 export interface JobState {
   /** The schedule that `nextRunAtMs` was worked out for. */
   scheduleIdentity?: string;

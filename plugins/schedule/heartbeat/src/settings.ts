@@ -37,7 +37,6 @@ export const config = {
 
 export type HeartbeatApi = PluginApi<typeof config>;
 
-/** One agent's heartbeat. */
 export type Settings = HeartbeatApi['config']['agents.defaults.heartbeat'];
 
 /** If any agent has a heartbeat of its own, only such agents have one. */

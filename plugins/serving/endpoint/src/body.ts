@@ -17,7 +17,6 @@ export interface ChatBody extends Record<string, unknown> {
   functions?: Record<string, unknown>[] | null;
 }
 
-/** A client's request. */
 export interface Parsed {
   body: ChatBody;
   /** The text of the fields that may hold a number too long for JavaScript, such as a 64-bit seed. */

@@ -102,7 +102,6 @@ export async function forkChange(host: Host, route: Route, patch: RowPatch = {})
   };
 }
 
-/** One of a key's conversations. */
 interface Conversation extends TranscriptInfo {
   /** The last thing that the user said in it. */
   preview: string;

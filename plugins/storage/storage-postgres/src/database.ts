@@ -25,7 +25,6 @@ const INVALID = /^(0A|21|22|23|42601|54)/;
 export const digest = (text: string): string =>
   createHash('sha256').update(JSON.stringify(text)).digest('hex').slice(0, 32);
 
-/** How one statement is sent. */
 interface Sending {
   /** Fails at the first error. */
   once?: boolean;

@@ -2,7 +2,6 @@ import { Database, type JSValue, type Statement } from 'node-sqlite3-wasm';
 
 const PAGE_BYTES = 256 * 2 ** 10;
 
-/** Some rows of a query. */
 export interface Page {
   rows: Record<string, unknown>[];
   isLast: boolean;

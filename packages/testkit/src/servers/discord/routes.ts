@@ -100,7 +100,6 @@ export class Posts {
   }
 }
 
-/** One call of the HTTP API. */
 export interface Call {
   /** The ids in its path. */
   ids: string[];

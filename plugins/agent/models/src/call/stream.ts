@@ -38,7 +38,6 @@ export function endingOf(reason: LanguageModelV3FinishReason | undefined): Endin
   return raw ? 'interrupted' : 'unfinished';
 }
 
-/** All that a stream held. */
 export interface Streamed {
   content: Block[];
   ending: Ending;

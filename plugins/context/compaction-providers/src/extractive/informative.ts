@@ -1,4 +1,5 @@
 import { wordsOf } from '@threadkeep/summarize';
+import { sumOf } from '@threadkeep/util';
 
 /** Names and numbers cannot be guessed back, so they count for this many other words. */
 const VALUE_WEIGHT = 2;
@@ -27,9 +28,9 @@ export function wordCounts(texts: readonly string[]): Map<string, number> {
 
 function information(text: string, counts: ReadonlyMap<string, number>): number {
   const names = wordsOf(text.match(/(?<=\p{Ll},? )\p{Lu}\p{L}+/gu)?.join(' ') ?? '');
-  return [...wordsOf(text)].reduce(
-    (sum, word) => sum + (names.has(word) || /\d/.test(word) ? VALUE_WEIGHT : 1) / (counts.get(word) ?? 1),
-    0,
+  return sumOf(
+    [...wordsOf(text)],
+    (word) => (names.has(word) || /\d/.test(word) ? VALUE_WEIGHT : 1) / (counts.get(word) ?? 1),
   );
 }
 

@@ -22,7 +22,6 @@ export function describeDamage(path: string, { offset, line, problem }: Damage):
   return `${path}, ${line ? `line ${line}, ` : ''}byte ${offset}: ${problem}.`;
 }
 
-/** What one line holds. */
 export interface ParsedLine {
   records: JsonObject[];
   /** Whether it is one JSON value. pi skips any other line. */
