@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import type { ImageContent } from '@threadkeep/sdk';
-import { hashOf, mapLeaves } from '@threadkeep/util';
+import { hashOf, mapLeaves, memoized } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 
 /** A file's bytes, as they are, as base64 or as a data URL. */
@@ -16,7 +16,6 @@ const SAMPLE = { ends: 256, pieces: 8, piece: 32 };
 /** Keys and values are hashes, so the count bounds the bytes. */
 const REMEMBERED = { max: 10_000, ttl: 24 * 3_600_000 };
 const hashesByDigests = new LRUCache<string, string>(REMEMBERED);
-const imageDigests = new WeakMap<ImageContent, string>();
 const unencoded = new WeakMap<ImageContent, Uint8Array>();
 
 const isLarge = (value: unknown): value is FileData =>
@@ -126,8 +125,6 @@ export function imageBlock(data: FileData, mimeType: string): ImageContent {
 }
 
 /** A short text that two images share only if they have the same bytes. */
-export function imageDigest(block: ImageContent): string {
-  const digest = imageDigests.get(block) ?? digestOf(unencoded.get(block) ?? block.data);
-  imageDigests.set(block, digest);
-  return digest;
-}
+export const imageDigest: (block: ImageContent) => string = memoized((block) =>
+  digestOf(unencoded.get(block) ?? block.data),
+);

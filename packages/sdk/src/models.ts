@@ -71,8 +71,6 @@ export interface CacheTraits {
   readPrice: number;
   writePrice: number;
   longWritePrice?: number;
-  /** A shorter prefix is not cached. */
-  minTokens?: number;
 }
 
 /** Everything that one model call is given. */

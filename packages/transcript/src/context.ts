@@ -8,6 +8,7 @@ import {
   type Shape,
   type ToolResultMessage,
 } from '@threadkeep/sdk';
+import { memoized } from '@threadkeep/util';
 import { fileBytesOf, isDeliveryMirror, toolCalls } from './messages.js';
 
 /** How one entry's shape is stored. Without `show` it is a note or an edit, or comes from an earlier release. */
@@ -45,9 +46,7 @@ export interface ContextItem {
 }
 
 // One message object for each entry, so that callers can cache by identity.
-const derived = new WeakMap<Entry, Message>();
-
-function deriveMessage(entry: Entry): Message | undefined {
+const derivedMessage = memoized((entry: Entry): Message | undefined => {
   const timestamp = Date.parse(entry.timestamp);
   switch (entry.type) {
     case 'custom_message': {
@@ -63,14 +62,11 @@ function deriveMessage(entry: Entry): Message | undefined {
     default:
       return undefined;
   }
-}
+});
 
 /** The message that an entry stands for, if any. */
 export function entryMessage(entry: Entry): Message | undefined {
-  if (entry.type === 'message') return entry.message;
-  const message = derived.get(entry) ?? deriveMessage(entry);
-  if (message) derived.set(entry, message);
-  return message;
+  return entry.type === 'message' ? entry.message : derivedMessage(entry);
 }
 
 /** About the memory that the images and other files of these entries take. */

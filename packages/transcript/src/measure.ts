@@ -8,6 +8,7 @@ import type {
   Tokenizer,
   Usage,
 } from '@threadkeep/sdk';
+import { memoized } from '@threadkeep/util';
 import { sourceOf } from './changed.js';
 import { filesOf, isInterrupted, promptTokens, textOf } from './messages.js';
 import { sinceLastRewrite } from './trims.js';
@@ -50,23 +51,20 @@ const SLACK = { tokens: 2000, shareOfWindow: 0.1 };
 /** A page of a file is sent as an image and as its text, which may be compressed. */
 const FILE = { tokensPerPage: 5000, tokensPerByte: 2 };
 
-const uncounted = new WeakMap<Message, number>();
-
 /** The most that a message's files, and its text in scripts other than Latin, could add to a provider's count. */
-function uncountedTokens(message: Message): number {
+const uncountedTokens = memoized((message: Message): number => {
   const text = textOf(message);
   const most = ({ bytes = Infinity, pages = 1 }: FileInfo): number =>
     pages * FILE.tokensPerPage + bytes * FILE.tokensPerByte;
   const ofFiles = filesOf(message).reduce((sum, { file }) => sum + most(file), 0);
   return ofFiles + (Buffer.byteLength(text) - text.length) * 2;
-}
+});
 
 /** The most tokens that any provider could count for a message. */
 function mostTokens(message: Message, tokenizer: Tokenizer): number {
-  if (!uncounted.has(message)) uncounted.set(message, uncountedTokens(message));
   // Reasoning that is not shown may be sent back.
   const output = message.role === 'assistant' ? (message.usage?.output ?? 0) : 0;
-  return tokenizer.countMessage(message) * WORST_RATIO + (uncounted.get(message) ?? 0) + output;
+  return tokenizer.countMessage(message) * WORST_RATIO + uncountedTokens(message) + output;
 }
 
 /** What a provider reported for the prompt before the message at `index`. */

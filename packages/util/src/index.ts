@@ -7,5 +7,5 @@ export * from './numbers.js';
 export * from './pace.js';
 export * from './plugins.js';
 export * from './retry.js';
-export * from './session-cache.js';
+export * from './caches.js';
 export * from './text.js';

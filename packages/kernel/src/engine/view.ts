@@ -42,7 +42,7 @@ import {
   trimEntry,
   trimFor,
 } from '@threadkeep/transcript';
-import { isPlainObject } from '@threadkeep/util';
+import { isPlainObject, memoized } from '@threadkeep/util';
 
 const id = z.string();
 const chars = z.int().nonnegative();
@@ -74,13 +74,7 @@ export interface ViewInput extends Pick<View, 'failure' | 'tooLarge'> {
 }
 
 /** The taps of other people's plugins read copies, so that a change made in place never reaches the history. */
-const copies = new WeakMap<Message, Message>();
-
-function copyOf(message: Message): Message {
-  const copy = copies.get(message) ?? copyMessage(message);
-  copies.set(message, copy);
-  return copy;
-}
+const copyOf = memoized((message: Message) => copyMessage(message));
 
 /** Everything but the id is worked out when it is read, so a tap pays only for the entries that it looks at. */
 class LazyEntry implements ViewEntry {

@@ -11,7 +11,7 @@ import {
   textOf,
   trimsIn,
 } from '@threadkeep/transcript';
-import { isWithin, sizeOf, swept } from '@threadkeep/util';
+import { isWithin, memoized, sizeOf, sumOf, swept } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 
 /** A provider that reports no usage may count more than we do. */
@@ -32,18 +32,11 @@ interface Sent {
   at: number;
 }
 
-const messageBytes = new WeakMap<Message, number>();
+/** A changed message keeps its source alive, with the images that repair has left out. */
+const messageBytes = memoized((message: Message) => Math.max(sizeOf(message), sizeOf(sourceOf(message))));
 
 /** About the memory that a request keeps alive, with its images and the caller's own form of each message. */
-function bytesOf({ system, messages }: ModelRequest): number {
-  let bytes = system.length + 1;
-  for (const message of messages) {
-    // A changed message keeps its source alive, with the images that repair has left out.
-    if (!messageBytes.has(message)) messageBytes.set(message, Math.max(sizeOf(message), sizeOf(sourceOf(message))));
-    bytes += messageBytes.get(message) ?? 0;
-  }
-  return bytes;
-}
+const bytesOf = ({ system, messages }: ModelRequest): number => system.length + 1 + sumOf(messages, messageBytes);
 
 /** The answer to a request, if it is on the branch and nothing has been compacted or withheld since. */
 function answerTo({ request, leafId }: Sent, { branch }: Snapshot): AssistantMessage | undefined {

@@ -1,5 +1,6 @@
 import type { ImageContent, ModelMessage, ModelTraits } from '@threadkeep/sdk';
 import { imagesOf } from '@threadkeep/transcript';
+import { memoized } from '@threadkeep/util';
 import { imageSize } from 'image-size';
 import { mended } from './variants.js';
 
@@ -14,9 +15,7 @@ const MIME_TYPES: Record<string, string> = {
   webp: 'image/webp',
 };
 
-const checked = new WeakMap<ImageContent, { bytes: number; mimeType?: string; side: number }>();
-
-function inspect(image: ImageContent): { bytes: number; mimeType?: string; side: number } {
+const inspect = memoized((image: ImageContent): { bytes: number; mimeType?: string; side: number } => {
   const data = Buffer.from(image.data, 'base64');
   try {
     const { width, height, type = '' } = imageSize(data);
@@ -24,7 +23,7 @@ function inspect(image: ImageContent): { bytes: number; mimeType?: string; side:
   } catch {
     return { bytes: data.length, side: 0 };
   }
-}
+});
 
 /** Puts a note in place of each image that the provider would refuse, and of the oldest when there are too many. */
 export function limitImages(
@@ -34,8 +33,7 @@ export function limitImages(
   const refused = new Map<ImageContent, string>();
   let shown: ImageContent[] = [];
   for (const image of messages.flatMap(imagesOf)) {
-    const { bytes, mimeType, side } = checked.get(image) ?? inspect(image);
-    checked.set(image, { bytes, mimeType, side });
+    const { bytes, mimeType, side } = inspect(image);
     if (!mimeType) refused.set(image, 'it is not a PNG, JPEG, GIF or WebP');
     else if (bytes > maxImageBytes || side > MAX_SIDE) refused.set(image, 'it is too large');
     else shown.push(image);
@@ -49,13 +47,13 @@ export function limitImages(
 
   return messages.map((message) => {
     const images = imagesOf(message);
-    if (images.every((image) => !refused.has(image) && checked.get(image)?.mimeType === image.mimeType)) return message;
+    if (images.every((image) => !refused.has(image) && inspect(image).mimeType === image.mimeType)) return message;
     return mended(message, `images ${images.map((image) => refused.get(image)).join()}`, () => {
       const content = (message.content as ImageContent[]).map((block) => {
         if (block.type !== 'image') return block;
         return refused.has(block)
           ? { type: 'text', text: `[An image is left out: ${refused.get(block)}.]` }
-          : { ...block, mimeType: checked.get(block)?.mimeType };
+          : { ...block, mimeType: inspect(block).mimeType };
       });
       return { ...message, content } as ModelMessage;
     });

@@ -1,12 +1,12 @@
 import type { Message } from '@threadkeep/sdk';
 import { noteChanged } from '@threadkeep/transcript';
+import { memoized } from '@threadkeep/util';
 
-const variants = new WeakMap<Message, Map<string, unknown>>();
+const variantsOf = memoized((_: Message) => new Map<string, unknown>());
 
 /** What `make` derives from a message, made once. Token counts are cached by identity, so a repair must give the same object each time. */
 export function variant<Result>(message: Message, name: string, make: () => Result): Result {
-  const made = variants.get(message) ?? new Map<string, unknown>();
-  variants.set(message, made);
+  const made = variantsOf(message);
   if (!made.has(name)) made.set(name, make());
   return made.get(name) as Result;
 }

@@ -61,3 +61,12 @@ export class SessionCache<Value extends object> {
     return [...this.#shared.keys(), ...this.#latest.keys()];
   }
 }
+
+/** `make`, called once for each object. The result is kept for as long as the object lives. */
+export function memoized<Key extends object, Value>(make: (key: Key) => Value): (key: Key) => Value {
+  const made = new WeakMap<Key, Value>();
+  return (key) => {
+    if (!made.has(key)) made.set(key, make(key));
+    return made.get(key) as Value;
+  };
+}
