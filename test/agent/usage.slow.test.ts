@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ModelError } from '@threadkeep/sdk';
 import { memoryStorage } from '@threadkeep/testkit';
 import { describe, expect, test, vi } from 'vitest';
@@ -71,6 +72,20 @@ describe('accounting', () => {
       expect((await usageOf(app)).total.calls).toBe(calls);
       await app.say('next');
     }
+  });
+
+  test('a closed kernel stops trying to store usage, though a failing write was under way', async () => {
+    const app = await boot({ script: priced });
+    await app.say('one');
+    const append = vi.spyOn(app.kernel.use('records'), 'appendLog').mockImplementation(async () => {
+      await sleep(1200);
+      throw new Error('The storage is away.');
+    });
+    await app.kernel.close();
+    await sleep(1300);
+    const tries = append.mock.calls.length;
+    await sleep(2300);
+    expect(append).toHaveBeenCalledTimes(tries);
   });
 
   test('the usage of a session that was deleted while the plugin was off goes at the next start', async () => {

@@ -78,6 +78,7 @@ export class Accounts {
   readonly #pricing = new Set<Promise<void>>();
   readonly #lanes = new Lanes();
   #timer?: NodeJS.Timeout;
+  #isClosed = false;
 
   constructor(private readonly host: Host) {}
 
@@ -119,14 +120,16 @@ export class Accounts {
   }
 
   async close(): Promise<void> {
-    await this.#writeAll();
+    this.#isClosed = true;
     clearTimeout(this.#timer);
+    await this.#writeAll();
     const lost = this.#unwritten.size;
     if (lost > 0) this.host.log.warn(`The latest usage of ${lost} sessions could not be stored.`);
     await Promise.all(this.#merges.values());
   }
 
   #writeLater(): void {
+    if (this.#isClosed) return;
     this.#timer ??= setTimeout(() => {
       this.host.background('Storing usage', async () => {
         await this.#writeAll();
