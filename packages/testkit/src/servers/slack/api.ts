@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { listenOnLoopback, Refusal } from '../loopback.js';
-import { type SlackIncoming, Sockets, write } from './events.js';
+import { Sockets, write } from './events.js';
 import { type Params, RateLimits, refuse } from './refusals.js';
-import { BOT, type SlackPost, Workspace } from './workspace.js';
+import { BOT, type SlackIncoming, type SlackPost, Workspace } from './workspace.js';
 
 const SCOPES = [
   ...['channels', 'groups', 'im', 'mpim'].flatMap((kind) => [`${kind}:history`, `${kind}:read`]),

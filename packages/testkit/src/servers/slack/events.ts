@@ -1,24 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { WebSocket } from 'ws';
 import { escaped } from './content.js';
-import { BOT, type StoredMessage, type Workspace } from './workspace.js';
-
-/** A message that someone writes in the double of Slack. */
-export interface SlackIncoming {
-  user: string;
-  /** A conversation from `addChannel`. Without one, it is a direct message. */
-  channel?: string;
-  /** The `ts` of the message whose thread it is in. */
-  thread?: string;
-  /** As it is typed. `<@U1>`, `<#C1>` and `<!here>` stand for mentions that were picked from the list. */
-  text: string;
-  files?: { name: string; mimeType: string; bytes: Buffer }[];
-  /** Someone else's message, which it shares. */
-  forward?: { author: string; text: string };
-  isBot?: boolean;
-  /** More fields for its events, over those that the double makes. */
-  fields?: object;
-}
+import { BOT, type SlackIncoming, type StoredMessage, type Workspace } from './workspace.js';
 
 function encoded(typed: string): string {
   const parts = typed.split(/(<[@#!][\w^]+(?:\|[^<>]*)?>)/);

@@ -5,6 +5,23 @@ export const BOT = { user_id: 'U0BOT', bot_id: 'B0BOT', user: 'threadkeep', team
 const MAX_EDIT_BYTES = 4000;
 const REPLY_USERS = 5;
 
+/** A message that someone writes in the double of Slack. */
+export interface SlackIncoming {
+  user: string;
+  /** A conversation from `addChannel`. Without one, it is a direct message. */
+  channel?: string;
+  /** The `ts` of the message whose thread it is in. */
+  thread?: string;
+  /** As it is typed. `<@U1>`, `<#C1>` and `<!here>` stand for mentions that were picked from the list. */
+  text: string;
+  files?: { name: string; mimeType: string; bytes: Buffer }[];
+  /** Someone else's message, which it shares. */
+  forward?: { author: string; text: string };
+  isBot?: boolean;
+  /** More fields for its events, over those that the double makes. */
+  fields?: object;
+}
+
 /** A message of the bot's, in the double of Slack. */
 export interface SlackPost {
   channel: string;
