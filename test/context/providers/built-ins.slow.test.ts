@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { withThreadkeep } from '@threadkeep/library/ai-sdk';
 import * as published from '@threadkeep/library/transcript';
 import { summaryBody } from '@threadkeep/summarize';
@@ -18,10 +18,8 @@ const fetching =
       : 'ok';
 
 test.each(['masking', 'observations'])('%s uses the public contract alone', (name) => {
-  const folder = new URL(`../../../plugins/context/compaction-providers/src/${name}/`, import.meta.url);
-  const source = readdirSync(folder)
-    .map((file) => readFileSync(new URL(file, folder), 'utf8'))
-    .join('\n');
+  const file = new URL(`../../../plugins/context/compaction-providers/src/${name}.ts`, import.meta.url);
+  const source = readFileSync(file, 'utf8');
   const imported = [...source.matchAll(/import (?:type )?\{([^}]*)\} from '@threadkeep\/(?!sdk')/g)].flatMap(
     ([, names]) => names.match(/\w+/g),
   );

@@ -8,7 +8,7 @@ import {
   z,
 } from '@threadkeep/sdk';
 import { maskFor, toolCalls } from '@threadkeep/transcript';
-import { BUNDLED, sumOf } from '@threadkeep/util';
+import { BUNDLED } from '@threadkeep/util';
 
 /** A cached token costs about this much of a new one. */
 const CACHE_READ_PRICE = 0.1;
@@ -39,8 +39,8 @@ function toolsOf(message: Message): string[] {
   return message.role === 'toolResult' ? [message.toolName] : toolCalls(message).map(({ name }) => name);
 }
 
-const savingOf = (all: readonly Weighed[]): number => sumOf(all, ({ saving }) => saving);
-const tokensOf = (all: readonly Weighed[]): number => sumOf(all, ({ tokens }) => tokens);
+const savingOf = (all: readonly Weighed[]): number => all.reduce((sum, { saving }) => sum + saving, 0);
+const tokensOf = (all: readonly Weighed[]): number => all.reduce((sum, { tokens }) => sum + tokens, 0);
 
 /** The tool calls and results before the latest few, which the agent is still working with. */
 function oldToolOutput<Item extends Weighed>(all: readonly Item[], keptBudget: number, options: Options): Item[] {
