@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { dirname, join } from 'node:path';
-import { WRITES } from '../support/writes.js';
+import { failWrite, WRITES } from '../support/writes.js';
 
 const real = { ...fs };
 
@@ -24,16 +24,19 @@ export function watchDisk(root, before) {
   let isInside = false;
   function intercept(name, original, self, args) {
     const path = isInside ? '' : pathOf(self?.fd === undefined ? args[0] : self);
-    if (!path.startsWith(root) || (name === 'open' && args[1] === 'r')) return original.apply(self, args);
+    if (!path.startsWith(root) || (name.startsWith('open') && (args[1] ?? 'r') === 'r'))
+      return original.apply(self, args);
     isInside = true;
     try {
       before(`${name} ${path.slice(root.length + 1)}`);
-      if (name !== 'sync' && name !== 'datasync') return original.apply(self, args);
-      const [{ ino }, content] = [pin(`/proc/self/fd/${self.fd}`), contentOf(`/proc/self/fd/${self.fd}`)];
-      return original.apply(self, args).then(() => void synced.set(ino, content));
+      if (!name.endsWith('sync')) return original.apply(self, args);
+      const file = `/proc/self/fd/${self?.fd ?? args[0]}`;
+      const [{ ino }, content] = [pin(file), contentOf(file)];
+      const done = () => void synced.set(ino, content);
+      if (name !== 'fdatasync') return original.apply(self, args).then(done);
+      return original(args[0], (error) => args[1](error ?? done()));
     } catch (error) {
-      if (name.endsWith('Sync')) throw error;
-      return Promise.reject(error);
+      return failWrite(name, args, error);
     } finally {
       isInside = false;
     }

@@ -1,19 +1,10 @@
 // Logs and documents, a file each.
-import { fstatSync } from 'node:fs';
 import { rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { messageOf, type Records, ThreadkeepError } from '@threadkeep/sdk';
 import { ifMissing, Lanes, parseJson } from '@threadkeep/util';
 import JSON5 from 'json5';
-import {
-  appendLines,
-  cannot,
-  ensureFolder,
-  readIfPresent,
-  replaceFile,
-  syncFolders,
-  withFile,
-} from './disk/durable.js';
+import { appendLines, cannot, ensureFolder, readIfPresent, replaceFile, syncFolders } from './disk/durable.js';
 import { lockFile } from './disk/file-lock.js';
 import { Layout } from './layout.js';
 
@@ -25,12 +16,7 @@ const toLines = (records: unknown[]): string => records.map((record) => `${JSON.
 /** Needs no lock: a record is one write to a file opened for appending. */
 export async function appendLog(path: string, record: unknown): Promise<void> {
   await ensureFolder(dirname(path));
-  await withFile(path, 'a+', async (file) => {
-    const { size } = fstatSync(file.fd);
-    // The name first: after a failed write the file may no longer be empty.
-    if (size === 0) await syncFolders(dirname(path));
-    await appendLines(file, size, toLines([record ?? null]));
-  });
+  await appendLines(path, toLines([record ?? null]), false);
 }
 
 /** Leaves out torn lines. */

@@ -1,6 +1,20 @@
-import { existsSync, readFileSync, readSync, renameSync, statSync, writeFileSync } from 'node:fs';
-import { type FileHandle, mkdir, open, readFile, rm, writeFile } from 'node:fs/promises';
+import {
+  appendFile,
+  closeSync,
+  existsSync,
+  fdatasync,
+  fstatSync,
+  openSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { type FileHandle, mkdir, open, readFile, rm, truncate, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { promisify } from 'node:util';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { codeOf, ifMissing, retry } from '@threadkeep/util';
 import { stampOf } from './stamp.js';
@@ -135,12 +149,28 @@ export async function replaceFile(path: string, content: Content): Promise<strin
   return stamp;
 }
 
-/** Appends and syncs whole lines, after ending a line that an earlier writer left open. */
-export async function appendLines(file: FileHandle, size: number, lines: string): Promise<void> {
-  const last = Buffer.from('\n');
-  if (size > 0) readSync(file.fd, last, 0, 1, size - 1);
-  const text = last.toString() === '\n' ? lines : `\n${lines}`;
-  if (text.length <= SMALL_SIZE) writeFileSync(file.fd, text);
-  else await file.appendFile(text);
-  await file.datasync();
+/**
+ * Appends and syncs whole lines, after ending a line that an earlier writer left open. Only the sync and a large write
+ * go through the thread pool. Resolves with the file's state before and after.
+ * @param isOnlyWriter Then a failed write is taken back. Should it stay, it reads as a torn line.
+ */
+export async function appendLines(path: string, lines: string, isOnlyWriter: boolean): Promise<[Stats, Stats]> {
+  const fd = openSync(path, 'a+', PRIVATE_FILE);
+  const before = fstatSync(fd);
+  try {
+    const last = Buffer.from('\n');
+    if (before.size > 0) readSync(fd, last, 0, 1, before.size - 1);
+    // The name first: after a failed write the file may no longer be empty.
+    else await syncFolders(dirname(path));
+    const text = last.toString() === '\n' ? lines : `\n${lines}`;
+    if (text.length <= SMALL_SIZE) writeFileSync(fd, text);
+    else await promisify(appendFile)(fd, text);
+    await new Promise<void>((synced, failed) => fdatasync(fd, (error) => (error ? failed(error) : synced())));
+    return [before, fstatSync(fd)];
+  } catch (error) {
+    if (isOnlyWriter) await truncate(path, before.size).catch(() => {});
+    throw error;
+  } finally {
+    closeSync(fd);
+  }
 }

@@ -15,9 +15,11 @@ function encode(edits: readonly Edit[]): string {
     .join('');
 }
 
-/** Losing such an edit to a power cut loses nothing that was asked for. */
+/** Losing these to a power cut loses nothing that was asked for, and the next turn sets them again. */
+const STATISTICS = /^(updatedAt|(input|output|total)Tokens|totalTokensFresh|cacheRead|cacheWrite)$/;
+
 const onlyTouches = ({ from, to }: Edit): boolean =>
-  Object.keys({ ...from, ...to }).every((name) => name === 'updatedAt');
+  Object.keys({ ...from, ...to }).every((name) => STATISTICS.test(name));
 
 /** A journal's edits. It is intact if no line is damaged or torn. */
 export async function readJournal(

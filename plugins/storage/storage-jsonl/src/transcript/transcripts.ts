@@ -1,4 +1,4 @@
-import { fstatSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
 import type { Entry, Logger, TranscriptHeader } from '@threadkeep/sdk';
 import { type Reach, toKeptBoundary } from '@threadkeep/storage-kit';
@@ -61,6 +61,8 @@ export interface Tail extends BranchEnd {
   stamp: string;
   header?: TranscriptHeader;
   bytes: number;
+  /** The part of `weight` that is files, once it is known. */
+  fileBytes?: number;
 }
 
 const NO_FILE: Tail = { stamp: MISSING, branch: [], weight: 0, repaired: false, bytes: 0 };
@@ -81,11 +83,13 @@ function extend(tail: Tail, lines: string[]): Tail | undefined {
     if (!entry || problem || !isLinked(entry) || entry.parentId !== (branch.at(-1)?.id ?? null)) return undefined;
     branch.push(entry);
   }
-  if (branch.slice(tail.branch.length).every(({ type }) => type !== 'compaction' && type !== 'reset')) {
-    return { ...tail, branch, weight: lines.reduce((sum, line) => sum + line.length, tail.weight) };
+  const added = branch.slice(tail.branch.length);
+  if (added.every(({ type }) => type !== 'compaction' && type !== 'reset')) {
+    const weight = tail.weight + sumOf(lines, ({ length }) => length);
+    return { ...tail, branch, weight, fileBytes: (tail.fileBytes ?? 0) + fileBytesIn(added) };
   }
   // What a compaction took out of the context leaves the cache too, so a long session does not grow in memory.
-  const kept = cut({ ...tail, branch }, toKeptBoundary);
+  const kept = cut({ ...tail, branch, fileBytes: undefined }, toKeptBoundary);
   return kept && { ...kept, weight: sumOf(kept.branch, (entry) => JSON.stringify(entry).length) };
 }
 
@@ -140,23 +144,15 @@ export class Transcripts {
 
   append(path: string, entries: readonly Entry[]): Promise<void> {
     const lines = entries.map(formatLine);
-    return this.#files.run(path, () =>
-      withFile(path, 'a+', async (file) => {
-        const before = fstatSync(file.fd);
-        await appendLines(file, before.size, lines.join('')).catch(async (error: unknown) => {
-          // These bytes were never acknowledged. Should they stay, they read as a torn line.
-          await file.truncate(before.size).catch(() => {});
-          throw error;
-        });
-        const after = fstatSync(file.fd);
-        const earlier = this.#appends.get(path);
-        const since = earlier?.stamp === stampOf(before) ? earlier.since : revisionOf(before);
-        this.#appends.set(path, { since, stamp: stampOf(after) });
-        const cached = this.#tails.get(path);
-        const tail = cached?.stamp === stampOf(before) ? extend(cached, lines) : undefined;
-        if (tail) this.#keep(path, { ...tail, stamp: stampOf(after), bytes: after.size });
-      }),
-    );
+    return this.#files.run(path, async () => {
+      const [before, after] = await appendLines(path, lines.join(''), true);
+      const earlier = this.#appends.get(path);
+      const since = earlier?.stamp === stampOf(before) ? earlier.since : revisionOf(before);
+      this.#appends.set(path, { since, stamp: stampOf(after) });
+      const cached = this.#tails.get(path);
+      const tail = cached?.stamp === stampOf(before) ? extend(cached, lines) : undefined;
+      if (tail) this.#keep(path, { ...tail, stamp: stampOf(after), bytes: after.size });
+    });
   }
 
   /** Whether nothing but this process's appends has changed the file since it had that revision. */
@@ -174,7 +170,7 @@ export class Transcripts {
   }
 
   #keep(path: string, tail: Tail): void {
-    this.#tails.set(path, tail, tail.weight, fileBytesIn(tail.branch));
+    this.#tails.set(path, tail, tail.weight, (tail.fileBytes ??= fileBytesIn(tail.branch)));
   }
 
   #readTail(path: string, reach: Reach): Promise<Tail> {
