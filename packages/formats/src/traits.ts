@@ -1,5 +1,6 @@
 // What is known of a model from its name and API alone. A provider's refusals correct these beliefs.
 import type { CacheTraits, ModelInfo, ModelTraits } from '@threadkeep/sdk';
+import { LRUCache } from 'lru-cache';
 
 const MINUTE = 60_000;
 
@@ -141,8 +142,15 @@ export function identify({ provider, id, api }: NamedModel): NamedModel {
  * @example if (images.length > (traitsOf(request.model).maxImages ?? Infinity)) leaveOutOldest(images);
  */
 export function traitsOf(model: NamedModel): ModelTraits {
-  if (model.traits) return model.traits;
-  const known = identify(model);
+  return model.traits ?? byName.memo(JSON.stringify([model.api, model.provider, model.id]), { context: model });
+}
+
+const byName = new LRUCache<string, ModelTraits, NamedModel>({
+  max: 1000,
+  memoMethod: (_name, _old, { context }) => lookUp(identify(context)),
+});
+
+function lookUp(known: NamedModel): ModelTraits {
   const fits = (pattern: RegExp | undefined, text: string): boolean => pattern?.test(text) ?? true;
   const traits = { ...USUAL };
   for (const { api, provider, id, name, cache, ...row } of TABLE) {

@@ -12,6 +12,7 @@ import {
   type Leftover,
   type LoopSession,
   type ModelCall,
+  type NativeAnswer,
   type Plugin,
   ThreadkeepError,
 } from '@threadkeep/sdk';
@@ -44,19 +45,11 @@ class OpenCalls {
       end();
       throw error;
     });
-    return {
-      get messages() {
-        return call.messages;
-      },
-      get request() {
-        return call.request;
-      },
-      isErased: call.isErased,
-      checkCalls: (messages) => call.checkCalls(messages),
-      recover: (error) => call.recover(error),
-      finish: (answer) => call.finish(answer).finally(end),
-      fail: () => call.fail().finally(end),
-    };
+    const [finish, fail] = [call.finish.bind(call), call.fail.bind(call)];
+    return Object.assign(call, {
+      finish: (answer: NativeAnswer<Native>) => finish(answer).finally(end),
+      fail: () => fail().finally(end),
+    });
   }
 
   async ended(): Promise<void> {

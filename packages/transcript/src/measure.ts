@@ -26,12 +26,15 @@ export function countMessages(messages: readonly Message[], tokenizer: Tokenizer
   return messages.reduce((sum, message) => sum + tokenizer.countMessage(message), 0);
 }
 
+/** As one text, which the tokenizer remembers however many tools there are. */
+const specsOf = memoized((tools: Prompt['tools']) =>
+  tools.map(({ name, description, parameters }) => JSON.stringify({ name, description, parameters })).join(''),
+);
+
 /** The tokens that every request spends on the system prompt and the tools. */
 export function countOverhead({ system, tools, overhead }: Omit<Prompt, 'messages'>, tokenizer: Tokenizer): number {
   if (overhead !== undefined) return overhead;
-  const specs = tools.map(({ name, description, parameters }) => JSON.stringify({ name, description, parameters }));
-  // As one text, which the tokenizer remembers however many tools there are.
-  return tokenizer.countText(system) + tokenizer.countText(specs.join(''));
+  return tokenizer.countText(system) + tokenizer.countText(specsOf(tools));
 }
 
 /** A prompt's size by the tokenizer alone. */
@@ -75,6 +78,9 @@ interface Report {
   isStored?: boolean;
 }
 
+/** A report from further back says little more than a count does. */
+const LOOK_BACK_ENTRIES = 100;
+
 /** Stored usages that were found credible. The verdict is about a past prompt, so it is not made again. */
 const believed = new WeakSet<Partial<Usage>>();
 
@@ -97,7 +103,7 @@ function recentReports(branch: Branch, messages: readonly Message[], last: Parti
     const model = answer?.role === 'assistant' ? answer.model : undefined;
     if (isSize(last)) reports.push({ index: end, usage: last, model });
   }
-  for (const entry of sinceLastRewrite(branch).toReversed()) {
+  for (const entry of sinceLastRewrite(branch).slice(-LOOK_BACK_ENTRIES).reverse()) {
     const stored = entry.type === 'message' ? entry.message : undefined;
     if (stored?.role !== 'assistant' || isInterrupted(stored) || !isSize(stored.usage)) continue;
     let index = end - 1;

@@ -14,6 +14,7 @@ export function newLines(text: string, known: string): string[] {
 
 /** Whether a pattern, in which `*` stands for anything, matches the whole of a name in any case. */
 export function matchesWildcards(pattern: string, name: string): boolean {
+  if (!pattern.includes('*')) return pattern.toLowerCase() === name.toLowerCase();
   const source = pattern.replace(/[^\w*]/g, '\\$&').replace(/\*+/g, '.*');
   return new RegExp(`^${source}$`, 'is').test(name);
 }

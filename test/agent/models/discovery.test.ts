@@ -179,8 +179,10 @@ describe('llama.cpp’s slots', () => {
   test('are not overfilled when they share a window, and a waiting request can be cancelled', async () => {
     const { ask, release, running } = await crowd(4);
     const cancel = new AbortController();
-    const [first, second] = [ask('a', 2500), ask('b', 2500, { signal: cancel.signal })];
+    const first = ask('a', 2500);
     await until(() => expect(running()).toBe(1));
+    const second = ask('b', 2500, { signal: cancel.signal });
+    await new Promise((waited) => setTimeout(waited, 100));
     cancel.abort(new Error('cancelled'));
     await expect(second).rejects.toThrow('cancelled');
     release();

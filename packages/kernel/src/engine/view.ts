@@ -137,12 +137,50 @@ function cacheState(branch: Branch, model: ModelInfo, now: number): CacheState {
   return { isWarm, idleMs, tokens: isWarm ? promptTokens(last.message.usage) : 0 };
 }
 
-function budgetOf({ prompt, tokenizer, compactor, tooLarge }: ViewInput, session: Snapshot): ViewBudget {
+function budgetOf({ session, prompt, tokenizer, compactor, tooLarge }: ViewInput): ViewBudget {
   const request = { ...(tooLarge ?? prompt), messages: outgoingMessages(session.branch) };
   if (compactor?.measure) return compactor.measure(session, request);
   const overhead = countOverhead(request, tokenizer());
   const size = measureContext(session.branch, request, tokenizer()).tokens;
   return { ...budgetFor({}, request.model, overhead), size, overhead };
+}
+
+/** Its entries and its budget are worked out when they are read. */
+class LazyView implements View {
+  readonly model: ModelInfo;
+  readonly tools: View['tools'];
+  readonly readTool?: string;
+  readonly cache: CacheState;
+  readonly failure: View['failure'];
+  readonly tooLarge: View['tooLarge'];
+  readonly #input: ViewInput;
+  readonly #isTrusted: boolean;
+  #entries?: ViewEntry[];
+  #budget?: ViewBudget;
+
+  constructor(input: ViewInput, isTrusted: boolean) {
+    const { model, tools } = input.prompt;
+    this.#input = input;
+    this.#isTrusted = isTrusted;
+    this.model = model;
+    this.tools = tools;
+    const offered = tools.map(({ name }) => name);
+    this.readTool = readToolAmong(offered, input.registeredTools);
+    this.cache = cacheState(input.session.branch, model, input.clock.now());
+    this.failure = input.failure;
+    this.tooLarge = input.tooLarge;
+  }
+
+  get entries(): ViewEntry[] {
+    const { session, tokenizer } = this.#input;
+    return (this.#entries ??= outgoingItems(session.branch).map(
+      (item) => new LazyEntry(item, tokenizer, this.#isTrusted),
+    ));
+  }
+
+  get budget(): ViewBudget {
+    return (this.#budget ??= budgetOf(this.#input));
+  }
 }
 
 /** Why an entry cannot have a shape, if it cannot. */
@@ -199,7 +237,10 @@ export class ViewPlanning {
   /** Asks one tap and takes in its plan. Fails with `BAD_VIEW_PLAN`, and then nothing of this run is stored. */
   async ask(plugin: { name: string; bundled?: boolean }, tap: Tap<'planView'>, exchange: Exchange): Promise<void> {
     if (this.error || this.remedy) return;
-    const answer = await tap(this.#view(plugin.bundled === true), exchange);
+    const answer = await tap(
+      new LazyView({ ...this.input, session: this.#session }, plugin.bundled === true),
+      exchange,
+    );
     // An arrow function returns its last expression, such as the map of `map.set(…)`. A list is a mistaken plan.
     if (!isPlainObject(answer) && !Array.isArray(answer)) return;
     const refuse = (problem: string): ThreadkeepError =>
@@ -240,31 +281,6 @@ export class ViewPlanning {
     this.#session = { key, agentId, row, header, transcriptId, bytes, branch: [...branch, trial] };
     const orphan = resultWithoutCall(outgoingItems(this.#session.branch), trims);
     if (orphan) throw refuse(`result "${orphan}" would be shown without its call. Withhold or show both`);
-  }
-
-  #view(isTrusted: boolean): View {
-    const { input } = this;
-    const { prompt, tokenizer, failure, tooLarge } = input;
-    const session = this.#session;
-    let entries: ViewEntry[] | undefined;
-    let budget: ViewBudget | undefined;
-    return {
-      model: prompt.model,
-      tools: prompt.tools,
-      readTool: readToolAmong(
-        prompt.tools.map(({ name }) => name),
-        input.registeredTools,
-      ),
-      cache: cacheState(session.branch, prompt.model, input.clock.now()),
-      failure,
-      tooLarge,
-      get entries() {
-        return (entries ??= outgoingItems(session.branch).map((item) => new LazyEntry(item, tokenizer, isTrusted)));
-      },
-      get budget() {
-        return (budget ??= budgetOf(input, session));
-      },
-    };
   }
 }
 

@@ -12,20 +12,22 @@ interface LastTurn {
   progress: Progress;
 }
 
-/** A view of a held session that commits in another way. Its fields follow every commit, whoever makes it. */
-function withCommit(held: Session, commit: Session['commit']): Session {
-  const view = { ...held, commit };
-  for (const field of ['row', 'transcriptId', 'header', 'branch', 'bytes'] as const)
-    Object.defineProperty(view, field, { enumerable: true, get: () => held[field] });
-  return view;
-}
+/** Makes the fields of a copy of a session follow every commit. Getters made for each turn would keep it in memory longer. */
+const LIVE_FIELDS = Object.fromEntries(
+  (['row', 'transcriptId', 'header', 'branch', 'bytes'] as const).map((field) => {
+    function get(this: Session): unknown {
+      return this.snapshot()[field];
+    }
+    return [field, { enumerable: true, get }];
+  }),
+);
 
 /**
  * Records what a turn has done, in the commits that do it, and reads that back for a later attempt.
  * Each entry carries the turn's id. Named steps go into the row, together with the commit's patch and rotation.
  */
 export class TurnRecord {
-  progress: Progress;
+  readonly progress: Progress;
   /** The session as the turn's taps and engine get it. What they commit is recorded as the turn's. */
   readonly session: Session;
   readonly #startedAt: number;
@@ -44,12 +46,13 @@ export class TurnRecord {
     this.#isResumed = own !== undefined || wasOvertaken;
     // The row has forgotten when an overtaken turn began.
     this.#startedAt = wasOvertaken ? 0 : (own?.at ?? now);
-    this.progress = detached ?? (own?.round === round ? own.progress : {});
-    this.session = withCommit(held, async (change) => {
+    this.progress = { ...(detached ?? (own?.round === round ? own.progress : {})) };
+    const commit: Session['commit'] = async (change) => {
       const entries = await held.commit(this.#marked(change));
-      this.progress = { ...this.progress, ...change.progress };
+      Object.assign(this.progress, change.progress);
       return entries;
-    });
+    };
+    this.session = Object.defineProperties({ ...held, commit }, LIVE_FIELDS);
   }
 
   /** The entries that earlier attempts wrote, oldest first. There are none until the message is stored. */

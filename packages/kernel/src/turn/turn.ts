@@ -43,6 +43,7 @@ export class TurnRunner {
     const { session } = record;
     const notify = (text: string): Promise<void> => this.#notify(text);
     this.#record = record;
+    const { progress } = record;
     this.#turn = {
       id,
       startedAt: now,
@@ -53,9 +54,7 @@ export class TurnRunner {
       interrupted,
       text: message.text,
       notify,
-      get progress() {
-        return record.progress;
-      },
+      progress,
     };
     this.#deliveries = new Deliveries(this.#turn, generation, host, attempt);
     this.#engine = new SessionEngine({

@@ -140,14 +140,13 @@ async function runCall(run: Run, relation: 'own' | 'view', parts: CallParts): Pr
     await run.add();
   }
 
-  return {
-    get messages() {
-      return call.messages;
-    },
-    recover: (error) => call.recover(error),
-    finish: (answer) => finish(answer).catch(failWith),
+  const own = {
+    messages: call.messages,
+    recover: (error: unknown) => call.recover(error).finally(() => (own.messages = call.messages)),
+    finish: (answer: NativeAnswer<AgentItem>) => finish(answer).catch(failWith),
     fail: () => call.fail().then(takeBack),
   };
+  return own;
 }
 
 export async function beginCall(parts: CallParts): Promise<Call> {

@@ -248,10 +248,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
       complete: (request: ModelRequest, options?: CallOptions) => this.#complete(request, options),
     };
     // A summary that starts meanwhile extends the previous request, in the caller's own form.
-    const { branch: before } = session;
-    let originals: Originals<Native> | undefined;
-    this.#originalOf = (message) =>
-      (originals ??= originalsIn(outgoingItems(before), format, history.items, this.#entryIds))(message);
+    this.#originalOf = originalsIn(outgoingItems(session.branch), format, history.items, this.#entryIds);
     const request = await this.#engine.context({ model, tools, thinkingLevel, system: systemText(history) });
     this.#sent = { request, branch: session.branch };
     const { branch } = views.shown(session);

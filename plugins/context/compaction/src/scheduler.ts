@@ -58,6 +58,8 @@ export class CompactionScheduler {
     const { session, standIn, ownModel } = exchange;
     const isInLoop = isMidTurn(session);
     if (ownModel || (isInLoop && !this.parts.settings.midTurnPrecheck.enabled)) return;
+    // Before a turn's first request there is only a ready summary to commit.
+    if (!isInLoop && this.parts.jobs.progress(session) !== 'ready') return;
     const measured = this.parts.meter.unprepared(standIn ?? session, request);
     // A prompt that does not fit is left to the overflow's remedies, which first try to do without a summary.
     const fits = promptSize(measured) <= measured.budget.promptLimit;
@@ -111,8 +113,6 @@ export class CompactionScheduler {
     const { host, jobs } = this.parts;
     const { session } = exchange;
     const tokenizer = host.use('tokenizer');
-    const isOutgrown = (): boolean => this.#isOutgrown(session, measured);
-    const isRequested = (): boolean => this.#isRequested(exchange, measured);
     return {
       size: measured.size.tokens,
       threshold: measured.budget.threshold,
@@ -122,22 +122,12 @@ export class CompactionScheduler {
       isAwaited: usesStandIn || jobs.current(session)?.isRequested === true,
       mayStart,
       isPaused: jobs.isPaused(session.key),
-      hasAnswer: hasAnswer(session.branch),
-      get isOutgrown() {
-        return isOutgrown();
-      },
-      get isRequested() {
-        return isRequested();
-      },
-      get rewindsEveryTurn() {
-        return rewindsEveryTurn(session);
-      },
-      get growth() {
-        return recentGrowth(session.branch, host.clock.now(), tokenizer);
-      },
-      get lastStep() {
-        return countMessages(history(session.branch).slice(-2), tokenizer);
-      },
+      hasAnswer: () => hasAnswer(session.branch),
+      isOutgrown: () => this.#isOutgrown(session, measured),
+      isRequested: () => this.#isRequested(exchange, measured),
+      rewindsEveryTurn: () => rewindsEveryTurn(session),
+      growth: () => recentGrowth(session.branch, host.clock.now(), tokenizer),
+      lastStep: () => countMessages(history(session.branch).slice(-2), tokenizer),
     };
   }
 

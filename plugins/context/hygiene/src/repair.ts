@@ -1,7 +1,16 @@
 // Mends the outgoing copy of a request. The same history always gets the same repairs, so the prompt cache holds.
 import { traitsOf } from '@threadkeep/formats';
 import type { Message, ModelMessage, ModelRequest, RequestContext } from '@threadkeep/sdk';
-import { asPlainText, history, sinceLastRewrite, sourceOf, toModelMessage } from '@threadkeep/transcript';
+import {
+  asPlainText,
+  history,
+  providerTools,
+  sinceLastRewrite,
+  sourceOf,
+  toModelMessage,
+  toolCalls,
+} from '@threadkeep/transcript';
+import { memoized } from '@threadkeep/util';
 import { withoutThinking } from './content.js';
 import { limitImages } from './images.js';
 import { inOrder, toTurns } from './order.js';
@@ -74,12 +83,18 @@ export function breaksRules(request: ModelRequest): boolean {
   return said(inStrictForm(request)) !== said(request);
 }
 
+const involvesTools = memoized(
+  (message: Message) => message.role === 'toolResult' || toolCalls(message).length + providerTools(message).length > 0,
+);
+
 /** A request that its provider accepts. A message that needs no repair is the same object. */
 export function repair(given: ModelRequest, context: RequestContext, strictness: Strictness): ModelRequest {
   const { model } = given;
   const dropsThinking = strictness.freshThinking || (!model.takesAsGiven && traitsOf(model).bindsThinking);
   const request = dropsThinking ? dropStaleThinking(given, context) : given;
+  const isStrict = strictness.form || !model.takesAsGiven;
+  if (!isStrict && !request.messages.some(involvesTools)) return request;
   const messages = withoutStrayResults(request.messages);
-  if (strictness.form || !model.takesAsGiven) return inStrictForm({ ...request, messages });
+  if (isStrict) return inStrictForm({ ...request, messages });
   return { ...request, messages: isPaired(messages) ? messages : pairCalls(messages) };
 }

@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import { visibleEntries, withEntryId } from '@threadkeep/conventions';
 import { agentIdOf, type Entry, type Host, type SessionEvent, type SessionRow } from '@threadkeep/sdk';
 import { typeOfEvent } from '@threadkeep/util';
@@ -17,7 +18,10 @@ export class Client {
   readonly watchedKeys = new Set<string>();
   #seq = 0;
 
-  constructor(readonly socket: WebSocket) {}
+  constructor(
+    readonly socket: WebSocket,
+    private readonly connection: Duplex,
+  ) {}
 
   send(frame: object): void {
     this.#write(JSON.stringify(frame));
@@ -29,6 +33,9 @@ export class Client {
   }
 
   #write(text: string): void {
+    // Events that come together go out in one write.
+    this.connection.cork();
+    process.nextTick(() => this.connection.uncork());
     // A client that stops reading must not fill our memory.
     if (this.socket.bufferedAmount > POLICY.maxBufferedBytes) this.socket.terminate();
     else if (this.socket.readyState === this.socket.OPEN) this.socket.send(text);

@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import { randomUUID } from 'node:crypto';
 import { type Caller, callMethod, type Host, parseInput, ThreadkeepError, z } from '@threadkeep/sdk';
 import { invalidRequest, Lanes, parseJson, Throttle } from '@threadkeep/util';
@@ -65,9 +66,9 @@ function parseRequest(data: Buffer): z.output<typeof requestSchema> {
 }
 
 /** Speaks the protocol on one socket. Until a valid `connect`, any mistake closes it; afterwards it only earns an error. */
-export function serveSocket(socket: WebSocket, hub: Hub): void {
+export function serveSocket(socket: WebSocket, connection: Duplex, hub: Hub): void {
   const { host, clients } = hub;
-  const client = new Client(socket);
+  const client = new Client(socket, connection);
   const left = new AbortController();
   const adapting = new Lanes();
   const caller: Caller = {

@@ -35,7 +35,7 @@ export function createHttpServer(hub: Hub): { server: Server; close(this: void):
     sockets.handleUpgrade(request, connection, head, (socket) => {
       // After a bad frame, ws closes the socket itself and gives the reason.
       socket.on('error', () => {});
-      serveSocket(socket, hub);
+      serveSocket(socket, connection, hub);
     }),
   );
 

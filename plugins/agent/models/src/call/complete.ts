@@ -38,6 +38,8 @@ class WrittenCall implements HttpCall<AssistantMessage> {
   readonly retries: number;
   request: ModelRequest;
   billed?: Usage;
+  /** Those of the latest attempt. */
+  drafts?: Drafts;
   readonly #params: Params;
   #latest?: { plan: Plan; adapter: Adapter };
   #loweredCap?: number;
@@ -64,6 +66,7 @@ class WrittenCall implements HttpCall<AssistantMessage> {
 
     const habit = habitOf(target, quirks);
     const drafts = new Drafts(this.options.onText, habit, firstAnswerOf(target, quirks, plan));
+    this.drafts = drafts;
     const reader = new StreamReader(adapter, (content) => drafts.update(content), this.options.onReasoning);
     const streamed = await this.#stream(transport, adapter, plan, reader);
     const { finish } = streamed;
@@ -77,12 +80,8 @@ class WrittenCall implements HttpCall<AssistantMessage> {
       thinksUnopened: plan.wantsNoThinking ? undefined : thoughtUnopened(streamed, habit),
     });
     const answer = assistantMessage(plan.request.model, { ...fields, timestamp: api.clock.now() });
-    this.showLastDraft = () => drafts.show(textOf(answer));
     return { answer, usage, saysOllama: finish?.providerMetadata?.server?.isOllama === true };
   }
-
-  /** Not before the answer is accepted: it may be to a prompt that the server cut. */
-  showLastDraft = (): void => {};
 
   unsupportedIn(failure: Failure): Feature[] {
     if (!this.#latest) return [];
@@ -165,6 +164,7 @@ export async function complete(
   // Loading an SDK takes time, which must not count as the server's silence.
   await loadAdapter(services.api, call.target, call.quirks);
   const answer = await sendUntilAnswered(services, call, options);
-  call.showLastDraft();
+  // Not before the answer is accepted: it may be to a prompt that the server cut.
+  call.drafts?.show(textOf(answer));
   return answer;
 }

@@ -11,6 +11,8 @@ import { diagnose, Failure, toModelError } from './failure.js';
 /** How long a server may send nothing but keep-alives. */
 const LONGEST_WAIT_MS = 30 * 60_000;
 const CONNECTION_CLOSED = new Set(['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE']);
+/** Made once, since each new reason costs a stack trace. */
+const CLOSED = new DOMException('The request was closed.', 'AbortError');
 
 function stalled(said: string, advice: string): Failure {
   return new Failure('unreachable', said, { waitMs: Infinity, advice: `stopped responding; ${advice}` });
@@ -63,7 +65,7 @@ export class Transport {
   }
 
   readonly close = (): void => {
-    this.#request.abort();
+    this.#request.abort(CLOSED);
     clearTimeout(this.#silence);
     clearTimeout(this.#idleness);
     this.caller?.removeEventListener('abort', this.close);
@@ -76,16 +78,18 @@ export class Transport {
     // A redirect would take the key and the conversation to a host that nobody configured.
     const response = await this.#connect(url, { ...init, body, redirect: 'manual', signal: this.signal });
     if (!response.ok || !response.body) return response;
-    const watch = new TransformStream<Uint8Array, Uint8Array>({
-      transform: (chunk, controller) => {
-        this.bytes += chunk.length;
-        this.#tail = (this.#tail + String.fromCharCode(...chunk.subarray(-64))).slice(-64);
-        if (this.bytes > this.maxBytes) this.close();
-        else this.#silence.refresh();
-        controller.enqueue(chunk);
-      },
-    });
-    return new Response(response.body.pipeThrough(watch), response);
+    const reader = response.body.getReader();
+    // Piping through a transform would take twice as long.
+    const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
+      const { value: chunk } = await reader.read();
+      if (!chunk) return controller.close();
+      this.bytes += chunk.length;
+      this.#tail = (this.#tail + String.fromCharCode(...chunk.subarray(-64))).slice(-64);
+      if (this.bytes > this.maxBytes) this.close();
+      else this.#silence.refresh();
+      controller.enqueue(chunk);
+    };
+    return new Response(new ReadableStream({ pull, cancel: (reason) => reader.cancel(reason) }), response);
   };
 
   async #connect(url: Parameters<typeof fetch>[0], init: RequestInit): Promise<Response> {
