@@ -2,7 +2,7 @@ import type { Message } from '@threadkeep/sdk';
 import { noteChanged } from '@threadkeep/transcript';
 import { memoized } from '@threadkeep/util';
 
-const variantsOf = memoized((_: Message) => new Map<string, unknown>());
+const variantsOf = memoized<Message, Map<string, unknown>>(() => new Map());
 
 /** What `make` derives from a message, made once. Token counts are cached by identity, so a repair must give the same object each time. */
 export function variant<Result>(message: Message, name: string, make: () => Result): Result {
