@@ -38,7 +38,7 @@ const importPath = (from, to) => `./${relative(dirname(from), to).replaceAll(sep
 function publicDeclarations(file) {
   const text = readFileSync(declarationOf(file), 'utf8');
   const isPlugin = /^plugins\b.*\bindex\.js$/.test(relative(ROOT, file));
-  return isPlugin ? text.replace(/^export (?!\* from '.*index\.js').* from '.*';\n/gm, '') : text;
+  return isPlugin ? text.replace(/^export (?!\*).* from '.*';\n/gm, '') : text;
 }
 
 /** @param {string} dist The package's dist folder. */
