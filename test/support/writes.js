@@ -3,7 +3,7 @@ import fs from 'node:fs';
 const sample = await fs.promises.open(import.meta.filename);
 /** The functions through which the storage changes files, by the object that has them. */
 export const WRITES = [
-  [fs, ['openSync', 'writeFileSync', 'renameSync', 'rmSync', 'unlinkSync', 'appendFile', 'fdatasync']],
+  [fs, ['openSync', 'writeFileSync', 'renameSync', 'rmSync', 'appendFile', 'fdatasync']],
   [fs.promises, ['open', 'writeFile', 'copyFile', 'mkdir', 'rm', 'truncate']],
   [Object.getPrototypeOf(sample), ['appendFile', 'writev', 'truncate', 'datasync', 'sync']],
 ];

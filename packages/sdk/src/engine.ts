@@ -44,6 +44,8 @@ export interface Engine {
   settle(usage?: Partial<Usage>, status?: ExchangeStatus): Promise<void>;
   /** Makes an earlier entry the leaf, or with `null` empties the context. Later entries stay stored, off the branch; a summary that read none of them is kept. */
   rewind(entryId: string | null): Promise<void>;
+  /** The held session as the last request showed it, if that was with entries which are not stored, such as a temporary summary. */
+  standIn(session: Session): Snapshot | undefined;
   /** Holds the session for all of `work`, so that no other loop comes between the operations that it makes. */
   batch<Result>(work: (session: Session) => Promise<Result>): Promise<Result>;
 }

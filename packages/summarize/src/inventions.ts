@@ -1,8 +1,9 @@
 // Tells a summary that reports a conversation, however freely, from one that a model has made up.
 import type { Message, SummarizeParams } from '@threadkeep/sdk';
-import { filesOf, imagesOf, providerToolLines, textOf, toolCalls } from '@threadkeep/transcript';
+import { filesOf, imagesOf, textOf, toolCalls } from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
 import { withPreviousSummary } from './ask.js';
+import { searchableText } from './identifiers.js';
 
 /** A sentence with fewer words that carry meaning, such as "Work goes on", says too little to be judged alone. */
 const LEAST_WORDS = 3;
@@ -81,11 +82,7 @@ function isMostlyMedia(messages: readonly Message[]): boolean {
 }
 
 function searchedText(message: Message): string {
-  const text = [
-    textOf(message),
-    ...providerToolLines(message),
-    ...toolCalls(message).map((call) => `${call.name} ${JSON.stringify(call.arguments)}`),
-  ].join('\n');
+  const text = [searchableText(message), ...toolCalls(message).map(({ name }) => name)].join('\n');
   return folded(text.length > 2 * END_CHARS ? text.slice(0, END_CHARS) + text.slice(-END_CHARS) : text);
 }
 

@@ -26,15 +26,12 @@ export function countMessages(messages: readonly Message[], tokenizer: Tokenizer
   return messages.reduce((sum, message) => sum + tokenizer.countMessage(message), 0);
 }
 
-/** As one text, which the tokenizer remembers however many tools there are. */
-const specsOf = memoized((tools: Prompt['tools']) =>
-  tools.map(({ name, description, parameters }) => JSON.stringify({ name, description, parameters })).join(''),
-);
-
 /** The tokens that every request spends on the system prompt and the tools. */
 export function countOverhead({ system, tools, overhead }: Omit<Prompt, 'messages'>, tokenizer: Tokenizer): number {
   if (overhead !== undefined) return overhead;
-  return tokenizer.countText(system) + tokenizer.countText(specsOf(tools));
+  const specs = tools.map(({ name, description, parameters }) => JSON.stringify({ name, description, parameters }));
+  // As one text, which the tokenizer remembers however many tools there are.
+  return tokenizer.countText(system) + tokenizer.countText(specs.join(''));
 }
 
 /** A prompt's size by the tokenizer alone. */

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { count, type GlobalFlags, loadSetup, report, warn } from '@threadkeep/library/internal';
 import { type Branch, type Entry, type Message, messageOf } from '@threadkeep/sdk';
-import { buildContext, entryMessage, failureOf, history, textOf, toolCalls } from '@threadkeep/transcript';
+import { buildContext, entryMessage, failureOf, history, imagesOf, textOf, toolCalls } from '@threadkeep/transcript';
 import type { Command } from 'commander';
 import { readOnce } from '../client/client.js';
 
@@ -48,8 +48,7 @@ function describe(message: Message, asContext: boolean | undefined): string[] {
   const speaker =
     message.role === 'toolResult' ? `${message.toolName} ${message.isError ? 'failed' : 'result'}` : message.role;
   const calls = toolCalls(message).map((call) => `→ ${call.name} ${JSON.stringify(call.arguments)}`);
-  const blocks = 'content' in message && Array.isArray(message.content) ? message.content : [];
-  const images = blocks.flatMap((block) => (block.type === 'image' ? `[image: ${block.mimeType}]` : []));
+  const images = imagesOf(message).map(({ mimeType }) => `[image: ${mimeType}]`);
   // Indented, so that a message's text cannot pass for another speaker's line.
   return [`${speaker}:\n${[textOf(message), ...images, ...calls].filter(Boolean).join('\n').replace(/^/gm, '  ')}`];
 }

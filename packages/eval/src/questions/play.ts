@@ -1,11 +1,18 @@
 // Plays an exam's session with one provider, and tells that provider's own work from the host's.
 import type { Kernel } from '@threadkeep/kernel';
 import { dateTime, memoryFlush, recall, tokenizer, trialKey } from '@threadkeep/library/internal';
-import { type ContextOptions, definePlugin, type ModelInfo, type Plugin, type Tokenizer } from '@threadkeep/sdk';
+import {
+  type ContextOptions,
+  definePlugin,
+  type Message,
+  type ModelInfo,
+  type Plugin,
+  type Tokenizer,
+} from '@threadkeep/sdk';
 import { withoutAppendix } from '@threadkeep/summarize';
 import { outgoingItems, toModelMessage } from '@threadkeep/transcript';
 import type { Point } from '@threadkeep/usage';
-import { hashOf } from '@threadkeep/util';
+import { hashOf, memoized } from '@threadkeep/util';
 import { RECORDED_MODEL, shownText } from '../messages.js';
 import type { Player } from '../player/player.js';
 import type { OwnWork } from './grade.js';
@@ -44,19 +51,13 @@ const tailOnly = definePlugin({
 /** Each provider plays copies of the same messages, and counting them again would take a third of the time. */
 export function rememberingCounts({ countText, countMessage }: Tokenizer): Tokenizer {
   const byContent = new Map<string, number>();
-  const byObject = new WeakMap<object, number>();
-  return {
-    countText,
-    countMessage(message) {
-      const known = byObject.get(message);
-      if (known !== undefined) return known;
-      const key = hashOf(message.role, toModelMessage(message)?.content);
-      const tokens = byContent.get(key) ?? countMessage(message);
-      byContent.set(key, tokens);
-      byObject.set(message, tokens);
-      return tokens;
-    },
-  };
+  const remembered = memoized((message: Message) => {
+    const key = hashOf(message.role, toModelMessage(message)?.content);
+    const tokens = byContent.get(key) ?? countMessage(message);
+    byContent.set(key, tokens);
+    return tokens;
+  });
+  return { countText, countMessage: remembered };
 }
 
 /** The user's plugins, less two that would call a model whatever the provider, and one that would date a recording today. */

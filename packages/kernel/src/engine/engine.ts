@@ -196,6 +196,12 @@ export class SessionEngine implements Engine {
     });
   }
 
+  standIn(session: Session): Snapshot | undefined {
+    if (this.#state.standIns.length === 0) return undefined;
+    const after = (entry: Entry): Entry[] => this.#state.standIns.filter(({ parentId }) => parentId === entry.id);
+    return { ...session.snapshot(), branch: session.branch.flatMap((entry) => [entry, ...after(entry)]) };
+  }
+
   #hold<Result>(work: (held: Held) => Promise<Result>): Promise<Result> {
     return this.#batch ? work(this.#batch) : this.parts.hold(work);
   }
@@ -309,12 +315,6 @@ export class SessionEngine implements Engine {
       this.parts.host.emit({ type: 'modelCalled', sessionKey, purpose: 'turn', model, usage });
   }
 
-  #withStandIns(session: Session): Snapshot | undefined {
-    if (this.#state.standIns.length === 0) return undefined;
-    const after = (entry: Entry): Entry[] => this.#state.standIns.filter(({ parentId }) => parentId === entry.id);
-    return { ...session.snapshot(), branch: session.branch.flatMap((entry) => [entry, ...after(entry)]) };
-  }
-
   #exchange({ route, session }: Held): Exchange {
     const { signal, turn, isUnattended } = this.parts;
     const { remedies, remediesMs, wantsSummary } = this.#state;
@@ -327,7 +327,7 @@ export class SessionEngine implements Engine {
       notify: (text) => this.parts.notify(text),
       models: this.#models ?? route.models,
       ownModel: this.#ownModel,
-      standIn: this.#withStandIns(session),
+      standIn: this.standIn(session),
       request: this.#request,
       remedies,
       remediesMs,

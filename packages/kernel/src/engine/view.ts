@@ -145,42 +145,36 @@ function budgetOf({ session, prompt, tokenizer, compactor, tooLarge }: ViewInput
   return { ...budgetFor({}, request.model, overhead), size, overhead };
 }
 
-/** Its entries and its budget are worked out when they are read. */
-class LazyView implements View {
-  readonly model: ModelInfo;
-  readonly tools: View['tools'];
-  readonly readTool?: string;
-  readonly cache: CacheState;
-  readonly failure: View['failure'];
-  readonly tooLarge: View['tooLarge'];
+/** The costly parts of a view, which are worked out when they are read. */
+class LazyParts {
   readonly #input: ViewInput;
   readonly #isTrusted: boolean;
   #entries?: ViewEntry[];
   #budget?: ViewBudget;
 
   constructor(input: ViewInput, isTrusted: boolean) {
-    const { model, tools } = input.prompt;
     this.#input = input;
     this.#isTrusted = isTrusted;
-    this.model = model;
-    this.tools = tools;
-    const offered = tools.map(({ name }) => name);
-    this.readTool = readToolAmong(offered, input.registeredTools);
-    this.cache = cacheState(input.session.branch, model, input.clock.now());
-    this.failure = input.failure;
-    this.tooLarge = input.tooLarge;
   }
 
   get entries(): ViewEntry[] {
     const { session, tokenizer } = this.#input;
-    return (this.#entries ??= outgoingItems(session.branch).map(
-      (item) => new LazyEntry(item, tokenizer, this.#isTrusted),
-    ));
+    const toEntry = (item: ContextItem): ViewEntry => new LazyEntry(item, tokenizer, this.#isTrusted);
+    return (this.#entries ??= outgoingItems(session.branch).map(toEntry));
   }
 
   get budget(): ViewBudget {
     return (this.#budget ??= budgetOf(this.#input));
   }
+}
+
+function viewOf(input: ViewInput, isTrusted: boolean): View {
+  const { session, failure, tooLarge, registeredTools } = input;
+  const { model, tools } = input.prompt;
+  const offered = tools.map(({ name }) => name);
+  const readTool = readToolAmong(offered, registeredTools);
+  const cache = cacheState(session.branch, model, input.clock.now());
+  return Object.assign(new LazyParts(input, isTrusted), { model, tools, readTool, cache, failure, tooLarge });
 }
 
 /** Why an entry cannot have a shape, if it cannot. */
@@ -237,10 +231,7 @@ export class ViewPlanning {
   /** Asks one tap and takes in its plan. Fails with `BAD_VIEW_PLAN`, and then nothing of this run is stored. */
   async ask(plugin: { name: string; bundled?: boolean }, tap: Tap<'planView'>, exchange: Exchange): Promise<void> {
     if (this.error || this.remedy) return;
-    const answer = await tap(
-      new LazyView({ ...this.input, session: this.#session }, plugin.bundled === true),
-      exchange,
-    );
+    const answer = await tap(viewOf({ ...this.input, session: this.#session }, plugin.bundled === true), exchange);
     // An arrow function returns its last expression, such as the map of `map.set(…)`. A list is a mistaken plan.
     if (!isPlainObject(answer) && !Array.isArray(answer)) return;
     const refuse = (problem: string): ThreadkeepError =>

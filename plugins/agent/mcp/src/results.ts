@@ -1,5 +1,6 @@
 import { type ToolResultMessage, z } from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
+import { leavesOf } from '@threadkeep/util';
 
 type Block = ToolResultMessage['content'][number];
 
@@ -45,16 +46,12 @@ function fromBlock(given: z.output<typeof block>): Block {
   return resource ? fromResource(resource) : fromBytes(type, given.data, given.mimeType);
 }
 
-function* valuesIn(value: unknown): Generator<string> {
-  if (typeof value === 'object') for (const item of Object.values(value ?? {})) yield* valuesIn(item);
-  else if (value !== undefined) yield String(value as string | number | boolean);
-}
-
 /** Most servers say the same twice, as content and as data. Some put only a headline in the content. */
 function repeatsContent({ content, structuredContent }: Answer): boolean {
-  const said = [...valuesIn(content)].join('\n');
+  const said = leavesOf(content).join('\n');
   const isSaid = (value: string): boolean => said.includes(value) || said.includes(JSON.stringify(value));
-  return said !== '' && [...valuesIn(structuredContent)].slice(0, VALUES_COMPARED).every(isSaid);
+  const values = leavesOf(structuredContent).filter((value) => value != null);
+  return said !== '' && values.slice(0, VALUES_COMPARED).map(String).every(isSaid);
 }
 
 /** What the model gets of an answer: its text in one block, then its images. */

@@ -251,7 +251,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     this.#originalOf = originalsIn(outgoingItems(session.branch), format, history.items, this.#entryIds);
     const request = await this.#engine.context({ model, tools, thinkingLevel, system: systemText(history) });
     this.#sent = { request, branch: session.branch };
-    const { branch } = views.shown(session);
+    const { branch } = this.#engine.standIn(session) ?? session;
     const context = outgoingItems(branch);
     this.#originalOf = originalsIn(context, format, history.items, this.#entryIds);
     if (!view) {

@@ -19,7 +19,6 @@ export const ownLoop: Plugin = definePlugin({
   setup(api) {
     const parts = { host: api, trees: new Trees(api), erasures: new Erasures(api), views: new Views(api) };
     api.provide('ownLoop', { session: (name) => createSession(parts, name) });
-    api.on('prepareContext', (_request, { exchange }) => exchange && parts.views.note(exchange));
     api.on('eraseSession', async ({ route }) => {
       if (isNamedKey(route.key)) await parts.erasures.note(await api.read(route.key));
     });

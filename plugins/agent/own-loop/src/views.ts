@@ -1,5 +1,5 @@
 // What a call needs when it is shown only a part of the conversation.
-import type { CompactionParams, Exchange, Host, Message, ModelInfo, Session, Snapshot } from '@threadkeep/sdk';
+import type { CompactionParams, Host, Message, ModelInfo, Snapshot } from '@threadkeep/sdk';
 import { screenMessages, summaryMessage } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
@@ -7,22 +7,11 @@ import { LRUCache } from 'lru-cache';
 /** Small enough for the room that compaction leaves free. */
 const summaryTokens = (contextWindow: number): number => Math.min(4000, Math.floor(contextWindow / 16));
 
-/** Gives views their compacted context, and summaries of their own. */
+/** Gives views summaries of their own. */
 export class Views {
-  readonly #standIns = new WeakMap<Session, Snapshot | undefined>();
   readonly #summaries = new LRUCache<string, string>({ max: 200 });
 
   constructor(private readonly host: Host) {}
-
-  /** Call it for each request that an engine prepares. */
-  note({ session, standIn }: Exchange): void {
-    this.#standIns.set(session, standIn);
-  }
-
-  /** The session as its last request showed it, which may be with a summary that is not stored. */
-  shown(session: Session): Snapshot {
-    return this.#standIns.get(session) ?? session;
-  }
 
   /** The same messages always give the same summary, so the provider's cache holds from call to call. */
   async condense(session: Snapshot, model: ModelInfo, given: readonly Message[]): Promise<Message | undefined> {

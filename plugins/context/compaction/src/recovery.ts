@@ -123,10 +123,8 @@ export class OverflowRecovery {
   /** The tokens that the view has taken off the failed request. */
   #savedByView({ session: { branch } }: Exchange, { measured }: Overflow): number {
     if (branch.slice(-1).flatMap(trimsIn).length === 0) return 0;
-    return Math.max(
-      0,
-      measured.messageTokens - countMessages(outgoingMessages(branch), this.parts.host.use('tokenizer')),
-    );
+    const shown = countMessages(outgoingMessages(branch), this.parts.host.use('tokenizer'));
+    return Math.max(0, measured.messageTokens - shown);
   }
 
   async #compact(exchange: Exchange, overflow: Overflow): Promise<HookResult<'recoverContext'>> {

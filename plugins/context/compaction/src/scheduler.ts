@@ -17,6 +17,7 @@ import {
   planCompaction,
   sinceLastRewrite,
 } from '@threadkeep/transcript';
+import { sumOf } from '@threadkeep/util';
 import type { Trigger } from './commit.js';
 import type { CompactionParts } from './jobs.js';
 import { rewindsEveryTurn } from './last-requests.js';
@@ -37,10 +38,7 @@ function recentGrowth(branch: Branch, now: number, tokenizer: Tokenizer): number
   const lastOld = branch.findLastIndex((entry) => Date.parse(entry.timestamp) < now - LEAD_MS);
   const recent = branch.slice(Math.min(requests.at(-2) ?? 0, lastOld + 1));
   const sizes = history(recent.filter((entry) => entry.type !== 'compaction')).map(tokenizer.countMessage);
-  return sizes
-    .sort((a, b) => b - a)
-    .slice(1)
-    .reduce((sum, size) => sum + size, 0);
+  return sumOf(sizes.sort((a, b) => b - a).slice(1), Number);
 }
 
 const hasAnswer = (branch: Branch): boolean =>

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { AssistantMessage, Message, ToolCall, ToolResultMessage } from '@threadkeep/sdk';
 import { providerTools, toolCalls } from '@threadkeep/transcript';
+import { memoized } from '@threadkeep/util';
 import { mended } from './variants.js';
 
 /** An id that the provider accepts and no earlier call has. It depends only on what came before, so it is the same in every request. */
@@ -43,6 +44,10 @@ function missingResult(call: ToolCall, { timestamp }: AssistantMessage): ToolRes
   };
 }
 
+export const involvesTools: (message: Message) => boolean = memoized(
+  (message) => message.role === 'toolResult' || toolCalls(message).length + providerTools(message).length > 0,
+);
+
 /** Whether every result follows its call, and every call has its result before a user speaks again. */
 export function isPaired(messages: readonly Message[]): boolean {
   const open: string[] = [];
@@ -66,7 +71,7 @@ export function isPaired(messages: readonly Message[]): boolean {
 export function withoutStrayResults(messages: readonly Message[]): readonly Message[] {
   const called = new Set<string>();
   return messages.map((message) => {
-    if (message.role !== 'assistant' || !message.content.some(({ type }) => type === 'providerTool')) return message;
+    if (message.role !== 'assistant') return message;
     const tools = providerTools(message);
     for (const tool of tools) if (tool.arguments) called.add(tool.id);
     const strays = tools.filter(({ id }) => !called.has(id));

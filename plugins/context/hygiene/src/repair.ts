@@ -1,20 +1,11 @@
 // Mends the outgoing copy of a request. The same history always gets the same repairs, so the prompt cache holds.
 import { traitsOf } from '@threadkeep/formats';
 import type { Message, ModelMessage, ModelRequest, RequestContext } from '@threadkeep/sdk';
-import {
-  asPlainText,
-  history,
-  providerTools,
-  sinceLastRewrite,
-  sourceOf,
-  toModelMessage,
-  toolCalls,
-} from '@threadkeep/transcript';
-import { memoized } from '@threadkeep/util';
+import { asPlainText, history, sinceLastRewrite, sourceOf, toModelMessage } from '@threadkeep/transcript';
 import { withoutThinking } from './content.js';
 import { limitImages } from './images.js';
 import { inOrder, toTurns } from './order.js';
-import { isPaired, pairCalls, withoutStrayResults } from './pairing.js';
+import { involvesTools, isPaired, pairCalls, withoutStrayResults } from './pairing.js';
 
 /** What is demanded of a model's requests although it takes them as given, or although its traits do not say so. */
 export interface Strictness {
@@ -82,10 +73,6 @@ export function breaksRules(request: ModelRequest): boolean {
   };
   return said(inStrictForm(request)) !== said(request);
 }
-
-const involvesTools = memoized(
-  (message: Message) => message.role === 'toolResult' || toolCalls(message).length + providerTools(message).length > 0,
-);
 
 /** A request that its provider accepts. A message that needs no repair is the same object. */
 export function repair(given: ModelRequest, context: RequestContext, strictness: Strictness): ModelRequest {

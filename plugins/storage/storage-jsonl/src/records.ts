@@ -4,7 +4,8 @@ import { dirname } from 'node:path';
 import { messageOf, type Records, ThreadkeepError } from '@threadkeep/sdk';
 import { ifMissing, Lanes, parseJson } from '@threadkeep/util';
 import JSON5 from 'json5';
-import { appendLines, cannot, ensureFolder, readIfPresent, replaceFile, syncFolders } from './disk/durable.js';
+import { appendLines } from './disk/append.js';
+import { cannot, ensureFolder, readIfPresent, replaceFile, syncFolders } from './disk/durable.js';
 import { lockFile } from './disk/file-lock.js';
 import { Layout } from './layout.js';
 

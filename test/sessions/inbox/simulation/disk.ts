@@ -4,7 +4,7 @@ import { failWrite, WRITES } from '../../../support/writes.js';
 
 const { writeSync, readlinkSync } = fs;
 /** These work on a full disk. */
-const NEEDS_NO_ROOM = ['renameSync', 'rmSync', 'unlinkSync', 'rm', 'truncate', 'open', 'openSync', 'mkdir'];
+const NEEDS_NO_ROOM = ['renameSync', 'rmSync', 'rm', 'truncate', 'open', 'openSync', 'mkdir'];
 
 /** By state directory: asked before each change to a file, it returns an error code to fail it. */
 export const disks = new Map();

@@ -7,6 +7,7 @@ import {
   isInjected,
   isInterrupted,
   promptTokens,
+  summaryMessage,
   trimsIn,
 } from '@threadkeep/transcript';
 import { Lanes, pacer, sumOf, swept } from '@threadkeep/util';
@@ -100,8 +101,7 @@ export class Outline {
     const from = this.compactions.at(-1)?.to ?? 0;
     const to = this.indexes.get(firstKeptEntryId) ?? index;
     this.compactions.push({ id, index, provider, reason, degraded, tokensBefore, tokensAfter, from, to });
-    this.#tokens =
-      tokensAfter ?? this.overhead + this.count({ role: 'compactionSummary', summary, tokensBefore, timestamp: 0 });
+    this.#tokens = tokensAfter ?? this.overhead + this.count(summaryMessage(summary));
     this.#uncounted.clear();
     const time = Date.parse(timestamp) || 0;
     if (tokensAfter !== undefined)

@@ -1,20 +1,6 @@
-import {
-  appendFile,
-  closeSync,
-  existsSync,
-  fdatasync,
-  fstatSync,
-  openSync,
-  readFileSync,
-  readSync,
-  renameSync,
-  type Stats,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
-import { type FileHandle, mkdir, open, readFile, rm, truncate, writeFile } from 'node:fs/promises';
+import { existsSync, readFileSync, renameSync, statSync } from 'node:fs';
+import { type FileHandle, mkdir, open, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { promisify } from 'node:util';
 import { ThreadkeepError } from '@threadkeep/sdk';
 import { codeOf, ifMissing, retry } from '@threadkeep/util';
 import { stampOf } from './stamp.js';
@@ -22,7 +8,7 @@ import { stampOf } from './stamp.js';
 export const PRIVATE_FILE = 0o600;
 const PRIVATE_FOLDER = 0o700;
 /** Up to this size, reading or writing the page cache takes less than a trip to the thread pool would. */
-const SMALL_SIZE = 65_536;
+export const SMALL_SIZE = 65_536;
 const RENAME_ATTEMPTS = 8;
 /** On Windows, an open handle or a virus scanner blocks a rename for a moment. */
 const RENAME_BLOCKED = new Set(['EPERM', 'EACCES', 'EBUSY']);
@@ -147,30 +133,4 @@ export async function replaceFile(path: string, content: Content): Promise<strin
   const stamp = await stage(`${path}.tmp`, content);
   await publish(`${path}.tmp`, path);
   return stamp;
-}
-
-/**
- * Appends and syncs whole lines, after ending a line that an earlier writer left open. Only the sync and a large write
- * go through the thread pool. Resolves with the file's state before and after.
- * @param isOnlyWriter Then a failed write is taken back. Should it stay, it reads as a torn line.
- */
-export async function appendLines(path: string, lines: string, isOnlyWriter: boolean): Promise<[Stats, Stats]> {
-  const fd = openSync(path, 'a+', PRIVATE_FILE);
-  const before = fstatSync(fd);
-  try {
-    const last = Buffer.from('\n');
-    if (before.size > 0) readSync(fd, last, 0, 1, before.size - 1);
-    // The name first: after a failed write the file may no longer be empty.
-    else await syncFolders(dirname(path));
-    const text = last.toString() === '\n' ? lines : `\n${lines}`;
-    if (text.length <= SMALL_SIZE) writeFileSync(fd, text);
-    else await promisify(appendFile)(fd, text);
-    await new Promise<void>((synced, failed) => fdatasync(fd, (error) => (error ? failed(error) : synced())));
-    return [before, fstatSync(fd)];
-  } catch (error) {
-    if (isOnlyWriter) await truncate(path, before.size).catch(() => {});
-    throw error;
-  } finally {
-    closeSync(fd);
-  }
 }

@@ -1,14 +1,4 @@
-import {
-  closeSync,
-  existsSync,
-  fstatSync,
-  futimesSync,
-  openSync,
-  readFileSync,
-  rmSync,
-  unlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { closeSync, existsSync, fstatSync, futimesSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { type LockWait, sessionBusy } from '@threadkeep/storage-kit';
 import { backoffMs, codeOf, ifMissing, pause } from '@threadkeep/util';
 import { PRIVATE_FILE } from './durable.js';
@@ -127,7 +117,7 @@ async function tryLock(path: string, maxAgeMs: number): Promise<(() => void) | u
     isReleased = true;
     clearInterval(heartbeat);
     try {
-      if (isOurs()) unlinkSync(path);
+      if (isOurs()) rmSync(path, { force: true });
     } catch {
       leftBehind.set(path, text);
     } finally {
