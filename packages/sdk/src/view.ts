@@ -60,7 +60,7 @@ export interface View {
   readonly model: ModelInfo;
   readonly tools: readonly ToolSpec[];
   /** The name of an offered tool that opens an entry by its id, for a stub to mention. */
-  readonly readTool?: string;
+  readonly readTool: string | undefined;
   readonly budget: ViewBudget;
   readonly cache: CacheState;
   /** Why the provider has just rejected the last request. Taps are asked once with it, before `recoverContext`. */
