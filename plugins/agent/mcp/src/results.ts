@@ -50,7 +50,7 @@ function fromBlock(given: z.output<typeof block>): Block {
 function repeatsContent({ content, structuredContent }: Answer): boolean {
   const said = leavesOf(content).join('\n');
   const isSaid = (value: string): boolean => said.includes(value) || said.includes(JSON.stringify(value));
-  const values = leavesOf(structuredContent).filter((value) => value != null);
+  const values = leavesOf(structuredContent).filter((value) => value !== null);
   return said !== '' && values.slice(0, VALUES_COMPARED).map(String).every(isSaid);
 }
 
