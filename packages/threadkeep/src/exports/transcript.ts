@@ -31,6 +31,7 @@ export {
   type Screening,
   safeBoundaries,
   screenMessages,
+  summaryMessage,
   type TailSize,
   textOf,
   toModelMessage,
