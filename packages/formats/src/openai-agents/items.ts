@@ -1,6 +1,7 @@
 // What kind of item something is, and how it is told from others.
 import type { ImageContent, TextContent } from '@threadkeep/sdk';
 import { textBlock } from '@threadkeep/transcript';
+import { memoized } from '@threadkeep/util';
 import { hashWithFiles, readingFilesBy } from '../file-data.js';
 import { fileBlock, unsignedLink } from '../files.js';
 import { identityOf } from '../identity.js';
@@ -48,10 +49,15 @@ export function contentOf(content: unknown): (TextContent | ImageContent)[] {
   return ([content ?? []].flat() as Part[]).map(readPart);
 }
 
+const sampled = memoized((part: Part): string => {
+  const [, ...said] = readingFilesBy(() => identityOf({ role: 'user', content: [readPart(part)], timestamp: 0 }));
+  return said.join('');
+});
+
 /** A message's text, with its files' samples. That tells one run's items apart, and the session checks the rest. */
 export function saidIn({ content }: AgentItem): string {
-  const [, ...said] = readingFilesBy(() => identityOf({ role: 'user', content: contentOf(content), timestamp: 0 }));
-  return said.join('');
+  if (typeof content === 'string') return content;
+  return ([content ?? []].flat() as Part[]).map((part) => part.text ?? sampled(part)).join('');
 }
 
 /** An item's identity as one string. It is the same whether the model sees the item or the SDK stores it. */
