@@ -10,13 +10,14 @@ const rows = manyRows(count);
 const keys = Object.keys(rows);
 mkdirSync(dirname(storePath), { recursive: true });
 
+// The field is one whose change is synced. A turn's token counts alone are not.
 async function ours() {
   writeFileSync(storePath, JSON.stringify(rows, null, 2));
   const { createKernel, storageJsonl } = await import('@threadkeep/library');
   const storage = (await createKernel({ plugins: [storageJsonl], stateDir })).use('storage');
-  return async (key, totalTokens) => {
+  return async (key, contextTokens) => {
     const lease = await storage.acquire(key);
-    await storage.commit(lease, { patch: { totalTokens } });
+    await storage.commit(lease, { patch: { contextTokens } });
     await lease.release();
   };
 }
@@ -31,10 +32,10 @@ async function openClaw() {
   if (store.upsertSessionEntry)
     for (const sessionKey of keys) await store.upsertSessionEntry({ storePath, sessionKey, entry: rows[sessionKey] });
   else writeFileSync(storePath, JSON.stringify(rows, null, 2));
-  return async (sessionKey, totalTokens) => {
+  return async (sessionKey, contextTokens) => {
     if (
-      (await store.updateSessionStoreEntry({ storePath, sessionKey, update: async () => ({ totalTokens }) }))
-        ?.totalTokens !== totalTokens
+      (await store.updateSessionStoreEntry({ storePath, sessionKey, update: async () => ({ contextTokens }) }))
+        ?.contextTokens !== contextTokens
     )
       throw new Error('The row was not updated.');
   };
