@@ -245,6 +245,25 @@ describe('a stored reply', () => {
     await drained();
     expect(kinds).toEqual(['draft re one', 'reply re one', 'reply re two']);
   });
+
+  test('a reply that has waited behind a draft is not sent once this gateway no longer holds it', async () => {
+    const kinds = [];
+    const held = gate();
+    const line = phone({
+      deliver: async ({ kind, text }) => void (kind === 'draft' && (await held.opened), kinds.push(`${kind} ${text}`)),
+    });
+    const { accept, kernel, drained } = await servePipeline({ line });
+    await (await accept('one')).result;
+    const queue = kernel.use('queue');
+    const [reply] = await queue.list({ kind: 'reply' });
+    await until(async () => expect(await queue.held([reply.id])).toHaveLength(1));
+    await queue.drop(reply.id);
+    await sleep(300);
+    held.open();
+    await accept('two');
+    await drained();
+    expect(kinds.filter((each) => each.startsWith('reply'))).toEqual(['reply re two']);
+  });
 });
 
 describe('commands that pass the queue', () => {

@@ -17,6 +17,8 @@ const BRIEF_WAIT_MS = 2000;
 const LONGEST_FAILING_TRY_MS = 300_000;
 /** Once the process is stopping, a write is still tried for this long. */
 const LAST_TRIES_MS = 1500;
+/** No gateway takes an item over this soon after its holder was last heard from, even with the shortest lease. */
+const SURELY_HELD_MS = 250;
 const STORAGE_CODES = ['STORAGE_FAILED', 'STORE_DAMAGED', 'SESSION_BUSY', 'LEASE_LOST'];
 
 export const isStorageError = (error: unknown): boolean =>
@@ -53,6 +55,7 @@ export class Claim<Body> {
   #wake?: () => void;
   #endBusy?: () => void;
   #triedAt = performance.now();
+  #confirmedAt = performance.now();
   #failuresInRow = 0;
 
   constructor(
@@ -99,10 +102,16 @@ export class Claim<Body> {
     this.#wake?.();
   }
 
+  /** False once it needs a `confirm` before anything is done that cannot be taken back. */
+  get isSurelyHeld(): boolean {
+    return performance.now() - this.#confirmedAt < SURELY_HELD_MS;
+  }
+
   /** Throws if another gateway has taken the item over, or a person has dropped it. */
   async confirm(): Promise<void> {
     const [held] = await this.persist(() => this.host.use('queue').held([this.item.id]));
     if (!held) throw leftUnfinished();
+    this.#confirmedAt = performance.now();
     if (held.isCancelled) this.cancel();
   }
 
@@ -157,6 +166,7 @@ export class Claim<Body> {
     const notes = isKept ? this.notes : undefined;
     const isOurs = await this.persist(() => this.host.use('queue').update(this.item.id, { ...change, notes }));
     if (!isOurs) throw leftUnfinished();
+    this.#confirmedAt = performance.now();
   }
 
   /** Keeps the item as a dead letter, and says so. */

@@ -61,6 +61,20 @@ async function recordDelivered(host: Host, reply: ReplyItem): Promise<void> {
   });
 }
 
+/** A send waits for the earlier calls to its address, and another gateway may take the reply over meanwhile. */
+async function whileHeld(claim: Claim<ReplyBody>, outbox: Outbox, send: () => void | Promise<void>): Promise<void> {
+  let isSent = false;
+  function sendIfHeld(): void | Promise<void> {
+    isSent = claim.isSurelyHeld;
+    return isSent ? send() : undefined;
+  }
+  for (;;) {
+    await untilAborted(outbox.inOrder(claim.item.body.delivery.to, sendIfHeld), claim.shutdown.halted);
+    if (isSent) return;
+    await claim.confirm();
+  }
+}
+
 async function sendPieces(claim: Claim<ReplyBody>, outbox: Outbox): Promise<void> {
   const { delivery } = claim.item.body;
   const { to } = delivery;
@@ -73,8 +87,7 @@ async function sendPieces(claim: Claim<ReplyBody>, outbox: Outbox): Promise<void
   const pieces = piecesOf(channel, delivery);
   for (const [index, piece] of pieces.entries()) {
     if (index < (claim.notes.piecesSent ?? 0)) continue;
-    const sent = outbox.inOrder(to, () => channel.deliver(piece));
-    await untilAborted(sent, claim.shutdown.halted);
+    await whileHeld(claim, outbox, () => channel.deliver(piece));
     claim.succeeded();
     claim.notes.piecesSent = index + 1;
     if (index + 1 < pieces.length) await claim.save();
