@@ -1,9 +1,11 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { noUsage, textOf } from '@threadkeep/transcript';
+import { traitsOf } from '@threadkeep/formats';
+import { scriptedModel } from '@threadkeep/testkit';
+import { imagesOf, noUsage, textOf } from '@threadkeep/transcript';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { LONG, MAIN, plugin } from '../support/kernel.js';
+import { boot, LONG, MAIN, plugin } from '../support/kernel.js';
 import { bootWire, fetchTool, wireText } from '../support/wire.js';
 
 const PROVIDERS = [
@@ -122,6 +124,15 @@ describe('hygiene', () => {
     expect(app.server.rejections).toEqual([]);
     expect(wireText(app.server.requests[0])).toMatch(/too large[\s\S]*too many/);
     expect(app.server.requests[0].messages[0].images).toBeGreaterThan(9);
+  });
+
+  test('a model whose traits allow fewer images is sent no more than that', async () => {
+    const model = scriptedModel(() => 'Seen.', { traits: { ...traitsOf({ provider: 'x', id: 'y' }), maxImages: 4 } });
+    const app = await boot({ script: null, without: ['memory-flush', 'recall', 'models'], extra: [model] });
+    await store(app, MAIN, [{ role: 'user', content: Array.from({ length: 7 }, (_, index) => png(100 + index)) }]);
+    await app.say('look');
+    const shown = model.requests[0].messages.flatMap(imagesOf);
+    expect(shown).toEqual([103, 104, 105, 106].map((side) => png(side)));
   });
 
   test('an image that the model cannot read does not break the session, even as its first message', async () => {

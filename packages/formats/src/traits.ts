@@ -38,7 +38,7 @@ const USUAL: ModelTraits = {
 /** A later row overrides an earlier one. */
 const TABLE: readonly Row[] = [
   // Limits.
-  { api: ANTHROPIC, maxImages: 100, maxRequestBytes: 32_000_000 },
+  { api: ANTHROPIC, maxImages: 100 },
   { name: /bedrock/i, maxImageBytes: 3_750_000 },
 
   // Ids and the order of turns. Some open models are trained on ids of their own shape, such as `functions.read:0`.

@@ -38,7 +38,6 @@ export interface ModelTraits {
   maxImages?: number;
   /** Of one image, decoded. */
   maxImageBytes: number;
-  maxRequestBytes?: number;
   /** A regular expression that the id of each tool call must match. */
   callIdPattern: string;
   /** User and assistant must take turns. */

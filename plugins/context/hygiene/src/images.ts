@@ -28,7 +28,7 @@ const inspect = memoized((image: ImageContent): { bytes: number; mimeType?: stri
 /** Puts a note in place of each image that the provider would refuse, and of the oldest when there are too many. */
 export function limitImages(
   messages: readonly ModelMessage[],
-  { maxImageBytes }: ModelTraits,
+  { maxImages = MAX_IMAGES, maxImageBytes }: ModelTraits,
 ): readonly ModelMessage[] {
   const refused = new Map<ImageContent, string>();
   let shown: ImageContent[] = [];
@@ -37,7 +37,8 @@ export function limitImages(
     if (!mimeType) refused.set(image, 'it is not a PNG, JPEG, GIF or WebP');
     else if (bytes > maxImageBytes || side > MAX_SIDE) refused.set(image, 'it is too large');
     else shown.push(image);
-    if (shown.length > MAX_IMAGES || shown.reduce((sum, { data }) => sum + data.length, 0) > MAX_TOTAL_CHARS) {
+    const areTooMany = shown.length > Math.min(maxImages, MAX_IMAGES);
+    if (areTooMany || shown.reduce((sum, { data }) => sum + data.length, 0) > MAX_TOTAL_CHARS) {
       // Dropping an image invalidates the prompt cache, so drop the older half at once.
       const half = Math.ceil(shown.length / 2);
       for (const old of shown.slice(0, half)) refused.set(old, 'there are too many');
