@@ -232,6 +232,9 @@ importers:
 
   packages/console:
     devDependencies:
+      '@threadkeep/gateway':
+        specifier: workspace:*
+        version: link:../../plugins/serving/gateway
       '@threadkeep/inbox':
         specifier: workspace:*
         version: link:../../plugins/sessions/inbox

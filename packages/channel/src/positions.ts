@@ -1,6 +1,6 @@
 // How far a bot has read, for a channel that catches up from its platform's history.
 import { isRetryable, messageOf, type Origin, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
-import { hashOf, Lanes } from '@threadkeep/util';
+import { hashOf, Lanes, mapValues } from '@threadkeep/util';
 
 /** The document is rewritten whole, so it must stay small. */
 const LIMITS = { chats: 500, positions: 2000 };
@@ -110,9 +110,6 @@ function botsIn(document: unknown, name: string): Bots {
   if (data) return data;
   throw new ThreadkeepError('DOCUMENT_DAMAGED', `The record ${name} is damaged. Repair it or move it away.`);
 }
-
-const mapBots = (bots: Bots, change: (progress: ReadProgress) => ReadProgress): Bots =>
-  Object.fromEntries(Object.entries(bots).map(([botId, progress]) => [botId, change(progress)]));
 
 function mergedBots(earlier: Bots, later: Bots): Bots {
   const all = { ...earlier };
@@ -230,7 +227,9 @@ export class PositionStore {
     const isOfChannel = hasBots && sessionKey.includes(`:${this.channel}:`);
     if (!isOfChannel && (await this.#chatsOf(sessionKey)).length === 0) return;
     const erasure: ReadProgress = { floor: '0', positions: upTo ? { [erasureKey(sessionKey)]: { after: upTo } } : {} };
-    await this.#write((bots) => mapBots(bots, (progress) => without(sessionKey, merged(progress, erasure), this.ids)));
+    await this.#write((bots) =>
+      mapValues(bots, (progress) => without(sessionKey, merged(progress, erasure), this.ids)),
+    );
   }
 
   #change(botId: string, gapMs: number, change: (progress: ReadProgress) => void): void {
@@ -250,7 +249,7 @@ export class PositionStore {
       this.#unwritten = {};
       try {
         const written = await this.api.use('records').updateDocument(this.#document, (document) => {
-          const bots = mapBots(mergedBots(botsIn(document, this.#document), changes), bounded);
+          const bots = mapValues(mergedBots(botsIn(document, this.#document), changes), bounded);
           return change?.(bots) ?? bots;
         });
         this.#current = mergedBots(structuredClone(written), this.#unwritten);

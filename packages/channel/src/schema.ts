@@ -1,4 +1,5 @@
 import { z } from '@threadkeep/sdk';
+import { mapValues } from '@threadkeep/util';
 import { type ChannelSettings, idList } from './settings.js';
 
 export type Shape = Record<string, z.ZodType>;
@@ -56,20 +57,17 @@ function commonShape(prefixes: readonly string[]): Record<keyof ChannelSettings,
   };
 }
 
-const mapShape = (shape: Shape, change: (field: z.ZodType) => z.ZodType): Shape =>
-  Object.fromEntries(Object.entries(shape).map(([key, field]) => [key, change(field)]));
-
 const mayBeAbsent = (field: z.ZodType): boolean => field.safeParse(undefined).success;
 
 /** The section `channels.<id>`. A key that is required may be given for each account instead. */
 export function sectionSchema(own: Shape, prefixes: readonly string[]): z.ZodType<Record<string, unknown>> {
   const shape = { ...commonShape(prefixes), ...own };
   // With defaults of its own, an account would not inherit.
-  const account = mapShape(shape, (field) =>
+  const account = mapValues(shape, (field) =>
     (field instanceof z.ZodDefault ? (field.unwrap() as z.ZodType) : field).optional(),
   );
   return z.object({
-    ...mapShape(shape, (field) => (mayBeAbsent(field) ? field : field.optional())),
+    ...mapValues(shape, (field) => (mayBeAbsent(field) ? field : field.optional())),
     accounts: z
       .record(z.string(), z.object(account))
       .default({})

@@ -1,3 +1,5 @@
+import type { Frame } from '@threadkeep/gateway';
+
 const RECONNECT_MS = 1500;
 const PING_MS = 2000;
 /** A gateway that is this slow to answer a ping is called frozen, and after the second time its socket is given up. */
@@ -7,14 +9,6 @@ const OUTAGES = ['LOST', 'CLOSED'];
 
 /** `refused` is for the token, and `foreign` for the host name that the page was opened by. */
 export type Link = 'connecting' | 'open' | 'frozen' | 'lost' | 'refused' | 'foreign';
-
-interface Frame {
-  id?: string;
-  ok?: boolean;
-  event?: string;
-  payload?: unknown;
-  error?: { message: string; details?: { code?: string } };
-}
 
 type Listener = (event: string, payload: unknown) => void;
 
@@ -33,7 +27,7 @@ async function isOriginRefused(): Promise<boolean> {
 export class Gateway {
   /** The methods that the loaded plugins offer. */
   methods: readonly string[] = [];
-  readonly #pending = new Map<string | undefined, (frame: Frame) => void>();
+  readonly #pending = new Map<Frame['id'], (frame: Frame) => void>();
   readonly #listeners = new Set<Listener>();
   #socket?: WebSocket;
   #lastId = 0;

@@ -1,4 +1,4 @@
-import type { Hit } from '@threadkeep/recall';
+import type { Hit, SearchResult } from '@threadkeep/recall';
 import type { SessionSummary } from '@threadkeep/session-methods';
 import type { JSX } from 'preact';
 import { go, hrefOf, type Query, sessionHref, useTitle } from './address.js';
@@ -10,11 +10,7 @@ import { type Loaded, useCall, useGateway } from './use-call.js';
 const MOST_HITS = 1000;
 
 /** What `sessions.search` returns. */
-interface Found {
-  hits: Hit[];
-  total: number;
-  shortfall?: string;
-}
+type Found = Omit<SearchResult, 'bookmarks'>;
 
 function Result({ hit, searched }: { hit: Hit; searched: string }): JSX.Element {
   const { sessionKey, entryId, role, timestamp, text, offset, length } = hit;

@@ -60,3 +60,6 @@ export function sizeOf(value: unknown): number {
   if (typeof value !== 'object' || value === null) return 8;
   return Object.values(value).reduce((sum: number, field) => sum + sizeOf(field), 0);
 }
+
+export const mapValues = <From, To>(fields: Record<string, From>, change: (value: From) => To): Record<string, To> =>
+  Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, change(value)]));

@@ -1,19 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import type { Frame } from '@threadkeep/gateway';
 import { type Caller, messageOf, ThreadkeepError, VERSION } from '@threadkeep/sdk';
 import { WebSocket } from 'ws';
 import type { Client } from './client.js';
 
 const CONNECT_TIMEOUT_MS = 10_000;
-
-interface Frame {
-  type: string;
-  id?: string;
-  ok?: boolean;
-  event?: string;
-  payload?: unknown;
-  error?: { code: string; message: string; details?: { code?: string } };
-}
 
 /** Opens a connection to a gateway, and authenticates. */
 export async function connect(url: string, token: string | undefined): Promise<Client & { close(this: void): void }> {
@@ -25,7 +17,7 @@ export async function connect(url: string, token: string | undefined): Promise<C
     );
   });
 
-  const pending = new Map<string | undefined, (frame: Frame) => void>();
+  const pending = new Map<Frame['id'], (frame: Frame) => void>();
   let listener: Caller['emit'] | undefined;
   let lost: Frame | undefined;
   socket.on('error', () => {});

@@ -1,6 +1,7 @@
 import SCRIPTS from '#data/scripts.json' with { type: 'json' };
-import type { Message, Tokenizer } from '@threadkeep/sdk';
-import { history, safeBoundaries } from '@threadkeep/transcript';
+import type { Budget, Message, Tokenizer } from '@threadkeep/sdk';
+import { countMessages, history, safeBoundaries } from '@threadkeep/transcript';
+import { sumOf } from '@threadkeep/util';
 import type { Conversation } from '../files/read.js';
 import { agentSays, userSays } from '../messages.js';
 import type { Question } from './question.js';
@@ -17,11 +18,7 @@ export interface Session {
 }
 
 /** The sizes that were chosen on the command line. */
-export interface Sizing {
-  contextWindow?: number;
-  keepRecentTokens?: number;
-  summaryTokens?: number;
-}
+export type Sizing = Partial<Pick<Budget, 'contextWindow' | 'keepRecentTokens' | 'summaryTokens'>>;
 
 const WINDOW = { least: 6000, usual: 32_000, most: 200_000 };
 /** A session is at least this many windows long, so that it is compacted several times. */
@@ -32,8 +29,6 @@ const LARGEST_SHARE = 1 / 8;
 const MAX_TOKENS = 1_000_000;
 const START = Date.UTC(2027, 0, 4, 9);
 const PAUSE_MS = 10_000;
-
-const sum = (sizes: readonly number[]): number => sizes.reduce((total, size) => total + size, 0);
 
 /** A third of the conversation, or what the host needs to grant a chosen tail and summary. */
 function windowFor(tokens: number, { contextWindow, keepRecentTokens = 0, summaryTokens = 0 }: Sizing): number {
@@ -99,7 +94,7 @@ export class SessionBuilder {
   }
 
   #tokens(messages: readonly Message[]): number {
-    return sum(messages.map(this.tokenizer.countMessage));
+    return countMessages(messages, this.tokenizer);
   }
 
   #start(messages: Message[]): Message[] {
@@ -149,10 +144,10 @@ export class SessionBuilder {
     const messages = [...given];
     const contextWindow = windowFor(this.#tokens(messages), this.sizing);
     const least = this.#tokens(messages) >= WINDOWS * contextWindow ? WINDOWS - 1 : WINDOWS;
-    for (let tokens = sum(this.#sizes(messages, contextWindow)); tokens < least * contextWindow; ) {
+    for (let tokens = sumOf(this.#sizes(messages, contextWindow), Number); tokens < least * contextWindow; ) {
       const turn = writer.smallTalk();
       messages.push(...turn);
-      tokens += sum(this.#sizes(turn, contextWindow));
+      tokens += sumOf(this.#sizes(turn, contextWindow), Number);
     }
     const horizon = this.#horizon(messages, contextWindow);
     return { name, messages: timed(messages), questions: [], contextWindow, horizon };
@@ -163,7 +158,7 @@ export class SessionBuilder {
     const { messages: given, horizon, contextWindow } = session;
     const sizes = this.#sizes(given.slice(0, horizon), contextWindow);
     const lines = linesOf(script);
-    const step = sum(sizes) / (lines.length + 1);
+    const step = sumOf(sizes, Number) / (lines.length + 1);
     const boundaries = safeBoundaries(given).filter((index) => index <= horizon);
     const turnStarts = boundaries.filter((index) => given[index]?.role === 'user');
     // With few turns, as in one long task, the user speaks between the agent's steps.

@@ -1,5 +1,6 @@
 import { unescape } from 'node:querystring';
-import { asStrings, type ServerSettings } from './settings.js';
+import { mapValues } from '@threadkeep/util';
+import type { ServerSettings } from './settings.js';
 
 /** Shorter values, such as `true` or a port, would blot out ordinary words. */
 const SHORTEST_SECRET = 6;
@@ -32,8 +33,8 @@ function secretsInArguments(args: readonly string[]): string[] {
 /** Blots out all that a server is given in `env`, `headers` and its URL, since a secret may have any name there. */
 export function redactorFor({ args, env, headers, url }: ServerSettings): (text: string) => string {
   const given = [
-    ...Object.values(asStrings(env)).flatMap((value) => [value, ...value.split(/\r?\n/)]),
-    ...Object.values(asStrings(headers)).flatMap((value) => [value, value.replace(/^\w+ /, '')]),
+    ...Object.values(mapValues(env, String)).flatMap((value) => [value, ...value.split(/\r?\n/)]),
+    ...Object.values(mapValues(headers, String)).flatMap((value) => [value, value.replace(/^\w+ /, '')]),
     ...secretsInArguments(args),
     ...(url ? secretsInUrl(new URL(url)) : []),
   ];

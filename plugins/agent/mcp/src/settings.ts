@@ -54,9 +54,6 @@ export const options = z.object({
 
 export type ServerSettings = z.output<typeof server>;
 
-export const asStrings = (given: ServerSettings['env']): Record<string, string> =>
-  Object.fromEntries(Object.entries(given).map(([name, value]) => [name, String(value)]));
-
 export const isEnabled = ({ enabled, disabled }: ServerSettings): boolean => enabled && !disabled;
 
 /** Why no attempt to connect can succeed. Such an entry fails alone, since an imported config may well have one. */

@@ -10,10 +10,10 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
-import { pause } from '@threadkeep/util';
+import { mapValues, pause } from '@threadkeep/util';
 import spawn from 'cross-spawn';
 import { basicCredentials } from './secrets.js';
-import { asStrings, type ServerSettings } from './settings.js';
+import type { ServerSettings } from './settings.js';
 
 const MAX_MESSAGE_BYTES: number = 16 * 1024 * 1024;
 const TOO_LARGE: string = `it sent a message of more than ${MAX_MESSAGE_BYTES / 1024 / 1024} MiB`;
@@ -47,7 +47,7 @@ function limited(response: Response, { onBroken }: TransportEvents): Response {
 
 export function httpTransport(settings: ServerSettings, events: TransportEvents): Transport {
   const url = new URL(settings.url ?? '');
-  const headers = new Headers(asStrings(settings.headers));
+  const headers = new Headers(mapValues(settings.headers, String));
   const credentials = basicCredentials(url);
   if (credentials && !headers.has('authorization')) headers.set('authorization', `Basic ${credentials}`);
   url.username = '';
@@ -84,7 +84,7 @@ export class ChildTransport implements Transport {
     const { command = '', args, env, workingDirectory, cwd = workingDirectory } = this.settings;
     const child = spawn(command, args, {
       cwd,
-      env: { ...getDefaultEnvironment(), ...asStrings(env) },
+      env: { ...getDefaultEnvironment(), ...mapValues(env, String) },
       detached: HAS_GROUPS,
       windowsHide: true,
     }) as ChildProcessWithoutNullStreams;

@@ -10,9 +10,8 @@ import {
   modelName,
   type ModelRequest,
   type Models,
-  type Route,
+  type PendingCompaction,
   type Run,
-  type Snapshot,
   type Tool,
   type ToolResultMessage,
 } from '@threadkeep/sdk';
@@ -35,13 +34,9 @@ const ANSWER_TOKENS = 4096;
 const THINKING_TOKENS = 16_384;
 
 /** A conversation to take notes from. */
-export interface Subject {
-  route: Route;
-  session: Snapshot;
+export interface Subject extends Pick<PendingCompaction, 'route' | 'session' | 'models'> {
   /** What a compaction is taking out. It is enough when the whole context is too large. */
   leaving?: readonly Message[];
-  /** The caller's own model. */
-  models?: Models;
   conversation?: CachedConversation;
 }
 

@@ -8,6 +8,7 @@ import { options } from './settings.js';
 import { recallTools, registerMethods } from './tools.js';
 
 export type { Hit } from './hits.js';
+export type { SearchResult } from './search.js';
 
 const HINT = `For the exact earlier words, use ${TOOL_NAMES.search} and ${TOOL_NAMES.read}.`;
 

@@ -5,6 +5,16 @@ import { typeOfEvent } from '@threadkeep/util';
 import type { WebSocket } from 'ws';
 import { POLICY, type Protocol, PROTOCOLS } from './settings.js';
 
+/** What the gateway sends on a socket: an event, or the answer to a request. */
+export interface Frame {
+  type?: 'event' | 'res';
+  id?: string | null;
+  ok?: boolean;
+  event?: string;
+  payload?: unknown;
+  error?: { code?: string; message: string; details?: { code?: string } };
+}
+
 /** How many later messages a session may have by now. After a time out of touch, that can be many. */
 const LOOK_BACKS = [20, 400, 8000];
 
@@ -23,7 +33,7 @@ export class Client {
     private readonly connection: Duplex,
   ) {}
 
-  send(frame: object): void {
+  send(frame: Frame): void {
     this.#write(JSON.stringify(frame));
   }
 

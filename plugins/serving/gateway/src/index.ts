@@ -11,6 +11,7 @@ import { registerRuns } from './runs.js';
 import { config, hostOf, options, POLICY, restrictions } from './settings.js';
 import { webhookRoutes } from './webhooks.js';
 
+export type { Frame } from './clients.js';
 export { findGateway, type Presence, refuseSecondGateway, tokenPath } from './presence.js';
 
 /** Serves the registered methods over a WebSocket in OpenClaw's protocol, and the registered routes over HTTP. */

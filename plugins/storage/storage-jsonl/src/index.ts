@@ -13,7 +13,7 @@ import { oldIdsIn } from './upgrade.js';
 export { firstRecord, type Line, splitLines } from './disk/lines.js';
 export { isAlive } from './disk/lock-holder.js';
 export { parseName } from './layout.js';
-export { readStoreFile } from './store/read-file.js';
+export { readStoreFile } from './store/store.js';
 export { linkLines, readTranscriptFile, type TranscriptFile } from './transcript/forward.js';
 
 /** Keeps sessions in the state directory, in the files that OpenClaw uses. */

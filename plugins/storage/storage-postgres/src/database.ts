@@ -35,7 +35,6 @@ interface Sending {
 const hasState = (error: unknown, states: RegExp): boolean =>
   error instanceof DatabaseError && states.test(error.code ?? '');
 const isUnavailable = (error: unknown): boolean => !(error instanceof DatabaseError) || hasState(error, UNAVAILABLE);
-const ignore = (): void => {};
 
 /** A host with several addresses fails once for each. */
 const reasonOf = (error: unknown): string => messageOf(error instanceof AggregateError ? error.errors[0] : error);
@@ -146,7 +145,7 @@ export class Database {
       constructor() {
         super(currentConfig());
         // The statement under way gets the error too.
-        this.on('error', ignore);
+        this.on('error', () => {});
       }
     }
     const pool = new Pool({ max, connectionTimeoutMillis: CONNECT_TIMEOUT_MS, Client: PooledClient });

@@ -1,9 +1,11 @@
-import { rm, stat } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { access, rm, stat } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { type KeyedRow, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
 import { Lanes, pacer, pause } from '@threadkeep/util';
-import { publish, replaceFile, stage, whileOpen } from '../disk/durable.js';
+import { cannot, publish, replaceFile, stage, whileOpen } from '../disk/durable.js';
 import { MISSING, stampAt } from '../disk/stamp.js';
-import type { StorePaths } from '../layout.js';
+import { type StorePaths, storePaths } from '../layout.js';
 import { RecoveryCopy } from './copies.js';
 import { applyEdit, type Edit, isRow, type Rows, undoneEdits } from './edits.js';
 import { Formatter } from './formatter.js';
@@ -274,4 +276,18 @@ export class Store {
       `${problem} Rows recovered: ${recovered}. The next write keeps the original as ${keepAt}. "threadkeep doctor --fix" rebuilds any other rows from their transcripts.`,
     );
   }
+}
+
+/**
+ * The rows of a `sessions.json` and its journal, most recently updated first. It writes nothing.
+ * @param warn Told of damage that the read recovered from.
+ */
+export async function readStoreFile(
+  path: string,
+  warn = (message: string): void => process.emitWarning(message),
+): Promise<KeyedRow[]> {
+  const paths = storePaths(resolve(path));
+  const failed = cannot(`read the session store ${path}`);
+  if (!existsSync(paths.journal)) await access(path).catch(failed);
+  return new Store(paths, warn).list().catch(failed);
 }
