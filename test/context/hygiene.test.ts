@@ -7,6 +7,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { boot, LONG, MAIN, plugin } from '../support/kernel.js';
 import { bootWire, fetchTool, wireText } from '../support/wire.js';
+import { isExhaustive } from '../support/sweeps.js';
 
 const PROVIDERS = [
   ['OpenAI', { api: 'openai-completions' }, 'test'],
@@ -88,7 +89,8 @@ const conversationOf = ({ body }) =>
 describe('hygiene', () => {
   test.each(PROVIDERS)('no history makes %s refuse, and each request extends the last', async (_, server, model) => {
     const app = await bootWire({ server, model: { id: model } });
-    for (const [index, messages] of fc.sample(anyHistory, { seed: 3, numRuns: 60 }).entries()) {
+    const numRuns = isExhaustive ? 60 : 12;
+    for (const [index, messages] of fc.sample(anyHistory, { seed: 3, numRuns }).entries()) {
       const sessionKey = `agent:main:case-${index}`;
       await store(app, sessionKey, structuredClone(messages));
       for (const next of ['one', 'two']) await app.say(next, { sessionKey });
@@ -96,7 +98,7 @@ describe('hygiene', () => {
       const [first, second] = app.server.requests.slice(-2).map(conversationOf);
       expect(second.slice(0, first.length)).toEqual(first);
     }
-    expect(app.server.requests).toHaveLength(120);
+    expect(app.server.requests).toHaveLength(2 * numRuns);
   });
 
   test.each(PROVIDERS)(

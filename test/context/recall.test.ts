@@ -6,6 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
 import { copyOpenClawState, corpus } from '../support/files.js';
 import { boot, compactionConfig, MAIN, words } from '../support/kernel.js';
+import { longTest } from '../support/sweeps.js';
 
 const SENTENCE = 'The spare key is under the third blue flowerpot, by Mrs. Ōno’s shed.';
 const sender = (senderId) => ({ from: { channel: 'sms', senderId } });
@@ -25,28 +26,31 @@ const texts = async (app, query, rest) =>
   (await app.call('sessions.search', { query, ...rest })).hits.map(({ text }) => text);
 
 describe('recall', () => {
-  test('after 20 compactions, rotations and a daily reset, the tools return a first-turn sentence, to its sender alone', async () => {
-    const { say, clock, row, context, call } = await withRecall({
-      storage: null,
-      config: compactionConfig({ provider: 'extractive', truncateAfterCompaction: true, keepRecentTokens: 50 }),
-    });
-    const { sessionKey } = await say(`${words(400)} ${SENTENCE} ${words(400)}`, sender('ada'));
-    for (let cycle = 0; cycle < 20; cycle++)
-      for (const text of [words(200, `topic${cycle}`), '/compact']) await say(text, sender('ada'));
-    expect((await row(sessionKey)).compactionCount).toBe(20);
-    expect(textOf((await context(sessionKey))[0]).match(/recall_search/g)).toHaveLength(1);
-    clock.advance(86_400_000);
-    const { hits } = await call('sessions.search', { query: 'flowerpot' });
-    expect(hits).toMatchObject([{ sessionKey, text: expect.stringContaining(SENTENCE) }]);
-    expect((await say('find where are the spare keys?', sender('ada'))).replies).toEqual([
-      expect.stringContaining('New session'),
-      expect.stringContaining(SENTENCE),
-    ]);
-    for (const text of ['find spare key flowerpot', `open ${hits[0].entryId}`])
-      expect((await say(text, sender('bob'))).replies).toEqual([
-        expect.stringMatching(/Nothing matches|no such message/),
+  longTest(
+    'after 20 compactions, rotations and a daily reset, the tools return a first-turn sentence, to its sender alone',
+    async () => {
+      const { say, clock, row, context, call } = await withRecall({
+        storage: null,
+        config: compactionConfig({ provider: 'extractive', truncateAfterCompaction: true, keepRecentTokens: 50 }),
+      });
+      const { sessionKey } = await say(`${words(400)} ${SENTENCE} ${words(400)}`, sender('ada'));
+      for (let cycle = 0; cycle < 20; cycle++)
+        for (const text of [words(200, `topic${cycle}`), '/compact']) await say(text, sender('ada'));
+      expect((await row(sessionKey)).compactionCount).toBe(20);
+      expect(textOf((await context(sessionKey))[0]).match(/recall_search/g)).toHaveLength(1);
+      clock.advance(86_400_000);
+      const { hits } = await call('sessions.search', { query: 'flowerpot' });
+      expect(hits).toMatchObject([{ sessionKey, text: expect.stringContaining(SENTENCE) }]);
+      expect((await say('find where are the spare keys?', sender('ada'))).replies).toEqual([
+        expect.stringContaining('New session'),
+        expect.stringContaining(SENTENCE),
       ]);
-  });
+      for (const text of ['find spare key flowerpot', `open ${hits[0].entryId}`])
+        expect((await say(text, sender('bob'))).replies).toEqual([
+          expect.stringMatching(/Nothing matches|no such message/),
+        ]);
+    },
+  );
 
   const FOUND_FIRST = [
     ['khách sạn', 'Tôi đã đặt khách sạn ở Đà Nẵng.'],
@@ -169,7 +173,7 @@ describe('recall', () => {
     );
   });
 
-  test('sessions search covers every session, or one', async () => {
+  longTest('sessions search covers every session, or one', async () => {
     const dir = stateWith(configFor(await modelServer()));
     for (const key of ['main', 'other']) await json(dir, ['send', `tulips for ${key}`, '--session', key]);
     const [all, one, none] = await Promise.all([

@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
 import { copyOpenClawState, corpus } from '../support/files.js';
 import { boot, MAIN, plugin, promptText, until } from '../support/kernel.js';
+import { longTest } from '../support/sweeps.js';
 
 const HOUR = 3_600_000;
 const NO_SERVER = ['memory-flush', 'gateway', 'telegram'];
@@ -154,7 +155,7 @@ describe('cron', () => {
     expect((await call('cron.runs', { id: '55faa' })).total).toBe(total + 1);
   });
 
-  test('the commands add, list, run and remove a job', async () => {
+  longTest('the commands add, list, run and remove a job', async () => {
     const dir = stateWith(configFor(await modelServer()));
     const { id } = await json(dir, [
       'cron',

@@ -3,6 +3,7 @@ import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
 import { configFor, json, modelServer, run, stateWith } from '../support/cli.js';
 import { boot, promptText, words } from '../support/kernel.js';
+import { longTest } from '../support/sweeps.js';
 
 const inGroup = (threadId) => ({ from: { channel: 'slack', senderId: 'u', group: { id: 'C1' }, threadId } });
 
@@ -64,7 +65,7 @@ describe('earlier conversations', () => {
     );
   });
 
-  test('the CLI lists, reads and resumes them', async () => {
+  longTest('the CLI lists, reads and resumes them', async () => {
     const dir = stateWith(configFor(await modelServer()));
     await run(dir, ['chat'], { input: 'first\n/new\nsecond\n/new\nthird\n' });
     const { conversations } = await json(dir, ['sessions', 'history', 'main']);

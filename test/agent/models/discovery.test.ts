@@ -3,6 +3,7 @@ import { json, run, stateWith } from '../../support/cli.js';
 import { boot, gate, until, words } from '../../support/kernel.js';
 import { chatAnswer, plainServer, refusal } from '../../support/plain-server.js';
 import { user } from './support.js';
+import { longTest } from '../../support/sweeps.js';
 
 const CHAT = '/v1/chat/completions';
 const listing = (fields) => ({
@@ -118,7 +119,7 @@ describe('the window is asked of the server', () => {
     expect(server.requests.map(({ path }) => path)).not.toContain(CHAT);
   });
 
-  test('and a guess is shown as one by /status, status and doctor', async () => {
+  longTest('and a guess is shown as one by /status, status and doctor', async () => {
     const { say, call, server } = await open({});
     expect((await say('/status')).replies[0]).toContain('200,000 tokens is a guess');
     expect((await call('doctor')).findings).toMatchObject([

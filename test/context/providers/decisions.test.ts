@@ -15,6 +15,7 @@ import {
 } from '../../support/kernel.js';
 import { structured } from '../../support/summaries.js';
 import { bootWire, fetchTool, wireText } from '../../support/wire.js';
+import { isExhaustive } from '../../support/sweeps.js';
 
 const providing = (provider) =>
   plugin('mine', (api) => api.registerCompactionProvider({ id: 'mine', label: 'Mine', ...provider }));
@@ -260,7 +261,7 @@ test('a question extends the cached conversation, and quotes the messages once t
 
 test('whatever a provider decides, a strict server takes each request, and no message leaves unread', async () => {
   const choice = fc.record({ cut: fc.nat(), masks: fc.array(fc.nat()), isOwn: fc.boolean(), isDue: fc.boolean() });
-  const choices = fc.sample(choice, { seed: 15, numRuns: 200 });
+  const choices = fc.sample(choice, { seed: 15, numRuns: isExhaustive ? 200 : 50 });
   const read = new Set();
   const summarize = ({ messages, kept }) => {
     const { cut, masks, isOwn } = choices.pop();

@@ -26,29 +26,29 @@ function conflict(first: Plugin, second: Plugin, what: string): PluginError {
 
 /** The hooks, slots and registries of a fixed list of plugins. It never changes. */
 export class Generation {
-  readonly call: Host['call'];
   readonly #places = new Map<Registration['place'], Map<string, unknown>>();
+  #call?: Host['call'];
   #described?: PluginInfo[];
 
   constructor(
     readonly instances: readonly Instance[],
     readonly declarations: Declarations,
-    log: Logger,
+    private readonly log: Logger,
   ) {
-    this.call = buildHooks(
-      declarations.hooks,
-      instances.flatMap((instance) => instance.taps),
-      log,
-    );
-    const owners = new Map<string, Plugin>();
     for (const { plugin, registrations } of instances) {
       for (const { place, name, value } of registrations) {
-        const rival = owners.get(`${place}/${name}`);
-        if (rival) throw conflict(rival, plugin, `"${name}" in ${place}`);
-        owners.set(`${place}/${name}`, plugin);
-        this.#places.set(place, (this.#places.get(place) ?? new Map()).set(name, value));
+        const taken = this.#places.get(place) ?? new Map();
+        const rival = taken.has(name) && instances.find((each) => each.describe().registers[place]?.includes(name));
+        if (rival) throw conflict(rival.plugin, plugin, `"${name}" in ${place}`);
+        this.#places.set(place, taken.set(name, value));
       }
     }
+  }
+
+  /** A start makes one generation for each plugin, and only the last is called, so the hooks are built on demand. */
+  get call(): Host['call'] {
+    this.#call ??= buildHooks(this.declarations.hooks, this.instances, this.log);
+    return this.#call;
   }
 
   /** Asked for each tool of each request, so the descriptions are made once. */

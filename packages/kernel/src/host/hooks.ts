@@ -78,12 +78,13 @@ function guard(
   };
 }
 
-/** Builds fresh hooks from a list of taps, since tapable cannot remove one. */
+/** Builds fresh hooks from the plugins' taps, since tapable cannot remove one. */
 export function buildHooks(
   specs: ReadonlyMap<string, HookSpec>,
-  taps: readonly TapRecord[],
+  plugins: readonly { taps: readonly TapRecord[] }[],
   log: Logger,
 ): Host['call'] {
+  const taps = plugins.flatMap((plugin) => plugin.taps);
   const hooks = new Map<string, AsyncSeriesBailHook<[unknown, unknown], unknown>>();
   for (const [name, spec] of specs) {
     const hook = new (KINDS[spec.kind] as typeof AsyncSeriesBailHook)<[unknown, unknown], unknown>(['first', 'second']);

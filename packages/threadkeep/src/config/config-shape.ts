@@ -1,6 +1,6 @@
 import type { Config, Mount } from '@threadkeep/kernel';
 import { z } from '@threadkeep/sdk';
-import { valueAt } from '@threadkeep/util';
+import { memoized, valueAt } from '@threadkeep/util';
 
 /** The parts of a JSON Schema that say which keys exist. */
 export interface Shape {
@@ -13,11 +13,14 @@ export interface Shape {
   allOf?: Shape[];
 }
 
+const describe = memoized(
+  (schema: z.ZodType) => z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }) as Shape,
+);
+
 /** The keys that a mount reads, from the top of the config. */
 export function shapeOf({ path, schema }: Mount, config: Config): Shape {
   // Converting schemas slows the start, and a section that is absent has nothing to check.
-  const value = valueAt(config, path);
-  const shape = value === undefined ? {} : (z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }) as Shape);
+  const shape = valueAt(config, path) === undefined ? {} : describe(schema);
   return path.reduceRight<Shape>((inner, key) => ({ type: 'object', properties: { [key]: inner } }), shape);
 }
 

@@ -22,7 +22,7 @@ import {
 import { LRUCache } from 'lru-cache';
 import { eventOf, isFromPerson, type Message, type Reader } from './inbound.js';
 import { rulesIn } from './settings.js';
-import { compareIds, isAfter, isSnowflake, lastIdBefore, timeOf } from './snowflake.js';
+import { isAfter, isSnowflake, lastIdBefore, timeOf } from './snowflake.js';
 
 const PAGE = { messages: 100, guilds: 200 };
 const MAX_MISSED = 1000;
@@ -44,7 +44,7 @@ async function messagesAfter({ lookup }: Reader, channelId: string, after: strin
   const page = async (query: Record<string, string>): Promise<APIMessage[]> => {
     const route = Routes.channelMessages(channelId);
     const messages = await lookup((rest) => rest.get<APIMessage[]>(route, { limit: `${PAGE.messages}`, ...query }));
-    return (messages ?? []).filter(({ id }) => isAfter(id, after)).sort((a, b) => compareIds(a.id, b.id));
+    return (messages ?? []).filter(({ id }) => isAfter(id, after)).sort((a, b) => (isAfter(a.id, b.id) ? 1 : -1));
   };
   const few = await page({ after });
   if (few.length < PAGE.messages) return few;

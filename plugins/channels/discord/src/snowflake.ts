@@ -9,6 +9,4 @@ export const timeOf = (id: string): number => Number(BigInt(id) >> TIME_SHIFT) +
 /** The highest id that can have been made before a time. */
 export const lastIdBefore = (ms: number): string => String((BigInt(Math.floor(ms) - EPOCH_MS) << TIME_SHIFT) - 1n);
 
-export const compareIds = (first: string, second: string): number => Number(BigInt(first) - BigInt(second));
-
-export const isAfter = (id: string, other: string): boolean => compareIds(id, other) > 0;
+export const isAfter = (id: string, other: string): boolean => BigInt(id) > BigInt(other);
