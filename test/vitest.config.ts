@@ -14,8 +14,10 @@ export default defineConfig({
     testTimeout: 60_000,
     // Files share a worker's loaded packages and tokenizer, so each test must undo what it changes.
     isolate: false,
-    // Many tests wait for other processes, so even two cores keep four workers busy.
-    maxWorkers: Math.max(4, availableParallelism()),
+    // Many tests wait for other processes, so even two cores keep three workers busy.
+    maxWorkers: Math.max(3, availableParallelism()),
+    // Each test builds a kernel and drops it. With room for that, little of it is copied.
+    execArgv: ['--min-semi-space-size=32'],
     // Node loads the built packages itself, as it does for users.
     server: { deps: { external: [/\/dist\//] } },
   },
