@@ -14,7 +14,7 @@ import { gate, plugin, until, words } from '../../support/kernel.js';
 import { structured } from '../../support/summaries.js';
 import { wireText } from '../../support/wire.js';
 import { open, provider } from './support.js';
-import { isExhaustive, longTest } from '../../support/sweeps.js';
+import { longTest } from '../../support/sweeps.js';
 
 const user = (content) => ({ role: 'user', content });
 const PNG = new Uint8Array(
@@ -37,7 +37,7 @@ const WAYS = {
   streamText: (options) => addedBy(streamText(options)),
 };
 
-describe.each(Object.keys(WAYS).slice(isExhaustive ? 0 : -1))('with %s', (way) => {
+describe.each(Object.keys(WAYS))('with %s', (way) => {
   const ask = WAYS[way];
 
   longTest.each(['full', 'new'])(
