@@ -1,6 +1,6 @@
 // How far a bot has read, for a channel that catches up from its platform's history.
 import { isRetryable, messageOf, type Origin, type PluginApi, ThreadkeepError, z } from '@threadkeep/sdk';
-import { hashOf, Lanes, mapValues } from '@threadkeep/util';
+import { compareIds, hashOf, Lanes, mapValues } from '@threadkeep/util';
 
 /** The document is rewritten whole, so it must stay small. */
 const LIMITS = { chats: 500, positions: 2000 };
@@ -48,8 +48,6 @@ export interface ReadProgress {
   /** A connection that the platform can resume. Every event of it up to `sequence` was dealt with. */
   session?: { id: string; url: string; sequence: number; holder: string };
 }
-
-const compareIds = (first: string, second: string): number => Number(BigInt(first) - BigInt(second));
 
 const latestId = (first: string, second = '0'): string => (compareIds(second, first) > 0 ? second : first);
 

@@ -35,19 +35,24 @@ export class Generation {
     readonly declarations: Declarations,
     private readonly log: Logger,
   ) {
+    const owners = new Map<string, Plugin>();
     for (const { plugin, registrations } of instances) {
       for (const { place, name, value } of registrations) {
-        const taken = this.#places.get(place) ?? new Map();
-        const rival = taken.has(name) && instances.find((each) => each.describe().registers[place]?.includes(name));
-        if (rival) throw conflict(rival.plugin, plugin, `"${name}" in ${place}`);
-        this.#places.set(place, taken.set(name, value));
+        const rival = owners.get(`${place}/${name}`);
+        if (rival) throw conflict(rival, plugin, `"${name}" in ${place}`);
+        owners.set(`${place}/${name}`, plugin);
+        this.#places.set(place, (this.#places.get(place) ?? new Map()).set(name, value));
       }
     }
   }
 
   /** A start makes one generation for each plugin, and only the last is called, so the hooks are built on demand. */
   get call(): Host['call'] {
-    this.#call ??= buildHooks(this.declarations.hooks, this.instances, this.log);
+    this.#call ??= buildHooks(
+      this.declarations.hooks,
+      this.instances.flatMap(({ taps }) => taps),
+      this.log,
+    );
     return this.#call;
   }
 

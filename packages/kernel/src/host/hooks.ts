@@ -78,13 +78,12 @@ function guard(
   };
 }
 
-/** Builds fresh hooks from the plugins' taps, since tapable cannot remove one. */
+/** Builds fresh hooks from a list of taps, since tapable cannot remove one. */
 export function buildHooks(
   specs: ReadonlyMap<string, HookSpec>,
-  plugins: readonly { taps: readonly TapRecord[] }[],
+  taps: readonly TapRecord[],
   log: Logger,
 ): Host['call'] {
-  const taps = plugins.flatMap((plugin) => plugin.taps);
   const hooks = new Map<string, AsyncSeriesBailHook<[unknown, unknown], unknown>>();
   for (const [name, spec] of specs) {
     const hook = new (KINDS[spec.kind] as typeof AsyncSeriesBailHook)<[unknown, unknown], unknown>(['first', 'second']);

@@ -1,5 +1,4 @@
 import { unescape } from 'node:querystring';
-import { mapValues } from '@threadkeep/util';
 import type { ServerSettings } from './settings.js';
 
 /** Shorter values, such as `true` or a port, would blot out ordinary words. */
@@ -33,8 +32,12 @@ function secretsInArguments(args: readonly string[]): string[] {
 /** Blots out all that a server is given in `env`, `headers` and its URL, since a secret may have any name there. */
 export function redactorFor({ args, env, headers, url }: ServerSettings): (text: string) => string {
   const given = [
-    ...Object.values(mapValues(env, String)).flatMap((value) => [value, ...value.split(/\r?\n/)]),
-    ...Object.values(mapValues(headers, String)).flatMap((value) => [value, value.replace(/^\w+ /, '')]),
+    ...Object.values(env)
+      .map(String)
+      .flatMap((value) => [value, ...value.split(/\r?\n/)]),
+    ...Object.values(headers)
+      .map(String)
+      .flatMap((value) => [value, value.replace(/^\w+ /, '')]),
     ...secretsInArguments(args),
     ...(url ? secretsInUrl(new URL(url)) : []),
   ];

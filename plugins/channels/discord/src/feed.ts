@@ -7,7 +7,7 @@ import {
   type ReadProgress,
 } from '@threadkeep/channel';
 import { isThreadkeepError, messageOf } from '@threadkeep/sdk';
-import { Lanes } from '@threadkeep/util';
+import { compareIds, Lanes } from '@threadkeep/util';
 import {
   type APIChannel,
   type APIGuildChannel,
@@ -44,7 +44,7 @@ async function messagesAfter({ lookup }: Reader, channelId: string, after: strin
   const page = async (query: Record<string, string>): Promise<APIMessage[]> => {
     const route = Routes.channelMessages(channelId);
     const messages = await lookup((rest) => rest.get<APIMessage[]>(route, { limit: `${PAGE.messages}`, ...query }));
-    return (messages ?? []).filter(({ id }) => isAfter(id, after)).sort((a, b) => (isAfter(a.id, b.id) ? 1 : -1));
+    return (messages ?? []).filter(({ id }) => isAfter(id, after)).sort((a, b) => compareIds(a.id, b.id));
   };
   const few = await page({ after });
   if (few.length < PAGE.messages) return few;
