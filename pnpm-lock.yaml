@@ -623,6 +623,9 @@ importers:
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../util
+      '@threadkeep/working-set':
+        specifier: workspace:*
+        version: link:../../plugins/context/working-set
       '@threadkeep/workspace':
         specifier: workspace:*
         version: link:../../plugins/agent/workspace
@@ -1026,6 +1029,24 @@ importers:
         specifier: ^1.0.22
         version: 1.0.22
 
+  plugins/context/working-set:
+    dependencies:
+      '@threadkeep/formats':
+        specifier: workspace:*
+        version: link:../../../packages/formats
+      '@threadkeep/sdk':
+        specifier: workspace:*
+        version: link:../../../packages/sdk
+      '@threadkeep/summarize':
+        specifier: workspace:*
+        version: link:../../../packages/summarize
+      '@threadkeep/transcript':
+        specifier: workspace:*
+        version: link:../../../packages/transcript
+      '@threadkeep/util':
+        specifier: workspace:*
+        version: link:../../../packages/util
+
   plugins/schedule/cron:
     dependencies:
       '@threadkeep/conventions':
@@ -1309,6 +1330,9 @@ importers:
       '@ai-sdk/anthropic':
         specifier: ^3.0.146
         version: 3.0.146(zod@4.6.7)
+      '@ai-sdk/google':
+        specifier: ^3.0.152
+        version: 3.0.152(zod@4.6.7)
       '@ai-sdk/openai-compatible':
         specifier: ^2.0.92
         version: 2.0.92(zod@4.6.7)

@@ -136,7 +136,7 @@ describe.skipIf(!browserPath)('the console’s views', () => {
       viewport: { width: 1280, height: 760 },
     });
     const main = page.locator('main');
-    await shows(page.getByLabel('Go to'), 'Compaction 2');
+    await shows(page.getByLabel('Go to'), 'Compaction 1');
     await page.getByLabel('Go to').selectOption({ index: 1 });
     await page.locator('.picked').getByText('What it dropped').click();
     await shows(page.locator('.picked'), 'The summary lacks');

@@ -31,7 +31,7 @@ describe.each(ALL_WAYS)('under %s', (way) => {
         if (role !== 'user') return 'ok';
         if (text === 'Save it') return calling('save', { path: 'a.txt', edits: [{ content: FILE }] });
         const [first] = messages.flatMap(({ toolCalls }) => toolCalls);
-        const stub = /\[Left out[^\]]*\]/.exec(messages.find(({ toolCalls }) => toolCalls.includes(first)).text)?.[0];
+        const stub = /\[Hidden[^\]]*\]/.exec(messages.find(({ toolCalls }) => toolCalls.includes(first)).text)?.[0];
         if (text === 'Fill it in') return calling('save', { path: 'a.txt', edits: [{ content: stub }] });
         return text === 'Again' ? calling(first.name, first.arguments) : calling('fetch', {});
       },

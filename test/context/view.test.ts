@@ -225,7 +225,7 @@ test('masking hides old results with no compaction and no checkpoint', async () 
     extra: [fetchTool(2000)],
   });
   for (let turn = 0; turn < 20; turn++) await app.say('fetch');
-  expect(wireText(app.turns().at(-1))).toContain('[Left out to save room.]');
+  expect(wireText(app.turns().at(-1))).toContain('[This fetch result is hidden.');
   expect(await app.kernel.use('compactor').checkpoints(MAIN)).toEqual([]);
 });
 

@@ -7,6 +7,9 @@ import { until } from '../support/kernel.js';
 import { plainServer } from '../support/plain-server.js';
 import { STRIDE } from '../support/sweeps.js';
 
+/** A stub's id is random, and so is its size in tokens. Without any, two plays make the very same requests. */
+const AT_THRESHOLD = { entries: { 'working-set': { config: { budgetTokens: 'off' } } } };
+
 describe('replay', () => {
   test('draws the sample with its compactions, and leaves nothing behind', async () => {
     const dir = tempDir();
@@ -39,6 +42,11 @@ describe('replay', () => {
       readFileSync(new URL('../../docs/extending/views.md', import.meta.url), 'utf8'),
     )[1];
     writeFileSync(join(dir, 'hide-results.mjs'), source);
+    // With no tool to open them, this plugin's stubs have no ids either.
+    writeFileSync(
+      join(dir, 'threadkeep.json'),
+      JSON.stringify({ plugins: { entries: { recall: { enabled: false } } } }),
+    );
     const flags = ['--context-window', '200000', '--plugin', join(dir, 'hide-results.mjs')];
     const { bill, requestTokens, peakContextTokens } = await json(dir, ['replay', ...flags]);
     expect(peakContextTokens).toBeLessThan(20_000);
@@ -48,7 +56,7 @@ describe('replay', () => {
   test('the bill follows the settings, and its flush writes to no workspace', async () => {
     const workspace = tempDir();
     const replay = (compaction, ...flags) =>
-      json(stateWith({ agents: { defaults: { workspace, compaction } } }), ['replay', ...flags]);
+      json(stateWith({ agents: { defaults: { workspace, compaction } }, plugins: AT_THRESHOLD }), ['replay', ...flags]);
     const [usual, bare] = await Promise.all([
       replay({}),
       replay({ memoryFlush: { enabled: false } }, '--provider', 'extractive'),

@@ -85,3 +85,36 @@ test('LoCoMo’s files are question sets, and a faulty set is refused with its c
     { code: 1, stderr: expect.stringContaining('has a wrong questions #1 answer') },
   ]);
 });
+
+test('a provider is credited with what its pointers bring back', async () => {
+  const dir = workshop(`
+    pointing: ({ messages, idOf, previousSummary }) => previousSummary?.split('<appendix>')[0] ?? \`Marta: \${idOf(messages[0])}\`,
+  `);
+  const { pointing } = byId(await json(dir, [...SMALL, '--provider', 'pointing']));
+  expect([verdicts(pointing), pointing.fetched]).toEqual(['kllll', 1]);
+});
+
+test('replay and eval lead with the bill, and charge a step that uses what was hidden', async () => {
+  const step = (id, args, result) => [
+    {
+      role: 'assistant',
+      tool_calls: [{ id, type: 'function', function: { name: 'run', arguments: JSON.stringify(args) } }],
+    },
+    { role: 'tool', tool_call_id: id, content: result },
+  ];
+  const line = 'the quick grey heron stood very still beside a cold northern lake all morning';
+  const messages = [
+    { role: 'user', content: 'Work.' },
+    ...Array.from({ length: 40 }, (_, at) => step(`c${at}`, { at }, `${at ? '' : line}${' word'.repeat(3000)}`)).flat(),
+    ...step('last', { quote: line }, 'ok'),
+    { role: 'assistant', content: 'Done.' },
+  ];
+  const dir = workshop('', {}, JSON.stringify(messages));
+  const [replayed, evaluated] = await Promise.all([
+    json(dir, ['replay', 'set.json', '--context-window', '200000']),
+    run(dir, ['eval', 'set.json', '--provider', 'extractive', '--rounds', '1']),
+  ]);
+  expect([replayed.baselineBill.misses, replayed.bill.misses, replayed.bill.steps]).toEqual([0, 1, 42]);
+  expect(replayed.bill.cost).toBeLessThan(replayed.baselineBill.cost);
+  expect(evaluated.stdout).toMatch(/^Policy +Bill.*\nthreshold only .* 0\.0%\nworking set .* 2\.4%/);
+});

@@ -62,7 +62,9 @@ describe('OpenAI’s client runs for five windows with tools and a restart, and 
     expect(summaries().length).toBeGreaterThan(4);
     // Just after the restart, no earlier request is known that a summary could extend.
     expect(summaries().filter(({ cache, promptTokens }) => cache.read < 0.7 * promptTokens).length).toBeLessThan(2);
-    expect(new Set(turns().map(({ system, tools }) => system + tools))).toEqual(new Set(['Be brief.fetch']));
+    expect(new Set(turns().map(({ system, tools }) => system + tools))).toEqual(
+      new Set(['Be brief.fetch', 'Be brief.fetch,recall_read']),
+    );
     expect(server.requests.map(wireText).join()).not.toContain('owner-secret');
   });
 });

@@ -51,7 +51,7 @@ const aiSdk = (history, isStreamed) => async (options) => {
   const app = await library(options);
   const real = createOpenAICompatible({ name: 'double', baseURL: server.baseUrl, includeUsage: true })('test');
   const model = wrapAiSdk(real, app.session, { contextWindow, history });
-  const tools = aiRecall(app.session);
+  const tools = options.hasRecallTools ? aiRecall(app.session) : {};
   for (const [name, execute] of Object.entries(options.tools))
     tools[name] = { inputSchema: jsonSchema(ANY_ARGUMENTS), execute };
   let earlier = [];
@@ -77,7 +77,8 @@ const aiSdk = (history, isStreamed) => async (options) => {
     return answer;
   }
   // An app that erases a conversation drops its own copy too.
-  return { ...app, say, erase: () => ((earlier = []), app.erase()) };
+  const edit = (from, to) => void (earlier = JSON.parse(JSON.stringify(earlier).replace(from, to)));
+  return { ...app, say, edit, erase: () => ((earlier = []), app.erase()) };
 };
 
 const agentsSdk = (stream) => async (options) => {
@@ -91,7 +92,11 @@ const agentsSdk = (stream) => async (options) => {
   const tools = Object.entries(options.tools).map(([name, execute]) =>
     agentsTool({ name, description: name, parameters: ANY_ARGUMENTS, strict: false, execute }),
   );
-  const agent = new Agent({ name: 'Assistant', model: 'test', tools: [...tools, ...agentsRecall(session)] });
+  const agent = new Agent({
+    name: 'Assistant',
+    model: 'test',
+    tools: [...tools, ...(options.hasRecallTools ? agentsRecall(session) : [])],
+  });
   async function say(text) {
     const result = await new Runner({ modelProvider }).run(agent, text, { session, stream, maxTurns: MAX_STEPS });
     if (stream) for await (const _ of result);
@@ -162,7 +167,18 @@ export const CALLERS_LOOPS = ALL_WAYS.slice(1);
  */
 export async function converse(
   way,
-  { answer, summarise, contextWindow = 200_000, compaction = {}, entries, mcp, plugins = [], tools = {}, ...double },
+  {
+    answer,
+    summarise,
+    contextWindow = 200_000,
+    compaction = {},
+    entries,
+    mcp,
+    plugins = [],
+    tools = {},
+    hasRecallTools = true,
+    ...double
+  },
 ) {
   const server = await modelServer({
     contextWindow,
@@ -176,7 +192,7 @@ export async function converse(
     agents: { defaults: { compaction } },
     plugins: { entries: { models: { config: { retries: 0 } }, ...entries } },
   });
-  const app = await WAYS[way]({ server, config, contextWindow, plugins, tools });
+  const app = await WAYS[way]({ server, config, contextWindow, plugins, tools, hasRecallTools });
   const compactions = async () => (await app.kernel.read(app.key)).row?.compactionCount ?? 0;
   return { ...app, server, compactions };
 }

@@ -6,6 +6,7 @@ import {
   type PluginApi,
   ThreadkeepError,
 } from '@threadkeep/sdk';
+import { censor } from '@threadkeep/util';
 import { listedRules } from './admission.js';
 import type { ChannelDefinition } from './define.js';
 import type { Connecting, Limits, Platform } from './platform.js';
@@ -63,8 +64,7 @@ export class Account {
   }
 
   describe(error: unknown): string {
-    const message = this.#secrets.reduce((text, secret) => text.replaceAll(secret, '[redacted]'), messageOf(error));
-    return `${this.label}: ${message}`;
+    return `${this.label}: ${censor(this.#secrets)(messageOf(error))}`;
   }
 
   async rulesFor(from: Origin): Promise<GroupRules | undefined> {

@@ -1,3 +1,4 @@
+import type { WorkingSetFigures } from '@threadkeep/sdk';
 import type { Counts, Point, SessionUsage, UsageReport } from '@threadkeep/usage';
 import type { ComponentChildren, JSX } from 'preact';
 import { go, hrefOf, type Query, sessionHref, useTitle } from './address.js';
@@ -164,12 +165,33 @@ function Bars({ spans }: { spans: readonly Point[] }): JSX.Element {
   );
 }
 
+function WorkingSet({ hidden, hiddenTokens, restored, rereads, bill, baselineBill }: WorkingSetFigures): JSX.Element {
+  return (
+    <>
+      <dl class="stats">
+        <Stat name="Messages hidden">{count(hidden)}</Stat>
+        <Stat name="Tokens hidden">{count(hiddenTokens)}</Stat>
+        <Stat name="Passages restored">{count(restored)}</Stat>
+        <Stat name="Read again">{count(rereads)}</Stat>
+        <Stat name={bill > baselineBill ? 'Net extra cost' : 'Net saving'}>
+          {percent(Math.abs(baselineBill - bill), baselineBill)}
+        </Stat>
+      </dl>
+      <p class="quiet">
+        In this conversation. The saving is an estimate of the input bill since the first change, against summarising at
+        the threshold alone. It is net of lost cache, summaries, restored passages and what was read again.
+      </p>
+    </>
+  );
+}
+
 function Report({ sessions: [session] }: UsageReport): JSX.Element {
   if (!session || session.total.calls === 0) return <p class="empty">This session has made no model calls yet.</p>;
   const spans = byTime(session.series ?? []);
   return (
     <>
       <Totals total={session.total} />
+      {session.workingSet && <WorkingSet {...session.workingSet} />}
       <Bars spans={spans} />
       <UsageTable
         heading="For"

@@ -6,3 +6,4 @@ export * from './visible.js';
 export * from './metered.js';
 export * from './session-models.js';
 export * from './sessions.js';
+export * from './working-set.js';

@@ -3,23 +3,41 @@ import {
   progress,
   requireProvider,
   type Setup,
-  valueAt,
+  trialKey,
   warn,
   withIsolatedKernel,
   workspace,
 } from '@threadkeep/library/internal';
-import { isThreadkeepError, type ModelInfo, modelName, ThreadkeepError, type Tokenizer } from '@threadkeep/sdk';
+import {
+  isThreadkeepError,
+  type Message,
+  type ModelInfo,
+  modelName,
+  ThreadkeepError,
+  type Tokenizer,
+} from '@threadkeep/sdk';
 import { memoryStorage } from '@threadkeep/storage-memory';
+import { valueAt } from '@threadkeep/util';
 import { compareAtCuts, type CutsReport } from './cuts/compare.js';
 import { createWitness } from './cuts/contestants.js';
 import { type Conversation, sampleConversation } from './files/read.js';
+import { billFor } from './player/bill.js';
 import { Player } from './player/player.js';
-import { withoutFiles } from './player/stand-ins.js';
+import { AT_THRESHOLD, withCacheOf, withoutFiles } from './player/stand-ins.js';
 import { type Exam, examFor } from './questions/exam.js';
 import { Judge, judged } from './questions/judge.js';
-import { type Played, playSession, pluginsForPlay, rememberingCounts, TAIL_ONLY } from './questions/play.js';
+import {
+  type Entrant,
+  modelFor,
+  type Played,
+  playSession,
+  pluginsForPlay,
+  rememberingCounts,
+  TAIL_ONLY,
+} from './questions/play.js';
 import { percentage, scoreOf } from './questions/score.js';
 import { SessionBuilder, type Sizing } from './questions/sessions.js';
+import { messagesToReplay } from './replay/replay.js';
 import type { Evaluation, Ranked } from './report/tables.js';
 
 export interface Choices extends Sizing {
@@ -33,9 +51,13 @@ export interface Choices extends Sizing {
 /** These call a model many times, so they run only when named. So does `masking`, once there is a model for it to call. */
 const MODEL_PROVIDERS = ['default', 'safeguard', 'observations'];
 
+const BILL_WINDOW = 200_000;
+
 interface Plan {
   providers: string[];
   exams: Exam[];
+  /** The transcripts that have tool calls, for the bill. */
+  recordings: Message[][];
   tokenizer: Tokenizer;
   /** The model that the played sessions have as their own. */
   model?: ModelInfo;
@@ -84,20 +106,23 @@ function prepare(setup: Setup, conversations: readonly Conversation[] | undefine
     const tokenizer = rememberingCounts(kernel.use('tokenizer'));
     const exams = examsFor(tokenizer, conversations, choices);
     const transcripts = conversations?.filter(({ questions }) => !questions) ?? [sampleConversation()];
-    if (choices.scoreOnly || transcripts.length === 0) return { providers, exams, tokenizer, model };
+    if (choices.scoreOnly || transcripts.length === 0) return { providers, exams, recordings: [], tokenizer, model };
+    const recordings = transcripts
+      .map(({ branch, name }) => messagesToReplay(branch, name))
+      .filter((messages) => messages.some(({ role }) => role === 'toolResult'));
     const trial = { ...choices, providers, signal, lastReturned: () => witness.last() };
-    return { providers, exams, tokenizer, model, cuts: await compareAtCuts(kernel, transcripts, trial) };
+    return { providers, exams, recordings, tokenizer, model, cuts: await compareAtCuts(kernel, transcripts, trial) };
   });
 }
 
-/** Plays each exam's session with one provider, on a kernel of its own. */
-function playAll(
+/** Runs `work` with one provider, on a kernel of its own. Its second argument gathers the kernel's warnings. */
+function withEntrant<Result>(
   setup: Setup,
-  provider: string,
-  { exams, tokenizer, model }: Plan,
+  { provider, settings }: { provider: string; settings?: object },
+  { tokenizer, model }: Plan,
   choices: Choices,
-  advance: () => void,
-): Promise<Runs> {
+  work: (entrant: Entrant, warnings: readonly string[]) => Promise<Result>,
+): Promise<Result> {
   const player = new Player();
   const plugins = [...pluginsForPlay(setup.plugins, tokenizer), player.plugin];
   const overrides = {
@@ -108,22 +133,61 @@ function playAll(
     'agents.defaults.compaction.truncateAfterCompaction': false,
     'agents.defaults.compaction.keepRecentTokens': choices.keepRecentTokens,
     'plugins.entries.compaction.config.summaryTokens': choices.summaryTokens,
+    ...settings,
   };
   const warnings: string[] = [];
   const log = { write: (line: string) => void warnings.push((JSON.parse(line) as { msg: string }).msg) };
   const standIns = { storage: memoryStorage(), workspace: withoutFiles(workspace) };
   const variation = { plugins, standIns, provider, overrides, clock: player.clock, log };
-  return withIsolatedKernel(setup, variation, async (kernel, signal) => {
+  return withIsolatedKernel(setup, variation, (kernel, signal) =>
+    work({ kernel, player, provider, summarizer: model, signal }, warnings),
+  );
+}
+
+/** Plays each exam's session. The working set is off, so that all that is kept is the provider's own work. */
+function playAll(setup: Setup, provider: string, plan: Plan, choices: Choices, advance: () => void): Promise<Runs> {
+  const settings = { ...AT_THRESHOLD.overrides, 'plugins.entries.compaction-masking.config.restore': false };
+  return withEntrant(setup, { provider, settings }, plan, choices, async (entrant, warnings) => {
     const runs = [];
-    for (const exam of exams) {
-      runs.push({
-        exam,
-        played: await playSession({ kernel, player, provider, summarizer: model, signal }, exam.session),
-      });
+    for (const exam of plan.exams) {
+      runs.push({ exam, played: await playSession(entrant, exam) });
       advance();
     }
     return { runs, firstError: runs.some(({ played }) => played.fallbacks > 0) ? warnings[0] : undefined };
   });
+}
+
+/** Plays the agents' transcripts as they were recorded: under two policies to beat, and with each provider as configured. */
+async function compareBills(setup: Setup, plan: Plan, choices: Choices): Promise<Evaluation['bills']> {
+  const { recordings } = plan;
+  if (recordings.length === 0) return undefined;
+  const policies = [
+    { name: AT_THRESHOLD.name, provider: 'extractive', settings: AT_THRESHOLD.overrides },
+    { name: 'working set', provider: 'extractive', settings: { 'plugins.entries.working-set.config': null } },
+    ...plan.providers.filter((id) => id !== 'extractive').map((provider) => ({ name: provider, provider })),
+  ];
+  const contextWindow = choices.contextWindow ?? BILL_WINDOW;
+  const show = progress('Billing conversation', policies.length * recordings.length);
+  let done = 0;
+  const bills = [];
+  for (const policy of policies) {
+    const bill = await withEntrant(setup, policy, plan, choices, async (entrant) => {
+      const { kernel, player, signal } = entrant;
+      const model = withCacheOf(
+        modelFor(entrant, contextWindow),
+        plan.model && modelName(plan.model),
+        recordings.flat(),
+      );
+      const played = [];
+      for (const messages of recordings) {
+        played.push(await player.play(kernel, messages, { key: trialKey(), model, signal, chargesMisses: true }));
+        show(++done);
+      }
+      return billFor(played, model);
+    });
+    bills.push({ policy: policy.name, contextWindow, ...bill });
+  }
+  return bills;
 }
 
 /** Adds a reader's answers to each provider's papers, and returns how it does on the conversations themselves. */
@@ -185,6 +249,7 @@ export async function evaluate(
     .map((each) => ({ ...each, score: 0 }));
   const questions = exams.flatMap(({ probes }) => probes).length;
   return {
+    bills: await compareBills(setup, prepared, choices),
     questions,
     unasked: prepared.exams.flatMap(({ session }) => session.questions).length - questions,
     sessions: exams.map(({ session: { name, contextWindow }, tokens }) => ({ name, tokens, contextWindow })),

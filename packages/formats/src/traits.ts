@@ -3,6 +3,10 @@ import type { CacheTraits, ModelInfo, ModelTraits } from '@threadkeep/sdk';
 import { LRUCache } from 'lru-cache';
 
 const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+
+/** Gemini 3 and later accept this in place of the signature of a call that another model made. */
+export const NO_SIGNATURE = 'skip_thought_signature_validator';
 
 /** A model of the config or of a caller's own loop. */
 export type NamedModel = Pick<ModelInfo, 'provider' | 'id' | 'api' | 'traits'>;
@@ -32,7 +36,7 @@ const USUAL: ModelTraits = {
   callsStandAlone: false,
   needsAnswerAfterResults: false,
   bindsThinking: false,
-  cache: { kind: 'automatic', longTtlMs: 60 * MINUTE, readPrice: 0.1, writePrice: 1 },
+  cache: { kind: 'automatic', readPrice: 0.1, writePrice: 1 },
 };
 
 /** A later row overrides an earlier one. */
@@ -40,6 +44,10 @@ const TABLE: readonly Row[] = [
   // Limits.
   { api: ANTHROPIC, maxImages: 100 },
   { name: /bedrock/i, maxImageBytes: 3_750_000 },
+  { id: /(^|[/:])gpt-5(\.[1-3])?(?![.\d])|gpt-5\.\d-(mini|nano)/, maxInputTokens: 272_000 },
+  { id: GPT_FROM_5_6, maxInputTokens: 922_000 },
+  { id: /claude/, tokenRatio: 1.2 },
+  { id: /claude-[a-z]+-(4[-.][7-9]|[5-9])(?!\d)/, tokenRatio: 1.5 },
 
   // Ids and the order of turns. Some open models are trained on ids of their own shape, such as `functions.read:0`.
   { api: CHAT, callIdPattern: '^[!-~]{1,40}$' },
@@ -103,13 +111,34 @@ const TABLE: readonly Row[] = [
   // Caches. Gemini takes marks too, but it caches unasked, and each new mark would pay for a new stored copy.
   { api: ANTHROPIC, cache: { kind: 'marks' } },
   { api: CHAT, provider: /^openrouter$/, id: /claude|^~?qwen\//, cache: { kind: 'marks' } },
-  { id: /claude/, cache: { writePrice: 1.25, longWritePrice: 2 } },
+  // A mark finds an entry within 20 blocks, and a message has about two.
+  { id: /claude/, cache: { writePrice: 1.25, longTtlMs: HOUR, longWritePrice: 2, lookBack: 10 } },
+  { api: ANTHROPIC, cache: { longTtlMs: HOUR } },
+  { id: /claude-(opus|sonnet)-5[-.][5-9](?!\d)|gpt-6\.1|gemini-4/, cache: { readPrice: 0.05 } },
+  { id: /claude-fable-5[-.][1-9](?!\d)/, cache: { readPrice: 0.025 } },
+  { provider: /^openrouter$/, id: /^~?qwen\//, cache: { writePrice: 1.25 } },
+  { id: /(^|[/:])(gpt-4\.1|o3|o4-mini)(?!-mini-|\d)/, cache: { readPrice: 0.25 } },
+  { id: /(^|[/:])(gpt-4o|o1|o3-mini)/, cache: { readPrice: 0.5 } },
+  { id: /(^|[/:])gpt-(4\.1|5)/, cache: { longTtlMs: 24 * HOUR } },
+  // Where a lifetime is likely but not promised, it is the one to plan with: acting on a live cache costs more than waiting on a dead one.
+  { provider: /^openai$/, id: /^gpt-5\.[1-5](?!\d)/, cache: { ttlMs: 24 * HOUR } },
   {
     provider: /^(openai|openrouter)$/,
     id: GPT_FROM_5_6,
-    cache: { kind: 'optional', ttlMs: 30 * MINUTE, writePrice: 1.25 },
+    cache: {
+      kind: 'optional',
+      ttlMs: 30 * MINUTE,
+      longTtlMs: 12 * HOUR,
+      writePrice: 1.25,
+      longWritePrice: 2.5,
+      lookBack: 160,
+    },
   },
-  { id: /(^|[/:])gpt-[6-9]/, cache: { longTtlMs: undefined } },
+  { provider: /^deepseek$/, cache: { ttlMs: 24 * HOUR, readPrice: 0.033 } },
+  { provider: /^deepseek$/, id: /flash|chat/, cache: { readPrice: 0.02 } },
+  // Ollama unloads a model after five idle minutes. The others keep a prompt until they need the memory.
+  { provider: /^ollama/, id: /^(?!.*[:-]cloud$)/, cache: { readPrice: 0, writePrice: 1 } },
+  { provider: /^(llama[.-]?cpp|lm-?studio|vllm|sglang)$/, cache: { ttlMs: 24 * HOUR, readPrice: 0, writePrice: 1 } },
 ];
 
 /** The APIs behind the names that SDKs give their providers, such as `openai.responses`. */

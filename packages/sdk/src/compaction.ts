@@ -68,6 +68,27 @@ export interface SummaryPlan {
   finish(this: void, text: string): string | Promise<string>;
 }
 
+/** What stays in the context beside a new summary, whoever wrote that. Each compaction makes it anew. */
+export interface Carryover {
+  /** The session before the compaction. */
+  readonly session: Snapshot;
+  readonly summary: string;
+  /** Whole, and as the `prepareContext` taps leave them. The first may be the request that the last compaction carried. */
+  readonly leaving: readonly { readonly id: string; readonly message: Message }[];
+  /** The messages that stay, as requests show them. */
+  readonly kept: readonly Message[];
+  /** The ids of entries that have been changed or withheld. What an earlier compaction quoted from them must not go on. */
+  readonly outdated: readonly string[];
+  /** The room for `notes` and the request together. What does not fit is left out, the last notes first. */
+  readonly maxTokens: number;
+  /** Shown after the summary. No summariser is given them. */
+  notes: readonly string[];
+  /** The id of a leaving user's message that is still being worked on. It stays, with its images and files. */
+  requestId?: string;
+  /** Plain JSON, by plugin name. It starts as the last compaction stored it, and follows restores, forks and erasure. */
+  state: Readonly<Record<string, unknown>>;
+}
+
 /** Choices for one compaction. */
 export interface CompactOptions {
   instructions?: string;
@@ -90,6 +111,8 @@ export interface Compactor {
   measure?(session: Snapshot, request: ModelRequest): ViewBudget;
   /** The session's last answered request, unless its cache has expired or a compaction has changed the context. */
   cachedConversation?(session: Snapshot): CachedConversation | undefined;
+  /** A copy of the `state` that a provider last returned for this conversation, for its own tools to read. */
+  providerState<State = unknown>(session: Snapshot, provider: string): State | undefined;
   /** Compacts now; undefined when that would not make the context smaller. It waits for the lane, so do not hold it. */
   compact(route: Route, options?: CompactOptions): Promise<CompactionResult | undefined>;
   /** What a compaction that keeps the recent tail would give. Writes nothing. */

@@ -4,6 +4,7 @@ import type { ModelInfo, ModelRequest, Models } from './models.js';
 import type { Route } from './routing.js';
 import type { ToolSpec } from './tools.js';
 import type { Session, Snapshot, Turn } from './turn.js';
+import type { ViewPlan } from './view.js';
 
 /** What the next model call will be made with. */
 export interface ContextOptions {
@@ -82,7 +83,9 @@ export interface Exchange {
   /** The milliseconds that those remedies have taken, so that a tap can bound how long the exchange waits in all. */
   readonly remediesMs: number;
   /** A `planView` tap asked for a compaction, before the last request. */
-  readonly wantsSummary: boolean;
+  readonly wantsSummary: NonNullable<ViewPlan['summarize']>;
+  /** What such a tap said that it could still take out of that request. */
+  readonly spareTokens: number;
   /** Tells the person something. It works after the exchange too, and never rejects. */
   notify(text: string): Promise<void>;
 }

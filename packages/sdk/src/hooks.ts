@@ -1,5 +1,5 @@
 import type { CleanupPlan } from './cleanup.js';
-import type { DueCompaction, PendingCompaction, SummaryPlan } from './compaction.js';
+import type { Carryover, DueCompaction, PendingCompaction, SummaryPlan } from './compaction.js';
 import type { Exchange, Settlement } from './engine.js';
 import type { EntryDraft } from './entries.js';
 import type { SessionErasure, SessionExport, StoredSession } from './erasure.js';
@@ -69,6 +69,8 @@ export interface Hooks {
   compactionDue(compaction: DueCompaction): void;
   /** Waterfall, not held. Shapes what providers are asked, and what becomes of their answer. A failure fails the compaction. */
   planSummary(plan: SummaryPlan): SummaryPlan;
+  /** Waterfall, not held, once a summary is written. Chooses what stays beside it. A failure fails the compaction. */
+  carryOver(carryover: Carryover): Carryover;
   /** Waterfall, not held, before the limits on age, count and disk add to the plan. If it fails, nothing is deleted. */
   planMaintenance(plan: CleanupPlan): CleanupPlan;
   /** Waterfall, not held, when an accepted message's turn has come. Chooses who follows it. Failures are logged. */
@@ -90,6 +92,7 @@ export type HookName = keyof Hooks;
 export const PLUGIN_HOOKS: readonly HookName[] = [
   'compactionDue',
   'planSummary',
+  'carryOver',
   'planMaintenance',
   'followMessage',
   'stopSession',

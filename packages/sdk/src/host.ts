@@ -11,6 +11,7 @@ import type { ModelApi } from './model-apis.js';
 import type { Models, Tokenizer } from './models.js';
 import type { OwnLoop } from './own-loop.js';
 import type { Queue } from './queue.js';
+import type { Recall } from './recall.js';
 import type { Channel, InboundMessage, Route } from './routing.js';
 import type { Lifetime, SessionRow } from './rows.js';
 import type { Records, Storage, Upkeep } from './storage.js';
@@ -32,6 +33,7 @@ export interface Slots {
   inbox: Inbox;
   toolPolicy: ToolPolicy;
   ownLoop: OwnLoop;
+  recall: Recall;
 }
 
 /** Collections that any plugin may add to. Names within each are unique. */

@@ -34,6 +34,10 @@ export type ThinkingLevel = 'off' | 'minimal' | 'low' | 'medium' | 'high' | 'xhi
 
 /** What a model and its API demand of a request, and what they offer. An absent value is not known. */
 export interface ModelTraits {
+  /** The largest prompt, where that is less than the window. */
+  maxInputTokens?: number;
+  /** Its tokens for one of the tokenizer's, until its own usage says more. */
+  tokenRatio?: number;
   /** In one request. */
   maxImages?: number;
   /** Of one image, decoded. */
@@ -67,9 +71,12 @@ export interface CacheTraits {
   ttlMs?: number;
   /** The lifetime with `cacheRetention: "long"`; absent if that cannot be asked for. */
   longTtlMs?: number;
+  /** 0 for a self-hosted model, whose cache costs nothing to read. */
   readPrice: number;
   writePrice: number;
   longWritePrice?: number;
+  /** A cached prefix is found only if it ends within this many messages of the request's end. Absent, any is found. */
+  lookBack?: number;
 }
 
 /** Everything that one model call is given. */
@@ -156,6 +163,8 @@ export interface Models {
   relay?(call: RelayCall, options?: RelayOptions): Promise<RelayAnswer | undefined>;
   /** For a model that a caller's own loop calls: its `contextWindow`, or a smaller one that holds for this session. */
   windowOf?(model: ModelInfo, row?: Partial<SessionRow>): Promise<number>;
+  /** Such a model's cache, with the prices and the `cacheRetention` that the config has for its name. */
+  cacheOf?(model: ModelInfo): CacheTraits;
   /** Tells of such a model's overflow, with the sizes that `parseFailure` found. `windowOf` follows if they are believed. */
   noteOverflow?(model: ModelInfo, request: ModelRequest, stated: { window?: number; prompt?: number }): Promise<void>;
   /** The usage with its cost, if the model has a price. The name may be an SDK's, such as `openai.responses/gpt-4.1`. */

@@ -51,6 +51,8 @@ export interface NativeRequest<Native> {
   request: ModelRequest;
   /** True if it extends the caller's last request: then send that request's tools and settings, so that the cache is read. Otherwise send no tools. */
   extendsLast: boolean;
+  /** The `addedTools` that the last request was sent with, if this extends it. */
+  addedTools: readonly ToolSpec[];
   maxOutputTokens?: number;
   signal?: AbortSignal;
 }
@@ -91,6 +93,8 @@ export interface CallPlan<Native> {
   ): Promise<Native[]>;
   /** They are counted, and help to tell a side call. */
   tools?: readonly ToolSpec[];
+  /** The caller sends the call's `addedTools`, and gives each response to `answerAdded`. Otherwise output is hidden only if `tools` can open it. */
+  takesAddedTools?: boolean;
   /** The caller's cap on the answer, which is kept free in the window. */
   maxOutputTokens?: number;
   signal?: AbortSignal;
@@ -108,6 +112,13 @@ export interface ModelCall<Native> {
   readonly request: ModelRequest;
   /** It goes on with a turn of a conversation that has been erased. It then has only that turn's messages, and stores nothing. */
   readonly isErased: boolean;
+  /** To send after the caller's own tools. Once something is hidden that none of those can open, it has one that can. */
+  readonly addedTools: readonly ToolSpec[];
+  /**
+   * True if the response calls only added tools, which have now been answered: send `messages` again, and add this
+   * response's usage to the next one's. Whoever made the request never sees such calls, and `finish` is not given them.
+   */
+  answerAdded(response: NativeAnswer<Native>): Promise<boolean>;
   /** True if the provider rejected the request and the cause is now cured: send `messages` again. Ask only while the caller has seen no output. */
   recover(error: unknown): Promise<boolean>;
   /**

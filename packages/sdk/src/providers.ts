@@ -44,6 +44,8 @@ export interface ProviderContext<State = unknown> {
   state: State | undefined;
   /** The most tokens that the messages which stay may have, once masked. */
   keptBudget: number;
+  /** The id of a message's entry, which `recall_read` opens. Undefined for a pinned message, and for one of your own. */
+  idOf(this: void, message: Message): string | undefined;
   /** A message's tokens, as requests show it now. */
   countMessage(this: void, message: Message): number;
   /** The tokens that masking a message would free. 0 if it is masked already, or cannot be. */

@@ -3,6 +3,23 @@ import type { z } from 'zod';
 /** The kind of place a conversation happens in. */
 export type ChatType = 'direct' | 'group' | 'channel' | 'room';
 
+/** What the working set has done in a conversation so far. The bills may be a few calls behind. */
+export interface WorkingSetFigures {
+  /** The messages that were replaced by stubs, and the tokens that this took out of the context. */
+  hidden: number;
+  hiddenTokens: number;
+  /** The passages that were quoted unasked. */
+  restored: number;
+  /** How often the agent fetched again what had been hidden or summarised. */
+  rereads: number;
+  /**
+   * Estimates of what the calls have cost since the first change, and would have cost with summaries at the threshold
+   * alone, in tokens of plain input. `bill` includes lost cache, summaries, quotes and rereads.
+   */
+  bill: number;
+  baselineBill: number;
+}
+
 /** The fields of a row that Threadkeep reads or writes. Times are epoch milliseconds. */
 export interface SessionFields {
   sessionId: string;
@@ -46,6 +63,8 @@ export interface SessionFields {
   /** The last request was made for a caller's own prompt. See `Route.verbatim`. */
   verbatim?: boolean;
   compactionCount?: number;
+  /** Absent until something has been hidden or restored. */
+  workingSet?: WorkingSetFigures;
   memoryFlushAt?: number;
   memoryFlushCompactionCount?: number;
 }

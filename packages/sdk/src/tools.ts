@@ -34,12 +34,24 @@ export type ToolOutput =
   | null
   | void;
 
+/**
+ * What a tool's calls and results are to the agent's work, which decides what outlasts hiding and summaries:
+ * - `plan`: the plan or todo list. The latest stays.
+ * - `instructions`: a skill or other guidance. It stays, or leaves a line that says to load it again.
+ * - `answer`: what the user replied. It stays.
+ * - `change`: it changes the file that it names. The name stays.
+ * - `output`: none of these, whatever it looks like.
+ */
+export type ToolRole = 'plan' | 'instructions' | 'answer' | 'change' | 'output';
+
 /** Something the agent can do. What `run` throws goes to the model as an error result. */
 export interface Tool<Arguments = Record<string, unknown>> extends ToolSpec {
   /** Whether this session is offered the tool. By default, every session is. */
   offeredTo?(route: Route): boolean;
-  /** It returns a stored message, given its entry's id as the argument `id`. Stubs name it, so that the model can open them. */
+  /** It returns a stored message, given its entry's id or `shortId` as the argument `id`. Stubs name it, so that the model can open them. */
   opensEntries?: boolean;
+  /** Left out, each call is judged by its shape. */
+  role?: ToolRole;
   run(args: Arguments, context: ToolContext): ToolOutput | Promise<ToolOutput>;
 }
 

@@ -7,6 +7,11 @@ import type { ToolSpec } from './tools.js';
 export type Shape =
   /** As it is stored, with its images. */
   | { show: 'whole' }
+  /**
+   * Whole, after `text`. Only for a user's message that has no answer yet, so that no cache is lost. Summaries and
+   * recall never read `text`.
+   */
+  | { show: 'prefaced'; text: string }
   /** So many characters from each end of its text, and no images. Not for an assistant message. */
   | { show: 'shortened'; head: number; tail: number }
   /**
@@ -55,7 +60,7 @@ export interface CacheState {
 
 /** What a `planView` tap decides from: the next request, as the taps before it have left it. */
 export interface View {
-  /** The context in order: the summary, if there is one, and then the messages. */
+  /** The context in order: the summary, if there is one, the request that it carried over, and then the messages. */
   readonly entries: readonly ViewEntry[];
   readonly model: ModelInfo;
   readonly tools: readonly ToolSpec[];
@@ -63,6 +68,8 @@ export interface View {
   readonly readTool: string | undefined;
   readonly budget: ViewBudget;
   readonly cache: CacheState;
+  /** The `state` that `carryOver` taps stored with the summary. */
+  readonly carried: Readonly<Record<string, unknown>>;
   /** Why the provider has just rejected the last request. Taps are asked once with it, before `recoverContext`. */
   readonly failure?: ModelError;
   /** In the same way, a request that was not sent because it is over `budget.promptLimit`. */
@@ -90,8 +97,13 @@ export interface ViewPlan {
    * `ifAnswered` they are a trial, and are stored if the exchange ends in an answer.
    */
   store?: 'now' | 'ifAnswered' | 'never';
-  /** Asks for a compaction below the threshold. It is written in the background, and this request does not wait. */
-  summarize?: boolean;
+  /**
+   * Asks for a compaction below the threshold. It is written in the background, and this request does not wait.
+   * It keeps a tail of `keepTokens`, or else half of the messages, and never more than usual.
+   */
+  summarize?: boolean | { keepTokens: number };
+  /** What the tap will hide rather than let a request pass the threshold. No summary is started on account of these tokens. */
+  spareTokens?: number;
   /** After a failure: the changes cure it, so no later tap is asked and the request is made again. The name is added to `exchange.remedies`. */
   remedy?: string;
   /** The request cannot be made. The changes are stored, and then the exchange fails with this error. */

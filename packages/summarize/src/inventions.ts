@@ -86,24 +86,26 @@ function searchedText(message: Message): string {
   return folded(text.length > 2 * END_CHARS ? text.slice(0, END_CHARS) + text.slice(-END_CHARS) : text);
 }
 
+const STRIDE = PASSAGE_CHARS / 2;
+
 /** Finds words in a conversation's overlapping passages. */
 class Passages {
-  readonly #texts: string[] = [];
+  readonly #source: string;
+  readonly #count: number;
   readonly #places = new Map<string, number[]>();
 
   constructor(messages: readonly Message[]) {
-    const source = messages.map(searchedText).join('\n');
-    for (let start = 0; start < source.length; start += PASSAGE_CHARS / 2)
-      this.#texts.push(source.slice(start, start + PASSAGE_CHARS));
+    this.#source = messages.map(searchedText).join('\n');
+    this.#count = Math.ceil(this.#source.length / STRIDE);
   }
 
   /** Rare words weigh most, and a word that occurs nowhere most of all. */
   async bearOut(words: readonly Stems[], share: number, pause: () => unknown): Promise<boolean> {
-    const weights = new Float64Array(this.#texts.length);
+    const weights = new Float64Array(this.#count);
     let total = 0;
     for (const stems of words) {
       const places = this.#placesOf(stems);
-      const weight = Math.log(1 + this.#texts.length / (1 + places.length));
+      const weight = Math.log(1 + this.#count / (1 + places.length));
       total += weight;
       for (const place of places) weights[place] = (weights[place] ?? 0) + weight;
       await pause();
@@ -112,11 +114,19 @@ class Passages {
   }
 
   #placesOf(stems: Stems): number[] {
-    const places =
-      this.#places.get(stems.join()) ??
-      this.#texts.flatMap((text, place) => (stems.some((stem) => text.includes(stem)) ? place : []));
-    this.#places.set(stems.join(), places);
-    return places;
+    const known = this.#places.get(stems.join());
+    if (known) return known;
+    const places = new Set<number>();
+    for (const stem of stems) {
+      for (let at = this.#source.indexOf(stem); at >= 0; ) {
+        // Each place is in two passages, and later finds in the same stretch add nothing.
+        const place = Math.floor(at / STRIDE);
+        places.add(place).add(Math.max(0, place - 1));
+        at = place + 1 < this.#count ? this.#source.indexOf(stem, (place + 1) * STRIDE) : -1;
+      }
+    }
+    this.#places.set(stems.join(), [...places]);
+    return [...places];
   }
 }
 
@@ -137,6 +147,9 @@ export async function isInvented(summary: string, params: SummarizeParams): Prom
   const passages = new Passages(params.failedBefore ? read.filter(({ role }) => role !== 'assistant') : read);
   const pause = pacer();
   let supported = 0;
-  for (const words of claims) if (await passages.bearOut(words, share, pause)) supported++;
-  return supported < claims.length / 2;
+  for (const words of claims) {
+    if (await passages.bearOut(words, share, pause)) supported++;
+    if (supported >= claims.length / 2) return false;
+  }
+  return true;
 }

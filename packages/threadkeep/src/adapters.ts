@@ -1,5 +1,5 @@
 // What the adapters of both SDKs share.
-import { type ModelCall, ThreadkeepError } from '@threadkeep/sdk';
+import { type ModelCall, type NativeAnswer, ThreadkeepError } from '@threadkeep/sdk';
 
 /** For a wrapped model whose caller names no window. */
 export const DEFAULT_CONTEXT_WINDOW = 128_000;
@@ -24,5 +24,18 @@ export async function untilAccepted<Result>(
       await call.fail();
       throw error;
     }
+  }
+}
+
+/** Whether the response called only the session's added tool, so that the request is to be sent again. */
+export async function answeredAdded<Native>(
+  call: Pick<ModelCall<Native>, 'addedTools' | 'answerAdded' | 'fail'>,
+  response: () => NativeAnswer<Native>,
+): Promise<boolean> {
+  try {
+    return call.addedTools.length > 0 && (await call.answerAdded(response()));
+  } catch (error) {
+    await call.fail();
+    throw error;
   }
 }

@@ -1,7 +1,7 @@
 // Every plugin that is released with the kernel.
 export { commands } from '@threadkeep/commands';
 export { compaction } from '@threadkeep/compaction';
-export { compactionExtractive, compactionMasking, compactionObservations } from '@threadkeep/compaction-providers';
+export { compactionExtractive, compactionObservations } from '@threadkeep/compaction-providers';
 export { compactionSafeguard } from '@threadkeep/compaction-safeguard';
 export { cron } from '@threadkeep/cron';
 export { cronRetention } from '@threadkeep/cron-retention';
@@ -30,5 +30,6 @@ export { telegramTopics } from '@threadkeep/telegram-topics';
 export { tokenizer } from '@threadkeep/tokenizer';
 export { toolPolicy } from '@threadkeep/tool-policy';
 export { usage } from '@threadkeep/usage';
+export { compactionMasking, workingSet } from '@threadkeep/working-set';
 export { dateTime, workspace } from '@threadkeep/workspace';
 export { erasure } from './erasure.js';

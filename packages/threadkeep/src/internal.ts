@@ -12,5 +12,4 @@ export * from './startup/boot.js';
 export * from './startup/console.js';
 export * from './startup/isolation.js';
 export * from './startup/terminal.js';
-export { valueAt } from '@threadkeep/util';
 export { setUpPartly } from './partial-setup.js';

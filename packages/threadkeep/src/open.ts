@@ -1,5 +1,5 @@
 import { compaction } from '@threadkeep/compaction';
-import { compactionExtractive, compactionMasking, compactionObservations } from '@threadkeep/compaction-providers';
+import { compactionExtractive, compactionObservations } from '@threadkeep/compaction-providers';
 import { compactionSafeguard } from '@threadkeep/compaction-safeguard';
 import { hygiene } from '@threadkeep/hygiene';
 import type { Kernel, KernelOptions } from '@threadkeep/kernel';
@@ -20,6 +20,7 @@ import { storageJsonl } from '@threadkeep/storage-jsonl';
 import { tokenizer } from '@threadkeep/tokenizer';
 import { usage } from '@threadkeep/usage';
 import { withDeadline } from '@threadkeep/util';
+import { compactionMasking, workingSet } from '@threadkeep/working-set';
 import { createKernel } from './create-kernel.js';
 import { erasure } from './erasure.js';
 
@@ -71,6 +72,7 @@ const LIBRARY_PLUGINS = [
   compactionExtractive,
   compactionMasking,
   compactionObservations,
+  workingSet,
   recall,
   ownLoop,
   usage,

@@ -28,6 +28,7 @@ export const defaultPlugins: readonly Plugin[] = [
   bundled.compactionExtractive,
   bundled.compactionMasking,
   bundled.compactionObservations,
+  bundled.workingSet,
   bundled.memoryFlush,
   bundled.recall,
   bundled.ownLoop,

@@ -21,6 +21,8 @@ export interface Trim {
   tail: number;
   /** The text that is shown instead. In an assistant message with tool calls, it stands for their long arguments. */
   placeholder?: string;
+  /** The text that is shown before the message. */
+  preface?: string;
   /** No model is sent the message again, not even a summariser. */
   withheld?: boolean;
   /** A model that summarises reads the stub too. */
@@ -43,6 +45,8 @@ export interface ContextItem {
   trim?: Trim;
   /** The message is only a note that says why the entry is left out. */
   isWithheld?: boolean;
+  /** The entry is from before the summary, which carried it over. */
+  isCarried?: boolean;
 }
 
 // One message object for each entry, so that callers can cache by identity.

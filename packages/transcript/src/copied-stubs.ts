@@ -3,7 +3,7 @@ import { type Branch, type ModelRequest, ThreadkeepError, type ToolCall } from '
 import { leavesOf } from '@threadkeep/util';
 import type { ContextItem } from './context.js';
 import { textOf, toolCalls } from './messages.js';
-import { outgoingItems, shapeOf } from './trims.js';
+import { outgoingItems, shapeOf, shortId } from './trims.js';
 
 /** Stands for the middle of a file in the system prompt. */
 export const MIDDLE_LEFT_OUT = '[The middle is left out. The file has all of it.]';
@@ -11,15 +11,22 @@ export const MIDDLE_LEFT_OUT = '[The middle is left out. The file has all of it.
 /** Stands for the middle of a long quotation. */
 export const SHORTENED = ' [… shortened …] ';
 
-/** Besides stubs, the notes that stand for what a request does not show. A user's text may have the same words. */
+/** Besides stubs, the notes that stand for what a request does not show, and the tags that a quotation defuses. A user's text may have the same words. */
 const REQUEST_NOTES =
-  /\[(?:\d+ characters left out to fit the context|image left out|Left out\.|The middle is left out\. The file has all of it\.|… shortened …)\]/g;
+  /\[(?:\d+ characters left out to fit the context|image left out|Left out\.|The middle is left out\. The file has all of it\.|… shortened …|cut here|credential)\]|&lt;\/?(?:user|assistant|tool-result|event|history|notes|appendix|pinned|recalled)\b/g;
 /** The notes with which the bundled tools end a result that is only a part. They are stored with it. */
 const TOOL_NOTES =
   /\[(?:\d+ more lines; continue with offset \d+|Shortened from \d+ characters|… the middle of this result is left out …)\]/g;
 
 /** A stub that is shorter than this, such as "…", could be anyone's words. */
 const LEAST_STUB_CHARS = 8;
+
+/** What gives away a copy of an item's stub: its whole text, or its id. The names in it are the user's data. */
+function wordsOfStub(item: ContextItem): string[] {
+  const shape = shapeOf(item);
+  if (!('text' in shape) || shape.text.length < LEAST_STUB_CHARS) return [];
+  return shape.show === 'stub' ? [shape.text, shortId(item.entry.id)] : [shape.text];
+}
 
 /** Whether the call is an earlier one as its mask shows it. If the tool says that it needs none of the missing arguments, the call stands on its own. */
 function repeatsMasked(call: ToolCall, { message, whole = message }: ContextItem, { tools }: ModelRequest): boolean {
@@ -44,8 +51,8 @@ function holdsNote(text: string, items: readonly ContextItem[], { system, messag
       ({ message, whole = message, isWithheld }) =>
         !isWithheld && ['user', 'toolResult'].includes(whole.role) && textOf(whole).includes(note),
     );
-  const stubs = items.map(shapeOf).flatMap((shape) => ('text' in shape && text.includes(shape.text) ? shape.text : []));
-  const notes = [...(text.match(REQUEST_NOTES) ?? []), ...stubs.filter(({ length }) => length >= LEAST_STUB_CHARS)];
+  const stubs = items.flatMap(wordsOfStub).filter((words) => text.includes(words));
+  const notes = [...(text.match(REQUEST_NOTES) ?? []), ...stubs];
   return (text.match(TOOL_NOTES) ?? []).some(isInResult) || notes.some((note) => isShown(note) && !isGiven(note));
 }
 

@@ -1,4 +1,5 @@
 export * from './budget.js';
+export * from './carried.js';
 export * from './changed.js';
 export * from './context.js';
 export * from './measure.js';

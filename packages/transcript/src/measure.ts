@@ -152,9 +152,10 @@ export function measureContext(
   last?: Partial<Usage>,
 ): ContextSize {
   const report = latestCredible(recentReports(branch, prompt.messages, last), prompt, tokenizer);
-  if (!report) return { tokens: countPrompt(prompt, tokenizer), estimated: true };
+  const scaled = (tokens: number): number => Math.ceil(tokens * (prompt.model?.traits?.tokenRatio ?? 1));
+  if (!report) return { tokens: scaled(countPrompt(prompt, tokenizer)), estimated: true };
   const { usage, index } = report;
-  const since = countMessages(prompt.messages.slice(index + 1), tokenizer);
+  const since = scaled(countMessages(prompt.messages.slice(index + 1), tokenizer));
   return { tokens: promptTokens(usage) + (usage.output ?? 0) + since, estimated: false };
 }
 

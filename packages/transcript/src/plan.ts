@@ -3,7 +3,7 @@ import { type ContextItem, entryMessage, latestCompaction } from './context.js';
 import { findCut, safeBoundaries, type TailSize } from './cut.js';
 import { countMessages } from './measure.js';
 import { textOf } from './messages.js';
-import { applyTrim, outgoingItems } from './trims.js';
+import { applyTrim, outgoingItems, outgoingMessages } from './trims.js';
 
 /** What one compaction summarises and what it keeps. */
 export interface CompactionPlan {
@@ -28,9 +28,9 @@ export interface CompactionTarget extends TailSize {
   lastBlockTokens?: number;
 }
 
-/** The context after its summary. */
+/** The context after its summary, and after the request that the summary carried. No cut falls before these. */
 export function compactableItems(branch: Branch): ContextItem[] {
-  return outgoingItems(branch).filter(({ entry }) => entry.type !== 'compaction');
+  return outgoingItems(branch).filter(({ entry, isCarried }) => entry.type !== 'compaction' && !isCarried);
 }
 
 /** A message for a summariser: whole again, or as much of each end as `maxTokens` allows. */
@@ -76,8 +76,10 @@ export function planCompaction(
     const leaving = items.slice(0, cut).map((item) => restored(item, target.resultTokens ?? Infinity, tokenizer));
     return { ...rest, leaving, previousSummary: previous?.summary };
   }
-  // After a move to a smaller window, the old summary alone can be too large.
-  if (!previous || tokenizer.countText(previous.summary) <= target.summaryTokens) return undefined;
-  const summary = entryMessage(previous);
-  return summary ? { ...rest, leaving: [summary] } : undefined;
+  // After a move to a smaller window, the old summary alone can be too large, or what it carried.
+  const summary = previous && entryMessage(previous);
+  if (!summary) return undefined;
+  const carried = countMessages(outgoingMessages(branch), tokenizer) - keptTokens - tokenizer.countMessage(summary);
+  const fits = tokenizer.countText(previous.summary) <= target.summaryTokens && carried <= target.maxTokens;
+  return fits ? undefined : { ...rest, leaving: [summary] };
 }

@@ -116,7 +116,7 @@ export async function screenTrims(
   trims: Record<string, Trim>,
 ): Promise<Record<string, Trim>> {
   const isCut = (trim: Trim | undefined): trim is Trim =>
-    trim !== undefined && trim.show !== 'whole' && !trim.placeholder;
+    trim !== undefined && trim.show !== 'whole' && !trim.placeholder && !trim.preface;
   if (!Object.values(trims).some(isCut)) return trims;
   const items = outgoingItems(screening.session.branch);
   const stored = items.map(({ message, unshaped = message }) => unshaped);

@@ -1,4 +1,5 @@
 // Trims are the entries that record what each message shows. Every later request applies them, so prompt caches hit.
+import { crc32 } from 'node:zlib';
 import {
   type AssistantMessage,
   type Branch,
@@ -14,6 +15,7 @@ import {
   type ViewEntry,
 } from '@threadkeep/sdk';
 import { leavesOf } from '@threadkeep/util';
+import { withCarried } from './carried.js';
 import { noteChanged } from './changed.js';
 import { type ContextItem, contextItems, type Trim } from './context.js';
 import { blocksOf, filesOf, imagesOf, textBlock, textOf, toolCalls } from './messages.js';
@@ -28,6 +30,8 @@ export function trimFor(shape: Shape, by?: string): Trim {
   switch (shape.show) {
     case 'whole':
       return { ...trim, head: Number.MAX_SAFE_INTEGER };
+    case 'prefaced':
+      return { ...trim, head: Number.MAX_SAFE_INTEGER, preface: shape.text };
     case 'shortened':
       return { ...trim, head: shape.head, tail: shape.tail };
     case 'stub':
@@ -52,6 +56,7 @@ export function shapeOf({ message, trim }: ContextItem): Shape {
   const { head, tail, masked, placeholder: text = '' } = trim;
   const show = showOf(message, trim);
   if (show === 'shortened') return { show, head, tail };
+  if (show === 'prefaced') return { show, text: trim.preface ?? '' };
   if (show === 'stub' && masked) return { show, text, inSummaries: true };
   return show === 'whole' ? { show } : { show, text };
 }
@@ -114,6 +119,8 @@ function shortenedText(message: Message, { head, tail }: Trim): string {
 export function applyTrim(message: Message, trim: Trim): Message {
   const show = showOf(message, trim);
   if (show === 'whole') return message;
+  if (show === 'prefaced')
+    return { ...message, content: [textBlock(trim.preface ?? ''), ...blocksOf(message)] } as Message;
   const text = trim.placeholder ?? shortenedText(message, trim);
   const { role, timestamp } = message;
   if (role === 'assistant' && show === 'stub' && toolCalls(message).length > 0) return maskArguments(message, text);
@@ -139,16 +146,29 @@ function applyOnce(message: Message, trim: Trim | undefined, apply: typeof apply
   if (!trim) return message;
   const changed = trimmed.get(trim) ?? apply(message, trim);
   trimmed.set(trim, changed);
-  // Repair knows stale thinking by the stored message, and a masked call still has its thinking.
-  if (toolCalls(changed).length > 0) noteChanged(changed, message);
+  if (keepsParts(changed, trim)) noteChanged(changed, message);
   return changed;
 }
 
+/** Whether a trimmed message still has parts that only its stored form tells all about, such as thinking and files. */
+export const keepsParts = (shown: Message, trim: Trim | undefined): boolean =>
+  trim?.show === 'prefaced' || toolCalls(shown).length > 0;
+
+type LatestTrims = Map<string, { amendment?: Trim; trim?: Trim }>;
+
+/** A preface may quote any earlier entry, so it goes when one of those is changed or withheld. */
+function dropPrefacesAfter(changedId: string, latest: LatestTrims, branch: Branch): void {
+  const place = (id: string): number => branch.findIndex((entry) => entry.id === id);
+  for (const [id, { amendment, trim }] of latest)
+    if (trim?.show === 'prefaced' && place(id) > place(changedId)) latest.set(id, { amendment });
+}
+
 /** The latest amendment of each entry, and the latest shape after it. */
-function latestTrims(branch: Branch): Map<string, { amendment?: Trim; trim?: Trim }> {
-  const latest = new Map<string, { amendment?: Trim; trim?: Trim }>();
+function latestTrims(branch: Branch): LatestTrims {
+  const latest: LatestTrims = new Map();
   for (const [id, trim] of branch.filter(isTrim).flatMap(trimsIn)) {
     const earlier = latest.get(id)?.amendment;
+    if (trim.content || trim.withheld) dropPrefacesAfter(id, latest, branch);
     if (trim.content || trim.note) latest.set(id, { amendment: trim });
     // A trim that names no shape is how a note is taken back.
     else latest.set(id, { amendment: earlier?.note && !trim.show ? undefined : earlier, trim });
@@ -169,16 +189,19 @@ export function outgoingItems(branch: Branch): ContextItem[] {
 
 function trimmedItems(branch: Branch): ContextItem[] {
   const latest = latestTrims(branch);
-  const items = contextItems(branch);
+  const items = withCarried(contextItems(branch));
   if (latest.size === 0) return items;
+  // A carried request is stored as it was shown, so only the trims after its compaction apply to it.
+  const compaction = items[1]?.isCarried ? items[0]?.entry : undefined;
+  const later = compaction && latestTrims(branch.slice(branch.indexOf(compaction)));
   return items.map((item) => {
-    const recorded = latest.get(item.entry.id);
+    const recorded = (item.isCarried ? later : latest)?.get(item.entry.id);
     if (!recorded) return item;
     const { amendment, trim } = recorded;
     const unshaped = applyOnce(item.message, amendment, amend);
     const message = applyOnce(unshaped, trim, applyTrim);
     const isWithheld = trim?.withheld;
-    return { entry: item.entry, message, whole: isWithheld ? message : unshaped, unshaped, trim, isWithheld };
+    return { ...item, message, whole: isWithheld ? message : unshaped, unshaped, trim, isWithheld };
   });
 }
 
@@ -192,7 +215,14 @@ export function outgoingMessages(branch: Branch): Message[] {
  * exists, so their usage and their thinking signatures do not hold.
  */
 export function sinceLastRewrite(branch: Branch): Branch {
-  return branch.slice(branch.findLastIndex((entry) => REWRITES.has(entry.type) || isTrim(entry)) + 1);
+  return branch.slice(branch.findLastIndex(isRewrite) + 1);
+}
+
+/** A preface changes only a message that has not been sent yet. */
+export function isRewrite(entry: Entry): boolean {
+  if (!isTrim(entry)) return REWRITES.has(entry.type);
+  const trims = trimsIn(entry);
+  return trims.length === 0 || trims.some(([, { show }]) => show !== 'prefaced');
 }
 
 /** Among the names of offered tools, that of the one which opens an entry by its id. */
@@ -200,9 +230,17 @@ export function readToolAmong(offered: Iterable<string>, registered: ReadonlyMap
   return [...offered].find((name) => registered.get(name)?.opensEntries);
 }
 
+const ID_LETTERS = 'bcdfghjkmnpqrstvwxzl';
+
+/** The id by which a stub names an entry. It has no digit and no vowel, so that it passes for no value and no word. */
+export function shortId(entryId: string): string {
+  const digits = (crc32(entryId) % 20 ** 7).toString(20).padStart(7, '0');
+  return digits.replace(/./g, (digit) => ID_LETTERS.charAt(Number.parseInt(digit, 20)));
+}
+
 /** The stub that a provider's `mask` makes of an entry. It names `readTool`, if the model has one to open it with. */
 export function maskFor(id: string, readTool: string | undefined): Shape {
-  const text = readTool ? `[Left out. ${readTool} id: ${id}]` : '[Left out to save room.]';
+  const text = readTool ? `[Left out. ${readTool} id: ${shortId(id)}]` : '[Left out to save room.]';
   return { show: 'stub', text, inSummaries: true };
 }
 

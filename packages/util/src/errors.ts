@@ -6,11 +6,6 @@ export const invalidRequest = (message: string): ThreadkeepError => new Threadke
 /** The code of a failed system call, such as `ENOENT`. */
 export const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException | undefined)?.code ?? '';
 
-/** For `catch`: a file that does not exist gives undefined. */
-export function ifMissing(error: unknown): undefined {
-  if (codeOf(error) !== 'ENOENT') throw error;
-}
-
 /** Passes each message on only the first time, for a problem that is met again and again. */
 export function onceEach(report: (message: string) => void): (message: string) => void {
   const reported = new Set<string>();

@@ -1,5 +1,6 @@
 export * from './abort.js';
 export * from './errors.js';
+export * from './files.js';
 export * from './json.js';
 export * from './lanes.js';
 export * from './local-time.js';

@@ -37,6 +37,9 @@ export function mergeJson(...layers: JsonObject[]): JsonObject {
 
 /** A value's fields; none if it is not an object. */
 export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
+export const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+export const objectsIn = (value: unknown): JsonObject[] => listIn(value).filter(isObject);
 
 /** What lies at the end of a path of keys, if anything. */
 export const valueAt = (root: unknown, path: readonly string[]): unknown =>

@@ -18,3 +18,10 @@ export function matchesWildcards(pattern: string, name: string): boolean {
   const source = pattern.replace(/[^\w*]/g, '\\$&').replace(/\*+/g, '.*');
   return new RegExp(`^${source}$`, 'is').test(name);
 }
+
+/** Blots the secrets out of a text, also as JSON writes them. The longest goes first, since it may hold another. */
+export function censor(secrets: readonly string[]): (text: string) => string {
+  const forms = secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
+  const longestFirst = [...new Set(forms)].sort((a, b) => b.length - a.length);
+  return (text) => longestFirst.reduce((clean, secret) => clean.replaceAll(secret, '[redacted]'), text);
+}

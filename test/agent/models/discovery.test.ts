@@ -143,7 +143,7 @@ describe('the catalogue', () => {
     ['anthropic/claude-sonnet-4-5', 200_000, undefined],
     ['google/gemini-2.5-pro', 1_048_576, 200_000],
     ['google/gemini-3.1-pro-preview', 1_048_576, 200_000],
-    ['openai/gpt-5.6', 1_050_000, 272_000],
+    ['openai/gpt-5.6', 922_000, 272_000],
   ])('gives %s a window of %d and a price step of %s', async (name, contextWindow, step) => {
     const model = await resolve(name);
     expect([model.contextWindow, model.windowSource, model.priceStepTokens]).toEqual([

@@ -359,7 +359,11 @@ test.each([
     agentWith(),
     'hi',
   );
-  const summary = await begin.mock.calls[0][0].complete({ messages: [user('Go on.')], extendsLast: false });
+  const summary = await begin.mock.calls[0][0].complete({
+    messages: [user('Go on.')],
+    extendsLast: false,
+    addedTools: [],
+  });
   expect(summary.stopReason).toBe(expected);
 });
 

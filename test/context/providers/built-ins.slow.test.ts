@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { withThreadkeep } from '@threadkeep/library/ai-sdk';
 import * as published from '@threadkeep/library/transcript';
 import { summaryBody } from '@threadkeep/summarize';
@@ -17,9 +17,13 @@ const fetching =
       ? { thinking, toolCalls: [{ name: 'fetch', arguments: { text: words(150) } }] }
       : 'ok';
 
-test.each(['masking', 'observations'])('%s uses the public contract alone', (name) => {
-  const file = new URL(`../../../plugins/context/compaction-providers/src/${name}.ts`, import.meta.url);
-  const source = readFileSync(file, 'utf8');
+test.each([
+  ['working-set', /./],
+  ['compaction-providers', /observations/],
+])('%s uses the public contract alone', (plugin, files) => {
+  const folder = new URL(`../../../plugins/context/${plugin}/src/`, import.meta.url);
+  const names = readdirSync(folder).filter((name) => files.test(name));
+  const source = names.map((name) => readFileSync(new URL(name, folder), 'utf8')).join('');
   const imported = [...source.matchAll(/import (?:type )?\{([^}]*)\} from '@threadkeep\/(?!sdk')/g)].flatMap(
     ([, names]) => names.match(/\w+/g),
   );
@@ -53,7 +57,8 @@ describe('masking', () => {
     for (const chosen of ['masking', undefined]) {
       const server = { contextWindow: 64_000, promptCache: {} };
       const compaction = { provider: chosen, qualityGuard: { enabled: false } };
-      const app = await bootWire({ server, compaction, extra: [fetchTool(1200)], answer: fetching() });
+      const without = chosen ? undefined : ['memory-flush', 'recall', 'working-set'];
+      const app = await bootWire({ server, compaction, without, extra: [fetchTool(1200)], answer: fetching() });
       for (let turn = 0; turn < 50; turn++) await app.say('fetch');
       bills.push(total(app.server.requests, ({ promptTokens, cache }) => promptTokens - cache.read * 0.9));
     }
@@ -63,7 +68,7 @@ describe('masking', () => {
   test('a stub opens through recall', async () => {
     const script = (request) => {
       const text = textOf(request.messages.at(-1));
-      const id = /recall_read id: ([\w-]+)/.exec(promptText(request))?.[1];
+      const id = /recall_read id "(\w+)"/.exec(promptText(request))?.[1];
       if (text === 'open') return { toolCalls: [{ name: 'recall_read', arguments: { id } }] };
       return text === 'fetch' ? { toolCalls: [{ name: 'fetch' }] } : 'ok';
     };
@@ -113,7 +118,7 @@ describe('masking', () => {
       await keep.kernel.idle();
     }
     expect([server.rejections, server.requests.filter(isSummaryRequest)]).toEqual([[], []]);
-    expect(wireText(turns().at(-1))).toMatch(/fetch number 0[^]*\[Left out to save room\.\]/);
+    expect(wireText(turns().at(-1))).toMatch(/fetch number 0[^]*\[This fetch result is hidden\./);
   });
 });
 

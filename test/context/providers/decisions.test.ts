@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { outgoingMessages, textOf, toolCalls } from '@threadkeep/transcript';
+import { outgoingMessages, shortId, textOf, toolCalls } from '@threadkeep/transcript';
 import fc from 'fast-check';
 import { localTime } from '@threadkeep/util';
 import { describe, expect, test } from 'vitest';
@@ -194,7 +194,7 @@ describe('masks', () => {
     await app.sayAll('fetch one', 'fetch two', 'hi');
     const results = app.requests.at(-1).messages.filter(({ role }) => role === 'toolResult');
     const stored = (await app.entries()).filter(({ message }) => message?.role === 'toolResult');
-    expect(results.map(textOf)).toEqual(stored.map(({ id }) => `[Left out. recall_read id: ${id}]`));
+    expect(results.map(textOf)).toEqual(stored.map(({ id }) => `[Left out. recall_read id: ${shortId(id)}]`));
     expect([stored.map(({ message }) => textOf(message).length > 2000), app.requests.length]).toEqual([
       [true, true],
       5,
@@ -313,4 +313,21 @@ test('recall finds a word of a masked call', async () => {
   const app = await bootWith({ summarize }, { script: [write, 'ok', search, 'ok'], without: ['memory-flush'] });
   await app.sayAll('write', '/compact', 'search');
   expect(app.requests.slice(2).map((request) => /word zebrafish/.test(promptText(request)))).toEqual([false, true]);
+});
+
+test('a provider points at a message by its id, and its own tool reads that from its state', async () => {
+  const pointing = plugin('mine', (api) => {
+    const summarize = ({ messages, idOf }) => ({ summary: 'Earlier.', state: idOf(messages[0]) });
+    api.registerCompactionProvider({ id: 'mine', label: 'Mine', summarize });
+    api.registerTool({
+      name: 'fetch',
+      description: 'Gives the pointer',
+      parameters: { type: 'object' },
+      run: async (_, { route }) => api.use('compactor').providerState(await api.read(route.key), 'mine'),
+    });
+  });
+  const app = await boot({ script: fetchOnRequest, config: compactionConfig({ provider: 'mine' }), extra: [pointing] });
+  for (const text of [LONG, '/compact', 'fetch']) await app.say(text);
+  const first = (await app.entries()).find(({ type }) => type === 'message');
+  expect(textOf(app.requests.at(-1).messages.at(-1))).toBe(first.id);
 });

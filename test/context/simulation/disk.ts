@@ -16,6 +16,8 @@ export class Disk {
   #files = new Map();
   /** For each mark, the entry that holds it. */
   holders = new Map();
+  /** The marks of the entries that a stub stood for when a summariser read them. */
+  hidden = new Set();
 
   constructor(stateDir, fail) {
     this.folder = join(stateDir, 'agents/main/sessions');
@@ -42,7 +44,7 @@ export class Disk {
   }
 
   #add(file, line) {
-    const { type, id, parentId, parentSession, firstKeptEntryId, summary } = JSON.parse(line);
+    const { type, id, parentId, parentSession, firstKeptEntryId, summary, data } = JSON.parse(line);
     if (type === 'session') return void Object.assign(file, { sessionId: id, isSuccessor: Boolean(parentSession) });
     const marks = type === 'message' ? [...new Set(marksIn(line))] : [];
     for (const mark of marks) {
@@ -53,6 +55,8 @@ export class Disk {
         this.fail('on-disk-once', `${mark} is stored twice`);
       this.holders.set(mark, holder);
     }
+    for (const [target, { masked }] of Object.entries(data?.results ?? {}))
+      for (const mark of (masked && file.entries.get(target)?.marks) || []) this.hidden.add(mark);
     if (line.includes(`. ${SECRET}`)) this.fail('silence', 'a flush is in the transcript');
     file.leaf = { id, marks, parent: file.entries.get(parentId), firstKeptEntryId, summary };
     file.entries.set(id, file.leaf);

@@ -92,19 +92,20 @@ export class Oracle {
     disk.refresh();
     for (const mark of this.#acknowledged)
       if (!disk.holders.has(mark)) this.fail('on-disk-once', `${mark} is not stored`);
-    this.#checkThread(disk.context(sessionId), 'the stored context');
+    this.#checkThread(disk.context(sessionId), 'the stored context', (mark) => disk.hidden.has(mark));
   }
 
   /** A request may shorten tool results, but must hold all else that its summary does not cover. */
   checkRequest({ marks, stamp }) {
-    this.#checkThread({ marks, stamp }, 'a request', 'result');
+    this.#checkThread({ marks, stamp }, 'a request', () => true);
   }
 
-  #checkThread({ marks, stamp }, where, exempt) {
+  #checkThread({ marks, stamp }, where, isResultExempt) {
     const present = new Set(marks);
     const covered = this.#covered.get(stamp);
     for (const [mark, kind] of this.#thread) {
-      if (kind !== exempt && !present.has(mark) && !covered?.has(mark))
+      if (kind === 'result' && isResultExempt(mark)) continue;
+      if (!present.has(mark) && !covered?.has(mark))
         return this.fail('thread', `the ${kind} ${mark} is not in ${where}, nor behind its summary (${stamp})`);
     }
   }

@@ -10,9 +10,9 @@ import {
   removeSettings,
   report,
   type Tolerate,
-  valueAt,
 } from '@threadkeep/library/internal';
 import { type Finding, type PluginInfo, ThreadkeepError } from '@threadkeep/sdk';
+import { valueAt } from '@threadkeep/util';
 import type { Command } from 'commander';
 import { type Client, configInForce, withClient, withReader } from '../client/client.js';
 import { isFailure } from './flags.js';

@@ -10,10 +10,10 @@ import {
   printError,
   report,
   startKernel,
-  valueAt,
   watchConfig,
 } from '@threadkeep/library/internal';
 import { ThreadkeepError } from '@threadkeep/sdk';
+import { valueAt } from '@threadkeep/util';
 import type { Command } from 'commander';
 import { wholeNumber } from './flags.js';
 

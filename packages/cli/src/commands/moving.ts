@@ -9,7 +9,6 @@ import {
   routing,
   storageJsonl,
   storagePostgres,
-  valueAt,
   type Variation,
   warn,
   withKernel,
@@ -17,6 +16,7 @@ import {
   workspace,
 } from '@threadkeep/library/internal';
 import { ThreadkeepError } from '@threadkeep/sdk';
+import { valueAt } from '@threadkeep/util';
 import type { Command } from 'commander';
 import { usageError } from './flags.js';
 

@@ -11,17 +11,12 @@ import {
   warn,
   withIsolatedKernel,
 } from '@threadkeep/library/internal';
-import { ThreadkeepError } from '@threadkeep/sdk';
+import { type PreviewOptions, ThreadkeepError } from '@threadkeep/sdk';
 import { buildContext, contextItems, countMessages } from '@threadkeep/transcript';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { repeatable, wholeNumber } from './flags.js';
 
-interface CompactFlags extends GlobalFlags {
-  provider?: string;
-  model?: string;
-  keepRecentTokens?: number;
-  summaryTokens?: number;
-}
+type CompactFlags = GlobalFlags & PreviewOptions & { model?: string };
 
 async function compact(path: string, flags: CompactFlags): Promise<void> {
   const { readConversation } = await import('@threadkeep/eval');
@@ -126,7 +121,7 @@ export function addEval(program: Command): void {
     .option('--judge <provider/id>', 'a model that answers the questions from what each provider kept')
     .option(
       '--context-window <n>',
-      'the window to play in (default: a third of a conversation, 6000 to 32000)',
+      'the window to play in (default: a third of a conversation, 6000 to 32000; 200000 for the bills)',
       wholeNumber(2000, 1_000_000),
     )
     .option(
@@ -136,7 +131,9 @@ export function addEval(program: Command): void {
     )
     .option('--summary-tokens <n>', 'the summary’s budget (default: 4000, or that fifth)', wholeNumber(50))
     .option('--rounds <n>', 'compactions in a row, for the decay; 1 skips it', wholeNumber(1), 5)
-    .addOption(new Option('--score-only', 'skip the cuts at which identifiers are counted').conflicts('min'))
+    .addOption(
+      new Option('--score-only', 'skip the bills, and the cuts at which identifiers are counted').conflicts('min'),
+    )
     .option('--html <file>', 'write a report with plots and all that was dropped')
     .option('--min <percent>', 'fail if a provider’s recall, or that of its own text, is lower', percentage)
     .option('--min-score <n>', 'fail if a provider’s score is lower', wholeNumber(0, 100))
@@ -161,6 +158,7 @@ export function addReplay(program: Command): void {
     .argument('[file]', 'a transcript or a list of messages; a bundled sample by default')
     .option('--context-window <n>', 'the window, in tokens', wholeNumber(1000), 32_000)
     .option('--provider <id>', 'the compaction provider (default: extractive, and yours for the bill)')
+    .option('--model <provider/id>', 'the model whose cache the bill assumes (default: the recording’s)')
     .option('--no-bill', 'do not estimate what a real model would be sent')
     .option('--open', 'then show it in the console')
     .action((path: string | undefined, _flags, command: Command) => runReplay(path, command.optsWithGlobals()));

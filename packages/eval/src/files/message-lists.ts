@@ -1,8 +1,7 @@
 // Reads lists of OpenAI's chat messages and question sets, as JSON or as one JSON value to a line.
 import { chatFormat, type ChatMessage, partsOf, plainPart } from '@threadkeep/formats/openai-chat';
-import { valueAt } from '@threadkeep/library/internal';
 import { type Message, z } from '@threadkeep/sdk';
-import { fieldsOf, parseJson } from '@threadkeep/util';
+import { fieldsOf, parseJson, valueAt } from '@threadkeep/util';
 import { completed, toBranch } from '../messages.js';
 import { fromLocomo, isLocomo, questionsIn } from './question-sets.js';
 import type { Conversation } from './read.js';

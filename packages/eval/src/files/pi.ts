@@ -1,8 +1,8 @@
 // Reads the session files of Threadkeep, OpenClaw and pi.
-import { valueAt, warn } from '@threadkeep/library/internal';
+import { warn } from '@threadkeep/library/internal';
 import { isThreadkeepError } from '@threadkeep/sdk';
 import { readTranscriptFile, type TranscriptFile } from '@threadkeep/storage-jsonl';
-import { fieldsOf, parseJson } from '@threadkeep/util';
+import { fieldsOf, parseJson, valueAt } from '@threadkeep/util';
 import { OtherFormat, type Unread } from './unread.js';
 
 const names = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/));

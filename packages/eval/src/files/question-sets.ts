@@ -1,6 +1,5 @@
-import { valueAt } from '@threadkeep/library/internal';
 import { type Message, ThreadkeepError, z } from '@threadkeep/sdk';
-import { fieldsOf } from '@threadkeep/util';
+import { fieldsOf, valueAt } from '@threadkeep/util';
 import { agentSays, userSays } from '../messages.js';
 import { KINDS, type Question } from '../questions/question.js';
 

@@ -1,5 +1,5 @@
-import { valueAt, warn } from '@threadkeep/library/internal';
-import { fieldsOf } from '@threadkeep/util';
+import { warn } from '@threadkeep/library/internal';
+import { fieldsOf, valueAt } from '@threadkeep/util';
 
 /** A name that some format gives to tool calls, their results, or the parts of a message. */
 const OTHER_DIALECT = /tool|function|parts/i;

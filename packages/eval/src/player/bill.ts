@@ -1,10 +1,10 @@
+import { traitsOf } from '@threadkeep/formats';
 import { count, table } from '@threadkeep/library/internal';
-import { type Message, modelName, type ModelRequest, type Tokenizer } from '@threadkeep/sdk';
-import { countOverhead, toModelMessage } from '@threadkeep/transcript';
-import { type Counts, type Point, sum, sumBy } from '@threadkeep/usage';
-import { hashOf } from '@threadkeep/util';
-
-const CACHE_TTL_MS: number = 5 * 60_000;
+import { type Message, type ModelInfo, modelName, type ModelRequest, type Tokenizer } from '@threadkeep/sdk';
+import { cacheLifetime, countOverhead, toModelMessage } from '@threadkeep/transcript';
+import { type Counts, sum, sumBy } from '@threadkeep/usage';
+import { hashOf, sumOf } from '@threadkeep/util';
+import type { Playback } from './player.js';
 
 /** A provider's prompt cache: a request is read from it as far as its whole messages begin a recent request. */
 export class PrefixCache {
@@ -14,20 +14,19 @@ export class PrefixCache {
 
   /** Splits a request's tokens into those that are cached and the rest, and caches it. */
   use(request: ModelRequest, tokenizer: Tokenizer, now: number): { input: number; cacheRead: number } {
-    const split = { input: 0, cacheRead: 0 };
-    const add = (prefix: string, tokens: number): void => {
-      const isCached = now - (this.#lastUsed.get(prefix) ?? -Infinity) <= CACHE_TTL_MS;
-      split[isCached ? 'cacheRead' : 'input'] += tokens;
-      this.#lastUsed.set(prefix, now);
-    };
+    const { model, system, messages } = request;
     const tools = request.tools.map(({ name, description, parameters }) => [name, description, parameters]);
-    let prefix = hashOf(modelName(request.model), tools, request.system);
-    add(prefix, countOverhead(request, tokenizer));
-    for (const message of request.messages) {
-      prefix = this.#extend(prefix, message);
-      add(prefix, tokenizer.countMessage(message));
-    }
-    return split;
+    let prefix = hashOf(modelName(model), tools, system);
+    const prefixes = [prefix, ...messages.map((message) => (prefix = this.#extend(prefix, message)))];
+    const sizes = [countOverhead(request, tokenizer), ...messages.map(tokenizer.countMessage)];
+
+    const isCached = (each: string): boolean => now - (this.#lastUsed.get(each) ?? -Infinity) <= cacheLifetime(model);
+    const matched = prefixes.findLastIndex(isCached) + 1;
+    // A match that is too far back is not found, and only the system prompt, which has its own mark, is left.
+    const found =
+      prefixes.length - matched > (traitsOf(model).cache.lookBack ?? Infinity) ? Math.min(1, matched) : matched;
+    for (const each of prefixes) this.#lastUsed.set(each, now);
+    return { cacheRead: sumOf(sizes.slice(0, found), Number), input: sumOf(sizes.slice(found), Number) };
   }
 
   #extend(before: string, message: Message): string {
@@ -39,43 +38,71 @@ export class PrefixCache {
   }
 }
 
-const CACHE_READ_PRICE = 0.1;
+/** Output costs about this many times as much as input. */
+const OUTPUT_PRICE = 5;
 
-/** `billedInput` is `input` plus the cached tokens at their lower price. */
+/** `billedInput` is `input` at the price of a cache write, and the cached tokens at that of a read. */
 type Line = Pick<Counts, 'calls' | 'input' | 'cacheRead' | 'output'> & { billedInput: number };
 
 /** What a real model would be sent, in tokens. */
 export interface Bill {
   estimated: true;
+  /** Billed input, and what housekeeping wrote, in tokens of plain input. The recorded answers are the same under any policy. */
+  cost: number;
+  steps: number;
+  misses: number;
   cacheTtlMs: number;
   cacheReadPrice: number;
+  cacheWritePrice: number;
   total: Line;
   byPurpose: Record<string, Line>;
 }
 
-function lineOf({ calls, input, cacheRead, output }: Counts): Line {
-  return { calls, input, cacheRead, output, billedInput: Math.round(input + cacheRead * CACHE_READ_PRICE) };
-}
-
-export function billFor(calls: readonly Point[]): Bill {
-  const purposes = Object.entries(sumBy(calls, 'purpose'));
+/** One bill for some recordings that were played with a model. */
+export function billFor(played: readonly Pick<Playback, 'calls' | 'steps' | 'misses'>[], model: ModelInfo): Bill {
+  const { readPrice, writePrice } = traitsOf(model).cache;
+  function lineOf({ calls, input, cacheRead, output }: Counts): Line {
+    return { calls, input, cacheRead, output, billedInput: Math.round(input * writePrice + cacheRead * readPrice) };
+  }
+  const calls = played.flatMap((each) => each.calls);
+  const total = lineOf(sum(calls));
   return {
     estimated: true,
-    cacheTtlMs: CACHE_TTL_MS,
-    cacheReadPrice: CACHE_READ_PRICE,
-    total: lineOf(sum(calls)),
-    byPurpose: Object.fromEntries(purposes.map(([purpose, counts]) => [purpose, lineOf(counts)])),
+    cost: total.billedInput + OUTPUT_PRICE * sum(calls.filter(({ purpose }) => purpose !== 'turn')).output,
+    steps: sumOf(played, ({ steps }) => steps),
+    misses: sumOf(played, ({ misses }) => misses),
+    cacheTtlMs: cacheLifetime(model),
+    cacheReadPrice: readPrice,
+    cacheWritePrice: writePrice,
+    total,
+    byPurpose: Object.fromEntries(
+      Object.entries(sumBy(calls, 'purpose')).map(([name, counts]) => [name, lineOf(counts)]),
+    ),
   };
 }
 
-export function describeBill({ total, byPurpose }: Bill): string {
+/** A table of bills. The first is the one that the others are compared with. */
+export function billRows(bills: readonly (readonly [name: string, bill: Bill])[]): string[][] {
+  const baseline = bills[0]?.[1].cost ?? 0;
+  const rows = bills.map(([name, { cost, steps, misses }]) => [
+    name,
+    count(cost),
+    cost > 0 ? (baseline / cost).toFixed(2) : '–',
+    `${(steps > 0 ? (100 * misses) / steps : 0).toFixed(1)}%`,
+  ]);
+  return [['Policy', 'Bill', 'Times cheaper', 'Steps that miss'], ...rows];
+}
+
+export const billHeading = ({ steps, cacheTtlMs, cacheReadPrice, cacheWritePrice }: Bill): string =>
+  [
+    `An estimate of the bill for ${count(steps)} steps, in tokens of plain input. A step that lacks what it used pays to fetch it again.`,
+    `It assumes a prompt cache that lasts ${cacheTtlMs / 60_000} minutes, is read at ${cacheReadPrice} of the price and written at ${cacheWritePrice}.`,
+  ].join('\n');
+
+export function describePurposes({ total, byPurpose }: Bill): string {
   const lines = Object.entries({ ...byPurpose, Total: total }).map(([name, line]) => [
     name,
     ...[line.calls, line.input, line.cacheRead, line.billedInput, line.output].map(count),
   ]);
-  return [
-    'An estimate of the bill with a real model and these settings, in tokens:',
-    table([['Purpose', 'Calls', 'Uncached', 'Cached', 'Billed input', 'Output'], ...lines]),
-    `It assumes a prompt cache that lasts ${CACHE_TTL_MS / 60_000} minutes and is read at ${CACHE_READ_PRICE} of the price.`,
-  ].join('\n');
+  return table([['Purpose', 'Calls', 'Uncached', 'Cached', 'Billed input', 'Output'], ...lines]);
 }

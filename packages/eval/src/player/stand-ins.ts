@@ -1,5 +1,6 @@
+import { traitsOf } from '@threadkeep/formats';
 import { setUpPartly } from '@threadkeep/library/internal';
-import type { AssistantMessage, ModelRequest, Plugin, Workspace } from '@threadkeep/sdk';
+import type { AssistantMessage, Message, ModelInfo, ModelRequest, Plugin, Workspace } from '@threadkeep/sdk';
 import { assistantMessage, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 
@@ -53,4 +54,18 @@ export function withoutFiles(workspace: Plugin): Plugin {
       return setUpPartly(workspace, api, ['on', 'registerTool', 'onServe'], { provide });
     },
   };
+}
+
+/** The name of the policy that bills are compared with, and the setting that gives it. */
+export const AT_THRESHOLD = {
+  name: 'threshold only',
+  overrides: { 'plugins.entries.working-set.config.budgetTokens': 'off' },
+};
+
+/** A model of no provider, with the cache of the one that is named, or else of the one that gave the last answer. */
+export function withCacheOf(model: ModelInfo, name: string | undefined, messages: readonly Message[]): ModelInfo {
+  const last = messages.findLast((message) => message.role === 'assistant');
+  const [provider = '', ...id] = name?.split('/') ?? [last?.provider, last?.model];
+  const { cache } = traitsOf({ provider, id: id.join('/'), api: model.api });
+  return { ...model, traits: { ...traitsOf(model), cache }, cacheTtlMs: cache.ttlMs };
 }

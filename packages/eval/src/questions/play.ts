@@ -1,6 +1,6 @@
 // Plays an exam's session with one provider, and tells that provider's own work from the host's.
 import type { Kernel } from '@threadkeep/kernel';
-import { dateTime, memoryFlush, recall, tokenizer, trialKey } from '@threadkeep/library/internal';
+import { dateTime, memoryFlush, tokenizer, trialKey } from '@threadkeep/library/internal';
 import {
   type ContextOptions,
   definePlugin,
@@ -11,19 +11,22 @@ import {
 } from '@threadkeep/sdk';
 import { withoutAppendix } from '@threadkeep/summarize';
 import { outgoingItems, toModelMessage } from '@threadkeep/transcript';
-import type { Point } from '@threadkeep/usage';
 import { hashOf, memoized } from '@threadkeep/util';
 import { RECORDED_MODEL, shownText } from '../messages.js';
+import { type Bill, billFor } from '../player/bill.js';
 import type { Player } from '../player/player.js';
+import type { Exam } from './exam.js';
+import { fetchFor } from './fetching.js';
 import type { OwnWork } from './grade.js';
-import type { Session } from './sessions.js';
 
 /** How one provider did in one session. */
 export interface Played {
   work: OwnWork;
+  /** For each question, what could be fetched with the provider's pointers and tools. */
+  fetched: string[];
+  bill: Bill;
   /** The messages before this index went through the summary of a fallback. */
   forfeitedBefore: number;
-  calls: Point[];
   compactions: number;
   /** The compactions that failed, or in which another provider stood in. */
   fallbacks: number;
@@ -31,7 +34,7 @@ export interface Played {
   summarizedBy: string[];
 }
 
-interface Entrant {
+export interface Entrant {
   kernel: Kernel;
   player: Player;
   provider: string;
@@ -60,15 +63,15 @@ export function rememberingCounts({ countText, countMessage }: Tokenizer): Token
   return { countText, countMessage: remembered };
 }
 
-/** The user's plugins, less two that would call a model whatever the provider, and one that would date a recording today. */
+/** The user's plugins, less one that would call a model whatever the provider, and one that would date a recording today. */
 export function pluginsForPlay(plugins: readonly Plugin[], counter: Tokenizer): Plugin[] {
   const shared: Plugin = { ...tokenizer, setup: (api) => api.provide('tokenizer', counter) };
-  const kept = plugins.filter((plugin) => ![memoryFlush, recall, dateTime].includes(plugin));
+  const kept = plugins.filter((plugin) => ![memoryFlush, dateTime].includes(plugin));
   return [...kept.map((plugin) => (plugin === tokenizer ? shared : plugin)), tailOnly];
 }
 
 /** The summariser plays the session's own model if it has the room, so that it can be read from the cache. */
-function modelFor({ kernel, player, summarizer }: Entrant, contextWindow: number): ContextOptions['model'] {
+export function modelFor({ kernel, player, summarizer }: Entrant, contextWindow: number): ContextOptions['model'] {
   if (!summarizer || summarizer.contextWindow < contextWindow) return { ...RECORDED_MODEL, contextWindow };
   return {
     ...summarizer,
@@ -80,10 +83,11 @@ function modelFor({ kernel, player, summarizer }: Entrant, contextWindow: number
   };
 }
 
-export async function playSession(entrant: Entrant, session: Session): Promise<Played> {
+export async function playSession(entrant: Entrant, { session, probes }: Exam): Promise<Played> {
   const { kernel, player, signal } = entrant;
   const options = { key: trialKey(), model: modelFor(entrant, session.contextWindow), signal };
-  const { calls, marks, failedCompactions, places } = await player.play(kernel, session.messages, options);
+  const playback = await player.play(kernel, session.messages, options);
+  const { marks, failedCompactions, places } = playback;
 
   const byOthers = marks.filter(({ provider, degraded }) => degraded || provider !== entrant.provider);
   const lastByOthers = byOthers.at(-1);
@@ -91,13 +95,14 @@ export async function playSession(entrant: Entrant, session: Session): Promise<P
   const first = items[0]?.entry;
   const isOwnSummary = first?.type === 'compaction' && lastByOthers !== marks.at(-1);
   const old = items.filter(({ entry }) => (places.get(entry.id) ?? Infinity) < session.horizon);
+  const summary = isOwnSummary ? withoutAppendix(first.summary) : '';
+  const stored = new Map([...places].map(([id, place]) => [id, session.messages[place] as Message]));
+  const questions = probes.map(({ question }) => question.text);
   return {
-    work: {
-      summary: isOwnSummary ? withoutAppendix(first.summary) : '',
-      messages: old.map(({ message }) => shownText(message)),
-    },
+    work: { summary, messages: old.map(({ message }) => shownText(message)) },
+    fetched: await fetchFor(questions, summary, stored, { ...entrant, route: await kernel.resolve(options.key) }),
     forfeitedBefore: lastByOthers ? (places.get(lastByOthers.firstKeptEntryId) ?? Infinity) : 0,
-    calls,
+    bill: billFor([playback], options.model),
     compactions: marks.length,
     fallbacks: byOthers.length + failedCompactions,
     summarizedBy: marks.flatMap(({ summarizedBy }) => summarizedBy ?? []),

@@ -1,6 +1,4 @@
-import { sum } from '@threadkeep/usage';
 import { sumOf } from '@threadkeep/util';
-import { billFor } from '../player/bill.js';
 import type { Exam } from './exam.js';
 import { grade, type Verdict } from './grade.js';
 import type { Played } from './play.js';
@@ -13,6 +11,8 @@ export interface Answer {
   kind: Kind;
   expected: string;
   verdict: Verdict;
+  /** It was kept only in that the provider's pointer or tool brought it back. */
+  isFetched?: boolean;
   /** With `--judge`: what the reader said, and whether that was right. */
   read?: { text: string; isRight: boolean };
 }
@@ -42,6 +42,8 @@ export interface Score {
   score: number;
   interval: Interval;
   kept: number;
+  /** How many of those had to be fetched. */
+  fetched: number;
   stale: number;
   /** Wrong answers, and other statements that the conversation does not bear out. */
   invented: number;
@@ -60,14 +62,19 @@ const POINTS: Record<Verdict, number> = { kept: 1, lost: 0, stale: -1, wrong: -1
 export const percentage = (points: readonly number[]): number =>
   Math.round(1000 * Math.max(0, sumOf(points, Number) / points.length)) / 10;
 
-function paperOf({ session, source, probes }: Exam, { work, forfeitedBefore }: Played): Paper {
+function paperOf({ session, source, probes }: Exam, { work, fetched, forfeitedBefore }: Played): Paper {
   const { verdicts, inventions } = grade(work, probes, source);
-  const answers = probes.map(({ question, current }, index) => ({
-    question: question.text,
-    kind: question.kind,
-    expected: question.answers[0] ?? '',
-    verdict: current.place < forfeitedBefore ? 'lost' : (verdicts[index] ?? 'lost'),
-  }));
+  const answers = probes.map((probe, index): Answer => {
+    const {
+      text: question,
+      kind,
+      answers: [expected = ''],
+    } = probe.question;
+    const inView = probe.current.place < forfeitedBefore ? 'lost' : (verdicts[index] ?? 'lost');
+    if (inView !== 'lost' || !fetched[index]) return { question, kind, expected, verdict: inView };
+    const [verdict = 'lost'] = grade({ summary: '', messages: [fetched[index]] }, [probe], source).verdicts;
+    return { question, kind, expected, verdict, ...(verdict === 'kept' && { isFetched: true }) };
+  });
   return { session: session.name, summary: work.summary, answers, inventions };
 }
 
@@ -78,11 +85,13 @@ const pointsOf = ({ answers, inventions }: Paper): number[] =>
 function billOf(runs: readonly { exam: Exam; played: Played }[]): Bill {
   const bills = runs.map(({ exam, played }) => ({
     tokens: exam.tokens,
-    billed: billFor(played.calls).total.billedInput,
+    billed: played.bill.total.billedInput,
   }));
   const perToken = (some: typeof bills): number =>
     Math.round((100 * sumOf(some, ({ billed }) => billed)) / sumOf(some, ({ tokens }) => tokens)) / 100;
-  const summaries = sum(runs.flatMap(({ played }) => played.calls).filter(({ purpose }) => purpose !== 'turn'));
+  const summaries = runs.flatMap(({ played }) =>
+    Object.entries(played.bill.byPurpose).flatMap(([purpose, line]) => (purpose === 'turn' ? [] : line)),
+  );
   return {
     billedInput: sumOf(bills, ({ billed }) => billed),
     perToken: perToken(bills),
@@ -90,8 +99,8 @@ function billOf(runs: readonly { exam: Exam; played: Played }[]): Bill {
       bills.map((bill) => [bill]),
       perToken,
     ),
-    summaryCalls: summaries.calls,
-    summaryOutput: summaries.output,
+    summaryCalls: sumOf(summaries, ({ calls }) => calls),
+    summaryOutput: sumOf(summaries, ({ output }) => output),
   };
 }
 
@@ -107,6 +116,7 @@ export function scoreOf(runs: readonly { exam: Exam; played: Played }[]): Score 
     score: percentage(papers.flatMap(pointsOf)),
     interval: bootstrap(papers.map(pointsOf), percentage),
     kept: count('kept'),
+    fetched: answers.filter(({ isFetched }) => isFetched).length,
     stale: count('stale'),
     invented: count('wrong') + sumOf(papers, ({ inventions }) => inventions.length),
     byKind: Object.fromEntries(KINDS.map((kind) => [kind, keptOf(kind)])) as Score['byKind'],

@@ -1,6 +1,7 @@
 import { count, table } from '@threadkeep/library/internal';
 import type { Budget } from '@threadkeep/sdk';
-import { describeBill } from '../player/bill.js';
+import { billHeading, billRows, describePurposes } from '../player/bill.js';
+import { AT_THRESHOLD } from '../player/stand-ins.js';
 import type { Replayed } from './replay.js';
 
 const HEIGHT = 12;
@@ -45,8 +46,18 @@ function drawChart(
 }
 
 export function describeReplay(replayed: Replayed): string {
-  const { turns, compactions, peakContextTokens, contextWindow, budget, requestTokens, marks, failures, bill } =
-    replayed;
+  const {
+    turns,
+    compactions,
+    peakContextTokens,
+    contextWindow,
+    budget,
+    requestTokens,
+    marks,
+    failures,
+    bill,
+    baselineBill,
+  } = replayed;
   const lines = marks.map((mark) => [
     `▲ turn ${mark.turn}`,
     `${count(mark.tokensBefore)} → ${count(mark.tokensAfter)} tokens`,
@@ -59,5 +70,18 @@ export function describeReplay(replayed: Replayed): string {
     marks.map((mark) => mark.afterRequests),
     budget,
   );
-  return [chart, table(lines), failures.join('\n'), total, bill && describeBill(bill)].filter(Boolean).join('\n\n');
+  const bills =
+    bill && baselineBill
+      ? [
+          table(
+            billRows([
+              [AT_THRESHOLD.name, baselineBill],
+              ['these settings', bill],
+            ]),
+          ),
+          billHeading(bill),
+          describePurposes(bill),
+        ]
+      : [];
+  return [...bills, chart, table(lines), failures.join('\n'), total].filter(Boolean).join('\n\n');
 }

@@ -18,16 +18,18 @@ import { agentSays } from '../messages.js';
 import type { Player } from '../player/player.js';
 import { housekeepingAnswer, withoutFiles } from '../player/stand-ins.js';
 
-const BEHIND_THE_CONSOLE = [sessionMethods, timeline, recall, maintenance, usage, erasure];
+const BEHIND_THE_CONSOLE = [sessionMethods, timeline, maintenance, usage, erasure];
 const AFTER_THE_END =
   'The recording has ended, and a replay has no model. To talk to one, run `threadkeep init` and then `threadkeep gateway`.';
 
-/** The user's pipeline on files, without models or tools. Only the gateway serves, and only if the replay is shown. */
+/** The user's pipeline on files, without models or the user's tools. Only the gateway serves, and only if the replay is shown. */
 export function pluginsForReplay(plugins: readonly Plugin[], isShown: boolean = false): Plugin[] {
   const kept = plugins.filter(({ provides }) => !provides?.some((slot) => slot === 'models' || slot === 'storage'));
   return [
     storageJsonl,
     ...offline(kept, { also: isShown ? BEHIND_THE_CONSOLE : [], hasTools: false }),
+    // Nothing is hidden or restored without it.
+    ...kept.filter((plugin) => plugin === recall),
     ...(isShown && plugins.includes(gateway) ? [gateway] : []),
   ];
 }

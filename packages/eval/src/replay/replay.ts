@@ -11,7 +11,6 @@ import {
   progress,
   type Setup,
   startKernel,
-  valueAt,
   warn,
   withKernel,
   withoutPaths,
@@ -19,8 +18,10 @@ import {
 } from '@threadkeep/library/internal';
 import { type Branch, type Budget, type Message, type ModelInfo, ThreadkeepError } from '@threadkeep/sdk';
 import { editedItems, isInjected, keptBranch, toolCalls } from '@threadkeep/transcript';
+import { valueAt } from '@threadkeep/util';
 import { type Bill, billFor } from '../player/bill.js';
 import { type Playback, Player } from '../player/player.js';
+import { AT_THRESHOLD, withCacheOf } from '../player/stand-ins.js';
 import { pluginsForBill, pluginsForReplay, standInModels } from './plugins.js';
 
 /** Serves a finished replay to the console, until an interrupt. */
@@ -49,6 +50,8 @@ async function showInConsole(
 export interface ReplayOptions {
   contextWindow: number;
   provider?: string;
+  /** The model whose cache the bill assumes, as `provider/id`. By default, the recording's. */
+  model?: string;
   bill: boolean;
   /** Whether to serve the session to the console afterwards, until an interrupt. */
   open?: boolean;
@@ -64,6 +67,8 @@ export interface Replayed extends Pick<Playback, 'turns' | 'requestTokens' | 'ma
   contextWindow: number;
   budget: Budget;
   bill?: Bill;
+  /** The same with summaries at the threshold alone. */
+  baselineBill?: Bill;
 }
 
 const OVERRIDES = {
@@ -100,6 +105,7 @@ function estimateBill(
   messages: readonly Message[],
   { model, provider, signal }: { model: ModelInfo; provider?: string; signal: AbortSignal },
   viewPlanners: readonly string[],
+  overrides: object = {},
 ): Promise<Bill> {
   const player = new Player();
   const chosen = provider ?? valueAt(setup.config, ['agents', 'defaults', 'compaction', 'provider']);
@@ -110,14 +116,14 @@ function estimateBill(
       plugins: [player.plugin, standInModels(model, player), ...pluginsForBill(setup.plugins, viewPlanners)],
       provider: isForeign ? 'safeguard' : provider,
       // The stand-in's summary says nothing, and would be asked for again.
-      overrides: { ...OVERRIDES, 'agents.defaults.compaction.qualityGuard.enabled': false },
+      overrides: { ...OVERRIDES, ...overrides, 'agents.defaults.compaction.qualityGuard.enabled': false },
       clock: player.clock,
       log: { level: 'error' },
     });
     try {
       const { key } = await kernel.resolve(viewPlanners.length > 0 ? replayKey() : undefined);
       const onTurn = progress('Estimating the bill, turn', countTurns(messages));
-      return billFor((await player.play(kernel, messages, { key, model, signal, onTurn })).calls);
+      return billFor([await player.play(kernel, messages, { key, model, signal, onTurn, chargesMisses: true })], model);
     } finally {
       await kernel.close();
     }
@@ -132,7 +138,11 @@ export async function replay(
   tell: (result: Replayed) => void,
 ): Promise<void> {
   const player = new Player();
-  const model: ModelInfo = { provider: 'replay', id: 'recording', api: 'replay', contextWindow };
+  const model = withCacheOf(
+    { provider: 'replay', id: 'recording', api: 'replay', contextWindow },
+    options.model,
+    messages,
+  );
   const plugins = [player.plugin, standInModels(model), ...pluginsForReplay(setup.plugins, options.open)];
   const isKept = options.stateDir !== undefined;
 
@@ -160,7 +170,13 @@ export async function replay(
       requestTokens,
       marks,
       failures,
-      bill: options.bill ? await estimateBill(setup, messages, { model, provider, signal }, viewPlanners) : undefined,
+      ...(options.bill && {
+        bill: await estimateBill(setup, messages, { model, provider, signal }, viewPlanners),
+        baselineBill: await estimateBill(setup, messages, { model, provider: 'safeguard', signal }, [], {
+          ...AT_THRESHOLD.overrides,
+          'agents.defaults.contextPruning': null,
+        }),
+      }),
     };
   }
 

@@ -4,6 +4,7 @@ import type { Loss, Recall } from '../cuts/recall.js';
 import type { Verdict } from '../questions/grade.js';
 import type { Paper } from '../questions/score.js';
 import {
+  billsIn,
   cutsHeading,
   cutsIn,
   type Evaluation,
@@ -123,8 +124,10 @@ function comparisonSection(comparison: Comparison): string {
 /** One page that needs no script and loads nothing. */
 export function toHtml(evaluation: Evaluation): string {
   const [cuts, { recorded }] = [cutsIn(evaluation), evaluation];
+  const bills = billsIn(evaluation);
   return `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Compaction providers compared</title><style>${STYLE}</style><h1>Compaction providers compared</h1>${scoreSection(evaluation)}
+<title>Compaction providers compared</title><style>${STYLE}</style><h1>Compaction providers compared</h1>
+${bills ? `${tableOf(bills.rows)}<p>${escape(bills.heading)}</p><h2>Questions</h2>` : ''}${scoreSection(evaluation)}
 ${cuts ? `<h2>Identifiers and requests</h2><p>${cutsHeading(cuts)}</p>${comparisonSection(cuts)}` : ''}
 ${recorded ? `<h2>${recordedHeading(recorded)}</h2>${comparisonSection(recorded)}` : ''}</html>\n`;
 }

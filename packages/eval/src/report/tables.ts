@@ -1,6 +1,7 @@
 import { count, table } from '@threadkeep/library/internal';
 import type { Comparison, CutsReport } from '../cuts/compare.js';
 import type { Recall } from '../cuts/recall.js';
+import { type Bill, billHeading, billRows } from '../player/bill.js';
 import type { Judged } from '../questions/judge.js';
 import type { Interval } from '../questions/random.js';
 import type { Score } from '../questions/score.js';
@@ -15,6 +16,8 @@ export interface Ranked extends Score, Partial<Recall> {
 
 /** What `eval` finds. */
 export interface Evaluation extends Partial<Omit<CutsReport, 'providers'>> {
+  /** Of the transcripts that have tool calls, as they were recorded. The first is the baseline's. */
+  bills?: (Bill & { policy: string; contextWindow: number })[];
   questions: number;
   /** Questions whose answer is in the last window, or in no one sentence. */
   unasked: number;
@@ -45,12 +48,13 @@ function nameOf({ id, summarizedBy, fallbacks }: Ranked): string {
 export function scoreRows(evaluation: Evaluation): string[][] {
   const ifJudged = (cell: string): string[] => (evaluation.judge ? [cell] : []);
   const rows = ranking(evaluation).map((ranked) => {
-    const { score, interval, judged, kept, stale, invented, bill } = ranked;
+    const { score, interval, judged, kept, fetched, stale, invented, bill } = ranked;
     return [
       nameOf(ranked),
       withInterval(score, interval, 1),
       ...ifJudged(judged ? withInterval(judged.score, judged.interval, 1) : '–'),
-      ...[kept, stale, invented].map(count),
+      count(kept) + (fetched > 0 ? ` (${count(fetched)} fetched)` : ''),
+      ...[stale, invented].map(count),
       evaluation.sessions.length > 1 ? withInterval(bill.perToken, bill.interval, 2) : bill.perToken.toFixed(2),
       count(bill.summaryOutput),
     ];
@@ -110,9 +114,18 @@ export const cutsHeading = ({ conversations, cuts, needed, keepRecentTokens, sum
 export const recordedHeading = ({ cuts, needed }: Comparison): string =>
   `At the recorded compactions (cuts: ${cuts}, needed identifiers: ${count(needed)})`;
 
+/** Undefined if no transcript has tool calls. */
+export function billsIn({ bills = [] }: Evaluation): { heading: string; rows: string[][] } | undefined {
+  if (!bills[0]) return undefined;
+  const heading = `${billHeading(bills[0])} The window is ${count(bills[0].contextWindow)}.`;
+  return { heading, rows: billRows(bills.map((bill) => [bill.policy, bill])) };
+}
+
 export function describe(evaluation: Evaluation): string {
   const [cuts, { recorded }] = [cutsIn(evaluation), evaluation];
+  const bills = billsIn(evaluation);
   return [
+    ...(bills ? [table(bills.rows), bills.heading] : []),
     scoreHeading(evaluation),
     table(scoreRows(evaluation)),
     ...(cuts ? [cutsHeading(cuts), table(recallRows(cuts))] : []),

@@ -49,6 +49,12 @@ export function isPreamble({ type, event }: StreamEvent): boolean {
   );
 }
 
+/** The tools whose calls begin with a raw event. */
+export function toolsCalledIn({ event }: StreamEvent): unknown[] {
+  const calls = (event?.choices?.[0]?.delta?.tool_calls ?? []) as { function?: { name?: string } }[];
+  return [event?.item?.name, event?.toolName, ...calls.map((call) => call.function?.name)];
+}
+
 export class StreamReader {
   #ending?: string;
   #cause?: unknown;

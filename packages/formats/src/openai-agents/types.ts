@@ -58,7 +58,9 @@ export interface RawEvent {
   choices?: { delta?: Record<string, unknown>; finish_reason?: string | null }[];
   status?: string;
   response?: { error?: unknown; status?: string };
-  /** Of the AI SDK's models, under the SDK's adapter for them. */
+  item?: { name?: string };
+  /** These two are of the AI SDK's models, under the SDK's adapter for them. */
+  toolName?: string;
   finishReason?: string | { unified?: string };
 }
 

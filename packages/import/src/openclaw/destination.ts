@@ -13,16 +13,14 @@ import {
   readConfigFile,
   type Setup,
   storageJsonl,
-  valueAt,
   withKernel,
   withScratchDir,
 } from '@threadkeep/library/internal';
 import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
 import { isAlive } from '@threadkeep/storage-jsonl';
-import { fieldsOf, isObject } from '@threadkeep/util';
+import { fieldsOf, isObject, liesIn, valueAt } from '@threadkeep/util';
 import { awaitQuiet } from '../migrate/copy-storage.js';
 import { type Fields, parseFields, textIn } from './history.js';
-import { isWithin } from './source-folder.js';
 
 const MAX_LOCK_BYTES = 2 ** 16;
 
@@ -71,7 +69,7 @@ const realPathOf = (path: string): string =>
   existsSync(path) ? realpathSync(path) : join(realPathOf(dirname(path)), basename(path));
 
 function refuseInside(root: string, path: string, fix: string): void {
-  if (isWithin(root, realPathOf(path)))
+  if (liesIn(root, realPathOf(path)))
     throw new ThreadkeepError('USAGE', `The import changes nothing in ${root}, so it cannot write to ${path}. ${fix}`);
 }
 

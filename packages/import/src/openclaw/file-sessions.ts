@@ -2,14 +2,13 @@ import { statSync } from 'node:fs';
 import { basename, dirname, win32 } from 'node:path';
 import { fullKey, type KeyedRow, messageOf } from '@threadkeep/sdk';
 import { firstRecord, parseName, readStoreFile } from '@threadkeep/storage-jsonl';
-import { fieldsOf } from '@threadkeep/util';
+import { fieldsOf, listIn } from '@threadkeep/util';
 import { linesOf } from './archives.js';
 import {
   type Fields,
   type Histories,
   type History,
   keyUnder,
-  listIn,
   type SourceTranscript,
   textIn,
   timeIn,

@@ -1,12 +1,11 @@
 import * as fs from 'node:fs';
 import { dirname, isAbsolute, join, normalize, relative, resolve } from 'node:path';
 import { setImmediate as nextTick } from 'node:timers/promises';
-import { valueAt } from '@threadkeep/library/internal';
 import { messageOf, normalizeAgentId } from '@threadkeep/sdk';
-import { fieldsOf, hashOf } from '@threadkeep/util';
+import { fieldsOf, hashOf, liesIn, valueAt } from '@threadkeep/util';
 import { textIn } from './history.js';
 import type { ImportReport } from './report.js';
-import { isWithin, type SourceFolder } from './source-folder.js';
+import type { SourceFolder } from './source-folder.js';
 import type { Source } from './source.js';
 
 /** The directory itself, what is above it, and the folders that hold sessions or are ours in the target. */
@@ -82,9 +81,9 @@ export class FileCopier {
         const link = fs.readlinkSync(path);
         const staysInside =
           !isAbsolute(link) &&
-          isWithin(top, resolve(dirname(path), link)) &&
+          liesIn(top, resolve(dirname(path), link)) &&
           fs.existsSync(path) &&
-          isWithin(top, fs.realpathSync.native(path));
+          liesIn(top, fs.realpathSync.native(path));
         if (!staysInside) leave(`it is a link to ${link}, which is not in the workspace`);
         else if (this.#place(name, (to) => fs.symlinkSync(link, to))) this.report.files++;
       } else leave('it is not a file');

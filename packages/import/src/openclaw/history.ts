@@ -15,8 +15,6 @@ export const timeIn = (value: unknown): number | undefined =>
 /** Undefined unless it is a JSON object. */
 export const parseFields = (json: unknown): Fields | undefined => parseObject(String(json));
 
-export const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-
 /** One of OpenClaw's transcripts, wherever it is stored. */
 export interface SourceTranscript {
   sessionId: string;

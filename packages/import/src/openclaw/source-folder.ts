@@ -1,12 +1,7 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
+import { join, posix, relative, resolve } from 'node:path';
+import { liesIn } from '@threadkeep/util';
 import type { ImportReport } from './report.js';
-
-/** Whether `path` is `folder` or lies in it. */
-export function isWithin(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
-}
 
 /** OpenClaw's state directory. Its names and links are not trusted: nothing is read that lies outside it. */
 export class SourceFolder {
@@ -46,7 +41,7 @@ export class SourceFolder {
     const named = resolve(this.root, join(...parts));
     if (!existsSync(named)) return undefined;
     const path = realpathSync(named);
-    if (isWithin(this.root, path)) return path;
+    if (liesIn(this.root, path)) return path;
     if (!this.#refused.has(named))
       this.report.problems.push(
         `${this.nameOf(named)} leads out of ${this.root}, and was not read. If it belongs to the state, import a copy made with "cp -aL".`,

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
-import { valueAt } from '@threadkeep/library/internal';
 import { messageOf, normalizeAgentId } from '@threadkeep/sdk';
+import { valueAt } from '@threadkeep/util';
 import { readOpenClawConfig } from './config.js';
 import { checkSessionTables, DatabaseSessions, holdsSessions } from './database-sessions.js';
 import { Database } from './database.js';

@@ -99,7 +99,8 @@ class ExchangeState {
   remediesMs = 0;
   /** Remedies since the last new message. */
   fruitless = 0;
-  wantsSummary = false;
+  wantsSummary: Exchange['wantsSummary'] = false;
+  spareTokens = 0;
 }
 
 const isEmpty = (trims: Record<string, Trim>): boolean => Object.keys(trims).length === 0;
@@ -262,6 +263,7 @@ export class SessionEngine implements Engine {
       if (when === 'ifAnswered') Object.assign(state.trialTrims, trims);
     }
     state.wantsSummary = planning.wantsSummary;
+    state.spareTokens = planning.spareTokens;
     if (planning.error) throw planning.error;
     return planning.remedy;
   }
@@ -317,7 +319,7 @@ export class SessionEngine implements Engine {
 
   #exchange({ route, session }: Held): Exchange {
     const { signal, turn, isUnattended } = this.parts;
-    const { remedies, remediesMs, wantsSummary } = this.#state;
+    const { remedies, remediesMs, wantsSummary, spareTokens } = this.#state;
     return {
       route,
       session,
@@ -332,6 +334,7 @@ export class SessionEngine implements Engine {
       remedies,
       remediesMs,
       wantsSummary,
+      spareTokens,
     };
   }
 }

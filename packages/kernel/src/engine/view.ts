@@ -26,6 +26,7 @@ import {
   applyTrim,
   budgetFor,
   cacheLifetime,
+  carriedBy,
   type ContextItem,
   copyMessage,
   countOverhead,
@@ -49,6 +50,7 @@ const chars = z.int().nonnegative();
 const text = z.string().regex(/\S/, 'Providers refuse a blank text');
 const changeSchema = z.discriminatedUnion('show', [
   z.strictObject({ id, show: z.literal('whole') }),
+  z.strictObject({ id, show: z.literal('prefaced'), text }),
   z.strictObject({ id, show: z.literal('shortened'), head: chars, tail: chars }),
   z.strictObject({ id, show: z.literal('stub'), text, inSummaries: z.boolean().optional() }),
   z.strictObject({ id, show: z.literal('withheld'), text }),
@@ -57,7 +59,8 @@ const planSchema = z.strictObject({
   // Most changes are no change at all, so each is checked only once it is known to be one.
   changes: z.custom<ViewChange[]>(Array.isArray, 'Expected an array').optional(),
   store: z.enum(['now', 'ifAnswered', 'never']).optional(),
-  summarize: z.boolean().optional(),
+  summarize: z.union([z.boolean(), z.strictObject({ keepTokens: z.number().nonnegative() })]).optional(),
+  spareTokens: z.number().nonnegative().optional(),
   remedy: z.string().optional(),
   error: z.instanceof(Error).optional(),
 });
@@ -174,17 +177,26 @@ function viewOf(input: ViewInput, isTrusted: boolean): View {
   const offered = tools.map(({ name }) => name);
   const readTool = readToolAmong(offered, registeredTools);
   const cache = cacheState(session.branch, model, input.clock.now());
-  return Object.assign(new LazyParts(input, isTrusted), { model, tools, readTool, cache, failure, tooLarge });
+  const carried = carriedBy(session.branch).pluginState ?? {};
+  return Object.assign(new LazyParts(input, isTrusted), { model, tools, readTool, cache, carried, failure, tooLarge });
 }
 
 /** Why an entry cannot have a shape, if it cannot. */
-function objectionTo({ id, show }: ViewChange, item: ContextItem, plugin: string): string | undefined {
+function objectionTo(
+  { id, show }: ViewChange,
+  item: ContextItem,
+  plugin: string,
+  all: ContextItem[],
+): string | undefined {
   const owner = item.trim?.by;
   if (item.isWithheld && owner !== plugin)
     return `entry "${id}" was withheld${owner ? ` by "${owner}"` : ''}, and no other plugin may show it again`;
   if (item.entry.type === 'compaction') return `entry "${id}" is the summary, which is always whole`;
   if (show === 'shortened' && item.message.role === 'assistant')
     return `entry "${id}" is an assistant message, which cannot be shortened. Make it a stub`;
+  const isAnswered = (): boolean => all.slice(all.indexOf(item)).some(({ message }) => message.role === 'assistant');
+  if (show === 'prefaced' && (item.message.role !== 'user' || isAnswered()))
+    return `entry "${id}" cannot be prefaced, since it is not a user's message that awaits its answer`;
   return undefined;
 }
 
@@ -205,6 +217,7 @@ function isSameShape(one: Shape, other: Shape): boolean {
   if (one.show === 'shortened') return other.show === one.show && other.head === one.head && other.tail === one.tail;
   if (one.show === 'stub')
     return other.show === one.show && other.text === one.text && !other.inSummaries === !one.inSummaries;
+  if (one.show === 'prefaced') return other.show === one.show && other.text === one.text;
   return one.show === other.show;
 }
 
@@ -212,7 +225,8 @@ const describeIssues = (error: z.ZodError): string => z.prettifyError(error).rep
 
 /** One run of the `planView` taps, and what they decided. */
 export class ViewPlanning {
-  wantsSummary = false;
+  wantsSummary: Exchange['wantsSummary'] = false;
+  spareTokens = 0;
   remedy?: string;
   error?: Error;
   readonly #changes = new Map<string, { trim: Trim; store: ViewPlan['store']; before: Shape }>();
@@ -239,13 +253,16 @@ export class ViewPlanning {
     const { data: plan, error } = planSchema.safeParse(answer);
     if (error) throw refuse(`it must be like { changes: [{ id, show }] }. ${describeIssues(error)}`);
     if (plan.changes?.length) this.#apply(plan, plugin.name, refuse);
-    this.wantsSummary ||= plan.summarize === true;
+    this.wantsSummary ||= plan.summarize ?? false;
+    // Two taps may count the same entries.
+    this.spareTokens = Math.max(this.spareTokens, plan.spareTokens ?? 0);
     if (this.input.failure ?? this.input.tooLarge) this.remedy = plan.remedy;
     this.error = plan.error;
   }
 
   #apply({ changes = [], store }: ViewPlan, plugin: string, refuse: (problem: string) => Error): void {
-    const items = new Map(outgoingItems(this.#session.branch).map((item) => [item.entry.id, item]));
+    const all = outgoingItems(this.#session.branch);
+    const items = new Map(all.map((item) => [item.entry.id, item]));
     const trims = new Map<string, Trim>();
     for (const [index, change] of changes.entries()) {
       const item = items.get(change?.id);
@@ -254,7 +271,7 @@ export class ViewPlanning {
       const { error } = changeSchema.safeParse(change);
       if (error) throw refuse(`changes[${index}] is not valid. ${describeIssues(error)}`);
       if (!shape) throw refuse(`the context has no entry "${change.id}". Take the ids from view.entries`);
-      const objection = objectionTo(change, item, plugin);
+      const objection = objectionTo(change, item, plugin, all);
       if (objection) throw refuse(objection);
       if (change.show === 'whole' && this.input.cured.has(change.id)) continue;
 

@@ -45,7 +45,7 @@ export interface Declarations {
 }
 
 function gather<Value>(
-  what: string,
+  what: 'hook' | 'row field',
   own: Readonly<Record<string, Value>>,
   declared: [plugin: string, Readonly<Record<string, Value>> | undefined][],
 ): Map<string, Value> {
@@ -53,7 +53,9 @@ function gather<Value>(
   const owners = new Map<string, string>();
   for (const [plugin, declarations = {}] of declared) {
     for (const [name, value] of Object.entries(declarations)) {
-      if (values.has(name)) {
+      // Two plugins may share a row field's very declaration, so that either works alone.
+      const isShared = what === 'row field' && values.get(name) === value;
+      if (values.has(name) && !isShared) {
         const owner = owners.has(name) ? `plugin "${owners.get(name)}"` : 'the kernel';
         throw new PluginError(
           plugin,

@@ -1,4 +1,5 @@
 import type { Logger } from '@threadkeep/sdk';
+import { censor } from '@threadkeep/util';
 import { pino } from 'pino';
 
 /** Where log lines go. */
@@ -13,7 +14,6 @@ const SECRET_NAME = /(key|token|secret|password|authorization|cookie)$/i;
 const SECRET_FIELDS = ['apiKey', 'token', 'botToken', 'password', 'secret', 'authorization'];
 /** Shorter values are placeholders such as `none`, and would blot out ordinary words. */
 const SHORTEST_SECRET = 8;
-const CENSOR = '[redacted]';
 
 function secretsIn(value: unknown, name = ''): string[] {
   if (typeof value === 'object' && value) return Object.entries(value).flatMap(([key, item]) => secretsIn(item, key));
@@ -25,19 +25,19 @@ function secretsIn(value: unknown, name = ''): string[] {
 
 /** Blots out, wherever they appear, the values that it has seen under a secret's name. */
 export class Redactor {
-  #secrets: string[] = [];
+  readonly #secrets = new Set<string>();
+  #censor = censor([]);
 
   constructor(source: unknown) {
     this.learn(source);
   }
 
   learn(source: unknown): void {
-    const found = secretsIn(source).flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
-    this.#secrets = [...new Set([...this.#secrets, ...found])].sort((a, b) => b.length - a.length);
+    for (const secret of secretsIn(source)) this.#secrets.add(secret);
+    this.#censor = censor([...this.#secrets]);
   }
 
-  readonly redact = (text: string): string =>
-    this.#secrets.reduce((clean, secret) => clean.replaceAll(secret, CENSOR), text);
+  readonly redact = (text: string): string => this.#censor(text);
 }
 
 /** A logger that can name the plugin writing to it. */
@@ -46,5 +46,5 @@ export type RootLogger = Logger & { child(fields: object): Logger };
 export function createLogger({ level = 'warn', write }: LogOptions, redact: (text: string) => string): RootLogger {
   const paths = SECRET_FIELDS.flatMap((field) => [field, `*.${field}`]);
   const sink = write ?? ((line: string) => process.stderr.write(line));
-  return pino({ level, base: null, redact: { paths, censor: CENSOR } }, { write: (line) => sink(redact(line)) });
+  return pino({ level, base: null, redact: { paths, censor: '[redacted]' } }, { write: (line) => sink(redact(line)) });
 }

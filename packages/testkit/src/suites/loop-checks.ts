@@ -127,8 +127,8 @@ export const LOOP_CHECKS: Record<string, LoopCheck> = {
           text: echo(request),
         };
       };
-      talk.tools = { look: () => long('tool1', 900) };
-      await chat(talk, range(TURNS), (name) => ({ text: long(name, 50) }));
+      talk.tools = { look: () => long('tool1', 100) };
+      await chat(talk, range(TURNS));
       assert.ok(marksIn(talk.calls.at(-1)?.body).includes('mkfare0x'), 'No summariser read the provider’s result.');
       const { kernel, key } = talk.loop;
       const found = await callMethod(kernel.registered('methods'), 'sessions.search', { key, query: 'zebra' });

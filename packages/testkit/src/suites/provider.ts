@@ -86,6 +86,7 @@ function paramsWith(given: Partial<CompactionParams>, models: Models, signal: Ab
     tokenBudget: BUDGET,
     keptBudget: BUDGET * 2,
     countTokens,
+    idOf: (message) => `m${[...params.messages, ...params.kept].indexOf(message)}`,
     countMessage,
     countMaskable: (message) => (message.role === 'toolResult' ? countMessage(message) : 0),
     model: MODEL,

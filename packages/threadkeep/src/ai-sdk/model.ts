@@ -7,10 +7,10 @@ import {
   promptFormat,
   type PromptMessage,
 } from '@threadkeep/formats/ai-sdk';
-import type { HistoryMode, LoopSession, ModelCall, NativeRequest } from '@threadkeep/sdk';
-import { fieldsOf } from '@threadkeep/util';
-import { badArguments, checkContextWindow, DEFAULT_CONTEXT_WINDOW, untilAccepted } from '../adapters.js';
-import { gather, open, passOn } from './stream.js';
+import type { HistoryMode, LoopSession, ModelCall, NativeRequest, ToolSpec } from '@threadkeep/sdk';
+import { addUp, fieldsOf } from '@threadkeep/util';
+import { answeredAdded, badArguments, checkContextWindow, DEFAULT_CONTEXT_WINDOW, untilAccepted } from '../adapters.js';
+import { gather, isForAddedTool, open, type Opened, passOn, withSignature } from './stream.js';
 
 /** How a wrapped model treats its calls. */
 export interface WithThreadkeepOptions {
@@ -34,9 +34,14 @@ const isToolForced = ({ toolChoice }: CallOptions): boolean => ['required', 'too
 const asksClaudeToThink = ({ providerOptions }: CallOptions): boolean =>
   ['enabled', 'adaptive'].includes(String(fieldsOf(providerOptions?.anthropic?.thinking).type));
 
+function withTools(given: CallOptions, added: readonly ToolSpec[]): CallOptions {
+  const tools = added.map(({ parameters, ...tool }) => ({ type: 'function', ...tool, inputSchema: parameters }));
+  return added.length > 0 ? { ...given, tools: [...(given.tools ?? []), ...tools] } : given;
+}
+
 /** The caller's options with the call's prompt. A round of tool calls whose thinking was removed must go on without any. */
 function optionsFor(given: CallOptions, call: ModelCall<PromptMessage>): CallOptions {
-  const options = { ...given, prompt: call.messages };
+  const options = { ...withTools(given, call.addedTools), prompt: call.messages };
   if (call.messages === given.prompt || !asksClaudeToThink(given) || call.request.thinkingLevel) return options;
   const anthropic = { ...given.providerOptions?.anthropic, thinking: undefined };
   return { ...options, providerOptions: { ...given.providerOptions, anthropic } };
@@ -45,9 +50,15 @@ function optionsFor(given: CallOptions, call: ModelCall<PromptMessage>): CallOpt
 /** The caller's settings, less those that would bend a summary into the shape of its own answers. */
 function housekeepingOptions(
   given: CallOptions,
-  { messages, extendsLast, maxOutputTokens, signal }: NativeRequest<PromptMessage>,
+  { messages, extendsLast, addedTools, maxOutputTokens, signal }: NativeRequest<PromptMessage>,
 ): CallOptions {
-  const { tools, toolChoice, responseFormat: _format, stopSequences: _stops, ...settings } = given;
+  const {
+    tools,
+    toolChoice,
+    responseFormat: _format,
+    stopSequences: _stops,
+    ...settings
+  } = withTools(given, addedTools);
   // A provider would run its own tools, such as a web search, without our seeing it.
   const hasProviderTools = tools?.some(({ type }) => type !== 'function');
   const choice = hasProviderTools ? { type: 'none' } : isToolForced(given) ? { type: 'auto' } : toolChoice;
@@ -107,6 +118,7 @@ export function withThreadkeep<Given extends LanguageModelLike>(
         description,
         parameters: inputSchema,
       })),
+      takesAddedTools: options.toolChoice?.type !== 'tool',
       maxOutputTokens: options.maxOutputTokens,
       isStructured: fieldsOf(options.responseFormat).type === 'json' || isToolForced(options),
       thinkingLevel: asksClaudeToThink(options) ? 'on' : undefined,
@@ -126,18 +138,31 @@ export function withThreadkeep<Given extends LanguageModelLike>(
     },
     async doGenerate(options) {
       const call = await begin(options, (chore) => model.doGenerate(chore));
-      const result = await untilAccepted(call, () => model.doGenerate(optionsFor(options, call)));
-      await call.finish(answerOf(result));
-      return result;
+      const unseen: Generated['usage'][] = [];
+      for (;;) {
+        const result = await untilAccepted(call, () => model.doGenerate(optionsFor(options, call)));
+        const content = result.content
+          .filter((part) => !isForAddedTool(part, call))
+          .map((part) => withSignature(part, result, call));
+        if (await answeredAdded(call, () => answerOf(result))) {
+          unseen.push(result.usage);
+          continue;
+        }
+        await call.finish(answerOf({ ...result, content }));
+        return { ...result, content, usage: unseen.reduce(addUp, result.usage) };
+      }
     },
     async doStream(options) {
       const call = await begin(options, async (chore) => gather(await model.doStream(chore)));
-      for (;;) {
-        const opened = await untilAccepted(call, async () => open(await model.doStream(optionsFor(options, call))));
-        const last = opened.first.at(-1);
-        if (last?.type !== 'error' || !(await call.recover(last.error))) return passOn(opened, call);
-        await opened.reader.cancel().catch(() => {});
+      async function send(): Promise<Opened> {
+        for (;;) {
+          const opened = await untilAccepted(call, async () => open(await model.doStream(optionsFor(options, call))));
+          const last = opened.first.at(-1);
+          if (last?.type !== 'error' || !(await call.recover(last.error))) return opened;
+          await opened.reader.cancel().catch(() => {});
+        }
       }
+      return passOn(await send(), call, send);
     },
   };
   return wrapped as unknown as Given;

@@ -11,7 +11,15 @@ import {
   promptOf,
   type Request,
 } from '@threadkeep/formats/openai-agents';
-import type { CallPlan, LoopSession, ModelCall, ModelInfo, NativeAnswer, NativeRequest } from '@threadkeep/sdk';
+import type {
+  CallPlan,
+  LoopSession,
+  ModelCall,
+  ModelInfo,
+  NativeAnswer,
+  NativeRequest,
+  ToolSpec,
+} from '@threadkeep/sdk';
 import { badArguments } from '../adapters.js';
 import { countOnly, type Run } from './run.js';
 import type { Runs } from './runs.js';
@@ -21,7 +29,10 @@ import { compactView, hidesItems } from './view.js';
 const BYTES_PER_TOKEN = 2;
 
 /** One request of the SDK, under way. */
-export type Call = Pick<ModelCall<AgentItem>, 'messages' | 'recover' | 'finish' | 'fail'>;
+export type Call = Pick<
+  ModelCall<AgentItem>,
+  'messages' | 'addedTools' | 'answerAdded' | 'recover' | 'finish' | 'fail'
+>;
 
 export interface CallParts {
   runs: Runs;
@@ -31,13 +42,18 @@ export interface CallParts {
   send(this: void, request: Request): Promise<NativeAnswer<AgentItem>>;
 }
 
+export function withTools(request: Request, added: readonly ToolSpec[]): Request {
+  const tools = added.map((tool) => ({ type: 'function', ...tool, strict: false }));
+  return added.length > 0 ? { ...request, tools: [...request.tools, ...tools] } : request;
+}
+
 /** The caller's settings, less those that would bend a summary into the shape of its own answers. */
 function housekeeping(
   given: Request,
-  { messages, extendsLast, maxOutputTokens, signal }: NativeRequest<AgentItem>,
+  { messages, extendsLast, addedTools, maxOutputTokens, signal }: NativeRequest<AgentItem>,
 ): Request {
   // `_internal` ties a request to its run's trace, usage and retries.
-  const { _internal, ...request } = given as Request & { _internal?: unknown };
+  const { _internal, ...request } = withTools(given, addedTools) as Request & { _internal?: unknown };
   const { toolChoice, parallelToolCalls, ...settings } = request.modelSettings;
   const isForced = toolChoice !== undefined && toolChoice !== 'none';
   // A provider would run its own tools, such as a web search, without our seeing it.
@@ -74,6 +90,7 @@ function begin(
     messages: messagesOf(request.systemInstructions, input),
     model,
     tools: [...tools, ...handoffs],
+    takesAddedTools: !tools.some(({ name }) => name === request.modelSettings.toolChoice),
     maxOutputTokens: request.modelSettings.maxTokens,
     cacheMarks: countCacheMarks([request.modelSettings, request.tools]),
     signal: request.signal,
@@ -140,13 +157,18 @@ async function runCall(run: Run, relation: 'own' | 'view', parts: CallParts): Pr
     await run.add();
   }
 
-  const own = {
-    messages: call.messages,
-    recover: (error: unknown) => call.recover(error).finally(() => (own.messages = call.messages)),
-    finish: (answer: NativeAnswer<AgentItem>) => finish(answer).catch(failWith),
+  return {
+    get messages() {
+      return call.messages;
+    },
+    get addedTools() {
+      return call.addedTools;
+    },
+    answerAdded: (response) => call.answerAdded(response),
+    recover: (error) => call.recover(error),
+    finish: (answer) => finish(answer).catch(failWith),
     fail: () => call.fail().then(takeBack),
   };
-  return own;
 }
 
 export async function beginCall(parts: CallParts): Promise<Call> {

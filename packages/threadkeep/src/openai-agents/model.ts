@@ -1,4 +1,5 @@
 import {
+  type AgentItem,
   answerOf,
   gather,
   isPreamble,
@@ -8,10 +9,12 @@ import {
   type Response,
   type StreamEvent,
   StreamReader,
+  toolsCalledIn,
 } from '@threadkeep/formats/openai-agents';
-import type { ModelInfo } from '@threadkeep/sdk';
-import { badArguments, checkContextWindow, DEFAULT_CONTEXT_WINDOW, untilAccepted } from '../adapters.js';
-import { beginCall, type Call, type CallParts } from './call.js';
+import type { ModelInfo, NativeAnswer } from '@threadkeep/sdk';
+import { addUp } from '@threadkeep/util';
+import { answeredAdded, badArguments, checkContextWindow, DEFAULT_CONTEXT_WINDOW, untilAccepted } from '../adapters.js';
+import { beginCall, type Call, type CallParts, withTools } from './call.js';
 import type { Runs } from './runs.js';
 import { type AgentsSession, runsOf } from './session.js';
 
@@ -45,24 +48,56 @@ function overriding<Target extends object>(target: Target, members: object): Tar
   });
 }
 
+const requestFor = (request: Request, call: Call): Request => ({
+  ...withTools(request, call.addedTools),
+  ...promptOf(call.messages),
+});
+
+const isAddedTool = ({ addedTools }: Call, name: unknown): boolean => addedTools.some((tool) => tool.name === name);
+
+/** Keeps the calls of the session's added tool from the SDK, which is told only what they cost. */
+class UnseenCalls {
+  readonly #usages: Response['usage'][] = [];
+
+  constructor(private readonly call: Call) {}
+
+  /** Finishes the call and gives the response as the SDK is to see it. Undefined if the request is to be sent again. */
+  async finish(response: Response, answer: NativeAnswer<AgentItem>): Promise<Response | undefined> {
+    const { call } = this;
+    const output = response.output.filter(({ name }) => !isAddedTool(call, name));
+    if (await answeredAdded(call, () => answer)) return void this.#usages.push(response.usage);
+    await call.finish({ ...answer, messages: output });
+    return { ...response, output, usage: this.#usages.reduce(addUp, response.usage) };
+  }
+}
+
 /** The provider's own events. The first are held back until one shows output, and the answer is noted before its own event. */
 async function* stream(model: Model, request: Request, call: Call): AsyncIterable<StreamEvent> {
+  const unseen = new UnseenCalls(call);
   let isAnswered = false;
   try {
     for (;;) {
       const reader = new StreamReader();
       const held: StreamEvent[] = [];
-      let isShown = false;
+      let [isShown, hasAddedCall, isSentAgain] = [false, false, false];
       try {
-        for await (const event of model.getStreamedResponse({ ...request, ...promptOf(call.messages) })) {
+        for await (const event of model.getStreamedResponse(requestFor(request, call))) {
           const answer = reader.read(event);
+          if (answer && event.response) {
+            const response = await unseen.finish(event.response, answer);
+            isSentAgain = !response;
+            isAnswered = !isSentAgain;
+            if (response) held.push({ ...event, response });
+          } else {
+            // Each API numbers its raw events in its own way, so none is passed on after such a call has begun.
+            hasAddedCall ||= toolsCalledIn(event).some((name) => isAddedTool(call, name));
+            if (hasAddedCall && event.type === 'model') continue;
+            held.push(event);
+          }
           isShown ||= !isPreamble(event);
-          if (answer) await call.finish(answer);
-          held.push(event);
-          isAnswered ||= answer !== undefined;
           if (isShown) yield* held.splice(0);
         }
-        return yield* held;
+        if (!isSentAgain) return yield* held;
       } catch (error) {
         if (!isShown && (await call.recover(reader.explained(error)))) continue;
         yield* held;
@@ -89,9 +124,12 @@ function wrapModel<Given extends object>(given: Given, runs: Runs, info: ModelIn
     async getResponse(request: Request): Promise<Response> {
       const send: CallParts['send'] = async (chore) => answerOf(await model.getResponse(chore));
       const call = await beginCall({ runs, model: info, request, send });
-      const response = await untilAccepted(call, () => model.getResponse({ ...request, ...promptOf(call.messages) }));
-      await call.finish(answerOf(response));
-      return response;
+      const unseen = new UnseenCalls(call);
+      for (;;) {
+        const response = await untilAccepted(call, () => model.getResponse(requestFor(request, call)));
+        const shown = await unseen.finish(response, answerOf(response));
+        if (shown) return shown;
+      }
     },
     async *getStreamedResponse(request: Request): AsyncIterable<StreamEvent> {
       const send: CallParts['send'] = (chore) => gather(model.getStreamedResponse(chore));

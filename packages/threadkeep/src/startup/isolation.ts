@@ -33,6 +33,7 @@ const PIPELINE: readonly Plugin[] = [
   bundled.compactionExtractive,
   bundled.compactionMasking,
   bundled.compactionObservations,
+  bundled.workingSet,
   bundled.inbox,
 ];
 /** What connects a plugin to the outside. */

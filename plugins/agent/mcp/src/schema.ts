@@ -1,6 +1,6 @@
 // A provider refuses the whole request for one schema that it dislikes, so each is cut down to what all of them take.
 // The server still checks the arguments against its own.
-import { fieldsOf, isObject, type JsonObject, valueAt } from '@threadkeep/util';
+import { fieldsOf, isObject, type JsonObject, listIn, mapValues, valueAt } from '@threadkeep/util';
 import { claim } from './names.js';
 
 type Schema = JsonObject;
@@ -14,13 +14,11 @@ const BOUNDS = ['minimum', 'maximum', 'minLength', 'maxLength', 'minItems', 'max
 /** Each provider takes other values for these, so the model reads them in the description. */
 const TOLD_IN_WORDS = ['format', 'pattern', 'default', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'];
 
-const asList = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-
 /** The schema that has the properties of all parts, and requires what any of them does. */
 function merge(parts: readonly Schema[]): Schema {
   const merged = Object.assign({}, ...parts) as Schema;
   if (merged.properties) merged.properties = Object.assign({}, ...parts.map(({ properties }) => properties));
-  if (merged.required) merged.required = [...new Set(parts.flatMap(({ required }) => asList(required)))];
+  if (merged.required) merged.required = [...new Set(parts.flatMap(({ required }) => listIn(required)))];
   return merged;
 }
 
@@ -37,9 +35,9 @@ class Simplifier {
     if (above.includes(given) || above.length > MAX_DEPTH) return given.type === 'object' ? { type: 'object' } : {};
     const inner = (schema: unknown): Schema => this.simplify(schema, [...above, given]);
     const referred = typeof given.$ref === 'string' ? [this.#resolve(given.$ref)] : [];
-    const schema = merge([...[...referred, ...asList(given.allOf)].map(inner), ownKeywords(given, inner)]);
+    const schema = merge([...[...referred, ...listIn(given.allOf)].map(inner), ownKeywords(given, inner)]);
 
-    const required = asList(given.required).concat(asList(schema.required));
+    const required = listIn(given.required).concat(listIn(schema.required));
     const known = required.filter((name) => Object.hasOwn(fieldsOf(schema.properties), String(name)));
     if (known.length > 0) schema.required = [...new Set(known.map(String))];
     if ([schema.type].flat().includes('array')) schema.items ??= {};
@@ -62,7 +60,7 @@ function ownKeywords(given: Schema, inner: (schema: unknown) => Schema): Schema 
 
   const told = TOLD_IN_WORDS.filter((keyword) => (given[keyword] ?? null) !== null);
   const notes = told.map((keyword) => `(${keyword}: ${JSON.stringify(given[keyword])})`);
-  const choices = 'const' in given ? [given.const] : asList(given.enum);
+  const choices = 'const' in given ? [given.const] : listIn(given.enum);
   if (choices.length > 0) {
     // Gemini takes only strings as choices.
     const areStrings =
@@ -74,15 +72,14 @@ function ownKeywords(given: Schema, inner: (schema: unknown) => Schema): Schema 
   if (description) schema.description = description;
 
   if (isObject(given.properties)) {
-    const properties = Object.entries(given.properties).map(([name, property]) => [name, inner(property)]);
-    schema.properties = Object.fromEntries(properties);
+    schema.properties = mapValues(given.properties, inner);
     schema.type ??= 'object';
   }
   if (isObject(given.additionalProperties)) schema.additionalProperties = inner(given.additionalProperties);
-  const tuple = asList(given.prefixItems ?? given.items);
+  const tuple = listIn(given.prefixItems ?? given.items);
   if (tuple.length > 0) schema.items = { anyOf: tuple.map(inner) };
   else if (isObject(given.items)) schema.items = inner(given.items);
-  const alternatives = asList(given.anyOf ?? given.oneOf);
+  const alternatives = listIn(given.anyOf ?? given.oneOf);
   if (alternatives.length > 0) schema.anyOf = alternatives.map(inner);
   return schema;
 }
@@ -90,7 +87,7 @@ function ownKeywords(given: Schema, inner: (schema: unknown) => Schema): Schema 
 /** The top of a schema may not be a choice, so it gets the properties of every alternative. */
 function topProperties(schema: Schema): Map<string, Schema> {
   const variants = new Map<string, Map<string, unknown>>();
-  for (const { properties } of [schema, ...asList(schema.anyOf).map(fieldsOf)]) {
+  for (const { properties } of [schema, ...listIn(schema.anyOf).map(fieldsOf)]) {
     for (const [name, property] of Object.entries(fieldsOf(properties)))
       variants.set(name, (variants.get(name) ?? new Map()).set(JSON.stringify(property), property));
   }
@@ -124,7 +121,7 @@ export function portableArguments(inputSchema: unknown): Arguments {
     type: 'object',
     properties: Object.fromEntries([...properties].map(([name, property]) => [shown(name), property])),
   };
-  if (schema.required) parameters.required = asList(schema.required).map(String).map(shown);
+  if (schema.required) parameters.required = listIn(schema.required).map(String).map(shown);
   if (schema.additionalProperties) parameters.additionalProperties = schema.additionalProperties;
   if (JSON.stringify(parameters).length > MAX_CHARS) throw new Error('its schema is too large');
   return {

@@ -1,4 +1,5 @@
 import { unescape } from 'node:querystring';
+import { censor } from '@threadkeep/util';
 import type { ServerSettings } from './settings.js';
 
 /** Shorter values, such as `true` or a port, would blot out ordinary words. */
@@ -41,9 +42,5 @@ export function redactorFor({ args, env, headers, url }: ServerSettings): (text:
     ...secretsInArguments(args),
     ...(url ? secretsInUrl(new URL(url)) : []),
   ];
-  const secrets = given
-    .filter((secret) => secret.length >= SHORTEST_SECRET)
-    .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)])
-    .sort((a, b) => b.length - a.length);
-  return (text) => secrets.reduce((clean, secret) => clean.replaceAll(secret, '[redacted]'), text);
+  return censor(given.filter((secret) => secret.length >= SHORTEST_SECRET));
 }

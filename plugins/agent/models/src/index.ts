@@ -1,3 +1,4 @@
+import { traitsOf } from '@threadkeep/formats';
 import {
   definePlugin,
   type ModelInfo,
@@ -22,7 +23,7 @@ import {
   unknownModel,
 } from './config/names.js';
 import { withCost } from './config/prices.js';
-import { cacheTtlMs, callersTarget, describeTarget, type Target } from './config/target.js';
+import { callersTarget, configuredCache, describeTarget, type Target } from './config/target.js';
 import { LearnedStore, recent } from './learned/store.js';
 import { Windows } from './learned/windows.js';
 import { Discovery } from './servers/discovery.js';
@@ -56,13 +57,19 @@ function createModels(api: ModelsApi): Models {
   async function resolve(name: string, row?: Partial<SessionRow>): Promise<ModelInfo> {
     const target = await targetFor(name);
     await discovery.refresh(target);
-    const { provider, id, entry, priceStepTokens, traits } = target;
-    const { tokens: contextWindow, source: windowSource } = windows.usable(target, sessionOf(row));
+    const { provider, id, entry, priceStepTokens } = target;
+    // Only a server's own word tells that it is self-hosted, when the config has given it another name.
+    // Hosted services run vLLM too.
+    const { software } = discovery.report(target);
+    const isOwn = software && (software !== 'vllm' || !provider.apiKey);
+    const known = isOwn ? traitsOf({ provider: software, id, api: provider.api }) : target.traits;
+    const traits = { ...target.traits, cache: configuredCache(api.config, target.name, known.cache, entry?.cost) };
+    const { tokens: window, source: windowSource } = windows.usable(target, sessionOf(row));
+    const contextWindow = Math.min(window, traits.maxInputTokens ?? Infinity);
     const info: ModelInfo = { provider: provider.id, id, api: provider.api, contextWindow, windowSource, traits };
     if (entry?.maxTokens) info.maxTokens = entry.maxTokens;
     if (priceStepTokens && priceStepTokens < contextWindow) info.priceStepTokens = priceStepTokens;
-    const ttlMs = cacheTtlMs(api.config, target);
-    if (ttlMs !== undefined) info.cacheTtlMs = ttlMs;
+    if (traits.cache.ttlMs !== undefined) info.cacheTtlMs = traits.cache.ttlMs;
     return info;
   }
 
@@ -111,6 +118,15 @@ function createModels(api: ModelsApi): Models {
     async windowOf(model, row) {
       await store.load();
       return windows.assumed(callersTarget(model), sessionOf(row));
+    },
+    cacheOf(model) {
+      const refs = pricedAs(api.config, modelName(model));
+      const entries = refs.map((ref) =>
+        api.config['models.providers'][ref.provider]?.models.find(({ id }) => id === ref.id),
+      );
+      const cost = entries.find((entry) => entry?.cost)?.cost;
+      const [{ provider, id } = model] = refs;
+      return configuredCache(api.config, `${provider}/${id}`, traitsOf(model).cache, cost);
     },
     async noteOverflow(model, request, stated) {
       await store.load();

@@ -68,7 +68,7 @@ const params = z.looseObject({
   cacheRetention: z
     .enum(['none', 'short', 'long'])
     .optional()
-    .describe('How long prompts are cached; `short` by default.'),
+    .describe('How long prompts are cached; by default `short`, unless the conversation is too slow for that to pay.'),
   cacheControlTtl: z.string().optional().describe('`1h` is an older way to say `cacheRetention: "long"`.'),
   chat_template_kwargs: fields,
   extra_body: fields.describe('Laid over the body of each request.'),

@@ -8,22 +8,24 @@ import {
   messageOf,
   type ModelCall,
   type ModelError,
+  modelName,
   type ModelRequest,
   type NativeAnswer,
   type Session,
+  type ToolSpec,
   type Usage,
 } from '@threadkeep/sdk';
 import {
   assistantMessage,
-  branchTo,
   checkNotCopied,
+  countPrompt,
   fileSizesEntry,
-  latestCompaction,
   noUsage,
   outgoingItems,
   outgoingMessages,
   toolCalls,
 } from '@threadkeep/transcript';
+import { AddedTool } from './added-tool.js';
 import type { Pin } from './erasures.js';
 import { measureFiles } from './file-sizes.js';
 import { findSide } from './find-side.js';
@@ -31,7 +33,16 @@ import { type History, type Item, readHistory, readKnownHistory, readMessages, s
 import { modelFor, readFailure } from './model.js';
 import { RECALL_TOOLS } from './names.js';
 import { isUntouched, type Originals, originalsIn, toPrompt, withGivenArguments, withNewestMarks } from './prompt.js';
-import { append, type Held, noteEdits, storeAnswer, storeFull, storeNew, takeBack } from './recognise.js';
+import {
+  append,
+  type Held,
+  noteCompactedEdits,
+  noteEdits,
+  storeAnswer,
+  storeFull,
+  storeNew,
+  takeBack,
+} from './recognise.js';
 import { markSettled, settleBranch } from './settled.js';
 import { type CallScope, erasedCall, prepareUnstored, type Side, sideCall } from './side-call.js';
 import { knownSpeaker, nextSpeaker, type Speaker, speakerOf } from './speakers.js';
@@ -40,6 +51,8 @@ import type { Node } from './tree.js';
 
 /** The failures that another request may cure. The others are the caller's to wait out. */
 const REJECTIONS = ['overflow', 'invalid_request', 'refused'];
+/** A prompt with the added tool's results may fill this much of the window by our count. */
+const PROMPT_SHARE = 0.85;
 
 /** One model call of a caller's loop, as one exchange of the engine. The session is held only before and after it. */
 export class LoopCall<Native> implements ModelCall<Native> {
@@ -49,6 +62,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
   readonly #history: History<Native>;
   readonly #given: Message[];
   readonly #speaker: Speaker;
+  readonly #added: AddedTool<Native>;
   /** The conversation that the call began in. If that is erased meanwhile, the call stores nothing more. */
   readonly #pin: Pin;
   /** For the messages of the last request. */
@@ -71,11 +85,17 @@ export class LoopCall<Native> implements ModelCall<Native> {
     this.#history = readKnownHistory(trees.filesOf(key), plan.format, plan.messages);
     this.#given = this.#history.items.map(({ message }) => message);
     this.#speaker = speakerOf(systemText(this.#history), plan);
+    this.#added = new AddedTool(scope);
     this.#pin = pin ?? erasures.pinForCall(key, this.#given, plan.messages);
   }
 
   get request(): ModelRequest {
-    return withGivenArguments(this.#sent.request, this.#history, this.#originalOf);
+    const request = withGivenArguments(this.#sent.request, this.#history, this.#originalOf);
+    return { ...request, messages: [...request.messages, ...this.#added.tailMessages] };
+  }
+
+  get addedTools(): readonly ToolSpec[] {
+    return this.#added.offered;
   }
 
   /** Resolves with this call if it is the conversation's own, and otherwise with the one that takes its place. */
@@ -92,6 +112,8 @@ export class LoopCall<Native> implements ModelCall<Native> {
       await this.#store(held, path);
       this.#pin.bind(session);
       await this.#noteSpeaker(session);
+      // A new message may have old results quoted before it.
+      if (items.at(-1)?.message.role === 'user') await this.#noteCompactedEdits(held);
       await this.#retryWithheld(session);
       await this.#fit(held);
       return undefined;
@@ -99,6 +121,44 @@ export class LoopCall<Native> implements ModelCall<Native> {
     if (side !== 'erased') return side ? sideCall(this.scope, this.#pin, side) : this;
     this.#pin.markErased();
     return erasedCall(this.scope, this.#pin);
+  }
+
+  async answerAdded(response: NativeAnswer<Native>): Promise<boolean> {
+    if (this.addedTools.length === 0) return false;
+    const { host, key, plan } = this.scope;
+    const items = this.#answerItems(response);
+    const calls = items.flatMap(({ message }) => toolCalls(message));
+    const own = calls.filter((call) => this.#added.isCalledBy(call));
+    if (own.length === 0) return false;
+    const hasFiles = this.#added.noteOpened(this.#sent, own);
+    // The caller runs the other calls, and the next request shows what was opened.
+    if (own.length < calls.length) return false;
+    const isErased = await this.#held(async (held) => {
+      if (this.#pin.isErased(held.session)) return true;
+      await this.#store(held);
+      await this.#noteCompactedEdits(held);
+      return false;
+    });
+    if (isErased) return false;
+    const usage = { ...noUsage(), ...response.usage };
+    host.emit({ type: 'modelCalled', sessionKey: key, purpose: 'turn', model: modelName(plan.model), usage });
+    const known = this.#added.tail.length;
+    await this.#added.answer(items, own);
+    this.messages = [...this.messages, ...this.#added.tail.slice(known).flatMap(({ native }) => native)];
+    const { request } = this;
+    const fits = countPrompt(request, host.use('tokenizer')) <= request.model.contextWindow * PROMPT_SHARE;
+    return (fits && !hasFiles) || this.#showOpenedInPlace();
+  }
+
+  /** Makes the request again without the added tool's calls. False if the conversation has been erased. */
+  #showOpenedInPlace(): Promise<boolean> {
+    return this.#held(async (held) => {
+      if (this.#pin.isErased(held.session)) return false;
+      await this.#store(held);
+      await this.#added.showInPlace(held.session);
+      await this.#fit(held);
+      return true;
+    });
   }
 
   async recover(error: unknown): Promise<boolean> {
@@ -112,6 +172,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     // One error may be wrong. A window that was parsed here counts only if the `models` slot believes it.
     if (!parsed || !models?.noteOverflow) this.#statedWindow = failure.contextWindow ?? this.#statedWindow;
     try {
+      if (this.#added.tail.length > 0) return await this.#showOpenedInPlace();
       if (parsed?.kind === 'overflow') await models?.noteOverflow?.(plan.model, request, parsed);
       return await this.#held(async (held) => {
         if (this.#pin.isErased(held.session)) return false;
@@ -157,6 +218,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
         else if (items.length > 0) await this.#storeAnswer(held, items);
         if (said.flatMap(toolCalls).some(({ name }) => RECALL_TOOLS.includes(name)))
           await this.#noteCompactedEdits(held);
+        await this.#added.showInPlace(held.session);
         stored();
         // The caller goes on first, since what follows scans the whole context.
         await setImmediate();
@@ -230,18 +292,14 @@ export class LoopCall<Native> implements ModelCall<Native> {
     await storeAnswer(held, this.#entryIds.at(-1), this.#history.items, answer);
   }
 
-  /** This reads the whole transcript, so it waits until the model asks for something that was compacted. */
   async #noteCompactedEdits(held: Held<Native>): Promise<void> {
-    const leafId = held.session.branch.at(-1)?.id;
-    if (this.scope.plan.history === 'new' || !leafId || !latestCompaction(held.session.branch)) return;
-    const branch = await branchTo(held.host.use('storage').scan({ key: this.scope.key }), leafId);
-    const uncompacted = branch.filter(({ type }) => type !== 'compaction');
-    await noteEdits(held, this.#history.items, this.#entryIds, outgoingItems(uncompacted));
+    if (this.scope.plan.history !== 'new') await noteCompactedEdits(held, this.#history.items, this.#entryIds);
   }
 
   async #fit({ session }: Held<Native>): Promise<void> {
     const { host, views, plan } = this.scope;
-    const { format, tools, thinkingLevel, view } = plan;
+    const { format, thinkingLevel, view } = plan;
+    const tools = [...(plan.tools ?? []), ...this.#added.available(session)];
     const history = this.#history;
     const model = {
       ...(await modelFor(host, session, plan, this.#statedWindow)),
@@ -254,6 +312,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const { branch } = this.#engine.standIn(session) ?? session;
     const context = outgoingItems(branch);
     this.#originalOf = originalsIn(context, format, history.items, this.#entryIds);
+    await this.#added.offer(session, context);
     if (!view) {
       const given = context.map(
         ({ entry, message, unshaped = message }, index) => entry.id === this.#entryIds[index] && unshaped,
@@ -300,7 +359,8 @@ export class LoopCall<Native> implements ModelCall<Native> {
     // A summary can be asked for while this call's own request is still being made.
     const { thinkingLevel } = (extendsLast && this.#sent?.request) || this.scope.plan;
     const request = withGivenArguments({ ...given, thinkingLevel }, history, this.#originalOf);
-    const chore = { messages, request, extendsLast, maxOutputTokens: given.maxOutputTokens, signal };
+    const addedTools = extendsLast ? this.addedTools : [];
+    const chore = { messages, request, extendsLast, addedTools, maxOutputTokens: given.maxOutputTokens, signal };
     const answer = await complete(chore).catch((error: unknown) => {
       signal?.throwIfAborted();
       throw readFailure(this.scope.host, this.scope.plan, error).failure;

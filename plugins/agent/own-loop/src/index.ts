@@ -1,5 +1,6 @@
 import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
+import { ADDED_TOOL_FIELD } from './added-tool.js';
 import { Erasures } from './erasures.js';
 import { isNamedKey } from './names.js';
 import { createSession } from './session.js';
@@ -15,7 +16,7 @@ export const ownLoop: Plugin = definePlugin({
   requires: ['storage'],
   uses: ['models', 'records', 'tokenizer'],
   provides: ['ownLoop'],
-  rowFields: { ...ROW_FIELDS, ...SPEAKER_FIELD },
+  rowFields: { ...ROW_FIELDS, ...SPEAKER_FIELD, ...ADDED_TOOL_FIELD },
   setup(api) {
     const parts = { host: api, trees: new Trees(api), erasures: new Erasures(api), views: new Views(api) };
     api.provide('ownLoop', { session: (name) => createSession(parts, name) });

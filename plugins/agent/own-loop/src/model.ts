@@ -1,5 +1,5 @@
 // The caller's model, in the engine's terms.
-import { type ParsedFailure, parseFailure, reportIn } from '@threadkeep/formats';
+import { type ParsedFailure, parseFailure, reportIn, traitsOf } from '@threadkeep/formats';
 import {
   type CallPlan,
   type Host,
@@ -26,7 +26,10 @@ export async function modelFor<Native>(
   const known = (await host.find('models')?.windowOf?.(model, row)) ?? model.contextWindow;
   const window = Math.min(known, stated);
   const moreForAnswer = Math.min(window / 2, Math.max(0, maxOutputTokens - usualAnswerRoom(window)));
-  return { ...model, contextWindow: Math.floor(window - moreForAnswer), takesAsGiven: !isTranslated };
+  const named = traitsOf(model);
+  const traits = model.traits ?? { ...named, cache: host.find('models')?.cacheOf?.(model) ?? named.cache };
+  const contextWindow = Math.floor(Math.min(window - moreForAnswer, traits.maxInputTokens ?? Infinity));
+  return { cacheTtlMs: traits.cache.ttlMs, ...model, traits, contextWindow, takesAsGiven: !isTranslated };
 }
 
 /** What the caller's model threw. `parsed` is absent if the `models` slot has read it, and learned from it, already. */

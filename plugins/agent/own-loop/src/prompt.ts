@@ -2,7 +2,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { withNewestCacheMarks } from '@threadkeep/formats';
 import type { CallPlan, Message, MessageFormat, ModelRequest } from '@threadkeep/sdk';
-import { assistantMessage, type ContextItem, sourceOf, toModelMessage, toolCalls } from '@threadkeep/transcript';
+import {
+  assistantMessage,
+  type ContextItem,
+  keepsParts,
+  sourceOf,
+  toModelMessage,
+  toolCalls,
+} from '@threadkeep/transcript';
 import { type History, type Item, systemText } from './items.js';
 import { toNative, written } from './stored.js';
 
@@ -43,11 +50,11 @@ function positionsIn(
   const positions = new Map<Message, number | undefined>();
   // The context's messages are the last of the caller's, in the same order.
   let end = entryIds.length;
-  for (const { entry, message, unshaped = message, isWithheld } of context.toReversed()) {
+  for (const { entry, message, unshaped = message, trim, isWithheld } of context.toReversed()) {
     if (entry.type !== 'message') continue;
     const position = entryIds[end - 1] === entry.id ? --end : undefined;
-    // A shortened message is written anew. A call whose arguments are hidden keeps what its provider needs back.
-    if (!isWithheld && (unshaped === message || toolCalls(message).length > 0)) positions.set(unshaped, position);
+    // A shortened message is written anew. A prefaced one keeps its files, and a masked call what its provider needs back.
+    if (!isWithheld && (unshaped === message || keepsParts(message, trim))) positions.set(unshaped, position);
   }
   return positions;
 }

@@ -3,8 +3,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { identityOf, imageDigest, isSame } from '@threadkeep/formats';
 import type { Engine, Message, MessageFormat, Session, ToolResultMessage } from '@threadkeep/sdk';
 import {
+  branchTo,
   buildContext,
   type ContextItem,
+  latestCompaction,
   outgoingItems,
   providerTools,
   toolCalls,
@@ -15,7 +17,7 @@ import { guessFileTokens } from './file-sizes.js';
 import { type Item, unansweredItems } from './items.js';
 import type { Parts } from './session.js';
 import { toStored } from './stored.js';
-import type { Node } from './tree.js';
+import { digestOf, type Node } from './tree.js';
 
 /** A session that an engine holds, and the format of its caller. */
 export interface Held<Native> extends Parts {
@@ -70,7 +72,7 @@ function isSameContent(...contents: ToolResultMessage['content'][]): boolean {
 /**
  * A tool result is recognised by its id alone. If the caller has changed one, the new version is what is counted,
  * trimmed, summarised and recalled.
- * @param stored The stored messages to compare: those of the context, unless recall is about to read older ones.
+ * @param stored The stored messages to compare: those of the context, unless others are given.
  */
 export async function noteEdits<Native>(
   { session }: Held<Native>,
@@ -88,6 +90,27 @@ export async function noteEdits<Native>(
       edits[entry.id] = { head: 0, tail: 0, content: structuredClone(content) };
   }
   if (Object.keys(edits).length > 0) await session.commit({ append: [trimEntry(edits)] });
+}
+
+/** The same for results that have been compacted. It reads the whole transcript, but only if one of them has changed. */
+export async function noteCompactedEdits<Native>(
+  held: Held<Native>,
+  items: readonly Item<Native>[],
+  entryIds: readonly (string | null)[],
+): Promise<void> {
+  const { host, session, trees } = held;
+  const leafId = session.branch.at(-1)?.id;
+  if (!leafId || !latestCompaction(session.branch)) return;
+  const tree = await trees.of(session);
+  const changed = items.flatMap(({ message }, index) => {
+    const node = message.role === 'toolResult' && tree.nodeAt(entryIds[index] ?? null);
+    const digest = digestOf(message);
+    return node && node.digest !== digest ? { node, digest } : [];
+  });
+  if (changed.length === 0) return;
+  const branch = await branchTo(host.use('storage').scan({ key: session.key }), leafId);
+  await noteEdits(held, items, entryIds, outgoingItems(branch.filter(({ type }) => type !== 'compaction')));
+  for (const { node, digest } of changed) node.digest = digest;
 }
 
 /** Stores an answer after the history that it answers, whose last entry is `entryId`. Another call may have moved the session since. */

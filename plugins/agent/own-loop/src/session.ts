@@ -1,5 +1,4 @@
-import { randomUUID } from 'node:crypto';
-import type { Host, LoopSession, MessageFormat, Tool, ToolContext } from '@threadkeep/sdk';
+import type { Host, LoopSession, MessageFormat } from '@threadkeep/sdk';
 import { untilAborted } from '@threadkeep/util';
 import { LoopCall } from './call.js';
 import type { Erasures, Pin } from './erasures.js';
@@ -7,6 +6,7 @@ import { readHistory, readKnownHistory, readMessages } from './items.js';
 import { keyOf, RECALL_TOOLS } from './names.js';
 import { type Held, storeFull, storeNew } from './recognise.js';
 import { markSettled, readSettled, settleBranch } from './settled.js';
+import { runTool } from './tools.js';
 import type { Trees } from './tree.js';
 import type { Views } from './views.js';
 
@@ -22,16 +22,6 @@ export interface Parts {
 export function createSession(parts: Parts, name: string, pin?: Pin): LoopSession {
   const { host, erasures } = parts;
   const key = keyOf(name);
-
-  async function runTool(
-    tool: Tool,
-    args: Record<string, unknown>,
-    { callId = randomUUID(), signal = new AbortController().signal }: Partial<ToolContext> = {},
-  ): Promise<string> {
-    const route = { ...(await host.resolve(key)), verbatim: true };
-    const output = await tool.run(args, { route, callId, signal });
-    return typeof output === 'string' ? output : JSON.stringify(output);
-  }
 
   function hold<Native, Result>(
     format: MessageFormat<Native>,
@@ -108,7 +98,7 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
         name: tool.name,
         description: tool.description,
         parameters: tool.parameters,
-        run: (args, call) => runTool(tool, args, call),
+        run: (args, call) => runTool(host, key, tool, args, call),
       })),
   };
 }

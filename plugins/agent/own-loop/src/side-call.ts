@@ -19,6 +19,7 @@ import type { Parts } from './session.js';
 /** A prompt may fill this much of the window by our count. Each overflow halves it. */
 const PROMPT_SHARE = 0.9;
 const MAX_OVERFLOWS = 3;
+const WITHOUT_ADDED_TOOLS = { addedTools: [], answerAdded: async () => false };
 
 /** One call, and what it works with. */
 export type CallScope<Native> = Parts & { key: string; plan: CallPlan<Native> };
@@ -95,6 +96,7 @@ export async function sideCall<Native>(
     prepareUnstored(scope, side.history, { shared, share: PROMPT_SHARE / 2 ** overflows });
   const call: ModelCall<Native> = {
     ...(await prepare()),
+    ...WITHOUT_ADDED_TOOLS,
     isErased: false,
     checkCalls() {},
     async fail() {},
@@ -137,6 +139,7 @@ export async function erasedCall<Native>(scope: CallScope<Native>, pin: Pin): Pr
   let isAnswered = false;
   return {
     ...(await prepareUnstored(scope, turn)),
+    ...WITHOUT_ADDED_TOOLS,
     isErased: true,
     checkCalls() {},
     recover: async () => false,

@@ -1,6 +1,7 @@
+import { crc32 } from 'node:zlib';
 import { type Identity, identityOf, isSame, KnownFiles } from '@threadkeep/formats';
 import type { Entry, Host, Message, Snapshot } from '@threadkeep/sdk';
-import { fileBytesOf, parentOf } from '@threadkeep/transcript';
+import { fileBytesOf, parentOf, textOf } from '@threadkeep/transcript';
 import { SessionCache, sizeOf } from '@threadkeep/util';
 
 const NODE_CHARS = 200;
@@ -11,11 +12,17 @@ export interface Node {
   identity: Identity;
   /** Only in a tree that keeps messages. */
   message?: Message;
+  /** Of a tool result's content, as the caller last had it. */
+  digest?: number;
   parent?: Node;
   children: Node[];
   /** The last entry written after it and before any message, such as a compaction. To return to the message is to return there. */
   tipId: string | null;
 }
+
+/** A tool result is recognised by its id, so this is what shows that its text was changed. */
+export const digestOf = (message: Message): number | undefined =>
+  message.role === 'toolResult' ? crc32(textOf(message)) : undefined;
 
 /** Every message of a transcript, on any branch. */
 export class Tree {
@@ -47,7 +54,8 @@ export class Tree {
       return;
     }
     const message = this.keepsMessages ? entry.message : undefined;
-    const node = { id: entry.id, identity: identityOf(entry.message), message, parent, children: [], tipId: entry.id };
+    const [identity, digest] = [identityOf(entry.message), digestOf(entry.message)];
+    const node = { id: entry.id, identity, digest, message, parent, children: [], tipId: entry.id };
     if (parent.children.push(node) > 1) {
       this.forks.add(parent);
       this.files.forget();

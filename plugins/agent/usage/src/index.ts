@@ -1,5 +1,5 @@
-import { chooseAgents, findSession, listSessions } from '@threadkeep/conventions';
-import { definePlugin, type Host, type Plugin, type SessionEvent, z } from '@threadkeep/sdk';
+import { chooseAgents, describeWorkingSet, workingSetOf, findSession, listSessions } from '@threadkeep/conventions';
+import { definePlugin, type Host, type Plugin, type SessionEvent, type WorkingSetFigures, z } from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { Accounts, deleteOrphanedLogs } from './accounts.js';
 import { type Counts, describeUsage, type Point, pointOf, sum, sumBy } from './counts.js';
@@ -14,6 +14,8 @@ export interface SessionUsage {
   byModel: Record<string, Counts>;
   /** Oldest first. Only for a session that was asked for by its key. */
   series?: Point[];
+  /** Likewise, and of the present conversation. */
+  workingSet?: WorkingSetFigures;
 }
 
 /** What `sessions.costs` returns. */
@@ -82,7 +84,8 @@ export const usage: Plugin = definePlugin({
     async function one(named: { key: string; agentId?: string }): Promise<UsageReport> {
       const { key } = (await findSession(api, named)).route;
       const series = await accounts.read(key);
-      return { sessions: [{ ...summarize(key, series), series }], total: sum(series), totalCount: 1 };
+      const workingSet = workingSetOf(await api.use('storage').get(key));
+      return { sessions: [{ ...summarize(key, series), series, workingSet }], total: sum(series), totalCount: 1 };
     }
 
     async function page({ activeMinutes, limit, offset, ...choice }: z.output<typeof params>): Promise<UsageReport> {
@@ -109,7 +112,7 @@ export const usage: Plugin = definePlugin({
         const mode = args.toLowerCase();
         if (mode === 'off') return 'Replies never carry usage, so there is nothing to turn off.';
         const { total, byPurpose } = summarize(session.key, await accounts.read(session.key));
-        const text = describeUsage(total, byPurpose);
+        const text = [describeUsage(total, byPurpose), ...describeWorkingSet(session.row?.workingSet)].join('\n');
         return FOOTER_MODES.includes(mode) ? `${text}\nReplies never carry usage. Send /usage to see it again.` : text;
       },
     });

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import { lstat, readdir, realpath } from 'node:fs/promises';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { lstat, realpath } from 'node:fs/promises';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { parseKey, type Route, ThreadkeepError } from '@threadkeep/sdk';
-import { codeOf, ifMissing } from '@threadkeep/util';
+import { codeOf, liesIn } from '@threadkeep/util';
 
 /** Folders of keys end in a hash, which tells them from folders that a person made under `memory/`. */
 export const KEY_FOLDER = /^memory\/[^/]*-[0-9a-f]{16}(\/|$)/i;
@@ -23,13 +23,7 @@ export function notesFolder({ key, main }: Pick<Route, 'key' | 'main'>): string 
   return `memory/${readable}-${hashOfKey(key).slice(0, 16)}`;
 }
 
-export const namesIn = async (folder: string): Promise<string[]> => (await readdir(folder).catch(ifMissing)) ?? [];
-
-/** A path relative to a folder; undefined if it lies outside. */
-function within(folder: string, path: string): string | undefined {
-  const inner = relative(folder, path);
-  return inner === '..' || inner.startsWith(`..${sep}`) || isAbsolute(inner) ? undefined : inner.split(sep).join('/');
-}
+const innerPath = (folder: string, path: string): string => relative(folder, path).split(sep).join('/');
 
 /** Follows the links of a path whose end may not exist yet. */
 async function followLinks(path: string): Promise<string> {
@@ -70,16 +64,15 @@ export class Area {
     const [workspace, state] = await Promise.all([followLinks(this.workspace), followLinks(this.stateDir)]);
     const isRelativeToNotes = this.confined && !`${path}/`.startsWith(`${this.notes}/`);
     const target = await followLinks(resolve(workspace, isRelativeToNotes ? this.notes : '', path));
-    const inner = within(workspace, target);
     // A workspace such as the home folder contains the state directory, with every session's history.
-    const isState = within(workspace, state) !== undefined && within(state, target) !== undefined;
-    if (inner !== undefined && !isState && this.#reaches(inner)) return target;
+    const isState = liesIn(workspace, state) && liesIn(state, target);
+    if (liesIn(workspace, target) && !isState && this.#reaches(innerPath(workspace, target))) return target;
     throw new ThreadkeepError('OUTSIDE_WORKSPACE', `"${path}" is outside this session's workspace.`);
   }
 
   /** A located file's path in the workspace. */
   async pathOf(file: string): Promise<string> {
-    return within(await followLinks(this.workspace), file) ?? '';
+    return innerPath(await followLinks(this.workspace), file);
   }
 
   /** Whether a located file is a daily note, in any folder under `memory/`. */

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
-import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { normalizeAgentId } from '@threadkeep/sdk';
-import { ifMissing, Lanes } from '@threadkeep/util';
+import { ifMissing, Lanes, liesIn } from '@threadkeep/util';
 import { type Settings, workspaceOf } from './settings.js';
 
 // Each gateway has its own workspaces, so what it knows of them is in its state directory, whatever the storage.
@@ -21,8 +21,7 @@ export async function writeRecord(file: string, value: unknown): Promise<void> {
 
 /** Relative inside the state directory, so that an erasure in a copy of it leaves the original alone. */
 export function recordedPath(stateDir: string, path: string): string {
-  const inner = relative(stateDir, path);
-  return inner.startsWith('..') || isAbsolute(inner) ? path : inner;
+  return liesIn(stateDir, path) ? relative(stateDir, path) : path;
 }
 
 /** Every folder that has been an agent's workspace. Its files stay there when the config stops naming it. */

@@ -2,7 +2,8 @@ import { isUtf8 } from 'node:buffer';
 import { lstat, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { agentIdOf, type Leftover, parseKey, type Route } from '@threadkeep/sdk';
-import { type Area, hashOfKey, KEY_FOLDER, MEMORY, namesIn } from './area.js';
+import { namesIn } from '@threadkeep/util';
+import { type Area, hashOfKey, KEY_FOLDER, MEMORY } from './area.js';
 import type { Folders } from './folders.js';
 import { SharedFiles } from './shared-files.js';
 

@@ -3,8 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { appendFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Leftover, PluginApi, Route, SessionErasure, Workspace } from '@threadkeep/sdk';
-import { ifMissing, Lanes } from '@threadkeep/util';
-import { type Area, namesIn, notesFolder } from './area.js';
+import { ifMissing, Lanes, namesIn } from '@threadkeep/util';
+import { type Area, notesFolder } from './area.js';
 import { type FileOwner, fileOwnerOf, type KeyFiles } from './key-files.js';
 import { readText } from './tools.js';
 

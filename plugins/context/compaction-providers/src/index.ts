@@ -1,3 +1,2 @@
 export * from './observations.js';
-export * from './masking.js';
 export * from './extractive/index.js';

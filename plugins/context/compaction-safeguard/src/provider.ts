@@ -1,4 +1,4 @@
-import type { CompactionProvider, Logger, SummarizeParams } from '@threadkeep/sdk';
+import type { CompactionParams, CompactionProvider, Logger, SummarizeParams } from '@threadkeep/sdk';
 import { RejectedSummary, type Stage, summarizeWithModel } from '@threadkeep/summarize';
 import { hashOf, swept } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
@@ -21,7 +21,7 @@ function auditEnding(
   return auditContent(summary, messages, isStrict);
 }
 
-async function writeChecked(stage: Stage, params: SummarizeParams, settings: Settings, log: Logger): Promise<string> {
+async function writeChecked(stage: Stage, params: CompactionParams, settings: Settings, log: Logger): Promise<string> {
   const { enabled, maxRetries } = settings.qualityGuard;
   if (!enabled) return stage.ask();
   let summary = '';
@@ -37,6 +37,8 @@ async function writeChecked(stage: Stage, params: SummarizeParams, settings: Set
     usable = summary;
     problems = stage.isLast ? auditEnding(summary, stage, params, settings) : [];
     if (problems.length === 0) return summary;
+    // It is being written to lower the bill, and the appendix has what it lacks.
+    if (params.reason === 'provider') break;
   }
   if (!usable) {
     throw new RejectedSummary(

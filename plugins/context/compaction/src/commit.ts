@@ -15,10 +15,12 @@ import {
   type Tokenizer,
 } from '@threadkeep/sdk';
 import {
+  type Carried,
   asDrafts,
   compactableItems,
   countMessages,
   latestCompaction,
+  outgoingItems,
   outgoingMessages,
   type Trim,
   trimEntry,
@@ -26,7 +28,6 @@ import {
 } from '@threadkeep/transcript';
 import { rewindsEveryTurn } from './last-requests.js';
 import { announceEnd, type Listener } from './notices.js';
-import type { PinsAndState } from './pins.js';
 import type { Settings } from './settings.js';
 import type { Summary } from './summarizers.js';
 import type { SummaryRequest } from './summary-input.js';
@@ -52,7 +53,7 @@ export interface PlacedSummary extends Omit<Summary, 'selection' | 'hasReadKept'
   /** The last entry that it may speak of. */
   dependsOn?: string;
   masks?: Record<string, Trim>;
-  carried?: PinsAndState;
+  carried?: Carried;
 }
 
 /** A rewind copies a compaction under a new id. Two that only masked differ in nothing but their size. */
@@ -99,7 +100,7 @@ export function place(summary: Summary, planned: Planned, now: Snapshot): Placed
     // When the summary read up to the leaf, the first kept entry is the later of the two, and it needs that one as well.
     dependsOn: plan.firstKeptEntryId ? lastRead(planned, summary) : firstKeptEntryId,
     masks: Object.keys(masks).length > 0 ? masks : undefined,
-    carried: carried.pinned || carried.state ? carried : undefined,
+    carried: Object.values(carried).some(Boolean) ? carried : undefined,
   };
 }
 
@@ -138,14 +139,22 @@ export function compactionEntries(
   tokenizer: Tokenizer,
 ): { drafts: EntryDraft[]; result: CompactionResult } {
   const id = randomUUID();
-  const { summary, provider, summarizedBy, degraded, rejected, dependsOn, carried, firstKeptEntryId = id } = placed;
+  const { summary, provider, summarizedBy, degraded, rejected, dependsOn, firstKeptEntryId = id } = placed;
   // What was withheld while the provider was at work must stay so, and a mask would take its place.
-  const withheld = new Set(compactableItems(branch).flatMap(({ entry, isWithheld }) => (isWithheld ? entry.id : [])));
+  const withheld = new Set(outgoingItems(branch).flatMap(({ entry, isWithheld }) => (isWithheld ? entry.id : [])));
+  const carried = withheld.has(placed.carried?.request?.id ?? '')
+    ? { ...placed.carried, request: undefined }
+    : placed.carried;
   const masks = Object.entries(placed.masks ?? {}).filter(([entryId]) => !withheld.has(entryId));
   const trims = masks.length > 0 ? [{ ...trimEntry(Object.fromEntries(masks)), dependsOn }] : [];
   const entry = { type: 'compaction', id, summary, firstKeptEntryId, tokensBefore, fromHook: true, dependsOn } as const;
 
-  const linked = [entry, ...trims].map((draft) => ({ id: '', ...draft, parentId: null, timestamp: '' }));
+  const linked = [{ ...entry, details: { carried } }, ...trims].map((draft) => ({
+    id: '',
+    ...draft,
+    parentId: null,
+    timestamp: '',
+  }));
   const tokensAfter = overhead + countMessages(outgoingMessages([...branch, ...linked]), tokenizer);
   const details = {
     reason,

@@ -6,12 +6,19 @@ import {
   messageOf,
   ThreadkeepError,
 } from '@threadkeep/sdk';
-import { DEFAULT_KEEP_TOKENS, measureContext, outgoingMessages, planCompaction } from '@threadkeep/transcript';
+import {
+  carriedBy,
+  DEFAULT_KEEP_TOKENS,
+  measureContext,
+  outgoingMessages,
+  planCompaction,
+} from '@threadkeep/transcript';
 import { createCheckpoints } from './checkpoints.js';
 import { compactionEntries, place } from './commit.js';
 import type { CompactionParts } from './jobs.js';
 import type { LastRequests } from './last-requests.js';
 import { describeSizes } from './notices.js';
+import { stateFor } from './pins.js';
 import { summarize } from './summarizers.js';
 
 /** The `compactor` slot: measuring and compacting on request. */
@@ -35,6 +42,8 @@ export function createCompactor(
     },
 
     cachedConversation: (session) => lastRequests.conversation(session),
+
+    providerState: ({ branch }, provider) => stateFor(carriedBy(branch), provider) as never,
 
     async compact(route, options) {
       const started = await host.hold(route.key, async (session) => {

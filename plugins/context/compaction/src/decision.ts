@@ -8,8 +8,16 @@ import {
   z,
 } from '@threadkeep/sdk';
 import { fitSummary, pinnedSection, withAppendix, withoutPins } from '@threadkeep/summarize';
-import { type CompactionPlan, countMessages, renderMessage, safeBoundaries, type Trim } from '@threadkeep/transcript';
-import { carriedBy, fitPins, type PinsAndState, pinsBudget, storableState, withPins } from './pins.js';
+import {
+  type Carried,
+  carriedBy,
+  type CompactionPlan,
+  countMessages,
+  renderMessage,
+  safeBoundaries,
+  type Trim,
+} from '@threadkeep/transcript';
+import { fitPins, pinsBudget, storableState, withPins } from './pins.js';
 import type { MessageCopies } from './provider-view.js';
 import type { SummaryInput } from './summary-input.js';
 
@@ -23,7 +31,7 @@ export interface Selection {
   plan: CompactionPlan;
   /** By entry id. */
   masks: Record<string, Trim>;
-  carried: PinsAndState;
+  carried: Carried;
 }
 
 /** The selection when the provider decides nothing. */
@@ -131,6 +139,7 @@ export function selectionFor(
     plan: { ...plan, leaving, kept, keptTokens, firstKeptEntryId: staying[0]?.entry.id },
     masks: Object.fromEntries(masked.map((item) => [item.entry.id, view.maskOf(item)])),
     carried: {
+      ...carried,
       pinned: pinned.length > 0 ? pinned : undefined,
       state: decision.state === undefined ? carried.state : storableState(provider, decision.state),
     },

@@ -1,4 +1,12 @@
-import { definePlugin, type DueCompaction, type Plugin, PromptTooLarge, type SummaryPlan, z } from '@threadkeep/sdk';
+import {
+  type Carryover,
+  definePlugin,
+  type DueCompaction,
+  type Plugin,
+  PromptTooLarge,
+  type SummaryPlan,
+  z,
+} from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { guardBytes } from './byte-guard.js';
 import { compactCommand, createCompactor } from './compactor.js';
@@ -24,6 +32,12 @@ export const compaction: Plugin = definePlugin({
       failure: 'thrown',
       resultFields: ['params'],
       sharesSession: ({ params }: SummaryPlan) => params.sessionKey,
+    },
+    carryOver: {
+      kind: 'waterfall',
+      failure: 'thrown',
+      resultFields: ['notes'],
+      sharesSession: ({ session }: Carryover) => session.key,
     },
   },
   rowFields: { compactionCount: { schema: z.int().nonnegative(), lifetime: 'conversation' } },

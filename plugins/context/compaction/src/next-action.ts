@@ -22,7 +22,8 @@ export interface SchedulerState {
   hasAnswer(this: void): boolean;
   /** The caller's loop replaces its newest turn each time. */
   rewindsEveryTurn(this: void): boolean;
-  messageTokens: number;
+  /** The tail that a requested compaction is to keep. */
+  requestedTail: number;
   /** How much the context is expected to grow while a summary is written. */
   growth(this: void): number;
   /** The size of the last two messages. */
@@ -65,8 +66,7 @@ export function nextAction(state: SchedulerState): Action {
   if (!state.mayStart) return WAIT;
   if (isOver) return overThreshold(state);
   if (state.summary === 'none' && state.isRequested()) {
-    // The context may be smaller than a tail, so at most half of it is kept.
-    const tailShare = Math.min(1, state.messageTokens / 2 / Math.max(1, state.tail));
+    const tailShare = Math.min(1, state.requestedTail / Math.max(1, state.tail));
     return { type: 'start', why: 'requested', tailShare };
   }
   return state.threshold - state.size >= state.tail ? { type: 'rest' } : nearThreshold(state);

@@ -1,27 +1,14 @@
 // A provider's pins and state, which each compaction carries to the next.
-import { type Branch, type Message, ThreadkeepError } from '@threadkeep/sdk';
+import { type Message, ThreadkeepError } from '@threadkeep/sdk';
 import { pinnedSection } from '@threadkeep/summarize';
-import { latestCompaction, renderMessage } from '@threadkeep/transcript';
+import { type Carried, renderMessage } from '@threadkeep/transcript';
 import { isPlainObject } from '@threadkeep/util';
 
 const MAX_STATE_BYTES = 256 * 1024;
 const PINS_SHARE = 0.5;
 
-/**
- * What each compaction hands to the next, whoever writes its summary. It is stored in the compaction's
- * entry, so a restore, a fork, a reset and an erasure do to it what they do to the summary.
- */
-export interface PinsAndState {
-  pinned?: readonly Message[];
-  state?: { provider: string; value: unknown };
-}
-
-export function carriedBy(branch: Branch): PinsAndState {
-  return (latestCompaction(branch)?.details as { carried?: PinsAndState } | undefined)?.carried ?? {};
-}
-
 /** A provider is never given another's state, nor the stored object. */
-export function stateFor({ state }: PinsAndState, provider: string): unknown {
+export function stateFor({ state }: Carried, provider: string): unknown {
   return state?.provider === provider ? structuredClone(state.value) : undefined;
 }
 
@@ -32,7 +19,7 @@ function isPlainJson(value: unknown): boolean {
 }
 
 /** Refuses a state that would come back changed, as a `Map` or a `Date` would. */
-export function storableState(provider: string, state: unknown): PinsAndState['state'] {
+export function storableState(provider: string, state: unknown): Carried['state'] {
   if (state === null) return undefined;
   const json = JSON.stringify(state, function (this: Record<string, unknown>, key, value: unknown) {
     if (isPlainJson(this[key])) return value;

@@ -82,9 +82,10 @@ export class ProviderView {
     return Math.max(0, saving);
   }
 
-  counters(copies: MessageCopies): Pick<ProviderContext, 'countMessage' | 'countMaskable'> {
+  counters(copies: MessageCopies): Pick<ProviderContext, 'idOf' | 'countMessage' | 'countMaskable'> {
     const positionOf = (copy: Message): number => this.positionOf(copies.original(copy)) ?? -1;
     return {
+      idOf: (copy) => this.items[positionOf(copy)]?.entry.id,
       countMessage: (copy) =>
         this.#tokenizer.countMessage(this.items[positionOf(copy)]?.message ?? copies.original(copy)),
       countMaskable: (copy) => this.savingAt(positionOf(copy)),

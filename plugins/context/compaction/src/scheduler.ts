@@ -9,6 +9,7 @@ import {
   type Tokenizer,
 } from '@threadkeep/sdk';
 import {
+  carriedBy,
   type CompactionPlan,
   countMessages,
   entryMessage,
@@ -24,7 +25,7 @@ import { rewindsEveryTurn } from './last-requests.js';
 import { isMidTurn, type Measurement, promptSize, targetFor } from './measure.js';
 import { type Action, nextAction, type SchedulerState } from './next-action.js';
 import { announceFailure, announceStart } from './notices.js';
-import { carriedBy, stateFor } from './pins.js';
+import { stateFor } from './pins.js';
 import { MessageCopies, ProviderView } from './provider-view.js';
 
 /** About how long a summary takes. */
@@ -109,13 +110,14 @@ export class CompactionScheduler {
     { mayStart, usesStandIn = false }: { mayStart: boolean; usesStandIn?: boolean },
   ): SchedulerState {
     const { host, jobs } = this.parts;
-    const { session } = exchange;
+    const { session, wantsSummary } = exchange;
     const tokenizer = host.use('tokenizer');
     return {
-      size: measured.size.tokens,
+      size: measured.size.tokens - exchange.spareTokens,
       threshold: measured.budget.threshold,
       tail: measured.budget.keepRecentTokens,
-      messageTokens: measured.messageTokens,
+      // The context may be smaller than a tail, so unless told otherwise at most half of it is kept.
+      requestedTail: typeof wantsSummary === 'object' ? wantsSummary.keepTokens : measured.messageTokens / 2,
       summary: jobs.progress(session),
       isAwaited: usesStandIn || jobs.current(session)?.isRequested === true,
       mayStart,

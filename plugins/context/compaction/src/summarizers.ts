@@ -16,6 +16,7 @@ import {
 import { RejectedSummary, summarizeWithModel } from '@threadkeep/summarize';
 import { latestCompaction } from '@threadkeep/transcript';
 import { untilAborted, withDeadline } from '@threadkeep/util';
+import { carryOver } from './carry-over.js';
 import { plannedSelection, readDecision, type Selection, selectionFor, unchangedSummary } from './decision.js';
 import { MessageCopies } from './provider-view.js';
 import type { Settings } from './settings.js';
@@ -222,14 +223,21 @@ export function summarize(host: Host, settings: Settings, request: SummaryReques
     const builtIn = providerWithRole(host, 'builtIn') ?? plainProvider.id;
     const task = { host, settings, request, signal, builtIn, service, readers };
     const planned = plannedSelection(session.branch, request.plan, host.use('tokenizer').countText);
-    const answer = await askInOrder(task, planned, request);
-    if (answer.summary !== undefined) return { ...answer, summary: answer.summary };
-
-    // The provider chose what leaves, and left the summary to the built-in one.
-    const unchosen = { provider: undefined };
-    const rest = { ...task, settings: { ...settings, ...unchosen }, request: { ...request, ...unchosen } };
-    const { summary, provider: summarizedBy, degraded, rejected } = await askInOrder(rest, answer.selection, request);
-    if (summary === undefined) throw new ThreadkeepError('COMPACTION_FAILED', `"${summarizedBy}" wrote no summary.`);
-    return { ...answer, summary, summarizedBy, degraded, rejected };
+    const { selection, ...written } = await decideAndWrite(task, planned, request);
+    const carried = await carryOver(host, request, selection, written.summary);
+    return { ...written, selection: { ...selection, carried } };
   });
+}
+
+async function decideAndWrite(task: SummaryTask, planned: Selection, retry: Retry): Promise<Summary> {
+  const { settings, request } = task;
+  const answer = await askInOrder(task, planned, retry);
+  if (answer.summary !== undefined) return { ...answer, summary: answer.summary };
+
+  // The provider chose what leaves, and left the summary to the built-in one.
+  const unchosen = { provider: undefined };
+  const rest = { ...task, settings: { ...settings, ...unchosen }, request: { ...request, ...unchosen } };
+  const { summary, provider: summarizedBy, degraded, rejected } = await askInOrder(rest, answer.selection, retry);
+  if (summary === undefined) throw new ThreadkeepError('COMPACTION_FAILED', `"${summarizedBy}" wrote no summary.`);
+  return { ...answer, summary, summarizedBy, degraded, rejected };
 }

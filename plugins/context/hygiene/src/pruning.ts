@@ -1,5 +1,5 @@
 import { duration, type Message, type Shape, type View, type ViewChange, z } from '@threadkeep/sdk';
-import { applyTrim, imagesOf, textOf, toolCalls, trimFor } from '@threadkeep/transcript';
+import { applyTrim, cacheLifetime, imagesOf, textOf, toolCalls, trimFor } from '@threadkeep/transcript';
 import { matchesWildcards } from '@threadkeep/util';
 
 const count = z.int().nonnegative();
@@ -10,7 +10,9 @@ export const pruningSchema = z.object({
     .enum(['off', 'cache-ttl'])
     .default('off')
     .describe('`cache-ttl` trims old tool results once the prompt cache has expired anyway.'),
-  ttl: duration('m').prefault('5m').describe('The silence after which the cache counts as expired.'),
+  ttl: duration('m')
+    .optional()
+    .describe('The silence after which the cache counts as expired; by default the lifetime of the model’s cache.'),
   keepLastAssistants: count.default(3).describe('Results after this many of the latest responses stay whole.'),
   softTrimRatio: ratio.default(0.3).describe('The share of the window from which long results are shortened.'),
   hardClearRatio: ratio.default(0.5).describe('The share from which results are cleared, oldest first.'),
@@ -46,7 +48,7 @@ const matches = (patterns: string[], name: string): boolean =>
 
 /** The old tool results to shorten or clear now. None while the prompt cache is alive. */
 export function planPruning(view: View, settings: Settings, contextWindow: number): ViewChange[] {
-  if (view.cache.idleMs < settings.ttl) return [];
+  if (view.cache.idleMs < (settings.ttl ?? cacheLifetime(view.model))) return [];
   const { entries } = view;
   const { keepLastAssistants, softTrim, hardClear, tools } = settings;
   const responses = entries.flatMap(({ shown }, index) => (shown.role === 'assistant' ? [index] : []));

@@ -1,11 +1,12 @@
 import type { IndexedTranscript, SearchIndex, Storage } from '@threadkeep/sdk';
 import { transcriptOfPassage } from '@threadkeep/storage-kit';
 import { sliceText } from '@threadkeep/transcript';
+import { memoized, sumOf } from '@threadkeep/util';
 import type { RecalledMessage } from './messages.js';
 import { parseSource, readPassages, type Source } from './passages.js';
 import { holds, type Query } from './query.js';
 import { bestFirst, lengthFactor, type PassageScores, type Scored } from './rank.js';
-import { wordsOf } from './terms.js';
+import { type Word, wordsOf } from './terms.js';
 
 const EXCERPT_CHARS = 600;
 /** The ranking is put in its final order this many passages at a time. */
@@ -29,18 +30,25 @@ export interface PlacedHit {
 export interface HitLimits {
   limit: number;
   /** The ids of entries that are of no use as hits. */
-  except?: ReadonlySet<string>;
+  except?: Pick<ReadonlySet<string>, 'has'>;
   /** Goes on counting matches past `limit`, up to this many. */
   countTo?: number;
+  /** Each hit is read from the storage, so reading stops at a lower score, or once the excerpts have this many characters. */
+  leastScore?: number;
+  maxChars?: number;
 }
 
+/** The terms of a query that a word holds. The same words come up in passage after passage. */
+const termsHeld = memoized(({ terms }: Query) => memoized((word: Word) => terms.filter((term) => holds(word, term))));
+
 /** Where the stretch of a passage with the most different terms starts, if it holds any. */
-function bestStart(passage: string, { terms }: Query): number | undefined {
+function bestStart(passage: string, query: Query): number | undefined {
   let best: number | undefined;
   let most = 0;
   let near: { term: unknown; index: number }[] = [];
   for (const { word, index } of wordsOf(passage)) {
-    const found = terms.filter((term) => holds(word, term)).map((term) => ({ term, index }));
+    const found = termsHeld(query)(word).map((term) => ({ term, index }));
+    if (found.length === 0) continue;
     near = [...near.filter((each) => each.index > index - EXCERPT_CHARS / 2), ...found];
     const different = new Set(near.map(({ term }) => term)).size;
     if (different > most) {
@@ -87,7 +95,7 @@ export async function readHits(
   storage: Storage,
   index: SearchIndex,
   { query, scope, ranking }: { query: Query; scope: readonly IndexedTranscript[]; ranking: PassageScores },
-  { limit, except, countTo = limit }: HitLimits,
+  { limit, except, countTo = limit, leastScore = 0, maxChars = Infinity }: HitLimits,
 ): Promise<{ hits: PlacedHit[]; total: number; stale: number[] }> {
   const transcripts = new Map(scope.map((transcript) => [transcript.number, transcript]));
   const hits: PlacedHit[] = [];
@@ -95,6 +103,7 @@ export async function readHits(
   // A message may have several passages, and successor files repeat entries under the same ids.
   const seen = new Set<string>();
   for await (const { id, score, source } of inFinalOrder(index, ranking, query)) {
+    if (score < leastScore || sumOf(hits, ({ hit }) => hit.text.length) >= maxChars) break;
     const transcript = transcripts.get(transcriptOfPassage(id));
     const identity = JSON.stringify([transcript?.key, source.entryId]);
     if (!transcript || stale.has(transcript.number) || except?.has(source.entryId) || seen.has(identity)) continue;

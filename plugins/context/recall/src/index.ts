@@ -1,8 +1,11 @@
 import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { fitSummary, withAppendix } from '@threadkeep/summarize';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
+import { isRewrite } from '@threadkeep/transcript';
 import { BackgroundIndexing } from './background.js';
 import { TOOL_NAMES } from './messages.js';
+import { OutOfView } from './out-of-view.js';
+import { forgetQueries } from './query.js';
 import { Indexes } from './search.js';
 import { options } from './settings.js';
 import { recallTools, registerMethods } from './tools.js';
@@ -18,6 +21,7 @@ export const recall: Plugin = definePlugin({
   ...BUNDLED,
   requires: ['storage'],
   uses: ['models', 'upkeep'],
+  provides: ['recall'],
   options,
   restrictions: {
     unsupported: [
@@ -45,6 +49,8 @@ export const recall: Plugin = definePlugin({
     });
     for (const tool of recallTools(api, indexes)) api.registerTool(tool);
     registerMethods(api, indexes);
+    const outOfView = new OutOfView(api, indexes, closing.signal);
+    api.provide('recall', outOfView);
 
     api.on(
       'planSummary',
@@ -68,7 +74,11 @@ export const recall: Plugin = definePlugin({
       if (indexes.isLasting && type === 'committed') background.noteChange(sessionKey, event.entries);
       // Memory is spent only on sessions that have something to recall.
       if (!indexes.isLasting && (type === 'compacted' || type === 'reset')) background.noteChange(sessionKey);
-      if (typeOfEvent(event) === 'erased') await indexes.forget(sessionKey);
+      if (type === 'committed' && event.entries.some(isRewrite)) await outOfView.refresh(sessionKey);
+      if (['erasing', 'erased', 'removed'].includes(typeOfEvent(event))) outOfView.forget(sessionKey);
+      if (typeOfEvent(event) !== 'erased') return;
+      forgetQueries();
+      await indexes.forget(sessionKey);
     });
   },
 });

@@ -1,6 +1,6 @@
 // A message as recall indexes and quotes it, and how it is read back by its id.
 import type { Entry, Host, Message, PlacedEntry, Snapshot, ToolCall } from '@threadkeep/sdk';
-import { entryMessage, providerToolLines, textOf, toolCalls } from '@threadkeep/transcript';
+import { entryMessage, providerToolLines, shortId, textOf, toolCalls } from '@threadkeep/transcript';
 import { pacer } from '@threadkeep/util';
 
 export const TOOL_NAMES = { search: 'recall_search', read: 'recall_read' };
@@ -84,6 +84,9 @@ export interface MessageInContext {
   after: SourcedMessage[];
 }
 
+/** A stub names its entry by a short id. */
+const isNamed = (entry: Entry, id: string): boolean => entry.id === id || (id.length === 7 && shortId(entry.id) === id);
+
 async function findIn(
   entries: AsyncIterable<PlacedEntry>,
   id: string,
@@ -95,7 +98,7 @@ async function findIn(
   let message: SourcedMessage | undefined;
   for await (const { entry } of entries) {
     const neighbour = around > 0 ? toIndexedMessage(entry) : undefined;
-    if (!message && entry.id === id) message = toWholeMessage(entry);
+    if (!message && isNamed(entry, id)) message = toWholeMessage(entry);
     else if (neighbour) (message ? after : before).push(neighbour);
     if (before.length > around) before.shift();
     if (message && after.length === around) break;
@@ -112,7 +115,7 @@ export async function readMessage(
 ): Promise<MessageInContext | undefined> {
   const storage = host.use('storage');
   if (around === 0) {
-    const entry = branch.find((each) => each.id === id);
+    const entry = branch.findLast((each) => isNamed(each, id));
     const message = entry && toWholeMessage(entry);
     if (message) return { before: [], message, after: [] };
   }

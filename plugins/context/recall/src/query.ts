@@ -1,12 +1,15 @@
 // From a query's words, in all their forms, to the passages that hold them.
 import type { IndexedTranscript, Postings, SearchIndex, TermPattern } from '@threadkeep/sdk';
+import { LRUCache } from 'lru-cache';
 import { bareOf, basesOf, QUESTION_TERM, SIGILS, type Term, type Word, wordsOf } from './terms.js';
 
 const MAX_TERMS = 64;
-/** The ids that a query may fetch for each way. Only its commonest terms pass their share, and lose their oldest passages. */
-const MAX_POSTINGS = 400_000;
-/** A word that is in more passages than this fills any result by itself, so its other forms are not looked up. */
-const COMMON_WORD_PASSAGES = 20_000;
+/**
+ * `postings` are the ids that a query may fetch for each way. Only its commonest terms pass their share, and lose their
+ * oldest passages. A word that is in more passages than `common` fills any result by itself, so its other forms are not
+ * looked up.
+ */
+const EFFORTS = { thorough: { postings: 400_000, common: 20_000 }, quick: { postings: 20_000, common: 300 } };
 
 // A message's language is not known, and one word is too little to tell a query's. So other forms of a word are found
 // by their first letters. A language's stemmer shows where long endings begin, and a rule by length covers the rest.
@@ -95,10 +98,19 @@ export interface Query {
   isIdentifier: boolean;
 }
 
+/** Stemming a word in every language takes a millisecond, and each turn's message is a query. */
+const inflections = new LRUCache<string, ReturnType<typeof inflectionsOf>, string>({
+  max: 5000,
+  memoMethod: (word, _old, { context: stem }) => inflectionsOf(word, stem),
+});
+
+/** For an erasure, which leaves no word of a conversation in memory. */
+export const forgetQueries = (): void => inflections.clear();
+
 async function toQueryTerm(term: Term): Promise<QueryTerm> {
   return {
     exact: { terms: [term.text] },
-    ...(term.word === undefined ? {} : await inflectionsOf(term.word, term.text)),
+    ...(term.word === undefined ? {} : await inflections.memo(term.word, { context: term.text })),
     writer: { terms: [SIGILS.writer + term.text] },
     date: { terms: [SIGILS.date + term.text] },
   };
@@ -142,9 +154,10 @@ export async function findMatches(
   index: SearchIndex,
   scope: readonly IndexedTranscript[],
   query: Query,
+  effort: keyof typeof EFFORTS,
 ): Promise<Matches> {
   const numbers = scope.map(({ number }) => number);
-  const limit = Math.ceil(MAX_POSTINGS / Math.max(1, query.terms.length));
+  const limit = Math.ceil(EFFORTS[effort].postings / Math.max(1, query.terms.length));
   const terms = query.terms.map((term) => ({ term, found: {} as TermMatches }));
 
   async function lookUp(some: typeof terms, ways: readonly Way[]): Promise<void> {
@@ -157,7 +170,7 @@ export async function findMatches(
   }
 
   await lookUp(terms, ['exact', 'writer', 'date']);
-  const uncommon = terms.filter(({ found }) => (found.exact?.count ?? 0) <= COMMON_WORD_PASSAGES);
+  const uncommon = terms.filter(({ found }) => (found.exact?.count ?? 0) <= EFFORTS[effort].common);
   await lookUp(uncommon, ['close', 'distant']);
   const [questions] = query.isQuestion ? await index.find(numbers, [{ terms: [QUESTION_TERM] }], limit) : [];
   return { terms: terms.map(({ found }) => found), questions: new Set(questions?.ids) };

@@ -1,6 +1,6 @@
 import type { IndexedTranscript, SimilarPassage } from '@threadkeep/sdk';
 import { IDS_PER_TRANSCRIPT, passageId, transcriptOfPassage } from '@threadkeep/storage-kit';
-import { pacer } from '@threadkeep/util';
+import { type pacer, sumOf } from '@threadkeep/util';
 import type { Matches, Query, TermMatches, Way } from './query.js';
 
 const REACH = 2;
@@ -137,8 +137,8 @@ async function scoreWords(
   layout: ScoreLayout,
   terms: readonly TermMatches[],
   spreadOf: SpreadOf,
+  pace: ReturnType<typeof pacer> | undefined,
 ): Promise<PassageScores> {
-  const pace = pacer();
   const scores = new PassageScores(layout);
   for (const found of terms) {
     // A name is as common as its owner's messages, though few of them spell it.
@@ -151,13 +151,30 @@ async function scoreWords(
       const frequency = Math.min(layout.passages, isOfMessage ? count : count + written);
       const held = new PassageScores(layout);
       for (const id of ids) held.add(id, 1, isOfMessage ? NO_SPREAD : spreadOf(id));
-      best.raiseToSaturated(held, WEIGHTS[way] * Math.log(1 + (layout.passages - frequency + 0.5) / (frequency + 0.5)));
-      await pace();
+      best.raiseToSaturated(held, WEIGHTS[way] * rarity(frequency, layout.passages));
+      await pace?.();
     }
     scores.addScores(best);
   }
-  scores.multiply(1 / scores.highest());
   return scores;
+}
+
+/** BM25's weight for a word that `frequency` passages have. */
+const rarity = (frequency: number, passages: number): number =>
+  Math.log(1 + (passages - frequency + 0.5) / (frequency + 0.5));
+
+/** The best score by words is 1. These turn a score into a share of the whole query, and into words that one passage has. */
+export interface ScoreScale {
+  perQuery: number;
+  perRareWord: number;
+}
+
+function scaleOf(highest: number, terms: readonly TermMatches[], passages: number): ScoreScale {
+  // A word that nothing has weighs as much as the rarest, so a message about something new matches little.
+  const weights = terms.map(({ exact, writer }) =>
+    rarity(Math.min(passages, Math.max(1, (exact?.count ?? 0) + (writer?.count ?? 0))), passages),
+  );
+  return { perQuery: highest / sumOf(weights, Number), perRareWord: highest / rarity(1, passages) };
 }
 
 function addMeaning(scores: PassageScores, similar: readonly SimilarPassage[], spreadOf: SpreadOf): void {
@@ -175,19 +192,23 @@ export async function rank(
   query: Query,
   { terms, questions }: Matches,
   similar: readonly SimilarPassage[],
-): Promise<PassageScores> {
+  pace: ReturnType<typeof pacer> | undefined,
+): Promise<{ ranking: PassageScores; scale: ScoreScale }> {
   const spreadOf = ({ usual, fromQuestion }: typeof SPREADS.words): SpreadOf => {
     if (!query.isQuestion) return () => NO_SPREAD;
     return (id) => (questions.has(id) ? fromQuestion : usual);
   };
   // An identifier that is found whole brings no partial matches.
   const whole = query.isIdentifier ? terms[0]?.exact : undefined;
-  const scores = await scoreWords(layOut(scope), whole?.count ? [{ exact: whole }] : terms, spreadOf(SPREADS.words));
+  const [layout, wanted] = [layOut(scope), whole?.count ? [{ exact: whole }] : terms];
+  const scores = await scoreWords(layout, wanted, spreadOf(SPREADS.words), pace);
+  const highest = scores.highest();
+  scores.multiply(1 / highest);
   addMeaning(scores, similar, spreadOf(SPREADS.meaning));
   const named = terms.flatMap(({ writer }) => writer?.ids ?? []);
   scores.multiply(NAMED_WRITER_BOOST, named);
   scores.multiply(QUESTION_PENALTY, questions);
-  return scores;
+  return { ranking: scores, scale: scaleOf(highest, wanted, layout.passages) };
 }
 
 /** What a passage's score is multiplied by for its number of words. */

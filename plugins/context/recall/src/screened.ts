@@ -74,9 +74,13 @@ export async function screenRecalled(
     const content = screening.results?.get(entryId);
     return content && source.role === 'toolResult' ? { ...source, content } : source;
   });
-  if (isScreening(host) && !removalsFor.has(screening))
+  if (isScreening(host) && !screening.removals && !removalsFor.has(screening))
     removalsFor.set(screening, readRemovals(host, screening.session.key));
-  const shown = await screenMessages(host, { ...screening, removals: await removalsFor.get(screening) }, edited);
+  const shown = await screenMessages(
+    host,
+    { ...screening, removals: screening.removals ?? (await removalsFor.get(screening)) },
+    edited,
+  );
   return messages.map((message, index) => {
     const source = shown[index];
     if (source === message.source) return message;

@@ -1,3 +1,4 @@
+import { pacer } from '@threadkeep/util';
 import { type IndexedTranscript, isThreadkeepError, messageOf, type SearchIndex, type Storage } from '@threadkeep/sdk';
 import { ordinalOfPassage, SqliteIndex } from '@threadkeep/storage-kit';
 import { type Hit, type HitLimits, type PlacedHit, readHits } from './hits.js';
@@ -6,7 +7,7 @@ import { Meaning } from './meaning.js';
 import type { Bookmark } from './messages.js';
 import { parseSource } from './passages.js';
 import { findMatches, parseQuery, withoutWriters } from './query.js';
-import { rank } from './rank.js';
+import { rank, type ScoreScale } from './rank.js';
 import type { RecallApi } from './settings.js';
 import { forgetWords } from './terms.js';
 
@@ -21,10 +22,15 @@ interface SearchRequest extends HitLimits {
   sessions: Sessions;
   /** Only these of the sessions' keys. */
   only?: ReadonlySet<string>;
+  /** For a search that must be quick: what the index was last found to hold. It goes by words, and indexes nothing. */
+  indexed?: IndexedTranscript[];
+  /** The share of the query that a hit must match. */
+  leastCoverage?: number;
   signal: AbortSignal;
 }
 
 export interface SearchResult {
+  scale: ScoreScale;
   hits: Hit[];
   total: number;
   /** For each hit. */
@@ -67,20 +73,27 @@ class Searcher {
     const { stale, ...result } = await this.#searchOnce(request);
     if (stale.length === 0) return result;
     await this.index.remove(stale);
+    if (request.indexed) throw new Error('The transcript has changed since it was indexed.');
     return this.#searchOnce(request);
   }
 
   async #searchOnce(request: SearchRequest): Promise<SearchResult & { stale: number[] }> {
     const { text, sessions, only, signal } = request;
-    const [indexed, query] = await Promise.all([this.indexWords(sessions, signal), parseQuery(text)]);
+    const [indexed, query] = await Promise.all([
+      request.indexed ?? this.indexWords(sessions, signal),
+      parseQuery(text),
+    ]);
     const scope = only ? indexed.filter(({ key }) => only.has(key)) : indexed;
-    const matches = await findMatches(this.index, scope, query);
-    const meaning = query.isIdentifier ? undefined : this.#meaning;
+    const matches = await findMatches(this.index, scope, query, request.indexed ? 'quick' : 'thorough');
+    const meaning = query.isIdentifier || request.indexed ? undefined : this.#meaning;
     const similar = await meaning?.similarTo(withoutWriters(text, query, matches), scope, signal);
-    const ranking = await rank(scope, query, matches, similar?.passages ?? []);
-    const { hits, total, stale } = await readHits(this.#storage, this.index, { query, scope, ranking }, request);
+    // A turn waits for a search of what is indexed already, so that one gives way to no other.
+    const pace = request.indexed ? undefined : pacer();
+    const { ranking, scale } = await rank(scope, query, matches, similar?.passages ?? [], pace);
+    const limits = { ...request, leastScore: request.leastCoverage && request.leastCoverage / scale.perQuery };
+    const { hits, total, stale } = await readHits(this.#storage, this.index, { query, scope, ranking }, limits);
     const bookmarks = await this.#bookmarks(hits);
-    return { hits: hits.map(({ hit }) => hit), total, bookmarks, shortfall: similar?.shortfall, stale };
+    return { hits: hits.map(({ hit }) => hit), total, scale, bookmarks, shortfall: similar?.shortfall, stale };
   }
 
   async #bookmarks(hits: readonly PlacedHit[]): Promise<Bookmark[]> {

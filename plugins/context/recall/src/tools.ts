@@ -10,7 +10,7 @@ import { callerEdits, readScreened, screenHits } from './screened.js';
 import type { Indexes, Sessions } from './search.js';
 import type { RecallApi } from './settings.js';
 
-const READ_CHARS = { message: 6000, neighbour: 600 };
+const READ_CHARS = { message: 6000, stub: 400_000, neighbour: 600 };
 const MOST_HITS = 1000;
 
 const TAGS: Record<string, string> = { user: 'user', assistant: 'assistant', toolResult: 'tool-result' };
@@ -63,7 +63,8 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
       name: TOOL_NAMES.read,
       opensEntries: true,
       offeredTo,
-      description: 'Read a found message word for word, from character `offset`, with `around` messages on each side.',
+      description:
+        'Read a hidden or found message word for word, from character `offset`, with `around` messages on each side.',
       parameters: z.object({
         id: z.string(),
         offset: z.int().min(0).default(0),
@@ -73,8 +74,8 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
         const { leftBehind, results } = await callerEdits(host, route, callId);
         const screening = { session: await host.read(route.key), route, results };
         const wanted = { id, around, bookmark: bookmarks.get(id) };
-        const reading = leftBehind.has(id) ? undefined : await readScreened(host, screening, wanted);
-        if (!reading)
+        const reading = await readScreened(host, screening, wanted);
+        if (!reading || leftBehind.has(reading.message.entryId))
           throw new ThreadkeepError(
             'NO_ENTRY',
             `This chat has no such message. Take the id from ${TOOL_NAMES.search}.`,
@@ -84,7 +85,9 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
         const briefly = (messages: RecalledMessage[]): string[] =>
           messages.filter(({ entryId }) => !leftBehind.has(entryId)).map((each) => part(each, 0, READ_CHARS.neighbour));
         const { before, message, after } = reading;
-        return [...briefly(before), part(message, offset, READ_CHARS.message), ...briefly(after)].join('\n');
+        // A stub stands for what the model once had in full, so one call opens all of it.
+        const chars = message.entryId === id ? READ_CHARS.message : READ_CHARS.stub;
+        return [...briefly(before), part(message, offset, chars), ...briefly(after)].join('\n');
       },
     }),
   ];

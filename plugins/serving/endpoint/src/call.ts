@@ -20,8 +20,17 @@ import { fieldsOf } from '@threadkeep/util';
 import { checkTranslatable } from './answer-settings.js';
 import type { ChatBody, Parsed } from './body.js';
 import { sendLast, sendPart } from './output.js';
-import { capOf, countedTools, housekeepingBody, thinkingLevelOf, toRequest } from './request.js';
+import {
+  capOf,
+  countedTools,
+  housekeepingBody,
+  takesAddedTools,
+  thinkingLevelOf,
+  toRequest,
+  withTools,
+} from './request.js';
 import { type Answer, translate } from './translate.js';
+import { UnseenCalls } from './unseen-calls.js';
 
 /** One client's request, once it is known to be allowed. */
 export interface Asked extends Parsed {
@@ -62,6 +71,7 @@ export class EndpointCall {
       history,
       model,
       tools: countedTools(body),
+      takesAddedTools: takesAddedTools(body, this.host.registered('tools')),
       maxOutputTokens: capOf(body),
       // The APIs of OpenAI's family are sent the client's own messages.
       isTranslated: !model.api.startsWith('openai-'),
@@ -89,15 +99,18 @@ export class EndpointCall {
   }
 
   async #untilAnswered(call: ModelCall<ChatMessage>, response: HttpResponse, signal: AbortSignal): Promise<Answer> {
-    const options: RelayOptions = { signal, onPart: (part) => sendPart(response, part) };
+    const unseen = new UnseenCalls();
+    const options: RelayOptions = { signal, onPart: (part) => sendPart(response, unseen.shown(part)) };
     for (;;) {
-      const body = { ...this.asked.body, messages: [...call.messages] };
+      const body = { ...withTools(this.asked.body, call.addedTools), messages: [...call.messages] };
       const request = await this.#toRequest(body, call.request);
+      unseen.start(call.addedTools);
       try {
-        const relayed = await this.#relay(body, request, options);
-        if (relayed) return relayed;
-        checkTranslatable(this.asked.body);
-        return await translate(this.#models, body, request, options);
+        let answer = await this.#relay(body, request, options);
+        if (!answer) checkTranslatable(this.asked.body);
+        answer ??= await translate(this.#models, body, request, options);
+        if (!(await call.answerAdded(toNativeAnswer(answer)))) return unseen.finish(answer);
+        unseen.drop(answer);
       } catch (error) {
         if (!isModelError(error)) throw error;
         const isCured = await call.recover(error);
@@ -108,7 +121,7 @@ export class EndpointCall {
   }
 
   readonly #housekeep = async (chore: NativeRequest<ChatMessage>): Promise<NativeAnswer<ChatMessage>> => {
-    const body = housekeepingBody(this.asked.body, chore);
+    const body = housekeepingBody(withTools(this.asked.body, chore.addedTools), chore);
     const request = { ...(await this.#toRequest(body, chore.request)), maxOutputTokens: chore.maxOutputTokens };
     const options = { signal: chore.signal, isBackground: true };
     const answer =

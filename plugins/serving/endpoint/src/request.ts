@@ -1,6 +1,6 @@
 // What a chat completion's body says, in the terms of the `models` slot.
 import { type ChatMessage, stringOf } from '@threadkeep/formats/openai-chat';
-import type { ModelInfo, ModelRequest, NativeRequest, ToolSpec } from '@threadkeep/sdk';
+import type { ModelInfo, ModelRequest, NativeRequest, Tool, ToolSpec } from '@threadkeep/sdk';
 import { fieldsOf } from '@threadkeep/util';
 import type { ChatBody } from './body.js';
 
@@ -39,6 +39,18 @@ function toolsOf({ tools, functions }: ChatBody): ToolSpec[] {
 export function countedTools(body: ChatBody): ToolSpec[] {
   const tools = toolsOf(body);
   return tools.length > MANY_TOOLS ? [{ name: 'tools', description: '', parameters: { tools } }] : tools;
+}
+
+/** Several choices cannot be continued as one, and the old `functions` field does not mix with `tools`. */
+export const takesAddedTools = (body: ChatBody, registered: ReadonlyMap<string, Tool>): boolean =>
+  (body.n ?? 1) === 1 &&
+  !body.functions &&
+  !fieldsOf(body.tool_choice).function &&
+  !toolsOf(body).some(({ name }) => registered.get(name)?.opensEntries);
+
+export function withTools(body: ChatBody, added: readonly ToolSpec[]): ChatBody {
+  const tools = added.map((tool) => ({ type: 'function', function: tool }));
+  return added.length > 0 ? { ...body, tools: [...(body.tools ?? []), ...tools] } : body;
 }
 
 export function capOf(body: ChatBody): number | undefined {

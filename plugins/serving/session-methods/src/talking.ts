@@ -1,5 +1,5 @@
 // What an interactive client calls. It is the same with and without a gateway.
-import { sessionModels } from '@threadkeep/conventions';
+import { workingSetOf, sessionModels } from '@threadkeep/conventions';
 import {
   agentIdOf,
   type Budget,
@@ -118,6 +118,7 @@ export function registerTalking(api: PluginApi): void {
         agentId,
         storePath: storage.describe(agentId),
         sessions: (await storage.list(agentId, { limit: 1 })).total,
+        workingSet: workingSetOf(session.row),
       };
       try {
         if (chosen) return { ...status, model: modelName(await api.use('models').resolve(chosen)) };

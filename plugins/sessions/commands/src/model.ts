@@ -1,5 +1,5 @@
 // /model and /status, which both show the model that is in force.
-import { modelChoicePatch, sessionModels } from '@threadkeep/conventions';
+import { describeWorkingSet, modelChoicePatch, sessionModels } from '@threadkeep/conventions';
 import {
   type Command,
   type Host,
@@ -91,6 +91,7 @@ export function statusCommand(host: Host): Command {
         `Session id: ${row?.sessionId ?? 'none yet'}`,
         ...context,
         `Compactions: ${row?.compactionCount ?? 0}`,
+        ...describeWorkingSet(row?.workingSet),
         `Memory flush: ${row?.memoryFlushAt ? new Date(row.memoryFlushAt).toISOString() : 'not yet'}`,
       ].join('\n');
     },

@@ -97,13 +97,14 @@ async function noticeForSummary(
 /** Records in the session that a turn's request is no longer open. It can be repeated. */
 export async function markGivenUp(host: Host, session: Session, turnId: string, ending: Ending): Promise<void> {
   const requests = await requestsOf(session, turnId);
-  if (requests.length > 0) {
-    // What was left out for another reason, such as a refusal, stays out with that reason.
-    const shown = requests.filter(({ isWithheld }) => !isWithheld || ending === 'dropped');
-    return applyTo(session, shown, TRIMS[ending]);
-  }
-  const notice = latestCompaction(session.branch) && (await noticeForSummary(host, session, turnId, ending));
+  // A request that a compaction carried over is in the context and in the summary.
+  const isSummarised = requests.length === 0 || requests.some(({ isCarried }) => isCarried);
+  const notice =
+    isSummarised && latestCompaction(session.branch) && (await noticeForSummary(host, session, turnId, ending));
   if (notice) await session.commit({ append: [notice] });
+  // What was left out for another reason, such as a refusal, stays out with that reason.
+  const shown = requests.filter(({ isWithheld }) => !isWithheld || ending === 'dropped');
+  await applyTo(session, shown, TRIMS[ending]);
 }
 
 /** Takes the mark off a request, for its retry. Only one copy of it is open, since a model might act on each. */

@@ -1,7 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { ifMissing, pacer } from '@threadkeep/util';
+import { namesIn, pacer } from '@threadkeep/util';
 
 const ARCHIVE_SUFFIX = /\.(reset|deleted)\.[\dTZ.-]+$/;
 /** A folder that changed as recently as this may change again without a new modification time. */
@@ -25,7 +24,7 @@ async function list(folder: string): Promise<Listing> {
     if (name > (names.get(under) ?? '')) names.set(under, name);
   };
   const pace = pacer();
-  for (const name of (await readdir(folder).catch(ifMissing)) ?? []) {
+  for (const name of await namesIn(folder)) {
     const original = name.replace(ARCHIVE_SUFFIX, '');
     const time = original.indexOf('Z_');
     if (time >= 0) keepLast(listing.successors, original.slice(time + 2), name);

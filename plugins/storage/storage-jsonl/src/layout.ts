@@ -4,7 +4,7 @@ import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep, win32 } from 'node:path';
 import { unescape } from 'node:querystring';
 import { agentIdOf, type Artifact, normalizeAgentId, type SessionRow, ThreadkeepError } from '@threadkeep/sdk';
-import { ifMissing } from '@threadkeep/util';
+import { ifMissing, namesIn } from '@threadkeep/util';
 import { EndedFiles } from './ended-files.js';
 
 const DATA = join('.threadkeep', 'data');
@@ -75,7 +75,6 @@ export function parseName(name: string): FileName | undefined {
 const encode = (id: string): string => encodeURIComponent(id.toWellFormed());
 const fileTime = (now: number): string => new Date(now).toISOString().replaceAll(':', '-');
 export const isInside = (folder: string, path: string): boolean => path.startsWith(join(folder, sep));
-export const namesIn = async (folder: string): Promise<string[]> => (await readdir(folder).catch(ifMissing)) ?? [];
 
 export function transcriptName(sessionId: string, topicId?: string): string {
   const topic = topicId === undefined ? '' : `-topic-${encode(topicId).slice(0, MAX_TOPIC_CHARS)}`;

@@ -15,10 +15,10 @@ import {
   type TranscriptRef,
 } from '@threadkeep/sdk';
 import { type LockWait, notStarted, type Reach, toKeptBoundary } from '@threadkeep/storage-kit';
-import { ifMissing, pacer } from '@threadkeep/util';
+import { ifMissing, namesIn, pacer } from '@threadkeep/util';
 import { ensureFolder, publish } from './disk/durable.js';
 import { lockFile } from './disk/file-lock.js';
-import { archivePath, type Layout, namesIn, parseName, successorName, transcriptName } from './layout.js';
+import { archivePath, type Layout, parseName, successorName, transcriptName } from './layout.js';
 import { readLineage, recordDeletion, recordEnd } from './lineage.js';
 import { editBetween } from './store/edits.js';
 import type { Store } from './store/store.js';

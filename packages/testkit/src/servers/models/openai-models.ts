@@ -10,7 +10,7 @@ export interface OpenAiSettings {
   top_p?: number;
   prompt_cache_key?: string;
   prompt_cache_retention?: string;
-  prompt_cache_options?: { mode?: string };
+  prompt_cache_options?: { mode?: string; ttl?: string };
 }
 
 const EFFORTS: readonly (readonly [RegExp, string])[] = [
@@ -43,6 +43,7 @@ export function checkSettings(body: OpenAiSettings, field: string, effort: strin
     "Invalid 'prompt_cache_key': string too long. Expected a string with maximum length 64.",
   );
   demand(!body.prompt_cache_options || isFromGpt56(model), 'prompt_cache_options is not supported on this model');
+  demand(['30m', '12h'].includes(body.prompt_cache_options?.ttl ?? '30m'), "Invalid 'prompt_cache_options.ttl'.");
   demand(
     !body.prompt_cache_retention || !/^(gpt-(3|4o|6)|o\d)/.test(model),
     'prompt_cache_retention is not supported on this model',
@@ -51,12 +52,13 @@ export function checkSettings(body: OpenAiSettings, field: string, effort: strin
 
 /** The worst that the API allows: a request without a key lands on a machine that has never seen its prefix. */
 export function openAiCacheView(body: OpenAiSettings, items: object[], effort: string | undefined): CacheView {
-  const usualMinutes = isFromGpt56(body.model) ? 30 : 5;
+  const minutes = isFromGpt56(body.model) ? { usual: 30, long: 12 * 60 } : { usual: 5, long: 24 * 60 };
+  const isLong = isFromGpt56(body.model) ? body.prompt_cache_options?.ttl === '12h' : body.prompt_cache_retention;
   return {
     scope: JSON.stringify([body.model, body.prompt_cache_key ?? randomUUID(), effort]),
     blocks: [{ tools: body.tools }, ...items].map((item) => cachedBlock(item)),
     needsMarks: body.prompt_cache_options?.mode === 'explicit',
     chargesWrites: isFromGpt56(body.model),
-    ttlMs: (body.prompt_cache_retention === '24h' ? 24 * 60 : usualMinutes) * 60_000,
+    ttlMs: (isLong ? minutes.long : minutes.usual) * 60_000,
   };
 }

@@ -157,7 +157,7 @@ export function checkDialect(body: ChatBody, rules: Rules): void {
   if (rules === 'openai') checkOpenAiItself(body);
   if (rules === 'openrouter') checkOpenRouter(body);
   if (rules === 'mistral') {
-    const fields = `${COMMON_FIELDS} stream_options random_seed safe_prompt`;
+    const fields = `${COMMON_FIELDS} stream_options random_seed safe_prompt prompt_cache_key`;
     demandFields(body, fields, (field) => `body.${field}: Extra inputs are not permitted`);
   }
   demand(

@@ -1,4 +1,5 @@
 // What the built-in APIs have in common.
+import { NO_SIGNATURE } from '@threadkeep/formats';
 import type {
   LanguageModelV3,
   LanguageModelV3CallOptions,
@@ -80,9 +81,6 @@ function signatureOf(block: Block): string | undefined {
   return block.type === 'toolCall' ? block.thoughtSignature : undefined;
 }
 
-/** Gemini 3 and later accept this in place of the signature of a call that another model made. */
-export const NO_SIGNATURE = 'skip_thought_signature_validator';
-
 /** The options that take a block's signature back to Gemini, which demands one on the first call of each message. */
 export function geminiSignature(
   block: Block,
@@ -126,8 +124,9 @@ export function cacheFields({ cache, refused }: Plan, target: Target): Record<st
   if (!takesKey || refused.has('cache fields')) return {};
   // Explicit mode without a breakpoint writes nothing, and so saves the price of writing.
   if (!cache) return target.traits.cache.kind === 'optional' ? { prompt_cache_options: { mode: 'explicit' } } : {};
-  const isLong = cache.isLong && !provider.isOpenRouter && target.traits.cache.longTtlMs;
-  return { prompt_cache_key: cache.key, ...(isLong && { prompt_cache_retention: '24h' }) };
+  const { kind, longTtlMs } = target.traits.cache;
+  const long = kind === 'optional' ? { prompt_cache_options: { ttl: '12h' } } : { prompt_cache_retention: '24h' };
+  return { prompt_cache_key: cache.key, ...(cache.isLong && !provider.isOpenRouter && longTtlMs && long) };
 }
 
 /** What a request to one of OpenAI's APIs holds without our knowing that the server takes it. */

@@ -1,9 +1,10 @@
 // OpenRouter's `reasoning_details`: the signed reasoning of the model behind it, which must be sent back.
+import { NO_SIGNATURE } from '@threadkeep/formats';
 import type { AssistantMessage } from '@threadkeep/sdk';
 import { toolCalls } from '@threadkeep/transcript';
 import { parseObject } from '@threadkeep/util';
 import type { Target } from '../config/target.js';
-import { type Block, isFromModel, NO_SIGNATURE } from './adapter.js';
+import { type Block, isFromModel } from './adapter.js';
 
 export type Detail = {
   type?: string;

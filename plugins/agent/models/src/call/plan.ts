@@ -55,8 +55,27 @@ function wantedLevel(request: ModelRequest, { target, adapter, quirks }: Given):
   return hasThought ? level : undefined;
 }
 
-function cacheFor({ cache }: ModelRequest, { params, quirks }: Given): Plan['cache'] {
+/** Fewer pauses than this say too little of a conversation's pace. */
+const PAUSES = { least: 8, most: 20 };
+
+/** Where a write costs extra, a conversation whose requests mostly come after the cache has expired is cheaper without. */
+function cachePays({ messages }: ModelRequest, { traits }: Target): boolean {
+  const { readPrice, writePrice, ttlMs = 5 * 60_000 } = traits.cache;
+  if (writePrice <= 1 || messages.at(-1)?.role === 'toolResult') return true;
+  const pauses = messages
+    .flatMap(({ timestamp }, index) => {
+      const before = messages[index - 1];
+      return before?.role === 'assistant' ? timestamp - before.timestamp : [];
+    })
+    .slice(-PAUSES.most);
+  const hits = pauses.filter((ms) => !(ms >= ttlMs)).length / pauses.length;
+  return pauses.length < PAUSES.least || hits * readPrice + (1 - hits) * writePrice <= 1;
+}
+
+function cacheFor(request: ModelRequest, { target, params, quirks }: Given): Plan['cache'] {
+  const { cache } = request;
   if (!cache || params.cacheRetention === 'none') return undefined;
+  if (!params.cacheRetention && !cachePays(request, target)) return undefined;
   return {
     key: cache.key.length > LONGEST_CACHE_KEY ? createHash('sha256').update(cache.key).digest('hex') : cache.key,
     isLong: params.cacheRetention === 'long' && !quirks.refused.has('long cache'),

@@ -41,6 +41,35 @@ const FAMILIES: [RegExp, Listing][] = [
   [/\bgpt-5\.6(?!.*(mini|nano|chat|image))/, { window: 1_050_000, priceStepTokens: 272_000 }],
 ];
 
+const perMillion = (input: number, output: number, read: number, write = input): ModelPrice => ({
+  input_mtok: input,
+  output_mtok: output,
+  cache_read_mtok: read,
+  cache_write_mtok: write,
+});
+
+const stepped = (base: number, factor: number): ModelPrice[string] => ({
+  base,
+  tiers: [{ start: 272_000, price: base * factor }],
+});
+
+/** The vendors' prices of January 2027 that the catalogue lacks or has wrong, by `provider/id`. */
+const NEWER_PRICES: [RegExp, ModelPrice][] = [
+  [/^anthropic\/claude-fable-5[-.]2\b/, perMillion(8, 40, 0.2, 10)],
+  [/^anthropic\/claude-opus-5[-.]6\b/, perMillion(4, 20, 0.2, 5)],
+  [/^anthropic\/claude-sonnet-5[-.]6\b/, perMillion(2, 10, 0.1, 2.5)],
+  [/^mistral\/mistral-large-latest$/, perMillion(0.7, 2.1, 0.07)],
+  [
+    /^openai\/gpt-5\.6(-sol\b|$)/,
+    {
+      input_mtok: stepped(5, 2),
+      output_mtok: stepped(30, 1.5),
+      cache_read_mtok: stepped(0.5, 2),
+      cache_write_mtok: stepped(6.25, 2),
+    },
+  ],
+];
+
 function priceStepIn(listed: ModelPrice | undefined): number | undefined {
   const price = listed?.input_mtok;
   return typeof price === 'object' ? price.tiers.find((tier) => tier.price > price.base)?.start : undefined;
@@ -54,9 +83,10 @@ export async function lookUp({ provider, id }: ModelRef): Promise<Listing> {
   const made = calcPrice({}, id);
   const family = FAMILIES.find(([pattern]) => pattern.test(id))?.[1];
   const priced = sold ?? made;
+  const price = NEWER_PRICES.find(([pattern]) => pattern.test(`${provider}/${id}`))?.[1] ?? sold?.model_price;
   return {
     window: sold?.model.context_window ?? made?.model.context_window ?? family?.window,
-    prices: sold ? pricesFrom(sold.model_price) : undefined,
+    prices: price && pricesFrom(price),
     priceStepTokens: priced ? priceStepIn(priced.model_price) : family?.priceStepTokens,
   };
 }

@@ -62,7 +62,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map<string, Preset>(
       keyVariables: ['MISTRAL_API_KEY'],
       suggestedModel: 'mistral-large-latest',
       // Mistral reports usage unasked.
-      compat: { supportsUsageInStreaming: false },
+      compat: { supportsUsageInStreaming: false, supportsPromptCacheKey: true },
     },
     ollama: { baseUrl: 'http://127.0.0.1:11434', urlVariable: 'OLLAMA_HOST' },
     'llama.cpp': { baseUrl: 'http://127.0.0.1:8080/v1' },

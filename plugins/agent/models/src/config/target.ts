@@ -1,7 +1,7 @@
 // All that the config, the catalogue and the table of traits say about one model.
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import { traitsOf } from '@threadkeep/formats';
-import { type ModelInfo, modelName, type ModelTraits } from '@threadkeep/sdk';
+import { type CacheTraits, type ModelInfo, modelName, type ModelTraits } from '@threadkeep/sdk';
 import { mergeJson } from '@threadkeep/util';
 import type { ModelEntry, ModelsApi, ParamsEntry, Settings } from '../settings.js';
 import type { ModelRef } from './names.js';
@@ -38,7 +38,8 @@ function usualName({ id, baseUrl, isOllama, isOpenAi, isOpenRouter }: Provider):
 
 /** The table's traits, less what does not hold at this server or what the config corrects. */
 function traitsAt(provider: Provider, id: string, compat: Target['compat']): ModelTraits {
-  const traits = traitsOf({ provider: usualName(provider), id, api: provider.api });
+  // A copy, since the table's answer is shared.
+  const traits = { ...traitsOf({ provider: usualName(provider), id, api: provider.api }) };
   if (provider.selfHosted && traits.passesBack === 'reasoning_content') delete traits.passesBack;
   traits.needsAnswerAfterResults = compat.requiresAssistantAfterToolResult ?? traits.needsAnswerAfterResults;
   if (provider.api === 'openai-completions' && compat.cacheControlFormat === 'anthropic')
@@ -88,7 +89,8 @@ export type Sampling = Pick<
 export interface Params {
   sampling: Sampling;
   maxTokens?: number;
-  cacheRetention: 'none' | 'short' | 'long';
+  /** Absent, the short cache is used where it pays. */
+  cacheRetention?: 'none' | 'short' | 'long';
   /** Laid over the request's body. */
   extraBody: Record<string, unknown>;
 }
@@ -113,17 +115,29 @@ function normalize(entry: ParamsEntry = {}): Record<string, unknown> {
 }
 
 /** The model's own `params` over those of `agents.defaults`. */
-export function paramsFor(settings: Settings, target: Target): Params {
+export function paramsFor(settings: Settings, target: Pick<Target, 'name'>): Params {
   const { models, params } = settings['agents.defaults'];
   const key = Object.keys(models).find((name) => name.toLowerCase() === target.name.toLowerCase());
   const own = (models[target.name] ?? models[key ?? ''])?.params;
-  return mergeJson({ cacheRetention: 'short' }, normalize(params), normalize(own)) as unknown as Params;
+  return mergeJson(normalize(params), normalize(own)) as unknown as Params;
 }
 
-/** How long the provider keeps this model's prompts; 0 if it keeps none, and undefined for the usual few minutes. */
-export function cacheTtlMs(settings: Settings, target: Target): number | undefined {
-  const { cacheRetention } = paramsFor(settings, target);
-  const { kind, ttlMs, longTtlMs } = target.traits.cache;
-  if (cacheRetention === 'none') return kind === 'automatic' ? ttlMs : 0;
-  return cacheRetention === 'long' ? (longTtlMs ?? ttlMs) : ttlMs;
+/** A model's cache under the config: its entry's prices, and the lifetime that is asked for, which is 0 if it has none. */
+export function configuredCache(
+  settings: Settings,
+  name: string,
+  known: CacheTraits,
+  cost: ModelEntry['cost'],
+): CacheTraits {
+  const { cacheRetention } = paramsFor(settings, { name });
+  const cache = { ...known };
+  if (cacheRetention === 'none' && cache.kind !== 'automatic') cache.ttlMs = 0;
+  if (cacheRetention === 'long') {
+    cache.ttlMs = cache.longTtlMs ?? cache.ttlMs;
+    cache.writePrice = cache.longWritePrice ?? cache.writePrice;
+  }
+  // Configs write 0 for a price that they do not know.
+  if (cost?.input && cost.cacheRead) cache.readPrice = cost.cacheRead / cost.input;
+  if (cost?.input && cost.cacheWrite) cache.writePrice = cost.cacheWrite / cost.input;
+  return cache;
 }

@@ -1,6 +1,6 @@
 // Passing OpenAI's chat completions through.
 import type { Blame, RelayCall, Usage } from '@threadkeep/sdk';
-import { fieldsOf, isObject, type JsonObject } from '@threadkeep/util';
+import { fieldsOf, isObject, type JsonObject, objectsIn } from '@threadkeep/util';
 import { maxTokensField } from '../apis/adapter.js';
 import { addDetail, type Detail } from '../apis/reasoning-details.js';
 import { Failure } from '../call/failure.js';
@@ -22,7 +22,6 @@ const GROWING = new Set([
   'transcript',
 ]);
 
-const objectsIn = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.filter(isObject) : []);
 const isBlank = (value: unknown): boolean => !value || (Array.isArray(value) && value.length === 0);
 const count = (value: unknown): number | undefined => (typeof value === 'number' && value >= 0 ? value : undefined);
 const asParts = (value: unknown): JsonObject[] =>

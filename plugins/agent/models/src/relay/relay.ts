@@ -10,6 +10,7 @@ import {
   type Usage,
 } from '@threadkeep/sdk';
 import { noUsage } from '@threadkeep/transcript';
+import { censor } from '@threadkeep/util';
 import type { Failure } from '../call/failure.js';
 import { type CallServices, type HttpCall, sendUntilAnswered, type Transport } from '../call/send.js';
 import { hasAddress, headersFor } from '../config/providers.js';
@@ -99,7 +100,7 @@ class RelayedCall implements HttpCall<RelayAnswer | undefined> {
     // A name without a dot may be an ordinary word.
     const addresses = [baseUrl, ...[host, hostname].filter((name) => /[.:]/.test(name))];
     const clean = this.services.api.redact(text).replace(MASKED_KEY, '[redacted]');
-    return [...secrets, ...addresses].reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), clean);
+    return censor([...secrets, ...addresses])(clean);
   };
 }
 

@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { constants, copyFile, readFile, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { ifMissing } from '@threadkeep/util';
+import { ifMissing, namesIn } from '@threadkeep/util';
 import { publish, replaceFile, syncFolders, whileOpen, withFile } from '../disk/durable.js';
 import { stampAt } from '../disk/stamp.js';
-import { namesIn, type StorePaths } from '../layout.js';
+import type { StorePaths } from '../layout.js';
 import { parseStore, ROW_START } from './snapshot.js';
 
 const OLD_AFTER_MS = 10_000;

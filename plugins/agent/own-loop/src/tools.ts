@@ -1,0 +1,15 @@
+import { randomUUID } from 'node:crypto';
+import type { Host, Tool, ToolContext } from '@threadkeep/sdk';
+
+/** Runs one of Threadkeep's tools for a caller's loop. */
+export async function runTool(
+  host: Host,
+  key: string,
+  tool: Tool,
+  args: Record<string, unknown>,
+  { callId = randomUUID(), signal = new AbortController().signal }: Partial<ToolContext> = {},
+): Promise<string> {
+  const route = { ...(await host.resolve(key)), verbatim: true };
+  const output = await tool.run(args, { route, callId, signal });
+  return typeof output === 'string' ? output : JSON.stringify(output);
+}

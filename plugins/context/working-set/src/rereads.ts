@@ -1,0 +1,89 @@
+// Notices when the agent fetches again what was hidden, by whatever tool, so that it is not hidden a second time.
+import { crc32 } from 'node:zlib';
+import type { Message } from '@threadkeep/sdk';
+import { wordsOf } from './names.js';
+
+const PRINT_SIZE = 6;
+/** A shorter piece, such as a closing bracket, is in every file. */
+const LEAST_PIECE_CHARS = 16;
+const PIECE_END = /\n|\\n|[.,] /;
+
+/**
+ * The smallest hashes of a text's lines and sentences. A small edit, or other line numbers, change few of them.
+ * It holds nothing of the text itself.
+ */
+export type Fingerprint = readonly number[];
+
+const prints = new WeakMap<Message, Fingerprint>();
+
+export function fingerprintOf(message: Message): Fingerprint {
+  const known = prints.get(message);
+  if (known) return known;
+  const pieces = wordsOf(message)
+    .split(PIECE_END)
+    .map((piece) => piece.replace(/^[\s\d:|→]+/, ''));
+  const hashes = new Set(pieces.filter(({ length }) => length >= LEAST_PIECE_CHARS).map((piece) => crc32(piece)));
+  const print = Array.from(Uint32Array.from(hashes).sort().subarray(0, PRINT_SIZE));
+  prints.set(message, print);
+  return print;
+}
+
+/** Whether two texts are mostly the same. */
+export function isAlike(one: Fingerprint, other: Fingerprint): boolean {
+  let shared = 0;
+  // Both are in ascending order.
+  for (let at = 0, otherAt = 0; at < one.length && otherAt < other.length; ) {
+    const difference = (one[at] ?? 0) - (other[otherAt] ?? 0);
+    if (difference === 0) shared++;
+    if (difference <= 0) at++;
+    if (difference >= 0) otherAt++;
+  }
+  return shared > Math.max(one.length, other.length) * 0.6;
+}
+
+/** A result that the agent has fetched again. */
+export interface Pin {
+  id: string;
+  tokens: number;
+  print: Fingerprint;
+  /** The step up to which it stays whatever its size. */
+  until: number;
+  /** How often it has been fetched again. */
+  times: number;
+}
+
+/** Keeping a result for about this many steps costs what fetching it once more would. */
+export const LEASE_STEPS = 10;
+const MOST_PINS = 16;
+/** The newest pins have no term, nor have those that were fetched with them and take no more than `each` of the budget: they are the work in hand. */
+const LASTING = { pins: 2, withinSteps: 5, each: 0.3 };
+/** Shares of the budget. What has been fetched twice stays for good if it is this small, each and together. */
+const SMALL = { each: 0.15, together: 0.6 };
+
+/** The pins with one more. What is fetched yet again was let go too soon, so each time it stays longer. */
+export function withPin(pins: readonly Pin[], added: Pick<Pin, 'id' | 'tokens' | 'print'>, step: number): Pin[] {
+  const earlier = pins.findLast(({ print }) => isAlike(print, added.print));
+  const times = (earlier?.times ?? 0) + 1;
+  const until = step + LEASE_STEPS * times;
+  return [...pins.filter((pin) => pin !== earlier), { ...added, times, until }].slice(-MOST_PINS);
+}
+
+const fetchedAt = ({ until, times }: Pin): number => until - LEASE_STEPS * times;
+
+/** The ids of the pins that stay, the newest first. Together they never take more than `limit`. */
+export function stayingPins(pins: readonly Pin[], step: number, budgetTokens: number, limit: number): Set<string> {
+  const staying = new Set<string>();
+  let total = 0;
+  const latest = Math.max(...pins.map(fetchedAt));
+  for (const pin of pins.toReversed()) {
+    const { id, tokens, until, times } = pin;
+    const isWithLatest = latest - fetchedAt(pin) <= LASTING.withinSteps && tokens <= budgetTokens * LASTING.each;
+    const isInHand = staying.size < LASTING.pins || isWithLatest;
+    const isSmall = tokens <= budgetTokens * SMALL.each && total + tokens <= budgetTokens * SMALL.together;
+    const isWanted = step <= until || isInHand || (times > 1 && isSmall);
+    if (!isWanted || total + tokens > limit) continue;
+    total += tokens;
+    staying.add(id);
+  }
+  return staying;
+}
