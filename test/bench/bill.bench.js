@@ -41,22 +41,29 @@ function newTokensOf(turns) {
   return sum(turns.map(({ text, steps }) => tokensOf(text) + sum(steps.map(ofStep))));
 }
 
-function score({ played, longestStepMs, requests }, { writePrice, readPrice }, newTokens) {
+function score(
+  { played, longestStepMs, stepsAsked, misses, requests },
+  { writePrice, readPrice, outputPrice },
+  newTokens,
+) {
   const ofKind = (...kinds) => requests.filter(({ kind }) => kinds.includes(kind));
   const billOf = (list) => sum(list.map(({ input, cached }) => (input - cached) * writePrice + cached * readPrice));
   const [chat, housekeeping] = [ofKind('chat'), ofKind('summary', 'flush')];
-  const bill = billOf(chat) + billOf(housekeeping);
+  const written = sum(housekeeping.map(({ output }) => output));
+  const bill = billOf(chat) + billOf(housekeeping) + written * outputPrice;
   const cachedShare = sum(housekeeping.map(({ cached }) => cached)) / sum(housekeeping.map(({ input }) => input));
   const summarised = new Set(ofKind('summary').flatMap(({ turns }) => turns));
   const dropped = [...played.keys()].filter((turn) => !chat.at(-1)?.turns.includes(turn));
   return {
     bill: Math.round(bill),
+    steps: stepsAsked,
+    'steps that miss': misses,
     '× new content': Number((bill / newTokens).toFixed(2)),
     'of it, housekeeping': Math.round(billOf(housekeeping)),
     'summary calls': ofKind('summary').length,
     'flush calls': ofKind('flush').length,
     'housekeeping cached, %': Math.round(100 * (cachedShare || 0)),
-    'housekeeping output': sum(housekeeping.map(({ output }) => output)),
+    'housekeeping output': written,
     'mean prompt': Math.round(mean(chat.map(({ input }) => input))),
     'slowest turn, ms': Math.round(Math.max(...played.slice(1).map(({ ms }) => ms))),
     'slowest step, ms': Math.round(longestStepMs),
@@ -96,7 +103,7 @@ for (const name of flags.workload) {
   }
   const newTokens = newTokensOf(turns(corpus));
   console.log(
-    `New content: ${newTokens} tokens. Bill = ${cache.writePrice} × uncached + ${cache.readPrice} × cached input.`,
+    `New content: ${newTokens} tokens. Bill = ${cache.writePrice} × uncached + ${cache.readPrice} × cached input + ${cache.outputPrice} × housekeeping’s output.`,
   );
   const results = await playAll(name);
   if (flags.requests) for (const { requests } of results) console.table(requests, ['turn', 'kind', 'input', 'cached']);

@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { answerHousekeeping } from './housekeeping.js';
-import { tokensOf, turnsIn, WINDOW } from './workloads.js';
+import { tokensOf, turnsIn } from './workloads.js';
 
 const CHAT_MS = 50;
 const HOUSEKEEPING_MS = 3000;
@@ -32,6 +32,7 @@ function parse({ messages: sent, tools = [] }) {
     text: Array.isArray(content) ? content.map((part) => part.text ?? '').join('') : (content ?? ''),
     calls: tool_calls.map((call) => `${call.id} ${call.function.name} ${call.function.arguments}`),
     callId: tool_call_id,
+    arguments: tool_calls.map((call) => call.function.arguments),
   }));
   const blocks = messages.map(({ role, text, calls }) => [role, text, ...calls].join('\n'));
   if (tools.length > 0) blocks.unshift(JSON.stringify(tools));
@@ -65,14 +66,14 @@ function send(response, { stream, model }, { text, calls }, { id, input, cached,
   return response.end('data: [DONE]\n\n');
 }
 
-function refuse(response, input) {
-  const message = `This model's maximum context length is ${WINDOW} tokens. However, your messages resulted in ${input} tokens.`;
+function refuse(response, input, window) {
+  const message = `This model's maximum context length is ${window} tokens. However, your messages resulted in ${input} tokens.`;
   response.writeHead(400, { 'content-type': 'application/json' });
   response.end(JSON.stringify({ error: { message, type: 'invalid_request_error', code: 'context_length_exceeded' } }));
 }
 
-export async function startDouble(script, { ttlMs }, clock) {
-  const readCache = createCache(ttlMs, clock);
+export async function startDouble(script, { cache, sizes }, clock) {
+  const readCache = createCache(cache.ttlMs, clock);
   const requests = [];
   let busy = 0;
   let lastAnswered = 0;
@@ -90,9 +91,9 @@ export async function startDouble(script, { ttlMs }, clock) {
     const turns = [...new Set(prompt.blocks.flatMap(turnsIn))];
     const record = { id: requests.length, turn: script.turnIndex, kind: 'overflow', input, turns };
     requests.push(record);
-    if (input > WINDOW) return refuse(response, input);
+    if (input > sizes.window) return refuse(response, input, sizes.window);
 
-    const step = script.takeStep(prompt.messages.at(-1));
+    const step = script.takeStep(prompt.messages);
     const answer = step
       ? { ...step, kind: 'chat', isQuick: true }
       : answerHousekeeping(prompt, heldTurns(turns), record.id);

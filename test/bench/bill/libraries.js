@@ -1,17 +1,18 @@
 // Each library, set up with the same model, tools, threshold and kept tail. `start` returns how to send a message.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { BYTES_PER_TOKEN, KEPT_TAIL, THRESHOLD, WINDOW } from './workloads.js';
+import { BYTES_PER_TOKEN } from './workloads.js';
 
 const INSTRUCTIONS = 'You are a helpful assistant.';
 const MAX_STEPS = 1000;
 const LANGCHAIN = ['langchain@1.6.7', '@langchain/openai@1.8.5', '@langchain/langgraph@1.7.5'];
+const MASTRA = ['@mastra/core@1.85.0', '@mastra/memory@1.41.2', '@mastra/libsql@1.31.1'];
 
-async function threadkeep({ baseUrl, dir, tools, clock }, settings) {
+async function threadkeep({ baseUrl, sizes, dir, tools, clock }, settings) {
   const { createKernel, defaultPlugins } = await import('@threadkeep/library');
-  const compaction = { reserveTokens: WINDOW - THRESHOLD, keepRecentTokens: KEPT_TAIL, ...settings };
+  const compaction = { reserveTokens: sizes.window - sizes.threshold, keepRecentTokens: sizes.keptTail, ...settings };
   const config = {
-    models: { providers: { double: { baseUrl, models: [{ id: 'test', contextWindow: WINDOW }] } } },
+    models: { providers: { double: { baseUrl, models: [{ id: 'test', contextWindow: sizes.window }] } } },
     agents: { defaults: { model: 'double/test', compaction } },
   };
   const own = { name: 'tools', setup: (api) => tools.forEach((tool) => api.registerTool(tool)) };
@@ -22,19 +23,19 @@ async function threadkeep({ baseUrl, dir, tools, clock }, settings) {
   };
 }
 
-async function underAiSdk({ baseUrl, dir, tools, clock }) {
+async function underAiSdk({ baseUrl, sizes, dir, tools, clock }) {
   const { openThreadkeep } = await import('@threadkeep/library');
   const { withThreadkeep } = await import('@threadkeep/library/ai-sdk');
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
   const { generateText, jsonSchema, stepCountIs } = await import('ai');
-  const compaction = { reserveTokens: WINDOW - THRESHOLD, keepRecentTokens: KEPT_TAIL };
+  const compaction = { reserveTokens: sizes.window - sizes.threshold, keepRecentTokens: sizes.keptTail };
   const keep = await openThreadkeep({ stateDir: dir, config: { agents: { defaults: { compaction } } }, clock });
   const own = tools.map(({ name, description, parameters, run }) => [
     name,
     { description, inputSchema: jsonSchema(parameters), execute: run },
   ]);
   const given = createOpenAICompatible({ name: 'double', baseURL: baseUrl })('test');
-  const model = withThreadkeep(given, keep.session('bill'), { contextWindow: WINDOW });
+  const model = withThreadkeep(given, keep.session('bill'), { contextWindow: sizes.window });
   const options = { model, system: INSTRUCTIONS, tools: Object.fromEntries(own), stopWhen: stepCountIs(MAX_STEPS) };
   const messages = [];
   return async (content) => {
@@ -43,14 +44,14 @@ async function underAiSdk({ baseUrl, dir, tools, clock }) {
   };
 }
 
-async function pi({ baseUrl, dir, tools, load }) {
+async function pi({ baseUrl, sizes, dir, tools, load }) {
   const sdk = await load('@earendil-works/pi-coding-agent');
   const modelsPath = join(dir, 'models.json');
-  const models = [{ id: 'test', contextWindow: WINDOW }];
+  const models = [{ id: 'test', contextWindow: sizes.window }];
   const double = { baseUrl, api: 'openai-completions', apiKey: 'none', models };
   writeFileSync(modelsPath, JSON.stringify({ providers: { double } }));
   const modelRuntime = await sdk.ModelRuntime.create({ authPath: join(dir, 'auth.json'), modelsPath });
-  const compaction = { enabled: true, reserveTokens: WINDOW - THRESHOLD, keepRecentTokens: KEPT_TAIL };
+  const compaction = { enabled: true, reserveTokens: sizes.window - sizes.threshold, keepRecentTokens: sizes.keptTail };
   const { session } = await sdk.createAgentSession({
     cwd: dir,
     agentDir: dir,
@@ -68,8 +69,9 @@ async function pi({ baseUrl, dir, tools, load }) {
   return (text) => session.prompt(text);
 }
 
-async function langchain({ baseUrl, tools, load }, settings) {
-  const { createAgent, summarizationMiddleware, tool } = await load('langchain');
+async function langchain({ baseUrl, sizes, tools, load }, { clearsTools, ...settings }) {
+  const { ClearToolUsesEdit, contextEditingMiddleware, createAgent, summarizationMiddleware, tool } =
+    await load('langchain');
   const { ChatOpenAI } = await load('@langchain/openai');
   const { MemorySaver } = await load('@langchain/langgraph');
   const model = new ChatOpenAI({ model: 'test', apiKey: 'none', configuration: { baseURL: baseUrl } });
@@ -77,28 +79,28 @@ async function langchain({ baseUrl, tools, load }, settings) {
   const inItsTokens = (tokens) => ({ tokens: (tokens * BYTES_PER_TOKEN) / 4 });
   const summaries = summarizationMiddleware({
     model,
-    trigger: inItsTokens(THRESHOLD),
-    keep: inItsTokens(KEPT_TAIL),
+    trigger: inItsTokens(sizes.threshold),
+    keep: inItsTokens(sizes.keptTail),
     ...settings,
   });
   const agent = createAgent({
     model,
     systemPrompt: INSTRUCTIONS,
     tools: tools.map(({ name, description, parameters, run }) => tool(run, { name, description, schema: parameters })),
-    middleware: [summaries],
+    middleware: clearsTools ? [contextEditingMiddleware({ edits: [new ClearToolUsesEdit()] }), summaries] : [summaries],
     checkpointer: new MemorySaver(),
   });
   const options = { configurable: { thread_id: 'bill' }, recursionLimit: MAX_STEPS };
   return (content) => agent.invoke({ messages: [{ role: 'user', content }] }, options);
 }
 
-async function mastra({ baseUrl, dir, tools, load }) {
+async function mastra({ baseUrl, sizes, dir, tools, load }, { isAsShipped } = {}) {
   const { Agent } = await load('@mastra/core/agent');
   const { createTool } = await load('@mastra/core/tools');
   const { Memory } = await load('@mastra/memory');
   const { LibSQLStore } = await load('@mastra/libsql');
   const model = { id: 'double/test', url: baseUrl, apiKey: 'none' };
-  const observation = { messageTokens: THRESHOLD, bufferActivation: KEPT_TAIL };
+  const observation = isAsShipped ? undefined : { messageTokens: sizes.threshold, bufferActivation: sizes.keptTail };
   const memory = new Memory({
     storage: new LibSQLStore({ id: 'bill', url: `file:${join(dir, 'memory.db')}` }),
     options: { observationalMemory: { model, observation } },
@@ -125,8 +127,16 @@ export const LIBRARIES = {
   'threadkeep-observations': { start: (options) => threadkeep(options, { provider: 'observations' }) },
   'threadkeep-ai-sdk': { start: underAiSdk },
   pi: { start: pi, packages: ['@earendil-works/pi-coding-agent@1.11.0'] },
-  langchain: { start: (options) => langchain(options, { trimTokensToSummarize: 60_000 }), packages: LANGCHAIN },
+  langchain: {
+    start: (options) => langchain(options, { trimTokensToSummarize: options.sizes.window - 4000 }),
+    packages: LANGCHAIN,
+  },
+  'langchain-clearing': {
+    start: (options) => langchain(options, { trimTokensToSummarize: options.sizes.window - 4000, clearsTools: true }),
+    packages: LANGCHAIN,
+  },
   // Its summariser is given only the last 4,000 tokens of what leaves, so its bill is for less work.
   'langchain-default': { start: (options) => langchain(options, {}), packages: LANGCHAIN, dropsUnread: true },
-  mastra: { start: mastra, packages: ['@mastra/core@1.85.0', '@mastra/memory@1.41.2', '@mastra/libsql@1.31.1'] },
+  mastra: { start: mastra, packages: MASTRA },
+  'mastra-default': { start: (options) => mastra(options, { isAsShipped: true }), packages: MASTRA },
 };

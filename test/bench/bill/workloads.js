@@ -3,9 +3,6 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-export const WINDOW = 64_000;
-export const THRESHOLD = 44_000;
-export const KEPT_TAIL = 15_000;
 export const BYTES_PER_TOKEN = 4.5;
 export const tokensOf = (text) => Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
 
@@ -69,6 +66,8 @@ function recorded(file) {
   return turns;
 }
 
+export const REREAD = 'repo_reread';
+
 /** The tools that the turns call, with every argument that they are given. */
 export function toolsOf(turns) {
   const properties = new Map();
@@ -76,6 +75,7 @@ export function toolsOf(turns) {
     const types = Object.entries(args).map(([key, value]) => [key, { type: typeof value }]);
     properties.set(name, { ...properties.get(name), ...Object.fromEntries(types) });
   }
+  if (properties.size > 0) properties.set(REREAD, { source: { type: 'number' } });
   return [...properties].map(([name, own]) => ({
     name,
     description: `Runs ${name} in the repository.`,
@@ -83,13 +83,15 @@ export function toolsOf(turns) {
   }));
 }
 
-const LASTING_CACHE = { ttlMs: Infinity, writePrice: 1, readPrice: 0.1 };
+const CHAT = { window: 64_000, threshold: 44_000, keptTail: 15_000 };
+const AGENT = { window: 200_000, threshold: 180_000, keptTail: 20_000 };
 
 const codingSession = (file) => ({
-  title: `the coding session ${file}; the cache never expires and writes are free`,
+  title: `the coding session ${file}; the cache never expires`,
   needsCorpus: true,
   turns: (corpus) => numbered(recorded(join(corpus, 'transcripts', file))),
-  cache: LASTING_CACHE,
+  sizes: AGENT,
+  cache: { ttlMs: Infinity, writePrice: 1.25, readPrice: 0.1, outputPrice: 5 },
   speed: 1,
 });
 
@@ -98,7 +100,8 @@ export const WORKLOADS = {
   chat: {
     title: '80 generated turns of 2,000 tokens; the cache never expires and writes are free',
     turns: () => numbered(generated()),
-    cache: LASTING_CACHE,
+    sizes: CHAT,
+    cache: { ttlMs: Infinity, writePrice: 1, readPrice: 0.1, outputPrice: 0 },
     speed: 1,
   },
   tools: codingSession('pi-mono/large-session.jsonl'),
@@ -108,7 +111,8 @@ export const WORKLOADS = {
   expiring: {
     title: 'the generated turns, with a break after every ninth; the cache lasts 5 minutes and writes cost 1.25×',
     turns: () => numbered(generated()).map((turn, index) => ({ ...turn, breakAfter: index % 9 === 8 })),
-    cache: { ttlMs: 5 * 60_000, writePrice: 1.25, readPrice: 0.1 },
+    sizes: CHAT,
+    cache: { ttlMs: 5 * 60_000, writePrice: 1.25, readPrice: 0.1, outputPrice: 0 },
     speed: 20,
   },
 };

@@ -19,12 +19,13 @@ let skippedMs = 0;
 const clock = { now: () => Math.round(noon + performance.now() * workload.speed + skippedMs) };
 
 const script = new Script(turns);
-const double = await startDouble(script, workload.cache, clock);
+const double = await startDouble(script, workload, clock);
 const send = await LIBRARIES[options.library].start({
   baseUrl: double.baseUrl,
   dir: process.env.HOME,
   tools: toolsOf(turns).map((tool) => ({ ...tool, run: () => script.runTool(tool.name) })),
   load: options.peer && (await import(options.peer)).default,
+  sizes: workload.sizes,
   clock,
 });
 
@@ -46,4 +47,5 @@ for (const [index, turn] of turns.entries()) {
   }
 }
 await double.quiet();
-process.send({ played, longestStepMs: script.longestStepMs, requests: double.requests }, () => process.exit());
+const { longestStepMs, stepsAsked, misses } = script;
+process.send({ played, longestStepMs, stepsAsked, misses, requests: double.requests }, () => process.exit());
