@@ -160,4 +160,13 @@ describe.skipIf(!corpus)('replay of real transcripts', () => {
     const recorded = readFileSync(join(folder, name), 'utf8').match(/"message":\{"role":"assistant"/g);
     expect(result.requestTokens).toHaveLength(recorded.length);
   });
+
+  test('at a small window the defaults cost less than a summary at the threshold, and miss less', async () => {
+    const replay = (name) =>
+      json(tempDir(), ['replay', join(corpus, 'transcripts/pi-mono', name), '--context-window', '32000']);
+    const played = await Promise.all(['session.jsonl', 'large-session.jsonl'].map(replay));
+    const total = (side, field) => played.reduce((sum, result) => sum + result[side][field], 0);
+    expect(total('bill', 'cost')).toBeLessThan(total('baselineBill', 'cost'));
+    expect(total('bill', 'misses')).toBeLessThan(total('baselineBill', 'misses'));
+  }, 240_000);
 });

@@ -36,6 +36,7 @@ const USUAL: ModelTraits = {
   callsStandAlone: false,
   needsAnswerAfterResults: false,
   bindsThinking: false,
+  outputPrice: 5,
   cache: { kind: 'automatic', readPrice: 0.1, writePrice: 1 },
 };
 

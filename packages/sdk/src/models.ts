@@ -60,6 +60,8 @@ export interface ModelTraits {
   thinksUnasked?: boolean;
   /** `unopened`: its text may start inside reasoning, with no opening tag. `separate`: its text never holds any. */
   reasoningText?: 'unopened' | 'separate';
+  /** As a multiple of the price of input. */
+  outputPrice: number;
   cache: CacheTraits;
 }
 

@@ -12,6 +12,14 @@ export function untilAborted<Result>(work: Result | Promise<Result>, signal: Abo
   });
 }
 
+/** The result of `work`, or nothing once `ms` have passed. The work goes on. */
+export function within<Result>(ms: number, work: Promise<Result>): Promise<Result | undefined> {
+  if (ms === Infinity) return work;
+  let timer: NodeJS.Timeout;
+  const late = new Promise<undefined>((resolve) => (timer = setTimeout(() => resolve(undefined), Math.max(0, ms))));
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+}
+
 /** Timers fire at once when given more than this. */
 export const LONGEST_TIMER_MS: number = 2 ** 31 - 1;
 

@@ -38,9 +38,6 @@ export class PrefixCache {
   }
 }
 
-/** Output costs about this many times as much as input. */
-const OUTPUT_PRICE = 5;
-
 /** `billedInput` is `input` at the price of a cache write, and the cached tokens at that of a read. */
 type Line = Pick<Counts, 'calls' | 'input' | 'cacheRead' | 'output'> & { billedInput: number };
 
@@ -60,7 +57,8 @@ export interface Bill {
 
 /** One bill for some recordings that were played with a model. */
 export function billFor(played: readonly Pick<Playback, 'calls' | 'steps' | 'misses'>[], model: ModelInfo): Bill {
-  const { readPrice, writePrice } = traitsOf(model).cache;
+  const { cache, outputPrice } = traitsOf(model);
+  const { readPrice, writePrice } = cache;
   function lineOf({ calls, input, cacheRead, output }: Counts): Line {
     return { calls, input, cacheRead, output, billedInput: Math.round(input * writePrice + cacheRead * readPrice) };
   }
@@ -68,7 +66,7 @@ export function billFor(played: readonly Pick<Playback, 'calls' | 'steps' | 'mis
   const total = lineOf(sum(calls));
   return {
     estimated: true,
-    cost: total.billedInput + OUTPUT_PRICE * sum(calls.filter(({ purpose }) => purpose !== 'turn')).output,
+    cost: total.billedInput + outputPrice * sum(calls.filter(({ purpose }) => purpose !== 'turn')).output,
     steps: sumOf(played, ({ steps }) => steps),
     misses: sumOf(played, ({ misses }) => misses),
     cacheTtlMs: cacheLifetime(model),

@@ -7,7 +7,7 @@ import {
   ThreadkeepError,
 } from '@threadkeep/sdk';
 import { type CompactionPlan, countMessages, outgoingMessages, summaryMessage } from '@threadkeep/transcript';
-import { untilAborted } from '@threadkeep/util';
+import { untilAborted, within } from '@threadkeep/util';
 import { commitSummary, place, preparedEntry, stillApplies, type Trigger } from './commit.js';
 import { stillMasked } from './provider-view.js';
 import type { Settings } from './settings.js';
@@ -86,13 +86,8 @@ export class CompactionJob {
   /** For a turn that holds the lane: it waits up to `waitMs` and commits the summary itself. False if that was too short. */
   async finishHeld(session: Session, signal: AbortSignal, waitMs: number): Promise<boolean> {
     this.#hurry.abort();
-    let timer: NodeJS.Timeout | undefined;
-    const late = new Promise<undefined>((resolve) => {
-      if (waitMs < Infinity) timer = setTimeout(() => resolve(undefined), this.isOverdue ? 0 : Math.max(0, waitMs));
-    });
-    const summary = await untilAborted(Promise.race([this.#candidate, late]), signal).finally(() =>
-      clearTimeout(timer),
-    );
+    const patienceMs = this.isOverdue && waitMs < Infinity ? 0 : waitMs;
+    const summary = await within(patienceMs, untilAborted(this.#candidate, signal));
     if (summary) await this.#commit(summary, session);
     else this.isOverdue = true;
     return summary !== undefined;

@@ -8,7 +8,7 @@ import {
   type Snapshot,
 } from '@threadkeep/sdk';
 import { isRewrite, isScreening, outgoingItems } from '@threadkeep/transcript';
-import { swept } from '@threadkeep/util';
+import { swept, within } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import type { Hit } from './hits.js';
 import { Lineage } from './lineage.js';
@@ -29,12 +29,6 @@ interface Prepared {
   version: string;
   lineage: Lineage;
   ready: Promise<{ summarised: ReadonlySet<string>; scope: IndexedTranscript[] } | undefined>;
-}
-
-function within<Value>(ms: number, work: Promise<Value>): Promise<Value | undefined> {
-  let timer: NodeJS.Timeout;
-  const late = new Promise<undefined>((resolve) => (timer = setTimeout(() => resolve(undefined), ms)));
-  return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
 
 const CUT = '[cut here]';

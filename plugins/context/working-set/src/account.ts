@@ -1,17 +1,18 @@
 // The figures in a session's row: the bill beside that of summarising at the threshold alone.
 import { traitsOf } from '@threadkeep/formats';
 import type { Usage, View, ViewEntry } from '@threadkeep/sdk';
-import { OUTPUT_PRICE } from './plan.js';
 import type { RowState } from './state.js';
 
 /** Takes in the calls that were made since the figures were last brought up to date. */
 export function withNewCalls(state: RowState, { entries, budget, model }: View): RowState {
-  const { readPrice, writePrice } = traitsOf(model).cache;
+  const { cache, outputPrice } = traitsOf(model);
+  const { readPrice, writePrice } = cache;
+  const summaryCost = (read: number): number => read * readPrice + (budget.summaryTokens / 2) * outputPrice;
   const summary = entries[0]?.message.role === 'compactionSummary' ? entries[0] : undefined;
   const next = { ...state, billedTo: entries.at(-1)?.id, summaryId: summary?.id };
   if (!state.billedTo) return { ...next, baselineSize: budget.size };
   if (summary?.message.role === 'compactionSummary' && summary.id !== state.summaryId)
-    next.bill += summaryCost(summary.message.tokensBefore, budget.summaryTokens / 2, readPrice);
+    next.bill += summaryCost(summary.message.tokensBefore);
 
   const rereads = new Set(state.pins.map(({ id }) => id));
   const fresh = entries.slice(entries.findIndex(({ id }) => id === state.billedTo) + 1);
@@ -40,7 +41,7 @@ export function withNewCalls(state: RowState, { entries, budget, model }: View):
     unsent += tokens;
     next.baselineSize += tokens;
     if (next.baselineSize > budget.threshold) {
-      next.baselineBill += summaryCost(next.baselineSize, budget.summaryTokens / 2, readPrice);
+      next.baselineBill += summaryCost(next.baselineSize);
       next.baselineSize = unsent = budget.overhead + budget.keepRecentTokens + budget.summaryTokens / 2;
     }
   }
@@ -53,6 +54,3 @@ export function withOpenings(state: RowState, opened: readonly ViewEntry[], { bu
   const cost = opened.reduce((total, { tokens }) => total + budget.size * readPrice + tokens * writePrice, 0);
   return { ...state, bill: state.bill + cost };
 }
-
-const summaryCost = (read: number, written: number, readPrice: number): number =>
-  read * readPrice + written * OUTPUT_PRICE;

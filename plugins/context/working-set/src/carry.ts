@@ -13,6 +13,8 @@ interface Section {
   /** Of the budget. A section takes no more, and the first ones take theirs first. */
   share: number;
   separator?: string;
+  /** The agent can go on without it. */
+  isAid?: boolean;
 }
 
 const SECTIONS: Record<Note['kind'], Section> = {
@@ -22,10 +24,10 @@ const SECTIONS: Record<Note['kind'], Section> = {
   change: { heading: 'Files that you changed', share: 0.05 },
   instructions: { heading: 'Instructions that you loaded', share: 0.4 },
   reread: { heading: 'Results that you are working with, from when you fetched them', share: Infinity },
-  request: { heading: 'What the user said, oldest first', share: 0.02 },
-  read: { heading: 'Other files that you looked at', share: 0.015 },
-  call: { heading: 'Calls that you made more than once', share: 0.03 },
-  name: { heading: 'Names from your work', share: 0.1, separator: ' ' },
+  request: { heading: 'What the user said, oldest first', share: 0.02, isAid: true },
+  read: { heading: 'Other files that you looked at', share: 0.015, isAid: true },
+  call: { heading: 'Calls that you made more than once', share: 0.03, isAid: true },
+  name: { heading: 'Names from your work', share: 0.1, separator: ' ', isAid: true },
 };
 
 const REQUEST_CHARS = 600;
@@ -189,11 +191,13 @@ export function carry(
     return kind !== 'reread' || staying.has(topic);
   }
 
+  // At a small window the aids would fill all the room, and the next summary would come that much sooner.
+  const aidsBudget = Math.min(settings.budgetTokens, maxTokens * 2);
   const sections: string[] = [];
   const stored: Note[] = [];
-  for (const [kind, { heading, share, separator = '\n' }] of Object.entries(SECTIONS)) {
+  for (const [kind, { heading, share, isAid, separator = '\n' }] of Object.entries(SECTIONS)) {
     const notes = all.filter((note) => note.kind === kind).slice(-MOST_NOTES);
-    const room = Math.min(settings.budgetTokens * share, left - count.text(heading) - 5);
+    const room = Math.min((isAid ? aidsBudget : settings.budgetTokens) * share, left - count.text(heading) - 5);
     const lines = linesOf(notes.filter(isNeeded), room, count.text);
     // A long text is stored only while it is shown.
     const isShown = ({ text }: Note): boolean => text === undefined || kind === 'plan' || lines.includes(text);

@@ -1,4 +1,4 @@
-import { type ToolRole, z } from '@threadkeep/sdk';
+import { type ToolRole, type View, z } from '@threadkeep/sdk';
 
 const ROLES = ['plan', 'instructions', 'answer', 'change', 'output'] as const satisfies ToolRole[];
 
@@ -45,3 +45,7 @@ export interface Settings {
   keepResults?: number;
   timeZone?: string;
 }
+
+/** The budget in force for a view. */
+export const budgetOf = ({ budget }: View, { budgetTokens }: Settings): number =>
+  Math.min(budgetTokens, budget.threshold / 2);

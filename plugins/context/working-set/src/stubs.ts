@@ -7,6 +7,8 @@ import { firstThatFit, namesOf, nameTokens } from './names.js';
 const NAMES_SHARE = 0.25;
 const MOST_NAME_TOKENS = 2000;
 
+export const isStub = ({ shape }: ViewEntry): boolean => shape.show === 'stub';
+
 const namesBudget = (tokens: number): number => Math.min(MOST_NAME_TOKENS, tokens * NAMES_SHARE);
 
 function stubFor({ id, message }: ViewEntry, readTool: string | undefined, names: readonly string[]): Shape {
