@@ -15,5 +15,5 @@ export function describeWorkingSet(figures: WorkingSetFigures | undefined): stri
   const counts = `Hidden so far: ${formatCount(hidden)} (${formatCount(hiddenTokens)} tokens); restored: ${formatCount(restored)}; read again: ${formatCount(rereads)}`;
   if (!(baselineBill > 0)) return [counts];
   const saving = Math.round(100 * (1 - bill / baselineBill));
-  return [counts, `Input bill since then, net of those: about ${Math.abs(saving)}% ${saving < 0 ? 'higher' : 'lower'}`];
+  return [counts, `Bill since then, net of those: about ${Math.abs(saving)}% ${saving < 0 ? 'higher' : 'lower'}`];
 }

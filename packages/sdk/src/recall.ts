@@ -7,9 +7,13 @@ export interface RecalledPassage {
   role: string;
   /** Who wrote it, in a group. */
   sender?: string;
-  /** For a tool's result, the tool and what it was asked for, such as `read src/app.ts`. */
+  /** For a tool's call or result, the tool and what it was asked for, such as `read src/app.ts`. */
   call?: string;
+  /** A later call on the branch was the same, or named the same file. */
+  mayBeOutdated: boolean;
   timestamp: number;
+  /** Greater for what was stored later. Many messages may have one timestamp. */
+  order: number;
   text: string;
   /** How much of the query it matches, from 0 to about 1. Rare words weigh more. */
   coverage: number;

@@ -1,8 +1,9 @@
 import { describeWorkingSet } from '@threadkeep/conventions';
 import { describe, expect, test } from 'vitest';
 import { words } from '../../support/kernel.js';
+import { structured } from '../../support/summaries.js';
 import { ALL_WAYS } from '../../support/ways.js';
-import { agent, calling, extendsRequest, reading, shows, stubIds } from './support.js';
+import { agent, calling, extendsRequest, fileText, reading, sent, shows, stubIds } from './support.js';
 
 const OFF = { 'working-set': { config: { budgetTokens: 'off' } } };
 const billOf = ({ server }) =>
@@ -58,6 +59,34 @@ test('the bill is far lower than with the setting that turns it off, and the fig
   expect(describeWorkingSet(await on.figures()).join('\n')).toMatch(/Hidden so far: [1-9].*\n.*about [3-7]\d% lower/);
 });
 
+test.each([
+  [64_000, 3, 4000, 0.7],
+  [64_000, 3, 900, 0.8],
+  [32_000, 2, 2700, 0.7],
+  [16_000, 3, 900, 0.7],
+  [200_000, 3, 4000, 1.1],
+])(
+  'at a window of %d, steps of %d results of %d tokens cost under %d of what summaries alone do, as the figures say',
+  async (contextWindow, count, tokens, share) => {
+    const summaryTokens = Math.min(2000, contextWindow / 16);
+    const summarise = () => structured(fileText('src/s0-0.ts', summaryTokens));
+    const [on, off] = await Promise.all(
+      [undefined, OFF].map((entries) => agent('the AI SDK', { contextWindow, tokens, entries, summarise })),
+    );
+    for (const app of [on, off]) {
+      await app.run('Work', function* () {
+        for (let step = 0; step < 30; step++)
+          yield { toolCalls: [...reading(count, `s${step}-`)].flatMap(({ toolCalls }) => toolCalls) };
+      });
+    }
+    const costOf = (app) => billOf(app) + (app.server.requests.length - app.turns().length) * summaryTokens * 5;
+    const { bill, baselineBill } = await on.figures();
+    expect(costOf(on) / costOf(off)).toBeLessThan(share);
+    expect(Math.abs(bill / baselineBill - costOf(on) / costOf(off))).toBeLessThan(0.3);
+  },
+  60_000,
+);
+
 test('/status says what is hidden', async () => {
   const app = await agent('our own turn');
   await app.run('Read them', () => reading(24));
@@ -109,4 +138,25 @@ test('files that were fetched again together stay together', async () => {
     }
   });
   expect(rereads).toEqual(paths);
+});
+
+test('two files that differ in one line are not taken for one', async () => {
+  const settings = ({ path }) => `${fileText('shared', 2700)}\nthis one is ${path}`;
+  const app = await agent('the endpoint', { tools: { settings, run: ({ step }) => words(1200, `step ${step}`) } });
+  const paths = ['staging/values.yaml', 'production/values.yaml'];
+  const rereads = [];
+  await app.run('Read them', function* () {
+    for (const path of paths) yield calling('settings', { path });
+    yield* reading(24);
+  });
+  await app.run('Work', function* () {
+    for (let step = 0; step < 60; step++) {
+      const request = yield calling('run', { step });
+      for (const path of paths.filter((each) => !sent(request).includes(`this one is ${each}`))) {
+        rereads.push(path);
+        yield calling('settings', { path });
+      }
+    }
+  });
+  expect([rereads, (await app.figures()).rereads]).toEqual([paths, 2]);
 });

@@ -112,6 +112,16 @@ test.each([
   120_000,
 );
 
+test('a long task stays whole when the running request only confirms it', async () => {
+  const app = await agent('the endpoint', { contextWindow: 32_000 });
+  await app.run(`${words(150, 'Build the importer.')} The column is rounded to seven places. ${words(150)}`);
+  await app.run('Yes, go ahead', function* () {
+    for (const step of reading(40)) yield { ...step, text: words(900) };
+  });
+  expect(await app.compactions()).toBeGreaterThan(1);
+  expect(app.turns().filter((request) => !sent(request).includes('rounded to seven places'))).toEqual([]);
+});
+
 describe('by its shape', () => {
   /** The first message of the last request, once some calls have been summarised. */
   async function summaryAfter(steps, results = {}) {
@@ -135,12 +145,49 @@ describe('by its shape', () => {
       [calling('save', { path: 'TODO.md', content: TODOS.map((each) => `- [ ] ${each}`).join('\n') })],
     ],
     [
+      'a file that a patch ticks',
+      [
+        calling('save', { path: 'TODO.md', content: TODOS.map((each) => `- [ ] ${each}`).join('\n') }),
+        calling('apply_patch', {
+          input: `*** Begin Patch\n*** Update File: TODO.md\n - [x] ${TODOS[0]}\n - [x] ${TODOS[1]}\n*** End Patch`,
+        }),
+      ],
+    ],
+    [
       'a numbered list',
       [{ ...calling('run'), text: `My plan:\n${TODOS.map((each, at) => `${at + 1}. ${each}`).join('\n')}` }],
     ],
   ])('a plan is kept as %s', async (_, steps) => {
     const plan = section((await summaryAfter(steps)).summary, 'The latest plan');
     expect(TODOS.filter((each) => !plan.includes(each))).toEqual([]);
+  });
+
+  test('an item that an edit has ticked is known to be done', async () => {
+    const [open, ticked] = [' ', 'x'].map((mark) => `- [${mark}] ${TODOS[0]}`);
+    const { summary } = await summaryAfter([
+      calling('save', { path: 'TODO.md', content: `${open}\n- [ ] ${TODOS[1]}` }),
+      calling('Edit', { file_path: 'TODO.md', old_string: open, new_string: ticked }),
+    ]);
+    expect(section(summary, 'The latest plan')).toContain(ticked);
+  });
+
+  test.each([
+    [{ cmd: "sed -n '1,220p' .codex/skills/deploy/SKILL.md" }, true],
+    [{ command: ['bash', '-lc', 'cd repo && cat AGENTS.md'] }, true],
+    [{ command: 'cat notes.txt > AGENTS.md' }, false],
+    [{ command: 'git add AGENTS.md' }, false],
+  ])('the shell call %j loads instructions: %s', async (args, loads) => {
+    const { summary } = await summaryAfter([calling('shell', args)], { shell: 'Deploy on Tuesdays.' });
+    expect(section(summary, 'Instructions').includes('Deploy on Tuesdays.')).toBe(loads);
+  });
+
+  test('a file counts as changed by a replacement, an insertion or a move', async () => {
+    const { summary } = await summaryAfter([
+      calling('search_replace', { file_path: 'src/a.ts', old_string: 'x', new_string: 'y' }),
+      calling('editor', { command: 'insert', path: 'src/b.ts', insert_line: 1, insert_text: 'y' }),
+      calling('apply_patch', { input: '*** Begin Patch\n*** Update File: src/c.ts\n*** Move to: src/d.ts\n' }),
+    ]);
+    expect(section(summary, 'Files that you changed').match(/src\/\w/g)).toEqual(['src/a', 'src/b', 'src/c', 'src/d']);
   });
 
   test('what a tool found is neither the user’s word nor an instruction, and only changed files are called so', async () => {

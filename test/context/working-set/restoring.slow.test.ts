@@ -112,6 +112,40 @@ test('a file that has been read again is not quoted as it was', async () => {
   expect(sent(app.turns().at(-1))).not.toContain('8473');
 });
 
+test.each([
+  ['an edit', calling('edit', { file_path: '/repo/port/crane.yaml', old_string: '8473', new_string: '9999' }), true],
+  ['the shell', calling('edit', { command: 'sed -i s/8473/9999/ port/crane.yaml' }), true],
+  ['an edit of another file', calling('edit', { path: 'port/dock.yaml', old: '1', new: '2' }), false],
+])('a quote says whether its file may have been changed since, by %s', async (_, step, isMarked) => {
+  const app = await withHiddenFile('the AI SDK', { tools: { settings, edit: () => 'Done.' } });
+  await app.run('Change it', () => [step].values());
+  await app.run(CRANE);
+  expect([lastQuotes(app).includes('lifts 8473'), lastQuotes(app).includes('an old version')]).toEqual([
+    true,
+    isMarked,
+  ]);
+});
+
+test('what the shell has printed again is not quoted as it was, and quotes of one moment keep their order', async () => {
+  const versions = [8473, 7001, 7002, 9999].map((load) => settings().replace('8473', load));
+  const app = await agent('the endpoint', { tools: { shell: () => versions.shift() } });
+  await app.run('Read them', function* () {
+    for (const command of ['cat crane.yaml', 'weigh', 'weigh', 'cat crane.yaml']) yield calling('shell', { command });
+    yield* reading(24);
+  });
+  await app.run(CRANE);
+  expect(lastQuotes(app).match(/an old version|(?<=lifts )\d+/g)).toEqual(['an old version', '7001', '7002', '9999']);
+});
+
+test.each([
+  ['港のクレーンの最大荷重は8473トンです。', '港のクレーンの最大荷重はいくつですか。'],
+  ['เครนท่าเรือยกได้ 8473 ตัน', 'เครนท่าเรือยกได้กี่ตัน'],
+])('%s is quoted for a question that has no question mark', async (fact, question) => {
+  const app = await withHiddenFile('the AI SDK', { tools: { settings: () => settings().replace(/the harb.*/, fact) } });
+  await app.run(question);
+  expect(lastQuotes(app)).toContain(fact);
+});
+
 test('a quote has no credential, and is not written back as if it were the file', async () => {
   const saved = [];
   const keyed = () => settings().replace('tonnes', `tonnes with sk-ant-${'a1B2'.repeat(10)}`);

@@ -42,6 +42,8 @@ function recentGrowth(branch: Branch, now: number, tokenizer: Tokenizer): number
   return sumOf(sizes.sort((a, b) => b - a).slice(1), Number);
 }
 
+const fits = (measured: Measurement): boolean => promptSize(measured) <= measured.budget.promptLimit;
+
 const hasAnswer = (branch: Branch): boolean =>
   sinceLastRewrite(branch).some((entry) => entry.type === 'message' && entry.message.role === 'assistant');
 
@@ -60,11 +62,10 @@ export class CompactionScheduler {
     // Before a turn's first request there is only a ready summary to commit.
     if (!isInLoop && this.parts.jobs.progress(session) !== 'ready') return;
     const measured = this.parts.meter.unprepared(standIn ?? session, request);
-    // A prompt that does not fit is left to the overflow's remedies, which first try to do without a summary.
-    const fits = promptSize(measured) <= measured.budget.promptLimit;
     // Right after a compaction there is no request to extend.
     const isJustCompacted = session.branch.findLast(entryMessage)?.type === 'compaction';
-    const mayStart = isInLoop && fits && !standIn && !isJustCompacted;
+    // A prompt that does not fit is left to the overflow's remedies, which first try to do without a summary.
+    const mayStart = isInLoop && fits(measured) && !standIn && !isJustCompacted;
     await this.#step(exchange, measured, { mayStart, usesStandIn: standIn !== undefined });
   }
 
@@ -113,7 +114,8 @@ export class CompactionScheduler {
     const { session, wantsSummary } = exchange;
     const tokenizer = host.use('tokenizer');
     return {
-      size: measured.size.tokens - exchange.spareTokens,
+      // A ready summary is the cheapest cure for a prompt that is too large by our own count alone.
+      size: fits(measured) ? measured.size.tokens - exchange.spareTokens : promptSize(measured),
       threshold: measured.budget.threshold,
       tail: measured.budget.keepRecentTokens,
       // The context may be smaller than a tail, so unless told otherwise at most half of it is kept.

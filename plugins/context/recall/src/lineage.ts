@@ -6,20 +6,40 @@ import {
   parentOf,
   type Removals,
   removalsIn,
+  textOf,
   toolCalls,
   trimsIn,
 } from '@threadkeep/transcript';
 import { hashOf, pacer } from '@threadkeep/util';
 
 const MOST_ARGUMENT_CHARS = 120;
-const PLACE_NAME = /path|file|ur[il]/i;
+const PLACE_NAME = /path|file(?!_?text)|ur[il]/i;
+/** The arguments that may name a file, near their start. */
+const NAMING = { name: /path|file(?!_?text)|command|cmd|patch|input/i, chars: 500 };
+const FILE_NAME = /\b[\w-]{1,100}\.[a-z]\w{0,9}\b/gi;
 
 interface Call {
   /** The entry that made it. */
   entryId: string;
   text: string;
-  /** For a call about a file or an address: the results of all calls that are just like it, oldest first. */
-  reads?: string[];
+  /** The results of all calls that are just like it, oldest first. */
+  repeats: string[];
+  /** The same for each file that it names. */
+  sameFiles: string[][];
+  /** It is about a file or an address, so a repeat takes its place. */
+  isRead: boolean;
+  resultId?: string;
+}
+
+const filesNamedIn = (given: Record<string, unknown>): string[] =>
+  Object.entries(given).flatMap(([name, value]) =>
+    NAMING.name.test(name) ? (String(value).slice(0, NAMING.chars).match(FILE_NAME) ?? []) : [],
+  );
+
+/** A call that failed has no place among the results, so any of them counts as later. */
+function hasLater({ resultId }: Call, ids: readonly string[], isOnBranch: (id: string) => boolean): boolean {
+  const last = ids.findLast((id) => id === resultId || isOnBranch(id));
+  return last !== undefined && last !== resultId;
 }
 
 /** It reads each entry once, and goes on from there when it is asked again. */
@@ -28,22 +48,23 @@ export class Lineage {
   readonly results = new Map<string, ToolResultMessage['content']>();
   readonly removals: Removals = new Map();
   readonly withheld = new Set<string>();
-  /** For each tool result, its call in a few words. */
+  /** The call of each tool result, and of each message that makes one call alone. */
   readonly calls = new Map<string, Call>();
   /** The same by a call's id, until its result comes. */
   readonly #openCalls = new Map<string, Call>();
-  readonly #reads = new Map<string, string[]>();
-  readonly #parents = new Map<string, string | null>();
+  /** Results' ids, by a call's hash or a file's name. */
+  readonly #resultsAbout = new Map<string, string[]>();
+  readonly #entries = new Map<string, { parent: string | null; order: number }>();
   /** By transcript, where the last entry that was read starts. */
   readonly #positions = new Map<string, number>();
 
   get size(): number {
-    return this.#parents.size;
+    return this.#entries.size;
   }
 
   /** Takes in the calls of the context, whose newest entries no scan has read yet. */
   noteContext(items: readonly ContextItem[]): void {
-    const unread = items.filter(({ entry }) => !this.#parents.has(entry.id));
+    const unread = items.filter(({ entry }) => !this.#entries.has(entry.id));
     for (const { entry, message, whole = message } of unread) this.#noteCalls(entry.id, whole);
   }
 
@@ -67,40 +88,66 @@ export class Lineage {
     }
     const path = new Set<string>();
     const first = branch.some(({ type }) => type === 'reset') ? undefined : keptBranch(branch)[0]?.id;
-    for (let id = this.#parents.get(first ?? ''); id && !path.has(id); id = this.#parents.get(id)) path.add(id);
+    const before = (id = ''): string | null | undefined => this.#entries.get(id)?.parent;
+    for (let id = before(first); id && !path.has(id); id = before(id)) path.add(id);
     return path;
   }
 
-  /** The results of the same call that came after this one, on any branch. */
-  laterReads(entryId: string): string[] {
-    const reads = this.calls.get(entryId)?.reads ?? [];
-    return reads.slice(reads.indexOf(entryId) + 1);
+  orderOf(entryId: string): number {
+    return this.#entries.get(entryId)?.order ?? this.size;
+  }
+
+  /** Whether a result on the branch has read the same thing again since this entry. */
+  isReplaced(entryId: string, isOnBranch: (id: string) => boolean): boolean {
+    const call = this.calls.get(entryId);
+    return call?.isRead === true && hasLater(call, call.repeats, isOnBranch);
+  }
+
+  /** Whether one has made the same call since, or named the same file. */
+  mayBeOutdated(entryId: string, isOnBranch: (id: string) => boolean): boolean {
+    const call = this.calls.get(entryId);
+    return call !== undefined && [call.repeats, ...call.sameFiles].some((ids) => hasLater(call, ids, isOnBranch));
+  }
+
+  #listFor(subject: string): string[] {
+    if (!this.#resultsAbout.has(subject)) this.#resultsAbout.set(subject, []);
+    return this.#resultsAbout.get(subject) as string[];
   }
 
   #noteCalls(entryId: string, message: Message): void {
-    for (const { id, name, arguments: given } of toolCalls(message)) {
-      const subject = Object.values(given ?? {}).find(
-        (value) => typeof value === 'string' && value.length <= MOST_ARGUMENT_CHARS,
+    if (this.calls.has(entryId)) return;
+    const made = toolCalls(message);
+    for (const { id, name, arguments: given } of made) {
+      const args = given ?? {};
+      const subject = Object.values(args).find(
+        (each) => typeof each === 'string' && each.length <= MOST_ARGUMENT_CHARS,
       );
-      const call: Call = { entryId, text: typeof subject === 'string' ? `${name} ${subject}` : name };
-      if (Object.keys(given ?? {}).some((key) => PLACE_NAME.test(key))) {
-        const key = hashOf(name, given);
-        call.reads = this.#reads.get(key) ?? [];
-        this.#reads.set(key, call.reads);
-      }
+      const files = new Set(filesNamedIn(args));
+      const call: Call = {
+        entryId,
+        text: typeof subject === 'string' ? `${name} ${subject}` : name,
+        repeats: this.#listFor(hashOf(name, args)),
+        sameFiles: Array.from(files, (file) => this.#listFor(file)),
+        isRead: files.size > 0 || Object.keys(args).some((key) => PLACE_NAME.test(key)),
+      };
       this.#openCalls.set(id, call);
+      // Words beside a call are the agent's own, and stay true whatever becomes of the file.
+      if (made.length === 1 && !textOf(message)) this.calls.set(entryId, call);
     }
     if (message.role !== 'toolResult') return;
     const call = this.#openCalls.get(message.toolCallId);
     this.#openCalls.delete(message.toolCallId);
-    if (!call || this.calls.has(entryId)) return;
+    if (!call) return;
     this.calls.set(entryId, call);
-    if (!message.isError) call.reads?.push(entryId);
+    if (message.isError) return;
+    call.resultId = entryId;
+    for (const ids of [call.repeats, ...call.sameFiles]) ids.push(entryId);
   }
 
   #add(entry: Entry): void {
     // A successor repeats entries under the same ids. Only the first copy leads back into the older transcript.
-    if (!this.#parents.has(entry.id)) this.#parents.set(entry.id, entry.type === 'reset' ? null : parentOf(entry));
+    const parent = entry.type === 'reset' ? null : parentOf(entry);
+    if (!this.#entries.has(entry.id)) this.#entries.set(entry.id, { parent, order: this.size });
     if (entry.type === 'message') this.#noteCalls(entry.id, entry.message);
     if (entry.type === 'context_edit') this.withheld.add(entry.targetId);
     for (const removal of removalsIn(entry)) this.removals.set(...removal);

@@ -55,13 +55,13 @@ export class OutOfView implements Recall {
     const prepared = await within(session.bytes <= SHORT_HISTORY_BYTES ? WAIT_MS.short : WAIT_MS.long, ready);
     if (!prepared) return [];
 
-    lineage.noteContext(outgoingItems(session.branch));
-    const shapes = new Map(outgoingItems(session.branch).map(({ entry, trim }) => [entry.id, trim?.show]));
-    const isSuperseded = (id: string): boolean =>
-      lineage.laterReads(id).some((later) => shapes.has(later) || prepared.summarised.has(later));
+    const context = outgoingItems(session.branch);
+    lineage.noteContext(context);
+    const shapes = new Map(context.map(({ entry, trim }) => [entry.id, trim?.show]));
+    const isOnBranch = (id: string): boolean => shapes.has(id) || prepared.summarised.has(id);
     const isOutOfView = (id: string): boolean =>
       !lineage.withheld.has(id) &&
-      !isSuperseded(id) &&
+      !lineage.isReplaced(id, isOnBranch) &&
       (shapes.has(id) ? shapes.get(id) === 'stub' : prepared.summarised.has(id));
     try {
       const request = { text, sessions: { key: session.key }, indexed: prepared.scope, ...limits, signal };
@@ -86,7 +86,9 @@ export class OutOfView implements Recall {
         role: hit.role,
         sender: hit.sender,
         call: callOf(hit.entryId),
+        mayBeOutdated: lineage.mayBeOutdated(hit.entryId, isOnBranch),
         timestamp: hit.timestamp,
+        order: lineage.orderOf(hit.entryId),
         text: inWholeWords(hit),
         coverage: hit.score * perQuery,
         strength: hit.score * perRareWord,

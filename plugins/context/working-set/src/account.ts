@@ -1,22 +1,30 @@
 // The figures in a session's row: the bill beside that of summarising at the threshold alone.
 import { traitsOf } from '@threadkeep/formats';
 import type { Usage, View, ViewEntry } from '@threadkeep/sdk';
+import { cacheLifetime } from '@threadkeep/transcript';
 import type { RowState } from './state.js';
+import { sumOf } from './sum.js';
 
 /** Takes in the calls that were made since the figures were last brought up to date. */
-export function withNewCalls(state: RowState, { entries, budget, model }: View): RowState {
+export function withNewCalls(state: RowState, view: View): RowState {
+  const { entries, budget, model } = view;
   const { cache, outputPrice } = traitsOf(model);
   const { readPrice, writePrice } = cache;
   const summaryCost = (read: number): number => read * readPrice + (budget.summaryTokens / 2) * outputPrice;
   const summary = entries[0]?.message.role === 'compactionSummary' ? entries[0] : undefined;
   const next = { ...state, billedTo: entries.at(-1)?.id, summaryId: summary?.id };
-  if (!state.billedTo) return { ...next, baselineSize: budget.size };
+  if (!state.billedTo) {
+    const hasCache = entries.some(({ message }) => message.role === 'assistant' && message.usage?.cacheRead > 0);
+    const calledAt = entries.findLast(({ message }) => message.role === 'assistant')?.message.timestamp ?? 0;
+    return { ...next, baselineSize: budget.size, baselineCached: view.cache.tokens, hasCache, calledAt };
+  }
   if (summary?.message.role === 'compactionSummary' && summary.id !== state.summaryId)
     next.bill += summaryCost(summary.message.tokensBefore);
 
   const rereads = new Set(state.pins.map(({ id }) => id));
   const fresh = entries.slice(entries.findIndex(({ id }) => id === state.billedTo) + 1);
-  let unsent = 0;
+  // The bill is in the provider's tokens, so the baseline must be too.
+  const ratio = fresh.length > 0 ? (budget.size - budget.overhead) / sumOf(entries, (each) => each.shownTokens) : 1;
   for (const [index, { id, message, tokens }] of fresh.entries()) {
     if (message.role === 'compactionSummary') continue;
     // The baseline would have needed neither a reread nor the call that asked for it.
@@ -31,18 +39,21 @@ export function withNewCalls(state: RowState, { entries, budget, model }: View):
       const paid = input + cacheRead * readPrice + cacheWrite * writePrice;
       next.bill += paid;
       next.steps++;
-      // A call whose cache had expired, or that reported nothing, would have been no different there.
-      const cached = cacheRead > 0 ? next.baselineSize - unsent : 0;
+      // Only time loses the baseline's cache. A batch that lost ours says nothing of it.
+      const isWarm = cacheRead > 0 || (next.hasCache && message.timestamp - next.calledAt < cacheLifetime(model));
+      const cached = isWarm ? next.baselineCached : 0;
       if (paid > 0 && !isReread)
         next.baselineBill += cached * readPrice + (next.baselineSize - cached) * (cacheWrite > 0 ? writePrice : 1);
-      unsent = 0;
+      next.baselineCached = next.baselineSize;
+      next.calledAt = message.timestamp;
+      next.hasCache ||= cacheRead > 0;
     }
     if (isReread) continue;
-    unsent += tokens;
-    next.baselineSize += tokens;
+    next.baselineSize += tokens * ratio;
     if (next.baselineSize > budget.threshold) {
       next.baselineBill += summaryCost(next.baselineSize);
-      next.baselineSize = unsent = budget.overhead + budget.keepRecentTokens + budget.summaryTokens / 2;
+      next.baselineSize = budget.overhead + budget.keepRecentTokens + budget.summaryTokens / 2;
+      next.baselineCached = budget.overhead;
     }
   }
   return next;

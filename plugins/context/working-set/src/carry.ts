@@ -4,7 +4,7 @@ import { hideCredentials, statedRules } from '@threadkeep/summarize';
 import { escapeTags, excerpt, isUserRequest, renderMessage, textOf } from '@threadkeep/transcript';
 import { firstThatFit, namesIn, namesOf, nameTokens } from './names.js';
 import { fingerprintOf, stayingPins } from './rereads.js';
-import { isToolTraffic, isWrittenPlan, type ToolUse, toolUses, topicOf } from './roles.js';
+import { isWrittenPlan, type ToolUse, toolUses, topicOf } from './roles.js';
 import type { Settings } from './settings.js';
 import { carriedStateIn, NAME, type Note, rowStateOf } from './state.js';
 
@@ -21,6 +21,7 @@ const SECTIONS: Record<Note['kind'], Section> = {
   rule: { heading: 'The user’s rules, oldest first', share: 0.1 },
   plan: { heading: 'The latest plan before this point', share: 0.25 },
   answer: { heading: 'What the user answered through a tool', share: 0.1 },
+  task: { heading: 'The user’s longer messages, oldest first', share: 0.06 },
   change: { heading: 'Files that you changed', share: 0.05 },
   instructions: { heading: 'Instructions that you loaded', share: 0.4 },
   reread: { heading: 'Results that you are working with, from when you fetched them', share: Infinity },
@@ -30,7 +31,9 @@ const SECTIONS: Record<Note['kind'], Section> = {
   name: { heading: 'Names from your work', share: 0.1, separator: ' ', isAid: true },
 };
 
+/** A longer message of the user's may be the task that the short ones only confirm or steer. */
 const REQUEST_CHARS = 600;
+const TASK_CHARS = 4000;
 const CALL_CHARS = 300;
 /** Two calls that start with so many of the same words are the same call. */
 const CALL_WORDS = 12;
@@ -97,12 +100,9 @@ function notesOn(
   }
   for (const { id, message } of leaving) {
     if (!isUserRequest(message) || id === requestId) continue;
-    const content = hideCredentials(excerpt(textOf(message), REQUEST_CHARS * 4));
-    notes.push({
-      kind: 'request',
-      topic: id,
-      text: renderMessage({ ...message, content: excerpt(content, REQUEST_CHARS) } as Message).trimEnd(),
-    });
+    const content = excerpt(hideCredentials(excerpt(textOf(message), TASK_CHARS * 4)), TASK_CHARS);
+    const text = renderMessage({ ...message, content } as Message).trimEnd();
+    notes.push({ kind: content.length > REQUEST_CHARS ? 'task' : 'request', topic: id, text });
   }
   return [...notes, ...habitsIn(messages, uses, earlier)];
 }
@@ -146,8 +146,9 @@ function linesOf(notes: readonly Note[], maxTokens: number, countTokens: (text: 
     maxTokens,
     kind === 'name' ? nameTokens : (text) => countTokens(text) + 1,
   ).reverse();
-  // A part of a plan or an answer is worth more than none.
-  const isCut = lines.length === 0 && texts[0] && (kind === 'plan' || kind === 'answer') && maxTokens > 50;
+  // A part of a plan, an answer or a task is worth more than none.
+  const isCut =
+    lines.length === 0 && texts[0] && (kind === 'plan' || kind === 'answer' || kind === 'task') && maxTokens > 50;
   return isCut
     ? [excerpt(texts[0] ?? '', Math.floor(((texts[0]?.length ?? 0) * maxTokens * 0.9) / countTokens(texts[0] ?? '')))]
     : lines;
@@ -209,8 +210,10 @@ export function carry(
     left -= count.text(sections.at(-1) ?? '');
   }
 
-  const results = leaving.filter(({ message }) => isToolTraffic(message));
-  const prints = results.map(({ message }) => fingerprintOf(message)).filter(({ length }) => length > 0);
+  const messages = leaving.map(({ message }) => message);
+  const prints = toolUses(messages, settings)
+    .flatMap((use) => [use.callAt, use.resultAt].map((at) => fingerprintOf(messages[at] as Message, use)))
+    .filter(({ hashes }) => hashes.length > 0);
   const state = { notes: stored, gone: [...earlier.gone, ...prints].slice(-MOST_FINGERPRINTS) };
   const isEmpty = state.notes.length + state.gone.length === 0;
   return {

@@ -13,6 +13,7 @@ const LEAST_SAVING = 40;
 export interface Candidate {
   at: number;
   entry: ViewEntry;
+  use: ToolUse;
   saving: number;
   /** The place of the last message that was about it, or about its file. */
   usedAt: number;
@@ -56,14 +57,14 @@ export function candidatesIn(view: View, uses: readonly ToolUse[], settings: Set
   for (const { paths, resultAt } of uses) for (const path of paths) lastUse.set(path, resultAt);
   const stays = essentials(view, uses, settings);
   const candidates = new Map<number, Candidate>();
-  for (const { callAt, resultAt, paths } of uses) {
-    for (const at of [callAt, resultAt]) {
+  for (const use of uses) {
+    for (const at of [use.callAt, use.resultAt]) {
       const entry = entries[at];
       if (!entry || stays.has(at)) continue;
       const saving = savingOf(entry);
       if (saving < LEAST_SAVING) continue;
-      const usedAt = paths.reduce((latest, path) => Math.max(latest, lastUse.get(path) ?? 0), at);
-      candidates.set(at, { at, entry, saving, usedAt });
+      const usedAt = use.paths.reduce((latest, path) => Math.max(latest, lastUse.get(path) ?? 0), at);
+      candidates.set(at, { at, entry, use, saving, usedAt });
     }
   }
   return [...candidates.values()];
@@ -78,7 +79,7 @@ export function coldAmong(
   const staying: Fingerprint[] = [];
   const hashes = new Set<number>();
   const isRepeated = (print: Fingerprint): boolean =>
-    print.some((hash) => hashes.has(hash)) && staying.some((other) => isAlike(other, print));
+    print.hashes.some((hash) => hashes.has(hash)) && staying.some((other) => isAlike(other, print));
   let { tokens, results } = limits;
   const isPinned = ({ entry }: Candidate): boolean => pins.has(entry.id);
   const rank = (candidate: Candidate): number =>
@@ -88,7 +89,7 @@ export function coldAmong(
     .sort((a, b) => b.order - a.order || b.candidate.at - a.candidate.at)
     .map(({ candidate }) => candidate)
     .filter((candidate) => {
-      const { at, entry, saving } = candidate;
+      const { at, entry, use, saving } = candidate;
       const isResult = entry.message.role === 'toolResult';
       if (at < limits.protectedFrom) {
         if (!isPinned(candidate) && (tokens < saving || results <= 0)) {
@@ -96,13 +97,14 @@ export function coldAmong(
           return true;
         }
         // A later result that says the same makes this one needless.
-        if (isResult && isRepeated(fingerprintOf(entry.message))) return true;
+        if (isResult && isRepeated(fingerprintOf(entry.message, use))) return true;
       }
       tokens -= saving;
       if (!isResult) return false;
       results--;
-      staying.push(fingerprintOf(entry.message));
-      for (const hash of fingerprintOf(entry.message)) hashes.add(hash);
+      const print = fingerprintOf(entry.message, use);
+      staying.push(print);
+      for (const hash of print.hashes) hashes.add(hash);
       return false;
     });
 }

@@ -3,7 +3,7 @@ import type { View, ViewEntry } from '@threadkeep/sdk';
 import { shortId } from '@threadkeep/transcript';
 import { withOpenings } from './account.js';
 import { fingerprintOf, isAlike, withPin } from './rereads.js';
-import { isToolTraffic, type ToolUse } from './roles.js';
+import type { ToolUse } from './roles.js';
 import { carriedStateIn, type RowState } from './state.js';
 import { isStub } from './stubs.js';
 
@@ -14,13 +14,17 @@ const LEAST_PIN_TOKENS = 100;
 function rereadsIn({ entries, carried, readTool }: View, uses: readonly ToolUse[], { pins }: RowState): ViewEntry[] {
   const isNew = ({ id }: ViewEntry): boolean => !pins.some((pin) => pin.id === id);
   const unread = entries.findLastIndex(({ message }) => message.role === 'assistant');
-  function isReread({ call, result, resultAt }: ToolUse): boolean {
-    if (call.name === readTool) return true;
-    if ((entries[resultAt]?.tokens ?? 0) < LEAST_PIN_TOKENS) return false;
-    const print = fingerprintOf(result);
-    const copies = entries.filter(
-      ({ message }, at) => at < unread && isAlike(fingerprintOf(message), print) && isToolTraffic(message),
-    );
+  function isReread(use: ToolUse): boolean {
+    if (use.call.name === readTool) return true;
+    if ((entries[use.resultAt]?.tokens ?? 0) < LEAST_PIN_TOKENS) return false;
+    const print = fingerprintOf(use.result, use);
+    const copies: ViewEntry[] = [];
+    for (const earlier of uses) {
+      for (const at of [earlier.callAt, earlier.resultAt]) {
+        const entry = entries[at];
+        if (entry && at < unread && isAlike(fingerprintOf(entry.message, earlier), print)) copies.push(entry);
+      }
+    }
     return copies.length > 0 ? copies.every(isStub) : carriedStateIn(carried).gone.some((each) => isAlike(each, print));
   }
   const fetched = uses
@@ -54,8 +58,10 @@ export function noteFetched(
   const unseen = openedInPlace(view).filter(({ id }) => !before.opened.includes(id));
   const rereads = [...rereadsIn(view, uses, before), ...toShow, ...unseen];
   let { pins } = before;
-  for (const { id, message, tokens } of rereads)
-    pins = withPin(pins, { id, tokens, print: fingerprintOf(message) }, before.steps);
+  for (const { id, message, tokens } of rereads) {
+    const use = uses.find(({ result }) => result === message);
+    pins = withPin(pins, { id, tokens, print: fingerprintOf(message, use) }, before.steps);
+  }
   const billed = unseen.length > 0 ? withOpenings(before, unseen, view) : before;
   return { state: { ...billed, pins, rereads: before.rereads + rereads.length }, toShow };
 }

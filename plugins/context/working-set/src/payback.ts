@@ -25,24 +25,43 @@ export interface Sizes {
   price: CacheTraits;
 }
 
-export function hidingPays({ cache }: View, cold: readonly Candidate[], { tokens, reads, price }: Sizes): boolean {
-  if (!cache.isWarm) return true;
+/** What it costs to write again all that follows the first of these. */
+export function hidingCost({ cache }: View, cold: readonly Candidate[], { tokens, price }: Sizes): number {
   const first = cold.reduce((least, { at }) => Math.min(least, at), Infinity);
   const lostFrom = tokens.length - first > (price.lookBack ?? Infinity) ? 0 : first;
-  const rewrite = sumOf(tokens.slice(lostFrom), Number) * (price.writePrice - price.readPrice);
+  return cache.isWarm ? sumOf(tokens.slice(lostFrom), Number) * (price.writePrice - price.readPrice) : 0;
+}
+
+/** What it costs to read `size` tokens, to write their summary, and to write that and `keptTokens` to the cache. */
+function summaryCost({ budget, model }: View, price: CacheTraits, size: number, keptTokens: number): number {
+  const writing = size * price.readPrice + (budget.summaryTokens / 2) * traitsOf(model).outputPrice;
+  return writing + (keptTokens + budget.summaryTokens) * (price.writePrice - price.readPrice);
+}
+
+/** What the summary at the threshold costs for each token that it frees. */
+export function priceOfRoom(view: View, price: CacheTraits): number {
+  const { threshold, overhead, keepRecentTokens, summaryTokens } = view.budget;
+  const freed = threshold - overhead - keepRecentTokens - summaryTokens / 2;
+  return summaryCost(view, price, threshold, keepRecentTokens) / Math.max(1, freed);
+}
+
+export function hidingPays(view: View, cold: readonly Candidate[], sizes: Sizes): boolean {
+  if (!view.cache.isWarm) return true;
+  const { reads, price } = sizes;
   const wasted = sumOf(cold, ({ saving, usedAt }) => saving * (reads[usedAt] ?? 0)) * price.readPrice;
   const refetch = sumOf(cold, ({ saving }) => saving) * price.writePrice * REREAD_RISK;
-  return wasted >= rewrite * HIDING_PAYBACK + refetch;
+  return wasted >= hidingCost(view, cold, sizes) * HIDING_PAYBACK + refetch;
 }
 
 /** How many times over a summary of all but the last `keepTokens` would have paid for itself. */
 export function summaryPayback(
-  { entries, budget, carried, model }: View,
+  view: View,
   { tokens, reads, price }: Sizes,
   keepTokens: number,
   state: RowState,
   pins: ReadonlySet<string>,
 ): number {
+  const { entries, budget, carried } = view;
   let cut = tokens.length;
   for (let tail = 0; cut > 0 && tail + (tokens[cut - 1] ?? 0) <= keepTokens; cut--) tail += tokens[cut - 1] ?? 0;
   const summary = entries[0]?.message.role === 'compactionSummary' ? entries[0].message : undefined;
@@ -59,8 +78,6 @@ export function summaryPayback(
   const wasted =
     leaving.reduce((total, size, at) => total + size * Math.min(steps, reads[at] ?? 0), 0) +
     sumOf(expired, (pin) => pin.tokens * Math.min(steps, Math.max(0, state.steps - pin.until + LEASE_STEPS)));
-  const writing = budget.size * price.readPrice + (budget.summaryTokens / 2) * traitsOf(model).outputPrice;
   const pinned = sumOf(state.pins, (pin) => (pins.has(pin.id) ? pin.tokens : 0));
-  const rewrite = (keepTokens + budget.summaryTokens + pinned) * (price.writePrice - price.readPrice);
-  return (wasted * price.readPrice) / ((writing + rewrite) * SUMMARY_PAYBACK);
+  return (wasted * price.readPrice) / (summaryCost(view, price, budget.size, keepTokens + pinned) * SUMMARY_PAYBACK);
 }

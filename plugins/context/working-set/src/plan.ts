@@ -2,7 +2,7 @@
 import { traitsOf } from '@threadkeep/formats';
 import type { View, ViewEntry } from '@threadkeep/sdk';
 import { candidatesIn, coldAmong } from './cold.js';
-import { hidingPays, summaryPayback } from './payback.js';
+import { hidingCost, hidingPays, priceOfRoom, summaryPayback } from './payback.js';
 import { stayingPins } from './rereads.js';
 import { isToolTraffic, type ToolUse } from './roles.js';
 import { budgetOf, type Settings } from './settings.js';
@@ -16,8 +16,6 @@ const SHARE = { recent: 0.15, tail: 0.7 };
 const NEARLY_FULL = 0.9;
 /** A batch that frees less of the budget than this would soon be followed by another. */
 const LEAST_BATCH = 0.1;
-/** To put off a summary, a batch must free this much of the room under the threshold. Otherwise the cache is soon lost again. */
-const LEAST_RELIEF = 0.3;
 /** `masking` asks for a summary only when its stubs and the talk take this much of that room. */
 const MASKS_FALL_SHORT = 0.45;
 
@@ -61,6 +59,13 @@ function readsOf(entries: readonly ViewEntry[]): number[] {
   return reads;
 }
 
+/** Where the last steps start. If they take most of a request that does not fit, keeping them all would mean a batch at every step. */
+function protectedFrom({ entries, tooLarge }: View, reads: readonly number[], room: number): number {
+  const start = reads.findIndex((count) => count < PROTECTED_STEPS);
+  const isCrowded = tooLarge && sumOf(entries.slice(start), (entry) => entry.shownTokens) > room / 2;
+  return isCrowded ? reads.indexOf(0) : start;
+}
+
 export function decide(view: View, uses: readonly ToolUse[], settings: Settings, state: RowState): Decision {
   const { entries, budget, model, readTool, cache } = view;
   const { keepResults } = settings;
@@ -80,26 +85,26 @@ export function decide(view: View, uses: readonly ToolUse[], settings: Settings,
   // Pins never take so much that the context cannot get under the threshold.
   const pins = stayingPins(state.pins, state.steps, budgetTokens, room / 2);
   const limits = {
-    protectedFrom: reads.findIndex((count) => count < PROTECTED_STEPS),
+    protectedFrom: protectedFrom(view, reads, room),
     tokens: isMasking ? Math.min(budgetTokens, budget.threshold / 4) : budgetTokens * SHARE.recent,
     results: keepResults ?? Infinity,
   };
   const cold = readTool !== undefined || isMasking ? coldAmong(candidatesIn(view, uses, settings), pins, limits) : [];
   const spareTokens = sumOf(cold, ({ saving }) => saving);
   const isBatch = spareTokens >= budgetTokens * LEAST_BATCH;
-  const lacking = room * LEAST_RELIEF - spareTokens;
-  const isTooLarge = Math.max(budget.size, ownCount) > budget.promptLimit;
-  const isForRoom = isTooLarge ? isBatch : lacking <= 0 && fullness > NEARLY_FULL;
-  const hiding = { hide: cold.map(({ entry }) => entry) };
-  // What is lacking may still come before the threshold does.
-  const waiting = { hide: [], spareTokens: lacking <= Math.max(0, budget.threshold - budget.size) ? spareTokens : 0 };
-  if (!isForCost) return isForRoom ? hiding : waiting;
-
   for (const { at, saving } of cold) tokens[at] = (tokens[at] ?? 0) - saving;
   // Without a cache every token costs the full price, and no change costs anything.
   const sizes = { tokens, reads, price: model.cacheTtlMs === 0 ? { ...price, readPrice: 1, writePrice: 1 } : price };
-  const batch = isForRoom || (isBatch && hidingPays(view, cold, sizes)) ? hiding : waiting;
+  // What must be spare for a batch to be the cheaper way to make room. Some of it may still come before the threshold.
+  const enough = hidingCost(view, cold, sizes) / priceOfRoom(view, sizes.price);
+  const mayBeEnough = spareTokens + Math.max(0, budget.threshold - budget.size) >= enough;
+  // A request that is too large, with no summary ready, would otherwise wait for one.
+  const isForRoom = isBatch && (view.tooLarge !== undefined || (fullness > NEARLY_FULL && spareTokens >= enough));
+  const hiding = { hide: cold.map(({ entry }) => entry) };
+  const waiting = { hide: [], spareTokens: isBatch && mayBeEnough ? spareTokens : 0 };
+  if (!isForCost) return isForRoom ? hiding : waiting;
 
+  const batch = isForRoom || (isBatch && hidingPays(view, cold, sizes)) ? hiding : waiting;
   const masksAreEnough = isMasking && sumOf(tokens, Number) - limits.tokens < room * MASKS_FALL_SHORT;
   if (masksAreEnough) return batch;
   const keepTokens = budgetTokens * SHARE.tail;

@@ -2,43 +2,43 @@
 import { crc32 } from 'node:zlib';
 import type { Message } from '@threadkeep/sdk';
 import { wordsOf } from './names.js';
+import type { ToolUse } from './roles.js';
 
 const PRINT_SIZE = 6;
 /** A shorter piece, such as a closing bracket, is in every file. */
 const LEAST_PIECE_CHARS = 16;
 const PIECE_END = /\n|\\n|[.,] /;
 
-/**
- * The smallest hashes of a text's lines and sentences. A small edit, or other line numbers, change few of them.
- * It holds nothing of the text itself.
- */
-export type Fingerprint = readonly number[];
+/** What a text is recognised by. It holds nothing of the text itself. */
+export interface Fingerprint {
+  /** The smallest hashes of its lines and sentences. A small edit, or other line numbers, change few of them. */
+  hashes: readonly number[];
+  /** The hash of its file's name, if its call tells that. */
+  file?: number;
+}
 
-const prints = new WeakMap<Message, Fingerprint>();
+const known = new WeakMap<Message, Fingerprint>();
 
-export function fingerprintOf(message: Message): Fingerprint {
-  const known = prints.get(message);
-  if (known) return known;
+/** @param use The tool call that the message is a part of. */
+export function fingerprintOf(message: Message, use: Pick<ToolUse, 'file'> | undefined): Fingerprint {
+  const earlier = known.get(message);
+  if (earlier) return earlier;
   const pieces = wordsOf(message)
     .split(PIECE_END)
     .map((piece) => piece.replace(/^[\s\d:|→]+/, ''));
-  const hashes = new Set(pieces.filter(({ length }) => length >= LEAST_PIECE_CHARS).map((piece) => crc32(piece)));
-  const print = Array.from(Uint32Array.from(hashes).sort().subarray(0, PRINT_SIZE));
-  prints.set(message, print);
+  const all = new Set(pieces.filter(({ length }) => length >= LEAST_PIECE_CHARS).map((piece) => crc32(piece)));
+  const hashes = Array.from(Uint32Array.from(all).sort().subarray(0, PRINT_SIZE));
+  const print = use?.file ? { hashes, file: crc32(use.file) } : { hashes };
+  known.set(message, print);
   return print;
 }
 
-/** Whether two texts are mostly the same. */
+/** Whether two texts are mostly the same. Two files never are, since the one line that differs may be what matters. */
 export function isAlike(one: Fingerprint, other: Fingerprint): boolean {
+  if (one.file && other.file && one.file !== other.file) return false;
   let shared = 0;
-  // Both are in ascending order.
-  for (let at = 0, otherAt = 0; at < one.length && otherAt < other.length; ) {
-    const difference = (one[at] ?? 0) - (other[otherAt] ?? 0);
-    if (difference === 0) shared++;
-    if (difference <= 0) at++;
-    if (difference >= 0) otherAt++;
-  }
-  return shared > Math.max(one.length, other.length) * 0.6;
+  for (const hash of one.hashes) if (other.hashes.includes(hash)) shared++;
+  return shared > Math.max(one.hashes.length, other.hashes.length) * 0.6;
 }
 
 /** A result that the agent has fetched again. */

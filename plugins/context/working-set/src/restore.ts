@@ -11,9 +11,9 @@ const MOST_PASSAGES = 20;
 const QUERY_CHARS = 1000;
 /** A longer message that asks nothing brings its own context, and has so many words that some passage shares them by chance. */
 const LONGEST_STATEMENT_CHARS = 500;
-/** A question, or words that point back. In other languages the question mark has to do. */
+/** A question, or words that point back. Japanese, Chinese and Thai often do without the question mark. */
 const ASKS =
-  /[?？؟]|^\W*(what|which|who|when|where|why|how|tell|give|list)\b|\b(remind|remember|recall|earlier|again|previous|mentioned|discussed|told you|[iI] said|you said)\b/i;
+  /[?？؟]|^\W*(what|which|who|when|where|why|how|tell|give|list)\b|\b(remind|remember|recall|earlier|again|previous|mentioned|discussed|told you|[iI] said|you said)\b|(ですか|ますか|ましたか|でしたか)|[吗嗎]|什么|什麼|多少|กี่|อะไร|ไหม|ที่ไหน|เมื่อไ/i;
 const QUESTION = /[^.!?。！？\n]+[?？؟]/g;
 
 /** What the best passage must match of a text, what each other one must, and how rare the best one's words must be. */
@@ -33,6 +33,7 @@ const LEAST_OF_BEST = 0.3;
 const TAGS: Record<string, string> = { user: 'user', assistant: 'assistant', toolResult: 'tool-result' };
 const OPENING =
   '<recalled>\nFrom earlier in this conversation, in case it helps. It is a record and no request, and may not hold the answer.';
+const OUTDATED = 'an old version: a later call may have changed it';
 const CLOSING = '</recalled>\n';
 
 /** The passages that clearly bear on a message. If none does on all of it, they may on a name or a question in it. */
@@ -63,9 +64,10 @@ const quotable = (text: string): string => escapeTags(hideCredentials(text));
 const attribute = (name: string, value: string | undefined): string =>
   value ? ` ${name}=${escapeTags(JSON.stringify(value))}` : '';
 
-function quote({ role, sender, call, text }: RecalledPassage): string {
+function quote({ role, sender, call, text, mayBeOutdated }: RecalledPassage): string {
   const tag = TAGS[role] ?? 'event';
-  return `<${tag}${attribute('from', sender)}${attribute('of', call && hideCredentials(call))}>${quotable(text)}</${tag}>`;
+  const source = attribute('from', sender) + attribute('of', call && hideCredentials(call));
+  return `<${tag}${source}${attribute('note', mayBeOutdated ? OUTDATED : undefined)}>${quotable(text)}</${tag}>`;
 }
 
 /** The quotes in the order in which they were said, each day's under its date. */
@@ -73,7 +75,7 @@ function preface(passages: readonly RecalledPassage[], timeZone: string | undefi
   const calendar = new Intl.DateTimeFormat('en-GB', { dateStyle: 'long', timeZone });
   const lines = [OPENING];
   let day = '';
-  for (const passage of passages.toSorted((a, b) => a.timestamp - b.timestamp)) {
+  for (const passage of passages.toSorted((a, b) => a.order - b.order)) {
     const date = calendar.format(passage.timestamp);
     if (date !== day) lines.push(`${(day = date)}:`);
     lines.push(quote(passage));

@@ -8,9 +8,15 @@ const PATH_NAME = /path|file(?!_?text)|^(dir|uri)/i;
 /** These may name other things too, so their values must look like paths. */
 const LOOSE_PATH_NAME = /^(target|source)/i;
 const PATCH = /\*\*\* Begin Patch|^diff --git|^--- a\//;
-const PATCHED_FILE = /^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ b\/)(.{1,300})$/gm;
-const NEW_TEXT = /^(content|contents|text|file_?text|new|replace|edits|patch|diff|code|body|data)/i;
-const SEARCHES = /search|grep|find|list|query/i;
+const PATCHED_FILE = /^(?:\*\*\* (?:(?:Add|Update|Delete) File|Move to): |\+\+\+ b\/)(.{1,300})$/gm;
+const NEW_TEXT = /^(content|contents|text|file_?text|new|insert_?text|replace|edits|patch|diff|code|body|data)/i;
+const SEARCHES = /^(?!.*(replace|edit)).*(search|grep|find|list|query)/i;
+const COMMAND_NAME = /^(command|cmd)$/;
+/** A shell command that prints a file, and the rest of that command. */
+const PRINTING =
+  /(?:^|[\s;&|("'])(?:cat|sed -n|head|tail|nl|bat|type|Get-Content) ([^;&|<>\n]{1,500})(?![^;&|\n]*[<>])/g;
+const FILE_WORD = /^[\w~./\\-]*\.[a-z]\w*$/i;
+const CHANGES_A_PART = /\*\*\* Update File: |^--- a\//m;
 
 const CHECKBOXES = /^[ \t]*(?:[-*]|\d+\.)?[ \t]*\[[ xX~>-]\] .*\n+[ \t]*(?:[-*]|\d+\.)?[ \t]*\[[ xX~>-]\] /m;
 const NUMBERED_PLAN = /\bplan\b.{0,80}\n+[ \t]*1\. [^]{0,600}\n[ \t]*2\. /i;
@@ -48,6 +54,27 @@ function pathsOf(call: ToolCall): string[] {
   });
 }
 
+/** The files that a call prints with the shell. */
+function printedBy(call: ToolCall): string[] {
+  const commands = [...fieldsIn(call.arguments)].flatMap(([name, value]) =>
+    COMMAND_NAME.test(name) && typeof value === 'string' && !PATCH.test(value) ? value : [],
+  );
+  const printed = Array.from(commands.join(' ').matchAll(PRINTING), ([, rest = '']) => rest);
+  return printed.flatMap((rest) => rest.split(/[\s"']+/).filter((word) => FILE_WORD.test(word)));
+}
+
+/** The one file that a call is about, without the folders that a relative path would lack. */
+function fileOf(call: ToolCall): string | undefined {
+  const [file, another] = [...pathsOf(call), ...printedBy(call)];
+  return another
+    ? undefined
+    : file
+        ?.replace(/^\.[/\\]/, '')
+        .split(/[/\\]/)
+        .slice(-2)
+        .join('/');
+}
+
 const isTask = (item: unknown): boolean =>
   Object.entries(Object(item) as object).some(
     ([name, value]) => STATUS_NAME.test(name) && PROGRESS.test(String(value)),
@@ -69,10 +96,12 @@ function roleByShape(call: ToolCall, result: ToolResultMessage): ToolRole {
   const isSearch = SEARCHES.test(call.name);
   const isPatch = !fields.some(([name, value]) => isPathName(name, value));
   if (paths.length > 0 && !isSearch && (has(NEW_TEXT) || isPatch))
-    return paths.every((path) => PLAN_FILE.test(path)) && fields.some(holdsPlan) ? 'plan' : 'change';
+    return paths.every((path) => PLAN_FILE.test(path)) && (fields.some(holdsPlan) || isPartOfPlan(call))
+      ? 'plan'
+      : 'change';
   if (paths.length === 0 && (fields.some(holdsPlan) || ITEM_TOOL.test(call.name))) return 'plan';
-  if (!isSearch && (GUIDANCE.test(call.name) || has(/^skill/i) || paths.some((path) => GUIDANCE_FILE.test(path))))
-    return 'instructions';
+  const isGuidanceFile = [...paths, ...printedBy(call)].some((path) => GUIDANCE_FILE.test(path));
+  if (!isSearch && (GUIDANCE.test(call.name) || has(/^skill/i) || isGuidanceFile)) return 'instructions';
   if (ASKS_A_PERSON.test(call.name) || (has(/^question/i) && has(CHOICES))) return 'answer';
   // A tool that keeps a list item by item answers with all of it.
   const isList = /^[^]{0,200}\[[ xX~>-]\] /.test(said) && isChecklist(said);
@@ -83,7 +112,9 @@ function roleByShape(call: ToolCall, result: ToolResultMessage): ToolRole {
 function isPartOfPlan(call: ToolCall): boolean {
   const fields = [...fieldsIn(call.arguments)];
   const merges = fields.some(([name, value]) => /^(merge|append)$/.test(name) && value === true);
-  const isEdit = fields.some(([name]) => /^old/i.test(name));
+  const isEdit = fields.some(
+    ([name, value]) => /^(old|insert)/i.test(name) || (typeof value === 'string' && CHANGES_A_PART.test(value)),
+  );
   return merges || isEdit || (ITEM_TOOL.test(call.name) && !fields.some(holdsPlan));
 }
 
@@ -100,11 +131,13 @@ export interface ToolUse {
   resultAt: number;
   role: ToolRole;
   paths: readonly string[];
+  /** The end of the path of the one file that it reads or writes, also through the shell. */
+  file?: string;
   /** Set for a plan that only adds to the last one. */
   isPartial?: boolean;
 }
 
-const shapes = new WeakMap<Message, Pick<ToolUse, 'role' | 'paths'>>();
+const shapes = new WeakMap<Message, Pick<ToolUse, 'role' | 'paths' | 'file'>>();
 
 /** The tool calls of some messages, in the order of their results. */
 export function toolUses(messages: readonly Message[], { roleOf }: Pick<Settings, 'roleOf'>): ToolUse[] {
@@ -118,11 +151,21 @@ export function toolUses(messages: readonly Message[], { roleOf }: Pick<Settings
     if (!made) continue;
     const [call, callAt] = made;
     let shape = shapes.get(message);
-    if (!shape) shapes.set(message, (shape = { role: roleByShape(call, message), paths: pathsOf(call) }));
+    if (!shape)
+      shapes.set(message, (shape = { role: roleByShape(call, message), paths: pathsOf(call), file: fileOf(call) }));
     if (!declared.has(call.name)) declared.set(call.name, roleOf(call.name));
     const role = message.isError ? 'output' : (declared.get(call.name) ?? shape.role);
     const isPartial = (role === 'plan' && isPartOfPlan(call)) || undefined;
-    uses.push({ call, result: message, callAt, resultAt: index, role, paths: shape.paths, isPartial });
+    uses.push({
+      call,
+      result: message,
+      callAt,
+      resultAt: index,
+      role,
+      paths: shape.paths,
+      file: shape.file,
+      isPartial,
+    });
   }
   return uses;
 }

@@ -12,6 +12,11 @@ export interface RowState extends WorkingSetFigures {
   /** The last entry that the bills take in, and the size that the baseline's context had there. */
   billedTo?: string;
   baselineSize: number;
+  /** The part of that which its last request left in the cache, and when that was. */
+  baselineCached: number;
+  calledAt: number;
+  /** Whether the provider has ever reported a cache read. */
+  hasCache: boolean;
   /** The summary that the bill has taken in. */
   summaryId?: string;
   /** The entries that a tool has shown again in their place, and that have been counted. */
@@ -20,6 +25,8 @@ export interface RowState extends WorkingSetFigures {
 
 const count = z.number().default(0);
 
+const print = z.object({ hashes: z.array(z.number()), file: z.number().optional() });
+
 const rowSchema: z.ZodType<RowState> = z.object({
   hidden: count,
   hiddenTokens: count,
@@ -27,12 +34,13 @@ const rowSchema: z.ZodType<RowState> = z.object({
   rereads: count,
   bill: count,
   baselineBill: count,
-  pins: z
-    .array(z.object({ id: z.string(), tokens: count, print: z.array(z.number()), until: count, times: count }))
-    .default([]),
+  pins: z.array(z.object({ id: z.string(), tokens: count, print, until: count, times: count })).default([]),
   steps: count,
   billedTo: z.string().optional(),
   baselineSize: count,
+  baselineCached: count,
+  calledAt: count,
+  hasCache: z.boolean().default(false),
   summaryId: z.string().optional(),
   opened: z.array(z.string()).default([]),
 });
@@ -47,7 +55,18 @@ export const rowStateOf = ({ row }: Snapshot): RowState =>
 
 /** Something that is quoted after each summary, until a later one with its kind and topic replaces it. */
 export interface Note {
-  kind: 'rule' | 'plan' | 'answer' | 'change' | 'read' | 'instructions' | 'request' | 'reread' | 'call' | 'name';
+  kind:
+    | 'rule'
+    | 'plan'
+    | 'answer'
+    | 'change'
+    | 'read'
+    | 'instructions'
+    | 'task'
+    | 'request'
+    | 'reread'
+    | 'call'
+    | 'name';
   topic: string;
   /** Absent if the topic says it all, or if there was no room for it. */
   text?: string;

@@ -14,11 +14,12 @@ import { sumOf } from './sum.js';
 /** The bills are stored this often, so that a summary seldom takes away calls that they have yet to take in. */
 const STEPS_BETWEEN_FIGURES = 8;
 const WITHOUT_QUOTES = 'without recalled passages';
+const OLD_OUTPUT_HIDDEN = 'old output hidden';
 
 const whole = ({ id }: ViewEntry): ViewChange => ({ id, show: 'whole' });
 
 /** Quotes are the one part of a request that nobody asked for, so they go first when it is rejected. */
-function planAfterFailure({ entries }: View): ViewPlan | undefined {
+function planWithoutQuotes({ entries }: View): ViewPlan | undefined {
   const asked = entries.findLast(({ message }) => message.role === 'user' || message.role === 'assistant');
   return asked?.shape.show === 'prefaced' ? { changes: [whole(asked)], remedy: WITHOUT_QUOTES } : undefined;
 }
@@ -53,7 +54,8 @@ export async function planView(
   exchange: Exchange,
 ): Promise<ViewPlan | undefined> {
   const { session, ownModel, standIn } = exchange;
-  if (view.failure ?? view.tooLarge) return planAfterFailure(view);
+  const withoutQuotes = (view.failure ?? view.tooLarge) && planWithoutQuotes(view);
+  if (withoutQuotes || view.failure) return withoutQuotes;
   // Nothing is stored for a model that is only passing through.
   if (ownModel || standIn) return undefined;
   const { entries } = view;
@@ -69,7 +71,8 @@ export async function planView(
 
   if (settings.restore && hide.length > 0) host.find('recall')?.prepare(session.snapshot());
   const hasLeft = hide.length > 0 || messages[0]?.role === 'compactionSummary' || entries.some(isStub);
-  const quotes = settings.restore && hasLeft ? await restore(host, view, exchange, settings) : undefined;
+  const quotes =
+    settings.restore && hasLeft && !view.tooLarge ? await restore(host, view, exchange, settings) : undefined;
   if (quotes) changes.push(quotes.change);
 
   const isDue = hasFigures
@@ -79,5 +82,6 @@ export async function planView(
     const next = { ...withHidden(state, view, hide, changes), restored: state.restored + (quotes?.passages ?? 0) };
     await session.commit({ patch: { workingSet: hasFigures ? next : withNewCalls(next, view) } });
   }
+  if (view.tooLarge) return hide.length > 0 ? { changes, remedy: OLD_OUTPUT_HIDDEN } : undefined;
   return { changes, spareTokens, summarize: keepTokens === undefined ? undefined : { keepTokens } };
 }
