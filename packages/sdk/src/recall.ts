@@ -11,6 +11,8 @@ export interface RecalledPassage {
   call?: string;
   /** A later call on the branch was the same, or named the same file. */
   mayBeOutdated: boolean;
+  /** The last few of those that may have changed the file, each as its name and its arguments in short. */
+  laterCalls: string[];
   timestamp: number;
   /** Greater for what was stored later. Many messages may have one timestamp. */
   order: number;

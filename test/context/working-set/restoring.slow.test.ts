@@ -116,14 +116,12 @@ test.each([
   ['an edit', calling('edit', { file_path: '/repo/port/crane.yaml', old_string: '8473', new_string: '9999' }), true],
   ['the shell', calling('edit', { command: 'sed -i s/8473/9999/ port/crane.yaml' }), true],
   ['an edit of another file', calling('edit', { path: 'port/dock.yaml', old: '1', new: '2' }), false],
-])('a quote says whether its file may have been changed since, by %s', async (_, step, isMarked) => {
+])('a quote shows what may have changed its file since: %s', async (_, step, isMarked) => {
   const app = await withHiddenFile('the AI SDK', { tools: { settings, edit: () => 'Done.' } });
   await app.run('Change it', () => [step].values());
   await app.run(CRANE);
-  expect([lastQuotes(app).includes('lifts 8473'), lastQuotes(app).includes('an old version')]).toEqual([
-    true,
-    isMarked,
-  ]);
+  expect(lastQuotes(app)).toContain('lifts 8473');
+  expect(/an old version[^]*<later-call>edit .*9999/.test(lastQuotes(app))).toBe(isMarked);
 });
 
 test('what the shell has printed again is not quoted as it was, and quotes of one moment keep their order', async () => {

@@ -2,6 +2,7 @@
 import type { Entry, Message, Snapshot, Storage, ToolResultMessage } from '@threadkeep/sdk';
 import {
   type ContextItem,
+  excerpt,
   keptBranch,
   parentOf,
   type Removals,
@@ -10,12 +11,17 @@ import {
   toolCalls,
   trimsIn,
 } from '@threadkeep/transcript';
-import { hashOf, pacer } from '@threadkeep/util';
+import { hashOf, mapLeaves, pacer } from '@threadkeep/util';
 
 const MOST_ARGUMENT_CHARS = 120;
 const PLACE_NAME = /path|file(?!_?text)|ur[il]/i;
 /** The arguments that may name a file, near their start. */
 const NAMING = { name: /path|file(?!_?text)|command|cmd|patch|input/i, chars: 500 };
+const CHANGING = {
+  name: /^(old|new|insert|replace|edits|patch|diff|content|file_?text|input|command|cmd)/i,
+  chars: 300,
+};
+const MOST_LATER_CALLS = 3;
 const FILE_NAME = /\b[\w-]{1,100}\.[a-z]\w{0,9}\b/gi;
 
 interface Call {
@@ -28,6 +34,8 @@ interface Call {
   sameFiles: string[][];
   /** It is about a file or an address, so a repeat takes its place. */
   isRead: boolean;
+  /** For a call that may change a file, its arguments in short. */
+  change?: string;
   resultId?: string;
 }
 
@@ -35,6 +43,12 @@ const filesNamedIn = (given: Record<string, unknown>): string[] =>
   Object.entries(given).flatMap(([name, value]) =>
     NAMING.name.test(name) ? (String(value).slice(0, NAMING.chars).match(FILE_NAME) ?? []) : [],
   );
+
+function changeIn(name: string, given: Record<string, unknown>): string | undefined {
+  if (!Object.keys(given).some((key) => CHANGING.name.test(key))) return undefined;
+  const text = `${name} ${JSON.stringify(mapLeaves(given, (leaf) => (typeof leaf === 'string' ? excerpt(leaf, CHANGING.chars) : leaf)))}`;
+  return excerpt(text, CHANGING.chars * 3);
+}
 
 /** A call that failed has no place among the results, so any of them counts as later. */
 function hasLater({ resultId }: Call, ids: readonly string[], isOnBranch: (id: string) => boolean): boolean {
@@ -109,6 +123,14 @@ export class Lineage {
     return call !== undefined && [call.repeats, ...call.sameFiles].some((ids) => hasLater(call, ids, isOnBranch));
   }
 
+  /** The last of those calls that may have changed its files, oldest first. */
+  changesSince(entryId: string, isOnBranch: (id: string) => boolean): Call[] {
+    const { sameFiles = [], resultId = '' } = this.calls.get(entryId) ?? {};
+    const later = new Set(sameFiles.flatMap((ids) => ids.slice(ids.lastIndexOf(resultId) + 1)));
+    const calls = [...later].filter(isOnBranch).flatMap((id) => this.calls.get(id) ?? []);
+    return calls.filter(({ change }) => change).slice(-MOST_LATER_CALLS);
+  }
+
   #listFor(subject: string): string[] {
     if (!this.#resultsAbout.has(subject)) this.#resultsAbout.set(subject, []);
     return this.#resultsAbout.get(subject) as string[];
@@ -128,6 +150,7 @@ export class Lineage {
         text: typeof subject === 'string' ? `${name} ${subject}` : name,
         repeats: this.#listFor(hashOf(name, args)),
         sameFiles: Array.from(files, (file) => this.#listFor(file)),
+        change: files.size > 0 ? changeIn(name, args) : undefined,
         isRead: files.size > 0 || Object.keys(args).some((key) => PLACE_NAME.test(key)),
       };
       this.#openCalls.set(id, call);

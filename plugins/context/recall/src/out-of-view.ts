@@ -75,18 +75,25 @@ export class OutOfView implements Recall {
         found,
       );
       const { perQuery, perRareWord } = found.scale;
+      // No tap has seen a call's words, so they are given only where none would change them.
+      const isUnscreened = !isScreening(api) && lineage.removals.size === 0;
+      const isQuotable = (call: { entryId: string }): boolean => isUnscreened && !lineage.withheld.has(call.entryId);
       const callOf = (id: string): string | undefined => {
         const call = lineage.calls.get(id);
-        // No tap has seen these words, so they are given only where none would change them.
-        const isSafe = call && !lineage.withheld.has(call.entryId) && !isScreening(api) && lineage.removals.size === 0;
-        return isSafe ? call.text : undefined;
+        return call && isQuotable(call) ? call.text : undefined;
       };
+      const changesSince = (id: string): string[] =>
+        lineage
+          .changesSince(id, isOnBranch)
+          .filter(isQuotable)
+          .flatMap(({ change }) => change ?? []);
       return hits.map((hit) => ({
         entryId: hit.entryId,
         role: hit.role,
         sender: hit.sender,
         call: callOf(hit.entryId),
         mayBeOutdated: lineage.mayBeOutdated(hit.entryId, isOnBranch),
+        laterCalls: changesSince(hit.entryId),
         timestamp: hit.timestamp,
         order: lineage.orderOf(hit.entryId),
         text: inWholeWords(hit),

@@ -64,10 +64,12 @@ const quotable = (text: string): string => escapeTags(hideCredentials(text));
 const attribute = (name: string, value: string | undefined): string =>
   value ? ` ${name}=${escapeTags(JSON.stringify(value))}` : '';
 
-function quote({ role, sender, call, text, mayBeOutdated }: RecalledPassage): string {
+function quote({ role, sender, call, text, mayBeOutdated, laterCalls }: RecalledPassage): string {
   const tag = TAGS[role] ?? 'event';
   const source = attribute('from', sender) + attribute('of', call && hideCredentials(call));
-  return `<${tag}${source}${attribute('note', mayBeOutdated ? OUTDATED : undefined)}>${quotable(text)}</${tag}>`;
+  const passage = `<${tag}${source}${attribute('note', mayBeOutdated ? OUTDATED : undefined)}>${quotable(text)}</${tag}>`;
+  // A small model believes an old value whatever the note says, unless it sees the change beside it.
+  return [passage, ...laterCalls.map((each) => `<later-call>${quotable(each)}</later-call>`)].join('\n');
 }
 
 /** The quotes in the order in which they were said, each day's under its date. */
