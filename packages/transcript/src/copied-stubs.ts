@@ -13,7 +13,7 @@ export const SHORTENED = ' [… shortened …] ';
 
 /** Besides stubs, the notes that stand for what a request does not show, and the tags that a quotation defuses. A user's text may have the same words. */
 const REQUEST_NOTES =
-  /\[(?:\d+ characters left out to fit the context|image left out|Left out\.|The middle is left out\. The file has all of it\.|… shortened …|cut here|credential)\]|&lt;\/?(?:user|assistant|tool-result|event|history|notes|appendix|pinned|recalled)\b/g;
+  /\[(?:\d+ characters left out to fit the context|image left out|Left out\.|The middle is left out\. The file has all of it\.|… shortened …|cut here|credential)\]|&lt;\/?(?:user|assistant|tool-result|event|history|notes|appendix|pinned|recalled|later-call)\b/g;
 /** The notes with which the bundled tools end a result that is only a part. They are stored with it. */
 const TOOL_NOTES =
   /\[(?:\d+ more lines; continue with offset \d+|Shortened from \d+ characters|… the middle of this result is left out …)\]/g;

@@ -13,7 +13,7 @@ import {
 } from './messages.js';
 import { fittingPrefix } from './text.js';
 
-const OUR_TAGS = /<(?=\/?(?:user|assistant|tool-result|event|history|notes|appendix|pinned|recalled)\b)/gi;
+const OUR_TAGS = /<(?=\/?(?:user|assistant|tool-result|event|history|notes|appendix|pinned|recalled|later-call)\b)/gi;
 
 /** Defuses our own tags in quoted text, so that a tool's output cannot pose as a user's message. */
 export function escapeTags(text: string): string {
