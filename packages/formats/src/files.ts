@@ -1,5 +1,5 @@
 // A transcript holds a file as a line of text that names it, with what is known of it. pi reads that as plain text.
-import type { FileContent } from '@threadkeep/sdk';
+import type { FileContent, ImageContent } from '@threadkeep/sdk';
 import { LRUCache } from 'lru-cache';
 import { base64Of, type FileData, headOf, lengthOf } from './file-data.js';
 
@@ -60,3 +60,13 @@ export function fileBlock({ names, mediaType, data, link }: FoundFile): FileCont
 
 /** A name that tells only the kind of file. Some APIs take no file without one. */
 export const plainFileName = (name: unknown): string => `file${/\.\w{1,5}$/.exec(String(name))?.[0] ?? ''}`;
+
+/** The image in a `data:` URL, if it holds one. */
+export function inlineImage(url: string): ImageContent | undefined {
+  const [head, mimeType] = /^data:(image\/[\w.+-]+);base64,/.exec(url) ?? [];
+  return head && mimeType ? { type: 'image', data: url.slice(head.length), mimeType } : undefined;
+}
+
+/** One transparent pixel. A computer call takes no result but a screenshot. */
+export const BLANK_SCREEN =
+  'data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAAC0lEQVR4nGNgAAIAAAUAAXpeqz8AAAAASUVORK5CYII=';

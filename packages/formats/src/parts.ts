@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AssistantMessage } from '@threadkeep/sdk';
 import { noUsage } from '@threadkeep/transcript';
+import { fieldsOf, type JsonObject, parseJson } from '@threadkeep/util';
+import { JsonScan, MAX_DEPTH } from './openai-chat/json-scan.js';
 
 interface Block {
   type: string;
@@ -54,4 +56,12 @@ const NO_USAGE = noUsage();
 export function readResponse(api: string, content: AssistantMessage['content']): AssistantMessage {
   const stopReason = content.some(({ type }) => type === 'toolCall') ? 'toolUse' : 'stop';
   return { role: 'assistant', content, api, provider: '', model: '', usage: NO_USAGE, stopReason, timestamp: 0 };
+}
+
+/** A call's arguments, from JSON text or a value. Text that is no JSON is kept as `input`. */
+export function argumentsOf(given: unknown): JsonObject {
+  if (typeof given !== 'string') return fieldsOf(given);
+  const isExcessive = given.length > MAX_DEPTH && new JsonScan().add(Buffer.from(given)).excess;
+  const parsed = isExcessive ? undefined : parseJson(given || '{}');
+  return parsed === undefined ? { input: given } : fieldsOf(parsed);
 }

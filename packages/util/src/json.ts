@@ -66,3 +66,5 @@ export function sizeOf(value: unknown): number {
 
 export const mapValues = <From, To>(fields: Record<string, From>, change: (value: From) => To): Record<string, To> =>
   Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, change(value)]));
+
+export const stringOf = (value: unknown): string => (typeof value === 'string' ? value : '');

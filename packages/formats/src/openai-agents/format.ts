@@ -12,16 +12,13 @@ import {
 } from '@threadkeep/sdk';
 import { blocksOf, textBlock, textOf, toolCalls } from '@threadkeep/transcript';
 import { parseObject } from '@threadkeep/util';
-import { plainFileName } from '../files.js';
+import { BLANK_SCREEN, plainFileName } from '../files.js';
 import { mergeParts, readResponse } from '../parts.js';
 import { contentOf, isCall, isHosted, isInput, readPart, toolNameOf } from './items.js';
 import type { AgentItem, Part, Request } from './types.js';
 
 /** Carries a request's `systemInstructions` among its items. It never reaches the SDK. */
 const INSTRUCTIONS = CUSTOM_MESSAGES.instructions;
-/** One transparent pixel. A computer call takes no result but a screenshot. */
-const BLANK_SCREEN =
-  'data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAAC0lEQVR4nGNgAAIAAAUAAXpeqz8AAAAASUVORK5CYII=';
 
 function argumentsOf(call: AgentItem): ToolCall['arguments'] {
   if (typeof call.arguments !== 'string') return { action: call.action ?? call.actions ?? call.operation };

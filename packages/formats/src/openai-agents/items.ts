@@ -3,7 +3,7 @@ import type { ImageContent, TextContent } from '@threadkeep/sdk';
 import { textBlock } from '@threadkeep/transcript';
 import { memoized } from '@threadkeep/util';
 import { hashWithFiles, readingFilesBy } from '../file-data.js';
-import { fileBlock, unsignedLink } from '../files.js';
+import { fileBlock, inlineImage, unsignedLink } from '../files.js';
 import { identityOf } from '../identity.js';
 import type { AgentItem, Part } from './types.js';
 
@@ -15,7 +15,6 @@ const RESULT_TYPES = new Map([
   ['apply_patch_call', 'apply_patch_call_output'],
 ]);
 const CALL_TYPES = new Map([...RESULT_TYPES].map(([call, result]) => [result, call]));
-const INLINE_IMAGE = /^data:(image\/[\w.+-]+);base64,/;
 
 export const isCall = ({ type = '' }: AgentItem): boolean => RESULT_TYPES.has(type);
 export const isResult = ({ type = '' }: AgentItem): boolean => CALL_TYPES.has(type);
@@ -33,8 +32,8 @@ export function readPart(part: Part): TextContent | ImageContent {
   if (typeof said === 'string') return textBlock(said);
   const source = part.image ?? part.file ?? part.audio ?? part.data;
   if (source === undefined) return textBlock(JSON.stringify(part));
-  const [prefix, mimeType] = (typeof source === 'string' && INLINE_IMAGE.exec(source)) || [];
-  if (prefix && mimeType) return { type: 'image', data: (source as string).slice(prefix.length), mimeType };
+  const image = typeof source === 'string' && inlineImage(source);
+  if (image) return image;
   const url = typeof source === 'string' ? source : (source as { url?: unknown }).url;
   const link = typeof url === 'string' && /^https?:/.test(url) ? unsignedLink(url) : undefined;
   const unsigned = link && (typeof source === 'string' ? link : { ...source, url: link });

@@ -9,11 +9,10 @@ import type {
   ToolCall,
 } from '@threadkeep/sdk';
 import { textBlock, textOf, toolCalls } from '@threadkeep/transcript';
-import { fieldsOf, parseJson } from '@threadkeep/util';
+import { fieldsOf, stringOf } from '@threadkeep/util';
 import { hashWithFiles } from '../file-data.js';
-import { fileBlock, plainFileName, unsignedLink } from '../files.js';
-import { mergeParts, readResponse } from '../parts.js';
-import { JsonScan, MAX_DEPTH } from './json-scan.js';
+import { fileBlock, inlineImage, plainFileName, unsignedLink } from '../files.js';
+import { argumentsOf, mergeParts, readResponse } from '../parts.js';
 
 type Fields = Record<string, unknown>;
 type Content = TextContent | ImageContent;
@@ -25,14 +24,11 @@ export interface ChatMessage extends Fields {
 
 /** A call in the older `function_call` form has no id, so it gets this and its name. */
 const FUNCTION_ID = 'function:';
-const DATA_URL = /^data:(image\/[\w.+-]+);base64,/;
 const LINK_FIELDS = [
   ['image_url', 'url'],
   ['video_url', 'url'],
   ['file', 'file_data'],
 ] as const;
-
-export const stringOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 
 export function partsOf({ content }: ChatMessage): Fields[] {
   if (typeof content === 'string') return [{ type: 'text', text: content }];
@@ -43,9 +39,7 @@ export function partsOf({ content }: ChatMessage): Fields[] {
 export function plainPart(part: Fields): Content | undefined {
   if (typeof part.text === 'string') return textBlock(part.text);
   if (part.type === 'refusal') return textBlock(stringOf(part.refusal));
-  const url = stringOf(fieldsOf(part.image_url).url ?? part.image_url);
-  const [head, mimeType] = DATA_URL.exec(url) ?? [];
-  return head && mimeType ? { type: 'image', data: url.slice(head.length), mimeType } : undefined;
+  return inlineImage(stringOf(fieldsOf(part.image_url).url ?? part.image_url));
 }
 
 function noteFor({ cache_control: _mark, ...given }: Fields): TextContent {
@@ -68,13 +62,6 @@ function noteFor({ cache_control: _mark, ...given }: Fields): TextContent {
 const readPart = (part: Fields): Content => plainPart(part) ?? noteFor(part);
 
 const contentOf = (message: ChatMessage): Content[] => partsOf(message).map(readPart);
-
-function argumentsOf(given: unknown): Fields {
-  if (typeof given !== 'string') return fieldsOf(given);
-  const isExcessive = given.length > MAX_DEPTH && new JsonScan().add(Buffer.from(given)).excess;
-  const parsed = isExcessive ? undefined : parseJson(given || '{}');
-  return parsed === undefined ? { input: given } : fieldsOf(parsed);
-}
 
 function callsOf({ tool_calls: calls, function_call: older }: ChatMessage): ToolCall[] {
   const all = Array.isArray(calls) ? calls.map(fieldsOf) : [];

@@ -1,7 +1,7 @@
 // What a chat completion asks of its answer, for a model that speaks another API.
-import { partsOf, plainPart, stringOf } from '@threadkeep/formats/openai-chat';
+import { partsOf, plainPart } from '@threadkeep/formats/openai-chat';
 import { type AnswerSettings, HttpError, z } from '@threadkeep/sdk';
-import { fieldsOf } from '@threadkeep/util';
+import { fieldsOf, stringOf } from '@threadkeep/util';
 import type { ChatBody } from './body.js';
 
 const optional = <Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema> | undefined> =>

@@ -1,7 +1,7 @@
 // What a chat completion's body says, in the terms of the `models` slot.
-import { type ChatMessage, stringOf } from '@threadkeep/formats/openai-chat';
+import { type ChatMessage } from '@threadkeep/formats/openai-chat';
 import type { ModelInfo, ModelRequest, NativeRequest, Tool, ToolSpec } from '@threadkeep/sdk';
-import { fieldsOf } from '@threadkeep/util';
+import { fieldsOf, stringOf } from '@threadkeep/util';
 import type { ChatBody } from './body.js';
 
 /** They would bend a summary into the shape of the client's own answers, or multiply its price. */
