@@ -12,6 +12,7 @@ import { addInbox } from './commands/inbox.js';
 import { addInit } from './commands/init.js';
 import { addImport, addStorage } from './commands/moving.js';
 import { addPlugins } from './commands/plugins.js';
+import { addProxy } from './commands/proxy.js';
 import { addCleanup, addErasure } from './commands/removal.js';
 import { addSessions } from './commands/sessions.js';
 import { addShow } from './commands/show.js';
@@ -44,6 +45,7 @@ const program = new Command('threadkeep')
 
 addInit(program);
 addReplay(program);
+addProxy(program);
 addChat(program);
 addSend(program);
 addStatus(program);

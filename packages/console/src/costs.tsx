@@ -1,4 +1,4 @@
-import type { WorkingSetFigures } from '@threadkeep/sdk';
+import type { ProxyReceipt, WorkingSetFigures } from '@threadkeep/sdk';
 import type { Counts, Point, SessionUsage, UsageReport } from '@threadkeep/usage';
 import type { ComponentChildren, JSX } from 'preact';
 import { go, hrefOf, type Query, sessionHref, useTitle } from './address.js';
@@ -73,6 +73,28 @@ const PAGE = 200;
 const dearestFirst = ({ total: a }: SessionUsage, { total: b }: SessionUsage): number =>
   (b.cost ?? 0) - (a.cost ?? 0) || promptOf(b) - promptOf(a);
 
+const priceOf = ({ tokens, dollars: cost }: ProxyReceipt['billed']): string =>
+  cost === null ? `${count(tokens)} tokens` : dollars(cost);
+
+/** Only the proxy has one. */
+function Receipt(): JSX.Element | null {
+  const { data } = useCall<ProxyReceipt>('proxy.receipt', {}, { pollMs: 5000 });
+  if (!data?.calls) return null;
+  const [measured, other] = data.isObserving ? ['Without', 'With'] : ['With', 'Without'];
+  return (
+    <>
+      <dl class="stats">
+        <Stat name={`${measured} Threadkeep, by the provider’s usage`}>{priceOf(data.billed)}</Stat>
+        <Stat name={`${other} Threadkeep, estimated`}>{priceOf(data.estimated)}</Stat>
+      </dl>
+      <p class="quiet">
+        For {counted(data.calls, 'call')} since the proxy started, with summaries, repeated reads and lost cache.
+        {data.isObserving && ' It only observes, so the sessions below show what would have been sent.'}
+      </p>
+    </>
+  );
+}
+
 export function Costs({ query }: { query: Query }): JSX.Element {
   const limit = Number(query.limit) || PAGE;
   const params = { allAgents: true, limit, activeMinutes: Number(query.minutes) || undefined };
@@ -82,6 +104,7 @@ export function Costs({ query }: { query: Query }): JSX.Element {
   return (
     <Scrolled label="Cost" isReady={report.isCurrent}>
       <h1>Cost</h1>
+      <Receipt />
       <p class="row quiet">
         All that each session has used, summaries and flushes included. Sessions last active:
         <Choice label="Last active" options={AGES} value={query.minutes} onChange={(minutes) => change({ minutes })} />

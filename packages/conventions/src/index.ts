@@ -7,3 +7,4 @@ export * from './metered.js';
 export * from './session-models.js';
 export * from './sessions.js';
 export * from './working-set.js';
+export * from './receipt.js';

@@ -1,6 +1,5 @@
 import type { AssistantMessage, Branch, Message, ModelInfo, RecordedMessage } from '@threadkeep/sdk';
-import { assistantMessage, textOf, toolCalls } from '@threadkeep/transcript';
-import { leavesOf } from '@threadkeep/util';
+import { assistantMessage } from '@threadkeep/transcript';
 
 /** Stands for the model of a conversation that does not name its own. */
 export const RECORDED_MODEL: ModelInfo = {
@@ -25,9 +24,7 @@ export function toBranch(messages: readonly Message[]): Branch {
   }));
 }
 
-/** All that a model is shown of a message, apart from its reasoning. */
-export const shownText = (message: Message): string =>
-  [textOf(message), ...toolCalls(message).flatMap((call) => leavesOf(call.arguments).map(String))].join('\n');
+export { shownText } from '@threadkeep/formats/billing';
 
 /** A recorded message with its content as blocks, and with the fields that it lacks. */
 export function completed(given: RecordedMessage): Message {

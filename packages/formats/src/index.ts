@@ -6,3 +6,5 @@ export * from './parts.js';
 export * from './traits.js';
 export * from './cache-marks.js';
 export * from './identity.js';
+export * from './endings.js';
+export * from './openai-chat/reasoning-details.js';

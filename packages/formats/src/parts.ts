@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { AssistantMessage } from '@threadkeep/sdk';
 import { noUsage } from '@threadkeep/transcript';
 import { fieldsOf, type JsonObject, parseJson } from '@threadkeep/util';
-import { JsonScan, MAX_DEPTH } from './openai-chat/json-scan.js';
+import { JsonScan, MAX_DEPTH } from './wire/json-scan.js';
 
 interface Block {
   type: string;

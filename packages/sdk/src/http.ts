@@ -2,6 +2,8 @@ import { type FailureOptions, isThreadkeepError, ThreadkeepError } from './error
 
 /** A request that has passed the gateway's checks of its origin, token and size. */
 export interface HttpRequest {
+  /** The path and the query, as they were sent. */
+  url: string;
   /** The path's `:name` parts, and `*` for a wildcard's, decoded. */
   params: Readonly<Record<string, string>>;
   query: URLSearchParams;
@@ -23,7 +25,7 @@ export interface HttpResponse {
   readonly headersSent: boolean;
   readonly writableEnded: boolean;
   setHeader(name: string, value: string): unknown;
-  writeHead(status: number, headers?: Record<string, string>): unknown;
+  writeHead(status: number, headers?: Record<string, string | string[]>): unknown;
   write(chunk: string | Uint8Array): boolean;
   end(chunk?: string | Uint8Array): unknown;
 }

@@ -25,6 +25,7 @@ export type * from './queue.js';
 export type * from './restrictions.js';
 export type * from './routing.js';
 export type * from './recall.js';
+export type * from './receipt.js';
 export * from './rows.js';
 export type * from './search-index.js';
 export type * from './storage.js';

@@ -35,6 +35,8 @@ export interface RelayCall {
   body: Record<string, unknown>;
   /** The JSON text to send for some of the body's fields, where parsing has rounded a number. */
   verbatim?: ReadonlyMap<string, string>;
+  /** Added to the provider's own, such as `anthropic-beta`. */
+  headers?: Record<string, string>;
   /** What the body says. It is counted, and not sent. */
   request: ModelRequest;
 }
@@ -55,7 +57,7 @@ export interface RelayOptions extends Pick<CallOptions, 'signal' | 'isBackground
 
 /** What a relayed call was answered. */
 export interface RelayAnswer {
-  /** The assistant's message in the call's API; of the first choice, if there are several. */
+  /** The assistant's message in the call's API; of the first choice, if there are several. For Responses, `{ output }`. */
   message: Record<string, unknown>;
   /** Whether the model ended it, and not a cap, a filter or a failure. */
   isWhole: boolean;

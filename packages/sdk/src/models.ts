@@ -165,6 +165,10 @@ export interface Models {
   relay?(call: RelayCall, options?: RelayOptions): Promise<RelayAnswer | undefined>;
   /** For a model that a caller's own loop calls: its `contextWindow`, or a smaller one that holds for this session. */
   windowOf?(model: ModelInfo, row?: Partial<SessionRow>): Promise<number>;
+  /** What the bundled catalogue knows of such a model. No server is asked. */
+  listing?(
+    model: Pick<ModelInfo, 'provider' | 'id'>,
+  ): Promise<Partial<Pick<ModelInfo, 'contextWindow' | 'priceStepTokens'>>>;
   /** Such a model's cache, with the prices and the `cacheRetention` that the config has for its name. */
   cacheOf?(model: ModelInfo): CacheTraits;
   /** Tells of such a model's overflow, with the sizes that `parseFailure` found. `windowOf` follows if they are believed. */

@@ -5,10 +5,14 @@ import { Agent, OpenAIProvider, Runner, tool } from '@openai/agents';
 import { withThreadkeep as wrapAiSdk } from '@threadkeep/library/ai-sdk';
 import { AgentsSession, withThreadkeep as wrapAgents } from '@threadkeep/library/openai-agents';
 import { loopSuite } from '@threadkeep/testkit';
+import { hashOf } from '@threadkeep/util';
 import { jsonSchema, stepCountIs, streamText } from 'ai';
 import OpenAI from 'openai';
 import { describe, test } from 'vitest';
+import { CLIENTS, playTurn } from '../../serving/clients.js';
 import { serve } from '../../serving/endpoint-support.js';
+import { startProxy } from '../../serving/proxy-support.js';
+import { TOKEN } from '../../support/gateway.js';
 import { boot, MAIN } from '../../support/kernel.js';
 import { open } from './support.js';
 
@@ -177,7 +181,41 @@ const endpoint = (history) => ({
   },
 });
 
+/** A vendor's SDK before the gateway's endpoint or the proxy. `connect` gives its kernel, the session's key and the client's options. */
+const throughSdk = (api, lacks, connect) => ({
+  apis: [api],
+  lacks: {
+    reasoningContent: 'Only chat completions have that field.',
+    ...(api !== 'anthropic-messages' && { cacheMarks: 'The API has none.' }),
+    ...lacks,
+  },
+  async open(setup) {
+    const { kernel, key, ...options } = await connect(setup);
+    const client = CLIENTS[api]({ stream: true, ...options });
+    function send({ system, tools, earlier, message }) {
+      const history = [...earlier, { message }].flatMap(({ message, steps = [] }) => [client.user(message), ...steps]);
+      return playTurn(client, { system, history, tools });
+    }
+    return { kernel, key, send, close: () => kernel.close() };
+  },
+});
+
+async function atEndpoint({ stateDir, config }) {
+  const app = await serve(config, { stateDir });
+  return { kernel: app.kernel, key: app.keyOf(), origin: `${app.url}/sessions/s`, apiKey: TOKEN, model: 'double/test' };
+}
+
+async function atProxy({ stateDir, config, server, contextWindow }) {
+  const { kernel, origin } = await startProxy(server.baseUrl, { stateDir, config, contextWindow });
+  const { key } = kernel.use('ownLoop').session(`proxy-${hashOf('proxy', ['key']).slice(0, 16)}-s`);
+  return { kernel, key, origin, apiKey: 'key', model: 'test', headers: { 'x-threadkeep-session': 's' } };
+}
+
 const DRIVERS = {
+  'the endpoint, for Responses': throughSdk('openai-responses', {}, atEndpoint),
+  'the endpoint, for Messages': throughSdk('anthropic-messages', {}, atEndpoint),
+  'the proxy, for Responses': throughSdk('openai-responses', {}, atProxy),
+  'the proxy, for Messages': throughSdk('anthropic-messages', {}, atProxy),
   'our own turn': ownTurn,
   'the AI SDK': aiSdk('full'),
   'the AI SDK, with new messages alone': aiSdk('new'),

@@ -1,3 +1,4 @@
+import { PrefixCache, Sources } from '@threadkeep/formats/billing';
 import type { Kernel } from '@threadkeep/kernel';
 import {
   type AssistantMessage,
@@ -17,8 +18,6 @@ import {
 import { isInterrupted, noUsage, textBlock, toolCalls } from '@threadkeep/transcript';
 import { type Point, pointOf } from '@threadkeep/usage';
 import { shownText } from '../messages.js';
-import { PrefixCache } from './bill.js';
-import { Sources } from './misses.js';
 
 /** A compaction, and when in the recording it came. */
 type Mark = Omit<CompactionResult, 'summary'> & { afterRequests: number; turn: number };

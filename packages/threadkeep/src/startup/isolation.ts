@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { proxy } from '@threadkeep/endpoint';
 import type { Config, Kernel } from '@threadkeep/kernel';
 import { fullKey, type Plugin } from '@threadkeep/sdk';
 import { valueAt } from '@threadkeep/util';
@@ -53,6 +54,14 @@ export function offline(
   return plugins
     .filter((plugin) => !isBundled(plugin) || PIPELINE.includes(plugin) || also.includes(plugin))
     .map((plugin) => ({ ...plugin, setup: (api) => setUpPartly(plugin, api, ignored) }));
+}
+
+/** The pipeline and the user's plugins behind the proxy's routes, with the console. No channel, schedule or memory flush runs. */
+export function pluginsForProxy(plugins: readonly Plugin[]): Plugin[] {
+  const { ownLoop, sessionMethods, timeline, maintenance, erasure, gateway } = bundled;
+  const also = [models, ownLoop, recall, usage, sessionMethods, timeline, maintenance, erasure];
+  const others = offline(plugins, { also }).filter(({ provides }) => !provides?.includes('storage'));
+  return [storageJsonl, ...others, gateway, proxy];
 }
 
 /** A key that no conversation has, so that what a provider keeps for it, anywhere, reaches none. */

@@ -22,7 +22,7 @@ import {
   pricedAs,
   unknownModel,
 } from './config/names.js';
-import { withCost } from './config/prices.js';
+import { lookUp, withCost } from './config/prices.js';
 import { callersTarget, configuredCache, describeTarget, type Target } from './config/target.js';
 import { LearnedStore, recent } from './learned/store.js';
 import { Windows } from './learned/windows.js';
@@ -118,6 +118,10 @@ function createModels(api: ModelsApi): Models {
     async windowOf(model, row) {
       await store.load();
       return windows.assumed(callersTarget(model), sessionOf(row));
+    },
+    async listing(model) {
+      const { window: contextWindow, priceStepTokens } = await lookUp(model);
+      return { contextWindow, priceStepTokens };
     },
     cacheOf(model) {
       const refs = pricedAs(api.config, modelName(model));

@@ -1,95 +1,94 @@
+// One client's request as one model call of a session, for the endpoint and for the proxy.
 import { countCacheMarks } from '@threadkeep/formats';
-import { chatFormat, type ChatMessage } from '@threadkeep/formats/openai-chat';
 import {
-  type HistoryMode,
+  type CallPlan,
   type Host,
   type HttpResponse,
-  isModelError,
   isThreadkeepError,
   type LoopSession,
   messageOf,
   type ModelCall,
-  type ModelInfo,
   type ModelRequest,
-  type Models,
   type NativeAnswer,
   type NativeRequest,
   type RelayOptions,
+  type ToolSpec,
 } from '@threadkeep/sdk';
-import { fieldsOf } from '@threadkeep/util';
-import { checkTranslatable } from './answer-settings.js';
-import type { ChatBody, Parsed } from './body.js';
+import { type JsonObject, listIn } from '@threadkeep/util';
+import type { Answer, Body, ClientApi } from './apis/api.js';
 import { sendLast, sendPart } from './output.js';
-import {
-  capOf,
-  countedTools,
-  housekeepingBody,
-  takesAddedTools,
-  thinkingLevelOf,
-  toRequest,
-  withTools,
-} from './request.js';
-import { type Answer, translate } from './translate.js';
-import { UnseenCalls } from './unseen-calls.js';
 
-/** One client's request, once it is known to be allowed. */
-export interface Asked extends Parsed {
-  session: LoopSession;
-  history: HistoryMode;
-  model: ModelInfo;
+const MANY_TOOLS = 16;
+
+/** How requests reach the model. */
+export interface Transport {
+  /** @param body The client's own object, if nothing in it has changed. */
+  send(body: Body, request: ModelRequest, options: RelayOptions): Promise<Answer>;
+  /** Whether the session may change the request and try again, after `send` has failed so. */
+  mayCure(error: unknown): boolean;
 }
 
-function toNativeAnswer({ message, content, usage, isWhole }: Answer): NativeAnswer<ChatMessage> {
-  const stopReason = isWhole ? undefined : 'length';
+/** One client's request, once it is known to be allowed. */
+export interface Asked extends Pick<CallPlan<JsonObject>, 'history' | 'model' | 'isAside' | 'isTranslated'> {
+  api: ClientApi;
+  body: Body;
+  session: LoopSession;
+}
+
+/** The tokenizer remembers only a few texts, so a long list of tools is counted as one. */
+export const asCounted = (tools: ToolSpec[]): ToolSpec[] =>
+  tools.length > MANY_TOOLS ? [{ name: 'tools', description: '', parameters: { tools } }] : tools;
+
+export function toNativeAnswer(api: ClientApi, { message, content, usage, isWhole }: Answer): NativeAnswer<JsonObject> {
   // They cite what the provider's own search found.
-  const hasSearched = Array.isArray(message.annotations) && message.annotations.length > 0;
+  const hasSearched = listIn(message.annotations).length > 0;
   return {
-    messages: [message as ChatMessage],
+    messages: api.messagesIn(message),
     content,
     usage: hasSearched ? { ...usage, isCostOnly: true } : usage,
-    stopReason,
+    stopReason: isWhole ? undefined : 'length',
   };
 }
 
-/** One chat completion, as one model call of a session. */
-export class EndpointCall {
-  readonly #models: Models;
+/** All of a call's plan that its request tells. */
+export function planFor(
+  host: Host,
+  { api, body, session: _session, ...asked }: Asked,
+): Omit<CallPlan<JsonObject>, 'complete'> {
+  const [settings, tools] = [api.settingsOf(body), api.toolsOf(body)];
+  const registered = host.registered('tools');
+  return {
+    ...asked,
+    ...settings,
+    format: api.format,
+    messages: api.messagesOf(body),
+    tools: asCounted(tools),
+    takesAddedTools: settings.takesAddedTools && !tools.some(({ name }) => registered.get(name)?.opensEntries),
+    cacheMarks: countCacheMarks([body, body.tools]),
+  };
+}
+
+export class ClientCall {
+  readonly #plan: Omit<CallPlan<JsonObject>, 'complete'>;
 
   constructor(
     private readonly host: Host,
     private readonly asked: Asked,
+    private readonly transport: Transport,
   ) {
-    this.#models = host.use('models');
+    this.#plan = planFor(host, asked);
   }
 
   /** Ends the response, unless it throws. */
   async answer(response: HttpResponse, signal: AbortSignal): Promise<void> {
-    const { session, body, history, model } = this.asked;
-    const call = await session.begin({
-      format: chatFormat,
-      messages: body.messages,
-      history,
-      model,
-      tools: countedTools(body),
-      takesAddedTools: takesAddedTools(body, this.host.registered('tools')),
-      maxOutputTokens: capOf(body),
-      // The APIs of OpenAI's family are sent the client's own messages.
-      isTranslated: !model.api.startsWith('openai-'),
-      thinkingLevel: thinkingLevelOf(body),
-      isStructured:
-        String(fieldsOf(body.response_format).type).startsWith('json') ||
-        body.tool_choice === 'required' ||
-        'function' in fieldsOf(body.tool_choice),
-      cacheMarks: countCacheMarks([body, body.tools]),
-      signal,
-      complete: this.#housekeep,
-    });
+    const { api, session, history } = this.asked;
+    const call = await session.begin({ ...this.#plan, signal, complete: this.#housekeep });
     const answer = await this.#untilAnswered(call, response, signal).catch(async (error: unknown) => {
       await call.fail();
       throw error;
     });
     try {
-      await call.finish(toNativeAnswer(answer));
+      await call.finish(toNativeAnswer(api, answer));
     } catch (error) {
       // A client that sends its whole history brings the answer back, and it is stored then.
       if (history === 'new' || isThreadkeepError(error, 'COPIED_STUB')) throw error;
@@ -98,49 +97,38 @@ export class EndpointCall {
     sendLast(response, answer.rest);
   }
 
-  async #untilAnswered(call: ModelCall<ChatMessage>, response: HttpResponse, signal: AbortSignal): Promise<Answer> {
-    const unseen = new UnseenCalls();
+  async #untilAnswered(call: ModelCall<JsonObject>, response: HttpResponse, signal: AbortSignal): Promise<Answer> {
+    const { api } = this.asked;
+    const unseen = api.unseenCalls((messages) => call.checkCalls(messages));
     const options: RelayOptions = { signal, onPart: (part) => sendPart(response, unseen.shown(part)) };
     for (;;) {
-      const body = { ...withTools(this.asked.body, call.addedTools), messages: [...call.messages] };
-      const request = await this.#toRequest(body, call.request);
       unseen.start(call.addedTools);
-      try {
-        let answer = await this.#relay(body, request, options);
-        if (!answer) checkTranslatable(this.asked.body);
-        answer ??= await translate(this.#models, body, request, options);
-        if (!(await call.answerAdded(toNativeAnswer(answer)))) return unseen.finish(answer);
-        unseen.drop(answer);
-      } catch (error) {
-        if (!isModelError(error)) throw error;
-        const isCured = await call.recover(error);
+      const body = this.#bodyWith(call);
+      const request = { ...call.request, maxOutputTokens: this.#plan.maxOutputTokens };
+      const answer = await this.transport.send(body, request, options).catch(async (error: unknown) => {
+        const isCured = this.transport.mayCure(error) && (await call.recover(error));
         // Ollama shows only at the end of a stream that it cut the prompt. The cure then serves the client's retry.
         if (!isCured || response.headersSent) throw error;
-      }
+      });
+      if (!answer) continue;
+      if (!(await call.answerAdded(toNativeAnswer(api, answer)))) return unseen.finish(answer);
+      unseen.drop(answer);
     }
   }
 
-  readonly #housekeep = async (chore: NativeRequest<ChatMessage>): Promise<NativeAnswer<ChatMessage>> => {
-    const body = housekeepingBody(withTools(this.asked.body, chore.addedTools), chore);
-    const request = { ...(await this.#toRequest(body, chore.request)), maxOutputTokens: chore.maxOutputTokens };
-    const options = { signal: chore.signal, isBackground: true };
-    const answer =
-      (await this.#relay(body, request, options)) ?? (await translate(this.#models, body, request, options));
+  #bodyWith({ messages, addedTools }: Pick<ModelCall<JsonObject>, 'messages' | 'addedTools'>): Body {
+    const { api, body } = this.asked;
+    const changed = messages === this.#plan.messages ? body : api.withMessages(body, messages);
+    if (addedTools.length === 0) return changed;
+    return { ...changed, tools: [...listIn(body.tools), ...addedTools.map(api.writeTool)] };
+  }
+
+  readonly #housekeep = async (chore: NativeRequest<JsonObject>): Promise<NativeAnswer<JsonObject>> => {
+    const { api } = this.asked;
+    const body = api.forHousekeeping(this.#bodyWith(chore), chore);
+    const request = { ...chore.request, maxOutputTokens: chore.maxOutputTokens };
+    const answer = await this.transport.send(body, request, { signal: chore.signal, isBackground: true });
     // A refusal ends normally, and its words are no summary.
-    return toNativeAnswer({ ...answer, isWhole: answer.isWhole && !answer.message.refusal });
+    return toNativeAnswer(api, { ...answer, isWhole: answer.isWhole && !answer.message.refusal });
   };
-
-  /** Read for each attempt, since a refusal may have changed the window. */
-  async #toRequest(body: ChatBody, prepared: ModelRequest): Promise<ModelRequest> {
-    const row = await this.host.use('storage').get(this.asked.session.key);
-    return toRequest(body, await this.#models.resolve(body.model, row), prepared);
-  }
-
-  async #relay(body: ChatBody, request: ModelRequest, options: RelayOptions): Promise<Answer | undefined> {
-    const counted = { ...request, tools: countedTools(body) };
-    return this.#models.relay?.(
-      { api: 'openai-completions', body, verbatim: this.asked.verbatim, request: counted },
-      options,
-    );
-  }
 }

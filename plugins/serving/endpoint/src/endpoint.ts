@@ -9,10 +9,13 @@ import {
   type LoopSession,
   messageOf,
 } from '@threadkeep/sdk';
+import { APIS } from './apis/index.js';
 import { parseBody } from './body.js';
-import { EndpointCall } from './call.js';
+import { ClientCall } from './call.js';
+import { configuredModel } from './configured-model.js';
+import { type ApiName, badRequest } from './errors.js';
 import { Limits } from './limits.js';
-import { badRequest, sendError } from './output.js';
+import { sendError } from './output.js';
 import type { Settings } from './settings.js';
 
 function historyOf({ headers, query }: HttpRequest): HistoryMode {
@@ -39,7 +42,7 @@ export class Endpoint {
     private readonly host: Host,
     settings: Settings,
   ) {
-    this.#limits = new Limits(settings, host.clock);
+    this.#limits = new Limits(settings, host.clock, 'gateway.endpoint');
   }
 
   listModels(request: HttpRequest): object {
@@ -50,24 +53,28 @@ export class Endpoint {
     return modelEntry(wanted);
   }
 
-  async complete(request: HttpRequest, response: HttpResponse): Promise<void> {
+  async complete(name: ApiName, request: HttpRequest, response: HttpResponse): Promise<void> {
     const { host } = this;
+    const api = APIS[name];
     const session = this.#sessionOf(request);
     const history = historyOf(request);
     this.#limits.admit(request.signal);
-    const parsed = parseBody(request);
-    if (!this.#modelsFor(request, session).includes(parsed.body.model)) throw unknownModel();
+    const body = parseBody(api, request);
+    if (!this.#modelsFor(request, session).includes(body.model)) throw unknownModel();
 
     const call = new AbortController();
     const signal = AbortSignal.any([request.signal, call.signal]);
     this.#calls.set(call, session.key);
     try {
-      const model = await host.use('models').resolve(parsed.body.model, await host.use('storage').get(session.key));
-      await new EndpointCall(host, { ...parsed, session, history, model }).answer(response, signal);
+      const model = await host.use('models').resolve(body.model, await host.use('storage').get(session.key));
+      // OpenAI's own server takes chat completions too.
+      const isTranslated = name === 'chat' ? !model.api.startsWith('openai-') : model.api !== api.id;
+      const asked = { api, body, session, history, model, isTranslated };
+      await new ClientCall(host, asked, configuredModel(host, asked, request)).answer(response, signal);
     } catch (error) {
       if (!signal.aborted && !isHttpError(error))
         host.log.warn({ sessionKey: session.key }, `A call to the endpoint failed. ${messageOf(error)}`);
-      sendError(response, signal.aborted ? signal.reason : error);
+      sendError(api, response, signal.aborted ? signal.reason : error);
     } finally {
       this.#calls.delete(call);
     }

@@ -1,13 +1,14 @@
-import { definePlugin, type HttpRoute, type Plugin } from '@threadkeep/sdk';
+import { definePlugin, type Plugin } from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import type { Endpoint } from './endpoint.js';
-import { errorBody } from './output.js';
-import { config } from './settings.js';
+import { openAiError, ROUTES } from './errors.js';
+import { config, MAX_BODY_BYTES } from './settings.js';
+
+export { proxy } from './proxy/index.js';
 
 const BASE_PATH = '/sessions/:name/v1';
-const MAX_BODY_BYTES = 64 * 2 ** 20;
 
-/** Serves OpenAI's chat completions API through the gateway, with a session under each base URL. */
+/** Serves the chat completions, Responses and Messages APIs through the gateway, with a session under each base URL. */
 export const endpoint: Plugin = definePlugin({
   name: 'endpoint',
   ...BUNDLED,
@@ -19,21 +20,27 @@ export const endpoint: Plugin = definePlugin({
 
     // Loaded by the first request, which most programs never get.
     let loading: Promise<Endpoint> | undefined;
-    const add = (method: HttpRoute['method'], path: string, action: 'complete' | 'listModels'): void =>
+    const loaded = (): Promise<Endpoint> =>
+      (loading ??= import('./endpoint.js').then((module) => new module.Endpoint(api, settings)));
+    const access = { token: settings.token, maxBodyBytes: MAX_BODY_BYTES };
+    for (const { name, path, errorBody } of ROUTES) {
       api.registerHttpRoute({
-        method,
+        ...access,
+        method: 'POST',
         path: BASE_PATH + path,
-        token: settings.token,
-        maxBodyBytes: MAX_BODY_BYTES,
         errorBody,
-        async handle(request, response) {
-          loading ??= import('./endpoint.js').then((loaded) => new loaded.Endpoint(api, settings));
-          return (await loading)[action](request, response);
-        },
+        handle: async (request, response) => (await loaded()).complete(name, request, response),
       });
-    add('POST', '/chat/completions', 'complete');
-    add('GET', '/models', 'listModels');
-    add('GET', '/models/*', 'listModels');
+    }
+    for (const path of ['/models', '/models/*']) {
+      api.registerHttpRoute({
+        ...access,
+        method: 'GET',
+        path: BASE_PATH + path,
+        errorBody: openAiError,
+        handle: async (request) => (await loaded()).listModels(request),
+      });
+    }
 
     api.on('event', async (event) => {
       if (['removed', 'erased'].includes(typeOfEvent(event))) (await loading)?.forget(event.sessionKey);

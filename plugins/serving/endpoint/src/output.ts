@@ -8,16 +8,7 @@ import {
   type RelayFailure,
   type RelayReply,
 } from '@threadkeep/sdk';
-
-const TYPES: Record<number, string> = { 401: 'authentication_error', 403: 'permission_error', 429: 'rate_limit_error' };
-
-/** An error in OpenAI's shape. */
-export function errorBody({ status, message, code }: HttpError): object {
-  const type = TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'server_error');
-  return { error: { message, type, param: null, code } };
-}
-
-export const badRequest = (message: string): HttpError => new HttpError(400, 'invalid_request', message);
+import type { ClientApi } from './apis/api.js';
 
 const TOO_LONG = 'The conversation does not fit the model’s context window, even compacted. Send less in one message.';
 const SHUTTING_DOWN = 'The gateway is shutting down. Send the request again.';
@@ -63,14 +54,17 @@ function toHttpError(error: unknown): HttpError {
 const refusalIn = (error: unknown): RelayReply | undefined =>
   isModelError(error) ? (error as RelayFailure).rest : undefined;
 
+/** A proxy must not hold a stream back, nor a browser run a provider's page. */
+export const OWN_HEADERS: Readonly<Record<string, string>> = {
+  'cache-control': 'no-store',
+  'x-accel-buffering': 'no',
+  'content-security-policy': 'sandbox',
+};
+
 /** Sends the next part of a response, after its head if this is the first. */
 export function sendPart(response: HttpResponse, { status, headers, body }: RelayReply): void {
   if (response.writableEnded) return;
-  if (!response.headersSent) {
-    // A proxy must not hold a stream back, nor a browser run a provider's error page.
-    const own = { 'cache-control': 'no-store', 'x-accel-buffering': 'no', 'content-security-policy': 'sandbox' };
-    response.writeHead(status, { ...headers, ...own });
-  }
+  if (!response.headersSent) response.writeHead(status, { ...headers, ...OWN_HEADERS });
   response.write(body);
 }
 
@@ -80,10 +74,10 @@ export function sendLast(response: HttpResponse, reply: RelayReply): void {
 }
 
 /** Ends a response with the provider's own error, or else with ours. A stream that has begun gets it as an event. */
-export function sendError(response: HttpResponse, error: unknown): void {
+export function sendError(api: ClientApi, response: HttpResponse, error: unknown): void {
   const refusal = refusalIn(error);
   if (refusal) return sendLast(response, refusal);
   const failure = toHttpError(error);
   if (!response.headersSent) throw failure;
-  response.end(`data: ${JSON.stringify(errorBody(failure))}\n\n`);
+  response.end(api.errorEvent(failure));
 }

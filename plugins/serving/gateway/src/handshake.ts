@@ -13,7 +13,7 @@ export function isToken(given: unknown, token: string | undefined): boolean {
 }
 
 export const bearerOf = (headers: IncomingHttpHeaders): unknown =>
-  /^Bearer (.+)$/i.exec(headers.authorization ?? '')?.[1] ?? headers['x-openclaw-token'];
+  /^Bearer (.+)$/i.exec(headers.authorization ?? '')?.[1] ?? headers['x-openclaw-token'] ?? headers['x-api-key'];
 
 /**
  * Programs send no origin. A page must be one that this gateway served under an address, since a name

@@ -2,7 +2,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { addAbortSignal, Duplex, type Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
-import { JsonScan } from '@threadkeep/formats/openai-chat';
+import { JsonScan } from '@threadkeep/formats/wire';
 import {
   type Host,
   HttpError,
@@ -209,6 +209,7 @@ async function serve(hub: Hub, route: HttpRoute, request: FastifyRequest, reply:
 
   const given = {
     ...body,
+    url,
     headers,
     params: request.params as Record<string, string>,
     query: new URLSearchParams(/\?.*/.exec(url)?.[0]),

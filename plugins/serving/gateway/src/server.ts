@@ -9,6 +9,7 @@ import { POLICY } from './settings.js';
 export { createMetrics } from './metrics.js';
 
 const GOING_AWAY = 1001;
+const USE_HTTP = 'HTTP/1.1 426 Upgrade Required\r\nConnection: close\r\nContent-Length: 0\r\n\r\n';
 const MAX_CONNECTIONS = 4096;
 /** Longer than the minute for which load balancers keep an idle connection. */
 const KEEP_ALIVE_MS = 72_000;
@@ -31,13 +32,15 @@ export function createHttpServer(hub: Hub): { server: Server; close(this: void):
     maxPayload: POLICY.maxPayload,
     verifyClient: ({ req }, done) => done(isOwnOrigin(req.headers, hub.allowedOrigins), 403),
   });
-  server.on('upgrade', (request, connection, head) =>
+  server.on('upgrade', (request, connection, head) => {
+    // Codex tries a WebSocket for the Responses API first, and takes this status as the sign to use HTTP.
+    if (request.url?.endsWith('/responses')) return connection.on('error', () => {}).end(USE_HTTP);
     sockets.handleUpgrade(request, connection, head, (socket) => {
       // After a bad frame, ws closes the socket itself and gives the reason.
       socket.on('error', () => {});
       serveSocket(socket, connection, hub);
-    }),
-  );
+    });
+  });
 
   async function close(): Promise<void> {
     for (const socket of sockets.clients) socket.close(GOING_AWAY, 'the gateway is stopping');

@@ -191,7 +191,7 @@ export function anthropicFormat(rules: ModelServerOptions['rules']): Format<Mess
   return {
     basePath: '',
     endpoint: /^\/v1\/messages$/,
-    keyIn: (headers) => headers['x-api-key'],
+    keyIn: (headers) => headers['x-api-key'] ?? headers.authorization?.replace(/^Bearer /, ''),
     wrongKey:
       rules === 'bedrock'
         ? { status: 403, message: 'The security token included in the request is invalid.' }

@@ -147,7 +147,11 @@ function writer({ model, include }: ResponsesBody, answer: WireAnswer, serial: n
     const item = message ?? { id: nextId('msg'), type: 'message', role: 'assistant', phase };
     message = item;
     said = isNew ? delta : said + delta;
-    return [...(isNew ? [added(item)] : []), about(item.id, 'output_text.delta', { content_index: 0, delta })];
+    const part = { type: 'output_text', text: '', annotations: [] };
+    const opening = isNew
+      ? [added({ ...item, content: [] }), about(item.id, 'content_part.added', { content_index: 0, part })]
+      : [];
+    return [...opening, about(item.id, 'output_text.delta', { content_index: 0, delta })];
   }
   function closeMessage(): string[] {
     const events = message
@@ -160,10 +164,10 @@ function writer({ model, include }: ResponsesBody, answer: WireAnswer, serial: n
     const item = { id: nextId('rs'), type: 'reasoning' };
     const isWanted = include?.includes('reasoning.encrypted_content');
     return [
-      added(item),
-      about(item.id, 'reasoning_summary_part.added', { summary_index: 0 }),
+      added({ ...item, summary: [] }),
+      about(item.id, 'reasoning_summary_part.added', { summary_index: 0, part: { type: 'summary_text', text: '' } }),
       about(item.id, 'reasoning_summary_text.delta', { summary_index: 0, delta }),
-      about(item.id, 'reasoning_summary_part.done', { summary_index: 0 }),
+      about(item.id, 'reasoning_summary_part.done', { summary_index: 0, part: { type: 'summary_text', text: delta } }),
       done({
         ...item,
         summary: [{ type: 'summary_text', text: delta }],
@@ -178,7 +182,7 @@ function writer({ model, include }: ResponsesBody, answer: WireAnswer, serial: n
 
   return {
     start: (thinking) => [
-      named('response.created', { response }),
+      named('response.created', { response: { ...response, status: 'in_progress', output: [] } }),
       ...(thinking ? think(thinking) : []),
       ...providerTools.flatMap(runHosted),
       ...(commentary ? [...say(commentary, 'commentary'), ...closeMessage()] : []),

@@ -5,6 +5,7 @@ import {
   type OpenAICompatibleProviderSettings,
 } from '@ai-sdk/openai-compatible';
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamResult } from '@ai-sdk/provider';
+import { addDetail, type Detail } from '@threadkeep/formats';
 import type { ModelConnection } from '@threadkeep/sdk';
 import { CLAUDE_MAX_TOKENS, claudeBudget, effortName, type Level, LEVELS } from '../call/limits.js';
 import type { Plan } from '../call/plan.js';
@@ -19,7 +20,7 @@ import {
   maxTokensField,
   openAiGuesses,
 } from './adapter.js';
-import { addDetail, type Detail, detailsToSend, storeDetails } from './reasoning-details.js';
+import { detailsToSend, storeDetails } from './reasoning-details.js';
 
 interface ChatMessage {
   role: string;

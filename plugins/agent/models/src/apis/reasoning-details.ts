@@ -1,36 +1,12 @@
 // OpenRouter's `reasoning_details`: the signed reasoning of the model behind it, which must be sent back.
-import { NO_SIGNATURE } from '@threadkeep/formats';
+import { type Detail, ENCRYPTED_DETAIL, NO_SIGNATURE } from '@threadkeep/formats';
 import type { AssistantMessage } from '@threadkeep/sdk';
 import { toolCalls } from '@threadkeep/transcript';
 import { parseObject } from '@threadkeep/util';
 import type { Target } from '../config/target.js';
 import { type Block, isFromModel } from './adapter.js';
 
-export type Detail = {
-  type?: string;
-  index?: number;
-  id?: string;
-  format?: string;
-  text?: string;
-  summary?: string;
-  signature?: string;
-  data?: string;
-};
-
-const ENCRYPTED = 'reasoning.encrypted';
 const GEMINI_FORMAT = 'google-gemini-v1';
-
-/** Text arrives in pieces, and its signature, which covers the whole, comes last. */
-export function addDetail(details: Detail[], piece: Detail): void {
-  const last = details.at(-1);
-  if (!last || last.signature || piece.type === ENCRYPTED || last.type !== piece.type || last.index !== piece.index) {
-    details.push({ ...piece });
-    return;
-  }
-  if (piece.text) last.text = (last.text ?? '') + piece.text;
-  if (piece.summary) last.summary = (last.summary ?? '') + piece.summary;
-  if (piece.signature) last.signature = piece.signature;
-}
 
 /** They go in the signature of a thinking block, so that they are dropped whenever the thinking is. */
 export function storeDetails(content: Block[], details: Detail[]): void {
@@ -45,7 +21,7 @@ function storedIn(block: Block): Detail[] {
   if (block.type === 'toolCall') {
     // pi keeps a call's detail on the call.
     const detail = parseObject(block.thoughtSignature ?? '');
-    return detail?.type === ENCRYPTED ? [detail] : [];
+    return detail?.type === ENCRYPTED_DETAIL ? [detail] : [];
   }
   const details = parseObject(block.thinkingSignature ?? '')?.reasoning_details;
   return Array.isArray(details) ? details : [];
@@ -60,11 +36,11 @@ export function detailsToSend(message: AssistantMessage, target: Target): Detail
   const ids = toolCalls(message).map((call) => call.id);
   if (ids.length === 0 || !target.provider.isOpenRouter || target.traits.passesBack !== 'call signatures')
     return details;
-  if (!details.some(({ type }) => type === ENCRYPTED)) {
-    return [...details, { type: ENCRYPTED, id: ids[0], data: NO_SIGNATURE, format: GEMINI_FORMAT, index: 0 }];
+  if (!details.some(({ type }) => type === ENCRYPTED_DETAIL)) {
+    return [...details, { type: ENCRYPTED_DETAIL, id: ids[0], data: NO_SIGNATURE, format: GEMINI_FORMAT, index: 0 }];
   }
   // A signature is matched to its call by id, and hygiene may have renamed the call.
   return details.map((detail) =>
-    detail.type === ENCRYPTED && detail.id && !ids.includes(detail.id) ? { ...detail, id: ids[0] } : detail,
+    detail.type === ENCRYPTED_DETAIL && detail.id && !ids.includes(detail.id) ? { ...detail, id: ids[0] } : detail,
   );
 }

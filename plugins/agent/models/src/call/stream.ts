@@ -4,33 +4,18 @@ import type {
   LanguageModelV3StreamPart,
   SharedV3ProviderMetadata,
 } from '@ai-sdk/provider';
+import { type Ending, endingNamed } from '@threadkeep/formats';
 import type { AssistantMessage, TextContent, ThinkingContent, ToolCall, Usage } from '@threadkeep/sdk';
 import { habitIn, type ReasoningHabit, separateReasoning, splitReasoning } from '@threadkeep/transcript';
 import { parseObject } from '@threadkeep/util';
 import { type Adapter, type Block, commentaryAsThinking } from '../apis/adapter.js';
 import { Failure } from './failure.js';
 
-/**
- * How a stream ended. `capped`, `interrupted` and `stopped` all leave a part of an answer: by the output cap, by
- * the server for another reason, and by our own limit.
- */
-type Ending = 'whole' | 'capped' | 'interrupted' | 'stopped' | 'overflow' | 'refused' | 'failed' | 'unfinished';
-
-/** Reasons that the SDKs do not know, or take for something else. */
-const RAW_REASONS: readonly (readonly [RegExp, Ending])[] = [
-  [/^model_context_window_exceeded$/, 'overflow'],
-  [/^(model_length|max_tokens)$/i, 'capped'],
-  [/filter|safety|sensitive|guardrail|refusal|prohibited|recitation|moderat/i, 'refused'],
-  [/error$|^(unexpected|malformed)_/i, 'failed'],
-  [/^pause_turn$/, 'interrupted'],
-  [/^(stop|eos|end|complete|finish|normal|tool_(call|use)|function_call)/i, 'whole'],
-];
-
-export function endingOf(reason: LanguageModelV3FinishReason | undefined): Ending {
+function endingOf(reason: LanguageModelV3FinishReason | undefined): Ending {
   const { unified = 'other', raw = '' } = reason ?? {};
   if (unified === 'content-filter') return 'refused';
   if (unified === 'error') return 'failed';
-  const [, known] = RAW_REASONS.find(([pattern]) => pattern.test(raw)) ?? [];
+  const known = endingNamed(raw);
   if (known) return known;
   if (unified === 'length') return 'capped';
   if (unified !== 'other') return 'whole';

@@ -125,6 +125,13 @@ export function withCost(usage: Usage, target: Target, isLongCache: boolean = fa
   return { ...usage, cost };
 }
 
+/** The same, or at what the provider says that it charged. */
+export function priced(tokens: Usage, raw: RawUsage, target: Target, isLongCache: boolean): Usage {
+  const usage = withCost(tokens, target, isLongCache);
+  if (target.provider.isOpenRouter) applyReportedCost(usage, raw);
+  return usage;
+}
+
 export function toUsage(reported: LanguageModelV3Usage | undefined, target: Target, isLongCache: boolean): Usage {
   if (!reported) return noUsage();
   const { inputTokens, outputTokens } = reported;
@@ -135,9 +142,7 @@ export function toUsage(reported: LanguageModelV3Usage | undefined, target: Targ
   const cacheWrite = inputTokens.cacheWrite ?? (Number(raw.prompt_tokens_details?.cache_write_tokens) || 0);
   const input = Math.max(0, prompt - cacheRead - cacheWrite);
   const totalTokens = input + cacheRead + cacheWrite + output;
-  const usage = withCost({ ...noUsage(), input, output, cacheRead, cacheWrite, totalTokens }, target, isLongCache);
-
-  if (target.provider.isOpenRouter) applyReportedCost(usage, raw);
+  const usage = priced({ ...noUsage(), input, output, cacheRead, cacheWrite, totalTokens }, raw, target, isLongCache);
   return addsUpCalls(raw) ? { ...usage, isCostOnly: true } : usage;
 }
 

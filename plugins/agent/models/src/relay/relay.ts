@@ -1,4 +1,5 @@
 // Passes a caller's request through to a provider that speaks its API, and the provider's bytes back.
+import { bodyText, BrokenReply, ReplyReader } from '@threadkeep/formats/wire';
 import {
   type CallOptions,
   isModelError,
@@ -11,25 +12,20 @@ import {
 } from '@threadkeep/sdk';
 import { noUsage } from '@threadkeep/transcript';
 import { censor } from '@threadkeep/util';
-import type { Failure } from '../call/failure.js';
+import { Failure } from '../call/failure.js';
 import { type CallServices, type HttpCall, sendUntilAnswered, type Transport } from '../call/send.js';
 import { hasAddress, headersFor } from '../config/providers.js';
+import { priced } from '../config/prices.js';
 import type { Target } from '../config/target.js';
 import { type Feature, type Quirks, recallQuirks } from '../learned/store.js';
 import type { LocalServers } from '../servers/local.js';
-import { isTaken, prepare, unsupportedIn } from './chat-completions.js';
-import { ReplyReader } from './reply.js';
+import { isTaken, prepare, unsupportedIn } from './prepare.js';
 
 const SHORTEST_SECRET = 8;
 /** OpenAI quotes both ends of a key that it rejects. */
 const MASKED_KEY = /[\w-]{0,20}\*{4,}[\w-]{1,8}/g;
 
-function bodyText(fields: Record<string, unknown>, verbatim: RelayCall['verbatim']): string {
-  const members = Object.entries(fields)
-    .filter(([, value]) => value !== undefined)
-    .map(([name, value]) => `${JSON.stringify(name)}:${verbatim?.get(name) ?? JSON.stringify(value)}`);
-  return `{${members.join(',')}}`;
-}
+const PASSED_HEADERS = /^(content-type|retry-after(-ms)?|x-should-retry|(x-)?request-id|(x|anthropic)-ratelimit-.*)$/;
 
 /** A call whose body the caller wrote. Its answer is undefined if the model wants this call in another API. */
 class RelayedCall implements HttpCall<RelayAnswer | undefined> {
@@ -74,15 +70,26 @@ class RelayedCall implements HttpCall<RelayAnswer | undefined> {
     const { target, call } = this;
     this.#reader = undefined;
     if (!this.isTaken) return { answer: undefined, usage: noUsage(), saysOllama: false };
-    const { fields, answer } = prepare(call, target, this.quirks.refused);
+    const { url, fields, answer } = prepare(call, target, this.quirks.refused);
     transport.reconnects = 2;
     const body = bodyText(fields, call.verbatim);
-    const url = `${target.provider.baseUrl}/chat/completions`;
-    const response = await transport.fetch(url, { method: 'POST', headers: headersFor(target.provider), body });
-    const reader = new ReplyReader(response, answer, this.redact, this.#onPart);
+    const headers = headersFor(target.provider);
+    for (const [name, value] of Object.entries(call.headers ?? {})) headers.append(name, value);
+    const response = await transport.fetch(url, { method: 'POST', headers, body });
+    const reply = {
+      status: response.status,
+      headers: Object.fromEntries([...response.headers].filter(([name]) => PASSED_HEADERS.test(name))),
+      body: response.body ?? [],
+    };
+    const reader = new ReplyReader(reply, answer, { redact: this.redact, onPart: this.#onPart });
     this.#reader = reader;
-    await reader.read(() => transport.noteOutput());
-    const { message, isWhole, usage, saysOllama } = answer;
+    await reader
+      .read(() => transport.noteOutput())
+      .catch((error: unknown) => {
+        throw error instanceof BrokenReply ? new Failure(error.kind, error.message) : error;
+      });
+    const { message, isWhole, saysOllama = false } = answer;
+    const usage = priced(answer.usage, answer.rawUsage ?? {}, target, false);
     return { answer: { message, isWhole, usage, rest: reader.rest }, usage, saysOllama };
   }
 
@@ -111,7 +118,7 @@ export async function relay(
   { onPart, ...options }: RelayOptions,
 ): Promise<RelayAnswer | undefined> {
   // A model that cannot be called is left to `complete`, which says why.
-  if (given.api !== 'openai-completions' || target.provider.lacksKey || !hasAddress(target.provider)) return undefined;
+  if (target.provider.lacksKey || !hasAddress(target.provider)) return undefined;
   const call = new RelayedCall(services, target, given);
   if (!call.isTaken) return undefined;
   await services.api.find('tokenizer')?.prime?.(given.request.messages);

@@ -2,9 +2,8 @@
 // The patterns are the scorer's own, so that no policy is marked by its own rules.
 import { crc32 } from 'node:zlib';
 import type { AssistantMessage, Message } from '@threadkeep/sdk';
-import { toolCalls } from '@threadkeep/transcript';
+import { textOf, toolCalls } from '@threadkeep/transcript';
 import { leavesOf, memoized } from '@threadkeep/util';
-import { shownText } from '../messages.js';
 
 const TOKEN = /[\p{L}_][\p{L}\p{N}_]*(?:[.-][\p{L}\p{N}_]+)*/gu;
 const NAME = /^(?=.{8,200}$).*(?:\p{Ll}\p{Lu}|\p{L}\p{N}|[._])/u;
@@ -12,6 +11,10 @@ const PHRASE_WORDS = 8;
 /** One name is a miss. Of phrases it takes several, since a few can be the same by chance. */
 const PHRASES_IN_A_MISS = 4;
 const MOST_REREADS = 3;
+
+/** All that a model is shown of a message, apart from its reasoning. */
+export const shownText = (message: Message): string =>
+  [textOf(message), ...toolCalls(message).flatMap((call) => leavesOf(call.arguments).map(String))].join('\n');
 
 /** Hashes of what cannot be written without having been seen. A name's is odd, and a phrase's is even. */
 function marksIn(text: string): Set<number> {

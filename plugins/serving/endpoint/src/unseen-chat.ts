@@ -1,14 +1,13 @@
-// Keeps the calls of the session's added tool from the client, which gets one completion and what all of it cost.
+// Unseen calls, for chat completions.
+import { isStream } from '@threadkeep/formats/wire';
 import type { RelayReply } from '@threadkeep/sdk';
 import { addUp, fieldsOf, isObject, type JsonObject, parseObject, objectsIn } from '@threadkeep/util';
-import type { Answer } from './translate.js';
+import type { Answer, UnseenCalls } from './apis/api.js';
 
 const DATA = /^(data: ?)(\{.*)$/gm;
 const BETWEEN_RESPONSES = '\n\n';
 
-const isStream = ({ headers }: RelayReply): boolean => /event-stream/i.test(headers['content-type'] ?? '');
-
-export class UnseenCalls {
+export class UnseenChatCalls implements UnseenCalls {
   #names: readonly unknown[] = [];
   /** Whether the client sees each call of this response, by the provider's index. */
   readonly #isShown = new Map<unknown, boolean>();
@@ -18,7 +17,6 @@ export class UnseenCalls {
   #earlierText = '';
   #hasSpoken = false;
 
-  /** Starts a response to a request that has these added tools. */
   start(tools: readonly { name: string }[]): void {
     this.#names = tools.map(({ name }) => name);
     this.#isShown.clear();
@@ -26,13 +24,11 @@ export class UnseenCalls {
     this.#hasSpoken = false;
   }
 
-  /** Counts a response whose ending the client will not get. */
   drop({ rest }: Answer): void {
     const texts = isStream(rest) ? Array.from(rest.body.matchAll(DATA), ([, , json = '']) => json) : [rest.body];
     this.#usages.push(texts.map((json) => parseObject(json)?.usage).findLast(isObject));
   }
 
-  /** A part of the response, as the client is to see it. What needs no change keeps its bytes. */
   shown(reply: RelayReply): RelayReply {
     if (this.#names.length + this.#usages.length === 0) return reply;
     const body = isStream(reply)
@@ -41,7 +37,6 @@ export class UnseenCalls {
     return { ...reply, body };
   }
 
-  /** The last response as the client will have it, and send it back. */
   finish(answer: Answer): Answer {
     const rest = this.shown(answer.rest);
     const message = { ...answer.message };

@@ -42,3 +42,11 @@ export class JsonScan {
     else this.#values++;
   }
 }
+
+/** A body as JSON. @param verbatim The text to write for some fields, where parsing has rounded a number. */
+export function bodyText(fields: Record<string, unknown>, verbatim: ReadonlyMap<string, string> | undefined): string {
+  const members = Object.entries(fields)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `${JSON.stringify(name)}:${verbatim?.get(name) ?? JSON.stringify(value)}`);
+  return `{${members.join(',')}}`;
+}

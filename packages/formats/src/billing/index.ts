@@ -1,0 +1,3 @@
+// What requests that were never sent would have cost.
+export * from './misses.js';
+export * from './prefix-cache.js';
