@@ -13,7 +13,7 @@ import { isSummaryRequest } from '../support/kernel.js';
 import { plainServer, refusal } from '../support/plain-server.js';
 import { structured } from '../support/summaries.js';
 import { APIS, conversation } from './clients.js';
-import { startProxy } from './proxy-support.js';
+import { BOUND, startProxy } from './proxy-support.js';
 
 const KEY = 'sk-made-up-7f3a9c1e5b';
 const OF_CONNECTION = ['host', 'connection', 'content-length', 'transfer-encoding', 'accept-encoding', 'keep-alive'];
@@ -85,13 +85,14 @@ describe.each(APIS.flatMap((api, at) => [false, true].map((observe) => [api, obs
       }
       await proxy.kernel.idle();
 
-      const turns = after.seen.filter(({ body }) => !body.includes('You write the summary'));
+      const turns = after.seen.filter(({ body, answer }) => !body.includes('You write the summary') && !BOUND.test(answer));
       const isChanged = ({ body }) => !observe && /is hidden|## |recall_read/.test(body);
       const expected = before.seen.map((exchange, at) => (isChanged(turns[at]) ? turns[at] : exchange));
       expect(turns).toEqual(expected);
       expect(turns.some(isChanged)).toBe(!observe);
       expect(after.seen.filter(({ body }) => new Set(body.match(/talk\d/g)).size > 1)).toEqual([]);
-      expect(server.rejections).toEqual([]);
+      expect(server.rejections.filter((each) => observe || !BOUND.test(each))).toEqual([]);
+      expect(server.rejections.length).toBeLessThanOrEqual(talks.length);
       await proxy.kernel.close();
       expect((filesUnder(proxy.stateDir) + JSON.stringify(proxy.logs)).includes(KEY.slice(3))).toBe(false);
     }, 120_000);

@@ -4,6 +4,9 @@ import { callPlugin } from '@threadkeep/sdk';
 import { onTestFinished } from 'vitest';
 import { tempDir } from '../support/files.js';
 
+/** A provider that binds thinking to its prompt says so once in a conversation, and the client does not hear of it. */
+export const BOUND = /bound to a different conversation/;
+
 /** The plugins of `threadkeep proxy`, before one server. */
 export async function startProxy(upstream, { stateDir = tempDir(), plugins = [], config = {}, ...options } = {}) {
   const logs = [];

@@ -5,7 +5,7 @@ import { tempDir } from '../support/files.js';
 import { isSummaryRequest, plugin, until, words } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
 import { APIS, conversation } from './clients.js';
-import { startProxy } from './proxy-support.js';
+import { BOUND, startProxy } from './proxy-support.js';
 
 const KEY = 'sk-made-up-7f3a9c1e5b';
 const look = ({ path }) => fileText(path, 2700);
@@ -68,7 +68,8 @@ describe.each(APIS)('on %s', (api) => {
       expect(text).toMatch(/Seen\.$/);
       expect(JSON.stringify(app.chat.history)).not.toContain('recall_read');
       await app.run('Thanks');
-      expect([app.server.rejections, app.proxy.warnings()]).toEqual([[], []]);
+      const rejections = api === 'anthropic-messages' ? [expect.stringMatching(BOUND)] : [];
+      expect([app.server.rejections, app.proxy.warnings()]).toEqual([rejections, []]);
       expect(app.server.requests.filter(isSummaryRequest).length).toBeGreaterThan(0);
       expect(await app.proxy.sessions()).toHaveLength(1);
     },

@@ -18,7 +18,7 @@ export interface BlockStream {
   blockOpenedBy(chunk: JsonObject): unknown;
   endsBlock(chunk: JsonObject): boolean;
   /** An event with the totals of all responses, if it is one that states totals. */
-  withTotals(chunk: JsonObject, totals: { usage: unknown; blocks: JsonObject[] }): JsonObject;
+  withTotals(chunk: JsonObject, totals: { opening: JsonObject; usage: unknown; blocks: JsonObject[] }): JsonObject;
 }
 
 export class UnseenBlocks implements UnseenCalls {
@@ -31,6 +31,8 @@ export class UnseenBlocks implements UnseenCalls {
   readonly #usages: unknown[] = [];
   #blocks = 0;
   #events = 0;
+  /** The client's first event, and whether an earlier response gave it. */
+  #opening?: JsonObject;
   #hasOpened = false;
   /** Something has been left out. Until then every event keeps its bytes. */
   #isSpliced = false;
@@ -60,8 +62,7 @@ export class UnseenBlocks implements UnseenCalls {
   drop({ rest }: Answer): void {
     this.#isSpliced = true;
     if (!isStream(rest)) this.#response.addWhole(parseObject(rest.body) ?? {});
-    else
-      for (const event of [...splitEvents(`${rest.body}\n\n`).events]) this.#response.addEvent(chunkIn(event), event);
+    else for (const event of splitEvents(`${rest.body}\n\n`).events) this.#response.addEvent(chunkIn(event), event);
     this.#usages.push(this.#response.rawUsage);
   }
 
@@ -105,6 +106,7 @@ export class UnseenBlocks implements UnseenCalls {
   #shownChunk(chunk: JsonObject): JsonObject | undefined {
     const { stream } = this;
     if (this.#hasOpened && stream.isOpening(chunk)) return undefined;
+    this.#opening ??= chunk;
     const given = chunk[stream.indexField];
     if (given !== undefined && !this.#indexes.has(given))
       this.#indexes.set(given, this.#isAdded(stream.blockOpenedBy(chunk)) ? undefined : this.#blocks++);
@@ -114,6 +116,10 @@ export class UnseenBlocks implements UnseenCalls {
     const sequence = chunk.sequence_number === undefined ? undefined : this.#events;
     const placed = { ...chunk, [stream.indexField]: index, sequence_number: sequence };
     const usage = this.#usages.reduce(addUp, this.#response.rawUsage);
-    return stream.withTotals(placed, { usage, blocks: objectsIn(this.#seen.message[stream.listField]) });
+    return stream.withTotals(placed, {
+      opening: this.#opening,
+      usage,
+      blocks: objectsIn(this.#seen.message[stream.listField]),
+    });
   }
 }

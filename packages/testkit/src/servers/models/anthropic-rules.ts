@@ -167,7 +167,6 @@ export function checkAnthropic(body: MessagesBody): void {
   const turns = turnsOf(body);
   const blocks = flatten(turns.flatMap((turn) => turn.blocks));
   const system = blocksOf(body.system);
-  demand(body.stream, 'This double only streams: set "stream" to true.');
   demand(Number.isInteger(body.max_tokens) && body.max_tokens > 0, 'max_tokens: must be a positive integer');
   demand(turns.length > 0, 'messages: at least one message is required');
   demand(turns[0]?.role === 'user', 'messages: first message must use the "user" role');

@@ -185,11 +185,35 @@ function writer(body: MessagesBody, answer: WireAnswer, reasonedCalls: Set<strin
   };
 }
 
+interface StreamEvent {
+  index: number;
+  message?: { usage?: object };
+  content_block?: Record<string, unknown>;
+  delta?: Record<string, string>;
+  usage?: object;
+}
+
+/** The answer to a request that is not streamed. */
+function wholeMessage(events: readonly StreamEvent[]): object {
+  const pieces = (index: number, field: string): string =>
+    events.map((each) => (each.index === index ? (each.delta?.[field] ?? '') : '')).join('');
+  const content = events.flatMap(({ index, content_block: block }) => {
+    if (block?.type === 'text') return { ...block, text: pieces(index, 'text') };
+    if (block?.type === 'thinking')
+      return { ...block, thinking: pieces(index, 'thinking'), signature: pieces(index, 'signature') };
+    const json = pieces(index, 'partial_json');
+    return block ? { ...block, ...(json && { input: JSON.parse(json) as unknown }) } : [];
+  });
+  const [start, end] = [events[0]?.message, events.findLast(({ usage }) => usage)];
+  return { ...start, ...end?.delta, content, usage: { ...start?.usage, ...end?.usage } };
+}
+
 /** Anthropic's Messages API, optionally under the rules that Bedrock adds. */
 export function anthropicFormat(rules: ModelServerOptions['rules']): Format<MessagesBody> {
   const reasonedCalls = new Set<string>();
   return {
     basePath: '',
+    whole: (events) => wholeMessage(events as StreamEvent[]),
     endpoint: /^\/v1\/messages$/,
     keyIn: (headers) => headers['x-api-key'] ?? headers.authorization?.replace(/^Bearer /, ''),
     wrongKey:

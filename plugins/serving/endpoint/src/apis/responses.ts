@@ -141,8 +141,13 @@ const STREAM: BlockStream = {
   // Some servers send only the event that ends an item.
   blockOpenedBy: (chunk) => chunk.item,
   endsBlock: ({ type }) => type === 'response.output_item.done',
-  withTotals: (chunk, { usage, blocks: output }) =>
-    LAST_EVENTS.includes(chunk.type) ? { ...chunk, response: { ...fieldsOf(chunk.response), output, usage } } : chunk,
+  withTotals(chunk, { opening, usage, blocks: output }) {
+    // OpenAI's SDK refuses a stream whose response changes its id.
+    const { id } = fieldsOf(opening.response);
+    return LAST_EVENTS.includes(chunk.type)
+      ? { ...chunk, response: { ...fieldsOf(chunk.response), id, output, usage } }
+      : chunk;
+  },
 };
 
 export const responsesApi: ClientApi = {
