@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { run, stateWith } from '../support/cli.js';
+import { json, run, stateWith } from '../support/cli.js';
+import { FILES } from './agent-files.js';
 
 const EVAL = ['eval', '--score-only', '--provider', 'extractive', '--context-window', '2000'];
 const COMMANDS = [EVAL, ['replay', '--no-bill'], ['compact'], ['sessions', 'show']];
@@ -30,13 +31,6 @@ function runOn(command, lines) {
 }
 
 test.each([
-  ['Anthropic', anthropic, 'message 2: the content block "tool_use"'],
-  [
-    'the AI SDK',
-    [ask, { role: 'assistant', content: [{ type: 'tool-call', toolCallId: 'a', toolName: 'ls', input: {} }] }],
-    'message 2: the content block "tool-call"',
-  ],
-  ['a chat interface', [{ role: 'user', parts: [{ type: 'text', text: 'Hi' }] }], 'message 1: the field "parts"'],
   ['Bedrock', [ask, { role: 'assistant', content: [{ toolUse: { name: 'ls' } }] }], 'the content block "toolUse"'],
   ['an editor', [{ role: 'user', message: { content: 'Hi' } }], 'message 1: the field "message"'],
   ['Gemini', [ask, { role: 'model', parts: [{ text: 'Hi' }] }], 'the role "model" in message 2'],
@@ -118,6 +112,26 @@ test('an image is shown as a note, and a replay names a result that it has no ca
   expect((await runOn(['replay', '--no-bill'], lines)).stderr).toContain(
     'entry e2: a tool result that answers no call',
   );
+});
+
+test.each(COMMANDS)('%s reads a Claude Code session without a warning', async (...command) => {
+  const dir = stateWith({});
+  writeFileSync(join(dir, 'given.jsonl'), FILES['Claude Code']);
+  const { code, stderr } = await run(dir, [...command, 'given.jsonl']);
+  expect([code, stderr.includes('left out')]).toEqual([0, false]);
+});
+
+test('a file is replayed in a large window with its model’s cache, and its export reads the same', async () => {
+  const dir = stateWith({});
+  writeFileSync(join(dir, 'given.jsonl'), FILES.Codex);
+  const replayed = await json(dir, ['replay', 'given.jsonl', '--state-dir', dir]);
+  expect(replayed).toMatchObject({ contextWindow: 200_000, bill: { steps: 2, cacheTtlMs: 24 * 3_600_000 } });
+  await run(dir, ['sessions', 'export', replayed.sessionKey, '--out', 'export.json']);
+  const [given, exported] = await Promise.all(
+    ['given.jsonl', 'export.json'].map((name) => run(dir, ['sessions', 'show', name])),
+  );
+  expect(given.stdout).toContain('Only a.md exists.');
+  expect(exported).toEqual(given);
 });
 
 const DIARY = `export default { name: 'diary', setup(api) {

@@ -1,5 +1,5 @@
 import { isThreadkeepError, ThreadkeepError } from '@threadkeep/sdk';
-import { InvalidArgumentError } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 
 /** Parses a flag's value as a whole number of at least `least`. */
 export const wholeNumber =
@@ -38,3 +38,6 @@ export const isFailure = (error: unknown): error is ThreadkeepError =>
 /** A path as a shell takes it, for a command that the user is to copy. */
 export const quoted = (path: string): string =>
   /^[\w./:@-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+
+export const conversationOption = (): Option =>
+  new Option('--conversation <n>', 'which of a file’s conversations, from 1').argParser(wholeNumber(1));

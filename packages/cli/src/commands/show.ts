@@ -4,12 +4,14 @@ import { type Branch, type Entry, type Message, messageOf } from '@threadkeep/sd
 import { buildContext, entryMessage, failureOf, history, imagesOf, textOf, toolCalls } from '@threadkeep/transcript';
 import type { Command } from 'commander';
 import { readOnce } from '../client/client.js';
+import { conversationOption } from './flags.js';
 
 interface Flags extends GlobalFlags {
   context?: boolean;
   limit?: number;
   agent?: string;
   id?: string;
+  conversation?: number;
 }
 
 interface Source {
@@ -37,7 +39,7 @@ async function fromFile(path: string, flags: Flags): Promise<Source> {
     warn(`Only the built-in formats are read. ${messageOf(error)}`);
     return undefined;
   });
-  const { header, branch } = await readConversation(setup, path);
+  const { header, branch } = await readConversation(setup, path, flags.conversation);
   return { sessionId: header?.id, branch };
 }
 
@@ -95,6 +97,7 @@ export function addShow(sessions: Command): void {
     .description('print the history of a session or a transcript file')
     .argument('<key-or-file>')
     .option('--id <session-id>', 'an earlier conversation of the key, from "sessions history"')
+    .addOption(conversationOption())
     .option('--context', 'print what the model would be given instead')
     .action((target: string, _flags, command: Command) => show(target, command.optsWithGlobals()));
 }

@@ -14,14 +14,14 @@ import {
 import { type PreviewOptions, ThreadkeepError } from '@threadkeep/sdk';
 import { buildContext, contextItems, countMessages } from '@threadkeep/transcript';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { repeatable, wholeNumber } from './flags.js';
+import { conversationOption, repeatable, wholeNumber } from './flags.js';
 
-type CompactFlags = GlobalFlags & PreviewOptions & { model?: string };
+type CompactFlags = GlobalFlags & PreviewOptions & { model?: string; conversation?: number };
 
 async function compact(path: string, flags: CompactFlags): Promise<void> {
   const { readConversation } = await import('@threadkeep/eval');
   const setup = await loadSetup(flags);
-  const { header, branch } = await readConversation(setup, path);
+  const { header, branch } = await readConversation(setup, path, flags.conversation);
   const overrides = {
     'agents.defaults.compaction.model': flags.model,
     'agents.defaults.compaction.keepRecentTokens': flags.keepRecentTokens,
@@ -50,7 +50,8 @@ export function addCompact(program: Command): void {
   program
     .command('compact')
     .description('show what one compaction of a transcript would give; writes nothing')
-    .argument('<file>', 'a transcript or a list of messages')
+    .argument('<file>', 'a session file of Threadkeep or another agent, or a list of messages')
+    .addOption(conversationOption())
     .option('--provider <id>', 'the compaction provider; with no model set, "extractive"')
     .option('--model <provider/id>', 'the model that summarises')
     .option('--keep-recent-tokens <n>', 'the size of the kept tail', wholeNumber(0))
@@ -111,7 +112,7 @@ export function addEval(program: Command): void {
   program
     .command('eval')
     .description('score compaction providers side by side')
-    .argument('[files...]', 'pi transcripts, OpenAI-style message lists or question sets; the bundled set by default')
+    .argument('[files...]', 'session files, lists of messages or question sets; the bundled set by default')
     .option(
       '--provider <id>',
       'a provider to score; by default all but the built-in ones that would call a model',
@@ -140,23 +141,36 @@ export function addEval(program: Command): void {
     .action((paths: string[], _flags, command: Command) => runEval(paths, command.optsWithGlobals()));
 }
 
-async function runReplay(path: string | undefined, flags: GlobalFlags & ReplayOptions): Promise<void> {
+type ReplayFlags = GlobalFlags &
+  Omit<ReplayOptions, 'contextWindow'> & { contextWindow?: number; conversation?: number };
+
+/** A real recording is billed in a window like its model's. The sample is short, and would never be compacted in that. */
+const WINDOWS = { file: 200_000, sample: 32_000 };
+
+async function runReplay(path: string | undefined, flags: ReplayFlags): Promise<void> {
   const { describeReplay, messagesToReplay, readConversation, replay, sampleConversation } = await import(
     '@threadkeep/eval'
   );
   const setup = await loadSetup(flags);
-  const { name, branch } = path === undefined ? sampleConversation() : await readConversation(setup, path);
+  const { name, branch } =
+    path === undefined ? sampleConversation() : await readConversation(setup, path, flags.conversation);
   const messages = messagesToReplay(branch, name);
   if (messages.length === 0) throw new ThreadkeepError('EMPTY_TRANSCRIPT', `${path} holds no messages to replay.`);
-  await replay(setup, messages, flags, (result) => report(result, flags.json, describeReplay));
+  const contextWindow = flags.contextWindow ?? (path === undefined ? WINDOWS.sample : WINDOWS.file);
+  await replay(setup, messages, { ...flags, contextWindow }, (result) => report(result, flags.json, describeReplay));
 }
 
 export function addReplay(program: Command): void {
   program
     .command('replay')
     .description('feed a recorded conversation through the pipeline, offline, and draw its context')
-    .argument('[file]', 'a transcript or a list of messages; a bundled sample by default')
-    .option('--context-window <n>', 'the window, in tokens', wholeNumber(1000), 32_000)
+    .argument('[file]', 'a session of Threadkeep, Claude Code, Codex, OpenCode or others; a bundled sample by default')
+    .addOption(conversationOption())
+    .option(
+      '--context-window <n>',
+      'the window, in tokens (default: 200000, or 32000 for the sample)',
+      wholeNumber(1000),
+    )
     .option('--provider <id>', 'the compaction provider (default: extractive, and yours for the bill)')
     .option('--model <provider/id>', 'the model whose cache the bill assumes (default: the recording’s)')
     .option('--no-bill', 'do not estimate what a real model would be sent')

@@ -1,10 +1,12 @@
-// Reads lists of OpenAI's chat messages and question sets, as JSON or as one JSON value to a line.
+// Reads lists of messages and question sets, as JSON or as one JSON value to a line.
 import { chatFormat, type ChatMessage, partsOf, plainPart } from '@threadkeep/formats/openai-chat';
 import { type Message, z } from '@threadkeep/sdk';
-import { fieldsOf, parseJson, valueAt } from '@threadkeep/util';
+import { fieldsOf, isObject, type JsonObject, stringOf, valueAt } from '@threadkeep/util';
 import { completed, toBranch } from '../messages.js';
+import { readApiList } from './api-lists.js';
 import { fromLocomo, isLocomo, questionsIn } from './question-sets.js';
 import type { Conversation } from './read.js';
+import { type JsonFile, type Origin, readWithOrigins, timeOf } from './records.js';
 import { OtherFormat, quoted, type Unread } from './unread.js';
 
 const call = z.looseObject({ name: z.string() });
@@ -15,7 +17,7 @@ const chatMessage = z.looseObject({
   function_call: call.nullish(),
 });
 
-const OTHER_FIELDS = ['refusal', 'name', 'tool_call_id', 'reasoning', 'reasoning_content', 'timestamp'];
+const OTHER_FIELDS = ['refusal', 'name', 'tool_call_id', 'reasoning', 'reasoning_content', 'timestamp', 'origin'];
 const FIELDS = new Set([...Object.keys(chatMessage.shape), ...OTHER_FIELDS]);
 const PART_FIELDS = new Set(['type', 'text', 'refusal', 'image_url']);
 const PART_TYPES = new Set<unknown>([
@@ -28,7 +30,16 @@ const PART_TYPES = new Set<unknown>([
   'input_image',
 ]);
 /** Beside a list of messages. The system prompt and the tools are no part of the history. */
-const KNOWN_BESIDE = ['questions', 'system', 'tools', 'functions', 'tool_choice', 'response_format', 'metadata'];
+const KNOWN_BESIDE = [
+  'questions',
+  'system',
+  'instructions',
+  'tools',
+  'functions',
+  'tool_choice',
+  'response_format',
+  'metadata',
+];
 
 const isInstruction = ({ role }: ChatMessage): boolean => role === 'system' || role === 'developer';
 
@@ -46,20 +57,34 @@ function checkMessage(message: ChatMessage, unread: Unread, place: string): void
   if (hasCalls && role !== 'assistant') unread.note(`a tool call in a message of the role "${role}"`, place);
 }
 
+/** No API has a place for a message's time or model, but apps often save them beside it or in its metadata. */
+function originOf(message: JsonObject, holder: JsonObject): Origin {
+  const { timestamp, createdAt, created_at: created, model, provider } = { ...fieldsOf(message.metadata), ...message };
+  return {
+    timestamp: timeOf(timestamp ?? createdAt ?? created),
+    model: stringOf(model ?? holder.model),
+    provider: stringOf(provider ?? holder.provider),
+  };
+}
+
 /** The messages of a list, which may be bare or under a key. */
 function messagesIn(item: unknown, place: string, unread: Unread): Message[] {
-  const key = ['messages', 'traj'].find((name) => fieldsOf(item)[name]);
-  const list = key ? fieldsOf(item)[key] : item;
+  const key = ['messages', 'traj', 'input'].find((name) => fieldsOf(item)[name]);
+  const given = key ? fieldsOf(item)[key] : item;
+  const items =
+    Array.isArray(given) && given.every(isObject)
+      ? given.map((message) => ({ ...message, origin: originOf(message, fieldsOf(item)) }))
+      : undefined;
+  if (key && items) unread.noteFields(item, new Set([key, ...KNOWN_BESIDE]), place);
+  const ofOtherApi = items && readApiList(items, unread, place);
+  if (ofOtherApi) return ofOtherApi.map(completed);
+  const list = items ?? given;
   const { data, error } = z.array(chatMessage).safeParse(list);
   if (data) {
-    if (key) unread.noteFields(item, new Set([key, ...KNOWN_BESIDE]), place);
     const start = data.findIndex((message) => !isInstruction(message));
     for (const [index, message] of data.entries())
       if (index >= start) checkMessage(message, unread, `${place}, message ${index + 1}`);
-    return chatFormat
-      .read(data)
-      .flatMap(({ message }) => message ?? [])
-      .map(completed);
+    return readWithOrigins(chatFormat, data).map(completed);
   }
   const [number, ...field] = error.issues[0]?.path ?? [];
   if (number === undefined)
@@ -69,10 +94,10 @@ function messagesIn(item: unknown, place: string, unread: Unread): Message[] {
   throw new OtherFormat(` Its ${place} has ${wrong} in message ${Number(number) + 1}.`);
 }
 
-export function readMessageLists(path: string, text: string, unread: Unread): Omit<Conversation, 'name'>[] {
-  const lines = text.split('\n').filter((line) => line.trim());
-  const value = parseJson(text) ?? lines.map((line) => parseJson(line));
-  const items: unknown[] = Array.isArray(value) && valueAt(value[0], ['role']) === undefined ? value : [value];
+export function readMessageLists({ path, records, unread }: JsonFile): Omit<Conversation, 'name'>[] {
+  const values = records.map(({ value }) => value);
+  const isOneList = values.some((value) => fieldsOf(value).role ?? fieldsOf(value).call_id);
+  const items = isOneList ? [values] : values;
   const conversations = items.map((item, index) => {
     const where = `Conversation ${index + 1} of ${path}`;
     const { messages, questions } = isLocomo(item)

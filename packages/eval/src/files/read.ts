@@ -1,14 +1,21 @@
 // The one way in which a command reads a file of conversations.
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
+import zlib from 'node:zlib';
 import SAMPLE from '#data/sample.json' with { type: 'json' };
 import { type Setup, warn, withIsolatedKernel } from '@threadkeep/library/internal';
 import { type Branch, type FileFormat, messageOf, ThreadkeepError, type TranscriptHeader, z } from '@threadkeep/sdk';
 import { inTime } from '@threadkeep/util';
 import { completed, toBranch } from '../messages.js';
 import type { Question } from '../questions/question.js';
+import { chatGpt } from './chatgpt.js';
+import { claudeCode } from './claude-code.js';
+import { codex } from './codex.js';
 import { readMessageLists } from './message-lists.js';
+import { openCode } from './opencode.js';
+import { isOwnExport, readOwnExport } from './own-export.js';
 import { isPiTranscript, readPiTranscript } from './pi.js';
+import { type JsonFile, type JsonFormat, parseRecords } from './records.js';
 import { OtherFormat, Unread } from './unread.js';
 
 export interface Conversation {
@@ -21,9 +28,12 @@ export interface Conversation {
 
 type Unnamed = Omit<Conversation, 'name'>;
 
+const OTHER_AGENTS = [claudeCode, codex, openCode, chatGpt];
 const BUILT_IN = [
   'the .jsonl session files of Threadkeep, OpenClaw and pi',
-  'lists of OpenAI chat messages',
+  'Threadkeep’s export',
+  ...OTHER_AGENTS.map(({ label }) => label),
+  'lists of OpenAI chat messages or Responses items, of Anthropic messages, and of the AI SDK’s model or UI messages',
   'question sets and LoCoMo',
 ];
 
@@ -33,6 +43,7 @@ const textBlock = z.object({ type: z.literal('text'), text: z.string() });
 const image = z.object({ type: z.literal('image'), data: z.string(), mimeType: z.string() });
 const thinking = z.object({ type: z.literal('thinking'), thinking: z.string() });
 const call = z.object({ type: z.literal('toolCall'), id: z.string(), name: z.string(), arguments: z.looseObject({}) });
+const providerTool = z.object({ type: z.literal('providerTool'), name: z.string() });
 const contentOf = (block: z.ZodType): z.ZodType =>
   z.preprocess((said) => (typeof said === 'string' ? [] : said), z.array(block));
 const common = {
@@ -46,7 +57,7 @@ const recorded = z.discriminatedUnion('role', [
     .looseObject({
       ...common,
       role: z.literal('assistant'),
-      content: contentOf(z.discriminatedUnion('type', [textBlock, thinking, call])),
+      content: contentOf(z.discriminatedUnion('type', [textBlock, thinking, call, providerTool])),
     })
     .refine(
       (message) => !Object.keys(message).some((key) => /calls?$/i.test(key)),
@@ -65,29 +76,48 @@ function checkResult(lists: unknown): void {
   throw new Error([...place, issue.path.slice(2).join('.'), issue.message].filter(Boolean).join(': '));
 }
 
+/** Undefined if the file is of another format. */
+async function readAs(format: FileFormat | JsonFormat, file: JsonFile): Promise<Unnamed[] | undefined> {
+  try {
+    const lists = await inTime({ ms: READ_MS, what: 'It' }, format.read(file));
+    if (!lists) return undefined;
+    checkResult(lists);
+    return lists.map((messages) => ({ branch: toBranch(messages.map(completed)) }));
+  } catch (cause) {
+    const message = `The file format "${format.id}" could not read ${file.path}: ${messageOf(cause)}`;
+    throw new ThreadkeepError('NOT_A_TRANSCRIPT', message, { cause });
+  }
+}
+
 /** Plugins' formats are asked first, since the built-in ones would read a part of many files. */
 async function parse(path: string, text: string, formats: readonly FileFormat[], unread: Unread): Promise<Unnamed[]> {
-  for (const format of formats) {
-    try {
-      const reading = format.read({ path, text, skip: (what, place) => unread.note(what, place) });
-      const lists = await inTime({ ms: READ_MS, what: 'It' }, reading);
-      if (!lists) continue;
-      checkResult(lists);
-      return lists.map((messages) => ({ branch: toBranch(messages.map(completed)) }));
-    } catch (cause) {
-      const message = `The file format "${format.id}" could not read ${path}: ${messageOf(cause)}`;
-      throw new ThreadkeepError('NOT_A_TRANSCRIPT', message, { cause });
-    }
+  const records = parseRecords(text);
+  const file: JsonFile = { path, text, records, unread, skip: (what, place) => unread.note(what, place) };
+  for (const format of [...formats, ...OTHER_AGENTS]) {
+    const found = await readAs(format, file);
+    if (found) return found;
   }
-  return isPiTranscript(text) ? [await readPiTranscript(path, text, unread)] : readMessageLists(path, text, unread);
+  if (isOwnExport(records[0]?.value)) return readOwnExport(records[0]?.value, unread);
+  return isPiTranscript(text) ? [await readPiTranscript(path, text, unread)] : readMessageLists(file);
+}
+
+async function readText(path: string): Promise<string> {
+  let bytes = await readFile(path);
+  // Codex compresses its older rollouts.
+  if (path.endsWith('.zst')) {
+    if (!('zstdDecompressSync' in zlib)) throw new Error('unpack it with "zstd -d", or use Node 22.15 or later');
+    bytes = (zlib.zstdDecompressSync as (packed: Buffer) => typeof bytes)(bytes);
+  }
+  // Windows PowerShell saves `opencode export > file` as UTF-16.
+  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
 }
 
 async function readOne(path: string, formats: readonly FileFormat[]): Promise<Conversation[]> {
-  const bytes = await readFile(path).catch((error: unknown) => {
+  const text = await readText(path).catch((error: unknown) => {
     throw new ThreadkeepError('NOT_A_TRANSCRIPT', `Cannot read ${path}: ${messageOf(error)}.`);
   });
   const unread = new Unread();
-  const found = await parse(path, new TextDecoder().decode(bytes), formats, unread).catch((error: unknown) => {
+  const found = await parse(path, text, formats, unread).catch((error: unknown) => {
     if (!(error instanceof OtherFormat)) throw error;
     const known = [...BUILT_IN, ...formats.map(({ label }) => label)].join('; ');
     const message = `${path} is in no format that is read. Those are: ${known}.${error.message}${unread.list()}`;
@@ -112,9 +142,13 @@ export const sampleConversation = (): Conversation => ({
   branch: toBranch(SAMPLE.map(completed)),
 });
 
-/** For a command that works on one conversation. */
-export async function readConversation(setup: Setup | undefined, path: string): Promise<Conversation> {
+/** For a command that works on one conversation. They are numbered from 1. */
+export async function readConversation(setup: Setup | undefined, path: string, number?: number): Promise<Conversation> {
   const all = await readConversations(setup, [path]);
-  if (all.length > 1) warn(`${path} holds ${all.length} conversations, and only the first is used.`);
-  return all[0] as Conversation;
+  if (all.length > 1 && !number)
+    warn(`${path} holds ${all.length} conversations, and only the first is used. Choose another with --conversation.`);
+  const chosen = all[(number ?? 1) - 1];
+  if (!chosen)
+    throw new ThreadkeepError('EMPTY_TRANSCRIPT', `${path} has no conversation ${number}, only ${all.length}.`);
+  return chosen;
 }

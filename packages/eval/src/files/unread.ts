@@ -27,6 +27,8 @@ const holdsProse = (value: unknown): boolean => /[^!-~]/.test(JSON.stringify(val
 /** What a reader does not understand in one file: each kind of thing, where it first is, and how often it occurs. */
 export class Unread {
   readonly #kinds = new Map<string, { place: string; times: number; isOtherDialect: boolean }>();
+  /** The kinds that are understood, and left out on purpose. */
+  readonly #omitted = new Set<string>();
 
   get isEmpty(): boolean {
     return this.#kinds.size === 0;
@@ -40,6 +42,12 @@ export class Unread {
   note(what: string, place: string, isOtherDialect = false): void {
     const kind = this.#kinds.get(what) ?? { place, times: 0, isOtherDialect };
     this.#kinds.set(what, { ...kind, times: kind.times + 1 });
+  }
+
+  /** Notes something that is understood but is no part of the conversation, such as a branch that was given up. */
+  omit(what: string, place: string): void {
+    this.#omitted.add(what);
+    this.note(what, place);
   }
 
   /** Notes a role, or the type of a block or an entry. */
@@ -62,15 +70,17 @@ export class Unread {
     }
   }
 
-  describe(): string[] {
+  describe(ending: (what: string) => string = () => ''): string[] {
     const all = [...this.#kinds].map(
-      ([what, { place, times }]) => `${place}: ${what}${times > 1 ? ` (${times} times)` : ''}`,
+      ([what, { place, times }]) => `${place}: ${what}${times > 1 ? ` (${times} times)` : ''}${ending(what)}`,
     );
     return all.length > MAX_NAMED ? [...all.slice(0, MAX_NAMED), `and ${all.length - MAX_NAMED} more kinds`] : all;
   }
 
   warn(path: string): void {
-    for (const line of this.describe()) warn(`${path}, ${line} is not understood, and is left out.`);
+    const ending = (what: string): string =>
+      this.#omitted.has(what) ? ' is left out' : ' is not understood, and is left out';
+    for (const line of this.describe(ending)) warn(`${path}, ${line}.`);
   }
 
   /** The lines to end a refusal with. */

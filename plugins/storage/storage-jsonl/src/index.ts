@@ -14,7 +14,7 @@ export { firstRecord, type Line, splitLines } from './disk/lines.js';
 export { isAlive } from './disk/lock-holder.js';
 export { parseName } from './layout.js';
 export { readStoreFile } from './store/store.js';
-export { linkLines, readTranscriptFile, type TranscriptFile } from './transcript/forward.js';
+export { linkLines, readTranscriptFile, readTranscriptLines, type TranscriptFile } from './transcript/forward.js';
 
 /** Keeps sessions in the state directory, in the files that OpenClaw uses. */
 export const storageJsonl: Plugin = definePlugin({

@@ -30,7 +30,7 @@ function withInjectedExcluded(entry: Entry): Entry {
  * @param areResetsFinal Whether no entry may branch off before a reset.
  */
 export async function* linkLines(
-  lines: AsyncIterable<Line>,
+  lines: AsyncIterable<Line> | Iterable<Line>,
   report: Report,
   { version = 1, areResetsFinal = version > FORMAT_VERSION }: { version?: number; areResetsFinal?: boolean },
 ): AsyncGenerator<Entry> {
@@ -92,14 +92,26 @@ export async function* streamFrom(path: string, from: number): AsyncGenerator<Pl
 
 export type Tree = Pick<TranscriptFile, 'entries' | 'branch'>;
 
-export async function readTree(path: string, report: Report): Promise<Tree> {
+export const readTree = (path: string, report: Report): Promise<Tree> => treeOf(streamEntries(path, report));
+
+async function treeOf(linked: AsyncIterable<Entry>): Promise<Tree> {
   const entries: Entry[] = [];
-  for await (const entry of streamEntries(path, report)) entries.push(entry);
+  for await (const entry of linked) entries.push(entry);
   const branch: Entry[] = [];
   for (const entry of entries.toReversed()) {
     if (branch.length === 0 || branch.at(-1)?.parentId === entry.id) branch.push(entry);
   }
   return { entries, branch: branch.reverse() };
+}
+
+/** Reads a transcript of any version whose lines are at hand, as in an export. */
+export async function readTranscriptLines(
+  texts: readonly string[],
+  report: Report,
+): Promise<Omit<TranscriptFile, 'damage'>> {
+  const header = asHeader(parseLine(texts[0] ?? '').records[0]);
+  const lines = texts.map((text, offset) => ({ text, offset }));
+  return { header, ...(await treeOf(linkLines(lines, report, { version: header?.version }))) };
 }
 
 /** Everything in one transcript file, as version 3 entries. */
