@@ -132,12 +132,16 @@ describe('Claude Code', () => {
 
 describe('Codex', () => {
   const item = (role, words) => rollout('response_item', said(role, words));
-  const compacted = rollout('compacted', { message: '', replacement_history: [said('user', 'So far')] });
+  const compacted = rollout('compacted', {
+    message: 'A summary:\nSo far',
+    replacement_history: [said('user', 'So far')],
+  });
 
   test('a rollback takes back whole turns, and a compaction takes nothing', async () => {
     const lines = [
       item('user', 'One'),
       item('assistant', 'Yes'),
+      item('assistant', 'So far'),
       compacted,
       item('user', 'Wrong'),
       item('user', '<turn_aborted>Stopped</turn_aborted>'),
@@ -147,7 +151,7 @@ describe('Codex', () => {
     ];
     expect(await read(asLines(lines))).toMatchObject({
       gist: ['user: One', 'assistant: Yes', 'user: Two'],
-      warnings: [/3: the agent’s own summary/, /6: what was rolled back/, /8: .*"hologram"/].map((pattern) =>
+      warnings: [/4: the agent’s own summary/, /7: what was rolled back/, /9: .*"hologram"/].map((pattern) =>
         expect.stringMatching(pattern),
       ),
     });
@@ -190,6 +194,10 @@ test('a ChatGPT conversation is chosen by number, and is the branch that was sho
   expect((await read(saved)).gist).toEqual(['user: One', 'assistant: First try']);
   expect((await read(saved, { number: 2 })).gist).toEqual(['user: One', 'assistant: Second try']);
   await expect(read(saved, { number: 3 })).rejects.toThrow('has no conversation 3, only 2');
+});
+
+test('an export that was cut short is refused as broken JSON', async () => {
+  await expect(read(FILES.OpenCode.slice(0, 300))).rejects.toThrow('It is not JSON: ');
 });
 
 test('a list that mixes two APIs’ calls is refused', async () => {

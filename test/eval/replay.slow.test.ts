@@ -16,6 +16,7 @@ describe('replay', () => {
     const { code, stdout, stderr } = await run(dir, ['replay'], { env: { TMPDIR: dir } });
     expect(code).toBe(0);
     expect(stdout).toMatch(/32,000 ┤.*window[\s\S]*└─+▲[\s\S]*15 turns, [1-9] compactions/);
+    expect(stdout).toMatch(/these settings cost \d+% less than summarising only/);
     expect(stdout).toMatch(/An estimate of the bill[\s\S]*\nturn +35 [\s\S]*\nsummary +[1-9]/);
     expect(stderr).toContain('Replaying turn 15/15');
     expect(readdirSync(dir)).toEqual([]);

@@ -36,6 +36,15 @@ function rollBack(items: JsonObject[], turns: number): void {
   if (turns > 0) items.length = starts.at(-turns) ?? 0;
 }
 
+/** The answer in which the model wrote a summary is recorded like any other, just before the compaction. */
+function dropSummary(items: JsonObject[], summary: string): void {
+  const last = items.at(-1);
+  const text = last?.role === 'assistant' ? stringOf(blocksIn(last).at(-1)?.text) : '';
+  if (!text || !summary.endsWith(text)) return;
+  items.pop();
+  while (items.at(-1)?.type === 'reasoning') items.pop();
+}
+
 function itemsIn(lines: Placed[], unread: Unread): WithOrigin[] {
   const items: WithOrigin[] = [];
   let [model, provider] = ['', 'openai'];
@@ -48,11 +57,13 @@ function itemsIn(lines: Placed[], unread: Unread): WithOrigin[] {
     if (line.type === 'response_item') add(payload);
     else if (line.type === 'session_meta') provider = stringOf(payload.model_provider) || provider;
     else if (line.type === 'turn_context') model = stringOf(payload.model) || model;
-    else if (line.type === 'compacted' && items.length > 0) unread.omit('the agent’s own summary', place);
-    // A file that starts with a summary has no other record of what came before.
-    else if (line.type === 'compacted')
+    else if (line.type === 'compacted' && items.length > 0) {
+      dropSummary(items, stringOf(payload.message));
+      unread.omit('the agent’s own summary', place);
+    } else if (line.type === 'compacted') {
+      // A file that starts with a summary has no other record of what came before.
       objectsIn(payload.replacement_history ?? [{ role: 'user', content: payload.message }]).forEach(add);
-    else if (payload.type === 'thread_rolled_back') {
+    } else if (payload.type === 'thread_rolled_back') {
       rollBack(items, Number(payload.num_turns));
       unread.omit('what was rolled back', place);
     } else if (!isOldHeader(line)) add(line);

@@ -1,6 +1,6 @@
 // Reads lists of messages and question sets, as JSON or as one JSON value to a line.
 import { chatFormat, type ChatMessage, partsOf, plainPart } from '@threadkeep/formats/openai-chat';
-import { type Message, z } from '@threadkeep/sdk';
+import { type Message, messageOf, z } from '@threadkeep/sdk';
 import { fieldsOf, isObject, type JsonObject, stringOf, valueAt } from '@threadkeep/util';
 import { completed, toBranch } from '../messages.js';
 import { readApiList } from './api-lists.js';
@@ -94,7 +94,17 @@ function messagesIn(item: unknown, place: string, unread: Unread): Message[] {
   throw new OtherFormat(` Its ${place} has ${wrong} in message ${Number(number) + 1}.`);
 }
 
-export function readMessageLists({ path, records, unread }: JsonFile): Omit<Conversation, 'name'>[] {
+/** Refuses a file that is no JSON, with the parser's reason. */
+function requireJson(text: string): void {
+  try {
+    JSON.parse(text);
+  } catch (error) {
+    throw new OtherFormat(` It is not JSON: ${messageOf(error)}.`);
+  }
+}
+
+export function readMessageLists({ path, text, records, unread }: JsonFile): Omit<Conversation, 'name'>[] {
+  if (records.length > 0 && records[0]?.value === undefined) requireJson(text);
   const values = records.map(({ value }) => value);
   const isOneList = values.some((value) => fieldsOf(value).role ?? fieldsOf(value).call_id);
   const items = isOneList ? [values] : values;

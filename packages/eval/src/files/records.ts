@@ -25,7 +25,7 @@ export function parseRecords(text: string): Placed<unknown>[] {
   if (Array.isArray(whole)) return whole.map((value: unknown, index) => ({ value, place: `item ${index + 1}` }));
   if (whole !== undefined) return [{ value: whole, place: 'line 1' }];
   return text
-    .split('\n')
+    .split(/\r\n?|\n/)
     .flatMap((line, index) => (line.trim() ? { value: parseJson(line.trim()), place: `line ${index + 1}` } : []));
 }
 

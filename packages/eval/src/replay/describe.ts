@@ -1,6 +1,6 @@
 import { count, table } from '@threadkeep/library/internal';
 import type { Budget } from '@threadkeep/sdk';
-import { billHeading, billRows, describePurposes } from '../player/bill.js';
+import { type Bill, billHeading, billRows, describePurposes } from '../player/bill.js';
 import { AT_THRESHOLD } from '../player/stand-ins.js';
 import type { Replayed } from './replay.js';
 
@@ -45,6 +45,12 @@ function drawChart(
   return [...rows.reverse(), `${'0'.padStart(margin)} └${axis}`, legend].join('\n');
 }
 
+function describeSaving(bill: Bill, baseline: Bill): string {
+  const percent = baseline.cost > 0 ? Math.round(100 * (1 - bill.cost / baseline.cost)) : 0;
+  const change = percent === 0 ? 'about the same as' : `${Math.abs(percent)}% ${percent > 0 ? 'less' : 'more'} than`;
+  return `By this estimate, these settings cost ${change} summarising only when the window is nearly full.`;
+}
+
 export function describeReplay(replayed: Replayed): string {
   const {
     turns,
@@ -83,5 +89,6 @@ export function describeReplay(replayed: Replayed): string {
           describePurposes(bill),
         ]
       : [];
-  return [...bills, chart, table(lines), failures.join('\n'), total].filter(Boolean).join('\n\n');
+  const saving = bill && baselineBill && describeSaving(bill, baselineBill);
+  return [...bills, chart, table(lines), failures.join('\n'), total, saving].filter(Boolean).join('\n\n');
 }
