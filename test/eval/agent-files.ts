@@ -1,7 +1,7 @@
 // One conversation, as each program saves it.
 const START = Date.UTC(2026, 2, 6, 14);
 export const ms = (seconds) => START + seconds * 1000;
-export const iso = (seconds) => new Date(ms(seconds)).toISOString();
+const iso = (seconds) => new Date(ms(seconds)).toISOString();
 export const text = (words) => ({ type: 'text', text: words });
 
 const [ASK, PLAN, FOUND, MISSING, ANSWER, THANKS] = [
@@ -23,8 +23,8 @@ export const GIST = [
   `user: ${THANKS}`,
 ];
 
-export const toolUse = (id, input) => ({ type: 'tool_use', id, name: 'read', input });
-export const toolResult = (id, content) => ({ type: 'tool_result', tool_use_id: id, content });
+const toolUse = (id, input) => ({ type: 'tool_use', id, name: 'read', input });
+const toolResult = (id, content) => ({ type: 'tool_result', tool_use_id: id, content });
 export const claudeUser = (uuid, parentUuid, content, fields = {}) => ({
   type: 'user',
   uuid,
