@@ -1,6 +1,5 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import zlib from 'node:zlib';
 import { readConversation } from '@threadkeep/eval';
 import { textOf, toolCalls } from '@threadkeep/transcript';
 import { describe, expect, test, vi } from 'vitest';
@@ -47,11 +46,11 @@ describe.each(Object.entries(FILES))('the conversation as %s has it', (_, saved)
     expect(await read(saved)).toMatchObject({ gist: GIST, warnings: [] });
   });
 
-  test('reads the same with a byte-order mark, CRLF, blank lines, no final newline or UTF-16', async () => {
+  test('reads the same with a byte-order mark, CRLF, blank lines and no final newline, and names UTF-16 as the cause', async () => {
     const resaved = `\uFEFF\r\n${saved.trimEnd().replaceAll('\n', '\r\n\r\n')}`;
     const clean = await read(saved);
     expect(await read(resaved)).toEqual(clean);
-    expect(await read(Buffer.from(resaved, 'utf16le'))).toEqual(clean);
+    await expect(read(Buffer.from(resaved, 'utf16le'))).rejects.toThrow('not UTF-8');
   });
 });
 
@@ -159,10 +158,6 @@ describe('Codex', () => {
 
   test('a rollout that starts with a compaction starts with what that kept', async () => {
     expect((await read(asLines([compacted, item('user', 'Two')]))).gist).toEqual(['user: So far', 'user: Two']);
-  });
-
-  test.skipIf(!zlib.zstdCompressSync)('a compressed rollout is read', async () => {
-    expect((await read(zlib.zstdCompressSync(FILES.Codex), { name: 'rollout.jsonl.zst' })).gist).toEqual(GIST);
   });
 });
 

@@ -85,7 +85,9 @@ describe.each(APIS.flatMap((api, at) => [false, true].map((observe) => [api, obs
       }
       await proxy.kernel.idle();
 
-      const turns = after.seen.filter(({ body, answer }) => !body.includes('You write the summary') && !BOUND.test(answer));
+      const turns = after.seen.filter(
+        ({ body, answer }) => !body.includes('You write the summary') && !BOUND.test(answer),
+      );
       const isChanged = ({ body }) => !observe && /is hidden|## |recall_read/.test(body);
       const expected = before.seen.map((exchange, at) => (isChanged(turns[at]) ? turns[at] : exchange));
       expect(turns).toEqual(expected);

@@ -96,6 +96,7 @@ function messagesIn(item: unknown, place: string, unread: Unread): Message[] {
 
 /** Refuses a file that is no JSON, with the parser's reason. */
 function requireJson(text: string): void {
+  if (text.includes('\0')) throw new OtherFormat(' It is not UTF-8 text. Unpack it, or save it as UTF-8.');
   try {
     JSON.parse(text);
   } catch (error) {

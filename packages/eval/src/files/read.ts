@@ -1,7 +1,6 @@
 // The one way in which a command reads a file of conversations.
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
-import zlib from 'node:zlib';
 import SAMPLE from '#data/sample.json' with { type: 'json' };
 import { type Setup, warn, withIsolatedKernel } from '@threadkeep/library/internal';
 import { type Branch, type FileFormat, messageOf, ThreadkeepError, type TranscriptHeader, z } from '@threadkeep/sdk';
@@ -101,21 +100,11 @@ async function parse(path: string, text: string, formats: readonly FileFormat[],
   return isPiTranscript(text) ? [await readPiTranscript(path, text, unread)] : readMessageLists(file);
 }
 
-async function readText(path: string): Promise<string> {
-  let bytes = await readFile(path);
-  // Codex compresses its older rollouts.
-  if (path.endsWith('.zst')) {
-    if (!('zstdDecompressSync' in zlib)) throw new Error('unpack it with "zstd -d", or use Node 22.15 or later');
-    bytes = (zlib.zstdDecompressSync as (packed: Buffer) => typeof bytes)(bytes);
-  }
-  // Windows PowerShell saves `opencode export > file` as UTF-16.
-  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
-}
-
 async function readOne(path: string, formats: readonly FileFormat[]): Promise<Conversation[]> {
-  const text = await readText(path).catch((error: unknown) => {
+  const bytes = await readFile(path).catch((error: unknown) => {
     throw new ThreadkeepError('NOT_A_TRANSCRIPT', `Cannot read ${path}: ${messageOf(error)}.`);
   });
+  const text = new TextDecoder().decode(bytes);
   const unread = new Unread();
   const found = await parse(path, text, formats, unread).catch((error: unknown) => {
     if (!(error instanceof OtherFormat)) throw error;
