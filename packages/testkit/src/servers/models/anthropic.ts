@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import {
   type Block,
   blocksOf,
@@ -143,7 +143,7 @@ function writer(body: MessagesBody, answer: WireAnswer, reasonedCalls: Set<strin
         cache_creation_input_tokens: usage?.cacheWrite ?? 0,
         output_tokens: usage ? 1 : 0,
       };
-      const message = { id: 'msg_1', type: 'message', role: 'assistant', model: body.model, content: [] };
+      const message = { id: `msg_${randomUUID()}`, type: 'message', role: 'assistant', model: body.model, content: [] };
       const events = [named('message_start', { message: { ...message, usage: counts } }), named('ping')];
       if (thinking === undefined) return [...events, ...runCode()];
       hasThought = true;
@@ -190,7 +190,7 @@ export function anthropicFormat(rules: ModelServerOptions['rules']): Format<Mess
   const reasonedCalls = new Set<string>();
   return {
     basePath: '',
-    endpoint: /^\/v1\/messages$/,
+    endpoint: /^\/v1\/messages(\?beta=true)?$/,
     keyIn: (headers) => headers['x-api-key'],
     wrongKey:
       rules === 'bedrock'

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { event, type EventWriter, type Format, halves, wireMessage } from './format.js';
 import {
   type ChatBody,
@@ -37,7 +38,7 @@ function writer(body: ChatBody, answer: WireAnswer, rules: ModelServerOptions['r
   const fingerprint = rules === 'ollama' ? 'fp_ollama' : 'fp_1';
   const thinkingField = rules === 'ollama' || rules === 'openrouter' ? 'reasoning' : 'reasoning_content';
   const envelope = {
-    id: 'chatcmpl-1',
+    id: `chatcmpl-${randomUUID()}`,
     object: 'chat.completion.chunk',
     created: 1,
     model: body.model,
