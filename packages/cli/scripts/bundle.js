@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
 import { ESM_BUNDLE, tokenizerFile } from './esbuild.js';
-import { entryPoints, LIBRARY } from './manifests.js';
+import { entryPoints, LIBRARY, reexport } from './manifests.js';
 
 const tokenizer = (/** @type {string} */ file) =>
   fileURLToPath(new URL(file, import.meta.resolve('@threadkeep/tokenizer')));
@@ -76,7 +76,7 @@ for (const { specifier, name } of entryPoints)
   for (const extension of ['js', 'd.ts'])
     writeFileSync(
       `dist/exports/${name}.${extension}`,
-      `export * from '@threadkeep/library${specifier.replace('threadkeep', '')}';\n`,
+      reexport(name, `@threadkeep/library${specifier.replace('threadkeep', '')}`),
     );
 
 // The package's licence notices are made from this list.

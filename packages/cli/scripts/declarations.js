@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join, relative, sep } from 'node:path';
-import { entryPoints, manifestIn, packageOf, publishedImport, ROOT, workspace } from './manifests.js';
+import { entryPoints, manifestIn, packageOf, publishedImport, reexport, ROOT, workspace } from './manifests.js';
 
 /** Comments match first, so that an import in an example is left alone. */
 const COMMENT_OR_IMPORT = /\/\*[^]*?\*\/|(\bfrom |\bimport[ (]|\bdeclare module )(['"])([^'"\n]+)\2/g;
@@ -60,6 +60,6 @@ export function copyDeclarations(dist) {
 
   for (const { name, file } of entryPoints) {
     const entry = join(dist, 'exports', `${name}.d.ts`);
-    writeFileSync(entry, `/// <reference types="node" />\nexport * from '${importPath(entry, placeOf(file))}';\n`);
+    writeFileSync(entry, `/// <reference types="node" />\n${reexport(name, importPath(entry, placeOf(file)))}`);
   }
 }

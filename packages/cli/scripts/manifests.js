@@ -52,6 +52,14 @@ export const entryPoints = Object.keys(manifestIn(CLI).exports).map((subpath) =>
 }));
 
 /**
+ * A module that exports all that an entry point does. `export *` leaves out the default, by which pi loads an extension.
+ * @param {string} name
+ * @param {string} from
+ */
+export const reexport = (name, from) =>
+  `export * from '${from}';\n${name === 'pi' ? `export { default } from '${from}';\n` : ''}`;
+
+/**
  * How the package imports a library that the user installs. Fails if npm would not install it.
  * @param {string} specifier
  * @param {string} importer

@@ -1,0 +1,1 @@
+export { type ThreadkeepMiddleware, threadkeepMiddleware, type ThreadkeepMiddlewareOptions } from './middleware.js';

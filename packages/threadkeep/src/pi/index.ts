@@ -1,0 +1,1 @@
+export { defaultExtension as default, type PiExtension, threadkeepExtension } from './extension.js';
