@@ -1,9 +1,9 @@
-// What one long conversation costs in input tokens, and how long its slowest turn takes, beside three other libraries.
+// What one long conversation costs in input tokens, and how long its slowest turn takes, beside three other libraries and a proxy.
 //   npm run bench -- bill [--workload chat|tools|tools-2|tools-3|tools-4|expiring]... [--contestant NAME]... [--requests]
 import { parseArgs } from 'node:util';
 import { LIBRARIES } from './bill/libraries.js';
 import { tokensOf, WORKLOADS } from './bill/workloads.js';
-import { install, launch } from './peers.js';
+import { install, installCommand, launch } from './peers.js';
 import { mean, verdict } from './support.js';
 
 const { values: flags } = parseArgs({
@@ -28,8 +28,11 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 /** The contestants mostly sleep, so they run side by side, each in its own process. */
 async function playAll(workload) {
   const peers = flags.contestant.map((name) => LIBRARIES[name].packages && install(...LIBRARIES[name].packages));
+  const commands = flags.contestant.map(
+    (name) => LIBRARIES[name].command && installCommand(...LIBRARIES[name].command),
+  );
   const children = flags.contestant.map((library, at) =>
-    launch('bill', { workload, library, corpus, peer: peers[at] }),
+    launch('bill', { workload, library, corpus, peer: peers[at], command: commands[at] }),
   );
   await Promise.all(children.map((child) => child.next()));
   return Promise.all(children.map((child) => child.next('start')));

@@ -41,6 +41,16 @@ export function install(spec, ...companions) {
   return join(folder, 'load.mjs');
 }
 
+/** Returns the path of a command from PyPI. */
+export function installCommand(spec, command) {
+  const bin = join(cache, spec.replace('==', '@'), 'bin');
+  if (!existsSync(join(bin, command))) {
+    execFileSync('python3', ['-m', 'venv', dirname(bin)]);
+    execFileSync(join(bin, 'pip'), ['install', '--quiet', spec], { stdio: 'ignore' });
+  }
+  return join(bin, command);
+}
+
 const NO_NETWORK = ['--map-root-user', '--net'];
 
 function commandFor(contestant, options) {

@@ -7,10 +7,13 @@ import { describe, expect, test } from 'vitest';
 import { startProxy } from '../serving/proxy-support.js';
 import { json } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
+import { requireLoopbackOnly } from '../support/namespace.js';
 import { plainServer } from '../support/plain-server.js';
 import { structured } from '../support/summaries.js';
 
 const { THREADKEEP_NAMESPACE: isConfined, THREADKEEP_CODEX: CODEX, THREADKEEP_OPENCODE: OPENCODE } = process.env;
+if (isConfined) requireLoopbackOnly();
+
 const WINDOW = 60_000;
 const STEPS_IN_A_TURN = 42;
 const SUB_TASK = 'Count to three for the parent.';

@@ -8,6 +8,8 @@ import { loopSuite } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';
 import { describe, expect, test } from 'vitest';
 import { open } from '../agent/own-loop/support.js';
+import { calling, stubIds } from '../context/working-set/support.js';
+import { startProxy } from '../serving/proxy-support.js';
 import { modelServer } from '../support/cli.js';
 import { contentsOf, tempDir } from '../support/files.js';
 import { gate, isSummaryRequest, words } from '../support/kernel.js';
@@ -207,9 +209,57 @@ describe.skipIf(!hosts)('the pi command, with no set-up', () => {
     expect(stored).not.toContain('made-up');
   });
 
+  test('runs twice at once', async () => {
+    const both = gate();
+    const { server, run } = await command(
+      () => (server.requests.length === 2 && both.open(), both.opened.then(() => 'ok')),
+    );
+    const answers = await Promise.all([run('One'), run('Two')]);
+    expect(answers).toEqual(Array(2).fill({ stdout: 'ok\n', stderr: '' }));
+  });
+
   test('keeps nothing of a session that pi does not save', async () => {
     const { home, run } = await command(() => 'ok');
     expect(await run('--no-session', 'A passing thought')).toEqual({ stdout: 'ok\n', stderr: '' });
     expect(JSON.stringify(contentsOf(join(home, '.threadkeep')))).not.toContain('passing thought');
   });
 });
+
+test.skipIf(!hosts)(
+  'pi works through the proxy for five windows, across a restart, and never compacts',
+  async () => {
+    const [home, stateDir, contextWindow] = [tempDir(), tempDir(), 64_000];
+    let [steps, opened] = [0, undefined];
+    function respond(request) {
+      if (isSummaryRequest(request)) return structured();
+      if (opened === '') opened = request.messages.at(-1).text;
+      const [id] = stubIds(request);
+      if (id && opened === undefined) return ((opened = ''), calling('recall_read', { id }));
+      return ++steps % 45 === 0 ? 'Done.' : calling('read', { path: `${steps}.txt` });
+    }
+    const server = await modelServer({ contextWindow, respond });
+    for (let step = 1; step < 90; step++) writeFileSync(join(home, `${step}.txt`), words(3200, `contents-${step}`));
+    for (const flags of [[], ['--continue']]) {
+      const proxy = await startProxy(server.baseUrl, { stateDir, contextWindow });
+      writeModels(
+        join(home, '.pi/agent'),
+        { providerConfig: { ...server.providerConfig, baseUrl: `${proxy.origin}/v1` } },
+        contextWindow,
+      );
+      const env = { PATH: process.env.PATH, HOME: home, PI_OFFLINE: '1' };
+      const args = ['--model', 'double/test', ...flags, '-p', 'Read the files.'];
+      const running = promisify(execFile)(join(hosts, 'node_modules/.bin/pi'), args, { cwd: home, env });
+      running.child.stdin.end();
+      expect([(await running).stdout, proxy.warnings(), (await proxy.sessions()).length]).toEqual(['Done.\n', [], 1]);
+      await proxy.kernel.close();
+    }
+    const saved = JSON.stringify(contentsOf(join(home, '.pi/agent/sessions')));
+    expect([server.rejections, opened, /compaction/.test(saved)]).toEqual([
+      [],
+      expect.stringContaining('contents-'),
+      false,
+    ]);
+    expect(saved.length / 4).toBeGreaterThan(contextWindow * 5);
+  },
+  120_000,
+);

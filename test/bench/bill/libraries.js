@@ -1,6 +1,7 @@
 // Each library, set up with the same model, tools, threshold and kept tail. `start` returns how to send a message.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { CLIFF, cliffProxy, threadkeepProxy } from '../proxies.js';
 import { BYTES_PER_TOKEN } from './workloads.js';
 
 const INSTRUCTIONS = 'You are a helpful assistant.';
@@ -43,6 +44,37 @@ async function underAiSdk({ baseUrl, sizes, dir, tools, clock }) {
     messages.push(...(await generateText({ ...options, messages })).response.messages);
   };
 }
+
+/** A client that sends its whole history, and compacts nothing. */
+async function plainClient(baseURL, tools) {
+  const { default: OpenAI } = await import('openai');
+  const { completions } = new OpenAI({ baseURL, apiKey: 'none', maxRetries: 0 }).chat;
+  const offered = tools.map(({ run: _run, ...tool }) => ({ type: 'function', function: tool }));
+  const messages = [{ role: 'system', content: INSTRUCTIONS }];
+  return async (content) => {
+    messages.push({ role: 'user', content });
+    for (;;) {
+      const { choices } = await completions.create({
+        model: 'test',
+        messages,
+        ...(tools.length > 0 && { tools: offered }),
+      });
+      const [{ message }] = choices;
+      messages.push(message);
+      if (!message.tool_calls) return;
+      const run = ({ function: call }) => tools.find(({ name }) => name === call.name).run();
+      const results = await Promise.all(message.tool_calls.map(run));
+      messages.push(
+        ...results.map((result, at) => ({ role: 'tool', tool_call_id: message.tool_calls[at].id, content: result })),
+      );
+    }
+  };
+}
+
+const cliff = (threshold) => ({
+  start: async ({ baseUrl, tools, command }) => plainClient(await cliffProxy(command, baseUrl, threshold), tools),
+  command: [CLIFF, 'cliff'],
+});
 
 async function pi({ baseUrl, sizes, dir, tools, load }) {
   const sdk = await load('@earendil-works/pi-coding-agent');
@@ -126,6 +158,11 @@ export const LIBRARIES = {
   'threadkeep-masking': { start: (options) => threadkeep(options, { provider: 'masking' }) },
   'threadkeep-observations': { start: (options) => threadkeep(options, { provider: 'observations' }) },
   'threadkeep-ai-sdk': { start: underAiSdk },
+  'threadkeep-proxy': {
+    start: async ({ baseUrl, sizes, tools }) => plainClient(await threadkeepProxy(baseUrl, sizes.window), tools),
+  },
+  cliff: cliff(),
+  ...Object.fromEntries([100, 64, 45, 32].map((thousands) => [`cliff-${thousands}`, cliff(thousands * 1000)])),
   pi: { start: pi, packages: ['@earendil-works/pi-coding-agent@1.11.0'] },
   langchain: {
     start: (options) => langchain(options, { trimTokensToSummarize: options.sizes.window - 4000 }),

@@ -25,6 +25,7 @@ const send = await LIBRARIES[options.library].start({
   dir: process.env.HOME,
   tools: toolsOf(turns).map((tool) => ({ ...tool, run: () => script.runTool(tool.name) })),
   load: options.peer && (await import(options.peer)).default,
+  command: options.command,
   sizes: workload.sizes,
   clock,
 });

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { textBlock } from '@threadkeep/transcript';
 import { parseObject, stringOf } from '@threadkeep/util';
 import { findStateDir } from '../config/file.js';
@@ -19,10 +20,12 @@ interface Running {
 /** A virtual model routes each request to a provider that is not known beforehand. Compaction is then left to pi. */
 const isVirtual = ({ model }: Context): boolean => model?.api === 'pi-virtual';
 
-function open(options: ThreadkeepOptions, { hasUI, ui }: Context): Promise<Threadkeep> {
+function open(options: ThreadkeepOptions, { hasUI, ui, sessionManager }: Context): Promise<Threadkeep> {
   // A line on standard error would tear pi's screen.
   const write = (line: string): void => ui.notify(`Threadkeep: ${stringOf(parseObject(line)?.msg)}`, 'warning');
-  return openThreadkeep({ ...(hasUI && { log: { write } }), ...options, stateDir: findStateDir(options.stateDir) });
+  // Only one process can use a directory, and people run several of pi at once, perhaps beside a gateway.
+  const stateDir = join(findStateDir(options.stateDir), 'pi', encodeURIComponent(sessionManager.getSessionId()));
+  return openThreadkeep({ ...(hasUI && { log: { write } }), ...options, stateDir });
 }
 
 function restorerOf(registry: Registry, id: string): () => void {

@@ -1,0 +1,33 @@
+// Starts a proxy before a server. It must be in a network of its own, since the port is fixed.
+import { spawn } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { COMMAND } from './support.js';
+
+export const CLIFF = 'cliffcompaction==0.1.0';
+
+const answers = (url) =>
+  fetch(url).then(
+    () => true,
+    () => false,
+  );
+
+async function listening(command, args, port) {
+  const child = spawn(command, [...args, '--port', String(port)], { stdio: 'ignore' });
+  process.once('exit', () => child.kill('SIGKILL'));
+  while (!(await answers(`http://127.0.0.1:${port}/readyz`))) {
+    if (child.exitCode !== null) throw new Error(`${command} ended with ${child.exitCode}.`);
+    await sleep(100);
+  }
+  return `http://127.0.0.1:${port}/v1`;
+}
+
+export function threadkeepProxy(baseUrl, window, port = 8001) {
+  return listening(process.execPath, [COMMAND, 'proxy', '--openai', baseUrl, '--context-window', String(window)], port);
+}
+
+/** Without a threshold, it has the settings that it ships with. */
+export function cliffProxy(command, baseUrl, threshold, port = 8002) {
+  const { origin } = new URL(baseUrl);
+  const upstreams = ['--openai-upstream', origin, '--anthropic-upstream', origin];
+  return listening(command, ['serve', ...upstreams, ...(threshold ? ['--threshold', String(threshold)] : [])], port);
+}
