@@ -52,13 +52,14 @@ const responses = (options) => ({
       input,
       tools: offered,
       store: false,
+      prompt_cache_key: 'one',
       include: ['reasoning.encrypted_content'],
       ...options.settings,
     };
     const client = openAi(options).responses;
     const { output, usage } = await (options.stream ? client.stream(body).finalResponse() : client.create(body));
     // The SDK's helper adds fields of its own, which the API would refuse.
-    const added = JSON.parse(JSON.stringify(output, (name, value) => (/^parsed/.test(name) ? undefined : value)));
+    const added = JSON.parse(JSON.stringify(output, (name, value) => (name.startsWith('parsed') ? undefined : value)));
     const calls = output.flatMap((item) =>
       item.type === 'function_call' ? { id: item.call_id, name: item.name, input: JSON.parse(item.arguments) } : [],
     );

@@ -173,3 +173,47 @@ test('Codex’s own items keep their places, and a hidden result keeps the type 
     ['recall_read'],
   ]);
 });
+
+const [go, calls] = [
+  { role: 'user', content: 'Go' },
+  { type: 'function_call', call_id: 'a', name: 'f', arguments: '{}' },
+];
+const output = (text) => ({ type: 'function_call_output', call_id: 'a', output: text });
+const summarised = {
+  role: 'assistant',
+  content: [
+    { type: 'compaction', content: 'So far' },
+    { type: 'text', text: 'x' },
+  ],
+};
+const unanswered = { role: 'assistant', content: [{ type: 'tool_use', id: 'a', name: 'f', input: {} }] };
+
+test.each([
+  ['the vendor’s own summary', 'messages', { messages: [go, summarised, go] }],
+  ['a call with no result', 'messages', { messages: [go, unanswered, go] }],
+  [
+    'a result with no call',
+    'messages',
+    { messages: [{ role: 'user', content: [{ type: 'tool_result', tool_use_id: 'a' }] }] },
+  ],
+  ['two results of one call', 'responses', { input: [go, calls, output('One'), output('Two')] }],
+  ['a late result', 'responses', { input: [go, calls, go, output('One')] }],
+])('a history with %s is not mended', async (_, route, history) => {
+  const server = await plainServer({ [`/v1/${route}`]: { body: { content: [], output: [] } } });
+  const { origin } = await startProxy(server.url);
+  await post(`${origin}/v1/${route}`, { model: 'm', ...history }, { 'thread-id': 't' });
+  expect(server.requests.map(({ body }) => body)).toEqual([{ model: 'm', ...history }]);
+});
+
+test('the receipt counts the vendor’s own summary, and a cache of an hour at its price', async () => {
+  const iterations = [{ cache_creation_input_tokens: 100_000 }, { input_tokens: 1000 }];
+  const server = await plainServer({
+    '/v1/messages': { body: { content: [], usage: { input_tokens: 1000, iterations } } },
+  });
+  const { origin, receipt } = await startProxy(server.url);
+  const messages = [
+    { role: 'user', content: [{ type: 'text', text: 'Go', cache_control: { type: 'ephemeral', ttl: '1h' } }] },
+  ];
+  await post(`${origin}/v1/messages`, { model: 'claude-sonnet-4-5', messages });
+  expect((await receipt()).billed).toEqual({ tokens: 201_000, dollars: expect.closeTo(0.603) });
+});

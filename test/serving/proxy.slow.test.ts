@@ -30,9 +30,9 @@ async function proxied(api, { contextWindow = 200_000, client, double, ...option
     chat,
     settings,
     turns: () => server.requests.filter((request) => !isSummaryRequest(request)),
-    async run(text, script) {
+    async run(text, script, talk = chat) {
       steps = script?.();
-      const turn = await chat.say(text);
+      const turn = await talk.say(text);
       await app.proxy.kernel.idle();
       return turn;
     },
@@ -136,6 +136,19 @@ test('a caller with another key gets nothing of a session by naming it', async (
   await stranger.say('What opens the vault?');
   expect(sent(app.turns().at(-1))).not.toContain('zebra');
   expect([app.turns().at(-1).tools, (await app.proxy.sessions()).length]).toEqual([['look'], 2]);
+});
+
+test('two conversations that open alike are credited with no more than each saves', async () => {
+  const app = await proxied('openai-completions');
+  const twin = conversation('openai-completions', app.settings, { look });
+  for (const chat of [app.chat, twin]) await chat.say('Hi');
+  for (let turn = 0; turn < 18; turn++) {
+    await app.run(`One ${turn}`, () => reading(1, `one${turn}-`));
+    await app.run(`Two ${turn}`, () => reading(1, `two${turn}-`), twin);
+  }
+  const { billed, estimated } = await app.proxy.receipt();
+  expect([(await app.proxy.sessions()).length, app.turns().flatMap(stubIds).length > 0]).toEqual([1, true]);
+  expect(estimated.tokens).toBeLessThan(billed.tokens * 1.5);
 });
 
 test('a sub-agent has a session of its own, by each client’s headers', async () => {

@@ -27,6 +27,8 @@ export interface ModelInfo {
    * what no provider takes, until this one has rejected more.
    */
   takesAsGiven?: boolean;
+  /** Not even that is mended until then, since the client is to get what it would get with no Threadkeep in between. */
+  isProxied?: boolean;
 }
 
 /** How hard a model is asked to think. */

@@ -1,11 +1,12 @@
 import type { Usage } from '@threadkeep/sdk';
-import { fieldsOf, isObject, type JsonObject, listIn, objectsIn, stringOf } from '@threadkeep/util';
+import { addUp, fieldsOf, isObject, type JsonObject, listIn, objectsIn, stringOf } from '@threadkeep/util';
 import { endingNamed } from '../endings.js';
 import { argumentsOf } from '../parts.js';
 import { BrokenReply, countIn, type Gatherer, usageFrom } from '../wire/answer.js';
 
 /** The fields of a block that a stream sends in pieces. */
 const GROWING = ['text', 'thinking', 'signature', 'content'];
+const NO_COUNTS = { input_tokens: 0, output_tokens: 0, cache_read_input_tokens: 0, cache_creation_input_tokens: 0 };
 
 /** Gathers a response of the Messages API. */
 export class MessagesAnswer implements Gatherer {
@@ -55,10 +56,12 @@ export class MessagesAnswer implements Gatherer {
   }
 
   get usage(): Usage {
-    const raw = this.rawUsage ?? {};
+    // The provider's own summaries are calls of their own, which the totals leave out.
+    const calls = objectsIn(this.rawUsage?.iterations);
+    const raw = calls.length > 1 ? calls.reduce(addUp, NO_COUNTS) : (this.rawUsage ?? {});
     const [cacheRead, cacheWrite] = [countIn(raw.cache_read_input_tokens), countIn(raw.cache_creation_input_tokens)];
     const prompt = countIn(raw.input_tokens) + cacheRead + cacheWrite;
-    return usageFrom(raw, { prompt, cacheRead, cacheWrite, output: raw.output_tokens });
+    return usageFrom(this.rawUsage, { prompt, cacheRead, cacheWrite, output: raw.output_tokens });
   }
 
   #addMessage({ content, stop_reason: reason, usage }: JsonObject): void {

@@ -43,10 +43,17 @@ function readBlock(block: JsonObject): Block | undefined {
   const call = { id: stringOf(block.id), name: stringOf(block.name), arguments: fieldsOf(block.input) };
   if (type === 'tool_use') return { type: 'toolCall', ...call };
   if (type.endsWith('_tool_use')) return { type: 'providerTool', ...call };
-  // The results of the provider's own tools, and its own summaries.
   if (block.content === undefined) return undefined;
   const result = typeof block.content === 'string' ? block.content : JSON.stringify(block.content);
-  return { type: 'providerTool', id: stringOf(block.tool_use_id), name: type.replace(/_tool_result$/, ''), result };
+  const name = type.replace(/_tool_result$/, '');
+  // Such a block as the provider's own summary answers no call, so it is a call and its result in one.
+  return {
+    type: 'providerTool',
+    id: stringOf(block.tool_use_id),
+    name,
+    result,
+    ...(!block.tool_use_id && { arguments: {} }),
+  };
 }
 
 function readAssistant(message: JsonObject): AssistantMessage | undefined {

@@ -80,7 +80,7 @@ export function repair(given: ModelRequest, context: RequestContext, strictness:
   const dropsThinking = strictness.freshThinking || (!model.takesAsGiven && traitsOf(model).bindsThinking);
   const request = dropsThinking ? dropStaleThinking(given, context) : given;
   const isStrict = strictness.form || !model.takesAsGiven;
-  if (!isStrict && !request.messages.some(involvesTools)) return request;
+  if (!isStrict && (model.isProxied || !request.messages.some(involvesTools))) return request;
   const messages = withoutStrayResults(request.messages);
   if (isStrict) return inStrictForm({ ...request, messages });
   return { ...request, messages: isPaired(messages) ? messages : pairCalls(messages) };

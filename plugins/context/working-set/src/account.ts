@@ -13,18 +13,24 @@ export function withNewCalls(state: RowState, view: View): RowState {
   const summaryCost = (read: number): number => read * readPrice + (budget.summaryTokens / 2) * outputPrice;
   const summary = entries[0]?.message.role === 'compactionSummary' ? entries[0] : undefined;
   const next = { ...state, billedTo: entries.at(-1)?.id, summaryId: summary?.id };
-  if (!state.billedTo) {
-    const hasCache = entries.some(({ message }) => message.role === 'assistant' && message.usage?.cacheRead > 0);
-    const calledAt = entries.findLast(({ message }) => message.role === 'assistant')?.message.timestamp ?? 0;
-    return { ...next, baselineSize: budget.size, baselineCached: view.cache.tokens, hasCache, calledAt };
+  const from = entries.findIndex(({ id }) => id === state.billedTo) + 1;
+  const written = summary?.id !== state.summaryId ? summary?.message : undefined;
+  const isNewSummary = written?.role === 'compactionSummary' && written.timestamp >= state.calledAt;
+  // The bill is in the provider's tokens, so the baseline must be too.
+  const ratio = (budget.size - budget.overhead) / (sumOf(entries, (each) => each.shownTokens) || 1);
+  // On another branch, calls that were counted already would be counted again. The figures go on from its end.
+  if (!state.billedTo || (from === 0 && !isNewSummary)) {
+    const answers = entries.flatMap(({ message }) => (message.role === 'assistant' ? message : []));
+    const hasCache = answers.some(({ usage }) => usage?.cacheRead > 0);
+    const calledAt = Math.max(state.calledAt, answers.at(-1)?.timestamp ?? 0);
+    const hidden = sumOf(entries, (each) => each.tokens - each.shownTokens) * ratio;
+    const baselineCached = view.cache.isWarm ? view.cache.tokens + hidden : 0;
+    return { ...next, baselineSize: budget.size + hidden, baselineCached, hasCache, calledAt };
   }
-  if (summary?.message.role === 'compactionSummary' && summary.id !== state.summaryId)
-    next.bill += summaryCost(summary.message.tokensBefore);
+  if (isNewSummary) next.bill += summaryCost(written.tokensBefore);
 
   const rereads = new Set(state.pins.map(({ id }) => id));
-  const fresh = entries.slice(entries.findIndex(({ id }) => id === state.billedTo) + 1);
-  // The bill is in the provider's tokens, so the baseline must be too.
-  const ratio = fresh.length > 0 ? (budget.size - budget.overhead) / sumOf(entries, (each) => each.shownTokens) : 1;
+  const fresh = entries.slice(from);
   for (const [index, { id, message, tokens }] of fresh.entries()) {
     if (message.role === 'compactionSummary') continue;
     // The baseline would have needed neither a reread nor the call that asked for it.

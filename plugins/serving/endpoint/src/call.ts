@@ -14,7 +14,7 @@ import {
   type RelayOptions,
   type ToolSpec,
 } from '@threadkeep/sdk';
-import { type JsonObject, listIn } from '@threadkeep/util';
+import { fieldsOf, type JsonObject, listIn } from '@threadkeep/util';
 import type { Answer, Body, ClientApi } from './apis/api.js';
 import { sendLast, sendPart } from './output.js';
 
@@ -125,9 +125,20 @@ export class ClientCall {
 
   readonly #housekeep = async (chore: NativeRequest<JsonObject>): Promise<NativeAnswer<JsonObject>> => {
     const { api } = this.asked;
-    const body = api.forHousekeeping(this.#bodyWith(chore), chore);
-    const request = { ...chore.request, maxOutputTokens: chore.maxOutputTokens };
-    const answer = await this.transport.send(body, request, { signal: chore.signal, isBackground: true });
+    const send = (maxOutputTokens: number | undefined): Promise<Answer> => {
+      const body = api.forHousekeeping(this.#bodyWith(chore), { ...chore, maxOutputTokens });
+      return this.transport.send(
+        body,
+        { ...chore.request, maxOutputTokens },
+        { signal: chore.signal, isBackground: true },
+      );
+    };
+    const answer = await send(chore.maxOutputTokens).catch((error: unknown) => {
+      // Some APIs count the cap against the window, and the client's own has just been taken with this prompt.
+      const { maxOutputTokens: taken = Infinity } = this.#plan;
+      if (fieldsOf(error).kind !== 'overflow' || taken >= (chore.maxOutputTokens ?? 0)) throw error;
+      return send(taken);
+    });
     // A refusal ends normally, and its words are no summary.
     return toNativeAnswer(api, { ...answer, isWhole: answer.isWhole && !answer.message.refusal });
   };

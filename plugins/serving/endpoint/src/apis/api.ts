@@ -10,7 +10,7 @@ import type {
   ToolSpec,
   z,
 } from '@threadkeep/sdk';
-import type { JsonObject } from '@threadkeep/util';
+import { fieldsOf, type JsonObject } from '@threadkeep/util';
 
 /** The fields that every API has. All others are the provider's to judge. */
 export interface Body extends JsonObject {
@@ -58,6 +58,8 @@ export interface ClientApi {
   settingsOf(
     body: Body,
   ): Pick<CallPlan<JsonObject>, 'maxOutputTokens' | 'thinkingLevel' | 'isStructured' | 'takesAddedTools'>;
+  /** Whether the client asks for the provider's longer cache. */
+  keepsCacheLong(body: Body): boolean;
   /** The client's own settings, with which a request for a summary is read from the provider's cache. */
   forHousekeeping(body: Body, chore: Pick<NativeRequest<JsonObject>, 'extendsLast' | 'maxOutputTokens'>): Body;
   gatherer(body: Body): Gatherer;
@@ -73,6 +75,9 @@ export interface ClientApi {
 
 export const without = (body: Body, names: readonly string[]): Body =>
   Object.fromEntries(Object.entries(body).filter(([name]) => !names.includes(name))) as Body;
+
+export const keepsOpenAiCacheLong = ({ prompt_cache_retention: kept, prompt_cache_options: options }: Body): boolean =>
+  kept === '24h' || fieldsOf(options).ttl === '12h';
 
 export const capIn = (cap: unknown): number | undefined =>
   typeof cap === 'number' && cap >= 1 ? Math.floor(cap) : undefined;

@@ -7,7 +7,7 @@ import { promptTokens, textOf, toolCalls } from '@threadkeep/transcript';
 import { fieldsOf, type JsonObject, objectsIn, stringOf } from '@threadkeep/util';
 import { openAiError, untranslatable } from '../errors.js';
 import { UnseenChatCalls } from '../unseen-chat.js';
-import { type AnswerWriter, type Body, capIn, type ClientApi, hasEnded, without } from './api.js';
+import { type AnswerWriter, type Body, capIn, type ClientApi, hasEnded, keepsOpenAiCacheLong, without } from './api.js';
 
 /** Servers of open models hold an answer to a grammar with these. */
 const GRAMMAR_FIELDS =
@@ -131,6 +131,7 @@ export const chatApi: ClientApi = {
       takesAddedTools: (body.n ?? 1) === 1 && !body.functions && !forcesOne,
     };
   },
+  keepsCacheLong: keepsOpenAiCacheLong,
   forHousekeeping(given, { extendsLast, maxOutputTokens }) {
     const body = without(given, extendsLast ? ANSWER_FIELDS : [...ANSWER_FIELDS, ...TOOL_FIELDS]);
     for (const name of ['tool_choice', 'function_call']) if (body[name] && body[name] !== 'none') body[name] = 'auto';

@@ -140,6 +140,10 @@ export const messagesApi: ClientApi = {
       takesAddedTools: choice !== 'tool',
     };
   },
+  keepsCacheLong(body) {
+    const marked = [body, ...objectsIn(body.messages).slice(-2).flatMap(blocksIn)];
+    return marked.some((each) => fieldsOf(each.cache_control).ttl === '1h');
+  },
   forHousekeeping(given, { extendsLast, maxOutputTokens }) {
     const body = without(given, extendsLast ? ANSWER_FIELDS : [...ANSWER_FIELDS, ...TOOL_FIELDS]);
     if (body.output_config) body.output_config = { ...fieldsOf(body.output_config), format: undefined };

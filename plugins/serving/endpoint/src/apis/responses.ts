@@ -13,11 +13,12 @@ import { promptTokens, textOf, toolCalls } from '@threadkeep/transcript';
 import { fieldsOf, type JsonObject, objectsIn, stringOf } from '@threadkeep/util';
 import { untranslatable } from '../errors.js';
 import { type BlockStream, UnseenBlocks } from '../unseen-blocks.js';
-import { type AnswerWriter, type Body, capIn, type ClientApi, hasEnded, without } from './api.js';
+import { type AnswerWriter, type Body, capIn, type ClientApi, hasEnded, keepsOpenAiCacheLong, without } from './api.js';
 
 const TOOL_FIELDS = ['tools', 'tool_choice', 'parallel_tool_calls', 'max_tool_calls'];
 /** The types of the tools that the provider runs itself. */
 const HOSTED = /^(web_search|file_search|code_interpreter|image_generation|mcp)/;
+const TRANSLATED_ITEMS = /^((agent_)?message|reasoning|additional_tools|function_call(_output)?)$/;
 
 const absent = z.literal([null, false], 'the whole conversation must be in `input`, and answered at once').optional();
 const item = z.object({
@@ -48,6 +49,10 @@ function asChatSettings(body: Body): Body {
   const tools = listedTools(body);
   if (tools.some(({ type }) => type !== 'function'))
     throw untranslatable(body, 'tools other than those of type "function"');
+  const other = itemsOf(body).find(({ type = 'message' }) => !TRANSLATED_ITEMS.test(stringOf(type)));
+  if (other) throw untranslatable(body, `an item of the type ${JSON.stringify(other.type).slice(0, 60)}`);
+  const field = ['prompt', 'top_logprobs'].find((name) => body[name]);
+  if (field) throw untranslatable(body, `the field ${field}`);
   const parts = itemsOf(body).flatMap(({ content, output }) => objectsIn(content ?? output));
   if (
     parts.some(
@@ -183,6 +188,7 @@ export const responsesApi: ClientApi = {
       takesAddedTools: !limitsTools,
     };
   },
+  keepsCacheLong: keepsOpenAiCacheLong,
   forHousekeeping(given, { extendsLast, maxOutputTokens }) {
     const body = without(given, ['context_management', ...(extendsLast ? [] : TOOL_FIELDS)]);
     if (body.text) body.text = { ...fieldsOf(body.text), format: undefined };

@@ -129,8 +129,8 @@ export class Proxy {
 
   async #sendAsItCame(exchange: Exchange): Promise<Answer> {
     const { request, response } = exchange;
-    const { model, n } = parseObject(new TextDecoder().decode(request.bytes)) ?? {};
-    const body = { model: stringOf(model), n };
+    const given = parseObject(new TextDecoder().decode(request.bytes));
+    const body = { ...given, model: stringOf(given?.model) };
     const options = { signal: request.signal, onPart: sendPart.bind(undefined, response) };
     const answer = await this.#transport(exchange, body).send(body, undefined, options);
     sendLast(response, answer.rest);
@@ -141,29 +141,30 @@ export class Proxy {
     const { api, request } = exchange;
     const body = parseBody(api, request);
     const { name, isAside } = conversationOf(api, body, request);
-    const model = await this.#model(exchange, body.model);
+    const model = await this.#model(exchange, body);
     return { api, body, model, isAside, session: this.host.use('ownLoop').session(name) };
   }
 
   #transport(exchange: Exchange, body: Body): ProxyTransport {
     const onUsage = (usage: Usage): void =>
-      this.host.background('The receipt', async () =>
-        this.receipt.addCall(usage, await this.#model(exchange, body.model)),
-      );
+      this.host.background('The receipt', async () => this.receipt.addCall(usage, await this.#model(exchange, body)));
     return new ProxyTransport(exchange.upstream, exchange.api, body, exchange.request, onUsage);
   }
 
-  async #model({ api, upstream }: Exchange, id: string): Promise<ModelInfo> {
-    const key = `${api.id} ${id}`;
+  async #model({ api, upstream }: Exchange, body: Body): Promise<ModelInfo> {
+    const [id, isLong] = [body.model, api.keepsCacheLong(body)];
+    const key = `${api.id} ${isLong} ${id}`;
     const known = this.#models.get(key);
     if (known) return known;
     const models = this.host.use('models');
     const named = { provider: upstream.provider, id, api: api.id };
     const listed = await models.listing?.(named);
     const contextWindow = this.settings.contextWindow ?? listed?.contextWindow ?? USUAL_WINDOW;
-    const model: ModelInfo = { ...named, contextWindow, priceStepTokens: listed?.priceStepTokens };
+    const model: ModelInfo = { ...named, contextWindow, priceStepTokens: listed?.priceStepTokens, isProxied: true };
     const traits = traitsOf(model);
-    model.traits = { ...traits, cache: models.cacheOf?.(model) ?? traits.cache };
+    const cache = models.cacheOf?.(model) ?? traits.cache;
+    const long = { ttlMs: cache.longTtlMs ?? cache.ttlMs, writePrice: cache.longWritePrice ?? cache.writePrice };
+    model.traits = { ...traits, cache: { ...cache, ...(isLong && long) } };
     this.#models.set(key, model);
     return model;
   }

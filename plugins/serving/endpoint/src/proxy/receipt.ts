@@ -23,10 +23,18 @@ export class ReceiptCounter {
 
   async addCall(usage: Usage, model: ModelInfo): Promise<void> {
     this.#calls++;
-    if (usage.totalTokens === 0) return void this.#unreportedCalls++;
+    if (usage.totalTokens === 0) {
+      this.#unreportedCalls++;
+      return;
+    }
     for (const kind of ['input', 'cacheRead', 'cacheWrite', 'output'] as const) this.#usage[kind] += usage[kind];
     this.#tokens += inputBill(usage, model) + usage.output * traitsOf(model).outputPrice;
-    const dollars = (await this.host.use('models').price?.(modelName(model), usage))?.cost.total;
+    const models = this.host.use('models');
+    // The known price is that of the short cache.
+    const dearer =
+      traitsOf(model).cache.writePrice / (models.cacheOf?.({ ...model, traits: undefined }).writePrice || 1);
+    const dollars = (await models.price?.(modelName(model), { ...usage, cacheWrite: usage.cacheWrite * dearer }))?.cost
+      .total;
     this.#dollars = dollars && this.#dollars !== null ? this.#dollars + dollars : null;
   }
 

@@ -1,7 +1,9 @@
 // Sends one client's calls on, with its own headers.
+import { createGunzip } from 'node:zlib';
 import { parseFailure, reportIn } from '@threadkeep/formats';
 import { bodyText, ReplyReader } from '@threadkeep/formats/wire';
 import {
+  type Blame,
   type HttpRequest,
   messageOf,
   type ModelFailure,
@@ -16,6 +18,9 @@ import type { Transport } from '../call.js';
 import { credentialsOf } from './conversation.js';
 import { headersOf, type Upstream } from './upstream.js';
 
+/** What a provider comes to refuse in an old part of a history, and a client would send for ever. */
+const CURABLE: readonly Blame[] = ['bytes', 'image', 'file', 'link'];
+
 /** The upstream failed, and not Threadkeep. Only `rest` may hold the client's credentials, and it goes to that client alone. */
 export class UpstreamError extends Error {
   /** Under the names that `reportIn` reads. */
@@ -23,6 +28,7 @@ export class UpstreamError extends Error {
   readonly responseBody?: string;
   readonly value?: unknown;
   readonly kind: ModelFailure;
+  readonly blames: readonly Blame[];
 
   /**
    * @param rest What is left to pass on. Absent if the connection failed.
@@ -38,7 +44,9 @@ export class UpstreamError extends Error {
     const report = reportIn(cause);
     this.statusCode = report?.status;
     this.value = this.responseBody = report && redact(report.body);
-    this.kind = report ? parseFailure(report, '').kind : 'unreachable';
+    const parsed = report && parseFailure(report, '');
+    this.kind = parsed?.kind ?? 'unreachable';
+    this.blames = parsed?.blames ?? [];
   }
 
   /** The client's own request may be taken where ours was not. */
@@ -81,7 +89,13 @@ export class ProxyTransport implements Transport {
     let response;
     try {
       response = await this.upstream.send('POST', url, headers, sent, signal);
-      const reply = { status: response.statusCode ?? 502, headers: headersOf(response), body: response };
+      const { 'content-encoding': encoding, ...passed } = headersOf(response);
+      // Some servers compress whatever they are asked.
+      const reply = {
+        status: response.statusCode ?? 502,
+        headers: passed,
+        body: encoding === 'gzip' ? response.compose(createGunzip()) : response,
+      };
       reader = new ReplyReader(reply, answer, { onPart: pass, readsToEnd: true });
       await reader.read();
     } catch (error) {
@@ -96,6 +110,8 @@ export class ProxyTransport implements Transport {
 
   /** Any other fault in a request that the client wrote is the client's to hear of. */
   mayCure(error: unknown): boolean {
-    return error instanceof UpstreamError && (error.kind === 'overflow' || error.mayBeOurs);
+    if (!(error instanceof UpstreamError)) return false;
+    const { kind, mayBeOurs, blames } = error;
+    return kind === 'overflow' || kind === 'refused' || mayBeOurs || blames.some((blame) => CURABLE.includes(blame));
   }
 }

@@ -59,7 +59,7 @@ export class Upstream {
       request.on('error', () => {});
       return response;
     } catch (error) {
-      // The server closed an idle connection just as it was used again, and has read nothing.
+      // The server closed an idle connection just as it was used again. A client would send its request again too.
       if (request.reusedSocket && (error as NodeJS.ErrnoException).code === 'ECONNRESET')
         return this.send(method, url, headers, body, signal);
       throw error;
