@@ -1,20 +1,25 @@
 // Starts a proxy before a server. It must be in a network of its own, since the port is fixed.
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { COMMAND } from './support.js';
 
 export const CLIFF = 'cliffcompaction==0.1.0';
 
-const answers = (url) =>
-  fetch(url).then(
+function isOpen(port) {
+  const socket = connect(port, '127.0.0.1');
+  const outcome = once(socket, 'connect').then(
     () => true,
     () => false,
   );
+  return outcome.finally(() => socket.destroy());
+}
 
 async function listening(command, args, port) {
   const child = spawn(command, [...args, '--port', String(port)], { stdio: 'ignore' });
   process.once('exit', () => child.kill('SIGKILL'));
-  while (!(await answers(`http://127.0.0.1:${port}/readyz`))) {
+  while (!(await isOpen(port))) {
     if (child.exitCode !== null) throw new Error(`${command} ended with ${child.exitCode}.`);
     await sleep(100);
   }

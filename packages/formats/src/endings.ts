@@ -14,5 +14,6 @@ const RAW_REASONS: readonly (readonly [RegExp, Ending])[] = [
   [/^(stop|eos|end|complete|finish|normal|tool_(call|use)|function_call)/i, 'whole'],
 ];
 
+/** Undefined for a reason that is not known. */
 export const endingNamed = (reason: string): Ending | undefined =>
   RAW_REASONS.find(([pattern]) => pattern.test(reason))?.[1];

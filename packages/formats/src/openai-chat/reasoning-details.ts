@@ -10,6 +10,7 @@ export type Detail = {
   data?: string;
 };
 
+/** The type of a detail that arrives whole. */
 export const ENCRYPTED_DETAIL = 'reasoning.encrypted';
 
 /** Text arrives in pieces, and its signature, which covers the whole, comes last. */

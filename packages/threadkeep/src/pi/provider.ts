@@ -12,7 +12,7 @@ import { countPrompt, isInterrupted, noUsage } from '@threadkeep/transcript';
 import type { Model, Provider, Stream, StreamEvent, StreamOptions } from './types.js';
 
 /** Marks a request that has been prepared, since another extension may wrap our provider, which we then wrap again. */
-const PREPARED = Symbol.for('threadkeep.prepared');
+const PREPARED = Symbol.for('threadkeep/pi: prepared');
 
 /** One of pi's sessions, and where it is stored. */
 interface PiSession {
