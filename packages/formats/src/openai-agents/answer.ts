@@ -61,8 +61,10 @@ export class StreamReader {
 
   /** Gives the answer with the event that completes it. */
   read({ type, event, response }: StreamEvent): NativeAnswer<AgentItem> | undefined {
+    // A response opens as `in_progress`, and the SDK gives its answer before the event that ends it.
+    const stated = PREAMBLE.includes(event?.type ?? '') ? undefined : endingOf(event);
     // The SDK completes a chat stream that just stops, so one counts as cut off until a chunk gives a reason.
-    this.#ending = endingOf(event) ?? this.#ending ?? (event?.choices && 'in_progress');
+    this.#ending = stated ?? this.#ending ?? (event?.choices && 'in_progress');
     this.#cause ??= event?.type === 'error' ? event : event?.response?.error;
     return type === 'response_done' && response ? answerOf(response, isCutOff(this.#ending)) : undefined;
   }

@@ -16,6 +16,7 @@ export {
   assistantMessage,
   type BudgetSettings,
   budgetFor,
+  cacheLifetime,
   buildContext,
   type CompactionPlan,
   type CompactionTarget,

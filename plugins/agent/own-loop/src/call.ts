@@ -307,6 +307,8 @@ export class LoopCall<Native> implements ModelCall<Native> {
     };
     // A summary that starts meanwhile extends the previous request, in the caller's own form.
     this.#originalOf = originalsIn(outgoingItems(session.branch), format, history.items, this.#entryIds);
+    // It must also have the tools that that request had.
+    await this.#added.offer(session, []);
     const request = await this.#engine.context({ model, tools, thinkingLevel, system: systemText(history) });
     this.#sent = { request, branch: session.branch };
     const { branch } = this.#engine.standIn(session) ?? session;

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { hashOf } from '@threadkeep/util';
 import { event, type EventWriter, type Format, halves, wireMessage } from './format.js';
 import {
   type ChatBody,
@@ -38,7 +38,8 @@ function writer(body: ChatBody, answer: WireAnswer, rules: ModelServerOptions['r
   const fingerprint = rules === 'ollama' ? 'fp_ollama' : 'fp_1';
   const thinkingField = rules === 'ollama' || rules === 'openrouter' ? 'reasoning' : 'reasoning_content';
   const envelope = {
-    id: `chatcmpl-${randomUUID()}`,
+    // Answers in one conversation differ in their ids, and two plays of it do not.
+    id: `chatcmpl-${hashOf(body.messages).slice(0, 24)}`,
     object: 'chat.completion.chunk',
     created: 1,
     model: body.model,
