@@ -1,8 +1,9 @@
 // Reads what a model of the Agents SDK answers, streams or throws.
 import { messageOf, type NativeAnswer } from '@threadkeep/sdk';
+import { OPENING_EVENTS } from '../openai-responses/answer.js';
 import type { AgentItem, RawEvent, Response, StreamEvent } from './types.js';
 
-const PREAMBLE = ['response.created', 'response.queued', 'response.in_progress', 'response.failed', 'error'];
+const PREAMBLE = [...OPENING_EVENTS, 'response.failed', 'error'];
 
 /** The reasons for which a model stops of its own accord, in the words of the servers that speak these APIs. */
 const WHOLE = /^(completed|stop|stop_sequence|end_turn|eos|eos_token|tool[_-]calls|tool_use|function_call)$/i;
@@ -62,7 +63,7 @@ export class StreamReader {
   /** Gives the answer with the event that completes it. */
   read({ type, event, response }: StreamEvent): NativeAnswer<AgentItem> | undefined {
     // A response opens as `in_progress`, and the SDK gives its answer before the event that ends it.
-    const stated = PREAMBLE.includes(event?.type ?? '') ? undefined : endingOf(event);
+    const stated = OPENING_EVENTS.includes(event?.type) ? undefined : endingOf(event);
     // The SDK completes a chat stream that just stops, so one counts as cut off until a chunk gives a reason.
     this.#ending = stated ?? this.#ending ?? (event?.choices && 'in_progress');
     this.#cause ??= event?.type === 'error' ? event : event?.response?.error;
