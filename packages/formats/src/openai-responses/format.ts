@@ -26,7 +26,7 @@ const LASTING = new Set<unknown>(['additional_tools', 'compaction', 'compaction_
 
 const typeOf = ({ type }: JsonObject): string => stringOf(type);
 /** A call that the client runs. The provider's own have no `call_id`. */
-export const isCall = (item: JsonObject): boolean => Boolean(item.call_id) && typeOf(item).endsWith('_call');
+const isCall = (item: JsonObject): boolean => Boolean(item.call_id) && typeOf(item).endsWith('_call');
 const isResult = (item: JsonObject): boolean => Boolean(item.call_id) && typeOf(item).endsWith('_output');
 const isSaid = (item: JsonObject): boolean => item.role === 'user' || item.type === 'agent_message';
 const isInstruction = ({ role, type }: JsonObject): boolean =>

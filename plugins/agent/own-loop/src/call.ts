@@ -307,7 +307,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     };
     // A summary that starts meanwhile extends the previous request, in the caller's own form.
     this.#originalOf = originalsIn(outgoingItems(session.branch), format, history.items, this.#entryIds);
-    // It must also have the tools that that request had.
+    // That request had the added tool if any earlier one did, and so must the summary's.
     await this.#added.offer(session, []);
     const request = await this.#engine.context({ model, tools, thinkingLevel, system: systemText(history) });
     this.#sent = { request, branch: session.branch };

@@ -46,8 +46,8 @@ const filesNamedIn = (given: Record<string, unknown>): string[] =>
 
 function changeIn(name: string, given: Record<string, unknown>): string | undefined {
   if (!Object.keys(given).some((key) => CHANGING.name.test(key))) return undefined;
-  const text = `${name} ${JSON.stringify(mapLeaves(given, (leaf) => (typeof leaf === 'string' ? excerpt(leaf, CHANGING.chars) : leaf)))}`;
-  return excerpt(text, CHANGING.chars * 3);
+  const shortened = mapLeaves(given, (leaf) => (typeof leaf === 'string' ? excerpt(leaf, CHANGING.chars) : leaf));
+  return excerpt(`${name} ${JSON.stringify(shortened)}`, CHANGING.chars * 3);
 }
 
 /** A call that failed has no place among the results, so any of them counts as later. */

@@ -68,6 +68,6 @@ export function withNewCalls(state: RowState, view: View): RowState {
 /** Takes in the calls by which entries were opened unseen. They are in no stored response's usage. */
 export function withOpenings(state: RowState, opened: readonly ViewEntry[], { budget, model }: View): RowState {
   const { readPrice, writePrice } = traitsOf(model).cache;
-  const cost = opened.reduce((total, { tokens }) => total + budget.size * readPrice + tokens * writePrice, 0);
+  const cost = sumOf(opened, ({ tokens }) => budget.size * readPrice + tokens * writePrice);
   return { ...state, bill: state.bill + cost };
 }

@@ -7,6 +7,7 @@ import { stayingPins } from './rereads.js';
 import { isToolTraffic, type ToolUse } from './roles.js';
 import { budgetOf, type Settings } from './settings.js';
 import type { RowState } from './state.js';
+import { isStub } from './stubs.js';
 import { sumOf } from './sum.js';
 
 const PROTECTED_STEPS = 3;
@@ -16,7 +17,7 @@ const SHARE = { recent: 0.15, tail: 0.7 };
 const NEARLY_FULL = 0.9;
 /** A batch that frees less of the budget than this would soon be followed by another. */
 const LEAST_BATCH = 0.1;
-/** `masking` asks for a summary only when its stubs and the talk take this much of that room. */
+/** `masking` asks for a summary only when its stubs and the talk take this much of the room under the threshold. */
 const MASKS_FALL_SHORT = 0.45;
 
 export interface Decision {
@@ -41,7 +42,7 @@ function isAtLeast({ entries, budget }: View, tokens: number): boolean {
   const first = entries[0]?.message;
   const before = first?.role === 'compactionSummary' ? first.tokensBefore : 0;
   if (Math.max(before, budget.size) - budget.overhead >= tokens) return true;
-  const hidden = sumOf(entries, (entry) => (entry.shape.show === 'stub' ? entry.tokens - entry.shownTokens : 0));
+  const hidden = sumOf(entries, (entry) => (isStub(entry) ? entry.tokens - entry.shownTokens : 0));
   return budget.size - budget.overhead + hidden >= tokens;
 }
 

@@ -44,8 +44,6 @@ export interface AnswerWriter {
 /** One of the HTTP APIs that clients speak. It is a format, and holds no policy. */
 export interface ClientApi {
   id: 'openai-completions' | 'openai-responses' | 'anthropic-messages';
-  /** After `/v1`. */
-  path: string;
   format: MessageFormat<JsonObject>;
   /** What a body must be like for its conversation to be read. */
   schema: z.ZodType;

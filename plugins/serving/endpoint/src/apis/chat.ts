@@ -106,7 +106,6 @@ function answerWriter(body: Body): AnswerWriter {
 
 export const chatApi: ClientApi = {
   id: 'openai-completions',
-  path: '/chat/completions',
   format: chatFormat as MessageFormat<JsonObject>,
   schema: z.object({
     model: z.string(),

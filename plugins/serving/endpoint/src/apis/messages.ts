@@ -110,7 +110,6 @@ const STREAM: BlockStream = {
 
 export const messagesApi: ClientApi = {
   id: 'anthropic-messages',
-  path: '/messages',
   format: messagesFormat,
   schema: z.object({
     model: z.string(),

@@ -157,7 +157,6 @@ const STREAM: BlockStream = {
 
 export const responsesApi: ClientApi = {
   id: 'openai-responses',
-  path: '/responses',
   format: responsesFormat,
   schema: z.object({
     model: z.string(),
