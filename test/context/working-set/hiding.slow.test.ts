@@ -87,10 +87,10 @@ test.each([
   60_000,
 );
 
-test('/status says what is hidden', async () => {
+test.each(['/status', '/usage'])('%s says what is hidden', async (command) => {
   const app = await agent('our own turn');
   await app.run('Read them', () => reading(24));
-  expect(await app.run('/status')).toMatch(/Hidden so far: [1-9]\d* \([\d,]+ tokens\); restored: 0; read again: 0/);
+  expect(await app.run(command)).toMatch(/Hidden so far: [1-9]\d* \([\d,]+ tokens\); restored: 0; read again: 0/);
 });
 
 test('people’s words are summarised only at the threshold', async () => {

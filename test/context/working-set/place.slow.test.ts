@@ -122,6 +122,16 @@ test('a long task stays whole when the running request only confirms it', async 
   expect(app.turns().filter((request) => !sent(request).includes('rounded to seven places'))).toEqual([]);
 });
 
+test('the running request keeps its image through summaries', async () => {
+  const data = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAAC0lEQVR4nGNgAAIAAAUAAXpeqz8AAAAASUVORK5CYII=';
+  const steps = reading(40);
+  const answer = () => ({ ...steps.next().value, text: words(900) });
+  const app = await agent('our own turn', { contextWindow: 32_000, answer });
+  await app.say('Build this screen', { images: [{ type: 'image', data, mimeType: 'image/png' }] });
+  expect(await app.compactions()).toBeGreaterThan(1);
+  expect(app.turns().filter(({ messages }) => !messages.some(({ images }) => images > 0)).length).toBe(0);
+});
+
 describe('by its shape', () => {
   /** The first message of the last request, once some calls have been summarised. */
   async function summaryAfter(steps, results = {}) {
