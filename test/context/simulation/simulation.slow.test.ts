@@ -21,7 +21,8 @@ test.runIf(isQuick)('a quick set of conversations keeps every invariant', { time
   for (const seed of QUICK_SEEDS) await converse(seed, tally);
 
   // A simulation that no longer gets to the hard parts proves nothing.
-  expect(Object.keys(totals.compactions).sort()).toEqual(['bytes', 'manual', 'overflow', 'threshold']);
+  // Whether a summary for cost falls due as well depends on when background work ends, which no seed decides.
+  expect(Object.keys(totals.compactions)).toEqual(expect.arrayContaining(['bytes', 'manual', 'overflow', 'threshold']));
   expect(Object.keys(totals.requests)).toHaveLength(6);
   for (const count of [totals.summaries.degraded, totals.flushes.done, totals.turns.aborted])
     expect(count).toBeGreaterThan(0);
