@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import { COMMAND } from './support.js';
 
 export const CLIFF = 'cliffcompaction==0.1.0';
@@ -28,6 +29,11 @@ async function listening(command, args, port) {
 
 export function threadkeepProxy(baseUrl, window, port = 8001) {
   return listening(process.execPath, [COMMAND, 'proxy', '--openai', baseUrl, '--context-window', String(window)], port);
+}
+
+/** It parses each body and sends it on, which is the least that a proxy which reads requests can do. */
+export function plainRelay(baseUrl, port = 8003) {
+  return listening(process.execPath, [fileURLToPath(new URL('relay.js', import.meta.url)), baseUrl], port);
 }
 
 /** Without a threshold, it has the settings that it ships with. */

@@ -188,6 +188,30 @@ describe('reading', () => {
     });
     await fc.assert(property, { seed: 20_260_301, numRuns: 100 });
   });
+
+  it('gives what a full read gives after each of its own appends, wherever they branch off', async () => {
+    const step = fc.record({ back: fc.nat(4), keeps: fc.option(fc.nat(3), { freq: 2 }) });
+    const property = fc.asyncProperty(fc.array(step, { maxLength: 12 }), async (steps) => {
+      const { stateDir, transcript } = stateWith(lines(H));
+      const { storage, commit } = await open({ stateDir });
+      for (const [index, { back, keeps }] of steps.entries()) {
+        const [id, parentId] = [`e${index}`, index > back ? `e${index - 1 - back}` : null];
+        await commit({ append: [keeps ? compaction(id, parentId, `e${index - keeps}`) : message(id, parentId)] });
+        const { branch } = await readTranscriptFile(transcript);
+        expect((await storage.readContext({ key: KEY })).branch).toEqual(keptBranch(branch));
+      }
+    });
+    await fc.assert(property, { seed: 20_270_104, numRuns: 25 });
+  });
+
+  it('hands out the same entries after a rewind, so that nothing is counted again', async () => {
+    const { storage, commit } = await open({ stateDir: stateWith(lines(H, A, B, C)).stateDir });
+    const before = await storage.readContext({ key: KEY });
+    await commit({ append: [message('d', 'b')] });
+    const { branch } = await storage.readContext({ key: KEY });
+    expect(ids(branch)).toEqual(['a', 'b', 'd']);
+    expect(branch[1]).toBe(before.branch[1]);
+  });
 });
 
 it('names files as OpenClaw does', async () => {

@@ -21,6 +21,8 @@ import { wholeNumber } from './flags.js';
 
 const USUAL_PORT = 18_790;
 const RECEIPT_MS = 60_000;
+/** Other commands ask the running proxy, so none waits for the store, and taking it back would delay each step. */
+const KEEP_STORE_MS = 30_000;
 
 interface ProxyFlags extends GlobalFlags {
   port: number;
@@ -45,6 +47,7 @@ async function runProxy({ port, provider, ...flags }: ProxyFlags): Promise<void>
   const overrides = {
     ...Object.fromEntries(options.map((name) => [`plugins.entries.proxy.config.${name}`, flags[name]])),
     gateway: { port },
+    'plugins.entries.storage-jsonl.config.saveDelayMs': KEEP_STORE_MS,
     hooks: { enabled: false },
     [CONSOLE_KEY]: consoleDir,
   };

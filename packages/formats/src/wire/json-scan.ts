@@ -1,7 +1,8 @@
 export const MAX_DEPTH = 200;
 const MAX_VALUES = 500_000;
 
-const [QUOTE, BACKSLASH, COMMA, OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = Buffer.from('"\\,{}[]');
+const QUOTE = '"'.charCodeAt(0);
+const [BACKSLASH, COMMA, OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = Buffer.from('\\,{}[]');
 
 /** Measures JSON as it arrives. `JSON.parse` cannot be interrupted, and what reads its result recurses. */
 export class JsonScan {
@@ -20,16 +21,27 @@ export class JsonScan {
     return this.#values > MAX_VALUES ? `has more than ${MAX_VALUES} values` : undefined;
   }
 
-  add(bytes: Uint8Array): this {
+  add(bytes: Buffer): this {
     for (let index = 0; index < bytes.length; index++) {
-      const byte = bytes[index];
       if (this.#isEscaped) this.#isEscaped = false;
-      else if (byte === QUOTE) this.#isInString = !this.#isInString;
-      else if (this.#isInString) this.#isEscaped = byte === BACKSLASH;
-      else this.#addStructure(byte, this.#offset + index);
+      else if (this.#isInString) index = this.#skipString(bytes, index);
+      else if (bytes[index] === QUOTE) this.#isInString = true;
+      else this.#addStructure(bytes[index], this.#offset + index);
     }
     this.#offset += bytes.length;
     return this;
+  }
+
+  /** Returns the index of the next quote, or the end. Most of a body is in strings. */
+  #skipString(bytes: Buffer, from: number): number {
+    const quote = bytes.indexOf(QUOTE, from);
+    const end = quote < 0 ? bytes.length : quote;
+    let plain = end;
+    while (plain > from && bytes[plain - 1] === BACKSLASH) plain--;
+    const endsInEscape = (end - plain) % 2 === 1;
+    if (quote < 0) this.#isEscaped = endsInEscape;
+    else this.#isInString = endsInEscape;
+    return end;
   }
 
   #addStructure(byte: number | undefined, offset: number): void {

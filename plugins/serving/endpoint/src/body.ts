@@ -10,9 +10,9 @@ const MAX_TOOL_CHARS = 2 ** 20;
 
 const tooLarge = (what: string): HttpError => new HttpError(413, 'request_too_large', `The body ${what}.`);
 
-function longNumberFields(bytes: Buffer): Map<string, string> {
-  const fields = new Map<string, string>();
-  if (!/\d{16}/.test(bytes.toString('latin1'))) return fields;
+/** The bytes of each field's value. */
+function fieldBytes(bytes: Buffer): Map<string, Buffer> {
+  const fields = new Map<string, Buffer>();
   const { boundaries } = new JsonScan().add(bytes);
   // A field may be given many times, and then counts once in the parsed body.
   if (boundaries.length > MAX_FIELDS + 1) throw tooLarge(`has more than ${MAX_FIELDS} fields`);
@@ -20,9 +20,7 @@ function longNumberFields(bytes: Buffer): Map<string, string> {
     const member = bytes.subarray((boundaries[index] ?? 0) + 1, end);
     const [head, name] = /^\s*"(\w+)"\s*:/.exec(member.toString('latin1', 0, 200)) ?? [];
     // These may be changed further on, so the client's text must never stand for them.
-    if (!head || !name || /^(model|stream.*|max_.*)$/.test(name)) continue;
-    const text = member.toString('utf8', head.length);
-    if (/\d{16}/.test(text)) fields.set(name, text);
+    if (head && name && !/^(model|stream.*|max_.*)$/.test(name)) fields.set(name, member.subarray(head.length));
   }
   return fields;
 }
@@ -32,10 +30,11 @@ function longNumberFields(bytes: Buffer): Map<string, string> {
  * for JavaScript, such as a 64-bit seed.
  */
 export function verbatimFor(given: Body, { bytes }: HttpRequest): (body: Body) => Map<string, string> {
-  let fields: Map<string, string> | undefined;
   return (body) => {
-    fields ??= longNumberFields(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
-    return new Map([...fields].filter(([name]) => body[name] === given[name]));
+    const fields = fieldBytes(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
+    const unchanged = [...fields].filter(([name]) => body[name] === given[name]);
+    const texts = unchanged.map(([name, value]) => [name, value.toString()] as const);
+    return new Map(texts.filter(([, text]) => /\d{16}/.test(text)));
   };
 }
 

@@ -55,7 +55,7 @@ export class FileStorage implements Storage, Upkeep {
 
   constructor(
     private readonly layout: Layout,
-    private readonly acquireTimeoutMs: number,
+    private readonly times: { acquireTimeoutMs: number; saveDelayMs: number },
     { clock, log }: { clock: Clock; log: Logger },
   ) {
     this.#context = {
@@ -66,7 +66,7 @@ export class FileStorage implements Storage, Upkeep {
       lockWait: () => this.#lockWait(),
       transcriptOf: async (ref) => (await this.#locate(ref))?.path,
     };
-    this.searchIndex = new FileIndex(join(layout.stateDir, '.threadkeep', 'search'), this, acquireTimeoutMs);
+    this.searchIndex = new FileIndex(join(layout.stateDir, '.threadkeep', 'search'), this, times.acquireTimeoutMs);
   }
 
   async acquire(key: string, signal?: AbortSignal): Promise<Lease> {
@@ -245,13 +245,15 @@ export class FileStorage implements Storage, Upkeep {
   }
 
   #lockWait(signal?: AbortSignal): LockWait {
-    return { until: performance.now() + this.acquireTimeoutMs, signal };
+    return { until: performance.now() + this.times.acquireTimeoutMs, signal };
   }
 
   #owner(agentId: string): Ownership {
     const path = this.layout.store(agentId);
     const { log } = this.#context;
-    const owner = this.#owners.get(path) ?? new Ownership(new Store(storePaths(path), (text) => log.warn(text)), log);
+    const owner =
+      this.#owners.get(path) ??
+      new Ownership(new Store(storePaths(path), (text) => log.warn(text)), this.times.saveDelayMs, log);
     this.#owners.set(path, owner);
     return owner;
   }

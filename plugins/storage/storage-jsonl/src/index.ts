@@ -37,11 +37,20 @@ export const storageJsonl: Plugin = definePlugin({
         .describe('How long a writer waits before it fails with "session busy".'),
     }),
   },
+  options: z.object({
+    // The default leaves the rest of a second for writing the file.
+    saveDelayMs: z
+      .int()
+      .positive()
+      .max(30_000)
+      .default(700)
+      .describe('How long after a change the store’s file is saved, and an idle store is left to other processes.'),
+  }),
   async setup(api) {
     const layout = new Layout(api.stateDir, api.env.HOME ?? homedir(), api.config['session.store']);
     await layout.refuseSqlite().catch(cannot(`open the state directory ${layout.stateDir}`));
     const { acquireTimeoutMs } = api.config['session.writeLock'];
-    const storage = new FileStorage(layout, acquireTimeoutMs, api);
+    const storage = new FileStorage(layout, { acquireTimeoutMs, ...api.options }, api);
     const queueLog = new FileQueueLog(join(layout.stateDir, '.threadkeep'));
     api.onDispose(() => queueLog.close());
     api.onDispose(() => storage.close());

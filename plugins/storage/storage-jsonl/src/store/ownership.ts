@@ -6,8 +6,6 @@ import { lockFile } from '../disk/file-lock.js';
 import { eraseFromCopies } from './copies.js';
 import type { Store } from './store.js';
 
-/** Leaves the rest of a second for writing the file. */
-const SAVE_DELAY_MS = 700;
 /** Long enough for an idle owner to let go, and for a dead one's lock to be reclaimed. */
 const FINAL_SAVE_WAIT_MS = 2000;
 
@@ -21,6 +19,7 @@ export class Ownership {
 
   constructor(
     readonly store: Store,
+    private readonly saveDelayMs: number,
     private readonly log: Logger,
   ) {
     // A process that only reads leaves the file as it is.
@@ -65,7 +64,7 @@ export class Ownership {
   }
 
   #schedule(): void {
-    this.#timer ??= setTimeout(() => void this.#settle({ force: false }), SAVE_DELAY_MS);
+    this.#timer ??= setTimeout(() => void this.#settle({ force: false }), this.saveDelayMs);
   }
 
   get #isIdle(): boolean {

@@ -68,6 +68,8 @@ export interface Tail extends BranchEnd {
 
 const NO_FILE: Tail = { stamp: MISSING, branch: [], weight: 0, repaired: false, bytes: 0 };
 
+const weightOf = (entries: readonly Entry[]): number => sumOf(entries, (entry) => JSON.stringify(entry).length);
+
 /** Undefined if the tail does not go back far enough. */
 function cut(tail: Tail, reach: Reach): Tail | undefined {
   const start = tail.branch.findLastIndex(reach());
@@ -75,23 +77,27 @@ function cut(tail: Tail, reach: Reach): Tail | undefined {
   return tail.branch[0]?.parentId ? undefined : tail;
 }
 
-/** The tail after `lines` were appended, or undefined unless they plainly continue its branch. */
+/** The tail after `lines` were appended, or undefined unless they plainly go on from one of its entries. */
 function extend(tail: Tail, lines: string[]): Tail | undefined {
   const branch = [...tail.branch];
+  let { weight, fileBytes = 0 } = tail;
+  let hasBoundary = false;
   for (const line of lines) {
     const { records, problem } = parseLine(line);
     const [entry] = records;
-    if (!entry || problem || !isLinked(entry) || entry.parentId !== (branch.at(-1)?.id ?? null)) return undefined;
-    branch.push(entry);
+    if (!entry || problem || !isLinked(entry)) return undefined;
+    const parent = branch.findLastIndex(({ id }) => id === entry.parentId);
+    if (parent < 0 && (entry.parentId !== null || branch.length > 0)) return undefined;
+    // After a rewind the entries that stay are the same objects, so what callers worked out about them still holds.
+    const left = branch.splice(parent + 1, Infinity, entry);
+    weight += line.length - weightOf(left);
+    fileBytes += fileBytesIn([entry]) - fileBytesIn(left);
+    hasBoundary ||= entry.type === 'compaction' || entry.type === 'reset';
   }
-  const added = branch.slice(tail.branch.length);
-  if (added.every(({ type }) => type !== 'compaction' && type !== 'reset')) {
-    const weight = tail.weight + sumOf(lines, ({ length }) => length);
-    return { ...tail, branch, weight, fileBytes: (tail.fileBytes ?? 0) + fileBytesIn(added) };
-  }
+  if (!hasBoundary) return { ...tail, branch, weight, fileBytes };
   // What a compaction took out of the context leaves the cache too, so a long session does not grow in memory.
   const kept = cut({ ...tail, branch, fileBytes: undefined }, toKeptBoundary);
-  return kept && { ...kept, weight: sumOf(kept.branch, (entry) => JSON.stringify(entry).length) };
+  return kept && { ...kept, weight: weightOf(kept.branch) };
 }
 
 /** Cached access to transcript files. Whoever writes holds the file's lock. */
