@@ -2,7 +2,9 @@ import { once } from 'node:events';
 import { readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { json, start, stateWith } from '../support/cli.js';
+import { conversation } from '../serving/clients.js';
+import { json, modelServer, start, stateWith } from '../support/cli.js';
+import { tempDir } from '../support/files.js';
 import { TOKEN } from '../support/gateway.js';
 import { until, words } from '../support/kernel.js';
 import { browserPath, confirm, look, shows } from './browser.js';
@@ -173,5 +175,23 @@ describe.skipIf(!browserPath)('the console’s views', () => {
     }
     child.kill('SIGINT');
     expect(await once(child, 'exit')).toEqual([130, null]);
+  });
+
+  test('the proxy’s cost page has the receipt, and says which figure is measured', async () => {
+    const server = await modelServer({ promptCache: {} });
+    const [dir, stateDir] = [tempDir(), ['--state-dir', tempDir()]];
+    const child = start(dir, ['proxy', '--port', '0', '--openai', server.baseUrl, ...stateDir]);
+    await once(child.stderr, 'data');
+    const { url } = await json(dir, ['console', ...stateDir]);
+    const client = { origin: new URL(url).origin, apiKey: 'sk-made-up', model: 'gpt-4.1' };
+    await conversation('openai-completions', { ...client, headers: { 'thread-id': 'one' } }).say(words(5000));
+
+    const page = await open(url.replace('#/?', '#/cost?'));
+    await shows(
+      page.getByRole('main'),
+      /With Threadkeep, by the provider’s usage\s+\$0\.0\d+\s+Without Threadkeep, estimated\s+\$0\.0\d+\s+For 1 call since/,
+    );
+    expect(await page.getByRole('alert').allInnerTexts()).toEqual([]);
+    await look(page, 'receipt');
   });
 });

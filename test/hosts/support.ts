@@ -23,9 +23,10 @@ const isQuestion = ({ messages }) => messages.at(-1).text.includes('what is the 
 /** Opens a driver of the loop suite against a double. `say` plays a turn, and waits for its housekeeping. */
 export async function converse(
   driver,
-  { answer = () => 'ok', tools = {}, compaction, contextWindow = 16_000, ...rest },
+  { answer = () => 'ok', tools = {}, compaction, contextWindow = 16_000, api, ...rest },
 ) {
   const server = await modelServer({
+    api,
     contextWindow,
     countTokens: (text) => Math.ceil(text.length / 5),
     promptCache: { minTokens: 1 },
@@ -54,8 +55,8 @@ export async function converse(
 }
 
 /** Plays enough turns, with a restart, for several compactions by the stateful provider. */
-export async function expectLedgerKept(driver) {
-  const talk = await converse(driver, { plugins: [ledger], compaction: { provider: 'ledger' } });
+export async function expectLedgerKept(driver, options) {
+  const talk = await converse(driver, { ...options, plugins: [ledger], compaction: { provider: 'ledger' } });
   for (let turn = 0; turn < 14; turn++) {
     if (turn === 7) await talk.restart();
     expect((await talk.say(words(2000, `TICKET-${turn}`))).text).toBe('ok');

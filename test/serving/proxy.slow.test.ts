@@ -1,6 +1,8 @@
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { calling, fileText, reading, sent, stubIds } from '../context/working-set/support.js';
-import { modelServer, start, finish } from '../support/cli.js';
+import { expectLedgerKept } from '../hosts/support.js';
+import { finish, json, modelServer, start } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
 import { isSummaryRequest, plugin, until, words } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
@@ -42,6 +44,30 @@ async function proxied(api, { contextWindow = 200_000, client, double, ...option
       settings.origin = app.proxy.origin;
     },
   });
+}
+
+/** The proxy and its client as a driver of the hosts' tests. The client keeps its history across a restart. */
+function proxyDriver(api) {
+  const settings = { apiKey: KEY, model: 'test', marksCache: true, headers: { 'thread-id': 'one' } };
+  const chat = conversation(api, settings);
+  return {
+    async open({ stateDir, server, config, plugins, contextWindow }) {
+      const { kernel, origin, sessions } = await startProxy(server.baseUrl, {
+        stateDir,
+        config,
+        plugins,
+        contextWindow,
+      });
+      settings.origin = origin;
+      const loop = { kernel, close: () => kernel.close() };
+      loop.send = async ({ message }) => {
+        const turn = await chat.say(message.text);
+        [{ key: loop.key }] = await sessions();
+        return turn;
+      };
+      return loop;
+    },
+  };
 }
 
 describe.each(APIS)('on %s', (api) => {
@@ -90,6 +116,9 @@ describe.each(APIS)('on %s', (api) => {
     expect(JSON.stringify(app.chat.history)).not.toContain('recall_read');
     expect([stubIds(app.turns().at(-1)).includes(id), app.server.rejections]).toEqual([false, []]);
   });
+
+  test('the stateful provider that the hosts run also runs unchanged here', () =>
+    expectLedgerKept(proxyDriver(api), { api }));
 
   test('an overflow that the proxy did not expect never reaches the client', async () => {
     const app = await proxied(api, { contextWindow: 200_000, double: { contextWindow: 16_000 } });
@@ -167,14 +196,21 @@ test('a sub-agent has a session of its own, by each client’s headers', async (
 
 test('the command needs no config, and ends with a receipt', async () => {
   const server = await modelServer({ api: 'openai-responses' });
-  const child = start(tempDir(), ['proxy', '--port', '0', '--openai', server.baseUrl]);
+  const dir = tempDir();
+  const child = start(dir, ['proxy', '--port', '0', '--openai', server.baseUrl]);
   const ended = finish(child);
   let said = '';
   child.stderr.on('data', (chunk) => (said += chunk));
   await until(() => expect(said).toContain('ANTHROPIC_BASE_URL'));
   const [origin] = /http:\/\/[\d.:]+\d/.exec(said);
   expect((await fetch(`${origin}/readyz`)).status).toBe(200);
-  await conversation('openai-responses', { origin, apiKey: KEY, model: 'gpt-4.1' }).say('Hello');
+  const headers = { 'thread-id': 'one' };
+  await conversation('openai-responses', { origin, apiKey: KEY, model: 'gpt-4.1', headers }).say('Hello');
+  // The proxy holds its store meanwhile, and other commands still get through.
+  const stateDir = ['--state-dir', join(dir, 'proxy')];
+  const [{ key }] = (await json(dir, ['sessions', ...stateDir])).sessions;
+  await json(dir, ['sessions', 'erase', key, '--yes', ...stateDir]);
+  expect((await json(dir, ['sessions', ...stateDir])).sessions).toEqual([]);
   child.kill('SIGINT');
   const { code, stdout } = await ended;
   expect(stdout).toMatch(

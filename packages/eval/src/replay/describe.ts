@@ -4,6 +4,8 @@ import { type Bill, billHeading, billRows, describePurposes } from '../player/bi
 import { AT_THRESHOLD } from '../player/stand-ins.js';
 import type { Replayed } from './replay.js';
 
+const REASONS: Record<string, string> = { threshold: 'in the background', provider: 'to lower the bill' };
+
 const HEIGHT = 12;
 const WIDTH = 60;
 const EIGHTHS = ' ▁▂▃▄▅▆▇█';
@@ -67,7 +69,7 @@ export function describeReplay(replayed: Replayed): string {
   const lines = marks.map((mark) => [
     `▲ turn ${mark.turn}`,
     `${count(mark.tokensBefore)} → ${count(mark.tokensAfter)} tokens`,
-    mark.reason === 'threshold' ? 'in the background' : 'to make room',
+    REASONS[mark.reason] ?? 'to make room',
     mark.provider + (mark.degraded ? ' (degraded)' : ''),
   ]);
   const total = `${turns} turns, ${compactions} compactions. The largest request had ${count(peakContextTokens)} of ${count(contextWindow)} tokens.`;

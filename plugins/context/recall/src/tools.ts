@@ -78,7 +78,7 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
         if (!reading || leftBehind.has(reading.message.entryId))
           throw new ThreadkeepError(
             'NO_ENTRY',
-            `This chat has no such message. Take the id from ${TOOL_NAMES.search}.`,
+            'This chat has no such message. Copy the id from a stub or a search result.',
           );
         const part = (message: RecalledMessage, start: number, chars: number): string =>
           quote(message, sliceText(message.text, start, start + chars), start, message.text.length);
