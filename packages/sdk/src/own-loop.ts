@@ -112,6 +112,8 @@ export interface ModelCall<Native> {
   readonly request: ModelRequest;
   /** It goes on with a turn of a conversation that has been erased. It then has only that turn's messages, and stores nothing. */
   readonly isErased: boolean;
+  /** It is a side call, which does not move the conversation. */
+  readonly isAside: boolean;
   /** To send after the caller's own tools. Once something is hidden that none of those can open, it has one that can. */
   readonly addedTools: readonly ToolSpec[];
   /**

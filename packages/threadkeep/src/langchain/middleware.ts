@@ -1,7 +1,7 @@
 import type { LoopSession } from '@threadkeep/sdk';
-import { fieldsOf } from '@threadkeep/util';
 import { badArguments, checkContextWindow } from '../adapters.js';
-import { type ChatModel, type RunConfig, wrapModel } from './model.js';
+import { type ChatModel, wrapModel } from './model.js';
+import { isRecallTool, recallTools, sessionOf } from './tools.js';
 
 /** How the middleware treats its agent's calls. */
 export interface ThreadkeepMiddlewareOptions {
@@ -21,36 +21,6 @@ export interface ThreadkeepMiddleware {
   ): Answer;
 }
 
-interface Sessions {
-  session(name: string): LoopSession;
-}
-
-function sessionOf(keep: Sessions, config: unknown): LoopSession {
-  const id = fieldsOf(fieldsOf(config).configurable).thread_id;
-  if (typeof id === 'number' || (typeof id === 'string' && id)) return keep.session(String(id));
-  throw badArguments(
-    "Threadkeep names a conversation by its thread. Run the agent with { configurable: { thread_id: 'user-42' } }.",
-  );
-}
-
-/** One agent serves many threads, so each call of a tool finds its session. */
-function recallTools(keep: Sessions): Record<string, unknown>[] {
-  return keep
-    .session('any')
-    .recallTools()
-    .map(({ name, description, parameters }) => ({
-      // By this mark LangChain tells a tool that it runs from one that the provider runs.
-      lc_runnable: true,
-      name,
-      description,
-      schema: parameters,
-      async invoke({ id, args }: { id?: string; args: Record<string, unknown> }, config: RunConfig) {
-        const tools = sessionOf(keep, config).recallTools();
-        return tools.find((tool) => tool.name === name)?.run(args, { callId: id, signal: config.signal });
-      },
-    }));
-}
-
 /**
  * Stores each thread of an agent in the session of that name, and keeps its requests inside the model's window. Put it last in `middleware`.
  * @example
@@ -64,14 +34,13 @@ export function threadkeepMiddleware(
   if (typeof keep?.session !== 'function')
     throw badArguments('threadkeepMiddleware needs what openThreadkeep resolves with.');
   if (options.contextWindow !== undefined) checkContextWindow(options.contextWindow);
-  const ownTools = recallTools(keep);
   return {
     name: 'Threadkeep',
-    tools: ownTools,
+    tools: recallTools(keep),
     wrapModelCall(request, handler) {
       const model = wrapModel(request.model as ChatModel, sessionOf(keep, request.runtime), options);
       // An agent without tools may have a model that takes none.
-      const hasTools = request.tools.some((tool) => !ownTools.includes(tool as Record<string, unknown>));
+      const hasTools = request.tools.some((tool) => !isRecallTool(tool));
       return handler({ ...request, model, tools: hasTools ? request.tools : [] });
     },
   };

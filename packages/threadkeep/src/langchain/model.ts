@@ -13,6 +13,7 @@ import {
   type LoopSession,
   messageOf,
   type ModelInfo,
+  type ModelRequest,
   type NativeRequest,
   type StandardSchema,
   type ToolSpec,
@@ -20,6 +21,7 @@ import {
 import { fieldsOf, isObject, stringOf } from '@threadkeep/util';
 import { DEFAULT_CONTEXT_WINDOW, untilAccepted } from '../adapters.js';
 import type { ThreadkeepMiddlewareOptions } from './middleware.js';
+import { isRecallTool } from './tools.js';
 
 type Settings = Record<string, unknown>;
 
@@ -51,6 +53,8 @@ export interface ChatModel {
 /** One call as the agent makes it. */
 interface AgentCall {
   model: ChatModel;
+  /** The model itself, where `model` stands for one that was given by its name. */
+  actual: ChatModel;
   tools: unknown[];
   settings: Settings;
   messages: readonly LangChainMessage[];
@@ -99,8 +103,17 @@ const isToolForced = ({ tool_choice: choice }: Settings): boolean =>
 
 const isProviderTool = (tool: unknown): boolean => isObject(tool) && !tool.lc_runnable && tool.type !== 'function';
 
+const thinks = ({ thinking }: ChatModel): boolean => ['enabled', 'adaptive'].includes(thinking?.type ?? '');
+
+/** A round of tool calls whose thinking was removed must go on without any. ChatAnthropic takes no such setting for one call. */
+function modelFor({ model, actual }: AgentCall, { thinkingLevel }: ModelRequest): ChatModel {
+  if (thinkingLevel || !thinks(actual)) return model;
+  return Object.create(actual, { thinking: { value: { type: 'disabled' } } }) as ChatModel;
+}
+
 /** The agent's tools and settings, less those that would bend a summary into the shape of its own answers. */
-function housekeepingModel({ model, tools, settings }: AgentCall, extendsLast: boolean): ChatModel {
+function housekeepingModel(agentCall: AgentCall, { extendsLast, request }: NativeRequest<LangChainMessage>): ChatModel {
+  const { model, tools, settings } = agentCall;
   if (!extendsLast) return model;
   const {
     response_format: _format,
@@ -112,15 +125,13 @@ function housekeepingModel({ model, tools, settings }: AgentCall, extendsLast: b
   } = settings;
   // A provider would run its own tools, such as a web search, without our seeing it.
   const choice = tools.some(isProviderTool) ? 'none' : isToolForced(settings) ? 'auto' : settings.tool_choice;
-  return model.bindTools(tools, { ...kept, tool_choice: choice });
+  return modelFor(agentCall, request).bindTools(tools, { ...kept, tool_choice: choice });
 }
 
 /** Calls the model in the way that the agent does, which is known to work. */
-async function complete(
-  agentCall: AgentCall,
-  { messages, extendsLast, signal = new AbortController().signal }: NativeRequest<LangChainMessage>,
-): Promise<LangChainAnswer> {
-  const model = housekeepingModel(agentCall, extendsLast);
+async function complete(agentCall: AgentCall, chore: NativeRequest<LangChainMessage>): Promise<LangChainAnswer> {
+  const { messages, signal = new AbortController().signal } = chore;
+  const model = housekeepingModel(agentCall, chore);
   // What is left out here is taken from the run under way, with its stream and its signal.
   const config: RunConfig = { callbacks: [], tags: ['nostream'], signal };
   const { callbacks = [] } = agentCall.config;
@@ -132,12 +143,13 @@ async function complete(
 }
 
 async function invoke(
-  agentCall: AgentCall,
+  asked: Omit<AgentCall, 'actual'>,
   session: LoopSession,
   { contextWindow, isAside }: ThreadkeepMiddlewareOptions,
 ): Promise<LangChainAnswer> {
-  const { model, tools, settings, messages, config } = agentCall;
+  const { model, tools, settings, messages, config } = asked;
   const actual = (await model._getModelInstance?.(config)) ?? model;
+  const agentCall = { ...asked, actual };
   const given = messages.map(plainMessage);
   const originals = new Map(given.map((plain, index) => [plain, messages[index]]));
   const asGiven = (plain: readonly LangChainMessage[]): LangChainMessage[] =>
@@ -149,7 +161,7 @@ async function invoke(
     tools: tools.map(specOf),
     maxOutputTokens: actual.getLsParams?.({}).ls_max_tokens,
     isStructured: settings.response_format !== undefined || isToolForced(settings),
-    thinkingLevel: ['enabled', 'adaptive'].includes(actual.thinking?.type ?? '') ? 'on' : undefined,
+    thinkingLevel: thinks(actual) ? 'on' : undefined,
     cacheMarks: countCacheMarks([settings]),
     isAside,
     signal: config.signal,
@@ -159,8 +171,10 @@ async function invoke(
     describeError: (error) =>
       reportIn(error) ?? reportIn((error as Error).cause ?? error) ?? { body: messageOf(error) },
   });
+  // The recall tools read the thread's own conversation, which a sub-agent was not given.
+  const offered = call.isAside ? tools.filter((tool) => !isRecallTool(tool)) : tools;
   const answer = await untilAccepted(call, () =>
-    model.bindTools(tools, settings).invoke(asGiven(call.messages), config),
+    modelFor(agentCall, call.request).bindTools(offered, settings).invoke(asGiven(call.messages), config),
   );
   await call.finish(answerOf(answer));
   return answer;

@@ -1,3 +1,5 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { textBlock } from '@threadkeep/transcript';
 import { parseObject, stringOf } from '@threadkeep/util';
@@ -9,23 +11,53 @@ import type { Context, ExtensionApi, Provider, Registry } from './types.js';
 /** What pi loads as an extension. It is given pi's `ExtensionAPI`. */
 export type PiExtension = (pi: object) => void;
 
-/** One of pi's sessions, from its start to its shutdown. */
-interface Running {
+interface Opened {
   keep: Threadkeep;
+  /** @param reason Why pi shuts its session down. */
+  end(this: void, reason: string | undefined): Promise<void>;
+}
+
+/** One of pi's sessions, from its start to its shutdown. */
+interface Running extends Opened {
   session: ThreadkeepSession;
   /** By their ids, with the way back to what pi had before. */
   providers: Map<string, { wrapped: Provider; restore(): void }>;
 }
 
+const nameOf = (sessionManager: Context['sessionManager']): string => `pi:${sessionManager.getSessionId()}`;
+
 /** A virtual model routes each request to a provider that is not known beforehand. Compaction is then left to pi. */
 const isVirtual = ({ model }: Context): boolean => model?.api === 'pi-virtual';
 
-function open(options: ThreadkeepOptions, { hasUI, ui, sessionManager }: Context): Promise<Threadkeep> {
+async function open(options: ThreadkeepOptions, { hasUI, ui, sessionManager }: Context): Promise<Opened> {
   // A line on standard error would tear pi's screen.
   const write = (line: string): void => ui.notify(`Threadkeep: ${stringOf(parseObject(line)?.msg)}`, 'warning');
+  const isSaved = sessionManager.getSessionFile() !== undefined;
   // Only one process can use a directory, and people run several of pi at once, perhaps beside a gateway.
-  const stateDir = join(findStateDir(options.stateDir), 'pi', encodeURIComponent(sessionManager.getSessionId()));
-  return openThreadkeep({ ...(hasUI && { log: { write } }), ...options, stateDir });
+  const stateDir = isSaved
+    ? join(findStateDir(options.stateDir), 'pi', encodeURIComponent(sessionManager.getSessionId()))
+    : await mkdtemp(join(tmpdir(), 'threadkeep-pi-'));
+  const keep = await openThreadkeep({ ...(hasUI && { log: { write } }), ...options, stateDir });
+  return {
+    keep,
+    async end(reason) {
+      // What pi does not save, as with `--no-session`, is not kept here either.
+      if (!isSaved) return keep.close({ cancel: true }).finally(() => rm(stateDir, { recursive: true, force: true }));
+      const closing = keep.close();
+      if (reason === 'quit') return closing;
+      // The next session starts at once, and a summary that is under way ends behind it.
+      closing.catch(() => {});
+    },
+  };
+}
+
+function borrow(keep: Threadkeep, { sessionManager }: Context): Opened {
+  return {
+    keep,
+    async end(reason) {
+      if (reason !== 'reload' && !sessionManager.getSessionFile()) await keep.session(nameOf(sessionManager)).erase();
+    },
+  };
 }
 
 function restorerOf(registry: Registry, id: string): () => void {
@@ -56,9 +88,9 @@ function install(pi: ExtensionApi, given: ThreadkeepOptions | Threadkeep): void 
 
   pi.on('session_start', async (_event, context) => {
     if (running) return;
-    const keep = 'kernel' in given ? given : await open(given, context);
-    const session = keep.session(`pi:${context.sessionManager.getSessionId()}`);
-    running = { keep, session, providers: new Map() };
+    const opened = 'kernel' in given ? borrow(given, context) : await open(given, context);
+    const session = opened.keep.session(nameOf(context.sessionManager));
+    running = { ...opened, session, providers: new Map() };
     for (const tool of session.recallTools())
       pi.registerTool({
         name: tool.name,
@@ -83,18 +115,13 @@ function install(pi: ExtensionApi, given: ThreadkeepOptions | Threadkeep): void 
   // A refresh repeats pi's last call, which would be taken for a new answer to the same messages.
   pi.on('cache_warming_decision', () => running && { action: 'stop' });
 
-  pi.on('session_shutdown', async ({ reason }, { modelRegistry, sessionManager }) => {
+  pi.on('session_shutdown', async ({ reason }, { modelRegistry }) => {
     if (!running) return;
-    const { keep, session, providers } = running;
+    const { end, providers } = running;
     running = undefined;
     for (const [id, provider] of providers)
       if (modelRegistry.getRegisteredNativeProvider(id) === provider.wrapped) provider.restore();
-    try {
-      // What pi does not save, as with `--no-session`, is not kept here either.
-      if (reason !== 'reload' && !sessionManager.getSessionFile()) await session.erase();
-    } finally {
-      if (keep !== given) await keep.close();
-    }
+    await end(reason);
   });
 }
 

@@ -58,6 +58,7 @@ const PROMPT_SHARE = 0.85;
 export class LoopCall<Native> implements ModelCall<Native> {
   messages: readonly Native[] = [];
   readonly isErased = false;
+  readonly isAside = false;
   readonly #engine: Engine;
   readonly #history: History<Native>;
   readonly #given: Message[];

@@ -8,7 +8,7 @@ import {
   type ModelRequest,
   type Snapshot,
 } from '@threadkeep/sdk';
-import { asPlainText, countPrompt, findCut, noUsage, textOf } from '@threadkeep/transcript';
+import { asPlainText, countMessages, countPrompt, findCut, noUsage, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
 import { type Pin, runningTurn } from './erasures.js';
 import { type History, type Item, readHistory, readMessages, systemText } from './items.js';
@@ -19,6 +19,9 @@ import type { Parts } from './session.js';
 /** A prompt may fill this much of the window by our count. Each overflow halves it. */
 const PROMPT_SHARE = 0.9;
 const MAX_OVERFLOWS = 3;
+/** The cut in a prompt that is too large moves by this share of its limit, and leaves room for a summary. */
+const STRIDE_SHARE = 0.4;
+const SUMMARY_STRIDES = 0.5;
 const WITHOUT_ADDED_TOOLS = { addedTools: [], answerAdded: async () => false };
 
 /** One call, and what it works with. */
@@ -40,8 +43,12 @@ async function fitted(parts: Parts, session: Snapshot, request: ModelRequest, ma
   const tokenizer = parts.host.use('tokenizer');
   const messages = [...request.messages];
   await tokenizer.prime?.(messages);
-  if (countPrompt(request, tokenizer) <= maxTokens) return messages;
-  const tail = { keepTokens: maxTokens / 2, maxTokens };
+  const tokens = countPrompt(request, tokenizer);
+  if (tokens <= maxTokens) return messages;
+  // Nothing remembers the last cut. Measured from the start in strides, it stays put as a sub-agent's history grows, so the cache holds.
+  const stride = maxTokens * STRIDE_SHARE;
+  const dropped = (Math.ceil((tokens - maxTokens) / stride) + SUMMARY_STRIDES) * stride;
+  const tail = { keepTokens: countMessages(messages, tokenizer) - dropped, maxTokens };
   const cut = findCut(messages, tail, (message) => tokenizer.countMessage(message));
   const summary = await parts.views.condense(session, request.model, messages.slice(0, cut));
   return summary ? [summary, ...messages.slice(cut)] : messages;
@@ -98,6 +105,7 @@ export async function sideCall<Native>(
     ...(await prepare()),
     ...WITHOUT_ADDED_TOOLS,
     isErased: false,
+    isAside: true,
     checkCalls() {},
     async fail() {},
     async recover(error) {
@@ -141,6 +149,7 @@ export async function erasedCall<Native>(scope: CallScope<Native>, pin: Pin): Pr
     ...(await prepareUnstored(scope, turn)),
     ...WITHOUT_ADDED_TOOLS,
     isErased: true,
+    isAside: false,
     checkCalls() {},
     recover: async () => false,
     finish(answer) {
