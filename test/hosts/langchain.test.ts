@@ -3,6 +3,7 @@ import { z } from '@threadkeep/sdk';
 import { loopSuite } from '@threadkeep/testkit';
 import { describe, expect, test } from 'vitest';
 import { open, provider } from '../agent/own-loop/support.js';
+import { calling } from '../context/working-set/support.js';
 import { isSummaryRequest, words } from '../support/kernel.js';
 import { ANY, hosts, hostTests, load } from './support.js';
 
@@ -18,6 +19,7 @@ const {
   ChatAnthropic,
   ChatOpenAI,
   createAgent,
+  createMiddleware,
   HumanMessage,
   initChatModel,
   MemorySaver,
@@ -149,6 +151,43 @@ describe.skipIf(!hosts)('the LangChain middleware', () => {
     for (const id of ['a', 'b']) await agent.invoke({ messages: [`I am ${id}`] }, { configurable: { thread_id: id } });
     expect(await stored('b')).toMatchObject([{ content: [{ text: 'I am b' }] }, { content: [{ text: 'ok' }] }]);
     await expect(agent.invoke({ messages: ['Hi'] })).rejects.toThrow(/thread_id/);
+  });
+
+  test('goes on without thinking in a round of tool calls whose thinking had to be removed', async () => {
+    let steps = 0;
+    const answer = () => ({ thinking: 'Hm.', ...(++steps < 16 ? calling('look', { steps }) : { text: 'Done.' }) });
+    const { server } = await provider({ api: 'anthropic-messages', contextWindow: 16_000, answer });
+    const thinking = { type: 'enabled', budget_tokens: 1024 };
+    const common = { model: 'test', apiKey: 'test', maxRetries: 0, anthropicApiUrl: server.baseUrl };
+    const model = new ChatAnthropic({ ...common, maxTokens: 2000, thinking });
+    const tools = [tool((args) => words(1500, `file-${args.steps}`), { name: 'look', description: '', schema: ANY })];
+    const { agent } = await agentWith({ model, tools });
+    expect((await agent.invoke({ messages: ['Read them.'] }, THREAD)).messages.at(-1).text).toBe('Done.');
+    await agent.invoke({ messages: ['Thanks.'] }, THREAD);
+    expect(server.requests.at(-1).body.thinking).toEqual(thinking);
+  });
+
+  test('tells the model of a mistyped id, also beside middleware that wraps tools', async () => {
+    const answer = ({ messages }) => (messages.length === 1 ? calling('recall_read', { id: 'nope' }) : 'Sorry.');
+    const [{ keep }, { server }] = [await open(), await provider({ answer })];
+    const wrapping = createMiddleware({ name: 'wrapping', wrapToolCall: (request, handler) => handler(request) });
+    const tools = [tool(() => '', { name: 'look', description: '', schema: ANY })];
+    const agent = createAgent({ model: modelFor(server), tools, middleware: [wrapping, threadkeepMiddleware(keep)] });
+    const { messages } = await agent.invoke({ messages: ['Hi'] }, THREAD);
+    expect(messages.slice(-2).map(({ text }) => text)).toEqual([expect.stringMatching(/no such message/), 'Sorry.']);
+  });
+
+  test('offers a sub-agent on its parent’s thread no way into the parent’s conversation', async () => {
+    const answer = ({ messages }) => (messages.at(-1).text === 'Delegate.' ? calling('task', {}) : 'ok');
+    const [{ keep }, { server }] = [await open(), await provider({ answer })];
+    const agentFor = (systemPrompt, name, run) => {
+      const tools = [tool(run, { name, description: '', schema: ANY })];
+      return createAgent({ model: modelFor(server), systemPrompt, tools, middleware: [threadkeepMiddleware(keep)] });
+    };
+    const researcher = agentFor('Research.', 'look', () => '');
+    const research = async () => (await researcher.invoke({ messages: ['Find it.'] })).messages.at(-1).text;
+    await agentFor('You lead a team.', 'task', research).invoke({ messages: ['Delegate.'] }, THREAD);
+    expect(server.requests.map(({ tools }) => tools.includes('recall_search'))).toEqual([true, false, true]);
   });
 
   test('gives structured answers through compactions, and forces no tool on a summary', async () => {

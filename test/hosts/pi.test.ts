@@ -1,12 +1,14 @@
-import { execFile } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { threadkeepExtension } from '@threadkeep/library/pi';
 import { loopSuite } from '@threadkeep/testkit';
 import { textOf } from '@threadkeep/transcript';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { open } from '../agent/own-loop/support.js';
 import { calling, stubIds } from '../context/working-set/support.js';
 import { startProxy } from '../serving/proxy-support.js';
@@ -177,19 +179,38 @@ describe.skipIf(!hosts)('pi', () => {
 describe.skipIf(!hosts)('the pi command, with no set-up', () => {
   const built = fileURLToPath(new URL('../../packages/cli/dist/exports/pi.js', import.meta.url));
 
-  async function command(answer) {
+  const isOurs = (name) => name.startsWith('threadkeep');
+
+  async function command(answer, summarise = () => structured()) {
     const home = tempDir();
-    const respond = (request) => (isSummaryRequest(request) ? structured() : answer(request));
+    const respond = (request) => (isSummaryRequest(request) ? summarise() : answer(request));
     const server = await modelServer({ contextWindow: 64_000, respond });
     writeModels(join(home, '.pi/agent'), server, 64_000);
-    const env = { PATH: process.env.PATH, HOME: home, PI_OFFLINE: '1' };
-    const fixed = ['-e', process.env.THREADKEEP_PI_EXTENSION || built, '--model', 'double/test', '-p'];
+    mkdirSync(join(home, 'tmp'));
+    const env = { PATH: process.env.PATH, HOME: home, TMPDIR: join(home, 'tmp'), PI_OFFLINE: '1' };
+    const fixed = ['-e', process.env.THREADKEEP_PI_EXTENSION || built, '--model', 'double/test'];
     function run(...args) {
-      const running = promisify(execFile)(join(hosts, 'node_modules/.bin/pi'), [...fixed, ...args], { cwd: home, env });
+      const running = promisify(execFile)(join(hosts, 'node_modules/.bin/pi'), [...fixed, '-p', ...args], {
+        cwd: home,
+        env,
+      });
       running.child.stdin.end();
       return running;
     }
-    return { home, server, run };
+    function spawnRpc() {
+      const child = spawn(join(hosts, 'node_modules/.bin/pi'), [...fixed, '--mode', 'rpc'], { cwd: home, env });
+      onTestFinished(() => void child.kill('SIGKILL'));
+      const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+      async function send(command, awaited) {
+        child.stdin.write(`${JSON.stringify(command)}\n`);
+        for (;;) {
+          const event = JSON.parse((await lines.next()).value);
+          if (event.type === awaited) return event;
+        }
+      }
+      return { send, end: async () => (child.stdin.end(), (await once(child, 'exit'))[0]) };
+    }
+    return { home, server, run, spawnRpc };
   }
 
   test('hides and opens what pi has read, and pi’s file keeps it whole', async () => {
@@ -221,7 +242,22 @@ describe.skipIf(!hosts)('the pi command, with no set-up', () => {
   test('keeps nothing of a session that pi does not save', async () => {
     const { home, run } = await command(() => 'ok');
     expect(await run('--no-session', 'A passing thought')).toEqual({ stdout: 'ok\n', stderr: '' });
-    expect(JSON.stringify(contentsOf(join(home, '.threadkeep')))).not.toContain('passing thought');
+    expect([existsSync(join(home, '.threadkeep')), readdirSync(join(home, 'tmp')).filter(isOurs)]).toEqual([false, []]);
+  });
+
+  test('starts a new session while the last one’s summary is still being written', async () => {
+    const written = gate();
+    const { server, spawnRpc } = await command(
+      () => 'ok',
+      () => written.opened.then(() => structured()),
+    );
+    const { send, end } = spawnRpc();
+    for (let turn = 0; !server.requests.some(isSummaryRequest); turn++)
+      await send({ type: 'prompt', message: words(3500, `turn-${turn}`) }, 'agent_settled');
+    expect(await send({ type: 'new_session' }, 'response')).toMatchObject({ success: true });
+    written.open();
+    await send({ type: 'prompt', message: 'Hello' }, 'agent_settled');
+    expect([server.requests.at(-1).messages.length, await end()]).toEqual([1, 0]);
   });
 });
 

@@ -23,7 +23,7 @@ const isQuestion = ({ messages }) => messages.at(-1).text.includes('what is the 
 /** Opens a driver of the loop suite against a double. `say` plays a turn, and waits for its housekeeping. */
 export async function converse(
   driver,
-  { answer = () => 'ok', tools = {}, compaction, contextWindow = 16_000, api, ...rest },
+  { answer = () => 'ok', tools = {}, compaction, contextWindow = 16_000, api = 'openai-completions', ...rest },
 ) {
   const server = await modelServer({
     api,

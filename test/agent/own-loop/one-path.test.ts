@@ -87,6 +87,19 @@ describe('side calls', () => {
   const MAIN = system('You are the assistant of a travel agency.');
   const FIRST = [user('Plan a week in Lisbon'), assistant('ok')];
 
+  test('one that outgrows the window keeps most steps’ prompts as they were, so that the cache holds', async () => {
+    const { send } = await start({ contextWindow: 16_000, isAside: true });
+    const history = [user('Research this.')];
+    const sent = [];
+    for (let step = 0; step < 50; step++) {
+      history.push(assistant(words(600, `step-${step}`)), user('Go on.'));
+      sent.push(JSON.stringify(await send([...history])));
+    }
+    const rewritten = sent.slice(1).filter((prompt, at) => !prompt.startsWith(sent[at].slice(0, -1)));
+    expect(rewritten.length).toBeOneOf([2, 3, 4]);
+    expect(Math.max(...sent.map((prompt) => prompt.split(' ').length))).toBeLessThan(16_000 * 0.9);
+  });
+
   test('a title that quotes the conversation is one, with no system prompt on either side', async () => {
     const { send, said } = await start();
     await send(FIRST.slice(0, 1));
