@@ -1,7 +1,9 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { describe, expect, test } from 'vitest';
+import { withThreadkeep } from '@threadkeep/library/ai-sdk';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { open as openLibrary } from '../agent/own-loop/support.js';
 import { tempDir } from '../support/files.js';
 import { STRIDE } from '../support/sweeps.js';
 import { watchDisk, writeTree } from './faulty-disk.js';
@@ -61,6 +63,24 @@ describe.runIf(process.platform === 'linux')('at each file operation of a commit
     expect(cuts.size).toBeGreaterThan(30);
     for (const { files, count: stored, where } of cuts.values())
       await expectSteps(writeTree(tempDir(), files), stored, `step ${stored + 1}, before ${where}`);
+  });
+
+  test('a power cut after an answer under a caller’s loop loses neither it nor its question', async () => {
+    const { keep, stateDir } = await openLibrary();
+    const doGenerate = async () => ({ content: [{ type: 'text', text: 'ok' }] });
+    const model = withThreadkeep(
+      { specificationVersion: 'v3', provider: 'p', modelId: 'm', doGenerate },
+      keep.session('s'),
+    );
+    const prompt = ['one', 'ok', 'two'].map((text, at) => ({
+      role: at === 1 ? 'assistant' : 'user',
+      content: [{ type: 'text', text }],
+    }));
+    const disk = watchDisk(stateDir, () => {});
+    onTestFinished(disk.stop);
+    for (const length of [1, 3]) await model.doGenerate({ prompt: prompt.slice(0, length) });
+    const { context } = await open({ stateDir: writeTree(tempDir(), disk.afterPowerCut(false)) });
+    expect(await context(keep.session('s').key)).toEqual(['one', 'ok', 'two', 'ok']);
   });
 
   test('a full disk gives a clear error, and the repeated commit is durable and stored once', {

@@ -34,6 +34,8 @@ export interface Change {
   patch?: RowPatch;
   /** When it happened, if not now: for a session that is moved here. No turn is under way, so nothing need be cached. */
   at?: number;
+  /** The writer would bring the entries again after a power cut, so the storage may leave them for the next append to sync. */
+  isReplayable?: boolean;
 }
 
 /** A row and its key. */

@@ -25,6 +25,8 @@ export interface SessionChange {
   patch?: RowPatch;
   /** In a turn: small JSON values to add to `turn.progress`. They become durable together with the patch and the rotation. */
   progress?: Progress;
+  /** As in `Change`: a power cut may lose the entries, until others are appended. */
+  isReplayable?: boolean;
 }
 
 /** The steps that a turn has taken, by a name of each plugin's choice. */

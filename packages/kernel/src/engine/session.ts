@@ -75,13 +75,13 @@ async function withSession<Result>(
       Object.assign(session, next);
     };
 
-    const commit = async ({ rotate, append = [], patch }: SessionChange): Promise<Entry[]> => {
+    const commit = async ({ rotate, append = [], patch, isReplayable }: SessionChange): Promise<Entry[]> => {
       checkPatch(rowFields, patch);
       if (isInDoubt) show(await readSession(storage, key).catch(asStorageError));
       const leafId = rotate ? null : (state.branch.at(-1)?.id ?? null);
       const entries = link(append, leafId, host.clock.now());
       // Every try writes the same ids, by which the storage knows a repeat.
-      const change = { rotate: rotate && { ...rotate, sessionId: randomUUID() }, append: entries, patch };
+      const change = { rotate: rotate && { ...rotate, sessionId: randomUUID() }, append: entries, patch, isReplayable };
       const extendsLeaf = !rotate && append.every((draft) => draft.parentId === undefined);
       const write = async (): Promise<void> => {
         const row = await storage.commit(lease, change);

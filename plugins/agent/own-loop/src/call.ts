@@ -281,7 +281,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
     if (this.scope.plan.isProvisional) await markSettled(held);
     if (this.scope.plan.history === 'new') await storeNew(held, items);
     else {
-      this.#entryIds = await storeFull(held, items, path);
+      this.#entryIds = await storeFull(held, items, { known: path, isReplayable: !this.scope.plan.isProvisional });
       await noteEdits(held, items, this.#entryIds);
     }
     if (!this.scope.plan.isProvisional) await settleBranch(held.session);

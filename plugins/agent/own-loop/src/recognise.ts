@@ -30,6 +30,7 @@ export interface Held<Native> extends Parts {
 export async function append<Native>(
   { host, engine, session, format, contextWindow }: Held<Native>,
   items: readonly Item<Native>[],
+  isReplayable = false,
 ): Promise<string[]> {
   if (items.length === 0) return [];
   // The engine would count each answer that it appends as a call of this exchange.
@@ -40,24 +41,25 @@ export async function append<Native>(
     const message = { ...toStored(format, item, host.clock.now()), ...(fileTokens && { fileTokens }) };
     return { type: 'message' as const, message };
   });
-  return (await session.commit({ append: drafts })).map(({ id }) => id);
+  return (await session.commit({ append: drafts, isReplayable })).map(({ id }) => id);
 }
 
 /**
  * Makes a whole history the current branch. Returns each item's entry id.
  * @param known The stored messages that it starts with, if they have just been looked up.
+ * @param isReplayable The caller keeps the history, so its call need not wait for the disk. The answer's write does.
  */
 export async function storeFull<Native>(
   held: Held<Native>,
   items: readonly Item<Native>[],
-  known?: readonly Node[],
+  { known, isReplayable }: { known?: readonly Node[]; isReplayable?: boolean } = {},
 ): Promise<(string | null)[]> {
   const { engine, session, trees } = held;
   const tree = await trees.of(session);
   const path = known ?? tree.follow(items);
   const last = path.at(-1) ?? tree.root;
   if (tree.nodeAt(session.branch.at(-1)?.id ?? null) !== last) await engine.rewind(last.tipId);
-  const added = await append(held, items.slice(path.length));
+  const added = await append(held, items.slice(path.length), isReplayable);
   await trees.of(session);
   return [...path.map(({ id }) => id), ...added];
 }

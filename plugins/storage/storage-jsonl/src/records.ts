@@ -17,7 +17,7 @@ const toLines = (records: unknown[]): string => records.map((record) => `${JSON.
 /** Needs no lock: a record is one write to a file opened for appending. */
 export async function appendLog(path: string, record: unknown): Promise<void> {
   await ensureFolder(dirname(path));
-  await appendLines(path, toLines([record ?? null]), false);
+  await appendLines(path, toLines([record ?? null]));
 }
 
 /** Leaves out torn lines. */

@@ -70,8 +70,8 @@ export class SessionWriter {
     if (rotation) place = { sessionId: rotation.sessionId, sessionFile: await this.#start(rotation, oldFile, append) };
     else if (before && oldFile) {
       const { sessionId } = before;
-      const isMoved = change.at !== undefined;
-      const sessionFile = append.length > 0 ? await this.#append(oldFile, sessionId, append, { isMoved }) : oldFile;
+      const how = { isMoved: change.at !== undefined, isReplayable: change.isReplayable };
+      const sessionFile = append.length > 0 ? await this.#append(oldFile, sessionId, append, how) : oldFile;
       place = { sessionId, sessionFile };
     } else {
       throw notStarted(key);
@@ -168,7 +168,7 @@ export class SessionWriter {
     path: string,
     sessionId: string,
     entries: readonly Entry[],
-    { parent, isMoved }: { parent?: string; isMoved?: boolean },
+    { parent, isMoved, isReplayable }: { parent?: string; isMoved?: boolean; isReplayable?: boolean },
   ): Promise<string> {
     const { transcripts, log } = this.context;
     await this.#lock(path);
@@ -190,7 +190,8 @@ export class SessionWriter {
     }
     // An earlier try of this commit may have written the entries up to the leaf.
     const leafId = tail.branch.at(-1)?.id;
-    await transcripts.append(target, entries.slice(entries.findIndex((entry) => entry.id === leafId) + 1));
+    const unwritten = entries.slice(entries.findIndex((entry) => entry.id === leafId) + 1);
+    await transcripts.append(target, unwritten, { syncs: !isReplayable });
     return target;
   }
 

@@ -9,7 +9,11 @@ import { PRIVATE_FILE, SMALL_SIZE, syncFolders } from './durable.js';
  * go through the thread pool. Resolves with the file's state before and after.
  * @param isOnlyWriter Then a failed write is taken back. Should it stay, it reads as a torn line.
  */
-export async function appendLines(path: string, lines: string, isOnlyWriter: boolean): Promise<[Stats, Stats]> {
+export async function appendLines(
+  path: string,
+  lines: string,
+  { isOnlyWriter = false, syncs = true } = {},
+): Promise<[Stats, Stats]> {
   const fd = openSync(path, 'a+', PRIVATE_FILE);
   const before = fstatSync(fd);
   try {
@@ -20,7 +24,8 @@ export async function appendLines(path: string, lines: string, isOnlyWriter: boo
     const text = last.toString() === '\n' ? lines : `\n${lines}`;
     if (text.length <= SMALL_SIZE) writeFileSync(fd, text);
     else await promisify(appendFile)(fd, text);
-    await new Promise<void>((synced, failed) => fdatasync(fd, (error) => (error ? failed(error) : synced())));
+    if (syncs)
+      await new Promise<void>((synced, failed) => fdatasync(fd, (error) => (error ? failed(error) : synced())));
     return [before, fstatSync(fd)];
   } catch (error) {
     if (isOnlyWriter) await truncate(path, before.size).catch(() => {});

@@ -149,10 +149,10 @@ export class Transcripts {
     await replaceFile(path, lines());
   }
 
-  append(path: string, entries: readonly Entry[]): Promise<void> {
+  append(path: string, entries: readonly Entry[], { syncs }: { syncs: boolean }): Promise<void> {
     const lines = entries.map(formatLine);
     return this.#files.run(path, async () => {
-      const [before, after] = await appendLines(path, lines.join(''), true);
+      const [before, after] = await appendLines(path, lines.join(''), { isOnlyWriter: true, syncs });
       const earlier = this.#appends.get(path);
       const since = earlier?.stamp === stampOf(before) ? earlier.since : revisionOf(before);
       this.#appends.set(path, { since, stamp: stampOf(after) });
