@@ -36,6 +36,12 @@ describe('the workspace', () => {
     expect(await use('read', { path: 'absent' })).toEqual({ failed: true, text: '"absent" does not exist.' });
   });
 
+  test('a name that only starts with two dots is inside', async () => {
+    const { use, folder } = await agent();
+    await use('write', { path: '..notes/a.md', content: 'kept' });
+    expect(readFileSync(join(folder, '..notes/a.md'), 'utf8')).toBe('kept');
+  });
+
   test('no path or link leads outside', async () => {
     const { use, folder } = await agent();
     const outside = tempDir();

@@ -217,14 +217,14 @@ test('a download comes only from the platform’s hosts and within the limit, an
 
 test('an author’s mistakes are named: a malformed event, a missing setting, and a token in an error', async () => {
   const send = () => Promise.reject(new Error('POST /bot-s3cret-token/send failed'));
-  const app = await bootChannel({ platform: { send, secrets: ['s3cret-token'] } });
+  const app = await bootChannel({ platform: { send, secrets: ['s3cret', 's3cret-token'] } });
   await until(() => expect(app.line.receive).toBeDefined());
   await app.line.receive({ id: '1', senderId: 7, text: 'hi' });
   await app.line.receive({ id: '2', senderId: 'ada', text: 'hi', groupId: 'g' });
   await app.line.receive({ id: '3', senderId: 'ada', text: 'hi', threadId: null });
   await until(() =>
     expect(app.logs).toEqual(
-      [/event\.senderId/, /groupId/, /bot-\[redacted\]/].map((log) => expect.stringMatching(log)),
+      [/event\.senderId/, /groupId/, /bot-\[redacted\]\/send/].map((log) => expect.stringMatching(log)),
     ),
   );
   await expect(bootChannel({ definition: { settings: { url: z.url() } } })).rejects.toThrow('Set channels.door.url');
