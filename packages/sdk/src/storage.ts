@@ -94,10 +94,10 @@ export interface Storage {
   /** Deletes the row, every copy of it, and all that `Upkeep.dump` gives, also if there is no row. It may be repeated after an error. */
   erase(lease: Lease): Promise<void>;
   get(key: string): Promise<SessionRow | undefined>;
-  /** One agent's rows, most recently updated first. */
+  /** One agent's rows, most recently updated first. With `keyPrefix`, only those whose keys start with it. */
   list(
     agentId: string,
-    page?: { offset?: number; limit?: number; updatedSince?: number },
+    page?: { offset?: number; limit?: number; updatedSince?: number; keyPrefix?: string },
   ): Promise<{ rows: KeyedRow[]; total: number }>;
   /** The agents that have a store. */
   agents(): Promise<string[]>;

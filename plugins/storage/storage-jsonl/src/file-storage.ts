@@ -129,10 +129,11 @@ export class FileStorage implements Storage, Upkeep {
 
   async list(
     agentId: string,
-    { offset = 0, limit = Infinity, updatedSince }: Parameters<Storage['list']>[1] = {},
+    { offset = 0, limit = Infinity, updatedSince, keyPrefix }: Parameters<Storage['list']>[1] = {},
   ): Promise<{ rows: KeyedRow[]; total: number }> {
     let rows = await this.#rowsInStoreOf(agentId, this.layout.isShared ? agentId : undefined);
     if (updatedSince !== undefined) rows = rows.filter(({ row }) => row.updatedAt >= updatedSince);
+    if (keyPrefix) rows = rows.filter(({ key }) => key.startsWith(keyPrefix));
     return { rows: rows.slice(offset, offset + limit), total: rows.length };
   }
 

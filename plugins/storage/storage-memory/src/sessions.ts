@@ -131,9 +131,11 @@ export function createStorage(data: Data, clock: Clock, timeoutMs: number): Stor
       data.ended.delete(lease.key);
     },
     get: async (key) => data.rows.get(key),
-    async list(agentId, { offset = 0, limit = Infinity, updatedSince = -Infinity } = {}) {
+    async list(agentId, { offset = 0, limit = Infinity, updatedSince = -Infinity, keyPrefix = '' } = {}) {
       const rows = [...data.rows]
-        .filter(([key, row]) => agentIdOf(key) === agentId && row.updatedAt >= updatedSince)
+        .filter(
+          ([key, row]) => agentIdOf(key) === agentId && row.updatedAt >= updatedSince && key.startsWith(keyPrefix),
+        )
         .map(([key, row]) => ({ key, row }))
         .sort((a, b) => b.row.updatedAt - a.row.updatedAt);
       return { rows: rows.slice(offset, offset + limit), total: rows.length };

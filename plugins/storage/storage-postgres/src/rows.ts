@@ -50,14 +50,14 @@ export function rowsIn(
   return {
     get: async (key) => (await current(key)).row,
 
-    async list(agentId, { offset = 0, limit = Infinity, updatedSince = -Infinity } = {}) {
-      const where = 'FROM $schema.sessions WHERE agent = $1 AND updated_at >= $2';
+    async list(agentId, { offset = 0, limit = Infinity, updatedSince = -Infinity, keyPrefix = '' } = {}) {
+      const where = 'FROM $schema.sessions WHERE agent = $1 AND updated_at >= $2 AND starts_with(key, $3)';
       const [rows, [counted]] = await Promise.all([
         database.query<{ key: string; fields: string }>(
-          `SELECT key, fields ${where} ORDER BY updated_at DESC OFFSET $3 LIMIT $4`,
-          [agentId, updatedSince, offset, Number.isFinite(limit) ? limit : null],
+          `SELECT key, fields ${where} ORDER BY updated_at DESC OFFSET $4 LIMIT $5`,
+          [agentId, updatedSince, keyPrefix, offset, Number.isFinite(limit) ? limit : null],
         ),
-        database.query<{ total: number }>(`SELECT count(*)::int AS total ${where}`, [agentId, updatedSince]),
+        database.query<{ total: number }>(`SELECT count(*)::int AS total ${where}`, [agentId, updatedSince, keyPrefix]),
       ]);
       return {
         rows: rows.map(({ key, fields }) => ({ key, row: JSON.parse(fields) as SessionRow })),
