@@ -1,13 +1,12 @@
-// Reads what `opencode export` prints. Its messages are close to the AI SDK's UI messages, and are read as those.
+// Reads OpenCode's exports. Its messages are close to the AI SDK's UI messages, and are read as those.
 import { fieldsOf, type JsonObject, objectsIn, stringOf, valueAt } from '@threadkeep/util';
 import { fromUiMessage, readPrompt } from './ai-sdk.js';
+import { asVersion1, isOfVersion2, READ_AS_TEXT } from './opencode-2.js';
 import { intactRecords, type JsonFormat, timeOf, type WithOrigin } from './records.js';
 import type { Unread } from './unread.js';
 
 /** A `subtask` is followed by the call that runs it, and an `agent` by the text that asks for it. */
 const BOOKKEEPING = /^(step-finish|snapshot|patch|retry|agent|subtask|compaction)$/;
-/** OpenCode reads these itself, and adds what it read as text parts. */
-const READ_AS_TEXT = /^(text\/plain|application\/x-directory)$/;
 const TOOL_STATES = new Map<unknown, string>([
   ['completed', 'output-available'],
   ['error', 'output-error'],
@@ -21,7 +20,8 @@ function uiParts(part: JsonObject): JsonObject[] {
   if (part.type === 'file') return READ_AS_TEXT.test(stringOf(part.mime)) ? [] : [uiFile(part)];
   if (part.type !== 'tool') return [part];
   const { status, input, output, error, time, attachments } = fieldsOf(part.state);
-  const call = { type: 'dynamic-tool', toolCallId: part.callID, toolName: part.tool, input, time };
+  const { providerExecuted } = fieldsOf(part.metadata);
+  const call = { type: 'dynamic-tool', toolCallId: part.callID, toolName: part.tool, input, time, providerExecuted };
   return [
     { ...call, state: TOOL_STATES.get(status), output, errorText: error, files: objectsIn(attachments).map(uiFile) },
   ];
@@ -30,8 +30,9 @@ function uiParts(part: JsonObject): JsonObject[] {
 function messagesIn(session: JsonObject, unread: Unread): WithOrigin[] {
   const messages: WithOrigin[] = [];
   const undoneFrom = valueAt(session, ['info', 'revert', 'messageID']);
-  for (const [index, { info, parts }] of objectsIn(session.messages).entries()) {
+  for (const [index, message] of objectsIn(session.messages).entries()) {
     const place = `message ${index + 1}`;
+    const { info, parts } = isOfVersion2(message) ? asVersion1(message, unread, place) : message;
     const { id, role, summary, time, modelID, providerID } = fieldsOf(info);
     if (id && id === undoneFrom) {
       unread.omit('what was undone', place);
@@ -46,8 +47,12 @@ function messagesIn(session: JsonObject, unread: Unread): WithOrigin[] {
   return messages;
 }
 
+const isOfVersion1 = ({ info, parts }: JsonObject): boolean => Boolean(fieldsOf(info).role) && Array.isArray(parts);
 const isSession = (value: unknown): boolean =>
-  objectsIn(fieldsOf(value).messages).some(({ info, parts }) => fieldsOf(info).role && Array.isArray(parts));
+  objectsIn(fieldsOf(value).messages).some((message) => isOfVersion1(message) || isOfVersion2(message));
+
+/** OpenCode prints this before the JSON, and a redirection may catch it. */
+export const withoutExportNotice = (text: string): string => text.replace(/^\s*Exporting session: *\w+/, '');
 
 export const openCode: JsonFormat = {
   id: 'opencode',

@@ -11,7 +11,7 @@ import { chatGpt } from './chatgpt.js';
 import { claudeCode } from './claude-code.js';
 import { codex } from './codex.js';
 import { readMessageLists } from './message-lists.js';
-import { openCode } from './opencode.js';
+import { openCode, withoutExportNotice } from './opencode.js';
 import { isOwnExport, readOwnExport } from './own-export.js';
 import { isPiTranscript, readPiTranscript } from './pi.js';
 import { type JsonFile, type JsonFormat, parseRecords } from './records.js';
@@ -90,7 +90,7 @@ async function readAs(format: FileFormat | JsonFormat, file: JsonFile): Promise<
 
 /** Plugins' formats are asked first, since the built-in ones would read a part of many files. */
 async function parse(path: string, text: string, formats: readonly FileFormat[], unread: Unread): Promise<Unnamed[]> {
-  const records = parseRecords(text);
+  const records = parseRecords(withoutExportNotice(text));
   const file: JsonFile = { path, text, records, unread, skip: (what, place) => unread.note(what, place) };
   for (const format of [...formats, ...OTHER_AGENTS]) {
     const found = await readAs(format, file);
