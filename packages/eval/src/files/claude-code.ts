@@ -1,8 +1,17 @@
 // Reads Claude Code's session files. Each line links to its parent, and a response has a line for each block.
 import { isDeepStrictEqual } from 'node:util';
-import { blocksIn, messagesFormat } from '@threadkeep/formats/wire';
-import { fieldsOf, type JsonObject, stringOf, valueAt } from '@threadkeep/util';
+import { messagesFormat } from '@threadkeep/formats/wire';
+import { fieldsOf, type JsonObject, stringOf } from '@threadkeep/util';
 import { knownAnthropicBlocks } from './api-items.js';
+import { liveLines } from './claude-code-branch.js';
+import {
+  isMessage,
+  isPrompt,
+  messageIn,
+  withLocalCommandsMarked,
+  withQueuedPrompts,
+  wordsIn,
+} from './claude-code-lines.js';
 import { intactRecords, type JsonFormat, type Placed, readWithOrigins, timeOf, type WithOrigin } from './records.js';
 import type { Unread } from './unread.js';
 
@@ -11,66 +20,8 @@ const BOOKKEEPING =
   /^(system|summary|progress|result|tag|queue-operation|last-prompt|content-replacement|(agent|file-history)-.+|(.+-)?(title|mode|snapshot|state|link|session))$/;
 /** Attachments that restate settings or tools, as a system prompt does. */
 const SETTINGS = /reminder|listing|delta|mode|permission|date|token|usage|budget|style|snapshot|^hook_(?!additional)/;
-/** Notes on a command that the user ran in the terminal. Other meta lines, such as a skill's text, are conversation. */
-const COMMAND_NOTE = /^(Caveat: |<(local-command|command-|system-reminder))/;
-
-const messageIn = (line: JsonObject): JsonObject => fieldsOf(line.message);
-const isMessage = (line: JsonObject): boolean =>
-  (line.type === 'user' || line.type === 'assistant') && messageIn(line).content !== undefined;
-const hasResults = (message: JsonObject): boolean => blocksIn(message).some(({ type }) => type === 'tool_result');
-const isPrompt = (line: JsonObject): boolean =>
-  line.type === 'user' && !line.isMeta && !line.isCompactSummary && !hasResults(messageIn(line));
-const isOfSubAgent = (line: JsonObject): boolean => Boolean(line.isSidechain || line.parent_tool_use_id);
-
-/** A sub-agent's lines are its own conversation, unless the file holds nothing else. */
-function mainLines(lines: Placed[], unread: Unread): Placed[] {
-  if (!lines.some(({ value }) => isMessage(value) && !isOfSubAgent(value))) return lines;
-  for (const { value, place } of lines)
-    if (isMessage(value) && isOfSubAgent(value)) unread.omit('a sub-agent’s message', place);
-  return lines.filter(({ value }) => !isOfSubAgent(value));
-}
-
-/** Each line's parent, in the order written. A line that is written again, as on resuming, counts once. */
-function linkLines(lines: Placed[]): Map<Placed, Placed | undefined> {
-  const parents = new Map<Placed, Placed | undefined>();
-  const byId = new Map<unknown, Placed>();
-  let previous: Placed | undefined;
-  for (const line of lines) {
-    const { uuid, parentUuid, logicalParentUuid, subtype } = line.value;
-    if (byId.has(uuid)) continue;
-    const isRoot = parentUuid === null && subtype !== 'compact_boundary';
-    // Some parents are never written, and the conversation before them must not be lost.
-    parents.set(line, isRoot ? undefined : (byId.get(parentUuid ?? logicalParentUuid) ?? previous));
-    if (uuid) byId.set(uuid, line);
-    if (uuid || isMessage(line.value)) previous = line;
-  }
-  return parents;
-}
-
-/**
- * The lines that no rewind or retry has replaced. Parallel calls and progress lines fork the tree too, so the path to
- * the last message is not enough: a side branch is dropped only from a prompt on, or from an answer that was given anew.
- */
-function liveLines(lines: Placed[], unread: Unread): Placed[] {
-  const parents = linkLines(lines);
-  const linked = [...parents.keys()];
-  const path = new Set<Placed>();
-  for (let line = linked.findLast(({ value }) => isMessage(value)); line; line = parents.get(line)) path.add(line);
-  const answerTo = new Map<Placed | undefined, Placed>();
-  for (const line of path) if (line.value.type === 'assistant') answerTo.set(parents.get(line), line);
-
-  const dropped = new Set<Placed | undefined>();
-  for (const [line, parent] of parents) {
-    if (path.has(line)) continue;
-    const isRetried = line.value.type === 'assistant' && parent?.value.type === 'user' && answerTo.has(parent);
-    const responseId = messageIn(line.value).id;
-    const isSameResponse = responseId && responseId === valueAt(answerTo.get(parent)?.value, ['message', 'id']);
-    if (!dropped.has(parent) && !isPrompt(line.value) && (!isRetried || isSameResponse)) continue;
-    dropped.add(line);
-    if (isMessage(line.value)) unread.omit('a message that was rewound', line.place);
-  }
-  return linked.filter((line) => !dropped.has(line));
-}
+/** Other meta lines, such as a skill's text, are conversation. */
+const REMINDER = /^<(command-|system-reminder)/;
 
 /** The message that a line holds, if it holds one. */
 function readLine({ value: line, place }: Placed, isFirst: boolean, unread: Unread): JsonObject | void {
@@ -85,9 +36,9 @@ function readLine({ value: line, place }: Placed, isFirst: boolean, unread: Unre
   // A file that starts with a summary has no other record of what came before.
   if (line.isCompactSummary && !isFirst) return unread.omit('the agent’s own summary', place);
   const message = messageIn(line);
-  const isCommandNote = line.isMeta && COMMAND_NOTE.test(stringOf(blocksIn(message)[0]?.text));
+  const isReminder = line.isMeta && REMINDER.test(wordsIn(line));
   // Claude Code writes errors as answers of this model.
-  if (isCommandNote || message.model === '<synthetic>') return;
+  if (isReminder || message.model === '<synthetic>') return;
   return { ...message, role: line.type };
 }
 
@@ -121,7 +72,7 @@ export const claudeCode: JsonFormat = {
     const isOwn = (line: JsonObject): boolean =>
       (isMessage(line) && messageIn(line).role === line.type) || Boolean(line.leafUuid ?? line.isSnapshotUpdate);
     if (!records.some(({ value }) => isOwn(fieldsOf(value)))) return undefined;
-    const lines = liveLines(mainLines(intactRecords(file), unread), unread);
+    const lines = withQueuedPrompts(liveLines(withLocalCommandsMarked(intactRecords(file)), unread));
     return [readWithOrigins(messagesFormat, messagesIn(lines, unread))];
   },
 };
