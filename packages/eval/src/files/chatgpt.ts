@@ -37,9 +37,28 @@ function partsIn(content: JsonObject, unread: Unread, place: string): JsonObject
   });
 }
 
+/** An export names the files that were uploaded. An image among them is a part of the message already. */
+function attachedParts(metadata: JsonObject, parts: JsonObject[], unread: Unread, place: string): JsonObject[] {
+  return objectsIn(metadata.attachments).flatMap(({ id, name }) => {
+    if (id && parts.some((part) => stringOf(part.file_id).endsWith(stringOf(id)))) return [];
+    unread.omit('an attached file, but for its name and what a tool quoted,', place);
+    return { type: 'input_file', filename: name, file_id: id };
+  });
+}
+
+/** A call to `web` is answered by `web.run`. */
+const toolOf = (name: unknown): string | undefined => stringOf(name).split('.')[0];
+
+/** A result names its tool, and not its call. Removes that call from those that are open. */
+function takeCall(calls: JsonObject[], name: unknown): JsonObject | undefined {
+  const exact = calls.findIndex((call) => !name || call.name === name);
+  const index = exact >= 0 ? exact : calls.findIndex((call) => toolOf(call.name) === toolOf(name));
+  return index >= 0 ? calls.splice(index, 1)[0] : undefined;
+}
+
 function itemsIn(conversation: JsonObject, unread: Unread, place: string): WithOrigin[] {
   const items: WithOrigin[] = [];
-  /** The calls that have no result yet. A result names its tool, and not its call. */
+  /** The calls that have no result yet. */
   let calls: JsonObject[] = [];
   for (const message of branchOf(conversation, unread, place)) {
     const { role, name } = fieldsOf(message.author);
@@ -49,26 +68,22 @@ function itemsIn(conversation: JsonObject, unread: Unread, place: string): WithO
     const isHidden = metadata.is_visually_hidden_from_conversation && !tool && role !== 'tool';
     if (role === 'system' || isHidden || BOOKKEEPING.test(stringOf(content.content_type))) continue;
     const parts = partsIn(content, unread, place);
+    parts.push(...attachedParts(metadata, parts, unread, place));
     const model = stringOf(metadata.model_slug ?? conversation.default_model_slug);
     const origin = { timestamp: timeOf(message.create_time), model, provider: 'openai' };
     const last = items.at(-1);
+    const call = { type: 'function_call', call_id: message.id ?? `call_${items.length}`, origin };
+    const result = { type: 'function_call_output', name, output: parts, origin };
+    const answered = role === 'tool' ? takeCall(calls, name) : undefined;
     if (role === 'assistant' && tool) {
-      const input = parts.map(({ text }) => stringOf(text)).join('');
-      const call = {
-        type: 'function_call',
-        call_id: message.id ?? `call_${items.length}`,
-        name: tool,
-        arguments: input,
-      };
-      calls.push(call);
-      items.push({ ...call, origin });
-    } else if (role === 'tool' && calls.length > 0) {
-      const named = calls.findIndex((call) => call.name === name);
-      const [call] = calls.splice(Math.max(named, 0), 1);
-      items.push({ type: 'function_call_output', call_id: call?.call_id, output: parts, origin });
-    } else if (parts.length === 0) continue;
-    else if (role === 'tool' && Array.isArray(last?.output)) last.output.push(...parts);
-    else if (role === 'tool') unread.omit('a tool result that answers no call', place);
+      calls.push({ ...call, name: tool });
+      items.push({ ...call, name: tool, arguments: parts.map(({ text }) => stringOf(text)).join('') });
+    } else if (answered) items.push({ ...result, call_id: answered.call_id });
+    else if (parts.length === 0) continue;
+    else if (role === 'tool' && Array.isArray(last?.output) && last.name === name) last.output.push(...parts);
+    // ChatGPT reads uploads and draws images with no call on record, and a result needs one.
+    else if (role === 'tool')
+      items.push({ ...call, name: name ?? 'tool', arguments: '{}' }, { ...result, call_id: call.call_id });
     else if (content.thoughts) items.push({ type: 'reasoning', summary: parts, origin });
     else if (role === 'user' || role === 'assistant') items.push({ role, content: parts, origin });
     else unread.noteName('the role', role, place);
