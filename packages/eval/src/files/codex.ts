@@ -3,17 +3,19 @@ import { blocksIn, responsesFormat } from '@threadkeep/formats/wire';
 import { fieldsOf, type JsonObject, objectsIn, stringOf, valueAt } from '@threadkeep/util';
 import { knownResponsesItem } from './api-items.js';
 import { intactRecords, type JsonFormat, type Placed, readWithOrigins, timeOf, type WithOrigin } from './records.js';
-import type { Unread } from './unread.js';
+import { quoted, type Unread } from './unread.js';
 
 /** Events repeat the items for the terminal. The rest is state that no model is sent. */
 const BOOKKEEPING = /^(event_msg|ghost_snapshot|security_risk_score|token_usage\w*|\w+_(state|metadata))$/;
 /** Codex sends these as the user's, and they are its system prompt. */
 const INSTRUCTIONS = /^\s*(<(environment_context|user_instructions|recommended_plugins)>|# AGENTS\.md instructions)/;
 /** Codex adds these to a turn as the user's, and a rollback does not count them. */
-const NOTICE = /^\s*<(turn_aborted|skill|user_shell_command|subagent_notification)>/;
+const NOTICE_TAG =
+  /^\s*<(turn_aborted|skill|user_shell_command|external_\w+|subagent_notification|hook_prompt|(goal|codex_internal)_context)[\s>]/;
+const WARNING = /^Warning: (apply_patch was requested via|The maximum number of unified exec|Your account was flagged)/;
 
 const startsTurn = (item: JsonObject): boolean =>
-  item.role === 'user' && !NOTICE.test(stringOf(blocksIn(item)[0]?.text));
+  item.role === 'user' && ![NOTICE_TAG, WARNING].some((notice) => notice.test(stringOf(blocksIn(item)[0]?.text)));
 
 /** Before September 2025, a rollout had such a header, and then bare items between lines of state. */
 const isOldHeader = (line: JsonObject): boolean =>
@@ -55,8 +57,11 @@ function itemsIn(lines: Placed[], unread: Unread): WithOrigin[] {
       items.push(...readItem(given, unread, place).map((item) => ({ ...item, origin })));
     };
     if (line.type === 'response_item') add(payload);
-    else if (line.type === 'session_meta') provider = stringOf(payload.model_provider) || provider;
-    else if (line.type === 'turn_context') model = stringOf(payload.model) || model;
+    else if (line.type === 'session_meta') {
+      provider = stringOf(payload.model_provider) || provider;
+      const thread = quoted(fieldsOf(payload.history_base).thread_id);
+      if (payload.history_base) unread.omit(`the start, which is in another file (thread ${thread}),`, place);
+    } else if (line.type === 'turn_context') model = stringOf(payload.model) || model;
     else if (line.type === 'compacted' && items.length > 0) {
       dropSummary(items, stringOf(payload.message));
       unread.omit('the agent’s own summary', place);
