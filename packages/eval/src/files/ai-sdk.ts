@@ -19,6 +19,12 @@ function filePart({ type, image, data, url, mediaType, mimeType, filename }: Jso
   return { type: 'file', filename: stringOf(filename), mediaType: named, [isData ? 'data' : 'url']: source };
 }
 
+/** Whether an output is in the SDK's wrapping. A tool's own value may have a `type` too. */
+function isWrapped({ type, value }: JsonObject): boolean {
+  if (type === 'content') return Array.isArray(value);
+  return type === 'execution-denied' || (/^(error-)?(text|json)$/.test(stringOf(type)) && value !== undefined);
+}
+
 /** Version 4 of the SDK has `args` and `result` where later ones have `input` and `output`. */
 function promptParts(part: JsonObject, unread: Unread, place: string): Part[] {
   const type = stringOf(part.type);
@@ -28,7 +34,7 @@ function promptParts(part: JsonObject, unread: Unread, place: string): Part[] {
   if (type === 'tool-result') {
     const { output, result, isError } = part;
     const wrapped = { type: isError ? 'error-json' : 'json', value: output ?? result ?? '' };
-    return [{ ...part, type, output: fieldsOf(output).type ? (output as Part['output']) : wrapped }];
+    return [{ ...part, type, output: isWrapped(fieldsOf(output)) ? (output as Part['output']) : wrapped }];
   }
   if (!FOR_THE_APP.test(type)) unread.noteBlock(part, place);
   return [];
@@ -70,12 +76,24 @@ function stepsIn(parts: JsonObject[]): JsonObject[][] {
   return steps;
 }
 
+/** Version 4 may have its text, reasoning and calls in fields, with no part for them. Calls come before the answer. */
+function uiPartsOf(message: JsonObject): JsonObject[] {
+  const given = objectsIn(message.parts);
+  const inParts = new Set(given.map((part) => toolIn(part)?.toolCallId));
+  const calls = objectsIn(message.toolInvocations)
+    .filter(({ toolCallId }) => !inParts.has(toolCallId))
+    .map((toolInvocation) => ({ toolInvocation }));
+  if (given.length > 0) return [...calls, ...given];
+  const reasoning = message.reasoning ? [{ type: 'reasoning', text: message.reasoning }] : [];
+  return [...reasoning, ...calls, ...(message.content ? blocksIn(message) : [])];
+}
+
 /**
  * A `UIMessage`, which holds every step of a turn, as a message for each response and result.
  * OpenCode's reader adds to a part its `time`, and to a tool's part the `files` of its result.
  */
 export function fromUiMessage(message: WithOrigin, unread: Unread, place: string): WithOrigin[] {
-  return stepsIn(objectsIn(message.parts)).flatMap((parts, index) => {
+  return stepsIn(uiPartsOf(message)).flatMap((parts, index) => {
     const content: Part[] = [];
     const results: WithOrigin[] = [];
     for (const part of parts) {

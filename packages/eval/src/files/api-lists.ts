@@ -21,11 +21,13 @@ const hasBlock = ({ content }: JsonObject, test: (block: JsonObject) => unknown)
 
 const DIALECTS: readonly Dialect[] = [
   {
-    owns: ({ parts }) => objectsIn(parts).some(({ type }) => type),
+    owns: ({ parts, toolInvocations }) =>
+      objectsIn(parts).some(({ type }) => type) || objectsIn(toolInvocations).length > 0,
     roles: ['user', 'assistant'],
     // Version 4 repeats the parts in the other fields.
     fields: 'parts content reasoning toolInvocations',
-    prepare: (item, unread, place) => (item.parts ? fromUiMessage : fromModelMessage)(item, unread, place),
+    prepare: (item, unread, place) =>
+      (item.parts || item.toolInvocations ? fromUiMessage : fromModelMessage)(item, unread, place),
     read: readPrompt,
   },
   {
@@ -41,7 +43,8 @@ const DIALECTS: readonly Dialect[] = [
     owns: (item) =>
       hasBlock(
         item,
-        ({ type, source, thinking }) => /tool_(use|result)$/.test(stringOf(type)) || source || stringOf(thinking),
+        ({ type, source, thinking }) =>
+          /(tool_(use|result)|redacted_thinking)$/.test(stringOf(type)) || source || stringOf(thinking),
       ),
     roles: ['user', 'assistant'],
     fields: 'content usage',

@@ -29,6 +29,7 @@ const PART_TYPES = new Set<unknown>([
   'image_url',
   'input_image',
 ]);
+const MEDIA = /file|image|audio|video/;
 /** Beside a list of messages. The system prompt and the tools are no part of the history. */
 const KNOWN_BESIDE = [
   'questions',
@@ -55,6 +56,13 @@ function checkMessage(message: ChatMessage, unread: Unread, place: string): void
   const hasCalls = [message.tool_calls, message.function_call].flat().some(Boolean);
   if (content === undefined && !hasCalls && !refusal) unread.note('a message without "content"', place, true);
   if (hasCalls && role !== 'assistant') unread.note(`a tool call in a message of the role "${role}"`, place);
+}
+
+/** The format names any part that it cannot read as a file, which is right only for media. */
+function withoutUnknownParts(message: ChatMessage): ChatMessage {
+  if (!Array.isArray(message.content)) return message;
+  const content = partsOf(message).filter(({ type }) => PART_TYPES.has(type) || MEDIA.test(stringOf(type)));
+  return { ...message, content };
 }
 
 /** No API has a place for a message's time or model, but apps often save them beside it or in its metadata. */
@@ -84,7 +92,7 @@ function messagesIn(item: unknown, place: string, unread: Unread): Message[] {
     const start = data.findIndex((message) => !isInstruction(message));
     for (const [index, message] of data.entries())
       if (index >= start) checkMessage(message, unread, `${place}, message ${index + 1}`);
-    return readWithOrigins(chatFormat, data).map(completed);
+    return readWithOrigins(chatFormat, data.map(withoutUnknownParts)).map(completed);
   }
   const [number, ...field] = error.issues[0]?.path ?? [];
   if (number === undefined)

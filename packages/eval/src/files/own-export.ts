@@ -1,6 +1,7 @@
 // Reads what `sessions export` writes.
 import { readTranscriptLines } from '@threadkeep/storage-jsonl';
-import { fieldsOf, type JsonObject, listIn, objectsIn, stringOf, valueAt } from '@threadkeep/util';
+import { fieldsOf, isObject, type JsonObject, listIn, objectsIn, stringOf, valueAt } from '@threadkeep/util';
+import { checkRecord } from './pi.js';
 import type { Conversation } from './read.js';
 import type { Unread } from './unread.js';
 
@@ -20,10 +21,11 @@ export function readOwnExport(value: unknown, unread: Unread): Promise<Omit<Conv
   const transcripts = objectsIn(fieldsOf(value).sessions).flatMap(transcriptsOf);
   return Promise.all(
     transcripts.map(({ name, records }) => {
+      const placeOf = (number?: number): string => `${stringOf(name)}, record ${number}`;
+      for (const [index, record] of listIn(records).entries())
+        if (isObject(record)) checkRecord(record, unread, placeOf(index + 1));
       const lines = listIn(records).map((record) => (typeof record === 'string' ? record : JSON.stringify(record)));
-      return readTranscriptLines(lines, ({ line }) =>
-        unread.note('a damaged record', `${stringOf(name)}, record ${line}`),
-      );
+      return readTranscriptLines(lines, ({ line }) => unread.note('a damaged record', placeOf(line)));
     }),
   );
 }

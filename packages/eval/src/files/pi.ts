@@ -32,7 +32,8 @@ function checkBlocks(content: unknown, known: ReadonlySet<string>, unread: Unrea
   }
 }
 
-function checkRecord(record: Record<string, unknown>, unread: Unread, place: string): void {
+/** Notes what storage would keep without understanding it. */
+export function checkRecord(record: Record<string, unknown>, unread: Unread, place: string): void {
   if (!ENTRY_TYPES.has(record.type as string)) return unread.noteName('the entry type', record.type, place);
   if (record.type === 'custom_message') checkBlocks(record.content, SHOWN_BLOCKS, unread, place);
   if (record.type !== 'message') return;
