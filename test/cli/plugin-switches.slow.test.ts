@@ -122,3 +122,14 @@ describe('the command', () => {
     expect(await json(dir, ['sessions', 'cleanup', '--store', 'sessions.json'])).toMatchObject({ beforeCount: 1 });
   });
 });
+
+test.each(['export main', 'erase main --yes', 'show main', 'search apples', 'resume', 'usage'])(
+  'sessions %s refuses --store, which it would not use',
+  async (command) => {
+    expect(await run(stateWith({}), ['sessions', '--store', 'sessions.json', ...command.split(' ')])).toMatchObject({
+      code: 2,
+      stdout: '',
+      stderr: expect.stringContaining('does not take --store'),
+    });
+  },
+);

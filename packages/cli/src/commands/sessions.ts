@@ -4,7 +4,7 @@ import { type SessionSummary, summarize } from '@threadkeep/session-methods';
 import { readStoreFile } from '@threadkeep/storage-jsonl';
 import type { Command } from 'commander';
 import { withReader } from '../client/client.js';
-import { limit, requireOneStore, type StoreFlags, wholeNumber } from './flags.js';
+import { limit, requireOneStore, type StoreFlags, usageError, wholeNumber } from './flags.js';
 
 interface Flags extends GlobalFlags, StoreFlags {
   active?: number;
@@ -82,6 +82,14 @@ async function list(flags: Flags): Promise<void> {
   });
 }
 
+/** Every subcommand inherits `--store`. One that ignored it would read, or erase, other sessions than those meant. */
+function refuseUnusedStore(sessions: Command, chosen: Command): void {
+  if (sessions.opts<StoreFlags>().store === undefined || chosen === sessions || chosen.name() === 'cleanup') return;
+  throw usageError(
+    `"sessions ${chosen.name()}" does not take --store, which is for the list and "sessions cleanup". Use --state-dir, or give "sessions show" a transcript file.`,
+  );
+}
+
 /** Returns the `sessions` command, for its subcommands. Their `--agent` and `--limit` are parsed here. */
 export function addSessions(program: Command): Command {
   return program
@@ -91,6 +99,7 @@ export function addSessions(program: Command): Command {
     .option('--limit <n>', 'at most this many, or "all"; a list shows 100 by default', limit)
     .option('--agent <id>', 'the agent')
     .option('--all-agents', 'every agent')
-    .option('--store <path>', 'work on this sessions.json instead')
+    .option('--store <path>', 'list or clean up this sessions.json instead')
+    .hook('preAction', refuseUnusedStore)
     .action((_flags, command: Command) => list({ limit: 100, ...command.optsWithGlobals<Omit<Flags, 'limit'>>() }));
 }

@@ -2,7 +2,6 @@ import { count, table } from '@threadkeep/library/internal';
 import { type Counts, describeCost, type UsageReport } from '@threadkeep/usage';
 import type { Command } from 'commander';
 import { reading } from './action.js';
-import { usageError } from './flags.js';
 
 const COLUMNS = ['Calls', 'Uncached', 'Cache read', 'Cache write', 'Output', 'Cost'];
 
@@ -38,10 +37,7 @@ export function addUsage(sessions: Command): void {
   reading<UsageReport>(
     command,
     'sessions.costs',
-    ([key], { agent, allAgents, active, limit, store }) => {
-      if (store !== undefined) throw usageError('Usage is not kept in a sessions.json. Use --state-dir, not --store.');
-      return { key, agentId: agent, allAgents, activeMinutes: active, limit };
-    },
+    ([key], { agent, allAgents, active, limit }) => ({ key, agentId: agent, allAgents, activeMinutes: active, limit }),
     describe,
   );
 }
