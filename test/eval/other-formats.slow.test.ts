@@ -134,6 +134,12 @@ test('a file is replayed in a large window with its model’s cache, and its exp
   expect(exported).toEqual(given);
 });
 
+test('a replay says at what price its bill counts output', async () => {
+  const dir = stateWith({});
+  writeFileSync(join(dir, 'given.jsonl'), FILES['Claude Code']);
+  expect((await run(dir, ['replay', 'given.jsonl'])).stdout).toContain('housekeeping at 5 times the price');
+});
+
 const DIARY = `export default { name: 'diary', setup(api) {
   api.registerFileFormat({
     id: 'diary',

@@ -19,6 +19,7 @@ export interface Bill {
   cacheTtlMs: number;
   cacheReadPrice: number;
   cacheWritePrice: number;
+  outputPrice: number;
   total: Line;
   byPurpose: Record<string, Line>;
 }
@@ -40,6 +41,7 @@ export function billFor(played: readonly Pick<Playback, 'calls' | 'steps' | 'mis
     cacheTtlMs: cacheLifetime(model),
     cacheReadPrice: readPrice,
     cacheWritePrice: writePrice,
+    outputPrice,
     total,
     byPurpose: Object.fromEntries(
       Object.entries(sumBy(calls, 'purpose')).map(([name, counts]) => [name, lineOf(counts)]),
@@ -59,10 +61,11 @@ export function billRows(bills: readonly (readonly [name: string, bill: Bill])[]
   return [['Policy', 'Bill', 'Times cheaper', 'Steps that miss'], ...rows];
 }
 
-export const billHeading = ({ steps, cacheTtlMs, cacheReadPrice, cacheWritePrice }: Bill): string =>
+export const billHeading = ({ steps, cacheTtlMs, cacheReadPrice, cacheWritePrice, outputPrice }: Bill): string =>
   [
     `An estimate of the bill for ${count(steps)} steps, in tokens of plain input. A step that lacks what it used pays to fetch it again.`,
     `It assumes a prompt cache that lasts ${cacheTtlMs / 60_000} minutes, is read at ${cacheReadPrice} of the price and written at ${cacheWritePrice}.`,
+    `The bill is the billed input, plus the output of summaries and other housekeeping at ${outputPrice} times the price.`,
   ].join('\n');
 
 export function describePurposes({ total, byPurpose }: Bill): string {
