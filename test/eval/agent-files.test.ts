@@ -14,6 +14,9 @@ import {
   FILES,
   GIST,
   ms,
+  openCode2Answer,
+  openCode2Message,
+  openCode2Tool,
   openCodeMessage,
   openCodeTool,
   rollout,
@@ -31,7 +34,7 @@ async function readPath(path, number) {
   const warnings = [];
   const stderr = vi.spyOn(process.stderr, 'write').mockImplementation((line) => warnings.push(line) > 0);
   const { branch } = await readConversation(undefined, path, number).finally(() => stderr.mockRestore());
-  const messages = branch.map(({ message }) => message);
+  const messages = branch.flatMap(({ message }) => message ?? []);
   return { messages, gist: messages.map(gistOf), warnings: warnings.map((line) => line.split(`${path}, `)[1]?.trim()) };
 }
 
@@ -40,6 +43,8 @@ function read(content, { name = 'given', number } = {}) {
   writeFileSync(path, content);
   return readPath(path, number);
 }
+
+const gistOfLines = async (lines) => (await read(asLines(lines))).gist;
 
 describe.each(Object.entries(FILES))('the conversation as %s has it', (_, saved) => {
   test('gives the same messages, calls and results, without a warning', async () => {
@@ -58,6 +63,7 @@ test.each([
   ['Claude Code', 'anthropic', 'claude-opus-4-6'],
   ['Codex', 'openai', 'gpt-5.3-codex'],
   ['OpenCode', 'openai', 'gpt-5.2'],
+  ['OpenCode 2', 'openai', 'gpt-5.2'],
   ['ChatGPT', 'openai', 'gpt-4o'],
 ])('%s’s times, provider and model are kept', async (name, provider, model) => {
   const { messages } = await read(FILES[name]);
@@ -112,6 +118,76 @@ describe('Claude Code', () => {
     });
   });
 
+  const START = ['user: One', 'assistant: Yes'];
+  const call = claudeAnswer('a1', 'u1', 'm1', { type: 'tool_use', id: 'c', name: 'read', input: {} });
+  const result = claudeUser('r', 'a1', [{ type: 'tool_result', tool_use_id: 'c', content: 'Seen' }]);
+  const CALLED = ['user: One', 'assistant: c=read{}', 'c read: Seen'];
+
+  test.each([
+    ['a note', { type: 'system', uuid: 'x', parentUuid: null }, []],
+    ['a caveat', claudeUser('x', null, 'Caveat: local', { isMeta: true }), []],
+    ['a summary', claudeUser('x', null, 'So far', { isCompactSummary: true }), []],
+    ['another prompt', claudeUser('x', null, 'Hello'), ['user: Hello']],
+  ])('%s with no parent keeps the turns before it', async (_, root, added) => {
+    expect(await gistOfLines([...start, root, claudeUser('u2', 'x', 'Two')])).toEqual([
+      ...START,
+      ...added,
+      'user: Two',
+    ]);
+  });
+
+  test('the first prompt, given again with no parent, is a rewind', async () => {
+    const again = [claudeUser('u2', null, 'One'), claudeAnswer('a2', 'u2', 'm2', text('No'))];
+    expect(await gistOfLines([...start, ...again])).toEqual(['user: One', 'assistant: No']);
+  });
+
+  test('a line that is written before its parent is read after it, and a cycle loses nothing', async () => {
+    const hook = { type: 'attachment', uuid: 'h', parentUuid: 'u2', attachment: { type: 'hook_success' } };
+    const turn = [hook, claudeUser('u2', 'a1', 'Two'), claudeAnswer('a2', 'h', 'm2', text('No'))];
+    expect(await gistOfLines([...start, ...turn])).toEqual([...START, 'user: Two', 'assistant: No']);
+    expect(await gistOfLines([start[0], result, call])).toEqual(CALLED);
+    expect((await gistOfLines([claudeUser('u1', 'a1', 'One'), start[1]])).sort()).toEqual(START.toSorted());
+  });
+
+  test.each([
+    ['only the queue has it', { type: 'progress' }],
+    ['it is attached too', { type: 'attachment', attachment: { type: 'queued_command', prompt: [text('Also')] } }],
+    ['it is a prompt too', claudeUser('q', 'r', 'Also')],
+  ])('what was typed during a call follows its result once, if %s', async (_, echo) => {
+    const queue = ['enqueue', 'remove'].map((operation) => ({ type: 'queue-operation', operation, content: 'Also' }));
+    const rest = [{ ...echo, uuid: 'q', parentUuid: 'r' }, claudeAnswer('a2', 'q', 'm2', text('Done'))];
+    expect(await gistOfLines([start[0], call, ...queue, result, ...rest])).toEqual([
+      ...CALLED,
+      'user: Also',
+      'assistant: Done',
+    ]);
+  });
+
+  test('a rewound turn that starts with a skill is left out, and a skill beside a result is not', async () => {
+    const skill = (parent) => claudeUser('k', parent, 'A skill', { isMeta: true });
+    const note = { type: 'system', uuid: 's', parentUuid: 'a1' };
+    const rewound = [note, skill('s'), claudeAnswer('x', 'k', 'm2', text('Oh')), claudeUser('u2', 's', 'Two')];
+    expect(await gistOfLines([...start, ...rewound])).toEqual([...START, 'user: Two']);
+    const beside = [start[0], call, result, skill('r'), claudeAnswer('a2', 'r', 'm2', text('Done'))];
+    expect(await gistOfLines(beside)).toEqual([...CALLED, 'user: A skill', 'assistant: Done']);
+  });
+
+  test.each([false, true])(
+    'a command is a turn only if it goes to the model (in a sub-agent: %s)',
+    async (isSidechain) => {
+      const review = '<command-name>/review</command-name>';
+      const lines = [
+        claudeUser('m', null, 'Caveat: local', { isMeta: true }),
+        claudeUser('c1', 'm', '<command-name>/clear</command-name>'),
+        claudeUser('c2', 'c1', '<command-name>/cost</command-name>'),
+        claudeUser('o', 'c2', '<local-command-stdout>$1</local-command-stdout>'),
+        claudeUser('u', 'o', review, { isSidechain }),
+        claudeAnswer('a', 'u', 'm1', text('Yes'), { isSidechain }),
+      ];
+      expect(await read(asLines(lines))).toMatchObject({ gist: [`user: ${review}`, 'assistant: Yes'], warnings: [] });
+    },
+  );
+
   test('a queued prompt and a skill are conversation, and a command’s caveat and an error are not', async () => {
     const attached = (uuid, parentUuid, attachment) => ({ type: 'attachment', uuid, parentUuid, attachment });
     const error = claudeAnswer('e', 'f', 'm2', text('API Error'));
@@ -156,6 +232,25 @@ describe('Codex', () => {
     });
   });
 
+  test.each([
+    'Warning: apply_patch was requested via shell.',
+    '<goal_context>Go on</goal_context>',
+    '<codex_internal_context source="goal">Go on</codex_internal_context>',
+    '<external_ticket>Details</external_ticket>',
+  ])('a rollback does not count %s as a turn', async (notice) => {
+    const prompts = ['One', 'Warning: wrong', notice].map((words) => item('user', words));
+    const rollback = rollout('event_msg', { type: 'thread_rolled_back', num_turns: 1 });
+    expect(await gistOfLines([...prompts, rollback])).toEqual(['user: One']);
+  });
+
+  test('a rollout that continues another names it', async () => {
+    const lines = [rollout('session_meta', { history_base: { thread_id: 't1' } }), item('user', 'Two')];
+    expect(await read(asLines(lines))).toMatchObject({
+      gist: ['user: Two'],
+      warnings: ['line 1: the start, which is in another file (thread "t1"), is left out.'],
+    });
+  });
+
   test('a rollout that starts with a compaction starts with what that kept', async () => {
     expect((await read(asLines([compacted, item('user', 'Two')]))).gist).toEqual(['user: So far', 'user: Two']);
   });
@@ -189,6 +284,117 @@ test('a ChatGPT conversation is chosen by number, and is the branch that was sho
   expect((await read(saved)).gist).toEqual(['user: One', 'assistant: First try']);
   expect((await read(saved, { number: 2 })).gist).toEqual(['user: One', 'assistant: Second try']);
   await expect(read(saved, { number: 3 })).rejects.toThrow('has no conversation 3, only 2');
+});
+
+test('OpenCode 2’s files and shell commands are read, and its summary and undone messages are left out', async () => {
+  const picture = { type: 'file', mime: 'image/png', uri: 'data:image/png;base64,AAAA' };
+  const files = [
+    { mime: 'text/plain', data: btoa('Notes') },
+    { mime: 'image/png', data: 'AAAA' },
+  ];
+  const messages = [
+    openCode2Message('user', 0, { text: 'One', files }),
+    openCode2Answer(1, [openCode2Tool('c1', { status: 'completed', input: {}, content: [text('Seen'), picture] })]),
+    openCode2Message('compaction', 2, { status: 'completed', summary: 'So far' }),
+    openCode2Message('shell', 3, { command: 'ls', output: { output: 'a.md' } }),
+    openCode2Message('hologram', 4),
+    openCode2Message('user', 5, { text: 'Wrong' }),
+  ];
+  const found = await read(asJson({ info: { revert: { messageID: 'msg_5' } }, messages }));
+  const image = { type: 'image', data: 'AAAA', mimeType: 'image/png' };
+  expect(found.messages.map(({ content }) => content)).toMatchObject([
+    [text('One'), text('Notes'), image],
+    [{ type: 'toolCall', id: 'c1' }],
+    [text('Seen'), image],
+    [text('$ ls\na.md')],
+  ]);
+  expect(found.warnings.join('\n')).toMatch(/3: the agent’s own summary.*\n.*"hologram".*\n.*6: what was undone/);
+});
+
+test.each(['', '\r\n'])('OpenCode’s notice before an export is passed over', async (end) => {
+  expect(await read(`Exporting session: ses_1aB${end}${FILES.OpenCode}`)).toMatchObject({ gist: GIST, warnings: [] });
+});
+
+test('a ChatGPT result goes to a call of its own tool, or gets one, and an attachment is named', async () => {
+  const nodes = [
+    chatGptNode('u', 'root', 'user', 'One', { metadata: { attachments: [{ id: 'file-1', name: 'a.txt' }] } }),
+    chatGptNode('f', 'u', 'tool', { content_type: 'tether_quote', text: 'Page 1' }, { name: 'files' }),
+    chatGptNode('g', 'f', 'tool', ', 2', { name: 'files' }),
+    chatGptNode('w', 'g', 'assistant', '{}', { recipient: 'web' }),
+    chatGptNode('x', 'w', 'tool', 'Found', { name: 'web.run' }),
+    chatGptNode('b', 'x', 'assistant', '{}', { recipient: 'bio' }),
+    chatGptNode('p', 'b', 'tool', 'Printed', { name: 'python' }),
+  ];
+  expect(await read(asJson([chatGptConversation('p', nodes)]))).toMatchObject({
+    gist: [
+      expect.stringMatching(/^user: One\s*\[File: a\.txt/),
+      'assistant: f=files{}',
+      expect.stringMatching(/^f files: Page 1\s*, 2$/),
+      'assistant: w=web{}',
+      'w web: Found',
+      'assistant: b=bio{} p=python{}',
+      'p python: Printed',
+    ],
+    warnings: [expect.stringContaining('an attached file')],
+  });
+});
+
+test.each([
+  { type: 'weather', temp: 21 },
+  { type: 'text', text: 'Sun' },
+  { type: 'content', value: 1 },
+])('the AI SDK output %j is the tool’s own value', async (output) => {
+  const part = { toolCallId: 'c', toolName: 'w' };
+  const messages = [
+    { role: 'assistant', content: [{ type: 'tool-call', ...part, input: {} }] },
+    { role: 'tool', content: [{ type: 'tool-result', ...part, output }] },
+  ];
+  expect(await gistOfLines(messages)).toEqual(['assistant: c=w{}', `c w: ${JSON.stringify(output)}`]);
+});
+
+test.each([
+  [{}, {}],
+  [{ parts: [text('One')] }, {}],
+  [{}, { parts: [text('Sunny')] }],
+])('toolInvocations that no part repeats are read', async (ofUser, ofAnswer) => {
+  const toolInvocations = [{ state: 'result', toolCallId: 'c', toolName: 'w', args: {}, result: 'Sun' }];
+  const messages = [
+    { role: 'user', content: 'One', ...ofUser },
+    { role: 'assistant', content: 'Sunny', toolInvocations, ...ofAnswer },
+  ];
+  expect(await read(asJson(messages))).toMatchObject({
+    gist: ['user: One', 'assistant: c=w{}', 'c w: Sun', 'assistant: Sunny'],
+    warnings: [],
+  });
+});
+
+test('redacted thinking is read as thinking in a list that has no tools', async () => {
+  const content = [{ type: 'redacted_thinking', data: 'aa' }, text('Yes')];
+  expect(await read(asJson([{ role: 'assistant', content }]))).toMatchObject({
+    messages: [{ content: [{ type: 'thinking', redacted: true }, text('Yes')] }],
+    warnings: [],
+  });
+});
+
+test('a block that is said to be left out is not shown as a file', async () => {
+  expect(
+    await read(asJson([{ role: 'user', content: [text('One'), { type: 'hologram', data: 'aa' }] }])),
+  ).toMatchObject({
+    gist: ['user: One'],
+    warnings: [expect.stringContaining('"hologram" is not understood, and is left out')],
+  });
+});
+
+test('an entry of unknown type in our own export is named', async () => {
+  const records = [
+    { type: 'session', version: 3, id: 's' },
+    { type: 'hologram', id: 'h', parentId: null },
+    { type: 'message', id: 'u', parentId: 'h', message: { role: 'user', content: 'One' } },
+  ];
+  const saved = asJson({ exportedAt: 1, sessions: [{ transcripts: [{ name: 's.jsonl', records }] }] });
+  expect((await read(saved)).warnings).toEqual([
+    's.jsonl, record 2: the entry type "hologram" is not understood, and is left out.',
+  ]);
 });
 
 test('an export that was cut short is refused as broken JSON', async () => {

@@ -64,6 +64,23 @@ export const openCodeMessage = (role, seconds, parts, info = {}) => ({
 });
 export const openCodeTool = (callID, state) => ({ type: 'tool', callID, tool: 'read', state });
 
+export const openCode2Message = (type, seconds, fields) => ({
+  id: `msg_${seconds}`,
+  type,
+  time: { created: ms(seconds) },
+  ...fields,
+});
+export const openCode2Answer = (seconds, content) =>
+  openCode2Message('assistant', seconds, { model: { id: 'gpt-5.2', providerID: 'openai' }, content });
+export const openCode2Tool = (id, state) => ({
+  type: 'tool',
+  id,
+  name: 'read',
+  executed: false,
+  state,
+  time: { completed: ms(2) },
+});
+
 export const chatGptNode = (id, parent, role, content, { seconds = 0, name, ...fields } = {}) => ({
   id,
   parent,
@@ -144,6 +161,21 @@ export const FILES = {
         { ...text(ANSWER), time: { start: ms(3) } },
       ]),
       openCodeMessage('user', 600, [text(THANKS)]),
+    ],
+  }),
+  'OpenCode 2': asJson({
+    info: { id: 'ses_1' },
+    messages: [
+      openCode2Message('user', 0, { text: ASK, files: [] }),
+      openCode2Answer(1, [
+        { type: 'reasoning', text: 'Both.' },
+        text(PLAN),
+        openCode2Tool('c1', { status: 'completed', input: A, content: [text(FOUND)] }),
+        openCode2Tool('c2', { status: 'error', input: B, error: { type: 'tool.execution', message: MISSING } }),
+      ]),
+      openCode2Answer(3, [text(ANSWER)]),
+      openCode2Message('idle', 4, { outcome: 'succeeded' }),
+      openCode2Message('user', 600, { text: THANKS }),
     ],
   }),
   ChatGPT: asJson([
