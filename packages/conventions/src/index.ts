@@ -8,3 +8,4 @@ export * from './session-models.js';
 export * from './sessions.js';
 export * from './working-set.js';
 export * from './receipt.js';
+export * from './named-sessions.js';

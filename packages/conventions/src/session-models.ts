@@ -1,9 +1,11 @@
 // Which model a session and a turn use. Every runner, housekeeping and the commands must agree on that.
 import {
   type Host,
+  isThreadkeepError,
   type Logger,
   messageOf,
   type ModelInfo,
+  modelName,
   type ModelRequest,
   type Models,
   type Route,
@@ -14,7 +16,7 @@ import {
   type Turn,
   z,
 } from '@threadkeep/sdk';
-import { outgoingMessages } from '@threadkeep/transcript';
+import { outgoingMessages, separateReasoning } from '@threadkeep/transcript';
 
 /** OpenAI refuses a request with more tools, so sources add none past this. */
 export const MAX_TOOLS: number = 128;
@@ -122,9 +124,25 @@ export async function nextRequest(
   const verbatim = route.verbatim ?? session.row?.verbatim;
   const request = {
     ...(verbatim ? callersPrompt : { system: '', tools: host.toolsFor(route) }),
-    model: await sizingModel(host.use('models'), session),
+    model: await sizingModel(host.use('models'), session).catch((error: unknown) => callersModel(session, error)),
     thinkingLevel: session.row?.thinkingLevel,
     messages: outgoingMessages(session.branch),
   };
   return host.call('prepareContext', request, { route: { ...route, verbatim }, session });
+}
+
+/** The `models` contract for a caller who has exactly one. */
+export function onlyModel(model: ModelInfo, call: Models['complete']): Models {
+  const complete: Models['complete'] = async (request, options) => {
+    const response = await call(request, options);
+    return { ...response, content: separateReasoning(response.content) };
+  };
+  return { chain: async () => [model], resolve: async () => model, configured: () => [modelName(model)], complete };
+}
+
+/** With no model in the config, a session under a caller's own loop is sized for that of its last call. */
+function callersModel({ row }: Snapshot, error: unknown): ModelInfo {
+  const { verbatim, modelProvider: provider, model: id, contextTokens: contextWindow } = row ?? {};
+  if (!isThreadkeepError(error, 'NO_MODEL') || !verbatim || !provider || !id || !contextWindow) throw error;
+  return { provider, id, api: 'openai-completions', contextWindow };
 }

@@ -12,6 +12,7 @@ import {
   z,
 } from '@threadkeep/sdk';
 import { sumOf } from '@threadkeep/util';
+import { keyOfName } from './named-sessions.js';
 
 /** The route and row of a session that a caller named. Fails with `NO_SESSION` if there is none. */
 export async function findSession(
@@ -21,7 +22,15 @@ export async function findSession(
   const route = await host.resolve(key, agentId);
   const row = await host.use('storage').get(route.key);
   if (row) return { route, row };
+  await refuseName(host, key, route);
   throw new ThreadkeepError('NO_SESSION', `There is no session ${route.key}. "threadkeep sessions" lists them.`);
+}
+
+/** Fails if what the caller gave leads to a key with no session, and is the name of one of an app's. */
+export async function refuseName(host: Host, given: string, { key }: Route): Promise<void> {
+  const [storage, named] = [host.use('storage'), keyOfName(given)];
+  if (!(await storage.get(key)) && (await storage.get(named)))
+    throw new ThreadkeepError('NO_SESSION', `That is a session’s name, so nothing was done. Its key is ${named}.`);
 }
 
 /** Fails with `SESSION_CHANGED` if the caller named a conversation, and the key is not in that one. */
@@ -79,10 +88,12 @@ export async function chooseAgents(host: Host, choice: { agentId?: string; allAg
 export async function listSessions(
   host: Host,
   agentIds: readonly string[],
-  { limit, activeMinutes }: { limit?: number; activeMinutes?: number } = {},
+  { limit, activeMinutes, keyPrefix }: { limit?: number; activeMinutes?: number; keyPrefix?: string } = {},
 ): Promise<{ rows: KeyedRow[]; total: number }> {
   const updatedSince = activeMinutes && host.clock.now() - activeMinutes * 60_000;
-  const lists = await Promise.all(agentIds.map((id) => host.use('storage').list(id, { limit, updatedSince })));
+  const lists = await Promise.all(
+    agentIds.map((id) => host.use('storage').list(id, { limit, updatedSince, keyPrefix })),
+  );
   const rows = lists.flatMap((list) => list.rows).sort((a, b) => b.row.updatedAt - a.row.updatedAt);
   return { rows: rows.slice(0, limit), total: sumOf(lists, ({ total }) => total) };
 }

@@ -167,7 +167,11 @@ export async function createKernel(options: KernelOptions & CheckedComposition):
     handle: (message, given = {}) => (closing ? withEvents(given, log, refuse) : host.handle(message, given)),
     serve: () => (closing ? refuse() : changes.run('', serve)),
     reload: (composition) => (closing ? refuse() : changes.run('', () => reload(composition))),
-    idle: () => activity.idle(),
+    async idle() {
+      await activity.idle();
+      await generation.call('idle');
+      await activity.idle();
+    },
     close({ cancel = false } = {}) {
       if (cancel) activity.cancelAll();
       closing ??= changes.run('', async () => {

@@ -93,6 +93,8 @@ export interface Carryover {
 export interface CompactOptions {
   instructions?: string;
   signal?: AbortSignal;
+  /** Those of a caller’s own loop, in place of the `models` slot. */
+  models?: Models;
 }
 
 /** Choices for a compaction that is only tried. They take the place of the config's. */

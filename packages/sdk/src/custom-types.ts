@@ -2,6 +2,8 @@
 
 /** The types of `custom` entries: records that are never shown to a model. */
 export const CUSTOM_ENTRIES = {
+  /** What an app keeps about its messages, and no model sees. */
+  annotations: 'threadkeep.annotations',
   /** Why a turn has no answer, or why a reply was not sent. */
   failure: 'threadkeep.failure',
   /** What the files of earlier messages take of a window, as learned from usage. */

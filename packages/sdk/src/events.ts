@@ -15,6 +15,8 @@ export type SessionEvent = { sessionKey: string } & (
   | { type: 'withheld'; delivery: Delivery; reason: string }
   /** An answer has reached a `replyTo` address, where nobody had asked for it. */
   | { type: 'announced'; delivery: Delivery }
+  /** A summary is being written, or no longer is, whatever became of it. */
+  | { type: 'compacting' | 'compactingEnded' }
   /** The provider has done its work. The compaction may be committed much later, or never. */
   | { type: 'summaryWritten' }
   | { type: 'compacted'; result: CompactionResult }

@@ -6,6 +6,7 @@ import type { SessionErasure, SessionExport, StoredSession } from './erasure.js'
 import type { SessionEvent } from './events.js';
 import type { ClaimedMessage, FollowOptions } from './inbox.js';
 import type { ModelRequest } from './models.js';
+import type { EndedCall } from './own-loop.js';
 import type { Delivery, InboundMessage, Route } from './routing.js';
 import type { Answer, SessionChange, Snapshot, Turn, TurnOutcome } from './turn.js';
 import type { View, ViewPlan } from './view.js';
@@ -71,6 +72,8 @@ export interface Hooks {
   planSummary(plan: SummaryPlan): SummaryPlan;
   /** Waterfall, not held, once a summary is written. Chooses what stays beside it. A failure fails the compaction. */
   carryOver(carryover: Carryover): Carryover;
+  /** Series, not held, before a caller’s loop sees a call end. The process may be stopped then, so store now what cannot be lost. Failures are logged. */
+  endCall(call: EndedCall): void;
   /** Waterfall, not held, before the limits on age, count and disk add to the plan. If it fails, nothing is deleted. */
   planMaintenance(plan: CleanupPlan): CleanupPlan;
   /** Waterfall, not held, when an accepted message's turn has come. Chooses who follows it. Failures are logged. */
@@ -81,6 +84,8 @@ export interface Hooks {
   eraseSession(session: SessionErasure): void;
   /** Series, not held. Adds what `eraseSession` would delete. A failure fails the export. */
   exportSession(session: SessionExport): void;
+  /** Series, not held, before `kernel.idle()` resolves. Stores what would otherwise wait for a timer. Failures are logged. */
+  idle(): void;
   /** Parallel; nothing waits for it. Failures are logged. */
   event(event: SessionEvent): void;
 }
@@ -93,6 +98,7 @@ export const PLUGIN_HOOKS: readonly HookName[] = [
   'compactionDue',
   'planSummary',
   'carryOver',
+  'endCall',
   'planMaintenance',
   'followMessage',
   'stopSession',

@@ -1,5 +1,5 @@
 import type { AssistantMessage, ModelMessage, Usage } from './messages.js';
-import type { ModelInfo, ModelRequest } from './models.js';
+import type { ModelInfo, ModelRequest, Models } from './models.js';
 import type { ToolSpec } from './tools.js';
 
 /** A part of a caller's history. The parts of a history, in order, hold each of its messages once. */
@@ -19,6 +19,8 @@ export interface HistoryItem<Native> {
 export interface MessageFormat<Native> {
   /** Stored with messages. It must change when their shape does. */
   id: string;
+  /** Other formats whose stored messages this one takes as they are. */
+  alsoReads?: readonly string[];
   /** Gives each tool result an item of its own. Timestamps, usage and the model's name are filled in later. */
   read(messages: readonly Native[]): HistoryItem<Native>[];
   /** For what Threadkeep writes or changes: a summary, a trimmed result, an instruction. */
@@ -134,6 +136,21 @@ export interface ModelCall<Native> {
   fail(): Promise<void>;
 }
 
+/** A call of a caller's loop that has been answered or has failed. */
+export interface EndedCall {
+  sessionKey: string;
+  /** It is the conversation's own call, and its answer asks for no tool. */
+  isLastStep: boolean;
+}
+
+/** A stored message in a caller's format. */
+export interface AnnotatedMessage<Native> {
+  /** Its entry's id. */
+  id: string;
+  native: Native[];
+  annotation?: unknown;
+}
+
 /** A named conversation under someone else's loop. */
 export interface LoopSession {
   readonly name: string;
@@ -150,6 +167,12 @@ export interface LoopSession {
   store<Native>(format: MessageFormat<Native>, messages: readonly Native[], history?: HistoryMode): Promise<void>;
   /** Every message of the conversation, compacted ones included. */
   read<Native>(format: MessageFormat<Native>): Promise<Native[]>;
+  /** The same one by one, with what `annotate` has stored. It waits for no writer. */
+  readAnnotated<Native>(format: MessageFormat<Native>): Promise<AnnotatedMessage<Native>[]>;
+  /** Stores a JSON value for each of these messages, by its id, in place of any earlier one. No model sees it. */
+  annotate(annotations: Readonly<Record<string, unknown>>): Promise<void>;
+  /** Names the model that writes a summary which is asked for between calls. This process remembers it for an hour. */
+  lendModel<Native>(lent: Pick<CallPlan<Native>, 'format' | 'model' | 'complete'>): void;
   /**
    * Reads the conversation and stores what `change` makes of it, with no other writer in between. It starts the
    * conversation if there is none, and resolves with the messages that it then has.
@@ -170,4 +193,6 @@ export interface LoopSession {
 export interface OwnLoop {
   /** Any string is a name, and two names never share anything. */
   session(name: string): LoopSession;
+  /** The model that was lent to a session. */
+  modelsOf(key: string): Models | undefined;
 }

@@ -7,58 +7,22 @@ import { models } from '@threadkeep/models';
 import { ownLoop } from '@threadkeep/own-loop';
 import { recall } from '@threadkeep/recall';
 import { routing } from '@threadkeep/routing';
-import {
-  callPlugin,
-  type Leftover,
-  type LoopSession,
-  type ModelCall,
-  type NativeAnswer,
-  type Plugin,
-  ThreadkeepError,
-} from '@threadkeep/sdk';
+import { type CompactionResult, type Leftover, type LoopSession, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import { sessionMethods } from '@threadkeep/session-methods';
 import { storageJsonl } from '@threadkeep/storage-jsonl';
 import { tokenizer } from '@threadkeep/tokenizer';
-import { usage } from '@threadkeep/usage';
+import { type Counts, usage } from '@threadkeep/usage';
 import { withDeadline } from '@threadkeep/util';
 import { compactionMasking, workingSet } from '@threadkeep/working-set';
+import { AppEvents, type CompactionEvent, type Listener } from './app-events.js';
+import { AppMethods, type Prefixed, type SessionPage, type SessionsExport, type SessionStatus } from './app-methods.js';
+import { override } from './config/file.js';
 import { createKernel } from './create-kernel.js';
 import { erasure } from './erasure.js';
-
-/** The model calls that have begun and not ended, so that closing can wait for their answers. */
-class OpenCalls {
-  readonly #open = new Set<Promise<void>>();
-
-  async follow<Native>(
-    beginning: Promise<ModelCall<Native>>,
-    signal: AbortSignal | undefined,
-  ): Promise<ModelCall<Native>> {
-    let resolve!: () => void;
-    const open = new Promise<void>((settle) => (resolve = settle));
-    const end = (): void => {
-      signal?.removeEventListener('abort', end);
-      this.#open.delete(open);
-      resolve();
-    };
-    this.#open.add(open);
-    // A caller that aborts need not read its stream to the end.
-    signal?.addEventListener('abort', end);
-    const call = await beginning.catch((error: unknown) => {
-      end();
-      throw error;
-    });
-    const [finish, fail] = [call.finish.bind(call), call.fail.bind(call)];
-    return Object.assign(call, {
-      finish: (answer: NativeAnswer<Native>) => finish(answer).finally(end),
-      fail: () => fail().finally(end),
-    });
-  }
-
-  async ended(): Promise<void> {
-    await Promise.all(this.#open);
-  }
-}
+import { OpenCalls } from './open-calls.js';
 
 const LONGEST_CLOSE_MS = 60_000;
+const OUTLIVES_RESPONSES = { 'plugins.entries.compaction.config.outlivesResponses': true };
 
 /** `models` calls nothing unless `compaction.model` names a model. */
 const LIBRARY_PLUGINS = [
@@ -75,6 +39,7 @@ const LIBRARY_PLUGINS = [
   workingSet,
   recall,
   ownLoop,
+  sessionMethods,
   usage,
   erasure,
 ];
@@ -83,12 +48,24 @@ const LIBRARY_PLUGINS = [
 export interface ThreadkeepOptions extends Omit<KernelOptions, 'plugins'> {
   /** Added to the library's own. One with the same name, or that fills the same slot, takes that one's place. */
   plugins?: readonly Plugin[];
+  /** Your serverless platform's. It is called at each model call, and housekeeping then ends after the response. */
+  waitUntil?: (work: Promise<unknown>) => void;
 }
 
 /** One conversation. Give it to `withThreadkeep`. */
 export interface ThreadkeepSession extends LoopSession {
   /** Deletes all that is stored for it, for good. `kept` names what a plugin could not delete. */
   erase(): Promise<{ kept: Leftover[] }>;
+  /** For a context meter. It is current when a call ends. */
+  status(): Promise<SessionStatus>;
+  /** The tokens and dollars of all its calls, summaries included. */
+  usage(): Promise<Counts>;
+  /** At most 200 characters, or `null` for none. It starts the session if there is none. */
+  setTitle(title: string | null): Promise<void>;
+  /** Summarises it now, with the model that was last wrapped for it. Undefined if that would free nothing. */
+  compact(options?: { instructions?: string }): Promise<CompactionResult | undefined>;
+  /** Listens to its compactions in this process. Returns the function that stops listening. */
+  on<Type extends CompactionEvent['type']>(type: Type, listener: Listener<Type>): () => void;
 }
 
 /** Sessions and compaction for your own agent loop. */
@@ -99,6 +76,14 @@ export interface Threadkeep {
    * const model = withThreadkeep(yourModel, keep.session(`${tenant}:${chatId}`), { contextWindow: 128_000 });
    */
   session(name: string): ThreadkeepSession;
+  /** A page of sessions, of 100 unless `limit` says otherwise. Without `prefix`, of all. */
+  list(options?: Partial<Prefixed> & { limit?: number; offset?: number }): Promise<SessionPage>;
+  /** The tokens and dollars of these sessions together. Those that were erased no longer count. */
+  usage(options: Prefixed): Promise<Counts>;
+  /** All that is stored for these sessions, as one JSON document. */
+  export(options: Prefixed): Promise<SessionsExport>;
+  /** Erases these sessions, and gives their names. An empty prefix erases nothing. */
+  erase(options: Prefixed): Promise<{ erased: string[]; kept: Leftover[] }>;
   /** For methods such as `sessions.search`, and for `idle()`. */
   readonly kernel: Kernel;
   /** Waits up to a minute for calls and summaries under way, then frees the state directory. With `cancel` it does not wait. */
@@ -116,14 +101,18 @@ const replaces = (added: Plugin, own: Plugin): boolean =>
  * await generateText({ model, system, tools, messages });
  * await keep.close();
  */
-export async function openThreadkeep({ plugins = [], ...options }: ThreadkeepOptions = {}): Promise<Threadkeep> {
+export async function openThreadkeep(given: ThreadkeepOptions = {}): Promise<Threadkeep> {
+  const { plugins = [], waitUntil, ...options } = given;
   const own = LIBRARY_PLUGINS.filter((plugin) => !plugins.some((added) => replaces(added, plugin)));
   if (!options.stateDir && own.includes(storageJsonl))
     throw new ThreadkeepError(
       'NO_STATE_DIR',
       "openThreadkeep needs a folder for its files, such as { stateDir: './state' }.",
     );
-  const kernel = await createKernel({ ...options, plugins: [...own, ...plugins] });
+  const events = new AppEvents();
+  const config = waitUntil ? override(options.config ?? {}, OUTLIVES_RESPONSES) : options.config;
+  const kernel = await createKernel({ ...options, config, plugins: [...own, events.plugin, ...plugins] });
+  const methods = new AppMethods(kernel);
   let isClosed = false;
   const calls = new OpenCalls();
 
@@ -132,11 +121,17 @@ export async function openThreadkeep({ plugins = [], ...options }: ThreadkeepOpt
       isClosed ? Promise.reject(new ThreadkeepError('CLOSED', 'Threadkeep is closed.')) : work(...args);
   }
 
+  const untilIdle = (): Promise<void> => calls.ended().then(() => kernel.idle());
+
   /** The session, with calls that `close` waits for. */
   function followed<Session extends LoopSession>(session: Session): Session {
     return {
       ...session,
-      begin: whileOpen((plan) => calls.follow(session.begin(plan), plan.signal)) as LoopSession['begin'],
+      begin: whileOpen((plan) => {
+        const call = calls.follow(session.begin(plan), plan.signal);
+        waitUntil?.(untilIdle());
+        return call;
+      }) as LoopSession['begin'],
       pin: () => followed(session.pin()),
     };
   }
@@ -145,22 +140,24 @@ export async function openThreadkeep({ plugins = [], ...options }: ThreadkeepOpt
     kernel,
     session(name) {
       const session = kernel.use('ownLoop').session(name);
+      const { key } = session;
       return {
         ...followed(session),
-        erase: whileOpen(async () => {
-          const result = await callPlugin(kernel, 'sessions.erase', { key: session.key });
-          if (!result)
-            throw new ThreadkeepError('INVALID_REQUEST', 'erase needs the erasure plugin. Nothing was erased.');
-          return { kept: result.kept };
-        }),
+        erase: whileOpen(() => methods.eraseOne(key)),
+        status: whileOpen(() => methods.status(key)),
+        usage: whileOpen(() => methods.usageOf(key)),
+        setTitle: whileOpen((title) => methods.setTitle(key, title)),
+        compact: whileOpen((how) => methods.compact(key, how)),
+        on: (type, listener) => events.on(key, type, listener),
       };
     },
+    list: whileOpen((which) => methods.list(which)),
+    usage: whileOpen((which) => methods.usage(which)),
+    export: whileOpen((which) => methods.export(which)),
+    erase: whileOpen((which) => methods.erase(which)),
     async close({ cancel = false } = {}) {
       isClosed = true;
-      if (!cancel) {
-        const ended = calls.ended().then(() => kernel.idle());
-        await withDeadline({ ms: LONGEST_CLOSE_MS, what: 'Closing' }, () => ended).catch(() => {});
-      }
+      if (!cancel) await withDeadline({ ms: LONGEST_CLOSE_MS, what: 'Closing' }, untilIdle).catch(() => {});
       await kernel.close({ cancel: true });
     },
   };

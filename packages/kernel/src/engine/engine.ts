@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { onlyModel } from '@threadkeep/conventions';
 import {
   type Branch,
   type ContextOptions,
@@ -32,7 +33,6 @@ import {
   outgoingMessages,
   rewindEntry,
   screenTrims,
-  separateReasoning,
   sinceLastRewrite,
   type Trim,
   trimEntry,
@@ -75,15 +75,6 @@ function checkMessages(messages: readonly Message[]): void {
     if (ROLES_WITH_CONTENT.includes(role) && !isText && !isBlocks)
       throw new ThreadkeepError('BAD_MESSAGE', `Message ${index} needs content such as [{ type: 'text', text }].`);
   }
-}
-
-/** The `models` contract for a caller who has exactly one. */
-function onlyModel(model: ModelInfo, call: Models['complete']): Models {
-  const complete: Models['complete'] = async (request, options) => {
-    const response = await call(request, options);
-    return { ...response, content: separateReasoning(response.content) };
-  };
-  return { chain: async () => [model], resolve: async () => model, configured: () => [modelName(model)], complete };
 }
 
 /** What an engine remembers from one `settle` to the next. */

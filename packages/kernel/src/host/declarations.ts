@@ -35,6 +35,7 @@ const KERNEL_HOOKS: Readonly<Record<string, GuardedHookSpec>> = {
     resultFields: ['veto'],
     sharesSession: ({ session }: PendingCompaction) => session.key,
   },
+  idle: { kind: 'series', failure: 'logged' },
   event: { kind: 'parallel', failure: 'logged' },
 };
 

@@ -7,7 +7,16 @@ import {
   promptFormat,
   type PromptMessage,
 } from '@threadkeep/formats/ai-sdk';
-import type { HistoryMode, LoopSession, ModelCall, NativeRequest, ToolSpec } from '@threadkeep/sdk';
+import type {
+  CallPlan,
+  HistoryMode,
+  LoopSession,
+  MessageFormat,
+  ModelCall,
+  ModelInfo,
+  NativeRequest,
+  ToolSpec,
+} from '@threadkeep/sdk';
 import { addUp, fieldsOf } from '@threadkeep/util';
 import { answeredAdded, badArguments, checkContextWindow, DEFAULT_CONTEXT_WINDOW, untilAccepted } from '../adapters.js';
 import { gather, isForAddedTool, open, type Opened, passOn, withSignature } from './stream.js';
@@ -71,6 +80,19 @@ function housekeepingOptions(
   };
 }
 
+/** It is kept for an hour, so it must hold on to nothing of a call. */
+function lentModel(
+  model: Model,
+  format: MessageFormat<PromptMessage>,
+  info: ModelInfo,
+): Pick<CallPlan<PromptMessage>, 'format' | 'model' | 'complete'> {
+  return {
+    format,
+    model: info,
+    complete: async (request) => answerOf(await model.doGenerate(housekeepingOptions({ prompt: [] }, request))),
+  };
+}
+
 /** A summary's request would join the provider's stored conversation, and a compaction would not shorten that. */
 function refuseStoredHistory({ providerOptions = {} }: CallOptions): void {
   if (Object.values(providerOptions).some((options) => options?.previousResponseId || options?.conversation))
@@ -101,6 +123,8 @@ export function withThreadkeep<Given extends LanguageModelLike>(
   const model = given as unknown as Model;
   const { specificationVersion, provider, modelId } = model;
   const format = promptFormat(specificationVersion);
+  const info = { provider, id: modelId, api: 'ai-sdk', contextWindow };
+  if (!isAside) session.lendModel(lentModel(model, format, info));
 
   /** @param generate Housekeeping calls the model in the way that the caller does, which is known to work. */
   function begin(
@@ -112,7 +136,7 @@ export function withThreadkeep<Given extends LanguageModelLike>(
       format,
       history,
       messages: options.prompt,
-      model: { provider, id: modelId, api: 'ai-sdk', contextWindow },
+      model: info,
       tools: options.tools?.map(({ name, description = '', inputSchema = {} }) => ({
         name,
         description,

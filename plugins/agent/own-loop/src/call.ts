@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import {
   type AssistantMessage,
   type Branch,
@@ -29,9 +28,9 @@ import { AddedTool } from './added-tool.js';
 import type { Pin } from './erasures.js';
 import { measureFiles } from './file-sizes.js';
 import { findSide } from './find-side.js';
+import { doChore, NO_HISTORY } from './housekeeping.js';
 import { type History, type Item, readHistory, readKnownHistory, readMessages, systemText } from './items.js';
 import { modelFor, readFailure } from './model.js';
-import { RECALL_TOOLS } from './names.js';
 import { isUntouched, type Originals, originalsIn, toPrompt, withGivenArguments, withNewestMarks } from './prompt.js';
 import {
   append,
@@ -44,9 +43,10 @@ import {
   takeBack,
 } from './recognise.js';
 import { markSettled, settleBranch } from './settled.js';
-import { type CallScope, erasedCall, prepareUnstored, type Side, sideCall } from './side-call.js';
+import { type CallScope, endCall, erasedCall, prepareUnstored, type Side, sideCall } from './side-call.js';
 import { knownSpeaker, nextSpeaker, type Speaker, speakerOf } from './speakers.js';
 import { written } from './stored.js';
+import { RECALL_TOOLS } from './tools.js';
 import type { Node } from './tree.js';
 
 /** The failures that another request may cure. The others are the caller's to wait out. */
@@ -210,27 +210,19 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const items = this.#answerItems(answer);
     // What said nothing by itself, such as an approval, was not stored with the call.
     if (this.scope.plan.history === 'new') items[0]?.native.unshift(...this.#history.rest);
-    // The caller waits until the answer is durable, and not for the counters or for housekeeping to start.
-    await new Promise<void>((stored, failed) => {
-      this.#held(async (held) => {
-        const said = items.map(({ message }) => message);
-        if (this.#pin.isErased(held.session)) return stored(await held.erasures.noteCalls(this.scope.key, said));
-        if (this.scope.plan.history === 'new') await append(held, items);
-        else if (items.length > 0) await this.#storeAnswer(held, items);
-        if (said.flatMap(toolCalls).some(({ name }) => RECALL_TOOLS.includes(name)))
-          await this.#noteCompactedEdits(held);
-        await this.#added.showInPlace(held.session);
-        stored();
-        // The caller goes on first, since what follows scans the whole context.
-        await setImmediate();
-        await this.#noteFileSizes(held, answer.usage);
-        await this.#engine
-          .settle(answer.usage ?? {})
-          .catch((error: unknown) =>
-            this.scope.host.log.warn({ sessionKey: this.scope.key }, `A call was not settled. ${messageOf(error)}`),
-          );
-      }).catch(failed);
+    const said = items.map(({ message }) => message);
+    await this.#held(async (held) => {
+      if (this.#pin.isErased(held.session)) return held.erasures.noteCalls(this.scope.key, said);
+      if (this.scope.plan.history === 'new') await append(held, items);
+      else if (items.length > 0) await this.#storeAnswer(held, items);
+      if (said.flatMap(toolCalls).some(({ name }) => RECALL_TOOLS.includes(name))) await this.#noteCompactedEdits(held);
+      await this.#added.showInPlace(held.session);
+      // The answer is stored, so the call has not failed whatever happens now.
+      await this.#settle(held, answer.usage).catch((error: unknown) =>
+        this.scope.host.log.warn({ sessionKey: this.scope.key }, `A call was not settled. ${messageOf(error)}`),
+      );
     });
+    await endCall(this.scope, said.flatMap(toolCalls).length === 0);
   }
 
   fail(): Promise<void> {
@@ -249,6 +241,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
       if (wasRejected && this.scope.plan.history === 'new') await takeBack(held, this.#history.items);
       await this.#engine.settle(usage, this.scope.plan.signal?.aborted ? 'aborted' : 'failed');
     }).catch(() => {});
+    await endCall(this.scope, false);
   }
 
   #held<Result>(work: (held: Held<Native>) => Promise<Result>): Promise<Result> {
@@ -271,9 +264,10 @@ export class LoopCall<Native> implements ModelCall<Native> {
     if (last?.isWithheld) await this.#engine.rewind(last.entry.id);
   }
 
-  async #noteFileSizes({ host, session }: Held<Native>, usage: Partial<Usage> | undefined): Promise<void> {
+  async #settle({ host, session }: Held<Native>, usage: Partial<Usage> | undefined): Promise<void> {
     const sizes = measureFiles(this.#sent, usage, host.use('tokenizer'));
     if (sizes) await session.commit({ append: [fileSizesEntry(sizes)] });
+    await this.#engine.settle(usage ?? {});
   }
 
   async #store(held: Held<Native>, path?: readonly Node[]): Promise<void> {
@@ -352,9 +346,9 @@ export class LoopCall<Native> implements ModelCall<Native> {
 
   /** Housekeeping's call to the caller's model. */
   async #complete(given: ModelRequest, { signal }: CallOptions = {}): Promise<AssistantMessage> {
-    const { format, complete, model } = this.scope.plan;
+    const { format } = this.scope.plan;
     const extendsLast = given.cache !== undefined;
-    const history = extendsLast ? this.#history : { items: [], instructions: [], rest: [] };
+    const history = extendsLast ? this.#history : NO_HISTORY;
     const messages = [
       ...withNewestMarks(this.scope.plan, this.#history, toPrompt(format, given, history, this.#originalOf)),
     ];
@@ -364,14 +358,6 @@ export class LoopCall<Native> implements ModelCall<Native> {
     const request = withGivenArguments({ ...given, thinkingLevel }, history, this.#originalOf);
     const addedTools = extendsLast ? this.addedTools : [];
     const chore = { messages, request, extendsLast, addedTools, maxOutputTokens: given.maxOutputTokens, signal };
-    const answer = await complete(chore).catch((error: unknown) => {
-      signal?.throwIfAborted();
-      throw readFailure(this.scope.host, this.scope.plan, error).failure;
-    });
-    const content = this.#answerItems(answer).flatMap(({ message }) =>
-      message.role === 'assistant' ? message.content : [],
-    );
-    const { usage, stopReason = 'stop' } = answer;
-    return assistantMessage(model, { content, usage: { ...noUsage(), ...usage }, stopReason, timestamp: 0 });
+    return doChore(this.scope.host, this.scope.plan, chore);
   }
 }

@@ -1,13 +1,16 @@
-import { definePlugin, type Plugin } from '@threadkeep/sdk';
-import { BUNDLED, typeOfEvent } from '@threadkeep/util';
+import { isNamedKey, NAME_FIELD } from '@threadkeep/conventions';
+import { definePlugin, type Models, type Plugin } from '@threadkeep/sdk';
+import { BUNDLED, swept, typeOfEvent } from '@threadkeep/util';
+import { LRUCache } from 'lru-cache';
 import { ADDED_TOOL_FIELD } from './added-tool.js';
 import { Erasures } from './erasures.js';
-import { isNamedKey } from './names.js';
 import { createSession } from './session.js';
 import { ROW_FIELDS } from './settled.js';
 import { SPEAKER_FIELD } from './speakers.js';
 import { Trees } from './tree.js';
 import { Views } from './views.js';
+
+const LENT = { max: 1000, ttl: 3_600_000 };
 
 /** Puts a session under a loop that keeps its own messages: it recognises them, stores them and makes the prompt fit. */
 export const ownLoop: Plugin = definePlugin({
@@ -16,10 +19,17 @@ export const ownLoop: Plugin = definePlugin({
   requires: ['storage'],
   uses: ['models', 'records', 'tokenizer'],
   provides: ['ownLoop'],
-  rowFields: { ...ROW_FIELDS, ...SPEAKER_FIELD, ...ADDED_TOOL_FIELD },
+  rowFields: { ...ROW_FIELDS, ...SPEAKER_FIELD, ...ADDED_TOOL_FIELD, ...NAME_FIELD },
+  hooks: { endCall: { kind: 'series', failure: 'logged' } },
   setup(api) {
-    const parts = { host: api, trees: new Trees(api), erasures: new Erasures(api), views: new Views(api) };
-    api.provide('ownLoop', { session: (name) => createSession(parts, name) });
+    const parts = {
+      host: api,
+      trees: new Trees(api),
+      erasures: new Erasures(api),
+      views: new Views(api),
+      lent: swept(new LRUCache<string, Models>(LENT)),
+    };
+    api.provide('ownLoop', { session: (name) => createSession(parts, name), modelsOf: (key) => parts.lent.get(key) });
     api.on('eraseSession', async ({ route }) => {
       if (isNamedKey(route.key)) await parts.erasures.note(await api.read(route.key));
     });

@@ -35,7 +35,7 @@ export async function modelFor<Native>(
 /** What the caller's model threw. `parsed` is absent if the `models` slot has read it, and learned from it, already. */
 export function readFailure<Native>(
   host: Host,
-  plan: CallPlan<Native>,
+  plan: Pick<CallPlan<Native>, 'model' | 'describeError'>,
   error: unknown,
 ): { failure: ModelError; parsed?: ParsedFailure } {
   if (isModelError(error)) return { failure: error };

@@ -1,5 +1,6 @@
 // Stores what is new in a caller's history, and moves the session to its branch.
 import { isDeepStrictEqual } from 'node:util';
+import { hasShortenedName } from '@threadkeep/conventions';
 import { identityOf, imageDigest, isSame } from '@threadkeep/formats';
 import type { Engine, Message, MessageFormat, Session, ToolResultMessage } from '@threadkeep/sdk';
 import {
@@ -21,6 +22,7 @@ import { digestOf, type Node } from './tree.js';
 
 /** A session that an engine holds, and the format of its caller. */
 export interface Held<Native> extends Parts {
+  name: string;
   engine: Engine;
   session: Session;
   format: MessageFormat<Native>;
@@ -28,7 +30,7 @@ export interface Held<Native> extends Parts {
 }
 
 export async function append<Native>(
-  { host, engine, session, format, contextWindow }: Held<Native>,
+  { host, name, engine, session, format, contextWindow }: Held<Native>,
   items: readonly Item<Native>[],
   isReplayable = false,
 ): Promise<string[]> {
@@ -41,7 +43,8 @@ export async function append<Native>(
     const message = { ...toStored(format, item, host.clock.now()), ...(fileTokens && { fileTokens }) };
     return { type: 'message' as const, message };
   });
-  return (await session.commit({ append: drafts, isReplayable })).map(({ id }) => id);
+  const patch = hasShortenedName(session.key) ? { sessionName: name } : undefined;
+  return (await session.commit({ append: drafts, patch, isReplayable })).map(({ id }) => id);
 }
 
 /**
@@ -60,6 +63,7 @@ export async function storeFull<Native>(
   const last = path.at(-1) ?? tree.root;
   if (tree.nodeAt(session.branch.at(-1)?.id ?? null) !== last) await engine.rewind(last.tipId);
   const added = await append(held, items.slice(path.length), isReplayable);
+  tree.catchUp(session, true);
   await trees.of(session);
   return [...path.map(({ id }) => id), ...added];
 }

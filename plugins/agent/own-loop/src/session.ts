@@ -1,12 +1,15 @@
-import type { Host, LoopSession, MessageFormat } from '@threadkeep/sdk';
+import { keyOfName } from '@threadkeep/conventions';
+import type { Host, LoopSession, MessageFormat, Models } from '@threadkeep/sdk';
 import { untilAborted } from '@threadkeep/util';
+import type { LRUCache } from 'lru-cache';
+import { annotate, readAnnotated } from './annotations.js';
 import { LoopCall } from './call.js';
 import type { Erasures, Pin } from './erasures.js';
+import { modelsOf } from './housekeeping.js';
 import { readHistory, readKnownHistory, readMessages } from './items.js';
-import { keyOf, RECALL_TOOLS } from './names.js';
 import { type Held, storeFull, storeNew } from './recognise.js';
 import { markSettled, readSettled, settleBranch } from './settled.js';
-import { runTool } from './tools.js';
+import { RECALL_TOOLS, runTool } from './tools.js';
 import type { Trees } from './tree.js';
 import type { Views } from './views.js';
 
@@ -16,19 +19,21 @@ export interface Parts {
   trees: Trees;
   erasures: Erasures;
   views: Views;
+  /** The models that sessions were lent, by key. */
+  lent: LRUCache<string, Models>;
 }
 
 /** @param pin Binds the session to one conversation. */
 export function createSession(parts: Parts, name: string, pin?: Pin): LoopSession {
   const { host, erasures } = parts;
-  const key = keyOf(name);
+  const key = keyOfName(name);
 
   function hold<Native, Result>(
     format: MessageFormat<Native>,
     work: (held: Held<Native>) => Promise<Result>,
   ): Promise<Result> {
     const engine = host.engine(key, { verbatim: true });
-    return engine.batch((session) => work({ ...parts, engine, session, format }));
+    return engine.batch((session) => work({ ...parts, name, engine, session, format }));
   }
 
   return {
@@ -37,7 +42,7 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
     async begin(plan) {
       const { signal } = plan;
       signal?.throwIfAborted();
-      const beginning = new LoopCall({ ...parts, key, plan }, pin).begin();
+      const beginning = new LoopCall({ ...parts, name, key, plan }, pin).begin();
       return signal ? untilAborted(beginning, signal) : beginning;
     },
     async store(format, messages, history) {
@@ -53,6 +58,9 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
       });
     },
     read: (format) => hold(format, async (held) => (pin?.isErased(held.session) ? [] : readSettled(held))),
+    readAnnotated: (format) => readAnnotated(host, key, format),
+    annotate: (annotations) => annotate(parts, key, annotations),
+    lendModel: (callers) => void parts.lent.set(key, modelsOf(host, callers)),
     update(format, change) {
       const bound = pin ?? erasures.pin(key);
       return hold(format, async (held) => {

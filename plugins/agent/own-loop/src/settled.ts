@@ -3,6 +3,7 @@
 import { type RowField, type Session, type Snapshot, z } from '@threadkeep/sdk';
 import type { Held } from './recognise.js';
 import { toNative } from './stored.js';
+import type { Node, Tree } from './tree.js';
 
 const schema = z.object({ transcriptId: z.string().optional(), entryId: z.string().nullable() });
 
@@ -28,12 +29,16 @@ export async function settleBranch(session: Session): Promise<void> {
   if (session.row?.settledEnd) await session.commit({ patch: { settledEnd: null } });
 }
 
+const settledEndOf = (session: Snapshot): string | null => (markOf(session) ?? { entryId: leafOf(session) }).entryId;
+
+/** A damaged transcript may have lost the marked entry. */
+export const settledPath = (session: Snapshot, tree: Tree): Node[] =>
+  tree.pathTo(tree.nodeAt(settledEndOf(session)) ?? tree.nodeAt(leafOf(session)));
+
 export async function readSettled<Native>({ session, trees, format }: Held<Native>): Promise<Native[]> {
-  const { entryId = leafOf(session) } = markOf(session) ?? {};
+  const entryId = settledEndOf(session);
   if (entryId === null) return [];
-  const tree = await trees.of(session, entryId);
-  // A damaged transcript may have lost the marked entry.
-  const path = tree.pathTo(tree.nodeAt(entryId) ?? tree.nodeAt(leafOf(session)));
+  const path = settledPath(session, await trees.of(session, entryId));
   const messages = path.flatMap(({ message }) => (message ? toNative(format, message) : []));
   return format.join?.(messages) ?? messages;
 }

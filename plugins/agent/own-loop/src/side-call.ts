@@ -25,7 +25,15 @@ const SUMMARY_STRIDES = 0.5;
 const WITHOUT_ADDED_TOOLS = { addedTools: [], answerAdded: async () => false };
 
 /** One call, and what it works with. */
-export type CallScope<Native> = Parts & { key: string; plan: CallPlan<Native> };
+export type CallScope<Native> = Parts & { name: string; key: string; plan: CallPlan<Native> };
+
+/** Lets the plugins store what they must, since the process may be stopped as soon as the caller has the answer. */
+export async function endCall(
+  { host, key }: Pick<CallScope<never>, 'host' | 'key'>,
+  isLastStep: boolean,
+): Promise<void> {
+  await host.call('endCall', { sessionKey: key, isLastStep }).catch(() => {});
+}
 
 /** The conversation as its own calls show it, for a side call that goes on from its end. */
 export interface Shared<Native> {
@@ -132,6 +140,7 @@ export async function sideCall<Native>(
       const entry = side.entryFor?.(readHistory(plan.format, messages).items);
       if (entry)
         await host.engine(key).batch(async (session) => pin.isErased(session) || session.commit({ append: [entry] }));
+      await endCall(scope, false);
     },
   };
   return call;

@@ -90,7 +90,8 @@ export function written<Native>(format: MessageFormat<Native>, message: Message)
 
 /** A stored message as the caller gave it, unless an edit has replaced its images since. */
 export function toNative<Native>(format: MessageFormat<Native>, message: Stored): Native[] {
-  if (message.native?.format !== format.id) return written(format, message);
+  if (!message.native || ![format.id, ...(format.alsoReads ?? [])].includes(message.native.format))
+    return written(format, message);
   let isWhole = true;
   const native = fromJson(message.native.messages, imagesOf(message), () => (isWhole = false));
   return isWhole ? (native as Native[]) : written(format, message);

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Host, Tool, ToolContext } from '@threadkeep/sdk';
 
+export const RECALL_TOOLS: readonly string[] = ['recall_search', 'recall_read'];
+
 /** Runs one of Threadkeep's tools for a caller's loop. */
 export async function runTool(
   host: Host,

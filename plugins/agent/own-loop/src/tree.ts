@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import { type Identity, identityOf, isSame, KnownFiles } from '@threadkeep/formats';
 import type { Entry, Host, Message, Snapshot } from '@threadkeep/sdk';
-import { fileBytesOf, parentOf, textOf } from '@threadkeep/transcript';
+import { fileBytesOf, isRewind, parentOf, textOf } from '@threadkeep/transcript';
 import { SessionCache, sizeOf } from '@threadkeep/util';
 
 const NODE_CHARS = 200;
@@ -107,11 +107,16 @@ export class Tree {
     return { node, length };
   }
 
-  /** Takes in what was appended since it was last used. False if that does not join on to what it has. */
-  catchUp({ branch, transcriptId }: Snapshot): boolean {
+  /**
+   * Takes in what was appended since it was last used. False if that does not join on to what it has, or if another
+   * process has been on other branches meanwhile.
+   * @param isOwn This process has held the session since.
+   */
+  catchUp({ branch, transcriptId }: Snapshot, isOwn = false): boolean {
     if (transcriptId !== this.transcriptId) return false;
     const added = branch.slice(branch.findLastIndex((entry) => this.#nodes.has(entry.id)) + 1);
     if (added[0] && !this.#nodes.has(parentOf(added[0]))) return false;
+    if (!isOwn && added.some(isRewind)) return false;
     for (const entry of added) this.add(entry);
     return true;
   }

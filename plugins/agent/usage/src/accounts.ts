@@ -71,7 +71,7 @@ interface Unwritten {
   batch?: Batch;
 }
 
-/** Each session's model calls. They are counted in memory and stored in batches, so no turn waits for a write. */
+/** Each session's model calls. They are counted in memory and stored in batches, so none of our turns waits for a write. */
 export class Accounts {
   readonly #unwritten = new Map<string, Unwritten>();
   readonly #merges = new Map<string, Promise<void>>();
@@ -95,6 +95,13 @@ export class Accounts {
     unwritten.points.push(point);
     if (unwritten.points.length > MAX_WAITING_POINTS) unwritten.points = condense(unwritten.points);
     this.#writeLater();
+  }
+
+  /** Stores a session's calls now, and leaves nothing of it held. What fails stays for the next try. */
+  async flush(key: string): Promise<void> {
+    await Promise.allSettled(this.#pricing);
+    await this.#lanes.run(key, () => this.#write(key));
+    await this.#merges.get(key);
   }
 
   /** Oldest first. */
@@ -122,7 +129,7 @@ export class Accounts {
   async close(): Promise<void> {
     this.#isClosed = true;
     clearTimeout(this.#timer);
-    await this.#writeAll();
+    await this.flushAll();
     const lost = this.#unwritten.size;
     if (lost > 0) this.host.log.warn(`The latest usage of ${lost} sessions could not be stored.`);
     await Promise.all(this.#merges.values());
@@ -132,7 +139,7 @@ export class Accounts {
     if (this.#isClosed) return;
     this.#timer ??= setTimeout(() => {
       this.host.background('Storing usage', async () => {
-        await this.#writeAll();
+        await this.flushAll();
         this.#timer = undefined;
         if (this.#unwritten.size > 0) this.#writeLater();
       });
@@ -140,7 +147,7 @@ export class Accounts {
   }
 
   /** One session at a time, to leave the storage to the turns. A failure ends it, since the rest would wait and fail too. */
-  async #writeAll(): Promise<void> {
+  async flushAll(): Promise<void> {
     for (const key of Array.from(this.#unwritten.keys())) {
       if (!(await this.#lanes.run(key, () => this.#write(key)))) return;
     }

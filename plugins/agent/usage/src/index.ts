@@ -74,6 +74,8 @@ export const usage: Plugin = definePlugin({
       else if (event.type === 'removed') await accounts.delete(event.sessionKey);
       else if (typeOfEvent(event) === 'removed') await accounts.forget(event.sessionKey);
     });
+    api.on('endCall', ({ sessionKey }) => accounts.flush(sessionKey), { order: 'post' });
+    api.on('idle', () => accounts.flushAll());
     api.on('eraseSession', async ({ route }) => {
       if (api.find('records')) await accounts.delete(route.key);
     });

@@ -48,7 +48,7 @@ export function guardBytes({ host, settings, meter, jobs }: CompactionParts): Ta
       const { overhead, size } = measured;
       const listener = { notify: (text: string) => turn.notify(text), isUnattended: turn.message.system !== undefined };
       const trigger: Trigger = { reason: 'bytes', tokensBefore: size.tokens, overhead, listener };
-      const job = jobs.current(session) ?? jobs.start({ route, session: session.snapshot(), plan, trigger }).job;
+      const job = jobs.current(session) ?? jobs.start({ route, session: session.snapshot(), plan, trigger });
       job.makeDue(trigger, session.snapshot());
       // A slower summary lands after the turn.
       await job.finishHeld(session, signal, LONGEST_WAIT_MS);

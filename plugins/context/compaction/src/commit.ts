@@ -26,6 +26,7 @@ import {
   trimEntry,
   trimsIn,
 } from '@threadkeep/transcript';
+import { withoutClaim } from './claims.js';
 import { rewindsEveryTurn } from './last-requests.js';
 import { announceEnd, type Listener } from './notices.js';
 import type { Settings } from './settings.js';
@@ -188,7 +189,7 @@ export async function commitSummary(
   const needsSuccessor = settings.truncateAfterCompaction && !route.verbatim && !onlyMasks(summary, session.branch);
   const { drafts, result } = compactionEntries(summary, trigger, session.branch, host.use('tokenizer'));
   const compactionCount = (session.row?.compactionCount ?? 0) + 1;
-  const patch = { compactionCount, totalTokens: result.tokensAfter, totalTokensFresh: false };
+  const patch = { compactionCount, totalTokens: result.tokensAfter, totalTokensFresh: false, ...withoutClaim(session) };
   await session.commit({ append: drafts, patch });
   if (needsSuccessor) {
     // The compaction stands without this, and the next one tries again.

@@ -57,6 +57,8 @@ export function createCompactor(
           resultTokens: budget.contextWindow,
         };
         const plan = planCompaction(session.branch, target, host.use('tokenizer'));
+        // A model that is lent for this has neither the tools nor the settings of the last request.
+        if (options?.models) lastRequests.forget(route.key);
         return (
           plan &&
           jobs.start({

@@ -9,6 +9,7 @@ import {
 } from '@threadkeep/sdk';
 import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { guardBytes } from './byte-guard.js';
+import { CLAIM_FIELD, SummaryClaims } from './claims.js';
 import { compactCommand, createCompactor } from './compactor.js';
 import { JobRegistry } from './jobs.js';
 import { LastRequests } from './last-requests.js';
@@ -40,7 +41,7 @@ export const compaction: Plugin = definePlugin({
       sharesSession: ({ session }: Carryover) => session.key,
     },
   },
-  rowFields: { compactionCount: { schema: z.int().nonnegative(), lifetime: 'conversation' } },
+  rowFields: { compactionCount: { schema: z.int().nonnegative(), lifetime: 'conversation' }, ...CLAIM_FIELD },
   config: { 'agents.defaults.compaction': compactionSchema },
   options: optionsSchema,
   setup(api) {
@@ -48,7 +49,8 @@ export const compaction: Plugin = definePlugin({
     const lastRequests = new LastRequests(api);
     const meter = new ContextMeter(api, settings);
     const jobs = new JobRegistry(api, settings, lastRequests);
-    const parts = { host: api, settings, meter, jobs };
+    const claims = new SummaryClaims(api, settings);
+    const parts = { host: api, settings, meter, jobs, claims };
     const compactor = createCompactor(parts, lastRequests);
     api.provide('compactor', compactor);
     api.registerCommand(compactCommand(compactor));
@@ -99,6 +101,7 @@ export const compaction: Plugin = definePlugin({
     const recovery = new OverflowRecovery(parts);
     api.on('beforeRequest', (exchange, request) => scheduler.beforeRequest(exchange, request), mayWait);
     api.on('settle', (exchange, settlement) => scheduler.afterAnswer(exchange, settlement), { order: 'post' });
+    api.on('endCall', (call) => claims.endCall(call), { timeoutMs: Infinity });
     api.on('planView', (view, exchange) => recovery.planView(view, exchange), { order: 'post' });
     api.on('recoverContext', (error, exchange) => recovery.recover(error, exchange), { timeoutMs: Infinity });
     if (settings.truncateAfterCompaction && settings.maxActiveTranscriptBytes > 0)

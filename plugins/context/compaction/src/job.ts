@@ -8,6 +8,7 @@ import {
 } from '@threadkeep/sdk';
 import { type CompactionPlan, countMessages, outgoingMessages, summaryMessage } from '@threadkeep/transcript';
 import { untilAborted, within } from '@threadkeep/util';
+import { withoutClaim } from './claims.js';
 import { commitSummary, place, preparedEntry, stillApplies, type Trigger } from './commit.js';
 import { stillMasked } from './provider-view.js';
 import type { Settings } from './settings.js';
@@ -27,6 +28,8 @@ export interface JobRequest extends Omit<SummaryRequest, 'reason'>, Retry {
 export class CompactionJob {
   /** Whether a turn has stopped waiting for it. No other turn then waits. */
   isOverdue = false;
+  /** Its outcome, once it is written and has had the lane. Undefined if it is not due yet, or the session has moved on. */
+  readonly done: Promise<CompactionResult | undefined>;
   readonly #hurry = new AbortController();
   readonly #cancel = new AbortController();
   readonly #candidate: Promise<Summary>;
@@ -45,6 +48,9 @@ export class CompactionJob {
     this.#trigger = request.trigger;
     const signal = AbortSignal.any([shutdown, this.#cancel.signal, ...(request.signal ? [request.signal] : [])]);
     this.#candidate = this.#write(signal);
+    this.done = this.#candidate.then((summary) =>
+      host.hold(request.session.key, (held) => this.#commit(summary, held)),
+    );
   }
 
   get isDue(): boolean {
@@ -75,12 +81,6 @@ export class CompactionJob {
 
   cancel(): void {
     this.#cancel.abort(new ThreadkeepError('CANCELLED', 'The session changed, so its compaction was dropped.'));
-  }
-
-  /** Waits for the summary, then for the lane. Undefined if it is not due yet, or the session has moved on. */
-  async finish(): Promise<CompactionResult | undefined> {
-    const summary = await this.#candidate;
-    return this.host.hold(this.request.session.key, (session) => this.#commit(summary, session));
   }
 
   /** For a turn that holds the lane: it waits up to `waitMs` and commits the summary itself. False if that was too short. */
@@ -142,7 +142,7 @@ export class CompactionJob {
     const { host, settings, request } = this;
     if (this.#trigger)
       this.#result = await commitSummary(host, settings, placed, this.#trigger, { session, route: request.route });
-    else await session.commit({ append: [preparedEntry(placed)] });
+    else await session.commit({ append: [preparedEntry(placed)], patch: withoutClaim(session) });
     this.#isStored = true;
     return this.#result;
   }

@@ -1,7 +1,6 @@
 import {
   type Branch,
   type CompactionReason,
-  type CompactionResult,
   type Exchange,
   type Host,
   isThreadkeepError,
@@ -12,6 +11,7 @@ import {
 import { type ContextItem, outgoingItems } from '@threadkeep/transcript';
 import { isWithin } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
+import type { SummaryClaims } from './claims.js';
 import { commitSummary, firstKeptId, preparedSummary, type Trigger } from './commit.js';
 import { CompactionJob, type JobRequest } from './job.js';
 import type { LastRequests } from './last-requests.js';
@@ -29,6 +29,7 @@ export interface CompactionParts {
   settings: Settings;
   meter: ContextMeter;
   jobs: JobRegistry;
+  claims: SummaryClaims;
 }
 
 /** How a session's last compaction failed. */
@@ -124,24 +125,26 @@ export class JobRegistry {
     await commitSummary(host, settings, prepared, trigger, { session, route });
   }
 
-  /** Starts a compaction in place of the session's current one. `done` needs no handler. */
-  start(given: JobRequest): { job: CompactionJob; done: Promise<CompactionResult | undefined> } {
+  /** Starts a compaction in place of the session's current one. Its `done` needs no handler. */
+  start(given: JobRequest): CompactionJob {
     const { key } = given.session;
     this.cancel(key);
     const conversation = this.lastRequests.conversation(given.session);
     const request = { lastFailure: this.#failures.get(key)?.error, ...given, conversation };
-    let started!: ReturnType<JobRegistry['start']>;
+    let job!: CompactionJob;
     this.host.background('Compaction', async (shutdown) => {
-      const job = new CompactionJob(this.host, this.settings, request, shutdown);
+      job = new CompactionJob(this.host, this.settings, request, shutdown);
       this.#running.set(key, job);
-      started = { job, done: job.finish() };
-      await started.done.then(
+      this.host.emit({ type: 'compacting', sessionKey: key });
+      await job.done.then(
         () => this.#failuresFor(request.trigger?.reason).delete(key),
         (error: unknown) => this.#noteFailure(job, error),
       );
-      if (this.#running.get(key) === job) this.#running.delete(key);
+      if (this.#running.get(key) !== job) return;
+      this.#running.delete(key);
+      this.host.emit({ type: 'compactingEnded', sessionKey: key });
     });
-    return started;
+    return job;
   }
 
   #failuresFor(reason: CompactionReason | undefined): LRUCache<string, FailedJob> {

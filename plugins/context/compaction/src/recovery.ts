@@ -184,7 +184,7 @@ export class OverflowRecovery {
         throw new ThreadkeepError('CONTEXT_OVERFLOW', reason, { retryable: isRetryable(failure) });
       }
       host.log.warn({ sessionKey: session.key }, `${messageOf(failure)} Using the model-free summary.`);
-      const { job } = jobs.start({ ...request, lastFailure: failure, onlyLastResort: true });
+      const job = jobs.start({ ...request, lastFailure: failure, onlyLastResort: true });
       await job.finishHeld(session, signal, Infinity).catch((error: unknown) => {
         if (!isFruitless(error)) throw error;
       });
@@ -208,6 +208,6 @@ export class OverflowRecovery {
     const earlier = jobs.lastFailure(session.key);
     if (earlier?.wasOverdue) throw earlier.error;
     announceStart(settings, exchange);
-    return (await isInTime(jobs.start(request).job)) ? 'tried' : 'late';
+    return (await isInTime(jobs.start(request))) ? 'tried' : 'late';
   }
 }

@@ -79,6 +79,9 @@ export class CompactionScheduler {
     const action = await this.#step(exchange, measured, { mayStart: true });
     if (action.type === 'commit')
       await this.#step(exchange, this.parts.meter.since(session, request), { mayStart: true });
+    // A summary that this request could not wait for would be lost with a process that is stopped now.
+    const late = standIn && action.type !== 'start' && this.parts.jobs.current(session);
+    if (late) await this.parts.claims.claim(exchange, () => late.done);
   }
 
   async #step(
@@ -93,7 +96,7 @@ export class CompactionScheduler {
     const { size, overhead } = measured;
     const trigger: Trigger = { reason: 'threshold', tokensBefore: size.tokens, overhead, listener: exchange };
     if (action.type === 'rest') jobs.forgetFailure(session.key);
-    if (action.type === 'start') this.#start(exchange, measured, action, trigger);
+    if (action.type === 'start') await this.#start(exchange, measured, action, trigger);
     if (action.type === 'commit') {
       if (!running?.isDue) announceStart(settings, exchange);
       await jobs.commitReady(exchange, trigger);
@@ -110,7 +113,7 @@ export class CompactionScheduler {
     measured: Measurement,
     { mayStart, usesStandIn = false }: { mayStart: boolean; usesStandIn?: boolean },
   ): SchedulerState {
-    const { host, jobs } = this.parts;
+    const { host, jobs, claims } = this.parts;
     const { session, wantsSummary } = exchange;
     const tokenizer = host.use('tokenizer');
     return {
@@ -123,7 +126,7 @@ export class CompactionScheduler {
       summary: jobs.progress(session),
       isAwaited: usesStandIn || jobs.current(session)?.isRequested === true,
       mayStart,
-      isPaused: jobs.isPaused(session.key),
+      isPaused: jobs.isPaused(session.key) || claims.isTakenElsewhere(session),
       hasAnswer: () => hasAnswer(session.branch),
       isOutgrown: () => this.#isOutgrown(session, measured),
       isRequested: () => this.#isRequested(exchange, measured),
@@ -153,8 +156,9 @@ export class CompactionScheduler {
 
   /** Whether a `planView` tap or the chosen provider asks for a compaction. They get at most one for each response. */
   #isRequested({ session, wantsSummary }: Exchange, measured: Measurement): boolean {
-    const { host, settings } = this.parts;
+    const { host, settings, claims } = this.parts;
     const { key, branch } = session;
+    if (claims.isTakenElsewhere(session)) return false;
     const provider = host.registered('compactionProviders').get(settings.provider ?? '');
     if (!(wantsSummary || provider?.isDue) || this.parts.jobs.isPaused(key, 'provider') || !hasAnswer(branch))
       return false;
@@ -177,21 +181,20 @@ export class CompactionScheduler {
     }
   }
 
-  #start(
+  async #start(
     exchange: Exchange,
     measured: Measurement,
     { why, tailShare }: Action & { type: 'start' },
     due: Trigger,
-  ): void {
-    const { host, settings, jobs } = this.parts;
+  ): Promise<void> {
+    const { host, settings, jobs, claims } = this.parts;
     const { session, route, models } = exchange;
     const plan = this.#plan(session, measured, tailShare);
     if (!plan) return;
     // The user hears of the first try in a row. Nothing needed a requested compaction, so its failure is only logged.
     const isAnnounced = why !== 'requested' && !jobs.lastFailure(session.key);
-    if (isAnnounced && why === 'threshold') announceStart(settings, exchange);
     const triggers = { threshold: due, requested: { ...due, reason: 'provider' as const }, early: undefined };
-    const { done } = jobs.start({
+    const request = {
       route,
       models,
       session: session.snapshot(),
@@ -200,14 +203,18 @@ export class CompactionScheduler {
       // No other provider stands in for one that asked for the compaction itself.
       provider: why === 'requested' && !exchange.wantsSummary ? settings.provider : undefined,
       toolNames: measured.toolNames,
+    };
+    async function report(error: unknown): Promise<void> {
+      if (isThreadkeepError(error, 'CANCELLED') || isThreadkeepError(error, 'NOTHING_TO_GAIN')) return;
+      host.log.warn({ sessionKey: session.key }, `Compaction failed. ${messageOf(error)}`);
+      if (isAnnounced && !isThreadkeepError(error, 'COMPACTION_VETOED'))
+        await announceFailure(exchange, host.redact(messageOf(error)));
+    }
+    await claims.claim(exchange, () => {
+      if (isAnnounced && why === 'threshold') announceStart(settings, exchange);
+      const { done } = jobs.start(request);
+      host.background('Compaction', () => done.catch(report));
+      return done;
     });
-    host.background('Compaction', () =>
-      done.catch(async (error: unknown) => {
-        if (isThreadkeepError(error, 'CANCELLED') || isThreadkeepError(error, 'NOTHING_TO_GAIN')) return;
-        host.log.warn({ sessionKey: session.key }, `Compaction failed. ${messageOf(error)}`);
-        if (isAnnounced && !isThreadkeepError(error, 'COMPACTION_VETOED'))
-          await announceFailure(exchange, host.redact(messageOf(error)));
-      }),
-    );
   }
 }

@@ -39,6 +39,10 @@ export const compactionSchema = z.object({
 
 export const optionsSchema = z.object({
   summaryTokens: z.int().positive().default(4000).describe('The most tokens that a stored summary may have.'),
+  outlivesResponses: z
+    .boolean()
+    .default(false)
+    .describe('The process is known to run on after a response, so no call on a shared storage waits for a summary.'),
 });
 
 export type Settings = z.output<typeof compactionSchema> & z.output<typeof optionsSchema>;

@@ -1,4 +1,4 @@
-import { findSession, modelChoicePatch, requireSessionId, resolveExactly } from '@threadkeep/conventions';
+import { findSession, modelChoicePatch, refuseName, requireSessionId, resolveExactly } from '@threadkeep/conventions';
 import { agentIdOf, callPlugin, type PluginApi, type Session, ThreadkeepError, z } from '@threadkeep/sdk';
 import { assistantMessage } from '@threadkeep/transcript';
 import { invalidRequest } from '@threadkeep/util';
@@ -27,7 +27,9 @@ export function registerChanging(api: PluginApi): void {
       .partial()
       .extend({ key: z.string(), expectedSessionId: z.string().optional() }),
     async run({ key: sessionKey, expectedSessionId, model, ...fields }) {
-      const { key, patch: routed } = await api.resolve(sessionKey);
+      const route = await api.resolve(sessionKey);
+      await refuseName(api, sessionKey, route);
+      const { key, patch: routed } = route;
       const chosen = model ? await api.use('models').resolve(model) : undefined;
       const choice = model === undefined ? {} : modelChoicePatch(chosen);
       const entry = await api.hold(key, async (session) => {
@@ -77,7 +79,9 @@ export function registerChanging(api: PluginApi): void {
       expectedSessionUpdatedAt: z.number().optional(),
     }),
     async run({ key: sessionKey, deleteTranscript, expectedSessionId, expectedSessionUpdatedAt }, caller) {
-      const { key, main } = await resolveExactly(api, sessionKey);
+      const route = await resolveExactly(api, sessionKey);
+      await refuseName(api, sessionKey, route);
+      const { key, main } = route;
       if (main) throw invalidRequest(`Cannot delete the main session (${key}). Reset or erase it instead.`);
       function requireUnchanged({ row }: Session): void {
         requireSessionId(row, expectedSessionId);

@@ -40,7 +40,8 @@ export function registerCompacting(api: PluginApi): void {
     }),
     async run({ instructions, key, agentId }) {
       const { route } = await findSession(api, { key, agentId });
-      const result = await api.use('compactor').compact(route, { instructions });
+      const models = api.find('ownLoop')?.modelsOf(route.key);
+      const result = await api.use('compactor').compact(route, { instructions, models });
       if (!result) return { ok: true, key: route.key, compacted: false, reason: 'nothing to compact' };
       return { ok: true, key: route.key, compacted: true, result };
     },

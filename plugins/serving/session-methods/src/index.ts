@@ -16,7 +16,7 @@ export const sessionMethods: Plugin = definePlugin({
   name: 'session-methods',
   ...BUNDLED,
   requires: ['storage'],
-  uses: ['models', 'compactor', 'inbox'],
+  uses: ['models', 'compactor', 'inbox', 'ownLoop'],
   config: { 'agents.list': z.array(z.object({ id: z.string() })).default([]) },
   setup(api) {
     registerTalking(api);

@@ -41,17 +41,19 @@ export function registerListing(api: PluginApi, agents: readonly { id: string }[
         sortBy: z.enum(['updatedAt', 'lastInteractionAt', 'activity']),
         activeMinutes: z.number().positive(),
         agentId: text,
+        keyPrefix: text,
         includeGlobal: flag,
         includeUnknown: flag,
         ...extras.shape,
       })
       .partial(),
     async run(params, { protocol }) {
-      const { limit = 100, offset = 0, sortBy = 'updatedAt', activeMinutes, agentId } = params;
+      const { limit = 100, offset = 0, sortBy = 'updatedAt', activeMinutes, agentId, keyPrefix } = params;
       const isFiltered = filterSchema.keyof().options.some((name) => params[name]);
       const needsAll = isFiltered || sortBy !== 'updatedAt';
       const agentIds = await agentsOf(agentId);
-      const found = await listSessions(api, agentIds, { limit: needsAll ? undefined : offset + limit, activeMinutes });
+      const end = needsAll ? undefined : offset + limit;
+      const found = await listSessions(api, agentIds, { limit: end, activeMinutes, keyPrefix });
       const matching = await filterRows(api, found.rows, params, agents);
       if (sortBy !== 'updatedAt')
         matching.sort((a, b) => (b.row.lastInteractionAt ?? 0) - (a.row.lastInteractionAt ?? 0));

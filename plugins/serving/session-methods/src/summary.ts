@@ -15,7 +15,7 @@ import {
 const SHOWN =
   `label displayName subject channel chatType origin lastChannel sessionStartedAt lastInteractionAt systemSent abortedLastRun
   thinkingLevel verboseLevel reasoningLevel elevatedLevel sendPolicy providerOverride modelOverride inputTokens outputTokens
-  model modelProvider spawnedBy parentSessionKey memoryFlushAt`.split(/\s+/);
+  model modelProvider spawnedBy parentSessionKey memoryFlushAt sessionName`.split(/\s+/);
 
 /** A session in a list, in OpenClaw's shape. */
 export type SessionSummary = Pick<SessionRow, 'sessionId' | 'updatedAt' | 'label' | 'model' | 'subject'> & {
@@ -27,6 +27,8 @@ export type SessionSummary = Pick<SessionRow, 'sessionId' | 'updatedAt' | 'label
   totalTokensFresh: boolean;
   contextTokens: number | null;
   compactionCount: number;
+  /** Of an app's session whose key is too short to spell it. */
+  sessionName?: string;
 };
 
 export function summarize({ key, row }: KeyedRow, now: number): SessionSummary {

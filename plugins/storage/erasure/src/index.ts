@@ -1,4 +1,4 @@
-import { resolveExactly } from '@threadkeep/conventions';
+import { refuseName, resolveExactly } from '@threadkeep/conventions';
 import { definePlugin, type Leftover, type Plugin, type Route, type StoredSession, z } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 import { eraseAll } from './erase.js';
@@ -45,6 +45,7 @@ export const erasure: Plugin = definePlugin({
   setup(api) {
     async function choose({ key, agentId, forks }: z.output<typeof params>): Promise<{ key: string; routes: Route[] }> {
       const route = await resolveExactly(api, key, agentId);
+      await refuseName(api, key, route);
       return { key: route.key, routes: forks ? await familyOf(api, route) : [route] };
     }
 
