@@ -70,6 +70,7 @@ export class SummaryClaims {
       this.#deferred.set(key, start);
       return this.#write(session, 0);
     }
+    this.#deferred.delete(key);
     await this.#write(session, this.host.clock.now() + CLAIM_MS);
     const done = start();
     if (mayBeStopped && (isFirstResponse || wasAbandoned)) this.#awaited.set(key, { done, atEveryStep: wasAbandoned });
@@ -83,10 +84,11 @@ export class SummaryClaims {
       this.#awaited.delete(key);
       await awaited.done.catch(() => {});
     }
+    if (!isLastStep) return;
     const start = this.#deferred.get(key);
     this.#deferred.delete(key);
     if (start) this.host.background('Compaction', (shutdown) => this.#startIfAlive(key, start, shutdown));
-    else if (isLastStep) void this.#outlivesResponse({ ref: false });
+    else void this.#outlivesResponse({ ref: false });
   }
 
   get #isShared(): boolean {
