@@ -163,6 +163,22 @@ describe('Claude Code', () => {
     ]);
   });
 
+  test('a prompt stays that repeats a queued one, quotes a command’s output, or has only another image', async () => {
+    const queue = { type: 'queue-operation', operation: 'remove', content: 'Also' };
+    const again = [claudeAnswer('a2', 'r', 'm2', text('Done')), claudeUser('u2', 'a2', 'Also')];
+    expect(await gistOfLines([start[0], call, queue, result, ...again])).toEqual([
+      ...CALLED,
+      'user: Also',
+      'assistant: Done',
+      'user: Also',
+    ]);
+    const quote = '<local-command-stdout>$1</local-command-stdout> Why?';
+    expect(await gistOfLines([...start, claudeUser('u2', 'a1', quote)])).toEqual([...START, `user: ${quote}`]);
+    const photo = (id, data) =>
+      claudeUser(id, null, [{ type: 'image', source: { type: 'base64', media_type: 'image/png', data } }]);
+    expect(await gistOfLines([photo('u1', 'AAAA'), start[1], photo('u2', 'BBBB')])).toHaveLength(3);
+  });
+
   test('a rewound turn that starts with a skill is left out, and a skill beside a result is not', async () => {
     const skill = (parent) => claudeUser('k', parent, 'A skill', { isMeta: true });
     const note = { type: 'system', uuid: 's', parentUuid: 'a1' };

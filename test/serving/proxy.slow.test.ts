@@ -4,7 +4,7 @@ import { calling, fileText, reading, sent, stubIds } from '../context/working-se
 import { expectLedgerKept } from '../hosts/support.js';
 import { finish, json, modelServer, start } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
-import { isSummaryRequest, plugin, until, words } from '../support/kernel.js';
+import { gate, isSummaryRequest, plugin, until, words } from '../support/kernel.js';
 import { structured } from '../support/summaries.js';
 import { APIS, conversation } from './clients.js';
 import { BOUND, startProxy } from './proxy-support.js';
@@ -179,6 +179,41 @@ test('two conversations that open alike are credited with no more than each save
   expect([(await app.proxy.sessions()).length, app.turns().flatMap(stubIds).length > 0]).toEqual([1, true]);
   expect(estimated.tokens).toBeLessThan(billed.tokens * 1.5);
 });
+
+test.each([false, true])(
+  'a title that overlaps the steps changes no estimate (observing: %s)',
+  async (observe) => {
+    async function estimate(hasTitle) {
+      const titled = gate();
+      let steps;
+      const respond = (request) =>
+        request.system === 'Write a title.' ? titled.opened.then(() => 'Files') : (steps?.next(request).value ?? 'ok');
+      const app = await proxied('openai-completions', {
+        observe,
+        double: { respond },
+        client: { headers: { 'thread-id': 't' } },
+      });
+      await app.run('Hi');
+      const messages = [
+        { role: 'system', content: 'Write a title.' },
+        { role: 'user', content: 'Hi' },
+      ];
+      const headers = { 'content-type': 'application/json', authorization: `Bearer ${KEY}`, 'thread-id': 't' };
+      const body = JSON.stringify({ model: 'test', messages });
+      const title = hasTitle && fetch(`${app.proxy.origin}/v1/chat/completions`, { method: 'POST', headers, body });
+      await until(() => expect(app.server.requests).toHaveLength(hasTitle ? 2 : 1));
+      for (const part of ['a', 'b']) {
+        steps = reading(22, part);
+        await app.chat.say('Read them');
+        titled.open();
+        await title;
+      }
+      return (await app.proxy.receipt()).estimated.tokens;
+    }
+    expect((await estimate(true)) / (await estimate(false))).toBeCloseTo(1, 1.7);
+  },
+  60_000,
+);
 
 test('a sub-agent has a session of its own, by each client’s headers', async () => {
   const app = await proxied('anthropic-messages');

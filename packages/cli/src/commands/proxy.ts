@@ -21,6 +21,7 @@ import { wholeNumber } from './flags.js';
 
 const USUAL_PORT = 18_790;
 const RECEIPT_MS = 60_000;
+const NOTICE_MS = 1000;
 /** Other commands ask the running proxy, so none waits for the store, and taking it back would delay each step. */
 const KEEP_STORE_MS = 30_000;
 
@@ -47,6 +48,8 @@ async function runProxy({ port, provider, ...flags }: ProxyFlags): Promise<void>
   const overrides = {
     ...Object.fromEntries(options.map((name) => [`plugins.entries.proxy.config.${name}`, flags[name]])),
     gateway: { port },
+    // The receipt is read from them.
+    'plugins.entries.working-set.config.figuresEverySteps': 1,
     'plugins.entries.storage-jsonl.config.saveDelayMs': KEEP_STORE_MS,
     hooks: { enabled: false },
     [CONSOLE_KEY]: consoleDir,
@@ -77,7 +80,8 @@ async function runProxy({ port, provider, ...flags }: ProxyFlags): Promise<void>
     await stopped;
     const cancel = (): void => void kernel.close({ cancel: true });
     process.once('SIGINT', cancel).once('SIGTERM', cancel);
-    await kernel.idle();
+    const notice = setTimeout(printError, NOTICE_MS, 'Finishing the calls and summaries under way. Press Ctrl-C again to stop at once.');
+    await kernel.idle().finally(() => clearTimeout(notice));
     report(await receipt(), flags.json, (last) => describeReceipt(last).join('\n'));
   } finally {
     clearInterval(timer);

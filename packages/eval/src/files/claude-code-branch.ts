@@ -1,6 +1,7 @@
 // Finds the conversation in the tree of a Claude Code session.
+import { blocksIn } from '@threadkeep/formats/wire';
 import { type JsonObject, valueAt } from '@threadkeep/util';
-import { hasBlock, isMessage, isPrompt, messageIn, wordsIn } from './claude-code-lines.js';
+import { hasBlock, isMessage, isPrompt, messageIn } from './claude-code-lines.js';
 import type { Placed } from './records.js';
 import type { Unread } from './unread.js';
 
@@ -37,11 +38,12 @@ function parentsFirst(lines: Placed[]): Placed[] {
 function linkLines(lines: Placed[]): Map<Placed, Placed | undefined> {
   const parents = new Map<Placed, Placed | undefined>();
   const byId = new Map<unknown, Placed>();
-  const firstWords = wordsIn(lines.find(({ value }) => isPrompt(value))?.value ?? {});
+  const said = (line: JsonObject): string => JSON.stringify(blocksIn(messageIn(line)));
+  const first = said(lines.find(({ value }) => isPrompt(value))?.value ?? {});
   let previous: Placed | undefined;
   for (const line of lines) {
     const { uuid, parentUuid, logicalParentUuid } = line.value;
-    const isRestart = parentUuid === null && isPrompt(line.value) && wordsIn(line.value) === firstWords;
+    const isRestart = parentUuid === null && isPrompt(line.value) && said(line.value) === first;
     parents.set(line, isRestart ? undefined : (byId.get(parentUuid ?? logicalParentUuid) ?? previous));
     if (uuid) byId.set(uuid, line);
     if (uuid || isMessage(line.value)) previous = line;

@@ -5,7 +5,7 @@ import type { Placed } from './records.js';
 
 const CAVEAT = /^(Caveat: |<local-command-caveat>)/;
 const COMMAND = /^\s*<command-(name|message)>/;
-const COMMAND_OUTPUT = /^\s*<local-command-std(out|err)>/;
+const COMMAND_OUTPUT = /^\s*<local-command-std(out|err)>[^]*<\/local-command-std(out|err)>\s*$/;
 
 export const messageIn = (line: JsonObject): JsonObject => fieldsOf(line.message);
 export const isMessage = (line: JsonObject): boolean =>
@@ -40,12 +40,15 @@ export function withLocalCommandsMarked(lines: Placed[]): Placed[] {
   }));
 }
 
-/** Whether what left the queue at an index also has a line of its own: an attachment, or the prompt on either side. */
+/** Whether what left the queue at an index also has a line of its own: an attachment, or a prompt with no response in between. */
 function isWrittenElsewhere(lines: Placed[], index: number, words: string): boolean {
-  const before = lines.findLast(({ value }, at) => at < index && isPrompt(value));
-  const after = lines.find(({ value }, at) => at > index && isPrompt(value));
+  const isTurn = (line: JsonObject): boolean => isPrompt(line) || line.type === 'assistant';
+  const before = lines.findLast(({ value }, at) => at < index && isTurn(value));
+  const after = lines.find(({ value }, at) => at > index && isTurn(value));
   const attached = lines.filter(({ value }) => fieldsOf(value.attachment).type === 'queued_command');
-  return [before, after, ...attached].some((line) => line && wordsIn(line.value) === words);
+  return [before, after, ...attached].some(
+    (line) => line && line.value.type !== 'assistant' && wordsIn(line.value) === words,
+  );
 }
 
 /**

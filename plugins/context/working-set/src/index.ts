@@ -9,7 +9,7 @@ const MASKING = { plugin: 'compaction-masking', provider: 'masking' };
 
 function install(
   api: PluginApi<typeof config>,
-  chosen: Pick<Settings, 'budgetTokens' | 'restore' | 'keepResults'> & { toolRoles: Record<string, ToolRole> },
+  chosen: Omit<Settings, 'roleOf' | 'timeZone'> & { toolRoles: Record<string, ToolRole> },
   isInForce: () => boolean,
 ): void {
   if (api.config['agents.defaults.compaction'].enabled === false) return;
@@ -63,8 +63,8 @@ export const compactionMasking: Plugin = definePlugin({
       summarize: () => ({ mask: [] }),
     });
     if (api.config['agents.defaults.compaction'].provider !== MASKING.provider) return;
-    const { keepResults, keepTools, restore } = api.options;
+    const { keepTools, ...chosen } = api.options;
     const toolRoles = Object.fromEntries(keepTools.map((name) => [name, 'instructions' as const]));
-    install(api, { budgetTokens: BUDGET_TOKENS, restore, keepResults, toolRoles }, () => true);
+    install(api, { ...chosen, budgetTokens: BUDGET_TOKENS, toolRoles }, () => true);
   },
 });

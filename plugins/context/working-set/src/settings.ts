@@ -21,12 +21,15 @@ export const options = z.object({
     .describe(
       'By a tool’s name: `plan`, `instructions`, `answer`, `change` or `output`, where its shape does not tell.',
     ),
+  // Often enough that a summary seldom takes away calls which the figures have yet to take in.
+  figuresEverySteps: z.int().positive().default(8).describe('How often the figures in a session’s row are stored.'),
 });
 
 export const maskingOptions = z.object({
   keepResults: z.int().nonnegative().default(10).describe('How many of the latest tool results stay whole.'),
   keepTools: z.array(z.string()).default([]).describe('The tools whose calls and results are never masked.'),
   restore: options.shape.restore,
+  figuresEverySteps: options.shape.figuresEverySteps,
 });
 
 export const config = {
@@ -39,6 +42,7 @@ export const config = {
 export interface Settings {
   budgetTokens: number;
   restore: boolean;
+  figuresEverySteps: number;
   /** The declared role of a tool, if it has one. */
   roleOf(this: void, toolName: string): ToolRole | undefined;
   /** Set for `masking`, which keeps no more results than this, and hides even where no stub can be opened. */

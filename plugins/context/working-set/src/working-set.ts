@@ -11,8 +11,6 @@ import { type RowState, rowStateOf } from './state.js';
 import { isStub, stubsFor } from './stubs.js';
 import { sumOf } from './sum.js';
 
-/** The bills are stored this often, so that a summary seldom takes away calls that they have yet to take in. */
-const STEPS_BETWEEN_FIGURES = 8;
 const WITHOUT_QUOTES = 'without recalled passages';
 const OLD_OUTPUT_HIDDEN = 'old output hidden';
 
@@ -76,7 +74,7 @@ export async function planView(
   if (quotes) changes.push(quotes.change);
 
   const isDue = hasFigures
-    ? state.steps >= stored.steps + STEPS_BETWEEN_FIGURES || state.summaryId !== stored.summaryId
+    ? state.steps >= stored.steps + settings.figuresEverySteps || state.summaryId !== stored.summaryId
     : keepTokens !== undefined;
   if (isDue || changes.length > 0 || state.rereads > stored.rereads) {
     const next = { ...withHidden(state, view, hide, changes), restored: state.restored + (quotes?.passages ?? 0) };

@@ -18,7 +18,7 @@ function fieldBytes(bytes: Buffer): Map<string, Buffer> {
   if (boundaries.length > MAX_FIELDS + 1) throw tooLarge(`has more than ${MAX_FIELDS} fields`);
   for (const [index, end] of boundaries.slice(1).entries()) {
     const member = bytes.subarray((boundaries[index] ?? 0) + 1, end);
-    const [head, name] = /^\s*"(\w+)"\s*:/.exec(member.toString('latin1', 0, 200)) ?? [];
+    const [head, name] = /^\s*"([\w.-]+)"\s*:/.exec(member.toString('latin1', 0, 200)) ?? [];
     // These may be changed further on, so the client's text must never stand for them.
     if (head && name && !/^(model|stream.*|max_.*)$/.test(name)) fields.set(name, member.subarray(head.length));
   }

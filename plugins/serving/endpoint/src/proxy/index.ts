@@ -52,6 +52,9 @@ export const proxy: Plugin = definePlugin({
       params: z.strictObject({}),
       run: async () => (await loaded()).receipt.read(),
     });
+    api.on('event', async (event) => {
+      if (['removed', 'reset'].includes(event.type)) (await loading)?.forget(event.sessionKey);
+    });
     api.onServe(async () => {
       await (await loaded()).warmUp();
     });

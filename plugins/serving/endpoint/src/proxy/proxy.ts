@@ -45,6 +45,8 @@ export class Proxy {
   readonly #limits: Limits;
   readonly #upstreams: Record<ReturnType<typeof vendorOf>, Upstream>;
   readonly #models = new LRUCache<string, ModelInfo>({ max: 100 });
+  /** How much of each session's saving the receipt has, so that calls which overlap do not both claim it. */
+  readonly #credited = new LRUCache<string, number>({ max: 10_000 });
   readonly #shadows = swept(new LRUCache<string, Shadow>(SHADOWS));
 
   constructor(
@@ -63,6 +65,12 @@ export class Proxy {
   async warmUp(): Promise<void> {
     this.host.use('tokenizer').countText('ready');
     await this.host.use('models').listing?.({ provider: 'openai', id: 'ready' });
+  }
+
+  /** An erased session's figures start again from nothing, which takes back no saving. */
+  forget(key: string): void {
+    this.#credited.delete(key);
+    this.#shadows.delete(key);
   }
 
   close(): void {
@@ -103,11 +111,10 @@ export class Proxy {
     const { request, response } = exchange;
     try {
       const asked = await this.#read(exchange);
-      const before = await this.#savingIn(asked);
+      const { key } = asked.session;
+      if (!this.#credited.has(key)) this.#credited.set(key, await this.#savingIn(key));
       await new ClientCall(this.host, asked, this.#transport(exchange, asked.body)).answer(response, request.signal);
-      this.host.background('The receipt', async () =>
-        this.receipt.addDifference((await this.#savingIn(asked)) - before),
-      );
+      this.host.background('The receipt', () => this.#credit(key));
     } catch (error) {
       const isUpstreams = error instanceof UpstreamError && !error.mayBeOurs;
       if (isUpstreams || request.signal.aborted || response.headersSent) throw error;
@@ -170,8 +177,14 @@ export class Proxy {
   }
 
   /** What the working set has saved in the conversation so far, by its own figures. */
-  async #savingIn({ session }: Asked): Promise<number> {
-    const figures = (await this.host.use('storage').get(session.key))?.workingSet;
+  async #savingIn(key: string): Promise<number> {
+    const figures = (await this.host.use('storage').get(key))?.workingSet;
     return figures ? figures.baselineBill - figures.bill : 0;
+  }
+
+  async #credit(key: string): Promise<void> {
+    const saving = await this.#savingIn(key);
+    this.receipt.addDifference(saving - (this.#credited.get(key) ?? saving));
+    this.#credited.set(key, saving);
   }
 }

@@ -34,6 +34,8 @@ export class Shadow {
   async #play(asked: Asked, answer: Answer): Promise<number> {
     const plan = planFor(this.host, asked);
     const call = await asked.session.begin({ ...plan, complete: noModel });
+    // It would have been sent as it was, and says nothing of the conversation's cache or its model's count.
+    if (call.isAside) return call.finish({ messages: [], usage: answer.usage }).then(() => 0);
     const { request } = call;
     const real = answer.usage;
     const isSame = call.messages === plan.messages;
