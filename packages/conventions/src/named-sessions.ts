@@ -22,6 +22,7 @@ export function keyOfName(name: string): string {
 /** A name too long to be spelled in its key is kept in its row. */
 export const NAME_FIELD: Record<string, RowField> = { sessionName: { schema: z.string(), lifetime: 'key' } };
 
+/** Whether a named session's key has a hash in place of its name's end. */
 export const hasShortenedName = (key: string): boolean => key.includes('~');
 
 /** How the keys of all names with this start begin. If it is long, the keys of other names may begin so too. */
@@ -43,4 +44,5 @@ export function nameOf(key: string, kept?: string): string {
   );
 }
 
+/** Whether it is the key of an app's session. */
 export const isNamedKey = (key: string): boolean => key.startsWith(keyOfName(''));

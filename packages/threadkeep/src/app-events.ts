@@ -1,5 +1,5 @@
 // Tells an app of its sessions' compactions.
-import { definePlugin, type Plugin } from '@threadkeep/sdk';
+import { definePlugin, type Plugin, type SessionEvent } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
 
 /** `compactingEnded` follows every `compacting`. `compacted` comes when the context shrinks, which may be later or never. */
@@ -15,16 +15,7 @@ export class AppEvents {
   readonly plugin: Plugin = definePlugin({
     name: 'app-events',
     ...BUNDLED,
-    setup: (api) =>
-      void api.on('event', async (event) => {
-        const listeners = [...(this.#listeners.get(event.sessionKey) ?? [])].filter(({ type }) => type === event.type);
-        const result = event.type === 'compacted' && event.result;
-        const told = {
-          type: event.type,
-          ...(result && { tokensBefore: result.tokensBefore, tokensAfter: result.tokensAfter }),
-        };
-        await Promise.all(listeners.map(async ({ listener }) => listener(told as never)));
-      }),
+    setup: (api) => api.on('event', (event) => this.#tell(event)),
   });
 
   /** Returns the function that removes the listener. */
@@ -35,5 +26,12 @@ export class AppEvents {
     return () => {
       if (listeners.delete(added) && listeners.size === 0) this.#listeners.delete(key);
     };
+  }
+
+  async #tell(event: SessionEvent): Promise<void> {
+    const listeners = [...(this.#listeners.get(event.sessionKey) ?? [])].filter(({ type }) => type === event.type);
+    const result = event.type === 'compacted' && event.result;
+    const sizes = result && { tokensBefore: result.tokensBefore, tokensAfter: result.tokensAfter };
+    await Promise.all(listeners.map(async ({ listener }) => listener({ type: event.type, ...sizes } as never)));
   }
 }

@@ -62,7 +62,7 @@ describe('with nothing handed over', () => {
     const shown = await send([asking('u1', 'To Faro?', ...FILES)], { saves: false });
     const loaded = await uiMessages(session);
     const withoutIds = (messages) =>
-      messages.map(({ role, parts }) => ({ role, parts: parts.map(({ id: _, ...part }) => part) }));
+      messages.map(({ role, parts }) => ({ role, parts: parts.map((part) => ({ ...part, id: undefined })) }));
     expect(withoutIds(await validateUIMessages({ messages: loaded, tools }))).toEqual(withoutIds(shown));
     expect(loaded[1].parts).toContainEqual(
       expect.objectContaining({ output: { to: 'Faro', euros: 12.5, stops: [1, 2] } }),

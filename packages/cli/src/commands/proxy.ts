@@ -80,7 +80,11 @@ async function runProxy({ port, provider, ...flags }: ProxyFlags): Promise<void>
     await stopped;
     const cancel = (): void => void kernel.close({ cancel: true });
     process.once('SIGINT', cancel).once('SIGTERM', cancel);
-    const notice = setTimeout(printError, NOTICE_MS, 'Finishing the calls and summaries under way. Press Ctrl-C again to stop at once.');
+    const notice = setTimeout(
+      printError,
+      NOTICE_MS,
+      'Finishing the calls and summaries under way. Press Ctrl-C again to stop at once.',
+    );
     await kernel.idle().finally(() => clearTimeout(notice));
     report(await receipt(), flags.json, (last) => describeReceipt(last).join('\n'));
   } finally {
