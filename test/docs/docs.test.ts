@@ -1,9 +1,11 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 // @boundaries-ignore The packaging scripts are no export of their package.
 import { entryPoints } from '../../packages/cli/scripts/manifests.js';
+import { tempDir } from '../support/files.js';
 import { exportedNames } from './exported-names.js';
 import { folder, referencePages } from './reference.js';
 
@@ -72,6 +74,31 @@ test('every public name has an editor hover, and a new one shows up in review', 
 test('the API reference has every name that an entry point exports', async () => {
   for (const { file } of entryPoints)
     expect([...exportedNames(file).keys()]).toEqual(expect.arrayContaining(Object.keys(await import(file))));
+});
+
+test('the API reference has every event', () => {
+  const events = ['events', 'turn-events'].flatMap((file) =>
+    read(`packages/sdk/src/${file}.ts`).match(/\btype: '\w+'( \| '\w+')*/g),
+  );
+  expect(events.filter((event) => !read('docs/reference/api-sdk.md').includes(event))).toEqual([]);
+});
+
+test('no declaration in the API reference is cut short, or built from a type of ours that is not shown', () => {
+  const blocks = filesIn('docs/reference', '.md')
+    .filter((page) => page.includes('api-'))
+    .flatMap((page) => [...read(page).matchAll(/^```ts\n([^]*?)^```$/gm)].map(([, code]) => code));
+  const declarations = blocks.join('').replace(/^(?=function|const|class|abstract)/gm, 'declare ');
+  const cwd = tempDir();
+  writeFileSync(join(cwd, 'api.d.ts'), declarations);
+  const tsc = join(root, 'node_modules/typescript/bin/tsc');
+  const { stdout } = spawnSync(process.execPath, [tsc, '--noEmit', '--lib', 'esnext,dom', 'api.d.ts'], {
+    cwd,
+    encoding: 'utf8',
+  });
+  expect(stdout.match(/error TS1\d{3}:.*/g)).toBeNull();
+  const unknown = new Set(stdout.match(/(?<=Cannot find name ')\w+/g));
+  // Node declares these.
+  expect([...unknown].sort()).toEqual(['Buffer', 'IncomingHttpHeaders']);
 });
 
 test('the main names have an example on their hover', () => {
