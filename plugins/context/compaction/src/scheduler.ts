@@ -26,6 +26,7 @@ import { isMidTurn, type Measurement, promptSize, targetFor } from './measure.js
 import { type Action, nextAction, type SchedulerState } from './next-action.js';
 import { announceFailure, announceStart } from './notices.js';
 import { stateFor } from './pins.js';
+import { stackToLog } from './provider-errors.js';
 import { MessageCopies, ProviderView } from './provider-view.js';
 
 /** About how long a summary takes. */
@@ -172,7 +173,10 @@ export class CompactionScheduler {
       void Promise.resolve(answer).catch(() => {});
       throw new Error('It must return true or false, at once.');
     } catch (error) {
-      host.log.warn({ sessionKey: key }, `isDue of compaction provider "${provider?.id}" failed: ${messageOf(error)}`);
+      host.log.warn(
+        { sessionKey: key },
+        `isDue of compaction provider "${provider?.id}" failed: ${messageOf(error)}${stackToLog(host, error)}`,
+      );
       return false;
     }
   }

@@ -18,6 +18,7 @@ import { latestCompaction } from '@threadkeep/transcript';
 import { untilAborted, withDeadline } from '@threadkeep/util';
 import { carryOver } from './carry-over.js';
 import { plannedSelection, readDecision, type Selection, selectionFor, unchangedSummary } from './decision.js';
+import { stackToLog } from './provider-errors.js';
 import { MessageCopies } from './provider-view.js';
 import type { Settings } from './settings.js';
 import { SummaryInput, type SummaryRequest, type SummaryTask } from './summary-input.js';
@@ -174,7 +175,9 @@ async function askInOrder(task: SummaryTask, selection: Selection, retry: Retry 
       if (signal.aborted || isAbort(error)) throw error;
       summarizer.health.error = withoutRequest(error);
       const next = summarizers[index + 1];
-      if (next) warn(`${describeFailure(summarizer)} Trying "${next.provider}".`);
+      const stack = stackToLog(host, error);
+      if (next) warn(`${describeFailure(summarizer)} Trying "${next.provider}".${stack}`);
+      else if (stack) warn(describeFailure(summarizer) + stack);
     }
   }
   const failure = new AllFailed(summarizers);
