@@ -51,4 +51,7 @@ const { name, version } = manifestIn(ROOT);
 const exports = Object.fromEntries(
   entryPoints.map((entry) => [entry.specifier.replace(name, '.'), `./dist/exports/${entry.name}.js`]),
 );
-writeFileSync(join(app, 'package.json'), JSON.stringify({ name, version, type: 'module', exports }));
+writeFileSync(
+  join(app, 'package.json'),
+  JSON.stringify({ name, version, type: 'module', bin: 'dist/bin/threadkeep.js', exports }),
+);

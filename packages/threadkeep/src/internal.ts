@@ -5,6 +5,7 @@ export * from './config/file.js';
 export * from './config/lacking.js';
 export * from './config/restrictions.js';
 export * from './config/watch.js';
+export * from './loader/build-plugin.js';
 export * from './loader/load.js';
 export * from './open.js';
 export * from './plugins.js';

@@ -3,8 +3,15 @@ import { mkdir, readdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { BUNDLED_PROVIDERS, defaultPlugins, type GlobalFlags, report, table } from '@threadkeep/library/internal';
-import { type PluginInfo, ThreadkeepError } from '@threadkeep/sdk';
+import {
+  BUNDLED_PROVIDERS,
+  buildPlugin,
+  defaultPlugins,
+  type GlobalFlags,
+  report,
+  table,
+} from '@threadkeep/library/internal';
+import { type PluginInfo, ThreadkeepError, VERSION } from '@threadkeep/sdk';
 import { type Command, Option } from 'commander';
 import { reading } from './action.js';
 import { quoted, usageError } from './flags.js';
@@ -18,6 +25,9 @@ interface Form {
 
 /** The folder that holds this command, its templates and the entry points that plugins import. */
 const HOME = fileURLToPath(new URL('../..', import.meta.url));
+
+/** A link to it, so that the manifest that is published names no path of the author's machine. */
+const HOME_LINK = 'node_modules/.threadkeep';
 
 const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
 
@@ -33,9 +43,12 @@ async function filesOf(name: string, { kind, typescript }: Form): Promise<Record
       name,
       version: '0.1.0',
       type: 'module',
-      exports: `./${entry}`,
-      scripts: { test: 'node --test' },
-      devDependencies: { '@types/node': '^20', threadkeep: `file:${HOME}` },
+      exports: typescript ? { types: './index.ts', default: './dist/index.js' } : './index.js',
+      scripts: { test: 'node --test', ...(typescript && { prepack: 'threadkeep plugins build' }) },
+      // Optional, so that npm installs no second copy beside a host that is installed elsewhere.
+      peerDependencies: { threadkeep: `>=${VERSION}` },
+      peerDependenciesMeta: { threadkeep: { optional: true } },
+      devDependencies: { '@types/node': '^20', threadkeep: `file:${HOME_LINK}` },
       ...(isPortable && { openclaw: { extensions: ['./index.js'] } }),
     }),
     [typescript ? 'tsconfig.json' : 'jsconfig.json']: json({
@@ -50,7 +63,8 @@ async function filesOf(name: string, { kind, typescript }: Form): Promise<Record
       },
       files: [entry],
     }),
-    '.gitignore': 'node_modules\n',
+    '.gitignore': 'node_modules\ndist\n*.tgz\n',
+    '.npmignore': '.*\n*.test.js\n*.tgz\n?sconfig.json\n',
     ...(isPortable && {
       'openclaw.plugin.json': json({ id: name, activation: { onStartup: true }, configSchema: { type: 'object' } }),
     }),
@@ -80,7 +94,11 @@ async function create(path: string, { kind, typescript, json: asJson }: GlobalFl
   await mkdir(join(folder, 'node_modules', '@types'), { recursive: true });
   for (const [file, text] of Object.entries(files)) await writeFile(join(folder, file), text);
   // What `npm install` would do, so that the test and the editor's types work at once and offline.
-  await symlink(HOME, join(folder, 'node_modules', 'threadkeep'), 'junction');
+  for (const link of [HOME_LINK, 'node_modules/threadkeep']) await symlink(HOME, join(folder, link), 'junction');
+  await mkdir(join(folder, 'node_modules', '.bin'));
+  // Windows lets few users link a file, so there the command must be on the path.
+  if (process.platform !== 'win32')
+    await symlink('../threadkeep/dist/bin/threadkeep.js', join(folder, 'node_modules', '.bin', 'threadkeep'));
   const nodeTypes = dirname(createRequire(import.meta.url).resolve('@types/node/package.json'));
   await symlink(nodeTypes, join(folder, 'node_modules', '@types', 'node'), 'junction');
   const created = `Created ${join(path, typescript ? 'index.ts' : 'index.js')}. Next:\n\n${nextSteps(path, name, kind)}`;
@@ -96,6 +114,14 @@ export function addPlugins(program: Command): void {
     .addOption(new Option('--kind <kind>', 'what it is').choices(['provider', 'channel']).default('provider'))
     .option('--typescript', 'a provider in TypeScript that pins, masks and keeps state')
     .action((path: string, _flags, command: Command) => create(path, command.optsWithGlobals()));
+  plugins
+    .command('build')
+    .description('compile the TypeScript plugin in this folder into dist, to publish it')
+    .action(async (_flags, command: Command) => {
+      const files = await buildPlugin(process.cwd());
+      // npm passes a script's output on, and programs read the tarball's name from it.
+      report({ files }, command.optsWithGlobals<GlobalFlags>().json, () => '');
+    });
   reading<{ plugins: PluginInfo[] }>(
     plugins.command('list').description('list the loaded plugins'),
     'plugins.list',

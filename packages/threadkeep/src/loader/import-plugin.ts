@@ -1,20 +1,34 @@
 // Finds a user's plugin, and imports it.
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { register } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import { adaptPlugin, messageOf, type Plugin, type PortablePlugin, ThreadkeepError } from '@threadkeep/sdk';
 import { valueAt, withDeadline } from '@threadkeep/util';
 import { expandHome } from '../config/file.js';
+import { type FileImport, ModuleFiles, RELOAD_PARAMETER, stampOf } from './plugin-files.js';
 
 const IMPORT_TIMEOUT_MS = 10_000;
 
-let hooked = false;
+let hookReports: MessagePort | undefined;
+const moduleFiles = new ModuleFiles();
 
 /** The hook runs on its own thread, so it starts only when there is a plugin to load. */
 function startHook(): void {
-  if (!hooked) register(new URL('../loader/resolve-hook.js', import.meta.url));
-  hooked = true;
+  if (hookReports) return;
+  const { port1, port2 } = new MessageChannel();
+  register(new URL('../loader/resolve-hook.js', import.meta.url), { data: port2, transferList: [port2] });
+  hookReports = port1;
+}
+
+/** With all that the hook has reported so far. */
+function loadedFiles(): ModuleFiles {
+  for (;;) {
+    const report = hookReports && receiveMessageOnPort(hookReports);
+    if (!report) return moduleFiles;
+    moduleFiles.add(report.message as FileImport);
+  }
 }
 
 type Exports = string | { [condition: string]: Exports | undefined };
@@ -30,7 +44,9 @@ function entryOfFolder(folder: string): string {
   const { exports, main, openclaw } = existsSync(manifest)
     ? readJson<{ exports?: Exports; main?: string; openclaw?: { extensions?: string[] } }>(manifest)
     : {};
-  const names = [openclaw?.extensions?.[0], exported(exports), main, 'index.mjs', 'index.js', 'index.ts'];
+  // In an author's folder, what `plugins build` wrote may be older than the source.
+  const source = exported(exports) === './dist/index.js' && !folder.includes('node_modules') ? 'index.ts' : undefined;
+  const names = [openclaw?.extensions?.[0], source, exported(exports), main, 'index.mjs', 'index.js', 'index.ts'];
   return names.flatMap((name) => (name ? [join(folder, name)] : [])).find(existsSync) ?? join(folder, 'index.js');
 }
 
@@ -77,8 +93,19 @@ function packageNameOf(url: string): string | undefined {
 
 type Exported = Partial<Plugin & PortablePlugin>;
 
+/** The latest import of an entry file. */
+interface Import {
+  url: string;
+  /** Absent if the import failed. */
+  plugin?: Promise<Plugin>;
+}
+
 /** A reload sets up only the plugins that changed, which it tells by identity. */
-const imported = new Map<string, Plugin>();
+const imports = new Map<string, Import>();
+let reloads = 0;
+
+/** The files of the plugins that have been imported, also of those that failed. */
+export const pluginFiles = (): string[] => [...imports.values()].flatMap(({ url }) => loadedFiles().pathsOf(url));
 
 async function pluginAt(url: string): Promise<Plugin> {
   const load = async (): Promise<{ default?: unknown }> => import(url);
@@ -116,11 +143,26 @@ export function findPlugin(
   }
 }
 
+async function currentPlugin(entry: string): Promise<Plugin> {
+  const last = imports.get(entry);
+  if (last?.plugin) {
+    const plugin = await last.plugin;
+    // A running kernel cannot change its storage, and would refuse every later edit of the config for it.
+    if (plugin.provides?.includes('storage') || !loadedFiles().isEdited(last.url)) return plugin;
+  }
+  // Node follows links, and the hook reports the real file as the importer.
+  const real = existsSync(new URL(entry)) ? pathToFileURL(realpathSync(new URL(entry))).href : entry;
+  const url = last ? `${real}?${RELOAD_PARAMETER}=${++reloads}` : real;
+  loadedFiles().add({ parent: '', url, stamp: stampOf(url) });
+  const plugin = pluginAt(url);
+  imports.set(entry, { url, plugin });
+  plugin.catch(() => imports.set(entry, { url }));
+  return plugin;
+}
+
 export async function importPlugin(source: string, url: string): Promise<Plugin> {
   try {
-    const plugin = imported.get(url) ?? (await pluginAt(url));
-    imported.set(url, plugin);
-    return plugin;
+    return await currentPlugin(url);
   } catch (cause) {
     throw cannotLoad(source, cause);
   }
@@ -128,6 +170,7 @@ export async function importPlugin(source: string, url: string): Promise<Plugin>
 
 /**
  * Loads a plugin as the command does: from a file, a folder or a package, in JavaScript or TypeScript, in our form or OpenClaw's.
+ * It gives the same object until one of the plugin's files is edited, and then loads them again.
  * @example
  * const kernel = await createKernel({ plugins: [...defaultPlugins, await loadPlugin('./my-provider')] });
  */
