@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 
 const HEAVY =
-  /node_modules\/(fastify|@fastify|ws|grammy|@slack|undici|@discordjs|discord-api-types|pg|prom-client|commander|@ai-sdk|@pydantic|@modelcontextprotocol|cross-spawn|@earendil-works)\//;
+  /node_modules\/(@opentelemetry|fastify|@fastify|ws|grammy|@slack|undici|@discordjs|discord-api-types|pg|prom-client|commander|@ai-sdk|@pydantic|@modelcontextprotocol|cross-spawn|@earendil-works)\//;
 
 export async function resolve(specifier, context, next) {
   const resolved = await next(specifier, context);

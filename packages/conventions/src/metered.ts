@@ -1,6 +1,7 @@
 import { type CallPurpose, type Host, isModelError, modelName, type Models, type Usage } from '@threadkeep/sdk';
+import { answeredWith, modelSpan, traced } from '@threadkeep/util';
 
-/** The same models, with each call reported as a `modelCalled` event of one session. */
+/** The same models, with each call reported as a `modelCalled` event of one session, and traced. */
 export function metered(models: Models, host: Pick<Host, 'emit'>, sessionKey: string, purpose: CallPurpose): Models {
   return {
     chain: (agentId, row) => models.chain(agentId, row),
@@ -11,7 +12,11 @@ export function metered(models: Models, host: Pick<Host, 'emit'>, sessionKey: st
         if (usage) host.emit({ type: 'modelCalled', sessionKey, purpose, model: modelName(request.model), usage });
       };
       try {
-        const response = await models.complete(request, { ...options, isBackground: purpose !== 'turn' });
+        const response = await traced(
+          () => modelSpan(request.model, purpose),
+          () => models.complete(request, { ...options, isBackground: purpose !== 'turn' }),
+          answeredWith,
+        );
         report(response.usage);
         return response;
       } catch (error) {

@@ -10,3 +10,4 @@ export * from './plugins.js';
 export * from './retry.js';
 export * from './caches.js';
 export * from './text.js';
+export * from './tracing.js';

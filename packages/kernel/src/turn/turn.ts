@@ -13,7 +13,7 @@ import {
   type TurnResult,
 } from '@threadkeep/sdk';
 import { failureEntry, failureOf, isFinalAnswer, isInterrupted, screenWithNotes } from '@threadkeep/transcript';
-import { hashOf, untilAborted } from '@threadkeep/util';
+import { failedWith, hashOf, traced, untilAborted } from '@threadkeep/util';
 import { SessionEngine } from '../engine/engine.js';
 import { isSuspended, type TurnParts } from './attempts.js';
 import { Deliveries } from './deliveries.js';
@@ -174,7 +174,20 @@ export class TurnRunner {
     await this.#turn.session.commit({ append: [repeat] });
   }
 
-  async #answerByModel(messages: TurnOutcome['messages'], earlierCalls: FinishedCall[] = []): Promise<void> {
+  #answerByModel(messages: TurnOutcome['messages'], earlierCalls: FinishedCall[] = []): Promise<void> {
+    const { agentId, row } = this.#turn.session;
+    return traced(
+      () => ({
+        name: `invoke_agent ${agentId}`,
+        attributes: { 'gen_ai.operation.name': 'invoke_agent', 'gen_ai.agent.name': agentId },
+        conversationId: row?.sessionId,
+      }),
+      () => this.#runToEnd(messages, earlierCalls),
+      () => (this.#result.error ? failedWith(this.#result.error) : {}),
+    );
+  }
+
+  async #runToEnd(messages: TurnOutcome['messages'], earlierCalls: FinishedCall[]): Promise<void> {
     const { parts } = this;
     const outcome: TurnOutcome = { status: 'answered', messages, durationMs: 0 };
     try {

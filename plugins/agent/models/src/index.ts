@@ -9,7 +9,7 @@ import {
   ThreadkeepError,
   z,
 } from '@threadkeep/sdk';
-import { BUNDLED, hashOf } from '@threadkeep/util';
+import { BUNDLED, currentTrace, hashOf, modelSpan, outsideTrace, traced } from '@threadkeep/util';
 import { BUILT_IN_APIS } from './apis/registry.js';
 import { complete } from './call/complete.js';
 import { Failure } from './call/failure.js';
@@ -109,7 +109,16 @@ function createModels(api: ModelsApi): Models {
     },
     async embed(request, { signal } = {}) {
       const { embed } = await import('./apis/embeddings.js');
-      return embed(api, await targetFor(request.model), request, signal);
+      const target = await targetFor(request.model);
+      // Documents are indexed in the background, for all sessions at once.
+      const inTrace = request.purpose === 'query' ? currentTrace() : outsideTrace;
+      const model = { provider: target.provider.id, id: target.id };
+      return inTrace(() =>
+        traced(
+          () => modelSpan(model),
+          () => embed(api, target, request, signal),
+        ),
+      );
     },
     async relay(call, options = {}) {
       const { relay } = await import('./relay/relay.js');

@@ -1,5 +1,5 @@
 import type { Host, LoopSession, MessageFormat } from '@threadkeep/sdk';
-import { untilAborted } from '@threadkeep/util';
+import { isTracing, untilAborted } from '@threadkeep/util';
 import { LoopCall } from './call.js';
 import type { Erasures, Pin } from './erasures.js';
 import { readHistory, readKnownHistory, readMessages } from './items.js';
@@ -7,6 +7,7 @@ import { keyOf, RECALL_TOOLS } from './names.js';
 import { type Held, storeFull, storeNew } from './recognise.js';
 import { markSettled, readSettled, settleBranch } from './settled.js';
 import { runTool } from './tools.js';
+import { traceCall } from './traced-call.js';
 import type { Trees } from './tree.js';
 import type { Views } from './views.js';
 
@@ -37,7 +38,9 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
     async begin(plan) {
       const { signal } = plan;
       signal?.throwIfAborted();
-      const beginning = new LoopCall({ ...parts, key, plan }, pin).begin();
+      const scope = { ...parts, key, plan };
+      const begun = new LoopCall(scope, pin).begin();
+      const beginning = isTracing() ? begun.then((call) => traceCall(scope, call)) : begun;
       return signal ? untilAborted(beginning, signal) : beginning;
     },
     async store(format, messages, history) {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Host, Tool, ToolContext } from '@threadkeep/sdk';
+import { toolSpan, traced } from '@threadkeep/util';
 
 /** Runs one of Threadkeep's tools for a caller's loop. */
 export async function runTool(
@@ -10,6 +11,9 @@ export async function runTool(
   { callId = randomUUID(), signal = new AbortController().signal }: Partial<ToolContext> = {},
 ): Promise<string> {
   const route = { ...(await host.resolve(key)), verbatim: true };
-  const output = await tool.run(args, { route, callId, signal });
+  const output = await traced(
+    () => toolSpan(tool.name, callId),
+    async () => tool.run(args, { route, callId, signal }),
+  );
   return typeof output === 'string' ? output : JSON.stringify(output);
 }

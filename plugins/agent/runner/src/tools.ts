@@ -1,7 +1,7 @@
 // Runs one tool call, and makes a result of whatever it returns.
 import { type Clock, messageOf, type Run, type ToolCall, type ToolResultMessage } from '@threadkeep/sdk';
 import { excerpt } from '@threadkeep/transcript';
-import { withDeadline } from '@threadkeep/util';
+import { toolSpan, traced, withDeadline } from '@threadkeep/util';
 
 type Result = Pick<ToolResultMessage, 'content' | 'details' | 'isError'>;
 
@@ -79,7 +79,12 @@ async function attempt(
 
 /** Always gives a result, because a call without one makes the history invalid for most APIs. */
 export async function runTool(call: ToolCall, run: Run, timeoutMs: number, clock: Clock): Promise<ToolResultMessage> {
-  const result = await attempt(call, run, timeoutMs);
+  const result = await traced(
+    // A name that the model has made up could be any text.
+    () => toolSpan(run.tools.some(({ name }) => name === call.name) ? call.name : 'unknown', call.id),
+    () => attempt(call, run, timeoutMs),
+    ({ isError }) => (isError ? { errorType: 'tool_error' } : {}),
+  );
   const content = result.content.map((block) =>
     block.type === 'text' ? { ...block, text: excerpt(block.text, MAX_RESULT_CHARS) } : block,
   );

@@ -10,7 +10,7 @@ import {
   type Session,
 } from '@threadkeep/sdk';
 import { type ContextItem, outgoingItems } from '@threadkeep/transcript';
-import { isWithin } from '@threadkeep/util';
+import { asCompaction, isWithin, traced } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { commitSummary, firstKeptId, preparedSummary, type Trigger } from './commit.js';
 import { CompactionJob, type JobRequest } from './job.js';
@@ -50,6 +50,29 @@ function splitAt(branch: Branch, firstKeptEntryId: string | undefined): { leavin
     leaving: items.filter((item) => !isKept(item)).map(({ message }) => message),
     kept: items.filter(isKept).map(({ message }) => message),
   };
+}
+
+/** Starts a compaction at once, in a span that lasts until its summary is stored. */
+function inSpan(
+  { session, trigger }: JobRequest,
+  start: () => Promise<CompactionResult | undefined>,
+): Promise<CompactionResult | undefined> {
+  const conversationId = session.row?.sessionId;
+  return traced(
+    () => ({
+      name: 'compact',
+      conversationId,
+      attributes: { 'threadkeep.compaction.reason': trigger?.reason ?? 'early' },
+    }),
+    () => asCompaction(conversationId, start),
+    (result) => ({
+      attributes: {
+        'threadkeep.compaction.provider': result?.provider,
+        'threadkeep.compaction.tokens_before': result?.tokensBefore,
+        'threadkeep.compaction.tokens_after': result?.tokensAfter,
+      },
+    }),
+  );
 }
 
 /** The compactions under way, at most one for each session, and those that failed. */
@@ -132,10 +155,14 @@ export class JobRegistry {
     const request = { lastFailure: this.#failures.get(key)?.error, ...given, conversation };
     let started!: ReturnType<JobRegistry['start']>;
     this.host.background('Compaction', async (shutdown) => {
-      const job = new CompactionJob(this.host, this.settings, request, shutdown);
+      let job!: CompactionJob;
+      const done = inSpan(request, () => {
+        job = new CompactionJob(this.host, this.settings, request, shutdown);
+        return job.finish();
+      });
       this.#running.set(key, job);
-      started = { job, done: job.finish() };
-      await started.done.then(
+      started = { job, done };
+      await done.then(
         () => this.#failuresFor(request.trigger?.reason).delete(key),
         (error: unknown) => this.#noteFailure(job, error),
       );

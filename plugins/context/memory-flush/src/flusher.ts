@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { type Host, messageOf, type Snapshot } from '@threadkeep/sdk';
 import { buildContext } from '@threadkeep/transcript';
-import { withDeadline } from '@threadkeep/util';
+import { traced, underCompaction, withDeadline } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import type { Settings } from './settings.js';
 import { SilentTurn, type Subject } from './silent-turn.js';
@@ -114,7 +114,10 @@ export class Flusher {
     await Promise.all([earlier, setImmediate()]);
     try {
       const deadline = { ms: settings.timeoutSeconds * 1000, what: 'It', signal: stop };
-      await withDeadline(deadline, (signal) => new SilentTurn(host, settings, subject, signal, onStart).takeNotes());
+      const takeNotes = (): Promise<unknown> =>
+        withDeadline(deadline, (signal) => new SilentTurn(host, settings, subject, signal, onStart).takeNotes());
+      const conversationId = subject.session.row?.sessionId;
+      await underCompaction(conversationId)(() => traced(() => ({ name: 'memory_flush', conversationId }), takeNotes));
       host.emit({ type: 'flushed', sessionKey, status: 'done' });
     } catch (error) {
       if (stop.aborted) return false;

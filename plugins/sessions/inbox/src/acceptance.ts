@@ -17,7 +17,7 @@ import {
   ThreadkeepError,
   type TurnResult,
 } from '@threadkeep/sdk';
-import { hashOf, Throttle } from '@threadkeep/util';
+import { currentTrace, hashOf, outsideTrace, Throttle, type TraceScope } from '@threadkeep/util';
 import { leftUnfinished } from './claim.js';
 import { isErased, laneOf, MAX_TIMEOUTS, type MessageBody, type MessageItem, waitingMessages } from './items.js';
 
@@ -26,6 +26,8 @@ const MAX_ID_CHARS = 2048;
 
 interface Waiter {
   options: FollowOptions;
+  /** Where the spans of the turn belong. */
+  inTrace: TraceScope;
   resolve(result: TurnResult): void;
   reject(this: void, error: unknown): void;
 }
@@ -34,8 +36,10 @@ interface Waiter {
 export class Receipts {
   readonly #callers = new Map<string, Waiter>();
 
-  open(token: string, options: FollowOptions): Promise<TurnResult> {
-    const result = new Promise<TurnResult>((resolve, reject) => this.#callers.set(token, { options, resolve, reject }));
+  open(token: string, options: FollowOptions, inTrace: TraceScope): Promise<TurnResult> {
+    const result = new Promise<TurnResult>((resolve, reject) =>
+      this.#callers.set(token, { options, inTrace, resolve, reject }),
+    );
     // Most callers never look at it.
     result.catch(() => {});
     return result;
@@ -82,8 +86,10 @@ export class Acceptance {
     if (typeof message.id !== 'string' || !message.id || message.id.length > MAX_ID_CHARS)
       throw new ThreadkeepError('BAD_MESSAGE', `An accepted message needs an id of 1 to ${MAX_ID_CHARS} characters.`);
     const token = randomUUID();
+    // A schedule's timer has the span of whichever request last set it.
+    const isScheduled = message.system === 'cron' || message.system === 'heartbeat';
     // Opened first, because the message can be claimed before its write has answered.
-    const result = this.receipts.open(token, options);
+    const result = this.receipts.open(token, options, isScheduled ? outsideTrace : currentTrace());
     let isNew = false;
     try {
       const { token: storedToken, state, sessionKey = '' } = await this.#admit(message, token, options);

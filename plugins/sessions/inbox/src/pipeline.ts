@@ -6,6 +6,7 @@ import {
   isThreadkeepError,
   type Receipt,
 } from '@threadkeep/sdk';
+import { outsideTrace } from '@threadkeep/util';
 import { Acceptance, Receipts } from './acceptance.js';
 import { Answering } from './answering.js';
 import type { Claim } from './claim.js';
@@ -30,7 +31,11 @@ export class Pipeline implements Inbox {
   #acceptFailedAt = -Infinity;
 
   constructor(private readonly host: InboxApi) {
-    this.dispatcher = new Dispatcher(host, (claim) => this.#work(claim));
+    this.dispatcher = new Dispatcher(host, (claim) => {
+      // The active span is that of whichever request woke the dispatcher.
+      const inTrace = this.receipts.peek(claim.item.token)?.inTrace ?? outsideTrace;
+      return inTrace(() => this.#work(claim));
+    });
     this.acceptance = new Acceptance(host, (lane) => this.#onPlaced(lane), this.receipts);
     this.#outbox = new Outbox(host, () => this.dispatcher.wake());
   }

@@ -9,7 +9,7 @@ import {
   type ModelInfo,
   type Usage,
 } from '@threadkeep/sdk';
-import { parseObject, stringOf, swept } from '@threadkeep/util';
+import { parseObject, stringOf, swept, untraced } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { type Answer, APIS, type Body, type ClientApi } from '../apis/index.js';
 import { parseBody } from '../body.js';
@@ -123,7 +123,7 @@ export class Proxy {
       if (!asked || asked.isAside) return;
       const shadow = this.#shadows.get(asked.session.key) ?? new Shadow(this.host);
       this.#shadows.set(asked.session.key, shadow);
-      this.receipt.addDifference(await shadow.play(asked, answer));
+      this.receipt.addDifference(await untraced(() => shadow.play(asked, answer)));
     });
   }
 
