@@ -52,7 +52,7 @@ test.each(ALL_WAYS)(
 
     const chats = spans('chat');
     const pathsFor = (purpose) =>
-      chats.filter(({ attributes }) => attributes['threadkeep.purpose'] === purpose).map(pathOf);
+      chats.filter(({ attributes }) => attributes['threadkeep.call.purpose'] === purpose).map(pathOf);
     expect(chats).toHaveLength(app.server.requests.length);
     expect(pathsFor('summary').length).toBeGreaterThan(0);
     for (const path of pathsFor('summary')) expect(path).toMatch(/compact > chat test$/);
@@ -140,7 +140,7 @@ test.each(['by a command', 'at the threshold'])('a flush is under the compaction
     await inSpan('request', () => app.say(text));
     await app.kernel.idle();
   }
-  const flushes = spans('chat').filter(({ attributes }) => attributes['threadkeep.purpose'] === 'flush');
+  const flushes = spans('chat').filter(({ attributes }) => attributes['threadkeep.call.purpose'] === 'flush');
   expect(flushes.map(pathOf)).toEqual([expect.stringMatching(/^request .*> compact > memory_flush > chat test$/)]);
 });
 

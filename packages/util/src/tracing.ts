@@ -150,7 +150,7 @@ export function modelSpan({ provider, id }: Pick<ModelInfo, 'provider' | 'id'>, 
     'gen_ai.operation.name': operation,
     'gen_ai.provider.name': PROVIDER_NAMES.get(vendor) ?? vendor,
     'gen_ai.request.model': id,
-    'threadkeep.purpose': purpose,
+    'threadkeep.call.purpose': purpose,
   };
   return { name: `${operation} ${id}`, attributes, isRemote: true };
 }
