@@ -1,6 +1,6 @@
 import { keyOfName } from '@threadkeep/conventions';
 import type { Host, LoopSession, MessageFormat, Models } from '@threadkeep/sdk';
-import { untilAborted } from '@threadkeep/util';
+import { isTracing, untilAborted } from '@threadkeep/util';
 import type { LRUCache } from 'lru-cache';
 import { annotate, readAnnotated } from './annotations.js';
 import { LoopCall } from './call.js';
@@ -10,6 +10,7 @@ import { readHistory, readKnownHistory, readMessages } from './items.js';
 import { type Held, storeFull, storeNew } from './recognise.js';
 import { markSettled, readSettled, settleBranch } from './settled.js';
 import { RECALL_TOOLS, runTool } from './tools.js';
+import { traceCall } from './traced-call.js';
 import type { Trees } from './tree.js';
 import type { Views } from './views.js';
 
@@ -42,7 +43,9 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
     async begin(plan) {
       const { signal } = plan;
       signal?.throwIfAborted();
-      const beginning = new LoopCall({ ...parts, name, key, plan }, pin).begin();
+      const scope = { ...parts, name, key, plan };
+      const begun = new LoopCall(scope, pin).begin();
+      const beginning = isTracing() ? begun.then((call) => traceCall(scope, call)) : begun;
       return signal ? untilAborted(beginning, signal) : beginning;
     },
     async store(format, messages, history) {

@@ -9,7 +9,7 @@ import {
   type Session,
 } from '@threadkeep/sdk';
 import { type ContextItem, outgoingItems } from '@threadkeep/transcript';
-import { isWithin } from '@threadkeep/util';
+import { asCompaction, isWithin, traced } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import type { SummaryClaims } from './claims.js';
 import { commitSummary, firstKeptId, preparedSummary, type Trigger } from './commit.js';
@@ -51,6 +51,29 @@ function splitAt(branch: Branch, firstKeptEntryId: string | undefined): { leavin
     leaving: items.filter((item) => !isKept(item)).map(({ message }) => message),
     kept: items.filter(isKept).map(({ message }) => message),
   };
+}
+
+/** Starts a compaction at once, in a span that lasts until its summary is stored. */
+function inSpan(
+  { session, trigger }: JobRequest,
+  start: () => Promise<CompactionResult | undefined>,
+): Promise<CompactionResult | undefined> {
+  const conversationId = session.row?.sessionId;
+  return traced(
+    () => ({
+      name: 'compact',
+      conversationId,
+      attributes: { 'threadkeep.compaction.reason': trigger?.reason ?? 'early' },
+    }),
+    () => asCompaction(conversationId, start),
+    (result) => ({
+      attributes: {
+        'threadkeep.compaction.provider': result?.provider,
+        'threadkeep.compaction.tokens_before': result?.tokensBefore,
+        'threadkeep.compaction.tokens_after': result?.tokensAfter,
+      },
+    }),
+  );
 }
 
 /** The compactions under way, at most one for each session, and those that failed. */
@@ -133,10 +156,10 @@ export class JobRegistry {
     const request = { lastFailure: this.#failures.get(key)?.error, ...given, conversation };
     let job!: CompactionJob;
     this.host.background('Compaction', async (shutdown) => {
-      job = new CompactionJob(this.host, this.settings, request, shutdown);
+      const done = inSpan(request, () => (job = new CompactionJob(this.host, this.settings, request, shutdown)).done);
       this.#running.set(key, job);
       this.host.emit({ type: 'compacting', sessionKey: key });
-      await job.done.then(
+      await done.then(
         () => this.#failuresFor(request.trigger?.reason).delete(key),
         (error: unknown) => this.#noteFailure(job, error),
       );
