@@ -99,6 +99,11 @@ export interface Storage {
     agentId: string,
     page?: { offset?: number; limit?: number; updatedSince?: number; keyPrefix?: string },
   ): Promise<{ rows: KeyedRow[]; total: number }>;
+  /**
+   * The rows, of any agent, that name the key as `parentSessionKey` or `spawnedBy`, or have its session id. Others
+   * may be among them. It spares an erasure listing them all.
+   */
+  linkedRows?(key: string): Promise<KeyedRow[]>;
   /** The agents that have a store. */
   agents(): Promise<string[]>;
   /** The key's current transcript, then those that rotations and resets ended, newest first. */
@@ -161,6 +166,6 @@ export interface Records {
   readDocument(name: string): Promise<unknown>;
   /** Replaces a document by what `change` makes of it, atomically among all processes, and returns that. `change` may be called again. */
   updateDocument<Value>(name: string, change: (current: unknown) => Value): Promise<Value>;
-  /** The names of all logs and documents. */
-  names(): Promise<{ logs: string[]; documents: string[] }>;
+  /** The names of all logs and documents, or of those that start with `prefix`. One that ends in `/` costs least. */
+  names(prefix?: string): Promise<{ logs: string[]; documents: string[] }>;
 }

@@ -53,6 +53,7 @@ describe.skipIf(!postgresBin)('the index in PostgreSQL', () => {
     await before.store(THINGS);
     await before.kernel.close();
     await query(`SET search_path = old; DROP TABLE passages, indexed_transcripts, queue, listeners, events; DROP SEQUENCE queue_numbers;
+      DROP FUNCTION row_links, header_links CASCADE;
       CREATE TABLE inbox (id text PRIMARY KEY, number bigint, owner uuid, message text, finished_at timestamptz);
       DELETE FROM migrations WHERE version > 1`);
     const app = await openRecall(old);

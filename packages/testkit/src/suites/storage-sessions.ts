@@ -43,6 +43,45 @@ export const SESSION_CHECKS: Checks = {
     assert.deepEqual(await storage.agents(), ['main', 'work']);
   },
 
+  async 'lists the rows whose keys have a prefix, and takes every character of it literally'({ storage, commit, clock, leased }) {
+    const long = 'é'.repeat(300);
+    const names = ['a%3a1', 'a_1', 'ab1', 'A_1', 'a%3a2', 'a!_', 'a\\b', `${long}x`, `${long}y`, 'a%3a3'];
+    const add = (name: string, sessionId: string, agentId = 'main'): Promise<unknown> => {
+      clock.advance(10);
+      return commit({ rotate: start(sessionId) }, `agent:${agentId}:app:${name}`);
+    };
+    for (const [index, name] of names.entries()) await add(name, `${index}`);
+    await add('a_1', 'w', 'work');
+    const list = async (prefix: string, page?: object): Promise<string> => {
+      const { rows, total } = await storage.list('main', { keyPrefix: `agent:main:app:${prefix}`, ...page });
+      return `${rows.map(({ row }) => row.sessionId).join('')} of ${total}`;
+    };
+    assert.deepEqual(
+      await Promise.all(['a%', 'a_', 'a!', 'a\\', 'ab1', `${long}x`, '%', '_', '\0'].map((prefix) => list(prefix))),
+      ['940 of 3', '1 of 1', '5 of 1', '6 of 1', '2 of 1', '7 of 1', ' of 0', ' of 0', ' of 0'],
+    );
+    const pages = [{ offset: 1, limit: 1 }, { offset: 3 }, { updatedSince: clock.now() - 10 }];
+    assert.deepEqual(await Promise.all(pages.map((page) => list('a%', page))), ['4 of 3', ' of 3', '9 of 1']);
+    assert.equal((await storage.list('main', { keyPrefix: 'agent:work:' })).total, 0);
+
+    await add('a%3a0', 'n');
+    await add('a%3a1', 'r');
+    await leased('agent:main:app:a%3a2', (lease) => storage.remove(lease));
+    assert.equal(await list('a%'), 'rn9 of 3');
+  },
+
+  async 'finds the rows that are linked to a key, if it offers to'({ storage, commit }) {
+    if (!storage.linkedRows) return;
+    const parent = 'agent:main:a"b\\';
+    await commit({ rotate: start('s1') }, parent);
+    await commit({ rotate: start('s1') }, 'agent:main:alias');
+    await commit({ rotate: start('s2'), patch: { theirs: { spawnedBy: 'x' }, spawnedBy: parent } }, 'agent:work:sub');
+    await commit({ rotate: start('s3') }, 'agent:main:branch');
+    await commit({ patch: { parentSessionKey: parent } }, 'agent:main:branch');
+    const keys = (await storage.linkedRows(parent)).map(({ key }) => key);
+    for (const key of ['agent:main:alias', 'agent:work:sub', 'agent:main:branch']) assert.ok(keys.includes(key), key);
+  },
+
   async 'gives a key to one holder at a time, and fences out the last'({ restart }) {
     const { storage } = await restart(300);
     const first = await storage.acquire(KEY);

@@ -23,6 +23,23 @@ export const RECORD_CHECKS: Checks = {
     assert.deepEqual([await records.readLog('a'), (await records.names()).logs], [[1, 3], ['a']]);
   },
 
+  async 'names the logs and documents that have a prefix'({ use }) {
+    const records = use('records');
+    for (const name of ['a_/1', 'a_/2/3', 'ab/1', 'cron/runs/x']) await records.appendLog(name, 1);
+    await records.updateDocument('a_/d', () => 1);
+    const named = async (prefix: string): Promise<string> => {
+      const { logs, documents } = await records.names(prefix);
+      return [...logs.sort(), ...documents].join(' ');
+    };
+    assert.deepEqual(await Promise.all(['a_/', 'a_/2', 'ab', 'cron/runs/', 'none/'].map(named)), [
+      'a_/1 a_/2/3 a_/d',
+      'a_/2/3',
+      'ab/1',
+      'cron/runs/x',
+      '',
+    ]);
+  },
+
   async 'updates a document atomically'({ use, restart }) {
     const records = use('records');
     assert.equal(await records.readDocument('a/b'), undefined);

@@ -109,7 +109,7 @@ function isRunIn(key: string, record: unknown): boolean {
 async function runsIn(host: Host, key: string): Promise<Map<string, Run[]>> {
   const records = host.use('records');
   const found = new Map<string, Run[]>();
-  for (const name of (await records.names()).logs.filter((each) => each.startsWith(RUNS))) {
+  for (const name of (await records.names(RUNS)).logs.filter((each) => each.startsWith(RUNS))) {
     const runs = (await records.readLog(name)).filter((record) => isRunIn(key, record)) as Run[];
     if (runs.length > 0) found.set(name.slice(RUNS.length), runs);
   }

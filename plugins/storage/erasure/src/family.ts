@@ -1,5 +1,5 @@
 import { resolveExactly } from '@threadkeep/conventions';
-import { type Host, type KeyedRow, parseKey, type Route, type SessionRow } from '@threadkeep/sdk';
+import { agentIdOf, type Host, type KeyedRow, parseKey, type Route, type SessionRow, type Storage } from '@threadkeep/sdk';
 import { allRows, isThreadOf } from '@threadkeep/storage-kit';
 
 /** A thread or topic of the conversation, or one run of a job. */
@@ -7,8 +7,15 @@ function isPartOf(parentKey: string, key: string): boolean {
   return parseKey(parentKey).automation === 'cron' ? key.startsWith(`${parentKey}:run:`) : isThreadOf(parentKey, key);
 }
 
-function childrenAmong(rows: readonly KeyedRow[], parentKey: string): string[] {
-  const parent = rows.find(({ key }) => key === parentKey)?.row;
+/** The rows among which a key's children are. */
+async function candidates(storage: Storage, key: string): Promise<KeyedRow[]> {
+  if (!storage.linkedRows) return allRows(storage);
+  const { rows: parts } = await storage.list(agentIdOf(key), { keyPrefix: `${key}:` });
+  return [...parts, ...(await storage.linkedRows(key))];
+}
+
+async function childrenOf(storage: Storage, parentKey: string): Promise<string[]> {
+  const parent = await storage.get(parentKey);
   // Keys from before accounts were kept apart do not say whose they are.
   const isSameAccount = ({ lastAccountId }: SessionRow): boolean =>
     !parent || (lastAccountId ?? 'default') === (parent.lastAccountId ?? 'default');
@@ -17,23 +24,19 @@ function childrenAmong(rows: readonly KeyedRow[], parentKey: string): string[] {
     row.spawnedBy === parentKey ||
     row.sessionId === parent?.sessionId ||
     (isPartOf(parentKey, key) && isSameAccount(row));
-  return rows.filter(isChild).map(({ key }) => key);
+  return (await candidates(storage, parentKey)).filter(isChild).map(({ key }) => key);
 }
 
 /** A session, then its threads and all that was forked from either, each after its parent. They hold copies of its text. */
 export async function familyOf(host: Host, route: Route): Promise<Route[]> {
-  const rows = await allRows(host.use('storage'));
-  const started = new Set(rows.map(({ key }) => key));
+  const storage = host.use('storage');
   const items = (await host.find('queue')?.list()) ?? [];
-  const unstarted = items.map(({ sessionKey }) => sessionKey).filter((key) => !started.has(key));
+  const queued = new Set(items.map(({ sessionKey }) => sessionKey));
 
   const family = new Map([[route.key, route]]);
   for (const parentKey of family.keys()) {
-    const children = [
-      ...childrenAmong(rows, parentKey),
-      ...(await host.use('upkeep').forks(parentKey)),
-      ...unstarted.filter((key) => isPartOf(parentKey, key)),
-    ];
+    const children = [...(await childrenOf(storage, parentKey)), ...(await host.use('upkeep').forks(parentKey))];
+    for (const key of queued) if (isPartOf(parentKey, key) && !(await storage.get(key))) children.push(key);
     for (const key of children) {
       if (family.has(key)) continue;
       const child = await resolveExactly(host, key);

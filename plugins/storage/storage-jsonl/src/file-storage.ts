@@ -131,10 +131,20 @@ export class FileStorage implements Storage, Upkeep {
     agentId: string,
     { offset = 0, limit = Infinity, updatedSince, keyPrefix }: Parameters<Storage['list']>[1] = {},
   ): Promise<{ rows: KeyedRow[]; total: number }> {
-    let rows = await this.#rowsInStoreOf(agentId, this.layout.isShared ? agentId : undefined);
+    let rows = await this.#rowsInStoreOf(agentId, this.layout.isShared ? agentId : undefined, keyPrefix);
     if (updatedSince !== undefined) rows = rows.filter(({ row }) => row.updatedAt >= updatedSince);
-    if (keyPrefix) rows = rows.filter(({ key }) => key.startsWith(keyPrefix));
     return { rows: rows.slice(offset, offset + limit), total: rows.length };
+  }
+
+  async linkedRows(key: string): Promise<KeyedRow[]> {
+    const row = await this.get(key);
+    const found: KeyedRow[][] = [];
+    for (const agentId of this.layout.isShared ? ['main'] : await this.agents()) {
+      const { store } = this.#owner(agentId);
+      for (const link of row ? [key, row.sessionId] : [key])
+        found.push(await store.linkedTo(link).catch(cannot(`read ${store.paths.snapshot}`)));
+    }
+    return found.flat();
   }
 
   async agents(): Promise<string[]> {
@@ -259,9 +269,9 @@ export class FileStorage implements Storage, Upkeep {
     return owner;
   }
 
-  #rowsInStoreOf(agentId: string, onlyOf?: string): Promise<KeyedRow[]> {
+  #rowsInStoreOf(agentId: string, onlyOf?: string, keyPrefix?: string): Promise<KeyedRow[]> {
     const { store } = this.#owner(agentId);
-    return store.list(onlyOf).catch(cannot(`read ${store.paths.snapshot}`));
+    return store.list(onlyOf, keyPrefix).catch(cannot(`read ${store.paths.snapshot}`));
   }
 
   async #locate({ key, transcriptId }: TranscriptRef): Promise<{ transcriptId: string; path: string } | undefined> {

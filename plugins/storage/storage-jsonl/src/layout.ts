@@ -22,6 +22,8 @@ export interface StorePaths {
   staged: string;
   lastGood: string;
   newRows: string;
+  /** Exists while a row is being overwritten in place. */
+  blanking: string;
 }
 
 export function storePaths(snapshot: string): StorePaths {
@@ -35,6 +37,7 @@ export function storePaths(snapshot: string): StorePaths {
     staged: own('next'),
     lastGood: own('good'),
     newRows: own('added'),
+    blanking: own('blanking'),
   };
 }
 
@@ -177,15 +180,18 @@ export class Layout {
     return `${join(this.stateDir, name.startsWith('cron/') ? '' : DATA, ...parts)}.${extension}`;
   }
 
-  /** The names of all logs, or of all documents. */
-  async allNamed(extension: 'jsonl' | 'json'): Promise<string[]> {
-    const under = async (folder: string): Promise<string[]> =>
-      (await readdir(join(this.stateDir, folder), { recursive: true }).catch(ifMissing)) ?? [];
-    const files = [...(await under('cron')).map((file) => join('cron', file)), ...(await under(DATA))];
-    const stems = files
-      .filter((file) => file.endsWith(`.${extension}`))
-      .map((file) => file.slice(0, -extension.length - 1));
-    return stems.map((stem) => unescape(stem.replaceAll(sep, '/')));
+  /** The names of the logs, or of the documents, that have this start. Only the folder that it leads to is listed. */
+  async allNamed(extension: 'jsonl' | 'json', prefix: string): Promise<string[]> {
+    const group = prefix.slice(0, prefix.lastIndexOf('/') + 1);
+    const names: string[] = [];
+    for (const start of group ? [group] : ['cron/', '']) {
+      const folder = dirname(this.named(start, extension));
+      for (const file of (await readdir(folder, { recursive: true }).catch(ifMissing)) ?? []) {
+        if (file.endsWith(`.${extension}`))
+          names.push(start + unescape(file.slice(0, -extension.length - 1).replaceAll(sep, '/')));
+      }
+    }
+    return names.filter((name) => name.startsWith(prefix));
   }
 
   /** A `sessions.json` beside the database of a current OpenClaw would stop it from starting. */

@@ -33,7 +33,10 @@ function createRecords(data: Data): Records {
       data.documents.set(name, stored(value));
       return value;
     },
-    names: async () => ({ logs: [...data.logs.keys()], documents: [...data.documents.keys()] }),
+    async names(prefix = '') {
+      const namesIn = (named: Map<string, unknown>): string[] => [...named.keys()].filter((name) => name.startsWith(prefix));
+      return { logs: namesIn(data.logs), documents: namesIn(data.documents) };
+    },
   };
 }
 

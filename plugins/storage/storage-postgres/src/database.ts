@@ -8,6 +8,7 @@ import { type Encryption, encryptionsFor, isAboutEncryption, TLS_PARAMETERS } fr
 const NAMED_PARAMETER = /\$([a-z]\w*)/gi;
 const CONNECT_TIMEOUT_MS = 5000;
 const QUERY_TIMEOUT_MS = 30_000;
+const IDLE_TIMEOUT_MS = 10_000;
 const RETRY_FOR_MS = 15_000;
 const BACKOFF = { firstMs: 50, longestMs: 1000 };
 
@@ -25,6 +26,10 @@ const INVALID = /^(0A|21|22|23|42601|54)/;
 export const digest = (text: string): string =>
   createHash('sha256').update(JSON.stringify(text)).digest('hex').slice(0, 32);
 
+/** A condition that an index on `column COLLATE "C"` can answer. `%` and `_` in the prefix stand for themselves. */
+export const startsWith = (column: string, prefix: string): string =>
+  `${column} COLLATE "C" LIKE regexp_replace(${prefix}, '([!%_])', '!\\1', 'g') || '%' ESCAPE '!'`;
+
 interface Sending {
   /** Fails at the first error. */
   once?: boolean;
@@ -32,7 +37,7 @@ interface Sending {
   urgent?: boolean;
 }
 
-const hasState = (error: unknown, states: RegExp): boolean =>
+export const hasState = (error: unknown, states: RegExp): boolean =>
   error instanceof DatabaseError && states.test(error.code ?? '');
 const isUnavailable = (error: unknown): boolean => !(error instanceof DatabaseError) || hasState(error, UNAVAILABLE);
 
@@ -73,6 +78,8 @@ export class Database {
       connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
       query_timeout: QUERY_TIMEOUT_MS,
       keepAlive: true,
+      // The system's default is two hours.
+      keepAliveInitialDelayMillis: IDLE_TIMEOUT_MS,
     };
     const { host, port, database = '' } = new Client({ ...this.#config, ssl: true });
     this.address = `postgres://${host}:${port}/${database}`;
@@ -148,7 +155,7 @@ export class Database {
         this.on('error', () => {});
       }
     }
-    const pool = new Pool({ max, connectionTimeoutMillis: CONNECT_TIMEOUT_MS, Client: PooledClient });
+    const pool = new Pool({ max, connectionTimeoutMillis: CONNECT_TIMEOUT_MS, idleTimeoutMillis: IDLE_TIMEOUT_MS, allowExitOnIdle: true, Client: PooledClient });
     // The pool has dropped a connection that broke while idle.
     return pool.on('error', () => this.#noteFailure());
   }

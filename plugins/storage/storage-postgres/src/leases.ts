@@ -11,6 +11,9 @@ const TAKE = `INSERT INTO $schema.leases (id, owner, fence, until) VALUES ($1, $
   RETURNING fence`;
 const RENEW = `UPDATE $schema.leases SET until = now() + $3 * interval '1 second' WHERE id IN (SELECT id FROM $schema.leases WHERE id = ANY ($1) AND owner = $2 FOR UPDATE SKIP LOCKED)`;
 
+/** Until then, a holder that was only paused can go on, if nobody else has taken its lease. */
+export const IS_ABANDONED = `until < now() - interval '1 day'`;
+
 /** This process's leases, on the database's time. One whose id is the owner's own says that the process lives. */
 export class Leases {
   readonly owner: string = randomUUID();
@@ -35,6 +38,10 @@ export class Leases {
   /** After an outage of the database every lease has run out. The other gateways get one term to renew theirs. */
   get mayTakeOver(): boolean {
     return performance.now() > this.database.lastFailureAt + this.seconds * 1000;
+  }
+
+  get holdsAny(): boolean {
+    return this.#held.size > 0;
   }
 
   async otherGateways(): Promise<number> {

@@ -8,8 +8,10 @@ const RENEW_MS = 60_000;
 /** A gateway that was killed cannot be told from one that is cut off, so mail for a silent one has to end some time. */
 const SENT_FOR = { ordinary: '1 hour', important: '30 days' };
 
+export const IS_GIVEN_UP: string = `seen_at < now() - interval '${SENT_FOR.important}'`;
+
 const REGISTER = `WITH expired AS (
-    DELETE FROM $schema.listeners WHERE seen_at < now() - interval '${SENT_FOR.important}' AND public_key <> $self),
+    DELETE FROM $schema.listeners WHERE ${IS_GIVEN_UP} AND public_key <> $self),
   unclaimed AS (DELETE FROM $schema.events WHERE recipient NOT IN (SELECT public_key FROM $schema.listeners))
   INSERT INTO $schema.listeners VALUES ($self, now()) ON CONFLICT (public_key) DO UPDATE SET seen_at = now()`;
 

@@ -1,6 +1,8 @@
 import { ThreadkeepError } from '@threadkeep/sdk';
-import type { Database } from './database.js';
-import { convertOldRows, queueAsConverted } from './upgrade.js';
+import { type Database, hasState } from './database.js';
+import { IS_ABANDONED } from './leases.js';
+import { IS_GIVEN_UP } from './mailbox.js';
+import { CONVERT_OLD_ROWS, queueAsConverted } from './upgrade.js';
 
 /** Version n is the first n of these. Add to the end, and never change one that is released. JSON is text, since jsonb refuses some strings. */
 const MIGRATIONS = [
@@ -43,16 +45,53 @@ const MIGRATIONS = [
 
   `CREATE TABLE listeners (public_key text PRIMARY KEY, seen_at timestamptz NOT NULL);
    CREATE TABLE events (recipient text, number bigint GENERATED ALWAYS AS IDENTITY, sender text NOT NULL, sealed bytea NOT NULL, PRIMARY KEY (recipient, number));`,
+
+  // The functions hash what a row or a header says of its origin. They match text, so what they find must be checked.
+  String.raw`CREATE INDEX ON sessions ((left(key, 256) COLLATE "C"));
+   CREATE FUNCTION row_links(fields text) RETURNS int[] IMMUTABLE LANGUAGE sql AS $_$
+     SELECT ARRAY(SELECT hashtext(found[1]) FROM regexp_matches(fields, '"(?:parentSessionKey|spawnedBy)":"([^"]*)', 'g') AS found) $_$;
+   CREATE FUNCTION header_links(header text) RETURNS int[] IMMUTABLE LANGUAGE sql AS $_$
+     SELECT ARRAY(
+       SELECT hashtext(regexp_replace(regexp_replace(found[1], '^.*(Z_|[/\\])', ''), '(-topic-|\.jsonl).*', ''))
+       FROM regexp_matches(header, '"parentSession":"((?:[^"\\]|\\.)*)"', 'g') AS found
+       UNION ALL
+       SELECT hashtext(regexp_replace(found[1], ':(thread|topic):.*', ''))
+       FROM regexp_matches(header, '"sessionKey":"((?:[^"\\]|\\.)*)"', 'g') AS found WHERE found[1] ~ ':(thread|topic):') $_$;
+   CREATE INDEX ON sessions USING gin (row_links(fields)) WITH (fastupdate = off);
+   CREATE INDEX ON transcripts USING gin (header_links(header)) WITH (fastupdate = off);
+   CREATE INDEX ON transcripts (session_id);
+   CREATE INDEX ON transcripts (right(id, 13)) WHERE session IS NULL;
+   CREATE INDEX ON queue (session);
+   CREATE INDEX ON logs (name COLLATE "C");`,
 ];
 
-async function versionOf(database: Database): Promise<number> {
-  const [exists] = await database.query(`SELECT WHERE to_regclass('$schema.migrations') IS NOT NULL`, undefined, {
-    once: true,
-  });
-  const [found] = exists
-    ? await database.query<{ version: number }>('SELECT max(version) AS version FROM $schema.migrations')
-    : [];
-  return found?.version ?? 0;
+const VERSION = 'SELECT coalesce(max(version), 0) AS version FROM $schema.migrations';
+const IS_CURRENT = `(SELECT version FROM found) = ${MIGRATIONS.length}`;
+
+/**
+ * All that an opening does, in one round trip, since a serverless request opens anew. It clears away what killed
+ * processes left, because there may be no gateway to do so. On a schema of another version it writes nothing.
+ */
+const OPEN = `WITH found AS (${VERSION}),
+  converted AS (${CONVERT_OLD_ROWS} AND ${IS_CURRENT}),
+  expired AS (DELETE FROM $schema.leases WHERE id IN (
+    SELECT id FROM $schema.leases WHERE ${IS_ABANDONED} AND ${IS_CURRENT} FOR UPDATE SKIP LOCKED)),
+  gone AS (DELETE FROM $schema.listeners WHERE ${IS_GIVEN_UP} AND ${IS_CURRENT} RETURNING public_key),
+  unread AS (DELETE FROM $schema.events WHERE recipient = ANY (ARRAY(SELECT public_key FROM gone)))
+  SELECT version FROM found`;
+
+/** SQLSTATEs of a missing schema, table or column, and of a deadlock with a migration. */
+const OTHER_SCHEMA = /^(3F000|42P01|42703|40P01)/;
+
+/** Undefined if the statement does not fit the schema. */
+async function versionBy(database: Database, statement: string): Promise<number | undefined> {
+  try {
+    const [found] = await database.query<{ version: number }>(statement, undefined, { once: true });
+    return found?.version;
+  } catch (error) {
+    if (error instanceof Error && hasState(error.cause, OTHER_SCHEMA)) return undefined;
+    throw error;
+  }
 }
 
 /**
@@ -61,7 +100,9 @@ async function versionOf(database: Database): Promise<number> {
  * @returns Whether the schema is up to date.
  */
 export async function migrate(database: Database, schema: string, isReadOnly: boolean): Promise<boolean> {
-  const version = await versionOf(database);
+  const opened = isReadOnly ? undefined : await versionBy(database, OPEN);
+  if (opened === MIGRATIONS.length) return true;
+  const version = opened ?? (await versionBy(database, VERSION)) ?? 0;
   if (version > MIGRATIONS.length)
     throw new ThreadkeepError(
       'STORAGE_TOO_NEW',
@@ -72,7 +113,7 @@ export async function migrate(database: Database, schema: string, isReadOnly: bo
     return version === MIGRATIONS.length;
   }
   if (version < MIGRATIONS.length) await applyMigrations(database, schema);
-  await convertOldRows(database);
+  await database.query(OPEN);
   return true;
 }
 

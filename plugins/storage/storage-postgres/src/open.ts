@@ -7,7 +7,7 @@ import { migrate } from './migrations.js';
 import { PostgresQueue } from './queue.js';
 import { recordsIn } from './records.js';
 import { startRelay } from './relay.js';
-import { rowsIn } from './rows.js';
+import { linkedRows, rowsIn } from './rows.js';
 import { searchIndexIn } from './search-index.js';
 import { Transcripts } from './transcripts.js';
 import { oldIdsIn } from './upgrade.js';
@@ -35,15 +35,16 @@ export async function open(
     remove: (lease, how) => writers.remove(lease, how?.archive ?? true),
     erase: (lease) => writers.erase(lease),
     ...rowsIn(database, transcripts, (key) => writers.held(key)),
+    linkedRows: isUpToDate ? (key) => linkedRows(database, key) : undefined,
     searchIndex: isUpToDate ? searchIndexIn(database) : undefined,
     describe: () => `${database.address} (schema ${options.schema})`,
   });
-  api.provide('upkeep', upkeepIn(database, transcripts));
+  api.provide('upkeep', upkeepIn(database, transcripts, isUpToDate));
   api.provide('records', recordsIn(database));
   api.provide('queue', new PostgresQueue(database, leases));
   api.on('event', (event) => {
     if (event.type === 'relayed' && event.what === 'erased') transcripts.forget(idSuffix(event.sessionKey));
   });
   api.onServe(async () => upgradeQueue(api, await oldIdsIn(database)));
-  if (isUpToDate) startRelay(api, database);
+  if (isUpToDate) startRelay(api, database, () => leases.holdsAny);
 }

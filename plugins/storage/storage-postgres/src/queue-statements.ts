@@ -1,4 +1,5 @@
 // `record` is the JSON that outlives an item, and `item` the JSON that does not. Ids, lanes and keys are digests.
+import { IS_ABANDONED } from './leases.js';
 
 const ITEM = 'id, state, cancelled, item, notes';
 
@@ -47,7 +48,7 @@ export const FINISH = `UPDATE $schema.queue SET ${FINISHED}, outcome = $3
 export const DROP = `UPDATE $schema.queue SET ${FINISHED}, outcome = 'dropped' WHERE id = $1 AND state <> 'finished'`;
 
 /** A finished item that came from another storage has its key only in its record. */
-export const LIST_TO_ERASE = `SELECT id, record FROM $schema.queue WHERE session = $session OR strpos(record, $keyField) > 0 OR id = ANY ($ids)`;
+export const LIST_TO_ERASE = `SELECT id, record FROM $schema.queue WHERE session = $session OR (session = '' AND strpos(record, $keyField) > 0) OR id = ANY ($ids)`;
 
 export const ERASE = `UPDATE $schema.queue SET ${FINISHED}, outcome = 'dropped', lane = '', session = '', channel = NULL, record = bare.record
   FROM unnest($ids::text[], $records::text[]) AS bare (id, record) WHERE queue.id = bare.id`;
@@ -68,7 +69,7 @@ export const COUNTS = `SELECT count(*) FILTER (WHERE state = 'waiting' AND kind 
 
 export const DEPTH = `SELECT count(*)::int AS depth FROM $schema.queue WHERE lane = $1 AND state = 'waiting'`;
 
-export const SWEEP = `WITH expired AS (DELETE FROM $schema.leases WHERE until < now() - interval '1 day')
+export const SWEEP: string = `WITH expired AS (DELETE FROM $schema.leases WHERE ${IS_ABANDONED})
   DELETE FROM $schema.queue WHERE state = 'finished' AND finished_at < now() - interval '7 days'
     AND NOT EXISTS (SELECT FROM $schema.queue parent WHERE parent.id = queue.parent AND parent.state <> 'finished')`;
 

@@ -126,6 +126,7 @@ export class PostgresQueue implements Queue {
       keyField: `"sessionKey":${JSON.stringify(sessionKey)}`,
       ids: ids.map(digest),
     });
+    if (rows.length === 0) return;
     const records = rows.map(({ record }) => {
       const { id, parentId } = JSON.parse(record) as StoredRecord;
       return JSON.stringify({ id, parentId });

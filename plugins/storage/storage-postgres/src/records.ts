@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Records } from '@threadkeep/sdk';
 import { Lanes } from '@threadkeep/util';
-import type { Database } from './database.js';
+import { type Database, startsWith } from './database.js';
 
 const APPEND = 'INSERT INTO $schema.logs (name, token, body) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING';
 const TRIM = `DELETE FROM $schema.logs WHERE name = $1 AND (SELECT sum(octet_length(body) + 1) FROM $schema.logs WHERE name = $1) > $2
@@ -20,8 +20,10 @@ export function recordsIn(database: Database): Records {
   };
   const linesOf = (name: string): Promise<{ number: string; body: string }[]> =>
     database.query('SELECT number, body FROM $schema.logs WHERE name = $1 ORDER BY number', [name]);
-  const namesIn = async (table: string): Promise<string[]> =>
-    (await database.query<{ name: string }>(`SELECT DISTINCT name FROM $schema.${table}`, [])).map(({ name }) => name);
+  const namesIn = async (table: string, prefix: string): Promise<string[]> => {
+    const select = `SELECT DISTINCT name FROM $schema.${table} WHERE ${startsWith('name', '$prefix')}`;
+    return (await database.query<{ name: string }>(select, { prefix })).map(({ name }) => name);
+  };
 
   return {
     async appendLog(name, record) {
@@ -46,6 +48,6 @@ export function recordsIn(database: Database): Records {
           if ((await database.query(SWAP, [name, randomUUID(), JSON.stringify(value), token])).length > 0) return value;
         }
       }),
-    names: async () => ({ logs: await namesIn('logs'), documents: await namesIn('documents') }),
+    names: async (prefix = '') => ({ logs: await namesIn('logs', prefix), documents: await namesIn('documents', prefix) }),
   };
 }

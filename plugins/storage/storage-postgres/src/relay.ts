@@ -7,7 +7,8 @@ import { Mailbox } from './mailbox.js';
 /** A turn's events go out together. */
 const GATHER_MS = 25;
 /** A gateway looks for events more often while they keep coming. */
-const POLL_MS = { shortest: 25, longest: 250 };
+const POLL_MS = { shortest: 25, busy: 250, idle: 1000 };
+const IDLE_AFTER_MS = 10_000;
 const MAX_ENTRY_IDS = 50;
 
 interface Notice {
@@ -18,10 +19,14 @@ interface Notice {
   entryIds: string[];
 }
 
-/** Passes events between gateways, once each and in their sender's order. They carry no text of a conversation. */
+/**
+ * Passes events between gateways, once each and in their sender's order. They carry no text of a conversation.
+ * @param isAtWork Whether this process has a turn that an event may have to stop.
+ */
 export function startRelay(
   api: Pick<PluginApi, 'on' | 'onServe' | 'onDispose' | 'emit' | 'log'>,
   database: Database,
+  isAtWork: () => boolean,
 ): void {
   const mailbox = new Mailbox(database);
   const sends = new Lanes();
@@ -29,6 +34,7 @@ export function startRelay(
   const lastSerialOf = new Map<string, number>();
   let nextSerial = 1;
   let isGathering = false;
+  let lastEventAt = performance.now();
 
   /** What cannot be sent stays for the next try: with the next event, after the next poll, or on closing. */
   const send = (): Promise<void> =>
@@ -68,11 +74,13 @@ export function startRelay(
     for (;;) {
       await pause(waitMs, stop);
       if (stop.aborted) return;
-      waitMs = (await poll()) ? POLL_MS.shortest : Math.min(2 * waitMs, POLL_MS.longest);
+      const isIdle = !isAtWork() && performance.now() > lastEventAt + IDLE_AFTER_MS;
+      waitMs = (await poll()) ? POLL_MS.shortest : Math.min(2 * waitMs, isIdle ? POLL_MS.idle : POLL_MS.busy);
     }
   }
 
   api.on('event', async (event) => {
+    lastEventAt = performance.now();
     if (event.type === 'relayed' || event.type === 'modelCalled') return;
     const entryIds = event.type === 'committed' ? event.entries.slice(-MAX_ENTRY_IDS).map(({ id }) => id) : [];
     unsent.push({ serial: nextSerial++, sessionKey: event.sessionKey, what: event.type, entryIds });

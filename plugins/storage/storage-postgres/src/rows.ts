@@ -1,7 +1,7 @@
-import type { SessionRow, Storage, TranscriptHeader, TranscriptRef } from '@threadkeep/sdk';
+import type { KeyedRow, SessionRow, Storage, TranscriptHeader, TranscriptRef } from '@threadkeep/sdk';
 import { toKeptBoundary, toMessageCount } from '@threadkeep/storage-kit';
 import { keptBranch } from '@threadkeep/transcript';
-import { type Database, digest } from './database.js';
+import { type Database, digest, startsWith } from './database.js';
 import type { Head, Transcripts } from './transcripts.js';
 
 /** A session's row and its current transcript; neither, if there is no such session. */
@@ -10,6 +10,40 @@ export type Current = { row: SessionRow; head: Head } | { row?: undefined; head?
 const HEAD = 't.id, t.header, t.length, t.bytes, t.leaf';
 const TRANSCRIPTS = `SELECT id AS "transcriptId", session_id AS "sessionId", started_at AS "startedAt", ended_at AS "endedAt"
   FROM $schema.transcripts WHERE session = $1 ORDER BY number DESC`;
+
+const IS_LISTED = 'agent = $agentId AND updated_at >= $updatedSince';
+const PAGE = 'ORDER BY updated_at DESC, id OFFSET $offset LIMIT $limit';
+
+/** The total comes in a row of its own if the page is empty. */
+const withTotal = (table: string, columns: string): string => `SELECT total, key, fields
+  FROM (SELECT count(*)::int AS total FROM ${table} WHERE ${IS_LISTED}) AS counted LEFT JOIN (
+    SELECT ${columns} FROM (SELECT * FROM ${table} WHERE ${IS_LISTED} ${PAGE}) AS chosen) AS page ON true
+  ORDER BY updated_at DESC, id`;
+
+const LIST = withTotal('$schema.sessions', '*');
+
+/**
+ * The keys are found first, or the planner might walk all of the agent's rows by time. The index has only the
+ * start of each key, since a whole one may not fit.
+ */
+const LIST_BY_PREFIX = `WITH matching AS MATERIALIZED (
+    SELECT id, key, agent, updated_at FROM $schema.sessions
+    WHERE ${startsWith('left(key, 256)', 'left($keyPrefix, 256)')} AND starts_with(key, $keyPrefix))
+  ${withTotal('matching', '*, (SELECT fields FROM $schema.sessions WHERE id = chosen.id)')}`;
+
+const LINKED = `SELECT key, fields FROM $schema.sessions WHERE $schema.row_links(fields) && $schema.row_links($link)
+  UNION SELECT key, fields FROM $schema.sessions WHERE id = ANY (ARRAY(
+    SELECT session FROM $schema.transcripts WHERE session_id = (
+      SELECT session_id FROM $schema.transcripts WHERE id = (SELECT transcript FROM $schema.sessions WHERE id = $session))))`;
+
+type StoredRow = { key: string; fields: string };
+
+const toKeyedRow = ({ key, fields }: StoredRow): KeyedRow => ({ key, row: JSON.parse(fields) as SessionRow });
+
+export async function linkedRows(database: Database, key: string): Promise<KeyedRow[]> {
+  const values = { link: JSON.stringify({ spawnedBy: key }), session: digest(key) };
+  return (await database.query<StoredRow>(LINKED, values)).map(toKeyedRow);
+}
 
 export async function readCurrent(database: Database, key: string): Promise<Current> {
   const [found] = await database.query<Head & { fields: string }>(
@@ -51,18 +85,11 @@ export function rowsIn(
     get: async (key) => (await current(key)).row,
 
     async list(agentId, { offset = 0, limit = Infinity, updatedSince = -Infinity, keyPrefix = '' } = {}) {
-      const where = 'FROM $schema.sessions WHERE agent = $1 AND updated_at >= $2 AND starts_with(key, $3)';
-      const [rows, [counted]] = await Promise.all([
-        database.query<{ key: string; fields: string }>(
-          `SELECT key, fields ${where} ORDER BY updated_at DESC OFFSET $4 LIMIT $5`,
-          [agentId, updatedSince, keyPrefix, offset, Number.isFinite(limit) ? limit : null],
-        ),
-        database.query<{ total: number }>(`SELECT count(*)::int AS total ${where}`, [agentId, updatedSince, keyPrefix]),
-      ]);
-      return {
-        rows: rows.map(({ key, fields }) => ({ key, row: JSON.parse(fields) as SessionRow })),
-        total: counted?.total ?? 0,
-      };
+      // PostgreSQL refuses this character, so no key has it.
+      if (keyPrefix.includes('\0')) return { rows: [], total: 0 };
+      const values = { agentId, updatedSince, keyPrefix, offset, limit: Number.isFinite(limit) ? limit : null };
+      const found = await database.query<StoredRow & { total: number }>(keyPrefix ? LIST_BY_PREFIX : LIST, values);
+      return { rows: found.filter(({ key }) => key !== null).map(toKeyedRow), total: found[0]?.total ?? 0 };
     },
 
     agents: async () =>

@@ -14,10 +14,8 @@ const IS_WAITING = `kind = 'unrouted' AND state = 'waiting'`;
 const IS_FINISHED = `state = 'finished' AND outcome IS NULL AND parent IS NULL AND strpos(record, '"sessionKey"') = 0`;
 
 /** Makes the waiting rows ordinary items, which have no route yet. */
-export async function convertOldRows(database: Database): Promise<void> {
-  await database.query(`UPDATE $schema.queue
-    SET id = ${ROW_ID}, kind = 'message', session = ${NO_SESSION}, record = ${RECORD}, item = ${itemOf('item')} WHERE ${IS_WAITING}`);
-}
+export const CONVERT_OLD_ROWS: string = `UPDATE $schema.queue
+  SET id = ${ROW_ID}, kind = 'message', session = ${NO_SESSION}, record = ${RECORD}, item = ${itemOf('item')} WHERE ${IS_WAITING}`;
 
 /** For a kernel that only reads: a query that shows the queue as it will be once it is converted. */
 export function queueAsConverted(version: number): string {

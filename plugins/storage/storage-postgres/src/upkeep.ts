@@ -23,14 +23,13 @@ export const ownedBy = (key: string): Record<string, string> => ({
 
 const LIST = `SELECT id, session_id, header FROM $schema.transcripts WHERE ${OWNED} ORDER BY number`;
 
-const DELETED_THREADS = `SELECT header FROM $schema.transcripts WHERE session IS NULL AND agent = $1 AND header ~ ':(thread|topic):'`;
+const HEADERS = `SELECT header, (SELECT key FROM $schema.sessions WHERE id = session) FROM $schema.transcripts`;
+/** The headers that have the same parent or the same thread's chat as one of `$examples`. */
+const LINKED = `${HEADERS} WHERE $schema.header_links(header) && $schema.header_links($examples)`;
+const ALL_LINKED = `${HEADERS} WHERE header ~ '"parentSession"|:(thread|topic):'`;
 
-/** A header that came from files names its parent by a path, which holds the id. */
-const CHILDREN = `WITH own AS MATERIALIZED (SELECT session_id FROM $schema.transcripts WHERE ${OWNED})
-  SELECT header, s.key FROM $schema.transcripts t LEFT JOIN $schema.sessions s ON s.id = t.session
-  WHERE strpos(header, '"parentSession"') > 0 AND EXISTS (SELECT FROM own WHERE strpos(header, own.session_id) > 0)`;
-
-export function upkeepIn(database: Database, transcripts: Transcripts): Upkeep {
+/** @param isIndexed False for an older schema, which a kernel that only reads leaves as it is. */
+export function upkeepIn(database: Database, transcripts: Transcripts, isIndexed: boolean): Upkeep {
   const list = (key: string): Promise<{ id: string; session_id: string; header: string }[]> =>
     database.query(LIST, ownedBy(key));
   return {
@@ -66,15 +65,15 @@ export function upkeepIn(database: Database, transcripts: Transcripts): Upkeep {
     async forks(key) {
       const ids = new Set((await list(key)).map((each) => each.session_id));
       const found = new Set<string>();
-      for (const child of await database.query<{ header: string; key: string | null }>(CHILDREN, ownedBy(key))) {
-        const { parentSession = '', sessionKey } = JSON.parse(child.header) as TranscriptHeader;
+      const examples = JSON.stringify([{ sessionKey: `${key}:thread:` }, ...[...ids].map((id) => ({ parentSession: id }))]);
+      type Child = { header: string; key: string | null };
+      for (const child of await database.query<Child>(isIndexed ? LINKED : ALL_LINKED, { examples })) {
+        const { parentSession = '', sessionKey = '' } = JSON.parse(child.header) as TranscriptHeader;
+        // A header that came from files names its parent by a path, which holds the id.
         const parentId = parentSession.replace(/^.*(Z_|[/\\])|(-topic-.*|\.jsonl.*)$/g, '');
         const childKey = child.key ?? sessionKey;
-        if (childKey && childKey !== key && ids.has(parentId)) found.add(childKey);
-      }
-      for (const { header } of await database.query<{ header: string }>(DELETED_THREADS, [agentIdOf(key)])) {
-        const { sessionKey = '' } = JSON.parse(header) as TranscriptHeader;
-        if (isThreadOf(key, sessionKey)) found.add(sessionKey);
+        const isDeletedThread = child.key === null && isThreadOf(key, sessionKey);
+        if (childKey && childKey !== key && (ids.has(parentId) || isDeletedThread)) found.add(childKey);
       }
       return [...found];
     },

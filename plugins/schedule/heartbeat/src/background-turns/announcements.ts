@@ -78,7 +78,7 @@ async function ownRecords(
   { route, row }: StoredSession,
 ): Promise<[string, (record: unknown) => boolean][]> {
   const address = replyAddress('last', undefined, row);
-  const { logs = [] } = (await host.find('records')?.names()) ?? {};
+  const { logs = [] } = (await host.find('records')?.names(LOGS)) ?? {};
   return logs
     .filter((name) => name.startsWith(LOGS))
     .map((name) => [

@@ -5,7 +5,8 @@ import { ifMissing, namesIn } from '@threadkeep/util';
 import { publish, replaceFile, syncFolders, whileOpen, withFile } from '../disk/durable.js';
 import { stampAt } from '../disk/stamp.js';
 import type { StorePaths } from '../layout.js';
-import { parseStore, ROW_START } from './snapshot.js';
+import { blank, findRow, readStamped } from './blanking.js';
+import { parseStore, readCopy, ROW_START } from './snapshot.js';
 
 const OLD_AFTER_MS = 10_000;
 
@@ -23,6 +24,10 @@ export class RecoveryCopy {
 
   noteSave(stamp: string): void {
     this.#uncopied = stamp;
+  }
+
+  noteBlanking(before: string, after: string): void {
+    if (this.#uncopied === before) this.#uncopied = after;
   }
 
   /** Copies the file, unless someone else has changed it since our save: it may be damaged then. */
@@ -54,6 +59,22 @@ export async function storeCopies({ snapshot, lastGood }: StorePaths): Promise<s
   return copies;
 }
 
+/** A key's row in a copy. We laid out the recovery copy, so the row is found there without parsing the others. */
+export async function rowInCopy(paths: StorePaths, path: string, key: string): Promise<unknown> {
+  const file = path === paths.lastGood ? await readFile(path).catch(ifMissing) : undefined;
+  const placed = file ? findRow(file, key) : 'unclear';
+  if (placed === 'unclear') return (await readCopy(path)).get(key);
+  return placed === 'absent' ? undefined : placed.row;
+}
+
+/** False if the copy must be written anew. */
+async function blankInRecoveryCopy(paths: StorePaths, key: string): Promise<boolean> {
+  const stored = await readStamped(paths.lastGood);
+  const placed = isUtf8(stored.file) ? findRow(stored.file, key) : 'unclear';
+  if (placed === 'unclear') return false;
+  return placed === 'absent' || (await blank(paths, stored, placed)) !== undefined;
+}
+
 /** Cuts from the row's key to the next row's. Decoding as Latin-1 keeps all other bytes, whatever their encoding. */
 function cutFromDamaged(bytes: Buffer, key: string): Buffer {
   const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe;
@@ -78,9 +99,11 @@ async function withoutRow(bytes: Buffer, key: string): Promise<Buffer> {
 export async function eraseFromCopies(paths: StorePaths, key: string): Promise<void> {
   for (const path of [paths.staged, `${paths.lastGood}.tmp`, `${paths.newRows}.tmp`]) await rm(path, { force: true });
   for (const path of await storeCopies(paths)) {
+    if (path === paths.lastGood && (await blankInRecoveryCopy(paths, key))) continue;
     const bytes = await readFile(path).catch(ifMissing);
     const rest = bytes && (await withoutRow(bytes, key));
     if (rest && rest !== bytes) await replaceFile(path, rest);
   }
+  await rm(paths.blanking, { force: true });
   await syncFolders(paths.folder);
 }

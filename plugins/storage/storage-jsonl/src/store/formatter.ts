@@ -1,5 +1,6 @@
 import type { FileHandle } from 'node:fs/promises';
 import { pacer, sumOf } from '@threadkeep/util';
+import { skipSpaces } from './blanking.js';
 import type { Rows } from './edits.js';
 
 const ROW_START = Buffer.from(',\n  "');
@@ -23,7 +24,8 @@ async function splitRows(file: Buffer, keys: readonly string[]): Promise<Map<str
     const next = file.indexOf(ROW_START, start + 1);
     const end = next < 0 ? file.lastIndexOf('\n}') : next;
     if (end < start || file.toString('utf8', start, start + Buffer.byteLength(opening)) !== opening) return undefined;
-    rows.set(key, file.subarray(start, end));
+    // The spaces that an erasure left of the next row are not kept.
+    rows.set(key, file.subarray(start, skipSpaces(file, end - 1, -1) + 1));
     start = end;
     await pace();
   }

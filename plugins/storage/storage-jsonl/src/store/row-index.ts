@@ -1,6 +1,7 @@
-import { agentIdOf, type KeyedRow } from '@threadkeep/sdk';
+import { agentIdOf, type KeyedRow, type SessionRow } from '@threadkeep/sdk';
 import { pacer } from '@threadkeep/util';
 import { isRow, type Rows } from './edits.js';
+import { SortedKeys } from './sorted-keys.js';
 
 /** Sorting this many rows and merging them into the rest takes a few milliseconds. */
 const ROWS_PER_STEP = 2048;
@@ -16,10 +17,20 @@ interface Indexed {
 
 const byRecency = (a: Indexed, b: Indexed): number => b.updatedAt - a.updatedAt || a.position - b.position;
 
-/** Finds a store's rows by recency and by session id. It catches up with changes when it is asked, in short steps. */
+const linksOf = ({ sessionId, parentSessionKey, spawnedBy }: SessionRow): Set<string> =>
+  new Set([sessionId, parentSessionKey, spawnedBy].filter((link) => typeof link === 'string'));
+
+const toNewestFirst = (found: Indexed[]): KeyedRow[] => found.sort(byRecency).map(({ keyed }) => keyed);
+
+/** Finds a store's rows by recency, by the start of their keys and by what they link to. It catches up with changes when it is asked, in short steps. */
 export class RowIndex {
   readonly #byKey = new Map<string, Indexed>();
-  readonly #sessionIdCounts = new Map<string, number>();
+  /** By session id, and by the key of a parent. */
+  readonly #byLink = new Map<string, Indexed[]>();
+  readonly #keys = new SortedKeys(this.#byKey);
+  /** The rows that `#sorted` lacks. Only `newestFirst` pays for sorting them in. */
+  readonly #unsorted = new Set<Indexed>();
+  #isSorted = true;
   /** The results of `newestFirst` since the last change. */
   readonly #lists = new Map<string | undefined, KeyedRow[]>();
   #sorted: Indexed[] = [];
@@ -38,6 +49,7 @@ export class RowIndex {
 
   async newestFirst(agentId?: string): Promise<KeyedRow[]> {
     await this.#update();
+    await this.#sort();
     let list = this.#lists.get(agentId);
     if (!list) {
       const chosen = agentId === undefined ? this.#sorted : this.#sorted.filter((each) => each.agentId === agentId);
@@ -47,10 +59,28 @@ export class RowIndex {
     return list;
   }
 
-  async withSessionId(sessionId: string): Promise<KeyedRow[]> {
+  async withKeyPrefix(prefix: string, agentId?: string): Promise<KeyedRow[]> {
     await this.#update();
-    if (!this.#sessionIdCounts.has(sessionId)) return [];
-    return (await this.newestFirst()).filter(({ row }) => row.sessionId === sessionId);
+    const found = this.#keys.startingWith(prefix).flatMap((key) => this.#byKey.get(key) ?? []);
+    return toNewestFirst(found.filter((each) => agentId === undefined || each.agentId === agentId));
+  }
+
+  /** The rows that have this as their session id, or as the key of their parent. */
+  async linkedTo(link: string): Promise<KeyedRow[]> {
+    await this.#update();
+    return toNewestFirst([...(this.#byLink.get(link) ?? [])]);
+  }
+
+  async #sort(): Promise<void> {
+    const pace = pacer();
+    while (!this.#isSorted) {
+      const fresh = takeSome(this.#unsorted);
+      // The rest is in order already, so this sort is little more than a merge.
+      this.#sorted = fresh.concat(this.#sorted.filter(({ isReplaced }) => !isReplaced)).sort(byRecency);
+      this.#lists.clear();
+      this.#isSorted = this.#unsorted.size === 0;
+      if (!this.#isSorted) await pace();
+    }
   }
 
   async #update(): Promise<void> {
@@ -60,35 +90,20 @@ export class RowIndex {
       this.#unseen = [...this.rows.keys()].reverse();
     }
     while (this.#unseen.length + this.#changed.size > 0) {
-      const fresh = this.#nextKeys(this.#changed).flatMap((key) => this.#reindex(key) ?? []);
-      // The rest is in order already, so this sort is little more than a merge.
-      this.#sorted = fresh.concat(this.#sorted.filter(({ isReplaced }) => !isReplaced)).sort(byRecency);
-      this.#lists.clear();
+      const keys = this.#unseen.length > 0 ? this.#unseen.splice(-ROWS_PER_STEP).reverse() : takeSome(this.#changed);
+      for (const key of keys) this.#reindex(key);
       if (this.#unseen.length + this.#changed.size > 0) await pace();
     }
   }
 
-  #nextKeys(changed: Set<string>): string[] {
-    if (this.#unseen.length > 0) return this.#unseen.splice(-ROWS_PER_STEP).reverse();
-    const keys: string[] = [];
-    for (const key of changed) {
-      keys.push(key);
-      if (keys.length === ROWS_PER_STEP) break;
-    }
-    for (const key of keys) changed.delete(key);
-    return keys;
-  }
-
-  #reindex(key: string): Indexed | undefined {
+  #reindex(key: string): void {
     const old = this.#byKey.get(key);
-    if (old) {
-      old.isReplaced = true;
-      this.#count(old.keyed.row.sessionId, -1);
-    }
+    if (old) this.#retire(old);
+    this.#isSorted = false;
     const row = this.rows.get(key);
     if (!isRow(row)) {
       this.#byKey.delete(key);
-      return undefined;
+      return;
     }
     const indexed = {
       keyed: { key, row },
@@ -98,13 +113,33 @@ export class RowIndex {
       isReplaced: false,
     };
     this.#byKey.set(key, indexed);
-    this.#count(row.sessionId, 1);
-    return indexed;
+    this.#unsorted.add(indexed);
+    if (!old) this.#keys.noteAdded(key);
+    for (const link of linksOf(row)) {
+      const linked = this.#byLink.get(link);
+      if (linked) linked.push(indexed);
+      else this.#byLink.set(link, [indexed]);
+    }
   }
 
-  #count(sessionId: string, change: number): void {
-    const count = (this.#sessionIdCounts.get(sessionId) ?? 0) + change;
-    if (count > 0) this.#sessionIdCounts.set(sessionId, count);
-    else this.#sessionIdCounts.delete(sessionId);
+  #retire(old: Indexed): void {
+    old.isReplaced = true;
+    this.#unsorted.delete(old);
+    for (const link of linksOf(old.keyed.row)) {
+      const rest = this.#byLink.get(link)?.filter((each) => each !== old) ?? [];
+      if (rest.length > 0) this.#byLink.set(link, rest);
+      else this.#byLink.delete(link);
+    }
   }
+}
+
+/** Removes one step's worth from the set. */
+function takeSome<Item>(items: Set<Item>): Item[] {
+  const taken: Item[] = [];
+  for (const item of items) {
+    taken.push(item);
+    if (taken.length === ROWS_PER_STEP) break;
+  }
+  for (const item of taken) items.delete(item);
+  return taken;
 }

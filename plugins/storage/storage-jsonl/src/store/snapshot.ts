@@ -5,6 +5,7 @@ import { crc32 } from 'node:zlib';
 import { ifMissing, isObject, pacer, parseJson } from '@threadkeep/util';
 import JSON5 from 'json5';
 import type { StorePaths } from '../layout.js';
+import { withBlankingDone } from './blanking.js';
 import { isRow, type Rows } from './edits.js';
 
 /** Small enough that even JSON5 parses one piece without holding up other sessions. */
@@ -109,8 +110,9 @@ async function readMissing(paths: StorePaths): Promise<StoreFile> {
 
 /** @param known The rows last seen, from which a damaged file is filled in. */
 export async function readSnapshot(paths: StorePaths, known: Rows): Promise<StoreFile> {
-  const bytes = await readFile(paths.snapshot).catch(ifMissing);
-  if (!bytes) return readMissing(paths);
+  const stored = await readFile(paths.snapshot).catch(ifMissing);
+  if (!stored) return readMissing(paths);
+  const bytes = await withBlankingDone(paths, stored);
   const size = bytes.length;
   const parsed = await parseStore(bytes);
   if (parsed && isUtf8(bytes)) return { rows: parsed.rows, size, plain: parsed.isPlain ? bytes : undefined };

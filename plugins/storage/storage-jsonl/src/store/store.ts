@@ -6,6 +6,7 @@ import { Lanes, pacer, pause } from '@threadkeep/util';
 import { cannot, publish, replaceFile, stage, whileOpen } from '../disk/durable.js';
 import { MISSING, stampAt } from '../disk/stamp.js';
 import { type StorePaths, storePaths } from '../layout.js';
+import { blank, findRow, readStamped } from './blanking.js';
 import { RecoveryCopy } from './copies.js';
 import { applyEdit, type Edit, isRow, type Rows, undoneEdits } from './edits.js';
 import { Formatter } from './formatter.js';
@@ -36,6 +37,8 @@ export class Store {
   #formatter = new Formatter(this.#rows);
   #index = new RowIndex(this.#rows);
   #fileSize = 0;
+  /** Whether the file is there, whole, and free of comments. */
+  #isPlain = false;
   #damaged: StoreFile['damaged'];
   /** The states of the files that `#rows` reflects. Replaced by each load. */
   #seen: { snapshot: string; journal: string } | undefined;
@@ -68,14 +71,19 @@ export class Store {
   }
 
   /** The rows, or one agent's, most recently updated first. Callers share the array, and must not change it. */
-  async list(agentId?: string): Promise<KeyedRow[]> {
+  async list(agentId?: string, keyPrefix?: string): Promise<KeyedRow[]> {
     await this.#refresh();
-    return this.#index.newestFirst(agentId);
+    return keyPrefix ? this.#index.withKeyPrefix(keyPrefix, agentId) : this.#index.newestFirst(agentId);
   }
 
   async withSessionId(sessionId: string): Promise<KeyedRow[]> {
+    return (await this.linkedTo(sessionId)).filter(({ row }) => row.sessionId === sessionId);
+  }
+
+  /** The rows that have this as their session id, or as the key of their parent. */
+  async linkedTo(link: string): Promise<KeyedRow[]> {
     await this.#refresh();
-    return this.#index.withSessionId(sessionId);
+    return this.#index.linkedTo(link);
   }
 
   /** Whether enough has changed to be worth writing the whole file. */
@@ -135,6 +143,7 @@ export class Store {
         if (!(await publish(staged, snapshot, () => this.#seen === seen && !this.#isStale()))) return false;
         this.#seen = { snapshot: stamp, journal: MISSING };
         this.#fileSize = size;
+        this.#isPlain = true;
         this.#damaged = undefined;
         this.hasRestored = false;
         this.#saved = [...new Set([...this.#saved, ...this.#unsaved.splice(0, count)])].slice(-REMEMBERED_EDITS);
@@ -152,14 +161,43 @@ export class Store {
   /** Removes a row, and its edits from the journal and from memory. */
   async erase(key: string): Promise<void> {
     const row = await this.get(key);
-    // Recorded even without a row: the save that follows empties the journal, damaged lines and all.
+    const firstEdit = this.#unsaved.find((edit) => edit.key === key);
+    const isInFile = firstEdit ? firstEdit.from !== undefined : this.#rows.has(key);
+    const seen = this.#seen;
+    // Recorded even without a row: what follows replaces the journal, damaged lines and all.
     const removal: Edit = { key, from: { sessionId: row?.sessionId, updatedAt: row?.updatedAt }, to: {}, remove: true };
     await this.record(removal);
-    await this.save();
+    const isBlanked = await this.#exclusively(async () => this.#seen === seen && this.#blank(removal, isInFile));
+    if (!isBlanked) await this.save();
     await this.#exclusively(async () => {
       this.#saved = this.#saved.filter((edit) => edit.key !== key || edit === removal);
       await rm(`${this.paths.journal}.tmp`, { force: true });
     });
+  }
+
+  /** Saves a removal alone, in place. False if it takes a whole save. */
+  async #blank(removal: Edit, isInFile: boolean): Promise<boolean> {
+    const { paths } = this;
+    const { key } = removal;
+    const seen = this.#seen;
+    const wasInterrupted = existsSync(paths.blanking);
+    if (!seen || !this.#isPlain || this.hasRestored || wasInterrupted || this.#rows.has(key) || this.#isStale())
+      return false;
+    const stored = await readStamped(paths.snapshot);
+    const placed = findRow(stored.file, key);
+    if (stored.stamp !== seen.snapshot || placed === 'unclear' || isInFile === (placed === 'absent')) return false;
+
+    await this.#newRows.beforeSave([removal], this.#rows);
+    if (placed !== 'absent') {
+      const stamp = await blank(paths, stored, placed);
+      if (!stamp) return false;
+      this.recoveryCopy.noteBlanking(seen.snapshot, stamp);
+      seen.snapshot = stamp;
+    }
+    this.#unsaved = this.#unsaved.filter((edit) => edit.key !== key);
+    this.#saved = [...this.#saved, removal].slice(-REMEMBERED_EDITS);
+    await this.#journal.restart(this.#unsaved);
+    return true;
   }
 
   #apply(edit: Edit): void {
@@ -240,6 +278,7 @@ export class Store {
     this.#formatter = formatter;
     this.#index = new RowIndex(rows);
     this.#fileSize = size;
+    this.#isPlain = plain !== undefined;
     this.#damaged = damaged;
     this.#unsaved = unsaved;
     this.#seen = seen;

@@ -1,48 +1,25 @@
-import { readFile, realpath, rm, stat } from 'node:fs/promises';
-import { basename, dirname, join, win32 } from 'node:path';
-import { unescape } from 'node:querystring';
+import { readFile, realpath, rm } from 'node:fs/promises';
+import { basename, dirname } from 'node:path';
 import { agentIdOf, type DumpedTranscript, type SessionRow, type TranscriptInfo } from '@threadkeep/sdk';
 import { isThreadOf } from '@threadkeep/storage-kit';
-import { ifMissing, namesIn, parseJson } from '@threadkeep/util';
+import { ifMissing, parseJson } from '@threadkeep/util';
 import { syncFolders } from '../disk/durable.js';
-import { firstRecord } from '../disk/lines.js';
-import { type Layout, parseName } from '../layout.js';
+import type { Layout } from '../layout.js';
 import { placeOf, readLineage } from '../lineage.js';
 import { readLog } from '../records.js';
-import { storeCopies } from '../store/copies.js';
+import { rowInCopy, storeCopies } from '../store/copies.js';
 import { isRow } from '../store/edits.js';
-import { readCopy } from '../store/snapshot.js';
 import type { Store } from '../store/store.js';
+import { type SessionFile, SessionFiles, sessionIdIn } from './session-files.js';
 
-/** A transcript, or an archive, checkpoint copy, trajectory or temporary file of one. */
-interface SessionFile {
-  path: string;
-  sessionId: string;
-  /** The key that its first line names. OpenClaw's transcripts name none, but its trajectories do. */
-  key?: string;
-  parentId?: string;
-}
-
-function sessionIdIn(path: string): string | undefined {
-  const id = parseName(win32.basename(path))?.sessionId;
-  return id && unescape(id.replace(/\.(trajectory|checkpoint\.[\w-]+)$/, ''));
-}
-
-async function describeFile(path: string): Promise<SessionFile[]> {
-  const sessionId = sessionIdIn(path);
-  if (!sessionId || !(await stat(path).catch(ifMissing))?.isFile()) return [];
-  const { sessionKey, parentSession } = await firstRecord(path);
-  const key = typeof sessionKey === 'string' ? sessionKey : undefined;
-  // A transcript that came from PostgreSQL names its parent by the bare id.
-  const parentId = typeof parentSession === 'string' ? (sessionIdIn(parentSession) ?? parentSession) : undefined;
-  return [{ path, sessionId, key, parentId }];
-}
+/** What earlier surveys have read. It goes when the store does. */
+const surveyed = new WeakMap<Store, SessionFiles>();
 
 /** The paths that the key's row, its older copies and its lineage give its transcripts. Archiving adds a suffix to them. */
 async function recordedPaths(layout: Layout, store: Store, key: string): Promise<string[]> {
   const rows: (SessionRow | undefined)[] = [await store.get(key)];
   for (const copy of await storeCopies(store.paths)) {
-    const row = (await readCopy(copy)).get(key);
+    const row = await rowInCopy(store.paths, copy, key);
     if (isRow(row)) rows.push(row);
   }
   const earlier = (await readLog(layout.deletedLineage(key))) as TranscriptInfo[];
@@ -56,13 +33,12 @@ async function recordedPaths(layout: Layout, store: Store, key: string): Promise
 async function survey(layout: Layout, store: Store, key: string): Promise<Record<'own' | 'others', SessionFile[]>> {
   const folder = layout.folder(agentIdOf(key));
   const recorded = await recordedPaths(layout, store, key);
-  const paths = (await namesIn(folder)).sort().map((name) => join(folder, name));
+  const sessionFiles = surveyed.get(store) ?? new SessionFiles();
+  surveyed.set(store, sessionFiles);
+  const files = await sessionFiles.in(folder);
   // Another folder may hold anything, so only what is named after a recorded path counts there.
   for (const path of new Set(recorded.filter((each) => dirname(each) !== folder)))
-    for (const name of await namesIn(dirname(path)))
-      if (name.startsWith(basename(path))) paths.push(join(dirname(path), name));
-  const files: SessionFile[] = [];
-  for (const path of paths) files.push(...(await describeFile(path)));
+    files.push(...(await sessionFiles.in(dirname(path), basename(path))));
 
   const named = files.filter((file) => file.key === key).map(({ sessionId }) => sessionId);
   const ids = new Set([...recorded.map(sessionIdIn), ...named]);
@@ -100,6 +76,7 @@ export async function eraseFiles(layout: Layout, store: Store, key: string): Pro
     if ((await store.withSessionId(sessionId)).some((sharer) => sharer.key !== key)) continue;
     const target = (await realpath(path).catch(ifMissing)) ?? path;
     for (const each of new Set([target, path])) await rm(each, { force: true });
+    surveyed.get(store)?.forget(dirname(path), basename(path));
     erased.push(path);
   }
   for (const path of [layout.lineage(key), layout.deletedLineage(key)]) await rm(path, { force: true });
