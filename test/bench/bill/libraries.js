@@ -7,7 +7,7 @@ import { BYTES_PER_TOKEN } from './workloads.js';
 const INSTRUCTIONS = 'You are a helpful assistant.';
 const MAX_STEPS = 1000;
 const LANGCHAIN = ['langchain@1.6.7', '@langchain/openai@1.8.5', '@langchain/langgraph@1.7.5'];
-const MASTRA = ['@mastra/core@1.85.0', '@mastra/memory@1.41.2', '@mastra/libsql@1.31.1'];
+export const MASTRA = ['@mastra/core@1.85.0', '@mastra/memory@1.41.2', '@mastra/libsql@1.31.1'];
 
 async function threadkeep({ baseUrl, sizes, dir, tools, clock }, settings) {
   const { createKernel, defaultPlugins } = await import('@threadkeep/library');

@@ -33,7 +33,10 @@ describe.skipIf(!postgresBin)('short-lived processes on PostgreSQL', { timeout: 
   test('opening takes one statement, and an idle library sends none', async () => {
     const config = server.config();
     await openAndClose(config);
-    vi.useFakeTimers({ toFake: ['setTimeout', 'setInterval', 'clearTimeout', 'clearInterval'], shouldAdvanceTime: true });
+    vi.useFakeTimers({
+      toFake: ['setTimeout', 'setInterval', 'clearTimeout', 'clearInterval'],
+      shouldAdvanceTime: true,
+    });
     const sent = vi.spyOn(pg.Client.prototype, 'query');
     const keep = await openThreadkeep({ plugins, config });
     onTestFinished(() => keep.close());
@@ -98,28 +101,33 @@ describe.skipIf(!postgresBin)('short-lived processes on PostgreSQL', { timeout: 
     expect(await remaining()).toEqual(['paused', 'paused', 'paused']);
   });
 
-  test.each([1, 3])('the forks in a schema of version %i are found, before and after it is migrated', async (version) => {
-    const schema = `version_${version}`;
-    const config = server.config({ schema });
-    const { storage, commit } = await open({ plugins, config });
-    const header = { type: 'session', id: 's2', parentSession: 'C:\\a"b\\2026-01-01T00-00-00-000Z_s1-topic-7.jsonl' };
-    await commit({ rotate: start('s1'), append: chain('a') });
-    await commit({ rotate: { ...start('s2'), imported: { header } } }, 'agent:main:fork');
-    await commit({ rotate: start('s3'), patch: { spawnedBy: KEY } }, 'agent:work:sub');
-    await commit({ rotate: start('s4') }, `${KEY}:thread:1`);
-    await commit({ rotate: start('s5') }, `${KEY}2`);
-    const lease = await storage.acquire(`${KEY}:thread:1`);
-    await storage.remove(lease).finally(() => lease.release());
-    await query(`SET search_path = ${schema}; ${UNDO_SINCE[version]} DELETE FROM migrations WHERE version > ${version}`);
+  test.each([1, 3])(
+    'the forks in a schema of version %i are found, before and after it is migrated',
+    async (version) => {
+      const schema = `version_${version}`;
+      const config = server.config({ schema });
+      const { storage, commit } = await open({ plugins, config });
+      const header = { type: 'session', id: 's2', parentSession: 'C:\\a"b\\2026-01-01T00-00-00-000Z_s1-topic-7.jsonl' };
+      await commit({ rotate: start('s1'), append: chain('a') });
+      await commit({ rotate: { ...start('s2'), imported: { header } } }, 'agent:main:fork');
+      await commit({ rotate: start('s3'), patch: { spawnedBy: KEY } }, 'agent:work:sub');
+      await commit({ rotate: start('s4') }, `${KEY}:thread:1`);
+      await commit({ rotate: start('s5') }, `${KEY}2`);
+      const lease = await storage.acquire(`${KEY}:thread:1`);
+      await storage.remove(lease).finally(() => lease.release());
+      await query(
+        `SET search_path = ${schema}; ${UNDO_SINCE[version]} DELETE FROM migrations WHERE version > ${version}`,
+      );
 
-    for (const readOnly of [true, false]) {
-      const kernels = await Promise.all([1, 2, 3].map(() => createKernel({ plugins, config, readOnly })));
-      onTestFinished(() => Promise.all(kernels.map((kernel) => kernel.close())));
-      const [{ use }] = kernels;
-      expect((await use('upkeep').forks(KEY)).sort()).toEqual(['agent:main:fork', `${KEY}:thread:1`]);
-      expect((await use('storage').list('main', { keyPrefix: KEY })).total).toBe(2);
-      const linked = await use('storage').linkedRows?.(KEY);
-      expect(linked?.map(({ key }) => key).sort()).toEqual(readOnly ? undefined : [KEY, 'agent:work:sub']);
-    }
-  });
+      for (const readOnly of [true, false]) {
+        const kernels = await Promise.all([1, 2, 3].map(() => createKernel({ plugins, config, readOnly })));
+        onTestFinished(() => Promise.all(kernels.map((kernel) => kernel.close())));
+        const [{ use }] = kernels;
+        expect((await use('upkeep').forks(KEY)).sort()).toEqual(['agent:main:fork', `${KEY}:thread:1`]);
+        expect((await use('storage').list('main', { keyPrefix: KEY })).total).toBe(2);
+        const linked = await use('storage').linkedRows?.(KEY);
+        expect(linked?.map(({ key }) => key).sort()).toEqual(readOnly ? undefined : [KEY, 'agent:work:sub']);
+      }
+    },
+  );
 });

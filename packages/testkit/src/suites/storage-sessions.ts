@@ -43,7 +43,12 @@ export const SESSION_CHECKS: Checks = {
     assert.deepEqual(await storage.agents(), ['main', 'work']);
   },
 
-  async 'lists the rows whose keys have a prefix, and takes every character of it literally'({ storage, commit, clock, leased }) {
+  async 'lists the rows whose keys have a prefix, and takes every character of it literally'({
+    storage,
+    commit,
+    clock,
+    leased,
+  }) {
     const long = 'é'.repeat(300);
     const names = ['a%3a1', 'a_1', 'ab1', 'A_1', 'a%3a2', 'a!_', 'a\\b', `${long}x`, `${long}y`, 'a%3a3'];
     const add = (name: string, sessionId: string, agentId = 'main'): Promise<unknown> => {

@@ -138,7 +138,8 @@ export class SharedNotes {
     const records = this.host.find('records');
     if (!records) return false;
     return (
-      this.host.find('storage')?.isShared || (await records.names(MOVES)).documents.some((name) => name.startsWith(MOVES))
+      this.host.find('storage')?.isShared ||
+      (await records.names(MOVES)).documents.some((name) => name.startsWith(MOVES))
     );
   }
 

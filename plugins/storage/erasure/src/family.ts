@@ -1,5 +1,13 @@
 import { resolveExactly } from '@threadkeep/conventions';
-import { agentIdOf, type Host, type KeyedRow, parseKey, type Route, type SessionRow, type Storage } from '@threadkeep/sdk';
+import {
+  agentIdOf,
+  type Host,
+  type KeyedRow,
+  parseKey,
+  type Route,
+  type SessionRow,
+  type Storage,
+} from '@threadkeep/sdk';
 import { allRows, isThreadOf } from '@threadkeep/storage-kit';
 
 /** A thread or topic of the conversation, or one run of a job. */

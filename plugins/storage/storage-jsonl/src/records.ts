@@ -88,6 +88,9 @@ export function recordsIn(layout: Layout, acquireTimeoutMs: number): Records {
       writes
         .run(name, () => updateDocument(layout.named(name, 'json'), change, acquireTimeoutMs))
         .catch(cannot(`write ${name}`)),
-    names: async (prefix = '') => ({ logs: await layout.allNamed('jsonl', prefix), documents: await layout.allNamed('json', prefix) }),
+    names: async (prefix = '') => ({
+      logs: await layout.allNamed('jsonl', prefix),
+      documents: await layout.allNamed('json', prefix),
+    }),
   };
 }

@@ -34,7 +34,8 @@ function createRecords(data: Data): Records {
       return value;
     },
     async names(prefix = '') {
-      const namesIn = (named: Map<string, unknown>): string[] => [...named.keys()].filter((name) => name.startsWith(prefix));
+      const namesIn = (named: Map<string, unknown>): string[] =>
+        [...named.keys()].filter((name) => name.startsWith(prefix));
       return { logs: namesIn(data.logs), documents: namesIn(data.documents) };
     },
   };

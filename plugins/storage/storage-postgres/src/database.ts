@@ -155,7 +155,13 @@ export class Database {
         this.on('error', () => {});
       }
     }
-    const pool = new Pool({ max, connectionTimeoutMillis: CONNECT_TIMEOUT_MS, idleTimeoutMillis: IDLE_TIMEOUT_MS, allowExitOnIdle: true, Client: PooledClient });
+    const pool = new Pool({
+      max,
+      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+      idleTimeoutMillis: IDLE_TIMEOUT_MS,
+      allowExitOnIdle: true,
+      Client: PooledClient,
+    });
     // The pool has dropped a connection that broke while idle.
     return pool.on('error', () => this.#noteFailure());
   }

@@ -14,7 +14,11 @@ const options = z.object({
     .regex(/^[a-z_][a-z\d_]{0,50}$/, 'Use lower-case letters, digits and underscores')
     .default('threadkeep')
     .describe('The schema that holds the tables.'),
-  poolSize: z.int().positive().default(4).describe('The most connections for sessions. A process opens one more to renew its leases.'),
+  poolSize: z
+    .int()
+    .positive()
+    .default(4)
+    .describe('The most connections for sessions. A process opens one more to renew its leases.'),
   leaseSeconds: z
     .number()
     .min(0.5)

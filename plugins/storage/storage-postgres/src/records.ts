@@ -48,6 +48,9 @@ export function recordsIn(database: Database): Records {
           if ((await database.query(SWAP, [name, randomUUID(), JSON.stringify(value), token])).length > 0) return value;
         }
       }),
-    names: async (prefix = '') => ({ logs: await namesIn('logs', prefix), documents: await namesIn('documents', prefix) }),
+    names: async (prefix = '') => ({
+      logs: await namesIn('logs', prefix),
+      documents: await namesIn('documents', prefix),
+    }),
   };
 }

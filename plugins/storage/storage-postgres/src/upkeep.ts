@@ -65,7 +65,10 @@ export function upkeepIn(database: Database, transcripts: Transcripts, isIndexed
     async forks(key) {
       const ids = new Set((await list(key)).map((each) => each.session_id));
       const found = new Set<string>();
-      const examples = JSON.stringify([{ sessionKey: `${key}:thread:` }, ...[...ids].map((id) => ({ parentSession: id }))]);
+      const examples = JSON.stringify([
+        { sessionKey: `${key}:thread:` },
+        ...[...ids].map((id) => ({ parentSession: id })),
+      ]);
       type Child = { header: string; key: string | null };
       for (const child of await database.query<Child>(isIndexed ? LINKED : ALL_LINKED, { examples })) {
         const { parentSession = '', sessionKey = '' } = JSON.parse(child.header) as TranscriptHeader;
