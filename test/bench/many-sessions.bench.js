@@ -63,8 +63,14 @@ async function onPostgres(server, client, size) {
   const options = { plugins: [storagePostgres], config: server.config({ schema: `of_${size}` }) };
   const { copies, bodies, leaf } = await copiesOfAChat(options, size);
   const given = copies.map(({ key, row, header, log }) => ({
-    ...{ key, header, log, session: digest(key), fields: JSON.stringify(row) },
-    ...{ session_id: row.sessionId, at: row.updatedAt, transcript: `${row.sessionId}:${digest(key).slice(0, 12)}` },
+    key,
+    header,
+    log,
+    session: digest(key),
+    fields: JSON.stringify(row),
+    session_id: row.sessionId,
+    at: row.updatedAt,
+    transcript: `${row.sessionId}:${digest(key).slice(0, 12)}`,
   }));
   await client.query(`SET search_path = of_${size}`);
   await client.query(

@@ -16,7 +16,11 @@ async function store(threadId, resourceId) {
   const now = new Date();
   await memory.saveThread({ thread: { id: threadId, resourceId, title: '', createdAt: now, updatedAt: now } });
   const messages = CHAT.map(({ role, content }, index) => ({
-    ...{ id: `${threadId}-${index}`, threadId, resourceId, role, createdAt: new Date(now.getTime() + index) },
+    id: `${threadId}-${index}`,
+    threadId,
+    resourceId,
+    role,
+    createdAt: new Date(now.getTime() + index),
     content: { format: 2, parts: [{ type: 'text', text: content }] },
   }));
   await memory.saveMessages({ messages });
