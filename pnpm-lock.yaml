@@ -730,6 +730,9 @@ importers:
 
   plugins/agent/own-loop:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/formats':
         specifier: workspace:*
         version: link:../../../packages/formats
@@ -1094,6 +1097,9 @@ importers:
 
   plugins/serving/endpoint:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/formats':
         specifier: workspace:*
         version: link:../../../packages/formats

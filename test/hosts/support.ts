@@ -5,6 +5,7 @@ import { textOf } from '@threadkeep/transcript';
 import { expect, onTestFinished, test } from 'vitest';
 import { modelServer } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
+import { budget, filesWith, leaking, redactor, SECRET, SPENT, storedMessages } from '../support/guards.js';
 import { compactionConfig, isSummaryRequest, words } from '../support/kernel.js';
 import ledger from '../support/stateful-provider.js';
 import { structured } from '../support/summaries.js';
@@ -36,6 +37,7 @@ export async function converse(
   const setup = { stateDir: tempDir(), server, config, contextWindow, ...rest };
   const talk = {
     server,
+    stateDir: setup.stateDir,
     loop: await driver.open(setup),
     earlier: [],
     async restart() {
@@ -108,6 +110,22 @@ export function hostTests(driver) {
     expect(summaries.length).toBeGreaterThan(1);
     for (const { cache, promptTokens } of summaries) expect(cache.read).toBeGreaterThan(promptTokens / 2);
     expect(await talk.loop.saved()).toEqual(said.flatMap((text) => [text, 'ok']));
+  });
+
+  test('what a plugin keeps from being stored is not sent either, and the host’s history is still known', async () => {
+    const talk = await converse(driver, { answer: leaking, plugins: [redactor], tools: { look: () => SECRET } });
+    for (const turn of [1, 2, 3]) await talk.say(`Turn ${turn} has ${SECRET}`);
+    expect(await storedMessages(talk.loop.kernel, talk.loop.key)).toHaveLength(12);
+    expect(filesWith(talk.stateDir, '[removed]')).not.toEqual([]);
+    // pi's own files are in this folder too.
+    expect(filesWith(talk.stateDir, SECRET).filter((name) => !name.startsWith('pi'))).toEqual([]);
+    expect(JSON.stringify(talk.server.requests)).not.toContain(SECRET);
+  });
+
+  test('a plugin ends the loop with its reason', async () => {
+    const talk = await converse(driver, { answer: leaking, plugins: [budget(1)], tools: { look: () => '' } });
+    await expect(talk.say('Go')).rejects.toThrow(SPENT);
+    expect(talk.server.requests).toHaveLength(1);
   });
 
   test('what a plugin removes from the prompt is not sent, and the tools still are', async () => {

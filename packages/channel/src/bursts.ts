@@ -1,3 +1,4 @@
+import { asStored } from '@threadkeep/conventions';
 import type { Origin, Turn } from '@threadkeep/sdk';
 import { pause } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
@@ -160,7 +161,7 @@ export class HeldParts {
     await this.restore();
     const { key: sessionKey } = await api.route({ text: '', from: part.from });
     const item = { kind: 'part', id: speakerOf(part.from) + part.event.id, accountId, sessionKey, value: part };
-    await stores.pending.put(item);
+    await stores.pending.put(await asStored(api, sessionKey, item));
     this.#remember(item);
   }
 

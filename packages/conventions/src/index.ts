@@ -8,3 +8,5 @@ export * from './session-models.js';
 export * from './sessions.js';
 export * from './working-set.js';
 export * from './receipt.js';
+export * from './calls.js';
+export * from './stored-text.js';

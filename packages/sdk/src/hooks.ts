@@ -5,8 +5,9 @@ import type { EntryDraft } from './entries.js';
 import type { SessionErasure, SessionExport, StoredSession } from './erasure.js';
 import type { SessionEvent } from './events.js';
 import type { ClaimedMessage, FollowOptions } from './inbox.js';
-import type { ModelRequest } from './models.js';
+import type { ModelInfo, ModelRequest } from './models.js';
 import type { Delivery, InboundMessage, Route } from './routing.js';
+import type { ToolContext, ToolUse } from './tools.js';
 import type { Answer, SessionChange, Snapshot, Turn, TurnOutcome } from './turn.js';
 import type { View, ViewPlan } from './view.js';
 
@@ -23,6 +24,16 @@ export interface RequestContext {
    * model, and only what a tap changes in them or removes from them counts.
    */
   isScreening?: boolean;
+}
+
+/** A model call that is about to be made for a session, or beside it. */
+export interface PendingModelCall extends Pick<RequestContext, 'route' | 'session' | 'turn'> {
+  model: ModelInfo;
+}
+
+/** The texts in something that is about to be stored, each once. */
+export interface StoredTexts {
+  texts: string[];
 }
 
 /** A delivery that must not be sent, and why. */
@@ -44,6 +55,12 @@ export interface Hooks {
   beforeTurn(turn: Turn): { answer: Answer };
   /** Series, held, in place of `beforeTurn` when a stored message that has no answer is tried again. With `repeatsRequest`, something has come between, and the turn will store the request once more. A failure rejects the message. */
   resumeTurn(turn: Turn, resumption: { repeatsRequest: boolean }): void;
+  /** Waterfall, held at times, before text reaches the queue, a transcript or a row. A text passes more than once, and must give the same result each time. If it fails, nothing is stored. */
+  beforeStore(stored: StoredTexts, context: { sessionKey: string }): StoredTexts;
+  /** Bail, held at times, before each model call but those of housekeeping. A result ends the turn or the call with that reason, and nothing is retried. A failure fails the call. */
+  beforeModelCall(call: PendingModelCall): { stop: string };
+  /** Waterfall, held in a turn, for each tool call that Threadkeep runs. A tap returns what it changes. The first refusal wins. If it fails, the tool does not run. */
+  aroundTool(use: ToolUse, context: ToolContext): Partial<ToolUse>;
   /** Series, held, before every request and after a rejected one. Decides what each entry shows. A failure, or a bad plan, fails the request. */
   planView(view: View, exchange: Exchange): ViewPlan;
   /** Series, held, after `planView`. May change the history, as by committing a summary; `planView` then runs again. Failures are logged. */

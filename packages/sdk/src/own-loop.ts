@@ -148,6 +148,8 @@ export interface LoopSession {
   begin<Native>(plan: CallPlan<Native>): Promise<ModelCall<Native>>;
   /** Stores messages with no call. In `full` mode they become the current branch, so a shorter list takes messages back. */
   store<Native>(format: MessageFormat<Native>, messages: readonly Native[], history?: HistoryMode): Promise<void>;
+  /** The messages as `beforeStore` taps leave them. The other methods do this themselves; it is for comparing a copy with what `read` gives. */
+  asStored<Native>(format: MessageFormat<Native>, messages: readonly Native[]): Promise<readonly Native[]>;
   /** Every message of the conversation, compacted ones included. */
   read<Native>(format: MessageFormat<Native>): Promise<Native[]>;
   /**

@@ -3,6 +3,7 @@ import { ThreadkeepError } from './errors.js';
 import type { ToolResultMessage } from './messages.js';
 import type { Origin, Route } from './routing.js';
 import { describeArguments } from './tool-schema.js';
+import type { Turn } from './turn.js';
 
 /** A tool as the model sees it. */
 export interface ToolSpec {
@@ -22,6 +23,21 @@ export interface ToolContext {
   metadata?: Readonly<Record<string, unknown>>;
   callId: string;
   signal: AbortSignal;
+  /** Absent in housekeeping and under a caller's loop. Change the session's row with `turn.session.commit({ patch })`. */
+  turn?: Turn;
+}
+
+/** A tool call that is about to run. */
+export interface ToolUse {
+  readonly name: string;
+  /** The tool's schema has not checked them yet. */
+  arguments: Record<string, unknown>;
+  /** Runs the tool. Replace it with a function that calls it, to see or change the result. */
+  run(this: void, args: Record<string, unknown>): Promise<ToolOutput>;
+  /** The call does not run, and the model is told this reason. */
+  refuse?: string;
+  /** The call waits until a person, who is asked this, approves it. Where nobody can be asked, it is refused. */
+  hold?: string;
 }
 
 /** Text; the parts of a result, whose `content` is a list of blocks; or any other value, which the model gets as JSON. */

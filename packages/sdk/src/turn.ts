@@ -1,7 +1,7 @@
 import type { ExchangeStatus } from './engine.js';
 import type { Entry, EntryDraft } from './entries.js';
 import type { ThreadkeepError } from './errors.js';
-import type { AssistantMessage, ToolResultMessage } from './messages.js';
+import type { AssistantMessage, ToolCall, ToolResultMessage } from './messages.js';
 import type { ModelInfo, ModelRequest, Models } from './models.js';
 import type { Delivery, InboundMessage, Route } from './routing.js';
 import type { RowPatch, SessionRow } from './rows.js';
@@ -61,6 +61,8 @@ export interface Turn {
   localTime?: string;
   /** A `beforeTurn` tap sets it when the rest of the message is waiting. This part is then stored, and the model does not run. */
   isContinued?: boolean;
+  /** A `beforeTurn` or `resumeTurn` tap sets it to a call that is stored and run as the model's, before the model is asked. */
+  firstCall?: ToolCall;
   /** Delivers a notice to the sender. It works after the turn too, and never rejects. */
   notify(text: string): Promise<void>;
 }
@@ -86,6 +88,8 @@ export interface TurnResult {
   /** `handled` means that a plugin dealt with the message, as with a chat command. */
   status: TurnOutcome['status'] | 'handled';
   error?: ThreadkeepError;
+  /** The reason with which a `beforeModelCall` tap ended the turn. The status is then `handled`. */
+  stopped?: string;
   /** The replies, command answers and notices that were delivered. */
   replies: string[];
   /** What the channel failed to send, for the caller to try again. */

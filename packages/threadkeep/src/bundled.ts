@@ -20,7 +20,7 @@ export { models } from '@threadkeep/models';
 export { ownLoop } from '@threadkeep/own-loop';
 export { recall } from '@threadkeep/recall';
 export { routing } from '@threadkeep/routing';
-export { runner } from '@threadkeep/runner';
+export { approvals, runner } from '@threadkeep/runner';
 export { sessionMethods, timeline } from '@threadkeep/session-methods';
 export { slack } from '@threadkeep/slack';
 export { storageJsonl } from '@threadkeep/storage-jsonl';

@@ -21,6 +21,7 @@ export const defaultPlugins: readonly Plugin[] = [
   bundled.models,
   bundled.runner,
   bundled.toolPolicy,
+  bundled.approvals,
   bundled.workspace,
   bundled.hygiene,
   bundled.compaction,

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { checkNotStopped } from '@threadkeep/conventions';
 import {
   type Branch,
   type ContextOptions,
@@ -138,6 +139,7 @@ export class SessionEngine implements Engine {
     this.#ownModel = ownModel;
     return this.#hold(async (held) => {
       const { route, generation } = held;
+      await checkNotStopped(generation, { route, session: held.session, model, turn: this.parts.turn });
       await this.#markOutdatedAnswer(held.session);
       const cache = { key: hashOf(held.session.row?.sessionId) };
       for (;;) {

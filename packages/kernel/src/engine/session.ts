@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { asStored } from '@threadkeep/conventions';
 import {
   agentIdOf,
   type Entry,
@@ -75,7 +76,8 @@ async function withSession<Result>(
       Object.assign(session, next);
     };
 
-    const commit = async ({ rotate, append = [], patch, isReplayable }: SessionChange): Promise<Entry[]> => {
+    const commit = async ({ rotate, isReplayable, ...given }: SessionChange): Promise<Entry[]> => {
+      const { append = [], patch } = await asStored(host, key, given);
       checkPatch(rowFields, patch);
       if (isInDoubt) show(await readSession(storage, key).catch(asStorageError));
       const leafId = rotate ? null : (state.branch.at(-1)?.id ?? null);

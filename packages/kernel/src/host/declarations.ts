@@ -4,6 +4,7 @@ import { guardViewTap } from '../engine/view.js';
 import type { GuardedHookSpec } from './hooks.js';
 import { PluginError } from './plugin-error.js';
 import { KERNEL_FIELDS } from './row-fields.js';
+import { guardModelCallTap, guardStoreTap, guardToolTap } from './tap-guards.js';
 
 /** The hooks that the kernel declares. Plugins declare the others. */
 const KERNEL_HOOKS: Readonly<Record<string, GuardedHookSpec>> = {
@@ -11,6 +12,9 @@ const KERNEL_HOOKS: Readonly<Record<string, GuardedHookSpec>> = {
   openSession: { kind: 'waterfall', failure: 'thrown', resultFields: ['rotate', 'append', 'patch', 'progress'] },
   beforeTurn: { kind: 'bail', failure: 'thrown', resultFields: ['answer'] },
   resumeTurn: { kind: 'series', failure: 'thrown' },
+  beforeStore: { kind: 'waterfall', failure: 'thrown', wrapTap: guardStoreTap },
+  beforeModelCall: { kind: 'bail', failure: 'thrown', wrapTap: guardModelCallTap },
+  aroundTool: { kind: 'waterfall', failure: 'thrown', wrapTap: guardToolTap },
   planView: { kind: 'series', failure: 'thrown', wrapTap: guardViewTap },
   beforeRequest: { kind: 'series', failure: 'logged' },
   prepareContext: {

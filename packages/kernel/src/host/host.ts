@@ -1,3 +1,4 @@
+import { asStored } from '@threadkeep/conventions';
 import {
   type Clock,
   type Engine,
@@ -80,8 +81,10 @@ export function createHost({ clock, log, activity, redact, generation, readOnly 
       const placed = await admission.admit(message, async (routed) => {
         const restricted = routeOfTurn(routed, message);
         const route = context?.credentials ? withCredentials(restricted, host, context.credentials) : restricted;
+        // As from the queue, so that commands and taps get the same text either way.
+        const stored = await asStored(host, route.key, message);
         onEvent?.({ type: 'start', sessionKey: route.key });
-        return { turn: turns.take(message, directAttempt(host, message, route, options), controller) };
+        return { turn: turns.take(stored, directAttempt(host, stored, route, options), controller) };
       });
       return placed.turn;
     });

@@ -1,3 +1,4 @@
+import { asStored } from '@threadkeep/conventions';
 import { type AssistantMessage, type Delivery, type Host, messageOf, type Turn } from '@threadkeep/sdk';
 import { textOf, toolCalls } from '@threadkeep/transcript';
 import type { Generation } from '../host/generation.js';
@@ -100,7 +101,7 @@ export class Deliveries {
           this.host.emit({ type: 'withheld', sessionKey: route.key, delivery: offered, reason: verdict.withheld });
         return;
       }
-      approved = { ...verdict, id };
+      approved = { ...verdict, ...(await asStored(this.generation, route.key, { text: verdict.text })), id };
       if (kind === 'draft') this.#shownDraft = approved;
       if (kind === 'draft' || isAnswer) this.#tell(approved);
       await this.attempt.deliver?.(approved);

@@ -1,7 +1,9 @@
-import { chooseModels, type FinishedCall, metered, withoutRepeats } from '@threadkeep/conventions';
+import { chooseModels, type FinishedCall, metered, withoutRepeats, withToolHook } from '@threadkeep/conventions';
 import {
   type Engine,
+  isThreadkeepError,
   modelName,
+  type Models,
   type Run,
   ThreadkeepError,
   type Tool,
@@ -9,7 +11,7 @@ import {
   type Turn,
   type TurnOutcome,
 } from '@threadkeep/sdk';
-import { checkNotCopied, isInterrupted } from '@threadkeep/transcript';
+import { assistantMessage, checkNotCopied, isInterrupted } from '@threadkeep/transcript';
 import { LONGEST_TIMER_MS, untilAborted } from '@threadkeep/util';
 import { MAX_FRUITLESS_RETRIES } from '../engine/engine.js';
 import { isSuspended, type TurnParts } from './attempts.js';
@@ -39,6 +41,20 @@ function refusingStubs(tool: Tool, check: (call: ToolCall) => void): Tool {
   };
 }
 
+/** Gives the turn's `firstCall` as the first response, so that any runner stores and runs it like the model's own. */
+function withFirstCall(complete: Models['complete'], { turn, host }: RunParts): Models['complete'] {
+  return async (request, options) => {
+    const { firstCall } = turn;
+    if (!firstCall) return complete(request, options);
+    turn.firstCall = undefined;
+    return assistantMessage(request.model, {
+      content: [firstCall],
+      stopReason: 'toolUse',
+      timestamp: host.clock.now(),
+    });
+  };
+}
+
 async function describeRun(parts: RunParts, signal: AbortSignal): Promise<Run> {
   const { host, turn, engine, generation, deliveries, outcome, earlierCalls } = parts;
   const { context, onEvent } = parts.attempt;
@@ -50,7 +66,7 @@ async function describeRun(parts: RunParts, signal: AbortSignal): Promise<Run> {
   let shown = session.branch;
   const tools = toolsOf(generation, route, context?.tools).map((tool) =>
     refusingStubs(
-      withoutRepeats(tool, earlierCalls),
+      withoutRepeats(withToolHook(generation, tool, turn), earlierCalls),
       (call) => outcome.request && checkNotCopied(call, shown, outcome.request),
     ),
   );
@@ -68,7 +84,7 @@ async function describeRun(parts: RunParts, signal: AbortSignal): Promise<Run> {
     metadata: context?.metadata,
     tools,
     recorded: outcome.messages,
-    complete: onEvent && !message.silent ? withReasoning(complete, onEvent) : complete,
+    complete: withFirstCall(onEvent && !message.silent ? withReasoning(complete, onEvent) : complete, parts),
     models: chain,
     async request(model) {
       const thinkingLevel = message.thinkingLevel ?? session.row?.thinkingLevel;
@@ -77,11 +93,12 @@ async function describeRun(parts: RunParts, signal: AbortSignal): Promise<Run> {
       shown = session.branch;
       return outcome.request;
     },
-    async record(recorded) {
-      const isPartial = recorded.role === 'assistant' && isInterrupted(recorded);
+    async record(given) {
+      const isPartial = given.role === 'assistant' && isInterrupted(given);
       // The next attempt asks the model again, so half an answer would only be in its way.
       if (isPartial && isSuspended(parts)) return;
-      const [entry] = await engine.append([recorded]);
+      const [entry] = await engine.append([given]);
+      const recorded = entry?.type === 'message' ? (entry.message as typeof given) : given;
       outcome.messages.push(recorded);
       if (entry && recorded.role === 'assistant' && !isPartial) await deliveries.reply(recorded, entry.id);
       if (onEvent) for (const event of eventsOf(recorded)) onEvent(event);
@@ -113,7 +130,7 @@ async function runUntilAnswered(parts: RunParts, signal: AbortSignal): Promise<v
       return await generation.use('runner').run(await describeRun(parts, signal));
     } catch (error) {
       if (outcome.messages.slice(recorded).some((message) => message.role === 'toolResult')) fruitless = 0;
-      if (signal.aborted || fruitless >= MAX_FRUITLESS_RETRIES) throw error;
+      if (signal.aborted || isThreadkeepError(error, 'STOPPED') || fruitless >= MAX_FRUITLESS_RETRIES) throw error;
       await recover(error, parts);
     }
   }

@@ -28,7 +28,8 @@ export class TurnRunner {
   readonly #engine: Engine;
   readonly #deliveries: Deliveries;
   readonly #began = performance.now();
-  #result: Pick<TurnResult, 'status' | 'error'> = { status: 'handled' };
+  #result: Pick<TurnResult, 'status' | 'error' | 'stopped'> = { status: 'handled' };
+  #stopped?: string;
   #slowAnswer?: () => Promise<string>;
 
   constructor(
@@ -188,9 +189,17 @@ export class TurnRunner {
         earlierCalls,
       });
     } catch (cause) {
-      await this.#fail(outcome, cause);
+      if (isThreadkeepError(cause, 'STOPPED')) await this.#stop(outcome, cause.message);
+      else await this.#fail(outcome, cause);
     }
     await this.#end(outcome);
+  }
+
+  /** A plugin's decision is no failure. To the session it is a cancellation, so that the request is not left open. */
+  async #stop(outcome: TurnOutcome, reason: string): Promise<void> {
+    outcome.status = 'aborted';
+    this.#stopped = reason;
+    await this.tell('notice', reason);
   }
 
   async #fail(outcome: TurnOutcome, cause: unknown): Promise<void> {
@@ -239,7 +248,7 @@ export class TurnRunner {
   async #end(outcome: TurnOutcome): Promise<void> {
     await this.#finishDeliveries(outcome);
     const { status, error } = outcome;
-    this.#result = { status, error };
+    this.#result = this.#stopped && !error ? { status: 'handled', stopped: this.#stopped } : { status, error };
     // A caller is waiting, and would only wait for the same outage again.
     if (!isStorageFailure(error?.code))
       await this.#engine.settle(undefined, status).catch((cause: unknown) => this.#logUnstored(cause));

@@ -1,6 +1,6 @@
 // `threadkeep/transcript`: the helpers for authors of providers and runners, and for users of the engine.
 // The rest of @threadkeep/transcript is private to the bundled plugins.
-export { nextRequest } from '@threadkeep/conventions';
+export { asStored, nextRequest } from '@threadkeep/conventions';
 export {
   type Extension,
   extendConversation,

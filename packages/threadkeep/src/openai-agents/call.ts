@@ -139,7 +139,8 @@ async function runCall(run: Run, relation: 'own' | 'view', parts: CallParts): Pr
   }
   const call = await begin(run.session, parts, items, { isProvisional: true, view }).catch(failWith);
 
-  async function finish(given: NativeAnswer<AgentItem>): Promise<void> {
+  async function finish(response: NativeAnswer<AgentItem>): Promise<void> {
+    const given = { ...response, messages: [...(await run.session.asStored(FORMAT, response.messages))] };
     // A view's usage would make the whole conversation seem smaller than it is.
     const answer = view ? { ...given, usage: { ...given.usage, isCostOnly: true } } : given;
     const answered = { call, answer };
@@ -171,7 +172,15 @@ async function runCall(run: Run, relation: 'own' | 'view', parts: CallParts): Pr
   };
 }
 
-export async function beginCall(parts: CallParts): Promise<Call> {
+/** A run's items are compared with the session's, so they must have the text that is stored. */
+async function withStoredInput(parts: CallParts): Promise<CallParts> {
+  const given = inputOf(parts.request);
+  const input = await parts.runs.session.asStored(FORMAT, given);
+  return input === given ? parts : { ...parts, request: { ...parts.request, input: [...input] } };
+}
+
+export async function beginCall(given: CallParts): Promise<Call> {
+  const parts = await withStoredInput(given);
   const { runs, request } = parts;
   if (request.previousResponseId || request.conversationId)
     throw badArguments(

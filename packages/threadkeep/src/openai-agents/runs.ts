@@ -66,8 +66,9 @@ export class Runs {
     return mapLeaves(history) as AgentItem[];
   }
 
-  async add(added: Items, context?: RunContext): Promise<void> {
-    if (added.length === 0) return;
+  async add(given: Items, context?: RunContext): Promise<void> {
+    if (given.length === 0) return;
+    const added = await this.session.asStored(FORMAT, given);
     const announced = this.#runsOf(context);
     const unannounced = this.#recent.filter((run) => this.#unannounced.has(run));
     const run = [...announced, ...unannounced].find((each) => each.made(added)) ?? announced[0];

@@ -26,6 +26,7 @@ import {
   toolCalls,
 } from '@threadkeep/transcript';
 import { AddedTool } from './added-tool.js';
+import { nativeAsStored } from './as-stored.js';
 import type { Pin } from './erasures.js';
 import { measureFiles } from './file-sizes.js';
 import { findSide } from './find-side.js';
@@ -207,12 +208,13 @@ export class LoopCall<Native> implements ModelCall<Native> {
       throw error;
     }
     this.#hasEnded = true;
-    const items = this.#answerItems(answer);
-    // What said nothing by itself, such as an approval, was not stored with the call.
-    if (this.scope.plan.history === 'new') items[0]?.native.unshift(...this.#history.rest);
     // The caller waits until the answer is durable, and not for the counters or for housekeeping to start.
     await new Promise<void>((stored, failed) => {
       this.#held(async (held) => {
+        const messages = await nativeAsStored(held.host, this.scope.key, held.format, answer.messages);
+        const items = this.#answerItems({ ...answer, messages: [...messages] });
+        // What said nothing by itself, such as an approval, was not stored with the call.
+        if (this.scope.plan.history === 'new') items[0]?.native.unshift(...this.#history.rest);
         const said = items.map(({ message }) => message);
         if (this.#pin.isErased(held.session)) return stored(await held.erasures.noteCalls(this.scope.key, said));
         if (this.scope.plan.history === 'new') await append(held, items);

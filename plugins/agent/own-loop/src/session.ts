@@ -1,5 +1,7 @@
+import { isTapped } from '@threadkeep/conventions';
 import type { Host, LoopSession, MessageFormat } from '@threadkeep/sdk';
 import { untilAborted } from '@threadkeep/util';
+import { nativeAsStored, planAsStored } from './as-stored.js';
 import { LoopCall } from './call.js';
 import type { Erasures, Pin } from './erasures.js';
 import { readHistory, readKnownHistory, readMessages } from './items.js';
@@ -37,21 +39,24 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
     async begin(plan) {
       const { signal } = plan;
       signal?.throwIfAborted();
-      const beginning = new LoopCall({ ...parts, key, plan }, pin).begin();
+      // Without a tap the call takes its place in the session's lane at once.
+      const stored = isTapped(host, 'beforeStore') ? await planAsStored(host, key, plan) : plan;
+      const beginning = new LoopCall({ ...parts, key, plan: stored }, pin).begin();
       return signal ? untilAborted(beginning, signal) : beginning;
     },
     async store(format, messages, history) {
-      const { items } = readHistory(format, messages);
-      const given = items.map(({ message }) => message);
       const bound = pin ?? erasures.pin(key);
       await hold(format, async (held) => {
         const { session } = held;
+        const { items } = readHistory(format, await nativeAsStored(host, key, format, messages));
+        const given = items.map(({ message }) => message);
         if (bound.isErased(session) || (await erasures.continuesErased(session, given))) return;
         await (history === 'new' ? storeNew : storeFull)(held, items);
         await settleBranch(session);
         bound.bind(session);
       });
     },
+    asStored: (format, messages) => nativeAsStored(host, key, format, messages),
     read: (format) => hold(format, async (held) => (pin?.isErased(held.session) ? [] : readSettled(held))),
     update(format, change) {
       const bound = pin ?? erasures.pin(key);
@@ -63,7 +68,7 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
         }
         const settled = await readSettled(held);
         const known = new Set(settled);
-        const messages = change(settled);
+        const messages = await nativeAsStored(host, key, format, change(settled));
         const tree = await trees.of(session);
         const { items } = readKnownHistory(
           tree.files,

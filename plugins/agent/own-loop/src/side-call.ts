@@ -1,4 +1,5 @@
 // Calls that are answered and accounted, and that neither move the conversation nor start its housekeeping.
+import { checkNotStopped, isTapped } from '@threadkeep/conventions';
 import {
   type CallPlan,
   type EntryDraft,
@@ -10,6 +11,7 @@ import {
 } from '@threadkeep/sdk';
 import { asPlainText, countMessages, countPrompt, findCut, noUsage, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
+import { nativeAsStored } from './as-stored.js';
 import { type Pin, runningTurn } from './erasures.js';
 import { type History, type Item, readHistory, readMessages, systemText } from './items.js';
 import { modelFor, readFailure } from './model.js';
@@ -82,6 +84,13 @@ export async function prepareUnstored<Native>(
   return { request, messages: withNewestMarks(plan, history, toPrompt(format, request, history, originalOf)) };
 }
 
+/** The engine does this for a call of the conversation itself. */
+async function checkMayCall<Native>({ host, key, plan }: CallScope<Native>): Promise<void> {
+  if (!isTapped(host, 'beforeModelCall')) return;
+  const route = { ...(await host.resolve(key)), verbatim: true };
+  await checkNotStopped(host, { route, session: await host.read(key), model: plan.model });
+}
+
 /** How a side call stands to its conversation. */
 export interface Side<Native> {
   history: History<Native>;
@@ -97,6 +106,7 @@ export async function sideCall<Native>(
   side: Side<Native>,
 ): Promise<ModelCall<Native>> {
   const { host, key, plan } = scope;
+  await checkMayCall(scope);
   let overflows = 0;
   let { shared } = side;
   const prepare = (): Promise<Prepared<Native>> =>
@@ -129,7 +139,9 @@ export async function sideCall<Native>(
       if (!row || pin.isErased({ row })) return;
       const paid = { purpose: 'turn', model: modelName(plan.model), usage: { ...noUsage(), ...usage } } as const;
       host.emit({ type: 'modelCalled', sessionKey: key, ...paid });
-      const entry = side.entryFor?.(readHistory(plan.format, messages).items);
+      const entry = side.entryFor?.(
+        readHistory(plan.format, await nativeAsStored(host, key, plan.format, messages)).items,
+      );
       if (entry)
         await host.engine(key).batch(async (session) => pin.isErased(session) || session.commit({ append: [entry] }));
     },
@@ -140,6 +152,7 @@ export async function sideCall<Native>(
 /** A step of a turn whose conversation was erased. The turn may end, but the model is sent nothing from before it. */
 export async function erasedCall<Native>(scope: CallScope<Native>, pin: Pin): Promise<ModelCall<Native>> {
   const { erasures, key, plan } = scope;
+  await checkMayCall(scope);
   const whole = readHistory(plan.format, (await plan.view?.(plan.messages, async () => [])) ?? plan.messages);
   const instructions = whole.instructions.map((instruction) => ({ ...instruction, position: 0 }));
   const turn = { instructions, items: runningTurn(whole.items, ({ message }) => message), rest: whole.rest };

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { withToolHook } from '@threadkeep/conventions';
 import type { Host, Tool, ToolContext } from '@threadkeep/sdk';
 
 /** Runs one of Threadkeep's tools for a caller's loop. */
@@ -10,6 +11,6 @@ export async function runTool(
   { callId = randomUUID(), signal = new AbortController().signal }: Partial<ToolContext> = {},
 ): Promise<string> {
   const route = { ...(await host.resolve(key)), verbatim: true };
-  const output = await tool.run(args, { route, callId, signal });
+  const output = await withToolHook(host, tool).run(args, { route, callId, signal });
   return typeof output === 'string' ? output : JSON.stringify(output);
 }

@@ -10,10 +10,13 @@ import {
 } from '@threadkeep/sdk';
 import { isInterrupted, textOf, toolCalls } from '@threadkeep/transcript';
 import { BUNDLED } from '@threadkeep/util';
+import { isHeldResult } from './approvals/held-calls.js';
 import { withholdRepeats } from './interim.js';
 import { LoopGuard } from './loops.js';
 import { type Budget, respond } from './respond.js';
 import { runTool } from './tools.js';
+
+export { approvals } from './approvals/index.js';
 
 /**
  * Whether an empty response would leave someone waiting. What the model said before a tool call is no answer,
@@ -79,6 +82,8 @@ export const runner: Plugin = definePlugin({
         if (calls.length === 0) throw noAnswer(response, run);
         for (const call of calls) await run.record(await runTool(call, run, toolTimeoutSeconds * 1000, api.clock));
         run.signal.throwIfAborted();
+        // The person has been asked, and their answer starts the next turn.
+        if (run.recorded.slice(-calls.length).some(isHeldResult)) return;
       }
       throw new ThreadkeepError(
         'TOO_MANY_STEPS',

@@ -1,4 +1,4 @@
-import { isSilent, metered, sessionModels } from '@threadkeep/conventions';
+import { asStored, isSilent, metered, sessionModels, withToolHook } from '@threadkeep/conventions';
 import {
   type AssistantMessage,
   type CachedConversation,
@@ -71,9 +71,9 @@ export class SilentTurn {
     const service = (settings.model ? undefined : models) ?? route.models ?? host.use('models');
     this.#service = metered(service, host, session.key, 'flush');
     this.#date = localTime(host.clock.now(), settings.timeZone).date;
-    this.#tools = noteTools(host.use('workspace'), route, this.#date).filter(({ name }) =>
-      host.allowsTool(name, route),
-    );
+    this.#tools = noteTools(host.use('workspace'), route, this.#date)
+      .filter(({ name }) => host.allowsTool(name, route))
+      .map((tool) => withToolHook(host, tool));
   }
 
   async takeNotes(): Promise<void> {
@@ -214,7 +214,7 @@ export class SilentTurn {
     if (responses().some(({ stopReason }) => stopReason === 'length') && !isSilent(textOf(last)))
       throw new OutOfRoom('its answer was cut off');
     const notes = bulletsIn(textOf(last), outgoingMessages(this.subject.session.branch));
-    if (notes) await addLines(notes, host.use('workspace'), route, this.#date, signal);
+    if (notes) await addLines(await asStored(host, route.key, notes), host.use('workspace'), route, this.#date, signal);
   }
 
   async #screened(messages: readonly Message[], readers: readonly ModelInfo[]): Promise<Message[]> {

@@ -41,7 +41,7 @@ function toHttpError(error: unknown): HttpError {
   if (!isThreadkeepError(error)) return new HttpError(500, 'internal_error', `The call failed. ${SEE_LOG}`);
   if (error.code === 'CONTEXT_OVERFLOW') return new HttpError(400, 'context_length_exceeded', TOO_LONG);
   if (error.code === 'UNSUPPORTED_SETTING') return new HttpError(400, 'unsupported_parameter', error.message);
-  if (['COPIED_STUB', 'TOOL_LOOP'].includes(error.code))
+  if (['COPIED_STUB', 'TOOL_LOOP', 'STOPPED'].includes(error.code))
     return new HttpError(422, error.code.toLowerCase(), error.message);
   if (error.code === 'CLOSED') return new HttpError(503, 'shutting_down', SHUTTING_DOWN, { retryAfterMs: 1000 });
   const status = error.retryable || error.code === 'COMPACTION_FAILED' ? 503 : 500;

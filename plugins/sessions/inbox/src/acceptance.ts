@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { asStored } from '@threadkeep/conventions';
 import {
   type AcceptOptions,
   agentIdOf,
@@ -159,9 +160,10 @@ export class Acceptance {
 
   async #add(
     place: Pick<QueueItem, 'id' | 'token' | 'lane' | 'sessionKey'>,
-    body: MessageBody,
+    given: MessageBody,
     options?: Parameters<Queue['add']>[1],
   ): Promise<ItemRecord> {
+    const body = await asStored(this.host, place.sessionKey, given);
     const fingerprint = fingerprintOf(body.message);
     const item = { ...place, kind: 'message' as const, fingerprint, body: { ...body, addedAt: this.host.clock.now() } };
     const record = await this.host.use('queue').add(item, options);

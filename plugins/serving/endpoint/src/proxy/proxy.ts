@@ -1,4 +1,5 @@
 // The handlers of the proxy's routes.
+import { isTapped } from '@threadkeep/conventions';
 import { traitsOf } from '@threadkeep/formats';
 import {
   type Host,
@@ -110,7 +111,9 @@ export class Proxy {
       );
     } catch (error) {
       const isUpstreams = error instanceof UpstreamError && !error.mayBeOurs;
-      if (isUpstreams || request.signal.aborted || response.headersSent) throw error;
+      // As it came, the request would pass a plugin that redacts it or stops it.
+      const isGuarded = isTapped(this.host, 'beforeStore') || isTapped(this.host, 'beforeModelCall');
+      if (isUpstreams || isGuarded || request.signal.aborted || response.headersSent) throw error;
       this.host.log.warn(`A request went on as it came. ${messageOf(error)}`);
       await this.#sendAsItCame(exchange);
     }
