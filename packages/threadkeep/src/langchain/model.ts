@@ -25,7 +25,7 @@ import { isRecallTool } from './tools.js';
 
 type Settings = Record<string, unknown>;
 
-export interface RunConfig {
+interface RunConfig {
   signal?: AbortSignal;
   callbacks?: { handlers?: { lc_prefer_streaming?: boolean }[] } | [];
   tags?: string[];
