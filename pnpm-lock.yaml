@@ -1101,6 +1101,9 @@ importers:
 
   plugins/serving/endpoint:
     dependencies:
+      '@threadkeep/conventions':
+        specifier: workspace:*
+        version: link:../../../packages/conventions
       '@threadkeep/formats':
         specifier: workspace:*
         version: link:../../../packages/formats

@@ -9,3 +9,5 @@ export * from './sessions.js';
 export * from './working-set.js';
 export * from './receipt.js';
 export * from './named-sessions.js';
+export * from './calls.js';
+export * from './stored-text.js';

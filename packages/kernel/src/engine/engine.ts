@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { onlyModel } from '@threadkeep/conventions';
+import { checkNotStopped, onlyModel } from '@threadkeep/conventions';
 import {
   type Branch,
   type ContextOptions,
@@ -129,6 +129,7 @@ export class SessionEngine implements Engine {
     this.#ownModel = ownModel;
     return this.#hold(async (held) => {
       const { route, generation } = held;
+      await checkNotStopped(generation, { route, session: held.session, model, turn: this.parts.turn });
       await this.#markOutdatedAnswer(held.session);
       const cache = { key: hashOf(held.session.row?.sessionId) };
       for (;;) {

@@ -25,6 +25,7 @@ import {
   toolCalls,
 } from '@threadkeep/transcript';
 import { AddedTool } from './added-tool.js';
+import { nativeAsStored } from './as-stored.js';
 import type { Pin } from './erasures.js';
 import { measureFiles } from './file-sizes.js';
 import { findSide } from './find-side.js';
@@ -207,22 +208,28 @@ export class LoopCall<Native> implements ModelCall<Native> {
       throw error;
     }
     this.#hasEnded = true;
-    const items = this.#answerItems(answer);
-    // What said nothing by itself, such as an approval, was not stored with the call.
-    if (this.scope.plan.history === 'new') items[0]?.native.unshift(...this.#history.rest);
-    const said = items.map(({ message }) => message);
-    await this.#held(async (held) => {
-      if (this.#pin.isErased(held.session)) return held.erasures.noteCalls(this.scope.key, said);
+    const isLastStep = await this.#held(async (held) => {
+      const messages = await nativeAsStored(held.host, this.scope.key, held.format, answer.messages);
+      const items = this.#answerItems({ ...answer, messages: [...messages] });
+      // What said nothing by itself, such as an approval, was not stored with the call.
+      if (this.scope.plan.history === 'new') items[0]?.native.unshift(...this.#history.rest);
+      const said = items.map(({ message }) => message);
+      const calls = said.flatMap(toolCalls);
+      if (this.#pin.isErased(held.session)) {
+        await held.erasures.noteCalls(this.scope.key, said);
+        return false;
+      }
       if (this.scope.plan.history === 'new') await append(held, items);
       else if (items.length > 0) await this.#storeAnswer(held, items);
-      if (said.flatMap(toolCalls).some(({ name }) => RECALL_TOOLS.includes(name))) await this.#noteCompactedEdits(held);
+      if (calls.some(({ name }) => RECALL_TOOLS.includes(name))) await this.#noteCompactedEdits(held);
       await this.#added.showInPlace(held.session);
       // The answer is stored, so the call has not failed whatever happens now.
       await this.#settle(held, answer.usage).catch((error: unknown) =>
         this.scope.host.log.warn({ sessionKey: this.scope.key }, `A call was not settled. ${messageOf(error)}`),
       );
+      return calls.length === 0;
     });
-    await endCall(this.scope, said.flatMap(toolCalls).length === 0);
+    await endCall(this.scope, isLastStep);
   }
 
   fail(): Promise<void> {

@@ -1,8 +1,9 @@
-import { keyOfName } from '@threadkeep/conventions';
+import { isTapped, keyOfName } from '@threadkeep/conventions';
 import type { Host, LoopSession, MessageFormat, Models } from '@threadkeep/sdk';
 import { isTracing, untilAborted } from '@threadkeep/util';
 import type { LRUCache } from 'lru-cache';
 import { annotate, readAnnotated } from './annotations.js';
+import { nativeAsStored, planAsStored } from './as-stored.js';
 import { LoopCall } from './call.js';
 import type { Erasures, Pin } from './erasures.js';
 import { modelsOf } from './housekeeping.js';
@@ -43,23 +44,26 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
     async begin(plan) {
       const { signal } = plan;
       signal?.throwIfAborted();
-      const scope = { ...parts, name, key, plan };
+      // Without a tap the call takes its place in the session's lane at once.
+      const stored = isTapped(host, 'beforeStore') ? await planAsStored(host, key, plan) : plan;
+      const scope = { ...parts, name, key, plan: stored };
       const begun = new LoopCall(scope, pin).begin();
       const beginning = isTracing() ? begun.then((call) => traceCall(scope, call)) : begun;
       return signal ? untilAborted(beginning, signal) : beginning;
     },
     async store(format, messages, history) {
-      const { items } = readHistory(format, messages);
-      const given = items.map(({ message }) => message);
       const bound = pin ?? erasures.pin(key);
       await hold(format, async (held) => {
         const { session } = held;
+        const { items } = readHistory(format, await nativeAsStored(host, key, format, messages));
+        const given = items.map(({ message }) => message);
         if (bound.isErased(session) || (await erasures.continuesErased(session, given))) return;
         await (history === 'new' ? storeNew : storeFull)(held, items);
         await settleBranch(session);
         bound.bind(session);
       });
     },
+    asStored: (format, messages) => nativeAsStored(host, key, format, messages),
     read: (format) => hold(format, async (held) => (pin?.isErased(held.session) ? [] : readSettled(held))),
     readAnnotated: (format) => readAnnotated(host, key, format),
     annotate: (annotations) => annotate(parts, key, annotations),
@@ -74,7 +78,7 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
         }
         const settled = await readSettled(held);
         const known = new Set(settled);
-        const messages = change(settled);
+        const messages = await nativeAsStored(host, key, format, change(settled));
         const tree = await trees.of(session);
         const { items } = readKnownHistory(
           tree.files,

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { withToolHook } from '@threadkeep/conventions';
 import type { Host, Tool, ToolContext } from '@threadkeep/sdk';
 import { toolSpan, traced } from '@threadkeep/util';
 
@@ -15,7 +16,7 @@ export async function runTool(
   const route = { ...(await host.resolve(key)), verbatim: true };
   const output = await traced(
     () => toolSpan(tool.name, callId),
-    async () => tool.run(args, { route, callId, signal }),
+    async () => withToolHook(host, tool).run(args, { route, callId, signal }),
   );
   return typeof output === 'string' ? output : JSON.stringify(output);
 }
