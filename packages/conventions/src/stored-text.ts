@@ -4,7 +4,7 @@ import { isPlainObject, parseJson } from '@threadkeep/util';
 
 /** Fields whose strings are ids, addresses, kinds or encoded bytes. Changing one would break what refers to it. */
 const NOT_TEXT =
-  /^(type|role|kind|api|provider|model|format|channel|to|timestamp|data|id|key|signature)$|(Ids?|_id|Key|Type|Signature|lastTo|\.bytes)$|[eE]ncrypted/;
+  /^(type|role|kind|api|provider|model|format|channel|to|timestamp|data|id|key|signature|sessionName)$|(Ids?|_id|Key|Type|Signature|lastTo|\.bytes)$|[eE]ncrypted/;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 const DATA_URL = /^data:[^,\s]{0,200};base64,/;
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
@@ -18,7 +18,11 @@ function isText(value: string, field: string): boolean {
 
 /** Whether a field holds someone else's data, in which any name, string or number may be private. */
 const isFreeForm = (holder: Record<string, unknown>, field: string): boolean =>
-  ['arguments', 'artifact', 'raw'].includes(field) || (field === 'details' && holder.role === 'toolResult');
+  ['arguments', 'artifact', 'raw'].includes(field) ||
+  (field === 'details' && holder.role === 'toolResult') ||
+  // What an app hands over of its UI messages.
+  (field === 'metadata' && 'parts' in holder) ||
+  (field === 'data' && String(holder.type).startsWith('data-'));
 
 /** Gives back the very object wherever nothing in it has changed, since callers tell by that what to keep. */
 function mapTexts(value: unknown, change: Change, field = '', isFree = false): unknown {

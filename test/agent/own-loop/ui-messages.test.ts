@@ -4,6 +4,7 @@ import { convertToModelMessages, stepCountIs, streamText, tool, validateUIMessag
 import { describe, expect, test } from 'vitest';
 import { calling } from '../../context/working-set/support.js';
 import { contentsOf } from '../../support/files.js';
+import { filesWith, redactor, SECRET } from '../../support/guards.js';
 import { words } from '../../support/kernel.js';
 import { open, provider } from './support.js';
 
@@ -18,8 +19,8 @@ const asking = (id, text, ...more) => ({ id, role: 'user', parts: [{ type: 'text
 const plain = (value) => JSON.parse(JSON.stringify(value));
 
 /** A chat as a `useChat` server runs it. `send` resolves with the messages that the page then has. */
-async function chat(replies = [], options = {}) {
-  const [app, double] = [await open(), await provider({ answer: () => replies.shift() ?? 'ok' })];
+async function chat(replies = [], { plugins, ...options } = {}) {
+  const [app, double] = [await open({ plugins }), await provider({ answer: () => replies.shift() ?? 'ok' })];
   const session = app.keep.session('s');
   const model = withThreadkeep(double.model, session, { contextWindow: 16_000, ...options });
   let answers = 0;
@@ -130,6 +131,14 @@ describe('with the messages handed over', () => {
     const { session, send } = await chat([], { history: 'new' });
     const shown = [...(await send([asking('u1', 'First')])), ...(await send([asking('u2', 'Second')]))];
     expect(await uiMessages(session)).toEqual(shown);
+  });
+
+  test('a plugin redacts them like all else', async () => {
+    const { session, send, stateDir } = await chat([], { plugins: [redactor] });
+    await send([{ ...asking('u1', SECRET, { type: 'data-card', data: SECRET }), metadata: { userId: SECRET } }]);
+    expect(filesWith(stateDir, SECRET)).toEqual([]);
+    const redacted = asking('u1', '[removed]', { type: 'data-card', data: '[removed]' });
+    expect((await uiMessages(session))[0]).toEqual({ ...redacted, metadata: { userId: '[removed]' } });
   });
 
   test('nothing is stored for a chat that has been erased meanwhile', async () => {
