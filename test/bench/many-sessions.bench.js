@@ -4,6 +4,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { chatFormat } from '@threadkeep/formats/openai-chat';
 import { openThreadkeep, storagePostgres } from '@threadkeep/library';
+import { uiMessages } from '@threadkeep/library/ai-sdk';
 import { hashOf } from '@threadkeep/util';
 import pg from 'pg';
 import { postgresBin, startPostgres } from '../support/postgres.js';
@@ -103,15 +104,15 @@ async function compare(storageName, stores) {
   for (let turn = 0; turn < ROUNDS; turn++) {
     for (const [place, { keep }] of stores.entries()) {
       const index = spreadOver(SIZES[place], turn);
-      const keyPrefix = keyOf(nameOf(index).replace(/c\d+$/, ''));
+      const prefix = nameOf(index).replace(/c\d+$/, '');
       const list = async () => {
-        const { rows, total } = await keep.kernel.use('storage').list('main', { keyPrefix, limit: PAGE });
-        expectCount(`${rows.length} of ${total}`, `${PAGE} of ${CHATS_OF_A_TENANT}`);
+        const { sessions, total } = await keep.list({ prefix, limit: PAGE });
+        expectCount(`${sessions.length} of ${total}`, `${PAGE} of ${CHATS_OF_A_TENANT}`);
       };
       await keep.session(`other:${turn}`).store(chatFormat, CHAT);
       note('list a page after a write, ms', place, await timed(list));
       note('list it again, ms', place, await timed(list));
-      const load = async () => expectCount((await keep.session(nameOf(index)).read(chatFormat)).length, CHAT.length);
+      const load = async () => expectCount((await uiMessages(keep.session(nameOf(index)))).length, CHAT.length);
       note('load a chat, ms', place, await timed(load));
     }
   }
