@@ -61,7 +61,7 @@ describe('accounting', () => {
 
   test('a turn writes no usage, and a write that fails after it took effect counts once', async () => {
     const app = await boot({ script: priced });
-    await app.say('one');
+    await app.send('one');
     expect(await logsOf(app)).toEqual([]);
     const records = app.kernel.use('records');
     const append = records.appendLog.bind(records);
@@ -70,13 +70,20 @@ describe('accounting', () => {
       .mockImplementationOnce((...args) => append(...args).then(() => Promise.reject(new Error('lost'))));
     for (const calls of [1, 2, 3]) {
       expect((await usageOf(app)).total.calls).toBe(calls);
-      await app.say('next');
+      await app.send('next');
     }
+  });
+
+  test('an idle kernel has stored its usage, so the process may exit', async () => {
+    const app = await boot({ script: priced });
+    await app.send('one');
+    await app.kernel.idle();
+    expect(await logsOf(app)).toHaveLength(1);
   });
 
   test('a closed kernel stops trying to store usage, though a failing write was under way', async () => {
     const app = await boot({ script: priced });
-    await app.say('one');
+    await app.send('one');
     const append = vi.spyOn(app.kernel.use('records'), 'appendLog').mockImplementation(async () => {
       await sleep(1200);
       throw new Error('The storage is away.');
