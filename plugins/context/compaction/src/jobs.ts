@@ -1,6 +1,7 @@
 import {
   type Branch,
   type CompactionReason,
+  type CompactionResult,
   type Exchange,
   type Host,
   isThreadkeepError,
