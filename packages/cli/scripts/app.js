@@ -37,7 +37,7 @@ const library = await build({
   absWorkingDir: CLI,
   entryPoints: Object.fromEntries(entryPoints.map(({ name, file }) => [name, file])),
   outdir: join(app, 'dist/exports'),
-  plugins: [tokenizerFile('load-encoding.cjs'), dependencies],
+  plugins: [tokenizerFile, dependencies],
 });
 copyDeclarations(join(app, 'dist'));
 

@@ -15,15 +15,15 @@ export const ESM_BUNDLE = {
 };
 
 /**
- * Leaves a file of the tokenizer plugin out of a bundle, which then finds it in dist/tokenizer.
- * @param {string} file
- * @returns {import('esbuild').Plugin}
+ * Leaves the tokenizer's tables out of a bundle, which then finds them in dist/tokenizer.
+ * @type {import('esbuild').Plugin}
  */
-export const tokenizerFile = (file) => ({
+export const tokenizerFile = {
   name: 'tokenizer-file',
   setup(build) {
-    build.onResolve({ filter: /\.cjs$/ }, ({ path }) =>
-      path === `./${file}` ? { path: `../tokenizer/${file}`, external: true } : undefined,
-    );
+    build.onResolve({ filter: /^\.\/load-encoding\.cjs$/ }, () => ({
+      path: '../tokenizer/load-encoding.cjs',
+      external: true,
+    }));
   },
-});
+};

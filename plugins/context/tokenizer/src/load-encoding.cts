@@ -1,6 +1,7 @@
 /** CommonJS, because a plain `require` is the only lazy, synchronous import that a user's bundler follows. */
-function loadEncoding(): { encode_ordinary(text: string): { length: number } } {
-  return require('./o200k.cjs');
+function loadEncoding(): unknown {
+  // The build writes this file.
+  return require('./o200k.json');
 }
 
 export = loadEncoding;

@@ -2,6 +2,7 @@ import type { Message, Tokenizer } from '@threadkeep/sdk';
 import { fileTokensOf, sliceText, textOf, toModelMessage } from '@threadkeep/transcript';
 import { pacer, swept } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
+import { createCounter, type EncodingTables } from './encoding.js';
 // oxlint-disable-next-line import/default -- `export =` is the default export.
 import loadEncoding from './load-encoding.cjs';
 
@@ -16,12 +17,12 @@ const counts = new LRUCache<string, number>({
   sizeCalculation: (_count, word) => ENTRY_BYTES + 2 * word.length,
 });
 
-let encoding: ReturnType<typeof loadEncoding> | undefined;
+let countTokens: ((text: string) => number) | undefined;
 
 function countNewWord(word: string): number {
-  // Loaded on first use, and synchronously so that counting can be: it takes half a second and 70 MB.
-  encoding ??= loadEncoding();
-  const count = encoding.encode_ordinary(word).length;
+  // Loaded on first use, and synchronously so that counting can be.
+  countTokens ??= createCounter(loadEncoding() as EncodingTables);
+  const count = countTokens(word);
   // A copy, since a substring would keep its whole text in memory.
   counts.set(structuredClone(word), count);
   return count;
@@ -34,7 +35,7 @@ function countByWord(text: string): number {
   return tokens;
 }
 
-/** tiktoken is quadratic on a long run of one kind of character; slices keep it linear. */
+/** A count can pause between slices. Another size would change the counts. */
 const SLICE_CHARS = 512;
 /** Longer texts are counted from this many evenly spread slices, so that no count stalls other sessions. */
 const MAX_SLICES = 512;
