@@ -9,10 +9,10 @@ import { serveGateway } from '../support/served.js';
 import { isFlushRequest, structured } from '../support/summaries.js';
 import { isExhaustive } from '../support/sweeps.js';
 import { wireText } from '../support/wire.js';
+import { markersIn } from './markers.js';
 
 const PROVIDERS = ['base', 'acme', 'globex', 'initech'];
 const AGENT_PROVIDERS = { main: 'base', acme: 'acme', globex: 'globex' };
-const markersIn = (text) => [...new Set(text.match(/MARK\d+X/g))];
 const isOwners = (marker) => Number(marker.slice(4, -1)) < Object.keys(AGENT_PROVIDERS).length;
 
 /** The owner of each agent comes first. Everyone else has the same few ids, in every place where they could meet. */

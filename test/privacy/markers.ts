@@ -6,6 +6,8 @@ import { compactionConfig, until, words } from '../support/kernel.js';
 import { never, servePipeline } from '../support/pipeline.js';
 import { isFlushRequest } from '../support/summaries.js';
 
+export const markersIn = (text) => [...new Set(text.match(/MARK\d+X/g))];
+
 const NOTE = 'memory/2027-01-05.md';
 const write = (path, content) => ({ toolCalls: [{ name: 'write', arguments: { path, content } }] });
 

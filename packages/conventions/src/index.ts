@@ -9,3 +9,4 @@ export * from './sessions.js';
 export * from './working-set.js';
 export * from './receipt.js';
 export * from './named-sessions.js';
+export * from './scopes.js';

@@ -189,10 +189,19 @@ export interface LoopSession {
   })[];
 }
 
+/** How a session is named. */
+export interface SessionOptions {
+  /**
+   * Such as a user's id. The recall tools then also reach the other sessions of this scope. A session is in the scope
+   * that it was named with when it last stored messages, and in none if that was without one.
+   */
+  scope?: string;
+}
+
 /** The `ownLoop` slot. */
 export interface OwnLoop {
-  /** Any string is a name, and two names never share anything. */
-  session(name: string): LoopSession;
+  /** Any string is a name, and two names share nothing unless they have the same scope. */
+  session(name: string, options?: SessionOptions): LoopSession;
   /** The model that was lent to a session. */
   modelsOf(key: string): Models | undefined;
 }

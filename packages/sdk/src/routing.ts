@@ -106,6 +106,8 @@ export interface Route {
   readonly models?: Models;
   /** The system prompt and the tools are a caller's own, so plugins add no instructions or tools to its requests. */
   verbatim?: boolean;
+  /** For a recall tool under an app's loop: the scope whose other sessions it may read. */
+  recallScope?: string;
   /** Facts about the conversation, for its row. */
   patch?: RowPatch;
 }

@@ -5,6 +5,7 @@ import { backgroundTurns } from '@threadkeep/heartbeat';
 import { inbox } from '@threadkeep/inbox';
 import { parseSettings } from '@threadkeep/kernel';
 import { memoryFlush } from '@threadkeep/memory-flush';
+import { ownLoop } from '@threadkeep/own-loop';
 import { type Plugin, type PluginApi, type Slots, type StoredSession, z } from '@threadkeep/sdk';
 import { slack } from '@threadkeep/slack';
 import { telegram } from '@threadkeep/telegram';
@@ -20,6 +21,7 @@ const STORING: readonly { plugin: Plugin; place: keyof Slots | 'stateDir' }[] = 
   { plugin: backgroundTurns, place: 'records' },
   { plugin: workspace, place: 'stateDir' },
   { plugin: usage, place: 'records' },
+  { plugin: ownLoop, place: 'records' },
   { plugin: inbox, place: 'queue' },
   { plugin: cron, place: 'records' },
   { plugin: discord, place: 'records' },

@@ -7,7 +7,14 @@ import { models } from '@threadkeep/models';
 import { ownLoop } from '@threadkeep/own-loop';
 import { recall } from '@threadkeep/recall';
 import { routing } from '@threadkeep/routing';
-import { type CompactionResult, type Leftover, type LoopSession, type Plugin, ThreadkeepError } from '@threadkeep/sdk';
+import {
+  type CompactionResult,
+  type Leftover,
+  type LoopSession,
+  type Plugin,
+  type SessionOptions,
+  ThreadkeepError,
+} from '@threadkeep/sdk';
 import { sessionMethods } from '@threadkeep/session-methods';
 import { storageJsonl } from '@threadkeep/storage-jsonl';
 import { tokenizer } from '@threadkeep/tokenizer';
@@ -71,11 +78,12 @@ export interface ThreadkeepSession extends LoopSession {
 /** Sessions and compaction for your own agent loop. */
 export interface Threadkeep {
   /**
-   * Any string is a name, and two names never share anything. Nothing is stored until the session is used.
+   * Any string is a name, and two names share nothing unless they have the same `scope`. Nothing is stored until
+   * the session is used.
    * @example
    * const model = withThreadkeep(yourModel, keep.session(`${tenant}:${chatId}`), { contextWindow: 128_000 });
    */
-  session(name: string): ThreadkeepSession;
+  session(name: string, options?: SessionOptions): ThreadkeepSession;
   /** A page of sessions, of 100 unless `limit` says otherwise. Without `prefix`, of all. */
   list(options?: Partial<Prefixed> & { limit?: number; offset?: number }): Promise<SessionPage>;
   /** The tokens and dollars of these sessions together. Those that were erased no longer count. */
@@ -138,8 +146,8 @@ export async function openThreadkeep(given: ThreadkeepOptions = {}): Promise<Thr
 
   return {
     kernel,
-    session(name) {
-      const session = kernel.use('ownLoop').session(name);
+    session(name, naming) {
+      const session = kernel.use('ownLoop').session(name, naming);
       const { key } = session;
       return {
         ...followed(session),

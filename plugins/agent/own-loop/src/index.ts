@@ -1,5 +1,5 @@
-import { isNamedKey, NAME_FIELD } from '@threadkeep/conventions';
-import { definePlugin, type Models, type Plugin } from '@threadkeep/sdk';
+import { isNamedKey, NAME_FIELD, SCOPE_FIELD, unlistFromScopes } from '@threadkeep/conventions';
+import { definePlugin, type Models, parseInput, type Plugin, z } from '@threadkeep/sdk';
 import { BUNDLED, swept, typeOfEvent } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { ADDED_TOOL_FIELD } from './added-tool.js';
@@ -12,6 +12,8 @@ import { Views } from './views.js';
 
 const LENT = { max: 1000, ttl: 3_600_000 };
 
+const sessionOptions = z.strictObject({ scope: z.string().min(1).optional() });
+
 /** Puts a session under a loop that keeps its own messages: it recognises them, stores them and makes the prompt fit. */
 export const ownLoop: Plugin = definePlugin({
   name: 'own-loop',
@@ -19,7 +21,7 @@ export const ownLoop: Plugin = definePlugin({
   requires: ['storage'],
   uses: ['models', 'records', 'tokenizer'],
   provides: ['ownLoop'],
-  rowFields: { ...ROW_FIELDS, ...SPEAKER_FIELD, ...ADDED_TOOL_FIELD, ...NAME_FIELD },
+  rowFields: { ...ROW_FIELDS, ...SPEAKER_FIELD, ...ADDED_TOOL_FIELD, ...NAME_FIELD, ...SCOPE_FIELD },
   hooks: { endCall: { kind: 'series', failure: 'logged' } },
   setup(api) {
     const parts = {
@@ -29,9 +31,18 @@ export const ownLoop: Plugin = definePlugin({
       views: new Views(api),
       lent: swept(new LRUCache<string, Models>(LENT)),
     };
-    api.provide('ownLoop', { session: (name) => createSession(parts, name), modelsOf: (key) => parts.lent.get(key) });
+    api.provide('ownLoop', {
+      session(name, options = {}) {
+        const { scope } = parseInput(sessionOptions, options, 'options');
+        return createSession({ ...parts, recallScope: scope }, name);
+      },
+      modelsOf: (key) => parts.lent.get(key),
+    });
     api.on('eraseSession', async ({ route }) => {
-      if (isNamedKey(route.key)) await parts.erasures.note(await api.read(route.key));
+      if (!isNamedKey(route.key)) return;
+      await parts.erasures.note(await api.read(route.key));
+      const records = api.find('records');
+      if (records) await unlistFromScopes(records, route.key);
     });
     api.on('event', (event) => {
       if (['removed', 'erased'].includes(typeOfEvent(event))) parts.trees.forget(event.sessionKey);

@@ -1,6 +1,6 @@
 // Stores what is new in a caller's history, and moves the session to its branch.
 import { isDeepStrictEqual } from 'node:util';
-import { hasShortenedName } from '@threadkeep/conventions';
+import { hasShortenedName, setScope } from '@threadkeep/conventions';
 import { identityOf, imageDigest, isSame } from '@threadkeep/formats';
 import type { Engine, Message, MessageFormat, Session, ToolResultMessage } from '@threadkeep/sdk';
 import {
@@ -30,13 +30,14 @@ export interface Held<Native> extends Parts {
 }
 
 export async function append<Native>(
-  { host, name, engine, session, format, contextWindow }: Held<Native>,
+  { host, name, engine, session, format, contextWindow, recallScope }: Held<Native>,
   items: readonly Item<Native>[],
   isReplayable = false,
 ): Promise<string[]> {
-  if (items.length === 0) return [];
   // The engine would count each answer that it appends as a call of this exchange.
-  if (!session.row) await engine.append([]);
+  if (!session.row && items.length > 0) await engine.append([]);
+  await setScope(host, session, recallScope);
+  if (items.length === 0) return [];
   const drafts = items.map((item) => {
     const fileTokens =
       item.message.role !== 'assistant' && guessFileTokens(item.message, session.branch, contextWindow);

@@ -9,12 +9,12 @@ import { modelsOf } from './housekeeping.js';
 import { readHistory, readKnownHistory, readMessages } from './items.js';
 import { type Held, storeFull, storeNew } from './recognise.js';
 import { markSettled, readSettled, settleBranch } from './settled.js';
-import { RECALL_TOOLS, runTool } from './tools.js';
+import { describeTool, RECALL_TOOLS, runTool } from './tools.js';
 import { traceCall } from './traced-call.js';
 import type { Trees } from './tree.js';
 import type { Views } from './views.js';
 
-/** What all sessions share. */
+/** What all sessions share, and the scope that this one was named with. */
 export interface Parts {
   host: Host;
   trees: Trees;
@@ -22,11 +22,12 @@ export interface Parts {
   views: Views;
   /** The models that sessions were lent, by key. */
   lent: LRUCache<string, Models>;
+  recallScope?: string;
 }
 
 /** @param pin Binds the session to one conversation. */
 export function createSession(parts: Parts, name: string, pin?: Pin): LoopSession {
-  const { host, erasures } = parts;
+  const { host, erasures, recallScope } = parts;
   const key = keyOfName(name);
 
   function hold<Native, Result>(
@@ -107,9 +108,9 @@ export function createSession(parts: Parts, name: string, pin?: Pin): LoopSessio
     recallTools: () =>
       RECALL_TOOLS.flatMap((toolName) => host.registered('tools').get(toolName) ?? []).map((tool) => ({
         name: tool.name,
-        description: tool.description,
+        description: describeTool(tool, recallScope),
         parameters: tool.parameters,
-        run: (args, call) => runTool(host, key, tool, args, call),
+        run: (args, call) => runTool(host, key, tool, args, { ...call, recallScope }),
       })),
   };
 }

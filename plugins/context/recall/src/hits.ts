@@ -31,6 +31,8 @@ export interface HitLimits {
   limit: number;
   /** The ids of entries that are of no use as hits. */
   except?: Pick<ReadonlySet<string>, 'has'>;
+  /** The same for a search of several sessions, asked only about matches. */
+  accepts?(this: void, key: string, entryId: string): Promise<boolean>;
   /** Goes on counting matches past `limit`, up to this many. */
   countTo?: number;
   /** Each hit is read from the storage, so reading stops at a lower score, or once the excerpts have this many characters. */
@@ -95,7 +97,7 @@ export async function readHits(
   storage: Storage,
   index: SearchIndex,
   { query, scope, ranking }: { query: Query; scope: readonly IndexedTranscript[]; ranking: PassageScores },
-  { limit, except, countTo = limit, leastScore = 0, maxChars = Infinity }: HitLimits,
+  { limit, except, accepts, countTo = limit, leastScore = 0, maxChars = Infinity }: HitLimits,
 ): Promise<{ hits: PlacedHit[]; total: number; stale: number[] }> {
   const transcripts = new Map(scope.map((transcript) => [transcript.number, transcript]));
   const hits: PlacedHit[] = [];
@@ -107,6 +109,7 @@ export async function readHits(
     const transcript = transcripts.get(transcriptOfPassage(id));
     const identity = JSON.stringify([transcript?.key, source.entryId]);
     if (!transcript || stale.has(transcript.number) || except?.has(source.entryId) || seen.has(identity)) continue;
+    if (accepts && !(await accepts(transcript.key, source.entryId))) continue;
     if (hits.length === limit) {
       if (seen.add(identity).size >= countTo) break;
       continue;

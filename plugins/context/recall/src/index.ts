@@ -20,7 +20,7 @@ export const recall: Plugin = definePlugin({
   name: 'recall',
   ...BUNDLED,
   requires: ['storage'],
-  uses: ['models', 'upkeep'],
+  uses: ['models', 'upkeep', 'records'],
   provides: ['recall'],
   options,
   restrictions: {

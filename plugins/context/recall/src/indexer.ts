@@ -83,13 +83,22 @@ export class Indexer {
 
     const current: IndexedTranscript[] = [];
     for (const transcript of indexed) (stale.get(transcript.key) ?? current).push(transcript);
-    const work = [...stale];
+    return [...current, ...(await this.updateKeys([...stale.keys()], signal, stale))];
+  }
+
+  /** `updateKey` for each of several keys. */
+  async updateKeys(
+    keys: readonly string[],
+    signal: AbortSignal,
+    lastSeen?: ReadonlyMap<string, IndexedTranscript[]>,
+  ): Promise<IndexedTranscript[]> {
+    const current: IndexedTranscript[] = [];
     // The caller's signal may have all the listeners that Node allows without a warning.
     const ownSignal = AbortSignal.any([signal]);
-    for (let first = 0; first < work.length; first += KEYS_AT_ONCE) {
-      const updates = work
+    for (let first = 0; first < keys.length; first += KEYS_AT_ONCE) {
+      const updates = keys
         .slice(first, first + KEYS_AT_ONCE)
-        .map(([key, known]) => this.updateKey(key, ownSignal, known));
+        .map((key) => this.updateKey(key, ownSignal, lastSeen?.get(key)));
       current.push(...(await Promise.all(updates)).flat());
     }
     return current;

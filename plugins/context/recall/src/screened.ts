@@ -49,6 +49,14 @@ export async function callerEdits(host: Host, { key, verbatim }: Route, callId: 
 
 type RecallScreening = Screening & Partial<Pick<CallerEdits, 'results'>>;
 
+/** What recall may show of one chat. */
+export interface ChatView {
+  /** For a chat other than the caller's. */
+  label?: string;
+  screening: RecallScreening;
+  shows(entryId: string): boolean;
+}
+
 const mayChange = (host: Host, { results }: RecallScreening): boolean => Boolean(results?.size) || isScreening(host);
 
 /** All that the taps are on record as having removed, in any of the key's transcripts. */
@@ -116,7 +124,7 @@ export async function screenHits(
   host: Host,
   screening: RecallScreening,
   text: string,
-  { hits, bookmarks }: SearchResult,
+  { hits, bookmarks }: Pick<SearchResult, 'hits' | 'bookmarks'>,
 ): Promise<Hit[]> {
   if (!mayChange(host, screening)) return hits;
   const query = await parseQuery(text);

@@ -14,8 +14,8 @@ import { forgetWords } from './terms.js';
 /** A hit's bookmark lies this many passages before it, which usually takes in the messages that are read around it. */
 const BOOKMARK_LEAD = 64;
 
-/** One session, or all those of some agents. */
-export type Sessions = { key: string } | { agentIds: readonly string[] };
+/** One session, several, or all those of some agents. */
+export type Sessions = { key: string } | { keys: readonly string[] } | { agentIds: readonly string[] };
 
 interface SearchRequest extends HitLimits {
   text: string;
@@ -58,6 +58,7 @@ class Searcher {
 
   indexWords(sessions: Sessions, signal: AbortSignal): Promise<IndexedTranscript[]> {
     if ('key' in sessions) return this.#indexer.updateKey(sessions.key, signal);
+    if ('keys' in sessions) return this.#indexer.updateKeys(sessions.keys, signal);
     return this.#indexer.updateAgents(sessions.agentIds, signal);
   }
 

@@ -6,7 +6,8 @@ import { escapeTags, outgoingItems, sliceText } from '@threadkeep/transcript';
 import { sumOf } from '@threadkeep/util';
 import { LRUCache } from 'lru-cache';
 import { type Bookmark, type RecalledMessage, TOOL_NAMES } from './messages.js';
-import { callerEdits, readScreened, screenHits } from './screened.js';
+import { idIn, OtherChats } from './other-chats.js';
+import { callerEdits, type ChatView, readScreened, screenHits } from './screened.js';
 import type { Indexes, Sessions } from './search.js';
 import type { RecallApi } from './settings.js';
 
@@ -17,6 +18,7 @@ const TAGS: Record<string, string> = { user: 'user', assistant: 'assistant', too
 
 /** Tagged, so that old tool output cannot pass for the user's words. The tag depends on the text, which therefore needs no escaping. */
 function quote(
+  view: ChatView,
   { entryId, role, sender, timestamp }: RecalledMessage,
   text: string,
   offset: number,
@@ -24,16 +26,23 @@ function quote(
 ): string {
   const tag = `${TAGS[role] ?? 'event'}-${createHash('sha256').update(text).digest('hex').slice(0, 10)}`;
   const from = sender === undefined ? '' : ` from=${escapeTags(JSON.stringify(sender))}`;
+  const chat = view.label ? ` other-chat="${view.label}"` : '';
   const part = text.length < length ? ` characters="${offset}-${offset + text.length} of ${length}"` : '';
-  return `<${tag} id=${JSON.stringify(entryId)} time="${new Date(timestamp).toISOString().slice(0, 16)}Z"${from}${part}>\n${text}\n</${tag}>`;
+  return `<${tag} id=${JSON.stringify(idIn(view, entryId))}${chat} time="${new Date(timestamp).toISOString().slice(0, 16)}Z"${from}${part}>\n${text}\n</${tag}>`;
 }
 
 /** A turn that acts for an outsider may run in the owner's session, whose past is not for it. */
 const offeredTo = ({ confined }: Route): boolean => !confined;
 
-/** Neither tool takes a key: each reaches the history of the session that calls it, and no other. */
+async function ownChat(host: Host, route: Route, callId: string): Promise<ChatView> {
+  const { leftBehind, results } = await callerEdits(host, route, callId);
+  const session = await host.read(route.key);
+  return { screening: { session, route, results }, shows: (entryId) => !leftBehind.has(entryId) };
+}
+
+/** Neither tool takes a key: each reaches the session that calls it, the others of its scope, and no more. */
 export function recallTools(host: Host, indexes: Indexes): Tool[] {
-  /** Where recent hits were, by their entries' ids. */
+  /** Where recent hits were, by the ids that the model was given. */
   const bookmarks = new LRUCache<string, Bookmark>({ max: 1000 });
   return [
     defineTool({
@@ -43,20 +52,28 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
       parameters: z.object({ query: z.string().max(2000), limit: z.int().min(1).max(20).default(8) }),
       async run({ query, limit }, { route, callId, signal }) {
         const { key } = route;
-        const session = await host.read(key);
+        const own = await ownChat(host, route, callId);
         // Skip what the model already sees, except tool results, which it may see only trimmed.
-        const except = outgoingItems(session.branch).flatMap(({ entry, message, unshaped = message }) =>
-          unshaped !== message || message.role === 'toolResult' ? [] : [entry.id],
+        const inView = new Set(
+          outgoingItems(own.screening.session.branch).flatMap(({ entry, message, unshaped = message }) =>
+            unshaped !== message || message.role === 'toolResult' ? [] : [entry.id],
+          ),
         );
-        const { leftBehind, results } = await callerEdits(host, route, callId);
-        const request = { text: query, sessions: { key }, limit, except: new Set([...except, ...leftBehind]), signal };
+        const others = new OtherChats(host, route, signal);
+        const accepts = async (of: string, entryId: string): Promise<boolean> =>
+          of === key ? own.shows(entryId) && !inView.has(entryId) : Boolean((await others.view(of))?.shows(entryId));
+        const request = { text: query, sessions: { keys: [...(await others.keys()), key] }, limit, accepts, signal };
         const found = await indexes.useAny((searcher) => searcher.search(request));
-        for (const [place, { entryId }] of found.hits.entries()) bookmarks.set(entryId, found.bookmarks[place]);
-        const hits = await screenHits(host, { session, route, results }, query, found);
-        return (
-          hits.map((hit) => quote(hit, hit.text, hit.offset, hit.length)).join('\n') ||
-          'Nothing matches. Try other words.'
-        );
+        const quotes: string[] = [];
+        for (const [place, hit] of found.hits.entries()) {
+          const view = hit.sessionKey === key ? own : await others.view(hit.sessionKey);
+          if (!view) continue;
+          bookmarks.set(idIn(view, hit.entryId), found.bookmarks[place]);
+          const one = { hits: [hit], bookmarks: found.bookmarks.slice(place, place + 1) };
+          for (const shown of await screenHits(host, view.screening, query, one))
+            quotes.push(quote(view, shown, shown.text, shown.offset, shown.length));
+        }
+        return quotes.join('\n') || 'Nothing matches. Try other words.';
       },
     }),
     defineTool({
@@ -70,23 +87,23 @@ export function recallTools(host: Host, indexes: Indexes): Tool[] {
         offset: z.int().min(0).default(0),
         around: z.int().min(0).max(5).default(0),
       }),
-      async run({ id, offset, around }, { route, callId }) {
-        const { leftBehind, results } = await callerEdits(host, route, callId);
-        const screening = { session: await host.read(route.key), route, results };
-        const wanted = { id, around, bookmark: bookmarks.get(id) };
-        const reading = await readScreened(host, screening, wanted);
-        if (!reading || leftBehind.has(reading.message.entryId))
+      async run({ id, offset, around }, { route, callId, signal }) {
+        const other = await new OtherChats(host, route, signal).find(id);
+        const view = other?.view ?? (await ownChat(host, route, callId));
+        const wanted = { id: other?.entryId ?? id, around, bookmark: bookmarks.get(id) };
+        const reading = await readScreened(host, view.screening, wanted);
+        if (!reading || !view.shows(reading.message.entryId))
           throw new ThreadkeepError(
             'NO_ENTRY',
             'This chat has no such message. Copy the id from a stub or a search result.',
           );
         const part = (message: RecalledMessage, start: number, chars: number): string =>
-          quote(message, sliceText(message.text, start, start + chars), start, message.text.length);
+          quote(view, message, sliceText(message.text, start, start + chars), start, message.text.length);
         const briefly = (messages: RecalledMessage[]): string[] =>
-          messages.filter(({ entryId }) => !leftBehind.has(entryId)).map((each) => part(each, 0, READ_CHARS.neighbour));
+          messages.filter(({ entryId }) => view.shows(entryId)).map((each) => part(each, 0, READ_CHARS.neighbour));
         const { before, message, after } = reading;
         // A stub stands for what the model once had in full, so one call opens all of it.
-        const chars = message.entryId === id ? READ_CHARS.message : READ_CHARS.stub;
+        const chars = message.entryId === wanted.id ? READ_CHARS.message : READ_CHARS.stub;
         return [...briefly(before), part(message, offset, chars), ...briefly(after)].join('\n');
       },
     }),
