@@ -35,39 +35,24 @@ importers:
       croner:
         specifier: ^11.2.0
         version: 11.2.0
-      image-size:
-        specifier: ^2.0.2
-        version: 2.4.0
       json5:
         specifier: ^2.2.3
         version: 2.2.3
       lru-cache:
         specifier: ^11.6.8
         version: 11.6.8
-      pino:
-        specifier: ^10.4.0
-        version: 10.4.0
-      semver:
-        specifier: ^7.8.6
-        version: 7.8.6
       snowball-stemmers:
         specifier: ^0.6.0
         version: 0.6.0
       stemmer:
         specifier: ^2.0.1
         version: 2.0.1
-      tapable:
-        specifier: ^2.3.6
-        version: 2.3.6
       unpdf:
         specifier: 1.6.2
         version: 1.6.2
       zod:
         specifier: ^3.25.76 || ^4.1.8
         version: 4.6.7
-      zod-to-json-schema:
-        specifier: ^3.25.2
-        version: 3.25.2(zod@4.6.7)
     devDependencies:
       '@biomejs/biome':
         specifier: ^2.6.12
@@ -4145,8 +4130,7 @@ snapshots:
       - utf-8-validate
       - ws
 
-  '@opentelemetry/api@1.10.0':
-    optional: true
+  '@opentelemetry/api@1.10.0': {}
 
   '@opentelemetry/api@1.9.1': {}
 

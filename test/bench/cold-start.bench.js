@@ -1,5 +1,6 @@
 // What importing the published library, opening it on new files and answering a first call add to a cold process.
 import { execFileSync } from 'node:child_process';
+import { rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { median, remoteModel, round, scratch, verdict } from './support.js';
 
@@ -14,6 +15,8 @@ const model = await remoteModel({ api: 'openai-completions' });
 const cold = (...args) => JSON.parse(run('cold-start-process.js', model.providerConfig.baseUrl, ...args));
 const pairs = Array.from({ length: PAIRS }, () => ({ bare: cold(), kept: cold(scratch()) }));
 model.close();
+// A lint would take it for source.
+rmSync(new URL('../../app', import.meta.url), { recursive: true });
 
 const added = (clock) => median(pairs.map(({ bare, kept }) => kept[clock] - bare[clock]));
 for (const clock of ['processor', 'elapsed']) {

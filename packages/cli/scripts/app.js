@@ -21,6 +21,8 @@ const dependencies = {
     bundler.onResolve({ filter: /^[^./]/ }, ({ path, importer }) => {
       const name = packageOf(path);
       const isOurs = !importer.slice(ROOT.length).includes('node_modules');
+      // It converts the user's schemas, so it must have the user's zod.
+      if (path === 'zod/v3' && importer.includes('zod-to-json-schema')) return { path, external: true };
       if (!isOurs || isBuiltin(path) || workspace.has(name) || COMPILED_IN.includes(name)) return undefined;
       return { path: publishedImport(path, importer), external: true };
     });

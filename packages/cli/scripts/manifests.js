@@ -10,6 +10,7 @@ export const LIBRARY = join(ROOT, 'packages/threadkeep');
 /**
  * Libraries that are compiled in and loaded on first use, so that nobody installs them for `openThreadkeep`:
  * those of the server, the channels, MCP, the databases and the terminal chat, and tiktoken, of which we need one vocabulary.
+ * So are a few that every start loads, since finding and reading their hundred small files would slow it.
  */
 export const COMPILED_IN = [
   '@discordjs/rest',
@@ -21,13 +22,18 @@ export const COMPILED_IN = [
   'cross-spawn',
   'discord-api-types',
   'fastify',
+  'image-size',
   'grammy',
   'node-sqlite3-wasm',
   'pg',
+  'pino',
   'prom-client',
+  'semver',
+  'tapable',
   'tiktoken',
   'undici',
   'ws',
+  'zod-to-json-schema',
 ];
 
 /** @param {string} folder */
