@@ -1,5 +1,6 @@
 import { storagePostgres } from '@threadkeep/library';
 import { recallTools, withThreadkeep } from '@threadkeep/library/ai-sdk';
+import { callMethod } from '@threadkeep/sdk';
 import { textOf } from '@threadkeep/transcript';
 import { generateText, stepCountIs } from 'ai';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
@@ -23,6 +24,7 @@ const STORAGES = {
 
 const idsIn = (text) => [...text.matchAll(/ id="([^"]+)"/g)].map(([, id]) => id);
 const user = (content) => ({ role: 'user', content });
+const caller = (kernel) => (method, params) => callMethod(kernel.registered('methods'), method, params);
 const ok = { role: 'assistant', content: 'ok' };
 const search = (session, query = 'locker') => recallTools(session).recall_search.execute({ query, limit: 20 });
 const read = (session, id) => recallTools(session).recall_read.execute({ id, around: 5 });
@@ -173,6 +175,21 @@ describe.each(Object.keys(STORAGES))('on %s', { timeout: 120_000 }, (storage) =>
     await expect(read(reader, id)).rejects.toMatchObject({ code: 'NO_ENTRY' });
     expect(placesOf('zqerased', [options.stateDir], options.config)).toEqual([]);
   });
+});
+
+test('an erasure takes a deleted session’s name off its scope’s list, also with the own loop turned off', async () => {
+  const { options, request, say } = await start('files');
+  const key = await request(async (keep) => {
+    const chat = keep.session('zqerased', { scope: 'ada' });
+    await say(chat, user('My locker is MARK1X'));
+    await caller(keep.kernel)('sessions.delete', { key: chat.key });
+    expect(markersIn(await search(keep.session('reader', { scope: 'ada' })))).toEqual([]);
+    return chat.key;
+  });
+  const { keep } = await open({ ...options, config: { plugins: { entries: { 'own-loop': { enabled: false } } } } });
+  expect(keep.kernel.find('ownLoop')).toBeUndefined();
+  await caller(keep.kernel)('sessions.erase', { key });
+  expect(placesOf('zqerased', [options.stateDir])).toEqual([]);
 });
 
 test.each([{ scope: '' }, { scope: null }, { scope: 7 }, { scopes: 'ada' }])('%j is refused', async (options) => {

@@ -3,6 +3,7 @@
 import { type Host, type Records, type RowField, type Session, z } from '@threadkeep/sdk';
 import { hashOf } from '@threadkeep/util';
 
+/** The scope that a session is in, if any. */
 export const SCOPE_FIELD: Record<string, RowField> = { recallScope: { schema: z.string(), lifetime: 'key' } };
 
 const keysLog = (scope: string): string => `scopes/keys/${hashOf(scope)}`;
