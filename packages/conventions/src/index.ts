@@ -11,3 +11,4 @@ export * from './receipt.js';
 export * from './named-sessions.js';
 export * from './calls.js';
 export * from './stored-text.js';
+export * from './scopes.js';

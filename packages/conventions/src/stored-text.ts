@@ -4,7 +4,7 @@ import { isPlainObject, parseJson } from '@threadkeep/util';
 
 /** Fields whose strings are ids, addresses, kinds or encoded bytes. Changing one would break what refers to it. */
 const NOT_TEXT =
-  /^(type|role|kind|api|provider|model|format|channel|to|timestamp|data|id|key|signature|sessionName)$|(Ids?|_id|Key|Type|Signature|lastTo|\.bytes)$|[eE]ncrypted/;
+  /^(type|role|kind|api|provider|model|format|channel|to|timestamp|data|id|key|signature|sessionName|recallScope)$|(Ids?|_id|Key|Type|Signature|lastTo|\.bytes)$|[eE]ncrypted/;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 const DATA_URL = /^data:[^,\s]{0,200};base64,/;
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
