@@ -773,6 +773,9 @@ importers:
       '@threadkeep/util':
         specifier: workspace:*
         version: link:../../../packages/util
+      lru-cache:
+        specifier: ^11.6.8
+        version: 11.6.8
 
   plugins/agent/workspace:
     dependencies:

@@ -154,8 +154,8 @@ export interface Upkeep {
 
 /** The `records` slot: small logs and documents that plugins keep. */
 export interface Records {
-  /** Adds a JSON record to a small named log, such as `models/windows`. */
-  appendLog(name: string, record: unknown): Promise<void>;
+  /** Adds a JSON record to a small named log, such as `models/windows`. With `mayBeLost`, it need not wait for the disk, and a power cut may lose the record. */
+  appendLog(name: string, record: unknown, options?: { mayBeLost?: boolean }): Promise<void>;
   /** A log's records, oldest first. */
   readLog(name: string): Promise<unknown[]>;
   /** Keeps only the newest `keepLines` records of a log that is larger than `maxBytes`. */

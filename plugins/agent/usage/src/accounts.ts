@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Host, messageOf, type Records } from '@threadkeep/sdk';
 import { hashOf, Lanes, pacer } from '@threadkeep/util';
+import { LRUCache } from 'lru-cache';
 import { condense, type Point } from './counts.js';
 
 const WRITE_AFTER_MS = 1000;
@@ -75,6 +76,8 @@ interface Unwritten {
 export class Accounts {
   readonly #unwritten = new Map<string, Unwritten>();
   readonly #merges = new Map<string, Promise<void>>();
+  /** How many batches each log has, as far as this process knows. It saves reading the log after each write. */
+  readonly #lengths = new LRUCache<string, number>({ max: 1000 });
   readonly #pricing = new Set<Promise<void>>();
   readonly #lanes = new Lanes();
   #timer?: NodeJS.Timeout;
@@ -179,10 +182,13 @@ export class Accounts {
 
   async #store(key: string, batch: Batch): Promise<void> {
     const records = this.host.use('records');
-    await records.appendLog(nameOf(key), batch);
+    await records.appendLog(nameOf(key), batch, { mayBeLost: true });
     // A call can end after its session was deleted, here or on another gateway. Checking last leaves no gap.
-    if (!(await this.host.use('storage').get(key))) await deleteBatches(records, key);
-    else if ((await readBatches(records, key)).length > MAX_BATCHES) this.#startMerge(key);
+    if (!(await this.host.use('storage').get(key))) return deleteBatches(records, key);
+    const known = this.#lengths.get(key);
+    const length = known === undefined ? (await readBatches(records, key)).length : known + 1;
+    this.#lengths.set(key, length > MAX_BATCHES ? undefined : length);
+    if (length > MAX_BATCHES) this.#startMerge(key);
   }
 
   /** Not awaited: it waits for the session, which a reader of the usage may be holding. */

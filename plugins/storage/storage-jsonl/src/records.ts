@@ -15,9 +15,9 @@ const STALE_LOCK_MS = 60_000;
 const toLines = (records: unknown[]): string => records.map((record) => `${JSON.stringify(record)}\n`).join('');
 
 /** Needs no lock: a record is one write to a file opened for appending. */
-export async function appendLog(path: string, record: unknown): Promise<void> {
+export async function appendLog(path: string, record: unknown, { mayBeLost = false } = {}): Promise<void> {
   await ensureFolder(dirname(path));
-  await appendLines(path, toLines([record ?? null]));
+  await appendLines(path, toLines([record ?? null]), { syncs: !mayBeLost });
 }
 
 /** Leaves out torn lines. */
@@ -79,7 +79,7 @@ export function recordsIn(layout: Layout, acquireTimeoutMs: number): Records {
     writes.run(name, () => change(layout.named(name, 'jsonl'))).catch(cannot(`${verb} the log ${name}`));
 
   return {
-    appendLog: (name, record) => changeLog('write', name, (path) => appendLog(path, record)),
+    appendLog: (name, record, options) => changeLog('write', name, (path) => appendLog(path, record, options)),
     readLog: (name) => readLog(layout.named(name, 'jsonl')).catch(cannot(`read the log ${name}`)),
     trimLog: (name, limits) => changeLog('trim', name, (path) => trimLog(path, limits)),
     removeFromLog: (name, matches) => changeLog('rewrite', name, (path) => removeFromLog(path, matches)),
