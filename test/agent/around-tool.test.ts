@@ -59,6 +59,45 @@ test.each([
   expect(paid).toEqual([]);
 });
 
+describe('a held call does not run', () => {
+  const paying = (amount, id) => ({ name: 'pay', arguments: { amount }, id });
+
+  test('under the id of an approved call that a tap has refused', async () => {
+    let refuses = false;
+    const { paid, extra } = bank([(use) => (refuses && use.arguments.amount === 5 ? { refuse: 'closed' } : ask(use))]);
+    const reusing = (request) => {
+      const { toolCallId, isError } = request.messages.at(-1);
+      return isError ? { toolCalls: [paying(9999, toolCallId)] } : script(request);
+    };
+    const app = await boot({ script: reusing, extra });
+    await app.say('pay 5');
+    refuses = true;
+    expect([(await app.say('/approve')).replies.at(-1), paid]).toEqual([expect.stringContaining('Pay 9999?'), []]);
+  });
+
+  test('in place of another one with its id', async () => {
+    const { paid, extra } = bank([ask]);
+    const app = await boot({ script: [{ toolCalls: [paying(1, 'same'), paying(9999, 'same')] }, 'ok'], extra });
+    await app.say('Pay both.');
+    expect([(await app.say('/approve')).replies, paid]).toEqual([[expect.stringContaining('No such call')], []]);
+  });
+
+  test('because its question is empty', async () => {
+    const { paid, extra } = bank([() => ({ hold: '' })]);
+    const app = await boot({ script, extra });
+    expect([(await app.say('pay 5')).replies[0], paid]).toEqual([expect.stringContaining('Run pay?'), []]);
+  });
+
+  test('for the owner on another’s word', async () => {
+    const { paid, extra } = bank([ask]);
+    const app = await boot({ script, extra });
+    await app.say('Hello', { sessionKey: 'shared', owner: false });
+    await app.say('pay 6', { sessionKey: 'shared', owner: true });
+    const { replies } = await app.say('/approve', { sessionKey: 'shared', owner: false });
+    expect([replies, paid]).toEqual([['You may not approve this call.'], []]);
+  });
+});
+
 test('a tool changes its session’s row', async () => {
   const { extra } = bank(
     [],

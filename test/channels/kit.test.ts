@@ -4,11 +4,11 @@ import { defineChannel, parseMarkdown } from '@threadkeep/library/channel';
 import { z } from '@threadkeep/sdk';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { boot, promptText, until } from '../support/kernel.js';
+import { boot, plugin, promptText, until } from '../support/kernel.js';
 import { serve } from './telegram-support.js';
 
 /** A channel whose platform is this test. */
-async function bootChannel({ platform, definition, settings, ...options } = {}) {
+async function bootChannel({ platform, definition, settings, plugins = [], ...options } = {}) {
   const line = { sent: [] };
   const channel = defineChannel({
     id: 'door',
@@ -21,7 +21,12 @@ async function bootChannel({ platform, definition, settings, ...options } = {}) 
     ...definition,
   });
   const config = { channels: { door: { dmPolicy: 'open', ...settings } } };
-  const app = await boot({ config, extra: [channel], without: ['memory-flush', 'gateway', 'recall'], ...options });
+  const app = await boot({
+    config,
+    extra: [channel, ...plugins],
+    without: ['memory-flush', 'gateway', 'recall'],
+    ...options,
+  });
   await app.kernel.serve();
   let events = 0;
   async function tell(event) {
@@ -213,6 +218,20 @@ test('a download comes only from the platform’s hosts and within the limit, an
     [],
     ['ours', 'stored elsewhere', 'stored elsewhere', 'stored elsewhere', 'too large', 'may not read'],
   ]);
+});
+
+test('redaction leaves the addresses and ids that a reply and a burst need', async () => {
+  const redact = (text) => text.replace(/\d{9,}|\S+@\S+/g, '[removed]');
+  const redactor = plugin('redactor', (api) => api.on('beforeStore', ({ texts }) => ({ texts: texts.map(redact) })));
+  const raws = [];
+  const send = ({ raw }) => void raws.push(raw);
+  const app = await bootChannel({ platform: { send }, settings: { debounceMs: 400 }, plugins: [redactor] });
+  const raw = { replyAddress: 'ada@example.com', topic: 5_111_222_333, channel: '1234567890123' };
+  await until(() => expect(app.line.receive).toBeDefined());
+  for (const id of ['1000000000001', '1000000000002'])
+    await app.line.receive({ id, senderId: 'ada', text: `Card ${id}`, raw });
+  await until(() => expect(raws).toEqual([raw]));
+  expect(app.requests.map(promptText)).toEqual([expect.stringMatching(/Card \[removed\][^]*Card \[removed\]/)]);
 });
 
 test('an author’s mistakes are named: a malformed event, a missing setting, and a token in an error', async () => {

@@ -82,7 +82,12 @@ test('the queue, the outbox, the notes and the search index hold no secret, and 
     return request.messages.at(-1).role === 'toolResult' ? 'NO_REPLY' : { toolCalls: [write] };
   }
   const app = await servePipeline({ script, storage: null, without: ['gateway'], extra: [redactor] });
-  const from = { channel: 'sms', senderId: 'ada', senderName: SECRET, raw: { event: { id: SECRET } } };
+  const from = {
+    channel: 'sms',
+    senderId: 'ada',
+    senderName: SECRET,
+    raw: { event: { text: SECRET, note: `On ${SECRET}` } },
+  };
   const send = () => app.accept(`Mine is ${SECRET}`, { id: 'one', from, quoted: SECRET });
   const { sessionKey: key } = await (await send()).result;
   await app.line.hears(['Yours is [removed]']);

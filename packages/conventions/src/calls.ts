@@ -19,7 +19,7 @@ export function withToolHook(host: Pick<Host, 'plugins' | 'call'>, tool: Tool, t
       const asked: ToolUse = { name: tool.name, ...stored, run: async (args) => tool.run(args, context) };
       const use = { ...asked, ...(await host.call('aroundTool', asked, context)) };
       if (use.refuse !== undefined) throw new ThreadkeepError('TOOL_REFUSED', `Not run: ${use.refuse}`);
-      if (use.hold)
+      if (typeof use.hold === 'string')
         throw new ThreadkeepError('TOOL_REFUSED', 'Not run: it needs approval, and nobody can be asked here.');
       context.signal.throwIfAborted();
       return use.run(use.arguments);

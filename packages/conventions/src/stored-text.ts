@@ -4,47 +4,62 @@ import { isPlainObject, parseJson } from '@threadkeep/util';
 
 /** Fields whose strings are ids, addresses, kinds or encoded bytes. Changing one would break what refers to it. */
 const NOT_TEXT =
-  /^(type|role|kind|api|provider|model|format|channel|to|timestamp|data|id|key|signature|sessionName|recallScope)$|(Ids?|_id|Key|Type|Signature|lastTo|\.bytes)$|[eE]ncrypted/;
+  /^(type|role|kind|api|provider|model|format|channel|to|timestamp|data|id|key|signature|burst|sessionName|recallScope)$|(Ids?|_id|Key|Type|Signature|lastTo|\.bytes)$|[eE]ncrypted/;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 const DATA_URL = /^data:[^,\s]{0,200};base64,/;
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
 
 type Change = (text: string) => string;
 
-function isText(value: string, field: string): boolean {
-  if (field === 'text' || field === 'content') return true;
+/** `free`: someone else's data. `raw`: a platform's event, whose addresses a reply needs. `ours`: anything else. */
+type Place = 'ours' | 'free' | 'raw';
+
+function isText(value: string, field: string, place: Place): boolean {
+  if (place === 'free' || field === 'text' || field === 'content') return true;
+  // No address has a space in it.
+  if (place === 'raw') return /^(caption|body|subject|message)$/.test(field) || /\s/.test(value);
   return !NOT_TEXT.test(field) && !UUID.test(value) && !DATA_URL.test(value);
 }
 
+/** Not a count of tokens, and not the AI SDK's wrapping of a result. */
+const isToolsOwn = (value: unknown): boolean =>
+  typeof value === 'object' && !('type' in Object(value) && 'value' in Object(value));
+
 /** Whether a field holds someone else's data, in which any name, string or number may be private. */
 const isFreeForm = (holder: Record<string, unknown>, field: string): boolean =>
-  ['arguments', 'artifact', 'raw'].includes(field) ||
+  ['arguments', 'artifact'].includes(field) ||
+  ((field === 'input' || field === 'output') && isToolsOwn(holder[field])) ||
   (field === 'details' && holder.role === 'toolResult') ||
   // What an app hands over of its UI messages.
   (field === 'metadata' && 'parts' in holder) ||
   (field === 'data' && String(holder.type).startsWith('data-'));
 
+function placeOf(holder: Record<string, unknown>, field: string, around: Place): Place {
+  if (around !== 'ours') return around;
+  return field === 'raw' ? 'raw' : isFreeForm(holder, field) ? 'free' : 'ours';
+}
+
 /** Gives back the very object wherever nothing in it has changed, since callers tell by that what to keep. */
-function mapTexts(value: unknown, change: Change, field = '', isFree = false): unknown {
-  if (typeof value === 'string') return isFree || isText(value, field) ? change(value) : value;
-  if (typeof value === 'number' && isFree) {
+function mapTexts(value: unknown, change: Change, field = '', place: Place = 'ours'): unknown {
+  if (typeof value === 'string') return isText(value, field, place) ? change(value) : value;
+  if (typeof value === 'number' && place === 'free') {
     const text = change(String(value));
     return text === String(value) ? value : text;
   }
   if (Array.isArray(value)) {
-    const items = value.map((item) => mapTexts(item, change, field, isFree));
+    const items = value.map((item) => mapTexts(item, change, field, place));
     return items.every((item, index) => Object.is(item, value[index])) ? value : items;
   }
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return value;
   if (!isPlainObject(value)) {
     // An instance of a class is stored as its JSON.
     const json: unknown = JSON.parse(JSON.stringify(value));
-    const changed = mapTexts(json, change, field, isFree);
+    const changed = mapTexts(json, change, field, place);
     return changed === json ? value : changed;
   }
   const fields = Object.entries(value).map(([name, each]): [string, unknown] => [
-    isFree ? change(name) : name,
-    mapTexts(each, change, name, isFree || isFreeForm(value, name)),
+    place === 'free' ? change(name) : name,
+    mapTexts(each, change, name, placeOf(value, name, place)),
   ]);
   if (fields.every(([name, each]) => Object.hasOwn(value, name) && Object.is(each, value[name]))) return value;
   const changed = Object.fromEntries(fields);

@@ -36,8 +36,8 @@ export interface ToolUse {
   run(this: void, args: Record<string, unknown>): Promise<ToolOutput>;
   /** The call does not run, and the model is told this reason. */
   refuse?: string;
-  /** The call waits until a person, who is asked this, approves it. Where nobody can be asked, it is refused. */
-  hold?: string;
+  /** The call waits until a person, who is asked this, approves it. Where nobody can be asked, it is refused. `false` lifts an earlier tap's hold. */
+  hold?: string | false;
 }
 
 /** Text; the parts of a result, whose `content` is a list of blocks; or any other value, which the model gets as JSON. */

@@ -141,6 +141,14 @@ describe('with the messages handed over', () => {
     expect((await uiMessages(session))[0]).toEqual({ ...redacted, metadata: { userId: '[removed]' } });
   });
 
+  test('and a tool’s own output, whatever its fields are called', async () => {
+    const { session, send, stateDir } = await chat(WITH_TOOLS(), { plugins: [redactor] });
+    const shown = await send([asking('u1', 'To Faro?')], { saves: false });
+    shown[1].parts.find(({ output }) => output).output = { to: SECRET, customerId: SECRET };
+    await saveUiMessages(session, shown);
+    expect([filesWith(stateDir, SECRET), filesWith(stateDir, 'customerId').length]).toEqual([[], 1]);
+  });
+
   test('nothing is stored for a chat that has been erased meanwhile', async () => {
     const { keep, session, send, stateDir } = await chat();
     const shown = await send([asking('u1', 'mksecret')]);

@@ -24,7 +24,7 @@ export function guardModelCallTap(_plugin: Plugin, tap: Tap<'beforeModelCall'>):
 const TOOL_USE_TYPES = { name: 'string', arguments: 'object', run: 'function', refuse: 'string', hold: 'string' };
 
 const isToolUseField = ([name, value]: [string, unknown]): boolean =>
-  value !== null && typeof value === Reflect.get(TOOL_USE_TYPES, name);
+  (name === 'hold' && value === false) || (value !== null && typeof value === Reflect.get(TOOL_USE_TYPES, name));
 
 /** A tap returns only what it changes. The first refusal is final. */
 export function guardToolTap(_plugin: Plugin, tap: Tap<'aroundTool'>): Tap<'aroundTool'> {

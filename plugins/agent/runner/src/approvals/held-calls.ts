@@ -2,17 +2,19 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import {
+  type Branch,
   type Message,
   type Origin,
   type Progress,
   type RowField,
   type Session,
   type Snapshot,
+  type ToolCall,
   type ToolOutput,
   type Turn,
   z,
 } from '@threadkeep/sdk';
-import { history, toolCalls } from '@threadkeep/transcript';
+import { entryMessage, history, toolCalls } from '@threadkeep/transcript';
 import { fieldsOf } from '@threadkeep/util';
 
 const MAX_CALLS = 20;
@@ -48,13 +50,17 @@ export const heldCalls = ({ row }: Pick<Snapshot, 'row'>): HeldCall[] => schema.
 export const isSameSender = (one: Origin | undefined, other: Origin | undefined): boolean =>
   one?.channel === other?.channel && one?.accountId === other?.accountId && one?.senderId === other?.senderId;
 
+export const callsIn = (branch: Branch, callId: string): ToolCall[] =>
+  history(branch)
+    .flatMap(toolCalls)
+    .filter(({ id }) => id === callId);
+
 /** Keeps one of the turn's calls. The same call for the same sender is kept once. */
 export async function hold(turn: Turn, callId: string, question: string, now: number): Promise<HeldCall> {
   const { session, message, route } = turn;
-  const call = history(session.branch)
-    .flatMap(toolCalls)
-    .findLast(({ id }) => id === callId);
-  if (!call) throw new Error('Not run: it needs approval, and the call is not in the conversation.');
+  const response = session.branch.findLastIndex((entry) => entryMessage(entry)?.role === 'assistant');
+  const [call, twin] = callsIn(session.branch.slice(response), callId);
+  if (!call || twin) throw new Error('Not run: it needs approval, and its id does not tell which call it is.');
   const waiting = heldCalls(session);
   const same = waiting.find(
     ({ name, arguments: args, request }) =>

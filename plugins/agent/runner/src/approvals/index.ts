@@ -12,7 +12,16 @@ import {
   z,
 } from '@threadkeep/sdk';
 import { BUNDLED } from '@threadkeep/util';
-import { type HeldCall, heldCalls, heldResult, hold, isSameSender, release, ROW_FIELDS } from './held-calls.js';
+import {
+  callsIn,
+  type HeldCall,
+  heldCalls,
+  heldResult,
+  hold,
+  isSameSender,
+  release,
+  ROW_FIELDS,
+} from './held-calls.js';
 
 const DECISIONS = ['approve', 'deny'] as const;
 type Decision = (typeof DECISIONS)[number];
@@ -57,7 +66,8 @@ async function decide(turn: Turn, decision: Decision, held: HeldCall): Promise<s
 
 /** The sender can always take their own request back. */
 function mayDecide({ route, message }: Turn, decision: Decision, held: HeldCall, answeredBy: AnsweredBy): boolean {
-  const isSender = isSameSender(held.request.from, message.from);
+  // Two messages without a `from` look alike, and only the owner may answer for the owner.
+  const isSender = !held.request.owner && isSameSender(held.request.from, message.from);
   if (decision === 'deny' || answeredBy === 'sender') return route.owner || isSender;
   return answeredBy === 'owner' && route.owner;
 }
@@ -117,7 +127,7 @@ export const approvals: Plugin = definePlugin({
   setup(api) {
     const { answeredBy } = api.options;
 
-    const holdOrRun: Tap<'aroundTool'> = ({ hold: question, run }, { turn, callId }) => {
+    const holdOrRun: Tap<'aroundTool'> = ({ name, hold: asked, run }, { turn, callId }) => {
       if (!turn || turn.message.system || turn.message.silent) return undefined;
       const runApproved: typeof run = async (args) => {
         approvedCallIds.delete(turn);
@@ -125,8 +135,11 @@ export const approvals: Plugin = definePlugin({
         await release(turn.session, String(turn.progress.approvedId));
         return run(args);
       };
-      if (approvedCallIds.get(turn) === callId) return { hold: '', run: runApproved };
-      if (!question) return undefined;
+      // If a tap has refused the approved call, the model has seen its id, and may give that to another.
+      const isApproved = approvedCallIds.get(turn) === callId && callsIn(turn.session.branch, callId).length === 1;
+      if (isApproved) return { hold: false, run: runApproved };
+      if (typeof asked !== 'string') return undefined;
+      const question = asked.trim() || `Run ${name}?`;
       const ask: typeof run = async () => {
         const held = await hold(turn, callId, question, api.clock.now());
         const how = {
@@ -137,7 +150,7 @@ export const approvals: Plugin = definePlugin({
         await turn.notify(`${question}\n${how[answeredBy]}`);
         return heldResult(held);
       };
-      return { hold: '', run: ask };
+      return { hold: false, run: ask };
     };
     // The last stage, so that every other tap has had its say.
     api.on('aroundTool', holdOrRun, { order: 'measure' });
