@@ -3,7 +3,7 @@ import { cpSync } from 'node:fs';
 import { withThreadkeep } from '@threadkeep/library/ai-sdk';
 import { callMethod } from '@threadkeep/sdk';
 import { manualClock } from '@threadkeep/testkit';
-import { generateText } from 'ai';
+import { generateText, streamText } from 'ai';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { contentsOf, tempDir } from '../../support/files.js';
@@ -186,5 +186,35 @@ describe('a process that stops', () => {
     await waits.at(-1);
     expect([(await keep.session('s').status()).compactions, waits.length]).toEqual([1, 3]);
     expect(await callsLeftIn(stateDir)).toBe(server.requests.length);
+  });
+});
+
+describe('usage counts', () => {
+  test('a side call that comes before the first turn', async () => {
+    const { keep, model, say } = await start();
+    await generateText({ model: withThreadkeep(model, keep.session('s'), { isAside: true }), prompt: 'A title' });
+    await say('s');
+    expect((await keep.usage({ prefix: 's' })).calls).toBe(2);
+  });
+
+  test.each([false, true])('an answer that was stopped, as unreported (a side call: %s)', async (isAside) => {
+    const rest = gate();
+    async function* chunks() {
+      yield 'Half';
+      await rest.opened;
+    }
+    const { keep, model } = await start({}, { answer: () => ({ chunks: chunks() }) });
+    const [session, stop] = [keep.session('s'), new AbortController()];
+    const wrapped = withThreadkeep(model, session, { isAside });
+    for await (const _ of streamText({ model: wrapped, prompt: 'Hi', abortSignal: stop.signal }).textStream)
+      stop.abort();
+    await expect.poll(() => session.usage()).toMatchObject({ calls: 1, unreportedCalls: 1 });
+    rest.open();
+  });
+
+  test('no call that the provider turned away', async () => {
+    const { keep, say } = await start({}, { answer: () => ({ status: 401, body: { error: { message: 'No.' } } }) });
+    await expect(say('s')).rejects.toThrow('No.');
+    expect((await keep.session('s').usage()).calls).toBe(0);
   });
 });

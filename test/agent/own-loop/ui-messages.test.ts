@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { calling } from '../../context/working-set/support.js';
 import { contentsOf } from '../../support/files.js';
 import { filesWith, redactor, SECRET } from '../../support/guards.js';
-import { words } from '../../support/kernel.js';
+import { gate, words } from '../../support/kernel.js';
 import { open, provider } from './support.js';
 
 const PIXEL =
@@ -156,5 +156,58 @@ describe('with the messages handed over', () => {
     await saveUiMessages(session, shown);
     await keep.close();
     expect(JSON.stringify(contentsOf(stateDir))).not.toContain('mksecret');
+  });
+
+  test('nor in the chat that has since begun under its name', async () => {
+    const { session, send, stateDir } = await chat(['mkanswer', 'Hello.']);
+    const old = await send([asking('u1', 'mksecret')], { saves: false });
+    await session.erase();
+    const fresh = await send([asking('u2', 'Fresh')]);
+    await saveUiMessages(session, old);
+    expect([await uiMessages(session), filesWith(stateDir, 'mksecret'), filesWith(stateDir, 'mkanswer')]).toEqual([
+      fresh,
+      [],
+      [],
+    ]);
+  });
+
+  const stopped = (text) => ({ id: 'late', role: 'assistant', parts: [{ type: 'text', text, state: 'streaming' }] });
+
+  test.each([
+    ['another message', asking('u3', 'From A'), 'Half'],
+    ['a part of the same words', asking('u3', 'From'), 'Half'],
+    ['the same message', asking('u2', 'From B'), 'The whole'],
+  ])('a tab that saves late, after %s, does not replace the turn that went on', async (_, question, half) => {
+    const { session, send } = await chat(['One.', 'The whole answer.']);
+    const start = await send([asking('u1', 'First')]);
+    const shown = await send([...start, asking('u2', 'From B')]);
+    await saveUiMessages(session, [...start, question, stopped(half)]);
+    expect(await uiMessages(session)).toEqual(shown);
+  });
+
+  test('turns that overlap both keep their answers', async () => {
+    const [arrived, slow] = [gate(), gate()];
+    const first = { then: (resolve) => (arrived.open(), slow.opened.then(() => resolve('For A.'))) };
+    const { session, send } = await chat([first, 'For B.'], { history: 'new' });
+    const fromA = send([asking('u1', 'From A')]);
+    await arrived.opened;
+    const [askedB, forB] = await send([asking('u2', 'From B')]);
+    slow.open();
+    const [askedA, forA] = await fromA;
+    expect(await uiMessages(session)).toEqual([askedA, askedB, forB, forA]);
+  });
+
+  test.each([0, 1])('a message that the app adds for the model costs the others nothing (at %i)', async (at) => {
+    const { session, send } = await chat(['One.']);
+    const shown = await send([asking('u1', 'First')].toSpliced(at, 0, asking('x', 'Context')), { saves: false });
+    const own = shown.filter(({ id }) => id !== 'x');
+    await saveUiMessages(session, own);
+    expect((await uiMessages(session)).filter(({ parts }) => parts[0].text !== 'Context')).toEqual(own);
+  });
+
+  test('a message that is stored twice comes back under two ids', async () => {
+    const { session, send } = await chat(['One.', 'Two.'], { history: 'new' });
+    for (let times = 0; times < 2; times++) await send([asking('u1', 'First')]);
+    expect(new Set((await uiMessages(session)).map(({ id }) => id)).size).toBe(4);
   });
 });

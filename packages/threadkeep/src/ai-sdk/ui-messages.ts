@@ -1,9 +1,10 @@
 // A chat for `useChat`. It is made from the conversation, and what the app hands over is stored as the difference from that.
 import { isDeepStrictEqual } from 'node:util';
 import { promptFormat, type PromptMessage, uiPartsOf } from '@threadkeep/formats/ai-sdk';
-import type { LoopSession } from '@threadkeep/sdk';
+import type { AnnotatedMessage, LoopSession } from '@threadkeep/sdk';
 import { fieldsOf, type JsonObject } from '@threadkeep/util';
 import { badArguments } from '../adapters.js';
+import { findAnswer, findQuestion, type Shown } from './same-turn.js';
 
 /** The AI SDK's `UIMessage`, as far as it is the same for every app. */
 export interface UiMessageLike {
@@ -38,27 +39,36 @@ interface Stretch {
 
 const FORMAT = { ...promptFormat('v3'), alsoReads: [promptFormat('v4').id] };
 
-/** Each user's message alone, and what lies between two of them together. */
-function grouped<Item>(items: readonly Item[], isUsers: (item: Item) => boolean): [Item, ...Item[]][] {
+/** Runs of items. A run ends where `isBetween` holds for two neighbours. */
+function grouped<Item>(items: readonly Item[], isBetween: (before: Item, after: Item) => boolean): [Item, ...Item[]][] {
   const groups: [Item, ...Item[]][] = [];
   for (const item of items) {
     const last = groups.at(-1);
-    if (last && !isUsers(item) && !isUsers(last[0])) last.push(item);
+    if (last && !isBetween(last.at(-1) ?? last[0], item)) last.push(item);
     else groups.push([item]);
   }
   return groups;
 }
 
+const isUsers = ({ native }: AnnotatedMessage<PromptMessage>): boolean => native.at(-1)?.role === 'user';
+
+function isFinalAnswer({ native }: AnnotatedMessage<PromptMessage>): boolean {
+  const last = native.at(-1);
+  return last?.role === 'assistant' && !uiPartsOf([last]).some(({ toolCallId }) => toolCallId);
+}
+
 async function readStretches(session: LoopSession): Promise<Stretch[]> {
   if (typeof session?.readAnnotated !== 'function')
     throw badArguments("That needs a session, such as keep.session('user-42').");
-  const isUsers = ({ native }: { native: PromptMessage[] }): boolean => native.at(-1)?.role === 'user';
-  return grouped(await session.readAnnotated(FORMAT), isUsers).map((group) => ({
-    id: group[0].id,
-    role: isUsers(group[0]) ? 'user' : 'assistant',
-    parts: uiPartsOf(group.flatMap(({ native }) => native)),
-    annotation: fieldsOf(group[0].annotation),
-  }));
+  const messages = await session.readAnnotated(FORMAT);
+  return grouped(messages, (before, after) => isUsers(before) || isUsers(after) || isFinalAnswer(before)).map(
+    (group) => ({
+      id: group[0].id,
+      role: isUsers(group[0]) ? 'user' : 'assistant',
+      parts: uiPartsOf(group.flatMap(({ native }) => native)),
+      annotation: fieldsOf(group[0].annotation),
+    }),
+  );
 }
 
 const substanceOf = ({ toolCallId, text, url }: JsonObject): unknown => toolCallId ?? text ?? url;
@@ -80,7 +90,7 @@ function restoredPart({ like = -1, fields, without = [] }: SavedPart, made: read
 const saved = (messages: readonly UiMessageLike[], made: readonly JsonObject[]): SavedMessage[] =>
   messages.map((message) => ({ ...message, parts: message.parts.map((part) => savedPart(part, made)) }));
 
-const restored = (messages: readonly SavedMessage[], made: readonly JsonObject[]): object[] =>
+const restored = (messages: readonly SavedMessage[], made: readonly JsonObject[]): { id: string }[] =>
   messages.map((message) => ({ ...message, parts: message.parts.map((part) => restoredPart(part, made)) }));
 
 /**
@@ -92,13 +102,32 @@ export async function uiMessages<Message extends UiMessageLike = UiMessageLike>(
   session: LoopSession,
 ): Promise<Message[]> {
   const stretches = await readStretches(session);
-  return stretches.flatMap(({ id, role, parts, annotation: { messages, unstored = [] } }, index) => [
-    ...(messages ? restored(messages, parts) : [{ id, role, parts }]),
-    ...(stretches[index + 1]?.role === 'assistant' ? [] : restored(unstored, [])),
-  ]) as Message[];
+  const ids = new Set<string>();
+  return stretches.flatMap(({ id, role, parts, annotation: { messages, unstored = [] } }, index) =>
+    [
+      ...(messages ? restored(messages, parts) : [{ id, role, parts }]),
+      ...(stretches[index + 1]?.role === 'assistant' ? [] : restored(unstored, [])),
+    ].map((message) => {
+      // With `history: 'new'`, a message that is sent again is stored again, and a page needs each id once.
+      const unique = ids.has(message.id) ? `${message.id}-${id}` : message.id;
+      ids.add(unique);
+      return { ...message, id: unique };
+    }),
+  ) as Message[];
 }
 
-const wordsIn = (parts: readonly JsonObject[]): string => parts.map(({ text = '' }) => text as string).join('');
+/** These messages as they can be compared with stored ones, whose text has passed the `beforeStore` taps. */
+async function shownOf(session: LoopSession, messages: readonly UiMessageLike[]): Promise<Shown> {
+  const parts: JsonObject[] = [];
+  for (const { role, parts: given } of messages) {
+    for (const part of given as JsonObject[]) {
+      const said = [{ role, content: [{ type: 'text', text: part.text }] }] as PromptMessage[];
+      const stored = part.type === 'text' && part.text ? await session.asStored(FORMAT, said) : said;
+      parts.push(stored === said ? part : { ...part, text: uiPartsOf(stored).find(({ text }) => text)?.text ?? '' });
+    }
+  }
+  return { id: messages[0]?.id, parts };
+}
 
 /**
  * Keeps what the model never sees: ids, metadata, sources, data parts, and the results of a last step's tools.
@@ -110,25 +139,29 @@ export async function saveUiMessages(session: LoopSession, messages: readonly Ui
   if (!Array.isArray(messages) || !messages.every((message) => Array.isArray(fieldsOf(message).parts)))
     throw badArguments('saveUiMessages needs a list of UI messages, each with its parts.');
   const plain = (JSON.parse(JSON.stringify(messages)) as UiMessageLike[]).filter(({ role }) => role !== 'system');
-  const given = grouped(plain, ({ role }) => role === 'user');
   const stretches = await readStretches(session);
-  const isWhole =
-    given.filter(([{ role }]) => role === 'user').length === stretches.filter(({ role }) => role === 'user').length;
+  const stored = stretches.map(({ role, parts, annotation }) => ({ role, parts, id: annotation.messages?.[0]?.id }));
   const annotations: Record<string, Annotation> = {};
-  let unstored: SavedMessage[] | undefined;
-  for (let group = given.pop(); group && stretches.length > 0; group = given.pop()) {
-    const isUsers = group[0].role === 'user';
-    if (isUsers && stretches.at(-1)?.role === 'assistant') stretches.pop();
-    if (!isUsers && stretches.at(-1)?.role === 'user') {
-      unstored = saved(group, []);
-      continue;
-    }
-    const stretch = stretches.pop();
-    // An app may add to a message for the model, but other words mean that the chat has moved on.
-    if (!stretch || (isUsers && !isWhole && !wordsIn(stretch.parts).includes(wordsIn(group[0].parts)))) return;
-    const annotation = { messages: saved(group, stretch.parts), ...(unstored && { unstored }) };
+  function note(index: number, messages: readonly UiMessageLike[], unstored: readonly UiMessageLike[] = []): void {
+    const stretch = stretches[index];
+    if (!stretch) return;
+    const annotation: Annotation = { messages: saved(messages, stretch.parts) };
+    if (unstored.length > 0) annotation.unstored = saved(unstored, []);
     if (!isDeepStrictEqual(annotation, stretch.annotation)) annotations[stretch.id] = annotation;
-    unstored = undefined;
+  }
+
+  let end = stretches.length;
+  for (const turn of grouped(plain, (_, { role }) => role === 'user').reverse()) {
+    const [asked, answer] = turn[0].role === 'user' ? [turn.slice(0, 1), turn.slice(1)] : [[], turn];
+    // Without a user's message it is a welcome, or the rest of the last answer.
+    const lastQuestion = stored.slice(0, end).findLastIndex(({ role }) => role === 'user');
+    const question = asked.length > 0 ? findQuestion(stored, end, await shownOf(session, asked)) : lastQuestion;
+    if (question === undefined) continue;
+    const steps = findAnswer(stored, question, end, await shownOf(session, answer));
+    const isUnstored = steps.length === 0 && stored[question + 1]?.role !== 'assistant';
+    if (asked.length > 0) note(question, asked, isUnstored ? answer : []);
+    for (const step of steps) note(step, step === steps[0] ? answer : []);
+    end = question;
   }
   if (Object.keys(annotations).length > 0) await session.annotate(annotations);
 }

@@ -7,7 +7,6 @@ import {
   messageOf,
   type ModelCall,
   type ModelError,
-  modelName,
   type ModelRequest,
   type NativeAnswer,
   type Session,
@@ -44,7 +43,7 @@ import {
   takeBack,
 } from './recognise.js';
 import { markSettled, settleBranch } from './settled.js';
-import { type CallScope, endCall, erasedCall, prepareUnstored, type Side, sideCall } from './side-call.js';
+import { type CallScope, endCall, erasedCall, prepareUnstored, type Side, reportCall, sideCall } from './side-call.js';
 import { knownSpeaker, nextSpeaker, type Speaker, speakerOf } from './speakers.js';
 import { written } from './stored.js';
 import { RECALL_TOOLS } from './tools.js';
@@ -127,7 +126,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
 
   async answerAdded(response: NativeAnswer<Native>): Promise<boolean> {
     if (this.addedTools.length === 0) return false;
-    const { host, key, plan } = this.scope;
+    const { host } = this.scope;
     const items = this.#answerItems(response);
     const calls = items.flatMap(({ message }) => toolCalls(message));
     const own = calls.filter((call) => this.#added.isCalledBy(call));
@@ -142,8 +141,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
       return false;
     });
     if (isErased) return false;
-    const usage = { ...noUsage(), ...response.usage };
-    host.emit({ type: 'modelCalled', sessionKey: key, purpose: 'turn', model: modelName(plan.model), usage });
+    reportCall(this.scope, response.usage);
     const known = this.#added.tail.length;
     await this.#added.answer(items, own);
     this.messages = [...this.messages, ...this.#added.tail.slice(known).flatMap(({ native }) => native)];
@@ -246,6 +244,7 @@ export class LoopCall<Native> implements ModelCall<Native> {
       if (this.#pin.isErased(held.session)) return;
       // A caller that sends only new messages cannot take one back, and the provider would reject every later call for it.
       if (wasRejected && this.scope.plan.history === 'new') await takeBack(held, this.#history.items);
+      if (!usage && !this.#failure) reportCall(this.scope);
       await this.#engine.settle(usage, this.scope.plan.signal?.aborted ? 'aborted' : 'failed');
     }).catch(() => {});
     await endCall(this.scope, false);

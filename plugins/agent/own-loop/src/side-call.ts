@@ -8,6 +8,7 @@ import {
   modelName,
   type ModelRequest,
   type Snapshot,
+  type Usage,
 } from '@threadkeep/sdk';
 import { asPlainText, countMessages, countPrompt, findCut, noUsage, textOf } from '@threadkeep/transcript';
 import { hashOf } from '@threadkeep/util';
@@ -35,6 +36,12 @@ export async function endCall(
   isLastStep: boolean,
 ): Promise<void> {
   await host.call('endCall', { sessionKey: key, isLastStep }).catch(() => {});
+}
+
+/** A call that was stopped or broke off is billed too. It has no `usage`, and counts as one that was not reported. */
+export function reportCall<Native>({ host, key, plan }: CallScope<Native>, usage?: Partial<Usage>): void {
+  const paid = { model: modelName(plan.model), usage: { ...noUsage(), ...usage } };
+  host.emit({ type: 'modelCalled', sessionKey: key, purpose: 'turn', ...paid });
 }
 
 /** The conversation as its own calls show it, for a side call that goes on from its end. */
@@ -99,6 +106,18 @@ async function checkMayCall<Native>({ host, key, plan }: CallScope<Native>): Pro
   await checkNotStopped(host, { route, session: await host.read(key), model: plan.model });
 }
 
+/** Whether the session can be charged. A call that the app has named a side call, such as a title's, may be its first. */
+async function hasAccount<Native>({ host, key, plan }: CallScope<Native>, pin: Pin): Promise<boolean> {
+  const row = await host.use('storage').get(key);
+  if (row || !plan.isAside) return row !== undefined && !pin.isErased({ row });
+  const { patch } = await host.resolve(key);
+  return host.engine(key).batch(async (session) => {
+    if (pin.isErased(session)) return false;
+    if (!session.row) await session.commit({ rotate: { previous: 'archive' }, patch });
+    return true;
+  });
+}
+
 /** How a side call stands to its conversation. */
 export interface Side<Native> {
   history: History<Native>;
@@ -116,6 +135,8 @@ export async function sideCall<Native>(
   const { host, key, plan } = scope;
   await checkMayCall(scope);
   let overflows = 0;
+  let isOver = false;
+  let wasRejected = false;
   let { shared } = side;
   const prepare = (): Promise<Prepared<Native>> =>
     prepareUnstored(scope, side.history, { shared, share: PROMPT_SHARE / 2 ** overflows });
@@ -125,8 +146,14 @@ export async function sideCall<Native>(
     isErased: false,
     isAside: true,
     checkCalls() {},
-    async fail() {},
+    async fail() {
+      if (isOver || wasRejected) return;
+      isOver = true;
+      if (await hasAccount(scope, pin).catch(() => false)) reportCall(scope);
+      await endCall(scope, false);
+    },
     async recover(error) {
+      wasRejected = !plan.signal?.aborted;
       const refused = call.messages.length;
       const { kind } = readFailure(host, plan, error).failure;
       if (kind === 'invalid_request' && shared && shared === side.shared) {
@@ -143,10 +170,9 @@ export async function sideCall<Native>(
       return call.messages.length < refused;
     },
     async finish({ messages, usage }) {
-      const row = await host.use('storage').get(key);
-      if (!row || pin.isErased({ row })) return;
-      const paid = { purpose: 'turn', model: modelName(plan.model), usage: { ...noUsage(), ...usage } } as const;
-      host.emit({ type: 'modelCalled', sessionKey: key, ...paid });
+      isOver = true;
+      if (!(await hasAccount(scope, pin))) return;
+      reportCall(scope, usage);
       const entry = side.entryFor?.(
         readHistory(plan.format, await nativeAsStored(host, key, plan.format, messages)).items,
       );
