@@ -187,8 +187,12 @@ describe('with the messages handed over', () => {
 
   test('turns that overlap both keep their answers', async () => {
     const [arrived, slow] = [gate(), gate()];
-    const first = { then: (resolve) => (arrived.open(), slow.opened.then(() => resolve('For A.'))) };
-    const { session, send } = await chat([first, 'For B.'], { history: 'new' });
+    async function* chunks() {
+      arrived.open();
+      await slow.opened;
+      yield 'For A.';
+    }
+    const { session, send } = await chat([{ chunks: chunks() }, 'For B.'], { history: 'new' });
     const fromA = send([asking('u1', 'From A')]);
     await arrived.opened;
     const [askedB, forB] = await send([asking('u2', 'From B')]);
