@@ -32,7 +32,7 @@ const importPath = (from, to) => `./${relative(dirname(from), to).replaceAll(sep
 
 /**
  * What a plugin exports beside itself is for the command. It stays behind, since types that were inferred from
- * a schema need not compile with the user's version of zod.
+ * a schema need not compile with the user's version of zod. What the library needs goes out by `export *`.
  * @param {string} file
  */
 function publicDeclarations(file) {

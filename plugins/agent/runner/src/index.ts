@@ -16,7 +16,7 @@ import { LoopGuard } from './loops.js';
 import { type Budget, respond } from './respond.js';
 import { runTool } from './tools.js';
 
-export { approvals } from './approvals/index.js';
+export * from './approvals/index.js';
 
 /**
  * Whether an empty response would leave someone waiting. What the model said before a tool call is no answer,

@@ -4,7 +4,7 @@ import { BUNDLED, typeOfEvent } from '@threadkeep/util';
 import { Accounts, deleteOrphanedLogs } from './accounts.js';
 import { type Counts, describeUsage, type Point, pointOf, sum, sumBy } from './counts.js';
 
-export { type Counts, describeCost, type Point, pointOf, sum, sumBy } from './counts.js';
+export * from './counts.js';
 
 /** What one session's model calls used, across its resets. */
 export interface SessionUsage {
