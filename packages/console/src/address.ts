@@ -1,5 +1,5 @@
 // What a view shows is all in its address, so that Back, a reload and a bookmark give that view again.
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 
 export type Query = Record<string, string | undefined>;
 
@@ -39,7 +39,8 @@ export function go(href: string, { replace = false } = {}): void {
 
 export function useAddress(): Address {
   const [address, setAddress] = useState(currentAddress);
-  useEffect(() => {
+  // A plain effect runs after the first paint, and would miss a Back that comes before that.
+  useLayoutEffect(() => {
     const follow = (): void => setAddress(currentAddress());
     addEventListener('hashchange', follow);
     return () => removeEventListener('hashchange', follow);
