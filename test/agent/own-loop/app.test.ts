@@ -190,8 +190,9 @@ describe('a process that stops', () => {
 });
 
 describe('usage counts', () => {
-  test('a side call that comes before the first turn', async () => {
+  test('a side call before the first turn, once the session has a title', async () => {
     const { keep, model, say } = await start();
+    await keep.session('s').setTitle('New chat');
     await generateText({ model: withThreadkeep(model, keep.session('s'), { isAside: true }), prompt: 'A title' });
     await say('s');
     expect((await keep.usage({ prefix: 's' })).calls).toBe(2);
@@ -205,6 +206,7 @@ describe('usage counts', () => {
     }
     const { keep, model } = await start({}, { answer: () => ({ chunks: chunks() }) });
     const [session, stop] = [keep.session('s'), new AbortController()];
+    await session.setTitle('New chat');
     const wrapped = withThreadkeep(model, session, { isAside });
     for await (const _ of streamText({ model: wrapped, prompt: 'Hi', abortSignal: stop.signal }).textStream)
       stop.abort();

@@ -106,16 +106,10 @@ async function checkMayCall<Native>({ host, key, plan }: CallScope<Native>): Pro
   await checkNotStopped(host, { route, session: await host.read(key), model: plan.model });
 }
 
-/** Whether the session can be charged. A call that the app has named a side call, such as a title's, may be its first. */
-async function hasAccount<Native>({ host, key, plan }: CallScope<Native>, pin: Pin): Promise<boolean> {
+/** Whether the session can be charged. A side call does not start one. */
+async function hasAccount<Native>({ host, key }: CallScope<Native>, pin: Pin): Promise<boolean> {
   const row = await host.use('storage').get(key);
-  if (row || !plan.isAside) return row !== undefined && !pin.isErased({ row });
-  const { patch } = await host.resolve(key);
-  return host.engine(key).batch(async (session) => {
-    if (pin.isErased(session)) return false;
-    if (!session.row) await session.commit({ rotate: { previous: 'archive' }, patch });
-    return true;
-  });
+  return row !== undefined && !pin.isErased({ row });
 }
 
 /** How a side call stands to its conversation. */
